@@ -1,0 +1,165 @@
+#include "base/file.h"
+
+#include <errno.h>
+#include <fcntl.h>
+#include <iconv.h>
+#include <stdatomic.h>
+#include <stdio.h>
+#include <stdlib.h>
+#include <string.h>
+#include <sys/stat.h>
+#include <unistd.h>
+
+#include "base/clock.h"
+#include "base/number.h"
+
+ktune_status file_read(const char *path, size_t limit, text *out)
+{
+    int file = open(path, O_RDONLY | O_CLOEXEC);
+    if (file < 0) {
+        ktune_status status = errno == ENOENT || errno == ENOTDIR ? KTUNE_NOT_FOUND : KTUNE_IO_FAILED;
+        return FAIL(status, "cannot read %s: %s", path, strerror(errno));
+    }
+    ktune_status status = KTUNE_OK;
+    for (size_t total = 0; !status;) {
+        char chunk[16384];
+        ssize_t length = read(file, chunk, sizeof chunk);
+        if (length == 0)
+            break;
+        if (length < 0) {
+            if (errno != EINTR)
+                status = FAIL(errno == EISDIR ? KTUNE_INVALID_INPUT : KTUNE_IO_FAILED, "cannot read %s: %s",
+                              path, strerror(errno));
+            continue;
+        }
+        total += (size_t)length;
+        text_append(out, chunk, (size_t)length);
+        status = total > limit ? FAIL(KTUNE_INVALID_INPUT, "%s is larger than the limit of %s bytes", path,
+                                      number_grouped((double)limit).text)
+                               : text_status(out);
+    }
+    close(file);
+    return status;
+}
+
+static bool write_all(int file, const char *data, size_t length)
+{
+    while (length) {
+        ssize_t written = write(file, data, length);
+        if (written < 0 && errno != EINTR)
+            return false;
+        if (written > 0) {
+            data += written;
+            length -= (size_t)written;
+        }
+    }
+    return fsync(file) == 0;
+}
+
+ktune_status file_replace(const char *path, const void *data, size_t length)
+{
+    static atomic_uint serial;
+    text draft = {0};
+    text_format(&draft, "%s.%ld-%u-%lld.tmp", path, (long)getpid(), atomic_fetch_add(&serial, 1),
+                (long long)clock_date());
+    ktune_status status = text_status(&draft);
+    if (!status) {
+        int file = open(draft.data, O_WRONLY | O_CREAT | O_EXCL | O_CLOEXEC, 0666);
+        if (file < 0 || !write_all(file, data, length) || rename(draft.data, path) != 0)
+            status = FAIL(KTUNE_IO_FAILED, "cannot write %s: %s", path, strerror(errno));
+        if (file >= 0)
+            close(file);
+        if (file >= 0 && status)
+            unlink(draft.data);
+    }
+    text_free(&draft);
+    return status;
+}
+
+bool file_exists(const char *path)
+{
+    struct stat facts;
+    return stat(path, &facts) == 0 && !S_ISDIR(facts.st_mode);
+}
+
+ktune_status file_make_parents(const char *path)
+{
+    text folder = {0};
+    text_add(&folder, path);
+    ktune_status status = text_status(&folder);
+    for (size_t i = 1; !status && i < folder.length; i++) {
+        if (folder.data[i] != '/')
+            continue;
+        folder.data[i] = '\0';
+        if (access(folder.data, F_OK) != 0 && mkdir(folder.data, 0777) != 0 && errno != EEXIST)
+            status = FAIL(KTUNE_IO_FAILED, "cannot create the folder %s: %s", folder.data, strerror(errno));
+        folder.data[i] = '/';
+    }
+    text_free(&folder);
+    return status;
+}
+
+const char *file_base_name(const char *path)
+{
+    const char *slash = strrchr(path, '/');
+    return slash ? slash + 1 : path;
+}
+
+char *file_beside(arena *memory, const char *neighbour, const char *path)
+{
+    int folder = path[0] == '/' ? 0 : (int)(file_base_name(neighbour) - neighbour);
+    return arena_format(memory, "%.*s%s", folder, neighbour, path);
+}
+
+bool file_user_path(const char *variable, const char *fallback, const char *name, text *out)
+{
+    const char *folder = getenv(variable), *home = getenv("HOME");
+    if (folder && folder[0] == '/')
+        text_format(out, "%s/ktune/%s", folder, name);
+    else if (home && *home)
+        text_format(out, "%s/%s/ktune/%s", home, fallback, name);
+    else
+        return false;
+    return true;
+}
+
+static ktune_status convert_to_utf8(text *content, const char *encoding)
+{
+    iconv_t converter = iconv_open("UTF-8", encoding);
+    if ((intptr_t)converter == -1)
+        return FAIL(KTUNE_INVALID_INPUT, "the text is %s, which this system cannot convert; save it as UTF-8",
+                    encoding);
+    text converted = {0};
+    size_t left = content->length, room = 2 * content->length;
+    char *in = content->data, *out = text_extend(&converted, room);
+    ktune_status status = text_status(&converted);
+    if (!status && iconv(converter, &in, &left, &out, &room) == (size_t)-1)
+        status = FAIL(KTUNE_INVALID_INPUT, "broken %s at byte %zu", encoding, content->length - left);
+    iconv_close(converter);
+    text_truncate(&converted, converted.length - room);
+    text_free(content);
+    *content = converted;
+    return status;
+}
+
+ktune_status file_normalise_text(text *content)
+{
+    const unsigned char *start = (const unsigned char *)text_string(content);
+    if (content->length >= 2 && ((start[0] == 0xff && start[1] == 0xfe) || (start[0] && !start[1])))
+        TRY(convert_to_utf8(content, "UTF-16LE"));
+    else if (content->length >= 2 && ((start[0] == 0xfe && start[1] == 0xff) || (!start[0] && start[1])))
+        TRY(convert_to_utf8(content, "UTF-16BE"));
+
+    size_t kept = 0;
+    for (size_t i = strncmp(text_string(content), "\xef\xbb\xbf", 3) == 0 ? 3 : 0; i < content->length; i++) {
+        char c = content->data[i];
+        if (c == '\0')
+            return FAIL(KTUNE_INVALID_INPUT, "not a text file: byte %zu is zero", i);
+        if (c != '\r')
+            content->data[kept++] = c;
+        else if (content->data[i + 1] != '\n')
+            content->data[kept++] = '\n';
+    }
+    text_truncate(content, kept);
+    return KTUNE_OK;
+}

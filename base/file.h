@@ -1,0 +1,24 @@
+/* Whole files and the folders that hold them. */
+#ifndef BASE_FILE_H
+#define BASE_FILE_H
+
+#include "base/text.h"
+
+/* Appends the file to `out`. KTUNE_NOT_FOUND if there is none; refuses one above `limit` bytes. */
+ktune_status file_read(const char *path, size_t limit, text *out);
+/* Readers see the old file or the new one, never a part. */
+ktune_status file_replace(const char *path, const void *data, size_t length);
+bool file_exists(const char *path); /* and is not a folder */
+/* Creates the folders that lead to `path`. */
+ktune_status file_make_parents(const char *path);
+
+const char *file_base_name(const char *path);
+/* `path` as seen from the folder of the file `neighbour`. */
+char *file_beside(arena *memory, const char *neighbour, const char *path);
+/* Appends $variable/ktune/name, or $HOME/fallback/ktune/name. False when neither is set. */
+bool file_user_path(const char *variable, const char *fallback, const char *name, text *out);
+
+/* Turns text as editors save it (a byte-order mark, UTF-16, CRLF) into UTF-8 with line feeds. */
+ktune_status file_normalise_text(text *content);
+
+#endif

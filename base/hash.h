@@ -1,0 +1,32 @@
+/* Hashes that are stored, and so must never change: 128-bit FNV-1a. Not for use against an adversary. */
+#ifndef BASE_HASH_H
+#define BASE_HASH_H
+
+#include <stddef.h>
+#include <stdint.h>
+
+typedef struct hash {
+    uint64_t high, low;
+} hash;
+
+typedef struct hash_text {
+    char text[33];
+} hash_text;
+
+hash hash_start(void);
+void hash_bytes(hash *state, const void *data, size_t length);
+void hash_string(hash *state,
+                 const char *string);           /* with its end, so "a","b" differs from "ab"; NULL is "" */
+void hash_integer(hash *state, int64_t number); /* the same on every byte order */
+void hash_real(hash *state, double number);
+hash_text hash_hex(hash state);
+
+/* Scrambles a word, for tables in memory. */
+static inline uint64_t hash_mix(uint64_t word)
+{
+    word = (word ^ (word >> 30)) * 0xbf58476d1ce4e5b9U;
+    word = (word ^ (word >> 27)) * 0x94d049bb133111ebU;
+    return word ^ (word >> 31);
+}
+
+#endif

@@ -1,0 +1,15 @@
+library_sources += files(
+  'arena.c',
+  'array.c',
+  'error.c',
+  'file.c',
+  'hash.c',
+  'json.c',
+  'json_writer.c',
+  'keyset.c',
+  'log.c',
+  'name.c',
+  'number.c',
+  'symbols.c',
+  'text.c',
+)

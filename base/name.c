@@ -1,0 +1,88 @@
+#include "base/name.h"
+
+#include <string.h>
+
+#include "base/array.h"
+
+enum { LONGEST = 64 };
+
+bool name_is_identifier(const char *name)
+{
+    if (!*name || name_is_digit(*name))
+        return false;
+    while (name_is_part(*name))
+        name++;
+    return !*name;
+}
+
+bool name_starts_with(const char *name, const char *prefix)
+{
+    return strncmp(name, prefix, strlen(prefix)) == 0;
+}
+
+bool name_ends_with(const char *name, const char *suffix)
+{
+    size_t length = strlen(name), tail = strlen(suffix);
+    return length >= tail && strcmp(name + length - tail, suffix) == 0;
+}
+
+static bool same_letter(char a, char b)
+{
+    return a == b || ((a ^ b) == 0x20 && (a | 0x20) >= 'a' && (a | 0x20) <= 'z');
+}
+
+/* Insertions, deletions, replacements and swaps of neighbours, ignoring case. */
+static size_t edit_distance(const char *a, const char *b)
+{
+    size_t rows = strnlen(a, LONGEST), columns = strnlen(b, LONGEST);
+    unsigned char cost[LONGEST + 1][LONGEST + 1] = {{0}};
+    for (size_t i = 0; i <= rows; i++) {
+        for (size_t j = 0; j <= columns; j++) {
+            int best = (int)(i + j);
+            if (i && j) {
+                best = MINIMUM(cost[i - 1][j], cost[i][j - 1]) + 1;
+                best = MINIMUM(best, cost[i - 1][j - 1] + !same_letter(a[i - 1], b[j - 1]));
+            }
+            if (i > 1 && j > 1 && same_letter(a[i - 1], b[j - 2]) && same_letter(a[i - 2], b[j - 1]))
+                best = MINIMUM(best, cost[i - 2][j - 2] + 1);
+            cost[i][j] = (unsigned char)best;
+        }
+    }
+    return cost[rows][columns];
+}
+
+void suggestion_offer(suggestion *state, const char *known)
+{
+    size_t distance = edit_distance(state->typed, known), length = strlen(state->typed);
+    bool close = distance <= (length + 1) / 3 || (length >= 3 && name_starts_with(known, state->typed));
+    if (close && (!state->best || distance < state->distance)) {
+        state->best = known;
+        state->distance = distance;
+    }
+}
+
+bool suggestion_append(const suggestion *state)
+{
+    if (state->best)
+        error_append("; did you mean '%s'?", state->best);
+    return state->best != NULL;
+}
+
+ktune_status name_choose(const char *typed, const char *const *known, const char *what, ktune_status status,
+                         int *index)
+{
+    for (int i = 0; known[i]; i++) {
+        if (strcmp(typed, known[i]) == 0) {
+            *index = i;
+            return KTUNE_OK;
+        }
+    }
+    suggestion nearest = {.typed = typed};
+    for (int i = 0; known[i]; i++)
+        suggestion_offer(&nearest, known[i]);
+    error_set("unknown %s '%s'", what, typed);
+    if (!suggestion_append(&nearest))
+        for (int i = 0; known[i]; i++)
+            error_append("%s%s", i ? ", " : "; the choices are ", known[i]);
+    return status;
+}
