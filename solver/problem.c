@@ -1,0 +1,82 @@
+#include "solver/problem.h"
+
+#include <math.h>
+
+void problem_assign(const problem *question, const uint32_t *config, value *slots)
+{
+    for (uint32_t i = 0; i < question->variable_count; i++)
+        slots[question->variables[i].slot] = question->variables[i].values[config[i]];
+}
+
+value *problem_copy_slots(const problem *question, arena *memory)
+{
+    return arena_copy(memory, question->slots, question->slot_count * sizeof(value));
+}
+
+const constraint *problem_first_broken(const problem *question, evaluator *state)
+{
+    for (uint32_t i = 0; i < question->constraint_count; i++)
+        if (!value_is_true(evaluate(state, question->constraints[i].condition)))
+            return &question->constraints[i];
+    return NULL;
+}
+
+uint32_t variable_find(const variable *entry, value wanted)
+{
+    for (uint32_t i = 0; i < entry->count; i++)
+        if (value_equal(entry->values[i], wanted))
+            return i;
+    return ANY_VALUE;
+}
+
+void problem_print(const problem *question, const uint32_t *config, text *out)
+{
+    for (uint32_t i = 0; i < question->variable_count; i++) {
+        text_format(out, "%s%s=", i ? ", " : "", question->variables[i].name);
+        value_print(question->variables[i].values[config[i]], out);
+    }
+}
+
+ktune_status problem_fail(const problem *question, const uint32_t *config)
+{
+    arena memory = {0};
+    value *slots = problem_copy_slots(question, &memory);
+    if (!slots)
+        return KTUNE_NO_MEMORY;
+    problem_assign(question, config, slots);
+    evaluator state = {.slots = slots};
+    ktune_status status = FAIL_MEMORY(); /* the one fault that does not repeat */
+    for (uint32_t i = 0; i < question->constraint_count; i++) {
+        const constraint *rule = &question->constraints[i];
+        value outcome = evaluate(&state, rule->condition);
+        if (value_is_error(outcome)) {
+            text where = {0};
+            problem_print(question, config, &where);
+            status = evaluator_fail(&state, outcome);
+            error_prefix("%s: ", rule->place ? rule->place : rule->name);
+            error_append(", with %s", text_string(&where));
+            text_free(&where);
+            break;
+        }
+    }
+    evaluator_free(&state);
+    arena_free(&memory);
+    return status;
+}
+
+/* Increasing, and logarithmic for whole numbers: 0, 1, 2, 4 map to 0, 1, 2, 3. */
+static double magnitude(double number)
+{
+    return copysign(fabs(number) >= 1 ? log2(fabs(number)) + 1 : fabs(number), number);
+}
+
+uint32_t variable_distance(const variable *entry, uint32_t from, uint32_t to)
+{
+    if (from == to || from == ANY_VALUE)
+        return 0;
+    value a = entry->values[from], b = entry->values[to];
+    double factors = value_is_number(a) && value_is_number(b)
+                         ? fabs(magnitude(value_as_real(a)) - magnitude(value_as_real(b)))
+                         : 1;
+    return 100 + (uint32_t)lround(100 * fmin(factors, 128));
+}
