@@ -1,0 +1,38 @@
+/* A build tool: `embed OUTPUT FILE...` writes the files as the C table `builtin_files`. */
+#include <stdio.h>
+#include <string.h>
+
+static long write_bytes(FILE *out, const char *path)
+{
+    FILE *in = fopen(path, "rb");
+    long length = 0;
+    if (!in)
+        return -1;
+    fputs("(const char[]){", out);
+    for (int c; (c = fgetc(in)) != EOF; length++)
+        fprintf(out, "'\\x%02x',%s", (unsigned)c, c == '\n' ? "\n" : "");
+    fputs("0}", out);
+    length = ferror(in) ? -1 : length;
+    fclose(in);
+    return length;
+}
+
+int main(int count, char **arguments)
+{
+    FILE *out = count > 1 ? fopen(arguments[1], "w") : NULL;
+    if (!out) {
+        fputs("usage: embed OUTPUT FILE...\n", stderr);
+        return 1;
+    }
+    fputs("#include \"kernels/file_set.h\"\nconst stored_file builtin_files[] = {\n", out);
+    long length = 0;
+    for (int i = 2; i < count && length >= 0; i++) {
+        const char *slash = strrchr(arguments[i], '/');
+        fprintf(out, "{BUILTIN_FOLDER \"%s\", ", slash ? slash + 1 : arguments[i]);
+        if ((length = write_bytes(out, arguments[i])) < 0)
+            perror(arguments[i]);
+        fprintf(out, ", %ld},\n", length);
+    }
+    fputs("{0, 0, 0}};\n", out);
+    return fclose(out) != 0 || length < 0;
+}

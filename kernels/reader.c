@@ -1,0 +1,222 @@
+#include "kernels/reader.h"
+
+#include <math.h>
+#include <string.h>
+
+#include "base/file.h"
+
+typedef struct scope {
+    const template *names;
+    arena *memory;
+    scope_level level;
+    const cJSON *later;
+} scope;
+
+/* What a name stands for. */
+typedef struct meaning {
+    const char *kind; /* NULL if it is unknown */
+    scope_level level;
+    uint32_t slot;
+    const expr *tree;
+} meaning;
+
+static bool matches(suggestion *nearest, const char *known)
+{
+    if (strcmp(nearest->typed, known) == 0)
+        return true;
+    suggestion_offer(nearest, known);
+    return false;
+}
+
+static meaning look_up(const template *names, suggestion *nearest)
+{
+    for (uint32_t i = 0; i < names->parameter_count; i++)
+        if (matches(nearest, names->parameters[i].name))
+            return (meaning){"a parameter", SCOPE_CONFIG, SLOT_PARAMETERS + i, NULL};
+    for (uint32_t i = 0; i < names->size_count; i++)
+        if (matches(nearest, names->sizes[i].name))
+            return (meaning){"a problem size", SCOPE_SIZES, SLOT_SIZES + i, NULL};
+    for (uint32_t i = 0; i < names->setting_count; i++)
+        if (matches(nearest, names->settings[i].name))
+            return (meaning){"a setting", SCOPE_DEVICE, SLOT_SETTINGS + i, NULL};
+    for (size_t i = 0; i < names->derived.count; i++)
+        if (matches(nearest, names->derived.items[i].name))
+            return (meaning){"a derived value", SCOPE_CONFIG, 0, names->derived.items[i].tree};
+    for (uint32_t i = 0; i < names->argument_count; i++)
+        if (matches(nearest, names->arguments[i].name))
+            return (meaning){"an argument", SCOPE_EXPECT, SLOT_ARGUMENTS + i, NULL};
+    return (meaning){0};
+}
+
+static const expr *resolve(void *context, const char *name)
+{
+    const scope *within = context;
+    suggestion nearest = {.typed = name};
+    meaning found = {0};
+    if (within->level >= SCOPE_FILL && strcmp(name, "i") == 0) {
+        found = (meaning){"the element", SCOPE_FILL, SLOT_ELEMENT, NULL};
+    } else if (within->level == SCOPE_FILL && strcmp(name, "random") == 0) {
+        found = (meaning){"a random number", SCOPE_FILL, SLOT_RANDOM, NULL};
+    } else if (name_starts_with(name, "device.")) {
+        nearest.typed += strlen("device.");
+        for (uint32_t i = 0; i < TARGET_PROPERTY_COUNT && !found.kind; i++)
+            if (matches(&nearest, target_properties[i].name))
+                found = (meaning){"a device property", SCOPE_DEVICE, SLOT_DEVICE + i, NULL};
+    } else {
+        found = look_up(within->names, &nearest);
+    }
+    if (found.kind && found.level <= within->level)
+        return found.tree ? found.tree : expr_variable(within->memory, name, found.slot);
+
+    if (found.kind) {
+        error_set("'%s' is %s, which cannot be used here%s", name, found.kind,
+                  within->level == SCOPE_DEVICE ? "; list every value, and narrow them with a constraint"
+                                                : "");
+    } else if (json_member(within->later, name)) {
+        error_set("'%s' is not defined yet: a derived value sees only those before it, so none can depend on "
+                  "itself",
+                  name);
+    } else {
+        error_set("unknown name '%s'", name);
+        suggestion_append(&nearest);
+    }
+    return NULL;
+}
+
+ktune_status reader_parse(const template *names, arena *memory, scope_level level, const cJSON *later,
+                          const char *source, const expr **result, size_t *offset)
+{
+    scope within = {names, memory, level, later};
+    error_set("%s", "");
+    ktune_status status = expr_parse(memory, source, &(expr_scope){resolve, &within}, result, offset);
+    return status && strcmp(error_message(), "out of memory") == 0 ? KTUNE_NO_MEMORY : status;
+}
+
+ktune_status reader_literal(reader *state, const cJSON *node, const expr **result)
+{
+    if (!node)
+        return KTUNE_OK;
+    value item = value_real(node->valuedouble);
+    int64_t integer = 0;
+    if (json_integer(&state->document, node, &integer)) {
+        item = value_integer(integer);
+    } else if (cJSON_IsBool(node)) {
+        item = value_boolean(cJSON_IsTrue(node));
+    } else if (cJSON_IsString(node)) {
+        item = value_string("");
+        TRY(reader_string(state, node, &item.string));
+    } else if (!cJSON_IsNumber(node) || !isfinite(item.real)) {
+        return JSON_FAIL(&state->document, node, "expected a finite number, a boolean or a string");
+    } else if (!strchr(".eE", state->document.source[node->valueint +
+                                                     (int)strspn(state->document.source + node->valueint,
+                                                                 "-0123456789")])) {
+        return JSON_FAIL(&state->document, node, "this number does not fit a 64-bit integer");
+    }
+    return (*result = expr_constant(&state->out->memory, item)) ? KTUNE_OK : KTUNE_NO_MEMORY;
+}
+
+ktune_status reader_expr(reader *state, const cJSON *node, scope_level level, const expr **result)
+{
+    if (node && !cJSON_IsString(node) && !cJSON_IsNumber(node) && !cJSON_IsBool(node))
+        return JSON_FAIL(&state->document, node, "expected a number, or an expression in a string");
+    if (!node || !cJSON_IsString(node))
+        return reader_literal(state, node, result);
+    size_t offset = 0;
+    const cJSON *derived = json_member(state->document.root, "derived");
+    ktune_status status =
+        reader_parse(state->out, &state->out->memory, level, level == SCOPE_CONFIG ? derived : NULL,
+                     node->valuestring, result, &offset);
+    if (status)
+        json_locate_error(&state->document, node, offset);
+    return status;
+}
+
+ktune_status reader_values(reader *state, const cJSON *node, const expr **result)
+{
+    if (!node || cJSON_IsString(node))
+        return reader_expr(state, node, SCOPE_DEVICE, result);
+    if (!cJSON_IsArray(node))
+        return JSON_FAIL(&state->document, node,
+                         "expected a list of values, or an expression that gives one");
+    value_list *list = ARENA_NEW(&state->out->memory, value_list, 1);
+    value *items = ARENA_NEW(&state->out->memory, value, json_count(node));
+    if (!list || !items)
+        return KTUNE_NO_MEMORY;
+    list->items = items;
+    JSON_EACH (item, node) {
+        const expr *literal = NULL;
+        TRY(reader_literal(state, item, &literal));
+        items[list->count++] = literal->constant;
+    }
+    return (*result = expr_constant(&state->out->memory, value_of_list(list))) ? KTUNE_OK : KTUNE_NO_MEMORY;
+}
+
+ktune_status reader_string(reader *state, const cJSON *node, const char **result)
+{
+    if (!node)
+        return KTUNE_OK;
+    if (!cJSON_IsString(node))
+        return JSON_FAIL(&state->document, node, "expected a string");
+    return (*result = arena_string(&state->out->memory, node->valuestring)) ? KTUNE_OK : KTUNE_NO_MEMORY;
+}
+
+ktune_status reader_flag(reader *state, const cJSON *node, bool *result)
+{
+    if (node && !cJSON_IsBool(node))
+        return JSON_FAIL(&state->document, node, "expected true or false");
+    if (node)
+        *result = cJSON_IsTrue(node);
+    return KTUNE_OK;
+}
+
+ktune_status reader_word(reader *state, const cJSON *node, const char *const *words, const char *what,
+                         int *result)
+{
+    const char *word = NULL;
+    TRY(reader_string(state, node, &word));
+    ktune_status status = word ? name_choose(word, words, what, KTUNE_INVALID_INPUT, result) : KTUNE_OK;
+    if (status)
+        json_locate_error(&state->document, node, JSON_WHOLE);
+    return status;
+}
+
+ktune_status reader_path(reader *state, const cJSON *node, const char **result)
+{
+    TRY(reader_string(state, node, result));
+    return !node || (*result = file_beside(&state->out->memory, state->out->path, *result)) ? KTUNE_OK
+                                                                                            : KTUNE_NO_MEMORY;
+}
+
+ktune_status reader_place(reader *state, const cJSON *node, const char **result)
+{
+    text place = {0};
+    json_place(&state->document, node, JSON_WHOLE, &place);
+    return (*result = text_keep(&place, &state->out->memory)) ? KTUNE_OK : KTUNE_NO_MEMORY;
+}
+
+ktune_status reader_expect(reader *state, const cJSON *node, bool object, size_t most)
+{
+    if (node && !(object ? cJSON_IsObject(node) : cJSON_IsArray(node)))
+        return JSON_FAIL(&state->document, node, "expected %s",
+                         object ? "an object, {...}" : "a list, [...]");
+    if (json_count(node) > most)
+        return JSON_FAIL(&state->document, node, "has %zu entries; the limit is %zu", json_count(node), most);
+    return KTUNE_OK;
+}
+
+ktune_status reader_require(reader *state, const cJSON *object, const char *key, const cJSON **result)
+{
+    *result = json_member(object, key);
+    return *result ? KTUNE_OK : JSON_FAIL(&state->document, object, "the key '%s' is missing", key);
+}
+
+ktune_status reader_new_name(reader *state, const cJSON *node, const char *name, const char **result)
+{
+    if (!name_is_identifier(name) || expr_is_keyword(name))
+        return JSON_FAIL(&state->document, node,
+                         "'%s' cannot be a name: use ASCII letters, digits and _, and no keyword", name);
+    meaning taken = look_up(state->out, &(suggestion){.typed = name});
+    if (taken.kind)
+        return JSON_FAIL(&state->document, node, "'%s' is already the name of %s", name, taken.kind);
+    return (*result = arena_string(&state->out->memory, name)) ? KTUNE_OK : KTUNE_NO_MEMORY;
+}

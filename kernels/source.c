@@ -1,0 +1,271 @@
+#include "kernels/source.h"
+
+#include <math.h>
+#include <string.h>
+
+#include "base/file.h"
+
+enum { MAX_INCLUDE_DEPTH = 64, MAX_EXPANDED_BYTES = 64 << 20, MAX_INCLUDES = 10000 };
+
+typedef struct expansion {
+    template *loaded;
+    const template_stage *stage;
+    text out;
+    hash digest;
+    const char *open[MAX_INCLUDE_DEPTH]; /* the contents of the files being expanded */
+    int depth, conditionals, includes;
+} expansion;
+
+/* One line of a file, with the lines that backslashes join to it. */
+typedef struct line {
+    const char *path, *start, *end;
+    const char *word; /* the directive's name, or NULL */
+    size_t number;
+} line;
+
+static ktune_status expand_file(expansion *state, const stored_file *file);
+
+static void add_hashed(expansion *state, const char *start, size_t length)
+{
+    text_append(&state->out, start, length);
+    hash_bytes(&state->digest, start, length);
+}
+
+static void add_line_marker(expansion *state, size_t number, const char *path)
+{
+    text_format(&state->out, "\n#line %zu \"", number);
+    for (const char *at = file_base_name(path); *at; at++)
+        text_append(&state->out, *at == '"' || *at == '\\' || *at == '\n' ? "_" : at, 1);
+    text_add(&state->out, "\"\n");
+}
+
+static const char *skip_blanks(const char *at)
+{
+    return at + strspn(at, " \t");
+}
+
+/* Finds the end of the line that starts at `current->start`, and carries comments across lines. */
+static void scan_line(line *current, bool *in_comment)
+{
+    const char *at = current->start;
+    bool first = true, rest_is_comment = false;
+    char quote = 0;
+    current->word = NULL;
+    for (; *at && *at != '\n'; at++) {
+        if (at[0] == '\\' && at[1] && (quote || at[1] == '\n')) {
+            at++;
+        } else if (*in_comment) {
+            *in_comment = !(at[0] == '*' && at[1] == '/');
+            at += !*in_comment;
+        } else if (quote || rest_is_comment) {
+            quote = (char)(*at == quote ? 0 : quote);
+        } else if (at[0] == '/' && (at[1] == '*' || at[1] == '/')) {
+            *in_comment = *++at == '*';
+            rest_is_comment = !*in_comment;
+        } else if (*at != ' ' && *at != '\t') {
+            current->word = first && *at == '#' ? skip_blanks(at + 1) : current->word;
+            quote = (char)(*at == '"' || *at == '\'' ? *at : 0);
+            first = false;
+        }
+    }
+    current->end = at + (*at == '\n');
+}
+
+/* What follows `word` at `at`, or NULL if another word stands there. */
+static const char *after_word(const char *at, const char *word)
+{
+    return at && name_starts_with(at, word) && !name_is_part(at[strlen(word)])
+               ? skip_blanks(at + strlen(word))
+               : NULL;
+}
+
+static const char *include_folder(const template_stage *stage, uint32_t index)
+{
+    const char *option = stage->options[index].name;
+    if (strcmp(option, "-I") == 0)
+        return index + 1 < stage->option_count ? stage->options[index + 1].name : NULL;
+    if (name_starts_with(option, "--include-path="))
+        return strchr(option, '=') + 1;
+    return name_starts_with(option, "-I") ? skip_blanks(option + 2) : NULL;
+}
+
+/* KTUNE_NOT_FOUND leaves the include to the compiler: one of its own, or one that an #if skips. */
+static ktune_status find_include(expansion *state, const line *current, const char *name, bool quoted,
+                                 stored_file *file)
+{
+    arena *memory = &state->loaded->memory;
+    ktune_status status = KTUNE_NOT_FOUND;
+    if (quoted) {
+        const char *path = file_beside(memory, current->path, name);
+        status = path ? file_set_text(&state->loaded->files, path, file) : KTUNE_NO_MEMORY;
+    }
+    for (uint32_t i = 0; i < state->stage->option_count && status == KTUNE_NOT_FOUND; i++) {
+        const char *folder = include_folder(state->stage, i);
+        if (!folder)
+            continue;
+        folder = file_beside(memory, state->loaded->path, folder);
+        const char *path = folder ? arena_format(memory, "%s/%s", folder, name) : NULL;
+        const char *toolkit = path ? arena_format(memory, "%s/cuda_runtime.h", folder) : NULL;
+        if (!toolkit)
+            return KTUNE_NO_MEMORY;
+        if (!file_exists(toolkit))
+            status = file_set_text(&state->loaded->files, path, file);
+    }
+    return status;
+}
+
+static ktune_status expand_include(expansion *state, const line *current, const char *operand, bool *handled)
+{
+    size_t length = strcspn(operand + (*operand != '\0'), *operand == '<' ? ">\n" : "\"\n");
+    if ((*operand != '"' && *operand != '<') || operand[length + 1] == '\n' || !operand[length + 1])
+        return FAIL(KTUNE_INVALID_INPUT,
+                    "%s:%zu: #include needs a \"name\" or a <name>; ktune cannot follow one that a macro "
+                    "computes, so choose with #if",
+                    current->path, current->number);
+    const char *name = arena_copy(&state->loaded->memory, operand + 1, length);
+    stored_file file;
+    ktune_status status = name ? find_include(state, current, name, *operand == '"', &file) : KTUNE_NO_MEMORY;
+    *handled = status == KTUNE_OK;
+    if (status)
+        return status == KTUNE_NOT_FOUND ? KTUNE_OK : status;
+    if (state->depth == MAX_INCLUDE_DEPTH || ++state->includes > MAX_INCLUDES ||
+        state->out.length > MAX_EXPANDED_BYTES)
+        return FAIL(KTUNE_INVALID_INPUT, "%s:%zu: includes exceed the limit of %d levels, %d files or 64 MiB",
+                    current->path, current->number, MAX_INCLUDE_DEPTH, MAX_INCLUDES);
+    /* Met again inside itself, a header is empty under its guard. */
+    for (int i = 0; i < state->depth; i++)
+        if (strcmp(state->open[i], file.data) == 0)
+            return KTUNE_OK;
+    return expand_file(state, &file);
+}
+
+static const char *tuned_macro(const template *loaded, const char *at)
+{
+    for (uint32_t i = 0; i < loaded->parameter_count; i++)
+        if (after_word(at, loaded->parameters[i].name))
+            return loaded->parameters[i].name;
+    for (uint32_t i = 0; i < loaded->setting_count; i++)
+        if (after_word(at, loaded->settings[i].name))
+            return loaded->settings[i].name;
+    return NULL;
+}
+
+/* Under an #if, only the compiler knows whether the line is live, so there it becomes an #error. */
+static ktune_status refuse_redefinition(expansion *state, const line *current, const char *name)
+{
+    if (!state->conditionals)
+        return FAIL(KTUNE_INVALID_INPUT,
+                    "%s:%zu: the source redefines %s, which the template sets; remove the line, or put it "
+                    "under #ifndef %s",
+                    current->path, current->number, name, name);
+    text_format(&state->out, "#error \"the source redefines %s, which the template sets\"\n", name);
+    hash_string(&state->digest, name);
+    return KTUNE_OK;
+}
+
+/* `handled` tells that the line was replaced. */
+static ktune_status expand_directive(expansion *state, const line *current, const stored_file *file,
+                                     int *guards, bool *handled)
+{
+    const char *operand = after_word(current->word, "include");
+    if (operand)
+        return expand_include(state, current, operand, handled);
+    if (after_word(after_word(current->word, "pragma"), "once")) {
+        hash content = hash_start();
+        hash_bytes(&content, file->data, file->length);
+        text_format(&state->out, "#ifndef KTUNE_ONCE_%s\n#define KTUNE_ONCE_%s\n", hash_hex(content).text,
+                    hash_hex(content).text);
+        hash_string(&state->digest, "once");
+        *guards += 1;
+        *handled = true;
+        return KTUNE_OK;
+    }
+    state->conditionals += name_starts_with(current->word, "if") - name_starts_with(current->word, "endif");
+    operand = after_word(current->word, "define");
+    const char *name = tuned_macro(state->loaded, operand ? operand : after_word(current->word, "undef"));
+    *handled = name != NULL;
+    return name ? refuse_redefinition(state, current, name) : KTUNE_OK;
+}
+
+static ktune_status expand_file(expansion *state, const stored_file *file)
+{
+    state->open[state->depth++] = file->data;
+    add_line_marker(state, 1, file->path);
+    bool in_comment = false;
+    int guards = 0;
+    for (line current = {.path = file->path, .start = file->data, .number = 1}; *current.start;
+         current.start = current.end) {
+        bool handled = false, began_in_comment = in_comment;
+        scan_line(&current, &in_comment);
+        size_t before = state->out.length;
+        text_add(&state->out, began_in_comment && current.word ? "*/\n" : "");
+        if (current.word)
+            TRY(expand_directive(state, &current, file, &guards, &handled));
+        for (const char *at = current.start; at < current.end; at++)
+            current.number += *at == '\n';
+        if (handled) {
+            add_line_marker(state, current.number, file->path);
+            text_add(&state->out, in_comment ? "/*" : "");
+        } else {
+            text_truncate(&state->out, before);
+            add_hashed(state, current.start, (size_t)(current.end - current.start));
+        }
+    }
+    for (; guards > 0; guards--)
+        text_add(&state->out, "\n#endif");
+    add_hashed(state, "\n", 1);
+    state->depth--;
+    return KTUNE_OK;
+}
+
+static ktune_status expand_stage(expansion *state, language dialect, stage_source *result)
+{
+    static const char *const preludes[] = {BUILTIN_FOLDER "prelude.cl", BUILTIN_FOLDER "prelude.cu"};
+    const char *path = state->stage->sources[dialect];
+    if (!path)
+        return FAIL(KTUNE_INVALID_INPUT,
+                    "there is no %s source; choose a device of the other backend with --device",
+                    dialect == LANGUAGE_CUDA ? "CUDA" : "OpenCL");
+    stored_file file = {.data = ""};
+    if (name_ends_with(path, ".gpu"))
+        TRY(file_set_text(&state->loaded->files, preludes[dialect], &file));
+    result->prelude = file.data;
+    hash_string(&state->digest, file.data);
+    TRY(file_set_text(&state->loaded->files, path, &file));
+    return expand_file(state, &file);
+}
+
+ktune_status source_expand(template *loaded, const template_stage *stage, language dialect,
+                           stage_source *result)
+{
+    expansion state = {.loaded = loaded, .stage = stage, .digest = hash_start()};
+    ktune_status status = expand_stage(&state, dialect, result);
+    if (!status && !(result->body = text_keep(&state.out, &loaded->memory)))
+        status = KTUNE_NO_MEMORY;
+    result->digest = state.digest;
+    text_free(&state.out);
+    return status ? FAIL_AT(status, "%s: ", stage->place) : KTUNE_OK;
+}
+
+ktune_status source_define(const char *name, value item, text *out)
+{
+    if (item.kind == VALUE_STRING && (strpbrk(item.string, "\r\n") || name_ends_with(item.string, "\\")))
+        return FAIL(KTUNE_INVALID_INPUT, "the value of %s must fit on one line, as it becomes a macro", name);
+    if (item.kind > VALUE_STRING || (item.kind == VALUE_REAL && !isfinite(item.real)))
+        return FAIL(KTUNE_INVALID_INPUT,
+                    "the value of %s must be a finite number or a string, as it becomes a macro", name);
+    text_format(out, "#define %s ", name);
+    if (item.kind == VALUE_STRING)
+        text_add(out, item.string);
+    else
+        value_print(item.kind == VALUE_BOOLEAN ? value_integer(item.integer) : item, out);
+    text_add(out, "\n");
+    if (item.kind != VALUE_STRING || !*item.string)
+        return KTUNE_OK;
+    const char *rest = item.string;
+    while (name_is_part(*rest))
+        rest++;
+    if (!*rest)
+        text_format(out, "#define %s_%s 1\n", name, item.string);
+    return KTUNE_OK;
+}

@@ -1,0 +1,21 @@
+/* A stage's source as one text. Includes are written out in place, so that the compiler needs no files, and
+ * what is hashed is exactly what is compiled. */
+#ifndef KERNELS_SOURCE_H
+#define KERNELS_SOURCE_H
+
+#include "kernels/template.h"
+
+typedef struct stage_source {
+    const char *prelude; /* stands before the macros; empty unless the source is portable */
+    const char *body;
+    hash digest; /* of both, free of paths */
+} stage_source;
+
+/* The result lives as long as the template. */
+ktune_status source_expand(template *loaded, const template_stage *stage, language dialect,
+                           stage_source *result);
+
+/* Appends "#define name value", and for a string that is an identifier also "#define name_value 1". */
+ktune_status source_define(const char *name, value item, text *out);
+
+#endif

@@ -1,0 +1,87 @@
+#include "kernels/template.h"
+
+#include <stdlib.h>
+#include <string.h>
+
+#include "base/file.h"
+#include "kernels/reader.h"
+
+const char *template_builtin(size_t index, arena *memory)
+{
+    for (const stored_file *entry = builtin_files; entry->path; entry++) {
+        const char *name = file_base_name(entry->path);
+        if (name_ends_with(name, ".json") && index-- == 0)
+            return arena_copy(memory, name, strlen(name) - strlen(".json"));
+    }
+    return NULL;
+}
+
+/* A bare word names a built-in before it names a file. */
+static ktune_status find_file(template *out, const char *name, stored_file *file)
+{
+    bool bare = !strpbrk(name, "/.");
+    const char *builtin = arena_format(&out->memory, BUILTIN_FOLDER "%s.json", name);
+    if (!builtin)
+        return KTUNE_NO_MEMORY;
+    if (bare && file_set_text(&out->files, builtin, file) == KTUNE_OK)
+        return KTUNE_OK;
+    ktune_status status = file_set_text(&out->files, name, file);
+    if (status != KTUNE_NOT_FOUND || !bare)
+        return status;
+    suggestion nearest = {.typed = name};
+    for (size_t i = 0; (builtin = template_builtin(i, &out->memory)); i++)
+        suggestion_offer(&nearest, builtin);
+    error_set("'%s' is neither a built-in kernel nor a file", name);
+    suggestion_append(&nearest);
+    return status;
+}
+
+static ktune_status read_template(reader *state, const char *name)
+{
+    stored_file file;
+    TRY(find_file(state->out, name, &file));
+    state->out->path = file.path;
+    TRY(json_parse(&state->document, file.path, file.data));
+    if (json_member(state->document.root, "ConfigurationSpace"))
+        return reader_read_t1(state);
+    TRY(reader_read_space(state));
+    return reader_read_launch(state);
+}
+
+ktune_status template_load(const char *name, file_set *files, template **result)
+{
+    reader state = {.out = calloc(1, sizeof *state.out)};
+    if (files && state.out) {
+        state.out->files = *files;
+        *files = (file_set){0};
+    }
+    ktune_status status = state.out ? read_template(&state, name) : FAIL_MEMORY();
+    json_free(&state.document);
+    if (files)
+        file_set_free(files);
+    if (status)
+        template_free(state.out);
+    *result = status ? NULL : state.out;
+    return status;
+}
+
+void template_free(template *loaded)
+{
+    if (!loaded)
+        return;
+    free(loaded->derived.items);
+    free(loaded->constraints.items);
+    free(loaded->claims.items);
+    free(loaded->stages.items);
+    file_set_free(&loaded->files);
+    arena_free(&loaded->memory);
+    free(loaded);
+}
+
+ktune_status template_parse_condition(const template *loaded, arena *memory, const char *what,
+                                      const char *source, const expr **result)
+{
+    size_t offset = 0;
+    ktune_status status = reader_parse(loaded, memory, SCOPE_CONFIG, NULL, source, result, &offset);
+    return status ? FAIL_AT(status, "%s, column %zu: ", what, offset + 1) : KTUNE_OK;
+}

@@ -1,0 +1,161 @@
+/* A template, as read from its file: nothing here depends on a device, a setting or a size.
+ * docs/templates.md describes the keys. */
+#ifndef KERNELS_TEMPLATE_H
+#define KERNELS_TEMPLATE_H
+
+#include "kernels/file_set.h"
+#include "kernels/target.h"
+#include "solver/problem.h"
+
+enum { TEMPLATE_MAX_SETTINGS = 32, TEMPLATE_MAX_ARGUMENTS = 64 };
+
+/* Where each name's value stands in the array that expressions are evaluated on. */
+enum {
+    SLOT_DEVICE = 0,
+    SLOT_SETTINGS = SLOT_DEVICE + TARGET_PROPERTY_COUNT,
+    SLOT_SIZES = SLOT_SETTINGS + TEMPLATE_MAX_SETTINGS,
+    SLOT_PARAMETERS = SLOT_SIZES + KTUNE_MAX_SIZES,
+    SLOT_ELEMENT = SLOT_PARAMETERS + KTUNE_MAX_PARAMETERS, /* i */
+    SLOT_RANDOM,
+    SLOT_ARGUMENTS,
+    SLOT_COUNT = SLOT_ARGUMENTS + TEMPLATE_MAX_ARGUMENTS
+};
+
+/* In all of these, `place` is "file:line:column: key", and an absent expression is NULL. */
+
+typedef struct template_size {
+    const char *name, *place;
+    const expr *fallback;
+    int64_t min, max;
+    bool key; /* stored results are keyed by it */
+} template_size;
+
+/* A setting or a parameter. */
+typedef struct template_choice {
+    const char *name, *place;
+    const expr *values; /* a list; NULL for a setting that takes any value */
+    const expr *fallback;
+    bool layout;
+} template_choice;
+
+typedef struct named_expr {
+    const char *name, *place;
+    const expr *tree;
+} named_expr;
+
+typedef ARRAY(named_expr) named_expr_list;
+
+typedef enum argument_access {
+    ACCESS_IN,
+    ACCESS_OUT,
+    ACCESS_INOUT,
+    ACCESS_SCRATCH,
+    ACCESS_LOCAL,
+    ACCESS_SCALAR
+} argument_access;
+
+typedef struct template_argument {
+    const char *name, *place;
+    argument_access access;
+    const expr *type; /* a string */
+    const expr *count, *align, *fill;
+    const char *fill_file;
+    const expr *value;
+    bool runtime;
+} template_argument;
+
+typedef enum stage_role { ROLE_RUN, ROLE_SETUP, ROLE_CHECK, ROLE_REFERENCE } stage_role;
+typedef enum language { LANGUAGE_OPENCL, LANGUAGE_CUDA, LANGUAGE_COUNT } language;
+
+/* Totals for one launch, except where noted. */
+typedef enum cost_term {
+    COST_FLOPS,
+    COST_GLOBAL_BYTES,
+    COST_CACHED_BYTES,
+    COST_SHARED_BYTES,
+    COST_BARRIERS, /* per block */
+    COST_ATOMICS,
+    COST_LAUNCHES,
+    COST_LANES,  /* elements per arithmetic instruction or load */
+    COST_CHAINS, /* independent accumulators per thread */
+    COST_TERM_COUNT
+} cost_term;
+
+/* Indices into the template's arguments. */
+typedef struct argument_list {
+    uint32_t count;
+    uint8_t items[TEMPLATE_MAX_ARGUMENTS];
+} argument_list;
+
+typedef struct template_stage {
+    const char *place, *entry;
+    const char *sources[LANGUAGE_COUNT]; /* paths; NULL where it has none */
+    stage_role role;
+    argument_list arguments, clear, symbols;
+    const char *symbol_names[TEMPLATE_MAX_ARGUMENTS];
+    const expr *block[3], *grid[3]; /* never NULL */
+    const expr *when, *shared_bytes, *dynamic_shared_bytes, *registers, *max_registers;
+    named_expr *options; /* each with its condition */
+    named_expr *defines;
+    uint32_t option_count, define_count;
+    const expr *cost[COST_TERM_COUNT];
+} template_stage;
+
+/* How one output is verified. With none of the three, it is compared with the default configuration's. */
+typedef struct template_check {
+    const char *place;
+    const expr *expect;
+    const char *file;
+    uint32_t first_reference, reference_count; /* among the template's stages */
+    const expr *rtol, *atol;
+} template_check;
+
+typedef struct template
+{
+    arena memory;
+    file_set files;
+    const char *path, *name, *description;
+    template_size sizes[KTUNE_MAX_SIZES];
+    template_choice settings[TEMPLATE_MAX_SETTINGS], parameters[KTUNE_MAX_PARAMETERS];
+    template_argument arguments[TEMPLATE_MAX_ARGUMENTS];
+    template_check checks[TEMPLATE_MAX_ARGUMENTS]; /* by argument */
+    uint32_t size_count, setting_count, parameter_count, argument_count;
+    named_expr_list derived, constraints, claims;
+    /* The first `stage_count` are those of "stages"; the references of "verify" follow. */
+    ARRAY(template_stage) stages;
+    uint32_t stage_count;
+    const expr *work;
+    bool from_t1; /* whose defaults need not be among the values */
+}
+template;
+
+/* `name` is a built-in's name or the path of a template or a T1 file. `files` may be NULL; else it is taken
+ * over, and consulted before the disk. */
+ktune_status template_load(const char *name, file_set *files, template **result);
+void template_free(template *loaded);
+/* The name of built-in number `index`, in `memory`; NULL past the last. */
+const char *template_builtin(size_t index, arena *memory);
+
+/* Parses a condition over the template's names, as in "constraints". `what` names it in errors. */
+ktune_status template_parse_condition(const template *loaded, arena *memory, const char *what,
+                                      const char *source, const expr **result);
+
+static inline bool argument_is_buffer(const template_argument *argument)
+{
+    return argument->access <= ACCESS_SCRATCH;
+}
+
+static inline bool argument_is_output(const template_argument *argument)
+{
+    return argument->access == ACCESS_OUT || argument->access == ACCESS_INOUT;
+}
+
+/* Whether argument `index` is an output for which the template gives no expected values. */
+static inline bool template_compares_with_default(const template *loaded, size_t index)
+{
+    const template_check *check = &loaded->checks[index];
+    return argument_is_output(&loaded->arguments[index]) && !check->expect && !check->file &&
+           !check->reference_count;
+}
+
+#endif
