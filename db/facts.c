@@ -1,0 +1,33 @@
+#include "db/facts.h"
+
+#include <errno.h>
+#include <string.h>
+#include <sys/random.h>
+#include <unistd.h>
+
+#include "base/clock.h"
+
+const char *trial_status_name(trial_status status)
+{
+    static const char *const names[] = {"ok", "compile", "resources", "crash", "timeout", "wrong"};
+    return status < TRIAL_STATUS_COUNT ? names[status] : "unknown";
+}
+
+size_t pair_length(const char *pairs)
+{
+    size_t length = 0;
+    for (bool quoted = false; pairs[length] && (quoted || pairs[length] != ','); length++) {
+        quoted = quoted != (pairs[length] == '\'');
+        length += pairs[length] == '\\' && pairs[length + 1];
+    }
+    return length;
+}
+
+ktune_status stamp_now(stamp *result)
+{
+    static _Thread_local char host[256];
+    *result = (stamp){.host = host, .ktune_version = KTUNE_VERSION, .date = clock_date()};
+    if (getentropy(&result->id, sizeof result->id) != 0 || gethostname(host, sizeof host - 1) != 0)
+        return FAIL(KTUNE_IO_FAILED, "cannot make an id for a result: %s", strerror(errno));
+    return KTUNE_OK;
+}

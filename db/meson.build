@@ -1,0 +1,8 @@
+library_sources += files(
+  'facts.c',
+  'ranking.c',
+  'records.c',
+  'schema.c',
+  'sql.c',
+  'store.c',
+)

@@ -1,0 +1,312 @@
+#include "db/ranking.h"
+
+#include <stdlib.h>
+#include <string.h>
+
+#include "db/sql.h"
+
+enum { HASH_WORDS = sizeof(hash) / sizeof(uint32_t) };
+
+static hash hash_of_config(const char *config)
+{
+    hash state = hash_start();
+    hash_string(&state, config);
+    return state;
+}
+
+static ktune_status collect(store *db, int64_t study, trial_status wanted, keyset *into)
+{
+    sqlite3_stmt *rows = NULL;
+    ktune_status status =
+        sql_query(db, &rows, "SELECT config FROM measurement WHERE study = ? AND status = ?", "ii", study,
+                  (int64_t)wanted);
+    while (sql_next(db, rows, &status)) {
+        hash config = hash_of_config(sql_text(rows, 0));
+        status = keyset_add(into, &config, NULL);
+    }
+    return status;
+}
+
+typedef struct walk {
+    ranking_visitor visit;
+    void *context;
+    keyset skipped;
+    bool done;
+} walk;
+
+static ktune_status offer(walk *state, const finalist *entry)
+{
+    hash config = hash_of_config(entry->config);
+    if (state->done || keyset_has(&state->skipped, &config))
+        return KTUNE_OK;
+    TRY(keyset_add(&state->skipped, &config, NULL));
+    return state->visit(state->context, entry, &state->done);
+}
+
+static ktune_status offer_rows(store *db, walk *state, const char *sql, int64_t study)
+{
+    sqlite3_stmt *rows = NULL;
+    ktune_status status = sql_query(db, &rows, sql, "i", study);
+    while (!state->done && sql_next(db, rows, &status)) {
+        timing time = {sqlite3_column_double(rows, 1), sqlite3_column_double(rows, 2),
+                       sqlite3_column_double(rows, 3), sqlite3_column_int64(rows, 4)};
+        status = offer(state, &(finalist){sql_text(rows, 0), time, sqlite3_column_double(rows, 5), NULL});
+    }
+    sqlite3_reset(rows);
+    return status;
+}
+
+#define ENTRY_COLUMNS                                                                                        \
+    "SELECT config, time_ms, low_ms, high_ms, samples, work FROM measurement WHERE study = ? AND "
+
+ktune_status ranking_each(store *db, int64_t study, ranking_visitor visit, void *context)
+{
+    walk state = {visit, context, {.width = HASH_WORDS}, false};
+    arena memory = {0};
+    final_round last = {0};
+    ktune_status status = collect(db, study, TRIAL_WRONG, &state.skipped);
+    if (!status)
+        status = store_last_round(db, study, &memory, &last);
+    for (size_t i = 0; i < last.member_count && !status; i++)
+        status = offer(&state, &last.members[i]);
+    /* Ties go by id, so that every copy of the same facts has the same order. */
+    if (!status)
+        status =
+            offer_rows(db, &state, ENTRY_COLUMNS "status = 0 ORDER BY time_ms / work, config, id", study);
+    keyset_free(&state.skipped);
+    arena_free(&memory);
+    return status;
+}
+
+ktune_status ranking_each_failure(store *db, int64_t study, ranking_visitor visit, void *context)
+{
+    walk state = {visit, context, {.width = HASH_WORDS}, false};
+    ktune_status status = offer_rows(db, &state, ENTRY_COLUMNS "status = 5 ORDER BY config", study);
+    if (!status)
+        status = collect(db, study, TRIAL_OK, &state.skipped);
+    if (!status)
+        status = offer_rows(db, &state, ENTRY_COLUMNS "status BETWEEN 1 AND 4 ORDER BY config", study);
+    keyset_free(&state.skipped);
+    return status;
+}
+
+/* A leader is its time and its work, as the bits of doubles, the number of its pairs, and their numbers. Each
+ * is a little-endian base-128 integer; the doubles have their bytes reversed first, which makes round ones
+ * short. */
+static void pack_number(text *out, uint64_t number)
+{
+    for (; number >= 128; number >>= 7)
+        text_append(out, &(unsigned char){(unsigned char)(number | 128)}, 1);
+    text_append(out, &(unsigned char){(unsigned char)number}, 1);
+}
+
+static void pack_real(text *out, double number)
+{
+    uint64_t bits = 0;
+    memcpy(&bits, &number, sizeof bits);
+    pack_number(out, __builtin_bswap64(bits));
+}
+
+static uint64_t unpack_number(const ranked_study *row, size_t *offset)
+{
+    uint64_t number = 0;
+    for (int shift = 0; shift < 64 && *offset < row->leader_bytes; shift += 7) {
+        unsigned char byte = row->leaders[(*offset)++];
+        number |= (uint64_t)(byte & 127) << shift;
+        if (byte < 128)
+            return number;
+    }
+    return UINT64_MAX;
+}
+
+static double unpack_real(const ranked_study *row, size_t *offset)
+{
+    uint64_t bits = __builtin_bswap64(unpack_number(row, offset));
+    double number = 0;
+    memcpy(&number, &bits, sizeof number);
+    return number;
+}
+
+bool leader_next(const ranked_series *series, const ranked_study *row, size_t *offset, leader *result)
+{
+    result->time_ms = unpack_real(row, offset);
+    result->work = unpack_real(row, offset);
+    uint64_t count = unpack_number(row, offset);
+    for (result->pair_count = 0; count <= RANKING_MAX_PAIRS && result->pair_count < count;
+         result->pair_count++) {
+        uint64_t pair = unpack_number(row, offset);
+        if (pair >= series->pair_count)
+            return false;
+        result->pairs[result->pair_count] = (uint32_t)pair;
+    }
+    return count <= RANKING_MAX_PAIRS && result->time_ms > 0 && result->work > 0;
+}
+
+void leader_print(const ranked_series *series, const leader *entry, text *out)
+{
+    for (uint32_t i = 0; i < entry->pair_count; i++)
+        text_format(out, "%s%s", i ? "," : "", series->pairs[entry->pairs[i]]);
+}
+
+typedef struct packer {
+    store *db;
+    int64_t series;
+    int count;
+    text packed, pair;
+} packer;
+
+static ktune_status number_pair(packer *state, int64_t *number)
+{
+    TRY(text_status(&state->pair));
+    TRY(sql_run(state->db, number, "SELECT number + 1 FROM pair WHERE series = ? AND pair = ?", "it",
+                state->series, state->pair.data));
+    if ((*number)-- > 0)
+        return KTUNE_OK;
+    return sql_run(state->db, number,
+                   "INSERT INTO pair SELECT ?1, ?2, count(*) FROM pair WHERE series = ?1 RETURNING number",
+                   "it", state->series, state->pair.data);
+}
+
+static ktune_status pack_leader(void *context, const finalist *entry, bool *done)
+{
+    packer *state = context;
+    int64_t numbers[RANKING_MAX_PAIRS];
+    size_t count = 0;
+    for (const char *at = entry->config; *at && count < RANKING_MAX_PAIRS; at += *at == ',') {
+        size_t length = pair_length(at);
+        text_truncate(&state->pair, 0);
+        text_append(&state->pair, at, length);
+        TRY(number_pair(state, &numbers[count++]));
+        at += length;
+    }
+    pack_real(&state->packed, entry->time.time_ms);
+    pack_real(&state->packed, entry->work);
+    pack_number(&state->packed, count);
+    for (size_t i = 0; i < count; i++)
+        pack_number(&state->packed, (uint64_t)numbers[i]);
+    *done = ++state->count == RANKING_DEPTH;
+    return text_status(&state->packed);
+}
+
+static ktune_status write_row(packer *state, int64_t study)
+{
+    store *db = state->db;
+    TRY(sql_run(db, &state->series, "SELECT series FROM study WHERE study = ?", "i", study));
+    int64_t position = state->series * ((int64_t)1 << 32) + study;
+    TRY(ranking_each(db, study, pack_leader, state));
+    TRY(sql_run(db, NULL, "DELETE FROM ranking WHERE position = ?", "i", position));
+    return sql_run(
+        db, NULL,
+        "INSERT INTO ranking SELECT ?1, (SELECT sizes FROM study WHERE study = ?2),"
+        " count(*) > (SELECT coalesce(max(measurements), 0) FROM completion WHERE study = ?2),"
+        " max(date), sum(status = 0), sum(status != 0), ?3 FROM measurement WHERE study = ?2 GROUP BY study",
+        "iib", position, study, text_string(&state->packed), state->packed.length);
+}
+
+ktune_status ranking_update(store *db, int64_t study)
+{
+    packer state = {.db = db};
+    ktune_status status = write_row(&state, study);
+    text_free(&state.packed);
+    text_free(&state.pair);
+    return status;
+}
+
+ktune_status ranking_rebuild(store *db)
+{
+    TRY(store_begin(db, STORE_WRITE));
+    sqlite3_stmt *rows = NULL;
+    ktune_status status = sql_script(db, "DELETE FROM ranking; DELETE FROM pair");
+    if (!status)
+        status = sql_query(db, &rows, "SELECT study FROM study", "");
+    while (sql_next(db, rows, &status))
+        status = keyset_add(&db->changed, &(int64_t){sqlite3_column_int64(rows, 0)}, NULL);
+    return store_end(db, status);
+}
+
+static ktune_status load_pairs(store *db, int64_t number, arena *memory, ranked_series *series)
+{
+    int64_t count = 0;
+    TRY(sql_run(db, &count, "SELECT count(*) FROM pair WHERE series = ?", "i", number));
+    if (!(series->pairs = ARENA_NEW(memory, const char *, (size_t)count)))
+        return KTUNE_NO_MEMORY;
+    sqlite3_stmt *rows = NULL;
+    ktune_status status = sql_query(
+        db, &rows, "SELECT pair FROM pair WHERE series = ? ORDER BY number LIMIT ?", "ii", number, count);
+    while (sql_next(db, rows, &status))
+        status = (series->pairs[series->pair_count++] = arena_string(memory, sql_text(rows, 0)))
+                     ? KTUNE_OK
+                     : KTUNE_NO_MEMORY;
+    return status;
+}
+
+static ktune_status load_studies(store *db, int64_t number, arena *memory, ranked_series *series)
+{
+    int64_t count = 0;
+    TRY(sql_run(db, &count, "SELECT count(*) FROM study WHERE series = ?", "i", number));
+    if (!(series->studies = ARENA_NEW(memory, ranked_study, (size_t)count)))
+        return KTUNE_NO_MEMORY;
+    sqlite3_stmt *rows = NULL;
+    ktune_status status =
+        sql_query(db, &rows,
+                  "SELECT position, sizes, partial, date, successes, failures, leaders FROM ranking WHERE "
+                  "position BETWEEN ?1 << 32 AND (?1 << 32) + 4294967295 LIMIT ?2",
+                  "ii", number, count);
+    while (sql_next(db, rows, &status)) {
+        const void *leaders = sqlite3_column_blob(rows, 6);
+        size_t bytes = leaders ? (size_t)sqlite3_column_bytes(rows, 6) : 0;
+        ranked_study row = {sqlite3_column_int64(rows, 0) & UINT32_MAX,
+                            arena_string(memory, sql_text(rows, 1)),
+                            sqlite3_column_int(rows, 2) != 0,
+                            sqlite3_column_int64(rows, 3),
+                            sqlite3_column_int64(rows, 4),
+                            sqlite3_column_int64(rows, 5),
+                            arena_copy(memory, leaders, bytes),
+                            bytes};
+        series->studies[series->study_count++] = row;
+        status = row.sizes && row.leaders ? KTUNE_OK : KTUNE_NO_MEMORY;
+    }
+    return status;
+}
+
+static ktune_status load_series(store *db, sqlite3_stmt *rows, ranked_table *table)
+{
+    ranked_series series = {.key.device.compute_units = sqlite3_column_int64(rows, 1)};
+    series_key *key = &series.key;
+    const char **fields[] = {&key->kernel,         &key->settings,     &key->version,
+                             &key->device.backend, &key->device.model, &key->device.architecture,
+                             &key->device.driver,  &key->compiler,     &key->tag,
+                             &key->timing,         &key->rule,         &key->data};
+    for (size_t i = 0; i < COUNT_OF(fields); i++)
+        if (!(*fields[i] = arena_string(&table->memory, sql_text(rows, (int)i + 2))))
+            return KTUNE_NO_MEMORY;
+    TRY(load_pairs(db, sqlite3_column_int64(rows, 0), &table->memory, &series));
+    TRY(load_studies(db, sqlite3_column_int64(rows, 0), &table->memory, &series));
+    return ARRAY_PUSH(&table->series, series);
+}
+
+#define SERIES_ROWS                                                                                          \
+    "SELECT series, compute_units, kernel, settings, version, backend, model, architecture, driver, "        \
+    "compiler, tag, timing, rule, data FROM series"
+#define SERIES_ORDER " ORDER BY 3, 4, 6, 7, 8, 2, 9, 5, 10, 11, 12, 13, 14"
+
+ktune_status ranking_load(store *db, const char *kernel, const char *settings, ranked_table *result)
+{
+    *result = (ranked_table){0};
+    TRY(store_begin(db, STORE_READ));
+    sqlite3_stmt *rows = NULL;
+    ktune_status status =
+        kernel ? sql_query(db, &rows, SERIES_ROWS " WHERE kernel = ? AND settings = ?" SERIES_ORDER, "tt",
+                           kernel, settings)
+               : sql_query(db, &rows, SERIES_ROWS SERIES_ORDER, "");
+    while (sql_next(db, rows, &status))
+        status = load_series(db, rows, result);
+    return store_end(db, status);
+}
+
+void ranking_free(ranked_table *table)
+{
+    free(table->series.items);
+    arena_free(&table->memory);
+    *table = (ranked_table){0};
+}

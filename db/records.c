@@ -1,0 +1,271 @@
+/* Facts into rows, and back. */
+#include <string.h>
+
+#include "base/number.h"
+#include "db/sql.h"
+
+#define STAMP_COLUMNS "id, host, date, ktune_version"
+#define STAMP_VALUES(made) (made)->id, (made)->host, (made)->date, (made)->ktune_version
+#define DEVICE_COLUMNS "backend, model, architecture, compute_units, driver"
+#define DEVICE_VALUES(key)                                                                                   \
+    (key)->backend, (key)->model, (key)->architecture, (key)->compute_units, (key)->driver
+#define SERIES_COLUMNS "kernel, settings, version, " DEVICE_COLUMNS ", compiler, tag, timing, rule, data"
+#define SERIES_MARKS "(?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?)"
+#define SERIES_VALUES(key)                                                                                   \
+    "ttttttitttttt", (key)->kernel, (key)->settings, (key)->version, DEVICE_VALUES(&(key)->device),          \
+        (key)->compiler, (key)->tag, (key)->timing, (key)->rule, (key)->data
+
+static ktune_status find_study(store *db, const study_key *key, int64_t *series, int64_t *study)
+{
+    TRY(sql_run(db, series, "SELECT series FROM series WHERE (" SERIES_COLUMNS ") = " SERIES_MARKS,
+                SERIES_VALUES(&key->series)));
+    return sql_run(db, study, "SELECT study FROM study WHERE series = ? AND sizes = ?", "it", *series,
+                   key->sizes);
+}
+
+ktune_status store_find_study(store *db, const study_key *key, int64_t *study)
+{
+    int64_t series = 0;
+    return find_study(db, key, &series, study);
+}
+
+/* Finds or creates the study, and marks it for ranking. */
+static ktune_status touch_study(store *db, const study_key *key, int64_t *study)
+{
+    int64_t series = 0;
+    TRY(find_study(db, key, &series, study));
+    if (!series)
+        TRY(sql_run(db, &series,
+                    "INSERT INTO series (" SERIES_COLUMNS ") VALUES " SERIES_MARKS " RETURNING series",
+                    SERIES_VALUES(&key->series)));
+    if (!*study)
+        TRY(sql_run(db, study, "INSERT INTO study (series, sizes) VALUES (?, ?) RETURNING study", "it",
+                    series, key->sizes));
+    return keyset_add(&db->changed, study, NULL);
+}
+
+static ktune_status insert_measurement(store *db, const study_key *key, const measurement *fact, bool *added)
+{
+    int64_t study = 0;
+    TRY(touch_study(db, key, &study));
+    TRY(sql_run(db, NULL,
+                "INSERT INTO measurement (" STAMP_COLUMNS
+                ", study, config, status, time_ms, low_ms, high_ms, samples, work,"
+                " timeout_ms, compile_timeout_ms, registers, shared_bytes, spill_bytes, message)"
+                " VALUES (?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?) ON CONFLICT (id) DO NOTHING",
+                "htititidddidddiiit", STAMP_VALUES(&fact->made), study, fact->config, (int64_t)fact->status,
+                fact->time.time_ms, fact->time.low_ms, fact->time.high_ms, fact->time.samples, fact->work,
+                fact->timeout_ms, fact->compile_timeout_ms, fact->registers, fact->shared_bytes,
+                fact->spill_bytes, fact->message));
+    if (added)
+        *added = sqlite3_changes(db->connection) > 0;
+    return KTUNE_OK;
+}
+
+ktune_status store_add_measurement(store *db, const study_key *key, const measurement *fact, bool *added)
+{
+    TRY(store_begin(db, STORE_WRITE));
+    return store_end(db, insert_measurement(db, key, fact, added));
+}
+
+/* A line for each member: its median, interval, work and number of samples, the samples, and its
+ * configuration. */
+static void write_members(const final_round *fact, text *out)
+{
+    for (size_t i = 0; i < fact->member_count; i++) {
+        const finalist *member = &fact->members[i];
+        const double figures[] = {member->time.time_ms, member->time.low_ms, member->time.high_ms,
+                                  member->work};
+        int64_t samples = member->samples ? member->time.samples : 0;
+        for (size_t k = 0; k < COUNT_OF(figures); k++)
+            text_format(out, "%s ", number_shortest(figures[k]).text);
+        text_format(out, "%lld ", (long long)samples);
+        for (int64_t k = 0; k < samples; k++)
+            text_format(out, "%s ", number_rounded(member->samples[k], 6).text);
+        text_format(out, "%s\n", member->config);
+    }
+}
+
+static ktune_status read_members(char *lines, arena *memory, final_round *result)
+{
+    size_t count = 0;
+    for (const char *at = lines; (at = strchr(at, '\n')); at++)
+        count++;
+    finalist *members = ARENA_NEW(memory, finalist, count);
+    if (!members)
+        return KTUNE_NO_MEMORY;
+    result->members = members;
+    for (char *end; (end = strchr(lines, '\n')); lines = end + 1) {
+        *end = '\0';
+        const char *at = lines;
+        double figures[5];
+        for (size_t k = 0; k < COUNT_OF(figures); k++)
+            figures[k] = number_parse(at, &at);
+        int64_t samples = 0;
+        for (; (double)samples < figures[4] && *at; samples++)
+            at += 1 + strcspn(at + 1, " ");
+        members[result->member_count++] =
+            (finalist){at + (*at == ' '), {figures[0], figures[1], figures[2], samples}, figures[3], NULL};
+    }
+    return KTUNE_OK;
+}
+
+static ktune_status insert_round(store *db, const study_key *key, const final_round *fact,
+                                 const text *members)
+{
+    int64_t study = 0, highest = 0;
+    TRY(text_status(members));
+    TRY(touch_study(db, key, &study));
+    TRY(sql_run(db, &highest, "SELECT max(generation) FROM round WHERE study = ?", "i", study));
+    return sql_run(db, NULL,
+                   "INSERT INTO round (" STAMP_COLUMNS
+                   ", study, generation, members) VALUES (?, ?, ?, ?, ?, ?, ?) ON CONFLICT (id) DO NOTHING",
+                   "htitiit", STAMP_VALUES(&fact->made), study,
+                   fact->generation ? fact->generation : highest + 1, text_string(members));
+}
+
+ktune_status store_add_round(store *db, const study_key *key, const final_round *fact)
+{
+    TRY(store_begin(db, STORE_WRITE));
+    text members = {0};
+    write_members(fact, &members);
+    ktune_status status = store_end(db, insert_round(db, key, fact, &members));
+    text_free(&members);
+    return status;
+}
+
+static ktune_status insert_completion(store *db, const study_key *key, const stamp *made)
+{
+    int64_t study = 0, present = 0, completed = 0;
+    TRY(store_find_study(db, key, &study));
+    TRY(sql_run(db, &present, "SELECT count(*) FROM measurement WHERE study = ?", "i", study));
+    TRY(sql_run(db, &completed, "SELECT max(measurements) FROM completion WHERE study = ?", "i", study));
+    if (present <= completed)
+        return KTUNE_OK;
+    TRY(touch_study(db, key, &study));
+    return sql_run(db, NULL,
+                   "INSERT INTO completion (" STAMP_COLUMNS
+                   ", study, measurements) VALUES (?, ?, ?, ?, ?, ?) ON CONFLICT (id) DO NOTHING",
+                   "htitii", STAMP_VALUES(made), study, present);
+}
+
+ktune_status store_add_completion(store *db, const study_key *key, const stamp *made)
+{
+    TRY(store_begin(db, STORE_WRITE));
+    return store_end(db, insert_completion(db, key, made));
+}
+
+ktune_status store_add_calibration(store *db, const device_key *device, const stamp *made, const char *rates)
+{
+    TRY(store_begin(db, STORE_WRITE));
+    return store_end(db, sql_run(db, NULL,
+                                 "INSERT INTO calibration (" STAMP_COLUMNS ", " DEVICE_COLUMNS
+                                 ", rates) VALUES (?, ?, ?, ?, ?, ?, ?, ?, ?, ?) ON CONFLICT (id) DO NOTHING",
+                                 "htittttitt", STAMP_VALUES(made), DEVICE_VALUES(device), rates));
+}
+
+#define WITHDRAWN " WHERE (?2 IS NULL AND id = ?1) OR (host = ?2 AND date BETWEEN ?3 AND ?4)"
+
+static ktune_status insert_tombstone(store *db, const tombstone *fact)
+{
+    static const char *const deletions[] = {
+        "DELETE FROM measurement" WITHDRAWN " RETURNING study",
+        "DELETE FROM round" WITHDRAWN " RETURNING study",
+        "DELETE FROM completion" WITHDRAWN " RETURNING study",
+        "DELETE FROM calibration" WITHDRAWN,
+    };
+    ktune_status status = sql_run(
+        db, NULL,
+        "INSERT INTO tombstone (target, target_host, since, until, " STAMP_COLUMNS
+        ") VALUES (iif(?2 IS NULL, ?1, NULL), ?2, ?3, ?4, ?5, ?6, ?7, ?8) ON CONFLICT (id) DO NOTHING",
+        "htiihtit", fact->target, fact->host, fact->since, fact->until, STAMP_VALUES(&fact->made));
+    for (size_t i = 0; i < COUNT_OF(deletions) && !status; i++) {
+        sqlite3_stmt *rows = NULL;
+        status =
+            sql_query(db, &rows, deletions[i], "htii", fact->target, fact->host, fact->since, fact->until);
+        while (sql_next(db, rows, &status))
+            status = keyset_add(&db->changed, &(int64_t){sqlite3_column_int64(rows, 0)}, NULL);
+    }
+    return status;
+}
+
+ktune_status store_add_tombstone(store *db, const tombstone *fact)
+{
+    TRY(store_begin(db, STORE_WRITE));
+    return store_end(db, insert_tombstone(db, fact));
+}
+
+/* From the first four columns. */
+static stamp read_stamp(sqlite3_stmt *rows)
+{
+    stamp made = {
+        .host = sql_text(rows, 1), .date = sqlite3_column_int64(rows, 2), .ktune_version = sql_text(rows, 3)};
+    const unsigned char *bytes = sqlite3_column_blob(rows, 0);
+    for (int i = 0; bytes && i < MINIMUM(sqlite3_column_bytes(rows, 0), 16); i++) {
+        uint64_t *half = i < 8 ? &made.id.high : &made.id.low;
+        *half = *half << 8 | bytes[i];
+    }
+    return made;
+}
+
+ktune_status store_each_measurement(store *db, int64_t study, measurement_visitor visit, void *context)
+{
+    sqlite3_stmt *rows = NULL;
+    ktune_status status =
+        sql_query(db, &rows,
+                  "SELECT " STAMP_COLUMNS
+                  ", config, status, time_ms, low_ms, high_ms, samples, work, timeout_ms, compile_timeout_ms,"
+                  " registers, shared_bytes, spill_bytes, message FROM measurement WHERE study = ? AND "
+                  "status BETWEEN 0 AND 5 ORDER BY serial",
+                  "i", study);
+    while (sql_next(db, rows, &status)) {
+        measurement fact = {.made = read_stamp(rows),
+                            .config = sql_text(rows, 4),
+                            .status = (trial_status)sqlite3_column_int(rows, 5),
+                            .time = {sqlite3_column_double(rows, 6), sqlite3_column_double(rows, 7),
+                                     sqlite3_column_double(rows, 8), sqlite3_column_int64(rows, 9)},
+                            .work = sqlite3_column_double(rows, 10),
+                            .timeout_ms = sqlite3_column_double(rows, 11),
+                            .compile_timeout_ms = sqlite3_column_double(rows, 12),
+                            .registers = sqlite3_column_int64(rows, 13),
+                            .shared_bytes = sqlite3_column_int64(rows, 14),
+                            .spill_bytes = sqlite3_column_int64(rows, 15),
+                            .message = sql_text(rows, 16)};
+        status = visit(context, &fact);
+    }
+    return status;
+}
+
+ktune_status store_last_round(store *db, int64_t study, arena *memory, final_round *result)
+{
+    *result = (final_round){0};
+    sqlite3_stmt *rows = NULL;
+    ktune_status status = sql_query(
+        db, &rows,
+        "SELECT generation, members FROM round WHERE study = ? ORDER BY generation DESC, id DESC LIMIT 1",
+        "i", study);
+    while (sql_next(db, rows, &status)) {
+        char *lines = arena_string(memory, sql_text(rows, 1));
+        result->generation = sqlite3_column_int64(rows, 0);
+        status = lines ? read_members(lines, memory, result) : KTUNE_NO_MEMORY;
+    }
+    return status;
+}
+
+ktune_status store_find_calibration(store *db, const device_key *device, arena *memory, const char **rates)
+{
+    *rates = NULL;
+    sqlite3_stmt *rows = NULL;
+    ktune_status status = sql_query(db, &rows,
+                                    "SELECT rates FROM calibration WHERE (" DEVICE_COLUMNS
+                                    ") = (?, ?, ?, ?, ?) ORDER BY date DESC, id DESC LIMIT 1",
+                                    "tttit", DEVICE_VALUES(device));
+    while (sql_next(db, rows, &status))
+        status = (*rates = arena_string(memory, sql_text(rows, 0))) ? KTUNE_OK : KTUNE_NO_MEMORY;
+    return status;
+}
+
+ktune_status store_count_measurements(store *db, int64_t *count)
+{
+    return sql_run(db, count, "SELECT count(*) FROM measurement", "");
+}

@@ -1,0 +1,95 @@
+/* The tables. A released entry of `migrations` is never edited: a change is a new entry, with a test that
+ * opens a database of the version before. */
+#include <stdio.h>
+
+#include "db/sql.h"
+
+enum { APPLICATION_ID = 0x4b54554e /* "KTUN" */ };
+
+/* `serial` orders a table's rows by their arrival here, and is never used twice. */
+#define STAMP                                                                                                \
+    "serial INTEGER PRIMARY KEY AUTOINCREMENT, id BLOB NOT NULL UNIQUE, host TEXT NOT NULL,"                 \
+    "date INTEGER NOT NULL, ktune_version TEXT NOT NULL,"
+#define DEVICE                                                                                               \
+    "backend TEXT NOT NULL, model TEXT NOT NULL, architecture TEXT NOT NULL,"                                \
+    "compute_units INTEGER NOT NULL, driver TEXT NOT NULL,"
+#define STUDY "study INTEGER NOT NULL REFERENCES study,"
+/* A withdrawn fact stays out, however late it arrives. */
+#define GUARD(table)                                                                                         \
+    "CREATE TRIGGER " table "_withdrawn BEFORE INSERT ON " table " WHEN EXISTS (SELECT 1 FROM tombstone"     \
+    " WHERE target = NEW.id OR (target_host = NEW.host AND NEW.date BETWEEN since AND until))"               \
+    " BEGIN SELECT RAISE(IGNORE); END;"
+
+/* clang-format off */
+static const char *const migrations[] = {
+    /* Keys. Their numbers mean nothing outside this file. */
+    "CREATE TABLE series (series INTEGER PRIMARY KEY, kernel TEXT NOT NULL, settings TEXT NOT NULL,"
+    " version TEXT NOT NULL," DEVICE "compiler TEXT NOT NULL, tag TEXT NOT NULL, timing TEXT NOT NULL,"
+    " rule TEXT NOT NULL, data TEXT NOT NULL, UNIQUE (kernel, settings, tag, timing, version, backend, model,"
+    " architecture, compute_units, driver, compiler, rule, data));"
+    "CREATE TABLE study (study INTEGER PRIMARY KEY, series INTEGER NOT NULL REFERENCES series,"
+    " sizes TEXT NOT NULL, UNIQUE (series, sizes));"
+
+    /* Facts. */
+    "CREATE TABLE measurement (" STAMP STUDY "config TEXT NOT NULL, status INTEGER NOT NULL, time_ms REAL,"
+    " low_ms REAL, high_ms REAL, samples INTEGER, work REAL NOT NULL, timeout_ms REAL, compile_timeout_ms REAL,"
+    " registers INTEGER, shared_bytes INTEGER, spill_bytes INTEGER, message TEXT,"
+    " CHECK (status != 0 OR (time_ms > 0 AND work > 0)));"
+    "CREATE INDEX measurement_by_speed ON measurement (study, status, time_ms / work);"
+    "CREATE TABLE round (" STAMP STUDY "generation INTEGER NOT NULL, members TEXT NOT NULL);"
+    "CREATE INDEX round_by_generation ON round (study, generation, id);"
+    "CREATE TABLE completion (" STAMP STUDY "measurements INTEGER NOT NULL);"
+    "CREATE INDEX completion_by_study ON completion (study);"
+    "CREATE TABLE calibration (" STAMP DEVICE "rates TEXT NOT NULL);"
+    "CREATE TABLE tombstone (" STAMP "target BLOB, target_host TEXT, since INTEGER, until INTEGER);"
+    "CREATE INDEX tombstone_by_target ON tombstone (target);"
+    "CREATE INDEX tombstone_by_host ON tombstone (target_host);"
+    GUARD("measurement") GUARD("round") GUARD("completion") GUARD("calibration")
+
+    /* The ranked table, which can be rebuilt from the facts. Its key is series * 2^32 + study, so that the
+     * rows of a series lie together. */
+    "CREATE TABLE ranking (position INTEGER PRIMARY KEY, sizes TEXT NOT NULL, partial INTEGER NOT NULL,"
+    " date INTEGER NOT NULL, successes INTEGER NOT NULL, failures INTEGER NOT NULL, leaders BLOB NOT NULL);"
+    "CREATE TABLE pair (series INTEGER NOT NULL REFERENCES series, pair TEXT NOT NULL, number INTEGER NOT NULL,"
+    " PRIMARY KEY (series, pair)) WITHOUT ROWID;",
+};
+/* clang-format on */
+
+static ktune_status read_version(store *db, int64_t *version)
+{
+    int64_t application = 0, objects = 0;
+    TRY(sql_run(db, &application, "PRAGMA application_id", ""));
+    TRY(sql_run(db, version, "PRAGMA user_version", ""));
+    if (application != APPLICATION_ID) {
+        TRY(sql_run(db, &objects, "SELECT count(*) FROM sqlite_master", ""));
+        if (application || *version || objects)
+            return FAIL(KTUNE_DATABASE_FAILED, "%s is an SQLite file, but not a ktune database", db->path);
+    }
+    if (*version < 0 || *version > (int64_t)COUNT_OF(migrations))
+        return FAIL(KTUNE_DATABASE_FAILED,
+                    "%s has format %lld, and this ktune reads formats up to %zu: upgrade ktune", db->path,
+                    (long long)*version, COUNT_OF(migrations));
+    return KTUNE_OK;
+}
+
+ktune_status schema_check(store *db, bool *is_new)
+{
+    int64_t version = 0;
+    TRY(read_version(db, &version));
+    *is_new = version == 0;
+    return KTUNE_OK;
+}
+
+ktune_status schema_upgrade(store *db)
+{
+    int64_t version = 0;
+    TRY(read_version(db, &version));
+    for (size_t next = (size_t)version; next < COUNT_OF(migrations); next++) {
+        char marks[96];
+        snprintf(marks, sizeof marks, "PRAGMA application_id = %d; PRAGMA user_version = %zu", APPLICATION_ID,
+                 next + 1);
+        TRY(sql_script(db, migrations[next]));
+        TRY(sql_script(db, marks));
+    }
+    return KTUNE_OK;
+}

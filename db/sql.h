@@ -1,0 +1,44 @@
+/* The connection behind a store, and statements on it. For db/ alone. */
+#ifndef DB_SQL_H
+#define DB_SQL_H
+
+#include <sqlite3.h>
+
+#include "base/array.h"
+#include "base/keyset.h"
+#include "db/store.h"
+
+typedef struct prepared {
+    const char *sql;
+    sqlite3_stmt *statement;
+} prepared;
+
+struct store {
+    sqlite3 *connection;
+    char *path;
+    double patience, waiting_since; /* for a lock, in seconds */
+    ARRAY(prepared) statements;
+    keyset changed; /* studies to rank again at the next commit */
+    int transaction_depth;
+};
+
+/* `sql` must be a string that lasts: its statement is kept. Each letter of `types` binds one argument:
+ * t a string or NULL, i an int64_t, d a double, h a hash, b a pointer and a size_t. Nothing is copied. */
+ktune_status sql_query(store *db, sqlite3_stmt **rows, const char *sql, const char *types, ...);
+/* Moves to the next row. False at the end, on failure, and when `status` is a failure already. */
+bool sql_next(store *db, sqlite3_stmt *rows, ktune_status *status);
+/* Runs a statement to its end. `result`, unless NULL, takes the first column of its first row, or 0. */
+ktune_status sql_run(store *db, int64_t *result, const char *sql, const char *types, ...);
+ktune_status sql_script(store *db, const char *sql);
+ktune_status sql_fail(const store *db);
+
+/* Valid until the next row; "" for NULL. */
+const char *sql_text(sqlite3_stmt *rows, int column);
+
+/* Creates or migrates the tables, within a write transaction; or checks that they can be read as they are. */
+ktune_status schema_upgrade(store *db);
+ktune_status schema_check(store *db, bool *is_new);
+/* Rewrites a study's row of the ranked table from its facts. */
+ktune_status ranking_update(store *db, int64_t study);
+
+#endif

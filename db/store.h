@@ -1,0 +1,48 @@
+/* The SQLite store. A handle is for one thread, and must not cross a fork.
+ * The file uses a rollback journal and not WAL, so that reading it needs no side file and no write access. */
+#ifndef DB_STORE_H
+#define DB_STORE_H
+
+#include "base/text.h"
+#include "db/facts.h"
+
+typedef struct store store;
+
+typedef enum store_mode {
+    STORE_READ, /* waits briefly for locks; KTUNE_NOT_FOUND for a missing or empty file */
+    STORE_WRITE /* creates the file, and its folder */
+} store_mode;
+
+/* `given`, else KTUNE_DB, else the XDG data folder's. KTUNE_NOT_FOUND when nothing names a place. */
+ktune_status store_choose_path(const char *given, text *path);
+/* A file that is foreign, damaged or newer is refused, and left as it is. */
+ktune_status store_open(const char *path, store_mode mode, store **result);
+void store_close(store *db);
+
+/* Each store_add is a transaction of its own, unless it stands between these two. They nest.
+ * store_end commits if `outcome` is KTUNE_OK, rolls back if not, and returns how that went. */
+ktune_status store_begin(store *db, store_mode mode);
+ktune_status store_end(store *db, ktune_status outcome);
+
+/* Adding a fact that is there already, or that a tombstone withdraws, does nothing. `added` may be NULL. */
+ktune_status store_add_measurement(store *db, const study_key *key, const measurement *fact, bool *added);
+/* A generation of 0 becomes the highest seen plus one. */
+ktune_status store_add_round(store *db, const study_key *key, const final_round *fact);
+/* Records that a sweep ran to its end over the measurements now present, unless that is known. */
+ktune_status store_add_completion(store *db, const study_key *key, const stamp *made);
+/* `rates` is a list of pairs. */
+ktune_status store_add_calibration(store *db, const device_key *device, const stamp *made, const char *rates);
+ktune_status store_add_tombstone(store *db, const tombstone *fact);
+
+/* A study's number in this file, or 0 if it has none. */
+ktune_status store_find_study(store *db, const study_key *key, int64_t *study);
+/* The fact lasts until the visitor returns. They come in the order of their arrival. */
+typedef ktune_status (*measurement_visitor)(void *context, const measurement *fact);
+ktune_status store_each_measurement(store *db, int64_t study, measurement_visitor visit, void *context);
+/* The round with the highest generation and id; no members if there is none. */
+ktune_status store_last_round(store *db, int64_t study, arena *memory, final_round *result);
+/* The newest rates of the device, or NULL. */
+ktune_status store_find_calibration(store *db, const device_key *device, arena *memory, const char **rates);
+ktune_status store_count_measurements(store *db, int64_t *count);
+
+#endif
