@@ -1,0 +1,164 @@
+#include "planner/device/profile/profile.h"
+
+#include <string.h>
+
+#include "base/file.h"
+#include "base/name.h"
+#include "base/number.h"
+#include "planner/device/nvidia.h"
+
+/* Peaks are the vendors' figures at nominal boost, in fp32 without tensor cores. */
+static const struct profile {
+    const char *name, *model;
+    const char *amd_architecture; /* NULL for NVIDIA */
+    int capability, units, clock_mhz, cache_kibibytes, memory_gibibytes, gigabytes_per_second, gflops;
+} profiles[] = {
+    {"t4", "Tesla T4", NULL, 75, 40, 1590, 4096, 16, 320, 8100},
+    {"a100", "NVIDIA A100-SXM4-40GB", NULL, 80, 108, 1410, 40960, 40, 1555, 19500},
+    {"a4000", "NVIDIA RTX A4000", NULL, 86, 48, 1560, 4096, 16, 448, 19200},
+    {"rtx3090", "NVIDIA GeForce RTX 3090", NULL, 86, 82, 1695, 6144, 24, 936, 35600},
+    {"rtx4090", "NVIDIA GeForce RTX 4090", NULL, 89, 128, 2520, 73728, 24, 1008, 82600},
+    {"l40s", "NVIDIA L40S", NULL, 89, 142, 2520, 98304, 48, 864, 91600},
+    {"h100", "NVIDIA H100 80GB HBM3", NULL, 90, 132, 1980, 51200, 80, 3350, 66900},
+    {"h200", "NVIDIA H200", NULL, 90, 132, 1980, 61440, 140, 4800, 66900},
+    {"b200", "NVIDIA B200", NULL, 100, 148, 1965, 129536, 180, 8000, 74500},
+    {"mi250x", "AMD Instinct MI250X", "gfx90a", 0, 110, 1700, 8192, 64, 1638, 23900},
+    {"w6600", "AMD Radeon PRO W6600", "gfx1032", 0, 28, 2900, 32768, 8, 224, 10400},
+};
+
+const char *profile_name(size_t index)
+{
+    return index < COUNT_OF(profiles) ? profiles[index].name : NULL;
+}
+
+static void describe_amd(const char *architecture, target *result)
+{
+    bool wave64 = name_starts_with(architecture, "gfx9");
+    *result = (target){.backend = "opencl",
+                       .vendor = "AMD",
+                       .has_double = true,
+                       .warp_size = wave64 ? 64 : 32,
+                       .vector_width = 1,
+                       .max_threads = 1024,
+                       .max_block = {1024, 1024, 1024},
+                       .max_grid = {INT32_MAX, INT32_MAX, INT32_MAX},
+                       .shared_bytes = 65536,
+                       .static_shared_bytes = 65536,
+                       .constant_bytes = 65536,
+                       .max_registers = 256,
+                       .threads_per_unit = wave64 ? 2048 : 1024,
+                       .shared_per_unit = 65536,
+                       .registers_per_unit = wave64 ? 131072 : 65536,
+                       .register_granularity = 512,
+                       .register_partitions = wave64 ? 4 : 2,
+                       .buffer_alignment = 256};
+    target_set_text(result->arch, architecture);
+}
+
+static void describe(const struct profile *entry, target *result)
+{
+    *result = (target){.backend = "cuda"};
+    if (entry->amd_architecture)
+        describe_amd(entry->amd_architecture, result);
+    else
+        nvidia_describe_architecture(entry->capability, result);
+    target_set_text(result->name, entry->model);
+    result->compute_units = entry->units;
+    result->clock_mhz = entry->clock_mhz;
+    result->cache_bytes = (int64_t)entry->cache_kibibytes << 10;
+    result->memory_bytes = result->max_buffer_bytes = (int64_t)entry->memory_gibibytes << 30;
+    result->peak_gigabytes_per_second = entry->gigabytes_per_second;
+    result->peak_gflops = entry->gflops;
+}
+
+void profile_write(const target *facts, json_writer *writer)
+{
+    for (size_t i = 0; i < TARGET_PROPERTY_COUNT; i++) {
+        value item = target_get(facts, i);
+        if (item.kind == VALUE_STRING)
+            json_write_string(writer, target_properties[i].name, item.string);
+        else if (item.kind == VALUE_BOOLEAN)
+            json_write_boolean(writer, target_properties[i].name, item.integer);
+        else
+            json_write_integer(writer, target_properties[i].name, item.integer);
+    }
+}
+
+static ktune_status read_property(const json_document *document, const cJSON *node, size_t property,
+                                  target *result)
+{
+    /* Bounded, so that products of a few properties cannot overflow. */
+    int64_t most = name_ends_with(target_properties[property].name, "_bytes") ? (int64_t)1 << 50 : INT32_MAX;
+    value item = {.kind = target_properties[property].kind};
+    if (item.kind == VALUE_STRING && cJSON_IsString(node))
+        item.string = node->valuestring;
+    else if (item.kind == VALUE_BOOLEAN && cJSON_IsBool(node))
+        item.integer = cJSON_IsTrue(node) != 0;
+    else if (item.kind != VALUE_INTEGER || !json_integer(document, node, &item.integer) || item.integer < 0 ||
+             item.integer > most)
+        return JSON_FAIL(document, node, "expected %s",
+                         item.kind == VALUE_STRING    ? "a string"
+                         : item.kind == VALUE_BOOLEAN ? "true or false"
+                                                      : "a whole number in the range of real devices");
+    target_set(result, property, item);
+    return KTUNE_OK;
+}
+
+ktune_status profile_read(const json_document *document, const cJSON *object, target *result)
+{
+    const char *keys[TARGET_PROPERTY_COUNT + 2] = {"id"};
+    for (size_t i = 0; i < TARGET_PROPERTY_COUNT; i++)
+        keys[i + 1] = target_properties[i].name;
+    TRY(json_check_keys(document, object, keys));
+    *result = (target){.vector_width = 1, .buffer_alignment = 256};
+    for (size_t i = 0; i < TARGET_PROPERTY_COUNT; i++)
+        if (json_member(object, target_properties[i].name))
+            TRY(read_property(document, json_member(object, target_properties[i].name), i, result));
+    if (!*result->backend || !result->max_threads || !result->warp_size || !result->compute_units ||
+        !result->vector_width)
+        return JSON_FAIL(
+            document, object,
+            "a profile needs backend, and max_threads, warp_size, compute_units and vector_width above 0");
+    return KTUNE_OK;
+}
+
+static ktune_status read_file(const char *path, int64_t index, text *content, json_document *document,
+                              target *result)
+{
+    TRY(file_read(path, JSON_MAX_BYTES, content));
+    if (file_normalise_text(content))
+        return FAIL_AT(KTUNE_INVALID_INPUT, "%s: ", path);
+    TRY(json_parse(document, path, text_string(content)));
+    const cJSON *devices = json_member(document->root, "devices");
+    if (!devices)
+        return profile_read(document, document->root, result);
+    JSON_EACH (item, devices)
+        if (index-- == 0)
+            return profile_read(document, item, result);
+    return JSON_FAIL(document, devices, "there is no such device: the list has %zu, counted from 0",
+                     json_count(devices));
+}
+
+ktune_status profile_open(const char *name, target *result)
+{
+    const char *names[COUNT_OF(profiles) + 1] = {0}, *mark = strrchr(name, '#');
+    for (size_t i = 0; i < COUNT_OF(profiles); i++)
+        names[i] = profiles[i].name;
+    int known = 0;
+    ktune_status status = name_choose(name, names, "profile", KTUNE_NOT_FOUND, &known);
+    if (!status)
+        describe(&profiles[known], result);
+    if (!status || (!strpbrk(name, "./#") && !file_exists(name)))
+        return status;
+
+    int64_t index = 0;
+    bool numbered = mark && !file_exists(name) && number_parse_integer(mark + 1, &index);
+    text path = {0}, content = {0};
+    json_document document = {0};
+    text_append(&path, name, numbered ? (size_t)(mark - name) : strlen(name));
+    status = path.failed ? FAIL_MEMORY() : read_file(path.data, index, &content, &document, result);
+    json_free(&document);
+    text_free(&content);
+    text_free(&path);
+    return status;
+}

@@ -1,0 +1,16 @@
+/* The constraints that a device adds to every template, as expression trees like the template's own. */
+#ifndef PLANNER_LIMITS_H
+#define PLANNER_LIMITS_H
+
+#include "planner/kernel.h"
+
+/* Scratch buffers lie in the workspace at multiples of this, or of the device's alignment if that is larger.
+ */
+enum { WORKSPACE_ALIGNMENT = 256 };
+
+ktune_status limits_add_firm(kernel *bound, constraint_list *list);
+ktune_status limits_add_estimated(kernel *bound, constraint_list *list);
+/* Gives restrictions the name `workspace_bytes`. */
+ktune_status limits_name_workspace(kernel *bound);
+
+#endif

@@ -1,0 +1,16 @@
+/* How many blocks one compute unit holds at a time. Exact for NVIDIA. */
+#ifndef PLANNER_MODEL_OCCUPANCY_H
+#define PLANNER_MODEL_OCCUPANCY_H
+
+#include "kernels/target.h"
+
+typedef struct occupancy {
+    int64_t blocks;         /* 0 if a block cannot run at all */
+    double fraction;        /* of the unit's warps */
+    const char *limited_by; /* "threads", "blocks", "registers", "shared memory", or on a CPU "cores" */
+} occupancy;
+
+/* `registers` is per thread, and `shared_bytes` static plus dynamic; either may be 0. */
+occupancy occupancy_of(const target *device, int64_t threads, int64_t registers, int64_t shared_bytes);
+
+#endif
