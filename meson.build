@@ -36,6 +36,37 @@ core = static_library('ktune_core', library_sources,
   include_directories: project_include, dependencies: libraries, gnu_symbol_visibility: 'hidden', pic: true)
 core_dep = declare_dependency(link_with: core, include_directories: project_include, dependencies: libraries)
 
+libktune = both_libraries('ktune',
+  objects: core.extract_all_objects(recursive: false), dependencies: libraries,
+  version: meson.project_version(), soversion: 0, install: true)
+install_headers('include/ktune.h')
+ktune_dep = declare_dependency(link_with: libktune.get_shared_lib(), include_directories: public_include)
+meson.override_dependency('ktune', ktune_dep)
+
+import('pkgconfig').generate(libktune.get_shared_lib(),
+  name: 'ktune', description: 'The best launch configuration of a GPU kernel, per device and size',
+  requires_private: ['z3', 'sqlite3', 'libcjson', 'zlib'], libraries_private: ['-lm', '-ldl', '-pthread'])
+
+cmake_folder = get_option('libdir') / 'cmake' / 'ktune'
+up_to_prefix = '../..'
+foreach part : get_option('libdir').split('/')
+  up_to_prefix += '/..'
+endforeach
+configure_file(input: 'packaging/ktune-config.cmake.in', output: 'ktune-config.cmake', install_dir: cmake_folder,
+  configuration: {
+    'LIBRARY': 'libktune.so.' + meson.project_version(),
+    'INCLUDE': up_to_prefix / get_option('includedir')})
+configure_file(input: 'packaging/ktune-config-version.cmake.in', output: 'ktune-config-version.cmake',
+  install_dir: cmake_folder, configuration: {'VERSION': meson.project_version()})
+
+tuner_sources = []
+command_sources = []
+subdir('tuner')
+subdir('cli')
+tuner_dep = declare_dependency(link_with: static_library('ktune_tuner', tuner_sources, dependencies: core_dep),
+  dependencies: core_dep)
+ktune = executable('ktune', command_sources, dependencies: tuner_dep, install: true)
+
 if get_option('tests') and not meson.is_subproject()
   subdir('tests')
 endif

@@ -111,6 +111,13 @@ char *file_beside(arena *memory, const char *neighbour, const char *path)
     return arena_format(memory, "%.*s%s", folder, neighbour, path);
 }
 
+char *file_absolute(arena *memory, const char *path)
+{
+    char folder[4096];
+    bool relative = path[0] != '/' && getcwd(folder, sizeof folder);
+    return relative ? arena_format(memory, "%s/%s", folder, path) : arena_string(memory, path);
+}
+
 bool file_user_path(const char *variable, const char *fallback, const char *name, text *out)
 {
     const char *folder = getenv(variable), *home = getenv("HOME");

@@ -15,6 +15,8 @@ ktune_status file_make_parents(const char *path);
 const char *file_base_name(const char *path);
 /* `path` as seen from the folder of the file `neighbour`. */
 char *file_beside(arena *memory, const char *neighbour, const char *path);
+/* `path` as seen from any folder. */
+char *file_absolute(arena *memory, const char *path);
 /* Appends $variable/ktune/name, or $HOME/fallback/ktune/name. False when neither is set. */
 bool file_user_path(const char *variable, const char *fallback, const char *name, text *out);
 

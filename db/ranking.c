@@ -195,12 +195,13 @@ static ktune_status write_row(packer *state, int64_t study)
     int64_t position = state->series * ((int64_t)1 << 32) + study;
     TRY(ranking_each(db, study, pack_leader, state));
     TRY(sql_run(db, NULL, "DELETE FROM ranking WHERE position = ?", "i", position));
+    bool partial = false;
+    TRY(store_is_partial(db, study, &partial));
     return sql_run(
         db, NULL,
-        "INSERT INTO ranking SELECT ?1, (SELECT sizes FROM study WHERE study = ?2),"
-        " count(*) > (SELECT coalesce(max(measurements), 0) FROM completion WHERE study = ?2),"
-        " max(date), sum(status = 0), sum(status != 0), ?3 FROM measurement WHERE study = ?2 GROUP BY study",
-        "iib", position, study, text_string(&state->packed), state->packed.length);
+        "INSERT INTO ranking SELECT ?1, (SELECT sizes FROM study WHERE study = ?2), ?3, max(date), "
+        "sum(status = 0), sum(status != 0), ?4 FROM measurement WHERE study = ?2 GROUP BY study",
+        "iiib", position, study, (int64_t)partial, text_string(&state->packed), state->packed.length);
 }
 
 ktune_status ranking_update(store *db, int64_t study)

@@ -134,14 +134,26 @@ ktune_status store_add_round(store *db, const study_key *key, const final_round 
     return status;
 }
 
+ktune_status store_is_partial(store *db, int64_t study, bool *partial)
+{
+    int64_t answer = 0;
+    TRY(sql_run(db, &answer,
+                "SELECT count(*) > (SELECT coalesce(max(measurements), 0) FROM completion WHERE study = ?1) "
+                "FROM measurement WHERE study = ?1",
+                "i", study));
+    *partial = answer != 0;
+    return KTUNE_OK;
+}
+
 static ktune_status insert_completion(store *db, const study_key *key, const stamp *made)
 {
-    int64_t study = 0, present = 0, completed = 0;
+    int64_t study = 0, present = 0;
+    bool partial = false;
     TRY(store_find_study(db, key, &study));
-    TRY(sql_run(db, &present, "SELECT count(*) FROM measurement WHERE study = ?", "i", study));
-    TRY(sql_run(db, &completed, "SELECT max(measurements) FROM completion WHERE study = ?", "i", study));
-    if (present <= completed)
+    TRY(store_is_partial(db, study, &partial));
+    if (!partial)
         return KTUNE_OK;
+    TRY(sql_run(db, &present, "SELECT count(*) FROM measurement WHERE study = ?", "i", study));
     TRY(touch_study(db, key, &study));
     return sql_run(db, NULL,
                    "INSERT INTO completion (" STAMP_COLUMNS

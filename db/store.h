@@ -41,6 +41,8 @@ typedef ktune_status (*measurement_visitor)(void *context, const measurement *fa
 ktune_status store_each_measurement(store *db, int64_t study, measurement_visitor visit, void *context);
 /* The round with the highest generation and id; no members if there is none. */
 ktune_status store_last_round(store *db, int64_t study, arena *memory, final_round *result);
+/* Whether the study has measurements that no finished sweep has seen. */
+ktune_status store_is_partial(store *db, int64_t study, bool *partial);
 /* The newest rates of the device, or NULL. */
 ktune_status store_find_calibration(store *db, const device_key *device, arena *memory, const char **rates);
 ktune_status store_count_measurements(store *db, int64_t *count);

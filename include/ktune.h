@@ -140,7 +140,7 @@ KTUNE_API const char *ktune_device_name(const ktune_device *device); /* the mode
 /* `name` is a built-in's name or a template's path. `settings` is NULL, or "name=value" strings and then
  * NULL. Reads the template, its sources and the database; compiles nothing. */
 KTUNE_API ktune_status ktune_kernel_open(ktune_device *device, const char *name, const char *const *settings,
-                                         ktune_kernel **kernel);
+                                         ktune_kernel **handle);
 
 typedef struct ktune_file {
     const char *name; /* as the template or an #include spells it */
@@ -150,7 +150,7 @@ typedef struct ktune_file {
 /* The same from memory: the template is files[0], and no other file than these is read. They are copied. */
 KTUNE_API ktune_status ktune_kernel_open_memory(ktune_device *device, const ktune_file *files,
                                                 size_t file_count, const char *const *settings,
-                                                ktune_kernel **kernel);
+                                                ktune_kernel **handle);
 
 /* Zero the struct, set `struct_size`, and then what is to differ from the kernel that it is made from. */
 typedef struct ktune_view {
@@ -163,23 +163,23 @@ typedef struct ktune_view {
 } ktune_view;
 
 /* A view is a kernel like any other, and shares what has been prepared. It reads the database anew. */
-KTUNE_API ktune_status ktune_kernel_view(ktune_kernel *kernel, const ktune_view *options,
+KTUNE_API ktune_status ktune_kernel_view(ktune_kernel *handle, const ktune_view *options,
                                          ktune_kernel **view);
 /* A view with only `where` set. */
-KTUNE_API ktune_status ktune_kernel_restrict(ktune_kernel *kernel, const char *where, ktune_kernel **view);
+KTUNE_API ktune_status ktune_kernel_restrict(ktune_kernel *handle, const char *where, ktune_kernel **view);
 /* Its views stay open. Accepts NULL. */
-KTUNE_API void ktune_kernel_close(ktune_kernel *kernel);
+KTUNE_API void ktune_kernel_close(ktune_kernel *handle);
 
 /* Names, in the template's order; NULL past the last. The arguments are those that ktune_launch takes. */
-KTUNE_API const char *ktune_kernel_size_name(const ktune_kernel *kernel, size_t index);
-KTUNE_API const char *ktune_kernel_parameter_name(const ktune_kernel *kernel, size_t index);
-KTUNE_API const char *ktune_kernel_argument_name(const ktune_kernel *kernel, size_t index);
+KTUNE_API const char *ktune_kernel_size_name(const ktune_kernel *handle, size_t index);
+KTUNE_API const char *ktune_kernel_parameter_name(const ktune_kernel *handle, size_t index);
+KTUNE_API const char *ktune_kernel_argument_name(const ktune_kernel *handle, size_t index);
 
 /* ---- Plans ---- */
 
 /* The best known configuration for these sizes, in the template's order; trailing ones may be left out. It
  * never compiles, launches, or touches a file. Asked again, it takes no lock and allocates nothing. */
-KTUNE_API ktune_status ktune_best(ktune_kernel *kernel, const int64_t *sizes, size_t size_count,
+KTUNE_API ktune_status ktune_best(ktune_kernel *handle, const int64_t *sizes, size_t size_count,
                                   ktune_plan *plan);
 /* The candidate after `plan`, for when that fails to build. The two may be the same variable. */
 KTUNE_API ktune_status ktune_next(const ktune_plan *plan, ktune_plan *next);
@@ -198,7 +198,7 @@ KTUNE_API ktune_status ktune_plan_buffer_bytes(const ktune_plan *plan, const cha
 KTUNE_API ktune_status ktune_prepare(const ktune_plan *plan, void *queue);
 /* Prepares the plan of every size from `first` to `last`, each in steps of `step` (NULL for 1). They may span
  * 2^24 sizes at most. Sizes without a valid configuration are passed over. */
-KTUNE_API ktune_status ktune_prepare_range(ktune_kernel *kernel, const int64_t *first, const int64_t *last,
+KTUNE_API ktune_status ktune_prepare_range(ktune_kernel *handle, const int64_t *first, const int64_t *last,
                                            const int64_t *step, size_t size_count, void *queue);
 /* Enqueues every stage and does not wait, so it is safe in graph capture. `arguments` holds, in the
  * template's order, the address of each buffer's handle (cl_mem, CUdeviceptr or device pointer) and of each

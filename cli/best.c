@@ -1,0 +1,87 @@
+#include "base/number.h"
+#include "cli/commands.h"
+#include "cli/output.h"
+#include "cli/subject.h"
+#include "planner/lookup/ladder.h"
+
+static void write_answer(const instance *at, const answer *given, const ktune_plan *plan, const char *why,
+                         json_writer *json)
+{
+    json_open_object(json, NULL);
+    write_subject(json, at);
+    write_config(json, "config", at->bound, given->chosen.config);
+    json_write_string(json, "origin", ktune_origin_name(given->origin));
+    json_write_boolean(json, "partial", given->from_shelf && given->from_shelf->row->partial);
+    if (given->origin == KTUNE_ORIGIN_EXACT)
+        json_write_real(json, "time_ms", given->chosen.time_ms);
+    json_write_integer(json, "workspace_bytes", (int64_t)plan->workspace_bytes);
+    json_open_list(json, "stages");
+    for (uint32_t i = 0; i < plan->stage_count; i++) {
+        json_open_object(json, NULL);
+        write_stage(json, at->bound, &plan->stages[i]);
+        json_close_object(json);
+    }
+    json_close_list(json);
+    if (why)
+        json_write_string(json, "why", why);
+    json_close_object(json);
+}
+
+static void describe_answer(const instance *at, const answer *given, const ktune_plan *plan, const char *why,
+                            text *out)
+{
+    describe_subject(at, out);
+    text_add(out, "\n  ");
+    problem_print(&at->firm, given->chosen.config, out);
+    text_format(out, "\n  origin: %s", ktune_origin_name(given->origin));
+    if (given->origin == KTUNE_ORIGIN_EXACT)
+        text_format(out, ", measured at %s", number_duration(given->chosen.time_ms).text);
+    if (given->from_shelf && given->from_shelf->row->partial)
+        text_add(out, " (its sweep was cut short)");
+    for (uint32_t i = 0; i < plan->stage_count; i++) {
+        text_add(out, "\n  ");
+        describe_stage(at->bound, &plan->stages[i], out);
+    }
+    if (plan->workspace_bytes)
+        text_format(out, "\n  workspace: %s bytes", number_grouped((double)plan->workspace_bytes).text);
+    if (why)
+        text_format(out, "\nwhy: %s", why);
+}
+
+static ktune_status look_up(ladder *steps, instance *at, const options *given)
+{
+    answer found;
+    ktune_plan plan;
+    TRY(ladder_answer(steps, at, 0, &found));
+    TRY(instance_plan(at, &plan));
+    text why = {0};
+    json_writer result = {0};
+    if (given->counts[FLAG_WHY])
+        ladder_explain(steps, at, &found, &why);
+    if (given->counts[FLAG_JSON])
+        write_answer(at, &found, &plan, why.data, &result);
+    else
+        describe_answer(at, &found, &plan, why.data, &result.out);
+    text_free(&why);
+    return output_json(&result);
+}
+
+static ktune_status run(subject *opened, options *given)
+{
+    audience of = {opened->bound, opened->constraints, option_text(given, FLAG_TAG),
+                   given->counts[FLAG_COLD_CACHE] > 0};
+    ladder steps;
+    if (!opened->database.data)
+        log_write(&terminal_log, KTUNE_LOG_WARNING,
+                  "there is no place for the database: set KTUNE_DB, XDG_DATA_HOME or HOME");
+    ktune_status status = ladder_load_or_warn(&steps, &of, opened->database.data, &terminal_log);
+    if (!status)
+        status = look_up(&steps, &opened->at, given);
+    ladder_free(&steps);
+    return status;
+}
+
+ktune_status command_best(options *given)
+{
+    return subject_run(given, run);
+}

@@ -1,0 +1,17 @@
+/* The commands, one file each. A failure's message is printed by main, which also chooses the exit status:
+ * 2 for KTUNE_INVALID_ARGUMENT, KTUNE_INVALID_INPUT and KTUNE_NOT_FOUND, 130 for an interrupt, and else 1.
+ * A command that has already printed its "no" fails with an empty message. */
+#ifndef CLI_COMMANDS_H
+#define CLI_COMMANDS_H
+
+#include "cli/options.h"
+
+ktune_status command_best(options *given);
+ktune_status command_db_import(options *given);
+ktune_status command_db_list(options *given);
+ktune_status command_devices(options *given);
+ktune_status command_kernels(options *given);
+ktune_status command_space(options *given);
+ktune_status command_tune(options *given);
+
+#endif

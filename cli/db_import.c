@@ -1,0 +1,56 @@
+#include "cli/commands.h"
+#include "cli/output.h"
+#include "cli/subject.h"
+#include "tuner/import/import.h"
+#include "tuner/sweep/sweep.h"
+
+static ktune_status print_summary(const subject *opened, const import_summary *summary, bool as_json)
+{
+    json_writer result = {0};
+    if (as_json) {
+        json_open_object(&result, NULL);
+        write_subject(&result, &opened->at);
+        json_write_integer(&result, "results", (int64_t)summary->results);
+        json_write_integer(&result, "added", (int64_t)summary->added);
+        json_close_object(&result);
+    } else {
+        describe_subject(&opened->at, &result.out);
+        text_format(&result.out, ": %zu results, of which %zu are new", summary->results, summary->added);
+    }
+    return output_json(&result);
+}
+
+static ktune_status run(subject *opened, options *given)
+{
+    series_key series;
+    import_summary summary;
+    store *db = NULL;
+    if (opened->problems.count > 1 || given->counts[FLAG_DEVICE] > 1)
+        return FAIL(KTUNE_INVALID_ARGUMENT, "a file holds the results of one device at one size");
+    TRY(opened->database.data ? KTUNE_OK : store_choose_path(NULL, &opened->database));
+    TRY(tuner_series(opened->bound, option_text(given, FLAG_TAG), given->counts[FLAG_COLD_CACHE] > 0,
+                     &given->memory, &series));
+    TRY(store_open(opened->database.data, STORE_WRITE, &db));
+    ktune_status status = import_recording(db, &opened->at, opened->problems.items[0].given, &series,
+                                           given->operand, &terminal_log, &summary);
+    store_close(db);
+    return status ? status : print_summary(opened, &summary, given->counts[FLAG_JSON] > 0);
+}
+
+ktune_status command_db_import(options *given)
+{
+    if (!given->counts[FLAG_TEMPLATE])
+        return FAIL(KTUNE_INVALID_ARGUMENT,
+                    "`ktune db import` needs --template T, to know the kernel and its parameters");
+    const char *device_name = given->counts[FLAG_DEVICE]
+                                  ? option_text(given, FLAG_DEVICE)
+                                  : arena_format(&given->memory, "replay:%s", given->operand);
+    if (!device_name)
+        return KTUNE_NO_MEMORY;
+    subject opened;
+    ktune_status status = subject_open_on(&opened, given, option_text(given, FLAG_TEMPLATE), device_name);
+    if (!status)
+        status = run(&opened, given);
+    subject_close(&opened);
+    return status;
+}

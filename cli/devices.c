@@ -1,0 +1,78 @@
+#include "cli/commands.h"
+#include "cli/output.h"
+#include "planner/device/profile/profile.h"
+
+typedef struct listing {
+    json_writer json, missing;
+    text lines;
+} listing;
+
+static void add_device(listing *out, const char *id, const target *facts)
+{
+    json_open_object(&out->json, NULL);
+    json_write_string(&out->json, "id", id);
+    profile_write(facts, &out->json);
+    json_close_object(&out->json);
+    text_format(&out->lines, "%-16s %s (%s, %lld units, %lld threads and %lld KiB shared per block)\n", id,
+                facts->name, facts->arch, (long long)facts->compute_units, (long long)facts->max_threads,
+                (long long)facts->shared_bytes / 1024);
+}
+
+static void add_missing(listing *out, const char *what)
+{
+    json_write_string(&out->missing, what, error_message());
+    text_format(&out->lines, "%-16s not available: %s\n", what, error_message());
+}
+
+static void list_backend(listing *out, const backend *driver)
+{
+    int count = 0;
+    char id[64];
+    if (driver->count(&count))
+        add_missing(out, driver->name);
+    for (int index = 0; index < count; index++) {
+        target facts;
+        snprintf(id, sizeof id, "%s:%d", driver->name, index);
+        if (driver->describe(index, &facts))
+            add_missing(out, id);
+        else
+            add_device(out, id, &facts);
+    }
+    text version = {0};
+    snprintf(id, sizeof id, "%s compiler", driver->name);
+    if (driver->compiler(&version))
+        add_missing(out, id);
+    else if (version.length)
+        text_format(&out->lines, "%-16s %s\n", id, version.data);
+    text_free(&version);
+}
+
+ktune_status command_devices(options *given)
+{
+    listing out = {0};
+    json_open_object(&out.json, NULL);
+    json_open_list(&out.json, "devices");
+    for (size_t i = 0; backends[i]; i++)
+        list_backend(&out, backends[i]);
+    json_close_list(&out.json);
+    json_open_object(&out.json, "missing");
+    text_add(&out.json.out, text_string(&out.missing.out));
+    json_close_object(&out.json);
+
+    text_add(&out.lines, "\n");
+    json_open_list(&out.json, "profiles");
+    for (size_t i = 0; profile_name(i); i++) {
+        char id[64];
+        target facts;
+        snprintf(id, sizeof id, "profile:%s", profile_name(i));
+        if (profile_open(profile_name(i), &facts) == KTUNE_OK)
+            add_device(&out, id, &facts);
+    }
+    json_close_list(&out.json);
+    json_close_object(&out.json);
+    ktune_status status = given->counts[FLAG_JSON] ? output_json(&out.json) : output_text(&out.lines, stdout);
+    text_free(&out.json.out);
+    text_free(&out.missing.out);
+    text_free(&out.lines);
+    return status;
+}

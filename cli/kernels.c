@@ -1,0 +1,47 @@
+#include "cli/commands.h"
+#include "cli/output.h"
+
+static void describe(const template *source, json_writer *json, text *lines)
+{
+    text sizes = {0};
+    json_open_object(json, NULL);
+    json_write_string(json, "name", source->name);
+    json_write_string(json, "description", source->description);
+    json_open_list(json, "problem");
+    for (uint32_t i = 0; i < source->size_count; i++) {
+        json_write_string(json, NULL, source->sizes[i].name);
+        text_join(&sizes, ", ", source->sizes[i].name);
+    }
+    json_close_list(json);
+    json_open_list(json, "parameters");
+    for (uint32_t i = 0; i < source->parameter_count; i++)
+        json_write_string(json, NULL, source->parameters[i].name);
+    json_close_list(json);
+    json_close_object(json);
+    text_format(lines, "%s(%s)\n    %s\n", source->name, text_string(&sizes),
+                source->description ? source->description : "");
+    text_free(&sizes);
+}
+
+ktune_status command_kernels(options *given)
+{
+    json_writer json = {0};
+    text lines = {0};
+    ktune_status status = KTUNE_OK;
+    json_open_object(&json, NULL);
+    json_open_list(&json, "kernels");
+    const char *name = NULL;
+    for (size_t i = 0; !status && (name = template_builtin(i, &given->memory)); i++) {
+        template *source = NULL;
+        if (!(status = template_load(name, NULL, &source)))
+            describe(source, &json, &lines);
+        template_free(source);
+    }
+    json_close_list(&json);
+    json_close_object(&json);
+    if (!status)
+        status = given->counts[FLAG_JSON] ? output_json(&json) : output_text(&lines, stdout);
+    text_free(&json.out);
+    text_free(&lines);
+    return status;
+}

@@ -1,0 +1,114 @@
+#include <string.h>
+
+#include "cli/commands.h"
+#include "tuner/measure/worker.h"
+
+#define TUNING_FLAGS                                                                                         \
+    (FLAG(STRATEGY) | FLAG(MAX_EVALS) | FLAG(TIME) | FLAG(TIMEOUT) | FLAG(COMPILE_TIMEOUT) | FLAG(JOBS) |    \
+     FLAG(RETRY) | FLAG(COLD_CACHE) | FLAG(MISSES))
+
+/* clang-format off */
+static const struct command {
+    const char *name;
+    const char *operand; /* NULL for none; in brackets if it may be left out */
+    ktune_status (*run)(options *given);
+    uint64_t flags;
+    const char *summary, *example;
+} commands[] = {
+    {"devices", NULL, command_devices, FLAG(JSON),
+     "list the devices and profiles, and why a backend is missing", "devices --json > node.json"},
+    {"kernels", NULL, command_kernels, FLAG(JSON), "list the built-in templates", "kernels"},
+    {"space", "TEMPLATE", command_space, SHARED_FLAGS | FLAG(ENGINE) | FLAG(LIST) | FLAG(SAMPLE),
+     "count, list or sample the valid configurations", "space gemm --device profile:h100 --sample 5"},
+    {"tune", "[TEMPLATE]", command_tune, SHARED_FLAGS | FLAG(ENGINE) | TUNING_FLAGS,
+     "measure configurations, and store the winner", "tune dot --problem n=2**10..2**24:x4 --time 30s"},
+    {"best", "TEMPLATE", command_best, SHARED_FLAGS | FLAG(COLD_CACHE) | FLAG(WHY),
+     "show what the library would answer", "best gemm --problem m=700,n=700,k=700 --why"},
+    {"db list", NULL, command_db_list, FLAG(DB) | FLAG(JSON), "list the stored winners", "db list"},
+    {"db import", "FILE", command_db_import, (SHARED_FLAGS & ~FLAG(WHERE)) | FLAG(TEMPLATE) | FLAG(COLD_CACHE),
+     "store a T4 file or a Kernel Tuner cache as measurements", "db import A100.json.gz --template conv.json"},
+};
+/* clang-format on */
+
+static void print_overview(FILE *out)
+{
+    fputs("usage: ktune COMMAND [FLAGS]\n\n", out);
+    for (size_t i = 0; i < COUNT_OF(commands); i++)
+        fprintf(out, "  %-11s %s\n", commands[i].name, commands[i].summary);
+    fputs("\nA TEMPLATE is a built-in's name, a template file or a T1 file. `ktune COMMAND --help` lists its "
+          "flags.\n",
+          out);
+}
+
+static void print_help(const struct command *chosen)
+{
+    printf("usage: ktune %s %s%s[FLAGS]\n\n%s\n\n", chosen->name, chosen->operand ? chosen->operand : "",
+           chosen->operand ? " " : "", chosen->summary);
+    options_print_help(chosen->flags, stdout);
+    printf("\nexample: ktune %s\n", chosen->example);
+}
+
+/* `words` takes how many of the arguments name it. */
+static ktune_status find_command(int count, char *const *arguments, const struct command **found, int *words)
+{
+    const char *names[COUNT_OF(commands) + 1] = {0};
+    char typed[128];
+    int index = 0;
+    for (size_t i = 0; i < COUNT_OF(commands); i++)
+        names[i] = commands[i].name;
+    *words = count > 1 && strcmp(arguments[0], "db") == 0 ? 2 : 1;
+    snprintf(typed, sizeof typed, "%.60s%s%.60s", arguments[0], *words == 2 ? " " : "",
+             *words == 2 ? arguments[1] : "");
+    TRY(name_choose(typed, names, "command", KTUNE_INVALID_ARGUMENT, &index));
+    *found = &commands[index];
+    return KTUNE_OK;
+}
+
+static ktune_status run(int count, char *const *arguments, options *given)
+{
+    const struct command *chosen = NULL;
+    int words = 0;
+    bool help = strcmp(arguments[0], "help") == 0 || strcmp(arguments[0], "--help") == 0 ||
+                strcmp(arguments[0], "-h") == 0;
+    if (strcmp(arguments[0], "--version") == 0) {
+        puts("ktune " KTUNE_VERSION);
+        return KTUNE_OK;
+    }
+    if ((help && count == 1) ||
+        (count == 2 && strcmp(arguments[0], "db") == 0 && strcmp(arguments[1], "--help") == 0)) {
+        print_overview(stdout);
+        return KTUNE_OK;
+    }
+    TRY(find_command(count - help, arguments + help, &chosen, &words));
+    TRY(options_parse(given, chosen->flags, count - help - words, arguments + help + words));
+    if (help || given->counts[FLAG_HELP]) {
+        print_help(chosen);
+        return KTUNE_OK;
+    }
+    if (given->operand && !chosen->operand)
+        return FAIL(KTUNE_INVALID_ARGUMENT, "unexpected argument '%s'", given->operand);
+    if (!given->operand && chosen->operand && *chosen->operand != '[')
+        return FAIL(KTUNE_INVALID_ARGUMENT, "`ktune %s` needs a %s, as in: ktune %s", chosen->name,
+                    chosen->operand, chosen->example);
+    return chosen->run(given);
+}
+
+int main(int count, char **arguments)
+{
+    if (count < 2) {
+        print_overview(stderr);
+        return 2;
+    }
+    if (strcmp(arguments[1], WORKER_COMMAND) == 0)
+        return worker_main();
+    options given = {0};
+    ktune_status status = run(count - 1, arguments + 1, &given);
+    arena_free(&given.memory);
+    if ((fflush(stdout) != 0 || ferror(stdout)) && !status)
+        status = FAIL(KTUNE_IO_FAILED, "cannot write the result");
+    if (status && *error_message())
+        fprintf(stderr, "ktune: %s\n", error_message());
+    if (status == KTUNE_INVALID_ARGUMENT || status == KTUNE_INVALID_INPUT || status == KTUNE_NOT_FOUND)
+        return 2;
+    return status == KTUNE_INTERRUPTED ? 130 : status != KTUNE_OK;
+}

@@ -1,0 +1,15 @@
+command_sources += files(
+  'best.c',
+  'db_import.c',
+  'db_list.c',
+  'devices.c',
+  'kernels.c',
+  'main.c',
+  'options.c',
+  'output.c',
+  'sizes.c',
+  'space.c',
+  'subject.c',
+  'sweep_report.c',
+  'tune.c',
+)

@@ -1,0 +1,182 @@
+#include "cli/options.h"
+
+#include <string.h>
+
+#include "base/number.h"
+
+static const struct flag_description {
+    const char *name;
+    const char *operand; /* NULL for a switch; in brackets if it may be left out */
+    bool repeats;
+    const char *help;
+} flags[FLAG_COUNT] = {
+    [FLAG_DEVICE] = {"--device", "D", true, "cuda:N, opencl:N, profile:NAME, replay:FILE or none"},
+    [FLAG_PROBLEM] = {"--problem", "SIZES", true,
+                      "m=512,n=256; a range is n=2**10..2**24:x4 or :+100; @FILE has one a line"},
+    [FLAG_SET] = {"--set", "NAME=VALUE", true, "a setting of the template"},
+    [FLAG_WHERE] = {"--where", "CONDITION", true, "only configurations that meet it"},
+    [FLAG_TAG] = {"--tag", "NAME", false, "your name for a kind of input"},
+    [FLAG_DB] = {"--db", "FILE", false, "the database; else KTUNE_DB, else in the XDG data folder"},
+    [FLAG_SEED] = {"--seed", "N", false, "of random choices (0)"},
+    [FLAG_JSON] = {"--json", NULL, false, "print the result as JSON"},
+    [FLAG_ENGINE] = {"--engine", "NAME", false, "auto, native or z3"},
+    [FLAG_LIST] = {"--list", NULL, false, "print every valid configuration"},
+    [FLAG_SAMPLE] = {"--sample", "N", false, "print N different ones, at random"},
+    [FLAG_CONFIG] = {"--config", "A=1,B=2", false, "one configuration"},
+    [FLAG_VALUE] = {"--value", "A=1", false, "one value of one parameter"},
+    [FLAG_COMPILE] = {"--compile", NULL, false,
+                      "compile the leading candidates, and plan with their real resource use"},
+    [FLAG_WHY] = {"--why", NULL, false, "name the entry used, and how it differs from an exact match"},
+    [FLAG_STRATEGY] = {"--strategy", "NAME", false, "auto, exhaustive or random"},
+    [FLAG_MAX_EVALS] = {"--max-evals", "N", false,
+                        "stop when N configurations are known, reused ones included"},
+    [FLAG_TIME] = {"--time", "DURATION", false, "the most time to spend, such as 90s or 10m"},
+    [FLAG_TIMEOUT] = {"--timeout", "DURATION", false, "for one run of a kernel (10s)"},
+    [FLAG_COMPILE_TIMEOUT] = {"--compile-timeout", "DURATION", false, "for compiling one (60s)"},
+    [FLAG_JOBS] = {"--jobs", "N", false, "configurations compiled at once (the cores, up to 8)"},
+    [FLAG_RETRY] = {"--retry", NULL, false, "try failed configurations again"},
+    [FLAG_COLD_CACHE] = {"--cold-cache", NULL, false,
+                         "times with the cache flushed before each run, kept apart from warm ones"},
+    [FLAG_MISSES] = {"--misses", "[FILE]", false,
+                     "tune what the miss log (else KTUNE_MISS_LOG) has, the most frequent first"},
+    [FLAG_TEMPLATE] = {"--template", "T", false, "the template that the results belong to"},
+    [FLAG_FORMAT] = {"--format", "NAME", false, "header"},
+    [FLAG_OUTPUT] = {"--output", "FILE", false, "write there, and not to standard output (also -o)"},
+    [FLAG_HELP] = {"--help", NULL, true, "this text (also -h)"},
+};
+
+void options_print_help(uint64_t accepted, FILE *out)
+{
+    EACH_BIT (i, accepted | FLAG(HELP)) {
+        int width = fprintf(out, "  %s %s", flags[i].name, flags[i].operand ? flags[i].operand : "");
+        fprintf(out, "%*s%s\n", MAXIMUM(30 - width, 1), "", flags[i].help);
+    }
+}
+
+static ktune_status find_flag(const char *name, uint64_t accepted, flag *found)
+{
+    suggestion nearest = {.typed = strcmp(name, "-h") == 0   ? "--help"
+                                   : strcmp(name, "-o") == 0 ? "--output"
+                                                             : name};
+    for (*found = 0; *found < FLAG_COUNT; ++*found) {
+        if (strcmp(nearest.typed, flags[*found].name) == 0)
+            return accepted >> *found & 1
+                       ? KTUNE_OK
+                       : FAIL(KTUNE_INVALID_ARGUMENT, "this command does not take %s", name);
+        if (accepted >> *found & 1)
+            suggestion_offer(&nearest, flags[*found].name);
+    }
+    error_set("unknown flag '%s'", name);
+    suggestion_append(&nearest);
+    return KTUNE_INVALID_ARGUMENT;
+}
+
+/* `next` is the argument after it, or NULL; `used` tells whether that was its value. */
+static ktune_status parse_flag(options *given, uint64_t accepted, const char *argument, const char *next,
+                               bool *used)
+{
+    const char *equals = strchr(argument, '='),
+               *name = arena_copy(&given->memory, argument, strcspn(argument, "="));
+    flag which = FLAG_HELP;
+    TRY(name ? find_flag(name, accepted, &which) : KTUNE_NO_MEMORY);
+    const char *operand = flags[which].operand;
+    *used = operand && !equals && next && !name_starts_with(next, "--");
+    if (equals && !operand)
+        return FAIL(KTUNE_INVALID_ARGUMENT, "%s takes no value", name);
+    if (operand && *operand != '[' && !equals && !*used)
+        return FAIL(KTUNE_INVALID_ARGUMENT, "%s needs a value: %s %s", name, name, operand);
+    if (given->counts[which] && !flags[which].repeats)
+        return FAIL(KTUNE_INVALID_ARGUMENT, "%s is given twice", name);
+    given->values[which][given->counts[which]++] = equals ? equals + 1 : *used ? next : "";
+    return KTUNE_OK;
+}
+
+ktune_status options_parse(options *given, uint64_t accepted, int count, char *const *arguments)
+{
+    *given = (options){0};
+    for (int i = 0; i < FLAG_COUNT; i++)
+        if (!(given->values[i] = ARENA_NEW(&given->memory, const char *, (size_t)count + 1)))
+            return KTUNE_NO_MEMORY;
+    bool flags_ended = false;
+    for (int i = 0; i < count; i++) {
+        bool used = false;
+        if (!flags_ended && strcmp(arguments[i], "--") == 0)
+            flags_ended = true;
+        else if (!flags_ended && arguments[i][0] == '-' && arguments[i][1])
+            TRY(parse_flag(given, accepted | FLAG(HELP), arguments[i],
+                           i + 1 < count ? arguments[i + 1] : NULL, &used));
+        else if (given->operand)
+            return FAIL(KTUNE_INVALID_ARGUMENT, "unexpected argument '%s' after '%s'", arguments[i],
+                        given->operand);
+        else
+            given->operand = arguments[i];
+        i += used;
+    }
+    return KTUNE_OK;
+}
+
+ktune_status option_integer(const options *given, flag which, int64_t low, int64_t high, int64_t *result)
+{
+    const char *typed = option_text(given, which);
+    if (typed && (!number_parse_integer(typed, result) || *result < low || *result > high))
+        return FAIL(KTUNE_INVALID_ARGUMENT, "%s takes a whole number from %lld to %lld, not '%s'",
+                    flags[which].name, (long long)low, (long long)high, typed);
+    return KTUNE_OK;
+}
+
+ktune_status option_seconds(const options *given, flag which, double *result)
+{
+    static const struct {
+        const char *name;
+        double seconds;
+    } units[] = {{"", 1}, {"s", 1}, {"ms", 1e-3}, {"m", 60}, {"min", 60}, {"h", 3600}};
+    const char *typed = option_text(given, which), *unit = NULL;
+    if (!typed)
+        return KTUNE_OK;
+    double number = number_parse(typed, &unit);
+    for (size_t i = 0; i < COUNT_OF(units); i++) {
+        *result = number * units[i].seconds;
+        if (strcmp(unit, units[i].name) == 0 && *result > 0 && *result < 1e9)
+            return KTUNE_OK;
+    }
+    return FAIL(KTUNE_INVALID_ARGUMENT,
+                "%s takes a duration above zero, such as 500ms, 90s, 10m or 2h, not '%s'", flags[which].name,
+                typed);
+}
+
+ktune_status option_engine(const options *given, engine *result)
+{
+    int index = ENGINE_AUTO;
+    if (option_text(given, FLAG_ENGINE))
+        TRY(name_choose(option_text(given, FLAG_ENGINE), (const char *[]){"auto", "native", "z3", NULL},
+                        "engine", KTUNE_INVALID_ARGUMENT, &index));
+    *result = (engine)index;
+    return KTUNE_OK;
+}
+
+const char **options_split(arena *memory, const char *list)
+{
+    char *copy = arena_string(memory, list), quote = 0;
+    const char **items = ARENA_NEW(memory, const char *, strlen(list) + 2);
+    if (!copy || !items)
+        return NULL;
+    size_t count = 0;
+    int depth = 0;
+    for (char *start = copy, *at = copy;; at++) {
+        char c = *at;
+        if (c == '\0' || (c == ',' && !quote && depth <= 0)) {
+            char *end = at;
+            while (end > start && (end[-1] == ' ' || end[-1] == '\t'))
+                end--;
+            *end = '\0';
+            start += strspn(start, " \t");
+            if (*start)
+                items[count++] = start;
+            start = at + 1;
+        }
+        if (c == '\0')
+            return items;
+        quote = (char)(c == quote ? 0 : !quote && (c == '\'' || c == '"') ? c : quote);
+        depth += quote ? 0 : (c == '(' || c == '[') - (c == ')' || c == ']');
+    }
+}

@@ -1,0 +1,73 @@
+/* The command line: one table of flags, of which each command accepts some. */
+#ifndef CLI_OPTIONS_H
+#define CLI_OPTIONS_H
+
+#include <stdint.h>
+#include <stdio.h>
+
+#include "base/arena.h"
+#include "solver/space.h"
+
+typedef enum flag {
+    FLAG_DEVICE,
+    FLAG_PROBLEM,
+    FLAG_SET,
+    FLAG_WHERE,
+    FLAG_TAG,
+    FLAG_DB,
+    FLAG_SEED,
+    FLAG_JSON,
+    FLAG_ENGINE,
+    FLAG_LIST,
+    FLAG_SAMPLE,
+    FLAG_CONFIG,
+    FLAG_VALUE,
+    FLAG_COMPILE,
+    FLAG_WHY,
+    FLAG_STRATEGY,
+    FLAG_MAX_EVALS,
+    FLAG_TIME,
+    FLAG_TIMEOUT,
+    FLAG_COMPILE_TIMEOUT,
+    FLAG_JOBS,
+    FLAG_RETRY,
+    FLAG_COLD_CACHE,
+    FLAG_MISSES,
+    FLAG_TEMPLATE,
+    FLAG_FORMAT,
+    FLAG_OUTPUT,
+    FLAG_HELP,
+    FLAG_COUNT
+} flag;
+
+#define FLAG(name) (1ULL << FLAG_##name)
+#define SHARED_FLAGS                                                                                         \
+    (FLAG(DEVICE) | FLAG(PROBLEM) | FLAG(SET) | FLAG(WHERE) | FLAG(TAG) | FLAG(DB) | FLAG(SEED) | FLAG(JSON))
+
+typedef struct options {
+    arena memory;        /* lasts as long as the command */
+    const char *operand; /* such as the template; may be NULL */
+    /* By flag: its values in order, and then NULL. A flag without a value has "". */
+    const char **values[FLAG_COUNT];
+    size_t counts[FLAG_COUNT];
+} options;
+
+/* `accepted` has a bit for each flag. Free `memory` whatever the outcome. */
+ktune_status options_parse(options *given, uint64_t accepted, int count, char *const *arguments);
+void options_print_help(uint64_t accepted, FILE *out);
+
+/* The first value, or NULL if the flag is absent. */
+static inline const char *option_text(const options *given, flag which)
+{
+    return given->values[which][0];
+}
+
+/* These leave the result as it is where the flag is absent. */
+ktune_status option_integer(const options *given, flag which, int64_t low, int64_t high, int64_t *result);
+ktune_status option_seconds(const options *given, flag which, double *result); /* 90s, 500ms, 2m, 1h */
+ktune_status option_engine(const options *given, engine *result);
+
+/* The items of "a,b,c", with commas inside brackets and quotes left alone, and then NULL. */
+const char **options_split(arena *memory, const char *list);
+
+#endif

@@ -1,0 +1,146 @@
+#include "cli/output.h"
+
+#include <unistd.h>
+
+#include "base/number.h"
+
+static void print_message(void *context, ktune_log_level severity, const char *message)
+{
+    (void)context;
+    /* On a terminal, the message replaces any progress bar. */
+    fprintf(stderr, "%sktune: %s%s\n", isatty(STDERR_FILENO) ? "\r\033[K" : "",
+            severity == KTUNE_LOG_WARNING ? "warning: " : "", message);
+}
+
+const logger terminal_log = {print_message, NULL};
+
+ktune_status output_text(text *content, FILE *stream)
+{
+    ktune_status status = text_status(content);
+    if (!status && fputs(text_string(content), stream) == EOF && stream == stdout)
+        status = FAIL(KTUNE_IO_FAILED, "cannot write the result");
+    text_free(content);
+    return status;
+}
+
+ktune_status output_json(json_writer *writer)
+{
+    text_add(&writer->out, "\n");
+    writer->needs_comma = false;
+    return output_text(&writer->out, stdout);
+}
+
+void write_value(json_writer *writer, const char *key, value item)
+{
+    if (item.kind == VALUE_BOOLEAN)
+        json_write_boolean(writer, key, item.integer);
+    else if (item.kind == VALUE_INTEGER)
+        json_write_integer(writer, key, item.integer);
+    else if (item.kind == VALUE_REAL)
+        json_write_real(writer, key, item.real);
+    else
+        json_write_string(writer, key, item.kind == VALUE_STRING ? item.string : NULL);
+}
+
+void write_config(json_writer *writer, const char *key, const kernel *bound, const uint32_t *config)
+{
+    json_open_object(writer, key);
+    for (uint32_t i = 0; i < bound->parameter_count; i++)
+        write_value(writer, bound->parameters[i].name, bound->parameters[i].values[config[i]]);
+    json_close_object(writer);
+}
+
+void write_subject(json_writer *writer, const instance *at)
+{
+    const template *source = at->bound->source;
+    json_write_string(writer, "kernel", source->name);
+    json_write_string(writer, "device", at->bound->on.name);
+    json_write_string(writer, "device_name", at->bound->on.facts.name);
+    json_open_object(writer, "settings");
+    for (uint32_t i = 0; i < source->setting_count; i++)
+        write_value(writer, source->settings[i].name, at->slots[SLOT_SETTINGS + i]);
+    json_close_object(writer);
+    json_open_object(writer, "problem");
+    for (uint32_t i = 0; i < source->size_count; i++)
+        json_write_integer(writer, source->sizes[i].name, at->sizes[i]);
+    json_close_object(writer);
+}
+
+static void write_axes(json_writer *writer, const char *key, const uint32_t axes[3])
+{
+    json_open_list(writer, key);
+    for (int axis = 0; axis < 3; axis++)
+        json_write_integer(writer, NULL, axes[axis]);
+    json_close_list(writer);
+}
+
+void write_stage(json_writer *writer, const kernel *bound, const ktune_stage *shape)
+{
+    json_write_string(writer, "entry", bound->source->stages.items[shape->index].entry);
+    write_axes(writer, "grid", shape->grid);
+    write_axes(writer, "block", shape->block);
+    json_write_integer(writer, "dynamic_shared_bytes", shape->dynamic_shared_bytes);
+}
+
+void write_conflict(json_writer *writer, const char *key, const problem *question, const conflict *found)
+{
+    json_open_list(writer, key);
+    for (uint32_t i = 0; i < found->count; i++)
+        json_write_string(writer, NULL, question->constraints[found->members[i]].name);
+    json_close_list(writer);
+}
+
+void describe_subject(const instance *at, text *out)
+{
+    const kernel *bound = at->bound;
+    text_add(out, bound->source->name);
+    if (*bound->key.settings)
+        text_format(out, " (%s)", bound->key.settings);
+    if (bound->on.kind != DEVICE_NONE)
+        text_format(out, " on %s", bound->on.facts.name);
+    const char *separator = " at ";
+    for (uint32_t i = 0; i < bound->source->size_count; i++) {
+        if (bound->source->sizes[i].key) {
+            text_format(out, "%s%s=%lld", separator, bound->source->sizes[i].name, (long long)at->sizes[i]);
+            separator = ", ";
+        }
+    }
+}
+
+void describe_stage(const kernel *bound, const ktune_stage *shape, text *out)
+{
+    text_format(out, "%s: %u x %u x %u blocks of %u x %u x %u threads",
+                bound->source->stages.items[shape->index].entry, shape->grid[0], shape->grid[1],
+                shape->grid[2], shape->block[0], shape->block[1], shape->block[2]);
+    if (shape->dynamic_shared_bytes)
+        text_format(out, ", %s bytes of dynamic shared memory",
+                    number_grouped(shape->dynamic_shared_bytes).text);
+}
+
+/* One side of a comparison, with its value if it is a name that has one. */
+static void describe_side(const problem *question, const expr *side, text *out)
+{
+    expr_print(side, out);
+    if (side->op == OP_VARIABLE && side->slot < SLOT_SETTINGS) {
+        text_add(out, " (");
+        value_print(question->slots[side->slot], out);
+        text_add(out, ")");
+    }
+}
+
+void describe_conflict(const problem *question, const conflict *found, text *out)
+{
+    for (uint32_t i = 0; i < found->count; i++) {
+        const constraint *rule = &question->constraints[found->members[i]];
+        text_format(out, "  %s", rule->name);
+        if (rule->condition->text) {
+            text_format(out, ": %.*s", (int)rule->condition->length, rule->condition->text);
+        } else if (rule->condition->op == OP_LESS_EQUAL) {
+            text_add(out, ": ");
+            describe_side(question, rule->condition->operands[0], out);
+            text_add(out, " <= ");
+            describe_side(question, rule->condition->operands[1], out);
+        }
+        text_add(out, "\n");
+    }
+}

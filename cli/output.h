@@ -1,0 +1,32 @@
+/* What several commands print. Results go to standard output, and messages to standard error. */
+#ifndef CLI_OUTPUT_H
+#define CLI_OUTPUT_H
+
+#include <stdio.h>
+
+#include "base/json_writer.h"
+#include "base/log.h"
+#include "planner/instance.h"
+#include "solver/conflict.h"
+
+extern const logger terminal_log;
+
+/* These print the text, the first with a line feed, and free it. */
+ktune_status output_json(json_writer *writer);
+ktune_status output_text(text *content, FILE *stream);
+
+void write_value(json_writer *writer, const char *key, value item);
+void write_config(json_writer *writer, const char *key, const kernel *bound, const uint32_t *config);
+/* The members "kernel", "device", "device_name", "settings" and "problem". */
+void write_subject(json_writer *writer, const instance *at);
+/* The members of one stage's object. */
+void write_stage(json_writer *writer, const kernel *bound, const ktune_stage *shape);
+void write_conflict(json_writer *writer, const char *key, const problem *question, const conflict *found);
+
+/* "gemm on DEVICE at m=1, n=2" */
+void describe_subject(const instance *at, text *out);
+void describe_stage(const kernel *bound, const ktune_stage *shape, text *out);
+/* One indented line for each member: its name and its condition. */
+void describe_conflict(const problem *question, const conflict *found, text *out);
+
+#endif

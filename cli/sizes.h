@@ -1,0 +1,18 @@
+/* --problem: sizes, ranges of sizes, and files of them. */
+#ifndef CLI_SIZES_H
+#define CLI_SIZES_H
+
+#include "cli/options.h"
+#include "kernels/template.h"
+
+typedef struct size_choice {
+    int64_t sizes[KTUNE_MAX_SIZES];
+    uint32_t given; /* a bit for each */
+} size_choice;
+
+typedef ARRAY(size_choice) size_list;
+
+/* Without --problem, one choice that gives no size. The caller frees `items`. */
+ktune_status sizes_read(options *given, const template *source, size_list *result);
+
+#endif

@@ -1,0 +1,80 @@
+#include "cli/subject.h"
+
+#include <stdlib.h>
+#include <string.h>
+
+#include "db/store.h"
+
+/* One --set may hold several settings, unless a value of its own has a comma. */
+static const char **gather_settings(options *given)
+{
+    size_t room = 1, count = 0;
+    for (const char **typed = given->values[FLAG_SET]; *typed; typed++)
+        room += strlen(*typed) + 1;
+    const char **settings = ARENA_NEW(&given->memory, const char *, room);
+    for (const char **typed = given->values[FLAG_SET]; settings && *typed; typed++) {
+        const char **items = options_split(&given->memory, *typed);
+        bool all_named = items != NULL;
+        for (size_t i = 0; items && items[i]; i++)
+            all_named = all_named && strchr(items[i], '=');
+        for (size_t i = 0; all_named && items[i]; i++)
+            settings[count++] = items[i];
+        if (!all_named)
+            settings[count++] = *typed;
+    }
+    return settings;
+}
+
+ktune_status subject_open_on(subject *out, options *given, const char *name, const char *device_name)
+{
+    memset(out, 0, sizeof *out);
+    template *source = NULL;
+    device_info on;
+    const char **settings = gather_settings(given);
+    TRY(settings ? template_load(name, NULL, &source) : KTUNE_NO_MEMORY);
+    ktune_status status = sizes_read(given, source, &out->problems);
+    if (!status)
+        status = device_open(device_name || source->stage_count ? device_name : "none", &on);
+    if (status) {
+        template_free(source);
+        return status;
+    }
+    TRY(kernel_open(source, &on, settings, &out->bound));
+    out->constraints = out->bound->constraints;
+    for (const char **condition = given->values[FLAG_WHERE]; *condition; condition++)
+        TRY(kernel_restrict(out->bound, out->constraints, "--where", *condition, &given->memory,
+                            &out->constraints));
+    /* Without a place for a database, its path stays empty, and those who need one say so. */
+    if (store_choose_path(option_text(given, FLAG_DB), &out->database) == KTUNE_NO_MEMORY)
+        return KTUNE_NO_MEMORY;
+    return instance_open(&out->at, out->bound, out->constraints, out->problems.items[0].sizes,
+                         out->problems.items[0].given);
+}
+
+ktune_status subject_open(subject *out, options *given)
+{
+    TRY(subject_open_on(out, given, given->operand, option_text(given, FLAG_DEVICE)));
+    if (given->counts[FLAG_DEVICE] > 1 || out->problems.count > 1)
+        return FAIL(
+            KTUNE_INVALID_ARGUMENT,
+            "only `ktune tune` takes several devices or problems; write one problem as --problem m=1,n=2");
+    return KTUNE_OK;
+}
+
+void subject_close(subject *opened)
+{
+    instance_close(&opened->at);
+    kernel_close(opened->bound);
+    free(opened->problems.items);
+    text_free(&opened->database);
+}
+
+ktune_status subject_run(options *given, ktune_status (*action)(subject *opened, options *given))
+{
+    subject opened;
+    ktune_status status = subject_open(&opened, given);
+    if (!status)
+        status = action(&opened, given);
+    subject_close(&opened);
+    return status;
+}

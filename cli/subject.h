@@ -1,0 +1,26 @@
+/* What a command works on: a template, on a device, with the shared flags applied. */
+#ifndef CLI_SUBJECT_H
+#define CLI_SUBJECT_H
+
+#include "cli/sizes.h"
+#include "planner/instance.h"
+
+/* It must not be moved. */
+typedef struct subject {
+    kernel *bound;
+    rules constraints; /* with --where */
+    size_list problems;
+    instance at; /* at the first of them */
+    text database;
+} subject;
+
+/* `device_name` NULL means the default. Call subject_close whatever the outcome. */
+ktune_status subject_open_on(subject *out, options *given, const char *name, const char *device_name);
+/* For commands that take the template as their operand, one device and one size. */
+ktune_status subject_open(subject *out, options *given);
+void subject_close(subject *opened);
+
+/* Opens the subject, runs `action` on it, and closes it. */
+ktune_status subject_run(options *given, ktune_status (*action)(subject *opened, options *given));
+
+#endif

@@ -1,0 +1,240 @@
+#include "cli/sweep_report.h"
+
+#include <math.h>
+#include <string.h>
+
+#include "base/clock.h"
+#include "base/number.h"
+#include "cli/output.h"
+
+enum { BAR_WIDTH = 24, VALUES_SHOWN = 8, EXCLUSIONS_SHOWN = 12, FAILURES_SHOWN = 10, EXCERPT = 320 };
+
+static const char *const endings[] = {"exhausted", "evaluations", "time", "converged", "cut short"};
+
+static bool by_device(const problem *question, const exclusion *excluded)
+{
+    for (uint32_t i = 0; i < excluded->reason.count; i++)
+        if (question->constraints[excluded->reason.members[i]].from_device)
+            return true;
+    return false;
+}
+
+static void describe_start(const sweep *state, text *out)
+{
+    const problem *question = &state->at.firm;
+    describe_subject(&state->at, out);
+    text_format(out, "\n%s%s of %s configurations are valid",
+                state->size.kind == COUNT_EXACT      ? ""
+                : state->size.kind == COUNT_ESTIMATE ? "about "
+                                                     : "at least ",
+                number_grouped(state->size.valid).text, number_grouped(state->size.cartesian).text);
+    text_format(out, state->reused ? ", and %zu are known already\n" : "\n", state->reused);
+    size_t shown = 0;
+    for (size_t i = 0; i < state->excluded.found.count; i++) {
+        const exclusion *excluded = &state->excluded.found.items[i];
+        if (!by_device(question, excluded) || shown++ >= EXCLUSIONS_SHOWN)
+            continue;
+        text_format(out, "the device rules out %s = ", question->variables[excluded->variable].name);
+        for (uint32_t k = 0; k < MINIMUM(excluded->value_count, VALUES_SHOWN); k++) {
+            text_add(out, k ? ", " : "");
+            value_print(question->variables[excluded->variable].values[excluded->values[k]], out);
+        }
+        text_add(out, excluded->value_count > VALUES_SHOWN ? ", ...:\n" : ":\n");
+        describe_conflict(question, &excluded->reason, out);
+    }
+    if (shown > EXCLUSIONS_SHOWN || (shown && !state->excluded.complete))
+        text_add(out, "`ktune explain` lists the other values that are ruled out\n");
+}
+
+/* The first line of a compiler's log that names an error, else the first line. */
+static void add_excerpt(const char *message, text *out)
+{
+    const char *line = strstr(message, "error");
+    for (line = line ? line : message; line > message && line[-1] != '\n';)
+        line--;
+    text_format(out, "%.*s", (int)MINIMUM(strcspn(line, "\n"), EXCERPT), line);
+}
+
+static void describe_failure(const sweep *state, const sweep_trial *failed, text *out)
+{
+    text_format(out, "%s: ", trial_status_name(failed->status));
+    problem_print(&state->at.firm, state->results.items[failed->number].config, out);
+    text_add(out, ": ");
+    add_excerpt(failed->message, out);
+}
+
+static void describe_progress(const sweep *state, bool bar, text *out)
+{
+    double known = (double)(state->reused + state->trials.count), elapsed = clock_seconds() - state->started;
+    double total =
+        state->max_evaluations ? fmin((double)state->max_evaluations, state->size.valid) : state->size.valid;
+    double left = fmax(total - known, 0) * elapsed / (double)state->trials.count;
+    left = state->seconds > 0 ? fmin(left, fmax(state->seconds - elapsed, 0)) : left;
+    for (int i = 0; bar && i < BAR_WIDTH; i++)
+        text_format(out, "%s%s%s", i ? "" : "[", i < BAR_WIDTH * elapsed / (elapsed + left) ? "#" : "-",
+                    i + 1 < BAR_WIDTH ? "" : "] ");
+    text_format(out, "%s/%s", number_grouped(known).text, number_grouped(total).text);
+    if (state->best.found)
+        text_format(out, "  best %s", number_duration(state->best.time.time_ms).text);
+    text_format(out, left < 120 ? "  up to %.0f s left" : "  up to %.0f min left",
+                left < 120 ? left : left / 60);
+}
+
+void sweep_report_progress(void *context, const sweep *state, sweep_event event)
+{
+    progress_display *display = context;
+    text out = {0};
+    text_format(&out, "%s%s", display->bar ? "\r\033[K" : "", display->label);
+    size_t empty = out.length;
+    if (event == SWEEP_STARTED) {
+        describe_start(state, &out);
+        display->failures_shown = 0;
+        display->last_shown = clock_seconds();
+    } else if (event == SWEEP_FINAL_ROUND) {
+        text_format(&out, "final round among %zu configurations%s", state->finalists,
+                    display->bar ? "" : "\n");
+    } else {
+        const sweep_trial *last = &state->trials.items[state->trials.count - 1];
+        bool shows_failure = last->status != TRIAL_OK && state->at.bound->on.kind == DEVICE_PRESENT &&
+                             display->failures_shown++ < FAILURES_SHOWN;
+        if (shows_failure) {
+            describe_failure(state, last, &out);
+            text_add(&out, "\n");
+        }
+        if (clock_seconds() - display->last_shown >= (display->bar ? 0.05 : 5) ||
+            (shows_failure && display->bar)) {
+            display->last_shown = clock_seconds();
+            describe_progress(state, display->bar, &out);
+            text_add(&out, display->bar ? "" : "\n");
+        }
+    }
+    text_truncate(&out, out.length == empty ? 0 : out.length);
+    (void)output_text(&out, stderr);
+}
+
+void sweep_report_end_progress(const progress_display *display)
+{
+    fputs(display->bar ? "\r\033[K" : "", stderr);
+}
+
+static double speedup_of(const sweep *state)
+{
+    return state->baseline.time.time_ms / state->baseline.work /
+           (state->best.time.time_ms / state->best.work);
+}
+
+static void write_standing(json_writer *json, const char *key, const kernel *bound, const standing *entry)
+{
+    if (!entry->found) {
+        json_write_string(json, key, NULL);
+        return;
+    }
+    json_open_object(json, key);
+    write_config(json, "config", bound, entry->config);
+    json_write_real(json, "time_ms", entry->time.time_ms);
+    json_open_list(json, "interval_ms");
+    json_write_real(json, NULL, entry->time.low_ms);
+    json_write_real(json, NULL, entry->time.high_ms);
+    json_close_list(json);
+    json_write_integer(json, "samples", entry->time.samples);
+    json_write_real(json, "work", entry->work);
+    json_close_object(json);
+}
+
+static void write_exclusions(const sweep *state, json_writer *json)
+{
+    const problem *question = &state->at.firm;
+    json_open_list(json, "ruled_out");
+    for (size_t i = 0; i < state->excluded.found.count; i++) {
+        const exclusion *excluded = &state->excluded.found.items[i];
+        json_open_object(json, NULL);
+        json_write_string(json, "parameter", question->variables[excluded->variable].name);
+        json_open_list(json, "values");
+        for (uint32_t k = 0; k < excluded->value_count; k++)
+            write_value(json, NULL, question->variables[excluded->variable].values[excluded->values[k]]);
+        json_close_list(json);
+        write_conflict(json, "conflict", question, &excluded->reason);
+        json_write_boolean(json, "by_device", by_device(question, excluded));
+        json_close_object(json);
+    }
+    json_close_list(json);
+}
+
+void sweep_report_json(const sweep *state, const char *error, json_writer *json)
+{
+    const kernel *bound = state->at.bound;
+    json_open_object(json, NULL);
+    write_subject(json, &state->at);
+    json_write_count(json, "valid", state->size.valid);
+    json_write_boolean(json, "exact", state->size.kind == COUNT_EXACT);
+    write_conflict(json, "conflict", &state->at.firm, &state->empty_because);
+    write_exclusions(state, json);
+    write_standing(json, "best", bound, &state->best);
+    write_standing(json, "default", bound, &state->baseline);
+    json_write_real(json, "speedup", state->best.found && state->baseline.found ? speedup_of(state) : NAN);
+    json_write_integer(json, "evaluations", (int64_t)state->trials.count);
+    json_write_integer(json, "reused", (int64_t)state->reused);
+    json_write_integer(json, "finalists", (int64_t)state->finalists);
+    json_write_string(json, "ended", endings[state->ended]);
+    json_write_string(json, "error", error);
+    json_write_real(json, "seconds", clock_seconds() - state->started);
+    json_open_list(json, "trials");
+    for (size_t i = 0; i < state->trials.count; i++) {
+        const sweep_trial *next = &state->trials.items[i];
+        json_open_object(json, NULL);
+        write_config(json, "config", bound, state->results.items[next->number].config);
+        json_write_string(json, "status", trial_status_name(next->status));
+        json_write_real(json, "time_ms", next->status == TRIAL_OK ? next->time_ms : NAN);
+        json_write_real(json, "choice_ms", next->choice_ms);
+        if (next->status != TRIAL_OK)
+            json_write_string(json, "message", next->message);
+        json_close_object(json);
+    }
+    json_close_list(json);
+    json_close_object(json);
+}
+
+static void describe_counts(const sweep *state, text *out)
+{
+    static const char *const reasons[] = {"there are no more", "that is the limit", "time is up",
+                                          "more are unlikely to pay", "the sweep was cut short"};
+    size_t counts[TRIAL_STATUS_COUNT] = {0};
+    const sweep_trial *first[TRIAL_STATUS_COUNT] = {0};
+    for (size_t i = state->trials.count; i-- > 0;) {
+        counts[state->trials.items[i].status]++;
+        first[state->trials.items[i].status] = &state->trials.items[i];
+    }
+    text_format(out, "  %zu configurations measured and %zu reused; %s\n", state->trials.count, state->reused,
+                reasons[state->ended]);
+    for (int status = TRIAL_OK + 1; status < TRIAL_STATUS_COUNT; status++) {
+        if (first[status]) {
+            text_format(out, "  %zu x ", counts[status]);
+            describe_failure(state, first[status], out);
+            text_add(out, "\n");
+        }
+    }
+}
+
+void sweep_report_text(const sweep *state, text *out)
+{
+    describe_subject(&state->at, out);
+    if (state->empty_because.count) {
+        text_add(out, ": these constraints cannot hold together:\n");
+        describe_conflict(&state->at.firm, &state->empty_because, out);
+        return;
+    }
+    text_add(out, "\n");
+    const timing *time = &state->best.time;
+    if (state->best.found) {
+        text_add(out, state->ended == END_CUT_SHORT ? "  best so far: " : "  winner: ");
+        problem_print(&state->at.firm, state->best.config, out);
+        text_format(out, "\n  time: %s", number_duration(time->time_ms).text);
+        if (time->samples > 1)
+            text_format(out, " (%s to %s, %lld samples)", number_duration(time->low_ms).text,
+                        number_duration(time->high_ms).text, (long long)time->samples);
+        if (state->baseline.found)
+            text_format(out, ", %.2f times as fast as the default", speedup_of(state));
+        text_add(out, "\n");
+    }
+    describe_counts(state, out);
+}

@@ -1,0 +1,238 @@
+#include <pthread.h>
+#include <signal.h>
+#include <stdlib.h>
+#include <string.h>
+#include <unistd.h>
+
+#include "cli/commands.h"
+#include "cli/output.h"
+#include "cli/subject.h"
+#include "cli/sweep_report.h"
+#include "tuner/misses/miss_log.h"
+
+static atomic_bool interrupted;
+
+static void note_interrupt(int cause)
+{
+    (void)cause;
+    atomic_store(&interrupted, true);
+}
+
+/* Called after the devices are open, because a driver may install handlers of its own. */
+static void catch_interrupts(void)
+{
+    struct sigaction action = {.sa_handler = note_interrupt, .sa_flags = SA_RESETHAND | SA_RESTART};
+    sigaction(SIGINT, &action, NULL);
+    sigaction(SIGTERM, &action, NULL);
+}
+
+/* All the sweeps of one kernel on one device. */
+typedef struct job {
+    subject opened;
+    sweep_options settings;
+    progress_display display;
+    bool as_json;
+    json_writer results; /* their objects, with commas between */
+    ktune_status status;
+    text error;
+    pthread_t thread;
+    bool has_thread;
+} job;
+
+static ktune_status read_settings(const options *given, sweep_options *settings)
+{
+    int64_t seed = 0, jobs = 0;
+    *settings = (sweep_options){.retry = given->counts[FLAG_RETRY] > 0, .tag = option_text(given, FLAG_TAG)};
+    TRY(strategy_find(option_text(given, FLAG_STRATEGY), &settings->method));
+    TRY(option_integer(given, FLAG_MAX_EVALS, 1, INT32_MAX, &settings->max_evaluations));
+    TRY(option_integer(given, FLAG_SEED, 0, INT64_MAX, &seed));
+    TRY(option_integer(given, FLAG_JOBS, 1, LAB_MAX_JOBS, &jobs));
+    TRY(option_engine(given, &settings->solver));
+    settings->seed = (uint64_t)seed;
+    settings->lab = (lab_options){.jobs = (int)jobs,
+                                  .cold_cache = given->counts[FLAG_COLD_CACHE] > 0,
+                                  .interrupted = &interrupted,
+                                  .log = &terminal_log};
+    TRY(option_seconds(given, FLAG_TIME, &settings->seconds));
+    TRY(option_seconds(given, FLAG_TIMEOUT, &settings->lab.timeout_seconds));
+    return option_seconds(given, FLAG_COMPILE_TIMEOUT, &settings->lab.compile_timeout_seconds);
+}
+
+/* A size without a winner does not stop the others. */
+static bool stops_all(ktune_status status)
+{
+    return status && status != KTUNE_NO_CONFIGURATION;
+}
+
+static void note_status(job *work, ktune_status status)
+{
+    if (status == KTUNE_INTERRUPTED)
+        error_set("interrupted; what was measured is saved, and the same command goes on from there");
+    if (status && !stops_all(work->status)) {
+        work->status = status;
+        text_truncate(&work->error, 0);
+        text_add(&work->error, error_message());
+    }
+}
+
+static void sweep_one_size(job *work, tuner *self, const size_choice *choice)
+{
+    sweep state;
+    ktune_status status = tuner_sweep(self, choice->sizes, choice->given, &state);
+    note_status(work, status);
+    sweep_report_end_progress(&work->display);
+    text summary = {0};
+    if (state.so_far.valid && (state.trials.count || !stops_all(status) || status == KTUNE_INTERRUPTED)) {
+        if (work->as_json)
+            sweep_report_json(&state, status ? error_message() : NULL, &work->results);
+        else
+            sweep_report_text(&state, &summary);
+    }
+    note_status(work, output_text(&summary, stdout));
+    fflush(stdout);
+    sweep_free(&state);
+}
+
+static void *run_job(void *context)
+{
+    job *work = context;
+    subject *opened = &work->opened;
+    tuner self = {0};
+    note_status(work, opened->database.data ? KTUNE_OK : store_choose_path(NULL, &opened->database));
+    if (!work->status)
+        note_status(work, tuner_open(&self, opened->bound, opened->constraints, &work->settings,
+                                     opened->database.data));
+    self.listen = sweep_report_progress;
+    self.context = &work->display;
+    for (size_t i = 0; i < opened->problems.count && !stops_all(work->status); i++)
+        sweep_one_size(work, &self, &opened->problems.items[i]);
+    tuner_close(&self);
+    return NULL;
+}
+
+static ktune_status open_job(job *work, options *given, const char *name, const char *device_name, bool alone)
+{
+    const char *terminal = getenv("TERM");
+    work->as_json = given->counts[FLAG_JSON] > 0;
+    work->display.bar = alone && isatty(STDERR_FILENO) && !(terminal && strcmp(terminal, "dumb") == 0);
+    work->display.label = alone ? "" : arena_format(&given->memory, "%s: ", device_name);
+    TRY(work->display.label ? read_settings(given, &work->settings) : KTUNE_NO_MEMORY);
+    return subject_open_on(&work->opened, given, name, device_name);
+}
+
+/* Moves the job's results into `all`, and returns the graver of its status and `so_far`. */
+static ktune_status close_job(job *work, json_writer *all, ktune_status so_far)
+{
+    if (work->results.out.length)
+        text_join(&all->out, ", ", work->results.out.data);
+    all->out.failed |= work->results.out.failed;
+    if (work->status && !stops_all(so_far))
+        so_far = FAIL(work->status, "%s%s", work->display.label, text_string(&work->error));
+    else if (stops_all(work->status) && work->status != so_far)
+        log_write(&terminal_log, KTUNE_LOG_INFO, "%s%s", work->display.label, text_string(&work->error));
+    subject_close(&work->opened);
+    text_free(&work->results.out);
+    text_free(&work->error);
+    return so_far;
+}
+
+/* GPUs work at once. A CPU device follows alone, since the others' compilers would disturb its timings. */
+static ktune_status tune_devices(options *given, json_writer *all, bool *several)
+{
+    size_t count = MAXIMUM(given->counts[FLAG_DEVICE], 1);
+    job *jobs = ARENA_NEW(&given->memory, job, count);
+    ktune_status status = jobs ? KTUNE_OK : KTUNE_NO_MEMORY;
+    for (size_t i = 0; i < count && !status; i++) {
+        status = open_job(&jobs[i], given, given->operand, given->values[FLAG_DEVICE][i], count == 1);
+        for (size_t k = 0; k < i && !status; k++)
+            if (strcmp(jobs[k].opened.bound->on.name, jobs[i].opened.bound->on.name) == 0)
+                status = FAIL(KTUNE_INVALID_ARGUMENT, "the device %s is given twice",
+                              jobs[i].opened.bound->on.name);
+    }
+    catch_interrupts();
+    for (size_t i = 0; i < count && !status && count > 1; i++)
+        jobs[i].has_thread = !jobs[i].opened.bound->on.facts.is_cpu &&
+                             pthread_create(&jobs[i].thread, NULL, run_job, &jobs[i]) == 0;
+    for (size_t i = 0; i < count && !status; i++)
+        if (jobs[i].has_thread)
+            pthread_join(jobs[i].thread, NULL);
+    for (size_t i = 0; i < count && !status; i++)
+        if (!jobs[i].has_thread)
+            run_job(&jobs[i]);
+    *several = count > 1 || (jobs && jobs[0].opened.problems.count > 1);
+    for (size_t i = 0; jobs && i < count; i++)
+        status = close_job(&jobs[i], all, status);
+    return status;
+}
+
+/* A logged miss stands in for the flags that say what to tune. */
+static ktune_status tune_miss(options *given, const miss *wanted, json_writer *all, ktune_status so_far)
+{
+    options logged = *given;
+    const char *problems[] = {wanted->sizes, NULL}, *settings[] = {wanted->settings, NULL},
+               *conditions[] = {wanted->where, NULL};
+    logged.memory = (arena){0};
+    logged.values[FLAG_PROBLEM] = problems;
+    logged.values[FLAG_SET] = settings;
+    logged.values[FLAG_WHERE] = conditions;
+    job work = {0};
+    ktune_status status =
+        open_job(&work, &logged, wanted->template_name, option_text(given, FLAG_DEVICE), true);
+    work.settings.tag = wanted->tag;
+    work.settings.lab.cold_cache = wanted->cold_cache;
+    catch_interrupts();
+    if (status == KTUNE_NOT_FOUND || status == KTUNE_INVALID_INPUT) {
+        log_write(&terminal_log, KTUNE_LOG_WARNING, "a miss is passed over: %s", error_message());
+        status = FAIL(KTUNE_NO_CONFIGURATION, "not every miss could be tuned");
+    }
+    note_status(&work, status);
+    const target *facts = status ? NULL : &work.opened.bound->on.facts;
+    if (facts && (strcmp(facts->name, wanted->device) != 0 || !target_is(facts, wanted->backend)))
+        log_write(&terminal_log, KTUNE_LOG_INFO,
+                  "passing over %s at %s, which missed on another device: %s (%s)", wanted->template_name,
+                  wanted->sizes, wanted->device, wanted->backend);
+    else if (facts)
+        run_job(&work);
+    if (so_far && !work.status)
+        error_set("not every miss has a winner");
+    status = close_job(&work, all, so_far);
+    arena_free(&logged.memory);
+    return status;
+}
+
+static ktune_status tune_misses(options *given, json_writer *all)
+{
+    const char *path =
+        *option_text(given, FLAG_MISSES) ? option_text(given, FLAG_MISSES) : getenv("KTUNE_MISS_LOG");
+    if (!path || !*path)
+        return FAIL(KTUNE_INVALID_ARGUMENT, "--misses needs a file, or KTUNE_MISS_LOG");
+    if (given->operand || given->counts[FLAG_PROBLEM] || given->counts[FLAG_SET] ||
+        given->counts[FLAG_WHERE] || given->counts[FLAG_TAG] || given->counts[FLAG_COLD_CACHE] ||
+        given->counts[FLAG_DEVICE] > 1)
+        return FAIL(KTUNE_INVALID_ARGUMENT,
+                    "the miss log says what to tune, so --misses takes no template, --problem, --set, "
+                    "--where, --tag or --cold-cache, and one device");
+    miss_list misses = {0};
+    ktune_status status = miss_log_read(path, &terminal_log, &given->memory, &misses);
+    if (!status && !misses.count)
+        log_write(&terminal_log, KTUNE_LOG_INFO, "%s has no misses", path);
+    for (size_t i = 0; i < misses.count && !stops_all(status); i++)
+        status = tune_miss(given, &misses.items[i], all, status);
+    free(misses.items);
+    return status;
+}
+
+ktune_status command_tune(options *given)
+{
+    if (!given->operand && !given->counts[FLAG_MISSES])
+        return FAIL(KTUNE_INVALID_ARGUMENT, "`ktune tune` needs a TEMPLATE, as in: ktune tune gemm");
+    json_writer all = {0};
+    bool several = true;
+    ktune_status status =
+        given->counts[FLAG_MISSES] ? tune_misses(given, &all) : tune_devices(given, &all, &several);
+    if (given->counts[FLAG_JSON] && (all.out.length || !status) && !all.out.failed)
+        printf(several ? "{\"sweeps\": [%s]}\n" : "%s\n", text_string(&all.out));
+    status = status ? status : text_status(&all.out);
+    text_free(&all.out);
+    return status;
+}

@@ -1,0 +1,224 @@
+/* The hot call, and reading a plan. */
+#include <string.h>
+
+#include "planner/api/handles.h"
+
+/* The kernel's lock is held. `note` is set where the outcome is worth remembering. */
+static ktune_status work_out(ktune_kernel *handle, instance *at, uint32_t attempt, ktune_plan *plan,
+                             memo_note *note)
+{
+    answer given;
+    memset(plan, 0, sizeof *plan);
+    memcpy(plan->sizes, at->sizes, sizeof plan->sizes);
+    TRY(ladder_answer(&handle->steps, at, attempt, &given));
+    if (given.origin != KTUNE_ORIGIN_EXACT && attempt == 0)
+        TRY(misses_register(&handle->misses, at, &note->miss));
+    if (given.origin > handle->worst_origin)
+        return KTUNE_NOT_TUNED;
+    plan->origin = given.origin;
+    plan->partial = given.from_shelf && given.from_shelf->row->partial;
+    plan->time_ms = given.origin == KTUNE_ORIGIN_EXACT ? given.chosen.time_ms : 0;
+    plan->attempt = attempt;
+    memcpy(plan->configuration, given.chosen.config, at->bound->parameter_count * sizeof(uint32_t));
+    return instance_plan(at, plan);
+}
+
+static memo_note look_up_slowly(ktune_kernel *handle, const int64_t *sizes, size_t size_count,
+                                uint32_t attempt, ktune_plan *plan)
+{
+    instance at;
+    memo_note note = {.status = instance_open(&at, handle->of.bound, handle->of.constraints, sizes,
+                                              (1U << size_count) - 1)};
+    if (!note.status) {
+        gate_enter();
+        pthread_mutex_lock(&handle->lock);
+        /* Another thread may have added it while this one waited. */
+        if (attempt || !memo_find(&handle->plans, at.sizes, size_count, plan, &note)) {
+            note = (memo_note){0};
+            note.status = work_out(handle, &at, attempt, plan, &note);
+            if (!attempt &&
+                (!note.status || note.status == KTUNE_NOT_TUNED || note.status == KTUNE_NO_CONFIGURATION))
+                memo_add(&handle->plans, size_count, plan, note);
+        }
+        pthread_mutex_unlock(&handle->lock);
+        gate_leave();
+    }
+    instance_close(&at);
+    return note;
+}
+
+static ktune_status hand_over(ktune_kernel *handle, memo_note note, ktune_plan *plan)
+{
+    if (note.miss)
+        misses_count(&handle->misses, note.miss);
+    plan->kernel = handle;
+    if (!note.status)
+        return KTUNE_OK;
+    memset(plan, 0, sizeof *plan);
+    const char *name = handle->of.bound->source->name;
+    if (note.status == KTUNE_NOT_TUNED)
+        error_set("%s has no plan of origin '%s' or better at this size", name,
+                  ktune_origin_name(handle->worst_origin));
+    if (note.status == KTUNE_NO_CONFIGURATION)
+        error_set("no configuration of %s is left that is valid here and not known to fail; `ktune explain` "
+                  "tells why",
+                  name);
+    return note.status;
+}
+
+ktune_status ktune_best(ktune_kernel *handle, const int64_t *sizes, size_t size_count, ktune_plan *plan)
+{
+    REQUIRE(handle);
+    REQUIRE(plan);
+    if (size_count > handle->size_count || (size_count && !sizes))
+        return hand_over(handle,
+                         (memo_note){FAIL(KTUNE_INVALID_ARGUMENT, "%s takes up to %u sizes, and got %zu%s",
+                                          handle->of.bound->source->name, handle->size_count, size_count,
+                                          sizes ? "" : " at NULL"),
+                                     0},
+                         plan);
+    /* The sizes may be the plan's own, from an earlier call. */
+    int64_t copy[KTUNE_MAX_SIZES];
+    if ((uintptr_t)sizes - (uintptr_t)plan < sizeof *plan)
+        sizes = memcpy(copy, sizes, size_count * sizeof *sizes);
+    memo_note note;
+    if (!memo_find(&handle->plans, sizes, size_count, plan, &note))
+        note = look_up_slowly(handle, sizes, size_count, 0, plan);
+    return hand_over(handle, note, plan);
+}
+
+static ktune_status check_plan(const ktune_plan *plan)
+{
+    REQUIRE(plan);
+    const kernel *bound = plan->kernel ? plan->kernel->of.bound : NULL;
+    bool sound = bound && plan->stage_count <= bound->source->stage_count;
+    for (uint32_t i = 0; sound && i < bound->parameter_count; i++)
+        sound = plan->configuration[i] < bound->parameters[i].count;
+    for (uint32_t i = 0; sound && i < plan->stage_count; i++)
+        sound = plan->stages[i].index < bound->source->stage_count;
+    return sound ? KTUNE_OK
+                 : FAIL(KTUNE_INVALID_ARGUMENT, "this plan did not come from a successful ktune_best");
+}
+
+ktune_status ktune_next(const ktune_plan *plan, ktune_plan *next)
+{
+    TRY(check_plan(plan));
+    REQUIRE(next);
+    ktune_kernel *handle = plan->kernel;
+    return hand_over(handle, look_up_slowly(handle, plan->sizes, handle->size_count, plan->attempt + 1, next),
+                     next);
+}
+
+ktune_status plan_instance(const ktune_plan *plan, instance *at)
+{
+    at->values = (evaluator){0};
+    TRY(check_plan(plan));
+    TRY(instance_open(at, plan->kernel->of.bound, plan->kernel->of.constraints, plan->sizes, ALL_SIZES));
+    instance_select(at, plan->configuration);
+    return KTUNE_OK;
+}
+
+static ktune_status find_value(instance *at, const char *name, value *result)
+{
+    const template *source = at->bound->source;
+    const struct {
+        const void *first;
+        size_t stride, count;
+        uint32_t slot; /* 0 for what has to be evaluated */
+    } groups[] = {{source->parameters, sizeof *source->parameters, source->parameter_count, SLOT_PARAMETERS},
+                  {source->settings, sizeof *source->settings, source->setting_count, SLOT_SETTINGS},
+                  {source->sizes, sizeof *source->sizes, source->size_count, SLOT_SIZES},
+                  {source->derived.items, sizeof *source->derived.items, source->derived.count, 0}};
+    suggestion nearest = {.typed = name};
+    /* Suggestions are costly, so they wait for a second pass. */
+    for (size_t g = 0; g < 2 * COUNT_OF(groups); g++) {
+        size_t group = g % COUNT_OF(groups);
+        for (size_t i = 0; i < groups[group].count; i++) {
+            const char *known = NULL; /* each of those structs starts with its name */
+            memcpy((void *)&known, (const char *)groups[group].first + i * groups[group].stride,
+                   sizeof known);
+            if (g != group) {
+                suggestion_offer(&nearest, known);
+            } else if (strcmp(name, known) == 0) {
+                *result = groups[g].slot ? at->slots[groups[g].slot + i]
+                                         : evaluate(&at->values, source->derived.items[i].tree);
+                return result->kind == VALUE_FAULT ? evaluator_fail(&at->values, *result) : KTUNE_OK;
+            }
+        }
+    }
+    error_set("%s has no parameter, setting, size or derived value '%s'", source->name, name);
+    suggestion_append(&nearest);
+    return KTUNE_NOT_FOUND;
+}
+
+/* A string that had to be put together would not outlive the call, and counts as a list. */
+static ktune_status read_value(const ktune_plan *plan, const char *name, const void *result, value *found)
+{
+    REQUIRE(name);
+    REQUIRE(result);
+    instance at;
+    ktune_status status = plan_instance(plan, &at);
+    if (!status)
+        status = find_value(&at, name, found);
+    if (!status && found->kind == VALUE_STRING && at.values.scratch.bytes)
+        found->kind = VALUE_LIST;
+    instance_close(&at);
+    return status;
+}
+
+ktune_status ktune_plan_int(const ktune_plan *plan, const char *name, int64_t *result)
+{
+    value found;
+    TRY(read_value(plan, name, result, &found));
+    return value_as_whole(found, result) ? KTUNE_OK
+                                         : FAIL(KTUNE_INVALID_ARGUMENT, "%s is not a whole number", name);
+}
+
+ktune_status ktune_plan_double(const ktune_plan *plan, const char *name, double *result)
+{
+    value found;
+    TRY(read_value(plan, name, result, &found));
+    *result = value_is_number(found) ? value_as_real(found) : 0;
+    return value_is_number(found) ? KTUNE_OK : FAIL(KTUNE_INVALID_ARGUMENT, "%s is not a number", name);
+}
+
+ktune_status ktune_plan_string(const ktune_plan *plan, const char *name, const char **result)
+{
+    value found;
+    TRY(read_value(plan, name, (const void *)result, &found));
+    *result = found.kind == VALUE_STRING ? found.string : NULL;
+    return *result ? KTUNE_OK
+                   : FAIL(KTUNE_INVALID_ARGUMENT, "%s is not a string that stands in the template", name);
+}
+
+static ktune_status find_bytes(instance *at, const char *name, uint64_t *bytes)
+{
+    const template *source = at->bound->source;
+    const char *names[TEMPLATE_MAX_ARGUMENTS + 1] = {0};
+    for (uint32_t i = 0; i < source->argument_count; i++)
+        names[i] = source->arguments[i].name;
+    int index = 0;
+    size_t size = 0;
+    TRY(name_choose(name, names, "argument", KTUNE_NOT_FOUND, &index));
+    TRY(instance_bytes(at, (uint32_t)index, &size));
+    *bytes = size;
+    return KTUNE_OK;
+}
+
+ktune_status ktune_plan_buffer_bytes(const ktune_plan *plan, const char *name, uint64_t *bytes)
+{
+    REQUIRE(name);
+    REQUIRE(bytes);
+    instance at;
+    ktune_status status = plan_instance(plan, &at);
+    if (!status)
+        status = find_bytes(&at, name, bytes);
+    instance_close(&at);
+    return status;
+}
+
+ktune_status plan_uncounted(ktune_kernel *handle, const int64_t *sizes, size_t size_count, ktune_plan *plan)
+{
+    return hand_over(handle, (memo_note){.status = look_up_slowly(handle, sizes, size_count, 0, plan).status},
+                     plan);
+}

@@ -1,0 +1,235 @@
+/* The library handle and its devices. */
+#include "planner/api/handles.h"
+
+#include <stdlib.h>
+#include <string.h>
+
+#include "base/file.h"
+
+static pthread_rwlock_t gate = PTHREAD_RWLOCK_WRITER_NONRECURSIVE_INITIALIZER_NP;
+
+static void before_fork(void)
+{
+    pthread_rwlock_wrlock(&gate);
+}
+
+static void after_fork_in_child(void)
+{
+    /* The lock knows its writer by a thread id, which the child does not have. */
+    gate = (pthread_rwlock_t)PTHREAD_RWLOCK_WRITER_NONRECURSIVE_INITIALIZER_NP;
+}
+
+static void watch_forks(void)
+{
+    pthread_atfork(before_fork, gate_leave, after_fork_in_child);
+}
+
+void gate_enter(void)
+{
+    pthread_rwlock_rdlock(&gate);
+}
+
+void gate_leave(void)
+{
+    pthread_rwlock_unlock(&gate);
+}
+
+const char *ktune_error_message(void)
+{
+    return error_message();
+}
+
+const char *ktune_version(void)
+{
+    return KTUNE_VERSION;
+}
+
+const char *ktune_status_name(ktune_status status)
+{
+    static const char *const names[] = {
+        "ok",           "invalid argument", "invalid input",   "not found",      "no memory",
+        "no device",    "no configuration", "not ready",       "compile failed", "out of resources",
+        "kernel fault", "device failed",    "database failed", "I/O failed",     "undecided",
+        "interrupted",  "not tuned"};
+    return (size_t)status < COUNT_OF(names) ? names[status] : "unknown";
+}
+
+const char *ktune_origin_name(ktune_origin origin)
+{
+    static const char *const names[] = {"unknown", "exact", "nearest", "stale", "similar", "model"};
+    return names[(size_t)origin < COUNT_OF(names) ? origin : 0];
+}
+
+/* Paths are made absolute, because a program may change its folder before it refreshes or closes. */
+static ktune_status keep_path(ktune *kt, text *path, const char **kept)
+{
+    ktune_status status = text_status(path);
+    if (!status && path->length && !(*kept = file_absolute(&kt->memory, path->data)))
+        status = KTUNE_NO_MEMORY;
+    text_free(path);
+    return status;
+}
+
+static ktune_status apply_options(ktune *kt, const ktune_options *options)
+{
+    kt->log = (logger){options->log, options->log_context};
+    text path = {0};
+    if (store_choose_path(options->database, &path) == KTUNE_NOT_FOUND)
+        log_write(&kt->log, KTUNE_LOG_WARNING, "%s; plans come from the model", error_message());
+    TRY(keep_path(kt, &path, &kt->database));
+
+    const char *cache = options->cache ? options->cache : getenv("KTUNE_CACHE");
+    if (cache)
+        text_add(&path, cache);
+    else
+        file_user_path("XDG_CACHE_HOME", ".cache", "binaries", &path);
+    TRY(keep_path(kt, &path, &kt->cache));
+
+    const char *miss_log = options->miss_log ? options->miss_log : getenv("KTUNE_MISS_LOG");
+    text_add(&path, miss_log ? miss_log : "");
+    return keep_path(kt, &path, &kt->miss_log);
+}
+
+ktune_status options_copy(const void *given, void *known, size_t known_size)
+{
+    size_t size = 0;
+    memset(known, 0, known_size);
+    if (!given)
+        return KTUNE_OK;
+    memcpy(&size, given, sizeof size);
+    if (size < sizeof size || size > 4096)
+        return FAIL(KTUNE_INVALID_ARGUMENT, "struct_size is %zu; set it to the sizeof of the struct", size);
+    for (size_t i = known_size; i < size; i++)
+        if (((const char *)given)[i])
+            return FAIL(KTUNE_INVALID_ARGUMENT, "an option is set that ktune %s does not have yet",
+                        KTUNE_VERSION);
+    memcpy(known, given, MINIMUM(size, known_size));
+    return KTUNE_OK;
+}
+
+ktune_status ktune_open(const ktune_options *options, ktune **kt)
+{
+    static pthread_once_t once = PTHREAD_ONCE_INIT;
+    REQUIRE(kt);
+    *kt = NULL;
+    ktune_options known;
+    TRY(options_copy(options, &known, sizeof known));
+    pthread_once(&once, watch_forks);
+    ktune *fresh = calloc(1, sizeof *fresh);
+    if (!fresh)
+        return FAIL_MEMORY();
+    pthread_mutex_init(&fresh->lock, NULL);
+    ktune_status status = apply_options(fresh, &known);
+    if (status)
+        ktune_close(fresh);
+    else
+        *kt = fresh;
+    return status;
+}
+
+void ktune_close(ktune *kt)
+{
+    if (!kt)
+        return;
+    for (ktune_kernel *next = kt->kernels, *open; (open = next);) {
+        next = open->next;
+        ktune_kernel_close(open);
+    }
+    for (ktune_device *next = kt->devices, *open; (open = next);) {
+        next = open->next;
+        free(open);
+    }
+    pthread_mutex_destroy(&kt->lock);
+    arena_free(&kt->memory);
+    free(kt);
+}
+
+/* `owner` is NULL to go by name. */
+static ktune_status add_device(ktune *kt, const char *name, const backend *owner, const void *native,
+                               ktune_device **device)
+{
+    REQUIRE(device);
+    *device = NULL;
+    REQUIRE(kt);
+    ktune_device *fresh = calloc(1, sizeof *fresh);
+    if (!fresh)
+        return FAIL_MEMORY();
+    ktune_status status =
+        owner ? device_open_native(owner, native, &fresh->info) : device_open(name, &fresh->info);
+    if (status) {
+        free(fresh);
+        return status;
+    }
+    gate_enter();
+    pthread_mutex_lock(&kt->lock);
+    fresh->owner = kt;
+    fresh->next = kt->devices;
+    *device = kt->devices = fresh;
+    pthread_mutex_unlock(&kt->lock);
+    gate_leave();
+    return KTUNE_OK;
+}
+
+ktune_status ktune_device_open(ktune *kt, const char *name, ktune_device **device)
+{
+    return add_device(kt, name, NULL, NULL, device);
+}
+
+ktune_status ktune_device_from_opencl(ktune *kt, void *cl_device, ktune_device **device)
+{
+    REQUIRE(cl_device);
+    return add_device(kt, NULL, &backend_opencl, (const void *)&cl_device, device);
+}
+
+ktune_status ktune_device_from_cuda(ktune *kt, int cu_device, ktune_device **device)
+{
+    return add_device(kt, NULL, &backend_cuda, &cu_device, device);
+}
+
+const char *ktune_device_name(const ktune_device *device)
+{
+    return device ? device->info.facts.name : "";
+}
+
+/* Goes on after a failure, and returns the last. */
+static ktune_status for_each_kernel(ktune *kt, ktune_status (*action)(ktune_kernel *))
+{
+    REQUIRE(kt);
+    ktune_status worst = KTUNE_OK;
+    gate_enter();
+    pthread_mutex_lock(&kt->lock);
+    for (ktune_kernel *open = kt->kernels; open; open = open->next) {
+        ktune_status status = action(open);
+        worst = status ? status : worst;
+    }
+    pthread_mutex_unlock(&kt->lock);
+    gate_leave();
+    return worst;
+}
+
+static ktune_status refresh_kernel(ktune_kernel *open)
+{
+    ladder fresh, old;
+    ktune_status status = ladder_load(&fresh, &open->of, open->owner->database);
+    if (status) {
+        ladder_free(&fresh);
+        return status;
+    }
+    pthread_mutex_lock(&open->lock);
+    old = open->steps;
+    open->steps = fresh;
+    memo_forget_all(&open->plans);
+    pthread_mutex_unlock(&open->lock);
+    ladder_free(&old);
+    return KTUNE_OK;
+}
+
+ktune_status ktune_refresh(ktune *kt)
+{
+    return for_each_kernel(kt, refresh_kernel);
+}
+
+ktune_status ktune_write_misses(ktune *kt)
+{
+    return for_each_kernel(kt, misses_write);
+}

@@ -1,0 +1,73 @@
+/* What the public handles hold.
+ * Locks are taken in this order: the fork gate, a handle's `lock`, a kernel's `lock`. */
+#ifndef PLANNER_API_HANDLES_H
+#define PLANNER_API_HANDLES_H
+
+#include <pthread.h>
+
+#include "planner/api/memo.h"
+#include "planner/api/misses.h"
+#include "planner/api/prepared.h"
+#include "planner/lookup/ladder.h"
+
+struct ktune {
+    arena memory;
+    const char *database, *cache, *miss_log; /* NULL for none */
+    logger log;
+    pthread_mutex_t lock; /* of the two lists */
+    ktune_device *devices;
+    ktune_kernel *kernels;
+};
+
+struct ktune_device {
+    ktune *owner;
+    ktune_device *next;
+    device_info info;
+};
+
+/* What a kernel and its views share. */
+typedef struct family {
+    kernel *bound;
+    const char *origin; /* how to find the template again; NULL for one from memory */
+    prepared_set programs;
+    atomic_int members;
+} family;
+
+struct ktune_kernel {
+    memo plans;
+    uint32_t size_count;
+    miss_counts misses;
+    ktune *owner;
+    ktune_kernel *next;
+    family *kin;
+    arena memory;
+    audience of;
+    const char *where; /* every condition of the views that led here; may be NULL */
+    ktune_origin worst_origin;
+    const char *unpinned; /* a layout parameter that `where` leaves open, or NULL */
+    pthread_mutex_t lock; /* of `steps`, `misses` and `memory`, and for writing `plans` */
+    ladder steps;
+};
+
+/* Holds off fork() while a lock is held, so that a child never inherits one that is taken. */
+void gate_enter(void);
+void gate_leave(void);
+
+/* Copies a struct that starts with its size, from a caller built against an older or a newer header. */
+ktune_status options_copy(const void *given, void *known, size_t known_size);
+
+/* Opens an instance at the plan's sizes, with its configuration selected. Call instance_close afterwards,
+ * whatever the outcome. */
+ktune_status plan_instance(const ktune_plan *plan, instance *at);
+/* As ktune_best, but not counted as a miss: nobody has asked for this size yet. */
+ktune_status plan_uncounted(ktune_kernel *handle, const int64_t *sizes, size_t size_count, ktune_plan *plan);
+/* Whether ktune_launch takes this argument from its caller. */
+bool argument_is_callers(const template *source, uint32_t index);
+
+#define REQUIRE(pointer)                                                                                     \
+    do {                                                                                                     \
+        if (!(pointer))                                                                                      \
+            return FAIL(KTUNE_INVALID_ARGUMENT, "%s: %s is NULL", __func__, #pointer);                       \
+    } while (0)
+
+#endif

@@ -1,0 +1,35 @@
+/* A bounded table of plans that readers use without a lock. Writers must exclude each other.
+ * Entries are reused in turn, each guarded by a sequence number that is odd while it is being written. */
+#ifndef PLANNER_API_MEMO_H
+#define PLANNER_API_MEMO_H
+
+#include <stdatomic.h>
+#include <stdbool.h>
+
+#include "base/error.h"
+
+/* What is remembered beside the plan. */
+typedef struct memo_note {
+    ktune_status status;
+    uint32_t miss; /* its number in the miss counts, plus one; 0 if it is not counted */
+} memo_note;
+
+typedef struct memo {
+    _Atomic uint32_t *index;
+    _Atomic uint64_t *entries;
+    _Atomic uint64_t epoch;
+    uint32_t size_words, config_words, stage_words, stride;
+    uint32_t next;
+} memo;
+
+/* The three counts are the most that any plan will have. Call memo_free whatever the outcome. */
+ktune_status memo_open(memo *table, uint32_t sizes, uint32_t parameters, uint32_t stages);
+void memo_free(memo *table);
+
+/* Fills in the whole plan but its `kernel`. On a miss, the plan holds rubbish. */
+bool memo_find(const memo *table, const int64_t *sizes, size_t size_count, ktune_plan *plan, memo_note *note);
+/* The first `size_count` of the plan's sizes are the key. */
+void memo_add(memo *table, size_t size_count, const ktune_plan *plan, memo_note note);
+void memo_forget_all(memo *table);
+
+#endif

@@ -1,0 +1,106 @@
+#include <errno.h>
+#include <fcntl.h>
+#include <stdlib.h>
+#include <string.h>
+#include <unistd.h>
+
+#include "base/file.h"
+#include "base/json_writer.h"
+#include "planner/api/handles.h"
+
+enum { MAX_MISSES = 16384 };
+
+ktune_status misses_open(miss_counts *misses, uint32_t size_count, bool wanted)
+{
+    misses->sizes.width = 2 * size_count;
+    return !wanted || (misses->counts = calloc(MAX_MISSES, sizeof *misses->counts)) ? KTUNE_OK
+                                                                                    : FAIL_MEMORY();
+}
+
+void misses_free(miss_counts *misses)
+{
+    keyset_free(&misses->sizes);
+    free((void *)misses->counts);
+}
+
+ktune_status misses_register(miss_counts *misses, const instance *at, uint32_t *number)
+{
+    if (!misses->counts)
+        return KTUNE_OK;
+    int64_t key[KTUNE_MAX_SIZES];
+    for (uint32_t i = 0; i < at->bound->source->size_count; i++)
+        key[i] = at->bound->source->sizes[i].key ? at->sizes[i] : 0;
+    if (misses->sizes.count == MAX_MISSES && !keyset_has(&misses->sizes, key)) {
+        misses->overflowed = true;
+        return KTUNE_OK;
+    }
+    TRY(keyset_add(&misses->sizes, key, number));
+    ++*number;
+    return KTUNE_OK;
+}
+
+static void write_line(const ktune_kernel *handle, uint32_t number, uint64_t count, json_writer *line)
+{
+    const kernel *bound = handle->of.bound;
+    const template *source = bound->source;
+    int64_t sizes[KTUNE_MAX_SIZES];
+    memcpy(sizes, keyset_key(&handle->misses.sizes, number), source->size_count * sizeof *sizes);
+    line->needs_comma = false;
+    json_open_object(line, NULL);
+    json_write_string(line, "template", handle->kin->origin);
+    json_write_string(line, "settings", bound->key.settings);
+    json_write_string(line, "backend", bound->key.device.backend);
+    json_write_string(line, "device", bound->key.device.model);
+    json_write_string(line, "where", handle->where);
+    json_write_string(line, "tag", handle->of.tag);
+    json_write_boolean(line, "cold_cache", handle->of.cold_cache);
+    json_open_object(line, "problem");
+    for (uint32_t i = 0; i < source->size_count; i++)
+        if (source->sizes[i].key)
+            json_write_integer(line, source->sizes[i].name, sizes[i]);
+    json_close_object(line);
+    json_write_integer(line, "count", (int64_t)count);
+    json_close_object(line);
+    text_add(&line->out, "\n");
+}
+
+/* One write, so that the lines of processes that share the log do not mix. */
+static ktune_status append(const char *path, const text *lines)
+{
+    TRY(text_status(lines));
+    TRY(file_make_parents(path));
+    int file = open(path, O_WRONLY | O_APPEND | O_CREAT | O_CLOEXEC | O_NONBLOCK, 0666);
+    ssize_t written = file < 0 ? -1 : write(file, lines->data, lines->length);
+    ktune_status status = written == (ssize_t)lines->length
+                              ? KTUNE_OK
+                              : FAIL(KTUNE_IO_FAILED, "cannot write the miss log %s: %s", path,
+                                     strerror(written < 0 ? errno : ENOSPC));
+    if (file >= 0)
+        close(file);
+    return status;
+}
+
+ktune_status misses_write(ktune_kernel *handle)
+{
+    miss_counts *misses = &handle->misses;
+    json_writer lines = {0};
+    pthread_mutex_lock(&handle->lock);
+    uint64_t *written = calloc(misses->sizes.count + 1, sizeof *written);
+    for (uint32_t i = 0; written && i < misses->sizes.count; i++)
+        if ((written[i] = atomic_load(&misses->counts[i])))
+            write_line(handle, i, written[i], &lines);
+    ktune_status status = !written                               ? FAIL_MEMORY()
+                          : lines.out.length || lines.out.failed ? append(handle->owner->miss_log, &lines.out)
+                                                                 : KTUNE_OK;
+    for (uint32_t i = 0; !status && i < misses->sizes.count; i++)
+        atomic_fetch_sub(&misses->counts[i], written[i]);
+    if (misses->overflowed)
+        log_write(&handle->owner->log, KTUNE_LOG_WARNING,
+                  "%s missed at more than %d sizes; only the first are logged",
+                  handle->of.bound->source->name, MAX_MISSES);
+    misses->overflowed = false;
+    pthread_mutex_unlock(&handle->lock);
+    free(written);
+    text_free(&lines.out);
+    return status;
+}

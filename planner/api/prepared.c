@@ -1,0 +1,209 @@
+#include "planner/api/prepared.h"
+
+#include <stdlib.h>
+#include <string.h>
+#include <unistd.h>
+
+#include "base/file.h"
+
+enum { HASH_WORDS = sizeof(hash) / sizeof(uint32_t), MAX_BINARY_BYTES = 1 << 30 };
+
+void prepared_open(prepared_set *set)
+{
+    *set = (prepared_set){.process = getpid(),
+                          .contexts.width = 2 * sizeof(void *) / sizeof(uint32_t),
+                          .builds.width = HASH_WORDS,
+                          .uses.width = HASH_WORDS};
+    pthread_mutex_init(&set->compiling, NULL);
+    pthread_rwlock_init(&set->lock, NULL);
+}
+
+void prepared_free(prepared_set *set, const kernel *bound)
+{
+    /* A forked child must not call into its parent's driver. */
+    bool ours = set->process == getpid();
+    for (size_t i = 0; ours && i < set->stages.count; i++)
+        bound->on.backend->unload(set->stages.items[i].session, set->stages.items[i].function);
+    for (size_t i = 0; ours && i < set->sessions.count; i++)
+        bound->on.backend->close(set->sessions.items[i]);
+    keyset_free(&set->contexts);
+    keyset_free(&set->builds);
+    keyset_free(&set->uses);
+    free((void *)set->sessions.items);
+    free(set->stages.items);
+    free(set->use_builds.items);
+}
+
+static ktune_status use_key(instance *at, const uint32_t *config, const ktune_stage *shape,
+                            const void *const context[2], hash *key)
+{
+    *key = hash_start();
+    hash_bytes(key, (const void *)context, 2 * sizeof *context);
+    hash_bytes(key, config, at->bound->parameter_count * sizeof *config);
+    return instance_variant(at, shape->index, key);
+}
+
+ktune_status prepared_find(prepared_set *set, instance *at, const uint32_t *config, const ktune_stage *shape,
+                           const void *const context[2], prepared_stage *result)
+{
+    hash key;
+    TRY(use_key(at, config, shape, context, &key));
+    pthread_rwlock_rdlock(&set->lock);
+    uint32_t number = keyset_find(&set->uses, &key);
+    if (number != KEYSET_ABSENT)
+        *result = set->stages.items[set->use_builds.items[number]];
+    pthread_rwlock_unlock(&set->lock);
+    return number != KEYSET_ABSENT
+               ? KTUNE_OK
+               : FAIL(KTUNE_NOT_READY, "call ktune_prepare for this plan and this queue's context first");
+}
+
+/* Of all that decides a binary. The compiler's version is left out, so that a node without one can load it.
+ */
+static hash build_key(const target *facts, const compile_request *request)
+{
+    const char *fields[] = {KTUNE_VERSION, facts->backend,  facts->name,   facts->arch,
+                            facts->driver, request->source, request->entry};
+    hash key = hash_start();
+    for (size_t i = 0; i < COUNT_OF(fields); i++)
+        hash_string(&key, fields[i]);
+    hash_integer(&key, request->max_registers * 2 + request->dynamic_shared);
+    for (size_t i = 0; i < request->option_count + request->symbol_count; i++)
+        hash_string(&key, i < request->option_count ? request->options[i]
+                                                    : request->symbols[i - request->option_count]);
+    return key;
+}
+
+/* A cached file is a binary and then its checksum, since drivers do not survive a damaged one. */
+static hash checksum_of(const text *binary)
+{
+    hash sum = hash_start();
+    hash_bytes(&sum, binary->data, binary->length);
+    return sum;
+}
+
+static bool read_cached(const char *path, text *binary)
+{
+    hash stored;
+    if (file_read(path, MAX_BINARY_BYTES, binary) || binary->length <= sizeof stored)
+        return false;
+    memcpy(&stored, binary->data + binary->length - sizeof stored, sizeof stored);
+    text_truncate(binary, binary->length - sizeof stored);
+    hash actual = checksum_of(binary);
+    return memcmp(&stored, &actual, sizeof stored) == 0;
+}
+
+static ktune_status load_through_cache(const device_info *on, const compile_request *request,
+                                       const char *path, const logger *log, prepared_stage *stage,
+                                       text *binary)
+{
+    const backend *driver = on->backend;
+    if (!path)
+        return driver->load(stage->session, &on->facts, request, NULL, &stage->function, &stage->used);
+    if (read_cached(path, binary) &&
+        driver->load(stage->session, &on->facts, request, binary, &stage->function, &stage->used) == KTUNE_OK)
+        return KTUNE_OK;
+    text_free(binary);
+    TRY(driver->compile(stage->session, &on->facts, request, binary, &stage->used));
+    TRY(driver->load(stage->session, &on->facts, request, binary, &stage->function, &stage->used));
+    hash sum = checksum_of(binary);
+    text_append(binary, &sum, sizeof sum);
+    if (text_status(binary) || file_make_parents(path) || file_replace(path, binary->data, binary->length))
+        log_write(log, KTUNE_LOG_WARNING, "a compiled kernel is not cached: %s", error_message());
+    return KTUNE_OK;
+}
+
+/* Only the thread that holds `compiling` uses the contexts and the builds. */
+static ktune_status find_session(prepared_set *set, const backend *driver, void *queue,
+                                 const void *const context[2], backend_session **session)
+{
+    uint32_t number = keyset_find(&set->contexts, (const void *)context);
+    if (number != KEYSET_ABSENT) {
+        *session = set->sessions.items[number];
+        return KTUNE_OK;
+    }
+    TRY(ARRAY_RESERVE(&set->sessions, set->sessions.count + 1));
+    TRY(driver->attach(queue, session));
+    ktune_status status = keyset_add(&set->contexts, (const void *)context, NULL);
+    if (status)
+        driver->close(*session);
+    else
+        set->sessions.items[set->sessions.count++] = *session;
+    return status;
+}
+
+typedef struct addition {
+    prepared_set *set;
+    instance *at;
+    void *queue;
+    const void *context[2];
+    const char *cache;
+    const logger *log;
+    arena memory;
+    text binary;
+} addition;
+
+static ktune_status find_build(addition *job, const ktune_stage *shape, uint32_t *number)
+{
+    prepared_set *set = job->set;
+    const device_info *on = &job->at->bound->on;
+    compile_request request;
+    TRY(instance_request(job->at, shape->index, &job->memory, &request));
+    hash key = build_key(&on->facts, &request);
+    const char *path =
+        job->cache ? arena_format(&job->memory, "%s/%s", job->cache, hash_hex(key).text) : NULL;
+    hash_bytes(&key, (const void *)job->context, sizeof job->context);
+    if ((*number = keyset_find(&set->builds, &key)) != KEYSET_ABSENT)
+        return KTUNE_OK;
+
+    prepared_stage stage = {0};
+    TRY(find_session(set, on->backend, job->queue, job->context, &stage.session));
+    TRY(load_through_cache(on, &request, path, job->log, &stage, &job->binary));
+    pthread_rwlock_wrlock(&set->lock);
+    ktune_status status = ARRAY_RESERVE(&set->stages, set->stages.count + 1);
+    if (!status && !(status = keyset_add(&set->builds, &key, number)))
+        set->stages.items[set->stages.count++] = stage;
+    pthread_rwlock_unlock(&set->lock);
+    if (status)
+        on->backend->unload(stage.session, stage.function);
+    return status;
+}
+
+static ktune_status add_use(addition *job, const uint32_t *config, const ktune_stage *shape)
+{
+    prepared_set *set = job->set;
+    hash key;
+    uint32_t build = 0;
+    TRY(use_key(job->at, config, shape, job->context, &key));
+    if (keyset_has(&set->uses, &key))
+        return KTUNE_OK;
+    TRY(find_build(job, shape, &build));
+    bound_argument arguments[TEMPLATE_MAX_ARGUMENTS] = {{0}};
+    TRY(launch_bind(job->at, arguments));
+    TRY(launch_check_arguments(&(stage_call){.bound = job->at->bound,
+                                             .function = set->stages.items[build].function,
+                                             .shape = *shape},
+                               arguments));
+    pthread_rwlock_wrlock(&set->lock);
+    ktune_status status = ARRAY_RESERVE(&set->use_builds, set->use_builds.count + 1);
+    if (!status && !(status = keyset_add(&set->uses, &key, NULL)))
+        set->use_builds.items[set->use_builds.count++] = build;
+    pthread_rwlock_unlock(&set->lock);
+    return status;
+}
+
+ktune_status prepared_add(prepared_set *set, instance *at, const uint32_t *config, const ktune_stage *shape,
+                          void *queue, const char *cache, const logger *log, prepared_stage *result)
+{
+    addition job = {.set = set, .at = at, .queue = queue, .cache = cache, .log = log};
+    TRY(at->bound->on.backend->context_of(queue, job.context));
+    if (prepared_find(set, at, config, shape, job.context, result) == KTUNE_OK)
+        return KTUNE_OK;
+    pthread_mutex_lock(&set->compiling);
+    set->process = set->sessions.count ? set->process : getpid();
+    ktune_status status = add_use(&job, config, shape);
+    pthread_mutex_unlock(&set->compiling);
+    arena_free(&job.memory);
+    text_free(&job.binary);
+    return status ? status : prepared_find(set, at, config, shape, job.context, result);
+}

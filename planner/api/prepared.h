@@ -1,0 +1,43 @@
+/* The stages that have been compiled and loaded for a kernel, in each of the caller's contexts. Thread-safe.
+ */
+#ifndef PLANNER_API_PREPARED_H
+#define PLANNER_API_PREPARED_H
+
+#include <pthread.h>
+#include <sys/types.h>
+
+#include "base/keyset.h"
+#include "base/log.h"
+#include "planner/launch.h"
+
+typedef struct prepared_stage {
+    backend_session *session;
+    backend_function *function;
+    resources used;
+} prepared_stage;
+
+typedef struct prepared_set {
+    pthread_mutex_t compiling; /* one thread at a time adds, so that nothing is compiled twice */
+    pthread_rwlock_t lock;     /* of the tables, and never held while compiling */
+    pid_t process;             /* that they were loaded in */
+    keyset contexts;
+    ARRAY(backend_session *) sessions; /* by context */
+    keyset builds;                     /* a context and a source */
+    ARRAY(prepared_stage) stages;      /* by build */
+    keyset uses;                       /* a context, a configuration, a stage and its variant */
+    ARRAY(uint32_t) use_builds;
+} prepared_set;
+
+void prepared_open(prepared_set *set);
+void prepared_free(prepared_set *set, const kernel *bound);
+
+/* For stage `shape->index` of the configuration `config`, which is selected in `at`. `context` comes from the
+ * backend's `context_of`. KTUNE_NOT_READY if it has not been added. */
+ktune_status prepared_find(prepared_set *set, instance *at, const uint32_t *config, const ktune_stage *shape,
+                           const void *const context[2], prepared_stage *result);
+/* Loads it unless that is done: from the folder `cache` if it is there, else from source. `cache` may be
+ * NULL. */
+ktune_status prepared_add(prepared_set *set, instance *at, const uint32_t *config, const ktune_stage *shape,
+                          void *queue, const char *cache, const logger *log, prepared_stage *result);
+
+#endif

@@ -1,0 +1,161 @@
+/* Preparing and launching plans on the caller's queue. */
+#include <string.h>
+
+#include "planner/api/handles.h"
+
+static const uint64_t MAX_RANGE = 1 << 24;
+
+static ktune_status check_launchable(const ktune_kernel *handle)
+{
+    const device_info *on = &handle->of.bound->on;
+    if (on->kind != DEVICE_PRESENT)
+        return FAIL(KTUNE_NO_DEVICE, "'%s' is only a description, and nothing can run on it", on->name);
+    if (handle->unpinned)
+        return FAIL(KTUNE_INVALID_ARGUMENT,
+                    "%s decides the layout of your data: pin it with ktune_kernel_restrict before a launch",
+                    handle->unpinned);
+    return KTUNE_OK;
+}
+
+static ktune_status prepare(const ktune_plan *plan, instance *at, void *queue)
+{
+    ktune_kernel *handle = plan->kernel;
+    TRY(check_launchable(handle));
+    for (uint32_t i = 0; i < plan->stage_count; i++) {
+        prepared_stage stage;
+        TRY(prepared_add(&handle->kin->programs, at, plan->configuration, &plan->stages[i], queue,
+                         handle->owner->cache, &handle->owner->log, &stage));
+        TRY(launch_check_resources(&at->bound->on.facts, &plan->stages[i], &stage.used));
+    }
+    return KTUNE_OK;
+}
+
+ktune_status ktune_prepare(const ktune_plan *plan, void *queue)
+{
+    instance at;
+    ktune_status status = plan_instance(plan, &at);
+    if (!status)
+        status = prepare(plan, &at, queue);
+    instance_close(&at);
+    return status;
+}
+
+ktune_status ktune_prepare_range(ktune_kernel *handle, const int64_t *first, const int64_t *last,
+                                 const int64_t *step, size_t size_count, void *queue)
+{
+    REQUIRE(handle);
+    REQUIRE(first);
+    REQUIRE(last);
+    if (size_count > handle->size_count)
+        return FAIL(KTUNE_INVALID_ARGUMENT, "%s takes up to %u sizes, and got %zu",
+                    handle->of.bound->source->name, handle->size_count, size_count);
+    uint64_t counts[KTUNE_MAX_SIZES], total = 1;
+    for (size_t i = 0; i < size_count; i++) {
+        if (first[i] < 0 || last[i] < first[i] || (step && step[i] < 1))
+            return FAIL(KTUNE_INVALID_ARGUMENT,
+                        "the range of %s needs 0 <= first <= last, and a step of 1 or more",
+                        ktune_kernel_size_name(handle, i));
+        counts[i] = (uint64_t)((last[i] - first[i]) / (step ? step[i] : 1)) + 1;
+        if (counts[i] > MAX_RANGE || (total *= counts[i]) > MAX_RANGE)
+            return FAIL(KTUNE_INVALID_ARGUMENT, "the range spans more than 2^24 sizes; give it larger steps");
+    }
+    for (uint64_t point = 0; point < total; point++) {
+        int64_t sizes[KTUNE_MAX_SIZES];
+        uint64_t rest = point;
+        for (size_t i = 0; i < size_count; rest /= counts[i++])
+            sizes[i] = first[i] + (int64_t)(rest % counts[i]) * (step ? step[i] : 1);
+        ktune_plan plan;
+        ktune_status status = plan_uncounted(handle, sizes, size_count, &plan);
+        if (status != KTUNE_NO_CONFIGURATION && status != KTUNE_NOT_TUNED)
+            TRY(status ? status : ktune_prepare(&plan, queue));
+    }
+    return KTUNE_OK;
+}
+
+typedef struct launching {
+    bound_argument arguments[TEMPLATE_MAX_ARGUMENTS];
+    uint64_t views; /* a bit for each argument that is a part of the workspace */
+} launching;
+
+static bool is_used(const template *source, const ktune_plan *plan, uint32_t argument)
+{
+    for (uint32_t i = 0; i < plan->stage_count; i++) {
+        const template_stage *stage = &source->stages.items[plan->stages[i].index];
+        const argument_list *lists[] = {&stage->arguments, &stage->clear, &stage->symbols};
+        for (size_t k = 0; k < COUNT_OF(lists); k++)
+            if (memchr(lists[k]->items, (int)argument, lists[k]->count))
+                return true;
+    }
+    return false;
+}
+
+static ktune_status gather_arguments(const ktune_plan *plan, instance *at, void *const *given,
+                                     void *workspace, launching *state)
+{
+    const template *source = at->bound->source;
+    size_t offsets[TEMPLATE_MAX_ARGUMENTS], next = 0;
+    uint64_t total = 0;
+    TRY(launch_bind(at, state->arguments));
+    TRY(instance_workspace(at, offsets, &total));
+    if (total && !workspace)
+        return FAIL(KTUNE_INVALID_ARGUMENT, "this plan needs a workspace of %llu bytes",
+                    (unsigned long long)total);
+    for (uint32_t i = 0; i < source->argument_count; i++) {
+        bound_argument *argument = &state->arguments[i];
+        argument->buffer = (device_buffer){0};
+        if (source->arguments[i].access == ACCESS_SCRATCH && argument->bytes) {
+            TRY(at->bound->on.backend->view((device_buffer){.object = workspace}, offsets[i], argument->bytes,
+                                            &argument->buffer));
+            state->views |= 1ULL << i;
+        } else if (argument_is_callers(source, i)) {
+            const void *address = given ? given[next] : NULL;
+            if (!address && is_used(source, plan, i))
+                return FAIL(KTUNE_INVALID_ARGUMENT, "arguments[%zu], the address of %s, is NULL", next,
+                            source->arguments[i].name);
+            if (address && source->arguments[i].runtime)
+                memcpy(argument->scalar, address, argument->bytes);
+            else if (address)
+                memcpy(&argument->buffer, address, sizeof argument->buffer);
+            next++;
+        }
+    }
+    return KTUNE_OK;
+}
+
+/* Everything that can be refused is refused before the first stage is enqueued. */
+static ktune_status launch(const ktune_plan *plan, instance *at, void *queue, void *const *given,
+                           void *workspace, launching *state)
+{
+    stage_call calls[KTUNE_MAX_STAGES];
+    const void *context[2];
+    uint32_t count = plan->stage_count;
+    TRY(check_launchable(plan->kernel));
+    TRY(at->bound->on.backend->context_of(queue, context));
+    for (uint32_t i = 0; i < count; i++) {
+        prepared_stage stage;
+        TRY(prepared_find(&plan->kernel->kin->programs, at, plan->configuration, &plan->stages[i], context,
+                          &stage));
+        TRY(launch_check_resources(&at->bound->on.facts, &plan->stages[i], &stage.used));
+        calls[i] = (stage_call){at->bound, stage.session, queue, stage.function, plan->stages[i]};
+    }
+    TRY(gather_arguments(plan, at, given, workspace, state));
+    for (uint32_t i = 0; i < count; i++) {
+        TRY(launch_symbols(&calls[i], state->arguments));
+        TRY(launch_stage(&calls[i], state->arguments));
+    }
+    return KTUNE_OK;
+}
+
+ktune_status ktune_launch(const ktune_plan *plan, void *queue, void *const *arguments, void *workspace)
+{
+    instance at;
+    launching state;
+    state.views = 0;
+    ktune_status status = plan_instance(plan, &at);
+    if (!status)
+        status = launch(plan, &at, queue, arguments, workspace, &state);
+    EACH_BIT (index, state.views)
+        at.bound->on.backend->release_view(state.arguments[index].buffer);
+    instance_close(&at);
+    return status;
+}

@@ -1,0 +1,115 @@
+/* A stage's source and arguments, for callers who compile and launch by themselves. */
+#include <stdlib.h>
+
+#include "planner/api/handles.h"
+
+typedef struct owned_source {
+    ktune_source public; /* first, so that the caller's pointer is this struct's */
+    arena memory;
+} owned_source;
+
+/* Describes each of the template's arguments. */
+static ktune_status describe_all(instance *at, arena *memory, ktune_argument *all)
+{
+    const template *source = at->bound->source;
+    bound_argument *bound = ARENA_NEW(memory, bound_argument, source->argument_count);
+    size_t offsets[TEMPLATE_MAX_ARGUMENTS] = {0};
+    uint64_t total = 0;
+    TRY(bound ? launch_bind(at, bound) : KTUNE_NO_MEMORY);
+    TRY(instance_workspace(at, offsets, &total));
+    for (uint32_t i = 0, callers = 0; i < source->argument_count; i++) {
+        argument_access access = source->arguments[i].access;
+        all[i] = (ktune_argument){.name = arena_string(memory, source->arguments[i].name),
+                                  .offset = offsets[i],
+                                  .bytes = bound[i].bytes};
+        all[i].kind = argument_is_callers(source, i) ? KTUNE_ARGUMENT_CALLER
+                      : access == ACCESS_SCRATCH     ? KTUNE_ARGUMENT_WORKSPACE
+                      : access == ACCESS_LOCAL       ? KTUNE_ARGUMENT_LOCAL
+                                                     : KTUNE_ARGUMENT_CONSTANT;
+        all[i].index = all[i].kind == KTUNE_ARGUMENT_CALLER ? callers++ : 0;
+        all[i].value = all[i].kind == KTUNE_ARGUMENT_CONSTANT ? bound[i].scalar : NULL;
+        if (!all[i].name)
+            return KTUNE_NO_MEMORY;
+    }
+    return KTUNE_OK;
+}
+
+/* With room for one more. */
+static ktune_argument *pick(arena *memory, const ktune_argument *all, const argument_list *list,
+                            size_t *count)
+{
+    ktune_argument *picked = ARENA_NEW(memory, ktune_argument, list->count + 1);
+    for (*count = 0; picked && *count < list->count; ++*count)
+        picked[*count] = all[list->items[*count]];
+    return picked;
+}
+
+static ktune_status describe_arguments(instance *at, const ktune_stage *shape, arena *memory,
+                                       ktune_source *out)
+{
+    const template_stage *stage = &at->bound->source->stages.items[shape->index];
+    ktune_argument all[TEMPLATE_MAX_ARGUMENTS];
+    TRY(describe_all(at, memory, all));
+    ktune_argument *arguments = pick(memory, all, &stage->arguments, &out->argument_count),
+                   *symbols = pick(memory, all, &stage->symbols, &out->symbol_count);
+    out->cleared = pick(memory, all, &stage->clear, &out->cleared_count);
+    if (!(out->arguments = arguments) || !(out->symbols = symbols) || !out->cleared)
+        return KTUNE_NO_MEMORY;
+    for (size_t i = 0; i < out->symbol_count; i++)
+        if (!(symbols[i].symbol = arena_string(memory, stage->symbol_names[i])))
+            return KTUNE_NO_MEMORY;
+    uint64_t unnamed = shape->dynamic_shared_bytes;
+    for (size_t i = 0; i < out->argument_count; i++)
+        unnamed -= arguments[i].kind == KTUNE_ARGUMENT_LOCAL ? arguments[i].bytes : 0;
+    if (stage->dynamic_shared_bytes)
+        arguments[out->argument_count++] =
+            (ktune_argument){.name = "dynamic_shared_bytes", .kind = KTUNE_ARGUMENT_LOCAL, .bytes = unnamed};
+    return KTUNE_OK;
+}
+
+static ktune_status describe(instance *at, const ktune_stage *shape, arena *memory, ktune_source *out)
+{
+    compile_request request;
+    TRY(instance_request(at, shape->index, memory, &request));
+    text macros = {0};
+    ktune_status status = instance_macros(at, shape->index, &macros);
+    const char **options = ARENA_NEW(memory, const char *, request.option_count + 1);
+    *out = (ktune_source){.text = request.source,
+                          .macros = text_keep(&macros, memory),
+                          .entry = arena_string(memory, request.entry),
+                          .options = options,
+                          .option_count = request.option_count,
+                          .max_registers = request.max_registers};
+    TRY(status ? status : out->macros && out->entry && options ? KTUNE_OK : KTUNE_NO_MEMORY);
+    for (size_t i = 0; i < request.option_count; i++)
+        if (!(options[i] = arena_string(memory, request.options[i])))
+            return KTUNE_NO_MEMORY;
+    return describe_arguments(at, shape, memory, out);
+}
+
+ktune_status ktune_plan_source(const ktune_plan *plan, size_t stage, ktune_source **source)
+{
+    REQUIRE(source);
+    instance at;
+    owned_source *result = NULL;
+    ktune_status status = plan_instance(plan, &at);
+    if (!status && stage >= plan->stage_count)
+        status = FAIL(KTUNE_INVALID_ARGUMENT, "the plan has %u stages, so there is no stage %zu",
+                      plan->stage_count, stage);
+    if (!status)
+        status = (result = calloc(1, sizeof *result))
+                     ? describe(&at, &plan->stages[stage], &result->memory, &result->public)
+                     : FAIL_MEMORY();
+    instance_close(&at);
+    if (status)
+        ktune_source_free((ktune_source *)result);
+    *source = status ? NULL : (ktune_source *)result;
+    return status;
+}
+
+void ktune_source_free(ktune_source *source)
+{
+    if (source)
+        arena_free(&((owned_source *)source)->memory);
+    free(source);
+}

@@ -1,0 +1,262 @@
+#include "planner/lookup/ladder.h"
+
+#include <stdlib.h>
+#include <string.h>
+
+#include "planner/lookup/pool.h"
+
+enum { NEIGHBOURS = 16, SHORTLIST = 32, MAX_ANCHORS = 2048 };
+
+ktune_status ladder_load(ladder *steps, const audience *of, const char *path)
+{
+    *steps = (ladder){.anchors.width = 2 * of->bound->source->size_count};
+    store *db = NULL;
+    ktune_status status = path ? store_open(path, STORE_READ, &db) : KTUNE_OK;
+    if (!status)
+        status = catalog_load(&steps->known, of, db);
+    store_close(db);
+    return status;
+}
+
+ktune_status ladder_load_or_warn(ladder *steps, const audience *of, const char *path, const logger *log)
+{
+    ktune_status status = ladder_load(steps, of, path);
+    if (!status || status == KTUNE_NO_MEMORY)
+        return status;
+    log_write(log, KTUNE_LOG_WARNING, "%s, so plans for %s come from the model", error_message(),
+              of->bound->source->name);
+    ladder_free(steps);
+    return ladder_load(steps, of, NULL);
+}
+
+void ladder_free(ladder *steps)
+{
+    catalog_free(&steps->known);
+    keyset_free(&steps->anchors);
+    free(steps->shortlists.items);
+    *steps = (ladder){0};
+}
+
+typedef struct climb {
+    ladder *steps;
+    instance *at;
+    uint32_t skip;
+    keyset skipped;
+    bool desperate; /* takes what has failed at other sizes */
+    bool found;
+    answer *result;
+} climb;
+
+/* Takes `result->chosen` as the answer, if it may be. */
+static ktune_status offer(climb *state, ktune_origin origin, const aisle *from_aisle, const shelf *from_shelf)
+{
+    const catalog *known = &state->steps->known;
+    answer *result = state->result;
+    const uint32_t *config = result->chosen.config;
+    bool proven = origin == KTUNE_ORIGIN_EXACT && from_aisle == known->aisles.items;
+    bool suspect = !proven && keyset_has(&known->failed, config) &&
+                   (!state->desperate || catalog_failed_at(known, state->at->sizes, config));
+    if (keyset_has(&state->skipped, config))
+        return KTUNE_OK;
+    if (suspect || !instance_accepts(state->at, config)) {
+        result->passed_over++;
+        return KTUNE_OK;
+    }
+    if (state->skipped.count < state->skip)
+        return keyset_add(&state->skipped, config, NULL);
+    state->found = true;
+    result->origin = origin;
+    result->from_aisle = from_aisle;
+    result->from_shelf = from_shelf;
+    return KTUNE_OK;
+}
+
+static ktune_status offer_shelf(climb *state, ktune_origin origin, const aisle *within, const shelf *from)
+{
+    for (size_t cursor = 0;
+         !state->found && shelf_next(&state->steps->known, within, from, &cursor, &state->result->chosen);)
+        if (origin == KTUNE_ORIGIN_STALE || !state->result->chosen.completed)
+            TRY(offer(state, origin, within, from));
+    return KTUNE_OK;
+}
+
+typedef struct neighbour {
+    const aisle *within;
+    const shelf *from;
+    double distance;
+} neighbour;
+
+/* Tries the nearest `room` shelves of the aisles up to origin `worst`. Of equally near ones, the more trusted
+ * aisle's comes first. */
+static ktune_status offer_neighbours(climb *state, ktune_origin worst, size_t room)
+{
+    const catalog *known = &state->steps->known;
+    neighbour order[NEIGHBOURS + 1];
+    size_t count = 0;
+    for (size_t a = 0; a < known->aisles.count && known->aisles.items[a].origin <= worst; a++) {
+        const shelf *nearest[NEIGHBOURS];
+        size_t found = aisle_nearest(known, &known->aisles.items[a], state->at->sizes, nearest, room);
+        for (size_t i = 0; i < found; i++) {
+            neighbour next = {&known->aisles.items[a], nearest[i],
+                              sizes_distance(known->of.bound, state->at->sizes, nearest[i]->sizes)};
+            size_t at = count;
+            for (; at > 0 && order[at - 1].distance > next.distance; at--)
+                order[at] = order[at - 1];
+            order[at] = next;
+            count = MINIMUM(count + 1, room);
+        }
+    }
+    for (size_t i = 0; i < count; i++)
+        TRY(offer_shelf(state,
+                        worst == KTUNE_ORIGIN_NEAREST && order[i].distance == 0 ? KTUNE_ORIGIN_EXACT : worst,
+                        order[i].within, order[i].from));
+    return KTUNE_OK;
+}
+
+static ktune_status offer_pool(climb *state)
+{
+    pool pooled;
+    ktune_status status = pool_build(&state->steps->known, state->at->sizes, &pooled);
+    for (size_t i = 0; i < pooled.order.count && !status && !state->found; i++) {
+        const pool_entry *entry = &pooled.order.items[i];
+        state->result->chosen = (candidate){0};
+        memcpy(state->result->chosen.config, keyset_key(&pooled.configs, entry->config),
+               pooled.configs.width * sizeof(uint32_t));
+        status = offer(state, KTUNE_ORIGIN_SIMILAR, entry->best_aisle, entry->best_shelf);
+    }
+    state->result->pooled = state->found ? pooled.devices : 0;
+    pool_free(&pooled);
+    return status;
+}
+
+static ktune_status offer_ranking(climb *state, const cheapest *ranked)
+{
+    for (size_t i = 0; i < ranked->order.count && !state->found; i++) {
+        state->result->chosen = (candidate){0};
+        memcpy(state->result->chosen.config, cheapest_at(ranked, i),
+               ranked->configs.width * sizeof(uint32_t));
+        TRY(offer(state, KTUNE_ORIGIN_MODEL, NULL, NULL));
+    }
+    return KTUNE_OK;
+}
+
+/* A shortlist is its length and then SHORTLIST configurations. It is empty where the model finds none. */
+static ktune_status make_shortlist(ladder *steps, const int64_t *sizes, uint32_t *shortlist)
+{
+    const audience *of = &steps->known.of;
+    instance anchor;
+    cheapest ranked = {0};
+    ktune_status status = instance_open(&anchor, of->bound, of->constraints, sizes, ALL_SIZES);
+    if (!status)
+        status = model_plan(&(model){.speeds = steps->known.speeds}, &anchor, ENGINE_NATIVE, &ranked);
+    shortlist[0] = status ? 0 : (uint32_t)MINIMUM(ranked.order.count, SHORTLIST);
+    for (size_t i = 0; i < shortlist[0]; i++)
+        memcpy(shortlist + 1 + i * ranked.configs.width, cheapest_at(&ranked, i),
+               ranked.configs.width * sizeof(uint32_t));
+    cheapest_free(&ranked);
+    instance_close(&anchor);
+    return status == KTUNE_NO_MEMORY ? status : KTUNE_OK;
+}
+
+static ktune_status find_shortlist(ladder *steps, const instance *at, const uint32_t **shortlist)
+{
+    const template *source = at->bound->source;
+    size_t stride = 1 + SHORTLIST * at->bound->parameter_count;
+    int64_t sizes[KTUNE_MAX_SIZES];
+    for (uint32_t i = 0; i < source->size_count; i++) {
+        int64_t power = at->sizes[i] <= 1 ? at->sizes[i]
+                                          : (int64_t)1 << (64 - __builtin_clzll((uint64_t)at->sizes[i] - 1));
+        sizes[i] = MINIMUM(power, source->sizes[i].max);
+    }
+    uint32_t number = keyset_find(&steps->anchors, sizes);
+    if (number == KEYSET_ABSENT) {
+        if (steps->anchors.count == MAX_ANCHORS)
+            keyset_free(&steps->anchors);
+        TRY(ARRAY_RESERVE(&steps->shortlists, (steps->anchors.count + 1) * stride));
+        TRY(make_shortlist(steps, sizes, steps->shortlists.items + steps->anchors.count * stride));
+        TRY(keyset_add(&steps->anchors, sizes, &number));
+    }
+    *shortlist = steps->shortlists.items + number * stride;
+    return KTUNE_OK;
+}
+
+/* Ranks the shortlist anew at the real sizes. That takes microseconds where a full search takes milliseconds.
+ */
+static ktune_status rank_shortlist(ladder *steps, instance *at, cheapest *ranked)
+{
+    const uint32_t *shortlist = NULL;
+    TRY(find_shortlist(steps, at, &shortlist));
+    for (uint32_t i = 0; i < shortlist[0]; i++) {
+        const uint32_t *config = shortlist + 1 + i * ranked->configs.width;
+        forecast expected;
+        costed entry = {0};
+        instance_select(at, config);
+        if (problem_first_broken(&at->planned, &at->values))
+            continue;
+        TRY(model_predict(&(model){.speeds = steps->known.speeds}, at, config, &expected));
+        TRY(keyset_add(&ranked->configs, config, &entry.config));
+        entry.cost = expected.score;
+        TRY(ARRAY_PUSH(&ranked->order, entry));
+        costed *order = ranked->order.items;
+        for (size_t k = ranked->order.count - 1; k > 0 && order[k - 1].cost > entry.cost; k--) {
+            order[k] = order[k - 1];
+            order[k - 1] = entry;
+        }
+    }
+    return KTUNE_OK;
+}
+
+static ktune_status offer_model(climb *state)
+{
+    cheapest ranked = {.configs.width = state->at->bound->parameter_count};
+    ktune_status status = rank_shortlist(state->steps, state->at, &ranked);
+    if (!status)
+        status = offer_ranking(state, &ranked);
+    if (!status && !state->found) {
+        cheapest_free(&ranked);
+        status = model_plan(&(model){.speeds = state->steps->known.speeds}, state->at, ENGINE_AUTO, &ranked);
+    }
+    for (int pass = 0; pass < 2 && !status; pass++) {
+        state->desperate = pass == 1;
+        status = offer_ranking(state, &ranked);
+    }
+    cheapest_free(&ranked);
+    if (status || state->found)
+        return status;
+    return FAIL(KTUNE_NO_CONFIGURATION, "%s of %s is known to fail on this device at this size",
+                state->skip ? "there is no further candidate: every other valid configuration"
+                            : "every valid configuration",
+                state->at->bound->source->name);
+}
+
+static ktune_status descend(climb *state)
+{
+    /* The nearest shelf nearly always serves, and one is much cheaper to find than many. */
+    TRY(offer_neighbours(state, KTUNE_ORIGIN_NEAREST, 1));
+    for (ktune_origin worst = KTUNE_ORIGIN_NEAREST; worst <= KTUNE_ORIGIN_STALE && !state->found; worst++) {
+        state->result->passed_over = 0;
+        TRY(offer_neighbours(state, worst, NEIGHBOURS));
+    }
+    if (!state->found)
+        TRY(offer_pool(state));
+    return state->found ? KTUNE_OK : offer_model(state);
+}
+
+ktune_status ladder_answer(ladder *steps, instance *at, uint32_t skip, answer *result)
+{
+    *result = (answer){0};
+    climb state = {.steps = steps,
+                   .at = at,
+                   .skip = skip,
+                   .skipped.width = at->bound->parameter_count,
+                   .result = result};
+    ktune_status status = descend(&state);
+    keyset_free(&state.skipped);
+    return status;
+}
+
+ktune_status ladder_model_answer(ladder *steps, instance *at, answer *result)
+{
+    *result = (answer){0};
+    return offer_model(&(climb){.steps = steps, .at = at, .result = result});
+}

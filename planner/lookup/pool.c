@@ -1,0 +1,76 @@
+#include "planner/lookup/pool.h"
+
+#include <math.h>
+#include <stdlib.h>
+#include <string.h>
+
+/* A configuration that a device does not list is taken to be this much slower than the slowest that it does.
+ */
+static const double UNLISTED_PENALTY = 1.25;
+
+static int by_regret(const void *left, const void *right)
+{
+    const pool_entry *a = left, *b = right;
+    return a->regret != b->regret ? THREE_WAY(a->regret, b->regret) : THREE_WAY(a->config, b->config);
+}
+
+/* Counts from the penalty down, so that configurations which this shelf lacks need no update. */
+static ktune_status add_shelf(const catalog *known, const aisle *within, const shelf *from, double weight,
+                              pool *result)
+{
+    candidate next;
+    double best = INFINITY, worst = 0;
+    for (size_t cursor = 0; shelf_next(known, within, from, &cursor, &next);) {
+        best = fmin(best, next.score);
+        worst = fmax(worst, next.score);
+    }
+    result->devices += worst > 0;
+    for (size_t cursor = 0; shelf_next(known, within, from, &cursor, &next);) {
+        uint32_t number = 0;
+        TRY(keyset_add(&result->configs, next.config, &number));
+        if (number == result->order.count)
+            TRY(ARRAY_PUSH(&result->order, (pool_entry){.config = number}));
+        pool_entry *entry = &result->order.items[number];
+        double gain = weight * (worst * UNLISTED_PENALTY - next.score) / best;
+        entry->regret -= gain;
+        if (weight * best / next.score > entry->best_gain)
+            *entry = (pool_entry){number, entry->regret, within, from, weight * best / next.score};
+    }
+    return KTUNE_OK;
+}
+
+static bool spoke_already(const catalog *known, size_t index)
+{
+    const device_key *device = &known->aisles.items[index].series->key.device;
+    for (size_t i = 0; i < index; i++) {
+        const device_key *other = &known->aisles.items[i].series->key.device;
+        if (strcmp(device->model, other->model) == 0 && strcmp(device->backend, other->backend) == 0 &&
+            device->compute_units == other->compute_units)
+            return true;
+    }
+    return false;
+}
+
+ktune_status pool_build(const catalog *known, const int64_t *sizes, pool *result)
+{
+    const kernel *bound = known->of.bound;
+    *result = (pool){.configs.width = bound->parameter_count};
+    for (size_t i = 0; i < known->aisles.count; i++) {
+        const aisle *within = &known->aisles.items[i];
+        const shelf *nearest = NULL;
+        if (within->origin != KTUNE_ORIGIN_SIMILAR || spoke_already(known, i) ||
+            !aisle_nearest(known, within, sizes, &nearest, 1))
+            continue;
+        double weight = device_likeness(&bound->key.device, &within->series->key.device) /
+                        (1 + sizes_distance(bound, sizes, nearest->sizes) / 4);
+        TRY(add_shelf(known, within, nearest, weight, result));
+    }
+    array_sort(result->order.items, result->order.count, sizeof(pool_entry), by_regret);
+    return KTUNE_OK;
+}
+
+void pool_free(pool *pooled)
+{
+    keyset_free(&pooled->configs);
+    free(pooled->order.items);
+}

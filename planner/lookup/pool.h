@@ -1,0 +1,26 @@
+/* Other devices' results, pooled: configurations in the order of their total slowdown over those devices. */
+#ifndef PLANNER_LOOKUP_POOL_H
+#define PLANNER_LOOKUP_POOL_H
+
+#include "planner/lookup/catalog.h"
+
+typedef struct pool_entry {
+    uint32_t config; /* its number in `configs` */
+    double regret;   /* less is better */
+    /* Where it weighs most. */
+    const aisle *best_aisle;
+    const shelf *best_shelf;
+    double best_gain;
+} pool_entry;
+
+typedef struct pool {
+    keyset configs;
+    ARRAY(pool_entry) order;
+    size_t devices;
+} pool;
+
+/* Each device speaks through its tuned size nearest to `sizes`. Call pool_free whatever the outcome. */
+ktune_status pool_build(const catalog *known, const int64_t *sizes, pool *result);
+void pool_free(pool *pooled);
+
+#endif

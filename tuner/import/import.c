@@ -1,0 +1,89 @@
+#include "tuner/import/import.h"
+
+#include <string.h>
+
+#include "tuner/import/results.h"
+
+static hash id_of_study(const study_key *key)
+{
+    const series_key *series = &key->series;
+    const char *fields[] = {series->kernel,
+                            series->settings,
+                            series->version,
+                            series->device.backend,
+                            series->device.model,
+                            series->device.architecture,
+                            series->device.driver,
+                            series->compiler,
+                            series->tag,
+                            series->timing,
+                            series->rule,
+                            series->data,
+                            key->sizes};
+    hash id = hash_start();
+    for (size_t i = 0; i < COUNT_OF(fields); i++)
+        hash_string(&id, fields[i]);
+    hash_integer(&id, series->device.compute_units);
+    return id;
+}
+
+static ktune_status add_results(store *db, instance *at, const study_key *key,
+                                const recorded_results *results, text *config, import_summary *summary)
+{
+    stamp made;
+    TRY(stamp_now(&made));
+    hash study = id_of_study(key);
+    for (uint32_t i = 0; i < results->configs.count; i++) {
+        const recorded_outcome *outcome = &results->outcomes.items[i];
+        double time_ms = outcome->time_ms;
+        measurement fact = {.made = made, .status = outcome->status, .time = {time_ms, time_ms, time_ms, 0}};
+        text_truncate(config, 0);
+        kernel_print_config(at->bound, keyset_key(&results->configs, i), config);
+        TRY(text_status(config));
+        instance_select(at, keyset_key(&results->configs, i));
+        TRY(instance_work(at, &fact.work));
+        fact.config = text_string(config);
+        fact.made.id = study;
+        hash_string(&fact.made.id, fact.config);
+        hash_integer(&fact.made.id, fact.status);
+        hash_real(&fact.made.id, time_ms);
+        bool added = false;
+        TRY(store_add_measurement(db, key, &fact, &added));
+        summary->added += added;
+    }
+    summary->results = results->configs.count;
+    return store_add_completion(db, key, &made);
+}
+
+static ktune_status take_sizes(instance *at, uint32_t given, const recording_header *header)
+{
+    const kernel *bound = at->bound;
+    int64_t sizes[KTUNE_MAX_SIZES];
+    memcpy(sizes, at->sizes, sizeof sizes);
+    for (uint32_t i = 0; i < MINIMUM(header->size_count, bound->source->size_count); i++) {
+        sizes[i] = given >> i & 1 ? sizes[i] : header->sizes[i];
+        given |= 1U << i;
+    }
+    instance_close(at);
+    return instance_open(at, bound, bound->constraints, sizes, given);
+}
+
+ktune_status import_recording(store *db, instance *at, uint32_t given, const series_key *series,
+                              const char *path, const logger *log, import_summary *summary)
+{
+    *summary = (import_summary){0};
+    recorded_results results;
+    text sizes = {0}, config = {0};
+    ktune_status status = results_load(at->bound, path, log, &results);
+    if (!status && !(status = take_sizes(at, given, &results.header))) {
+        kernel_print_sizes(at->bound, at->sizes, &sizes);
+        status = text_status(&sizes);
+    }
+    if (!status && !(status = store_begin(db, STORE_WRITE)))
+        status = store_end(
+            db, add_results(db, at, &(study_key){*series, text_string(&sizes)}, &results, &config, summary));
+    text_free(&sizes);
+    text_free(&config);
+    results_free(&results);
+    return status;
+}

@@ -1,0 +1,18 @@
+/* Stores a recorded search as a device's measurements. */
+#ifndef TUNER_IMPORT_IMPORT_H
+#define TUNER_IMPORT_IMPORT_H
+
+#include "base/log.h"
+#include "db/store.h"
+#include "planner/instance.h"
+
+typedef struct import_summary {
+    size_t results, added;
+} import_summary;
+
+/* All or nothing. A measurement's id comes from its content, so importing twice adds nothing. The sizes of
+ * `at` whose bit is not in `given` are taken from the file, where it states them. */
+ktune_status import_recording(store *db, instance *at, uint32_t given, const series_key *series,
+                              const char *path, const logger *log, import_summary *summary);
+
+#endif

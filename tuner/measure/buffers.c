@@ -1,0 +1,206 @@
+#include "tuner/measure/buffers.h"
+
+#include <string.h>
+
+#include "tuner/measure/host_data.h"
+
+enum { GUARD_BYTES = 16384, USUAL_CACHE_BYTES = 64 << 20, CHUNK_BYTES = 1 << 20 };
+
+static const backend *driver_of(const buffers *set)
+{
+    return set->at->bound->on.backend;
+}
+
+static const template_argument *declared(const buffers *set, uint32_t index)
+{
+    return &set->at->bound->source->arguments[index];
+}
+
+static bool starts_with_data(const template_argument *argument)
+{
+    return argument->access == ACCESS_IN || argument->access == ACCESS_INOUT || argument->fill ||
+           argument->fill_file;
+}
+
+/* Around an input, poison shows a stray read in the result. Around anything else, a tiny number is changed
+ * even by a stray `+=`, which NaN would absorb. */
+static unsigned char guard_byte(const buffers *set, uint32_t index)
+{
+    return declared(set, index)->access == ACCESS_IN ? host_poison(set->at->bound->types[index]) : 0x2b;
+}
+
+static void release(buffers *set, uint32_t index)
+{
+    struct allocation *held = &set->memory[index];
+    if (set->arguments[index].buffer.address)
+        driver_of(set)->release_view(set->arguments[index].buffer);
+    if (held->whole.address)
+        driver_of(set)->release(set->session, held->whole);
+    if (held->pristine.address)
+        driver_of(set)->release(set->session, held->pristine);
+    set->arguments[index].buffer = (device_buffer){0};
+    *held = (struct allocation){0};
+}
+
+void buffers_free(buffers *set)
+{
+    for (uint32_t i = 0; i < TEMPLATE_MAX_ARGUMENTS; i++) {
+        release(set, i);
+        text_free(&set->inputs[i]);
+    }
+    if (set->flush.address)
+        driver_of(set)->release(set->session, set->flush);
+}
+
+static ktune_status allocate(buffers *set, uint32_t index)
+{
+    struct allocation *held = &set->memory[index];
+    size_t bytes = set->arguments[index].bytes;
+    if (set->arguments[index].buffer.address && held->bytes == bytes)
+        return KTUNE_OK;
+    release(set, index);
+    held->bytes = bytes;
+    TRY(driver_of(set)->allocate(set->session, bytes + 2 * GUARD_BYTES, &held->whole));
+    if (argument_is_output(declared(set, index)) && starts_with_data(declared(set, index)))
+        TRY(driver_of(set)->allocate(set->session, MAXIMUM(bytes, 1), &held->pristine));
+    return driver_of(set)->view(held->whole, GUARD_BYTES, MAXIMUM(bytes, 1), &set->arguments[index].buffer);
+}
+
+static ktune_status make_input(buffers *set, uint32_t index)
+{
+    text *input = &set->inputs[index];
+    set->memory[index].intact = false;
+    text_truncate(input, 0);
+    if (!text_extend(input, set->arguments[index].bytes))
+        return FAIL_MEMORY();
+    return host_fill(set->at, index, input->data, input->length);
+}
+
+ktune_status buffers_select(buffers *set, const uint32_t *config)
+{
+    instance_select(set->at, config);
+    TRY(launch_bind(set->at, set->arguments));
+    hash key = host_data_key(set->at, config, set->arguments);
+    bool same = memcmp(&key, &set->inputs_key, sizeof key) == 0;
+    set->inputs_key = (hash){0};
+    for (uint32_t i = 0; i < set->at->bound->source->argument_count; i++) {
+        struct allocation *held = &set->memory[i];
+        if (!argument_is_buffer(declared(set, i)))
+            continue;
+        ktune_status status = allocate(set, i);
+        if (status)
+            return FAIL_AT(status, "%s, of %zu bytes: ", declared(set, i)->name, set->arguments[i].bytes);
+        if (!same && declared(set, i)->access != ACCESS_SCRATCH)
+            TRY(make_input(set, i));
+        if (!held->intact && starts_with_data(declared(set, i)))
+            TRY(driver_of(set)->write(set->session,
+                                      held->pristine.address ? held->pristine : set->arguments[i].buffer, 0,
+                                      set->inputs[i].data, held->bytes));
+        held->intact = true;
+    }
+    set->inputs_key = key;
+    return KTUNE_OK;
+}
+
+ktune_status buffers_restore(buffers *set)
+{
+    const backend *driver = driver_of(set);
+    for (uint32_t i = 0; i < set->at->bound->source->argument_count; i++)
+        if (set->memory[i].pristine.address)
+            TRY(driver->copy(set->session, driver->queue(set->session), set->arguments[i].buffer,
+                             set->memory[i].pristine, set->memory[i].bytes));
+    return KTUNE_OK;
+}
+
+ktune_status buffers_refresh(buffers *set)
+{
+    const backend *driver = driver_of(set);
+    unsigned char guard[GUARD_BYTES];
+    for (uint32_t i = 0; i < set->at->bound->source->argument_count; i++) {
+        const struct allocation *held = &set->memory[i];
+        if (!held->whole.address)
+            continue;
+        memset(guard, guard_byte(set, i), sizeof guard);
+        TRY(driver->write(set->session, held->whole, 0, guard, sizeof guard));
+        TRY(driver->write(set->session, held->whole, GUARD_BYTES + held->bytes, guard, sizeof guard));
+        if (!starts_with_data(declared(set, i)))
+            TRY(driver->fill(set->session, driver->queue(set->session), set->arguments[i].buffer,
+                             host_poison(set->at->bound->types[i]), held->bytes));
+    }
+    TRY(buffers_restore(set));
+    return driver->finish(set->session);
+}
+
+ktune_status buffers_flush_cache(buffers *set)
+{
+    const target *facts = &set->at->bound->on.facts;
+    const backend *driver = driver_of(set);
+    size_t bytes = (size_t)MINIMUM(2 * (facts->cache_bytes ? facts->cache_bytes : USUAL_CACHE_BYTES),
+                                   facts->max_buffer_bytes / 2);
+    if (!set->flush.address)
+        TRY(driver->allocate(set->session, bytes, &set->flush));
+    return driver->fill(set->session, driver->queue(set->session), set->flush, 0, bytes);
+}
+
+ktune_status buffers_read(buffers *set, uint32_t index, text *contents)
+{
+    text_truncate(contents, 0);
+    if (!text_extend(contents, set->arguments[index].bytes))
+        return FAIL_MEMORY();
+    return driver_of(set)->read(set->session, set->arguments[index].buffer, 0, contents->data,
+                                contents->length);
+}
+
+static ktune_status inspect_guards(buffers *set, uint32_t index, text *complaint)
+{
+    const struct allocation *held = &set->memory[index];
+    long long width = element_bytes(set->at->bound->types[index]);
+    for (int side = 0; side < 2; side++) {
+        unsigned char guard[GUARD_BYTES];
+        size_t start = side ? GUARD_BYTES + held->bytes : 0, at = 0;
+        TRY(driver_of(set)->read(set->session, held->whole, start, guard, sizeof guard));
+        while (at < sizeof guard && guard[at] == guard_byte(set, index))
+            at++;
+        if (at < sizeof guard && !complaint->length)
+            text_format(complaint, "wrote %s[%lld], outside its %lld elements", declared(set, index)->name,
+                        (long long)(start + at) / width - GUARD_BYTES / width,
+                        (long long)held->bytes / width);
+    }
+    return KTUNE_OK;
+}
+
+static bool is_set_up(const template *source, uint32_t index)
+{
+    for (uint32_t s = 0; s < source->stage_count; s++) {
+        const template_stage *stage = &source->stages.items[s];
+        if (stage->role == ROLE_SETUP && memchr(stage->arguments.items, (int)index, stage->arguments.count))
+            return true;
+    }
+    return false;
+}
+
+static ktune_status inspect_input(buffers *set, uint32_t index, text *complaint)
+{
+    static char chunk[CHUNK_BYTES];
+    struct allocation *held = &set->memory[index];
+    for (size_t at = 0; at < held->bytes && held->intact; at += sizeof chunk) {
+        size_t bytes = MINIMUM(sizeof chunk, held->bytes - at);
+        TRY(driver_of(set)->read(set->session, set->arguments[index].buffer, at, chunk, bytes));
+        held->intact = memcmp(chunk, set->inputs[index].data + at, bytes) == 0;
+    }
+    /* A setup stage may well write an input: it stands in for the caller. */
+    if (!held->intact && !complaint->length && !is_set_up(set->at->bound->source, index))
+        text_format(complaint, "changed %s, whose access is \"in\"", declared(set, index)->name);
+    return KTUNE_OK;
+}
+
+ktune_status buffers_inspect(buffers *set, text *complaint)
+{
+    for (uint32_t i = 0; i < set->at->bound->source->argument_count; i++) {
+        if (set->memory[i].whole.address)
+            TRY(inspect_guards(set, i, complaint));
+        if (declared(set, i)->access == ACCESS_IN)
+            TRY(inspect_input(set, i, complaint));
+    }
+    return text_status(complaint);
+}

@@ -1,0 +1,37 @@
+/* A worker's device buffers, each between two guard bands, and the host's copy of what they start with. */
+#ifndef TUNER_MEASURE_BUFFERS_H
+#define TUNER_MEASURE_BUFFERS_H
+
+#include "planner/launch.h"
+
+/* Set `at` and `session`, and leave the rest zero. */
+typedef struct buffers {
+    instance *at;
+    backend_session *session;
+    bound_argument arguments[TEMPLATE_MAX_ARGUMENTS];
+    text inputs[TEMPLATE_MAX_ARGUMENTS];
+    hash inputs_key; /* see host_data_key */
+    struct allocation {
+        device_buffer whole, pristine; /* the second only for outputs that start with data */
+        size_t bytes;
+        bool intact; /* it holds its input */
+    } memory[TEMPLATE_MAX_ARGUMENTS];
+    device_buffer flush;
+} buffers;
+
+void buffers_free(buffers *set);
+
+/* Selects a configuration, and makes the arguments and their contents those that it needs. */
+ktune_status buffers_select(buffers *set, const uint32_t *config);
+/* Fresh inputs, poisoned outputs and scratch, and whole guard bands. */
+ktune_status buffers_refresh(buffers *set);
+/* Only undoes what a run does to buffers that it both reads and writes. Enqueues. */
+ktune_status buffers_restore(buffers *set);
+/* Pushes the data out of the device's cache. Enqueues. */
+ktune_status buffers_flush_cache(buffers *set);
+
+ktune_status buffers_read(buffers *set, uint32_t index, text *contents);
+/* Appends to `complaint` if a guard band or an input has changed. */
+ktune_status buffers_inspect(buffers *set, text *complaint);
+
+#endif

@@ -1,0 +1,65 @@
+/* Where configurations are evaluated: on a device through worker processes, or from a recording. */
+#ifndef TUNER_MEASURE_LAB_H
+#define TUNER_MEASURE_LAB_H
+
+#include <stdatomic.h>
+
+#include "base/log.h"
+#include "planner/model/model.h"
+#include "tuner/measure/timing.h"
+
+enum { LAB_MAX_JOBS = 64 };
+
+typedef struct lab_options {
+    int jobs; /* configurations compiled at once */
+    double timeout_seconds, compile_timeout_seconds;
+    bool cold_cache;
+    const atomic_bool *interrupted; /* may be NULL */
+    const logger *log;
+} lab_options;
+
+typedef struct trial {
+    const uint32_t *config;
+    /* False when nothing could be learned, through no fault of the configuration. Such a trial is not stored.
+     */
+    bool concluded;
+    trial_status status;
+    timing time;
+    double work;
+    /* The time over the work, with the device's drift since the sweep began taken out. */
+    double steady_score;
+    compiled_config report;
+    const char *message; /* why it is not ok */
+} trial;
+
+/* The trial lasts until the listener returns. */
+typedef ktune_status (*trial_listener)(void *context, const trial *outcome);
+
+/* What is known of the size that a lab is about to work on. */
+typedef struct lab_study {
+    instance *at;
+    const uint32_t *proven; /* a configuration that is known to be right, or NULL */
+    double proven_ms, best_score;
+} lab_study;
+
+typedef struct lab lab;
+
+struct lab {
+    size_t batch; /* configurations that it takes at once */
+    void (*begin)(lab *self, const lab_study *study);
+    /* Evaluates up to `batch` configurations, and reports each as it ends. Fails, and reports no more, when
+     * the device or the machine is at fault. */
+    ktune_status (*evaluate)(lab *self, const uint32_t *const *configs, size_t count, trial_listener report,
+                             void *context);
+    /* Readies configurations for a final round. NULL where times are given and not measured. `culprit` is set
+     * to the number of one that fails, there or later in the sampler. */
+    ktune_status (*assemble)(lab *self, const uint32_t *const *configs, size_t count, size_t *culprit,
+                             sampler *source);
+    void (*close)(lab *self);
+};
+
+/* The kernel and the options must outlive the lab. */
+ktune_status lab_open_device(const kernel *bound, const lab_options *options, lab **result);
+ktune_status lab_open_replay(const kernel *bound, const logger *log, lab **result);
+
+#endif

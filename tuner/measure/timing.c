@@ -1,0 +1,190 @@
+#include "tuner/measure/timing.h"
+
+#include <math.h>
+#include <string.h>
+
+#include "base/array.h"
+
+enum { MAX_LAUNCHES = 256, MAX_BAD_READINGS = 8, TRIAL_SAMPLES = 24, TIGHT_SAMPLES = 6, REPEAT_SAMPLES = 5 };
+
+static const double SHORTEST_SPAN_MS = 0.1; /* two hundred ticks of a CUDA event */
+static const double WARM_UP_BELOW_MS = 5;   /* a longer kernel warms the caches by itself */
+static const double TRIAL_BUDGET_MS = 100, TRIAL_LIMIT_MS = 1500, FINAL_BUDGET_MS = 3000;
+static const double TIGHT = 0.02;      /* half of a trial's interval, over its median */
+static const double NEGLIGIBLE = 0.01; /* a gain that does not unseat a winner */
+
+static int ascending(const void *left, const void *right)
+{
+    return THREE_WAY(*(const double *)left, *(const double *)right);
+}
+
+timing timing_summarise(const double *samples, size_t count)
+{
+    double sorted[TIMING_MAX_SAMPLES] = {0};
+    memcpy(sorted, samples, count * sizeof *sorted);
+    array_sort(sorted, count, sizeof *sorted, ascending);
+    /* The number of samples below the true median is binomial, so the interval is a pair of order statistics.
+     */
+    size_t outside = (size_t)fmax(floor((double)count / 2 - 0.98 * sqrt((double)count) - 0.45), 0);
+    return (timing){(sorted[(count - 1) / 2] + sorted[count / 2]) / 2, sorted[outside],
+                    sorted[count - 1 - outside], (int64_t)count};
+}
+
+static uint32_t launches_for(const sampler *source, double time_ms)
+{
+    return source->single_launch ? 1 : (uint32_t)fmin(ceil(SHORTEST_SPAN_MS / time_ms), MAX_LAUNCHES);
+}
+
+/* A reading of zero may only mean that the launch is too short for the timer. */
+static ktune_status take_plausible(const sampler *source, size_t member, uint32_t launches, bool warm_up,
+                                   double *time_ms)
+{
+    for (int attempt = 0; attempt < MAX_BAD_READINGS; attempt++) {
+        TRY(source->take(source->context, member, launches, warm_up, time_ms));
+        if (*time_ms > 0 && isfinite(*time_ms))
+            return KTUNE_OK;
+        launches = source->single_launch ? 1 : MINIMUM(launches * 4, MAX_LAUNCHES);
+    }
+    return FAIL(KTUNE_UNDECIDED, "the device's timer gave no plausible reading; the last was %g ms",
+                *time_ms);
+}
+
+/* Noise only ever adds time, so even the fastest sample must lose, by a margin that shrinks as they add up.
+ */
+static bool clearly_loses(const double *samples, size_t count, double rival_ms)
+{
+    static const double margins[] = {8, 2, 1.4, 1.3, 1.2, 1.1};
+    double fastest = INFINITY;
+    for (size_t i = 0; i < count; i++)
+        fastest = fmin(fastest, samples[i]);
+    return rival_ms > 0 && fastest > rival_ms * margins[MINIMUM(count, COUNT_OF(margins)) - 1];
+}
+
+ktune_status timing_measure(const sampler *source, size_t member, double rival_ms, timing *result)
+{
+    double samples[TRIAL_SAMPLES], spent = 0;
+    TRY(take_plausible(source, member, 1, false, &samples[0]));
+    uint32_t launches = launches_for(source, samples[0]);
+    *result = timing_summarise(samples, 1);
+    if (clearly_loses(samples, 1, rival_ms) && samples[0] >= SHORTEST_SPAN_MS)
+        return KTUNE_OK;
+    /* The first sample of a short kernel was its warm-up. */
+    for (size_t count = samples[0] < WARM_UP_BELOW_MS ? 0 : 1;
+         count < TRIAL_SAMPLES && samples[0] < TRIAL_LIMIT_MS;) {
+        TRY(take_plausible(source, member, launches, false, &samples[count]));
+        spent += samples[count++] * launches;
+        *result = timing_summarise(samples, count);
+        bool tight =
+            count >= TIGHT_SAMPLES && result->high_ms - result->low_ms <= 2 * TIGHT * result->time_ms;
+        if (tight || clearly_loses(samples, count, rival_ms) ||
+            spent > (count >= 3 ? TRIAL_BUDGET_MS : TRIAL_LIMIT_MS))
+            break;
+    }
+    return KTUNE_OK;
+}
+
+ktune_status timing_repeat(const sampler *source, size_t member, double known_ms, double *time_ms)
+{
+    double samples[REPEAT_SAMPLES];
+    size_t count = known_ms * REPEAT_SAMPLES <= TRIAL_BUDGET_MS / 2 ? REPEAT_SAMPLES : 3;
+    for (size_t i = 0; i < count; i++)
+        TRY(take_plausible(source, member, launches_for(source, known_ms),
+                           i == 0 && known_ms < WARM_UP_BELOW_MS, &samples[i]));
+    *time_ms = timing_summarise(samples, count).time_ms;
+    return KTUNE_OK;
+}
+
+/* The logarithm of a's time per work over b's. Samples of one turn are paired, so that drift cancels. */
+static timing handicap(const contender *a, const contender *b)
+{
+    double ratios[TIMING_MAX_SAMPLES];
+    size_t turns = (size_t)MINIMUM(a->time.samples, b->time.samples);
+    for (size_t i = 0; i < turns; i++)
+        ratios[i] = log(a->samples[i] / a->work) - log(b->samples[i] / b->work);
+    return timing_summarise(ratios, turns);
+}
+
+typedef struct race {
+    contender *members;
+    size_t count, incumbent, leader;
+    bool out[FINAL_MAX_MEMBERS];
+} race;
+
+/* The leader has the least total handicap against those still in. */
+static void find_leader(race *state)
+{
+    double least = INFINITY;
+    for (size_t a = 0; a < state->count; a++) {
+        double total = 0;
+        for (size_t b = 0; b < state->count && !state->out[a]; b++)
+            total += state->out[b] ? 0 : handicap(&state->members[a], &state->members[b]).time_ms;
+        if (!state->out[a] && total < least) {
+            least = total;
+            state->leader = a;
+        }
+    }
+}
+
+/* Retires those that have clearly lost, and tells whether another turn could still change the verdict. */
+static bool judge_turn(race *state, size_t turns)
+{
+    bool open = false;
+    find_leader(state);
+    for (size_t i = 0; i < state->count; i++) {
+        if (state->out[i] || i == state->leader)
+            continue;
+        timing gap = handicap(&state->members[i], &state->members[state->leader]);
+        /* With few turns the interval is only the range, and it is looked at often: ask for more. */
+        double needed = turns < 3                   ? log(4)
+                        : turns < TIGHT_SAMPLES     ? log(1.5)
+                        : turns < 2 * TIGHT_SAMPLES ? 2 * NEGLIGIBLE
+                                                    : 0;
+        state->out[i] = gap.low_ms > (i == state->incumbent ? fmax(needed, NEGLIGIBLE) : needed);
+        open = open || (!state->out[i] && (turns < TIGHT_SAMPLES || gap.high_ms - gap.low_ms > NEGLIGIBLE));
+    }
+    return open;
+}
+
+static void rank_members(const race *state, size_t *order)
+{
+    double gaps[FINAL_MAX_MEMBERS];
+    for (size_t i = 0; i < state->count; i++) {
+        timing gap = handicap(&state->members[i], &state->members[state->leader]);
+        bool holds_on =
+            i == state->incumbent && !state->out[i] && (gap.low_ms <= 0 || gap.time_ms <= NEGLIGIBLE);
+        gaps[i] = holds_on ? -2 : i == state->leader ? -1 : fmax(gap.time_ms, 0);
+        size_t at = i;
+        for (; at > 0 && gaps[order[at - 1]] > gaps[i]; at--)
+            order[at] = order[at - 1];
+        order[at] = i;
+    }
+}
+
+ktune_status timing_final_round(const sampler *source, contender *members, size_t count, size_t incumbent,
+                                random_state *random, size_t *order)
+{
+    race state = {.members = members, .count = count, .incumbent = incumbent};
+    double spent = 0;
+    for (size_t i = 0; i < count; i++)
+        order[i] = i;
+    for (size_t turns = 1; turns <= TIMING_MAX_SAMPLES; turns++) {
+        for (size_t left = count; left > 0; left--) {
+            size_t pick = random_below(random, left), next = order[pick];
+            order[pick] = order[left - 1];
+            order[left - 1] = next;
+            contender *member = &members[next];
+            uint32_t launches = launches_for(source, member->known_ms);
+            if (state.out[next])
+                continue;
+            TRY(take_plausible(source, next, launches, member->known_ms < WARM_UP_BELOW_MS,
+                               &member->samples[turns - 1]));
+            spent += member->samples[turns - 1] * launches;
+            member->time = timing_summarise(member->samples, turns);
+        }
+        if (!judge_turn(&state, turns) ||
+            (turns >= 3 && spent > FINAL_BUDGET_MS * (turns < TIGHT_SAMPLES ? 3 : 1)))
+            break;
+    }
+    rank_members(&state, order);
+    return KTUNE_OK;
+}

@@ -1,0 +1,24 @@
+/* Every valid configuration, in the order of the space's own list. */
+#include <stdlib.h>
+
+#include "tuner/search/search.h"
+
+static ktune_status propose(search *so_far, void **state, size_t count, bool *converged)
+{
+    const diagram *tree = space_diagram(so_far->valid);
+    *converged = false;
+    if (!tree) /* without a list, drawing without repeats ends at the same place */
+        return space_sample(so_far->valid, &so_far->random, count, &so_far->taken);
+    if (!*state && !(*state = calloc(1, sizeof(uint64_t))))
+        return FAIL_MEMORY();
+    uint64_t *next = *state;
+    for (size_t wanted = so_far->taken.count + count;
+         so_far->taken.count < wanted && (double)*next < diagram_count(tree); ++*next) {
+        uint32_t config[KTUNE_MAX_PARAMETERS];
+        diagram_at(tree, (double)*next, config);
+        TRY(keyset_add(&so_far->taken, config, NULL));
+    }
+    return KTUNE_OK;
+}
+
+const strategy strategy_exhaustive = {"exhaustive", true, propose, free};

@@ -1,0 +1,13 @@
+/* Draws configurations uniformly, without repeats. */
+#include <stdlib.h>
+
+#include "tuner/search/search.h"
+
+static ktune_status propose(search *so_far, void **state, size_t count, bool *converged)
+{
+    (void)state;
+    *converged = false;
+    return space_sample(so_far->valid, &so_far->random, count, &so_far->taken);
+}
+
+const strategy strategy_random = {"random", false, propose, free};

@@ -1,0 +1,35 @@
+/* What a search strategy sees, and the table of strategies. */
+#ifndef TUNER_SEARCH_SEARCH_H
+#define TUNER_SEARCH_SEARCH_H
+
+#include "db/store.h"
+#include "planner/model/model.h"
+
+typedef struct search {
+    instance *at;
+    space *valid;
+    const model *knowledge;
+    store *db;            /* for what is known of other devices, sizes and versions */
+    const study_key *key; /* of this sweep */
+    random_state random;
+    keyset taken; /* every configuration evaluated or proposed so far, in that order */
+    /* By number in `taken`: time over work, INFINITY for a failure, and NAN where there is no result. Those
+     * beyond its end have none yet. */
+    ARRAY(double) scores;
+} search;
+
+typedef struct strategy {
+    const char *name;
+    bool runs_to_the_end; /* has no default budget */
+    /* `state` starts as NULL, and is the strategy's to keep. Adds up to `count` configurations to `taken`,
+     * and none only when there are no more. Sets `converged` when more measuring is unlikely to pay. */
+    ktune_status (*propose)(search *so_far, void **state, size_t count, bool *converged);
+    void (*close)(void *state);
+} strategy;
+
+extern const strategy strategy_auto, strategy_exhaustive, strategy_random;
+
+/* NULL means the default. */
+ktune_status strategy_find(const char *name, const strategy **result);
+
+#endif

@@ -1,0 +1,15 @@
+#include "tuner/search/search.h"
+
+static const strategy *const strategies[] = {&strategy_random, &strategy_exhaustive};
+
+ktune_status strategy_find(const char *name, const strategy **result)
+{
+    const char *names[COUNT_OF(strategies) + 1] = {0};
+    int index = 0;
+    for (size_t i = 0; i < COUNT_OF(strategies); i++)
+        names[i] = strategies[i]->name;
+    if (name)
+        TRY(name_choose(name, names, "strategy", KTUNE_INVALID_ARGUMENT, &index));
+    *result = strategies[index];
+    return KTUNE_OK;
+}

@@ -1,0 +1,179 @@
+#include "tuner/sweep/final.h"
+
+#include <string.h>
+
+#include "tuner/sweep/ledger.h"
+
+enum { LEADERS = 5, MAX_RESTARTS = 4 };
+
+static const double WITHIN_REACH = 1.2; /* of the best score */
+
+typedef struct field {
+    standing members[FINAL_MAX_MEMBERS];
+    const char *names[FINAL_MAX_MEMBERS];
+    size_t count, incumbent;
+} field;
+
+static ktune_status enter(sweep *state, field *entrants, const standing *entry, size_t *number)
+{
+    text name = {0};
+    kernel_print_config(state->at.bound, entry->config, &name);
+    const char *kept = text_keep(&name, &state->memory);
+    if (!kept)
+        return KTUNE_NO_MEMORY;
+    for (*number = 0; *number < entrants->count; ++*number)
+        if (strcmp(entrants->names[*number], kept) == 0)
+            return KTUNE_OK;
+    entrants->members[entrants->count] = *entry;
+    entrants->names[entrants->count++] = kept;
+    return KTUNE_OK;
+}
+
+/* The fastest as measured comes first; then those that are fastest with the drift taken out. */
+static ktune_status enter_leaders(sweep *state, field *entrants)
+{
+    const standing *results = state->results.items, *fastest = NULL;
+    const double *scores = state->so_far.scores.items;
+    size_t number = 0, leaders[LEADERS + 1], count = 0;
+    for (size_t i = 0; i < state->results.count; i++) {
+        if (!results[i].found)
+            continue;
+        if (!fastest || results[i].time.time_ms / results[i].work < fastest->time.time_ms / fastest->work)
+            fastest = &results[i];
+        size_t at = count;
+        for (; at > 0 && scores[leaders[at - 1]] > scores[i]; at--)
+            leaders[at] = leaders[at - 1];
+        leaders[at] = i;
+        count = MINIMUM(count + 1, LEADERS);
+    }
+    if (fastest)
+        TRY(enter(state, entrants, fastest, &number));
+    for (size_t i = 0; i < count && scores[leaders[i]] <= WITHIN_REACH * scores[leaders[0]]; i++)
+        TRY(enter(state, entrants, &results[leaders[i]], &number));
+    return KTUNE_OK;
+}
+
+static const finalist *member_named(const final_round *last, const char *name)
+{
+    for (size_t i = 0; i < last->member_count; i++)
+        if (strcmp(last->members[i].config, name) == 0)
+            return &last->members[i];
+    return NULL;
+}
+
+static const standing *result_of(const sweep *state, const uint32_t *config)
+{
+    uint32_t number = config ? keyset_find(&state->so_far.taken, config) : KEYSET_ABSENT;
+    return number < state->results.count && state->results.items[number].found ? &state->results.items[number]
+                                                                               : NULL;
+}
+
+static ktune_status choose_field(const tuner *self, sweep *state, const uint32_t *fallback, field *entrants)
+{
+    int64_t study = 0;
+    bool partial = false, unseen = false;
+    final_round last;
+    TRY(store_find_study(self->db, &state->key, &study));
+    TRY(store_last_round(self->db, study, &state->memory, &last));
+    TRY(store_is_partial(self->db, study, &partial));
+    TRY(enter_leaders(state, entrants));
+    for (size_t i = 0; i < entrants->count; i++)
+        unseen = unseen || ((partial || i == 0) && !member_named(&last, entrants->names[i]));
+    if (!unseen) {
+        entrants->count = 0;
+        return KTUNE_OK;
+    }
+    /* The present winner takes part even where --where excludes it, since the verdict binds every lookup. */
+    problem unrestricted = state->at.firm;
+    unrestricted.constraints = self->bound->constraints.items;
+    unrestricted.constraint_count = self->bound->constraints.firm_count;
+    standing present;
+    size_t number = 0;
+    TRY(ledger_winner(self, state, &unrestricted, &present));
+    if (present.found)
+        TRY(enter(state, entrants, &present, &number));
+    entrants->incumbent = present.found && member_named(&last, entrants->names[number]) ? number : SIZE_MAX;
+    return result_of(state, fallback) ? enter(state, entrants, result_of(state, fallback), &number)
+                                      : KTUNE_OK;
+}
+
+static ktune_status run_round(tuner *self, sweep *state, const field *entrants, size_t *culprit)
+{
+    const uint32_t *configs[FINAL_MAX_MEMBERS];
+    contender members[FINAL_MAX_MEMBERS];
+    finalist ranked[FINAL_MAX_MEMBERS];
+    size_t order[FINAL_MAX_MEMBERS];
+    for (size_t i = 0; i < entrants->count; i++) {
+        configs[i] = entrants->members[i].config;
+        members[i] =
+            (contender){.known_ms = entrants->members[i].time.time_ms, .work = entrants->members[i].work};
+    }
+    sampler source;
+    TRY(self->bench->assemble(self->bench, configs, entrants->count, culprit, &source));
+    TRY(timing_final_round(&source, members, entrants->count, entrants->incumbent, &state->so_far.random,
+                           order));
+    for (size_t i = 0; i < entrants->count; i++)
+        ranked[i] = (finalist){entrants->names[order[i]], members[order[i]].time, members[order[i]].work,
+                               members[order[i]].samples};
+    final_round fact = {.members = ranked, .member_count = entrants->count};
+    TRY(stamp_now(&fact.made));
+    return store_add_round(self->db, &state->key, &fact);
+}
+
+static void withdraw(field *entrants, size_t number)
+{
+    size_t last = --entrants->count;
+    entrants->members[number] = entrants->members[last];
+    entrants->names[number] = entrants->names[last];
+    entrants->incumbent = entrants->incumbent == number ? SIZE_MAX
+                          : entrants->incumbent == last ? number
+                                                        : entrants->incumbent;
+}
+
+ktune_status final_round_hold(tuner *self, sweep *state, const uint32_t *fallback)
+{
+    field entrants = {.incumbent = SIZE_MAX};
+    TRY(choose_field(self, state, fallback, &entrants));
+    if (entrants.count < 2)
+        return KTUNE_OK;
+    state->finalists = entrants.count;
+    if (self->listen)
+        self->listen(self->context, state, SWEEP_FINAL_ROUND);
+    /* One failure may be a disturbance. A member that fails twice is left out, and so cannot be the verdict.
+     */
+    const char *failed_before = NULL;
+    for (int restarts = 0;; restarts++) {
+        size_t culprit = SIZE_MAX;
+        ktune_status status = run_round(self, state, &entrants, &culprit);
+        if (culprit == SIZE_MAX)
+            return status == KTUNE_UNDECIDED ? KTUNE_DEVICE_FAILED : status;
+        bool again = entrants.names[culprit] == failed_before;
+        if (restarts == MAX_RESTARTS || (again && entrants.count == 1))
+            return FAIL_AT(KTUNE_DEVICE_FAILED, "the device or the machine is at fault: configurations that "
+                                                "worked before fail in the final round: ");
+        failed_before = entrants.names[culprit];
+        if (again) {
+            log_write(self->options.lab.log, KTUNE_LOG_WARNING,
+                      "%s worked before, but fails in the final round and is left out of it: %s",
+                      failed_before, error_message());
+            withdraw(&entrants, culprit);
+        }
+    }
+}
+
+ktune_status final_round_baseline(const tuner *self, sweep *state, const uint32_t *fallback)
+{
+    if (!result_of(state, fallback))
+        return KTUNE_OK;
+    state->baseline = *result_of(state, fallback);
+    int64_t study = 0;
+    final_round last;
+    field one = {0};
+    size_t number = 0;
+    TRY(enter(state, &one, &state->baseline, &number));
+    TRY(store_find_study(self->db, &state->key, &study));
+    TRY(store_last_round(self->db, study, &state->memory, &last));
+    const finalist *member = member_named(&last, one.names[0]);
+    state->baseline.time = member ? member->time : state->baseline.time;
+    return KTUNE_OK;
+}

@@ -1,0 +1,154 @@
+#include "tuner/sweep/ledger.h"
+
+#include <math.h>
+#include <string.h>
+
+#include "db/ranking.h"
+
+ktune_status ledger_make_room(sweep *state)
+{
+    while (state->results.count < state->so_far.taken.count) {
+        standing entry = {0};
+        memcpy(entry.config, keyset_key(&state->so_far.taken, state->results.count),
+               state->so_far.taken.width * sizeof(uint32_t));
+        TRY(ARRAY_PUSH(&state->so_far.scores, NAN));
+        TRY(ARRAY_PUSH(&state->results, entry));
+    }
+    return KTUNE_OK;
+}
+
+typedef struct recollection {
+    const tuner *self;
+    sweep *state;
+} recollection;
+
+/* A recording's verdicts have no time limits, and never change. */
+static bool still_stands(const tuner *self, const measurement *fact)
+{
+    const lab_options *now = &self->options.lab;
+    if (fact->status == TRIAL_OK)
+        return true;
+    bool longer = 1000 * now->timeout_seconds > fact->timeout_ms ||
+                  1000 * now->compile_timeout_seconds > fact->compile_timeout_ms;
+    return !self->options.retry &&
+           !(fact->status == TRIAL_TIMEOUT && longer && self->bound->on.kind == DEVICE_PRESENT);
+}
+
+static void note_result(sweep *state, uint32_t number, trial_status status, timing time, double work,
+                        double score)
+{
+    standing *entry = &state->results.items[number];
+    double *known = &state->so_far.scores.items[number];
+    if (status == TRIAL_OK && !(entry->found && *known <= score)) {
+        entry->found = true;
+        entry->time = time;
+        entry->work = work;
+        *known = score;
+    } else if (status == TRIAL_WRONG || !entry->found) {
+        entry->found = false;
+        *known = INFINITY;
+    }
+}
+
+static ktune_status recall_one(void *context, const measurement *fact)
+{
+    recollection *recalled = context;
+    sweep *state = recalled->state;
+    uint32_t config[KTUNE_MAX_PARAMETERS], number = 0;
+    bool fits = false;
+    TRY(kernel_read_config(state->at.bound, fact->config, config, &fits));
+    if (!fits || !space_contains(state->so_far.valid, config))
+        return KTUNE_OK;
+    if (fact->status == TRIAL_WRONG)
+        TRY(keyset_add(&state->ever_wrong, config, NULL));
+    if (!still_stands(recalled->self, fact) && !keyset_has(&state->so_far.taken, config))
+        return KTUNE_OK;
+    TRY(keyset_add(&state->so_far.taken, config, &number));
+    TRY(ledger_make_room(state));
+    note_result(state, number, keyset_has(&state->ever_wrong, config) ? TRIAL_WRONG : fact->status,
+                fact->time, fact->work, fact->time.time_ms / fact->work);
+    return KTUNE_OK;
+}
+
+ktune_status ledger_recall(const tuner *self, sweep *state)
+{
+    int64_t study = 0;
+    TRY(store_find_study(self->db, &state->key, &study));
+    TRY(store_each_measurement(self->db, study, recall_one, &(recollection){self, state}));
+    state->reused = state->so_far.taken.count;
+    return KTUNE_OK;
+}
+
+static ktune_status store_trial(const tuner *self, sweep *state, const trial *outcome)
+{
+    measurement fact = {.status = outcome->status,
+                        .time = outcome->time,
+                        .work = outcome->work,
+                        .message = outcome->message,
+                        .timeout_ms = 1000 * self->options.lab.timeout_seconds,
+                        .compile_timeout_ms = 1000 * self->options.lab.compile_timeout_seconds};
+    for (size_t i = 0; i < KTUNE_MAX_STAGES; i++) {
+        fact.registers = MAXIMUM(fact.registers, outcome->report.stages[i].registers);
+        fact.shared_bytes = MAXIMUM(fact.shared_bytes, outcome->report.stages[i].shared_bytes);
+        fact.spill_bytes = MAXIMUM(fact.spill_bytes, outcome->report.stages[i].spill_bytes);
+    }
+    TRY(stamp_now(&fact.made));
+    text config = {0};
+    kernel_print_config(self->bound, outcome->config, &config);
+    fact.config = text_string(&config);
+    ktune_status status =
+        config.failed ? FAIL_MEMORY() : store_add_measurement(self->db, &state->key, &fact, NULL);
+    text_free(&config);
+    return status;
+}
+
+ktune_status ledger_record(const tuner *self, sweep *state, const trial *outcome)
+{
+    uint32_t number = keyset_find(&state->so_far.taken, outcome->config);
+    TRY(store_trial(self, state, outcome));
+    bool distrusted = outcome->status == TRIAL_OK && keyset_has(&state->ever_wrong, outcome->config);
+    if (distrusted)
+        log_write(self->options.lab.log, KTUNE_LOG_WARNING,
+                  "a configuration that was once wrong is right this time; it may have a race, and still "
+                  "cannot win");
+    note_result(state, number, distrusted ? TRIAL_WRONG : outcome->status, outcome->time, outcome->work,
+                outcome->steady_score);
+    const standing *entry = &state->results.items[number];
+    if (entry->found && (!state->best.found ||
+                         entry->time.time_ms / entry->work < state->best.time.time_ms / state->best.work))
+        state->best = *entry;
+    if (outcome->report.fits || outcome->status == TRIAL_RESOURCES)
+        TRY(model_learn(&state->knowledge, &state->at, outcome->config, &outcome->report));
+    sweep_trial line = {number, outcome->status, outcome->time.time_ms, state->choice_ms,
+                        arena_string(&state->memory, outcome->message ? outcome->message : "")};
+    return line.message ? ARRAY_PUSH(&state->trials, line) : KTUNE_NO_MEMORY;
+}
+
+typedef struct election {
+    instance *at;
+    const problem *question;
+    standing *winner;
+} election;
+
+static ktune_status consider(void *context, const finalist *entry, bool *done)
+{
+    const election *state = context;
+    standing *winner = state->winner;
+    TRY(kernel_read_config(state->at->bound, entry->config, winner->config, &winner->found));
+    if (winner->found) {
+        instance_select(state->at, winner->config);
+        winner->found = !problem_first_broken(state->question, &state->at->values);
+    }
+    winner->time = entry->time;
+    winner->work = entry->work;
+    *done = winner->found;
+    return KTUNE_OK;
+}
+
+ktune_status ledger_winner(const tuner *self, sweep *state, const problem *question, standing *winner)
+{
+    int64_t study = 0;
+    *winner = (standing){0};
+    TRY(store_find_study(self->db, &state->key, &study));
+    return ranking_each(self->db, study, consider, &(election){&state->at, question, winner});
+}

@@ -1,0 +1,269 @@
+#include "tuner/sweep/sweep.h"
+
+#include <sched.h>
+#include <stdlib.h>
+#include <string.h>
+
+#include "base/clock.h"
+#include "kernels/version.h"
+#include "tuner/sweep/final.h"
+#include "tuner/sweep/ledger.h"
+
+enum {
+    DEFAULT_EVALUATIONS = 200,
+    DEFAULT_SECONDS = 100,
+    DEFAULT_TIMEOUT = 10,
+    DEFAULT_COMPILE_TIMEOUT = 60,
+    DEFAULT_MAX_JOBS = 8
+};
+
+static const double EXPLAIN_SECONDS = 3;
+
+ktune_status tuner_series(const kernel *bound, const char *tag, bool cold_cache, arena *memory,
+                          series_key *series)
+{
+    hash data;
+    text compiler = {0};
+    *series = bound->key;
+    TRY(version_of_data(bound->source, &data));
+    ktune_status status =
+        bound->on.kind == DEVICE_PRESENT ? bound->on.backend->compiler(&compiler) : KTUNE_OK;
+    series->compiler = text_keep(&compiler, memory);
+    series->data = arena_string(memory, hash_hex(data).text);
+    series->tag = tag ? tag : "";
+    series->timing = cold_cache ? "cold" : "warm";
+    return status ? status : series->compiler && series->data ? KTUNE_OK : KTUNE_NO_MEMORY;
+}
+
+ktune_status tuner_open(tuner *self, const kernel *bound, rules constraints, const sweep_options *options,
+                        const char *database)
+{
+    *self = (tuner){.bound = bound, .constraints = constraints, .options = *options};
+    lab_options *limits = &self->options.lab;
+    cpu_set_t cores;
+    if (!limits->jobs)
+        limits->jobs = sched_getaffinity(0, sizeof cores, &cores) == 0
+                           ? MINIMUM(CPU_COUNT(&cores), DEFAULT_MAX_JOBS)
+                           : 1;
+    limits->timeout_seconds = limits->timeout_seconds > 0 ? limits->timeout_seconds : DEFAULT_TIMEOUT;
+    limits->compile_timeout_seconds =
+        limits->compile_timeout_seconds > 0 ? limits->compile_timeout_seconds : DEFAULT_COMPILE_TIMEOUT;
+    if (!options->method)
+        TRY(strategy_find(NULL, &self->options.method));
+    if (bound->on.kind != DEVICE_REPLAY && !bound->source->stage_count)
+        return FAIL(KTUNE_INVALID_INPUT,
+                    "%s has no stages to run; it can be tuned only on --device replay:FILE",
+                    bound->source->path);
+    if (bound->on.kind != DEVICE_REPLAY && bound->on.kind != DEVICE_PRESENT)
+        return FAIL(KTUNE_INVALID_ARGUMENT,
+                    "nothing can be measured on '%s', which is only a description; try `ktune plan`",
+                    bound->on.name);
+    TRY(tuner_series(bound, options->tag, limits->cold_cache, &self->memory, &self->series));
+    return store_open(database, STORE_WRITE, &self->db);
+}
+
+void tuner_close(tuner *self)
+{
+    if (self->bench)
+        self->bench->close(self->bench);
+    store_close(self->db);
+    arena_free(&self->memory);
+}
+
+void sweep_free(sweep *state)
+{
+    space_close(state->so_far.valid);
+    keyset_free(&state->so_far.taken);
+    keyset_free(&state->ever_wrong);
+    free(state->so_far.scores.items);
+    free(state->excluded.found.items);
+    free(state->trials.items);
+    free(state->results.items);
+    model_free(&state->knowledge);
+    instance_close(&state->at);
+    arena_free(&state->memory);
+}
+
+typedef struct progress {
+    tuner *self;
+    sweep *state;
+} progress;
+
+static void tell(const tuner *self, const sweep *state, sweep_event event)
+{
+    if (self->listen)
+        self->listen(self->context, state, event);
+}
+
+static ktune_status take_trial(void *context, const trial *outcome)
+{
+    const progress *run = context;
+    if (!outcome->concluded) {
+        if (run->state->inconclusive++ == 0 || run->self->bench->assemble)
+            log_write(run->self->options.lab.log, KTUNE_LOG_WARNING,
+                      "a configuration is passed over, and nothing is stored for it: %s", outcome->message);
+        return KTUNE_OK;
+    }
+    TRY(ledger_record(run->self, run->state, outcome));
+    tell(run->self, run->state, SWEEP_TRIAL);
+    return KTUNE_OK;
+}
+
+/* The valid configuration nearest to the defaults, with the planner's choice where none is given. */
+static ktune_status find_default(sweep *state, uint32_t *config, bool *found)
+{
+    const kernel *bound = state->at.bound;
+    uint32_t wished[KTUNE_MAX_PARAMETERS], given = 0;
+    for (uint32_t i = 0; i < bound->parameter_count; i++)
+        given += (wished[i] = bound->defaults[i]) != ANY_VALUE;
+    bool plannable = bound->source->stage_count && target_has_limits(&bound->on.facts);
+    *found = given || plannable;
+    ktune_status status = KTUNE_OK;
+    if (plannable && given < bound->parameter_count) {
+        cheapest ranked;
+        status = model_rank(&state->knowledge, &state->at, state->so_far.valid, &ranked);
+        for (uint32_t i = 0; !status && ranked.order.count && i < bound->parameter_count; i++)
+            wished[i] = wished[i] == ANY_VALUE ? cheapest_at(&ranked, 0)[i] : wished[i];
+        cheapest_free(&ranked);
+    }
+    return status || !*found ? status : space_nearest(state->so_far.valid, wished, config);
+}
+
+static ktune_status begin_lab(tuner *self, sweep *state)
+{
+    if (!self->bench)
+        TRY(self->bound->on.kind == DEVICE_REPLAY
+                ? lab_open_replay(self->bound, self->options.lab.log, &self->bench)
+                : lab_open_device(self->bound, &self->options.lab, &self->bench));
+    TRY(ledger_winner(self, state, &state->at.firm, &state->best));
+    const standing *best = &state->best;
+    self->bench->begin(self->bench,
+                       &(lab_study){&state->at, best->found ? best->config : NULL, best->time.time_ms,
+                                    best->found ? best->time.time_ms / best->work : 0});
+    return KTUNE_OK;
+}
+
+/* How many more may be evaluated now; when none, the sweep's `ended` says why. */
+static size_t allowance(const tuner *self, sweep *state)
+{
+    int64_t known = (int64_t)(state->reused + state->trials.count);
+    if (state->max_evaluations && known >= state->max_evaluations)
+        state->ended = END_EVALUATIONS;
+    else if (state->seconds > 0 && state->trials.count && clock_seconds() - state->started >= state->seconds)
+        state->ended = END_TIME;
+    else
+        return state->max_evaluations ? MINIMUM(self->bench->batch, (size_t)(state->max_evaluations - known))
+                                      : self->bench->batch;
+    return 0;
+}
+
+static ktune_status evaluate_from(tuner *self, sweep *state, uint32_t first)
+{
+    const uint32_t *configs[LAB_MAX_JOBS];
+    TRY(ledger_make_room(state));
+    for (uint32_t i = first; i < state->so_far.taken.count; i++)
+        configs[i - first] = state->results.items[i].config;
+    return self->bench->evaluate(self->bench, configs, state->so_far.taken.count - first, take_trial,
+                                 &(progress){self, state});
+}
+
+static ktune_status explore(tuner *self, sweep *state, const uint32_t *fallback, void **method_state)
+{
+    const sweep_options *options = &self->options;
+    bool own_budget = !options->max_evaluations && options->seconds <= 0 && !options->method->runs_to_the_end;
+    state->max_evaluations = own_budget ? DEFAULT_EVALUATIONS : options->max_evaluations;
+    state->seconds = own_budget ? DEFAULT_SECONDS : options->seconds;
+    for (size_t count; (count = allowance(self, state));) {
+        if (options->lab.interrupted && atomic_load(options->lab.interrupted))
+            return FAIL(KTUNE_INTERRUPTED, "interrupted");
+        uint32_t first = state->so_far.taken.count;
+        bool converged = false;
+        if (fallback && !state->reused)
+            TRY(keyset_add(&state->so_far.taken, fallback, NULL));
+        count -= state->so_far.taken.count - first;
+        double start = clock_seconds();
+        if (count)
+            TRY(options->method->propose(&state->so_far, method_state, count, &converged));
+        state->choice_ms = 1000 * (clock_seconds() - start) / MAXIMUM(state->so_far.taken.count - first, 1);
+        if (state->so_far.taken.count == first || (converged && own_budget)) {
+            state->ended = state->so_far.taken.count == first ? END_EXHAUSTED : END_CONVERGED;
+            break;
+        }
+        TRY(evaluate_from(self, state, first));
+    }
+    return KTUNE_OK;
+}
+
+static ktune_status survey(tuner *self, sweep *state)
+{
+    solver_options solving = {.engine = self->options.solver};
+    uint32_t any[KTUNE_MAX_PARAMETERS];
+    TRY(space_open(&state->at.firm, &solving, &state->so_far.valid));
+    TRY(space_count(state->so_far.valid, &state->size));
+    if (state->size.valid == 0) {
+        ktune_status status = space_nearest(state->so_far.valid, self->bound->defaults, any);
+        if (status == KTUNE_NO_CONFIGURATION) {
+            TRY(conflict_find(&state->at.firm, &solving, &state->memory, &state->empty_because));
+            return FAIL(KTUNE_NO_CONFIGURATION, "no configuration is valid");
+        }
+        TRY(status);
+    }
+    solving.seconds = EXPLAIN_SECONDS;
+    if (target_has_limits(&self->bound->on.facts))
+        TRY(conflict_exclusions(state->so_far.valid, &solving, &state->memory, &state->excluded));
+    return ledger_recall(self, state);
+}
+
+static ktune_status prepare(tuner *self, sweep *state, const int64_t *sizes, uint32_t given)
+{
+    size_t width = self->bound->parameter_count;
+    TRY(instance_open(&state->at, self->bound, self->constraints, sizes, given));
+    text name = {0};
+    kernel_print_sizes(self->bound, state->at.sizes, &name);
+    state->key = (study_key){self->series, text_keep(&name, &state->memory)};
+    state->so_far = (search){.at = &state->at,
+                             .knowledge = &state->knowledge,
+                             .db = self->db,
+                             .key = &state->key,
+                             .random = random_seeded(self->options.seed),
+                             .taken.width = width};
+    state->knowledge.compiled.width = state->ever_wrong.width = width;
+    return state->key.sizes ? rates_load(self->db, &self->bound->on, &state->knowledge.speeds)
+                            : KTUNE_NO_MEMORY;
+}
+
+static ktune_status conclude(tuner *self, sweep *state, const uint32_t *fallback)
+{
+    stamp made;
+    if (self->bench->assemble)
+        TRY(final_round_hold(self, state, fallback));
+    TRY(stamp_now(&made));
+    TRY(store_add_completion(self->db, &state->key, &made));
+    TRY(ledger_winner(self, state, &state->at.firm, &state->best));
+    TRY(final_round_baseline(self, state, fallback));
+    return state->best.found ? KTUNE_OK
+                             : FAIL(KTUNE_NO_CONFIGURATION, "none of the %zu configurations tried is correct",
+                                    state->reused + state->trials.count);
+}
+
+ktune_status tuner_sweep(tuner *self, const int64_t *sizes, uint32_t given, sweep *result)
+{
+    memset(result, 0, sizeof *result);
+    result->started = clock_seconds();
+    result->ended = END_CUT_SHORT;
+    uint32_t fallback[KTUNE_MAX_PARAMETERS] = {0};
+    bool has_default = false;
+    TRY(prepare(self, result, sizes, given));
+    TRY(survey(self, result));
+    tell(self, result, SWEEP_STARTED);
+    TRY(find_default(result, fallback, &has_default));
+    TRY(begin_lab(self, result));
+    void *method_state = NULL;
+    ktune_status status = explore(self, result, has_default ? fallback : NULL, &method_state);
+    self->options.method->close(method_state);
+    if (!status)
+        status = conclude(self, result, has_default ? fallback : NULL);
+    if (status && status != KTUNE_NO_CONFIGURATION)
+        result->ended = END_CUT_SHORT;
+    return status;
+}

@@ -1,0 +1,91 @@
+/* A sweep: one kernel on one device, at one size after another. */
+#ifndef TUNER_SWEEP_SWEEP_H
+#define TUNER_SWEEP_SWEEP_H
+
+#include "solver/conflict.h"
+#include "tuner/measure/lab.h"
+#include "tuner/search/search.h"
+
+/* Zero means the default. */
+typedef struct sweep_options {
+    const strategy *method;
+    int64_t max_evaluations; /* reused ones included */
+    double seconds;
+    bool retry; /* tries failed configurations again */
+    uint64_t seed;
+    engine solver;
+    const char *tag;
+    lab_options lab;
+} sweep_options;
+
+typedef struct sweep_trial {
+    uint32_t number; /* of its configuration in the sweep's `taken` */
+    trial_status status;
+    double time_ms;
+    double choice_ms; /* that the strategy took to choose it */
+    const char *message;
+} sweep_trial;
+
+typedef struct standing {
+    bool found;
+    uint32_t config[KTUNE_MAX_PARAMETERS];
+    timing time;
+    double work;
+} standing;
+
+typedef enum sweep_end { END_EXHAUSTED, END_EVALUATIONS, END_TIME, END_CONVERGED, END_CUT_SHORT } sweep_end;
+
+/* The sweep of one size, while it runs and afterwards. */
+typedef struct sweep {
+    arena memory;
+    instance at;
+    study_key key;
+    model knowledge;
+    search so_far;
+    space_size size;
+    conflict empty_because;  /* where nothing is valid */
+    exclusion_list excluded; /* where something is */
+    size_t reused, inconclusive;
+    keyset ever_wrong;         /* these cannot win, whatever a retry finds */
+    ARRAY(sweep_trial) trials; /* the new ones, in order */
+    ARRAY(standing) results;   /* by number in `taken`; `found` where it is ok */
+    standing best, baseline;   /* the winner, and the default configuration */
+    double started, seconds;   /* by clock_seconds(), and the time allowed; 0 for no limit */
+    int64_t max_evaluations;   /* 0 for no limit */
+    double choice_ms;          /* per configuration, of the last batch */
+    size_t finalists;
+    sweep_end ended;
+} sweep;
+
+typedef enum sweep_event { SWEEP_STARTED, SWEEP_TRIAL, SWEEP_FINAL_ROUND } sweep_event;
+typedef void (*sweep_listener)(void *context, const sweep *state, sweep_event event);
+
+/* What the sweeps of all sizes share. */
+typedef struct tuner {
+    const kernel *bound;
+    rules constraints;
+    sweep_options options;
+    store *db;
+    lab *bench; /* opened on first use */
+    series_key series;
+    arena memory;
+    sweep_listener listen; /* may be NULL */
+    void *context;
+} tuner;
+
+/* The key that results of this kernel are stored under, in `memory`. Reads its data files, and where the
+ * device is present, asks for the compiler's version. */
+ktune_status tuner_series(const kernel *bound, const char *tag, bool cold_cache, arena *memory,
+                          series_key *series);
+
+/* Call tuner_close whatever the outcome. */
+ktune_status tuner_open(tuner *self, const kernel *bound, rules constraints, const sweep_options *options,
+                        const char *database);
+void tuner_close(tuner *self);
+
+/* Every trial is stored as it ends. KTUNE_NO_CONFIGURATION if none is valid or none is correct. Whatever the
+ * outcome, `result` has what was done; free it with sweep_free. */
+ktune_status tuner_sweep(tuner *self, const int64_t *sizes, uint32_t given, sweep *result);
+void sweep_free(sweep *state);
+
+#endif
