@@ -1,4 +1,16 @@
+# Compiled into the library. Every *.json here is a built-in template.
 builtin_files = files(
+  'library/dot.gpu',
+  'library/dot.json',
+  'library/dot_block_sum.gpu',
+  'library/dot_final.gpu',
+  'library/dot_reference.gpu',
+  'library/gemm.json',
+  'library/gemm_direct.gpu',
+  'library/gemm_pack.gpu',
+  'library/gemm_reference.gpu',
+  'library/gemm_shared.gpu',
+  'library/gemm_tile.gpu',
   'library/prelude.cl',
   'library/prelude.cu',
 )
