@@ -1,0 +1,14 @@
+kernel_test_flags = [
+  '-DPORTABLE_TEMPLATE="@0@"'.format(meson.current_source_dir() / 'portable.json'),
+  '-DRACE_TEMPLATE="@0@"'.format(meson.current_source_dir() / 'race.json'),
+]
+kernel_rig = static_library('kernel_rig', 'rig.c', 'host_reference.c',
+  c_args: kernel_test_flags, dependencies: [core_dep, cmocka])
+
+foreach name : ['cpu', 'nvrtc', 'oclgrind']
+  test('kernels_' + name,
+    executable('test_' + name, 'test_' + name + '.c',
+      c_args: kernel_test_flags, link_with: kernel_rig, dependencies: [core_dep, cmocka]),
+    env: {'POCL_CACHE_DIR': meson.current_build_dir() / 'pocl', 'CMOCKA_MESSAGE_OUTPUT': 'TAP'},
+    workdir: meson.current_build_dir(), protocol: 'tap', suite: 'kernels', timeout: 300)
+endforeach

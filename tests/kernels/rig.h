@@ -1,0 +1,53 @@
+/* Runs a template's stages on data that a test provides. Every function here asserts that it succeeds. */
+#ifndef TESTS_KERNELS_RIG_H
+#define TESTS_KERNELS_RIG_H
+
+#include <setjmp.h>
+#include <stdarg.h>
+#include <stddef.h>
+#include <stdint.h>
+
+#include <cmocka.h>
+
+#include "planner/launch.h"
+
+#define MUST(call)                                                                                           \
+    do {                                                                                                     \
+        if ((call) != KTUNE_OK)                                                                              \
+            rig_abandon(#call);                                                                              \
+    } while (0)
+
+/* Fails the test with the thread's error message. */
+_Noreturn void rig_abandon(const char *what);
+
+/* What a template is told of the device, which decides the shapes that are valid. */
+typedef enum disguise { AS_ITSELF, AS_GPU, AS_CPU } disguise;
+
+typedef struct rig {
+    kernel *bound;
+    backend_session *session; /* opened by the first run */
+    uint32_t config[KTUNE_MAX_PARAMETERS];
+    backend_function *functions[2 * KTUNE_MAX_STAGES]; /* of `config`, by stage */
+} rig;
+
+/* The first OpenCL device that has a part of this name. Skips the test if there is none. NULL is a CPU. */
+device_info rig_opencl_device(const char *name, disguise shape);
+/* `name` is a built-in's name or a template's path. */
+rig rig_open(const device_info *on, const char *name);
+void rig_close(rig *bench);
+
+/* Selects a random configuration that is valid at `sizes` and meets `where`. NULL sizes are the defaults. */
+void rig_draw(rig *bench, const int64_t *sizes, const char *where, uint64_t seed);
+/* Selects the model's choice. */
+void rig_plan(rig *bench, const int64_t *sizes);
+/* The selected configuration at these sizes. The caller closes it. */
+void rig_instance(const rig *bench, const int64_t *sizes, instance *at);
+/* Runs the stages of one role. `data` has the template's leading arguments, buffers and scalars alike, and
+ * ends with NULL. Outputs are read back into it. */
+void rig_run(rig *bench, const int64_t *sizes, stage_role role, void *const *data);
+/* The error that the template allows in an element of argument `index` whose true value is `expected`. */
+double rig_tolerance(const rig *bench, const int64_t *sizes, uint32_t index, double expected);
+/* Prints the selected configuration and the sizes, for a failure's report. */
+void rig_describe(const rig *bench, const int64_t *sizes);
+
+#endif
