@@ -4,6 +4,14 @@
 #pragma OPENCL EXTENSION cl_khr_fp64 : enable
 #endif
 
+/* Vectors never cross a call that is not inlined, and unrolling is only advice. Some drivers would print a
+ * count of these warnings to the application's standard error. */
+#ifdef __clang__
+#pragma clang diagnostic ignored "-Wunknown-warning-option"
+#pragma clang diagnostic ignored "-Wpsabi"
+#pragma clang diagnostic ignored "-Wpass-failed"
+#endif
+
 #define KTUNE_OPENCL 1
 
 typedef int int32;
