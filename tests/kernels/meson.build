@@ -5,7 +5,7 @@ kernel_test_flags = [
 kernel_rig = static_library('kernel_rig', 'rig.c', 'host_reference.c',
   c_args: kernel_test_flags, dependencies: [core_dep, cmocka])
 
-foreach name : ['cpu', 'nvrtc', 'oclgrind']
+foreach name : ['cpu', 'nvrtc', 'oclgrind', 'templates']
   test('kernels_' + name,
     executable('test_' + name, 'test_' + name + '.c',
       c_args: kernel_test_flags, link_with: kernel_rig, dependencies: [core_dep, cmocka]),

@@ -128,7 +128,8 @@ static void gemm_shaped_for_a_gpu_has_no_race_or_stray_access(void **state)
                                  "not shared and COLUMNS > VECTOR", NULL},
                 (int64_t[]){35, 37, 19, 21, 38, 39});
     /* Aligned rows take another path. */
-    check_gemms(AS_GPU, (const char *[]){"shared and TILE_M == TILE_N == 32 and TILE_K < k and VECTOR == 4", NULL},
+    check_gemms(AS_GPU,
+                (const char *[]){"shared and TILE_M == TILE_N == 32 and TILE_K < k and VECTOR == 4", NULL},
                 (int64_t[]){35, 37, 19, 20, 40, 40});
 }
 

@@ -1,0 +1,127 @@
+/* What the built-in templates say, checked on described devices. Nothing is compiled. */
+#include "tests/kernels/host_reference.h"
+
+static device_info h100(void)
+{
+    device_info on;
+    MUST(device_open("profile:h100", &on));
+    return on;
+}
+
+static device_info cpu(int64_t vector_width, int64_t vector_registers)
+{
+    return (device_info){.kind = DEVICE_PROFILE,
+                         .backend = &backend_opencl,
+                         .facts = {.backend = "opencl",
+                                   .arch = "cpu",
+                                   .is_cpu = true,
+                                   .compute_units = 4,
+                                   .warp_size = 8,
+                                   .vector_width = vector_width,
+                                   .max_registers = vector_width * vector_registers,
+                                   .max_threads = 4096,
+                                   .shared_bytes = 32768}};
+}
+
+static void assert_plan(const device_info *on, const char *name, const int64_t *sizes, const char *condition)
+{
+    rig bench = rig_open(on, name);
+    arena memory = {0};
+    const expr *tree = NULL;
+    instance at;
+    rig_plan(&bench, sizes);
+    rig_instance(&bench, sizes, &at);
+    MUST(template_parse_condition(bench.bound->source, &memory, "condition", condition, &tree));
+    value outcome = evaluate(&at.values, tree);
+    if (outcome.kind != VALUE_BOOLEAN || !value_is_true(outcome)) {
+        rig_describe(&bench, sizes);
+        fail_msg("the plan does not meet %s", condition);
+    }
+    instance_close(&at);
+    arena_free(&memory);
+    rig_close(&bench);
+}
+
+static void the_model_fills_a_gpu_with_wide_loads_and_shared_tiles(void **state)
+{
+    (void)state;
+    device_info on = h100();
+    assert_plan(&on, "dot", NULL, "sum_registers >= 8 and blocks * BLOCK >= 256 * device.compute_units");
+    assert_plan(&on, "gemm", NULL,
+                "shared and sums >= 32 and VECTOR == 4 and blocks > device.compute_units / 2");
+}
+
+static void the_model_fills_the_vector_registers_of_any_cpu(void **state)
+{
+    (void)state;
+    const device_info cpus[] = {cpu(1, 32), cpu(4, 32), cpu(8, 16), cpu(16, 32)};
+    for (size_t i = 0; i < COUNT_OF(cpus); i++) {
+        assert_plan(&cpus[i], "dot", NULL, "BLOCK == 1 and VECTOR >= device.vector_width and blocks >= 4");
+        assert_plan(&cpus[i], "gemm", NULL, "packed and threads == 1 and vector_sums >= 12 and blocks >= 4");
+    }
+}
+
+static void the_model_does_not_pack_what_is_read_once(void **state)
+{
+    (void)state;
+    device_info on = cpu(8, 16);
+    assert_plan(&on, "gemm", (int64_t[]){4, 4096, 1024, 1024, 4096, 4096}, "not packed");
+}
+
+static void the_smallest_and_very_large_sizes_have_a_plan(void **state)
+{
+    (void)state;
+    const device_info devices[] = {h100(), cpu(8, 16)};
+    for (size_t i = 0; i < COUNT_OF(devices); i++) {
+        assert_plan(&devices[i], "dot", (int64_t[]){1}, "blocks == 1");
+        assert_plan(&devices[i], "dot", (int64_t[]){5000000011}, "blocks * CHUNK >= n");
+        assert_plan(&devices[i], "gemm", (int64_t[]){1, 1, 1, 1, 1, 1}, "blocks == 1");
+        assert_plan(&devices[i], "gemm", (int64_t[]){100000007, 32, 8, 8, 32, 32}, "blocks > 65535");
+    }
+}
+
+static void gemm_refuses_rows_that_overlap(void **state)
+{
+    (void)state;
+    device_info on = cpu(8, 16);
+    rig bench = rig_open(&on, "gemm");
+    rig_plan(&bench, (int64_t[]){8, 8, 8, 8, 8, 8});
+    for (int narrow = 3; narrow < GEMM_SIZES; narrow++) {
+        int64_t sizes[] = {8, 8, 8, 8, 8, 8};
+        sizes[narrow]--;
+        instance at;
+        MUST(instance_open(&at, bench.bound, bench.bound->constraints, sizes, ALL_SIZES));
+        assert_false(instance_accepts(&at, bench.config));
+        instance_close(&at);
+    }
+    rig_close(&bench);
+}
+
+/* Of the products of two numbers from [-1, 1), 19 in 20 are larger than 0.008. */
+static void tolerances_are_far_below_one_dropped_product_at_small_sizes(void **state)
+{
+    (void)state;
+    device_info on = cpu(8, 16);
+    rig bench = rig_open(&on, "dot");
+    rig_plan(&bench, NULL);
+    assert_true(rig_tolerance(&bench, (int64_t[]){10000}, DOT_RESULT, 100) < 0.008);
+    rig_close(&bench);
+
+    bench = rig_open(&on, "gemm");
+    rig_plan(&bench, NULL);
+    assert_true(rig_tolerance(&bench, NULL, GEMM_C, 100) < 0.008);
+    rig_close(&bench);
+}
+
+int main(void)
+{
+    const struct CMUnitTest tests[] = {
+        cmocka_unit_test(the_model_fills_a_gpu_with_wide_loads_and_shared_tiles),
+        cmocka_unit_test(the_model_fills_the_vector_registers_of_any_cpu),
+        cmocka_unit_test(the_model_does_not_pack_what_is_read_once),
+        cmocka_unit_test(the_smallest_and_very_large_sizes_have_a_plan),
+        cmocka_unit_test(gemm_refuses_rows_that_overlap),
+        cmocka_unit_test(tolerances_are_far_below_one_dropped_product_at_small_sizes),
+    };
+    return cmocka_run_group_tests(tests, NULL, NULL);
+}
