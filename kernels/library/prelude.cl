@@ -47,7 +47,7 @@ typedef ulong uint64;
 #define block_count_z ((int)get_num_groups(2))
 #define sync_threads() barrier(CLK_LOCAL_MEM_FENCE | CLK_GLOBAL_MEM_FENCE)
 
-/* OpenCL C 1.2 has atomics on integers only. The first exchange guesses zero, since a plain read would race. */
+/* OpenCL C 1.2 has atomics on integers only. The first exchange guesses zero, as a plain read would race. */
 FUNCTION void atomic_add_float(__global float *total, float term)
 {
     uint expected, found = 0;

@@ -64,7 +64,10 @@ template <typename T, int N> struct alignas(sizeof(T) * N < 16 ? sizeof(T) * N :
         KTUNE_EACH_LANE(N) result.lanes_[i_] = item;
         return result;
     }
-    static __device__ bool is_aligned_(const T *at) { return N == 1 || (size_t)at % alignof(ktune_vector) == 0; }
+    static __device__ bool is_aligned_(const T *at)
+    {
+        return N == 1 || (size_t)at % alignof(ktune_vector) == 0;
+    }
     static __device__ ktune_vector load_(const T *from, int count)
     {
         if (count >= N && is_aligned_(from))
@@ -119,7 +122,10 @@ template <typename T, int N> struct alignas(sizeof(T) * N < 16 ? sizeof(T) * N :
         KTUNE_EACH_LANE(width) if (i_ > 0) sum_ += v_.lanes_[i_];                                            \
         return sum_;                                                                                         \
     }                                                                                                        \
-    KTUNE_INLINE name name##_load_first(const type *from_, int count_) { return name::load_(from_, count_); } \
+    KTUNE_INLINE name name##_load_first(const type *from_, int count_)                                       \
+    {                                                                                                        \
+        return name::load_(from_, count_);                                                                   \
+    }                                                                                                        \
     KTUNE_INLINE void name##_store_first(type *to_, name v_, int count_) { v_.store_(to_, count_); }
 
 #define DEFINE_VECTOR(name, type, width) KTUNE_VECTOR(name, type, width)

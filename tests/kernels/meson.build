@@ -9,6 +9,6 @@ foreach name : ['cpu', 'nvrtc', 'oclgrind', 'templates']
   test('kernels_' + name,
     executable('test_' + name, 'test_' + name + '.c',
       c_args: kernel_test_flags, link_with: kernel_rig, dependencies: [core_dep, cmocka]),
-    env: {'POCL_CACHE_DIR': meson.current_build_dir() / 'pocl', 'CMOCKA_MESSAGE_OUTPUT': 'TAP'},
-    workdir: meson.current_build_dir(), protocol: 'tap', suite: 'kernels', timeout: 300)
+    env: {'POCL_CACHE_DIR': meson.current_build_dir() / 'pocl'},
+    workdir: meson.current_build_dir(), suite: 'kernels', timeout: 300)
 endforeach
