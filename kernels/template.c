@@ -85,3 +85,24 @@ ktune_status template_parse_condition(const template *loaded, arena *memory, con
     ktune_status status = reader_parse(loaded, memory, SCOPE_CONFIG, NULL, source, result, &offset);
     return status ? FAIL_AT(status, "%s, column %zu: ", what, offset + 1) : KTUNE_OK;
 }
+
+ktune_status template_over_sizes(const template *loaded, const problem *at_one_size, uint32_t fixed,
+                                 arena *memory, problem *result)
+{
+    _Static_assert(KTUNE_MAX_PARAMETERS + KTUNE_MAX_SIZES <= PROBLEM_MAX_VARIABLES, "sizes must fit too");
+    variable *variables = ARENA_NEW(memory, variable, at_one_size->variable_count + loaded->size_count);
+    if (!variables)
+        return KTUNE_NO_MEMORY;
+    memcpy(variables, at_one_size->variables, at_one_size->variable_count * sizeof *variables);
+    *result = *at_one_size;
+    result->variables = variables;
+    for (uint32_t i = 0; i < loaded->size_count; i++) {
+        const template_size *size = &loaded->sizes[i];
+        int64_t given = at_one_size->slots[SLOT_SIZES + i].integer;
+        variables[result->variable_count++] = (variable){.name = size->name,
+                                                         .slot = SLOT_SIZES + i,
+                                                         .low = fixed >> i & 1 ? given : size->min,
+                                                         .high = fixed >> i & 1 ? given : size->max};
+    }
+    return KTUNE_OK;
+}

@@ -140,6 +140,11 @@ const char *template_builtin(size_t index, arena *memory);
 ktune_status template_parse_condition(const template *loaded, arena *memory, const char *what,
                                       const char *source, const expr **result);
 
+/* `at_one_size` with each of the template's sizes as a range after its parameters, in `memory`. Sizes whose
+ * bit is set in `fixed` keep their value. */
+ktune_status template_over_sizes(const template *loaded, const problem *at_one_size, uint32_t fixed,
+                                 arena *memory, problem *result);
+
 static inline bool argument_is_buffer(const template_argument *argument)
 {
     return argument->access <= ACCESS_SCRATCH;

@@ -83,17 +83,14 @@ static ktune_status ask_for_core(inquiry *state, uint32_t index, uint32_t value_
 static ktune_status can_hold(inquiry *state, const bool *keep, uint32_t index, uint32_t value_index,
                              verdict *answer)
 {
-    variable variables[PROBLEM_MAX_VARIABLES];
     uint32_t config[PROBLEM_MAX_VARIABLES];
     arena memory = {0};
     problem part;
-    TRY(problem_subset(state->question, keep, &memory, &part));
-    if (index != ANY_VALUE) {
-        part.variables = memcpy(variables, part.variables, part.variable_count * sizeof *variables);
-        variables[index].values += value_index;
-        variables[index].count = 1;
-    }
-    ktune_status status = solver_find(&part, time_left(state), answer, config);
+    ktune_status status = problem_subset(state->question, keep, &memory, &part);
+    if (!status && index != ANY_VALUE)
+        status = problem_pin(&part, index, value_index, &memory, &part);
+    if (!status)
+        status = solver_find(&part, time_left(state), answer, config);
     arena_free(&memory);
     /* A constraint that was left out may be the guard against another one's error. */
     if (status == KTUNE_INVALID_INPUT)

@@ -13,6 +13,41 @@ value *problem_copy_slots(const problem *question, arena *memory)
     return arena_copy(memory, question->slots, question->slot_count * sizeof(value));
 }
 
+ktune_status problem_pin(const problem *question, uint32_t index, uint32_t at, arena *memory, problem *result)
+{
+    variable *variables =
+        arena_copy(memory, question->variables, question->variable_count * sizeof *variables);
+    if (!variables)
+        return KTUNE_NO_MEMORY;
+    variables[index].values += at;
+    variables[index].count = 1;
+    *result = *question;
+    result->variables = variables;
+    return KTUNE_OK;
+}
+
+uint64_t problem_ranges(const problem *question)
+{
+    uint64_t ranges = 0;
+    for (uint32_t i = 0; i < question->variable_count; i++)
+        ranges |= (uint64_t)!question->variables[i].values << i;
+    return ranges;
+}
+
+ktune_status problem_fix_ranges(const problem *question, const witness *point, arena *memory, problem *result)
+{
+    value *slots = problem_copy_slots(question, memory);
+    if (!slots)
+        return KTUNE_NO_MEMORY;
+    *result = *question;
+    result->slots = slots;
+    EACH_BIT (index, problem_ranges(question)) {
+        slots[question->variables[index].slot] = value_integer(point->number[index]);
+        result->variable_count--;
+    }
+    return KTUNE_OK;
+}
+
 const constraint *problem_first_broken(const problem *question, evaluator *state)
 {
     for (uint32_t i = 0; i < question->constraint_count; i++)

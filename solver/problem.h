@@ -60,6 +60,14 @@ static inline value witness_value(const problem *question, const witness *point,
 void problem_assign(const problem *question, const uint32_t *config, value *slots);
 /* A copy of the slots for that purpose, in an arena. */
 value *problem_copy_slots(const problem *question, arena *memory);
+/* The problem with variable `index` held to its value number `at`, which becomes number 0, in `memory`. */
+ktune_status problem_pin(const problem *question, uint32_t index, uint32_t at, arena *memory,
+                         problem *result);
+/* A bit for each variable that is a range. */
+uint64_t problem_ranges(const problem *question);
+/* The problem without its ranges, which must stand last, at the point's numbers, in `memory`. */
+ktune_status problem_fix_ranges(const problem *question, const witness *point, arena *memory,
+                                problem *result);
 /* The first constraint that the evaluator's slots do not meet, or NULL. */
 const constraint *problem_first_broken(const problem *question, evaluator *state);
 /* The index of a value among a variable's, or ANY_VALUE. */
