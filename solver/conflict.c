@@ -8,7 +8,7 @@
 
 enum { QUICK_STEPS = 2000000, WITNESS_SAMPLES = 2000 };
 
-static const double CORE_SECONDS = 1.0;
+static const double CORE_SECONDS = 0.25;
 
 typedef struct inquiry {
     const problem *question;
@@ -18,6 +18,7 @@ typedef struct inquiry {
     formula graph; /* not propagated, so that any constraint can be left out */
     smt *solver;
     goal *goals;
+    bool too_hard; /* Z3 once found no core in time, so it is not asked again */
 } inquiry;
 
 ktune_status problem_subset(const problem *question, const bool *keep, arena *memory, problem *result)
@@ -74,6 +75,7 @@ static ktune_status ask_for_core(inquiry *state, uint32_t index, uint32_t value_
     verdict answer = VERDICT_UNKNOWN;
     TRY(smt_solve(state->solver, state->goals, count + 1,
                   MINIMUM(state->deadline, clock_seconds() + CORE_SECONDS), &answer, &point));
+    state->too_hard = answer == VERDICT_UNKNOWN;
     for (uint32_t i = 0; i < count && answer == VERDICT_NO; i++)
         keep[i] = state->goals[i].in_core;
     return KTUNE_OK;
@@ -106,7 +108,7 @@ static ktune_status find_conflict(inquiry *state, uint32_t index, uint32_t value
     if (!result->members)
         return KTUNE_NO_MEMORY;
     memset(keep, true, count);
-    if (state->options.engine != ENGINE_NATIVE)
+    if (state->options.engine != ENGINE_NATIVE && !state->too_hard)
         TRY(ask_for_core(state, index, value_index, keep));
     for (uint32_t i = count; i-- > 0;) {
         if (!keep[i])

@@ -75,28 +75,74 @@ static ktune_status find_another(smt_search *search, size_t extra, double deadli
     return keyset_add(&search->found, point.at, NULL);
 }
 
+typedef struct listing {
+    smt_search *search;
+    double deadline;
+    ARRAY(goal) goals; /* the constraints, the values bound so far, and those already listed at each level */
+    config_visitor visit;
+    void *context;
+    size_t count, enough;
+    bool stopped;
+} listing;
+
+/* Lists the solutions that agree with `point` on the variables before `index`. It splits by assumptions, as
+ * a clause against each solution would make every later call slower. */
+static ktune_status list_from(listing *state, uint32_t index, witness point)
+{
+    formula *graph = state->search->graph;
+    if (index == graph->question->variable_count) {
+        state->stopped = ++state->count >= state->enough;
+        return state->visit ? state->visit(state->context, point.at) : KTUNE_OK;
+    }
+    size_t before = state->goals.count;
+    verdict answer = VERDICT_YES;
+    for (uint32_t seen = 1; answer == VERDICT_YES; seen++) {
+        TRY(ARRAY_PUSH(&state->goals, (goal){.term = formula_is(graph, index, &point)}));
+        TRY(list_from(state, index + 1, point));
+        if (state->stopped || seen == graph->domains[index].count)
+            break;
+        state->goals.items[state->goals.count - 1].kind = GOAL_FAILS;
+        TRY(smt_solve(state->search->solver, state->goals.items, state->goals.count, state->deadline, &answer,
+                      &point));
+        state->stopped = answer == VERDICT_UNKNOWN;
+    }
+    state->goals.count = before;
+    return KTUNE_OK;
+}
+
+static ktune_status list_all(listing *state)
+{
+    smt_search *search = state->search;
+    verdict answer = VERDICT_UNKNOWN;
+    witness point;
+    smt_use_exclusions(search->solver, false);
+    TRY(smt_solve(search->solver, search->goals, search->goal_count, state->deadline, &answer, &point));
+    state->stopped = answer == VERDICT_UNKNOWN;
+    ktune_status status = KTUNE_OK;
+    for (size_t i = 0; i < search->goal_count && !status; i++)
+        status = ARRAY_PUSH(&state->goals, search->goals[i]);
+    if (!status && answer == VERDICT_YES)
+        status = list_from(state, 0, point);
+    free(state->goals.items);
+    return status;
+}
+
 ktune_status smt_search_count(smt_search *search, size_t enough, double deadline, double *count,
                               bool *complete)
 {
-    for (verdict answer = VERDICT_YES;
-         answer == VERDICT_YES && !search->complete && search->found.count < enough;)
-        TRY(find_another(search, 0, deadline, &answer));
-    *count = search->found.count;
-    *complete = search->complete;
+    listing state = {.search = search, .deadline = deadline, .enough = enough};
+    TRY(list_all(&state));
+    *count = (double)state.count;
+    *complete = !state.stopped;
     return KTUNE_OK;
 }
 
 ktune_status smt_search_each(smt_search *search, double deadline, config_visitor visit, void *context)
 {
-    for (size_t i = 0;; i++) {
-        double count = 0;
-        bool complete = false;
-        TRY(smt_search_count(search, i + 1, deadline, &count, &complete));
-        if (i == search->found.count)
-            return complete ? KTUNE_OK
-                            : FAIL(KTUNE_UNDECIDED, "Z3 reached its time limit after %zu configurations", i);
-        TRY(visit(context, keyset_key(&search->found, i)));
-    }
+    listing state = {.search = search, .deadline = deadline, .visit = visit, .context = context, .enough = SIZE_MAX};
+    TRY(list_all(&state));
+    return state.stopped ? FAIL(KTUNE_UNDECIDED, "Z3 reached its time limit after %zu configurations", state.count)
+                         : KTUNE_OK;
 }
 
 /* Wishes for a random value of every variable, and gives up wishes from the unsat core until a solution
