@@ -241,7 +241,7 @@ void mend_print(const problem *question, const mend *change, text *out)
 
 static void print_operand(const expr *tree, value item, text *out)
 {
-    if (tree->op != OP_CONSTANT) {
+    if (tree->name || expr_find_variable(tree, 0, UINT32_MAX)) {
         expr_print(tree, out);
         text_add(out, " = ");
     }

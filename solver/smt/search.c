@@ -10,7 +10,7 @@ struct smt_search {
     smt *solver;
     goal *goals; /* the constraints, and room for one goal per variable and one more */
     size_t goal_count;
-    keyset found; /* all of them excluded from further solutions */
+    keyset found; /* by sampling */
     bool complete;
 };
 
@@ -62,17 +62,21 @@ ktune_status smt_search_refuse_errors(smt_search *search, double deadline)
     return KTUNE_OK;
 }
 
-/* Looks for a configuration not found yet, under `extra` more goals, and keeps it. */
+/* Looks for a configuration not found yet, under `extra` more goals, and keeps it. One is excluded only when
+ * it comes a second time, since every exclusion slows Z3 down. */
 static ktune_status find_another(smt_search *search, size_t extra, double deadline, verdict *answer)
 {
-    witness point;
     smt_use_exclusions(search->solver, true);
-    TRY(smt_solve(search->solver, search->goals, search->goal_count + extra, deadline, answer, &point));
-    search->complete = *answer == VERDICT_NO && !extra;
-    if (*answer != VERDICT_YES)
-        return KTUNE_OK;
-    TRY(smt_exclude(search->solver, point.at));
-    return keyset_add(&search->found, point.at, NULL);
+    for (;;) {
+        witness point;
+        TRY(smt_solve(search->solver, search->goals, search->goal_count + extra, deadline, answer, &point));
+        search->complete = *answer == VERDICT_NO && !extra;
+        if (*answer != VERDICT_YES)
+            return KTUNE_OK;
+        if (!keyset_has(&search->found, point.at))
+            return keyset_add(&search->found, point.at, NULL);
+        TRY(smt_exclude(search->solver, point.at));
+    }
 }
 
 typedef struct listing {
@@ -139,10 +143,12 @@ ktune_status smt_search_count(smt_search *search, size_t enough, double deadline
 
 ktune_status smt_search_each(smt_search *search, double deadline, config_visitor visit, void *context)
 {
-    listing state = {.search = search, .deadline = deadline, .visit = visit, .context = context, .enough = SIZE_MAX};
+    listing state = {
+        .search = search, .deadline = deadline, .visit = visit, .context = context, .enough = SIZE_MAX};
     TRY(list_all(&state));
-    return state.stopped ? FAIL(KTUNE_UNDECIDED, "Z3 reached its time limit after %zu configurations", state.count)
-                         : KTUNE_OK;
+    return state.stopped
+               ? FAIL(KTUNE_UNDECIDED, "Z3 reached its time limit after %zu configurations", state.count)
+               : KTUNE_OK;
 }
 
 /* Wishes for a random value of every variable, and gives up wishes from the unsat core until a solution

@@ -1,0 +1,187 @@
+#include "tests/unit/fixture.h"
+
+#include "base/clock.h"
+#include "solver/gap.h"
+#include "solver/prove.h"
+#include "solver/smt/smt.h"
+
+#define TILES "'problem': {'m': 64, 'n': 64}, 'parameters': {'T': [8, 16, 24], 'U': [1, 2, 4]}, "
+/* Neither sort decides this one. */
+#define CUBES                                                                                                \
+    "'problem': {'x': {'default': 3, 'max': 1000000}, 'y': {'default': 4, 'max': 1000000},"                  \
+    "'z': {'default': 5, 'max': 1000000}}, 'parameters': {}, 'claims': {'c': 'x*x*x + y*y*y != z*z*z'}"
+
+static problem over_sizes(fixture *opened)
+{
+    problem ranged;
+    assert_ok(template_over_sizes(opened->bound->source, &opened->at.firm, 0, &opened->memory, &ranged));
+    return ranged;
+}
+
+static proof prove(fixture *opened, size_t claim, solver_options options)
+{
+    problem ranged = over_sizes(opened);
+    proof result;
+    assert_ok(prove_claim(&ranged, opened->bound->source->claims.items[claim].tree, &options, &result));
+    return result;
+}
+
+static proof prove_first(const char *keys)
+{
+    fixture *opened = fixture_open(keys);
+    proof result = prove(opened, 0, (solver_options){0});
+    fixture_close(opened);
+    return result;
+}
+
+TEST(claims_are_proved_or_refuted_for_every_size)
+{
+    fixture *opened = fixture_open_data("claims.json");
+    for (engine kind = ENGINE_AUTO; kind <= ENGINE_Z3; kind += 2) {
+        solver_options options = {.engine = kind};
+        assert_int_equal(prove(opened, 0, options).holds, VERDICT_YES);
+        proof down = prove(opened, 1, options), index = prove(opened, 2, options);
+        assert_int_equal(down.holds, VERDICT_NO);
+        assert_true(down.counterexample.number[2] %
+                    (64 << (down.counterexample.at[0] + down.counterexample.at[1])));
+        assert_int_equal(index.holds, VERDICT_NO);
+        assert_true(index.counterexample.number[2] > INT32_MAX - 1024);
+    }
+    fixture_close(opened);
+}
+
+TEST(the_one_counterexample_among_billions_is_found)
+{
+    proof found = prove_first(
+        TILES "'constraints': {'c': 'm % T == 5'}, 'claims': {'c': 'm + U != 1000000009 or T != 24'}");
+    assert_int_equal(found.holds, VERDICT_YES);
+    found = prove_first(
+        TILES "'constraints': {'c': 'm % T == 5'}, 'claims': {'c': 'm + U != 999999993 or T != 24'}");
+    assert_int_equal(found.holds, VERDICT_NO);
+    assert_int_equal(found.counterexample.number[2], 999999989);
+}
+
+TEST(a_proof_may_rest_on_a_product_of_sizes)
+{
+    assert_int_equal(
+        prove_first(TILES
+                    "'constraints': {'c': 'm * n <= 2**30'}, 'claims': {'c': '(m - 1) * n + n - 1 < 2**31'}")
+            .holds,
+        VERDICT_YES);
+    assert_int_equal(
+        prove_first(TILES
+                    "'constraints': {'c': 'm * n <= 2**30'}, 'claims': {'c': 'round_up(m, T) * n < 2**31'}")
+            .holds,
+        VERDICT_NO);
+}
+
+TEST(a_claim_that_faults_does_not_hold)
+{
+    proof found = prove_first(TILES "'claims': {'c': 'm // (U - 2) <= m'}");
+    assert_int_equal(found.holds, VERDICT_NO);
+    assert_int_equal(found.outcome.kind, VALUE_FAULT);
+    assert_int_equal(prove_first(TILES "'claims': {'c': 'T // (U - 2) <= T'}").holds, VERDICT_NO);
+    assert_int_equal(prove_first(TILES "'claims': {'c': 'm * n * T > 0'}").holds, VERDICT_NO);
+}
+
+TEST(a_claim_too_hard_for_its_deadline_is_unknown)
+{
+    fixture *opened = fixture_open(CUBES);
+    double start = clock_seconds();
+    assert_int_equal(prove(opened, 0, (solver_options){.seconds = 0.4}).holds, VERDICT_UNKNOWN);
+    assert_true(clock_seconds() - start < 5);
+    fixture_close(opened);
+}
+
+TEST(z3_still_answers_after_it_was_interrupted)
+{
+    fixture *opened = fixture_open(CUBES);
+    problem ranged = over_sizes(opened);
+    for (smt_sort sort = SMT_BIT_VECTORS; sort <= SMT_INTEGERS; sort++) {
+        formula graph;
+        smt *solver = NULL;
+        verdict answer = VERDICT_YES;
+        witness point = {.number = {77}};
+        assert_ok(formula_open(&graph, &ranged));
+        assert_ok(smt_open(&graph, sort, 0, &solver));
+        goal hard = {.term = formula_lower(&graph, opened->bound->source->claims.items[0].tree),
+                     .kind = GOAL_FAILS};
+        goal easy[] = {{.term = formula_is(&graph, 0, &point)},
+                       {.term = formula_is(&graph, 0, &point), .kind = GOAL_FAILS}};
+        for (int round = 1; round <= 3; round++) {
+            double start = clock_seconds();
+            assert_ok(smt_solve(solver, &hard, 1, start + 0.002 * round * round * round, &answer, &point));
+            assert_int_equal(answer, VERDICT_UNKNOWN);
+            assert_true(clock_seconds() - start < 5);
+        }
+        assert_ok(smt_solve(solver, easy, 2, clock_seconds() + 20, &answer, &point));
+        assert_int_equal(answer, VERDICT_NO);
+        assert_ok(smt_solve(solver, easy, 1, clock_seconds() + 20, &answer, &point));
+        assert_int_equal(answer, VERDICT_YES);
+        assert_int_equal(point.number[0], 77);
+        smt_close(solver);
+        formula_free(&graph);
+    }
+    fixture_close(opened);
+}
+
+TEST(a_constraint_that_follows_from_the_others_never_binds)
+{
+    fixture *opened = fixture_open(
+        TILES "'constraints': {'tight': 'T * U <= 32', 'loose': 'T * U <= 48', 'rare': 'm != 12345 * U'}");
+    problem ranged = over_sizes(opened);
+    for (uint32_t i = 0; i < 3; i++) {
+        verdict answer = VERDICT_UNKNOWN;
+        assert_ok(prove_never_binds(&ranged, i, &(solver_options){0}, &answer));
+        assert_int_equal(answer, i == 1 ? VERDICT_YES : VERDICT_NO);
+    }
+    fixture_close(opened);
+}
+
+static gap find_gap(const char *keys, uint32_t *first_member)
+{
+    fixture *opened = fixture_open(keys);
+    problem ranged = over_sizes(opened);
+    gap found;
+    assert_ok(gap_find(&ranged, &(solver_options){0}, &opened->memory, &found));
+    *first_member = found.reason.count ? found.reason.members[0] : ANY_VALUE;
+    fixture_close(opened);
+    return found;
+}
+
+TEST(a_size_without_a_configuration_is_found_with_its_conflict)
+{
+    uint32_t member = 0;
+    gap found =
+        find_gap(TILES "'constraints': {'order': 'n >= m', 'grid': 'ceil_div(m, T * U) <= 65535'}", &member);
+    assert_int_equal(found.exists, VERDICT_YES);
+    assert_true(found.sizes.number[2] > 65535 * 96 && found.sizes.number[3] >= found.sizes.number[2]);
+    assert_int_equal(member, 1);
+    found = find_gap(TILES "'constraints': {'order': 'n >= m'}", &member);
+    assert_int_equal(found.exists, VERDICT_YES);
+    assert_true(found.sizes.number[3] < found.sizes.number[2]);
+}
+
+TEST(sizes_that_different_configurations_serve_leave_no_gap)
+{
+    uint32_t member = 0;
+    assert_int_equal(
+        find_gap(TILES "'constraints': {'c': 'm % 3 == U % 3 or T == 24 and m % 3 == 0'}", &member).exists,
+        VERDICT_NO);
+}
+
+int main(void)
+{
+    const struct CMUnitTest tests[] = {
+        cmocka_unit_test(claims_are_proved_or_refuted_for_every_size),
+        cmocka_unit_test(the_one_counterexample_among_billions_is_found),
+        cmocka_unit_test(a_proof_may_rest_on_a_product_of_sizes),
+        cmocka_unit_test(a_claim_that_faults_does_not_hold),
+        cmocka_unit_test(a_claim_too_hard_for_its_deadline_is_unknown),
+        cmocka_unit_test(z3_still_answers_after_it_was_interrupted),
+        cmocka_unit_test(a_constraint_that_follows_from_the_others_never_binds),
+        cmocka_unit_test(a_size_without_a_configuration_is_found_with_its_conflict),
+        cmocka_unit_test(sizes_that_different_configurations_serve_leave_no_gap),
+    };
+    return cmocka_run_group_tests(tests, NULL, NULL);
+}
