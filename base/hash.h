@@ -15,8 +15,8 @@ typedef struct hash_text {
 
 hash hash_start(void);
 void hash_bytes(hash *state, const void *data, size_t length);
-void hash_string(hash *state,
-                 const char *string);           /* with its end, so "a","b" differs from "ab"; NULL is "" */
+/* With its end, so "a","b" differs from "ab". NULL is "". */
+void hash_string(hash *state, const char *string);
 void hash_integer(hash *state, int64_t number); /* the same on every byte order */
 void hash_real(hash *state, double number);
 hash_text hash_hex(hash state);

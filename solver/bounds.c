@@ -86,7 +86,9 @@ static bounds quotient(operation op, bounds a, bounds b)
 
 static bounds comparison(operation op, bounds a, bounds b)
 {
-    bool less = a.low<b.high, greater = a.high> b.low, equal = a.low <= b.high && b.low <= a.high;
+    bool less = a.low < b.high;
+    bool greater = a.high > b.low;
+    bool equal = a.low <= b.high && b.low <= a.high;
     switch (op) {
     case OP_EQUAL:
         return truth(less || greater, equal);

@@ -14,7 +14,7 @@ ktune_status descent_draw(program *compiled, random_state *random, double *weigh
 {
     bool erred = compiled->start == STEP_ERRS;
     *weight = compiled->start == STEP_FAILS ? 0 : 1;
-    for (uint32_t depth = 0; depth<compiled->level_count && * weight> 0; depth++) {
+    for (uint32_t depth = 0; depth < compiled->level_count && *weight != 0; depth++) {
         const level *here = &compiled->levels[depth];
         uint32_t passing = here->values->count, chosen = here->values->indices[random_below(random, passing)];
         if (here->first != here->end) {

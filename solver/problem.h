@@ -19,8 +19,8 @@ typedef struct variable {
     const char *name;
     uint32_t slot;
     uint32_t count;
-    const value
-        *values; /* distinct scalars; NULL for every integer from `low` to `high`, which only Z3 handles */
+    /* Distinct scalars. NULL makes it a range: every integer from `low` to `high`, which only Z3 handles. */
+    const value *values;
     int64_t low, high;
 } variable;
 

@@ -243,7 +243,7 @@ static value compare(operation op, value a, value b)
         return value_boolean(false);
     else
         order = THREE_WAY(exactly(a), exactly(b));
-    const bool outcomes[] = {order == 0, order != 0, order<0, order <= 0, order> 0, order >= 0};
+    const bool outcomes[] = {order == 0, order != 0, (order < 0), order <= 0, (order > 0), order >= 0};
     return value_boolean(outcomes[op - OP_EQUAL]);
 }
 
