@@ -4,7 +4,7 @@
 
 #include "ktune.h"
 
-#define PRINTF_LIKE(text, first) __attribute__((format(printf, text, first)))
+#define PRINTF_LIKE(text, first) __attribute__((format(printf, text, first), nonnull(text)))
 #define COUNT_OF(array) (sizeof(array) / sizeof((array)[0]))
 
 /* Returns from the enclosing function when `call` fails. */

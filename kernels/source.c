@@ -82,11 +82,11 @@ static const char *after_word(const char *at, const char *word)
 static const char *include_folder(const template_stage *stage, uint32_t index)
 {
     const char *option = stage->options[index].name;
-    if (strcmp(option, "-I") == 0)
-        return index + 1 < stage->option_count ? stage->options[index + 1].name : NULL;
+    if (index > 0 && strcmp(stage->options[index - 1].name, "-I") == 0)
+        return option;
     if (name_starts_with(option, "--include-path="))
         return strchr(option, '=') + 1;
-    return name_starts_with(option, "-I") ? skip_blanks(option + 2) : NULL;
+    return name_starts_with(option, "-I") && option[2] ? skip_blanks(option + 2) : NULL;
 }
 
 /* KTUNE_NOT_FOUND leaves the include to the compiler: one of its own, or one that an #if skips. */

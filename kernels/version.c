@@ -1,5 +1,7 @@
 #include "kernels/version.h"
 
+#include <string.h>
+
 static void hash_arguments(const argument_list *list, hash *state)
 {
     hash_integer(state, list->count);
@@ -11,8 +13,9 @@ static void hash_named(const named_expr *entries, uint32_t count, hash *state)
     hash_integer(state, count);
     for (uint32_t i = 0; i < count; i++) {
         /* A folder of includes counts through what was found in it, and not by its path. */
-        bool folder =
-            name_starts_with(entries[i].name, "-I") || name_starts_with(entries[i].name, "--include-path");
+        bool folder = name_starts_with(entries[i].name, "-I") ||
+                      name_starts_with(entries[i].name, "--include-path") ||
+                      (i > 0 && strcmp(entries[i - 1].name, "-I") == 0);
         hash_string(state, folder ? "-I" : entries[i].name);
         expr_hash(entries[i].tree, state);
     }

@@ -93,7 +93,7 @@ typedef struct option {
 
 typedef struct approach {
     program *compiled;
-    option *options[PROBLEM_MAX_VARIABLES]; /* by level, nearest first */
+    option *options[PROBLEM_MAX_VARIABLES + 1]; /* by level, nearest first; NULL after the last level */
     uint64_t last_step;
     uint32_t best;
     uint32_t *config;
@@ -108,7 +108,7 @@ static int by_distance(const void *left, const void *right)
 static void approach_from(approach *state, uint32_t depth, uint32_t distance)
 {
     program *compiled = state->compiled;
-    if (depth == compiled->level_count) {
+    if (!state->options[depth]) {
         state->best = distance;
         copy_config(compiled, state->config);
         return;

@@ -100,7 +100,7 @@ ktune_status diagram_build(diagram *out, program *compiled, uint64_t max_steps, 
         return KTUNE_OK;
     builder state = {
         .out = out, .compiled = compiled, .last_step = compiled->steps + max_steps, .first_only = first_only};
-    state.key = malloc((3 * compiled->graph->terms.count + 1) * sizeof *state.key);
+    uint32_t *key = state.key = malloc((3 * compiled->graph->terms.count + 1) * sizeof *state.key);
     ktune_status status =
         state.key ? build(&state, 0, compiled->start == STEP_ERRS, &out->root) : FAIL_MEMORY();
     for (uint32_t i = 0; i < compiled->level_count; i++) {
@@ -108,7 +108,7 @@ ktune_status diagram_build(diagram *out, program *compiled, uint64_t max_steps, 
         free(state.nodes[i].items);
     }
     free(state.pending.items);
-    free(state.key);
+    free(key);
     return status;
 }
 

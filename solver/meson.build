@@ -15,6 +15,7 @@ library_sources += files(
   'program.c',
   'propagate.c',
   'prove.c',
+  'relax.c',
   'smt/encode.c',
   'smt/number.c',
   'smt/search.c',

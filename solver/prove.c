@@ -6,6 +6,7 @@
 #include "base/clock.h"
 #include "solver/conflict.h"
 #include "solver/propagate.h"
+#include "solver/relax.h"
 #include "solver/smt/smt.h"
 
 enum { QUICK_STEPS = 1000000 };
@@ -152,6 +153,26 @@ static ktune_status try_z3(prover *state, smt_sort sort, double share)
     return KTUNE_OK;
 }
 
+/* A solution here refutes nothing, but shows which constraint to take in next. */
+static ktune_status try_relaxed(prover *state, double share)
+{
+    double now = clock_seconds(), deadline = now + (state->deadline - now) * share;
+    state->goals[0].term = relax_claim(&state->graph, state->target, state->ranges);
+    verdict found = state->goals[0].term == state->target ? VERDICT_UNKNOWN : VERDICT_YES;
+    smt *solver = NULL;
+    ktune_status status = found == VERDICT_YES ? smt_open(&state->graph, SMT_INTEGERS, 0, &solver) : KTUNE_OK;
+    for (bool more = true; !status && found == VERDICT_YES && more;) {
+        witness point = {{0}, {0}};
+        status = smt_solve(solver, state->goals, state->goal_count, deadline, &found, &point);
+        more = found == VERDICT_YES && (take_parts(state, &point, false) || take_parts(state, &point, true));
+    }
+    smt_close(solver);
+    state->goals[0].term = state->target;
+    if (found == VERDICT_NO)
+        state->result->holds = VERDICT_YES;
+    return status;
+}
+
 static ktune_status decide(prover *state)
 {
     formula *graph = &state->graph;
@@ -177,7 +198,10 @@ static ktune_status decide(prover *state)
     if (!is_open(state) || state->engine == ENGINE_NATIVE)
         return KTUNE_OK;
     smt_sort first = state->ranges ? SMT_INTEGERS : SMT_BIT_VECTORS;
-    TRY(try_z3(state, first, 0.1));
+    if (is_nonlinear(state, state->target))
+        TRY(try_relaxed(state, 0.1));
+    if (is_open(state))
+        TRY(try_z3(state, first, 0.1));
     if (is_open(state) && take_parts(state, NULL, true))
         TRY(try_z3(state, first, 0.2));
     if (is_open(state))

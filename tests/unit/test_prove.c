@@ -3,6 +3,7 @@
 #include "base/clock.h"
 #include "solver/gap.h"
 #include "solver/prove.h"
+#include "solver/relax.h"
 #include "solver/smt/smt.h"
 
 #define TILES "'problem': {'m': 64, 'n': 64}, 'parameters': {'T': [8, 16, 24], 'U': [1, 2, 4]}, "
@@ -73,6 +74,44 @@ TEST(a_proof_may_rest_on_a_product_of_sizes)
                     "'constraints': {'c': 'm * n <= 2**30'}, 'claims': {'c': 'round_up(m, T) * n < 2**31'}")
             .holds,
         VERDICT_NO);
+}
+
+TEST(padded_products_of_sizes_are_bounded_by_their_worst_tile)
+{
+#define PADDED TILES "'constraints': {'c': 'm * n <= 2**30 and m >= 24 and n >= 1024'}, 'claims': {'c': "
+    assert_int_equal(prove_first(PADDED "'round_up(m, T) * round_up(n, T) < 2**31 + 2**26'}").holds,
+                     VERDICT_YES);
+    assert_int_equal(prove_first(PADDED "'2**31 > ceil_div(m, T) * T * n'}").holds, VERDICT_YES);
+    assert_int_equal(prove_first(PADDED "'ceil_div(m, T) * T * n <= 2**30'}").holds, VERDICT_NO);
+}
+
+TEST(a_relaxed_claim_holds_only_where_the_claim_does)
+{
+    fixture *opened =
+        fixture_open("'problem': {'m': {'default': 1, 'min': 0, 'max': 9}, 'n': {'default': 1, 'max': 9}},"
+                     "'parameters': {'T': [1, 2, 5]}, 'claims': {'a': 'round_up(m, T) * (n + T) < 60', 'b': "
+                     "'9 >= m // T * ceil_div(n, T) and m * n < 50',"
+                     "'c': '(n + 9223372036854775803) * m <= 5', 'd': 'ceil_div(m * n, T) * T - n <= 20', "
+                     "'e': 'm // (T - 1) * n < 99'}");
+    problem ranged = over_sizes(opened);
+    formula graph;
+    int relaxed_holds = 0, only_claim_holds = 0;
+    assert_ok(formula_open(&graph, &ranged));
+    for (size_t i = 0; i < opened->bound->source->claims.count; i++) {
+        term_id claim = formula_lower(&graph, opened->bound->source->claims.items[i].tree);
+        term_id relaxed = relax_claim(&graph, claim, problem_ranges(&ranged));
+        for (uint32_t at = 0; at < 270; at++) {
+            witness point = {.at = {at % 3}, .number = {0, at / 3 % 10, 1 + at / 30}};
+            bool strong = value_is_true(formula_evaluate(&graph, relaxed, &point));
+            bool weak = value_is_true(formula_evaluate(&graph, claim, &point));
+            assert_true(weak || !strong);
+            relaxed_holds += strong;
+            only_claim_holds += weak && !strong;
+        }
+    }
+    assert_true(relaxed_holds > 0 && only_claim_holds > 0);
+    formula_free(&graph);
+    fixture_close(opened);
 }
 
 TEST(a_claim_that_faults_does_not_hold)
@@ -176,6 +215,8 @@ int main(void)
         cmocka_unit_test(claims_are_proved_or_refuted_for_every_size),
         cmocka_unit_test(the_one_counterexample_among_billions_is_found),
         cmocka_unit_test(a_proof_may_rest_on_a_product_of_sizes),
+        cmocka_unit_test(padded_products_of_sizes_are_bounded_by_their_worst_tile),
+        cmocka_unit_test(a_relaxed_claim_holds_only_where_the_claim_does),
         cmocka_unit_test(a_claim_that_faults_does_not_hold),
         cmocka_unit_test(a_claim_too_hard_for_its_deadline_is_unknown),
         cmocka_unit_test(z3_still_answers_after_it_was_interrupted),

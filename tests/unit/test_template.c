@@ -146,6 +146,10 @@ TEST(the_version_ignores_values_constraints_estimates_spelling_and_paths)
     expanded there = expand(SPACE BUFFER STAGE(GRID ", 'options': ['-Ib']"), SOURCE, "b/h.h", "int h;");
     assert_contains(here.body, "int h;");
     assert_string_equal(here.code.text, there.code.text);
+    here = expand(SPACE BUFFER STAGE(GRID ", 'options': ['-I', 'a']"), SOURCE, "a/h.h", "int h;");
+    there = expand(SPACE BUFFER STAGE(GRID ", 'options': ['-I', 'b']"), SOURCE, "b/h.h", "int h;");
+    assert_contains(here.body, "int h;");
+    assert_string_equal(here.code.text, there.code.text);
 }
 
 TEST(the_rule_changes_with_verify_and_not_with_the_source)

@@ -1,0 +1,12 @@
+/* Stronger claims that are easier to prove, because they are polynomials in the sizes alone. */
+#ifndef SOLVER_RELAX_H
+#define SOLVER_RELAX_H
+
+#include "solver/formula.h"
+
+/* A condition that implies `claim`. On the smaller side of each inequality, rounding and the listed variables
+ * give way to their worst case: round_up(m, T) * n < L becomes m * n + 127 * n < L where T is at most 128.
+ * `ranges` has a bit for each variable that is one. */
+term_id relax_claim(formula *graph, term_id claim, uint64_t ranges);
+
+#endif
