@@ -140,22 +140,23 @@ TEST(z3_still_answers_after_it_was_interrupted)
         formula graph;
         smt *solver = NULL;
         verdict answer = VERDICT_YES;
-        witness point = {.number = {77}};
+        witness point = {.number = {77, 2, 3}};
         assert_ok(formula_open(&graph, &ranged));
         assert_ok(smt_open(&graph, sort, 0, &solver));
         goal hard = {.term = formula_lower(&graph, opened->bound->source->claims.items[0].tree),
                      .kind = GOAL_FAILS};
-        goal easy[] = {{.term = formula_is(&graph, 0, &point)},
-                       {.term = formula_is(&graph, 0, &point), .kind = GOAL_FAILS}};
+        goal easy[4] = {[3] = {.term = formula_is(&graph, 0, &point), .kind = GOAL_FAILS}};
+        for (uint32_t i = 0; i < 3; i++)
+            easy[i].term = formula_is(&graph, i, &point);
         for (int round = 1; round <= 3; round++) {
             double start = clock_seconds();
             assert_ok(smt_solve(solver, &hard, 1, start + 0.002 * round * round * round, &answer, &point));
             assert_int_equal(answer, VERDICT_UNKNOWN);
             assert_true(clock_seconds() - start < 5);
         }
-        assert_ok(smt_solve(solver, easy, 2, clock_seconds() + 20, &answer, &point));
+        assert_ok(smt_solve(solver, easy, 4, clock_seconds() + 20, &answer, &point));
         assert_int_equal(answer, VERDICT_NO);
-        assert_ok(smt_solve(solver, easy, 1, clock_seconds() + 20, &answer, &point));
+        assert_ok(smt_solve(solver, easy, 3, clock_seconds() + 20, &answer, &point));
         assert_int_equal(answer, VERDICT_YES);
         assert_int_equal(point.number[0], 77);
         smt_close(solver);
