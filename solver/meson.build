@@ -1,9 +1,11 @@
 library_sources += files(
+  'audit.c',
   'bounds.c',
   'conflict.c',
   'descent.c',
   'diagram.c',
   'evaluate.c',
+  'explain.c',
   'expr.c',
   'formula.c',
   'gap.c',

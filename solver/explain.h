@@ -1,0 +1,22 @@
+/* All that there is to say about a space, or about the configurations that have certain values. */
+#ifndef SOLVER_EXPLAIN_H
+#define SOLVER_EXPLAIN_H
+
+#include "solver/mend.h"
+
+typedef struct explanation {
+    diagnosis found;         /* under the given values */
+    exclusion_list excluded; /* where none is given, and the space is not empty */
+    breach *breaches;        /* where all are given; a conflict is then not looked for */
+    uint32_t breach_count;
+    uint32_t given_count;
+    bool has_nearest; /* where some are given */
+    uint32_t nearest[PROBLEM_MAX_VARIABLES];
+} explanation;
+
+/* `given` has ANY_VALUE for each variable that is free. The result lives in `memory`, but for
+ * `excluded.found.items`, which the caller frees whatever the outcome. */
+ktune_status explain_problem(const problem *question, const uint32_t *given, const solver_options *options,
+                             arena *memory, explanation *result);
+
+#endif
