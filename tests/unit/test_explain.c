@@ -2,7 +2,7 @@
 
 #include <stdlib.h>
 
-#include "solver/mend.h"
+#include "solver/explain.h"
 
 static const char *names_of(fixture *opened, const conflict *reason)
 {
@@ -119,6 +119,25 @@ TEST(each_broken_constraint_comes_with_its_numbers)
     fixture_close(opened);
 }
 
+TEST(given_values_bring_their_conflict_and_the_nearest_configuration)
+{
+    fixture *opened = fixture_open("'parameters': {'A': [1, 2, 4, 8], 'B': [1, 2, 4]}, 'constraints': "
+                                   "{'small': 'A * B <= 8', 'wide': 'B >= 2'}");
+    const uint32_t queries[][2] = {{3, ANY_VALUE}, {3, 1}, {2, 1}};
+    const char *const conflicts[] = {"small wide", "small", ""};
+    for (size_t i = 0; i < COUNT_OF(queries); i++) {
+        explanation told;
+        assert_ok(
+            explain_problem(&opened->at.firm, queries[i], &(solver_options){0}, &opened->memory, &told));
+        assert_int_equal(told.found.satisfiable, i == 2 ? VERDICT_YES : VERDICT_NO);
+        assert_string_equal(names_of(opened, &told.found.reason), conflicts[i]);
+        assert_int_equal(told.breach_count, i == 1);
+        assert_true(told.has_nearest);
+        assert_memory_equal(told.nearest, queries[2], sizeof queries[2]);
+    }
+    fixture_close(opened);
+}
+
 int main(void)
 {
     const struct CMUnitTest tests[] = {
@@ -129,6 +148,7 @@ int main(void)
         cmocka_unit_test(a_constraint_without_a_limit_can_only_be_dropped),
         cmocka_unit_test(excluded_values_are_grouped_by_their_conflict),
         cmocka_unit_test(each_broken_constraint_comes_with_its_numbers),
+        cmocka_unit_test(given_values_bring_their_conflict_and_the_nearest_configuration),
     };
     return cmocka_run_group_tests(tests, NULL, NULL);
 }

@@ -1,8 +1,7 @@
 #include "tests/unit/fixture.h"
 
 #include "base/clock.h"
-#include "solver/gap.h"
-#include "solver/prove.h"
+#include "solver/audit.h"
 #include "solver/relax.h"
 #include "solver/smt/smt.h"
 
@@ -210,6 +209,21 @@ TEST(sizes_that_different_configurations_serve_leave_no_gap)
         VERDICT_NO);
 }
 
+TEST(one_refuted_claim_fails_the_audit)
+{
+    fixture *opened = fixture_open_data("claims.json");
+    problem ranged = over_sizes(opened);
+    const named_expr *named = opened->bound->source->claims.items;
+    const expr *claims[] = {named[0].tree, named[1].tree, named[0].tree};
+    for (size_t count = 1; count <= 3; count += 2) {
+        audit result;
+        assert_ok(audit_run(&ranged, claims, count, 0, &(solver_options){0}, &opened->memory, &result));
+        assert_int_equal(result.holds, count == 1 ? VERDICT_YES : VERDICT_NO);
+        assert_int_equal(result.unserved.exists, VERDICT_NO);
+    }
+    fixture_close(opened);
+}
+
 int main(void)
 {
     const struct CMUnitTest tests[] = {
@@ -224,6 +238,7 @@ int main(void)
         cmocka_unit_test(a_constraint_that_follows_from_the_others_never_binds),
         cmocka_unit_test(a_size_without_a_configuration_is_found_with_its_conflict),
         cmocka_unit_test(sizes_that_different_configurations_serve_leave_no_gap),
+        cmocka_unit_test(one_refuted_claim_fails_the_audit),
     };
     return cmocka_run_group_tests(tests, NULL, NULL);
 }
