@@ -1,0 +1,262 @@
+#include "cli/findings.h"
+
+#include <string.h>
+
+enum { MAX_SHOWN_VALUES = 12 };
+
+static void print_names(const problem *question, const conflict *reason, text *out)
+{
+    for (uint32_t i = 0; i < reason->count; i++)
+        text_format(out, "%s%s", i ? ", " : "", question->constraints[reason->members[i]].name);
+    text_add(out, reason->minimal ? "\n" : " (fewer may be enough)\n");
+}
+
+static void print_point(const problem *question, const witness *point, uint64_t variables, text *out)
+{
+    const char *separator = "";
+    for (uint32_t i = 0; i < question->variable_count; i++) {
+        if (variables >> i & 1) {
+            text_format(out, "%s%s=", separator, question->variables[i].name);
+            value_print(witness_value(question, point, i), out);
+            separator = ", ";
+        }
+    }
+}
+
+static void print_exclusions(const problem *question, const exclusion_list *list, text *out)
+{
+    for (size_t i = 0; i < list->found.count; i++) {
+        const exclusion *found = &list->found.items[i];
+        const variable *entry = &question->variables[found->variable];
+        text_format(out, "  %s = ", entry->name);
+        for (uint32_t k = 0; k < MINIMUM(found->value_count, MAX_SHOWN_VALUES); k++) {
+            text_add(out, k ? ", " : "");
+            value_print(entry->values[found->values[k]], out);
+        }
+        if (found->value_count > MAX_SHOWN_VALUES)
+            text_format(out, " and %u more", found->value_count - MAX_SHOWN_VALUES);
+        text_add(out, ": ruled out by ");
+        print_names(question, &found->reason, out);
+    }
+    if (!list->complete)
+        text_add(out, "Time ran out, so more values may be ruled out.\n");
+    else if (!list->found.count)
+        text_add(out, "Every value of every parameter occurs in one of them.\n");
+}
+
+void findings_print_explanation(const problem *question, const explanation *told, text *out)
+{
+    const diagnosis *found = &told->found;
+    bool whole = told->given_count && told->given_count == question->variable_count;
+    if (found->satisfiable == VERDICT_UNKNOWN) {
+        text_add(out,
+                 "Unknown: the solver reached its limit before it found a configuration or a conflict.\n");
+    } else if (found->satisfiable == VERDICT_YES) {
+        text_add(out, whole ? "This configuration is valid.\n" : "There are valid configurations.\n");
+        if (!told->given_count)
+            print_exclusions(question, &told->excluded, out);
+    } else if (whole) {
+        text_add(out, "This configuration is not valid:\n");
+    } else {
+        text_format(
+            out, "No configuration%s is valid. In conflict: ", told->given_count ? " with that choice" : "");
+        print_names(question, &found->reason, out);
+        text_add(out, "To resolve it, change one of them:\n");
+    }
+    for (uint32_t i = 0; found->mends && i < found->reason.count; i++) {
+        text_add(out, "  ");
+        mend_print(question, &found->mends[i], out);
+        text_add(out, "\n");
+    }
+    for (uint32_t i = 0; i < told->breach_count; i++)
+        text_format(out, "  %s: %s\n", question->constraints[told->breaches[i].constraint].name,
+                    told->breaches[i].detail);
+    if (told->has_nearest && !(whole && found->satisfiable == VERDICT_YES)) {
+        text_add(out,
+                 found->satisfiable == VERDICT_YES ? "For example: " : "The nearest valid configuration: ");
+        problem_print(question, told->nearest, out);
+        text_add(out, "\n");
+    }
+}
+
+void findings_print_audit(const template *source, const problem *question, const audit *result, text *out)
+{
+    static const char *const words[] = {"refuted", "proved", "unknown"};
+    text_add(out, source->claims.count ? "" : "The template has no claims.\n");
+    for (size_t i = 0; i < source->claims.count; i++) {
+        const proof *found = &result->proofs[i];
+        text_format(out, "%-8s %s", words[found->holds], source->claims.items[i].name);
+        if (found->holds == VERDICT_NO) {
+            text_format(out, ": %s at ",
+                        found->outcome.kind == VALUE_FAULT ? fault_text(found->outcome) : "false");
+            print_point(question, &found->counterexample, UINT64_MAX, out);
+        }
+        text_add(out,
+                 found->holds == VERDICT_UNKNOWN ? ": not decided; a longer --timeout may help\n" : "\n");
+    }
+    for (size_t i = 0; i < source->constraints.count; i++)
+        if (result->never_binds[i] != VERDICT_NO)
+            text_format(out,
+                        result->never_binds[i] == VERDICT_YES ? "%s never binds: the rest implies it.\n"
+                                                              : "Whether %s ever binds is unknown.\n",
+                        question->constraints[i].name);
+    if (result->unserved.exists == VERDICT_YES) {
+        text_add(out,
+                 problem_ranges(question) ? "No configuration is valid at " : "No configuration is valid");
+        print_point(question, &result->unserved.sizes, problem_ranges(question), out);
+        text_add(out, ", because of ");
+        print_names(question, &result->unserved.reason, out);
+    } else {
+        text_add(out, result->unserved.exists == VERDICT_NO
+                          ? "Every size has a valid configuration.\n"
+                          : "Whether every size has a valid configuration is unknown.\n");
+    }
+}
+
+static void write_verdict(json_writer *out, const char *key, verdict answer, verdict meaning_true)
+{
+    if (answer == VERDICT_UNKNOWN)
+        json_write_string(out, key, NULL);
+    else
+        json_write_boolean(out, key, answer == meaning_true);
+}
+
+static void write_value(json_writer *out, const char *key, value item)
+{
+    if (item.kind == VALUE_INTEGER)
+        json_write_integer(out, key, item.integer);
+    else if (item.kind == VALUE_BOOLEAN)
+        json_write_boolean(out, key, item.integer);
+    else if (item.kind == VALUE_REAL)
+        json_write_real(out, key, item.real);
+    else
+        json_write_string(out, key, item.kind == VALUE_STRING ? item.string : NULL);
+}
+
+/* Empties the text. */
+static void write_text(json_writer *out, const char *key, text *string)
+{
+    json_write_string(out, key, text_string(string));
+    out->out.failed = out->out.failed || string->failed;
+    text_free(string);
+}
+
+static void write_names(json_writer *out, const problem *question, const conflict *reason)
+{
+    json_open_list(out, "conflict");
+    for (uint32_t i = 0; i < reason->count; i++)
+        json_write_string(out, NULL, question->constraints[reason->members[i]].name);
+    json_close_list(out);
+}
+
+/* A NULL point gives null. */
+static void write_point(json_writer *out, const char *key, const problem *question, const witness *point,
+                        uint64_t variables)
+{
+    if (!point) {
+        json_write_string(out, key, NULL);
+        return;
+    }
+    json_open_object(out, key);
+    for (uint32_t i = 0; i < question->variable_count; i++)
+        if (variables >> i & 1)
+            write_value(out, question->variables[i].name, witness_value(question, point, i));
+    json_close_object(out);
+}
+
+static void write_mend(json_writer *out, const problem *question, const mend *change)
+{
+    text words = {0};
+    json_open_object(out, NULL);
+    json_write_string(out, "constraint", question->constraints[change->constraint].name);
+    if (change->side) {
+        expr_print(change->side, &words);
+        write_text(out, "expression", &words);
+        write_value(out, "needed", change->needed);
+        write_value(out, "limit", change->limit);
+    }
+    write_verdict(out, "suffices", change->suffices, VERDICT_YES);
+    mend_print(question, change, &words);
+    write_text(out, "text", &words);
+    json_close_object(out);
+}
+
+static void write_exclusions(json_writer *out, const problem *question, const exclusion_list *list)
+{
+    json_open_list(out, "excluded");
+    for (size_t i = 0; i < list->found.count; i++) {
+        const exclusion *found = &list->found.items[i];
+        json_open_object(out, NULL);
+        json_write_string(out, "parameter", question->variables[found->variable].name);
+        json_open_list(out, "values");
+        for (uint32_t k = 0; k < found->value_count; k++)
+            write_value(out, NULL, question->variables[found->variable].values[found->values[k]]);
+        json_close_list(out);
+        write_names(out, question, &found->reason);
+        json_close_object(out);
+    }
+    json_close_list(out);
+    json_write_boolean(out, "complete", list->complete);
+}
+
+void findings_write_explanation(const problem *question, const explanation *told, json_writer *out)
+{
+    const diagnosis *found = &told->found;
+    json_open_object(out, NULL);
+    write_verdict(out, "satisfiable", found->satisfiable, VERDICT_YES);
+    write_names(out, question, &found->reason);
+    if (found->satisfiable == VERDICT_NO)
+        json_write_boolean(out, "minimal", found->reason.minimal);
+    json_open_list(out, "mends");
+    for (uint32_t i = 0; found->mends && i < found->reason.count; i++)
+        write_mend(out, question, &found->mends[i]);
+    json_close_list(out);
+    json_open_list(out, "broken");
+    for (uint32_t i = 0; i < told->breach_count; i++) {
+        json_open_object(out, NULL);
+        json_write_string(out, "constraint", question->constraints[told->breaches[i].constraint].name);
+        json_write_string(out, "text", told->breaches[i].detail);
+        json_close_object(out);
+    }
+    json_close_list(out);
+    witness nearest = {{0}, {0}};
+    memcpy(nearest.at, told->nearest, sizeof nearest.at);
+    if (told->given_count)
+        write_point(out, "nearest", question, told->has_nearest ? &nearest : NULL, UINT64_MAX);
+    else if (found->satisfiable == VERDICT_YES)
+        write_exclusions(out, question, &told->excluded);
+    json_close_object(out);
+}
+
+void findings_write_audit(const template *source, const problem *question, const audit *result,
+                          json_writer *out)
+{
+    json_open_object(out, NULL);
+    json_open_object(out, "claims");
+    for (size_t i = 0; i < source->claims.count; i++) {
+        const proof *found = &result->proofs[i];
+        json_open_object(out, source->claims.items[i].name);
+        write_verdict(out, "holds", found->holds, VERDICT_YES);
+        write_point(out, "counterexample", question,
+                    found->holds == VERDICT_NO ? &found->counterexample : NULL, UINT64_MAX);
+        if (found->outcome.kind == VALUE_FAULT)
+            json_write_string(out, "fault", fault_text(found->outcome));
+        json_close_object(out);
+    }
+    json_close_object(out);
+    for (verdict answer = VERDICT_YES; answer <= VERDICT_UNKNOWN; answer++) {
+        json_open_list(out, answer == VERDICT_YES ? "never_bind" : "may_never_bind");
+        for (size_t i = 0; i < source->constraints.count; i++)
+            if (result->never_binds[i] == answer)
+                json_write_string(out, NULL, question->constraints[i].name);
+        json_close_list(out);
+    }
+    write_verdict(out, "every_size_served", result->unserved.exists, VERDICT_NO);
+    if (result->unserved.exists == VERDICT_YES) {
+        json_open_object(out, "unserved");
+        write_point(out, "sizes", question, &result->unserved.sizes, problem_ranges(question));
+        write_names(out, question, &result->unserved.reason);
+        json_close_object(out);
+    }
+    json_close_object(out);
+}

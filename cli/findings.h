@@ -1,0 +1,18 @@
+/* The solver's findings as text and as JSON, for `explain` and `check`. */
+#ifndef CLI_FINDINGS_H
+#define CLI_FINDINGS_H
+
+#include "base/json_writer.h"
+#include "kernels/template.h"
+#include "solver/audit.h"
+#include "solver/explain.h"
+
+void findings_print_explanation(const problem *question, const explanation *told, text *out);
+void findings_write_explanation(const problem *question, const explanation *told, json_writer *out);
+
+/* `question` has the template's sizes as ranges, and the template's own constraints first. */
+void findings_print_audit(const template *source, const problem *question, const audit *result, text *out);
+void findings_write_audit(const template *source, const problem *question, const audit *result,
+                          json_writer *out);
+
+#endif
