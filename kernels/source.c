@@ -79,6 +79,7 @@ static const char *after_word(const char *at, const char *word)
                : NULL;
 }
 
+/* Empty for an option that names no folder. */
 static const char *include_folder(const template_stage *stage, uint32_t index)
 {
     const char *option = stage->options[index].name;
@@ -86,7 +87,7 @@ static const char *include_folder(const template_stage *stage, uint32_t index)
         return option;
     if (name_starts_with(option, "--include-path="))
         return strchr(option, '=') + 1;
-    return name_starts_with(option, "-I") && option[2] ? skip_blanks(option + 2) : NULL;
+    return name_starts_with(option, "-I") ? skip_blanks(option + 2) : "";
 }
 
 /* KTUNE_NOT_FOUND leaves the include to the compiler: one of its own, or one that an #if skips. */
@@ -101,7 +102,7 @@ static ktune_status find_include(expansion *state, const line *current, const ch
     }
     for (uint32_t i = 0; i < state->stage->option_count && status == KTUNE_NOT_FOUND; i++) {
         const char *folder = include_folder(state->stage, i);
-        if (!folder)
+        if (!*folder)
             continue;
         folder = file_beside(memory, state->loaded->path, folder);
         const char *path = folder ? arena_format(memory, "%s/%s", folder, name) : NULL;

@@ -41,7 +41,11 @@ def test_an_empty_space_gives_its_minimal_conflict_and_the_mends():
     found = answer("explain", DATA / "conflict.json", status=1)
     assert found["satisfiable"] is False
     assert found["conflict"] == ["enough_threads", "deep_tiles", "staging_fits"]
-    assert [(mend["needed"], mend["limit"]) for mend in found["mends"]] == [(256, 512), (6, 12), (98304, 49152)]
+    assert [(mend["needed"], mend["limit"]) for mend in found["mends"]] == [
+        (256, 512),
+        (6, 12),
+        (98304, 49152),
+    ]
     assert "staging_fits needs 98,304" in run("explain", DATA / "conflict.json", status=1).stdout
 
 
@@ -64,7 +68,9 @@ def test_a_configuration_gives_what_it_breaks_and_the_nearest_valid_one(small):
     assert "is valid" in run("explain", small, "--config", "A=4,B=2", status=0).stdout
 
 
-@pytest.mark.parametrize(("pairs", "message"), [("C=1", "'C'"), ("A=3", "[1, 2, 4, 8]"), ("A=1,A=2", "twice")])
+@pytest.mark.parametrize(
+    ("pairs", "message"), [("C=1", "'C'"), ("A=3", "[1, 2, 4, 8]"), ("A=1,A=2", "twice")]
+)
 def test_a_wrong_name_or_value_is_bad_usage(small, pairs, message):
     assert message in run("explain", small, "--config", pairs, status=2).stderr
 
@@ -83,7 +89,9 @@ def test_a_given_size_is_the_only_one_checked():
 
 def test_an_undecided_claim_is_unknown_and_fails(tmp_path):
     sizes = {name: {"default": 3, "max": 10**6} for name in "xyz"}
-    path = write_template(tmp_path, problem=sizes, parameters={"A": [1]}, claims={"c": "x*x*x + y*y*y != z*z*z"})
+    path = write_template(
+        tmp_path, problem=sizes, parameters={"A": [1]}, claims={"c": "x*x*x + y*y*y != z*z*z"}
+    )
     assert answer("check", path, "--timeout", "0.3s", status=1)["claims"]["c"]["holds"] is None
 
 
