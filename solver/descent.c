@@ -14,7 +14,7 @@ ktune_status descent_draw(program *compiled, random_state *random, double *weigh
 {
     bool erred = compiled->start == STEP_ERRS;
     *weight = compiled->start == STEP_FAILS ? 0 : 1;
-    for (uint32_t depth = 0; depth<compiled->level_count && * weight> 0; depth++) {
+    for (uint32_t depth = 0; depth < compiled->level_count && *weight != 0; depth++) {
         const level *here = &compiled->levels[depth];
         uint32_t passing = here->values->count, chosen = here->values->indices[random_below(random, passing)];
         if (here->first != here->end) {
@@ -93,7 +93,7 @@ typedef struct option {
 
 typedef struct approach {
     program *compiled;
-    option *options[PROBLEM_MAX_VARIABLES]; /* by level, nearest first */
+    option *options[PROBLEM_MAX_VARIABLES + 1]; /* by level, nearest first; NULL after the last level */
     uint64_t last_step;
     uint32_t best;
     uint32_t *config;
@@ -108,7 +108,7 @@ static int by_distance(const void *left, const void *right)
 static void approach_from(approach *state, uint32_t depth, uint32_t distance)
 {
     program *compiled = state->compiled;
-    if (depth == compiled->level_count) {
+    if (!state->options[depth]) {
         state->best = distance;
         copy_config(compiled, state->config);
         return;
