@@ -1,0 +1,54 @@
+"""Runs clang-tidy on C files, several at a time, once each.
+
+usage: tidy.py BUILD FILE...
+"""
+
+import json
+import os
+import shlex
+import subprocess
+import sys
+from concurrent.futures import ThreadPoolExecutor
+from pathlib import Path
+
+ROOT = Path(__file__).resolve().parent.parent
+# For programs that only a test or an optional benchmark compiles.
+DEFAULT_FLAGS = ["-std=c11", "-D_GNU_SOURCE", f"-I{ROOT}", f"-I{ROOT / 'include'}"]
+
+
+def read_flags(build):
+    """Each file's preprocessor flags. The rest may be gcc's alone, and decide nothing here."""
+    flags = {}
+    for entry in json.loads((build / "compile_commands.json").read_text()):
+        words = shlex.split(entry["command"])
+        kept = [
+            word
+            for before, word in zip(words, words[1:], strict=False)
+            if word.startswith(("-I", "-D", "-isystem", "-std=")) or before == "-isystem"
+        ]
+        flags.setdefault((build / entry["file"]).resolve(), kept)
+    return flags
+
+
+def main():
+    build = Path(sys.argv[1]).resolve()
+    flags = read_flags(build)
+    files = [Path(name).resolve() for name in sys.argv[2:] if name.endswith(".c")]
+    files.sort(key=lambda path: -path.stat().st_size)
+
+    def check(path):
+        command = ["clang-tidy", "--quiet", path, "--", *flags.get(path, DEFAULT_FLAGS)]
+        result = subprocess.run(command, cwd=build, capture_output=True, text=True, check=False)
+        if result.returncode and path not in flags and "file not found" in result.stdout:
+            print(f"clang-tidy: passed over {path.relative_to(ROOT)}, whose library is not installed")
+            return True
+        if result.returncode:
+            print(result.stdout or result.stderr, flush=True)
+        return result.returncode == 0
+
+    with ThreadPoolExecutor(len(os.sched_getaffinity(0))) as pool:
+        return 0 if all(list(pool.map(check, files))) else 1
+
+
+if __name__ == "__main__":
+    sys.exit(main())
