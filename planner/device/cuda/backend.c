@@ -28,9 +28,31 @@ struct backend_function {
     } symbols[TEMPLATE_MAX_ARGUMENTS];
 };
 
+/* A caller's thread may have another context current, or none, and gets it back unchanged. */
+static ktune_status enter(const backend_session *session)
+{
+    return cuda_check(cuda.CtxPushCurrent(session->context), "use the context");
+}
+
+static ktune_status leave(ktune_status outcome)
+{
+    CUcontext popped = NULL;
+    cuda.CtxPopCurrent(&popped);
+    return outcome;
+}
+
+static ktune_status finish(backend_session *session)
+{
+    atomic_store(&session->gate_open, true);
+    TRY(enter(session));
+    return leave(cuda_check(cuda.StreamSynchronize(session->stream), "finish the kernel"));
+}
+
 static void close_session(backend_session *session)
 {
     if (session && session->owns_context) {
+        if (session->stream && !atomic_load(&session->gate_open))
+            finish(session); /* `hold_stream` may still be reading the session */
         if (session->start)
             cuda.EventDestroy(session->start);
         if (session->stop)
@@ -45,6 +67,7 @@ static void close_session(backend_session *session)
 /* The context stays current on the calling thread. */
 static ktune_status start_session(int index, backend_session *session)
 {
+    atomic_init(&session->gate_open, true);
     TRY(cuda_device(index, &session->device));
     TRY(cuda_check(cuda.PrimaryCtxRetain(&session->context, session->device), "open the device"));
     session->owns_context = true;
@@ -92,24 +115,23 @@ static void *queue_of(backend_session *session)
     return session->stream;
 }
 
-/* A caller's thread may have another context current, or none, and gets it back unchanged. */
-static ktune_status enter(const backend_session *session)
+static ktune_status read_resources(const backend_function *function, resources *used)
 {
-    return cuda_check(cuda.CtxPushCurrent(session->context), "use the context");
-}
-
-static ktune_status leave(ktune_status outcome)
-{
-    CUcontext popped = NULL;
-    cuda.CtxPopCurrent(&popped);
-    return outcome;
-}
-
-static int64_t function_attribute(const backend_function *function, int which)
-{
-    int answer = 0;
-    cuda.FuncGetAttribute(&answer, (CUfunction_attribute)which, function->entry);
-    return answer;
+    const struct {
+        int attribute;
+        int64_t *field;
+    } wanted[] = {{FUNCTION_REGISTERS, &used->registers},
+                  {FUNCTION_SHARED, &used->shared_bytes},
+                  {FUNCTION_LOCAL, &used->local_bytes},
+                  {FUNCTION_MAX_THREADS, &used->max_threads}};
+    for (size_t i = 0; i < COUNT_OF(wanted); i++) {
+        int answer = 0;
+        TRY(cuda_check(
+            cuda.FuncGetAttribute(&answer, (CUfunction_attribute)wanted[i].attribute, function->entry),
+            "read the kernel's resources"));
+        *wanted[i].field = answer;
+    }
+    return KTUNE_OK;
 }
 
 static ktune_status load_module(const target *device, const compile_request *request, const text *binary,
@@ -134,10 +156,7 @@ static ktune_status load_module(const target *device, const compile_request *req
                                             function->module, names),
                        "find a symbol"));
     }
-    used->registers = function_attribute(function, FUNCTION_REGISTERS);
-    used->shared_bytes = function_attribute(function, FUNCTION_SHARED);
-    used->local_bytes = function_attribute(function, FUNCTION_LOCAL);
-    used->max_threads = function_attribute(function, FUNCTION_MAX_THREADS);
+    TRY(read_resources(function, used));
     /* Opting in to all that is left, once, lets one function serve every size without a call at launch. */
     if (!request->dynamic_shared ||
         device->shared_bytes <= MAXIMUM(device->static_shared_bytes, used->shared_bytes))
@@ -203,9 +222,9 @@ static ktune_status check_arguments(backend_function *function, const launch_arg
 
 static ktune_status allocate(backend_session *session, size_t bytes, device_buffer *buffer)
 {
-    (void)session;
     CUdeviceptr address = 0;
-    TRY(cuda_check(cuda.MemAlloc(&address, bytes), "allocate a buffer"));
+    TRY(enter(session));
+    TRY(leave(cuda_check(cuda.MemAlloc(&address, bytes), "allocate a buffer")));
     buffer->address = address;
     return KTUNE_OK;
 }
@@ -224,30 +243,27 @@ static void release_view(device_buffer part)
 
 static void release(backend_session *session, device_buffer buffer)
 {
-    (void)session;
-    cuda.MemFree(buffer.address);
-}
-
-static ktune_status finish(backend_session *session)
-{
-    return cuda_check(cuda.StreamSynchronize(session->stream), "finish the kernel");
+    if (enter(session) == KTUNE_OK) {
+        cuda.MemFree(buffer.address);
+        leave(KTUNE_OK);
+    }
 }
 
 static ktune_status write_buffer(backend_session *session, device_buffer buffer, size_t offset,
                                  const void *data, size_t bytes)
 {
-    if (bytes)
-        TRY(cuda_check(cuda.MemcpyHtoDAsync(buffer.address + offset, data, bytes, session->stream),
-                       "write a buffer"));
+    TRY(enter(session));
+    CUresult result = bytes ? cuda.MemcpyHtoDAsync(buffer.address + offset, data, bytes, session->stream) : 0;
+    TRY(leave(cuda_check(result, "write a buffer")));
     return finish(session);
 }
 
 static ktune_status read_buffer(backend_session *session, device_buffer buffer, size_t offset, void *data,
                                 size_t bytes)
 {
-    if (bytes)
-        TRY(cuda_check(cuda.MemcpyDtoHAsync(data, buffer.address + offset, bytes, session->stream),
-                       "read a buffer"));
+    TRY(enter(session));
+    CUresult result = bytes ? cuda.MemcpyDtoHAsync(data, buffer.address + offset, bytes, session->stream) : 0;
+    TRY(leave(cuda_check(result, "read a buffer")));
     return finish(session);
 }
 
@@ -308,21 +324,24 @@ static void hold_stream(void *context)
 
 static ktune_status timer_start(backend_session *session)
 {
+    TRY(enter(session));
     atomic_store(&session->gate_open, false);
-    TRY(cuda_check(cuda.LaunchHostFunc(session->stream, hold_stream, session), "hold the stream"));
-    return cuda_check(cuda.EventRecord(session->start, session->stream), "start the timer");
+    CUresult result = cuda.LaunchHostFunc(session->stream, hold_stream, session);
+    return leave(
+        cuda_check(result ? result : cuda.EventRecord(session->start, session->stream), "start the timer"));
 }
 
 static ktune_status timer_stop(backend_session *session, double *milliseconds)
 {
-    CUresult recorded = cuda.EventRecord(session->stop, session->stream);
-    atomic_store(&session->gate_open, true);
-    TRY(finish(session)); /* reading the time need not report a kernel's fault */
-    TRY(cuda_check(recorded, "stop the timer"));
     float elapsed = 0;
-    TRY(cuda_check(cuda.EventElapsedTime(&elapsed, session->start, session->stop), "read the timer"));
+    TRY(enter(session));
+    CUresult result = cuda.EventRecord(session->stop, session->stream);
+    ktune_status status = finish(session); /* reading the time need not report a kernel's fault */
+    if (!status)
+        status = cuda_check(result ? result : cuda.EventElapsedTime(&elapsed, session->start, session->stop),
+                            "read the timer");
     *milliseconds = elapsed;
-    return KTUNE_OK;
+    return leave(status);
 }
 
 static ktune_status await_start(backend_session *session)

@@ -104,10 +104,12 @@ ktune_status nvrtc_version(text *version)
     return text_status(version);
 }
 
-/* The number before `label` in [start, end), or 0. */
+/* The first number in [start, end) that `label` follows, or 0. Warnings use the same words without one. */
 static int64_t figure_before(const char *start, const char *end, const char *label)
 {
     const char *at = strstr(start, label);
+    while (at && (at == start || !name_is_digit(at[-1])))
+        at = strstr(at + 1, label);
     if (!at || (end && at >= end))
         return 0;
     while (at > start && name_is_digit(at[-1]))
@@ -157,6 +159,17 @@ typedef struct compilation {
     text log;
 } compilation;
 
+/* NVRTC leaves a zero byte between the report of ptxas and its errors, which would hide them. */
+static void join_log_parts(char *log, size_t length)
+{
+    size_t kept = 0;
+    for (size_t i = 0; i < length; i++)
+        if (log[i])
+            log[kept++] = log[i];
+    if (kept < length)
+        log[kept] = '\0';
+}
+
 static ktune_status run_compiler(compilation *state, const char *architecture)
 {
     const compile_request *request = state->request;
@@ -183,9 +196,12 @@ static ktune_status run_compiler(compilation *state, const char *architecture)
     if (!room || result == COMPILER_NO_MEMORY)
         return FAIL_MEMORY();
     nvrtc.call.GetProgramLog(state->unit, room);
+    join_log_parts(room, length);
     if (result != COMPILER_BAD_SOURCE && result != COMPILER_BAD_OPTION)
         return result ? FAIL(KTUNE_DEVICE_FAILED, "NVRTC failed with error %u: %s", result, room) : KTUNE_OK;
-    return FAIL(strstr(room, "uses too much") ? KTUNE_OUT_OF_RESOURCES : KTUNE_COMPILE_FAILED, "%s", room);
+    const char *after_report = strstr(room, "ptxas error");
+    return FAIL(strstr(room, "uses too much") ? KTUNE_OUT_OF_RESOURCES : KTUNE_COMPILE_FAILED, "%s",
+                after_report ? after_report : room);
 }
 
 static ktune_status write_binary(compilation *state, bool native, text *binary, resources *used)

@@ -17,6 +17,7 @@ struct backend_session {
 
 struct backend_function {
     cl_kernel kernel;
+    int64_t static_shared, shared_limit;
     pthread_mutex_t lock; /* a kernel's arguments are shared state */
 };
 
@@ -33,10 +34,18 @@ static void forget_event(cl_event *event)
     *event = NULL;
 }
 
+static void open_gate(backend_session *session)
+{
+    if (session->gate)
+        opencl.SetUserEventStatus(session->gate, CL_COMPLETE);
+    forget_event(&session->gate);
+}
+
 static void close_session(backend_session *session)
 {
     if (!session)
         return;
+    open_gate(session);
     forget_event(&session->first);
     forget_event(&session->last);
     if (session->queue && session->owns_queue)
@@ -211,7 +220,6 @@ static ktune_status compile(backend_session *session, const target *device, cons
 static ktune_status load(backend_session *session, const target *device, const compile_request *request,
                          const text *binary, backend_function **result, resources *used)
 {
-    (void)device;
     if (request->symbol_count)
         return FAIL(KTUNE_INVALID_INPUT,
                     "OpenCL cannot set a symbol; pass the buffer as a __constant argument");
@@ -226,6 +234,8 @@ static ktune_status load(backend_session *session, const target *device, const c
         free(function);
         return status;
     }
+    function->static_shared = used->shared_bytes;
+    function->shared_limit = device->shared_bytes;
     pthread_mutex_init(&function->lock, NULL);
     *result = function;
     return KTUNE_OK;
@@ -379,6 +389,14 @@ static ktune_status launch(backend_session *session, void *queue, backend_functi
         local[axis] = request->block[axis];
         global[axis] = local[axis] * request->grid[axis];
     }
+    int64_t shared = function->static_shared;
+    for (size_t i = 0; i < request->argument_count; i++)
+        shared += request->arguments[i].data ? 0 : (int64_t)request->arguments[i].bytes;
+    /* PoCL accepts such a launch, and then overruns its memory or aborts the process. */
+    if (function->shared_limit && shared > function->shared_limit)
+        return FAIL(KTUNE_OUT_OF_RESOURCES,
+                    "the launch needs %lld bytes of local memory, and the device has %lld", (long long)shared,
+                    (long long)function->shared_limit);
     ktune_status status = KTUNE_OK;
     pthread_mutex_lock(&function->lock);
     for (cl_uint i = 0; i < request->argument_count && !status; i++) {
@@ -408,6 +426,7 @@ static cl_int status_of(cl_event event)
 /* Drivers report a kernel's crash under many codes, but always here. */
 static ktune_status finish(backend_session *session)
 {
+    open_gate(session);
     cl_int code = opencl.Finish(session->queue);
     return opencl_check(code ? code : MINIMUM(status_of(session->last), 0), "finish the kernel")
                ? KTUNE_KERNEL_FAULT
@@ -428,6 +447,7 @@ static ktune_status await_start(backend_session *session)
 static ktune_status timer_start(backend_session *session)
 {
     cl_int code = CL_SUCCESS;
+    open_gate(session);
     forget_event(&session->first);
     forget_event(&session->last);
     session->gate = opencl.CreateUserEvent(session->context, &code);
@@ -436,10 +456,7 @@ static ktune_status timer_start(backend_session *session)
 
 static ktune_status timer_stop(backend_session *session, double *milliseconds)
 {
-    opencl.SetUserEventStatus(session->gate, CL_COMPLETE);
-    ktune_status status = finish(session);
-    forget_event(&session->gate);
-    TRY(status);
+    TRY(finish(session));
     cl_ulong start = 0, end = 0;
     if (session->first) {
         TRY(opencl_check(opencl.GetEventProfilingInfo(session->first, CL_PROFILING_COMMAND_START,
