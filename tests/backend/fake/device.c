@@ -1,0 +1,205 @@
+/* Start-up, the one device, and its primary context. */
+#include <stdio.h>
+
+#include "tests/backend/fake/fake.h"
+
+enum { MAX_PUSHED = 4 };
+
+static struct cuda_context {
+    int references;
+} primary;
+
+/* Slot 0 is the one that cuCtxSetCurrent fills while nothing is pushed. */
+static _Thread_local CUcontext stack[MAX_PUSHED + 1];
+static _Thread_local int pushed;
+
+__attribute__((destructor)) static void check_balance(void)
+{
+    if (pushed)
+        fake_violation("a context was pushed and never popped");
+}
+
+CUcontext fake_current_context(void)
+{
+    return primary.references ? stack[pushed] : NULL;
+}
+
+int fake_capability(void)
+{
+    return (int)fake_setting("FAKE_CUDA_CAPABILITY", 80);
+}
+
+int fake_shared_opt_in(void)
+{
+    return 166912;
+}
+
+CUresult cuInit(unsigned flags)
+{
+    ENTER(NEEDS_NOTHING);
+    fake_initialised |= !flags;
+    return flags ? CUDA_INVALID_VALUE : 0;
+}
+
+CUresult cuDriverGetVersion(int *version)
+{
+    ENTER(NEEDS_NOTHING);
+    *version = (int)fake_setting("FAKE_CUDA_VERSION", 13000);
+    return 0;
+}
+
+CUresult cuGetErrorName(CUresult result, const char **name)
+{
+    static const struct {
+        CUresult code;
+        const char *name;
+    } names[] = {
+        {1, "CUDA_ERROR_INVALID_VALUE"},       {2, "CUDA_ERROR_OUT_OF_MEMORY"},
+        {46, "CUDA_ERROR_DEVICE_UNAVAILABLE"}, {201, "CUDA_ERROR_INVALID_CONTEXT"},
+        {209, "CUDA_ERROR_NO_BINARY_FOR_GPU"}, {500, "CUDA_ERROR_NOT_FOUND"},
+        {700, "CUDA_ERROR_ILLEGAL_ADDRESS"},   {719, "CUDA_ERROR_LAUNCH_FAILED"},
+    };
+    *name = NULL;
+    for (size_t i = 0; i < sizeof names / sizeof *names; i++)
+        if (names[i].code == result)
+            *name = names[i].name;
+    return *name ? 0 : CUDA_INVALID_VALUE;
+}
+
+CUresult cuDeviceGetCount(int *count)
+{
+    ENTER(NEEDS_INIT);
+    *count = 1;
+    return 0;
+}
+
+CUresult cuDeviceGet(CUdevice *device, int index)
+{
+    ENTER(NEEDS_INIT);
+    *device = 0;
+    return index ? INVALID_DEVICE : 0;
+}
+
+CUresult cuDeviceGetName(char *name, int capacity, CUdevice device)
+{
+    ENTER(NEEDS_INIT);
+    snprintf(name, (size_t)capacity, "Fake GPU");
+    return device ? INVALID_DEVICE : 0;
+}
+
+CUresult cuDeviceTotalMem_v2(size_t *bytes, CUdevice device)
+{
+    ENTER(NEEDS_INIT);
+    *bytes = (size_t)8 << 30;
+    return device ? INVALID_DEVICE : 0;
+}
+
+/* The figures of an A100, with a small cache so that flushing it is quick. */
+CUresult cuDeviceGetAttribute(int *answer, CUdevice_attribute attribute, CUdevice device)
+{
+    ENTER(NEEDS_INIT);
+    const int known[][2] = {
+        {1, 1024},
+        {2, 1024},
+        {3, 1024},
+        {4, 64},
+        {5, INT32_MAX},
+        {6, 65535},
+        {7, 65535},
+        {8, 49152},
+        {9, 65536},
+        {10, 32},
+        {13, 1410000},
+        {16, 108},
+        {36, 1215000},
+        {37, 5120},
+        {38, 1 << 20},
+        {39, 2048},
+        {81, 167936},
+        {82, 65536},
+        {106, 32},
+        {111, 1024},
+        {75, fake_capability() / 10},
+        {76, fake_capability() % 10},
+        {97, fake_shared_opt_in()},
+    };
+    for (size_t i = 0; i < sizeof known / sizeof *known && !device; i++) {
+        if (known[i][0] == (int)attribute) {
+            *answer = known[i][1];
+            return 0;
+        }
+    }
+    return device ? INVALID_DEVICE : CUDA_INVALID_VALUE;
+}
+
+CUresult cuDevicePrimaryCtxRetain(CUcontext *context, CUdevice device)
+{
+    ENTER(NEEDS_INIT);
+    if (device)
+        return INVALID_DEVICE;
+    primary.references++;
+    *context = &primary;
+    return 0;
+}
+
+CUresult cuDevicePrimaryCtxRelease_v2(CUdevice device)
+{
+    ENTER(NEEDS_INIT);
+    if (device || !primary.references)
+        fake_violation("the context was not retained");
+    if (--primary.references == 0) {
+        fake_drain();
+        object_destroy_all();
+    }
+    return 0;
+}
+
+static void require_context(CUcontext context)
+{
+    if (context != &primary || !primary.references)
+        fake_violation("the context is not live");
+}
+
+CUresult cuCtxSetCurrent(CUcontext context)
+{
+    ENTER(NEEDS_INIT);
+    if (context)
+        require_context(context);
+    stack[pushed] = context;
+    return 0;
+}
+
+CUresult cuCtxGetCurrent(CUcontext *context)
+{
+    ENTER(NEEDS_INIT);
+    *context = stack[pushed];
+    return 0;
+}
+
+CUresult cuCtxPushCurrent_v2(CUcontext context)
+{
+    ENTER(NEEDS_INIT);
+    require_context(context);
+    if (pushed == MAX_PUSHED)
+        fake_violation("contexts are pushed and not popped");
+    stack[++pushed] = context;
+    return 0;
+}
+
+CUresult cuCtxPopCurrent_v2(CUcontext *context)
+{
+    ENTER(NEEDS_INIT);
+    if (!pushed)
+        fake_violation("nothing was pushed");
+    *context = stack[pushed--];
+    return 0;
+}
+
+CUresult cuStreamGetCtx(CUstream stream, CUcontext *context)
+{
+    ENTER(NEEDS_INIT);
+    if (stream)
+        object_require(OBJECT_STREAM, stream);
+    *context = stream ? &primary : fake_current_context();
+    return *context ? 0 : INVALID_CONTEXT;
+}

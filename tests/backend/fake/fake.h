@@ -1,0 +1,131 @@
+/* A libcuda.so.1 for tests. It runs no GPU code: it holds its caller to the driver API's contract, imitates a
+ * few kernels on the host by name, and keeps a virtual clock. README.md beside it lists its variables.
+ *
+ * What a real driver refuses, this one refuses with the same code. What a real driver might let pass, or
+ * crash on, is a violation: it is logged, and the process aborts. */
+#ifndef TESTS_BACKEND_FAKE_FAKE_H
+#define TESTS_BACKEND_FAKE_FAKE_H
+
+#include <stdbool.h>
+#include <stdint.h>
+
+#include "planner/device/cuda/declarations.h"
+
+#define EXPORTED __attribute__((visibility("default")))
+#define PROTOTYPE(member, name, optional, parameters) EXPORTED CUresult name parameters;
+CUDA_FUNCTIONS(PROTOTYPE)
+#undef PROTOTYPE
+EXPORTED CUresult cuCtxGetCurrent(CUcontext *context);
+
+enum {
+    OUT_OF_MEMORY = 2,
+    NOT_INITIALISED = 3,
+    INVALID_DEVICE = 101,
+    INVALID_CONTEXT = 201,
+    NO_BINARY_FOR_GPU = 209,
+    INVALID_HANDLE = 400,
+    SYMBOL_NOT_FOUND = 500,
+    NOT_FINISHED = 600,
+    NOT_SUPPORTED = 801,
+};
+
+/* ---- The contract (contract.c) ---- */
+
+typedef enum need { NEEDS_NOTHING, NEEDS_INIT, NEEDS_CONTEXT, NEEDS_HEALTHY_CONTEXT } need;
+
+/* Begins an exported function: holds the driver's lock until it returns, and returns any error that is due.
+ */
+#define ENTER(needs)                                                                                         \
+    __attribute__((cleanup(fake_leave))) CUresult entered_ = fake_enter(__func__, needs);                    \
+    if (entered_)                                                                                            \
+    return entered_
+
+CUresult fake_enter(const char *function, need needs);
+void fake_leave(const CUresult *entered);
+_Noreturn void fake_violation(const char *what);
+double fake_setting(const char *variable, double otherwise);
+
+extern bool fake_initialised;
+extern CUresult fake_sticky_error;
+extern _Thread_local bool fake_in_host_function;
+
+typedef enum object_kind {
+    OBJECT_STREAM,
+    OBJECT_EVENT,
+    OBJECT_MODULE,
+    OBJECT_FUNCTION,
+    OBJECT_MEMORY
+} object_kind;
+
+/* Zeroed. It goes when its `owner` does. */
+void *object_create(object_kind kind, size_t bytes, const void *owner);
+void object_require(object_kind kind, const void *handle);
+void object_destroy(object_kind kind, void *handle);
+void object_destroy_all(void);
+/* Whether one live object of the kind holds the whole range. */
+bool object_holds(object_kind kind, const void *start, size_t bytes);
+
+/* ---- The device (device.c) ---- */
+
+CUcontext fake_current_context(void);
+int fake_capability(void);
+int fake_shared_opt_in(void);
+
+/* ---- Memory (memory.c) ---- */
+
+CUdeviceptr fake_allocate(size_t bytes, const void *owner);
+void *fake_resolve(CUdeviceptr address, size_t bytes); /* NULL outside an allocation */
+
+/* ---- Kernels (kernels.c) ---- */
+
+enum { MAX_PARAMETERS = 6, TABLE_BYTES = 16, STATIC_SHARED_LIMIT = 49152 };
+
+typedef union parameter {
+    CUdeviceptr address;
+    int integer;
+    float real;
+} parameter;
+
+typedef struct kernel_call {
+    unsigned grid[3], block[3], shared_bytes;
+    parameter parameters[MAX_PARAMETERS];
+    CUdeviceptr table; /* the module's constant memory */
+} kernel_call;
+
+typedef struct fake_kernel {
+    const char *name;
+    const char *widths; /* of the parameters, a digit each; NULL if unknown */
+    int shared_bytes, max_threads;
+    CUresult (*run)(const kernel_call *call, double *microseconds);
+} fake_kernel;
+
+/* A name that it does not know gives a kernel that does nothing. */
+const fake_kernel *fake_find_kernel(const char *name);
+
+/* ---- Streams (stream.c) ---- */
+
+typedef struct operation {
+    /* Runs when the stream is drained, which is as late as the API allows. */
+    CUresult (*run)(const struct operation *self, double *microseconds);
+    void *to;
+    const void *from;
+    size_t bytes;
+    unsigned char byte;
+    const fake_kernel *kernel;
+    kernel_call call;
+    double enqueued_at;
+} operation;
+
+CUresult fake_enqueue(CUstream stream, operation work);
+CUresult fake_drain(void);
+
+/* ---- Imperfections (faults.c) ---- */
+
+CUresult fault_injected(const char *function);
+/* Counts a launch, and returns the time that it takes with noise and drift. */
+double fault_count_launch(double microseconds);
+bool fault_device_broken(void);
+double fault_host_overhead(void);
+float fault_timer_reading(float milliseconds);
+
+#endif

@@ -1,0 +1,12 @@
+fake_cuda = shared_library('cuda',
+  'contract.c', 'device.c', 'faults.c', 'kernels.c', 'memory.c', 'module.c', 'stream.c',
+  soversion: '1', gnu_symbol_visibility: 'hidden', include_directories: project_include,
+  dependencies: [dependency('threads'), cc.find_library('m')])
+fake_nvrtc = shared_library('fake_nvrtc', 'nvrtc.c',
+  gnu_symbol_visibility: 'hidden', include_directories: project_include)
+
+# The driver with whichever NVRTC is installed, and the driver with the test-only one.
+fake_driver_environment = environment()
+fake_driver_environment.prepend('LD_LIBRARY_PATH', meson.current_build_dir())
+fake_cuda_environment = environment({'KTUNE_NVRTC': fake_nvrtc.full_path()})
+fake_cuda_environment.prepend('LD_LIBRARY_PATH', meson.current_build_dir())

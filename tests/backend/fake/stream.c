@@ -1,0 +1,183 @@
+/* Streams, events and the virtual clock. All streams share one queue, which is an order that the API allows.
+ *
+ * The host's clock advances with each enqueue. The device starts an operation once it is enqueued and all
+ * before it has ended, so it idles between launches unless a host function held it back meanwhile. */
+#include <math.h>
+#include <pthread.h>
+#include <stdatomic.h>
+#include <stdlib.h>
+#include <time.h>
+
+#include "tests/backend/fake/fake.h"
+
+enum { QUEUE_CAPACITY = 4096 };
+
+struct cuda_event {
+    enum { NEVER_RECORDED, PENDING, REACHED } state;
+    double at;
+};
+
+typedef struct host_call {
+    pthread_t thread;
+    CUhostFn function;
+    void *context;
+    atomic_bool started;
+    double returned_at;
+} host_call;
+
+static operation queue[QUEUE_CAPACITY];
+static size_t queued;
+static _Atomic double host_clock; /* both in microseconds */
+static double device_clock;
+
+static CUresult run_host_call(const operation *self, double *microseconds)
+{
+    host_call *call = self->to;
+    pthread_join(call->thread, NULL);
+    *microseconds = fmax(call->returned_at - device_clock, 0);
+    free(call);
+    return 0;
+}
+
+CUresult fake_drain(void)
+{
+    for (size_t i = 0; i < queued; i++) {
+        if (fake_sticky_error && queue[i].run != run_host_call)
+            continue;
+        double microseconds = 0;
+        device_clock = fmax(device_clock, queue[i].enqueued_at);
+        CUresult result = queue[i].run(&queue[i], &microseconds);
+        device_clock += microseconds;
+        if (!fake_sticky_error)
+            fake_sticky_error = fault_device_broken() ? CUDA_LAST_EXCEPTION : result;
+    }
+    queued = 0;
+    host_clock = fmax(host_clock, device_clock);
+    return fake_sticky_error;
+}
+
+CUresult fake_enqueue(CUstream stream, operation work)
+{
+    if (stream)
+        object_require(OBJECT_STREAM, stream);
+    if (queued == QUEUE_CAPACITY)
+        fake_drain();
+    work.enqueued_at = host_clock = host_clock + (work.kernel ? fault_host_overhead() : 0);
+    queue[queued++] = work;
+    return 0;
+}
+
+CUresult cuStreamCreate(CUstream *stream, unsigned flags)
+{
+    ENTER(NEEDS_HEALTHY_CONTEXT);
+    if (flags > STREAM_NON_BLOCKING)
+        return CUDA_INVALID_VALUE;
+    *stream = object_create(OBJECT_STREAM, 1, NULL);
+    return 0;
+}
+
+CUresult cuStreamSynchronize(CUstream stream)
+{
+    ENTER(NEEDS_CONTEXT);
+    if (stream)
+        object_require(OBJECT_STREAM, stream);
+    return fake_drain();
+}
+
+/* As in the real driver, what is enqueued stays enqueued. */
+CUresult cuStreamDestroy_v2(CUstream stream)
+{
+    ENTER(NEEDS_INIT);
+    for (size_t i = 0; i < queued; i++)
+        if (queue[i].run == run_host_call)
+            fake_violation("a host function may still use its owner's memory");
+    object_destroy(OBJECT_STREAM, stream);
+    return 0;
+}
+
+static void *host_thread(void *context)
+{
+    host_call *call = context;
+    fake_in_host_function = true;
+    call->started = true;
+    call->function(call->context);
+    call->returned_at = host_clock;
+    return NULL;
+}
+
+CUresult cuLaunchHostFunc(CUstream stream, CUhostFn function, void *context)
+{
+    ENTER(NEEDS_HEALTHY_CONTEXT);
+    host_call *call = calloc(1, sizeof *call);
+    if (!call)
+        return OUT_OF_MEMORY;
+    call->function = function;
+    call->context = context;
+    if (pthread_create(&call->thread, NULL, host_thread, call))
+        fake_violation("the host is out of threads");
+    /* A function that does not hold the stream gets the time to return, and so does not pass for a gate. */
+    do
+        nanosleep(&(struct timespec){.tv_nsec = 20000}, NULL);
+    while (!call->started);
+    return fake_enqueue(stream, (operation){.run = run_host_call, .to = call});
+}
+
+CUresult cuEventCreate(CUevent *event, unsigned flags)
+{
+    ENTER(NEEDS_HEALTHY_CONTEXT);
+    if (flags)
+        return NOT_SUPPORTED;
+    *event = object_create(OBJECT_EVENT, sizeof **event, NULL);
+    return 0;
+}
+
+static CUresult run_event(const operation *self, double *microseconds)
+{
+    *(struct cuda_event *)self->to = (struct cuda_event){REACHED, device_clock};
+    *microseconds = 0;
+    return 0;
+}
+
+CUresult cuEventRecord(CUevent event, CUstream stream)
+{
+    ENTER(NEEDS_HEALTHY_CONTEXT);
+    object_require(OBJECT_EVENT, event);
+    event->state = PENDING;
+    return fake_enqueue(stream, (operation){.run = run_event, .to = event});
+}
+
+CUresult cuEventElapsedTime_v2(float *milliseconds, CUevent start, CUevent stop)
+{
+    ENTER(NEEDS_INIT);
+    object_require(OBJECT_EVENT, start);
+    object_require(OBJECT_EVENT, stop);
+    if (start->state == NEVER_RECORDED || stop->state == NEVER_RECORDED)
+        return INVALID_HANDLE;
+    if (start->state == PENDING || stop->state == PENDING)
+        return NOT_FINISHED;
+    if (stop->at < start->at)
+        fake_violation("the stop event was recorded before the start event");
+    *milliseconds = fault_timer_reading((float)((stop->at - start->at) * 1e-3));
+    return 0;
+}
+
+CUresult cuEventElapsedTime(float *milliseconds, CUevent start, CUevent stop)
+{
+    (void)start;
+    (void)stop;
+    *milliseconds = 0;
+    fake_violation("cuEventElapsedTime was called although its _v2 exists");
+}
+
+CUresult cuEventDestroy_v2(CUevent event)
+{
+    ENTER(NEEDS_INIT);
+    object_require(OBJECT_EVENT, event);
+    for (size_t i = 0; i < queued; i++) {
+        static struct cuda_event forgotten;
+        if (queue[i].to == event)
+            queue[i].to = &forgotten;
+    }
+    object_destroy(OBJECT_EVENT, event);
+    return 0;
+}

@@ -1,0 +1,31 @@
+subdir('fake')
+
+# The toolkit is optional. Its headers serve only as a reference for our own declarations and formulas.
+toolkit = run_command('sh', '-c', 'printf %s "${CUDA_PATH:-/usr/local/cuda}"', check: true).stdout()
+toolkit_flags = ['-isystem', toolkit / 'include']
+have_toolkit = cc.compiles('''#include <cuda.h>
+  #include <nvrtc.h>
+  _Static_assert(CUDA_VERSION >= 13000, "too old");''', args: toolkit_flags, name: 'CUDA 13 headers')
+
+fixture = declare_dependency(dependencies: [core_dep, cmocka],
+  link_with: static_library('backend_fixture', 'fixture.c', dependencies: [core_dep, cmocka]))
+
+backend_suite = executable('test_backend', 'test_backend.c', dependencies: fixture)
+test('backend on OpenCL', backend_suite, args: 'opencl:0', timeout: 120)
+test('backend on the test driver', backend_suite, args: 'cuda:0', env: fake_cuda_environment,
+  depends: [fake_cuda, fake_nvrtc])
+test('backend on the test driver with NVRTC', backend_suite, args: 'cuda:0', env: fake_driver_environment,
+  depends: fake_cuda, timeout: 120)
+
+test('cuda driver', executable('test_cuda_driver', 'test_cuda_driver.c', dependencies: fixture),
+  env: fake_cuda_environment, depends: [fake_cuda, fake_nvrtc])
+test('nvrtc', executable('test_nvrtc', 'test_nvrtc.c', dependencies: fixture), timeout: 120)
+test('cuda declarations', executable('test_declarations', 'test_declarations.c',
+  c_args: have_toolkit ? toolkit_flags + ['-DHAVE_CUDA_HEADERS'] : [],
+  include_directories: project_include, dependencies: cmocka))
+
+have_reference = (have_toolkit and import('fs').exists(toolkit / 'include/cuda_occupancy.h')
+  and add_languages('cpp', native: false, required: false))
+test('occupancy', executable('test_occupancy',
+  ['test_occupancy.c'] + (have_reference ? ['occupancy_reference.cpp'] : []),
+  c_args: have_reference ? ['-DHAVE_OCCUPANCY_REFERENCE'] : [], cpp_args: toolkit_flags, dependencies: fixture))

@@ -1,0 +1,431 @@
+/* What every backend must do, on the device that the argument names, else the default one. */
+#include <math.h>
+#include <pthread.h>
+#include <stdio.h>
+#include <string.h>
+
+#include "base/clock.h"
+#include "tests/backend/fixture.h"
+
+static bool is_cuda(void)
+{
+    return api == &backend_cuda;
+}
+
+static void assert_floats(device_buffer buffer, size_t count, float first, float step)
+{
+    const float *found = fixture_read(buffer, count);
+    for (size_t i = 0; i < count; i++)
+        if (found[i] != first + step * (float)i)
+            fail_msg("element %zu is %g, not %g", i, found[i], first + step * (float)i);
+}
+
+static ktune_status launch_scale(backend_function *scale, device_buffer y, device_buffer x, float a, int n)
+{
+    return fixture_launch(scale, ((uint32_t)n + 63) / 64, 64,
+                          (launch_argument[]){BUFFER(y), BUFFER(x), SCALAR(float, a), SCALAR(int, n)}, 4);
+}
+
+static void probe_reports_usable_limits(void **state)
+{
+    (void)state;
+    const target *facts = &tested.facts;
+    assert_string_equal(facts->backend, api->name);
+    assert_true(*facts->name && *facts->arch && *facts->driver);
+    assert_true(facts->compute_units >= 1 && facts->warp_size >= 1);
+    assert_true(facts->max_threads >= 64 && facts->max_block[0] >= 64 && facts->max_grid[2] >= 65535);
+    assert_in_range(facts->static_shared_bytes, 16384, facts->shared_bytes);
+    assert_in_range(facts->max_buffer_bytes, 1 << 20, facts->memory_bytes);
+    assert_int_equal(facts->buffer_alignment & (facts->buffer_alignment - 1), 0);
+}
+
+static void an_index_past_the_last_device_is_refused(void **state)
+{
+    (void)state;
+    int count = 0;
+    target facts;
+    backend_session *other = NULL;
+    assert_ok(api->count(&count));
+    assert_status(api->describe(count, &facts), KTUNE_NO_DEVICE);
+    assert_message("the last is");
+    assert_status(api->open(count, &other), KTUNE_NO_DEVICE);
+}
+
+static void a_kernel_gets_its_buffers_and_scalars(void **state)
+{
+    (void)state;
+    device_buffer y = fixture_ramp(1024), x = fixture_ramp(1024);
+    assert_ok(launch_scale(fixture_load(fixture_request("scale"), NULL), y, x, 3, 1000));
+    assert_ok(api->await_start(session));
+    assert_ok(api->finish(session));
+    assert_floats(y, 1000, 0, 3);
+    assert_true(((const float *)fixture_read(y, 1024))[1000] == 1000);
+}
+
+static void the_grid_counts_blocks_on_three_axes(void **state)
+{
+    (void)state;
+    enum { WIDTH = 3 * 4, HEIGHT = 5 * 2, DEPTH = 2 * 3, COUNT = WIDTH * HEIGHT * DEPTH };
+    device_buffer out = fixture_ramp(COUNT);
+    launch_request request = {(uint32_t[]){3, 5, 2}, (uint32_t[]){4, 2, 3}, (launch_argument[]){BUFFER(out)},
+                              1};
+    assert_ok(api->launch(session, queue, fixture_load(fixture_request("coordinates"), NULL), &request));
+    const int *found = fixture_read(out, COUNT);
+    for (int i = 0; i < COUNT; i++)
+        assert_int_equal(found[i], i % WIDTH + 100 * (i / WIDTH % HEIGHT) + 10000 * (i / WIDTH / HEIGHT));
+}
+
+static void a_binary_loads_in_another_session_without_its_source(void **state)
+{
+    (void)state;
+    text binary = {0};
+    resources used = {0};
+    backend_session *compiler = NULL;
+    backend_function *scale = NULL;
+    compile_request request = fixture_request("scale");
+    if (!api->compiles_offline)
+        assert_ok(api->open(tested.index, &compiler));
+    assert_ok(api->compile(compiler, &tested.facts, &request, &binary, &used));
+    api->close(compiler);
+    request.source = "#error the source was compiled again\n";
+    assert_ok(api->load(session, &tested.facts, &request, &binary, &scale, &used));
+    device_buffer y = fixture_ramp(100);
+    assert_ok(launch_scale(scale, y, fixture_ramp(100), -2, 100));
+    assert_floats(y, 100, 0, -2);
+    api->unload(session, scale);
+    text_free(&binary);
+}
+
+static ktune_status try_to_load(compile_request request)
+{
+    resources used = {0};
+    backend_function *function = NULL;
+    ktune_status status = api->load(session, &tested.facts, &request, NULL, &function, &used);
+    if (!status)
+        api->unload(session, function);
+    return status;
+}
+
+static void a_compile_error_carries_the_log(void **state)
+{
+    (void)state;
+    assert_status(try_to_load((compile_request){.source = "#error out of marmalade\n", .entry = "scale"}),
+                  KTUNE_COMPILE_FAILED);
+    assert_message("out of marmalade");
+}
+
+static void a_missing_entry_is_named(void **state)
+{
+    (void)state;
+    assert_status(try_to_load(fixture_request("absent")), KTUNE_COMPILE_FAILED);
+    assert_message("absent");
+}
+
+static void static_shared_memory_is_reported_and_works(void **state)
+{
+    (void)state;
+    resources used = {0};
+    backend_function *reverse = fixture_load(fixture_request("reverse_static"), &used);
+    assert_in_range(used.shared_bytes, 1024, 1024 + 16); /* NVIDIA's OpenCL adds a word */
+    assert_in_range(used.max_threads, 64, tested.facts.max_threads);
+    if (is_cuda())
+        assert_in_range(used.registers, 1, 255);
+    device_buffer y = fixture_ramp(256);
+    assert_ok(fixture_launch(reverse, 1, 64, (launch_argument[]){BUFFER(y)}, 1));
+    assert_floats(y, 256, 255, -1);
+}
+
+static ktune_status reverse_through_shared(device_buffer y, int count, size_t bytes)
+{
+    compile_request request = fixture_request("reverse_dynamic");
+    request.dynamic_shared = true;
+    return fixture_launch(fixture_load(request, NULL), 1, 64,
+                          (launch_argument[]){BUFFER(y), SCALAR(int, count), {.bytes = bytes}}, 3);
+}
+
+static void dynamic_shared_memory_reaches_the_device_limit(void **state)
+{
+    (void)state;
+    /* OpenCL drivers may keep a little for themselves. */
+    size_t bytes = (size_t)tested.facts.shared_bytes - (is_cuda() ? 0 : 1024), count = bytes / sizeof(float);
+    device_buffer y = fixture_ramp(count);
+    assert_ok(reverse_through_shared(y, (int)count, bytes));
+    assert_floats(y, count, (float)(count - 1), -1);
+}
+
+static void too_much_dynamic_shared_memory_is_out_of_resources(void **state)
+{
+    (void)state;
+    assert_status(reverse_through_shared(fixture_ramp(64), 64, (size_t)tested.facts.shared_bytes + 1024),
+                  KTUNE_OUT_OF_RESOURCES);
+    assert_ok(api->finish(session));
+}
+
+static void a_block_that_is_too_large_is_out_of_resources_and_harmless(void **state)
+{
+    (void)state;
+    backend_function *bounded = fixture_load(fixture_request("bounded"), NULL);
+    device_buffer y = fixture_ramp(1);
+    const launch_argument arguments[] = {BUFFER(y)};
+    assert_status(fixture_launch(bounded, 1, 128, arguments, 1), KTUNE_OUT_OF_RESOURCES);
+    assert_status(fixture_launch(bounded, 1, 2 * (uint32_t)tested.facts.max_threads, arguments, 1),
+                  KTUNE_OUT_OF_RESOURCES);
+    assert_ok(fixture_launch(bounded, 1, 64, arguments, 1));
+    assert_ok(api->finish(session));
+}
+
+static void symbols_are_set_on_cuda_and_refused_on_opencl(void **state)
+{
+    (void)state;
+    compile_request request = fixture_request("read_table");
+    request.symbols = (const char *[]){"table"};
+    request.symbol_count = 1;
+    if (!is_cuda()) {
+        assert_status(try_to_load(request), KTUNE_INVALID_INPUT);
+        assert_message("__constant");
+        return;
+    }
+    backend_function *reader = fixture_load(request, NULL);
+    device_buffer y = fixture_ramp(4), table = fixture_ramp(8);
+    assert_ok(api->fill(session, queue, y, 0xff, 16));
+    assert_status(api->set_symbol(session, queue, reader, 0, table, 32), KTUNE_INVALID_INPUT);
+    assert_ok(api->set_symbol(session, queue, reader, 0, table, 16));
+    assert_ok(fixture_launch(reader, 1, 4, (launch_argument[]){BUFFER(y)}, 1));
+    assert_floats(y, 4, 0, 1);
+}
+
+static void mismatched_arguments_name_the_culprit(void **state)
+{
+    (void)state;
+    backend_function *scale = fixture_load(fixture_request("scale"), NULL);
+    device_buffer y = fixture_ramp(1);
+    size_t culprit = 0;
+    const launch_argument right[] = {BUFFER(y), BUFFER(y), SCALAR(float, 1), SCALAR(int, 1)},
+                          wide[] = {BUFFER(y), BUFFER(y), SCALAR(double, 1), SCALAR(int, 1)},
+                          scalar[] = {BUFFER(y), SCALAR(int, 1), SCALAR(float, 1), SCALAR(int, 1)};
+    assert_ok(api->check_arguments(scale, right, 4, &culprit));
+    if (is_cuda() && strverscmp(tested.facts.driver, "12.4") < 0)
+        skip(); /* the driver does not tell a kernel's parameters */
+    assert_status(api->check_arguments(scale, right, 3, &culprit), KTUNE_INVALID_INPUT);
+    assert_message("takes 4 arguments");
+    assert_status(api->check_arguments(scale, wide, 4, &culprit), KTUNE_INVALID_INPUT);
+    assert_int_equal(culprit, 2);
+    assert_status(api->check_arguments(scale, scalar, 4, &culprit), KTUNE_INVALID_INPUT);
+    assert_int_equal(culprit, 1);
+}
+
+static void reads_and_writes_honour_their_offsets(void **state)
+{
+    (void)state;
+    device_buffer buffer = fixture_ramp(16);
+    float found[4] = {0};
+    assert_ok(api->write(session, buffer, 20, (float[]){-1, -2}, 8));
+    assert_ok(api->read(session, buffer, 16, found, sizeof found));
+    assert_memory_equal(found, ((float[]){4, -1, -2, 7}), sizeof found);
+}
+
+static void fill_and_copy_touch_exactly_their_bytes(void **state)
+{
+    (void)state;
+    static const size_t lengths[] = {0, 1, 7, 12, 128, 384, 1001};
+    device_buffer from = fixture_ramp(256), to = fixture_ramp(256);
+    for (size_t i = 0; i < COUNT_OF(lengths); i++) {
+        assert_ok(api->fill(session, queue, from, 0x11, 1024));
+        assert_ok(api->fill(session, queue, to, 0x22, 1024));
+        assert_ok(api->fill(session, queue, from, 0x33, lengths[i]));
+        assert_ok(api->copy(session, queue, to, from, lengths[i]));
+        const unsigned char *filled = fixture_read(from, 256), *copied = fixture_read(to, 256);
+        for (size_t at = 0; at < 1024; at++) {
+            assert_int_equal(filled[at], at < lengths[i] ? 0x33 : 0x11);
+            assert_int_equal(copied[at], at < lengths[i] ? 0x33 : 0x22);
+        }
+    }
+}
+
+static void a_view_of_a_view_shares_the_memory_of_the_whole(void **state)
+{
+    (void)state;
+    size_t step = (size_t)tested.facts.buffer_alignment, words = step / sizeof(float);
+    device_buffer whole = fixture_ramp(4 * words), outer = {0}, inner = {0};
+    assert_ok(api->view(whole, step, 3 * step, &outer));
+    assert_ok(api->view(outer, step, step, &inner));
+    assert_floats(inner, words, (float)(2 * words), 1);
+    assert_ok(launch_scale(fixture_load(fixture_request("scale"), NULL), inner, inner, -1, (int)words));
+    const float *found = fixture_read(whole, 4 * words);
+    for (size_t i = 0; i < 4 * words; i++)
+        assert_true(found[i] == (i / words == 2 ? -(float)i : (float)i));
+    assert_ok(api->fill(session, queue, inner, 0, step));
+    found = fixture_read(whole, 4 * words);
+    for (size_t i = 0; i < 4 * words; i++)
+        assert_true(found[i] == (i / words == 2 ? 0 : (float)i));
+    api->release_view(inner);
+    api->release_view(outer);
+}
+
+static void an_impossible_allocation_is_not_the_kernels_fault(void **state)
+{
+    (void)state;
+    device_buffer buffer = {0};
+    assert_status(api->allocate(session, (size_t)1 << 50, &buffer), KTUNE_DEVICE_FAILED);
+    assert_floats(fixture_ramp(4), 4, 0, 1);
+}
+
+typedef struct visitor {
+    pthread_t thread;
+    backend_session *attached;
+    backend_function *scale;
+    device_buffer y;
+    float factor;
+    ktune_status status;
+} visitor;
+
+static void *visit(void *context)
+{
+    visitor *self = context;
+    const launch_argument arguments[] = {BUFFER(self->y), BUFFER(self->y), SCALAR(float, self->factor),
+                                         SCALAR(int, 64)};
+    launch_request request = {(uint32_t[]){1, 1, 1}, (uint32_t[]){64, 1, 1}, arguments, 4};
+    for (int i = 0; i < 8 && !self->status; i++)
+        self->status = api->launch(self->attached, queue, self->scale, &request);
+    return NULL;
+}
+
+static void threads_share_a_kernel_on_the_callers_queue(void **state)
+{
+    (void)state;
+    backend_session *attached = NULL;
+    backend_function *scale = NULL;
+    resources used = {0};
+    compile_request request = fixture_request("scale");
+    assert_ok(api->attach(queue, &attached));
+    assert_ptr_equal(api->queue(attached), queue);
+    assert_ok(api->load(attached, &tested.facts, &request, NULL, &scale, &used));
+    visitor visitors[3];
+    for (int i = 0; i < 3; i++)
+        visitors[i] =
+            (visitor){.attached = attached, .scale = scale, .y = fixture_ramp(64), .factor = (float)i + 2};
+    for (int i = 0; i < 3; i++)
+        assert_int_equal(pthread_create(&visitors[i].thread, NULL, visit, &visitors[i]), 0);
+    for (int i = 0; i < 3; i++)
+        pthread_join(visitors[i].thread, NULL);
+    for (int i = 0; i < 3; i++) {
+        assert_ok(visitors[i].status);
+        assert_floats(visitors[i].y, 64, 0, powf(visitors[i].factor, 8));
+    }
+    api->unload(attached, scale);
+    api->close(attached);
+    assert_floats(fixture_ramp(4), 4, 0, 1); /* the caller's queue and context live on */
+}
+
+static double fastest(backend_function *spin, device_buffer out, int rounds, int launches)
+{
+    double best = INFINITY;
+    for (int i = 0; i < 9; i++)
+        best = fmin(best, fixture_time(spin, out, rounds, launches));
+    return best;
+}
+
+static void time_grows_with_the_work_and_covers_every_launch(void **state)
+{
+    (void)state;
+    backend_function *spin = fixture_load(fixture_request("spin"), NULL);
+    device_buffer out = fixture_ramp(1);
+    double once = fastest(spin, out, 100000, 1);
+    assert_true(once > 0.01 && once < 100);
+    assert_true(fastest(spin, out, 800000, 1) > 3 * once);
+    assert_true(fastest(spin, out, 100000, 8) > 3 * once);
+}
+
+static void time_leaves_out_what_the_host_does_between_launches(void **state)
+{
+    (void)state;
+    backend_function *spin = fixture_load(fixture_request("spin"), NULL);
+    device_buffer out = fixture_ramp(1);
+    const launch_argument arguments[] = {BUFFER(out), SCALAR(int, 1)};
+    double best = INFINITY, milliseconds = 0;
+    for (int i = 0; i < 9; i++) {
+        assert_ok(api->timer_start(session));
+        assert_ok(fixture_launch(spin, 1, 1, arguments, 2));
+        clock_sleep(0.01);
+        assert_ok(fixture_launch(spin, 1, 1, arguments, 2));
+        assert_ok(api->timer_stop(session, &milliseconds));
+        best = fmin(best, milliseconds);
+    }
+    assert_true(best > 0 && best < 5);
+}
+
+static void a_timer_that_is_never_stopped_blocks_nothing(void **state)
+{
+    (void)state;
+    backend_session *other = NULL;
+    device_buffer y = fixture_ramp(4);
+    assert_ok(api->timer_start(session));
+    assert_ok(api->fill(session, queue, y, 0, 16));
+    assert_ok(api->finish(session));
+    assert_floats(y, 4, 0, 0);
+    assert_ok(api->timer_start(session));
+    assert_ok(api->fill(session, queue, y, 0, 16));
+    assert_true(fixture_time(fixture_load(fixture_request("spin"), NULL), y, 1000, 1) > 0);
+    assert_ok(api->open(tested.index, &other));
+    assert_ok(api->timer_start(other));
+    api->close(other);
+}
+
+/* On a CPU the fault would end this process, and on CUDA it ruins it, so this test is the last. */
+static void an_illegal_address_is_a_kernel_fault_that_stays(void **state)
+{
+    (void)state;
+    backend_function *spin = fixture_load(fixture_request("spin"), NULL);
+    device_buffer nowhere = {.address = 256}, later = {0};
+    double milliseconds = 0;
+    assert_ok(api->timer_start(session));
+    ktune_status launched =
+        fixture_launch(spin, 1, 1, (launch_argument[]){BUFFER(nowhere), SCALAR(int, 1)}, 2);
+    assert_true(launched == KTUNE_OK || launched == KTUNE_KERNEL_FAULT);
+    assert_status(api->timer_stop(session, &milliseconds), KTUNE_KERNEL_FAULT);
+    assert_message("CUDA_ERROR_ILLEGAL_ADDRESS");
+    assert_status(api->allocate(session, 16, &later), KTUNE_KERNEL_FAULT);
+}
+
+int main(int count, char **arguments)
+{
+#define TEST(name) cmocka_unit_test_setup_teardown(name, fixture_open, fixture_close)
+    const struct CMUnitTest everywhere[] = {
+        TEST(probe_reports_usable_limits),
+        TEST(an_index_past_the_last_device_is_refused),
+        TEST(a_kernel_gets_its_buffers_and_scalars),
+        TEST(the_grid_counts_blocks_on_three_axes),
+        TEST(a_binary_loads_in_another_session_without_its_source),
+        TEST(a_compile_error_carries_the_log),
+        TEST(a_missing_entry_is_named),
+        TEST(static_shared_memory_is_reported_and_works),
+        TEST(dynamic_shared_memory_reaches_the_device_limit),
+        TEST(too_much_dynamic_shared_memory_is_out_of_resources),
+        TEST(a_block_that_is_too_large_is_out_of_resources_and_harmless),
+        TEST(symbols_are_set_on_cuda_and_refused_on_opencl),
+        TEST(mismatched_arguments_name_the_culprit),
+        TEST(reads_and_writes_honour_their_offsets),
+        TEST(fill_and_copy_touch_exactly_their_bytes),
+        TEST(a_view_of_a_view_shares_the_memory_of_the_whole),
+        TEST(an_impossible_allocation_is_not_the_kernels_fault),
+        TEST(threads_share_a_kernel_on_the_callers_queue),
+        TEST(time_grows_with_the_work_and_covers_every_launch),
+        TEST(time_leaves_out_what_the_host_does_between_launches),
+        TEST(a_timer_that_is_never_stopped_blocks_nothing),
+    };
+    const struct CMUnitTest on_cuda[] = {TEST(an_illegal_address_is_a_kernel_fault_that_stays)};
+    text compiler = {0};
+    if (fixture_choose(count > 1 ? arguments[1] : NULL)) {
+        fprintf(stderr, "%s\n", error_message());
+        return 1;
+    }
+    if (api->compiler(&compiler)) {
+        printf("skipped: %s\n", error_message());
+        return EXIT_SKIPPED;
+    }
+    printf("%s: %s, driver %s %s\n", tested.name, tested.facts.name, tested.facts.driver,
+           text_string(&compiler));
+    text_free(&compiler);
+    int failed = cmocka_run_group_tests(everywhere, NULL, NULL);
+    return failed + (is_cuda() ? cmocka_run_group_tests(on_cuda, NULL, NULL) : 0) != 0;
+}

@@ -1,0 +1,90 @@
+/* The occupancy formula on NVIDIA's architectures. */
+#include "planner/device/nvidia.h"
+#include "planner/model/occupancy.h"
+#include "tests/backend/fixture.h"
+
+int reference_blocks(int capability, int unit_threads, int unit_shared, int reserved, int threads,
+                     int registers, int shared_bytes);
+
+static target describe(int capability)
+{
+    target device = {.backend = "cuda"};
+    nvidia_describe_architecture(capability, &device);
+    return device;
+}
+
+static void known_cases_give_their_blocks_and_their_limit(void **state)
+{
+    (void)state;
+    static const struct {
+        int capability, threads, registers, shared_bytes, blocks;
+        const char *limited_by;
+    } cases[] = {
+        {80, 256, 32, 0, 8, "threads"},
+        {80, 256, 33, 0, 6, "registers"},
+        {80, 32, 16, 0, 32, "blocks"},
+        {80, 800, 80, 0, 0, "registers"}, /* 64000 registers, but they do not divide among the partitions */
+        {80, 1025, 16, 0, 0, "threads"},
+        {75, 128, 32, 32768, 2, "shared memory"},
+        {86, 128, 32, 51200, 1, "shared memory"}, /* half of the unit's, until the reserved part is added */
+        {89, 32, 16, 0, 24, "blocks"},
+        {90, 128, 32, 232448, 1, "shared memory"},
+        {100, 128, 32, 232449, 0, "shared memory"},
+    };
+    for (size_t i = 0; i < COUNT_OF(cases); i++) {
+        target device = describe(cases[i].capability);
+        occupancy found = occupancy_of(&device, cases[i].threads, cases[i].registers, cases[i].shared_bytes);
+        assert_int_equal(found.blocks, cases[i].blocks);
+        assert_string_equal(found.limited_by, cases[i].limited_by);
+    }
+}
+
+static void the_fraction_counts_whole_warps(void **state)
+{
+    (void)state;
+    target device = describe(86);
+    assert_float_equal(occupancy_of(&device, 33, 16, 0).fraction, 16 * 2 / 48.0F, 1e-6);
+}
+
+#ifdef HAVE_OCCUPANCY_REFERENCE
+static void compare_architecture(int capability)
+{
+    target device = describe(capability);
+    const int most = (int)device.shared_bytes;
+    const int shared[] = {0, 1, 1000, 2049, 4096, 7297, 20000, 32768, 49152, 50176, most / 2, most, most + 1};
+    for (int threads = 1; threads <= 1056; threads += threads % 32 ? 31 : 1)
+        for (int registers = 0; registers <= 255; registers += registers % 8 ? 7 : 1)
+            for (size_t i = 0; i < COUNT_OF(shared); i++) {
+                int ours = (int)occupancy_of(&device, threads, registers, shared[i]).blocks;
+                int theirs =
+                    reference_blocks(capability, (int)device.threads_per_unit, (int)device.shared_per_unit,
+                                     (int)device.shared_reserved, threads, registers, shared[i]);
+                if (ours != theirs)
+                    fail_msg("sm_%d, %d threads, %d registers, %d bytes: %d blocks, not %d", capability,
+                             threads, registers, shared[i], ours, theirs);
+            }
+}
+#endif
+
+static void blocks_equal_those_of_nvidias_calculator(void **state)
+{
+    (void)state;
+#ifdef HAVE_OCCUPANCY_REFERENCE
+    static const int capabilities[] = {75, 80, 86, 89, 90, 100, 120};
+    for (size_t i = 0; i < COUNT_OF(capabilities); i++)
+        compare_architecture(capabilities[i]);
+#else
+    print_message("it needs a C++ compiler, and cuda_occupancy.h from CUDA 13 or later\n");
+    skip();
+#endif
+}
+
+int main(void)
+{
+    const struct CMUnitTest tests[] = {
+        cmocka_unit_test(known_cases_give_their_blocks_and_their_limit),
+        cmocka_unit_test(the_fraction_counts_whole_warps),
+        cmocka_unit_test(blocks_equal_those_of_nvidias_calculator),
+    };
+    return cmocka_run_group_tests(tests, NULL, NULL);
+}
