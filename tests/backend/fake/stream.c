@@ -62,7 +62,8 @@ CUresult fake_enqueue(CUstream stream, operation work)
         object_require(OBJECT_STREAM, stream);
     if (queued == QUEUE_CAPACITY)
         fake_drain();
-    work.enqueued_at = host_clock = host_clock + (work.kernel ? fault_host_overhead() : 0);
+    work.enqueued_at = host_clock + (work.kernel ? fault_host_overhead() : 0);
+    host_clock = work.enqueued_at;
     queue[queued++] = work;
     return 0;
 }
