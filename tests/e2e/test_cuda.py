@@ -193,7 +193,7 @@ def test_a_timer_that_sometimes_lies_does_not_pick_the_winner(machine, reading):
 
 @pytest.mark.parametrize("reading", ["0", "-1", "nan"])
 def test_a_timer_that_always_lies_gives_no_winner(machine, reading):
-    template = machine.template([20, 10])
+    template = machine.template([20, 10, 30, 40, 50, 60])
     assert "timer" in machine.fail_to_tune(template, timer=reading)
     assert machine.ask("best", template)["origin"] == "model"
 

@@ -1,4 +1,5 @@
-/* Host imitations of the kernels in tests/backend/fixture.c and tests/gpu/faults.cu. */
+/* Host imitations of the kernels in tests/backend/fixture.c and tests/gpu/faults.cu, and of the
+ * one with which the tuner checks a device's health. */
 #include <string.h>
 #include <unistd.h>
 
@@ -104,6 +105,16 @@ static CUresult twice(const kernel_call *call, double *microseconds)
     return multiply(call, mode == ZEROS ? 0 : 2, mode == HALF_WRITTEN ? count / 2 : count);
 }
 
+static CUresult probe(const kernel_call *call, double *microseconds)
+{
+    int *cell = words(call, 0, 1);
+    if (!cell)
+        return CUDA_ILLEGAL_ADDRESS;
+    *cell = call->parameters[1].integer;
+    *microseconds = 3;
+    return 0;
+}
+
 const fake_kernel *fake_find_kernel(const char *name)
 {
     static const fake_kernel kernels[] = {
@@ -115,6 +126,7 @@ const fake_kernel *fake_find_kernel(const char *name)
         {"spin", "84", 0, 1024, spin},
         {"bounded", "8", 0, 64, NULL},
         {"twice", "88444", 0, 1024, twice},
+        {"ktune_probe", "84", 0, 1024, probe},
         {NULL, NULL, 0, 1024, NULL},
     };
     const fake_kernel *kernel = kernels;
