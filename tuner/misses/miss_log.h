@@ -2,6 +2,8 @@
 #ifndef TUNER_MISSES_MISS_LOG_H
 #define TUNER_MISSES_MISS_LOG_H
 
+#include <stdbool.h>
+
 #include "base/arena.h"
 #include "base/array.h"
 #include "base/log.h"
