@@ -2,6 +2,8 @@
 
 #include <string.h>
 
+#include "cli/output.h"
+
 enum { MAX_SHOWN_VALUES = 12 };
 
 static void print_names(const problem *question, const conflict *reason, text *out)
@@ -121,32 +123,12 @@ static void write_verdict(json_writer *out, const char *key, verdict answer, ver
         json_write_boolean(out, key, answer == meaning_true);
 }
 
-static void write_value(json_writer *out, const char *key, value item)
-{
-    if (item.kind == VALUE_INTEGER)
-        json_write_integer(out, key, item.integer);
-    else if (item.kind == VALUE_BOOLEAN)
-        json_write_boolean(out, key, item.integer);
-    else if (item.kind == VALUE_REAL)
-        json_write_real(out, key, item.real);
-    else
-        json_write_string(out, key, item.kind == VALUE_STRING ? item.string : NULL);
-}
-
 /* Empties the text. */
 static void write_text(json_writer *out, const char *key, text *string)
 {
     json_write_string(out, key, text_string(string));
     out->out.failed = out->out.failed || string->failed;
     text_free(string);
-}
-
-static void write_names(json_writer *out, const problem *question, const conflict *reason)
-{
-    json_open_list(out, "conflict");
-    for (uint32_t i = 0; i < reason->count; i++)
-        json_write_string(out, NULL, question->constraints[reason->members[i]].name);
-    json_close_list(out);
 }
 
 /* A NULL point gives null. */
@@ -192,7 +174,7 @@ static void write_exclusions(json_writer *out, const problem *question, const ex
         for (uint32_t k = 0; k < found->value_count; k++)
             write_value(out, NULL, question->variables[found->variable].values[found->values[k]]);
         json_close_list(out);
-        write_names(out, question, &found->reason);
+        write_conflict(out, "conflict", question, &found->reason);
         json_close_object(out);
     }
     json_close_list(out);
@@ -204,7 +186,7 @@ void findings_write_explanation(const problem *question, const explanation *told
     const diagnosis *found = &told->found;
     json_open_object(out, NULL);
     write_verdict(out, "satisfiable", found->satisfiable, VERDICT_YES);
-    write_names(out, question, &found->reason);
+    write_conflict(out, "conflict", question, &found->reason);
     if (found->satisfiable == VERDICT_NO)
         json_write_boolean(out, "minimal", found->reason.minimal);
     json_open_list(out, "mends");
@@ -255,7 +237,7 @@ void findings_write_audit(const template *source, const problem *question, const
     if (result->unserved.exists == VERDICT_YES) {
         json_open_object(out, "unserved");
         write_point(out, "sizes", question, &result->unserved.sizes, problem_ranges(question));
-        write_names(out, question, &result->unserved.reason);
+        write_conflict(out, "conflict", question, &result->unserved.reason);
         json_close_object(out);
     }
     json_close_object(out);

@@ -104,3 +104,10 @@ def test_a_size_without_a_configuration_is_reported():
     assert found["every_size_served"] is False
     sizes = ",".join(f"{name}={size}" for name, size in found["unserved"]["sizes"].items())
     assert answer("explain", DATA / "tiling.json", "--problem", sizes, status=1)["satisfiable"] is False
+
+
+@pytest.mark.parametrize("kernel", ["dot", "gemm"])
+def test_the_claims_of_the_built_ins_are_proved(kernel):
+    claims = answer("check", kernel, "--device", "profile:h100", status=0)["claims"]
+    assert claims
+    assert all(claim["holds"] for claim in claims.values())
