@@ -220,15 +220,25 @@ def test_the_true_best_wins_through_noise(machine):
     assert sweep["best"]["config"]["V"] == 2
 
 
-def test_the_gpu_script_reports_a_device_that_computes_wrongly(machine):
-    """The fake device passes the backend suite and the faults, and cannot run a built-in."""
+def run_gpu_script(machine, **variables):
     out = machine.folder / "results"
-    variables = {"KTUNE_BUILD": str(BUILD), "OUT": str(out), "SWEEP_SECONDS": "1"}
+    variables |= {"KTUNE_BUILD": str(BUILD), "OUT": str(out), "SWEEP_SECONDS": "1"}
     result = subprocess.run(
         [ROOT / "tests/gpu/run"], env=machine.environment | variables, timeout=200, check=False
     )
-    lines = (out / "results.txt").read_text().splitlines()
-    assert result.returncode == 1
+    return result.returncode, (out / "results.txt").read_text().splitlines()
+
+
+def test_the_gpu_script_records_the_backend_suite_and_every_fault(machine):
+    """The fake device does not compute the built-ins, so their verdicts mean nothing here."""
+    _, lines = run_gpu_script(machine)
     assert "ok      the backend suite" in lines
     assert sum(line.startswith("ok      fault ") for line in lines) == 8
-    assert any(line.startswith("FAILED  gemm") for line in lines)
+    assert any("gemm: a sweep" in line for line in lines)
+
+
+def test_the_gpu_script_fails_on_a_device_that_launches_nothing(machine):
+    status, lines = run_gpu_script(machine, FAKE_CUDA_FAIL="cuLaunchKernel=999")
+    assert status == 1
+    assert "FAILED  the backend suite" in lines
+    assert "FAILED  gemm: a sweep of 1s" in lines
