@@ -7,12 +7,14 @@
 #include "cli/options.h"
 
 ktune_status command_best(options *given);
+ktune_status command_calibrate(options *given);
 ktune_status command_check(options *given);
 ktune_status command_db_import(options *given);
 ktune_status command_db_list(options *given);
 ktune_status command_devices(options *given);
 ktune_status command_explain(options *given);
 ktune_status command_kernels(options *given);
+ktune_status command_plan(options *given);
 ktune_status command_space(options *given);
 ktune_status command_tune(options *given);
 

@@ -1,5 +1,6 @@
 command_sources += files(
   'best.c',
+  'calibrate.c',
   'check.c',
   'db_import.c',
   'db_list.c',
@@ -10,6 +11,7 @@ command_sources += files(
   'main.c',
   'options.c',
   'output.c',
+  'plan.c',
   'questions.c',
   'sizes.c',
   'space.c',

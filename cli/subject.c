@@ -34,7 +34,7 @@ ktune_status subject_open_on(subject *out, options *given, const char *name, con
     TRY(settings ? template_load(name, NULL, &source) : KTUNE_NO_MEMORY);
     ktune_status status = sizes_read(given, source, &out->problems);
     if (!status)
-        status = device_open(device_name || source->stage_count ? device_name : "none", &on);
+        status = device_open_for(device_name || source->stage_count ? device_name : "none", source, &on);
     if (status) {
         template_free(source);
         return status;

@@ -1,5 +1,7 @@
 # Compiled into the library. Every *.json here is a built-in template.
 builtin_files = files(
+  'library/calibration.gpu',
+  'library/calibration.template',
   'library/dot.gpu',
   'library/dot.json',
   'library/dot_block_sum.gpu',

@@ -236,6 +236,34 @@ static ktune_status expand_stage(expansion *state, language dialect, stage_sourc
     return expand_file(state, &file);
 }
 
+bool source_mentions(const char *code, const char *name)
+{
+    size_t length = strlen(name);
+    for (const char *at = code; (at = strstr(at, name)); at++)
+        if ((at == code || !name_is_part(at[-1])) && (at[length] == '_' || !name_is_part(at[length])))
+            return true;
+    for (const char *at = code; (at = strchr(at, '#')); at++)
+        if (at[1] == '#' || after_word(skip_blanks(at + 1), "include"))
+            return true;
+    return false;
+}
+
+static uint64_t parameters_used(const template *loaded, const template_stage *stage, const char *body)
+{
+    uint64_t used = 0;
+    for (uint32_t i = 0; i < loaded->parameter_count; i++) {
+        const char *name = loaded->parameters[i].name;
+        bool found = source_mentions(body, name) || source_mentions(stage->entry, name);
+        for (uint32_t k = 0; k < stage->option_count; k++)
+            found =
+                found || strstr(stage->options[k].name, name) || strstr(stage->options[k].name, "-include");
+        for (uint32_t k = 0; k < stage->symbols.count; k++)
+            found = found || source_mentions(stage->symbol_names[k], name);
+        used |= (uint64_t)found << i;
+    }
+    return used;
+}
+
 ktune_status source_expand(template *loaded, const template_stage *stage, language dialect,
                            stage_source *result)
 {
@@ -244,6 +272,7 @@ ktune_status source_expand(template *loaded, const template_stage *stage, langua
     if (!status && !(result->body = text_keep(&state.out, &loaded->memory)))
         status = KTUNE_NO_MEMORY;
     result->digest = state.digest;
+    result->parameters = status ? 0 : parameters_used(loaded, stage, result->body);
     text_free(&state.out);
     return status ? FAIL_AT(status, "%s: ", stage->place) : KTUNE_OK;
 }

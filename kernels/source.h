@@ -8,12 +8,17 @@
 typedef struct stage_source {
     const char *prelude; /* stands before the macros; empty unless the source is portable */
     const char *body;
-    hash digest; /* of both, free of paths */
+    hash digest;         /* of both, free of paths */
+    uint64_t parameters; /* a bit for each whose macro it may use */
 } stage_source;
 
 /* The result lives as long as the template. */
 ktune_status source_expand(template *loaded, const template_stage *stage, language dialect,
                            stage_source *result);
+
+/* Whether `code` has the name, or one that starts with it and an underscore, as a string's flags do. Code
+ * that pastes tokens, or includes a header that ktune did not read, may use any name. */
+bool source_mentions(const char *code, const char *name);
 
 /* Appends "#define name value", and for a string that is an identifier also "#define name_value 1". */
 ktune_status source_define(const char *name, value item, text *out);

@@ -155,6 +155,15 @@ static inline bool argument_is_output(const template_argument *argument)
     return argument->access == ACCESS_OUT || argument->access == ACCESS_INOUT;
 }
 
+/* Whether every stage has a source in this language. */
+static inline bool template_speaks(const template *loaded, language dialect)
+{
+    for (size_t i = 0; i < loaded->stages.count; i++)
+        if (!loaded->stages.items[i].sources[dialect])
+            return false;
+    return true;
+}
+
 /* Whether argument `index` is an output for which the template gives no expected values. */
 static inline bool template_compares_with_default(const template *loaded, size_t index)
 {

@@ -171,7 +171,25 @@ static ktune_status evaluate_define(instance *at, const named_expr *define, valu
     return status ? FAIL_AT(status, "%s: ", define->place) : KTUNE_OK;
 }
 
-ktune_status instance_macros(instance *at, uint32_t index, text *out)
+/* Whether the macro of a parameter can make a difference: the source names it, or another macro's value does.
+ */
+static bool is_used(instance *at, uint32_t index, uint32_t parameter)
+{
+    const template *source = at->bound->source;
+    const template_stage *stage = &source->stages.items[index];
+    const char *name = source->parameters[parameter].name;
+    bool used = at->bound->sources[index].parameters >> parameter & 1;
+    for (uint32_t slot = SLOT_SETTINGS; slot < SLOT_ELEMENT && !used; slot++)
+        used = at->slots[slot].kind == VALUE_STRING && source_mentions(at->slots[slot].string, name);
+    for (uint32_t i = 0; i < stage->define_count && !used; i++) {
+        value item = evaluate(&at->values, stage->defines[i].tree);
+        used = item.kind == VALUE_STRING && source_mentions(item.string, name);
+    }
+    return used;
+}
+
+/* Leaving out what is not used lets configurations share a compiled stage. */
+static ktune_status write_macros(instance *at, uint32_t index, bool only_used, text *out)
 {
     const template *source = at->bound->source;
     const template_stage *stage = &source->stages.items[index];
@@ -179,7 +197,8 @@ ktune_status instance_macros(instance *at, uint32_t index, text *out)
         TRY(source_define(source->settings[i].name, at->slots[SLOT_SETTINGS + i], out));
     /* A reference is the same for every configuration, unless its own `defines` say otherwise. */
     for (uint32_t i = 0; i < source->parameter_count && stage->role != ROLE_REFERENCE; i++)
-        TRY(source_define(source->parameters[i].name, at->slots[SLOT_PARAMETERS + i], out));
+        if (!only_used || is_used(at, index, i))
+            TRY(source_define(source->parameters[i].name, at->slots[SLOT_PARAMETERS + i], out));
     for (uint32_t i = 0; i < stage->define_count; i++) {
         value item;
         TRY(evaluate_define(at, &stage->defines[i], &item));
@@ -189,11 +208,17 @@ ktune_status instance_macros(instance *at, uint32_t index, text *out)
     return text_status(out);
 }
 
+ktune_status instance_macros(instance *at, uint32_t index, text *out)
+{
+    return write_macros(at, index, false, out);
+}
+
 ktune_status instance_request(instance *at, uint32_t index, arena *memory, compile_request *request)
 {
     const template_stage *stage = &at->bound->source->stages.items[index];
     if (!at->bound->sources)
-        return FAIL(KTUNE_NO_DEVICE, "the device '%s' has no compiler", at->bound->on.name);
+        return FAIL(KTUNE_INVALID_ARGUMENT, "%s has no source that can be compiled for '%s'",
+                    at->bound->source->path, at->bound->on.name);
     const char **options = ARENA_NEW(memory, const char *, stage->option_count);
     *request = (compile_request){.entry = stage->entry,
                                  .options = options,
@@ -217,7 +242,7 @@ ktune_status instance_request(instance *at, uint32_t index, arena *memory, compi
     /* Lines and not -D options, which would rewrite NVRTC's own header too. */
     text source = {0};
     text_add(&source, at->bound->sources[index].prelude);
-    ktune_status status = instance_macros(at, index, &source);
+    ktune_status status = write_macros(at, index, true, &source);
     text_add(&source, at->bound->sources[index].body);
     request->source = text_keep(&source, memory);
     return status ? status : request->source ? KTUNE_OK : KTUNE_NO_MEMORY;

@@ -188,8 +188,11 @@ static void add_pair(text *out, bool first, const char *name, value item)
 static ktune_status make_key(kernel *bound)
 {
     template *source = bound->source;
-    if (bound->on.backend &&
-        !(bound->sources = ARENA_NEW(&bound->memory, stage_source, source->stages.count)))
+    /* A profile's limits apply to a kernel in either language, even though only one could be compiled for it.
+     */
+    bool compiles = bound->on.backend &&
+                    (bound->on.kind == DEVICE_PRESENT || template_speaks(source, bound->on.backend->dialect));
+    if (compiles && !(bound->sources = ARENA_NEW(&bound->memory, stage_source, source->stages.count)))
         return KTUNE_NO_MEMORY;
     for (size_t i = 0; bound->sources && i < source->stages.count; i++)
         TRY(source_expand(source, &source->stages.items[i], bound->on.backend->dialect, &bound->sources[i]));

@@ -26,6 +26,7 @@ library_sources += files(
   'lookup/ladder.c',
   'lookup/pool.c',
   'lookup/why.c',
+  'model/compile.c',
   'model/cost.c',
   'model/model.c',
   'model/occupancy.c',

@@ -26,12 +26,14 @@ static ktune_status open_present(const backend *owner, int index, device_info *r
     return owner->describe(index, &result->facts);
 }
 
-static ktune_status open_default(device_info *result)
+static ktune_status open_default(const template *source, device_info *result)
 {
     text reasons = {0};
     const backend *fallback = NULL;
     for (size_t i = 0; backends[i]; i++) {
         int count = 0;
+        if (source && !template_speaks(source, backends[i]->dialect))
+            continue;
         if (backends[i]->count(&count))
             text_join(&reasons, "; ", error_message());
         for (int index = 0; index < count; index++) {
@@ -42,19 +44,30 @@ static ktune_status open_default(device_info *result)
         }
         fallback = fallback || !count ? fallback : backends[i];
     }
-    ktune_status status = fallback ? open_present(fallback, 0, result)
-                                   : FAIL(KTUNE_NO_DEVICE, "there is no device: %s", text_string(&reasons));
+    ktune_status status =
+        fallback
+            ? open_present(fallback, 0, result)
+            : FAIL(KTUNE_NO_DEVICE, "there is no device%s: %s",
+                   source
+                       ? " for this template's sources (a profile, such as --device profile:h100, needs none)"
+                       : "",
+                   text_string(&reasons));
     text_free(&reasons);
     return status;
 }
 
 ktune_status device_open(const char *name, device_info *result)
 {
+    return device_open_for(name, NULL, result);
+}
+
+ktune_status device_open_for(const char *name, const template *source, device_info *result)
+{
     static const char *const prefixes[] = {"profile", "replay", "none", "cuda", "opencl", NULL};
     if (!name || !*name)
         name = getenv("KTUNE_DEVICE");
     if (!name || !*name)
-        return open_default(result);
+        return open_default(source, result);
 
     char prefix[32];
     int choice = 0;

@@ -20,6 +20,8 @@ typedef struct device_info {
 
 /* NULL means KTUNE_DEVICE, else the first GPU, else the first OpenCL device. */
 ktune_status device_open(const char *name, device_info *result);
+/* Likewise, but the default is a device of a backend that the template has sources for. */
+ktune_status device_open_for(const char *name, const template *source, device_info *result);
 /* `native` points to the backend's own handle. */
 ktune_status device_open_native(const backend *owner, const void *native, device_info *result);
 

@@ -1,6 +1,6 @@
 #include "tuner/search/search.h"
 
-static const strategy *const strategies[] = {&strategy_random, &strategy_exhaustive};
+static const strategy *const strategies[] = {&strategy_auto, &strategy_exhaustive, &strategy_random};
 
 ktune_status strategy_find(const char *name, const strategy **result)
 {

@@ -1,0 +1,42 @@
+#include "tuner/calibrate/calibrate.h"
+#include "base/number.h"
+#include "cli/commands.h"
+#include "cli/output.h"
+
+static ktune_status print_rates(const device_info *on, const rates *speeds, bool as_json)
+{
+    json_writer result = {0};
+    if (!as_json) {
+        text_add(&result.out, on->facts.name);
+        for (int i = 0; i < RATE_COUNT; i++)
+            text_format(&result.out, "\n  %-11s %s", rate_names[i],
+                        number_rounded(speeds->of[i], speeds->of[i] < 1000 ? 3 : 5).text);
+        return output_json(&result);
+    }
+    json_open_object(&result, NULL);
+    json_write_string(&result, "device", on->name);
+    json_write_string(&result, "device_name", on->facts.name);
+    json_open_object(&result, "rates");
+    for (int i = 0; i < RATE_COUNT; i++)
+        json_write_real(&result, rate_names[i], speeds->of[i]);
+    json_close_object(&result);
+    json_close_object(&result);
+    return output_json(&result);
+}
+
+ktune_status command_calibrate(options *given)
+{
+    if (given->counts[FLAG_DEVICE] > 1)
+        return FAIL(KTUNE_INVALID_ARGUMENT, "calibrate one device at a time");
+    device_info on;
+    TRY(device_open(option_text(given, FLAG_DEVICE), &on));
+    text path = {0};
+    store *db = NULL;
+    rates speeds;
+    ktune_status status = store_choose_path(option_text(given, FLAG_DB), &path);
+    if (!status && !(status = store_open(path.data, STORE_WRITE, &db)))
+        status = calibrate(&on, db, &terminal_log, &speeds);
+    store_close(db);
+    text_free(&path);
+    return status ? status : print_rates(&on, &speeds, given->counts[FLAG_JSON] > 0);
+}

@@ -1,0 +1,90 @@
+#include "tuner/calibrate/calibrate.h"
+
+#include <math.h>
+#include <string.h>
+
+enum { BISECTIONS = 40, TIMEOUT_SECONDS = 60 };
+
+static const double MAX_DEPARTURE = 300; /* of a rate from its nominal value, either way */
+
+typedef struct calibration {
+    instance at;
+    model knowledge;
+    const logger *log;
+    int measured;
+} calibration;
+
+/* Finds the rate at which the model predicts the time that the probe took. */
+static ktune_status take_probe(void *context, const trial *outcome)
+{
+    calibration *state = context;
+    const char *name = state->at.bound->parameters[0].values[outcome->config[0]].string;
+    if (!outcome->concluded || outcome->status != TRIAL_OK) {
+        log_write(state->log, KTUNE_LOG_WARNING, "%s keeps its nominal value: %s", name, outcome->message);
+        return KTUNE_OK;
+    }
+    int kind = 0;
+    while (kind + 1 < RATE_COUNT && strcmp(rate_names[kind], name) != 0)
+        kind++;
+    double *rate = &state->knowledge.speeds.of[kind], low = *rate / MAX_DEPARTURE,
+           high = *rate * MAX_DEPARTURE;
+    bool is_speed = kind < RATE_LAUNCH_US;
+    for (int i = 0; i < BISECTIONS; i++) {
+        forecast expected;
+        *rate = sqrt(low * high);
+        TRY(model_predict(&state->knowledge, &state->at, outcome->config, &expected));
+        *((expected.time_ms > outcome->time.time_ms) == is_speed ? &low : &high) = *rate;
+    }
+    state->measured++;
+    return KTUNE_OK;
+}
+
+static ktune_status run_probes(calibration *state, lab *bench)
+{
+    for (uint32_t probe = 0; probe < state->at.bound->parameters[0].count; probe++) {
+        /* Begun anew each time, since probes are no rivals of one another. */
+        bench->begin(bench, &(lab_study){.at = &state->at});
+        TRY(bench->evaluate(bench, (const uint32_t *[]){(uint32_t[KTUNE_MAX_PARAMETERS]){probe}}, 1,
+                            take_probe, state));
+    }
+    return state->measured
+               ? KTUNE_OK
+               : FAIL(KTUNE_DEVICE_FAILED, "no micro-benchmark ran on %s", state->at.bound->on.name);
+}
+
+static ktune_status store_rates(store *db, const device_info *on, const rates *speeds)
+{
+    stamp made;
+    TRY(stamp_now(&made));
+    device_key key = device_key_of(on);
+    text pairs = {0};
+    rates_print(speeds, &pairs);
+    ktune_status status = pairs.failed ? FAIL_MEMORY() : store_add_calibration(db, &key, &made, pairs.data);
+    text_free(&pairs);
+    return status;
+}
+
+ktune_status calibrate(const device_info *on, store *db, const logger *log, rates *result)
+{
+    if (on->kind != DEVICE_PRESENT)
+        return FAIL(KTUNE_INVALID_ARGUMENT, "nothing can be measured on '%s', which is only a description",
+                    on->name);
+    template *source = NULL;
+    kernel *bound = NULL;
+    lab *bench = NULL;
+    TRY(template_load(BUILTIN_FOLDER "calibration.template", NULL, &source));
+    TRY(kernel_open(source, on, NULL, &bound));
+    const lab_options limits = {
+        .jobs = 1, .timeout_seconds = TIMEOUT_SECONDS, .compile_timeout_seconds = TIMEOUT_SECONDS};
+    calibration state = {.knowledge.speeds = rates_assumed(&on->facts), .log = log};
+    ktune_status status = instance_open(&state.at, bound, bound->constraints, NULL, 0);
+    if (!status && !(status = lab_open_device(bound, &limits, &bench))) {
+        status = run_probes(&state, bench);
+        bench->close(bench);
+    }
+    *result = state.knowledge.speeds;
+    result->calibrated = true;
+    instance_close(&state.at);
+    kernel_close(bound);
+    return status ? status : store_rates(db, on, result);
+}

@@ -1,0 +1,11 @@
+/* Measures a device's rates with short micro-benchmarks. */
+#ifndef TUNER_CALIBRATE_CALIBRATE_H
+#define TUNER_CALIBRATE_CALIBRATE_H
+
+#include "tuner/measure/lab.h"
+
+/* Stores them in `db`, for the cost model. A rate whose benchmark fails keeps its nominal value, with a
+ * warning. */
+ktune_status calibrate(const device_info *on, store *db, const logger *log, rates *result);
+
+#endif

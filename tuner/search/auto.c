@@ -1,0 +1,241 @@
+/* The guided search: measure where the surrogate expects the greatest improvement.
+ * Its target is a configuration's speed as a share of the best so far, and 0 for a failure, less what other
+ * sources expected of it. Every choice looks at a bounded number of results and candidates. */
+#include <math.h>
+#include <stdlib.h>
+
+#include "tuner/search/candidates.h"
+
+enum {
+    MAX_TRAINING = 160, /* the rest of the surrogate's room is for a batch */
+    MAX_LEARNING = 100,
+    MAX_SHORTLIST = 8192,
+    CARRIED = 256, /* of one choice's shortlist into the next */
+    NEIGHBOURS = 200,
+    PARENTS = 4,
+    BLIND_START = 4,
+    LEAST_TO_CONVERGE = 40
+};
+
+static const double LEARNING_EFFORT = 4e6, PREDICTION_EFFORT = 2.5e7;
+static const double REAL_GAIN = 0.01, NEGLIGIBLE_IMPROVEMENT = 0.003;
+
+typedef struct guide {
+    candidates pool;
+    surrogate process;
+    ARRAY(costed) results;  /* by candidate number, the best first */
+    ARRAY(uint32_t) listed; /* by candidate: the choice that last listed it, or UINT32_MAX once it is taken */
+    uint32_t choice, seen;  /* `seen` of the search's `taken` */
+    costed shortlist[MAX_SHORTLIST]; /* the cost is minus the expected improvement */
+    size_t shortlist_count;
+    const float *points[MAX_SHORTLIST];
+    float mean[MAX_SHORTLIST], deviation[MAX_SHORTLIST];
+    double best_mean; /* of the first on the shortlist */
+} guide;
+
+static int by_cost(const void *left, const void *right)
+{
+    const costed *a = left, *b = right;
+    return a->cost != b->cost ? THREE_WAY(a->cost, b->cost) : THREE_WAY(a->config, b->config);
+}
+
+static ktune_status describe(guide *self)
+{
+    TRY(candidates_describe(&self->pool));
+    while (self->listed.count < self->pool.configs.count)
+        TRY(ARRAY_PUSH(&self->listed, 0));
+    return KTUNE_OK;
+}
+
+static ktune_status read_results(guide *self, const search *so_far)
+{
+    for (uint32_t i = self->seen; i < so_far->taken.count; i++)
+        TRY(keyset_add(&self->pool.configs, keyset_key(&so_far->taken, i), NULL));
+    TRY(describe(self));
+    self->seen = so_far->taken.count;
+    self->results.count = 0;
+    for (uint32_t i = 0; i < so_far->taken.count; i++) {
+        uint32_t number = keyset_find(&self->pool.configs, keyset_key(&so_far->taken, i));
+        self->listed.items[number] = UINT32_MAX;
+        if (i < so_far->scores.count && !isnan(so_far->scores.items[i]))
+            TRY(ARRAY_PUSH(&self->results, (costed){so_far->scores.items[i], number}));
+    }
+    array_sort(self->results.items, self->results.count, sizeof(costed), by_cost);
+    return KTUNE_OK;
+}
+
+static void add_point(guide *self, uint32_t number, double speed)
+{
+    const prospect *entry = &self->pool.prospects.items[number];
+    self->process.points[self->process.count] = entry->point;
+    self->process.targets[self->process.count++] = speed - entry->expected;
+}
+
+/* Trains on the better results and a spread of the rest, and learns from a random part of those. */
+static void train(guide *self, random_state *random)
+{
+    size_t total = self->results.count, count = MINIMUM(total, MAX_TRAINING), half = MAX_TRAINING / 2,
+           order[MAX_TRAINING];
+    for (size_t i = 0; i < count; i++) {
+        size_t other = random_below(random, i + 1);
+        order[i] = i == other ? 0 : order[other];
+        order[other] = i < half || total == count
+                           ? i
+                           : half + ((i - half) * (total - half) + random_below(random, total - half)) / half;
+    }
+    self->process.count = 0;
+    for (size_t i = 0; i < count; i++) {
+        const costed *result = &self->results.items[order[i]];
+        add_point(self, result->config,
+                  isfinite(result->cost) ? self->results.items[0].cost / result->cost : 0);
+    }
+    surrogate_learn(&self->process, MINIMUM(count, MAX_LEARNING), LEARNING_EFFORT * (self->choice ? 1 : 10));
+}
+
+static void list(guide *self, uint32_t number)
+{
+    if (self->listed.items[number] < self->choice && self->shortlist_count < MAX_SHORTLIST) {
+        self->listed.items[number] = self->choice;
+        self->shortlist[self->shortlist_count++].config = number;
+    }
+}
+
+/* What looked best last time, the neighbours of that and of the best results, and as many others as are
+ * cheap. */
+static ktune_status make_shortlist(guide *self, search *so_far)
+{
+    candidates *pool = &self->pool;
+    size_t carried = MINIMUM(self->shortlist_count, CARRIED);
+    self->choice++;
+    self->shortlist_count = 0;
+    for (size_t i = 0; i < carried; i++)
+        list(self, self->shortlist[i].config);
+    carried = self->shortlist_count;
+    uint32_t found[NEIGHBOURS];
+    size_t count = 0;
+    for (size_t i = 0; i < NEIGHBOURS && self->results.count; i++) {
+        const costed *from = i % 2 && carried ? self->shortlist : self->results.items;
+        size_t parent = random_below(
+            &so_far->random,
+            1 + random_below(&so_far->random,
+                             MINIMUM(from == self->shortlist ? carried : self->results.count, PARENTS)));
+        uint32_t config[KTUNE_MAX_PARAMETERS];
+        if (space_neighbour(so_far->valid, &so_far->random, keyset_key(&pool->configs, from[parent].config),
+                            config))
+            TRY(keyset_add(&pool->configs, config, &found[count++]));
+    }
+    TRY(describe(self));
+    for (size_t i = 0; i < count; i++)
+        list(self, found[i]);
+    double points = (double)self->process.count + 1;
+    size_t total = pool->configs.count,
+           wanted = (size_t)(PREDICTION_EFFORT / (points * (points / 2 + 2 * (double)pool->width + 30)));
+    for (size_t i = 0, start = random_below(&so_far->random, total + 1);
+         i < total && self->shortlist_count < wanted; i++)
+        list(self, (uint32_t)((start + i) % total));
+    return KTUNE_OK;
+}
+
+/* Sorts the shortlist by expected improvement over the best so far, whose speed is 1. */
+static void appraise(guide *self)
+{
+    surrogate_condition(&self->process);
+    for (size_t i = 0; i < self->shortlist_count; i++)
+        self->points[i] = self->pool.prospects.items[self->shortlist[i].config].point;
+    surrogate_predict(&self->process, self->points, self->shortlist_count, self->mean, self->deviation);
+    double least = INFINITY;
+    for (size_t i = 0; i < self->shortlist_count; i++) {
+        double expected = self->pool.prospects.items[self->shortlist[i].config].expected;
+        double mean = self->mean[i] + expected, spread = self->deviation[i], z = (mean - 1) / spread;
+        /* Far below, the formula rounds to nothing, and z alone still orders the candidates. */
+        double improvement =
+            z < -6 ? 1e-12 * z : spread * (z * erfc(-z * M_SQRT1_2) / 2 + exp(-z * z / 2) / sqrt(2 * M_PI));
+        self->shortlist[i].cost = self->process.count ? -improvement : -expected;
+        self->best_mean = self->shortlist[i].cost < least ? mean : self->best_mean;
+        least = fmin(least, self->shortlist[i].cost);
+    }
+    array_sort(self->shortlist, self->shortlist_count, sizeof(costed), by_cost);
+}
+
+/* Whether the last third of the results, and at least twenty, have brought no real gain. */
+static bool has_stalled(const search *so_far)
+{
+    size_t count = so_far->scores.count, last_gain = 0;
+    double best = INFINITY;
+    for (size_t i = 0; i < count; i++) {
+        if (so_far->scores.items[i] < best * (1 - REAL_GAIN)) {
+            best = so_far->scores.items[i];
+            last_gain = i;
+        }
+    }
+    return isfinite(best) && count >= LEAST_TO_CONVERGE &&
+           count - last_gain > MAXIMUM(count / 3, LEAST_TO_CONVERGE / 2);
+}
+
+static ktune_status start(search *so_far, void **state)
+{
+    guide *self = *state = calloc(1, sizeof *self);
+    if (!self)
+        return FAIL_MEMORY();
+    TRY(candidates_gather(&self->pool, so_far));
+    surrogate_start(&self->process, self->pool.width, self->pool.opinions);
+    return KTUNE_OK;
+}
+
+/* Other studies' winners; or, where nobody has an opinion, a few at random to learn from. */
+static ktune_status open_game(guide *self, search *so_far, size_t wanted)
+{
+    for (uint32_t i = 0; i < self->pool.openings.count && so_far->taken.count < wanted; i++)
+        TRY(keyset_add(&so_far->taken, keyset_key(&self->pool.openings, i), NULL));
+    bool blind = !self->pool.opinions && (so_far->taken.count < BLIND_START || !self->results.count ||
+                                          !isfinite(self->results.items[0].cost));
+    return blind ? space_sample(so_far->valid, &so_far->random, wanted - so_far->taken.count, &so_far->taken)
+                 : KTUNE_OK;
+}
+
+static ktune_status propose(search *so_far, void **state, size_t count, bool *converged)
+{
+    size_t wanted = so_far->taken.count + count;
+    bool resumed = !*state;
+    if (!*state)
+        TRY(start(so_far, state));
+    guide *self = *state;
+    TRY(read_results(self, so_far));
+    TRY(open_game(self, so_far, wanted));
+    *converged = false;
+    if (so_far->taken.count == wanted)
+        return KTUNE_OK;
+    TRY(read_results(self, so_far));
+    train(self, &so_far->random);
+    TRY(make_shortlist(self, so_far));
+    for (bool first = true; so_far->taken.count < wanted && self->shortlist_count; first = false) {
+        appraise(self);
+        /* A sweep that had stalled when it ended is not taken up again on a new guess at the improvement. */
+        *converged = *converged || (first && has_stalled(so_far) &&
+                                    (resumed || -self->shortlist[0].cost < NEGLIGIBLE_IMPROVEMENT));
+        uint32_t chosen = self->shortlist[0].config;
+        TRY(keyset_add(&so_far->taken, keyset_key(&self->pool.configs, chosen), NULL));
+        self->listed.items[chosen] = UINT32_MAX;
+        self->shortlist_count = MINIMUM(self->shortlist_count - 1, 2 * CARRIED);
+        self->shortlist[0] = self->shortlist[self->shortlist_count];
+        /* Believing the prediction removes the doubt around it, which spreads a batch out. */
+        if (self->process.count < SURROGATE_MAX_POINTS)
+            add_point(self, chosen, fmin(self->best_mean, 1));
+    }
+    return so_far->taken.count < wanted
+               ? space_sample(so_far->valid, &so_far->random, wanted - so_far->taken.count, &so_far->taken)
+               : KTUNE_OK;
+}
+
+static void close_guide(void *state)
+{
+    guide *self = state;
+    if (!self)
+        return;
+    candidates_free(&self->pool);
+    free(self->results.items);
+    free(self->listed.items);
+    free(self);
+}
+
+const strategy strategy_auto = {"auto", false, propose, close_guide};

@@ -1,0 +1,104 @@
+#include "tuner/search/candidates.h"
+
+#include <math.h>
+#include <stdlib.h>
+
+enum { SAMPLE = 6000, LEADERS_PER_SOURCE = 200, CHUNK = 256 };
+
+/* Beside precedents, whose weights are at most 1. */
+static const double WEIGHT_OF_COSTS = 0.15, WEIGHT_OF_SHAPE = 0.03;
+
+static ktune_status describe_chunk(candidates *pool, size_t first, size_t count)
+{
+    float *points[CHUNK];
+    for (size_t i = 0; i < count; i++) {
+        double predicted = 0;
+        if (!(points[i] = ARENA_NEW(&pool->memory, float, pool->width)))
+            return KTUNE_NO_MEMORY;
+        TRY(features_of(&pool->features, keyset_key(&pool->configs, first + i), points[i], &predicted));
+        if (pool->best_predicted > 0)
+            points[i][pool->width - 1] = (float)fmin(pool->best_predicted / predicted, 1.5);
+    }
+    for (size_t p = 0; p < pool->past.count; p++)
+        TRY(precedent_judge(&pool->past.items[p], &pool->features, &pool->configs, first, points, count,
+                            pool->features.count + p));
+    double model_weight = model_has_costs(pool->so_far->at->bound) ? WEIGHT_OF_COSTS : WEIGHT_OF_SHAPE;
+    for (size_t i = 0; i < count; i++) {
+        double sum = 0, weights = 0.02; /* a lone weak opinion is taken at less than its word */
+        for (size_t p = 0; p < pool->opinions; p++) {
+            double weight = p < pool->past.count ? pool->past.items[p].weight : model_weight;
+            sum += weight * points[i][pool->features.count + p];
+            weights += weight;
+        }
+        TRY(ARRAY_PUSH(&pool->prospects, (prospect){points[i], (float)(sum / weights)}));
+    }
+    return KTUNE_OK;
+}
+
+ktune_status candidates_describe(candidates *pool)
+{
+    while (pool->prospects.count < pool->configs.count)
+        TRY(describe_chunk(pool, pool->prospects.count,
+                           MINIMUM(pool->configs.count - pool->prospects.count, CHUNK)));
+    return KTUNE_OK;
+}
+
+static ktune_status add_model_leaders(candidates *pool)
+{
+    const search *so_far = pool->so_far;
+    const kernel *bound = so_far->at->bound;
+    if (!bound->source->stage_count || !target_has_limits(&bound->on.facts))
+        return KTUNE_OK;
+    cheapest ranked;
+    ktune_status status = model_rank(so_far->knowledge, so_far->at, so_far->valid, &ranked);
+    for (size_t i = 0; i < MINIMUM(ranked.order.count, LEADERS_PER_SOURCE) && !status; i++)
+        status = keyset_add(&pool->configs, cheapest_at(&ranked, i), NULL);
+    if (!status && ranked.order.count)
+        pool->best_predicted = ranked.order.items[0].cost;
+    cheapest_free(&ranked);
+    return status;
+}
+
+/* Each precedent's best that is valid here is an opening. */
+static ktune_status add_past_leaders(candidates *pool, keyset *winners)
+{
+    for (size_t p = 0; p < pool->past.count; p++) {
+        const precedent *earlier = &pool->past.items[p];
+        for (size_t i = 0, added = 0;
+             i < earlier->order.count && added < LEADERS_PER_SOURCE && earlier->speeds.items[i] > 0; i++) {
+            const uint32_t *config = keyset_key(&earlier->configs, i);
+            if (!space_contains(pool->so_far->valid, config))
+                continue;
+            TRY(keyset_add(&pool->configs, config, NULL));
+            if (added++ == 0)
+                TRY(keyset_add(winners, config, NULL));
+        }
+    }
+    return KTUNE_OK;
+}
+
+ktune_status candidates_gather(candidates *pool, search *so_far)
+{
+    *pool = (candidates){
+        .so_far = so_far, .configs.width = so_far->taken.width, .openings.width = so_far->taken.width};
+    /* Where Z3 has to find each one, a small sample must do. */
+    TRY(space_sample(so_far->valid, &so_far->random, space_diagram(so_far->valid) ? SAMPLE : SAMPLE / 4,
+                     &pool->configs));
+    TRY(features_choose(&pool->features, so_far, &pool->configs));
+    TRY(history_load(&pool->past, so_far));
+    TRY(add_model_leaders(pool));
+    TRY(add_past_leaders(pool, &pool->openings));
+    pool->opinions = pool->past.count + (pool->best_predicted > 0);
+    pool->width = pool->features.count + pool->opinions;
+    return candidates_describe(pool);
+}
+
+void candidates_free(candidates *pool)
+{
+    history_free(&pool->past);
+    keyset_free(&pool->configs);
+    keyset_free(&pool->openings);
+    free(pool->prospects.items);
+    arena_free(&pool->features.memory);
+    arena_free(&pool->memory);
+}

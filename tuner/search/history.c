@@ -1,0 +1,168 @@
+#include "tuner/search/history.h"
+
+#include <math.h>
+#include <stdlib.h>
+#include <string.h>
+
+#include "planner/lookup/catalog.h"
+
+enum { FILL_POINTS = 128, CHUNK = 256 };
+
+static const double FILL_EFFORT = 4e7;
+static const double LEAST_WEIGHT = 0.02; /* of the most telling study's */
+
+static double weight_of(const search *so_far, const series_key *theirs, const int64_t *sizes)
+{
+    const series_key *ours = &so_far->key->series;
+    double weight = device_likeness(&ours->device, &theirs->device) /
+                    (1 + sizes_distance(so_far->at->bound, so_far->at->sizes, sizes) / 2);
+    const char *fields[][2] = {
+        {ours->version, theirs->version}, {ours->tag, theirs->tag}, {ours->timing, theirs->timing}};
+    for (size_t i = 0; i < COUNT_OF(fields); i++)
+        weight *= strcmp(fields[i][0], fields[i][1]) == 0 ? 1 : 0.7;
+    return weight;
+}
+
+static void consider(history *past, precedent next)
+{
+    size_t at = past->count;
+    for (; at > 0 && past->items[at - 1].weight < next.weight; at--)
+        if (at < MAX_PRECEDENTS)
+            past->items[at] = past->items[at - 1];
+    if (at < MAX_PRECEDENTS)
+        past->items[at] = next;
+    past->count = MINIMUM(past->count + 1, MAX_PRECEDENTS);
+}
+
+static ktune_status choose_studies(history *past, const search *so_far)
+{
+    const kernel *bound = so_far->at->bound;
+    int64_t own = 0;
+    ranked_table table;
+    TRY(store_find_study(so_far->db, so_far->key, &own));
+    ktune_status status = ranking_load(so_far->db, bound->key.kernel, bound->key.settings, &table);
+    for (size_t s = 0; s < table.series.count && !status; s++) {
+        const ranked_series *series = &table.series.items[s];
+        for (size_t i = 0; i < series->study_count; i++) {
+            const ranked_study *row = &series->studies[i];
+            int64_t sizes[KTUNE_MAX_SIZES];
+            double trust = (double)row->successes / ((double)row->successes + 5);
+            if (row->study != own && row->leader_bytes && kernel_read_sizes(bound, row->sizes, sizes))
+                consider(past, (precedent){.weight = trust * weight_of(so_far, &series->key, sizes),
+                                           .study = row->study,
+                                           .configs.width = bound->parameter_count});
+        }
+    }
+    ranking_free(&table);
+    return status;
+}
+
+typedef struct reading {
+    const kernel *bound;
+    precedent *into;
+    bool failures;
+} reading;
+
+static ktune_status take_entry(void *context, const finalist *entry, bool *done)
+{
+    const reading *state = context;
+    precedent *into = state->into;
+    uint32_t config[KTUNE_MAX_PARAMETERS];
+    bool fits = false;
+    *done = false;
+    TRY(kernel_read_config(state->bound, entry->config, config, &fits));
+    if (!fits || keyset_has(&into->configs, config))
+        return KTUNE_OK;
+    costed next = {entry->time.time_ms > 0 && !state->failures ? entry->time.time_ms / entry->work : INFINITY,
+                   into->configs.count};
+    TRY(keyset_add(&into->configs, config, NULL));
+    TRY(ARRAY_PUSH(&into->order, next));
+    return ARRAY_PUSH(&into->speeds,
+                      isfinite(next.cost) ? (float)fmin(into->order.items[0].cost / next.cost, 1) : 0);
+}
+
+static void precedent_free(precedent *earlier)
+{
+    keyset_free(&earlier->configs);
+    free(earlier->order.items);
+    free(earlier->speeds.items);
+    free(earlier->fills_in);
+    free(earlier->points);
+}
+
+ktune_status history_load(history *past, const search *so_far)
+{
+    *past = (history){0};
+    TRY(choose_studies(past, so_far));
+    for (size_t i = 0; i < past->count; i++) {
+        TRY(ranking_each(so_far->db, past->items[i].study, take_entry,
+                         &(reading){so_far->at->bound, &past->items[i], false}));
+        TRY(ranking_each_failure(so_far->db, past->items[i].study, take_entry,
+                                 &(reading){so_far->at->bound, &past->items[i], true}));
+    }
+    size_t kept = 0;
+    for (size_t i = 0; i < past->count; i++) {
+        precedent *next = &past->items[i];
+        if (next->order.count && isfinite(next->order.items[0].cost) &&
+            (!kept || next->weight >= LEAST_WEIGHT * past->items[0].weight))
+            past->items[kept++] = *next;
+        else
+            precedent_free(next);
+    }
+    past->count = kept;
+    return KTUNE_OK;
+}
+
+void history_free(history *past)
+{
+    for (size_t i = 0; i < past->count; i++)
+        precedent_free(&past->items[i]);
+}
+
+/* From the best half of the points allowed, and a spread of the rest. */
+static ktune_status learn_to_fill(precedent *earlier, const feature_set *features)
+{
+    surrogate *process = earlier->fills_in = malloc(sizeof *process);
+    if (!process || !(earlier->points = calloc(FILL_POINTS, MAX_FEATURES * sizeof(float))))
+        return FAIL_MEMORY();
+    surrogate_start(process, features->count, 0);
+    size_t total = earlier->order.count, half = FILL_POINTS / 2;
+    for (size_t i = 0; i < MINIMUM(total, FILL_POINTS); i++) {
+        size_t rank = i < half || total <= FILL_POINTS ? i : half + (i - half) * (total - half) / half;
+        const uint32_t *config = keyset_key(&earlier->configs, rank);
+        float *point = earlier->points + i * MAX_FEATURES;
+        double predicted = 0;
+        /* One that is invalid here has no features here. */
+        if (!space_contains(features->so_far->valid, config))
+            continue;
+        TRY(features_of(features, config, point, &predicted));
+        process->points[process->count] = point;
+        process->targets[process->count++] = earlier->speeds.items[rank];
+    }
+    surrogate_learn(process, process->count, FILL_EFFORT);
+    surrogate_condition(process);
+    return KTUNE_OK;
+}
+
+ktune_status precedent_judge(precedent *earlier, const feature_set *features, const keyset *configs,
+                             size_t first, float *const *points, size_t count, size_t column)
+{
+    for (size_t i = 0; i < count;) {
+        float *unknown[CHUNK], guesses[CHUNK];
+        size_t waiting = 0;
+        for (; i < count && waiting < CHUNK; i++) {
+            uint32_t number = keyset_find(&earlier->configs, keyset_key(configs, first + i));
+            if (number == KEYSET_ABSENT)
+                unknown[waiting++] = points[i];
+            else
+                points[i][column] = earlier->speeds.items[number];
+        }
+        if (waiting && !earlier->fills_in)
+            TRY(learn_to_fill(earlier, features));
+        if (waiting)
+            surrogate_predict(earlier->fills_in, (const float *const *)unknown, waiting, guesses, NULL);
+        for (size_t k = 0; k < waiting; k++)
+            unknown[k][column] = fminf(fmaxf(guesses[k], 0), 1);
+    }
+    return KTUNE_OK;
+}
