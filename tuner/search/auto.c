@@ -13,6 +13,7 @@ enum {
     CARRIED = 256, /* of one choice's shortlist into the next */
     NEIGHBOURS = 200,
     PARENTS = 4,
+    BELIEF_ALONE = 10, /* results before the sceptic has a turn */
     BLIND_START = 4,
     LEAST_TO_CONVERGE = 40
 };
@@ -22,7 +23,9 @@ static const double REAL_GAIN = 0.01, NEGLIGIBLE_IMPROVEMENT = 0.003;
 
 typedef struct guide {
     candidates pool;
-    surrogate process;
+    /* The first listens to the other sources. The second does not, and so finds out when they mislead. */
+    surrogate believer, sceptic, *process;
+    keyset sceptics_choices;
     ARRAY(costed) results;  /* by candidate number, the best first */
     ARRAY(uint32_t) listed; /* by candidate: the choice that last listed it, or UINT32_MAX once it is taken */
     uint32_t choice, seen;  /* `seen` of the search's `taken` */
@@ -64,11 +67,26 @@ static ktune_status read_results(guide *self, const search *so_far)
     return KTUNE_OK;
 }
 
+static double expected_of(const guide *self, uint32_t number)
+{
+    return self->process == &self->believer ? self->pool.prospects.items[number].expected : 0;
+}
+
+/* The sceptic has one turn in four, and three in four while the best result is its own find. */
+static void take_turns(guide *self)
+{
+    bool sceptic_leads =
+        self->results.count && keyset_has(&self->sceptics_choices, &self->results.items[0].config);
+    bool doubts = self->pool.opinions && self->results.count >= BELIEF_ALONE &&
+                  (self->choice % 4 == 0) != sceptic_leads;
+    self->process = doubts ? &self->sceptic : &self->believer;
+}
+
 static void add_point(guide *self, uint32_t number, double speed)
 {
     const prospect *entry = &self->pool.prospects.items[number];
-    self->process.points[self->process.count] = entry->point;
-    self->process.targets[self->process.count++] = speed - entry->expected;
+    self->process->points[self->process->count] = entry->point;
+    self->process->targets[self->process->count++] = speed - expected_of(self, number);
 }
 
 /* Trains on the better results and a spread of the rest, and learns from a random part of those. */
@@ -83,13 +101,13 @@ static void train(guide *self, random_state *random)
                            ? i
                            : half + ((i - half) * (total - half) + random_below(random, total - half)) / half;
     }
-    self->process.count = 0;
+    self->process->count = 0;
     for (size_t i = 0; i < count; i++) {
         const costed *result = &self->results.items[order[i]];
         add_point(self, result->config,
                   isfinite(result->cost) ? self->results.items[0].cost / result->cost : 0);
     }
-    surrogate_learn(&self->process, MINIMUM(count, MAX_LEARNING), LEARNING_EFFORT * (self->choice ? 1 : 10));
+    surrogate_learn(self->process, MINIMUM(count, MAX_LEARNING), LEARNING_EFFORT * (self->choice ? 1 : 10));
 }
 
 static void list(guide *self, uint32_t number)
@@ -127,7 +145,7 @@ static ktune_status make_shortlist(guide *self, search *so_far)
     TRY(describe(self));
     for (size_t i = 0; i < count; i++)
         list(self, found[i]);
-    double points = (double)self->process.count + 1;
+    double points = (double)self->process->count + 1;
     size_t total = pool->configs.count,
            wanted = (size_t)(PREDICTION_EFFORT / (points * (points / 2 + 2 * (double)pool->width + 30)));
     for (size_t i = 0, start = random_below(&so_far->random, total + 1);
@@ -139,18 +157,18 @@ static ktune_status make_shortlist(guide *self, search *so_far)
 /* Sorts the shortlist by expected improvement over the best so far, whose speed is 1. */
 static void appraise(guide *self)
 {
-    surrogate_condition(&self->process);
+    surrogate_condition(self->process);
     for (size_t i = 0; i < self->shortlist_count; i++)
         self->points[i] = self->pool.prospects.items[self->shortlist[i].config].point;
-    surrogate_predict(&self->process, self->points, self->shortlist_count, self->mean, self->deviation);
+    surrogate_predict(self->process, self->points, self->shortlist_count, self->mean, self->deviation);
     double least = INFINITY;
     for (size_t i = 0; i < self->shortlist_count; i++) {
-        double expected = self->pool.prospects.items[self->shortlist[i].config].expected;
+        double expected = expected_of(self, self->shortlist[i].config);
         double mean = self->mean[i] + expected, spread = self->deviation[i], z = (mean - 1) / spread;
         /* Far below, the formula rounds to nothing, and z alone still orders the candidates. */
         double improvement =
             z < -6 ? 1e-12 * z : spread * (z * erfc(-z * M_SQRT1_2) / 2 + exp(-z * z / 2) / sqrt(2 * M_PI));
-        self->shortlist[i].cost = self->process.count ? -improvement : -expected;
+        self->shortlist[i].cost = self->process->count ? -improvement : -expected;
         self->best_mean = self->shortlist[i].cost < least ? mean : self->best_mean;
         least = fmin(least, self->shortlist[i].cost);
     }
@@ -178,7 +196,9 @@ static ktune_status start(search *so_far, void **state)
     if (!self)
         return FAIL_MEMORY();
     TRY(candidates_gather(&self->pool, so_far));
-    surrogate_start(&self->process, self->pool.width, self->pool.opinions);
+    surrogate_start(&self->believer, self->pool.width, self->pool.opinions);
+    surrogate_start(&self->sceptic, self->pool.features.count, 0);
+    self->sceptics_choices.width = 1;
     return KTUNE_OK;
 }
 
@@ -206,6 +226,7 @@ static ktune_status propose(search *so_far, void **state, size_t count, bool *co
     if (so_far->taken.count == wanted)
         return KTUNE_OK;
     TRY(read_results(self, so_far));
+    take_turns(self);
     train(self, &so_far->random);
     TRY(make_shortlist(self, so_far));
     for (bool first = true; so_far->taken.count < wanted && self->shortlist_count; first = false) {
@@ -215,11 +236,13 @@ static ktune_status propose(search *so_far, void **state, size_t count, bool *co
                                     (resumed || -self->shortlist[0].cost < NEGLIGIBLE_IMPROVEMENT));
         uint32_t chosen = self->shortlist[0].config;
         TRY(keyset_add(&so_far->taken, keyset_key(&self->pool.configs, chosen), NULL));
+        if (self->process == &self->sceptic)
+            TRY(keyset_add(&self->sceptics_choices, &chosen, NULL));
         self->listed.items[chosen] = UINT32_MAX;
         self->shortlist_count = MINIMUM(self->shortlist_count - 1, 2 * CARRIED);
         self->shortlist[0] = self->shortlist[self->shortlist_count];
         /* Believing the prediction removes the doubt around it, which spreads a batch out. */
-        if (self->process.count < SURROGATE_MAX_POINTS)
+        if (self->process->count < SURROGATE_MAX_POINTS)
             add_point(self, chosen, fmin(self->best_mean, 1));
     }
     return so_far->taken.count < wanted
@@ -233,6 +256,7 @@ static void close_guide(void *state)
     if (!self)
         return;
     candidates_free(&self->pool);
+    keyset_free(&self->sceptics_choices);
     free(self->results.items);
     free(self->listed.items);
     free(self);

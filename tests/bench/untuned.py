@@ -1,0 +1,70 @@
+"""How close plans that were never measured come to the tuned winner, on the default device.
+
+`model`: the choice of `ktune plan`, with nothing in the database but a calibration.
+`nearest`: the answer at sizes between powers of two, with only the powers of two tuned.
+"""
+
+import argparse
+import statistics
+
+from common import ktune, scratch
+
+ROUNDS = 5
+LADDERS = {
+    "gemm": (("m", "n", "k"), [128, 256, 512, 1024], [181, 362, 724]),
+    "dot": (("n",), [2**i for i in range(14, 25)], [round(2 ** (i + 0.5)) for i in range(14, 24, 2)]),
+}
+
+
+def share_of_winner(kernel, flags, config, winner):
+    """Times the two afresh and side by side, so that the winner does not keep the luck that made it one."""
+    if config == winner:
+        return 1
+    either = " or ".join(
+        "(" + " and ".join(f"{name} == {value!r}" for name, value in one.items()) + ")" for one in (config, winner)
+    )
+    shares = []
+    for _ in range(ROUNDS):
+        sweep = ktune("tune", kernel, *flags, "--where", either, "--strategy", "exhaustive", "--db", ":memory:")
+        times = {trial["config"] == winner: trial["time_ms"] for trial in sweep["trials"]}
+        shares.append(times[True] / times[False])
+    return statistics.median(shares)
+
+
+def model(folder):
+    calibrated = f"{folder}/calibrated.db"
+    ktune("calibrate", "--db", calibrated)
+    for kernel in (entry["name"] for entry in ktune("kernels")["kernels"]):
+        plan = ktune("plan", kernel, "--db", calibrated)
+        winner = ktune("tune", kernel, "--db", f"{folder}/tuned.db")["best"]
+        yield kernel, share_of_winner(kernel, (), plan["config"], winner["config"])
+
+
+def nearest(folder):
+    for kernel, (names, tuned, between) in LADDERS.items():
+        database = f"{folder}/{kernel}.db"
+
+        def problem(size, names=names):
+            return "--problem", ",".join(f"{name}={size}" for name in names)
+
+        ktune("tune", kernel, *(word for size in tuned for word in problem(size)), "--db", database)
+        for size in between:
+            answer = ktune("best", kernel, *problem(size), "--db", database)
+            assert answer["origin"] == "nearest"
+            winner = ktune("tune", kernel, *problem(size), "--db", ":memory:")["best"]
+            yield f"{kernel} at {size}", share_of_winner(kernel, problem(size), answer["config"], winner["config"])
+
+
+def main():
+    parser = argparse.ArgumentParser(description=__doc__)
+    parser.add_argument("origin", choices=("model", "nearest"))
+    shares = []
+    with scratch() as folder:
+        for name, share in {"model": model, "nearest": nearest}[parser.parse_args().origin](folder):
+            print(f"{name:20} {share:.0%} of the winner's speed", flush=True)
+            shares.append(share)
+    print(f"geometric mean: {statistics.geometric_mean(shares):.0%}")
+
+
+if __name__ == "__main__":
+    main()
