@@ -194,7 +194,7 @@ static ktune_status make_key(kernel *bound)
                     (bound->on.kind == DEVICE_PRESENT || template_speaks(source, bound->on.backend->dialect));
     if (compiles && !(bound->sources = ARENA_NEW(&bound->memory, stage_source, source->stages.count)))
         return KTUNE_NO_MEMORY;
-    for (size_t i = 0; bound->sources && i < source->stages.count; i++)
+    for (size_t i = 0; compiles && i < source->stages.count; i++)
         TRY(source_expand(source, &source->stages.items[i], bound->on.backend->dialect, &bound->sources[i]));
 
     uint8_t order[TEMPLATE_MAX_SETTINGS];

@@ -13,7 +13,10 @@ static ktune_status describe_chunk(candidates *pool, size_t first, size_t count)
     float *points[CHUNK];
     for (size_t i = 0; i < count; i++) {
         double predicted = 0;
-        if (!(points[i] = ARENA_NEW(&pool->memory, float, pool->width)))
+        /* One that is described anew keeps its place. */
+        points[i] = first + i < pool->placed ? pool->prospects.items[first + i].point
+                                             : ARENA_NEW(&pool->memory, float, pool->width);
+        if (!points[i])
             return KTUNE_NO_MEMORY;
         TRY(features_of(&pool->features, keyset_key(&pool->configs, first + i), points[i], &predicted));
         if (pool->best_predicted > 0)
@@ -37,6 +40,16 @@ static ktune_status describe_chunk(candidates *pool, size_t first, size_t count)
 
 ktune_status candidates_describe(candidates *pool)
 {
+    /* The compiler's figures correct the model. Each time there are four times as many, all are judged anew.
+     */
+    int reports = 0;
+    for (size_t i = 0; i < KTUNE_MAX_STAGES; i++)
+        reports += pool->so_far->knowledge->register_reports[i];
+    pool->placed = pool->prospects.count;
+    if (reports > 4 * pool->reports) {
+        pool->reports = reports;
+        pool->prospects.count = 0;
+    }
     while (pool->prospects.count < pool->configs.count)
         TRY(describe_chunk(pool, pool->prospects.count,
                            MINIMUM(pool->configs.count - pool->prospects.count, CHUNK)));

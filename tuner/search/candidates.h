@@ -19,6 +19,8 @@ typedef struct candidates {
     double best_predicted; /* the model's least score; 0 where it has no say */
     keyset configs;        /* add to it, then call candidates_describe */
     ARRAY(prospect) prospects;
+    size_t placed;   /* prospects whose points have memory */
+    int reports;     /* of real registers, that the model had when the prospects were made */
     keyset openings; /* to be tried first, in order */
 } candidates;
 
