@@ -2,7 +2,7 @@ project('ktune', 'c',
   version: '0.1.0',
   license: 'Apache-2.0',
   meson_version: '>=1.0.0',
-  default_options: ['c_std=c11', 'warning_level=3', 'buildtype=release'])
+  default_options: ['c_std=c11', 'warning_level=3', 'buildtype=release', 'pkgconfig.relocatable=true'])
 
 cc = meson.get_compiler('c')
 add_project_arguments('-D_GNU_SOURCE', cc.get_supported_arguments(
@@ -33,18 +33,29 @@ subdir('planner')
 
 # Everything from the planner down, compiled once. The command and the tests use its hidden symbols too.
 core = static_library('ktune_core', library_sources,
-  include_directories: project_include, dependencies: libraries, gnu_symbol_visibility: 'hidden', pic: true)
+  include_directories: project_include, dependencies: libraries, gnu_symbol_visibility: 'hidden', pic: true,
+  override_options: ['b_lto=false']) # objcopy cannot rewrite a compiler's intermediate code
 core_dep = declare_dependency(link_with: core, include_directories: project_include, dependencies: libraries)
 
-libktune = both_libraries('ktune',
-  objects: core.extract_all_objects(recursive: false), dependencies: libraries,
+libktune = shared_library('ktune', link_whole: core, dependencies: libraries,
   version: meson.project_version(), soversion: 0, install: true)
+
+# Visibility means nothing in an archive, where a name such as `evaluate` would clash with a program's own.
+# So the archive holds one object, in which every name but the public ones is local.
+joined = custom_target('joined', input: core, output: 'joined.o',
+  command: [cc.cmd_array(), '-r', '-nostdlib', '-o', '@OUTPUT@',
+    '-Wl,--whole-archive', '@INPUT@', '-Wl,--no-whole-archive'])
+sealed = custom_target('sealed', input: joined, output: 'ktune.o',
+  command: [find_program('objcopy'), '--wildcard', '--keep-global-symbol=ktune_*', '@INPUT@', '@OUTPUT@'])
+libktune_static = static_library('ktune', sealed, dependencies: libraries, pic: true, install: true)
+
 install_headers('include/ktune.h')
-ktune_dep = declare_dependency(link_with: libktune.get_shared_lib(), include_directories: public_include)
+ktune_dep = declare_dependency(include_directories: public_include,
+  link_with: get_option('default_library') == 'static' ? libktune_static : libktune)
 meson.override_dependency('ktune', ktune_dep)
 
-import('pkgconfig').generate(libktune.get_shared_lib(),
-  name: 'ktune', description: 'The best launch configuration of a GPU kernel, per device and size',
+import('pkgconfig').generate(name: 'ktune', libraries: ['-L${libdir}', '-lktune'],
+  description: 'The best launch configuration of a GPU kernel, per device and size',
   requires_private: ['z3', 'sqlite3', 'libcjson', 'zlib'], libraries_private: ['-lm', '-ldl', '-pthread'])
 
 cmake_folder = get_option('libdir') / 'cmake' / 'ktune'

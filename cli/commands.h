@@ -9,6 +9,7 @@
 ktune_status command_best(options *given);
 ktune_status command_calibrate(options *given);
 ktune_status command_check(options *given);
+ktune_status command_db_export(options *given);
 ktune_status command_db_import(options *given);
 ktune_status command_db_list(options *given);
 ktune_status command_devices(options *given);

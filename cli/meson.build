@@ -2,6 +2,7 @@ command_sources += files(
   'best.c',
   'calibrate.c',
   'check.c',
+  'db_export.c',
   'db_import.c',
   'db_list.c',
   'devices.c',

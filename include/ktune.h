@@ -10,7 +10,7 @@
  *
  * Every function may be called from any thread at any time, except that nothing may use a handle, or a
  * plan made from it, while or after it is closed. The library never prints, exits, tunes or installs a
- * signal handler. */
+ * signal handler. A forked child may go on looking up, but drivers do not let it prepare or launch. */
 #ifndef KTUNE_H
 #define KTUNE_H
 
@@ -65,7 +65,7 @@ typedef enum ktune_origin {
 
 typedef enum ktune_log_level { KTUNE_LOG_WARNING = 1, KTUNE_LOG_INFO = 2 } ktune_log_level;
 
-/* Called on the thread that made the call. It must not call ktune. */
+/* Called on the thread that made the call. It must not call ktune, or fork. */
 typedef void (*ktune_log_function)(void *context, ktune_log_level level, const char *message);
 
 typedef struct ktune ktune;
@@ -112,8 +112,8 @@ KTUNE_API const char *ktune_version(void); /* of the library, where KTUNE_VERSIO
 typedef struct ktune_options {
     size_t struct_size;
     const char *database; /* else KTUNE_DB, else ktune/ktune.db in the XDG data folder */
-    const char *cache; /* the folder for compiled kernels; else KTUNE_CACHE, else in the XDG cache folder; ""
-                          for none */
+    /* The folder for compiled kernels; else KTUNE_CACHE, else in the XDG cache folder; "" for none. */
+    const char *cache;
     const char *miss_log;   /* where inexact lookups are recorded; else KTUNE_MISS_LOG; "" for nowhere */
     ktune_log_function log; /* else warnings are dropped */
     void *log_context;
@@ -147,7 +147,8 @@ typedef struct ktune_file {
     const char *text;
 } ktune_file;
 
-/* The same from memory: the template is files[0], and no other file than these is read. They are copied. */
+/* The same from memory: the template is files[0], and no other file than these is read. They are copied.
+ * Its misses are not logged, since `ktune tune` could not find it. */
 KTUNE_API ktune_status ktune_kernel_open_memory(ktune_device *device, const ktune_file *files,
                                                 size_t file_count, const char *const *settings,
                                                 ktune_kernel **handle);
@@ -178,10 +179,12 @@ KTUNE_API const char *ktune_kernel_argument_name(const ktune_kernel *handle, siz
 /* ---- Plans ---- */
 
 /* The best known configuration for these sizes, in the template's order; trailing ones may be left out. It
- * never compiles, launches, or touches a file. Asked again, it takes no lock and allocates nothing. */
+ * never compiles, launches, or touches a file. Asked again, it takes no lock and allocates nothing, for the
+ * last 32,768 different sizes. A failure zeroes the plan. */
 KTUNE_API ktune_status ktune_best(ktune_kernel *handle, const int64_t *sizes, size_t size_count,
                                   ktune_plan *plan);
-/* The candidate after `plan`, for when that fails to build. The two may be the same variable. */
+/* The candidate after `plan`, for when that fails to build; KTUNE_NO_CONFIGURATION after the last. The two may
+ * be the same variable. */
 KTUNE_API ktune_status ktune_next(const ktune_plan *plan, ktune_plan *next);
 
 /* The value of a parameter, a setting, a size or a derived value. A string lives as long as the kernel. */

@@ -1,5 +1,6 @@
 tuner_sources += files(
   'calibrate/calibrate.c',
+  'export/header.c',
   'import/import.c',
   'import/results.c',
   'measure/buffers.c',

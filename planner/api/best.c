@@ -3,16 +3,16 @@
 
 #include "planner/api/handles.h"
 
-/* The kernel's lock is held. `note` is set where the outcome is worth remembering. */
+/* The kernel's lock is held. `miss` is NULL unless an inexact answer is to be counted. */
 static ktune_status work_out(ktune_kernel *handle, instance *at, uint32_t attempt, ktune_plan *plan,
-                             memo_note *note)
+                             uint32_t *miss)
 {
     answer given;
     memset(plan, 0, sizeof *plan);
     memcpy(plan->sizes, at->sizes, sizeof plan->sizes);
     TRY(ladder_answer(&handle->steps, at, attempt, &given));
-    if (given.origin != KTUNE_ORIGIN_EXACT && attempt == 0)
-        TRY(misses_register(&handle->misses, at, &note->miss));
+    if (given.origin != KTUNE_ORIGIN_EXACT && miss)
+        TRY(misses_register(&handle->misses, at, miss));
     if (given.origin > handle->worst_origin)
         return KTUNE_NOT_TUNED;
     plan->origin = given.origin;
@@ -23,7 +23,21 @@ static ktune_status work_out(ktune_kernel *handle, instance *at, uint32_t attemp
     return instance_plan(at, plan);
 }
 
-static memo_note look_up_slowly(ktune_kernel *handle, const int64_t *sizes, size_t size_count,
+static memo_note work_out_and_remember(ktune_kernel *handle, instance *at, size_t size_count, ktune_plan *plan)
+{
+    memo_note note;
+    /* Another thread may have added it while this one waited for the lock. */
+    if (memo_find(&handle->plans, at->sizes, size_count, plan, &note))
+        return note;
+    note.miss = 0;
+    note.status = work_out(handle, at, 0, plan, &note.miss);
+    if (!note.status || note.status == KTUNE_NOT_TUNED || note.status == KTUNE_NO_CONFIGURATION)
+        memo_add(&handle->plans, size_count, plan, note);
+    return note;
+}
+
+/* Only what a caller has `asked` for takes room in the memo and among the misses. */
+static memo_note look_up_slowly(ktune_kernel *handle, const int64_t *sizes, size_t size_count, bool asked,
                                 uint32_t attempt, ktune_plan *plan)
 {
     instance at;
@@ -32,14 +46,10 @@ static memo_note look_up_slowly(ktune_kernel *handle, const int64_t *sizes, size
     if (!note.status) {
         gate_enter();
         pthread_mutex_lock(&handle->lock);
-        /* Another thread may have added it while this one waited. */
-        if (attempt || !memo_find(&handle->plans, at.sizes, size_count, plan, &note)) {
-            note = (memo_note){0};
-            note.status = work_out(handle, &at, attempt, plan, &note);
-            if (!attempt &&
-                (!note.status || note.status == KTUNE_NOT_TUNED || note.status == KTUNE_NO_CONFIGURATION))
-                memo_add(&handle->plans, size_count, plan, note);
-        }
+        if (asked)
+            note = work_out_and_remember(handle, &at, size_count, plan);
+        else
+            note.status = work_out(handle, &at, attempt, plan, NULL);
         pthread_mutex_unlock(&handle->lock);
         gate_leave();
     }
@@ -70,20 +80,18 @@ ktune_status ktune_best(ktune_kernel *handle, const int64_t *sizes, size_t size_
 {
     REQUIRE(handle);
     REQUIRE(plan);
-    if (size_count > handle->size_count || (size_count && !sizes))
-        return hand_over(handle,
-                         (memo_note){FAIL(KTUNE_INVALID_ARGUMENT, "%s takes up to %u sizes, and got %zu%s",
-                                          handle->of.bound->source->name, handle->size_count, size_count,
-                                          sizes ? "" : " at NULL"),
-                                     0},
-                         plan);
+    if (size_count > handle->size_count || (size_count && !sizes)) {
+        memset(plan, 0, sizeof *plan);
+        return FAIL(KTUNE_INVALID_ARGUMENT, "%s takes up to %u sizes, and got %zu%s",
+                    handle->of.bound->source->name, handle->size_count, size_count, sizes ? "" : " at NULL");
+    }
     /* The sizes may be the plan's own, from an earlier call. */
     int64_t copy[KTUNE_MAX_SIZES];
     if ((uintptr_t)sizes - (uintptr_t)plan < sizeof *plan)
         sizes = memcpy(copy, sizes, size_count * sizeof *sizes);
     memo_note note;
     if (!memo_find(&handle->plans, sizes, size_count, plan, &note))
-        note = look_up_slowly(handle, sizes, size_count, 0, plan);
+        note = look_up_slowly(handle, sizes, size_count, true, 0, plan);
     return hand_over(handle, note, plan);
 }
 
@@ -105,7 +113,7 @@ ktune_status ktune_next(const ktune_plan *plan, ktune_plan *next)
     TRY(check_plan(plan));
     REQUIRE(next);
     ktune_kernel *handle = plan->kernel;
-    return hand_over(handle, look_up_slowly(handle, plan->sizes, handle->size_count, plan->attempt + 1, next),
+    return hand_over(handle, look_up_slowly(handle, plan->sizes, handle->size_count, false, plan->attempt + 1, next),
                      next);
 }
 
@@ -219,6 +227,6 @@ ktune_status ktune_plan_buffer_bytes(const ktune_plan *plan, const char *name, u
 
 ktune_status plan_uncounted(ktune_kernel *handle, const int64_t *sizes, size_t size_count, ktune_plan *plan)
 {
-    return hand_over(handle, (memo_note){.status = look_up_slowly(handle, sizes, size_count, 0, plan).status},
+    return hand_over(handle, look_up_slowly(handle, sizes, size_count, false, 0, plan),
                      plan);
 }

@@ -1,6 +1,7 @@
 /* The library handle and its devices. */
 #include "planner/api/handles.h"
 
+#include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
 
@@ -177,6 +178,8 @@ ktune_status ktune_device_open(ktune *kt, const char *name, ktune_device **devic
 
 ktune_status ktune_device_from_opencl(ktune *kt, void *cl_device, ktune_device **device)
 {
+    if (device)
+        *device = NULL;
     REQUIRE(cl_device);
     return add_device(kt, NULL, &backend_opencl, (const void *)&cl_device, device);
 }
@@ -196,15 +199,19 @@ static ktune_status for_each_kernel(ktune *kt, ktune_status (*action)(ktune_kern
 {
     REQUIRE(kt);
     ktune_status worst = KTUNE_OK;
+    char reason[ERROR_CAPACITY];
     gate_enter();
     pthread_mutex_lock(&kt->lock);
     for (ktune_kernel *open = kt->kernels; open; open = open->next) {
         ktune_status status = action(open);
-        worst = status ? status : worst;
+        if (status) {
+            worst = status;
+            snprintf(reason, sizeof reason, "%s", error_message());
+        }
     }
     pthread_mutex_unlock(&kt->lock);
     gate_leave();
-    return worst;
+    return worst ? FAIL(worst, "%s", reason) : KTUNE_OK;
 }
 
 static ktune_status refresh_kernel(ktune_kernel *open)

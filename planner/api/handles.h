@@ -59,7 +59,7 @@ ktune_status options_copy(const void *given, void *known, size_t known_size);
 /* Opens an instance at the plan's sizes, with its configuration selected. Call instance_close afterwards,
  * whatever the outcome. */
 ktune_status plan_instance(const ktune_plan *plan, instance *at);
-/* As ktune_best, but not counted as a miss: nobody has asked for this size yet. */
+/* As ktune_best, but neither remembered nor counted as a miss: nobody has asked for this size yet. */
 ktune_status plan_uncounted(ktune_kernel *handle, const int64_t *sizes, size_t size_count, ktune_plan *plan);
 /* Whether ktune_launch takes this argument from its caller. */
 bool argument_is_callers(const template *source, uint32_t index);

@@ -5,7 +5,9 @@
 
 #include "base/hash.h"
 
-enum { ENTRY_BITS = 15, ENTRIES = 1 << ENTRY_BITS, WAYS = 4, BUCKETS = ENTRIES / 2 };
+/* A key may stand in any of WAYS index words from its own. With a quarter of them in use, no sizes that fit
+ * in the table push each other out. */
+enum { ENTRIES = 1 << 15, PLACES = 4 * ENTRIES, WAYS = 16 };
 
 /* The words of an entry. The sizes, the configuration and the stages follow. */
 enum { WORD_SEQUENCE, WORD_KEY, WORD_NOTE, WORD_HEAD };
@@ -22,15 +24,17 @@ ktune_status memo_open(memo *table, uint32_t sizes, uint32_t parameters, uint32_
     table->stride = WORD_HEAD + HEAD_WORDS + sizes + table->config_words + table->stage_words;
     atomic_init(&table->epoch, 1);
     /* Pages that no entry has reached yet take no memory. */
-    table->index = calloc((size_t)BUCKETS * WAYS, sizeof *table->index);
+    table->index = calloc(PLACES + WAYS, sizeof *table->index);
     table->entries = calloc((size_t)ENTRIES * table->stride, sizeof *table->entries);
-    return table->index && table->entries ? KTUNE_OK : FAIL_MEMORY();
+    table->places = calloc(ENTRIES, sizeof *table->places);
+    return table->index && table->entries && table->places ? KTUNE_OK : FAIL_MEMORY();
 }
 
 void memo_free(memo *table)
 {
     free((void *)table->index);
     free((void *)table->entries);
+    free(table->places);
 }
 
 void memo_forget_all(memo *table)
@@ -102,14 +106,30 @@ static bool read_entry(const memo *table, const _Atomic uint64_t *entry, const i
 bool memo_find(const memo *table, const int64_t *sizes, size_t size_count, ktune_plan *plan, memo_note *note)
 {
     uint64_t hashed = hash_of(sizes, size_count);
-    const _Atomic uint32_t *bucket = table->index + (hashed % BUCKETS) * WAYS;
+    const _Atomic uint32_t *ways = table->index + hashed % PLACES;
     for (int way = 0; way < WAYS; way++) {
-        uint32_t entry = atomic_load_explicit(&bucket[way], memory_order_acquire) ^ tag_of(hashed);
+        uint32_t entry = atomic_load_explicit(&ways[way], memory_order_acquire) ^ tag_of(hashed);
         if (entry < ENTRIES &&
             read_entry(table, table->entries + (size_t)entry * table->stride, sizes, size_count, plan, note))
             return true;
     }
     return false;
+}
+
+static void enter_in_index(memo *table, uint64_t hashed, uint32_t number)
+{
+    _Atomic uint32_t *former = &table->index[table->places[number]];
+    if (atomic_load(former) % ENTRIES == number)
+        atomic_store(former, 0);
+    /* Takes the first way that is unused or has this tag from before a refresh, else the last. */
+    uint32_t place = hashed % PLACES;
+    for (int way = 1; way < WAYS; way++, place++) {
+        uint32_t word = atomic_load(&table->index[place]);
+        if (!word || (word ^ tag_of(hashed)) < ENTRIES)
+            break;
+    }
+    table->places[number] = place;
+    atomic_store_explicit(&table->index[place], tag_of(hashed) | number, memory_order_release);
 }
 
 void memo_add(memo *table, size_t size_count, const ktune_plan *plan, memo_note note)
@@ -127,17 +147,5 @@ void memo_add(memo *table, size_t size_count, const ktune_plan *plan, memo_note 
         at = write_words(at, &plan->stages[i], STAGE_WORDS);
     atomic_fetch_add(&entry[WORD_SEQUENCE], 1);
 
-    /* Takes the way that has this tag already, else an unused one, else the one with the oldest entry. */
-    uint64_t hashed = hash_of(plan->sizes, size_count);
-    _Atomic uint32_t *bucket = table->index + (hashed % BUCKETS) * WAYS;
-    uint32_t victim = 0, oldest = 0;
-    for (uint32_t way = 0; way < WAYS; way++) {
-        uint32_t word = atomic_load(&bucket[way]);
-        uint32_t age = (word ^ tag_of(hashed)) < ENTRIES ? 2 * ENTRIES
-                       : !word                           ? ENTRIES
-                                                         : (number - 1 - word) % ENTRIES;
-        victim = age > oldest ? way : victim;
-        oldest = age > oldest ? age : oldest;
-    }
-    atomic_store_explicit(&bucket[victim], tag_of(hashed) | number, memory_order_release);
+    enter_in_index(table, hash_of(plan->sizes, size_count), number);
 }

@@ -20,6 +20,7 @@ typedef struct memo {
     _Atomic uint64_t epoch;
     uint32_t size_words, config_words, stage_words, stride;
     uint32_t next;
+    uint32_t *places; /* of each entry in `index`; for writers */
 } memo;
 
 /* The three counts are the most that any plan will have. Call memo_free whatever the outcome. */

@@ -2,25 +2,34 @@
 #include <fcntl.h>
 #include <stdlib.h>
 #include <string.h>
+#include <sys/mman.h>
 #include <unistd.h>
 
 #include "base/file.h"
 #include "base/json_writer.h"
 #include "planner/api/handles.h"
 
-enum { MAX_MISSES = 16384 };
+enum { MAX_MISSES = 16384, COUNT_BYTES = MAX_MISSES * sizeof(uint64_t) };
 
 ktune_status misses_open(miss_counts *misses, uint32_t size_count, bool wanted)
 {
     misses->sizes.width = 2 * size_count;
-    return !wanted || (misses->counts = calloc(MAX_MISSES, sizeof *misses->counts)) ? KTUNE_OK
-                                                                                    : FAIL_MEMORY();
+    if (!wanted)
+        return KTUNE_OK;
+    void *counts = mmap(NULL, COUNT_BYTES, PROT_READ | PROT_WRITE, MAP_PRIVATE | MAP_ANONYMOUS, -1, 0);
+    if (counts == MAP_FAILED)
+        return FAIL_MEMORY();
+    /* A forked child counts from zero. Where the system refuses, it logs its parent's misses once more. */
+    madvise(counts, COUNT_BYTES, MADV_WIPEONFORK);
+    misses->counts = counts;
+    return KTUNE_OK;
 }
 
 void misses_free(miss_counts *misses)
 {
     keyset_free(&misses->sizes);
-    free((void *)misses->counts);
+    if (misses->counts)
+        munmap((void *)misses->counts, COUNT_BYTES);
 }
 
 ktune_status misses_register(miss_counts *misses, const instance *at, uint32_t *number)

@@ -10,12 +10,19 @@ enum { HASH_WORDS = sizeof(hash) / sizeof(uint32_t), MAX_BINARY_BYTES = 1 << 30 
 
 void prepared_open(prepared_set *set)
 {
-    *set = (prepared_set){.process = getpid(),
-                          .contexts.width = 2 * sizeof(void *) / sizeof(uint32_t),
+    *set = (prepared_set){.contexts.width = 2 * sizeof(void *) / sizeof(uint32_t),
                           .builds.width = HASH_WORDS,
                           .uses.width = HASH_WORDS};
     pthread_mutex_init(&set->compiling, NULL);
     pthread_rwlock_init(&set->lock, NULL);
+}
+
+ktune_status prepared_claim(prepared_set *set)
+{
+    pid_t self = getpid(), first = atomic_load(&set->process);
+    if (first == self || (!first && (atomic_compare_exchange_strong(&set->process, &first, self) || first == self)))
+        return KTUNE_OK;
+    return FAIL(KTUNE_NO_DEVICE, "this kernel was prepared before a fork, and a driver does not survive one");
 }
 
 void prepared_free(prepared_set *set, const kernel *bound)
@@ -150,8 +157,9 @@ static ktune_status find_build(addition *job, const ktune_stage *shape, uint32_t
     compile_request request;
     TRY(instance_request(job->at, shape->index, &job->memory, &request));
     hash key = build_key(&on->facts, &request);
-    const char *path =
-        job->cache ? arena_format(&job->memory, "%s/%s", job->cache, hash_hex(key).text) : NULL;
+    const char *path = NULL;
+    if (job->cache && !(path = arena_format(&job->memory, "%s/%s", job->cache, hash_hex(key).text)))
+        return KTUNE_NO_MEMORY;
     hash_bytes(&key, (const void *)job->context, sizeof job->context);
     if ((*number = keyset_find(&set->builds, &key)) != KEYSET_ABSENT)
         return KTUNE_OK;
@@ -200,7 +208,6 @@ ktune_status prepared_add(prepared_set *set, instance *at, const uint32_t *confi
     if (prepared_find(set, at, config, shape, job.context, result) == KTUNE_OK)
         return KTUNE_OK;
     pthread_mutex_lock(&set->compiling);
-    set->process = set->sessions.count ? set->process : getpid();
     ktune_status status = add_use(&job, config, shape);
     pthread_mutex_unlock(&set->compiling);
     arena_free(&job.memory);

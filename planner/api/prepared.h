@@ -4,6 +4,7 @@
 #define PLANNER_API_PREPARED_H
 
 #include <pthread.h>
+#include <stdatomic.h>
 #include <sys/types.h>
 
 #include "base/keyset.h"
@@ -19,7 +20,7 @@ typedef struct prepared_stage {
 typedef struct prepared_set {
     pthread_mutex_t compiling; /* one thread at a time adds, so that nothing is compiled twice */
     pthread_rwlock_t lock;     /* of the tables, and never held while compiling */
-    pid_t process;             /* that they were loaded in */
+    _Atomic pid_t process; /* that they are loaded in; 0 before the first */
     keyset contexts;
     ARRAY(backend_session *) sessions; /* by context */
     keyset builds;                     /* a context and a source */
@@ -30,6 +31,8 @@ typedef struct prepared_set {
 
 void prepared_open(prepared_set *set);
 void prepared_free(prepared_set *set, const kernel *bound);
+/* Call it before the two below. It refuses a forked child, which could find a lock taken for ever. */
+ktune_status prepared_claim(prepared_set *set);
 
 /* For stage `shape->index` of the configuration `config`, which is selected in `at`. `context` comes from the
  * backend's `context_of`. KTUNE_NOT_READY if it has not been added. */

@@ -14,7 +14,7 @@ static ktune_status check_launchable(const ktune_kernel *handle)
         return FAIL(KTUNE_INVALID_ARGUMENT,
                     "%s decides the layout of your data: pin it with ktune_kernel_restrict before a launch",
                     handle->unpinned);
-    return KTUNE_OK;
+    return prepared_claim(&handle->kin->programs);
 }
 
 static ktune_status prepare(const ktune_plan *plan, instance *at, void *queue)

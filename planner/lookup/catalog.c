@@ -6,10 +6,13 @@
 
 /* These bound the time to open a kernel, whatever the size of the database. */
 enum {
-    MAX_CHECKED_SHELVES =
-        256, /* whose leaders are checked against the template, unless a view restricts it */
-    MAX_FAILURES = 1024,
-    MAX_POOLED = 32768 /* candidates from other devices, where this one has none */
+    /* Shelves whose leaders are checked against the template, unless a view restricts it. */
+    MAX_CHECKED_SHELVES = 256,
+    MAX_FAILURES = 512,
+    /* Measurements read in search of failures, at sizes that have a winner. */
+    MAX_SEARCHED = 2048,
+    /* Candidates from other devices, where this one has none. */
+    MAX_POOLED = 32768
 };
 
 enum { SCAN_CHUNK = 512 };
@@ -170,6 +173,19 @@ bool catalog_failed_at(const catalog *known, const int64_t *sizes, const uint32_
     return keyset_has(&known->failed_at, key);
 }
 
+ktune_status candidate_check(instance *at, const uint32_t *config, bool *valid)
+{
+    instance_select(at, config);
+    *valid = true;
+    for (uint32_t i = 0; i < at->firm.constraint_count && *valid; i++) {
+        value outcome = evaluate(&at->values, at->firm.constraints[i].condition);
+        *valid = value_is_true(outcome);
+        if (outcome.kind == VALUE_FAULT && outcome.integer == FAULT_MEMORY)
+            return FAIL_MEMORY();
+    }
+    return KTUNE_OK;
+}
+
 static ktune_status stock_aisle(catalog *known, aisle *out)
 {
     const kernel *bound = known->of.bound;
@@ -252,7 +268,9 @@ static ktune_status keep_candidate(void *context, const finalist *entry, bool *d
     uint32_t config[KTUNE_MAX_PARAMETERS];
     bool fits = false;
     TRY(kernel_read_config(bound, entry->config, config, &fits));
-    if (!fits || (state->filter && !instance_accepts(state->filter, config)))
+    if (fits && state->filter)
+        TRY(candidate_check(state->filter, config, &fits));
+    if (!fits)
         return KTUNE_OK;
     for (uint32_t i = 0; i < bound->parameter_count; i++)
         TRY(ARRAY_PUSH(&state->configs, config[i]));
@@ -286,12 +304,15 @@ static ktune_status dig_if_all_excluded(catalog *known, store *db, const aisle *
     for (uint32_t i = 0; i < source->size_count; i++)
         keyed |= (uint32_t)source->sizes[i].key << i;
     instance at;
-    bool settled =
-        instance_open(&at, known->of.bound, known->of.constraints, checked->sizes, keyed) != KTUNE_OK;
+    ktune_status status = instance_open(&at, known->of.bound, known->of.constraints, checked->sizes, keyed);
+    /* A size that the template no longer allows is only ever borrowed from. */
+    bool settled = status != KTUNE_OK;
+    status = status == KTUNE_NO_MEMORY ? status : KTUNE_OK;
     candidate next;
-    for (size_t cursor = 0; !settled && shelf_next(known, within, checked, &cursor, &next);)
-        settled = instance_accepts(&at, next.config);
-    ktune_status status = settled ? KTUNE_OK : dig(known, db, checked, &at, RANKING_DEPTH);
+    for (size_t cursor = 0; !settled && !status && shelf_next(known, within, checked, &cursor, &next);)
+        status = candidate_check(&at, next.config, &settled);
+    if (!settled && !status)
+        status = dig(known, db, checked, &at, RANKING_DEPTH);
     instance_close(&at);
     return status;
 }
@@ -316,14 +337,17 @@ static ktune_status load_failures(catalog *known, store *db)
 {
     digging state = {.known = known, .wanted = MAX_FAILURES};
     size_t studies_left = MAX_CHECKED_SHELVES / 4;
+    int64_t rows_left = MAX_SEARCHED;
     const aisle *own = known->aisles.items;
     if (!known->aisles.count || own->origin != KTUNE_ORIGIN_NEAREST || !own->same_rule)
         return KTUNE_OK;
     for (int pass = 0; pass < 2; pass++) {
         for (size_t i = 0; i < own->shelf_count && state.wanted && studies_left; i++) {
             const ranked_study *row = own->shelves[i].row;
-            if (!row->failures || (row->leader_bytes > 0) != pass)
+            int64_t rows = pass ? row->successes + row->failures : 0;
+            if (!row->failures || (row->leader_bytes > 0) != pass || rows > rows_left)
                 continue;
+            rows_left -= rows;
             state.sizes = own->shelves[i].sizes;
             studies_left--;
             TRY(ranking_each_failure(db, row->study, keep_failure, &state));

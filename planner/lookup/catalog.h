@@ -59,6 +59,8 @@ void catalog_free(catalog *known);
 /* Reads a shelf's candidates, the winner first. `cursor` starts at 0. False after the last. */
 bool shelf_next(const catalog *known, const aisle *within, const shelf *from, size_t *cursor,
                 candidate *result);
+/* As instance_accepts, but a lack of memory is an error and not a reason to answer with another. */
+ktune_status candidate_check(instance *at, const uint32_t *config, bool *valid);
 /* Whether the configuration is known to fail at exactly these sizes. */
 bool catalog_failed_at(const catalog *known, const int64_t *sizes, const uint32_t *config);
 

@@ -58,7 +58,10 @@ static ktune_status offer(climb *state, ktune_origin origin, const aisle *from_a
                    (!state->desperate || catalog_failed_at(known, state->at->sizes, config));
     if (keyset_has(&state->skipped, config))
         return KTUNE_OK;
-    if (suspect || !instance_accepts(state->at, config)) {
+    bool valid = false;
+    if (!suspect)
+        TRY(candidate_check(state->at, config, &valid));
+    if (!valid) {
         result->passed_over++;
         return KTUNE_OK;
     }

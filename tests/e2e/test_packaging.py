@@ -1,0 +1,143 @@
+"""The installed library, as other builds find it, and the examples built against it."""
+
+import json
+import os
+import re
+import shutil
+import subprocess
+from pathlib import Path
+
+import pytest
+from conftest import BUILD, ROOT
+
+EXAMPLES = ROOT / "docs/examples"
+STRICT = ["-Wall", "-Wextra", "-pedantic", "-Werror"]
+EXPORTED = (ROOT / "packaging/exported-symbols.txt").read_text().split()
+
+
+def run(*command, env=None):
+    done = subprocess.run(
+        [*map(str, command)], env=env, capture_output=True, text=True, timeout=300, check=False
+    )
+    assert done.returncode == 0, done.stdout + done.stderr
+    return done.stdout
+
+
+def build_option(name):
+    options = json.loads((BUILD / "meson-info/intro-buildoptions.json").read_text())
+    return next(option["value"] for option in options if option["name"] == name)
+
+
+def sanitizer_flags():
+    """A program needs the sanitizers that the library was built with."""
+    return [] if build_option("b_sanitize") == "none" else [f"-fsanitize={build_option('b_sanitize')}"]
+
+
+class Installed:
+    def __init__(self, folder):
+        run("meson", "install", "-C", BUILD, "--no-rebuild", "--destdir", folder)
+        self.prefix = folder / build_option("prefix").lstrip("/")
+        self.lib = self.prefix / build_option("libdir")
+
+    def pkg_config(self, *flags):
+        path = f"{self.lib / 'pkgconfig'}:{os.environ.get('PKG_CONFIG_PATH', '')}"
+        return run("pkg-config", *flags, "ktune", env={**os.environ, "PKG_CONFIG_PATH": path}).split()
+
+    def build(self, source, folder, *more):
+        program = folder / source.stem
+        flags = [*self.pkg_config("--cflags", "--libs"), f"-Wl,-rpath,{self.lib}", *sanitizer_flags()]
+        run("cc", "-std=c99", *STRICT, source, "-o", program, *flags, *more)
+        return program
+
+
+@pytest.fixture(scope="module")
+def installed(tmp_path_factory):
+    return Installed(tmp_path_factory.mktemp("installed"))
+
+
+def assert_plans(program, ktune):
+    assert run(program, env={**ktune.env, "KTUNE_DEVICE": "profile:a100"}).startswith("model TILE_M=")
+
+
+def test_a_new_process_gets_the_winner_that_tune_stored(installed, ktune):
+    program = installed.build(EXAMPLES / "best.c", ktune.folder)
+    subject = ["gemm", "--device", "opencl:0", "--problem", "m=48,n=40,k=32"]
+    winner = ktune.json("tune", *subject, "--max-evals", 2, "--strategy", "random")["best"]["config"]
+    blocks = ktune.json("best", *subject)["stages"][0]["grid"][0]
+    printed = run(program, 48, 40, 32, env={**ktune.env, "KTUNE_DEVICE": "opencl:0"})
+    assert printed == f"exact TILE_M={winner['TILE_M']} blocks={blocks}\n"
+
+
+def test_the_opencl_example_computes_its_dot_product(installed, ktune):
+    program = installed.build(EXAMPLES / "opencl.c", ktune.folder, "-lOpenCL")
+    assert run(program, env=ktune.env) == "400000 from a plan of origin model\n"
+
+
+def test_the_cuda_example_builds(installed, tmp_path):
+    toolkit = Path(os.environ.get("CUDA_PATH", "/usr/local/cuda"))
+    if not (toolkit / "include/cuda_runtime_api.h").exists() or not (toolkit / "lib64/libcudart.so").exists():
+        pytest.skip("there is no CUDA toolkit")
+    flags = ["-isystem", toolkit / "include", "-L", toolkit / "lib64", "-lcudart"]
+    assert "ktune_launch" in run("nm", "-u", installed.build(EXAMPLES / "cuda.c", tmp_path, *flags))
+
+
+def test_the_static_library_links_beside_names_that_it_uses_inside(installed, ktune):
+    own = ktune.write("own.c", "int evaluate = 1, store_open = 2, arena_free = 3;\n")
+    flags = installed.pkg_config("--static", "--cflags", "--libs")
+    flags[flags.index("-lktune")] = "-l:libktune.a"
+    program = ktune.folder / "static"
+    run("cc", EXAMPLES / "best.c", own, "-o", program, *flags, *sanitizer_flags())
+    assert "libktune" not in run("readelf", "-d", program)
+    assert_plans(program, ktune)
+
+
+def test_cmake_finds_the_package(installed, ktune):
+    ktune.write(
+        "CMakeLists.txt",
+        "cmake_minimum_required(VERSION 3.13)\nproject(user C)\nfind_package(ktune 0.1 REQUIRED)\n"
+        f'add_executable(best "{EXAMPLES}/best.c")\ntarget_link_libraries(best ktune::ktune)\n',
+    )
+    build = ktune.folder / "build"
+    options = [f"-DCMAKE_PREFIX_PATH={installed.prefix}", f"-DCMAKE_C_FLAGS={' '.join(sanitizer_flags())}"]
+    run("cmake", "-S", ktune.folder, "-B", build, "-G", "Ninja", *options)
+    run("cmake", "--build", build)
+    assert_plans(build / "best", ktune)
+
+
+def test_it_builds_as_a_meson_subproject(ktune):
+    if sanitizer_flags():
+        pytest.skip("this builds its own copy, which would be the same again")
+    ktune.write(
+        "meson.build",
+        "project('user', 'c')\nexecutable('best', 'best.c', dependencies: dependency('ktune'))\n",
+    )
+    shutil.copy(EXAMPLES / "best.c", ktune.folder)
+    (ktune.folder / "subprojects").mkdir()
+    (ktune.folder / "subprojects/ktune").symlink_to(ROOT)
+    build = ktune.folder / "build"
+    run("meson", "setup", "--buildtype=plain", "--wrap-mode=forcefallback", build, ktune.folder)
+    run("ninja", "-C", build, "-j2", "best")
+    assert_plans(build / "best", ktune)
+
+
+def test_the_soname_and_the_versions_agree(installed):
+    assert "soname: [libktune.so.0]" in run("readelf", "-d", installed.lib / "libktune.so")
+    version = installed.pkg_config("--modversion")[0]
+    assert f'#define KTUNE_VERSION "{version}"' in (installed.prefix / "include/ktune.h").read_text()
+
+
+@pytest.mark.parametrize(("library", "flag"), [("libktune.so", "--dynamic"), ("libktune.a", "--extern-only")])
+def test_exactly_the_listed_symbols_are_exported(installed, library, flag):
+    listing = run("nm", flag, "--defined-only", installed.lib / library)
+    assert sorted(re.findall(r"^[0-9a-f]+ \w (\S+)$", listing, re.MULTILINE)) == EXPORTED
+
+
+def test_the_header_declares_the_listed_symbols():
+    header = (ROOT / "include/ktune.h").read_text()
+    assert sorted(re.findall(r"^KTUNE_API [^(]*?(\w+)\(", header, re.MULTILINE)) == EXPORTED
+
+
+@pytest.mark.parametrize("compiler", ["cc -x c -std=c99", "c++ -x c++ -std=c++11"])
+def test_the_header_compiles_alone_and_keeps_its_layout(installed, compiler):
+    flags = [*STRICT, "-fsyntax-only", "-I", installed.prefix / "include"]
+    assert run(*compiler.split(), *flags, ROOT / "tests/library/layout.c") == ""

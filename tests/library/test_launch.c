@@ -1,0 +1,257 @@
+/* Preparing and launching, on the device that the argument names. A backend session plays the application. */
+#include <glob.h>
+#include <stdio.h>
+#include <stdlib.h>
+#include <string.h>
+#include <sys/stat.h>
+#include <sys/wait.h>
+#include <unistd.h>
+
+#include "base/file.h"
+#include "planner/device/opencl/api.h"
+#include "tests/library/fixture.h"
+
+enum { COUNT = 300 };
+
+/* y = a * (3 * x), through the workspace. The test-only libcuda imitates `scale`. */
+static const ktune_file files[] = {
+    {"twice.json",
+     "{\"ktune\": 1, \"name\": \"twice\", \"problem\": {\"n\": 300},"
+     " \"parameters\": {\"BLOCK\": {\"values\": [32, 64, 128], \"default\": 128},"
+     "  \"ORDER\": {\"values\": [\"rows\", \"columns\"], \"layout\": true}},"
+     " \"constraints\": {\"by_size\": \"BLOCK == 128 or BLOCK == (32 if n < 100 else 64)\"},"
+     " \"arguments\": {\"y\": {\"type\": \"float\", \"count\": \"n\", \"access\": \"out\"},"
+     "  \"x\": {\"type\": \"float\", \"count\": \"n\", \"access\": \"in\", \"fill\": \"random\"},"
+     "  \"t\": {\"type\": \"float\", \"count\": \"n\", \"access\": \"scratch\"},"
+     "  \"three\": {\"type\": \"float\", \"value\": 3}, \"a\": {\"type\": \"float\", \"value\": 1, \"runtime\": true},"
+     "  \"length\": {\"type\": \"int32\", \"value\": \"n\"}},"
+     " \"stages\": ["
+     "  {\"source\": {\"cuda\": \"scale.cu\", \"opencl\": \"scale.cl\"}, \"entry\": \"scale\","
+     "   \"arguments\": [\"t\", \"x\", \"three\", \"length\"], \"block\": [\"BLOCK\"], \"grid\": [\"ceil_div(n, BLOCK)\"]},"
+     "  {\"source\": {\"cuda\": \"scale.cu\", \"opencl\": \"scale.cl\"}, \"entry\": \"scale\","
+     "   \"arguments\": [\"y\", \"t\", \"a\", \"length\"], \"block\": [\"BLOCK\"], \"grid\": [\"ceil_div(n, BLOCK)\"]}]}"},
+    {"scale.cu", "#if BLOCK == 128\n#error too wide\n#endif\n"
+                 "extern \"C\" __global__ void scale(float *y, const float *x, float a, int n) {\n"
+                 "    int i = blockIdx.x * BLOCK + threadIdx.x;\n    if (i < n) y[i] = a * x[i];\n}\n"},
+    {"scale.cl", "#if BLOCK == 128\n#error too wide\n#endif\n"
+                 "__kernel void scale(__global float *y, __global const float *x, float a, int n) {\n"
+                 "    int i = get_global_id(0);\n    if (i < n) y[i] = a * x[i];\n}\n"}};
+
+static device_info on;
+static backend_session *session;
+static void *queue;
+static device_buffer x, y, workspace;
+
+static int open_session(void **state)
+{
+    (void)state;
+    ASSERT_OK(on.backend->open(on.index, &session));
+    queue = on.backend->queue(session);
+    float numbers[COUNT];
+    for (int i = 0; i < COUNT; i++)
+        numbers[i] = (float)i;
+    ASSERT_OK(on.backend->allocate(session, sizeof numbers, &x));
+    ASSERT_OK(on.backend->allocate(session, sizeof numbers, &y));
+    ASSERT_OK(on.backend->allocate(session, 1 << 16, &workspace));
+    ASSERT_OK(on.backend->write(session, x, 0, numbers, sizeof numbers));
+    return 0;
+}
+
+static int close_session(void **state)
+{
+    (void)state;
+    on.backend->release(session, x);
+    on.backend->release(session, y);
+    on.backend->release(session, workspace);
+    on.backend->close(session);
+    return 0;
+}
+
+static ktune_kernel *open_twice(const char *where)
+{
+    ktune_options options = logging_options();
+    ktune_device *device = NULL;
+    ktune_kernel *twice = NULL;
+    cl_device_id id = NULL;
+    close_library();
+    ASSERT_OK(ktune_open(&options, &library));
+    if (on.backend == &backend_opencl)
+        ASSERT_OK(opencl_device(on.index, &id));
+    ASSERT_OK(id ? ktune_device_from_opencl(library, id, &device) : ktune_device_from_cuda(library, 0, &device));
+    assert_string_equal(ktune_device_name(device), on.facts.name);
+    ASSERT_OK(ktune_kernel_open_memory(device, files, COUNT_OF(files), NULL, &twice));
+    return view_of(twice, (ktune_view){.where = where});
+}
+
+static const char BUILDS[] = "ORDER == 'rows' and BLOCK < 128";
+
+static ktune_plan plan_for(ktune_kernel *twice, int64_t n)
+{
+    ktune_plan plan;
+    ASSERT_OK(ktune_best(twice, &n, 1, &plan));
+    return plan;
+}
+
+static ktune_status launch(const ktune_plan *plan, float a)
+{
+    return ktune_launch(plan, queue, (void *[]){&y, &x, &a}, workspace.object);
+}
+
+static void assert_computes(const ktune_plan *plan, float a)
+{
+    float numbers[COUNT];
+    ASSERT_OK(on.backend->fill(session, queue, y, 0, sizeof numbers));
+    ASSERT_OK(launch(plan, a));
+    ASSERT_OK(on.backend->read(session, y, 0, numbers, sizeof numbers));
+    for (int i = 0; i < COUNT; i++)
+        assert_true(numbers[i] == (i < plan->sizes[0] ? 3 * a * (float)i : 0));
+}
+
+static void a_prepared_plan_runs_every_stage_on_the_callers_buffers(void **state)
+{
+    (void)state;
+    ktune_kernel *twice = open_twice(BUILDS);
+    ktune_plan plan = plan_for(twice, COUNT), other = plan_for(twice, 201);
+    assert_status(KTUNE_NOT_READY, launch(&plan, 2));
+    assert_int_not_equal(access("cache", F_OK), 0);
+    ASSERT_OK(ktune_prepare(&plan, queue));
+    assert_computes(&plan, 2);
+    assert_computes(&other, 5);
+    assert_status(KTUNE_INVALID_ARGUMENT, ktune_launch(&plan, queue, (void *[]){&y, &x, &(float){1}}, NULL));
+    assert_status(KTUNE_INVALID_ARGUMENT, ktune_launch(&plan, queue, (void *[]){&y, NULL, NULL}, workspace.object));
+}
+
+static void a_layout_must_be_pinned_before_a_launch(void **state)
+{
+    (void)state;
+    ktune_plan plan = plan_for(open_twice("BLOCK < 128"), COUNT);
+    assert_status(KTUNE_INVALID_ARGUMENT, ktune_prepare(&plan, queue));
+    assert_non_null(strstr(ktune_error_message(), "ORDER"));
+    const char *order = NULL;
+    plan = plan_for(open_twice("ORDER != 'rows'"), COUNT);
+    ASSERT_OK(ktune_plan_string(&plan, "ORDER", &order));
+    assert_string_equal(order, "columns");
+    assert_status(KTUNE_NOT_READY, launch(&plan, 1));
+}
+
+static void after_a_failed_build_the_next_candidate_runs(void **state)
+{
+    (void)state;
+    ktune_plan plan = plan_for(open_twice("ORDER == 'rows'"), 128);
+    assert_status(KTUNE_COMPILE_FAILED, ktune_prepare(&plan, queue));
+    assert_non_null(strstr(ktune_error_message(), "too wide"));
+    ASSERT_OK(ktune_next(&plan, &plan));
+    ASSERT_OK(ktune_prepare(&plan, queue));
+    assert_computes(&plan, 2);
+}
+
+static void a_prepared_range_launches_at_every_size_and_logs_no_miss(void **state)
+{
+    (void)state;
+    setenv("KTUNE_MISS_LOG", "misses", 1);
+    ktune_kernel *twice = open_twice(BUILDS);
+    ASSERT_OK(ktune_prepare_range(twice, (int64_t[]){1}, (int64_t[]){17000}, NULL, 1, queue));
+    ASSERT_OK(ktune_write_misses(library));
+    assert_false(file_exists("misses"));
+    for (int64_t n = 1; n <= COUNT; n += 23) {
+        ktune_plan plan = plan_for(twice, n);
+        assert_computes(&plan, 2);
+    }
+    close_library();
+    assert_true(file_exists("misses"));
+}
+
+/* From a new handle. Gives the cache entry's inode, which changes whenever it is written. */
+static ino_t run_through_cache(char *path, size_t room)
+{
+    ktune_plan plan = plan_for(open_twice(BUILDS), COUNT);
+    ASSERT_OK(ktune_prepare(&plan, queue));
+    assert_computes(&plan, 2);
+    glob_t found;
+    struct stat facts;
+    assert_int_equal(glob("cache/*", 0, NULL, &found), 0);
+    assert_int_equal(found.gl_pathc, 1);
+    snprintf(path, room, "%s", found.gl_pathv[0]);
+    globfree(&found);
+    assert_int_equal(stat(path, &facts), 0);
+    return facts.st_ino;
+}
+
+static void a_cached_binary_is_reused_and_a_damaged_one_replaced(void **state)
+{
+    (void)state;
+    char path[128];
+    ino_t written = run_through_cache(path, sizeof path);
+    assert_int_equal(run_through_cache(path, sizeof path), written);
+    assert_int_equal(truncate(path, 100), 0);
+    assert_int_not_equal(run_through_cache(path, sizeof path), written);
+}
+
+static void a_cache_that_cannot_be_written_costs_only_a_warning(void **state)
+{
+    (void)state;
+    write_file("cache", "", 0);
+    ktune_plan plan = plan_for(open_twice(BUILDS), COUNT);
+    ASSERT_OK(ktune_prepare(&plan, queue));
+    assert_computes(&plan, 2);
+    assert_non_null(strstr(text_string(&warnings), "not cached"));
+}
+
+static void a_forked_child_is_refused_a_launch_and_can_close(void **state)
+{
+    (void)state;
+    ktune_plan plan = plan_for(open_twice(BUILDS), COUNT);
+    ASSERT_OK(ktune_prepare(&plan, queue));
+    pid_t child = fork();
+    if (child == 0) {
+        alarm(20);
+        ktune_status status = launch(&plan, 1);
+        ktune_close(library);
+        _exit(status != KTUNE_NO_DEVICE);
+    }
+    int outcome = -1;
+    assert_true(waitpid(child, &outcome, 0) == child && outcome == 0);
+    assert_computes(&plan, 2);
+}
+
+static void a_plans_source_compiles_as_it_is(void **state)
+{
+    (void)state;
+    ktune_plan plan = plan_for(open_twice(BUILDS), COUNT);
+    ktune_source *source = NULL;
+    backend_function *function = NULL;
+    float numbers[COUNT];
+    ASSERT_OK(ktune_plan_source(&plan, 0, &source));
+    compile_request request = {source->text, source->entry, source->options, .option_count = source->option_count};
+    ASSERT_OK(on.backend->load(session, &on.facts, &request, NULL, &function, &(resources){0}));
+    const ktune_argument *given = source->arguments;
+    const launch_argument arguments[] = {{&y, sizeof y, true},
+                                         {&x, sizeof x, true},
+                                         {given[2].value, given[2].bytes, false},
+                                         {given[3].value, given[3].bytes, false}};
+    ASSERT_OK(on.backend->launch(session, queue, function,
+                                 &(launch_request){plan.stages[0].grid, plan.stages[0].block, arguments, 4}));
+    ASSERT_OK(on.backend->read(session, y, 0, numbers, sizeof numbers));
+    assert_true(numbers[COUNT - 1] == 3 * (COUNT - 1));
+    on.backend->unload(session, function);
+    ktune_source_free(source);
+}
+
+int main(int count, char **arguments)
+{
+    if (count != 2 || device_open(arguments[1], &on)) {
+        fprintf(stderr, "usage: test_launch DEVICE\n%s\n", error_message());
+        return 1;
+    }
+    const struct CMUnitTest tests[] = {
+        TEST(a_prepared_plan_runs_every_stage_on_the_callers_buffers),
+        TEST(a_layout_must_be_pinned_before_a_launch),
+        TEST(after_a_failed_build_the_next_candidate_runs),
+        TEST(a_prepared_range_launches_at_every_size_and_logs_no_miss),
+        TEST(a_cached_binary_is_reused_and_a_damaged_one_replaced),
+        TEST(a_cache_that_cannot_be_written_costs_only_a_warning),
+        TEST(a_forked_child_is_refused_a_launch_and_can_close),
+        TEST(a_plans_source_compiles_as_it_is),
+    };
+    return cmocka_run_group_tests(tests, open_session, close_session);
+}
