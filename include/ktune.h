@@ -183,8 +183,8 @@ KTUNE_API const char *ktune_kernel_argument_name(const ktune_kernel *handle, siz
  * last 32,768 different sizes. A failure zeroes the plan. */
 KTUNE_API ktune_status ktune_best(ktune_kernel *handle, const int64_t *sizes, size_t size_count,
                                   ktune_plan *plan);
-/* The candidate after `plan`, for when that fails to build; KTUNE_NO_CONFIGURATION after the last. The two may
- * be the same variable. */
+/* The candidate after `plan`, for when that fails to build; KTUNE_NO_CONFIGURATION after the last. The two
+ * may be the same variable. */
 KTUNE_API ktune_status ktune_next(const ktune_plan *plan, ktune_plan *next);
 
 /* The value of a parameter, a setting, a size or a derived value. A string lives as long as the kernel. */

@@ -23,7 +23,8 @@ static ktune_status work_out(ktune_kernel *handle, instance *at, uint32_t attemp
     return instance_plan(at, plan);
 }
 
-static memo_note work_out_and_remember(ktune_kernel *handle, instance *at, size_t size_count, ktune_plan *plan)
+static memo_note work_out_and_remember(ktune_kernel *handle, instance *at, size_t size_count,
+                                       ktune_plan *plan)
 {
     memo_note note;
     /* Another thread may have added it while this one waited for the lock. */
@@ -113,7 +114,8 @@ ktune_status ktune_next(const ktune_plan *plan, ktune_plan *next)
     TRY(check_plan(plan));
     REQUIRE(next);
     ktune_kernel *handle = plan->kernel;
-    return hand_over(handle, look_up_slowly(handle, plan->sizes, handle->size_count, false, plan->attempt + 1, next),
+    return hand_over(handle,
+                     look_up_slowly(handle, plan->sizes, handle->size_count, false, plan->attempt + 1, next),
                      next);
 }
 
@@ -227,6 +229,5 @@ ktune_status ktune_plan_buffer_bytes(const ktune_plan *plan, const char *name, u
 
 ktune_status plan_uncounted(ktune_kernel *handle, const int64_t *sizes, size_t size_count, ktune_plan *plan)
 {
-    return hand_over(handle, look_up_slowly(handle, sizes, size_count, false, 0, plan),
-                     plan);
+    return hand_over(handle, look_up_slowly(handle, sizes, size_count, false, 0, plan), plan);
 }

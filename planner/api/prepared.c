@@ -20,7 +20,8 @@ void prepared_open(prepared_set *set)
 ktune_status prepared_claim(prepared_set *set)
 {
     pid_t self = getpid(), first = atomic_load(&set->process);
-    if (first == self || (!first && (atomic_compare_exchange_strong(&set->process, &first, self) || first == self)))
+    if (first == self ||
+        (!first && (atomic_compare_exchange_strong(&set->process, &first, self) || first == self)))
         return KTUNE_OK;
     return FAIL(KTUNE_NO_DEVICE, "this kernel was prepared before a fork, and a driver does not survive one");
 }

@@ -20,7 +20,7 @@ typedef struct prepared_stage {
 typedef struct prepared_set {
     pthread_mutex_t compiling; /* one thread at a time adds, so that nothing is compiled twice */
     pthread_rwlock_t lock;     /* of the tables, and never held while compiling */
-    _Atomic pid_t process; /* that they are loaded in; 0 before the first */
+    _Atomic pid_t process;     /* that they are loaded in; 0 before the first */
     keyset contexts;
     ARRAY(backend_session *) sessions; /* by context */
     keyset builds;                     /* a context and a source */

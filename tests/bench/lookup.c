@@ -2,8 +2,8 @@
  *
  * usage: lookup FOLDER [MEASUREMENTS]
  *
- * FOLDER keeps the databases, which are built on first use. The measurements, a million by default, are spread
- * over one size for each hundred, and one in twenty is a failure. Each figure is a median. */
+ * FOLDER keeps the databases, which are built on first use. The measurements, a million by default, are
+ * spread over one size for each hundred, and one in twenty is a failure. Each figure is a median. */
 #include <pthread.h>
 #include <sqlite3.h>
 #include <stdio.h>
@@ -38,7 +38,8 @@ static ktune_kernel *open_gemm(const char *database, ktune **kt)
 {
     ktune_device *device = NULL;
     ktune_kernel *gemm = NULL;
-    MUST(ktune_open(&(ktune_options){.struct_size = sizeof(ktune_options), .database = database, .miss_log = ""}, kt));
+    MUST(ktune_open(
+        &(ktune_options){.struct_size = sizeof(ktune_options), .database = database, .miss_log = ""}, kt));
     MUST(ktune_device_open(*kt, DEVICE, &device));
     MUST(ktune_kernel_open(device, "gemm", NULL, &gemm));
     return gemm;
@@ -132,7 +133,8 @@ static double time_repeated(const trial *setup)
     }
     double start = clock_seconds();
     for (int64_t i = 0, next = 0; i < setup->calls; i++, next = next + 1 == setup->visited ? 0 : next + 1)
-        require(!ktune_best(setup->gemm, sizes[next], 3, &plan) && plan.origin == KTUNE_ORIGIN_EXACT, "a lookup");
+        require(!ktune_best(setup->gemm, sizes[next], 3, &plan) && plan.origin == KTUNE_ORIGIN_EXACT,
+                "a lookup");
     double seconds = clock_seconds() - start;
     free((void *)sizes);
     return seconds / (double)setup->calls;
@@ -169,7 +171,8 @@ static double time_new_size(const trial *setup)
         tuned_size(i * 47 % setup->tuned, sizes);
         sizes[0] += 1 + setup->round;
         sizes[1] += i;
-        require(!ktune_best(setup->gemm, sizes, 3, &plan) && plan.origin == KTUNE_ORIGIN_NEAREST, "a new size");
+        require(!ktune_best(setup->gemm, sizes, 3, &plan) && plan.origin == KTUNE_ORIGIN_NEAREST,
+                "a new size");
     }
     return (clock_seconds() - start) / NEW_SIZES;
 }
@@ -181,7 +184,8 @@ static double time_open(const trial *setup)
     int64_t sizes[3];
     tuned_size(setup->tuned / 2, sizes);
     double start = clock_seconds();
-    require(!ktune_best(open_gemm(setup->database, &kt), sizes, 3, &plan) && plan.origin == KTUNE_ORIGIN_EXACT,
+    require(!ktune_best(open_gemm(setup->database, &kt), sizes, 3, &plan) &&
+                plan.origin == KTUNE_ORIGIN_EXACT,
             "the first lookup");
     double seconds = clock_seconds() - start;
     ktune_close(kt);

@@ -13,17 +13,20 @@
 const ktune_file tile_files[2] = {
     {"tile.json",
      "{\"ktune\": 1, \"name\": \"tile\", \"settings\": {\"SCALE\": 1.5},"
-     " \"problem\": {\"m\": 64, \"n\": {\"default\": \"m\"}, \"stride\": {\"default\": \"n\", \"key\": false}},"
+     " \"problem\": {\"m\": 64, \"n\": {\"default\": \"m\"}, \"stride\": {\"default\": \"n\", \"key\": "
+     "false}},"
      " \"parameters\": {\"BLOCK\": [32, 64, 128, 256, 512, 1024], \"VECTOR\": [1, 2, 4], \"KIB\": [1, 128],"
      "  \"MODE\": [\"atomic\", \"scratch\"]},"
      " \"derived\": {\"blocks\": \"ceil_div(n, BLOCK * VECTOR)\", \"quarter\": \"SCALE * 0.25\"},"
      " \"constraints\": {\"whole_vectors\": \"n % VECTOR == 0 and stride % VECTOR == 0\"},"
      " \"arguments\": {\"y\": {\"type\": \"float\", \"count\": \"m * stride\", \"access\": \"out\"},"
-     "  \"sums\": {\"type\": \"float\", \"count\": \"n if MODE == 'scratch' else 0\", \"access\": \"scratch\"},"
+     "  \"sums\": {\"type\": \"float\", \"count\": \"n if MODE == 'scratch' else 0\", \"access\": "
+     "\"scratch\"},"
      "  \"a\": {\"type\": \"float\", \"value\": 2.5, \"runtime\": true},"
      "  \"length\": {\"type\": \"int32\", \"value\": \"n\"}},"
      " \"stages\": [{\"source\": \"tile.cu\", \"entry\": \"tile\","
-     "  \"arguments\": [\"y\", \"sums\", \"a\", \"length\"], \"block\": [\"BLOCK\"], \"grid\": [\"blocks\", \"m\"],"
+     "  \"arguments\": [\"y\", \"sums\", \"a\", \"length\"], \"block\": [\"BLOCK\"], \"grid\": [\"blocks\", "
+     "\"m\"],"
      "  \"dynamic_shared_bytes\": \"KIB * 1024\"}]}"},
     {"tile.cu", "extern \"C\" __global__ void tile(float *y, float *sums, float a, int n) {}\n"}};
 
@@ -34,8 +37,8 @@ static char folder[4096];
 void check_status(ktune_status wanted, ktune_status got, const char *file, int line)
 {
     if (got != wanted)
-        fail_msg("%s:%d: '%s' and not '%s': %s", file, line, ktune_status_name(got), ktune_status_name(wanted),
-                 ktune_error_message());
+        fail_msg("%s:%d: '%s' and not '%s': %s", file, line, ktune_status_name(got),
+                 ktune_status_name(wanted), ktune_error_message());
 }
 
 void write_file(const char *path, const void *data, size_t length)
@@ -46,7 +49,8 @@ void write_file(const char *path, const void *data, size_t length)
 int enter_folder(void **state)
 {
     (void)state;
-    const char *variables[] = {"KTUNE_DB", "KTUNE_MISS_LOG", "KTUNE_CACHE", "XDG_DATA_HOME", "XDG_CACHE_HOME"};
+    const char *variables[] = {"KTUNE_DB", "KTUNE_MISS_LOG", "KTUNE_CACHE", "XDG_DATA_HOME",
+                               "XDG_CACHE_HOME"};
     for (size_t i = 0; i < COUNT_OF(variables); i++)
         unsetenv(variables[i]);
     snprintf(folder, sizeof folder, "%s/ktune-test-XXXXXX", P_tmpdir);
@@ -81,8 +85,8 @@ static void record(store *db, const kernel *bound, const result *given)
 {
     char sizes[64], config[96];
     snprintf(sizes, sizeof sizes, "m=%lld,n=%lld", (long long)given->m, (long long)given->n);
-    snprintf(config, sizeof config, "BLOCK=%d,KIB=%d,MODE='%s',VECTOR=%d", given->block, MAXIMUM(given->kib, 1),
-             given->scratch ? "scratch" : "atomic", MAXIMUM(given->vector, 1));
+    snprintf(config, sizeof config, "BLOCK=%d,KIB=%d,MODE='%s',VECTOR=%d", given->block,
+             MAXIMUM(given->kib, 1), given->scratch ? "scratch" : "atomic", MAXIMUM(given->vector, 1));
     study_key key = {bound->key, sizes};
     key.series.device.driver = given->driver ? given->driver : key.series.device.driver;
     key.series.version = given->version ? given->version : key.series.version;

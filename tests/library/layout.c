@@ -1,5 +1,5 @@
-/* The layout of the public structs on 64-bit systems, and the enums' values. Built programs depend on them, so
- * a line here is never changed. It is compiled alone, as C99 and as C++11. */
+/* The layout of the public structs on 64-bit systems, and the enums' values. Built programs depend on them,
+ * so a line here is never changed. It is compiled alone, as C99 and as C++11. */
 #include <ktune.h>
 
 #define PIN(name, condition) typedef char name[sizeof(void *) != 8 || (condition) ? 1 : -1]
@@ -63,7 +63,15 @@ AT(ktune_source, cleared_count, 72);
 AT(ktune_source, symbols, 80);
 AT(ktune_source, symbol_count, 88);
 
-PIN(ktune_status_renumbered, KTUNE_OK == 0 && KTUNE_INVALID_ARGUMENT == 1 && KTUNE_INVALID_INPUT == 2 && KTUNE_NOT_FOUND == 3 && KTUNE_NO_MEMORY == 4 && KTUNE_NO_DEVICE == 5 && KTUNE_NO_CONFIGURATION == 6 && KTUNE_NOT_READY == 7 && KTUNE_COMPILE_FAILED == 8 && KTUNE_OUT_OF_RESOURCES == 9 && KTUNE_KERNEL_FAULT == 10 && KTUNE_DEVICE_FAILED == 11 && KTUNE_DATABASE_FAILED == 12 && KTUNE_IO_FAILED == 13 && KTUNE_UNDECIDED == 14 && KTUNE_INTERRUPTED == 15 && KTUNE_NOT_TUNED == 16);
-PIN(ktune_origin_renumbered, KTUNE_ORIGIN_EXACT == 1 && KTUNE_ORIGIN_NEAREST == 2 && KTUNE_ORIGIN_STALE == 3 && KTUNE_ORIGIN_SIMILAR == 4 && KTUNE_ORIGIN_MODEL == 5);
+PIN(ktune_status_renumbered,
+    KTUNE_OK == 0 && KTUNE_INVALID_ARGUMENT == 1 && KTUNE_INVALID_INPUT == 2 && KTUNE_NOT_FOUND == 3 &&
+        KTUNE_NO_MEMORY == 4 && KTUNE_NO_DEVICE == 5 && KTUNE_NO_CONFIGURATION == 6 && KTUNE_NOT_READY == 7 &&
+        KTUNE_COMPILE_FAILED == 8 && KTUNE_OUT_OF_RESOURCES == 9 && KTUNE_KERNEL_FAULT == 10 &&
+        KTUNE_DEVICE_FAILED == 11 && KTUNE_DATABASE_FAILED == 12 && KTUNE_IO_FAILED == 13 &&
+        KTUNE_UNDECIDED == 14 && KTUNE_INTERRUPTED == 15 && KTUNE_NOT_TUNED == 16);
+PIN(ktune_origin_renumbered, KTUNE_ORIGIN_EXACT == 1 && KTUNE_ORIGIN_NEAREST == 2 &&
+                                 KTUNE_ORIGIN_STALE == 3 && KTUNE_ORIGIN_SIMILAR == 4 &&
+                                 KTUNE_ORIGIN_MODEL == 5);
 PIN(ktune_log_level_renumbered, KTUNE_LOG_WARNING == 1 && KTUNE_LOG_INFO == 2);
-PIN(ktune_argument_kind_renumbered, KTUNE_ARGUMENT_CALLER == 1 && KTUNE_ARGUMENT_WORKSPACE == 2 && KTUNE_ARGUMENT_CONSTANT == 3 && KTUNE_ARGUMENT_LOCAL == 4);
+PIN(ktune_argument_kind_renumbered, KTUNE_ARGUMENT_CALLER == 1 && KTUNE_ARGUMENT_WORKSPACE == 2 &&
+                                        KTUNE_ARGUMENT_CONSTANT == 3 && KTUNE_ARGUMENT_LOCAL == 4);

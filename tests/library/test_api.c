@@ -88,7 +88,8 @@ static void wrong_calls_are_refused(void **state)
     assert_status(KTUNE_INVALID_ARGUMENT, ktune_best(tile, NULL, 1, &plan));
     assert_status(KTUNE_INVALID_ARGUMENT, ktune_best(NULL, NULL, 0, &plan));
     assert_status(KTUNE_INVALID_ARGUMENT, ktune_device_from_opencl(library, NULL, &device));
-    assert_status(KTUNE_INVALID_ARGUMENT, ktune_prepare_range(tile, (int64_t[]){9}, (int64_t[]){8}, NULL, 1, NULL));
+    assert_status(KTUNE_INVALID_ARGUMENT,
+                  ktune_prepare_range(tile, (int64_t[]){9}, (int64_t[]){8}, NULL, 1, NULL));
     assert_status(KTUNE_INVALID_INPUT, ktune_kernel_restrict(tile, "BLOK > 1", &view));
     assert_null(view);
     assert_status(KTUNE_NO_CONFIGURATION,

@@ -147,7 +147,8 @@ static void a_read_only_database_answers_without_a_home(void **state)
     RECORD({.m = 8, .n = 8, .block = 32});
     unsetenv("HOME");
     hash before = folder_state();
-    assert_int_equal(chmod(DATABASE, 0444) | chmod("store", 0555) | chmod("tile.json", 0444) | chmod("tile.cu", 0444), 0);
+    assert_int_equal(
+        chmod(DATABASE, 0444) | chmod("store", 0555) | chmod("tile.json", 0444) | chmod("tile.cu", 0444), 0);
     /* Root may write anywhere. */
     bool dropped = geteuid() == 0 && seteuid(NOBODY) == 0;
     ktune_kernel *tile = open_tile(NULL);

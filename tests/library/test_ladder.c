@@ -6,8 +6,8 @@
 static void each_tuned_size_has_its_own_winner(void **state)
 {
     (void)state;
-    RECORD({.m = 255, .n = 2048, .block = 64, .time_ms = 2}, {.m = 255, .n = 2048, .block = 128, .time_ms = 3},
-           {.m = 1024, .n = 1024, .block = 512});
+    RECORD({.m = 255, .n = 2048, .block = 64, .time_ms = 2},
+           {.m = 255, .n = 2048, .block = 128, .time_ms = 3}, {.m = 1024, .n = 1024, .block = 512});
     ktune_kernel *tile = open_tile(NULL);
     assert_answer(tile, 255, 2048, "exact", 64);
     assert_answer(tile, 1024, 1024, "exact", 512);
@@ -40,7 +40,8 @@ static void every_step_outranks_those_below_it(void **state)
 static void sizes_are_compared_one_by_one_as_ratios(void **state)
 {
     (void)state;
-    RECORD({.m = 64, .n = 64, .block = 64}, {.m = 2, .n = 16384, .block = 1024}, {.m = 64, .n = 1024, .block = 256});
+    RECORD({.m = 64, .n = 64, .block = 64}, {.m = 2, .n = 16384, .block = 1024},
+           {.m = 64, .n = 1024, .block = 256});
     ktune_kernel *tile = open_tile(NULL);
     assert_answer(tile, 1, 4096, "nearest", 1024);
     assert_answer(tile, 64, 250, "nearest", 64);
@@ -54,8 +55,8 @@ static void sizes_are_compared_one_by_one_as_ratios(void **state)
 static void a_borrowed_configuration_must_suit_this_size(void **state)
 {
     (void)state;
-    RECORD({.m = 64, .n = 64, .block = 64, .vector = 4}, {.m = 64, .n = 64, .block = 32, .vector = 2, .time_ms = 2},
-           {.m = 999, .n = 999, .block = 512});
+    RECORD({.m = 64, .n = 64, .block = 64, .vector = 4},
+           {.m = 64, .n = 64, .block = 32, .vector = 2, .time_ms = 2}, {.m = 999, .n = 999, .block = 512});
     ktune_kernel *tile = open_tile(NULL);
     assert_answer(tile, 64, 68, "nearest", 64);
     assert_answer(tile, 64, 66, "nearest", 32);
@@ -120,8 +121,12 @@ static void a_restriction_reaches_below_the_ranked_leaders(void **state)
     (void)state;
     result results[20];
     for (int i = 0; i < 20; i++)
-        results[i] = (result){
-            .m = 8, .n = 8, .block = 32 << i % 6, .vector = 1 << i / 6 % 3, .scratch = i < 18, .time_ms = 1 + i};
+        results[i] = (result){.m = 8,
+                              .n = 8,
+                              .block = 32 << i % 6,
+                              .vector = 1 << i / 6 % 3,
+                              .scratch = i < 18,
+                              .time_ms = 1 + i};
     record_all(results, 20);
     ktune_kernel *tile = open_tile(NULL), *lean = NULL;
     ASSERT_OK(ktune_kernel_restrict(tile, "workspace_bytes == 0", &lean));
@@ -132,8 +137,9 @@ static void a_restriction_reaches_below_the_ranked_leaders(void **state)
     ktune_kernel_close(tile);
     ktune_kernel_close(lean);
     assert_true(best(both, 8, 8).time_ms == 20);
-    assert_answer(view_of(open_tile("profile:h100"), (ktune_view){.where = "MODE == 'atomic' and BLOCK > 32"}), 8,
-                  8, "similar", 64);
+    assert_answer(
+        view_of(open_tile("profile:h100"), (ktune_view){.where = "MODE == 'atomic' and BLOCK > 32"}), 8, 8,
+        "similar", 64);
 }
 
 static void tags_and_cold_timings_are_kept_apart(void **state)

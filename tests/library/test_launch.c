@@ -8,6 +8,7 @@
 #include <unistd.h>
 
 #include "base/file.h"
+#include "planner/device/device.h"
 #include "planner/device/opencl/api.h"
 #include "tests/library/fixture.h"
 
@@ -23,13 +24,16 @@ static const ktune_file files[] = {
      " \"arguments\": {\"y\": {\"type\": \"float\", \"count\": \"n\", \"access\": \"out\"},"
      "  \"x\": {\"type\": \"float\", \"count\": \"n\", \"access\": \"in\", \"fill\": \"random\"},"
      "  \"t\": {\"type\": \"float\", \"count\": \"n\", \"access\": \"scratch\"},"
-     "  \"three\": {\"type\": \"float\", \"value\": 3}, \"a\": {\"type\": \"float\", \"value\": 1, \"runtime\": true},"
+     "  \"three\": {\"type\": \"float\", \"value\": 3}, \"a\": {\"type\": \"float\", \"value\": 1, "
+     "\"runtime\": true},"
      "  \"length\": {\"type\": \"int32\", \"value\": \"n\"}},"
      " \"stages\": ["
      "  {\"source\": {\"cuda\": \"scale.cu\", \"opencl\": \"scale.cl\"}, \"entry\": \"scale\","
-     "   \"arguments\": [\"t\", \"x\", \"three\", \"length\"], \"block\": [\"BLOCK\"], \"grid\": [\"ceil_div(n, BLOCK)\"]},"
+     "   \"arguments\": [\"t\", \"x\", \"three\", \"length\"], \"block\": [\"BLOCK\"], \"grid\": "
+     "[\"ceil_div(n, BLOCK)\"]},"
      "  {\"source\": {\"cuda\": \"scale.cu\", \"opencl\": \"scale.cl\"}, \"entry\": \"scale\","
-     "   \"arguments\": [\"y\", \"t\", \"a\", \"length\"], \"block\": [\"BLOCK\"], \"grid\": [\"ceil_div(n, BLOCK)\"]}]}"},
+     "   \"arguments\": [\"y\", \"t\", \"a\", \"length\"], \"block\": [\"BLOCK\"], \"grid\": [\"ceil_div(n, "
+     "BLOCK)\"]}]}"},
     {"scale.cu", "#if BLOCK == 128\n#error too wide\n#endif\n"
                  "extern \"C\" __global__ void scale(float *y, const float *x, float a, int n) {\n"
                  "    int i = blockIdx.x * BLOCK + threadIdx.x;\n    if (i < n) y[i] = a * x[i];\n}\n"},
@@ -77,9 +81,12 @@ static ktune_kernel *open_twice(const char *where)
     ASSERT_OK(ktune_open(&options, &library));
     if (on.backend == &backend_opencl)
         ASSERT_OK(opencl_device(on.index, &id));
-    ASSERT_OK(id ? ktune_device_from_opencl(library, id, &device) : ktune_device_from_cuda(library, 0, &device));
+    ASSERT_OK(id ? ktune_device_from_opencl(library, id, &device)
+                 : ktune_device_from_cuda(library, 0, &device));
     assert_string_equal(ktune_device_name(device), on.facts.name);
-    ASSERT_OK(ktune_kernel_open_memory(device, files, COUNT_OF(files), NULL, &twice));
+    for (size_t i = 0; i < COUNT_OF(files); i++)
+        write_file(files[i].name, files[i].text, strlen(files[i].text));
+    ASSERT_OK(ktune_kernel_open(device, files[0].name, NULL, &twice));
     return view_of(twice, (ktune_view){.where = where});
 }
 
@@ -118,7 +125,8 @@ static void a_prepared_plan_runs_every_stage_on_the_callers_buffers(void **state
     assert_computes(&plan, 2);
     assert_computes(&other, 5);
     assert_status(KTUNE_INVALID_ARGUMENT, ktune_launch(&plan, queue, (void *[]){&y, &x, &(float){1}}, NULL));
-    assert_status(KTUNE_INVALID_ARGUMENT, ktune_launch(&plan, queue, (void *[]){&y, NULL, NULL}, workspace.object));
+    assert_status(KTUNE_INVALID_ARGUMENT,
+                  ktune_launch(&plan, queue, (void *[]){&y, NULL, NULL}, workspace.object));
 }
 
 static void a_layout_must_be_pinned_before_a_launch(void **state)
@@ -150,6 +158,7 @@ static void a_prepared_range_launches_at_every_size_and_logs_no_miss(void **stat
     (void)state;
     setenv("KTUNE_MISS_LOG", "misses", 1);
     ktune_kernel *twice = open_twice(BUILDS);
+    /* More sizes than there is room for among the misses. */
     ASSERT_OK(ktune_prepare_range(twice, (int64_t[]){1}, (int64_t[]){17000}, NULL, 1, queue));
     ASSERT_OK(ktune_write_misses(library));
     assert_false(file_exists("misses"));
@@ -157,8 +166,10 @@ static void a_prepared_range_launches_at_every_size_and_logs_no_miss(void **stat
         ktune_plan plan = plan_for(twice, n);
         assert_computes(&plan, 2);
     }
-    close_library();
+    plan_for(twice, 20000);
+    ASSERT_OK(ktune_write_misses(library));
     assert_true(file_exists("misses"));
+    assert_null(strstr(text_string(&warnings), "only the first"));
 }
 
 /* From a new handle. Gives the cache entry's inode, which changes whenever it is written. */
@@ -222,7 +233,8 @@ static void a_plans_source_compiles_as_it_is(void **state)
     backend_function *function = NULL;
     float numbers[COUNT];
     ASSERT_OK(ktune_plan_source(&plan, 0, &source));
-    compile_request request = {source->text, source->entry, source->options, .option_count = source->option_count};
+    compile_request request = {source->text, source->entry, source->options,
+                               .option_count = source->option_count};
     ASSERT_OK(on.backend->load(session, &on.facts, &request, NULL, &function, &(resources){0}));
     const ktune_argument *given = source->arguments;
     const launch_argument arguments[] = {{&y, sizeof y, true},

@@ -133,8 +133,8 @@ static void any_allocation_may_fail_without_a_leak_or_another_answer(void **stat
         for (int i = 0; i < PLANS && !status; i++)
             fine = fine && same_plan(&plans[i], &sound[i]);
         if (!fine)
-            print_error("allocation %lld: %s, %lld bytes left: %s\n", (long long)turn, ktune_status_name(status),
-                        (long long)live_bytes, ktune_error_message());
+            print_error("allocation %lld: %s, %lld bytes left: %s\n", (long long)turn,
+                        ktune_status_name(status), (long long)live_bytes, ktune_error_message());
         faults += !fine;
         refused += status == KTUNE_NO_MEMORY;
     }

@@ -103,7 +103,8 @@ static void a_child_forked_amid_lookups_can_look_up_and_refresh(void **state)
         pid_t child = fork();
         if (child == 0) {
             alarm(20);
-            bool fine = answers_as_expected(all, i) && !ktune_refresh(library) && answers_as_expected(all, i + 1);
+            bool fine =
+                answers_as_expected(all, i) && !ktune_refresh(library) && answers_as_expected(all, i + 1);
             ktune_close(library);
             _exit(!fine);
         }
