@@ -1,7 +1,7 @@
 #include "planner/api/memo.h"
 
-#include <stdlib.h>
 #include <string.h>
+#include <sys/mman.h>
 
 #include "base/hash.h"
 
@@ -16,6 +16,11 @@ enum {
     STAGE_WORDS = offsetof(ktune_stage, reserved) / 8
 };
 
+static size_t mapped_bytes(const memo *table)
+{
+    return sizeof(uint64_t) * ENTRIES * table->stride + sizeof(uint32_t) * (PLACES + WAYS + ENTRIES);
+}
+
 ktune_status memo_open(memo *table, uint32_t sizes, uint32_t parameters, uint32_t stages)
 {
     table->size_words = sizes;
@@ -23,18 +28,20 @@ ktune_status memo_open(memo *table, uint32_t sizes, uint32_t parameters, uint32_
     table->stage_words = stages * STAGE_WORDS;
     table->stride = WORD_HEAD + HEAD_WORDS + sizes + table->config_words + table->stage_words;
     atomic_init(&table->epoch, 1);
-    /* Pages that no entry has reached yet take no memory. */
-    table->index = calloc(PLACES + WAYS, sizeof *table->index);
-    table->entries = calloc((size_t)ENTRIES * table->stride, sizeof *table->entries);
-    table->places = calloc(ENTRIES, sizeof *table->places);
-    return table->index && table->entries && table->places ? KTUNE_OK : FAIL_MEMORY();
+    /* Pages that no entry has reached take neither memory nor time, whereas calloc may clear them all. */
+    void *pages = mmap(NULL, mapped_bytes(table), PROT_READ | PROT_WRITE, MAP_PRIVATE | MAP_ANONYMOUS, -1, 0);
+    if (pages == MAP_FAILED)
+        return FAIL_MEMORY();
+    table->entries = pages;
+    table->index = (_Atomic uint32_t *)(table->entries + (size_t)ENTRIES * table->stride);
+    table->places = (uint32_t *)(table->index + PLACES + WAYS);
+    return KTUNE_OK;
 }
 
 void memo_free(memo *table)
 {
-    free((void *)table->index);
-    free((void *)table->entries);
-    free(table->places);
+    if (table->entries)
+        munmap((void *)table->entries, mapped_bytes(table));
 }
 
 void memo_forget_all(memo *table)

@@ -10,7 +10,7 @@ enum {
     MAX_CHECKED_SHELVES = 256,
     MAX_FAILURES = 512,
     /* Measurements read in search of failures, at sizes that have a winner. */
-    MAX_SEARCHED = 2048,
+    MAX_SEARCHED = 1024,
     /* Candidates from other devices, where this one has none. */
     MAX_POOLED = 32768
 };

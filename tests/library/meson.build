@@ -11,8 +11,9 @@ foreach name : ['api', 'bad_database', 'ladder', 'threads']
     env: {'LOCPATH': meson.current_build_dir()}, depends: comma_locale, suite: 'library', timeout: 120)
 endforeach
 
+wrapped = ['malloc', 'calloc', 'realloc', 'strdup', 'free', 'mmap64', 'munmap', 'pthread_mutex_lock']
 test('memory', executable('test_memory', 'test_memory.c', dependencies: library_fixture,
-    link_args: '-Wl,--wrap=malloc,--wrap=calloc,--wrap=realloc,--wrap=strdup,--wrap=free,--wrap=pthread_mutex_lock'),
+    link_args: '-Wl,--wrap=' + ',--wrap='.join(wrapped)),
   suite: 'library', timeout: 120)
 
 executable('look_up', 'look_up.c', dependencies: ktune_dep)

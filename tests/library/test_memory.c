@@ -2,6 +2,7 @@
 #include <malloc.h>
 #include <pthread.h>
 #include <stdlib.h>
+#include <sys/mman.h>
 
 #include "tests/library/fixture.h"
 
@@ -45,6 +46,20 @@ WRAP(void, free, (void *block))
 {
     live_bytes -= (int64_t)malloc_usable_size(block);
     __real_free(block);
+}
+
+WRAP(void *, mmap64, (void *at, size_t bytes, int protection, int flags, int file, off_t offset))
+{
+    if (allocations++ == doomed)
+        return MAP_FAILED;
+    live_bytes += (int64_t)bytes;
+    return __real_mmap64(at, bytes, protection, flags, file, offset);
+}
+
+WRAP(int, munmap, (void *at, size_t bytes))
+{
+    live_bytes -= (int64_t)bytes;
+    return __real_munmap(at, bytes);
 }
 
 WRAP(int, pthread_mutex_lock, (pthread_mutex_t * mutex))
