@@ -231,8 +231,8 @@ typedef struct ktune_argument {
 
 /* The library allocates it, and later versions may add members at the end. */
 typedef struct ktune_source {
-    const char *text;   /* complete: the macros, then the source with its includes written out */
-    const char *macros; /* those #define lines alone */
+    const char *text;   /* complete: the macros that it uses, then the source with its includes written out */
+    const char *macros; /* a #define line for every setting, parameter and define of the stage */
     const char *entry;
     const char *const *options; /* for the compiler */
     size_t option_count;

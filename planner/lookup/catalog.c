@@ -6,7 +6,7 @@
 
 /* These bound the time to open a kernel, whatever the size of the database. */
 enum {
-    /* Shelves whose leaders are checked against the template, unless a view restricts it. */
+    /* Shelves whose leaders are checked against the template. Beyond, only a view's conditions are. */
     MAX_CHECKED_SHELVES = 256,
     MAX_FAILURES = 512,
     /* Measurements read in search of failures, at sizes that have a winner. */
@@ -297,7 +297,9 @@ static ktune_status dig(catalog *known, store *db, shelf *into, instance *filter
     return status;
 }
 
-static ktune_status dig_if_all_excluded(catalog *known, store *db, const aisle *within, shelf *checked)
+/* The first `trusted` constraints are taken to hold for what was measured. */
+static ktune_status dig_if_all_excluded(catalog *known, store *db, const aisle *within, shelf *checked,
+                                        uint32_t trusted)
 {
     const template *source = known->of.bound->source;
     uint32_t keyed = 0;
@@ -308,6 +310,8 @@ static ktune_status dig_if_all_excluded(catalog *known, store *db, const aisle *
     /* A size that the template no longer allows is only ever borrowed from. */
     bool settled = status != KTUNE_OK;
     status = status == KTUNE_NO_MEMORY ? status : KTUNE_OK;
+    at.firm.constraints += trusted;
+    at.firm.constraint_count -= trusted;
     candidate next;
     for (size_t cursor = 0; !settled && !status && shelf_next(known, within, checked, &cursor, &next);)
         status = candidate_check(&at, next.config, &settled);
@@ -365,6 +369,7 @@ static ktune_status deepen(catalog *known, store *db)
         shelves += foreign_only || known->aisles.items[a].origin != KTUNE_ORIGIN_SIMILAR
                        ? known->aisles.items[a].shelf_count
                        : 0;
+    uint32_t trusted = shelves > MAX_CHECKED_SHELVES ? known->of.bound->constraints.firm_count : 0;
     for (size_t a = 0; a < known->aisles.count && (restricted || shelves <= MAX_CHECKED_SHELVES); a++) {
         aisle *within = &known->aisles.items[a];
         for (size_t i = 0; i < within->shelf_count; i++) {
@@ -374,7 +379,7 @@ static ktune_status deepen(catalog *known, store *db)
             if (foreign_only)
                 TRY(dig(known, db, next, NULL, MAXIMUM(MAX_POOLED / shelves, RANKING_DEPTH)));
             else if (within->origin != KTUNE_ORIGIN_SIMILAR)
-                TRY(dig_if_all_excluded(known, db, within, next));
+                TRY(dig_if_all_excluded(known, db, within, next, trusted));
         }
     }
     return KTUNE_OK;

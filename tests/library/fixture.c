@@ -28,7 +28,8 @@ const ktune_file tile_files[2] = {
      "  \"arguments\": [\"y\", \"sums\", \"a\", \"length\"], \"block\": [\"BLOCK\"], \"grid\": [\"blocks\", "
      "\"m\"],"
      "  \"dynamic_shared_bytes\": \"KIB * 1024\"}]}"},
-    {"tile.cu", "extern \"C\" __global__ void tile(float *y, float *sums, float a, int n) {}\n"}};
+    {"tile.cu",
+     "extern \"C\" __global__ void tile(float *y, float *sums, float a, int n) { *y = BLOCK; }\n"}};
 
 ktune *library;
 text warnings;

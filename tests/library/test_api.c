@@ -45,8 +45,8 @@ static void a_plans_source_has_its_macros_and_arguments(void **state)
     assert_status(KTUNE_INVALID_ARGUMENT, ktune_plan_source(&plan, 1, &source));
     ASSERT_OK(ktune_plan_source(&plan, 0, &source));
     close_library();
-    assert_non_null(strstr(source->macros, "#define BLOCK 32\n"));
-    assert_true(strstr(source->text, source->macros) && strstr(source->text, tile_files[1].text));
+    assert_non_null(strstr(source->macros, "#define VECTOR 1\n"));
+    assert_true(strstr(source->text, "#define BLOCK 32\n") && strstr(source->text, tile_files[1].text));
     assert_string_equal(source->entry, "tile");
     assert_int_equal(source->argument_count, 5);
     const ktune_argument *all = source->arguments;

@@ -142,6 +142,22 @@ static void a_restriction_reaches_below_the_ranked_leaders(void **state)
         "similar", 64);
 }
 
+static void a_restriction_reaches_as_deep_among_hundreds_of_sizes(void **state)
+{
+    (void)state;
+    static result results[310];
+    for (int i = 0; i < 310; i++)
+        results[i] = i < 10 ? (result){.m = 8,
+                                       .n = 8,
+                                       .block = 32 << i % 6,
+                                       .vector = 1 + i / 6,
+                                       .scratch = i < 9,
+                                       .time_ms = 1 + i}
+                            : (result){.m = i, .n = 8, .block = 32};
+    record_all(results, COUNT_OF(results));
+    assert_answer(view_of(open_tile(NULL), (ktune_view){.where = "MODE == 'atomic'"}), 8, 8, "exact", 256);
+}
+
 static void tags_and_cold_timings_are_kept_apart(void **state)
 {
     (void)state;
@@ -220,6 +236,7 @@ int main(void)
         TEST(what_failed_on_this_device_is_not_offered),
         TEST(a_sweep_that_was_cut_short_is_marked_partial),
         TEST(a_restriction_reaches_below_the_ranked_leaders),
+        TEST(a_restriction_reaches_as_deep_among_hundreds_of_sizes),
         TEST(tags_and_cold_timings_are_kept_apart),
         TEST(a_view_refuses_origins_below_its_worst),
         TEST(next_walks_down_the_ladder_and_repeats_nothing),
