@@ -2,7 +2,7 @@
  * so a line here is never changed. It is compiled alone, as C99 and as C++11. */
 #include <ktune.h>
 
-#define PIN(name, condition) typedef char name[sizeof(void *) != 8 || (condition) ? 1 : -1]
+#define PIN(name, condition) typedef char name##_check[sizeof(void *) != 8 || (condition) ? 1 : -1]
 #define AT(type, member, offset) PIN(type##_##member##_moved, offsetof(type, member) == (offset))
 
 PIN(ktune_stage_resized, sizeof(ktune_stage) == 40);

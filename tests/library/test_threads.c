@@ -17,6 +17,7 @@ typedef struct crowd {
     pthread_t threads[THREADS];
     atomic_int started, rounds, errors;
     atomic_bool stop;
+    bool opens_views;
 } crowd;
 
 static bool answers_as_expected(crowd *all, int index)
@@ -43,22 +44,23 @@ static void *look_up(void *context)
 static void *refresh(void *context)
 {
     crowd *all = context;
+    all->started++;
     while (!all->stop) {
         ktune_kernel *view = NULL;
         all->errors += ktune_refresh(library) || ktune_write_misses(library) ||
-                       ktune_kernel_restrict(all->tile, "KIB == 1", &view);
+                       (all->opens_views && ktune_kernel_restrict(all->tile, "KIB == 1", &view));
         ktune_kernel_close(view);
     }
     return NULL;
 }
 
 /* Odd sizes fall through to the model. The threads get a handle that has answered nothing yet. */
-static crowd *start_crowd(int count, pthread_t *refresher)
+static crowd *start_crowd(int count, bool opens_views, pthread_t *refresher)
 {
     static crowd all;
     RECORD({.m = 8, .n = 8, .block = 32, .vector = 2}, {.m = 80, .n = 80, .block = 512, .vector = 2});
     setenv("KTUNE_MISS_LOG", "misses", 1);
-    all = (crowd){.tile = open_tile(NULL)};
+    all = (crowd){.tile = open_tile(NULL), .opens_views = opens_views};
     for (int i = 0; i < SIZES; i++)
         all.expected[i] = best(all.tile, 1 + i, 1 + i);
     ktune_kernel_close(all.tile);
@@ -82,7 +84,7 @@ static void sixteen_threads_on_a_cold_handle_agree_during_refreshes(void **state
 {
     (void)state;
     pthread_t refresher;
-    crowd *all = start_crowd(THREADS, &refresher);
+    crowd *all = start_crowd(THREADS, true, &refresher);
     for (int i = 0; i < 10; i++) {
         for (int goal = all->rounds + THREADS; all->rounds < goal;)
             clock_sleep(1e-3);
@@ -98,7 +100,11 @@ static void a_child_forked_amid_lookups_can_look_up_and_refresh(void **state)
     skip(); /* it takes the threads that a child lacks for live ones */
 #endif
     pthread_t refresher;
-    crowd *all = start_crowd(3, &refresher);
+    /* Unlike the C library's allocator, AddressSanitizer's can be left locked by a fork. So no thread starts
+     * or frees a view meanwhile. */
+    crowd *all = start_crowd(3, false, &refresher);
+    while (all->started < 4)
+        clock_sleep(1e-3);
     for (int i = 0; i < 20; i++) {
         pid_t child = fork();
         if (child == 0) {
