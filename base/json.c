@@ -22,14 +22,11 @@ typedef struct scanner {
 static void add_position(const json_document *document, size_t offset, text *out)
 {
     size_t line = document->first_line + 1, column = 1;
-    for (size_t i = 0; i < offset && document->source[i]; i++) {
-        if (document->source[i] == '\n') {
-            line++;
-            column = 1;
-        } else if (((unsigned char)document->source[i] & 0xc0) != 0x80) {
-            column++;
-        }
-    }
+    const char *at = document->source, *end = at + strnlen(at, offset);
+    for (const char *feed; (feed = memchr(at, '\n', (size_t)(end - at))); line++)
+        at = feed + 1;
+    for (; at < end; at++)
+        column += ((unsigned char)*at & 0xc0) != 0x80;
     text_format(out, "%s:%zu:%zu", document->name, line, column);
 }
 

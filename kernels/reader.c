@@ -20,30 +20,43 @@ typedef struct meaning {
     const expr *tree;
 } meaning;
 
-static bool matches(suggestion *nearest, const char *known)
+/* Edit distances are costly, so names are offered as suggestions only in a second search, after a miss. */
+typedef struct name_search {
+    suggestion nearest;
+    bool suggests;
+} name_search;
+
+static bool matches(name_search *search, const char *known)
 {
-    if (strcmp(nearest->typed, known) == 0)
-        return true;
-    suggestion_offer(nearest, known);
-    return false;
+    if (search->suggests)
+        suggestion_offer(&search->nearest, known);
+    return strcmp(search->nearest.typed, known) == 0;
 }
 
-static meaning look_up(const template *names, suggestion *nearest)
+static meaning look_up_property(name_search *search)
+{
+    for (uint32_t i = 0; i < TARGET_PROPERTY_COUNT; i++)
+        if (matches(search, target_properties[i].name))
+            return (meaning){"a device property", SCOPE_DEVICE, SLOT_DEVICE + i, NULL};
+    return (meaning){0};
+}
+
+static meaning look_up(const template *names, name_search *search)
 {
     for (uint32_t i = 0; i < names->parameter_count; i++)
-        if (matches(nearest, names->parameters[i].name))
+        if (matches(search, names->parameters[i].name))
             return (meaning){"a parameter", SCOPE_CONFIG, SLOT_PARAMETERS + i, NULL};
     for (uint32_t i = 0; i < names->size_count; i++)
-        if (matches(nearest, names->sizes[i].name))
+        if (matches(search, names->sizes[i].name))
             return (meaning){"a problem size", SCOPE_SIZES, SLOT_SIZES + i, NULL};
     for (uint32_t i = 0; i < names->setting_count; i++)
-        if (matches(nearest, names->settings[i].name))
+        if (matches(search, names->settings[i].name))
             return (meaning){"a setting", SCOPE_DEVICE, SLOT_SETTINGS + i, NULL};
     for (size_t i = 0; i < names->derived.count; i++)
-        if (matches(nearest, names->derived.items[i].name))
+        if (matches(search, names->derived.items[i].name))
             return (meaning){"a derived value", SCOPE_CONFIG, 0, names->derived.items[i].tree};
     for (uint32_t i = 0; i < names->argument_count; i++)
-        if (matches(nearest, names->arguments[i].name))
+        if (matches(search, names->arguments[i].name))
             return (meaning){"an argument", SCOPE_EXPECT, SLOT_ARGUMENTS + i, NULL};
     return (meaning){0};
 }
@@ -51,19 +64,17 @@ static meaning look_up(const template *names, suggestion *nearest)
 static const expr *resolve(void *context, const char *name)
 {
     const scope *within = context;
-    suggestion nearest = {.typed = name};
+    bool of_device = name_starts_with(name, "device.");
+    name_search search = {.nearest.typed = name + (of_device ? strlen("device.") : 0)};
     meaning found = {0};
     if (within->level >= SCOPE_FILL && strcmp(name, "i") == 0) {
         found = (meaning){"the element", SCOPE_FILL, SLOT_ELEMENT, NULL};
     } else if (within->level == SCOPE_FILL && strcmp(name, "random") == 0) {
         found = (meaning){"a random number", SCOPE_FILL, SLOT_RANDOM, NULL};
-    } else if (name_starts_with(name, "device.")) {
-        nearest.typed += strlen("device.");
-        for (uint32_t i = 0; i < TARGET_PROPERTY_COUNT && !found.kind; i++)
-            if (matches(&nearest, target_properties[i].name))
-                found = (meaning){"a device property", SCOPE_DEVICE, SLOT_DEVICE + i, NULL};
-    } else {
-        found = look_up(within->names, &nearest);
+    }
+    for (int pass = 0; pass < 2 && !found.kind; pass++) {
+        search.suggests = pass == 1;
+        found = of_device ? look_up_property(&search) : look_up(within->names, &search);
     }
     if (found.kind && found.level <= within->level)
         return found.tree ? found.tree : expr_variable(within->memory, name, found.slot);
@@ -78,7 +89,7 @@ static const expr *resolve(void *context, const char *name)
                   name);
     } else {
         error_set("unknown name '%s'", name);
-        suggestion_append(&nearest);
+        suggestion_append(&search.nearest);
     }
     return NULL;
 }
@@ -215,7 +226,7 @@ ktune_status reader_new_name(reader *state, const cJSON *node, const char *name,
     if (!name_is_identifier(name) || expr_is_keyword(name))
         return JSON_FAIL(&state->document, node,
                          "'%s' cannot be a name: use ASCII letters, digits and _, and no keyword", name);
-    meaning taken = look_up(state->out, &(suggestion){.typed = name});
+    meaning taken = look_up(state->out, &(name_search){.nearest.typed = name});
     if (taken.kind)
         return JSON_FAIL(&state->document, node, "'%s' is already the name of %s", name, taken.kind);
     return (*result = arena_string(&state->out->memory, name)) ? KTUNE_OK : KTUNE_NO_MEMORY;

@@ -1,4 +1,5 @@
 executable('bench_space', 'space.c', dependencies: core_dep)
+executable('bench_lookup', 'lookup.c', dependencies: core_dep)
 
 clblast = dependency('clblast', required: false)
 opencl = dependency('OpenCL', required: false)

@@ -19,6 +19,10 @@ enum {
 };
 
 static const double LEARNING_EFFORT = 4e6, PREDICTION_EFFORT = 2.5e7;
+/* With nobody's advice, powers of two get the benefit of the doubt, since they divide warps and cache lines;
+ * and a result's rank is mixed into its target, since it shows a slope even where all speeds are near zero.
+ */
+static const double TIDY_BONUS = 0.2, RANK_SHARE = 0.25;
 static const double REAL_GAIN = 0.01, NEGLIGIBLE_IMPROVEMENT = 0.003;
 
 typedef struct guide {
@@ -67,9 +71,15 @@ static ktune_status read_results(guide *self, const search *so_far)
     return KTUNE_OK;
 }
 
+static bool is_advised(const guide *self)
+{
+    return self->process == &self->believer && self->pool.opinions;
+}
+
 static double expected_of(const guide *self, uint32_t number)
 {
-    return self->process == &self->believer ? self->pool.prospects.items[number].expected : 0;
+    const prospect *entry = &self->pool.prospects.items[number];
+    return is_advised(self) ? entry->expected : TIDY_BONUS * entry->tidy;
 }
 
 /* The sceptic has one turn in four, and three in four while the best result is its own find. */
@@ -104,8 +114,10 @@ static void train(guide *self, random_state *random)
     self->process->count = 0;
     for (size_t i = 0; i < count; i++) {
         const costed *result = &self->results.items[order[i]];
+        double speed = isfinite(result->cost) ? self->results.items[0].cost / result->cost : 0,
+               rank_share = is_advised(self) ? 0 : RANK_SHARE;
         add_point(self, result->config,
-                  isfinite(result->cost) ? self->results.items[0].cost / result->cost : 0);
+                  (1 - rank_share) * speed + rank_share * (1 - (double)order[i] / (double)total));
     }
     surrogate_learn(self->process, MINIMUM(count, MAX_LEARNING), LEARNING_EFFORT * (self->choice ? 1 : 10));
 }

@@ -8,6 +8,16 @@ enum { SAMPLE = 6000, LEADERS_PER_SOURCE = 200, CHUNK = 256 };
 /* Beside precedents, whose weights are at most 1. */
 static const double WEIGHT_OF_COSTS = 0.15, WEIGHT_OF_SHAPE = 0.03;
 
+static float tidiness(const feature_set *features, const float *point)
+{
+    float sum = 0, flags = 0;
+    for (size_t i = 0; i < features->count; i++) {
+        sum += features->items[i].kind == FEATURE_POWER_OF_TWO ? point[i] : 0;
+        flags += features->items[i].kind == FEATURE_POWER_OF_TWO;
+    }
+    return flags > 0 ? sum / flags : 0;
+}
+
 static ktune_status describe_chunk(candidates *pool, size_t first, size_t count)
 {
     float *points[CHUNK];
@@ -33,7 +43,8 @@ static ktune_status describe_chunk(candidates *pool, size_t first, size_t count)
             sum += weight * points[i][pool->features.count + p];
             weights += weight;
         }
-        TRY(ARRAY_PUSH(&pool->prospects, (prospect){points[i], (float)(sum / weights)}));
+        TRY(ARRAY_PUSH(&pool->prospects,
+                       (prospect){points[i], (float)(sum / weights), tidiness(&pool->features, points[i])}));
     }
     return KTUNE_OK;
 }

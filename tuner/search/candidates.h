@@ -8,6 +8,7 @@
 typedef struct prospect {
     float *point;   /* the features, then each precedent's opinion, then the cost model's */
     float expected; /* those opinions, averaged; 0 where there are none */
+    float tidy;     /* the share of its parameters that are powers of two, of those that need not be */
 } prospect;
 
 typedef struct candidates {

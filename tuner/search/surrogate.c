@@ -10,7 +10,7 @@ enum { BLOCK = 32, MAX_STEPS = 30 };
 
 static const double BIAS = 0.05; /* the variance of the constant term */
 /* The medians of the priors, and the standard deviations of their logarithms. */
-static const double LENGTH_SCALE = 0.5, OPINION_SCALE = 0.5, SIGNAL = 0.25, NOISE = 0.02, LINEAR = 0.4;
+static const double LENGTH_SCALE = 0.8, OPINION_SCALE = 0.3, SIGNAL = 0.25, NOISE = 0.02, LINEAR = 0.4;
 static const double SCALE_DOUBT = 1, OTHER_DOUBT = 0.7;
 static const double LEARNING_RATE = 0.1;
 static const float ROOT_THREE = 1.7320508F;
