@@ -30,6 +30,9 @@ ktune_status command_calibrate(options *given)
         return FAIL(KTUNE_INVALID_ARGUMENT, "calibrate one device at a time");
     device_info on;
     TRY(device_open(option_text(given, FLAG_DEVICE), &on));
+    if (on.kind != DEVICE_PRESENT)
+        return FAIL(KTUNE_INVALID_ARGUMENT, "nothing can be measured on '%s', which is only a description",
+                    on.name);
     text path = {0};
     store *db = NULL;
     rates speeds;

@@ -58,7 +58,8 @@ typedef enum ktune_status {
 typedef enum ktune_origin {
     KTUNE_ORIGIN_EXACT = 1,   /* measured for this kernel, device and size */
     KTUNE_ORIGIN_NEAREST = 2, /* this kernel and device, at the nearest size */
-    KTUNE_ORIGIN_STALE = 3,   /* this device model under another driver, or another version of the kernel */
+    KTUNE_ORIGIN_STALE = 3, /* this device model under another driver, or another version of the kernel or of
+                               its verification */
     KTUNE_ORIGIN_SIMILAR = 4, /* other devices */
     KTUNE_ORIGIN_MODEL = 5    /* the solver and the cost model, with no measurement */
 } ktune_origin;

@@ -6,6 +6,9 @@
 
 enum { MAX_OPTIONS = 256 };
 
+const char *const cost_term_names[] = {"flops",   "global_bytes", "cached_bytes", "shared_bytes", "barriers",
+                                       "atomics", "launches",     "lanes",        "chains"};
+
 static ktune_status read_type(reader *state, const cJSON *node, const expr **result)
 {
     const char *name = NULL;
@@ -28,8 +31,7 @@ static ktune_status read_buffer(reader *state, const cJSON *node, template_argum
     int access = ACCESS_IN;
     TRY(json_check_keys(&state->document, node,
                         (const char *[]){"type", "count", "access", "align", "fill", NULL}));
-    TRY(reader_require(state, node, "count", &member));
-    TRY(reader_expr(state, member, SCOPE_CONFIG, &argument->count));
+    TRY(reader_expr(state, json_member(node, "count"), SCOPE_CONFIG, &argument->count));
     TRY(reader_require(state, node, "access", &member));
     TRY(reader_word(state, member, accesses, "access", &access));
     argument->access = (argument_access)access;
@@ -55,6 +57,9 @@ static ktune_status read_argument(reader *state, const cJSON *node, template_arg
     TRY(reader_require(state, node, "type", &member));
     TRY(read_type(state, member, &argument->type));
     if (!json_member(node, "value") && !json_member(node, "runtime")) {
+        if (!json_member(node, "count"))
+            return JSON_FAIL(&state->document, node,
+                             "a buffer needs the key 'count', and a scalar the key 'value'");
         TRY(reader_new_name(state, node, node->string, &argument->name));
         return read_buffer(state, node, argument);
     }
@@ -123,8 +128,10 @@ static ktune_status read_axes(reader *state, const cJSON *parent, const char *ke
     if (!(axes[0] = axes[1] = axes[2] = expr_constant(&state->out->memory, value_integer(1))))
         return KTUNE_NO_MEMORY;
     if (!cJSON_IsArray(node))
-        return reader_expr(state, node, SCOPE_CONFIG, &axes[0]);
-    TRY(reader_expect(state, node, false, 3));
+        TRY(reader_expr(state, node, SCOPE_CONFIG, &axes[0]));
+    if (axes[0]->op == OP_LIST || (cJSON_IsArray(node) && (!json_first(node) || json_count(node) > 3)))
+        return JSON_FAIL(&state->document, node,
+                         "expected a JSON list of one to three expressions, such as [\"X\", \"Y\"]");
     JSON_EACH (item, node)
         TRY(reader_expr(state, item, SCOPE_CONFIG, axes++));
     return KTUNE_OK;
@@ -176,9 +183,6 @@ static ktune_status read_defines(reader *state, const cJSON *node, template_stag
 
 static ktune_status read_resources(reader *state, const cJSON *node, template_stage *stage)
 {
-    static const char *const terms[COST_TERM_COUNT + 1] = {"flops",        "global_bytes", "cached_bytes",
-                                                           "shared_bytes", "barriers",     "atomics",
-                                                           "launches",     "lanes",        "chains"};
     TRY(reader_expr(state, json_member(node, "shared_bytes"), SCOPE_CONFIG, &stage->shared_bytes));
     TRY(reader_expr(state, json_member(node, "dynamic_shared_bytes"), SCOPE_CONFIG,
                     &stage->dynamic_shared_bytes));
@@ -186,9 +190,9 @@ static ktune_status read_resources(reader *state, const cJSON *node, template_st
     TRY(reader_expr(state, json_member(node, "max_registers"), SCOPE_CONFIG, &stage->max_registers));
     const cJSON *cost = json_member(node, "cost");
     if (cost)
-        TRY(json_check_keys(&state->document, cost, terms));
+        TRY(json_check_keys(&state->document, cost, cost_term_names));
     for (int i = 0; i < COST_TERM_COUNT; i++)
-        TRY(reader_expr(state, json_member(cost, terms[i]), SCOPE_CONFIG, &stage->cost[i]));
+        TRY(reader_expr(state, json_member(cost, cost_term_names[i]), SCOPE_CONFIG, &stage->cost[i]));
     return KTUNE_OK;
 }
 

@@ -89,7 +89,8 @@ static const expr *resolve(void *context, const char *name)
                   name);
     } else {
         error_set("unknown name '%s'", name);
-        suggestion_append(&search.nearest);
+        if (search.nearest.best)
+            error_append("; did you mean '%s%s'?", of_device ? "device." : "", search.nearest.best);
     }
     return NULL;
 }

@@ -41,6 +41,9 @@ static ktune_status read_template(reader *state, const char *name)
     stored_file file;
     TRY(find_file(state->out, name, &file));
     state->out->path = file.path;
+    if (name_ends_with(name, ".cl") || name_ends_with(name, ".cu") || name_ends_with(name, ".gpu"))
+        return FAIL(KTUNE_INVALID_INPUT,
+                    "%s is a kernel's source; give the template, a JSON file that names it", name);
     TRY(json_parse(&state->document, file.path, file.data));
     if (json_member(state->document.root, "ConfigurationSpace"))
         return reader_read_t1(state);

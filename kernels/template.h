@@ -81,6 +81,8 @@ typedef enum cost_term {
     COST_TERM_COUNT
 } cost_term;
 
+extern const char *const cost_term_names[COST_TERM_COUNT + 1]; /* ends with NULL */
+
 /* Indices into the template's arguments. */
 typedef struct argument_list {
     uint32_t count;

@@ -127,6 +127,19 @@ ktune_status instance_stage(instance *at, uint32_t index, bool *active, ktune_st
     return KTUNE_OK;
 }
 
+ktune_status instance_alignment(instance *at, uint32_t argument, uint64_t *alignment)
+{
+    const template_argument *declared = &at->bound->source->arguments[argument];
+    int64_t bytes = 0;
+    /* Drivers promise no more than this of an allocation, and so of a workspace. */
+    TRY(instance_number(at, declared->align, 1, WORKSPACE_ALIGNMENT, declared->place, "align", &bytes));
+    if (bytes & (bytes - 1))
+        return FAIL(KTUNE_INVALID_INPUT, "%s: align: %lld is not a power of two", declared->place,
+                    (long long)bytes);
+    *alignment = (uint64_t)MAXIMUM(bytes, 1);
+    return KTUNE_OK;
+}
+
 ktune_status instance_workspace(instance *at, size_t *offsets, uint64_t *total)
 {
     const template *source = at->bound->source;
@@ -137,11 +150,7 @@ ktune_status instance_workspace(instance *at, size_t *offsets, uint64_t *total)
         if (argument->access != ACCESS_SCRATCH)
             continue;
         size_t bytes = 0;
-        int64_t align = 0;
         TRY(instance_bytes(at, i, &bytes));
-        TRY(instance_number(at, argument->align, 1, 1 << 20, argument->place, "align", &align));
-        if (align)
-            *total = (*total + (uint64_t)align - 1) / (uint64_t)align * (uint64_t)align;
         if (offsets)
             offsets[i] = *total;
         *total += (bytes + unit - 1) / unit * unit;

@@ -39,6 +39,8 @@ ktune_status instance_stage(instance *at, uint32_t index, bool *active, ktune_st
 /* The active stages that a caller launches, and the workspace that they need. */
 ktune_status instance_plan(instance *at, ktune_plan *plan);
 ktune_status instance_bytes(instance *at, uint32_t argument, size_t *bytes);
+/* The multiple of bytes that a buffer's address must be; 1 where the template asks for none. */
+ktune_status instance_alignment(instance *at, uint32_t argument, uint64_t *alignment);
 /* `offsets`, unless NULL, takes the place of each scratch argument. */
 ktune_status instance_workspace(instance *at, size_t *offsets, uint64_t *total);
 

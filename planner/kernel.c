@@ -105,6 +105,12 @@ static ktune_status bind_settings(kernel *bound, const char *const *settings)
         if (!equals)
             return FAIL(KTUNE_INVALID_ARGUMENT, "a setting is written name=value, not '%s'", *settings);
         const char *name = arena_copy(&bound->memory, *settings, (size_t)(equals - *settings));
+        for (uint32_t i = 0; name && i < source->parameter_count; i++)
+            if (strcmp(name, source->parameters[i].name) == 0)
+                return FAIL(KTUNE_INVALID_ARGUMENT,
+                            "%s is a tuned parameter and not a setting; fix it with a condition, as in "
+                            "--where \"%s == %s\"",
+                            name, name, equals + 1);
         int index = 0;
         TRY(name ? name_choose(name, names, "setting", KTUNE_INVALID_ARGUMENT, &index) : KTUNE_NO_MEMORY);
         if (typed[index])
@@ -259,6 +265,32 @@ void kernel_close(kernel *bound)
     free(bound);
 }
 
+/* A user's condition that compares a parameter with a string that it never is has a slip in it. */
+static ktune_status refuse_unknown_strings(const kernel *bound, const expr *tree, const char *place)
+{
+    for (uint32_t i = 0; i < tree->count; i++) {
+        TRY(refuse_unknown_strings(bound, tree->operands[i], place));
+        if (tree->op != OP_EQUAL && tree->op != OP_NOT_EQUAL)
+            continue;
+        const expr *name = tree->operands[i], *literal = tree->operands[1 - i];
+        uint32_t index = name->slot - SLOT_PARAMETERS;
+        if (name->op != OP_VARIABLE || index >= bound->parameter_count || literal->op != OP_CONSTANT ||
+            literal->constant.kind != VALUE_STRING)
+            continue;
+        const variable *parameter = &bound->parameters[index];
+        if (variable_find(parameter, literal->constant) != ANY_VALUE)
+            continue;
+        suggestion nearest = {.typed = literal->constant.string};
+        for (uint32_t k = 0; k < parameter->count; k++)
+            if (parameter->values[k].kind == VALUE_STRING)
+                suggestion_offer(&nearest, parameter->values[k].string);
+        error_set("%s: %s is never '%s'", place, parameter->name, nearest.typed);
+        suggestion_append(&nearest);
+        return KTUNE_INVALID_INPUT;
+    }
+    return KTUNE_OK;
+}
+
 ktune_status kernel_restrict(const kernel *bound, rules base, const char *name, const char *condition,
                              arena *memory, rules *result)
 {
@@ -269,6 +301,7 @@ ktune_status kernel_restrict(const kernel *bound, rules base, const char *name, 
     TRY(items ? template_parse_condition(bound->source, memory, name, condition, &added.condition)
               : KTUNE_NO_MEMORY);
     TRY(refuse_device_name(bound, added.condition, name));
+    TRY(refuse_unknown_strings(bound, added.condition, name));
     for (uint32_t i = 0; i <= base.count; i++)
         items[i] = i == base.firm_count ? added : base.items[i - (i > base.firm_count)];
     *result = (rules){items, base.firm_count + 1, base.count + 1};

@@ -10,6 +10,7 @@ ktune_status launch_bind(instance *at, bound_argument *arguments)
         const template_argument *declared = &source->arguments[i];
         element_type type = at->bound->types[i];
         TRY(instance_bytes(at, i, &arguments[i].bytes));
+        TRY(instance_alignment(at, i, &arguments[i].alignment));
         if (!declared->value)
             continue;
         value number = value_integer(0);

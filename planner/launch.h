@@ -9,6 +9,7 @@
 /* One of the template's arguments, ready to pass. */
 typedef struct bound_argument {
     size_t bytes;
+    uint64_t alignment;
     device_buffer buffer;
     alignas(16) unsigned char scalar[ELEMENT_MAX_BYTES];
 } bound_argument;

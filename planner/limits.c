@@ -231,8 +231,6 @@ ktune_status limits_name_workspace(kernel *bound)
         const template_argument *argument = &bound->source->arguments[i];
         if (argument->access != ACCESS_SCRATCH)
             continue;
-        if (argument->align)
-            total = join(bound, OP_ROUND_UP, total, argument->align);
         total = join(bound, OP_ADD, total, join(bound, OP_ROUND_UP, bytes_of(bound, i), unit));
     }
     named_expr entry = {.name = "workspace_bytes",

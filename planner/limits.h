@@ -5,6 +5,7 @@
 #include "planner/kernel.h"
 
 /* Scratch buffers lie in the workspace at multiples of this, or of the device's alignment if that is larger.
+ * No `align` may ask for more.
  */
 enum { WORKSPACE_ALIGNMENT = 256 };
 

@@ -116,6 +116,9 @@ static ktune_status gather_arguments(const ktune_plan *plan, instance *at, void 
                 memcpy(argument->scalar, address, argument->bytes);
             else if (address)
                 memcpy(&argument->buffer, address, sizeof argument->buffer);
+            if (at->bound->on.backend->has_addresses && argument->buffer.address % argument->alignment)
+                return FAIL(KTUNE_INVALID_ARGUMENT, "this plan needs %s at a multiple of %llu bytes",
+                            source->arguments[i].name, (unsigned long long)argument->alignment);
             next++;
         }
     }

@@ -80,6 +80,7 @@ typedef struct backend {
     ktune_status (*check_arguments)(backend_function *function, const launch_argument *arguments,
                                     size_t count, size_t *culprit);
 
+    bool has_addresses; /* a buffer is its address, which may lie anywhere; else the driver aligns each one */
     ktune_status (*allocate)(backend_session *session, size_t bytes, device_buffer *buffer);
     /* A part of a buffer, at a multiple of the device's `buffer_alignment`. Thread-safe. */
     ktune_status (*view)(device_buffer whole, size_t offset, size_t bytes, device_buffer *part);

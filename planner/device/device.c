@@ -74,6 +74,9 @@ ktune_status device_open_for(const char *name, const template *source, device_in
     size_t length = strcspn(name, ":");
     const char *rest = name + length + (name[length] == ':');
     snprintf(prefix, sizeof prefix, "%.*s", (int)length, name);
+    for (size_t i = 0; profile_name(i); i++)
+        if (strcmp(name, profile_name(i)) == 0)
+            return FAIL(KTUNE_INVALID_ARGUMENT, "'%s' is no device; did you mean 'profile:%s'?", name, name);
     if (name_choose(prefix, prefixes, "kind of device", KTUNE_INVALID_ARGUMENT, &choice))
         return FAIL_AT(KTUNE_INVALID_ARGUMENT,
                        "a device is cuda:N, opencl:N, profile:NAME, replay:FILE or none: ");

@@ -241,9 +241,10 @@ static ktune_status add_aisles(catalog *known)
         bool same_model = strcmp(a->backend, b->backend) == 0 && strcmp(a->model, b->model) == 0 &&
                           strcmp(a->architecture, b->architecture) == 0 &&
                           a->compute_units == b->compute_units;
-        fresh.origin = !same_model                                               ? KTUNE_ORIGIN_SIMILAR
-                       : fresh.same_version && strcmp(a->driver, b->driver) == 0 ? KTUNE_ORIGIN_NEAREST
-                                                                                 : KTUNE_ORIGIN_STALE;
+        fresh.origin = !same_model ? KTUNE_ORIGIN_SIMILAR
+                       : fresh.same_version && fresh.same_rule && strcmp(a->driver, b->driver) == 0
+                           ? KTUNE_ORIGIN_NEAREST
+                           : KTUNE_ORIGIN_STALE;
         TRY(stock_aisle(known, &fresh));
         if (fresh.shelf_count)
             TRY(ARRAY_PUSH(&known->aisles, fresh));
@@ -343,7 +344,7 @@ static ktune_status load_failures(catalog *known, store *db)
     size_t studies_left = MAX_CHECKED_SHELVES / 4;
     int64_t rows_left = MAX_SEARCHED;
     const aisle *own = known->aisles.items;
-    if (!known->aisles.count || own->origin != KTUNE_ORIGIN_NEAREST || !own->same_rule)
+    if (!known->aisles.count || own->origin != KTUNE_ORIGIN_NEAREST)
         return KTUNE_OK;
     for (int pass = 0; pass < 2; pass++) {
         for (size_t i = 0; i < own->shelf_count && state.wanted && studies_left; i++) {

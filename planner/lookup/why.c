@@ -59,5 +59,5 @@ void ladder_explain(const ladder *steps, const instance *at, const answer *given
         }
     }
     if (given->passed_over)
-        text_format(out, "\n%zu candidates before it are invalid or known to fail here", given->passed_over);
+        text_format(out, "\npassed over, as invalid or known to fail here: %zu", given->passed_over);
 }

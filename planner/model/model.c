@@ -114,7 +114,10 @@ static ktune_status describe_stage(const model *knowledge, instance *at, const r
         double otherwise = kind == COST_LAUNCHES                              ? 1 + stage->clear.count
                            : kind == COST_LANES && at->bound->on.facts.is_cpu ? (double)load->threads
                                                                               : 0;
-        TRY(instance_real(at, stage->cost[kind], otherwise, stage->place, &load->terms[kind]));
+        ktune_status status =
+            instance_real(at, stage->cost[kind], otherwise, cost_term_names[kind], &load->terms[kind]);
+        if (status)
+            return FAIL_AT(status, "%s.cost.", stage->place);
         any = any || stage->cost[kind];
     }
     return any ? KTUNE_OK : assume_terms(at, stage, load);

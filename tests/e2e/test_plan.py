@@ -187,3 +187,35 @@ def test_a_space_too_large_to_list_is_estimated_sampled_and_planned(ktune):
     assert size["valid"] == pytest.approx(0.5625e18, rel=0.1)
     config = ktune.json("plan", *flags)["config"]
     assert eval(json.loads(path.read_text())["constraints"]["tied"], {}, config)
+
+
+def test_a_profile_with_only_the_required_keys_plans_the_built_ins(ktune):
+    ktune.write("least.json", {"backend": "cuda", "max_threads": 256, "warp_size": 32, "compute_units": 8})
+    assert ktune.json("plan", "gemm", "--device", "profile:least.json")["stages"][0]["resident_blocks"] > 0
+
+
+@pytest.mark.parametrize(
+    ("flags", "message"),
+    [
+        (("dot", "--device", "h100"), "did you mean 'profile:h100'"),
+        (("dot", "--set", "BLOCK=64"), '--where "BLOCK == 64"'),
+        (("dot", "--where", "PARTIALS == 'scrach'"), "PARTIALS is never 'scrach'; did you mean 'scratch'"),
+        (("dot", "--where", "BLOCK < device.max_thread"), "did you mean 'device.max_threads'"),
+        (("hungry.cu",), "give the template"),
+    ],
+)
+def test_a_slip_on_the_command_line_gets_its_remedy(ktune, flags, message):
+    ktune.write("hungry.cu", HUNGRY)
+    assert message in ktune.run("plan", *flags, status=2).stderr
+
+
+@pytest.mark.parametrize(
+    ("stage", "message"),
+    [
+        ({"grid": []}, "stages[0].grid: expected a JSON list of one to three"),
+        ({"block": "[BLOCK, 1]"}, "stages[0].block: expected a JSON list of one to three"),
+        ({"cost": {"flops": "-n"}}, "stages[0].cost.flops: expected a finite number"),
+    ],
+)
+def test_a_slip_in_a_stage_is_named_with_its_key(ktune, stage, message):
+    assert message in ktune.run("plan", streaming(ktune, {}, **stage), "--device", "profile:h100", status=2).stderr

@@ -66,9 +66,6 @@ static ktune_status store_rates(store *db, const device_info *on, const rates *s
 
 ktune_status calibrate(const device_info *on, store *db, const logger *log, rates *result)
 {
-    if (on->kind != DEVICE_PRESENT)
-        return FAIL(KTUNE_INVALID_ARGUMENT, "nothing can be measured on '%s', which is only a description",
-                    on->name);
     template *source = NULL;
     kernel *bound = NULL;
     lab *bench = NULL;

@@ -367,6 +367,7 @@ const backend backend_cuda = {
     .load = load,
     .unload = unload,
     .check_arguments = check_arguments,
+    .has_addresses = true,
     .allocate = allocate,
     .view = view,
     .release_view = release_view,

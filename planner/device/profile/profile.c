@@ -110,7 +110,7 @@ ktune_status profile_read(const json_document *document, const cJSON *object, ta
     for (size_t i = 0; i < TARGET_PROPERTY_COUNT; i++)
         keys[i + 1] = target_properties[i].name;
     TRY(json_check_keys(document, object, keys));
-    *result = (target){.vector_width = 1, .buffer_alignment = 256};
+    *result = (target){.vector_width = 1, .max_registers = 255, .buffer_alignment = 256};
     for (size_t i = 0; i < TARGET_PROPERTY_COUNT; i++)
         if (json_member(object, target_properties[i].name))
             TRY(read_property(document, json_member(object, target_properties[i].name), i, result));
