@@ -30,7 +30,7 @@ static const struct flag_description {
     [FLAG_STRATEGY] = {"--strategy", "NAME", false, "auto, exhaustive or random"},
     [FLAG_MAX_EVALS] = {"--max-evals", "N", false,
                         "stop when N configurations are known, reused ones included"},
-    [FLAG_TIME] = {"--time", "DURATION", false, "the most time to spend, such as 90s or 10m"},
+    [FLAG_TIME] = {"--time", "DURATION", false, "the most time to spend on each size, such as 90s or 10m"},
     [FLAG_TIMEOUT] = {"--timeout", "DURATION", false, "for one run of a kernel (10s)"},
     [FLAG_COMPILE_TIMEOUT] = {"--compile-timeout", "DURATION", false, "for compiling one (60s)"},
     [FLAG_JOBS] = {"--jobs", "N", false, "configurations compiled at once (the cores, up to 8)"},

@@ -34,7 +34,7 @@ static const char *const migrations[] = {
     "CREATE TABLE measurement (" STAMP STUDY "config TEXT NOT NULL, status INTEGER NOT NULL, time_ms REAL,"
     " low_ms REAL, high_ms REAL, samples INTEGER, work REAL NOT NULL, timeout_ms REAL, compile_timeout_ms REAL,"
     " registers INTEGER, shared_bytes INTEGER, spill_bytes INTEGER, message TEXT,"
-    " CHECK (status != 0 OR (time_ms > 0 AND work > 0)));"
+    " CHECK (status != 0 OR (coalesce(time_ms, 0) > 0 AND work > 0)));" /* NaN is stored as NULL */
     "CREATE INDEX measurement_by_speed ON measurement (study, status, time_ms / work);"
     "CREATE TABLE round (" STAMP STUDY "generation INTEGER NOT NULL, members TEXT NOT NULL);"
     "CREATE INDEX round_by_generation ON round (study, generation, id);"

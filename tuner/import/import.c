@@ -60,10 +60,7 @@ static ktune_status take_sizes(instance *at, uint32_t given, const recording_hea
     const kernel *bound = at->bound;
     int64_t sizes[KTUNE_MAX_SIZES];
     memcpy(sizes, at->sizes, sizeof sizes);
-    for (uint32_t i = 0; i < MINIMUM(header->size_count, bound->source->size_count); i++) {
-        sizes[i] = given >> i & 1 ? sizes[i] : header->sizes[i];
-        given |= 1U << i;
-    }
+    results_adopt_sizes(bound, header, sizes, &given);
     instance_close(at);
     return instance_open(at, bound, bound->constraints, sizes, given);
 }

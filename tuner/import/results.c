@@ -80,6 +80,14 @@ ktune_status results_load(const kernel *bound, const char *path, const logger *l
                                          path, bound->source->path);
 }
 
+void results_adopt_sizes(const kernel *bound, const recording_header *header, int64_t *sizes, uint32_t *given)
+{
+    for (uint32_t i = 0; i < MINIMUM(header->size_count, bound->source->size_count); i++) {
+        sizes[i] = *given >> i & 1 ? sizes[i] : header->sizes[i];
+        *given |= 1U << i;
+    }
+}
+
 void results_free(recorded_results *results)
 {
     keyset_free(&results->configs);

@@ -92,7 +92,7 @@ ktune_status buffers_select(buffers *set, const uint32_t *config)
             return FAIL_AT(status, "%s, of %zu bytes: ", declared(set, i)->name, set->arguments[i].bytes);
         if (!same && declared(set, i)->access != ACCESS_SCRATCH)
             TRY(make_input(set, i));
-        if (!held->intact && starts_with_data(declared(set, i)))
+        if ((!held->intact || held->set_up) && starts_with_data(declared(set, i)))
             TRY(driver_of(set)->write(set->session,
                                       held->pristine.address ? held->pristine : set->arguments[i].buffer, 0,
                                       set->inputs[i].data, held->bytes));
@@ -189,7 +189,8 @@ static ktune_status inspect_input(buffers *set, uint32_t index, text *complaint)
         held->intact = memcmp(chunk, set->inputs[index].data + at, bytes) == 0;
     }
     /* A setup stage may well write an input: it stands in for the caller. */
-    if (!held->intact && !complaint->length && !is_set_up(set->at->bound->source, index))
+    held->set_up = held->set_up || (!held->intact && is_set_up(set->at->bound->source, index));
+    if (!held->intact && !held->set_up && !complaint->length)
         text_format(complaint, "changed %s, whose access is \"in\"", declared(set, index)->name);
     return KTUNE_OK;
 }

@@ -15,6 +15,7 @@ typedef struct buffers {
         device_buffer whole, pristine; /* the second only for outputs that start with data */
         size_t bytes;
         bool intact; /* it holds its input */
+        bool set_up; /* a setup stage writes it, at every run */
     } memory[TEMPLATE_MAX_ARGUMENTS];
     device_buffer flush;
 } buffers;

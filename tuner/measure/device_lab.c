@@ -67,6 +67,9 @@ static ktune_status check_health(device_lab *self, size_t worker, trial_status s
 {
     attempt known = {.config = self->anchor, .worker = worker}, trivial = {.worker = worker};
     ktune_status status = KTUNE_OK;
+    /* The user's limit is meant for the configurations under test, and a new worker compiles slowly. */
+    process_limits limits = self->team.limits;
+    self->team.limits.compile_seconds = fmax(limits.compile_seconds, 60);
     if (self->has_anchor && suspected != TRIAL_COMPILE) {
         status = crew_fetch(&self->team, &known, false);
         if (!status)
@@ -74,13 +77,9 @@ static ktune_status check_health(device_lab *self, size_t worker, trial_status s
     }
     /* A full disk stops compilers and linkers, but not what is compiled already. */
     if (!status && !known.failed &&
-        (!self->has_anchor || suspected == TRIAL_COMPILE || suspected == TRIAL_CRASH)) {
-        /* The user's limits are meant for the user's kernels. */
-        process_limits limits = self->team.limits;
-        self->team.limits.compile_seconds = fmax(limits.compile_seconds, 60);
+        (!self->has_anchor || suspected == TRIAL_COMPILE || suspected == TRIAL_CRASH))
         status = crew_run(&self->team, &trivial, 1, REQUEST_PROBE, REQUEST_PROBE);
-        self->team.limits = limits;
-    }
+    self->team.limits = limits;
     text_truncate(complaint, 0);
     if (known.failed || trivial.failed)
         text_format(complaint, "%s fails (%s)",
@@ -111,17 +110,18 @@ static ktune_status assign_blame(device_lab *self, const attempt *one, bool *sta
     return status;
 }
 
-/* Times the anchor beside a contender. If that fails, the next failure's health check will tell why. */
+/* Times the anchor beside a contender, and as thoroughly, since the noise of both goes into its score. If
+ * that fails, the next failure's health check will tell why. */
 static ktune_status follow_drift(device_lab *self)
 {
     attempt known = {.config = self->anchor};
-    double now_ms = 0;
+    timing now = {0};
     ktune_status status = crew_fetch(&self->team, &known, true);
     if (!status && !known.failed)
-        status = timing_repeat(&(sampler){sample_attempt, &(sampling){self, &known}, self->team.common.cold},
-                               0, self->anchor_ms, &now_ms);
+        status = timing_measure(&(sampler){sample_attempt, &(sampling){self, &known}, self->team.common.cold},
+                                0, 0, &now);
     if (!status && !known.failed)
-        self->drift = now_ms / self->anchor_ms;
+        self->drift = now.time_ms / self->anchor_ms;
     attempt_free(&known);
     return status == SAMPLE_FAILED || status == KTUNE_UNDECIDED ? KTUNE_OK : status;
 }

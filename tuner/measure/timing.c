@@ -5,7 +5,7 @@
 
 #include "base/array.h"
 
-enum { MAX_LAUNCHES = 256, MAX_BAD_READINGS = 8, TRIAL_SAMPLES = 24, TIGHT_SAMPLES = 6, REPEAT_SAMPLES = 5 };
+enum { MAX_LAUNCHES = 256, MAX_BAD_READINGS = 8, TRIAL_SAMPLES = 24, TIGHT_SAMPLES = 6 };
 
 static const double SHORTEST_SPAN_MS = 0.1; /* two hundred ticks of a CUDA event */
 static const double WARM_UP_BELOW_MS = 5;   /* a longer kernel warms the caches by itself */
@@ -83,17 +83,6 @@ ktune_status timing_measure(const sampler *source, size_t member, double rival_m
     return KTUNE_OK;
 }
 
-ktune_status timing_repeat(const sampler *source, size_t member, double known_ms, double *time_ms)
-{
-    double samples[REPEAT_SAMPLES];
-    size_t count = known_ms * REPEAT_SAMPLES <= TRIAL_BUDGET_MS / 2 ? REPEAT_SAMPLES : 3;
-    for (size_t i = 0; i < count; i++)
-        TRY(take_plausible(source, member, launches_for(source, known_ms),
-                           i == 0 && known_ms < WARM_UP_BELOW_MS, &samples[i]));
-    *time_ms = timing_summarise(samples, count).time_ms;
-    return KTUNE_OK;
-}
-
 /* The logarithm of a's time per work over b's. Samples of one turn are paired, so that drift cancels. */
 static timing handicap(const contender *a, const contender *b)
 {
@@ -150,8 +139,9 @@ static void rank_members(const race *state, size_t *order)
     double gaps[FINAL_MAX_MEMBERS];
     for (size_t i = 0; i < state->count; i++) {
         timing gap = handicap(&state->members[i], &state->members[state->leader]);
-        bool holds_on =
-            i == state->incumbent && !state->out[i] && (gap.low_ms <= 0 || gap.time_ms <= NEGLIGIBLE);
+        /* The leader is the luckiest of several, so an interval that only just clears zero is not enough. */
+        bool holds_on = i == state->incumbent && !state->out[i] &&
+                        (gap.low_ms <= NEGLIGIBLE / 2 || gap.time_ms <= NEGLIGIBLE);
         gaps[i] = holds_on ? -2 : i == state->leader ? -1 : fmax(gap.time_ms, 0);
         size_t at = i;
         for (; at > 0 && gaps[order[at - 1]] > gaps[i]; at--)

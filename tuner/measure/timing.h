@@ -22,8 +22,6 @@ timing timing_summarise(const double *samples, size_t count);
 /* Repeats until the interval is tight, or it is clear that the time is above `rival_ms` (0 for none).
  * KTUNE_UNDECIDED if the timer gives no plausible reading. */
 ktune_status timing_measure(const sampler *source, size_t member, double rival_ms, timing *result);
-/* A few samples of a configuration whose time was `known_ms`. */
-ktune_status timing_repeat(const sampler *source, size_t member, double known_ms, double *time_ms);
 
 typedef struct contender {
     double known_ms, work; /* from its trial */

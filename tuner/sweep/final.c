@@ -4,7 +4,8 @@
 
 #include "tuner/sweep/ledger.h"
 
-enum { LEADERS = 5, MAX_RESTARTS = 4 };
+/* Three places are kept for the fastest as measured, the present winner and the default. */
+enum { LEADERS = FINAL_MAX_MEMBERS - 3, MAX_RESTARTS = 4 };
 
 static const double WITHIN_REACH = 1.2; /* of the best score */
 
@@ -84,9 +85,7 @@ static ktune_status choose_field(const tuner *self, sweep *state, const uint32_t
         return KTUNE_OK;
     }
     /* The present winner takes part even where --where excludes it, since the verdict binds every lookup. */
-    problem unrestricted = state->at.firm;
-    unrestricted.constraints = self->bound->constraints.items;
-    unrestricted.constraint_count = self->bound->constraints.firm_count;
+    problem unrestricted = ledger_unrestricted(state);
     standing present;
     size_t number = 0;
     TRY(ledger_winner(self, state, &unrestricted, &present));

@@ -3,7 +3,10 @@
 #include <math.h>
 #include <string.h>
 
+#include "base/clock.h"
 #include "db/ranking.h"
+
+static const double REPLAY_SAVE_SECONDS = 0.5;
 
 ktune_status ledger_make_room(sweep *state)
 {
@@ -62,7 +65,7 @@ static ktune_status recall_one(void *context, const measurement *fact)
     if (fact->status == TRIAL_WRONG)
         TRY(keyset_add(&state->ever_wrong, config, NULL));
     if (!still_stands(recalled->self, fact) && !keyset_has(&state->so_far.taken, config))
-        return KTUNE_OK;
+        return keyset_add(&state->openers, config, NULL);
     TRY(keyset_add(&state->so_far.taken, config, &number));
     TRY(ledger_make_room(state));
     note_result(state, number, keyset_has(&state->ever_wrong, config) ? TRIAL_WRONG : fact->status,
@@ -79,12 +82,28 @@ ktune_status ledger_recall(const tuner *self, sweep *state)
     return KTUNE_OK;
 }
 
-static ktune_status store_trial(const tuner *self, sweep *state, const trial *outcome)
+ktune_status ledger_save(const tuner *self, sweep *state)
+{
+    size_t count = state->unsaved.count;
+    if (!count)
+        return KTUNE_OK;
+    state->unsaved.count = 0;
+    TRY(store_begin(self->db, STORE_WRITE));
+    ktune_status status = KTUNE_OK;
+    for (size_t i = 0; i < count && !status; i++)
+        status = store_add_measurement(self->db, &state->key, &state->unsaved.items[i], NULL);
+    status = store_end(self->db, status);
+    state->last_saved = clock_seconds();
+    return status;
+}
+
+/* A replayed trial costs far less to repeat than to commit, so only those wait for others. */
+static ktune_status store_trial(const tuner *self, sweep *state, const trial *outcome, const char *message)
 {
     measurement fact = {.status = outcome->status,
                         .time = outcome->time,
                         .work = outcome->work,
-                        .message = outcome->message,
+                        .message = outcome->message ? message : NULL,
                         .timeout_ms = 1000 * self->options.lab.timeout_seconds,
                         .compile_timeout_ms = 1000 * self->options.lab.compile_timeout_seconds};
     for (size_t i = 0; i < KTUNE_MAX_STAGES; i++) {
@@ -95,17 +114,18 @@ static ktune_status store_trial(const tuner *self, sweep *state, const trial *ou
     TRY(stamp_now(&fact.made));
     text config = {0};
     kernel_print_config(self->bound, outcome->config, &config);
-    fact.config = text_string(&config);
-    ktune_status status =
-        config.failed ? FAIL_MEMORY() : store_add_measurement(self->db, &state->key, &fact, NULL);
-    text_free(&config);
-    return status;
+    fact.config = text_keep(&config, &state->memory);
+    TRY(fact.config ? ARRAY_PUSH(&state->unsaved, fact) : KTUNE_NO_MEMORY);
+    bool waits = self->bound->on.kind == DEVICE_REPLAY &&
+                 clock_seconds() - fmax(state->last_saved, state->started) < REPLAY_SAVE_SECONDS;
+    return waits ? KTUNE_OK : ledger_save(self, state);
 }
 
 ktune_status ledger_record(const tuner *self, sweep *state, const trial *outcome)
 {
     uint32_t number = keyset_find(&state->so_far.taken, outcome->config);
-    TRY(store_trial(self, state, outcome));
+    const char *message = arena_string(&state->memory, outcome->message ? outcome->message : "");
+    TRY(message ? store_trial(self, state, outcome, message) : KTUNE_NO_MEMORY);
     bool distrusted = outcome->status == TRIAL_OK && keyset_has(&state->ever_wrong, outcome->config);
     if (distrusted)
         log_write(self->options.lab.log, KTUNE_LOG_WARNING,
@@ -119,9 +139,16 @@ ktune_status ledger_record(const tuner *self, sweep *state, const trial *outcome
         state->best = *entry;
     if (outcome->report.fits || outcome->status == TRIAL_RESOURCES)
         TRY(model_learn(&state->knowledge, &state->at, outcome->config, &outcome->report));
-    sweep_trial line = {number, outcome->status, outcome->time.time_ms, state->choice_ms,
-                        arena_string(&state->memory, outcome->message ? outcome->message : "")};
-    return line.message ? ARRAY_PUSH(&state->trials, line) : KTUNE_NO_MEMORY;
+    sweep_trial line = {number, outcome->status, outcome->time.time_ms, state->choice_ms, message};
+    return ARRAY_PUSH(&state->trials, line);
+}
+
+problem ledger_unrestricted(const sweep *state)
+{
+    problem whole = state->at.firm;
+    whole.constraints = state->at.bound->constraints.items;
+    whole.constraint_count = state->at.bound->constraints.firm_count;
+    return whole;
 }
 
 typedef struct election {

@@ -13,5 +13,9 @@ ktune_status ledger_make_room(sweep *state);
 
 /* The first in the store's ranking that meets `question`, which is a problem of the sweep's instance. */
 ktune_status ledger_winner(const tuner *self, sweep *state, const problem *question, standing *winner);
+/* Stores the trials that are still waiting. */
+ktune_status ledger_save(const tuner *self, sweep *state);
+/* The sweep's problem without --where. */
+problem ledger_unrestricted(const sweep *state);
 
 #endif

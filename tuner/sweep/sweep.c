@@ -6,6 +6,7 @@
 
 #include "base/clock.h"
 #include "kernels/version.h"
+#include "tuner/import/results.h"
 #include "tuner/sweep/final.h"
 #include "tuner/sweep/ledger.h"
 
@@ -75,6 +76,8 @@ void sweep_free(sweep *state)
     space_close(state->so_far.valid);
     keyset_free(&state->so_far.taken);
     keyset_free(&state->ever_wrong);
+    keyset_free(&state->openers);
+    free(state->unsaved.items);
     free(state->so_far.scores.items);
     free(state->excluded.found.items);
     free(state->trials.items);
@@ -110,7 +113,7 @@ static ktune_status take_trial(void *context, const trial *outcome)
 }
 
 /* The valid configuration nearest to the defaults, with the planner's choice where none is given. */
-static ktune_status find_default(sweep *state, uint32_t *config, bool *found)
+static ktune_status find_default(sweep *state, space *valid, uint32_t *config, bool *found)
 {
     const kernel *bound = state->at.bound;
     uint32_t wished[KTUNE_MAX_PARAMETERS], given = 0;
@@ -121,12 +124,49 @@ static ktune_status find_default(sweep *state, uint32_t *config, bool *found)
     ktune_status status = KTUNE_OK;
     if (plannable && given < bound->parameter_count) {
         cheapest ranked;
-        status = model_rank(&state->knowledge, &state->at, state->so_far.valid, &ranked);
+        status = model_rank(&state->knowledge, &state->at, valid, &ranked);
         for (uint32_t i = 0; !status && ranked.order.count && i < bound->parameter_count; i++)
             wished[i] = wished[i] == ANY_VALUE ? cheapest_at(&ranked, 0)[i] : wished[i];
         cheapest_free(&ranked);
     }
-    return status || !*found ? status : space_nearest(state->so_far.valid, wished, config);
+    return status || !*found ? status : space_nearest(valid, wished, config);
+}
+
+static bool compares_with_default(const template *source)
+{
+    for (uint32_t i = 0; i < source->argument_count; i++)
+        if (template_compares_with_default(source, i))
+            return true;
+    return false;
+}
+
+static ktune_status take_standard(void *context, const trial *outcome)
+{
+    standing *standard = context;
+    standard->found = outcome->concluded && outcome->status == TRIAL_OK;
+    standard->time = outcome->time;
+    return KTUNE_OK;
+}
+
+/* What counts as right must not depend on --where, since the verdicts are stored for every sweep. So where
+ * the default configuration sets the standard and --where hides it, it is run all the same. */
+static ktune_status run_hidden_default(tuner *self, sweep *state, standing *standard)
+{
+    problem whole = ledger_unrestricted(state);
+    space *valid = NULL;
+    bool found = false;
+    if (whole.constraint_count == state->at.firm.constraint_count ||
+        !compares_with_default(self->bound->source))
+        return KTUNE_OK;
+    ktune_status status = space_open(&whole, &(solver_options){.engine = self->options.solver}, &valid);
+    if (!status)
+        status = find_default(state, valid, standard->config, &found);
+    space_close(valid);
+    if (status || !found || space_contains(state->so_far.valid, standard->config))
+        return status;
+    self->bench->begin(self->bench, &(lab_study){.at = &state->at});
+    return self->bench->evaluate(self->bench, &(const uint32_t *){standard->config}, 1, take_standard,
+                                 standard);
 }
 
 static ktune_status begin_lab(tuner *self, sweep *state)
@@ -137,8 +177,14 @@ static ktune_status begin_lab(tuner *self, sweep *state)
                 : lab_open_device(self->bound, &self->options.lab, &self->bench));
     TRY(ledger_winner(self, state, &state->at.firm, &state->best));
     const standing *best = &state->best;
+    standing proven = *best;
+    problem whole = ledger_unrestricted(state);
+    if (!proven.found)
+        TRY(ledger_winner(self, state, &whole, &proven));
+    if (!proven.found && self->bench->assemble)
+        TRY(run_hidden_default(self, state, &proven));
     self->bench->begin(self->bench,
-                       &(lab_study){&state->at, best->found ? best->config : NULL, best->time.time_ms,
+                       &(lab_study){&state->at, proven.found ? proven.config : NULL, proven.time.time_ms,
                                     best->found ? best->time.time_ms / best->work : 0});
     return KTUNE_OK;
 }
@@ -167,7 +213,16 @@ static ktune_status evaluate_from(tuner *self, sweep *state, uint32_t first)
                                  &(progress){self, state});
 }
 
-static ktune_status explore(tuner *self, sweep *state, const uint32_t *fallback, void **method_state)
+static ktune_status take_openers(sweep *state, size_t count)
+{
+    keyset *taken = &state->so_far.taken;
+    for (size_t wanted = taken->count + count;
+         taken->count < wanted && state->next_opener < state->openers.count;)
+        TRY(keyset_add(taken, keyset_key(&state->openers, state->next_opener++), NULL));
+    return KTUNE_OK;
+}
+
+static ktune_status explore(tuner *self, sweep *state, void **method_state)
 {
     const sweep_options *options = &self->options;
     bool own_budget = !options->max_evaluations && options->seconds <= 0 && !options->method->runs_to_the_end;
@@ -178,14 +233,14 @@ static ktune_status explore(tuner *self, sweep *state, const uint32_t *fallback,
             return FAIL(KTUNE_INTERRUPTED, "interrupted");
         uint32_t first = state->so_far.taken.count;
         bool converged = false;
-        if (fallback && !state->reused)
-            TRY(keyset_add(&state->so_far.taken, fallback, NULL));
-        count -= state->so_far.taken.count - first;
+        TRY(take_openers(state, count));
+        size_t openers = state->so_far.taken.count - first;
+        count -= openers;
         double start = clock_seconds();
         if (count)
             TRY(options->method->propose(&state->so_far, method_state, count, &converged));
         state->choice_ms = 1000 * (clock_seconds() - start) / MAXIMUM(state->so_far.taken.count - first, 1);
-        if (state->so_far.taken.count == first || (converged && own_budget)) {
+        if (state->so_far.taken.count == first || (converged && own_budget && !openers)) {
             state->ended = state->so_far.taken.count == first ? END_EXHAUSTED : END_CONVERGED;
             break;
         }
@@ -211,13 +266,33 @@ static ktune_status survey(tuner *self, sweep *state)
     solving.seconds = EXPLAIN_SECONDS;
     if (target_has_limits(&self->bound->on.facts))
         TRY(conflict_exclusions(state->so_far.valid, &solving, &state->memory, &state->excluded));
+    return KTUNE_OK;
+}
+
+/* Openers come in this order: the default, the winner at the size before, and failures that are due a retry.
+ */
+static ktune_status recall(const tuner *self, sweep *state, const uint32_t *fallback)
+{
+    if (fallback)
+        TRY(keyset_add(&state->openers, fallback, NULL));
+    if (self->last_winner.found && space_contains(state->so_far.valid, self->last_winner.config))
+        TRY(keyset_add(&state->openers, self->last_winner.config, NULL));
     return ledger_recall(self, state);
 }
 
 static ktune_status prepare(tuner *self, sweep *state, const int64_t *sizes, uint32_t given)
 {
     size_t width = self->bound->parameter_count;
-    TRY(instance_open(&state->at, self->bound, self->constraints, sizes, given));
+    size_t size_count = self->bound->source->size_count;
+    int64_t chosen[KTUNE_MAX_SIZES] = {0};
+    for (size_t i = 0; i < size_count; i++)
+        chosen[i] = given >> i & 1 ? sizes[i] : 0;
+    if (self->bound->on.kind == DEVICE_REPLAY && size_count) {
+        recording_header header;
+        TRY(recording_read(device_recording(&self->bound->on), NULL, NULL, &header));
+        results_adopt_sizes(self->bound, &header, chosen, &given);
+    }
+    TRY(instance_open(&state->at, self->bound, self->constraints, chosen, given));
     text name = {0};
     kernel_print_sizes(self->bound, state->at.sizes, &name);
     state->key = (study_key){self->series, text_keep(&name, &state->memory)};
@@ -227,7 +302,7 @@ static ktune_status prepare(tuner *self, sweep *state, const int64_t *sizes, uin
                              .key = &state->key,
                              .random = random_seeded(self->options.seed),
                              .taken.width = width};
-    state->knowledge.compiled.width = state->ever_wrong.width = width;
+    state->knowledge.compiled.width = state->ever_wrong.width = state->openers.width = width;
     return state->key.sizes ? rates_load(self->db, &self->bound->on, &state->knowledge.speeds)
                             : KTUNE_NO_MEMORY;
 }
@@ -241,6 +316,7 @@ static ktune_status conclude(tuner *self, sweep *state, const uint32_t *fallback
     TRY(store_add_completion(self->db, &state->key, &made));
     TRY(ledger_winner(self, state, &state->at.firm, &state->best));
     TRY(final_round_baseline(self, state, fallback));
+    self->last_winner = state->best.found ? state->best : self->last_winner;
     return state->best.found ? KTUNE_OK
                              : FAIL(KTUNE_NO_CONFIGURATION, "none of the %zu configurations tried is correct",
                                     state->reused + state->trials.count);
@@ -255,12 +331,15 @@ ktune_status tuner_sweep(tuner *self, const int64_t *sizes, uint32_t given, swee
     bool has_default = false;
     TRY(prepare(self, result, sizes, given));
     TRY(survey(self, result));
+    TRY(find_default(result, result->so_far.valid, fallback, &has_default));
+    TRY(recall(self, result, has_default ? fallback : NULL));
     tell(self, result, SWEEP_STARTED);
-    TRY(find_default(result, fallback, &has_default));
     TRY(begin_lab(self, result));
     void *method_state = NULL;
-    ktune_status status = explore(self, result, has_default ? fallback : NULL, &method_state);
+    ktune_status status = explore(self, result, &method_state);
     self->options.method->close(method_state);
+    ktune_status saved = status == KTUNE_DATABASE_FAILED ? status : ledger_save(self, result);
+    status = saved ? saved : status;
     if (!status)
         status = conclude(self, result, has_default ? fallback : NULL);
     if (status && status != KTUNE_NO_CONFIGURATION)

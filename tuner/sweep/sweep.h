@@ -46,7 +46,11 @@ typedef struct sweep {
     conflict empty_because;  /* where nothing is valid */
     exclusion_list excluded; /* where something is */
     size_t reused, inconclusive;
-    keyset ever_wrong;         /* these cannot win, whatever a retry finds */
+    keyset ever_wrong; /* these cannot win, whatever a retry finds */
+    keyset openers;    /* evaluated before the strategy is asked, unless they are known */
+    size_t next_opener;
+    ARRAY(measurement) unsaved; /* replayed trials, which are stored in bulk */
+    double last_saved;
     ARRAY(sweep_trial) trials; /* the new ones, in order */
     ARRAY(standing) results;   /* by number in `taken`; `found` where it is ok */
     standing best, baseline;   /* the winner, and the default configuration */
@@ -69,6 +73,7 @@ typedef struct tuner {
     lab *bench; /* opened on first use */
     series_key series;
     arena memory;
+    standing last_winner;  /* at the size before */
     sweep_listener listen; /* may be NULL */
     void *context;
 } tuner;

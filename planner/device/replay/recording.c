@@ -223,7 +223,8 @@ static ktune_status read_members(reading *state)
             return json_stream_fail(stream, "expected a key and ':'");
         (void)name_choose(stream->document.root->valuestring, keys, "key", KTUNE_NOT_FOUND, &key);
         TRY(read_member(state, key));
-        if (!state->visit && *state->header->device.name)
+        /* T4 names no sizes. */
+        if (!state->visit && *state->header->device.name && (key == 2 || state->header->size_count))
             return KTUNE_OK;
         json_stream_accept(stream, ',');
     }

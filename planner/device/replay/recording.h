@@ -26,6 +26,7 @@ typedef struct recording_header {
 
 typedef ktune_status (*result_visitor)(void *context, const recorded_result *result);
 
+/* Without a visitor, reads only as far as the device's name and the sizes. */
 ktune_status recording_read(const char *path, result_visitor visit, void *context, recording_header *header);
 /* Names the device as the file does, else by the file's name up to its first dot. */
 ktune_status recording_describe(const char *path, target *device);
