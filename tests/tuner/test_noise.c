@@ -1,0 +1,168 @@
+/* Whole sweeps on a simulated device. This file stands in for tuner/measure/crew.c at link time, so
+ * everything above the worker processes is the real thing. */
+#include <math.h>
+#include <stdio.h>
+
+#include "tests/unit/fixture.h"
+#include "tuner/measure/crew.h"
+#include "tuner/sweep/sweep.h"
+
+enum { SEEDS = 100, SAMPLES_PER_TRIAL = 40 };
+
+/* Variant `fastest` takes `fastest_ms`, and every other 5% longer. */
+static struct simulated_device {
+    random_state random;
+    uint32_t fastest;
+    double fastest_ms;
+    double noise;       /* a launch's standard deviation, over its time */
+    double drift, ramp; /* the change in time, and the number of launches over which it comes about */
+    double launches;
+} device;
+
+ktune_status crew_open(crew *team, const kernel *bound, const lab_options *options, size_t count)
+{
+    team->options = options;
+    team->count = count;
+    team->config_bytes = bound->parameter_count * sizeof(uint32_t);
+    return KTUNE_OK;
+}
+
+#define UNUSED __attribute__((unused))
+
+void crew_close(crew *team UNUSED)
+{
+}
+
+void crew_forget_loaded(crew *team UNUSED)
+{
+}
+
+void crew_dismiss(crew *team UNUSED, size_t worker UNUSED)
+{
+}
+
+void attempt_free(attempt *one UNUSED)
+{
+}
+
+ktune_status crew_run(crew *team UNUSED, attempt *attempts UNUSED, size_t count UNUSED,
+                      request_kind first UNUSED, request_kind last UNUSED)
+{
+    return KTUNE_OK;
+}
+
+ktune_status crew_fetch(crew *team UNUSED, attempt *one UNUSED, bool anywhere UNUSED)
+{
+    return KTUNE_OK;
+}
+
+static double normal(random_state *random)
+{
+    double radius = sqrt(-2 * log(1 - random_unit(random)));
+    return radius * cos(2 * M_PI * random_unit(random));
+}
+
+ktune_status crew_sample(crew *team UNUSED, attempt *one, uint32_t launches, bool warm_up, double *time_ms)
+{
+    device.launches += launches + warm_up;
+    *time_ms = device.fastest_ms * (one->config[0] == device.fastest ? 1 : 1.05) *
+               (1 + device.drift * fmin(device.launches / device.ramp, 1)) *
+               (1 + device.noise * normal(&device.random));
+    return KTUNE_OK;
+}
+
+static kernel *open_variants(uint32_t count)
+{
+    char keys[64];
+    template *source = NULL;
+    kernel *bound = NULL;
+    device_info none;
+    snprintf(keys, sizeof keys, "'parameters': {'V': 'range(%u)'}", count);
+    assert_ok(fixture_load(keys, NULL, &source));
+    assert_ok(device_open("none", &none));
+    assert_ok(kernel_open(source, &none, NULL, &bound));
+    return bound;
+}
+
+static uint32_t winner_of(const kernel *bound, store *db, uint64_t seed, int64_t max_evaluations)
+{
+    tuner self = {.bound = bound,
+                  .constraints = bound->constraints,
+                  .options = {.method = &strategy_random, .max_evaluations = max_evaluations, .seed = seed},
+                  .db = db};
+    sweep result;
+    assert_ok(tuner_series(bound, NULL, false, &self.memory, &self.series));
+    assert_ok(lab_open_device(bound, &self.options.lab, &self.bench));
+    assert_ok(tuner_sweep(&self, NULL, 0, &result));
+    uint32_t winner = result.best.config[0];
+    sweep_free(&result);
+    self.db = NULL;
+    tuner_close(&self);
+    return winner;
+}
+
+static int count_wins(uint32_t variants, double drift)
+{
+    kernel *bound = open_variants(variants);
+    int wins = 0;
+    for (uint64_t seed = 0; seed < SEEDS; seed++) {
+        store *db = NULL;
+        device = (struct simulated_device){.random = random_seeded(seed + SEEDS),
+                                           .fastest_ms = 1,
+                                           .noise = 0.03,
+                                           .drift = drift,
+                                           .ramp = SAMPLES_PER_TRIAL * variants};
+        device.fastest = (uint32_t)random_below(&device.random, variants);
+        assert_ok(store_open(":memory:", STORE_WRITE, &db));
+        wins += winner_of(bound, db, seed, variants) == device.fastest;
+        store_close(db);
+    }
+    kernel_close(bound);
+    print_message("%u variants, drift %+.0f%%: %d wins in %d\n", variants, 100 * drift, wins, SEEDS);
+    return wins;
+}
+
+TEST(the_true_best_of_many_wins_while_the_device_speeds_up)
+{
+    assert_in_range(count_wins(100, -0.2), 95, SEEDS);
+}
+
+TEST(the_true_best_of_many_wins_while_the_device_slows_down)
+{
+    assert_in_range(count_wins(100, 0.2), 95, SEEDS);
+}
+
+TEST(the_true_best_of_a_few_wins_although_the_drift_is_steep)
+{
+    assert_in_range(count_wins(12, -0.2), 95, SEEDS);
+    assert_in_range(count_wins(12, 0.2), 95, SEEDS);
+}
+
+TEST(equal_challengers_seldom_replace_the_winner_of_an_earlier_sweep)
+{
+    kernel *bound = open_variants(20);
+    int kept = 0;
+    for (uint64_t seed = 0; seed < SEEDS; seed++) {
+        store *db = NULL;
+        device = (struct simulated_device){
+            .random = random_seeded(seed), .fastest = ANY_VALUE, .fastest_ms = 1, .noise = 0.03, .ramp = 1};
+        assert_ok(store_open(":memory:", STORE_WRITE, &db));
+        uint32_t first = winner_of(bound, db, seed, 5);
+        kept += winner_of(bound, db, seed, 20) == first;
+        store_close(db);
+    }
+    kernel_close(bound);
+    print_message("the winner is kept %d times in %d\n", kept, SEEDS);
+    assert_in_range(kept, 90, SEEDS);
+}
+
+int main(void)
+{
+    const struct CMUnitTest tests[] = {
+        cmocka_unit_test(the_true_best_of_many_wins_while_the_device_speeds_up),
+        cmocka_unit_test(the_true_best_of_many_wins_while_the_device_slows_down),
+        cmocka_unit_test(the_true_best_of_a_few_wins_although_the_drift_is_steep),
+        cmocka_unit_test(equal_challengers_seldom_replace_the_winner_of_an_earlier_sweep),
+    };
+    return cmocka_run_group_tests(tests, NULL, NULL);
+}
