@@ -39,6 +39,7 @@ typedef struct job {
     text error;
     pthread_t thread;
     bool has_thread;
+    size_t twins_before, twins_after; /* among the devices at work, those that share its results */
 } job;
 
 static ktune_status read_settings(const options *given, sweep_options *settings)
@@ -106,7 +107,11 @@ static void *run_job(void *context)
                                      opened->database.data));
     self.listen = sweep_report_progress;
     self.context = &work->display;
-    for (size_t i = 0; i < opened->problems.count && !stops_all(work->status); i++)
+    if (work->twins_before >= opened->problems.count)
+        log_write(&terminal_log, KTUNE_LOG_INFO,
+                  "%sidle: identical devices share their results, and take a size each", work->display.label);
+    for (size_t i = work->twins_before; i < opened->problems.count && !stops_all(work->status);
+         i += work->twins_before + 1 + work->twins_after)
         sweep_one_size(work, &self, &opened->problems.items[i]);
     tuner_close(&self);
     return NULL;
@@ -138,6 +143,25 @@ static ktune_status close_job(job *work, json_writer *all, ktune_status so_far)
     return so_far;
 }
 
+/* Two such devices at one size would measure the same configurations at the same moment. */
+static bool are_twins(const device_info *left, const device_info *right)
+{
+    device_key a = device_key_of(left), b = device_key_of(right);
+    return !left->facts.is_cpu && strcmp(a.backend, b.backend) == 0 && strcmp(a.model, b.model) == 0 &&
+           strcmp(a.architecture, b.architecture) == 0 && strcmp(a.driver, b.driver) == 0 &&
+           a.compute_units == b.compute_units;
+}
+
+static ktune_status relate_jobs(job *earlier, job *later)
+{
+    const device_info *first = &earlier->opened.bound->on, *second = &later->opened.bound->on;
+    if (strcmp(first->name, second->name) == 0)
+        return FAIL(KTUNE_INVALID_ARGUMENT, "the device %s is given twice", second->name);
+    earlier->twins_after += are_twins(first, second);
+    later->twins_before += are_twins(first, second);
+    return KTUNE_OK;
+}
+
 /* GPUs work at once. A CPU device follows alone, since the others' compilers would disturb its timings. */
 static ktune_status tune_devices(options *given, json_writer *all, bool *several)
 {
@@ -147,9 +171,7 @@ static ktune_status tune_devices(options *given, json_writer *all, bool *several
     for (size_t i = 0; i < count && !status; i++) {
         status = open_job(&jobs[i], given, given->operand, given->values[FLAG_DEVICE][i], count == 1);
         for (size_t k = 0; k < i && !status; k++)
-            if (strcmp(jobs[k].opened.bound->on.name, jobs[i].opened.bound->on.name) == 0)
-                status = FAIL(KTUNE_INVALID_ARGUMENT, "the device %s is given twice",
-                              jobs[i].opened.bound->on.name);
+            status = relate_jobs(&jobs[k], &jobs[i]);
     }
     catch_interrupts();
     for (size_t i = 0; i < count && !status && count > 1; i++)

@@ -169,7 +169,11 @@ bool host_is_constant(element_type type, const text *data)
     if (data->length <= width) /* one result is suspect only if it is unwritten or zero */
         return data->length && (!value_is_true(element_load(type, data->data, 0)) ||
                                 isnan(value_as_real(element_load(type, data->data, 0))));
-    return memcmp(data->data, data->data + width, data->length - width) == 0;
+    /* By value, since a product with zero has either sign. */
+    for (size_t i = 1; i < data->length / width; i++)
+        if (!is_close(element_load(type, data->data, i), element_load(type, data->data, 0), 0, 0))
+            return false;
+    return true;
 }
 
 hash host_data_key(const instance *at, const uint32_t *config, const bound_argument *arguments)
