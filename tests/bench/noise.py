@@ -1,0 +1,80 @@
+"""Counts how often the truly fastest configuration wins on a noisy device whose clock drifts.
+
+usage: ./dev bench noise [--seeds N] [--variants N]
+
+The device is the test-only CUDA driver, so this needs no GPU and says nothing about one. One variant is 5%
+faster than all the others. Each launch has noise with a standard deviation of 3%, and times rise or fall by
+20% over the sweep. The exit status is 1 if it wins fewer than 95 times in 100.
+"""
+
+import argparse
+import json
+import math
+import os
+import random
+import struct
+import subprocess
+import sys
+import tempfile
+from pathlib import Path
+
+ROOT = Path(__file__).resolve().parents[2]
+BUILD = Path(os.environ.get("KTUNE_BUILD", ROOT / "build")).resolve()
+sys.path.insert(0, str(ROOT / "tests/e2e"))
+
+import simulation  # noqa: E402
+
+# The driver's noise is uniform in [0, NOISE).
+NOISE = 0.03 * math.sqrt(12) / (1 - 0.03 * math.sqrt(3))
+
+
+def sweep(folder, count, seed, drift, drift_launches):
+    """Whether the fastest variant won, and how many launches that took."""
+    fastest = random.Random(seed).randrange(count)
+    template, state = folder / "t.json", folder / "state"
+    template.write_text(json.dumps(simulation.variants(count, f"1000 if V == {fastest} else 1050")))
+    # The last of the driver's four counters is its place in its stream of random numbers.
+    state.write_bytes(struct.pack("4q", 0, 0, 0, seed << 32))
+    settings = {"STATE": state, "NOISE": NOISE, "DRIFT": drift, "DRIFT_LAUNCHES": drift_launches}
+    environment = os.environ | simulation.environment(BUILD)
+    environment |= {f"FAKE_CUDA_{name}": str(value) for name, value in settings.items()}
+    command = [
+        BUILD / "ktune",
+        "tune",
+        template,
+        "--strategy=exhaustive",
+        "--db=:memory:",
+        "--jobs=1",
+        "--json",
+    ]
+    done = subprocess.run(command, env=environment, capture_output=True, text=True, check=False)
+    if done.returncode:
+        sys.exit(done.stderr)
+    return json.loads(done.stdout)["best"]["config"]["V"] == fastest, struct.unpack("4q", state.read_bytes())[
+        0
+    ]
+
+
+def main():
+    parser = argparse.ArgumentParser(description=__doc__.splitlines()[0])
+    parser.add_argument("--seeds", type=int, default=100)
+    parser.add_argument("--variants", type=int, default=50)
+    options = parser.parse_args()
+    enough = True
+    with tempfile.TemporaryDirectory() as name:
+        folder = Path(name)
+        simulation.write_sources(folder)
+        _, launches = sweep(folder, options.variants, 0, 0, 1)
+        for drift in (-0.2, 0.2):
+            wins = sum(
+                sweep(folder, options.variants, seed, drift, launches)[0] for seed in range(options.seeds)
+            )
+            print(
+                f"drift {drift:+.0%}: the fastest of {options.variants} wins {wins} times in {options.seeds}"
+            )
+            enough = enough and wins >= 0.95 * options.seeds
+    return 0 if enough else 1
+
+
+if __name__ == "__main__":
+    sys.exit(main())
