@@ -58,13 +58,21 @@ static const char *const migrations[] = {
 static ktune_status read_version(store *db, int64_t *version)
 {
     int64_t application = 0, objects = 0;
-    TRY(sql_run(db, &application, "PRAGMA application_id", ""));
-    TRY(sql_run(db, version, "PRAGMA user_version", ""));
-    if (application != APPLICATION_ID) {
-        TRY(sql_run(db, &objects, "SELECT count(*) FROM sqlite_master", ""));
-        if (application || *version || objects)
-            return FAIL(KTUNE_DATABASE_FAILED, "%s is an SQLite file, but not a ktune database", db->path);
+    /* One statement, or another process could create the tables between two of these readings. */
+    sqlite3_stmt *rows = NULL;
+    ktune_status status =
+        sql_query(db, &rows,
+                  "SELECT application_id, user_version, (SELECT count(*) FROM sqlite_master) "
+                  "FROM pragma_application_id, pragma_user_version",
+                  "");
+    while (sql_next(db, rows, &status)) {
+        application = sqlite3_column_int64(rows, 0);
+        *version = sqlite3_column_int64(rows, 1);
+        objects = sqlite3_column_int64(rows, 2);
     }
+    TRY(status);
+    if (application != APPLICATION_ID && (application || *version || objects))
+        return FAIL(KTUNE_DATABASE_FAILED, "%s is an SQLite file, but not a ktune database", db->path);
     if (*version < 0 || *version > (int64_t)COUNT_OF(migrations))
         return FAIL(KTUNE_DATABASE_FAILED,
                     "%s has format %lld, and this ktune reads formats up to %zu: upgrade ktune", db->path,
@@ -80,7 +88,7 @@ ktune_status schema_check(store *db, bool *is_new)
     return KTUNE_OK;
 }
 
-ktune_status schema_upgrade(store *db)
+static ktune_status migrate(store *db)
 {
     int64_t version = 0;
     TRY(read_version(db, &version));
@@ -92,4 +100,15 @@ ktune_status schema_upgrade(store *db)
         TRY(sql_script(db, marks));
     }
     return KTUNE_OK;
+}
+
+/* A file that is up to date is not locked for writing, which would wait for every reader. */
+ktune_status schema_upgrade(store *db)
+{
+    int64_t version = 0;
+    TRY(read_version(db, &version));
+    if (version == (int64_t)COUNT_OF(migrations))
+        return KTUNE_OK;
+    TRY(store_begin(db, STORE_WRITE));
+    return store_end(db, migrate(db));
 }

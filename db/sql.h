@@ -35,7 +35,7 @@ ktune_status sql_fail(const store *db);
 /* Valid until the next row; "" for NULL. */
 const char *sql_text(sqlite3_stmt *rows, int column);
 
-/* Creates or migrates the tables, within a write transaction; or checks that they can be read as they are. */
+/* Creates or migrates the tables, or checks that they can be read as they are. */
 ktune_status schema_upgrade(store *db);
 ktune_status schema_check(store *db, bool *is_new);
 /* Rewrites a study's row of the ranked table from its facts. */

@@ -77,8 +77,7 @@ static ktune_status open_for_writing(store *db)
     TRY(connect_to(db, SQLITE_OPEN_READWRITE | SQLITE_OPEN_CREATE));
     if (sqlite3_db_readonly(db->connection, "main"))
         return FAIL(KTUNE_DATABASE_FAILED, "the database %s is read-only", db->path);
-    TRY(store_begin(db, STORE_WRITE));
-    return store_end(db, schema_upgrade(db));
+    return schema_upgrade(db);
 }
 
 ktune_status store_open(const char *path, store_mode mode, store **result)
