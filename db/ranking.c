@@ -14,12 +14,12 @@ static hash hash_of_config(const char *config)
     return state;
 }
 
-static ktune_status collect(store *db, int64_t study, trial_status wanted, keyset *into)
+static ktune_status collect_wrong(store *db, int64_t study, keyset *into)
 {
     sqlite3_stmt *rows = NULL;
     ktune_status status =
         sql_query(db, &rows, "SELECT config FROM measurement WHERE study = ? AND status = ?", "ii", study,
-                  (int64_t)wanted);
+                  (int64_t)TRIAL_WRONG);
     while (sql_next(db, rows, &status)) {
         hash config = hash_of_config(sql_text(rows, 0));
         status = keyset_add(into, &config, NULL);
@@ -64,7 +64,7 @@ ktune_status ranking_each(store *db, int64_t study, ranking_visitor visit, void 
     walk state = {visit, context, {.width = HASH_WORDS}, false};
     arena memory = {0};
     final_round last = {0};
-    ktune_status status = collect(db, study, TRIAL_WRONG, &state.skipped);
+    ktune_status status = collect_wrong(db, study, &state.skipped);
     if (!status)
         status = store_last_round(db, study, &memory, &last);
     for (size_t i = 0; i < last.member_count && !status; i++)
@@ -81,16 +81,15 @@ ktune_status ranking_each(store *db, int64_t study, ranking_visitor visit, void 
 ktune_status ranking_each_failure(store *db, int64_t study, ranking_visitor visit, void *context)
 {
     walk state = {visit, context, {.width = HASH_WORDS}, false};
-    ktune_status status = offer_rows(db, &state, ENTRY_COLUMNS "status = 5 ORDER BY config", study);
-    if (!status)
-        status = collect(db, study, TRIAL_OK, &state.skipped);
-    if (!status)
-        status = offer_rows(db, &state, ENTRY_COLUMNS "status BETWEEN 1 AND 4 ORDER BY config", study);
+    ktune_status status =
+        offer_rows(db, &state, ENTRY_COLUMNS "status BETWEEN 1 AND 5 ORDER BY config", study);
     keyset_free(&state.skipped);
     return status;
 }
 
-/* A leader is its time and its work, as the bits of doubles, the number of its pairs, and their numbers. Each
+/* A row is one value, because SQLite takes longer over each column than ktune does over a whole row. It has
+ * `partial`, the date, the successes and the failures, the sizes and a zero byte, and the leaders.
+ * A leader is its time and its work, as the bits of doubles, the number of its pairs, and their numbers. Each
  * is a little-endian base-128 integer; the doubles have their bytes reversed first, which makes round ones
  * short. */
 static void pack_number(text *out, uint64_t number)
@@ -191,17 +190,28 @@ static ktune_status pack_leader(void *context, const finalist *entry, bool *done
 static ktune_status write_row(packer *state, int64_t study)
 {
     store *db = state->db;
-    TRY(sql_run(db, &state->series, "SELECT series FROM study WHERE study = ?", "i", study));
-    int64_t position = state->series * ((int64_t)1 << 32) + study;
-    TRY(ranking_each(db, study, pack_leader, state));
-    TRY(sql_run(db, NULL, "DELETE FROM ranking WHERE position = ?", "i", position));
     bool partial = false;
+    sqlite3_stmt *rows = NULL;
+    TRY(sql_run(db, &state->series, "SELECT series FROM study WHERE study = ?", "i", study));
     TRY(store_is_partial(db, study, &partial));
-    return sql_run(
-        db, NULL,
-        "INSERT INTO ranking SELECT ?1, (SELECT sizes FROM study WHERE study = ?2), ?3, max(date), "
-        "sum(status = 0), sum(status != 0), ?4 FROM measurement WHERE study = ?2 GROUP BY study",
-        "iiib", position, study, (int64_t)partial, text_string(&state->packed), state->packed.length);
+    ktune_status status =
+        sql_query(db, &rows,
+                  "SELECT max(date), sum(status = 0), sum(status != 0), (SELECT sizes FROM study WHERE study "
+                  "= ?1) FROM measurement WHERE study = ?1 GROUP BY study",
+                  "i", study);
+    while (sql_next(db, rows, &status)) {
+        pack_number(&state->packed, partial);
+        for (int column = 0; column < 3; column++)
+            pack_number(&state->packed, (uint64_t)sqlite3_column_int64(rows, column));
+        text_format(&state->packed, "%s%c", sql_text(rows, 3), 0);
+    }
+    TRY(status ? status : text_status(&state->packed));
+    int64_t position = state->series * ((int64_t)1 << 32) + study;
+    if (!state->packed.length)
+        return sql_run(db, NULL, "DELETE FROM ranking WHERE position = ?", "i", position);
+    TRY(ranking_each(db, study, pack_leader, state));
+    return sql_run(db, NULL, "INSERT OR REPLACE INTO ranking VALUES (?, ?)", "ib", position,
+                   state->packed.data, state->packed.length);
 }
 
 ktune_status ranking_update(store *db, int64_t study)
@@ -241,6 +251,22 @@ static ktune_status load_pairs(store *db, int64_t number, arena *memory, ranked_
     return status;
 }
 
+/* `packed` ends in a zero byte beyond its length. */
+static ranked_study unpack_row(int64_t study, const unsigned char *packed, size_t bytes)
+{
+    ranked_study row = {.study = study, .leaders = packed, .leader_bytes = bytes};
+    size_t offset = 0;
+    row.partial = unpack_number(&row, &offset) != 0;
+    row.date = (int64_t)unpack_number(&row, &offset);
+    row.successes = (int64_t)(unpack_number(&row, &offset) & UINT32_MAX);
+    row.failures = (int64_t)(unpack_number(&row, &offset) & UINT32_MAX);
+    row.sizes = (const char *)packed + offset;
+    offset = MINIMUM(offset + strlen(row.sizes) + 1, bytes);
+    row.leaders += offset;
+    row.leader_bytes -= offset;
+    return row;
+}
+
 static ktune_status load_studies(store *db, int64_t number, arena *memory, ranked_series *series)
 {
     int64_t count = 0;
@@ -248,24 +274,18 @@ static ktune_status load_studies(store *db, int64_t number, arena *memory, ranke
     if (!(series->studies = ARENA_NEW(memory, ranked_study, (size_t)count)))
         return KTUNE_NO_MEMORY;
     sqlite3_stmt *rows = NULL;
-    ktune_status status =
-        sql_query(db, &rows,
-                  "SELECT position, sizes, partial, date, successes, failures, leaders FROM ranking WHERE "
-                  "position BETWEEN ?1 << 32 AND (?1 << 32) + 4294967295 LIMIT ?2",
-                  "ii", number, count);
+    ktune_status status = sql_query(db, &rows,
+                                    "SELECT position, packed FROM ranking WHERE "
+                                    "position BETWEEN ?1 << 32 AND (?1 << 32) + 4294967295 LIMIT ?2",
+                                    "ii", number, count);
     while (sql_next(db, rows, &status)) {
-        const void *leaders = sqlite3_column_blob(rows, 6);
-        size_t bytes = leaders ? (size_t)sqlite3_column_bytes(rows, 6) : 0;
-        ranked_study row = {sqlite3_column_int64(rows, 0) & UINT32_MAX,
-                            arena_string(memory, sql_text(rows, 1)),
-                            sqlite3_column_int(rows, 2) != 0,
-                            sqlite3_column_int64(rows, 3),
-                            sqlite3_column_int64(rows, 4),
-                            sqlite3_column_int64(rows, 5),
-                            arena_copy(memory, leaders, bytes),
-                            bytes};
-        series->studies[series->study_count++] = row;
-        status = row.sizes && row.leaders ? KTUNE_OK : KTUNE_NO_MEMORY;
+        const void *stored = sqlite3_column_blob(rows, 1);
+        size_t bytes = stored ? (size_t)sqlite3_column_bytes(rows, 1) : 0;
+        const unsigned char *packed = arena_copy(memory, stored, bytes);
+        if (packed)
+            series->studies[series->study_count++] =
+                unpack_row(sqlite3_column_int64(rows, 0) & UINT32_MAX, packed, bytes);
+        status = packed ? KTUNE_OK : KTUNE_NO_MEMORY;
     }
     return status;
 }

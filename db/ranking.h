@@ -13,7 +13,7 @@ typedef ktune_status (*ranking_visitor)(void *context, const finalist *entry, bo
 /* Visits the correct configurations of a study, the winner first: the members of the last final round in its
  * order, then the rest by time over work. One that was ever found `wrong` is left out. */
 ktune_status ranking_each(store *db, int64_t study, ranking_visitor visit, void *context);
-/* Visits the configurations that failed, and never succeeded unless they were `wrong`. Times are zero. */
+/* Visits each configuration that ever failed, even if a retry then succeeded. */
 ktune_status ranking_each_failure(store *db, int64_t study, ranking_visitor visit, void *context);
 ktune_status ranking_rebuild(store *db);
 

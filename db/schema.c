@@ -1,6 +1,7 @@
 /* The tables. A released entry of `migrations` is never edited: a change is a new entry, with a test that
  * opens a database of the version before. */
 #include <stdio.h>
+#include <string.h>
 
 #include "db/sql.h"
 
@@ -48,8 +49,7 @@ static const char *const migrations[] = {
 
     /* The ranked table, which can be rebuilt from the facts. Its key is series * 2^32 + study, so that the
      * rows of a series lie together. */
-    "CREATE TABLE ranking (position INTEGER PRIMARY KEY, sizes TEXT NOT NULL, partial INTEGER NOT NULL,"
-    " date INTEGER NOT NULL, successes INTEGER NOT NULL, failures INTEGER NOT NULL, leaders BLOB NOT NULL);"
+    "CREATE TABLE ranking (position INTEGER PRIMARY KEY, packed BLOB NOT NULL);"
     "CREATE TABLE pair (series INTEGER NOT NULL REFERENCES series, pair TEXT NOT NULL, number INTEGER NOT NULL,"
     " PRIMARY KEY (series, pair)) WITHOUT ROWID;",
 };
@@ -77,6 +77,21 @@ static ktune_status read_version(store *db, int64_t *version)
         return FAIL(KTUNE_DATABASE_FAILED,
                     "%s has format %lld, and this ktune reads formats up to %zu: upgrade ktune", db->path,
                     (long long)*version, COUNT_OF(migrations));
+    return KTUNE_OK;
+}
+
+ktune_status schema_refuse_foreign_wal(store *db)
+{
+    /* Through SQLite's own descriptor, because closing another would drop this process's locks on the file.
+     */
+    sqlite3_file *file = NULL;
+    unsigned char header[100];
+    if (sqlite3_file_control(db->connection, "main", SQLITE_FCNTL_FILE_POINTER, (void *)&file) != SQLITE_OK ||
+        !file || !file->pMethods || file->pMethods->xRead(file, header, sizeof header, 0) != SQLITE_OK)
+        return KTUNE_OK;
+    bool is_wal = memcmp(header, "SQLite format 3", 16) == 0 && header[18] == 2;
+    if (is_wal && memcmp(header + 68, "KTUN", 4) != 0)
+        return FAIL(KTUNE_DATABASE_FAILED, "%s is an SQLite file, but not a ktune database", db->path);
     return KTUNE_OK;
 }
 

@@ -38,6 +38,8 @@ const char *sql_text(sqlite3_stmt *rows, int column);
 /* Creates or migrates the tables, or checks that they can be read as they are. */
 ktune_status schema_upgrade(store *db);
 ktune_status schema_check(store *db, bool *is_new);
+/* Comes before any statement, since merely reading a file in WAL mode leaves files beside it. */
+ktune_status schema_refuse_foreign_wal(store *db);
 /* Rewrites a study's row of the ranked table from its facts. */
 ktune_status ranking_update(store *db, int64_t study);
 

@@ -45,7 +45,7 @@ static ktune_status connect_to(store *db, int flags)
     if (code != SQLITE_OK)
         return sql_fail(db);
     sqlite3_busy_handler(db->connection, wait_for_lock, db);
-    return KTUNE_OK;
+    return schema_refuse_foreign_wal(db);
 }
 
 static void disconnect(store *db)

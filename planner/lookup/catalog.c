@@ -9,8 +9,6 @@ enum {
     /* Shelves whose leaders are checked against the template. Beyond, only a view's conditions are. */
     MAX_CHECKED_SHELVES = 256,
     MAX_FAILURES = 512,
-    /* Measurements read in search of failures, at sizes that have a winner. */
-    MAX_SEARCHED = 1024,
     /* Candidates from other devices, where this one has none. */
     MAX_POOLED = 32768
 };
@@ -256,7 +254,7 @@ static ktune_status add_aisles(catalog *known)
 typedef struct digging {
     catalog *known;
     instance *filter; /* or NULL to take all */
-    const int64_t *sizes;
+    const shelf *from;
     size_t wanted;
     ARRAY(double) figures;
     ARRAY(uint32_t) configs;
@@ -330,9 +328,13 @@ static ktune_status keep_failure(void *context, const finalist *entry, bool *don
     bool fits = false;
     *done = --state->wanted == 0;
     TRY(kernel_read_config(known->of.bound, entry->config, config, &fits));
+    /* One that is among the leaders has succeeded since, as under a longer time limit. */
+    candidate next;
+    for (size_t cursor = 0; fits && shelf_next(known, known->aisles.items, state->from, &cursor, &next);)
+        fits = memcmp(next.config, config, known->of.bound->parameter_count * sizeof *config) != 0;
     if (!fits)
         return KTUNE_OK;
-    make_failure_key(known->of.bound, state->sizes, config, key);
+    make_failure_key(known->of.bound, state->from->sizes, config, key);
     TRY(keyset_add(&known->failed, config, NULL));
     return keyset_add(&known->failed_at, key, NULL);
 }
@@ -341,19 +343,16 @@ static ktune_status keep_failure(void *context, const finalist *entry, bool *don
 static ktune_status load_failures(catalog *known, store *db)
 {
     digging state = {.known = known, .wanted = MAX_FAILURES};
-    size_t studies_left = MAX_CHECKED_SHELVES / 4;
-    int64_t rows_left = MAX_SEARCHED;
+    size_t studies_left = MAX_CHECKED_SHELVES / 8;
     const aisle *own = known->aisles.items;
     if (!known->aisles.count || own->origin != KTUNE_ORIGIN_NEAREST)
         return KTUNE_OK;
     for (int pass = 0; pass < 2; pass++) {
         for (size_t i = 0; i < own->shelf_count && state.wanted && studies_left; i++) {
             const ranked_study *row = own->shelves[i].row;
-            int64_t rows = pass ? row->successes + row->failures : 0;
-            if (!row->failures || (row->leader_bytes > 0) != pass || rows > rows_left)
+            if (!row->failures || (row->leader_bytes > 0) != pass)
                 continue;
-            rows_left -= rows;
-            state.sizes = own->shelves[i].sizes;
+            state.from = &own->shelves[i];
             studies_left--;
             TRY(ranking_each_failure(db, row->study, keep_failure, &state));
         }

@@ -121,6 +121,13 @@ static void a_foreign_database_gives_the_models_plan(void **state)
     assert_model_and_warning("not a ktune database");
 }
 
+static void a_foreign_database_in_wal_mode_gets_no_side_file(void **state)
+{
+    (void)state;
+    sqlite3_close(run_sql("PRAGMA journal_mode = WAL; CREATE TABLE recipes (name)"));
+    assert_model_and_warning("not a ktune database");
+}
+
 static void a_newer_database_gives_the_models_plan(void **state)
 {
     (void)state;
@@ -189,6 +196,7 @@ int main(void)
         TEST(a_truncated_database_gives_the_models_plan),
         TEST(a_damaged_page_anywhere_still_gives_a_plan),
         TEST(a_foreign_database_gives_the_models_plan),
+        TEST(a_foreign_database_in_wal_mode_gets_no_side_file),
         TEST(a_newer_database_gives_the_models_plan),
         TEST(a_locked_database_is_waited_for_briefly),
         TEST(a_read_only_database_answers_without_a_home),

@@ -22,7 +22,7 @@ static const ktune_file files[] = {
      "  \"ORDER\": {\"values\": [\"rows\", \"columns\"], \"layout\": true}},"
      " \"constraints\": {\"by_size\": \"BLOCK == 128 or BLOCK == (32 if n < 100 else 64)\"},"
      " \"arguments\": {\"y\": {\"type\": \"float\", \"count\": \"n\", \"access\": \"out\"},"
-     "  \"x\": {\"type\": \"float\", \"count\": \"n\", \"access\": \"in\", \"fill\": \"random\"},"
+     "  \"x\": {\"type\": \"float\", \"count\": \"n\", \"access\": \"in\", \"align\": 16},"
      "  \"t\": {\"type\": \"float\", \"count\": \"n\", \"access\": \"scratch\"},"
      "  \"three\": {\"type\": \"float\", \"value\": 3}, \"a\": {\"type\": \"float\", \"value\": 1, "
      "\"runtime\": true},"
@@ -127,6 +127,21 @@ static void a_prepared_plan_runs_every_stage_on_the_callers_buffers(void **state
     assert_status(KTUNE_INVALID_ARGUMENT, ktune_launch(&plan, queue, (void *[]){&y, &x, &(float){1}}, NULL));
     assert_status(KTUNE_INVALID_ARGUMENT,
                   ktune_launch(&plan, queue, (void *[]){&y, NULL, NULL}, workspace.object));
+}
+
+static void a_pointer_that_breaks_the_templates_alignment_is_refused(void **state)
+{
+    (void)state;
+    if (!on.backend->has_addresses)
+        skip(); /* OpenCL aligns every buffer itself */
+    ktune_plan plan = plan_for(open_twice(BUILDS), 100);
+    device_buffer odd = {x.address + 4}, even = {x.address + 16};
+    ASSERT_OK(ktune_prepare(&plan, queue));
+    assert_status(KTUNE_INVALID_ARGUMENT,
+                  ktune_launch(&plan, queue, (void *[]){&y, &odd, &(float){1}}, workspace.object));
+    assert_non_null(strstr(ktune_error_message(), "x at a multiple of 16"));
+    ASSERT_OK(ktune_launch(&plan, queue, (void *[]){&y, &even, &(float){1}}, workspace.object));
+    ASSERT_OK(on.backend->finish(session));
 }
 
 static void a_layout_must_be_pinned_before_a_launch(void **state)
@@ -257,6 +272,7 @@ int main(int count, char **arguments)
     }
     const struct CMUnitTest tests[] = {
         TEST(a_prepared_plan_runs_every_stage_on_the_callers_buffers),
+        TEST(a_pointer_that_breaks_the_templates_alignment_is_refused),
         TEST(a_layout_must_be_pinned_before_a_launch),
         TEST(after_a_failed_build_the_next_candidate_runs),
         TEST(a_prepared_range_launches_at_every_size_and_logs_no_miss),
