@@ -34,7 +34,9 @@ static void write_winner(json_writer *json, const series_key *key, const ranked_
                               {"driver", key->device.driver},
                               {"compiler", key->compiler},
                               {"tag", key->tag},
-                              {"timing", key->timing}};
+                              {"timing", key->timing},
+                              {"rule", key->rule},
+                              {"data", key->data}};
     json_open_object(json, NULL);
     for (size_t i = 0; i < COUNT_OF(texts); i++)
         json_write_string(json, texts[i][0], texts[i][1]);
@@ -51,9 +53,9 @@ static void list_series(const ranked_series *series, bool as_json, json_writer *
 {
     const series_key *key = &series->key;
     if (!as_json && series->study_count)
-        text_format(&result->out, "\n%s%s%s on %s (version %.8s, %s%s%s)", key->kernel,
-                    *key->settings ? " " : "", key->settings, key->device.model, key->version, key->timing,
-                    *key->tag ? ", tag " : "", key->tag);
+        text_format(&result->out, "\n%s%s%s on %s (version %.8s, rule %.8s, %s%s%s)", key->kernel,
+                    *key->settings ? " " : "", key->settings, key->device.model, key->version, key->rule,
+                    key->timing, *key->tag ? ", tag " : "", key->tag);
     for (size_t i = 0; i < series->study_count; i++) {
         const ranked_study *row = &series->studies[i];
         leader winner;

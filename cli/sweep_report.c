@@ -28,7 +28,7 @@ static void describe_start(const sweep *state, text *out)
                 : state->size.kind == COUNT_ESTIMATE ? "about "
                                                      : "at least ",
                 number_grouped(state->size.valid).text, number_grouped(state->size.cartesian).text);
-    text_format(out, state->reused ? ", and %zu are known already\n" : "\n", state->reused);
+    text_format(out, state->reused ? "; known already: %zu\n" : "\n", state->reused);
     size_t shown = 0;
     for (size_t i = 0; i < state->excluded.found.count; i++) {
         const exclusion *excluded = &state->excluded.found.items[i];
@@ -204,8 +204,8 @@ static void describe_counts(const sweep *state, text *out)
         counts[state->trials.items[i].status]++;
         first[state->trials.items[i].status] = &state->trials.items[i];
     }
-    text_format(out, "  %zu configurations measured and %zu reused; %s\n", state->trials.count, state->reused,
-                reasons[state->ended]);
+    text_format(out, "  %zu configuration%s measured and %zu reused; %s\n", state->trials.count,
+                state->trials.count == 1 ? "" : "s", state->reused, reasons[state->ended]);
     for (int status = TRIAL_OK + 1; status < TRIAL_STATUS_COUNT; status++) {
         if (first[status]) {
             text_format(out, "  %zu x ", counts[status]);

@@ -1,4 +1,4 @@
-"""Runs bench_lookup, which times ktune_best beside SQLite, on databases that it builds in a scratch folder."""
+"""Runs bench_lookup, which times ktune_best beside SQLite, on databases in a scratch folder."""
 
 import subprocess
 import sys

@@ -61,7 +61,9 @@ class Case:
         for other in self.others if row == "sparse" else ():
             alone = self.folder / f"{other.parent.name}-{other.name}-{seed}.json"
             if not alone.exists():
-                alone.write_text(as_t4(self.tune(other, ":memory:", seed + 1000, "--max-evals", HISTORY_TRIALS), other))
+                alone.write_text(
+                    as_t4(self.tune(other, ":memory:", seed + 1000, "--max-evals", HISTORY_TRIALS), other)
+                )
             ktune("db", "import", alone, "--template", self.template, "--db", database)
         budget = () if row == "unaided" else ("--max-evals", evaluations)
         trials = self.tune(self.recording, database, seed, *budget)["trials"]
@@ -114,9 +116,13 @@ def main():
                     if row == "lookup":
                         figures = [case.lookup_score()]
                     else:
-                        runs = list(pool.map(lambda s, c=case, r=row: c.search(r, s, given.evaluations), seeds))
+                        runs = list(
+                            pool.map(lambda s, c=case, r=row: c.search(r, s, given.evaluations), seeds)
+                        )
                         choices += [trial["choice_ms"] for trials in runs for trial in trials[1:]]
-                        figures = [statistics.mean(case.score(trials[:mark]) for trials in runs) for mark in marks]
+                        figures = [
+                            statistics.mean(case.score(trials[:mark]) for trials in runs) for mark in marks
+                        ]
                     if row == "unaided":
                         figures = [statistics.mean(map(case.score, runs)), statistics.mean(map(len, runs))]
                     scores[row].append(figures)

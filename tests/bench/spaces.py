@@ -33,10 +33,15 @@ def kernel_tuner_space(path):
 def compare_spaces(folder):
     for path in sorted(folder.glob("*.json")):
         ours = json.loads(subprocess.check_output([BUILD / "tests" / "bench" / "bench_space", path]))
-        size, theirs_ms = kernel_tuner_space(path)
+        try:
+            size, theirs_ms = kernel_tuner_space(path)
+        except ValueError as error:
+            print(f"{path.name:28} {ours['valid']:7} valid; Kernel Tuner fails on it: {error}")
+            continue
         assert size == ours["valid"], (path, size, ours)
         print(
-            f"{path.name:28} {size:7} valid; ktune {ours['built_ms']:.2f} ms ({ours['listed_ms']:.2f} with a walk"
+            f"{path.name:28} {size:7} valid; ktune {ours['built_ms']:.2f} ms"
+            f" ({ours['listed_ms']:.2f} with a walk"
             f" over all), {ours['peak_bytes'] / 1e6:.1f} MB at the peak; Kernel Tuner {theirs_ms:.0f} ms:"
             f" {theirs_ms / ours['built_ms']:.0f} times ({theirs_ms / ours['listed_ms']:.0f})"
         )
@@ -49,7 +54,7 @@ def timed(*arguments):
 
 
 def wider_tilings(tiling):
-    """Two spaces of over 10^12: one that still has a diagram, and one whose sum ties all variables together."""
+    """Two spaces of over 10^12: one that still has a diagram, and one that a sum ties together."""
     free = {**tiling, "parameters": {**tiling["parameters"], "U": "range(1, 1025)", "V": "range(1, 1025)"}}
     yield "with two free parameters", free
     rules = {name: rule for name, rule in tiling["constraints"].items() if not name.startswith("splits")}
@@ -64,7 +69,7 @@ def sample(name, path):
     size = ktune("space", path)
     drawn, seconds = timed("space", path, "--sample", SAMPLES)
     assert len({json.dumps(config) for config in drawn}) == SAMPLES
-    print(f"{name:28} {size['valid']:.3g} valid ({size['count']}); {SAMPLES} distinct samples in {seconds:.2f} s")
+    print(f"{name:28} {size['valid']:.3g} valid ({size['count']}); {SAMPLES} samples in {seconds:.2f} s")
 
 
 def main():
@@ -80,7 +85,9 @@ def main():
             path.write_text(json.dumps(template))
             sample(name, path)
     for path in sorted((folder / "templates").glob("*.json")):
-        print(f"{path.name:28} explain {timed('explain', path)[1]:.2f} s, check {timed('check', path)[1]:.2f} s")
+        print(
+            f"{path.name:28} explain {timed('explain', path)[1]:.2f} s, check {timed('check', path)[1]:.2f} s"
+        )
 
 
 if __name__ == "__main__":

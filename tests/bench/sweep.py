@@ -56,7 +56,10 @@ def main():
             assert all(trial["status"] == "ok" for trial in trials)
             configs = json.dumps([trial["config"] for trial in trials])
             theirs.append(float(subprocess.check_output([sys.executable, __file__, configs], env=env)))
-        print(f"{len(trials)} configurations: ktune {ours[-1]:.1f} s, Kernel Tuner {theirs[-1]:.1f} s", flush=True)
+        print(
+            f"{len(trials)} configurations: ktune {ours[-1]:.1f} s, Kernel Tuner {theirs[-1]:.1f} s",
+            flush=True,
+        )
     print(f"ratio of the medians: {statistics.median(theirs) / statistics.median(ours):.2f}")
 
 

@@ -21,11 +21,14 @@ def share_of_winner(kernel, flags, config, winner):
     if config == winner:
         return 1
     either = " or ".join(
-        "(" + " and ".join(f"{name} == {value!r}" for name, value in one.items()) + ")" for one in (config, winner)
+        "(" + " and ".join(f"{name} == {value!r}" for name, value in one.items()) + ")"
+        for one in (config, winner)
     )
     shares = []
     for _ in range(ROUNDS):
-        sweep = ktune("tune", kernel, *flags, "--where", either, "--strategy", "exhaustive", "--db", ":memory:")
+        sweep = ktune(
+            "tune", kernel, *flags, "--where", either, "--strategy", "exhaustive", "--db", ":memory:"
+        )
         times = {trial["config"] == winner: trial["time_ms"] for trial in sweep["trials"]}
         shares.append(times[True] / times[False])
     return statistics.median(shares)
@@ -52,7 +55,10 @@ def nearest(folder):
             answer = ktune("best", kernel, *problem(size), "--db", database)
             assert answer["origin"] == "nearest"
             winner = ktune("tune", kernel, *problem(size), "--db", ":memory:")["best"]
-            yield f"{kernel} at {size}", share_of_winner(kernel, problem(size), answer["config"], winner["config"])
+            yield (
+                f"{kernel} at {size}",
+                share_of_winner(kernel, problem(size), answer["config"], winner["config"]),
+            )
 
 
 def main():

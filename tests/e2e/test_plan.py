@@ -92,7 +92,9 @@ def test_a_mistake_in_a_profile_is_named_with_its_place(ktune):
 def test_a_profile_limits_a_kernel_of_the_other_language(ktune):
     ktune.write("k.cl", "__kernel void k(void) {}")
     stage = {"source": "k.cl", "entry": "k", "block": ["B"], "grid": [1]}
-    path = ktune.write("k.json", {"ktune": 1, "name": "k", "parameters": {"B": [512, 1024, 2048]}, "stages": [stage]})
+    path = ktune.write(
+        "k.json", {"ktune": 1, "name": "k", "parameters": {"B": [512, 1024, 2048]}, "stages": [stage]}
+    )
     assert ktune.json("space", path, "--device", "profile:h100")["valid"] == 2
     assert "no source" in ktune.run("plan", path, "--device", "profile:h100", "--compile", status=2).stderr
 
@@ -165,7 +167,10 @@ def test_space_counts_lists_and_samples(ktune):
     expected = sorted((a, b) for a in range(1, 31) for b in range(1, 31) if a % b == 0)
 
     def lines(*flags):
-        return [tuple(json.loads(line).values()) for line in ktune.run("space", path, "--json", *flags).stdout.splitlines()]
+        return [
+            tuple(json.loads(line).values())
+            for line in ktune.run("space", path, "--json", *flags).stdout.splitlines()
+        ]
 
     for engine in ("native", "z3"):
         size = ktune.json("space", path, "--engine", engine)
@@ -218,4 +223,7 @@ def test_a_slip_on_the_command_line_gets_its_remedy(ktune, flags, message):
     ],
 )
 def test_a_slip_in_a_stage_is_named_with_its_key(ktune, stage, message):
-    assert message in ktune.run("plan", streaming(ktune, {}, **stage), "--device", "profile:h100", status=2).stderr
+    assert (
+        message
+        in ktune.run("plan", streaming(ktune, {}, **stage), "--device", "profile:h100", status=2).stderr
+    )

@@ -6,7 +6,12 @@ import statistics
 
 import pytest
 
-VALUES = {"X": [2**i for i in range(8)], "Y": list(range(1, 13)), "Z": list(range(1, 9)), "MODE": ["a", "b", "c"]}
+VALUES = {
+    "X": [2**i for i in range(8)],
+    "Y": list(range(1, 13)),
+    "Z": list(range(1, 9)),
+    "MODE": ["a", "b", "c"],
+}
 SEEDS = range(4)
 
 
@@ -14,7 +19,12 @@ def landscape(x, y, z, mode):
     """Milliseconds: 1 at X=32, Y=9, Z=3, MODE='b'. None is a failure, as for a third of the space."""
     if x * z > 128 or y < 2:
         return None
-    return (1 + 0.3 * abs(math.log2(x) - 5)) * (1 + abs(math.log2(y / 9))) * (1 + 0.1 * abs(z - 3)) * (1 + (mode != "b"))
+    return (
+        (1 + 0.3 * abs(math.log2(x) - 5))
+        * (1 + abs(math.log2(y / 9)))
+        * (1 + 0.1 * abs(z - 3))
+        * (1 + (mode != "b"))
+    )
 
 
 def mirrored(x, y, z, mode):
@@ -25,7 +35,10 @@ def record(ktune, name, time_of, keep=lambda index: True):
     results = []
     for index, values in enumerate(itertools.product(*VALUES.values())):
         time = time_of(*values)
-        outcome = {"invalidity": "correct" if time else "runtime", "measurements": [{"name": "time", "value": time}]}
+        outcome = {
+            "invalidity": "correct" if time else "runtime",
+            "measurements": [{"name": "time", "value": time}],
+        }
         if keep(index):
             results.append({"configuration": dict(zip(VALUES, values, strict=True)), **outcome})
     return ktune.write(f"{name}.json", {"results": results})
@@ -40,7 +53,9 @@ def search(ktune):
         database = ktune.folder / f"{seed}-{len(list(ktune.folder.iterdir()))}.db"
         for other in history:
             ktune.run("db", "import", other, "--template", template, "--db", database)
-        return ktune.json("tune", template, "--device", f"replay:{recording}", "--seed", seed, "--db", database, *flags)
+        return ktune.json(
+            "tune", template, "--device", f"replay:{recording}", "--seed", seed, "--db", database, *flags
+        )
 
     return run
 

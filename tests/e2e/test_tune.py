@@ -299,6 +299,42 @@ def test_an_empty_space_names_its_minimal_conflict(gpu):
     assert "bx * by >= 2048" in gpu.run("tune", "t.json", status=1).stdout
 
 
+def test_an_empty_space_names_its_conflict_even_where_nothing_could_run(ktune):
+    sweep = ktune.json("tune", DATA / "conflict.json", status=1)
+    assert sweep["conflict"] == ["enough_threads", "deep_tiles", "staging_fits"]
+    assert "no stages" in ktune.run("tune", DATA / "claims.json", status=2).stderr
+    assert not ktune.db.exists()
+
+
+def test_a_reference_that_writes_nothing_is_an_error_and_crowns_nobody(gpu):
+    # The simulated device does not know these kernels, and so runs them as doing nothing.
+    assert (
+        "the reference failed: it never writes result"
+        in gpu.run("tune", "dot", "--problem", "n=64", status=2).stderr
+    )
+    assert gpu.json("db", "list")["measurements"] == 0
+    assert "UNCHANGED" in gpu.run("tune", "gemm", "--problem", "m=8,n=8,k=8", "--max-evals", 1).stderr
+
+
+def test_a_winner_is_stale_once_its_verification_changes(gpu):
+    template = variants(2)
+    tune(gpu, template)
+    assert gpu.json("best", "t.json")["origin"] == "exact"
+    next(iter(template["verify"].values()))["rtol"] = 0.5
+    gpu.write("t.json", template)
+    best = gpu.json("best", "t.json", "--why")
+    assert (best["origin"], "another rule" in best["why"]) == ("stale", True)
+
+
+def test_a_sweep_that_stopped_by_itself_on_a_drifting_device_is_not_taken_up_again(gpu):
+    template = variants(150, "200 + abs(V - 70)")
+    gpu.env.update(FAKE_CUDA_NOISE="0.05", FAKE_CUDA_DRIFT="0.2", FAKE_CUDA_DRIFT_LAUNCHES="1000")
+    first = gpu.json("tune", gpu.write("t.json", template))
+    assert first["ended"] == "converged"
+    again = gpu.json("tune", "t.json")
+    assert (again["evaluations"], again["best"]["config"]) == (0, first["best"]["config"])
+
+
 def test_results_rank_by_time_over_work(gpu):
     sweep = tune(gpu, variants(3, "[200, 300, 900][V]") | {"work": "2 ** V"})
     assert (sweep["best"]["config"], sweep["best"]["work"]) == ({"V": 1}, 2)

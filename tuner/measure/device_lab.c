@@ -164,7 +164,8 @@ static void adopt_baseline(device_lab *self, const attempt *one)
     if (one->constant_reference && !self->warned_of_constants) {
         self->warned_of_constants = true;
         log_write(log, KTUNE_LOG_WARNING,
-                  "THE OUTPUTS THAT ALL OTHERS ARE COMPARED WITH ARE CONSTANT, so a kernel that does nothing "
+                  "THE OUTPUTS THAT ALL OTHERS ARE COMPARED WITH ARE CONSTANT OR UNCHANGED, so a kernel that "
+                  "does nothing "
                   "may pass. Check the inputs' \"fill\", or give \"verify\" an \"expect\".");
     }
 }

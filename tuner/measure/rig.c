@@ -163,6 +163,15 @@ static ktune_status expect_from_stages(rig *bench, const uint32_t *config, uint3
     for (uint32_t i = 0; i < source->argument_count && !status; i++)
         if (index == ANY_VALUE ? template_compares_with_default(source, i) : i == index)
             status = buffers_read(&bench->data, i, &bench->expected[i]);
+    /* Compared with that, a kernel that does nothing would be right. */
+    if (!status && index != ANY_VALUE && bench->expected[index].length &&
+        memcmp(bench->expected[index].data, bench->data.inputs[index].data, bench->expected[index].length) ==
+            0) {
+        bench->idle_reference = true;
+        if (source->arguments[index].access == ACCESS_OUT && !source->arguments[index].fill &&
+            !source->arguments[index].fill_file)
+            status = FAIL(KTUNE_INVALID_INPUT, "it never writes %s", source->arguments[index].name);
+    }
     bench->in_reference = false;
     unload(bench, &reference);
     text_free(&complaint);
@@ -182,6 +191,7 @@ static ktune_status prepare_expected(rig *bench, const request *order, const uin
     if (memcmp(&key, &bench->expected_key, sizeof key) == 0)
         return KTUNE_OK;
     bench->expected_key = (hash){0};
+    bench->idle_reference = false;
     for (uint32_t i = 0; i < source->argument_count; i++) {
         const template_check *check = &source->checks[i];
         text_truncate(&bench->expected[i], 0);
@@ -207,6 +217,7 @@ static ktune_status verify(rig *bench, const request *order, reply *answer, text
     TRY(prepare_expected(bench, order, loaded->config));
     TRY(run_once(bench, loaded));
     TRY(buffers_inspect(&bench->data, complaint));
+    answer->constant = bench->idle_reference;
     answer->damaged = complaint->length > 0;
     for (uint32_t i = 0; i < source->argument_count && !complaint->length; i++) {
         if (!argument_is_output(&source->arguments[i]))

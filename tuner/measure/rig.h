@@ -21,7 +21,8 @@ typedef struct rig {
     loaded_config slots[WORKER_SLOTS];
     text expected[TEMPLATE_MAX_ARGUMENTS], actual;
     hash expected_key;
-    bool in_reference; /* what runs now is not the configuration under test */
+    bool idle_reference; /* a reference left its output as it was */
+    bool in_reference;   /* what runs now is not the configuration under test */
 } rig;
 
 void rig_free(rig *bench);

@@ -190,11 +190,11 @@ static void appraise(guide *self)
 /* Whether the last third of the results, and at least twenty, have brought no real gain. */
 static bool has_stalled(const search *so_far)
 {
-    size_t count = so_far->scores.count, last_gain = 0;
+    size_t count = so_far->stored_scores.count, last_gain = 0;
     double best = INFINITY;
     for (size_t i = 0; i < count; i++) {
-        if (so_far->scores.items[i] < best * (1 - REAL_GAIN)) {
-            best = so_far->scores.items[i];
+        if (so_far->stored_scores.items[i] < best * (1 - REAL_GAIN)) {
+            best = so_far->stored_scores.items[i];
             last_gain = i;
         }
     }

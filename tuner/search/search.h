@@ -16,6 +16,8 @@ typedef struct search {
     /* By number in `taken`: time over work, INFINITY for a failure, and NAN where there is no result. Those
      * beyond its end have none yet. */
     ARRAY(double) scores;
+    /* The same as they are stored, without the correction for drift, and so as a later run will see them. */
+    ARRAY(double) stored_scores;
 } search;
 
 typedef struct strategy {

@@ -15,6 +15,7 @@ ktune_status ledger_make_room(sweep *state)
         memcpy(entry.config, keyset_key(&state->so_far.taken, state->results.count),
                state->so_far.taken.width * sizeof(uint32_t));
         TRY(ARRAY_PUSH(&state->so_far.scores, NAN));
+        TRY(ARRAY_PUSH(&state->so_far.stored_scores, NAN));
         TRY(ARRAY_PUSH(&state->results, entry));
     }
     return KTUNE_OK;
@@ -51,6 +52,7 @@ static void note_result(sweep *state, uint32_t number, trial_status status, timi
         entry->found = false;
         *known = INFINITY;
     }
+    state->so_far.stored_scores.items[number] = entry->found ? entry->time.time_ms / entry->work : INFINITY;
 }
 
 static ktune_status recall_one(void *context, const measurement *fact)

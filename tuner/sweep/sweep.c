@@ -36,6 +36,19 @@ ktune_status tuner_series(const kernel *bound, const char *tag, bool cold_cache,
     return status ? status : series->compiler && series->data ? KTUNE_OK : KTUNE_NO_MEMORY;
 }
 
+static ktune_status require_measurable(const kernel *bound)
+{
+    if (bound->on.kind != DEVICE_REPLAY && !bound->source->stage_count)
+        return FAIL(KTUNE_INVALID_INPUT,
+                    "%s has no stages to run; it can be tuned only on --device replay:FILE",
+                    bound->source->path);
+    if (bound->on.kind != DEVICE_REPLAY && bound->on.kind != DEVICE_PRESENT)
+        return FAIL(KTUNE_INVALID_ARGUMENT,
+                    "nothing can be measured on '%s', which is only a description; try `ktune plan`",
+                    bound->on.name);
+    return KTUNE_OK;
+}
+
 ktune_status tuner_open(tuner *self, const kernel *bound, rules constraints, const sweep_options *options,
                         const char *database)
 {
@@ -51,16 +64,9 @@ ktune_status tuner_open(tuner *self, const kernel *bound, rules constraints, con
         limits->compile_timeout_seconds > 0 ? limits->compile_timeout_seconds : DEFAULT_COMPILE_TIMEOUT;
     if (!options->method)
         TRY(strategy_find(NULL, &self->options.method));
-    if (bound->on.kind != DEVICE_REPLAY && !bound->source->stage_count)
-        return FAIL(KTUNE_INVALID_INPUT,
-                    "%s has no stages to run; it can be tuned only on --device replay:FILE",
-                    bound->source->path);
-    if (bound->on.kind != DEVICE_REPLAY && bound->on.kind != DEVICE_PRESENT)
-        return FAIL(KTUNE_INVALID_ARGUMENT,
-                    "nothing can be measured on '%s', which is only a description; try `ktune plan`",
-                    bound->on.name);
     TRY(tuner_series(bound, options->tag, limits->cold_cache, &self->memory, &self->series));
-    return store_open(database, STORE_WRITE, &self->db);
+    /* What cannot be measured needs no store: its sweep only tells whether the space is empty, and why. */
+    return require_measurable(bound) ? KTUNE_OK : store_open(database, STORE_WRITE, &self->db);
 }
 
 void tuner_close(tuner *self)
@@ -79,6 +85,7 @@ void sweep_free(sweep *state)
     keyset_free(&state->openers);
     free(state->unsaved.items);
     free(state->so_far.scores.items);
+    free(state->so_far.stored_scores.items);
     free(state->excluded.found.items);
     free(state->trials.items);
     free(state->results.items);
@@ -331,6 +338,7 @@ ktune_status tuner_sweep(tuner *self, const int64_t *sizes, uint32_t given, swee
     bool has_default = false;
     TRY(prepare(self, result, sizes, given));
     TRY(survey(self, result));
+    TRY(require_measurable(self->bound));
     TRY(find_default(result, result->so_far.valid, fallback, &has_default));
     TRY(recall(self, result, has_default ? fallback : NULL));
     tell(self, result, SWEEP_STARTED);
