@@ -216,7 +216,7 @@ TEST(the_ranked_table_is_rebuilt_from_the_facts)
     store *db = open_store(path);
     add(db, 1, "A=1", TRIAL_OK, 2);
     add(db, 2, "A=2", TRIAL_OK, 1);
-    run_sql("UPDATE ranking SET leaders = x'ffffff'; UPDATE pair SET pair = pair || '0'");
+    run_sql("UPDATE ranking SET packed = x'ffffff'; UPDATE pair SET pair = pair || '0'");
     assert_ranking(db, "");
     assert_ok(ranking_rebuild(db));
     assert_ranking(db, "A=2 A=1");

@@ -21,7 +21,7 @@ TEST(a_mistake_is_reported_with_file_key_and_column)
         {"'problem': {}", "the key 'parameters' is missing"},
         {SPACE "'derived': {'a': 'b', 'b': '1'}", "derived.a, column 1: 'b' is not defined yet"},
         {SPACE "'derived': {'n': '1'}", "'n' is already the name of a problem size"},
-        {SPACE "'constraints': {'c': 'device.warpsize'}", "did you mean 'warp_size'?"},
+        {SPACE "'constraints': {'c': 'device.warpsize'}", "did you mean 'device.warp_size'?"},
         {"'problem': {'n': 4}, 'parameters': {'B': 'range(n)'}",
          "'n' is a problem size, which cannot be used here"},
         {"'problem': {'n': {'default': 4, 'min': 9, 'max': 5}}, 'parameters': {}", "min is 9 and max is 5"},

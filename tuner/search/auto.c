@@ -3,6 +3,7 @@
  * sources expected of it. Every choice looks at a bounded number of results and candidates. */
 #include <math.h>
 #include <stdlib.h>
+#include <string.h>
 
 #include "tuner/search/candidates.h"
 
@@ -13,6 +14,7 @@ enum {
     CARRIED = 256, /* of one choice's shortlist into the next */
     NEIGHBOURS = 200,
     PARENTS = 4,
+    PATIENCE = 8,      /* results without a gain, before the best one's neighbours have turns */
     BELIEF_ALONE = 10, /* results before the sceptic has a turn */
     BLIND_START = 4,
     LEAST_TO_CONVERGE = 40
@@ -22,7 +24,7 @@ static const double LEARNING_EFFORT = 4e6, PREDICTION_EFFORT = 2.5e7;
 /* With nobody's advice, powers of two get the benefit of the doubt, since they divide warps and cache lines;
  * and a result's rank is mixed into its target, since it shows a slope even where all speeds are near zero.
  */
-static const double TIDY_BONUS = 0.2, RANK_SHARE = 0.25;
+static const double TIDY_BONUS = 0.2, TIDY_HALF_LIFE = 25 /* results */, RANK_SHARE = 0.25;
 static const double REAL_GAIN = 0.01, NEGLIGIBLE_IMPROVEMENT = 0.003;
 
 typedef struct guide {
@@ -79,7 +81,8 @@ static bool is_advised(const guide *self)
 static double expected_of(const guide *self, uint32_t number)
 {
     const prospect *entry = &self->pool.prospects.items[number];
-    return is_advised(self) ? entry->expected : TIDY_BONUS * entry->tidy;
+    double fading = TIDY_HALF_LIFE / (TIDY_HALF_LIFE + (double)self->results.count);
+    return is_advised(self) ? entry->expected : TIDY_BONUS * fading * entry->tidy;
 }
 
 /* The sceptic has one turn in four, and three in four while the best result is its own find. */
@@ -187,10 +190,10 @@ static void appraise(guide *self)
     array_sort(self->shortlist, self->shortlist_count, sizeof(costed), by_cost);
 }
 
-/* Whether the last third of the results, and at least twenty, have brought no real gain. */
-static bool has_stalled(const search *so_far)
+/* How many results have come since the last real gain; 0 while none is right. */
+static size_t results_without_gain(const search *so_far)
 {
-    size_t count = so_far->stored_scores.count, last_gain = 0;
+    size_t count = so_far->stored_scores.count, last_gain = count;
     double best = INFINITY;
     for (size_t i = 0; i < count; i++) {
         if (so_far->stored_scores.items[i] < best * (1 - REAL_GAIN)) {
@@ -198,8 +201,35 @@ static bool has_stalled(const search *so_far)
             last_gain = i;
         }
     }
-    return isfinite(best) && count >= LEAST_TO_CONVERGE &&
-           count - last_gain > MAXIMUM(count / 3, LEAST_TO_CONVERGE / 2);
+    return count - last_gain;
+}
+
+static bool has_stalled(const search *so_far)
+{
+    size_t count = so_far->stored_scores.count;
+    return count >= LEAST_TO_CONVERGE &&
+           results_without_gain(so_far) > MAXIMUM(count / 3, LEAST_TO_CONVERGE / 2);
+}
+
+/* The untried configurations that differ from the fastest by one step of one parameter. A surrogate can be
+ * sure of them and wrong, so they get turns of their own, and no search ends while one is left. */
+static ktune_status find_adjacent(guide *self, const search *so_far, uint32_t *numbers, size_t *count)
+{
+    size_t fastest = 0;
+    *count = 0;
+    for (size_t i = 0; i < so_far->stored_scores.count; i++)
+        if (so_far->stored_scores.items[i] < so_far->stored_scores.items[fastest] ||
+            isnan(so_far->stored_scores.items[fastest]))
+            fastest = i;
+    for (size_t move = 0; move < 2 * so_far->taken.width; move++) {
+        uint32_t config[KTUNE_MAX_PARAMETERS];
+        memcpy(config, keyset_key(&so_far->taken, fastest), so_far->taken.width * sizeof *config);
+        config[move / 2] += move % 2 ? 1 : UINT32_MAX;
+        if (config[move / 2] < so_far->at->bound->parameters[move / 2].count &&
+            !keyset_has(&so_far->taken, config) && space_contains(so_far->valid, config))
+            TRY(keyset_add(&self->pool.configs, config, &numbers[(*count)++]));
+    }
+    return describe(self);
 }
 
 static ktune_status start(search *so_far, void **state)
@@ -241,10 +271,18 @@ static ktune_status propose(search *so_far, void **state, size_t count, bool *co
     take_turns(self);
     train(self, &so_far->random);
     TRY(make_shortlist(self, so_far));
+    uint32_t adjacent[2 * KTUNE_MAX_PARAMETERS];
+    size_t adjacent_count = 0;
+    if (results_without_gain(so_far) > PATIENCE)
+        TRY(find_adjacent(self, so_far, adjacent, &adjacent_count));
+    if (adjacent_count && self->choice % 2) {
+        for (self->shortlist_count = 0; self->shortlist_count < adjacent_count; self->shortlist_count++)
+            self->shortlist[self->shortlist_count].config = adjacent[self->shortlist_count];
+    }
     for (bool first = true; so_far->taken.count < wanted && self->shortlist_count; first = false) {
         appraise(self);
         /* A sweep that had stalled when it ended is not taken up again on a new guess at the improvement. */
-        *converged = *converged || (first && has_stalled(so_far) &&
+        *converged = *converged || (first && !adjacent_count && has_stalled(so_far) &&
                                     (resumed || -self->shortlist[0].cost < NEGLIGIBLE_IMPROVEMENT));
         uint32_t chosen = self->shortlist[0].config;
         TRY(keyset_add(&so_far->taken, keyset_key(&self->pool.configs, chosen), NULL));

@@ -338,7 +338,8 @@ ktune_status tuner_sweep(tuner *self, const int64_t *sizes, uint32_t given, swee
     bool has_default = false;
     TRY(prepare(self, result, sizes, given));
     TRY(survey(self, result));
-    TRY(require_measurable(self->bound));
+    if (!self->bench)
+        TRY(require_measurable(self->bound));
     TRY(find_default(result, result->so_far.valid, fallback, &has_default));
     TRY(recall(self, result, has_default ? fallback : NULL));
     tell(self, result, SWEEP_STARTED);
