@@ -14,7 +14,7 @@ enum {
     CARRIED = 256, /* of one choice's shortlist into the next */
     NEIGHBOURS = 200,
     PARENTS = 4,
-    PATIENCE = 8,      /* results without a gain, before the best one's neighbours have turns */
+    PATIENCE = 15,     /* results without a gain, before the best one's neighbours have turns */
     BELIEF_ALONE = 10, /* results before the sceptic has a turn */
     BLIND_START = 4,
     LEAST_TO_CONVERGE = 40
@@ -25,6 +25,8 @@ static const double LEARNING_EFFORT = 4e6, PREDICTION_EFFORT = 2.5e7;
  * and a result's rank is mixed into its target, since it shows a slope even where all speeds are near zero.
  */
 static const double TIDY_BONUS = 0.2, TIDY_HALF_LIFE = 25 /* results */, RANK_SHARE = 0.25;
+/* It also aims above the best so far, because a kernel's best often lies on a spike, far from the second. */
+static const double AMBITION = 0.1;
 static const double REAL_GAIN = 0.01, NEGLIGIBLE_IMPROVEMENT = 0.003;
 
 typedef struct guide {
@@ -170,16 +172,17 @@ static ktune_status make_shortlist(guide *self, search *so_far)
 }
 
 /* Sorts the shortlist by expected improvement over the best so far, whose speed is 1. */
-static void appraise(guide *self)
+static void appraise(guide *self, random_state *random)
 {
-    surrogate_condition(self->process);
+    double goal = is_advised(self) ? 1 : 1 + AMBITION;
+    surrogate_condition(self->process, is_advised(self) ? NULL : random);
     for (size_t i = 0; i < self->shortlist_count; i++)
         self->points[i] = self->pool.prospects.items[self->shortlist[i].config].point;
     surrogate_predict(self->process, self->points, self->shortlist_count, self->mean, self->deviation);
     double least = INFINITY;
     for (size_t i = 0; i < self->shortlist_count; i++) {
         double expected = expected_of(self, self->shortlist[i].config);
-        double mean = self->mean[i] + expected, spread = self->deviation[i], z = (mean - 1) / spread;
+        double mean = self->mean[i] + expected, spread = self->deviation[i], z = (mean - goal) / spread;
         /* Far below, the formula rounds to nothing, and z alone still orders the candidates. */
         double improvement =
             z < -6 ? 1e-12 * z : spread * (z * erfc(-z * M_SQRT1_2) / 2 + exp(-z * z / 2) / sqrt(2 * M_PI));
@@ -280,7 +283,7 @@ static ktune_status propose(search *so_far, void **state, size_t count, bool *co
             self->shortlist[self->shortlist_count].config = adjacent[self->shortlist_count];
     }
     for (bool first = true; so_far->taken.count < wanted && self->shortlist_count; first = false) {
-        appraise(self);
+        appraise(self, &so_far->random);
         /* A sweep that had stalled when it ended is not taken up again on a new guess at the improvement. */
         *converged = *converged || (first && !adjacent_count && has_stalled(so_far) &&
                                     (resumed || -self->shortlist[0].cost < NEGLIGIBLE_IMPROVEMENT));

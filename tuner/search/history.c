@@ -140,7 +140,7 @@ static ktune_status learn_to_fill(precedent *earlier, const feature_set *feature
         process->targets[process->count++] = earlier->speeds.items[rank];
     }
     surrogate_learn(process, process->count, FILL_EFFORT);
-    surrogate_condition(process);
+    surrogate_condition(process, NULL);
     return KTUNE_OK;
 }
 

@@ -12,6 +12,7 @@ static const double BIAS = 0.05; /* the variance of the constant term */
 /* The medians of the priors, and the standard deviations of their logarithms. */
 static const double LENGTH_SCALE = 0.8, OPINION_SCALE = 0.3, SIGNAL = 0.25, NOISE = 0.02, LINEAR = 0.4;
 static const double SCALE_DOUBT = 1, OTHER_DOUBT = 0.7;
+static const double SCALE_SPREAD = 0.8; /* the standard deviation of the logarithm of a drawn length scale */
 static const double LEARNING_RATE = 0.1;
 static const float ROOT_THREE = 1.7320508F;
 
@@ -67,13 +68,16 @@ static double dot(const double *a, const double *b, size_t count)
 }
 
 /* The Cholesky factor of the covariance, and the weights that solve it for the targets. */
-static void factorise(surrogate *process, size_t count)
+static void factorise(surrogate *process, size_t count, random_state *random)
 {
     double signal = variance_of(process, HYPER_SIGNAL), linear = variance_of(process, HYPER_LINEAR),
            *weights = process->weights;
     process->offset = 0;
     for (size_t d = 0; d < process->width; d++) {
-        float scale = (float)exp(-process->hyper[d]), sum = 0;
+        double draw = 0; /* close to normal */
+        for (int i = 0; random && i < 3; i++)
+            draw += 2 * random_unit(random) - 1;
+        float scale = process->scales[d] = (float)exp(-process->hyper[d] - SCALE_SPREAD * draw), sum = 0;
         for (size_t i = 0; i < count; i++) {
             process->scaled[i][d] = process->points[i][d] * scale;
             sum += process->points[i][d];
@@ -100,9 +104,9 @@ static void factorise(surrogate *process, size_t count)
     }
 }
 
-void surrogate_condition(surrogate *process)
+void surrogate_condition(surrogate *process, random_state *random)
 {
-    factorise(process, process->count);
+    factorise(process, process->count, random);
 }
 
 /* Of the logarithm of the marginal likelihood. */
@@ -139,7 +143,7 @@ void surrogate_learn(surrogate *process, size_t count, double effort)
     for (int step = 0; step < MAX_STEPS && count >= 3 && (step == 0 || (step + 1) * per_step <= effort);
          step++) {
         double gradient[HYPER_COUNT] = {0};
-        factorise(process, count);
+        factorise(process, count, NULL);
         find_gradient(process, count, gradient);
         process->steps++;
         /* Adam, with a normal prior on each logarithm. */
@@ -199,10 +203,8 @@ static void predict_block(const surrogate *process, float columns[][BLOCK], floa
 void surrogate_predict(const surrogate *process, const float *const *points, size_t count, float *mean,
                        float *deviation)
 {
-    float scales[SURROGATE_MAX_WIDTH], signal = (float)variance_of(process, HYPER_SIGNAL),
-                                       linear = (float)variance_of(process, HYPER_LINEAR);
-    for (size_t d = 0; d < process->width; d++)
-        scales[d] = (float)exp(-process->hyper[d]);
+    float signal = (float)variance_of(process, HYPER_SIGNAL),
+          linear = (float)variance_of(process, HYPER_LINEAR);
     for (size_t first = 0; first < count; first += BLOCK) {
         float columns[SURROGATE_MAX_WIDTH][BLOCK], opinions[SURROGATE_MAX_WIDTH][BLOCK], means[BLOCK],
             variances[BLOCK];
@@ -211,7 +213,7 @@ void surrogate_predict(const surrogate *process, const float *const *points, siz
             means[b] = (float)process->offset;
             variances[b] = signal + (float)BIAS;
             for (size_t d = 0; d < process->width; d++) {
-                columns[d][b] = point[d] * scales[d];
+                columns[d][b] = point[d] * process->scales[d];
                 opinions[d][b] = d + process->opinions < process->width ? 0 : point[d] - process->centre[d];
                 variances[b] += linear * opinions[d][b] * opinions[d][b];
             }

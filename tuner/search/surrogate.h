@@ -6,6 +6,8 @@
 
 #include <stddef.h>
 
+#include "base/random.h"
+
 enum { SURROGATE_MAX_POINTS = 192, SURROGATE_MAX_WIDTH = 48 };
 
 /* The logarithms of: the length scales, then these. */
@@ -20,7 +22,8 @@ typedef struct surrogate {
     int steps;
     /* From the last conditioning. */
     double offset, weights[SURROGATE_MAX_POINTS];
-    float scaled[SURROGATE_MAX_POINTS][SURROGATE_MAX_WIDTH], centre[SURROGATE_MAX_WIDTH];
+    float scales[SURROGATE_MAX_WIDTH], scaled[SURROGATE_MAX_POINTS][SURROGATE_MAX_WIDTH],
+        centre[SURROGATE_MAX_WIDTH];
     double factor[SURROGATE_MAX_POINTS][SURROGATE_MAX_POINTS],
         work[SURROGATE_MAX_POINTS][SURROGATE_MAX_POINTS];
 } surrogate;
@@ -29,8 +32,9 @@ void surrogate_start(surrogate *process, size_t width, size_t opinions);
 /* Moves the hyperparameters towards their most probable values, given the first `count` points. The work is
  * bounded by `effort`, in multiplications; later calls go on from there. */
 void surrogate_learn(surrogate *process, size_t count, double effort);
-/* Takes in all `process->count` points. Needed before a prediction. */
-void surrogate_condition(surrogate *process);
+/* Takes in all `process->count` points. Needed before a prediction. A few points leave the length scales in
+ * doubt, so with `random` they are drawn from around their best values; it may be NULL. */
+void surrogate_condition(surrogate *process, random_state *random);
 /* `deviation` may be NULL. */
 void surrogate_predict(const surrogate *process, const float *const *points, size_t count, float *mean,
                        float *deviation);
