@@ -163,24 +163,6 @@ static void write_mend(json_writer *out, const problem *question, const mend *ch
     json_close_object(out);
 }
 
-static void write_exclusions(json_writer *out, const problem *question, const exclusion_list *list)
-{
-    json_open_list(out, "excluded");
-    for (size_t i = 0; i < list->found.count; i++) {
-        const exclusion *found = &list->found.items[i];
-        json_open_object(out, NULL);
-        json_write_string(out, "parameter", question->variables[found->variable].name);
-        json_open_list(out, "values");
-        for (uint32_t k = 0; k < found->value_count; k++)
-            write_value(out, NULL, question->variables[found->variable].values[found->values[k]]);
-        json_close_list(out);
-        write_conflict(out, "conflict", question, &found->reason);
-        json_close_object(out);
-    }
-    json_close_list(out);
-    json_write_boolean(out, "complete", list->complete);
-}
-
 void findings_write_explanation(const problem *question, const explanation *told, json_writer *out)
 {
     const diagnosis *found = &told->found;
@@ -205,8 +187,10 @@ void findings_write_explanation(const problem *question, const explanation *told
     memcpy(nearest.at, told->nearest, sizeof nearest.at);
     if (told->given_count)
         write_point(out, "nearest", question, told->has_nearest ? &nearest : NULL, UINT64_MAX);
-    else if (found->satisfiable == VERDICT_YES)
+    else if (found->satisfiable == VERDICT_YES) {
         write_exclusions(out, question, &told->excluded);
+        json_write_boolean(out, "complete", told->excluded.complete);
+    }
     json_close_object(out);
 }
 

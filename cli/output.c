@@ -90,6 +90,24 @@ void write_conflict(json_writer *writer, const char *key, const problem *questio
     json_close_list(writer);
 }
 
+void write_exclusions(json_writer *writer, const problem *question, const exclusion_list *list)
+{
+    json_open_list(writer, "excluded");
+    for (size_t i = 0; i < list->found.count; i++) {
+        const exclusion *found = &list->found.items[i];
+        json_open_object(writer, NULL);
+        json_write_string(writer, "parameter", question->variables[found->variable].name);
+        json_open_list(writer, "values");
+        for (uint32_t k = 0; k < found->value_count; k++)
+            write_value(writer, NULL, question->variables[found->variable].values[found->values[k]]);
+        json_close_list(writer);
+        write_conflict(writer, "conflict", question, &found->reason);
+        json_write_boolean(writer, "by_device", conflict_is_by_device(question, &found->reason));
+        json_close_object(writer);
+    }
+    json_close_list(writer);
+}
+
 void describe_subject(const instance *at, text *out)
 {
     const kernel *bound = at->bound;

@@ -22,6 +22,8 @@ void write_subject(json_writer *writer, const instance *at);
 /* The members of one stage's object. */
 void write_stage(json_writer *writer, const kernel *bound, const ktune_stage *shape);
 void write_conflict(json_writer *writer, const char *key, const problem *question, const conflict *found);
+/* The member "excluded". */
+void write_exclusions(json_writer *writer, const problem *question, const exclusion_list *list);
 
 /* "gemm on DEVICE at m=1, n=2" */
 void describe_subject(const instance *at, text *out);

@@ -11,14 +11,6 @@ enum { BAR_WIDTH = 24, VALUES_SHOWN = 8, EXCLUSIONS_SHOWN = 12, FAILURES_SHOWN =
 
 static const char *const endings[] = {"exhausted", "evaluations", "time", "converged", "cut short"};
 
-static bool by_device(const problem *question, const exclusion *excluded)
-{
-    for (uint32_t i = 0; i < excluded->reason.count; i++)
-        if (question->constraints[excluded->reason.members[i]].from_device)
-            return true;
-    return false;
-}
-
 static void describe_start(const sweep *state, text *out)
 {
     const problem *question = &state->at.firm;
@@ -32,7 +24,7 @@ static void describe_start(const sweep *state, text *out)
     size_t shown = 0;
     for (size_t i = 0; i < state->excluded.found.count; i++) {
         const exclusion *excluded = &state->excluded.found.items[i];
-        if (!by_device(question, excluded) || shown++ >= EXCLUSIONS_SHOWN)
+        if (!conflict_is_by_device(question, &excluded->reason) || shown++ >= EXCLUSIONS_SHOWN)
             continue;
         text_format(out, "the device rules out %s = ", question->variables[excluded->variable].name);
         for (uint32_t k = 0; k < MINIMUM(excluded->value_count, VALUES_SHOWN); k++) {
@@ -141,25 +133,6 @@ static void write_standing(json_writer *json, const char *key, const kernel *bou
     json_close_object(json);
 }
 
-static void write_exclusions(const sweep *state, json_writer *json)
-{
-    const problem *question = &state->at.firm;
-    json_open_list(json, "ruled_out");
-    for (size_t i = 0; i < state->excluded.found.count; i++) {
-        const exclusion *excluded = &state->excluded.found.items[i];
-        json_open_object(json, NULL);
-        json_write_string(json, "parameter", question->variables[excluded->variable].name);
-        json_open_list(json, "values");
-        for (uint32_t k = 0; k < excluded->value_count; k++)
-            write_value(json, NULL, question->variables[excluded->variable].values[excluded->values[k]]);
-        json_close_list(json);
-        write_conflict(json, "conflict", question, &excluded->reason);
-        json_write_boolean(json, "by_device", by_device(question, excluded));
-        json_close_object(json);
-    }
-    json_close_list(json);
-}
-
 void sweep_report_json(const sweep *state, const char *error, json_writer *json)
 {
     const kernel *bound = state->at.bound;
@@ -168,7 +141,7 @@ void sweep_report_json(const sweep *state, const char *error, json_writer *json)
     json_write_count(json, "valid", state->size.valid);
     json_write_boolean(json, "exact", state->size.kind == COUNT_EXACT);
     write_conflict(json, "conflict", &state->at.firm, &state->empty_because);
-    write_exclusions(state, json);
+    write_exclusions(json, &state->at.firm, &state->excluded);
     write_standing(json, "best", bound, &state->best);
     write_standing(json, "default", bound, &state->baseline);
     json_write_real(json, "speedup", state->best.found && state->baseline.found ? speedup_of(state) : NAN);

@@ -68,6 +68,10 @@ static ktune_status open_for_reading(store *db)
         TRY(connect_to(db, SQLITE_OPEN_READWRITE));
         status = schema_check(db, &is_new);
     }
+    /* A reader passes over each page once, and a small cache that is reused is faster than a large fresh one.
+     */
+    if (!status)
+        status = sql_script(db, "PRAGMA cache_size = 48");
     return !status && is_new ? FAIL(KTUNE_NOT_FOUND, "the database %s is empty", db->path) : status;
 }
 

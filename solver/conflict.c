@@ -21,6 +21,14 @@ typedef struct inquiry {
     bool too_hard; /* Z3 once found no core in time, so it is not asked again */
 } inquiry;
 
+bool conflict_is_by_device(const problem *question, const conflict *found)
+{
+    for (uint32_t i = 0; i < found->count; i++)
+        if (question->constraints[found->members[i]].from_device)
+            return true;
+    return false;
+}
+
 ktune_status problem_subset(const problem *question, const bool *keep, arena *memory, problem *result)
 {
     constraint *kept = ARENA_NEW(memory, constraint, question->constraint_count + 1);

@@ -11,6 +11,8 @@ typedef struct conflict {
     bool minimal; /* shown to be satisfiable without any one member */
 } conflict;
 
+bool conflict_is_by_device(const problem *question, const conflict *found);
+
 /* Values of one variable that the same conflict rules out. */
 typedef struct exclusion {
     uint32_t variable;

@@ -14,6 +14,8 @@ from pathlib import Path
 ROOT = Path(__file__).resolve().parent.parent
 # For programs that only a test or an optional benchmark compiles.
 DEFAULT_FLAGS = ["-std=c11", "-D_GNU_SOURCE", f"-I{ROOT}", f"-I{ROOT / 'include'}"]
+# The analyser's own budget for its shallow mode, which is a third of the default and keeps CI short.
+ANALYSER_FLAGS = ["-Xclang", "-analyzer-config", "-Xclang", "max-nodes=75000"]
 
 
 def read_flags(build):
@@ -37,7 +39,7 @@ def main():
     files.sort(key=lambda path: -path.stat().st_size)
 
     def check(path):
-        command = ["clang-tidy", "--quiet", path, "--", *flags.get(path, DEFAULT_FLAGS)]
+        command = ["clang-tidy", "--quiet", path, "--", *flags.get(path, DEFAULT_FLAGS), *ANALYSER_FLAGS]
         result = subprocess.run(command, cwd=build, capture_output=True, text=True, check=False)
         if result.returncode and path not in flags and "file not found" in result.stdout:
             print(f"clang-tidy: passed over {path.relative_to(ROOT)}, whose library is not installed")

@@ -107,7 +107,7 @@ def test_saxpy_is_measured_once_and_a_lookup_gives_its_winner(cpu):
     assert [trial["status"] for trial in first["trials"]] == ["ok"] * 32
     assert first["trials"][0]["config"] == first["default"]["config"]
     assert first["default"]["config"]["BLOCK"] == 256
-    assert [(r["parameter"], r["values"], r["by_device"]) for r in first["ruled_out"]] == [
+    assert [(r["parameter"], r["values"], r["by_device"]) for r in first["excluded"]] == [
         ("BLOCK", [8192], True)
     ]
     low, high = first["best"]["interval_ms"]
