@@ -51,8 +51,8 @@ def test_an_empty_space_gives_its_minimal_conflict_and_the_mends():
 
 def test_values_that_are_never_valid_are_listed(small):
     assert answer("explain", small, status=0)["excluded"] == [
-        {"parameter": "A", "values": [8], "conflict": ["small", "wide"]},
-        {"parameter": "B", "values": [1], "conflict": ["wide"]},
+        {"parameter": "A", "values": [8], "conflict": ["small", "wide"], "by_device": False},
+        {"parameter": "B", "values": [1], "conflict": ["wide"], "by_device": False},
     ]
 
 

@@ -175,7 +175,7 @@ static ktune_status make_shortlist(guide *self, search *so_far)
 static void appraise(guide *self, random_state *random)
 {
     double goal = is_advised(self) ? 1 : 1 + AMBITION;
-    surrogate_condition(self->process, is_advised(self) ? NULL : random);
+    surrogate_condition(self->process, random);
     for (size_t i = 0; i < self->shortlist_count; i++)
         self->points[i] = self->pool.prospects.items[self->shortlist[i].config].point;
     surrogate_predict(self->process, self->points, self->shortlist_count, self->mean, self->deviation);
