@@ -14,8 +14,10 @@ enum {
     CARRIED = 256, /* of one choice's shortlist into the next */
     NEIGHBOURS = 200,
     PARENTS = 4,
-    PATIENCE = 15,     /* results without a gain, before the best one's neighbours have turns */
-    BELIEF_ALONE = 10, /* results before the sceptic has a turn */
+    PATIENCE = 15, /* results without a gain, before the best one's neighbours have turns */
+    /* Results before the sceptic has a turn: where the advice disappoints, and in any case. */
+    DOUBT_FROM = 8,
+    BELIEF_ALONE = 25,
     BLIND_START = 4,
     LEAST_TO_CONVERGE = 40
 };
@@ -27,6 +29,7 @@ static const double LEARNING_EFFORT = 4e6, PREDICTION_EFFORT = 2.5e7;
 static const double TIDY_BONUS = 0.2, TIDY_HALF_LIFE = 25 /* results */, RANK_SHARE = 0.25;
 /* It also aims above the best so far, because a kernel's best often lies on a spike, far from the second. */
 static const double AMBITION = 0.1;
+static const double DISAPPOINTING = 0.65; /* a speed, for the result that was advised most */
 static const double REAL_GAIN = 0.01, NEGLIGIBLE_IMPROVEMENT = 0.003;
 
 typedef struct guide {
@@ -87,13 +90,29 @@ static double expected_of(const guide *self, uint32_t number)
     return is_advised(self) ? entry->expected : TIDY_BONUS * fading * entry->tidy;
 }
 
-/* The sceptic has one turn in four, and three in four while the best result is its own find. */
+/* Whether the result that was advised most strongly, of those that ran, is far behind the best; or
+ * three in four have failed. */
+static bool advice_disappoints(const guide *self)
+{
+    const costed *results = self->results.items, *favourite = results;
+    const prospect *prospects = self->pool.prospects.items;
+    if (self->results.count < DOUBT_FROM)
+        return false;
+    for (size_t i = 1; i < self->results.count && isfinite(results[i].cost); i++)
+        favourite = prospects[results[i].config].expected > prospects[favourite->config].expected
+                        ? &results[i]
+                        : favourite;
+    return isinf(results[self->results.count / 4].cost) || results[0].cost < DISAPPOINTING * favourite->cost;
+}
+
+/* The sceptic has one turn in four, and three in four while the advice disappoints or the best result is its
+ * own find. */
 static void take_turns(guide *self)
 {
-    bool sceptic_leads =
-        self->results.count && keyset_has(&self->sceptics_choices, &self->results.items[0].config);
-    bool doubts = self->pool.opinions && self->results.count >= BELIEF_ALONE &&
-                  (self->choice % 4 == 0) != sceptic_leads;
+    bool leads = advice_disappoints(self) ||
+                 (self->results.count && keyset_has(&self->sceptics_choices, &self->results.items[0].config));
+    bool doubts = self->pool.opinions && (leads || self->results.count >= BELIEF_ALONE) &&
+                  (self->choice % 4 == 0) != leads;
     self->process = doubts ? &self->sceptic : &self->believer;
 }
 
@@ -175,7 +194,7 @@ static ktune_status make_shortlist(guide *self, search *so_far)
 static void appraise(guide *self, random_state *random)
 {
     double goal = is_advised(self) ? 1 : 1 + AMBITION;
-    surrogate_condition(self->process, random);
+    surrogate_condition(self->process, is_advised(self) ? NULL : random);
     for (size_t i = 0; i < self->shortlist_count; i++)
         self->points[i] = self->pool.prospects.items[self->shortlist[i].config].point;
     surrogate_predict(self->process, self->points, self->shortlist_count, self->mean, self->deviation);

@@ -10,7 +10,8 @@ enum { BLOCK = 32, MAX_STEPS = 30 };
 
 static const double BIAS = 0.05; /* the variance of the constant term */
 /* The medians of the priors, and the standard deviations of their logarithms. */
-static const double LENGTH_SCALE = 0.8, OPINION_SCALE = 0.3, SIGNAL = 0.25, NOISE = 0.02, LINEAR = 0.4;
+static const double LENGTH_SCALE = 0.8, ADVISED_LENGTH_SCALE = 0.5, OPINION_SCALE = 0.5, SIGNAL = 0.25,
+                    NOISE = 0.02, LINEAR = 0.4;
 static const double SCALE_DOUBT = 1, OTHER_DOUBT = 0.7;
 static const double SCALE_SPREAD = 0.8; /* the standard deviation of the logarithm of a drawn length scale */
 static const double LEARNING_RATE = 0.1;
@@ -21,10 +22,11 @@ void surrogate_start(surrogate *process, size_t width, size_t opinions)
     memset(process, 0, offsetof(surrogate, offset));
     process->width = width;
     process->opinions = opinions;
-    /* Points lie further apart in more dimensions, and the length scales grow to match. */
+    /* Points lie further apart in more dimensions, and the length scales grow to match. What is left
+     * after the opinions is more local than the whole. */
     for (size_t d = 0; d < width; d++)
-        process->prior[d] =
-            log(LENGTH_SCALE * sqrt((double)width) * (d >= width - opinions ? OPINION_SCALE : 1));
+        process->prior[d] = log((opinions ? ADVISED_LENGTH_SCALE : LENGTH_SCALE) * sqrt((double)width) *
+                                (d >= width - opinions ? OPINION_SCALE : 1));
     process->prior[HYPER_SIGNAL] = log(SIGNAL);
     process->prior[HYPER_NOISE] = log(NOISE);
     process->prior[HYPER_LINEAR] = log(LINEAR);
