@@ -238,7 +238,9 @@ def test_the_gpu_script_records_the_backend_suite_and_every_fault(machine):
 
 
 def test_the_gpu_script_fails_on_a_device_that_launches_nothing(machine):
-    status, lines = run_gpu_script(machine, FAKE_CUDA_FAIL="cuLaunchKernel=999")
+    # The suite is meant to fail here, and a failed assertion jumps past its test's clean-up.
+    no_leak_check = os.environ.get("ASAN_OPTIONS", "") + ":detect_leaks=0"
+    status, lines = run_gpu_script(machine, FAKE_CUDA_FAIL="cuLaunchKernel=999", ASAN_OPTIONS=no_leak_check)
     assert status == 1
     assert "FAILED  the backend suite" in lines
     assert "FAILED  gemm: a sweep of 1s" in lines

@@ -63,8 +63,15 @@ def descendants(process):
     return [pid for pid in found if pid != process.pid]
 
 
+def is_worker(pid):
+    with contextlib.suppress(OSError):
+        return b"--worker" in Path(f"/proc/{pid}/cmdline").read_bytes()
+    return False
+
+
 def kill_workers(process):
-    workers = descendants(process)
+    # Not every child is one: a sanitizer starts its own at exit, and waits for it for ever.
+    workers = list(filter(is_worker, descendants(process)))
     for worker in workers:
         with contextlib.suppress(ProcessLookupError):
             os.kill(worker, signal.SIGKILL)
