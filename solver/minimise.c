@@ -5,7 +5,7 @@
 
 enum { GENERATIONS = 16, PARENTS = 6 };
 
-static int by_cost(const void *left, const void *right)
+int costed_compare(const void *left, const void *right)
 {
     const costed *a = left, *b = right;
     return a->cost != b->cost ? THREE_WAY(a->cost, b->cost) : THREE_WAY(a->config, b->config);
@@ -19,7 +19,7 @@ static ktune_status rank_from(cheapest *result, uint32_t first, cost_function co
         if (isfinite(entry.cost))
             TRY(ARRAY_PUSH(&result->order, entry));
     }
-    array_sort(result->order.items, result->order.count, sizeof(costed), by_cost);
+    array_sort(result->order.items, result->order.count, sizeof(costed), costed_compare);
     return KTUNE_OK;
 }
 

@@ -12,6 +12,9 @@ typedef struct costed {
     uint32_t config; /* its number in `configs` */
 } costed;
 
+/* For array_sort: the cheapest first, and equals by their numbers. */
+int costed_compare(const void *left, const void *right);
+
 typedef struct cheapest {
     keyset configs;      /* all that were tried */
     ARRAY(costed) order; /* those with a finite cost, the cheapest first */

@@ -99,8 +99,7 @@ ktune_status problem_fail(const problem *question, const uint32_t *config)
     return status;
 }
 
-/* Increasing, and logarithmic for whole numbers: 0, 1, 2, 4 map to 0, 1, 2, 3. */
-static double magnitude(double number)
+double log_magnitude(double number)
 {
     return copysign(fabs(number) >= 1 ? log2(fabs(number)) + 1 : fabs(number), number);
 }
@@ -111,7 +110,7 @@ uint32_t variable_distance(const variable *entry, uint32_t from, uint32_t to)
         return 0;
     value a = entry->values[from], b = entry->values[to];
     double factors = value_is_number(a) && value_is_number(b)
-                         ? fabs(magnitude(value_as_real(a)) - magnitude(value_as_real(b)))
+                         ? fabs(log_magnitude(value_as_real(a)) - log_magnitude(value_as_real(b)))
                          : 1;
     return 100 + (uint32_t)lround(100 * fmin(factors, 128));
 }

@@ -77,6 +77,9 @@ void problem_print(const problem *question, const uint32_t *config, text *out);
 /* Reports the constraint that meets an error, such as an overflow, at this configuration. */
 ktune_status problem_fail(const problem *question, const uint32_t *config);
 
+/* Increasing, and logarithmic for whole numbers: 0, 1, 2, 4 map to 0, 1, 2, 3. */
+double log_magnitude(double number);
+
 /* The cost of moving a variable from one value to another: 0 if they are the same or `from` is
  * ANY_VALUE, else 100, plus 100 for each factor of two between them. */
 uint32_t variable_distance(const variable *entry, uint32_t from, uint32_t to);

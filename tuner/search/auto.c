@@ -47,12 +47,6 @@ typedef struct guide {
     double best_mean; /* of the first on the shortlist */
 } guide;
 
-static int by_cost(const void *left, const void *right)
-{
-    const costed *a = left, *b = right;
-    return a->cost != b->cost ? THREE_WAY(a->cost, b->cost) : THREE_WAY(a->config, b->config);
-}
-
 static ktune_status describe(guide *self)
 {
     TRY(candidates_describe(&self->pool));
@@ -74,7 +68,7 @@ static ktune_status read_results(guide *self, const search *so_far)
         if (i < so_far->scores.count && !isnan(so_far->scores.items[i]))
             TRY(ARRAY_PUSH(&self->results, (costed){so_far->scores.items[i], number}));
     }
-    array_sort(self->results.items, self->results.count, sizeof(costed), by_cost);
+    array_sort(self->results.items, self->results.count, sizeof(costed), costed_compare);
     return KTUNE_OK;
 }
 
@@ -209,7 +203,7 @@ static void appraise(guide *self, random_state *random)
         self->best_mean = self->shortlist[i].cost < least ? mean : self->best_mean;
         least = fmin(least, self->shortlist[i].cost);
     }
-    array_sort(self->shortlist, self->shortlist_count, sizeof(costed), by_cost);
+    array_sort(self->shortlist, self->shortlist_count, sizeof(costed), costed_compare);
 }
 
 /* How many results have come since the last real gain; 0 while none is right. */

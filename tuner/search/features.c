@@ -29,7 +29,7 @@ static float measure(const feature *entry, instance *at, const forecast *expecte
     double number = value_is_number(item) && isfinite(value_as_real(item)) ? value_as_real(item) : 0;
     if (entry->kind == FEATURE_POWER_OF_TWO)
         return value_is_integer(item) && item.integer >= 0 && !(item.integer & (item.integer - 1));
-    return (float)copysign(fabs(number) >= 1 ? log2(fabs(number)) + 1 : fabs(number), number);
+    return (float)log_magnitude(number);
 }
 
 static ktune_status offer_parameter(feature_set *set, const variable *parameter, feature_list *offered)
