@@ -251,8 +251,7 @@ static ktune_status load_pairs(store *db, int64_t number, arena *memory, ranked_
     return status;
 }
 
-/* `packed` ends in a zero byte beyond its length. */
-static ranked_study unpack_row(int64_t study, const unsigned char *packed, size_t bytes)
+ranked_study ranking_unpack_row(int64_t study, const unsigned char *packed, size_t bytes)
 {
     ranked_study row = {.study = study, .leaders = packed, .leader_bytes = bytes};
     size_t offset = 0;
@@ -284,7 +283,7 @@ static ktune_status load_studies(store *db, int64_t number, arena *memory, ranke
         const unsigned char *packed = arena_copy(memory, stored, bytes);
         if (packed)
             series->studies[series->study_count++] =
-                unpack_row(sqlite3_column_int64(rows, 0) & UINT32_MAX, packed, bytes);
+                ranking_unpack_row(sqlite3_column_int64(rows, 0) & UINT32_MAX, packed, bytes);
         status = packed ? KTUNE_OK : KTUNE_NO_MEMORY;
     }
     return status;

@@ -50,6 +50,8 @@ typedef struct leader {
 /* Loads the rows of one kernel, or of all where `kernel` is NULL. Call ranking_free whatever the outcome. */
 ktune_status ranking_load(store *db, const char *kernel, const char *settings, ranked_table *result);
 void ranking_free(ranked_table *table);
+/* The row points into `packed`, which ends in a zero byte beyond its length. */
+ranked_study ranking_unpack_row(int64_t study, const unsigned char *packed, size_t bytes);
 /* Reads the leader at `offset`, which starts at 0, and moves on. False after the last. */
 bool leader_next(const ranked_series *series, const ranked_study *row, size_t *offset, leader *result);
 void leader_print(const ranked_series *series, const leader *entry, text *out);

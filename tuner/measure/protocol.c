@@ -1,7 +1,10 @@
 #include "tuner/measure/protocol.h"
 
 #include <errno.h>
+#include <string.h>
 #include <sys/socket.h>
+
+enum { PART_BYTES = 1 << 20 };
 
 static bool transfer(int socket, const void *from, void *to, size_t bytes)
 {
@@ -29,6 +32,27 @@ bool protocol_receive(int socket, void *body, size_t body_bytes, text *attached)
     text_truncate(attached, 0);
     if (!transfer(socket, NULL, body, body_bytes) || !transfer(socket, NULL, &length, sizeof length))
         return false;
-    char *room = text_extend(attached, length);
-    return room && transfer(socket, NULL, room, length);
+    /* A kernel on the CPU can overwrite what its worker sends, so memory follows the bytes that do arrive. */
+    while (attached->length < length) {
+        size_t part = MINIMUM(length - attached->length, PART_BYTES);
+        char *room = text_extend(attached, part);
+        if (!room || !transfer(socket, NULL, room, part))
+            return false;
+    }
+    return text_extend(attached, 0) != NULL;
+}
+
+ktune_status protocol_read_setup(const text *attached, worker_setup *result)
+{
+    *result = (worker_setup){0};
+    const char *at = text_string(attached), *end = at + attached->length;
+    for (size_t i = 0; at + strlen(at) < end; at += strlen(at) + 1, i++) {
+        if (i < 2)
+            *(i ? &result->device : &result->path) = at;
+        else if (!*at)
+            return file_set_unpack(&result->files, at + 1, (size_t)(end - at - 1));
+        else if (i - 2 < TEMPLATE_MAX_SETTINGS)
+            result->settings[i - 2] = at;
+    }
+    return FAIL(KTUNE_INVALID_INPUT, "the worker's setup is cut short");
 }

@@ -43,6 +43,15 @@ typedef struct reply {
     compiled_config report;
 } reply;
 
+/* What REQUEST_SETUP has attached. The strings point into that. */
+typedef struct worker_setup {
+    const char *path, *device, *settings[TEMPLATE_MAX_SETTINGS + 1];
+    file_set files;
+} worker_setup;
+
+/* Free `files` whatever the outcome. */
+ktune_status protocol_read_setup(const text *attached, worker_setup *result);
+
 /* These return false when the other side is gone. */
 bool protocol_send(int socket, const void *body, size_t body_bytes, const void *attached,
                    size_t attached_bytes);

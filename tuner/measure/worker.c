@@ -23,24 +23,18 @@ ktune_status worker_describe_kernel(const kernel *bound, text *setup)
     return text_status(setup);
 }
 
-static ktune_status open_kernel(const text *setup, kernel **bound)
+static ktune_status open_kernel(const text *attached, kernel **bound)
 {
-    const char *path = setup->data, *device_name = path + strlen(path) + 1,
-               *at = device_name + strlen(device_name) + 1;
-    const char *settings[TEMPLATE_MAX_SETTINGS + 1] = {0};
-    for (size_t i = 0; *at && i < TEMPLATE_MAX_SETTINGS; at += strlen(at) + 1)
-        settings[i++] = at;
-    at++;
+    worker_setup setup;
     device_info on;
-    file_set files = {0};
     template *source = NULL;
-    ktune_status status = device_open(device_name, &on);
+    ktune_status status = protocol_read_setup(attached, &setup);
     if (!status)
-        status = file_set_unpack(&files, at, setup->length - (size_t)(at - setup->data));
+        status = device_open(setup.device, &on);
     if (!status)
-        status = template_load(path, &files, &source);
-    file_set_free(&files);
-    return status ? status : kernel_open(source, &on, settings, bound);
+        status = template_load(setup.path, &setup.files, &source);
+    file_set_free(&setup.files);
+    return status ? status : kernel_open(source, &on, setup.settings, bound);
 }
 
 static void announce(phase next)

@@ -1,0 +1,36 @@
+/* A packed row of the ranked table, and the lists of pairs that the store keeps. */
+#include "db/ranking.h"
+#include "planner/kernel.h"
+#include "tests/fuzz/fuzz.h"
+
+static void read_pairs(const char *pairs)
+{
+    static kernel *bound;
+    device_info none;
+    if (!bound)
+        REQUIRE(!device_open("none", &none) && !kernel_open(fuzz_template(NULL), &none, NULL, &bound));
+    int64_t sizes[KTUNE_MAX_SIZES];
+    uint32_t config[KTUNE_MAX_PARAMETERS];
+    bool fits = false;
+    REQUIRE(!kernel_read_sizes(bound, pairs, sizes) || (sizes[0] >= 0 && sizes[1] >= 0));
+    REQUIRE(!kernel_read_config(bound, pairs, config, &fits));
+    for (uint32_t i = 0; fits && i < bound->parameter_count; i++)
+        REQUIRE(config[i] < bound->parameters[i].count);
+}
+
+int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size)
+{
+    char *packed = fuzz_string(data, size);
+    const ranked_series series = {.pairs = (const char *[]){"A=1", "S='x'"}, .pair_count = 2};
+    ranked_study row = ranking_unpack_row(1, (const unsigned char *)packed, size);
+    read_pairs(row.sizes);
+    leader entry;
+    for (size_t offset = 0; leader_next(&series, &row, &offset, &entry);) {
+        text pairs = {0};
+        leader_print(&series, &entry, &pairs);
+        read_pairs(text_string(&pairs));
+        text_free(&pairs);
+    }
+    free(packed);
+    return 0;
+}
