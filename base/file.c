@@ -3,6 +3,7 @@
 #include <errno.h>
 #include <fcntl.h>
 #include <iconv.h>
+#include <poll.h>
 #include <stdatomic.h>
 #include <stdio.h>
 #include <stdlib.h>
@@ -10,34 +11,72 @@
 #include <sys/stat.h>
 #include <unistd.h>
 
+#include "base/array.h"
 #include "base/clock.h"
 #include "base/number.h"
 
+enum { MAX_PIPE_BYTES = 64 << 20, WRITER_WAIT_MS = 500 };
+
+static ktune_status refuse_size(const char *path, size_t limit)
+{
+    return FAIL(KTUNE_INVALID_INPUT, "%s is larger than the limit of %s bytes", path,
+                number_grouped((double)limit).text);
+}
+
+static ktune_status read_to_end(int file, const char *path, size_t limit, text *out)
+{
+    for (size_t total = 0;;) {
+        char chunk[16384];
+        ssize_t length = read(file, chunk, sizeof chunk);
+        if (length == 0)
+            return KTUNE_OK;
+        if (length < 0 && errno == EINTR)
+            continue;
+        if (length < 0)
+            return FAIL(errno == EISDIR ? KTUNE_INVALID_INPUT : KTUNE_IO_FAILED, "cannot read %s: %s", path,
+                        strerror(errno));
+        if ((total += (size_t)length) > limit)
+            return refuse_size(path, limit);
+        text_append(out, chunk, (size_t)length);
+        TRY(text_status(out));
+    }
+}
+
+/* A pipe without a writer reads as ended, so one that is starting gets a moment to arrive. */
+static ktune_status read_pipe(int file, const char *path, size_t limit, text *out)
+{
+    size_t before = out->length;
+    bool ready = poll(&(struct pollfd){.fd = file, .events = POLLIN}, 1, WRITER_WAIT_MS) > 0;
+    TRY(read_to_end(file, path, MINIMUM(limit, MAX_PIPE_BYTES), out));
+    return ready || out->length > before
+               ? KTUNE_OK
+               : FAIL(KTUNE_INVALID_INPUT, "%s is a pipe that nothing writes to", path);
+}
+
+static ktune_status read_by_kind(int file, const char *path, size_t limit, text *out)
+{
+    struct stat facts;
+    if (fstat(file, &facts) != 0 || fcntl(file, F_SETFL, 0) != 0)
+        return FAIL(KTUNE_IO_FAILED, "cannot read %s: %s", path, strerror(errno));
+    if (S_ISFIFO(facts.st_mode))
+        return read_pipe(file, path, limit, out);
+    /* /dev/null is an empty file, and /dev/zero has no end. */
+    if ((S_ISCHR(facts.st_mode) || S_ISBLK(facts.st_mode)) && !isatty(file))
+        return read_to_end(file, path, 0, out) ? FAIL(KTUNE_INVALID_INPUT, "%s is a device, not a file", path)
+                                               : KTUNE_OK;
+    return S_ISREG(facts.st_mode) && (uint64_t)facts.st_size > limit ? refuse_size(path, limit)
+                                                                     : read_to_end(file, path, limit, out);
+}
+
 ktune_status file_read(const char *path, size_t limit, text *out)
 {
-    int file = open(path, O_RDONLY | O_CLOEXEC);
+    /* Opening a pipe would otherwise wait for a writer for ever. */
+    int file = open(path, O_RDONLY | O_CLOEXEC | O_NONBLOCK | O_NOCTTY);
     if (file < 0) {
         ktune_status status = errno == ENOENT || errno == ENOTDIR ? KTUNE_NOT_FOUND : KTUNE_IO_FAILED;
         return FAIL(status, "cannot read %s: %s", path, strerror(errno));
     }
-    ktune_status status = KTUNE_OK;
-    for (size_t total = 0; !status;) {
-        char chunk[16384];
-        ssize_t length = read(file, chunk, sizeof chunk);
-        if (length == 0)
-            break;
-        if (length < 0) {
-            if (errno != EINTR)
-                status = FAIL(errno == EISDIR ? KTUNE_INVALID_INPUT : KTUNE_IO_FAILED, "cannot read %s: %s",
-                              path, strerror(errno));
-            continue;
-        }
-        total += (size_t)length;
-        text_append(out, chunk, (size_t)length);
-        status = total > limit ? FAIL(KTUNE_INVALID_INPUT, "%s is larger than the limit of %s bytes", path,
-                                      number_grouped((double)limit).text)
-                               : text_status(out);
-    }
+    ktune_status status = read_by_kind(file, path, limit, out);
     close(file);
     return status;
 }
@@ -149,16 +188,25 @@ static ktune_status convert_to_utf8(text *content, const char *encoding)
     return status;
 }
 
-ktune_status file_normalise_text(text *content)
+ktune_status file_decode_text(text *content)
 {
     const unsigned char *start = (const unsigned char *)text_string(content);
     if (content->length >= 2 && ((start[0] == 0xff && start[1] == 0xfe) || (start[0] && !start[1])))
         TRY(convert_to_utf8(content, "UTF-16LE"));
     else if (content->length >= 2 && ((start[0] == 0xfe && start[1] == 0xff) || (!start[0] && start[1])))
         TRY(convert_to_utf8(content, "UTF-16BE"));
+    if (content->length >= 3 && memcmp(content->data, "\xef\xbb\xbf", 3) == 0) {
+        memmove(content->data, content->data + 3, content->length - 3);
+        text_truncate(content, content->length - 3);
+    }
+    return KTUNE_OK;
+}
 
+ktune_status file_normalise_text(text *content)
+{
+    TRY(file_decode_text(content));
     size_t kept = 0;
-    for (size_t i = strncmp(text_string(content), "\xef\xbb\xbf", 3) == 0 ? 3 : 0; i < content->length; i++) {
+    for (size_t i = 0; i < content->length; i++) {
         char c = content->data[i];
         if (c == '\0')
             return FAIL(KTUNE_INVALID_INPUT, "not a text file: byte %zu is zero", i);

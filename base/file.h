@@ -4,7 +4,8 @@
 
 #include "base/text.h"
 
-/* Appends the file to `out`. KTUNE_NOT_FOUND if there is none; refuses one above `limit` bytes. */
+/* Appends the file to `out`. KTUNE_NOT_FOUND if there is none; refuses one above `limit` bytes, a
+ * device, and a pipe without a writer. */
 ktune_status file_read(const char *path, size_t limit, text *out);
 /* Readers see the old file or the new one, never a part. */
 ktune_status file_replace(const char *path, const void *data, size_t length);
@@ -20,7 +21,9 @@ char *file_absolute(arena *memory, const char *path);
 /* Appends $variable/ktune/name, or $HOME/fallback/ktune/name. False when neither is set. */
 bool file_user_path(const char *variable, const char *fallback, const char *name, text *out);
 
-/* Turns text as editors save it (a byte-order mark, UTF-16, CRLF) into UTF-8 with line feeds. */
+/* Turns text as editors save it (a byte-order mark, UTF-16) into plain UTF-8. */
+ktune_status file_decode_text(text *content);
+/* Also turns CRLF into line feeds, and refuses zero bytes. */
 ktune_status file_normalise_text(text *content);
 
 #endif

@@ -138,6 +138,8 @@ static ktune_status scan_members(scanner *scan, char close, int depth)
 static ktune_status scan_value(scanner *scan, int depth)
 {
     TRY(skip_blanks(scan));
+    if (scan->starts.count == JSON_MAX_VALUES)
+        return fail_at(scan->document, scan->at, "more values than the limit of 1,000,000");
     TRY(ARRAY_PUSH(&scan->starts, (int)scan->at));
     char first = scan->copy[scan->at];
     if (first == '{' || first == '[')

@@ -8,7 +8,7 @@
 
 #include "base/text.h"
 
-enum { JSON_MAX_DEPTH = 64, JSON_MAX_BYTES = 16 << 20 };
+enum { JSON_MAX_DEPTH = 64, JSON_MAX_BYTES = 16 << 20, JSON_MAX_VALUES = 1000000 };
 
 typedef struct json_document {
     const char *name, *source; /* borrowed */

@@ -3,26 +3,13 @@
 #include <math.h>
 
 #include "base/number.h"
-
-/* The length of the well-formed multi-byte sequence at `at`, or 0. */
-static size_t sequence_length(const unsigned char *at)
-{
-    size_t length = at[0] < 0xc2 || at[0] > 0xf4 ? 0 : at[0] < 0xe0 ? 2 : at[0] < 0xf0 ? 3 : 4;
-    unsigned code = at[0] & (0x7fU >> length);
-    for (size_t i = 1; i < length; i++) {
-        if ((at[i] & 0xc0) != 0x80)
-            return 0;
-        code = code << 6 | (at[i] & 0x3fU);
-    }
-    bool overlong = (length == 3 && code < 0x800) || (length == 4 && code < 0x10000);
-    return overlong || code > 0x10ffff || (code >= 0xd800 && code < 0xe000) ? 0 : length;
-}
+#include "base/utf8.h"
 
 static void add_quoted(text *out, const char *string)
 {
     text_add(out, "\"");
     for (const unsigned char *at = (const unsigned char *)string; *at;) {
-        size_t length = *at < 0x80 ? 1 : sequence_length(at);
+        size_t length = utf8_read((const char *)at, &(uint32_t){0});
         if (*at == '"' || *at == '\\')
             text_format(out, "\\%c", *at);
         else if (*at == '\n')

@@ -3,16 +3,39 @@
 #include <string.h>
 
 #include "base/array.h"
+#include "base/utf8.h"
 
 enum { LONGEST = 64 };
 
+/* C11 allows all of these in identifiers. */
+static bool is_letter(uint32_t code)
+{
+    static const uint32_t ranges[][2] = {
+        {0xc0, 0xd6},     {0xd8, 0xf6},     {0xf8, 0x24f},    {0x1e00, 0x1eff}, /* Latin */
+        {0x388, 0x38a},   {0x38e, 0x3a1},   {0x3a3, 0x3f5},   {0x400, 0x481},   /* Greek, Cyrillic */
+        {0x3041, 0x3096}, {0x30a1, 0x30fa}, {0x30fc, 0x30fc},                   /* kana */
+        {0x4e00, 0x9fa5}, {0xac00, 0xd7a3},                                     /* Han, Hangul */
+    };
+    for (size_t i = 0; i < COUNT_OF(ranges); i++)
+        if (code >= ranges[i][0] && code <= ranges[i][1])
+            return true;
+    return false;
+}
+
+size_t name_length(const char *string)
+{
+    for (const char *at = string;;) {
+        uint32_t code = 0;
+        size_t length = utf8_read(at, &code);
+        if (!length || !(length == 1 ? name_is_part(*at) : is_letter(code)))
+            return (size_t)(at - string);
+        at += length;
+    }
+}
+
 bool name_is_identifier(const char *name)
 {
-    if (!*name || name_is_digit(*name))
-        return false;
-    while (name_is_part(*name))
-        name++;
-    return !*name;
+    return *name && !name_is_digit(*name) && !name[name_length(name)];
 }
 
 bool name_starts_with(const char *name, const char *prefix)

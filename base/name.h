@@ -18,6 +18,9 @@ static inline bool name_is_part(char c)
     return (c >= 'a' && c <= 'z') || (c >= 'A' && c <= 'Z') || c == '_' || name_is_digit(c);
 }
 
+/* The bytes of the letters, digits and _ that `string` starts with. Letters may be of the common scripts.
+ * Combining accents are none, so that a name has one spelling. */
+size_t name_length(const char *string);
 bool name_is_identifier(const char *name);
 bool name_starts_with(const char *name, const char *prefix);
 bool name_ends_with(const char *name, const char *suffix);

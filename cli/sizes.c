@@ -4,7 +4,7 @@
 
 #include "base/file.h"
 
-enum { MAX_CHOICES = 1000000, MAX_FILE_BYTES = 64 << 20 };
+enum { MAX_CHOICES = 100000, MAX_FILE_BYTES = 16 << 20 };
 
 typedef struct size_range {
     int64_t first, last, step;
@@ -47,8 +47,9 @@ static ktune_status expand(arena *memory, const template *source, const char *co
                            size_choice choice, size_list *result)
 {
     if (!*items)
-        return result->count < MAX_CHOICES ? ARRAY_PUSH(result, choice)
-                                           : FAIL(KTUNE_INVALID_ARGUMENT, "more than %d sizes", MAX_CHOICES);
+        return result->count < MAX_CHOICES
+                   ? ARRAY_PUSH(result, choice)
+                   : FAIL(KTUNE_INVALID_ARGUMENT, "more sizes than the limit of %d", MAX_CHOICES);
     const char *names[KTUNE_MAX_SIZES + 1] = {0}, *equals = strchr(*items, '='),
                                         *name = arena_copy(memory, *items, strcspn(*items, "= \t"));
     for (uint32_t i = 0; i < source->size_count; i++)

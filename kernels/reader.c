@@ -4,6 +4,9 @@
 #include <string.h>
 
 #include "base/file.h"
+#include "base/utf8.h"
+
+enum { MAX_NAME_BYTES = 255, MAX_EXPRESSION_BYTES = 512 << 10, MAX_EXPRESSION_WEIGHT = 2000000 };
 
 typedef struct scope {
     const template *names;
@@ -104,6 +107,18 @@ ktune_status reader_parse(const template *names, arena *memory, scope_level leve
     return status && strcmp(error_message(), "out of memory") == 0 ? KTUNE_NO_MEMORY : status;
 }
 
+/* Text in an older encoding would silently be another name, or another value. */
+static ktune_status check_text(reader *state, const cJSON *node, const char *string)
+{
+    size_t sound = utf8_span(string);
+    if (string[sound])
+        return JSON_FAIL(&state->document, node, "the byte 0x%02x is not UTF-8; save the file as UTF-8",
+                         (unsigned char)string[sound]);
+    if (sound > EXPR_MAX_LENGTH)
+        return JSON_FAIL(&state->document, node, "longer than the limit of %d bytes", EXPR_MAX_LENGTH);
+    return KTUNE_OK;
+}
+
 ktune_status reader_literal(reader *state, const cJSON *node, const expr **result)
 {
     if (!node)
@@ -117,6 +132,8 @@ ktune_status reader_literal(reader *state, const cJSON *node, const expr **resul
     } else if (cJSON_IsString(node)) {
         item = value_string("");
         TRY(reader_string(state, node, &item.string));
+        if (strlen(item.string) > VALUE_MAX_STRING)
+            return JSON_FAIL(&state->document, node, "longer than the limit of %d bytes", VALUE_MAX_STRING);
     } else if (!cJSON_IsNumber(node) || !isfinite(item.real)) {
         return JSON_FAIL(&state->document, node, "expected a finite number, a boolean or a string");
     } else if (!strchr(".eE", state->document.source[node->valueint +
@@ -133,14 +150,23 @@ ktune_status reader_expr(reader *state, const cJSON *node, scope_level level, co
         return JSON_FAIL(&state->document, node, "expected a number, or an expression in a string");
     if (!node || !cJSON_IsString(node))
         return reader_literal(state, node, result);
+    TRY(check_text(state, node, node->valuestring));
     size_t offset = 0;
     const cJSON *derived = json_member(state->document.root, "derived");
     ktune_status status =
         reader_parse(state->out, &state->out->memory, level, level == SCOPE_CONFIG ? derived : NULL,
                      node->valuestring, result, &offset);
-    if (status)
+    if (status) {
         json_locate_error(&state->document, node, offset);
-    return status;
+        return status;
+    }
+    state->expression_bytes += strlen(node->valuestring);
+    state->expression_weight += (*result)->weight;
+    if (state->expression_bytes > MAX_EXPRESSION_BYTES || state->expression_weight > MAX_EXPRESSION_WEIGHT)
+        return JSON_FAIL(&state->document, node,
+                         "together, the expressions exceed the limit of 512 KiB, or of 2,000,000 operations "
+                         "with their names written out");
+    return KTUNE_OK;
 }
 
 ktune_status reader_values(reader *state, const cJSON *node, const expr **result)
@@ -169,6 +195,7 @@ ktune_status reader_string(reader *state, const cJSON *node, const char **result
         return KTUNE_OK;
     if (!cJSON_IsString(node))
         return JSON_FAIL(&state->document, node, "expected a string");
+    TRY(check_text(state, node, node->valuestring));
     return (*result = arena_string(&state->out->memory, node->valuestring)) ? KTUNE_OK : KTUNE_NO_MEMORY;
 }
 
@@ -224,9 +251,13 @@ ktune_status reader_require(reader *state, const cJSON *object, const char *key,
 
 ktune_status reader_new_name(reader *state, const cJSON *node, const char *name, const char **result)
 {
+    TRY(check_text(state, node, name));
+    if (strlen(name) > MAX_NAME_BYTES)
+        return JSON_FAIL(&state->document, node, "a name is longer than the limit of %d bytes",
+                         MAX_NAME_BYTES);
     if (!name_is_identifier(name) || expr_is_keyword(name))
         return JSON_FAIL(&state->document, node,
-                         "'%s' cannot be a name: use ASCII letters, digits and _, and no keyword", name);
+                         "'%s' cannot be a name: use letters, digits and _, and no keyword", name);
     meaning taken = look_up(state->out, &(name_search){.nearest.typed = name});
     if (taken.kind)
         return JSON_FAIL(&state->document, node, "'%s' is already the name of %s", name, taken.kind);

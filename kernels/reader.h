@@ -18,6 +18,7 @@ typedef enum scope_level {
 typedef struct reader {
     template *out;
     json_document document;
+    size_t expression_bytes, expression_weight; /* of all read so far */
 } reader;
 
 /* Parses text over the names that the template has so far. `later` is the JSON object of derived values, if

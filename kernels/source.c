@@ -5,7 +5,7 @@
 
 #include "base/file.h"
 
-enum { MAX_INCLUDE_DEPTH = 64, MAX_EXPANDED_BYTES = 64 << 20, MAX_INCLUDES = 10000 };
+enum { MAX_INCLUDE_DEPTH = 64, MAX_INCLUDED_BYTES = 32 << 20, MAX_INCLUDES = 10000 };
 
 typedef struct expansion {
     template *loaded;
@@ -14,6 +14,7 @@ typedef struct expansion {
     hash digest;
     const char *open[MAX_INCLUDE_DEPTH]; /* the contents of the files being expanded */
     int depth, conditionals, includes;
+    size_t included_bytes;
 } expansion;
 
 /* One line of a file, with the lines that backslashes join to it. */
@@ -35,7 +36,7 @@ static void add_line_marker(expansion *state, size_t number, const char *path)
 {
     text_format(&state->out, "\n#line %zu \"", number);
     for (const char *at = file_base_name(path); *at; at++)
-        text_append(&state->out, *at == '"' || *at == '\\' || *at == '\n' ? "_" : at, 1);
+        text_append(&state->out, (unsigned char)*at < ' ' || strchr("\"\\?", *at) ? "_" : at, 1);
     text_add(&state->out, "\"\n");
 }
 
@@ -74,7 +75,7 @@ static void scan_line(line *current, bool *in_comment)
 /* What follows `word` at `at`, or NULL if another word stands there. */
 static const char *after_word(const char *at, const char *word)
 {
-    return at && name_starts_with(at, word) && !name_is_part(at[strlen(word)])
+    return at && name_starts_with(at, word) && !name_length(at + strlen(word))
                ? skip_blanks(at + strlen(word))
                : NULL;
 }
@@ -88,6 +89,11 @@ static const char *include_folder(const template_stage *stage, uint32_t index)
     if (name_starts_with(option, "--include-path="))
         return strchr(option, '=') + 1;
     return name_starts_with(option, "-I") ? skip_blanks(option + 2) : "";
+}
+
+bool source_is_folder_option(const template_stage *stage, uint32_t index)
+{
+    return *include_folder(stage, index) || strcmp(stage->options[index].name, "-I") == 0;
 }
 
 /* KTUNE_NOT_FOUND leaves the include to the compiler: one of its own, or one that an #if skips. */
@@ -127,12 +133,15 @@ static ktune_status expand_include(expansion *state, const line *current, const 
     stored_file file;
     ktune_status status = name ? find_include(state, current, name, *operand == '"', &file) : KTUNE_NO_MEMORY;
     *handled = status == KTUNE_OK;
-    if (status)
-        return status == KTUNE_NOT_FOUND ? KTUNE_OK : status;
+    if (status && status != KTUNE_NOT_FOUND)
+        return status;
+    state->included_bytes += *handled ? file.length : 0;
     if (state->depth == MAX_INCLUDE_DEPTH || ++state->includes > MAX_INCLUDES ||
-        state->out.length > MAX_EXPANDED_BYTES)
-        return FAIL(KTUNE_INVALID_INPUT, "%s:%zu: includes exceed the limit of %d levels, %d files or 64 MiB",
+        state->included_bytes > MAX_INCLUDED_BYTES)
+        return FAIL(KTUNE_INVALID_INPUT, "%s:%zu: includes exceed the limit of %d levels, %d files or 32 MiB",
                     current->path, current->number, MAX_INCLUDE_DEPTH, MAX_INCLUDES);
+    if (!*handled)
+        return KTUNE_OK;
     /* Met again inside itself, a header is empty under its guard. */
     for (int i = 0; i < state->depth; i++)
         if (strcmp(state->open[i], file.data) == 0)
@@ -166,19 +175,21 @@ static ktune_status refuse_redefinition(expansion *state, const line *current, c
 
 /* `handled` tells that the line was replaced. */
 static ktune_status expand_directive(expansion *state, const line *current, const stored_file *file,
-                                     int *guards, bool *handled)
+                                     bool *guarded, bool *handled)
 {
     const char *operand = after_word(current->word, "include");
     if (operand)
         return expand_include(state, current, operand, handled);
     if (after_word(after_word(current->word, "pragma"), "once")) {
+        *handled = true;
+        if (*guarded)
+            return KTUNE_OK;
         hash content = hash_start();
         hash_bytes(&content, file->data, file->length);
         text_format(&state->out, "#ifndef KTUNE_ONCE_%s\n#define KTUNE_ONCE_%s\n", hash_hex(content).text,
                     hash_hex(content).text);
         hash_string(&state->digest, "once");
-        *guards += 1;
-        *handled = true;
+        *guarded = true;
         return KTUNE_OK;
     }
     state->conditionals += name_starts_with(current->word, "if") - name_starts_with(current->word, "endif");
@@ -192,8 +203,7 @@ static ktune_status expand_file(expansion *state, const stored_file *file)
 {
     state->open[state->depth++] = file->data;
     add_line_marker(state, 1, file->path);
-    bool in_comment = false;
-    int guards = 0;
+    bool in_comment = false, guarded = false;
     for (line current = {.path = file->path, .start = file->data, .number = 1}; *current.start;
          current.start = current.end) {
         bool handled = false, began_in_comment = in_comment;
@@ -201,7 +211,7 @@ static ktune_status expand_file(expansion *state, const stored_file *file)
         size_t before = state->out.length;
         text_add(&state->out, began_in_comment && current.word ? "*/\n" : "");
         if (current.word)
-            TRY(expand_directive(state, &current, file, &guards, &handled));
+            TRY(expand_directive(state, &current, file, &guarded, &handled));
         for (const char *at = current.start; at < current.end; at++)
             current.number += *at == '\n';
         if (handled) {
@@ -212,7 +222,7 @@ static ktune_status expand_file(expansion *state, const stored_file *file)
             add_hashed(state, current.start, (size_t)(current.end - current.start));
         }
     }
-    for (; guards > 0; guards--)
+    if (guarded)
         text_add(&state->out, "\n#endif");
     add_hashed(state, "\n", 1);
     state->depth--;
@@ -277,10 +287,23 @@ ktune_status source_expand(template *loaded, const template_stage *stage, langua
     return status ? FAIL_AT(status, "%s: ", stage->place) : KTUNE_OK;
 }
 
+/* Whether, at the end of a #define, the string would reach into the next line. */
+static bool spills_over(const char *string)
+{
+    const char *end = string + strlen(string);
+    while (end > string && strchr(" \t\f\v", end[-1]))
+        end--;
+    return strpbrk(string, "\r\n") || strstr(string, "/*") || strstr(string, "?\?/") ||
+           (end > string && end[-1] == '\\');
+}
+
 ktune_status source_define(const char *name, value item, text *out)
 {
-    if (item.kind == VALUE_STRING && (strpbrk(item.string, "\r\n") || name_ends_with(item.string, "\\")))
-        return FAIL(KTUNE_INVALID_INPUT, "the value of %s must fit on one line, as it becomes a macro", name);
+    if (item.kind == VALUE_STRING && spills_over(item.string))
+        return FAIL(KTUNE_INVALID_INPUT,
+                    "the value of %s must fit on one line, with no /* and no backslash at its end, as it "
+                    "becomes a macro",
+                    name);
     if (item.kind > VALUE_STRING || (item.kind == VALUE_REAL && !isfinite(item.real)))
         return FAIL(KTUNE_INVALID_INPUT,
                     "the value of %s must be a finite number or a string, as it becomes a macro", name);

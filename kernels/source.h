@@ -16,6 +16,9 @@ typedef struct stage_source {
 ktune_status source_expand(template *loaded, const template_stage *stage, language dialect,
                            stage_source *result);
 
+/* Whether an option of the stage names a folder of includes, or is the "-I" before one. */
+bool source_is_folder_option(const template_stage *stage, uint32_t index);
+
 /* Whether `code` has the name, or one that starts with it and an underscore, as a string's flags do. Code
  * that pastes tokens, or includes a header that ktune did not read, may use any name. */
 bool source_mentions(const char *code, const char *name);

@@ -238,6 +238,9 @@ ktune_status instance_request(instance *at, uint32_t index, arena *memory, compi
     for (uint32_t i = 0; i < stage->option_count; i++) {
         bool wanted = false;
         TRY(holds(at, stage->options[i].tree, stage->options[i].place, &wanted));
+        /* The includes are written out already, and OpenCL would split a folder's name at its blanks. */
+        if (at->bound->on.backend->dialect == LANGUAGE_OPENCL && source_is_folder_option(stage, i))
+            continue;
         if (wanted && *stage->options[i].name)
             options[request->option_count++] = stage->options[i].name;
     }

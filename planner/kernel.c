@@ -54,6 +54,9 @@ static ktune_status list_values(kernel *bound, const template_choice *choice, va
         return FAIL_AT(status, "%s: ", choice->place);
     if (list.kind != VALUE_LIST || !list.list->count)
         return refuse_value(choice->place, "is not a list with at least one value", list);
+    if ((bound->value_count += list.list->count) > EXPR_MAX_LIST)
+        return FAIL(KTUNE_INVALID_INPUT, "%s: together, the lists exceed the limit of 1,048,576 values",
+                    choice->place);
     *entry =
         (variable){.name = choice->name, .values = list.list->items, .count = (uint32_t)list.list->count};
     TRY(check_values(choice->place, entry));
@@ -66,14 +69,25 @@ static ktune_status list_values(kernel *bound, const template_choice *choice, va
     return KTUNE_OK;
 }
 
+static void suggest_string(const variable *entry, const char *typed)
+{
+    suggestion nearest = {.typed = typed};
+    for (uint32_t i = 0; i < entry->count; i++)
+        if (entry->values[i].kind == VALUE_STRING)
+            suggestion_offer(&nearest, entry->values[i].string);
+    suggestion_append(&nearest);
+}
+
 static ktune_status bind_setting(kernel *bound, uint32_t index, const char *typed)
 {
     const template_choice *setting = &bound->source->settings[index];
     value *slot = &bound->slots[SLOT_SETTINGS + index];
     if (typed && (*slot = value_parse(&bound->memory, typed)).kind == VALUE_FAULT)
         return KTUNE_NO_MEMORY;
-    if (typed && strpbrk(typed, "\r\n"))
-        return FAIL(KTUNE_INVALID_ARGUMENT, "the setting %s must fit on one line", setting->name);
+    if (slot->kind == VALUE_STRING &&
+        (strpbrk(slot->string, "\r\n") || strlen(slot->string) > VALUE_MAX_STRING))
+        return FAIL(KTUNE_INVALID_ARGUMENT, "the setting %s must fit on one line of %d bytes", setting->name,
+                    VALUE_MAX_STRING);
     if (!setting->values) {
         *slot = typed ? *slot : setting->fallback->constant;
         return KTUNE_OK;
@@ -88,6 +102,7 @@ static ktune_status bind_setting(kernel *bound, uint32_t index, const char *type
         error_set("the setting %s cannot be '%s'; its values are %s", setting->name, typed,
                   text_string(&known));
         text_free(&known);
+        suggest_string(&choices, typed);
         return KTUNE_INVALID_ARGUMENT;
     }
     *slot = choices.values[chosen];
@@ -280,12 +295,8 @@ static ktune_status refuse_unknown_strings(const kernel *bound, const expr *tree
         const variable *parameter = &bound->parameters[index];
         if (variable_find(parameter, literal->constant) != ANY_VALUE)
             continue;
-        suggestion nearest = {.typed = literal->constant.string};
-        for (uint32_t k = 0; k < parameter->count; k++)
-            if (parameter->values[k].kind == VALUE_STRING)
-                suggestion_offer(&nearest, parameter->values[k].string);
-        error_set("%s: %s is never '%s'", place, parameter->name, nearest.typed);
-        suggestion_append(&nearest);
+        error_set("%s: %s is never '%s'", place, parameter->name, literal->constant.string);
+        suggest_string(parameter, literal->constant.string);
         return KTUNE_INVALID_INPUT;
     }
     return KTUNE_OK;

@@ -23,6 +23,7 @@ typedef struct kernel {
     variable parameters[KTUNE_MAX_PARAMETERS];
     uint32_t defaults[KTUNE_MAX_PARAMETERS]; /* ANY_VALUE where none is given */
     uint32_t parameter_count;
+    size_t value_count; /* of all settings and parameters */
     element_type types[TEMPLATE_MAX_ARGUMENTS];
     stage_source *sources; /* by stage; NULL on a device that compiles nothing */
     rules constraints;

@@ -4,14 +4,14 @@
 
 #include "base/array.h"
 
-enum { MAX_SCRATCH_BYTES = 96 << 20 };
+enum { MAX_SCRATCH_BYTES = 96 << 20, REAL_REMAINDER_STEPS = 64 };
 
 /* Takes the items of a list one by one, so that sum(x for ...) never stores them. */
 typedef struct sink {
     operation op; /* OP_TO_LIST to OP_ANY */
     value result;
     value *items;
-    size_t count, capacity;
+    size_t count, capacity, bulk;
     bool done;
 } sink;
 
@@ -22,6 +22,24 @@ static bool spend(evaluator *state, uint64_t steps)
     state->steps += steps;
     return state->steps <= (state->max_steps ? state->max_steps : EXPR_MAX_STEPS) &&
            state->scratch.bytes <= MAX_SCRATCH_BYTES;
+}
+
+/* The room that a value takes when written out, in items. It also bounds the work of comparing it. */
+static size_t bulk_of(value item)
+{
+    if (item.kind != VALUE_LIST)
+        return item.kind == VALUE_STRING ? 1 + strlen(item.string) / sizeof(value) : 1;
+    size_t bulk = item.list->items ? 1 : 1 + item.list->count;
+    for (size_t i = 0; item.list->items && i < item.list->count; i++)
+        bulk += bulk_of(item.list->items[i]);
+    return bulk;
+}
+
+/* Pays for an operator that may read all of an operand. A range is never read item by item. */
+static bool spend_on(evaluator *state, value item)
+{
+    bool range = item.kind == VALUE_LIST && !item.list->items && !item.list->item;
+    return range || spend(state, bulk_of(item) - 1);
 }
 
 static value make_list(evaluator *state, value_list contents)
@@ -47,9 +65,14 @@ static value apply(const evaluator *state, operation op, value a, value b)
 static void store_item(evaluator *state, sink *into, value item)
 {
     /* Lists of lists could otherwise double their true size at every step. */
-    if (into->count == EXPR_MAX_LIST || (item.kind == VALUE_LIST && item.list->items && item.list->count &&
-                                         item.list->items[0].kind == VALUE_LIST)) {
-        stop(into, value_fault(into->count == EXPR_MAX_LIST ? FAULT_LIMIT : FAULT_TYPE));
+    size_t bulk = bulk_of(item);
+    if ((into->bulk += bulk) > EXPR_MAX_LIST || !spend(state, bulk - 1)) {
+        stop(into, value_fault(FAULT_LIMIT));
+        return;
+    }
+    if (item.kind == VALUE_LIST && item.list->items && item.list->count &&
+        item.list->items[0].kind == VALUE_LIST) {
+        stop(into, value_fault(FAULT_TYPE));
         return;
     }
     if (into->count == into->capacity) {
@@ -72,6 +95,8 @@ static void take(evaluator *state, sink *into, value item)
         stop(into, item);
     else if (into->op == OP_TO_LIST)
         store_item(state, into, item);
+    else if (item.kind == VALUE_STRING && !spend_on(state, item))
+        stop(into, value_fault(FAULT_LIMIT));
     else if (into->op == OP_SUM)
         into->result = apply(state, OP_ADD, into->result, item);
     else if (into->op == OP_MIN_OF || into->op == OP_MAX_OF)
@@ -163,7 +188,8 @@ static value run_list_operation(evaluator *state, const expr *tree)
 static value join(evaluator *state, operation op, value a, value b)
 {
     if (op == OP_ADD && a.kind == VALUE_STRING && b.kind == VALUE_STRING) {
-        if (!spend(state, strlen(a.string) + strlen(b.string)))
+        size_t length = strlen(a.string) + strlen(b.string);
+        if (length > VALUE_MAX_STRING || !spend(state, length))
             return value_fault(FAULT_LIMIT);
         const char *joined = arena_format(&state->scratch, "%s%s", a.string, b.string);
         return joined ? value_string(joined) : value_fault(FAULT_MEMORY);
@@ -185,6 +211,8 @@ static value join(evaluator *state, operation op, value a, value b)
 static value run_operator(evaluator *state, const expr *tree)
 {
     value a = run(state, tree->operands[0]);
+    if (a.kind == VALUE_STRING && !spend_on(state, a))
+        return value_fault(FAULT_LIMIT);
     if (a.kind == VALUE_FAULT || tree->count == 1)
         return apply(state, tree->op, a, a);
     if (tree->op == OP_IF)
@@ -192,11 +220,15 @@ static value run_operator(evaluator *state, const expr *tree)
     if ((tree->op == OP_AND || tree->op == OP_OR) && value_is_true(a) != (tree->op == OP_AND))
         return a;
     value b = run(state, tree->operands[1]);
+    /* fmod may take a turn for each bit between the exponents. */
+    if ((tree->op == OP_MODULO || tree->op == OP_FLOOR_DIVIDE) &&
+        (a.kind == VALUE_REAL || b.kind == VALUE_REAL))
+        state->steps += REAL_REMAINDER_STEPS;
     if (b.kind == VALUE_FAULT || (value_is_number(a) && value_is_number(b)))
         return apply(state, tree->op, a, b);
     if (tree->op == OP_ADD || tree->op == OP_MULTIPLY)
         return join(state, tree->op, a, b);
-    if (tree->op != OP_INDEX && b.kind == VALUE_LIST && b.list->items && !spend(state, b.list->count))
+    if (tree->op != OP_INDEX && !(spend_on(state, a) && spend_on(state, b)))
         return value_fault(FAULT_LIMIT);
     return apply(state, tree->op, a, b);
 }

@@ -12,8 +12,8 @@ enum {
     EXPR_MAX_DEPTH = 512,     /* levels of the tree, with named expressions written out */
     EXPR_MAX_WEIGHT = 100000, /* nodes of the tree, likewise */
     EXPR_MAX_LOCALS = 8,      /* nested `for` clauses */
-    EXPR_MAX_LIST = 1 << 20,  /* items of a stored list */
-    EXPR_MAX_STEPS = 10000000
+    EXPR_MAX_LIST = 1 << 20,  /* items of a stored list, with those of the lists in it */
+    EXPR_MAX_STEPS = 4000000
 };
 
 typedef struct expr {

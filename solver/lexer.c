@@ -7,6 +7,7 @@
 
 #include "base/name.h"
 #include "base/number.h"
+#include "base/utf8.h"
 
 static ktune_status read_number(const char *start, token *out)
 {
@@ -59,6 +60,9 @@ static ktune_status read_string(arena *memory, const char *start, token *out)
     out->length = (uint32_t)(at - start) + 1;
     if (!out->literal.string)
         return KTUNE_NO_MEMORY;
+    if (strlen(out->literal.string) > VALUE_MAX_STRING)
+        return FAIL(KTUNE_INVALID_INPUT, "this string is longer than the limit of %d bytes",
+                    VALUE_MAX_STRING);
     return *at ? KTUNE_OK : FAIL(KTUNE_INVALID_INPUT, "this string is never closed");
 }
 
@@ -78,9 +82,12 @@ static ktune_status read_symbol(const char *start, token *out)
     if (*start == '=' || *start == '!')
         return FAIL(KTUNE_INVALID_INPUT, "'%c' is written '%s', as in Python", *start,
                     *start == '=' ? "==" : "not");
-    while (((unsigned char)start[out->length] & 0xc0) == 0x80)
-        out->length++;
-    return FAIL(KTUNE_INVALID_INPUT, "unexpected character '%.*s'", (int)out->length, start);
+    uint32_t code = 0;
+    size_t length = utf8_read(start, &code);
+    error_set("unexpected character '%.*s'", (int)MAXIMUM(length, 1), start);
+    if (length > 1) /* it may be invisible, or look like another */
+        error_append(" (U+%04X)", code);
+    return KTUNE_INVALID_INPUT;
 }
 
 ktune_status lexer_run(arena *memory, const char *source, token_list *tokens, size_t *offset)
@@ -97,11 +104,10 @@ ktune_status lexer_run(arena *memory, const char *source, token_list *tokens, si
             TRY(read_number(at, &next));
         } else if (*at == '\'' || *at == '"') {
             TRY(read_string(memory, at, &next));
-        } else if (name_is_part(*at)) {
+        } else if ((next.length = (uint32_t)name_length(at))) {
             next.kind = TOKEN_NAME;
-            while (name_is_part(at[next.length]) ||
-                   (at[next.length] == '.' && name_is_part(at[next.length + 1])))
-                next.length++;
+            for (size_t part; at[next.length] == '.' && (part = name_length(at + next.length + 1));)
+                next.length += 1 + (uint32_t)part;
         } else {
             next.kind = TOKEN_SYMBOL;
             TRY(read_symbol(at, &next));

@@ -91,8 +91,9 @@ static const token *peek(const parser *state)
 
 static bool spelled(const parser *state, const token *word, const char *spelling)
 {
-    return word->kind != TOKEN_LITERAL && word->length == strlen(spelling) &&
-           name_starts_with(state->source + word->offset, spelling);
+    const char *start = state->source + word->offset;
+    return word->kind != TOKEN_LITERAL && *start == *spelling && word->length == strlen(spelling) &&
+           name_starts_with(start, spelling);
 }
 
 static bool accept(parser *state, const char *spelling)

@@ -136,9 +136,12 @@ static bool filter_domain(formula *graph, uint32_t index, term_id test)
     domain *left = &graph->domains[index];
     witness point;
     uint32_t kept = 0, before = left->count;
+    value outcome = {0};
     for (uint32_t i = 0; i < before; i++) {
         point.at[index] = left->indices[i];
-        value outcome = formula_evaluate(graph, test, &point);
+        /* Each further value could cost the whole limit again, and keeping one is always safe. */
+        if (outcome.kind != VALUE_FAULT || outcome.integer != FAULT_LIMIT)
+            outcome = formula_evaluate(graph, test, &point);
         if (value_is_true(outcome) || value_is_error(outcome))
             left->indices[kept++] = left->indices[i];
     }

@@ -315,7 +315,7 @@ const char *fault_text(value item)
         [FAULT_DOMAIN] = "an operand is outside the operation's domain",
         [FAULT_INDEX] = "an index is out of range",
         [FAULT_LIMIT] =
-            "too much work: a list may hold 1,048,576 items, and an expression take 10,000,000 steps",
+            "too much work: the limits are 1,048,576 items a list, 4,096 bytes a string and 4,000,000 steps",
         [FAULT_MEMORY] = "out of memory",
         [FAULT_UNSET] = "a name has no value here",
     };

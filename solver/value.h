@@ -8,6 +8,8 @@
 
 #include "base/text.h"
 
+enum { VALUE_MAX_STRING = 4096 }; /* bytes */
+
 typedef enum value_kind {
     VALUE_INTEGER,
     VALUE_BOOLEAN,

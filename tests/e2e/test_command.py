@@ -68,7 +68,7 @@ def test_a_fault_in_a_file_of_sizes_names_its_line(ktune):
         ("--problem m=1..8:x1", "does not rise"),
         ("--problem m=1,m=2", "given twice"),
         ("--problem 512", "name=value"),
-        ("--problem m=1..10**9:+1", "more than 1000000 sizes"),
+        ("--problem m=1..10**9:+1", "limit of 100000"),
     ],
 )
 def test_bad_usage_is_explained_before_anything_is_written(ktune, arguments, reason):

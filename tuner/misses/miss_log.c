@@ -62,6 +62,11 @@ ktune_status miss_log_read(const char *path, const logger *log, arena *memory, m
     keyset seen = {.width = sizeof(hash) / sizeof(uint32_t)};
     json_document line = {0};
     ktune_status status = file_read(path, MAX_LOG_BYTES, &content);
+    if (!status && (status = file_decode_text(&content)))
+        error_prefix("%s: ", path);
+    /* A machine that crashes can leave zero bytes where a line was being written. */
+    for (size_t i = 0; i < content.length; i++)
+        content.data[i] = (char)(content.data[i] ? content.data[i] : ' ');
     for (char *rest = content.data, *next; !status && (next = strsep(&rest, "\n")); line.first_line++) {
         text_truncate(&sizes, 0);
         if (next[strspn(next, " \t\r")] && !(status = json_parse(&line, path, next)) &&

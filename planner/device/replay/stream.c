@@ -2,8 +2,10 @@
 
 #include <errno.h>
 #include <string.h>
+#include <sys/stat.h>
 
-enum { MAX_VALUE_BYTES = 8 << 20, MAX_RATIO = 300, RATIO_ALLOWANCE = 32 << 20 };
+enum { MAX_VALUE_BYTES = 8 << 20, MAX_RATIO = 300, RATIO_ALLOWANCE = 2 << 20 };
+static const int64_t MAX_BYTES = (int64_t)16 << 30;
 
 static size_t read_bytes(json_stream *stream, char *into, size_t room)
 {
@@ -17,6 +19,8 @@ static size_t read_bytes(json_stream *stream, char *into, size_t room)
         gztell(stream->file) > RATIO_ALLOWANCE + MAX_RATIO * gzoffset(stream->file))
         stream->status = FAIL(KTUNE_INVALID_INPUT, "%s expands more than %d-fold, which is the limit",
                               stream->path, MAX_RATIO);
+    if (length > 0 && gztell(stream->file) > MAX_BYTES)
+        stream->status = FAIL(KTUNE_INVALID_INPUT, "%s holds more than the limit of 16 GiB", stream->path);
     return length > 0 && !stream->status ? (size_t)length : 0;
 }
 
@@ -48,6 +52,10 @@ ktune_status json_stream_open(json_stream *stream, const char *path)
 {
     memset(stream, 0, sizeof *stream);
     stream->path = path;
+    struct stat facts;
+    if (stat(path, &facts) == 0 && !S_ISREG(facts.st_mode))
+        return FAIL(KTUNE_INVALID_INPUT, "%s is not a regular file, and results are read more than once",
+                    path);
     if (!(stream->file = gzopen(path, "rbe")))
         return FAIL(errno == ENOENT ? KTUNE_NOT_FOUND : KTUNE_IO_FAILED, "cannot read %s: %s", path,
                     strerror(errno));
@@ -89,14 +97,39 @@ static bool is_blank(char c)
     return c == ' ' || c == '\n' || c == '\r' || c == '\t';
 }
 
+/* Follows comments, one character outside a string at a time, and tells whether `c` belongs to one. */
+static bool follow_comment(json_stream *stream, char c)
+{
+    switch (stream->comment) {
+    case COMMENT_NONE:
+        stream->comment = c == '/' ? COMMENT_OPENING : COMMENT_NONE;
+        return c == '/';
+    case COMMENT_OPENING:
+        if (c != '*' && c != '/')
+            stream->status = json_stream_fail(stream, "this '/' starts no comment");
+        stream->comment = c == '*' ? COMMENT_BLOCK : COMMENT_LINE;
+        return true;
+    case COMMENT_LINE:
+        stream->comment = c == '\n' ? COMMENT_NONE : COMMENT_LINE;
+        return true;
+    default:
+        stream->comment = c == '*'                                         ? COMMENT_CLOSING
+                          : c == '/' && stream->comment == COMMENT_CLOSING ? COMMENT_NONE
+                                                                           : COMMENT_BLOCK;
+        return true;
+    }
+}
+
 char json_stream_peek(json_stream *stream)
 {
     for (; has_more(stream); stream->at++) {
         char c = stream->buffer[stream->at];
-        if (!is_blank(c))
+        if (!follow_comment(stream, c) && !is_blank(c))
             return (char)(c ? c : '?');
         stream->line += c == '\n';
     }
+    if (stream->comment >= COMMENT_BLOCK)
+        stream->status = json_stream_fail(stream, "a comment is never closed");
     return 0;
 }
 
@@ -121,6 +154,8 @@ static void scan_buffer(json_stream *stream, extent *scan)
             scan->quoted = scan->escaped || c != '"';
             scan->escaped = !scan->escaped && c == '\\';
             scan->ended = !scan->quoted && !scan->depth;
+        } else if (follow_comment(stream, c)) {
+            /* json_parse blanks it */
         } else if (!scan->depth && (c == ',' || c == '}' || c == ']' || is_blank(c))) {
             scan->ended = true;
             break;

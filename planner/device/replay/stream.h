@@ -13,6 +13,7 @@ typedef struct json_stream {
     ktune_status status; /* of reading; once set, the stream looks ended */
     char buffer[65536], raw[32768];
     size_t at, end, raw_length, line;
+    enum { COMMENT_NONE, COMMENT_OPENING, COMMENT_LINE, COMMENT_BLOCK, COMMENT_CLOSING } comment;
     bool converts; /* from UTF-16 */
     iconv_t converter;
     text held;
