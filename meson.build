@@ -78,6 +78,13 @@ tuner_dep = declare_dependency(link_with: static_library('ktune_tuner', tuner_so
   dependencies: core_dep)
 ktune = executable('ktune', command_sources, dependencies: tuner_dep, install: true)
 
+if meson.can_run_host_binaries()
+  custom_target('manual', output: 'ktune.1', command: [ktune, '--manual'], capture: true,
+    install: true, install_dir: get_option('mandir') / 'man1')
+  custom_target('completion', output: 'ktune.bash', command: [ktune, '--completion'], capture: true,
+    install: true, install_dir: get_option('datadir') / 'bash-completion' / 'completions')
+endif
+
 if get_option('tests') and not meson.is_subproject()
   subdir('tests')
 endif

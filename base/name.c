@@ -104,7 +104,9 @@ ktune_status name_choose(const char *typed, const char *const *known, const char
     for (int i = 0; known[i]; i++)
         suggestion_offer(&nearest, known[i]);
     error_set("unknown %s '%s'", what, typed);
-    if (!suggestion_append(&nearest))
+    if (!known[0])
+        error_append("; there are none");
+    else if (!suggestion_append(&nearest))
         for (int i = 0; known[i]; i++)
             error_append("%s%s", i ? ", " : "; the choices are ", known[i]);
     return status;

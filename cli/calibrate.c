@@ -2,6 +2,7 @@
 #include "base/number.h"
 #include "cli/commands.h"
 #include "cli/output.h"
+#include "cli/subject.h"
 
 static ktune_status print_rates(const device_info *on, const rates *speeds, bool as_json)
 {
@@ -29,7 +30,7 @@ ktune_status command_calibrate(options *given)
     if (given->counts[FLAG_DEVICE] > 1)
         return FAIL(KTUNE_INVALID_ARGUMENT, "calibrate one device at a time");
     device_info on;
-    TRY(device_open(option_text(given, FLAG_DEVICE), &on));
+    TRY(subject_open_device(option_text(given, FLAG_DEVICE), NULL, &on));
     if (on.kind != DEVICE_PRESENT)
         return FAIL(KTUNE_INVALID_ARGUMENT, "nothing can be measured on '%s', which is only a description",
                     on.name);

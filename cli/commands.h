@@ -6,6 +6,15 @@
 
 #include "cli/options.h"
 
+/* A row of the table in main.c. */
+struct command {
+    const char *name;
+    const char *operand; /* NULL for none; in brackets if it may be left out */
+    ktune_status (*run)(options *given);
+    uint64_t flags;
+    const char *summary, *example;
+};
+
 ktune_status command_best(options *given);
 ktune_status command_calibrate(options *given);
 ktune_status command_check(options *given);

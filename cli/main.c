@@ -1,6 +1,8 @@
 #include <string.h>
 
 #include "cli/commands.h"
+#include "cli/help.h"
+#include "cli/terminal.h"
 #include "tuner/measure/worker.h"
 
 #define TUNING_FLAGS                                                                                         \
@@ -8,13 +10,7 @@
      FLAG(RETRY) | FLAG(COLD_CACHE) | FLAG(MISSES))
 
 /* clang-format off */
-static const struct command {
-    const char *name;
-    const char *operand; /* NULL for none; in brackets if it may be left out */
-    ktune_status (*run)(options *given);
-    uint64_t flags;
-    const char *summary, *example;
-} commands[] = {
+static const struct command commands[] = {
     {"devices", NULL, command_devices, FLAG(JSON),
      "list the devices and profiles, and why a backend is missing", "devices --json > node.json"},
     {"kernels", NULL, command_kernels, FLAG(JSON), "list the built-in templates", "kernels"},
@@ -41,22 +37,19 @@ static const struct command {
 };
 /* clang-format on */
 
-static void print_overview(FILE *out)
+static const command_table table = {commands, COUNT_OF(commands)};
+
+static bool is_group(const char *word)
 {
-    fputs("usage: ktune COMMAND [FLAGS]\n\n", out);
     for (size_t i = 0; i < COUNT_OF(commands); i++)
-        fprintf(out, "  %-11s %s\n", commands[i].name, commands[i].summary);
-    fputs("\nA TEMPLATE is a built-in's name, a template file or a T1 file. `ktune COMMAND --help` lists its "
-          "flags.\n",
-          out);
+        if (command_is_in_group(&commands[i], word))
+            return true;
+    return false;
 }
 
-static void print_help(const struct command *chosen)
+static bool asks_for_help(const char *word)
 {
-    printf("usage: ktune %s %s%s[FLAGS]\n\n%s\n\n", chosen->name, chosen->operand ? chosen->operand : "",
-           chosen->operand ? " " : "", chosen->summary);
-    options_print_help(chosen->flags, stdout);
-    printf("\nexample: ktune %s\n", chosen->example);
+    return strcmp(word, "help") == 0 || strcmp(word, "--help") == 0 || strcmp(word, "-h") == 0;
 }
 
 /* `words` takes how many of the arguments name it. */
@@ -67,11 +60,41 @@ static ktune_status find_command(int count, char *const *arguments, const struct
     int index = 0;
     for (size_t i = 0; i < COUNT_OF(commands); i++)
         names[i] = commands[i].name;
-    *words = count > 1 && strcmp(arguments[0], "db") == 0 ? 2 : 1;
+    *words = count > 1 && is_group(arguments[0]) ? 2 : 1;
     snprintf(typed, sizeof typed, "%.60s%s%.60s", arguments[0], *words == 2 ? " " : "",
              *words == 2 ? arguments[1] : "");
-    TRY(name_choose(typed, names, "command", KTUNE_INVALID_ARGUMENT, &index));
-    *found = &commands[index];
+    if (!name_choose(typed, names, "command", KTUNE_INVALID_ARGUMENT, &index)) {
+        *found = &commands[index];
+        return KTUNE_OK;
+    }
+    for (size_t i = 0; i < COUNT_OF(commands); i++)
+        if (strchr(names[i], ' ') && strcmp(strchr(names[i], ' ') + 1, typed) == 0)
+            return FAIL(KTUNE_INVALID_ARGUMENT, "unknown command '%s'; did you mean '%s'?", typed, names[i]);
+    /* The slip may be in the first of two words. */
+    snprintf(typed, sizeof typed, "%.60s %.60s", arguments[0], count > 1 ? arguments[1] : "");
+    suggestion nearest = {.typed = typed};
+    for (size_t i = 0; i < COUNT_OF(commands) && count > 1 && *words == 1; i++)
+        if (strchr(names[i], ' ') && strcmp(strchr(names[i], ' ') + 1, arguments[1]) == 0)
+            suggestion_offer(&nearest, names[i]);
+    return nearest.best
+               ? FAIL(KTUNE_INVALID_ARGUMENT, "unknown command '%s'; did you mean '%s'?", typed, nearest.best)
+               : KTUNE_INVALID_ARGUMENT;
+}
+
+/* The flags that stand in place of a command. */
+static ktune_status describe_program(const char *typed)
+{
+    enum { VERSION, MANUAL, COMPLETION };
+    static const char *const names[] = {"--version", "--manual", "--completion", "--help", NULL};
+    int index = VERSION;
+    if (strcmp(typed, "-V") != 0)
+        TRY(name_choose(typed, names, "flag before the command", KTUNE_INVALID_ARGUMENT, &index));
+    if (index == MANUAL)
+        manual_print(table, stdout);
+    else if (index == COMPLETION)
+        completion_print(table, stdout);
+    else
+        puts("ktune " KTUNE_VERSION);
     return KTUNE_OK;
 }
 
@@ -79,21 +102,19 @@ static ktune_status run(int count, char *const *arguments, options *given)
 {
     const struct command *chosen = NULL;
     int words = 0;
-    bool help = strcmp(arguments[0], "help") == 0 || strcmp(arguments[0], "--help") == 0 ||
-                strcmp(arguments[0], "-h") == 0;
-    if (strcmp(arguments[0], "--version") == 0) {
-        puts("ktune " KTUNE_VERSION);
-        return KTUNE_OK;
+    bool help = count > 0 && asks_for_help(arguments[0]);
+    const char *first = count > help ? arguments[help] : NULL;
+    if (!first || (is_group(first) && (count == help + 1 || asks_for_help(arguments[help + 1])))) {
+        bool asked = help || count > 1;
+        help_print_overview(table, first, asked ? stdout : stderr);
+        return asked ? KTUNE_OK : FAIL(KTUNE_INVALID_ARGUMENT, "%s", "");
     }
-    if ((help && count == 1) ||
-        (count == 2 && strcmp(arguments[0], "db") == 0 && strcmp(arguments[1], "--help") == 0)) {
-        print_overview(stdout);
-        return KTUNE_OK;
-    }
+    if (!help && (*first == '-' || strcmp(first, "version") == 0))
+        return describe_program(first);
     TRY(find_command(count - help, arguments + help, &chosen, &words));
     TRY(options_parse(given, chosen->flags, count - help - words, arguments + help + words));
     if (help || given->counts[FLAG_HELP]) {
-        print_help(chosen);
+        help_print_command(chosen, stdout);
         return KTUNE_OK;
     }
     if (given->operand && !chosen->operand)
@@ -106,11 +127,7 @@ static ktune_status run(int count, char *const *arguments, options *given)
 
 int main(int count, char **arguments)
 {
-    if (count < 2) {
-        print_overview(stderr);
-        return 2;
-    }
-    if (strcmp(arguments[1], WORKER_COMMAND) == 0)
+    if (count > 1 && strcmp(arguments[1], WORKER_COMMAND) == 0)
         return worker_main();
     options given = {0};
     ktune_status status = run(count - 1, arguments + 1, &given);
@@ -118,7 +135,7 @@ int main(int count, char **arguments)
     if ((fflush(stdout) != 0 || ferror(stdout)) && !status)
         status = FAIL(KTUNE_IO_FAILED, "cannot write the result");
     if (status && *error_message())
-        fprintf(stderr, "ktune: %s\n", error_message());
+        terminal_message(STYLE_ERROR, error_message());
     if (status == KTUNE_INVALID_ARGUMENT || status == KTUNE_INVALID_INPUT || status == KTUNE_NOT_FOUND)
         return 2;
     return status == KTUNE_INTERRUPTED ? 130 : status != KTUNE_OK;

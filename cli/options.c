@@ -4,12 +4,7 @@
 
 #include "base/number.h"
 
-static const struct flag_description {
-    const char *name;
-    const char *operand; /* NULL for a switch; in brackets if it may be left out */
-    bool repeats;
-    const char *help;
-} flags[FLAG_COUNT] = {
+static const struct flag_description flags[FLAG_COUNT] = {
     [FLAG_DEVICE] = {"--device", "D", true, "cuda:N, opencl:N, profile:NAME, replay:FILE or none"},
     [FLAG_PROBLEM] = {"--problem", "SIZES", true,
                       "m=512,n=256; a range is n=2**10..2**24:x4 or :+100; @FILE has one a line"},
@@ -22,8 +17,9 @@ static const struct flag_description {
     [FLAG_ENGINE] = {"--engine", "NAME", false, "auto, native or z3"},
     [FLAG_LIST] = {"--list", NULL, false, "print every valid configuration"},
     [FLAG_SAMPLE] = {"--sample", "N", false, "print N different ones, at random"},
-    [FLAG_CONFIG] = {"--config", "A=1,B=2", false, "one configuration"},
-    [FLAG_VALUE] = {"--value", "A=1", false, "one value of one parameter"},
+    [FLAG_CONFIG] = {"--config", "A=1,B=2", true, "one configuration"},
+    [FLAG_VALUE] = {"--value", "A=1", true,
+                    "one value of a parameter; repeat it to ask about several together"},
     [FLAG_COMPILE] = {"--compile", NULL, false,
                       "compile the leading candidates, and plan with their real resource use"},
     [FLAG_WHY] = {"--why", NULL, false, "name the entry used, and how it differs from an exact match"},
@@ -46,19 +42,26 @@ static const struct flag_description {
     [FLAG_HELP] = {"--help", NULL, true, "this text (also -h)"},
 };
 
-void options_print_help(uint64_t accepted, FILE *out)
+const struct flag_description *flag_describe(flag which)
 {
-    EACH_BIT (i, accepted | FLAG(HELP)) {
-        int width = fprintf(out, "  %s %s", flags[i].name, flags[i].operand ? flags[i].operand : "");
-        fprintf(out, "%*s%s\n", MAXIMUM(30 - width, 1), "", flags[i].help);
-    }
+    return &flags[which];
+}
+
+static const char *long_name(const char *name)
+{
+    return strcmp(name, "-h") == 0 ? "--help" : strcmp(name, "-o") == 0 ? "--output" : name;
+}
+
+/* A value that must be there may start with a dash, as a negative number or a condition does. */
+static bool is_value(const char *argument, const char *operand)
+{
+    return *operand == '[' ? argument[0] != '-' || !argument[1]
+                           : !name_starts_with(long_name(argument), "--");
 }
 
 static ktune_status find_flag(const char *name, uint64_t accepted, flag *found)
 {
-    suggestion nearest = {.typed = strcmp(name, "-h") == 0   ? "--help"
-                                   : strcmp(name, "-o") == 0 ? "--output"
-                                                             : name};
+    suggestion nearest = {.typed = long_name(name)};
     for (*found = 0; *found < FLAG_COUNT; ++*found) {
         if (strcmp(nearest.typed, flags[*found].name) == 0)
             return accepted >> *found & 1
@@ -68,7 +71,8 @@ static ktune_status find_flag(const char *name, uint64_t accepted, flag *found)
             suggestion_offer(&nearest, flags[*found].name);
     }
     error_set("unknown flag '%s'", name);
-    suggestion_append(&nearest);
+    if (!suggestion_append(&nearest))
+        error_append("; --help lists this command's flags");
     return KTUNE_INVALID_ARGUMENT;
 }
 
@@ -81,7 +85,7 @@ static ktune_status parse_flag(options *given, uint64_t accepted, const char *ar
     flag which = FLAG_HELP;
     TRY(name ? find_flag(name, accepted, &which) : KTUNE_NO_MEMORY);
     const char *operand = flags[which].operand;
-    *used = operand && !equals && next && !name_starts_with(next, "--");
+    *used = operand && !equals && next && is_value(next, operand);
     if (equals && !operand)
         return FAIL(KTUNE_INVALID_ARGUMENT, "%s takes no value", name);
     if (operand && *operand != '[' && !equals && !*used)

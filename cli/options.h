@@ -44,6 +44,15 @@ typedef enum flag {
 #define SHARED_FLAGS                                                                                         \
     (FLAG(DEVICE) | FLAG(PROBLEM) | FLAG(SET) | FLAG(WHERE) | FLAG(TAG) | FLAG(DB) | FLAG(SEED) | FLAG(JSON))
 
+struct flag_description {
+    const char *name;
+    const char *operand; /* NULL for a switch; in brackets if it may be left out */
+    bool repeats;
+    const char *help; /* for an operand NAME, NAMES or WHAT, completion offers the words of its "a, b or c" */
+};
+
+const struct flag_description *flag_describe(flag which);
+
 typedef struct options {
     arena memory;        /* lasts as long as the command */
     const char *operand; /* such as the template; may be NULL */
@@ -54,7 +63,6 @@ typedef struct options {
 
 /* `accepted` has a bit for each flag. Free `memory` whatever the outcome. */
 ktune_status options_parse(options *given, uint64_t accepted, int count, char *const *arguments);
-void options_print_help(uint64_t accepted, FILE *out);
 
 /* The first value, or NULL if the flag is absent. */
 static inline const char *option_text(const options *given, flag which)

@@ -1,15 +1,12 @@
 #include "cli/output.h"
 
-#include <unistd.h>
-
 #include "base/number.h"
+#include "cli/terminal.h"
 
 static void print_message(void *context, ktune_log_level severity, const char *message)
 {
     (void)context;
-    /* On a terminal, the message replaces any progress bar. */
-    fprintf(stderr, "%sktune: %s%s\n", isatty(STDERR_FILENO) ? "\r\033[K" : "",
-            severity == KTUNE_LOG_WARNING ? "warning: " : "", message);
+    terminal_message(severity == KTUNE_LOG_WARNING ? STYLE_WARNING : STYLE_PLAIN, message);
 }
 
 const logger terminal_log = {print_message, NULL};
@@ -17,7 +14,7 @@ const logger terminal_log = {print_message, NULL};
 ktune_status output_text(text *content, FILE *stream)
 {
     ktune_status status = text_status(content);
-    if (!status && fputs(text_string(content), stream) == EOF && stream == stdout)
+    if (!status && !terminal_write(stream, text_string(content)) && stream == stdout)
         status = FAIL(KTUNE_IO_FAILED, "cannot write the result");
     text_free(content);
     return status;

@@ -29,6 +29,7 @@ static ktune_status read_pair(const kernel *bound, const char *pair, size_t leng
     value_print(value_of_list(&(value_list){.count = entry->count, .items = entry->values}), &known);
     error_set("the parameter %s cannot be %s; its values are %s", name, typed, text_string(&known));
     text_free(&known);
+    variable_suggest(entry, typed);
     return KTUNE_INVALID_ARGUMENT;
 }
 

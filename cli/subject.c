@@ -25,6 +25,17 @@ static const char **gather_settings(options *given)
     return settings;
 }
 
+ktune_status subject_open_device(const char *name, const template *source, device_info *on)
+{
+    *on = (device_info){0};
+    ktune_status status = device_open_for(name, source, on);
+    int count = 0;
+    if (status == KTUNE_NO_DEVICE && on->backend && on->index > 0 && !on->backend->count(&count) &&
+        on->index >= count)
+        return KTUNE_INVALID_ARGUMENT;
+    return status;
+}
+
 ktune_status subject_open_on(subject *out, options *given, const char *name, const char *device_name)
 {
     memset(out, 0, sizeof *out);
@@ -34,7 +45,7 @@ ktune_status subject_open_on(subject *out, options *given, const char *name, con
     TRY(settings ? template_load(name, NULL, &source) : KTUNE_NO_MEMORY);
     ktune_status status = sizes_read(given, source, &out->problems);
     if (!status)
-        status = device_open_for(device_name || source->stage_count ? device_name : "none", source, &on);
+        status = subject_open_device(device_name || source->stage_count ? device_name : "none", source, &on);
     if (status) {
         template_free(source);
         return status;

@@ -23,4 +23,8 @@ void subject_close(subject *opened);
 /* Opens the subject, runs `action` on it, and closes it. */
 ktune_status subject_run(options *given, ktune_status (*action)(subject *opened, options *given));
 
+/* As device_open_for, but a number past a backend's last device is the user's slip, KTUNE_INVALID_ARGUMENT.
+ */
+ktune_status subject_open_device(const char *name, const template *source, device_info *on);
+
 #endif

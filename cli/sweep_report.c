@@ -6,6 +6,7 @@
 #include "base/clock.h"
 #include "base/number.h"
 #include "cli/output.h"
+#include "cli/terminal.h"
 
 enum { BAR_WIDTH = 24, VALUES_SHOWN = 8, EXCLUSIONS_SHOWN = 12, FAILURES_SHOWN = 10, EXCERPT = 320 };
 
@@ -55,58 +56,91 @@ static void describe_failure(const sweep *state, const sweep_trial *failed, text
     add_excerpt(failed->message, out);
 }
 
-static void describe_progress(const sweep *state, bool bar, text *out)
+/* The figures matter more than the bar, which takes the room that they leave. */
+static void show_bar(double share, const char *figures)
+{
+    int width = MINIMUM(BAR_WIDTH, (int)terminal_width(stderr) - (int)strlen(figures) - (int)sizeof "[] ");
+    text line = {0};
+    for (int i = 0; width >= BAR_WIDTH / 4 && i < width; i++)
+        text_format(&line, "%s%s%s", i ? "" : "[", i + 0.5 < width * share ? "#" : "-",
+                    i + 1 < width ? "" : "] ");
+    text_add(&line, figures);
+    terminal_status(text_string(&line));
+    text_free(&line);
+}
+
+/* Returns the share of the time that has passed. */
+static double describe_progress(const sweep *state, text *out)
 {
     double known = (double)(state->reused + state->trials.count), elapsed = clock_seconds() - state->started;
     double total =
         state->max_evaluations ? fmin((double)state->max_evaluations, state->size.valid) : state->size.valid;
     double left = fmax(total - known, 0) * elapsed / (double)state->trials.count;
     left = state->seconds > 0 ? fmin(left, fmax(state->seconds - elapsed, 0)) : left;
-    for (int i = 0; bar && i < BAR_WIDTH; i++)
-        text_format(out, "%s%s%s", i ? "" : "[", i < BAR_WIDTH * elapsed / (elapsed + left) ? "#" : "-",
-                    i + 1 < BAR_WIDTH ? "" : "] ");
     text_format(out, "%s/%s", number_grouped(known).text, number_grouped(total).text);
     if (state->best.found)
         text_format(out, "  best %s", number_duration(state->best.time.time_ms).text);
-    text_format(out, left < 120 ? "  up to %.0f s left" : "  up to %.0f min left",
-                left < 120 ? left : left / 60);
+    if (!state->trials.count)
+        return 0;
+    if (left < 120)
+        text_format(out, "  up to %.0f s left", left);
+    else if (left < 7200)
+        text_format(out, "  up to %.0f min left", left / 60);
+    else
+        text_format(out, "  up to %s h left", number_grouped(round(left / 3600)).text);
+    return elapsed / (elapsed + left);
+}
+
+static void show_progress(progress_display *display, const sweep *state)
+{
+    text figures = {0};
+    text_add(&figures, display->label);
+    double share = describe_progress(state, &figures);
+    display->last_shown = clock_seconds();
+    if (display->bar) {
+        show_bar(share, text_string(&figures));
+        text_free(&figures);
+    } else {
+        text_add(&figures, "\n");
+        (void)output_text(&figures, stderr);
+    }
 }
 
 void sweep_report_progress(void *context, const sweep *state, sweep_event event)
 {
     progress_display *display = context;
+    const sweep_trial *last = event == SWEEP_TRIAL ? &state->trials.items[state->trials.count - 1] : NULL;
     text out = {0};
-    text_format(&out, "%s%s", display->bar ? "\r\033[K" : "", display->label);
-    size_t empty = out.length;
     if (event == SWEEP_STARTED) {
+        text_add(&out, display->label);
         describe_start(state, &out);
         display->failures_shown = 0;
         display->last_shown = clock_seconds();
     } else if (event == SWEEP_FINAL_ROUND) {
-        text_format(&out, "final round among %zu configurations%s", state->finalists,
-                    display->bar ? "" : "\n");
-    } else {
-        const sweep_trial *last = &state->trials.items[state->trials.count - 1];
-        bool shows_failure = last->status != TRIAL_OK && state->at.bound->on.kind == DEVICE_PRESENT &&
-                             display->failures_shown++ < FAILURES_SHOWN;
-        if (shows_failure) {
-            describe_failure(state, last, &out);
-            text_add(&out, "\n");
+        text_format(&out, "%sfinal round among %zu configurations", display->label, state->finalists);
+        if (display->bar) {
+            terminal_status(text_string(&out));
+            text_free(&out);
+            return;
         }
-        if (clock_seconds() - display->last_shown >= (display->bar ? 0.05 : 5) ||
-            (shows_failure && display->bar)) {
-            display->last_shown = clock_seconds();
-            describe_progress(state, display->bar, &out);
-            text_add(&out, display->bar ? "" : "\n");
-        }
+        text_add(&out, "\n");
+    } else if (last && last->status != TRIAL_OK && state->at.bound->on.kind == DEVICE_PRESENT &&
+               display->failures_shown++ < FAILURES_SHOWN) {
+        text_add(&out, display->label);
+        describe_failure(state, last, &out);
+        text_add(&out, "\n");
     }
-    text_truncate(&out, out.length == empty ? 0 : out.length);
-    (void)output_text(&out, stderr);
+    if (out.data)
+        (void)output_text(&out, stderr);
+    if (display->bar ? state->trials.count <= 1 || clock_seconds() - display->last_shown >= 0.05
+                     : last && clock_seconds() - display->last_shown >= 5)
+        show_progress(display, state);
 }
 
 void sweep_report_end_progress(const progress_display *display)
 {
-    fputs(display->bar ? "\r\033[K" : "", stderr);
+    if (display->bar)
+        terminal_status("");
 }
 
 static double speedup_of(const sweep *state)

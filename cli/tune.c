@@ -2,12 +2,12 @@
 #include <signal.h>
 #include <stdlib.h>
 #include <string.h>
-#include <unistd.h>
 
 #include "cli/commands.h"
 #include "cli/output.h"
 #include "cli/subject.h"
 #include "cli/sweep_report.h"
+#include "cli/terminal.h"
 #include "tuner/misses/miss_log.h"
 
 static atomic_bool interrupted;
@@ -119,9 +119,8 @@ static void *run_job(void *context)
 
 static ktune_status open_job(job *work, options *given, const char *name, const char *device_name, bool alone)
 {
-    const char *terminal = getenv("TERM");
     work->as_json = given->counts[FLAG_JSON] > 0;
-    work->display.bar = alone && isatty(STDERR_FILENO) && !(terminal && strcmp(terminal, "dumb") == 0);
+    work->display.bar = alone && terminal_is_live(stderr);
     work->display.label = alone ? "" : arena_format(&given->memory, "%s: ", device_name);
     TRY(work->display.label ? read_settings(given, &work->settings) : KTUNE_NO_MEMORY);
     return subject_open_on(&work->opened, given, name, device_name);

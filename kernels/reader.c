@@ -87,9 +87,13 @@ static const expr *resolve(void *context, const char *name)
                   within->level == SCOPE_DEVICE ? "; list every value, and narrow them with a constraint"
                                                 : "");
     } else if (json_member(within->later, name)) {
-        error_set("'%s' is not defined yet: a derived value sees only those before it, so none can depend on "
-                  "itself",
-                  name);
+        if (within->level == SCOPE_DEVICE)
+            error_set("'%s' is a parameter, which cannot be used here; list every value, and narrow them "
+                      "with a constraint",
+                      name);
+        else
+            error_set("'%s' is not defined yet: a %s sees only those before it, so none can depend on itself",
+                      name, within->level == SCOPE_SIZES ? "size" : "derived value");
     } else {
         error_set("unknown name '%s'", name);
         if (search.nearest.best)
@@ -152,9 +156,12 @@ ktune_status reader_expr(reader *state, const cJSON *node, scope_level level, co
         return reader_literal(state, node, result);
     TRY(check_text(state, node, node->valuestring));
     size_t offset = 0;
-    const cJSON *derived = json_member(state->document.root, "derived");
+    const char *group = level == SCOPE_CONFIG   ? "derived"
+                        : level == SCOPE_SIZES  ? "problem"
+                        : level == SCOPE_DEVICE ? "parameters"
+                                                : "";
     ktune_status status =
-        reader_parse(state->out, &state->out->memory, level, level == SCOPE_CONFIG ? derived : NULL,
+        reader_parse(state->out, &state->out->memory, level, json_member(state->document.root, group),
                      node->valuestring, result, &offset);
     if (status) {
         json_locate_error(&state->document, node, offset);

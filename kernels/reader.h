@@ -21,8 +21,8 @@ typedef struct reader {
     size_t expression_bytes, expression_weight; /* of all read so far */
 } reader;
 
-/* Parses text over the names that the template has so far. `later` is the JSON object of derived values, if
- * it is being read. On failure, `offset` is the byte at fault. */
+/* Parses text over the names that the template has so far. `later` is the JSON object of names that may
+ * still be coming, or NULL. On failure, `offset` is the byte at fault. */
 ktune_status reader_parse(const template *names, arena *memory, scope_level level, const cJSON *later,
                           const char *source, const expr **result, size_t *offset);
 

@@ -69,15 +69,6 @@ static ktune_status list_values(kernel *bound, const template_choice *choice, va
     return KTUNE_OK;
 }
 
-static void suggest_string(const variable *entry, const char *typed)
-{
-    suggestion nearest = {.typed = typed};
-    for (uint32_t i = 0; i < entry->count; i++)
-        if (entry->values[i].kind == VALUE_STRING)
-            suggestion_offer(&nearest, entry->values[i].string);
-    suggestion_append(&nearest);
-}
-
 static ktune_status bind_setting(kernel *bound, uint32_t index, const char *typed)
 {
     const template_choice *setting = &bound->source->settings[index];
@@ -102,7 +93,7 @@ static ktune_status bind_setting(kernel *bound, uint32_t index, const char *type
         error_set("the setting %s cannot be '%s'; its values are %s", setting->name, typed,
                   text_string(&known));
         text_free(&known);
-        suggest_string(&choices, typed);
+        variable_suggest(&choices, typed);
         return KTUNE_INVALID_ARGUMENT;
     }
     *slot = choices.values[chosen];
@@ -296,7 +287,7 @@ static ktune_status refuse_unknown_strings(const kernel *bound, const expr *tree
         if (variable_find(parameter, literal->constant) != ANY_VALUE)
             continue;
         error_set("%s: %s is never '%s'", place, parameter->name, literal->constant.string);
-        suggest_string(parameter, literal->constant.string);
+        variable_suggest(parameter, literal->constant.string);
         return KTUNE_INVALID_INPUT;
     }
     return KTUNE_OK;

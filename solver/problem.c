@@ -64,6 +64,15 @@ uint32_t variable_find(const variable *entry, value wanted)
     return ANY_VALUE;
 }
 
+void variable_suggest(const variable *entry, const char *typed)
+{
+    suggestion nearest = {.typed = typed};
+    for (uint32_t i = 0; i < entry->count; i++)
+        if (entry->values[i].kind == VALUE_STRING)
+            suggestion_offer(&nearest, entry->values[i].string);
+    suggestion_append(&nearest);
+}
+
 void problem_print(const problem *question, const uint32_t *config, text *out)
 {
     for (uint32_t i = 0; i < question->variable_count; i++) {

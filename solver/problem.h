@@ -72,6 +72,8 @@ ktune_status problem_fix_ranges(const problem *question, const witness *point, a
 const constraint *problem_first_broken(const problem *question, evaluator *state);
 /* The index of a value among a variable's, or ANY_VALUE. */
 uint32_t variable_find(const variable *entry, value wanted);
+/* Appends "did you mean" to the error message, if one of its strings is close to `typed`. */
+void variable_suggest(const variable *entry, const char *typed);
 /* "A=1, B='x'" */
 void problem_print(const problem *question, const uint32_t *config, text *out);
 /* Reports the constraint that meets an error, such as an overflow, at this configuration. */

@@ -4,6 +4,7 @@
 #include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
+#include <strings.h>
 
 #include "base/number.h"
 #include "planner/device/profile/profile.h"
@@ -75,8 +76,9 @@ ktune_status device_open_for(const char *name, const template *source, device_in
     const char *rest = name + length + (name[length] == ':');
     snprintf(prefix, sizeof prefix, "%.*s", (int)length, name);
     for (size_t i = 0; profile_name(i); i++)
-        if (strcmp(name, profile_name(i)) == 0)
-            return FAIL(KTUNE_INVALID_ARGUMENT, "'%s' is no device; did you mean 'profile:%s'?", name, name);
+        if (strcasecmp(name, profile_name(i)) == 0)
+            return FAIL(KTUNE_INVALID_ARGUMENT, "'%s' is no device; did you mean 'profile:%s'?", name,
+                        profile_name(i));
     if (name_choose(prefix, prefixes, "kind of device", KTUNE_INVALID_ARGUMENT, &choice))
         return FAIL_AT(KTUNE_INVALID_ARGUMENT,
                        "a device is cuda:N, opencl:N, profile:NAME, replay:FILE or none: ");

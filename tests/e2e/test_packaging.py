@@ -68,6 +68,11 @@ def test_a_new_process_gets_the_winner_that_tune_stored(installed, ktune):
     assert printed == f"exact TILE_M={winner['TILE_M']} blocks={blocks}\n"
 
 
+def test_the_man_page_and_the_completion_are_installed_where_they_are_sought(installed):
+    assert (installed.prefix / "share/man/man1/ktune.1").read_text().startswith(".TH KTUNE 1")
+    assert "complete -F" in (installed.prefix / "share/bash-completion/completions/ktune.bash").read_text()
+
+
 def test_the_opencl_example_computes_its_dot_product(installed, ktune):
     program = installed.build(EXAMPLES / "opencl.c", ktune.folder, "-lOpenCL")
     assert run(program, env=ktune.env) == "400000 from a plan of origin model\n"

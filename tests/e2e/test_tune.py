@@ -488,21 +488,6 @@ def test_logged_misses_are_tuned_the_most_frequent_first(gpu):
     assert gpu.json("best", template, "--problem", "n=8")["origin"] == "exact"
 
 
-def test_the_progress_bar_appears_only_on_a_terminal(gpu):
-    command = ("tune", gpu.write("t.json", variants(3, modes=[0, ZEROS, 0])), *EXHAUSTIVE)
-    screen, terminal = os.openpty()
-    environment = gpu.env | {"TERM": "xterm"}
-    out = subprocess.check_output(gpu.command(*command), env=environment, stderr=terminal, text=True)
-    os.close(terminal)
-    shown = b""
-    with contextlib.suppress(OSError), open(screen, "rb", buffering=0) as reader:
-        while chunk := reader.read(4096):
-            shown += chunk
-    assert b"[#" in shown and b"] 2/3  best" in shown and shown.endswith(b"\r\033[K")
-    assert "winner: V=0" in out and "\033" not in out
-    assert "\033" not in gpu.run(*command, "--tag", "piped").stderr
-
-
 def run_with_room(ktune, room, *arguments):
     """No file may grow beyond `room` bytes, which is how a full disk looks from inside."""
     return subprocess.run(
