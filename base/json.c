@@ -62,8 +62,9 @@ static ktune_status scan_string(scanner *scan)
         if (c != '\\')
             continue;
         const char *escape = scan->copy + ++scan->at;
-        bool unicode = *escape == 'u' && strspn(escape + 1, "0123456789abcdefABCDEF") >= 4 &&
-                       !name_starts_with(escape, "u0000");
+        bool unicode = *escape == 'u' && strspn(escape + 1, "0123456789abcdefABCDEF") >= 4;
+        if (name_starts_with(escape, "u0000"))
+            return fail_at(scan->document, scan->at - 1, "a string cannot hold the character \\u0000");
         if (!unicode && (!*escape || !strchr("\"\\/bfnrt", *escape)))
             return fail_at(scan->document, scan->at - 1, "invalid escape; a backslash is written \\\\");
     }

@@ -78,8 +78,10 @@ static ktune_status read_header(reader *state)
     const cJSON *root = state->document.root, *node = NULL;
     int64_t version = 0;
     /* The version comes first, so that a newer file is not blamed for its newer keys. */
-    if ((node = json_member(root, "ktune")) &&
-        (!json_integer(&state->document, node, &version) || version != FORMAT_VERSION))
+    if ((node = json_member(root, "ktune")) && !json_integer(&state->document, node, &version))
+        return JSON_FAIL(&state->document, node, "expected the format version as a whole number, such as %d",
+                         FORMAT_VERSION);
+    if (node && version != FORMAT_VERSION)
         return JSON_FAIL(&state->document, node, "this ktune reads format version %d only", FORMAT_VERSION);
     TRY(json_check_keys(&state->document, root, keys));
     TRY(reader_require(state, root, "ktune", &node));

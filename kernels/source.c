@@ -4,6 +4,7 @@
 #include <string.h>
 
 #include "base/file.h"
+#include "base/utf8.h"
 
 enum { MAX_INCLUDE_DEPTH = 64, MAX_INCLUDED_BYTES = 32 << 20, MAX_INCLUDES = 10000 };
 
@@ -252,6 +253,9 @@ bool source_mentions(const char *code, const char *name)
     for (const char *at = code; (at = strstr(at, name)); at++)
         if ((at == code || !name_is_part(at[-1])) && (at[length] == '_' || !name_is_part(at[length])))
             return true;
+    for (size_t i = 0; i < length; i++)
+        if (!name_is_part(name[i]))
+            return true; /* it may be spelled with escapes */
     for (const char *at = code; (at = strchr(at, '#')); at++)
         if (at[1] == '#' || after_word(skip_blanks(at + 1), "include"))
             return true;
@@ -297,6 +301,16 @@ static bool spills_over(const char *string)
            (end > string && end[-1] == '\\');
 }
 
+/* NVRTC takes a letter outside ASCII only as an escape, and other compilers take that for the letter itself.
+ */
+static void begin_define(const char *name, text *out)
+{
+    text_add(out, "#define ");
+    uint32_t code = 0;
+    for (size_t length; *name && (length = utf8_read(name, &code)); name += length)
+        text_format(out, length == 1 ? "%c" : "\\u%04x", code);
+}
+
 ktune_status source_define(const char *name, value item, text *out)
 {
     if (item.kind == VALUE_STRING && spills_over(item.string))
@@ -307,7 +321,8 @@ ktune_status source_define(const char *name, value item, text *out)
     if (item.kind > VALUE_STRING || (item.kind == VALUE_REAL && !isfinite(item.real)))
         return FAIL(KTUNE_INVALID_INPUT,
                     "the value of %s must be a finite number or a string, as it becomes a macro", name);
-    text_format(out, "#define %s ", name);
+    begin_define(name, out);
+    text_add(out, " ");
     if (item.kind == VALUE_STRING)
         text_add(out, item.string);
     else
@@ -318,7 +333,9 @@ ktune_status source_define(const char *name, value item, text *out)
     const char *rest = item.string;
     while (name_is_part(*rest))
         rest++;
-    if (!*rest)
-        text_format(out, "#define %s_%s 1\n", name, item.string);
+    if (!*rest) {
+        begin_define(name, out);
+        text_format(out, "_%s 1\n", item.string);
+    }
     return KTUNE_OK;
 }

@@ -122,6 +122,16 @@ def test_names_outside_ascii_and_folders_with_blanks_reach_a_real_compiler(ktune
     assert (sweep["best"]["config"], sweep["problem"]) == ({"größe": 3, "幅": "ä"}, {"länge": 4})
 
 
+def test_a_name_outside_ascii_reaches_nvrtc_as_an_escape(ktune):
+    stage = {"source": "k.cu", "entry": "k", "block": 1, "grid": 1}
+    ktune.write("t.json", {"ktune": 1, "name": "k", "parameters": {"幅": [3]}, "stages": [stage]})
+    ktune.write("k.cu", 'static_assert(\\u5e45 == 3, ""); extern "C" __global__ void k() {}')
+    done = ktune.run("plan", "t.json", "--device", "profile:h100", "--compile", "--json", status=None)
+    if "no CUDA compiler" in done.stderr:
+        pytest.skip("there is no NVRTC")
+    assert done.returncode == 0 and json.loads(done.stdout)["compiled"] == 1, done.stderr
+
+
 @pytest.mark.parametrize(
     ("keys", "place", "cause"),
     [
@@ -135,6 +145,7 @@ def test_names_outside_ascii_and_folders_with_blanks_reach_a_real_compiler(ktune
         ('"parameters": {"A": [1]}, "constraints": {"c": "A\u00a0> 0"}', "c, column 2", "U+00A0"),
         ('"parameters": {"A": [1]}, "constraints": {"c": "A ≤ 2"}', "c, column 3", "U+2264"),
         ('"parameters": {"u\u0308": [1]}', "2:22", "cannot be a name"),
+        ('"parameters": {"A": ["\\u0000"]}', "2:23", "cannot hold the character"),
         ('"parameters": {"A": ["gr\udcf6ber"]}', "parameters.A[0]", "0xf6 is not UTF-8"),
     ],
 )

@@ -39,7 +39,7 @@ TEST(broken_json_is_refused_with_line_and_column)
         {"{\"a\": 1,\n \"a\": 2}", "f:2:7: a: the key 'a' is given twice"},
         {"{} junk", "f:1:4: unexpected text"},
         {"{\"a\": 1\n\"b\": 2}", "f:2:1: expected ',' or '}'"},
-        {"[\"\\u0000\"]", "f:1:3: invalid escape"},
+        {"[\"\\u0000\"]", "f:1:3: a string cannot hold"},
         {"{a: 1}", "f:1:2: expected a key"},
         {"[\"\xc3\xa9\", x]", "f:1:7: expected a value"},
         {"[1", "but the text ends"},

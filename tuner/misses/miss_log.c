@@ -37,7 +37,7 @@ static ktune_status add_miss(const json_document *line, const text *sizes, keyse
         hash_string(&key, *fields[i]);
     }
     if (!json_integer(line, json_member(line->root, "count"), &entry.count) || entry.count < 0)
-        return JSON_FAIL(line, line->root, "the \"count\" is missing");
+        return JSON_FAIL(line, line->root, "the \"count\" is missing, or no whole number");
     uint32_t number = 0;
     TRY(keyset_add(seen, &key, &number));
     if (number < result->count) {
