@@ -1,5 +1,9 @@
 library_sources += files(
   'facts.c',
+  'postgres/address.c',
+  'postgres/connection.c',
+  'postgres/libpq.c',
+  'postgres/migration.c',
   'ranking.c',
   'records.c',
   'schema.c',

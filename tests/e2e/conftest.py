@@ -6,6 +6,7 @@ import subprocess
 from pathlib import Path
 
 import pytest
+from postgres import Postgres
 
 ROOT = Path(__file__).resolve().parents[2]
 BUILD = Path(os.environ.get("KTUNE_BUILD", ROOT / "build")).resolve()
@@ -66,3 +67,10 @@ def pocl_cache(tmp_path_factory):
 @pytest.fixture
 def ktune(tmp_path, pocl_cache):
     return Ktune(tmp_path, pocl_cache)
+
+
+@pytest.fixture(scope="session")
+def postgres():
+    """One server for all tests. Each takes a database of its own, and leaves the server running."""
+    with Postgres() as server:
+        yield server

@@ -1,0 +1,17 @@
+/* Keeps a database in step with a remote while a command adds facts to it. A remote that is down is no
+ * failure: the log hears of it once, and a later push, or a later command, catches up. */
+#ifndef DB_SYNC_COURIER_H
+#define DB_SYNC_COURIER_H
+
+#include "db/sync/sync.h"
+
+typedef struct courier courier;
+
+/* The remote is `address`, else KTUNE_REMOTE. Where that is empty there is none, and `result` is NULL.
+ * Pulls before it returns, and then pushes every few seconds, from a thread and a connection of its own.
+ * `database` is as for store_choose_path. `log` must last, and be thread-safe. */
+ktune_status courier_start(const char *database, const char *address, const logger *log, courier **result);
+/* Pushes what is left, and frees the courier. Accepts NULL, and leaves the error message as it is. */
+void courier_finish(courier *self);
+
+#endif

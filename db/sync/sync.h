@@ -1,0 +1,35 @@
+/* Exchanging facts with a remote: another database file, a directory, or a PostgreSQL server.
+ * docs/cluster.md has the rules and the formats. */
+#ifndef DB_SYNC_SYNC_H
+#define DB_SYNC_SYNC_H
+
+#include <stdatomic.h>
+
+#include "base/log.h"
+#include "db/store.h"
+
+typedef enum sync_direction { SYNC_BOTH, SYNC_PULL_ONLY, SYNC_PUSH_ONLY } sync_direction;
+
+/* Zero means the default. */
+typedef struct sync_options {
+    sync_direction direction;
+    const logger *log;              /* hears of what is skipped */
+    const atomic_bool *interrupted; /* is looked at between batches */
+} sync_options;
+
+typedef struct sync_summary {
+    int64_t pulled, pushed; /* facts that were new here, and there */
+    int64_t skipped_files, skipped_facts;
+} sync_summary;
+
+/* An address is a postgresql:// URL or a path. A path names a directory if one is there, or if it ends in a
+ * slash, or if nothing is there and its last part has no dot.
+ * Appends the form of it that may be printed. KTUNE_INVALID_ARGUMENT if it can never work. */
+ktune_status sync_remote_name(const char *address, text *name);
+
+/* Pulls, then pushes, in batches that are each a transaction. `db` is open for writing, and outside any
+ * transaction. Pushing creates a remote that is not there. Whatever the outcome, `summary` has what was done,
+ * and the next call goes on from there. */
+ktune_status sync_run(store *db, const char *address, const sync_options *options, sync_summary *summary);
+
+#endif
