@@ -16,7 +16,12 @@ ktune_status command_devices(options *given);
 ktune_status command_explain(options *given);
 ktune_status command_kernels(options *given);
 ktune_status command_plan(options *given);
+ktune_status command_queue_add(options *given);
+ktune_status command_queue_cancel(options *given);
+ktune_status command_queue_list(options *given);
+ktune_status command_queue_retry(options *given);
 ktune_status command_space(options *given);
 ktune_status command_tune(options *given);
+ktune_status command_work(options *given);
 
 #endif

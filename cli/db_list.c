@@ -1,27 +1,7 @@
-#include <string.h>
-
 #include "base/number.h"
 #include "cli/commands.h"
 #include "cli/output.h"
 #include "db/ranking.h"
-
-static void write_pairs(json_writer *json, const char *key, const char *pairs)
-{
-    arena memory = {0};
-    json_open_object(json, key);
-    for (const char *at = pairs; *at; at += *at == ',') {
-        size_t length = pair_length(at);
-        char *pair = arena_copy(&memory, at, length), *equals = pair ? strchr(pair, '=') : NULL;
-        json->out.failed |= !pair;
-        if (equals) {
-            *equals = '\0';
-            write_value(json, pair, value_parse(&memory, equals + 1));
-        }
-        at += length;
-    }
-    json_close_object(json);
-    arena_free(&memory);
-}
 
 static void write_winner(json_writer *json, const series_key *key, const ranked_study *row,
                          const char *config, double time_ms)

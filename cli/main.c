@@ -38,6 +38,19 @@ static const struct command {
      "store a T4 file or a Kernel Tuner cache as measurements", "db import A100.json.gz --template conv.json"},
     {"db export", NULL, command_db_export, FLAG(DB) | FLAG(FORMAT) | FLAG(OUTPUT),
      "write the winners as a C header that needs no library", "db export --format header -o winners.h"},
+    {"queue add", "[TEMPLATE]", command_queue_add,
+     (SHARED_FLAGS & ~FLAG(DB)) | FLAG(ENGINE) | FLAG(STRATEGY) | FLAG(MAX_EVALS) | FLAG(TIME) | FLAG(TIMEOUT) |
+     FLAG(COMPILE_TIMEOUT) | FLAG(RETRY) | FLAG(COLD_CACHE) | FLAG(MISSES) | FLAG(REMOTE) | FLAG(ON) | FLAG(ATTEMPTS),
+     "queue a sweep for each size, for workers elsewhere", "queue add dot --problem n=2**10..2**24:x4 --on h100"},
+    {"queue list", "[IDS]", command_queue_list, FLAG(REMOTE) | FLAG(STATE) | FLAG(JSON),
+     "show the jobs", "queue list --state running,parked"},
+    {"queue cancel", "[IDS]", command_queue_cancel, FLAG(REMOTE) | FLAG(STATE) | FLAG(JSON),
+     "withdraw jobs, and stop those that run", "queue cancel 3,10-20"},
+    {"queue retry", "[IDS]", command_queue_retry, FLAG(REMOTE) | FLAG(STATE) | FLAG(JSON),
+     "queue again jobs that are parked, cancelled or done", "queue retry --state parked"},
+    {"work", NULL, command_work,
+     FLAG(DEVICE) | FLAG(DB) | FLAG(REMOTE) | FLAG(JSON) | FLAG(JOBS) | FLAG(WAIT) | FLAG(TIME_LIMIT) | FLAG(LEASE),
+     "do the queued jobs that suit a device", "work --device cuda:0 --time-limit 55m"},
 };
 /* clang-format on */
 
@@ -45,7 +58,7 @@ static void print_overview(FILE *out)
 {
     fputs("usage: ktune COMMAND [FLAGS]\n\n", out);
     for (size_t i = 0; i < COUNT_OF(commands); i++)
-        fprintf(out, "  %-11s %s\n", commands[i].name, commands[i].summary);
+        fprintf(out, "  %-12s %s\n", commands[i].name, commands[i].summary);
     fputs("\nA TEMPLATE is a built-in's name, a template file or a T1 file. `ktune COMMAND --help` lists its "
           "flags.\n",
           out);
@@ -59,6 +72,15 @@ static void print_help(const struct command *chosen)
     printf("\nexample: ktune %s\n", chosen->example);
 }
 
+/* Whether commands of two words start with this one, as with "db". */
+static bool is_group(const char *word)
+{
+    for (size_t i = 0; i < COUNT_OF(commands); i++)
+        if (name_starts_with(commands[i].name, word) && commands[i].name[strlen(word)] == ' ')
+            return true;
+    return false;
+}
+
 /* `words` takes how many of the arguments name it. */
 static ktune_status find_command(int count, char *const *arguments, const struct command **found, int *words)
 {
@@ -67,7 +89,7 @@ static ktune_status find_command(int count, char *const *arguments, const struct
     int index = 0;
     for (size_t i = 0; i < COUNT_OF(commands); i++)
         names[i] = commands[i].name;
-    *words = count > 1 && strcmp(arguments[0], "db") == 0 ? 2 : 1;
+    *words = count > 1 && is_group(arguments[0]) ? 2 : 1;
     snprintf(typed, sizeof typed, "%.60s%s%.60s", arguments[0], *words == 2 ? " " : "",
              *words == 2 ? arguments[1] : "");
     TRY(name_choose(typed, names, "command", KTUNE_INVALID_ARGUMENT, &index));
@@ -85,8 +107,7 @@ static ktune_status run(int count, char *const *arguments, options *given)
         puts("ktune " KTUNE_VERSION);
         return KTUNE_OK;
     }
-    if ((help && count == 1) ||
-        (count == 2 && strcmp(arguments[0], "db") == 0 && strcmp(arguments[1], "--help") == 0)) {
+    if ((help && count == 1) || (count == 2 && is_group(arguments[0]) && strcmp(arguments[1], "--help") == 0)) {
         print_overview(stdout);
         return KTUNE_OK;
     }

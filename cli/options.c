@@ -40,6 +40,12 @@ static const struct flag_description {
                          "times with the cache flushed before each run, kept apart from warm ones"},
     [FLAG_MISSES] = {"--misses", "[FILE]", false,
                      "tune what the miss log (else KTUNE_MISS_LOG) has, the most frequent first"},
+    [FLAG_ON] = {"--on", "WORDS", true, "only on a device that has these words: h100, 'a100 80gb', sm_90, cuda"},
+    [FLAG_ATTEMPTS] = {"--attempts", "N", false, "park a job when it has failed N times (3)"},
+    [FLAG_STATE] = {"--state", "NAMES", false, "only jobs that are queued, running, done, parked or cancelled"},
+    [FLAG_WAIT] = {"--wait", "[DURATION]", false, "when there is no job, wait that long for one, or for ever"},
+    [FLAG_TIME_LIMIT] = {"--time-limit", "DURATION", false, "then hand back the job at hand, and end"},
+    [FLAG_LEASE] = {"--lease", "DURATION", false, "how long after this worker's death its job returns (60s)"},
     [FLAG_TEMPLATE] = {"--template", "T", false, "the template that the results belong to"},
     [FLAG_FORMAT] = {"--format", "NAME", false, "header"},
     [FLAG_OUTPUT] = {"--output", "FILE", false, "write there, and not to standard output (also -o)"},
@@ -149,8 +155,8 @@ ktune_status option_engine(const options *given, engine *result)
 {
     int index = ENGINE_AUTO;
     if (option_text(given, FLAG_ENGINE))
-        TRY(name_choose(option_text(given, FLAG_ENGINE), (const char *[]){"auto", "native", "z3", NULL},
-                        "engine", KTUNE_INVALID_ARGUMENT, &index));
+        TRY(name_choose(option_text(given, FLAG_ENGINE), engine_names, "engine", KTUNE_INVALID_ARGUMENT,
+                        &index));
     *result = (engine)index;
     return KTUNE_OK;
 }

@@ -6,7 +6,7 @@
 #include "db/store.h"
 
 /* One --set may hold several settings, unless a value of its own has a comma. */
-static const char **gather_settings(options *given)
+const char **subject_settings(options *given)
 {
     size_t room = 1, count = 0;
     for (const char **typed = given->values[FLAG_SET]; *typed; typed++)
@@ -30,7 +30,7 @@ ktune_status subject_open_on(subject *out, options *given, const char *name, con
     memset(out, 0, sizeof *out);
     template *source = NULL;
     device_info on;
-    const char **settings = gather_settings(given);
+    const char **settings = subject_settings(given);
     TRY(settings ? template_load(name, NULL, &source) : KTUNE_NO_MEMORY);
     ktune_status status = sizes_read(given, source, &out->problems);
     if (!status)

@@ -14,6 +14,9 @@ typedef struct subject {
     text database;
 } subject;
 
+/* Each "name=value" of --set, and then NULL. NULL without memory. */
+const char **subject_settings(options *given);
+
 /* `device_name` NULL means the default. Call subject_close whatever the outcome. */
 ktune_status subject_open_on(subject *out, options *given, const char *name, const char *device_name);
 /* For commands that take the template as their operand, one device and one size. */

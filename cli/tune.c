@@ -1,14 +1,12 @@
 #include <pthread.h>
-#include <signal.h>
 #include <stdlib.h>
 #include <string.h>
-#include <unistd.h>
 
 #include "cli/commands.h"
 #include "cli/output.h"
 #include "cli/subject.h"
+#include "cli/sweep_flags.h"
 #include "cli/sweep_report.h"
-#include "tuner/misses/miss_log.h"
 
 static atomic_bool interrupted;
 
@@ -16,16 +14,6 @@ static void note_interrupt(int cause)
 {
     (void)cause;
     atomic_store(&interrupted, true);
-}
-
-/* Called after the devices are open, because a driver may install handlers of its own. */
-static void catch_interrupts(void)
-{
-    struct sigaction action = {.sa_handler = note_interrupt, .sa_flags = SA_RESETHAND | SA_RESTART};
-    sigaction(SIGINT, &action, NULL);
-    sigaction(SIGTERM, &action, NULL);
-    /* A limit on file size is then reported like a full disk. */
-    sigaction(SIGXFSZ, &(struct sigaction){.sa_handler = SIG_IGN}, NULL);
 }
 
 /* All the sweeps of one kernel on one device. */
@@ -41,25 +29,6 @@ typedef struct job {
     bool has_thread;
     size_t twins_before, twins_after; /* among the devices at work, those that share its results */
 } job;
-
-static ktune_status read_settings(const options *given, sweep_options *settings)
-{
-    int64_t seed = 0, jobs = 0;
-    *settings = (sweep_options){.retry = given->counts[FLAG_RETRY] > 0, .tag = option_text(given, FLAG_TAG)};
-    TRY(strategy_find(option_text(given, FLAG_STRATEGY), &settings->method));
-    TRY(option_integer(given, FLAG_MAX_EVALS, 1, INT32_MAX, &settings->max_evaluations));
-    TRY(option_integer(given, FLAG_SEED, 0, INT64_MAX, &seed));
-    TRY(option_integer(given, FLAG_JOBS, 1, LAB_MAX_JOBS, &jobs));
-    TRY(option_engine(given, &settings->solver));
-    settings->seed = (uint64_t)seed;
-    settings->lab = (lab_options){.jobs = (int)jobs,
-                                  .cold_cache = given->counts[FLAG_COLD_CACHE] > 0,
-                                  .interrupted = &interrupted,
-                                  .log = &terminal_log};
-    TRY(option_seconds(given, FLAG_TIME, &settings->seconds));
-    TRY(option_seconds(given, FLAG_TIMEOUT, &settings->lab.timeout_seconds));
-    return option_seconds(given, FLAG_COMPILE_TIMEOUT, &settings->lab.compile_timeout_seconds);
-}
 
 /* A size without a winner does not stop the others. */
 static bool stops_all(ktune_status status)
@@ -119,11 +88,11 @@ static void *run_job(void *context)
 
 static ktune_status open_job(job *work, options *given, const char *name, const char *device_name, bool alone)
 {
-    const char *terminal = getenv("TERM");
     work->as_json = given->counts[FLAG_JSON] > 0;
-    work->display.bar = alone && isatty(STDERR_FILENO) && !(terminal && strcmp(terminal, "dumb") == 0);
+    work->display.bar = alone && sweep_flags_show_bar();
     work->display.label = alone ? "" : arena_format(&given->memory, "%s: ", device_name);
-    TRY(work->display.label ? read_settings(given, &work->settings) : KTUNE_NO_MEMORY);
+    TRY(work->display.label ? sweep_flags_read(given, &work->settings) : KTUNE_NO_MEMORY);
+    work->settings.lab.interrupted = &interrupted;
     return subject_open_on(&work->opened, given, name, device_name);
 }
 
@@ -173,7 +142,7 @@ static ktune_status tune_devices(options *given, json_writer *all, bool *several
         for (size_t k = 0; k < i && !status; k++)
             status = relate_jobs(&jobs[k], &jobs[i]);
     }
-    catch_interrupts();
+    sweep_flags_catch_interrupts(note_interrupt);
     for (size_t i = 0; i < count && !status && count > 1; i++)
         jobs[i].has_thread = !jobs[i].opened.bound->on.facts.is_cpu &&
                              pthread_create(&jobs[i].thread, NULL, run_job, &jobs[i]) == 0;
@@ -189,22 +158,16 @@ static ktune_status tune_devices(options *given, json_writer *all, bool *several
     return status;
 }
 
-/* A logged miss stands in for the flags that say what to tune. */
 static ktune_status tune_miss(options *given, const miss *wanted, json_writer *all, ktune_status so_far)
 {
-    options logged = *given;
-    const char *problems[] = {wanted->sizes, NULL}, *settings[] = {wanted->settings, NULL},
-               *conditions[] = {wanted->where, NULL};
-    logged.memory = (arena){0};
-    logged.values[FLAG_PROBLEM] = problems;
-    logged.values[FLAG_SET] = settings;
-    logged.values[FLAG_WHERE] = conditions;
+    miss_flags logged;
+    sweep_flags_of_miss(given, wanted, &logged);
     job work = {0};
     ktune_status status =
-        open_job(&work, &logged, wanted->template_name, option_text(given, FLAG_DEVICE), true);
+        open_job(&work, &logged.given, wanted->template_name, option_text(given, FLAG_DEVICE), true);
     work.settings.tag = wanted->tag;
     work.settings.lab.cold_cache = wanted->cold_cache;
-    catch_interrupts();
+    sweep_flags_catch_interrupts(note_interrupt);
     if (status == KTUNE_NOT_FOUND || status == KTUNE_INVALID_INPUT) {
         log_write(&terminal_log, KTUNE_LOG_WARNING, "a miss is passed over: %s", error_message());
         status = FAIL(KTUNE_NO_CONFIGURATION, "not every miss could be tuned");
@@ -220,26 +183,14 @@ static ktune_status tune_miss(options *given, const miss *wanted, json_writer *a
     if (so_far && !work.status)
         error_set("not every miss has a winner");
     status = close_job(&work, all, so_far);
-    arena_free(&logged.memory);
+    arena_free(&logged.given.memory);
     return status;
 }
 
 static ktune_status tune_misses(options *given, json_writer *all)
 {
-    const char *path =
-        *option_text(given, FLAG_MISSES) ? option_text(given, FLAG_MISSES) : getenv("KTUNE_MISS_LOG");
-    if (!path || !*path)
-        return FAIL(KTUNE_INVALID_ARGUMENT, "--misses needs a file, or KTUNE_MISS_LOG");
-    if (given->operand || given->counts[FLAG_PROBLEM] || given->counts[FLAG_SET] ||
-        given->counts[FLAG_WHERE] || given->counts[FLAG_TAG] || given->counts[FLAG_COLD_CACHE] ||
-        given->counts[FLAG_DEVICE] > 1)
-        return FAIL(KTUNE_INVALID_ARGUMENT,
-                    "the miss log says what to tune, so --misses takes no template, --problem, --set, "
-                    "--where, --tag or --cold-cache, and one device");
     miss_list misses = {0};
-    ktune_status status = miss_log_read(path, &terminal_log, &given->memory, &misses);
-    if (!status && !misses.count)
-        log_write(&terminal_log, KTUNE_LOG_INFO, "%s has no misses", path);
+    ktune_status status = sweep_flags_read_misses(given, &misses);
     for (size_t i = 0; i < misses.count && !stops_all(status); i++)
         status = tune_miss(given, &misses.items[i], all, status);
     free(misses.items);

@@ -25,8 +25,8 @@ static ktune_status fetch(file_set *set, const char *path, bool as_text, stored_
     bool builtin = name_starts_with(path, BUILTIN_FOLDER);
     for (const stored_file *entry = builtin_files; builtin && entry->path; entry++) {
         *result = *entry;
-        if (strcmp(entry->path, path) == 0)
-            return KTUNE_OK;
+        if (strcmp(entry->path, path) == 0) /* noted, so that another build of ktune gets the same bytes */
+            return ARRAY_PUSH(&set->files, *entry);
     }
     if (builtin || set->sealed)
         return FAIL(KTUNE_NOT_FOUND, "cannot read %s: there is no such file", path);

@@ -30,6 +30,7 @@ ktune_status file_set_data(file_set *set, const char *path, stored_file *result)
 ktune_status file_set_add(file_set *set, const char *path, const void *data, size_t length);
 void file_set_free(file_set *set);
 
+/* Queued jobs are stored in this form, so a change to it needs a new JOB_FORMAT. */
 void file_set_pack(const file_set *set, text *out);
 /* Fills an empty set, and seals it. */
 ktune_status file_set_unpack(file_set *set, const char *packed, size_t length);

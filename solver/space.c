@@ -11,6 +11,8 @@
 
 enum { DEFAULT_STEPS = 40000000, DEFAULT_SECONDS = 30, REPEATABLE_EFFORT = 5000000, ESTIMATE_DRAWS = 20000 };
 
+const char *const engine_names[] = {"auto", "native", "z3", NULL};
+
 struct space {
     solver_options options;
     formula graph;

@@ -7,6 +7,7 @@
 #include "solver/diagram.h"
 
 typedef enum engine { ENGINE_AUTO, ENGINE_NATIVE, ENGINE_Z3 } engine;
+extern const char *const engine_names[]; /* ends with NULL */
 
 /* Zero means the default. */
 typedef struct solver_options {

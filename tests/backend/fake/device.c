@@ -1,5 +1,6 @@
 /* Start-up, the one device, and its primary context. */
 #include <stdio.h>
+#include <stdlib.h>
 
 #include "tests/backend/fake/fake.h"
 
@@ -83,7 +84,7 @@ CUresult cuDeviceGet(CUdevice *device, int index)
 CUresult cuDeviceGetName(char *name, int capacity, CUdevice device)
 {
     ENTER(NEEDS_INIT);
-    snprintf(name, (size_t)capacity, "Fake GPU");
+    snprintf(name, (size_t)capacity, "%s", getenv("FAKE_CUDA_NAME") ? getenv("FAKE_CUDA_NAME") : "Fake GPU");
     return device ? INVALID_DEVICE : 0;
 }
 

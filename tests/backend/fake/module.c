@@ -5,6 +5,7 @@
 #include <stdlib.h>
 #include <string.h>
 
+#include "base/clock.h"
 #include "tests/backend/fake/fake.h"
 
 struct cuda_module {
@@ -129,6 +130,8 @@ static CUresult run_kernel(const operation *self, double *microseconds)
     *microseconds = 5;
     CUresult result = self->kernel->run ? self->kernel->run(&self->call, microseconds) : 0;
     *microseconds = fault_count_launch(*microseconds);
+    if (fake_setting("FAKE_CUDA_SLEEP", 0) > 0)
+        clock_sleep(fake_setting("FAKE_CUDA_SLEEP", 0) * *microseconds * 1e-6);
     return result;
 }
 

@@ -1,0 +1,68 @@
+#include "cli/sweep_flags.h"
+
+#include <signal.h>
+#include <stdlib.h>
+#include <string.h>
+#include <unistd.h>
+
+#include "cli/output.h"
+
+ktune_status sweep_flags_read(const options *given, sweep_options *settings)
+{
+    int64_t seed = 0, jobs = 0;
+    *settings = (sweep_options){.retry = given->counts[FLAG_RETRY] > 0, .tag = option_text(given, FLAG_TAG)};
+    TRY(strategy_find(option_text(given, FLAG_STRATEGY), &settings->method));
+    TRY(option_integer(given, FLAG_MAX_EVALS, 1, INT32_MAX, &settings->max_evaluations));
+    TRY(option_integer(given, FLAG_SEED, 0, INT64_MAX, &seed));
+    TRY(option_integer(given, FLAG_JOBS, 1, LAB_MAX_JOBS, &jobs));
+    TRY(option_engine(given, &settings->solver));
+    settings->seed = (uint64_t)seed;
+    settings->lab = (lab_options){.jobs = (int)jobs,
+                                  .cold_cache = given->counts[FLAG_COLD_CACHE] > 0,
+                                  .log = &terminal_log};
+    TRY(option_seconds(given, FLAG_TIME, &settings->seconds));
+    TRY(option_seconds(given, FLAG_TIMEOUT, &settings->lab.timeout_seconds));
+    return option_seconds(given, FLAG_COMPILE_TIMEOUT, &settings->lab.compile_timeout_seconds);
+}
+
+ktune_status sweep_flags_read_misses(options *given, miss_list *misses)
+{
+    const char *path =
+        *option_text(given, FLAG_MISSES) ? option_text(given, FLAG_MISSES) : getenv("KTUNE_MISS_LOG");
+    if (!path || !*path)
+        return FAIL(KTUNE_INVALID_ARGUMENT, "--misses needs a file, or KTUNE_MISS_LOG");
+    if (given->operand || given->counts[FLAG_PROBLEM] || given->counts[FLAG_SET] ||
+        given->counts[FLAG_WHERE] || given->counts[FLAG_TAG] || given->counts[FLAG_COLD_CACHE] ||
+        given->counts[FLAG_DEVICE] > 1)
+        return FAIL(KTUNE_INVALID_ARGUMENT,
+                    "the miss log says what to tune, so --misses takes no template, --problem, --set, "
+                    "--where, --tag or --cold-cache, and one device");
+    TRY(miss_log_read(path, &terminal_log, &given->memory, misses));
+    if (!misses->count)
+        log_write(&terminal_log, KTUNE_LOG_INFO, "%s has no misses", path);
+    return KTUNE_OK;
+}
+
+void sweep_flags_of_miss(const options *given, const miss *wanted, miss_flags *result)
+{
+    *result = (miss_flags){*given, {wanted->sizes}, {wanted->settings}, {wanted->where}};
+    result->given.memory = (arena){0};
+    result->given.values[FLAG_PROBLEM] = result->problems;
+    result->given.values[FLAG_SET] = result->settings;
+    result->given.values[FLAG_WHERE] = result->conditions;
+}
+
+void sweep_flags_catch_interrupts(void (*handler)(int cause))
+{
+    struct sigaction action = {.sa_handler = handler, .sa_flags = SA_RESETHAND | SA_RESTART};
+    sigaction(SIGINT, &action, NULL);
+    sigaction(SIGTERM, &action, NULL);
+    /* A limit on file size is then reported like a full disk. */
+    sigaction(SIGXFSZ, &(struct sigaction){.sa_handler = SIG_IGN}, NULL);
+}
+
+bool sweep_flags_show_bar(void)
+{
+    const char *terminal = getenv("TERM");
+    return isatty(STDERR_FILENO) && !(terminal && strcmp(terminal, "dumb") == 0);
+}

@@ -1,0 +1,163 @@
+#include "tuner/queue/batch.h"
+
+#include <stdlib.h>
+#include <string.h>
+
+#include "kernels/version.h"
+#include "planner/device/profile/profile.h"
+
+/* The server takes 1 GiB at most, and every worker process holds a copy. */
+enum { MAX_PACKED_BYTES = 256 << 20 };
+
+static const char REPLAY[] = "replay";
+
+/* A recording would answer any template, so it gets only the jobs that name it, or that nothing else can run.
+ */
+static bool goes_to_replay(const template *source, const char *named)
+{
+    return named ? strcmp(named, REPLAY) == 0 : !source->stage_count;
+}
+
+static const char *named_backend(const batch_destination *to, const char *words)
+{
+    for (size_t i = 0; backends[i] && !to->backend; i++)
+        if (selector_has_word(words, backends[i]->name))
+            return backends[i]->name;
+    return to->backend || !selector_has_word(words, REPLAY) ? to->backend : REPLAY;
+}
+
+/* Expanding a source brings its includes into the template's file set. */
+static ktune_status gather_sources(template *source, const char *named, text *suited)
+{
+    if (!source->stage_count)
+        return FAIL(KTUNE_INVALID_INPUT, "%s has no stages to run; it can be tuned only on a recording",
+                    source->path);
+    for (size_t i = 0; backends[i]; i++) {
+        if (!template_speaks(source, backends[i]->dialect) || (named && strcmp(named, backends[i]->name) != 0))
+            continue;
+        for (size_t k = 0; k < source->stages.count; k++)
+            TRY(source_expand(source, &source->stages.items[k], backends[i]->dialect, &(stage_source){0}));
+        text_join(suited, " ", backends[i]->name);
+    }
+    if (!suited->length)
+        return FAIL(KTUNE_INVALID_INPUT, "%s has no sources for %s", source->path,
+                    named ? named : "any one backend");
+    return KTUNE_OK;
+}
+
+static ktune_status choose_devices(job_batch *batch, template *source, const batch_destination *to)
+{
+    selector *wanted = &batch->wanted;
+    wanted->model = arena_string(&batch->memory, to->model ? to->model : "");
+    wanted->words = selector_words(&batch->memory, to->words ? to->words : "");
+    if (!wanted->model || !wanted->words)
+        return KTUNE_NO_MEMORY;
+    if (to->words && !*wanted->words)
+        return FAIL(KTUNE_INVALID_ARGUMENT, "'%s' names no device; write such words as h100, sm_90 or cuda",
+                    to->words);
+    const char *named = named_backend(to, wanted->words);
+    text suited = {0};
+    ktune_status status = KTUNE_OK;
+    if (goes_to_replay(source, named))
+        text_add(&suited, REPLAY);
+    else
+        status = gather_sources(source, named, &suited);
+    wanted->backends = text_keep(&suited, &batch->memory);
+    return status || wanted->backends ? status : KTUNE_NO_MEMORY;
+}
+
+static ktune_status pack_files(job_batch *batch, template *source)
+{
+    TRY(version_of_data(source, &(hash){0}));
+    size_t bytes = 0;
+    batch->files_identity = hash_start();
+    for (size_t i = 0; i < source->files.files.count; i++) {
+        const stored_file *file = &source->files.files.items[i];
+        if ((bytes += file->length) > MAX_PACKED_BYTES)
+            return FAIL(KTUNE_INVALID_INPUT, "with %s, the job's files exceed the limit of %d MiB", file->path,
+                        MAX_PACKED_BYTES >> 20);
+        hash_integer(&batch->files_identity, (int64_t)file->length);
+        hash_bytes(&batch->files_identity, file->data, file->length);
+    }
+    file_set_pack(&source->files, &batch->files);
+    return text_status(&batch->files);
+}
+
+/* Lists of values may depend on the device, so the request stands if any suited profile accepts it. */
+static ktune_status rehearse(job_batch *batch, const char *order, const device_info *like)
+{
+    if (like)
+        return job_open(&batch->rehearsal, order, &batch->files, like);
+    device_info on;
+    ktune_status status = KTUNE_NO_DEVICE;
+    for (size_t i = 0; profile_name(i) && status; i++) {
+        const char *name = arena_format(&batch->memory, "profile:%s", profile_name(i));
+        TRY(name ? device_open(name, &on) : KTUNE_NO_MEMORY);
+        if (!selector_has_word(batch->wanted.backends, on.facts.backend))
+            continue;
+        job_close(&batch->rehearsal);
+        status = job_open(&batch->rehearsal, order, &batch->files, &on);
+    }
+    if (status != KTUNE_NO_DEVICE)
+        return status;
+    TRY(device_open("none", &on));
+    return job_open(&batch->rehearsal, order, &batch->files, &on);
+}
+
+ktune_status batch_open(job_batch *batch, template *source, const job_request *request,
+                        const batch_destination *to)
+{
+    *batch = (job_batch){.request = *request};
+    TRY(choose_devices(batch, source, to));
+    TRY(pack_files(batch, source));
+    text order = {0};
+    ktune_status status = job_write_order(request, source, NULL, 0, &order);
+    if (!status)
+        status = rehearse(batch, order.data, to->like);
+    text_free(&order);
+    if (!status && request->options.tag && strcmp(request->options.tag, batch->rehearsal.options.tag) != 0)
+        return FAIL(KTUNE_INVALID_ARGUMENT, "a job's tag must be UTF-8");
+    return status;
+}
+
+/* With defaults written out, so that giving a default and leaving it out are the same job. */
+static ktune_status identify(const job_batch *batch, const instance *at, hash *identity)
+{
+    job_request plain = batch->request;
+    plain.settings = (const char *[]){at->bound->key.settings, NULL};
+    text order = {0};
+    ktune_status status = job_write_order(&plain, at->bound->source, at->sizes, ALL_SIZES, &order);
+    const char *parts[] = {text_string(&order), batch->wanted.backends, batch->wanted.model,
+                           batch->wanted.words};
+    *identity = batch->files_identity;
+    for (size_t i = 0; i < COUNT_OF(parts); i++)
+        hash_string(identity, parts[i]);
+    text_free(&order);
+    return status;
+}
+
+ktune_status batch_add(job_batch *batch, const int64_t *sizes, uint32_t given)
+{
+    const kernel *bound = batch->rehearsal.bound;
+    batch_job job;
+    instance at;
+    text order = {0}, pairs = {0};
+    ktune_status status = instance_open(&at, bound, batch->rehearsal.constraints, sizes, given);
+    if (!status)
+        status = identify(batch, &at, &job.identity);
+    if (!status)
+        status = job_write_order(&batch->request, bound->source, sizes, given, &order);
+    kernel_print_sizes(bound, at.sizes, &pairs);
+    instance_close(&at);
+    job.order = text_keep(&order, &batch->memory);
+    job.sizes = text_keep(&pairs, &batch->memory);
+    return status ? status : job.order && job.sizes ? ARRAY_PUSH(&batch->jobs, job) : KTUNE_NO_MEMORY;
+}
+
+void batch_close(job_batch *batch)
+{
+    job_close(&batch->rehearsal);
+    text_free(&batch->files);
+    free(batch->jobs.items);
+    arena_free(&batch->memory);
+}

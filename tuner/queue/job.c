@@ -1,0 +1,184 @@
+#include "tuner/queue/job.h"
+
+#include <string.h>
+
+#include "base/json.h"
+#include "base/json_writer.h"
+#include "base/name.h"
+
+static void write_strings(json_writer *json, const char *key, const char *const *strings)
+{
+    json_open_list(json, key);
+    for (; *strings; strings++)
+        if (**strings)
+            json_write_string(json, NULL, *strings);
+    json_close_list(json);
+}
+
+ktune_status job_write_order(const job_request *request, const template *source, const int64_t *sizes,
+                             uint32_t given, text *order)
+{
+    const sweep_options *options = &request->options;
+    json_writer json = {.out = *order};
+    json_open_object(&json, NULL);
+    json_open_object(&json, "problem");
+    for (uint32_t i = 0; i < source->size_count; i++)
+        if (given >> i & 1)
+            json_write_integer(&json, source->sizes[i].name, sizes[i]);
+    json_close_object(&json);
+    write_strings(&json, "set", request->settings);
+    write_strings(&json, "where", request->conditions);
+    json_write_string(&json, "tag", options->tag ? options->tag : "");
+    json_write_string(&json, "strategy", options->method->name);
+    json_write_string(&json, "engine", engine_names[options->solver]);
+    json_write_integer(&json, "max_evals", options->max_evaluations);
+    json_write_integer(&json, "seed", (int64_t)options->seed);
+    json_write_real(&json, "time", options->seconds);
+    json_write_real(&json, "timeout", options->lab.timeout_seconds);
+    json_write_real(&json, "compile_timeout", options->lab.compile_timeout_seconds);
+    json_write_boolean(&json, "retry", options->retry);
+    json_write_boolean(&json, "cold_cache", options->lab.cold_cache);
+    json_close_object(&json);
+    *order = json.out;
+    return text_status(order);
+}
+
+static ktune_status find_member(const json_document *order, const char *key, int types, const cJSON **node)
+{
+    *node = json_member(order->root, key);
+    return *node && (*node)->type & types
+               ? KTUNE_OK
+               : JSON_FAIL(order, order->root, "\"%s\" is missing, or of the wrong kind", key);
+}
+
+static ktune_status read_string(const json_document *order, const char *key, arena *memory,
+                                const char **result)
+{
+    const cJSON *node = NULL;
+    TRY(find_member(order, key, cJSON_String, &node));
+    return (*result = arena_string(memory, node->valuestring)) ? KTUNE_OK : KTUNE_NO_MEMORY;
+}
+
+static ktune_status read_strings(const json_document *order, const char *key, arena *memory,
+                                 const char ***result)
+{
+    const cJSON *list = NULL;
+    TRY(find_member(order, key, cJSON_Array, &list));
+    const char **next = *result = ARENA_NEW(memory, const char *, json_count(list) + 1);
+    JSON_EACH (item, list) {
+        if (!cJSON_IsString(item))
+            return JSON_FAIL(order, item, "expected a string");
+        if (!next || !(*next++ = arena_string(memory, item->valuestring)))
+            return KTUNE_NO_MEMORY;
+    }
+    return next ? KTUNE_OK : KTUNE_NO_MEMORY;
+}
+
+static ktune_status read_count(const json_document *order, const char *key, int64_t *result)
+{
+    const cJSON *node = NULL;
+    TRY(find_member(order, key, cJSON_Number, &node));
+    return json_integer(order, node, result) && *result >= 0 ? KTUNE_OK
+                                                             : JSON_FAIL(order, node, "expected a count");
+}
+
+static ktune_status read_seconds(const json_document *order, const char *key, double *result)
+{
+    const cJSON *node = NULL;
+    TRY(find_member(order, key, cJSON_Number, &node));
+    *result = node->valuedouble;
+    return KTUNE_OK;
+}
+
+static ktune_status read_truth(const json_document *order, const char *key, bool *result)
+{
+    const cJSON *node = NULL;
+    TRY(find_member(order, key, cJSON_True | cJSON_False, &node));
+    *result = cJSON_IsTrue(node);
+    return KTUNE_OK;
+}
+
+static ktune_status read_options(const json_document *order, arena *memory, sweep_options *options)
+{
+    const char *name = NULL;
+    int64_t seed = 0;
+    int solver = 0;
+    TRY(read_string(order, "strategy", memory, &name));
+    TRY(strategy_find(name, &options->method));
+    TRY(read_string(order, "engine", memory, &name));
+    TRY(name_choose(name, engine_names, "engine", KTUNE_INVALID_INPUT, &solver));
+    TRY(read_count(order, "seed", &seed));
+    options->solver = (engine)solver;
+    options->seed = (uint64_t)seed;
+    TRY(read_string(order, "tag", memory, &options->tag));
+    TRY(read_count(order, "max_evals", &options->max_evaluations));
+    TRY(read_seconds(order, "time", &options->seconds));
+    TRY(read_seconds(order, "timeout", &options->lab.timeout_seconds));
+    TRY(read_seconds(order, "compile_timeout", &options->lab.compile_timeout_seconds));
+    TRY(read_truth(order, "retry", &options->retry));
+    return read_truth(order, "cold_cache", &options->lab.cold_cache);
+}
+
+static ktune_status read_sizes(const json_document *order, bound_job *job)
+{
+    const template *source = job->bound->source;
+    const char *names[KTUNE_MAX_SIZES + 1] = {0};
+    const cJSON *sizes = NULL;
+    for (uint32_t i = 0; i < source->size_count; i++)
+        names[i] = source->sizes[i].name;
+    TRY(find_member(order, "problem", cJSON_Object, &sizes));
+    JSON_EACH (item, sizes) {
+        int index = 0;
+        TRY(name_choose(item->string, names, "size", KTUNE_INVALID_INPUT, &index));
+        if (!json_integer(order, item, &job->sizes[index]))
+            return JSON_FAIL(order, item, "expected a whole number");
+        job->given |= 1U << index;
+    }
+    return KTUNE_OK;
+}
+
+static ktune_status load_template(const text *files, template **source)
+{
+    file_set carried = {0};
+    ktune_status status = file_set_unpack(&carried, text_string(files), files->length);
+    if (!status)
+        status = carried.files.count ? template_load(carried.files.items[0].path, &carried, source)
+                                     : FAIL(KTUNE_INVALID_INPUT, "the job has no template");
+    file_set_free(&carried);
+    return status;
+}
+
+static ktune_status bind_order(bound_job *job, const json_document *order, const text *files,
+                               const device_info *on)
+{
+    const char **settings = NULL, **conditions = NULL;
+    template *source = NULL;
+    TRY(read_options(order, &job->memory, &job->options));
+    TRY(read_strings(order, "set", &job->memory, &settings));
+    TRY(read_strings(order, "where", &job->memory, &conditions));
+    TRY(load_template(files, &source));
+    TRY(kernel_open(source, on, settings, &job->bound));
+    job->constraints = job->bound->constraints;
+    for (; *conditions; conditions++)
+        TRY(kernel_restrict(job->bound, job->constraints, "--where", *conditions, &job->memory,
+                            &job->constraints));
+    return read_sizes(order, job);
+}
+
+ktune_status job_open(bound_job *job, const char *order, const text *files, const device_info *on)
+{
+    *job = (bound_job){0};
+    json_document document = {0};
+    ktune_status status = json_parse(&document, "the job's order", order);
+    if (!status)
+        status = bind_order(job, &document, files, on);
+    json_free(&document);
+    return status;
+}
+
+void job_close(bound_job *job)
+{
+    kernel_close(job->bound);
+    arena_free(&job->memory);
+    *job = (bound_job){0};
+}

@@ -1,0 +1,36 @@
+/* A job: one sweep at one size, with all that a worker on another machine needs for it. */
+#ifndef TUNER_QUEUE_JOB_H
+#define TUNER_QUEUE_JOB_H
+
+#include "tuner/sweep/sweep.h"
+
+/* Of a job's order and its packed files. A worker leaves the jobs of a later format to later workers. */
+enum { JOB_FORMAT = 1 };
+
+/* What to tune in a template, and how. Both lists end with NULL. */
+typedef struct job_request {
+    const char *const *settings; /* "name=value" */
+    const char *const *conditions;
+    sweep_options options;
+} job_request;
+
+/* Appends the order, a JSON object. Only the sizes whose bit is set in `given` are written. */
+ktune_status job_write_order(const job_request *request, const template *source, const int64_t *sizes,
+                             uint32_t given, text *order);
+
+/* A job on a device, ready for tuner_open and tuner_sweep. */
+typedef struct bound_job {
+    arena memory;
+    kernel *bound;
+    rules constraints;
+    sweep_options options;
+    int64_t sizes[KTUNE_MAX_SIZES];
+    uint32_t given;
+} bound_job;
+
+/* `files` is a packed file set with the template first; no other file is read. Call job_close whatever the
+ * outcome. */
+ktune_status job_open(bound_job *job, const char *order, const text *files, const device_info *on);
+void job_close(bound_job *job);
+
+#endif

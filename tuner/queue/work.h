@@ -1,0 +1,39 @@
+/* Takes jobs from the queue for one device, one after another, and sweeps them. */
+#ifndef TUNER_QUEUE_WORK_H
+#define TUNER_QUEUE_WORK_H
+
+#include "tuner/queue/lease.h"
+
+/* A signal handler ends the work by setting `quit` and then `drop_job`. */
+typedef struct work_switches {
+    atomic_bool quit, drop_job;
+} work_switches;
+
+extern const char *const job_outcome_names[];
+
+/* It lasts until the listener returns. */
+typedef struct work_result {
+    int64_t job;
+    job_outcome outcome;
+    const char *error;  /* NULL if there was none */
+    const sweep *swept; /* NULL if the sweep did not begin */
+} work_result;
+
+typedef struct work_options {
+    const char *remote, *database; /* NULL for the defaults */
+    const device_info *on;
+    int compilers;        /* as `jobs` in lab_options */
+    double lease_seconds; /* 0 for the default */
+    double idle_seconds;  /* how long to wait for a job; may be infinite */
+    work_switches *switches;
+    const logger *log;
+    sweep_listener progress;
+    ktune_status (*report)(void *context, const work_result *result);
+    void *progress_context, *report_context;
+} work_options;
+
+/* Returns KTUNE_OK once there is no job for the device, and KTUNE_INTERRUPTED after `quit`. A job that fails is
+ * no failure of the work. A machine that is at fault is, and then its job goes back unblamed. */
+ktune_status work_run(const work_options *options);
+
+#endif
