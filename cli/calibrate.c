@@ -2,6 +2,7 @@
 #include "base/number.h"
 #include "cli/commands.h"
 #include "cli/output.h"
+#include "cli/sharing.h"
 
 static ktune_status print_rates(const device_info *on, const rates *speeds, bool as_json)
 {
@@ -24,7 +25,7 @@ static ktune_status print_rates(const device_info *on, const rates *speeds, bool
     return output_json(&result);
 }
 
-ktune_status command_calibrate(options *given)
+static ktune_status run(options *given)
 {
     if (given->counts[FLAG_DEVICE] > 1)
         return FAIL(KTUNE_INVALID_ARGUMENT, "calibrate one device at a time");
@@ -42,4 +43,9 @@ ktune_status command_calibrate(options *given)
     store_close(db);
     text_free(&path);
     return status ? status : print_rates(&on, &speeds, given->counts[FLAG_JSON] > 0);
+}
+
+ktune_status command_calibrate(options *given)
+{
+    return sharing_run(given, run);
 }

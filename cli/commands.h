@@ -12,6 +12,7 @@ ktune_status command_check(options *given);
 ktune_status command_db_export(options *given);
 ktune_status command_db_import(options *given);
 ktune_status command_db_list(options *given);
+ktune_status command_db_sync(options *given);
 ktune_status command_devices(options *given);
 ktune_status command_explain(options *given);
 ktune_status command_kernels(options *given);

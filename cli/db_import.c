@@ -1,5 +1,6 @@
 #include "cli/commands.h"
 #include "cli/output.h"
+#include "cli/sharing.h"
 #include "cli/subject.h"
 #include "tuner/import/import.h"
 #include "tuner/sweep/sweep.h"
@@ -37,7 +38,7 @@ static ktune_status run(subject *opened, options *given)
     return status ? status : print_summary(opened, &summary, given->counts[FLAG_JSON] > 0);
 }
 
-ktune_status command_db_import(options *given)
+static ktune_status import_file(options *given)
 {
     if (!given->counts[FLAG_TEMPLATE])
         return FAIL(KTUNE_INVALID_ARGUMENT,
@@ -53,4 +54,9 @@ ktune_status command_db_import(options *given)
         status = run(&opened, given);
     subject_close(&opened);
     return status;
+}
+
+ktune_status command_db_import(options *given)
+{
+    return sharing_run(given, import_file);
 }

@@ -6,6 +6,7 @@
 
 #include "cli/commands.h"
 #include "cli/output.h"
+#include "cli/sharing.h"
 #include "cli/subject.h"
 #include "cli/sweep_report.h"
 #include "tuner/misses/miss_log.h"
@@ -246,7 +247,7 @@ static ktune_status tune_misses(options *given, json_writer *all)
     return status;
 }
 
-ktune_status command_tune(options *given)
+static ktune_status tune(options *given)
 {
     if (!given->operand && !given->counts[FLAG_MISSES])
         return FAIL(KTUNE_INVALID_ARGUMENT, "`ktune tune` needs a TEMPLATE, as in: ktune tune gemm");
@@ -259,4 +260,9 @@ ktune_status command_tune(options *given)
     status = status ? status : text_status(&all.out);
     text_free(&all.out);
     return status;
+}
+
+ktune_status command_tune(options *given)
+{
+    return sharing_run(given, tune);
 }

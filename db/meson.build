@@ -9,4 +9,12 @@ library_sources += files(
   'schema.c',
   'sql.c',
   'store.c',
+  'sync/batch.c',
+  'sync/courier.c',
+  'sync/parcel.c',
+  'sync/record.c',
+  'sync/remote_database.c',
+  'sync/remote_directory.c',
+  'sync/remote_postgres.c',
+  'sync/sync.c',
 )

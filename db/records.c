@@ -29,8 +29,7 @@ ktune_status store_find_study(store *db, const study_key *key, int64_t *study)
     return find_study(db, key, &series, study);
 }
 
-/* Finds or creates the study, and marks it for ranking. */
-static ktune_status touch_study(store *db, const study_key *key, int64_t *study)
+ktune_status store_touch_study(store *db, const study_key *key, int64_t *study)
 {
     int64_t series = 0;
     TRY(find_study(db, key, &series, study));
@@ -47,7 +46,7 @@ static ktune_status touch_study(store *db, const study_key *key, int64_t *study)
 static ktune_status insert_measurement(store *db, const study_key *key, const measurement *fact, bool *added)
 {
     int64_t study = 0;
-    TRY(touch_study(db, key, &study));
+    TRY(store_touch_study(db, key, &study));
     TRY(sql_run(db, NULL,
                 "INSERT INTO measurement (" STAMP_COLUMNS
                 ", study, config, status, time_ms, low_ms, high_ms, samples, work,"
@@ -115,7 +114,7 @@ static ktune_status insert_round(store *db, const study_key *key, const final_ro
 {
     int64_t study = 0, highest = 0;
     TRY(text_status(members));
-    TRY(touch_study(db, key, &study));
+    TRY(store_touch_study(db, key, &study));
     TRY(sql_run(db, &highest, "SELECT max(generation) FROM round WHERE study = ?", "i", study));
     return sql_run(db, NULL,
                    "INSERT INTO round (" STAMP_COLUMNS
@@ -134,12 +133,16 @@ ktune_status store_add_round(store *db, const study_key *key, const final_round 
     return status;
 }
 
+/* A sweep has seen as many measurements as it counted. Where the work of several hosts has been merged there
+ * are more, and then each host's last sweep has seen what that host had measured. */
 ktune_status store_is_partial(store *db, int64_t study, bool *partial)
 {
     int64_t answer = 0;
     TRY(sql_run(db, &answer,
-                "SELECT count(*) > (SELECT coalesce(max(measurements), 0) FROM completion WHERE study = ?1) "
-                "FROM measurement WHERE study = ?1",
+                "SELECT count(*) > (SELECT coalesce(max(measurements), 0) FROM completion WHERE study = ?1)"
+                " AND EXISTS (SELECT 1 FROM measurement AS m WHERE study = ?1 AND NOT EXISTS"
+                " (SELECT 1 FROM completion WHERE study = ?1 AND host = m.host AND date >= m.date))"
+                " FROM measurement WHERE study = ?1",
                 "i", study));
     *partial = answer != 0;
     return KTUNE_OK;
@@ -154,7 +157,7 @@ static ktune_status insert_completion(store *db, const study_key *key, const sta
     if (!partial)
         return KTUNE_OK;
     TRY(sql_run(db, &present, "SELECT count(*) FROM measurement WHERE study = ?", "i", study));
-    TRY(touch_study(db, key, &study));
+    TRY(store_touch_study(db, key, &study));
     return sql_run(db, NULL,
                    "INSERT INTO completion (" STAMP_COLUMNS
                    ", study, measurements) VALUES (?, ?, ?, ?, ?, ?) ON CONFLICT (id) DO NOTHING",
@@ -176,29 +179,38 @@ ktune_status store_add_calibration(store *db, const device_key *device, const st
                                  "htittttitt", STAMP_VALUES(made), DEVICE_VALUES(device), rates));
 }
 
-#define WITHDRAWN " WHERE (?2 IS NULL AND id = ?1) OR (host = ?2 AND date BETWEEN ?3 AND ?4)"
+#define DELETIONS(condition)                                                                                 \
+    {                                                                                                        \
+        "DELETE FROM measurement WHERE " condition " RETURNING study",                                       \
+            "DELETE FROM round WHERE " condition " RETURNING study",                                         \
+            "DELETE FROM completion WHERE " condition " RETURNING study",                                    \
+            "DELETE FROM calibration WHERE " condition                                                       \
+    }
 
-static ktune_status insert_tombstone(store *db, const tombstone *fact)
+ktune_status store_withdraw(store *db, const tombstone *fact)
 {
-    static const char *const deletions[] = {
-        "DELETE FROM measurement" WITHDRAWN " RETURNING study",
-        "DELETE FROM round" WITHDRAWN " RETURNING study",
-        "DELETE FROM completion" WITHDRAWN " RETURNING study",
-        "DELETE FROM calibration" WITHDRAWN,
-    };
-    ktune_status status = sql_run(
-        db, NULL,
-        "INSERT INTO tombstone (target, target_host, since, until, " STAMP_COLUMNS
-        ") VALUES (iif(?2 IS NULL, ?1, NULL), ?2, ?3, ?4, ?5, ?6, ?7, ?8) ON CONFLICT (id) DO NOTHING",
-        "htiihtit", fact->target, fact->host, fact->since, fact->until, STAMP_VALUES(&fact->made));
-    for (size_t i = 0; i < COUNT_OF(deletions) && !status; i++) {
+    /* Apart, so that one by id reads an index and not every fact. */
+    static const char *const by_id[] = DELETIONS("id = ?"), *const by_host[] = DELETIONS(
+                                                                "host = ? AND date BETWEEN ? AND ?");
+    ktune_status status = KTUNE_OK;
+    for (size_t i = 0; i < COUNT_OF(by_id) && !status; i++) {
         sqlite3_stmt *rows = NULL;
-        status =
-            sql_query(db, &rows, deletions[i], "htii", fact->target, fact->host, fact->since, fact->until);
+        status = fact->host ? sql_query(db, &rows, by_host[i], "tii", fact->host, fact->since, fact->until)
+                            : sql_query(db, &rows, by_id[i], "h", fact->target);
         while (sql_next(db, rows, &status))
             status = keyset_add(&db->changed, &(int64_t){sqlite3_column_int64(rows, 0)}, NULL);
     }
     return status;
+}
+
+static ktune_status insert_tombstone(store *db, const tombstone *fact)
+{
+    TRY(sql_run(
+        db, NULL,
+        "INSERT INTO tombstone (target, target_host, since, until, " STAMP_COLUMNS
+        ") VALUES (iif(?2 IS NULL, ?1, NULL), ?2, ?3, ?4, ?5, ?6, ?7, ?8) ON CONFLICT (id) DO NOTHING",
+        "htiihtit", fact->target, fact->host, fact->since, fact->until, STAMP_VALUES(&fact->made)));
+    return store_withdraw(db, fact);
 }
 
 ktune_status store_add_tombstone(store *db, const tombstone *fact)

@@ -7,10 +7,11 @@
 
 enum { APPLICATION_ID = 0x4b54554e /* "KTUN" */ };
 
-/* `serial` orders a table's rows by their arrival here, and is never used twice. */
+/* `serial` orders a table's rows by their arrival here, and is never used twice. `source` is the
+ * remote that is known to have the fact. `nonce` tells this arrival from any in another copy of the file. */
 #define STAMP                                                                                                \
     "serial INTEGER PRIMARY KEY AUTOINCREMENT, id BLOB NOT NULL UNIQUE, host TEXT NOT NULL,"                 \
-    "date INTEGER NOT NULL, ktune_version TEXT NOT NULL,"
+    "date INTEGER NOT NULL, ktune_version TEXT NOT NULL, source INTEGER, nonce INTEGER DEFAULT (random()),"
 #define DEVICE                                                                                               \
     "backend TEXT NOT NULL, model TEXT NOT NULL, architecture TEXT NOT NULL,"                                \
     "compute_units INTEGER NOT NULL, driver TEXT NOT NULL,"
@@ -40,12 +41,16 @@ static const char *const migrations[] = {
     "CREATE TABLE round (" STAMP STUDY "generation INTEGER NOT NULL, members TEXT NOT NULL);"
     "CREATE INDEX round_by_generation ON round (study, generation, id);"
     "CREATE TABLE completion (" STAMP STUDY "measurements INTEGER NOT NULL);"
-    "CREATE INDEX completion_by_study ON completion (study);"
+    "CREATE INDEX completion_by_study ON completion (study, host, date);"
     "CREATE TABLE calibration (" STAMP DEVICE "rates TEXT NOT NULL);"
     "CREATE TABLE tombstone (" STAMP "target BLOB, target_host TEXT, since INTEGER, until INTEGER);"
     "CREATE INDEX tombstone_by_target ON tombstone (target);"
     "CREATE INDEX tombstone_by_host ON tombstone (target_host);"
     GUARD("measurement") GUARD("round") GUARD("completion") GUARD("calibration")
+
+    /* How far each remote has been synced. Deleting a row loses nothing but time. */
+    "CREATE TABLE remote (remote INTEGER PRIMARY KEY AUTOINCREMENT, name TEXT NOT NULL UNIQUE,"
+    " pulled BLOB NOT NULL, pushed BLOB NOT NULL);"
 
     /* The ranked table, which can be rebuilt from the facts. Its key is series * 2^32 + study, so that the
      * rows of a series lie together. */

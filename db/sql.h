@@ -35,6 +35,11 @@ ktune_status sql_fail(const store *db);
 /* Valid until the next row; "" for NULL. */
 const char *sql_text(sqlite3_stmt *rows, int column);
 
+/* These need a transaction. The first finds or creates the study, and marks it for ranking. The second
+ * deletes what a tombstone withdraws. */
+ktune_status store_touch_study(store *db, const study_key *key, int64_t *study);
+ktune_status store_withdraw(store *db, const tombstone *fact);
+
 /* Creates or migrates the tables, or checks that they can be read as they are. */
 ktune_status schema_upgrade(store *db);
 ktune_status schema_check(store *db, bool *is_new);

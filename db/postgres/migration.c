@@ -20,8 +20,8 @@ ktune_status postgres_check_schema(postgres *server, const postgres_schema *sche
 static ktune_status migrate(postgres *server, const postgres_schema *schema)
 {
     size_t version = 0;
-    /* Even IF NOT EXISTS fails when two clients race. The lock's first key is "KTUN". */
-    TRY(postgres_script(server, "SELECT pg_advisory_xact_lock(1263818062, 0);"
+    /* Even IF NOT EXISTS fails when two clients race. */
+    TRY(postgres_script(server, "SELECT pg_advisory_xact_lock(" POSTGRES_LOCK_CLASS ", 0);"
                                 "CREATE TABLE IF NOT EXISTS ktune_format"
                                 " (part text PRIMARY KEY, version integer NOT NULL)"));
     TRY(postgres_check_schema(server, schema, &version));

@@ -10,6 +10,9 @@
 
 typedef struct postgres postgres;
 
+/* The first key of ktune's advisory locks: "KTUN". The second is 0 for migrations, and 1 for adding facts. */
+#define POSTGRES_LOCK_CLASS "1263818062"
+
 /* KTUNE_INVALID_ARGUMENT for a malformed URL. libpq's own variables and files apply. */
 ktune_status postgres_connect(const char *address, postgres **result);
 void postgres_close(postgres *server); /* accepts NULL */

@@ -22,6 +22,9 @@ typedef struct sync_summary {
     int64_t skipped_files, skipped_facts;
 } sync_summary;
 
+/* `given`, else KTUNE_REMOTE. NULL where that is empty or unset. */
+const char *sync_choose_remote(const char *given);
+
 /* An address is a postgresql:// URL or a path. A path names a directory if one is there, or if it ends in a
  * slash, or if nothing is there and its last part has no dot.
  * Appends the form of it that may be printed. KTUNE_INVALID_ARGUMENT if it can never work. */

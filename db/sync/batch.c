@@ -1,0 +1,216 @@
+#include "db/sync/batch.h"
+
+#include <math.h>
+#include <string.h>
+
+#define STAMP "id, host, date, ktune_version, "
+#define STAMP_TYPES "htit"
+#define DEVICE "backend, model, architecture, compute_units, driver"
+#define STUDY_KEY ", kernel, settings, version, " DEVICE ", compiler, tag, timing, rule, data, sizes"
+#define STUDY_KEY_TYPES "ttttttittttttt"
+/* CROSS keeps SQLite from starting anywhere but at the serial. */
+#define STUDY_JOIN " CROSS JOIN study USING (study) CROSS JOIN series USING (series)"
+
+typedef struct fact_kind {
+    char letter;
+    const char *types; /* of the fields before the study's key */
+    /* Whether the fields after the stamp make sense together. May be NULL. */
+    bool (*is_sound)(const record_field *fields);
+    bool has_study;
+    const char *select, *insert, *claim, *newest, *nonce;
+} fact_kind;
+
+#define STATEMENTS(table, columns, marks, key, join, study)                                                  \
+    "SELECT serial, " STAMP columns key " FROM " table join                                                  \
+    " WHERE serial > ? AND source IS NOT ? ORDER BY serial",                                                 \
+        "INSERT INTO " table " (source, " study STAMP columns ") VALUES (nullif(?1, 0), " marks              \
+        ") ON CONFLICT (id) DO NOTHING",                                                                     \
+        "UPDATE " table " SET source = ? WHERE id = ? AND serial > ?",                                       \
+        "SELECT serial, nonce FROM " table " ORDER BY serial DESC LIMIT 1",                                  \
+        "SELECT nonce = ? FROM " table " WHERE serial = ?"
+#define OF_STUDY(table, columns, marks)                                                                      \
+    true, STATEMENTS(table, columns, "?2, ?3, ?, ?, ?, " marks, STUDY_KEY, STUDY_JOIN, "study, ")
+#define OF_NO_STUDY(table, columns, marks)                                                                   \
+    false, STATEMENTS(table, columns, "?3, ?, ?, ?, " marks, "", "", "")
+
+static bool is_positive(const record_field *field)
+{
+    return field->real > 0 && isfinite(field->real);
+}
+
+static bool is_sound_measurement(const record_field *fields)
+{
+    int64_t status = fields[1].integer;
+    return status == TRIAL_OK ? is_positive(&fields[2]) && is_positive(&fields[3])
+                              : status > 0 && status < TRIAL_STATUS_COUNT && !isnan(fields[3].real);
+}
+
+/* The next round must be able to outrank it. */
+static bool is_sound_round(const record_field *fields)
+{
+    return fields[0].integer < INT64_MAX / 2;
+}
+
+static bool is_sound_tombstone(const record_field *fields)
+{
+    return fields[1].type == 'n' ? fields[0].type != 'n'
+                                 : fields[0].type == 'n' && fields[2].type != 'n' && fields[3].type != 'n';
+}
+
+/* In the order in which they are sent. A sync that is cut short then shows nothing that is withdrawn, and no
+ * verdict without its measurements. */
+/* clang-format off */
+static const fact_kind kinds[BATCH_KINDS] = {
+    {'T', STAMP_TYPES "HTII", is_sound_tombstone,
+     OF_NO_STUDY("tombstone", "target, target_host, since, until", "?, ?, ?, ?")},
+    {'M', STAMP_TYPES "tiDdDDIDDIIIT", is_sound_measurement,
+     OF_STUDY("measurement", "config, status, time_ms, work, low_ms, high_ms, samples, timeout_ms, "
+              "compile_timeout_ms, registers, shared_bytes, spill_bytes, message",
+              "?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?")},
+    {'R', STAMP_TYPES "it", is_sound_round, OF_STUDY("round", "generation, members", "?, ?")},
+    {'E', STAMP_TYPES "i", NULL, OF_STUDY("completion", "measurements", "?")},
+    {'C', STAMP_TYPES "tttitt", NULL, OF_NO_STUDY("calibration", DEVICE ", rates", "?, ?, ?, ?, ?, ?")},
+};
+/* clang-format on */
+
+static ktune_status find_newest(store *db, const fact_kind *kind, int64_t *serial, int64_t *nonce)
+{
+    sqlite3_stmt *rows = NULL;
+    *serial = *nonce = 0;
+    ktune_status status = sql_query(db, &rows, kind->newest, "");
+    while (sql_next(db, rows, &status)) {
+        *serial = sqlite3_column_int64(rows, 0);
+        *nonce = sqlite3_column_int64(rows, 1);
+    }
+    return status;
+}
+
+ktune_status batch_find_witness(store *db, batch_witness *witness)
+{
+    for (size_t i = 0; i < BATCH_KINDS; i++)
+        TRY(find_newest(db, &kinds[i], &witness->place.serials[i], &witness->nonces[i]));
+    return KTUNE_OK;
+}
+
+ktune_status batch_check_witness(store *db, const batch_witness *witness, bool *holds)
+{
+    int64_t found = 1;
+    for (size_t i = 0; i < BATCH_KINDS && found; i++)
+        if (witness->place.serials[i])
+            TRY(sql_run(db, &found, kinds[i].nonce, "ii", witness->nonces[i], witness->place.serials[i]));
+    *holds = found != 0;
+    return KTUNE_OK;
+}
+
+static ktune_status collect_kind(store *db, const fact_kind *kind, int64_t source, int64_t *serial,
+                                 text *batch)
+{
+    sqlite3_stmt *rows = NULL;
+    ktune_status status = sql_query(db, &rows, kind->select, "ii", *serial, source);
+    while (batch->length < BATCH_BYTES && sql_next(db, rows, &status)) {
+        *serial = sqlite3_column_int64(rows, 0);
+        record_write(batch, kind->letter, rows, 1);
+        status = text_status(batch);
+    }
+    if (status || batch->length >= BATCH_BYTES)
+        return status;
+    int64_t newest = 0, nonce = 0;
+    TRY(find_newest(db, kind, &newest, &nonce));
+    *serial = MAXIMUM(*serial, newest);
+    return KTUNE_OK;
+}
+
+ktune_status batch_collect(store *db, int64_t source, batch_place *place, text *batch)
+{
+    for (size_t i = 0; i < BATCH_KINDS; i++)
+        TRY(collect_kind(db, &kinds[i], source, &place->serials[i], batch));
+    return KTUNE_OK;
+}
+
+typedef struct intake {
+    store *db;
+    int64_t source;
+    const batch_place *pushed;
+    batch_tally *tally;
+    byte_span last_key; /* facts come in long runs of one study */
+    int64_t study;
+} intake;
+
+/* `study` becomes 0 if the key is malformed. */
+static ktune_status enter_study(intake *state, byte_span bytes)
+{
+    if (state->study && bytes.length == state->last_key.length &&
+        memcmp(bytes.data, state->last_key.data, bytes.length) == 0)
+        return KTUNE_OK;
+    record_field part[sizeof STUDY_KEY_TYPES];
+    state->last_key = bytes;
+    state->study = 0;
+    if (!record_read(&bytes, STUDY_KEY_TYPES, part) || bytes.length)
+        return KTUNE_OK;
+    device_key device = {part[3].bytes, part[4].bytes, part[5].bytes, part[7].bytes, part[6].integer};
+    study_key key = {{part[0].bytes, part[1].bytes, part[2].bytes, device, part[8].bytes, part[9].bytes,
+                      part[10].bytes, part[11].bytes, part[12].bytes},
+                     part[13].bytes};
+    return store_touch_study(state->db, &key, &state->study);
+}
+
+static ktune_status enforce_tombstone(store *db, const record_field *fields)
+{
+    tombstone fact = {.host = fields[1].bytes, .since = fields[2].integer, .until = fields[3].integer};
+    if (!fact.host)
+        batch_take_hash(&(byte_span){fields[0].bytes, sizeof(hash)}, &fact.target);
+    return store_withdraw(db, &fact);
+}
+
+static ktune_status insert_fact(intake *state, const fact_kind *kind, const record_field *fields)
+{
+    store *db = state->db;
+    sqlite3_stmt *statement = NULL;
+    TRY(sql_query(db, &statement, kind->insert, "ii", state->source, state->study));
+    ktune_status status = record_bind(statement, 3, fields, strlen(kind->types)) ? sql_fail(db) : KTUNE_OK;
+    sql_next(db, statement, &status);
+    TRY(status);
+    if (sqlite3_changes(db->connection)) {
+        state->tally->added++;
+        return kind->letter == 'T' ? enforce_tombstone(db, fields + strlen(STAMP_TYPES)) : KTUNE_OK;
+    }
+    return state->source ? sql_run(db, NULL, kind->claim, "ibi", state->source, fields[0].bytes, sizeof(hash),
+                                   state->pushed->serials[kind - kinds])
+                         : KTUNE_OK;
+}
+
+static const fact_kind *take_kind(byte_span *record)
+{
+    uint64_t letter = 0;
+    batch_take_word(record, 1, &letter);
+    for (size_t i = 0; i < BATCH_KINDS; i++)
+        if ((uint64_t)kinds[i].letter == letter)
+            return &kinds[i];
+    return NULL;
+}
+
+static ktune_status apply_record(intake *state, byte_span record)
+{
+    record_field fields[RECORD_MAX_FIELDS];
+    const fact_kind *kind = take_kind(&record);
+    bool sound = kind && record_read(&record, kind->types, fields) &&
+                 (!kind->is_sound || kind->is_sound(fields + strlen(STAMP_TYPES)));
+    if (sound && kind->has_study)
+        TRY(enter_study(state, record));
+    if (sound && (kind->has_study ? state->study != 0 : record.length == 0))
+        return insert_fact(state, kind, fields);
+    state->tally->malformed++;
+    return KTUNE_OK;
+}
+
+ktune_status batch_apply(store *db, int64_t source, const batch_place *pushed, const text *batch,
+                         batch_tally *tally)
+{
+    intake state = {.db = db, .source = source, .pushed = pushed, .tally = tally};
+    byte_span rest = {text_string(batch), batch->length}, record;
+    /* Ids are random, so a large batch touches every page of their index. */
+    TRY(sql_script(db, "PRAGMA cache_size = -65536"));
+    while (batch_take_record(&rest, &record))
+        TRY(apply_record(&state, record));
+    return KTUNE_OK;
+}

@@ -1,0 +1,161 @@
+/* A directory of parcels as a remote. It takes no lock. The cursor lists the parcels whose facts are here. */
+#include "base/file.h"
+#include "db/sync/parcel.h"
+#include "db/sync/remote.h"
+
+/* A listing is outdated only by a compaction within that moment, so a few suffice. */
+enum { MAX_LISTINGS = 16 };
+
+typedef struct directory_remote {
+    keyset listed, seen, skipped;
+    uint32_t next; /* in `listed` */
+    bool outdated; /* one of `listed` has been merged into a parcel that may not be listed */
+    int listings;
+    int64_t strays;
+} directory_remote;
+
+static ktune_status list(remote *self)
+{
+    directory_remote *state = self->state;
+    state->next = 0;
+    state->outdated = false;
+    state->listings++;
+    return parcel_list(self->address, &state->listed, &state->strays);
+}
+
+static ktune_status open_directory(remote *self)
+{
+    directory_remote *state = self->state;
+    state->listed = state->seen = state->skipped = PARCEL_NAMES;
+    if (self->options->direction == SYNC_PULL_ONLY)
+        return KTUNE_OK;
+    text inside = {0};
+    text_format(&inside, "%s/", self->address);
+    ktune_status status = inside.failed ? FAIL_MEMORY() : file_make_parents(inside.data);
+    text_free(&inside);
+    return status;
+}
+
+static ktune_status mark_seen(remote *self, hash name)
+{
+    directory_remote *state = self->state;
+    if (!keyset_has(&state->seen, &name))
+        batch_add_hash(&self->cursor, name);
+    TRY(text_status(&self->cursor));
+    return keyset_add(&state->seen, &name, NULL);
+}
+
+/* Sorts the ancestors of the listed parcels by whether their heir has been read. */
+static ktune_status find_merged(remote *self, keyset *into_seen, keyset *into_unseen)
+{
+    directory_remote *state = self->state;
+    for (uint32_t i = 0; i < state->listed.count; i++) {
+        hash name = parcel_name_at(&state->listed, i);
+        ktune_status status = parcel_read_ancestors(
+            self->address, name, keyset_has(&state->seen, &name) ? into_seen : into_unseen);
+        if (status == KTUNE_NO_MEMORY)
+            return status;
+        state->outdated |= status == KTUNE_NOT_FOUND;
+    }
+    return KTUNE_OK;
+}
+
+/* A parcel that is gone must have been merged. It stays in the cursor until its heir is there to vouch for
+ * it. */
+static ktune_status account_for_gone(remote *self, keyset *into_seen, keyset *into_unseen, bool *holds)
+{
+    directory_remote *state = self->state;
+    TRY(find_merged(self, into_seen, into_unseen));
+    while (state->outdated && state->listings < MAX_LISTINGS) {
+        TRY(list(self));
+        TRY(find_merged(self, into_seen, into_unseen));
+    }
+    text_truncate(&self->cursor, 0);
+    for (uint32_t i = 0; i < state->seen.count && *holds; i++) {
+        hash name = parcel_name_at(&state->seen, i);
+        bool listed = keyset_has(&state->listed, &name);
+        if (listed || !keyset_has(into_seen, &name)) {
+            batch_add_hash(&self->cursor, name);
+            *holds = listed || keyset_has(into_unseen, &name);
+        }
+    }
+    return text_status(&self->cursor);
+}
+
+static ktune_status resume(remote *self, bool *holds)
+{
+    directory_remote *state = self->state;
+    bool some_are_gone = false;
+    hash name;
+    keyset_free(&state->seen);
+    TRY(list(self));
+    for (byte_span rest = {self->cursor.data, self->cursor.length}; batch_take_hash(&rest, &name);) {
+        TRY(keyset_add(&state->seen, &name, NULL));
+        some_are_gone |= !keyset_has(&state->listed, &name);
+    }
+    *holds = self->cursor.length % sizeof name == 0;
+    keyset into_seen = PARCEL_NAMES, into_unseen = PARCEL_NAMES;
+    ktune_status status = some_are_gone ? account_for_gone(self, &into_seen, &into_unseen, holds) : KTUNE_OK;
+    keyset_free(&into_seen);
+    keyset_free(&into_unseen);
+    return status;
+}
+
+static ktune_status pull_parcel(remote *self, hash name, text *batch)
+{
+    directory_remote *state = self->state;
+    if (keyset_has(&state->seen, &name) || keyset_has(&state->skipped, &name))
+        return KTUNE_OK;
+    ktune_status status = parcel_read(self->address, name, NULL, batch);
+    if (status == KTUNE_NOT_FOUND) {
+        state->outdated = true;
+        return KTUNE_OK;
+    }
+    if (status != KTUNE_IO_FAILED)
+        return status ? status : mark_seen(self, name);
+    log_write(self->options->log, KTUNE_LOG_WARNING, "%s; it is skipped", error_message());
+    self->summary->skipped_files++;
+    return keyset_add(&state->skipped, &name, NULL);
+}
+
+static ktune_status pull(remote *self, text *batch)
+{
+    directory_remote *state = self->state;
+    while (batch->length < BATCH_BYTES) {
+        if (state->next < state->listed.count)
+            TRY(pull_parcel(self, parcel_name_at(&state->listed, state->next++), batch));
+        else if (state->outdated && state->listings < MAX_LISTINGS)
+            TRY(list(self));
+        else
+            break;
+    }
+    if (!batch->length && state->strays) {
+        log_write(self->options->log, KTUNE_LOG_WARNING,
+                  "%s: %lld .facts files are skipped, because their names are not checksums", self->address,
+                  (long long)state->strays);
+        self->summary->skipped_files += state->strays;
+    }
+    return KTUNE_OK;
+}
+
+static ktune_status push(remote *self, const text *batch, int64_t *added)
+{
+    directory_remote *state = self->state;
+    hash name;
+    TRY(parcel_publish(self->address, &PARCEL_NAMES, batch, &name));
+    *added = batch_count(batch);
+    if (parcel_compact(self->address, &state->listed))
+        log_write(self->options->log, KTUNE_LOG_WARNING, "small files are not merged: %s", error_message());
+    return mark_seen(self, name);
+}
+
+static void close_directory(remote *self)
+{
+    directory_remote *state = self->state;
+    keyset_free(&state->listed);
+    keyset_free(&state->seen);
+    keyset_free(&state->skipped);
+}
+
+const remote_kind remote_directory = {sizeof(directory_remote), open_directory, resume, pull, push,
+                                      close_directory};

@@ -1,0 +1,266 @@
+#include "db/sync/sync.h"
+
+#include <errno.h>
+#include <fcntl.h>
+#include <stdlib.h>
+#include <string.h>
+#include <sys/file.h>
+#include <sys/stat.h>
+#include <unistd.h>
+
+#include "base/clock.h"
+#include "base/file.h"
+#include "base/name.h"
+#include "db/postgres/address.h"
+#include "db/sync/remote.h"
+
+static const double TURN_PATIENCE = 300, TURN_POLL_SECONDS = 0.01;
+
+typedef struct exchange {
+    store *db;
+    const remote_kind *kind;
+    remote other;
+    text name;      /* as it is printed */
+    text key;       /* in the table `remote` */
+    int64_t number; /* there */
+    batch_place pushed;
+    text batch, lock_path;
+    int lock;
+} exchange;
+
+bool remote_load_cursor(const remote *self, void *cursor, size_t size)
+{
+    memset(cursor, 0, size);
+    if (self->cursor.length == size)
+        memcpy(cursor, self->cursor.data, size);
+    return self->cursor.length == size || self->cursor.length == 0;
+}
+
+ktune_status remote_save_cursor(remote *self, const void *cursor, size_t size)
+{
+    text_truncate(&self->cursor, 0);
+    text_append(&self->cursor, cursor, size);
+    return text_status(&self->cursor);
+}
+
+const char *sync_choose_remote(const char *given)
+{
+    const char *address = given ? given : getenv("KTUNE_REMOTE");
+    return address && *address ? address : NULL;
+}
+
+ktune_status sync_remote_name(const char *address, text *name)
+{
+    if (postgres_is_address(address))
+        return postgres_public_name(address, name);
+    /* As a path, a mistyped URL would put its password into the name of a folder. */
+    if (!*address || strstr(address, "://") || name_starts_with(address, "postgresql:") ||
+        name_starts_with(address, "postgres:") || strstr(address, "password=") || strstr(address, "dbname="))
+        return FAIL(KTUNE_INVALID_ARGUMENT,
+                    "a remote is a database file, a directory, or postgresql://USER@HOST/DATABASE");
+    text_add(name, address);
+    return text_status(name);
+}
+
+static const remote_kind *kind_of(const char *address)
+{
+    struct stat facts;
+    if (postgres_is_address(address))
+        return &remote_postgres;
+    bool is_directory =
+        stat(address, &facts) == 0 ? S_ISDIR(facts.st_mode) : !strchr(file_base_name(address), '.');
+    return is_directory ? &remote_directory : &remote_database;
+}
+
+static bool is_same_file(const struct stat *left, const char *path)
+{
+    struct stat right;
+    return stat(path, &right) == 0 && left->st_dev == right.st_dev && left->st_ino == right.st_ino;
+}
+
+static ktune_status open_remote(exchange *self)
+{
+    const char *address = self->other.address;
+    struct stat local;
+    TRY(sync_remote_name(address, &self->name));
+    if (stat(self->db->path, &local) == 0 && is_same_file(&local, address))
+        return FAIL(KTUNE_INVALID_ARGUMENT, "the remote %s is the local database itself", address);
+    self->kind = kind_of(address);
+    if (!(self->other.state = calloc(1, self->kind->state_size)))
+        return FAIL_MEMORY();
+    TRY(self->kind->open(&self->other));
+    char *resolved = self->kind == &remote_postgres ? NULL : realpath(address, NULL);
+    text_add(&self->key, resolved ? resolved : self->name.data);
+    free(resolved);
+    return text_status(&self->key);
+}
+
+static ktune_status check_interrupt(const exchange *self)
+{
+    const atomic_bool *interrupted = self->other.options->interrupted;
+    return interrupted && atomic_load(interrupted)
+               ? FAIL(KTUNE_INTERRUPTED, "interrupted; the next sync goes on from here")
+               : KTUNE_OK;
+}
+
+/* Two syncs of one database with one remote would do the same work, and overwrite each other's cursor.
+ * SQLite's own lock would keep sweeps waiting for the network, so this one is on a file beside the database.
+ * Its holder deletes it, and a waiter then starts again. */
+static ktune_status take_turn(exchange *self)
+{
+    hash key = hash_start();
+    hash_string(&key, self->key.data);
+    text_format(&self->lock_path, "%s-sync-%08x", sqlite3_db_filename(self->db->connection, "main"),
+                (unsigned)hash_mix(key.low));
+    TRY(text_status(&self->lock_path));
+    for (double deadline = clock_seconds() + TURN_PATIENCE; clock_seconds() < deadline;) {
+        struct stat held;
+        int file = open(self->lock_path.data, O_RDONLY | O_CREAT | O_CLOEXEC, 0666);
+        int cause = file < 0 || flock(file, LOCK_EX | LOCK_NB) != 0 ? errno : 0;
+        if (!cause && fstat(file, &held) == 0 && is_same_file(&held, self->lock_path.data)) {
+            self->lock = file;
+            return KTUNE_OK;
+        }
+        if (file >= 0)
+            close(file);
+        if (cause && cause != EWOULDBLOCK)
+            return FAIL(KTUNE_IO_FAILED, "cannot lock %s: %s", self->lock_path.data, strerror(cause));
+        TRY(check_interrupt(self));
+        clock_sleep(TURN_POLL_SECONDS);
+    }
+    return FAIL(KTUNE_DATABASE_FAILED, "another sync of %s with %s has not ended in %.0f s", self->db->path,
+                self->name.data, TURN_PATIENCE);
+}
+
+static ktune_status load_progress(exchange *self)
+{
+    sqlite3_stmt *rows = NULL;
+    ktune_status status = sql_query(
+        self->db, &rows, "SELECT remote, pulled, pushed FROM remote WHERE name = ? AND length(pushed) = ?",
+        "ti", self->key.data, (int64_t)sizeof self->pushed);
+    while (sql_next(self->db, rows, &status)) {
+        const void *pulled = sqlite3_column_blob(rows, 1), *pushed = sqlite3_column_blob(rows, 2);
+        self->number = sqlite3_column_int64(rows, 0);
+        if (pushed)
+            memcpy(&self->pushed, pushed, sizeof self->pushed);
+        if (pulled)
+            status = remote_save_cursor(&self->other, pulled, (size_t)sqlite3_column_bytes(rows, 1));
+    }
+    return status;
+}
+
+/* Writes nothing where nothing has changed. */
+static ktune_status save_progress(exchange *self)
+{
+    const text *cursor = &self->other.cursor;
+    int64_t saved = 0;
+    TRY(sql_run(self->db, &saved, "SELECT pulled = ? AND pushed = ? FROM remote WHERE remote = ?", "bbi",
+                text_string(cursor), cursor->length, (const char *)&self->pushed, sizeof self->pushed,
+                self->number));
+    if (saved)
+        return KTUNE_OK;
+    TRY(store_begin(self->db, STORE_WRITE));
+    return store_end(self->db,
+                     sql_run(self->db, NULL, "UPDATE remote SET pulled = ?, pushed = ? WHERE remote = ?",
+                             "bbi", text_string(cursor), cursor->length, (const char *)&self->pushed,
+                             sizeof self->pushed, self->number));
+}
+
+/* Under a new number no fact counts as having come from the remote, so it gets back all that it has lost. */
+static ktune_status start_afresh(exchange *self)
+{
+    self->pushed = (batch_place){0};
+    text_truncate(&self->other.cursor, 0);
+    TRY(store_begin(self->db, STORE_WRITE));
+    return store_end(self->db, sql_run(self->db, &self->number,
+                                       "INSERT OR REPLACE INTO remote (name, pulled, pushed)"
+                                       " VALUES (?, x'', zeroblob(?)) RETURNING remote",
+                                       "ti", self->key.data, (int64_t)sizeof self->pushed));
+}
+
+static ktune_status resume(exchange *self)
+{
+    bool holds = false;
+    TRY(load_progress(self));
+    TRY(self->kind->resume(&self->other, &holds));
+    if (holds)
+        return self->number ? KTUNE_OK : start_afresh(self);
+    log_write(self->other.options->log, KTUNE_LOG_INFO,
+              "%s no longer has all that it had at the last sync, so everything is compared again",
+              self->name.data);
+    TRY(start_afresh(self));
+    return self->kind->resume(&self->other, &holds);
+}
+
+static ktune_status store_batch(exchange *self, batch_tally *tally)
+{
+    TRY(batch_apply(self->db, self->number, &self->pushed, &self->batch, tally));
+    return save_progress(self);
+}
+
+static ktune_status pull_all(exchange *self)
+{
+    for (;;) {
+        batch_tally tally = {0};
+        text_truncate(&self->batch, 0);
+        TRY(check_interrupt(self));
+        TRY(self->kind->pull(&self->other, &self->batch));
+        if (!self->batch.length)
+            return save_progress(self);
+        TRY(store_begin(self->db, STORE_WRITE));
+        TRY(store_end(self->db, store_batch(self, &tally)));
+        self->other.summary->pulled += tally.added;
+        self->other.summary->skipped_facts += tally.malformed;
+    }
+}
+
+/* A push that is not recorded is repeated, which changes nothing. */
+static ktune_status push_all(exchange *self)
+{
+    do {
+        int64_t added = 0;
+        text_truncate(&self->batch, 0);
+        TRY(check_interrupt(self));
+        TRY(store_begin(self->db, STORE_READ));
+        TRY(store_end(self->db, batch_collect(self->db, self->number, &self->pushed, &self->batch)));
+        ktune_status status =
+            self->batch.length ? self->kind->push(&self->other, &self->batch, &added) : KTUNE_OK;
+        if (status)
+            return FAIL_AT(status, "cannot push: ");
+        self->other.summary->pushed += added;
+        TRY(save_progress(self));
+    } while (self->batch.length >= BATCH_BYTES);
+    return KTUNE_OK;
+}
+
+static ktune_status run(exchange *self)
+{
+    sync_direction direction = self->other.options->direction;
+    TRY(open_remote(self));
+    TRY(take_turn(self));
+    TRY(resume(self));
+    TRY(direction == SYNC_PUSH_ONLY ? KTUNE_OK : pull_all(self));
+    return direction == SYNC_PULL_ONLY ? KTUNE_OK : push_all(self);
+}
+
+ktune_status sync_run(store *db, const char *address, const sync_options *options, sync_summary *summary)
+{
+    *summary = (sync_summary){0};
+    exchange self = {
+        .db = db, .other = {.address = address, .options = options, .summary = summary}, .lock = -1};
+    ktune_status status = run(&self);
+    if (summary->skipped_facts)
+        log_write(options->log, KTUNE_LOG_WARNING, "%s: %lld malformed facts are skipped", self.name.data,
+                  (long long)summary->skipped_facts);
+    if (self.lock >= 0) {
+        unlink(self.lock_path.data);
+        close(self.lock);
+    }
+    if (self.other.state)
+        self.kind->close(&self.other);
+    free(self.other.state);
+    text *texts[] = {&self.other.cursor, &self.name, &self.key, &self.batch, &self.lock_path};
+    for (size_t i = 0; i < COUNT_OF(texts); i++)
+        text_free(texts[i]);
+    return status;
+}

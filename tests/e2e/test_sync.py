@@ -1,0 +1,228 @@
+"""What holds for every kind of remote."""
+
+import random
+import resource
+import shutil
+import signal
+import subprocess
+
+import fleet
+import pytest
+import turmoil
+from fleet import contents, fact, final_round, identifier, measurement, winners
+from remotes import KINDS, Node, make_remote, replay_sweep
+
+EVERY_KIND = [
+    measurement(1, 0.1 + 0.2, message="'); DROP TABLE ktune_fact; -- é", registers=2**62),
+    measurement(2, None, status=1, message="line\none", study=2),
+    measurement(3, 0.2, host="bad"),
+    final_round(4, ["V=1"]),
+    fact("completion", 5, study=1, measurements=2),
+    fact("calibration", 6, rates="bandwidth=1.0", **fleet.DEVICE),
+    fact("tombstone", 7, target=identifier(99)),
+]
+
+
+@pytest.fixture(params=KINDS)
+def remote(request, tmp_path):
+    return make_remote(request, request.param, tmp_path / "remote")
+
+
+def test_every_kind_of_fact_arrives_unchanged_and_is_not_sent_back(ktune, remote):
+    a, b = Node(ktune, "a", EVERY_KIND), Node(ktune, "b")
+    assert a.sync(remote) == (0, 7)
+    assert b.sync(remote) == (7, 0)
+    assert len(contents(b.db)) == 7 and contents(b.db) == contents(ktune.folder / "a-seed.db")
+    assert winners(ktune, b.db) == winners(ktune, a.db) != []
+    before = a.db.read_bytes()
+    assert a.sync(remote) == b.sync(remote) == (0, 0)
+    assert a.db.read_bytes() == before
+    assert not list(ktune.folder.glob("*.db-*"))
+
+
+def test_a_sync_can_go_one_way(ktune, remote):
+    a, b = Node(ktune, "a", [measurement(1)]), Node(ktune, "b", [measurement(2)])
+    ktune.run("db", "sync", remote.address, "--pull-only", status=2)
+    a.sync(remote)
+    assert b.sync(remote, "--push-only") == (0, 1)
+    a.add([measurement(3)])
+    assert a.sync(remote, "--pull-only") == (1, 0)
+    assert b.sync(remote) == (1, 0)
+
+
+def test_what_is_withdrawn_stays_withdrawn(ktune, remote):
+    facts = [measurement(1, 0.1, host="bad"), measurement(2, 0.2), measurement(3, 0.3)]
+    a, b, late = Node(ktune, "a", facts), Node(ktune, "b"), Node(ktune, "late", [measurement(4, 0.01, host="bad")])
+    a.sync(remote), b.sync(remote)
+    b.add([fact("tombstone", 5, target_host="bad", since=0, until=2000), fact("tombstone", 6, target=identifier(2))])
+    b.sync(remote), late.sync(remote, "--push-only")
+    for node in (a, b, late, Node(ktune, "new")):
+        node.sync(remote)
+        assert fleet.query(node.db, "SELECT config FROM measurement") == [("V=3",)]
+        assert [w["config"] for w in winners(ktune, node.db)] == [{"V": 3}]
+
+
+def test_a_copy_of_a_database_is_a_node_of_its_own(ktune, remote):
+    a, copy = Node(ktune, "a", [measurement(1)]), Node(ktune, "copy")
+    a.sync(remote)
+    shutil.copy(a.db, copy.db)
+    a.add([measurement(2)]), copy.add([measurement(3)])
+    assert [node.sync(remote) for node in (a, copy, a)] == [(0, 1), (1, 1), (1, 0)]
+
+
+def test_a_remote_that_is_set_back_gets_again_what_it_lost(ktune, remote):
+    a, b, c = (Node(ktune, name, [measurement(i)]) for i, name in enumerate("abc"))
+    a.sync(remote)
+    remote.back_up()
+    b.sync(remote), a.sync(remote)
+    remote.restore()
+    c.sync(remote)  # its fact takes the place of b's, which only a will bring back
+    assert a.sync(remote) == (1, 1)
+    assert Node(ktune, "new").sync(remote) == (3, 0)
+    remote.delete()
+    assert a.sync(remote) == (0, 3)
+    assert b.sync(remote) == (1, 0)
+
+
+def test_malformed_facts_are_skipped_and_the_rest_arrive(ktune, remote):
+    bad = [
+        measurement(2, -1.0),
+        measurement(3, status=77),
+        measurement(4, "fast"),
+        measurement(5, id=b"short"),
+        final_round(6, ["V=1"], generation=2**63 - 1),
+        fact("tombstone", 7),
+    ]
+    a, b = Node(ktune, "a"), Node(ktune, "b")
+    a.sync(remote)
+    fleet.insert(remote.address if remote.kind == "file" else a.db, [*bad, measurement(1)])
+    a.sync(remote, "--push-only")
+    done = ktune.run("db", "sync", remote.address, "--db", b.db)
+    assert "6 malformed facts are skipped" in done.stderr
+    assert fleet.query(b.db, "SELECT config FROM measurement") == [("V=1",)]
+    assert b.sync(remote) == (0, 0)
+
+
+def test_more_than_a_batch_arrives_whole(ktune, remote):
+    a, b = Node(ktune, "a"), Node(ktune, "b")
+    a.sync(remote)
+    fleet.insert(a.db, [measurement(i, None, status=1, message=str(i % 7) * 200_000) for i in range(100)])
+    assert a.sync(remote) == (0, 100)
+    assert b.sync(remote) == (100, 0)
+
+
+def random_facts(chance):
+    def stamp():
+        return {"host": chance.choice("abc"), "date": chance.randrange(100)}
+
+    def config():
+        return f"V={chance.randrange(6)}"
+
+    def study():
+        return {"study": chance.randint(1, 4), **stamp()}
+
+    facts = [
+        measurement(i, chance.choice([1.0, 2.0, 3.0]), config=config(), status=5 * (i % 20 == 0), **study())
+        for i in range(60)
+    ]
+    facts += [final_round(100 + i, [config(), config()], chance.randint(1, 2), **study()) for i in range(6)]
+    facts += [fact("completion", 200 + i, measurements=chance.randrange(20), **study()) for i in range(8)]
+    facts += [fact("tombstone", 300 + i, target=chance.choice(facts)[1]["id"], **stamp()) for i in range(5)]
+    facts += [fact("tombstone", 400, target_host="c", since=20, until=60)]
+    chance.shuffle(facts)
+    return facts
+
+
+@pytest.mark.parametrize("seed", range(3))
+def test_any_order_and_repetition_of_syncs_gives_the_same_winners(ktune, request, seed):
+    chance = random.Random(seed)
+    facts = random_facts(chance)
+    remotes = [make_remote(request, kind, ktune.folder / kind) for kind in KINDS]
+    nodes = [Node(ktune, name) for name in "abcd"]
+    for start in range(0, len(facts), 10):
+        chance.choice(nodes).add(facts[start : start + 12])
+        for _ in range(3):
+            chance.choice(nodes).sync(chance.choice(remotes), *chance.choice([[], ["--push-only"]]))
+    # Neighbours share one remote, so the ends of this chain hear of each other only by relay.
+    links = [(node, remote) for i, remote in enumerate(remotes) for node in nodes[i : i + 2]]
+    for node, remote in links + links[::-1]:
+        node.sync(remote)
+    at_once = Node(ktune, "at_once", sorted(facts, key=lambda pair: pair[0] != "tombstone"))
+    expected = winners(ktune, at_once.db)
+    assert len(expected) == 4
+    for node in nodes:
+        assert contents(node.db) == contents(at_once.db)
+        assert winners(ktune, node.db) == expected
+
+
+def test_merged_sweeps_are_partial_only_if_one_was_cut_short(ktune):
+    node = Node(ktune, "a")
+    for i, host in enumerate("ab"):
+        node.add([measurement(i, host=host), fact("completion", 10 + i, host=host, study=1, measurements=1)])
+    assert not winners(ktune, node.db)[0]["partial"]
+    node.add([measurement(2, host="b", date=1001)])
+    assert winners(ktune, node.db)[0]["partial"]
+
+
+def run_with_full_disk(ktune, room, *arguments):
+    def limit():
+        resource.setrlimit(resource.RLIMIT_FSIZE, (room, room))
+        signal.signal(signal.SIGXFSZ, signal.SIG_DFL)
+
+    command = ktune.command(*arguments)
+    return subprocess.run(command, env=ktune.env, preexec_fn=limit, capture_output=True, text=True, check=False)
+
+
+@pytest.mark.parametrize("kind", ["file", "directory"])
+def test_a_full_disk_is_named_and_loses_nothing(ktune, request, kind):
+    remote = make_remote(request, kind, ktune.folder / "remote")
+    a, b = Node(ktune, "a", [measurement(0)]), Node(ktune, "b")
+    a.sync(remote), b.sync(remote)
+    noise = random.Random(0)
+    a.add([measurement(i, message=noise.randbytes(4000).hex()) for i in range(1, 100)])
+    for node, place in ((a, remote.address), (b, b.db)):
+        before = contents(node.db)
+        done = run_with_full_disk(ktune, 250_000, "db", "sync", remote.address, "--db", node.db)
+        assert done.returncode == 1 and str(place) in done.stderr and "File too large" in done.stderr
+        assert contents(node.db) == before
+        assert not list(ktune.folder.rglob("*.tmp"))
+        assert sum(node.sync(remote)) == 99
+
+
+def test_a_sweep_reuses_what_another_node_has_pushed(ktune, remote):
+    sweep = replay_sweep(ktune)
+    first = ktune.json(*sweep, "--db", "a.db", "--remote", remote.address)
+    second = ktune.json(*sweep, "--db", "b.db", env={"KTUNE_REMOTE": remote.address})
+    assert (first["reused"], second["reused"]) == (0, 3)
+
+
+def test_a_sweep_carries_on_without_its_remote_and_the_next_catches_up(ktune):
+    obstacle = ktune.write("mount", "not a folder")
+    sweep = [*replay_sweep(ktune), "--remote", obstacle / "ktune"]
+    assert ktune.run(*sweep).stderr.count("the remote is unavailable") == 1
+    obstacle.unlink()
+    assert "remote" not in ktune.run(*sweep).stderr
+    ktune.run("db", "sync", obstacle / "ktune", "--db", "b.db")
+    assert len(fleet.query(ktune.folder / "b.db", "SELECT id FROM measurement")) == 3
+
+
+def test_an_import_is_shared_too(ktune):
+    replay_sweep(ktune)
+    ktune.run("db", "import", "card.json", "--template", "space.json", "--remote", "shared/")
+    assert ktune.json("db", "sync", "shared", "--db", "b.db")["pulled"] == 4
+
+
+def test_what_is_no_remote_is_refused_and_left_alone(ktune):
+    notes = ktune.write("notes.txt", "some words\n" * 100)
+    assert "notes.txt" in ktune.run("db", "sync", notes, status=1).stderr
+    assert notes.read_text() == "some words\n" * 100
+    assert "local database itself" in ktune.run("db", "sync", ktune.db, status=2).stderr
+    assert "KTUNE_REMOTE" in ktune.run("db", "sync", status=2).stderr
+    ktune.run("db", "sync", "shared/", "--pull-only", "--push-only", status=2)
+
+
+@pytest.mark.parametrize("shared", ["database", "directory", "server"])
+def test_killed_writers_and_a_crashing_server_lose_and_duplicate_nothing(ktune, request, shared):
+    remote = make_remote(request, "postgres" if shared == "server" else "directory", ktune.folder / "remote")
+    server = request.getfixturevalue("postgres") if shared == "server" else None
+    turmoil.run(ktune, remote.address, 4, 6, one_database=shared == "database", server=server)
