@@ -110,7 +110,8 @@ static ktune_status run(int count, char *const *arguments, options *given)
         puts("ktune " KTUNE_VERSION);
         return KTUNE_OK;
     }
-    if ((help && count == 1) || (count == 2 && is_group(arguments[0]) && strcmp(arguments[1], "--help") == 0)) {
+    if ((help && count == 1) ||
+        (count == 2 && is_group(arguments[0]) && strcmp(arguments[1], "--help") == 0)) {
         print_overview(stdout);
         return KTUNE_OK;
     }

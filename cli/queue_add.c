@@ -34,10 +34,12 @@ static ktune_status make_batch(const submission *self, options *given, const cha
 }
 
 /* One for each --on and then each --device; else one for any device. */
-static ktune_status make_numbered_batch(const submission *self, options *given, size_t index, job_batch *batch)
+static ktune_status make_numbered_batch(const submission *self, options *given, size_t index,
+                                        job_batch *batch)
 {
     if (index < given->counts[FLAG_ON] || !given->counts[FLAG_DEVICE])
-        return make_batch(self, given, given->operand, &(batch_destination){.words = given->values[FLAG_ON][index]}, batch);
+        return make_batch(self, given, given->operand,
+                          &(batch_destination){.words = given->values[FLAG_ON][index]}, batch);
     const char *name = given->values[FLAG_DEVICE][index - given->counts[FLAG_ON]];
     device_info like;
     if (device_open(name, &like))
@@ -69,8 +71,9 @@ static ktune_status add_miss(submission *self, const options *given, const miss 
     sweep_flags_of_miss(given, wanted, &logged);
     self->settings.tag = wanted->tag;
     self->settings.lab.cold_cache = wanted->cold_cache;
-    ktune_status status = make_batch(self, &logged.given, wanted->template_name,
-                                     &(batch_destination){.backend = wanted->backend, .model = wanted->device}, &batch);
+    ktune_status status =
+        make_batch(self, &logged.given, wanted->template_name,
+                   &(batch_destination){.backend = wanted->backend, .model = wanted->device}, &batch);
     if (!status)
         status = queue_add(self->jobs, &batch, self->attempts, false, &self->report.visitor);
     batch_close(&batch);
@@ -81,7 +84,8 @@ static ktune_status add_miss(submission *self, const options *given, const miss 
 static ktune_status add_misses(submission *self, options *given)
 {
     if (given->counts[FLAG_ON] || given->counts[FLAG_DEVICE])
-        return FAIL(KTUNE_INVALID_ARGUMENT, "the miss log names the devices, so --misses takes no --on or --device");
+        return FAIL(KTUNE_INVALID_ARGUMENT,
+                    "the miss log names the devices, so --misses takes no --on or --device");
     miss_list misses = {0};
     size_t passed_over = 0;
     ktune_status status = sweep_flags_read_misses(given, &misses);

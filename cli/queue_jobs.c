@@ -33,8 +33,8 @@ static ktune_status read_ids(options *given, uint32_t states, filter_list *filte
     for (char *last; (last = strsep(&rest, ","));) {
         job_filter range = {.states = states};
         const char *first = strsep(&last, "-");
-        if (!number_parse_integer(first, &range.first) || !number_parse_integer(last ? last : first, &range.last) ||
-            range.first > range.last)
+        if (!number_parse_integer(first, &range.first) ||
+            !number_parse_integer(last ? last : first, &range.last) || range.first > range.last)
             return FAIL(KTUNE_INVALID_ARGUMENT, "jobs are given by their ids, as in 7 or 3,10-20, not '%s'",
                         given->operand);
         TRY(ARRAY_PUSH(filters, range));
@@ -52,8 +52,8 @@ static ktune_status apply(queue *jobs, queue_action action, const filter_list *f
         int64_t before = report->shown;
         status = action(jobs, range, &report->visitor);
         if (by_id && report->shown == before)
-            text_format(&missing, range.first == range.last ? "%s%lld" : "%s%lld-%lld", missing.length ? ", " : "",
-                        (long long)range.first, (long long)range.last);
+            text_format(&missing, range.first == range.last ? "%s%lld" : "%s%lld-%lld",
+                        missing.length ? ", " : "", (long long)range.first, (long long)range.last);
     }
     if (!status && missing.length)
         status = FAIL(KTUNE_NOT_FOUND, "there is no job %s", missing.data);
@@ -64,8 +64,9 @@ static ktune_status apply(queue *jobs, queue_action action, const filter_list *f
 static ktune_status act_on_jobs(options *given, queue_action action, const char *verb)
 {
     if (verb && !given->operand && !given->counts[FLAG_STATE])
-        return FAIL(KTUNE_INVALID_ARGUMENT,
-                    "say which jobs: by their ids, as in 7 or 3,10-20, or with --state, as in --state parked");
+        return FAIL(
+            KTUNE_INVALID_ARGUMENT,
+            "say which jobs: by their ids, as in 7 or 3,10-20, or with --state, as in --state parked");
     uint32_t states = ANY_JOB_STATE;
     filter_list filters = {0};
     queue *jobs = NULL;

@@ -49,7 +49,8 @@ static void describe_job(const job_entry *job, const char *verb, text *out)
     text_format(out, "%6lld  %-9s  %s", (long long)job->id, job_state_names[job->state], job->kernel);
     if (*job->settings)
         text_format(out, " (%s)", job->settings);
-    text_format(out, "%s%s%s%s on ", *job->sizes ? " at " : "", job->sizes, *job->tag ? ", tag " : "", job->tag);
+    text_format(out, "%s%s%s%s on ", *job->sizes ? " at " : "", job->sizes, *job->tag ? ", tag " : "",
+                job->tag);
     selector_describe(&job->wanted, out);
     if (job->state == JOB_RUNNING || job->state == JOB_DONE)
         text_format(out, ", by %s", job->worker);
@@ -76,7 +77,8 @@ static ktune_status add_job(void *context, const job_entry *job)
 
 void queue_report_open(queue_report *report, const options *given, const char *verb)
 {
-    *report = (queue_report){.visitor = {add_job, report}, .verb = verb, .as_json = given->counts[FLAG_JSON] > 0};
+    *report =
+        (queue_report){.visitor = {add_job, report}, .verb = verb, .as_json = given->counts[FLAG_JSON] > 0};
     if (report->as_json) {
         json_open_object(&report->result, NULL);
         json_open_list(&report->result, "jobs");
@@ -105,7 +107,8 @@ static void describe_totals(queue_report *report)
     const char *separator = ": ";
     for (int state = 0; state < JOB_STATE_COUNT && !report->verb; state++) {
         if (report->by_state[state]) {
-            text_format(out, "%s%lld %s", separator, (long long)report->by_state[state], job_state_names[state]);
+            text_format(out, "%s%lld %s", separator, (long long)report->by_state[state],
+                        job_state_names[state]);
             separator = ", ";
         }
     }

@@ -111,14 +111,16 @@ static ktune_status work_shift(shift *self, const work_options *chosen)
     bool began = false;
     for (size_t i = 0; i < COUNT_OF(self->by_outcome); i++)
         began = began || self->by_outcome[i];
-    ktune_status printed = began || !status || status == KTUNE_INTERRUPTED ? report_shift(self, ended) : KTUNE_OK;
+    ktune_status printed =
+        began || !status || status == KTUNE_INTERRUPTED ? report_shift(self, ended) : KTUNE_OK;
     text_free(&self->result.out);
     return printed ? printed : status;
 }
 
 ktune_status command_work(options *given)
 {
-    shift self = {.display = {.bar = sweep_flags_show_bar(), .label = ""}, .as_json = given->counts[FLAG_JSON] > 0};
+    shift self = {.display = {.bar = sweep_flags_show_bar(), .label = ""},
+                  .as_json = given->counts[FLAG_JSON] > 0};
     device_info on;
     work_options chosen = {.remote = option_text(given, FLAG_REMOTE),
                            .database = option_text(given, FLAG_DB),

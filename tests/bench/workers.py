@@ -46,7 +46,9 @@ def finish_queue(server, folder, workers, jobs):
     ktune("db", "sync", env["KTUNE_REMOTE"], "--db", databases[0], env=env)
     stored = ktune("db", "list", "--db", databases[0], env=env)
     assert (len(stored["winners"]), stored["measurements"]) == (jobs, jobs * VARIANTS)
-    print(f"{workers} at work: {seconds:.1f} s; {1000 * processor / jobs:.0f} ms of their CPU a job", flush=True)
+    print(
+        f"{workers} at work: {seconds:.1f} s; {1000 * processor / jobs:.0f} ms of their CPU a job", flush=True
+    )
     return seconds
 
 

@@ -19,9 +19,10 @@ PATIENT = ("--timeout", "10m")
 class Cluster:
     """A login node without a GPU, and workers with a fake one and a database each."""
 
-    def __init__(self, ktune, postgres):
+    def __init__(self, ktune, postgres, url):
         self.ktune, self.postgres = ktune, postgres
-        self.url = ktune.env["KTUNE_REMOTE"] = postgres.new_database()
+        self.url = ktune.env["KTUNE_REMOTE"] = url
+        self.sql("DROP SCHEMA public CASCADE; CREATE SCHEMA public; GRANT USAGE ON SCHEMA public TO PUBLIC")
         self.gpu = simulation.environment(BUILD)
         self.started = []
         simulation.write_sources(ktune.folder)
@@ -72,9 +73,15 @@ def read_until(worker, words):
     assert any(words in line for line in worker.stderr)
 
 
+@pytest.fixture(scope="module")
+def database(postgres):
+    """One for all these tests, since making one takes longer than most of them do."""
+    return postgres.new_database()
+
+
 @pytest.fixture
-def cluster(ktune, postgres):
-    made = Cluster(ktune, postgres)
+def cluster(ktune, postgres, database):
+    made = Cluster(ktune, postgres, database)
     yield made
     for worker in made.started:
         worker.kill()
@@ -253,12 +260,21 @@ def test_the_time_limit_ends_the_work_as_a_success(cluster):
     assert cluster.states() == [("queued", 0)]
 
 
-@pytest.mark.parametrize("fault", [{"KTUNE_NVRTC": "/absent.so"}, {"FAKE_CUDA_BREAK_AFTER": "0"}])
-def test_a_broken_machine_stops_working_and_blames_no_job(cluster, fault):
+@pytest.mark.parametrize(
+    ("fault", "failures"), [({"KTUNE_NVRTC": "/absent.so"}, 0), ({"FAKE_CUDA_BREAK_AFTER": "0"}, 1)]
+)
+def test_a_broken_machine_stops_working_and_does_not_use_up_the_queue(cluster, fault, failures):
     cluster.add("--problem", "n=1..2:+1")
-    shift = cluster.work(env=fault, status=1)
-    assert outcomes(shift) == [(1, "returned")] and "this worker stops" in shift["messages"]
-    assert cluster.states() == [("queued", 0)] * 2
+    assert "this worker stops at job 1" in cluster.work(env=fault, status=1)["messages"]
+    assert cluster.states() == [("queued", failures), ("queued", 0)]
+
+
+def test_a_lease_does_not_run_out_while_the_server_is_down(cluster):
+    cluster.add()
+    cluster.sql("""UPDATE ktune_job SET state = 'running', lease = 'another', lease_length = '1 day',
+                   renewed = pg_postmaster_start_time() - interval '2 days'""")
+    assert not cluster.work()["jobs"]
+    assert cluster.states() == [("running", 0)]
 
 
 def test_a_worker_outlasts_an_outage_and_keeps_its_job(cluster, postgres):
@@ -281,24 +297,30 @@ def test_the_documented_grants_keep_workers_from_adding_jobs(ktune, cluster):
     cluster.add("--problem", "n=1")
     cluster.sql(re.search(r"```sql\n(CREATE ROLE.*?)```", (ROOT / "docs/queue.md").read_text(), re.S)[1])
     cluster.sql("CREATE USER author IN ROLE ktune_submitter; CREATE USER node IN ROLE ktune_worker")
-    author, node = ({"KTUNE_REMOTE": cluster.url.replace("admin@", f"{name}@")} for name in ("author", "node"))
+    author, node = (
+        {"KTUNE_REMOTE": cluster.url.replace("admin@", f"{name}@")} for name in ("author", "node")
+    )
     assert cluster.add("--max-evals", 1, env=author)["jobs"][0]["added_by"] == "author"
     assert "permission denied" in ktune.run("queue", "add", "twice.json", env=node, status=1).stderr
     assert outcomes(cluster.work(env=node)) == [(1, "done"), (2, "done")]
 
     # Without the right to push, no job may count as done.
-    ktune.run("queue", "retry", 2, env=author)
     cluster.sql("REVOKE INSERT ON ALL TABLES IN SCHEMA public FROM ktune_worker")
-    ktune.run("queue", "cancel", 2, env=author)
     cluster.add("--problem", "n=3", env=author)
     assert "cannot be pushed" in cluster.work(env=node, status=1)["messages"]
-    assert cluster.states() == [("done", 0), ("cancelled", 0), ("queued", 0)]
+    assert cluster.states() == [("done", 0), ("done", 0), ("queued", 0)]
+    assert ktune.json("queue", "cancel", 3, env=author)["cancelled"] == 1
 
 
 def test_logged_misses_are_queued_for_their_device_the_most_frequent_first(ktune, cluster):
     usual = {"template": str(ktune.folder / "twice.json"), "settings": "", "where": "", "tag": ""}
     usual |= {"backend": "cuda", "device": "Fake GPU", "problem": {"n": 5}, "count": 1}
-    misses = [{}, {"problem": {"n": 9}, "count": 50, "tag": "hot"}, {"device": "Fake"}, {"template": "/gone.json"}]
+    misses = [
+        {},
+        {"problem": {"n": 9}, "count": 50, "tag": "hot"},
+        {"device": "Fake"},
+        {"template": "/gone.json"},
+    ]
     log = ktune.write("misses", "".join(json.dumps(usual | miss) + "\n" for miss in misses))
     done = ktune.run("queue", "add", "--misses", log, status=1)
     assert "/gone.json" in done.stderr and done.stdout.endswith("added 3 of 3 jobs\n")
@@ -308,7 +330,7 @@ def test_logged_misses_are_queued_for_their_device_the_most_frequent_first(ktune
     assert ktune.json("queue", "add", "--misses", env={"KTUNE_MISS_LOG": str(log)}, status=1)["added"] == 0
 
 
-def test_later_formats_are_left_alone(ktune, cluster):
+def test_a_later_format_is_left_alone_and_a_damaged_job_fails(cluster):
     cluster.add()
     cluster.sql("UPDATE ktune_job SET format = format + 1")
     assert not cluster.work()["jobs"]

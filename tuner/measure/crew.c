@@ -76,7 +76,7 @@ static ktune_status take_silence(crew *team, attempt *one, request_kind kind)
     bool innocent = worker->now == PHASE_REFERENCE ||
                     (worker->now == PHASE_HOST && (kind < REQUEST_VERIFY || worker->ended == ENDED_TIMEOUT));
     if (innocent && !one->disturbed && !one->used_worker)
-        return FAIL(KTUNE_DEVICE_FAILED, "%s: %s",
+        return FAIL(worker->now == PHASE_REFERENCE ? KTUNE_INVALID_INPUT : KTUNE_DEVICE_FAILED, "%s: %s",
                     worker->now == PHASE_REFERENCE ? "the reference that outputs are compared with failed"
                                                    : "no configuration could be tried",
                     text_string(&worker->attached));

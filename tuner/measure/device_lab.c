@@ -104,7 +104,7 @@ static ktune_status assign_blame(device_lab *self, const attempt *one, bool *sta
         crew_dismiss(&self->team, one->worker);
         status = check_health(self, one->worker, one->status, &complaint);
     }
-    if ((self->base.unhealthy = !status && complaint.length))
+    if (!status && complaint.length)
         status = FAIL(KTUNE_DEVICE_FAILED, "the device or the machine is at fault: %s", complaint.data);
     text_free(&complaint);
     return status;
@@ -273,7 +273,7 @@ ktune_status lab_open_device(const kernel *bound, const lab_options *options, la
     if (!self)
         return FAIL_MEMORY();
     self->base = (lab){(size_t)MINIMUM(MAXIMUM(options->jobs, 1), LAB_MAX_JOBS), begin, evaluate_batch,
-                       assemble, close_lab, false};
+                       assemble, close_lab};
     self->on_cpu = bound->on.facts.is_cpu;
     bool has_output = false;
     for (uint32_t i = 0; i < bound->source->argument_count; i++) {

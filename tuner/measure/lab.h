@@ -56,7 +56,6 @@ struct lab {
     ktune_status (*assemble)(lab *self, const uint32_t *const *configs, size_t count, size_t *culprit,
                              sampler *source);
     void (*close)(lab *self);
-    bool unhealthy; /* it has failed at what is known to work */
 };
 
 /* The kernel and the options must outlive the lab. */

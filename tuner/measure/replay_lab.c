@@ -49,7 +49,7 @@ ktune_status lab_open_replay(const kernel *bound, const logger *log, lab **resul
     replay_lab *self = calloc(1, sizeof *self);
     if (!self)
         return FAIL_MEMORY();
-    self->base = (lab){1, begin, evaluate_batch, NULL, close_lab, false};
+    self->base = (lab){1, begin, evaluate_batch, NULL, close_lab};
     ktune_status status = results_load(bound, device_recording(&bound->on), log, &self->results);
     if (status)
         close_lab(&self->base);

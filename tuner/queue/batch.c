@@ -33,7 +33,8 @@ static ktune_status gather_sources(template *source, const char *named, text *su
         return FAIL(KTUNE_INVALID_INPUT, "%s has no stages to run; it can be tuned only on a recording",
                     source->path);
     for (size_t i = 0; backends[i]; i++) {
-        if (!template_speaks(source, backends[i]->dialect) || (named && strcmp(named, backends[i]->name) != 0))
+        if (!template_speaks(source, backends[i]->dialect) ||
+            (named && strcmp(named, backends[i]->name) != 0))
             continue;
         for (size_t k = 0; k < source->stages.count; k++)
             TRY(source_expand(source, &source->stages.items[k], backends[i]->dialect, &(stage_source){0}));
@@ -74,8 +75,8 @@ static ktune_status pack_files(job_batch *batch, template *source)
     for (size_t i = 0; i < source->files.files.count; i++) {
         const stored_file *file = &source->files.files.items[i];
         if ((bytes += file->length) > MAX_PACKED_BYTES)
-            return FAIL(KTUNE_INVALID_INPUT, "with %s, the job's files exceed the limit of %d MiB", file->path,
-                        MAX_PACKED_BYTES >> 20);
+            return FAIL(KTUNE_INVALID_INPUT, "with %s, the job's files exceed the limit of %d MiB",
+                        file->path, MAX_PACKED_BYTES >> 20);
         hash_integer(&batch->files_identity, (int64_t)file->length);
         hash_bytes(&batch->files_identity, file->data, file->length);
     }

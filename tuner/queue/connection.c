@@ -61,9 +61,10 @@ ktune_status queue_open(const char *remote, queue **result)
 {
     *result = NULL;
     if (!(remote = sync_choose_remote(remote)) || !postgres_is_address(remote))
-        return FAIL(KTUNE_INVALID_ARGUMENT,
-                    "the queue is kept in PostgreSQL, so --remote or KTUNE_REMOTE must be a postgresql:// URL; "
-                    "without a server, spread a sweep with `ktune tune --shard`");
+        return FAIL(
+            KTUNE_INVALID_ARGUMENT,
+            "the queue is kept in PostgreSQL, so --remote or KTUNE_REMOTE must be a postgresql:// URL; "
+            "without a server, spread a sweep with `ktune tune --shard`");
     if (!(*result = calloc(1, sizeof **result)))
         return FAIL_MEMORY();
     (*result)->address = remote;

@@ -37,9 +37,10 @@ static ktune_status replace_text(text *content, const postgres *server, int colu
 static ktune_status fetch_files(lease *held)
 {
     postgres *server = held->jobs->server;
-    TRY(postgres_query(server,
-                       "SELECT packed, id FROM ktune_job_file WHERE id = (SELECT files FROM ktune_job WHERE id = $1)",
-                       "i", held->job));
+    TRY(postgres_query(
+        server,
+        "SELECT packed, id FROM ktune_job_file WHERE id = (SELECT files FROM ktune_job WHERE id = $1)", "i",
+        held->job));
     if (!postgres_row_count(server))
         return FAIL(KTUNE_DATABASE_FAILED, "job %lld was deleted as it began", (long long)held->job);
     TRY(replace_text(&held->files, server, 0));
@@ -61,7 +62,8 @@ ktune_status lease_take(lease *held, const selector *device)
     held->job = postgres_integer(server, 0, 0);
     held->seconds_spent = postgres_real(server, 0, 1);
     TRY(replace_text(&held->order, server, 2));
-    return strcmp(text_string(&held->files_id), postgres_text(server, 0, 3)) == 0 ? KTUNE_OK : fetch_files(held);
+    return strcmp(text_string(&held->files_id), postgres_text(server, 0, 3)) == 0 ? KTUNE_OK
+                                                                                  : fetch_files(held);
 }
 
 ktune_status lease_renew(lease *held, bool *kept)
@@ -77,7 +79,8 @@ ktune_status lease_renew(lease *held, bool *kept)
 static ktune_status record_outcome(lease *held, job_outcome outcome, const char *error, double seconds)
 {
 #define END_WITH(assignments)                                                                                \
-    "UPDATE ktune_job SET seconds = seconds + $3, error = coalesce($4::text::json #>> '{}', error), " assignments STILL_HELD
+    "UPDATE ktune_job SET seconds = seconds + $3, error = coalesce($4::text::json #>> '{}', "                \
+    "error), " assignments STILL_HELD
     static const char *const statements[] = {[OUTCOME_DONE] = END_WITH("state = 'done'"),
                                              [OUTCOME_FAILED] = END_WITH(AFTER_FAILURE),
                                              [OUTCOME_RETURNED] = END_WITH("state = 'queued'")};

@@ -1,6 +1,6 @@
 /* The queue as a worker sees it. A lease is timed by the server's clock, and named by a random token that
- * every later change must show: so a worker that lost its job can no longer touch it. Each call may be repeated
- * when its answer was lost. */
+ * every later change must show: so a worker that lost its job can no longer touch it. Each call may be
+ * repeated when its answer was lost. */
 #ifndef TUNER_QUEUE_LEASE_H
 #define TUNER_QUEUE_LEASE_H
 
@@ -26,8 +26,8 @@ typedef enum job_outcome {
     OUTCOME_LOST      /* it was cancelled, or its lease ran out */
 } job_outcome;
 
-/* First returns to the queue the jobs whose lease has run out. Then takes the oldest job for the device, among
- * those that have failed least. */
+/* First returns to the queue the jobs whose lease has run out. Then takes the oldest job for the device,
+ * among those that have failed least. */
 ktune_status lease_take(lease *held, const selector *device);
 ktune_status lease_renew(lease *held, bool *kept);
 /* `outcome` becomes OUTCOME_LOST if the lease was no longer held. */

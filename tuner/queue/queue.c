@@ -17,10 +17,10 @@ const char *const job_state_names[] = {"queued", "running", "done", "parked", "c
 
 /* The second SELECT sees the table as it was before the UPDATE. */
 #define CHANGE(assignments, states)                                                                          \
-    "WITH changed AS (UPDATE ktune_job SET " assignments " WHERE " FILTERED " AND state IN (" states ")"    \
+    "WITH changed AS (UPDATE ktune_job SET " assignments " WHERE " FILTERED " AND state IN (" states ")"     \
     "  RETURNING *) "                                                                                        \
     "SELECT " ENTRY ", true FROM changed UNION ALL "                                                         \
-    "SELECT " ENTRY ", false FROM ktune_job WHERE " FILTERED                                                \
+    "SELECT " ENTRY ", false FROM ktune_job WHERE " FILTERED                                                 \
     "  AND NOT EXISTS (SELECT FROM changed WHERE changed.id = ktune_job.id) ORDER BY id"
 
 #define LISTED_JOBS                                                                                          \
@@ -31,25 +31,25 @@ static ktune_status report_rows(const postgres *server, const job_visitor *repor
 {
     for (int row = 0; row < postgres_row_count(server); row++) {
         int state = 0;
-        TRY(name_choose(postgres_text(server, row, 1), job_state_names, "state of a job", KTUNE_DATABASE_FAILED,
-                        &state));
-        job_entry entry = {
-            .id = postgres_integer(server, row, 0),
-            .state = (job_state)state,
-            .kernel = postgres_text(server, row, 2),
-            .settings = postgres_text(server, row, 3),
-            .sizes = postgres_text(server, row, 4),
-            .tag = postgres_text(server, row, 5),
-            .wanted = {postgres_text(server, row, 6), postgres_text(server, row, 7), postgres_text(server, row, 8)},
-            .failures = postgres_integer(server, row, 9),
-            .attempts = postgres_integer(server, row, 10),
-            .worker = postgres_text(server, row, 11),
-            .error = postgres_text(server, row, 12),
-            .added_by = postgres_text(server, row, 13),
-            .added = postgres_integer(server, row, 14),
-            .seconds = postgres_real(server, row, 15),
-            .lease_seconds_left = postgres_real(server, row, 16),
-            .changed = postgres_integer(server, row, 17) != 0};
+        TRY(name_choose(postgres_text(server, row, 1), job_state_names, "state of a job",
+                        KTUNE_DATABASE_FAILED, &state));
+        job_entry entry = {.id = postgres_integer(server, row, 0),
+                           .state = (job_state)state,
+                           .kernel = postgres_text(server, row, 2),
+                           .settings = postgres_text(server, row, 3),
+                           .sizes = postgres_text(server, row, 4),
+                           .tag = postgres_text(server, row, 5),
+                           .wanted = {postgres_text(server, row, 6), postgres_text(server, row, 7),
+                                      postgres_text(server, row, 8)},
+                           .failures = postgres_integer(server, row, 9),
+                           .attempts = postgres_integer(server, row, 10),
+                           .worker = postgres_text(server, row, 11),
+                           .error = postgres_text(server, row, 12),
+                           .added_by = postgres_text(server, row, 13),
+                           .added = postgres_integer(server, row, 14),
+                           .seconds = postgres_real(server, row, 15),
+                           .lease_seconds_left = postgres_real(server, row, 16),
+                           .changed = postgres_integer(server, row, 17) != 0};
         TRY(report->visit(report->context, &entry));
     }
     return KTUNE_OK;
@@ -78,8 +78,8 @@ ktune_status queue_list(queue *jobs, job_filter filter, const job_visitor *repor
 
 ktune_status queue_cancel(queue *jobs, job_filter filter, const job_visitor *report)
 {
-    return run_filtered(jobs, CHANGE("state = 'cancelled', lease = NULL", "'queued', 'running', 'parked'"), filter,
-                        report);
+    return run_filtered(jobs, CHANGE("state = 'cancelled', lease = NULL", "'queued', 'running', 'parked'"),
+                        filter, report);
 }
 
 ktune_status queue_retry(queue *jobs, job_filter filter, const job_visitor *report)
@@ -108,8 +108,8 @@ static ktune_status insert_files(postgres *server, const job_batch *batch)
     hash_text id = hash_hex(batch->files_identity);
     TRY(postgres_query(server, "SELECT 1 FROM ktune_job_file WHERE id = $1", "t", id.text));
     return postgres_row_count(server) ? KTUNE_OK
-                                      : postgres_query(server, "INSERT INTO ktune_job_file VALUES ($1, $2)", "tb",
-                                                       id.text, batch->files.data, batch->files.length);
+                                      : postgres_query(server, "INSERT INTO ktune_job_file VALUES ($1, $2)",
+                                                       "tb", id.text, batch->files.data, batch->files.length);
 }
 
 /* `changed` takes the ids of the jobs that were added or revived, as an array's literal. */
@@ -124,7 +124,8 @@ static ktune_status insert_jobs(postgres *server, const job_batch *batch, const 
         server,
         "WITH listed AS (SELECT * FROM " LISTED_JOBS "), "
         "inserted AS (INSERT INTO ktune_job"
-        "    (identity, sizes, job_order, format, files, kernel, settings, tag, backends, model, words, attempts)"
+        "    (identity, sizes, job_order, format, files, kernel, settings, tag, backends, model, words, "
+        "attempts)"
         "  SELECT identity, sizes, job_order, $2, $3, $4, $5, $6, string_to_array($7, ' '), $8,"
         "    string_to_array($9, ' '), $10 FROM listed"
         "  WHERE NOT EXISTS (SELECT FROM ktune_job WHERE identity = listed.identity)"
@@ -133,9 +134,9 @@ static ktune_status insert_jobs(postgres *server, const job_batch *batch, const 
         "  WHERE identity IN (SELECT identity FROM listed) AND $11::bigint = 1"
         "    AND state IN ('parked', 'cancelled') RETURNING id) "
         "SELECT array(TABLE inserted UNION ALL TABLE revived)::text",
-        "titttttttii", list, (int64_t)JOB_FORMAT, hash_hex(batch->files_identity).text, job->bound->key.kernel,
-        job->bound->key.settings, job->options.tag, batch->wanted.backends, batch->wanted.model,
-        batch->wanted.words, attempts, (int64_t)revive));
+        "titttttttii", list, (int64_t)JOB_FORMAT, hash_hex(batch->files_identity).text,
+        job->bound->key.kernel, job->bound->key.settings, job->options.tag, batch->wanted.backends,
+        batch->wanted.model, batch->wanted.words, attempts, (int64_t)revive));
     text_add(changed, postgres_text(server, 0, 0));
     return text_status(changed);
 }

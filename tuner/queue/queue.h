@@ -7,7 +7,14 @@
 /* One connection, for one thread at a time. */
 typedef struct queue queue;
 
-typedef enum job_state { JOB_QUEUED, JOB_RUNNING, JOB_DONE, JOB_PARKED, JOB_CANCELLED, JOB_STATE_COUNT } job_state;
+typedef enum job_state {
+    JOB_QUEUED,
+    JOB_RUNNING,
+    JOB_DONE,
+    JOB_PARKED,
+    JOB_CANCELLED,
+    JOB_STATE_COUNT
+} job_state;
 extern const char *const job_state_names[JOB_STATE_COUNT + 1]; /* ends with NULL */
 
 /* It lasts until the visitor returns. No string is NULL. */
@@ -38,13 +45,14 @@ typedef struct job_filter {
 
 #define ANY_JOB_STATE ((1U << JOB_STATE_COUNT) - 1)
 
-/* The server is `remote`, else KTUNE_REMOTE. Where the database has no queue yet, it reads as an empty one, and queue_add makes the tables. A queue of a
- * later format is refused. Call queue_close whatever the outcome. */
+/* The server is `remote`, else KTUNE_REMOTE. Where the database has no queue yet, it reads as an empty one,
+ * and queue_add makes the tables. A queue of a later format is refused. Call queue_close whatever the
+ * outcome. */
 ktune_status queue_open(const char *remote, queue **result);
 void queue_close(queue *jobs);
 
-/* Adds all the batch's jobs or none, and reports each. A job that is there already stays as it is, except that
- * `revive` queues a parked or cancelled one again. A job is parked after `attempts` failures. */
+/* Adds all the batch's jobs or none, and reports each. A job that is there already stays as it is, except
+ * that `revive` queues a parked or cancelled one again. A job is parked after `attempts` failures. */
 ktune_status queue_add(queue *jobs, const job_batch *batch, int64_t attempts, bool revive,
                        const job_visitor *report);
 

@@ -10,7 +10,7 @@
 
 enum { DEFAULT_LEASE_SECONDS = 60, OUTAGE_SECONDS = 600, PUSH_ATTEMPTS = 3 };
 
-static const double SHORTEST_PAUSE = 0.1, LONGEST_PAUSE = 5, LONGEST_BACK_OFF = 60;
+static const double SHORTEST_PAUSE = 0.1, LONGEST_PAUSE = 5;
 
 const char *const job_outcome_names[] = {"done", "failed", "returned", "lost"};
 
@@ -20,7 +20,6 @@ typedef struct turn {
     tuner tuning;
     sweep swept;
     job_outcome outcome;
-    bool machine_at_fault; /* so that the work must end */
     ktune_status status;
     text error;
     double seconds;
@@ -34,7 +33,6 @@ typedef struct worker {
     store *db; /* for syncing */
     lease held;
     turn *now;
-    int device_failures; /* of the last jobs in a row */
 } worker;
 
 typedef ktune_status (*work_step)(worker *self);
@@ -60,8 +58,8 @@ static bool wait_longer(const worker *self, double since, double limit)
     return true;
 }
 
-/* Repeats a step for as long as the server is out of reach. The second try is at once, since a connection that
- * lay idle over a restart is found dead only by using it. */
+/* Repeats a step for as long as the server is out of reach. The second try is at once, since a connection
+ * that lay idle over a restart is found dead only by using it. */
 static ktune_status persist(worker *self, work_step step)
 {
     double since = clock_seconds();
@@ -107,15 +105,16 @@ static ktune_status end_lease(worker *self)
 static ktune_status push_results(worker *self)
 {
     return sync_run(self->db, self->held.jobs->address,
-                    &(sync_options){.direction = SYNC_PUSH_ONLY, .log = self->options->log}, &(sync_summary){0});
+                    &(sync_options){.direction = SYNC_PUSH_ONLY, .log = self->options->log},
+                    &(sync_summary){0});
 }
 
 static ktune_status keep_first_failure(void *context, const measurement *fact)
 {
     text *cause = context;
     if (fact->status != TRIAL_OK && !cause->length)
-        text_format(cause, "the first, %s, failed with status %s\n%s", fact->config, trial_status_name(fact->status),
-                    fact->message ? fact->message : "");
+        text_format(cause, "the first, %s, failed with status %s\n%s", fact->config,
+                    trial_status_name(fact->status), fact->message ? fact->message : "");
     return KTUNE_OK;
 }
 
@@ -162,9 +161,21 @@ static ktune_status sweep_job(worker *self)
     ktune_status status = tuner_sweep(&now->tuning, now->job.sizes, now->job.given, &now->swept);
     if (status == KTUNE_NO_CONFIGURATION)
         explain_no_winner(now);
-    now->machine_at_fault = now->tuning.bench && now->tuning.bench->unhealthy;
     now->seconds = clock_seconds() - now->swept.started;
     return status;
+}
+
+static bool is_machines_fault(ktune_status status)
+{
+    return status == KTUNE_NO_DEVICE || status == KTUNE_DATABASE_FAILED || status == KTUNE_IO_FAILED;
+}
+
+/* A sick machine would fail every job at once, and so park the whole queue. A failed device counts against
+ * the job as well, since a kernel that breaks devices must not stop one worker after another. */
+static bool ends_the_work(const turn *now)
+{
+    return is_machines_fault(now->status) ||
+           (now->status == KTUNE_DEVICE_FAILED && now->outcome != OUTCOME_RETURNED);
 }
 
 /* Slurm signals the processes that run the kernels too, so after `quit` no failure is the job's. */
@@ -173,9 +184,7 @@ static void note_failure(worker *self, ktune_status status)
     turn *now = self->now;
     if (!status || now->outcome == OUTCOME_LOST)
         return;
-    now->machine_at_fault = now->machine_at_fault || status == KTUNE_NO_DEVICE ||
-                            status == KTUNE_DATABASE_FAILED || status == KTUNE_IO_FAILED;
-    now->outcome = now->machine_at_fault || must_quit(self) ? OUTCOME_RETURNED : OUTCOME_FAILED;
+    now->outcome = is_machines_fault(status) || must_quit(self) ? OUTCOME_RETURNED : OUTCOME_FAILED;
     now->status = status;
     text_truncate(&now->error, 0);
     text_add(&now->error, status == KTUNE_INTERRUPTED ? "" : error_message());
@@ -210,17 +219,16 @@ static ktune_status do_job(worker *self, ktune_status taken)
     self->now = &now;
     note_failure(self, taken ? taken : under_heartbeat(self, sweep_job));
     tuner_close(&now.tuning);
-    if (!now.machine_at_fault)
+    if (!is_machines_fault(now.status))
         note_failure(self, deliver_results(self));
     ktune_status status = now.outcome == OUTCOME_LOST ? KTUNE_OK : persist(self, end_lease);
     if (status)
         error_prefix("job %lld will return when its lease runs out: ", (long long)self->held.job);
     else
         status = report_turn(self);
-    if (!status && now.machine_at_fault && now.status)
-        status = FAIL(now.status, "this worker stops, and job %lld is left to others: %s",
-                      (long long)self->held.job, text_string(&now.error));
-    self->device_failures = now.status == KTUNE_DEVICE_FAILED ? self->device_failures + 1 : 0;
+    if (!status && ends_the_work(&now))
+        status = FAIL(now.status, "this worker stops at job %lld: %s", (long long)self->held.job,
+                      text_string(&now.error));
     sweep_free(&now.swept);
     job_close(&now.job);
     text_free(&now.error);
@@ -240,11 +248,9 @@ static ktune_status do_jobs(worker *self)
         ktune_status status = persist(self, take_job);
         if (self->held.job) {
             TRY(do_job(self, status));
-            /* A sick device fails jobs at once, and must not use up their attempts before healthy ones come. */
-            if (self->device_failures > 1)
-                rest(self, fmin(ldexp(SHORTEST_PAUSE, self->device_failures), LONGEST_BACK_OFF));
             idle_since = clock_seconds();
-        } else if ((status || !wait_longer(self, idle_since, self->options->idle_seconds)) && !must_quit(self)) {
+        } else if ((status || !wait_longer(self, idle_since, self->options->idle_seconds)) &&
+                   !must_quit(self)) {
             return status;
         }
     }
@@ -255,17 +261,20 @@ static ktune_status open_worker(worker *self)
     const work_options *options = self->options;
     const device_info *on = options->on;
     if (on->kind != DEVICE_PRESENT && on->kind != DEVICE_REPLAY)
-        return FAIL(KTUNE_INVALID_ARGUMENT, "nothing can be measured on '%s', which is only a description", on->name);
+        return FAIL(KTUNE_INVALID_ARGUMENT, "nothing can be measured on '%s', which is only a description",
+                    on->name);
     stamp made;
     TRY(stamp_now(&made));
     TRY(selector_of_device(&on->facts, &self->memory, &self->device));
     self->held.seconds = options->lease_seconds > 0 ? options->lease_seconds : DEFAULT_LEASE_SECONDS;
-    if (!(self->held.worker = arena_format(&self->memory, "%s:%d (%s)", made.host, (int)getpid(), on->facts.name)))
+    if (!(self->held.worker =
+              arena_format(&self->memory, "%s:%d (%s)", made.host, (int)getpid(), on->facts.name)))
         return KTUNE_NO_MEMORY;
     TRY(queue_open(options->remote, &self->held.jobs));
     TRY(store_choose_path(options->database, &self->database));
     TRY(store_open(self->database.data, STORE_WRITE, &self->db));
-    log_write(options->log, KTUNE_LOG_INFO, "worker %s takes jobs for: %s", self->held.worker, self->device.words);
+    log_write(options->log, KTUNE_LOG_INFO, "worker %s takes jobs for: %s", self->held.worker,
+              self->device.words);
     return KTUNE_OK;
 }
 

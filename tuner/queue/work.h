@@ -32,8 +32,8 @@ typedef struct work_options {
     void *progress_context, *report_context;
 } work_options;
 
-/* Returns KTUNE_OK once there is no job for the device, and KTUNE_INTERRUPTED after `quit`. A job that fails is
- * no failure of the work. A machine that is at fault is, and then its job goes back unblamed. */
+/* Returns KTUNE_OK once there is no job for the device, and KTUNE_INTERRUPTED after `quit`. A job that fails
+ * is no failure of the work. A device or a machine that is at fault is. */
 ktune_status work_run(const work_options *options);
 
 #endif
