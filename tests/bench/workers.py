@@ -2,9 +2,9 @@
 
     ./dev bench workers [JOBS [MILLISECONDS]]
 
-The device is the test-only CUDA driver. A job is one size of a kernel with three variants, of which the fastest
-takes MILLISECONDS. Each run has a fresh PostgreSQL database, with fsync, and each worker a fresh local one. The
-time runs from starting the workers until the last has ended.
+The device is the test-only CUDA driver. A job is one size of a kernel with three variants, of which the
+fastest takes MILLISECONDS. Each run has a fresh PostgreSQL database, with fsync, and each worker a fresh
+local one. The time runs from starting the workers until the last has ended.
 """
 
 import json
