@@ -25,6 +25,7 @@ static void write_job(json_writer *json, const job_entry *job, const char *verb)
     json_write_string(json, "kernel", job->kernel);
     write_pairs(json, "settings", job->settings);
     write_pairs(json, "problem", job->sizes);
+    json_write_string(json, "where", job->conditions);
     json_write_string(json, "tag", job->tag);
     json_open_object(json, "on");
     write_words(json, "backends", job->wanted.backends);
@@ -49,13 +50,16 @@ static void describe_job(const job_entry *job, const char *verb, text *out)
     text_format(out, "%6lld  %-9s  %s", (long long)job->id, job_state_names[job->state], job->kernel);
     if (*job->settings)
         text_format(out, " (%s)", job->settings);
-    text_format(out, "%s%s%s%s on ", *job->sizes ? " at " : "", job->sizes, *job->tag ? ", tag " : "",
-                job->tag);
+    const char *details[][2] = {
+        {" at ", job->sizes}, {" where ", job->conditions}, {" with the tag ", job->tag}};
+    for (size_t i = 0; i < COUNT_OF(details); i++)
+        text_format(out, "%s%s", *details[i][1] ? details[i][0] : "", details[i][1]);
+    text_add(out, " on ");
     selector_describe(&job->wanted, out);
     if (job->state == JOB_RUNNING || job->state == JOB_DONE)
         text_format(out, ", by %s", job->worker);
     if (job->state == JOB_RUNNING && job->lease_seconds_left < 0)
-        text_add(out, ", who has gone silent; the next worker takes it over");
+        text_add(out, ", which has gone silent; the next worker takes it over");
     text_add(out, verb && !job->changed ? "  (unchanged)\n" : "\n");
     if (job->failures && job->state != JOB_DONE)
         text_format(out, "%19sfailed %lld of %lld attempts: %.*s\n", "", (long long)job->failures,

@@ -98,6 +98,10 @@ def test_a_job_carries_its_files_and_its_results_are_found_by_whoever_added_it(k
     asked = ("--set", "KIND=b", "--where", "V < 3", "--tag", "ramp")
     added = cluster.add(*asked, "--problem", "n=64..128:x2", template="project/twice.json")
     assert [job["problem"] for job in added["jobs"]] == [{"n": 64}, {"n": 128}]
+    assert (
+        "twice (KIND='b') at n=64 where V < 3 with the tag ramp on any cuda"
+        in ktune.run("queue", "list").stdout
+    )
 
     shutil.move(folder, ktune.folder / "moved")
     shift = cluster.work()

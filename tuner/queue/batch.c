@@ -57,6 +57,8 @@ static ktune_status choose_devices(job_batch *batch, template *source, const bat
         return FAIL(KTUNE_INVALID_ARGUMENT, "'%s' names no device; write such words as h100, sm_90 or cuda",
                     to->words);
     const char *named = named_backend(to, wanted->words);
+    if (named && strcmp(named, wanted->words) == 0)
+        wanted->words = "";
     text suited = {0};
     ktune_status status = KTUNE_OK;
     if (goes_to_replay(source, named))
@@ -105,11 +107,20 @@ static ktune_status rehearse(job_batch *batch, const char *order, const device_i
     return job_open(&batch->rehearsal, order, &batch->files, &on);
 }
 
+static const char *join_conditions(arena *memory, const char *const *conditions)
+{
+    text joined = {0};
+    for (size_t i = 0; conditions[i]; i++)
+        text_format(&joined, conditions[1] ? "%s(%s)" : "%s%s", i ? " and " : "", conditions[i]);
+    return text_keep(&joined, memory);
+}
+
 ktune_status batch_open(job_batch *batch, template *source, const job_request *request,
                         const batch_destination *to)
 {
     *batch = (job_batch){.request = *request};
-    TRY(choose_devices(batch, source, to));
+    batch->conditions = join_conditions(&batch->memory, request->conditions);
+    TRY(batch->conditions ? choose_devices(batch, source, to) : KTUNE_NO_MEMORY);
     TRY(pack_files(batch, source));
     text order = {0};
     ktune_status status = job_write_order(request, source, NULL, 0, &order);

@@ -15,6 +15,7 @@ typedef struct batch_job {
 typedef struct job_batch {
     arena memory;
     job_request request;
+    const char *conditions; /* the request's, as one */
     selector wanted;
     text files; /* packed */
     hash files_identity;

@@ -14,6 +14,7 @@ static const char *const migrations[] = {
     "  job_order text NOT NULL,"
     "  files text NOT NULL REFERENCES ktune_job_file,"
     "  kernel text NOT NULL, settings text NOT NULL, sizes text NOT NULL, tag text NOT NULL,"
+    "  conditions text NOT NULL,"
     "  backends text[] NOT NULL, model text NOT NULL, words text[] NOT NULL,"
     "  attempts integer NOT NULL,"
     "  added timestamptz NOT NULL DEFAULT now(),"

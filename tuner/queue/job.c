@@ -29,7 +29,7 @@ ktune_status job_write_order(const job_request *request, const template *source,
     write_strings(&json, "set", request->settings);
     write_strings(&json, "where", request->conditions);
     json_write_string(&json, "tag", options->tag ? options->tag : "");
-    json_write_string(&json, "strategy", options->method->name);
+    json_write_string(&json, "strategy", options->method ? options->method->name : "");
     json_write_string(&json, "engine", engine_names[options->solver]);
     json_write_integer(&json, "max_evals", options->max_evaluations);
     json_write_integer(&json, "seed", (int64_t)options->seed);
@@ -104,7 +104,7 @@ static ktune_status read_options(const json_document *order, arena *memory, swee
     int64_t seed = 0;
     int solver = 0;
     TRY(read_string(order, "strategy", memory, &name));
-    TRY(strategy_find(name, &options->method));
+    TRY(*name ? strategy_find(name, &options->method) : KTUNE_OK);
     TRY(read_string(order, "engine", memory, &name));
     TRY(name_choose(name, engine_names, "engine", KTUNE_INVALID_INPUT, &solver));
     TRY(read_count(order, "seed", &seed));

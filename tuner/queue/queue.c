@@ -10,7 +10,9 @@ const char *const job_state_names[] = {"queued", "running", "done", "parked", "c
 #define ENTRY                                                                                                \
     "id, state, kernel, settings, sizes, tag, array_to_string(backends, ' '), model, "                       \
     "array_to_string(words, ' '), failures, attempts, worker, error, added_by, "                             \
-    "(1000 * extract(epoch FROM added))::bigint, seconds, extract(epoch FROM " LEASE_END " - now())::float8"
+    "(1000 * extract(epoch FROM added))::bigint, seconds, extract(epoch FROM " LEASE_END                     \
+    " - now())::float8, "                                                                                    \
+    "conditions"
 
 #define FILTERED "id BETWEEN $1 AND $2 AND state = ANY (string_to_array($3, ' '))"
 #define AFRESH "state = 'queued', failures = 0, error = '', seconds = 0, worker = '', lease = NULL"
@@ -49,7 +51,8 @@ static ktune_status report_rows(const postgres *server, const job_visitor *repor
                            .added = postgres_integer(server, row, 14),
                            .seconds = postgres_real(server, row, 15),
                            .lease_seconds_left = postgres_real(server, row, 16),
-                           .changed = postgres_integer(server, row, 17) != 0};
+                           .conditions = postgres_text(server, row, 17),
+                           .changed = postgres_integer(server, row, 18) != 0};
         TRY(report->visit(report->context, &entry));
     }
     return KTUNE_OK;
@@ -120,23 +123,23 @@ static ktune_status insert_jobs(postgres *server, const job_batch *batch, const 
     /* Those who add take turns, since two lists with the same jobs in another order would deadlock. */
     TRY(postgres_script(server, "SELECT pg_advisory_xact_lock(" POSTGRES_LOCK_CLASS ", 2)"));
     TRY(insert_files(server, batch));
-    TRY(postgres_query(
-        server,
-        "WITH listed AS (SELECT * FROM " LISTED_JOBS "), "
-        "inserted AS (INSERT INTO ktune_job"
-        "    (identity, sizes, job_order, format, files, kernel, settings, tag, backends, model, words, "
-        "attempts)"
-        "  SELECT identity, sizes, job_order, $2, $3, $4, $5, $6, string_to_array($7, ' '), $8,"
-        "    string_to_array($9, ' '), $10 FROM listed"
-        "  WHERE NOT EXISTS (SELECT FROM ktune_job WHERE identity = listed.identity)"
-        "  ORDER BY ordinality ON CONFLICT DO NOTHING RETURNING id), "
-        "revived AS (UPDATE ktune_job SET " AFRESH ", attempts = $10"
-        "  WHERE identity IN (SELECT identity FROM listed) AND $11::bigint = 1"
-        "    AND state IN ('parked', 'cancelled') RETURNING id) "
-        "SELECT array(TABLE inserted UNION ALL TABLE revived)::text",
-        "titttttttii", list, (int64_t)JOB_FORMAT, hash_hex(batch->files_identity).text,
-        job->bound->key.kernel, job->bound->key.settings, job->options.tag, batch->wanted.backends,
-        batch->wanted.model, batch->wanted.words, attempts, (int64_t)revive));
+    TRY(postgres_query(server,
+                       "WITH listed AS (SELECT * FROM " LISTED_JOBS "), "
+                       "inserted AS (INSERT INTO ktune_job"
+                       "    (identity, sizes, job_order, format, files, kernel, settings, conditions, tag,"
+                       "     backends, model, words, attempts)"
+                       "  SELECT identity, sizes, job_order, $2, $3, $4, $5, $6, $7,"
+                       "    string_to_array($8, ' '), $9, string_to_array($10, ' '), $11 FROM listed"
+                       "  WHERE NOT EXISTS (SELECT FROM ktune_job WHERE identity = listed.identity)"
+                       "  ORDER BY ordinality ON CONFLICT DO NOTHING RETURNING id), "
+                       "revived AS (UPDATE ktune_job SET " AFRESH ", attempts = $11"
+                       "  WHERE identity IN (SELECT identity FROM listed) AND $12 = 1"
+                       "    AND state IN ('parked', 'cancelled') RETURNING id) "
+                       "SELECT array(TABLE inserted UNION ALL TABLE revived)::text",
+                       "tittttttttii", list, (int64_t)JOB_FORMAT, hash_hex(batch->files_identity).text,
+                       job->bound->key.kernel, job->bound->key.settings, batch->conditions, job->options.tag,
+                       batch->wanted.backends, batch->wanted.model, batch->wanted.words, attempts,
+                       (int64_t)revive));
     text_add(changed, postgres_text(server, 0, 0));
     return text_status(changed);
 }

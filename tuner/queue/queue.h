@@ -22,6 +22,7 @@ typedef struct job_entry {
     int64_t id;
     job_state state;
     const char *kernel, *settings, *sizes, *tag; /* as the store keeps them */
+    const char *conditions;
     selector wanted;
     int64_t failures, attempts;
     const char *worker, *error; /* the last of each */

@@ -140,7 +140,9 @@ static ktune_status sweep_job(worker *self)
 {
     const work_options *options = self->options;
     turn *now = self->now;
-    sync_options pull = {SYNC_PULL_ONLY, options->log, &options->switches->drop_job};
+    log_write(options->log, KTUNE_LOG_INFO, "job %lld begins", (long long)self->held.job);
+    sync_options pull = {
+        .direction = SYNC_PULL_ONLY, .log = options->log, .interrupted = &options->switches->drop_job};
     ktune_status pulled = sync_run(self->db, self->held.jobs->address, &pull, &(sync_summary){0});
     if (pulled == KTUNE_INTERRUPTED)
         return pulled;
