@@ -9,6 +9,8 @@ typedef struct hash {
     uint64_t high, low;
 } hash;
 
+enum { HASH_WORDS = sizeof(hash) / sizeof(uint32_t) }; /* its width as the key of a keyset */
+
 typedef struct hash_text {
     char text[33];
 } hash_text;
@@ -20,6 +22,13 @@ void hash_string(hash *state, const char *string);
 void hash_integer(hash *state, int64_t number); /* the same on every byte order */
 void hash_real(hash *state, double number);
 hash_text hash_hex(hash state);
+
+static inline hash hash_of_string(const char *string)
+{
+    hash state = hash_start();
+    hash_string(&state, string);
+    return state;
+}
 
 /* Scrambles a word, for tables in memory. */
 static inline uint64_t hash_mix(uint64_t word)

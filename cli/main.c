@@ -5,7 +5,7 @@
 
 #define TUNING_FLAGS                                                                                         \
     (FLAG(STRATEGY) | FLAG(MAX_EVALS) | FLAG(TIME) | FLAG(TIMEOUT) | FLAG(COMPILE_TIMEOUT) | FLAG(JOBS) |    \
-     FLAG(RETRY) | FLAG(COLD_CACHE) | FLAG(MISSES))
+     FLAG(RETRY) | FLAG(COLD_CACHE) | FLAG(MISSES) | FLAG(SHARD) | FLAG(SHARD_BY) | FLAG(FINAL))
 
 /* clang-format off */
 static const struct command {

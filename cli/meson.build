@@ -14,6 +14,7 @@ command_sources += files(
   'output.c',
   'plan.c',
   'questions.c',
+  'shards.c',
   'sizes.c',
   'space.c',
   'subject.c',

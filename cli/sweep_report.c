@@ -9,7 +9,7 @@
 
 enum { BAR_WIDTH = 24, VALUES_SHOWN = 8, EXCLUSIONS_SHOWN = 12, FAILURES_SHOWN = 10, EXCERPT = 320 };
 
-static const char *const endings[] = {"exhausted", "evaluations", "time", "converged", "cut short"};
+static const char *const endings[] = {"exhausted", "evaluations", "time", "converged", "cut short", "final"};
 
 static void describe_start(const sweep *state, text *out)
 {
@@ -20,6 +20,8 @@ static void describe_start(const sweep *state, text *out)
                 : state->size.kind == COUNT_ESTIMATE ? "about "
                                                      : "at least ",
                 number_grouped(state->size.valid).text, number_grouped(state->size.cartesian).text);
+    if (state->so_far.part.count)
+        text_format(out, "; this is part %u/%u of them", state->so_far.part.index, state->so_far.part.count);
     text_format(out, state->reused ? "; known already: %zu\n" : "\n", state->reused);
     size_t shown = 0;
     for (size_t i = 0; i < state->excluded.found.count; i++) {
@@ -58,8 +60,8 @@ static void describe_failure(const sweep *state, const sweep_trial *failed, text
 static void describe_progress(const sweep *state, bool bar, text *out)
 {
     double known = (double)(state->reused + state->trials.count), elapsed = clock_seconds() - state->started;
-    double total =
-        state->max_evaluations ? fmin((double)state->max_evaluations, state->size.valid) : state->size.valid;
+    double own = fmax(ceil(state->size.valid / MAXIMUM(state->so_far.part.count, 1)), known);
+    double total = state->max_evaluations ? fmin((double)state->max_evaluations, own) : own;
     double left = fmax(total - known, 0) * elapsed / (double)state->trials.count;
     left = state->seconds > 0 ? fmin(left, fmax(state->seconds - elapsed, 0)) : left;
     for (int i = 0; bar && i < BAR_WIDTH; i++)
@@ -109,10 +111,14 @@ void sweep_report_end_progress(const progress_display *display)
     fputs(display->bar ? "\r\033[K" : "", stderr);
 }
 
+static bool is_partial(const sweep *state)
+{
+    return state->ended == END_CUT_SHORT || state->so_far.part.count;
+}
+
 static double speedup_of(const sweep *state)
 {
-    return state->baseline.time.time_ms / state->baseline.work /
-           (state->best.time.time_ms / state->best.work);
+    return standing_score(&state->baseline) / standing_score(&state->best);
 }
 
 static void write_standing(json_writer *json, const char *key, const kernel *bound, const standing *entry)
@@ -148,6 +154,8 @@ void sweep_report_json(const sweep *state, const char *error, json_writer *json)
     json_write_integer(json, "evaluations", (int64_t)state->trials.count);
     json_write_integer(json, "reused", (int64_t)state->reused);
     json_write_integer(json, "finalists", (int64_t)state->finalists);
+    json_write_integer(json, "retimed", (int64_t)state->retimed);
+    json_write_boolean(json, "partial", is_partial(state));
     json_write_string(json, "ended", endings[state->ended]);
     json_write_string(json, "error", error);
     json_write_real(json, "seconds", clock_seconds() - state->started);
@@ -169,8 +177,9 @@ void sweep_report_json(const sweep *state, const char *error, json_writer *json)
 
 static void describe_counts(const sweep *state, text *out)
 {
-    static const char *const reasons[] = {"there are no more", "that is the limit", "time is up",
-                                          "more are unlikely to pay", "the sweep was cut short"};
+    static const char *const reasons[] = {
+        "there are no more",        "that is the limit",       "time is up",
+        "more are unlikely to pay", "the sweep was cut short", "only the final round was due"};
     size_t counts[TRIAL_STATUS_COUNT] = {0};
     const sweep_trial *first[TRIAL_STATUS_COUNT] = {0};
     for (size_t i = state->trials.count; i-- > 0;) {
@@ -199,7 +208,7 @@ void sweep_report_text(const sweep *state, text *out)
     text_add(out, "\n");
     const timing *time = &state->best.time;
     if (state->best.found) {
-        text_add(out, state->ended == END_CUT_SHORT ? "  best so far: " : "  winner: ");
+        text_add(out, is_partial(state) ? "  best so far: " : "  winner: ");
         problem_print(&state->at.firm, state->best.config, out);
         text_format(out, "\n  time: %s", number_duration(time->time_ms).text);
         if (time->samples > 1)
@@ -210,4 +219,6 @@ void sweep_report_text(const sweep *state, text *out)
         text_add(out, "\n");
     }
     describe_counts(state, out);
+    if (state->retimed)
+        text_format(out, "  %zu timed as a yardstick, to compare hosts by\n", state->retimed);
 }

@@ -6,6 +6,7 @@
 
 #include "cli/commands.h"
 #include "cli/output.h"
+#include "cli/shards.h"
 #include "cli/subject.h"
 #include "cli/sweep_report.h"
 #include "tuner/misses/miss_log.h"
@@ -40,6 +41,7 @@ typedef struct job {
     pthread_t thread;
     bool has_thread;
     size_t twins_before, twins_after; /* among the devices at work, those that share its results */
+    _Atomic int64_t *known_together;  /* by size, where twins divide the configurations and not the sizes */
 } job;
 
 static ktune_status read_settings(const options *given, sweep_options *settings)
@@ -107,12 +109,15 @@ static void *run_job(void *context)
                                      opened->database.data));
     self.listen = sweep_report_progress;
     self.context = &work->display;
-    if (work->twins_before >= opened->problems.count)
+    size_t first = work->known_together ? 0 : work->twins_before,
+           stride = work->known_together ? 1 : work->twins_before + 1 + work->twins_after;
+    if (first && first >= opened->problems.count)
         log_write(&terminal_log, KTUNE_LOG_INFO,
                   "%sidle: identical devices share their results, and take a size each", work->display.label);
-    for (size_t i = work->twins_before; i < opened->problems.count && !stops_all(work->status);
-         i += work->twins_before + 1 + work->twins_after)
+    for (size_t i = first; i < opened->problems.count && !stops_all(work->status); i += stride) {
+        self.options.known_together = work->known_together ? &work->known_together[i] : NULL;
         sweep_one_size(work, &self, &opened->problems.items[i]);
+    }
     tuner_close(&self);
     return NULL;
 }
@@ -124,7 +129,8 @@ static ktune_status open_job(job *work, options *given, const char *name, const 
     work->display.bar = alone && isatty(STDERR_FILENO) && !(terminal && strcmp(terminal, "dumb") == 0);
     work->display.label = alone ? "" : arena_format(&given->memory, "%s: ", device_name);
     TRY(work->display.label ? read_settings(given, &work->settings) : KTUNE_NO_MEMORY);
-    return subject_open_on(&work->opened, given, name, device_name);
+    TRY(subject_open_on(&work->opened, given, name, device_name));
+    return shards_read(given, &work->opened, &work->settings);
 }
 
 /* Moves the job's results into `all`, and returns the graver of its status and `so_far`. */
@@ -162,6 +168,34 @@ static ktune_status relate_jobs(job *earlier, job *later)
     return KTUNE_OK;
 }
 
+/* With too few sizes to go round, twins divide the configurations of each. */
+static ktune_status divide_among_twins(job *jobs, size_t number, arena *memory)
+{
+    job *work = &jobs[number];
+    size_t twins = work->twins_before + 1 + work->twins_after, sizes = work->opened.problems.count;
+    if (sizes >= twins || work->settings.is_shard || work->settings.final_only)
+        return KTUNE_OK;
+    work->settings.part = (shard){(uint32_t)work->twins_before, (uint32_t)twins};
+    for (size_t i = 0; i < number; i++)
+        if (are_twins(&jobs[i].opened.bound->on, &work->opened.bound->on))
+            work->known_together = jobs[i].known_together;
+    if (!work->known_together && !(work->known_together = ARENA_NEW(memory, _Atomic int64_t, sizes)))
+        return KTUNE_NO_MEMORY;
+    for (size_t i = 0; i < sizes; i++)
+        atomic_init(&work->known_together[i], -1);
+    return KTUNE_OK;
+}
+
+/* The last of such twins then holds the final rounds. */
+static void decide_for_twins(job *work)
+{
+    if (!work->known_together || work->twins_after)
+        return;
+    work->settings.part = (shard){0};
+    work->settings.final_only = true;
+    run_job(work);
+}
+
 /* GPUs work at once. A CPU device follows alone, since the others' compilers would disturb its timings. */
 static ktune_status tune_devices(options *given, json_writer *all, bool *several)
 {
@@ -173,6 +207,8 @@ static ktune_status tune_devices(options *given, json_writer *all, bool *several
         for (size_t k = 0; k < i && !status; k++)
             status = relate_jobs(&jobs[k], &jobs[i]);
     }
+    for (size_t i = 0; i < count && !status; i++)
+        status = divide_among_twins(jobs, i, &given->memory);
     catch_interrupts();
     for (size_t i = 0; i < count && !status && count > 1; i++)
         jobs[i].has_thread = !jobs[i].opened.bound->on.facts.is_cpu &&
@@ -183,7 +219,14 @@ static ktune_status tune_devices(options *given, json_writer *all, bool *several
     for (size_t i = 0; i < count && !status; i++)
         if (!jobs[i].has_thread)
             run_job(&jobs[i]);
-    *several = count > 1 || (jobs && jobs[0].opened.problems.count > 1);
+    /* A verdict would hide that a twin's part is unfinished. */
+    bool finished = !status;
+    for (size_t i = 0; i < count && finished; i++)
+        finished = !jobs[i].known_together || !stops_all(jobs[i].status);
+    for (size_t i = 0; i < count && finished; i++)
+        decide_for_twins(&jobs[i]);
+    *several = count > 1 || (jobs && (jobs[0].opened.problems.count > 1 ||
+                                      (jobs[0].settings.is_shard && !jobs[0].settings.part.count)));
     for (size_t i = 0; jobs && i < count; i++)
         status = close_job(&jobs[i], all, status);
     return status;

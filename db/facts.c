@@ -1,6 +1,7 @@
 #include "db/facts.h"
 
 #include <errno.h>
+#include <stdlib.h>
 #include <string.h>
 #include <sys/random.h>
 #include <unistd.h>
@@ -26,7 +27,14 @@ size_t pair_length(const char *pairs)
 ktune_status stamp_now(stamp *result)
 {
     static _Thread_local char host[256];
-    *result = (stamp){.host = host, .ktune_version = KTUNE_VERSION, .date = clock_date()};
+    const char *named = getenv("KTUNE_HOST");
+    for (size_t i = 0; named && named[i]; i++)
+        if (i == sizeof host - 1 || (unsigned char)named[i] <= ' ' || (unsigned char)named[i] > '~')
+            return FAIL(KTUNE_INVALID_ARGUMENT,
+                        "KTUNE_HOST must be at most %zu printable ASCII characters, without spaces",
+                        sizeof host - 1);
+    *result =
+        (stamp){.host = named && *named ? named : host, .ktune_version = KTUNE_VERSION, .date = clock_date()};
     if (getentropy(&result->id, sizeof result->id) != 0 || gethostname(host, sizeof host - 1) != 0)
         return FAIL(KTUNE_IO_FAILED, "cannot make an id for a result: %s", strerror(errno));
     return KTUNE_OK;

@@ -51,7 +51,7 @@ typedef struct stamp {
     int64_t date; /* milliseconds since 1970 */
 } stamp;
 
-/* A new random id, this host and now. */
+/* A new random id, this host (KTUNE_HOST, else its name) and now. */
 ktune_status stamp_now(stamp *result);
 
 /* A median, and its 95% confidence interval. */
@@ -59,6 +59,11 @@ typedef struct timing {
     double time_ms, low_ms, high_ms;
     int64_t samples;
 } timing;
+
+static inline timing timing_scaled(timing time, double factor)
+{
+    return (timing){time.time_ms * factor, time.low_ms * factor, time.high_ms * factor, time.samples};
+}
 
 typedef struct measurement {
     stamp made;
@@ -77,6 +82,12 @@ typedef struct finalist {
     double work;
     const double *samples; /* `time.samples` of them, in the order taken; NULL when read back */
 } finalist;
+
+/* The generations of rounds that give no verdict, and only say what a host has timed. */
+enum {
+    ROUND_YARDSTICK = -1, /* a configuration timed again, to compare hosts by */
+    ROUND_OF_SHARD = -2   /* the fastest that a shard found */
+};
 
 typedef struct final_round {
     stamp made;

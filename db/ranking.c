@@ -1,18 +1,14 @@
 #include "db/ranking.h"
 
+#include <math.h>
 #include <stdlib.h>
 #include <string.h>
 
+#include "db/hosts.h"
 #include "db/sql.h"
 
-enum { HASH_WORDS = sizeof(hash) / sizeof(uint32_t) };
-
-static hash hash_of_config(const char *config)
-{
-    hash state = hash_start();
-    hash_string(&state, config);
-    return state;
-}
+/* Of the score of a round's best member: what a result that the round has not seen must beat. */
+static const double CLEARLY_BETTER = 0.98;
 
 static ktune_status collect_wrong(store *db, int64_t study, keyset *into)
 {
@@ -21,7 +17,7 @@ static ktune_status collect_wrong(store *db, int64_t study, keyset *into)
         sql_query(db, &rows, "SELECT config FROM measurement WHERE study = ? AND status = ?", "ii", study,
                   (int64_t)TRIAL_WRONG);
     while (sql_next(db, rows, &status)) {
-        hash config = hash_of_config(sql_text(rows, 0));
+        hash config = hash_of_string(sql_text(rows, 0));
         status = keyset_add(into, &config, NULL);
     }
     return status;
@@ -36,43 +32,103 @@ typedef struct walk {
 
 static ktune_status offer(walk *state, const finalist *entry)
 {
-    hash config = hash_of_config(entry->config);
+    hash config = hash_of_string(entry->config);
     if (state->done || keyset_has(&state->skipped, &config))
         return KTUNE_OK;
     TRY(keyset_add(&state->skipped, &config, NULL));
     return state->visit(state->context, entry, &state->done);
 }
 
-static ktune_status offer_rows(store *db, walk *state, const char *sql, int64_t study)
+static ktune_status offer_rows(store *db, walk *state, const char *sql, int64_t key, double factor)
 {
     sqlite3_stmt *rows = NULL;
-    ktune_status status = sql_query(db, &rows, sql, "i", study);
+    ktune_status status = sql_query(db, &rows, sql, "i", key);
     while (!state->done && sql_next(db, rows, &status)) {
         timing time = {sqlite3_column_double(rows, 1), sqlite3_column_double(rows, 2),
                        sqlite3_column_double(rows, 3), sqlite3_column_int64(rows, 4)};
-        status = offer(state, &(finalist){sql_text(rows, 0), time, sqlite3_column_double(rows, 5), NULL});
+        status = offer(state, &(finalist){sql_text(rows, 0), timing_scaled(time, factor),
+                                          sqlite3_column_double(rows, 5), NULL});
     }
     sqlite3_reset(rows);
     return status;
 }
 
-#define ENTRY_COLUMNS                                                                                        \
-    "SELECT config, time_ms, low_ms, high_ms, samples, work FROM measurement WHERE study = ? AND "
+#define ENTRY_ROWS "SELECT config, time_ms, low_ms, high_ms, samples, work FROM measurement WHERE "
+
+static ktune_status offer_members(walk *state, const final_round *last)
+{
+    for (size_t i = 0; i < last->member_count; i++)
+        TRY(offer(state, &last->members[i]));
+    return KTUNE_OK;
+}
+
+static ktune_status offer_corrected(store *db, walk *state, const compared_config *entry)
+{
+    return offer_rows(db, state, ENTRY_ROWS "serial = ?", entry->serial, entry->score / entry->measured);
+}
+
+static int compare_scores(const void *left, const void *right)
+{
+    const compared_config *a = *(const compared_config *const *)left,
+                          *b = *(const compared_config *const *)right;
+    return a->score != b->score ? THREE_WAY(a->score, b->score) : THREE_WAY(a, b);
+}
+
+/* The score below which a configuration goes before the round's members; 0 where none may. */
+static ktune_status find_bar(store *db, int64_t study, const final_round *last,
+                             const host_comparison *compared, double *bar)
+{
+    bool partial = false;
+    TRY(store_is_partial(db, study, &partial));
+    *bar = partial && last->member_count ? INFINITY : 0;
+    for (size_t i = 0; i < last->member_count; i++) {
+        const compared_config *member = hosts_find(compared, last->members[i].config);
+        *bar = member ? fmin(*bar, CLEARLY_BETTER * member->score) : *bar;
+    }
+    return KTUNE_OK;
+}
+
+static ktune_status walk_hosts(store *db, int64_t study, walk *state, const final_round *last,
+                               const host_comparison *compared, arena *memory)
+{
+    size_t count = compared->configs.count;
+    double bar = 0;
+    const compared_config **order = ARENA_NEW(memory, const compared_config *, count);
+    TRY(order ? find_bar(db, study, last, compared, &bar) : KTUNE_NO_MEMORY);
+    for (size_t i = 0; i < count; i++)
+        order[i] = &compared->configs.items[i];
+    array_sort(order, count, sizeof(const compared_config *), compare_scores);
+    for (size_t i = 0; i < count && !state->done && order[i]->score < bar; i++)
+        if (order[i]->linked)
+            TRY(offer_corrected(db, state, order[i]));
+    TRY(offer_members(state, last));
+    for (size_t i = 0; i < count && !state->done; i++)
+        TRY(offer_corrected(db, state, order[i]));
+    return KTUNE_OK;
+}
+
+static ktune_status walk_study(store *db, int64_t study, walk *state, host_comparison *compared,
+                               arena *memory)
+{
+    final_round last;
+    TRY(collect_wrong(db, study, &state->skipped));
+    TRY(store_last_round(db, study, memory, &last));
+    TRY(hosts_compare(db, study, last.made.host, compared));
+    if (compared->configs.count)
+        return walk_hosts(db, study, state, &last, compared, memory);
+    TRY(offer_members(state, &last));
+    /* Ties go by id, so that every copy of the same facts has the same order. */
+    return offer_rows(db, state, ENTRY_ROWS "study = ? AND status = 0 ORDER BY time_ms / work, config, id",
+                      study, 1);
+}
 
 ktune_status ranking_each(store *db, int64_t study, ranking_visitor visit, void *context)
 {
     walk state = {visit, context, {.width = HASH_WORDS}, false};
+    host_comparison compared = {0};
     arena memory = {0};
-    final_round last = {0};
-    ktune_status status = collect_wrong(db, study, &state.skipped);
-    if (!status)
-        status = store_last_round(db, study, &memory, &last);
-    for (size_t i = 0; i < last.member_count && !status; i++)
-        status = offer(&state, &last.members[i]);
-    /* Ties go by id, so that every copy of the same facts has the same order. */
-    if (!status)
-        status =
-            offer_rows(db, &state, ENTRY_COLUMNS "status = 0 ORDER BY time_ms / work, config, id", study);
+    ktune_status status = walk_study(db, study, &state, &compared, &memory);
+    hosts_free(&compared);
     keyset_free(&state.skipped);
     arena_free(&memory);
     return status;
@@ -82,7 +138,7 @@ ktune_status ranking_each_failure(store *db, int64_t study, ranking_visitor visi
 {
     walk state = {visit, context, {.width = HASH_WORDS}, false};
     ktune_status status =
-        offer_rows(db, &state, ENTRY_COLUMNS "status BETWEEN 1 AND 5 ORDER BY config", study);
+        offer_rows(db, &state, ENTRY_ROWS "study = ? AND status BETWEEN 1 AND 5 ORDER BY config", study, 1);
     keyset_free(&state.skipped);
     return status;
 }

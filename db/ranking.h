@@ -11,7 +11,8 @@ enum { RANKING_DEPTH = 8, RANKING_MAX_PAIRS = 255 };
 typedef ktune_status (*ranking_visitor)(void *context, const finalist *entry, bool *done);
 
 /* Visits the correct configurations of a study, the winner first: the members of the last final round in its
- * order, then the rest by time over work. One that was ever found `wrong` is left out. */
+ * order, then the rest by time over work. One that was ever found `wrong` is left out. Times from
+ * several hosts come corrected, as docs/database.md describes. */
 ktune_status ranking_each(store *db, int64_t study, ranking_visitor visit, void *context);
 /* Visits each configuration that ever failed, even if a retry then succeeded. */
 ktune_status ranking_each_failure(store *db, int64_t study, ranking_visitor visit, void *context);

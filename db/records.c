@@ -121,7 +121,7 @@ static ktune_status insert_round(store *db, const study_key *key, const final_ro
                    "INSERT INTO round (" STAMP_COLUMNS
                    ", study, generation, members) VALUES (?, ?, ?, ?, ?, ?, ?) ON CONFLICT (id) DO NOTHING",
                    "htitiit", STAMP_VALUES(&fact->made), study,
-                   fact->generation ? fact->generation : highest + 1, text_string(members));
+                   fact->generation ? fact->generation : MAXIMUM(highest, 0) + 1, text_string(members));
 }
 
 ktune_status store_add_round(store *db, const study_key *key, const final_round *fact)
@@ -248,19 +248,41 @@ ktune_status store_each_measurement(store *db, int64_t study, measurement_visito
     return status;
 }
 
+#define ROUND_ROWS "SELECT " STAMP_COLUMNS ", generation, members FROM round WHERE study = ?"
+
+static ktune_status read_round(sqlite3_stmt *rows, arena *memory, final_round *result)
+{
+    *result = (final_round){.made = read_stamp(rows), .generation = sqlite3_column_int64(rows, 4)};
+    result->made.host = arena_string(memory, result->made.host);
+    result->made.ktune_version = arena_string(memory, result->made.ktune_version);
+    char *lines = arena_string(memory, sql_text(rows, 5));
+    return lines && result->made.host && result->made.ktune_version ? read_members(lines, memory, result)
+                                                                    : KTUNE_NO_MEMORY;
+}
+
+ktune_status store_each_round(store *db, int64_t study, round_visitor visit, void *context)
+{
+    arena memory = {0};
+    sqlite3_stmt *rows = NULL;
+    ktune_status status = sql_query(db, &rows, ROUND_ROWS " ORDER BY id", "i", study);
+    while (sql_next(db, rows, &status)) {
+        final_round fact;
+        arena_reset(&memory);
+        if (!(status = read_round(rows, &memory, &fact)))
+            status = visit(context, &fact);
+    }
+    arena_free(&memory);
+    return status;
+}
+
 ktune_status store_last_round(store *db, int64_t study, arena *memory, final_round *result)
 {
     *result = (final_round){0};
     sqlite3_stmt *rows = NULL;
     ktune_status status = sql_query(
-        db, &rows,
-        "SELECT generation, members FROM round WHERE study = ? ORDER BY generation DESC, id DESC LIMIT 1",
-        "i", study);
-    while (sql_next(db, rows, &status)) {
-        char *lines = arena_string(memory, sql_text(rows, 1));
-        result->generation = sqlite3_column_int64(rows, 0);
-        status = lines ? read_members(lines, memory, result) : KTUNE_NO_MEMORY;
-    }
+        db, &rows, ROUND_ROWS " AND generation > 0 ORDER BY generation DESC, id DESC LIMIT 1", "i", study);
+    while (sql_next(db, rows, &status))
+        status = read_round(rows, memory, result);
     return status;
 }
 

@@ -39,7 +39,10 @@ ktune_status store_find_study(store *db, const study_key *key, int64_t *study);
 /* The fact lasts until the visitor returns. They come in the order of their arrival. */
 typedef ktune_status (*measurement_visitor)(void *context, const measurement *fact);
 ktune_status store_each_measurement(store *db, int64_t study, measurement_visitor visit, void *context);
-/* The round with the highest generation and id; no members if there is none. */
+/* Rounds without a verdict too, in the order of their ids. */
+typedef ktune_status (*round_visitor)(void *context, const final_round *fact);
+ktune_status store_each_round(store *db, int64_t study, round_visitor visit, void *context);
+/* The final round with the highest generation and id; no members and no host if there is none. */
 ktune_status store_last_round(store *db, int64_t study, arena *memory, final_round *result);
 /* Whether the study has measurements that no finished sweep has seen. */
 ktune_status store_is_partial(store *db, int64_t study, bool *partial);

@@ -20,9 +20,12 @@ tuner_sources += files(
   'search/features.c',
   'search/history.c',
   'search/random.c',
+  'search/search.c',
+  'search/shard.c',
   'search/strategies.c',
   'search/surrogate.c',
   'sweep/final.c',
   'sweep/ledger.c',
   'sweep/sweep.c',
+  'sweep/yardstick.c',
 )

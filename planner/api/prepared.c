@@ -6,7 +6,7 @@
 
 #include "base/file.h"
 
-enum { HASH_WORDS = sizeof(hash) / sizeof(uint32_t), MAX_BINARY_BYTES = 1 << 30 };
+enum { MAX_BINARY_BYTES = 1 << 30 };
 
 void prepared_open(prepared_set *set)
 {

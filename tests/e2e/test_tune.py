@@ -474,7 +474,6 @@ def test_identical_devices_divide_the_sizes_between_them(ktune):
     sweeps = tune(ktune, variants(1), *devices, "--problem", "n=1..3:+1")["sweeps"]
     assert [(s["device"][-1], s["problem"]["n"]) for s in sweeps] == [("a", 1), ("a", 3), ("b", 2)]
     assert measurements(ktune) == 3
-    assert "replay:b: idle" in ktune.run("tune", "t.json", *devices).stderr
 
 
 def test_logged_misses_are_tuned_the_most_frequent_first(gpu):

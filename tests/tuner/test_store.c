@@ -143,7 +143,7 @@ TEST(a_new_round_outranks_those_before_it_whatever_its_id)
 static void add_numbered_fact(store *db, uint64_t number)
 {
     static const char *const configs[] = {"A=0", "A=1", "A=2", "A=3", "A=4", "A=5", "A=6"};
-    static const double times[] = {1, 2, 3, 3, 4, 5, 0.5};
+    static const double times[] = {1, 8, 9, 9, 5, 7, 0.5};
     if (number < COUNT_OF(configs))
         add(db, number, configs[number], TRIAL_OK, times[number]);
     else if (number == 7)
@@ -168,7 +168,7 @@ TEST(the_same_facts_in_any_order_and_twice_over_give_the_same_ranking)
             add_numbered_fact(db, pending[pick]);
             pending[pick] = pending[left - 1];
         }
-        assert_ranking(db, "A=4 A=5 A=1 A=2 A=3");
+        assert_ranking(db, "A=4 A=5 A=3 A=1 A=2");
         store_close(db);
     }
 }

@@ -24,7 +24,7 @@ typedef struct device_lab {
     double best_score; /* steady; 0 for none */
     int inconclusive;
     attempt finalists[FINAL_MAX_MEMBERS];
-    size_t *culprit;
+    lab_culprit *culprit;
 } device_lab;
 
 /* An attempt that fails in mid-timing stops the sampler with this status. */
@@ -227,6 +227,14 @@ static ktune_status evaluate_batch(lab *base, const uint32_t *const *configs, si
     return status;
 }
 
+static void accuse(device_lab *self, size_t member)
+{
+    *self->culprit = (lab_culprit){member, self->finalists[member].status == TRIAL_WRONG};
+    /* The others are then verified anew, and so vouch for the device. */
+    if (self->culprit->wrong)
+        crew_forget_loaded(&self->team);
+}
+
 static ktune_status sample_finalist(void *context, size_t member, uint32_t launches, bool warm_up,
                                     double *time_ms)
 {
@@ -234,12 +242,12 @@ static ktune_status sample_finalist(void *context, size_t member, uint32_t launc
     ktune_status status =
         sample_attempt(&(sampling){self, self->finalists}, member, launches, warm_up, time_ms);
     if (status == SAMPLE_FAILED)
-        *self->culprit = member;
+        accuse(self, member);
     return status;
 }
 
 /* All go into one worker, so that they run on the very same memory. */
-static ktune_status assemble(lab *base, const uint32_t *const *configs, size_t count, size_t *culprit,
+static ktune_status assemble(lab *base, const uint32_t *const *configs, size_t count, lab_culprit *culprit,
                              sampler *source)
 {
     device_lab *self = (device_lab *)base;
@@ -251,7 +259,7 @@ static ktune_status assemble(lab *base, const uint32_t *const *configs, size_t c
         *one = (attempt){.config = configs[i], .worker = i ? self->finalists[0].worker : 0};
         TRY(crew_fetch(&self->team, one, i == 0));
         if (one->failed) {
-            *culprit = i;
+            accuse(self, i);
             return FAIL(SAMPLE_FAILED, "%s", text_string(&one->message));
         }
     }

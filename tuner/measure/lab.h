@@ -42,6 +42,12 @@ typedef struct lab_study {
     double proven_ms, best_score;
 } lab_study;
 
+/* The member of a final round that failed. */
+typedef struct lab_culprit {
+    size_t member; /* SIZE_MAX for none */
+    bool wrong;
+} lab_culprit;
+
 typedef struct lab lab;
 
 struct lab {
@@ -52,8 +58,8 @@ struct lab {
     ktune_status (*evaluate)(lab *self, const uint32_t *const *configs, size_t count, trial_listener report,
                              void *context);
     /* Readies configurations for a final round. NULL where times are given and not measured. `culprit` is set
-     * to the number of one that fails, there or later in the sampler. */
-    ktune_status (*assemble)(lab *self, const uint32_t *const *configs, size_t count, size_t *culprit,
+     * if one fails, there or later in the sampler. */
+    ktune_status (*assemble)(lab *self, const uint32_t *const *configs, size_t count, lab_culprit *culprit,
                              sampler *source);
     void (*close)(lab *self);
 };

@@ -38,7 +38,7 @@ typedef struct guide {
     surrogate believer, sceptic, *process;
     keyset sceptics_choices;
     ARRAY(costed) results;  /* by candidate number, the best first */
-    ARRAY(uint32_t) listed; /* by candidate: the choice that last listed it, or UINT32_MAX once it is taken */
+    ARRAY(uint32_t) listed; /* by candidate: the last choice to list it; UINT32_MAX if taken, or not ours */
     uint32_t choice, seen;  /* `seen` of the search's `taken` */
     costed shortlist[MAX_SHORTLIST]; /* the cost is minus the expected improvement */
     size_t shortlist_count;
@@ -50,8 +50,10 @@ typedef struct guide {
 static ktune_status describe(guide *self)
 {
     TRY(candidates_describe(&self->pool));
-    while (self->listed.count < self->pool.configs.count)
-        TRY(ARRAY_PUSH(&self->listed, 0));
+    while (self->listed.count < self->pool.configs.count) {
+        bool owned = search_owns(self->pool.so_far, keyset_key(&self->pool.configs, self->listed.count));
+        TRY(ARRAY_PUSH(&self->listed, owned ? 0 : UINT32_MAX));
+    }
     return KTUNE_OK;
 }
 
@@ -242,7 +244,8 @@ static ktune_status find_adjacent(guide *self, const search *so_far, uint32_t *n
         memcpy(config, keyset_key(&so_far->taken, fastest), so_far->taken.width * sizeof *config);
         config[move / 2] += move % 2 ? 1 : UINT32_MAX;
         if (config[move / 2] < so_far->at->bound->parameters[move / 2].count &&
-            !keyset_has(&so_far->taken, config) && space_contains(so_far->valid, config))
+            !keyset_has(&so_far->taken, config) && space_contains(so_far->valid, config) &&
+            search_owns(so_far, config))
             TRY(keyset_add(&self->pool.configs, config, &numbers[(*count)++]));
     }
     return describe(self);
@@ -264,11 +267,11 @@ static ktune_status start(search *so_far, void **state)
 static ktune_status open_game(guide *self, search *so_far, size_t wanted)
 {
     for (uint32_t i = 0; i < self->pool.openings.count && so_far->taken.count < wanted; i++)
-        TRY(keyset_add(&so_far->taken, keyset_key(&self->pool.openings, i), NULL));
+        if (search_owns(so_far, keyset_key(&self->pool.openings, i)))
+            TRY(keyset_add(&so_far->taken, keyset_key(&self->pool.openings, i), NULL));
     bool blind = !self->pool.opinions && (so_far->taken.count < BLIND_START || !self->results.count ||
                                           !isfinite(self->results.items[0].cost));
-    return blind ? space_sample(so_far->valid, &so_far->random, wanted - so_far->taken.count, &so_far->taken)
-                 : KTUNE_OK;
+    return blind ? search_sample(so_far, wanted - so_far->taken.count) : KTUNE_OK;
 }
 
 static ktune_status propose(search *so_far, void **state, size_t count, bool *converged)
@@ -311,9 +314,7 @@ static ktune_status propose(search *so_far, void **state, size_t count, bool *co
         if (self->process->count < SURROGATE_MAX_POINTS)
             add_point(self, chosen, fmin(self->best_mean, 1));
     }
-    return so_far->taken.count < wanted
-               ? space_sample(so_far->valid, &so_far->random, wanted - so_far->taken.count, &so_far->taken)
-               : KTUNE_OK;
+    return so_far->taken.count < wanted ? search_sample(so_far, wanted - so_far->taken.count) : KTUNE_OK;
 }
 
 static void close_guide(void *state)

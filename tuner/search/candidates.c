@@ -3,7 +3,7 @@
 #include <math.h>
 #include <stdlib.h>
 
-enum { SAMPLE = 6000, LEADERS_PER_SOURCE = 200, CHUNK = 256 };
+enum { SAMPLE = 6000, MAX_SAMPLES = 64, LEADERS_PER_SOURCE = 200, CHUNK = 256 };
 
 /* Beside precedents, whose weights are at most 1. */
 static const double WEIGHT_OF_COSTS = 0.15, WEIGHT_OF_SHAPE = 0.03;
@@ -69,17 +69,30 @@ ktune_status candidates_describe(candidates *pool)
 
 static ktune_status add_model_leaders(candidates *pool)
 {
-    const search *so_far = pool->so_far;
-    const kernel *bound = so_far->at->bound;
+    const kernel *bound = pool->so_far->at->bound;
+    const cheapest *ranked = &pool->so_far->ranked;
     if (!bound->source->stage_count || !target_has_limits(&bound->on.facts))
         return KTUNE_OK;
-    cheapest ranked;
-    ktune_status status = model_rank(so_far->knowledge, so_far->at, so_far->valid, &ranked);
-    for (size_t i = 0; i < MINIMUM(ranked.order.count, LEADERS_PER_SOURCE) && !status; i++)
-        status = keyset_add(&pool->configs, cheapest_at(&ranked, i), NULL);
-    if (!status && ranked.order.count)
-        pool->best_predicted = ranked.order.items[0].cost;
-    cheapest_free(&ranked);
+    TRY(search_rank(pool->so_far));
+    for (size_t i = 0; i < MINIMUM(ranked->order.count, LEADERS_PER_SOURCE); i++)
+        TRY(keyset_add(&pool->configs, cheapest_at(ranked, i), NULL));
+    pool->best_predicted = ranked->order.count ? ranked->order.items[0].cost : 0;
+    return KTUNE_OK;
+}
+
+/* Most of a sample belongs to other shards, so where draws are cheap, a shard makes up for those. */
+static ktune_status add_own_sample(candidates *pool)
+{
+    search *so_far = pool->so_far;
+    if (so_far->part.count < 2 || !space_diagram(so_far->valid))
+        return KTUNE_OK;
+    keyset drawn = {.width = pool->configs.width};
+    ktune_status status = space_sample(so_far->valid, &so_far->random,
+                                       (size_t)SAMPLE * MINIMUM(so_far->part.count - 1, MAX_SAMPLES), &drawn);
+    for (uint32_t i = 0; i < drawn.count && !status; i++)
+        if (search_owns(so_far, keyset_key(&drawn, i)))
+            status = keyset_add(&pool->configs, keyset_key(&drawn, i), NULL);
+    keyset_free(&drawn);
     return status;
 }
 
@@ -109,6 +122,7 @@ ktune_status candidates_gather(candidates *pool, search *so_far)
     TRY(space_sample(so_far->valid, &so_far->random, space_diagram(so_far->valid) ? SAMPLE : SAMPLE / 4,
                      &pool->configs));
     TRY(features_choose(&pool->features, so_far, &pool->configs));
+    TRY(add_own_sample(pool));
     TRY(history_load(&pool->past, so_far));
     TRY(add_model_leaders(pool));
     TRY(add_past_leaders(pool, &pool->openings));

@@ -8,7 +8,7 @@ static ktune_status propose(search *so_far, void **state, size_t count, bool *co
     const diagram *tree = space_diagram(so_far->valid);
     *converged = false;
     if (!tree) /* without a list, drawing without repeats ends at the same place */
-        return space_sample(so_far->valid, &so_far->random, count, &so_far->taken);
+        return search_sample(so_far, count);
     if (!*state && !(*state = calloc(1, sizeof(uint64_t))))
         return FAIL_MEMORY();
     uint64_t *next = *state;
@@ -16,7 +16,8 @@ static ktune_status propose(search *so_far, void **state, size_t count, bool *co
          so_far->taken.count < wanted && (double)*next < diagram_count(tree); ++*next) {
         uint32_t config[KTUNE_MAX_PARAMETERS];
         diagram_at(tree, (double)*next, config);
-        TRY(keyset_add(&so_far->taken, config, NULL));
+        if (search_owns(so_far, config))
+            TRY(keyset_add(&so_far->taken, config, NULL));
     }
     return KTUNE_OK;
 }

@@ -7,7 +7,7 @@ static ktune_status propose(search *so_far, void **state, size_t count, bool *co
 {
     (void)state;
     *converged = false;
-    return space_sample(so_far->valid, &so_far->random, count, &so_far->taken);
+    return search_sample(so_far, count);
 }
 
 const strategy strategy_random = {"random", false, propose, free};

@@ -4,6 +4,7 @@
 
 #include "db/store.h"
 #include "planner/model/model.h"
+#include "tuner/search/shard.h"
 
 typedef struct search {
     instance *at;
@@ -18,7 +19,18 @@ typedef struct search {
     ARRAY(double) scores;
     /* The same as they are stored, without the correction for drift, and so as a later run will see them. */
     ARRAY(double) stored_scores;
+    shard part;   /* a strategy proposes only this part's configurations, but may learn from all */
+    keyset drawn; /* at random, from all parts */
+    uint32_t next_drawn;
+    cheapest ranked; /* by the cost model, after search_rank */
 } search;
+
+bool search_owns(const search *so_far, const uint32_t *config);
+/* Adds up to `count` of the part's configurations to `taken`, at random. */
+ktune_status search_sample(search *so_far, size_t count);
+/* Fills in `ranked`, unless that is done. */
+ktune_status search_rank(search *so_far);
+void search_free(search *so_far);
 
 typedef struct strategy {
     const char *name;

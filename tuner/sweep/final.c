@@ -3,6 +3,7 @@
 #include <string.h>
 
 #include "tuner/sweep/ledger.h"
+#include "tuner/sweep/yardstick.h"
 
 /* Three places are kept for the fastest as measured, the present winner and the default. */
 enum { LEADERS = FINAL_MAX_MEMBERS - 3, MAX_RESTARTS = 4 };
@@ -39,7 +40,7 @@ static ktune_status enter_leaders(sweep *state, field *entrants)
     for (size_t i = 0; i < state->results.count; i++) {
         if (!results[i].found)
             continue;
-        if (!fastest || results[i].time.time_ms / results[i].work < fastest->time.time_ms / fastest->work)
+        if (!fastest || standing_score(&results[i]) < standing_score(fastest))
             fastest = &results[i];
         size_t at = count;
         for (; at > 0 && scores[leaders[at - 1]] > scores[i]; at--)
@@ -62,14 +63,12 @@ static const finalist *member_named(const final_round *last, const char *name)
     return NULL;
 }
 
-static const standing *result_of(const sweep *state, const uint32_t *config)
+static const standing *default_result(const sweep *state)
 {
-    uint32_t number = config ? keyset_find(&state->so_far.taken, config) : KEYSET_ABSENT;
-    return number < state->results.count && state->results.items[number].found ? &state->results.items[number]
-                                                                               : NULL;
+    return state->fallback.found ? ledger_result(state, state->fallback.config) : NULL;
 }
 
-static ktune_status choose_field(const tuner *self, sweep *state, const uint32_t *fallback, field *entrants)
+static ktune_status choose_field(tuner *self, sweep *state, field *entrants)
 {
     int64_t study = 0;
     bool partial = false, unseen = false;
@@ -77,26 +76,29 @@ static ktune_status choose_field(const tuner *self, sweep *state, const uint32_t
     TRY(store_find_study(self->db, &state->key, &study));
     TRY(store_last_round(self->db, study, &state->memory, &last));
     TRY(store_is_partial(self->db, study, &partial));
+    if (partial)
+        TRY(yardstick_take_leaders(self, state));
     TRY(enter_leaders(state, entrants));
     for (size_t i = 0; i < entrants->count; i++)
         unseen = unseen || ((partial || i == 0) && !member_named(&last, entrants->names[i]));
-    if (!unseen) {
-        entrants->count = 0;
-        return KTUNE_OK;
-    }
     /* The present winner takes part even where --where excludes it, since the verdict binds every lookup. */
     problem unrestricted = ledger_unrestricted(state);
     standing present;
     size_t number = 0;
     TRY(ledger_winner(self, state, &unrestricted, &present));
-    if (present.found)
+    if (present.found && entrants->count) {
         TRY(enter(state, entrants, &present, &number));
-    entrants->incumbent = present.found && member_named(&last, entrants->names[number]) ? number : SIZE_MAX;
-    return result_of(state, fallback) ? enter(state, entrants, result_of(state, fallback), &number)
-                                      : KTUNE_OK;
+        entrants->incumbent = member_named(&last, entrants->names[number]) ? number : SIZE_MAX;
+        unseen = unseen || (partial && entrants->incumbent == SIZE_MAX);
+    }
+    if (!unseen) {
+        entrants->count = 0;
+        return KTUNE_OK;
+    }
+    return default_result(state) ? enter(state, entrants, default_result(state), &number) : KTUNE_OK;
 }
 
-static ktune_status run_round(tuner *self, sweep *state, const field *entrants, size_t *culprit)
+static ktune_status run_round(tuner *self, sweep *state, const field *entrants, lab_culprit *culprit)
 {
     const uint32_t *configs[FINAL_MAX_MEMBERS];
     contender members[FINAL_MAX_MEMBERS];
@@ -129,42 +131,63 @@ static void withdraw(field *entrants, size_t number)
                                                         : entrants->incumbent;
 }
 
-ktune_status final_round_hold(tuner *self, sweep *state, const uint32_t *fallback)
+/* Members that were wrong. That is stored only once the others have shown that the device is sound. */
+typedef struct suspects {
+    standing members[MAX_RESTARTS];
+    const char *reasons[MAX_RESTARTS];
+    size_t count;
+} suspects;
+
+/* One failure may be a disturbance. A member that fails twice, or is wrong, is left out, and so cannot be the
+ * verdict. */
+static ktune_status run_until_sound(tuner *self, sweep *state, field *entrants, suspects *wrong)
+{
+    const char *failed_before = NULL;
+    for (int restarts = 0;; restarts++) {
+        lab_culprit culprit = {.member = SIZE_MAX};
+        ktune_status status = run_round(self, state, entrants, &culprit);
+        if (culprit.member == SIZE_MAX)
+            return status == KTUNE_UNDECIDED ? KTUNE_DEVICE_FAILED : status;
+        bool leaves = culprit.wrong || entrants->names[culprit.member] == failed_before;
+        if (restarts == MAX_RESTARTS || (leaves && entrants->count == 1))
+            return FAIL_AT(KTUNE_DEVICE_FAILED, "the device or the machine is at fault: configurations that "
+                                                "worked before fail in the final round: ");
+        failed_before = entrants->names[culprit.member];
+        if (culprit.wrong) {
+            wrong->members[wrong->count] = entrants->members[culprit.member];
+            if (!(wrong->reasons[wrong->count++] = arena_string(&state->memory, error_message())))
+                return KTUNE_NO_MEMORY;
+        }
+        if (leaves) {
+            log_write(self->options.lab.log, KTUNE_LOG_WARNING,
+                      "%s worked before, but fails in the final round and is left out of it: %s",
+                      failed_before, error_message());
+            withdraw(entrants, culprit.member);
+        }
+    }
+}
+
+ktune_status final_round_hold(tuner *self, sweep *state)
 {
     field entrants = {.incumbent = SIZE_MAX};
-    TRY(choose_field(self, state, fallback, &entrants));
+    suspects wrong = {0};
+    TRY(choose_field(self, state, &entrants));
     if (entrants.count < 2)
         return KTUNE_OK;
     state->finalists = entrants.count;
     if (self->listen)
         self->listen(self->context, state, SWEEP_FINAL_ROUND);
-    /* One failure may be a disturbance. A member that fails twice is left out, and so cannot be the verdict.
-     */
-    const char *failed_before = NULL;
-    for (int restarts = 0;; restarts++) {
-        size_t culprit = SIZE_MAX;
-        ktune_status status = run_round(self, state, &entrants, &culprit);
-        if (culprit == SIZE_MAX)
-            return status == KTUNE_UNDECIDED ? KTUNE_DEVICE_FAILED : status;
-        bool again = entrants.names[culprit] == failed_before;
-        if (restarts == MAX_RESTARTS || (again && entrants.count == 1))
-            return FAIL_AT(KTUNE_DEVICE_FAILED, "the device or the machine is at fault: configurations that "
-                                                "worked before fail in the final round: ");
-        failed_before = entrants.names[culprit];
-        if (again) {
-            log_write(self->options.lab.log, KTUNE_LOG_WARNING,
-                      "%s worked before, but fails in the final round and is left out of it: %s",
-                      failed_before, error_message());
-            withdraw(&entrants, culprit);
-        }
-    }
+    TRY(run_until_sound(self, state, &entrants, &wrong));
+    for (size_t i = 0; i < wrong.count; i++)
+        TRY(ledger_disqualify(self, state, wrong.members[i].config, wrong.reasons[i]));
+    return KTUNE_OK;
 }
 
-ktune_status final_round_baseline(const tuner *self, sweep *state, const uint32_t *fallback)
+ktune_status final_round_baseline(const tuner *self, sweep *state)
 {
-    if (!result_of(state, fallback))
+    if (!default_result(state))
         return KTUNE_OK;
-    state->baseline = *result_of(state, fallback);
+    state->baseline = *default_result(state);
     int64_t study = 0;
     final_round last;
     field one = {0};
@@ -173,6 +196,11 @@ ktune_status final_round_baseline(const tuner *self, sweep *state, const uint32_
     TRY(store_find_study(self->db, &state->key, &study));
     TRY(store_last_round(self->db, study, &state->memory, &last));
     const finalist *member = member_named(&last, one.names[0]);
-    state->baseline.time = member ? member->time : state->baseline.time;
+    /* The winner's time may be in another host's terms, and the two must be comparable. */
+    const standing *best_here = state->best.found ? ledger_result(state, state->best.config) : NULL;
+    double factor = best_here && state->hosts.configs.count
+                        ? standing_score(&state->best) / standing_score(best_here)
+                        : 1;
+    state->baseline.time = member ? member->time : timing_scaled(state->baseline.time, factor);
     return KTUNE_OK;
 }

@@ -4,10 +4,10 @@
 
 #include "tuner/sweep/sweep.h"
 
-/* Holds and stores the round, if one is needed. `fallback` is the default configuration, or NULL. */
-ktune_status final_round_hold(tuner *self, sweep *state, const uint32_t *fallback);
+/* Holds and stores the round, if one is needed. */
+ktune_status final_round_hold(tuner *self, sweep *state);
 /* Puts the default configuration's time in the sweep: from the last round if it took part, else its trial's.
  */
-ktune_status final_round_baseline(const tuner *self, sweep *state, const uint32_t *fallback);
+ktune_status final_round_baseline(const tuner *self, sweep *state);
 
 #endif

@@ -52,7 +52,7 @@ static void note_result(sweep *state, uint32_t number, trial_status status, timi
         entry->found = false;
         *known = INFINITY;
     }
-    state->so_far.stored_scores.items[number] = entry->found ? entry->time.time_ms / entry->work : INFINITY;
+    state->so_far.stored_scores.items[number] = entry->found ? standing_score(entry) : INFINITY;
 }
 
 static ktune_status recall_one(void *context, const measurement *fact)
@@ -80,7 +80,8 @@ ktune_status ledger_recall(const tuner *self, sweep *state)
     int64_t study = 0;
     TRY(store_find_study(self->db, &state->key, &study));
     TRY(store_each_measurement(self->db, study, recall_one, &(recollection){self, state}));
-    state->reused = state->so_far.taken.count;
+    for (uint32_t i = 0; i < state->so_far.taken.count; i++)
+        state->reused += search_owns(&state->so_far, keyset_key(&state->so_far.taken, i));
     return KTUNE_OK;
 }
 
@@ -136,13 +137,95 @@ ktune_status ledger_record(const tuner *self, sweep *state, const trial *outcome
     note_result(state, number, distrusted ? TRIAL_WRONG : outcome->status, outcome->time, outcome->work,
                 outcome->steady_score);
     const standing *entry = &state->results.items[number];
-    if (entry->found && (!state->best.found ||
-                         entry->time.time_ms / entry->work < state->best.time.time_ms / state->best.work))
+    if (entry->found && (!state->best.found || standing_score(entry) < standing_score(&state->best)))
         state->best = *entry;
     if (outcome->report.fits || outcome->status == TRIAL_RESOURCES)
         TRY(model_learn(&state->knowledge, &state->at, outcome->config, &outcome->report));
     sweep_trial line = {number, outcome->status, outcome->time.time_ms, state->choice_ms, message};
     return ARRAY_PUSH(&state->trials, line);
+}
+
+ktune_status ledger_disqualify(const tuner *self, sweep *state, const uint32_t *config, const char *why)
+{
+    trial outcome = {.config = config, .status = TRIAL_WRONG, .message = arena_string(&state->memory, why)};
+    instance_select(&state->at, config);
+    TRY(outcome.message ? instance_work(&state->at, &outcome.work) : KTUNE_NO_MEMORY);
+    TRY(store_trial(self, state, &outcome, outcome.message));
+    uint32_t number = keyset_find(&state->so_far.taken, config);
+    if (number < state->results.count)
+        note_result(state, number, TRIAL_WRONG, outcome.time, outcome.work, INFINITY);
+    TRY(ledger_save(self, state));
+    TRY(ledger_winner(self, state, &state->at.firm, &state->best));
+    state->proven = state->best.found ? state->best : state->proven;
+    return KTUNE_OK;
+}
+
+ktune_status ledger_note_time(const tuner *self, sweep *state, const standing *timed, int64_t generation)
+{
+    text name = {0};
+    kernel_print_config(self->bound, timed->config, &name);
+    finalist member = {text_keep(&name, &state->memory), timed->time, timed->work, NULL};
+    final_round fact = {.generation = generation, .members = &member, .member_count = 1};
+    TRY(member.config ? stamp_now(&fact.made) : KTUNE_NO_MEMORY);
+    return store_add_round(self->db, &state->key, &fact);
+}
+
+ktune_status ledger_note_shard(const tuner *self, sweep *state)
+{
+    standing fastest = {0};
+    for (size_t i = 0; i < state->trials.count; i++) {
+        const sweep_trial *next = &state->trials.items[i];
+        standing timed = state->results.items[next->number];
+        timed.time = (timing){next->time_ms, next->time_ms, next->time_ms, 0};
+        if (timed.found && (!fastest.found || standing_score(&timed) < standing_score(&fastest)))
+            fastest = timed;
+    }
+    return fastest.found ? ledger_note_time(self, state, &fastest, ROUND_OF_SHARD) : KTUNE_OK;
+}
+
+const standing *ledger_result(const sweep *state, const uint32_t *config)
+{
+    uint32_t number = keyset_find(&state->so_far.taken, config);
+    return number < state->results.count && state->results.items[number].found ? &state->results.items[number]
+                                                                               : NULL;
+}
+
+ktune_status ledger_compared(const sweep *state, const uint32_t *config, const compared_config **entry)
+{
+    text name = {0};
+    kernel_print_config(state->at.bound, config, &name);
+    ktune_status status = text_status(&name);
+    *entry = hosts_find(&state->hosts, text_string(&name));
+    text_free(&name);
+    return status;
+}
+
+static ktune_status correct_standing(const sweep *state, standing *entry, double *factor)
+{
+    const compared_config *known = NULL;
+    if (entry->found)
+        TRY(ledger_compared(state, entry->config, &known));
+    *factor = known ? known->score / standing_score(entry) : 1;
+    entry->time = timing_scaled(entry->time, *factor);
+    return KTUNE_OK;
+}
+
+ktune_status ledger_correct(const tuner *self, sweep *state)
+{
+    int64_t study = 0;
+    stamp here;
+    double factor = 1;
+    TRY(stamp_now(&here));
+    TRY(store_find_study(self->db, &state->key, &study));
+    hosts_free(&state->hosts);
+    TRY(hosts_compare(self->db, study, here.host, &state->hosts));
+    for (size_t i = 0; i < state->results.count && state->hosts.configs.count; i++) {
+        TRY(correct_standing(state, &state->results.items[i], &factor));
+        state->so_far.scores.items[i] *= factor;
+        state->so_far.stored_scores.items[i] *= factor;
+    }
+    TRY(correct_standing(state, &state->best, &factor));
+    return correct_standing(state, &state->proven, &factor);
 }
 
 problem ledger_unrestricted(const sweep *state)

@@ -8,6 +8,18 @@
 ktune_status ledger_recall(const tuner *self, sweep *state);
 /* Stores a concluded trial, and takes it into the sweep. */
 ktune_status ledger_record(const tuner *self, sweep *state, const trial *outcome);
+/* Stores that a configuration which has worked was wrong this time. It counts as no evaluation. */
+ktune_status ledger_disqualify(const tuner *self, sweep *state, const uint32_t *config, const char *why);
+/* Stores a time that was taken here, as a round of a generation that gives no verdict. */
+ktune_status ledger_note_time(const tuner *self, sweep *state, const standing *timed, int64_t generation);
+/* Stores the fastest of the new trials, as the sign that a shard has run on this device. */
+ktune_status ledger_note_shard(const tuner *self, sweep *state);
+/* Compares the hosts anew, and puts the sweep's times and scores in the terms of this one. */
+ktune_status ledger_correct(const tuner *self, sweep *state);
+/* A configuration's entry in that comparison, or NULL. */
+ktune_status ledger_compared(const sweep *state, const uint32_t *config, const compared_config **entry);
+/* A configuration's result if it is correct, else NULL. */
+const standing *ledger_result(const sweep *state, const uint32_t *config);
 /* Gives every configuration in `taken` an entry in the arrays that go by its numbers. */
 ktune_status ledger_make_room(sweep *state);
 

@@ -5,17 +5,20 @@
 #include <string.h>
 
 #include "base/clock.h"
+#include "db/shards.h"
 #include "kernels/version.h"
 #include "tuner/import/results.h"
 #include "tuner/sweep/final.h"
 #include "tuner/sweep/ledger.h"
+#include "tuner/sweep/yardstick.h"
 
 enum {
     DEFAULT_EVALUATIONS = 200,
     DEFAULT_SECONDS = 100,
     DEFAULT_TIMEOUT = 10,
     DEFAULT_COMPILE_TIMEOUT = 60,
-    DEFAULT_MAX_JOBS = 8
+    DEFAULT_MAX_JOBS = 8,
+    LEAST_OF_A_SHARD = 40 /* results of its own, before it believes that the search has converged */
 };
 
 static const double EXPLAIN_SECONDS = 3;
@@ -79,13 +82,11 @@ void tuner_close(tuner *self)
 
 void sweep_free(sweep *state)
 {
-    space_close(state->so_far.valid);
-    keyset_free(&state->so_far.taken);
+    search_free(&state->so_far);
+    hosts_free(&state->hosts);
     keyset_free(&state->ever_wrong);
     keyset_free(&state->openers);
     free(state->unsaved.items);
-    free(state->so_far.scores.items);
-    free(state->so_far.stored_scores.items);
     free(state->excluded.found.items);
     free(state->trials.items);
     free(state->results.items);
@@ -120,23 +121,20 @@ static ktune_status take_trial(void *context, const trial *outcome)
 }
 
 /* The valid configuration nearest to the defaults, with the planner's choice where none is given. */
-static ktune_status find_default(sweep *state, space *valid, uint32_t *config, bool *found)
+static ktune_status find_default(search *within, uint32_t *config, bool *found)
 {
-    const kernel *bound = state->at.bound;
+    const kernel *bound = within->at->bound;
     uint32_t wished[KTUNE_MAX_PARAMETERS], given = 0;
     for (uint32_t i = 0; i < bound->parameter_count; i++)
         given += (wished[i] = bound->defaults[i]) != ANY_VALUE;
     bool plannable = bound->source->stage_count && target_has_limits(&bound->on.facts);
     *found = given || plannable;
-    ktune_status status = KTUNE_OK;
     if (plannable && given < bound->parameter_count) {
-        cheapest ranked;
-        status = model_rank(&state->knowledge, &state->at, valid, &ranked);
-        for (uint32_t i = 0; !status && ranked.order.count && i < bound->parameter_count; i++)
-            wished[i] = wished[i] == ANY_VALUE ? cheapest_at(&ranked, 0)[i] : wished[i];
-        cheapest_free(&ranked);
+        TRY(search_rank(within));
+        for (uint32_t i = 0; within->ranked.order.count && i < bound->parameter_count; i++)
+            wished[i] = wished[i] == ANY_VALUE ? cheapest_at(&within->ranked, 0)[i] : wished[i];
     }
-    return status || !*found ? status : space_nearest(valid, wished, config);
+    return *found ? space_nearest(within->valid, wished, config) : KTUNE_OK;
 }
 
 static bool compares_with_default(const template *source)
@@ -160,20 +158,29 @@ static ktune_status take_standard(void *context, const trial *outcome)
 static ktune_status run_hidden_default(tuner *self, sweep *state, standing *standard)
 {
     problem whole = ledger_unrestricted(state);
-    space *valid = NULL;
+    search everywhere = {.at = &state->at, .knowledge = &state->knowledge};
     bool found = false;
     if (whole.constraint_count == state->at.firm.constraint_count ||
         !compares_with_default(self->bound->source))
         return KTUNE_OK;
-    ktune_status status = space_open(&whole, &(solver_options){.engine = self->options.solver}, &valid);
+    ktune_status status =
+        space_open(&whole, &(solver_options){.engine = self->options.solver}, &everywhere.valid);
     if (!status)
-        status = find_default(state, valid, standard->config, &found);
-    space_close(valid);
+        status = find_default(&everywhere, standard->config, &found);
+    search_free(&everywhere);
     if (status || !found || space_contains(state->so_far.valid, standard->config))
         return status;
     self->bench->begin(self->bench, &(lab_study){.at = &state->at});
     return self->bench->evaluate(self->bench, &(const uint32_t *){standard->config}, 1, take_standard,
                                  standard);
+}
+
+void sweep_brief_lab(const tuner *self, sweep *state, const standing *rival)
+{
+    const standing *proven = &state->proven;
+    self->bench->begin(self->bench,
+                       &(lab_study){&state->at, proven->found ? proven->config : NULL, proven->time.time_ms,
+                                    rival->found ? standing_score(rival) : 0});
 }
 
 static ktune_status begin_lab(tuner *self, sweep *state)
@@ -183,24 +190,25 @@ static ktune_status begin_lab(tuner *self, sweep *state)
                 ? lab_open_replay(self->bound, self->options.lab.log, &self->bench)
                 : lab_open_device(self->bound, &self->options.lab, &self->bench));
     TRY(ledger_winner(self, state, &state->at.firm, &state->best));
-    const standing *best = &state->best;
-    standing proven = *best;
+    state->proven = state->best;
     problem whole = ledger_unrestricted(state);
-    if (!proven.found)
-        TRY(ledger_winner(self, state, &whole, &proven));
-    if (!proven.found && self->bench->assemble)
-        TRY(run_hidden_default(self, state, &proven));
-    self->bench->begin(self->bench,
-                       &(lab_study){&state->at, proven.found ? proven.config : NULL, proven.time.time_ms,
-                                    best->found ? best->time.time_ms / best->work : 0});
+    if (!state->proven.found)
+        TRY(ledger_winner(self, state, &whole, &state->proven));
+    if (!state->proven.found && self->bench->assemble)
+        TRY(run_hidden_default(self, state, &state->proven));
+    TRY(ledger_correct(self, state));
+    sweep_brief_lab(self, state, &state->best);
     return KTUNE_OK;
 }
 
 /* How many more may be evaluated now; when none, the sweep's `ended` says why. */
 static size_t allowance(const tuner *self, sweep *state)
 {
-    int64_t known = (int64_t)(state->reused + state->trials.count);
-    if (state->max_evaluations && known >= state->max_evaluations)
+    int64_t known = self->options.known_together ? atomic_load(self->options.known_together)
+                                                 : (int64_t)(state->reused + state->trials.count);
+    if (self->options.final_only)
+        state->ended = END_FINAL_ONLY;
+    else if (state->max_evaluations && known >= state->max_evaluations)
         state->ended = END_EVALUATIONS;
     else if (state->seconds > 0 && state->trials.count && clock_seconds() - state->started >= state->seconds)
         state->ended = END_TIME;
@@ -213,19 +221,27 @@ static size_t allowance(const tuner *self, sweep *state)
 static ktune_status evaluate_from(tuner *self, sweep *state, uint32_t first)
 {
     const uint32_t *configs[LAB_MAX_JOBS];
+    int64_t count = state->so_far.taken.count - first;
+    if (self->options.known_together) {
+        /* Another part may have spent the rest since the allowance was given. */
+        int64_t known = atomic_fetch_add(self->options.known_together, count);
+        count = state->max_evaluations ? MINIMUM(count, MAXIMUM(state->max_evaluations - known, 0)) : count;
+    }
     TRY(ledger_make_room(state));
-    for (uint32_t i = first; i < state->so_far.taken.count; i++)
-        configs[i - first] = state->results.items[i].config;
-    return self->bench->evaluate(self->bench, configs, state->so_far.taken.count - first, take_trial,
-                                 &(progress){self, state});
+    for (int64_t i = 0; i < count; i++)
+        configs[i] = state->results.items[first + i].config;
+    return self->bench->evaluate(self->bench, configs, (size_t)count, take_trial, &(progress){self, state});
 }
 
 static ktune_status take_openers(sweep *state, size_t count)
 {
     keyset *taken = &state->so_far.taken;
     for (size_t wanted = taken->count + count;
-         taken->count < wanted && state->next_opener < state->openers.count;)
-        TRY(keyset_add(taken, keyset_key(&state->openers, state->next_opener++), NULL));
+         taken->count < wanted && state->next_opener < state->openers.count;) {
+        const uint32_t *config = keyset_key(&state->openers, state->next_opener++);
+        if (search_owns(&state->so_far, config))
+            TRY(keyset_add(taken, config, NULL));
+    }
     return KTUNE_OK;
 }
 
@@ -235,6 +251,10 @@ static ktune_status explore(tuner *self, sweep *state, void **method_state)
     bool own_budget = !options->max_evaluations && options->seconds <= 0 && !options->method->runs_to_the_end;
     state->max_evaluations = own_budget ? DEFAULT_EVALUATIONS : options->max_evaluations;
     state->seconds = own_budget ? DEFAULT_SECONDS : options->seconds;
+    const uint32_t recalled = state->so_far.taken.count;
+    /* The first to come here has recalled nothing that the other parts have added. */
+    if (options->known_together)
+        atomic_compare_exchange_strong(options->known_together, &(int64_t){-1}, recalled);
     for (size_t count; (count = allowance(self, state));) {
         if (options->lab.interrupted && atomic_load(options->lab.interrupted))
             return FAIL(KTUNE_INTERRUPTED, "interrupted");
@@ -247,10 +267,14 @@ static ktune_status explore(tuner *self, sweep *state, void **method_state)
         if (count)
             TRY(options->method->propose(&state->so_far, method_state, count, &converged));
         state->choice_ms = 1000 * (clock_seconds() - start) / MAXIMUM(state->so_far.taken.count - first, 1);
+        converged =
+            converged && (!options->part.count || state->reused + state->trials.count >= LEAST_OF_A_SHARD);
         if (state->so_far.taken.count == first || (converged && own_budget && !openers)) {
             state->ended = state->so_far.taken.count == first ? END_EXHAUSTED : END_CONVERGED;
             break;
         }
+        if (first == recalled)
+            TRY(yardstick_take(self, state));
         TRY(evaluate_from(self, state, first));
     }
     return KTUNE_OK;
@@ -278,10 +302,10 @@ static ktune_status survey(tuner *self, sweep *state)
 
 /* Openers come in this order: the default, the winner at the size before, and failures that are due a retry.
  */
-static ktune_status recall(const tuner *self, sweep *state, const uint32_t *fallback)
+static ktune_status recall(const tuner *self, sweep *state)
 {
-    if (fallback)
-        TRY(keyset_add(&state->openers, fallback, NULL));
+    if (state->fallback.found)
+        TRY(keyset_add(&state->openers, state->fallback.config, NULL));
     if (self->last_winner.found && space_contains(state->so_far.valid, self->last_winner.config))
         TRY(keyset_add(&state->openers, self->last_winner.config, NULL));
     return ledger_recall(self, state);
@@ -308,25 +332,58 @@ static ktune_status prepare(tuner *self, sweep *state, const int64_t *sizes, uin
                              .db = self->db,
                              .key = &state->key,
                              .random = random_seeded(self->options.seed),
-                             .taken.width = width};
+                             .taken.width = width,
+                             .part = self->options.part};
     state->knowledge.compiled.width = state->ever_wrong.width = state->openers.width = width;
     return state->key.sizes ? rates_load(self->db, &self->bound->on, &state->knowledge.speeds)
                             : KTUNE_NO_MEMORY;
 }
 
-static ktune_status conclude(tuner *self, sweep *state, const uint32_t *fallback)
+static ktune_status warn_of_unlike_devices(tuner *self, const sweep *state)
+{
+    text other = {0};
+    ktune_status status =
+        self->warned_of_devices ? KTUNE_OK : shards_find_unlike(self->db, &state->key, &other);
+    if (!status && other.length) {
+        self->warned_of_devices = true;
+        log_write(self->options.lab.log, KTUNE_LOG_WARNING,
+                  "shards of %s ran on a different device (%s) than this %s. Results from unlike devices are "
+                  "kept apart, so each has only a part of the sweep; run all shards on one kind of node",
+                  self->series.kernel, other.data, self->series.device.model);
+    }
+    text_free(&other);
+    return status;
+}
+
+static ktune_status give_verdict(tuner *self, sweep *state)
 {
     stamp made;
+    if (self->options.final_only && !state->reused)
+        return FAIL(KTUNE_NO_CONFIGURATION,
+                    "there are no results for this device and size to hold a final round among; fetch the "
+                    "shards' with --remote or `ktune db sync`");
     if (self->bench->assemble)
-        TRY(final_round_hold(self, state, fallback));
+        TRY(final_round_hold(self, state));
     TRY(stamp_now(&made));
-    TRY(store_add_completion(self->db, &state->key, &made));
+    return store_add_completion(self->db, &state->key, &made);
+}
+
+static ktune_status conclude(tuner *self, sweep *state)
+{
+    if (self->options.is_shard) {
+        TRY(ledger_note_shard(self, state));
+        TRY(warn_of_unlike_devices(self, state));
+    }
+    if (!self->options.part.count)
+        TRY(give_verdict(self, state));
     TRY(ledger_winner(self, state, &state->at.firm, &state->best));
-    TRY(final_round_baseline(self, state, fallback));
+    TRY(final_round_baseline(self, state));
     self->last_winner = state->best.found ? state->best : self->last_winner;
-    return state->best.found ? KTUNE_OK
-                             : FAIL(KTUNE_NO_CONFIGURATION, "none of the %zu configurations tried is correct",
-                                    state->reused + state->trials.count);
+    /* A part may well have no correct configuration, and its job must not fail for that. */
+    return state->best.found || self->options.part.count
+               ? KTUNE_OK
+               : FAIL(KTUNE_NO_CONFIGURATION, "none of the %zu configurations tried is correct",
+                      state->reused + state->trials.count);
 }
 
 ktune_status tuner_sweep(tuner *self, const int64_t *sizes, uint32_t given, sweep *result)
@@ -334,14 +391,13 @@ ktune_status tuner_sweep(tuner *self, const int64_t *sizes, uint32_t given, swee
     memset(result, 0, sizeof *result);
     result->started = clock_seconds();
     result->ended = END_CUT_SHORT;
-    uint32_t fallback[KTUNE_MAX_PARAMETERS] = {0};
-    bool has_default = false;
     TRY(prepare(self, result, sizes, given));
     TRY(survey(self, result));
     if (!self->bench)
         TRY(require_measurable(self->bound));
-    TRY(find_default(result, result->so_far.valid, fallback, &has_default));
-    TRY(recall(self, result, has_default ? fallback : NULL));
+    TRY(find_default(&result->so_far, result->fallback.config, &result->fallback.found));
+    TRY(recall(self, result));
+    TRY(warn_of_unlike_devices(self, result));
     tell(self, result, SWEEP_STARTED);
     TRY(begin_lab(self, result));
     void *method_state = NULL;
@@ -350,7 +406,7 @@ ktune_status tuner_sweep(tuner *self, const int64_t *sizes, uint32_t given, swee
     ktune_status saved = status == KTUNE_DATABASE_FAILED ? status : ledger_save(self, result);
     status = saved ? saved : status;
     if (!status)
-        status = conclude(self, result, has_default ? fallback : NULL);
+        status = conclude(self, result);
     if (status && status != KTUNE_NO_CONFIGURATION)
         result->ended = END_CUT_SHORT;
     return status;

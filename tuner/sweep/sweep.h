@@ -2,6 +2,7 @@
 #ifndef TUNER_SWEEP_SWEEP_H
 #define TUNER_SWEEP_SWEEP_H
 
+#include "db/hosts.h"
 #include "solver/conflict.h"
 #include "tuner/measure/lab.h"
 #include "tuner/search/search.h"
@@ -16,6 +17,12 @@ typedef struct sweep_options {
     engine solver;
     const char *tag;
     lab_options lab;
+    shard part;    /* of the configurations. Such a sweep gives no verdict, and leaves its study partial */
+    bool is_shard; /* one of several runs that divide the configurations or the sizes between them */
+    /* Where parts in one process share `max_evaluations`: how many configurations they know together. It
+     * starts at -1, and is for one size. */
+    _Atomic int64_t *known_together;
+    bool final_only; /* tries nothing new */
 } sweep_options;
 
 typedef struct sweep_trial {
@@ -33,7 +40,19 @@ typedef struct standing {
     double work;
 } standing;
 
-typedef enum sweep_end { END_EXHAUSTED, END_EVALUATIONS, END_TIME, END_CONVERGED, END_CUT_SHORT } sweep_end;
+static inline double standing_score(const standing *entry)
+{
+    return entry->time.time_ms / entry->work;
+}
+
+typedef enum sweep_end {
+    END_EXHAUSTED,
+    END_EVALUATIONS,
+    END_TIME,
+    END_CONVERGED,
+    END_CUT_SHORT,
+    END_FINAL_ONLY
+} sweep_end;
 
 /* The sweep of one size, while it runs and afterwards. */
 typedef struct sweep {
@@ -43,17 +62,21 @@ typedef struct sweep {
     model knowledge;
     search so_far;
     space_size size;
-    conflict empty_because;  /* where nothing is valid */
-    exclusion_list excluded; /* where something is */
-    size_t reused, inconclusive;
-    keyset ever_wrong; /* these cannot win, whatever a retry finds */
-    keyset openers;    /* evaluated before the strategy is asked, unless they are known */
+    conflict empty_because;      /* where nothing is valid */
+    exclusion_list excluded;     /* where something is */
+    size_t reused, inconclusive; /* of its own part */
+    size_t retimed;              /* as yardsticks */
+    host_comparison hosts;       /* with this one as the reference; empty where all results are its own */
+    keyset ever_wrong;           /* these cannot win, whatever a retry finds */
+    keyset openers;              /* evaluated before the strategy is asked, unless they are known */
     size_t next_opener;
     ARRAY(measurement) unsaved; /* replayed trials, which are stored in bulk */
     double last_saved;
     ARRAY(sweep_trial) trials; /* the new ones, in order */
     ARRAY(standing) results;   /* by number in `taken`; `found` where it is ok */
     standing best, baseline;   /* the winner, and the default configuration */
+    standing fallback;         /* the default configuration, without a time; `found` if there is one */
+    standing proven;           /* one that is known to be right, even if --where excludes it */
     double started, seconds;   /* by clock_seconds(), and the time allowed; 0 for no limit */
     int64_t max_evaluations;   /* 0 for no limit */
     double choice_ms;          /* per configuration, of the last batch */
@@ -73,7 +96,8 @@ typedef struct tuner {
     lab *bench; /* opened on first use */
     series_key series;
     arena memory;
-    standing last_winner;  /* at the size before */
+    standing last_winner; /* at the size before */
+    bool warned_of_devices;
     sweep_listener listen; /* may be NULL */
     void *context;
 } tuner;
@@ -92,5 +116,8 @@ void tuner_close(tuner *self);
  * outcome, `result` has what was done; free it with sweep_free. */
 ktune_status tuner_sweep(tuner *self, const int64_t *sizes, uint32_t given, sweep *result);
 void sweep_free(sweep *state);
+
+/* For tuner/sweep/ alone: starts the lab afresh on the sweep's size, with `rival` as the time to beat. */
+void sweep_brief_lab(const tuner *self, sweep *state, const standing *rival);
 
 #endif

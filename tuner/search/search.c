@@ -1,0 +1,47 @@
+#include "tuner/search/search.h"
+
+#include <stdlib.h>
+
+enum { DRAWS_AT_ONCE = 256 };
+
+bool search_owns(const search *so_far, const uint32_t *config)
+{
+    return shard_has_config(so_far->part, so_far->at->bound, config);
+}
+
+ktune_status search_sample(search *so_far, size_t count)
+{
+    keyset *drawn = &so_far->drawn;
+    if (so_far->part.count < 2)
+        return space_sample(so_far->valid, &so_far->random, count, &so_far->taken);
+    drawn->width = so_far->taken.width;
+    for (size_t wanted = so_far->taken.count + count; so_far->taken.count < wanted; so_far->next_drawn++) {
+        /* Where Z3 may have to find each one, no more are drawn than this shard is likely to need. */
+        size_t more =
+            space_diagram(so_far->valid) ? MAXIMUM(drawn->count / 2, DRAWS_AT_ONCE) : so_far->part.count;
+        if (so_far->next_drawn == drawn->count)
+            TRY(space_sample(so_far->valid, &so_far->random, more, drawn));
+        if (so_far->next_drawn == drawn->count)
+            break;
+        if (search_owns(so_far, keyset_key(drawn, so_far->next_drawn)))
+            TRY(keyset_add(&so_far->taken, keyset_key(drawn, so_far->next_drawn), NULL));
+    }
+    return KTUNE_OK;
+}
+
+ktune_status search_rank(search *so_far)
+{
+    return so_far->ranked.configs.count
+               ? KTUNE_OK
+               : model_rank(so_far->knowledge, so_far->at, so_far->valid, &so_far->ranked);
+}
+
+void search_free(search *so_far)
+{
+    space_close(so_far->valid);
+    keyset_free(&so_far->taken);
+    keyset_free(&so_far->drawn);
+    cheapest_free(&so_far->ranked);
+    free(so_far->scores.items);
+    free(so_far->stored_scores.items);
+}
