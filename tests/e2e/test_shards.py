@@ -33,7 +33,7 @@ def grid(ktune):
 
 
 def host(name, slowdown=0.0):
-    return {"Ktune_HOST": name, "FAKE_CUDA_DRIFT": str(slowdown), "FAKE_CUDA_DRIFT_LAUNCHES": "1"}
+    return {"KTUNE_HOST": name, "FAKE_CUDA_DRIFT": str(slowdown), "FAKE_CUDA_DRIFT_LAUNCHES": "1"}
 
 
 def tune(ktune, *arguments, **options):
@@ -129,7 +129,7 @@ def test_a_job_array_names_the_shard_only_when_asked_to(grid):
         ("--shard slurm", {}, "SLURM_ARRAY_TASK_ID is not set"),
         ("--shard slurm", job_array(id="x", count=2), "SLURM_ARRAY_TASK_ID is 'x'"),
         ("--shard slurm", job_array(id=1, min=1, max=7, step=1, count=3), "evenly spaced"),
-        ("", {"Ktune_HOST": "two\nlines"}, "Ktune_HOST"),
+        ("", {"KTUNE_HOST": "two\nlines"}, "KTUNE_HOST"),
     ],
 )
 def test_a_shard_or_a_host_that_makes_no_sense_is_refused(grid, flags, env, message):
