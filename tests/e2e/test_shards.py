@@ -181,14 +181,34 @@ def test_the_best_of_a_slow_shard_wins_before_the_last_run_and_in_it(gpu):
     gpu.write("t.json", variants(16))
     best = next(v for (v,) in tried(tune(gpu, *EXHAUSTIVE, "--shard", "1/2", "--db", "probe.db")) if v)
     gpu.write("t.json", variants(16, f"400 if V == 0 else 190 if V == {best} else 200"))
-    shards = [tune(gpu, *EXHAUSTIVE, "--shard", f"{i}/2", env=host(f"n{i}", 0.2 * i)) for i in range(2)]
+    gpu.env["KTUNE_REMOTE"] = "shared/"
+    shards = [
+        tune(gpu, *EXHAUSTIVE, "--shard", f"{i}/2", "--db", f"{i}.db", env=host(f"n{i}", 0.2 * i))
+        for i in (0, 1)
+    ]
     assert sorted(tried(shards[0]) + tried(shards[1])) == [(v,) for v in range(16)]
     assert [shard["finalists"] for shard in shards] == [0, 0]
-    assert gpu.json("best", "t.json")["config"] == {"V": best}
-    last = tune(gpu, "--final", env=host("last", 0.1))
-    assert (last["best"]["config"], last["evaluations"]) == ({"V": best}, 0)
-    assert last["best"]["time_ms"] == pytest.approx(0.209, rel=0.02) and last["finalists"] > 2
+    gpu.run("db", "sync", "shared/")
+    answer = gpu.json("best", "t.json")
+    assert (answer["config"], answer["partial"]) == ({"V": best}, True)
+    last = tune(gpu, "--final", "--db", "last.db", env=host("last", 0.1))
+    assert (last["best"]["config"], last["evaluations"]) == ({"V": best}, 0) and last["finalists"] > 2
+    gpu.run("db", "sync", "shared/")
+    answer = gpu.json("best", "t.json")
+    assert (answer["config"], answer["partial"]) == ({"V": best}, False)
+    assert answer["time_ms"] == pytest.approx(1.1 * 0.19, rel=0.02)
     assert sql(gpu, "SELECT count(*) FROM measurement") == [(16,)]
+
+
+def test_hosts_that_tuned_apart_agree_on_the_better_winner_whichever_round_is_the_last(gpu):
+    gpu.write("t.json", variants(4, "[400, 200, 190, 300][V]"))
+    for name, slowdown, where in (("fast", 0, "V < 2"), ("slow", 0.2, "V != 1")):
+        tune(gpu, *EXHAUSTIVE, "--where", where, "--db", f"{name}.db", env=host(name, slowdown))
+        gpu.run("db", "sync", f"{name}.db", "--pull-only")
+    for name in ("fast", "slow"):
+        sql(gpu, f"UPDATE round SET generation = 1 + (host = '{name}')")
+        gpu.run("db", "sync", f"from-{name}.db", "--push-only")
+        assert gpu.json("best", "t.json", "--db", f"from-{name}.db")["config"] == {"V": 2}
 
 
 def test_the_last_run_hears_the_leader_of_a_host_that_has_nothing_in_common_with_the_others(gpu):
