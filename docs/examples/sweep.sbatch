@@ -13,7 +13,8 @@
 #SBATCH --output=ktune-%A_%a.log
 set -euo pipefail
 
-export KTUNE_REMOTE="${1:?give the shared directory, and then the arguments of ktune tune}/"
+shared=${1:?give the shared directory, and then the arguments of ktune tune}
+export KTUNE_REMOTE="${shared%/}/"
 shift
 
 # SQLite needs a local disk. What a job has measured lives on in the shared directory.
@@ -39,7 +40,7 @@ status=0
 ktune tune "$@" "${part[@]}" || status=$?
 
 # A sweep only warns if it cannot reach the remote. Here that would lose results, so keep the local file.
-if ! ktune db sync "$KTUNE_REMOTE"; then
+if ! ktune db sync --push-only "$KTUNE_REMOTE"; then
     trap - EXIT
     echo "the results are still in $KTUNE_DB on $KTUNE_HOST" >&2
     exit 1

@@ -220,6 +220,15 @@ def test_the_last_run_hears_the_leader_of_a_host_that_has_nothing_in_common_with
     assert tune(gpu, "--final", env=host("fast"))["best"]["config"] == {"V": 7}
 
 
+def test_the_last_run_hears_the_leader_of_a_shard_that_ran_while_its_host_was_slow(gpu):
+    gpu.write("t.json", variants(8))
+    best = next(v for (v,) in tried(tune(gpu, *EXHAUSTIVE, "--shard", "1/2", "--db", "probe.db")) if v)
+    gpu.write("t.json", variants(8, f"400 if V == 0 else 190 if V == {best} else 200"))
+    for i in range(2):
+        tune(gpu, *EXHAUSTIVE, "--shard", f"{i}/2", env=host("only", 0.5 * i))
+    assert tune(gpu, "--final", env=host("only"))["best"]["config"] == {"V": best}
+
+
 def test_every_shard_compares_outputs_with_the_defaults(gpu):
     template = variants(8, modes=[0] + [ZEROS] * 7)
     del template["verify"]

@@ -1,5 +1,6 @@
 #include "tuner/sweep/final.h"
 
+#include <stdlib.h>
 #include <string.h>
 
 #include "tuner/sweep/ledger.h"
@@ -68,6 +69,38 @@ static const standing *default_result(const sweep *state)
     return state->fallback.found ? ledger_result(state, state->fallback.config) : NULL;
 }
 
+typedef struct nominations {
+    const sweep *state;
+    ARRAY(costed) leaders; /* by number in `taken` */
+} nominations;
+
+static ktune_status nominate(void *context, const final_round *fact)
+{
+    nominations *list = context;
+    uint32_t config[KTUNE_MAX_PARAMETERS];
+    bool fits = false;
+    if (fact->generation == ROUND_OF_SHARD && fact->member_count)
+        TRY(kernel_read_config(list->state->at.bound, fact->members[0].config, config, &fits));
+    const standing *result = fits ? ledger_result(list->state, config) : NULL;
+    return result ? ARRAY_PUSH(&list->leaders, (costed){standing_score(result),
+                                                        (uint32_t)(result - list->state->results.items)})
+                  : KTUNE_OK;
+}
+
+/* Shards of one host may have run on different GPUs, or under different loads, which no correction sees. So
+ * their leaders get the places that are left, however far behind they seem. */
+static ktune_status enter_shard_leaders(const tuner *self, sweep *state, int64_t study, field *entrants)
+{
+    nominations list = {.state = state};
+    size_t number = 0;
+    ktune_status status = store_each_round(self->db, study, nominate, &list);
+    array_sort(list.leaders.items, list.leaders.count, sizeof(costed), costed_compare);
+    for (size_t i = 0; i < list.leaders.count && entrants->count < FINAL_MAX_MEMBERS && !status; i++)
+        status = enter(state, entrants, &state->results.items[list.leaders.items[i].config], &number);
+    free(list.leaders.items);
+    return status;
+}
+
 static ktune_status choose_field(tuner *self, sweep *state, field *entrants)
 {
     int64_t study = 0;
@@ -95,7 +128,9 @@ static ktune_status choose_field(tuner *self, sweep *state, field *entrants)
         entrants->count = 0;
         return KTUNE_OK;
     }
-    return default_result(state) ? enter(state, entrants, default_result(state), &number) : KTUNE_OK;
+    if (default_result(state))
+        TRY(enter(state, entrants, default_result(state), &number));
+    return enter_shard_leaders(self, state, study, entrants);
 }
 
 static ktune_status run_round(tuner *self, sweep *state, const field *entrants, lab_culprit *culprit)
