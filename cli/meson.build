@@ -18,6 +18,7 @@ command_sources += files(
   'queue_add.c',
   'queue_jobs.c',
   'queue_report.c',
+  'shards.c',
   'sharing.c',
   'sizes.c',
   'space.c',

@@ -1,5 +1,6 @@
 library_sources += files(
   'facts.c',
+  'hosts.c',
   'postgres/address.c',
   'postgres/connection.c',
   'postgres/libpq.c',
@@ -7,6 +8,7 @@ library_sources += files(
   'ranking.c',
   'records.c',
   'schema.c',
+  'shards.c',
   'sql.c',
   'store.c',
   'sync/batch.c',
