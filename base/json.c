@@ -205,7 +205,9 @@ static ktune_status build_tree(json_document *document, scanner *scan)
 
 ktune_status json_parse(json_document *document, const char *name, const char *source)
 {
-    *document = (json_document){.name = name, .source = source, .first_line = document->first_line};
+    document->name = name;
+    document->source = source;
+    document->root = NULL;
     if (strlen(source) > JSON_MAX_BYTES)
         return FAIL(KTUNE_INVALID_INPUT, "%s is larger than the limit of 16 MiB", name);
     text copy = {0};
@@ -292,6 +294,14 @@ static size_t source_offset(const json_document *document, const cJSON *string, 
 
 void json_place(const json_document *document, const cJSON *node, size_t offset, text *out)
 {
+    if (document->original) {
+        const json_origin *origin = document->origins->items + document->origins->count - 1;
+        while (origin->offset > (size_t)node->valueint)
+            origin--;
+        bool verbatim = cJSON_IsString(node) && cJSON_Compare(node, origin->node, true);
+        json_place(document->original, origin->node, verbatim ? offset : JSON_WHOLE, out);
+        return;
+    }
     bool inside = offset != JSON_WHOLE && cJSON_IsString(node);
     add_position(document, inside ? source_offset(document, node, offset) : (size_t)node->valueint, out);
     add_path(document->root, node, out);

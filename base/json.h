@@ -6,14 +6,26 @@
 #include <cJSON.h>
 #include <stdint.h>
 
+#include "base/array.h"
 #include "base/text.h"
 
 enum { JSON_MAX_DEPTH = 64, JSON_MAX_BYTES = 16 << 20 };
+
+/* In a translated text, what stands from `offset` on came from `node` of the original. */
+typedef struct json_origin {
+    size_t offset;
+    const cJSON *node;
+} json_origin;
+
+typedef ARRAY(json_origin) json_origins;
 
 typedef struct json_document {
     const char *name, *source; /* borrowed */
     size_t first_line;         /* lines before `source` in its file; set before parsing */
     cJSON *root;               /* `valueint` of each node is its offset in `source` */
+    /* Set before parsing a translation, so that its places are given in the original. */
+    const struct json_document *original;
+    const json_origins *origins; /* by rising offset, the first at 0 */
 } json_document;
 
 #define JSON_EACH(item, parent) for (const cJSON *(item) = json_first(parent); (item); (item) = (item)->next)

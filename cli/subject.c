@@ -3,6 +3,7 @@
 #include <stdlib.h>
 #include <string.h>
 
+#include "cli/output.h"
 #include "db/store.h"
 
 /* One --set may hold several settings, unless a value of its own has a comma. */
@@ -33,12 +34,16 @@ ktune_status subject_open_on(subject *out, options *given, const char *name, con
     const char **settings = gather_settings(given);
     TRY(settings ? template_load(name, NULL, &source) : KTUNE_NO_MEMORY);
     ktune_status status = sizes_read(given, source, &out->problems);
+    bool runnable = source->stage_count && !source->obstacle;
     if (!status)
-        status = device_open_for(device_name || source->stage_count ? device_name : "none", source, &on);
+        status = device_open_for(device_name || runnable ? device_name : "none", source, &on);
     if (status) {
         template_free(source);
         return status;
     }
+    if (source->obstacle && !source->stage_count && on.kind == DEVICE_PROFILE)
+        log_write(&terminal_log, KTUNE_LOG_WARNING, "the device's limits are not applied: %s",
+                  source->obstacle);
     TRY(kernel_open(source, &on, settings, &out->bound));
     out->constraints = out->bound->constraints;
     for (const char **condition = given->values[FLAG_WHERE]; *condition; condition++)

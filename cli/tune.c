@@ -46,7 +46,8 @@ static ktune_status read_settings(const options *given, sweep_options *settings)
 {
     int64_t seed = 0, jobs = 0;
     *settings = (sweep_options){.retry = given->counts[FLAG_RETRY] > 0, .tag = option_text(given, FLAG_TAG)};
-    TRY(strategy_find(option_text(given, FLAG_STRATEGY), &settings->method));
+    if (given->counts[FLAG_STRATEGY])
+        TRY(strategy_find(option_text(given, FLAG_STRATEGY), &settings->method));
     TRY(option_integer(given, FLAG_MAX_EVALS, 1, INT32_MAX, &settings->max_evaluations));
     TRY(option_integer(given, FLAG_SEED, 0, INT64_MAX, &seed));
     TRY(option_integer(given, FLAG_JOBS, 1, LAB_MAX_JOBS, &jobs));

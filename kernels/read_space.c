@@ -1,4 +1,5 @@
 /* The keys that describe a space: sizes, settings, parameters, and the expressions over them. */
+#include <math.h>
 #include <string.h>
 
 #include "kernels/reader.h"
@@ -70,11 +71,36 @@ static ktune_status read_named(reader *state, const cJSON *node, bool defines_na
     return KTUNE_OK;
 }
 
+static ktune_status read_amount(reader *state, const cJSON *node, int most, double *result)
+{
+    if (node && !(cJSON_IsNumber(node) && node->valuedouble > 0 && node->valuedouble <= most))
+        return JSON_FAIL(&state->document, node, "expected a number above 0, up to %d", most);
+    *result = node ? node->valuedouble : 0;
+    return KTUNE_OK;
+}
+
+static ktune_status read_tuning(reader *state, const cJSON *node)
+{
+    template_tuning *tuning = &state->out->tuning;
+    const cJSON *strategy = json_member(node, "strategy");
+    double count = 0;
+    if (!node)
+        return KTUNE_OK;
+    TRY(json_check_keys(&state->document, node,
+                        (const char *[]){"strategy", "max_evals", "seconds", "fraction", NULL}));
+    TRY(reader_string(state, strategy, &tuning->strategy));
+    TRY(reader_place(state, strategy ? strategy : node, &tuning->place));
+    TRY(read_amount(state, json_member(node, "max_evals"), INT32_MAX, &count));
+    tuning->max_evaluations = (int64_t)ceil(count);
+    TRY(read_amount(state, json_member(node, "seconds"), INT32_MAX, &tuning->seconds));
+    return read_amount(state, json_member(node, "fraction"), 1, &tuning->fraction);
+}
+
 static ktune_status read_header(reader *state)
 {
-    static const char *const keys[] = {"ktune",    "name",       "description", "$schema",     "problem",
-                                       "settings", "parameters", "derived",     "constraints", "claims",
-                                       "work",     "arguments",  "stages",      "verify",      NULL};
+    static const char *const keys[] = {
+        "ktune",       "name",   "description", "$schema",   "problem", "settings", "parameters", "derived",
+        "constraints", "claims", "work",        "arguments", "stages",  "verify",   "tuning",     NULL};
     const cJSON *root = state->document.root, *node = NULL;
     int64_t version = 0;
     /* The version comes first, so that a newer file is not blamed for its newer keys. */
@@ -117,6 +143,7 @@ ktune_status reader_read_space(reader *state)
     template *out = state->out;
     const cJSON *root = state->document.root;
     TRY(read_header(state));
+    TRY(read_tuning(state, json_member(root, "tuning")));
     TRY(read_variables(state));
     const struct {
         const char *key;

@@ -5,6 +5,7 @@
 
 #include "base/file.h"
 #include "kernels/reader.h"
+#include "kernels/t1/translate.h"
 
 const char *template_builtin(size_t index, arena *memory)
 {
@@ -45,7 +46,7 @@ static ktune_status read_template(reader *state, const char *name)
         return FAIL(KTUNE_INVALID_INPUT,
                     "%s is a kernel's source; give the template, a JSON file that names it", name);
     TRY(json_parse(&state->document, file.path, file.data));
-    if (json_member(state->document.root, "ConfigurationSpace"))
+    if (t1_recognise(state->document.root))
         return reader_read_t1(state);
     TRY(reader_read_space(state));
     return reader_read_launch(state);
@@ -79,6 +80,12 @@ void template_free(template *loaded)
     file_set_free(&loaded->files);
     arena_free(&loaded->memory);
     free(loaded);
+}
+
+void template_log_notes(const template *loaded, const logger *log)
+{
+    for (const char *at = loaded->notes, *end; at && (end = strchr(at, '\n')); at = end + 1)
+        log_write(log, KTUNE_LOG_WARNING, "%.*s", (int)(end - at), at);
 }
 
 ktune_status template_parse_condition(const template *loaded, arena *memory, const char *what,

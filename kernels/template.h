@@ -3,6 +3,7 @@
 #ifndef KERNELS_TEMPLATE_H
 #define KERNELS_TEMPLATE_H
 
+#include "base/log.h"
 #include "kernels/file_set.h"
 #include "kernels/target.h"
 #include "solver/problem.h"
@@ -112,6 +113,13 @@ typedef struct template_check {
     const expr *rtol, *atol;
 } template_check;
 
+/* How to search where the user does not say. NULL and 0 mean the tuner's default. */
+typedef struct template_tuning {
+    const char *strategy, *place; /* of the strategy */
+    int64_t max_evaluations;
+    double seconds, fraction; /* of the valid configurations */
+} template_tuning;
+
 typedef struct template
 {
     arena memory;
@@ -127,7 +135,9 @@ typedef struct template
     ARRAY(template_stage) stages;
     uint32_t stage_count;
     const expr *work;
-    bool from_t1; /* whose defaults need not be among the values */
+    template_tuning tuning;
+    /* Of a T1 file: what is not honoured, one a line, and why its kernel cannot be run. Else NULL. */
+    const char *notes, *obstacle;
 }
 template;
 
@@ -135,6 +145,7 @@ template;
  * over, and consulted before the disk. */
 ktune_status template_load(const char *name, file_set *files, template **result);
 void template_free(template *loaded);
+void template_log_notes(const template *loaded, const logger *log);
 /* The name of built-in number `index`, in `memory`; NULL past the last. */
 const char *template_builtin(size_t index, arena *memory);
 

@@ -225,6 +225,8 @@ ktune_status instance_macros(instance *at, uint32_t index, text *out)
 ktune_status instance_request(instance *at, uint32_t index, arena *memory, compile_request *request)
 {
     const template_stage *stage = &at->bound->source->stages.items[index];
+    if (at->bound->source->obstacle)
+        return FAIL(KTUNE_INVALID_INPUT, "%s", at->bound->source->obstacle);
     if (!at->bound->sources)
         return FAIL(KTUNE_INVALID_ARGUMENT, "%s has no source that can be compiled for '%s'",
                     at->bound->source->path, at->bound->on.name);

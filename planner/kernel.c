@@ -59,7 +59,7 @@ static ktune_status list_values(kernel *bound, const template_choice *choice, va
     TRY(check_values(choice->place, entry));
     *fallback = choice->fallback ? variable_find(entry, choice->fallback->constant) : ANY_VALUE;
     /* A list that depends on the device may well lack the default there. */
-    bool excused = bound->source->from_t1 || expr_find_variable(choice->values, 0, SLOT_COUNT);
+    bool excused = expr_find_variable(choice->values, 0, SLOT_COUNT) != NULL;
     if (choice->fallback && *fallback == ANY_VALUE && !excused)
         return refuse_value(choice->place, "is the default, but not one of the values",
                             choice->fallback->constant);
@@ -196,7 +196,7 @@ static ktune_status make_key(kernel *bound)
     template *source = bound->source;
     /* A profile's limits apply to a kernel in either language, even though only one could be compiled for it.
      */
-    bool compiles = bound->on.backend &&
+    bool compiles = bound->on.backend && !source->obstacle &&
                     (bound->on.kind == DEVICE_PRESENT || template_speaks(source, bound->on.backend->dialect));
     if (compiles && !(bound->sources = ARENA_NEW(&bound->memory, stage_source, source->stages.count)))
         return KTUNE_NO_MEMORY;

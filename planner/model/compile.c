@@ -90,6 +90,8 @@ ktune_status model_plan_compiled(model *knowledge, instance *at, engine forced, 
                                  uint32_t *config)
 {
     const device_info *on = &at->bound->on;
+    if (at->bound->source->obstacle)
+        return FAIL(KTUNE_INVALID_INPUT, "%s", at->bound->source->obstacle);
     if (!on->backend || !on->backend->compiles_offline || !at->bound->source->stage_count)
         return FAIL(KTUNE_INVALID_ARGUMENT, "compiling without running needs a template with stages and a "
                                             "CUDA device or profile, such as profile:h100");

@@ -1,5 +1,6 @@
 #include "tuner/sweep/sweep.h"
 
+#include <math.h>
 #include <sched.h>
 #include <stdlib.h>
 #include <string.h>
@@ -23,10 +24,11 @@ static const double EXPLAIN_SECONDS = 3;
 ktune_status tuner_series(const kernel *bound, const char *tag, bool cold_cache, arena *memory,
                           series_key *series)
 {
-    hash data;
+    hash data = hash_start();
     text compiler = {0};
     *series = bound->key;
-    TRY(version_of_data(bound->source, &data));
+    if (!bound->source->obstacle)
+        TRY(version_of_data(bound->source, &data));
     ktune_status status =
         bound->on.kind == DEVICE_PRESENT ? bound->on.backend->compiler(&compiler) : KTUNE_OK;
     series->compiler = text_keep(&compiler, memory);
@@ -38,6 +40,8 @@ ktune_status tuner_series(const kernel *bound, const char *tag, bool cold_cache,
 
 static ktune_status require_measurable(const kernel *bound)
 {
+    if (bound->on.kind != DEVICE_REPLAY && bound->source->obstacle)
+        return FAIL(KTUNE_INVALID_INPUT, "%s", bound->source->obstacle);
     if (bound->on.kind != DEVICE_REPLAY && !bound->source->stage_count)
         return FAIL(KTUNE_INVALID_INPUT,
                     "%s has no stages to run; it can be tuned only on --device replay:FILE",
@@ -46,6 +50,18 @@ static ktune_status require_measurable(const kernel *bound)
         return FAIL(KTUNE_INVALID_ARGUMENT,
                     "nothing can be measured on '%s', which is only a description; try `ktune plan`",
                     bound->on.name);
+    return KTUNE_OK;
+}
+
+static ktune_status adopt_template_tuning(const template_tuning *wished, sweep_options *options)
+{
+    if (!options->max_evaluations && options->seconds <= 0 && options->fraction <= 0) {
+        options->max_evaluations = wished->max_evaluations;
+        options->seconds = wished->seconds;
+        options->fraction = wished->fraction;
+    }
+    if (!options->method && strategy_find(wished->strategy, &options->method))
+        return FAIL_AT(KTUNE_INVALID_INPUT, "%s: ", wished->place);
     return KTUNE_OK;
 }
 
@@ -62,8 +78,8 @@ ktune_status tuner_open(tuner *self, const kernel *bound, rules constraints, con
     limits->timeout_seconds = limits->timeout_seconds > 0 ? limits->timeout_seconds : DEFAULT_TIMEOUT;
     limits->compile_timeout_seconds =
         limits->compile_timeout_seconds > 0 ? limits->compile_timeout_seconds : DEFAULT_COMPILE_TIMEOUT;
-    if (!options->method)
-        TRY(strategy_find(NULL, &self->options.method));
+    TRY(adopt_template_tuning(&bound->source->tuning, &self->options));
+    template_log_notes(bound->source, limits->log);
     TRY(tuner_series(bound, options->tag, limits->cold_cache, &self->memory, &self->series));
     /* What cannot be measured needs no store: its sweep only tells whether the space is empty, and why. */
     return require_measurable(bound) ? KTUNE_OK : store_open(database, STORE_WRITE, &self->db);
@@ -229,11 +245,22 @@ static ktune_status take_openers(sweep *state, size_t count)
     return KTUNE_OK;
 }
 
+/* 0 for no limit. */
+static int64_t most_evaluations(const sweep_options *options, const sweep *state)
+{
+    /* The slack keeps a tenth of 30 at 3. */
+    int64_t share = (int64_t)MINIMUM(ceil(options->fraction * state->size.valid * (1 - 1e-12)), INT32_MAX);
+    return share && (!options->max_evaluations || share < options->max_evaluations)
+               ? share
+               : options->max_evaluations;
+}
+
 static ktune_status explore(tuner *self, sweep *state, void **method_state)
 {
     const sweep_options *options = &self->options;
-    bool own_budget = !options->max_evaluations && options->seconds <= 0 && !options->method->runs_to_the_end;
-    state->max_evaluations = own_budget ? DEFAULT_EVALUATIONS : options->max_evaluations;
+    int64_t most = most_evaluations(options, state);
+    bool own_budget = !most && options->seconds <= 0 && !options->method->runs_to_the_end;
+    state->max_evaluations = own_budget ? DEFAULT_EVALUATIONS : most;
     state->seconds = own_budget ? DEFAULT_SECONDS : options->seconds;
     for (size_t count; (count = allowance(self, state));) {
         if (options->lab.interrupted && atomic_load(options->lab.interrupted))

@@ -11,7 +11,8 @@ typedef struct sweep_options {
     const strategy *method;
     int64_t max_evaluations; /* reused ones included */
     double seconds;
-    bool retry; /* tries failed configurations again */
+    double fraction; /* of the valid configurations; with none of the three, the template's budget holds */
+    bool retry;      /* tries failed configurations again */
     uint64_t seed;
     engine solver;
     const char *tag;

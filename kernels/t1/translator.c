@@ -1,0 +1,191 @@
+#include "kernels/t1/translator.h"
+
+#include <stdarg.h>
+#include <stdio.h>
+#include <stdlib.h>
+#include <string.h>
+
+#include "base/file.h"
+#include "base/number.h"
+
+static const char *checked(translator *state, const char *allocated)
+{
+    state->json.out.failed |= !allocated;
+    return allocated ? allocated : "";
+}
+
+const char *t1_format(translator *state, const char *format, ...)
+{
+    char *made = NULL;
+    va_list arguments;
+    va_start(arguments, format);
+    int length = vasprintf(&made, format, arguments);
+    va_end(arguments);
+    if (length < 0)
+        return checked(state, NULL);
+    const char *kept = arena_string(&state->memory, made);
+    free(made);
+    return checked(state, kept);
+}
+
+const char *t1_keep(translator *state, text *content)
+{
+    return checked(state, text_keep(content, &state->memory));
+}
+
+void t1_blame(translator *state, const cJSON *from)
+{
+    if (from && ARRAY_PUSH(&state->out->origins, (json_origin){state->json.out.length, from}))
+        state->json.out.failed = true;
+}
+
+void t1_line(translator *state, const cJSON *from)
+{
+    text_format(&state->json.out, "%s\n%*s", state->json.needs_comma ? "," : "", 2 * state->depth, "");
+    state->json.needs_comma = false;
+    t1_blame(state, from);
+}
+
+void t1_open(translator *state, const cJSON *from, const char *key, char bracket)
+{
+    if (state->depth)
+        t1_line(state, NULL);
+    t1_blame(state, from);
+    (bracket == '{' ? json_open_object : json_open_list)(&state->json, key);
+    state->depth++;
+}
+
+void t1_close(translator *state, char bracket)
+{
+    bool has_members = state->json.needs_comma;
+    state->depth--;
+    state->json.needs_comma = false;
+    if (has_members)
+        t1_line(state, NULL);
+    (bracket == '}' ? json_close_object : json_close_list)(&state->json);
+}
+
+void t1_write_expression(translator *state, const cJSON *from, const char *key, const char *expression)
+{
+    value number = value_parse(&state->memory, expression);
+    t1_blame(state, from);
+    if (number.kind == VALUE_INTEGER)
+        json_write_integer(&state->json, key, number.integer);
+    else if (number.kind == VALUE_REAL && strcmp(number_shortest(number.real).text, expression) == 0)
+        json_write_real(&state->json, key, number.real);
+    else
+        json_write_string(&state->json, key, expression);
+}
+
+const char *t1_path(translator *state, const char *path)
+{
+    if (!state->absolute)
+        return path;
+    const char *from_here = checked(state, file_beside(&state->memory, state->t1->name, path));
+    return checked(state, file_absolute(&state->memory, from_here));
+}
+
+void t1_note(translator *state, const cJSON *node, const char *message)
+{
+    json_place(state->t1, node, JSON_WHOLE, &state->out->notes);
+    text_format(&state->out->notes, ": %s\n", message);
+}
+
+void t1_obstruct(translator *state)
+{
+    if (state->out->obstacle.length)
+        text_format(&state->out->notes, "%s\n", error_message());
+    else
+        text_add(&state->out->obstacle, error_message());
+}
+
+static const char *reason_to_ignore(const char *key)
+{
+    static const char *const reasons[][2] = {
+        {"OutputFile", "results go to the database, and `ktune db export` writes them to a file"},
+        {"OutputFormat", "`ktune db export --format` chooses one"},
+        {"TimeUnit", "times are stored in milliseconds"},
+        {"LoggingLevel", "ktune has one level"},
+        {"Device", "choose one with --device"},
+        {"SimulationInput", "to replay a file, give --device replay:FILE"},
+        {"Profiling", "ktune reads no hardware counters"},
+        {"RandomSeed", "ktune's random numbers come from a fixed seed"},
+        {"GlobalSize", "as in Kernel Tuner, the grid comes from ProblemSize and GridDiv"},
+    };
+    for (size_t i = 0; i < COUNT_OF(reasons); i++)
+        if (strcmp(key, reasons[i][0]) == 0)
+            return reasons[i][1];
+    return NULL;
+}
+
+void t1_note_others(translator *state, const cJSON *object, const char *const *honoured)
+{
+    enum { MAX_NOTES_BYTES = 16384 }; /* finding a place is a pass over the file */
+    JSON_EACH (item, cJSON_IsObject(object) ? object : NULL) {
+        suggestion nearest = {.typed = item->string};
+        const char *const *known = honoured;
+        for (; *known && strcmp(*known, item->string) != 0; known++)
+            suggestion_offer(&nearest, *known);
+        if (*known || cJSON_IsNull(item) || cJSON_IsFalse(item))
+            continue;
+        if (state->out->notes.length > MAX_NOTES_BYTES) {
+            t1_note(state, item, "ignored, as are the other unknown keys after it");
+            return;
+        }
+        const char *reason = reason_to_ignore(item->string);
+        error_set("ignored: %s", reason ? reason : "ktune does not know this key");
+        if (!reason)
+            suggestion_append(&nearest);
+        t1_note(state, item, error_message());
+    }
+}
+
+const cJSON *t1_member(const cJSON *object, const char *key)
+{
+    const cJSON *member = json_member(object, key);
+    return cJSON_IsNull(member) ? NULL : member;
+}
+
+ktune_status t1_require(translator *state, const cJSON *object, const char *key, const cJSON **result)
+{
+    *result = t1_member(object, key);
+    return *result ? KTUNE_OK : JSON_FAIL(state->t1, object, "the key '%s' is missing", key);
+}
+
+ktune_status t1_require_string(translator *state, const cJSON *object, const char *key, const cJSON **result)
+{
+    TRY(t1_require(state, object, key, result));
+    return cJSON_IsString(*result) ? KTUNE_OK : JSON_FAIL(state->t1, *result, "expected a string");
+}
+
+ktune_status t1_word(translator *state, const cJSON *object, const char *key, const char *const *words,
+                     int *result)
+{
+    const cJSON *node = t1_member(object, key);
+    if (!node)
+        return KTUNE_OK;
+    TRY(t1_require_string(state, object, key, &node));
+    ktune_status status = name_choose(node->valuestring, words, key, KTUNE_INVALID_INPUT, result);
+    if (status)
+        json_locate_error(state->t1, node, JSON_WHOLE);
+    return status;
+}
+
+ktune_status t1_list(translator *state, const cJSON *object, const char *key, size_t most,
+                     const cJSON **result)
+{
+    *result = t1_member(object, key);
+    if (*result && !cJSON_IsArray(*result))
+        return JSON_FAIL(state->t1, *result, "expected a list, [...]");
+    if (json_count(*result) > most)
+        return JSON_FAIL(state->t1, *result, "has %zu entries; the limit is %zu", json_count(*result), most);
+    return KTUNE_OK;
+}
+
+const cJSON *t1_find(const cJSON *list, const char *key, const char *string)
+{
+    JSON_EACH (item, list)
+        if (json_string(item, key) && strcmp(json_string(item, key), string) == 0)
+            return item;
+    return NULL;
+}
