@@ -20,6 +20,20 @@ static inline int64_t clock_date(void)
     return (int64_t)now.tv_sec * 1000 + now.tv_nsec / 1000000;
 }
 
+typedef struct date_text {
+    char text[40];
+} date_text;
+
+/* A date from clock_date in ISO 8601, to the second. */
+static inline date_text clock_date_text(int64_t date)
+{
+    date_text result = {""};
+    struct tm parts;
+    if (gmtime_r(&(time_t){(time_t)(date / 1000)}, &parts))
+        strftime(result.text, sizeof result.text, "%Y-%m-%dT%H:%M:%S+00:00", &parts);
+    return result;
+}
+
 static inline void clock_sleep(double seconds)
 {
     struct timespec span = {.tv_sec = (time_t)seconds};

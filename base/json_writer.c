@@ -70,6 +70,12 @@ void json_close_list(json_writer *writer)
     writer->needs_comma = true;
 }
 
+void json_new_line(json_writer *writer, int indent)
+{
+    text_format(&writer->out, "%s\n%*s", writer->needs_comma ? "," : "", indent, "");
+    writer->needs_comma = false;
+}
+
 void json_write_string(json_writer *writer, const char *key, const char *string)
 {
     add_token(writer, key, string ? "" : "null");

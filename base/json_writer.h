@@ -16,6 +16,8 @@ void json_open_object(json_writer *writer, const char *key);
 void json_close_object(json_writer *writer);
 void json_open_list(json_writer *writer, const char *key);
 void json_close_list(json_writer *writer);
+/* Starts the next member on a line of its own. */
+void json_new_line(json_writer *writer, int indent);
 
 /* NULL gives null. Bytes that are not UTF-8 become U+FFFD. */
 void json_write_string(json_writer *writer, const char *key, const char *string);

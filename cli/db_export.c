@@ -1,5 +1,6 @@
 #include "base/file.h"
 #include "cli/commands.h"
+#include "cli/export_results.h"
 #include "cli/output.h"
 #include "tuner/export/header.h"
 
@@ -28,12 +29,41 @@ static ktune_status write_header(store *db, options *given)
     return status;
 }
 
+static ktune_status write_results(store *db, options *given, result_format format)
+{
+    text content = {0};
+    ktune_status status = export_results(db, given, format, &content);
+    if (!status)
+        status = deliver(&content, given);
+    text_free(&content);
+    return status;
+}
+
+static ktune_status write_t4(store *db, options *given)
+{
+    return write_results(db, given, RESULTS_T4);
+}
+
+static ktune_status write_cache(store *db, options *given)
+{
+    return write_results(db, given, RESULTS_CACHE);
+}
+
+static ktune_status write_csv(store *db, options *given)
+{
+    return write_results(db, given, RESULTS_CSV);
+}
+
 /* The first is the default. */
 static const struct format {
     const char *name;
     ktune_status (*write)(store *db, options *given);
+    bool selects; /* takes the SELECTION_FLAGS */
 } formats[] = {
-    {"header", write_header},
+    {"header", write_header, false},
+    {"t4", write_t4, true},
+    {"cache", write_cache, true},
+    {"csv", write_csv, true},
 };
 
 static ktune_status choose_format(const char *typed, const struct format **chosen)
@@ -52,6 +82,12 @@ ktune_status command_db_export(options *given)
 {
     const struct format *chosen = NULL;
     TRY(choose_format(option_text(given, FLAG_FORMAT), &chosen));
+    EACH_BIT (i, chosen->selects ? 0 : SELECTION_FLAGS)
+        if (given->counts[i])
+            return FAIL(KTUNE_INVALID_ARGUMENT,
+                        "the format %s holds the whole database; to export a selection, give --format t4, "
+                        "cache or csv",
+                        chosen->name);
     text path = {0};
     store *db = NULL;
     ktune_status status = store_choose_path(option_text(given, FLAG_DB), &path);

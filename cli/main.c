@@ -36,8 +36,8 @@ static const struct command {
     {"db list", NULL, command_db_list, FLAG(DB) | FLAG(JSON), "list the stored winners", "db list"},
     {"db import", "FILE", command_db_import, (SHARED_FLAGS & ~FLAG(WHERE)) | FLAG(TEMPLATE) | FLAG(COLD_CACHE),
      "store a T4 file or a Kernel Tuner cache as measurements", "db import A100.json.gz --template conv.json"},
-    {"db export", NULL, command_db_export, FLAG(DB) | FLAG(FORMAT) | FLAG(OUTPUT),
-     "write the winners as a C header that needs no library", "db export --format header -o winners.h"},
+    {"db export", NULL, command_db_export, FLAG(DB) | FLAG(FORMAT) | FLAG(OUTPUT) | SELECTION_FLAGS,
+     "write results for other tools, or the winners as a C header", "db export --format header -o winners.h"},
 };
 /* clang-format on */
 

@@ -7,6 +7,7 @@ command_sources += files(
   'db_list.c',
   'devices.c',
   'explain.c',
+  'export_results.c',
   'findings.c',
   'kernels.c',
   'main.c',

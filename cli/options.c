@@ -41,7 +41,7 @@ static const struct flag_description {
     [FLAG_MISSES] = {"--misses", "[FILE]", false,
                      "tune what the miss log (else KTUNE_MISS_LOG) has, the most frequent first"},
     [FLAG_TEMPLATE] = {"--template", "T", false, "the template that the results belong to"},
-    [FLAG_FORMAT] = {"--format", "NAME", false, "header"},
+    [FLAG_FORMAT] = {"--format", "NAME", false, "header, t4, cache or csv"},
     [FLAG_OUTPUT] = {"--output", "FILE", false, "write there, and not to standard output (also -o)"},
     [FLAG_HELP] = {"--help", NULL, true, "this text (also -h)"},
 };

@@ -43,6 +43,8 @@ typedef enum flag {
 #define FLAG(name) (1ULL << FLAG_##name)
 #define SHARED_FLAGS                                                                                         \
     (FLAG(DEVICE) | FLAG(PROBLEM) | FLAG(SET) | FLAG(WHERE) | FLAG(TAG) | FLAG(DB) | FLAG(SEED) | FLAG(JSON))
+#define SELECTION_FLAGS                                                                                      \
+    (FLAG(TEMPLATE) | FLAG(DEVICE) | FLAG(PROBLEM) | FLAG(SET) | FLAG(TAG) | FLAG(COLD_CACHE))
 
 typedef struct options {
     arena memory;        /* lasts as long as the command */

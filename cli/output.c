@@ -3,6 +3,7 @@
 #include <unistd.h>
 
 #include "base/number.h"
+#include "solver/value_json.h"
 
 static void print_message(void *context, ktune_log_level severity, const char *message)
 {
@@ -32,14 +33,7 @@ ktune_status output_json(json_writer *writer)
 
 void write_value(json_writer *writer, const char *key, value item)
 {
-    if (item.kind == VALUE_BOOLEAN)
-        json_write_boolean(writer, key, item.integer);
-    else if (item.kind == VALUE_INTEGER)
-        json_write_integer(writer, key, item.integer);
-    else if (item.kind == VALUE_REAL)
-        json_write_real(writer, key, item.real);
-    else
-        json_write_string(writer, key, item.kind == VALUE_STRING ? item.string : NULL);
+    value_write_json(writer, key, item);
 }
 
 void write_config(json_writer *writer, const char *key, const kernel *bound, const uint32_t *config)

@@ -11,7 +11,7 @@ typedef struct size_range {
     bool multiplies;
 } size_range;
 
-static ktune_status read_number(arena *memory, const char *start, size_t length, int64_t *result)
+ktune_status sizes_read_number(arena *memory, const char *start, size_t length, int64_t *result)
 {
     const char *typed = arena_copy(memory, start, length);
     const expr *tree = NULL;
@@ -27,16 +27,16 @@ static ktune_status read_range(arena *memory, const char *typed, size_range *ran
 {
     const char *dots = strstr(typed, ".."), *colon = dots ? strchr(dots, ':') : NULL;
     *range = (size_range){.step = 1};
-    TRY(read_number(memory, typed, dots ? (size_t)(dots - typed) : strlen(typed), &range->first));
+    TRY(sizes_read_number(memory, typed, dots ? (size_t)(dots - typed) : strlen(typed), &range->first));
     range->last = range->first;
     if (!dots)
         return KTUNE_OK;
     if (!colon)
         return FAIL(KTUNE_INVALID_ARGUMENT, "a range needs a step, such as :x2 or :+100");
-    TRY(read_number(memory, dots + 2, (size_t)(colon - dots - 2), &range->last));
+    TRY(sizes_read_number(memory, dots + 2, (size_t)(colon - dots - 2), &range->last));
     range->multiplies = colon[1] == 'x' || colon[1] == '*';
-    TRY(read_number(memory, colon + 1 + range->multiplies, strlen(colon + 1 + range->multiplies),
-                    &range->step));
+    TRY(sizes_read_number(memory, colon + 1 + range->multiplies, strlen(colon + 1 + range->multiplies),
+                          &range->step));
     if (range->first > range->last || range->step <= range->multiplies || range->first < range->multiplies)
         return FAIL(KTUNE_INVALID_ARGUMENT, "this range does not rise from its first size to its last");
     return KTUNE_OK;

@@ -14,5 +14,7 @@ typedef ARRAY(size_choice) size_list;
 
 /* Without --problem, one choice that gives no size. The caller frees `items`. */
 ktune_status sizes_read(options *given, const template *source, size_list *result);
+/* One size, which may be an expression such as 2**20. */
+ktune_status sizes_read_number(arena *memory, const char *start, size_t length, int64_t *result);
 
 #endif

@@ -1,6 +1,12 @@
 tuner_sources += files(
   'calibrate/calibrate.c',
+  'export/cache.c',
+  'export/csv.c',
   'export/header.c',
+  'export/pairs.c',
+  'export/selection.c',
+  'export/study.c',
+  'export/t4.c',
   'import/import.c',
   'import/results.c',
   'measure/buffers.c',

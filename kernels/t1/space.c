@@ -3,6 +3,7 @@
 
 #include "kernels/t1/translator.h"
 #include "solver/evaluate.h"
+#include "solver/value_json.h"
 
 enum { MAX_CONDITIONS = 1024, MAX_CONSTANTS = 1024 };
 
@@ -48,19 +49,6 @@ static bool is_among(translator *state, const char *values, value wanted)
                          wanted) != ANY_VALUE;
 }
 
-static void write_default(translator *state, const cJSON *from, value item)
-{
-    t1_blame(state, from);
-    if (item.kind == VALUE_STRING)
-        json_write_string(&state->json, "default", item.string);
-    else if (item.kind == VALUE_BOOLEAN)
-        json_write_boolean(&state->json, "default", item.integer);
-    else if (item.kind == VALUE_REAL)
-        json_write_real(&state->json, "default", item.real);
-    else
-        json_write_integer(&state->json, "default", item.integer);
-}
-
 static ktune_status write_parameter(translator *state, const cJSON *node)
 {
     const cJSON *name = NULL, *listed = NULL, *fallback = t1_member(node, "Default");
@@ -80,8 +68,9 @@ static ktune_status write_parameter(translator *state, const cJSON *node)
     json_open_object(&state->json, name->valuestring);
     t1_blame(state, listed);
     json_write_string(&state->json, "values", values);
+    t1_blame(state, fallback);
     if (has_default)
-        write_default(state, fallback, chosen);
+        value_write_json(&state->json, "default", chosen);
     json_close_object(&state->json);
     return KTUNE_OK;
 }

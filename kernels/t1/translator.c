@@ -41,8 +41,7 @@ void t1_blame(translator *state, const cJSON *from)
 
 void t1_line(translator *state, const cJSON *from)
 {
-    text_format(&state->json.out, "%s\n%*s", state->json.needs_comma ? "," : "", 2 * state->depth, "");
-    state->json.needs_comma = false;
+    json_new_line(&state->json, 2 * state->depth);
     t1_blame(state, from);
 }
 

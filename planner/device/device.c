@@ -7,7 +7,6 @@
 
 #include "base/number.h"
 #include "planner/device/profile/profile.h"
-#include "planner/device/replay/recording.h"
 
 const backend *const backends[] = {&backend_cuda, &backend_opencl, NULL};
 
@@ -97,7 +96,7 @@ ktune_status device_open_for(const char *name, const template *source, device_in
         return KTUNE_OK;
     }
     if (result->kind == DEVICE_REPLAY)
-        return recording_describe(rest, &result->facts);
+        return recording_describe(rest, &result->facts, &result->recorded);
     TRY(profile_open(rest, &result->facts));
     result->backend = backend_named(result->facts.backend);
     return result->backend

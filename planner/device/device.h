@@ -4,6 +4,7 @@
 
 #include "db/facts.h"
 #include "planner/device/backend.h"
+#include "planner/device/replay/recording.h"
 
 typedef enum device_kind { DEVICE_PRESENT, DEVICE_PROFILE, DEVICE_REPLAY, DEVICE_NONE } device_kind;
 
@@ -14,8 +15,9 @@ typedef struct device_info {
     device_kind kind;
     char name[DEVICE_NAME_CAPACITY]; /* as on the command line */
     target facts;
-    const backend *backend; /* NULL for a recording and for none */
-    int index;              /* in the backend, where it is present */
+    const backend *backend;  /* NULL for a recording and for none */
+    int index;               /* in the backend, where it is present */
+    recorded_sizes recorded; /* what a recording says of its sizes */
 } device_info;
 
 /* NULL means KTUNE_DEVICE, else the first GPU, else the first OpenCL device. */

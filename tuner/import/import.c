@@ -60,7 +60,7 @@ static ktune_status take_sizes(instance *at, uint32_t given, const recording_hea
     const kernel *bound = at->bound;
     int64_t sizes[KTUNE_MAX_SIZES];
     memcpy(sizes, at->sizes, sizeof sizes);
-    results_adopt_sizes(bound, header, sizes, &given);
+    results_adopt_sizes(bound, &header->sizes, sizes, &given);
     instance_close(at);
     return instance_open(at, bound, bound->constraints, sizes, given);
 }

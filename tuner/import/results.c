@@ -20,34 +20,78 @@ static value value_of_node(const json_document *document, const cJSON *node)
                                   : value_fault(FAULT_TYPE);
 }
 
+/* KTT's T4 has every value as a string. */
+static ktune_status find_value(const recorded_result *result, const cJSON *node, const variable *among,
+                               uint32_t *index)
+{
+    *index = variable_find(among, value_of_node(result->document, node));
+    if (*index != ANY_VALUE || !cJSON_IsString(node))
+        return KTUNE_OK;
+    arena memory = {0};
+    value meant = value_parse(&memory, node->valuestring);
+    *index = variable_find(among, meant);
+    arena_free(&memory);
+    return meant.kind == VALUE_FAULT ? KTUNE_NO_MEMORY : KTUNE_OK;
+}
+
+static bool has_choice(const template_choice *choices, uint32_t count, const char *name)
+{
+    for (uint32_t i = 0; i < count; i++)
+        if (strcmp(choices[i].name, name) == 0)
+            return true;
+    return false;
+}
+
+/* Dropping a parameter would merge different configurations. */
+static ktune_status refuse_unknown_names(const template *source, const recorded_result *result)
+{
+    JSON_EACH (name, result->tuned) {
+        if (has_choice(source->parameters, source->parameter_count, name->string) ||
+            has_choice(source->settings, source->setting_count, name->string))
+            continue;
+        const cJSON *node = json_member(result->configuration, name->string);
+        return JSON_FAIL(result->document, node ? node : result->configuration, "%s has no parameter %s",
+                         source->path, name->string);
+    }
+    return KTUNE_OK;
+}
+
+/* `listed` tells whether the template has each of the values, and the kernel each of the settings. */
+static ktune_status read_config(const kernel *bound, const recorded_result *result, uint32_t *config,
+                                bool *listed)
+{
+    const template *source = bound->source;
+    *listed = true;
+    for (uint32_t i = 0; i < bound->parameter_count; i++) {
+        const variable *parameter = &bound->parameters[i];
+        const cJSON *node = json_member(result->configuration, parameter->name);
+        if (!node && parameter->count > 1)
+            return JSON_FAIL(result->document, result->configuration,
+                             "this result has no value for %s, a parameter of %s", parameter->name,
+                             source->path);
+        config[i] = 0;
+        if (node)
+            TRY(find_value(result, node, parameter, &config[i]));
+        *listed = *listed && config[i] != ANY_VALUE;
+    }
+    for (uint32_t i = 0; i < source->setting_count; i++) {
+        const cJSON *node = json_member(result->configuration, source->settings[i].name);
+        uint32_t index = 0;
+        if (node)
+            TRY(find_value(result, node, &(variable){.values = &bound->slots[SLOT_SETTINGS + i], .count = 1},
+                           &index));
+        *listed = *listed && index != ANY_VALUE;
+    }
+    return refuse_unknown_names(source, result);
+}
+
 static ktune_status take_result(void *context, const recorded_result *result)
 {
     const loading *state = context;
     recorded_results *results = state->results;
     uint32_t config[KTUNE_MAX_PARAMETERS], number = 0;
-    bool listed = true;
-    for (uint32_t i = 0; i < state->bound->parameter_count; i++) {
-        const variable *parameter = &state->bound->parameters[i];
-        const cJSON *node = json_member(result->configuration, parameter->name);
-        if (!node && parameter->count > 1)
-            return JSON_FAIL(result->document, result->configuration,
-                             "this result has no value for %s, a parameter of %s", parameter->name,
-                             state->bound->source->path);
-        config[i] = node ? variable_find(parameter, value_of_node(result->document, node)) : 0;
-        listed = listed && config[i] != ANY_VALUE;
-    }
-    /* In T4 the object holds nothing but parameters. Dropping one would merge different configurations. */
-    if (result->configuration != result->document->root) {
-        JSON_EACH (node, result->configuration) {
-            uint32_t i = 0;
-            while (i < state->bound->parameter_count &&
-                   strcmp(state->bound->parameters[i].name, node->string) != 0)
-                i++;
-            if (i == state->bound->parameter_count)
-                return JSON_FAIL(result->document, node, "%s has no parameter %s", state->bound->source->path,
-                                 node->string);
-        }
-    }
+    bool listed = false;
+    TRY(read_config(state->bound, result, config, &listed));
     results->foreign += !listed;
     if (!listed)
         return KTUNE_OK;
@@ -71,6 +115,9 @@ ktune_status results_load(const kernel *bound, const char *path, const logger *l
         results->outcomes.items[i].time_ms *= results->header.unit_ms;
     if (results->header.cut_short)
         log_write(log, KTUNE_LOG_WARNING, "%s ends inside a result, which is left out", path);
+    if (*results->header.objective)
+        log_write(log, KTUNE_LOG_WARNING, "%s was tuned for %s, but ktune ranks its results by time", path,
+                  results->header.objective);
     if (results->foreign)
         log_write(log, KTUNE_LOG_WARNING,
                   "%s: %zu results are left out, as they have a value that %s does not list", path,
@@ -80,11 +127,15 @@ ktune_status results_load(const kernel *bound, const char *path, const logger *l
                                          path, bound->source->path);
 }
 
-void results_adopt_sizes(const kernel *bound, const recording_header *header, int64_t *sizes, uint32_t *given)
+void results_adopt_sizes(const kernel *bound, const recorded_sizes *recorded, int64_t *sizes, uint32_t *given)
 {
-    for (uint32_t i = 0; i < MINIMUM(header->size_count, bound->source->size_count); i++) {
-        sizes[i] = *given >> i & 1 ? sizes[i] : header->sizes[i];
-        *given |= 1U << i;
+    for (uint32_t i = 0; i < bound->source->size_count; i++) {
+        for (size_t k = 0; k < recorded->count && !(*given >> i & 1); k++) {
+            if (recorded->named ? strcmp(recorded->names[k], bound->source->sizes[i].name) != 0 : k != i)
+                continue;
+            sizes[i] = recorded->values[k];
+            *given |= 1U << i;
+        }
     }
 }
 

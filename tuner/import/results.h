@@ -24,8 +24,8 @@ typedef struct recorded_results {
 ktune_status results_load(const kernel *bound, const char *path, const logger *log,
                           recorded_results *results);
 void results_free(recorded_results *results);
-/* The sizes that the user did not give become those that the file names, in the template's order. */
-void results_adopt_sizes(const kernel *bound, const recording_header *header, int64_t *sizes,
+/* The sizes that the user did not give become those that the file states. */
+void results_adopt_sizes(const kernel *bound, const recorded_sizes *recorded, int64_t *sizes,
                          uint32_t *given);
 
 #endif

@@ -321,11 +321,7 @@ static ktune_status prepare(tuner *self, sweep *state, const int64_t *sizes, uin
     int64_t chosen[KTUNE_MAX_SIZES] = {0};
     for (size_t i = 0; i < size_count; i++)
         chosen[i] = given >> i & 1 ? sizes[i] : 0;
-    if (self->bound->on.kind == DEVICE_REPLAY && size_count) {
-        recording_header header;
-        TRY(recording_read(device_recording(&self->bound->on), NULL, NULL, &header));
-        results_adopt_sizes(self->bound, &header, chosen, &given);
-    }
+    results_adopt_sizes(self->bound, &self->bound->on.recorded, chosen, &given);
     TRY(instance_open(&state->at, self->bound, self->constraints, chosen, given));
     text name = {0};
     kernel_print_sizes(self->bound, state->at.sizes, &name);

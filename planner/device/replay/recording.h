@@ -1,4 +1,4 @@
-/* A recorded search: a T4 results file or a Kernel Tuner cache. */
+/* A recorded search: a T4 results file, a Kernel Tuner cache, or KTT's own JSON. */
 #ifndef PLANNER_DEVICE_REPLAY_RECORDING_H
 #define PLANNER_DEVICE_REPLAY_RECORDING_H
 
@@ -10,25 +10,36 @@
 typedef struct recorded_result {
     const json_document *document;
     const cJSON *configuration; /* an object; in a cache it holds the figures too */
+    const cJSON *tuned;         /* an object whose keys were all tuned; NULL if the file does not say */
     trial_status status;
     double time; /* the file's own objective value, in the header's unit */
 } recorded_result;
+
+enum { RECORDED_NAME_CAPACITY = 64 };
+
+/* By name where `named`, else in the template's order. */
+typedef struct recorded_sizes {
+    int64_t values[KTUNE_MAX_SIZES];
+    char names[KTUNE_MAX_SIZES][RECORDED_NAME_CAPACITY];
+    size_t count;
+    bool named;
+} recorded_sizes;
 
 /* Complete only when the whole file has been read: the keys of a JSON object come in any order. */
 typedef struct recording_header {
     target device;
     double unit_ms; /* milliseconds per unit of a result's time */
-    int64_t sizes[KTUNE_MAX_SIZES];
-    size_t size_count;
-    size_t skipped; /* results that were never run, as they broke a constraint */
-    bool cut_short; /* the file ends inside a result, which is left out */
+    recorded_sizes sizes;
+    char objective[RECORDED_NAME_CAPACITY]; /* what was optimised; empty for time */
+    size_t skipped;                         /* results that were never run, as they broke a constraint */
+    bool cut_short;                         /* the file ends inside a result, which is left out */
 } recording_header;
 
 typedef ktune_status (*result_visitor)(void *context, const recorded_result *result);
 
-/* Without a visitor, reads only as far as the device's name and the sizes. */
 ktune_status recording_read(const char *path, result_visitor visit, void *context, recording_header *header);
-/* Names the device as the file does, else by the file's name up to its first dot. */
-ktune_status recording_describe(const char *path, target *device);
+/* Reads no more than it must. Names the device as the file does, else by the file's name up to its first dot.
+ */
+ktune_status recording_describe(const char *path, target *device, recorded_sizes *sizes);
 
 #endif
