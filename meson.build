@@ -16,7 +16,7 @@ project_include = include_directories('.', 'include')
 cc.has_header('CL/cl.h', required: true)
 libraries = [
   dependency('z3', include_type: 'system'),
-  dependency('sqlite3', version: '>=3.35'),
+  dependency('sqlite3', version: '>=3.36'),
   dependency('libcjson', include_type: 'system'),
   dependency('zlib'),
   dependency('threads'),

@@ -8,6 +8,7 @@ library_sources += files(
   'json_writer.c',
   'keyset.c',
   'log.c',
+  'mount.c',
   'name.c',
   'number.c',
   'symbols.c',

@@ -5,7 +5,7 @@
 #include "planner/lookup/ladder.h"
 
 static void write_answer(const instance *at, const answer *given, const ktune_plan *plan, const char *why,
-                         json_writer *json)
+                         const char *snapshot, json_writer *json)
 {
     json_open_object(json, NULL);
     write_subject(json, at);
@@ -22,6 +22,7 @@ static void write_answer(const instance *at, const answer *given, const ktune_pl
         json_close_object(json);
     }
     json_close_list(json);
+    json_write_string(json, "snapshot", *snapshot ? snapshot : NULL);
     if (why)
         json_write_string(json, "why", why);
     json_close_object(json);
@@ -59,7 +60,7 @@ static ktune_status look_up(ladder *steps, instance *at, const options *given)
     if (given->counts[FLAG_WHY])
         ladder_explain(steps, at, &found, &why);
     if (given->counts[FLAG_JSON])
-        write_answer(at, &found, &plan, why.data, &result);
+        write_answer(at, &found, &plan, why.data, steps->known.snapshot.text, &result);
     else
         describe_answer(at, &found, &plan, why.data, &result.out);
     text_free(&why);

@@ -1,113 +1,132 @@
-#include <string.h>
-
-#include "base/number.h"
 #include "cli/commands.h"
+#include "cli/filters.h"
 #include "cli/output.h"
-#include "db/ranking.h"
+#include "db/snapshot.h"
 
-static void write_pairs(json_writer *json, const char *key, const char *pairs)
+static ktune_status write_fact(void *context, const census_entry *entry, const fact_outline *fact)
 {
-    arena memory = {0};
-    json_open_object(json, key);
-    for (const char *at = pairs; *at; at += *at == ',') {
-        size_t length = pair_length(at);
-        char *pair = arena_copy(&memory, at, length), *equals = pair ? strchr(pair, '=') : NULL;
-        json->out.failed |= !pair;
-        if (equals) {
-            *equals = '\0';
-            write_value(json, pair, value_parse(&memory, equals + 1));
-        }
-        at += length;
-    }
-    json_close_object(json);
-    arena_free(&memory);
-}
-
-static void write_winner(json_writer *json, const series_key *key, const ranked_study *row,
-                         const char *config, double time_ms)
-{
-    const char *texts[][2] = {{"kernel", key->kernel},
-                              {"version", key->version},
-                              {"backend", key->device.backend},
-                              {"device_name", key->device.model},
-                              {"architecture", key->device.architecture},
-                              {"driver", key->device.driver},
-                              {"compiler", key->compiler},
-                              {"tag", key->tag},
-                              {"timing", key->timing},
-                              {"rule", key->rule},
-                              {"data", key->data}};
+    json_writer *json = context;
     json_open_object(json, NULL);
-    for (size_t i = 0; i < COUNT_OF(texts); i++)
-        json_write_string(json, texts[i][0], texts[i][1]);
-    write_pairs(json, "settings", key->settings);
-    write_pairs(json, "problem", row->sizes);
-    write_pairs(json, "config", config);
-    json_write_real(json, "time_ms", time_ms);
-    json_write_integer(json, "measurements", row->successes + row->failures);
-    json_write_boolean(json, "partial", row->partial);
+    json_write_string(json, "id", hash_hex(fact->made.id).text);
+    json_write_string(json, "kind", fact->kind);
+    json_write_string(json, "host", fact->made.host);
+    json_write_string(json, "date", describe_date(fact->made.date).text);
+    json_write_string(json, "ktune_version", fact->made.ktune_version);
+    if (entry)
+        write_study(json, entry);
+    else
+        json_write_string(json, "device_name", fact->model);
+    if (fact->config) {
+        write_pairs(json, "config", fact->config);
+        json_write_string(json, "status", trial_status_name(fact->status));
+    }
+    if (fact->config && fact->status == TRIAL_OK)
+        json_write_real(json, "time_ms", fact->time_ms);
+    json_close_object(json);
+    return output_json(json);
+}
+
+static ktune_status describe_fact(void *context, const census_entry *entry, const fact_outline *fact)
+{
+    json_writer *line = context;
+    text_format(&line->out, "%s  %s  %s  %s  ", hash_hex(fact->made.id).text, describe_date(fact->made.date).text,
+                fact->made.host, fact->kind);
+    if (entry)
+        text_format(&line->out, "%s on %s%s%s", entry->series->key.kernel, entry->series->key.device.model,
+                    *entry->row->sizes ? " at " : "", entry->row->sizes);
+    else
+        text_add(&line->out, fact->model);
+    if (fact->config)
+        text_format(&line->out, "  %s  %s",
+                    fact->status ? trial_status_name(fact->status) : number_duration(fact->time_ms).text,
+                    fact->config);
+    return output_json(line);
+}
+
+static void write_listing(const char *path, const char *snapshot, const census *taken, json_writer *json)
+{
+    json_open_object(json, NULL);
+    json_write_string(json, "path", path);
+    json_write_string(json, "snapshot", *snapshot ? snapshot : NULL);
+    json_write_integer(json, "measurements", taken->measurements);
+    json_open_list(json, "winners");
+    for (size_t i = 0; i < taken->entries.count; i++) {
+        const census_entry *entry = &taken->entries.items[i];
+        if (!entry->winner)
+            continue;
+        json_open_object(json, NULL);
+        write_study(json, entry);
+        write_pairs(json, "config", entry->winner);
+        json_write_real(json, "time_ms", entry->time_ms);
+        json_write_integer(json, "measurements", entry->row->successes + entry->row->failures);
+        json_write_boolean(json, "partial", entry->row->partial);
+        json_close_object(json);
+    }
+    json_close_list(json);
+    write_hosts(json, taken);
     json_close_object(json);
 }
 
-static void list_series(const ranked_series *series, bool as_json, json_writer *result)
+static void describe_entry(const census_entry *entry, bool starts_series, text *out)
 {
-    const series_key *key = &series->key;
-    if (!as_json && series->study_count)
-        text_format(&result->out, "\n%s%s%s on %s (version %.8s, rule %.8s, %s%s%s)", key->kernel,
-                    *key->settings ? " " : "", key->settings, key->device.model, key->version, key->rule,
-                    key->timing, *key->tag ? ", tag " : "", key->tag);
-    for (size_t i = 0; i < series->study_count; i++) {
-        const ranked_study *row = &series->studies[i];
-        leader winner;
-        text config = {0};
-        bool found = leader_next(series, row, &(size_t){0}, &winner);
-        if (found)
-            leader_print(series, &winner, &config);
-        if (as_json && found)
-            write_winner(result, key, row, text_string(&config), winner.time_ms);
-        if (!as_json)
-            text_format(&result->out, "\n  %s%s%s  %s%s", row->sizes, *row->sizes ? "  " : "",
-                        found ? number_duration(winner.time_ms).text : "no correct configuration",
-                        text_string(&config), row->partial ? "  (cut short)" : "");
-        text_free(&config);
-    }
+    const series_key *key = &entry->series->key;
+    const ranked_study *row = entry->row;
+    if (starts_series)
+        text_format(out, "\n%s%s%s on %s (version %.8s, rule %.8s, %s%s%s)", key->kernel, *key->settings ? " " : "",
+                    key->settings, key->device.model, key->version, key->rule, key->timing,
+                    *key->tag ? ", tag " : "", key->tag);
+    text_format(out, "\n  %s%s%s  %s%s", row->sizes, *row->sizes ? "  " : "",
+                entry->winner ? number_duration(entry->time_ms).text : "no correct configuration",
+                entry->winner ? entry->winner : "", row->partial ? "  (cut short)" : "");
+    for (const char **host = entry->hosts; *host; host++)
+        text_format(out, "%s%s", host == entry->hosts ? "  from " : ", ", *host);
 }
 
-static ktune_status print_listing(const char *path, int64_t measurements, const ranked_table *table,
-                                  bool as_json)
+static void describe_listing(const char *path, const char *snapshot, const census *taken, text *out)
 {
+    text_format(out, "%s: ", path);
+    if (*snapshot)
+        text_format(out, "snapshot %s, made from ", snapshot);
+    text_format(out, "%s measurements", number_grouped((double)taken->measurements).text);
+    const census_entry *entries = taken->entries.items;
+    for (size_t i = 0; i < taken->entries.count; i++)
+        describe_entry(&entries[i], i == 0 || entries[i].series != entries[i - 1].series, out);
+    describe_hosts(taken, out);
+}
+
+/* `db` is NULL where there is none. */
+static ktune_status list(store *db, const char *path, const selection *chosen, const options *given)
+{
+    bool as_json = given->counts[FLAG_JSON] > 0, facts = given->counts[FLAG_FACTS] > 0;
+    hash_text snapshot = db ? snapshot_id(db) : (hash_text){0};
+    census taken = {0};
     json_writer result = {0};
-    if (as_json) {
-        json_open_object(&result, NULL);
-        json_write_string(&result, "path", path);
-        json_write_integer(&result, "measurements", measurements);
-        json_open_list(&result, "winners");
-    } else {
-        text_format(&result.out, "%s: %s measurements", path, number_grouped((double)measurements).text);
+    ktune_status status =
+        db ? census_take(db, chosen, !facts ? NULL : as_json ? write_fact : describe_fact, &result, &taken) : KTUNE_OK;
+    if (!status && !facts) {
+        if (as_json)
+            write_listing(path, snapshot.text, &taken, &result);
+        else
+            describe_listing(path, snapshot.text, &taken, &result.out);
+        status = output_json(&result);
     }
-    for (size_t i = 0; i < table->series.count; i++)
-        list_series(&table->series.items[i], as_json, &result);
-    if (as_json) {
-        json_close_list(&result);
-        json_close_object(&result);
-    }
-    return output_json(&result);
+    census_free(&taken);
+    return status;
 }
 
 ktune_status command_db_list(options *given)
 {
+    selection chosen;
+    TRY(filters_read(given, &chosen));
+    store_mode mode = given->counts[FLAG_FACTS] || selection_filters_facts(&chosen) ? STORE_READ : STORE_LOOK_UP;
     text path = {0};
     store *db = NULL;
-    ranked_table table = {0};
-    int64_t measurements = 0;
     ktune_status status = store_choose_path(option_text(given, FLAG_DB), &path);
-    if (!status && (status = store_open(path.data, STORE_READ, &db)) == KTUNE_NOT_FOUND)
+    if (!status && (status = store_open(path.data, mode, &db)) == KTUNE_NOT_FOUND)
         status = KTUNE_OK;
-    if (db && !(status = store_count_measurements(db, &measurements)))
-        status = ranking_load(db, NULL, NULL, &table);
+    store_warn_if_networked(db, &terminal_log);
     if (!status)
-        status = print_listing(path.data, measurements, &table, given->counts[FLAG_JSON] > 0);
-    ranking_free(&table);
+        status = list(db, path.data, &chosen, given);
     store_close(db);
     text_free(&path);
     return status;

@@ -127,7 +127,7 @@ static void load_rates(const subject *opened, rates *speeds)
 {
     store *db = NULL;
     ktune_status status =
-        opened->database.data ? store_open(opened->database.data, STORE_READ, &db) : KTUNE_OK;
+        opened->database.data ? store_open(opened->database.data, STORE_LOOK_UP, &db) : KTUNE_OK;
     if ((status && status != KTUNE_NOT_FOUND) || rates_load(db, &opened->bound->on, speeds)) {
         log_write(&terminal_log, KTUNE_LOG_WARNING, "%s, so the rates are nominal", error_message());
         *speeds = rates_assumed(&opened->bound->on.facts);

@@ -13,6 +13,29 @@ const char *trial_status_name(trial_status status)
     return status < TRIAL_STATUS_COUNT ? names[status] : "unknown";
 }
 
+hash study_key_hash(const study_key *key)
+{
+    const series_key *series = &key->series;
+    const char *fields[] = {series->kernel,
+                            series->settings,
+                            series->version,
+                            series->device.backend,
+                            series->device.model,
+                            series->device.architecture,
+                            series->device.driver,
+                            series->compiler,
+                            series->tag,
+                            series->timing,
+                            series->rule,
+                            series->data,
+                            key->sizes};
+    hash id = hash_start();
+    for (size_t i = 0; i < COUNT_OF(fields); i++)
+        hash_string(&id, fields[i]);
+    hash_integer(&id, series->device.compute_units);
+    return id;
+}
+
 size_t pair_length(const char *pairs)
 {
     size_t length = 0;

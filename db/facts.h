@@ -42,6 +42,9 @@ typedef struct study_key {
     const char *sizes;
 } study_key;
 
+/* Part of stored ids, so it must never change. */
+hash study_key_hash(const study_key *key);
+
 /* The length of the first pair of such a list. */
 size_t pair_length(const char *pairs);
 

@@ -3,6 +3,7 @@ library_sources += files(
   'ranking.c',
   'records.c',
   'schema.c',
+  'snapshot.c',
   'sql.c',
   'store.c',
 )

@@ -3,6 +3,7 @@
 #include <stdlib.h>
 #include <string.h>
 
+#include "db/snapshot.h"
 #include "db/sql.h"
 
 enum { HASH_WORDS = sizeof(hash) / sizeof(uint32_t) };
@@ -61,6 +62,8 @@ static ktune_status offer_rows(store *db, walk *state, const char *sql, int64_t 
 
 ktune_status ranking_each(store *db, int64_t study, ranking_visitor visit, void *context)
 {
+    if (*db->snapshot.text)
+        return snapshot_each(db, study, false, visit, context);
     walk state = {visit, context, {.width = HASH_WORDS}, false};
     arena memory = {0};
     final_round last = {0};
@@ -80,6 +83,8 @@ ktune_status ranking_each(store *db, int64_t study, ranking_visitor visit, void 
 
 ktune_status ranking_each_failure(store *db, int64_t study, ranking_visitor visit, void *context)
 {
+    if (*db->snapshot.text)
+        return snapshot_each(db, study, true, visit, context);
     walk state = {visit, context, {.width = HASH_WORDS}, false};
     ktune_status status =
         offer_rows(db, &state, ENTRY_COLUMNS "status BETWEEN 1 AND 5 ORDER BY config", study);

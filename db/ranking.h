@@ -6,6 +6,7 @@
 #include "db/store.h"
 
 enum { RANKING_DEPTH = 8, RANKING_MAX_PAIRS = 255 };
+enum { RANKING_MAX_FAILURES = 512 }; /* that a lookup reads */
 
 /* The entry lasts until the visitor returns. Setting `done` ends the walk. */
 typedef ktune_status (*ranking_visitor)(void *context, const finalist *entry, bool *done);

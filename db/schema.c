@@ -5,7 +5,7 @@
 
 #include "db/sql.h"
 
-enum { APPLICATION_ID = 0x4b54554e /* "KTUN" */ };
+enum { APPLICATION_ID = 0x4b54554e /* "KTUN" */, SNAPSHOT_ID = 0x4b545553 /* "KTUS" */ };
 
 /* `serial` orders a table's rows by their arrival here, and is never used twice. */
 #define STAMP                                                                                                \
@@ -55,6 +55,17 @@ static const char *const migrations[] = {
 };
 /* clang-format on */
 
+static ktune_status refuse_foreign(const store *db)
+{
+    return FAIL(KTUNE_DATABASE_FAILED, "%s is an SQLite file, but not a ktune database", db->path);
+}
+
+static ktune_status refuse_newer(const store *db, int64_t version)
+{
+    return FAIL(KTUNE_DATABASE_FAILED, "%s has format %lld, and this ktune reads formats up to %zu: upgrade ktune",
+                db->path, (long long)version, COUNT_OF(migrations));
+}
+
 static ktune_status read_version(store *db, int64_t *version)
 {
     int64_t application = 0, objects = 0;
@@ -72,27 +83,56 @@ static ktune_status read_version(store *db, int64_t *version)
     }
     TRY(status);
     if (application != APPLICATION_ID && (application || *version || objects))
-        return FAIL(KTUNE_DATABASE_FAILED, "%s is an SQLite file, but not a ktune database", db->path);
-    if (*version < 0 || *version > (int64_t)COUNT_OF(migrations))
-        return FAIL(KTUNE_DATABASE_FAILED,
-                    "%s has format %lld, and this ktune reads formats up to %zu: upgrade ktune", db->path,
-                    (long long)*version, COUNT_OF(migrations));
-    return KTUNE_OK;
+        return refuse_foreign(db);
+    return *version < 0 || *version > (int64_t)COUNT_OF(migrations) ? refuse_newer(db, *version) : KTUNE_OK;
 }
 
-ktune_status schema_refuse_foreign_wal(store *db)
+enum { WAL_OFFSET = 18, SCHEMA_CHANGES_OFFSET = 40, VERSION_OFFSET = 60, APPLICATION_OFFSET = 68 };
+
+static uint32_t header_word(const unsigned char *at)
+{
+    return (uint32_t)at[0] << 24 | (uint32_t)at[1] << 16 | (uint32_t)at[2] << 8 | at[3];
+}
+
+file_kind schema_kind(const unsigned char header[SCHEMA_HEADER_BYTES])
+{
+    uint32_t application = header_word(header + APPLICATION_OFFSET);
+    if (memcmp(header, "SQLite format 3", 16) != 0)
+        return KIND_BLANK;
+    if (application != APPLICATION_ID && application != SNAPSHOT_ID)
+        return application || header[WAL_OFFSET] == 2 || header_word(header + SCHEMA_CHANGES_OFFSET) ? KIND_FOREIGN : KIND_BLANK;
+    if (header_word(header + VERSION_OFFSET) > COUNT_OF(migrations))
+        return KIND_NEWER;
+    return application == SNAPSHOT_ID ? KIND_SNAPSHOT : KIND_DATABASE;
+}
+
+ktune_status schema_inspect(store *db, bool *is_snapshot)
 {
     /* Through SQLite's own descriptor, because closing another would drop this process's locks on the file.
      */
     sqlite3_file *file = NULL;
-    unsigned char header[100];
+    unsigned char header[SCHEMA_HEADER_BYTES];
+    *is_snapshot = false;
     if (sqlite3_file_control(db->connection, "main", SQLITE_FCNTL_FILE_POINTER, (void *)&file) != SQLITE_OK ||
         !file || !file->pMethods || file->pMethods->xRead(file, header, sizeof header, 0) != SQLITE_OK)
         return KTUNE_OK;
-    bool is_wal = memcmp(header, "SQLite format 3", 16) == 0 && header[18] == 2;
-    if (is_wal && memcmp(header + 68, "KTUN", 4) != 0)
-        return FAIL(KTUNE_DATABASE_FAILED, "%s is an SQLite file, but not a ktune database", db->path);
-    return KTUNE_OK;
+    file_kind kind = schema_kind(header);
+    *is_snapshot = kind == KIND_SNAPSHOT;
+    if (kind == KIND_FOREIGN)
+        return refuse_foreign(db);
+    return kind == KIND_NEWER ? refuse_newer(db, header_word(header + VERSION_OFFSET)) : KTUNE_OK;
+}
+
+static ktune_status mark(store *db, int application, size_t version)
+{
+    char marks[96];
+    snprintf(marks, sizeof marks, "PRAGMA application_id = %d; PRAGMA user_version = %zu", application, version);
+    return sql_script(db, marks);
+}
+
+ktune_status schema_mark_snapshot(store *db)
+{
+    return mark(db, SNAPSHOT_ID, COUNT_OF(migrations));
 }
 
 ktune_status schema_check(store *db, bool *is_new)
@@ -108,11 +148,8 @@ static ktune_status migrate(store *db)
     int64_t version = 0;
     TRY(read_version(db, &version));
     for (size_t next = (size_t)version; next < COUNT_OF(migrations); next++) {
-        char marks[96];
-        snprintf(marks, sizeof marks, "PRAGMA application_id = %d; PRAGMA user_version = %zu", APPLICATION_ID,
-                 next + 1);
         TRY(sql_script(db, migrations[next]));
-        TRY(sql_script(db, marks));
+        TRY(mark(db, APPLICATION_ID, next + 1));
     }
     return KTUNE_OK;
 }

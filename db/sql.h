@@ -20,6 +20,8 @@ struct store {
     ARRAY(prepared) statements;
     keyset changed; /* studies to rank again at the next commit */
     int transaction_depth;
+    hash_text snapshot;  /* its id, if the file is one */
+    const char *network; /* the name of the file system, if that is why a database is read without locks */
 };
 
 /* `sql` must be a string that lasts: its statement is kept. Each letter of `types` binds one argument:
@@ -38,8 +40,22 @@ const char *sql_text(sqlite3_stmt *rows, int column);
 /* Creates or migrates the tables, or checks that they can be read as they are. */
 ktune_status schema_upgrade(store *db);
 ktune_status schema_check(store *db, bool *is_new);
-/* Comes before any statement, since merely reading a file in WAL mode leaves files beside it. */
-ktune_status schema_refuse_foreign_wal(store *db);
+ktune_status schema_mark_snapshot(store *db);
+
+enum { SCHEMA_HEADER_BYTES = 100 };
+
+typedef enum file_kind { KIND_BLANK, KIND_FOREIGN, KIND_NEWER, KIND_DATABASE, KIND_SNAPSHOT } file_kind;
+
+/* KIND_BLANK is a file that is not SQLite's, or that has never had a table. */
+file_kind schema_kind(const unsigned char header[SCHEMA_HEADER_BYTES]);
+/* Refuses a foreign or newer file by its header. It comes before any statement, which would roll back a
+ * journal, or leave files beside one in WAL mode. */
+ktune_status schema_inspect(store *db, bool *is_snapshot);
+
+/* An empty store without tables, whose errors name the file of `about`. `name` is SQLite's: ":memory:", or ""
+ * for a temporary file. */
+ktune_status store_open_scratch(const char *name, const store *about, store **result);
+
 /* Rewrites a study's row of the ranked table from its facts. */
 ktune_status ranking_update(store *db, int64_t study);
 

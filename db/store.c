@@ -1,13 +1,15 @@
 /* Opening the store, and its transactions. */
+#include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
 #include <sys/stat.h>
 
 #include "base/clock.h"
 #include "base/file.h"
+#include "base/mount.h"
 #include "db/sql.h"
 
-static const double READ_PATIENCE = 0.5, WRITE_PATIENCE = 120;
+static const double LOOKUP_PATIENCE = 0.5, PATIENCE = 120;
 
 ktune_status store_choose_path(const char *given, text *path)
 {
@@ -34,18 +36,22 @@ static int wait_for_lock(void *context, int attempts)
     return 1;
 }
 
-static ktune_status connect_to(store *db, int flags)
+/* SQLite takes no lock on an `immutable` file, and looks for no journal beside it. */
+static ktune_status connect_to(store *db, int flags, bool immutable, bool *is_snapshot)
 {
-    /* Debian's SQLite reads a name that starts with "file:" as a URI. */
-    text name = {0};
-    text_format(&name, "%s%s", db->path[0] == '/' || strcmp(db->path, ":memory:") == 0 ? "" : "./", db->path);
-    int code = name.failed ? SQLITE_NOMEM
-                           : sqlite3_open_v2(name.data, &db->connection, flags | SQLITE_OPEN_NOMUTEX, NULL);
-    text_free(&name);
+    text uri = {0};
+    text_add(&uri, db->path[0] == '/' ? "file://" : "file:");
+    for (const char *at = db->path; *at; at++)
+        text_format(&uri, strchr("%?#", *at) ? "%%%02x" : "%c", *at);
+    text_add(&uri, immutable ? "?immutable=1" : "");
+    int code = uri.failed ? SQLITE_NOMEM
+                          : sqlite3_open_v2(uri.data, &db->connection,
+                                            flags | SQLITE_OPEN_URI | SQLITE_OPEN_NOMUTEX, NULL);
+    text_free(&uri);
     if (code != SQLITE_OK)
         return sql_fail(db);
     sqlite3_busy_handler(db->connection, wait_for_lock, db);
-    return schema_refuse_foreign_wal(db);
+    return schema_inspect(db, is_snapshot);
 }
 
 static void disconnect(store *db)
@@ -57,31 +63,101 @@ static void disconnect(store *db)
     db->connection = NULL;
 }
 
-static ktune_status open_for_reading(store *db)
+static ktune_status refuse_snapshot(const store *db)
 {
-    bool is_new = false;
-    TRY(connect_to(db, SQLITE_OPEN_READONLY));
+    return FAIL(KTUNE_DATABASE_FAILED,
+                "%s is a snapshot: it is read-only, and holds winners but no measurements. Use the database "
+                "that it was exported from",
+                db->path);
+}
+
+static ktune_status read_snapshot_id(store *db)
+{
+    sqlite3_stmt *rows = NULL;
+    ktune_status status = sql_query(db, &rows, "SELECT id FROM snapshot", "");
+    while (sql_next(db, rows, &status))
+        snprintf(db->snapshot.text, sizeof db->snapshot.text, "%s", sql_text(rows, 0));
+    return status || *db->snapshot.text ? status
+                                        : FAIL(KTUNE_DATABASE_FAILED, "the snapshot %s is damaged", db->path);
+}
+
+static ktune_status check_readable(store *db)
+{
+    bool is_new = false, is_snapshot = false;
     ktune_status status = schema_check(db, &is_new);
     if (status && sqlite3_extended_errcode(db->connection) == SQLITE_READONLY_ROLLBACK) {
         /* A writer was killed in mid-commit, and undoing its half needs write access. */
         disconnect(db);
-        TRY(connect_to(db, SQLITE_OPEN_READWRITE));
+        TRY(connect_to(db, SQLITE_OPEN_READWRITE, false, &is_snapshot));
         status = schema_check(db, &is_new);
     }
-    /* A reader passes over each page once, and a small cache that is reused is faster than a large fresh one.
-     */
-    if (!status)
-        status = sql_script(db, "PRAGMA cache_size = 48");
     return !status && is_new ? FAIL(KTUNE_NOT_FOUND, "the database %s is empty", db->path) : status;
 }
 
-static ktune_status open_for_writing(store *db)
+static ktune_status open_for_reading(store *db, store_mode mode)
 {
-    TRY(file_make_parents(db->path));
-    TRY(connect_to(db, SQLITE_OPEN_READWRITE | SQLITE_OPEN_CREATE));
+    bool is_snapshot = false;
+    TRY(connect_to(db, SQLITE_OPEN_READONLY, true, &is_snapshot));
+    if (is_snapshot && mode != STORE_LOOK_UP)
+        return refuse_snapshot(db);
+    /* A lock on a network file system may fail, or never return; and ktune writes to no database there. */
+    if (!is_snapshot && !(db->network = mount_network_name(db->path))) {
+        disconnect(db);
+        TRY(connect_to(db, SQLITE_OPEN_READONLY, false, &is_snapshot));
+    }
+    TRY(is_snapshot ? read_snapshot_id(db) : check_readable(db));
+    /* A reader passes over each page once, and a small cache that is reused is faster than a large fresh one.
+     */
+    return sql_script(db, "PRAGMA cache_size = 48");
+}
+
+#define NETWORK_ADVICE \
+    "is on a network file system (%s), where locks cannot be trusted. Keep the database on a local disk, and " \
+    "share it through a folder with --remote FOLDER or `ktune db sync FOLDER`; give applications a file from " \
+    "`ktune db export --format snapshot`. Without --db and KTUNE_DB, ktune does all this by itself. If the " \
+    "file system is in fact local, add it to KTUNE_LOCAL_PATHS"
+
+void store_warn_if_networked(const store *db, const logger *log)
+{
+    if (db && db->network)
+        log_write(log, KTUNE_LOG_WARNING, "%s is read without locks, because it " NETWORK_ADVICE, db->path,
+                  db->network);
+}
+
+static ktune_status open_for_writing(store *db, bool exists)
+{
+    bool is_snapshot = false;
+    const char *network = strcmp(db->path, ":memory:") == 0 ? NULL : mount_network_name(db->path);
+    if (!network) {
+        TRY(file_make_parents(db->path));
+        TRY(connect_to(db, SQLITE_OPEN_READWRITE | SQLITE_OPEN_CREATE, false, &is_snapshot));
+    } else if (exists) {
+        TRY(connect_to(db, SQLITE_OPEN_READONLY, true, &is_snapshot));
+    }
+    if (is_snapshot)
+        return refuse_snapshot(db);
+    if (network)
+        return FAIL(KTUNE_INVALID_ARGUMENT, "%s " NETWORK_ADVICE, db->path, network);
     if (sqlite3_db_readonly(db->connection, "main"))
         return FAIL(KTUNE_DATABASE_FAILED, "the database %s is read-only", db->path);
     return schema_upgrade(db);
+}
+
+static ktune_status allocate(const char *path, double patience, store **db)
+{
+    if (!(*db = calloc(1, sizeof **db)))
+        return FAIL_MEMORY();
+    **db = (store){.path = strdup(path), .patience = patience, .changed.width = 2};
+    return (*db)->path ? KTUNE_OK : FAIL_MEMORY();
+}
+
+static ktune_status close_on_failure(ktune_status status, store **db)
+{
+    if (status) {
+        store_close(*db);
+        *db = NULL;
+    }
+    return status;
 }
 
 ktune_status store_open(const char *path, store_mode mode, store **result)
@@ -91,22 +167,20 @@ ktune_status store_open(const char *path, store_mode mode, store **result)
     bool exists = stat(path, &facts) == 0;
     if (exists && !S_ISREG(facts.st_mode))
         return FAIL(KTUNE_DATABASE_FAILED, "the database %s is not a regular file", path);
-    if (!exists && mode == STORE_READ)
+    if (!exists && mode != STORE_WRITE)
         return FAIL(KTUNE_NOT_FOUND, "there is no database at %s", path);
-    store *db = calloc(1, sizeof *db);
-    if (!db)
-        return FAIL_MEMORY();
-    *db = (store){.path = strdup(path),
-                  .patience = mode == STORE_READ ? READ_PATIENCE : WRITE_PATIENCE,
-                  .changed.width = 2};
-    ktune_status status = !db->path            ? FAIL_MEMORY()
-                          : mode == STORE_READ ? open_for_reading(db)
-                                               : open_for_writing(db);
-    if (status)
-        store_close(db);
-    else
-        *result = db;
-    return status;
+    ktune_status status = allocate(path, mode == STORE_LOOK_UP ? LOOKUP_PATIENCE : PATIENCE, result);
+    if (!status)
+        status = mode == STORE_WRITE ? open_for_writing(*result, exists) : open_for_reading(*result, mode);
+    return close_on_failure(status, result);
+}
+
+ktune_status store_open_scratch(const char *name, const store *about, store **result)
+{
+    ktune_status status = allocate(about->path, 0, result);
+    if (!status && sqlite3_open(name, &(*result)->connection) != SQLITE_OK)
+        status = sql_fail(*result);
+    return close_on_failure(status, result);
 }
 
 void store_close(store *db)

@@ -3,14 +3,16 @@
 #ifndef DB_STORE_H
 #define DB_STORE_H
 
+#include "base/log.h"
 #include "base/text.h"
 #include "db/facts.h"
 
 typedef struct store store;
 
 typedef enum store_mode {
-    STORE_READ, /* waits briefly for locks; KTUNE_NOT_FOUND for a missing or empty file */
-    STORE_WRITE /* creates the file, and its folder */
+    STORE_READ,   /* KTUNE_NOT_FOUND for a missing or empty file */
+    STORE_WRITE,  /* creates the file, and its folder; refuses a network file system */
+    STORE_LOOK_UP /* as STORE_READ, but it waits only briefly for a lock, and also accepts a snapshot */
 } store_mode;
 
 /* `given`, else KTUNE_DB, else the XDG data folder's. KTUNE_NOT_FOUND when nothing names a place. */
@@ -18,6 +20,8 @@ ktune_status store_choose_path(const char *given, text *path);
 /* A file that is foreign, damaged or newer is refused, and left as it is. */
 ktune_status store_open(const char *path, store_mode mode, store **result);
 void store_close(store *db);
+/* Says what to do instead, if `db` is a full database on a network file system. Accepts NULL. */
+void store_warn_if_networked(const store *db, const logger *log);
 
 /* Each store_add is a transaction of its own, unless it stands between these two. They nest.
  * store_end commits if `outcome` is KTUNE_OK, rolls back if not, and returns how that went. */

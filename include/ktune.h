@@ -32,6 +32,7 @@ extern "C" {
 #define KTUNE_MAX_STAGES 8
 #define KTUNE_MAX_SIZES 16
 #define KTUNE_MAX_PARAMETERS 48
+#define KTUNE_SNAPSHOT_ID_SIZE 33 /* 32 hexadecimal digits and a zero byte */
 
 /* Later versions may add values. */
 typedef enum ktune_status {
@@ -112,7 +113,7 @@ KTUNE_API const char *ktune_version(void); /* of the library, where KTUNE_VERSIO
 /* Zero the struct, set `struct_size` to its sizeof, and then what you need. Strings are copied. */
 typedef struct ktune_options {
     size_t struct_size;
-    const char *database; /* else KTUNE_DB, else ktune/ktune.db in the XDG data folder */
+    const char *database; /* or a snapshot; else KTUNE_DB, else the one in the XDG data folder */
     /* The folder for compiled kernels; else KTUNE_CACHE, else in the XDG cache folder; "" for none. */
     const char *cache;
     const char *miss_log;   /* where inexact lookups are recorded; else KTUNE_MISS_LOG; "" for nowhere */
@@ -120,7 +121,7 @@ typedef struct ktune_options {
     void *log_context;
 } ktune_options;
 
-/* `options` may be NULL. It touches no file: a database that cannot be read shows as a warning when a kernel
+/* `options` may be NULL. It opens no file: a database that cannot be read shows as a warning when a kernel
  * is opened, and then as plans of KTUNE_ORIGIN_MODEL. */
 KTUNE_API ktune_status ktune_open(const ktune_options *options, ktune **kt);
 /* Writes the misses, and frees every device and kernel opened from the handle. Accepts NULL. */
@@ -176,6 +177,10 @@ KTUNE_API void ktune_kernel_close(ktune_kernel *handle);
 KTUNE_API const char *ktune_kernel_size_name(const ktune_kernel *handle, size_t index);
 KTUNE_API const char *ktune_kernel_parameter_name(const ktune_kernel *handle, size_t index);
 KTUNE_API const char *ktune_kernel_argument_name(const ktune_kernel *handle, size_t index);
+
+/* The id of the snapshot that this kernel's answers come from, as of its opening or the last refresh. Ranks on
+ * like devices that have one id get the same plans. KTUNE_NOT_FOUND, and "", if it read no snapshot. */
+KTUNE_API ktune_status ktune_kernel_snapshot_id(ktune_kernel *handle, char id[KTUNE_SNAPSHOT_ID_SIZE]);
 
 /* ---- Plans ---- */
 

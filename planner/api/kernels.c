@@ -226,6 +226,20 @@ const char *ktune_kernel_parameter_name(const ktune_kernel *handle, size_t index
                                                                : NULL;
 }
 
+ktune_status ktune_kernel_snapshot_id(ktune_kernel *handle, char id[KTUNE_SNAPSHOT_ID_SIZE])
+{
+    REQUIRE(id);
+    *id = '\0';
+    REQUIRE(handle);
+    gate_enter();
+    pthread_mutex_lock(&handle->lock);
+    memcpy(id, handle->steps.known.snapshot.text, KTUNE_SNAPSHOT_ID_SIZE);
+    pthread_mutex_unlock(&handle->lock);
+    gate_leave();
+    return *id ? KTUNE_OK
+               : FAIL(KTUNE_NOT_FOUND, "the plans of %s do not come from a snapshot", handle->of.bound->source->name);
+}
+
 bool argument_is_callers(const template *source, uint32_t index)
 {
     return source->arguments[index].access < ACCESS_SCRATCH || source->arguments[index].runtime;

@@ -4,11 +4,13 @@
 #include <stdlib.h>
 #include <string.h>
 
+#include "db/snapshot.h"
+
 /* These bound the time to open a kernel, whatever the size of the database. */
 enum {
     /* Shelves whose leaders are checked against the template. Beyond, only a view's conditions are. */
     MAX_CHECKED_SHELVES = 256,
-    MAX_FAILURES = 512,
+    MAX_FAILED_SHELVES = 32,
     /* Candidates from other devices, where this one has none. */
     MAX_POOLED = 32768
 };
@@ -339,23 +341,34 @@ static ktune_status keep_failure(void *context, const finalist *entry, bool *don
     return keyset_add(&known->failed_at, key, NULL);
 }
 
-/* Sizes without a winner come first, since only there must a failure be known to be avoided. */
+/* Sizes without a winner come first, since only there must a failure be known to be avoided. The rest of the
+ * order only makes every copy of the facts agree. */
+static bool is_read_sooner(const shelf *a, const shelf *b)
+{
+    int order = THREE_WAY(a->row->leader_bytes > 0, b->row->leader_bytes > 0);
+    return (order ? order : strcmp(a->row->sizes, b->row->sizes)) < 0;
+}
+
 static ktune_status load_failures(catalog *known, store *db)
 {
-    digging state = {.known = known, .wanted = MAX_FAILURES};
-    size_t studies_left = MAX_CHECKED_SHELVES / 8;
     const aisle *own = known->aisles.items;
     if (!known->aisles.count || own->origin != KTUNE_ORIGIN_NEAREST)
         return KTUNE_OK;
-    for (int pass = 0; pass < 2; pass++) {
-        for (size_t i = 0; i < own->shelf_count && state.wanted && studies_left; i++) {
-            const ranked_study *row = own->shelves[i].row;
-            if (!row->failures || (row->leader_bytes > 0) != pass)
-                continue;
-            state.from = &own->shelves[i];
-            studies_left--;
-            TRY(ranking_each_failure(db, row->study, keep_failure, &state));
-        }
+    const shelf *chosen[MAX_FAILED_SHELVES + 1];
+    size_t count = 0;
+    for (const shelf *next = own->shelves; next < own->shelves + own->shelf_count; next++) {
+        if (!next->row->failures)
+            continue;
+        size_t at = count;
+        for (; at > 0 && is_read_sooner(next, chosen[at - 1]); at--)
+            chosen[at] = chosen[at - 1];
+        chosen[at] = next;
+        count = MINIMUM(count + 1, MAX_FAILED_SHELVES);
+    }
+    digging state = {.known = known, .wanted = RANKING_MAX_FAILURES};
+    for (size_t i = 0; i < count && state.wanted; i++) {
+        state.from = chosen[i];
+        TRY(ranking_each_failure(db, chosen[i]->row->study, keep_failure, &state));
     }
     return KTUNE_OK;
 }
@@ -404,6 +417,7 @@ ktune_status catalog_load(catalog *known, const audience *of, store *db)
                        .failed_at.width = bound->parameter_count + 2 * bound->source->size_count};
     if (!db)
         return KTUNE_OK;
+    known->snapshot = snapshot_id(db);
     TRY(store_begin(db, STORE_READ));
     return store_end(db, read_catalog(known, db));
 }

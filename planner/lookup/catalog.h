@@ -48,6 +48,7 @@ typedef struct catalog {
     ranked_table table;
     ARRAY(aisle) aisles; /* the most trusted first */
     rates speeds;
+    hash_text snapshot; /* the id of the one that it was read from, or empty */
     /* Configurations that failed on this device: anywhere, and with the sizes after them, there. */
     keyset failed, failed_at;
 } catalog;

@@ -3,24 +3,42 @@
 #include <stdlib.h>
 #include <string.h>
 
+#include "base/mount.h"
 #include "planner/lookup/pool.h"
 
-enum { NEIGHBOURS = 16, SHORTLIST = 32, MAX_ANCHORS = 2048 };
+enum { NEIGHBOURS = 16, SHORTLIST = 32, MAX_ANCHORS = 2048, MAX_REREADS = 3 };
 
-ktune_status ladder_load(ladder *steps, const audience *of, const char *path)
+static ktune_status load_once(ladder *steps, const audience *of, const char *path, const logger *log)
 {
     *steps = (ladder){.anchors.width = 2 * of->bound->source->size_count};
     store *db = NULL;
-    ktune_status status = path ? store_open(path, STORE_READ, &db) : KTUNE_OK;
+    ktune_status status = path ? store_open(path, STORE_LOOK_UP, &db) : KTUNE_OK;
+    store_warn_if_networked(db, log);
     if (!status)
         status = catalog_load(&steps->known, of, db);
     store_close(db);
     return status;
 }
 
+/* NFS takes a file away from its readers when another node replaces it. */
+static ktune_status load(ladder *steps, const audience *of, const char *path, const logger *log)
+{
+    ktune_status status = load_once(steps, of, path, log);
+    for (int i = 0; i < MAX_REREADS && status == KTUNE_DATABASE_FAILED && mount_network_name(path); i++) {
+        ladder_free(steps);
+        status = load_once(steps, of, path, &(logger){0});
+    }
+    return status;
+}
+
+ktune_status ladder_load(ladder *steps, const audience *of, const char *path)
+{
+    return load(steps, of, path, &(logger){0});
+}
+
 ktune_status ladder_load_or_warn(ladder *steps, const audience *of, const char *path, const logger *log)
 {
-    ktune_status status = ladder_load(steps, of, path);
+    ktune_status status = load(steps, of, path, log);
     if (!status || status == KTUNE_NO_MEMORY)
         return status;
     log_write(log, KTUNE_LOG_WARNING, "%s, so plans for %s come from the model", error_message(),

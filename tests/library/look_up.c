@@ -1,4 +1,5 @@
-/* An application for the end-to-end tests: look_up TEMPLATE SIZE... prints each size's origin and block. */
+/* An application for the end-to-end tests: look_up TEMPLATE SIZE... prints each size's origin and block,
+ * and then the id of the snapshot, if it read one. */
 #include <stdio.h>
 #include <stdlib.h>
 
@@ -17,6 +18,9 @@ int main(int count, char **arguments)
         failed = ktune_best(opened, &size, 1, &plan) != KTUNE_OK;
         printf("%s %u\n", ktune_origin_name(plan.origin), plan.stages[0].block[0]);
     }
+    char id[KTUNE_SNAPSHOT_ID_SIZE];
+    if (!failed && ktune_kernel_snapshot_id(opened, id) == KTUNE_OK)
+        printf("snapshot %s\n", id);
     if (failed)
         fprintf(stderr, "%s\n", ktune_error_message());
     ktune_close(kt);

@@ -4,35 +4,12 @@
 
 #include "tuner/import/results.h"
 
-static hash id_of_study(const study_key *key)
-{
-    const series_key *series = &key->series;
-    const char *fields[] = {series->kernel,
-                            series->settings,
-                            series->version,
-                            series->device.backend,
-                            series->device.model,
-                            series->device.architecture,
-                            series->device.driver,
-                            series->compiler,
-                            series->tag,
-                            series->timing,
-                            series->rule,
-                            series->data,
-                            key->sizes};
-    hash id = hash_start();
-    for (size_t i = 0; i < COUNT_OF(fields); i++)
-        hash_string(&id, fields[i]);
-    hash_integer(&id, series->device.compute_units);
-    return id;
-}
-
 static ktune_status add_results(store *db, instance *at, const study_key *key,
                                 const recorded_results *results, text *config, import_summary *summary)
 {
     stamp made;
     TRY(stamp_now(&made));
-    hash study = id_of_study(key);
+    hash study = study_key_hash(key);
     for (uint32_t i = 0; i < results->configs.count; i++) {
         const recorded_outcome *outcome = &results->outcomes.items[i];
         double time_ms = outcome->time_ms;

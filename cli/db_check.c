@@ -1,0 +1,96 @@
+#include "cli/commands.h"
+#include "cli/output.h"
+#include "db/health.h"
+#include "db/snapshot.h"
+
+typedef struct verdict {
+    health found;
+    int64_t repaired;
+    hash_text snapshot;
+} verdict;
+
+static void write_verdict(const char *path, const verdict *outcome, json_writer *json)
+{
+    const health *found = &outcome->found;
+    json_open_object(json, NULL);
+    json_write_string(json, "path", path);
+    json_write_string(json, "snapshot", *outcome->snapshot.text ? outcome->snapshot.text : NULL);
+    json_write_boolean(json, "ok", !found->count);
+    json_write_integer(json, "found", found->count);
+    json_write_integer(json, "repaired", outcome->repaired);
+    json_open_list(json, "problems");
+    for (size_t i = 0; i < found->defects.count; i++) {
+        json_open_object(json, NULL);
+        json_write_string(json, "kind", found->defects.items[i].kind);
+        json_write_string(json, "message", found->defects.items[i].message);
+        json_write_boolean(json, "repairable", found->defects.items[i].repairable);
+        json_close_object(json);
+    }
+    json_close_list(json);
+    json_close_object(json);
+}
+
+static void describe_verdict(const char *path, const verdict *outcome, text *out)
+{
+    const health *found = &outcome->found;
+    text_format(out, "%s: ", path);
+    if (*outcome->snapshot.text)
+        text_format(out, "snapshot %s, ", outcome->snapshot.text);
+    if (found->count)
+        text_format(out, "%lld problem%s", (long long)found->count, found->count == 1 ? "" : "s");
+    else
+        text_add(out, "ok");
+    if (outcome->repaired)
+        text_format(out, ", after repairing %lld", (long long)outcome->repaired);
+    for (size_t i = 0; i < found->defects.count; i++)
+        text_format(out, "\n  %s: %s", found->defects.items[i].kind, found->defects.items[i].message);
+    if (found->repairable)
+        text_format(out, "\n`ktune db check --repair` mends %lld", (long long)found->repairable);
+    if (found->count > found->repairable && !*outcome->snapshot.text)
+        text_add(out, "\n`ktune db prune --id ID` withdraws a malformed fact. Replace a damaged file from a backup, or "
+                      "by a sync into a new one");
+}
+
+static ktune_status examine(const char *path, verdict *outcome)
+{
+    store *db = NULL;
+    TRY(store_open(path, STORE_LOOK_UP, &db));
+    store_warn_if_networked(db, &terminal_log);
+    outcome->snapshot = snapshot_id(db);
+    ktune_status status = health_check(db, &outcome->found);
+    store_close(db);
+    return status;
+}
+
+static ktune_status repair(const char *path, verdict *outcome)
+{
+    store *db = NULL;
+    TRY(store_open(path, STORE_WRITE, &db));
+    ktune_status status = health_repair(db);
+    store_close(db);
+    TRY(status);
+    outcome->repaired = outcome->found.repairable;
+    health_free(&outcome->found);
+    return examine(path, outcome);
+}
+
+ktune_status command_db_check(options *given)
+{
+    text path = {0};
+    verdict outcome = {0};
+    json_writer result = {0};
+    ktune_status status = store_choose_path(option_text(given, FLAG_DB), &path);
+    if (!status)
+        status = examine(path.data, &outcome);
+    if (!status && given->counts[FLAG_REPAIR] && outcome.found.repairable)
+        status = repair(path.data, &outcome);
+    if (!status && given->counts[FLAG_JSON])
+        write_verdict(path.data, &outcome, &result);
+    else if (!status)
+        describe_verdict(path.data, &outcome, &result.out);
+    if (!status && !(status = output_json(&result)) && outcome.found.count)
+        status = FAIL(KTUNE_DATABASE_FAILED, "%s", "");
+    health_free(&outcome.found);
+    text_free(&path);
+    return status;
+}
