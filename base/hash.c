@@ -47,3 +47,14 @@ hash_text hash_hex(hash state)
     snprintf(result.text, sizeof result.text, "%016" PRIx64 "%016" PRIx64, state.high, state.low);
     return result;
 }
+
+bool hash_parse(const char *digits, hash *result)
+{
+    size_t length = strspn(digits, "0123456789abcdef");
+    *result = (hash){0};
+    for (size_t i = 0; i < length; i++) {
+        uint64_t *half = i < 16 ? &result->high : &result->low;
+        *half = *half << 4 | (uint64_t)(digits[i] <= '9' ? digits[i] - '0' : digits[i] - 'a' + 10);
+    }
+    return length == 32 && !digits[length];
+}

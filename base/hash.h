@@ -2,6 +2,7 @@
 #ifndef BASE_HASH_H
 #define BASE_HASH_H
 
+#include <stdbool.h>
 #include <stddef.h>
 #include <stdint.h>
 
@@ -20,6 +21,7 @@ void hash_string(hash *state, const char *string);
 void hash_integer(hash *state, int64_t number); /* the same on every byte order */
 void hash_real(hash *state, double number);
 hash_text hash_hex(hash state);
+bool hash_parse(const char *digits, hash *result); /* the reverse */
 
 /* Scrambles a word, for tables in memory. */
 static inline uint64_t hash_mix(uint64_t word)

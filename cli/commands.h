@@ -9,9 +9,11 @@
 ktune_status command_best(options *given);
 ktune_status command_calibrate(options *given);
 ktune_status command_check(options *given);
+ktune_status command_db_check(options *given);
 ktune_status command_db_export(options *given);
 ktune_status command_db_import(options *given);
 ktune_status command_db_list(options *given);
+ktune_status command_db_prune(options *given);
 ktune_status command_devices(options *given);
 ktune_status command_explain(options *given);
 ktune_status command_kernels(options *given);

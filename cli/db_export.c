@@ -1,6 +1,10 @@
+#include <string.h>
+
 #include "base/file.h"
+#include "base/number.h"
 #include "cli/commands.h"
 #include "cli/output.h"
+#include "db/snapshot.h"
 #include "tuner/export/header.h"
 
 /* To the file that -o names, else to standard output. */
@@ -28,12 +32,48 @@ static ktune_status write_header(store *db, options *given)
     return status;
 }
 
+static ktune_status print_snapshot(const char *path, const snapshot_image *image, bool as_json)
+{
+    json_writer result = {0};
+    if (as_json) {
+        json_open_object(&result, NULL);
+        json_write_string(&result, "path", path);
+        json_write_string(&result, "snapshot", image->id.text);
+        json_write_integer(&result, "studies", image->studies);
+        json_write_integer(&result, "bytes", (int64_t)image->bytes.length);
+        json_close_object(&result);
+    } else {
+        text_format(&result.out, "%s: snapshot %s, %s bytes", path, image->id.text,
+                    number_grouped((double)image->bytes.length).text);
+    }
+    return output_json(&result);
+}
+
+static ktune_status write_snapshot(store *db, options *given)
+{
+    const char *path = option_text(given, FLAG_OUTPUT), *typed = option_text(given, FLAG_DEPTH);
+    int64_t depth = typed ? INT64_MAX : SNAPSHOT_DEFAULT_DEPTH;
+    if (!path)
+        return FAIL(KTUNE_INVALID_ARGUMENT, "a snapshot is a file, so it needs -o FILE");
+    if (typed && strcmp(typed, "all") != 0)
+        TRY(option_integer(given, FLAG_DEPTH, RANKING_DEPTH, INT32_MAX, &depth));
+    snapshot_image image;
+    ktune_status status = snapshot_build(db, depth, &image);
+    if (!status && !(status = deliver(&image.bytes, given)))
+        status = print_snapshot(path, &image, given->counts[FLAG_JSON] > 0);
+    if (!status && !image.studies)
+        log_write(&terminal_log, KTUNE_LOG_WARNING, "the database has no measurements, so the snapshot has no winners");
+    text_free(&image.bytes);
+    return status;
+}
+
 /* The first is the default. */
 static const struct format {
     const char *name;
     ktune_status (*write)(store *db, options *given);
 } formats[] = {
     {"header", write_header},
+    {"snapshot", write_snapshot},
 };
 
 static ktune_status choose_format(const char *typed, const struct format **chosen)
@@ -52,11 +92,16 @@ ktune_status command_db_export(options *given)
 {
     const struct format *chosen = NULL;
     TRY(choose_format(option_text(given, FLAG_FORMAT), &chosen));
+    if (chosen->write != write_snapshot && (given->counts[FLAG_DEPTH] || given->counts[FLAG_JSON]))
+        return FAIL(KTUNE_INVALID_ARGUMENT, "--depth and --json go with --format snapshot");
+    if (given->counts[FLAG_OUTPUT])
+        TRY(snapshot_check_replaceable(option_text(given, FLAG_OUTPUT)));
     text path = {0};
     store *db = NULL;
     ktune_status status = store_choose_path(option_text(given, FLAG_DB), &path);
     if (!status)
         status = store_open(path.data, STORE_READ, &db);
+    store_warn_if_networked(db, &terminal_log);
     if (!status)
         status = chosen->write(db, given);
     store_close(db);

@@ -5,6 +5,14 @@
 
 enum { CHANGES_SHOWN = 20 };
 
+static void write_winner(json_writer *json, const char *key, const char *config)
+{
+    if (config)
+        write_pairs(json, key, config);
+    else
+        json_write_string(json, key, NULL);
+}
+
 static void write_summary(const prune_summary *summary, bool dry_run, json_writer *json)
 {
     json_open_object(json, NULL);
@@ -19,8 +27,8 @@ static void write_summary(const prune_summary *summary, bool dry_run, json_write
         const winner_change *change = &summary->changes.items[i];
         json_open_object(json, NULL);
         write_study(json, change->before);
-        write_pairs(json, "before", change->before->winner);
-        write_pairs(json, "after", change->after);
+        write_winner(json, "before", change->before->winner);
+        write_winner(json, "after", change->after);
         json_close_object(json);
     }
     json_close_list(json);

@@ -127,28 +127,6 @@ number_text describe_date(int64_t date)
     return result;
 }
 
-void write_pairs(json_writer *json, const char *key, const char *pairs)
-{
-    if (!pairs) {
-        json_write_string(json, key, NULL);
-        return;
-    }
-    arena memory = {0};
-    json_open_object(json, key);
-    for (const char *at = pairs; *at; at += *at == ',') {
-        size_t length = pair_length(at);
-        char *pair = arena_copy(&memory, at, length), *equals = pair ? strchr(pair, '=') : NULL;
-        json->out.failed |= !pair;
-        if (equals) {
-            *equals = '\0';
-            write_value(json, pair, value_parse(&memory, equals + 1));
-        }
-        at += length;
-    }
-    json_close_object(json);
-    arena_free(&memory);
-}
-
 void write_study(json_writer *json, const census_entry *entry)
 {
     const series_key *key = &entry->series->key;

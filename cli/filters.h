@@ -15,8 +15,6 @@
 ktune_status filters_read(options *given, selection *result);
 
 number_text describe_date(int64_t date); /* "2031-03-07T14:30:00Z", which --since and --until accept */
-/* A list of pairs as an object; NULL gives null. */
-void write_pairs(json_writer *json, const char *key, const char *pairs);
 /* The members that name a study. */
 void write_study(json_writer *json, const census_entry *entry);
 /* The member "hosts". */

@@ -1,6 +1,7 @@
 #include <string.h>
 
 #include "cli/commands.h"
+#include "cli/filters.h"
 #include "tuner/measure/worker.h"
 
 #define TUNING_FLAGS                                                                                         \
@@ -33,11 +34,16 @@ static const struct command {
      "measure configurations, and store the winner", "tune dot --problem n=2**10..2**24:x4 --time 30s"},
     {"best", "TEMPLATE", command_best, SHARED_FLAGS | FLAG(COLD_CACHE) | FLAG(WHY),
      "show what the library would answer", "best gemm --problem m=700,n=700,k=700 --why"},
-    {"db list", NULL, command_db_list, FLAG(DB) | FLAG(JSON), "list the stored winners", "db list"},
-    {"db import", "FILE", command_db_import, (SHARED_FLAGS & ~FLAG(WHERE)) | FLAG(TEMPLATE) | FLAG(COLD_CACHE),
+    {"db list", NULL, command_db_list, FLAG(DB) | FLAG(JSON) | FILTER_FLAGS | FLAG(FACTS),
+     "list the stored winners, and the hosts that measured them", "db list --kernel gemm --since 7d"},
+    {"db check", NULL, command_db_check, FLAG(DB) | FLAG(JSON) | FLAG(REPAIR),
+     "look for damage in a database or a snapshot", "db check --repair"},
+    {"db prune", NULL, command_db_prune, FLAG(DB) | FLAG(JSON) | FILTER_FLAGS | FLAG(ALL) | FLAG(DRY_RUN),
+     "withdraw results, here and after a sync everywhere", "db prune --host gpu07 --since 2031-03-01 --dry-run"},
+    {"db import", "FILE", command_db_import, (SHARED_FLAGS & ~FLAG(WHERE)) | FLAG(TEMPLATE) | FLAG(COLD_CACHE) | FLAG(RETRY),
      "store a T4 file or a Kernel Tuner cache as measurements", "db import A100.json.gz --template conv.json"},
-    {"db export", NULL, command_db_export, FLAG(DB) | FLAG(FORMAT) | FLAG(OUTPUT),
-     "write the winners as a C header that needs no library", "db export --format header -o winners.h"},
+    {"db export", NULL, command_db_export, FLAG(DB) | FLAG(FORMAT) | FLAG(OUTPUT) | FLAG(DEPTH) | FLAG(JSON),
+     "write the winners as a C header, or as a snapshot", "db export --format header -o winners.h"},
 };
 /* clang-format on */
 

@@ -35,13 +35,26 @@ static const struct flag_description {
                       "for one run of a kernel, or one question to the solver (10s)"},
     [FLAG_COMPILE_TIMEOUT] = {"--compile-timeout", "DURATION", false, "for compiling one (60s)"},
     [FLAG_JOBS] = {"--jobs", "N", false, "configurations compiled at once (the cores, up to 8)"},
-    [FLAG_RETRY] = {"--retry", NULL, false, "try failed configurations again"},
+    [FLAG_RETRY] = {"--retry", NULL, false, "try failed configurations again; import pruned results again"},
     [FLAG_COLD_CACHE] = {"--cold-cache", NULL, false,
                          "times with the cache flushed before each run, kept apart from warm ones"},
     [FLAG_MISSES] = {"--misses", "[FILE]", false,
                      "tune what the miss log (else KTUNE_MISS_LOG) has, the most frequent first"},
+    [FLAG_HOST] = {"--host", "NAMES", true, "only what these hosts made; a name may be a pattern, as 'gpu0*'"},
+    [FLAG_SINCE] = {"--since", "WHEN", false, "only from this date (2031-03-07, 2031-03-07T14:30; UTC) or age (36h) on"},
+    [FLAG_UNTIL] = {"--until", "WHEN", false, "only up to this date or age: 90d is what is older than that"},
+    [FLAG_ID] = {"--id", "IDS", true, "only these facts"},
+    [FLAG_KERNEL] = {"--kernel", "NAME", false, "only this kernel; NAME@VERSION is one version of it"},
+    [FLAG_DEVICE_NAME] = {"--device-name", "NAME", false, "only this model of device, as '*H100*'"},
+    [FLAG_STALE] = {"--stale", NULL, false, "only what a later version, rule or driver has superseded"},
+    [FLAG_STATUS] = {"--status", "NAMES", true, "only measurements that are ok, compile, resources, crash, timeout or wrong"},
+    [FLAG_FACTS] = {"--facts", NULL, false, "print each fact, with its id and host"},
+    [FLAG_ALL] = {"--all", NULL, false, "even if no measurement is left"},
+    [FLAG_DRY_RUN] = {"--dry-run", NULL, false, "show what would happen, and change nothing"},
+    [FLAG_REPAIR] = {"--repair", NULL, false, "rebuild what can be rebuilt from the facts"},
+    [FLAG_DEPTH] = {"--depth", "N", false, "configurations that a snapshot keeps of each size (256), or all"},
     [FLAG_TEMPLATE] = {"--template", "T", false, "the template that the results belong to"},
-    [FLAG_FORMAT] = {"--format", "NAME", false, "header"},
+    [FLAG_FORMAT] = {"--format", "NAME", false, "header or snapshot"},
     [FLAG_OUTPUT] = {"--output", "FILE", false, "write there, and not to standard output (also -o)"},
     [FLAG_HELP] = {"--help", NULL, true, "this text (also -h)"},
 };
@@ -130,7 +143,7 @@ ktune_status option_seconds(const options *given, flag which, double *result)
     static const struct {
         const char *name;
         double seconds;
-    } units[] = {{"", 1}, {"s", 1}, {"ms", 1e-3}, {"m", 60}, {"min", 60}, {"h", 3600}};
+    } units[] = {{"", 1}, {"s", 1}, {"ms", 1e-3}, {"m", 60}, {"min", 60}, {"h", 3600}, {"d", 86400}};
     const char *typed = option_text(given, which), *unit = NULL;
     if (!typed)
         return KTUNE_OK;

@@ -1,5 +1,6 @@
 #include "cli/output.h"
 
+#include <string.h>
 #include <unistd.h>
 
 #include "base/number.h"
@@ -40,6 +41,24 @@ void write_value(json_writer *writer, const char *key, value item)
         json_write_real(writer, key, item.real);
     else
         json_write_string(writer, key, item.kind == VALUE_STRING ? item.string : NULL);
+}
+
+void write_pairs(json_writer *json, const char *key, const char *pairs)
+{
+    arena memory = {0};
+    json_open_object(json, key);
+    for (const char *at = pairs; *at; at += *at == ',') {
+        size_t length = pair_length(at);
+        char *pair = arena_copy(&memory, at, length), *equals = pair ? strchr(pair, '=') : NULL;
+        json->out.failed |= !pair;
+        if (equals) {
+            *equals = '\0';
+            write_value(json, pair, value_parse(&memory, equals + 1));
+        }
+        at += length;
+    }
+    json_close_object(json);
+    arena_free(&memory);
 }
 
 void write_config(json_writer *writer, const char *key, const kernel *bound, const uint32_t *config)

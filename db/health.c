@@ -158,11 +158,12 @@ static ktune_status check_ranking(store *copy, health *found)
 static ktune_status check_database(store *copy, health *found)
 {
     TRY(apply_rule(copy, &intact_file, found));
-    if (!found->count && !schema_is_behind(copy))
+    if (!found->count) {
+        TRY(schema_upgrade(copy));
         TRY(check_schema(copy, found));
+    }
     if (found->count)
         return KTUNE_OK;
-    TRY(schema_upgrade(copy));
     for (size_t i = 0; i < COUNT_OF(rules); i++)
         TRY(apply_rule(copy, &rules[i], found));
     TRY(sql_script(copy, "REINDEX"));

@@ -99,7 +99,7 @@ static ktune_status target_completions(pruning *state, int64_t study)
                                     "measurements > (SELECT count(*) FROM measurement WHERE study = ?1)",
                                     "i", study);
     while (sql_next(state->db, rows, &status)) {
-        stamp made = sql_stamp(rows);
+        stamp made = read_stamp(rows);
         status = keyset_add(&state->targets, &made.id, NULL);
     }
     return status;

@@ -207,8 +207,7 @@ ktune_status store_add_tombstone(store *db, const tombstone *fact)
     return store_end(db, insert_tombstone(db, fact));
 }
 
-/* From the first four columns. */
-static stamp read_stamp(sqlite3_stmt *rows)
+stamp read_stamp(sqlite3_stmt *rows)
 {
     stamp made = {
         .host = sql_text(rows, 1), .date = sqlite3_column_int64(rows, 2), .ktune_version = sql_text(rows, 3)};

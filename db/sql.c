@@ -3,9 +3,10 @@
 #include <stdarg.h>
 #include <string.h>
 
-ktune_status sql_fail(const store *db)
+ktune_status sql_fail(store *db)
 {
     int code = sqlite3_errcode(db->connection), cause = sqlite3_system_errno(db->connection);
+    db->last_failure = code;
     if (code == SQLITE_NOMEM)
         return FAIL_MEMORY();
     error_set("%s: %s", db->path, sqlite3_errmsg(db->connection));

@@ -20,6 +20,7 @@ struct store {
     ARRAY(prepared) statements;
     keyset changed; /* studies to rank again at the next commit */
     int transaction_depth;
+    int last_failure; /* SQLite's code for it */
     hash_text snapshot;  /* its id, if the file is one */
     const char *network; /* the name of the file system, if that is why a database is read without locks */
 };
@@ -32,10 +33,12 @@ bool sql_next(store *db, sqlite3_stmt *rows, ktune_status *status);
 /* Runs a statement to its end. `result`, unless NULL, takes the first column of its first row, or 0. */
 ktune_status sql_run(store *db, int64_t *result, const char *sql, const char *types, ...);
 ktune_status sql_script(store *db, const char *sql);
-ktune_status sql_fail(const store *db);
+ktune_status sql_fail(store *db);
 
 /* Valid until the next row; "" for NULL. */
 const char *sql_text(sqlite3_stmt *rows, int column);
+/* From the first four columns: id, host, date and ktune_version. */
+stamp read_stamp(sqlite3_stmt *rows);
 
 /* Creates or migrates the tables, or checks that they can be read as they are. */
 ktune_status schema_upgrade(store *db);
@@ -55,6 +58,8 @@ ktune_status schema_inspect(store *db, bool *is_snapshot);
 /* An empty store without tables, whose errors name the file of `about`. `name` is SQLite's: ":memory:", or ""
  * for a temporary file. */
 ktune_status store_open_scratch(const char *name, const store *about, store **result);
+/* A temporary file with the same contents. */
+ktune_status store_copy_to_scratch(store *db, store **result);
 
 /* Rewrites a study's row of the ranked table from its facts. */
 ktune_status ranking_update(store *db, int64_t study);

@@ -7,20 +7,30 @@
 #include "base/clock.h"
 #include "base/file.h"
 #include "base/mount.h"
+#include "db/home.h"
 #include "db/sql.h"
 
 static const double LOOKUP_PATIENCE = 0.5, PATIENCE = 120;
 
-ktune_status store_choose_path(const char *given, text *path)
+const char *store_named_path(const char *given)
 {
     if (!given || !*given)
         given = getenv("KTUNE_DB");
-    if (given && *given)
-        text_add(path, given);
-    else if (!file_user_path("XDG_DATA_HOME", ".local/share", "ktune.db", path))
-        return FAIL(KTUNE_NOT_FOUND,
-                    "there is no place for the database: set KTUNE_DB, XDG_DATA_HOME or HOME");
-    return text_status(path);
+    return given && *given ? given : NULL;
+}
+
+ktune_status store_choose_path(const char *given, text *path)
+{
+    arena memory = {0};
+    home found = {.database = store_named_path(given)};
+    ktune_status status = found.database ? KTUNE_OK : home_find(&memory, &found);
+    /* A database from before the home was shared serves until something is published. */
+    if (!status)
+        text_add(path, found.snapshot && (file_exists(found.snapshot) || !file_exists(found.database))
+                           ? found.snapshot
+                           : found.database);
+    arena_free(&memory);
+    return status ? status : text_status(path);
 }
 
 /* Short random waits, because SQLite's own back-off starves the writer that has waited longest. */
@@ -124,6 +134,16 @@ void store_warn_if_networked(const store *db, const logger *log)
                   db->network);
 }
 
+static ktune_status refuse_network(const store *db, const char *network)
+{
+    return FAIL(KTUNE_INVALID_ARGUMENT, "%s " NETWORK_ADVICE, db->path, network);
+}
+
+ktune_status store_require_locks(const store *db)
+{
+    return db->network ? refuse_network(db, db->network) : KTUNE_OK;
+}
+
 static ktune_status open_for_writing(store *db, bool exists)
 {
     bool is_snapshot = false;
@@ -137,7 +157,7 @@ static ktune_status open_for_writing(store *db, bool exists)
     if (is_snapshot)
         return refuse_snapshot(db);
     if (network)
-        return FAIL(KTUNE_INVALID_ARGUMENT, "%s " NETWORK_ADVICE, db->path, network);
+        return refuse_network(db, network);
     if (sqlite3_db_readonly(db->connection, "main"))
         return FAIL(KTUNE_DATABASE_FAILED, "the database %s is read-only", db->path);
     return schema_upgrade(db);
@@ -181,6 +201,23 @@ ktune_status store_open_scratch(const char *name, const store *about, store **re
     if (!status && sqlite3_open(name, &(*result)->connection) != SQLITE_OK)
         status = sql_fail(*result);
     return close_on_failure(status, result);
+}
+
+static ktune_status copy_pages(store *db, store *copy)
+{
+    sqlite3_backup *backup = sqlite3_backup_init(copy->connection, "main", db->connection, "main");
+    if (backup)
+        sqlite3_backup_step(backup, -1);
+    if (backup && sqlite3_backup_finish(backup) == SQLITE_OK)
+        return KTUNE_OK;
+    ktune_status status = sql_fail(copy);
+    return FAIL_AT(status, "cannot make a temporary copy of ");
+}
+
+ktune_status store_copy_to_scratch(store *db, store **result)
+{
+    TRY(store_open_scratch("", db, result));
+    return close_on_failure(copy_pages(db, *result), result);
 }
 
 void store_close(store *db)

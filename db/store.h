@@ -15,13 +15,18 @@ typedef enum store_mode {
     STORE_LOOK_UP /* as STORE_READ, but it waits only briefly for a lock, and also accepts a snapshot */
 } store_mode;
 
-/* `given`, else KTUNE_DB, else the XDG data folder's. KTUNE_NOT_FOUND when nothing names a place. */
+/* `given`, else KTUNE_DB, else NULL. */
+const char *store_named_path(const char *given);
+/* That, else the XDG data folder's; in a shared one, the snapshot that db/home.h describes.
+ * KTUNE_NOT_FOUND when nothing names a place. */
 ktune_status store_choose_path(const char *given, text *path);
 /* A file that is foreign, damaged or newer is refused, and left as it is. */
 ktune_status store_open(const char *path, store_mode mode, store **result);
 void store_close(store *db);
 /* Says what to do instead, if `db` is a full database on a network file system. Accepts NULL. */
 void store_warn_if_networked(const store *db, const logger *log);
+/* Fails with the same advice. */
+ktune_status store_require_locks(const store *db);
 
 /* Each store_add is a transaction of its own, unless it stands between these two. They nest.
  * store_end commits if `outcome` is KTUNE_OK, rolls back if not, and returns how that went. */
