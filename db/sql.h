@@ -40,6 +40,11 @@ const char *sql_text(sqlite3_stmt *rows, int column);
 /* From the first four columns: id, host, date and ktune_version. */
 stamp read_stamp(sqlite3_stmt *rows);
 
+/* These need a transaction. The first finds or creates the study, and marks it for ranking. The second
+ * deletes what a tombstone withdraws. */
+ktune_status store_touch_study(store *db, const study_key *key, int64_t *study);
+ktune_status store_withdraw(store *db, const tombstone *fact);
+
 /* Creates or migrates the tables, or checks that they can be read as they are. */
 ktune_status schema_upgrade(store *db);
 ktune_status schema_check(store *db, bool *is_new);
