@@ -4,7 +4,7 @@ tuner_sources += files(
   'export/csv.c',
   'export/header.c',
   'export/pairs.c',
-  'export/selection.c',
+  'export/scope.c',
   'export/study.c',
   'export/t4.c',
   'import/import.c',

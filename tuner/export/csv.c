@@ -147,7 +147,7 @@ static ktune_status note_winner(void *context, const finalist *entry, bool *done
     return (state->winner = arena_string(&state->memory, entry->config)) ? KTUNE_OK : KTUNE_NO_MEMORY;
 }
 
-static ktune_status write_sheet(store *db, const selection *chosen, sheet *state)
+static ktune_status write_sheet(store *db, const export_scope *chosen, sheet *state)
 {
     for (size_t i = 0; i < chosen->studies.count; i++)
         TRY(store_each_measurement(db, chosen->studies.items[i].row->study, note_parameters, state));
@@ -161,7 +161,7 @@ static ktune_status write_sheet(store *db, const selection *chosen, sheet *state
     return KTUNE_OK;
 }
 
-ktune_status export_csv(store *db, const selection *chosen, text *out)
+ktune_status export_csv(store *db, const export_scope *chosen, text *out)
 {
     sheet state = {.out = out};
     ktune_status status = write_sheet(db, chosen, &state);

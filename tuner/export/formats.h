@@ -10,6 +10,6 @@ void export_t4(const study_results *study, json_writer *out);
  * sizes, and the configurations that were never measured. */
 ktune_status export_cache(const study_results *study, template *source, const logger *log, json_writer *out);
 /* A row for each measurement. */
-ktune_status export_csv(store *db, const selection *chosen, text *out);
+ktune_status export_csv(store *db, const export_scope *chosen, text *out);
 
 #endif

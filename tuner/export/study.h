@@ -3,7 +3,8 @@
 #define TUNER_EXPORT_STUDY_H
 
 #include "base/log.h"
-#include "tuner/export/selection.h"
+#include "tuner/export/pairs.h"
+#include "tuner/export/scope.h"
 
 typedef struct study_result {
     const char *key; /* the configuration as the store has it */

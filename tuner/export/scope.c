@@ -1,4 +1,4 @@
-#include "tuner/export/selection.h"
+#include "tuner/export/scope.h"
 
 #include <stdlib.h>
 #include <string.h>
@@ -13,40 +13,6 @@ static bool names_device(const char *typed, const device_key *device)
     return strcmp(typed, device->model) == 0 ||
            (strncmp(typed, device->backend, length) == 0 && typed[length] == '/' &&
             strcmp(typed + length + 1, device->model) == 0);
-}
-
-static ktune_status require_pairs(const char *stored, pair_list wanted, bool *matches)
-{
-    arena memory = {0};
-    pair_list pairs = {0};
-    ktune_status status = *matches && wanted.count ? pairs_parse(&memory, stored, &pairs) : KTUNE_OK;
-    for (size_t i = 0; i < wanted.count && *matches && !status; i++) {
-        const value *item = pairs_find(pairs, wanted.items[i].name);
-        *matches = item && value_equal(*item, wanted.items[i].item);
-    }
-    arena_free(&memory);
-    return status;
-}
-
-static ktune_status gather(selection *result, const export_filter *filter)
-{
-    for (size_t i = 0; i < result->table.series.count; i++) {
-        const ranked_series *series = &result->table.series.items[i];
-        const series_key *key = &series->key;
-        bool wanted = (!filter->kernel || strcmp(filter->kernel, key->kernel) == 0) &&
-                      (!filter->tag || strcmp(filter->tag, key->tag) == 0) &&
-                      (!filter->device || names_device(filter->device, &key->device)) &&
-                      (!filter->only_cold || strcmp(key->timing, "cold") == 0);
-        TRY(require_pairs(key->settings, filter->settings, &wanted));
-        for (size_t k = 0; wanted && k < series->study_count; k++) {
-            const ranked_study *row = &series->studies[k];
-            bool matches = row->successes + row->failures > 0;
-            TRY(require_pairs(row->sizes, filter->sizes, &matches));
-            if (matches)
-                TRY(ARRAY_PUSH(&result->studies, (selected_study){key, row}));
-        }
-    }
-    return KTUNE_OK;
 }
 
 /* By what a filter can tell apart. */
@@ -101,7 +67,7 @@ static void describe_choice(const selected_study *study, bool any_tag, text *out
 }
 
 /* Each as the flags that select it. */
-static void append_choices(const selection *chosen)
+static void append_choices(const export_scope *chosen)
 {
     const selected_study *studies = chosen->studies.items;
     text lines = {0};
@@ -118,24 +84,37 @@ static void append_choices(const selection *chosen)
     text_free(&lines);
 }
 
-ktune_status selection_load(store *db, const export_filter *filter, selection *result)
+static ktune_status gather(store *db, const export_filter *filter, export_scope *result)
 {
-    *result = (selection){0};
-    TRY(ranking_load(db, NULL, NULL, &result->table));
-    TRY(gather(result, filter));
-    bool found = result->studies.count > 0;
-    if (!found)
-        TRY(gather(result, &(export_filter){0}));
+    *result = (export_scope){0};
+    TRY(selection_load(db, &filter->studies, &result->table));
+    for (size_t i = 0; i < result->table.series.count; i++) {
+        const ranked_series *series = &result->table.series.items[i];
+        const series_key *key = &series->key;
+        bool wanted = (!filter->device || names_device(filter->device, &key->device)) &&
+                      (!filter->only_cold || strcmp(key->timing, "cold") == 0);
+        for (size_t k = 0; wanted && k < series->study_count; k++)
+            if (series->studies[k].successes + series->studies[k].failures > 0)
+                TRY(ARRAY_PUSH(&result->studies, (selected_study){key, &series->studies[k]}));
+    }
     array_sort(result->studies.items, result->studies.count, sizeof *result->studies.items,
                by_choice_then_preference);
-    if (found)
+    return KTUNE_OK;
+}
+
+ktune_status scope_load(store *db, const export_filter *filter, export_scope *result)
+{
+    TRY(gather(db, filter, result));
+    if (result->studies.count)
         return KTUNE_OK;
+    scope_free(result);
+    TRY(gather(db, &(export_filter){0}, result));
     error_set(result->studies.count ? "no results match; the database has:" : "the database has no results");
     append_choices(result);
     return KTUNE_NOT_FOUND;
 }
 
-ktune_status selection_narrow(selection *chosen, size_t *passed_over)
+ktune_status scope_narrow(export_scope *chosen, size_t *passed_over)
 {
     *passed_over = chosen->studies.count - 1;
     if (compare_choices(&chosen->studies.items[0], &chosen->studies.items[*passed_over]) != 0) {
@@ -147,7 +126,7 @@ ktune_status selection_narrow(selection *chosen, size_t *passed_over)
     return KTUNE_OK;
 }
 
-void selection_free(selection *chosen)
+void scope_free(export_scope *chosen)
 {
     free(chosen->studies.items);
     ranking_free(&chosen->table);
