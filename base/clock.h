@@ -24,13 +24,13 @@ typedef struct date_text {
     char text[40];
 } date_text;
 
-/* A date from clock_date in ISO 8601, to the second. */
+/* A date from clock_date as "2031-03-07T14:30:00Z". */
 static inline date_text clock_date_text(int64_t date)
 {
-    date_text result = {""};
+    date_text result = {"unknown"};
     struct tm parts;
     if (gmtime_r(&(time_t){(time_t)(date / 1000)}, &parts))
-        strftime(result.text, sizeof result.text, "%Y-%m-%dT%H:%M:%S+00:00", &parts);
+        strftime(result.text, sizeof result.text, "%Y-%m-%dT%H:%M:%SZ", &parts);
     return result;
 }
 

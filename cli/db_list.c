@@ -1,3 +1,4 @@
+#include "base/clock.h"
 #include "cli/commands.h"
 #include "cli/filters.h"
 #include "cli/output.h"
@@ -10,7 +11,7 @@ static ktune_status write_fact(void *context, const census_entry *entry, const f
     json_write_string(json, "id", hash_hex(fact->made.id).text);
     json_write_string(json, "kind", fact->kind);
     json_write_string(json, "host", fact->made.host);
-    json_write_string(json, "date", describe_date(fact->made.date).text);
+    json_write_string(json, "date", clock_date_text(fact->made.date).text);
     json_write_string(json, "ktune_version", fact->made.ktune_version);
     if (entry)
         write_study(json, entry);
@@ -29,7 +30,7 @@ static ktune_status write_fact(void *context, const census_entry *entry, const f
 static ktune_status describe_fact(void *context, const census_entry *entry, const fact_outline *fact)
 {
     json_writer *line = context;
-    text_format(&line->out, "%s  %s  %s  %s  ", hash_hex(fact->made.id).text, describe_date(fact->made.date).text,
+    text_format(&line->out, "%s  %s  %s  %s  ", hash_hex(fact->made.id).text, clock_date_text(fact->made.date).text,
                 fact->made.host, fact->kind);
     if (entry)
         text_format(&line->out, "%s on %s%s%s", entry->series->key.kernel, entry->series->key.device.model,

@@ -3,35 +3,27 @@
 #include <string.h>
 
 #include "base/file.h"
+#include "cli/filters.h"
 #include "cli/output.h"
 #include "cli/sizes.h"
 #include "tuner/export/formats.h"
 
-/* Sizes may be written as expressions, such as 2**20. */
-static ktune_status read_pairs(options *given, flag which, pair_list *result)
+/* Sizes may be typed as expressions, such as 2**20, and are stored as numbers. */
+static ktune_status evaluate_sizes(arena *memory, const char **sizes)
 {
-    text joined = {0};
-    size_t count = 0;
-    for (const char **typed = given->values[which]; *typed; typed++) {
-        const char **items = options_split(&given->memory, *typed);
-        joined.failed |= !items;
-        for (; items && *items; items++, count++)
-            text_join(&joined, ",", *items);
+    const char **items = options_split(memory, *sizes);
+    *sizes = "";
+    for (; items && *items && *sizes; items++) {
+        const char *equals = strchr(*items, '=');
+        int64_t size = 0;
+        if (!equals)
+            return FAIL(KTUNE_INVALID_ARGUMENT, "a size is written name=value, not '%s'", *items);
+        if (sizes_read_number(memory, equals + 1, strlen(equals + 1), &size))
+            return FAIL_AT(KTUNE_INVALID_ARGUMENT, "--problem %s: ", *items);
+        *sizes = arena_format(memory, "%s%s%.*s=%lld", *sizes, **sizes ? "," : "", (int)strcspn(*items, "= "),
+                              *items, (long long)size);
     }
-    const char *pairs = text_keep(&joined, &given->memory);
-    TRY(pairs ? pairs_parse(&given->memory, pairs, result) : KTUNE_NO_MEMORY);
-    if (result->count != count)
-        return FAIL(KTUNE_INVALID_ARGUMENT, "sizes and settings are written name=value, not '%s'", pairs);
-    for (size_t i = 0; i < count && which == FLAG_PROBLEM; i++) {
-        named_value *size = &result->items[i];
-        int64_t number = 0;
-        if (size->item.kind != VALUE_STRING)
-            continue;
-        if (sizes_read_number(&given->memory, size->item.string, strlen(size->item.string), &number))
-            return FAIL_AT(KTUNE_INVALID_ARGUMENT, "--problem: %s: ", size->name);
-        size->item = value_integer(number);
-    }
-    return KTUNE_OK;
+    return items && *sizes ? KTUNE_OK : KTUNE_NO_MEMORY;
 }
 
 /* The device need not be here: what names none that is, is taken for a name in the database. */
@@ -46,34 +38,34 @@ static ktune_status read_device(options *given, const char **name)
 }
 
 /* Likewise, what names no template is taken for a kernel's name. */
-static ktune_status read_kernel(options *given, template **source, const char **name)
+static ktune_status read_template(options *given, template **source, const char **name)
 {
     *name = option_text(given, FLAG_TEMPLATE);
-    ktune_status status = *name ? template_load(*name, NULL, source) : KTUNE_NOT_FOUND;
+    ktune_status status = template_load(*name, NULL, source);
     if (status)
-        return *name && (file_exists(*name) || status == KTUNE_NO_MEMORY) ? status : KTUNE_OK;
+        return file_exists(*name) || status == KTUNE_NO_MEMORY ? status : KTUNE_OK;
     return (*name = arena_string(&given->memory, (*source)->name)) ? KTUNE_OK : KTUNE_NO_MEMORY;
 }
 
 static ktune_status read_filter(options *given, template **source, export_filter *filter)
 {
-    *filter =
-        (export_filter){.tag = option_text(given, FLAG_TAG), .only_cold = given->counts[FLAG_COLD_CACHE] > 0};
+    *filter = (export_filter){.only_cold = given->counts[FLAG_COLD_CACHE] > 0};
     if (given->counts[FLAG_DEVICE] > 1 || given->counts[FLAG_PROBLEM] > 1)
         return FAIL(KTUNE_INVALID_ARGUMENT,
                     "an export takes one --device and one --problem, or none for all");
-    TRY(read_pairs(given, FLAG_SET, &filter->settings));
-    TRY(read_pairs(given, FLAG_PROBLEM, &filter->sizes));
+    TRY(filters_read(given, &filter->studies));
+    if (filter->studies.sizes)
+        TRY(evaluate_sizes(&given->memory, &filter->studies.sizes));
     TRY(read_device(given, &filter->device));
-    return read_kernel(given, source, &filter->kernel);
+    return given->counts[FLAG_TEMPLATE] ? read_template(given, source, &filter->studies.kernel) : KTUNE_OK;
 }
 
 /* Takes the template over where the format uses it. */
-static ktune_status write_study(store *db, selection *chosen, template **source, result_format format,
-                                text *out)
+static ktune_status write_one_study(store *db, export_scope *chosen, template **source, result_format format,
+                                    text *out)
 {
     size_t passed_over = 0;
-    TRY(selection_narrow(chosen, &passed_over));
+    TRY(scope_narrow(chosen, &passed_over));
     if (passed_over)
         log_write(
             &terminal_log, KTUNE_LOG_INFO,
@@ -98,16 +90,16 @@ ktune_status export_results(store *db, options *given, result_format format, tex
 {
     template *source = NULL;
     export_filter filter;
-    selection chosen = {0};
+    export_scope chosen = {0};
     ktune_status status = read_filter(given, &source, &filter);
     if (!status && !(status = store_begin(db, STORE_READ))) {
-        status = selection_load(db, &filter, &chosen);
+        status = scope_load(db, &filter, &chosen);
         if (!status)
             status = format == RESULTS_CSV ? export_csv(db, &chosen, out)
-                                           : write_study(db, &chosen, &source, format, out);
+                                           : write_one_study(db, &chosen, &source, format, out);
         status = store_end(db, status);
     }
-    selection_free(&chosen);
+    scope_free(&chosen);
     template_free(source);
     return status;
 }

@@ -26,7 +26,7 @@ static bool parse_date(const char *typed, bool wants_end, int64_t *date)
         int64_t start = 1000 * (int64_t)timegm(&parts);
         *date = wants_end ? start + 1000 * precisions[i].seconds - 1 : MAXIMUM(start, 1);
         /* February 30th would pass for a day in March. */
-        return start >= 0 && strcmp(describe_date(start).text, whole) == 0;
+        return start >= 0 && strcmp(clock_date_text(start).text, whole) == 0;
     }
     return false;
 }
@@ -118,15 +118,6 @@ ktune_status filters_read(options *given, selection *result)
                : KTUNE_OK;
 }
 
-number_text describe_date(int64_t date)
-{
-    number_text result = {"unknown"};
-    struct tm parts;
-    if (gmtime_r(&(time_t){(time_t)(date / 1000)}, &parts))
-        strftime(result.text, sizeof result.text, "%Y-%m-%dT%H:%M:%SZ", &parts);
-    return result;
-}
-
 void write_study(json_writer *json, const census_entry *entry)
 {
     const series_key *key = &entry->series->key;
@@ -158,8 +149,8 @@ void write_hosts(json_writer *json, const census *taken)
         json_write_integer(json, "failures", host->failures);
         json_write_integer(json, "wrong", host->wrong);
         json_write_integer(json, "winners", host->winners);
-        json_write_string(json, "first", describe_date(host->first).text);
-        json_write_string(json, "last", describe_date(host->last).text);
+        json_write_string(json, "first", clock_date_text(host->first).text);
+        json_write_string(json, "last", clock_date_text(host->last).text);
         json_write_string(json, "ktune_version", host->ktune_version);
         json_close_object(json);
     }
@@ -180,7 +171,7 @@ void describe_hosts(const census *taken, text *out)
         const host_tally *host = &taken->hosts.items[i];
         text_format(out, HOST_ROW, width, host->name, number_grouped((double)host->measurements).text,
                     number_grouped((double)host->failures).text, number_grouped((double)host->wrong).text,
-                    number_grouped((double)host->winners).text, describe_date(host->first).text,
-                    describe_date(host->last).text, host->ktune_version);
+                    number_grouped((double)host->winners).text, clock_date_text(host->first).text,
+                    clock_date_text(host->last).text, host->ktune_version);
     }
 }

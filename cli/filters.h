@@ -14,7 +14,6 @@
 /* The selection borrows from `given`. */
 ktune_status filters_read(options *given, selection *result);
 
-number_text describe_date(int64_t date); /* "2031-03-07T14:30:00Z", which --since and --until accept */
 /* The members that name a study. */
 void write_study(json_writer *json, const census_entry *entry);
 /* The member "hosts". */

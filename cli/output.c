@@ -4,7 +4,7 @@
 #include <unistd.h>
 
 #include "base/number.h"
-#include "solver/value_json.h"
+#include "tuner/export/pairs.h"
 
 static void print_message(void *context, ktune_log_level severity, const char *message)
 {
@@ -40,18 +40,9 @@ void write_value(json_writer *writer, const char *key, value item)
 void write_pairs(json_writer *json, const char *key, const char *pairs)
 {
     arena memory = {0};
-    json_open_object(json, key);
-    for (const char *at = pairs; *at; at += *at == ',') {
-        size_t length = pair_length(at);
-        char *pair = arena_copy(&memory, at, length), *equals = pair ? strchr(pair, '=') : NULL;
-        json->out.failed |= !pair;
-        if (equals) {
-            *equals = '\0';
-            write_value(json, pair, value_parse(&memory, equals + 1));
-        }
-        at += length;
-    }
-    json_close_object(json);
+    pair_list parsed = {0};
+    json->out.failed |= pairs_parse(&memory, pairs, &parsed) != KTUNE_OK;
+    pairs_write_json(json, key, parsed);
     arena_free(&memory);
 }
 

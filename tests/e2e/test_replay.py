@@ -3,6 +3,7 @@
 import gzip
 import json
 import math
+import re
 
 import pytest
 
@@ -47,12 +48,32 @@ def cache(results=RESULTS, **header):
     return json.dumps({**header, "cache": entries})
 
 
+def ktt():
+    words = {"compile": "CompilationFailed", "crash": "ComputationFailed"}
+    records = [
+        {
+            "Configuration": [{"Name": "A", "Value": a}, {"Name": "B", "Value": b}],
+            "Status": words.get(outcome, "Ok"),
+            "TotalDuration": 0 if outcome in words else outcome * 1e3,
+        }
+        for (a, b), outcome in RESULTS.items()
+    ]
+    return json.dumps({"Metadata": {"TimeUnit": "Microseconds"}, "Results": records})
+
+
 FORMS = {
     "t4": t4().encode(),
     "t4 gzipped": gzip.compress(t4().encode()),
     "t4 in seconds": t4(scale=1e-3, timeunit="seconds").encode(),
     "t4 with a unit per result": t4(scale=1e3, unit="us").encode(),
     "t4 from Windows": t4().replace("\n", "\r\n").encode("utf-16"),
+    "t4 with values as strings": re.sub(r'"A": (.)', r'"A": "\1"', t4()).encode(),
+    "t4 that calls an error correct": t4().replace('y": "compile"', 'y": "correct"').replace('"compile"', '"CompilationFailedConfig"').encode(),
+    "t4 cut after its results": t4().split("data")[0].encode(),
+    "ktt": ktt().encode(),
+    "cache with errors under their own key": cache().replace('"time": "', '"__error__": "').encode(),
+    "cache with errors under the objective": cache().replace('"time": "', '"GFLOP/s": "').encode(),
+    "cache resumed while empty": cache().replace('"cache": {', '"cache": {,').encode(),
     "cache": cache().encode(),
     "cache gzipped": gzip.compress(cache().encode()),
     "cache with a byte-order mark": cache().encode("utf-8-sig"),
@@ -141,6 +162,20 @@ def test_a_caches_problem_size_is_the_size_of_its_results(ktune):
     assert import_file(ktune, "--problem", "n=7")["problem"] == {"m": 64, "n": 7}
 
 
+def test_another_objective_is_named_and_time_decides(ktune):
+    ktune.write("Model.v2.json", cache(objective="GB/s"))
+    assert "GB/s" in ktune.run("db", "import", "Model.v2.json", "--template", "space.json").stderr
+    assert ktune.json("db", "list")["winners"][0]["config"] == WINNER
+
+
+@pytest.mark.parametrize("content", [t4(), cache(tune_params={"B": ["row", "col"]})], ids=["t4", "cache"])
+def test_a_parameter_that_became_a_setting_selects_its_results(ktune, content):
+    ktune.write("space.json", SPACE | {"settings": {"B": ["row", "col"]}, "parameters": {"A": [1, 2, 4]}})
+    ktune.write("Model.v2.json", content)
+    assert import_file(ktune, "--set", "B=col")["added"] == 3
+    assert ktune.json("db", "list")["winners"][0]["time_ms"] == 2.0
+
+
 def spoil_last(old, new):
     return new.join(t4().rsplit(old, 1)).encode()
 
@@ -149,6 +184,8 @@ def spoil_last(old, new):
     ("content", "reason"),
     [
         (spoil_last('"A": 4', '"A": 4, "C": 1'), "no parameter C"),
+        (cache(tune_params={"C": [1, 2], "D": [1]}).encode(), "no parameter C"),
+        (ktt().replace('"Name"', '"name"').encode(), 'needs a "Name"'),
         (spoil_last('"A": 4,', ""), "no value for A"),
         (spoil_last("2.0", '"fast"'), "must be a number"),
         (spoil_last("correct", "splendid"), "expected a time, or an outcome"),

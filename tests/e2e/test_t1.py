@@ -1,0 +1,305 @@
+"""Whole T1 files, in KTT's dialect and in Kernel Tuner's."""
+
+import copy
+import json
+import struct
+
+import pytest
+import simulation
+from conftest import BUILD
+
+N = 256
+
+
+def parameter(name, values, **more):
+    return {"Name": name, "Type": "int", "Values": values, **more}
+
+
+def vector(name, access, size=N, **more):
+    return {"Name": name, "Type": "float", "MemoryType": "Vector", "AccessType": access, "Size": size, **more}
+
+
+def scalar(name, kind, value):
+    return {"Name": name, "Type": kind, "MemoryType": "Scalar", "FillValue": value}
+
+
+def changed(document, kernel=None, **top):
+    result = copy.deepcopy(document) | top
+    result["KernelSpecification"] |= kernel or {}
+    return result
+
+
+# Variant 1 is off by less than the threshold, and variant 2 by more.
+KTT_SOURCE = """
+__kernel void blend(__global const float *a, __global const float *b, __global const float *noise,
+                    __global const int *dice, __global float *y, float shift, int n,
+                    __local float *staged, __local char *extra)
+{
+    int i = get_global_id(0), lane = get_local_id(0);
+    staged[lane] = a[i] + b[i];
+    extra[lane] = noise[i] >= 0 && noise[i] < 40 && dice[i] >= 0 && dice[i] < 6;
+    if (extra[lane] && get_global_size(0) == n)
+        y[i] += staged[lane] + shift + OFFSET + (VARIANT == 1 ? 0.05f : VARIANT == 2 ? 0.2f : 0);
+}
+"""
+KTT = {
+    "ConfigurationSpace": {"TuningParameters": [parameter("GROUP", "[16]"), parameter("VARIANT", "range(3)")]},
+    "Search": {"Name": "Deterministic"},
+    "KernelSpecification": {
+        "Language": "OpenCL",
+        "KernelName": "blend",
+        "KernelFile": "blend.opencl",
+        "CompilerOptions": ["", "-cl-mad-enable -DOFFSET=100", "-std=c++11"],
+        "GlobalSize": {"X": str(N)},
+        "LocalSize": {"X": "GROUP"},
+        "SharedMemory": 16,
+        "Arguments": [
+            vector("a", "ReadOnly", FillType="Generator", DataSource="i if i % 2 else 2 * i"),
+            vector("b", "ReadOnly", None, FillType="BinaryRaw", DataSource="b.bin"),
+            vector(None, "ReadOnly", FillType="Random", FillValue=40.0),
+            vector("GROUP", "ReadOnly", Type="int32", FillType="Random", FillValue=6),
+            vector("y", "ReadWrite", FillType="Constant", FillValue=7.0),
+            scalar("shift", "float", 0.5),
+            scalar("n", "int32", float(N)),
+            {"Type": "float", "MemoryType": "Local", "Size": "GROUP"},
+        ],
+        "ReferenceArguments": [
+            {
+                "Name": "expected",
+                "TargetName": "y",
+                "FillType": "Generator",
+                "DataSource": "(i if i % 2 else 2 * i) - i + 107.5",
+                "ValidationMethod": "SideBySideComparison",
+                "ValidationThreshold": 0.1,
+            }
+        ],
+    },
+}
+
+KERNEL_TUNER_SOURCE = """
+#ifndef kernel_tuner
+#define block_size_x 1
+#endif
+__kernel void smooth(__global float *y, __global const float *x, int n)
+{
+    int first = get_global_id(0) * tile, sound = get_num_groups(0) == grid_size_x && block_size_y == 1;
+    for (int i = first; i < first + tile && i < n; i++)
+        y[i] = sound * (x[i] + x[i + width - 1]);
+}
+"""
+KERNEL_TUNER = {
+    "General": {"BenchmarkName": "smoothing"},
+    "BenchmarkConfig": {"dataSize": 100, "MAX_TILE": 2, "SMALLEST": 8},
+    "ConfigurationSpace": {
+        "TuningParameters": [
+            parameter("block_size_x", "[SMALLEST]"),
+            parameter("tile", "[i for i in range(1, 5)]", Default=2),
+            parameter("width", "[3]"),
+        ],
+        "Conditions": [{"Expression": "tile <= MAX_TILE", "Parameters": ["tile"]}] * 2,
+    },
+    "KernelSpecification": {
+        "Language": "OpenCL",
+        "KernelName": "smooth",
+        "KernelFile": "smooth.cl",
+        "GlobalSize": {"X": "1"},
+        "LocalSize": {"X": "block_size_x", "Y": "block_size_y"},
+        "ProblemSize": [100],
+        "GridDivX": ["block_size_x", "tile"],
+        "Stream": None,
+        "Arguments": [
+            vector("y", "WriteOnly", "ProblemSize[0]", FillType="Constant", FillValue=0.0, Output=1),
+            vector("x", "ReadOnly", "ProblemSize[0] + max(width) - 1", FillType="Generator", DataSource="i"),
+            scalar("n", "int32", "dataSize"),
+        ],
+        "ReferenceArguments": [{"TargetName": "y", "FillType": "BinaryRaw", "DataSource": "y.bin"}],
+    },
+}
+
+# For the test-only driver, whose `twice` takes its fault and its duration from its last two arguments.
+CUDA = {
+    "ConfigurationSpace": {"TuningParameters": [parameter("V", "list(range(10))")]},
+    "KernelSpecification": {
+        "Language": "CUDA",
+        "KernelName": "twice",
+        "KernelFile": "twice.cu",
+        "GlobalSize": {"X": "4"},
+        "LocalSize": {"X": "64"},
+        "Arguments": [
+            vector("y", "WriteOnly", FillValue=0),
+            vector("x", "ReadOnly", FillType="Generator", DataSource="i + 1"),
+            scalar("n", "int32", N),
+            scalar("mode", "int32", 0),
+            scalar("microseconds", "float", "100 + 50 * V"),
+        ],
+    },
+}
+
+
+def floats(values):
+    return struct.pack(f"{len(values)}f", *values)
+
+
+def statuses(sweep, name):
+    return {trial["config"][name]: trial["status"] for trial in sweep["trials"]}
+
+
+def test_a_ktt_file_tunes_with_its_fills_options_and_reference(ktune):
+    ktune.write("in/blend.opencl", KTT_SOURCE)
+    (ktune.folder / "in/b.bin").write_bytes(floats([-i for i in range(N)]))
+    sweep = ktune.json("tune", ktune.write("in/blend.json", KTT))
+    assert statuses(sweep, "VARIANT") == {0: "ok", 1: "ok", 2: "wrong"}
+
+
+def test_a_kernel_tuner_file_tunes_with_its_grid_constants_and_macros(ktune):
+    ktune.write("kernels/smooth.cl", KERNEL_TUNER_SOURCE)
+    ktune.write("kernels/t1/smooth.json", KERNEL_TUNER)
+    (ktune.folder / "kernels/t1/y.bin").write_bytes(floats([2 * i + 2 for i in range(100)]))
+    sweep = ktune.json("tune", "kernels/t1/smooth.json")
+    assert list(statuses(sweep, "tile").items()) == [(2, "ok"), (1, "ok")]
+    assert (sweep["kernel"], sweep["problem"]) == ("smoothing", {"problem_size_x": 100})
+
+
+def launch(ktune, kernel, *arguments):
+    ktune.write("k.json", changed(CUDA, kernel))
+    (stage,) = ktune.json("plan", "k.json", "--device", "profile:h100", "--where", "V == 4", *arguments)["stages"]
+    return stage
+
+
+@pytest.mark.parametrize(
+    ("kernel", "grid"),
+    [
+        ({"GlobalSize": {"X": "1000", "Y": "V"}}, [1000, 4, 1]),
+        ({"GlobalSize": {"X": "1000", "Y": "V"}, "GlobalSizeType": "OpenCL"}, [16, 4, 1]),
+        ({"GlobalSize": {"X": "1000"}, "Language": "OpenCL"}, [16, 1, 1]),
+        ({"GlobalSize": {"X": "1001 / V"}, "Language": "OpenCL", "GlobalSizeType": "CUDA"}, [250, 1, 1]),
+        ({"ProblemSize": [1000, 30, 2], "GridDivY": ["V", "1 + 1"]}, [16, 4, 2]),
+        ({"ProblemSize": 1000, "GridDivX": ["V"], "GridDivY": ["block_size_y"]}, [250, 1, 1]),
+        ({"ProblemSize": ["100 * V", 7], "GridDivX": [3]}, [134, 7, 1]),
+        ({"ProblemSize": [640, 9], "GlobalSize": {"X": "ProblemSize[1]"}}, [9, 1, 1]),
+    ],
+)
+def test_the_grid_follows_the_dialect(ktune, kernel, grid):
+    assert launch(ktune, kernel)["grid"] == grid
+
+
+def test_a_problem_size_can_be_changed(ktune):
+    stage = launch(ktune, {"ProblemSize": [1000], "GridDivX": ["V"]}, "--problem", "problem_size_x=40")
+    assert stage["grid"] == [10, 1, 1]
+
+
+def test_local_arguments_are_dynamic_shared_memory_on_cuda(ktune):
+    local = {"Type": "float16", "MemoryType": "Local", "Size": "V"}
+    assert launch(ktune, {"SharedMemory": 100, "Arguments": [local]})["dynamic_shared_bytes"] == 100 + 4 * 64
+
+
+@pytest.mark.parametrize("memory", [{"MemoryType": "Symbol"}, {"MemType": "Constant"}], ids=["ktt", "kt"])
+def test_constant_memory_counts_against_the_devices(ktune, memory):
+    ktune.write("k.json", changed(CUDA, {"Arguments": [vector("table", "ReadOnly", "4096 * V") | memory]}))
+    assert ktune.json("space", "k.json", "--device", "profile:h100")["valid"] == 5
+
+
+@pytest.fixture
+def simulated(ktune):
+    ktune.env |= simulation.environment(BUILD)
+    simulation.write_sources(ktune.folder)
+    return ktune
+
+
+def budget(**limits):
+    return [{"Type": kind, "BudgetValue": amount} for kind, amount in limits.items()]
+
+
+@pytest.mark.parametrize(
+    ("keys", "flags", "count"),
+    [
+        ({"Budget": budget(ConfigurationCount=2, TuningDuration=600)}, [], 2),
+        ({"Budget": budget(ConfigurationCount=5, ConfigurationFraction=0.3)}, [], 3),
+        ({"Budget": budget(TuningDuration=1e-9)}, ["--jobs", 1], 1),
+        ({"Budget": budget(ConfigurationCount=1)}, ["--max-evals", 2], 2),
+        ({"Search": {"Name": "pso", "Attributes": [{"Name": "max_fevals", "Value": "2"}]}}, [], 2),
+        ({"Search": {"Name": "random_sample"}}, [], 1),
+    ],
+)
+def test_a_budget_ends_the_sweep_unless_a_flag_replaces_it(simulated, keys, flags, count):
+    simulated.write("k.json", changed(CUDA, **keys))
+    assert simulated.json("tune", "k.json", *flags)["evaluations"] == count
+
+
+def test_the_files_search_is_used_unless_a_flag_names_another(ktune):
+    ktune.write("k.json", changed(CUDA, Search={"Name": "Deterministic"}))
+    results = [{"configuration": {"V": str(v)}, "times": {"runtimes": [1 + v]}} for v in range(10)]
+    ktune.write("GPU.json", {"results": results})
+    command = ["tune", "k.json", "--device", "replay:GPU.json", "--db", ":memory:"]
+    assert list(statuses(ktune.json(*command), "V")) == list(range(10))
+    assert list(statuses(ktune.json(*command, "--strategy", "random"), "V")) != list(range(10))
+
+
+def test_a_templates_unknown_strategy_is_named_with_its_place(ktune):
+    ktune.write("t.json", {"ktune": 1, "name": "t", "parameters": {"A": [1]}, "tuning": {"strategy": "randon"}})
+    errors = ktune.run("tune", "t.json", status=2).stderr
+    assert "tuning.strategy" in errors and "'random'" in errors
+
+
+def test_what_is_not_honoured_is_named(simulated):
+    document = changed(
+        CUDA,
+        {
+            "Profiling": True,
+            "SharedMemroy": 64,
+            "Device": {"DeviceId": 3},
+            "CompilerOptions": ["-O3"],
+            "ReferenceArguments": [
+                {"TargetName": "y", "FillType": "Script", "DataSource": "y.py"}
+                | {"ValidationMethod": "AbsoluteDifference"}
+            ],
+        },
+        General={"OutputFile": "out"},
+        Search={"Name": "MCMC", "Attributes": [{"Name": "popsize", "Value": 5}]},
+    )
+    document["KernelSpecification"]["Arguments"][1]["RandomSeed"] = 7
+    document["ConfigurationSpace"]["TuningParameters"][0]["Default"] = 11
+    errors = simulated.run("tune", simulated.write("k.json", document), "--max-evals", 1).stderr
+    named = "Profiling 'SharedMemory' Device -O3 FillType ValidationMethod OutputFile MCMC popsize"
+    for word in [*named.split(), "Arguments[1].RandomSeed", "TuningParameters[0].Default"]:
+        assert word in errors
+
+
+def one_argument(**keys):
+    return {"Arguments": [vector("x", "ReadOnly") | keys]}
+
+
+@pytest.mark.parametrize(
+    ("kernel", "message"),
+    [
+        ({"KernelFile": "gone.cu"}, "KernelSpecification.KernelFile: the source gone.cu is missing"),
+        ({"Language": "Vulkan"}, "KernelSpecification.Language: ktune runs CUDA and OpenCL"),
+        ({"LocalSize": {"X": "2 * W"}}, "KernelSpecification.LocalSize.X, column 5: unknown name 'W'"),
+        ({"LocalSize": {}}, "KernelSpecification.LocalSize: the key 'X' is missing"),
+        (one_argument(Size="ProblemSize[0]"), "Arguments[0].Size, column 1: unknown name 'ProblemSize'"),
+        (one_argument(Type="flaot"), "Arguments[0].Type: unknown type 'flaot'"),
+        (one_argument(FillType="BinaryHDF", DataSource="x.h5"), "Arguments[0].FillType: ktune cannot fill"),
+        ({"ReferenceArguments": [{"TargetName": "z"}]}, "TargetName: no Vector is named 'z'"),
+    ],
+)
+def test_a_launch_that_cannot_run_stops_tuning_but_not_counting(simulated, kernel, message):
+    simulated.write("k.json", changed(CUDA, kernel))
+    assert simulated.json("space", "k.json")["valid"] == 10
+    assert message in simulated.run("tune", "k.json", status=2).stderr
+
+
+def test_an_error_in_the_space_has_its_line_in_the_t1_file(ktune):
+    document = changed(CUDA)
+    document["ConfigurationSpace"]["Conditions"] = [{"Expression": "V > 1"}, {"Expression": "V < limit"}]
+    lines = ktune.write("k.json", document).read_text().splitlines()
+    ((number, line),) = [(n, line) for n, line in enumerate(lines, 1) if "limit" in line]
+    place = f"k.json:{number}:{line.index('limit') + 1}: ConfigurationSpace.Conditions[1].Expression"
+    assert place in ktune.run("space", "k.json", status=2).stderr
+
+
+def test_results_import_without_the_source_or_the_data_files(ktune):
+    ktune.write("k.json", KERNEL_TUNER)
+    entries = {str(t): {"block_size_x": 8, "tile": t, "width": 3, "time": 1 / t} for t in (1, 2)}
+    ktune.write("GPU.json", json.dumps({"problem_size": [64], "cache": entries}))
+    imported = ktune.json("db", "import", "GPU.json", "--template", "k.json")
+    assert (imported["added"], imported["problem"]) == (2, {"problem_size_x": 64})
