@@ -18,6 +18,7 @@ command_sources += files(
   'output.c',
   'plan.c',
   'questions.c',
+  'shards.c',
   'sharing.c',
   'sizes.c',
   'space.c',
