@@ -1,38 +1,144 @@
+#include <string.h>
+
 #include "base/file.h"
+#include "base/number.h"
 #include "cli/commands.h"
+#include "cli/export_results.h"
 #include "cli/output.h"
+#include "db/snapshot.h"
 #include "tuner/export/header.h"
 
-static ktune_status write_header(const ranked_table *table, const char *path)
+/* To the file that -o names, else to standard output. */
+static ktune_status deliver(text *content, const options *given)
 {
+    const char *path = option_text(given, FLAG_OUTPUT);
+    TRY(text_status(content));
+    return path ? file_replace(path, content->data, content->length) : output_text(content, stdout);
+}
+
+static ktune_status write_header(store *db, options *given)
+{
+    ranked_table table = {0};
     text header = {0};
     size_t count = 0;
-    ktune_status status = export_header(table, &header, &count);
+    ktune_status status = ranking_load(db, NULL, NULL, &table);
     if (!status)
-        status = path ? file_replace(path, header.data, header.length) : output_text(&header, stdout);
+        status = export_header(&table, &header, &count);
+    if (!status)
+        status = deliver(&header, given);
     if (!status && !count)
         log_write(&terminal_log, KTUNE_LOG_WARNING, "the database has no winners, so the header finds none");
     text_free(&header);
+    ranking_free(&table);
     return status;
+}
+
+static ktune_status write_results(store *db, options *given, result_format format)
+{
+    text content = {0};
+    ktune_status status = export_results(db, given, format, &content);
+    if (!status)
+        status = deliver(&content, given);
+    text_free(&content);
+    return status;
+}
+
+static ktune_status write_t4(store *db, options *given)
+{
+    return write_results(db, given, RESULTS_T4);
+}
+
+static ktune_status write_cache(store *db, options *given)
+{
+    return write_results(db, given, RESULTS_CACHE);
+}
+
+static ktune_status write_csv(store *db, options *given)
+{
+    return write_results(db, given, RESULTS_CSV);
+}
+
+static ktune_status print_snapshot(const char *path, const snapshot_image *image, bool as_json)
+{
+    json_writer result = {0};
+    if (as_json) {
+        json_open_object(&result, NULL);
+        json_write_string(&result, "path", path);
+        json_write_string(&result, "snapshot", image->id.text);
+        json_write_integer(&result, "studies", image->studies);
+        json_write_integer(&result, "bytes", (int64_t)image->bytes.length);
+        json_close_object(&result);
+    } else {
+        text_format(&result.out, "%s: snapshot %s, %s bytes", path, image->id.text,
+                    number_grouped((double)image->bytes.length).text);
+    }
+    return output_json(&result);
+}
+
+static ktune_status write_snapshot(store *db, options *given)
+{
+    const char *path = option_text(given, FLAG_OUTPUT), *typed = option_text(given, FLAG_DEPTH);
+    int64_t depth = typed ? INT64_MAX : SNAPSHOT_DEFAULT_DEPTH;
+    if (!path)
+        return FAIL(KTUNE_INVALID_ARGUMENT, "a snapshot is a file, so it needs -o FILE");
+    if (typed && strcmp(typed, "all") != 0)
+        TRY(option_integer(given, FLAG_DEPTH, RANKING_DEPTH, INT32_MAX, &depth));
+    snapshot_image image;
+    ktune_status status = snapshot_build(db, depth, &image);
+    if (!status && !(status = deliver(&image.bytes, given)))
+        status = print_snapshot(path, &image, given->counts[FLAG_JSON] > 0);
+    if (!status && !image.studies)
+        log_write(&terminal_log, KTUNE_LOG_WARNING,
+                  "the database has no measurements, so the snapshot has no winners");
+    text_free(&image.bytes);
+    return status;
+}
+
+/* The first is the default. */
+static const struct format {
+    const char *name;
+    ktune_status (*write)(store *db, options *given);
+    bool selects; /* takes the SELECTION_FLAGS */
+} formats[] = {
+    {"header", write_header, false}, {"snapshot", write_snapshot, false},
+    {"t4", write_t4, true},          {"cache", write_cache, true},
+    {"csv", write_csv, true},
+};
+
+static ktune_status choose_format(const char *typed, const struct format **chosen)
+{
+    const char *names[COUNT_OF(formats) + 1] = {0};
+    int index = 0;
+    for (size_t i = 0; i < COUNT_OF(formats); i++)
+        names[i] = formats[i].name;
+    if (typed)
+        TRY(name_choose(typed, names, "format", KTUNE_INVALID_ARGUMENT, &index));
+    *chosen = &formats[index];
+    return KTUNE_OK;
 }
 
 ktune_status command_db_export(options *given)
 {
-    int format = 0;
-    if (option_text(given, FLAG_FORMAT))
-        TRY(name_choose(option_text(given, FLAG_FORMAT), (const char *[]){"header", NULL}, "format",
-                        KTUNE_INVALID_ARGUMENT, &format));
+    const struct format *chosen = NULL;
+    TRY(choose_format(option_text(given, FLAG_FORMAT), &chosen));
+    EACH_BIT (i, chosen->selects ? 0 : SELECTION_FLAGS)
+        if (given->counts[i])
+            return FAIL(KTUNE_INVALID_ARGUMENT,
+                        "the format %s holds the whole database; to export a selection, give --format t4, "
+                        "cache or csv",
+                        chosen->name);
+    if (chosen->write != write_snapshot && (given->counts[FLAG_DEPTH] || given->counts[FLAG_JSON]))
+        return FAIL(KTUNE_INVALID_ARGUMENT, "--depth and --json go with --format snapshot");
+    if (given->counts[FLAG_OUTPUT])
+        TRY(snapshot_check_replaceable(option_text(given, FLAG_OUTPUT)));
     text path = {0};
     store *db = NULL;
-    ranked_table table = {0};
     ktune_status status = store_choose_path(option_text(given, FLAG_DB), &path);
     if (!status)
         status = store_open(path.data, STORE_READ, &db);
+    store_warn_if_networked(db, &terminal_log);
     if (!status)
-        status = ranking_load(db, NULL, NULL, &table);
-    if (!status)
-        status = write_header(&table, option_text(given, FLAG_OUTPUT));
-    ranking_free(&table);
+        status = chosen->write(db, given);
     store_close(db);
     text_free(&path);
     return status;

@@ -4,6 +4,7 @@
 #include <unistd.h>
 
 #include "base/number.h"
+#include "tuner/export/pairs.h"
 
 static void print_message(void *context, ktune_log_level severity, const char *message)
 {
@@ -33,31 +34,15 @@ ktune_status output_json(json_writer *writer)
 
 void write_value(json_writer *writer, const char *key, value item)
 {
-    if (item.kind == VALUE_BOOLEAN)
-        json_write_boolean(writer, key, item.integer);
-    else if (item.kind == VALUE_INTEGER)
-        json_write_integer(writer, key, item.integer);
-    else if (item.kind == VALUE_REAL)
-        json_write_real(writer, key, item.real);
-    else
-        json_write_string(writer, key, item.kind == VALUE_STRING ? item.string : NULL);
+    value_write_json(writer, key, item);
 }
 
 void write_pairs(json_writer *json, const char *key, const char *pairs)
 {
     arena memory = {0};
-    json_open_object(json, key);
-    for (const char *at = pairs; *at; at += *at == ',') {
-        size_t length = pair_length(at);
-        char *pair = arena_copy(&memory, at, length), *equals = pair ? strchr(pair, '=') : NULL;
-        json->out.failed |= !pair;
-        if (equals) {
-            *equals = '\0';
-            write_value(json, pair, value_parse(&memory, equals + 1));
-        }
-        at += length;
-    }
-    json_close_object(json);
+    pair_list parsed = {0};
+    json->out.failed |= pairs_parse(&memory, pairs, &parsed) != KTUNE_OK;
+    pairs_write_json(json, key, parsed);
     arena_free(&memory);
 }
 

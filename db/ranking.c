@@ -5,6 +5,7 @@
 #include <string.h>
 
 #include "db/hosts.h"
+#include "db/snapshot.h"
 #include "db/sql.h"
 
 /* Of the score of a round's best member: what a result that the round has not seen must beat. */
@@ -124,6 +125,8 @@ static ktune_status walk_study(store *db, int64_t study, walk *state, host_compa
 
 ktune_status ranking_each(store *db, int64_t study, ranking_visitor visit, void *context)
 {
+    if (*db->snapshot.text)
+        return snapshot_each(db, study, false, visit, context);
     walk state = {visit, context, {.width = HASH_WORDS}, false};
     host_comparison compared = {0};
     arena memory = {0};
@@ -136,6 +139,8 @@ ktune_status ranking_each(store *db, int64_t study, ranking_visitor visit, void 
 
 ktune_status ranking_each_failure(store *db, int64_t study, ranking_visitor visit, void *context)
 {
+    if (*db->snapshot.text)
+        return snapshot_each(db, study, true, visit, context);
     walk state = {visit, context, {.width = HASH_WORDS}, false};
     ktune_status status =
         offer_rows(db, &state, ENTRY_ROWS "study = ? AND status BETWEEN 1 AND 5 ORDER BY config", study, 1);

@@ -29,6 +29,8 @@ static const char *named_backend(const batch_destination *to, const char *words)
 /* Expanding a source brings its includes into the template's file set. */
 static ktune_status gather_sources(template *source, const char *named, text *suited)
 {
+    if (source->obstacle)
+        return FAIL(KTUNE_INVALID_INPUT, "%s", source->obstacle);
     if (!source->stage_count)
         return FAIL(KTUNE_INVALID_INPUT, "%s has no stages to run; it can be tuned only on a recording",
                     source->path);
@@ -71,7 +73,7 @@ static ktune_status choose_devices(job_batch *batch, template *source, const bat
 
 static ktune_status pack_files(job_batch *batch, template *source)
 {
-    TRY(version_of_data(source, &(hash){0}));
+    TRY(source->obstacle ? KTUNE_OK : version_of_data(source, &(hash){0}));
     size_t bytes = 0;
     batch->files_identity = hash_start();
     for (size_t i = 0; i < source->files.files.count; i++) {

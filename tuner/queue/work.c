@@ -154,10 +154,10 @@ static ktune_status sweep_job(worker *self)
     settings->lab.jobs = options->compilers;
     settings->lab.interrupted = &options->switches->drop_job;
     settings->lab.log = options->log;
-    /* Else a job with more time than any one worker has would never end. */
-    if (settings->seconds > 0)
-        settings->seconds = fmax(settings->seconds - self->held.seconds_spent, 1e-3);
     TRY(tuner_open(&now->tuning, now->job.bound, now->job.constraints, settings, self->database.data));
+    /* Else a job with more time than any one worker has would never end. */
+    if (now->tuning.options.seconds > 0)
+        now->tuning.options.seconds = fmax(now->tuning.options.seconds - self->held.seconds_spent, 1e-3);
     now->tuning.listen = options->progress;
     now->tuning.context = options->progress_context;
     ktune_status status = tuner_sweep(&now->tuning, now->job.sizes, now->job.given, &now->swept);

@@ -1,0 +1,105 @@
+#include "cli/export_results.h"
+
+#include <string.h>
+
+#include "base/file.h"
+#include "cli/filters.h"
+#include "cli/output.h"
+#include "cli/sizes.h"
+#include "tuner/export/formats.h"
+
+/* Sizes may be typed as expressions, such as 2**20, and are stored as numbers. */
+static ktune_status evaluate_sizes(arena *memory, const char **sizes)
+{
+    const char **items = options_split(memory, *sizes);
+    *sizes = "";
+    for (; items && *items && *sizes; items++) {
+        const char *equals = strchr(*items, '=');
+        int64_t size = 0;
+        if (!equals)
+            return FAIL(KTUNE_INVALID_ARGUMENT, "a size is written name=value, not '%s'", *items);
+        if (sizes_read_number(memory, equals + 1, strlen(equals + 1), &size))
+            return FAIL_AT(KTUNE_INVALID_ARGUMENT, "--problem %s: ", *items);
+        *sizes = arena_format(memory, "%s%s%.*s=%lld", *sizes, **sizes ? "," : "", (int)strcspn(*items, "= "),
+                              *items, (long long)size);
+    }
+    return items && *sizes ? KTUNE_OK : KTUNE_NO_MEMORY;
+}
+
+/* The device need not be here: what names none that is, is taken for a name in the database. */
+static ktune_status read_device(options *given, const char **name)
+{
+    device_info on;
+    *name = option_text(given, FLAG_DEVICE);
+    if (!*name || device_open(*name, &on))
+        return KTUNE_OK;
+    *name = arena_format(&given->memory, "%s/%s", on.facts.backend, on.facts.name);
+    return *name ? KTUNE_OK : KTUNE_NO_MEMORY;
+}
+
+/* Likewise, what names no template is taken for a kernel's name. */
+static ktune_status read_template(options *given, template **source, const char **name)
+{
+    *name = option_text(given, FLAG_TEMPLATE);
+    ktune_status status = template_load(*name, NULL, source);
+    if (status)
+        return file_exists(*name) || status == KTUNE_NO_MEMORY ? status : KTUNE_OK;
+    return (*name = arena_string(&given->memory, (*source)->name)) ? KTUNE_OK : KTUNE_NO_MEMORY;
+}
+
+static ktune_status read_filter(options *given, template **source, export_filter *filter)
+{
+    *filter = (export_filter){.only_cold = given->counts[FLAG_COLD_CACHE] > 0};
+    if (given->counts[FLAG_DEVICE] > 1 || given->counts[FLAG_PROBLEM] > 1)
+        return FAIL(KTUNE_INVALID_ARGUMENT,
+                    "an export takes one --device and one --problem, or none for all");
+    TRY(filters_read(given, &filter->studies));
+    if (filter->studies.sizes)
+        TRY(evaluate_sizes(&given->memory, &filter->studies.sizes));
+    TRY(read_device(given, &filter->device));
+    return given->counts[FLAG_TEMPLATE] ? read_template(given, source, &filter->studies.kernel) : KTUNE_OK;
+}
+
+/* Takes the template over where the format uses it. */
+static ktune_status write_one_study(store *db, export_scope *chosen, template **source, result_format format,
+                                    text *out)
+{
+    size_t passed_over = 0;
+    TRY(scope_narrow(chosen, &passed_over));
+    if (passed_over)
+        log_write(
+            &terminal_log, KTUNE_LOG_INFO,
+            "these are the newest %s results; %zu other sets, which differ in version, driver or timing, are "
+            "left out",
+            chosen->studies.items[0].key->timing, passed_over);
+    study_results study;
+    json_writer json = {.out = *out};
+    ktune_status status = study_load(db, chosen->studies.items[0], &terminal_log, &study);
+    if (!status && format == RESULTS_T4) {
+        export_t4(&study, &json);
+    } else if (!status) {
+        status = export_cache(&study, *source, &terminal_log, &json);
+        *source = NULL;
+    }
+    *out = json.out;
+    study_free(&study);
+    return status;
+}
+
+ktune_status export_results(store *db, options *given, result_format format, text *out)
+{
+    template *source = NULL;
+    export_filter filter;
+    export_scope chosen = {0};
+    ktune_status status = read_filter(given, &source, &filter);
+    if (!status && !(status = store_begin(db, STORE_READ))) {
+        status = scope_load(db, &filter, &chosen);
+        if (!status)
+            status = format == RESULTS_CSV ? export_csv(db, &chosen, out)
+                                           : write_one_study(db, &chosen, &source, format, out);
+        status = store_end(db, status);
+    }
+    scope_free(&chosen);
+    template_free(source);
+    return status;
+}
