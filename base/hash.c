@@ -48,13 +48,16 @@ hash_text hash_hex(hash state)
     return result;
 }
 
-bool hash_parse(const char *digits, hash *result)
+const char *hash_parse(const char *string, hash *result)
 {
-    size_t length = strspn(digits, "0123456789abcdef");
+    static const char digits[] = "0123456789abcdef";
+    enum { COUNT = 2 * sizeof(hash) };
+    if (strspn(string, digits) != COUNT)
+        return NULL;
     *result = (hash){0};
-    for (size_t i = 0; i < length; i++) {
-        uint64_t *half = i < 16 ? &result->high : &result->low;
-        *half = *half << 4 | (uint64_t)(digits[i] <= '9' ? digits[i] - '0' : digits[i] - 'a' + 10);
+    for (int i = 0; i < COUNT; i++) {
+        uint64_t *half = i < COUNT / 2 ? &result->high : &result->low;
+        *half = *half << 4 | (uint64_t)(strchr(digits, string[i]) - digits);
     }
-    return length == 32 && !digits[length];
+    return string + COUNT;
 }

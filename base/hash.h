@@ -2,7 +2,6 @@
 #ifndef BASE_HASH_H
 #define BASE_HASH_H
 
-#include <stdbool.h>
 #include <stddef.h>
 #include <stdint.h>
 
@@ -23,7 +22,8 @@ void hash_string(hash *state, const char *string);
 void hash_integer(hash *state, int64_t number); /* the same on every byte order */
 void hash_real(hash *state, double number);
 hash_text hash_hex(hash state);
-bool hash_parse(const char *digits, hash *result); /* the reverse */
+/* The reverse. Returns what follows the digits, or NULL. */
+const char *hash_parse(const char *string, hash *result);
 
 static inline hash hash_of_string(const char *string)
 {

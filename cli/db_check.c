@@ -3,13 +3,13 @@
 #include "db/health.h"
 #include "db/snapshot.h"
 
-typedef struct verdict {
+typedef struct diagnosis {
     health found;
     int64_t repaired;
     hash_text snapshot;
-} verdict;
+} diagnosis;
 
-static void write_verdict(const char *path, const verdict *outcome, json_writer *json)
+static void write_diagnosis(const char *path, const diagnosis *outcome, json_writer *json)
 {
     const health *found = &outcome->found;
     json_open_object(json, NULL);
@@ -30,7 +30,7 @@ static void write_verdict(const char *path, const verdict *outcome, json_writer 
     json_close_object(json);
 }
 
-static void describe_verdict(const char *path, const verdict *outcome, text *out)
+static void describe_diagnosis(const char *path, const diagnosis *outcome, text *out)
 {
     const health *found = &outcome->found;
     text_format(out, "%s: ", path);
@@ -51,7 +51,7 @@ static void describe_verdict(const char *path, const verdict *outcome, text *out
                       "by a sync into a new one");
 }
 
-static ktune_status examine(const char *path, verdict *outcome)
+static ktune_status examine(const char *path, diagnosis *outcome)
 {
     store *db = NULL;
     TRY(store_open(path, STORE_LOOK_UP, &db));
@@ -62,7 +62,7 @@ static ktune_status examine(const char *path, verdict *outcome)
     return status;
 }
 
-static ktune_status repair(const char *path, verdict *outcome)
+static ktune_status repair(const char *path, diagnosis *outcome)
 {
     store *db = NULL;
     TRY(store_open(path, STORE_WRITE, &db));
@@ -77,7 +77,7 @@ static ktune_status repair(const char *path, verdict *outcome)
 ktune_status command_db_check(options *given)
 {
     text path = {0};
-    verdict outcome = {0};
+    diagnosis outcome = {0};
     json_writer result = {0};
     ktune_status status = store_choose_path(option_text(given, FLAG_DB), &path);
     if (!status)
@@ -85,9 +85,9 @@ ktune_status command_db_check(options *given)
     if (!status && given->counts[FLAG_REPAIR] && outcome.found.repairable)
         status = repair(path.data, &outcome);
     if (!status && given->counts[FLAG_JSON])
-        write_verdict(path.data, &outcome, &result);
+        write_diagnosis(path.data, &outcome, &result);
     else if (!status)
-        describe_verdict(path.data, &outcome, &result.out);
+        describe_diagnosis(path.data, &outcome, &result.out);
     if (!status && !(status = output_json(&result)) && outcome.found.count)
         status = FAIL(KTUNE_DATABASE_FAILED, "%s", "");
     health_free(&outcome.found);

@@ -13,10 +13,13 @@ static ktune_status print_summary(const subject *opened, const import_summary *s
         write_subject(&result, &opened->at);
         json_write_integer(&result, "results", (int64_t)summary->results);
         json_write_integer(&result, "added", (int64_t)summary->added);
+        json_write_integer(&result, "pruned", (int64_t)summary->pruned);
         json_close_object(&result);
     } else {
         describe_subject(&opened->at, &result.out);
         text_format(&result.out, ": %zu results, of which %zu are new", summary->results, summary->added);
+        if (summary->pruned)
+            text_format(&result.out, "; %zu were pruned, and stay out without --retry", summary->pruned);
     }
     return output_json(&result);
 }
@@ -33,7 +36,7 @@ static ktune_status run(subject *opened, options *given)
                      &given->memory, &series));
     TRY(store_open(opened->database.data, STORE_WRITE, &db));
     ktune_status status = import_recording(db, &opened->at, opened->problems.items[0].given, &series,
-                                           given->operand, &terminal_log, &summary);
+                                           given->operand, given->counts[FLAG_RETRY] > 0, &terminal_log, &summary);
     store_close(db);
     return status ? status : print_summary(opened, &summary, given->counts[FLAG_JSON] > 0);
 }

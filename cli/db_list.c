@@ -94,39 +94,49 @@ static void describe_listing(const char *path, const char *snapshot, const censu
     describe_hosts(taken, out);
 }
 
-/* `db` is NULL where there is none. */
-static ktune_status list(store *db, const char *path, const selection *chosen, const options *given)
+/* From a copy, because a pager may hold up the output for longer than a sweep waits for its database. */
+static ktune_status list_facts(store *db, const selection *chosen, bool as_json)
 {
-    bool as_json = given->counts[FLAG_JSON] > 0, facts = given->counts[FLAG_FACTS] > 0;
+    store *copy = NULL;
+    census taken;
+    TRY(store_copy_to_scratch(db, &copy));
+    ktune_status status = census_take(copy, chosen, as_json ? write_fact : describe_fact, &(json_writer){0}, &taken);
+    census_free(&taken);
+    store_close(copy);
+    return status;
+}
+
+/* `db` is NULL where there is none. */
+static ktune_status list_winners(store *db, const char *path, const selection *chosen, bool as_json)
+{
     hash_text snapshot = db ? snapshot_id(db) : (hash_text){0};
     census taken = {0};
     json_writer result = {0};
-    ktune_status status =
-        db ? census_take(db, chosen, !facts ? NULL : as_json ? write_fact : describe_fact, &result, &taken) : KTUNE_OK;
-    if (!status && !facts) {
-        if (as_json)
-            write_listing(path, snapshot.text, &taken, &result);
-        else
-            describe_listing(path, snapshot.text, &taken, &result.out);
-        status = output_json(&result);
-    }
+    ktune_status status = db ? census_take(db, chosen, NULL, NULL, &taken) : KTUNE_OK;
+    if (!status && as_json)
+        write_listing(path, snapshot.text, &taken, &result);
+    else if (!status)
+        describe_listing(path, snapshot.text, &taken, &result.out);
     census_free(&taken);
-    return status;
+    return status ? status : output_json(&result);
 }
 
 ktune_status command_db_list(options *given)
 {
     selection chosen;
     TRY(filters_read(given, &chosen));
-    store_mode mode = given->counts[FLAG_FACTS] || selection_filters_facts(&chosen) ? STORE_READ : STORE_LOOK_UP;
+    bool as_json = given->counts[FLAG_JSON] > 0, facts = given->counts[FLAG_FACTS] > 0;
+    store_mode mode = facts || selection_filters_facts(&chosen) ? STORE_READ : STORE_LOOK_UP;
     text path = {0};
     store *db = NULL;
     ktune_status status = store_choose_path(option_text(given, FLAG_DB), &path);
     if (!status && (status = store_open(path.data, mode, &db)) == KTUNE_NOT_FOUND)
         status = KTUNE_OK;
     store_warn_if_networked(db, &terminal_log);
-    if (!status)
-        status = list(db, path.data, &chosen, given);
+    if (!status && !facts)
+        status = list_winners(db, path.data, &chosen, as_json);
+    else if (db)
+        status = list_facts(db, &chosen, as_json);
     store_close(db);
     text_free(&path);
     return status;

@@ -107,7 +107,7 @@ ktune_status filters_read(options *given, selection *result)
     TRY(read_list(given, FLAG_HOST, "--host", &result->hosts));
     TRY(read_list(given, FLAG_ID, "--id", &result->ids));
     for (const char *const *id = result->ids; id && *id; id++)
-        if (!hash_parse(*id, &(hash){0}))
+        if (!hash_parse(*id, &(hash){0}) || strlen(*id) != 2 * sizeof(hash))
             return FAIL(KTUNE_INVALID_ARGUMENT,
                         "--id takes 32 hexadecimal digits, as `ktune db list --facts` shows them, not '%s'", *id);
     TRY(read_statuses(given, &result->statuses));

@@ -2,6 +2,7 @@
 
 #include "cli/commands.h"
 #include "cli/filters.h"
+#include "cli/shared_home.h"
 #include "tuner/measure/worker.h"
 
 #define TUNING_FLAGS                                                                                         \
@@ -110,7 +111,7 @@ static ktune_status run(int count, char *const *arguments, options *given)
     if (!given->operand && chosen->operand && *chosen->operand != '[')
         return FAIL(KTUNE_INVALID_ARGUMENT, "`ktune %s` needs a %s, as in: ktune %s", chosen->name,
                     chosen->operand, chosen->example);
-    return chosen->run(given);
+    return shared_home_run(chosen->name, chosen->run, given);
 }
 
 int main(int count, char **arguments)

@@ -19,6 +19,7 @@ command_sources += files(
   'plan.c',
   'questions.c',
   'shards.c',
+  'shared_home.c',
   'sharing.c',
   'sizes.c',
   'space.c',

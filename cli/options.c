@@ -121,7 +121,7 @@ ktune_status options_parse(options *given, uint64_t accepted, int count, char *c
 {
     *given = (options){0};
     for (int i = 0; i < FLAG_COUNT; i++)
-        if (!(given->values[i] = ARENA_NEW(&given->memory, const char *, (size_t)count + 1)))
+        if (!(given->values[i] = ARENA_NEW(&given->memory, const char *, (size_t)count + 2)))
             return KTUNE_NO_MEMORY;
     bool flags_ended = false;
     for (int i = 0; i < count; i++) {

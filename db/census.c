@@ -3,6 +3,7 @@
 #include <stdlib.h>
 #include <string.h>
 
+#include "base/keyset.h"
 #include "db/snapshot.h"
 
 typedef struct counting {
@@ -21,8 +22,7 @@ typedef struct counting {
 static ktune_status find_host(counting *state, const char *name, uint32_t *number)
 {
     census *result = state->result;
-    hash key = hash_start();
-    hash_string(&key, name);
+    hash key = hash_of_string(name);
     TRY(keyset_add(&state->hosts, &key, number));
     if (*number < result->hosts.count)
         return KTUNE_OK;
@@ -134,7 +134,7 @@ ktune_status census_take(store *db, const selection *chosen, census_visitor visi
                       .visit = visit,
                       .context = context,
                       .result = result,
-                      .hosts.width = sizeof(hash) / sizeof(uint32_t),
+                      .hosts.width = HASH_WORDS,
                       .winners_hosts.width = 1};
     TRY(store_begin(db, STORE_READ));
     ktune_status status = store_end(db, count_all(&state));

@@ -56,8 +56,7 @@ ktune_status home_local_database(const home *shared, arena *memory, const char *
 {
     const char *places[] = {getenv("TMPDIR"), "/tmp", "/var/tmp", "/dev/shm"};
     /* One user may have several homes, whose results must not mix. */
-    hash name = hash_start();
-    hash_string(&name, shared->remote);
+    hash name = hash_of_string(shared->remote);
     for (size_t i = 0; i < COUNT_OF(places); i++) {
         for (int attempt = 0; attempt < FOLDER_NAMES && is_safe_place(places[i]); attempt++) {
             const char *folder = arena_format(memory, "%s/ktune-%lu.%d", places[i], (unsigned long)geteuid(), attempt);

@@ -20,6 +20,7 @@ library_sources += files(
   'sync/batch.c',
   'sync/courier.c',
   'sync/parcel.c',
+  'sync/publish.c',
   'sync/record.c',
   'sync/remote_database.c',
   'sync/remote_directory.c',

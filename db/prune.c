@@ -164,7 +164,7 @@ ktune_status prune_run(store *db, const selection *chosen, const prune_options *
                      .summary = summary,
                      .by_period = !selection_filters_studies(chosen) && !selection_filters_contents(chosen),
                      .until = chosen->until ? MINIMUM(chosen->until, now) : now,
-                     .targets.width = sizeof(hash) / sizeof(uint32_t)};
+                     .targets.width = HASH_WORDS};
     ktune_status status = store_begin(state.db, STORE_WRITE);
     if (!status)
         status = store_end(state.db, withdraw(&state));

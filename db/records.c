@@ -134,16 +134,18 @@ ktune_status store_add_round(store *db, const study_key *key, const final_round 
 }
 
 /* A sweep has seen as many measurements as it counted. Where the work of several hosts has been merged there
- * are more, and then each host's last sweep has seen what that host had measured. */
+ * are more, and then each host's last sweep has seen what that host had measured. One that counted more than
+ * there are rests on results that are withdrawn, or still to come, and is passed over. */
 ktune_status store_is_partial(store *db, int64_t study, bool *partial)
 {
-    int64_t answer = 0;
+    int64_t answer = 0, present = 0;
+    TRY(sql_run(db, &present, "SELECT count(*) FROM measurement WHERE study = ?", "i", study));
     TRY(sql_run(db, &answer,
-                "SELECT count(*) > (SELECT coalesce(max(measurements), 0) FROM completion WHERE study = ?1)"
+                "SELECT NOT EXISTS (SELECT 1 FROM completion WHERE study = ?1 AND measurements = ?2)"
                 " AND EXISTS (SELECT 1 FROM measurement AS m WHERE study = ?1 AND NOT EXISTS"
-                " (SELECT 1 FROM completion WHERE study = ?1 AND host = m.host AND date >= m.date))"
-                " FROM measurement WHERE study = ?1",
-                "i", study));
+                " (SELECT 1 FROM completion WHERE study = ?1 AND host = m.host AND date >= m.date"
+                " AND measurements <= ?2))",
+                "ii", study, present));
     *partial = answer != 0;
     return KTUNE_OK;
 }
@@ -286,14 +288,30 @@ ktune_status store_each_round(store *db, int64_t study, round_visitor visit, voi
     return status;
 }
 
+static ktune_status has_all_members(store *db, int64_t study, const final_round *fact, bool *has_all)
+{
+    int64_t found = 1;
+    for (size_t i = 0; i < fact->member_count && found; i++)
+        TRY(sql_run(db, &found, "SELECT 1 FROM measurement WHERE study = ? AND status = 0 AND config = ? LIMIT 1",
+                    "it", study, fact->members[i].config));
+    *has_all = found != 0;
+    return KTUNE_OK;
+}
+
+/* A round whose field was chosen by results that are withdrawn says nothing about the rest: its verdict may
+ * never have been verified elsewhere, and its other members may be far from the best. */
 ktune_status store_last_round(store *db, int64_t study, arena *memory, final_round *result)
 {
-    *result = (final_round){0};
+    bool stands = false;
     sqlite3_stmt *rows = NULL;
-    ktune_status status = sql_query(
-        db, &rows, ROUND_ROWS " AND generation > 0 ORDER BY generation DESC, id DESC LIMIT 1", "i", study);
-    while (sql_next(db, rows, &status))
-        status = read_round(rows, memory, result);
+    ktune_status status =
+        sql_query(db, &rows, ROUND_ROWS " AND generation > 0 ORDER BY generation DESC, id DESC", "i", study);
+    while (!stands && sql_next(db, rows, &status))
+        if (!(status = read_round(rows, memory, result)))
+            status = has_all_members(db, study, result, &stands);
+    sqlite3_reset(rows);
+    if (!stands)
+        *result = (final_round){0};
     return status;
 }
 

@@ -99,7 +99,7 @@ static ktune_status list_failure(void *context, const finalist *entry, bool *don
 
 static ktune_status add_list(store *db, int64_t study, bool failures, int64_t depth, store *into)
 {
-    listing list = {.depth = depth, .pairs.width = sizeof(hash) / sizeof(uint32_t)};
+    listing list = {.depth = depth, .pairs.width = HASH_WORDS};
     text packed = {0};
     ktune_status status = failures ? ranking_each_failure(db, study, list_failure, &list)
                                    : ranking_each(db, study, list_runner_up, &list);

@@ -63,8 +63,6 @@ ktune_status schema_inspect(store *db, bool *is_snapshot);
 /* An empty store without tables, whose errors name the file of `about`. `name` is SQLite's: ":memory:", or ""
  * for a temporary file. */
 ktune_status store_open_scratch(const char *name, const store *about, store **result);
-/* A temporary file with the same contents. */
-ktune_status store_copy_to_scratch(store *db, store **result);
 
 /* Rewrites a study's row of the ranked table from its facts. */
 ktune_status ranking_update(store *db, int64_t study);

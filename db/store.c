@@ -216,6 +216,7 @@ static ktune_status copy_pages(store *db, store *copy)
 
 ktune_status store_copy_to_scratch(store *db, store **result)
 {
+    db->patience = PATIENCE;
     TRY(store_open_scratch("", db, result));
     return close_on_failure(copy_pages(db, *result), result);
 }

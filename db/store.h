@@ -22,6 +22,8 @@ const char *store_named_path(const char *given);
 ktune_status store_choose_path(const char *given, text *path);
 /* A file that is foreign, damaged or newer is refused, and left as it is. */
 ktune_status store_open(const char *path, store_mode mode, store **result);
+/* A temporary copy, for work that must not change `db`, or keep its writers waiting. */
+ktune_status store_copy_to_scratch(store *db, store **result);
 void store_close(store *db);
 /* Says what to do instead, if `db` is a full database on a network file system. Accepts NULL. */
 void store_warn_if_networked(const store *db, const logger *log);
@@ -51,7 +53,8 @@ ktune_status store_each_measurement(store *db, int64_t study, measurement_visito
 /* Rounds without a verdict too, in the order of their ids. */
 typedef ktune_status (*round_visitor)(void *context, const final_round *fact);
 ktune_status store_each_round(store *db, int64_t study, round_visitor visit, void *context);
-/* The final round with the highest generation and id; no members and no host if there is none. */
+/* The final round with the highest generation and id, of those whose members all have an `ok` measurement; no
+ * members and no host if there is none. */
 ktune_status store_last_round(store *db, int64_t study, arena *memory, final_round *result);
 /* Whether the study has measurements that no finished sweep has seen. */
 ktune_status store_is_partial(store *db, int64_t study, bool *partial);

@@ -6,10 +6,15 @@
 #include <stdlib.h>
 #include <time.h>
 
+#include "base/clock.h"
+#include "base/file.h"
 #include "db/sql.h"
+#include "db/sync/publish.h"
 
 /* After each failure the pause doubles, up to the longest. */
 enum { PAUSE_SECONDS = 2, LONGEST_PAUSE_SECONDS = 60 };
+
+static const double PUBLISHING_PAUSE_SECONDS = 60;
 
 struct courier {
     store *db;
@@ -17,6 +22,9 @@ struct courier {
     const logger *log;
     bool is_down, has_pulled;
     int64_t delivered; /* SQLite's data_version before the last sync that succeeded */
+    const home *shared;  /* or NULL */
+    bool is_unpublished; /* something has been delivered since */
+    double published_at;
     int pause;
     sem_t finishing;
     pthread_t thread;
@@ -32,7 +40,7 @@ static ktune_status deliver(courier *self)
         return KTUNE_OK;
     sync_options options = {.direction = self->has_pulled ? SYNC_PUSH_ONLY : SYNC_BOTH, .log = self->log};
     TRY(sync_run(self->db, self->address.data, &options, &summary));
-    self->has_pulled = true;
+    self->has_pulled = self->is_unpublished = true;
     self->delivered = version;
     return KTUNE_OK;
 }
@@ -47,6 +55,28 @@ static void note_outcome(courier *self, ktune_status outcome)
         log_write(self->log, KTUNE_LOG_INFO, "the remote %s is back, and has caught up", self->name.data);
     self->is_down = outcome != KTUNE_OK;
     self->pause = self->is_down ? MINIMUM(2 * self->pause, LONGEST_PAUSE_SECONDS) : PAUSE_SECONDS;
+}
+
+static void publish_if_due(courier *self, bool last)
+{
+    if (!self->shared || !self->is_unpublished || self->is_down ||
+        (!last && clock_seconds() < self->published_at + PUBLISHING_PAUSE_SECONDS))
+        return;
+    self->is_unpublished = publish_snapshot(self->db, self->address.data, self->shared->snapshot, self->log) != KTUNE_OK;
+    self->published_at = clock_seconds();
+    if (self->is_unpublished)
+        log_write(self->log, KTUNE_LOG_WARNING, "lookups do not see the newest results until a later command publishes them: %s",
+                  error_message());
+}
+
+/* Nobody writes to that file any more, so it is safe to read without locks. */
+static void take_over_database(courier *self)
+{
+    sync_summary summary;
+    sync_options options = {.direction = SYNC_PULL_ONLY, .log = self->log, .needs_no_locks = true};
+    ktune_status status = sync_run(self->db, self->shared->database, &options, &summary);
+    if (status && status != KTUNE_NOT_FOUND)
+        log_write(self->log, KTUNE_LOG_WARNING, "%s, so its results are left out", error_message());
 }
 
 /* True if the command has finished. */
@@ -64,6 +94,7 @@ static void *work(void *context)
     for (bool last = false; !last;) {
         last = rest(self);
         note_outcome(self, deliver(self));
+        publish_if_due(self, last);
         /* A command that has had to wait for a failure does not wait for another. */
         last = last || (self->is_down && sem_trywait(&self->finishing) == 0);
     }
@@ -96,6 +127,10 @@ static ktune_status start(courier *self, const char *database, const char *addre
     if (status == KTUNE_INVALID_ARGUMENT)
         return status;
     note_outcome(self, status);
+    if (self->shared && file_exists(self->shared->database)) {
+        take_over_database(self);
+        self->delivered = 0; /* a connection's own writes do not change its data_version */
+    }
     return start_thread(self);
 }
 
@@ -108,21 +143,35 @@ static void release(courier *self)
     free(self);
 }
 
-ktune_status courier_start(const char *database, const char *address, const logger *log, courier **result)
+static ktune_status create(const char *database, const char *address, const home *shared, const logger *log,
+                           courier **result)
 {
-    *result = NULL;
-    if (!(address = sync_choose_remote(address)))
-        return KTUNE_OK;
     courier *self = calloc(1, sizeof *self);
     if (!self)
         return FAIL_MEMORY();
-    *self = (courier){.log = log, .pause = PAUSE_SECONDS};
+    *self = (courier){.log = log, .shared = shared, .published_at = clock_seconds(), .pause = PAUSE_SECONDS};
     sem_init(&self->finishing, 0, 0);
     ktune_status status = start(self, database, address);
     if (status)
         release(self);
     else
         *result = self;
+    return status;
+}
+
+ktune_status courier_start(const char *database, const char *address, const logger *log, courier **result)
+{
+    *result = NULL;
+    return (address = sync_choose_remote(address)) ? create(database, address, NULL, log, result) : KTUNE_OK;
+}
+
+ktune_status courier_start_publishing(const char *database, const home *shared, const logger *log,
+                                      courier **result)
+{
+    *result = NULL;
+    ktune_status status = create(database, shared->remote, shared, log, result);
+    if (status == KTUNE_DATABASE_FAILED)
+        error_append("; that is this node's copy of %s, and is made again if you delete it", shared->remote);
     return status;
 }
 

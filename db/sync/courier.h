@@ -3,6 +3,7 @@
 #ifndef DB_SYNC_COURIER_H
 #define DB_SYNC_COURIER_H
 
+#include "db/home.h"
 #include "db/sync/sync.h"
 
 typedef struct courier courier;
@@ -11,6 +12,10 @@ typedef struct courier courier;
  * Pulls before it returns, and then pushes every few seconds, from a thread and a connection of its own.
  * `database` is as for store_choose_path. `log` must last, and be thread-safe. */
 ktune_status courier_start(const char *database, const char *address, const logger *log, courier **result);
+/* The same between this node's file and a shared home, whose snapshot it also publishes: every minute, and at
+ * the end. It first takes over a database that was there before the home was shared. `shared` must last. */
+ktune_status courier_start_publishing(const char *database, const home *shared, const logger *log,
+                                      courier **result);
 /* Pushes what is left, and frees the courier. Accepts NULL, and leaves the error message as it is. */
 void courier_finish(courier *self);
 

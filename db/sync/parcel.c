@@ -41,19 +41,6 @@ static parcel_path path_of(const char *folder, hash name)
 }
 
 /* Returns what follows the hash, or NULL. */
-static const char *parse_name(const char *file, hash *name)
-{
-    static const char digits[] = "0123456789abcdef";
-    if (strspn(file, digits) != NAME_DIGITS)
-        return NULL;
-    *name = (hash){0};
-    for (int i = 0; i < NAME_DIGITS; i++) {
-        uint64_t *half = i < NAME_DIGITS / 2 ? &name->high : &name->low;
-        *half = *half << 4 | (uint64_t)(strchr(digits, file[i]) - digits);
-    }
-    return file + NAME_DIGITS;
-}
-
 static hash name_of(const text *content)
 {
     hash name = hash_start();
@@ -75,7 +62,7 @@ static ktune_status list_once(const char *folder, keyset *names, int64_t *strays
     *strays = 0;
     for (const struct dirent *entry; entries && !status && (errno = 0, entry = readdir(entries));) {
         hash name;
-        const char *rest = parse_name(entry->d_name, &name);
+        const char *rest = hash_parse(entry->d_name, &name);
         if (rest && strcmp(rest, SUFFIX) == 0)
             status = keyset_add(names, &name, NULL);
         else
@@ -248,7 +235,7 @@ static void delete_old_drafts(const char *folder)
     for (const struct dirent *entry; (entry = readdir(entries));) {
         hash name;
         struct stat facts;
-        const char *rest = parse_name(entry->d_name, &name);
+        const char *rest = hash_parse(entry->d_name, &name);
         if (rest && name_starts_with(rest, SUFFIX ".") && name_ends_with(rest, ".tmp") &&
             fstatat(dirfd(entries), entry->d_name, &facts, 0) == 0 &&
             facts.st_mtime < clock_date() / 1000 - DRAFT_SECONDS)

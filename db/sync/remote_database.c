@@ -16,7 +16,8 @@ static ktune_status open_database(remote *self)
     database_remote *state = self->state;
     bool writes = self->options->direction != SYNC_PULL_ONLY &&
                   (access(self->address, F_OK) != 0 || access(self->address, W_OK) == 0);
-    return store_open(self->address, writes ? STORE_WRITE : STORE_READ, &state->db);
+    TRY(store_open(self->address, writes ? STORE_WRITE : STORE_READ, &state->db));
+    return self->options->needs_no_locks ? KTUNE_OK : store_require_locks(state->db);
 }
 
 static ktune_status resume(remote *self, bool *holds)

@@ -15,6 +15,7 @@ typedef struct sync_options {
     sync_direction direction;
     const logger *log;              /* hears of what is skipped */
     const atomic_bool *interrupted; /* is looked at between batches */
+    bool needs_no_locks;            /* lets a pull read a database file on a network file system */
 } sync_options;
 
 typedef struct sync_summary {

@@ -2,10 +2,11 @@
 
 #include <string.h>
 
+#include "db/prune.h"
 #include "tuner/import/results.h"
 
 static ktune_status add_results(store *db, instance *at, const study_key *key,
-                                const recorded_results *results, text *config, import_summary *summary)
+                                const recorded_results *results, bool again, text *config, import_summary *summary)
 {
     stamp made;
     TRY(stamp_now(&made));
@@ -24,8 +25,11 @@ static ktune_status add_results(store *db, instance *at, const study_key *key,
         hash_string(&fact.made.id, fact.config);
         hash_integer(&fact.made.id, fact.status);
         hash_real(&fact.made.id, time_ms);
-        bool added = false;
-        TRY(store_add_measurement(db, key, &fact, &added));
+        bool added = false, withdrawn = false;
+        TRY(prune_pass_withdrawn(db, &fact.made.id, &withdrawn));
+        if (!withdrawn || again)
+            TRY(store_add_measurement(db, key, &fact, &added));
+        summary->pruned += withdrawn && !again;
         summary->added += added;
     }
     summary->results = results->configs.count;
@@ -43,7 +47,7 @@ static ktune_status take_sizes(instance *at, uint32_t given, const recording_hea
 }
 
 ktune_status import_recording(store *db, instance *at, uint32_t given, const series_key *series,
-                              const char *path, const logger *log, import_summary *summary)
+                              const char *path, bool again, const logger *log, import_summary *summary)
 {
     *summary = (import_summary){0};
     recorded_results results;
@@ -55,7 +59,7 @@ ktune_status import_recording(store *db, instance *at, uint32_t given, const ser
     }
     if (!status && !(status = store_begin(db, STORE_WRITE)))
         status = store_end(
-            db, add_results(db, at, &(study_key){*series, text_string(&sizes)}, &results, &config, summary));
+            db, add_results(db, at, &(study_key){*series, text_string(&sizes)}, &results, again, &config, summary));
     text_free(&sizes);
     text_free(&config);
     results_free(&results);
