@@ -23,6 +23,7 @@ command_sources += files(
   'queue_jobs.c',
   'queue_report.c',
   'shards.c',
+  'shared_home.c',
   'sharing.c',
   'sizes.c',
   'space.c',
