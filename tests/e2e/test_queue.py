@@ -175,8 +175,8 @@ def test_a_live_worker_renews_its_lease_within_one_trial_and_a_dead_one_loses_it
     read_until(worker, "configurations are valid")
     cluster.wait_until(f"renewed > '{cluster.sql('SELECT now()')}'::timestamptz + 2 * lease_length")
     worker.kill()
-    cluster.wait_until("renewed + lease_length < now()")
-    assert outcomes(cluster.work("--wait", "100ms")) == [(1, "done")]
+    cluster.start("--wait")
+    cluster.wait_until("state = 'done'")
     assert cluster.states() == [("done", 1)]
 
 
@@ -185,9 +185,8 @@ def test_a_job_whose_workers_keep_dying_is_parked(cluster):
     worker = cluster.start("--lease", "50ms", env=STUCK)
     read_until(worker, "configurations are valid")
     worker.kill()
-    worker.wait()
-    cluster.wait_until("renewed + lease_length < now()")
-    assert not cluster.work()["jobs"]
+    cluster.start("--wait")
+    cluster.wait_until("state = 'parked'")
     job = cluster.jobs("--state", "parked")[0]
     assert f":{worker.pid} (Fake GPU) stopped renewing" in job["error"]
 
