@@ -18,14 +18,22 @@ struct command {
 ktune_status command_best(options *given);
 ktune_status command_calibrate(options *given);
 ktune_status command_check(options *given);
+ktune_status command_db_check(options *given);
 ktune_status command_db_export(options *given);
 ktune_status command_db_import(options *given);
 ktune_status command_db_list(options *given);
+ktune_status command_db_prune(options *given);
+ktune_status command_db_sync(options *given);
 ktune_status command_devices(options *given);
 ktune_status command_explain(options *given);
 ktune_status command_kernels(options *given);
 ktune_status command_plan(options *given);
+ktune_status command_queue_add(options *given);
+ktune_status command_queue_cancel(options *given);
+ktune_status command_queue_list(options *given);
+ktune_status command_queue_retry(options *given);
 ktune_status command_space(options *given);
 ktune_status command_tune(options *given);
+ktune_status command_work(options *given);
 
 #endif

@@ -1,13 +1,15 @@
 #include <string.h>
 
 #include "cli/commands.h"
+#include "cli/filters.h"
 #include "cli/help.h"
+#include "cli/shared_home.h"
 #include "cli/terminal.h"
 #include "tuner/measure/worker.h"
 
 #define TUNING_FLAGS                                                                                         \
     (FLAG(STRATEGY) | FLAG(MAX_EVALS) | FLAG(TIME) | FLAG(TIMEOUT) | FLAG(COMPILE_TIMEOUT) | FLAG(JOBS) |    \
-     FLAG(RETRY) | FLAG(COLD_CACHE) | FLAG(MISSES))
+     FLAG(RETRY) | FLAG(COLD_CACHE) | FLAG(MISSES) | FLAG(SHARD) | FLAG(SHARD_BY) | FLAG(FINAL))
 
 /* clang-format off */
 static const struct command commands[] = {
@@ -23,17 +25,39 @@ static const struct command commands[] = {
      "prove or refute the claims, for every size", "check gemm --device profile:h100"},
     {"plan", "TEMPLATE", command_plan, SHARED_FLAGS | FLAG(ENGINE) | FLAG(COMPILE),
      "show the cost model's choice, and where its time goes", "plan gemm --device profile:h100 --compile"},
-    {"calibrate", NULL, command_calibrate, FLAG(DEVICE) | FLAG(DB) | FLAG(JSON),
+    {"calibrate", NULL, command_calibrate, FLAG(DEVICE) | FLAG(DB) | FLAG(REMOTE) | FLAG(JSON),
      "measure the device's rates, for the cost model", "calibrate --device cuda:0"},
-    {"tune", "[TEMPLATE]", command_tune, SHARED_FLAGS | FLAG(ENGINE) | TUNING_FLAGS,
+    {"tune", "[TEMPLATE]", command_tune, SHARED_FLAGS | FLAG(ENGINE) | FLAG(REMOTE) | TUNING_FLAGS,
      "measure configurations, and store the winner", "tune dot --problem n=2**10..2**24:x4 --time 30s"},
     {"best", "TEMPLATE", command_best, SHARED_FLAGS | FLAG(COLD_CACHE) | FLAG(WHY),
      "show what the library would answer", "best gemm --problem m=700,n=700,k=700 --why"},
-    {"db list", NULL, command_db_list, FLAG(DB) | FLAG(JSON), "list the stored winners", "db list"},
-    {"db import", "FILE", command_db_import, (SHARED_FLAGS & ~FLAG(WHERE)) | FLAG(TEMPLATE) | FLAG(COLD_CACHE),
+    {"db list", NULL, command_db_list, FLAG(DB) | FLAG(JSON) | FILTER_FLAGS | FLAG(FACTS),
+     "list the stored winners, and the hosts that measured them", "db list --kernel gemm --since 7d"},
+    {"db check", NULL, command_db_check, FLAG(DB) | FLAG(JSON) | FLAG(REPAIR),
+     "look for damage in a database or a snapshot", "db check --repair"},
+    {"db prune", NULL, command_db_prune, FLAG(DB) | FLAG(JSON) | FILTER_FLAGS | FLAG(ALL) | FLAG(DRY_RUN),
+     "withdraw results, here and after a sync everywhere", "db prune --host gpu07 --since 2031-03-01 --dry-run"},
+    {"db sync", "[REMOTE]", command_db_sync, FLAG(DB) | FLAG(REMOTE) | FLAG(PULL_ONLY) | FLAG(PUSH_ONLY) | FLAG(JSON),
+     "exchange new results with a database file, a directory or PostgreSQL", "db sync /shared/ktune/"},
+    {"db import", "FILE", command_db_import,
+     (SHARED_FLAGS & ~FLAG(WHERE)) | FLAG(REMOTE) | FLAG(TEMPLATE) | FLAG(COLD_CACHE) | FLAG(RETRY),
      "store a T4 file or a Kernel Tuner cache as measurements", "db import A100.json.gz --template conv.json"},
-    {"db export", NULL, command_db_export, FLAG(DB) | FLAG(FORMAT) | FLAG(OUTPUT),
-     "write the winners as a C header that needs no library", "db export --format header -o winners.h"},
+    {"db export", NULL, command_db_export,
+     FLAG(DB) | FLAG(FORMAT) | FLAG(OUTPUT) | FLAG(DEPTH) | FLAG(JSON) | SELECTION_FLAGS,
+     "write a C header of winners, a snapshot, T4, a Kernel Tuner cache or CSV", "db export --format header -o winners.h"},
+    {"queue add", "[TEMPLATE]", command_queue_add,
+     (SHARED_FLAGS & ~FLAG(DB)) | FLAG(ENGINE) | FLAG(STRATEGY) | FLAG(MAX_EVALS) | FLAG(TIME) | FLAG(TIMEOUT) |
+     FLAG(COMPILE_TIMEOUT) | FLAG(RETRY) | FLAG(COLD_CACHE) | FLAG(MISSES) | FLAG(REMOTE) | FLAG(ON) | FLAG(ATTEMPTS),
+     "queue a sweep for each size, for workers elsewhere", "queue add dot --problem n=2**10..2**24:x4 --on h100"},
+    {"queue list", "[IDS]", command_queue_list, FLAG(REMOTE) | FLAG(STATE) | FLAG(JSON),
+     "show the jobs", "queue list --state running,parked"},
+    {"queue cancel", "[IDS]", command_queue_cancel, FLAG(REMOTE) | FLAG(STATE) | FLAG(JSON),
+     "withdraw jobs, and stop those that run", "queue cancel 3,10-20"},
+    {"queue retry", "[IDS]", command_queue_retry, FLAG(REMOTE) | FLAG(STATE) | FLAG(JSON),
+     "queue again jobs that are parked, cancelled or done", "queue retry --state parked"},
+    {"work", NULL, command_work,
+     FLAG(DEVICE) | FLAG(DB) | FLAG(REMOTE) | FLAG(JSON) | FLAG(JOBS) | FLAG(WAIT) | FLAG(TIME_LIMIT) | FLAG(LEASE),
+     "do the queued jobs that suit a device", "work --device cuda:0 --time-limit 55m"},
 };
 /* clang-format on */
 
@@ -122,7 +146,7 @@ static ktune_status run(int count, char *const *arguments, options *given)
     if (!given->operand && chosen->operand && *chosen->operand != '[')
         return FAIL(KTUNE_INVALID_ARGUMENT, "`ktune %s` needs a %s, as in: ktune %s", chosen->name,
                     chosen->operand, chosen->example);
-    return chosen->run(given);
+    return shared_home_run(chosen->name, chosen->run, given);
 }
 
 int main(int count, char **arguments)

@@ -1,7 +1,10 @@
 #include "cli/output.h"
 
+#include <string.h>
+
 #include "base/number.h"
 #include "cli/terminal.h"
+#include "tuner/export/pairs.h"
 
 static void print_message(void *context, ktune_log_level severity, const char *message)
 {
@@ -29,14 +32,16 @@ ktune_status output_json(json_writer *writer)
 
 void write_value(json_writer *writer, const char *key, value item)
 {
-    if (item.kind == VALUE_BOOLEAN)
-        json_write_boolean(writer, key, item.integer);
-    else if (item.kind == VALUE_INTEGER)
-        json_write_integer(writer, key, item.integer);
-    else if (item.kind == VALUE_REAL)
-        json_write_real(writer, key, item.real);
-    else
-        json_write_string(writer, key, item.kind == VALUE_STRING ? item.string : NULL);
+    value_write_json(writer, key, item);
+}
+
+void write_pairs(json_writer *json, const char *key, const char *pairs)
+{
+    arena memory = {0};
+    pair_list parsed = {0};
+    json->out.failed |= pairs_parse(&memory, pairs, &parsed) != KTUNE_OK;
+    pairs_write_json(json, key, parsed);
+    arena_free(&memory);
 }
 
 void write_config(json_writer *writer, const char *key, const kernel *bound, const uint32_t *config)

@@ -1,14 +1,15 @@
 #include <pthread.h>
-#include <signal.h>
 #include <stdlib.h>
 #include <string.h>
 
 #include "cli/commands.h"
 #include "cli/output.h"
+#include "cli/shards.h"
+#include "cli/sharing.h"
 #include "cli/subject.h"
+#include "cli/sweep_flags.h"
 #include "cli/sweep_report.h"
 #include "cli/terminal.h"
-#include "tuner/misses/miss_log.h"
 
 static atomic_bool interrupted;
 
@@ -16,16 +17,6 @@ static void note_interrupt(int cause)
 {
     (void)cause;
     atomic_store(&interrupted, true);
-}
-
-/* Called after the devices are open, because a driver may install handlers of its own. */
-static void catch_interrupts(void)
-{
-    struct sigaction action = {.sa_handler = note_interrupt, .sa_flags = SA_RESETHAND | SA_RESTART};
-    sigaction(SIGINT, &action, NULL);
-    sigaction(SIGTERM, &action, NULL);
-    /* A limit on file size is then reported like a full disk. */
-    sigaction(SIGXFSZ, &(struct sigaction){.sa_handler = SIG_IGN}, NULL);
 }
 
 /* All the sweeps of one kernel on one device. */
@@ -40,26 +31,8 @@ typedef struct job {
     pthread_t thread;
     bool has_thread;
     size_t twins_before, twins_after; /* among the devices at work, those that share its results */
+    _Atomic int64_t *known_together;  /* by size, where twins divide the configurations and not the sizes */
 } job;
-
-static ktune_status read_settings(const options *given, sweep_options *settings)
-{
-    int64_t seed = 0, jobs = 0;
-    *settings = (sweep_options){.retry = given->counts[FLAG_RETRY] > 0, .tag = option_text(given, FLAG_TAG)};
-    TRY(strategy_find(option_text(given, FLAG_STRATEGY), &settings->method));
-    TRY(option_integer(given, FLAG_MAX_EVALS, 1, INT32_MAX, &settings->max_evaluations));
-    TRY(option_integer(given, FLAG_SEED, 0, INT64_MAX, &seed));
-    TRY(option_integer(given, FLAG_JOBS, 1, LAB_MAX_JOBS, &jobs));
-    TRY(option_engine(given, &settings->solver));
-    settings->seed = (uint64_t)seed;
-    settings->lab = (lab_options){.jobs = (int)jobs,
-                                  .cold_cache = given->counts[FLAG_COLD_CACHE] > 0,
-                                  .interrupted = &interrupted,
-                                  .log = &terminal_log};
-    TRY(option_seconds(given, FLAG_TIME, &settings->seconds));
-    TRY(option_seconds(given, FLAG_TIMEOUT, &settings->lab.timeout_seconds));
-    return option_seconds(given, FLAG_COMPILE_TIMEOUT, &settings->lab.compile_timeout_seconds);
-}
 
 /* A size without a winner does not stop the others. */
 static bool stops_all(ktune_status status)
@@ -107,12 +80,15 @@ static void *run_job(void *context)
                                      opened->database.data));
     self.listen = sweep_report_progress;
     self.context = &work->display;
-    if (work->twins_before >= opened->problems.count)
+    size_t first = work->known_together ? 0 : work->twins_before,
+           stride = work->known_together ? 1 : work->twins_before + 1 + work->twins_after;
+    if (first && first >= opened->problems.count)
         log_write(&terminal_log, KTUNE_LOG_INFO,
                   "%sidle: identical devices share their results, and take a size each", work->display.label);
-    for (size_t i = work->twins_before; i < opened->problems.count && !stops_all(work->status);
-         i += work->twins_before + 1 + work->twins_after)
+    for (size_t i = first; i < opened->problems.count && !stops_all(work->status); i += stride) {
+        self.options.known_together = work->known_together ? &work->known_together[i] : NULL;
         sweep_one_size(work, &self, &opened->problems.items[i]);
+    }
     tuner_close(&self);
     return NULL;
 }
@@ -122,8 +98,10 @@ static ktune_status open_job(job *work, options *given, const char *name, const 
     work->as_json = given->counts[FLAG_JSON] > 0;
     work->display.bar = alone && terminal_is_live(stderr);
     work->display.label = alone ? "" : arena_format(&given->memory, "%s: ", device_name);
-    TRY(work->display.label ? read_settings(given, &work->settings) : KTUNE_NO_MEMORY);
-    return subject_open_on(&work->opened, given, name, device_name);
+    TRY(work->display.label ? sweep_flags_read(given, &work->settings) : KTUNE_NO_MEMORY);
+    work->settings.lab.interrupted = &interrupted;
+    TRY(subject_open_on(&work->opened, given, name, device_name));
+    return shards_read(given, &work->opened, &work->settings);
 }
 
 /* Moves the job's results into `all`, and returns the graver of its status and `so_far`. */
@@ -161,6 +139,34 @@ static ktune_status relate_jobs(job *earlier, job *later)
     return KTUNE_OK;
 }
 
+/* With too few sizes to go round, twins divide the configurations of each. */
+static ktune_status divide_among_twins(job *jobs, size_t number, arena *memory)
+{
+    job *work = &jobs[number];
+    size_t twins = work->twins_before + 1 + work->twins_after, sizes = work->opened.problems.count;
+    if (sizes >= twins || work->settings.is_shard || work->settings.final_only)
+        return KTUNE_OK;
+    work->settings.part = (shard){(uint32_t)work->twins_before, (uint32_t)twins};
+    for (size_t i = 0; i < number; i++)
+        if (are_twins(&jobs[i].opened.bound->on, &work->opened.bound->on))
+            work->known_together = jobs[i].known_together;
+    if (!work->known_together && !(work->known_together = ARENA_NEW(memory, _Atomic int64_t, sizes)))
+        return KTUNE_NO_MEMORY;
+    for (size_t i = 0; i < sizes; i++)
+        atomic_init(&work->known_together[i], -1);
+    return KTUNE_OK;
+}
+
+/* The last of such twins then holds the final rounds. */
+static void decide_for_twins(job *work)
+{
+    if (!work->known_together || work->twins_after)
+        return;
+    work->settings.part = (shard){0};
+    work->settings.final_only = true;
+    run_job(work);
+}
+
 /* GPUs work at once. A CPU device follows alone, since the others' compilers would disturb its timings. */
 static ktune_status tune_devices(options *given, json_writer *all, bool *several)
 {
@@ -172,7 +178,9 @@ static ktune_status tune_devices(options *given, json_writer *all, bool *several
         for (size_t k = 0; k < i && !status; k++)
             status = relate_jobs(&jobs[k], &jobs[i]);
     }
-    catch_interrupts();
+    for (size_t i = 0; i < count && !status; i++)
+        status = divide_among_twins(jobs, i, &given->memory);
+    sweep_flags_catch_interrupts(note_interrupt);
     for (size_t i = 0; i < count && !status && count > 1; i++)
         jobs[i].has_thread = !jobs[i].opened.bound->on.facts.is_cpu &&
                              pthread_create(&jobs[i].thread, NULL, run_job, &jobs[i]) == 0;
@@ -182,28 +190,29 @@ static ktune_status tune_devices(options *given, json_writer *all, bool *several
     for (size_t i = 0; i < count && !status; i++)
         if (!jobs[i].has_thread)
             run_job(&jobs[i]);
-    *several = count > 1 || (jobs && jobs[0].opened.problems.count > 1);
+    /* A verdict would hide that a twin's part is unfinished. */
+    bool finished = !status;
+    for (size_t i = 0; i < count && finished; i++)
+        finished = !jobs[i].known_together || !stops_all(jobs[i].status);
+    for (size_t i = 0; i < count && finished; i++)
+        decide_for_twins(&jobs[i]);
+    *several = count > 1 || (jobs && (jobs[0].opened.problems.count > 1 ||
+                                      (jobs[0].settings.is_shard && !jobs[0].settings.part.count)));
     for (size_t i = 0; jobs && i < count; i++)
         status = close_job(&jobs[i], all, status);
     return status;
 }
 
-/* A logged miss stands in for the flags that say what to tune. */
 static ktune_status tune_miss(options *given, const miss *wanted, json_writer *all, ktune_status so_far)
 {
-    options logged = *given;
-    const char *problems[] = {wanted->sizes, NULL}, *settings[] = {wanted->settings, NULL},
-               *conditions[] = {wanted->where, NULL};
-    logged.memory = (arena){0};
-    logged.values[FLAG_PROBLEM] = problems;
-    logged.values[FLAG_SET] = settings;
-    logged.values[FLAG_WHERE] = conditions;
+    miss_flags logged;
+    sweep_flags_of_miss(given, wanted, &logged);
     job work = {0};
     ktune_status status =
-        open_job(&work, &logged, wanted->template_name, option_text(given, FLAG_DEVICE), true);
+        open_job(&work, &logged.given, wanted->template_name, option_text(given, FLAG_DEVICE), true);
     work.settings.tag = wanted->tag;
     work.settings.lab.cold_cache = wanted->cold_cache;
-    catch_interrupts();
+    sweep_flags_catch_interrupts(note_interrupt);
     if (status == KTUNE_NOT_FOUND || status == KTUNE_INVALID_INPUT) {
         log_write(&terminal_log, KTUNE_LOG_WARNING, "a miss is passed over: %s", error_message());
         status = FAIL(KTUNE_NO_CONFIGURATION, "not every miss could be tuned");
@@ -219,33 +228,21 @@ static ktune_status tune_miss(options *given, const miss *wanted, json_writer *a
     if (so_far && !work.status)
         error_set("not every miss has a winner");
     status = close_job(&work, all, so_far);
-    arena_free(&logged.memory);
+    arena_free(&logged.given.memory);
     return status;
 }
 
 static ktune_status tune_misses(options *given, json_writer *all)
 {
-    const char *path =
-        *option_text(given, FLAG_MISSES) ? option_text(given, FLAG_MISSES) : getenv("KTUNE_MISS_LOG");
-    if (!path || !*path)
-        return FAIL(KTUNE_INVALID_ARGUMENT, "--misses needs a file, or KTUNE_MISS_LOG");
-    if (given->operand || given->counts[FLAG_PROBLEM] || given->counts[FLAG_SET] ||
-        given->counts[FLAG_WHERE] || given->counts[FLAG_TAG] || given->counts[FLAG_COLD_CACHE] ||
-        given->counts[FLAG_DEVICE] > 1)
-        return FAIL(KTUNE_INVALID_ARGUMENT,
-                    "the miss log says what to tune, so --misses takes no template, --problem, --set, "
-                    "--where, --tag or --cold-cache, and one device");
     miss_list misses = {0};
-    ktune_status status = miss_log_read(path, &terminal_log, &given->memory, &misses);
-    if (!status && !misses.count)
-        log_write(&terminal_log, KTUNE_LOG_INFO, "%s has no misses", path);
+    ktune_status status = sweep_flags_read_misses(given, &misses);
     for (size_t i = 0; i < misses.count && !stops_all(status); i++)
         status = tune_miss(given, &misses.items[i], all, status);
     free(misses.items);
     return status;
 }
 
-ktune_status command_tune(options *given)
+static ktune_status tune(options *given)
 {
     if (!given->operand && !given->counts[FLAG_MISSES])
         return FAIL(KTUNE_INVALID_ARGUMENT, "`ktune tune` needs a TEMPLATE, as in: ktune tune gemm");
@@ -258,4 +255,9 @@ ktune_status command_tune(options *given)
     status = status ? status : text_status(&all.out);
     text_free(&all.out);
     return status;
+}
+
+ktune_status command_tune(options *given)
+{
+    return sharing_run(given, tune);
 }

@@ -29,8 +29,7 @@ ktune_status store_find_study(store *db, const study_key *key, int64_t *study)
     return find_study(db, key, &series, study);
 }
 
-/* Finds or creates the study, and marks it for ranking. */
-static ktune_status touch_study(store *db, const study_key *key, int64_t *study)
+ktune_status store_touch_study(store *db, const study_key *key, int64_t *study)
 {
     int64_t series = 0;
     TRY(find_study(db, key, &series, study));
@@ -47,7 +46,7 @@ static ktune_status touch_study(store *db, const study_key *key, int64_t *study)
 static ktune_status insert_measurement(store *db, const study_key *key, const measurement *fact, bool *added)
 {
     int64_t study = 0;
-    TRY(touch_study(db, key, &study));
+    TRY(store_touch_study(db, key, &study));
     TRY(sql_run(db, NULL,
                 "INSERT INTO measurement (" STAMP_COLUMNS
                 ", study, config, status, time_ms, low_ms, high_ms, samples, work,"
@@ -115,13 +114,13 @@ static ktune_status insert_round(store *db, const study_key *key, const final_ro
 {
     int64_t study = 0, highest = 0;
     TRY(text_status(members));
-    TRY(touch_study(db, key, &study));
+    TRY(store_touch_study(db, key, &study));
     TRY(sql_run(db, &highest, "SELECT max(generation) FROM round WHERE study = ?", "i", study));
     return sql_run(db, NULL,
                    "INSERT INTO round (" STAMP_COLUMNS
                    ", study, generation, members) VALUES (?, ?, ?, ?, ?, ?, ?) ON CONFLICT (id) DO NOTHING",
                    "htitiit", STAMP_VALUES(&fact->made), study,
-                   fact->generation ? fact->generation : highest + 1, text_string(members));
+                   fact->generation ? fact->generation : MAXIMUM(highest, 0) + 1, text_string(members));
 }
 
 ktune_status store_add_round(store *db, const study_key *key, const final_round *fact)
@@ -134,13 +133,19 @@ ktune_status store_add_round(store *db, const study_key *key, const final_round 
     return status;
 }
 
+/* A sweep has seen as many measurements as it counted. Where the work of several hosts has been merged there
+ * are more, and then each host's last sweep has seen what that host had measured. One that counted more than
+ * there are rests on results that are withdrawn, or still to come, and is passed over. */
 ktune_status store_is_partial(store *db, int64_t study, bool *partial)
 {
-    int64_t answer = 0;
+    int64_t answer = 0, present = 0;
+    TRY(sql_run(db, &present, "SELECT count(*) FROM measurement WHERE study = ?", "i", study));
     TRY(sql_run(db, &answer,
-                "SELECT count(*) > (SELECT coalesce(max(measurements), 0) FROM completion WHERE study = ?1) "
-                "FROM measurement WHERE study = ?1",
-                "i", study));
+                "SELECT NOT EXISTS (SELECT 1 FROM completion WHERE study = ?1 AND measurements = ?2)"
+                " AND EXISTS (SELECT 1 FROM measurement AS m WHERE study = ?1 AND NOT EXISTS"
+                " (SELECT 1 FROM completion WHERE study = ?1 AND host = m.host AND date >= m.date"
+                " AND measurements <= ?2))",
+                "ii", study, present));
     *partial = answer != 0;
     return KTUNE_OK;
 }
@@ -154,7 +159,7 @@ static ktune_status insert_completion(store *db, const study_key *key, const sta
     if (!partial)
         return KTUNE_OK;
     TRY(sql_run(db, &present, "SELECT count(*) FROM measurement WHERE study = ?", "i", study));
-    TRY(touch_study(db, key, &study));
+    TRY(store_touch_study(db, key, &study));
     return sql_run(db, NULL,
                    "INSERT INTO completion (" STAMP_COLUMNS
                    ", study, measurements) VALUES (?, ?, ?, ?, ?, ?) ON CONFLICT (id) DO NOTHING",
@@ -176,29 +181,38 @@ ktune_status store_add_calibration(store *db, const device_key *device, const st
                                  "htittttitt", STAMP_VALUES(made), DEVICE_VALUES(device), rates));
 }
 
-#define WITHDRAWN " WHERE (?2 IS NULL AND id = ?1) OR (host = ?2 AND date BETWEEN ?3 AND ?4)"
+#define DELETIONS(condition)                                                                                 \
+    {                                                                                                        \
+        "DELETE FROM measurement WHERE " condition " RETURNING study",                                       \
+            "DELETE FROM round WHERE " condition " RETURNING study",                                         \
+            "DELETE FROM completion WHERE " condition " RETURNING study",                                    \
+            "DELETE FROM calibration WHERE " condition                                                       \
+    }
 
-static ktune_status insert_tombstone(store *db, const tombstone *fact)
+ktune_status store_withdraw(store *db, const tombstone *fact)
 {
-    static const char *const deletions[] = {
-        "DELETE FROM measurement" WITHDRAWN " RETURNING study",
-        "DELETE FROM round" WITHDRAWN " RETURNING study",
-        "DELETE FROM completion" WITHDRAWN " RETURNING study",
-        "DELETE FROM calibration" WITHDRAWN,
-    };
-    ktune_status status = sql_run(
-        db, NULL,
-        "INSERT INTO tombstone (target, target_host, since, until, " STAMP_COLUMNS
-        ") VALUES (iif(?2 IS NULL, ?1, NULL), ?2, ?3, ?4, ?5, ?6, ?7, ?8) ON CONFLICT (id) DO NOTHING",
-        "htiihtit", fact->target, fact->host, fact->since, fact->until, STAMP_VALUES(&fact->made));
-    for (size_t i = 0; i < COUNT_OF(deletions) && !status; i++) {
+    /* Apart, so that one by id reads an index and not every fact. */
+    static const char *const by_id[] = DELETIONS("id = ?"), *const by_host[] = DELETIONS(
+                                                                "host = ? AND date BETWEEN ? AND ?");
+    ktune_status status = KTUNE_OK;
+    for (size_t i = 0; i < COUNT_OF(by_id) && !status; i++) {
         sqlite3_stmt *rows = NULL;
-        status =
-            sql_query(db, &rows, deletions[i], "htii", fact->target, fact->host, fact->since, fact->until);
+        status = fact->host ? sql_query(db, &rows, by_host[i], "tii", fact->host, fact->since, fact->until)
+                            : sql_query(db, &rows, by_id[i], "h", fact->target);
         while (sql_next(db, rows, &status))
             status = keyset_add(&db->changed, &(int64_t){sqlite3_column_int64(rows, 0)}, NULL);
     }
     return status;
+}
+
+static ktune_status insert_tombstone(store *db, const tombstone *fact)
+{
+    TRY(sql_run(
+        db, NULL,
+        "INSERT INTO tombstone (target, target_host, since, until, " STAMP_COLUMNS
+        ") VALUES (iif(?2 IS NULL, ?1, NULL), ?2, ?3, ?4, ?5, ?6, ?7, ?8) ON CONFLICT (id) DO NOTHING",
+        "htiihtit", fact->target, fact->host, fact->since, fact->until, STAMP_VALUES(&fact->made)));
+    return store_withdraw(db, fact);
 }
 
 ktune_status store_add_tombstone(store *db, const tombstone *fact)
@@ -207,8 +221,7 @@ ktune_status store_add_tombstone(store *db, const tombstone *fact)
     return store_end(db, insert_tombstone(db, fact));
 }
 
-/* From the first four columns. */
-static stamp read_stamp(sqlite3_stmt *rows)
+stamp read_stamp(sqlite3_stmt *rows)
 {
     stamp made = {
         .host = sql_text(rows, 1), .date = sqlite3_column_int64(rows, 2), .ktune_version = sql_text(rows, 3)};
@@ -248,19 +261,57 @@ ktune_status store_each_measurement(store *db, int64_t study, measurement_visito
     return status;
 }
 
+#define ROUND_ROWS "SELECT " STAMP_COLUMNS ", generation, members FROM round WHERE study = ?"
+
+static ktune_status read_round(sqlite3_stmt *rows, arena *memory, final_round *result)
+{
+    *result = (final_round){.made = read_stamp(rows), .generation = sqlite3_column_int64(rows, 4)};
+    result->made.host = arena_string(memory, result->made.host);
+    result->made.ktune_version = arena_string(memory, result->made.ktune_version);
+    char *lines = arena_string(memory, sql_text(rows, 5));
+    return lines && result->made.host && result->made.ktune_version ? read_members(lines, memory, result)
+                                                                    : KTUNE_NO_MEMORY;
+}
+
+ktune_status store_each_round(store *db, int64_t study, round_visitor visit, void *context)
+{
+    arena memory = {0};
+    sqlite3_stmt *rows = NULL;
+    ktune_status status = sql_query(db, &rows, ROUND_ROWS " ORDER BY id", "i", study);
+    while (sql_next(db, rows, &status)) {
+        final_round fact;
+        arena_reset(&memory);
+        if (!(status = read_round(rows, &memory, &fact)))
+            status = visit(context, &fact);
+    }
+    arena_free(&memory);
+    return status;
+}
+
+static ktune_status has_all_members(store *db, int64_t study, const final_round *fact, bool *has_all)
+{
+    int64_t found = 1;
+    for (size_t i = 0; i < fact->member_count && found; i++)
+        TRY(sql_run(db, &found, "SELECT 1 FROM measurement WHERE study = ? AND status = 0 AND config = ? LIMIT 1",
+                    "it", study, fact->members[i].config));
+    *has_all = found != 0;
+    return KTUNE_OK;
+}
+
+/* A round whose field was chosen by results that are withdrawn says nothing about the rest: its verdict may
+ * never have been verified elsewhere, and its other members may be far from the best. */
 ktune_status store_last_round(store *db, int64_t study, arena *memory, final_round *result)
 {
-    *result = (final_round){0};
+    bool stands = false;
     sqlite3_stmt *rows = NULL;
-    ktune_status status = sql_query(
-        db, &rows,
-        "SELECT generation, members FROM round WHERE study = ? ORDER BY generation DESC, id DESC LIMIT 1",
-        "i", study);
-    while (sql_next(db, rows, &status)) {
-        char *lines = arena_string(memory, sql_text(rows, 1));
-        result->generation = sqlite3_column_int64(rows, 0);
-        status = lines ? read_members(lines, memory, result) : KTUNE_NO_MEMORY;
-    }
+    ktune_status status =
+        sql_query(db, &rows, ROUND_ROWS " AND generation > 0 ORDER BY generation DESC, id DESC", "i", study);
+    while (!stands && sql_next(db, rows, &status))
+        if (!(status = read_round(rows, memory, result)))
+            status = has_all_members(db, study, result, &stands);
+    sqlite3_reset(rows);
+    if (!stands)
+        *result = (final_round){0};
     return status;
 }
 
