@@ -4,6 +4,7 @@
 
 #include "cli/commands.h"
 #include "cli/output.h"
+#include "cli/subject.h"
 #include "cli/sweep_flags.h"
 #include "cli/sweep_report.h"
 #include "cli/terminal.h"
@@ -134,7 +135,7 @@ ktune_status command_work(options *given)
                            .report_context = &self};
     double time_limit = 0;
     TRY(read_flags(given, &chosen, &time_limit));
-    TRY(device_open(option_text(given, FLAG_DEVICE), &on));
+    TRY(subject_open_device(option_text(given, FLAG_DEVICE), NULL, &on));
     sweep_flags_catch_interrupts(note_signal);
     if (time_limit > 0)
         limit_time(time_limit);
