@@ -1,6 +1,7 @@
 #include <string.h>
 
 #include "cli/commands.h"
+#include "cli/sharing.h"
 #include "tuner/measure/worker.h"
 
 #define TUNING_FLAGS                                                                                         \
@@ -93,6 +94,7 @@ static ktune_status run(int count, char *const *arguments, options *given)
         print_overview(stdout);
         return KTUNE_OK;
     }
+    TRY(sharing_check_arguments(count, arguments));
     TRY(find_command(count - help, arguments + help, &chosen, &words));
     TRY(options_parse(given, chosen->flags, count - help - words, arguments + help + words));
     if (help || given->counts[FLAG_HELP]) {

@@ -110,6 +110,9 @@ ktune_status options_parse(options *given, uint64_t accepted, int count, char *c
         else if (!flags_ended && arguments[i][0] == '-' && arguments[i][1])
             TRY(parse_flag(given, accepted | FLAG(HELP), arguments[i],
                            i + 1 < count ? arguments[i + 1] : NULL, &used));
+        else if (given->operand && (strstr(given->operand, "://") || strstr(arguments[i], "://")))
+            return FAIL(KTUNE_INVALID_ARGUMENT,
+                        "unexpected argument beside a URL"); /* which may hold a password */
         else if (given->operand)
             return FAIL(KTUNE_INVALID_ARGUMENT, "unexpected argument '%s' after '%s'", arguments[i],
                         given->operand);

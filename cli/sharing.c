@@ -1,5 +1,8 @@
 #include "cli/sharing.h"
 
+#include <string.h>
+
+#include "base/name.h"
 #include "cli/output.h"
 #include "db/sync/courier.h"
 
@@ -10,4 +13,18 @@ ktune_status sharing_run(options *given, ktune_status (*command)(options *given)
     ktune_status status = command(given);
     courier_finish(carrier);
     return status;
+}
+
+ktune_status sharing_check_arguments(int count, char *const *arguments)
+{
+    bool is_sync = count > 1 && strcmp(arguments[0], "db") == 0 && strcmp(arguments[1], "sync") == 0;
+    for (int i = 0; i < count; i++) {
+        const char *word = arguments[i], *before = i ? arguments[i - 1] : "";
+        bool is_remote = strcmp(before, "--remote") == 0 || name_starts_with(word, "--remote=") ||
+                         (is_sync && *word != '-');
+        if (!is_remote && (strstr(word, "postgresql://") || strstr(word, "postgres://")))
+            return FAIL(KTUNE_INVALID_ARGUMENT,
+                        "a PostgreSQL URL belongs after --remote, or after `ktune db sync`");
+    }
+    return KTUNE_OK;
 }

@@ -8,4 +8,7 @@
  * runs. */
 ktune_status sharing_run(options *given, ktune_status (*command)(options *given));
 
+/* Refuses a PostgreSQL URL anywhere but where a remote belongs, since other errors quote their arguments. */
+ktune_status sharing_check_arguments(int count, char *const *arguments);
+
 #endif

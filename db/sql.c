@@ -9,6 +9,8 @@ ktune_status sql_fail(const store *db)
     if (code == SQLITE_NOMEM)
         return FAIL_MEMORY();
     error_set("%s: %s", db->path, sqlite3_errmsg(db->connection));
+    if (code == SQLITE_IOERR && !cause) /* as after a failed commit, where a quota may be the cause */
+        sqlite3_file_control(db->connection, "main", SQLITE_FCNTL_LAST_ERRNO, &cause);
     if ((code == SQLITE_IOERR || code == SQLITE_CANTOPEN) && cause)
         error_append(" (%s)", strerror(cause));
     return KTUNE_DATABASE_FAILED;

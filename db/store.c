@@ -5,6 +5,7 @@
 
 #include "base/clock.h"
 #include "base/file.h"
+#include "db/postgres/address.h"
 #include "db/sql.h"
 
 static const double READ_PATIENCE = 0.5, WRITE_PATIENCE = 120;
@@ -13,6 +14,9 @@ ktune_status store_choose_path(const char *given, text *path)
 {
     if (!given || !*given)
         given = getenv("KTUNE_DB");
+    if (given && postgres_is_address(given))
+        return FAIL(KTUNE_INVALID_ARGUMENT,
+                    "the database is a local file; PostgreSQL goes in --remote or KTUNE_REMOTE");
     if (given && *given)
         text_add(path, given);
     else if (!file_user_path("XDG_DATA_HOME", ".local/share", "ktune.db", path))

@@ -1,5 +1,4 @@
 #include <endian.h>
-#include <errno.h>
 #include <poll.h>
 #include <stdarg.h>
 #include <stdlib.h>
@@ -11,14 +10,16 @@
 #include "db/postgres/libpq.h"
 #include "db/postgres/postgres.h"
 
-enum { MAX_VALUES = 32, OID_BIGINT = 20, OID_DOUBLE = 701, CONNECT_SECONDS = 10, SILENCE_SECONDS = 60 };
+enum { MAX_VALUES = 32, OID_BIGINT = 20, OID_DOUBLE = 701 };
+enum { POLL_MS = 200, CONNECT_SECONDS = 10, SILENCE_SECONDS = 60 };
 
 struct postgres {
     PGconn *connection;
     PGresult *rows;
     text name;
     int64_t patience; /* in seconds */
-    bool abandoned;   /* in the middle of a statement */
+    const atomic_bool *interrupted;
+    bool abandoned; /* in the middle of a statement */
 };
 
 /* libpq's messages run over several lines, of which the first has the cause. */
@@ -37,17 +38,17 @@ static ktune_status abandon(postgres *server)
 static ktune_status await_socket(postgres *server, short events)
 {
     struct pollfd watched = {.fd = libpq.socket(server->connection), .events = events};
-    for (double deadline = clock_seconds() + (double)server->patience; watched.fd >= 0;) {
-        int ready = poll(&watched, 1, (int)(1000 * MAXIMUM(deadline - clock_seconds(), 0)));
-        if (ready > 0)
-            return libpq.consumeInput(server->connection) ? KTUNE_OK : abandon(server);
-        if (ready == 0 || errno != EINTR) {
-            server->abandoned = true;
+    double deadline = clock_seconds() + (double)server->patience;
+    while (watched.fd >= 0 && poll(&watched, 1, POLL_MS) <= 0) {
+        bool interrupted = server->interrupted && atomic_load(server->interrupted);
+        server->abandoned = interrupted || clock_seconds() > deadline;
+        if (interrupted)
+            return FAIL(KTUNE_INTERRUPTED, "interrupted while waiting for %s", server->name.data);
+        if (server->abandoned)
             return FAIL(KTUNE_DATABASE_FAILED, "%s: the server has not answered for %lld s",
                         server->name.data, (long long)server->patience);
-        }
     }
-    return abandon(server);
+    return libpq.consumeInput(server->connection) ? KTUNE_OK : abandon(server);
 }
 
 static ktune_status check_rows(const postgres *server)
@@ -250,6 +251,11 @@ void postgres_close(postgres *server)
     }
     text_free(&server->name);
     free(server);
+}
+
+void postgres_watch(postgres *server, const atomic_bool *interrupted)
+{
+    server->interrupted = interrupted;
 }
 
 const char *postgres_name(const postgres *server)

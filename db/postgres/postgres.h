@@ -4,6 +4,7 @@
 #ifndef DB_POSTGRES_POSTGRES_H
 #define DB_POSTGRES_POSTGRES_H
 
+#include <stdatomic.h>
 #include <stdint.h>
 
 #include "db/postgres/address.h"
@@ -16,6 +17,8 @@ typedef struct postgres postgres;
 /* KTUNE_INVALID_ARGUMENT for a malformed URL. libpq's own variables and files apply. */
 ktune_status postgres_connect(const char *address, postgres **result);
 void postgres_close(postgres *server); /* accepts NULL */
+/* Once the flag is set, a statement that is still waiting fails with KTUNE_INTERRUPTED. It may yet commit. */
+void postgres_watch(postgres *server, const atomic_bool *interrupted);
 const char *postgres_name(const postgres *server);
 /* After a failure: whether only a new connection can help. */
 bool postgres_is_lost(const postgres *server);

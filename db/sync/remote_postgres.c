@@ -26,6 +26,7 @@ static ktune_status open_server(remote *self)
     postgres_remote *state = self->state;
     size_t version = 0;
     TRY(postgres_connect(self->address, &state->server));
+    postgres_watch(state->server, self->options->interrupted);
     if (self->options->direction != SYNC_PULL_ONLY)
         return postgres_upgrade_schema(state->server, &schema);
     TRY(postgres_check_schema(state->server, &schema, &version));

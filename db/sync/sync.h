@@ -14,7 +14,7 @@ typedef enum sync_direction { SYNC_BOTH, SYNC_PULL_ONLY, SYNC_PUSH_ONLY } sync_d
 typedef struct sync_options {
     sync_direction direction;
     const logger *log;              /* hears of what is skipped */
-    const atomic_bool *interrupted; /* is looked at between batches */
+    const atomic_bool *interrupted; /* ends the sync between batches, or while it waits */
 } sync_options;
 
 typedef struct sync_summary {

@@ -61,7 +61,7 @@ class Node:
     def add(self, facts):
         """Through a file that it pulls from, so that they are ranked and tombstones take effect."""
         if not self.seed.exists():
-            self.ktune.run("db", "sync", self.seed, "--db", self.db)
+            self.ktune.run("db", "sync", self.seed, "--db", "blank.db")
         fleet.insert(self.seed, facts)
         self.ktune.run("db", "sync", self.seed, "--db", self.db, "--pull-only")
 
