@@ -78,9 +78,9 @@ static int compare_scores(const void *left, const void *right)
 static ktune_status find_bar(store *db, int64_t study, const final_round *last,
                              const host_comparison *compared, double *bar)
 {
-    bool partial = false;
-    TRY(store_is_partial(db, study, &partial));
-    *bar = partial && last->member_count ? INFINITY : 0;
+    bool undecided = false;
+    TRY(store_is_undecided(db, study, &undecided));
+    *bar = undecided && last->member_count ? INFINITY : 0;
     for (size_t i = 0; i < last->member_count; i++) {
         const compared_config *member = hosts_find(compared, last->members[i].config);
         *bar = member ? fmin(*bar, CLEARLY_BETTER * member->score) : *bar;

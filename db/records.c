@@ -133,17 +133,29 @@ ktune_status store_add_round(store *db, const study_key *key, const final_round 
     return status;
 }
 
-/* A sweep has seen as many measurements as it counted. Where the work of several hosts has been merged there
- * are more, and then each host's last sweep has seen what that host had measured. */
-ktune_status store_is_partial(store *db, int64_t study, bool *partial)
+/* A sweep has seen as many measurements as it counted. */
+ktune_status store_is_undecided(store *db, int64_t study, bool *undecided)
 {
     int64_t answer = 0;
     TRY(sql_run(db, &answer,
-                "SELECT count(*) > (SELECT coalesce(max(measurements), 0) FROM completion WHERE study = ?1)"
-                " AND EXISTS (SELECT 1 FROM measurement AS m WHERE study = ?1 AND NOT EXISTS"
-                " (SELECT 1 FROM completion WHERE study = ?1 AND host = m.host AND date >= m.date))"
-                " FROM measurement WHERE study = ?1",
+                "SELECT count(*) > (SELECT coalesce(max(measurements), 0) FROM completion WHERE study = ?1) "
+                "FROM measurement WHERE study = ?1",
                 "i", study));
+    *undecided = answer != 0;
+    return KTUNE_OK;
+}
+
+/* Where the work of several hosts has been merged, each host's last sweep has seen what that host had
+ * measured. */
+ktune_status store_is_partial(store *db, int64_t study, bool *partial)
+{
+    int64_t answer = 0;
+    TRY(store_is_undecided(db, study, partial));
+    if (*partial)
+        TRY(sql_run(db, &answer,
+                    "SELECT EXISTS (SELECT 1 FROM measurement AS m WHERE study = ?1 AND NOT EXISTS"
+                    " (SELECT 1 FROM completion WHERE study = ?1 AND host = m.host AND date >= m.date))",
+                    "i", study));
     *partial = answer != 0;
     return KTUNE_OK;
 }
@@ -151,10 +163,10 @@ ktune_status store_is_partial(store *db, int64_t study, bool *partial)
 static ktune_status insert_completion(store *db, const study_key *key, const stamp *made)
 {
     int64_t study = 0, present = 0;
-    bool partial = false;
+    bool undecided = false;
     TRY(store_find_study(db, key, &study));
-    TRY(store_is_partial(db, study, &partial));
-    if (!partial)
+    TRY(store_is_undecided(db, study, &undecided));
+    if (!undecided)
         return KTUNE_OK;
     TRY(sql_run(db, &present, "SELECT count(*) FROM measurement WHERE study = ?", "i", study));
     TRY(store_touch_study(db, key, &study));

@@ -209,6 +209,12 @@ def test_hosts_that_tuned_apart_agree_on_the_better_winner_whichever_round_is_th
         sql(gpu, f"UPDATE round SET generation = 1 + (host = '{name}')")
         gpu.run("db", "sync", f"from-{name}.db", "--push-only")
         assert gpu.json("best", "t.json", "--db", f"from-{name}.db")["config"] == {"V": 2}
+    sql(gpu, "UPDATE round SET generation = 1 + (host = 'fast')")
+    settled = [tune(gpu, "--final", env=host("fast")) for _ in range(2)]
+    assert [(sweep["best"]["config"], sweep["finalists"]) for sweep in settled] == [
+        ({"V": 2}, 3),
+        ({"V": 2}, 0),
+    ]
 
 
 def test_the_last_run_hears_the_leader_of_a_host_that_has_nothing_in_common_with_the_others(gpu):

@@ -104,16 +104,16 @@ static ktune_status enter_shard_leaders(const tuner *self, sweep *state, int64_t
 static ktune_status choose_field(tuner *self, sweep *state, field *entrants)
 {
     int64_t study = 0;
-    bool partial = false, unseen = false;
+    bool undecided = false, unseen = false;
     final_round last;
     TRY(store_find_study(self->db, &state->key, &study));
     TRY(store_last_round(self->db, study, &state->memory, &last));
-    TRY(store_is_partial(self->db, study, &partial));
-    if (partial)
+    TRY(store_is_undecided(self->db, study, &undecided));
+    if (undecided)
         TRY(yardstick_take_leaders(self, state));
     TRY(enter_leaders(state, entrants));
     for (size_t i = 0; i < entrants->count; i++)
-        unseen = unseen || ((partial || i == 0) && !member_named(&last, entrants->names[i]));
+        unseen = unseen || ((undecided || i == 0) && !member_named(&last, entrants->names[i]));
     /* The present winner takes part even where --where excludes it, since the verdict binds every lookup. */
     problem unrestricted = ledger_unrestricted(state);
     standing present;
@@ -122,7 +122,7 @@ static ktune_status choose_field(tuner *self, sweep *state, field *entrants)
     if (present.found && entrants->count) {
         TRY(enter(state, entrants, &present, &number));
         entrants->incumbent = member_named(&last, entrants->names[number]) ? number : SIZE_MAX;
-        unseen = unseen || (partial && entrants->incumbent == SIZE_MAX);
+        unseen = unseen || (undecided && entrants->incumbent == SIZE_MAX);
     }
     if (!unseen) {
         entrants->count = 0;
