@@ -133,19 +133,31 @@ ktune_status store_add_round(store *db, const study_key *key, const final_round 
     return status;
 }
 
-/* A sweep has seen as many measurements as it counted. Where the work of several hosts has been merged there
- * are more, and then each host's last sweep has seen what that host had measured. One that counted more than
- * there are rests on results that are withdrawn, or still to come, and is passed over. */
+/* A sweep has seen as many measurements as it counted. One that counted more than there are rests on results
+ * that are withdrawn, or still to come, and says nothing. */
+ktune_status store_is_undecided(store *db, int64_t study, bool *undecided)
+{
+    int64_t answer = 0;
+    TRY(sql_run(db, &answer,
+                "SELECT count(*) > 0 AND count(*) NOT IN (SELECT measurements FROM completion WHERE study = ?1) "
+                "FROM measurement WHERE study = ?1",
+                "i", study));
+    *undecided = answer != 0;
+    return KTUNE_OK;
+}
+
+/* Where the work of several hosts has been merged, each host's last sweep has seen what that host had
+ * measured. */
 ktune_status store_is_partial(store *db, int64_t study, bool *partial)
 {
-    int64_t answer = 0, present = 0;
-    TRY(sql_run(db, &present, "SELECT count(*) FROM measurement WHERE study = ?", "i", study));
-    TRY(sql_run(db, &answer,
-                "SELECT NOT EXISTS (SELECT 1 FROM completion WHERE study = ?1 AND measurements = ?2)"
-                " AND EXISTS (SELECT 1 FROM measurement AS m WHERE study = ?1 AND NOT EXISTS"
-                " (SELECT 1 FROM completion WHERE study = ?1 AND host = m.host AND date >= m.date"
-                " AND measurements <= ?2))",
-                "ii", study, present));
+    int64_t answer = 0;
+    TRY(store_is_undecided(db, study, partial));
+    if (*partial)
+        TRY(sql_run(db, &answer,
+                    "SELECT EXISTS (SELECT 1 FROM measurement AS m WHERE study = ?1 AND NOT EXISTS"
+                    " (SELECT 1 FROM completion WHERE study = ?1 AND host = m.host AND date >= m.date"
+                    " AND measurements <= (SELECT count(*) FROM measurement WHERE study = ?1)))",
+                    "i", study));
     *partial = answer != 0;
     return KTUNE_OK;
 }
@@ -153,10 +165,10 @@ ktune_status store_is_partial(store *db, int64_t study, bool *partial)
 static ktune_status insert_completion(store *db, const study_key *key, const stamp *made)
 {
     int64_t study = 0, present = 0;
-    bool partial = false;
+    bool undecided = false;
     TRY(store_find_study(db, key, &study));
-    TRY(store_is_partial(db, study, &partial));
-    if (!partial)
+    TRY(store_is_undecided(db, study, &undecided));
+    if (!undecided)
         return KTUNE_OK;
     TRY(sql_run(db, &present, "SELECT count(*) FROM measurement WHERE study = ?", "i", study));
     TRY(store_touch_study(db, key, &study));
