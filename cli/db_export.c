@@ -3,6 +3,7 @@
 #include "base/file.h"
 #include "base/number.h"
 #include "cli/commands.h"
+#include "cli/export_results.h"
 #include "cli/output.h"
 #include "db/snapshot.h"
 #include "tuner/export/header.h"
@@ -30,6 +31,31 @@ static ktune_status write_header(store *db, options *given)
     text_free(&header);
     ranking_free(&table);
     return status;
+}
+
+static ktune_status write_results(store *db, options *given, result_format format)
+{
+    text content = {0};
+    ktune_status status = export_results(db, given, format, &content);
+    if (!status)
+        status = deliver(&content, given);
+    text_free(&content);
+    return status;
+}
+
+static ktune_status write_t4(store *db, options *given)
+{
+    return write_results(db, given, RESULTS_T4);
+}
+
+static ktune_status write_cache(store *db, options *given)
+{
+    return write_results(db, given, RESULTS_CACHE);
+}
+
+static ktune_status write_csv(store *db, options *given)
+{
+    return write_results(db, given, RESULTS_CSV);
 }
 
 static ktune_status print_snapshot(const char *path, const snapshot_image *image, bool as_json)
@@ -62,7 +88,8 @@ static ktune_status write_snapshot(store *db, options *given)
     if (!status && !(status = deliver(&image.bytes, given)))
         status = print_snapshot(path, &image, given->counts[FLAG_JSON] > 0);
     if (!status && !image.studies)
-        log_write(&terminal_log, KTUNE_LOG_WARNING, "the database has no measurements, so the snapshot has no winners");
+        log_write(&terminal_log, KTUNE_LOG_WARNING,
+                  "the database has no measurements, so the snapshot has no winners");
     text_free(&image.bytes);
     return status;
 }
@@ -71,9 +98,11 @@ static ktune_status write_snapshot(store *db, options *given)
 static const struct format {
     const char *name;
     ktune_status (*write)(store *db, options *given);
+    bool selects; /* takes the SELECTION_FLAGS */
 } formats[] = {
-    {"header", write_header},
-    {"snapshot", write_snapshot},
+    {"header", write_header, false}, {"snapshot", write_snapshot, false},
+    {"t4", write_t4, true},          {"cache", write_cache, true},
+    {"csv", write_csv, true},
 };
 
 static ktune_status choose_format(const char *typed, const struct format **chosen)
@@ -92,6 +121,12 @@ ktune_status command_db_export(options *given)
 {
     const struct format *chosen = NULL;
     TRY(choose_format(option_text(given, FLAG_FORMAT), &chosen));
+    EACH_BIT (i, chosen->selects ? 0 : SELECTION_FLAGS)
+        if (given->counts[i])
+            return FAIL(KTUNE_INVALID_ARGUMENT,
+                        "the format %s holds the whole database; to export a selection, give --format t4, "
+                        "cache or csv",
+                        chosen->name);
     if (chosen->write != write_snapshot && (given->counts[FLAG_DEPTH] || given->counts[FLAG_JSON]))
         return FAIL(KTUNE_INVALID_ARGUMENT, "--depth and --json go with --format snapshot");
     if (given->counts[FLAG_OUTPUT])

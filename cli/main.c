@@ -47,8 +47,9 @@ static const struct command {
     {"db import", "FILE", command_db_import,
      (SHARED_FLAGS & ~FLAG(WHERE)) | FLAG(REMOTE) | FLAG(TEMPLATE) | FLAG(COLD_CACHE) | FLAG(RETRY),
      "store a T4 file or a Kernel Tuner cache as measurements", "db import A100.json.gz --template conv.json"},
-    {"db export", NULL, command_db_export, FLAG(DB) | FLAG(FORMAT) | FLAG(OUTPUT) | FLAG(DEPTH) | FLAG(JSON),
-     "write the winners as a C header, or as a snapshot", "db export --format header -o winners.h"},
+    {"db export", NULL, command_db_export,
+     FLAG(DB) | FLAG(FORMAT) | FLAG(OUTPUT) | FLAG(DEPTH) | FLAG(JSON) | SELECTION_FLAGS,
+     "write a C header of winners, a snapshot, T4, a Kernel Tuner cache or CSV", "db export --format header -o winners.h"},
 };
 /* clang-format on */
 

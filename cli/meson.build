@@ -10,6 +10,7 @@ command_sources += files(
   'db_sync.c',
   'devices.c',
   'explain.c',
+  'export_results.c',
   'filters.c',
   'findings.c',
   'kernels.c',

@@ -66,7 +66,7 @@ static const struct flag_description {
     [FLAG_PULL_ONLY] = {"--pull-only", NULL, false, "write nothing to the remote"},
     [FLAG_PUSH_ONLY] = {"--push-only", NULL, false, "take nothing from the remote"},
     [FLAG_TEMPLATE] = {"--template", "T", false, "the template that the results belong to"},
-    [FLAG_FORMAT] = {"--format", "NAME", false, "header or snapshot"},
+    [FLAG_FORMAT] = {"--format", "NAME", false, "header, snapshot, t4, cache or csv"},
     [FLAG_OUTPUT] = {"--output", "FILE", false, "write there, and not to standard output (also -o)"},
     [FLAG_HELP] = {"--help", NULL, true, "this text (also -h)"},
 };
