@@ -19,11 +19,11 @@ static const struct {
     uint32_t magic;
     bool serves_containers; /* and is then local, like the root that it provides */
 } network_types[] = {
-    {"NFS", 0x6969, false},         {"Lustre", 0x0BD00BD0, false}, {"GPFS", 0x47504653, false},
-    {"BeeGFS", 0x19830326, false},  {"PanFS", 0xAAD7AAEA, false},  {"Ceph", 0x00C36400, false},
-    {"SMB", 0x517B, false},         {"SMB", 0xFF534D42, false},    {"SMB", 0xFE534D42, false},
-    {"AFS", 0x5346414F, false},     {"AFS", 0x6B414653, false},    {"OCFS2", 0x7461636F, false},
-    {"GFS2", 0x01161970, false},    {"Coda", 0x73757245, false},   {"9p", 0x01021997, true},
+    {"NFS", 0x6969, false},        {"Lustre", 0x0BD00BD0, false}, {"GPFS", 0x47504653, false},
+    {"BeeGFS", 0x19830326, false}, {"PanFS", 0xAAD7AAEA, false},  {"Ceph", 0x00C36400, false},
+    {"SMB", 0x517B, false},        {"SMB", 0xFF534D42, false},    {"SMB", 0xFE534D42, false},
+    {"AFS", 0x5346414F, false},    {"AFS", 0x6B414653, false},    {"OCFS2", 0x7461636F, false},
+    {"GFS2", 0x01161970, false},   {"Coda", 0x73757245, false},   {"9p", 0x01021997, true},
     {"FUSE", 0x65735546, true},
 };
 
@@ -77,12 +77,14 @@ const char *mount_network_name(const char *path)
     char real[PATH_MAX];
     if (!resolve(path, real))
         return NULL;
-    size_t network = listed_depth("KTUNE_NETWORK_PATHS", real), local = listed_depth("KTUNE_LOCAL_PATHS", real);
+    size_t network = listed_depth("KTUNE_NETWORK_PATHS", real),
+           local = listed_depth("KTUNE_LOCAL_PATHS", real);
     if (network || local)
         return network >= local ? "KTUNE_NETWORK_PATHS" : NULL;
     uint32_t magic = magic_of(real);
     for (size_t i = 0; i < COUNT_OF(network_types); i++)
         if (network_types[i].magic == magic)
-            return network_types[i].serves_containers && magic_of("/") == magic ? NULL : network_types[i].name;
+            return network_types[i].serves_containers && magic_of("/") == magic ? NULL
+                                                                                : network_types[i].name;
     return NULL;
 }

@@ -47,8 +47,10 @@ static void describe_diagnosis(const char *path, const diagnosis *outcome, text 
     if (found->repairable)
         text_format(out, "\n`ktune db check --repair` mends %lld", (long long)found->repairable);
     if (found->count > found->repairable && !*outcome->snapshot.text)
-        text_add(out, "\n`ktune db prune --id ID` withdraws a malformed fact. Replace a damaged file from a backup, or "
-                      "by a sync into a new one");
+        text_add(
+            out,
+            "\n`ktune db prune --id ID` withdraws a malformed fact. Replace a damaged file from a backup, or "
+            "by a sync into a new one");
 }
 
 static ktune_status examine(const char *path, diagnosis *outcome)

@@ -35,8 +35,9 @@ static ktune_status run(subject *opened, options *given)
     TRY(tuner_series(opened->bound, option_text(given, FLAG_TAG), given->counts[FLAG_COLD_CACHE] > 0,
                      &given->memory, &series));
     TRY(store_open(opened->database.data, STORE_WRITE, &db));
-    ktune_status status = import_recording(db, &opened->at, opened->problems.items[0].given, &series,
-                                           given->operand, given->counts[FLAG_RETRY] > 0, &terminal_log, &summary);
+    ktune_status status =
+        import_recording(db, &opened->at, opened->problems.items[0].given, &series, given->operand,
+                         given->counts[FLAG_RETRY] > 0, &terminal_log, &summary);
     store_close(db);
     return status ? status : print_summary(opened, &summary, given->counts[FLAG_JSON] > 0);
 }

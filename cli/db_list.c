@@ -30,8 +30,8 @@ static ktune_status write_fact(void *context, const census_entry *entry, const f
 static ktune_status describe_fact(void *context, const census_entry *entry, const fact_outline *fact)
 {
     json_writer *line = context;
-    text_format(&line->out, "%s  %s  %s  %s  ", hash_hex(fact->made.id).text, clock_date_text(fact->made.date).text,
-                fact->made.host, fact->kind);
+    text_format(&line->out, "%s  %s  %s  %s  ", hash_hex(fact->made.id).text,
+                clock_date_text(fact->made.date).text, fact->made.host, fact->kind);
     if (entry)
         text_format(&line->out, "%s on %s%s%s", entry->series->key.kernel, entry->series->key.device.model,
                     *entry->row->sizes ? " at " : "", entry->row->sizes);
@@ -73,9 +73,9 @@ static void describe_entry(const census_entry *entry, bool starts_series, text *
     const series_key *key = &entry->series->key;
     const ranked_study *row = entry->row;
     if (starts_series)
-        text_format(out, "\n%s%s%s on %s (version %.8s, rule %.8s, %s%s%s)", key->kernel, *key->settings ? " " : "",
-                    key->settings, key->device.model, key->version, key->rule, key->timing,
-                    *key->tag ? ", tag " : "", key->tag);
+        text_format(out, "\n%s%s%s on %s (version %.8s, rule %.8s, %s%s%s)", key->kernel,
+                    *key->settings ? " " : "", key->settings, key->device.model, key->version, key->rule,
+                    key->timing, *key->tag ? ", tag " : "", key->tag);
     text_format(out, "\n  %s%s%s  %s%s", row->sizes, *row->sizes ? "  " : "",
                 entry->winner ? number_duration(entry->time_ms).text : "no correct configuration",
                 entry->winner ? entry->winner : "", row->partial ? "  (cut short)" : "");
@@ -101,7 +101,8 @@ static ktune_status list_facts(store *db, const selection *chosen, bool as_json)
     store *copy = NULL;
     census taken;
     TRY(store_copy_to_scratch(db, &copy));
-    ktune_status status = census_take(copy, chosen, as_json ? write_fact : describe_fact, &(json_writer){0}, &taken);
+    ktune_status status =
+        census_take(copy, chosen, as_json ? write_fact : describe_fact, &(json_writer){0}, &taken);
     census_free(&taken);
     store_close(copy);
     return status;

@@ -38,7 +38,8 @@ static void write_summary(const prune_summary *summary, bool dry_run, json_write
 static void describe_summary(const prune_summary *summary, bool dry_run, text *out)
 {
     text_format(out, "%s %s measurements and %s other facts; %s measurements remain",
-                dry_run ? "would withdraw" : "withdrew", number_grouped((double)summary->withdrawn.measurements).text,
+                dry_run ? "would withdraw" : "withdrew",
+                number_grouped((double)summary->withdrawn.measurements).text,
                 number_grouped((double)(summary->facts - summary->withdrawn.measurements)).text,
                 number_grouped((double)summary->remaining).text);
     describe_hosts(&summary->withdrawn, out);
@@ -47,9 +48,9 @@ static void describe_summary(const prune_summary *summary, bool dry_run, text *o
     for (size_t i = 0; i < MINIMUM(summary->changes.count, CHANGES_SHOWN); i++) {
         const census_entry *before = summary->changes.items[i].before;
         const char *after = summary->changes.items[i].after;
-        text_format(out, "\n  %s on %s%s%s: %s -> %s", before->series->key.kernel, before->series->key.device.model,
-                    *before->row->sizes ? " at " : "", before->row->sizes, before->winner ? before->winner : "none",
-                    after ? after : "none");
+        text_format(out, "\n  %s on %s%s%s: %s -> %s", before->series->key.kernel,
+                    before->series->key.device.model, *before->row->sizes ? " at " : "", before->row->sizes,
+                    before->winner ? before->winner : "none", after ? after : "none");
     }
     if (summary->changes.count > CHANGES_SHOWN)
         text_add(out, "\n  and more, which --json lists");
@@ -57,7 +58,8 @@ static void describe_summary(const prune_summary *summary, bool dry_run, text *o
 
 static ktune_status prune(const char *path, const selection *chosen, const options *given)
 {
-    prune_options how = {.all = given->counts[FLAG_ALL] > 0, .dry_run = given->counts[FLAG_DRY_RUN] > 0, .log = &terminal_log};
+    prune_options how = {
+        .all = given->counts[FLAG_ALL] > 0, .dry_run = given->counts[FLAG_DRY_RUN] > 0, .log = &terminal_log};
     store *db = NULL;
     /* Reading first keeps a mistyped path from becoming a new database. */
     TRY(store_open(path, STORE_READ, &db));
@@ -82,8 +84,9 @@ ktune_status command_db_prune(options *given)
     selection chosen;
     TRY(filters_read(given, &chosen));
     if (!selection_filters_studies(&chosen) && !selection_filters_facts(&chosen) && !given->counts[FLAG_ALL])
-        return FAIL(KTUNE_INVALID_ARGUMENT,
-                    "say what to prune, such as --host NAME, --kernel NAME, --until 90d or --stale; or --all");
+        return FAIL(
+            KTUNE_INVALID_ARGUMENT,
+            "say what to prune, such as --host NAME, --kernel NAME, --until 90d or --stale; or --all");
     text path = {0};
     ktune_status status = store_choose_path(option_text(given, FLAG_DB), &path);
     if (!status)

@@ -12,7 +12,9 @@ static bool parse_date(const char *typed, bool wants_end, int64_t *date)
     static const struct {
         size_t length;
         int64_t seconds;
-    } precisions[] = {{sizeof "2031-03-07" - 1, 86400}, {sizeof "2031-03-07T14:30" - 1, 60}, {sizeof "2031-03-07T14:30:00" - 1, 1}};
+    } precisions[] = {{sizeof "2031-03-07" - 1, 86400},
+                      {sizeof "2031-03-07T14:30" - 1, 60},
+                      {sizeof "2031-03-07T14:30:00" - 1, 1}};
     size_t length = strlen(typed) - name_ends_with(typed, "Z");
     for (size_t i = 0; i < COUNT_OF(precisions); i++) {
         char whole[] = "2031-03-07T00:00:00Z";
@@ -39,10 +41,11 @@ static ktune_status read_date(const options *given, flag which, int64_t *date)
         return KTUNE_OK;
     /* A bare number may be meant as a year, or as days. */
     if (!*typed || name_is_digit(typed[strlen(typed) - 1]) || option_seconds(given, which, &age))
-        return FAIL(KTUNE_INVALID_ARGUMENT,
-                    "%s takes a date in UTC, such as 2031-03-07 or 2031-03-07T14:30, or an age such as 36h or 90d, "
-                    "not '%s'",
-                    which == FLAG_UNTIL ? "--until" : "--since", typed);
+        return FAIL(
+            KTUNE_INVALID_ARGUMENT,
+            "%s takes a date in UTC, such as 2031-03-07 or 2031-03-07T14:30, or an age such as 36h or 90d, "
+            "not '%s'",
+            which == FLAG_UNTIL ? "--until" : "--since", typed);
     *date = clock_date() - (int64_t)(age * 1000);
     return KTUNE_OK;
 }
@@ -109,7 +112,8 @@ ktune_status filters_read(options *given, selection *result)
     for (const char *const *id = result->ids; id && *id; id++)
         if (!hash_parse(*id, &(hash){0}) || strlen(*id) != 2 * sizeof(hash))
             return FAIL(KTUNE_INVALID_ARGUMENT,
-                        "--id takes 32 hexadecimal digits, as `ktune db list --facts` shows them, not '%s'", *id);
+                        "--id takes 32 hexadecimal digits, as `ktune db list --facts` shows them, not '%s'",
+                        *id);
     TRY(read_statuses(given, &result->statuses));
     TRY(read_date(given, FLAG_SINCE, &result->since));
     TRY(read_date(given, FLAG_UNTIL, &result->until));
@@ -165,8 +169,8 @@ void describe_hosts(const census *taken, text *out)
     for (size_t i = 0; i < taken->hosts.count; i++)
         width = MAXIMUM(width, (int)strlen(taken->hosts.items[i].name));
     if (taken->hosts.count)
-        text_format(out, "\n" HOST_ROW, width, "host", "measurements", "failures", "wrong", "winners", "first", "last",
-                    "ktune");
+        text_format(out, "\n" HOST_ROW, width, "host", "measurements", "failures", "wrong", "winners",
+                    "first", "last", "ktune");
     for (size_t i = 0; i < taken->hosts.count; i++) {
         const host_tally *host = &taken->hosts.items[i];
         text_format(out, HOST_ROW, width, host->name, number_grouped((double)host->measurements).text,

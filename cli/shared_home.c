@@ -28,16 +28,19 @@ ktune_status shared_home_run(const char *name, ktune_status (*command)(options *
 {
     const struct user_of_facts *user = find_user(name);
     home found = {0};
-    if (user && !store_named_path(option_text(given, FLAG_DB)) && home_find(&given->memory, &found) == KTUNE_NO_MEMORY)
+    if (user && !store_named_path(option_text(given, FLAG_DB)) &&
+        home_find(&given->memory, &found) == KTUNE_NO_MEMORY)
         return KTUNE_NO_MEMORY;
     if (!user || !found.remote)
         return command(given);
     if (access(found.remote, F_OK) != 0) {
         if (!user->adds && !file_exists(found.database))
             return command(given);
-        log_write(&terminal_log, KTUNE_LOG_INFO,
-                  "the home folder is on a network file system, so each node works on a local file, and they share "
-                  "their results through %s", found.remote);
+        log_write(
+            &terminal_log, KTUNE_LOG_INFO,
+            "the home folder is on a network file system, so each node works on a local file, and they share "
+            "their results through %s",
+            found.remote);
     }
     const char *local = NULL;
     courier *carrier = NULL;

@@ -26,7 +26,8 @@ static ktune_status find_host(counting *state, const char *name, uint32_t *numbe
     TRY(keyset_add(&state->hosts, &key, number));
     if (*number < result->hosts.count)
         return KTUNE_OK;
-    host_tally fresh = {.name = arena_string(&result->table.memory, name), .first = INT64_MAX, .last = INT64_MIN};
+    host_tally fresh = {
+        .name = arena_string(&result->table.memory, name), .first = INT64_MAX, .last = INT64_MIN};
     return fresh.name ? ARRAY_PUSH(&result->hosts, fresh) : KTUNE_NO_MEMORY;
 }
 
@@ -126,7 +127,8 @@ static ktune_status count_all(counting *state)
     return KTUNE_OK;
 }
 
-ktune_status census_take(store *db, const selection *chosen, census_visitor visit, void *context, census *result)
+ktune_status census_take(store *db, const selection *chosen, census_visitor visit, void *context,
+                         census *result)
 {
     *result = (census){0};
     counting state = {.db = db,

@@ -33,7 +33,8 @@ typedef struct census {
 typedef ktune_status (*census_visitor)(void *context, const census_entry *entry, const fact_outline *fact);
 
 /* `visit`, unless NULL, sees each chosen fact. Call census_free whatever the outcome. */
-ktune_status census_take(store *db, const selection *chosen, census_visitor visit, void *context, census *result);
+ktune_status census_take(store *db, const selection *chosen, census_visitor visit, void *context,
+                         census *result);
 void census_free(census *taken);
 
 #endif

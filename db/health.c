@@ -25,13 +25,15 @@ static ktune_status blame_file(store *db, ktune_status status, const char *kind,
     int code = db->last_failure;
     bool is_damage = code == SQLITE_CORRUPT || code == SQLITE_NOTADB || code == SQLITE_ERROR ||
                      code == SQLITE_CONSTRAINT || code == SQLITE_OK;
-    return status == KTUNE_DATABASE_FAILED && is_damage ? add_defect(found, kind, false, error_message()) : status;
+    return status == KTUNE_DATABASE_FAILED && is_damage ? add_defect(found, kind, false, error_message())
+                                                        : status;
 }
 
-/* The quick check leaves out only whether the indexes agree with their tables. A row that breaks a CHECK is left
- * to the rules below, which name its id. */
+/* The quick check leaves out only whether the indexes agree with their tables. A row that breaks a CHECK is
+ * left to the rules below, which name its id. */
 #define COMPLAINTS(pragma)                                                                                   \
-    "SELECT " pragma " FROM pragma_" pragma " WHERE " pragma " != 'ok' AND " pragma " NOT LIKE 'CHECK constraint%'"
+    "SELECT " pragma " FROM pragma_" pragma " WHERE " pragma " != 'ok' AND " pragma                          \
+    " NOT LIKE 'CHECK constraint%'"
 
 #define IS_ID(column) "(typeof(" column ") = 'blob' AND length(" column ") = 16)"
 #define IS_POSITIVE(column) "(typeof(" column ") = 'real' AND " column " > 0 AND " column " < 1e300)"
@@ -75,12 +77,14 @@ static const rule rules[] = {
      FACTS_WHERE("round", "typeof(generation) != 'integer' OR members NOT GLOB '[0-9]* * * * *' || char(10)",
                  "has a malformed generation or members")},
     {"fact", false,
-     FACTS_WHERE("completion", "typeof(measurements) != 'integer' OR measurements < 0", "has a malformed count")},
+     FACTS_WHERE("completion", "typeof(measurements) != 'integer' OR measurements < 0",
+                 "has a malformed count")},
     {"fact", false, FACTS_WHERE("calibration", "NOT " ARE_PAIRS("rates"), "has malformed rates")},
     {"fact", false,
-     FACTS_WHERE("tombstone",
-                 "NOT (" IS_ID("target") " OR (typeof(target_host) = 'text' AND coalesce(since <= until, 0)))",
-                 "names neither an id nor a host and a period")},
+     FACTS_WHERE(
+         "tombstone",
+         "NOT (" IS_ID("target") " OR (typeof(target_host) = 'text' AND coalesce(since <= until, 0)))",
+         "names neither an id nor a host and a period")},
     {"withdrawn", true, STILL_HERE("measurement")},
     {"withdrawn", true, STILL_HERE("round")},
     {"withdrawn", true, STILL_HERE("completion")},
@@ -111,7 +115,8 @@ static ktune_status check_schema(store *db, health *found)
     store *fresh = NULL;
     sqlite3_stmt *rows = NULL;
     TRY(store_open(":memory:", STORE_WRITE, &fresh));
-    ktune_status status = sql_query(fresh, &rows, "SELECT type, name FROM sqlite_master WHERE sql NOTNULL", "");
+    ktune_status status =
+        sql_query(fresh, &rows, "SELECT type, name FROM sqlite_master WHERE sql NOTNULL", "");
     while (sql_next(fresh, rows, &status))
         status = check_object(db, sql_text(rows, 0), sql_text(rows, 1), found);
     store_close(fresh);
@@ -133,9 +138,9 @@ static ktune_status compare_series(const ranked_series *cached, const ranked_ser
                 TRY(ranked_study_hash(sides[i], &sides[i]->studies[next[i]++], &contents[i]));
         if (memcmp(&contents[0], &contents[1], sizeof(hash)) == 0)
             continue;
-        const char *message =
-            arena_format(&found->memory, "the cached ranking of %s on %s%s%s is not that of its facts",
-                         rebuilt->key.kernel, rebuilt->key.device.model, *row->sizes ? " at " : "", row->sizes);
+        const char *message = arena_format(
+            &found->memory, "the cached ranking of %s on %s%s%s is not that of its facts",
+            rebuilt->key.kernel, rebuilt->key.device.model, *row->sizes ? " at " : "", row->sizes);
         TRY(message ? add_defect(found, "ranking", true, message) : KTUNE_NO_MEMORY);
     }
     return KTUNE_OK;

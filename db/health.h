@@ -15,15 +15,15 @@ typedef struct defect {
 
 typedef struct health {
     arena memory;
-    ARRAY(defect) defects; /* the first few of each kind */
+    ARRAY(defect) defects;     /* the first few of each kind */
     int64_t count, repairable; /* of all that were found */
 } health;
 
 /* Only reads `db`, and works on a temporary copy. Damage is a defect, and no failure.
  * Call health_free whatever the outcome. */
 ktune_status health_check(store *db, health *result);
-/* Rebuilds the indexes and the ranked table, and applies the tombstones again, in one transaction. It deletes no
- * other fact, and changes nothing in a file that would still be damaged. */
+/* Rebuilds the indexes and the ranked table, and applies the tombstones again, in one transaction. It deletes
+ * no other fact, and changes nothing in a file that would still be damaged. */
 ktune_status health_repair(store *db);
 void health_free(health *found);
 

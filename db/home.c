@@ -25,7 +25,8 @@ ktune_status home_find(arena *memory, home *result)
     *result = (home){0};
     text path = {0};
     if (!file_user_path("XDG_DATA_HOME", ".local/share", "ktune.db", &path))
-        return FAIL(KTUNE_NOT_FOUND, "there is no place for the database: set KTUNE_DB, XDG_DATA_HOME or HOME");
+        return FAIL(KTUNE_NOT_FOUND,
+                    "there is no place for the database: set KTUNE_DB, XDG_DATA_HOME or HOME");
     result->database = text_keep(&path, memory);
     const char *remote = result->database ? file_beside(memory, result->database, "shared/") : NULL;
     if (!remote)
@@ -40,7 +41,8 @@ ktune_status home_find(arena *memory, home *result)
 static bool is_safe_place(const char *place)
 {
     struct stat facts;
-    return place && *place == '/' && stat(place, &facts) == 0 && (facts.st_uid == 0 || facts.st_uid == geteuid()) &&
+    return place && *place == '/' && stat(place, &facts) == 0 &&
+           (facts.st_uid == 0 || facts.st_uid == geteuid()) &&
            (!(facts.st_mode & (S_IWGRP | S_IWOTH)) || facts.st_mode & S_ISVTX) && !mount_network_name(place);
 }
 
@@ -59,14 +61,18 @@ ktune_status home_local_database(const home *shared, arena *memory, const char *
     hash name = hash_of_string(shared->remote);
     for (size_t i = 0; i < COUNT_OF(places); i++) {
         for (int attempt = 0; attempt < FOLDER_NAMES && is_safe_place(places[i]); attempt++) {
-            const char *folder = arena_format(memory, "%s/ktune-%lu.%d", places[i], (unsigned long)geteuid(), attempt);
+            const char *folder =
+                arena_format(memory, "%s/ktune-%lu.%d", places[i], (unsigned long)geteuid(), attempt);
             if (!folder)
                 return KTUNE_NO_MEMORY;
             if (claim_folder(folder))
-                return (*path = arena_format(memory, "%s/%s.db", folder, hash_hex(name).text)) ? KTUNE_OK : KTUNE_NO_MEMORY;
+                return (*path = arena_format(memory, "%s/%s.db", folder, hash_hex(name).text))
+                           ? KTUNE_OK
+                           : KTUNE_NO_MEMORY;
         }
     }
-    return FAIL(KTUNE_IO_FAILED,
-                "%s is shared between nodes, and this one has no private local folder to work in; set TMPDIR to one",
-                shared->remote);
+    return FAIL(
+        KTUNE_IO_FAILED,
+        "%s is shared between nodes, and this one has no private local folder to work in; set TMPDIR to one",
+        shared->remote);
 }

@@ -1,5 +1,5 @@
-/* The default database. In a home folder that several nodes share, it is a directory remote with a snapshot in
- * it, and each node writes to a file of its own. docs/snapshots.md has the rules. */
+/* The default database. In a home folder that several nodes share, it is a directory remote with a snapshot
+ * in it, and each node writes to a file of its own. docs/snapshots.md has the rules. */
 #ifndef DB_HOME_H
 #define DB_HOME_H
 

@@ -38,8 +38,9 @@ static ktune_status bury(pruning *state, tombstone fact)
 static ktune_status bury_period(pruning *state, const char *host)
 {
     int64_t since = state->chosen->since;
-    return since > state->until ? KTUNE_OK
-                                : bury(state, (tombstone){.host = host, .since = since, .until = state->until});
+    return since > state->until
+               ? KTUNE_OK
+               : bury(state, (tombstone){.host = host, .since = since, .until = state->until});
 }
 
 static ktune_status bury_periods(pruning *state)
@@ -53,15 +54,17 @@ static ktune_status bury_periods(pruning *state)
             done = done || strcmp(*host, found->hosts.items[i].name) == 0;
         if (done)
             continue;
-        log_write(state->options->log, KTUNE_LOG_WARNING,
-                  "nothing here comes from the host '%s' in that period, so only what arrives later is withdrawn",
-                  *host);
+        log_write(
+            state->options->log, KTUNE_LOG_WARNING,
+            "nothing here comes from the host '%s' in that period, so only what arrives later is withdrawn",
+            *host);
         TRY(bury_period(state, *host));
     }
     return KTUNE_OK;
 }
 
-/* An id that stands alone is withdrawn even if it has not arrived, or if its fact is too damaged to be listed. */
+/* An id that stands alone is withdrawn even if it has not arrived, or if its fact is too damaged to be
+ * listed. */
 static ktune_status target_bare_ids(pruning *state)
 {
     selection rest = *state->chosen;
@@ -94,10 +97,11 @@ static ktune_status bury_targets(pruning *state)
 static ktune_status target_completions(pruning *state, int64_t study)
 {
     sqlite3_stmt *rows = NULL;
-    ktune_status status = sql_query(state->db, &rows,
-                                    "SELECT id, host, date, ktune_version FROM completion WHERE study = ?1 AND "
-                                    "measurements > (SELECT count(*) FROM measurement WHERE study = ?1)",
-                                    "i", study);
+    ktune_status status =
+        sql_query(state->db, &rows,
+                  "SELECT id, host, date, ktune_version FROM completion WHERE study = ?1 AND "
+                  "measurements > (SELECT count(*) FROM measurement WHERE study = ?1)",
+                  "i", study);
     while (sql_next(state->db, rows, &status)) {
         stamp made = read_stamp(rows);
         status = keyset_add(&state->targets, &made.id, NULL);
@@ -121,7 +125,8 @@ static ktune_status note_change(pruning *state, const census_entry *before)
 {
     succession now = {.memory = &state->summary->withdrawn.table.memory};
     TRY(ranking_each(state->db, before->row->study, keep_winner, &now));
-    bool same = before->winner && now.winner ? strcmp(before->winner, now.winner) == 0 : before->winner == now.winner;
+    bool same =
+        before->winner && now.winner ? strcmp(before->winner, now.winner) == 0 : before->winner == now.winner;
     return same ? KTUNE_OK : ARRAY_PUSH(&state->summary->changes, (winner_change){before, now.winner});
 }
 
@@ -147,11 +152,13 @@ static ktune_status withdraw(pruning *state)
                     "this would withdraw all %s measurements, here and after a sync everywhere; add --all if "
                     "that is meant",
                     number_grouped((double)found->measurements).text);
-    log_write(state->options->log, KTUNE_LOG_WARNING, "no measurement would be left, so the real run needs --all");
+    log_write(state->options->log, KTUNE_LOG_WARNING,
+              "no measurement would be left, so the real run needs --all");
     return KTUNE_OK;
 }
 
-ktune_status prune_run(store *db, const selection *chosen, const prune_options *options, prune_summary *summary)
+ktune_status prune_run(store *db, const selection *chosen, const prune_options *options,
+                       prune_summary *summary)
 {
     *summary = (prune_summary){0};
     store *copy = NULL;

@@ -24,11 +24,13 @@ typedef struct prune_summary {
 
 /* One transaction. A selection by host and date alone also withdraws what arrives later from that period,
  * which ends now at the latest. Call prune_summary_free whatever the outcome. */
-ktune_status prune_run(store *db, const selection *chosen, const prune_options *options, prune_summary *summary);
+ktune_status prune_run(store *db, const selection *chosen, const prune_options *options,
+                       prune_summary *summary);
 void prune_summary_free(prune_summary *summary);
 
 /* For a measurement whose id comes from its content. If that id is withdrawn, replaces it by the first of its
- * fixed line of successors that is not. `is_withdrawn` tells that it did, and that no fact has the new id yet. */
+ * fixed line of successors that is not. `is_withdrawn` tells that it did, and that no fact has the new id
+ * yet. */
 ktune_status prune_pass_withdrawn(store *db, hash *id, bool *is_withdrawn);
 
 #endif

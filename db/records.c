@@ -138,10 +138,11 @@ ktune_status store_add_round(store *db, const study_key *key, const final_round 
 ktune_status store_is_undecided(store *db, int64_t study, bool *undecided)
 {
     int64_t answer = 0;
-    TRY(sql_run(db, &answer,
-                "SELECT count(*) > 0 AND count(*) NOT IN (SELECT measurements FROM completion WHERE study = ?1) "
-                "FROM measurement WHERE study = ?1",
-                "i", study));
+    TRY(sql_run(
+        db, &answer,
+        "SELECT count(*) > 0 AND count(*) NOT IN (SELECT measurements FROM completion WHERE study = ?1) "
+        "FROM measurement WHERE study = ?1",
+        "i", study));
     *undecided = answer != 0;
     return KTUNE_OK;
 }
@@ -304,8 +305,9 @@ static ktune_status has_all_members(store *db, int64_t study, const final_round 
 {
     int64_t found = 1;
     for (size_t i = 0; i < fact->member_count && found; i++)
-        TRY(sql_run(db, &found, "SELECT 1 FROM measurement WHERE study = ? AND status = 0 AND config = ? LIMIT 1",
-                    "it", study, fact->members[i].config));
+        TRY(sql_run(db, &found,
+                    "SELECT 1 FROM measurement WHERE study = ? AND status = 0 AND config = ? LIMIT 1", "it",
+                    study, fact->members[i].config));
     *has_all = found != 0;
     return KTUNE_OK;
 }

@@ -67,8 +67,9 @@ static ktune_status refuse_foreign(const store *db)
 
 static ktune_status refuse_newer(const store *db, int64_t version)
 {
-    return FAIL(KTUNE_DATABASE_FAILED, "%s has format %lld, and this ktune reads formats up to %zu: upgrade ktune",
-                db->path, (long long)version, COUNT_OF(migrations));
+    return FAIL(KTUNE_DATABASE_FAILED,
+                "%s has format %lld, and this ktune reads formats up to %zu: upgrade ktune", db->path,
+                (long long)version, COUNT_OF(migrations));
 }
 
 static ktune_status read_version(store *db, int64_t *version)
@@ -105,7 +106,9 @@ file_kind schema_kind(const unsigned char header[SCHEMA_HEADER_BYTES])
     if (memcmp(header, "SQLite format 3", 16) != 0)
         return KIND_BLANK;
     if (application != APPLICATION_ID && application != SNAPSHOT_ID)
-        return application || header[WAL_OFFSET] == 2 || header_word(header + SCHEMA_CHANGES_OFFSET) ? KIND_FOREIGN : KIND_BLANK;
+        return application || header[WAL_OFFSET] == 2 || header_word(header + SCHEMA_CHANGES_OFFSET)
+                   ? KIND_FOREIGN
+                   : KIND_BLANK;
     if (header_word(header + VERSION_OFFSET) > COUNT_OF(migrations))
         return KIND_NEWER;
     return application == SNAPSHOT_ID ? KIND_SNAPSHOT : KIND_DATABASE;
@@ -131,7 +134,8 @@ ktune_status schema_inspect(store *db, bool *is_snapshot)
 static ktune_status mark(store *db, int application, size_t version)
 {
     char marks[96];
-    snprintf(marks, sizeof marks, "PRAGMA application_id = %d; PRAGMA user_version = %zu", application, version);
+    snprintf(marks, sizeof marks, "PRAGMA application_id = %d; PRAGMA user_version = %zu", application,
+             version);
     return sql_script(db, marks);
 }
 

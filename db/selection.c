@@ -8,7 +8,8 @@
 
 static bool filters_more_than_device(const selection *chosen)
 {
-    return chosen->kernel || chosen->tag || chosen->settings || chosen->sizes || chosen->version || chosen->stale;
+    return chosen->kernel || chosen->tag || chosen->settings || chosen->sizes || chosen->version ||
+           chosen->stale;
 }
 
 bool selection_filters_studies(const selection *chosen)
@@ -145,7 +146,8 @@ bool selection_has_fact(const selection *chosen, const fact_outline *fact)
     if (chosen->statuses && !(fact->config && chosen->statuses >> fact->status & 1))
         return false;
     return (!chosen->since || fact->made.date >= chosen->since) &&
-           (!chosen->until || fact->made.date <= chosen->until) && matches_any(chosen->hosts, fact->made.host) &&
+           (!chosen->until || fact->made.date <= chosen->until) &&
+           matches_any(chosen->hosts, fact->made.host) &&
            (!chosen->ids || matches_any(chosen->ids, hash_hex(fact->made.id).text));
 }
 

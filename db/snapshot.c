@@ -138,19 +138,21 @@ static ktune_status inflate_list(store *snapshot, sqlite3_stmt *rows, text *line
 static ktune_status read_list(store *snapshot, int64_t study, bool failures, text *lines)
 {
     sqlite3_stmt *rows = NULL;
-    ktune_status status =
-        sql_query(snapshot, &rows, "SELECT length, lines FROM list WHERE position = ?", "i", 2 * study + failures);
+    ktune_status status = sql_query(snapshot, &rows, "SELECT length, lines FROM list WHERE position = ?", "i",
+                                    2 * study + failures);
     while (sql_next(snapshot, rows, &status))
         status = inflate_list(snapshot, rows, lines);
     return status;
 }
 
-ktune_status snapshot_each(store *snapshot, int64_t study, bool failures, ranking_visitor visit, void *context)
+ktune_status snapshot_each(store *snapshot, int64_t study, bool failures, ranking_visitor visit,
+                           void *context)
 {
     text lines = {0};
     bool done = false;
     ktune_status status = read_list(snapshot, study, failures, &lines);
-    for (char *line = lines.data, *end; !status && !done && line && (end = strchr(line, '\n')); line = end + 1) {
+    for (char *line = lines.data, *end; !status && !done && line && (end = strchr(line, '\n'));
+         line = end + 1) {
         *end = '\0';
         const char *at = line;
         finalist entry = {.time.time_ms = number_parse(at, &at)};
@@ -216,10 +218,11 @@ ktune_status snapshot_compute_id(store *snapshot, hash_text *id)
         status = hash_series(snapshot, &table.series.items[i], &state);
     ranking_free(&table);
     if (!status)
-        status = sql_query(snapshot, &rows,
-                           "SELECT backend, model, architecture, compute_units, driver, rates FROM calibration "
-                           "ORDER BY 1, 2, 3, 4, 5",
-                           "");
+        status =
+            sql_query(snapshot, &rows,
+                      "SELECT backend, model, architecture, compute_units, driver, rates FROM calibration "
+                      "ORDER BY 1, 2, 3, 4, 5",
+                      "");
     while (sql_next(snapshot, rows, &status))
         for (int i = 0; i < sqlite3_column_count(rows); i++)
             hash_string(&state, sql_text(rows, i));

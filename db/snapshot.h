@@ -24,7 +24,8 @@ hash_text snapshot_id(const store *db);
 ktune_status snapshot_check_replaceable(const char *path);
 
 /* For ranking_each and ranking_each_failure. An entry has only its configuration, median and work. */
-ktune_status snapshot_each(store *snapshot, int64_t study, bool failures, ranking_visitor visit, void *context);
+ktune_status snapshot_each(store *snapshot, int64_t study, bool failures, ranking_visitor visit,
+                           void *context);
 
 /* Hashes all that a row of the ranked table says, free of the numbers that one file gives to its pairs. */
 ktune_status ranked_study_hash(const ranked_series *series, const ranked_study *row, hash *state);

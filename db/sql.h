@@ -20,7 +20,7 @@ struct store {
     ARRAY(prepared) statements;
     keyset changed; /* studies to rank again at the next commit */
     int transaction_depth;
-    int last_failure; /* SQLite's code for it */
+    int last_failure;    /* SQLite's code for it */
     hash_text snapshot;  /* its id, if the file is one */
     const char *network; /* the name of the file system, if that is why a database is read without locks */
 };

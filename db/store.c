@@ -125,9 +125,11 @@ static ktune_status open_for_reading(store *db, store_mode mode)
     return sql_script(db, "PRAGMA cache_size = 48");
 }
 
-#define NETWORK_ADVICE \
-    "is on a network file system (%s), where locks cannot be trusted. Keep the database on a local disk, and " \
-    "share it through a folder with --remote FOLDER or `ktune db sync FOLDER`; give applications a file from " \
+#define NETWORK_ADVICE                                                                                       \
+    "is on a network file system (%s), where locks cannot be trusted. Keep the database on a local disk, "   \
+    "and "                                                                                                   \
+    "share it through a folder with --remote FOLDER or `ktune db sync FOLDER`; give applications a file "    \
+    "from "                                                                                                  \
     "`ktune db export --format snapshot`. Without --db and KTUNE_DB, ktune does all this by itself. If the " \
     "file system is in fact local, add it to KTUNE_LOCAL_PATHS"
 

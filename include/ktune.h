@@ -178,8 +178,8 @@ KTUNE_API const char *ktune_kernel_size_name(const ktune_kernel *handle, size_t 
 KTUNE_API const char *ktune_kernel_parameter_name(const ktune_kernel *handle, size_t index);
 KTUNE_API const char *ktune_kernel_argument_name(const ktune_kernel *handle, size_t index);
 
-/* The id of the snapshot that this kernel's answers come from, as of its opening or the last refresh. Ranks on
- * like devices that have one id get the same plans. KTUNE_NOT_FOUND, and "", if it read no snapshot. */
+/* The id of the snapshot that this kernel's answers come from, as of its opening or the last refresh. Ranks
+ * on like devices that have one id get the same plans. KTUNE_NOT_FOUND, and "", if it read no snapshot. */
 KTUNE_API ktune_status ktune_kernel_snapshot_id(ktune_kernel *handle, char id[KTUNE_SNAPSHOT_ID_SIZE]);
 
 /* ---- Plans ---- */

@@ -21,7 +21,7 @@ struct courier {
     text address, name;
     const logger *log;
     bool is_down, has_pulled;
-    int64_t delivered; /* SQLite's data_version before the last sync that succeeded */
+    int64_t delivered;   /* SQLite's data_version before the last sync that succeeded */
     const home *shared;  /* or NULL */
     bool is_unpublished; /* something has been delivered since */
     double published_at;
@@ -62,10 +62,12 @@ static void publish_if_due(courier *self, bool last)
     if (!self->shared || !self->is_unpublished || self->is_down ||
         (!last && clock_seconds() < self->published_at + PUBLISHING_PAUSE_SECONDS))
         return;
-    self->is_unpublished = publish_snapshot(self->db, self->address.data, self->shared->snapshot, self->log) != KTUNE_OK;
+    self->is_unpublished =
+        publish_snapshot(self->db, self->address.data, self->shared->snapshot, self->log) != KTUNE_OK;
     self->published_at = clock_seconds();
     if (self->is_unpublished)
-        log_write(self->log, KTUNE_LOG_WARNING, "lookups do not see the newest results until a later command publishes them: %s",
+        log_write(self->log, KTUNE_LOG_WARNING,
+                  "lookups do not see the newest results until a later command publishes them: %s",
                   error_message());
 }
 

@@ -237,7 +237,8 @@ ktune_status ktune_kernel_snapshot_id(ktune_kernel *handle, char id[KTUNE_SNAPSH
     pthread_mutex_unlock(&handle->lock);
     gate_leave();
     return *id ? KTUNE_OK
-               : FAIL(KTUNE_NOT_FOUND, "the plans of %s do not come from a snapshot", handle->of.bound->source->name);
+               : FAIL(KTUNE_NOT_FOUND, "the plans of %s do not come from a snapshot",
+                      handle->of.bound->source->name);
 }
 
 bool argument_is_callers(const template *source, uint32_t index)

@@ -52,7 +52,9 @@ def test_a_snapshot_answers_as_its_database_does(ktune):
     sql(ktune.db, "DELETE FROM completion WHERE study = 2")
     ktune.run("db", "check", "--repair")
     export(ktune)
-    questions = [("GPU", f"n={n}", where) for n in (8, 16, 64, 500) for where in ("True", "A > 36 and B == 'y'")]
+    questions = [
+        ("GPU", f"n={n}", where) for n in (8, 16, 64, 500) for where in ("True", "A > 36 and B == 'y'")
+    ]
     questions += [("Untuned", "n=8", "A % 5 == 0")]
     origins = set()
     for device, sizes, where in questions:
@@ -76,7 +78,9 @@ def test_a_shallow_snapshot_keeps_the_winner_for_each_value(ktune):
 
 def test_a_snapshot_has_the_newest_calibration(gpu):
     row = "INSERT INTO calibration (id, host, ktune_version, backend, model, architecture, compute_units, driver,"
-    row += " date, rates) SELECT randomblob(16), 'h', '0', backend, model, architecture, compute_units, driver,"
+    row += (
+        " date, rates) SELECT randomblob(16), 'h', '0', backend, model, architecture, compute_units, driver,"
+    )
     gpu.run("tune", "t.json", "--max-evals", 1)
     before = export(gpu)
     sql(gpu.db, f"{row} 2, 'launch_us=900' FROM series; {row} 1, 'launch_us=1' FROM series")
@@ -239,7 +243,7 @@ def test_what_one_node_tunes_in_a_shared_home_every_node_looks_up(gpu, cluster):
 
 
 def test_the_file_server_joins_in_with_what_it_had_before(gpu, cluster):
-    server = cluster.node("server", type=EXT4) | {"LD_PRELOAD": ""}
+    server = cluster.node("server") | {"LD_PRELOAD": ""}
     add(gpu, {1: 1.0}, "--problem", "n=1", env=server)
     assert best(gpu, "--problem", "n=1", env=cluster.node("a"))["origin"] == "exact"
     add(gpu, {1: 1.0}, "--problem", "n=2", env=cluster.node("a"))
@@ -251,7 +255,9 @@ def test_a_named_remote_is_used_besides_the_shared_home(gpu, cluster):
     add(gpu, {1: 1.0}, "--problem", "n=1", "--db", "elsewhere.db", "--remote", "fleet/")
     add(gpu, {1: 1.0}, "--problem", "n=2", "--remote", "fleet/", env=cluster.node("a"))
     gpu.run("db", "sync", "fleet/", "--db", "elsewhere.db")
-    assert cluster.published() == [1, 2] and gpu.json("db", "list", "--db", "elsewhere.db")["measurements"] == 2
+    assert (
+        cluster.published() == [1, 2] and gpu.json("db", "list", "--db", "elsewhere.db")["measurements"] == 2
+    )
 
 
 @pytest.mark.parametrize("killed", [False, True], ids=["late", "killed"])

@@ -180,7 +180,11 @@ DAMAGE = {
     "a garbled ranking": ("UPDATE ranking SET packed = x'ff01'", "ranking", True),
     "a changed pair": ("UPDATE pair SET pair = 'A=7' WHERE pair = 'A=9'", "ranking", True),
     "a wrong index": (BREAK_INDEX, "index", True),
-    "a withdrawn fact": (STAMP.format("tombstone", "target_host, since, until", "'bad', 0, 1e15"), "withdrawn", True),
+    "a withdrawn fact": (
+        STAMP.format("tombstone", "target_host, since, until", "'bad', 0, 1e15"),
+        "withdrawn",
+        True,
+    ),
     "a lost study": ("UPDATE completion SET study = 77", "reference", False),
     "a lost trigger": ("DROP TRIGGER measurement_withdrawn", "schema", False),
     "an unknown status": ("UPDATE measurement SET status = 9 WHERE status = 3", "fact", False),
@@ -204,7 +208,9 @@ def test_a_check_names_damage_and_repairs_only_when_asked(mixed, name):
 
 def test_a_malformed_fact_is_pruned_by_the_id_that_the_check_names(mixed):
     sql(mixed.db, "UPDATE measurement SET config = 'junk', study = 77 WHERE time_ms = 3")
-    (message,) = [p["message"] for p in mixed.json("db", "check", status=1)["problems"] if p["kind"] == "fact"]
+    (message,) = [
+        p["message"] for p in mixed.json("db", "check", status=1)["problems"] if p["kind"] == "fact"
+    ]
     mixed.run("db", "prune", "--id", message.split()[1])
     assert mixed.json("db", "check", "--repair")["ok"]
 
@@ -242,7 +248,9 @@ def make_foreign_in_mid_commit(_, path):
     connection.close()
 
 
-@pytest.mark.parametrize("make", [make_newer, make_newer_in_wal_mode, make_foreign, make_foreign_in_mid_commit])
+@pytest.mark.parametrize(
+    "make", [make_newer, make_newer_in_wal_mode, make_foreign, make_foreign_in_mid_commit]
+)
 def test_every_command_leaves_a_newer_or_foreign_file_untouched(gpu, make):
     add(gpu, {1: 1.0})
     path = gpu.folder / "theirs" / "file.db"

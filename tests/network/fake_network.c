@@ -1,8 +1,8 @@
 /* For LD_PRELOAD: makes the folder FAKE_NETWORK look like a network file system. A lock there aborts.
  *
  *     FAKE_NETWORK_TYPE=0x6969   what statfs reports; NFS by default
- *     FAKE_NETWORK_STALE=N       the first N reads beyond a file's header fail, as after another node's rename
- *     FAKE_NETWORK_GATE=FILE     renaming a snapshot creates FILE.reached, and then waits for FILE */
+ *     FAKE_NETWORK_STALE=N       the first N reads beyond a file's header fail, as after another node's
+ * rename FAKE_NETWORK_GATE=FILE     renaming a snapshot creates FILE.reached, and then waits for FILE */
 #include <dlfcn.h>
 #include <errno.h>
 #include <fcntl.h>

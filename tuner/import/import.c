@@ -6,7 +6,8 @@
 #include "tuner/import/results.h"
 
 static ktune_status add_results(store *db, instance *at, const study_key *key,
-                                const recorded_results *results, bool again, text *config, import_summary *summary)
+                                const recorded_results *results, bool again, text *config,
+                                import_summary *summary)
 {
     stamp made;
     TRY(stamp_now(&made));
@@ -58,8 +59,8 @@ ktune_status import_recording(store *db, instance *at, uint32_t given, const ser
         status = text_status(&sizes);
     }
     if (!status && !(status = store_begin(db, STORE_WRITE)))
-        status = store_end(
-            db, add_results(db, at, &(study_key){*series, text_string(&sizes)}, &results, again, &config, summary));
+        status = store_end(db, add_results(db, at, &(study_key){*series, text_string(&sizes)}, &results,
+                                           again, &config, summary));
     text_free(&sizes);
     text_free(&config);
     results_free(&results);
