@@ -14,6 +14,7 @@ ktune_status command_db_import(options *given);
 ktune_status command_db_list(options *given);
 ktune_status command_devices(options *given);
 ktune_status command_explain(options *given);
+ktune_status command_init(options *given);
 ktune_status command_kernels(options *given);
 ktune_status command_plan(options *given);
 ktune_status command_space(options *given);

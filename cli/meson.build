@@ -8,6 +8,7 @@ command_sources += files(
   'devices.c',
   'explain.c',
   'findings.c',
+  'init.c',
   'kernels.c',
   'main.c',
   'options.c',

@@ -43,6 +43,11 @@ static const struct flag_description {
     [FLAG_TEMPLATE] = {"--template", "T", false, "the template that the results belong to"},
     [FLAG_FORMAT] = {"--format", "NAME", false, "header"},
     [FLAG_OUTPUT] = {"--output", "FILE", false, "write there, and not to standard output (also -o)"},
+    [FLAG_INPUT] = {"--input", "NAME=FILE", true, "fill that buffer from a .npy or raw file"},
+    [FLAG_EXPECT] = {"--expect", "NAME=FILE", true, "verify that output against a .npy or raw file"},
+    [FLAG_ENTRY] = {"--entry", "NAME", false, "the kernel, where the source has several"},
+    [FLAG_INCLUDE] = {"--include", "FOLDER", true, "where else the source's headers are"},
+    [FLAG_OVERWRITE] = {"--overwrite", NULL, false, "replace the file if it exists"},
     [FLAG_HELP] = {"--help", NULL, true, "this text (also -h)"},
 };
 

@@ -36,6 +36,11 @@ typedef enum flag {
     FLAG_TEMPLATE,
     FLAG_FORMAT,
     FLAG_OUTPUT,
+    FLAG_INPUT,
+    FLAG_EXPECT,
+    FLAG_ENTRY,
+    FLAG_INCLUDE,
+    FLAG_OVERWRITE,
     FLAG_HELP,
     FLAG_COUNT
 } flag;

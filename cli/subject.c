@@ -4,6 +4,7 @@
 #include <string.h>
 
 #include "db/store.h"
+#include "kernels/data_override.h"
 
 /* One --set may hold several settings, unless a value of its own has a comma. */
 static const char **gather_settings(options *given)
@@ -25,13 +26,23 @@ static const char **gather_settings(options *given)
     return settings;
 }
 
+static ktune_status load_template(const options *given, const char *name, template **source)
+{
+    file_set files = {0};
+    ktune_status status = data_override_add(&files, given->values[FLAG_INPUT], given->values[FLAG_EXPECT]);
+    if (!status)
+        status = template_load(name, &files, source);
+    file_set_free(&files);
+    return status;
+}
+
 ktune_status subject_open_on(subject *out, options *given, const char *name, const char *device_name)
 {
     memset(out, 0, sizeof *out);
     template *source = NULL;
     device_info on;
     const char **settings = gather_settings(given);
-    TRY(settings ? template_load(name, NULL, &source) : KTUNE_NO_MEMORY);
+    TRY(settings ? load_template(given, name, &source) : KTUNE_NO_MEMORY);
     ktune_status status = sizes_read(given, source, &out->problems);
     if (!status)
         status = device_open_for(device_name || source->stage_count ? device_name : "none", source, &on);

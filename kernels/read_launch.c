@@ -1,7 +1,6 @@
 /* The keys that describe how a kernel runs: arguments, stages and verify. */
 #include <string.h>
 
-#include "kernels/element.h"
 #include "kernels/reader.h"
 
 enum { MAX_OPTIONS = 256 };
@@ -9,28 +8,13 @@ enum { MAX_OPTIONS = 256 };
 const char *const cost_term_names[] = {"flops",   "global_bytes", "cached_bytes", "shared_bytes", "barriers",
                                        "atomics", "launches",     "lanes",        "chains"};
 
-static ktune_status read_type(reader *state, const cJSON *node, const expr **result)
-{
-    const char *name = NULL;
-    TRY(reader_string(state, node, &name));
-    for (uint32_t i = 0; i < state->out->setting_count; i++)
-        if (strcmp(name, state->out->settings[i].name) == 0)
-            return reader_expr(state, node, SCOPE_DEVICE, result);
-    element_type type;
-    if (element_parse(name, &type)) {
-        json_locate_error(&state->document, node, JSON_WHOLE);
-        return KTUNE_INVALID_INPUT;
-    }
-    return reader_literal(state, node, result);
-}
-
 static ktune_status read_buffer(reader *state, const cJSON *node, template_argument *argument)
 {
     static const char *const accesses[] = {"in", "out", "inout", "scratch", "local", NULL};
     const cJSON *member = NULL, *fill = json_member(node, "fill");
     int access = ACCESS_IN;
     TRY(json_check_keys(&state->document, node,
-                        (const char *[]){"type", "count", "access", "align", "fill", NULL}));
+                        (const char *[]){"type", "count", "access", "align", "fill", "reinterpret", NULL}));
     TRY(reader_expr(state, json_member(node, "count"), SCOPE_CONFIG, &argument->count));
     TRY(reader_require(state, node, "access", &member));
     TRY(reader_word(state, member, accesses, "access", &access));
@@ -40,8 +24,8 @@ static ktune_status read_buffer(reader *state, const cJSON *node, template_argum
         return JSON_FAIL(&state->document, fill,
                          "a %s buffer starts undefined; a stage's \"clear\" zeroes scratch",
                          accesses[access]);
-    if (!cJSON_IsObject(fill))
-        return reader_expr(state, fill, SCOPE_FILL, &argument->fill);
+    if (!cJSON_IsObject(fill) || (argument->type.record && !json_member(fill, "file")))
+        return reader_elements(state, fill, SCOPE_FILL, argument, &argument->fill);
     TRY(json_check_keys(&state->document, fill, (const char *[]){"file", NULL}));
     TRY(reader_require(state, fill, "file", &member));
     return reader_path(state, member, &argument->fill_file);
@@ -52,10 +36,11 @@ static ktune_status read_argument(reader *state, const cJSON *node, template_arg
     const cJSON *member = NULL;
     TRY(json_check_keys(
         &state->document, node,
-        (const char *[]){"type", "count", "access", "align", "fill", "value", "runtime", NULL}));
+        (const char *[]){"type", "count", "access", "align", "fill", "value", "runtime", "reinterpret", NULL}));
     TRY(reader_place(state, node, &argument->place));
     TRY(reader_require(state, node, "type", &member));
-    TRY(read_type(state, member, &argument->type));
+    TRY(reader_type(state, member, &argument->type));
+    TRY(reader_flag(state, json_member(node, "reinterpret"), &argument->reinterpret));
     if (!json_member(node, "value") && !json_member(node, "runtime")) {
         if (!json_member(node, "count"))
             return JSON_FAIL(&state->document, node,
@@ -67,9 +52,9 @@ static ktune_status read_argument(reader *state, const cJSON *node, template_arg
     argument->access = ACCESS_SCALAR;
     if (!(argument->name = arena_string(&state->out->memory, node->string)))
         return KTUNE_NO_MEMORY;
-    TRY(json_check_keys(&state->document, node, (const char *[]){"type", "value", "runtime", NULL}));
+    TRY(json_check_keys(&state->document, node, (const char *[]){"type", "value", "runtime", "reinterpret", NULL}));
     TRY(reader_require(state, node, "value", &member));
-    TRY(reader_expr(state, member, SCOPE_CONFIG, &argument->value));
+    TRY(reader_elements(state, member, SCOPE_CONFIG, argument, &argument->value));
     return reader_flag(state, json_member(node, "runtime"), &argument->runtime);
 }
 
@@ -269,7 +254,7 @@ static ktune_status read_check(reader *state, const cJSON *node)
                         (const char *[]){"expect", "file", "reference", "rtol", "atol", NULL}));
     template_check *check = &out->checks[index];
     TRY(reader_place(state, node, &check->place));
-    TRY(reader_expr(state, json_member(node, "expect"), SCOPE_EXPECT, &check->expect));
+    TRY(reader_elements(state, json_member(node, "expect"), SCOPE_EXPECT, &out->arguments[index], &check->expect));
     TRY(reader_path(state, json_member(node, "file"), &check->file));
     check->first_reference = (uint32_t)out->stages.count;
     TRY(read_stages(state, json_member(node, "reference"), true));
@@ -285,6 +270,7 @@ ktune_status reader_read_launch(reader *state)
     template *out = state->out;
     const cJSON *root = state->document.root, *arguments = json_member(root, "arguments"),
                 *verify = json_member(root, "verify");
+    TRY(reader_read_structs(state));
     TRY(reader_expect(state, arguments, true, TEMPLATE_MAX_ARGUMENTS));
     JSON_EACH (node, arguments) {
         TRY(read_argument(state, node, &out->arguments[out->argument_count]));

@@ -6,7 +6,7 @@
 enum { FORMAT_VERSION = 1, MAX_NAMED = 1024 };
 static const int64_t MAX_SIZE = (int64_t)1 << 59;
 
-static ktune_status read_limit(reader *state, const cJSON *node, int64_t *result)
+ktune_status reader_whole(reader *state, const cJSON *node, int64_t *result)
 {
     const expr *tree = NULL;
     TRY(reader_expr(state, node, SCOPE_NOTHING, &tree));
@@ -27,8 +27,8 @@ static ktune_status read_size(reader *state, const cJSON *node)
     if (cJSON_IsObject(node)) {
         TRY(json_check_keys(&state->document, node, (const char *[]){"default", "min", "max", "key", NULL}));
         TRY(reader_require(state, node, "default", &fallback));
-        TRY(read_limit(state, json_member(node, "min"), &size.min));
-        TRY(read_limit(state, json_member(node, "max"), &size.max));
+        TRY(reader_whole(state, json_member(node, "min"), &size.min));
+        TRY(reader_whole(state, json_member(node, "max"), &size.max));
         TRY(reader_flag(state, json_member(node, "key"), &size.key));
     }
     TRY(reader_expr(state, fallback, SCOPE_SIZES, &size.fallback));
@@ -74,7 +74,7 @@ static ktune_status read_header(reader *state)
 {
     static const char *const keys[] = {"ktune",    "name",       "description", "$schema",     "problem",
                                        "settings", "parameters", "derived",     "constraints", "claims",
-                                       "work",     "arguments",  "stages",      "verify",      NULL};
+                                       "work",     "arguments",  "stages",      "verify", "structs", NULL};
     const cJSON *root = state->document.root, *node = NULL;
     int64_t version = 0;
     /* The version comes first, so that a newer file is not blamed for its newer keys. */

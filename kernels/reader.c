@@ -72,6 +72,8 @@ static const expr *resolve(void *context, const char *name)
     } else if (within->level == SCOPE_FILL && strcmp(name, "random") == 0) {
         found = (meaning){"a random number", SCOPE_FILL, SLOT_RANDOM, NULL};
     }
+    if (within->level == SCOPE_EXPECT && !of_device && strchr(name, '.'))
+        return reader_field(within->names, within->memory, name);
     for (int pass = 0; pass < 2 && !found.kind; pass++) {
         search.suggests = pass == 1;
         found = of_device ? look_up_property(&search) : look_up(within->names, &search);

@@ -47,6 +47,18 @@ ktune_status reader_require(reader *state, const cJSON *object, const char *key,
 /* Copies `name` after checking that it is an identifier that expressions do not know yet. */
 ktune_status reader_new_name(reader *state, const cJSON *node, const char *name, const char **result);
 
+/* A constant whole number. */
+ktune_status reader_whole(reader *state, const cJSON *node, int64_t *result);
+/* The name of a type, of a struct, or of a setting that holds a type. */
+ktune_status reader_type(reader *state, const cJSON *node, template_type *result);
+/* An argument's `fill`, `value` or `expect`, as `level` tells: for a struct, one expression for all fields or
+ * an object with one for each. */
+ktune_status reader_elements(reader *state, const cJSON *node, scope_level level,
+                             const template_argument *argument, const expr **result);
+/* "x.y" in an `expect`: field y of the struct argument x. NULL, with the message set, if there is none. */
+const expr *reader_field(const template *names, arena *memory, const char *name);
+
+ktune_status reader_read_structs(reader *state);
 ktune_status reader_read_space(reader *state);  /* every key of ktune's format but the next three */
 ktune_status reader_read_launch(reader *state); /* arguments, stages and verify */
 ktune_status reader_read_t1(reader *state);

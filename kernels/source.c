@@ -1,15 +1,19 @@
 #include "kernels/source.h"
 
 #include <math.h>
+#include <stdlib.h>
 #include <string.h>
 
 #include "base/file.h"
+#include "kernels/scan/signature.h"
+#include "kernels/standard_headers.h"
 
 enum { MAX_INCLUDE_DEPTH = 64, MAX_EXPANDED_BYTES = 64 << 20, MAX_INCLUDES = 10000 };
 
 typedef struct expansion {
     template *loaded;
     const template_stage *stage;
+    language dialect;
     text out;
     hash digest;
     const char *open[MAX_INCLUDE_DEPTH]; /* the contents of the files being expanded */
@@ -112,7 +116,11 @@ static ktune_status find_include(expansion *state, const line *current, const ch
         if (!file_exists(toolkit))
             status = file_set_text(&state->loaded->files, path, file);
     }
-    return status;
+    const char *standard = state->dialect == LANGUAGE_CUDA ? standard_header(name) : NULL;
+    if (status != KTUNE_NOT_FOUND || !standard)
+        return status;
+    *file = (stored_file){name, standard, strlen(standard)};
+    return KTUNE_OK;
 }
 
 static ktune_status expand_include(expansion *state, const line *current, const char *operand, bool *handled)
@@ -264,13 +272,45 @@ static uint64_t parameters_used(const template *loaded, const template_stage *st
     return used;
 }
 
+static void note_template_parameters(const template *loaded, const char *entry, code_span list, stage_source *result)
+{
+    for (code_span fallback; list.first < list.end;) {
+        const code_token *name = signature_template_parameter(code_take_item(&list), &fallback);
+        if (!name || !source_mentions(entry, name->text))
+            continue;
+        for (uint32_t i = 0; i < loaded->parameter_count; i++)
+            result->late_parameters |= (uint64_t)code_is(name, loaded->parameters[i].name) << i;
+        for (uint32_t i = 0; i < loaded->setting_count; i++)
+            result->late_settings |= (uint64_t)code_is(name, loaded->settings[i].name) << i;
+    }
+}
+
+static ktune_status find_late_macros(const template *loaded, const char *entry, stage_source *result)
+{
+    arena memory = {0};
+    code_list tokens = {0};
+    code_span all = {0};
+    ktune_status status = code_tokenize(&memory, result->body, &tokens);
+    if (!status)
+        status = code_keep(&tokens, &memory, &all);
+    CODE_EACH (at, all)
+        if (code_is(at - 1, "template") && code_is(at, "<"))
+            note_template_parameters(loaded, entry, code_inside_angles(at, all.end), result);
+    free(tokens.items);
+    arena_free(&memory);
+    return status;
+}
+
 ktune_status source_expand(template *loaded, const template_stage *stage, language dialect,
                            stage_source *result)
 {
-    expansion state = {.loaded = loaded, .stage = stage, .digest = hash_start()};
+    expansion state = {.loaded = loaded, .stage = stage, .dialect = dialect, .digest = hash_start()};
     ktune_status status = expand_stage(&state, dialect, result);
     if (!status && !(result->body = text_keep(&state.out, &loaded->memory)))
         status = KTUNE_NO_MEMORY;
+    result->late_parameters = result->late_settings = 0;
+    if (!status && strchr(stage->entry, '<'))
+        status = find_late_macros(loaded, stage->entry, result);
     result->digest = state.digest;
     result->parameters = status ? 0 : parameters_used(loaded, stage, result->body);
     text_free(&state.out);

@@ -10,6 +10,9 @@ typedef struct stage_source {
     const char *body;
     hash digest;         /* of both, free of paths */
     uint64_t parameters; /* a bit for each whose macro it may use */
+    /* Those that the entry passes to a C++ template's parameter of the same name. Their macros follow the body,
+     * where the entry sees them and the template's declaration does not. */
+    uint64_t late_parameters, late_settings;
 } stage_source;
 
 /* The result lives as long as the template. */

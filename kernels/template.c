@@ -4,6 +4,7 @@
 #include <string.h>
 
 #include "base/file.h"
+#include "kernels/data_override.h"
 #include "kernels/reader.h"
 
 const char *template_builtin(size_t index, arena *memory)
@@ -59,6 +60,8 @@ ktune_status template_load(const char *name, file_set *files, template **result)
         *files = (file_set){0};
     }
     ktune_status status = state.out ? read_template(&state, name) : FAIL_MEMORY();
+    if (!status)
+        status = data_override_apply(state.out);
     json_free(&state.document);
     if (files)
         file_set_free(files);

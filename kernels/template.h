@@ -3,11 +3,12 @@
 #ifndef KERNELS_TEMPLATE_H
 #define KERNELS_TEMPLATE_H
 
+#include "kernels/element.h"
 #include "kernels/file_set.h"
 #include "kernels/target.h"
 #include "solver/problem.h"
 
-enum { TEMPLATE_MAX_SETTINGS = 32, TEMPLATE_MAX_ARGUMENTS = 64 };
+enum { TEMPLATE_MAX_SETTINGS = 32, TEMPLATE_MAX_ARGUMENTS = 64, TEMPLATE_MAX_STRUCTS = 64 };
 
 /* Where each name's value stands in the array that expressions are evaluated on. */
 enum {
@@ -54,14 +55,35 @@ typedef enum argument_access {
     ACCESS_SCALAR
 } argument_access;
 
+typedef struct template_type {
+    const expr *name;                     /* a string */
+    const struct template_struct *record; /* where it names one of "structs" */
+} template_type;
+
+typedef struct template_field {
+    const char *name;
+    template_type type;
+    int64_t count, align; /* an `align` of 0 is the type's own */
+} template_field;
+
+typedef struct template_struct {
+    const char *name;
+    const template_field *fields;
+    uint32_t field_count;
+    /* For the names and order of its fields. Their types and offsets wait for the settings and the device. */
+    element_type outline;
+} template_struct;
+
+/* Of a struct, `fill`, `value` and a check's `expect` are lists with one expression for each field. */
 typedef struct template_argument {
     const char *name, *place;
     argument_access access;
-    const expr *type; /* a string */
+    template_type type;
     const expr *count, *align, *fill;
-    const char *fill_file;
+    const char *fill_file; /* goes before `fill` */
     const expr *value;
     bool runtime;
+    bool reinterpret; /* the kernel may declare another type */
 } template_argument;
 
 typedef enum stage_role { ROLE_RUN, ROLE_SETUP, ROLE_CHECK, ROLE_REFERENCE } stage_role;
@@ -121,6 +143,10 @@ typedef struct template
     template_choice settings[TEMPLATE_MAX_SETTINGS], parameters[KTUNE_MAX_PARAMETERS];
     template_argument arguments[TEMPLATE_MAX_ARGUMENTS];
     template_check checks[TEMPLATE_MAX_ARGUMENTS]; /* by argument */
+    /* As the file has them. --expect changes the data that results are stored under, and not their rule. */
+    template_check written_checks[TEMPLATE_MAX_ARGUMENTS];
+    template_struct structs[TEMPLATE_MAX_STRUCTS];
+    uint32_t struct_count;
     uint32_t size_count, setting_count, parameter_count, argument_count;
     named_expr_list derived, constraints, claims;
     /* The first `stage_count` are those of "stages"; the references of "verify" follow. */
@@ -137,6 +163,10 @@ ktune_status template_load(const char *name, file_set *files, template **result)
 void template_free(template *loaded);
 /* The name of built-in number `index`, in `memory`; NULL past the last. */
 const char *template_builtin(size_t index, arena *memory);
+
+/* The layout of a type in a language, in `memory`. `slots` has the values of the settings. */
+ktune_status template_lay_out(template_type type, const value *slots, language dialect, arena *memory,
+                              element_type *result);
 
 /* Parses a condition over the template's names, as in "constraints". `what` names it in errors. */
 ktune_status template_parse_condition(const template *loaded, arena *memory, const char *what,
@@ -157,6 +187,12 @@ static inline bool argument_is_output(const template_argument *argument)
     return argument->access == ACCESS_OUT || argument->access == ACCESS_INOUT;
 }
 
+/* What the argument's `fill`, `value` or `expect` says of one field. */
+static inline const expr *argument_part(const template_argument *argument, const expr *tree, uint32_t field)
+{
+    return tree && argument->type.record ? tree->operands[field] : tree;
+}
+
 /* Whether every stage has a source in this language. */
 static inline bool template_speaks(const template *loaded, language dialect)
 {
@@ -166,12 +202,15 @@ static inline bool template_speaks(const template *loaded, language dialect)
     return true;
 }
 
+static inline bool check_is_empty(const template_check *check)
+{
+    return !check->expect && !check->file && !check->reference_count;
+}
+
 /* Whether argument `index` is an output for which the template gives no expected values. */
 static inline bool template_compares_with_default(const template *loaded, size_t index)
 {
-    const template_check *check = &loaded->checks[index];
-    return argument_is_output(&loaded->arguments[index]) && !check->expect && !check->file &&
-           !check->reference_count;
+    return argument_is_output(&loaded->arguments[index]) && check_is_empty(&loaded->checks[index]);
 }
 
 #endif

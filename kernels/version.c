@@ -54,10 +54,18 @@ hash version_of_code(const template *loaded, const stage_source *sources)
     for (uint32_t i = 0; i < loaded->argument_count; i++) {
         const template_argument *argument = &loaded->arguments[i];
         hash_integer(&state, argument->access);
-        expr_hash(argument->type, &state);
+        expr_hash(argument->type.name, &state);
         expr_hash(argument->count, &state);
         expr_hash(argument->align, &state);
         expr_hash(argument->value, &state);
+    }
+    for (const template_struct *record = loaded->structs; record < loaded->structs + loaded->struct_count; record++) {
+        hash_string(&state, record->name);
+        for (uint32_t i = 0; i < record->field_count; i++) {
+            expr_hash(record->fields[i].type.name, &state);
+            hash_integer(&state, record->fields[i].count);
+            hash_integer(&state, record->fields[i].align);
+        }
     }
     expr_hash(loaded->work, &state);
     return state;
@@ -68,14 +76,14 @@ hash version_of_rule(const template *loaded, const stage_source *sources)
     hash state = hash_start();
     bool against_default = false;
     for (uint32_t i = 0; i < loaded->argument_count; i++) {
-        const template_check *check = &loaded->checks[i];
+        const template_check *check = &loaded->written_checks[i];
         expr_hash(loaded->arguments[i].fill, &state);
         expr_hash(check->expect, &state);
         expr_hash(check->rtol, &state);
         expr_hash(check->atol, &state);
         hash_integer(&state, check->file != NULL);
         hash_stages(loaded, sources, check->first_reference, check->reference_count, &state);
-        against_default = against_default || template_compares_with_default(loaded, i);
+        against_default = against_default || (argument_is_output(&loaded->arguments[i]) && check_is_empty(check));
     }
     for (uint32_t i = 0; against_default && i < loaded->parameter_count; i++) {
         if (loaded->parameters[i].fallback) {

@@ -197,18 +197,27 @@ static bool is_used(instance *at, uint32_t index, uint32_t parameter)
     return used;
 }
 
+typedef enum macro_choice { MACROS_ALL, MACROS_BEFORE_BODY, MACROS_AFTER_BODY } macro_choice;
+
+static bool is_chosen(macro_choice choice, uint64_t late, uint32_t number)
+{
+    return choice == MACROS_ALL || (late >> number & 1) == (choice == MACROS_AFTER_BODY);
+}
+
 /* Leaving out what is not used lets configurations share a compiled stage. */
-static ktune_status write_macros(instance *at, uint32_t index, bool only_used, text *out)
+static ktune_status write_macros(instance *at, uint32_t index, macro_choice choice, text *out)
 {
     const template *source = at->bound->source;
     const template_stage *stage = &source->stages.items[index];
+    const stage_source code = choice == MACROS_ALL ? (stage_source){0} : at->bound->sources[index];
     for (uint32_t i = 0; i < source->setting_count; i++)
-        TRY(source_define(source->settings[i].name, at->slots[SLOT_SETTINGS + i], out));
+        if (is_chosen(choice, code.late_settings, i))
+            TRY(source_define(source->settings[i].name, at->slots[SLOT_SETTINGS + i], out));
     /* A reference is the same for every configuration, unless its own `defines` say otherwise. */
     for (uint32_t i = 0; i < source->parameter_count && stage->role != ROLE_REFERENCE; i++)
-        if (!only_used || is_used(at, index, i))
+        if (is_chosen(choice, code.late_parameters, i) && (choice == MACROS_ALL || is_used(at, index, i)))
             TRY(source_define(source->parameters[i].name, at->slots[SLOT_PARAMETERS + i], out));
-    for (uint32_t i = 0; i < stage->define_count; i++) {
+    for (uint32_t i = 0; i < stage->define_count && choice != MACROS_AFTER_BODY; i++) {
         value item;
         TRY(evaluate_define(at, &stage->defines[i], &item));
         if (source_define(stage->defines[i].name, item, out))
@@ -219,7 +228,7 @@ static ktune_status write_macros(instance *at, uint32_t index, bool only_used, t
 
 ktune_status instance_macros(instance *at, uint32_t index, text *out)
 {
-    return write_macros(at, index, false, out);
+    return write_macros(at, index, MACROS_ALL, out);
 }
 
 ktune_status instance_request(instance *at, uint32_t index, arena *memory, compile_request *request)
@@ -251,8 +260,10 @@ ktune_status instance_request(instance *at, uint32_t index, arena *memory, compi
     /* Lines and not -D options, which would rewrite NVRTC's own header too. */
     text source = {0};
     text_add(&source, at->bound->sources[index].prelude);
-    ktune_status status = write_macros(at, index, true, &source);
+    ktune_status status = write_macros(at, index, MACROS_BEFORE_BODY, &source);
     text_add(&source, at->bound->sources[index].body);
+    if (!status)
+        status = write_macros(at, index, MACROS_AFTER_BODY, &source);
     request->source = text_keep(&source, memory);
     return status ? status : request->source ? KTUNE_OK : KTUNE_NO_MEMORY;
 }

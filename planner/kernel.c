@@ -143,13 +143,16 @@ static ktune_status bind_variables(kernel *bound)
         bound->parameters[i].slot = SLOT_PARAMETERS + i;
     }
     bound->parameter_count = source->parameter_count;
+    language dialect = bound->on.backend ? bound->on.backend->dialect : LANGUAGE_CUDA;
     for (uint32_t i = 0; i < source->argument_count; i++) {
-        const expr *type = source->arguments[i].type;
-        value name = type->op == OP_VARIABLE ? bound->slots[type->slot] : type->constant;
-        if (name.kind != VALUE_STRING)
-            return refuse_value(source->arguments[i].place, "is not the name of a type", name);
-        if (element_parse(name.string, &bound->types[i]))
-            return FAIL_AT(KTUNE_INVALID_INPUT, "%s: ", source->arguments[i].place);
+        const template_argument *argument = &source->arguments[i];
+        ktune_status status =
+            template_lay_out(argument->type, bound->slots, dialect, &bound->memory, &bound->types[i]);
+        if (!status && argument->value && bound->types[i].bytes > ELEMENT_MAX_BYTES)
+            status = FAIL(KTUNE_INVALID_INPUT, "has %u bytes, and at most %d can be passed by value",
+                          bound->types[i].bytes, ELEMENT_MAX_BYTES);
+        if (status)
+            return FAIL_AT(status, "%s: ", argument->place);
     }
     return KTUNE_OK;
 }

@@ -1,7 +1,25 @@
 #include "planner/launch.h"
 
+#include <string.h>
+
 #include "base/number.h"
 #include "planner/model/occupancy.h"
+
+/* A list gives each lane its own value. */
+static ktune_status bind_field(instance *at, const element_field *field, const expr *tree, void *data)
+{
+    size_t count = element_field_scalars(field, field->stride);
+    if (tree->op == OP_LIST && tree->count != count)
+        return FAIL(KTUNE_INVALID_INPUT, "the list has %u values, and the type has %zu", tree->count, count);
+    for (size_t i = 0; i < count; i++) {
+        const expr *lane = tree->op == OP_LIST ? tree->operands[i] : tree;
+        value number = field->type.kind == ELEMENT_REAL ? value_real(0) : value_integer(0);
+        TRY(number.kind == VALUE_REAL ? evaluate_real(&at->values, lane, &number.real)
+                                      : evaluate_whole(&at->values, lane, &number.integer));
+        element_field_store(field, data, i, number);
+    }
+    return KTUNE_OK;
+}
 
 ktune_status launch_bind(instance *at, bound_argument *arguments)
 {
@@ -13,18 +31,13 @@ ktune_status launch_bind(instance *at, bound_argument *arguments)
         TRY(instance_alignment(at, i, &arguments[i].alignment));
         if (!declared->value)
             continue;
-        value number = value_integer(0);
-        ktune_status status = KTUNE_OK;
-        if (type.kind == ELEMENT_REAL) {
-            number.kind = VALUE_REAL;
-            status = evaluate_real(&at->values, declared->value, &number.real);
-        } else {
-            status = evaluate_whole(&at->values, declared->value, &number.integer);
+        memset(arguments[i].scalar, 0, type.bytes);
+        for (uint32_t k = 0; k < element_field_count(type); k++) {
+            element_field field = element_field_at(type, k);
+            ktune_status status = bind_field(at, &field, argument_part(declared, declared->value, k), arguments[i].scalar);
+            if (status)
+                return FAIL_AT(status, "%s: value%s%s: ", declared->place, field.name ? "." : "", field.name ? field.name : "");
         }
-        if (status)
-            return FAIL_AT(status, "%s: value: ", declared->place);
-        for (uint32_t lane = 0; lane < type.lanes; lane++)
-            element_store(type, arguments[i].scalar, lane, number);
     }
     return KTUNE_OK;
 }

@@ -2,6 +2,7 @@
 
 #include <string.h>
 
+#include "planner/fit.h"
 #include "planner/launch.h"
 
 enum { LEADERS = 4, MAX_COMPILED = 32 };
@@ -12,7 +13,7 @@ static ktune_status compile_stage(instance *at, const ktune_stage *shape, resour
     arena memory = {0};
     text binary = {0};
     compile_request request;
-    ktune_status status = instance_request(at, shape->index, &memory, &request);
+    ktune_status status = fit_request(at, shape->index, &memory, &request);
     if (!status)
         status = on->backend->compile(NULL, &on->facts, &request, &binary, used);
     text_free(&binary);

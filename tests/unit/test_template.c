@@ -185,7 +185,7 @@ TEST(type_names_give_their_sizes)
         assert_ok(element_parse(types[i].name, &type));
         assert_int_equal(element_bytes(type), types[i].bytes);
     }
-    assert_int_equal(element_parse("float3", &type), KTUNE_INVALID_INPUT);
+    assert_int_equal(element_parse("float5", &type), KTUNE_INVALID_INPUT);
     assert_int_equal(element_parse("int32x", &type), KTUNE_INVALID_INPUT);
 }
 
@@ -210,7 +210,8 @@ TEST(elements_convert_as_c_does)
 
 TEST(every_finite_half_survives_a_round_trip)
 {
-    element_type half = {ELEMENT_REAL, 2, 1};
+    element_type half;
+    assert_ok(element_parse("half", &half));
     for (uint32_t bits = 0; bits <= UINT16_MAX; bits++) {
         uint16_t before = (uint16_t)bits, after = 0;
         value number = element_load(half, &before, 0);

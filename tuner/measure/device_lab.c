@@ -5,6 +5,7 @@
 #include <stdlib.h>
 #include <string.h>
 
+#include "planner/fit.h"
 #include "tuner/measure/crew.h"
 
 enum { MAX_ATTEMPTS = 3, MAX_INCONCLUSIVE_IN_A_ROW = 5 };
@@ -15,7 +16,7 @@ typedef struct device_lab {
     lab base;
     crew team;
     instance *at;
-    bool on_cpu, needs_baseline, warned_of_constants;
+    bool on_cpu, needs_baseline, warned_of_constants, reviewed_grids;
     /* A configuration that is known to be right. It vouches for the device, and shows how its speed drifts.
      */
     bool has_anchor;
@@ -207,6 +208,11 @@ static ktune_status evaluate_batch(lab *base, const uint32_t *const *configs, si
 {
     device_lab *self = (device_lab *)base;
     attempt attempts[LAB_MAX_JOBS];
+    if (count && !self->reviewed_grids) {
+        self->reviewed_grids = true;
+        instance_select(self->at, configs[0]);
+        TRY(fit_review_grids(self->at, self->team.options->log));
+    }
     for (size_t i = 0; i < count; i++)
         attempts[i] = (attempt){.config = configs[i], .worker = i};
     /* Until one configuration has run, there may be nothing to compare the others with. */

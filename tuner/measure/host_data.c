@@ -5,87 +5,130 @@
 
 #include "base/number.h"
 #include "base/random.h"
+#include "kernels/npy.h"
 
 enum { RANDOM_INTEGER_RANGE = 100 };
 static const uint64_t MAX_EXPECT_STEPS = 20000000000U; /* for all elements of one output together */
 
 unsigned char host_poison(element_type type)
 {
-    return type.kind == ELEMENT_REAL ? 0xff : 0xa5;
+    return type.kind == ELEMENT_REAL || type.kind == ELEMENT_STRUCT ? 0xff : 0xa5;
 }
 
 /* Reals have few enough bits to be exact in their type, so that rounding never makes them 1. */
-static value random_element(element_type type, uint32_t argument, size_t index)
+static value random_element(element_type type, uint32_t stream, size_t index)
 {
-    uint64_t bits = random_at(hash_mix(argument + 1), index);
+    uint64_t bits = random_at(hash_mix(stream + 1), index);
+    if (type.kind == ELEMENT_BOOLEAN)
+        return value_integer((int64_t)(bits & 1));
     if (type.kind == ELEMENT_UNSIGNED)
         return value_integer((int64_t)(bits % (RANDOM_INTEGER_RANGE + 1)));
     if (type.kind == ELEMENT_SIGNED)
         return value_integer((int64_t)(bits % (2 * RANDOM_INTEGER_RANGE + 1)) - RANDOM_INTEGER_RANGE);
-    int kept = type.scalar_bytes == 2 ? 11 : type.scalar_bytes == 4 ? 24 : 53;
+    int kept = type.is_bfloat ? 8 : type.scalar_bytes == 2 ? 11 : type.scalar_bytes == 4 ? 24 : 53;
     return value_real((double)(int64_t)(bits >> (64 - kept)) / (double)((int64_t)1 << (kept - 1)) - 1);
 }
 
-static ktune_status copy_file(instance *at, const char *path, const char *place, void *data, size_t bytes)
+static ktune_status copy_file(instance *at, uint32_t index, const char *path, void *data, size_t bytes)
 {
     stored_file file;
+    element_type type = at->bound->types[index];
     TRY(file_set_data(&at->bound->source->files, path, &file));
+    if (npy_is_meant(path, file.data, file.length)) {
+        ktune_status status = npy_read(file.data, file.length, type, data, bytes);
+        return status ? FAIL_AT(status, "%s: ", path) : KTUNE_OK;
+    }
     if (file.length != bytes)
-        return FAIL(KTUNE_INVALID_INPUT, "%s: %s has %zu bytes, and the buffer has %zu", place, path,
-                    file.length, bytes);
+        return FAIL(KTUNE_INVALID_INPUT, "%s has %zu bytes, and the buffer has %zu (%zu of %s)", path,
+                    file.length, bytes, bytes / type.bytes, element_name(type).text);
     memcpy(data, file.data, bytes);
     return KTUNE_OK;
 }
 
-static ktune_status evaluate_elements(instance *at, uint32_t index, const expr *tree, const char *place,
-                                      void *data, size_t bytes)
+/* `stream` chooses the random numbers, which are also what a NULL tree gives. */
+static ktune_status evaluate_field(instance *at, const element_field *field, uint32_t stream, const expr *tree,
+                                   void *data, size_t bytes)
 {
-    element_type type = at->bound->types[index];
-    size_t count = bytes / type.scalar_bytes;
+    size_t count = element_field_scalars(field, bytes);
+    if (!tree || (tree->op == OP_VARIABLE && tree->slot == SLOT_RANDOM)) {
+        for (size_t i = 0; i < count; i++)
+            element_field_store(field, data, i, random_element(field->type, stream, i));
+        return KTUNE_OK;
+    }
     bool wants_random = expr_find_variable(tree, SLOT_RANDOM, 1) != NULL;
     evaluator state = {.slots = at->slots, .max_steps = MAX_EXPECT_STEPS / MAXIMUM(count, 1) + 100};
     ktune_status status = KTUNE_OK;
     for (size_t i = 0; i < count && !status; i++) {
         at->slots[SLOT_ELEMENT] = value_integer((int64_t)i);
         if (wants_random)
-            at->slots[SLOT_RANDOM] = random_element(type, index, i);
+            at->slots[SLOT_RANDOM] = random_element(field->type, stream, i);
         value number = evaluate(&state, tree);
         if (value_is_number(number)) {
-            element_store(type, data, i, number);
+            element_field_store(field, data, i, number);
         } else {
             status = evaluator_fail(&state, number.kind == VALUE_FAULT ? number : value_fault(FAULT_TYPE));
-            error_prefix("%s: at element %zu: ", place, i);
+            error_prefix("at element %zu%s%s: ", i, field->name ? " of " : "", field->name ? field->name : "");
         }
     }
     evaluator_free(&state);
     return status;
 }
 
-ktune_status host_fill(instance *at, uint32_t index, void *data, size_t bytes)
+/* The contents of buffer `index`, from a file or else from a `fill` or an `expect`. */
+static ktune_status make_elements(instance *at, uint32_t index, const char *path, const expr *tree,
+                                  const char *place, void *data, size_t bytes)
 {
     const template_argument *argument = &at->bound->source->arguments[index];
     element_type type = at->bound->types[index];
-    if (argument->fill_file)
-        return copy_file(at, argument->fill_file, argument->place, data, bytes);
-    if (!argument->fill && argument->access == ACCESS_OUT) {
-        memset(data, host_poison(type), bytes);
-        return KTUNE_OK;
+    if (type.bytes != type.lanes * type.scalar_bytes)
+        memset(data, 0, bytes); /* the padding */
+    ktune_status status = path ? copy_file(at, index, path, data, bytes) : KTUNE_OK;
+    for (uint32_t k = 0; !path && k < element_field_count(type) && !status; k++) {
+        element_field field = element_field_at(type, k);
+        status = evaluate_field(at, &field, index + k * TEMPLATE_MAX_ARGUMENTS, argument_part(argument, tree, k),
+                                data, bytes);
     }
-    if (argument->fill && !(argument->fill->op == OP_VARIABLE && argument->fill->slot == SLOT_RANDOM))
-        return evaluate_elements(at, index, argument->fill, argument->place, data, bytes);
-    for (size_t i = 0; i < bytes / type.scalar_bytes; i++)
-        element_store(type, data, i, random_element(type, index, i));
+    return status ? FAIL_AT(status, "%s: ", place) : KTUNE_OK;
+}
+
+ktune_status host_fill(instance *at, uint32_t index, void *data, size_t bytes)
+{
+    const template_argument *argument = &at->bound->source->arguments[index];
+    if (argument->fill || argument->fill_file || argument->access != ACCESS_OUT)
+        return make_elements(at, index, argument->fill_file, argument->fill, argument->place, data, bytes);
+    memset(data, host_poison(at->bound->types[index]), bytes);
     return KTUNE_OK;
 }
 
-typedef struct buffer_view {
+typedef struct field_view {
     value_list list;
-    element_type type;
-} buffer_view;
+    element_field field;
+} field_view;
 
-static value buffer_item(const value_list *list, size_t index)
+static value field_item(const value_list *list, size_t index)
 {
-    return element_load(((const buffer_view *)list)->type, list->data, index);
+    return element_field_load(&((const field_view *)list)->field, list->data, index);
+}
+
+/* An argument as `expect` sees it: a list of its scalars, or the only scalar of one that is passed by value.
+ * A struct is a list of its fields, each seen in that way. */
+static ktune_status view_argument(element_type type, const void *data, size_t bytes, bool by_value,
+                                  arena *memory, value *result)
+{
+    uint32_t count = element_field_count(type);
+    field_view *views = ARENA_NEW(memory, field_view, count);
+    value *fields = ARENA_NEW(memory, value, count);
+    value_list *all = ARENA_NEW(memory, value_list, 1);
+    if (!views || !fields || !all)
+        return KTUNE_NO_MEMORY;
+    for (uint32_t k = 0; k < count; k++) {
+        element_field field = element_field_at(type, k);
+        views[k] = (field_view){{.count = element_field_scalars(&field, bytes), .item = field_item, .data = data}, field};
+        fields[k] = by_value && views[k].list.count == 1 ? field_item(&views[k].list, 0) : value_of_list(&views[k].list);
+    }
+    *all = (value_list){.count = count, .items = fields};
+    *result = type.kind == ELEMENT_STRUCT ? value_of_list(all) : fields[0];
+    return KTUNE_OK;
 }
 
 ktune_status host_expect(instance *at, uint32_t index, const bound_argument *arguments, const text *inputs,
@@ -93,22 +136,19 @@ ktune_status host_expect(instance *at, uint32_t index, const bound_argument *arg
 {
     const template *source = at->bound->source;
     const template_check *check = &source->checks[index];
-    if (check->file)
-        return copy_file(at, check->file, check->place, data, arguments[index].bytes);
-    buffer_view views[TEMPLATE_MAX_ARGUMENTS];
-    for (uint32_t i = 0; i < source->argument_count; i++) {
-        element_type type = at->bound->types[i];
-        views[i] = (buffer_view){
-            {.count = inputs[i].length / type.scalar_bytes, .item = buffer_item, .data = inputs[i].data},
-            type};
-        at->slots[SLOT_ARGUMENTS + i] = source->arguments[i].value
-                                            ? element_load(type, arguments[i].scalar, 0)
-                                            : value_of_list(&views[i].list);
+    arena memory = {0};
+    ktune_status status = KTUNE_OK;
+    for (uint32_t i = 0; i < source->argument_count && !status; i++) {
+        bool by_value = source->arguments[i].value != NULL;
+        status = view_argument(at->bound->types[i], by_value ? (const void *)arguments[i].scalar : inputs[i].data,
+                               by_value ? arguments[i].bytes : inputs[i].length, by_value, &memory,
+                               &at->slots[SLOT_ARGUMENTS + i]);
     }
-    ktune_status status =
-        evaluate_elements(at, index, check->expect, check->place, data, arguments[index].bytes);
+    if (!status)
+        status = make_elements(at, index, check->file, check->expect, check->place, data, arguments[index].bytes);
     for (uint32_t i = 0; i < source->argument_count; i++)
         at->slots[SLOT_ARGUMENTS + i] = value_fault(FAULT_UNSET);
+    arena_free(&memory);
     return status;
 }
 
@@ -121,58 +161,86 @@ static bool is_close(value actual, value expected, double relative, double absol
     return isfinite(y) ? fabs(x - y) <= absolute + relative * fabs(y) : x == y || (isnan(x) && isnan(y));
 }
 
-static void describe_element(element_type type, const char *data, size_t index, text *out)
+static void describe_element(const element_field *field, unsigned char poison, const char *data, size_t index, text *out)
 {
     bool untouched = true;
-    for (size_t i = 0; i < type.scalar_bytes; i++)
-        untouched = untouched && (unsigned char)data[index * type.scalar_bytes + i] == host_poison(type);
-    value number = element_load(type, data, index);
+    for (size_t i = 0; i < field->type.scalar_bytes; i++)
+        untouched = untouched && (unsigned char)data[element_field_offset(field, index) + i] == poison;
+    value number = element_field_load(field, data, index);
     if (untouched)
         text_add(out, "unwritten");
     else if (number.kind == VALUE_REAL)
-        text_add(out, number_rounded(number.real, type.scalar_bytes == 8 ? 16 : 8).text);
+        text_add(out, number_rounded(number.real, field->type.scalar_bytes == 8 ? 16 : 8).text);
     else
         value_print(number, out);
 }
 
-ktune_status host_compare(instance *at, uint32_t index, const text *actual, const text *expected,
-                          text *complaint)
+static ktune_status compare_field(instance *at, uint32_t index, const element_field *field, const text *actual,
+                                  const text *expected, text *complaint)
 {
     const template *source = at->bound->source;
     const template_check *check = &source->checks[index];
-    element_type type = at->bound->types[index];
     double relative = 0, absolute = 0;
-    element_tolerances(type, &relative, &absolute);
-    TRY(instance_real(at, check->rtol, relative, check->place, &relative));
-    TRY(instance_real(at, check->atol, absolute, check->place, &absolute));
-    size_t count = MINIMUM(actual->length, expected->length) / type.scalar_bytes, wrong = 0, first = 0;
+    element_tolerances(field->type, &relative, &absolute);
+    /* Tolerances for a struct are meant for its reals, and not for the indices beside them. */
+    if (!field->name || field->type.kind == ELEMENT_REAL) {
+        TRY(instance_real(at, check->rtol, relative, check->place, &relative));
+        TRY(instance_real(at, check->atol, absolute, check->place, &absolute));
+    }
+    size_t count = element_field_scalars(field, MINIMUM(actual->length, expected->length)), wrong = 0, first = 0;
     for (size_t i = count; i-- > 0;) {
-        if (!is_close(element_load(type, actual->data, i), element_load(type, expected->data, i), relative,
-                      absolute)) {
+        if (!is_close(element_field_load(field, actual->data, i), element_field_load(field, expected->data, i),
+                      relative, absolute)) {
             wrong++;
             first = i;
         }
     }
     if (wrong) {
-        text_format(complaint, "%s[%zu] is ", source->arguments[index].name, first);
-        describe_element(type, actual->data, first, complaint);
+        unsigned char poison = host_poison(at->bound->types[index]);
+        text_format(complaint, "%s%s%s[%zu] is ", source->arguments[index].name, field->name ? "." : "",
+                    field->name ? field->name : "", first);
+        describe_element(field, poison, actual->data, first, complaint);
         text_add(complaint, ", expected ");
-        describe_element(type, expected->data, first, complaint);
+        describe_element(field, poison, expected->data, first, complaint);
         text_format(complaint, " (%zu of %zu differ)", wrong, count);
     }
     return text_status(complaint);
 }
 
+ktune_status host_compare(instance *at, uint32_t index, const text *actual, const text *expected,
+                          text *complaint)
+{
+    element_type type = at->bound->types[index];
+    size_t before = complaint->length;
+    for (uint32_t k = 0; k < element_field_count(type) && complaint->length == before; k++) {
+        element_field field = element_field_at(type, k);
+        TRY(compare_field(at, index, &field, actual, expected, complaint));
+    }
+    return KTUNE_OK;
+}
+
+static bool is_constant(const element_field *field, const text *data)
+{
+    size_t count = element_field_scalars(field, data->length);
+    if (!count)
+        return false;
+    value first = element_field_load(field, data->data, 0);
+    if (count == 1) /* one result is suspect only if it is unwritten or zero */
+        return !value_is_true(first) || isnan(value_as_real(first));
+    /* By value, since a product with zero has either sign. */
+    for (size_t i = 1; i < count; i++)
+        if (!is_close(element_field_load(field, data->data, i), first, 0, 0))
+            return false;
+    return true;
+}
+
 bool host_is_constant(element_type type, const text *data)
 {
-    size_t width = type.scalar_bytes;
-    if (data->length <= width) /* one result is suspect only if it is unwritten or zero */
-        return data->length && (!value_is_true(element_load(type, data->data, 0)) ||
-                                isnan(value_as_real(element_load(type, data->data, 0))));
-    /* By value, since a product with zero has either sign. */
-    for (size_t i = 1; i < data->length / width; i++)
-        if (!is_close(element_load(type, data->data, i), element_load(type, data->data, 0), 0, 0))
+    for (uint32_t k = 0; k < element_field_count(type); k++) {
+        element_field field = element_field_at(type, k);
+        if (!is_constant(&field, data))
             return false;
+    }
     return true;
 }
 

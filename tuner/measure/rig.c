@@ -4,6 +4,7 @@
 #include <unistd.h>
 
 #include "base/clock.h"
+#include "planner/fit.h"
 #include "tuner/measure/host_data.h"
 
 static void enter(const rig *bench, phase next)
@@ -45,7 +46,7 @@ static ktune_status build_stage(rig *bench, const ktune_stage *shape, resources 
     arena memory = {0};
     text binary = {0};
     compile_request source;
-    ktune_status status = instance_request(&bench->at, shape->index, &memory, &source);
+    ktune_status status = fit_request(&bench->at, shape->index, &memory, &source);
     enter(bench, PHASE_COMPILE);
     if (!status)
         status = on->backend->compile(bench->data.session, &on->facts, &source, &binary, used);
@@ -84,7 +85,7 @@ static ktune_status load_stage(rig *bench, stage_call *call, const char **binari
     }
     arena memory = {0};
     compile_request source;
-    ktune_status status = instance_request(&bench->at, call->shape.index, &memory, &source);
+    ktune_status status = fit_request(&bench->at, call->shape.index, &memory, &source);
     enter(bench, PHASE_COMPILE);
     if (!status)
         status = on->backend->load(call->session, &on->facts, &source, binary.data ? &binary : NULL,

@@ -24,6 +24,7 @@ static struct {
     nvrtc_api call;
     int major, minor;
     char include_option[PATH_CAPACITY + 2]; /* for the toolkit's headers; may be empty */
+    char library_option[PATH_CAPACITY + 8]; /* from CUDA 13 on, libcu++ and CUB have a folder of their own */
     char failure[512];
 } nvrtc;
 
@@ -53,6 +54,8 @@ static bool try_library(const char *path)
             snprintf(nvrtc.include_option, sizeof nvrtc.include_option, "-I%.*s%s", folder, found.dli_fname,
                      headers[i]);
     }
+    if (*nvrtc.include_option && nvrtc.major >= 13)
+        snprintf(nvrtc.library_option, sizeof nvrtc.library_option, "%s/cccl", nvrtc.include_option);
     return true;
 }
 
@@ -173,7 +176,7 @@ static void join_log_parts(char *log, size_t length)
 static ktune_status run_compiler(compilation *state, const char *architecture)
 {
     const compile_request *request = state->request;
-    const char **options = ARENA_NEW(&state->memory, const char *, request->option_count + 5);
+    const char **options = ARENA_NEW(&state->memory, const char *, request->option_count + 6);
     const char *cap = arena_format(&state->memory, "--maxrregcount=%lld", (long long)request->max_registers);
     if (!options || !cap || !architecture)
         return KTUNE_NO_MEMORY;
@@ -184,6 +187,8 @@ static ktune_status run_compiler(compilation *state, const char *architecture)
         options[count++] = "--no-cache"; /* a hit in its cache would print no report */
     if (*nvrtc.include_option)
         options[count++] = nvrtc.include_option;
+    if (*nvrtc.library_option)
+        options[count++] = nvrtc.library_option;
     if (request->max_registers)
         options[count++] = cap;
     for (size_t i = 0; i < request->option_count; i++)

@@ -1,0 +1,24 @@
+/* A first template for a kernel's source. docs/your-kernel.md has the rules by which it guesses. */
+#ifndef TUNER_INIT_INIT_H
+#define TUNER_INIT_INIT_H
+
+#include "base/log.h"
+#include "base/text.h"
+
+typedef struct init_request {
+    const char *source;      /* a .cu, .cl or .gpu file, or a T1 file */
+    const char *destination; /* where the template will be; NULL for the present folder */
+    const char *entry;       /* NULL where the source has one kernel */
+    const char *const *include_folders; /* ends with NULL */
+} init_request;
+
+/* Appends the template's text. What was guessed is logged as information, and what needs the user's hand as
+ * warnings. */
+ktune_status init_template(const init_request *request, const logger *log, text *out);
+
+/* Where the template for a source goes if the user names no place. */
+const char *init_default_path(arena *memory, const char *source);
+/* Fails where a file with anything in it would be lost. */
+ktune_status init_check_destination(const char *path);
+
+#endif

@@ -1,0 +1,107 @@
+/* The names that a source uses and never declares, which must therefore be macros. */
+#include "tuner/init/draft.h"
+
+static const char STATEMENT_WORDS[] = "return else case do sizeof new delete and or not";
+static const char KNOWN_WORDS[] =
+    "if for while switch default break continue goto true false nullptr this auto struct class union enum "
+    "namespace using template operator public private protected friend explicit noexcept mutable final asm "
+    "static_cast reinterpret_cast const_cast threadIdx blockIdx blockDim gridDim warpSize std cuda* curand* "
+    "atomic_* memory_order* memory_scope* ktune_* unroll";
+
+static bool is_free_name(const draft *state, const code_token *at)
+{
+    return code_is_name(at) && !code_in(at, STATEMENT_WORDS) && !code_in(at, KNOWN_WORDS) && !code_is_qualifier(at) &&
+           !code_is_type(&state->unit.scope, at) && !preprocess_is_reserved(at->text);
+}
+
+static const code_token *skip_pointers(const code_token *at)
+{
+    while (code_in(at, "* & &&") || code_is_qualifier(at))
+        at++;
+    return at;
+}
+
+static bool is_in_parameters(const draft *state, const code_token *at)
+{
+    for (size_t i = 0; i < state->unit.kernels.count; i++)
+        if (at >= state->unit.kernels.items[i].parameters.first && at < state->unit.kernels.items[i].parameters.end)
+            return true;
+    return false;
+}
+
+/* The first name that a declaration with its type at `at` declares, or NULL. No statement starts as `a * b` or
+ * `a < b > c` does, so at a statement's start even an unknown word is a type. */
+static const code_token *declared_by(const draft *state, const code_token *at, const code_token *end)
+{
+    if (!code_is_name(at) || code_in(at, STATEMENT_WORDS) || code_is_qualifier(at))
+        return NULL;
+    const code_token *first = at;
+    while (code_is(first - 1, "::") && code_is_name(first - 2))
+        first -= 2;
+    bool leads = !*first[-1].text || code_in(first - 1, "; { }") || code_is_qualifier(first - 1) || code_in(first - 1, "global local constant") || is_in_parameters(state, at);
+    bool is_type = leads || code_is(at, "auto") || code_is_type(&state->unit.scope, at);
+    const code_token *name = is_type && code_is(at + 1, "<") ? code_after_angles(at + 1, end) : at + 1;
+    name = is_type ? skip_pointers(name) : name;
+    return code_is_name(name) && !code_in(name, STATEMENT_WORDS) ? name : NULL;
+}
+
+static ktune_status declare_list(const code_token *name, const code_token *end, keyset *declared)
+{
+    do {
+        TRY(code_add_name(declared, name->text, NULL));
+        const code_token *comma = code_find((code_span){name, end}, ", ; ) } >");
+        name = code_is(comma, ",") ? skip_pointers(comma + 1) : end;
+    } while (code_is_name(name) && code_in(name + 1, "= , ; [ }"));
+    return KTUNE_OK;
+}
+
+static ktune_status find_declared(const draft *state, keyset *declared)
+{
+    code_span all = state->unit.code.tokens;
+    CODE_EACH (at, all) {
+        const code_token *name = declared_by(state, at, all.end);
+        if (code_is(at, "enum")) {
+            const code_token *open = code_find((code_span){at, all.end}, "{ ; , )");
+            if (code_is(open, "{"))
+                TRY(declare_list(open + 1, all.end, declared));
+        } else if (code_is(at, "typedef")) {
+            name = code_find((code_span){at, all.end}, ";") - 1;
+        } else if (code_in(at, "; { }") && code_is_name(at + 1) && code_is(at + 2, ":")) {
+            name = at + 1; /* a label */
+        } else if (code_is_attribute(at) && code_is_name(code_next(at + 1, all.end))) {
+            name = code_next(at + 1, all.end);
+        } else if (code_is(at, "(") && code_is(at + 1, "*") && code_is_type(&state->unit.scope, at - 1)) {
+            name = skip_pointers(at + 1);
+        }
+        /* In `global TYPE *x`, the word after the first is a type again. */
+        if (name && is_free_name(state, name) && (code_in(at, "struct class union namespace enum") || !declared_by(state, name, all.end)))
+            TRY(declare_list(name, all.end, declared));
+    }
+    return KTUNE_OK;
+}
+
+/* A header that was not read may declare anything, but seldom a name in capitals or one that speaks of tuning. */
+static bool may_be_from_header(const draft *state, const char *name, bool is_type)
+{
+    bool plain = strpbrk(name, "abcdefghijklmnopqrstuvwxyz") && !draft_name_suggests(name, "block tile unroll size");
+    return (is_type && name_ends_with(name, "_t")) || (plain && state->unit.code.lacks_header && (is_type || state->unit.opens_namespaces));
+}
+
+ktune_status draft_add_undeclared(draft *state)
+{
+    keyset declared = {.width = CODE_NAME_WIDTH};
+    code_span all = state->unit.code.tokens;
+    ktune_status status = find_declared(state, &declared);
+    for (const code_token *at = all.first; at < all.end && !status; at++) {
+        bool names_attribute = code_is(at - 1, "(") && code_is(at - 2, "(") && code_is_attribute(at - 3);
+        if (!is_free_name(state, at) || names_attribute || code_in(at - 1, ". -> ::") || code_in(at + 1, "( ::") ||
+            code_find_name(&declared, at->text) != KEYSET_ABSENT)
+            continue;
+        bool is_type = declared_by(state, at, all.end) != NULL;
+        draft_macro *macro = may_be_from_header(state, at->text, is_type) ? NULL : draft_add_macro(state, at->text);
+        if (macro && is_type)
+            *macro = (draft_macro){.name = macro->name, .role = AS_TYPE, .word = "float"};
+    }
+    keyset_free(&declared);
+    return status;
+}
