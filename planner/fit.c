@@ -16,11 +16,11 @@ static ktune_status refuse_missing_entry(const code_unit *unit, const code_entry
     suggestion nearest = {.typed = entry->full_name};
     const char *elsewhere = NULL;
     for (size_t i = 0; i < unit->kernels.count; i++) {
-        const code_kernel *kernel = &unit->kernels.items[i];
-        if (strcmp(kernel->full_name, entry->full_name) == 0)
+        const code_kernel *other = &unit->kernels.items[i];
+        if (strcmp(other->full_name, entry->full_name) == 0)
             return KTUNE_OK;
-        elsewhere = strcmp(kernel->name, entry->name) == 0 ? kernel->full_name : elsewhere;
-        suggestion_offer(&nearest, kernel->full_name);
+        elsewhere = strcmp(other->name, entry->name) == 0 ? other->full_name : elsewhere;
+        suggestion_offer(&nearest, other->full_name);
     }
     bool is_named = is_written(unit, entry->name);
     CODE_EACH (at, unit->code.tokens)
