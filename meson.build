@@ -70,6 +70,9 @@ configure_file(input: 'packaging/ktune-config.cmake.in', output: 'ktune-config.c
 configure_file(input: 'packaging/ktune-config-version.cmake.in', output: 'ktune-config-version.cmake',
   install_dir: cmake_folder, configuration: {'VERSION': meson.project_version()})
 
+configure_file(input: 'kernels/template.schema.json', output: 'template.schema.json', copy: true,
+  install_dir: get_option('datadir') / 'ktune')
+
 tuner_sources = []
 command_sources = []
 subdir('tuner')

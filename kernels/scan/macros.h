@@ -11,7 +11,7 @@ typedef struct code_macro {
     bool in_use;
 } code_macro;
 
-/* Set `memory`, and `names.width` to CODE_NAME_WIDTH. */
+/* Set `memory`, and `names.width` to HASH_WORDS. */
 typedef struct macro_table {
     arena *memory;
     keyset names;

@@ -249,7 +249,7 @@ ktune_status preprocess_more(preprocessed *code, const char *source, code_span *
 
 ktune_status preprocess_run(const char *source, const char *options, language dialect, preprocessed *result)
 {
-    *result = (preprocessed){.table = {.memory = &result->memory, .names.width = CODE_NAME_WIDTH}};
+    *result = (preprocessed){.table = {.memory = &result->memory, .names.width = HASH_WORDS}};
     /* A header that an option brings in may define anything. */
     pass state = {.code = result, .open = {{.live = true, .doubtful = strstr(options, "-include ") || strstr(options, "-include=")}}};
     ktune_status status = predefine(result, options, dialect);

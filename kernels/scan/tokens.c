@@ -2,8 +2,6 @@
 
 #include <stdlib.h>
 
-#include "base/hash.h"
-
 /* Passes blanks and comments, and notes them in the token that follows. */
 static const char *skip_space(const char *at, code_token *next)
 {

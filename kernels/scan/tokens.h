@@ -5,6 +5,7 @@
 #include <string.h>
 
 #include "base/array.h"
+#include "base/hash.h"
 #include "base/keyset.h"
 #include "base/name.h"
 #include "base/text.h"
@@ -64,8 +65,7 @@ code_span code_inside_angles(const code_token *open, const code_token *end);
 /* Takes the first item off a list with commas. Angle brackets count as brackets after a name. */
 code_span code_take_item(code_span *list);
 
-/* A set of names is a keyset of this width. */
-enum { CODE_NAME_WIDTH = 4 };
+/* A set of names is a keyset of width HASH_WORDS. */
 ktune_status code_add_name(keyset *names, const char *name, uint32_t *number);
 uint32_t code_find_name(const keyset *names, const char *name); /* or KEYSET_ABSENT */
 

@@ -64,14 +64,14 @@ static const char *relative_path(draft *state, const char *destination, const ch
     const char *here = file_beside(&state->memory, destination, "."), *there = file_beside(&state->memory, path, ".");
     if (!here || !there || !realpath(here, from) || !realpath(there, to))
         return path;
-    const char *folder = draft_format(state, "%s/", from[1] ? from : ""), *target = draft_format(state, "%s/", to[1] ? to : "");
+    const char *folder = draft_format(state, "%s/", from[1] ? from : ""), *wanted = draft_format(state, "%s/", to[1] ? to : "");
     size_t shared = 0;
-    for (size_t i = 0; folder[i] && folder[i] == target[i]; i++)
+    for (size_t i = 0; folder[i] && folder[i] == wanted[i]; i++)
         shared = folder[i] == '/' ? i + 1 : shared;
     text out = {0};
     for (const char *at = folder + shared; *at; at++)
         text_add(&out, *at == '/' ? "../" : "");
-    text_format(&out, "%s%s", target + shared, file_base_name(path));
+    text_format(&out, "%s%s", wanted + shared, file_base_name(path));
     return draft_keep(state, &out);
 }
 

@@ -89,7 +89,7 @@ static bool may_be_from_header(const draft *state, const char *name, bool is_typ
 
 ktune_status draft_add_undeclared(draft *state)
 {
-    keyset declared = {.width = CODE_NAME_WIDTH};
+    keyset declared = {.width = HASH_WORDS};
     code_span all = state->unit.code.tokens;
     ktune_status status = find_declared(state, &declared);
     for (const code_token *at = all.first; at < all.end && !status; at++) {

@@ -1,0 +1,5 @@
+#pragma once
+#ifndef REAL
+#define REAL float
+#endif
+typedef REAL real;
