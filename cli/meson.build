@@ -21,6 +21,7 @@ command_sources += files(
   'plan.c',
   'questions.c',
   'shards.c',
+  'shared_home.c',
   'sharing.c',
   'sizes.c',
   'space.c',
