@@ -13,6 +13,7 @@ command_sources += files(
   'export_results.c',
   'filters.c',
   'findings.c',
+  'init.c',
   'kernels.c',
   'main.c',
   'options.c',
