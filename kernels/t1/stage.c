@@ -5,7 +5,7 @@
 #include "kernels/source.h"
 #include "kernels/t1/translator.h"
 
-enum { MAX_ITEMS = 256 };
+enum { MAX_ITEMS = 256, MAX_OPTIONS_BYTES = 16384 };
 
 static const char *const axis_keys[] = {"X", "Y", "Z", NULL};
 static const char *const divisor_keys[] = {"GridDivX", "GridDivY", "GridDivZ"};
@@ -192,34 +192,48 @@ static void write_option(translator *state, const cJSON *from, const char *optio
             return;
         }
     }
-    const char *folder = name_starts_with(option, "-I") ? option + 2 + strspn(option + 2, " ") : "";
-    t1_blame(state, from);
-    json_write_string(&state->json, NULL,
-                      *folder ? t1_format(state, "-I%s", t1_path(state, folder)) : option);
+    if (name_starts_with(option, "-I") && option[2])
+        option = t1_format(state, "-I%s", t1_path(state, option + 2));
+    json_write_string(&state->json, NULL, option);
 }
 
-/* One string may hold several options. */
+/* The next option of a command line, joined to its value, as NVRTC wants it. */
+static const char *take_option(translator *state, const char **line)
+{
+    const char *start = *line, *flag_end = start + strcspn(start, " ="),
+               *value_start = flag_end + strspn(flag_end, " ");
+    /* The value of -Xptxas and the like is an option itself. */
+    bool has_value =
+        *flag_end == ' ' && *value_start && (*value_start != '-' || name_starts_with(start, "-X"));
+    const char *end = strstr(has_value ? value_start : start, " -");
+    *line = end = end ? end : start + strlen(start);
+    while (end[-1] == ' ')
+        end--;
+    int flag_length = (int)(flag_end - start);
+    if (!has_value || (flag_length > 2 && (!state->cuda || strchr("DI", start[1]))))
+        return t1_format(state, "%.*s", (int)(end - start), start);
+    return t1_format(state, "%.*s%s%.*s", flag_length, start, flag_length > 2 ? "=" : "",
+                     (int)(end - value_start), value_start);
+}
+
+/* KTT joins the strings, so one may hold several options, or only the value of the one before. */
 static ktune_status write_options(translator *state)
 {
     const cJSON *listed = NULL;
+    const char *line = "";
     TRY(t1_list(state, state->kernel, "CompilerOptions", MAX_ITEMS, &listed));
-    if (!listed)
+    JSON_EACH (item, listed) {
+        if (!cJSON_IsString(item) || strlen(line) + strlen(item->valuestring) > MAX_OPTIONS_BYTES)
+            return JSON_FAIL(state->t1, item, "expected strings, of up to %d bytes in all",
+                             MAX_OPTIONS_BYTES);
+        line = t1_format(state, "%s %s", line, item->valuestring);
+    }
+    if (!line[strspn(line, " ")])
         return KTUNE_OK;
     t1_line(state, listed);
     json_open_list(&state->json, "options");
-    JSON_EACH (item, listed) {
-        if (!cJSON_IsString(item))
-            return JSON_FAIL(state->t1, item, "expected a string");
-        for (const char *at = item->valuestring; *(at += strspn(at, " "));) {
-            /* What follows -Xptxas and the like is its value. */
-            const char *end = strstr(at, " -");
-            if (end && name_starts_with(at, "-X") && end == strchr(at, ' '))
-                end = strstr(end + 1, " -");
-            int length = (int)(end ? (size_t)(end - at) : strlen(at));
-            write_option(state, item, t1_format(state, "%.*s", length, at));
-            at += length;
-        }
-    }
+    while (*(line += strspn(line, " ")))
+        write_option(state, listed, take_option(state, &line));
     json_close_list(&state->json);
     return KTUNE_OK;
 }

@@ -303,3 +303,37 @@ def test_results_import_without_the_source_or_the_data_files(ktune):
     ktune.write("GPU.json", json.dumps({"problem_size": [64], "cache": entries}))
     imported = ktune.json("db", "import", "GPU.json", "--template", "k.json")
     assert (imported["added"], imported["problem"]) == (2, {"problem_size_x": 64})
+
+
+def test_options_reach_nvrtc_in_the_form_that_it_takes(ktune):
+    given = ["-Xptxas", "-O3 -O2 -D A=1", "-arch", "sm_70", "--maxrregcount 32 -I my headers", "-DB=a b "]
+    converted = json.loads(ktune.run("init", ktune.write("k.json", changed(CUDA, {"CompilerOptions": given})).name).stdout)
+    assert converted["stages"][0]["options"] == ["-Xptxas=-O3", "-DA=1", "--maxrregcount=32", "-Imy headers", "-DB=a b"]
+
+
+def test_a_converted_file_is_the_same_kernel_in_any_folder(simulated):
+    (simulated.folder / "x.bin").write_bytes(floats(range(N)))
+    document = changed(CUDA, Budget=budget(ConfigurationCount=2))
+    document["KernelSpecification"]["Arguments"][1] |= {"FillType": "BinaryRaw", "DataSource": "x.bin"}
+    simulated.run("tune", simulated.write("k.json", document).name)
+    (simulated.folder / "elsewhere").mkdir()
+    simulated.run("init", "k.json", "-o", "elsewhere/t.json")
+    sweep = simulated.json("tune", "elsewhere/t.json")
+    assert (sweep["evaluations"], sweep["reused"]) == (0, 2)
+
+
+def test_a_templated_kernel_with_constant_memory_compiles_for_cuda(ktune):
+    reason = ktune.json("devices")["missing"].get("cuda compiler")
+    if reason:
+        pytest.skip(reason)
+    ktune.write(
+        "twice.cu",
+        """__constant__ float table[4];
+        template <typename T, int K> __global__ void twice(T *y) { *y = table[K] * V * kernel_tuner * ONE; }""",
+    )
+    kernel = {
+        "KernelTypeNames": ["float", "2"],
+        "CompilerOptions": ["-std=c++17 -O3 -D ONE=1", "-Xptxas", "-O2"],
+        "Arguments": [vector("y", "WriteOnly"), vector("table", "ReadOnly", 4, MemoryType="Symbol")],
+    }
+    assert launch(ktune, kernel, "--compile")["grid"] == [4, 1, 1]
