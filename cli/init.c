@@ -5,10 +5,10 @@
 #include "cli/output.h"
 #include "tuner/init/init.h"
 
-static void write_note(void *context, ktune_log_level level, const char *message)
+static void write_note(void *context, ktune_log_level severity, const char *message)
 {
     json_open_object(context, NULL);
-    json_write_boolean(context, "warning", level == KTUNE_LOG_WARNING);
+    json_write_boolean(context, "warning", severity == KTUNE_LOG_WARNING);
     json_write_string(context, "message", message);
     json_close_object(context);
 }
