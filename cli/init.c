@@ -5,10 +5,10 @@
 #include "cli/output.h"
 #include "tuner/init/init.h"
 
-static void write_note(void *context, ktune_log_level level, const char *message)
+static void write_note(void *context, ktune_log_level severity, const char *message)
 {
     json_open_object(context, NULL);
-    json_write_boolean(context, "warning", level == KTUNE_LOG_WARNING);
+    json_write_boolean(context, "warning", severity == KTUNE_LOG_WARNING);
     json_write_string(context, "message", message);
     json_close_object(context);
 }
@@ -44,7 +44,7 @@ ktune_status command_init(options *given)
     json_open_object(&report, NULL);
     json_open_list(&report, "notes");
     text content = {0};
-    init_request request = {given->operand, path, option_text(given, FLAG_ENTRY), given->values[FLAG_INCLUDE]};
+    init_request request = {.source = given->operand, .destination = path, .entry = option_text(given, FLAG_ENTRY), .include_folders = given->values[FLAG_INCLUDE]};
     ktune_status status = init_template(&request, as_json ? &(logger){write_note, &report} : &terminal_log, &content);
     if (!status)
         status = deliver(&content, path, as_json ? &report : NULL);

@@ -109,6 +109,7 @@ def test_every_template_in_the_repository_is_valid():
     texts = [path.read_text() for path in [*paths, ROOT / "kernels/library/calibration.template"]]
     for page in (ROOT / "docs").glob("*.md"):
         texts += re.findall(r"```json\n(\{.*?)```", page.read_text(), re.DOTALL)
+    texts = [re.sub(r"^\s*(//.*?$|/\*.*?\*/)", "", text, flags=re.DOTALL | re.MULTILINE) for text in texts]
     templates = [json.loads(text) for text in texts if re.search(r'"ktune": 1,\s*"name"', text)]
     assert len(templates) > 10
     for template in templates:

@@ -22,6 +22,8 @@ static ktune_status expand_source(draft *state, const init_request *request, tem
         stage.options[stage.option_count].name = draft_format(state, "-I%s", request->include_folders[stage.option_count]);
     stored_file file;
     shell->path = "";
+    if ((shell->files.sealed = request->code != NULL))
+        TRY(file_set_add(&shell->files, request->source, request->code, strlen(request->code)));
     TRY(file_set_text(&shell->files, request->source, &file));
     return source_expand(shell, &stage, state->dialect, &state->source);
 }

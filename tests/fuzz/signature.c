@@ -1,0 +1,28 @@
+/* The preprocessor and the reader of kernels' signatures, in both languages. */
+#include "kernels/scan/signature.h"
+#include "tests/fuzz/fuzz.h"
+
+static ktune_status read_kernels(code_unit *unit)
+{
+    code_entry entry;
+    signature taken;
+    TRY(signature_find(unit, "k<T, 4>", &entry));
+    for (size_t i = 0; i < unit->kernels.count; i++)
+        TRY(signature_read(unit, &unit->kernels.items[i], entry.template_arguments, &taken));
+    return KTUNE_OK;
+}
+
+int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size)
+{
+    char *source = fuzz_string(data, size);
+    for (language dialect = 0; dialect < LANGUAGE_COUNT; dialect++) {
+        code_unit unit;
+        ktune_status status = signature_scan(source, "-DA=1", dialect, &unit);
+        if (!status)
+            status = read_kernels(&unit);
+        REQUIRE(status == KTUNE_OK || status == KTUNE_INVALID_INPUT);
+        signature_free(&unit);
+    }
+    free(source);
+    return 0;
+}
