@@ -15,20 +15,33 @@ import kernel_tuner
 from common import BUILD, ktune, scratch
 
 T4_SCHEMA = Path(kernel_tuner.__file__).parent / "schema/T4/1.0.0/results-schema.json"
-PARAMETERS = {"tile": [4, 2, 1], "block_size_x": [32, 64, 2048], "order": ["row", "col"], "scale": [0.5, 1e-5]}
+PARAMETERS = {
+    "tile": [4, 2, 1],
+    "block_size_x": [32, 64, 2048],
+    "order": ["row", "col"],
+    "scale": [0.5, 1e-5],
+}
 FAILURES = ["compile", "runtime", "timeout", "correctness"]
 
 
 def make_search(folder):
     constraints = {"fits": "tile * block_size_x <= 4096"}
     template = {"ktune": 1, "name": "made_up", "problem": {"rows": 64, "columns": 32}}
-    (folder / "space.json").write_text(json.dumps(template | {"parameters": PARAMETERS, "constraints": constraints}))
+    (folder / "space.json").write_text(
+        json.dumps(template | {"parameters": PARAMETERS, "constraints": constraints})
+    )
     results = []
     for number, values in enumerate(itertools.product(*PARAMETERS.values())):
         invalidity = FAILURES[number % 4] if number % 3 == 0 else "correct"
         times = {"runtimes": [1 + (number * 7 + 3) % 37]}
         if values[0] * values[1] <= 4096:
-            results.append({"configuration": dict(zip(PARAMETERS, values, strict=True)), "invalidity": invalidity, "times": times})
+            results.append(
+                {
+                    "configuration": dict(zip(PARAMETERS, values, strict=True)),
+                    "invalidity": invalidity,
+                    "times": times,
+                }
+            )
     (folder / "search.json").write_text(json.dumps({"results": results}))
     return folder / "space.json", folder / "search.json"
 
@@ -60,20 +73,33 @@ def check(label, folder, template, env):
 
     path = folder / "cache.json"
     export(env, path, "--format", "cache")
-    require_winner(f"{label}, tune_cache", kernel_tuner.tune_cache(str(path), lang="CUDA", quiet=True)[0], winner)
+    require_winner(
+        f"{label}, tune_cache", kernel_tuner.tune_cache(str(path), lang="CUDA", quiet=True)[0], winner
+    )
     cache = export(env, path, "--format", "cache", "--template", template)
     for strategy, options in ("brute_force", {}), ("random_sample", {"fraction": 1, "time_limit": 3600}):
         results, _ = kernel_tuner.tune_kernel(
-            cache["kernel_name"], "", cache["problem_size"], [], cache["tune_params"],
-            restrictions=conditions(template), lang="CUDA", cache=str(path), simulation_mode=True,
-            strategy=strategy, strategy_options=options, quiet=True,
+            cache["kernel_name"],
+            "",
+            cache["problem_size"],
+            [],
+            cache["tune_params"],
+            restrictions=conditions(template),
+            lang="CUDA",
+            cache=str(path),
+            simulation_mode=True,
+            strategy=strategy,
+            strategy_options=options,
+            quiet=True,
         )
         require_winner(f"{label}, {strategy}", results, winner)
 
 
 def main():
     parser = argparse.ArgumentParser(description=__doc__)
-    parser.add_argument("template", nargs="?", type=Path, help="a T1 file, or a template without derived values")
+    parser.add_argument(
+        "template", nargs="?", type=Path, help="a T1 file, or a template without derived values"
+    )
     parser.add_argument("recording", nargs="?", type=Path, help="its results")
     given = parser.parse_args()
     with scratch() as name:

@@ -10,6 +10,7 @@ typedef struct init_request {
     const char *destination; /* where the template will be; NULL for the present folder */
     const char *entry;       /* NULL where the source has one kernel */
     const char *const *include_folders; /* ends with NULL */
+    const char *code; /* the text of a source that is in memory, and then has no headers; else NULL */
 } init_request;
 
 /* Appends the template's text. What was guessed is logged as information, and what needs the user's hand as
