@@ -26,6 +26,7 @@ ktune_status command_db_prune(options *given);
 ktune_status command_db_sync(options *given);
 ktune_status command_devices(options *given);
 ktune_status command_explain(options *given);
+ktune_status command_init(options *given);
 ktune_status command_kernels(options *given);
 ktune_status command_plan(options *given);
 ktune_status command_queue_add(options *given);

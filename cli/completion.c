@@ -56,7 +56,7 @@ static const char script[] =
     "        _ktune_offer_files \"$current\"\n"
     "        ;;\n"
     "    *=FILE:*=*) _ktune_offer_files \"${current#*=}\" ;;\n"
-    "    FILE:* | FOLDER:* | DIR:* | REMOTE:* | SOURCE:*) _ktune_offer_files \"$current\" ;;\n"
+    "    FILE:* | FOLDER:* | REMOTE:* | SOURCE:*) _ktune_offer_files \"$current\" ;;\n"
     "    esac\n"
     "    return 0\n"
     "}\n"

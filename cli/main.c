@@ -4,6 +4,7 @@
 #include "cli/filters.h"
 #include "cli/help.h"
 #include "cli/shared_home.h"
+#include "cli/sharing.h"
 #include "cli/terminal.h"
 #include "tuner/measure/worker.h"
 
@@ -16,6 +17,8 @@ static const struct command commands[] = {
     {"devices", NULL, command_devices, FLAG(JSON),
      "list the devices and profiles, and why a backend is missing", "devices --json > node.json"},
     {"kernels", NULL, command_kernels, FLAG(JSON), "list the built-in templates", "kernels"},
+    {"init", "SOURCE", command_init, FLAG(ENTRY) | FLAG(INCLUDE) | FLAG(OUTPUT) | FLAG(OVERWRITE) | FLAG(JSON),
+     "write a template beside a kernel's source or a T1 file", "init blur.cu --entry blur_rows"},
     {"space", "TEMPLATE", command_space, SHARED_FLAGS | FLAG(ENGINE) | FLAG(LIST) | FLAG(SAMPLE),
      "count, list or sample the valid configurations", "space gemm --device profile:h100 --sample 5"},
     {"explain", "TEMPLATE", command_explain,
@@ -27,7 +30,7 @@ static const struct command commands[] = {
      "show the cost model's choice, and where its time goes", "plan gemm --device profile:h100 --compile"},
     {"calibrate", NULL, command_calibrate, FLAG(DEVICE) | FLAG(DB) | FLAG(REMOTE) | FLAG(JSON),
      "measure the device's rates, for the cost model", "calibrate --device cuda:0"},
-    {"tune", "[TEMPLATE]", command_tune, SHARED_FLAGS | FLAG(ENGINE) | FLAG(REMOTE) | TUNING_FLAGS,
+    {"tune", "[TEMPLATE]", command_tune, SHARED_FLAGS | FLAG(ENGINE) | FLAG(REMOTE) | TUNING_FLAGS | FLAG(INPUT) | FLAG(EXPECT),
      "measure configurations, and store the winner", "tune dot --problem n=2**10..2**24:x4 --time 30s"},
     {"best", "TEMPLATE", command_best, SHARED_FLAGS | FLAG(COLD_CACHE) | FLAG(WHY),
      "show what the library would answer", "best gemm --problem m=700,n=700,k=700 --why"},
@@ -133,6 +136,7 @@ static ktune_status run(int count, char *const *arguments, options *given)
         help_print_overview(table, first, asked ? stdout : stderr);
         return asked ? KTUNE_OK : FAIL(KTUNE_INVALID_ARGUMENT, "%s", "");
     }
+    TRY(sharing_check_arguments(count, arguments));
     if (!help && (*first == '-' || strcmp(first, "version") == 0))
         return describe_program(first);
     TRY(find_command(count - help, arguments + help, &chosen, &words));

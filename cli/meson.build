@@ -15,6 +15,7 @@ command_sources += files(
   'filters.c',
   'findings.c',
   'help.c',
+  'init.c',
   'kernels.c',
   'main.c',
   'manual.c',

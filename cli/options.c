@@ -52,15 +52,15 @@ static const struct flag_description flags[FLAG_COUNT] = {
     [FLAG_DRY_RUN] = {"--dry-run", NULL, false, "show what would happen, and change nothing"},
     [FLAG_REPAIR] = {"--repair", NULL, false, "rebuild what can be rebuilt from the facts"},
     [FLAG_DEPTH] = {"--depth", "N", false, "configurations that a snapshot keeps of each size (256), or all"},
-    [FLAG_REMOTE] = {"--remote", "REMOTE", false,
-                     "share results through a file, a directory or postgresql://...; else KTUNE_REMOTE"},
-    [FLAG_PULL_ONLY] = {"--pull-only", NULL, false, "write nothing to the remote"},
-    [FLAG_PUSH_ONLY] = {"--push-only", NULL, false, "take nothing from the remote"},
     [FLAG_SHARD] = {"--shard", "i/N", false,
                     "do part i of N, from 0; or slurm, for this task of a job array"},
     [FLAG_SHARD_BY] = {"--shard-by", "WHAT", false,
                        "sizes or configs (sizes, if there is one for each shard)"},
     [FLAG_FINAL] = {"--final", NULL, false, "try nothing new; hold the final round among what is known"},
+    [FLAG_REMOTE] = {"--remote", "REMOTE", false,
+                     "share results through a file, a directory or postgresql://...; else KTUNE_REMOTE"},
+    [FLAG_PULL_ONLY] = {"--pull-only", NULL, false, "write nothing to the remote"},
+    [FLAG_PUSH_ONLY] = {"--push-only", NULL, false, "take nothing from the remote"},
     [FLAG_ON] = {"--on", "WORDS", true,
                  "only on a device that has these words: h100, 'a100 80gb', sm_90, cuda"},
     [FLAG_ATTEMPTS] = {"--attempts", "N", false, "park a job when it has failed N times (3)"},
@@ -73,6 +73,11 @@ static const struct flag_description flags[FLAG_COUNT] = {
     [FLAG_TEMPLATE] = {"--template", "T", false, "the template that the results belong to"},
     [FLAG_FORMAT] = {"--format", "NAME", false, "header, snapshot, t4, cache or csv"},
     [FLAG_OUTPUT] = {"--output", "FILE", false, "write there, and not to standard output (also -o)"},
+    [FLAG_INPUT] = {"--input", "NAME=FILE", true, "fill that buffer from a .npy or raw file"},
+    [FLAG_EXPECT] = {"--expect", "NAME=FILE", true, "verify that output against a .npy or raw file"},
+    [FLAG_ENTRY] = {"--entry", "NAME", false, "the kernel, where the source has several"},
+    [FLAG_INCLUDE] = {"--include", "FOLDER", true, "where else the source's headers are"},
+    [FLAG_OVERWRITE] = {"--overwrite", NULL, false, "replace the file if it exists"},
     [FLAG_HELP] = {"--help", NULL, true, "this text (also -h)"},
 };
 
@@ -144,6 +149,9 @@ ktune_status options_parse(options *given, uint64_t accepted, int count, char *c
         else if (!flags_ended && arguments[i][0] == '-' && arguments[i][1])
             TRY(parse_flag(given, accepted | FLAG(HELP), arguments[i],
                            i + 1 < count ? arguments[i + 1] : NULL, &used));
+        else if (given->operand && (strstr(given->operand, "://") || strstr(arguments[i], "://")))
+            return FAIL(KTUNE_INVALID_ARGUMENT,
+                        "unexpected argument beside a URL"); /* which may hold a password */
         else if (given->operand)
             return FAIL(KTUNE_INVALID_ARGUMENT, "unexpected argument '%s' after '%s'", arguments[i],
                         given->operand);
