@@ -70,6 +70,8 @@ typedef enum flag {
     FLAG_COUNT
 } flag;
 
+_Static_assert(FLAG_COUNT <= 64, "a command's flags are the bits of a word");
+
 #define FLAG(name) (1ULL << FLAG_##name)
 #define SHARED_FLAGS                                                                                         \
     (FLAG(DEVICE) | FLAG(PROBLEM) | FLAG(SET) | FLAG(WHERE) | FLAG(TAG) | FLAG(DB) | FLAG(SEED) | FLAG(JSON))

@@ -26,7 +26,8 @@ static ktune_status read_translation(reader *state, t1_translation *translation)
 ktune_status reader_read_t1(reader *state)
 {
     t1_translation translation;
-    reader inner = {state->out, {.original = &state->document, .origins = &translation.origins}};
+    reader inner = {.out = state->out,
+                    .document = {.original = &state->document, .origins = &translation.origins}};
     ktune_status status = t1_translate(&state->document, &state->out->files, false, &translation);
     if (!status)
         status = read_translation(&inner, &translation);

@@ -31,9 +31,8 @@ static size_t token_length(const char *start)
         while (name_is_part(*at) || *at == '.' || (*at == '\'' && name_is_digit(at[1])) ||
                ((*at == '+' || *at == '-') && strchr("eEpP", at[-1])))
             at++;
-    } else if (name_is_part(*start)) {
-        while (name_is_part(*at))
-            at++;
+    } else if (name_length(start)) {
+        at = start + name_length(start);
     } else if (*start == '"' || *start == '\'') {
         while (*at && *at != *start && *at != '\n')
             at += at[0] == '\\' && at[1] ? 2 : 1;

@@ -42,7 +42,7 @@ static inline bool code_is(const code_token *item, const char *spelling)
 
 static inline bool code_is_name(const code_token *item)
 {
-    return name_is_part(*item->text) && !name_is_digit(*item->text);
+    return name_length(item->text) && !name_is_digit(*item->text);
 }
 
 /* `words` has spaces between them. One that ends in * stands for all that begin so, unless it is only that. */
