@@ -16,6 +16,7 @@ ktune_status command_devices(options *given);
 ktune_status command_explain(options *given);
 ktune_status command_kernels(options *given);
 ktune_status command_plan(options *given);
+ktune_status command_report(options *given);
 ktune_status command_space(options *given);
 ktune_status command_tune(options *given);
 

@@ -33,6 +33,8 @@ static const struct command {
      "measure configurations, and store the winner", "tune dot --problem n=2**10..2**24:x4 --time 30s"},
     {"best", "TEMPLATE", command_best, SHARED_FLAGS | FLAG(COLD_CACHE) | FLAG(WHY),
      "show what the library would answer", "best gemm --problem m=700,n=700,k=700 --why"},
+    {"report", "TEMPLATE", command_report, (SHARED_FLAGS & ~FLAG(SEED)) | FLAG(COLD_CACHE) | FLAG(OUTPUT),
+     "write one HTML page that shows why the winner won", "report gemm -o report.html"},
     {"db list", NULL, command_db_list, FLAG(DB) | FLAG(JSON), "list the stored winners", "db list"},
     {"db import", "FILE", command_db_import, (SHARED_FLAGS & ~FLAG(WHERE)) | FLAG(TEMPLATE) | FLAG(COLD_CACHE),
      "store a T4 file or a Kernel Tuner cache as measurements", "db import A100.json.gz --template conv.json"},

@@ -14,6 +14,7 @@ command_sources += files(
   'output.c',
   'plan.c',
   'questions.c',
+  'report.c',
   'sizes.c',
   'space.c',
   'subject.c',

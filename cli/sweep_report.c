@@ -1,13 +1,13 @@
 #include "cli/sweep_report.h"
 
 #include <math.h>
-#include <string.h>
 
 #include "base/clock.h"
 #include "base/number.h"
 #include "cli/output.h"
+#include "planner/diagnostic.h"
 
-enum { BAR_WIDTH = 24, VALUES_SHOWN = 8, EXCLUSIONS_SHOWN = 12, FAILURES_SHOWN = 10, EXCERPT = 320 };
+enum { BAR_WIDTH = 24, VALUES_SHOWN = 8, EXCLUSIONS_SHOWN = 12, FAILURES_SHOWN = 10 };
 
 static const char *const endings[] = {"exhausted", "evaluations", "time", "converged", "cut short"};
 
@@ -38,21 +38,12 @@ static void describe_start(const sweep *state, text *out)
         text_add(out, "`ktune explain` lists the other values that are ruled out\n");
 }
 
-/* The first line of a compiler's log that names an error, else the first line. */
-static void add_excerpt(const char *message, text *out)
-{
-    const char *line = strstr(message, "error");
-    for (line = line ? line : message; line > message && line[-1] != '\n';)
-        line--;
-    text_format(out, "%.*s", (int)MINIMUM(strcspn(line, "\n"), EXCERPT), line);
-}
-
 static void describe_failure(const sweep *state, const sweep_trial *failed, text *out)
 {
     text_format(out, "%s: ", trial_status_name(failed->status));
     problem_print(&state->at.firm, state->results.items[failed->number].config, out);
-    text_add(out, ": ");
-    add_excerpt(failed->message, out);
+    diagnostic cause = diagnostic_first_error(failed->message);
+    text_format(out, ": %.*s", cause.length, cause.line);
 }
 
 static void describe_progress(const sweep *state, bool bar, text *out)

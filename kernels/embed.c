@@ -1,4 +1,4 @@
-/* A build tool: `embed OUTPUT FILE...` writes the files as the C table `builtin_files`. */
+/* A build tool: `embed OUTPUT TABLE FILE...` writes the files as a C array of stored_file, named TABLE. */
 #include <stdio.h>
 #include <string.h>
 
@@ -19,14 +19,14 @@ static long write_bytes(FILE *out, const char *path)
 
 int main(int count, char **arguments)
 {
-    FILE *out = count > 1 ? fopen(arguments[1], "w") : NULL;
+    FILE *out = count > 2 ? fopen(arguments[1], "w") : NULL;
     if (!out) {
-        fputs("usage: embed OUTPUT FILE...\n", stderr);
+        fputs("usage: embed OUTPUT TABLE FILE...\n", stderr);
         return 1;
     }
-    fputs("#include \"kernels/file_set.h\"\nconst stored_file builtin_files[] = {\n", out);
+    fprintf(out, "#include \"kernels/file_set.h\"\nconst stored_file %s[] = {\n", arguments[2]);
     long length = 0;
-    for (int i = 2; i < count && length >= 0; i++) {
+    for (int i = 3; i < count && length >= 0; i++) {
         const char *slash = strrchr(arguments[i], '/');
         fprintf(out, "{BUILTIN_FOLDER \"%s\", ", slash ? slash + 1 : arguments[i]);
         if ((length = write_bytes(out, arguments[i])) < 0)

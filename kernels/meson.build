@@ -19,7 +19,7 @@ builtin_files = files(
 
 embed = executable('embed', 'embed.c', native: true)
 library_sources += custom_target('builtin_files',
-  input: builtin_files, output: 'builtin_files.c', command: [embed, '@OUTPUT@', '@INPUT@'])
+  input: builtin_files, output: 'builtin_files.c', command: [embed, '@OUTPUT@', 'builtin_files', '@INPUT@'])
 
 library_sources += files(
   'element.c',

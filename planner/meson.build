@@ -18,6 +18,7 @@ library_sources += files(
   'device/profile/profile.c',
   'device/replay/recording.c',
   'device/replay/stream.c',
+  'diagnostic.c',
   'instance.c',
   'kernel.c',
   'launch.c',

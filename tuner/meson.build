@@ -14,6 +14,12 @@ tuner_sources += files(
   'measure/timing.c',
   'measure/worker.c',
   'misses/miss_log.c',
+  'report/causes.c',
+  'report/page.c',
+  'report/report.c',
+  'report/roster.c',
+  'report/site.c',
+  'report/study.c',
   'search/auto.c',
   'search/candidates.c',
   'search/exhaustive.c',
@@ -26,3 +32,25 @@ tuner_sources += files(
   'sweep/ledger.c',
   'sweep/sweep.c',
 )
+
+# The report's page. Its scripts run in this order.
+tuner_sources += custom_target('page_files', output: 'page_files.c',
+  command: [embed, '@OUTPUT@', 'page_files', '@INPUT@'],
+  input: files(
+    'report/page/page.html',
+    'report/page/page.css',
+    'report/page/dom.js',
+    'report/page/format.js',
+    'report/page/study.js',
+    'report/page/chart.js',
+    'report/page/table.js',
+    'report/page/winner.js',
+    'report/page/search.js',
+    'report/page/effects.js',
+    'report/page/heatmap.js',
+    'report/page/roofline.js',
+    'report/page/winners.js',
+    'report/page/failures.js',
+    'report/page/trials.js',
+    'report/page/main.js',
+  ))

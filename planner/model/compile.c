@@ -2,6 +2,7 @@
 
 #include <string.h>
 
+#include "planner/diagnostic.h"
 #include "planner/launch.h"
 
 enum { LEADERS = 4, MAX_COMPILED = 32 };
@@ -37,13 +38,9 @@ static ktune_status compile_config(model *knowledge, instance *at, const uint32_
         return status;
     if (status) {
         text name = {0};
-        const char *cause =
-            strstr(error_message(), "error") ? strstr(error_message(), "error") : error_message();
-        while (cause > error_message() && cause[-1] != '\n')
-            cause--;
+        diagnostic cause = diagnostic_first_error(error_message());
         problem_print(&at->firm, config, &name);
-        log_write(log, KTUNE_LOG_INFO, "ruled out %s: %.*s", text_string(&name), (int)strcspn(cause, "\n"),
-                  cause);
+        log_write(log, KTUNE_LOG_INFO, "ruled out %s: %.*s", text_string(&name), cause.length, cause.line);
         text_free(&name);
     }
     report.fits = !status;

@@ -119,10 +119,9 @@ static ktune_status take_trial(void *context, const trial *outcome)
     return KTUNE_OK;
 }
 
-/* The valid configuration nearest to the defaults, with the planner's choice where none is given. */
-static ktune_status find_default(sweep *state, space *valid, uint32_t *config, bool *found)
+ktune_status tuner_default(const model *knowledge, instance *at, space *valid, uint32_t *config, bool *found)
 {
-    const kernel *bound = state->at.bound;
+    const kernel *bound = at->bound;
     uint32_t wished[KTUNE_MAX_PARAMETERS], given = 0;
     for (uint32_t i = 0; i < bound->parameter_count; i++)
         given += (wished[i] = bound->defaults[i]) != ANY_VALUE;
@@ -131,7 +130,7 @@ static ktune_status find_default(sweep *state, space *valid, uint32_t *config, b
     ktune_status status = KTUNE_OK;
     if (plannable && given < bound->parameter_count) {
         cheapest ranked;
-        status = model_rank(&state->knowledge, &state->at, valid, &ranked);
+        status = model_rank(knowledge, at, valid, &ranked);
         for (uint32_t i = 0; !status && ranked.order.count && i < bound->parameter_count; i++)
             wished[i] = wished[i] == ANY_VALUE ? cheapest_at(&ranked, 0)[i] : wished[i];
         cheapest_free(&ranked);
@@ -167,7 +166,7 @@ static ktune_status run_hidden_default(tuner *self, sweep *state, standing *stan
         return KTUNE_OK;
     ktune_status status = space_open(&whole, &(solver_options){.engine = self->options.solver}, &valid);
     if (!status)
-        status = find_default(state, valid, standard->config, &found);
+        status = tuner_default(&state->knowledge, &state->at, valid, standard->config, &found);
     space_close(valid);
     if (status || !found || space_contains(state->so_far.valid, standard->config))
         return status;
@@ -340,7 +339,7 @@ ktune_status tuner_sweep(tuner *self, const int64_t *sizes, uint32_t given, swee
     TRY(survey(self, result));
     if (!self->bench)
         TRY(require_measurable(self->bound));
-    TRY(find_default(result, result->so_far.valid, fallback, &has_default));
+    TRY(tuner_default(&result->knowledge, &result->at, result->so_far.valid, fallback, &has_default));
     TRY(recall(self, result, has_default ? fallback : NULL));
     tell(self, result, SWEEP_STARTED);
     TRY(begin_lab(self, result));

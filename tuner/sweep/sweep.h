@@ -82,6 +82,8 @@ typedef struct tuner {
  * device is present, asks for the compiler's version. */
 ktune_status tuner_series(const kernel *bound, const char *tag, bool cold_cache, arena *memory,
                           series_key *series);
+/* The valid configuration nearest to the defaults, with the planner's choice where none is given. */
+ktune_status tuner_default(const model *knowledge, instance *at, space *valid, uint32_t *config, bool *found);
 
 /* Call tuner_close whatever the outcome. */
 ktune_status tuner_open(tuner *self, const kernel *bound, rules constraints, const sweep_options *options,

@@ -1,0 +1,88 @@
+#include "tuner/report/report.h"
+
+#include <sys/stat.h>
+#include <unistd.h>
+
+#include "base/file.h"
+#include "base/number.h"
+#include "cli/commands.h"
+#include "cli/output.h"
+#include "cli/subject.h"
+#include "db/store.h"
+
+static ktune_status print_summary(const template *source, const char *path, const report_summary *summary,
+                                  bool as_json)
+{
+    json_writer result = {0};
+    if (as_json) {
+        json_open_object(&result, NULL);
+        json_write_string(&result, "kernel", source->name);
+        json_write_string(&result, "path", path);
+        json_write_integer(&result, "studies", (int64_t)summary->studies);
+        json_write_integer(&result, "configurations", (int64_t)summary->configurations);
+        json_write_string(&result, "device_name", summary->device_name);
+        json_open_object(&result, "problem");
+        for (uint32_t i = 0; i < source->size_count; i++)
+            json_write_integer(&result, source->sizes[i].name, summary->sizes[i]);
+        json_close_object(&result);
+        json_close_object(&result);
+        return output_json(&result);
+    }
+    text_format(&result.out, "%s: %s on %s", path, source->name, summary->device_name);
+    for (uint32_t i = 0; i < source->size_count; i++)
+        text_format(&result.out, "%s%s=%lld", i ? ", " : " at ", source->sizes[i].name,
+                    (long long)summary->sizes[i]);
+    if (summary->studies > 1)
+        text_format(&result.out, ", and %s more by device and size",
+                    number_grouped((double)summary->studies - 1).text);
+    return output_json(&result);
+}
+
+static ktune_status refuse_overwriting(const char *output, const char *input, const char *what)
+{
+    struct stat a, b;
+    if (output && stat(output, &a) == 0 && stat(input, &b) == 0 && a.st_dev == b.st_dev && a.st_ino == b.st_ino)
+        return FAIL(KTUNE_INVALID_ARGUMENT, "the page would replace %s, which is the %s", output, what);
+    return KTUNE_OK;
+}
+
+static ktune_status run(subject *opened, options *given)
+{
+    const char *path = option_text(given, FLAG_OUTPUT), *tag = option_text(given, FLAG_TAG);
+    if (opened->problems.count > 1 || given->counts[FLAG_DEVICE] > 1)
+        return FAIL(KTUNE_INVALID_ARGUMENT,
+                    "the page has every device and size; --device and --problem name the one to open on");
+    TRY(opened->database.data ? KTUNE_OK : store_choose_path(NULL, &opened->database));
+    TRY(refuse_overwriting(path, opened->database.data, "database"));
+    TRY(refuse_overwriting(path, opened->bound->source->path, "template"));
+    report_request request = {.database = opened->database.data,
+                              .template_name = given->operand,
+                              .at = &opened->at,
+                              .given = opened->problems.items[0].given,
+                              .device = option_text(given, FLAG_DEVICE),
+                              .conditions = given->values[FLAG_WHERE],
+                              .tag = tag ? tag : "",
+                              .cold_cache = given->counts[FLAG_COLD_CACHE] > 0,
+                              .log = &terminal_log};
+    report_summary summary;
+    text page = {0};
+    ktune_status status = report_write(&request, &page, &summary);
+    if (!status)
+        status = path ? file_replace(path, page.data, page.length) : output_text(&page, stdout);
+    text_free(&page);
+    if (status || !path)
+        return status;
+    return print_summary(opened->bound->source, path, &summary, given->counts[FLAG_JSON] > 0);
+}
+
+ktune_status command_report(options *given)
+{
+    if (!given->counts[FLAG_OUTPUT] && (given->counts[FLAG_JSON] || isatty(STDOUT_FILENO)))
+        return FAIL(KTUNE_INVALID_ARGUMENT, "name a file for the page, as in: -o report.html");
+    subject opened;
+    ktune_status status = subject_open_on(&opened, given, given->operand, REPORT_STAND_IN);
+    if (!status)
+        status = run(&opened, given);
+    subject_close(&opened);
+    return status;
+}

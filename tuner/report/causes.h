@@ -1,0 +1,32 @@
+/* Failures grouped by cause: a status, and a first error line whose numbers may differ. */
+#ifndef TUNER_REPORT_CAUSES_H
+#define TUNER_REPORT_CAUSES_H
+
+#include "base/array.h"
+#include "base/json_writer.h"
+#include "base/keyset.h"
+#include "db/facts.h"
+
+enum { CAUSE_EXAMPLES = 3 };
+
+typedef struct failure_cause {
+    trial_status status;
+    const char *line; /* NULL for the group that takes all beyond the limit on causes */
+    /* The first few different messages in full, each with the configuration that gave it. */
+    const char *messages[CAUSE_EXAMPLES], *configs[CAUSE_EXAMPLES];
+    size_t example_count;
+} failure_cause;
+
+/* All zeros is empty. */
+typedef struct cause_list {
+    arena memory;
+    keyset keys;
+    ARRAY(failure_cause) causes;
+} cause_list;
+
+/* `number` takes the index of the failure's cause. */
+ktune_status causes_add(cause_list *list, const measurement *failure, uint32_t *number);
+void causes_write(const cause_list *list, json_writer *json, const char *key);
+void causes_free(cause_list *list);
+
+#endif

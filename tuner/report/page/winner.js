@@ -1,0 +1,110 @@
+// The winner against the default, and what each of its values is worth.
+"use strict";
+
+const BASELINE_NOTES = {
+  first: "The default is unknown here or was not measured, so the winner is compared with the first configuration tried. A sweep starts with its default.",
+  median: "The default is unknown or was not measured, so the winner is compared with the median configuration.",
+};
+
+function headline(name, figure, detail) {
+  return html("div", {}, html("dt", {}, name), html("dd", { class: "figure" }, figure), html("dd", {}, detail));
+}
+
+function describeTiming(study, { low, high, samples, work }) {
+  const interval = samples > 1 ? `${formatTime(low)} to ${formatTime(high)}, ${counted(samples, "sample")}` : "as recorded";
+  return study.hasWork ? `${interval}; work ${formatNumber(work, 6)}` : interval;
+}
+
+function headlines(study) {
+  const { best, baseline, baselineName, baselineScore } = study;
+  const capitalised = baselineName[0].toUpperCase() + baselineName.slice(1);
+  const failed = baselineScore === undefined;
+  return html(
+    "dl",
+    { class: "figures" },
+    headline("Winner", formatTime(best.time), describeTiming(study, best)),
+    failed
+      ? headline(capitalised, "failed", study.statusOf(baseline.row))
+      : [
+          headline(capitalised, formatTime(baseline.time), describeTiming(study, baseline)),
+          headline("Speed-up", formatRatio(study.slowdown(baselineScore)),
+            `over the ${baselineName}${study.hasWork ? ", per unit of work" : ""}`),
+        ],
+    headline("Configurations", formatCount(study.count), `${formatCount(study.count - study.ranked)} failed`),
+  );
+}
+
+// What the best configuration loses that has another value of this parameter.
+function costOfOtherValue(study, parameter) {
+  const row = study.byScore.find((rival) => parameter.codes[rival] !== parameter.codes[0]);
+  return row === undefined ? undefined : study.slowdown(study.score[row]);
+}
+
+// What the winner loses with the baseline's value of this one parameter.
+function describeReverting(study, parameter) {
+  const wanted = parameter.codes[study.baseline.row];
+  if (wanted === parameter.codes[0]) return "";
+  const row = parameter.codes.findIndex((own, rival) =>
+    own === wanted && study.varying.every((other) => other === parameter || other.codes[rival] === other.codes[0]));
+  if (row < 0) return html("span", { class: "muted" }, "not measured");
+  return row < study.ranked ? formatSlowdown(study.slowdown(study.score[row])) : `fails (${study.statusOf(row)})`;
+}
+
+function comparison(study) {
+  const costs = new Map(study.varying.map((parameter) => [parameter, costOfOtherValue(study, parameter)]));
+  const cost = (parameter) => costs.get(parameter) ?? 1;
+  const worst = Math.max(1.1, ...study.varying.map(cost));
+  const differs = (parameter) => parameter.codes[0] !== parameter.codes[study.baseline.row];
+  const columns = [
+    { name: "parameter", class: "left value", show: (parameter) => parameter.name },
+    { name: "winner", class: "value",
+      show: (parameter) => html("span", { class: differs(parameter) ? "changed" : null }, valueAt(parameter, 0)) },
+    { name: study.baselineName, class: "value", show: (parameter) => valueAt(parameter, study.baseline.row) },
+    { name: "undoing only this", show: (parameter) => describeReverting(study, parameter) },
+    { name: "best with another value",
+      show: (parameter) => costs.get(parameter) &&
+        [formatSlowdown(cost(parameter)), meter(Math.max(Math.log(cost(parameter)), 0) / Math.log(worst))] },
+  ];
+  return plainTable("The winner's values", columns, [...study.varying].sort((a, b) => cost(b) - cost(a)));
+}
+
+function describeResources(study, { row, launches }) {
+  const shape = (axes) => axes.filter((length, axis) => axis === 0 || axes.slice(axis).some((x) => x > 1)).join("×");
+  const amounts = [[study.registers, "registers"], [study.shared, "bytes of shared memory"], [study.spill, "bytes spilled"]];
+  return [
+    launches.map(({ grid, block }) => `grid ${shape(grid)}, block ${shape(block)}`).join(", then "),
+    ...amounts.map(([column, name]) => column[row] && `${formatCount(column[row])} ${name}`),
+  ].filter(Boolean).join("; ");
+}
+
+function showWinner(parent, study) {
+  add(
+    parent,
+    study.outdated && notice(`These results are for ${study.outdated}, so a lookup prefers others or calls them stale.`),
+    study.partial && notice("The sweep was cut short or is still running, so a better configuration may exist."),
+  );
+  if (study.ranked) {
+    const resources = [["Winner", study.best], [`The ${study.baselineName}`, study.baseline]];
+    add(
+      parent,
+      headlines(study),
+      html("pre", { class: "config" }, describeRow(study.parameters, 0)),
+      study.varying.length > 0 && [
+        comparison(study),
+        note(`“Undoing only this” is the winner with the ${study.baselineName}'s value of one parameter. `,
+          `“Best with another value” is what giving up the winner's value costs when all else may change. `,
+          `Both compare ${study.scoreName} with the winner's.`),
+      ],
+      resources.map(([name, who]) => describeResources(study, who) && note(`${name}: ${describeResources(study, who)}.`)),
+      BASELINE_NOTES[study.baselineKind] && note(BASELINE_NOTES[study.baselineKind]),
+    );
+  } else {
+    const reason = study.count ? `${counted(study.count, "configuration")} tried, and none is correct` : "no result is left";
+    add(parent, notice(`There is no winner: ${reason}.`));
+  }
+  add(
+    parent,
+    study.leftOut > 0 && note(`Left out: ${counted(study.leftOut, "measurement")} of configurations that the template or --where rules out.`),
+    !study.described && note("No description of this device was at hand, so constraints that name its properties were not checked again."),
+  );
+}
