@@ -1,6 +1,5 @@
 """Headless Chromium, driven through the DevTools protocol on a pipe."""
 
-import base64
 import json
 import os
 import select
@@ -14,6 +13,7 @@ FLAGS = [
     "--no-sandbox",  # which cannot start as root, or in most containers
     "--no-first-run",
     "--disable-gpu",
+    "--hide-scrollbars",
     "--disable-dev-shm-usage",
     "--disable-background-networking",
     "--disable-component-update",
@@ -81,7 +81,9 @@ class Browser:
         return [event["params"] for event in self.events if event["method"] in methods]
 
     def open(self, path, width=1280, scheme="light"):
-        self.call("Emulation.setDeviceMetricsOverride", width=width, height=900, deviceScaleFactor=1, mobile=False)
+        self.call(
+            "Emulation.setDeviceMetricsOverride", width=width, height=900, deviceScaleFactor=1, mobile=False
+        )
         self.call("Emulation.setEmulatedMedia", features=[{"name": "prefers-color-scheme", "value": scheme}])
         self.events.clear()
         started = self.call("Page.navigate", url=path.as_uri())
@@ -108,7 +110,9 @@ class Browser:
 
     def each(self, selector, expression):
         """Evaluates an expression of `node` for each element that matches."""
-        return self.evaluate(f"[...document.querySelectorAll({json.dumps(selector)})].map(node => {expression})")
+        return self.evaluate(
+            f"[...document.querySelectorAll({json.dumps(selector)})].map(node => {expression})"
+        )
 
     def texts(self, selector):
         return self.each(selector, "node.textContent")
@@ -139,9 +143,3 @@ class Browser:
 
     def choose(self, selector, label):
         self.each(selector, f"(node.value = {json.dumps(label)}, node.dispatchEvent(new Event('change')))")
-
-    def screenshot(self):
-        """The whole page, as a PNG."""
-        size = self.call("Page.getLayoutMetrics")["cssContentSize"]
-        shot = self.call("Page.captureScreenshot", clip={**size, "scale": 1}, captureBeyondViewport=True)
-        return base64.b64decode(shot["data"])

@@ -9,7 +9,8 @@
 /* These bound the page, whatever a compiler prints. */
 enum { MAX_CAUSES = 100, MAX_MESSAGE = 8192 };
 
-/* Numbers are left out, so that "y[3] is 0.5" and "y[7] is -1e-9" are one cause. Digits in a name count. */
+/* Numbers are left out, so that "y[3] is 0.5" and "y[0x1c] is -1e-9" are one cause. Digits in a name count.
+ */
 static hash key_of(trial_status status, diagnostic first)
 {
     hash key = hash_start();
@@ -17,14 +18,15 @@ static hash key_of(trial_status status, diagnostic first)
     for (const char *at = first.line, *end = at + first.length; at < end;) {
         bool in_name = at > first.line && name_is_part(at[-1]);
         if (!in_name && name_is_digit(at[*at == '-']))
-            at += strspn(at, "0123456789.e+-");
+            at += strspn(at, "0123456789abcdefx.+-");
         else
             hash_bytes(&key, at++, 1);
     }
     return key;
 }
 
-static ktune_status add_example(cause_list *list, failure_cause *group, const char *config, const char *message)
+static ktune_status add_example(cause_list *list, failure_cause *group, const char *config,
+                                const char *message)
 {
     size_t count = group->example_count;
     if (count == CAUSE_EXAMPLES || !*message)

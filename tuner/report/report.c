@@ -32,7 +32,7 @@ typedef struct report {
     const report_request *request;
     store *db;
     ranked_table table;
-    device_info named;  /* the user's device, else the default one */
+    device_info named; /* the user's device, else the default one */
     bool has_named;
     const char *wanted; /* the model to open on; or NULL */
     site *sites;
@@ -60,7 +60,9 @@ static ktune_status choose_device(report *state)
     state->has_named = status == KTUNE_OK;
     state->wanted = state->has_named ? state->named.facts.name : NULL;
     /* Without --device, a machine that has none will do. */
-    return request->device ? status : KTUNE_OK;
+    return status && request->device ? FAIL_AT(status, "%s has no results under the name '%s', and ",
+                                               request->database, request->device)
+                                     : KTUNE_OK;
 }
 
 static ktune_status open_sites(report *state)
@@ -207,10 +209,15 @@ static void write_identity(const entry *study, json_writer *json)
     const series_key *key = &study->within->series->key;
     const template *source = study->place->bound->source;
     const ranked_study *row = study->from->row;
-    const char *texts[][2] = {{"device", key->device.model}, {"backend", key->device.backend},
-                              {"architecture", key->device.architecture}, {"driver", key->device.driver},
-                              {"compiler", key->compiler}, {"version", key->version},
-                              {"rule", key->rule}, {"data", key->data}, {"outdated", study->outdated}};
+    const char *texts[][2] = {{"device", key->device.model},
+                              {"backend", key->device.backend},
+                              {"architecture", key->device.architecture},
+                              {"driver", key->device.driver},
+                              {"compiler", key->compiler},
+                              {"version", key->version},
+                              {"rule", key->rule},
+                              {"data", key->data},
+                              {"outdated", study->outdated}};
     for (size_t i = 0; i < COUNT_OF(texts); i++)
         json_write_string(json, texts[i][0], texts[i][1]);
     json_write_integer(json, "units", key->device.compute_units);

@@ -11,9 +11,9 @@
 typedef struct report_request {
     const char *database;
     const char *template_name;
-    const instance *at;            /* on REPORT_STAND_IN, with the settings and the sizes to open on */
-    uint32_t given;                /* a bit for each size that the user chose */
-    const char *device;            /* to open on: a device, or a name that results are stored under; or NULL */
+    const instance *at; /* on REPORT_STAND_IN, with the settings and the sizes to open on */
+    uint32_t given;     /* a bit for each size that the user chose */
+    const char *device; /* to open on: a device, or a name that results are stored under; or NULL */
     const char *const *conditions; /* ends with NULL */
     const char *tag;               /* not NULL */
     bool cold_cache;

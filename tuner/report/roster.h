@@ -29,7 +29,7 @@ typedef struct roster {
     const site *place;
     instance at;
     arena memory;
-    keyset pairs; /* hashes of "name=value" */
+    keyset pairs;                        /* hashes of "name=value" */
     ARRAY(struct pair_meaning) meanings; /* by number in `pairs`; the index is a code */
     ARRAY(roster_value) values[KTUNE_MAX_PARAMETERS];
     keyset configs;         /* codes, in the order of their first measurement */

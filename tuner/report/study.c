@@ -4,7 +4,7 @@
 
 #include "tuner/sweep/sweep.h"
 
-enum { ROOFLINE_POINTS = 400, DEFAULT_STEPS = 4000000 };
+enum { ROOFLINE_POINTS = 400 };
 
 static void write_timing(const roster_row *row, json_writer *json)
 {
@@ -112,8 +112,7 @@ static ktune_status find_default(roster *list, uint32_t *row)
     *row = ROSTER_NO_ROW;
     if (!default_is_known(place))
         return KTUNE_OK;
-    ktune_status status =
-        space_open(&list->at.firm, &(solver_options){.max_steps = DEFAULT_STEPS, .repeatable = true}, &valid);
+    ktune_status status = space_open(&list->at.firm, &(solver_options){0}, &valid);
     if (!status)
         status = tuner_default(&(model){.speeds = place->known.speeds}, &list->at, valid, config, &found);
     space_close(valid);
@@ -125,15 +124,7 @@ static ktune_status find_default(roster *list, uint32_t *row)
     return status;
 }
 
-static void write_axes(json_writer *json, const char *key, const uint32_t axes[3])
-{
-    json_open_list(json, key);
-    for (int axis = 0; axis < 3; axis++)
-        json_write_integer(json, NULL, axes[axis]);
-    json_close_list(json);
-}
-
-/* There are no launches where they depend on a device that is not described. */
+/* A launch is its grid and then its block. There are none where they need a device that is not described. */
 static void write_contender(roster *list, size_t position, json_writer *json, const char *key)
 {
     ktune_plan plan;
@@ -144,10 +135,10 @@ static void write_contender(roster *list, size_t position, json_writer *json, co
     uint32_t count = instance_plan(&list->at, &plan) == KTUNE_OK ? plan.stage_count : 0;
     json_open_list(json, "launches");
     for (uint32_t i = 0; i < count; i++) {
-        json_open_object(json, NULL);
-        write_axes(json, "grid", plan.stages[i].grid);
-        write_axes(json, "block", plan.stages[i].block);
-        json_close_object(json);
+        json_open_list(json, NULL);
+        for (int axis = 0; axis < 6; axis++)
+            json_write_integer(json, NULL, (axis < 3 ? plan.stages[i].grid : plan.stages[i].block)[axis % 3]);
+        json_close_list(json);
     }
     json_close_list(json);
     json_close_object(json);
@@ -220,9 +211,11 @@ static void write_roof(const site *place, json_writer *json)
         return;
     json_open_object(json, "roof");
     json_write_boolean(json, "calibrated", speeds->calibrated);
-    json_write_real(json, "gflops", speeds->calibrated ? speeds->of[RATE_GFLOPS] : (double)facts->peak_gflops);
+    json_write_real(json, "gflops",
+                    speeds->calibrated ? speeds->of[RATE_GFLOPS] : (double)facts->peak_gflops);
     json_write_real(json, "gbs",
-                    speeds->calibrated ? speeds->of[RATE_GLOBAL_GBS] : (double)facts->peak_gigabytes_per_second);
+                    speeds->calibrated ? speeds->of[RATE_GLOBAL_GBS]
+                                       : (double)facts->peak_gigabytes_per_second);
     json_close_object(json);
 }
 

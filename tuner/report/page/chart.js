@@ -3,11 +3,12 @@
 "use strict";
 
 const LETTER_WIDTH = 6.8;
+const TICK_FACTORS = [[1, 1.5, 2, 3, 4, 5, 7], [1, 2, 3, 5], [1, 2, 5], [1, 3]]; // of a decade, the densest first
 
 function linearTicks(low, high, most, least = 0) {
   const rough = Math.max((high - low) / most, least);
   const power = 10 ** Math.floor(Math.log10(rough));
-  const step = power * [1, 2, 5, 10].find((factor) => factor * power >= rough);
+  const step = power * ([1, 2, 5].find((factor) => factor * power >= rough) ?? 10);
   const first = Math.ceil(low / step);
   return range(Math.floor(high / step) - first + 1).map((index) => (first + index) * step);
 }
@@ -25,7 +26,7 @@ function logTicks(low, high, most) {
   const decades = range(Math.ceil(Math.log10(high)) - first + 1).map((index) => 10 ** (first + index));
   const inside = (factors) =>
     decades.flatMap((decade) => factors.map((factor) => factor * decade)).filter((x) => x >= low && x <= high);
-  const ticks = [[1, 2, 3, 5], [1, 2, 5], [1, 3]].map(inside).find((list) => list.length <= most) ?? inside([1]);
+  const ticks = TICK_FACTORS.map(inside).find((list) => list.length <= most) ?? inside([1]);
   return ticks.filter((_, index) => index % Math.ceil(ticks.length / most) === 0);
 }
 
@@ -39,7 +40,7 @@ function logScale(low, high, format) {
   return scale;
 }
 
-const timeScale = (low, high) => logScale(low, high, (time) => formatTime(time, 3));
+const timeScale = (low, high) => logScale(low, high, (time) => formatTime(time));
 const scoreScale = (study) => timeScale(study.sortedScores[0], study.sortedScores.at(-1));
 
 // Gives the middle of band number `index`.
@@ -54,7 +55,7 @@ const widestLabel = (ticks) => LETTER_WIDTH * Math.max(0, ...ticks.map(([, label
 
 // Adds a chart as wide as `parent`. The result's x and y give pixels, and `draw` adds elements.
 function addChart(parent, { x, y, xTitle, yTitle, description, height = 250, width = parent.clientWidth }) {
-  const yTicks = y.ticks(Math.floor(height / 36));
+  const yTicks = y.ticks(Math.max(5, Math.floor(height / 32)));
   const [left, right, top, bottom] = [widestLabel(yTicks) + 30, width - 12, 8, 8 + height];
   const xTicks = x.ticks(Math.max(2, Math.floor((right - left) / 60)));
   const slanted = x.bands && widestLabel(xTicks) + 3 > (right - left) / x.bands;

@@ -26,9 +26,10 @@ function showFailures(parent, study) {
   const failed = range(study.count).slice(study.ranked);
   if (!failed.length) return add(parent, note("No configuration failed."));
   const groups = [...groupBy(failed, (row) => study.cause[row])].sort(([, a], [, b]) => b.length - a.length);
+  const unfolded = groups.findIndex(([cause]) => study.causes[cause].examples.length);
   return add(
     parent,
     paragraph(strong(formatCount(failed.length)), ` of ${counted(study.count, "configuration")} failed, for ${counted(groups.length, "cause")}.`),
-    groups.map(([cause, rows], index) => failureDetails(study, study.causes[cause], rows, index === 0)),
+    groups.map(([cause, rows], index) => failureDetails(study, study.causes[cause], rows, index === unfolded)),
   );
 }

@@ -16,14 +16,20 @@ function formatShort(number) {
   return formatNumber(number / 1000 ** step) + ["", "k", "M", "G", "T", "P"][step];
 }
 
+const TIME_UNITS = [
+  { name: "s", milliseconds: 1000, from: 1000 },
+  { name: "ms", milliseconds: 1, from: 0.1 },
+  { name: "µs", milliseconds: 1e-3, from: 1e-4 },
+  { name: "ns", milliseconds: 1e-6, from: 0 },
+];
+
 function formatTime(milliseconds, digits = 4) {
-  const units = [[1000, "s"], [0.1, "ms", 1], [1e-4, "µs", 1e-3], [0, "ns", 1e-6]];
-  const [from, name, size = from] = units.find(([least]) => milliseconds >= least);
-  return `${formatNumber(milliseconds / size, digits)} ${name}`;
+  const unit = TIME_UNITS.find(({ from }) => milliseconds >= from) ?? TIME_UNITS[1];
+  return `${formatNumber(milliseconds / unit.milliseconds, digits)} ${unit.name}`;
 }
 
 function formatRatio(ratio) {
-  return `${ratio < 10 ? ratio.toFixed(2) : formatNumber(ratio)}×`;
+  return `${ratio < 100 ? ratio.toFixed(ratio < 10 ? 2 : 1) : formatNumber(ratio)}×`;
 }
 
 // How much longer than the winner: +3.2%, or 2.50× where that reads better.
@@ -44,6 +50,8 @@ function formatDate(milliseconds) {
 function formatValue(printed) {
   return printed.startsWith("'") && printed !== "''" ? printed.slice(1, -1).replace(/\\(.)/gs, "$1") : printed;
 }
+
+const capitalise = (text) => text[0].toUpperCase() + text.slice(1);
 
 function shorten(text, length) {
   const letters = [...text];

@@ -4,6 +4,8 @@
 // From fast to slow. Lightness falls all the way, so the order does not rest on hue.
 const HEAT_STOPS = [[253, 231, 92], [122, 199, 120], [42, 145, 140], [52, 88, 140], [52, 26, 92]];
 
+const hasHeatmap = (study) => study.varying.length > 1;
+
 function heatColour(share) {
   const place = Math.min(Math.max(share, 0), 1) * (HEAT_STOPS.length - 1);
   const stop = Math.min(Math.floor(place), HEAT_STOPS.length - 2);
@@ -16,7 +18,7 @@ function heatLegend(worst) {
     svg("rect", { x: 5 * step, y: 2, width: 5.5, height: 10, fill: heatColour(step / 23) }));
   return html("div", { class: "legend" },
     html("span", {}, "1× ", svg("svg", { width: 121, height: 14, "aria-hidden": true }, steps), `${formatRatio(worst)} the winner's`),
-    html("span", {}, "× all failed"),
+    html("span", {}, "crossed: all failed"),
     html("span", {}, "blank: not measured"));
 }
 
@@ -31,6 +33,7 @@ function drawHeatmap(parent, study, across, up) {
   const chart = addChart(parent, {
     x: bandScale(across.levels.map((level) => level.label)), xTitle: across.name,
     y: bandScale(up.levels.map((level) => level.label)), yTitle: up.name,
+    width: Math.min(parent.clientWidth, Math.max(560, 64 * columns)),
     description: `The best ${study.scoreName} by ${across.name} and ${up.name}, relative to the winner's`,
   });
   const [width, height] = [(chart.right - chart.left) / columns, (chart.bottom - chart.top) / rows];
@@ -57,8 +60,8 @@ function drawHeatmap(parent, study, across, up) {
 
 function showHeatmap(parent, study) {
   const choices = study.byEffect;
-  if (choices.length < 2) return add(parent, note("A heat map needs two parameters that were varied."));
-  const chosen = [0, 1];
+  if (!hasHeatmap(study)) return add(parent, note("A heat map needs two parameters that were varied."));
+  const chosen = (study.heatmapAxes ??= [0, 1]); // outlasts a change of width
   const plot = html("div");
   const menus = ["Across", "Up"].map((name, axis) =>
     menu(name, choices.map((parameter) => parameter.name), chosen[axis], (index) => choose(axis, index)));
@@ -74,5 +77,5 @@ function showHeatmap(parent, study) {
     html("div", { class: "controls" }, menus[0], "against", menus[1]),
     plot,
   );
-  choose(0, 0);
+  choose(0, chosen[0]);
 }

@@ -18,6 +18,8 @@ function emptied(id) {
 
 function drawCharts() {
   const scrolled = scrollY;
+  const sideBySide = opened.ranked > 0 && hasHeatmap(opened) && hasRoofline(opened);
+  for (const id of ["heatmap", "roofline"]) document.getElementById(id).classList.toggle("half", sideBySide);
   for (const [id, show] of Object.entries(CHARTS)) {
     const body = emptied(id);
     body.parentNode.hidden = !opened.ranked;

@@ -1,6 +1,8 @@
 // The winner's place under the device's limits on arithmetic and on memory traffic.
 "use strict";
 
+const hasRoofline = (study) => study.costs[0]?.flops > 0 && study.costs[0].bytes > 0;
+
 function drawRoofline(parent, study, points) {
   const roof = study.roof;
   const ridge = roof && roof.gflops / roof.gbs;
@@ -10,7 +12,7 @@ function drawRoofline(parent, study, points) {
   const chart = addChart(parent, {
     x: logScale(least, most, formatShort), xTitle: "arithmetic intensity, FLOP per byte (log scale)",
     y: logScale(Math.min(...rates) / 1.2, Math.max(...rates) * 1.4, formatShort), yTitle: "GFLOP/s (log scale)",
-    description: "The rate of arithmetic against arithmetic intensity",
+    height: 290, description: "The rate of arithmetic against arithmetic intensity",
   });
   const place = (point) => [chart.x(point.intensity), chart.y(point.gflops)];
   const named = (row, shape, colour, name) => points.filter((point) => point.row === row).map((point) =>
@@ -54,7 +56,7 @@ function showRoofline(parent, study) {
   const needs = [" A roofline needs ", code("flops"), " and ", code("global_bytes"), " in the ", code("cost"), " of the template's stages."];
   if (!winner.flops && !winner.bytes) return add(parent, paragraph("The template does not say what the kernel costs.", needs));
   add(parent, paragraph(describePlace(study.roof, winner)));
-  if (winner.flops && winner.bytes) drawRoofline(parent, study, points.filter((point) => point.flops && point.bytes));
+  if (hasRoofline(study)) drawRoofline(parent, study, points.filter((point) => point.flops && point.bytes));
   else add(parent, note(needs));
   if (!study.roof) return add(parent, note("There is no roof: this device's rates are unknown. ", code("ktune calibrate"), " measures them."));
   const source = study.roof.calibrated ? "as calibrated on the device" : "the device's nominal peak";

@@ -6,6 +6,9 @@ const BASELINE_NOTES = {
   median: "The default is unknown or was not measured, so the winner is compared with the median configuration.",
 };
 
+const LOWER_TIMES_NOTE =
+  "Some times are below the winner's. The order comes from comparing the leaders side by side, which counts for more than times taken apart.";
+
 function headline(name, figure, detail) {
   return html("div", {}, html("dt", {}, name), html("dd", { class: "figure" }, figure), html("dd", {}, detail));
 }
@@ -17,16 +20,15 @@ function describeTiming(study, { low, high, samples, work }) {
 
 function headlines(study) {
   const { best, baseline, baselineName, baselineScore } = study;
-  const capitalised = baselineName[0].toUpperCase() + baselineName.slice(1);
   const failed = baselineScore === undefined;
   return html(
     "dl",
     { class: "figures" },
     headline("Winner", formatTime(best.time), describeTiming(study, best)),
     failed
-      ? headline(capitalised, "failed", study.statusOf(baseline.row))
+      ? headline(capitalise(baselineName), "failed", study.statusOf(baseline.row))
       : [
-          headline(capitalised, formatTime(baseline.time), describeTiming(study, baseline)),
+          headline(capitalise(baselineName), formatTime(baseline.time), describeTiming(study, baseline)),
           headline("Speed-up", formatRatio(study.slowdown(baselineScore)),
             `over the ${baselineName}${study.hasWork ? ", per unit of work" : ""}`),
         ],
@@ -72,7 +74,7 @@ function describeResources(study, { row, launches }) {
   const shape = (axes) => axes.filter((length, axis) => axis === 0 || axes.slice(axis).some((x) => x > 1)).join("×");
   const amounts = [[study.registers, "registers"], [study.shared, "bytes of shared memory"], [study.spill, "bytes spilled"]];
   return [
-    launches.map(({ grid, block }) => `grid ${shape(grid)}, block ${shape(block)}`).join(", then "),
+    launches.map((axes) => `grid ${shape(axes.slice(0, 3))}, block ${shape(axes.slice(3))}`).join(", then "),
     ...amounts.map(([column, name]) => column[row] && `${formatCount(column[row])} ${name}`),
   ].filter(Boolean).join("; ");
 }
@@ -84,18 +86,19 @@ function showWinner(parent, study) {
     study.partial && notice("The sweep was cut short or is still running, so a better configuration may exist."),
   );
   if (study.ranked) {
-    const resources = [["Winner", study.best], [`The ${study.baselineName}`, study.baseline]];
+    const resources = [["Winner", study.best], [capitalise(study.baselineName), study.baseline]];
     add(
       parent,
       headlines(study),
       html("pre", { class: "config" }, describeRow(study.parameters, 0)),
+      resources.map(([name, who]) => describeResources(study, who) && html("p", { class: "launches muted" }, `${name}: ${describeResources(study, who)}.`)),
       study.varying.length > 0 && [
         comparison(study),
-        note(`“Undoing only this” is the winner with the ${study.baselineName}'s value of one parameter. `,
+        note(`“Undoing only this” is the winner with one value taken from the ${study.baselineName}. `,
           `“Best with another value” is what giving up the winner's value costs when all else may change. `,
           `Both compare ${study.scoreName} with the winner's.`),
       ],
-      resources.map(([name, who]) => describeResources(study, who) && note(`${name}: ${describeResources(study, who)}.`)),
+      study.sortedScores[0] < study.score[0] && note(LOWER_TIMES_NOTE),
       BASELINE_NOTES[study.baselineKind] && note(BASELINE_NOTES[study.baselineKind]),
     );
   } else {
