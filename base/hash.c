@@ -47,3 +47,17 @@ hash_text hash_hex(hash state)
     snprintf(result.text, sizeof result.text, "%016" PRIx64 "%016" PRIx64, state.high, state.low);
     return result;
 }
+
+const char *hash_parse(const char *string, hash *result)
+{
+    static const char digits[] = "0123456789abcdef";
+    enum { COUNT = 2 * sizeof(hash) };
+    if (strspn(string, digits) != COUNT)
+        return NULL;
+    *result = (hash){0};
+    for (int i = 0; i < COUNT; i++) {
+        uint64_t *half = i < COUNT / 2 ? &result->high : &result->low;
+        *half = *half << 4 | (uint64_t)(strchr(digits, string[i]) - digits);
+    }
+    return string + COUNT;
+}

@@ -35,13 +35,38 @@ static const struct flag_description {
                       "for one run of a kernel, or one question to the solver (10s)"},
     [FLAG_COMPILE_TIMEOUT] = {"--compile-timeout", "DURATION", false, "for compiling one (60s)"},
     [FLAG_JOBS] = {"--jobs", "N", false, "configurations compiled at once (the cores, up to 8)"},
-    [FLAG_RETRY] = {"--retry", NULL, false, "try failed configurations again"},
+    [FLAG_RETRY] = {"--retry", NULL, false, "try failed configurations again; import pruned results again"},
     [FLAG_COLD_CACHE] = {"--cold-cache", NULL, false,
                          "times with the cache flushed before each run, kept apart from warm ones"},
     [FLAG_MISSES] = {"--misses", "[FILE]", false,
                      "tune what the miss log (else KTUNE_MISS_LOG) has, the most frequent first"},
+    [FLAG_HOST] = {"--host", "NAMES", true,
+                   "only what these hosts made; a name may be a pattern, as 'gpu0*'"},
+    [FLAG_SINCE] = {"--since", "WHEN", false,
+                    "only from this date (2031-03-07, 2031-03-07T14:30; UTC) or age (36h) on"},
+    [FLAG_UNTIL] = {"--until", "WHEN", false, "only up to this date or age: 90d is what is older than that"},
+    [FLAG_ID] = {"--id", "IDS", true, "only these facts"},
+    [FLAG_KERNEL] = {"--kernel", "NAME", false, "only this kernel; NAME@VERSION is one version of it"},
+    [FLAG_DEVICE_NAME] = {"--device-name", "NAME", false, "only this model of device, as '*H100*'"},
+    [FLAG_STALE] = {"--stale", NULL, false, "only what a later version, rule or driver has superseded"},
+    [FLAG_STATUS] = {"--status", "NAMES", true,
+                     "only measurements that are ok, compile, resources, crash, timeout or wrong"},
+    [FLAG_FACTS] = {"--facts", NULL, false, "print each fact, with its id and host"},
+    [FLAG_ALL] = {"--all", NULL, false, "even if no measurement is left"},
+    [FLAG_DRY_RUN] = {"--dry-run", NULL, false, "show what would happen, and change nothing"},
+    [FLAG_REPAIR] = {"--repair", NULL, false, "rebuild what can be rebuilt from the facts"},
+    [FLAG_DEPTH] = {"--depth", "N", false, "configurations that a snapshot keeps of each size (256), or all"},
+    [FLAG_SHARD] = {"--shard", "i/N", false,
+                    "do part i of N, from 0; or slurm, for this task of a job array"},
+    [FLAG_SHARD_BY] = {"--shard-by", "WHAT", false,
+                       "sizes or configs (sizes, if there is one for each shard)"},
+    [FLAG_FINAL] = {"--final", NULL, false, "try nothing new; hold the final round among what is known"},
+    [FLAG_REMOTE] = {"--remote", "REMOTE", false,
+                     "share results through a file, a directory or postgresql://...; else KTUNE_REMOTE"},
+    [FLAG_PULL_ONLY] = {"--pull-only", NULL, false, "write nothing to the remote"},
+    [FLAG_PUSH_ONLY] = {"--push-only", NULL, false, "take nothing from the remote"},
     [FLAG_TEMPLATE] = {"--template", "T", false, "the template that the results belong to"},
-    [FLAG_FORMAT] = {"--format", "NAME", false, "header"},
+    [FLAG_FORMAT] = {"--format", "NAME", false, "header, snapshot, t4, cache or csv"},
     [FLAG_OUTPUT] = {"--output", "FILE", false, "write there, and not to standard output (also -o)"},
     [FLAG_HELP] = {"--help", NULL, true, "this text (also -h)"},
 };
@@ -96,7 +121,7 @@ ktune_status options_parse(options *given, uint64_t accepted, int count, char *c
 {
     *given = (options){0};
     for (int i = 0; i < FLAG_COUNT; i++)
-        if (!(given->values[i] = ARENA_NEW(&given->memory, const char *, (size_t)count + 1)))
+        if (!(given->values[i] = ARENA_NEW(&given->memory, const char *, (size_t)count + 2)))
             return KTUNE_NO_MEMORY;
     bool flags_ended = false;
     for (int i = 0; i < count; i++) {
@@ -106,6 +131,9 @@ ktune_status options_parse(options *given, uint64_t accepted, int count, char *c
         else if (!flags_ended && arguments[i][0] == '-' && arguments[i][1])
             TRY(parse_flag(given, accepted | FLAG(HELP), arguments[i],
                            i + 1 < count ? arguments[i + 1] : NULL, &used));
+        else if (given->operand && (strstr(given->operand, "://") || strstr(arguments[i], "://")))
+            return FAIL(KTUNE_INVALID_ARGUMENT,
+                        "unexpected argument beside a URL"); /* which may hold a password */
         else if (given->operand)
             return FAIL(KTUNE_INVALID_ARGUMENT, "unexpected argument '%s' after '%s'", arguments[i],
                         given->operand);
@@ -130,7 +158,7 @@ ktune_status option_seconds(const options *given, flag which, double *result)
     static const struct {
         const char *name;
         double seconds;
-    } units[] = {{"", 1}, {"s", 1}, {"ms", 1e-3}, {"m", 60}, {"min", 60}, {"h", 3600}};
+    } units[] = {{"", 1}, {"s", 1}, {"ms", 1e-3}, {"m", 60}, {"min", 60}, {"h", 3600}, {"d", 86400}};
     const char *typed = option_text(given, which), *unit = NULL;
     if (!typed)
         return KTUNE_OK;

@@ -33,6 +33,25 @@ typedef enum flag {
     FLAG_RETRY,
     FLAG_COLD_CACHE,
     FLAG_MISSES,
+    FLAG_HOST,
+    FLAG_SINCE,
+    FLAG_UNTIL,
+    FLAG_ID,
+    FLAG_KERNEL,
+    FLAG_DEVICE_NAME,
+    FLAG_STALE,
+    FLAG_STATUS,
+    FLAG_FACTS,
+    FLAG_ALL,
+    FLAG_DRY_RUN,
+    FLAG_REPAIR,
+    FLAG_DEPTH,
+    FLAG_SHARD,
+    FLAG_SHARD_BY,
+    FLAG_FINAL,
+    FLAG_REMOTE,
+    FLAG_PULL_ONLY,
+    FLAG_PUSH_ONLY,
     FLAG_TEMPLATE,
     FLAG_FORMAT,
     FLAG_OUTPUT,
@@ -43,6 +62,9 @@ typedef enum flag {
 #define FLAG(name) (1ULL << FLAG_##name)
 #define SHARED_FLAGS                                                                                         \
     (FLAG(DEVICE) | FLAG(PROBLEM) | FLAG(SET) | FLAG(WHERE) | FLAG(TAG) | FLAG(DB) | FLAG(SEED) | FLAG(JSON))
+#define SELECTION_FLAGS                                                                                      \
+    (FLAG(TEMPLATE) | FLAG(KERNEL) | FLAG(DEVICE) | FLAG(DEVICE_NAME) | FLAG(PROBLEM) | FLAG(SET) |          \
+     FLAG(TAG) | FLAG(COLD_CACHE))
 
 typedef struct options {
     arena memory;        /* lasts as long as the command */

@@ -3,6 +3,7 @@
 #include <stdlib.h>
 #include <string.h>
 
+#include "cli/output.h"
 #include "db/store.h"
 
 /* One --set may hold several settings, unless a value of its own has a comma. */
@@ -33,8 +34,9 @@ ktune_status subject_open_on(subject *out, options *given, const char *name, con
     const char **settings = gather_settings(given);
     TRY(settings ? template_load(name, NULL, &source) : KTUNE_NO_MEMORY);
     ktune_status status = sizes_read(given, source, &out->problems);
+    bool runnable = source->stage_count && !source->obstacle;
     if (!status)
-        status = device_open_for(device_name || source->stage_count ? device_name : "none", source, &on);
+        status = device_open_for(device_name || runnable ? device_name : "none", source, &on);
     if (status) {
         template_free(source);
         return status;
@@ -54,6 +56,10 @@ ktune_status subject_open_on(subject *out, options *given, const char *name, con
 ktune_status subject_open(subject *out, options *given)
 {
     TRY(subject_open_on(out, given, given->operand, option_text(given, FLAG_DEVICE)));
+    const template *source = out->bound->source;
+    if (source->obstacle && !source->stage_count && out->bound->on.kind == DEVICE_PROFILE)
+        log_write(&terminal_log, KTUNE_LOG_WARNING, "the device's limits are not applied: %s",
+                  source->obstacle);
     if (given->counts[FLAG_DEVICE] > 1 || out->problems.count > 1)
         return FAIL(
             KTUNE_INVALID_ARGUMENT,

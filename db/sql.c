@@ -3,12 +3,15 @@
 #include <stdarg.h>
 #include <string.h>
 
-ktune_status sql_fail(const store *db)
+ktune_status sql_fail(store *db)
 {
     int code = sqlite3_errcode(db->connection), cause = sqlite3_system_errno(db->connection);
+    db->last_failure = code;
     if (code == SQLITE_NOMEM)
         return FAIL_MEMORY();
     error_set("%s: %s", db->path, sqlite3_errmsg(db->connection));
+    if (code == SQLITE_IOERR && !cause) /* as after a failed commit, where a quota may be the cause */
+        sqlite3_file_control(db->connection, "main", SQLITE_FCNTL_LAST_ERRNO, &cause);
     if ((code == SQLITE_IOERR || code == SQLITE_CANTOPEN) && cause)
         error_append(" (%s)", strerror(cause));
     return KTUNE_DATABASE_FAILED;

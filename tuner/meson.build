@@ -1,6 +1,12 @@
 tuner_sources += files(
   'calibrate/calibrate.c',
+  'export/cache.c',
+  'export/csv.c',
   'export/header.c',
+  'export/pairs.c',
+  'export/scope.c',
+  'export/study.c',
+  'export/t4.c',
   'import/import.c',
   'import/results.c',
   'measure/buffers.c',
@@ -26,11 +32,14 @@ tuner_sources += files(
   'search/features.c',
   'search/history.c',
   'search/random.c',
+  'search/search.c',
+  'search/shard.c',
   'search/strategies.c',
   'search/surrogate.c',
   'sweep/final.c',
   'sweep/ledger.c',
   'sweep/sweep.c',
+  'sweep/yardstick.c',
 )
 
 # The report's page. Its scripts run in this order.

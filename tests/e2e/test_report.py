@@ -35,6 +35,7 @@ COSTED = {
         }
     ],
 }
+STAMP, MADE = "id, host, date, ktune_version", "randomblob(16), 'node', 0, ''"
 HOSTILE = "</script><script>window.hacked=1</script><!--<img src=x onerror=window.hacked=1>{{nonce}}&amp;"
 
 
@@ -210,7 +211,9 @@ def test_the_winner_is_that_of_best_under_work_conditions_and_a_narrowed_templat
 def test_a_final_round_decides_over_a_lower_single_time(ktune, show):
     record(ktune)
     verdict = "1.25 1.2 1.3 1 0 FLAG=True,MODE='fused',SCALE=0.5,TILE=4\n"
-    execute(ktune, "INSERT INTO round VALUES (1, x'01', 'node', 0, '', 1, 1, ?)", verdict)
+    execute(
+        ktune, f"INSERT INTO round ({STAMP}, study, generation, members) VALUES ({MADE}, 1, 1, ?)", verdict
+    )
     page = show()
     assert figures(page)["Winner"] == "1.25 ms"
     assert column(page, "#trials", "FLAG")[:2] == ["True", "False"]
@@ -239,6 +242,18 @@ def test_winners_are_compared_across_sizes_and_devices_and_each_study_opens(ktun
     assert figures(page)["Winner"] == "2.5 ms"
 
 
+def test_of_very_many_studies_all_have_their_winner_and_the_chosen_one_is_there_in_full(ktune, show):
+    record(ktune, template={**TEMPLATE, "settings": {"TYPE": {"default": "a,b"}}}, configs=CONFIGS[:1])
+    sizes = ("--problem", "n=1..130:+1", "--max-evals", 1)
+    ktune.run("tune", "t.json", "--device", "replay:results.json", *sizes)
+    page = show("--problem", "n=1")
+    assert page.text("#about") == "TYPE='a,b'"
+    assert page.text("#choice option:checked") == "Alpha at n=1"
+    assert len(page.texts("#choice option")) == 128
+    assert page.text("#winners .position") == "1–25 of 131"
+    assert set(column(page, "#winners", "time")) == {"12 ms"}
+
+
 def test_results_of_the_present_version_come_before_newer_ones_of_another(ktune, show):
     record(ktune)
     record(ktune, template={**TEMPLATE, "work": 2}, time=lambda config: 0.5)
@@ -255,9 +270,9 @@ def test_the_roofline_uses_nominal_rates_then_calibrated_ones_and_says_when_ther
     assert "4,000 GFLOP/s and 1,000 GB/s, at 4 FLOP per byte" in text
     assert "61.1% of the roof, which here is memory bandwidth" in text and "nominal" in text
 
-    calibration = "SELECT 1, x'01', 'node', 0, '', backend, model, architecture, compute_units, driver, ?"
-    rates = "gflops=5000,global_gbs=2000"
-    execute(ktune, f"INSERT INTO calibration {calibration} FROM series WHERE model LIKE 'AMD%'", rates)
+    device = "backend, model, architecture, compute_units, driver"
+    values = f"SELECT {MADE}, {device}, 'gflops=5000,global_gbs=2000' FROM series WHERE model LIKE 'AMD%'"
+    execute(ktune, f"INSERT INTO calibration ({STAMP}, {device}, rates) {values}")
     page = show("--device", "profile:mi250x")
     assert "80% of the roof, which here is arithmetic" in page.text("#roofline")
     assert "as calibrated" in page.text("#roofline")

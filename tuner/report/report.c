@@ -306,6 +306,7 @@ ktune_status report_write(const report_request *request, text *page, report_summ
     report state = {.request = request};
     *summary = (report_summary){0};
     ktune_status status = store_open(request->database, STORE_READ, &state.db);
+    store_warn_if_networked(state.db, request->log);
     if (!status || status == KTUNE_NOT_FOUND)
         status = write_data(&state, summary);
     if (!status)

@@ -107,15 +107,16 @@ static ktune_status find_default(roster *list, uint32_t *row)
     const site *place = list->place;
     uint32_t config[KTUNE_MAX_PARAMETERS];
     bool found = false;
-    space *valid = NULL;
+    model knowledge = {.speeds = place->known.speeds};
+    search within = {.at = &list->at, .knowledge = &knowledge};
     text pairs = {0};
     *row = ROSTER_NO_ROW;
     if (!default_is_known(place))
         return KTUNE_OK;
-    ktune_status status = space_open(&list->at.firm, &(solver_options){0}, &valid);
+    ktune_status status = space_open(&list->at.firm, &(solver_options){0}, &within.valid);
     if (!status)
-        status = tuner_default(&(model){.speeds = place->known.speeds}, &list->at, valid, config, &found);
-    space_close(valid);
+        status = tuner_default(&within, config, &found);
+    search_free(&within);
     if (status || !found) /* the rest of the page is worth having without it */
         return status == KTUNE_NO_MEMORY ? status : KTUNE_OK;
     kernel_print_config(place->bound, config, &pairs);

@@ -4,10 +4,13 @@
 // An attribute named on... is a listener. Children that are null, false or "" are left out.
 function fill(node, attributes, children) {
   for (const [name, value] of Object.entries(attributes)) {
-    if (name.startsWith("on")) node.addEventListener(name.slice(2), value);
-    else if (value !== null) node.setAttribute(name, value);
+    if (name.startsWith("on"))
+      node.addEventListener(name.slice(2), value);
+    else if (value !== null)
+      node.setAttribute(name, value);
   }
-  for (const child of children.flat(Infinity)) if (child || child === 0) node.append(child);
+  for (const child of children.flat(Infinity))
+    if (child || child === 0) node.append(child);
   return node;
 }
 
@@ -24,8 +27,8 @@ function add(parent, ...children) {
 }
 
 const paragraph = (...children) => html("p", {}, children);
-const note = (...children) => html("p", { class: "note" }, children);
-const notice = (...children) => html("p", { class: "notice" }, children);
+const note = (...children) => html("p", {class: "note"}, children);
+const notice = (...children) => html("p", {class: "notice"}, children);
 const strong = (text) => html("strong", {}, text);
 const code = (text) => html("code", {}, text);
 
@@ -33,14 +36,14 @@ const code = (text) => html("code", {}, text);
 function meter(share) {
   const bar = html("span");
   bar.style.width = `${100 * Math.min(share, 1)}%`;
-  return html("span", { class: "meter", "aria-hidden": true }, bar);
+  return html("span", {class: "meter", "aria-hidden": true}, bar);
 }
 
 // `choose` takes the index of the label that the user picks.
 function menu(name, labels, chosen, choose) {
   const select = html(
     "select",
-    { "aria-label": name, onchange: () => choose(select.selectedIndex) },
+    {"aria-label": name, onchange: () => choose(select.selectedIndex)},
     labels.map((label) => html("option", {}, label)),
   );
   select.selectedIndex = chosen;

@@ -10,15 +10,20 @@ const STATUS_MEANINGS = {
 };
 
 function failureDetails(study, cause, rows, isOpen) {
-  const shared = study.varying.filter(({ codes }) => rows.every((row) => codes[row] === codes[rows[0]]));
-  const title = cause.line === null ? "other causes" : cause.line ? code(cause.line) : STATUS_MEANINGS[cause.status];
-  const example = ({ config, message }) => [note(code(config)), html("pre", { tabindex: 0 }, message)];
+  const shared = study.varying.filter(({codes}) => rows.every((row) => codes[row] === codes[rows[0]]));
+  const title = cause.line === null ? "other causes"
+    : cause.line                    ? code(cause.line)
+                                    : STATUS_MEANINGS[cause.status];
+  const example = ({config, message}) => [note(code(config)), html("pre", {tabindex: 0}, message)];
   return html(
     "details",
-    { open: isOpen ? "" : null },
-    html("summary", {}, strong(`${formatCount(rows.length)} ×`), html("span", { class: "badge" }, cause.status), title),
-    shared.length > 0 && paragraph(rows.length > 1 ? "All have " : "It has ", code(describeRow(shared, rows[0])), "."),
-    cause.examples.length ? cause.examples.map(example) : html("p", { class: "muted" }, "No output was stored."),
+    {open: isOpen ? "" : null},
+    html("summary", {}, strong(`${formatCount(rows.length)} ×`), html("span", {class: "badge"}, cause.status),
+      title),
+    shared.length > 0 &&
+      paragraph(rows.length > 1 ? "All have " : "It has ", code(describeRow(shared, rows[0])), "."),
+    cause.examples.length ? cause.examples.map(example)
+                          : html("p", {class: "muted"}, "No output was stored."),
   );
 }
 
@@ -29,7 +34,9 @@ function showFailures(parent, study) {
   const unfolded = groups.findIndex(([cause]) => study.causes[cause].examples.length);
   return add(
     parent,
-    paragraph(strong(formatCount(failed.length)), ` of ${counted(study.count, "configuration")} failed, for ${counted(groups.length, "cause")}.`),
-    groups.map(([cause, rows], index) => failureDetails(study, study.causes[cause], rows, index === unfolded)),
+    paragraph(strong(formatCount(failed.length)),
+      ` of ${counted(study.count, "configuration")} failed, for ${counted(groups.length, "cause")}.`),
+    groups.map(
+      ([cause, rows], index) => failureDetails(study, study.causes[cause], rows, index === unfolded)),
   );
 }

@@ -4,11 +4,18 @@
 const report = JSON.parse(document.getElementById("data").textContent);
 const studies = nameStudies(report);
 const openable = studies.filter((study) => study.details);
-const chooser = menu("Device and size", openable.map((study) => study.label), 0, (index) => openOn(openable[index]));
+const chooser =
+  menu("Device and size", openable.map((study) => study.label), 0, (index) => openOn(openable[index]));
 let current = null, opened = null, drawnWidth = 0;
 
 // These have nothing to show without a correct configuration, and are drawn again at a new width.
-const CHARTS = { progress: showProgress, spread: showSpread, effects: showEffects, heatmap: showHeatmap, roofline: showRoofline };
+const CHARTS = {
+  progress: showProgress,
+  spread: showSpread,
+  effects: showEffects,
+  heatmap: showHeatmap,
+  roofline: showRoofline
+};
 
 function emptied(id) {
   const body = document.querySelector(`#${id} > div`);
@@ -42,9 +49,12 @@ function openOn(study) {
   showFailures(emptied("failures"), opened);
   showTrials(emptied("trials"), opened);
   drawCharts();
-  const facts = ["backend", "architecture", "driver", "compiler"].filter((field) => study[field]).map((field) => `${field} ${study[field]}`);
+  const facts = ["backend", "architecture", "driver", "compiler"]
+                  .filter((field) => study[field])
+                  .map((field) => `${field} ${study[field]}`);
   document.getElementById("made").textContent =
-    `${study.device}: ${facts.join(", ")}; kernel version ${study.version.slice(0, 8)}; last result ${formatDate(study.date)}. ` +
+    `${study.device}: ${facts.join(", ")}; kernel version ${study.version.slice(0, 8)}; ` +
+    `last result ${formatDate(study.date)}. ` +
     `Written by ktune ${report.ktune}, ${formatDate(report.date)}.`;
 }
 

@@ -1,12 +1,16 @@
 // One kernel on one device at one size: unpacks what study.c wrote, and works out its statistics.
-// A row is a configuration. The first `ranked` rows are the correct ones in the store's order, so row 0 is the
-// winner; the failures follow. A score is a time over its work.
+// A row is a configuration. The first `ranked` rows are the correct ones in the store's order, so row 0 is
+// the winner; the failures follow. A score is a time over its work.
 "use strict";
 
 const MAX_LEVELS = 16;
-const BASELINE_NAMES = { default: "default", first: "first tried", median: "median" };
+const BASELINE_NAMES = {
+  default: "default",
+  first: "first tried",
+  median: "median"
+};
 
-const range = (count) => Array.from({ length: count }, (_, index) => index);
+const range = (count) => Array.from({length: count}, (_, index) => index);
 const quantile = (sorted, share) => sorted[Math.floor(share * (sorted.length - 1) + 0.5)];
 
 function unpackColumn(packed, count) {
@@ -35,12 +39,12 @@ function unpackParameter(name, packed, count) {
 
 // A level is a value, or a run of neighbouring values where there are too many to draw.
 function addLevels(study, parameter) {
-  const { values, codes } = parameter;
+  const {values, codes} = parameter;
   const run = Math.ceil(values.length / MAX_LEVELS);
   parameter.levelOf = (row) => Math.floor(codes[row] / run);
   parameter.levels = range(Math.ceil(values.length / run)).map((level) => {
     const own = values.slice(level * run, (level + 1) * run);
-    return { label: own.length > 1 ? `${own[0]}–${own.at(-1)}` : own[0], scores: [] };
+    return {label: own.length > 1 ? `${own[0]}–${own.at(-1)}` : own[0], scores: []};
   });
   for (const row of study.byScore) parameter.levels[parameter.levelOf(row)].scores.push(study.score[row]);
 }
@@ -49,7 +53,7 @@ function addLevels(study, parameter) {
 function explainedVariance(levels) {
   const groups = levels.filter((level) => level.scores.length);
   let count = 0, sum = 0, squares = 0, between = 0;
-  for (const { scores } of groups) {
+  for (const {scores} of groups) {
     let own = 0;
     for (const score of scores) {
       const log = Math.log(score / groups[0].scores[0]);
@@ -67,7 +71,7 @@ function explainedVariance(levels) {
 
 function openStudy(report, stored) {
   const details = stored.details;
-  const study = { ...stored, ...details, ranked: details.time.length, hasWork: details.work.length > 0 };
+  const study = {...stored, ...details, ranked: details.time.length, hasWork: details.work.length > 0};
   for (const name of ["evaluation", "cause", "registers", "shared", "spill"])
     study[name] = unpackColumn(details[name], details.count);
   study.score = Float64Array.from(details.time, (time, row) => time / (details.work[row] ?? 1));
@@ -80,7 +84,8 @@ function openStudy(report, stored) {
   study.baselineName = BASELINE_NAMES[study.baselineKind];
   study.baselineScore = study.score[study.baseline?.row]; // undefined where it failed
 
-  study.parameters = report.parameters.map((name, i) => unpackParameter(name, details.parameters[i], details.count));
+  study.parameters =
+    report.parameters.map((name, i) => unpackParameter(name, details.parameters[i], details.count));
   study.varying = study.parameters.filter((parameter) => parameter.values.length > 1);
   for (const parameter of study.varying) {
     addLevels(study, parameter);

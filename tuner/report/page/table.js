@@ -5,17 +5,17 @@
 const PAGE_ROWS = 25;
 
 function tableRow(columns, row, marked) {
-  const cells = columns.map((column) => html("td", { class: column.class ?? null }, column.show(row)));
-  return html("tr", { class: marked ? "marked" : null }, cells);
+  const cells = columns.map((column) => html("td", {class: column.class ?? null}, column.show(row)));
+  return html("tr", {class: marked ? "marked" : null}, cells);
 }
 
 function tableFrame(name, headings, body) {
   const table = html("table", {}, html("thead", {}, html("tr", {}, headings)), body);
-  return html("div", { class: "scroller", role: "region", "aria-label": name, tabindex: 0 }, table);
+  return html("div", {class: "scroller", role: "region", "aria-label": name, tabindex: 0}, table);
 }
 
 function tableHeading(column, content) {
-  return html("th", { scope: "col", class: column.class?.includes("left") ? "left" : null }, content);
+  return html("th", {scope: "col", class: column.class?.includes("left") ? "left" : null}, content);
 }
 
 function plainTable(name, columns, rows) {
@@ -32,13 +32,14 @@ function sortRows(rows, key, sign) {
 function pagedTable(name, columns, isMarked) {
   let given = [], rows = [], page = 0, sortedBy = null, sign = 1;
   const body = html("tbody");
-  const position = html("span", { class: "position muted", "aria-live": "polite" });
+  const position = html("span", {class: "position muted", "aria-live": "polite"});
   const lastPage = () => Math.max(Math.ceil(rows.length / PAGE_ROWS) - 1, 0);
-  const moves = [["First", () => 0], ["Previous", () => page - 1], ["Next", () => page + 1], ["Last", lastPage]];
+  const moves =
+    [["First", () => 0], ["Previous", () => page - 1], ["Next", () => page + 1], ["Last", lastPage]];
   const within = (wanted) => Math.min(Math.max(wanted, 0), lastPage());
-  const buttons = moves.map(([label, target]) => html("button", { onclick: () => turnTo(target()) }, label));
-  const headings = columns.map((column) =>
-    tableHeading(column, html("button", { onclick: () => sortBy(column) }, column.name)));
+  const buttons = moves.map(([label, target]) => html("button", {onclick: () => turnTo(target())}, label));
+  const headings = columns.map(
+    (column) => tableHeading(column, html("button", {onclick: () => sortBy(column)}, column.name)));
 
   function turnTo(wanted) {
     page = within(wanted);
@@ -68,8 +69,8 @@ function pagedTable(name, columns, isMarked) {
     showRows(given);
   }
 
-  const pager = html("div", { class: "controls" }, buttons, position);
-  return { element: html("div", {}, tableFrame(name, headings, body), pager), showRows };
+  const pager = html("div", {class: "controls"}, buttons, position);
+  return {element: html("div", {}, tableFrame(name, headings, body), pager), showRows};
 }
 
 // A `key` that orders rows as their texts do.

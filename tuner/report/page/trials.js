@@ -13,11 +13,12 @@ const COMPARISONS = {
 
 // A column with `labels` has a text for each key; a filter compares with those.
 function labelledColumn(name, style, labels, key) {
-  return { name, class: style, labels, key, show: (row) => labels[key(row)] };
+  return {name, class: style, labels, key, show: (row) => labels[key(row)]};
 }
 
 function trialColumns(study) {
-  const number = (name, key, format) => ({ name, key, show: (row) => (key(row) === undefined ? "" : format(key(row))) });
+  const number = (name, key, format) =>
+    ({name, key, show: (row) => (key(row) === undefined ? "" : format(key(row)))});
   const ifRanked = (key) => (row) => (row < study.ranked ? key(row) : undefined);
   const statuses = ["ok", ...Object.keys(STATUS_MEANINGS)];
   const amounts = ["registers", "shared", "spill"].filter((name) => study[name].some(Boolean));
@@ -27,7 +28,8 @@ function trialColumns(study) {
     ...(study.hasWork ? [number("work", (row) => study.work[row], (work) => formatNumber(work, 6))] : []),
     number("slowdown", ifRanked((row) => study.slowdown(study.score[row])), formatRatio),
     labelledColumn("status", "left", statuses, (row) => statuses.indexOf(study.statusOf(row))),
-    ...study.varying.map(({ name, values, codes }) => labelledColumn(name, "value", values, (row) => codes[row])),
+    ...study.varying.map(
+      ({name, values, codes}) => labelledColumn(name, "value", values, (row) => codes[row])),
     ...amounts.map((name) => number(name, (row) => study[name][row], formatCount)),
     number("evaluation", (row) => study.evaluation[row] + 1, formatCount),
   ];
@@ -40,7 +42,7 @@ function parseTerm(columns, term) {
   if (!operator) {
     const word = unquote(term).toLowerCase();
     const searched = columns.filter((column) => column.labels);
-    const hits = searched.map(({ labels }) => labels.map((label) => label.toLowerCase().includes(word)));
+    const hits = searched.map(({labels}) => labels.map((label) => label.toLowerCase().includes(word)));
     return (row) => searched.some((column, index) => hits[index][column.key(row)]);
   }
   const named = columns.filter((column) => column.name === name);
@@ -52,7 +54,8 @@ function parseTerm(columns, term) {
     const hits = column.labels.map((label) => holds(compareValues(label, wanted)));
     return (row) => hits[column.key(row)];
   }
-  if (Number.isNaN(Number(wanted))) throw new SyntaxError(`“${name}” takes a number${name === "time" ? " of milliseconds" : ""}.`);
+  if (Number.isNaN(Number(wanted)))
+    throw new SyntaxError(`“${name}” takes a number${name === "time" ? " of milliseconds" : ""}.`);
   return (row) => column.key(row) !== undefined && holds(column.key(row) - Number(wanted));
 }
 
@@ -66,10 +69,13 @@ function showTrials(parent, study) {
   const columns = trialColumns(study);
   const rows = range(study.count);
   const table = pagedTable("Configurations", columns, (row) => row === 0 && study.ranked > 0);
-  const complaint = html("span", { class: "changed", role: "alert" });
+  const complaint = html("span", {class: "changed", role: "alert"});
   const example = study.varying.length ? `${describeRow([study.byEffect[0]], 0)} ` : "";
   const input = html("input", {
-    type: "search", "aria-label": "Filter", spellcheck: false, oninput: filter,
+    type: "search",
+    "aria-label": "Filter",
+    spellcheck: false,
+    oninput: filter,
     placeholder: `Filter, as in: ${example}slowdown<1.1 status=ok`,
   });
   function filter() {
@@ -81,6 +87,6 @@ function showTrials(parent, study) {
       complaint.textContent = error.message;
     }
   }
-  add(parent, html("div", { class: "controls" }, input, complaint), table.element);
+  add(parent, html("div", {class: "controls"}, input, complaint), table.element);
   filter();
 }
