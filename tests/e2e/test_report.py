@@ -291,14 +291,17 @@ def test_a_sweep_is_reported_where_its_device_is_absent_with_failures_by_cause(k
     ktune.write("t.json", template)
     node = simulation.environment(BUILD)
     tuned = ktune.json("tune", "t.json", "--strategy", "exhaustive", env=node)
+    devices = ktune.json("devices", env=node)["devices"]
+    ktune.write("node.json", next(device for device in devices if device["backend"] == "cuda"))
 
-    for env in (node, {"KTUNE_DEVICE": "cuda:99"}):
-        page = show(env=env)
+    login = {"KTUNE_DEVICE": "cuda:99"}
+    for flags, env in [([], node), (["--device", "profile:node.json"], login), ([], login)]:
+        page = show(*flags, env=env)
         assert page.text("#winner .config") == f"V=5, UNITS={tuned['best']['config']['UNITS']}"
         assert figures(page)["Winner"] == f"{tuned['best']['time_ms']:.4g} ms"
-        assert figures(page)["Speed-up"] == f"{tuned['speedup']:.2f}×"
+        assert figures(page)["Default"] == f"{tuned['default']['time_ms']:.4g} ms"
         assert page.text("#winner .launches").startswith("Winner: grid 1, block 64")
-        assert ("No description of this device" in page.text("#winner")) == (env is not node)
+        assert ("No description of this device" in page.text("#winner")) == (env is login and not flags)
     compile_error, wrong = page.texts("#failures summary")
     assert compile_error.startswith("2 ×compile") and wrong.startswith("1 ×wrongy[")
     assert "this variant does not compile" in page.texts("#failures pre")[0]

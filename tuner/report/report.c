@@ -60,9 +60,11 @@ static ktune_status choose_device(report *state)
     state->has_named = status == KTUNE_OK;
     state->wanted = state->has_named ? state->named.facts.name : NULL;
     /* Without --device, a machine that has none will do. */
-    return status && request->device ? FAIL_AT(status, "%s has no results under the name '%s', and ",
-                                               request->database, request->device)
-                                     : KTUNE_OK;
+    if (!status || !request->device)
+        return KTUNE_OK;
+    /* What has no colon was meant as a stored name. */
+    state->wanted = request->device;
+    return strchr(request->device, ':') ? status : KTUNE_OK;
 }
 
 static ktune_status open_sites(report *state)

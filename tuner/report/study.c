@@ -98,7 +98,8 @@ static bool default_is_known(const site *place)
 {
     bool all_given = true;
     for (uint32_t i = 0; i < place->bound->parameter_count; i++)
-        all_given = all_given && place->bound->defaults[i] != ANY_VALUE;
+        all_given =
+            all_given && (place->bound->defaults[i] != ANY_VALUE || place->bound->parameters[i].count == 1);
     return place->described || all_given;
 }
 
