@@ -33,6 +33,7 @@ ktune_status command_queue_add(options *given);
 ktune_status command_queue_cancel(options *given);
 ktune_status command_queue_list(options *given);
 ktune_status command_queue_retry(options *given);
+ktune_status command_report(options *given);
 ktune_status command_space(options *given);
 ktune_status command_tune(options *given);
 ktune_status command_work(options *given);

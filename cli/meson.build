@@ -26,6 +26,7 @@ command_sources += files(
   'queue_add.c',
   'queue_jobs.c',
   'queue_report.c',
+  'report.c',
   'shards.c',
   'shared_home.c',
   'sharing.c',

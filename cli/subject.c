@@ -63,9 +63,6 @@ ktune_status subject_open_on(subject *out, options *given, const char *name, con
         template_free(source);
         return status;
     }
-    if (source->obstacle && !source->stage_count && on.kind == DEVICE_PROFILE)
-        log_write(&terminal_log, KTUNE_LOG_WARNING, "the device's limits are not applied: %s",
-                  source->obstacle);
     TRY(kernel_open(source, &on, settings, &out->bound));
     out->constraints = out->bound->constraints;
     for (const char **condition = given->values[FLAG_WHERE]; *condition; condition++)
@@ -81,6 +78,10 @@ ktune_status subject_open_on(subject *out, options *given, const char *name, con
 ktune_status subject_open(subject *out, options *given)
 {
     TRY(subject_open_on(out, given, given->operand, option_text(given, FLAG_DEVICE)));
+    const template *source = out->bound->source;
+    if (source->obstacle && !source->stage_count && out->bound->on.kind == DEVICE_PROFILE)
+        log_write(&terminal_log, KTUNE_LOG_WARNING, "the device's limits are not applied: %s",
+                  source->obstacle);
     if (given->counts[FLAG_DEVICE] > 1 || out->problems.count > 1)
         return FAIL(
             KTUNE_INVALID_ARGUMENT,
