@@ -1,6 +1,7 @@
 #include "cli/sweep_report.h"
 
 #include <math.h>
+#include <string.h>
 
 #include "base/clock.h"
 #include "base/number.h"
