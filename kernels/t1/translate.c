@@ -2,6 +2,7 @@
 
 #include <stdlib.h>
 #include <string.h>
+#include <sys/stat.h>
 
 #include "base/file.h"
 #include "kernels/t1/translator.h"
@@ -85,10 +86,12 @@ void t1_translation_free(t1_translation *translation)
     free(translation->origins.items);
 }
 
-static bool share_folder(const char *left, const char *right)
+static bool share_folder(arena *memory, const char *left, const char *right)
 {
-    size_t length = (size_t)(file_base_name(left) - left);
-    return length == (size_t)(file_base_name(right) - right) && strncmp(left, right, length) == 0;
+    const char *folders[] = {file_beside(memory, left, "."), file_beside(memory, right, ".")};
+    struct stat a, b;
+    return folders[0] && folders[1] && stat(folders[0], &a) == 0 && stat(folders[1], &b) == 0 &&
+           a.st_dev == b.st_dev && a.st_ino == b.st_ino;
 }
 
 ktune_status t1_convert(const char *path, const char *destination, const logger *log, text *out)
@@ -104,8 +107,8 @@ ktune_status t1_convert(const char *path, const char *destination, const logger 
     if (!status && !t1_recognise(t1.root))
         status = FAIL(KTUNE_INVALID_INPUT, "%s is a template already, and not a T1 file", path);
     if (!status)
-        status =
-            t1_translate(&t1, &loaded->files, destination && !share_folder(path, destination), &translation);
+        status = t1_translate(&t1, &loaded->files,
+                              destination && !share_folder(&loaded->memory, path, destination), &translation);
     if (!status) {
         text_add(out, text_string(&translation.body));
         template_log_notes(loaded, log);

@@ -17,7 +17,7 @@ typedef struct t1_translation {
 
 bool t1_recognise(const cJSON *root);
 
-/* Fails only where the space is at fault: a fault in the launch is an obstacle. Paths are relative to the T1
+/* A fault in the launch is no failure, but an obstacle. Paths are relative to the T1
  * file, or `absolute`. Call t1_translation_free whatever the outcome. */
 ktune_status t1_translate(const json_document *t1, file_set *files, bool absolute, t1_translation *result);
 void t1_translation_free(t1_translation *translation);

@@ -299,7 +299,7 @@ def test_an_error_in_the_space_has_its_line_in_the_t1_file(ktune):
     document = changed(CUDA)
     document["ConfigurationSpace"]["Conditions"] = [{"Expression": "V > 1"}, {"Expression": "V < limit"}]
     lines = ktune.write("k.json", document).read_text().splitlines()
-    ((number, line),) = [(n, line) for n, line in enumerate(lines, 1) if "limit" in line]
+    number, line = next((n, line) for n, line in enumerate(lines, 1) if "limit" in line)
     place = f"k.json:{number}:{line.index('limit') + 1}: ConfigurationSpace.Conditions[1].Expression"
     assert place in ktune.run("space", "k.json", status=2).stderr
 
@@ -343,7 +343,8 @@ def test_a_templated_kernel_with_constant_memory_compiles_for_cuda(ktune):
     ktune.write(
         "twice.cu",
         """__constant__ float table[4];
-        template <typename T, int K> __global__ void twice(T *y) { *y = table[K] * V * kernel_tuner * ONE; }""",
+        template <typename T, int K>
+        __global__ void twice(T *y) { *y = table[K] * V * kernel_tuner * ONE; }""",
     )
     kernel = {
         "KernelTypeNames": ["float", "2"],

@@ -15,19 +15,12 @@ typedef struct gathering {
     const study_result *winner;
 } gathering;
 
-static hash hash_of(const char *config)
-{
-    hash key = hash_start();
-    hash_string(&key, config);
-    return key;
-}
-
 /* The last measurement counts, but `wrong` stands. */
 static ktune_status take_measurement(void *context, const measurement *fact)
 {
     gathering *state = context;
     study_results *out = state->out;
-    hash key = hash_of(fact->config);
+    hash key = hash_of_string(fact->config);
     uint32_t number = 0;
     TRY(keyset_add(&state->seen, &key, &number));
     if (number == out->results.count) {
@@ -49,7 +42,7 @@ static ktune_status take_measurement(void *context, const measurement *fact)
 static ktune_status take_rank(void *context, const finalist *entry, bool *done)
 {
     gathering *state = context;
-    hash key = hash_of(entry->config);
+    hash key = hash_of_string(entry->config);
     uint32_t number = keyset_find(&state->seen, &key);
     *done = false;
     if (number == KEYSET_ABSENT)
