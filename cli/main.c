@@ -38,6 +38,8 @@ static const struct command {
      "measure configurations, and store the winner", "tune dot --problem n=2**10..2**24:x4 --time 30s"},
     {"best", "TEMPLATE", command_best, SHARED_FLAGS | FLAG(COLD_CACHE) | FLAG(WHY),
      "show what the library would answer", "best gemm --problem m=700,n=700,k=700 --why"},
+    {"report", "TEMPLATE", command_report, (SHARED_FLAGS & ~FLAG(SEED)) | FLAG(COLD_CACHE) | FLAG(OUTPUT),
+     "write one HTML page that shows why the winner won", "report gemm -o report.html"},
     {"db list", NULL, command_db_list, FLAG(DB) | FLAG(JSON) | FILTER_FLAGS | FLAG(FACTS),
      "list the stored winners, and the hosts that measured them", "db list --kernel gemm --since 7d"},
     {"db check", NULL, command_db_check, FLAG(DB) | FLAG(JSON) | FLAG(REPAIR),

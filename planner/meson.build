@@ -19,6 +19,7 @@ library_sources += files(
   'device/replay/recording.c',
   'device/replay/stream.c',
   'fit.c',
+  'diagnostic.c',
   'instance.c',
   'kernel.c',
   'launch.c',
