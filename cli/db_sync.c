@@ -65,7 +65,6 @@ ktune_status command_db_sync(options *given)
     struct sigaction action = {.sa_handler = note_interrupt, .sa_flags = SA_RESETHAND | SA_RESTART};
     sigaction(SIGINT, &action, NULL);
     sigaction(SIGTERM, &action, NULL);
-    sigaction(SIGXFSZ, &(struct sigaction){.sa_handler = SIG_IGN}, NULL);
     text name = {0}, path = {0};
     ktune_status status = run(given, address, &name, &path);
     text_free(&name);

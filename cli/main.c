@@ -1,3 +1,4 @@
+#include <signal.h>
 #include <string.h>
 
 #include "cli/commands.h"
@@ -117,6 +118,7 @@ int main(int count, char **arguments)
     }
     if (strcmp(arguments[1], WORKER_COMMAND) == 0)
         return worker_main();
+    signal(SIGXFSZ, SIG_IGN); /* a limit on file size is then reported like a full disk */
     options given = {0};
     ktune_status status = run(count - 1, arguments + 1, &given);
     arena_free(&given.memory);

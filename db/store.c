@@ -14,9 +14,6 @@ ktune_status store_choose_path(const char *given, text *path)
 {
     if (!given || !*given)
         given = getenv("KTUNE_DB");
-    if (given && postgres_is_address(given))
-        return FAIL(KTUNE_INVALID_ARGUMENT,
-                    "the database is a local file; PostgreSQL goes in --remote or KTUNE_REMOTE");
     if (given && *given)
         text_add(path, given);
     else if (!file_user_path("XDG_DATA_HOME", ".local/share", "ktune.db", path))
@@ -91,6 +88,9 @@ static ktune_status open_for_writing(store *db)
 ktune_status store_open(const char *path, store_mode mode, store **result)
 {
     *result = NULL;
+    if (postgres_is_address(path))
+        return FAIL(KTUNE_INVALID_ARGUMENT,
+                    "the database is a local file; PostgreSQL goes in --remote or KTUNE_REMOTE");
     struct stat facts;
     bool exists = stat(path, &facts) == 0;
     if (exists && !S_ISREG(facts.st_mode))

@@ -122,6 +122,8 @@ static ktune_status collect_kind(store *db, const fact_kind *kind, int64_t sourc
 
 ktune_status batch_collect(store *db, int64_t source, batch_place *place, text *batch)
 {
+    /* Each page is read once, so the cache of batch_apply would only cost memory. */
+    TRY(sql_script(db, "PRAGMA cache_size = -2000"));
     for (size_t i = 0; i < BATCH_KINDS; i++)
         TRY(collect_kind(db, &kinds[i], source, &place->serials[i], batch));
     return KTUNE_OK;

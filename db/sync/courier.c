@@ -8,7 +8,7 @@
 
 #include "db/sql.h"
 
-/* After each failure the pause doubles, up to the longest. */
+/* While failures repeat the pause doubles, up to the longest. */
 enum { PAUSE_SECONDS = 2, LONGEST_PAUSE_SECONDS = 60 };
 
 struct courier {
@@ -45,8 +45,8 @@ static void note_outcome(courier *self, ktune_status outcome)
                   error_message());
     else if (!outcome && self->is_down)
         log_write(self->log, KTUNE_LOG_INFO, "the remote %s is back, and has caught up", self->name.data);
+    self->pause = outcome && self->is_down ? MINIMUM(2 * self->pause, LONGEST_PAUSE_SECONDS) : PAUSE_SECONDS;
     self->is_down = outcome != KTUNE_OK;
-    self->pause = self->is_down ? MINIMUM(2 * self->pause, LONGEST_PAUSE_SECONDS) : PAUSE_SECONDS;
 }
 
 /* True if the command has finished. */

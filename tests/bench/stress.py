@@ -1,4 +1,4 @@
-"""Many writers on one local database, one directory and one PostgreSQL, killed at random while the server crashes.
+"""Many writers on one database, one directory and one PostgreSQL, killed at random while the server crashes.
 Fails if a committed measurement is lost or duplicated, or if the nodes end with different winners.
 
 usage: stress.py [PROCESSES [SWEEPS_EACH]]
@@ -28,7 +28,9 @@ def main():
         for name, case in cases.items():
             with scratch() as folder:
                 counts = turmoil.run(Ktune(Path(folder), folder), processes=processes, steps=steps, **case)
-            print(f"| {name} | {counts['measurements']} | {counts['kills']} | {counts['crashes']} |", flush=True)
+            print(
+                f"| {name} | {counts['measurements']} | {counts['kills']} | {counts['crashes']} |", flush=True
+            )
 
 
 if __name__ == "__main__":

@@ -71,7 +71,11 @@ def main():
         fill(source, count, studies)
         print(f"{count:,} measurements in {studies} studies\n")
         print("| remote | first push | first pull | nothing new (median, worst of 20) |\n|---|---|---|---|")
-        remotes = {"file": folder / "remote.db", "directory": folder / "remote", "PostgreSQL": server.new_database()}
+        remotes = {
+            "file": folder / "remote.db",
+            "directory": folder / "remote",
+            "PostgreSQL": server.new_database(),
+        }
         for kind, remote in remotes.items():
             cells, nodes = [], (source, folder / f"{kind}-node.db")
             for database in nodes:
@@ -80,7 +84,10 @@ def main():
                     raise SystemExit(f"{kind}: {moved} facts moved, not {count}")
                 cells.append(f"{seconds:.1f} s, {megabytes:.0f} MB")
             idle = [1000 * sync(database, remote)[1] for database in nodes * 10]
-            print(f"| {kind} | {' | '.join(cells)} | {statistics.median(idle):.0f} ms, {max(idle):.0f} ms |", flush=True)
+            print(
+                f"| {kind} | {' | '.join(cells)} | {statistics.median(idle):.0f} ms, {max(idle):.0f} ms |",
+                flush=True,
+            )
 
 
 if __name__ == "__main__":

@@ -19,7 +19,14 @@ def identifier(number):
 
 
 def measurement(number, time_ms=1.0, study=1, **columns):
-    usual = {"config": f"V={number}", "status": 0, "work": 1.0, "low_ms": time_ms, "high_ms": time_ms, "samples": 9}
+    usual = {
+        "config": f"V={number}",
+        "status": 0,
+        "work": 1.0,
+        "low_ms": time_ms,
+        "high_ms": time_ms,
+        "samples": 9,
+    }
     return fact("measurement", number, study=study, time_ms=time_ms, **{**usual, **columns})
 
 

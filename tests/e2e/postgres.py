@@ -30,7 +30,9 @@ class Postgres:
     def __init__(self, durable=False):
         # Not under pytest's folder, which is closed to other users, and too long for a socket's path.
         # Each database is hundreds of files, which memory makes and deletes much faster.
-        in_memory = not durable and os.access("/dev/shm", os.W_OK) and shutil.disk_usage("/dev/shm").free > 2e9
+        in_memory = (
+            not durable and os.access("/dev/shm", os.W_OK) and shutil.disk_usage("/dev/shm").free > 2e9
+        )
         self.folder = Path(tempfile.mkdtemp(prefix="ktune-pg-", dir="/dev/shm" if in_memory else "/tmp"))
         self.settings = [*SETTINGS, f"fsync={durable}"]
         self.numbers = itertools.count()

@@ -1,9 +1,9 @@
 """What holds for every kind of remote."""
 
+import os
 import random
 import resource
 import shutil
-import signal
 import subprocess
 
 import fleet
@@ -52,9 +52,18 @@ def test_a_sync_can_go_one_way(ktune, remote):
 
 def test_what_is_withdrawn_stays_withdrawn(ktune, remote):
     facts = [measurement(1, 0.1, host="bad"), measurement(2, 0.2), measurement(3, 0.3)]
-    a, b, late = Node(ktune, "a", facts), Node(ktune, "b"), Node(ktune, "late", [measurement(4, 0.01, host="bad")])
+    a, b, late = (
+        Node(ktune, "a", facts),
+        Node(ktune, "b"),
+        Node(ktune, "late", [measurement(4, 0.01, host="bad")]),
+    )
     a.sync(remote), b.sync(remote)
-    b.add([fact("tombstone", 5, target_host="bad", since=0, until=2000), fact("tombstone", 6, target=identifier(2))])
+    b.add(
+        [
+            fact("tombstone", 5, target_host="bad", since=0, until=2000),
+            fact("tombstone", 6, target=identifier(2)),
+        ]
+    )
     b.sync(remote), late.sync(remote, "--push-only")
     for node in (a, b, late, Node(ktune, "new")):
         node.sync(remote)
@@ -164,29 +173,57 @@ def test_merged_sweeps_are_partial_only_if_one_was_cut_short(ktune):
     assert winners(ktune, node.db)[0]["partial"]
 
 
-def run_with_full_disk(ktune, room, *arguments):
+def bulky_measurements():
+    noise = random.Random(0)
+    return [measurement(i, message=noise.randbytes(4000).hex()) for i in range(1, 100)]
+
+
+def run_with_quota(ktune, room, *arguments):
     def limit():
         resource.setrlimit(resource.RLIMIT_FSIZE, (room, room))
-        signal.signal(signal.SIGXFSZ, signal.SIG_DFL)
 
     command = ktune.command(*arguments)
-    return subprocess.run(command, env=ktune.env, preexec_fn=limit, capture_output=True, text=True, check=False)
+    return subprocess.run(
+        command, env=ktune.env, preexec_fn=limit, capture_output=True, text=True, check=False
+    )
 
 
 @pytest.mark.parametrize("kind", ["file", "directory"])
-def test_a_full_disk_is_named_and_loses_nothing(ktune, request, kind):
+def test_an_exceeded_quota_is_named_and_loses_nothing(ktune, request, kind):
     remote = make_remote(request, kind, ktune.folder / "remote")
     a, b = Node(ktune, "a", [measurement(0)]), Node(ktune, "b")
     a.sync(remote), b.sync(remote)
-    noise = random.Random(0)
-    a.add([measurement(i, message=noise.randbytes(4000).hex()) for i in range(1, 100)])
+    a.add(bulky_measurements())
     for node, place in ((a, remote.address), (b, b.db)):
         before = contents(node.db)
-        done = run_with_full_disk(ktune, 250_000, "db", "sync", remote.address, "--db", node.db)
+        done = run_with_quota(ktune, 250_000, "db", "sync", remote.address, "--db", node.db)
         assert done.returncode == 1 and str(place) in done.stderr and "File too large" in done.stderr
         assert contents(node.db) == before
         assert not list(ktune.folder.rglob("*.tmp"))
         assert sum(node.sync(remote)) == 99
+
+
+@pytest.fixture
+def small_disk(tmp_path):
+    folder = tmp_path / "disk"
+    folder.mkdir()
+    if os.geteuid() or subprocess.run(["mount", "-t", "tmpfs", "-o", "size=2m", "tmpfs", folder]).returncode:
+        pytest.skip("a file system cannot be mounted here")
+    yield folder
+    subprocess.run(["umount", folder], check=True)
+
+
+@pytest.mark.parametrize("kind", ["file", "directory"])
+def test_a_sync_goes_on_once_a_full_disk_has_room(ktune, request, small_disk, kind):
+    remote, a = make_remote(request, kind, small_disk / "remote"), Node(ktune, "a", [measurement(0)])
+    a.sync(remote)
+    a.add(bulky_measurements())
+    (small_disk / "ballast").write_bytes(bytes(shutil.disk_usage(small_disk).free - 100_000))
+    errors = ktune.run("db", "sync", remote.address, "--db", a.db, status=1).stderr
+    assert remote.address in errors and ("disk is full" in errors or "No space left" in errors)
+    assert Node(ktune, "b").sync(remote) == (1, 0)
+    (small_disk / "ballast").unlink()
+    assert a.sync(remote) == (0, 99)
 
 
 def test_a_sweep_reuses_what_another_node_has_pushed(ktune, remote):

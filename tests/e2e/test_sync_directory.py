@@ -102,5 +102,7 @@ def test_a_reader_beside_compactors_sees_all_that_was_published_before_it_began(
             finished, expected = all(writer.done() for writer in writers), set(published)
             reader.db.unlink(missing_ok=True)
             reader.sync(remote)
-            assert expected <= {config for (config,) in fleet.query(reader.db, "SELECT config FROM measurement")}
+            assert expected <= {
+                config for (config,) in fleet.query(reader.db, "SELECT config FROM measurement")
+            }
     assert [writer.result() for writer in writers] and len(parcels(remote)) < len(published) == 75

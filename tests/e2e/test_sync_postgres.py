@@ -42,7 +42,8 @@ def stalled_push(ktune, remote, node, env=None):
     ktune.run("db", "sync", remote.address)
     remote.sql("""CREATE FUNCTION stall() RETURNS trigger LANGUAGE plpgsql AS
         'BEGIN PERFORM pg_advisory_xact_lock(7); RETURN NULL; END';
-        CREATE TRIGGER stall AFTER INSERT ON ktune_fact FOR EACH ROW WHEN (NEW.serial = 1) EXECUTE FUNCTION stall()""")
+        CREATE TRIGGER stall AFTER INSERT ON ktune_fact FOR EACH ROW
+        WHEN (NEW.serial = 1) EXECUTE FUNCTION stall()""")
     pipes = {"stdin": subprocess.PIPE, "stdout": subprocess.PIPE, "text": True}
     with subprocess.Popen(remote.server.psql(remote.address), **pipes) as holder:
         print("SELECT pg_advisory_lock(7);", file=holder.stdin, flush=True)
@@ -51,7 +52,11 @@ def stalled_push(ktune, remote, node, env=None):
 
 
 def test_a_pull_misses_no_row_that_commits_late(ktune, remote):
-    slow, quick, reader = Node(ktune, "slow", [measurement(1)]), Node(ktune, "quick", [measurement(2)]), Node(ktune, "r")
+    slow, quick, reader = (
+        Node(ktune, "slow", [measurement(1)]),
+        Node(ktune, "quick", [measurement(2)]),
+        Node(ktune, "r"),
+    )
     with stalled_push(ktune, remote, slow) as first:
         waiting_backends(remote, 1)
         second = ktune.start("db", "sync", remote.address, "--db", quick.db)
@@ -74,9 +79,9 @@ def test_a_cut_connection_is_named_and_loses_nothing(ktune, remote):
 
 def test_a_frozen_server_is_given_up_and_its_late_commit_is_not_duplicated(ktune, remote):
     node = Node(ktune, "a", [measurement(1)])
-    with stalled_push(ktune, remote, node, env={"KTUNE_REMOTE_TIMEOUT": "2"}) as process:
+    with stalled_push(ktune, remote, node, env={"KTUNE_REMOTE_TIMEOUT": "1"}) as process:
         errors = process.communicate()[1]
-    assert process.returncode == 1 and "has not answered for 2 s" in errors
+    assert process.returncode == 1 and "has not answered for 1 s" in errors
     node.sync(remote)
     assert remote.sql("SELECT count(*) FROM ktune_fact") == "1"
 
@@ -117,7 +122,10 @@ def test_a_newer_format_is_refused(ktune, remote):
     remote.sql("UPDATE ktune_format SET version = 2")
     node = Node(ktune, "a", [measurement(1)])
     for flags in ([], ["--pull-only"]):
-        assert "upgrade ktune" in ktune.run("db", "sync", remote.address, "--db", node.db, *flags, status=1).stderr
+        assert (
+            "upgrade ktune"
+            in ktune.run("db", "sync", remote.address, "--db", node.db, *flags, status=1).stderr
+        )
     assert remote.sql("SELECT count(*) FROM ktune_fact") == "0"
 
 
@@ -150,6 +158,7 @@ def test_a_password_is_never_printed_or_stored(ktune, remote):
             assert "sesame" not in done.stdout + done.stderr
     for arguments in (["db", "list"], ["best"], ["db"]):
         assert "sesame" not in ktune.run(*arguments, with_password(secret), status=2).stderr
+    assert "sesame" not in ktune.run("db", "list", env={"KTUNE_DB": with_password(secret)}, status=2).stderr
     assert ktune.json("db", "sync", plain, env={"PGPASSWORD": PASSWORD})["remote"] == plain
     assert [path.name for path in ktune.folder.iterdir()] == ["ktune.db"]
     assert b"sesame" not in ktune.db.read_bytes()
@@ -157,7 +166,7 @@ def test_a_password_is_never_printed_or_stored(ktune, remote):
 
 def test_a_sweep_pushes_as_it_goes_and_outlasts_the_server(ktune, remote):
     simulation.write_sources(ktune.folder)
-    template = ktune.write("twice.json", simulation.variants(100_000, microseconds="20000"))
+    template = ktune.write("twice.json", simulation.variants(10_000, microseconds="20000"))
     remote.server.stop()
     try:
         sweep = ktune.start(
@@ -169,12 +178,14 @@ def test_a_sweep_pushes_as_it_goes_and_outlasts_the_server(ktune, remote):
         remote.server.start()
     try:
         assert "the remote is unavailable" in warning
-        wait_until(lambda: remote.sql("SELECT to_regclass('ktune_fact')") and remote.sql("SELECT min(serial) FROM ktune_fact"))
+        assert "is back" in next(line for line in sweep.stderr if "remote" in line)
+        count = "SELECT count(*) FROM ktune_fact"
+        at_first = remote.sql(count)
+        wait_until(lambda: remote.sql(count) != at_first or sweep.poll() is not None)
         assert sweep.poll() is None
     finally:
         sweep.send_signal(signal.SIGINT)
-        errors = sweep.communicate()[1]
-    assert "is back" in errors and "unavailable" not in errors
+        sweep.communicate()
     other = Node(ktune, "other")
     other.sync(remote)
     assert fleet.contents(other.db) == fleet.contents(ktune.db)

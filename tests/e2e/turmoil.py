@@ -14,8 +14,8 @@ MEASUREMENTS = "SELECT id, tag, config FROM measurement NATURAL JOIN study NATUR
 
 
 class Writer:
-    """Each sweep has a tag of its own, under which no configuration may appear twice. Every fourth has the tag
-    `common`, under which the writers' different times compete."""
+    """Each sweep has a tag of its own, under which no configuration may appear twice. Every fourth has the
+    tag `common`, under which the writers' different times compete."""
 
     def __init__(self, ktune, number, database, remote):
         self.ktune, self.number, self.database, self.remote = ktune, number, database, remote
@@ -71,9 +71,12 @@ def crash_now_and_then(server, done, pause):
 
 def run(ktune, remote, processes, steps, one_database=False, server=None, crash_pause=0.2):
     """Fails unless every node ends with all that was committed, once, and with the same winners."""
-    ktune.write("space.json", {"ktune": 1, "name": "stress", "parameters": {"V": list(range(CONFIGURATIONS))}})
+    ktune.write(
+        "space.json", {"ktune": 1, "name": "stress", "parameters": {"V": list(range(CONFIGURATIONS))}}
+    )
     writers = [
-        Writer(ktune, i, ktune.folder / f"node{0 if one_database else i}.db", remote) for i in range(processes)
+        Writer(ktune, i, ktune.folder / f"node{0 if one_database else i}.db", remote)
+        for i in range(processes)
     ]
     done = threading.Event()
     with ThreadPoolExecutor(processes + 1) as pool:
