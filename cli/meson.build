@@ -15,6 +15,7 @@ command_sources += files(
   'output.c',
   'plan.c',
   'questions.c',
+  'shards.c',
   'sharing.c',
   'sizes.c',
   'space.c',

@@ -120,7 +120,7 @@ static ktune_status insert_round(store *db, const study_key *key, const final_ro
                    "INSERT INTO round (" STAMP_COLUMNS
                    ", study, generation, members) VALUES (?, ?, ?, ?, ?, ?, ?) ON CONFLICT (id) DO NOTHING",
                    "htitiit", STAMP_VALUES(&fact->made), study,
-                   fact->generation ? fact->generation : highest + 1, text_string(members));
+                   fact->generation ? fact->generation : MAXIMUM(highest, 0) + 1, text_string(members));
 }
 
 ktune_status store_add_round(store *db, const study_key *key, const final_round *fact)
@@ -133,17 +133,29 @@ ktune_status store_add_round(store *db, const study_key *key, const final_round 
     return status;
 }
 
-/* A sweep has seen as many measurements as it counted. Where the work of several hosts has been merged there
- * are more, and then each host's last sweep has seen what that host had measured. */
-ktune_status store_is_partial(store *db, int64_t study, bool *partial)
+/* A sweep has seen as many measurements as it counted. */
+ktune_status store_is_undecided(store *db, int64_t study, bool *undecided)
 {
     int64_t answer = 0;
     TRY(sql_run(db, &answer,
-                "SELECT count(*) > (SELECT coalesce(max(measurements), 0) FROM completion WHERE study = ?1)"
-                " AND EXISTS (SELECT 1 FROM measurement AS m WHERE study = ?1 AND NOT EXISTS"
-                " (SELECT 1 FROM completion WHERE study = ?1 AND host = m.host AND date >= m.date))"
-                " FROM measurement WHERE study = ?1",
+                "SELECT count(*) > (SELECT coalesce(max(measurements), 0) FROM completion WHERE study = ?1) "
+                "FROM measurement WHERE study = ?1",
                 "i", study));
+    *undecided = answer != 0;
+    return KTUNE_OK;
+}
+
+/* Where the work of several hosts has been merged, each host's last sweep has seen what that host had
+ * measured. */
+ktune_status store_is_partial(store *db, int64_t study, bool *partial)
+{
+    int64_t answer = 0;
+    TRY(store_is_undecided(db, study, partial));
+    if (*partial)
+        TRY(sql_run(db, &answer,
+                    "SELECT EXISTS (SELECT 1 FROM measurement AS m WHERE study = ?1 AND NOT EXISTS"
+                    " (SELECT 1 FROM completion WHERE study = ?1 AND host = m.host AND date >= m.date))",
+                    "i", study));
     *partial = answer != 0;
     return KTUNE_OK;
 }
@@ -151,10 +163,10 @@ ktune_status store_is_partial(store *db, int64_t study, bool *partial)
 static ktune_status insert_completion(store *db, const study_key *key, const stamp *made)
 {
     int64_t study = 0, present = 0;
-    bool partial = false;
+    bool undecided = false;
     TRY(store_find_study(db, key, &study));
-    TRY(store_is_partial(db, study, &partial));
-    if (!partial)
+    TRY(store_is_undecided(db, study, &undecided));
+    if (!undecided)
         return KTUNE_OK;
     TRY(sql_run(db, &present, "SELECT count(*) FROM measurement WHERE study = ?", "i", study));
     TRY(store_touch_study(db, key, &study));
@@ -260,19 +272,41 @@ ktune_status store_each_measurement(store *db, int64_t study, measurement_visito
     return status;
 }
 
+#define ROUND_ROWS "SELECT " STAMP_COLUMNS ", generation, members FROM round WHERE study = ?"
+
+static ktune_status read_round(sqlite3_stmt *rows, arena *memory, final_round *result)
+{
+    *result = (final_round){.made = read_stamp(rows), .generation = sqlite3_column_int64(rows, 4)};
+    result->made.host = arena_string(memory, result->made.host);
+    result->made.ktune_version = arena_string(memory, result->made.ktune_version);
+    char *lines = arena_string(memory, sql_text(rows, 5));
+    return lines && result->made.host && result->made.ktune_version ? read_members(lines, memory, result)
+                                                                    : KTUNE_NO_MEMORY;
+}
+
+ktune_status store_each_round(store *db, int64_t study, round_visitor visit, void *context)
+{
+    arena memory = {0};
+    sqlite3_stmt *rows = NULL;
+    ktune_status status = sql_query(db, &rows, ROUND_ROWS " ORDER BY id", "i", study);
+    while (sql_next(db, rows, &status)) {
+        final_round fact;
+        arena_reset(&memory);
+        if (!(status = read_round(rows, &memory, &fact)))
+            status = visit(context, &fact);
+    }
+    arena_free(&memory);
+    return status;
+}
+
 ktune_status store_last_round(store *db, int64_t study, arena *memory, final_round *result)
 {
     *result = (final_round){0};
     sqlite3_stmt *rows = NULL;
     ktune_status status = sql_query(
-        db, &rows,
-        "SELECT generation, members FROM round WHERE study = ? ORDER BY generation DESC, id DESC LIMIT 1",
-        "i", study);
-    while (sql_next(db, rows, &status)) {
-        char *lines = arena_string(memory, sql_text(rows, 1));
-        result->generation = sqlite3_column_int64(rows, 0);
-        status = lines ? read_members(lines, memory, result) : KTUNE_NO_MEMORY;
-    }
+        db, &rows, ROUND_ROWS " AND generation > 0 ORDER BY generation DESC, id DESC LIMIT 1", "i", study);
+    while (sql_next(db, rows, &status))
+        status = read_round(rows, memory, result);
     return status;
 }
 
