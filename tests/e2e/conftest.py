@@ -6,6 +6,7 @@ import subprocess
 from pathlib import Path
 
 import pytest
+import simulation
 from postgres import Postgres
 
 ROOT = Path(__file__).resolve().parents[2]
@@ -74,3 +75,11 @@ def postgres():
     """One server for all tests. Each takes a database of its own, and leaves the server running."""
     with Postgres() as server:
         yield server
+
+
+@pytest.fixture
+def gpu(ktune):
+    """The command on the test-only CUDA driver, beside the sources of simulation.variants."""
+    ktune.env.update(simulation.environment(BUILD))
+    simulation.write_sources(ktune.folder)
+    return ktune

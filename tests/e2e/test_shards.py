@@ -5,21 +5,12 @@ import itertools
 import sqlite3
 
 import pytest
-import simulation
-from conftest import BUILD
 from simulation import ZEROS, variants
 
 EXHAUSTIVE = ("--strategy", "exhaustive")
 GRID = {"ktune": 1, "name": "grid", "problem": {"n": 1}, "parameters": {"A": "range(6)", "B": "range(5)"}}
 EVERY = list(itertools.product(range(6), range(5)))
 UNLIKE = "ran on a different device"
-
-
-@pytest.fixture
-def gpu(ktune):
-    ktune.env.update(simulation.environment(BUILD))
-    simulation.write_sources(ktune.folder)
-    return ktune
 
 
 @pytest.fixture

@@ -13,18 +13,10 @@ import time
 from pathlib import Path
 
 import pytest
-import simulation
-from conftest import BUILD, DATA
+from conftest import DATA
 from simulation import COMPILE, CRASH, HANG, ZEROS, variants
 
 EXHAUSTIVE = ("--strategy", "exhaustive")
-
-
-@pytest.fixture
-def gpu(ktune):
-    ktune.env.update(simulation.environment(BUILD))
-    simulation.write_sources(ktune.folder)
-    return ktune
 
 
 @pytest.fixture
