@@ -189,6 +189,9 @@ static ktune_status close_on_failure(ktune_status status, store **db)
 ktune_status store_open(const char *path, store_mode mode, store **result)
 {
     *result = NULL;
+    if (postgres_is_address(path))
+        return FAIL(KTUNE_INVALID_ARGUMENT,
+                    "the database is a local file; PostgreSQL goes in --remote or KTUNE_REMOTE");
     struct stat facts;
     bool exists = stat(path, &facts) == 0;
     if (exists && !S_ISREG(facts.st_mode))

@@ -11,7 +11,7 @@
 #include "db/sql.h"
 #include "db/sync/publish.h"
 
-/* After each failure the pause doubles, up to the longest. */
+/* While failures repeat the pause doubles, up to the longest. */
 enum { PAUSE_SECONDS = 2, LONGEST_PAUSE_SECONDS = 60 };
 
 static const double PUBLISHING_PAUSE_SECONDS = 60;
@@ -53,8 +53,8 @@ static void note_outcome(courier *self, ktune_status outcome)
                   error_message());
     else if (!outcome && self->is_down)
         log_write(self->log, KTUNE_LOG_INFO, "the remote %s is back, and has caught up", self->name.data);
+    self->pause = outcome && self->is_down ? MINIMUM(2 * self->pause, LONGEST_PAUSE_SECONDS) : PAUSE_SECONDS;
     self->is_down = outcome != KTUNE_OK;
-    self->pause = self->is_down ? MINIMUM(2 * self->pause, LONGEST_PAUSE_SECONDS) : PAUSE_SECONDS;
 }
 
 static void publish_if_due(courier *self, bool last)
