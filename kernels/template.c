@@ -109,3 +109,37 @@ ktune_status template_over_sizes(const template *loaded, const problem *at_one_s
     }
     return KTUNE_OK;
 }
+
+static bool stage_takes(const template_stage *stage, size_t argument)
+{
+    return memchr(stage->arguments.items, (int)argument, stage->arguments.count) != NULL;
+}
+
+static bool is_taken_by_run_stage(const template *loaded, size_t argument)
+{
+    for (uint32_t i = 0; i < loaded->stage_count; i++)
+        if (loaded->stages.items[i].role == ROLE_RUN && stage_takes(&loaded->stages.items[i], argument))
+            return true;
+    return false;
+}
+
+/* Whether a check stage converts the output into another, which is then verified in its place. */
+static bool is_converted(const template *loaded, size_t index)
+{
+    for (uint32_t i = 0; i < loaded->stage_count && is_taken_by_run_stage(loaded, index); i++) {
+        const template_stage *stage = &loaded->stages.items[i];
+        for (uint32_t k = 0;
+             stage->role == ROLE_CHECK && stage_takes(stage, index) && k < stage->arguments.count; k++)
+            if (argument_is_output(&loaded->arguments[stage->arguments.items[k]]) &&
+                !is_taken_by_run_stage(loaded, stage->arguments.items[k]))
+                return true;
+    }
+    return false;
+}
+
+bool template_compares_with_default(const template *loaded, size_t index)
+{
+    const template_check *check = &loaded->checks[index];
+    return argument_is_output(&loaded->arguments[index]) && !check->expect && !check->file &&
+           !check->reference_count && !is_converted(loaded, index);
+}

@@ -167,11 +167,6 @@ static inline bool template_speaks(const template *loaded, language dialect)
 }
 
 /* Whether argument `index` is an output for which the template gives no expected values. */
-static inline bool template_compares_with_default(const template *loaded, size_t index)
-{
-    const template_check *check = &loaded->checks[index];
-    return argument_is_output(&loaded->arguments[index]) && !check->expect && !check->file &&
-           !check->reference_count;
-}
+bool template_compares_with_default(const template *loaded, size_t index);
 
 #endif

@@ -3,6 +3,9 @@
 #ifdef cl_khr_fp64
 #pragma OPENCL EXTENSION cl_khr_fp64 : enable
 #endif
+#ifdef cl_khr_int64_base_atomics
+#pragma OPENCL EXTENSION cl_khr_int64_base_atomics : enable
+#endif
 
 /* Vectors never cross a call that is not inlined, and unrolling is only advice. Some drivers would print a
  * count of these warnings to the application's standard error. */
@@ -47,15 +50,34 @@ typedef ulong uint64;
 #define block_count_z ((int)get_num_groups(2))
 #define sync_threads() barrier(CLK_LOCAL_MEM_FENCE | CLK_GLOBAL_MEM_FENCE)
 
+#define atomic_take_number(counter) atomic_inc((volatile __global uint *)(counter))
+#define atomic_swap_if_32(at, expected, bits) atomic_cmpxchg((volatile __global uint *)(at), expected, bits)
+#define atomic_swap_if_64(at, expected, bits) atom_cmpxchg((volatile __global ulong *)(at), expected, bits)
+
 /* OpenCL C 1.2 has atomics on integers only. The first exchange guesses zero, as a plain read would race. */
-FUNCTION void atomic_add_float(__global float *total, float term)
-{
-    uint expected, found = 0;
-    do {
-        expected = found;
-        found = atomic_cmpxchg((volatile __global uint *)total, expected, as_uint(as_float(expected) + term));
-    } while (found != expected);
-}
+#define KTUNE_ATOMIC_ADD(type, word, swap_if)                                                                \
+    FUNCTION void atomic_add_##type(__global type *total, type term)                                         \
+    {                                                                                                        \
+        word expected, found = 0;                                                                            \
+        do {                                                                                                 \
+            expected = found;                                                                                \
+            found = swap_if(total, expected, as_##word(as_##type(expected) + term));                         \
+        } while (found != expected);                                                                         \
+    }
+
+KTUNE_ATOMIC_ADD(float, uint, atomic_swap_if_32)
+#if defined(cl_khr_fp64) && defined(cl_khr_int64_base_atomics)
+KTUNE_ATOMIC_ADD(double, ulong, atomic_swap_if_64)
+#endif
+
+/* These two are only advice. They need a compiler that makes a CPU's own code, not an intermediate form. */
+#if defined(__clang__) && (defined(__x86_64__) || defined(__aarch64__))
+#define prefetch_line(at) __builtin_prefetch((const void *)(size_t)(at))
+#define ktune_stream(to, item) __builtin_nontemporal_store(item, to)
+#else
+#define prefetch_line(at) ((void)(at))
+#define ktune_stream(to, item) (*(to) = (item))
+#endif
 
 #define ktune_int32 int
 #define ktune_uint32 uint
@@ -98,6 +120,10 @@ FUNCTION void atomic_add_float(__global float *total, float term)
     } ktune_lanes_##name;                                                                                    \
     KTUNE_VECTOR_ACCESS(name, type, ktune_suffix##width, __global, name##_load, name##_store)                \
     KTUNE_VECTOR_ACCESS(name, type, ktune_suffix##width, __local, name##_load_shared, name##_store_shared)   \
+    FUNCTION void name##_store_streaming(__global type *to_, name v_)                                        \
+    {                                                                                                        \
+        ktune_stream((__global name *)to_, v_);                                                              \
+    }                                                                                                        \
     FUNCTION bool name##_is_aligned(const __global type *at_) { return (size_t)at_ % sizeof(name) == 0; }    \
     FUNCTION name name##_splat(type item_) { return (name)(item_); }                                         \
     /* Not fma(), which is emulated, slowly, where the device has no such instruction. */                    \

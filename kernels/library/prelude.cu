@@ -40,7 +40,63 @@ extern __shared__ __align__(16) unsigned char ktune_dynamic_shared[];
 #define shuffle_up(item, distance) __shfl_up_sync(0xffffffffu, item, distance)
 #define shuffle_down(item, distance) __shfl_down_sync(0xffffffffu, item, distance)
 #define shuffle_xor(item, mask) __shfl_xor_sync(0xffffffffu, item, mask)
+
 #define atomic_add_float(total, term) ((void)atomicAdd(total, (float)(term)))
+#define atomic_add_double(total, term) ((void)atomicAdd(total, (double)(term)))
+#define atomic_take_number(counter) atomicAdd((uint32 *)(counter), 1u)
+#define atomic_swap_if_32(at, expected, bits) atomicCAS((uint32 *)(at), expected, bits)
+#define atomic_swap_if_64(at, expected, bits) atomicCAS((uint64 *)(at), expected, bits)
+
+#define load_read_only(from) __ldg(from)
+#define prefetch_line(at) ((void)(at))
+
+/* OpenCL C has these, and NVRTC has no header for them. */
+#ifndef INFINITY
+#define INFINITY __int_as_float(0x7f800000)
+#endif
+#ifndef INT_MAX
+#define INT_MAX 2147483647
+#define INT_MIN (-INT_MAX - 1)
+#define UINT_MAX 4294967295u
+#define LONG_MAX 9223372036854775807ll
+#define LONG_MIN (-LONG_MAX - 1)
+#define ULONG_MAX 18446744073709551615ull
+#endif
+
+/* Not FUNCTION, which is static: every one that a source left unused would draw a warning. */
+#define KTUNE_INLINE __device__ __forceinline__
+
+/* Where there is no such instruction, a copy is simply done at once. */
+template <typename Piece> KTUNE_INLINE void ktune_copy_async(Piece *to, const Piece *from)
+{
+#if __CUDA_ARCH__ >= 800
+    uint32 place = (uint32)__cvta_generic_to_shared(to);
+    if (sizeof(Piece) == 16)
+        asm volatile("cp.async.cg.shared.global [%0], [%1], 16;" ::"r"(place), "l"(from));
+    else
+        asm volatile("cp.async.ca.shared.global [%0], [%1], %2;" ::"r"(place), "l"(from), "n"(sizeof(Piece)));
+#else
+    *to = *from;
+#endif
+}
+
+KTUNE_INLINE void await_copies()
+{
+#if __CUDA_ARCH__ >= 800
+    asm volatile("cp.async.wait_all;" ::: "memory");
+#endif
+}
+
+/* What one instruction moves. */
+template <int BYTES> struct ktune_piece {
+    typedef int4 bits;
+};
+template <> struct ktune_piece<8> {
+    typedef int2 bits;
+};
+template <> struct ktune_piece<4> {
+    typedef int bits;
+};
 
 #define KTUNE_EACH_LANE(width) UNROLL_FULLY for (int i_ = 0; i_ < width; i_++)
 #define KTUNE_OPERATOR(op)                                                                                   \
@@ -57,6 +113,9 @@ extern __shared__ __align__(16) unsigned char ktune_dynamic_shared[];
 /* The alignment lets a copy become the widest loads and stores that there are, of 16 bytes. */
 template <typename T, int N> struct alignas(sizeof(T) * N < 16 ? sizeof(T) * N : 16) ktune_vector {
     T lanes_[N];
+
+    typedef typename ktune_piece<sizeof(T) * N>::bits piece_;
+    enum { PIECES_ = sizeof(T) * N / sizeof(piece_) };
 
     static __device__ ktune_vector splat_(T item)
     {
@@ -83,6 +142,16 @@ template <typename T, int N> struct alignas(sizeof(T) * N < 16 ? sizeof(T) * N :
         else
             KTUNE_EACH_LANE(N) if (i_ < count) to[i_] = lanes_[i_];
     }
+    __device__ void stream_(T *to) const
+    {
+        piece_ pieces[PIECES_];
+        memcpy(pieces, lanes_, sizeof pieces);
+        KTUNE_EACH_LANE(PIECES_) __stcs((piece_ *)to + i_, pieces[i_]);
+    }
+    static __device__ void copy_async_(T *to, const T *from)
+    {
+        KTUNE_EACH_LANE(PIECES_) ktune_copy_async((piece_ *)to + i_, (const piece_ *)from + i_);
+    }
     __device__ ktune_vector operator-() const { return *this * T(-1); }
     KTUNE_OPERATOR(+)
     KTUNE_OPERATOR(-)
@@ -90,8 +159,15 @@ template <typename T, int N> struct alignas(sizeof(T) * N < 16 ? sizeof(T) * N :
     KTUNE_OPERATOR(/)
 };
 
-/* Not FUNCTION, which is static: every one that a source left unused would draw a warning. */
-#define KTUNE_INLINE __device__ __forceinline__
+#define KTUNE_FUNCTION(name)                                                                                 \
+    template <typename T, int N> KTUNE_INLINE ktune_vector<T, N> name(ktune_vector<T, N> v)                  \
+    {                                                                                                        \
+        KTUNE_EACH_LANE(N) v.lanes_[i_] = name(v.lanes_[i_]);                                                \
+        return v;                                                                                            \
+    }
+
+KTUNE_FUNCTION(sqrt)
+KTUNE_FUNCTION(rsqrt)
 
 #define KTUNE_VECTOR_ACCESS(name, type, width, load, store)                                                  \
     KTUNE_INLINE name load(const type *from_) { return name::load_(from_, width); }                          \
@@ -103,6 +179,8 @@ template <typename T, int N> struct alignas(sizeof(T) * N < 16 ? sizeof(T) * N :
     typedef ktune_vector<type, width> name;                                                                  \
     KTUNE_VECTOR_ACCESS(name, type, width, name##_load, name##_store)                                        \
     KTUNE_VECTOR_ACCESS(name, type, width, name##_load_shared, name##_store_shared)                          \
+    KTUNE_INLINE void name##_store_streaming(type *to_, name v_) { v_.stream_(to_); }                        \
+    KTUNE_INLINE void name##_copy_async(type *to_, const type *from_) { name::copy_async_(to_, from_); }     \
     KTUNE_INLINE bool name##_is_aligned(const type *at_) { return name::is_aligned_(at_); }                  \
     KTUNE_INLINE name name##_splat(type item_) { return name::splat_(item_); }                               \
     KTUNE_INLINE name name##_fma(name a_, name b_, name c_)                                                  \

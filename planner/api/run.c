@@ -108,8 +108,10 @@ static ktune_status gather_arguments(const ktune_plan *plan, instance *at, void 
                                             &argument->buffer));
             state->views |= 1ULL << i;
         } else if (argument_is_callers(source, i)) {
-            const void *address = given ? given[next] : NULL;
-            if (!address && is_used(source, plan, i))
+            /* What the plan does not use is not even looked at, so a caller may leave it out at the end. */
+            bool used = is_used(source, plan, i);
+            const void *address = given && used ? given[next] : NULL;
+            if (!address && used)
                 return FAIL(KTUNE_INVALID_ARGUMENT, "arguments[%zu], the address of %s, is NULL", next,
                             source->arguments[i].name);
             if (address && source->arguments[i].runtime)
