@@ -1,9 +1,24 @@
 executable('bench_space', 'space.c', dependencies: core_dep)
 executable('bench_lookup', 'lookup.c', dependencies: core_dep)
 
-clblast = dependency('clblast', required: false)
-opencl = dependency('OpenCL', required: false)
-if clblast.found() and opencl.found()
-  executable('bench_clblast', 'clblast.c',
-    include_directories: project_include, dependencies: [ktune_dep, clblast, opencl, cc.find_library('m')])
+peers = []
+have_peers = true
+foreach name : ['OpenCL', 'clblast', 'openblas', 'openmp']
+  peers += dependency(name, required: false, include_type: 'system')
+  have_peers = have_peers and peers[-1].found()
+endforeach
+if have_peers
+  executable('bench_kernels', 'kernels/cpu.c', 'kernels/native.c', 'kernels/race.c',
+    c_args: cc.get_supported_arguments('-O3', '-march=native', '-ffp-contract=fast'),
+    include_directories: project_include, dependencies: [ktune_dep, peers, cc.find_library('m')])
+endif
+
+# Slow to compile, and of no use without a GPU, so only `./dev bundle` asks for it.
+nvcc = find_program('nvcc', required: false, dirs: ['/usr/local/cuda/bin'])
+if nvcc.found()
+  custom_target('bench_gpu', input: ['kernels/gpu.cu', 'kernels/race.c', libktune], output: 'bench_gpu',
+    depend_files: 'kernels/race.h', build_by_default: false,
+    command: [nvcc, '-O2', '-arch=all-major', '-cudart', 'shared', '-I', meson.project_source_root(),
+      '-I', meson.project_source_root() / 'include', '-o', '@OUTPUT@', '@INPUT0@', '@INPUT1@',
+      '-L', meson.project_build_root(), '-lktune', '-lcublas', '-Xlinker', '-rpath,$ORIGIN/../..'])
 endif

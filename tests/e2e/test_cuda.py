@@ -222,7 +222,7 @@ def test_the_true_best_wins_through_noise(machine):
 
 def run_gpu_script(machine, **variables):
     out = machine.folder / "results"
-    variables |= {"KTUNE_BUILD": str(BUILD), "OUT": str(out), "SWEEP_SECONDS": "1"}
+    variables |= {"KTUNE_BUILD": str(BUILD), "OUT": str(out), "SWEEP_SECONDS": "1", "KERNELS": "dot gemm"}
     result = subprocess.run(
         [ROOT / "tests/gpu/run"], env=machine.environment | variables, timeout=200, check=False
     )
