@@ -3,90 +3,279 @@
 #include <math.h>
 #include <stdio.h>
 #include <stdlib.h>
+#include <string.h>
 
 #include "base/random.h"
 
-static const float GAP_OF_C = 12345;
+static const double GAP = 12345; /* between the rows of an output, where nothing may be written */
 
-static float *new_matrix(int64_t rows, int64_t columns, int64_t pitch, float gap, uint64_t seed)
-{
-    random_state random = random_seeded(seed);
-    float *items = calloc((size_t)(rows * pitch), sizeof *items);
-    if (!items)
-        abort();
-    for (int64_t i = 0; i < rows * pitch; i++)
-        items[i] = i % pitch < columns ? (float)(2 * random_unit(&random) - 1) : gap;
-    return items;
-}
+/* One run of a kernel. */
+typedef struct trial {
+    rig *bench;
+    const int64_t *sizes;
+    stage_role role;
+    arena memory;
+    random_state random;
+    double absolute, relative; /* the template's tolerances */
+} trial;
 
 static void assert_near(const rig *bench, const int64_t *sizes, int64_t index, double found, double expected,
                         double tolerance)
 {
-    if (fabs(found - expected) <= tolerance)
+    if (found == expected || fabs(found - expected) <= tolerance)
         return;
     rig_describe(bench, sizes);
     fail_msg("element %lld is %.9g, and not %.9g within %g", (long long)index, found, expected, tolerance);
 }
 
-void check_dot(rig *bench, int64_t n, stage_role role)
+static void expect(const trial *run, const double *output, int64_t index, double expected)
 {
-    float *x = new_matrix(1, n, n, 0, 1), *y = new_matrix(1, n, n, 0, 2), result = NAN;
+    assert_near(run->bench, run->sizes, index, output[index], expected,
+                run->absolute + run->relative * fabs(expected));
+}
+
+static int64_t number(const trial *run, const char *expression)
+{
+    return rig_evaluate(run->bench, run->sizes, expression).integer;
+}
+
+static double *new_filled(trial *run, int64_t count, double item)
+{
+    double *items = ARENA_NEW(&run->memory, double, (size_t)count);
+    if (!items)
+        abort();
+    for (int64_t i = 0; i < count; i++)
+        items[i] = item;
+    return items;
+}
+
+/* The numbers are exact in the kernel's type, and use all its digits. */
+static double *new_matrix(trial *run, int64_t rows, int64_t columns, int64_t pitch, double gap)
+{
+    element_type type = run->bench->bound->types[0];
+    double *items = new_filled(run, rows * pitch, gap);
+    for (int64_t i = 0; i < rows * pitch; i++) {
+        double item = 2 * random_unit(&run->random) - 1;
+        if (i % pitch < columns)
+            items[i] = type.kind != ELEMENT_REAL ? floor(1000 * item)
+                       : type.scalar_bytes == 4  ? (float)item
+                                                 : item;
+    }
+    return items;
+}
+
+static double *new_vector(trial *run, int64_t count)
+{
+    return new_matrix(run, 1, count, count, 0);
+}
+
+static void check_dot(trial *run)
+{
+    int64_t n = run->sizes[0];
+    double *x = new_vector(run, n), *y = new_vector(run, n), result = NAN;
     /* The ends are what a kernel is likeliest to drop, so they are made too large for any tolerance. */
     x[0] = y[0] = 2;
     x[n - 1] = y[n - 1] = 3;
-    double expected = 0;
+    long double expected = 0;
     for (int64_t i = 0; i < n; i++)
-        expected += (double)x[i] * y[i];
-    rig_run(bench, &n, role, (void *[]){x, y, &result, NULL});
-    assert_near(bench, &n, 0, result, expected, rig_tolerance(bench, &n, DOT_RESULT, expected));
-    free(x);
-    free(y);
+        expected += x[i] * y[i];
+    rig_run(run->bench, run->sizes, run->role, (double *[]){x, y, &result, NULL});
+    expect(run, &result, 0, (double)expected);
 }
 
-void check_gemm(rig *bench, const int64_t sizes[GEMM_SIZES], float alpha, float beta, stage_role role)
+/* c = alpha * a * b + beta * c. The gaps of the inputs hold NaN, and so does c if beta is 0. */
+static void check_product(trial *run, const int64_t shape[6], double alpha, double beta)
 {
-    int64_t m = sizes[0], n = sizes[1], k = sizes[2], lda = sizes[3], ldb = sizes[4], ldc = sizes[5];
-    float *a = new_matrix(m, k, lda, NAN, 1), *b = new_matrix(k, n, ldb, NAN, 2);
-    float *c = new_matrix(m, n, ldc, GAP_OF_C, 3), *before = new_matrix(m, n, ldc, GAP_OF_C, 3);
-    for (int64_t i = 0; i < m * ldc && beta == 0; i++)
-        c[i] = i % ldc < n ? NAN : GAP_OF_C;
-    rig_run(bench, sizes, role, (void *[]){a, b, c, &alpha, &beta, NULL});
-
-    double absolute = rig_tolerance(bench, sizes, GEMM_C, 0);
-    double relative = rig_tolerance(bench, sizes, GEMM_C, 1) - absolute;
+    int64_t m = shape[0], n = shape[1], k = shape[2], lda = shape[3], ldb = shape[4], ldc = shape[5];
+    double *a = new_matrix(run, m, k, lda, NAN), *b = new_matrix(run, k, n, ldb, NAN);
+    double *before = new_matrix(run, m, n, ldc, GAP), *c = new_filled(run, m * ldc, 0);
+    for (int64_t i = 0; i < m * ldc; i++)
+        c[i] = beta == 0 && i % ldc < n ? NAN : before[i];
+    rig_run(run->bench, run->sizes, run->role, (double *[]){a, b, c, &alpha, &beta, NULL});
     for (int64_t i = 0; i < m * ldc; i++) {
-        int64_t row = i / ldc, column = i % ldc;
-        if (column >= n) {
-            assert_near(bench, sizes, i, c[i], GAP_OF_C, 0);
-            continue;
-        }
         double sum = 0;
-        for (int64_t p = 0; p < k; p++)
-            sum += (double)a[row * lda + p] * b[p * ldb + column];
-        double expected = alpha * sum + (double)beta * before[i];
-        assert_near(bench, sizes, i, c[i], expected, absolute + relative * fabs(expected));
+        for (int64_t p = 0; p < k && i % ldc < n; p++)
+            sum += a[i / ldc * lda + p] * b[p * ldb + i % ldc];
+        expect(run, c, i, i % ldc < n ? alpha * sum + beta * before[i] : GAP);
     }
-    free(a);
-    free(b);
-    free(c);
-    free(before);
+}
+
+static void check_gemm(trial *run)
+{
+    check_product(run, run->sizes, -1.25, 0.75);
+    check_product(run, run->sizes, 1, 0);
+}
+
+static void check_gemv(trial *run)
+{
+    const int64_t shape[] = {run->sizes[0], 1, run->sizes[1], run->sizes[2], 1, 1};
+    check_product(run, shape, -1.25, 0.75);
+    check_product(run, shape, 1, 0);
+}
+
+static long double add(long double a, long double b)
+{
+    return a + b;
+}
+
+static long double last_nonzero(long double a, long double b)
+{
+    return b != 0 ? b : a;
+}
+
+static long double compose(long double a, long double b)
+{
+    uint32_t first = (uint32_t)a, then = (uint32_t)b;
+    return (first >> 16) * (then >> 16) % 65536 * 65536 +
+           ((first % 65536) * (then >> 16) + then % 65536) % 65536;
+}
+
+typedef struct monoid {
+    long double (*combine)(long double a, long double b);
+    double identity, *x;
+} monoid;
+
+/* Each comes with data on which a dropped or misplaced element shows. */
+static monoid make_monoid(trial *run)
+{
+    int64_t n = run->sizes[0];
+    const char *name = rig_evaluate(run->bench, run->sizes, "operator").string;
+    double *x = new_vector(run, n);
+    if (strcmp(name, COMPOSE) == 0) {
+        for (int64_t i = 0; i < n; i++)
+            x[i] = (uint32_t)random_next(&run->random) | 65536; /* an odd factor forgets nothing */
+        return (monoid){compose, 65536, x};
+    }
+    if (strcmp(name, LAST_NONZERO) == 0) {
+        for (int64_t i = 0; i < n; i++)
+            x[i] = random_below(&run->random, (uint64_t)n / 16 + 1) ? 0 : x[i];
+        return (monoid){last_nonzero, 0, x};
+    }
+    if (strcmp(name, "max(a, b)") == 0) {
+        for (int64_t i = 0; i < n; i++)
+            x[i] = -fabs(x[i]) - 1; /* so that a zero taken for the identity wins */
+        return (monoid){fmaxl, run->bench->bound->types[0].kind == ELEMENT_REAL ? -INFINITY : INT32_MIN, x};
+    }
+    assert_string_equal(name, "a + b");
+    x[0] = 2;
+    x[n - 1] = 3;
+    return (monoid){add, 0, x};
+}
+
+static void check_reduce(trial *run)
+{
+    monoid given = make_monoid(run);
+    long double total = given.identity;
+    double result = GAP;
+    for (int64_t i = 0; i < run->sizes[0]; i++)
+        total = given.combine(total, given.x[i]);
+    rig_run(run->bench, run->sizes, run->role, (double *[]){given.x, &result, NULL});
+    expect(run, &result, 0, (double)total);
+}
+
+static void check_scan(trial *run)
+{
+    monoid given = make_monoid(run);
+    bool exclusive = number(run, "int(exclusive)");
+    double *y = new_filled(run, run->sizes[0], GAP);
+    long double total = given.identity;
+    rig_run(run->bench, run->sizes, run->role, (double *[]){given.x, y, NULL});
+    for (int64_t i = 0; i < run->sizes[0]; i++) {
+        long double next = given.combine(total, given.x[i]);
+        expect(run, y, i, (double)(exclusive ? total : next));
+        total = next;
+    }
+}
+
+static void check_transpose(trial *run)
+{
+    int64_t rows = run->sizes[0], columns = run->sizes[1];
+    double *input = new_vector(run, rows * columns), *output = new_filled(run, rows * columns, NAN);
+    rig_run(run->bench, run->sizes, run->role, (double *[]){input, output, NULL});
+    for (int64_t i = 0; i < rows * columns; i++)
+        expect(run, output, i, input[i % rows * columns + i / rows]);
+}
+
+static void check_conv2d(trial *run)
+{
+    int64_t width = run->sizes[0], height = run->sizes[1];
+    int64_t across = number(run, "filter_width"), down = number(run, "filter_height"),
+            pitch = width + across - 1;
+    double *input = new_vector(run, pitch * (height + down - 1)), *filter = new_vector(run, across * down);
+    double *output = new_filled(run, width * height, NAN);
+    rig_run(run->bench, run->sizes, run->role, (double *[]){input, filter, output, NULL});
+    for (int64_t i = 0; i < width * height; i++) {
+        double sum = 0;
+        for (int64_t tap = 0; tap < across * down; tap++)
+            sum += filter[tap] * input[(i / width + tap / across) * pitch + i % width + tap % across];
+        expect(run, output, i, sum);
+    }
+}
+
+/* The layouts as the manual gives them. */
+static int64_t place_of(int64_t body, int64_t field, int64_t fields, int64_t group)
+{
+    return (body / group * fields + field) * group + body % group;
+}
+
+static void check_nbody(trial *run)
+{
+    bool listed = run->role == ROLE_REFERENCE;
+    int64_t n = run->sizes[0], group = listed ? 1 : number(run, "group");
+    double *plain = new_vector(run, 4 * n), softening = 0.015625;
+    double *bodies = new_filled(run, 4 * (n + 16), NAN), *found = new_filled(run, 3 * (n + 16), NAN);
+    for (int64_t i = 0; i < 4 * n; i++)
+        bodies[place_of(i / 4, i % 4, 4, group)] = plain[i];
+    rig_run(run->bench, run->sizes, run->role,
+            (double *[]){bodies, found, &softening, listed ? plain : NULL, found, NULL});
+    for (int64_t body = 0; body < n; body++) {
+        double sums[3] = {0}, *here = plain + 4 * body;
+        for (const double *there = plain; there < plain + 4 * n; there += 4) {
+            double x = there[0] - here[0], y = there[1] - here[1], z = there[2] - here[2];
+            double strength = there[3] * pow(x * x + y * y + z * z + softening, -1.5);
+            sums[0] += strength * x;
+            sums[1] += strength * y;
+            sums[2] += strength * z;
+        }
+        for (int axis = 0; axis < 3; axis++)
+            expect(run, found, place_of(body, axis, 3, group), sums[axis]);
+    }
+}
+
+void check_built_in(rig *bench, const int64_t *sizes, stage_role role)
+{
+    static const struct {
+        const char *name;
+        void (*check)(trial *run);
+    } checks[] = {{"conv2d", check_conv2d}, {"dot", check_dot},
+                  {"gemm", check_gemm},     {"gemv", check_gemv},
+                  {"nbody", check_nbody},   {"reduce", check_reduce},
+                  {"scan", check_scan},     {"transpose", check_transpose}};
+    trial run = {bench, sizes, role, .random = random_seeded((uint64_t)sizes[0])};
+    rig_tolerances(bench, sizes, &run.absolute, &run.relative);
+    for (size_t i = 0; i < COUNT_OF(checks); i++) {
+        if (strcmp(checks[i].name, bench->bound->source->name) != 0)
+            continue;
+        checks[i].check(&run);
+        arena_free(&run.memory);
+        return;
+    }
+    fail_msg("%s has no host reference", bench->bound->source->name);
 }
 
 void check_portable_form(const device_info *on, int width)
 {
     enum { THREADS = 8, BLOCKS = 3, ALL = THREADS * BLOCKS, MOST = ALL * 16 + 1 }; /* as in portable.json */
-    float in[MOST], out[MOST], total = 0;
-    double expected_total = 0;
-    int32_t places[ALL];
+    double in[MOST], out[MOST], places[ALL] = {0}, total = 0, expected_total = 0;
     for (int i = 0; i < MOST; i++) {
-        in[i] = (float)(i % 29);
+        in[i] = i % 29;
         out[i] = -1;
     }
     char where[32];
     snprintf(where, sizeof where, "WIDTH == %d", width);
-    rig bench = rig_open(on, PORTABLE_TEMPLATE);
+    rig bench = rig_open(on, PORTABLE_TEMPLATE, NULL);
     rig_draw(&bench, NULL, where, 0);
-    rig_run(&bench, NULL, ROLE_RUN, (void *[]){in, out, &total, places, NULL});
+    rig_run(&bench, NULL, ROLE_RUN, (double *[]){in, out, &total, places, NULL});
 
     assert_near(&bench, NULL, 0, out[0], -1, 0);
     for (int i = 0; i < ALL * width; i++) {
@@ -99,6 +288,6 @@ void check_portable_form(const device_info *on, int width)
     }
     assert_near(&bench, NULL, 0, total, expected_total, 0);
     for (int i = 0; i < ALL; i++)
-        assert_int_equal(places[i], i * width);
+        assert_near(&bench, NULL, i, places[i], i * width, 0);
     rig_close(&bench);
 }

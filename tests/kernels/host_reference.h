@@ -5,12 +5,12 @@
 
 #include "tests/kernels/rig.h"
 
-enum { DOT_RESULT = 2, GEMM_C = 2 }; /* among the arguments */
-enum { GEMM_SIZES = 6 };             /* m, n, k, lda, ldb, ldc */
+/* Operators that do not commute. The first composes maps x -> p * x + q, with 16 bits for each of p and q. */
+#define COMPOSE "(a >> 16) * (b >> 16) << 16 | (a * (b >> 16) + b & 0xffff)"
+#define LAST_NONZERO "b != 0 ? b : a"
 
-void check_dot(rig *bench, int64_t n, stage_role role);
-/* The gaps between the rows of a and b hold NaN, and so does c if beta is 0. Those of c must not change. */
-void check_gemm(rig *bench, const int64_t sizes[GEMM_SIZES], float alpha, float beta, stage_role role);
+/* `sizes` has every size of the template. */
+void check_built_in(rig *bench, const int64_t *sizes, stage_role role);
 /* Runs portable.json, which uses every name of the portable form, with vectors of this width. */
 void check_portable_form(const device_info *on, int width);
 

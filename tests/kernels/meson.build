@@ -1,11 +1,12 @@
 kernel_test_flags = [
   '-DPORTABLE_TEMPLATE="@0@"'.format(meson.current_source_dir() / 'portable.json'),
   '-DRACE_TEMPLATE="@0@"'.format(meson.current_source_dir() / 'race.json'),
+  '-DSIMULATOR_HEADER="@0@"'.format(meson.current_source_dir() / 'simulator_cuda.hpp'),
 ]
-kernel_rig = static_library('kernel_rig', 'rig.c', 'host_reference.c',
+kernel_rig = static_library('kernel_rig', 'rig.c', 'host_reference.c', 'samples.c', 'simulator.c',
   c_args: kernel_test_flags, dependencies: [core_dep, cmocka])
 
-foreach name : ['cpu', 'nvrtc', 'oclgrind', 'templates']
+foreach name : ['cpu', 'nvrtc', 'oclgrind', 'simulated', 'templates']
   test('kernels_' + name,
     executable('test_' + name, 'test_' + name + '.c',
       c_args: kernel_test_flags, link_with: kernel_rig, dependencies: [core_dep, cmocka]),

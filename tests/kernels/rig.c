@@ -43,12 +43,12 @@ device_info rig_opencl_device(const char *name, disguise shape)
     abort();
 }
 
-rig rig_open(const device_info *on, const char *name)
+rig rig_open(const device_info *on, const char *name, const char *const *settings)
 {
     rig bench = {0};
     template *source = NULL;
     MUST(template_load(name, NULL, &source));
-    MUST(kernel_open(source, on, NULL, &bench.bound));
+    MUST(kernel_open(source, on, settings, &bench.bound));
     assert_true(source->stages.count <= COUNT_OF(bench.functions));
     return bench;
 }
@@ -113,6 +113,37 @@ void rig_instance(const rig *bench, const int64_t *sizes, instance *at)
     assert_true(instance_accepts(at, bench->config));
 }
 
+bool rig_accepts(const rig *bench, const int64_t *sizes)
+{
+    instance at;
+    MUST(instance_open(&at, bench->bound, bench->bound->constraints, sizes, ALL_SIZES));
+    bool accepted = instance_accepts(&at, bench->config);
+    instance_close(&at);
+    return accepted;
+}
+
+value rig_evaluate(const rig *bench, const int64_t *sizes, const char *expression)
+{
+    kernel *bound = bench->bound;
+    const expr *tree = NULL;
+    instance at;
+    rig_instance(bench, sizes, &at);
+    MUST(template_parse_condition(bound->source, &bound->memory, "expression", expression, &tree));
+    value outcome = value_keep(&bound->memory, evaluate(&at.values, tree));
+    assert_int_not_equal(outcome.kind, VALUE_FAULT);
+    instance_close(&at);
+    return outcome;
+}
+
+static void *convert(element_type type, const double *numbers, size_t bytes)
+{
+    void *items = malloc(bytes);
+    assert_non_null(items);
+    for (size_t i = 0; i < bytes / type.scalar_bytes; i++)
+        element_store(type, items, i, value_real(numbers[i]));
+    return items;
+}
+
 static void run_stage(rig *bench, instance *at, uint32_t index, const bound_argument *arguments)
 {
     const device_info *on = &bench->bound->on;
@@ -132,16 +163,18 @@ static void run_stage(rig *bench, instance *at, uint32_t index, const bound_argu
         arena_free(&memory);
     }
     call.function = bench->functions[index];
-    MUST(launch_check_arguments(&call, arguments));
+    if (on->backend->check_arguments)
+        MUST(launch_check_arguments(&call, arguments));
     MUST(launch_stage(&call, arguments));
 }
 
-void rig_run(rig *bench, const int64_t *sizes, stage_role role, void *const *data)
+void rig_run(rig *bench, const int64_t *sizes, stage_role role, double *const *data)
 {
     const template *source = bench->bound->source;
     const backend *driver = bench->bound->on.backend;
     bound_argument arguments[TEMPLATE_MAX_ARGUMENTS] = {0};
     instance at;
+    void *typed[TEMPLATE_MAX_ARGUMENTS] = {0};
     uint32_t given = 0;
     while (data[given])
         given++;
@@ -152,13 +185,15 @@ void rig_run(rig *bench, const int64_t *sizes, stage_role role, void *const *dat
 
     for (uint32_t i = 0; i < source->argument_count; i++) {
         bound_argument *argument = &arguments[i];
+        if (i < given)
+            typed[i] = convert(bench->bound->types[i], data[i], argument->bytes);
         if (!argument_is_buffer(&source->arguments[i])) {
             if (i < given)
-                memcpy(argument->scalar, data[i], argument->bytes);
+                memcpy(argument->scalar, typed[i], argument->bytes);
         } else if (argument->bytes) {
             MUST(driver->allocate(bench->session, argument->bytes, &argument->buffer));
             /* Scratch starts as NaN, which spoils a result that depends on it. */
-            MUST(i < given ? driver->write(bench->session, argument->buffer, 0, data[i], argument->bytes)
+            MUST(i < given ? driver->write(bench->session, argument->buffer, 0, typed[i], argument->bytes)
                            : driver->fill(bench->session, driver->queue(bench->session), argument->buffer,
                                           0xff, argument->bytes));
         }
@@ -168,24 +203,29 @@ void rig_run(rig *bench, const int64_t *sizes, stage_role role, void *const *dat
             run_stage(bench, &at, i, arguments);
     MUST(driver->finish(bench->session));
     for (uint32_t i = 0; i < source->argument_count; i++) {
-        if (i < given && argument_is_output(&source->arguments[i]))
-            MUST(driver->read(bench->session, arguments[i].buffer, 0, data[i], arguments[i].bytes));
+        element_type type = bench->bound->types[i];
+        if (i < given && argument_is_output(&source->arguments[i])) {
+            MUST(driver->read(bench->session, arguments[i].buffer, 0, typed[i], arguments[i].bytes));
+            for (size_t k = 0; k < arguments[i].bytes / type.scalar_bytes; k++)
+                data[i][k] = value_as_real(element_load(type, typed[i], k));
+        }
+        free(typed[i]);
         if (argument_is_buffer(&source->arguments[i]) && arguments[i].bytes)
             driver->release(bench->session, arguments[i].buffer);
     }
     instance_close(&at);
 }
 
-double rig_tolerance(const rig *bench, const int64_t *sizes, uint32_t index, double expected)
+void rig_tolerances(const rig *bench, const int64_t *sizes, double *absolute, double *relative)
 {
-    const template_check *check = &bench->bound->source->checks[index];
+    const template_check *check = bench->bound->source->checks;
+    while (!check->reference_count)
+        check++;
     instance at;
-    double relative = 0, absolute = 0;
     rig_instance(bench, sizes, &at);
-    MUST(instance_real(&at, check->rtol, 0, check->place, &relative));
-    MUST(instance_real(&at, check->atol, 0, check->place, &absolute));
+    MUST(instance_real(&at, check->rtol, 0, check->place, relative));
+    MUST(instance_real(&at, check->atol, 0, check->place, absolute));
     instance_close(&at);
-    return absolute + relative * fabs(expected);
 }
 
 void rig_describe(const rig *bench, const int64_t *sizes)

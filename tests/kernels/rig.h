@@ -32,8 +32,8 @@ typedef struct rig {
 
 /* The first OpenCL device that has a part of this name. Skips the test if there is none. NULL is a CPU. */
 device_info rig_opencl_device(const char *name, disguise shape);
-/* `name` is a built-in's name or a template's path. */
-rig rig_open(const device_info *on, const char *name);
+/* `name` is a built-in's name or a template's path. `settings` is NULL, or ends with it. */
+rig rig_open(const device_info *on, const char *name, const char *const *settings);
 void rig_close(rig *bench);
 
 /* Selects a random configuration that is valid at `sizes` and meets `where`. NULL sizes are the defaults. */
@@ -42,11 +42,14 @@ void rig_draw(rig *bench, const int64_t *sizes, const char *where, uint64_t seed
 void rig_plan(rig *bench, const int64_t *sizes);
 /* The selected configuration at these sizes. The caller closes it. */
 void rig_instance(const rig *bench, const int64_t *sizes, instance *at);
+bool rig_accepts(const rig *bench, const int64_t *sizes);
+/* The value of an expression, for the selected configuration. */
+value rig_evaluate(const rig *bench, const int64_t *sizes, const char *expression);
 /* Runs the stages of one role. `data` has the template's leading arguments, buffers and scalars alike, and
- * ends with NULL. Outputs are read back into it. */
-void rig_run(rig *bench, const int64_t *sizes, stage_role role, void *const *data);
-/* The error that the template allows in an element of argument `index` whose true value is `expected`. */
-double rig_tolerance(const rig *bench, const int64_t *sizes, uint32_t index, double expected);
+ * ends with NULL. They are converted to their own types, and outputs are converted back into it. */
+void rig_run(rig *bench, const int64_t *sizes, stage_role role, double *const *data);
+/* Those of the output that the template compares with a reference. */
+void rig_tolerances(const rig *bench, const int64_t *sizes, double *absolute, double *relative);
 /* Prints the selected configuration and the sizes, for a failure's report. */
 void rig_describe(const rig *bench, const int64_t *sizes);
 

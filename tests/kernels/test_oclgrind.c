@@ -6,7 +6,7 @@
 #include <string.h>
 #include <unistd.h>
 
-#include "tests/kernels/host_reference.h"
+#include "tests/kernels/samples.h"
 
 static char folder[] = "oclgrind-XXXXXX", icd_path[64], log_path[64];
 
@@ -58,86 +58,93 @@ static void assert_nothing_reported(const rig *bench)
     assert_string_equal(read_log(), "");
 }
 
-static void check_dots(disguise shape, const char *const *conditions, int64_t n)
+static void check_tiny(disguise shape, const sample *samples, size_t count)
 {
     device_info on = rig_opencl_device("Oclgrind", shape);
-    rig bench = rig_open(&on, "dot");
-    for (uint64_t i = 0; conditions[i]; i++) {
-        rig_draw(&bench, &n, conditions[i], i);
-        check_dot(&bench, n, ROLE_RUN);
-        check_dot(&bench, 1, ROLE_RUN);
+    for (size_t i = 0; i < count; i++) {
+        rig bench = sample_check(&on, &samples[i], SIZES_TINY, ROLE_RUN);
         assert_nothing_reported(&bench);
+        rig_close(&bench);
     }
-    check_dot(&bench, 67, ROLE_REFERENCE);
-    assert_nothing_reported(&bench);
-    rig_close(&bench);
-}
-
-static void check_gemms(disguise shape, const char *const *conditions, const int64_t *sizes)
-{
-    device_info on = rig_opencl_device("Oclgrind", shape);
-    rig bench = rig_open(&on, "gemm");
-    for (uint64_t i = 0; conditions[i]; i++) {
-        rig_draw(&bench, sizes, conditions[i], i);
-        check_gemm(&bench, sizes, -1.25F, 0.75F, ROLE_RUN);
-        assert_nothing_reported(&bench);
-    }
-    check_gemm(&bench, (int64_t[]){3, 5, 2, 2, 5, 5}, 1, 1, ROLE_REFERENCE);
-    assert_nothing_reported(&bench);
-    rig_close(&bench);
 }
 
 static void a_race_is_reported(void **state)
 {
     (void)state;
     device_info on = rig_opencl_device("Oclgrind", AS_GPU);
-    rig bench = rig_open(&on, RACE_TEMPLATE);
-    int32_t last = -1;
-    rig_run(&bench, NULL, ROLE_RUN, (void *[]){&last, NULL});
+    rig bench = rig_open(&on, RACE_TEMPLATE, NULL);
+    double last = -1;
+    rig_run(&bench, NULL, ROLE_RUN, (double *[]){&last, NULL});
     assert_non_null(strstr(read_log(), "data race"));
     rig_close(&bench);
 }
 
-static void dot_shaped_for_a_gpu_has_no_race_or_stray_access(void **state)
+static void shapes_for_a_gpu_have_no_race_or_stray_access(void **state)
 {
     (void)state;
-    check_dots(AS_GPU,
-               (const char *[]){"CHUNK < n and two_stages and REDUCTION == 'tree' and VECTOR == 4",
-                                "CHUNK < n and two_stages and REDUCTION == 'warps' and BLOCK > 32",
-                                "CHUNK < n and not two_stages and REDUCTION == 'tree'",
-                                "CHUNK < n and not two_stages and REDUCTION == 'warps'", NULL},
-               2503);
+    static const sample samples[] = {
+        {"dot", "CHUNK < n and two_stages and REDUCTION == 'tree' and VECTOR == 4", {NULL}},
+        {"dot", "CHUNK < n and two_stages and REDUCTION == 'warps' and BLOCK > 32", {DOUBLE}},
+        {"dot", "CHUNK < n and not two_stages and REDUCTION == 'tree'", {NULL}},
+        {"dot", "CHUNK < n and not two_stages and REDUCTION == 'warps'", {NULL}},
+        {"reduce", "two_stages and REDUCTION == 'tree' and PER_THREAD > 1", {COMPOSITION}},
+        {"reduce", "two_stages and REDUCTION == 'warps' and BLOCK > 32", {COMPOSITION}},
+        {"reduce", "CHUNK < n and atomic", {LARGEST_INTEGER}},
+        {"reduce", "two_stages and not in_order", {DOUBLE}},
+        {"scan", "has_carries and CHUNK > step", {COMPOSITION}},
+        {"scan", "has_carries and VECTOR == 4", {"exclusive=true"}},
+        {"gemm",
+         "shared and TILE_M * TILE_N <= 1024 and TILE_K < k and VECTOR == 4 and BUFFERS == 1",
+         {NULL}},
+        {"gemm",
+         "shared and TILE_M == TILE_N == 32 and TILE_K == 8 and VECTOR == 4 and BUFFERS == 2",
+         {NULL}},
+        {"gemm", "shared and TILE_M * TILE_N <= 1024 and TILE_K < k and VECTOR == 2", {DOUBLE}},
+        {"gemm", "shared and TILE_M * TILE_N <= 1024 and TILE_K < k and VECTOR == 1", {NULL}},
+        {"gemm", "direct and TILE_M * TILE_N <= 1024 and VECTOR > 1", {NULL}},
+        {"gemm", "direct and TILE_M * TILE_N <= 2048 and COLUMNS > VECTOR", {DOUBLE}},
+        {"gemv", "ROW_THREADS == 8 and ROWS > 1 and VECTOR == 4", {NULL}},
+        {"gemv", "ROW_THREADS == 64 and teams > 1", {DOUBLE}},
+        {"transpose", "shared and tile <= 1024 and VECTOR == 4", {NULL}},
+        {"transpose", "shared and tile <= 1024 and PADDING == 1", {DOUBLE}},
+        {"transpose", "not shared and VECTOR == 4", {NULL}},
+        {"conv2d", "shared and tile_width * tile_height <= 512 and ROWS > 1", {SMALL_FILTER}},
+        {"conv2d", "not shared and tile_width * tile_height <= 512 and ROWS > 1", {SMALL_FILTER, DOUBLE}},
+        {"nbody", "shared and block_targets == 32 and LAYOUT == 'aosoa'", {NULL}},
+        {"nbody", "not shared and block_targets == 64 and LAYOUT == 'soa'", {DOUBLE}},
+    };
+    check_tiny(AS_GPU, samples, COUNT_OF(samples));
 }
 
-static void dot_shaped_for_a_cpu_has_no_race_or_stray_access(void **state)
+static void shapes_for_a_cpu_have_no_race_or_stray_access(void **state)
 {
     (void)state;
-    check_dots(AS_CPU, (const char *[]){"CHUNK < n and two_stages", "CHUNK < n and not two_stages", NULL},
-               16519);
+    static const sample samples[] = {
+        {"dot", "two_stages", {NULL}},        {"reduce", "VECTOR > 1", {COMPOSITION}},
+        {"scan", "STREAM", {DOUBLE}},         {"gemm", "packed", {NULL}},
+        {"gemm", "direct", {DOUBLE}},         {"gemv", "ROWS > 1", {NULL}},
+        {"transpose", "VECTOR == 8", {NULL}}, {"conv2d", "COLUMNS > VECTOR", {SMALL_FILTER}},
+        {"nbody", "LAYOUT == 'aos'", {NULL}},
+    };
+    check_tiny(AS_CPU, samples, COUNT_OF(samples));
 }
 
-static void gemm_shaped_for_a_gpu_has_no_race_or_stray_access(void **state)
+static void the_references_agree_with_the_host(void **state)
 {
     (void)state;
-    check_gemms(AS_GPU,
-                (const char *[]){"shared and TILE_M * TILE_N <= 1024 and TILE_K < k and VECTOR == 4",
-                                 "shared and TILE_M * TILE_N <= 1024 and TILE_K < k and VECTOR == 2",
-                                 "shared and TILE_M * TILE_N <= 1024 and TILE_K < k and VECTOR == 1",
-                                 "shared and TILE_M == TILE_N == 64 and TILE_K == 8 and COLUMNS == 8",
-                                 "not shared and TILE_M * TILE_N <= 1024 and VECTOR > 1",
-                                 "not shared and COLUMNS > VECTOR", NULL},
-                (int64_t[]){35, 37, 19, 21, 38, 39});
-    /* Aligned rows take another path. */
-    check_gemms(AS_GPU,
-                (const char *[]){"shared and TILE_M == TILE_N == 32 and TILE_K < k and VECTOR == 4", NULL},
-                (int64_t[]){35, 37, 19, 20, 40, 40});
-}
-
-static void gemm_shaped_for_a_cpu_has_no_race_or_stray_access(void **state)
-{
-    (void)state;
-    check_gemms(AS_CPU, (const char *[]){"packed and TILE_K < k", "not packed and TILE_K < k", NULL},
-                (int64_t[]){7, 37, 259, 260, 38, 39});
+    static const sample samples[] = {
+        {"dot", NULL, {NULL}},         {"reduce", NULL, {COMPOSITION}},
+        {"scan", NULL, {COMPOSITION}}, {"scan", NULL, {"exclusive=true"}},
+        {"gemm", NULL, {NULL}},        {"gemv", NULL, {DOUBLE}},
+        {"transpose", NULL, {NULL}},   {"conv2d", NULL, {SMALL_FILTER}},
+        {"nbody", NULL, {DOUBLE}},
+    };
+    device_info on = rig_opencl_device("Oclgrind", AS_CPU);
+    for (size_t i = 0; i < COUNT_OF(samples); i++) {
+        rig bench = sample_check(&on, &samples[i], SIZES_TINY, ROLE_REFERENCE);
+        assert_nothing_reported(&bench);
+        rig_close(&bench);
+    }
 }
 
 static void the_portable_form_works_at_every_vector_width(void **state)
@@ -153,10 +160,9 @@ static void the_portable_form_works_at_every_vector_width(void **state)
 int main(void)
 {
     const struct CMUnitTest tests[] = {
-        cmocka_unit_test(dot_shaped_for_a_gpu_has_no_race_or_stray_access),
-        cmocka_unit_test(dot_shaped_for_a_cpu_has_no_race_or_stray_access),
-        cmocka_unit_test(gemm_shaped_for_a_gpu_has_no_race_or_stray_access),
-        cmocka_unit_test(gemm_shaped_for_a_cpu_has_no_race_or_stray_access),
+        cmocka_unit_test(shapes_for_a_gpu_have_no_race_or_stray_access),
+        cmocka_unit_test(shapes_for_a_cpu_have_no_race_or_stray_access),
+        cmocka_unit_test(the_references_agree_with_the_host),
         cmocka_unit_test(the_portable_form_works_at_every_vector_width),
         cmocka_unit_test(a_race_is_reported),
     };

@@ -1,5 +1,5 @@
 /* What the built-in templates say, checked on described devices. Nothing is compiled. */
-#include "tests/kernels/host_reference.h"
+#include "tests/kernels/samples.h"
 
 static device_info h100(void)
 {
@@ -20,25 +20,18 @@ static device_info cpu(int64_t vector_width, int64_t vector_registers)
                                    .vector_width = vector_width,
                                    .max_registers = vector_width * vector_registers,
                                    .max_threads = 4096,
-                                   .shared_bytes = 32768}};
+                                   .shared_bytes = 32768,
+                                   .has_double = true}};
 }
 
 static void assert_plan(const device_info *on, const char *name, const int64_t *sizes, const char *condition)
 {
-    rig bench = rig_open(on, name);
-    arena memory = {0};
-    const expr *tree = NULL;
-    instance at;
+    rig bench = rig_open(on, name, NULL);
     rig_plan(&bench, sizes);
-    rig_instance(&bench, sizes, &at);
-    MUST(template_parse_condition(bench.bound->source, &memory, "condition", condition, &tree));
-    value outcome = evaluate(&at.values, tree);
-    if (outcome.kind != VALUE_BOOLEAN || !value_is_true(outcome)) {
+    if (!value_is_true(rig_evaluate(&bench, sizes, condition))) {
         rig_describe(&bench, sizes);
         fail_msg("the plan does not meet %s", condition);
     }
-    instance_close(&at);
-    arena_free(&memory);
     rig_close(&bench);
 }
 
@@ -48,7 +41,11 @@ static void the_model_fills_a_gpu_with_wide_loads_and_shared_tiles(void **state)
     device_info on = h100();
     assert_plan(&on, "dot", NULL, "sum_registers >= 8 and blocks * BLOCK >= 256 * device.compute_units");
     assert_plan(&on, "gemm", NULL,
-                "shared and sums >= 32 and VECTOR == 4 and blocks > device.compute_units / 2");
+                "shared and sums >= 32 and VECTOR == 4 and blocks * spans > device.compute_units / 2");
+    assert_plan(&on, "gemm", (int64_t[]){64, 64, 65536, 65536, 64, 64}, "spans >= 16");
+    assert_plan(&on, "reduce", NULL, "VECTOR == 4 and REDUCTION == 'shuffle'");
+    assert_plan(&on, "scan", NULL, "single_pass and VECTOR == 4");
+    assert_plan(&on, "gemv", NULL, "VECTOR == 4 and ROW_THREADS >= 16");
 }
 
 static void the_model_fills_the_vector_registers_of_any_cpu(void **state)
@@ -76,41 +73,66 @@ static void the_smallest_and_very_large_sizes_have_a_plan(void **state)
         assert_plan(&devices[i], "dot", (int64_t[]){1}, "blocks == 1");
         assert_plan(&devices[i], "dot", (int64_t[]){5000000011}, "blocks * CHUNK >= n");
         assert_plan(&devices[i], "gemm", (int64_t[]){1, 1, 1, 1, 1, 1}, "blocks == 1");
-        assert_plan(&devices[i], "gemm", (int64_t[]){100000007, 32, 8, 8, 32, 32}, "blocks > 65535");
+        assert_plan(&devices[i], "gemm", (int64_t[]){300000007, 32, 8, 8, 32, 32}, "blocks > 65535");
     }
+}
+
+static void every_built_in_has_a_plan_at_its_least_size_in_each_type(void **state)
+{
+    (void)state;
+    const device_info devices[] = {h100(), cpu(1, 32), cpu(4, 32), cpu(8, 16), cpu(16, 32)};
+    const int64_t ones[KTUNE_MAX_SIZES] = {1, 1, 1, 1, 1, 1};
+    arena names = {0};
+    for (size_t k = 0; template_builtin(k, &names); k++) {
+        for (size_t i = 0; i < 2 * COUNT_OF(devices); i++) {
+            rig bench = rig_open(&devices[i / 2], template_builtin(k, &names),
+                                 (const char *[]){i % 2 ? DOUBLE : NULL, NULL});
+            rig_draw(&bench, ones, NULL, 0);
+            assert_true(rig_accepts(&bench, ones));
+            rig_close(&bench);
+        }
+    }
+    arena_free(&names);
 }
 
 static void gemm_refuses_rows_that_overlap(void **state)
 {
     (void)state;
     device_info on = cpu(8, 16);
-    rig bench = rig_open(&on, "gemm");
+    rig bench = rig_open(&on, "gemm", NULL);
     rig_plan(&bench, (int64_t[]){8, 8, 8, 8, 8, 8});
-    for (int narrow = 3; narrow < GEMM_SIZES; narrow++) {
+    for (int narrow = 3; narrow < 6; narrow++) {
         int64_t sizes[] = {8, 8, 8, 8, 8, 8};
         sizes[narrow]--;
-        instance at;
-        MUST(instance_open(&at, bench.bound, bench.bound->constraints, sizes, ALL_SIZES));
-        assert_false(instance_accepts(&at, bench.config));
-        instance_close(&at);
+        assert_false(rig_accepts(&bench, sizes));
     }
     rig_close(&bench);
 }
 
-/* Of the products of two numbers from [-1, 1), 19 in 20 are larger than 0.008. */
-static void tolerances_are_far_below_one_dropped_product_at_small_sizes(void **state)
+/* Of the products of two numbers from [-1, 1), 19 in 20 are larger than 0.008. So are nearly all pulls of one
+ * body on another. */
+static void tolerances_are_far_below_one_dropped_term_at_small_sizes(void **state)
 {
     (void)state;
+    static const struct {
+        const char *kernel;
+        int64_t sizes[6];
+    } cases[] = {{"dot", {10000}},
+                 {"reduce", {10000}},
+                 {"scan", {10000}},
+                 {"gemm", {1024, 1024, 1024, 1024, 1024, 1024}},
+                 {"gemv", {4096, 4096, 4096}},
+                 {"conv2d", {4096, 4096}},
+                 {"nbody", {512}}};
     device_info on = cpu(8, 16);
-    rig bench = rig_open(&on, "dot");
-    rig_plan(&bench, NULL);
-    assert_true(rig_tolerance(&bench, (int64_t[]){10000}, DOT_RESULT, 100) < 0.008);
-    rig_close(&bench);
-
-    bench = rig_open(&on, "gemm");
-    rig_plan(&bench, NULL);
-    assert_true(rig_tolerance(&bench, NULL, GEMM_C, 100) < 0.008);
-    rig_close(&bench);
+    for (size_t i = 0; i < COUNT_OF(cases); i++) {
+        double absolute = 0, relative = 0;
+        rig bench = rig_open(&on, cases[i].kernel, NULL);
+        rig_draw(&bench, cases[i].sizes, NULL, 0);
+        rig_tolerances(&bench, cases[i].sizes, &absolute, &relative);
+        assert_true(absolute + 100 * relative < 0.008);
+        rig_close(&bench);
+    }
 }
 
 int main(void)
@@ -120,8 +142,9 @@ int main(void)
         cmocka_unit_test(the_model_fills_the_vector_registers_of_any_cpu),
         cmocka_unit_test(the_model_does_not_pack_what_is_read_once),
         cmocka_unit_test(the_smallest_and_very_large_sizes_have_a_plan),
+        cmocka_unit_test(every_built_in_has_a_plan_at_its_least_size_in_each_type),
         cmocka_unit_test(gemm_refuses_rows_that_overlap),
-        cmocka_unit_test(tolerances_are_far_below_one_dropped_product_at_small_sizes),
+        cmocka_unit_test(tolerances_are_far_below_one_dropped_term_at_small_sizes),
     };
     return cmocka_run_group_tests(tests, NULL, NULL);
 }

@@ -1,0 +1,27 @@
+/* A backend that runs the CUDA side of the portable form on the host, with just the functions that the rig
+ * calls. A kernel is compiled as C++, and each of its threads is a coroutine. Many blocks are under way at
+ * once, and take turns in a seeded order, so a run can be repeated. */
+#ifndef TESTS_KERNELS_SIMULATOR_H
+#define TESTS_KERNELS_SIMULATOR_H
+
+#include <stdint.h>
+
+/* What a compiled kernel knows of the simulator. */
+typedef struct simulated_machine {
+    struct {
+        unsigned x, y, z;
+    } thread, block, block_shape, grid_shape;
+    void (*pause)(void); /* lets every other thread run */
+    void (*barrier)(void);
+    /* The bits that lane `lane` of this warp offers, or the caller's own if there is no such lane. */
+    uint64_t (*exchange)(uint64_t bits, int lane);
+    int lane;
+} simulated_machine;
+
+#ifndef __cplusplus
+#include "planner/device/backend.h"
+
+const backend *simulator_backend(void);
+#endif
+
+#endif

@@ -1,0 +1,59 @@
+/* The variants that only CUDA has, run on the host by simulator.c. This checks their logic. It knows nothing
+ * of a GPU's memory model, and its asynchronous copies arrive at once. */
+#include "tests/kernels/samples.h"
+#include "tests/kernels/simulator.h"
+
+static void check_simulated(const sample *samples, size_t count)
+{
+    device_info on;
+    MUST(device_open("profile:h100", &on));
+    on.backend = simulator_backend();
+    samples_check(&on, samples, count, SIZES_SMALL);
+}
+
+static void shuffles_reduce_in_order(void **state)
+{
+    (void)state;
+    static const sample samples[] = {
+        {"dot", "REDUCTION == 'shuffle' and not two_stages and 1 < blocks and BLOCK <= 128", {DOUBLE}},
+        {"reduce", "REDUCTION == 'shuffle' and two_stages and BLOCK == 128", {COMPOSITION}},
+        {"reduce", "REDUCTION == 'shuffle' and two_stages and BLOCK == 32", {LARGEST_REAL}},
+        {"gemv", "shuffle and ROW_THREADS == 8 and threads <= 128", {NULL}},
+        {"gemv", "shuffle and ROW_THREADS == 64 and teams == 2 and ROWS > 1", {NULL}},
+    };
+    check_simulated(samples, COUNT_OF(samples));
+}
+
+/* With more blocks under way than a warp looks back over at once. */
+static void scans_by_warps_keep_the_order_however_blocks_interleave(void **state)
+{
+    (void)state;
+    static const sample samples[] = {
+        {"scan", "single_pass and step == 256 and BLOCK == 64 and PER_THREAD == 2", {COMPOSITION}},
+        {"scan", "single_pass and step == 256 and BLOCK == 32 and STREAM", {LATEST_DOUBLE, "exclusive=true"}},
+        {"scan", "has_carries and shuffle and CHUNK == 2 * step and BLOCK == 128", {COMPOSITION}},
+    };
+    check_simulated(samples, COUNT_OF(samples));
+}
+
+static void asynchronous_copies_and_read_only_loads_fetch_the_right_elements(void **state)
+{
+    (void)state;
+    static const sample samples[] = {
+        {"gemm", "ASYNC and TILE_M == TILE_N == 64 and TILE_K == 16 and VECTOR == 4 and spans > 1", {NULL}},
+        {"gemm", "ASYNC and TILE_M == 32 and TILE_N == 64 and spans == 1", {DOUBLE}},
+        {"conv2d", "LOADS == 'read_only' and threads == 64", {SMALL_FILTER}},
+        {"nbody", "shared and BLOCK == 32", {NULL}},
+    };
+    check_simulated(samples, COUNT_OF(samples));
+}
+
+int main(void)
+{
+    const struct CMUnitTest tests[] = {
+        cmocka_unit_test(shuffles_reduce_in_order),
+        cmocka_unit_test(scans_by_warps_keep_the_order_however_blocks_interleave),
+        cmocka_unit_test(asynchronous_copies_and_read_only_loads_fetch_the_right_elements),
+    };
+    return cmocka_run_group_tests(tests, NULL, NULL);
+}
