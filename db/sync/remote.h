@@ -12,6 +12,7 @@ typedef struct remote {
     /* How far the remote has been read, and a witness of what it held after the last pull or push. The bytes
      * are the kind's own, and are kept in the local database. Empty at first. */
     text cursor;
+    store *db;   /* if the remote is one. Pushes then run inside the caller's transaction. */
     void *state; /* zeroed, of the kind's `state_size` */
 } remote;
 
@@ -24,7 +25,8 @@ typedef struct remote_kind {
     ktune_status (*resume)(remote *self, bool *holds);
     /* Fills an empty batch, which stays empty when nothing is left, and moves the cursor on. */
     ktune_status (*pull)(remote *self, text *batch);
-    /* When it succeeds, the facts are durable. `added` takes the number that the remote did not have. */
+    /* When it succeeds, the facts are durable, or will be when `db` commits. `added` takes the number that
+     * the remote did not have. */
     ktune_status (*push)(remote *self, const text *batch, int64_t *added);
     void (*close)(remote *self); /* whatever the outcome of `open` */
 } remote_kind;

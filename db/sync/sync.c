@@ -14,7 +14,7 @@
 #include "db/postgres/address.h"
 #include "db/sync/remote.h"
 
-static const double TURN_PATIENCE = 300, TURN_POLL_SECONDS = 0.01;
+static const double TURN_PATIENCE = 300, TURN_POLL_SECONDS = 0.01, WORK_PER_COMMIT = 3;
 
 typedef struct exchange {
     store *db;
@@ -192,55 +192,104 @@ static ktune_status resume(exchange *self)
     return self->kind->resume(&self->other, &holds);
 }
 
-static ktune_status store_batch(exchange *self, batch_tally *tally)
+/* One way of a sync. */
+typedef struct route {
+    ktune_status (*fetch)(exchange *self, bool *is_last);
+    ktune_status (*deliver)(exchange *self, int64_t *added);
+    store *target; /* NULL where each batch is committed by itself */
+    int64_t *total;
+    bool is_last;
+} route;
+
+static ktune_status fetch_remote(exchange *self, bool *is_last)
 {
-    TRY(batch_apply(self->db, self->number, &self->pushed, &self->batch, tally));
+    TRY(self->kind->pull(&self->other, &self->batch));
+    *is_last = self->batch.length == 0;
+    return KTUNE_OK;
+}
+
+static ktune_status deliver_locally(exchange *self, int64_t *added)
+{
+    batch_tally tally = {0};
+    TRY(batch_apply(self->db, self->number, &self->pushed, &self->batch, &tally));
+    *added = tally.added;
+    self->other.summary->skipped_facts += tally.malformed;
     return save_progress(self);
 }
 
-static ktune_status pull_all(exchange *self)
+static ktune_status fetch_local(exchange *self, bool *is_last)
 {
-    for (;;) {
-        batch_tally tally = {0};
-        text_truncate(&self->batch, 0);
-        TRY(check_interrupt(self));
-        TRY(self->kind->pull(&self->other, &self->batch));
-        if (!self->batch.length)
-            return save_progress(self);
-        TRY(store_begin(self->db, STORE_WRITE));
-        TRY(store_end(self->db, store_batch(self, &tally)));
-        self->other.summary->pulled += tally.added;
-        self->other.summary->skipped_facts += tally.malformed;
+    TRY(store_begin(self->db, STORE_READ));
+    TRY(store_end(self->db, batch_collect(self->db, self->number, &self->pushed, &self->batch)));
+    *is_last = self->batch.length < BATCH_BYTES;
+    return KTUNE_OK;
+}
+
+static ktune_status deliver_remotely(exchange *self, int64_t *added)
+{
+    ktune_status status = self->kind->push(&self->other, &self->batch, added);
+    return status ? FAIL_AT(status, "cannot push: ") : KTUNE_OK;
+}
+
+static ktune_status fetch(exchange *self, route *way)
+{
+    text_truncate(&self->batch, 0);
+    TRY(check_interrupt(self));
+    return way->fetch(self, &way->is_last);
+}
+
+/* Delivers the batch at hand, and further ones until the time is up. */
+static ktune_status deliver_until(exchange *self, route *way, double deadline, int64_t *added)
+{
+    while (self->batch.length) {
+        int64_t count = 0;
+        TRY(way->deliver(self, &count));
+        *added += count;
+        if (way->is_last || clock_seconds() >= deadline)
+            break;
+        TRY(fetch(self, way));
     }
+    return KTUNE_OK;
+}
+
+/* A commit ranks whole studies and rewrites much of an index, so it costs more as a database grows. Letting a
+ * transaction last longer than the commit before keeps the total linear. */
+static ktune_status commit_some(exchange *self, route *way, double *commit_seconds)
+{
+    int64_t added = 0;
+    TRY(way->target ? store_begin(way->target, STORE_WRITE) : KTUNE_OK);
+    ktune_status status =
+        deliver_until(self, way, clock_seconds() + WORK_PER_COMMIT * *commit_seconds, &added);
+    double started = clock_seconds();
+    TRY(way->target ? store_end(way->target, status) : status);
+    *commit_seconds = way->target ? clock_seconds() - started : 0;
+    *way->total += added;
+    return KTUNE_OK;
 }
 
 /* A push that is not recorded is repeated, which changes nothing. */
-static ktune_status push_all(exchange *self)
+static ktune_status transfer(exchange *self, route way)
 {
-    do {
-        int64_t added = 0;
-        text_truncate(&self->batch, 0);
-        TRY(check_interrupt(self));
-        TRY(store_begin(self->db, STORE_READ));
-        TRY(store_end(self->db, batch_collect(self->db, self->number, &self->pushed, &self->batch)));
-        ktune_status status =
-            self->batch.length ? self->kind->push(&self->other, &self->batch, &added) : KTUNE_OK;
-        if (status)
-            return FAIL_AT(status, "cannot push: ");
-        self->other.summary->pushed += added;
+    for (double commit_seconds = 0; !way.is_last;) {
+        TRY(fetch(self, &way));
+        TRY(self->batch.length ? commit_some(self, &way, &commit_seconds) : KTUNE_OK);
         TRY(save_progress(self));
-    } while (self->batch.length >= BATCH_BYTES);
+    }
     return KTUNE_OK;
 }
 
 static ktune_status run(exchange *self)
 {
     sync_direction direction = self->other.options->direction;
+    sync_summary *summary = self->other.summary;
     TRY(open_remote(self));
     TRY(take_turn(self));
     TRY(resume(self));
-    TRY(direction == SYNC_PUSH_ONLY ? KTUNE_OK : pull_all(self));
-    return direction == SYNC_PULL_ONLY ? KTUNE_OK : push_all(self);
+    if (direction != SYNC_PUSH_ONLY)
+        TRY(transfer(self, (route){fetch_remote, deliver_locally, self->db, &summary->pulled, false}));
+    if (direction != SYNC_PULL_ONLY)
+        TRY(transfer(self, (route){fetch_local, deliver_remotely, self->other.db, &summary->pushed, false}));
+    return KTUNE_OK;
 }
 
 ktune_status sync_run(store *db, const char *address, const sync_options *options, sync_summary *summary)

@@ -30,7 +30,7 @@ const char *sync_choose_remote(const char *given);
  * Appends the form of it that may be printed. KTUNE_INVALID_ARGUMENT if it can never work. */
 ktune_status sync_remote_name(const char *address, text *name);
 
-/* Pulls, then pushes, in batches that are each a transaction. `db` is open for writing, and outside any
+/* Pulls, then pushes, a few batches to a transaction. `db` is open for writing, and outside any
  * transaction. Pushing creates a remote that is not there. Whatever the outcome, `summary` has what was done,
  * and the next call goes on from there. */
 ktune_status sync_run(store *db, const char *address, const sync_options *options, sync_summary *summary);

@@ -23,21 +23,21 @@ class Writer:
         self.committed, self.finished_tags, self.kills = set(), [], 0
         times = {str(v): {"V": v, "time": self.random.uniform(1, 9)} for v in range(CONFIGURATIONS)}
         self.recording = ktune.write(f"card.{number}.json", {"cache": times})
-        self.usual_seconds = None
+        self.seconds = {}  # of the last run of each command that was not killed
 
     def attempt(self, *arguments):
-        """Returns whether the command ran to its end. About half do not, whatever the machine's speed."""
-        started = time.monotonic()
+        """Returns whether the command ran to its end. Half are meant to be killed somewhere on the way."""
+        started, usual = time.monotonic(), self.seconds.get(arguments[0])
         process = self.ktune.start(*arguments, "--db", self.database)
         with suppress(subprocess.TimeoutExpired):
-            process.wait(self.usual_seconds and self.random.uniform(0, 2 * self.usual_seconds))
+            process.wait(self.random.uniform(0, usual) if usual and self.random.random() < 0.5 else 600)
         process.kill()
         errors = process.communicate()[1]
         if process.returncode == -9:
+            assert time.monotonic() - started < 600, "it hangs"
             self.kills += 1
-            self.usual_seconds *= 1.1
             return False
-        self.usual_seconds = time.monotonic() - started
+        self.seconds[arguments[0]] = time.monotonic() - started
         server_was_down = arguments[0] == "db" and "postgresql://" in errors
         assert process.returncode == 0 or server_was_down, errors
         assert "damaged" not in errors, errors
