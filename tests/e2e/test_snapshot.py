@@ -77,10 +77,9 @@ def test_a_shallow_snapshot_keeps_the_winner_for_each_value(ktune):
 
 
 def test_a_snapshot_has_the_newest_calibration(gpu):
-    row = "INSERT INTO calibration (id, host, ktune_version, backend, model, architecture, compute_units, driver,"
-    row += (
-        " date, rates) SELECT randomblob(16), 'h', '0', backend, model, architecture, compute_units, driver,"
-    )
+    device = "backend, model, architecture, compute_units, driver"
+    row = f"INSERT INTO calibration (id, host, ktune_version, {device}, date, rates)"
+    row += f" SELECT randomblob(16), 'h', '0', {device},"
     gpu.run("tune", "t.json", "--max-evals", 1)
     before = export(gpu)
     sql(gpu.db, f"{row} 2, 'launch_us=900' FROM series; {row} 1, 'launch_us=1' FROM series")

@@ -208,9 +208,8 @@ def test_a_check_names_damage_and_repairs_only_when_asked(mixed, name):
 
 def test_a_malformed_fact_is_pruned_by_the_id_that_the_check_names(mixed):
     sql(mixed.db, "UPDATE measurement SET config = 'junk', study = 77 WHERE time_ms = 3")
-    (message,) = [
-        p["message"] for p in mixed.json("db", "check", status=1)["problems"] if p["kind"] == "fact"
-    ]
+    problems = mixed.json("db", "check", status=1)["problems"]
+    (message,) = (problem["message"] for problem in problems if problem["kind"] == "fact")
     mixed.run("db", "prune", "--id", message.split()[1])
     assert mixed.json("db", "check", "--repair")["ok"]
 
