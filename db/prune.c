@@ -17,21 +17,18 @@ typedef struct pruning {
     keyset targets; /* ids that get a tombstone each */
 } pruning;
 
-/* A measurement without samples may be an imported one, which has the same id on every host that imports it.
- * Which host's copy a database holds is chance, so only its id withdraws it everywhere. */
 static ktune_status note_fact(void *context, const census_entry *entry, const fact_outline *fact)
 {
     (void)entry;
     pruning *state = context;
     state->summary->facts++;
-    bool covered = state->by_period && fact->made.date <= state->until && (!fact->config || fact->samples);
+    bool covered = state->by_period && fact->made.date <= state->until;
     return covered ? KTUNE_OK : keyset_add(&state->targets, &fact->made.id, NULL);
 }
 
 static ktune_status bury(pruning *state, tombstone fact)
 {
     TRY(stamp_now(&fact.made));
-    state->summary->tombstones++;
     return store_add_tombstone(state->db, &fact);
 }
 
@@ -134,6 +131,8 @@ static ktune_status withdraw(pruning *state)
 {
     prune_summary *summary = state->summary;
     const census *found = &summary->withdrawn;
+    int64_t earlier = 0;
+    TRY(sql_run(state->db, &earlier, "SELECT max(serial) FROM tombstone", ""));
     TRY(census_take(state->db, state->chosen, note_fact, state, &summary->withdrawn));
     if (state->by_period)
         TRY(bury_periods(state));
@@ -144,6 +143,8 @@ static ktune_status withdraw(pruning *state)
         TRY(note_change(state, &found->entries.items[i]));
     }
     TRY(bury_targets(state));
+    TRY(sql_run(state->db, &summary->tombstones, "SELECT count(*) FROM tombstone WHERE serial > ?", "i",
+                earlier));
     TRY(store_count_measurements(state->db, &summary->remaining));
     if (summary->remaining || !found->measurements || state->options->all)
         return KTUNE_OK;

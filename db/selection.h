@@ -27,7 +27,6 @@ typedef struct fact_outline {
     const char *config; /* of a measurement; else NULL, and the rest is 0 */
     trial_status status;
     double time_ms;
-    int64_t samples;
 } fact_outline;
 
 bool selection_filters_studies(const selection *chosen);

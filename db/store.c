@@ -24,9 +24,6 @@ ktune_status store_choose_path(const char *given, text *path)
 {
     arena memory = {0};
     home found = {.database = store_named_path(given)};
-    if (found.database && postgres_is_address(found.database))
-        return FAIL(KTUNE_INVALID_ARGUMENT,
-                    "the database is a local file; PostgreSQL goes in --remote or KTUNE_REMOTE");
     ktune_status status = found.database ? KTUNE_OK : home_find(&memory, &found);
     /* A database from before the home was shared serves until something is published. */
     if (!status)
@@ -189,6 +186,9 @@ static ktune_status close_on_failure(ktune_status status, store **db)
 ktune_status store_open(const char *path, store_mode mode, store **result)
 {
     *result = NULL;
+    if (postgres_is_address(path))
+        return FAIL(KTUNE_INVALID_ARGUMENT,
+                    "the database is a local file; PostgreSQL goes in --remote or KTUNE_REMOTE");
     struct stat facts;
     bool exists = stat(path, &facts) == 0;
     if (exists && !S_ISREG(facts.st_mode))
