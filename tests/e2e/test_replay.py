@@ -68,7 +68,10 @@ FORMS = {
     "t4 with a unit per result": t4(scale=1e3, unit="us").encode(),
     "t4 from Windows": t4().replace("\n", "\r\n").encode("utf-16"),
     "t4 with values as strings": re.sub(r'"A": (.)', r'"A": "\1"', t4()).encode(),
-    "t4 that calls an error correct": t4().replace('y": "compile"', 'y": "correct"').replace('"compile"', '"CompilationFailedConfig"').encode(),
+    "t4 that calls an error correct": t4()
+    .replace('y": "compile"', 'y": "correct"')
+    .replace('"compile"', '"CompilationFailedConfig"')
+    .encode(),
     "t4 cut after its results": t4().split("data")[0].encode(),
     "ktt": ktt().encode(),
     "cache with errors under their own key": cache().replace('"time": "', '"__error__": "').encode(),

@@ -43,7 +43,9 @@ __kernel void blend(__global const float *a, __global const float *b, __global c
 }
 """
 KTT = {
-    "ConfigurationSpace": {"TuningParameters": [parameter("GROUP", "[16]"), parameter("VARIANT", "range(3)")]},
+    "ConfigurationSpace": {
+        "TuningParameters": [parameter("GROUP", "[16]"), parameter("VARIANT", "range(3)")]
+    },
     "Search": {"Name": "Deterministic"},
     "KernelSpecification": {
         "Language": "OpenCL",
@@ -56,7 +58,7 @@ KTT = {
         "Arguments": [
             vector("a", "ReadOnly", FillType="Generator", DataSource="i if i % 2 else 2 * i"),
             vector("b", "ReadOnly", None, FillType="BinaryRaw", DataSource="b.bin"),
-            vector(None, "ReadOnly", FillType="Random", FillValue=40.0),
+            vector(None, None, FillType="Random", FillValue=40.0),
             vector("GROUP", "ReadOnly", Type="int32", FillType="Random", FillValue=6),
             vector("y", "ReadWrite", FillType="Constant", FillValue=7.0),
             scalar("shift", "float", 0.5),
@@ -80,7 +82,7 @@ KERNEL_TUNER_SOURCE = """
 #ifndef kernel_tuner
 #define block_size_x 1
 #endif
-__kernel void smooth(__global float *y, __global const float *x, int n)
+__kernel void smooth(__global float *y, __global const float *x, __global char *unused, int n)
 {
     int first = get_global_id(0) * tile, sound = get_num_groups(0) == grid_size_x && block_size_y == 1;
     for (int i = first; i < first + tile && i < n; i++)
@@ -110,6 +112,7 @@ KERNEL_TUNER = {
         "Arguments": [
             vector("y", "WriteOnly", "ProblemSize[0]", FillType="Constant", FillValue=0.0, Output=1),
             vector("x", "ReadOnly", "ProblemSize[0] + max(width) - 1", FillType="Generator", DataSource="i"),
+            vector("unused", "ReadOnly", 1),
             scalar("n", "int32", "dataSize"),
         ],
         "ReferenceArguments": [{"TargetName": "y", "FillType": "BinaryRaw", "DataSource": "y.bin"}],
@@ -162,7 +165,9 @@ def test_a_kernel_tuner_file_tunes_with_its_grid_constants_and_macros(ktune):
 
 def launch(ktune, kernel, *arguments):
     ktune.write("k.json", changed(CUDA, kernel))
-    (stage,) = ktune.json("plan", "k.json", "--device", "profile:h100", "--where", "V == 4", *arguments)["stages"]
+    (stage,) = ktune.json("plan", "k.json", "--device", "profile:h100", "--where", "V == 4", *arguments)[
+        "stages"
+    ]
     return stage
 
 
@@ -236,7 +241,9 @@ def test_the_files_search_is_used_unless_a_flag_names_another(ktune):
 
 
 def test_a_templates_unknown_strategy_is_named_with_its_place(ktune):
-    ktune.write("t.json", {"ktune": 1, "name": "t", "parameters": {"A": [1]}, "tuning": {"strategy": "randon"}})
+    ktune.write(
+        "t.json", {"ktune": 1, "name": "t", "parameters": {"A": [1]}, "tuning": {"strategy": "randon"}}
+    )
     errors = ktune.run("tune", "t.json", status=2).stderr
     assert "tuning.strategy" in errors and "'random'" in errors
 
@@ -292,7 +299,7 @@ def test_an_error_in_the_space_has_its_line_in_the_t1_file(ktune):
     document = changed(CUDA)
     document["ConfigurationSpace"]["Conditions"] = [{"Expression": "V > 1"}, {"Expression": "V < limit"}]
     lines = ktune.write("k.json", document).read_text().splitlines()
-    ((number, line),) = [(n, line) for n, line in enumerate(lines, 1) if "limit" in line]
+    number, line = next((n, line) for n, line in enumerate(lines, 1) if "limit" in line)
     place = f"k.json:{number}:{line.index('limit') + 1}: ConfigurationSpace.Conditions[1].Expression"
     assert place in ktune.run("space", "k.json", status=2).stderr
 
@@ -303,3 +310,45 @@ def test_results_import_without_the_source_or_the_data_files(ktune):
     ktune.write("GPU.json", json.dumps({"problem_size": [64], "cache": entries}))
     imported = ktune.json("db", "import", "GPU.json", "--template", "k.json")
     assert (imported["added"], imported["problem"]) == (2, {"problem_size_x": 64})
+
+
+def test_options_reach_nvrtc_in_the_form_that_it_takes(ktune):
+    given = ["-Xptxas", "-O3 -O2 -D A=1", "-arch", "sm_70", "--maxrregcount 32 -I my headers", "-DB=a b "]
+    ktune.write("k.json", changed(CUDA, {"CompilerOptions": given}))
+    converted = json.loads(ktune.run("init", "k.json", "-o", "-").stdout)
+    assert converted["stages"][0]["options"] == [
+        "-Xptxas=-O3",
+        "-DA=1",
+        "--maxrregcount=32",
+        "-Imy headers",
+        "-DB=a b",
+    ]
+
+
+def test_a_converted_file_is_the_same_kernel_in_any_folder(simulated):
+    (simulated.folder / "x.bin").write_bytes(floats(range(N)))
+    document = changed(CUDA, Budget=budget(ConfigurationCount=2))
+    document["KernelSpecification"]["Arguments"][1] |= {"FillType": "BinaryRaw", "DataSource": "x.bin"}
+    simulated.run("tune", simulated.write("k.json", document).name)
+    (simulated.folder / "elsewhere").mkdir()
+    simulated.run("init", "k.json", "-o", "elsewhere/t.json")
+    sweep = simulated.json("tune", "elsewhere/t.json")
+    assert (sweep["evaluations"], sweep["reused"]) == (0, 2)
+
+
+def test_a_templated_kernel_with_constant_memory_compiles_for_cuda(ktune):
+    reason = ktune.json("devices")["missing"].get("cuda compiler")
+    if reason:
+        pytest.skip(reason)
+    ktune.write(
+        "twice.cu",
+        """__constant__ float table[4];
+        template <typename T, int K>
+        __global__ void twice(T *y) { *y = table[K] * V * kernel_tuner * ONE; }""",
+    )
+    kernel = {
+        "KernelTypeNames": ["float", "2"],
+        "CompilerOptions": ["-std=c++17 -O3 -D ONE=1", "-Xptxas", "-O2"],
+        "Arguments": [vector("y", "WriteOnly"), vector("table", "ReadOnly", 4, MemoryType="Symbol")],
+    }
+    assert launch(ktune, kernel, "--compile")["grid"] == [4, 1, 1]

@@ -136,8 +136,7 @@ static ktune_status take_trial(void *context, const trial *outcome)
     return KTUNE_OK;
 }
 
-/* The valid configuration nearest to the defaults, with the planner's choice where none is given. */
-static ktune_status find_default(search *within, uint32_t *config, bool *found)
+ktune_status tuner_default(search *within, uint32_t *config, bool *found)
 {
     const kernel *bound = within->at->bound;
     uint32_t wished[KTUNE_MAX_PARAMETERS], given = 0;
@@ -182,7 +181,7 @@ static ktune_status run_hidden_default(tuner *self, sweep *state, standing *stan
     ktune_status status =
         space_open(&whole, &(solver_options){.engine = self->options.solver}, &everywhere.valid);
     if (!status)
-        status = find_default(&everywhere, standard->config, &found);
+        status = tuner_default(&everywhere, standard->config, &found);
     search_free(&everywhere);
     if (status || !found || space_contains(state->so_far.valid, standard->config))
         return status;
@@ -418,7 +417,7 @@ ktune_status tuner_sweep(tuner *self, const int64_t *sizes, uint32_t given, swee
     TRY(survey(self, result));
     if (!self->bench)
         TRY(require_measurable(self->bound));
-    TRY(find_default(&result->so_far, result->fallback.config, &result->fallback.found));
+    TRY(tuner_default(&result->so_far, result->fallback.config, &result->fallback.found));
     TRY(recall(self, result));
     TRY(warn_of_unlike_devices(self, result));
     tell(self, result, SWEEP_STARTED);
