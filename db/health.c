@@ -123,26 +123,31 @@ static ktune_status check_schema(store *db, health *found)
     return status;
 }
 
-/* Both tables have the same series in the same order, and their studies by rising number. */
+static ktune_status add_ranking_defect(const series_key *key, const char *sizes, health *found)
+{
+    const char *message =
+        arena_format(&found->memory, "the cached ranking of %s on %s%s%s is not that of its facts",
+                     key->kernel, key->device.model, *sizes ? " at " : "", sizes);
+    return message ? add_defect(found, "ranking", true, message) : KTUNE_NO_MEMORY;
+}
+
+/* Both have their studies by rising number. */
 static ktune_status compare_series(const ranked_series *cached, const ranked_series *rebuilt, health *found)
 {
-    const ranked_series *sides[] = {cached, rebuilt};
-    size_t next[] = {0, 0};
-    while (next[0] < cached->study_count || next[1] < rebuilt->study_count) {
-        const ranked_study *row = next[0] < cached->study_count ? &cached->studies[next[0]] : NULL;
-        if (!row || (next[1] < rebuilt->study_count && rebuilt->studies[next[1]].study <= row->study))
-            row = &rebuilt->studies[next[1]];
-        hash contents[] = {hash_start(), hash_start()};
-        for (size_t i = 0; i < COUNT_OF(sides); i++)
-            if (next[i] < sides[i]->study_count && sides[i]->studies[next[i]].study == row->study)
-                TRY(ranked_study_hash(sides[i], &sides[i]->studies[next[i]++], &contents[i]));
-        if (memcmp(&contents[0], &contents[1], sizeof(hash)) == 0)
-            continue;
-        const char *message = arena_format(
-            &found->memory, "the cached ranking of %s on %s%s%s is not that of its facts",
-            rebuilt->key.kernel, rebuilt->key.device.model, *row->sizes ? " at " : "", row->sizes);
-        TRY(message ? add_defect(found, "ranking", true, message) : KTUNE_NO_MEMORY);
+    size_t next = 0;
+    for (size_t i = 0; i < rebuilt->study_count; i++) {
+        const ranked_study *row = &rebuilt->studies[i];
+        hash expected = hash_start(), actual = hash_start();
+        for (; next < cached->study_count && cached->studies[next].study < row->study; next++)
+            TRY(add_ranking_defect(&cached->key, cached->studies[next].sizes, found));
+        if (next < cached->study_count && cached->studies[next].study == row->study)
+            TRY(ranked_study_hash(cached, &cached->studies[next++], &actual));
+        TRY(ranked_study_hash(rebuilt, row, &expected));
+        if (memcmp(&expected, &actual, sizeof expected) != 0)
+            TRY(add_ranking_defect(&rebuilt->key, row->sizes, found));
     }
+    for (; next < cached->study_count; next++)
+        TRY(add_ranking_defect(&cached->key, cached->studies[next].sizes, found));
     return KTUNE_OK;
 }
 
@@ -152,7 +157,7 @@ static ktune_status check_ranking(store *copy, health *found)
     ktune_status status = ranking_load(copy, NULL, NULL, &cached);
     if (!status && !(status = ranking_rebuild(copy)))
         status = ranking_load(copy, NULL, NULL, &rebuilt);
-    for (size_t i = 0; i < rebuilt.series.count && !status; i++)
+    for (size_t i = 0; i < MINIMUM(cached.series.count, rebuilt.series.count) && !status; i++)
         status = compare_series(&cached.series.items[i], &rebuilt.series.items[i], found);
     ranking_free(&cached);
     ranking_free(&rebuilt);

@@ -9,7 +9,7 @@
 #include "db/sql.h"
 
 /* An imported time was not taken by the host that read the file, and copies of it name different hosts. */
-#define TIMING_HOST "iif(samples = 0 AND timeout_ms = 0, '', host)"
+#define TIMING_HOST "iif(" SQL_IS_IMPORTED ", '', host)"
 #define CORRECT_ROWS " FROM measurement WHERE study = ?1 AND status = 0"
 
 enum { REFERENCE = 0 };

@@ -202,12 +202,42 @@ ktune_status store_add_calibration(store *db, const device_key *device, const st
             "DELETE FROM calibration WHERE " condition                                                       \
     }
 
+static ktune_status insert_tombstone_row(store *db, const tombstone *fact)
+{
+    return sql_run(
+        db, NULL,
+        "INSERT INTO tombstone (target, target_host, since, until, " STAMP_COLUMNS
+        ") VALUES (iif(?2 IS NULL, ?1, NULL), ?2, ?3, ?4, ?5, ?6, ?7, ?8) ON CONFLICT (id) DO NOTHING",
+        "htiihtit", fact->target, fact->host, fact->since, fact->until, STAMP_VALUES(&fact->made));
+}
+
+/* An imported measurement has one id on every host that imports it, and whose copy a database holds is
+ * chance. So each database that loses one to a host's tombstone withdraws it by id as well, or the others
+ * would keep it. They all give that tombstone the same id. */
+static ktune_status withdraw_imports(store *db, const tombstone *period)
+{
+    sqlite3_stmt *rows = NULL;
+    ktune_status status =
+        sql_query(db, &rows,
+                  "SELECT " STAMP_COLUMNS " FROM measurement WHERE host = ? AND date BETWEEN ? AND ?"
+                  " AND " SQL_IS_IMPORTED,
+                  "tii", period->host, period->since, period->until);
+    while (sql_next(db, rows, &status)) {
+        tombstone fact = {.target = read_stamp(rows).id};
+        status = stamp_now(&fact.made);
+        fact.made.id = fact.target;
+        hash_string(&fact.made.id, "withdrawn");
+        status = status ? status : insert_tombstone_row(db, &fact);
+    }
+    return status;
+}
+
 ktune_status store_withdraw(store *db, const tombstone *fact)
 {
     /* Apart, so that one by id reads an index and not every fact. */
     static const char *const by_id[] = DELETIONS("id = ?"), *const by_host[] = DELETIONS(
                                                                 "host = ? AND date BETWEEN ? AND ?");
-    ktune_status status = KTUNE_OK;
+    ktune_status status = fact->host ? withdraw_imports(db, fact) : KTUNE_OK;
     for (size_t i = 0; i < COUNT_OF(by_id) && !status; i++) {
         sqlite3_stmt *rows = NULL;
         status = fact->host ? sql_query(db, &rows, by_host[i], "tii", fact->host, fact->since, fact->until)
@@ -220,11 +250,7 @@ ktune_status store_withdraw(store *db, const tombstone *fact)
 
 static ktune_status insert_tombstone(store *db, const tombstone *fact)
 {
-    TRY(sql_run(
-        db, NULL,
-        "INSERT INTO tombstone (target, target_host, since, until, " STAMP_COLUMNS
-        ") VALUES (iif(?2 IS NULL, ?1, NULL), ?2, ?3, ?4, ?5, ?6, ?7, ?8) ON CONFLICT (id) DO NOTHING",
-        "htiihtit", fact->target, fact->host, fact->since, fact->until, STAMP_VALUES(&fact->made)));
+    TRY(insert_tombstone_row(db, fact));
     return store_withdraw(db, fact);
 }
 

@@ -158,10 +158,10 @@ ktune_status fact_outline_each(store *db, int64_t study, outline_visitor visit, 
     static const struct {
         const char *kind, *sql;
     } kinds[] = {
-        {"measurement", OUTLINE("measurement", "NULL, config, status, time_ms, samples") " WHERE study = ?"},
-        {"round", OUTLINE("round", "NULL, NULL, 0, 0, 0") " WHERE study = ?"},
-        {"completion", OUTLINE("completion", "NULL, NULL, 0, 0, 0") " WHERE study = ?"},
-        {"calibration", OUTLINE("calibration", "model, NULL, 0, 0, 0") " WHERE 0 = ?"},
+        {"measurement", OUTLINE("measurement", "NULL, config, status, time_ms") " WHERE study = ?"},
+        {"round", OUTLINE("round", "NULL, NULL, 0, 0") " WHERE study = ?"},
+        {"completion", OUTLINE("completion", "NULL, NULL, 0, 0") " WHERE study = ?"},
+        {"calibration", OUTLINE("calibration", "model, NULL, 0, 0") " WHERE 0 = ?"},
     };
     ktune_status status = KTUNE_OK;
     for (size_t i = 0; i < COUNT_OF(kinds) && !status; i++) {
@@ -174,8 +174,7 @@ ktune_status fact_outline_each(store *db, int64_t study, outline_visitor visit, 
                                  .model = (const char *)sqlite3_column_text(rows, 4),
                                  .config = (const char *)sqlite3_column_text(rows, 5),
                                  .status = (trial_status)MINIMUM(outcome, TRIAL_STATUS_COUNT),
-                                 .time_ms = sqlite3_column_double(rows, 7),
-                                 .samples = sqlite3_column_int64(rows, 8)};
+                                 .time_ms = sqlite3_column_double(rows, 7)};
             status = visit(context, &fact);
         }
     }

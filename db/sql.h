@@ -8,6 +8,9 @@
 #include "base/keyset.h"
 #include "db/store.h"
 
+/* Of a measurement: nothing was run, and under no time limit. */
+#define SQL_IS_IMPORTED "(samples = 0 AND timeout_ms = 0)"
+
 typedef struct prepared {
     const char *sql;
     sqlite3_stmt *statement;
