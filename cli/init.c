@@ -21,7 +21,8 @@ static ktune_status deliver(text *content, const char *path, json_writer *report
     if (!report && !path)
         return output_text(content, stdout);
     if (!report) {
-        log_write(&terminal_log, KTUNE_LOG_INFO, "wrote %s. Check the guesses, and then run: ktune tune %s", path, path);
+        log_write(&terminal_log, KTUNE_LOG_INFO, "wrote %s. Check the guesses, and then run: ktune tune %s",
+                  path, path);
         return KTUNE_OK;
     }
     json_close_list(report);
@@ -44,8 +45,12 @@ ktune_status command_init(options *given)
     json_open_object(&report, NULL);
     json_open_list(&report, "notes");
     text content = {0};
-    init_request request = {.source = given->operand, .destination = path, .entry = option_text(given, FLAG_ENTRY), .include_folders = given->values[FLAG_INCLUDE]};
-    ktune_status status = init_template(&request, as_json ? &(logger){write_note, &report} : &terminal_log, &content);
+    init_request request = {.source = given->operand,
+                            .destination = path,
+                            .entry = option_text(given, FLAG_ENTRY),
+                            .include_folders = given->values[FLAG_INCLUDE]};
+    ktune_status status =
+        init_template(&request, as_json ? &(logger){write_note, &report} : &terminal_log, &content);
     if (!status)
         status = deliver(&content, path, as_json ? &report : NULL);
     text_free(&content);

@@ -6,7 +6,8 @@
 #define INPUT_FOLDER "<--input>/"
 #define EXPECT_FOLDER "<--expect>/"
 
-static ktune_status add_choices(file_set *files, const char *folder, const char *flag, const char *const *pairs)
+static ktune_status add_choices(file_set *files, const char *folder, const char *flag,
+                                const char *const *pairs)
 {
     for (const char *const *pair = pairs; *pair; pair++) {
         int length = (int)strcspn(*pair, "=");

@@ -241,7 +241,7 @@ void element_range(element_type type, int64_t *low, int64_t *high)
 void element_tolerances(element_type type, double *relative, double *absolute)
 {
     *relative = type.kind != ELEMENT_REAL ? 0
-                : type.is_bfloat ? 5e-2
+                : type.is_bfloat          ? 5e-2
                 : type.scalar_bytes == 2  ? 1e-2
                 : type.scalar_bytes == 4  ? 1e-5
                                           : 1e-12;

@@ -76,9 +76,9 @@ static ktune_status read_shape(header *state, shape *result)
 static ktune_status read_scalar(header *state, const char *code, element_type *type)
 {
     static const char *const names[][2] = {
-        {"b1", "bool"},   {"i1", "int8"},   {"i2", "int16"},  {"i4", "int32"},   {"i8", "int64"},
-        {"u1", "uint8"},  {"u2", "uint16"}, {"u4", "uint32"}, {"u8", "uint64"},  {"f2", "half"},
-        {"f4", "float"},  {"f8", "double"}, {"c8", "float2"}, {"c16", "double2"}, {"V2", "bfloat16"}};
+        {"b1", "bool"},  {"i1", "int8"},   {"i2", "int16"},  {"i4", "int32"},    {"i8", "int64"},
+        {"u1", "uint8"}, {"u2", "uint16"}, {"u4", "uint32"}, {"u8", "uint64"},   {"f2", "half"},
+        {"f4", "float"}, {"f8", "double"}, {"c8", "float2"}, {"c16", "double2"}, {"V2", "bfloat16"}};
     for (size_t i = 0; i < COUNT_OF(names); i++) {
         if (strcmp(code + (*code && strchr("<>|=", *code)), names[i][0]) != 0)
             continue;
@@ -88,7 +88,8 @@ static ktune_status read_scalar(header *state, const char *code, element_type *t
         state->any_native |= !swapped && type->scalar_bytes > 1;
         return KTUNE_OK;
     }
-    return FAIL(KTUNE_INVALID_INPUT, "the array's dtype '%.40s' is not a number that a kernel can take", code);
+    return FAIL(KTUNE_INVALID_INPUT, "the array's dtype '%.40s' is not a number that a kernel can take",
+                code);
 }
 
 static ktune_status read_type(header *state, int depth, element_type *type);
@@ -100,7 +101,9 @@ static ktune_status read_field(header *state, int depth, element_builder *builde
     element_type type;
     shape extent = {.items = 1};
     TRY(accept(state, "(") ? read_string(state, &name) : MALFORMED(state));
-    TRY(!accept(state, ",") ? MALFORMED(state) : *name ? read_type(state, depth + 1, &type) : read_string(state, &code));
+    TRY(!accept(state, ",") ? MALFORMED(state)
+        : *name             ? read_type(state, depth + 1, &type)
+                            : read_string(state, &code));
     if (accept(state, ","))
         TRY(read_shape(state, &extent));
     if (!accept(state, ")"))
@@ -155,7 +158,8 @@ static ktune_status read_dictionary(header *state)
     }
     if (state->any_swapped && state->any_native)
         return FAIL(KTUNE_INVALID_INPUT, "the array's fields differ in byte order");
-    return seen == 7 ? KTUNE_OK : FAIL(KTUNE_INVALID_INPUT, "the .npy header lacks descr, fortran_order or shape");
+    return seen == 7 ? KTUNE_OK
+                     : FAIL(KTUNE_INVALID_INPUT, "the .npy header lacks descr, fortran_order or shape");
 }
 
 /* `start` takes the offset of the array's data. */
@@ -163,20 +167,24 @@ static ktune_status read_header(header *state, const char *data, size_t length, 
 {
     const unsigned char *bytes = (const unsigned char *)data;
     if (length >= 2 && memcmp(data, "PK", 2) == 0)
-        return FAIL(KTUNE_INVALID_INPUT, "this is an .npz archive; write each array to its own file with numpy.save");
+        return FAIL(KTUNE_INVALID_INPUT,
+                    "this is an .npz archive; write each array to its own file with numpy.save");
     if (!has_magic(data, length))
         return FAIL(KTUNE_INVALID_INPUT, "this is not a .npy file; give raw data a name with another ending");
     if (length < MAGIC_BYTES + 6)
         return FAIL(KTUNE_INVALID_INPUT, "the .npy header is cut short");
     if (bytes[MAGIC_BYTES] < 1 || bytes[MAGIC_BYTES] > 3)
-        return FAIL(KTUNE_INVALID_INPUT, "this is version %u of the .npy format, and ktune reads 1 to 3", bytes[MAGIC_BYTES]);
+        return FAIL(KTUNE_INVALID_INPUT, "this is version %u of the .npy format, and ktune reads 1 to 3",
+                    bytes[MAGIC_BYTES]);
     size_t first = MAGIC_BYTES + (bytes[MAGIC_BYTES] == 1 ? 4 : 6), size = 0;
     for (size_t i = first; i-- > MAGIC_BYTES + 2;)
         size = size << 8 | bytes[i];
     if (size > length - first || size > MAX_HEADER_BYTES)
-        return FAIL(KTUNE_INVALID_INPUT, "the .npy header is %s", size > MAX_HEADER_BYTES ? "above the limit of 1 MiB" : "cut short");
+        return FAIL(KTUNE_INVALID_INPUT, "the .npy header is %s",
+                    size > MAX_HEADER_BYTES ? "above the limit of 1 MiB" : "cut short");
     *start = first + size;
-    return (state->at = arena_copy(&state->memory, data + first, size)) ? read_dictionary(state) : KTUNE_NO_MEMORY;
+    return (state->at = arena_copy(&state->memory, data + first, size)) ? read_dictionary(state)
+                                                                        : KTUNE_NO_MEMORY;
 }
 
 /* Where a column-major file has item `index` of the row-major order. */
@@ -193,11 +201,13 @@ static ktune_status copy_field(const header *state, const element_field *from, c
 {
     element_type held = element_scalar(from->type), wanted = element_scalar(to->type);
     if (!element_same_scalar(held, wanted))
-        return FAIL(KTUNE_INVALID_INPUT, "the array holds %s, and the buffer holds %s; convert it with astype()",
+        return FAIL(KTUNE_INVALID_INPUT,
+                    "the array holds %s, and the buffer holds %s; convert it with astype()",
                     element_name(held).text, element_name(wanted).text);
     size_t each = element_field_scalars(from, from->stride), count = element_field_scalars(to, bytes);
     if (each * state->extent.items != count)
-        return FAIL(KTUNE_INVALID_INPUT, "the array has %zu numbers, and the buffer has %zu; do the sizes of --problem fit it?",
+        return FAIL(KTUNE_INVALID_INPUT,
+                    "the array has %zu numbers, and the buffer has %zu; do the sizes of --problem fit it?",
                     each * (size_t)state->extent.items, count);
     size_t width = held.scalar_bytes;
     for (size_t i = 0; i < count; i++) {
@@ -218,7 +228,8 @@ static ktune_status copy_array(const header *state, const char *data, size_t len
         return FAIL(KTUNE_INVALID_INPUT, "the header announces %llu bytes of data, and the file has %zu",
                     (unsigned long long)announced, length);
     if ((type.kind == ELEMENT_STRUCT) != (state->type.kind == ELEMENT_STRUCT))
-        return FAIL(KTUNE_INVALID_INPUT, "the array holds %s, and the buffer holds %s; structs go with a structured dtype",
+        return FAIL(KTUNE_INVALID_INPUT,
+                    "the array holds %s, and the buffer holds %s; structs go with a structured dtype",
                     element_name(state->type).text, element_name(type).text);
     const char *names[ELEMENT_MAX_FIELDS + 1] = {0};
     for (uint32_t i = 0; i < state->type.field_count; i++)

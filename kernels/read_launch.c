@@ -34,9 +34,9 @@ static ktune_status read_buffer(reader *state, const cJSON *node, template_argum
 static ktune_status read_argument(reader *state, const cJSON *node, template_argument *argument)
 {
     const cJSON *member = NULL;
-    TRY(json_check_keys(
-        &state->document, node,
-        (const char *[]){"type", "count", "access", "align", "fill", "value", "runtime", "reinterpret", NULL}));
+    TRY(json_check_keys(&state->document, node,
+                        (const char *[]){"type", "count", "access", "align", "fill", "value", "runtime",
+                                         "reinterpret", NULL}));
     TRY(reader_place(state, node, &argument->place));
     TRY(reader_require(state, node, "type", &member));
     TRY(reader_type(state, member, &argument->type));
@@ -52,7 +52,8 @@ static ktune_status read_argument(reader *state, const cJSON *node, template_arg
     argument->access = ACCESS_SCALAR;
     if (!(argument->name = arena_string(&state->out->memory, node->string)))
         return KTUNE_NO_MEMORY;
-    TRY(json_check_keys(&state->document, node, (const char *[]){"type", "value", "runtime", "reinterpret", NULL}));
+    TRY(json_check_keys(&state->document, node,
+                        (const char *[]){"type", "value", "runtime", "reinterpret", NULL}));
     TRY(reader_require(state, node, "value", &member));
     TRY(reader_elements(state, member, SCOPE_CONFIG, argument, &argument->value));
     return reader_flag(state, json_member(node, "runtime"), &argument->runtime);
@@ -254,7 +255,8 @@ static ktune_status read_check(reader *state, const cJSON *node)
                         (const char *[]){"expect", "file", "reference", "rtol", "atol", NULL}));
     template_check *check = &out->checks[index];
     TRY(reader_place(state, node, &check->place));
-    TRY(reader_elements(state, json_member(node, "expect"), SCOPE_EXPECT, &out->arguments[index], &check->expect));
+    TRY(reader_elements(state, json_member(node, "expect"), SCOPE_EXPECT, &out->arguments[index],
+                        &check->expect));
     TRY(reader_path(state, json_member(node, "file"), &check->file));
     check->first_reference = (uint32_t)out->stages.count;
     TRY(read_stages(state, json_member(node, "reference"), true));

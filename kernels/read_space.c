@@ -98,9 +98,10 @@ static ktune_status read_tuning(reader *state, const cJSON *node)
 
 static ktune_status read_header(reader *state)
 {
-    static const char *const keys[] = {
-        "ktune",       "name",   "description", "$schema",   "problem", "settings", "parameters", "derived",
-        "constraints", "claims", "work",        "arguments", "stages",  "verify",   "tuning", "structs", NULL};
+    static const char *const keys[] = {"ktune",    "name",       "description", "$schema",     "problem",
+                                       "settings", "parameters", "derived",     "constraints", "claims",
+                                       "work",     "arguments",  "stages",      "verify",      "tuning",
+                                       "structs",  NULL};
     const cJSON *root = state->document.root, *node = NULL;
     int64_t version = 0;
     /* The version comes first, so that a newer file is not blamed for its newer keys. */

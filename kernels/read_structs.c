@@ -7,7 +7,8 @@
 enum { MAX_FIELD_ALIGNMENT = 256 };
 
 /* Without `slots`, a type that a setting holds stands as a byte. */
-static ktune_status lay_out_plain(const expr *type, const value *slots, language dialect, element_type *result)
+static ktune_status lay_out_plain(const expr *type, const value *slots, language dialect,
+                                  element_type *result)
 {
     value name = type->op != OP_VARIABLE ? type->constant : slots ? slots[type->slot] : value_string("uint8");
     if (name.kind != VALUE_STRING)
@@ -28,7 +29,8 @@ ktune_status template_lay_out(template_type type, const value *slots, language d
         const template_field *field = &type.record->fields[i];
         element_type inner;
         if (!(status = template_lay_out(field->type, slots, dialect, memory, &inner)))
-            status = element_add_field(&builder, memory, field->name, inner, field->count, (uint32_t)field->align);
+            status =
+                element_add_field(&builder, memory, field->name, inner, field->count, (uint32_t)field->align);
         if (status)
             error_prefix("%s: ", field->name);
     }
@@ -75,7 +77,8 @@ static ktune_status read_field(reader *state, const cJSON *node, template_field 
         TRY(reader_whole(state, json_member(node, "count"), &field->count));
         TRY(reader_whole(state, align = json_member(node, "align"), &field->align));
     }
-    if (align && (field->align < 1 || field->align > MAX_FIELD_ALIGNMENT || field->align & (field->align - 1)))
+    if (align &&
+        (field->align < 1 || field->align > MAX_FIELD_ALIGNMENT || field->align & (field->align - 1)))
         return JSON_FAIL(&state->document, align, "expected a power of two up to %d", MAX_FIELD_ALIGNMENT);
     return field->name ? reader_type(state, type, &field->type) : KTUNE_NO_MEMORY;
 }
@@ -119,7 +122,8 @@ static ktune_status find_field(const template_struct *record, const char *name, 
     return name_choose(name, names, "field", KTUNE_INVALID_INPUT, index);
 }
 
-static const expr *select_field(const template *names, arena *memory, const template_argument *argument, int field)
+static const expr *select_field(const template *names, arena *memory, const template_argument *argument,
+                                int field)
 {
     uint32_t slot = SLOT_ARGUMENTS + (uint32_t)(argument - names->arguments);
     return expr_binary(memory, OP_INDEX, expr_variable(memory, argument->name, slot),
@@ -131,7 +135,8 @@ const expr *reader_field(const template *names, arena *memory, const char *name)
     int length = (int)strcspn(name, "."), field = 0;
     for (uint32_t i = 0; i < names->argument_count; i++) {
         const template_argument *argument = &names->arguments[i];
-        if (argument->type.record && strncmp(argument->name, name, (size_t)length) == 0 && !argument->name[length])
+        if (argument->type.record && strncmp(argument->name, name, (size_t)length) == 0 &&
+            !argument->name[length])
             return find_field(argument->type.record, name + length + 1, &field)
                        ? NULL
                        : select_field(names, memory, argument, field);
@@ -161,9 +166,10 @@ static ktune_status complete_field(reader *state, const cJSON *node, scope_level
     if (level == SCOPE_CONFIG)
         return JSON_FAIL(&state->document, node, "the field '%s' has no value",
                          argument->type.record->outline.fields[field].name);
-    *part = level == SCOPE_FILL ? expr_variable(memory, "random", SLOT_RANDOM)
-                                : expr_binary(memory, OP_INDEX, select_field(state->out, memory, argument, field),
-                                              expr_variable(memory, "i", SLOT_ELEMENT));
+    *part = level == SCOPE_FILL
+                ? expr_variable(memory, "random", SLOT_RANDOM)
+                : expr_binary(memory, OP_INDEX, select_field(state->out, memory, argument, field),
+                              expr_variable(memory, "i", SLOT_ELEMENT));
     return *part ? KTUNE_OK : KTUNE_NO_MEMORY;
 }
 

@@ -123,6 +123,25 @@ static ktune_status find_include(expansion *state, const line *current, const ch
     return KTUNE_OK;
 }
 
+static void hide_macro(expansion *state, const char *name)
+{
+    if (!preprocess_is_reserved(name))
+        text_format(&state->out, "#undef %s\n", name);
+}
+
+/* The toolkit's headers use names such as T and N, which the template's macros would rewrite. */
+static void include_shielded(expansion *state, const char *header)
+{
+    for (uint32_t i = 0; i < state->loaded->setting_count; i++)
+        hide_macro(state, state->loaded->settings[i].name);
+    for (uint32_t i = 0; i < state->loaded->parameter_count; i++)
+        hide_macro(state, state->loaded->parameters[i].name);
+    for (uint32_t i = 0; i < state->stage->define_count; i++)
+        hide_macro(state, state->stage->defines[i].name);
+    text_format(&state->out, "#include <%s>\n" SOURCE_MACROS_AGAIN, header);
+    hash_string(&state->digest, header);
+}
+
 static ktune_status expand_include(expansion *state, const line *current, const char *operand, bool *handled)
 {
     size_t length = strcspn(operand + (*operand != '\0'), *operand == '<' ? ">\n" : "\"\n");
@@ -134,7 +153,12 @@ static ktune_status expand_include(expansion *state, const line *current, const 
     const char *name = arena_copy(&state->loaded->memory, operand + 1, length);
     stored_file file;
     ktune_status status = name ? find_include(state, current, name, *operand == '"', &file) : KTUNE_NO_MEMORY;
-    *handled = status == KTUNE_OK;
+    bool of_toolkit =
+        status == KTUNE_NOT_FOUND && state->dialect == LANGUAGE_CUDA &&
+        code_word_in(name, "cuda_* cuda/* cooperative_groups* mma.h cub/* thrust/* curand* cuComplex.h");
+    if (of_toolkit)
+        include_shielded(state, name);
+    *handled = status == KTUNE_OK || of_toolkit;
     if (status)
         return status == KTUNE_NOT_FOUND ? KTUNE_OK : status;
     if (state->depth == MAX_INCLUDE_DEPTH || ++state->includes > MAX_INCLUDES ||
@@ -272,7 +296,8 @@ static uint64_t parameters_used(const template *loaded, const template_stage *st
     return used;
 }
 
-static void note_template_parameters(const template *loaded, const char *entry, code_span list, stage_source *result)
+static void note_template_parameters(const template *loaded, const char *entry, code_span list,
+                                     stage_source *result)
 {
     for (code_span fallback; list.first < list.end;) {
         const code_token *name = signature_template_parameter(code_take_item(&list), &fallback);

@@ -5,13 +5,16 @@
 
 #include "kernels/template.h"
 
+/* Stands in a body where the macros must be defined once more. NVRTC has no #pragma pop_macro. */
+#define SOURCE_MACROS_AGAIN "/* ktune: the template's macros */\n"
+
 typedef struct stage_source {
     const char *prelude; /* stands before the macros; empty unless the source is portable */
     const char *body;
     hash digest;         /* of both, free of paths */
     uint64_t parameters; /* a bit for each whose macro it may use */
-    /* Those that the entry passes to a C++ template's parameter of the same name. Their macros follow the body,
-     * where the entry sees them and the template's declaration does not. */
+    /* Those that the entry passes to a C++ template's parameter of the same name. Their macros follow the
+     * body, where the entry sees them and the template's declaration does not. */
     uint64_t late_parameters, late_settings;
 } stage_source;
 

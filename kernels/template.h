@@ -3,8 +3,8 @@
 #ifndef KERNELS_TEMPLATE_H
 #define KERNELS_TEMPLATE_H
 
-#include "kernels/element.h"
 #include "base/log.h"
+#include "kernels/element.h"
 #include "kernels/file_set.h"
 #include "kernels/target.h"
 #include "solver/problem.h"

@@ -59,7 +59,8 @@ hash version_of_code(const template *loaded, const stage_source *sources)
         expr_hash(argument->align, &state);
         expr_hash(argument->value, &state);
     }
-    for (const template_struct *record = loaded->structs; record < loaded->structs + loaded->struct_count; record++) {
+    for (const template_struct *record = loaded->structs; record < loaded->structs + loaded->struct_count;
+         record++) {
         hash_string(&state, record->name);
         for (uint32_t i = 0; i < record->field_count; i++) {
             expr_hash(record->fields[i].type.name, &state);
@@ -83,7 +84,8 @@ hash version_of_rule(const template *loaded, const stage_source *sources)
         expr_hash(check->atol, &state);
         hash_integer(&state, check->file != NULL);
         hash_stages(loaded, sources, check->first_reference, check->reference_count, &state);
-        against_default = against_default || (argument_is_output(&loaded->arguments[i]) && check_is_empty(check));
+        against_default =
+            against_default || (argument_is_output(&loaded->arguments[i]) && check_is_empty(check));
     }
     for (uint32_t i = 0; against_default && i < loaded->parameter_count; i++) {
         if (loaded->parameters[i].fallback) {

@@ -26,9 +26,11 @@ static ktune_status refuse_missing_entry(const code_unit *unit, const code_entry
     CODE_EACH (at, unit->code.tokens)
         is_named = is_named || code_is(at, entry->name);
     bool may_be_pasted = unit->code.skips_code && !nearest.best && is_written(unit, "##");
-    bool may_be_included = unit->code.lacks_header && (!unit->kernels.count || strstr(entry->full_name, "::"));
+    bool may_be_included =
+        unit->code.lacks_header && (!unit->kernels.count || strstr(entry->full_name, "::"));
     bool is_computed = !strstr(typed, entry->name);
-    if (elsewhere ? unit->opens_namespaces || unit->code.skips_code : is_named || may_be_pasted || may_be_included || is_computed)
+    if (elsewhere ? unit->opens_namespaces || unit->code.skips_code
+                  : is_named || may_be_pasted || may_be_included || is_computed)
         return KTUNE_OK;
     nearest.best = elsewhere ? elsewhere : nearest.best;
     error_set("the source has no kernel of this name");
@@ -41,10 +43,12 @@ static ktune_status refuse_missing_entry(const code_unit *unit, const code_entry
 /* Signed and unsigned numbers of one width have the same bits, as far as both reach. */
 static bool scalars_fit(element_type a, element_type b)
 {
-    return element_same_scalar(a, b) || (a.kind != ELEMENT_REAL && b.kind != ELEMENT_REAL && a.scalar_bytes == b.scalar_bytes);
+    return element_same_scalar(a, b) ||
+           (a.kind != ELEMENT_REAL && b.kind != ELEMENT_REAL && a.scalar_bytes == b.scalar_bytes);
 }
 
-/* Whether a type is nothing but scalars that fit `scalar`, as float4 and struct {float x, y;} are for float. */
+/* Whether a type is nothing but scalars that fit `scalar`, as float4 and struct {float x, y;} are for float.
+ */
 static bool is_made_of(element_type type, element_type scalar)
 {
     for (uint32_t i = 0; i < element_field_count(type); i++)
@@ -63,7 +67,8 @@ static const element_field *stray_field(element_type a, element_type b)
             size_t offset = element_field_offset(field, i);
             while (other < end && element_field_offset(other, next) < offset)
                 other += !(next = (next + 1) % element_field_scalars(other, b.bytes));
-            if (other == end || element_field_offset(other, next) != offset || !scalars_fit(field->type, other->type))
+            if (other == end || element_field_offset(other, next) != offset ||
+                !scalars_fit(field->type, other->type))
                 return field;
         }
     }
@@ -78,7 +83,8 @@ static ktune_status compare_types(element_type taken, element_type passed, bool 
         if (stray)
             return FAIL(KTUNE_INVALID_INPUT, "its field %s, %s at byte %u, is not in the kernel's struct",
                         stray->name, element_name(stray->type).text, stray->offset);
-    } else if (taken.kind == ELEMENT_STRUCT ? passed.scalar_bytes > 1 && !is_made_of(taken, passed) : !is_made_of(passed, taken)) {
+    } else if (taken.kind == ELEMENT_STRUCT ? passed.scalar_bytes > 1 && !is_made_of(taken, passed)
+                                            : !is_made_of(passed, taken)) {
         return FAIL(KTUNE_INVALID_INPUT, "the types differ");
     }
     bool whole = by_value || (taken.kind == ELEMENT_STRUCT && passed.kind == ELEMENT_STRUCT);
@@ -100,12 +106,14 @@ static bool is_passed_once(const template *source, const template_stage *stage, 
     return uses == 1 && stage->role != ROLE_REFERENCE;
 }
 
-static ktune_status compare_argument(const kernel *bound, const template_stage *stage, uint8_t index, const code_type *taken)
+static ktune_status compare_argument(const kernel *bound, const template_stage *stage, uint8_t index,
+                                     const code_type *taken)
 {
     const template_argument *passed = &bound->source->arguments[index];
     bool by_value = passed->access == ACCESS_SCALAR;
     if (taken->pointers ? by_value : taken->known && !by_value)
-        return FAIL(KTUNE_INVALID_INPUT, "%s", by_value ? "a pointer needs a buffer, with a \"count\"" : "a scalar needs a \"value\"");
+        return FAIL(KTUNE_INVALID_INPUT, "%s",
+                    by_value ? "a pointer needs a buffer, with a \"count\"" : "a scalar needs a \"value\"");
     if (taken->pointers && taken->space && (taken->space == SPACE_LOCAL) != (passed->access == ACCESS_LOCAL))
         return FAIL(KTUNE_INVALID_INPUT, "\"access\": \"local\" goes with __local, and only with it");
     if (passed->reinterpret || taken->pointers > 1 || !taken->known)
@@ -113,7 +121,8 @@ static ktune_status compare_argument(const kernel *bound, const template_stage *
     if (taken->is_const && argument_is_output(passed) && is_passed_once(bound->source, stage, index))
         return FAIL(KTUNE_INVALID_INPUT, "the kernel cannot write it, so its \"access\" is \"in\"");
     /* Scratch memory is never filled or compared, and stages often share it. */
-    if (!taken->element.bytes || passed->access == ACCESS_SCRATCH || compare_types(taken->element, bound->types[index], by_value) == KTUNE_OK)
+    if (!taken->element.bytes || passed->access == ACCESS_SCRATCH ||
+        compare_types(taken->element, bound->types[index], by_value) == KTUNE_OK)
         return KTUNE_OK;
     error_append(". If that is meant, give the argument \"reinterpret\": true");
     return KTUNE_INVALID_INPUT;
@@ -125,22 +134,29 @@ static void describe_parameter(const code_variable *parameter, text *out)
     const code_type *type = &parameter->type;
     bool plain = type->known && type->element.lanes;
     text_format(out, "%s%s%s %s%s", spaces[type->space], type->is_const && type->pointers ? "const " : "",
-                plain ? element_name(type->element).text : type->name ? type->name : "?", type->pointers ? "*" : "", parameter->name ? parameter->name : "");
+                plain        ? element_name(type->element).text
+                : type->name ? type->name
+                             : "?",
+                type->pointers ? "*" : "", parameter->name ? parameter->name : "");
 }
 
-static ktune_status blame_argument(const kernel *bound, uint8_t index, size_t position, const code_variable *parameter)
+static ktune_status blame_argument(const kernel *bound, uint8_t index, size_t position,
+                                   const code_variable *parameter)
 {
-    static const char *const kinds[] = {"an \"in\" buffer", "an \"out\" buffer", "an \"inout\" buffer", "a scratch buffer", "local memory", "a scalar"};
+    static const char *const kinds[] = {"an \"in\" buffer", "an \"out\" buffer", "an \"inout\" buffer",
+                                        "a scratch buffer", "local memory",      "a scalar"};
     const template_argument *passed = &bound->source->arguments[index];
     text taken = {0};
     describe_parameter(parameter, &taken);
-    error_prefix("argument %zu ('%s'): the kernel takes `%s`, and the stage passes %s of %s: ", position + 1, passed->name,
-                 text_string(&taken), kinds[passed->access], passed->type.record ? passed->type.record->name : element_name(bound->types[index]).text);
+    error_prefix("argument %zu ('%s'): the kernel takes `%s`, and the stage passes %s of %s: ", position + 1,
+                 passed->name, text_string(&taken), kinds[passed->access],
+                 passed->type.record ? passed->type.record->name : element_name(bound->types[index]).text);
     text_free(&taken);
     return KTUNE_INVALID_INPUT;
 }
 
-static ktune_status refuse_count(const template *source, const argument_list *passed, bool adds_local, const signature *taken)
+static ktune_status refuse_count(const template *source, const argument_list *passed, bool adds_local,
+                                 const signature *taken)
 {
     text sides = {0};
     text_format(&sides, "the kernel takes %zu arguments (", taken->count);
@@ -156,10 +172,12 @@ static ktune_status refuse_count(const template *source, const argument_list *pa
     return KTUNE_INVALID_INPUT;
 }
 
-static ktune_status compare_arguments(const kernel *bound, const template_stage *stage, const signature *taken)
+static ktune_status compare_arguments(const kernel *bound, const template_stage *stage,
+                                      const signature *taken)
 {
     /* On CUDA, shared memory is no parameter. On OpenCL, dynamic_shared_bytes is the last. */
-    bool opencl = bound->on.backend->dialect == LANGUAGE_OPENCL, adds_local = opencl && stage->dynamic_shared_bytes;
+    bool opencl = bound->on.backend->dialect == LANGUAGE_OPENCL,
+         adds_local = opencl && stage->dynamic_shared_bytes;
     argument_list passed = {0};
     for (uint32_t i = 0; i < stage->arguments.count; i++)
         if (opencl || bound->source->arguments[stage->arguments.items[i]].access != ACCESS_LOCAL)
@@ -172,7 +190,8 @@ static ktune_status compare_arguments(const kernel *bound, const template_stage 
     return KTUNE_OK;
 }
 
-static ktune_status check_stage(const kernel *bound, const template_stage *stage, const compile_request *request)
+static ktune_status check_stage(const kernel *bound, const template_stage *stage,
+                                const compile_request *request)
 {
     text options = {0};
     for (size_t i = 0; i < request->option_count; i++)
@@ -183,8 +202,10 @@ static ktune_status check_stage(const kernel *bound, const template_stage *stage
     /* A source beyond the reader's limits may still be one that compiles. */
     bool read = !signature_scan(request->source, text_string(&options), bound->on.backend->dialect, &unit) &&
                 !signature_find(&unit, request->entry, &entry);
-    ktune_status status = read && !entry.found ? refuse_missing_entry(&unit, &entry, request->entry) : KTUNE_OK;
-    if (read && entry.found && !signature_read(&unit, entry.found, entry.template_arguments, &taken) && !taken.doubtful)
+    ktune_status status =
+        read && !entry.found ? refuse_missing_entry(&unit, &entry, request->entry) : KTUNE_OK;
+    if (read && entry.found && !signature_read(&unit, entry.found, entry.template_arguments, &taken) &&
+        !taken.doubtful)
         status = compare_arguments(bound, stage, &taken);
     signature_free(&unit);
     text_free(&options);
@@ -197,7 +218,8 @@ ktune_status fit_request(instance *at, uint32_t index, arena *memory, compile_re
     return check_stage(at->bound, &at->bound->source->stages.items[index], request);
 }
 
-static ktune_status review_grid(instance *at, const template_stage *stage, const ktune_stage *shape, const logger *log)
+static ktune_status review_grid(instance *at, const template_stage *stage, const ktune_stage *shape,
+                                const logger *log)
 {
     double blocks = 1, threads = 1, most = 0;
     for (int axis = 0; axis < 3; axis++) {
@@ -215,10 +237,11 @@ static ktune_status review_grid(instance *at, const template_stage *stage, const
     bool follows_sizes = expr_find_variable(stage->grid[0], SLOT_SIZES, KTUNE_MAX_SIZES) &&
                          !expr_find_variable(stage->grid[0], SLOT_PARAMETERS, KTUNE_MAX_PARAMETERS);
     if (follows_sizes && threads > 1 && most > 1 && blocks >= most)
-        log_write(log, KTUNE_LOG_WARNING,
-                  "%s: \"grid\" counts blocks, on OpenCL too, so this stage starts %.0f threads for buffers of at "
-                  "most %.0f elements. For a thread each, divide by the block: \"ceil_div(n, BLOCK)\"",
-                  stage->place, blocks * threads, most);
+        log_write(
+            log, KTUNE_LOG_WARNING,
+            "%s: \"grid\" counts blocks, on OpenCL too, so this stage starts %.0f threads for buffers of at "
+            "most %.0f elements. For a thread each, divide by the block: \"ceil_div(n, BLOCK)\"",
+            stage->place, blocks * threads, most);
     return KTUNE_OK;
 }
 

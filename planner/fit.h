@@ -1,5 +1,5 @@
-/* Whether a stage fits the kernel that it names. The source is read without a compiler, so this works on every
- * backend and before anything is built. Where the reading is in doubt, it says nothing. */
+/* Whether a stage fits the kernel that it names. The source is read without a compiler, so this works on
+ * every backend and before anything is built. Where the reading is in doubt, it says nothing. */
 #ifndef PLANNER_FIT_H
 #define PLANNER_FIT_H
 

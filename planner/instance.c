@@ -231,6 +231,19 @@ ktune_status instance_macros(instance *at, uint32_t index, text *out)
     return write_macros(at, index, MACROS_ALL, out);
 }
 
+static ktune_status write_source(instance *at, uint32_t index, text *out)
+{
+    text_add(out, at->bound->sources[index].prelude);
+    for (const char *part = at->bound->sources[index].body; *part;) {
+        const char *again = strstr(part, SOURCE_MACROS_AGAIN);
+        size_t length = again ? (size_t)(again - part) + strlen(SOURCE_MACROS_AGAIN) : strlen(part);
+        TRY(write_macros(at, index, MACROS_BEFORE_BODY, out));
+        text_append(out, part, length);
+        part += length;
+    }
+    return write_macros(at, index, MACROS_AFTER_BODY, out);
+}
+
 ktune_status instance_request(instance *at, uint32_t index, arena *memory, compile_request *request)
 {
     const template_stage *stage = &at->bound->source->stages.items[index];
@@ -261,11 +274,7 @@ ktune_status instance_request(instance *at, uint32_t index, arena *memory, compi
 
     /* Lines and not -D options, which would rewrite NVRTC's own header too. */
     text source = {0};
-    text_add(&source, at->bound->sources[index].prelude);
-    ktune_status status = write_macros(at, index, MACROS_BEFORE_BODY, &source);
-    text_add(&source, at->bound->sources[index].body);
-    if (!status)
-        status = write_macros(at, index, MACROS_AFTER_BODY, &source);
+    ktune_status status = write_source(at, index, &source);
     request->source = text_keep(&source, memory);
     return status ? status : request->source ? KTUNE_OK : KTUNE_NO_MEMORY;
 }

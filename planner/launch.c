@@ -34,9 +34,11 @@ ktune_status launch_bind(instance *at, bound_argument *arguments)
         memset(arguments[i].scalar, 0, type.bytes);
         for (uint32_t k = 0; k < element_field_count(type); k++) {
             element_field field = element_field_at(type, k);
-            ktune_status status = bind_field(at, &field, argument_part(declared, declared->value, k), arguments[i].scalar);
+            ktune_status status =
+                bind_field(at, &field, argument_part(declared, declared->value, k), arguments[i].scalar);
             if (status)
-                return FAIL_AT(status, "%s: value%s%s: ", declared->place, field.name ? "." : "", field.name ? field.name : "");
+                return FAIL_AT(status, "%s: value%s%s: ", declared->place, field.name ? "." : "",
+                               field.name ? field.name : "");
         }
     }
     return KTUNE_OK;

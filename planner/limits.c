@@ -176,7 +176,8 @@ static ktune_status require_arguments_fit(kernel *bound, constraint_list *list)
         if (argument_is_buffer(argument)) {
             total = join(bound, OP_ADD, total, bytes_of(bound, i));
             largest = join(bound, OP_MAX, largest, bytes_of(bound, i));
-        } else if (argument->value && !argument->runtime && argument->value->op != OP_LIST && bound->types[i].kind != ELEMENT_REAL) {
+        } else if (argument->value && !argument->runtime && argument->value->op != OP_LIST &&
+                   bound->types[i].kind != ELEMENT_REAL) {
             int64_t low = 0, high = 0;
             element_range(bound->types[i], &low, &high);
             TRY(require(list, arena_format(&bound->memory, "arguments.%s", argument->name),

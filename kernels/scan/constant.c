@@ -14,10 +14,10 @@ static const struct infix {
     operation op;
     int level;
 } infixes[] = {
-    {"||", OP_OR, 1},          {"&&", OP_AND, 2},         {"|", OP_BIT_OR, 3},         {"^", OP_BIT_XOR, 4},
-    {"&", OP_BIT_AND, 5},      {"==", OP_EQUAL, 6},       {"!=", OP_NOT_EQUAL, 6},     {"<", OP_LESS, 7},
-    {"<=", OP_LESS_EQUAL, 7},  {">", OP_GREATER, 7},      {">=", OP_GREATER_EQUAL, 7}, {"<<", OP_SHIFT_LEFT, 8},
-    {">>", OP_SHIFT_RIGHT, 8}, {"+", OP_ADD, 9},          {"-", OP_SUBTRACT, 9},       {"*", OP_MULTIPLY, 10},
+    {"||", OP_OR, 1},           {"&&", OP_AND, 2},    {"|", OP_BIT_OR, 3},         {"^", OP_BIT_XOR, 4},
+    {"&", OP_BIT_AND, 5},       {"==", OP_EQUAL, 6},  {"!=", OP_NOT_EQUAL, 6},     {"<", OP_LESS, 7},
+    {"<=", OP_LESS_EQUAL, 7},   {">", OP_GREATER, 7}, {">=", OP_GREATER_EQUAL, 7}, {"<<", OP_SHIFT_LEFT, 8},
+    {">>", OP_SHIFT_RIGHT, 8},  {"+", OP_ADD, 9},     {"-", OP_SUBTRACT, 9},       {"*", OP_MULTIPLY, 10},
     {"/", OP_FLOOR_DIVIDE, 10}, {"%", OP_MODULO, 10},
 };
 
@@ -34,7 +34,8 @@ static bool accept(reading *state, const char *spelling)
 
 static value read_operand(reading *state)
 {
-    static const struct infix prefixes[] = {{"!", OP_NOT, 0}, {"-", OP_NEGATE, 0}, {"+", OP_PLUS, 0}, {"~", OP_INVERT, 0}};
+    static const struct infix prefixes[] = {
+        {"!", OP_NOT, 0}, {"-", OP_NEGATE, 0}, {"+", OP_PLUS, 0}, {"~", OP_INVERT, 0}};
     const value none = value_fault(FAULT_TYPE);
     for (size_t i = 0; i < COUNT_OF(prefixes); i++)
         if (accept(state, prefixes[i].spelling))
@@ -56,7 +57,8 @@ static value apply(operation op, value left, value right)
     if (operation_divides(op) && (left.integer < 0 || right.integer < 0))
         return value_fault(FAULT_DOMAIN);
     value result = value_apply(op, left, right, right);
-    return (op == OP_AND || op == OP_OR) && result.kind != VALUE_FAULT ? value_integer(value_is_true(result)) : result;
+    return (op == OP_AND || op == OP_OR) && result.kind != VALUE_FAULT ? value_integer(value_is_true(result))
+                                                                       : result;
 }
 
 static value read_level(reading *state, int level)
@@ -73,7 +75,8 @@ static value read_level(reading *state, int level)
     }
     if (!level && accept(state, "?")) {
         value then = read_level(state, 0);
-        left = accept(state, ":") ? value_apply(OP_IF, left, then, read_level(state, 0)) : value_fault(FAULT_TYPE);
+        left = accept(state, ":") ? value_apply(OP_IF, left, then, read_level(state, 0))
+                                  : value_fault(FAULT_TYPE);
     }
     state->nesting--;
     return left;

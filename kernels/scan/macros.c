@@ -2,7 +2,8 @@
 
 #include <stdlib.h>
 
-/* Input is read from the top of a stack. Under a macro's expansion lies a token without text, which ends it. */
+/* Input is read from the top of a stack. Under a macro's expansion lies a token without text, which ends it.
+ */
 
 void macro_table_free(macro_table *table)
 {
@@ -67,7 +68,8 @@ static ktune_status take_arguments(macro_table *table, code_list *stack, code_sp
 }
 
 /* Whether the token is one of the macro's parameters. Only round brackets hide a comma from a macro. */
-static bool find_argument(const code_macro *macro, code_span arguments, const code_token *word, code_span *found)
+static bool find_argument(const code_macro *macro, code_span arguments, const code_token *word,
+                          code_span *found)
 {
     const code_token *at = arguments.first;
     for (code_span rest = macro->parameters; rest.first < rest.end && code_is_name(word);) {
@@ -102,7 +104,8 @@ static ktune_status append(macro_table *table, code_span tokens, bool pasted, co
     return KTUNE_OK;
 }
 
-static ktune_status substitute(macro_table *table, const code_macro *macro, code_span arguments, code_list *out)
+static ktune_status substitute(macro_table *table, const code_macro *macro, code_span arguments,
+                               code_list *out)
 {
     size_t joined_from = 0; /* where the operands of the present run of ## began */
     CODE_EACH (at, macro->body) {
@@ -111,10 +114,12 @@ static ktune_status substitute(macro_table *table, const code_macro *macro, code
         if (code_is(at, "##"))
             continue;
         joined_from = after_paste ? joined_from : out->count;
-        TRY(spend(table, 1 + (size_t)(arguments.end - arguments.first) + (size_t)(macro->parameters.end - macro->parameters.first)));
+        TRY(spend(table, 1 + (size_t)(arguments.end - arguments.first) +
+                             (size_t)(macro->parameters.end - macro->parameters.first)));
         if (code_is(at, "#") && at + 1 < macro->body.end) {
             at++;
-            TRY(ARRAY_PUSH(out, (code_token){.text = "\"\""})); /* no declaration depends on a string's text */
+            TRY(ARRAY_PUSH(out,
+                           (code_token){.text = "\"\""})); /* no declaration depends on a string's text */
             continue;
         }
         bool is_parameter = find_argument(macro, arguments, at, &given);

@@ -19,9 +19,12 @@ typedef struct pass {
 
 bool preprocess_is_reserved(const char *name)
 {
-    return code_word_in(name, "_* cl_* CL_* CLK_* CUDA* CUB_* CU_* NV_* POCL_* FP_* FLT_* DBL_* HALF_* INT_M* UINT_M* "
-                              "LONG_M* ULONG_M* SHRT_M* USHRT_M* CHAR_* UCHAR_MAX SCHAR_M* M_PI* M_E M_E_F M_LN* "
-                              "M_LOG* M_SQRT* M_1_* M_2_* KTUNE_* NULL NAN INFINITY MAXFLOAT HUGE_VAL* NDEBUG");
+    return code_word_in(
+        name, "_* cl_* CL_* CLK_* CUDA* CUB_* CU_* NV_* POCL_* FP_* FLT_* DBL_* HALF_* INT_M* UINT_M* "
+              "LONG_M* ULONG_M* SHRT_M* USHRT_M* CHAR_* UCHAR_MAX SCHAR_M* M_PI* M_E M_E_F M_LN* "
+              "M_LOG* M_SQRT* M_1_* M_2_* KTUNE_* NULL NAN INFINITY MAXFLOAT HUGE_VAL* NDEBUG "
+              "INT8_M* INT16_M* INT32_M* INT64_M* UINT8_M* UINT16_M* UINT32_M* UINT64_M* LLONG_M* ULLONG_M* "
+              "SIZE_MAX");
 }
 
 static ktune_status note(pass *state, macro_use_kind kind, const code_token *at, code_span tokens)
@@ -125,10 +128,12 @@ static ktune_status enter_branch(pass *state, const code_token *word, code_span 
         return KTUNE_OK;
     }
     if (code_in(word, "ifdef ifndef") && operand.first < operand.end) {
-        bool doubted = now->doubtful, defined = is_defined(state, operand.first), negated = code_is(word, "ifndef");
+        bool doubted = now->doubtful, defined = is_defined(state, operand.first),
+             negated = code_is(word, "ifndef");
         now->live = defined != negated;
         now->guarded = negated ? operand.first : NULL;
-        if (negated && is_header_guard(state, operand) && !macro_find(&state->code->table, operand.first->text))
+        if (negated && is_header_guard(state, operand) &&
+            !macro_find(&state->code->table, operand.first->text))
             now->doubtful = doubted;
         else if (!defined)
             TRY(note(state, MACRO_SWITCH, operand.first, operand));
@@ -159,13 +164,19 @@ static ktune_status define(pass *state, bool defined, code_span operand)
         macro.parameters = code_inside(name + 1, operand.end);
         macro.body.first = code_next(name + 1, operand.end);
     } else if (defined) {
-        TRY(note(state, now->guarded && code_is(now->guarded, name->text) ? MACRO_FALLBACK : MACRO_FIXED, name, macro.body));
+        TRY(note(state, now->guarded && code_is(now->guarded, name->text) ? MACRO_FALLBACK : MACRO_FIXED,
+                 name, macro.body));
     }
     return macro_set(&state->code->table, name->text, macro);
 }
 
 static ktune_status read_pragma(pass *state, code_span operand)
 {
+    if (code_is(operand.first, "pop_macro") && operand.end - operand.first > 2) {
+        const char *quoted = operand.first[2].text;
+        const char *name = arena_copy(&state->code->memory, quoted + 1, strcspn(quoted + 1, "\""));
+        return name ? doubt_macro(&state->code->table, name) : KTUNE_NO_MEMORY;
+    }
     state->code->packs |= code_is(operand.first, "pack");
     for (const code_token *at = operand.first + 1; code_is(operand.first, "unroll") && at < operand.end; at++)
         if (!macro_find(&state->code->table, at->text))
@@ -227,7 +238,8 @@ static ktune_status predefine(preprocessed *code, const char *options, language 
     TRY(preprocess_more(code, options, &words));
     TRY(preprocess_more(code, likely[dialect], &pairs));
     for (const code_token *at = pairs.first; at < pairs.end; at += 2)
-        TRY(macro_set(&code->table, at->text, (code_macro){.body = {at + 1, at + 2}, .defined = true, .doubtful = true}));
+        TRY(macro_set(&code->table, at->text,
+                      (code_macro){.body = {at + 1, at + 2}, .defined = true, .doubtful = true}));
     CODE_EACH (at, words) {
         if (code_is(at - 1, "-") && code_in(at, "D* U*"))
             TRY(doubt_macro(&code->table, at->text[1] ? at->text + 1 : at[1].text));
@@ -251,7 +263,9 @@ ktune_status preprocess_run(const char *source, const char *options, language di
 {
     *result = (preprocessed){.table = {.memory = &result->memory, .names.width = HASH_WORDS}};
     /* A header that an option brings in may define anything. */
-    pass state = {.code = result, .open = {{.live = true, .doubtful = strstr(options, "-include ") || strstr(options, "-include=")}}};
+    pass state = {
+        .code = result,
+        .open = {{.live = true, .doubtful = strstr(options, "-include ") || strstr(options, "-include=")}}};
     ktune_status status = predefine(result, options, dialect);
     if (!status && !(status = code_tokenize(&result->memory, source, &state.out)))
         status = code_keep(&state.out, &result->memory, &result->written);

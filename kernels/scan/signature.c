@@ -18,7 +18,8 @@ static declaration take_declaration(code_span *rest)
     }
     found.tokens.first = at;
     for (bool is_function = true; at < end && !code_is(at, ";") && !found.body; at = code_next(at, end)) {
-        is_function = is_function && (found.parameters || !code_in(at, "= typedef") || code_is(at - 1, "operator"));
+        is_function =
+            is_function && (found.parameters || !code_in(at, "= typedef") || code_is(at - 1, "operator"));
         if (is_function && !found.parameters && code_is(at, "(") && !code_is_attribute(at - 1))
             found.parameters = at;
         if (found.parameters && code_is(at, "{"))
@@ -35,7 +36,8 @@ static ktune_status read_function(code_unit *unit, const declaration *found, con
     const char *marks = unit->scope.dialect == LANGUAGE_CUDA ? "__global__" : "__kernel kernel";
     const code_token *name = found->parameters - 1;
     if (code_find(head, marks) == head.end) {
-        unit->has_host_code |= unit->scope.dialect == LANGUAGE_CUDA && code_find(head, "__device__ constexpr") == head.end;
+        unit->has_host_code |=
+            unit->scope.dialect == LANGUAGE_CUDA && code_find(head, "__device__ constexpr") == head.end;
         return KTUNE_OK;
     }
     if (code_in(name, "> >>")) /* a specialisation */
@@ -62,7 +64,8 @@ static ktune_status read_variables(code_unit *unit, code_span tokens, const char
         if (one.name && names_types) {
             one.type.known = one.type.known && one.count == 1 && !one.extents.first && !one.alignment;
             TRY(code_name_type(&unit->scope, one.name, one.type));
-        } else if (one.name && one.type.space == SPACE_CONSTANT && !one.initialised && unit->scope.dialect == LANGUAGE_CUDA) {
+        } else if (one.name && one.type.space == SPACE_CONSTANT && !one.initialised &&
+                   unit->scope.dialect == LANGUAGE_CUDA) {
             const char *full_name = arena_format(&unit->code.memory, "%s%s", prefix, one.name);
             TRY(full_name ? ARRAY_PUSH(&unit->symbols, (code_symbol){full_name, one}) : KTUNE_NO_MEMORY);
         }
@@ -152,13 +155,15 @@ ktune_status signature_find(code_unit *unit, const char *entry, code_entry *resu
     for (const code_token *at = tokens.first; at < open; at++)
         text_add(&full, at->text);
     *result = (code_entry){open[-1].text, text_keep(&full, &unit->code.memory),
-                           open < tokens.end ? code_inside_angles(open, tokens.end) : (code_span){open, open}, NULL};
+                           open < tokens.end ? code_inside_angles(open, tokens.end) : (code_span){open, open},
+                           NULL};
     if (!result->full_name)
         return KTUNE_NO_MEMORY;
     size_t matches = 0;
     for (size_t i = 0; i < unit->kernels.count; i++) {
         const code_kernel *kernel = &unit->kernels.items[i];
-        if (strcmp(kernel->name, result->name) == 0 && (unit->opens_namespaces || strcmp(kernel->full_name, result->full_name) == 0))
+        if (strcmp(kernel->name, result->name) == 0 &&
+            (unit->opens_namespaces || strcmp(kernel->full_name, result->full_name) == 0))
             result->found = matches++ ? NULL : kernel;
     }
     return KTUNE_OK;
@@ -185,7 +190,8 @@ static ktune_status bind_template(code_unit *unit, code_span parameters, code_sp
     return KTUNE_OK;
 }
 
-ktune_status signature_read(code_unit *unit, const code_kernel *kernel, code_span template_arguments, signature *result)
+ktune_status signature_read(code_unit *unit, const code_kernel *kernel, code_span template_arguments,
+                            signature *result)
 {
     size_t known = unit->scope.types.count;
     code_span rest = kernel->parameters;

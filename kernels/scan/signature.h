@@ -45,7 +45,8 @@ typedef struct signature {
 } signature;
 
 /* What a kernel takes, given the arguments of its template. */
-ktune_status signature_read(code_unit *unit, const code_kernel *kernel, code_span template_arguments, signature *result);
+ktune_status signature_read(code_unit *unit, const code_kernel *kernel, code_span template_arguments,
+                            signature *result);
 
 /* Of one item of `template <...>`: its name, or NULL; and its default, which may be empty. */
 const code_token *signature_template_parameter(code_span item, code_span *fallback);

@@ -45,7 +45,8 @@ static inline bool code_is_name(const code_token *item)
     return name_is_part(*item->text) && !name_is_digit(*item->text);
 }
 
-/* `words` has spaces between them. One that ends in * stands for all that begin so, unless it is only that. */
+/* `words` has spaces between them. One that ends in * stands for all that begin so, unless it is only that.
+ */
 bool code_word_in(const char *word, const char *words);
 
 static inline bool code_in(const code_token *item, const char *words)

@@ -10,10 +10,11 @@ static const char ARITHMETIC_WORDS[] = "unsigned signed char short int long floa
 
 bool code_is_qualifier(const code_token *word)
 {
-    return code_in(word, "const volatile restrict __restrict __restrict__ static extern inline constexpr register "
-                         "typedef typename __inline__ __forceinline__ __noinline__ __device__ __host__ __global__ "
-                         "__shared__ __constant__ __managed__ __grid_constant__ __kernel __global __local __constant "
-                         "__private __read_only __write_only __read_write __extension__");
+    return code_in(
+        word, "const volatile restrict __restrict __restrict__ static extern inline constexpr register "
+              "typedef typename __inline__ __forceinline__ __noinline__ __device__ __host__ __global__ "
+              "__shared__ __constant__ __managed__ __grid_constant__ __kernel __global __local __constant "
+              "__private __read_only __write_only __read_write __extension__");
 }
 
 /* CUDA leaves these free for variables. */
@@ -32,17 +33,34 @@ bool code_is_attribute(const code_token *word)
 /* Its own vectors, such as int8 and float16, and CUDA's, such as ulonglong2. */
 static bool find_builtin(const char *name, language dialect, element_type *type)
 {
-    static const char *const stems[][2] = {
-        {"char", "int8"},        {"uchar", "uint8"},       {"short", "int16"},     {"ushort", "uint16"},
-        {"int", "int32"},        {"uint", "uint32"},       {"long", "int64"},      {"ulong", "uint64"},
-        {"longlong", "int64"},   {"ulonglong", "uint64"},  {"float", "float32"},   {"double", "float64"},
-        {"half", "float16"},     {"__half", "float16"},    {"nv_bfloat16", "bfloat16"}, {"__nv_bfloat16", "bfloat16"},
-        {"bool", "bool"},        {"size_t", "uint64"},     {"ptrdiff_t", "int64"}, {"dim", "uint32"},
-        {"cuComplex", "float2"}, {"cuFloatComplex", "float2"}, {"cuDoubleComplex", "double2"}};
+    static const char *const stems[][2] = {{"char", "int8"},
+                                           {"uchar", "uint8"},
+                                           {"short", "int16"},
+                                           {"ushort", "uint16"},
+                                           {"int", "int32"},
+                                           {"uint", "uint32"},
+                                           {"long", "int64"},
+                                           {"ulong", "uint64"},
+                                           {"longlong", "int64"},
+                                           {"ulonglong", "uint64"},
+                                           {"float", "float32"},
+                                           {"double", "float64"},
+                                           {"half", "float16"},
+                                           {"__half", "float16"},
+                                           {"nv_bfloat16", "bfloat16"},
+                                           {"__nv_bfloat16", "bfloat16"},
+                                           {"bool", "bool"},
+                                           {"size_t", "uint64"},
+                                           {"ptrdiff_t", "int64"},
+                                           {"dim", "uint32"},
+                                           {"cuComplex", "float2"},
+                                           {"cuFloatComplex", "float2"},
+                                           {"cuDoubleComplex", "double2"}};
     for (size_t i = 0; i < COUNT_OF(stems); i++) {
         const char *lanes = name_starts_with(name, stems[i][0]) ? name + strlen(stems[i][0]) : "?";
         bool vector = code_word_in(lanes, dialect == LANGUAGE_CUDA ? "2 3 4" : "2 3 4 8 16");
-        if ((*lanes && !vector) || (strcmp(stems[i][0], "dim") == 0 && (*lanes != '3' || dialect != LANGUAGE_CUDA)))
+        if ((*lanes && !vector) ||
+            (strcmp(stems[i][0], "dim") == 0 && (*lanes != '3' || dialect != LANGUAGE_CUDA)))
             continue;
         char sized[24];
         snprintf(sized, sizeof sized, "%s%s%s", stems[i][1], vector ? "x" : "", lanes);
@@ -67,7 +85,8 @@ static code_type find_type(const type_scope *scope, const char *name)
 
 bool code_is_type(const type_scope *scope, const code_token *word)
 {
-    return code_is_name(word) && (code_in(word, ARITHMETIC_WORDS) || is_opencl_qualifier(scope, word) || find_type(scope, word->text).name);
+    return code_is_name(word) && (code_in(word, ARITHMETIC_WORDS) || is_opencl_qualifier(scope, word) ||
+                                  find_type(scope, word->text).name);
 }
 
 ktune_status code_name_type(type_scope *scope, const char *name, code_type type)
@@ -121,7 +140,8 @@ static ktune_status read_members(type_scope *scope, code_span body, member_list 
             continue;
         }
         if (code_is(one.end, "(")) { /* a method takes no room */
-            *plain = !code_is(one.end + 1, "*") && (code_find(one, "= {") == one.end || code_find(one, "operator") < one.end);
+            *plain = !code_is(one.end + 1, "*") &&
+                     (code_find(one, "= {") == one.end || code_find(one, "operator") < one.end);
             body.first = code_next(code_find((code_span){one.end, body.end}, "; {"), body.end);
             continue;
         }
@@ -133,7 +153,8 @@ static ktune_status read_members(type_scope *scope, code_span body, member_list 
         TRY(code_take_specifiers(scope, &one, &shared));
         do {
             code_variable member = code_take_declarator(&one, shared);
-            *plain = *plain && member.name && member.type.known && member.type.element.bytes && !member.type.pointers && member.count;
+            *plain = *plain && member.name && member.type.known && member.type.element.bytes &&
+                     !member.type.pointers && member.count;
             TRY(ARRAY_PUSH(members, member));
         } while (one.first < one.end);
     }
@@ -149,12 +170,16 @@ static ktune_status lay_out(arena *memory, member_list *members, uint32_t alignm
         code_variable *member = &members->items[i];
         uint32_t natural = member->type.element.alignment;
         uint32_t wanted = MAXIMUM(member->alignment, alignment == 1 ? 1 : i ? 0 : alignment);
-        member->alignment = wanted > natural || (wanted < natural && (wanted == 1 || alignment == 1)) ? wanted : 0;
-        status = element_add_field(&builder, memory, member->name, member->type.element, member->count, member->alignment);
+        member->alignment =
+            wanted > natural || (wanted < natural && (wanted == 1 || alignment == 1)) ? wanted : 0;
+        status = element_add_field(&builder, memory, member->name, member->type.element, member->count,
+                                   member->alignment);
     }
     type->known = !status && !(status = element_finish_struct(&builder, memory, &type->element));
     free(builder.fields.items);
-    code_struct record = {type->name, arena_copy(memory, members->items, members->count * sizeof *members->items), members->count};
+    code_struct record = {type->name,
+                          arena_copy(memory, members->items, members->count * sizeof *members->items),
+                          members->count};
     type->record = arena_copy(memory, &record, sizeof record);
     return status == KTUNE_NO_MEMORY || !record.members || !type->record ? KTUNE_NO_MEMORY : KTUNE_OK;
 }
@@ -163,7 +188,8 @@ static ktune_status lay_out(arena *memory, member_list *members, uint32_t alignm
 static ktune_status take_struct(type_scope *scope, code_span *rest, code_type *type)
 {
     code_variable whole = {.count = 1};
-    bool plain = code_in(rest->first, "struct class") && !scope->code->packs && scope->nesting < CODE_MAX_NESTING;
+    bool plain =
+        code_in(rest->first, "struct class") && !scope->code->packs && scope->nesting < CODE_MAX_NESTING;
     const code_token *at = skip_attributes(rest->first + 1, rest->end, &whole);
     at += at < rest->end && code_is(at, "class"); /* enum class */
     const char *tag = at < rest->end && code_is_name(at) ? at++->text : NULL;
@@ -175,7 +201,9 @@ static ktune_status take_struct(type_scope *scope, code_span *rest, code_type *t
         return KTUNE_OK;
     }
     rest->first = skip_attributes(code_next(open, rest->end), rest->end, &whole);
-    *type = (code_type){.name = tag ? tag : rest->first < rest->end && code_is_name(rest->first) ? rest->first->text : "unnamed"};
+    *type = (code_type){.name = tag                                                    ? tag
+                                : rest->first < rest->end && code_is_name(rest->first) ? rest->first->text
+                                                                                       : "unnamed"};
     plain = plain && open == at && whole.count && !open->doubtful && !rest->first[-1].doubtful;
     member_list members = {0};
     scope->nesting++;
@@ -193,7 +221,8 @@ typedef struct arithmetic {
     bool is_unsigned;
 } arithmetic;
 
-static void add_arithmetic_word(const type_scope *scope, const code_token *word, arithmetic *sum, code_type *type)
+static void add_arithmetic_word(const type_scope *scope, const code_token *word, arithmetic *sum,
+                                code_type *type)
 {
     char name[16];
     sum->is_unsigned |= code_is(word, "unsigned");
@@ -216,10 +245,12 @@ static void take_type_name(const type_scope *scope, code_span *rest, code_type *
     rest->first = word + 1;
     if (qualified && !type->record)
         *type = (code_type){.name = word->text};
-    while (rest->first < rest->end && (code_in(rest->first, "< ::") || (code_is(word, "decltype") && code_is(rest->first, "(")))) {
+    while (rest->first < rest->end &&
+           (code_in(rest->first, "< ::") || (code_is(word, "decltype") && code_is(rest->first, "(")))) {
         *type = (code_type){.name = word->text};
-        rest->first = code_is(rest->first, "<") ? code_after_angles(rest->first, rest->end)
-                                                : code_next(rest->first + code_is(rest->first, "::"), rest->end);
+        rest->first = code_is(rest->first, "<")
+                          ? code_after_angles(rest->first, rest->end)
+                          : code_next(rest->first + code_is(rest->first, "::"), rest->end);
     }
 }
 
@@ -240,7 +271,8 @@ ktune_status code_take_specifiers(type_scope *scope, code_span *rest, code_varia
     bool is_const = false, doubtful = false;
     while ((rest->first = skip_attributes(rest->first, rest->end, shared)) < rest->end) {
         const code_token *word = rest->first;
-        if (code_is_qualifier(word) || is_opencl_qualifier(scope, word) || (!type->name && code_is(word, "::"))) {
+        if (code_is_qualifier(word) || is_opencl_qualifier(scope, word) ||
+            (!type->name && code_is(word, "::"))) {
             space = space_of(word, space);
             is_const |= code_is(rest->first++, "const");
             continue;
@@ -271,8 +303,10 @@ code_variable code_take_declarator(code_span *rest, code_variable shared)
         if (code_is(at, "*")) {
             result.type.pointers++;
         } else if (code_is(at, "[")) {
-            result.extents = (code_span){result.extents.first ? result.extents.first : at, code_next(at, own.end)};
-            bool counted = code_constant(code_inside(at, own.end), &extent) && extent > 0 && extent <= INT32_MAX / MAXIMUM(result.count, 1);
+            result.extents =
+                (code_span){result.extents.first ? result.extents.first : at, code_next(at, own.end)};
+            bool counted = code_constant(code_inside(at, own.end), &extent) && extent > 0 &&
+                           extent <= INT32_MAX / MAXIMUM(result.count, 1);
             result.count = counted ? result.count * extent : 0;
         } else if (code_is(at, "(") && code_is(at + 1, "*") && !result.name) { /* float (*rows)[4] */
             result.type.pointers++;

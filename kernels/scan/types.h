@@ -1,5 +1,5 @@
-/* The types in C declarations, as far as they bear on a kernel's arguments. What is not understood is unknown,
- * and never guessed. */
+/* The types in C declarations, as far as they bear on a kernel's arguments. What is not understood is
+ * unknown, and never guessed. */
 #ifndef KERNELS_SCAN_TYPES_H
 #define KERNELS_SCAN_TYPES_H
 
@@ -9,9 +9,9 @@
 typedef enum address_space { SPACE_UNNAMED, SPACE_GLOBAL, SPACE_CONSTANT, SPACE_LOCAL } address_space;
 
 typedef struct code_type {
-    const char *name;  /* as written, such as "real_t"; NULL where no type was */
-    const char *macro; /* the macro or the template's parameter that gave it, or NULL */
-    bool known;        /* else it may be anything, a pointer too */
+    const char *name;     /* as written, such as "real_t"; NULL where no type was */
+    const char *macro;    /* the macro or the template's parameter that gave it, or NULL */
+    bool known;           /* else it may be anything, a pointer too */
     element_type element; /* of 0 bytes for void */
     const struct code_struct *record;
     int pointers;
@@ -22,8 +22,8 @@ typedef struct code_type {
 typedef struct code_variable {
     const char *name; /* NULL if it has none */
     code_type type;
-    code_span extents; /* "[4][4]" of an array */
-    int64_t count;     /* of its items: 1 if it is no array, and 0 if unknown */
+    code_span extents;  /* "[4][4]" of an array */
+    int64_t count;      /* of its items: 1 if it is no array, and 0 if unknown */
     uint32_t alignment; /* 0 for its type's own */
     bool initialised;
 } code_variable;

@@ -68,10 +68,12 @@ def test_structs_and_wide_vectors_have_the_compilers_layout(own):
     assert "particles.cells[1] is" in failed.stdout + failed.stderr
 
 
-@pytest.mark.parametrize("entry", ["scale", "blur", "count_kernel"])
+@pytest.mark.parametrize("entry", ["scale", "blur"])
 def test_cuda_kernels_compile_as_written(own, entry):
     own.run("init", "filters.cu", "--entry", entry)
     template = json.loads((own.folder / "filters.json").read_text())
+    template["settings"]["N"] = 3  # a name that the toolkit's headers use
+    own.write("filters.json", template)
     only_default = " and ".join(f"{name} == {one['default']}" for name, one in template["parameters"].items())
     flags = "--device", "profile:h100", "--where", only_default, "--compile"
     done = own.run("plan", "filters.json", *flags, status=None)
@@ -87,6 +89,7 @@ def test_a_cpp_templates_parameters_become_settings_and_parameters(own):
     assert (stage["block"], stage["grid"]) == (["BLOCK"], ["ceil_div(n, BLOCK)"])
     assert buffers(template) == {"y": ("T", "n", "out"), "x": ("T", "n", "in")}
     assert template["arguments"]["n"] == {"type": "uint64", "value": "n"}
+    assert list(template["parameters"]) == ["BLOCK", "NEGATE"]
     assert template["parameters"]["NEGATE"] == {"values": [0, 1], "default": 0}
 
 

@@ -1,7 +1,7 @@
 /* The guesses of `ktune init`. Whatever the source, what it writes is JSON. */
+#include "tuner/init/init.h"
 #include "base/json.h"
 #include "tests/fuzz/fuzz.h"
-#include "tuner/init/init.h"
 
 int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size)
 {
@@ -9,7 +9,8 @@ int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size)
     char *source = fuzz_string(data, size);
     for (size_t i = 0; i < COUNT_OF(names); i++) {
         text written = {0};
-        init_request request = {.source = names[i], .include_folders = (const char *[]){NULL}, .code = source};
+        init_request request = {
+            .source = names[i], .include_folders = (const char *[]){NULL}, .code = source};
         if (init_template(&request, &(logger){0}, &written) == KTUNE_OK) {
             cJSON *parsed = cJSON_Parse(written.data);
             REQUIRE(parsed);

@@ -15,7 +15,8 @@ int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size)
     REQUIRE(!element_finish_struct(&builder, &memory, &types[2]));
     for (size_t i = 0; i < COUNT_OF(types); i++) {
         void *buffer = calloc(ELEMENTS, types[i].bytes);
-        ktune_status status = npy_read((const char *)data, size, types[i], buffer, (size_t)ELEMENTS * types[i].bytes);
+        ktune_status status =
+            npy_read((const char *)data, size, types[i], buffer, (size_t)ELEMENTS * types[i].bytes);
         REQUIRE(status == KTUNE_OK || status == KTUNE_INVALID_INPUT);
         free(buffer);
     }

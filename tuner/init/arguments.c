@@ -14,10 +14,12 @@ static void note_subscript(draft *state, const code_token *name, usage *found)
     while (after < body.end && code_in(after, ". ["))
         after = code_next(after + code_is(after, "."), body.end);
     bool addressed = code_is(name - 1, "&") && code_in(name - 2, "( , = )");
-    bool changed = addressed || code_in(after, "+= -= /= %= |= &= ^= ++ --") || code_is(after, "*=") || code_in(name - 1, "++ --");
+    bool changed = addressed || code_in(after, "+= -= /= %= |= &= ^= ++ --") || code_is(after, "*=") ||
+                   code_in(name - 1, "++ --");
     found->written |= changed || code_is(after, "=");
     found->read |= !code_is(after, "=");
-    found->by_block |= code_is(after, "=") && draft_axis_of(index.first, "blockIdx get_group_id") && index.end - index.first <= 4;
+    found->by_block |= code_is(after, "=") && draft_axis_of(index.first, "blockIdx get_group_id") &&
+                       index.end - index.first <= 4;
     extent reach = draft_extent(state, index);
     /* An unknown row number times a size: the rows are probably counted by another size. */
     if (reach.unknown && extent_degree(&reach)) {
@@ -26,7 +28,8 @@ static void note_subscript(draft *state, const code_token *name, usage *found)
             other = reach.powers[i] ? other : i;
         reach.powers[other]++;
     }
-    if (extent_degree(&reach) > extent_degree(&found->reach) || (reach.factor && extent_degree(&reach) == extent_degree(&found->reach)))
+    if (extent_degree(&reach) > extent_degree(&found->reach) ||
+        (reach.factor && extent_degree(&reach) == extent_degree(&found->reach)))
         found->reach = reach;
 }
 
@@ -66,18 +69,25 @@ static const char *choose_type(draft *state, const code_variable *declared, cons
     if (type->known && type->element.bytes && type->pointers <= 1)
         return draft_type_name(state, type);
     const char *stand_in = type->pointers ? "uint8" : "int32";
-    log_write(state->log, KTUNE_LOG_WARNING, "%s has a type that ktune cannot work out (%s%s), and stands as %s", name,
-              type->name ? type->name : "?", type->pointers > 1 ? " **" : type->pointers ? " *" : "", stand_in);
+    log_write(state->log, KTUNE_LOG_WARNING,
+              "%s has a type that ktune cannot work out (%s%s), and stands as %s", name,
+              type->name ? type->name : "?",
+              type->pointers > 1 ? " **"
+              : type->pointers   ? " *"
+                                 : "",
+              stand_in);
     return stand_in;
 }
 
 static draft_argument *add_argument(draft *state, const code_variable *declared, bool by_value)
 {
-    const char *name = declared->name ? declared->name : draft_format(state, "argument%zu", state->argument_count + 1);
+    const char *name =
+        declared->name ? declared->name : draft_format(state, "argument%zu", state->argument_count + 1);
     /* A scalar may have the name of the size that it passes. */
     name = by_value && draft_find_size(state, name) >= 0 ? name : draft_free_name(state, name);
     draft_argument *added = &state->arguments[state->argument_count++];
-    *added = (draft_argument){.name = name, .declared = declared, .access = by_value ? ACCESS_SCALAR : ACCESS_IN};
+    *added =
+        (draft_argument){.name = name, .declared = declared, .access = by_value ? ACCESS_SCALAR : ACCESS_IN};
     added->type = choose_type(state, declared, name);
     return added;
 }
@@ -97,12 +107,15 @@ static int guess_buffer(draft *state, draft_argument *buffer)
         buffer->access = found.read ? ACCESS_INOUT : ACCESS_OUT;
     if (found.accumulated && buffer->access == ACCESS_INOUT)
         buffer->fill = "0";
-    else if (buffer->access != ACCESS_OUT && type->known && type->element.bytes && type->element.kind == ELEMENT_SIGNED)
+    else if (buffer->access != ACCESS_OUT && type->known && type->element.bytes &&
+             type->element.kind == ELEMENT_SIGNED)
         buffer->fill = "abs(random)"; /* it may hold indices */
     if (found.by_block && strncmp(state->grid[0], "ceil_div", strlen("ceil_div")) == 0)
-        log_write(state->log, KTUNE_LOG_WARNING,
-                  "%s gets one result from each block, and so differs between block sizes. Sum it in a stage whose "
-                  "\"role\" is \"check\", or give \"verify\" an \"expect\" that uses the block size", buffer->name);
+        log_write(
+            state->log, KTUNE_LOG_WARNING,
+            "%s gets one result from each block, and so differs between block sizes. Sum it in a stage whose "
+            "\"role\" is \"check\", or give \"verify\" an \"expect\" that uses the block size",
+            buffer->name);
     return extent_degree(&found.reach);
 }
 
@@ -114,7 +127,10 @@ static void add_symbol(draft *state, const code_symbol *symbol)
     for (const code_token *at = extents.first; at < extents.end; at = code_next(at, extents.end)) {
         const char *axis = draft_expression(state, code_inside(at, extents.end));
         bool alone = at == extents.first && code_next(at, extents.end) == extents.end;
-        text_join(&count, " * ", !axis ? "1" : alone || !strchr(axis, ' ') ? axis : draft_format(state, "(%s)", axis));
+        text_join(&count, " * ",
+                  !axis                         ? "1"
+                  : alone || !strchr(axis, ' ') ? axis
+                                                : draft_format(state, "(%s)", axis));
     }
     text_add(&count, count.length ? "" : "1");
     buffer->count = draft_keep(state, &count);
@@ -131,8 +147,8 @@ static bool is_used(const draft *state, const char *name)
 
 void draft_guess_arguments(draft *state)
 {
-    static const int64_t defaults[] = {1 << 20, 1 << 20, 512, 64, 16}; /* by the degree of the largest count */
-    int degree = 0;
+    static const int64_t defaults[] = {1 << 20, 1 << 20, 512, 64, 16}; /* by the sizes that multiply */
+    int degree = state->axis_count;
     for (size_t i = 0; i < MINIMUM(state->taken.count, TEMPLATE_MAX_ARGUMENTS); i++) {
         const code_variable *parameter = &state->taken.parameters[i];
         draft_argument *added = add_argument(state, parameter, !parameter->type.pointers);

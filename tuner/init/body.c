@@ -41,16 +41,20 @@ static bool is_constant_factor(draft *state, const code_token *at)
 {
     const draft_macro *macro = draft_find_macro(state, draft_word(state, at));
     return (code_is(at - 1, "*") || code_is(at + 1, "*")) &&
-           (macro ? macro->role != AS_TYPE && !draft_names_size(macro->name) : at->text[strspn(at->text, "0123456789")] == '\0');
+           (macro ? macro->role != AS_TYPE && !draft_names_size(macro->name)
+                  : at->text[strspn(at->text, "0123456789")] == '\0');
 }
 
 static void trace_local(draft *state, draft_local *local)
 {
     CODE_EACH (at, local->value) {
         const draft_local *from = find_local(state, at);
-        local->block_axes |= from ? from->block_axes : draft_axis_of(at, "blockIdx get_group_id get_global_id");
-        local->thread_axes |= from ? from->thread_axes : draft_axis_of(at, "threadIdx get_local_id get_global_id");
-        local->spans_blocks |= from ? from->spans_blocks : code_in(at, "blockDim get_local_size get_global_id");
+        local->block_axes |=
+            from ? from->block_axes : draft_axis_of(at, "blockIdx get_group_id get_global_id");
+        local->thread_axes |=
+            from ? from->thread_axes : draft_axis_of(at, "threadIdx get_local_id get_global_id");
+        local->spans_blocks |=
+            from ? from->spans_blocks : code_in(at, "blockDim get_local_size get_global_id");
         for (size_t i = 0; from && from->block_axes && from->factors[i]; i++)
             add_factor(local, from->factors[i]);
         if (is_constant_factor(state, at))
@@ -65,7 +69,8 @@ static void find_locals(draft *state)
         if (!code_is_name(at) || !code_is(at + 1, "=") || code_in(at - 1, ". ->") || find_local(state, at) ||
             state->local_count == DRAFT_MAX_LOCALS)
             continue;
-        draft_local local = {.name = at->text, .value = {at + 2, code_find((code_span){at + 2, body.end}, ", ; )")}};
+        draft_local local = {.name = at->text,
+                             .value = {at + 2, code_find((code_span){at + 2, body.end}, ", ; )")}};
         /* What is loaded from memory no longer follows an axis. */
         if (code_find(local.value, "[") == local.value.end)
             trace_local(state, &local);
@@ -77,7 +82,9 @@ static void find_locals(draft *state)
 static bool bounds_an_axis(draft *state, const char *name)
 {
     CODE_EACH (at, state->kernel->body) {
-        const draft_local *local = code_in(at + 1, "< >=") && strcmp(draft_word(state, at + 2), name) == 0 ? find_local(state, at) : NULL;
+        const draft_local *local = code_in(at + 1, "< >=") && strcmp(draft_word(state, at + 2), name) == 0
+                                       ? find_local(state, at)
+                                       : NULL;
         if (local && local->block_axes)
             return true;
     }
@@ -86,7 +93,8 @@ static bool bounds_an_axis(draft *state, const char *name)
 
 static bool consider_size(draft *state, const char *name, bool is_whole)
 {
-    bool is_size = is_whole && name && !expr_is_keyword(name) && state->size_count < KTUNE_MAX_SIZES && draft_find_size(state, name) < 0 &&
+    bool is_size = is_whole && name && !expr_is_keyword(name) && state->size_count < KTUNE_MAX_SIZES &&
+                   draft_find_size(state, name) < 0 &&
                    (draft_names_size(name) || bounds_an_axis(state, name));
     if (is_size)
         state->sizes[state->size_count++] = name;
@@ -97,14 +105,18 @@ static void find_sizes(draft *state)
 {
     for (size_t i = 0; i < state->taken.count; i++) {
         const code_variable *parameter = &state->taken.parameters[i];
-        for (uint32_t k = 0; !parameter->type.pointers && k < element_field_count(parameter->type.element); k++) {
+        for (uint32_t k = 0; !parameter->type.pointers && k < element_field_count(parameter->type.element);
+             k++) {
             element_field field = element_field_at(parameter->type.element, k);
             const char *name = field.name ? field.name : parameter->name;
-            consider_size(state, name, field.type.kind <= ELEMENT_UNSIGNED && field.type.lanes * field.count == 1 && name && name_is_identifier(name));
+            consider_size(state, name,
+                          field.type.kind <= ELEMENT_UNSIGNED && field.type.lanes * field.count == 1 &&
+                              name && name_is_identifier(name));
         }
     }
     for (draft_macro *macro = state->macros; macro < state->macros + state->macro_count; macro++)
-        if (consider_size(state, macro->name, macro->role == AS_PARAMETER && !macro->count && !macro->of_template))
+        if (consider_size(state, macro->name,
+                          macro->role == AS_PARAMETER && !macro->count && !macro->of_template))
             macro->role = AS_SIZE;
     if (!state->size_count) {
         state->sizes[0] = draft_free_name(state, "n");
@@ -158,7 +170,8 @@ static extent extent_of_sum(draft *state, code_span sum, int *budget)
     extent greatest = {0}, term = {0};
     for (const code_token *at = sum.first; at <= sum.end && --*budget > 0;) {
         if (at == sum.end || code_in(at, "+ - ? :")) {
-            int gain = 2 * (extent_degree(&term) - extent_degree(&greatest)) + term.unknown - greatest.unknown;
+            int gain =
+                2 * (extent_degree(&term) - extent_degree(&greatest)) + term.unknown - greatest.unknown;
             greatest = gain > 0 || (!gain && term.factor) ? term : greatest;
             term = (extent){0};
         } else if (code_in(at - 1, "/ >> %") && at > sum.first) {

@@ -78,7 +78,8 @@ const char *draft_expression(draft *state, code_span tokens)
 const char *draft_free_name(draft *state, const char *name)
 {
     for (;; name = draft_format(state, "%s_", name)) {
-        bool taken = expr_is_keyword(name) || draft_find_macro(state, name) || draft_find_size(state, name) >= 0;
+        bool taken =
+            expr_is_keyword(name) || draft_find_macro(state, name) || draft_find_size(state, name) >= 0;
         for (size_t i = 0; i < state->argument_count; i++)
             taken = taken || strcmp(state->arguments[i].name, name) == 0;
         if (!taken || state->failed || strlen(name) > ERROR_CAPACITY / 2)
@@ -103,13 +104,16 @@ bool draft_name_suggests(const char *name, const char *words)
 
 bool draft_names_block(const char *name)
 {
-    return draft_name_suggests(name, "block ^wg _wg local threads group ^tpb ^bs$ ^bx$ ^by$ ^bz$ ^ls$ ^lws") &&
+    return draft_name_suggests(name,
+                               "block ^wg _wg local threads group ^tpb ^bs$ ^bx$ ^by$ ^bz$ ^ls$ ^lws") &&
            !draft_name_suggests(name, "blocks groups per_thread ^use_ _mem cache");
 }
 
 bool draft_names_size(const char *name)
 {
-    return !draft_name_suggests(name, "block tile vec thread group local warp filter kernel window mask radius iter step unroll bin") &&
-           draft_name_suggests(name, "^n$ ^m$ ^k$ ^w$ ^h$ ^nx$ ^ny$ ^nz$ ^ni$ ^nj$ ^nk$ ^n_ ^num ^nnz size count len "
-                                     "width height depth rows cols columns dim batch elem ^ld pitch");
+    return !draft_name_suggests(name, "block tile vec thread group local warp filter kernel window mask "
+                                      "radius iter step unroll bin") &&
+           draft_name_suggests(
+               name, "^n$ ^m$ ^k$ ^w$ ^h$ ^nx$ ^ny$ ^nz$ ^ni$ ^nj$ ^nk$ ^n_ ^num ^nnz size count len "
+                     "width height depth rows cols columns dim batch elem ^ld pitch");
 }

@@ -19,6 +19,7 @@ typedef struct draft_macro {
     size_t count;
     bool has_fallback; /* in the source */
     bool of_template;
+    bool is_idle; /* only other kernels use it, which must compile too */
 } draft_macro;
 
 /* A product of sizes that an index stays below. */
@@ -32,9 +33,9 @@ typedef struct extent {
 /* A variable in the kernel's body. */
 typedef struct draft_local {
     const char *name;
-    code_span value;                /* the first that it is given */
-    unsigned block_axes, thread_axes; /* a bit for each axis whose index goes into it */
-    bool spans_blocks;              /* the block's size goes into it too */
+    code_span value;                            /* the first that it is given */
+    unsigned block_axes, thread_axes;           /* a bit for each axis whose index goes into it */
+    bool spans_blocks;                          /* the block's size goes into it too */
     const char *factors[DRAFT_MAX_FACTORS + 1]; /* what the block's index is multiplied by; ends with NULL */
     extent bound;
 } draft_local;
@@ -53,7 +54,8 @@ typedef struct draft {
     const logger *log;
     language dialect;
     stage_source source;
-    code_unit unit; /* as scanned last */
+    code_unit unit;  /* as scanned last */
+    keyset declared; /* names, over all scans */
     const code_kernel *kernel;
     const char *entry;
     signature taken;
@@ -90,8 +92,9 @@ bool draft_names_size(const char *name);
 
 /* Finds the macros that the source leaves open, and leaves it scanned with them. */
 ktune_status draft_discover_macros(draft *state);
-/* Adds a macro for each name that the scanned code uses and never declares. */
-ktune_status draft_add_undeclared(draft *state);
+ktune_status draft_note_declared(draft *state);
+/* Adds a macro for each name that the scanned code uses, and that no scan has seen declared. */
+void draft_add_undeclared(draft *state);
 /* Adds the parameters of the kernel's C++ template, and reads its signature. */
 ktune_status draft_read_signature(draft *state);
 /* Finds the locals, the sizes, and which bounds which. */

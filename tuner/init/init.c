@@ -14,12 +14,15 @@ static ktune_status expand_source(draft *state, const init_request *request, tem
     size_t count = 0;
     while (request->include_folders[count])
         count++;
-    template_stage stage = {.place = "init", .entry = "", .sources = {request->source, request->source},
+    template_stage stage = {.place = "init",
+                            .entry = "",
+                            .sources = {request->source, request->source},
                             .options = ARENA_NEW(&state->memory, named_expr, count)};
     if (!stage.options)
         return KTUNE_NO_MEMORY;
     for (; stage.option_count < count; stage.option_count++)
-        stage.options[stage.option_count].name = draft_format(state, "-I%s", request->include_folders[stage.option_count]);
+        stage.options[stage.option_count].name =
+            draft_format(state, "-I%s", request->include_folders[stage.option_count]);
     stored_file file;
     shell->path = "";
     if ((shell->files.sealed = request->code != NULL))
@@ -40,15 +43,19 @@ static ktune_status choose_kernel(draft *state, const init_request *request)
         bool repeats = state->kernel && strcmp(state->kernel->full_name, kernel->full_name) == 0;
         suggestion_offer(&nearest, kernel->name);
         text_join(&all, ", ", kernel->full_name);
-        if (!repeats && (!*name || strcmp(name, kernel->name) == 0 || strcmp(name, kernel->full_name) == 0) && !matches++)
+        if (!repeats && (!*name || strcmp(name, kernel->name) == 0 || strcmp(name, kernel->full_name) == 0) &&
+            !matches++)
             state->kernel = kernel;
     }
     const char *known = draft_keep(state, &all);
     if (!*known)
         return FAIL(KTUNE_INVALID_INPUT, "%s defines no kernel: no function is marked %s", request->source,
-                    state->dialect == LANGUAGE_CUDA ? "__global__" : name_ends_with(request->source, ".gpu") ? "KERNEL" : "__kernel");
+                    state->dialect == LANGUAGE_CUDA           ? "__global__"
+                    : name_ends_with(request->source, ".gpu") ? "KERNEL"
+                                                              : "__kernel");
     if (matches > 1)
-        return FAIL(KTUNE_INVALID_ARGUMENT, "%s has several kernels; choose with --entry among %s", request->source, known);
+        return FAIL(KTUNE_INVALID_ARGUMENT, "%s has several kernels; choose with --entry among %s",
+                    request->source, known);
     if (!state->kernel) {
         error_set("%s has no kernel named '%s'", request->source, name);
         if (!suggestion_append(&nearest))
@@ -63,10 +70,12 @@ static ktune_status choose_kernel(draft *state, const init_request *request)
 static const char *relative_path(draft *state, const char *destination, const char *path)
 {
     char from[PATH_MAX], to[PATH_MAX];
-    const char *here = file_beside(&state->memory, destination, "."), *there = file_beside(&state->memory, path, ".");
+    const char *here = file_beside(&state->memory, destination, "."),
+               *there = file_beside(&state->memory, path, ".");
     if (!here || !there || !realpath(here, from) || !realpath(there, to))
         return path;
-    const char *folder = draft_format(state, "%s/", from[1] ? from : ""), *wanted = draft_format(state, "%s/", to[1] ? to : "");
+    const char *folder = draft_format(state, "%s/", from[1] ? from : ""),
+               *wanted = draft_format(state, "%s/", to[1] ? to : "");
     size_t shared = 0;
     for (size_t i = 0; folder[i] && folder[i] == wanted[i]; i++)
         shared = folder[i] == '/' ? i + 1 : shared;
@@ -77,7 +86,8 @@ static const char *relative_path(draft *state, const char *destination, const ch
     return draft_keep(state, &out);
 }
 
-/* Installed, the schema lies in the data folder of the command's prefix. In a build folder it lies beside it. */
+/* Installed, the schema lies in the data folder of the command's prefix. In a build folder it lies beside it.
+ */
 static const char *find_schema(draft *state)
 {
     static const char *const places[] = {"../share/ktune/template.schema.json", "template.schema.json"};
@@ -89,7 +99,8 @@ static const char *find_schema(draft *state)
         text address = {0};
         text_add(&address, "file://");
         for (const char *at = found; *at; at++)
-            text_format(&address, name_is_part(*at) || strchr("/.-", *at) ? "%c" : "%%%02X", (unsigned char)*at);
+            text_format(&address, name_is_part(*at) || strchr("/.-", *at) ? "%c" : "%%%02X",
+                        (unsigned char)*at);
         return draft_keep(state, &address);
     }
     return NULL;
@@ -108,16 +119,19 @@ static void report_guesses(draft *state)
     for (size_t i = 0; i < state->size_count; i++)
         text_join(&sizes, ", ", state->sizes[i]);
     for (const draft_macro *macro = state->macros; macro < state->macros + state->macro_count; macro++)
-        if (macro->role == AS_PARAMETER || (macro->role != AS_SIZE && !macro->has_fallback))
+        if (macro->role == AS_PARAMETER ||
+            (macro->role != AS_SIZE && !macro->has_fallback && !macro->is_idle))
             text_join(&values, ", ", macro->name);
-    for (const draft_argument *one = state->arguments; one < state->arguments + state->argument_count; one++) {
+    for (const draft_argument *one = state->arguments; one < state->arguments + state->argument_count;
+         one++) {
         if (one->count && !one->symbol)
             text_join(&counts, ", ", draft_format(state, "%s[%s]", one->name, one->count));
         else if (!one->count && draft_find_size(state, one->name) < 0)
             text_join(&scalars, ", ", one->name);
     }
     for (int axis = 0; axis < state->axis_count; axis++)
-        text_join(&launch, "; ", draft_format(state, "%s blocks of %s", state->grid[axis], state->block[axis]));
+        text_join(&launch, "; ",
+                  draft_format(state, "%s blocks of %s", state->grid[axis], state->block[axis]));
     if (state->dynamic_shared_bytes)
         text_format(&launch, "; %s bytes of dynamic shared memory", state->dynamic_shared_bytes);
     report_list(state, "the sizes", &sizes);
@@ -125,19 +139,23 @@ static void report_guesses(draft *state)
     report_list(state, "the buffers' counts and access", &counts);
     report_list(state, "the values of the scalars", &scalars);
     report_list(state, "the launch", &launch);
-    log_write(state->log, KTUNE_LOG_INFO, "outputs are compared with the default configuration's until you add \"verify\"");
+    log_write(state->log, KTUNE_LOG_INFO,
+              "outputs are compared with the default configuration's until you add \"verify\"");
 }
 
 static void report_obstacles(const draft *state)
 {
     CODE_EACH (at, state->unit.code.written)
-        if (code_is(at, "include") && code_is(at - 1, "#") && *at[1].text == '"' && !code_in(at + 1, "\"cuda* \"mma* \"coop*"))
-            log_write(state->log, KTUNE_LOG_WARNING, "the header %s was not found; name its folder with --include", at[1].text);
+        if (code_is(at, "include") && code_is(at - 1, "#") && *at[1].text == '"')
+            log_write(state->log, KTUNE_LOG_WARNING,
+                      "the header %s was not found; name its folder with --include", at[1].text);
     if (state->unit.has_host_code)
-        log_write(state->log, KTUNE_LOG_WARNING,
-                  "the source has host functions, which NVRTC refuses; put them under #ifndef __CUDACC_RTC__");
+        log_write(
+            state->log, KTUNE_LOG_WARNING,
+            "the source has host functions, which NVRTC refuses; put them under #ifndef __CUDACC_RTC__");
     if (state->taken.count > TEMPLATE_MAX_ARGUMENTS)
-        log_write(state->log, KTUNE_LOG_WARNING, "a template can pass only %d arguments", TEMPLATE_MAX_ARGUMENTS);
+        log_write(state->log, KTUNE_LOG_WARNING, "a template can pass only %d arguments",
+                  TEMPLATE_MAX_ARGUMENTS);
 }
 
 static ktune_status write_draft(draft *state, const init_request *request, template *shell, text *out)
@@ -163,10 +181,13 @@ static ktune_status write_draft(draft *state, const init_request *request, templ
     if (!options)
         return KTUNE_NO_MEMORY;
     for (size_t i = 0; i < count; i++) {
-        const char *folder = relative_path(state, destination, draft_format(state, "%s/", request->include_folders[i]));
+        const char *folder =
+            relative_path(state, destination, draft_format(state, "%s/", request->include_folders[i]));
         options[i] = draft_format(state, "-I%s", *folder ? folder : ".");
     }
-    draft_write(state, &(draft_paths){find_schema(state), relative_path(state, destination, request->source), options}, out);
+    draft_write(
+        state,
+        &(draft_paths){find_schema(state), relative_path(state, destination, request->source), options}, out);
     return state->failed ? FAIL_MEMORY() : text_status(out);
 }
 
@@ -178,19 +199,23 @@ static bool is_source(const char *path)
 ktune_status init_template(const init_request *request, const logger *log, text *out)
 {
     if (name_ends_with(request->source, ".json") && (request->entry || request->include_folders[0]))
-        return FAIL(KTUNE_INVALID_ARGUMENT, "a T1 file names its own kernel and options, so it takes no --entry or --include");
+        return FAIL(KTUNE_INVALID_ARGUMENT,
+                    "a T1 file names its own kernel and options, so it takes no --entry or --include");
     if (name_ends_with(request->source, ".json"))
         return t1_convert(request->source, request->destination ? request->destination : "./", log, out);
     if (!is_source(request->source))
-        return FAIL(KTUNE_INVALID_ARGUMENT, "%s: the name must end in .cu, .cl, .gpu (portable) or .json (T1)", request->source);
+        return FAIL(KTUNE_INVALID_ARGUMENT,
+                    "%s: the name must end in .cu, .cl, .gpu (portable) or .json (T1)", request->source);
     draft *state = calloc(1, sizeof *state);
     template *shell = calloc(1, sizeof *shell);
     ktune_status status = state && shell ? KTUNE_OK : FAIL_MEMORY();
     if (!status) {
         state->log = log;
+        state->declared.width = HASH_WORDS;
         state->dialect = name_ends_with(request->source, ".cu") ? LANGUAGE_CUDA : LANGUAGE_OPENCL;
         status = write_draft(state, request, shell, out);
         signature_free(&state->unit);
+        keyset_free(&state->declared);
         arena_free(&state->memory);
     }
     template_free(shell);
@@ -209,6 +234,7 @@ ktune_status init_check_destination(const char *path)
 {
     struct stat facts;
     if (stat(path, &facts) == 0 && facts.st_size > 0)
-        return FAIL(KTUNE_INVALID_ARGUMENT, "%s exists; name another file with -o, or replace it with --overwrite", path);
+        return FAIL(KTUNE_INVALID_ARGUMENT,
+                    "%s exists; name another file with -o, or replace it with --overwrite", path);
     return KTUNE_OK;
 }

@@ -6,9 +6,9 @@
 #include "base/text.h"
 
 typedef struct init_request {
-    const char *source;      /* a .cu, .cl or .gpu file, or a T1 file */
-    const char *destination; /* where the template will be; NULL for the present folder */
-    const char *entry;       /* NULL where the source has one kernel */
+    const char *source;                 /* a .cu, .cl or .gpu file, or a T1 file */
+    const char *destination;            /* where the template will be; NULL for the present folder */
+    const char *entry;                  /* NULL where the source has one kernel */
     const char *const *include_folders; /* ends with NULL */
     const char *code; /* the text of a source that is in memory, and then has no headers; else NULL */
 } init_request;

@@ -3,14 +3,16 @@
 
 static const char AXES[] = "xyz";
 
-/* The variable that best shows how the axis maps to the data: one with a bound, else one with a thread's index. */
+/* The variable that best shows how the axis maps to the data: one with a bound, else one with a thread's
+ * index. */
 static draft_local *find_index(draft *state, int axis)
 {
     draft_local *best = NULL;
     int best_score = 0;
     for (draft_local *local = state->locals; local < state->locals + state->local_count; local++) {
         bool has_thread = local->thread_axes >> axis & 1 && (local->spans_blocks || local->factors[0]);
-        int score = local->block_axes == 1U << axis ? 1 + has_thread + 2 * (extent_degree(&local->bound) > 0) : 0;
+        int score =
+            local->block_axes == 1U << axis ? 1 + has_thread + 2 * (extent_degree(&local->bound) > 0) : 0;
         if (score > best_score) {
             best = local;
             best_score = score;
@@ -19,7 +21,8 @@ static draft_local *find_index(draft *state, int axis)
     return best;
 }
 
-/* For an axis that the kernel never compares with anything: a size whose name fits, or that bounds nothing else. */
+/* For an axis that the kernel never compares with anything: a size whose name fits, or that bounds nothing
+ * else. */
 static extent choose_extent(const draft *state, int axis, bool block_each)
 {
     static const char *const names[] = {"width col ^w$ x$ ^n$", "height row ^h$ y$ ^m$", "depth z$ batch"};
@@ -28,7 +31,8 @@ static extent choose_extent(const draft *state, int axis, bool block_each)
         bool is_free = true;
         for (size_t k = 0; k < state->local_count; k++)
             is_free = is_free && !state->locals[k].bound.powers[i];
-        int score = 2 * is_free + draft_name_suggests(state->sizes[i], names[block_each && state->axis_count == 1 ? 1 : axis]);
+        int score = 2 * is_free + draft_name_suggests(state->sizes[i],
+                                                      names[block_each && state->axis_count == 1 ? 1 : axis]);
         if (score > best_score) {
             best = (size_t)i;
             best_score = score;
@@ -101,7 +105,8 @@ static void guess_axis(draft *state, int axis)
 {
     draft_local *index = find_index(state, axis);
     bool block_each = index && !index->spans_blocks && !index->factors[0];
-    extent reach = index && extent_degree(&index->bound) ? index->bound : choose_extent(state, axis, block_each);
+    extent reach =
+        index && extent_degree(&index->bound) ? index->bound : choose_extent(state, axis, block_each);
     if (index)
         index->bound = reach;
     const char *block = state->block[axis] = choose_block(state, axis, index);
@@ -117,7 +122,8 @@ static void guess_axis(draft *state, int axis)
 
 bool draft_is_in_other_kernel(const draft *state, const code_token *at)
 {
-    for (const code_kernel *other = state->unit.kernels.items; other < state->unit.kernels.items + state->unit.kernels.count; other++)
+    for (const code_kernel *other = state->unit.kernels.items;
+         other < state->unit.kernels.items + state->unit.kernels.count; other++)
         if (other != state->kernel && at >= other->body.first && at < other->body.end)
             return true;
     return false;
@@ -128,11 +134,16 @@ static void guess_dynamic_shared(draft *state)
     code_span all = state->unit.code.tokens;
     CODE_EACH (at, all) {
         code_variable array;
-        if (!code_is(at, "extern") || !(code_is(at + 1, "__shared__") || code_is(at - 1, "__shared__")) || draft_is_in_other_kernel(state, at))
+        if (!code_is(at, "extern") || !(code_is(at + 1, "__shared__") || code_is(at - 1, "__shared__")) ||
+            draft_is_in_other_kernel(state, at))
             continue;
-        state->failed |= code_read_variable(&state->unit.scope, (code_span){at, code_find((code_span){at, all.end}, ";")}, &array) != KTUNE_OK;
+        state->failed |=
+            code_read_variable(&state->unit.scope, (code_span){at, code_find((code_span){at, all.end}, ";")},
+                               &array) != KTUNE_OK;
         /* Bytes are cast to something wider, and a template's type may be any. */
-        uint32_t bytes = array.type.known && !array.type.macro && array.type.element.bytes > 1 ? array.type.element.bytes : sizeof(double);
+        uint32_t bytes = array.type.known && !array.type.macro && array.type.element.bytes > 1
+                             ? array.type.element.bytes
+                             : sizeof(double);
         state->dynamic_shared_bytes = draft_format(state, "%u * %s", bytes, state->threads);
     }
     if (state->taken.count && state->taken.parameters[state->taken.count - 1].name &&

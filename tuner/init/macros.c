@@ -37,7 +37,9 @@ static void take_fallback(draft *state, const macro_use *use)
     int64_t number = 0;
     bool is_type = use->tokens.end - use->tokens.first == 1 && is_plain_type(use->tokens.first->text);
     bool is_guard = draft_name_suggests(use->name, "_h$ _h_$ _hpp$ _cuh$ included");
-    draft_macro *macro = is_type || (code_constant(use->tokens, &number) && !is_guard) ? draft_add_macro(state, use->name) : NULL;
+    draft_macro *macro = is_type || (code_constant(use->tokens, &number) && !is_guard)
+                             ? draft_add_macro(state, use->name)
+                             : NULL;
     if (!macro)
         return;
     macro->has_fallback = true;
@@ -49,7 +51,8 @@ static void take_fallback(draft *state, const macro_use *use)
 /* Values that take the condition both ways. */
 static void take_test(draft *state, const macro_use *use)
 {
-    draft_macro *macro = use->at->macro ? draft_find_macro(state, use->name) : draft_add_macro(state, use->name);
+    draft_macro *macro =
+        use->at->macro ? draft_find_macro(state, use->name) : draft_add_macro(state, use->name);
     const code_token *sign = use->at + 1;
     int64_t number = 0;
     if (!macro || macro->role != AS_PARAMETER || draft_names_block(macro->name))
@@ -57,7 +60,8 @@ static void take_test(draft *state, const macro_use *use)
     if (sign == use->tokens.end || code_in(sign, ") && ||")) {
         for (int truth = 0; truth < 2 && !code_in(use->at - 1, "== != < <= > >= + - * / %"); truth++)
             draft_add_value(macro, truth);
-    } else if (code_in(sign, "== != < <= > >=") && code_constant((code_span){sign + 1, sign + 2}, &number) && number < INT32_MAX) {
+    } else if (code_in(sign, "== != < <= > >=") && code_constant((code_span){sign + 1, sign + 2}, &number) &&
+               number < INT32_MAX) {
         draft_add_value(macro, number);
         if (!code_in(sign, "== !="))
             draft_add_value(macro, code_in(sign, "> <=") ? MAXIMUM(2 * number, 1) : number / 2);
@@ -75,7 +79,7 @@ static ktune_status gather(draft *state)
         else if (use->kind == MACRO_COUNT)
             draft_add_macro(state, use->name);
     }
-    return draft_add_undeclared(state);
+    return draft_note_declared(state);
 }
 
 /* Changes with what the kernels take, but not with the width of their vectors. */
@@ -90,12 +94,14 @@ static ktune_status digest_signatures(draft *state, hash *digest)
     return KTUNE_OK;
 }
 
-/* Each value may open code with more macros in it, or run into an #error, or change the kernel's arguments. */
+/* Each value may open code with more macros in it, or run into an #error, or change the kernel's arguments.
+ */
 static ktune_status try_values(draft *state, draft_macro *macro)
 {
     draft_macro tried = *macro;
     hash first = {0}, digest;
     bool changes_signature = false;
+    int64_t tested = tried.values[0];
     if (tried.has_fallback)
         draft_add_value(&tried, tried.fallback);
     if (tried.count == 1) /* for the #else */
@@ -117,7 +123,8 @@ static ktune_status try_values(draft *state, draft_macro *macro)
         memcpy(macro->values, kept.values, sizeof kept.values);
         macro->count = kept.count;
     }
-    macro->fallback = macro->has_fallback ? macro->fallback : macro->values[0];
+    if (!macro->has_fallback)
+        macro->fallback = changes_signature ? tested : macro->values[0];
     macro->role = changes_signature ? AS_SETTING : macro->role;
     return KTUNE_OK;
 }
@@ -129,23 +136,40 @@ static void report_closed_macros(draft *state)
         const macro_use *use = &state->unit.code.uses.items[i];
         int64_t number = 0;
         bool is_open = use->kind == MACRO_SWITCH && !macro_find(&state->unit.code.table, use->name);
-        bool is_fixed = use->kind == MACRO_FIXED && !draft_find_macro(state, use->name) && code_constant(use->tokens, &number) &&
+        bool is_fixed = use->kind == MACRO_FIXED && !draft_find_macro(state, use->name) &&
+                        code_constant(use->tokens, &number) &&
                         (draft_names_block(use->name) || draft_name_suggests(use->name, TUNING_WORDS));
         text *list = is_open ? &switches : is_fixed ? &fixed : NULL;
         if (list && !source_mentions(text_string(list), use->name))
             text_join(list, ", ", use->name);
     }
     if (switches.length)
-        log_write(state->log, KTUNE_LOG_INFO, "left undefined, since only #ifdef tests them: %s. Write #if to tune one", switches.data);
+        log_write(state->log, KTUNE_LOG_INFO,
+                  "left undefined, since only #ifdef tests them: %s. Write #if to tune one", switches.data);
     if (fixed.length)
-        log_write(state->log, KTUNE_LOG_INFO, "fixed by the source: %s. Put a #define under #ifndef to tune it", fixed.data);
+        log_write(state->log, KTUNE_LOG_INFO,
+                  "fixed by the source: %s. Put a #define under #ifndef to tune it", fixed.data);
     text_free(&switches);
     text_free(&fixed);
 }
 
+static ktune_status add_undeclared_under(draft *state, draft_macro *macro)
+{
+    int64_t fallback = macro->fallback;
+    for (size_t i = 0; i < macro->count; i++) {
+        macro->fallback = macro->values[i];
+        TRY(scan(state, false));
+        draft_add_undeclared(state);
+    }
+    macro->fallback = fallback;
+    return KTUNE_OK;
+}
+
+/* The directives come first, since a name is undeclared only if no branch declares it. */
 ktune_status draft_discover_macros(draft *state)
 {
-    for (size_t tried = 0;;) {
+    size_t tried = 0;
+    for (;;) {
         TRY(scan(state, false));
         TRY(gather(state));
         if (tried == state->macro_count)
@@ -154,8 +178,39 @@ ktune_status draft_discover_macros(draft *state)
             if (state->macros[tried].count)
                 TRY(try_values(state, &state->macros[tried]));
     }
+    draft_add_undeclared(state);
+    for (size_t i = 0; i < tried; i++)
+        TRY(add_undeclared_under(state, &state->macros[i]));
+    TRY(scan(state, false));
     report_closed_macros(state);
     return KTUNE_OK;
+}
+
+static bool is_other_kernel(const draft *state, const code_token *name)
+{
+    for (size_t i = 0; i < state->unit.kernels.count && !code_is(name, state->kernel->name); i++)
+        if (code_is(name, state->unit.kernels.items[i].name))
+            return true;
+    return false;
+}
+
+/* By the source as it is written, where the directives still stand among the code. */
+static void set_idle_macros_aside(draft *state)
+{
+    uint64_t used = 0;
+    code_span all = state->unit.code.written;
+    CODE_EACH (at, all) {
+        const draft_macro *macro = draft_find_macro(state, at->text);
+        if (macro && !code_in(at - 1, "define ifndef"))
+            used |= 1ULL << (macro - state->macros);
+        if (code_is(at + 1, "(") && is_other_kernel(state, at) && code_is(code_next(at + 1, all.end), "{"))
+            at = code_next(code_next(at + 1, all.end), all.end) - 1;
+    }
+    for (size_t i = 0; i < state->macro_count; i++) {
+        draft_macro *macro = &state->macros[i];
+        macro->is_idle = !(used >> i & 1) && state->unit.kernels.count > 1;
+        macro->role = macro->is_idle && macro->role == AS_PARAMETER ? AS_SETTING : macro->role;
+    }
 }
 
 /* `given` is its default, which may be empty. */
@@ -164,7 +219,7 @@ static void add_template_parameter(draft *state, code_span item, const code_toke
     draft_macro *macro = draft_add_macro(state, name->text);
     if (!macro)
         return;
-    macro->of_template = true;
+    *macro = (draft_macro){.name = macro->name, .of_template = true};
     if (code_in(item.first, "typename class")) {
         bool plain = given.end - given.first == 1 && is_plain_type(given.first->text);
         macro->role = AS_TYPE;
@@ -183,6 +238,7 @@ ktune_status draft_read_signature(draft *state)
     size_t number = (size_t)(state->kernel - state->unit.kernels.items);
     code_span list = state->kernel->template_parameters, fallback;
     text entry = {0};
+    set_idle_macros_aside(state);
     text_add(&entry, state->entry);
     for (const char *before = "<"; list.first < list.end && !strchr(state->entry, '<'); before = ", ") {
         code_span item = code_take_item(&list);
@@ -231,8 +287,10 @@ void draft_guess_values(draft *state)
     for (draft_macro *macro = state->macros; macro < state->macros + state->macro_count; macro++) {
         if (macro->role == AS_PARAMETER)
             guess_value(state, macro);
-        if (macro->role == AS_SETTING && !macro->has_fallback && !macro->count)
+        if (macro->role == AS_SETTING && !macro->has_fallback && !macro->count && !macro->is_idle)
             log_write(state->log, KTUNE_LOG_WARNING,
-                      "nothing tells what %s should be, so it is a setting of 1. To tune it, list its values under \"parameters\"", macro->name);
+                      "nothing tells what %s should be, so it is a setting of 1. To tune it, list its values "
+                      "under \"parameters\"",
+                      macro->name);
     }
 }

@@ -10,8 +10,9 @@ static const char KNOWN_WORDS[] =
 
 static bool is_free_name(const draft *state, const code_token *at)
 {
-    return code_is_name(at) && !code_in(at, STATEMENT_WORDS) && !code_in(at, KNOWN_WORDS) && !code_is_qualifier(at) &&
-           !code_is_type(&state->unit.scope, at) && !preprocess_is_reserved(at->text);
+    return code_is_name(at) && !code_in(at, STATEMENT_WORDS) && !code_in(at, KNOWN_WORDS) &&
+           !code_is_qualifier(at) && !code_is_type(&state->unit.scope, at) &&
+           !preprocess_is_reserved(at->text);
 }
 
 static const code_token *skip_pointers(const code_token *at)
@@ -24,13 +25,14 @@ static const code_token *skip_pointers(const code_token *at)
 static bool is_in_parameters(const draft *state, const code_token *at)
 {
     for (size_t i = 0; i < state->unit.kernels.count; i++)
-        if (at >= state->unit.kernels.items[i].parameters.first && at < state->unit.kernels.items[i].parameters.end)
+        if (at >= state->unit.kernels.items[i].parameters.first &&
+            at < state->unit.kernels.items[i].parameters.end)
             return true;
     return false;
 }
 
-/* The first name that a declaration with its type at `at` declares, or NULL. No statement starts as `a * b` or
- * `a < b > c` does, so at a statement's start even an unknown word is a type. */
+/* The first name that a declaration with its type at `at` declares, or NULL. No statement starts as `a * b`
+ * or `a < b > c` does, so at a statement's start even an unknown word is a type. */
 static const code_token *declared_by(const draft *state, const code_token *at, const code_token *end)
 {
     if (!code_is_name(at) || code_in(at, STATEMENT_WORDS) || code_is_qualifier(at))
@@ -38,7 +40,8 @@ static const code_token *declared_by(const draft *state, const code_token *at, c
     const code_token *first = at;
     while (code_is(first - 1, "::") && code_is_name(first - 2))
         first -= 2;
-    bool leads = !*first[-1].text || code_in(first - 1, "; { }") || code_is_qualifier(first - 1) || code_in(first - 1, "global local constant") || is_in_parameters(state, at);
+    bool leads = !*first[-1].text || code_in(first - 1, "; { }") || code_is_qualifier(first - 1) ||
+                 code_in(first - 1, "global local constant") || is_in_parameters(state, at);
     bool is_type = leads || code_is(at, "auto") || code_is_type(&state->unit.scope, at);
     const code_token *name = is_type && code_is(at + 1, "<") ? code_after_angles(at + 1, end) : at + 1;
     name = is_type ? skip_pointers(name) : name;
@@ -55,15 +58,21 @@ static ktune_status declare_list(const code_token *name, const code_token *end, 
     return KTUNE_OK;
 }
 
-static ktune_status find_declared(const draft *state, keyset *declared)
+ktune_status draft_note_declared(draft *state)
 {
+    keyset *declared = &state->declared;
     code_span all = state->unit.code.tokens;
+    for (size_t i = 0; i < state->unit.code.uses.count; i++)
+        if (state->unit.code.uses.items[i].kind == MACRO_FIXED)
+            TRY(code_add_name(declared, state->unit.code.uses.items[i].name, NULL));
     CODE_EACH (at, all) {
         const code_token *name = declared_by(state, at, all.end);
         if (code_is(at, "enum")) {
             const code_token *open = code_find((code_span){at, all.end}, "{ ; , )");
             if (code_is(open, "{"))
                 TRY(declare_list(open + 1, all.end, declared));
+        } else if (code_is(at, "typename") && code_in(at + 2, ", > =")) {
+            name = at + 1;
         } else if (code_is(at, "typedef")) {
             name = code_find((code_span){at, all.end}, ";") - 1;
         } else if (code_in(at, "; { }") && code_is_name(at + 1) && code_is(at + 2, ":")) {
@@ -73,35 +82,38 @@ static ktune_status find_declared(const draft *state, keyset *declared)
         } else if (code_is(at, "(") && code_is(at + 1, "*") && code_is_type(&state->unit.scope, at - 1)) {
             name = skip_pointers(at + 1);
         }
+        if (code_is_name(at) && code_in(at + 1, "= += ++ [ . ->"))
+            TRY(code_add_name(declared, at->text, NULL)); /* used as only a variable is */
         /* In `global TYPE *x`, the word after the first is a type again. */
-        if (name && is_free_name(state, name) && (code_in(at, "struct class union namespace enum") || !declared_by(state, name, all.end)))
+        if (name && is_free_name(state, name) &&
+            (code_in(at, "struct class union namespace enum") || !declared_by(state, name, all.end)))
             TRY(declare_list(name, all.end, declared));
     }
     return KTUNE_OK;
 }
 
-/* A header that was not read may declare anything, but seldom a name in capitals or one that speaks of tuning. */
+/* A header that was not read may declare anything, but seldom a name in capitals or one that speaks of
+ * tuning. */
 static bool may_be_from_header(const draft *state, const char *name, bool is_type)
 {
-    bool plain = strpbrk(name, "abcdefghijklmnopqrstuvwxyz") && !draft_name_suggests(name, "block tile unroll size");
-    return (is_type && name_ends_with(name, "_t")) || (plain && state->unit.code.lacks_header && (is_type || state->unit.opens_namespaces));
+    bool plain =
+        strpbrk(name, "abcdefghijklmnopqrstuvwxyz") && !draft_name_suggests(name, "block tile unroll size");
+    return (is_type && name_ends_with(name, "_t")) ||
+           (plain && state->unit.code.lacks_header && (is_type || state->unit.opens_namespaces));
 }
 
-ktune_status draft_add_undeclared(draft *state)
+void draft_add_undeclared(draft *state)
 {
-    keyset declared = {.width = HASH_WORDS};
     code_span all = state->unit.code.tokens;
-    ktune_status status = find_declared(state, &declared);
-    for (const code_token *at = all.first; at < all.end && !status; at++) {
+    CODE_EACH (at, all) {
         bool names_attribute = code_is(at - 1, "(") && code_is(at - 2, "(") && code_is_attribute(at - 3);
-        if (!is_free_name(state, at) || names_attribute || code_in(at - 1, ". -> ::") || code_in(at + 1, "( ::") ||
-            code_find_name(&declared, at->text) != KEYSET_ABSENT)
+        if (!is_free_name(state, at) || names_attribute || code_in(at - 1, ". -> ::") ||
+            code_in(at + 1, "( ::") || code_find_name(&state->declared, at->text) != KEYSET_ABSENT)
             continue;
         bool is_type = declared_by(state, at, all.end) != NULL;
-        draft_macro *macro = may_be_from_header(state, at->text, is_type) ? NULL : draft_add_macro(state, at->text);
+        draft_macro *macro =
+            may_be_from_header(state, at->text, is_type) ? NULL : draft_add_macro(state, at->text);
         if (macro && is_type)
             *macro = (draft_macro){.name = macro->name, .role = AS_TYPE, .word = "float"};
     }
-    keyset_free(&declared);
-    return status;
 }

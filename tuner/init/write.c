@@ -68,7 +68,9 @@ static void write_macro(page *out, const draft_macro *macro)
 {
     new_line(out);
     if (macro->role != AS_PARAMETER) {
-        write_expression(out, macro->name, macro->word ? macro->word : draft_format(out->state, "%lld", (long long)macro->fallback));
+        write_expression(out, macro->name,
+                         macro->word ? macro->word
+                                     : draft_format(out->state, "%lld", (long long)macro->fallback));
         return;
     }
     json_open_object(&out->json, macro->name);
@@ -96,7 +98,8 @@ static void write_space(page *out)
     json_open_object(&out->json, "problem");
     for (size_t i = 0; i < state->size_count; i++) {
         const draft_macro *macro = draft_find_macro(state, state->sizes[i]);
-        json_write_integer(&out->json, state->sizes[i], macro && macro->has_fallback ? macro->fallback : state->default_size);
+        json_write_integer(&out->json, state->sizes[i],
+                           macro && macro->has_fallback ? macro->fallback : state->default_size);
     }
     json_close_object(&out->json);
     if (has_macros(state, AS_SETTING, AS_TYPE))
@@ -104,7 +107,8 @@ static void write_space(page *out)
     write_macros(out, "parameters", AS_PARAMETER, AS_PARAMETER);
     if (state->most_threads && strcmp(state->most_threads, state->threads) != 0) {
         open_section(out, "constraints");
-        write_line(out, "launch_bounds", draft_format(state, "%s <= %s", state->threads, state->most_threads));
+        write_line(out, "launch_bounds",
+                   draft_format(state, "%s <= %s", state->threads, state->most_threads));
         close_section(out);
     }
 }
@@ -124,12 +128,14 @@ static void write_struct(page *out, const code_struct *record)
         open_section(out, "structs");
     out->written[out->written_count++] = record;
     open_section(out, record->name);
-    for (const code_variable *member = record->members; member < record->members + record->member_count; member++) {
+    for (const code_variable *member = record->members; member < record->members + record->member_count;
+         member++) {
         bool bare = member->count == 1 && !member->alignment;
         new_line(out);
         if (!bare)
             json_open_object(&out->json, member->name);
-        json_write_string(&out->json, bare ? member->name : "type", draft_type_name(out->state, &member->type));
+        json_write_string(&out->json, bare ? member->name : "type",
+                          draft_type_name(out->state, &member->type));
         if (member->count > 1)
             json_write_integer(&out->json, "count", member->count);
         if (member->alignment)
@@ -162,7 +168,8 @@ static void write_argument(page *out, const draft_argument *argument)
         json_write_string(&out->json, "access", accesses[argument->access]);
     } else if (type->known && type->record) {
         json_open_object(&out->json, "value");
-        for (const element_field *field = type->element.fields; field < type->element.fields + type->element.field_count; field++)
+        for (const element_field *field = type->element.fields;
+             field < type->element.fields + type->element.field_count; field++)
             write_value(out, field->name, field->name, field->type);
         json_close_object(&out->json);
     } else {

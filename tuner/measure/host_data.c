@@ -46,8 +46,8 @@ static ktune_status copy_file(instance *at, uint32_t index, const char *path, vo
 }
 
 /* `stream` chooses the random numbers, which are also what a NULL tree gives. */
-static ktune_status evaluate_field(instance *at, const element_field *field, uint32_t stream, const expr *tree,
-                                   void *data, size_t bytes)
+static ktune_status evaluate_field(instance *at, const element_field *field, uint32_t stream,
+                                   const expr *tree, void *data, size_t bytes)
 {
     size_t count = element_field_scalars(field, bytes);
     if (!tree || (tree->op == OP_VARIABLE && tree->slot == SLOT_RANDOM)) {
@@ -67,7 +67,8 @@ static ktune_status evaluate_field(instance *at, const element_field *field, uin
             element_field_store(field, data, i, number);
         } else {
             status = evaluator_fail(&state, number.kind == VALUE_FAULT ? number : value_fault(FAULT_TYPE));
-            error_prefix("at element %zu%s%s: ", i, field->name ? " of " : "", field->name ? field->name : "");
+            error_prefix("at element %zu%s%s: ", i, field->name ? " of " : "",
+                         field->name ? field->name : "");
         }
     }
     evaluator_free(&state);
@@ -85,8 +86,8 @@ static ktune_status make_elements(instance *at, uint32_t index, const char *path
     ktune_status status = path ? copy_file(at, index, path, data, bytes) : KTUNE_OK;
     for (uint32_t k = 0; !path && k < element_field_count(type) && !status; k++) {
         element_field field = element_field_at(type, k);
-        status = evaluate_field(at, &field, index + k * TEMPLATE_MAX_ARGUMENTS, argument_part(argument, tree, k),
-                                data, bytes);
+        status = evaluate_field(at, &field, index + k * TEMPLATE_MAX_ARGUMENTS,
+                                argument_part(argument, tree, k), data, bytes);
     }
     return status ? FAIL_AT(status, "%s: ", place) : KTUNE_OK;
 }
@@ -123,8 +124,10 @@ static ktune_status view_argument(element_type type, const void *data, size_t by
         return KTUNE_NO_MEMORY;
     for (uint32_t k = 0; k < count; k++) {
         element_field field = element_field_at(type, k);
-        views[k] = (field_view){{.count = element_field_scalars(&field, bytes), .item = field_item, .data = data}, field};
-        fields[k] = by_value && views[k].list.count == 1 ? field_item(&views[k].list, 0) : value_of_list(&views[k].list);
+        views[k] = (field_view){
+            {.count = element_field_scalars(&field, bytes), .item = field_item, .data = data}, field};
+        fields[k] = by_value && views[k].list.count == 1 ? field_item(&views[k].list, 0)
+                                                         : value_of_list(&views[k].list);
     }
     *all = (value_list){.count = count, .items = fields};
     *result = type.kind == ELEMENT_STRUCT ? value_of_list(all) : fields[0];
@@ -140,12 +143,14 @@ ktune_status host_expect(instance *at, uint32_t index, const bound_argument *arg
     ktune_status status = KTUNE_OK;
     for (uint32_t i = 0; i < source->argument_count && !status; i++) {
         bool by_value = source->arguments[i].value != NULL;
-        status = view_argument(at->bound->types[i], by_value ? (const void *)arguments[i].scalar : inputs[i].data,
-                               by_value ? arguments[i].bytes : inputs[i].length, by_value, &memory,
-                               &at->slots[SLOT_ARGUMENTS + i]);
+        status =
+            view_argument(at->bound->types[i], by_value ? (const void *)arguments[i].scalar : inputs[i].data,
+                          by_value ? arguments[i].bytes : inputs[i].length, by_value, &memory,
+                          &at->slots[SLOT_ARGUMENTS + i]);
     }
     if (!status)
-        status = make_elements(at, index, check->file, check->expect, check->place, data, arguments[index].bytes);
+        status =
+            make_elements(at, index, check->file, check->expect, check->place, data, arguments[index].bytes);
     for (uint32_t i = 0; i < source->argument_count; i++)
         at->slots[SLOT_ARGUMENTS + i] = value_fault(FAULT_UNSET);
     arena_free(&memory);
@@ -161,7 +166,8 @@ static bool is_close(value actual, value expected, double relative, double absol
     return isfinite(y) ? fabs(x - y) <= absolute + relative * fabs(y) : x == y || (isnan(x) && isnan(y));
 }
 
-static void describe_element(const element_field *field, unsigned char poison, const char *data, size_t index, text *out)
+static void describe_element(const element_field *field, unsigned char poison, const char *data, size_t index,
+                             text *out)
 {
     bool untouched = true;
     for (size_t i = 0; i < field->type.scalar_bytes; i++)
@@ -175,8 +181,8 @@ static void describe_element(const element_field *field, unsigned char poison, c
         value_print(number, out);
 }
 
-static ktune_status compare_field(instance *at, uint32_t index, const element_field *field, const text *actual,
-                                  const text *expected, text *complaint)
+static ktune_status compare_field(instance *at, uint32_t index, const element_field *field,
+                                  const text *actual, const text *expected, text *complaint)
 {
     const template *source = at->bound->source;
     const template_check *check = &source->checks[index];
@@ -187,10 +193,11 @@ static ktune_status compare_field(instance *at, uint32_t index, const element_fi
         TRY(instance_real(at, check->rtol, relative, check->place, &relative));
         TRY(instance_real(at, check->atol, absolute, check->place, &absolute));
     }
-    size_t count = element_field_scalars(field, MINIMUM(actual->length, expected->length)), wrong = 0, first = 0;
+    size_t count = element_field_scalars(field, MINIMUM(actual->length, expected->length)), wrong = 0,
+           first = 0;
     for (size_t i = count; i-- > 0;) {
-        if (!is_close(element_field_load(field, actual->data, i), element_field_load(field, expected->data, i),
-                      relative, absolute)) {
+        if (!is_close(element_field_load(field, actual->data, i),
+                      element_field_load(field, expected->data, i), relative, absolute)) {
             wrong++;
             first = i;
         }
