@@ -22,6 +22,5 @@ void sweep_flags_of_miss(const options *given, const miss *wanted, miss_flags *r
 
 /* For Ctrl-C and SIGTERM. Call it after the devices are open, because a driver may install handlers too. */
 void sweep_flags_catch_interrupts(void (*handler)(int cause));
-bool sweep_flags_show_bar(void);
 
 #endif

@@ -37,7 +37,7 @@ static ktune_status add_miss(const json_document *line, const text *sizes, keyse
         hash_string(&key, *fields[i]);
     }
     if (!json_integer(line, json_member(line->root, "count"), &entry.count) || entry.count < 0)
-        return JSON_FAIL(line, line->root, "the \"count\" is missing");
+        return JSON_FAIL(line, line->root, "the \"count\" is missing, or no whole number");
     uint32_t number = 0;
     TRY(keyset_add(seen, &key, &number));
     if (number < result->count) {
@@ -62,6 +62,11 @@ ktune_status miss_log_read(const char *path, const logger *log, arena *memory, m
     keyset seen = {.width = sizeof(hash) / sizeof(uint32_t)};
     json_document line = {0};
     ktune_status status = file_read(path, MAX_LOG_BYTES, &content);
+    if (!status && (status = file_decode_text(&content)))
+        error_prefix("%s: ", path);
+    /* A machine that crashes can leave zero bytes where a line was being written. */
+    for (size_t i = 0; i < content.length; i++)
+        content.data[i] = (char)(content.data[i] ? content.data[i] : ' ');
     for (char *rest = content.data, *next; !status && (next = strsep(&rest, "\n")); line.first_line++) {
         text_truncate(&sizes, 0);
         if (next[strspn(next, " \t\r")] && !(status = json_parse(&line, path, next)) &&
