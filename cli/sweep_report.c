@@ -1,5 +1,7 @@
 #include "cli/sweep_report.h"
 
+#include <string.h>
+
 #include <math.h>
 
 #include "base/clock.h"
