@@ -172,11 +172,20 @@ def test_a_pruned_import_stays_out_whoever_imports_it_until_that_is_asked_for(mi
     assert best(mixed, "--db", "other.db")["config"]["A"] == 9
 
 
+def test_copies_of_an_import_fall_together_even_if_the_pruner_holds_another_hosts(mixed):
+    add(mixed, {1: 3.0}, "--db", "other.db", host="bad")
+    mixed.run("db", "prune", "--host", "bad")
+    for database in (mixed.db, "other.db", mixed.db):
+        mixed.run("db", "sync", "shared/", "--db", database)
+    assert count(mixed) == count(mixed, "--db", "other.db") == 2
+
+
 STAMP = "INSERT INTO {} (id, host, date, ktune_version, {}) VALUES (randomblob(16), 'h', 1, '0', {})"
 BREAK_INDEX = """PRAGMA writable_schema = ON;
 UPDATE sqlite_master SET sql = replace(sql, 'time_ms / work', 'date') WHERE name = 'measurement_by_speed'"""
 DAMAGE = {
     "a lost ranking": ("DELETE FROM ranking", "ranking", True),
+    "a ranking without facts": ("DELETE FROM measurement", "ranking", True),
     "a garbled ranking": ("UPDATE ranking SET packed = x'ff01'", "ranking", True),
     "a changed pair": ("UPDATE pair SET pair = 'A=7' WHERE pair = 'A=9'", "ranking", True),
     "a wrong index": (BREAK_INDEX, "index", True),
@@ -203,14 +212,13 @@ def test_a_check_names_damage_and_repairs_only_when_asked(mixed, name):
     assert (problems[0]["kind"], problems[0]["repairable"]) == (kind, repairable)
     assert contents(mixed.folder) == before
     assert mixed.json("db", "check", "--repair", status=0 if repairable else 1)["ok"] == repairable
-    assert count(mixed) == (3 if kind == "withdrawn" else 5)
+    assert count(mixed) == {"a withdrawn fact": 3, "a ranking without facts": 0}.get(name, 5)
 
 
 def test_a_malformed_fact_is_pruned_by_the_id_that_the_check_names(mixed):
     sql(mixed.db, "UPDATE measurement SET config = 'junk', study = 77 WHERE time_ms = 3")
-    (message,) = [
-        p["message"] for p in mixed.json("db", "check", status=1)["problems"] if p["kind"] == "fact"
-    ]
+    problems = mixed.json("db", "check", status=1)["problems"]
+    (message,) = (problem["message"] for problem in problems if problem["kind"] == "fact")
     mixed.run("db", "prune", "--id", message.split()[1])
     assert mixed.json("db", "check", "--repair")["ok"]
 

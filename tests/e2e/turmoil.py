@@ -14,8 +14,8 @@ MEASUREMENTS = "SELECT id, tag, config FROM measurement NATURAL JOIN study NATUR
 
 
 class Writer:
-    """Each sweep has a tag of its own, under which no configuration may appear twice. Every fourth has the tag
-    `common`, under which the writers' different times compete."""
+    """Each sweep has a tag of its own, under which no configuration may appear twice. Every fourth has the
+    tag `common`, under which the writers' different times compete."""
 
     def __init__(self, ktune, number, database, remote):
         self.ktune, self.number, self.database, self.remote = ktune, number, database, remote
@@ -23,21 +23,21 @@ class Writer:
         self.committed, self.finished_tags, self.kills = set(), [], 0
         times = {str(v): {"V": v, "time": self.random.uniform(1, 9)} for v in range(CONFIGURATIONS)}
         self.recording = ktune.write(f"card.{number}.json", {"cache": times})
-        self.usual_seconds = None
+        self.seconds = {}  # of the last run of each command that was not killed
 
     def attempt(self, *arguments):
-        """Returns whether the command ran to its end. About half do not, whatever the machine's speed."""
-        started = time.monotonic()
+        """Returns whether the command ran to its end. Half are meant to be killed somewhere on the way."""
+        started, usual = time.monotonic(), self.seconds.get(arguments[0])
         process = self.ktune.start(*arguments, "--db", self.database)
         with suppress(subprocess.TimeoutExpired):
-            process.wait(self.usual_seconds and self.random.uniform(0, 2 * self.usual_seconds))
+            process.wait(self.random.uniform(0, usual) if usual and self.random.random() < 0.5 else 600)
         process.kill()
         errors = process.communicate()[1]
         if process.returncode == -9:
+            assert time.monotonic() - started < 600, "it hangs"
             self.kills += 1
-            self.usual_seconds *= 1.1
             return False
-        self.usual_seconds = time.monotonic() - started
+        self.seconds[arguments[0]] = time.monotonic() - started
         server_was_down = arguments[0] == "db" and "postgresql://" in errors
         assert process.returncode == 0 or server_was_down, errors
         assert "damaged" not in errors, errors
@@ -71,9 +71,12 @@ def crash_now_and_then(server, done, pause):
 
 def run(ktune, remote, processes, steps, one_database=False, server=None, crash_pause=0.2):
     """Fails unless every node ends with all that was committed, once, and with the same winners."""
-    ktune.write("space.json", {"ktune": 1, "name": "stress", "parameters": {"V": list(range(CONFIGURATIONS))}})
+    ktune.write(
+        "space.json", {"ktune": 1, "name": "stress", "parameters": {"V": list(range(CONFIGURATIONS))}}
+    )
     writers = [
-        Writer(ktune, i, ktune.folder / f"node{0 if one_database else i}.db", remote) for i in range(processes)
+        Writer(ktune, i, ktune.folder / f"node{0 if one_database else i}.db", remote)
+        for i in range(processes)
     ]
     done = threading.Event()
     with ThreadPoolExecutor(processes + 1) as pool:
