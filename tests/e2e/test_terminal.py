@@ -137,13 +137,13 @@ def test_every_command_has_help_a_sound_example_a_section_in_the_man_page_and_co
 
 
 def test_completion_offers_commands_templates_devices_choices_and_files(ktune):
-    for name in ("gemv.json", "my runs.json"):
+    for name in ("dozen.json", "my runs.json"):
         ktune.write(name, "")
     expected = {
         "tu": {"tune"},
         "help cal": {"calibrate"},
         "db li": {"list"},
-        "tune gem": {"gemm", "gemv.json"},
+        "tune do": {"dot", "dozen.json"},
         "tune dot --max-e": {"--max-evals"},
         "tune dot --max-evals ": set(),
         "tune dot --engine ": {"auto", "native", "z3"},
@@ -152,7 +152,7 @@ def test_completion_offers_commands_templates_devices_choices_and_files(ktune):
         "tune dot --device=replay:my": {"my runs.json"},
         "db import my\\ r": {"my runs.json"},
         "db export --format hea": {"header"},
-        "db export -o gemv": {"gemv.json"},
+        "db export -o do": {"dozen.json"},
         "devices ": set(),
     }
     assert dict(zip(expected, complete(ktune, *expected), strict=True)) == expected
