@@ -91,15 +91,22 @@ bool suggestion_append(const suggestion *state)
     return state->best != NULL;
 }
 
-ktune_status name_choose(const char *typed, const char *const *known, const char *what, ktune_status status,
-                         int *index)
+bool name_find(const char *typed, const char *const *known, int *index)
 {
     for (int i = 0; known[i]; i++) {
         if (strcmp(typed, known[i]) == 0) {
             *index = i;
-            return KTUNE_OK;
+            return true;
         }
     }
+    return false;
+}
+
+ktune_status name_choose(const char *typed, const char *const *known, const char *what, ktune_status status,
+                         int *index)
+{
+    if (name_find(typed, known, index))
+        return KTUNE_OK;
     suggestion nearest = {.typed = typed};
     for (int i = 0; known[i]; i++)
         suggestion_offer(&nearest, known[i]);

@@ -36,7 +36,9 @@ void suggestion_offer(suggestion *state, const char *known);
 /* Appends "; did you mean 'x'?" if a name was close, and says whether it did. */
 bool suggestion_append(const suggestion *state);
 
-/* Finds `typed` in a NULL-terminated list, or fails with `status` and "unknown WHAT 'typed'". */
+/* Finds `typed` in a NULL-terminated list. Else `index` stays as it is. */
+bool name_find(const char *typed, const char *const *known, int *index);
+/* Likewise, or fails with `status` and "unknown WHAT 'typed'". */
 ktune_status name_choose(const char *typed, const char *const *known, const char *what, ktune_status status,
                          int *index);
 

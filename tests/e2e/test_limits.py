@@ -116,7 +116,8 @@ def test_json_too_deep_or_too_wide_is_refused(ktune, piece, count, reason):
 
 
 @pytest.mark.parametrize(
-    ("start", "piece"), [(b'{"results": [', b" "), (b'{"cache": {', b'"": {"A": 1, "time": 1},')]
+    ("start", "piece"),
+    [(b"{", b'"": 1,'), (b'{"results": [', b" "), (b'{"cache": {', b'"": {"A": 1, "time": 1},')],
 )
 def test_a_gzip_bomb_is_refused_and_stores_nothing(ktune, start, piece):
     write_template(ktune)

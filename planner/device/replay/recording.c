@@ -345,7 +345,7 @@ static ktune_status read_members(reading *state)
             break;
         if (!whole || !json_stream_accept(stream, ':'))
             return json_stream_fail(stream, "expected a key and ':'");
-        (void)name_choose(stream->document.root->valuestring, section_keys, "key", KTUNE_NOT_FOUND, &key);
+        name_find(stream->document.root->valuestring, section_keys, &key);
         if (!state->visit && key == SECTION_CACHE && has_sizes && *state->header->device.name)
             return KTUNE_OK;
         TRY(read_member(state, (section)key));
