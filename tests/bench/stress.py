@@ -17,7 +17,7 @@ from postgres import Postgres
 
 def main():
     processes = int(sys.argv[1]) if len(sys.argv) > 1 else 32
-    steps = int(sys.argv[2]) if len(sys.argv) > 2 else 12
+    steps = int(sys.argv[2]) if len(sys.argv) > 2 else 16
     print(f"| {processes} writers share | measurements | kills | server crashes |\n|---|---|---|---|")
     with Postgres(durable=True) as server:
         cases = {

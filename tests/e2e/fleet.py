@@ -42,7 +42,9 @@ def insert(database, facts):
         db.execute(f"INSERT OR IGNORE INTO {table} ({', '.join(row)}) VALUES (:{', :'.join(row)})", row)
 
     with closing(sqlite3.connect(database)) as db, db:
-        db.executescript("PRAGMA ignore_check_constraints = ON; PRAGMA cache_size = -200000")
+        db.executescript(
+            "PRAGMA ignore_check_constraints = ON; PRAGMA synchronous = OFF; PRAGMA cache_size = -200000"
+        )
         add("series", {"series": 1, **SERIES})
         studies = {None}
         for table, row in facts:

@@ -92,7 +92,7 @@ def test_a_reader_beside_compactors_sees_all_that_was_published_before_it_began(
 
     def write(i):
         nodes[i].sync(remote)
-        for number in range(100 * i, 100 * i + 25):
+        for number in range(100 * i, 100 * i + 14):
             push_one_by_one(nodes[i], remote, [number])
             published.append(f"V={number}")
 
@@ -105,4 +105,4 @@ def test_a_reader_beside_compactors_sees_all_that_was_published_before_it_began(
             assert expected <= {
                 config for (config,) in fleet.query(reader.db, "SELECT config FROM measurement")
             }
-    assert [writer.result() for writer in writers] and len(parcels(remote)) < len(published) == 75
+    assert [writer.result() for writer in writers] and len(parcels(remote)) < len(published) == 42

@@ -1,11 +1,10 @@
 """Writers that sweep and sync at once, while they are killed at random and the server crashes."""
 
 import random
+import signal
 import subprocess
 import threading
-import time
 from concurrent.futures import ThreadPoolExecutor
-from contextlib import suppress
 
 import fleet
 
@@ -23,23 +22,28 @@ class Writer:
         self.committed, self.finished_tags, self.kills = set(), [], 0
         times = {str(v): {"V": v, "time": self.random.uniform(1, 9)} for v in range(CONFIGURATIONS)}
         self.recording = ktune.write(f"card.{number}.json", {"cache": times})
-        self.seconds = {}  # of the last run of each command that was not killed
+        self.spans = {"tune": 0.05, "db": 0.02}  # seconds within which a kill comes
 
     def attempt(self, *arguments):
-        """Returns whether the command ran to its end. Half are meant to be killed somewhere on the way."""
-        started, usual = time.monotonic(), self.seconds.get(arguments[0])
-        process = self.ktune.start(*arguments, "--db", self.database)
-        with suppress(subprocess.TimeoutExpired):
-            process.wait(self.random.uniform(0, usual) if usual and self.random.random() < 0.5 else 600)
-        process.kill()
-        errors = process.communicate()[1]
-        if process.returncode == -9:
-            assert time.monotonic() - started < 600, "it hangs"
-            self.kills += 1
+        """Returns whether the command ran to its end. The span follows the machine's speed, so that about half
+        do not, and those die anywhere on the way."""
+        seconds = f"{self.random.uniform(0.001, self.spans[arguments[0]] + 0.001):.4f}"
+        command = [
+            "timeout",
+            "--signal=KILL",
+            seconds,
+            *self.ktune.command(*arguments, "--db", self.database),
+        ]
+        done = subprocess.run(
+            command, env=self.ktune.env, cwd=self.ktune.folder, capture_output=True, text=True
+        )
+        killed, errors = done.returncode == -signal.SIGKILL, done.stderr
+        self.spans[arguments[0]] *= 2 if killed else 0.5
+        self.kills += killed
+        if killed:
             return False
-        self.seconds[arguments[0]] = time.monotonic() - started
         server_was_down = arguments[0] == "db" and "postgresql://" in errors
-        assert process.returncode == 0 or server_was_down, errors
+        assert done.returncode == 0 or server_was_down, errors
         assert "damaged" not in errors, errors
         return True
 
@@ -48,13 +52,14 @@ class Writer:
         sweep = ["tune", "space.json", "--device", f"replay:{self.recording}", "--strategy", "exhaustive"]
         if self.attempt(*sweep, "--tag", tag, "--remote", self.remote):
             self.finished_tags.append(tag)
-        self.committed |= set(fleet.query(self.database, MEASUREMENTS))
+        if fleet.query(self.database, "PRAGMA user_version") != [(0,)]:  # else it died before it had tables
+            self.committed |= set(fleet.query(self.database, f"{MEASUREMENTS} WHERE tag = '{tag}'"))
         self.attempt("db", "sync", self.remote)
 
     def run(self, steps):
-        """Goes on beyond `steps` until it has been killed at least once."""
+        """Goes on beyond `steps` until it has been killed, and has finished a sweep."""
         step = 0
-        while step < steps or not self.kills:
+        while step < steps or not self.kills or not self.finished_tags:
             self.step(step)
             step += 1
 
