@@ -16,7 +16,7 @@ project_include = include_directories('.', 'include')
 cc.has_header('CL/cl.h', required: true)
 libraries = [
   dependency('z3', include_type: 'system'),
-  dependency('sqlite3', version: '>=3.35'),
+  dependency('sqlite3', version: '>=3.36'),
   dependency('libcjson', include_type: 'system'),
   dependency('zlib'),
   dependency('threads'),
@@ -69,6 +69,9 @@ configure_file(input: 'packaging/ktune-config.cmake.in', output: 'ktune-config.c
     'INCLUDE': up_to_prefix / get_option('includedir')})
 configure_file(input: 'packaging/ktune-config-version.cmake.in', output: 'ktune-config-version.cmake',
   install_dir: cmake_folder, configuration: {'VERSION': meson.project_version()})
+
+configure_file(input: 'kernels/template.schema.json', output: 'template.schema.json', copy: true,
+  install_dir: get_option('datadir') / 'ktune')
 
 tuner_sources = []
 command_sources = []

@@ -22,6 +22,8 @@ void hash_string(hash *state, const char *string);
 void hash_integer(hash *state, int64_t number); /* the same on every byte order */
 void hash_real(hash *state, double number);
 hash_text hash_hex(hash state);
+/* The reverse. Returns what follows the digits, or NULL. */
+const char *hash_parse(const char *string, hash *result);
 
 static inline hash hash_of_string(const char *string)
 {

@@ -2,6 +2,8 @@
 #include <string.h>
 
 #include "cli/commands.h"
+#include "cli/filters.h"
+#include "cli/shared_home.h"
 #include "cli/sharing.h"
 #include "tuner/measure/worker.h"
 
@@ -20,6 +22,8 @@ static const struct command {
     {"devices", NULL, command_devices, FLAG(JSON),
      "list the devices and profiles, and why a backend is missing", "devices --json > node.json"},
     {"kernels", NULL, command_kernels, FLAG(JSON), "list the built-in templates", "kernels"},
+    {"init", "SOURCE", command_init, FLAG(ENTRY) | FLAG(INCLUDE) | FLAG(OUTPUT) | FLAG(OVERWRITE) | FLAG(JSON),
+     "write a template beside a kernel's source or a T1 file", "init blur.cu --entry blur_rows"},
     {"space", "TEMPLATE", command_space, SHARED_FLAGS | FLAG(ENGINE) | FLAG(LIST) | FLAG(SAMPLE),
      "count, list or sample the valid configurations", "space gemm --device profile:h100 --sample 5"},
     {"explain", "TEMPLATE", command_explain,
@@ -31,18 +35,39 @@ static const struct command {
      "show the cost model's choice, and where its time goes", "plan gemm --device profile:h100 --compile"},
     {"calibrate", NULL, command_calibrate, FLAG(DEVICE) | FLAG(DB) | FLAG(REMOTE) | FLAG(JSON),
      "measure the device's rates, for the cost model", "calibrate --device cuda:0"},
-    {"tune", "[TEMPLATE]", command_tune, SHARED_FLAGS | FLAG(ENGINE) | FLAG(REMOTE) | TUNING_FLAGS,
+    {"tune", "[TEMPLATE]", command_tune, SHARED_FLAGS | FLAG(ENGINE) | FLAG(REMOTE) | TUNING_FLAGS | FLAG(INPUT) | FLAG(EXPECT),
      "measure configurations, and store the winner", "tune dot --problem n=2**10..2**24:x4 --time 30s"},
     {"best", "TEMPLATE", command_best, SHARED_FLAGS | FLAG(COLD_CACHE) | FLAG(WHY),
      "show what the library would answer", "best gemm --problem m=700,n=700,k=700 --why"},
+    {"report", "TEMPLATE", command_report, (SHARED_FLAGS & ~FLAG(SEED)) | FLAG(COLD_CACHE) | FLAG(OUTPUT),
+     "write one HTML page that shows why the winner won", "report gemm -o report.html"},
+    {"db list", NULL, command_db_list, FLAG(DB) | FLAG(JSON) | FILTER_FLAGS | FLAG(FACTS),
+     "list the stored winners, and the hosts that measured them", "db list --kernel gemm --since 7d"},
+    {"db check", NULL, command_db_check, FLAG(DB) | FLAG(JSON) | FLAG(REPAIR),
+     "look for damage in a database or a snapshot", "db check --repair"},
+    {"db prune", NULL, command_db_prune, FLAG(DB) | FLAG(JSON) | FILTER_FLAGS | FLAG(ALL) | FLAG(DRY_RUN),
+     "withdraw results, here and after a sync everywhere", "db prune --host gpu07 --since 2031-03-01 --dry-run"},
     {"db sync", "[REMOTE]", command_db_sync, FLAG(DB) | FLAG(REMOTE) | FLAG(PULL_ONLY) | FLAG(PUSH_ONLY) | FLAG(JSON),
      "exchange new results with a database file, a directory or PostgreSQL", "db sync /shared/ktune/"},
-    {"db list", NULL, command_db_list, FLAG(DB) | FLAG(JSON), "list the stored winners", "db list"},
     {"db import", "FILE", command_db_import,
-     (SHARED_FLAGS & ~FLAG(WHERE)) | FLAG(REMOTE) | FLAG(TEMPLATE) | FLAG(COLD_CACHE),
+     (SHARED_FLAGS & ~FLAG(WHERE)) | FLAG(REMOTE) | FLAG(TEMPLATE) | FLAG(COLD_CACHE) | FLAG(RETRY),
      "store a T4 file or a Kernel Tuner cache as measurements", "db import A100.json.gz --template conv.json"},
-    {"db export", NULL, command_db_export, FLAG(DB) | FLAG(FORMAT) | FLAG(OUTPUT),
-     "write the winners as a C header that needs no library", "db export --format header -o winners.h"},
+    {"db export", NULL, command_db_export,
+     FLAG(DB) | FLAG(FORMAT) | FLAG(OUTPUT) | FLAG(DEPTH) | FLAG(JSON) | SELECTION_FLAGS,
+     "write a C header of winners, a snapshot, T4, a Kernel Tuner cache or CSV", "db export --format header -o winners.h"},
+    {"queue add", "[TEMPLATE]", command_queue_add,
+     (SHARED_FLAGS & ~FLAG(DB)) | FLAG(ENGINE) | FLAG(STRATEGY) | FLAG(MAX_EVALS) | FLAG(TIME) | FLAG(TIMEOUT) |
+     FLAG(COMPILE_TIMEOUT) | FLAG(RETRY) | FLAG(COLD_CACHE) | FLAG(MISSES) | FLAG(REMOTE) | FLAG(ON) | FLAG(ATTEMPTS),
+     "queue a sweep for each size, for workers elsewhere", "queue add dot --problem n=2**10..2**24:x4 --on h100"},
+    {"queue list", "[IDS]", command_queue_list, FLAG(REMOTE) | FLAG(STATE) | FLAG(JSON),
+     "show the jobs", "queue list --state running,parked"},
+    {"queue cancel", "[IDS]", command_queue_cancel, FLAG(REMOTE) | FLAG(STATE) | FLAG(JSON),
+     "withdraw jobs, and stop those that run", "queue cancel 3,10-20"},
+    {"queue retry", "[IDS]", command_queue_retry, FLAG(REMOTE) | FLAG(STATE) | FLAG(JSON),
+     "queue again jobs that are parked, cancelled or done", "queue retry --state parked"},
+    {"work", NULL, command_work,
+     FLAG(DEVICE) | FLAG(DB) | FLAG(REMOTE) | FLAG(JSON) | FLAG(JOBS) | FLAG(WAIT) | FLAG(TIME_LIMIT) | FLAG(LEASE),
+     "do the queued jobs that suit a device", "work --device cuda:0 --time-limit 55m"},
 };
 /* clang-format on */
 
@@ -50,7 +75,7 @@ static void print_overview(FILE *out)
 {
     fputs("usage: ktune COMMAND [FLAGS]\n\n", out);
     for (size_t i = 0; i < COUNT_OF(commands); i++)
-        fprintf(out, "  %-11s %s\n", commands[i].name, commands[i].summary);
+        fprintf(out, "  %-12s %s\n", commands[i].name, commands[i].summary);
     fputs("\nA TEMPLATE is a built-in's name, a template file or a T1 file. `ktune COMMAND --help` lists its "
           "flags.\n",
           out);
@@ -64,6 +89,15 @@ static void print_help(const struct command *chosen)
     printf("\nexample: ktune %s\n", chosen->example);
 }
 
+/* Whether commands of two words start with this one, as with "db". */
+static bool is_group(const char *word)
+{
+    for (size_t i = 0; i < COUNT_OF(commands); i++)
+        if (name_starts_with(commands[i].name, word) && commands[i].name[strlen(word)] == ' ')
+            return true;
+    return false;
+}
+
 /* `words` takes how many of the arguments name it. */
 static ktune_status find_command(int count, char *const *arguments, const struct command **found, int *words)
 {
@@ -72,7 +106,7 @@ static ktune_status find_command(int count, char *const *arguments, const struct
     int index = 0;
     for (size_t i = 0; i < COUNT_OF(commands); i++)
         names[i] = commands[i].name;
-    *words = count > 1 && strcmp(arguments[0], "db") == 0 ? 2 : 1;
+    *words = count > 1 && is_group(arguments[0]) ? 2 : 1;
     snprintf(typed, sizeof typed, "%.60s%s%.60s", arguments[0], *words == 2 ? " " : "",
              *words == 2 ? arguments[1] : "");
     TRY(name_choose(typed, names, "command", KTUNE_INVALID_ARGUMENT, &index));
@@ -91,7 +125,7 @@ static ktune_status run(int count, char *const *arguments, options *given)
         return KTUNE_OK;
     }
     if ((help && count == 1) ||
-        (count == 2 && strcmp(arguments[0], "db") == 0 && strcmp(arguments[1], "--help") == 0)) {
+        (count == 2 && is_group(arguments[0]) && strcmp(arguments[1], "--help") == 0)) {
         print_overview(stdout);
         return KTUNE_OK;
     }
@@ -107,7 +141,7 @@ static ktune_status run(int count, char *const *arguments, options *given)
     if (!given->operand && chosen->operand && *chosen->operand != '[')
         return FAIL(KTUNE_INVALID_ARGUMENT, "`ktune %s` needs a %s, as in: ktune %s", chosen->name,
                     chosen->operand, chosen->example);
-    return chosen->run(given);
+    return shared_home_run(chosen->name, chosen->run, given);
 }
 
 int main(int count, char **arguments)

@@ -35,11 +35,27 @@ static const struct flag_description {
                       "for one run of a kernel, or one question to the solver (10s)"},
     [FLAG_COMPILE_TIMEOUT] = {"--compile-timeout", "DURATION", false, "for compiling one (60s)"},
     [FLAG_JOBS] = {"--jobs", "N", false, "configurations compiled at once (the cores, up to 8)"},
-    [FLAG_RETRY] = {"--retry", NULL, false, "try failed configurations again"},
+    [FLAG_RETRY] = {"--retry", NULL, false, "try failed configurations again; import pruned results again"},
     [FLAG_COLD_CACHE] = {"--cold-cache", NULL, false,
                          "times with the cache flushed before each run, kept apart from warm ones"},
     [FLAG_MISSES] = {"--misses", "[FILE]", false,
                      "tune what the miss log (else KTUNE_MISS_LOG) has, the most frequent first"},
+    [FLAG_HOST] = {"--host", "NAMES", true,
+                   "only what these hosts made; a name may be a pattern, as 'gpu0*'"},
+    [FLAG_SINCE] = {"--since", "WHEN", false,
+                    "only from this date (2031-03-07, 2031-03-07T14:30; UTC) or age (36h) on"},
+    [FLAG_UNTIL] = {"--until", "WHEN", false, "only up to this date or age: 90d is what is older than that"},
+    [FLAG_ID] = {"--id", "IDS", true, "only these facts"},
+    [FLAG_KERNEL] = {"--kernel", "NAME", false, "only this kernel; NAME@VERSION is one version of it"},
+    [FLAG_DEVICE_NAME] = {"--device-name", "NAME", false, "only this model of device, as '*H100*'"},
+    [FLAG_STALE] = {"--stale", NULL, false, "only what a later version, rule or driver has superseded"},
+    [FLAG_STATUS] = {"--status", "NAMES", true,
+                     "only measurements that are ok, compile, resources, crash, timeout or wrong"},
+    [FLAG_FACTS] = {"--facts", NULL, false, "print each fact, with its id and host"},
+    [FLAG_ALL] = {"--all", NULL, false, "even if no measurement is left"},
+    [FLAG_DRY_RUN] = {"--dry-run", NULL, false, "show what would happen, and change nothing"},
+    [FLAG_REPAIR] = {"--repair", NULL, false, "rebuild what can be rebuilt from the facts"},
+    [FLAG_DEPTH] = {"--depth", "N", false, "configurations that a snapshot keeps of each size (256), or all"},
     [FLAG_SHARD] = {"--shard", "i/N", false,
                     "do part i of N, from 0; or slurm, for this task of a job array"},
     [FLAG_SHARD_BY] = {"--shard-by", "WHAT", false,
@@ -49,9 +65,23 @@ static const struct flag_description {
                      "share results through a file, a directory or postgresql://...; else KTUNE_REMOTE"},
     [FLAG_PULL_ONLY] = {"--pull-only", NULL, false, "write nothing to the remote"},
     [FLAG_PUSH_ONLY] = {"--push-only", NULL, false, "take nothing from the remote"},
+    [FLAG_ON] = {"--on", "WORDS", true,
+                 "only on a device that has these words: h100, 'a100 80gb', sm_90, cuda"},
+    [FLAG_ATTEMPTS] = {"--attempts", "N", false, "park a job when it has failed N times (3)"},
+    [FLAG_STATE] = {"--state", "NAMES", false,
+                    "only jobs that are queued, running, done, parked or cancelled"},
+    [FLAG_WAIT] = {"--wait", "[DURATION]", false,
+                   "when there is no job, wait that long for one, or for ever"},
+    [FLAG_TIME_LIMIT] = {"--time-limit", "DURATION", false, "then hand back the job at hand, and end"},
+    [FLAG_LEASE] = {"--lease", "DURATION", false, "how long after this worker's death its job returns (60s)"},
     [FLAG_TEMPLATE] = {"--template", "T", false, "the template that the results belong to"},
-    [FLAG_FORMAT] = {"--format", "NAME", false, "header"},
+    [FLAG_FORMAT] = {"--format", "NAME", false, "header, snapshot, t4, cache or csv"},
     [FLAG_OUTPUT] = {"--output", "FILE", false, "write there, and not to standard output (also -o)"},
+    [FLAG_INPUT] = {"--input", "NAME=FILE", true, "fill that buffer from a .npy or raw file"},
+    [FLAG_EXPECT] = {"--expect", "NAME=FILE", true, "verify that output against a .npy or raw file"},
+    [FLAG_ENTRY] = {"--entry", "NAME", false, "the kernel, where the source has several"},
+    [FLAG_INCLUDE] = {"--include", "FOLDER", true, "where else the source's headers are"},
+    [FLAG_OVERWRITE] = {"--overwrite", NULL, false, "replace the file if it exists"},
     [FLAG_HELP] = {"--help", NULL, true, "this text (also -h)"},
 };
 
@@ -105,7 +135,7 @@ ktune_status options_parse(options *given, uint64_t accepted, int count, char *c
 {
     *given = (options){0};
     for (int i = 0; i < FLAG_COUNT; i++)
-        if (!(given->values[i] = ARENA_NEW(&given->memory, const char *, (size_t)count + 1)))
+        if (!(given->values[i] = ARENA_NEW(&given->memory, const char *, (size_t)count + 2)))
             return KTUNE_NO_MEMORY;
     bool flags_ended = false;
     for (int i = 0; i < count; i++) {
@@ -142,7 +172,7 @@ ktune_status option_seconds(const options *given, flag which, double *result)
     static const struct {
         const char *name;
         double seconds;
-    } units[] = {{"", 1}, {"s", 1}, {"ms", 1e-3}, {"m", 60}, {"min", 60}, {"h", 3600}};
+    } units[] = {{"", 1}, {"s", 1}, {"ms", 1e-3}, {"m", 60}, {"min", 60}, {"h", 3600}, {"d", 86400}};
     const char *typed = option_text(given, which), *unit = NULL;
     if (!typed)
         return KTUNE_OK;
@@ -161,8 +191,8 @@ ktune_status option_engine(const options *given, engine *result)
 {
     int index = ENGINE_AUTO;
     if (option_text(given, FLAG_ENGINE))
-        TRY(name_choose(option_text(given, FLAG_ENGINE), (const char *[]){"auto", "native", "z3", NULL},
-                        "engine", KTUNE_INVALID_ARGUMENT, &index));
+        TRY(name_choose(option_text(given, FLAG_ENGINE), engine_names, "engine", KTUNE_INVALID_ARGUMENT,
+                        &index));
     *result = (engine)index;
     return KTUNE_OK;
 }

@@ -3,10 +3,12 @@
 #include <stdlib.h>
 #include <string.h>
 
+#include "cli/output.h"
 #include "db/store.h"
+#include "kernels/data_override.h"
 
 /* One --set may hold several settings, unless a value of its own has a comma. */
-static const char **gather_settings(options *given)
+const char **subject_settings(options *given)
 {
     size_t room = 1, count = 0;
     for (const char **typed = given->values[FLAG_SET]; *typed; typed++)
@@ -25,16 +27,27 @@ static const char **gather_settings(options *given)
     return settings;
 }
 
+static ktune_status load_template(const options *given, const char *name, template **source)
+{
+    file_set files = {0};
+    ktune_status status = data_override_add(&files, given->values[FLAG_INPUT], given->values[FLAG_EXPECT]);
+    if (!status)
+        status = template_load(name, &files, source);
+    file_set_free(&files);
+    return status;
+}
+
 ktune_status subject_open_on(subject *out, options *given, const char *name, const char *device_name)
 {
     memset(out, 0, sizeof *out);
     template *source = NULL;
     device_info on;
-    const char **settings = gather_settings(given);
-    TRY(settings ? template_load(name, NULL, &source) : KTUNE_NO_MEMORY);
+    const char **settings = subject_settings(given);
+    TRY(settings ? load_template(given, name, &source) : KTUNE_NO_MEMORY);
     ktune_status status = sizes_read(given, source, &out->problems);
+    bool runnable = source->stage_count && !source->obstacle;
     if (!status)
-        status = device_open_for(device_name || source->stage_count ? device_name : "none", source, &on);
+        status = device_open_for(device_name || runnable ? device_name : "none", source, &on);
     if (status) {
         template_free(source);
         return status;
@@ -54,6 +67,10 @@ ktune_status subject_open_on(subject *out, options *given, const char *name, con
 ktune_status subject_open(subject *out, options *given)
 {
     TRY(subject_open_on(out, given, given->operand, option_text(given, FLAG_DEVICE)));
+    const template *source = out->bound->source;
+    if (source->obstacle && !source->stage_count && out->bound->on.kind == DEVICE_PROFILE)
+        log_write(&terminal_log, KTUNE_LOG_WARNING, "the device's limits are not applied: %s",
+                  source->obstacle);
     if (given->counts[FLAG_DEVICE] > 1 || out->problems.count > 1)
         return FAIL(
             KTUNE_INVALID_ARGUMENT,

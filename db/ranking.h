@@ -6,6 +6,7 @@
 #include "db/store.h"
 
 enum { RANKING_DEPTH = 8, RANKING_MAX_PAIRS = 255 };
+enum { RANKING_MAX_FAILURES = 512 }; /* that a lookup reads */
 
 /* The entry lasts until the visitor returns. Setting `done` ends the walk. */
 typedef ktune_status (*ranking_visitor)(void *context, const finalist *entry, bool *done);
@@ -51,6 +52,8 @@ typedef struct leader {
 /* Loads the rows of one kernel, or of all where `kernel` is NULL. Call ranking_free whatever the outcome. */
 ktune_status ranking_load(store *db, const char *kernel, const char *settings, ranked_table *result);
 void ranking_free(ranked_table *table);
+/* The row points into `packed`, which ends in a zero byte beyond its length. */
+ranked_study ranking_unpack_row(int64_t study, const unsigned char *packed, size_t bytes);
 /* Reads the leader at `offset`, which starts at 0, and moves on. False after the last. */
 bool leader_next(const ranked_series *series, const ranked_study *row, size_t *offset, leader *result);
 void leader_print(const ranked_series *series, const leader *entry, text *out);

@@ -133,14 +133,16 @@ ktune_status store_add_round(store *db, const study_key *key, const final_round 
     return status;
 }
 
-/* A sweep has seen as many measurements as it counted. */
+/* A sweep has seen as many measurements as it counted. One that counted more than there are rests on results
+ * that are withdrawn, or still to come, and says nothing. */
 ktune_status store_is_undecided(store *db, int64_t study, bool *undecided)
 {
     int64_t answer = 0;
-    TRY(sql_run(db, &answer,
-                "SELECT count(*) > (SELECT coalesce(max(measurements), 0) FROM completion WHERE study = ?1) "
-                "FROM measurement WHERE study = ?1",
-                "i", study));
+    TRY(sql_run(
+        db, &answer,
+        "SELECT count(*) > 0 AND count(*) NOT IN (SELECT measurements FROM completion WHERE study = ?1) "
+        "FROM measurement WHERE study = ?1",
+        "i", study));
     *undecided = answer != 0;
     return KTUNE_OK;
 }
@@ -154,7 +156,8 @@ ktune_status store_is_partial(store *db, int64_t study, bool *partial)
     if (*partial)
         TRY(sql_run(db, &answer,
                     "SELECT EXISTS (SELECT 1 FROM measurement AS m WHERE study = ?1 AND NOT EXISTS"
-                    " (SELECT 1 FROM completion WHERE study = ?1 AND host = m.host AND date >= m.date))",
+                    " (SELECT 1 FROM completion WHERE study = ?1 AND host = m.host AND date >= m.date"
+                    " AND measurements <= (SELECT count(*) FROM measurement WHERE study = ?1)))",
                     "i", study));
     *partial = answer != 0;
     return KTUNE_OK;
@@ -199,12 +202,42 @@ ktune_status store_add_calibration(store *db, const device_key *device, const st
             "DELETE FROM calibration WHERE " condition                                                       \
     }
 
+static ktune_status insert_tombstone_row(store *db, const tombstone *fact)
+{
+    return sql_run(
+        db, NULL,
+        "INSERT INTO tombstone (target, target_host, since, until, " STAMP_COLUMNS
+        ") VALUES (iif(?2 IS NULL, ?1, NULL), ?2, ?3, ?4, ?5, ?6, ?7, ?8) ON CONFLICT (id) DO NOTHING",
+        "htiihtit", fact->target, fact->host, fact->since, fact->until, STAMP_VALUES(&fact->made));
+}
+
+/* An imported measurement has one id on every host that imports it, and whose copy a database holds is
+ * chance. So each database that loses one to a host's tombstone withdraws it by id as well, or the others
+ * would keep it. They all give that tombstone the same id. */
+static ktune_status withdraw_imports(store *db, const tombstone *period)
+{
+    sqlite3_stmt *rows = NULL;
+    ktune_status status =
+        sql_query(db, &rows,
+                  "SELECT " STAMP_COLUMNS " FROM measurement WHERE host = ? AND date BETWEEN ? AND ?"
+                  " AND " SQL_IS_IMPORTED,
+                  "tii", period->host, period->since, period->until);
+    while (sql_next(db, rows, &status)) {
+        tombstone fact = {.target = read_stamp(rows).id};
+        status = stamp_now(&fact.made);
+        fact.made.id = fact.target;
+        hash_string(&fact.made.id, "withdrawn");
+        status = status ? status : insert_tombstone_row(db, &fact);
+    }
+    return status;
+}
+
 ktune_status store_withdraw(store *db, const tombstone *fact)
 {
     /* Apart, so that one by id reads an index and not every fact. */
     static const char *const by_id[] = DELETIONS("id = ?"), *const by_host[] = DELETIONS(
                                                                 "host = ? AND date BETWEEN ? AND ?");
-    ktune_status status = KTUNE_OK;
+    ktune_status status = fact->host ? withdraw_imports(db, fact) : KTUNE_OK;
     for (size_t i = 0; i < COUNT_OF(by_id) && !status; i++) {
         sqlite3_stmt *rows = NULL;
         status = fact->host ? sql_query(db, &rows, by_host[i], "tii", fact->host, fact->since, fact->until)
@@ -217,11 +250,7 @@ ktune_status store_withdraw(store *db, const tombstone *fact)
 
 static ktune_status insert_tombstone(store *db, const tombstone *fact)
 {
-    TRY(sql_run(
-        db, NULL,
-        "INSERT INTO tombstone (target, target_host, since, until, " STAMP_COLUMNS
-        ") VALUES (iif(?2 IS NULL, ?1, NULL), ?2, ?3, ?4, ?5, ?6, ?7, ?8) ON CONFLICT (id) DO NOTHING",
-        "htiihtit", fact->target, fact->host, fact->since, fact->until, STAMP_VALUES(&fact->made)));
+    TRY(insert_tombstone_row(db, fact));
     return store_withdraw(db, fact);
 }
 
@@ -231,8 +260,7 @@ ktune_status store_add_tombstone(store *db, const tombstone *fact)
     return store_end(db, insert_tombstone(db, fact));
 }
 
-/* From the first four columns. */
-static stamp read_stamp(sqlite3_stmt *rows)
+stamp read_stamp(sqlite3_stmt *rows)
 {
     stamp made = {
         .host = sql_text(rows, 1), .date = sqlite3_column_int64(rows, 2), .ktune_version = sql_text(rows, 3)};
@@ -299,14 +327,31 @@ ktune_status store_each_round(store *db, int64_t study, round_visitor visit, voi
     return status;
 }
 
+static ktune_status has_all_members(store *db, int64_t study, const final_round *fact, bool *has_all)
+{
+    int64_t found = 1;
+    for (size_t i = 0; i < fact->member_count && found; i++)
+        TRY(sql_run(db, &found,
+                    "SELECT 1 FROM measurement WHERE study = ? AND status = 0 AND config = ? LIMIT 1", "it",
+                    study, fact->members[i].config));
+    *has_all = found != 0;
+    return KTUNE_OK;
+}
+
+/* A round whose field was chosen by results that are withdrawn says nothing about the rest: its verdict may
+ * never have been verified elsewhere, and its other members may be far from the best. */
 ktune_status store_last_round(store *db, int64_t study, arena *memory, final_round *result)
 {
-    *result = (final_round){0};
+    bool stands = false;
     sqlite3_stmt *rows = NULL;
-    ktune_status status = sql_query(
-        db, &rows, ROUND_ROWS " AND generation > 0 ORDER BY generation DESC, id DESC LIMIT 1", "i", study);
-    while (sql_next(db, rows, &status))
-        status = read_round(rows, memory, result);
+    ktune_status status =
+        sql_query(db, &rows, ROUND_ROWS " AND generation > 0 ORDER BY generation DESC, id DESC", "i", study);
+    while (!stands && sql_next(db, rows, &status))
+        if (!(status = read_round(rows, memory, result)))
+            status = has_all_members(db, study, result, &stands);
+    sqlite3_reset(rows);
+    if (!stands)
+        *result = (final_round){0};
     return status;
 }
 

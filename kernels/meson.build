@@ -19,16 +19,33 @@ builtin_files = files(
 
 embed = executable('embed', 'embed.c', native: true)
 library_sources += custom_target('builtin_files',
-  input: builtin_files, output: 'builtin_files.c', command: [embed, '@OUTPUT@', '@INPUT@'])
+  input: builtin_files, output: 'builtin_files.c', command: [embed, '@OUTPUT@', 'builtin_files', '@INPUT@'])
 
 library_sources += files(
+  'data_override.c',
   'element.c',
   'file_set.c',
+  'npy.c',
   'read_launch.c',
   'read_space.c',
+  'read_structs.c',
   'read_t1.c',
   'reader.c',
+  'scan/constant.c',
+  'scan/macros.c',
+  'scan/preprocess.c',
+  'scan/signature.c',
+  'scan/tokens.c',
+  'scan/types.c',
   'source.c',
+  'standard_headers.c',
+  't1/arguments.c',
+  't1/expression.c',
+  't1/space.c',
+  't1/stage.c',
+  't1/translate.c',
+  't1/translator.c',
+  't1/tuning.c',
   'target.c',
   'template.c',
   'version.c',

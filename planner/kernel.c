@@ -59,7 +59,7 @@ static ktune_status list_values(kernel *bound, const template_choice *choice, va
     TRY(check_values(choice->place, entry));
     *fallback = choice->fallback ? variable_find(entry, choice->fallback->constant) : ANY_VALUE;
     /* A list that depends on the device may well lack the default there. */
-    bool excused = bound->source->from_t1 || expr_find_variable(choice->values, 0, SLOT_COUNT);
+    bool excused = expr_find_variable(choice->values, 0, SLOT_COUNT) != NULL;
     if (choice->fallback && *fallback == ANY_VALUE && !excused)
         return refuse_value(choice->place, "is the default, but not one of the values",
                             choice->fallback->constant);
@@ -143,13 +143,16 @@ static ktune_status bind_variables(kernel *bound)
         bound->parameters[i].slot = SLOT_PARAMETERS + i;
     }
     bound->parameter_count = source->parameter_count;
+    language dialect = bound->on.backend ? bound->on.backend->dialect : LANGUAGE_CUDA;
     for (uint32_t i = 0; i < source->argument_count; i++) {
-        const expr *type = source->arguments[i].type;
-        value name = type->op == OP_VARIABLE ? bound->slots[type->slot] : type->constant;
-        if (name.kind != VALUE_STRING)
-            return refuse_value(source->arguments[i].place, "is not the name of a type", name);
-        if (element_parse(name.string, &bound->types[i]))
-            return FAIL_AT(KTUNE_INVALID_INPUT, "%s: ", source->arguments[i].place);
+        const template_argument *argument = &source->arguments[i];
+        ktune_status status =
+            template_lay_out(argument->type, bound->slots, dialect, &bound->memory, &bound->types[i]);
+        if (!status && argument->value && bound->types[i].bytes > ELEMENT_MAX_BYTES)
+            status = FAIL(KTUNE_INVALID_INPUT, "has %u bytes, and at most %d can be passed by value",
+                          bound->types[i].bytes, ELEMENT_MAX_BYTES);
+        if (status)
+            return FAIL_AT(status, "%s: ", argument->place);
     }
     return KTUNE_OK;
 }
@@ -196,7 +199,7 @@ static ktune_status make_key(kernel *bound)
     template *source = bound->source;
     /* A profile's limits apply to a kernel in either language, even though only one could be compiled for it.
      */
-    bool compiles = bound->on.backend &&
+    bool compiles = bound->on.backend && !source->obstacle &&
                     (bound->on.kind == DEVICE_PRESENT || template_speaks(source, bound->on.backend->dialect));
     if (compiles && !(bound->sources = ARENA_NEW(&bound->memory, stage_source, source->stages.count)))
         return KTUNE_NO_MEMORY;

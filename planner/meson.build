@@ -18,6 +18,8 @@ library_sources += files(
   'device/profile/profile.c',
   'device/replay/recording.c',
   'device/replay/stream.c',
+  'fit.c',
+  'diagnostic.c',
   'instance.c',
   'kernel.c',
   'launch.c',

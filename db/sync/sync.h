@@ -15,6 +15,7 @@ typedef struct sync_options {
     sync_direction direction;
     const logger *log;              /* hears of what is skipped */
     const atomic_bool *interrupted; /* ends the sync between batches, or while it waits */
+    bool needs_no_locks;            /* lets a pull read a database file on a network file system */
 } sync_options;
 
 typedef struct sync_summary {

@@ -2,37 +2,16 @@
 
 #include <string.h>
 
+#include "db/prune.h"
 #include "tuner/import/results.h"
 
-static hash id_of_study(const study_key *key)
-{
-    const series_key *series = &key->series;
-    const char *fields[] = {series->kernel,
-                            series->settings,
-                            series->version,
-                            series->device.backend,
-                            series->device.model,
-                            series->device.architecture,
-                            series->device.driver,
-                            series->compiler,
-                            series->tag,
-                            series->timing,
-                            series->rule,
-                            series->data,
-                            key->sizes};
-    hash id = hash_start();
-    for (size_t i = 0; i < COUNT_OF(fields); i++)
-        hash_string(&id, fields[i]);
-    hash_integer(&id, series->device.compute_units);
-    return id;
-}
-
 static ktune_status add_results(store *db, instance *at, const study_key *key,
-                                const recorded_results *results, text *config, import_summary *summary)
+                                const recorded_results *results, bool again, text *config,
+                                import_summary *summary)
 {
     stamp made;
     TRY(stamp_now(&made));
-    hash study = id_of_study(key);
+    hash study = study_key_hash(key);
     for (uint32_t i = 0; i < results->configs.count; i++) {
         const recorded_outcome *outcome = &results->outcomes.items[i];
         double time_ms = outcome->time_ms;
@@ -47,8 +26,11 @@ static ktune_status add_results(store *db, instance *at, const study_key *key,
         hash_string(&fact.made.id, fact.config);
         hash_integer(&fact.made.id, fact.status);
         hash_real(&fact.made.id, time_ms);
-        bool added = false;
-        TRY(store_add_measurement(db, key, &fact, &added));
+        bool added = false, withdrawn = false;
+        TRY(prune_pass_withdrawn(db, &fact.made.id, &withdrawn));
+        if (!withdrawn || again)
+            TRY(store_add_measurement(db, key, &fact, &added));
+        summary->pruned += withdrawn && !again;
         summary->added += added;
     }
     summary->results = results->configs.count;
@@ -60,13 +42,13 @@ static ktune_status take_sizes(instance *at, uint32_t given, const recording_hea
     const kernel *bound = at->bound;
     int64_t sizes[KTUNE_MAX_SIZES];
     memcpy(sizes, at->sizes, sizeof sizes);
-    results_adopt_sizes(bound, header, sizes, &given);
+    results_adopt_sizes(bound, &header->sizes, sizes, &given);
     instance_close(at);
     return instance_open(at, bound, bound->constraints, sizes, given);
 }
 
 ktune_status import_recording(store *db, instance *at, uint32_t given, const series_key *series,
-                              const char *path, const logger *log, import_summary *summary)
+                              const char *path, bool again, const logger *log, import_summary *summary)
 {
     *summary = (import_summary){0};
     recorded_results results;
@@ -77,8 +59,8 @@ ktune_status import_recording(store *db, instance *at, uint32_t given, const ser
         status = text_status(&sizes);
     }
     if (!status && !(status = store_begin(db, STORE_WRITE)))
-        status = store_end(
-            db, add_results(db, at, &(study_key){*series, text_string(&sizes)}, &results, &config, summary));
+        status = store_end(db, add_results(db, at, &(study_key){*series, text_string(&sizes)}, &results,
+                                           again, &config, summary));
     text_free(&sizes);
     text_free(&config);
     results_free(&results);
