@@ -129,8 +129,6 @@ ktune_status command_db_export(options *given)
                         chosen->name);
     if (chosen->write != write_snapshot && (given->counts[FLAG_DEPTH] || given->counts[FLAG_JSON]))
         return FAIL(KTUNE_INVALID_ARGUMENT, "--depth and --json go with --format snapshot");
-    if (given->counts[FLAG_OUTPUT])
-        TRY(snapshot_check_replaceable(option_text(given, FLAG_OUTPUT)));
     text path = {0};
     store *db = NULL;
     ktune_status status = store_choose_path(option_text(given, FLAG_DB), &path);

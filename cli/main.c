@@ -5,6 +5,7 @@
 #include "cli/filters.h"
 #include "cli/shared_home.h"
 #include "cli/sharing.h"
+#include "db/snapshot.h"
 #include "tuner/measure/worker.h"
 
 #define TUNING_FLAGS                                                                                         \
@@ -141,6 +142,8 @@ static ktune_status run(int count, char *const *arguments, options *given)
     if (!given->operand && chosen->operand && *chosen->operand != '[')
         return FAIL(KTUNE_INVALID_ARGUMENT, "`ktune %s` needs a %s, as in: ktune %s", chosen->name,
                     chosen->operand, chosen->example);
+    if (given->counts[FLAG_OUTPUT])
+        TRY(snapshot_check_replaceable(option_text(given, FLAG_OUTPUT)));
     return shared_home_run(chosen->name, chosen->run, given);
 }
 

@@ -274,6 +274,7 @@ def test_every_command_leaves_a_newer_or_foreign_file_untouched(gpu, make):
         "db prune --all --db",
         "db import GPU.json --template k.json --db",
         "db export --db",
+        "report t.json -o out.html --db",
         "db export --format snapshot -o out.db --db",
         "db sync folder/ --db",
         "db sync",
@@ -283,6 +284,6 @@ def test_every_command_leaves_a_newer_or_foreign_file_untouched(gpu, make):
         assert complaint in gpu.run(*command.split(), path, status=1).stderr, command
     for command in ("best t.json --db", "plan t.json --db", "db import GPU.json --template k.json --remote"):
         assert complaint in gpu.run(*command.split(), path).stderr, command
-    for form in ("header", "snapshot"):
-        assert "not overwritten" in gpu.run("db", "export", "--format", form, "-o", path, status=2).stderr
+    for command in ("db export", "db export --format snapshot", "report t.json"):
+        assert "not overwritten" in gpu.run(*command.split(), "-o", path, status=2).stderr, command
     assert contents(path.parent) == before
