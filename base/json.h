@@ -9,7 +9,7 @@
 #include "base/array.h"
 #include "base/text.h"
 
-enum { JSON_MAX_DEPTH = 64, JSON_MAX_BYTES = 16 << 20 };
+enum { JSON_MAX_DEPTH = 64, JSON_MAX_BYTES = 16 << 20, JSON_MAX_VALUES = 1000000 };
 
 /* In a translated text, what stands from `offset` on came from `node` of the original. */
 typedef struct json_origin {

@@ -3,6 +3,7 @@
 #include "cli/commands.h"
 #include "cli/output.h"
 #include "cli/sharing.h"
+#include "cli/subject.h"
 
 static ktune_status print_rates(const device_info *on, const rates *speeds, bool as_json)
 {
@@ -30,7 +31,7 @@ static ktune_status run(options *given)
     if (given->counts[FLAG_DEVICE] > 1)
         return FAIL(KTUNE_INVALID_ARGUMENT, "calibrate one device at a time");
     device_info on;
-    TRY(device_open(option_text(given, FLAG_DEVICE), &on));
+    TRY(subject_open_device(option_text(given, FLAG_DEVICE), NULL, &on));
     if (on.kind != DEVICE_PRESENT)
         return FAIL(KTUNE_INVALID_ARGUMENT, "nothing can be measured on '%s', which is only a description",
                     on.name);

@@ -27,6 +27,17 @@ const char **subject_settings(options *given)
     return settings;
 }
 
+ktune_status subject_open_device(const char *name, const template *source, device_info *on)
+{
+    *on = (device_info){0};
+    ktune_status status = device_open_for(name, source, on);
+    int count = 0;
+    if (status == KTUNE_NO_DEVICE && on->backend && on->index > 0 && !on->backend->count(&count) &&
+        on->index >= count)
+        return KTUNE_INVALID_ARGUMENT;
+    return status;
+}
+
 static ktune_status load_template(const options *given, const char *name, template **source)
 {
     file_set files = {0};
@@ -47,7 +58,7 @@ ktune_status subject_open_on(subject *out, options *given, const char *name, con
     ktune_status status = sizes_read(given, source, &out->problems);
     bool runnable = source->stage_count && !source->obstacle;
     if (!status)
-        status = device_open_for(device_name || runnable ? device_name : "none", source, &on);
+        status = subject_open_device(device_name || runnable ? device_name : "none", source, &on);
     if (status) {
         template_free(source);
         return status;

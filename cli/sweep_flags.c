@@ -3,7 +3,6 @@
 #include <signal.h>
 #include <stdlib.h>
 #include <string.h>
-#include <unistd.h>
 
 #include "cli/output.h"
 
@@ -59,10 +58,4 @@ void sweep_flags_catch_interrupts(void (*handler)(int cause))
     sigaction(SIGTERM, &action, NULL);
     /* A limit on file size is then reported like a full disk. */
     sigaction(SIGXFSZ, &(struct sigaction){.sa_handler = SIG_IGN}, NULL);
-}
-
-bool sweep_flags_show_bar(void)
-{
-    const char *terminal = getenv("TERM");
-    return isatty(STDERR_FILENO) && !(terminal && strcmp(terminal, "dumb") == 0);
 }

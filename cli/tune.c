@@ -9,6 +9,7 @@
 #include "cli/subject.h"
 #include "cli/sweep_flags.h"
 #include "cli/sweep_report.h"
+#include "cli/terminal.h"
 
 static atomic_bool interrupted;
 
@@ -95,7 +96,7 @@ static void *run_job(void *context)
 static ktune_status open_job(job *work, options *given, const char *name, const char *device_name, bool alone)
 {
     work->as_json = given->counts[FLAG_JSON] > 0;
-    work->display.bar = alone && sweep_flags_show_bar();
+    work->display.bar = alone && terminal_is_live(stderr);
     work->display.label = alone ? "" : arena_format(&given->memory, "%s: ", device_name);
     TRY(work->display.label ? sweep_flags_read(given, &work->settings) : KTUNE_NO_MEMORY);
     work->settings.lab.interrupted = &interrupted;

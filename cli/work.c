@@ -4,8 +4,10 @@
 
 #include "cli/commands.h"
 #include "cli/output.h"
+#include "cli/subject.h"
 #include "cli/sweep_flags.h"
 #include "cli/sweep_report.h"
+#include "cli/terminal.h"
 #include "tuner/queue/work.h"
 
 static work_switches switches;
@@ -119,7 +121,7 @@ static ktune_status work_shift(shift *self, const work_options *chosen)
 
 ktune_status command_work(options *given)
 {
-    shift self = {.display = {.bar = sweep_flags_show_bar(), .label = ""},
+    shift self = {.display = {.bar = terminal_is_live(stderr), .label = ""},
                   .as_json = given->counts[FLAG_JSON] > 0};
     device_info on;
     work_options chosen = {.remote = option_text(given, FLAG_REMOTE),
@@ -133,7 +135,7 @@ ktune_status command_work(options *given)
                            .report_context = &self};
     double time_limit = 0;
     TRY(read_flags(given, &chosen, &time_limit));
-    TRY(device_open(option_text(given, FLAG_DEVICE), &on));
+    TRY(subject_open_device(option_text(given, FLAG_DEVICE), NULL, &on));
     sweep_flags_catch_interrupts(note_signal);
     if (time_limit > 0)
         limit_time(time_limit);

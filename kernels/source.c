@@ -5,10 +5,11 @@
 #include <string.h>
 
 #include "base/file.h"
+#include "base/utf8.h"
 #include "kernels/scan/signature.h"
 #include "kernels/standard_headers.h"
 
-enum { MAX_INCLUDE_DEPTH = 64, MAX_EXPANDED_BYTES = 64 << 20, MAX_INCLUDES = 10000 };
+enum { MAX_INCLUDE_DEPTH = 64, MAX_INCLUDED_BYTES = 32 << 20, MAX_INCLUDES = 10000 };
 
 typedef struct expansion {
     template *loaded;
@@ -18,6 +19,7 @@ typedef struct expansion {
     hash digest;
     const char *open[MAX_INCLUDE_DEPTH]; /* the contents of the files being expanded */
     int depth, conditionals, includes;
+    size_t included_bytes;
 } expansion;
 
 /* One line of a file, with the lines that backslashes join to it. */
@@ -39,7 +41,7 @@ static void add_line_marker(expansion *state, size_t number, const char *path)
 {
     text_format(&state->out, "\n#line %zu \"", number);
     for (const char *at = file_base_name(path); *at; at++)
-        text_append(&state->out, *at == '"' || *at == '\\' || *at == '\n' ? "_" : at, 1);
+        text_append(&state->out, (unsigned char)*at < ' ' || strchr("\"\\?", *at) ? "_" : at, 1);
     text_add(&state->out, "\"\n");
 }
 
@@ -78,7 +80,7 @@ static void scan_line(line *current, bool *in_comment)
 /* What follows `word` at `at`, or NULL if another word stands there. */
 static const char *after_word(const char *at, const char *word)
 {
-    return at && name_starts_with(at, word) && !name_is_part(at[strlen(word)])
+    return at && name_starts_with(at, word) && !name_length(at + strlen(word))
                ? skip_blanks(at + strlen(word))
                : NULL;
 }
@@ -92,6 +94,11 @@ static const char *include_folder(const template_stage *stage, uint32_t index)
     if (name_starts_with(option, "--include-path="))
         return strchr(option, '=') + 1;
     return name_starts_with(option, "-I") ? skip_blanks(option + 2) : "";
+}
+
+bool source_is_folder_option(const template_stage *stage, uint32_t index)
+{
+    return *include_folder(stage, index) || strcmp(stage->options[index].name, "-I") == 0;
 }
 
 /* KTUNE_NOT_FOUND leaves the include to the compiler: one of its own, or one that an #if skips. */
@@ -123,6 +130,25 @@ static ktune_status find_include(expansion *state, const line *current, const ch
     return KTUNE_OK;
 }
 
+static void hide_macro(expansion *state, const char *name)
+{
+    if (!preprocess_is_reserved(name))
+        text_format(&state->out, "#undef %s\n", name);
+}
+
+/* The toolkit's headers use names such as T and N, which the template's macros would rewrite. */
+static void include_shielded(expansion *state, const char *header)
+{
+    for (uint32_t i = 0; i < state->loaded->setting_count; i++)
+        hide_macro(state, state->loaded->settings[i].name);
+    for (uint32_t i = 0; i < state->loaded->parameter_count; i++)
+        hide_macro(state, state->loaded->parameters[i].name);
+    for (uint32_t i = 0; i < state->stage->define_count; i++)
+        hide_macro(state, state->stage->defines[i].name);
+    text_format(&state->out, "#include <%s>\n" SOURCE_MACROS_AGAIN, header);
+    hash_string(&state->digest, header);
+}
+
 static ktune_status expand_include(expansion *state, const line *current, const char *operand, bool *handled)
 {
     size_t length = strcspn(operand + (*operand != '\0'), *operand == '<' ? ">\n" : "\"\n");
@@ -134,13 +160,21 @@ static ktune_status expand_include(expansion *state, const line *current, const 
     const char *name = arena_copy(&state->loaded->memory, operand + 1, length);
     stored_file file;
     ktune_status status = name ? find_include(state, current, name, *operand == '"', &file) : KTUNE_NO_MEMORY;
-    *handled = status == KTUNE_OK;
-    if (status)
-        return status == KTUNE_NOT_FOUND ? KTUNE_OK : status;
+    bool of_toolkit =
+        status == KTUNE_NOT_FOUND && state->dialect == LANGUAGE_CUDA &&
+        code_word_in(name, "cuda_* cuda/* cooperative_groups* mma.h cub/* thrust/* curand* cuComplex.h");
+    if (of_toolkit)
+        include_shielded(state, name);
+    *handled = status == KTUNE_OK || of_toolkit;
+    if (status && status != KTUNE_NOT_FOUND)
+        return status;
+    state->included_bytes += status ? 0 : file.length;
     if (state->depth == MAX_INCLUDE_DEPTH || ++state->includes > MAX_INCLUDES ||
-        state->out.length > MAX_EXPANDED_BYTES)
-        return FAIL(KTUNE_INVALID_INPUT, "%s:%zu: includes exceed the limit of %d levels, %d files or 64 MiB",
+        state->included_bytes > MAX_INCLUDED_BYTES)
+        return FAIL(KTUNE_INVALID_INPUT, "%s:%zu: includes exceed the limit of %d levels, %d files or 32 MiB",
                     current->path, current->number, MAX_INCLUDE_DEPTH, MAX_INCLUDES);
+    if (status)
+        return KTUNE_OK;
     /* Met again inside itself, a header is empty under its guard. */
     for (int i = 0; i < state->depth; i++)
         if (strcmp(state->open[i], file.data) == 0)
@@ -174,19 +208,21 @@ static ktune_status refuse_redefinition(expansion *state, const line *current, c
 
 /* `handled` tells that the line was replaced. */
 static ktune_status expand_directive(expansion *state, const line *current, const stored_file *file,
-                                     int *guards, bool *handled)
+                                     bool *guarded, bool *handled)
 {
     const char *operand = after_word(current->word, "include");
     if (operand)
         return expand_include(state, current, operand, handled);
     if (after_word(after_word(current->word, "pragma"), "once")) {
+        *handled = true;
+        if (*guarded)
+            return KTUNE_OK;
         hash content = hash_start();
         hash_bytes(&content, file->data, file->length);
         text_format(&state->out, "#ifndef KTUNE_ONCE_%s\n#define KTUNE_ONCE_%s\n", hash_hex(content).text,
                     hash_hex(content).text);
         hash_string(&state->digest, "once");
-        *guards += 1;
-        *handled = true;
+        *guarded = true;
         return KTUNE_OK;
     }
     state->conditionals += name_starts_with(current->word, "if") - name_starts_with(current->word, "endif");
@@ -200,8 +236,7 @@ static ktune_status expand_file(expansion *state, const stored_file *file)
 {
     state->open[state->depth++] = file->data;
     add_line_marker(state, 1, file->path);
-    bool in_comment = false;
-    int guards = 0;
+    bool in_comment = false, guarded = false;
     for (line current = {.path = file->path, .start = file->data, .number = 1}; *current.start;
          current.start = current.end) {
         bool handled = false, began_in_comment = in_comment;
@@ -209,7 +244,7 @@ static ktune_status expand_file(expansion *state, const stored_file *file)
         size_t before = state->out.length;
         text_add(&state->out, began_in_comment && current.word ? "*/\n" : "");
         if (current.word)
-            TRY(expand_directive(state, &current, file, &guards, &handled));
+            TRY(expand_directive(state, &current, file, &guarded, &handled));
         for (const char *at = current.start; at < current.end; at++)
             current.number += *at == '\n';
         if (handled) {
@@ -220,7 +255,7 @@ static ktune_status expand_file(expansion *state, const stored_file *file)
             add_hashed(state, current.start, (size_t)(current.end - current.start));
         }
     }
-    for (; guards > 0; guards--)
+    if (guarded)
         text_add(&state->out, "\n#endif");
     add_hashed(state, "\n", 1);
     state->depth--;
@@ -250,6 +285,9 @@ bool source_mentions(const char *code, const char *name)
     for (const char *at = code; (at = strstr(at, name)); at++)
         if ((at == code || !name_is_part(at[-1])) && (at[length] == '_' || !name_is_part(at[length])))
             return true;
+    for (size_t i = 0; i < length; i++)
+        if (!name_is_part(name[i]))
+            return true; /* it may be spelled with escapes */
     for (const char *at = code; (at = strchr(at, '#')); at++)
         if (at[1] == '#' || after_word(skip_blanks(at + 1), "include"))
             return true;
@@ -272,7 +310,8 @@ static uint64_t parameters_used(const template *loaded, const template_stage *st
     return used;
 }
 
-static void note_template_parameters(const template *loaded, const char *entry, code_span list, stage_source *result)
+static void note_template_parameters(const template *loaded, const char *entry, code_span list,
+                                     stage_source *result)
 {
     for (code_span fallback; list.first < list.end;) {
         const code_token *name = signature_template_parameter(code_take_item(&list), &fallback);
@@ -317,14 +356,38 @@ ktune_status source_expand(template *loaded, const template_stage *stage, langua
     return status ? FAIL_AT(status, "%s: ", stage->place) : KTUNE_OK;
 }
 
+/* Whether, at the end of a #define, the string would reach into the next line. */
+static bool spills_over(const char *string)
+{
+    const char *end = string + strlen(string);
+    while (end > string && strchr(" \t\f\v", end[-1]))
+        end--;
+    return strpbrk(string, "\r\n") || strstr(string, "/*") || strstr(string, "?\?/") ||
+           (end > string && end[-1] == '\\');
+}
+
+/* NVRTC takes a letter outside ASCII only as an escape, and other compilers take that for the letter itself.
+ */
+static void begin_define(const char *name, text *out)
+{
+    text_add(out, "#define ");
+    uint32_t code = 0;
+    for (size_t length; *name && (length = utf8_read(name, &code)); name += length)
+        text_format(out, length == 1 ? "%c" : "\\u%04x", code);
+}
+
 ktune_status source_define(const char *name, value item, text *out)
 {
-    if (item.kind == VALUE_STRING && (strpbrk(item.string, "\r\n") || name_ends_with(item.string, "\\")))
-        return FAIL(KTUNE_INVALID_INPUT, "the value of %s must fit on one line, as it becomes a macro", name);
+    if (item.kind == VALUE_STRING && spills_over(item.string))
+        return FAIL(KTUNE_INVALID_INPUT,
+                    "the value of %s must fit on one line, with no /* and no backslash at its end, as it "
+                    "becomes a macro",
+                    name);
     if (item.kind > VALUE_STRING || (item.kind == VALUE_REAL && !isfinite(item.real)))
         return FAIL(KTUNE_INVALID_INPUT,
                     "the value of %s must be a finite number or a string, as it becomes a macro", name);
-    text_format(out, "#define %s ", name);
+    begin_define(name, out);
+    text_add(out, " ");
     if (item.kind == VALUE_STRING)
         text_add(out, item.string);
     else
@@ -335,7 +398,9 @@ ktune_status source_define(const char *name, value item, text *out)
     const char *rest = item.string;
     while (name_is_part(*rest))
         rest++;
-    if (!*rest)
-        text_format(out, "#define %s_%s 1\n", name, item.string);
+    if (!*rest) {
+        begin_define(name, out);
+        text_format(out, "_%s 1\n", item.string);
+    }
     return KTUNE_OK;
 }

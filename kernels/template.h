@@ -3,8 +3,8 @@
 #ifndef KERNELS_TEMPLATE_H
 #define KERNELS_TEMPLATE_H
 
-#include "kernels/element.h"
 #include "base/log.h"
+#include "kernels/element.h"
 #include "kernels/file_set.h"
 #include "kernels/target.h"
 #include "solver/problem.h"
@@ -219,9 +219,6 @@ static inline bool check_is_empty(const template_check *check)
 }
 
 /* Whether argument `index` is an output for which the template gives no expected values. */
-static inline bool template_compares_with_default(const template *loaded, size_t index)
-{
-    return argument_is_output(&loaded->arguments[index]) && check_is_empty(&loaded->checks[index]);
-}
+bool template_compares_with_default(const template *loaded, size_t index);
 
 #endif
