@@ -7,6 +7,7 @@
 #include "cli/shared_home.h"
 #include "cli/sharing.h"
 #include "cli/terminal.h"
+#include "db/snapshot.h"
 #include "tuner/measure/worker.h"
 
 #define TUNING_FLAGS                                                                                         \
@@ -153,6 +154,8 @@ static ktune_status run(int count, char *const *arguments, options *given)
     if (!given->operand && chosen->operand && *chosen->operand != '[')
         return FAIL(KTUNE_INVALID_ARGUMENT, "`ktune %s` needs a %s, as in: ktune %s", chosen->name,
                     chosen->operand, chosen->example);
+    if (given->counts[FLAG_OUTPUT])
+        TRY(snapshot_check_replaceable(option_text(given, FLAG_OUTPUT)));
     return shared_home_run(chosen->name, chosen->run, given);
 }
 
