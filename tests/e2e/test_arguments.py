@@ -38,11 +38,19 @@ def outcome(gpu, template, *flags):
     "old, new, message",
     [
         (", int mode", "", "takes 4 arguments (float *y, const float *x, int32 n, float microseconds)"),
-        ("int n", "float n", "argument 3 ('length'): the kernel takes `float n`, and the stage passes a scalar"),
+        (
+            "int n",
+            "float n",
+            "argument 3 ('length'): the kernel takes `float n`, and the stage passes a scalar",
+        ),
         ("int n", "size_t n", "`uint64 n`"),
         ("int n", "int *n", "a pointer needs a buffer"),
         ("const float *x", "long long x", "a scalar needs"),
-        ("const float *x", "const real *x", '`const double *x`, and the stage passes an "in" buffer of float'),
+        (
+            "const float *x",
+            "const real *x",
+            '`const double *x`, and the stage passes an "in" buffer of float',
+        ),
         ("const float *x", "const Mixed *x", '"reinterpret": true'),
         ("float *y", "float const *y", "the kernel cannot write it"),
     ],
@@ -62,7 +70,10 @@ def test_a_mismatch_stops_the_sweep_before_any_launch(gpu, old, new, message):
         ("#include <unread.h>", "ALL_THE_OTHERS"),
         ("#if __CUDA_ARCH__ < 900\n#define T half\n#else\n#define T float\n#endif", "T *y, T *x, int n"),
         ("", "float *y,\n#ifdef __SOMETHING__\nfloat *x,\n#endif\nint n"),
-        ("namespace a { typedef float T; } namespace b { typedef int T; } using namespace a;", "T *y, T *x, int n"),
+        (
+            "namespace a { typedef float T; } namespace b { typedef int T; } using namespace a;",
+            "T *y, T *x, int n",
+        ),
     ],
 )
 def test_what_is_right_or_cannot_be_told_is_let_through(gpu, before, first_three):
@@ -171,7 +182,10 @@ def test_files_from_flags_are_used_and_keep_their_results_apart(gpu):
     (x + 1).tofile(gpu.folder / "x.bin")
     assert outcome(gpu, variants(1), *flags) == ["wrong"]
     with closing(sqlite3.connect(gpu.db)) as db:
-        assert db.execute("SELECT count(DISTINCT data), count(DISTINCT rule) FROM series").fetchone() == (3, 1)
+        assert db.execute("SELECT count(DISTINCT data), count(DISTINCT rule) FROM series").fetchone() == (
+            3,
+            1,
+        )
 
 
 @pytest.mark.parametrize(

@@ -170,7 +170,7 @@ def test_a_sweep_pushes_as_it_goes_and_outlasts_the_server(ktune, remote):
     remote.server.stop()
     try:
         sweep = ktune.start(
-            *("tune", template, "--strategy", "random", "--remote", remote.address),
+            *("tune", template, "--strategy", "random", "--max-evals", 10_000, "--remote", remote.address),
             env=simulation.environment(BUILD),
         )
         warning = sweep.stderr.readline()

@@ -143,7 +143,7 @@ def test_completion_offers_commands_templates_devices_choices_and_files(ktune):
         "tu": {"tune"},
         "help cal": {"calibrate"},
         "db li": {"list"},
-        "tune gem": {"gemm", "gemv.json"},
+        "tune gem": {"gemm", "gemv", "gemv.json"},
         "tune dot --max-e": {"--max-evals"},
         "tune dot --max-evals ": set(),
         "tune dot --engine ": {"auto", "native", "z3"},

@@ -61,6 +61,14 @@ static resources compile(const rig *bench, const int64_t *sizes, stage_role role
     return most;
 }
 
+static void assert_no_local_memory(const rig *bench, const int64_t *sizes)
+{
+    int64_t bytes = compile(bench, sizes, ROLE_RUN).local_bytes;
+    if (bytes)
+        rig_describe(bench, sizes);
+    assert_int_equal(bytes, 0);
+}
+
 static void every_built_in_compiles_for_every_architecture(void **state)
 {
     (void)state;
@@ -99,7 +107,7 @@ static void every_variant_compiles_without_local_memory(void **state)
     for (size_t i = 0; i < COUNT_OF(variants); i++) {
         rig bench = rig_open(&on, variants[i].kernel, variants[i].settings);
         rig_draw(&bench, NULL, variants[i].where, i);
-        assert_int_equal(compile(&bench, NULL, ROLE_RUN).local_bytes, 0);
+        assert_no_local_memory(&bench, NULL);
         rig_close(&bench);
     }
 }
@@ -112,7 +120,7 @@ static void the_models_choice_for_an_h100_has_no_spills(void **state)
     for (size_t k = 0; template_builtin(k, &names); k++) {
         rig bench = rig_open(&on, template_builtin(k, &names), NULL);
         rig_plan(&bench, NULL);
-        assert_int_equal(compile(&bench, NULL, ROLE_RUN).local_bytes, 0);
+        assert_no_local_memory(&bench, NULL);
         rig_close(&bench);
     }
     arena_free(&names);
@@ -120,7 +128,7 @@ static void the_models_choice_for_an_h100_has_no_spills(void **state)
     const int64_t large[] = {4096, 4096, 4096, 4096, 4096, 4096};
     rig bench = rig_open(&on, "gemm", NULL);
     rig_plan(&bench, large);
-    assert_int_equal(compile(&bench, large, ROLE_RUN).local_bytes, 0);
+    assert_no_local_memory(&bench, large);
     rig_close(&bench);
 }
 
@@ -144,7 +152,7 @@ static void the_portable_form_compiles_at_every_vector_width(void **state)
         char where[32];
         snprintf(where, sizeof where, "WIDTH == %d", width);
         rig_draw(&bench, NULL, where, 0);
-        assert_int_equal(compile(&bench, NULL, ROLE_RUN).local_bytes, 0);
+        assert_no_local_memory(&bench, NULL);
     }
     rig_close(&bench);
 }
