@@ -62,13 +62,12 @@ ktune_status code_tokenize(arena *memory, const char *source, code_list *tokens)
 
 ktune_status code_keep(code_list *tokens, arena *memory, code_span *result)
 {
-    code_token *kept = ARENA_NEW(memory, code_token, tokens->count + 2);
-    if (kept) {
-        kept[0].text = kept[tokens->count + 1].text = "";
-        for (size_t i = 0; i < tokens->count; i++)
-            kept[i + 1] = tokens->items[i];
-        *result = (code_span){kept + 1, kept + 1 + tokens->count};
-    }
+    size_t count = tokens->count;
+    code_token *kept = ARENA_NEW(memory, code_token, count + 2 * (size_t)CODE_MARGIN);
+    for (size_t i = 0; kept && i < count + 2 * (size_t)CODE_MARGIN; i++)
+        kept[i] = i >= CODE_MARGIN && i - CODE_MARGIN < count ? tokens->items[i - CODE_MARGIN] : (code_token){.text = ""};
+    if (kept)
+        *result = (code_span){kept + CODE_MARGIN, kept + CODE_MARGIN + count};
     free(tokens->items);
     *tokens = (code_list){0};
     return kept ? KTUNE_OK : KTUNE_NO_MEMORY;

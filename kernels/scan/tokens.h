@@ -10,10 +10,10 @@
 #include "base/name.h"
 #include "base/text.h"
 
-enum { CODE_MAX_TOKENS = 1 << 21, CODE_MAX_NESTING = 64 };
+enum { CODE_MAX_TOKENS = 1 << 21, CODE_MAX_NESTING = 64, CODE_MARGIN = 4 };
 
 typedef struct code_token {
-    const char *text;  /* empty only for the token that ends a list */
+    const char *text;  /* empty only outside a kept span */
     const char *macro; /* the macro whose whole value it is, or NULL */
     bool starts_line, after_space;
     bool doubtful; /* it depends on something that only the compiler knows */
@@ -31,8 +31,8 @@ typedef struct code_span {
 
 /* Appends the tokens, and no end. Their texts go into `memory`. */
 ktune_status code_tokenize(arena *memory, const char *source, code_list *tokens);
-/* Moves a list into `memory` and frees it. Before and after the span stands an empty token, so every token of
- * it has neighbours. */
+/* Moves a list into `memory` and frees it. CODE_MARGIN empty tokens stand before the span and after it, so a
+ * reader may look that far without a test. */
 ktune_status code_keep(code_list *tokens, arena *memory, code_span *result);
 
 static inline bool code_is(const code_token *item, const char *spelling)

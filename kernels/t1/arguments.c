@@ -184,6 +184,10 @@ static ktune_status write_access(translator *state, t1_argument *argument, int m
         access = ACCESS_INOUT;
     argument->output = access != ACCESS_IN && memory != MEMORY_LOCAL;
     json_write_string(&state->json, "access", memory == MEMORY_LOCAL ? "local" : words[access]);
+    /* Files call an input read-write, or say nothing, where the kernel's pointer is const. */
+    if (access == ACCESS_INOUT && argument->output && !reference_of(state, argument->node) &&
+        !is_custom(argument->node))
+        json_write_boolean(&state->json, "reinterpret", true);
     return KTUNE_OK;
 }
 
@@ -230,6 +234,8 @@ static ktune_status write_argument(translator *state, t1_argument *argument)
     t1_line(state, node);
     json_open_object(&state->json, argument->name);
     json_write_string(&state->json, "type", argument->type);
+    if (is_custom(node))
+        json_write_boolean(&state->json, "reinterpret", true);
     if (memory == MEMORY_SCALAR) {
         TRY(write_scalar(state, argument, fill, type));
     } else {

@@ -38,11 +38,19 @@ def outcome(gpu, template, *flags):
     "old, new, message",
     [
         (", int mode", "", "takes 4 arguments (float *y, const float *x, int32 n, float microseconds)"),
-        ("int n", "float n", "argument 3 ('length'): the kernel takes `float n`, and the stage passes a scalar"),
+        (
+            "int n",
+            "float n",
+            "argument 3 ('length'): the kernel takes `float n`, and the stage passes a scalar",
+        ),
         ("int n", "size_t n", "`uint64 n`"),
         ("int n", "int *n", "a pointer needs a buffer"),
         ("const float *x", "long long x", "a scalar needs"),
-        ("const float *x", "const real *x", '`const double *x`, and the stage passes an "in" buffer of float'),
+        (
+            "const float *x",
+            "const real *x",
+            '`const double *x`, and the stage passes an "in" buffer of float',
+        ),
         ("const float *x", "const Mixed *x", '"reinterpret": true'),
         ("float *y", "float const *y", "the kernel cannot write it"),
     ],
@@ -62,7 +70,10 @@ def test_a_mismatch_stops_the_sweep_before_any_launch(gpu, old, new, message):
         ("#include <unread.h>", "ALL_THE_OTHERS"),
         ("#if __CUDA_ARCH__ < 900\n#define T half\n#else\n#define T float\n#endif", "T *y, T *x, int n"),
         ("", "float *y,\n#ifdef __SOMETHING__\nfloat *x,\n#endif\nint n"),
-        ("namespace a { typedef float T; } namespace b { typedef int T; } using namespace a;", "T *y, T *x, int n"),
+        (
+            "namespace a { typedef float T; } namespace b { typedef int T; } using namespace a;",
+            "T *y, T *x, int n",
+        ),
     ],
 )
 def test_what_is_right_or_cannot_be_told_is_let_through(gpu, before, first_three):
@@ -89,6 +100,54 @@ def test_a_struct_is_compared_field_by_field(gpu):
     template["arguments"]["x"]["type"] = "S"
     del template["verify"]
     assert "its field b, double at byte 4, is not in the kernel's struct" in refused(gpu, template)
+
+
+@pytest.mark.parametrize(
+    "fields, size",
+    [
+        ({"a": "char", "b": "float3"}, 16),
+        ({"a": "bool", "b": "double4", "c": "short"}, 64),
+        ({"a": "char", "b": {"type": "double", "align": 1}}, 9),
+        ({"a": "bfloat16", "b": {"type": "Inner", "count": 2}}, 20),
+    ],
+)
+def test_a_struct_has_the_size_that_cuda_gives_it(gpu, fields, size):
+    template = with_kernel(gpu, SIGNATURE.replace("float *x", "void *x"))
+    template["structs"] = {"Inner": {"i": "int", "c": "char"}, "S": fields}
+    template["arguments"]["x"].update(type="S", count=1)
+    assert f"the buffer has {size} " in refused(gpu, template, "--input", "x=twice.cu")
+
+
+@pytest.mark.parametrize(
+    "change, message",
+    [
+        ({"type": "Piar"}, "did you mean 'Pair'?"),
+        ({"value": {"first": 1}}, "the field 'second' has no value"),
+        ({"value": {"first": 1, "secnd": 2}}, "did you mean 'second'?"),
+        ({"value": {"first": 1, "second": [1, 2, 3]}}, "the list has 3 values, and the type has 2"),
+        ({"type": "Large", "value": 0}, "at most 256 can be passed by value"),
+    ],
+)
+def test_a_slip_in_a_struct_value_is_named(gpu, change, message):
+    template = variants(1)
+    template["structs"] = {
+        "Pair": {"first": "int", "second": "int2"},
+        "Large": {"a": {"type": "int", "count": 65}},
+    }
+    template["arguments"]["pair"] = {"type": "Pair", "value": 0, **change}
+    assert message in refused(gpu, template)
+
+
+def test_a_t1_file_may_leave_the_access_of_a_const_pointer_unsaid(gpu):
+    vectors = [{"Name": name, "Type": "float", "MemoryType": "Vector", "Size": 64} for name in "yx"]
+    scalars = [
+        {"Name": name, "Type": kind, "MemoryType": "Scalar", "FillValue": value}
+        for name, kind, value in [("n", "int32", 64), ("mode", "int32", 0), ("time", "float", 200)]
+    ]
+    kernel = {"Language": "CUDA", "KernelName": "twice", "KernelFile": "twice.cu", "GlobalSizeType": "CUDA"}
+    kernel |= {"GlobalSize": {"X": "1"}, "LocalSize": {"X": "64"}, "Arguments": vectors + scalars}
+    space = {"TuningParameters": [{"Name": "V", "Type": "int", "Values": "[1]"}]}
+    assert outcome(gpu, {"ConfigurationSpace": space, "KernelSpecification": kernel}) == ["ok"]
 
 
 def test_local_memory_and_a_buffer_are_told_apart_on_opencl(ktune):
@@ -171,7 +230,10 @@ def test_files_from_flags_are_used_and_keep_their_results_apart(gpu):
     (x + 1).tofile(gpu.folder / "x.bin")
     assert outcome(gpu, variants(1), *flags) == ["wrong"]
     with closing(sqlite3.connect(gpu.db)) as db:
-        assert db.execute("SELECT count(DISTINCT data), count(DISTINCT rule) FROM series").fetchone() == (3, 1)
+        assert db.execute("SELECT count(DISTINCT data), count(DISTINCT rule) FROM series").fetchone() == (
+            3,
+            1,
+        )
 
 
 @pytest.mark.parametrize(

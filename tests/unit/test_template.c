@@ -200,6 +200,8 @@ static value round_trip(const char *name, value number)
 
 TEST(elements_convert_as_c_does)
 {
+    assert_true(round_trip("bfloat16", value_real(1 + 3.0 / 256)).real == 1 + 4.0 / 256); /* to even */
+    assert_int_equal(round_trip("bool", value_integer(256)).integer, 1);
     assert_int_equal(round_trip("int8", value_integer(200)).integer, -56);
     assert_int_equal(round_trip("uint16", value_integer(-1)).integer, 65535);
     assert_int_equal(round_trip("int", value_real(-2.9)).integer, -2);

@@ -87,7 +87,8 @@ static ktune_status digest_signatures(draft *state, hash *digest)
 {
     *digest = hash_start();
     for (size_t i = 0; i < state->unit.kernels.count; i++) {
-        TRY(signature_read(&state->unit, &state->unit.kernels.items[i], (code_span){0}, &state->taken));
+        const code_kernel *one = &state->unit.kernels.items[i];
+        TRY(signature_read(&state->unit, one, (code_span){one->head.first, one->head.first}, &state->taken));
         for (size_t k = 0; k < state->taken.count; k++)
             hash_string(digest, element_name(element_scalar(state->taken.parameters[k].type.element)).text);
     }
