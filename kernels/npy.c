@@ -18,7 +18,7 @@ typedef struct shape {
 typedef struct header {
     arena memory;
     const char *at;
-    element_type type;
+    element_type type = {0};
     shape extent;
     bool column_major;
     bool any_swapped, any_native; /* of the scalars that are wider than a byte */

@@ -22,9 +22,9 @@ static ktune_status refuse_missing_entry(const code_unit *unit, const code_entry
         elsewhere = strcmp(other->name, entry->name) == 0 ? other->full_name : elsewhere;
         suggestion_offer(&nearest, other->full_name);
     }
-    bool is_named = is_written(unit, entry->name);
+    bool is_named = unit->code.skips_code && is_written(unit, entry->name);
     CODE_EACH (at, unit->code.tokens)
-        is_named = is_named || code_is(at, entry->name);
+        is_named = is_named || (code_is(at, entry->name) && code_in(at + 1, "( <"));
     bool may_be_pasted = unit->code.skips_code && !nearest.best && is_written(unit, "##");
     bool may_be_included =
         unit->code.lacks_header && (!unit->kernels.count || strstr(entry->full_name, "::"));

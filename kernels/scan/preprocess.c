@@ -216,7 +216,7 @@ static ktune_status read_text(pass *state, code_span lines)
 static ktune_status read_lines(pass *state)
 {
     code_span all = state->code->written;
-    for (const code_token *at = all.first, *end = at; at < all.end; at = end) {
+    for (const code_token *at = all.first, *end = NULL; at < all.end; at = end) {
         bool directive = at->starts_line && code_is(at, "#");
         for (end = at + 1; end < all.end && !(end->starts_line && (directive || code_is(end, "#")));)
             end++;

@@ -92,13 +92,23 @@ static ktune_status read_declaration(code_unit *unit, const declaration *found, 
     return code_name_type(&unit->scope, tokens.first[1].text, alias.type);
 }
 
+/* A typedef that is repeated, or a struct that was declared before it is defined. */
+static bool restates(const code_type *earlier, const code_type *later)
+{
+    if (later->record)
+        return !earlier->element.bytes || earlier->record == later->record;
+    return earlier->known && element_same_scalar(earlier->element, later->element) &&
+           earlier->element.lanes == later->element.lanes && earlier->pointers == later->pointers &&
+           earlier->is_const == later->is_const;
+}
+
 /* A name that two namespaces give to different types is taken as unknown in both. */
 static void forget_ambiguous_types(type_scope *scope, size_t first_new)
 {
     for (size_t i = first_new; i < scope->types.count; i++) {
         code_variable *later = &scope->types.items[i];
         for (size_t k = 0; k < first_new; k++)
-            if (strcmp(scope->types.items[k].name, later->name) == 0)
+            if (strcmp(scope->types.items[k].name, later->name) == 0 && !restates(&scope->types.items[k].type, &later->type))
                 later->type = (code_type){.name = later->name};
     }
 }

@@ -65,7 +65,8 @@ ktune_status code_keep(code_list *tokens, arena *memory, code_span *result)
     size_t count = tokens->count;
     code_token *kept = ARENA_NEW(memory, code_token, count + 2 * (size_t)CODE_MARGIN);
     for (size_t i = 0; kept && i < count + 2 * (size_t)CODE_MARGIN; i++)
-        kept[i] = i >= CODE_MARGIN && i - CODE_MARGIN < count ? tokens->items[i - CODE_MARGIN] : (code_token){.text = ""};
+        kept[i] = i >= CODE_MARGIN && i - CODE_MARGIN < count ? tokens->items[i - CODE_MARGIN]
+                                                              : (code_token){.text = ""};
     if (kept)
         *result = (code_span){kept + CODE_MARGIN, kept + CODE_MARGIN + count};
     free(tokens->items);

@@ -110,7 +110,7 @@ typedef struct draft_paths {
     const char *const *options; /* ends with NULL */
 } draft_paths;
 
-void draft_write(draft *state, const draft_paths *paths, text *out);
+void draft_write(draft *state, const draft_paths *paths, text *result);
 
 /* ---- What the study of the body knows. ---- */
 

@@ -71,12 +71,10 @@ ktune_status draft_note_declared(draft *state)
             const code_token *open = code_find((code_span){at, all.end}, "{ ; , )");
             if (code_is(open, "{"))
                 TRY(declare_list(open + 1, all.end, declared));
-        } else if (code_is(at, "typename") && code_in(at + 2, ", > =")) {
-            name = at + 1;
         } else if (code_is(at, "typedef")) {
             name = code_find((code_span){at, all.end}, ";") - 1;
-        } else if (code_in(at, "; { }") && code_is_name(at + 1) && code_is(at + 2, ":")) {
-            name = at + 1; /* a label */
+        } else if ((code_is(at, "typename") && code_in(at + 2, ", > =")) || (code_in(at, "; { }") && code_is(at + 2, ":"))) {
+            name = at + 1; /* a template's parameter, or a label */
         } else if (code_is_attribute(at) && code_is_name(code_next(at + 1, all.end))) {
             name = code_next(at + 1, all.end);
         } else if (code_is(at, "(") && code_is(at + 1, "*") && code_is_type(&state->unit.scope, at - 1)) {

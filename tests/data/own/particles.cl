@@ -5,6 +5,7 @@ typedef struct {
     int cells[2];
 } Particle;
 
+typedef struct Step Step;
 struct Step {
     char shift;
     float2 push;
@@ -12,7 +13,7 @@ struct Step {
 };
 
 __kernel void advance(__global Particle *particles, __global const float3 *in, __global half *energy,
-                      __local float *staged, struct Step step)
+                      __local float *staged, Step step)
 {
     size_t i = get_global_id(0);
     if (i >= step.count)
