@@ -3,6 +3,7 @@
 #include "cli/commands.h"
 #include "cli/filters.h"
 #include "cli/shared_home.h"
+#include "cli/sharing.h"
 #include "tuner/measure/worker.h"
 
 #define TUNING_FLAGS                                                                                         \
@@ -103,6 +104,7 @@ static ktune_status run(int count, char *const *arguments, options *given)
         print_overview(stdout);
         return KTUNE_OK;
     }
+    TRY(sharing_check_arguments(count, arguments));
     TRY(find_command(count - help, arguments + help, &chosen, &words));
     TRY(options_parse(given, chosen->flags, count - help - words, arguments + help + words));
     if (help || given->counts[FLAG_HELP]) {

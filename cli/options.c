@@ -56,15 +56,15 @@ static const struct flag_description {
     [FLAG_DRY_RUN] = {"--dry-run", NULL, false, "show what would happen, and change nothing"},
     [FLAG_REPAIR] = {"--repair", NULL, false, "rebuild what can be rebuilt from the facts"},
     [FLAG_DEPTH] = {"--depth", "N", false, "configurations that a snapshot keeps of each size (256), or all"},
-    [FLAG_REMOTE] = {"--remote", "REMOTE", false,
-                     "share results through a file, a directory or postgresql://...; else KTUNE_REMOTE"},
-    [FLAG_PULL_ONLY] = {"--pull-only", NULL, false, "write nothing to the remote"},
-    [FLAG_PUSH_ONLY] = {"--push-only", NULL, false, "take nothing from the remote"},
     [FLAG_SHARD] = {"--shard", "i/N", false,
                     "do part i of N, from 0; or slurm, for this task of a job array"},
     [FLAG_SHARD_BY] = {"--shard-by", "WHAT", false,
                        "sizes or configs (sizes, if there is one for each shard)"},
     [FLAG_FINAL] = {"--final", NULL, false, "try nothing new; hold the final round among what is known"},
+    [FLAG_REMOTE] = {"--remote", "REMOTE", false,
+                     "share results through a file, a directory or postgresql://...; else KTUNE_REMOTE"},
+    [FLAG_PULL_ONLY] = {"--pull-only", NULL, false, "write nothing to the remote"},
+    [FLAG_PUSH_ONLY] = {"--push-only", NULL, false, "take nothing from the remote"},
     [FLAG_TEMPLATE] = {"--template", "T", false, "the template that the results belong to"},
     [FLAG_FORMAT] = {"--format", "NAME", false, "header, snapshot, t4, cache or csv"},
     [FLAG_OUTPUT] = {"--output", "FILE", false, "write there, and not to standard output (also -o)"},
@@ -136,6 +136,9 @@ ktune_status options_parse(options *given, uint64_t accepted, int count, char *c
         else if (!flags_ended && arguments[i][0] == '-' && arguments[i][1])
             TRY(parse_flag(given, accepted | FLAG(HELP), arguments[i],
                            i + 1 < count ? arguments[i + 1] : NULL, &used));
+        else if (given->operand && (strstr(given->operand, "://") || strstr(arguments[i], "://")))
+            return FAIL(KTUNE_INVALID_ARGUMENT,
+                        "unexpected argument beside a URL"); /* which may hold a password */
         else if (given->operand)
             return FAIL(KTUNE_INVALID_ARGUMENT, "unexpected argument '%s' after '%s'", arguments[i],
                         given->operand);

@@ -8,6 +8,7 @@
 #include "base/file.h"
 #include "base/mount.h"
 #include "db/home.h"
+#include "db/postgres/address.h"
 #include "db/sql.h"
 
 static const double LOOKUP_PATIENCE = 0.5, PATIENCE = 120;
@@ -23,6 +24,9 @@ ktune_status store_choose_path(const char *given, text *path)
 {
     arena memory = {0};
     home found = {.database = store_named_path(given)};
+    if (found.database && postgres_is_address(found.database))
+        return FAIL(KTUNE_INVALID_ARGUMENT,
+                    "the database is a local file; PostgreSQL goes in --remote or KTUNE_REMOTE");
     ktune_status status = found.database ? KTUNE_OK : home_find(&memory, &found);
     /* A database from before the home was shared serves until something is published. */
     if (!status)
@@ -121,9 +125,11 @@ static ktune_status open_for_reading(store *db, store_mode mode)
     return sql_script(db, "PRAGMA cache_size = 48");
 }
 
-#define NETWORK_ADVICE \
-    "is on a network file system (%s), where locks cannot be trusted. Keep the database on a local disk, and " \
-    "share it through a folder with --remote FOLDER or `ktune db sync FOLDER`; give applications a file from " \
+#define NETWORK_ADVICE                                                                                       \
+    "is on a network file system (%s), where locks cannot be trusted. Keep the database on a local disk, "   \
+    "and "                                                                                                   \
+    "share it through a folder with --remote FOLDER or `ktune db sync FOLDER`; give applications a file "    \
+    "from "                                                                                                  \
     "`ktune db export --format snapshot`. Without --db and KTUNE_DB, ktune does all this by itself. If the " \
     "file system is in fact local, add it to KTUNE_LOCAL_PATHS"
 

@@ -108,7 +108,8 @@ static void forget_ambiguous_types(type_scope *scope, size_t first_new)
     for (size_t i = first_new; i < scope->types.count; i++) {
         code_variable *later = &scope->types.items[i];
         for (size_t k = 0; k < first_new; k++)
-            if (strcmp(scope->types.items[k].name, later->name) == 0 && !restates(&scope->types.items[k].type, &later->type))
+            if (strcmp(scope->types.items[k].name, later->name) == 0 &&
+                !restates(&scope->types.items[k].type, &later->type))
                 later->type = (code_type){.name = later->name};
     }
 }

@@ -130,7 +130,9 @@ def test_several_studies_are_listed_as_the_flags_that_choose_them(ktune):
 def test_warm_results_are_exported_unless_cold_ones_are_asked_for(ktune):
     record(ktune)
     record(ktune, "--cold-cache")
-    timings = [json.loads(export(ktune, "t4", *flags))["metadata"]["timing"] for flags in ([], ["--cold-cache"])]
+    timings = [
+        json.loads(export(ktune, "t4", *flags))["metadata"]["timing"] for flags in ([], ["--cold-cache"])
+    ]
     assert timings == ["warm", "cold"]
 
 

@@ -73,7 +73,8 @@ ktune_status draft_note_declared(draft *state)
                 TRY(declare_list(open + 1, all.end, declared));
         } else if (code_is(at, "typedef")) {
             name = code_find((code_span){at, all.end}, ";") - 1;
-        } else if ((code_is(at, "typename") && code_in(at + 2, ", > =")) || (code_in(at, "; { }") && code_is(at + 2, ":"))) {
+        } else if ((code_is(at, "typename") && code_in(at + 2, ", > =")) ||
+                   (code_in(at, "; { }") && code_is(at + 2, ":"))) {
             name = at + 1; /* a template's parameter, or a label */
         } else if (code_is_attribute(at) && code_is_name(code_next(at + 1, all.end))) {
             name = code_next(at + 1, all.end);

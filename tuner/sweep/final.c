@@ -1,5 +1,6 @@
 #include "tuner/sweep/final.h"
 
+#include <stdlib.h>
 #include <string.h>
 
 #include "tuner/sweep/ledger.h"
@@ -68,19 +69,51 @@ static const standing *default_result(const sweep *state)
     return state->fallback.found ? ledger_result(state, state->fallback.config) : NULL;
 }
 
+typedef struct nominations {
+    const sweep *state;
+    ARRAY(costed) leaders; /* by number in `taken` */
+} nominations;
+
+static ktune_status nominate(void *context, const final_round *fact)
+{
+    nominations *list = context;
+    uint32_t config[KTUNE_MAX_PARAMETERS];
+    bool fits = false;
+    if (fact->generation == ROUND_OF_SHARD && fact->member_count)
+        TRY(kernel_read_config(list->state->at.bound, fact->members[0].config, config, &fits));
+    const standing *result = fits ? ledger_result(list->state, config) : NULL;
+    return result ? ARRAY_PUSH(&list->leaders, (costed){standing_score(result),
+                                                        (uint32_t)(result - list->state->results.items)})
+                  : KTUNE_OK;
+}
+
+/* Shards of one host may have run on different GPUs, or under different loads, which no correction sees. So
+ * their leaders get the places that are left, however far behind they seem. */
+static ktune_status enter_shard_leaders(const tuner *self, sweep *state, int64_t study, field *entrants)
+{
+    nominations list = {.state = state};
+    size_t number = 0;
+    ktune_status status = store_each_round(self->db, study, nominate, &list);
+    array_sort(list.leaders.items, list.leaders.count, sizeof(costed), costed_compare);
+    for (size_t i = 0; i < list.leaders.count && entrants->count < FINAL_MAX_MEMBERS && !status; i++)
+        status = enter(state, entrants, &state->results.items[list.leaders.items[i].config], &number);
+    free(list.leaders.items);
+    return status;
+}
+
 static ktune_status choose_field(tuner *self, sweep *state, field *entrants)
 {
     int64_t study = 0;
-    bool partial = false, unseen = false;
+    bool undecided = false, unseen = false;
     final_round last;
     TRY(store_find_study(self->db, &state->key, &study));
     TRY(store_last_round(self->db, study, &state->memory, &last));
-    TRY(store_is_partial(self->db, study, &partial));
-    if (partial)
+    TRY(store_is_undecided(self->db, study, &undecided));
+    if (undecided)
         TRY(yardstick_take_leaders(self, state));
     TRY(enter_leaders(state, entrants));
     for (size_t i = 0; i < entrants->count; i++)
-        unseen = unseen || ((partial || i == 0) && !member_named(&last, entrants->names[i]));
+        unseen = unseen || ((undecided || i == 0) && !member_named(&last, entrants->names[i]));
     /* The present winner takes part even where --where excludes it, since the verdict binds every lookup. */
     problem unrestricted = ledger_unrestricted(state);
     standing present;
@@ -89,13 +122,15 @@ static ktune_status choose_field(tuner *self, sweep *state, field *entrants)
     if (present.found && entrants->count) {
         TRY(enter(state, entrants, &present, &number));
         entrants->incumbent = member_named(&last, entrants->names[number]) ? number : SIZE_MAX;
-        unseen = unseen || (partial && entrants->incumbent == SIZE_MAX);
+        unseen = unseen || (undecided && entrants->incumbent == SIZE_MAX);
     }
     if (!unseen) {
         entrants->count = 0;
         return KTUNE_OK;
     }
-    return default_result(state) ? enter(state, entrants, default_result(state), &number) : KTUNE_OK;
+    if (default_result(state))
+        TRY(enter(state, entrants, default_result(state), &number));
+    return enter_shard_leaders(self, state, study, entrants);
 }
 
 static ktune_status run_round(tuner *self, sweep *state, const field *entrants, lab_culprit *culprit)
