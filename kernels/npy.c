@@ -18,7 +18,7 @@ typedef struct shape {
 typedef struct header {
     arena memory;
     const char *at;
-    element_type type = {0};
+    element_type type;
     shape extent;
     bool column_major;
     bool any_swapped, any_native; /* of the scalars that are wider than a byte */
@@ -98,7 +98,7 @@ static ktune_status read_type(header *state, int depth, element_type *type);
 static ktune_status read_field(header *state, int depth, element_builder *builder)
 {
     const char *name = NULL, *code = NULL;
-    element_type type;
+    element_type type = {0};
     shape extent = {.items = 1};
     TRY(accept(state, "(") ? read_string(state, &name) : MALFORMED(state));
     TRY(!accept(state, ",") ? MALFORMED(state)

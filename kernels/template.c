@@ -45,7 +45,8 @@ static ktune_status read_template(reader *state, const char *name)
     state->out->path = file.path;
     if (name_ends_with(name, ".cl") || name_ends_with(name, ".cu") || name_ends_with(name, ".gpu"))
         return FAIL(KTUNE_INVALID_INPUT,
-                    "%s is a kernel's source; give the template, a JSON file that names it", name);
+                    "%s is a kernel's source; give the template, a JSON file that `ktune init` can write",
+                    name);
     TRY(json_parse(&state->document, file.path, file.data));
     if (t1_recognise(state->document.root))
         return reader_read_t1(state);

@@ -204,8 +204,10 @@ static ktune_status check_stage(const kernel *bound, const template_stage *stage
                 !signature_find(&unit, request->entry, &entry);
     ktune_status status =
         read && !entry.found ? refuse_missing_entry(&unit, &entry, request->entry) : KTUNE_OK;
-    if (read && entry.found && !signature_read(&unit, entry.found, entry.template_arguments, &taken) &&
-        !taken.doubtful)
+    /* A template that only plans need not describe its arguments. */
+    bool has_arguments = bound->source->argument_count || bound->on.kind == DEVICE_PRESENT;
+    if (read && has_arguments && entry.found &&
+        !signature_read(&unit, entry.found, entry.template_arguments, &taken) && !taken.doubtful)
         status = compare_arguments(bound, stage, &taken);
     signature_free(&unit);
     text_free(&options);

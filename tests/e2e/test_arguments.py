@@ -164,6 +164,14 @@ def test_a_misspelt_entry_is_the_templates_fault_in_tune_and_plan(gpu):
     assert "did you mean 'twice'?" in gpu.run("plan", "t.json", "--compile", status=2).stderr
 
 
+def test_a_template_without_arguments_can_still_be_planned(gpu):
+    template = variants(1)
+    del template["arguments"], template["verify"], template["stages"][0]["arguments"]
+    plan = gpu.json("plan", gpu.write("t.json", template), "--device", "profile:h100", "--compile")
+    assert plan["config"] == {"V": 0}
+    assert "the kernel takes 5 arguments" in refused(gpu, template)
+
+
 def test_a_grid_of_threads_is_warned_of(gpu):
     template = variants(1)
     assert "counts blocks" not in gpu.run("tune", gpu.write("t.json", template)).stderr
