@@ -98,7 +98,7 @@ static ktune_status read_type(header *state, int depth, element_type *type);
 static ktune_status read_field(header *state, int depth, element_builder *builder)
 {
     const char *name = NULL, *code = NULL;
-    element_type type;
+    element_type type = {0};
     shape extent = {.items = 1};
     TRY(accept(state, "(") ? read_string(state, &name) : MALFORMED(state));
     TRY(!accept(state, ",") ? MALFORMED(state)

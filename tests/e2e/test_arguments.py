@@ -102,6 +102,54 @@ def test_a_struct_is_compared_field_by_field(gpu):
     assert "its field b, double at byte 4, is not in the kernel's struct" in refused(gpu, template)
 
 
+@pytest.mark.parametrize(
+    "fields, size",
+    [
+        ({"a": "char", "b": "float3"}, 16),
+        ({"a": "bool", "b": "double4", "c": "short"}, 64),
+        ({"a": "char", "b": {"type": "double", "align": 1}}, 9),
+        ({"a": "bfloat16", "b": {"type": "Inner", "count": 2}}, 20),
+    ],
+)
+def test_a_struct_has_the_size_that_cuda_gives_it(gpu, fields, size):
+    template = with_kernel(gpu, SIGNATURE.replace("float *x", "void *x"))
+    template["structs"] = {"Inner": {"i": "int", "c": "char"}, "S": fields}
+    template["arguments"]["x"].update(type="S", count=1)
+    assert f"the buffer has {size} " in refused(gpu, template, "--input", "x=twice.cu")
+
+
+@pytest.mark.parametrize(
+    "change, message",
+    [
+        ({"type": "Piar"}, "did you mean 'Pair'?"),
+        ({"value": {"first": 1}}, "the field 'second' has no value"),
+        ({"value": {"first": 1, "secnd": 2}}, "did you mean 'second'?"),
+        ({"value": {"first": 1, "second": [1, 2, 3]}}, "the list has 3 values, and the type has 2"),
+        ({"type": "Large", "value": 0}, "at most 256 can be passed by value"),
+    ],
+)
+def test_a_slip_in_a_struct_value_is_named(gpu, change, message):
+    template = variants(1)
+    template["structs"] = {
+        "Pair": {"first": "int", "second": "int2"},
+        "Large": {"a": {"type": "int", "count": 65}},
+    }
+    template["arguments"]["pair"] = {"type": "Pair", "value": 0, **change}
+    assert message in refused(gpu, template)
+
+
+def test_a_t1_file_may_leave_the_access_of_a_const_pointer_unsaid(gpu):
+    vectors = [{"Name": name, "Type": "float", "MemoryType": "Vector", "Size": 64} for name in "yx"]
+    scalars = [
+        {"Name": name, "Type": kind, "MemoryType": "Scalar", "FillValue": value}
+        for name, kind, value in [("n", "int32", 64), ("mode", "int32", 0), ("time", "float", 200)]
+    ]
+    kernel = {"Language": "CUDA", "KernelName": "twice", "KernelFile": "twice.cu", "GlobalSizeType": "CUDA"}
+    kernel |= {"GlobalSize": {"X": "1"}, "LocalSize": {"X": "64"}, "Arguments": vectors + scalars}
+    space = {"TuningParameters": [{"Name": "V", "Type": "int", "Values": "[1]"}]}
+    assert outcome(gpu, {"ConfigurationSpace": space, "KernelSpecification": kernel}) == ["ok"]
+
+
 def test_local_memory_and_a_buffer_are_told_apart_on_opencl(ktune):
     ktune.write("k.cl", "kernel void twice(global float *y, local float *x, int n, int m, float t) {}")
     template = variants(1)
@@ -114,6 +162,14 @@ def test_a_misspelt_entry_is_the_templates_fault_in_tune_and_plan(gpu):
     template["stages"][0]["entry"] = "twise"
     assert "did you mean 'twice'?" in refused(gpu, template)
     assert "did you mean 'twice'?" in gpu.run("plan", "t.json", "--compile", status=2).stderr
+
+
+def test_a_template_without_arguments_can_still_be_planned(gpu):
+    template = variants(1)
+    del template["arguments"], template["verify"], template["stages"][0]["arguments"]
+    plan = gpu.json("plan", gpu.write("t.json", template), "--device", "profile:h100", "--compile")
+    assert plan["config"] == {"V": 0}
+    assert "the kernel takes 5 arguments" in refused(gpu, template)
 
 
 def test_a_grid_of_threads_is_warned_of(gpu):
