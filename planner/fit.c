@@ -22,9 +22,9 @@ static ktune_status refuse_missing_entry(const code_unit *unit, const code_entry
         elsewhere = strcmp(other->name, entry->name) == 0 ? other->full_name : elsewhere;
         suggestion_offer(&nearest, other->full_name);
     }
-    bool is_named = is_written(unit, entry->name);
+    bool is_named = unit->code.skips_code && is_written(unit, entry->name);
     CODE_EACH (at, unit->code.tokens)
-        is_named = is_named || code_is(at, entry->name);
+        is_named = is_named || (code_is(at, entry->name) && code_in(at + 1, "( <"));
     bool may_be_pasted = unit->code.skips_code && !nearest.best && is_written(unit, "##");
     bool may_be_included =
         unit->code.lacks_header && (!unit->kernels.count || strstr(entry->full_name, "::"));
@@ -204,8 +204,10 @@ static ktune_status check_stage(const kernel *bound, const template_stage *stage
                 !signature_find(&unit, request->entry, &entry);
     ktune_status status =
         read && !entry.found ? refuse_missing_entry(&unit, &entry, request->entry) : KTUNE_OK;
-    if (read && entry.found && !signature_read(&unit, entry.found, entry.template_arguments, &taken) &&
-        !taken.doubtful)
+    /* A template that only plans need not describe its arguments. */
+    bool has_arguments = bound->source->argument_count || bound->on.kind == DEVICE_PRESENT;
+    if (read && has_arguments && entry.found &&
+        !signature_read(&unit, entry.found, entry.template_arguments, &taken) && !taken.doubtful)
         status = compare_arguments(bound, stage, &taken);
     signature_free(&unit);
     text_free(&options);
