@@ -3,7 +3,6 @@
 #include <string.h>
 
 #include <math.h>
-#include <string.h>
 
 #include "base/clock.h"
 #include "base/number.h"
