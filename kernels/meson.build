@@ -40,9 +40,11 @@ builtin_files = files(
   'library/scan_single.gpu',
   'library/scan_step.gpu',
   'library/transpose.json',
+  'library/transpose_buffered.gpu',
   'library/transpose_direct.gpu',
   'library/transpose_reference.gpu',
   'library/transpose_shared.gpu',
+  'library/transpose_square.gpu',
   'library/transpose_tile.gpu',
 )
 

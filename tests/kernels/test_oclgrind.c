@@ -120,10 +120,15 @@ static void shapes_for_a_cpu_have_no_race_or_stray_access(void **state)
 {
     (void)state;
     static const sample samples[] = {
-        {"dot", "two_stages", {NULL}},        {"reduce", "VECTOR > 1", {COMPOSITION}},
-        {"scan", "STREAM", {DOUBLE}},         {"gemm", "packed", {NULL}},
-        {"gemm", "direct", {DOUBLE}},         {"gemv", "ROWS > 1", {NULL}},
-        {"transpose", "VECTOR == 8", {NULL}}, {"conv2d", "COLUMNS > VECTOR", {SMALL_FILTER}},
+        {"dot", "two_stages", {NULL}},
+        {"reduce", "VECTOR > 1", {COMPOSITION}},
+        {"scan", "STREAM", {DOUBLE}},
+        {"gemm", "packed", {NULL}},
+        {"gemm", "direct", {DOUBLE}},
+        {"gemv", "SPREAD", {NULL}},
+        {"transpose", "buffered", {NULL}},
+        {"transpose", "not buffered", {DOUBLE}},
+        {"conv2d", "COLUMNS > VECTOR", {SMALL_FILTER}},
         {"nbody", "LAYOUT == 'aos'", {NULL}},
     };
     check_tiny(AS_CPU, samples, COUNT_OF(samples));

@@ -12,7 +12,7 @@
 enum { ROUNDS = 15, MAX_SAMPLES = 4096, MAX_ARGUMENTS = 8 };
 
 static const double WARM_UP_SECONDS = 0.03, TURN_SECONDS = 0.04;
-static const double SIDE_SECONDS = 6; /* after which a slow side takes no more turns */
+static const double SIDE_SECONDS = 3; /* of timed runs, after which a slow side takes no more turns */
 
 typedef struct side {
     const race_peer *peer; /* NULL for ktune */
@@ -169,7 +169,7 @@ static void take_turn(race *state, side *runner)
         runner->seconds[runner->count++] = seconds / state->track->batch;
         timed += seconds;
     }
-    runner->spent += warm + timed;
+    runner->spent += timed;
 }
 
 static int by_value(const void *left, const void *right)
