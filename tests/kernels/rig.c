@@ -18,6 +18,7 @@ static void wear(target *facts, disguise shape)
     if (shape == AS_ITSELF)
         return;
     facts->is_cpu = shape == AS_CPU;
+    facts->has_forward_progress = false;
     facts->vector_width = shape == AS_CPU ? 8 : 1;
     facts->warp_size = shape == AS_CPU ? 8 : 32;
     facts->max_registers = shape == AS_CPU ? 128 : 255;

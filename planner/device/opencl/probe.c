@@ -122,8 +122,9 @@ ktune_status opencl_describe_native(const void *native, target *device)
     describe_family(id, device);
 
     /* OpenCL C 1.2 has none of these, whatever the chip has. */
-    device->compute_capability = device->has_shuffle = device->has_async_copy = device->has_forward_progress =
-        0;
+    device->compute_capability = device->has_shuffle = device->has_async_copy = 0;
+    /* A CPU runs each work-group that has started on a thread, which the operating system will not starve. */
+    device->has_forward_progress = device->is_cpu;
     device->has_double = number(id, CL_DEVICE_DOUBLE_FP_CONFIG) != 0;
     device->compute_units = number(id, CL_DEVICE_MAX_COMPUTE_UNITS);
     device->max_threads = number(id, CL_DEVICE_MAX_WORK_GROUP_SIZE);
