@@ -9,6 +9,20 @@ add_project_arguments('-D_GNU_SOURCE', cc.get_supported_arguments(
   '-Wshadow', '-Wconversion', '-Wno-sign-conversion', '-Wvla', '-Wmissing-prototypes', '-Wstrict-prototypes',
   '-Wformat=2', '-Wundef', '-Wno-overlength-strings', '-fno-math-errno'), language: 'c')
 
+# As a subproject, ktune builds only what its parent uses, and installs only what that needs at run time.
+standalone = not meson.is_subproject()
+wants_static = get_option('default_library') == 'static'
+needs_shared = standalone or not wants_static
+
+# A parent's flags reach these sources too. Its warnings are not theirs to mend, and they test for NaN.
+own_arguments = standalone ? [] : ['-w', '-std=c11', '-fno-fast-math', '-fno-math-errno']
+own_build = {
+  'c_args': own_arguments,
+  'build_by_default': standalone,
+  # Files have static names in common, and objcopy cannot rewrite a compiler's intermediate code.
+  'override_options': ['unity=off', 'b_lto=false'],
+}
+
 public_include = include_directories('include')
 project_include = include_directories('.', 'include')
 
@@ -34,11 +48,11 @@ subdir('planner')
 # Everything from the planner down, compiled once. The command and the tests use its hidden symbols too.
 core = static_library('ktune_core', library_sources,
   include_directories: project_include, dependencies: libraries, gnu_symbol_visibility: 'hidden', pic: true,
-  override_options: ['b_lto=false']) # objcopy cannot rewrite a compiler's intermediate code
+  kwargs: own_build)
 core_dep = declare_dependency(link_with: core, include_directories: project_include, dependencies: libraries)
 
 libktune = shared_library('ktune', link_whole: core, dependencies: libraries,
-  version: meson.project_version(), soversion: 0, install: true)
+  version: meson.project_version(), soversion: 0, build_by_default: needs_shared, install: needs_shared)
 
 # Visibility means nothing in an archive, where a name such as `evaluate` would clash with a program's own.
 # So the archive holds one object, in which every name but the public ones is local.
@@ -47,12 +61,26 @@ joined = custom_target('joined', input: core, output: 'joined.o',
     '-Wl,--whole-archive', '@INPUT@', '-Wl,--no-whole-archive'])
 sealed = custom_target('sealed', input: joined, output: 'ktune.o',
   command: [find_program('objcopy'), '--wildcard', '--keep-global-symbol=ktune_*', '@INPUT@', '@OUTPUT@'])
-libktune_static = static_library('ktune', sealed, dependencies: libraries, pic: true, install: true)
+libktune_static = static_library('ktune', sealed, dependencies: libraries, pic: true,
+  build_by_default: standalone, install: standalone)
+
+ktune_dep = declare_dependency(include_directories: public_include, link_with: wants_static ? libktune_static : libktune)
+meson.override_dependency('ktune', ktune_dep)
+
+tuner_sources = []
+command_sources = []
+subdir('tuner')
+subdir('cli')
+tuner = static_library('ktune_tuner', tuner_sources, dependencies: core_dep, kwargs: own_build)
+tuner_dep = declare_dependency(link_with: tuner, dependencies: core_dep)
+ktune = executable('ktune', command_sources, dependencies: tuner_dep, install: standalone, kwargs: own_build)
+meson.override_find_program('ktune', ktune)
+
+if not standalone
+  subdir_done()
+endif
 
 install_headers('include/ktune.h')
-ktune_dep = declare_dependency(include_directories: public_include,
-  link_with: get_option('default_library') == 'static' ? libktune_static : libktune)
-meson.override_dependency('ktune', ktune_dep)
 
 import('pkgconfig').generate(name: 'ktune', libraries: ['-L${libdir}', '-lktune'],
   description: 'The best launch configuration of a GPU kernel, per device and size',
@@ -73,14 +101,6 @@ configure_file(input: 'packaging/ktune-config-version.cmake.in', output: 'ktune-
 configure_file(input: 'kernels/template.schema.json', output: 'template.schema.json', copy: true,
   install_dir: get_option('datadir') / 'ktune')
 
-tuner_sources = []
-command_sources = []
-subdir('tuner')
-subdir('cli')
-tuner_dep = declare_dependency(link_with: static_library('ktune_tuner', tuner_sources, dependencies: core_dep),
-  dependencies: core_dep)
-ktune = executable('ktune', command_sources, dependencies: tuner_dep, install: true)
-
 if meson.can_run_host_binaries()
   custom_target('manual', output: 'ktune.1', command: [ktune, '--manual'], capture: true,
     install: true, install_dir: get_option('mandir') / 'man1')
@@ -88,6 +108,6 @@ if meson.can_run_host_binaries()
     install: true, install_dir: get_option('datadir') / 'bash-completion' / 'completions')
 endif
 
-if get_option('tests') and not meson.is_subproject()
+if get_option('tests')
   subdir('tests')
 endif

@@ -51,7 +51,7 @@ builtin_files = files(
   'library/transpose_tile.gpu',
 )
 
-embed = executable('embed', 'embed.c', native: true)
+embed = executable('embed', 'embed.c', native: true, kwargs: own_build)
 library_sources += custom_target('builtin_files',
   input: builtin_files, output: 'builtin_files.c', command: [embed, '@OUTPUT@', 'builtin_files', '@INPUT@'])
 
