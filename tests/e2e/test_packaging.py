@@ -3,21 +3,21 @@
 import json
 import os
 import re
-import shutil
 import subprocess
 from pathlib import Path
 
+import manual
 import pytest
-from conftest import BUILD, ROOT
+from conftest import BUILD, DATA, ROOT
 
 EXAMPLES = ROOT / "docs/examples"
 STRICT = ["-Wall", "-Wextra", "-pedantic", "-Werror"]
 EXPORTED = (ROOT / "packaging/exported-symbols.txt").read_text().split()
 
 
-def run(*command, env=None):
+def run(*command, env=None, cwd=None):
     done = subprocess.run(
-        [*map(str, command)], env=env, capture_output=True, text=True, timeout=300, check=False
+        [*map(str, command)], env=env, cwd=cwd, capture_output=True, text=True, timeout=300, check=False
     )
     assert done.returncode == 0, done.stdout + done.stderr
     return done.stdout
@@ -68,7 +68,32 @@ def test_a_new_process_gets_the_winner_that_tune_stored(installed, ktune):
     assert printed == f"exact TILE_M={winner['TILE_M']} blocks={blocks}\n"
 
 
-def test_the_man_page_and_the_completion_are_installed_where_they_are_sought(installed):
+def test_the_tutorial_leads_from_a_kernel_to_its_launch(installed, ktune):
+    env = {
+        **ktune.env,
+        "KTUNE_DEVICE": "opencl:0",
+        "PATH": f"{installed.prefix / 'bin'}:{os.environ['PATH']}",
+        "PKG_CONFIG_PATH": f"{installed.lib / 'pkgconfig'}:{os.environ.get('PKG_CONFIG_PATH', '')}",
+        "LD_LIBRARY_PATH": f"{installed.lib}:{os.environ.get('LD_LIBRARY_PATH', '')}",
+    }
+    strict_cc = f'cc() {{ command cc {" ".join(STRICT + sanitizer_flags())} "$@"; }}'
+    for step in manual.steps("tutorial.md"):
+        if step["command"]:
+            printed = run("bash", "-c", f"{strict_cc}; {step['command']}", env=env, cwd=ktune.folder)
+            manual.assert_shown(step, printed, varying=r"DEVICE|\d+")
+            continue
+        if step["name"] == "smooth.json":
+            draft, edited = json.loads((ktune.folder / step["name"]).read_text()), json.loads(step["content"])
+            assert all(draft[key] == edited[key] for key in ("problem", "arguments", "stages"))
+        ktune.write(step["name"], step["content"])
+    assert printed == step["output"].lstrip() == "y[10] = 32, from a plan of origin exact\n"
+    assert "smooth" in (ktune.folder / "report.html").read_text()
+
+
+def test_the_man_page_the_completion_and_the_schema_are_installed_where_they_are_sought(installed, ktune):
+    template = run(installed.prefix / "bin/ktune", "init", DATA / "saxpy.cl", "-o", "-", env=ktune.env)
+    schema = installed.prefix / "share/ktune/template.schema.json"
+    assert schema.exists() and json.loads(template)["$schema"] == schema.as_uri()
     assert (installed.prefix / "share/man/man1/ktune.1").read_text().startswith(".TH KTUNE 1")
     assert "complete -F" in (installed.prefix / "share/bash-completion/completions/ktune.bash").read_text()
 
@@ -109,20 +134,15 @@ def test_cmake_finds_the_package(installed, ktune):
     assert_plans(build / "best", ktune)
 
 
-def test_it_builds_as_a_meson_subproject(ktune):
-    if sanitizer_flags():
-        pytest.skip("this builds its own copy, which would be the same again")
-    ktune.write(
-        "meson.build",
-        "project('user', 'c')\nexecutable('best', 'best.c', dependencies: dependency('ktune'))\n",
-    )
-    shutil.copy(EXAMPLES / "best.c", ktune.folder)
-    (ktune.folder / "subprojects").mkdir()
-    (ktune.folder / "subprojects/ktune").symlink_to(ROOT)
-    build = ktune.folder / "build"
-    run("meson", "setup", "--buildtype=plain", "--wrap-mode=forcefallback", build, ktune.folder)
-    run("ninja", "-C", build, "-j2", "best")
-    assert_plans(build / "best", ktune)
+def test_a_meson_subproject_installs_only_the_library_that_its_parent_links(tmp_path):
+    """It only configures; `./dev check-release` builds and runs the same project."""
+    (tmp_path / "subprojects").mkdir()
+    (tmp_path / "subprojects/ktune").symlink_to(ROOT)
+    (tmp_path / "meson.build").symlink_to(ROOT / "tests/release/meson.build")
+    (tmp_path / "best.c").symlink_to(EXAMPLES / "best.c")
+    run("meson", "setup", "--force-fallback-for=ktune", tmp_path / "build", tmp_path)
+    files = json.loads((tmp_path / "build/meson-info/intro-installed.json").read_text())
+    assert {Path(path).name.split(".so")[0] for path in files.values()} == {"best", "libktune"}
 
 
 def test_the_soname_and_the_versions_agree(installed):
