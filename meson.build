@@ -64,7 +64,8 @@ sealed = custom_target('sealed', input: joined, output: 'ktune.o',
 libktune_static = static_library('ktune', sealed, dependencies: libraries, pic: true,
   build_by_default: standalone, install: standalone)
 
-ktune_dep = declare_dependency(include_directories: public_include, link_with: wants_static ? libktune_static : libktune)
+ktune_dep = declare_dependency(include_directories: public_include,
+  link_with: wants_static ? libktune_static : libktune)
 meson.override_dependency('ktune', ktune_dep)
 
 tuner_sources = []
