@@ -39,6 +39,7 @@ libraries = [
 ]
 
 library_sources = []
+tuner_sources = []
 subdir('base')
 subdir('solver')
 subdir('kernels')
@@ -68,7 +69,6 @@ ktune_dep = declare_dependency(include_directories: public_include,
   link_with: wants_static ? libktune_static : libktune)
 meson.override_dependency('ktune', ktune_dep)
 
-tuner_sources = []
 command_sources = []
 subdir('tuner')
 subdir('cli')
