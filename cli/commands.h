@@ -11,7 +11,7 @@ struct command {
     const char *name;
     const char *operand; /* NULL for none; in brackets if it may be left out */
     ktune_status (*run)(options *given);
-    uint64_t flags;
+    flag_set flags;
     const char *summary, *example;
 };
 

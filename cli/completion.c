@@ -100,8 +100,8 @@ static void print_commands(command_table table, FILE *out)
         fprintf(out, "    '%s') ", table.items[i].name);
         print_operand(table.items[i].operand, out);
         fputs(" flags=(", out);
-        EACH_BIT (k, table.items[i].flags | FLAG(HELP))
-            fprintf(out, " %s", flag_describe((flag)k)->name);
+        EACH_FLAG (k, flags_with_help(table.items[i].flags))
+            fprintf(out, " %s", flag_describe(k)->name);
         fputs(" ) ;;\n", out);
     }
     fputs("    esac\n}\n\n", out);

@@ -121,8 +121,8 @@ ktune_status command_db_export(options *given)
 {
     const struct format *chosen = NULL;
     TRY(choose_format(option_text(given, FLAG_FORMAT), &chosen));
-    EACH_BIT (i, chosen->selects ? 0 : SELECTION_FLAGS)
-        if (given->counts[i])
+    EACH_FLAG (i, (flag_set){{SELECTION_FLAGS}})
+        if (given->counts[i] && !chosen->selects)
             return FAIL(KTUNE_INVALID_ARGUMENT,
                         "the format %s holds the whole database; to export a selection, give --format t4, "
                         "cache or csv",

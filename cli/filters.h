@@ -8,8 +8,8 @@
 #include "db/census.h"
 
 #define FILTER_FLAGS                                                                                         \
-    (FLAG(HOST) | FLAG(SINCE) | FLAG(UNTIL) | FLAG(ID) | FLAG(KERNEL) | FLAG(DEVICE_NAME) | FLAG(STALE) |    \
-     FLAG(STATUS) | FLAG(PROBLEM) | FLAG(SET) | FLAG(TAG) | FLAG(CONFIG))
+    FLAG(HOST), FLAG(SINCE), FLAG(UNTIL), FLAG(ID), FLAG(KERNEL), FLAG(DEVICE_NAME), FLAG(STALE),            \
+        FLAG(STATUS), FLAG(PROBLEM), FLAG(SET), FLAG(TAG), FLAG(CONFIG)
 
 /* The selection borrows from `given`. */
 ktune_status filters_read(options *given, selection *result);

@@ -58,12 +58,12 @@ void help_print_command(const struct command *chosen, FILE *out)
     print_wrapped(chosen->summary, 0, out);
     fputc('\n', out);
     size_t width = 0;
-    EACH_BIT (i, chosen->flags | FLAG(HELP)) {
-        const struct flag_description *entry = flag_describe((flag)i);
+    EACH_FLAG (i, flags_with_help(chosen->flags)) {
+        const struct flag_description *entry = flag_describe(i);
         width = MAXIMUM(width, strlen(entry->name) + (entry->operand ? strlen(entry->operand) + 1 : 0));
     }
-    EACH_BIT (i, chosen->flags | FLAG(HELP)) {
-        const struct flag_description *entry = flag_describe((flag)i);
+    EACH_FLAG (i, flags_with_help(chosen->flags)) {
+        const struct flag_description *entry = flag_describe(i);
         int used = fprintf(out, "  %s %s", entry->name, entry->operand ? entry->operand : "");
         fprintf(out, "%*s", (int)width + 4 - used, "");
         print_wrapped(entry->help, width + 4, out);

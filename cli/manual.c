@@ -70,9 +70,9 @@ static void print_entry(const char *name, const char *operand, const char *meani
 static void print_command(const struct command *entry, FILE *out)
 {
     print_entry(entry->name, entry->operand, entry->summary, out);
-    fputs(entry->flags ? ".IP\nFlags:\n" : "", out);
-    EACH_BIT (i, entry->flags)
-        print_text("B", flag_describe((flag)i)->name, "\n", out);
+    fputs(".IP\nFlags:\n", out);
+    EACH_FLAG (i, entry->flags)
+        print_text("B", flag_describe(i)->name, "\n", out);
     fputs(".IP\nExample: ktune\n", out);
     print_text("R", entry->example, "\n", out);
 }

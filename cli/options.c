@@ -98,15 +98,14 @@ static bool is_value(const char *argument, const char *operand)
                            : !name_starts_with(long_name(argument), "--");
 }
 
-static ktune_status find_flag(const char *name, uint64_t accepted, flag *found)
+static ktune_status find_flag(const char *name, flag_set accepted, flag *found)
 {
     suggestion nearest = {.typed = long_name(name)};
     for (*found = 0; *found < FLAG_COUNT; ++*found) {
         if (strcmp(nearest.typed, flags[*found].name) == 0)
-            return accepted >> *found & 1
-                       ? KTUNE_OK
-                       : FAIL(KTUNE_INVALID_ARGUMENT, "this command does not take %s", name);
-        if (accepted >> *found & 1)
+            return accepted.has[*found] ? KTUNE_OK
+                                        : FAIL(KTUNE_INVALID_ARGUMENT, "this command does not take %s", name);
+        if (accepted.has[*found])
             suggestion_offer(&nearest, flags[*found].name);
     }
     error_set("unknown flag '%s'", name);
@@ -116,7 +115,7 @@ static ktune_status find_flag(const char *name, uint64_t accepted, flag *found)
 }
 
 /* `next` is the argument after it, or NULL; `used` tells whether that was its value. */
-static ktune_status parse_flag(options *given, uint64_t accepted, const char *argument, const char *next,
+static ktune_status parse_flag(options *given, flag_set accepted, const char *argument, const char *next,
                                bool *used)
 {
     const char *equals = strchr(argument, '='),
@@ -135,7 +134,7 @@ static ktune_status parse_flag(options *given, uint64_t accepted, const char *ar
     return KTUNE_OK;
 }
 
-ktune_status options_parse(options *given, uint64_t accepted, int count, char *const *arguments)
+ktune_status options_parse(options *given, flag_set accepted, int count, char *const *arguments)
 {
     *given = (options){0};
     for (int i = 0; i < FLAG_COUNT; i++)
@@ -147,7 +146,7 @@ ktune_status options_parse(options *given, uint64_t accepted, int count, char *c
         if (!flags_ended && strcmp(arguments[i], "--") == 0)
             flags_ended = true;
         else if (!flags_ended && arguments[i][0] == '-' && arguments[i][1])
-            TRY(parse_flag(given, accepted | FLAG(HELP), arguments[i],
+            TRY(parse_flag(given, flags_with_help(accepted), arguments[i],
                            i + 1 < count ? arguments[i + 1] : NULL, &used));
         else if (given->operand && (strstr(given->operand, "://") || strstr(arguments[i], "://")))
             return FAIL(KTUNE_INVALID_ARGUMENT,

@@ -70,14 +70,26 @@ typedef enum flag {
     FLAG_COUNT
 } flag;
 
-_Static_assert(FLAG_COUNT <= 64, "a command's flags are the bits of a word");
+/* Written as {{FLAG(DB), FLAG(JSON)}}. */
+typedef struct flag_set {
+    bool has[FLAG_COUNT];
+} flag_set;
 
-#define FLAG(name) (1ULL << FLAG_##name)
-#define SHARED_FLAGS                                                                                         \
-    (FLAG(DEVICE) | FLAG(PROBLEM) | FLAG(SET) | FLAG(WHERE) | FLAG(TAG) | FLAG(DB) | FLAG(SEED) | FLAG(JSON))
+#define FLAG(name) [FLAG_##name] = true
+#define EACH_FLAG(which, set)                                                                                \
+    for (flag(which) = 0; (which) < FLAG_COUNT; (which)++)                                                   \
+        if ((set).has[which])
+
 #define SELECTION_FLAGS                                                                                      \
-    (FLAG(TEMPLATE) | FLAG(KERNEL) | FLAG(DEVICE) | FLAG(DEVICE_NAME) | FLAG(PROBLEM) | FLAG(SET) |          \
-     FLAG(TAG) | FLAG(COLD_CACHE))
+    FLAG(TEMPLATE), FLAG(KERNEL), FLAG(DEVICE), FLAG(DEVICE_NAME), FLAG(PROBLEM), FLAG(SET), FLAG(TAG),      \
+        FLAG(COLD_CACHE)
+
+/* Every command takes --help. */
+static inline flag_set flags_with_help(flag_set flags)
+{
+    flags.has[FLAG_HELP] = true;
+    return flags;
+}
 
 struct flag_description {
     const char *name;
@@ -96,8 +108,8 @@ typedef struct options {
     size_t counts[FLAG_COUNT];
 } options;
 
-/* `accepted` has a bit for each flag. Free `memory` whatever the outcome. */
-ktune_status options_parse(options *given, uint64_t accepted, int count, char *const *arguments);
+/* Free `memory` whatever the outcome. */
+ktune_status options_parse(options *given, flag_set accepted, int count, char *const *arguments);
 
 /* The first value, or NULL if the flag is absent. */
 static inline const char *option_text(const options *given, flag which)

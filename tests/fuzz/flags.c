@@ -9,7 +9,9 @@ int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size)
     for (char *at = line; at <= line + size && count < (int)COUNT_OF(arguments); at += strlen(at) + 1)
         arguments[count++] = at;
     options given;
-    if (!options_parse(&given, UINT64_MAX >> (64 - FLAG_COUNT), count, arguments)) {
+    flag_set all;
+    memset(all.has, true, sizeof all.has);
+    if (!options_parse(&given, all, count, arguments)) {
         int64_t seed = 0;
         double seconds = 1;
         REQUIRE(option_integer(&given, FLAG_SEED, 0, 9, &seed) || (seed >= 0 && seed <= 9));

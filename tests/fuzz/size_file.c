@@ -7,7 +7,7 @@ int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size)
     char argument[64];
     snprintf(argument, sizeof argument, "--problem=@%s", fuzz_file(data, size));
     options given;
-    REQUIRE(!options_parse(&given, FLAG(PROBLEM), 1, (char *[]){argument}));
+    REQUIRE(!options_parse(&given, (flag_set){{FLAG(PROBLEM)}}, 1, (char *[]){argument}));
     template *loaded = fuzz_template(NULL);
     size_list sizes = {0};
     (void)sizes_read(&given, loaded, &sizes);
