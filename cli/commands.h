@@ -6,11 +6,15 @@
 
 #include "cli/options.h"
 
+/* What a command does with the database's facts. For winners alone, a snapshot serves. */
+typedef enum fact_use { FACTS_UNUSED, FACTS_NEEDED, FACTS_ADDED } fact_use;
+
 /* A row of the table in main.c. */
 struct command {
     const char *name;
     const char *operand; /* NULL for none; in brackets if it may be left out */
     ktune_status (*run)(options *given);
+    fact_use facts;
     flag_set flags;
     const char *summary, *example;
 };
