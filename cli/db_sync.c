@@ -1,17 +1,8 @@
-#include <signal.h>
-
 #include "base/number.h"
 #include "cli/commands.h"
 #include "cli/output.h"
+#include "cli/signals.h"
 #include "db/sync/sync.h"
-
-static atomic_bool interrupted;
-
-static void note_interrupt(int cause)
-{
-    (void)cause;
-    atomic_store(&interrupted, true);
-}
 
 static ktune_status print_summary(const char *name, const sync_summary *summary, bool as_json)
 {
@@ -38,7 +29,7 @@ static ktune_status run(const options *given, const char *address, text *name, t
                                           : given->counts[FLAG_PUSH_ONLY] ? SYNC_PUSH_ONLY
                                                                           : SYNC_BOTH,
                              .log = &terminal_log,
-                             .interrupted = &interrupted};
+                             .interrupted = &signals_interrupted};
     sync_summary summary;
     store *db = NULL;
     TRY(sync_remote_name(address, name));
@@ -62,9 +53,7 @@ ktune_status command_db_sync(options *given)
                     "`ktune db sync` needs one REMOTE, or KTUNE_REMOTE, as in: ktune db sync /shared/ktune/");
     if (given->counts[FLAG_PULL_ONLY] && given->counts[FLAG_PUSH_ONLY])
         return FAIL(KTUNE_INVALID_ARGUMENT, "--pull-only and --push-only exclude each other");
-    struct sigaction action = {.sa_handler = note_interrupt, .sa_flags = SA_RESETHAND | SA_RESTART};
-    sigaction(SIGINT, &action, NULL);
-    sigaction(SIGTERM, &action, NULL);
+    signals_catch(signals_note_interrupt);
     text name = {0}, path = {0};
     ktune_status status = run(given, address, &name, &path);
     text_free(&name);

@@ -1,4 +1,3 @@
-#include <signal.h>
 #include <string.h>
 
 #include "cli/commands.h"
@@ -6,6 +5,7 @@
 #include "cli/help.h"
 #include "cli/shared_home.h"
 #include "cli/sharing.h"
+#include "cli/signals.h"
 #include "cli/terminal.h"
 #include "db/snapshot.h"
 #include "tuner/measure/worker.h"
@@ -173,7 +173,7 @@ int main(int count, char **arguments)
 {
     if (count > 1 && strcmp(arguments[1], WORKER_COMMAND) == 0)
         return worker_main();
-    signal(SIGXFSZ, SIG_IGN); /* a limit on file size is then reported like a full disk */
+    signals_ignore_size_limit();
     options given = {0};
     ktune_status status = run(count - 1, arguments + 1, &given);
     arena_free(&given.memory);

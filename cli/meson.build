@@ -30,6 +30,7 @@ command_sources += files(
   'shards.c',
   'shared_home.c',
   'sharing.c',
+  'signals.c',
   'sizes.c',
   'space.c',
   'subject.c',

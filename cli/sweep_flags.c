@@ -1,6 +1,5 @@
 #include "cli/sweep_flags.h"
 
-#include <signal.h>
 #include <stdlib.h>
 #include <string.h>
 
@@ -49,13 +48,4 @@ void sweep_flags_of_miss(const options *given, const miss *wanted, miss_flags *r
     result->given.values[FLAG_PROBLEM] = result->problems;
     result->given.values[FLAG_SET] = result->settings;
     result->given.values[FLAG_WHERE] = result->conditions;
-}
-
-void sweep_flags_catch_interrupts(void (*handler)(int cause))
-{
-    struct sigaction action = {.sa_handler = handler, .sa_flags = SA_RESETHAND | SA_RESTART};
-    sigaction(SIGINT, &action, NULL);
-    sigaction(SIGTERM, &action, NULL);
-    /* A limit on file size is then reported like a full disk. */
-    sigaction(SIGXFSZ, &(struct sigaction){.sa_handler = SIG_IGN}, NULL);
 }

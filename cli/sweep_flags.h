@@ -1,4 +1,4 @@
-/* What the commands that sweep, or that queue sweeps, take from their flags and from the terminal. */
+/* What the commands that sweep, or that queue sweeps, take from their flags. */
 #ifndef CLI_SWEEP_FLAGS_H
 #define CLI_SWEEP_FLAGS_H
 
@@ -19,8 +19,5 @@ typedef struct miss_flags {
 } miss_flags;
 
 void sweep_flags_of_miss(const options *given, const miss *wanted, miss_flags *result);
-
-/* For Ctrl-C and SIGTERM. Call it after the devices are open, because a driver may install handlers too. */
-void sweep_flags_catch_interrupts(void (*handler)(int cause));
 
 #endif

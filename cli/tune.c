@@ -6,18 +6,11 @@
 #include "cli/output.h"
 #include "cli/shards.h"
 #include "cli/sharing.h"
+#include "cli/signals.h"
 #include "cli/subject.h"
 #include "cli/sweep_flags.h"
 #include "cli/sweep_report.h"
 #include "cli/terminal.h"
-
-static atomic_bool interrupted;
-
-static void note_interrupt(int cause)
-{
-    (void)cause;
-    atomic_store(&interrupted, true);
-}
 
 /* All the sweeps of one kernel on one device. */
 typedef struct job {
@@ -99,7 +92,7 @@ static ktune_status open_job(job *work, options *given, const char *name, const 
     work->display.bar = alone && terminal_is_live(stderr);
     work->display.label = alone ? "" : arena_format(&given->memory, "%s: ", device_name);
     TRY(work->display.label ? sweep_flags_read(given, &work->settings) : KTUNE_NO_MEMORY);
-    work->settings.lab.interrupted = &interrupted;
+    work->settings.lab.interrupted = &signals_interrupted;
     TRY(subject_open_on(&work->opened, given, name, device_name));
     return shards_read(given, &work->opened, &work->settings);
 }
@@ -180,7 +173,7 @@ static ktune_status tune_devices(options *given, json_writer *all, bool *several
     }
     for (size_t i = 0; i < count && !status; i++)
         status = divide_among_twins(jobs, i, &given->memory);
-    sweep_flags_catch_interrupts(note_interrupt);
+    signals_catch(signals_note_interrupt);
     for (size_t i = 0; i < count && !status && count > 1; i++)
         jobs[i].has_thread = !jobs[i].opened.bound->on.facts.is_cpu &&
                              pthread_create(&jobs[i].thread, NULL, run_job, &jobs[i]) == 0;
@@ -212,7 +205,7 @@ static ktune_status tune_miss(options *given, const miss *wanted, json_writer *a
         open_job(&work, &logged.given, wanted->template_name, option_text(given, FLAG_DEVICE), true);
     work.settings.tag = wanted->tag;
     work.settings.lab.cold_cache = wanted->cold_cache;
-    sweep_flags_catch_interrupts(note_interrupt);
+    signals_catch(signals_note_interrupt);
     if (status == KTUNE_NOT_FOUND || status == KTUNE_INVALID_INPUT) {
         log_write(&terminal_log, KTUNE_LOG_WARNING, "a miss is passed over: %s", error_message());
         status = FAIL(KTUNE_NO_CONFIGURATION, "not every miss could be tuned");

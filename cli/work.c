@@ -4,6 +4,7 @@
 
 #include "cli/commands.h"
 #include "cli/output.h"
+#include "cli/signals.h"
 #include "cli/subject.h"
 #include "cli/sweep_flags.h"
 #include "cli/sweep_report.h"
@@ -136,7 +137,7 @@ ktune_status command_work(options *given)
     double time_limit = 0;
     TRY(read_flags(given, &chosen, &time_limit));
     TRY(subject_open_device(option_text(given, FLAG_DEVICE), NULL, &on));
-    sweep_flags_catch_interrupts(note_signal);
+    signals_catch(note_signal);
     if (time_limit > 0)
         limit_time(time_limit);
     return work_shift(&self, &chosen);
