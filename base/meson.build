@@ -1,6 +1,7 @@
 library_sources += files(
   'arena.c',
   'array.c',
+  'companion.c',
   'error.c',
   'file.c',
   'hash.c',

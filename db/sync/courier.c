@@ -1,12 +1,9 @@
 #include "db/sync/courier.h"
 
-#include <pthread.h>
-#include <semaphore.h>
-#include <signal.h>
 #include <stdlib.h>
-#include <time.h>
 
 #include "base/clock.h"
+#include "base/companion.h"
 #include "base/file.h"
 #include "db/sql.h"
 #include "db/sync/publish.h"
@@ -26,8 +23,7 @@ struct courier {
     bool is_unpublished; /* something has been delivered since */
     double published_at;
     int pause;
-    sem_t finishing;
-    pthread_t thread;
+    companion thread;
 };
 
 /* The remote is left alone while no other connection has written to the database. */
@@ -81,37 +77,17 @@ static void take_over_database(courier *self)
         log_write(self->log, KTUNE_LOG_WARNING, "%s, so its results are left out", error_message());
 }
 
-/* True if the command has finished. */
-static bool rest(courier *self)
-{
-    struct timespec until;
-    clock_gettime(CLOCK_REALTIME, &until);
-    until.tv_sec += self->pause;
-    return sem_timedwait(&self->finishing, &until) == 0;
-}
-
 static void *work(void *context)
 {
     courier *self = context;
     for (bool last = false; !last;) {
-        last = rest(self);
+        last = !companion_rest(&self->thread, self->pause);
         note_outcome(self, deliver(self));
         publish_if_due(self, last);
         /* A command that has had to wait for a failure does not wait for another. */
-        last = last || (self->is_down && sem_trywait(&self->finishing) == 0);
+        last = last || (self->is_down && !companion_rest(&self->thread, 0));
     }
     return NULL;
-}
-
-/* Signals are for the command's own threads. */
-static ktune_status start_thread(courier *self)
-{
-    sigset_t all, before;
-    sigfillset(&all);
-    pthread_sigmask(SIG_SETMASK, &all, &before);
-    int failure = pthread_create(&self->thread, NULL, work, self);
-    pthread_sigmask(SIG_SETMASK, &before, NULL);
-    return failure ? FAIL(KTUNE_NO_MEMORY, "cannot start a thread for the remote") : KTUNE_OK;
 }
 
 static ktune_status start(courier *self, const char *database, const char *address)
@@ -133,13 +109,14 @@ static ktune_status start(courier *self, const char *database, const char *addre
         take_over_database(self);
         self->delivered = 0; /* a connection's own writes do not change its data_version */
     }
-    return start_thread(self);
+    return companion_start(&self->thread, work, self)
+               ? FAIL(KTUNE_NO_MEMORY, "cannot start a thread for the remote")
+               : KTUNE_OK;
 }
 
 static void release(courier *self)
 {
     store_close(self->db);
-    sem_destroy(&self->finishing);
     text_free(&self->address);
     text_free(&self->name);
     free(self);
@@ -152,7 +129,6 @@ static ktune_status create(const char *database, const char *address, const home
     if (!self)
         return FAIL_MEMORY();
     *self = (courier){.log = log, .shared = shared, .published_at = clock_seconds(), .pause = PAUSE_SECONDS};
-    sem_init(&self->finishing, 0, 0);
     ktune_status status = start(self, database, address);
     if (status)
         release(self);
@@ -181,7 +157,6 @@ void courier_finish(courier *self)
 {
     if (!self)
         return;
-    sem_post(&self->finishing);
-    pthread_join(self->thread, NULL);
+    companion_end(&self->thread);
     release(self);
 }

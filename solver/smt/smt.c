@@ -1,10 +1,10 @@
 #include "solver/smt/smt.h"
 
 #include <math.h>
-#include <pthread.h>
 #include <stdlib.h>
 
 #include "base/clock.h"
+#include "base/companion.h"
 #include "solver/smt/encode.h"
 
 enum { MAX_CORRECTIONS_WITHOUT_DEADLINE = 2000 };
@@ -22,24 +22,17 @@ struct smt {
 typedef struct watchdog {
     const smt *solver;
     double deadline;
-    pthread_mutex_t lock;
-    pthread_cond_t changed;
-    bool finished;
+    companion thread;
 } watchdog;
 
 static void *watch(void *context)
 {
     watchdog *dog = context;
-    pthread_mutex_lock(&dog->lock);
-    for (double wake = dog->deadline; !dog->finished;) {
-        struct timespec until = {(time_t)wake, (long)((wake - floor(wake)) * 1e9)};
-        if (pthread_cond_timedwait(&dog->changed, &dog->lock, &until) != 0 && !dog->finished) {
-            /* Repeated, because an interrupt that comes before the check has begun is lost. */
-            Z3_solver_interrupt(dog->solver->terms.on.z3, dog->solver->terms.solver);
-            wake = clock_seconds() + 0.005;
-        }
+    /* Repeated, because an interrupt that comes before the check has begun is lost. */
+    for (double pause = dog->deadline - clock_seconds(); companion_rest(&dog->thread, pause);) {
+        Z3_solver_interrupt(dog->solver->terms.on.z3, dog->solver->terms.solver);
+        pause = 0.005;
     }
-    pthread_mutex_unlock(&dog->lock);
     return NULL;
 }
 
@@ -53,23 +46,11 @@ static Z3_lbool check_until(const smt *solver, double deadline)
 {
     if (isinf(deadline))
         return check(solver);
-    watchdog dog = {.solver = solver, .deadline = deadline, .lock = PTHREAD_MUTEX_INITIALIZER};
-    pthread_condattr_t monotonic;
-    pthread_condattr_init(&monotonic);
-    pthread_condattr_setclock(&monotonic, CLOCK_MONOTONIC);
-    pthread_cond_init(&dog.changed, &monotonic);
-    pthread_condattr_destroy(&monotonic);
-    pthread_t thread;
-    Z3_lbool outcome = Z3_L_UNDEF;
-    if (clock_seconds() < deadline && pthread_create(&thread, NULL, watch, &dog) == 0) {
-        outcome = check(solver);
-        pthread_mutex_lock(&dog.lock);
-        dog.finished = true;
-        pthread_cond_signal(&dog.changed);
-        pthread_mutex_unlock(&dog.lock);
-        pthread_join(thread, NULL);
-    }
-    pthread_cond_destroy(&dog.changed);
+    watchdog dog = {.solver = solver, .deadline = deadline};
+    if (clock_seconds() >= deadline || companion_start(&dog.thread, watch, &dog) != 0)
+        return Z3_L_UNDEF;
+    Z3_lbool outcome = check(solver);
+    companion_end(&dog.thread);
     return outcome;
 }
 

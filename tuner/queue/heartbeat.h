@@ -2,9 +2,7 @@
 #ifndef TUNER_QUEUE_HEARTBEAT_H
 #define TUNER_QUEUE_HEARTBEAT_H
 
-#include <pthread.h>
-#include <semaphore.h>
-
+#include "base/companion.h"
 #include "tuner/queue/lease.h"
 
 typedef struct heartbeat {
@@ -12,8 +10,7 @@ typedef struct heartbeat {
     const logger *log;
     atomic_bool *drop_job; /* set when the lease is lost */
     atomic_bool lost;
-    pthread_t thread;
-    sem_t ended;
+    companion thread;
 } heartbeat;
 
 /* The lease and its queue are the thread's until heartbeat_stop, which follows only a start that worked. */
