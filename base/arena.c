@@ -53,18 +53,24 @@ char *arena_string(arena *memory, const char *string)
     return arena_copy(memory, string, strlen(string));
 }
 
+char *arena_format_list(arena *memory, const char *format, va_list arguments)
+{
+    va_list again;
+    va_copy(again, arguments);
+    int length = vsnprintf(NULL, 0, format, again);
+    va_end(again);
+    char *result = arena_array(memory, (size_t)length + 1, 1);
+    if (result)
+        vsnprintf(result, (size_t)length + 1, format, arguments);
+    return result;
+}
+
 char *arena_format(arena *memory, const char *format, ...)
 {
     va_list arguments;
     va_start(arguments, format);
-    int length = vsnprintf(NULL, 0, format, arguments);
+    char *result = arena_format_list(memory, format, arguments);
     va_end(arguments);
-    char *result = arena_array(memory, (size_t)length + 1, 1);
-    if (result) {
-        va_start(arguments, format);
-        vsnprintf(result, (size_t)length + 1, format, arguments);
-        va_end(arguments);
-    }
     return result;
 }
 

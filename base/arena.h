@@ -2,6 +2,7 @@
 #ifndef BASE_ARENA_H
 #define BASE_ARENA_H
 
+#include <stdarg.h>
 #include <stddef.h>
 
 #include "base/error.h"
@@ -17,6 +18,7 @@ void *arena_array(arena *memory, size_t count, size_t size);
 void *arena_copy(arena *memory, const void *data, size_t bytes); /* followed by a zero byte */
 char *arena_string(arena *memory, const char *string);
 char *arena_format(arena *memory, const char *format, ...) PRINTF_LIKE(2, 3);
+char *arena_format_list(arena *memory, const char *format, va_list arguments) PRINTF_LIKE(2, 0);
 
 #define ARENA_NEW(memory, type, count) ((type *)arena_array(memory, count, sizeof(type)))
 

@@ -10,6 +10,8 @@ ktune_status file_read(const char *path, size_t limit, text *out);
 /* Readers see the old file or the new one, never a part. */
 ktune_status file_replace(const char *path, const void *data, size_t length);
 bool file_exists(const char *path); /* and is not a folder */
+/* Whether both exist and are one file or folder, by whatever links. */
+bool file_is_same(const char *left, const char *right);
 /* Creates the folders that lead to `path`. */
 ktune_status file_make_parents(const char *path);
 

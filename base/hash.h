@@ -25,6 +25,13 @@ hash_text hash_hex(hash state);
 /* The reverse. Returns what follows the digits, or NULL. */
 const char *hash_parse(const char *string, hash *result);
 
+static inline hash hash_of_bytes(const void *data, size_t length)
+{
+    hash state = hash_start();
+    hash_bytes(&state, data, length);
+    return state;
+}
+
 static inline hash hash_of_string(const char *string)
 {
     hash state = hash_start();

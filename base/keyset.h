@@ -6,6 +6,7 @@
 #include <stdint.h>
 
 #include "base/error.h"
+#include "base/hash.h"
 
 #define KEYSET_ABSENT UINT32_MAX
 
@@ -33,6 +34,19 @@ static inline const uint32_t *keyset_key(const keyset *set, size_t number)
 static inline bool keyset_has(const keyset *set, const void *key)
 {
     return keyset_find(set, key) != KEYSET_ABSENT;
+}
+
+/* For a set of width HASH_WORDS, in which a string stands as its hash. */
+static inline ktune_status keyset_add_string(keyset *set, const char *string, uint32_t *number)
+{
+    hash key = hash_of_string(string);
+    return keyset_add(set, &key, number);
+}
+
+static inline uint32_t keyset_find_string(const keyset *set, const char *string)
+{
+    hash key = hash_of_string(string);
+    return keyset_find(set, &key);
 }
 
 #endif

@@ -1,6 +1,5 @@
 #include "tuner/report/report.h"
 
-#include <sys/stat.h>
 #include <unistd.h>
 
 #include "base/file.h"
@@ -40,9 +39,7 @@ static ktune_status print_summary(const template *source, const char *path, cons
 
 static ktune_status refuse_overwriting(const char *output, const char *input, const char *what)
 {
-    struct stat a, b;
-    if (output && stat(output, &a) == 0 && stat(input, &b) == 0 && a.st_dev == b.st_dev &&
-        a.st_ino == b.st_ino)
+    if (output && file_is_same(output, input))
         return FAIL(KTUNE_INVALID_ARGUMENT, "the page would replace %s, which is the %s", output, what);
     return KTUNE_OK;
 }

@@ -22,8 +22,7 @@ typedef struct counting {
 static ktune_status find_host(counting *state, const char *name, uint32_t *number)
 {
     census *result = state->result;
-    hash key = hash_of_string(name);
-    TRY(keyset_add(&state->hosts, &key, number));
+    TRY(keyset_add_string(&state->hosts, name, number));
     if (*number < result->hosts.count)
         return KTUNE_OK;
     host_tally fresh = {

@@ -41,19 +41,13 @@ static double bounded(double figure)
     return fmin(fmax(figure, DBL_MIN), DBL_MAX / 2);
 }
 
-static ktune_status number_name(keyset *names, const char *name, uint32_t *number)
-{
-    hash key = hash_of_string(name);
-    return keyset_add(names, &key, number);
-}
-
 static ktune_status add_sighting(survey *state, const char *config, const char *host, double score,
                                  int64_t serial)
 {
     host_comparison *result = state->result;
     sighting next = {.score = bounded(score)};
-    TRY(number_name(&state->hosts, host, &next.host));
-    TRY(number_name(&result->names, config, &next.config));
+    TRY(keyset_add_string(&state->hosts, host, &next.host));
+    TRY(keyset_add_string(&result->names, config, &next.config));
     if (next.config == result->configs.count)
         TRY(ARRAY_PUSH(&result->configs,
                        (compared_config){.measured = next.score, .serial = serial, .host = next.host}));
@@ -186,7 +180,7 @@ static ktune_status compare(survey *state, store *db, int64_t study, const char 
     if (!others)
         return KTUNE_OK;
     if (reference)
-        TRY(number_name(&state->hosts, reference, NULL));
+        TRY(keyset_add_string(&state->hosts, reference, NULL));
     TRY(read_sightings(state, db, study));
     TRY(find_shared(state));
     state->result->host_count = state->hosts.count;
@@ -221,7 +215,6 @@ void hosts_free(host_comparison *compared)
 
 const compared_config *hosts_find(const host_comparison *compared, const char *config)
 {
-    hash key = hash_of_string(config);
-    uint32_t number = compared->configs.count ? keyset_find(&compared->names, &key) : KEYSET_ABSENT;
+    uint32_t number = compared->configs.count ? keyset_find_string(&compared->names, config) : KEYSET_ABSENT;
     return number == KEYSET_ABSENT ? NULL : &compared->configs.items[number];
 }

@@ -81,8 +81,7 @@ static ktune_status list_runner_up(void *context, const finalist *entry, bool *d
     uint32_t known = list->pairs.count;
     for (const char *at = entry->config; *at; at += *at == ',') {
         size_t length = pair_length(at);
-        hash pair = hash_start();
-        hash_bytes(&pair, at, length);
+        hash pair = hash_of_bytes(at, length);
         TRY(keyset_add(&list->pairs, &pair, NULL));
         at += length;
     }

@@ -40,14 +40,6 @@ static parcel_path path_of(const char *folder, hash name)
     return path;
 }
 
-/* Returns what follows the hash, or NULL. */
-static hash name_of(const text *content)
-{
-    hash name = hash_start();
-    hash_bytes(&name, content->data, content->length);
-    return name;
-}
-
 hash parcel_name_at(const keyset *names, size_t index)
 {
     hash name;
@@ -142,7 +134,7 @@ static ktune_status unpack(const char *path, hash name, const text *content, key
 {
     byte_span rest = {content->data, content->length};
     parcel_header header;
-    hash found = name_of(content);
+    hash found = hash_of_bytes(content->data, content->length);
     if (found.high != name.high || found.low != name.low || !take_header(&rest, &header))
         return fail_as_damaged(path);
     if (header.format > FORMAT)
@@ -220,7 +212,7 @@ ktune_status parcel_publish(const char *folder, const keyset *ancestors, const t
     text content = {0};
     ktune_status status = pack(ancestors, batch, &content);
     if (!status) {
-        *name = name_of(&content);
+        *name = hash_of_bytes(content.data, content.length);
         status = file_replace(path_of(folder, *name).text, content.data, content.length);
     }
     text_free(&content);
@@ -279,9 +271,8 @@ static ktune_status merge_parcel(const char *folder, hash name, compaction *work
     if (status)
         return status == KTUNE_NO_MEMORY ? status : KTUNE_OK;
     for (byte_span rest = {work->read.data, work->read.length}, record; batch_take_record(&rest, &record);) {
-        hash content = hash_start();
+        hash content = hash_of_bytes(record.data, record.length);
         uint32_t known = work->records.count;
-        hash_bytes(&content, record.data, record.length);
         TRY(keyset_add(&work->records, &content, NULL));
         if (work->records.count > known)
             batch_add_record(&work->merged, record);

@@ -5,7 +5,7 @@
 
 #include "db/sync/batch.h"
 
-#define PARCEL_NAMES ((keyset){.width = sizeof(hash) / sizeof(uint32_t)})
+#define PARCEL_NAMES ((keyset){.width = HASH_WORDS})
 
 hash parcel_name_at(const keyset *names, size_t index);
 

@@ -72,18 +72,11 @@ static const remote_kind *kind_of(const char *address)
     return is_directory ? &remote_directory : &remote_database;
 }
 
-static bool is_same_file(const struct stat *left, const char *path)
-{
-    struct stat right;
-    return stat(path, &right) == 0 && left->st_dev == right.st_dev && left->st_ino == right.st_ino;
-}
-
 static ktune_status open_remote(exchange *self)
 {
     const char *address = self->other.address;
-    struct stat local;
     TRY(sync_remote_name(address, &self->name));
-    if (stat(self->db->path, &local) == 0 && is_same_file(&local, address))
+    if (file_is_same(self->db->path, address))
         return FAIL(KTUNE_INVALID_ARGUMENT, "the remote %s is the local database itself", address);
     self->kind = kind_of(address);
     if (!(self->other.state = calloc(1, self->kind->state_size)))
@@ -103,21 +96,26 @@ static ktune_status check_interrupt(const exchange *self)
                : KTUNE_OK;
 }
 
+static bool is_still_at(int file, const char *path)
+{
+    struct stat held, named;
+    return fstat(file, &held) == 0 && stat(path, &named) == 0 && held.st_dev == named.st_dev &&
+           held.st_ino == named.st_ino;
+}
+
 /* Two syncs of one database with one remote would do the same work, and overwrite each other's cursor.
  * SQLite's own lock would keep sweeps waiting for the network, so this one is on a file beside the database.
  * Its holder deletes it, and a waiter then starts again. */
 static ktune_status take_turn(exchange *self)
 {
-    hash key = hash_start();
-    hash_string(&key, self->key.data);
+    hash key = hash_of_string(self->key.data);
     text_format(&self->lock_path, "%s-sync-%08x", sqlite3_db_filename(self->db->connection, "main"),
                 (unsigned)hash_mix(key.low));
     TRY(text_status(&self->lock_path));
     for (double deadline = clock_seconds() + TURN_PATIENCE; clock_seconds() < deadline;) {
-        struct stat held;
         int file = open(self->lock_path.data, O_RDONLY | O_CREAT | O_CLOEXEC, 0666);
         int cause = file < 0 || flock(file, LOCK_EX | LOCK_NB) != 0 ? errno : 0;
-        if (!cause && fstat(file, &held) == 0 && is_same_file(&held, self->lock_path.data)) {
+        if (!cause && is_still_at(file, self->lock_path.data)) {
             self->lock = file;
             return KTUNE_OK;
         }

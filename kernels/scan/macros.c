@@ -13,7 +13,7 @@ void macro_table_free(macro_table *table)
 
 code_macro *macro_find(const macro_table *table, const char *name)
 {
-    uint32_t number = code_find_name(&table->names, name);
+    uint32_t number = keyset_find_string(&table->names, name);
     return number == KEYSET_ABSENT ? NULL : &table->macros.items[number];
 }
 
@@ -21,7 +21,7 @@ ktune_status macro_set(macro_table *table, const char *name, code_macro macro)
 {
     uint32_t number = 0;
     TRY(ARRAY_RESERVE(&table->macros, table->macros.count + 1));
-    TRY(code_add_name(&table->names, name, &number));
+    TRY(keyset_add_string(&table->names, name, &number));
     table->macros.items[number] = macro;
     table->macros.count = table->names.count;
     return KTUNE_OK;

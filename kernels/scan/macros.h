@@ -2,6 +2,7 @@
 #ifndef KERNELS_SCAN_MACROS_H
 #define KERNELS_SCAN_MACROS_H
 
+#include "base/keyset.h"
 #include "kernels/scan/tokens.h"
 
 typedef struct code_macro {

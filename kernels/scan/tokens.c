@@ -143,22 +143,3 @@ code_span code_take_item(code_span *list)
     list->first = MINIMUM(item.end + 1, list->end);
     return item;
 }
-
-static hash key_of(const char *name)
-{
-    hash key = hash_start();
-    hash_string(&key, name);
-    return key;
-}
-
-ktune_status code_add_name(keyset *names, const char *name, uint32_t *number)
-{
-    hash key = key_of(name);
-    return keyset_add(names, &key, number);
-}
-
-uint32_t code_find_name(const keyset *names, const char *name)
-{
-    hash key = key_of(name);
-    return keyset_find(names, &key);
-}

@@ -5,8 +5,6 @@
 #include <string.h>
 
 #include "base/array.h"
-#include "base/hash.h"
-#include "base/keyset.h"
 #include "base/name.h"
 #include "base/text.h"
 
@@ -65,9 +63,5 @@ code_span code_inside(const code_token *open, const code_token *end);
 code_span code_inside_angles(const code_token *open, const code_token *end);
 /* Takes the first item off a list with commas. Angle brackets count as brackets after a name. */
 code_span code_take_item(code_span *list);
-
-/* A set of names is a keyset of width HASH_WORDS. */
-ktune_status code_add_name(keyset *names, const char *name, uint32_t *number);
-uint32_t code_find_name(const keyset *names, const char *name); /* or KEYSET_ABSENT */
 
 #endif

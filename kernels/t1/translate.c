@@ -2,7 +2,6 @@
 
 #include <stdlib.h>
 #include <string.h>
-#include <sys/stat.h>
 
 #include "base/file.h"
 #include "kernels/t1/translator.h"
@@ -89,9 +88,7 @@ void t1_translation_free(t1_translation *translation)
 static bool share_folder(arena *memory, const char *left, const char *right)
 {
     const char *folders[] = {file_beside(memory, left, "."), file_beside(memory, right, ".")};
-    struct stat a, b;
-    return folders[0] && folders[1] && stat(folders[0], &a) == 0 && stat(folders[1], &b) == 0 &&
-           a.st_dev == b.st_dev && a.st_ino == b.st_ino;
+    return folders[0] && folders[1] && file_is_same(folders[0], folders[1]);
 }
 
 ktune_status t1_convert(const char *path, const char *destination, const logger *log, text *out)

@@ -1,7 +1,6 @@
 #include "kernels/t1/translator.h"
 
 #include <stdarg.h>
-#include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
 
@@ -16,16 +15,11 @@ static const char *checked(translator *state, const char *allocated)
 
 const char *t1_format(translator *state, const char *format, ...)
 {
-    char *made = NULL;
     va_list arguments;
     va_start(arguments, format);
-    int length = vasprintf(&made, format, arguments);
+    const char *made = arena_format_list(&state->memory, format, arguments);
     va_end(arguments);
-    if (length < 0)
-        return checked(state, NULL);
-    const char *kept = arena_string(&state->memory, made);
-    free(made);
-    return checked(state, kept);
+    return checked(state, made);
 }
 
 const char *t1_keep(translator *state, text *content)

@@ -69,7 +69,7 @@ static ktune_status read_search(translator *state, const cJSON *node, budget *li
     JSON_EACH (attribute, attributes) {
         int kind = 0;
         TRY(t1_require_string(state, attribute, "Name", &name));
-        if (name_choose(name->valuestring, attribute_names, "attribute", KTUNE_NOT_FOUND, &kind))
+        if (!name_find(name->valuestring, attribute_names, &kind))
             t1_note(state, attribute,
                     t1_format(state, "ignored: ktune's searches have no '%s'", name->valuestring));
         else

@@ -20,9 +20,8 @@ static ktune_status take_measurement(void *context, const measurement *fact)
 {
     gathering *state = context;
     study_results *out = state->out;
-    hash key = hash_of_string(fact->config);
     uint32_t number = 0;
-    TRY(keyset_add(&state->seen, &key, &number));
+    TRY(keyset_add_string(&state->seen, fact->config, &number));
     if (number == out->results.count) {
         study_result added = {.key = arena_string(&out->memory, fact->config)};
         TRY(added.key ? pairs_parse(&out->memory, added.key, &added.config) : KTUNE_NO_MEMORY);
@@ -42,8 +41,7 @@ static ktune_status take_measurement(void *context, const measurement *fact)
 static ktune_status take_rank(void *context, const finalist *entry, bool *done)
 {
     gathering *state = context;
-    hash key = hash_of_string(entry->config);
-    uint32_t number = keyset_find(&state->seen, &key);
+    uint32_t number = keyset_find_string(&state->seen, entry->config);
     *done = false;
     if (number == KEYSET_ABSENT)
         return KTUNE_OK;
@@ -85,7 +83,7 @@ static void keep_one_shape(study_results *loaded, const logger *log)
 ktune_status study_load(store *db, selected_study study, const logger *log, study_results *result)
 {
     *result = (study_results){.study = study};
-    gathering state = {.out = result, .seen.width = sizeof(hash) / sizeof(uint32_t)};
+    gathering state = {.out = result, .seen.width = HASH_WORDS};
     ktune_status status = store_each_measurement(db, study.row->study, take_measurement, &state);
     if (!status)
         status = ranking_each(db, study.row->study, take_rank, &state);

@@ -51,7 +51,7 @@ static const code_token *declared_by(const draft *state, const code_token *at, c
 static ktune_status declare_list(const code_token *name, const code_token *end, keyset *declared)
 {
     do {
-        TRY(code_add_name(declared, name->text, NULL));
+        TRY(keyset_add_string(declared, name->text, NULL));
         const code_token *comma = code_find((code_span){name, end}, ", ; ) } >");
         name = code_is(comma, ",") ? skip_pointers(comma + 1) : end;
     } while (code_is_name(name) && code_in(name + 1, "= , ; [ }"));
@@ -64,7 +64,7 @@ ktune_status draft_note_declared(draft *state)
     code_span all = state->unit.code.tokens;
     for (size_t i = 0; i < state->unit.code.uses.count; i++)
         if (state->unit.code.uses.items[i].kind == MACRO_FIXED)
-            TRY(code_add_name(declared, state->unit.code.uses.items[i].name, NULL));
+            TRY(keyset_add_string(declared, state->unit.code.uses.items[i].name, NULL));
     CODE_EACH (at, all) {
         const code_token *name = declared_by(state, at, all.end);
         if (code_is(at, "enum")) {
@@ -82,7 +82,7 @@ ktune_status draft_note_declared(draft *state)
             name = skip_pointers(at + 1);
         }
         if (code_is_name(at) && code_in(at + 1, "= += ++ [ . ->"))
-            TRY(code_add_name(declared, at->text, NULL)); /* used as only a variable is */
+            TRY(keyset_add_string(declared, at->text, NULL)); /* used as only a variable is */
         /* In `global TYPE *x`, the word after the first is a type again. */
         if (name && is_free_name(state, name) &&
             (code_in(at, "struct class union namespace enum") || !declared_by(state, name, all.end)))
@@ -107,7 +107,7 @@ void draft_add_undeclared(draft *state)
     CODE_EACH (at, all) {
         bool names_attribute = code_is(at - 1, "(") && code_is(at - 2, "(") && code_is_attribute(at - 3);
         if (!is_free_name(state, at) || names_attribute || code_in(at - 1, ". -> ::") ||
-            code_in(at + 1, "( ::") || code_find_name(&state->declared, at->text) != KEYSET_ABSENT)
+            code_in(at + 1, "( ::") || keyset_find_string(&state->declared, at->text) != KEYSET_ABSENT)
             continue;
         bool is_type = declared_by(state, at, all.end) != NULL;
         draft_macro *macro =

@@ -13,8 +13,7 @@ typedef struct page {
 
 static void new_line(page *out)
 {
-    text_format(&out->json.out, "%s\n%*s", out->json.needs_comma ? "," : "", 2 * out->depth, "");
-    out->json.needs_comma = false;
+    json_new_line(&out->json, 2 * out->depth);
 }
 
 static void open_section(page *out, const char *key)

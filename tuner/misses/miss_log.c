@@ -59,7 +59,7 @@ static int by_frequency(const void *left, const void *right)
 ktune_status miss_log_read(const char *path, const logger *log, arena *memory, miss_list *result)
 {
     text content = {0}, sizes = {0};
-    keyset seen = {.width = sizeof(hash) / sizeof(uint32_t)};
+    keyset seen = {.width = HASH_WORDS};
     json_document line = {0};
     ktune_status status = file_read(path, MAX_LOG_BYTES, &content);
     if (!status && (status = file_decode_text(&content)))

@@ -46,7 +46,7 @@ ktune_status causes_add(cause_list *list, const measurement *failure, uint32_t *
     const char *message = failure->message ? failure->message : "";
     diagnostic first = diagnostic_first_error(message);
     hash key = key_of(failure->status, first);
-    list->keys.width = sizeof key / sizeof(uint32_t);
+    list->keys.width = HASH_WORDS;
     bool overflows = list->causes.count >= MAX_CAUSES && !keyset_has(&list->keys, &key);
     key = overflows ? (hash){0, failure->status} : key;
     TRY(keyset_add(&list->keys, &key, number));

@@ -7,7 +7,7 @@ ktune_status roster_open(roster *list, const site *place, const int64_t *sizes)
 {
     memset(list, 0, sizeof *list);
     list->place = place;
-    list->pairs.width = sizeof(hash) / sizeof(uint32_t);
+    list->pairs.width = HASH_WORDS;
     list->configs.width = place->bound->parameter_count;
     return site_instance(place, sizes, &list->at);
 }
@@ -56,9 +56,8 @@ static ktune_status read_codes(roster *list, const char *pairs, uint32_t *codes,
     *fits = true;
     for (const char *at = pairs; *at && *fits; at += *at == ',', named++) {
         size_t length = pair_length(at);
-        hash key = hash_start();
+        hash key = hash_of_bytes(at, length);
         uint32_t number = 0;
-        hash_bytes(&key, at, length);
         TRY(keyset_add(&list->pairs, &key, &number));
         if (number == list->meanings.count)
             TRY(learn_pair(list, at, length));
