@@ -2,6 +2,7 @@ library_sources += files(
   'arena.c',
   'array.c',
   'companion.c',
+  'compression.c',
   'error.c',
   'file.c',
   'hash.c',

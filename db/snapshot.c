@@ -4,8 +4,8 @@
 #include <stdlib.h>
 #include <string.h>
 #include <sys/stat.h>
-#include <zlib.h>
 
+#include "base/compression.h"
 #include "base/number.h"
 #include "db/sql.h"
 
@@ -102,14 +102,9 @@ static ktune_status add_list(store *db, int64_t study, bool failures, int64_t de
     text packed = {0};
     ktune_status status = failures ? ranking_each_failure(db, study, list_failure, &list)
                                    : ranking_each(db, study, list_runner_up, &list);
-    if (!status && list.count) {
-        uLongf length = compressBound(list.lines.length);
-        Bytef *room = (Bytef *)text_extend(&packed, length);
-        status = room && compress(room, &length, (Bytef *)list.lines.data, list.lines.length) == Z_OK
-                     ? sql_run(into, NULL, "INSERT INTO list VALUES (?, ?, ?)", "iib", 2 * study + failures,
-                               (int64_t)list.lines.length, packed.data, (size_t)length)
-                     : FAIL_MEMORY();
-    }
+    if (!status && list.count && !(status = compression_pack(&list.lines, COMPRESSION_USUAL, &packed)))
+        status = sql_run(into, NULL, "INSERT INTO list VALUES (?, ?, ?)", "iib", 2 * study + failures,
+                         (int64_t)list.lines.length, packed.data, packed.length);
     text_free(&packed);
     text_free(&list.lines);
     keyset_free(&list.pairs);
@@ -119,19 +114,15 @@ static ktune_status add_list(store *db, int64_t study, bool failures, int64_t de
 /* From a row of the length and the deflated lines. */
 static ktune_status inflate_list(store *snapshot, sqlite3_stmt *rows, text *lines)
 {
-    uLongf length = (uLongf)sqlite3_column_int64(rows, 0);
-    const Bytef *packed = sqlite3_column_blob(rows, 1);
-    uLong packed_length = (uLong)sqlite3_column_bytes(rows, 1);
-    int code = Z_DATA_ERROR;
-    if (packed && length <= packed_length * MAX_COMPRESSION) {
-        Bytef *room = (Bytef *)text_extend(lines, length);
-        code = room ? uncompress(room, &length, packed, packed_length) : Z_MEM_ERROR;
-    }
-    if (code == Z_MEM_ERROR)
-        return FAIL_MEMORY();
-    return code == Z_OK && length == lines->length
-               ? KTUNE_OK
-               : FAIL(KTUNE_DATABASE_FAILED, "the snapshot %s is damaged", snapshot->path);
+    size_t length = (size_t)sqlite3_column_int64(rows, 0);
+    const void *packed = sqlite3_column_blob(rows, 1);
+    size_t packed_length = (size_t)sqlite3_column_bytes(rows, 1);
+    ktune_status status = packed && length <= packed_length * MAX_COMPRESSION
+                              ? compression_unpack(packed, packed_length, length, lines)
+                              : KTUNE_INVALID_INPUT;
+    return status == KTUNE_INVALID_INPUT
+               ? FAIL(KTUNE_DATABASE_FAILED, "the snapshot %s is damaged", snapshot->path)
+               : status;
 }
 
 static ktune_status read_list(store *snapshot, int64_t study, bool failures, text *lines)

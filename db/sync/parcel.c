@@ -9,9 +9,9 @@
 #include <string.h>
 #include <sys/stat.h>
 #include <unistd.h>
-#include <zlib.h>
 
 #include "base/clock.h"
+#include "base/compression.h"
 #include "base/file.h"
 #include "base/name.h"
 
@@ -114,14 +114,14 @@ static ktune_status failure_of_reading(const char *path)
                                                                             : KTUNE_NOT_FOUND;
 }
 
-static ktune_status inflate_batch(const char *path, byte_span packed, uLongf length, text *batch)
+static ktune_status inflate_batch(const char *path, byte_span packed, size_t length, text *batch)
 {
     size_t start = batch->length;
-    char *place = text_extend(batch, length);
-    TRY(text_status(batch));
-    byte_span rest = {place, length}, record;
-    bool whole = uncompress((Bytef *)place, &length, (const Bytef *)packed.data, packed.length) == Z_OK &&
-                 length == rest.length;
+    ktune_status status = compression_unpack(packed.data, packed.length, length, batch);
+    if (status)
+        return status == KTUNE_NO_MEMORY ? status : fail_as_damaged(path);
+    byte_span rest = {batch->data + start, length}, record;
+    bool whole = true;
     while (whole && rest.length)
         whole = batch_take_record(&rest, &record);
     if (whole)
@@ -186,13 +186,7 @@ static ktune_status pack(const keyset *ancestors, const text *batch, text *conte
     batch_add_word(content, batch->length, 4);
     for (uint32_t i = 0; i < ancestors->count; i++)
         batch_add_hash(content, parcel_name_at(ancestors, i));
-    size_t start = content->length;
-    uLongf length = compressBound(batch->length);
-    char *place = text_extend(content, length);
-    if (!place || compress2((Bytef *)place, &length, (const Bytef *)batch->data, batch->length, Z_BEST_SPEED))
-        return FAIL_MEMORY();
-    text_truncate(content, start + length);
-    return KTUNE_OK;
+    return compression_pack(batch, COMPRESSION_QUICK, content);
 }
 
 /* Makes a rename durable. Some network file systems need no such call, and refuse it. */
