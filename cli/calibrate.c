@@ -35,14 +35,11 @@ static ktune_status run(options *given)
     if (on.kind != DEVICE_PRESENT)
         return FAIL(KTUNE_INVALID_ARGUMENT, "nothing can be measured on '%s', which is only a description",
                     on.name);
-    text path = {0};
     store *db = NULL;
     rates speeds;
-    ktune_status status = store_choose_path(option_text(given, FLAG_DB), &path);
-    if (!status && !(status = store_open(path.data, STORE_WRITE, &db)))
-        status = calibrate(&on, db, &terminal_log, &speeds);
+    TRY(store_open_chosen(option_text(given, FLAG_DB), STORE_WRITE, &db));
+    ktune_status status = calibrate(&on, db, &terminal_log, &speeds);
     store_close(db);
-    text_free(&path);
     return status ? status : print_rates(&on, &speeds, given->counts[FLAG_JSON] > 0);
 }
 

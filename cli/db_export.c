@@ -129,15 +129,10 @@ ktune_status command_db_export(options *given)
                         chosen->name);
     if (chosen->write != write_snapshot && (given->counts[FLAG_DEPTH] || given->counts[FLAG_JSON]))
         return FAIL(KTUNE_INVALID_ARGUMENT, "--depth and --json go with --format snapshot");
-    text path = {0};
     store *db = NULL;
-    ktune_status status = store_choose_path(option_text(given, FLAG_DB), &path);
-    if (!status)
-        status = store_open(path.data, STORE_READ, &db);
+    TRY(store_open_chosen(option_text(given, FLAG_DB), STORE_READ, &db));
     store_warn_if_networked(db, &terminal_log);
-    if (!status)
-        status = chosen->write(db, given);
+    ktune_status status = chosen->write(db, given);
     store_close(db);
-    text_free(&path);
     return status;
 }

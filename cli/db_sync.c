@@ -23,7 +23,7 @@ static ktune_status print_summary(const char *name, const sync_summary *summary,
     return output_json(&result);
 }
 
-static ktune_status run(const options *given, const char *address, text *name, text *path)
+static ktune_status run(const options *given, const char *address, text *name)
 {
     sync_options settings = {.direction = given->counts[FLAG_PULL_ONLY]   ? SYNC_PULL_ONLY
                                           : given->counts[FLAG_PUSH_ONLY] ? SYNC_PUSH_ONLY
@@ -33,8 +33,7 @@ static ktune_status run(const options *given, const char *address, text *name, t
     sync_summary summary;
     store *db = NULL;
     TRY(sync_remote_name(address, name));
-    TRY(store_choose_path(option_text(given, FLAG_DB), path));
-    TRY(store_open(path->data, STORE_WRITE, &db));
+    TRY(store_open_chosen(option_text(given, FLAG_DB), STORE_WRITE, &db));
     ktune_status status = sync_run(db, address, &settings, &summary);
     store_close(db);
     if (status && (summary.pulled || summary.pushed))
@@ -54,9 +53,8 @@ ktune_status command_db_sync(options *given)
     if (given->counts[FLAG_PULL_ONLY] && given->counts[FLAG_PUSH_ONLY])
         return FAIL(KTUNE_INVALID_ARGUMENT, "--pull-only and --push-only exclude each other");
     signals_catch(signals_note_interrupt);
-    text name = {0}, path = {0};
-    ktune_status status = run(given, address, &name, &path);
+    text name = {0};
+    ktune_status status = run(given, address, &name);
     text_free(&name);
-    text_free(&path);
     return status;
 }

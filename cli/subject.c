@@ -64,10 +64,7 @@ ktune_status subject_open_on(subject *out, options *given, const char *name, con
         return status;
     }
     TRY(kernel_open(source, &on, settings, &out->bound));
-    out->constraints = out->bound->constraints;
-    for (const char **condition = given->values[FLAG_WHERE]; *condition; condition++)
-        TRY(kernel_restrict(out->bound, out->constraints, "--where", *condition, &given->memory,
-                            &out->constraints));
+    TRY(kernel_restrict_all(out->bound, given->values[FLAG_WHERE], &given->memory, &out->constraints));
     /* Without a place for a database, its path stays empty, and those who need one say so. */
     if (store_choose_path(option_text(given, FLAG_DB), &out->database) == KTUNE_NO_MEMORY)
         return KTUNE_NO_MEMORY;

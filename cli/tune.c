@@ -117,9 +117,7 @@ static ktune_status close_job(job *work, json_writer *all, ktune_status so_far)
 static bool are_twins(const device_info *left, const device_info *right)
 {
     device_key a = device_key_of(left), b = device_key_of(right);
-    return !left->facts.is_cpu && strcmp(a.backend, b.backend) == 0 && strcmp(a.model, b.model) == 0 &&
-           strcmp(a.architecture, b.architecture) == 0 && strcmp(a.driver, b.driver) == 0 &&
-           a.compute_units == b.compute_units;
+    return !left->facts.is_cpu && device_key_equal(&a, &b);
 }
 
 static ktune_status relate_jobs(job *earlier, job *later)

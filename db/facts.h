@@ -26,6 +26,8 @@ typedef struct device_key {
     int64_t compute_units;
 } device_key;
 
+bool device_key_equal(const device_key *left, const device_key *right);
+
 /* Results that differ only in their sizes. No string is NULL. */
 typedef struct series_key {
     const char *kernel, *settings, *version;

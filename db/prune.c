@@ -106,25 +106,12 @@ static ktune_status target_completions(pruning *state, int64_t study)
     return status;
 }
 
-typedef struct succession {
-    arena *memory;
-    const char *winner;
-} succession;
-
-static ktune_status keep_winner(void *context, const finalist *entry, bool *done)
-{
-    succession *state = context;
-    *done = true;
-    return (state->winner = arena_string(state->memory, entry->config)) ? KTUNE_OK : KTUNE_NO_MEMORY;
-}
-
 static ktune_status note_change(pruning *state, const census_entry *before)
 {
-    succession now = {.memory = &state->summary->withdrawn.table.memory};
-    TRY(ranking_each(state->db, before->row->study, keep_winner, &now));
-    bool same =
-        before->winner && now.winner ? strcmp(before->winner, now.winner) == 0 : before->winner == now.winner;
-    return same ? KTUNE_OK : ARRAY_PUSH(&state->summary->changes, (winner_change){before, now.winner});
+    const char *after = NULL;
+    TRY(ranking_winner(state->db, before->row->study, &state->summary->withdrawn.table.memory, &after));
+    bool same = before->winner && after ? strcmp(before->winner, after) == 0 : before->winner == after;
+    return same ? KTUNE_OK : ARRAY_PUSH(&state->summary->changes, (winner_change){before, after});
 }
 
 static ktune_status withdraw(pruning *state)

@@ -137,6 +137,24 @@ ktune_status ranking_each(store *db, int64_t study, ranking_visitor visit, void 
     return status;
 }
 
+typedef struct winner_search {
+    arena *memory;
+    const char **config;
+} winner_search;
+
+static ktune_status keep_winner(void *context, const finalist *entry, bool *done)
+{
+    const winner_search *state = context;
+    *done = true;
+    return (*state->config = arena_string(state->memory, entry->config)) ? KTUNE_OK : KTUNE_NO_MEMORY;
+}
+
+ktune_status ranking_winner(store *db, int64_t study, arena *memory, const char **config)
+{
+    *config = NULL;
+    return ranking_each(db, study, keep_winner, &(winner_search){memory, config});
+}
+
 ktune_status ranking_each_failure(store *db, int64_t study, ranking_visitor visit, void *context)
 {
     if (*db->snapshot.text)

@@ -15,6 +15,8 @@ typedef ktune_status (*ranking_visitor)(void *context, const finalist *entry, bo
  * order, then the rest by time over work. One that was ever found `wrong` is left out. Times from
  * several hosts come corrected, as docs/database.md describes. */
 ktune_status ranking_each(store *db, int64_t study, ranking_visitor visit, void *context);
+/* The configuration that it visits first, in `memory`; or NULL. */
+ktune_status ranking_winner(store *db, int64_t study, arena *memory, const char **config);
 /* Visits each configuration that ever failed, even if a retry then succeeded. */
 ktune_status ranking_each_failure(store *db, int64_t study, ranking_visitor visit, void *context);
 ktune_status ranking_rebuild(store *db);

@@ -201,6 +201,17 @@ ktune_status store_open(const char *path, store_mode mode, store **result)
     return close_on_failure(status, result);
 }
 
+ktune_status store_open_chosen(const char *given, store_mode mode, store **result)
+{
+    *result = NULL;
+    text path = {0};
+    ktune_status status = store_choose_path(given, &path);
+    if (!status)
+        status = store_open(path.data, mode, result);
+    text_free(&path);
+    return status;
+}
+
 ktune_status store_open_scratch(const char *name, const store *about, store **result)
 {
     ktune_status status = allocate(about->path, 0, result);

@@ -22,6 +22,8 @@ const char *store_named_path(const char *given);
 ktune_status store_choose_path(const char *given, text *path);
 /* A file that is foreign, damaged or newer is refused, and left as it is. */
 ktune_status store_open(const char *path, store_mode mode, store **result);
+/* Opens the file that store_choose_path chooses. */
+ktune_status store_open_chosen(const char *given, store_mode mode, store **result);
 /* A temporary copy, for work that must not change `db`, or keep its writers waiting. */
 ktune_status store_copy_to_scratch(store *db, store **result);
 void store_close(store *db);

@@ -313,6 +313,14 @@ ktune_status kernel_restrict(const kernel *bound, rules base, const char *name, 
     return KTUNE_OK;
 }
 
+ktune_status kernel_restrict_all(const kernel *bound, const char *const *conditions, arena *memory,
+                                 rules *result)
+{
+    for (*result = bound->constraints; *conditions; conditions++)
+        TRY(kernel_restrict(bound, *result, "--where", *conditions, memory, result));
+    return KTUNE_OK;
+}
+
 void kernel_print_config(const kernel *bound, const uint32_t *config, text *out)
 {
     for (uint32_t i = 0; i < bound->parameter_count; i++) {

@@ -43,6 +43,10 @@ void kernel_close(kernel *bound);
 ktune_status kernel_restrict(const kernel *bound, rules base, const char *name, const char *condition,
                              arena *memory, rules *result);
 
+/* The kernel's own rules with each of the NULL-terminated `conditions` of --where. */
+ktune_status kernel_restrict_all(const kernel *bound, const char *const *conditions, arena *memory,
+                                 rules *result);
+
 /* Sizes and configurations as the store keeps them: sorted pairs. */
 void kernel_print_config(const kernel *bound, const uint32_t *config, text *out);
 void kernel_print_sizes(const kernel *bound, const int64_t *sizes, text *out);

@@ -92,16 +92,11 @@ static void *work(void *context)
 
 static ktune_status start(courier *self, const char *database, const char *address)
 {
-    text path = {0};
     text_add(&self->address, address);
     TRY(text_status(&self->address));
     TRY(sync_remote_name(address, &self->name));
-    ktune_status status = store_choose_path(database, &path);
-    if (!status)
-        status = store_open(path.data, STORE_WRITE, &self->db);
-    text_free(&path);
-    TRY(status);
-    status = deliver(self);
+    TRY(store_open_chosen(database, STORE_WRITE, &self->db));
+    ktune_status status = deliver(self);
     if (status == KTUNE_INVALID_ARGUMENT)
         return status;
     note_outcome(self, status);

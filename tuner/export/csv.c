@@ -140,13 +140,6 @@ static ktune_status add_row(void *context, const measurement *fact)
     return text_status(out);
 }
 
-static ktune_status note_winner(void *context, const finalist *entry, bool *done)
-{
-    sheet *state = context;
-    *done = true;
-    return (state->winner = arena_string(&state->memory, entry->config)) ? KTUNE_OK : KTUNE_NO_MEMORY;
-}
-
 static ktune_status write_sheet(store *db, const export_scope *chosen, sheet *state)
 {
     for (size_t i = 0; i < chosen->studies.count; i++)
@@ -154,8 +147,7 @@ static ktune_status write_sheet(store *db, const export_scope *chosen, sheet *st
     add_heading(state);
     for (size_t i = 0; i < chosen->studies.count; i++) {
         state->study = chosen->studies.items[i];
-        state->winner = NULL;
-        TRY(ranking_each(db, state->study.row->study, note_winner, state));
+        TRY(ranking_winner(db, state->study.row->study, &state->memory, &state->winner));
         TRY(store_each_measurement(db, state->study.row->study, add_row, state));
     }
     return KTUNE_OK;

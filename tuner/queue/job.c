@@ -158,10 +158,7 @@ static ktune_status bind_order(bound_job *job, const json_document *order, const
     TRY(read_strings(order, "where", &job->memory, &conditions));
     TRY(load_template(files, &source));
     TRY(kernel_open(source, on, settings, &job->bound));
-    job->constraints = job->bound->constraints;
-    for (; *conditions; conditions++)
-        TRY(kernel_restrict(job->bound, job->constraints, "--where", *conditions, &job->memory,
-                            &job->constraints));
+    TRY(kernel_restrict_all(job->bound, conditions, &job->memory, &job->constraints));
     return read_sizes(order, job);
 }
 

@@ -72,11 +72,7 @@ static ktune_status bind_template(site *place, const report_request *request, co
     template *source = NULL;
     TRY(template_load(request->template_name, NULL, &source));
     TRY(kernel_open(source, on, settings, &place->bound));
-    place->constraints = place->bound->constraints;
-    for (const char *const *condition = request->conditions; *condition; condition++)
-        TRY(kernel_restrict(place->bound, place->constraints, "--where", *condition, &place->memory,
-                            &place->constraints));
-    return KTUNE_OK;
+    return kernel_restrict_all(place->bound, request->conditions, &place->memory, &place->constraints);
 }
 
 /* What was measured on the device met the device's constraints then. */
@@ -116,10 +112,7 @@ void site_close(site *place)
 
 bool site_is(const site *place, const device_key *stored)
 {
-    const device_key *own = &place->bound->key.device;
-    return strcmp(own->backend, stored->backend) == 0 && strcmp(own->model, stored->model) == 0 &&
-           strcmp(own->architecture, stored->architecture) == 0 && strcmp(own->driver, stored->driver) == 0 &&
-           own->compute_units == stored->compute_units;
+    return device_key_equal(&place->bound->key.device, stored);
 }
 
 ktune_status site_instance(const site *place, const int64_t *sizes, instance *at)
