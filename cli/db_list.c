@@ -1,4 +1,6 @@
 #include "base/clock.h"
+#include "base/number.h"
+#include "cli/census_report.h"
 #include "cli/commands.h"
 #include "cli/filters.h"
 #include "cli/output.h"

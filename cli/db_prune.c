@@ -1,3 +1,5 @@
+#include "base/number.h"
+#include "cli/census_report.h"
 #include "cli/commands.h"
 #include "cli/filters.h"
 #include "cli/output.h"

@@ -4,7 +4,6 @@
 
 #include "base/clock.h"
 #include "base/name.h"
-#include "cli/output.h"
 
 /* A date stands for a whole day, minute or second. */
 static bool parse_date(const char *typed, bool wants_end, int64_t *date)
@@ -45,14 +44,14 @@ static ktune_status read_date(const options *given, flag which, int64_t *date)
             KTUNE_INVALID_ARGUMENT,
             "%s takes a date in UTC, such as 2031-03-07 or 2031-03-07T14:30, or an age such as 36h or 90d, "
             "not '%s'",
-            which == FLAG_UNTIL ? "--until" : "--since", typed);
+            flag_describe(which)->name, typed);
     *date = clock_date() - (int64_t)(age * 1000);
     return KTUNE_OK;
 }
 
 /* All the items of a flag that may be repeated, joined by commas; NULL if it is absent. An empty one is
  * refused, because a script's unset variable would otherwise choose everything. */
-static ktune_status read_joined(options *given, flag which, const char *name, const char **joined)
+static ktune_status read_joined(options *given, flag which, const char **joined)
 {
     text all = {0};
     bool has_empty = false;
@@ -65,13 +64,13 @@ static ktune_status read_joined(options *given, flag which, const char *name, co
     }
     if (given->counts[which] && !(*joined = text_keep(&all, &given->memory)))
         return KTUNE_NO_MEMORY;
-    return has_empty ? FAIL(KTUNE_INVALID_ARGUMENT, "%s is empty", name) : KTUNE_OK;
+    return has_empty ? FAIL(KTUNE_INVALID_ARGUMENT, "%s is empty", flag_describe(which)->name) : KTUNE_OK;
 }
 
-static ktune_status read_list(options *given, flag which, const char *name, const char *const **items)
+static ktune_status read_list(options *given, flag which, const char *const **items)
 {
     const char *joined = NULL;
-    TRY(read_joined(given, which, name, &joined));
+    TRY(read_joined(given, which, &joined));
     return !joined || (*items = options_split(&given->memory, joined)) ? KTUNE_OK : KTUNE_NO_MEMORY;
 }
 
@@ -80,7 +79,7 @@ static ktune_status read_statuses(options *given, unsigned *statuses)
     const char *names[TRIAL_STATUS_COUNT + 1] = {0}, *const *typed = NULL;
     for (trial_status i = 0; i < TRIAL_STATUS_COUNT; i++)
         names[i] = trial_status_name(i);
-    TRY(read_list(given, FLAG_STATUS, "--status", &typed));
+    TRY(read_list(given, FLAG_STATUS, &typed));
     for (int index = 0; typed && *typed; typed++) {
         TRY(name_choose(*typed, names, "status", KTUNE_INVALID_ARGUMENT, &index));
         *statuses |= 1U << index;
@@ -104,11 +103,11 @@ ktune_status filters_read(options *given, selection *result)
                           .tag = option_text(given, FLAG_TAG),
                           .stale = given->counts[FLAG_STALE] > 0};
     TRY(read_kernel(given, result));
-    TRY(read_joined(given, FLAG_SET, "--set", &result->settings));
-    TRY(read_joined(given, FLAG_PROBLEM, "--problem", &result->sizes));
-    TRY(read_joined(given, FLAG_CONFIG, "--config", &result->config));
-    TRY(read_list(given, FLAG_HOST, "--host", &result->hosts));
-    TRY(read_list(given, FLAG_ID, "--id", &result->ids));
+    TRY(read_joined(given, FLAG_SET, &result->settings));
+    TRY(read_joined(given, FLAG_PROBLEM, &result->sizes));
+    TRY(read_joined(given, FLAG_CONFIG, &result->config));
+    TRY(read_list(given, FLAG_HOST, &result->hosts));
+    TRY(read_list(given, FLAG_ID, &result->ids));
     for (const char *const *id = result->ids; id && *id; id++)
         if (!hash_parse(*id, &(hash){0}) || strlen(*id) != 2 * sizeof(hash))
             return FAIL(KTUNE_INVALID_ARGUMENT,
@@ -120,62 +119,4 @@ ktune_status filters_read(options *given, selection *result)
     return result->until && result->since > result->until
                ? FAIL(KTUNE_INVALID_ARGUMENT, "--since lies after --until")
                : KTUNE_OK;
-}
-
-void write_study(json_writer *json, const census_entry *entry)
-{
-    const series_key *key = &entry->series->key;
-    const char *texts[][2] = {{"kernel", key->kernel},
-                              {"version", key->version},
-                              {"backend", key->device.backend},
-                              {"device_name", key->device.model},
-                              {"architecture", key->device.architecture},
-                              {"driver", key->device.driver},
-                              {"compiler", key->compiler},
-                              {"tag", key->tag},
-                              {"timing", key->timing},
-                              {"rule", key->rule},
-                              {"data", key->data}};
-    for (size_t i = 0; i < COUNT_OF(texts); i++)
-        json_write_string(json, texts[i][0], texts[i][1]);
-    write_pairs(json, "settings", key->settings);
-    write_pairs(json, "problem", entry->row->sizes);
-}
-
-void write_hosts(json_writer *json, const census *taken)
-{
-    json_open_list(json, "hosts");
-    for (size_t i = 0; i < taken->hosts.count; i++) {
-        const host_tally *host = &taken->hosts.items[i];
-        json_open_object(json, NULL);
-        json_write_string(json, "host", host->name);
-        json_write_integer(json, "measurements", host->measurements);
-        json_write_integer(json, "failures", host->failures);
-        json_write_integer(json, "wrong", host->wrong);
-        json_write_integer(json, "winners", host->winners);
-        json_write_string(json, "first", clock_date_text(host->first).text);
-        json_write_string(json, "last", clock_date_text(host->last).text);
-        json_write_string(json, "ktune_version", host->ktune_version);
-        json_close_object(json);
-    }
-    json_close_list(json);
-}
-
-#define HOST_ROW "\n%-*s  %12s  %8s  %6s  %7s  %-20s  %-20s  %s"
-
-void describe_hosts(const census *taken, text *out)
-{
-    int width = (int)strlen("host");
-    for (size_t i = 0; i < taken->hosts.count; i++)
-        width = MAXIMUM(width, (int)strlen(taken->hosts.items[i].name));
-    if (taken->hosts.count)
-        text_format(out, "\n" HOST_ROW, width, "host", "measurements", "failures", "wrong", "winners",
-                    "first", "last", "ktune");
-    for (size_t i = 0; i < taken->hosts.count; i++) {
-        const host_tally *host = &taken->hosts.items[i];
-        text_format(out, HOST_ROW, width, host->name, number_grouped((double)host->measurements).text,
-                    number_grouped((double)host->failures).text, number_grouped((double)host->wrong).text,
-                    number_grouped((double)host->winners).text, clock_date_text(host->first).text,
-                    clock_date_text(host->last).text, host->ktune_version);
-    }
 }

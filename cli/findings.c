@@ -3,6 +3,7 @@
 #include <string.h>
 
 #include "cli/output.h"
+#include "solver/value_json.h"
 
 enum { MAX_SHOWN_VALUES = 12 };
 
@@ -142,7 +143,7 @@ static void write_point(json_writer *out, const char *key, const problem *questi
     json_open_object(out, key);
     for (uint32_t i = 0; i < question->variable_count; i++)
         if (variables >> i & 1)
-            write_value(out, question->variables[i].name, witness_value(question, point, i));
+            value_write_json(out, question->variables[i].name, witness_value(question, point, i));
     json_close_object(out);
 }
 
@@ -154,8 +155,8 @@ static void write_mend(json_writer *out, const problem *question, const mend *ch
     if (change->side) {
         expr_print(change->side, &words);
         write_text(out, "expression", &words);
-        write_value(out, "needed", change->needed);
-        write_value(out, "limit", change->limit);
+        value_write_json(out, "needed", change->needed);
+        value_write_json(out, "limit", change->limit);
     }
     write_verdict(out, "suffices", change->suffices, VERDICT_YES);
     mend_print(question, change, &words);

@@ -1,6 +1,7 @@
 command_sources += files(
   'best.c',
   'calibrate.c',
+  'census_report.c',
   'check.c',
   'completion.c',
   'db_check.c',

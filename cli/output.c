@@ -4,6 +4,7 @@
 
 #include "base/number.h"
 #include "cli/terminal.h"
+#include "solver/value_json.h"
 #include "tuner/export/pairs.h"
 
 static void print_message(void *context, ktune_log_level severity, const char *message)
@@ -30,11 +31,6 @@ ktune_status output_json(json_writer *writer)
     return output_text(&writer->out, stdout);
 }
 
-void write_value(json_writer *writer, const char *key, value item)
-{
-    value_write_json(writer, key, item);
-}
-
 void write_pairs(json_writer *json, const char *key, const char *pairs)
 {
     arena memory = {0};
@@ -48,7 +44,7 @@ void write_config(json_writer *writer, const char *key, const kernel *bound, con
 {
     json_open_object(writer, key);
     for (uint32_t i = 0; i < bound->parameter_count; i++)
-        write_value(writer, bound->parameters[i].name, bound->parameters[i].values[config[i]]);
+        value_write_json(writer, bound->parameters[i].name, bound->parameters[i].values[config[i]]);
     json_close_object(writer);
 }
 
@@ -60,7 +56,7 @@ void write_subject(json_writer *writer, const instance *at)
     json_write_string(writer, "device_name", at->bound->on.facts.name);
     json_open_object(writer, "settings");
     for (uint32_t i = 0; i < source->setting_count; i++)
-        write_value(writer, source->settings[i].name, at->slots[SLOT_SETTINGS + i]);
+        value_write_json(writer, source->settings[i].name, at->slots[SLOT_SETTINGS + i]);
     json_close_object(writer);
     json_open_object(writer, "problem");
     for (uint32_t i = 0; i < source->size_count; i++)
@@ -101,7 +97,7 @@ void write_exclusions(json_writer *writer, const problem *question, const exclus
         json_write_string(writer, "parameter", question->variables[found->variable].name);
         json_open_list(writer, "values");
         for (uint32_t k = 0; k < found->value_count; k++)
-            write_value(writer, NULL, question->variables[found->variable].values[found->values[k]]);
+            value_write_json(writer, NULL, question->variables[found->variable].values[found->values[k]]);
         json_close_list(writer);
         write_conflict(writer, "conflict", question, &found->reason);
         json_write_boolean(writer, "by_device", conflict_is_by_device(question, &found->reason));
