@@ -15,7 +15,6 @@ extern const logger terminal_log;
 ktune_status output_json(json_writer *writer);
 ktune_status output_text(text *content, FILE *stream);
 
-void write_value(json_writer *writer, const char *key, value item);
 /* A list of pairs, as the store keeps them, as an object. */
 void write_pairs(json_writer *json, const char *key, const char *pairs);
 void write_config(json_writer *writer, const char *key, const kernel *bound, const uint32_t *config);

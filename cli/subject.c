@@ -72,7 +72,8 @@ ktune_status subject_open_on(subject *out, options *given, const char *name, con
                          out->problems.items[0].given);
 }
 
-ktune_status subject_open(subject *out, options *given)
+/* For commands that take the template as their operand, one device and one size. */
+static ktune_status subject_open(subject *out, options *given)
 {
     TRY(subject_open_on(out, given, given->operand, option_text(given, FLAG_DEVICE)));
     const template *source = out->bound->source;

@@ -19,8 +19,6 @@ const char **subject_settings(options *given);
 
 /* `device_name` NULL means the default. Call subject_close whatever the outcome. */
 ktune_status subject_open_on(subject *out, options *given, const char *name, const char *device_name);
-/* For commands that take the template as their operand, one device and one size. */
-ktune_status subject_open(subject *out, options *given);
 void subject_close(subject *opened);
 
 /* Opens the subject, runs `action` on it, and closes it. */

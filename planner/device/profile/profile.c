@@ -104,7 +104,7 @@ static ktune_status read_property(const json_document *document, const cJSON *no
     return KTUNE_OK;
 }
 
-ktune_status profile_read(const json_document *document, const cJSON *object, target *result)
+static ktune_status profile_read(const json_document *document, const cJSON *object, target *result)
 {
     const char *keys[TARGET_PROPERTY_COUNT + 2] = {"id"};
     for (size_t i = 0; i < TARGET_PROPERTY_COUNT; i++)

@@ -15,6 +15,5 @@ ktune_status profile_open(const char *name, target *result);
 
 /* One device object, as members of the object that is open. */
 void profile_write(const target *facts, json_writer *writer);
-ktune_status profile_read(const json_document *document, const cJSON *object, target *result);
 
 #endif
