@@ -1,30 +1,9 @@
 #include "cli/export_results.h"
 
-#include <string.h>
-
 #include "base/file.h"
 #include "cli/filters.h"
 #include "cli/output.h"
-#include "cli/sizes.h"
 #include "tuner/export/formats.h"
-
-/* Sizes may be typed as expressions, such as 2**20, and are stored as numbers. */
-static ktune_status evaluate_sizes(arena *memory, const char **sizes)
-{
-    const char **items = options_split(memory, *sizes);
-    *sizes = "";
-    for (; items && *items && *sizes; items++) {
-        const char *equals = strchr(*items, '=');
-        int64_t size = 0;
-        if (!equals)
-            return FAIL(KTUNE_INVALID_ARGUMENT, "a size is written name=value, not '%s'", *items);
-        if (sizes_read_number(memory, equals + 1, strlen(equals + 1), &size))
-            return FAIL_AT(KTUNE_INVALID_ARGUMENT, "--problem %s: ", *items);
-        *sizes = arena_format(memory, "%s%s%.*s=%lld", *sizes, **sizes ? "," : "", (int)strcspn(*items, "= "),
-                              *items, (long long)size);
-    }
-    return items && *sizes ? KTUNE_OK : KTUNE_NO_MEMORY;
-}
 
 /* The device need not be here: what names none that is, is taken for a name in the database. */
 static ktune_status read_device(options *given, const char **name)
@@ -54,8 +33,6 @@ static ktune_status read_filter(options *given, template **source, export_filter
         return FAIL(KTUNE_INVALID_ARGUMENT,
                     "an export takes one --device and one --problem, or none for all");
     TRY(filters_read(given, &filter->studies));
-    if (filter->studies.sizes)
-        TRY(evaluate_sizes(&given->memory, &filter->studies.sizes));
     TRY(read_device(given, &filter->device));
     return given->counts[FLAG_TEMPLATE] ? read_template(given, source, &filter->studies.kernel) : KTUNE_OK;
 }

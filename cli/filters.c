@@ -4,6 +4,7 @@
 
 #include "base/clock.h"
 #include "base/name.h"
+#include "cli/sizes.h"
 
 /* A date stands for a whole day, minute or second. */
 static bool parse_date(const char *typed, bool wants_end, int64_t *date)
@@ -97,6 +98,24 @@ static ktune_status read_kernel(options *given, selection *result)
     return at && !result->kernel ? KTUNE_NO_MEMORY : KTUNE_OK;
 }
 
+/* Sizes may be typed as expressions, such as 2**20, and are stored as numbers. */
+static ktune_status evaluate_sizes(arena *memory, const char **sizes)
+{
+    const char **items = options_split(memory, *sizes);
+    *sizes = "";
+    for (; items && *items && *sizes; items++) {
+        const char *equals = strchr(*items, '=');
+        int64_t size = 0;
+        if (!equals)
+            return FAIL(KTUNE_INVALID_ARGUMENT, "a size is written name=value, not '%s'", *items);
+        if (sizes_read_number(memory, equals + 1, strlen(equals + 1), &size))
+            return FAIL_AT(KTUNE_INVALID_ARGUMENT, "--problem %s: ", *items);
+        *sizes = arena_format(memory, "%s%s%.*s=%lld", *sizes, **sizes ? "," : "", (int)strcspn(*items, "= "),
+                              *items, (long long)size);
+    }
+    return items && *sizes ? KTUNE_OK : KTUNE_NO_MEMORY;
+}
+
 ktune_status filters_read(options *given, selection *result)
 {
     *result = (selection){.model = option_text(given, FLAG_DEVICE_NAME),
@@ -105,6 +124,8 @@ ktune_status filters_read(options *given, selection *result)
     TRY(read_kernel(given, result));
     TRY(read_joined(given, FLAG_SET, &result->settings));
     TRY(read_joined(given, FLAG_PROBLEM, &result->sizes));
+    if (result->sizes)
+        TRY(evaluate_sizes(&given->memory, &result->sizes));
     TRY(read_joined(given, FLAG_CONFIG, &result->config));
     TRY(read_list(given, FLAG_HOST, &result->hosts));
     TRY(read_list(given, FLAG_ID, &result->ids));

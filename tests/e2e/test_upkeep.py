@@ -61,6 +61,7 @@ def test_each_filter_chooses_its_measurements(mixed):
         "--device-name O*": 1,
         "--tag dense": 1,
         "--problem n=16": 1,
+        "--problem n=2**4": 1,
         "--problem n=1": 0,
         "--config B=x,A=1": 2,
         "--status crash --host good": 1,
