@@ -25,19 +25,21 @@ libraries = [
 ]
 
 library_sources = []
+tuner_sources = []
 subdir('base')
 subdir('solver')
 subdir('kernels')
 subdir('db')
 subdir('planner')
 
-# Everything from the planner down, compiled once. The command and the tests use its hidden symbols too.
+# What an application needs, compiled once. The command and the tests use its hidden symbols too.
 core = static_library('ktune_core', library_sources,
   include_directories: project_include, dependencies: libraries, gnu_symbol_visibility: 'hidden', pic: true,
   override_options: ['b_lto=false']) # objcopy cannot rewrite a compiler's intermediate code
 core_dep = declare_dependency(link_with: core, include_directories: project_include, dependencies: libraries)
 
 libktune = shared_library('ktune', link_whole: core, dependencies: libraries,
+  link_args: cc.get_supported_link_arguments('-Wl,--gc-sections'), # drops what no public function reaches
   version: meson.project_version(), soversion: 0, install: true)
 
 # Visibility means nothing in an archive, where a name such as `evaluate` would clash with a program's own.
@@ -73,7 +75,6 @@ configure_file(input: 'packaging/ktune-config-version.cmake.in', output: 'ktune-
 configure_file(input: 'kernels/template.schema.json', output: 'template.schema.json', copy: true,
   install_dir: get_option('datadir') / 'ktune')
 
-tuner_sources = []
 command_sources = []
 subdir('tuner')
 subdir('cli')
