@@ -15,6 +15,7 @@ import subprocess
 import sys
 from collections.abc import Iterator
 from concurrent.futures import ThreadPoolExecutor
+from functools import partial
 from pathlib import Path
 
 from tidy import DEFAULT_FLAGS, ROOT, read_flags
@@ -67,7 +68,11 @@ def build_targets(build: Path, targets: list[Target], pool: ThreadPoolExecutor) 
         )
 
     def link(target: Target) -> None:
-        inputs = [*map(object_of, sources_of(target)), "libktune_tuner.a", "libktune_core.a"]
+        inputs: list[Path | str] = [
+            *map(object_of, sources_of(target)),
+            "libktune_tuner.a",
+            "libktune_core.a",
+        ]
         options = ["-no-pie", "-fsanitize=fuzzer,address,undefined", "-Wl,--as-needed,--gc-sections"]
         output = build / "fuzz" / target.name
         subprocess.run([*CLANG, *options, *inputs, *libraries, "-o", output], cwd=build, check=True)
@@ -85,7 +90,7 @@ def run_target(work: Path, target: Target, seconds: int) -> bool:
     if seconds:
         corpus = work / "corpus" / target.name
         corpus.mkdir(parents=True, exist_ok=True)
-        options = [f"-max_total_time={seconds}", corpus]
+        options = [f"-max_total_time={seconds}", str(corpus)]
     else:
         options = ["-seed=1", f"-runs={target['runs']}"]
     limits = ["-max_len=8192", "-timeout=60", "-malloc_limit_mb=512", "-print_funcs=0"]
@@ -116,8 +121,8 @@ def main() -> int:
     (build / "fuzz").mkdir(exist_ok=True)
     with ThreadPoolExecutor(len(os.sched_getaffinity(0))) as pool:
         build_targets(build, targets, pool)
-        run_each = map if int(seconds) else pool.map
-        outcomes = list(run_each(lambda target: run_target(build / "fuzz", target, int(seconds)), targets))
+        run = partial(run_target, build / "fuzz", seconds=int(seconds))
+        outcomes = list(map(run, targets) if int(seconds) else pool.map(run, targets))
     print(f"{outcomes.count(True)} passed, {outcomes.count(False)} failed")
     return 0 if all(outcomes) else 1
 

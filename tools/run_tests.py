@@ -10,16 +10,17 @@ import subprocess
 import sys
 from collections import Counter
 from pathlib import Path
+from typing import Any
 from xml.etree import ElementTree
 
 ROOT = Path(__file__).resolve().parent.parent
 
 
-def count_program(record):
+def count_program(record: dict[str, Any]) -> Counter[str]:
     """The cases of one meson test. A program that is not cmocka's is one case."""
     output = record.get("stdout") or ""
 
-    def lines(pattern):
+    def lines(pattern: str) -> int:
         return len(re.findall(pattern, output, re.MULTILINE))
 
     passed = lines(r"\[       OK \]|^ok \d+ (?!.*# SKIP)")
@@ -34,25 +35,25 @@ def count_program(record):
     return Counter(passed=passed, skipped=skipped)
 
 
-def count_programs(log):
+def count_programs(log: Path) -> Counter[str]:
     lines = log.read_text(errors="replace").split("\n") if log.exists() else []
     return sum((count_program(json.loads(line)) for line in lines if line), Counter())
 
 
-def count_pytest(report):
-    counts = Counter()
+def count_pytest(report: Path) -> Counter[str]:
+    counts: Counter[str] = Counter()
     for case in ElementTree.parse(report).iter("testcase") if report.exists() else []:
         tags = {child.tag for child in case}
         counts["failed" if tags & {"failure", "error"} else "skipped" if "skipped" in tags else "passed"] += 1
     return counts
 
 
-def settle(counts, exit_status):
+def settle(counts: Counter[str], exit_status: int) -> Counter[str]:
     """A runner that failed without blaming a case must not read as a success."""
     return counts + Counter(failed=1) if exit_status and not counts["failed"] else counts
 
 
-def main():
+def main() -> int:
     build, selection = Path(sys.argv[1]).resolve(), sys.argv[2:]
     log, report, transcript = (
         build / "meson-logs" / name for name in ("testlog.json", "e2e.xml", "programs.txt")
@@ -64,7 +65,7 @@ def main():
 
     programs = None
     if not selection:
-        command = ["meson", "test", "-C", build, "--no-rebuild", "--print-errorlogs", "-t", "4"]
+        command = ["meson", "test", "-C", str(build), "--no-rebuild", "--print-errorlogs", "-t", "4"]
         command += ["--num-processes", str(max(len(os.sched_getaffinity(0)) // 2, 1))]
         with transcript.open("w") as out:
             programs = subprocess.Popen(command, env=environment, stdout=out, stderr=subprocess.STDOUT)

@@ -18,9 +18,9 @@ DEFAULT_FLAGS = ["-std=c11", "-D_GNU_SOURCE", f"-I{ROOT}", f"-I{ROOT / 'include'
 ANALYSER_FLAGS = ["-Xclang", "-analyzer-config", "-Xclang", "max-nodes=75000"]
 
 
-def read_flags(build):
+def read_flags(build: Path) -> dict[Path, list[str]]:
     """Each file's preprocessor flags. The rest may be gcc's alone, and decide nothing here."""
-    flags = {}
+    flags: dict[Path, list[str]] = {}
     for entry in json.loads((build / "compile_commands.json").read_text()):
         words = shlex.split(entry["command"])
         kept = [
@@ -32,14 +32,14 @@ def read_flags(build):
     return flags
 
 
-def main():
+def main() -> int:
     build = Path(sys.argv[1]).resolve()
     flags = read_flags(build)
     files = [Path(name).resolve() for name in sys.argv[2:] if name.endswith(".c")]
     files.sort(key=lambda path: -path.stat().st_size)
 
-    def check(path):
-        command = ["clang-tidy", "--quiet", path, "--", *flags.get(path, DEFAULT_FLAGS), *ANALYSER_FLAGS]
+    def check(path: Path) -> bool:
+        command = ["clang-tidy", "--quiet", str(path), "--", *flags.get(path, DEFAULT_FLAGS), *ANALYSER_FLAGS]
         result = subprocess.run(command, cwd=build, capture_output=True, text=True, check=False)
         if result.returncode and path not in flags and "file not found" in result.stdout:
             print(f"clang-tidy: passed over {path.relative_to(ROOT)}, whose library is not installed")
