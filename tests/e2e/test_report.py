@@ -2,6 +2,7 @@
 
 import itertools
 import json
+import shlex
 import sqlite3
 import statistics
 
@@ -381,6 +382,13 @@ def test_without_results_the_error_says_what_the_database_does_have(ktune):
         error = ktune.run("report", "t.json", "-o", "r.html", *flags, status=2).stderr
         assert "--device 'Alpha' --problem n=1024 --tag banded" in error
     assert not (ktune.folder / "r.html").exists()
+
+
+def test_the_flags_that_the_error_offers_can_be_pasted_into_a_shell(ktune):
+    record(ktune, "--tag", "it's banded")
+    error = ktune.run("report", "t.json", "-o", "r.html", status=2).stderr
+    ktune.run("report", "t.json", "-o", "r.html", *shlex.split(error.splitlines()[-1]))
+    assert (ktune.folder / "r.html").exists()
 
 
 def test_the_page_goes_to_standard_output_and_never_over_its_inputs(ktune):

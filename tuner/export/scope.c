@@ -39,7 +39,7 @@ static int by_choice_then_preference(const void *left, const void *right)
     return order ? order : THREE_WAY(b->row->study, a->row->study);
 }
 
-static void add_flag(text *out, const char *flag, const char *operand)
+void scope_add_flag(text *out, const char *flag, const char *operand)
 {
     bool plain = *operand != '\0';
     for (const char *at = operand; *at; at++)
@@ -55,14 +55,14 @@ static void describe_choice(const selected_study *study, bool any_tag, text *out
     text device = {0};
     text_format(&device, "%s/%s", study->key->device.backend, study->key->device.model);
     text_add(out, "\n ");
-    add_flag(out, "--template", study->key->kernel);
-    add_flag(out, "--device", text_string(&device));
+    scope_add_flag(out, "--template", study->key->kernel);
+    scope_add_flag(out, "--device", text_string(&device));
     if (*study->key->settings)
-        add_flag(out, "--set", study->key->settings);
+        scope_add_flag(out, "--set", study->key->settings);
     if (*study->row->sizes)
-        add_flag(out, "--problem", study->row->sizes);
+        scope_add_flag(out, "--problem", study->row->sizes);
     if (any_tag)
-        add_flag(out, "--tag", study->key->tag);
+        scope_add_flag(out, "--tag", study->key->tag);
     text_free(&device);
 }
 

@@ -30,4 +30,7 @@ ktune_status scope_load(store *db, const export_filter *filter, export_scope *re
 ktune_status scope_narrow(export_scope *chosen, size_t *passed_over);
 void scope_free(export_scope *chosen);
 
+/* Appends " --flag operand", quoted for a shell where that is needed. */
+void scope_add_flag(text *out, const char *flag, const char *operand);
+
 #endif

@@ -4,6 +4,7 @@
 #include <string.h>
 
 #include "base/clock.h"
+#include "tuner/export/scope.h"
 #include "tuner/report/page.h"
 #include "tuner/report/study.h"
 
@@ -158,6 +159,21 @@ static ktune_status list_entries(report *state)
     return KTUNE_OK;
 }
 
+static void append_choice(const series_key *key, const char *sizes, bool is_first)
+{
+    text flags = {0};
+    text_format(&flags, "--device '%s'", key->device.model);
+    if (*sizes)
+        scope_add_flag(&flags, "--problem", sizes);
+    if (*key->settings)
+        scope_add_flag(&flags, "--set", key->settings);
+    if (*key->tag)
+        scope_add_flag(&flags, "--tag", key->tag);
+    text_add(&flags, strcmp(key->timing, "cold") == 0 ? " --cold-cache" : "");
+    error_append("%s\n  %s", is_first ? "; it has results for:" : "", text_string(&flags));
+    text_free(&flags);
+}
+
 /* Ends the error message with what the store does have of this kernel. */
 static ktune_status refuse_with_choices(const report *state)
 {
@@ -170,11 +186,7 @@ static ktune_status refuse_with_choices(const report *state)
         const series_key *key = &series->key;
         for (size_t k = 0; k < series->study_count; k++)
             if (strcmp(key->kernel, state->request->at->bound->key.kernel) == 0 && count++ < SHOWN)
-                error_append("%s\n  --device '%s'%s%s%s%s%s%s%s", count == 1 ? "; it has results for:" : "",
-                             key->device.model, *series->studies[k].sizes ? " --problem " : "",
-                             series->studies[k].sizes, *key->settings ? " --set " : "", key->settings,
-                             *key->tag ? " --tag " : "", key->tag,
-                             strcmp(key->timing, "cold") == 0 ? " --cold-cache" : "");
+                append_choice(key, series->studies[k].sizes, count == 1);
     }
     if (count > SHOWN)
         error_append("\n  and %zu more, which `ktune db list` shows", count - SHOWN);
