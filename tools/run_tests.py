@@ -55,6 +55,7 @@ def settle(counts: Counter[str], exit_status: int) -> Counter[str]:
 
 def main() -> int:
     build, selection = Path(sys.argv[1]).resolve(), sys.argv[2:]
+    command: list[str | Path]
     log, report, transcript = (
         build / "meson-logs" / name for name in ("testlog.json", "e2e.xml", "programs.txt")
     )
@@ -65,7 +66,7 @@ def main() -> int:
 
     programs = None
     if not selection:
-        command = ["meson", "test", "-C", str(build), "--no-rebuild", "--print-errorlogs", "-t", "4"]
+        command = ["meson", "test", "-C", build, "--no-rebuild", "--print-errorlogs", "-t", "4"]
         command += ["--num-processes", str(max(len(os.sched_getaffinity(0)) // 2, 1))]
         with transcript.open("w") as out:
             programs = subprocess.Popen(command, env=environment, stdout=out, stderr=subprocess.STDOUT)
