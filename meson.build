@@ -5,6 +5,8 @@ project('ktune', 'c',
   default_options: ['c_std=c11', 'warning_level=3', 'buildtype=release', 'pkgconfig.relocatable=true'])
 
 cc = meson.get_compiler('c')
+# So libktune loses the objects that no public function reaches.
+add_project_link_arguments(cc.get_supported_link_arguments('-Wl,--gc-sections'), language: 'c')
 add_project_arguments('-D_GNU_SOURCE', cc.get_supported_arguments(
   '-Wshadow', '-Wconversion', '-Wno-sign-conversion', '-Wvla', '-Wmissing-prototypes', '-Wstrict-prototypes',
   '-Wformat=2', '-Wundef', '-Wno-overlength-strings', '-fno-math-errno'), language: 'c')
@@ -25,21 +27,19 @@ libraries = [
 ]
 
 library_sources = []
-tuner_sources = []
 subdir('base')
 subdir('solver')
 subdir('kernels')
 subdir('db')
 subdir('planner')
 
-# What an application needs, compiled once. The command and the tests use its hidden symbols too.
+# Everything from the planner down, compiled once. The command and the tests use its hidden symbols too.
 core = static_library('ktune_core', library_sources,
   include_directories: project_include, dependencies: libraries, gnu_symbol_visibility: 'hidden', pic: true,
   override_options: ['b_lto=false']) # objcopy cannot rewrite a compiler's intermediate code
 core_dep = declare_dependency(link_with: core, include_directories: project_include, dependencies: libraries)
 
 libktune = shared_library('ktune', link_whole: core, dependencies: libraries,
-  link_args: cc.get_supported_link_arguments('-Wl,--gc-sections'), # drops what no public function reaches
   version: meson.project_version(), soversion: 0, install: true)
 
 # Visibility means nothing in an archive, where a name such as `evaluate` would clash with a program's own.
@@ -75,6 +75,7 @@ configure_file(input: 'packaging/ktune-config-version.cmake.in', output: 'ktune-
 configure_file(input: 'kernels/template.schema.json', output: 'template.schema.json', copy: true,
   install_dir: get_option('datadir') / 'ktune')
 
+tuner_sources = []
 command_sources = []
 subdir('tuner')
 subdir('cli')

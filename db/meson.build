@@ -12,7 +12,7 @@ library_sources += files(
 )
 
 # Upkeep and sync, which no application needs.
-tuner_sources += files(
+upkeep_sources = files(
   'census.c',
   'health.c',
   'postgres/connection.c',

@@ -1,3 +1,4 @@
+tuner_sources += upkeep_sources
 tuner_sources += files(
   'calibrate/calibrate.c',
   'export/cache.c',
