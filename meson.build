@@ -5,6 +5,8 @@ project('ktune', 'c',
   default_options: ['c_std=c11', 'warning_level=3', 'buildtype=release', 'pkgconfig.relocatable=true'])
 
 cc = meson.get_compiler('c')
+# So libktune loses the objects that no public function reaches.
+add_project_link_arguments(cc.get_supported_link_arguments('-Wl,--gc-sections'), language: 'c')
 add_project_arguments('-D_GNU_SOURCE', cc.get_supported_arguments(
   '-Wshadow', '-Wconversion', '-Wno-sign-conversion', '-Wvla', '-Wmissing-prototypes', '-Wstrict-prototypes',
   '-Wformat=2', '-Wundef', '-Wno-overlength-strings', '-fno-math-errno'), language: 'c')

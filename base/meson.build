@@ -1,6 +1,8 @@
 library_sources += files(
   'arena.c',
   'array.c',
+  'companion.c',
+  'compression.c',
   'error.c',
   'file.c',
   'hash.c',

@@ -1,17 +1,8 @@
-#include <signal.h>
-
 #include "base/number.h"
 #include "cli/commands.h"
 #include "cli/output.h"
+#include "cli/signals.h"
 #include "db/sync/sync.h"
-
-static atomic_bool interrupted;
-
-static void note_interrupt(int cause)
-{
-    (void)cause;
-    atomic_store(&interrupted, true);
-}
 
 static ktune_status print_summary(const char *name, const sync_summary *summary, bool as_json)
 {
@@ -32,18 +23,17 @@ static ktune_status print_summary(const char *name, const sync_summary *summary,
     return output_json(&result);
 }
 
-static ktune_status run(const options *given, const char *address, text *name, text *path)
+static ktune_status run(const options *given, const char *address, text *name)
 {
     sync_options settings = {.direction = given->counts[FLAG_PULL_ONLY]   ? SYNC_PULL_ONLY
                                           : given->counts[FLAG_PUSH_ONLY] ? SYNC_PUSH_ONLY
                                                                           : SYNC_BOTH,
                              .log = &terminal_log,
-                             .interrupted = &interrupted};
+                             .interrupted = &signals_interrupted};
     sync_summary summary;
     store *db = NULL;
     TRY(sync_remote_name(address, name));
-    TRY(store_choose_path(option_text(given, FLAG_DB), path));
-    TRY(store_open(path->data, STORE_WRITE, &db));
+    TRY(store_open_chosen(option_text(given, FLAG_DB), STORE_WRITE, &db));
     ktune_status status = sync_run(db, address, &settings, &summary);
     store_close(db);
     if (status && (summary.pulled || summary.pushed))
@@ -62,12 +52,9 @@ ktune_status command_db_sync(options *given)
                     "`ktune db sync` needs one REMOTE, or KTUNE_REMOTE, as in: ktune db sync /shared/ktune/");
     if (given->counts[FLAG_PULL_ONLY] && given->counts[FLAG_PUSH_ONLY])
         return FAIL(KTUNE_INVALID_ARGUMENT, "--pull-only and --push-only exclude each other");
-    struct sigaction action = {.sa_handler = note_interrupt, .sa_flags = SA_RESETHAND | SA_RESTART};
-    sigaction(SIGINT, &action, NULL);
-    sigaction(SIGTERM, &action, NULL);
-    text name = {0}, path = {0};
-    ktune_status status = run(given, address, &name, &path);
+    signals_catch(signals_note_interrupt);
+    text name = {0};
+    ktune_status status = run(given, address, &name);
     text_free(&name);
-    text_free(&path);
     return status;
 }

@@ -1,4 +1,3 @@
-#include <signal.h>
 #include <string.h>
 
 #include "cli/commands.h"
@@ -6,64 +5,75 @@
 #include "cli/help.h"
 #include "cli/shared_home.h"
 #include "cli/sharing.h"
+#include "cli/signals.h"
 #include "cli/terminal.h"
 #include "db/snapshot.h"
 #include "tuner/measure/worker.h"
 
+#define SUBJECT_FLAGS FLAG(DEVICE), FLAG(PROBLEM), FLAG(SET), FLAG(TAG), FLAG(JSON)
+#define SHARED_FLAGS SUBJECT_FLAGS, FLAG(WHERE), FLAG(DB), FLAG(SEED)
 #define TUNING_FLAGS                                                                                         \
-    (FLAG(STRATEGY) | FLAG(MAX_EVALS) | FLAG(TIME) | FLAG(TIMEOUT) | FLAG(COMPILE_TIMEOUT) | FLAG(JOBS) |    \
-     FLAG(RETRY) | FLAG(COLD_CACHE) | FLAG(MISSES) | FLAG(SHARD) | FLAG(SHARD_BY) | FLAG(FINAL))
+    FLAG(STRATEGY), FLAG(MAX_EVALS), FLAG(TIME), FLAG(TIMEOUT), FLAG(COMPILE_TIMEOUT), FLAG(JOBS),           \
+        FLAG(RETRY), FLAG(COLD_CACHE), FLAG(MISSES), FLAG(SHARD), FLAG(SHARD_BY), FLAG(FINAL)
 
 /* clang-format off */
 static const struct command commands[] = {
-    {"devices", NULL, command_devices, FLAG(JSON),
+    {"devices", NULL, command_devices, FACTS_UNUSED, {{FLAG(JSON)}},
      "list the devices and profiles, and why a backend is missing", "devices --json > node.json"},
-    {"kernels", NULL, command_kernels, FLAG(JSON), "list the built-in templates", "kernels"},
-    {"init", "SOURCE", command_init, FLAG(ENTRY) | FLAG(INCLUDE) | FLAG(OUTPUT) | FLAG(OVERWRITE) | FLAG(JSON),
+    {"kernels", NULL, command_kernels, FACTS_UNUSED,
+     {{FLAG(JSON)}}, "list the built-in templates", "kernels"},
+    {"init", "SOURCE", command_init, FACTS_UNUSED,
+     {{FLAG(ENTRY), FLAG(INCLUDE), FLAG(OUTPUT), FLAG(OVERWRITE), FLAG(JSON)}},
      "write a template beside a kernel's source or a T1 file", "init blur.cu --entry blur_rows"},
-    {"space", "TEMPLATE", command_space, SHARED_FLAGS | FLAG(ENGINE) | FLAG(LIST) | FLAG(SAMPLE),
+    {"space", "TEMPLATE", command_space, FACTS_UNUSED,
+     {{SHARED_FLAGS, FLAG(ENGINE), FLAG(LIST), FLAG(SAMPLE)}},
      "count, list or sample the valid configurations", "space gemm --device profile:h100 --sample 5"},
-    {"explain", "TEMPLATE", command_explain,
-     SHARED_FLAGS | FLAG(ENGINE) | FLAG(TIMEOUT) | FLAG(VALUE) | FLAG(CONFIG),
+    {"explain", "TEMPLATE", command_explain, FACTS_UNUSED,
+     {{SHARED_FLAGS, FLAG(ENGINE), FLAG(TIMEOUT), FLAG(VALUE), FLAG(CONFIG)}},
      "tell what rules out the space, a value or a configuration", "explain dot --device profile:h100 --value VECTOR=8"},
-    {"check", "TEMPLATE", command_check, SHARED_FLAGS | FLAG(ENGINE) | FLAG(TIMEOUT),
+    {"check", "TEMPLATE", command_check, FACTS_UNUSED, {{SHARED_FLAGS, FLAG(ENGINE), FLAG(TIMEOUT)}},
      "prove or refute the claims, for every size", "check gemm --device profile:h100"},
-    {"plan", "TEMPLATE", command_plan, SHARED_FLAGS | FLAG(ENGINE) | FLAG(COMPILE),
+    {"plan", "TEMPLATE", command_plan, FACTS_UNUSED, {{SHARED_FLAGS, FLAG(ENGINE), FLAG(COMPILE)}},
      "show the cost model's choice, and where its time goes", "plan gemm --device profile:h100 --compile"},
-    {"calibrate", NULL, command_calibrate, FLAG(DEVICE) | FLAG(DB) | FLAG(REMOTE) | FLAG(JSON),
+    {"calibrate", NULL, command_calibrate, FACTS_ADDED, {{FLAG(DEVICE), FLAG(DB), FLAG(REMOTE), FLAG(JSON)}},
      "measure the device's rates, for the cost model", "calibrate --device cuda:0"},
-    {"tune", "[TEMPLATE]", command_tune, SHARED_FLAGS | FLAG(ENGINE) | FLAG(REMOTE) | TUNING_FLAGS | FLAG(INPUT) | FLAG(EXPECT),
+    {"tune", "[TEMPLATE]", command_tune, FACTS_ADDED,
+     {{SHARED_FLAGS, FLAG(ENGINE), FLAG(REMOTE), TUNING_FLAGS, FLAG(INPUT), FLAG(EXPECT)}},
      "measure configurations, and store the winner", "tune dot --problem n=2**10..2**24:x4 --time 30s"},
-    {"best", "TEMPLATE", command_best, SHARED_FLAGS | FLAG(COLD_CACHE) | FLAG(WHY),
+    {"best", "TEMPLATE", command_best, FACTS_UNUSED, {{SHARED_FLAGS, FLAG(COLD_CACHE), FLAG(WHY)}},
      "show what the library would answer", "best gemm --problem m=700,n=700,k=700 --why"},
-    {"report", "TEMPLATE", command_report, (SHARED_FLAGS & ~FLAG(SEED)) | FLAG(COLD_CACHE) | FLAG(OUTPUT),
+    {"report", "TEMPLATE", command_report, FACTS_NEEDED,
+     {{SUBJECT_FLAGS, FLAG(WHERE), FLAG(DB), FLAG(COLD_CACHE), FLAG(OUTPUT)}},
      "write one HTML page that shows why the winner won", "report gemm -o report.html"},
-    {"db list", NULL, command_db_list, FLAG(DB) | FLAG(JSON) | FILTER_FLAGS | FLAG(FACTS),
+    {"db list", NULL, command_db_list, FACTS_NEEDED, {{FLAG(DB), FLAG(JSON), FILTER_FLAGS, FLAG(FACTS)}},
      "list the stored winners, and the hosts that measured them", "db list --kernel gemm --since 7d"},
-    {"db check", NULL, command_db_check, FLAG(DB) | FLAG(JSON) | FLAG(REPAIR),
+    {"db check", NULL, command_db_check, FACTS_NEEDED, {{FLAG(DB), FLAG(JSON), FLAG(REPAIR)}},
      "look for damage in a database or a snapshot", "db check --repair"},
-    {"db prune", NULL, command_db_prune, FLAG(DB) | FLAG(JSON) | FILTER_FLAGS | FLAG(ALL) | FLAG(DRY_RUN),
+    {"db prune", NULL, command_db_prune, FACTS_NEEDED,
+     {{FLAG(DB), FLAG(JSON), FILTER_FLAGS, FLAG(ALL), FLAG(DRY_RUN)}},
      "withdraw results, here and after a sync everywhere", "db prune --host gpu07 --since 2031-03-01 --dry-run"},
-    {"db sync", "[REMOTE]", command_db_sync, FLAG(DB) | FLAG(REMOTE) | FLAG(PULL_ONLY) | FLAG(PUSH_ONLY) | FLAG(JSON),
+    {"db sync", "[REMOTE]", command_db_sync, FACTS_ADDED,
+     {{FLAG(DB), FLAG(REMOTE), FLAG(PULL_ONLY), FLAG(PUSH_ONLY), FLAG(JSON)}},
      "exchange new results with a database file, a directory or PostgreSQL", "db sync /shared/ktune/"},
-    {"db import", "FILE", command_db_import,
-     (SHARED_FLAGS & ~FLAG(WHERE)) | FLAG(REMOTE) | FLAG(TEMPLATE) | FLAG(COLD_CACHE) | FLAG(RETRY),
+    {"db import", "FILE", command_db_import, FACTS_ADDED,
+     {{SUBJECT_FLAGS, FLAG(DB), FLAG(SEED), FLAG(REMOTE), FLAG(TEMPLATE), FLAG(COLD_CACHE), FLAG(RETRY)}},
      "store a T4 file or a Kernel Tuner cache as measurements", "db import A100.json.gz --template conv.json"},
-    {"db export", NULL, command_db_export,
-     FLAG(DB) | FLAG(FORMAT) | FLAG(OUTPUT) | FLAG(DEPTH) | FLAG(JSON) | SELECTION_FLAGS,
+    {"db export", NULL, command_db_export, FACTS_NEEDED,
+     {{FLAG(DB), FLAG(FORMAT), FLAG(OUTPUT), FLAG(DEPTH), FLAG(JSON), SELECTION_FLAGS}},
      "write a C header of winners, a snapshot, T4, a Kernel Tuner cache or CSV", "db export --format header -o winners.h"},
-    {"queue add", "[TEMPLATE]", command_queue_add,
-     (SHARED_FLAGS & ~FLAG(DB)) | FLAG(ENGINE) | FLAG(STRATEGY) | FLAG(MAX_EVALS) | FLAG(TIME) | FLAG(TIMEOUT) |
-     FLAG(COMPILE_TIMEOUT) | FLAG(RETRY) | FLAG(COLD_CACHE) | FLAG(MISSES) | FLAG(REMOTE) | FLAG(ON) | FLAG(ATTEMPTS),
+    {"queue add", "[TEMPLATE]", command_queue_add, FACTS_UNUSED,
+     {{SUBJECT_FLAGS, FLAG(WHERE), FLAG(SEED), FLAG(ENGINE), FLAG(STRATEGY), FLAG(MAX_EVALS), FLAG(TIME),
+       FLAG(TIMEOUT), FLAG(COMPILE_TIMEOUT), FLAG(RETRY), FLAG(COLD_CACHE), FLAG(MISSES), FLAG(REMOTE),
+       FLAG(ON), FLAG(ATTEMPTS)}},
      "queue a sweep for each size, for workers elsewhere", "queue add dot --problem n=2**10..2**24:x4 --on h100"},
-    {"queue list", "[IDS]", command_queue_list, FLAG(REMOTE) | FLAG(STATE) | FLAG(JSON),
+    {"queue list", "[IDS]", command_queue_list, FACTS_UNUSED, {{FLAG(REMOTE), FLAG(STATE), FLAG(JSON)}},
      "show the jobs", "queue list --state running,parked"},
-    {"queue cancel", "[IDS]", command_queue_cancel, FLAG(REMOTE) | FLAG(STATE) | FLAG(JSON),
+    {"queue cancel", "[IDS]", command_queue_cancel, FACTS_UNUSED, {{FLAG(REMOTE), FLAG(STATE), FLAG(JSON)}},
      "withdraw jobs, and stop those that run", "queue cancel 3,10-20"},
-    {"queue retry", "[IDS]", command_queue_retry, FLAG(REMOTE) | FLAG(STATE) | FLAG(JSON),
+    {"queue retry", "[IDS]", command_queue_retry, FACTS_UNUSED, {{FLAG(REMOTE), FLAG(STATE), FLAG(JSON)}},
      "queue again jobs that are parked, cancelled or done", "queue retry --state parked"},
-    {"work", NULL, command_work,
-     FLAG(DEVICE) | FLAG(DB) | FLAG(REMOTE) | FLAG(JSON) | FLAG(JOBS) | FLAG(WAIT) | FLAG(TIME_LIMIT) | FLAG(LEASE),
+    {"work", NULL, command_work, FACTS_ADDED,
+     {{FLAG(DEVICE), FLAG(DB), FLAG(REMOTE), FLAG(JSON), FLAG(JOBS), FLAG(WAIT), FLAG(TIME_LIMIT), FLAG(LEASE)}},
      "do the queued jobs that suit a device", "work --device cuda:0 --time-limit 55m"},
 };
 /* clang-format on */
@@ -156,14 +166,14 @@ static ktune_status run(int count, char *const *arguments, options *given)
                     chosen->operand, chosen->example);
     if (given->counts[FLAG_OUTPUT])
         TRY(snapshot_check_replaceable(option_text(given, FLAG_OUTPUT)));
-    return shared_home_run(chosen->name, chosen->run, given);
+    return shared_home_run(chosen, given);
 }
 
 int main(int count, char **arguments)
 {
     if (count > 1 && strcmp(arguments[1], WORKER_COMMAND) == 0)
         return worker_main();
-    signal(SIGXFSZ, SIG_IGN); /* a limit on file size is then reported like a full disk */
+    signals_ignore_size_limit();
     options given = {0};
     ktune_status status = run(count - 1, arguments + 1, &given);
     arena_free(&given.memory);

@@ -1,6 +1,7 @@
 command_sources += files(
   'best.c',
   'calibrate.c',
+  'census_report.c',
   'check.c',
   'completion.c',
   'db_check.c',
@@ -30,6 +31,7 @@ command_sources += files(
   'shards.c',
   'shared_home.c',
   'sharing.c',
+  'signals.c',
   'sizes.c',
   'space.c',
   'subject.c',

@@ -9,9 +9,9 @@
 #include <string.h>
 #include <sys/stat.h>
 #include <unistd.h>
-#include <zlib.h>
 
 #include "base/clock.h"
+#include "base/compression.h"
 #include "base/file.h"
 #include "base/name.h"
 
@@ -38,14 +38,6 @@ static parcel_path path_of(const char *folder, hash name)
     parcel_path path;
     snprintf(path.text, sizeof path.text, "%s/%s" SUFFIX, folder, hash_hex(name).text);
     return path;
-}
-
-/* Returns what follows the hash, or NULL. */
-static hash name_of(const text *content)
-{
-    hash name = hash_start();
-    hash_bytes(&name, content->data, content->length);
-    return name;
 }
 
 hash parcel_name_at(const keyset *names, size_t index)
@@ -122,14 +114,14 @@ static ktune_status failure_of_reading(const char *path)
                                                                             : KTUNE_NOT_FOUND;
 }
 
-static ktune_status inflate_batch(const char *path, byte_span packed, uLongf length, text *batch)
+static ktune_status inflate_batch(const char *path, byte_span packed, size_t length, text *batch)
 {
     size_t start = batch->length;
-    char *place = text_extend(batch, length);
-    TRY(text_status(batch));
-    byte_span rest = {place, length}, record;
-    bool whole = uncompress((Bytef *)place, &length, (const Bytef *)packed.data, packed.length) == Z_OK &&
-                 length == rest.length;
+    ktune_status status = compression_unpack(packed.data, packed.length, length, batch);
+    if (status)
+        return status == KTUNE_NO_MEMORY ? status : fail_as_damaged(path);
+    byte_span rest = {batch->data + start, length}, record;
+    bool whole = true;
     while (whole && rest.length)
         whole = batch_take_record(&rest, &record);
     if (whole)
@@ -142,7 +134,7 @@ static ktune_status unpack(const char *path, hash name, const text *content, key
 {
     byte_span rest = {content->data, content->length};
     parcel_header header;
-    hash found = name_of(content);
+    hash found = hash_of_bytes(content->data, content->length);
     if (found.high != name.high || found.low != name.low || !take_header(&rest, &header))
         return fail_as_damaged(path);
     if (header.format > FORMAT)
@@ -194,13 +186,7 @@ static ktune_status pack(const keyset *ancestors, const text *batch, text *conte
     batch_add_word(content, batch->length, 4);
     for (uint32_t i = 0; i < ancestors->count; i++)
         batch_add_hash(content, parcel_name_at(ancestors, i));
-    size_t start = content->length;
-    uLongf length = compressBound(batch->length);
-    char *place = text_extend(content, length);
-    if (!place || compress2((Bytef *)place, &length, (const Bytef *)batch->data, batch->length, Z_BEST_SPEED))
-        return FAIL_MEMORY();
-    text_truncate(content, start + length);
-    return KTUNE_OK;
+    return compression_pack(batch, COMPRESSION_QUICK, content);
 }
 
 /* Makes a rename durable. Some network file systems need no such call, and refuse it. */
@@ -220,7 +206,7 @@ ktune_status parcel_publish(const char *folder, const keyset *ancestors, const t
     text content = {0};
     ktune_status status = pack(ancestors, batch, &content);
     if (!status) {
-        *name = name_of(&content);
+        *name = hash_of_bytes(content.data, content.length);
         status = file_replace(path_of(folder, *name).text, content.data, content.length);
     }
     text_free(&content);
@@ -279,9 +265,8 @@ static ktune_status merge_parcel(const char *folder, hash name, compaction *work
     if (status)
         return status == KTUNE_NO_MEMORY ? status : KTUNE_OK;
     for (byte_span rest = {work->read.data, work->read.length}, record; batch_take_record(&rest, &record);) {
-        hash content = hash_start();
+        hash content = hash_of_bytes(record.data, record.length);
         uint32_t known = work->records.count;
-        hash_bytes(&content, record.data, record.length);
         TRY(keyset_add(&work->records, &content, NULL));
         if (work->records.count > known)
             batch_add_record(&work->merged, record);
