@@ -86,10 +86,10 @@ typedef struct finalist {
     const double *samples; /* `time.samples` of them, in the order taken; NULL when read back */
 } finalist;
 
-/* The generations of rounds that give no verdict, and only say what a host has timed. */
+/* The generations of rounds that give no verdict. They are stored; others below 1 are ignored. */
 enum {
     ROUND_YARDSTICK = -1, /* a configuration timed again, to compare hosts by */
-    ROUND_OF_SHARD = -2   /* the fastest that a shard found */
+    ROUND_OF_SHARD = -2   /* names the fastest trial of a shard, and is no timing of its own */
 };
 
 typedef struct final_round {

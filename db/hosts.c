@@ -5,6 +5,7 @@
 #include <float.h>
 #include <math.h>
 #include <stdlib.h>
+#include <string.h>
 
 #include "db/sql.h"
 
@@ -20,20 +21,13 @@ typedef struct sighting {
     double score;
 } sighting;
 
-/* One estimate of the figure with that number. */
-typedef struct vote {
-    uint32_t number;
-    double figure;
-} vote;
-
 typedef struct survey {
     host_comparison *result;
     keyset hosts;
-    ARRAY(sighting) sightings;
-    ARRAY(sighting) shared; /* of configurations that several hosts have timed */
-    vote *votes;            /* room for one from each of those */
-    double *scales;         /* by host: its times over the reference's; 0 while unknown */
-    double *levels;         /* by configuration: its score; 0 while unknown */
+    ARRAY(sighting) sightings; /* after keep_shared, only of configurations that several hosts have timed */
+    double *votes;             /* estimates of which a median is taken; room for one from each of those */
+    size_t *vote_ends;         /* by host: where its votes end */
+    double *scales;            /* by host: its times over the reference's; 0 while unknown */
 } survey;
 
 static double bounded(double figure)
@@ -60,8 +54,11 @@ static ktune_status add_sighting(survey *state, const char *config, const char *
     return ARRAY_PUSH(&state->sightings, next);
 }
 
+/* A shard's leader repeats a measurement, and must not keep its time alive once that is withdrawn. */
 static ktune_status add_round(void *context, const final_round *fact)
 {
+    if (fact->generation <= 0 && fact->generation != ROUND_YARDSTICK)
+        return KTUNE_OK;
     for (size_t i = 0; i < fact->member_count; i++) {
         const finalist *member = &fact->members[i];
         if (member->time.time_ms > 0 && member->work > 0)
@@ -93,7 +90,7 @@ static int compare_sightings(const void *left, const void *right)
 }
 
 /* Noise only ever adds time, so a host's lowest time of a configuration stands for all of them. */
-static ktune_status find_shared(survey *state)
+static void keep_lowest(survey *state)
 {
     sighting *all = state->sightings.items;
     size_t count = 0;
@@ -102,59 +99,92 @@ static ktune_status find_shared(survey *state)
         if (!count || all[i].config != all[count - 1].config || all[i].host != all[count - 1].host)
             all[count++] = all[i];
     state->sightings.count = count;
-    for (size_t i = 0; i < count; i++)
-        if ((i > 0 && all[i - 1].config == all[i].config) ||
-            (i + 1 < count && all[i + 1].config == all[i].config))
-            TRY(ARRAY_PUSH(&state->shared, all[i]));
-    return KTUNE_OK;
+}
+
+/* The end of the sightings of the configuration at `first`. */
+static size_t end_of_config(const survey *state, size_t first)
+{
+    const sighting *all = state->sightings.items;
+    size_t end = first;
+    while (end < state->sightings.count && all[end].config == all[first].config)
+        end++;
+    return end;
+}
+
+/* A configuration of one host keeps its time in `score`, to be scaled at the end. */
+static void keep_shared(survey *state)
+{
+    sighting *all = state->sightings.items;
+    size_t count = 0;
+    for (size_t first = 0, end = 0; first < state->sightings.count; first = end) {
+        compared_config *entry = &state->result->configs.items[all[first].config];
+        end = end_of_config(state, first);
+        entry->timed_by_reference = all[first].host == REFERENCE;
+        entry->shared = end - first > 1;
+        entry->score = entry->shared ? 0 : all[first].score;
+        for (size_t i = first; i < end && entry->shared; i++)
+            all[count++] = all[i];
+    }
+    state->sightings.count = count;
 }
 
 static int compare_votes(const void *left, const void *right)
 {
-    const vote *a = left, *b = right;
-    return a->number != b->number ? THREE_WAY(a->number, b->number) : THREE_WAY(a->figure, b->figure);
+    return THREE_WAY(*(const double *)left, *(const double *)right);
 }
 
-static void take_medians(vote *votes, size_t count, double *figures)
+static double median(double *votes, size_t count)
 {
     array_sort(votes, count, sizeof *votes, compare_votes);
-    for (size_t first = 0, end = 0; first < count; first = end) {
-        while (end < count && votes[end].number == votes[first].number)
-            end++;
-        figures[votes[first].number] =
-            bounded((votes[(first + end - 1) / 2].figure + votes[(first + end) / 2].figure) / 2);
+    return bounded((votes[(count - 1) / 2] + votes[count / 2]) / 2);
+}
+
+static void estimate_scores(survey *state)
+{
+    const sighting *all = state->sightings.items;
+    for (size_t first = 0, end = 0; first < state->sightings.count; first = end) {
+        size_t count = 0;
+        end = end_of_config(state, first);
+        for (size_t i = first; i < end; i++)
+            if (state->scales[all[i].host] > 0)
+                state->votes[count++] = all[i].score / state->scales[all[i].host];
+        if (count)
+            state->result->configs.items[all[first].config].score = median(state->votes, count);
     }
 }
 
-static void estimate_levels(survey *state)
+static bool tells_scale(const survey *state, const sighting *seen)
 {
-    size_t count = 0;
-    for (size_t i = 0; i < state->shared.count; i++) {
-        const sighting *next = &state->shared.items[i];
-        if (state->scales[next->host] > 0)
-            state->votes[count++] = (vote){next->config, next->score / state->scales[next->host]};
-    }
-    take_medians(state->votes, count, state->levels);
+    return state->scales[seen->host] == 0 && state->result->configs.items[seen->config].score > 0;
 }
 
 /* Scales the hosts that have a configuration in common with those scaled before. False if there are none. */
 static bool estimate_scales(survey *state)
 {
-    size_t count = 0;
-    for (size_t i = 0; i < state->shared.count; i++) {
-        const sighting *next = &state->shared.items[i];
-        if (state->scales[next->host] == 0 && state->levels[next->config] > 0)
-            state->votes[count++] = (vote){next->host, next->score / state->levels[next->config]};
+    const sighting *all = state->sightings.items;
+    size_t *ends = state->vote_ends, total = 0;
+    memset(ends, 0, state->hosts.count * sizeof *ends);
+    for (size_t i = 0; i < state->sightings.count; i++)
+        ends[all[i].host] += tells_scale(state, &all[i]);
+    for (uint32_t host = 0; host < state->hosts.count; host++) {
+        total += ends[host];
+        ends[host] = total - ends[host];
     }
-    take_medians(state->votes, count, state->scales);
-    return count > 0;
+    for (size_t i = 0; i < state->sightings.count; i++)
+        if (tells_scale(state, &all[i]))
+            state->votes[ends[all[i].host]++] =
+                all[i].score / state->result->configs.items[all[i].config].score;
+    for (size_t host = 0, first = 0; host < state->hosts.count; first = ends[host++])
+        if (ends[host] > first)
+            state->scales[host] = median(state->votes + first, ends[host] - first);
+    return total > 0;
 }
 
 static void spread_from(survey *state, uint32_t host)
 {
     state->scales[host] = 1;
     do
-        estimate_levels(state);
+        estimate_scores(state);
     while (estimate_scales(state));
 }
 
@@ -165,14 +195,13 @@ static void score_configs(survey *state)
     for (size_t i = 0; i < state->result->configs.count; i++)
         configs[i].linked = state->scales[configs[i].host] > 0;
     /* Nothing tells how the other hosts compare with the reference, so they are taken to be as fast. */
-    for (size_t i = 0; i < state->shared.count; i++)
-        if (state->scales[state->shared.items[i].host] == 0)
-            spread_from(state, state->shared.items[i].host);
-    for (size_t i = 0; i < state->sightings.count; i++) {
-        const sighting *next = &state->sightings.items[i];
-        double level = state->levels[next->config], scale = state->scales[next->host];
-        configs[next->config].score = level > 0 ? level : bounded(next->score / (scale > 0 ? scale : 1));
-        configs[next->config].timed_by_reference |= next->host == REFERENCE;
+    for (size_t i = 0; i < state->sightings.count; i++)
+        if (state->scales[state->sightings.items[i].host] == 0)
+            spread_from(state, state->sightings.items[i].host);
+    for (size_t i = 0; i < state->result->configs.count; i++) {
+        double scale = state->scales[configs[i].host];
+        if (!configs[i].shared && scale > 0)
+            configs[i].score = bounded(configs[i].score / scale);
     }
 }
 
@@ -188,12 +217,13 @@ static ktune_status compare(survey *state, store *db, int64_t study, const char 
     if (reference)
         TRY(number_name(&state->hosts, reference, NULL));
     TRY(read_sightings(state, db, study));
-    TRY(find_shared(state));
+    keep_lowest(state);
+    keep_shared(state);
     state->result->host_count = state->hosts.count;
-    state->votes = ARENA_NEW(memory, vote, state->shared.count + 1);
+    state->votes = ARENA_NEW(memory, double, state->sightings.count + 1);
+    state->vote_ends = ARENA_NEW(memory, size_t, state->hosts.count + 1);
     state->scales = ARENA_NEW(memory, double, state->hosts.count + 1);
-    state->levels = ARENA_NEW(memory, double, state->result->configs.count + 1);
-    if (!state->votes || !state->scales || !state->levels)
+    if (!state->votes || !state->scales || !state->vote_ends)
         return KTUNE_NO_MEMORY;
     score_configs(state);
     return KTUNE_OK;
@@ -207,7 +237,6 @@ ktune_status hosts_compare(store *db, int64_t study, const char *reference, host
     ktune_status status = compare(&state, db, study, reference, &memory);
     keyset_free(&state.hosts);
     free(state.sightings.items);
-    free(state.shared.items);
     arena_free(&memory);
     return status;
 }

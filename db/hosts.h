@@ -12,6 +12,7 @@ typedef struct compared_config {
     int64_t serial;  /* of that measurement; 0 for one that only rounds have */
     uint32_t host;   /* the number of that measurement's host */
     bool linked;     /* common configurations lead from its hosts to the reference, so `score` is no guess */
+    bool shared;     /* several hosts have timed it */
     bool timed_by_reference;
 } compared_config;
 

@@ -142,8 +142,8 @@ ktune_status ranking_each_failure(store *db, int64_t study, ranking_visitor visi
     if (*db->snapshot.text)
         return snapshot_each(db, study, true, visit, context);
     walk state = {visit, context, {.width = HASH_WORDS}, false};
-    ktune_status status =
-        offer_rows(db, &state, ENTRY_ROWS "study = ? AND status BETWEEN 1 AND 5 ORDER BY config", study, 1);
+    ktune_status status = offer_rows(
+        db, &state, ENTRY_ROWS "study = ? AND status BETWEEN 1 AND 5 ORDER BY config, id", study, 1);
     keyset_free(&state.skipped);
     return status;
 }
@@ -255,10 +255,13 @@ static ktune_status write_row(packer *state, int64_t study)
     sqlite3_stmt *rows = NULL;
     TRY(sql_run(db, &state->series, "SELECT series FROM study WHERE study = ?", "i", study));
     TRY(store_is_partial(db, study, &partial));
+    /* Copies of an imported measurement differ in their dates, but each import's completion is a fact. */
     ktune_status status =
         sql_query(db, &rows,
-                  "SELECT max(date), sum(status = 0), sum(status != 0), (SELECT sizes FROM study WHERE study "
-                  "= ?1) FROM measurement WHERE study = ?1 GROUP BY study",
+                  "SELECT coalesce(max(iif(" SQL_IS_IMPORTED ", NULL, date)),"
+                  " (SELECT max(date) FROM completion WHERE study = ?1), max(date)),"
+                  " sum(status = 0), sum(status != 0), (SELECT sizes FROM study WHERE study = ?1)"
+                  " FROM measurement WHERE study = ?1 GROUP BY study",
                   "i", study);
     while (sql_next(db, rows, &status)) {
         pack_number(&state->packed, partial);

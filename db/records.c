@@ -148,7 +148,7 @@ ktune_status store_is_undecided(store *db, int64_t study, bool *undecided)
 }
 
 /* Where the work of several hosts has been merged, each host's last sweep has seen what that host had
- * measured. */
+ * measured. An import's host and date differ from copy to copy, and it is never cut short. */
 ktune_status store_is_partial(store *db, int64_t study, bool *partial)
 {
     int64_t answer = 0;
@@ -156,7 +156,8 @@ ktune_status store_is_partial(store *db, int64_t study, bool *partial)
     if (*partial)
         TRY(sql_run(db, &answer,
                     "SELECT EXISTS (SELECT 1 FROM measurement AS m WHERE study = ?1 AND NOT EXISTS"
-                    " (SELECT 1 FROM completion WHERE study = ?1 AND host = m.host AND date >= m.date"
+                    " (SELECT 1 FROM completion WHERE study = ?1"
+                    " AND (" SQL_IS_IMPORTED " OR (host = m.host AND date >= m.date))"
                     " AND measurements <= (SELECT count(*) FROM measurement WHERE study = ?1)))",
                     "i", study));
     *partial = answer != 0;
@@ -211,6 +212,15 @@ static ktune_status insert_tombstone_row(store *db, const tombstone *fact)
         "htiihtit", fact->target, fact->host, fact->since, fact->until, STAMP_VALUES(&fact->made));
 }
 
+static ktune_status make_import_tombstone(hash id, tombstone *result)
+{
+    *result = (tombstone){.target = id};
+    TRY(stamp_now(&result->made));
+    result->made.id = id;
+    hash_string(&result->made.id, "withdrawn");
+    return KTUNE_OK;
+}
+
 /* An imported measurement has one id on every host that imports it, and whose copy a database holds is
  * chance. So each database that loses one to a host's tombstone withdraws it by id as well, or the others
  * would keep it. They all give that tombstone the same id. */
@@ -223,10 +233,8 @@ static ktune_status withdraw_imports(store *db, const tombstone *period)
                   " AND " SQL_IS_IMPORTED,
                   "tii", period->host, period->since, period->until);
     while (sql_next(db, rows, &status)) {
-        tombstone fact = {.target = read_stamp(rows).id};
-        status = stamp_now(&fact.made);
-        fact.made.id = fact.target;
-        hash_string(&fact.made.id, "withdrawn");
+        tombstone fact;
+        status = make_import_tombstone(read_stamp(rows).id, &fact);
         status = status ? status : insert_tombstone_row(db, &fact);
     }
     return status;
@@ -252,6 +260,13 @@ static ktune_status insert_tombstone(store *db, const tombstone *fact)
 {
     TRY(insert_tombstone_row(db, fact));
     return store_withdraw(db, fact);
+}
+
+ktune_status store_withdraw_import(store *db, hash id)
+{
+    tombstone fact;
+    TRY(make_import_tombstone(id, &fact));
+    return insert_tombstone(db, &fact);
 }
 
 ktune_status store_add_tombstone(store *db, const tombstone *fact)

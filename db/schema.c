@@ -6,12 +6,16 @@
 #include "db/sql.h"
 
 enum { APPLICATION_ID = 0x4b54554e /* "KTUN" */, SNAPSHOT_ID = 0x4b545553 /* "KTUS" */ };
+/* Apart from the database's, so that a migration does not shut older applications out of new snapshots. */
+enum { SNAPSHOT_FORMAT = 1 };
 
 /* `serial` orders a table's rows by their arrival here, and is never used twice. `source` is the
- * remote that is known to have the fact. `nonce` tells this arrival from any in another copy of the file. */
+ * remote that is known to have the fact. `nonce` tells this arrival from any in another copy of the file.
+ * `extra` is what a later ktune wrote at the end of the fact's record, and is passed on as it came. */
 #define STAMP                                                                                                \
     "serial INTEGER PRIMARY KEY AUTOINCREMENT, id BLOB NOT NULL UNIQUE, host TEXT NOT NULL,"                 \
-    "date INTEGER NOT NULL, ktune_version TEXT NOT NULL, source INTEGER, nonce INTEGER DEFAULT (random()),"
+    "date INTEGER NOT NULL, ktune_version TEXT NOT NULL, source INTEGER, nonce INTEGER DEFAULT (random()),"  \
+    "extra BLOB,"
 #define DEVICE                                                                                               \
     "backend TEXT NOT NULL, model TEXT NOT NULL, architecture TEXT NOT NULL,"                                \
     "compute_units INTEGER NOT NULL, driver TEXT NOT NULL,"
@@ -47,6 +51,8 @@ static const char *const migrations[] = {
     "CREATE INDEX tombstone_by_target ON tombstone (target);"
     "CREATE INDEX tombstone_by_host ON tombstone (target_host);"
     GUARD("measurement") GUARD("round") GUARD("completion") GUARD("calibration")
+    /* Facts of kinds that only a later ktune knows. `extra` is the whole record. */
+    "CREATE TABLE later_fact (" STAMP "CHECK (extra NOTNULL));"
 
     /* How far each remote has been synced. Deleting a row loses nothing but time. */
     "CREATE TABLE remote (remote INTEGER PRIMARY KEY AUTOINCREMENT, name TEXT NOT NULL UNIQUE,"
@@ -65,11 +71,11 @@ static ktune_status refuse_foreign(const store *db)
     return FAIL(KTUNE_DATABASE_FAILED, "%s is an SQLite file, but not a ktune database", db->path);
 }
 
-static ktune_status refuse_newer(const store *db, int64_t version)
+static ktune_status refuse_newer(const store *db, int64_t version, size_t known)
 {
     return FAIL(KTUNE_DATABASE_FAILED,
                 "%s has format %lld, and this ktune reads formats up to %zu: upgrade ktune", db->path,
-                (long long)version, COUNT_OF(migrations));
+                (long long)version, known);
 }
 
 static ktune_status read_version(store *db, int64_t *version)
@@ -90,7 +96,9 @@ static ktune_status read_version(store *db, int64_t *version)
     TRY(status);
     if (application != APPLICATION_ID && (application || *version || objects))
         return refuse_foreign(db);
-    return *version < 0 || *version > (int64_t)COUNT_OF(migrations) ? refuse_newer(db, *version) : KTUNE_OK;
+    return *version < 0 || *version > (int64_t)COUNT_OF(migrations)
+               ? refuse_newer(db, *version, COUNT_OF(migrations))
+               : KTUNE_OK;
 }
 
 enum { WAL_OFFSET = 18, SCHEMA_CHANGES_OFFSET = 40, VERSION_OFFSET = 60, APPLICATION_OFFSET = 68 };
@@ -98,6 +106,11 @@ enum { WAL_OFFSET = 18, SCHEMA_CHANGES_OFFSET = 40, VERSION_OFFSET = 60, APPLICA
 static uint32_t header_word(const unsigned char *at)
 {
     return (uint32_t)at[0] << 24 | (uint32_t)at[1] << 16 | (uint32_t)at[2] << 8 | at[3];
+}
+
+static size_t newest_format(const unsigned char header[SCHEMA_HEADER_BYTES])
+{
+    return header_word(header + APPLICATION_OFFSET) == SNAPSHOT_ID ? SNAPSHOT_FORMAT : COUNT_OF(migrations);
 }
 
 file_kind schema_kind(const unsigned char header[SCHEMA_HEADER_BYTES])
@@ -109,7 +122,7 @@ file_kind schema_kind(const unsigned char header[SCHEMA_HEADER_BYTES])
         return application || header[WAL_OFFSET] == 2 || header_word(header + SCHEMA_CHANGES_OFFSET)
                    ? KIND_FOREIGN
                    : KIND_BLANK;
-    if (header_word(header + VERSION_OFFSET) > COUNT_OF(migrations))
+    if (header_word(header + VERSION_OFFSET) > newest_format(header))
         return KIND_NEWER;
     return application == SNAPSHOT_ID ? KIND_SNAPSHOT : KIND_DATABASE;
 }
@@ -128,7 +141,8 @@ ktune_status schema_inspect(store *db, bool *is_snapshot)
     *is_snapshot = kind == KIND_SNAPSHOT;
     if (kind == KIND_FOREIGN)
         return refuse_foreign(db);
-    return kind == KIND_NEWER ? refuse_newer(db, header_word(header + VERSION_OFFSET)) : KTUNE_OK;
+    return kind == KIND_NEWER ? refuse_newer(db, header_word(header + VERSION_OFFSET), newest_format(header))
+                              : KTUNE_OK;
 }
 
 static ktune_status mark(store *db, int application, size_t version)
@@ -141,7 +155,7 @@ static ktune_status mark(store *db, int application, size_t version)
 
 ktune_status schema_mark_snapshot(store *db)
 {
-    return mark(db, SNAPSHOT_ID, COUNT_OF(migrations));
+    return mark(db, SNAPSHOT_ID, SNAPSHOT_FORMAT);
 }
 
 ktune_status schema_check(store *db, bool *is_new)

@@ -47,6 +47,8 @@ stamp read_stamp(sqlite3_stmt *rows);
  * deletes what a tombstone withdraws. */
 ktune_status store_touch_study(store *db, const study_key *key, int64_t *study);
 ktune_status store_withdraw(store *db, const tombstone *fact);
+/* Withdraws every host's copy of an imported measurement. */
+ktune_status store_withdraw_import(store *db, hash id);
 
 /* Creates or migrates the tables, or checks that they can be read as they are. */
 ktune_status schema_upgrade(store *db);

@@ -13,6 +13,7 @@ import re
 import shutil
 import subprocess
 import sys
+import zlib
 from collections.abc import Iterator
 from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
@@ -26,6 +27,7 @@ LIBRARIES = ["z3", "sqlite3", "libcjson", "zlib"]
 FORMS = {
     "gzip": lambda seed: gzip.compress(seed, mtime=0),
     "utf-16": lambda seed: seed.decode().replace("\n", "\r\n").encode("utf-16"),
+    "records": lambda seed: zlib.decompress(seed[24:]),
 }
 
 Target = configparser.SectionProxy

@@ -3,13 +3,16 @@
 #include <math.h>
 #include <string.h>
 
-#define STAMP "id, host, date, ktune_version, "
+#define STAMP "extra, id, host, date, ktune_version"
 #define STAMP_TYPES "htit"
 #define DEVICE "backend, model, architecture, compute_units, driver"
 #define STUDY_KEY ", kernel, settings, version, " DEVICE ", compiler, tag, timing, rule, data, sizes"
 #define STUDY_KEY_TYPES "ttttttittttttt"
 /* CROSS keeps SQLite from starting anywhere but at the serial. */
 #define STUDY_JOIN " CROSS JOIN study USING (study) CROSS JOIN series USING (series)"
+
+/* In place of a letter: any kind that is not known. Its records are kept whole, and passed on. */
+enum { LATER_KIND = 0 };
 
 typedef struct fact_kind {
     char letter;
@@ -29,9 +32,9 @@ typedef struct fact_kind {
         "SELECT serial, nonce FROM " table " ORDER BY serial DESC LIMIT 1",                                  \
         "SELECT nonce = ? FROM " table " WHERE serial = ?"
 #define OF_STUDY(table, columns, marks)                                                                      \
-    true, STATEMENTS(table, columns, "?2, ?3, ?, ?, ?, " marks, STUDY_KEY, STUDY_JOIN, "study, ")
+    true, STATEMENTS(table, columns, "?2, ?3, ?, ?, ?, ?" marks, STUDY_KEY, STUDY_JOIN, "study, ")
 #define OF_NO_STUDY(table, columns, marks)                                                                   \
-    false, STATEMENTS(table, columns, "?3, ?, ?, ?, " marks, "", "", "")
+    false, STATEMENTS(table, columns, "?3, ?, ?, ?, ?" marks, "", "", "")
 
 static bool is_positive(const record_field *field)
 {
@@ -62,14 +65,15 @@ static bool is_sound_tombstone(const record_field *fields)
 /* clang-format off */
 static const fact_kind kinds[BATCH_KINDS] = {
     {'T', STAMP_TYPES "HTII", is_sound_tombstone,
-     OF_NO_STUDY("tombstone", "target, target_host, since, until", "?, ?, ?, ?")},
+     OF_NO_STUDY("tombstone", ", target, target_host, since, until", ", ?, ?, ?, ?")},
     {'M', STAMP_TYPES "tiDdDDIDDIIIT", is_sound_measurement,
-     OF_STUDY("measurement", "config, status, time_ms, work, low_ms, high_ms, samples, timeout_ms, "
+     OF_STUDY("measurement", ", config, status, time_ms, work, low_ms, high_ms, samples, timeout_ms, "
               "compile_timeout_ms, registers, shared_bytes, spill_bytes, message",
-              "?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?")},
-    {'R', STAMP_TYPES "it", is_sound_round, OF_STUDY("round", "generation, members", "?, ?")},
-    {'E', STAMP_TYPES "i", NULL, OF_STUDY("completion", "measurements", "?")},
-    {'C', STAMP_TYPES "tttitt", NULL, OF_NO_STUDY("calibration", DEVICE ", rates", "?, ?, ?, ?, ?, ?")},
+              ", ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?")},
+    {'R', STAMP_TYPES "it", is_sound_round, OF_STUDY("round", ", generation, members", ", ?, ?")},
+    {'E', STAMP_TYPES "i", NULL, OF_STUDY("completion", ", measurements", ", ?")},
+    {'C', STAMP_TYPES "tttitt", NULL, OF_NO_STUDY("calibration", ", " DEVICE ", rates", ", ?, ?, ?, ?, ?, ?")},
+    {LATER_KIND, STAMP_TYPES, NULL, OF_NO_STUDY("later_fact", "", "")},
 };
 /* clang-format on */
 
@@ -109,7 +113,12 @@ static ktune_status collect_kind(store *db, const fact_kind *kind, int64_t sourc
     ktune_status status = sql_query(db, &rows, kind->select, "ii", *serial, source);
     while (batch->length < BATCH_BYTES && sql_next(db, rows, &status)) {
         *serial = sqlite3_column_int64(rows, 0);
-        record_write(batch, kind->letter, rows, 1);
+        const char *bytes = sqlite3_column_blob(rows, 1);
+        byte_span extra = {bytes ? bytes : "", bytes ? (size_t)sqlite3_column_bytes(rows, 1) : 0};
+        if (kind->letter == LATER_KIND)
+            batch_add_record(batch, extra);
+        else
+            record_write(batch, kind->letter, rows, 2, extra);
         status = text_status(batch);
     }
     if (status || batch->length >= BATCH_BYTES)
@@ -138,17 +147,20 @@ typedef struct intake {
     int64_t study;
 } intake;
 
-/* `study` becomes 0 if the key is malformed. */
-static ktune_status enter_study(intake *state, byte_span bytes)
+/* Takes the key from `rest`. `study` becomes 0 if it is malformed. */
+static ktune_status enter_study(intake *state, byte_span *rest)
 {
-    if (state->study && bytes.length == state->last_key.length &&
-        memcmp(bytes.data, state->last_key.data, bytes.length) == 0)
+    byte_span *last = &state->last_key;
+    if (state->study && rest->length >= last->length && memcmp(rest->data, last->data, last->length) == 0) {
+        *rest = (byte_span){rest->data + last->length, rest->length - last->length};
         return KTUNE_OK;
+    }
     record_field part[sizeof STUDY_KEY_TYPES];
-    state->last_key = bytes;
+    *last = *rest;
     state->study = 0;
-    if (!record_read(&bytes, STUDY_KEY_TYPES, part) || bytes.length)
+    if (!record_read(rest, STUDY_KEY_TYPES, part))
         return KTUNE_OK;
+    last->length -= rest->length;
     device_key device = {part[3].bytes, part[4].bytes, part[5].bytes, part[7].bytes, part[6].integer};
     study_key key = {{part[0].bytes, part[1].bytes, part[2].bytes, device, part[8].bytes, part[9].bytes,
                       part[10].bytes, part[11].bytes, part[12].bytes},
@@ -164,18 +176,37 @@ static ktune_status enforce_tombstone(store *db, const record_field *fields)
     return store_withdraw(db, &fact);
 }
 
-static ktune_status insert_fact(intake *state, const fact_kind *kind, const record_field *fields)
+/* Such a copy never reaches the table, where store_withdraw would find it. */
+static ktune_status withdraw_late_import(store *db, const record_field *fields)
+{
+    enum { ID, HOST, DATE, SAMPLES = 10, TIMEOUT };
+    int64_t withdrawn = 0;
+    hash id;
+    if (fields[SAMPLES].type == 'n' || fields[SAMPLES].integer || fields[TIMEOUT].type == 'n' ||
+        fields[TIMEOUT].real != 0)
+        return KTUNE_OK;
+    TRY(sql_run(db, &withdrawn, "SELECT 1 FROM tombstone WHERE target_host = ? AND ? BETWEEN since AND until",
+                "ti", fields[HOST].bytes, fields[DATE].integer));
+    batch_take_hash(&(byte_span){fields[ID].bytes, sizeof id}, &id);
+    return withdrawn ? store_withdraw_import(db, id) : KTUNE_OK;
+}
+
+static ktune_status insert_fact(intake *state, const fact_kind *kind, const record_field *fields,
+                                byte_span extra)
 {
     store *db = state->db;
     sqlite3_stmt *statement = NULL;
-    TRY(sql_query(db, &statement, kind->insert, "ii", state->source, state->study));
-    ktune_status status = record_bind(statement, 3, fields, strlen(kind->types)) ? sql_fail(db) : KTUNE_OK;
+    TRY(sql_query(db, &statement, kind->insert, "iib", state->source, state->study,
+                  extra.length ? extra.data : NULL, extra.length));
+    ktune_status status = record_bind(statement, 4, fields, strlen(kind->types)) ? sql_fail(db) : KTUNE_OK;
     sql_next(db, statement, &status);
     TRY(status);
     if (sqlite3_changes(db->connection)) {
         state->tally->added++;
+        state->tally->later += kind->letter == LATER_KIND;
         return kind->letter == 'T' ? enforce_tombstone(db, fields + strlen(STAMP_TYPES)) : KTUNE_OK;
     }
+    TRY(kind->letter == 'M' ? withdraw_late_import(db, fields) : KTUNE_OK);
     return state->source ? sql_run(db, NULL, kind->claim, "ibi", state->source, fields[0].bytes, sizeof(hash),
                                    state->pushed->serials[kind - kinds])
                          : KTUNE_OK;
@@ -185,22 +216,23 @@ static const fact_kind *take_kind(byte_span *record)
 {
     uint64_t letter = 0;
     batch_take_word(record, 1, &letter);
-    for (size_t i = 0; i < BATCH_KINDS; i++)
-        if ((uint64_t)kinds[i].letter == letter)
-            return &kinds[i];
-    return NULL;
+    const fact_kind *kind = kinds;
+    while (kind->letter != LATER_KIND && (uint64_t)kind->letter != letter)
+        kind++;
+    return letter >= 'A' && letter <= 'Z' ? kind : NULL;
 }
 
 static ktune_status apply_record(intake *state, byte_span record)
 {
     record_field fields[RECORD_MAX_FIELDS];
-    const fact_kind *kind = take_kind(&record);
-    bool sound = kind && record_read(&record, kind->types, fields) &&
+    byte_span rest = record;
+    const fact_kind *kind = take_kind(&rest);
+    bool sound = kind && record_read(&rest, kind->types, fields) &&
                  (!kind->is_sound || kind->is_sound(fields + strlen(STAMP_TYPES)));
     if (sound && kind->has_study)
-        TRY(enter_study(state, record));
-    if (sound && (kind->has_study ? state->study != 0 : record.length == 0))
-        return insert_fact(state, kind, fields);
+        TRY(enter_study(state, &rest));
+    if (sound && (!kind->has_study || state->study))
+        return insert_fact(state, kind, fields, kind->letter == LATER_KIND ? record : rest);
     state->tally->malformed++;
     return KTUNE_OK;
 }

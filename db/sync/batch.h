@@ -6,7 +6,7 @@
 #include "db/sync/record.h"
 
 /* A batch ends with the record that takes it past BATCH_BYTES. */
-enum { BATCH_BYTES = 16 << 20, BATCH_KINDS = 5 };
+enum { BATCH_BYTES = 16 << 20, BATCH_KINDS = 6 };
 
 /* A place in a database's order of arrival: a serial for each kind of fact. */
 typedef struct batch_place {
@@ -21,6 +21,7 @@ typedef struct batch_witness {
 
 typedef struct batch_tally {
     int64_t added, malformed;
+    int64_t later; /* of those added, the ones of kinds that only a later ktune knows */
 } batch_tally;
 
 /* These need a transaction. A `source` is a number in the table `remote`, or 0 for none. */

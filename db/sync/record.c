@@ -104,13 +104,14 @@ static void write_column(text *out, sqlite3_value *column)
     }
 }
 
-void record_write(text *batch, char kind, sqlite3_stmt *rows, int first)
+void record_write(text *batch, char kind, sqlite3_stmt *rows, int first, byte_span extra)
 {
     size_t start = batch->length;
     batch_add_word(batch, 0, LENGTH_BYTES);
     text_append(batch, &kind, 1);
     for (int i = first, count = sqlite3_column_count(rows); i < count; i++)
         write_column(batch, sqlite3_column_value(rows, i));
+    text_append(batch, extra.data, extra.length);
     if (!batch->failed)
         put_word(batch->data + start, batch->length - start - LENGTH_BYTES, LENGTH_BYTES);
 }

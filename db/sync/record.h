@@ -30,8 +30,8 @@ typedef struct record_field {
     };
 } record_field;
 
-/* Appends a record, with its length, whose fields are the columns from `first` on. */
-void record_write(text *batch, char kind, sqlite3_stmt *rows, int first);
+/* Appends a record, with its length, whose fields are the columns from `first` on, and then `extra`. */
+void record_write(text *batch, char kind, sqlite3_stmt *rows, int first, byte_span extra);
 /* Reads one field for each letter of `types`, where a capital allows null. False if the bytes differ from
  * that. */
 bool record_read(byte_span *rest, const char *types, record_field *fields);

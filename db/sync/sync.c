@@ -214,6 +214,7 @@ static ktune_status deliver_locally(exchange *self, int64_t *added)
     TRY(batch_apply(self->db, self->number, &self->pushed, &self->batch, &tally));
     *added = tally.added;
     self->other.summary->skipped_facts += tally.malformed;
+    self->other.summary->later_facts += tally.later;
     return save_progress(self);
 }
 
@@ -260,6 +261,9 @@ static ktune_status commit_some(exchange *self, route *way, double *commit_secon
     TRY(way->target ? store_begin(way->target, STORE_WRITE) : KTUNE_OK);
     ktune_status status =
         deliver_until(self, way, clock_seconds() + WORK_PER_COMMIT * *commit_seconds, &added);
+    /* The commit ranks studies, and needs the memory. */
+    if (way->target)
+        text_free(&self->batch);
     double started = clock_seconds();
     TRY(way->target ? store_end(way->target, status) : status);
     *commit_seconds = way->target ? clock_seconds() - started : 0;
@@ -301,6 +305,11 @@ ktune_status sync_run(store *db, const char *address, const sync_options *option
     if (summary->skipped_facts)
         log_write(options->log, KTUNE_LOG_WARNING, "%s: %lld malformed facts are skipped", self.name.data,
                   (long long)summary->skipped_facts);
+    if (summary->later_facts)
+        log_write(options->log, KTUNE_LOG_WARNING,
+                  "%s: %lld facts come from a later ktune; they are kept and passed on, but upgrade ktune to "
+                  "use them",
+                  self.name.data, (long long)summary->later_facts);
     if (self.lock >= 0) {
         unlink(self.lock_path.data);
         close(self.lock);

@@ -21,6 +21,7 @@ typedef struct sync_options {
 typedef struct sync_summary {
     int64_t pulled, pushed; /* facts that were new here, and there */
     int64_t skipped_files, skipped_facts;
+    int64_t later_facts; /* of those pulled, the ones of kinds that only a later ktune knows */
 } sync_summary;
 
 /* `given`, else KTUNE_REMOTE. NULL where that is empty or unset. */

@@ -3,7 +3,7 @@
 import sqlite3
 from contextlib import closing
 
-TABLES = ("measurement", "round", "completion", "calibration", "tombstone")
+TABLES = ("measurement", "round", "completion", "calibration", "tombstone", "later_fact")
 DEVICE = {"backend": "cuda", "model": "Card", "architecture": "sm_90", "compute_units": 9, "driver": "1"}
 SERIES = {"kernel": "made", "version": "v", **DEVICE, "timing": "warm"}
 SERIES.update(dict.fromkeys(("settings", "compiler", "tag", "rule", "data"), ""))
@@ -28,6 +28,11 @@ def measurement(number, time_ms=1.0, study=1, **columns):
         "samples": 9,
     }
     return fact("measurement", number, study=study, time_ms=time_ms, **{**usual, **columns})
+
+
+def imported(number, time_ms=1.0, **columns):
+    """Each host that imports it gives it the same id."""
+    return measurement(number, time_ms, samples=0, timeout_ms=0.0, **columns)
 
 
 def final_round(number, configs, generation=1, study=1, **stamp):
@@ -64,7 +69,7 @@ def contents(database):
     found = set()
     with closing(sqlite3.connect(database, timeout=120)) as db:
         for table in TABLES:
-            keys = "" if table in ("calibration", "tombstone") else "NATURAL JOIN study NATURAL JOIN series"
+            keys = "NATURAL JOIN study NATURAL JOIN series" if table in TABLES[:3] else ""
             rows = db.execute(f"SELECT * FROM {table} {keys}")
             shared = [c[0] not in ("serial", "source", "nonce", "study", "series") for c in rows.description]
             found |= {(table, *(v for v, keep in zip(row, shared, strict=True) if keep)) for row in rows}
@@ -74,3 +79,7 @@ def contents(database):
 def winners(ktune, database):
     listed = ktune.json("db", "list", "--db", database)["winners"]
     return sorted(listed, key=lambda w: (w["kernel"], w["tag"], sorted(w["problem"].items())))
+
+
+def snapshot_id(ktune, database):
+    return ktune.json("db", "export", "--format", "snapshot", "-o", "snapshot.db", "--db", database)["snapshot"]

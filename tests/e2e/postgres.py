@@ -1,10 +1,11 @@
-"""A real PostgreSQL server in a temporary folder. It listens on a socket there, and on no port."""
+"""A real PostgreSQL server in a temporary folder. It listens on a socket there, and on no port unless asked."""
 
 import itertools
 import os
 import pwd
 import shutil
 import signal
+import socket
 import subprocess
 import tempfile
 import time
@@ -12,8 +13,9 @@ from pathlib import Path
 from urllib.parse import quote
 
 SETTINGS = ["listen_addresses=", "max_connections=120", "shared_buffers=64MB"]
-# Only the role `guarded` needs a password.
+# On the socket, only the role `guarded` needs a password.
 ACCESS = "local all guarded scram-sha-256\nlocal all all trust\n"
+ACCESS += "hostssl all guarded 127.0.0.1/32 scram-sha-256\nhostnossl all plain 127.0.0.1/32 scram-sha-256\n"
 
 
 def program(name):
@@ -36,7 +38,7 @@ class Postgres:
         self.folder = Path(tempfile.mkdtemp(prefix="ktune-pg-", dir="/dev/shm" if in_memory else "/tmp"))
         self.settings = [*SETTINGS, f"fsync={durable}"]
         self.numbers = itertools.count()
-        self.process = None
+        self.process, self.port = None, 5432
         self.as_owner = {"cwd": self.folder, "env": {"LC_ALL": "C"}}
         if os.geteuid() == 0:  # the server refuses to run as root
             nobody = pwd.getpwnam("nobody")
@@ -75,9 +77,22 @@ class Postgres:
         self.process.send_signal(signal.SIGQUIT)
         self.process.wait()
 
+    def listen_with_tls(self):
+        """Starts again on a free port of 127.0.0.1 too. Returns its self-signed certificate for that address."""
+        request = "req -x509 -newkey ec -pkeyopt ec_paramgen_curve:P-256 -nodes -days 2 -subj /CN=127.0.0.1"
+        files = "-keyout data/server.key -out data/server.crt"
+        command = [shutil.which("openssl"), *request.split(), *files.split()]
+        subprocess.run(command, capture_output=True, check=True, **self.as_owner)
+        self.stop()
+        with socket.create_server(("127.0.0.1", 0)) as probe:
+            self.port = probe.getsockname()[1]
+        self.settings += ["listen_addresses=127.0.0.1", f"port={self.port}", "ssl=on"]
+        self.start()
+        return self.folder / "data" / "server.crt"
+
     def url(self, database, user="admin"):
         """`user` may be "name:password"."""
-        return f"postgresql://{user}@{quote(str(self.folder), safe='')}:5432/{database}"
+        return f"postgresql://{user}@{quote(str(self.folder), safe='')}:{self.port}/{database}"
 
     def new_database(self):
         """Returns the URL of an empty database."""

@@ -38,6 +38,10 @@ class ServerRemote:
     def back_up(self):
         self.dump = subprocess.check_output([program("pg_dump"), self.address], text=True)
 
+    def move_to(self, folder):
+        shutil.chown(folder, self.server.folder.stat().st_uid)
+        self.sql(f"CREATE TABLESPACE moved LOCATION '{folder}'; ALTER TABLE ktune_fact SET TABLESPACE moved")
+
     def delete(self):
         self.sql("DROP TABLE ktune_fact, ktune_format")
 

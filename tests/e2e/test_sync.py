@@ -9,7 +9,7 @@ import subprocess
 import fleet
 import pytest
 import turmoil
-from fleet import contents, fact, final_round, identifier, measurement, winners
+from fleet import contents, fact, final_round, identifier, imported, measurement, snapshot_id, winners
 from remotes import KINDS, Node, make_remote, replay_sweep
 
 EVERY_KIND = [
@@ -127,14 +127,19 @@ def random_facts(chance):
     def config():
         return f"V={chance.randrange(6)}"
 
+    def status():
+        return chance.choices(range(6), weights=[30, 1, 1, 1, 2, 1])[0]
+
     def study():
         return {"study": chance.randint(1, 4), **stamp()}
 
     facts = [
-        measurement(i, chance.choice([1.0, 2.0, 3.0]), config=config(), status=5 * (i % 20 == 0), **study())
+        measurement(i, chance.choice([1.0, 2.0, 3.1]), config=config(), status=status(), **study())
         for i in range(60)
     ]
     facts += [final_round(100 + i, [config(), config()], chance.randint(1, 2), **study()) for i in range(6)]
+    facts += [final_round(150 + i, [config()], chance.choice([-1, -2]), **study()) for i in range(8)]
+    facts += [fact("calibration", 180 + i, rates=f"bandwidth={i}.5", **fleet.DEVICE, **stamp()) for i in range(3)]
     facts += [fact("completion", 200 + i, measurements=chance.randrange(20), **study()) for i in range(8)]
     facts += [fact("tombstone", 300 + i, target=chance.choice(facts)[1]["id"], **stamp()) for i in range(5)]
     facts += [fact("tombstone", 400, target_host="c", since=20, until=60)]
@@ -142,26 +147,62 @@ def random_facts(chance):
     return facts
 
 
-@pytest.mark.parametrize("seed", range(2))
+PRUNINGS = [["--config", "V=1"], ["--status", "wrong"], ["--host", "b", "--problem", "n=2"]]
+
+
+def tombstones_of(node):
+    columns = ("id", "host", "date", "ktune_version", "target", "target_host", "since", "until")
+    rows = fleet.query(node.db, f"SELECT {', '.join(columns)} FROM tombstone")
+    return [("tombstone", dict(zip(columns, row, strict=True))) for row in rows]
+
+
+@pytest.mark.parametrize("seed", range(int(os.environ.get("SYNC_SEEDS", "2"))))
 def test_any_order_and_repetition_of_syncs_gives_the_same_winners(ktune, request, seed):
     chance = random.Random(seed)
     facts = random_facts(chance)
     remotes = [make_remote(request, kind, ktune.folder / kind) for kind in KINDS]
     nodes = [Node(ktune, name) for name in "abcd"]
     for start in range(0, len(facts), 10):
-        chance.choice(nodes).add(facts[start : start + 12])
+        node = chance.choice(nodes)
+        node.add(facts[start : start + 12])
+        if start % 30 == 20:
+            ktune.run("db", "prune", "--db", node.db, "--all", *chance.choice(PRUNINGS))
         for _ in range(3):
             chance.choice(nodes).sync(chance.choice(remotes), *chance.choice([[], ["--push-only"]]))
     # Neighbours share one remote, so the ends of this chain hear of each other only by relay.
     links = [(node, remote) for i, remote in enumerate(remotes) for node in nodes[i : i + 2]]
     for node, remote in links + links[::-1]:
         node.sync(remote)
-    at_once = Node(ktune, "at_once", sorted(facts, key=lambda pair: pair[0] != "tombstone"))
-    expected = winners(ktune, at_once.db)
-    assert len(expected) == 4
+    at_once = Node(ktune, "at_once")
+    at_once.add(tombstones_of(nodes[0]))
+    at_once.add(facts)
+    expected = winners(ktune, at_once.db), snapshot_id(ktune, at_once.db)
+    assert len(expected[0]) == 4
     for node in nodes:
         assert contents(node.db) == contents(at_once.db)
-        assert winners(ktune, node.db) == expected
+        assert (winners(ktune, node.db), snapshot_id(ktune, node.db)) == expected
+        ktune.run("db", "check", "--db", node.db)
+
+
+def test_hosts_that_imported_the_same_file_get_the_same_snapshot(ktune):
+    remote = make_remote(None, "directory", ktune.folder / "remote")
+    a = Node(ktune, "a", [imported(1, date=5), fact("completion", 2, date=5, study=1, measurements=1)])
+    b = Node(ktune, "b", [imported(1, host="b", date=9)])
+    for more in ([], [measurement(3, date=4)]):
+        a.add(more)
+        for node in (a, b, a):
+            node.sync(remote)
+        assert snapshot_id(ktune, a.db) == snapshot_id(ktune, b.db)
+
+
+def test_an_import_that_arrives_after_its_hosts_tombstone_takes_the_other_copies_along(ktune, remote):
+    pruner = Node(ktune, "pruner", [fact("tombstone", 9, target_host="bad", since=0, until=2000)])
+    bad, good = (Node(ktune, host, [imported(1, host=host), measurement(2)]) for host in ("bad", "good"))
+    pruner.sync(remote), bad.sync(remote, "--push-only")
+    for node in (pruner, good, pruner):
+        node.sync(remote)
+    for node in (pruner, good):
+        assert fleet.query(node.db, "SELECT config FROM measurement") == [("V=2",)]
 
 
 def test_merged_sweeps_are_partial_only_if_one_was_cut_short(ktune):
@@ -204,19 +245,23 @@ def test_an_exceeded_quota_is_named_and_loses_nothing(ktune, request, kind):
 
 
 @pytest.fixture
-def small_disk(tmp_path):
-    folder = tmp_path / "disk"
+def small_disk(request, tmp_path, kind):
+    # The server cannot enter pytest's folder.
+    folder = (request.getfixturevalue("postgres").folder if kind == "postgres" else tmp_path) / "disk"
     folder.mkdir()
     if os.geteuid() or subprocess.run(["mount", "-t", "tmpfs", "-o", "size=2m", "tmpfs", folder]).returncode:
         pytest.skip("a file system cannot be mounted here")
     yield folder
-    subprocess.run(["umount", folder], check=True)
+    subprocess.run(["umount", "--lazy", folder], check=True)
 
 
-@pytest.mark.parametrize("kind", ["file", "directory"])
+@pytest.mark.parametrize("kind", KINDS)
 def test_a_sync_goes_on_once_a_full_disk_has_room(ktune, request, small_disk, kind):
     remote, a = make_remote(request, kind, small_disk / "remote"), Node(ktune, "a", [measurement(0)])
     a.sync(remote)
+    if kind == "postgres":
+        remote.move_to(small_disk)
+        request.addfinalizer(lambda: remote.sql("DROP TABLE ktune_fact; DROP TABLESPACE moved"))
     a.add(bulky_measurements())
     (small_disk / "ballast").write_bytes(bytes(shutil.disk_usage(small_disk).free - 100_000))
     errors = ktune.run("db", "sync", remote.address, "--db", a.db, status=1).stderr

@@ -12,6 +12,7 @@ import pytest
 import simulation
 from conftest import BUILD
 from fleet import measurement
+from postgres import Postgres
 from remotes import Node, ServerRemote
 
 PASSWORD = "sesame@sesame/sesame"
@@ -162,6 +163,28 @@ def test_a_password_is_never_printed_or_stored(ktune, remote):
     assert ktune.json("db", "sync", plain, env={"PGPASSWORD": PASSWORD})["remote"] == plain
     assert [path.name for path in ktune.folder.iterdir()] == ["ktune.db"]
     assert b"sesame" not in ktune.db.read_bytes()
+
+
+def test_a_sync_over_tcp_obeys_the_tls_settings_in_the_url(ktune):
+    with Postgres() as server:
+        trusted = f"sslmode=verify-full&sslrootcert={server.listen_with_tls()}"
+        roles = (f"CREATE ROLE {role} SUPERUSER LOGIN PASSWORD 'sesame';" for role in ("guarded", "plain"))
+        server.sql(server.url("postgres"), "".join(roles))
+
+        def sync(node, user, settings, status=0):
+            url = f"postgresql://{user}:sesame@127.0.0.1:{server.port}/postgres?{settings}"
+            return ktune.run("db", "sync", url, "--db", node.db, status=status).stderr
+
+        a, b = Node(ktune, "a"), Node(ktune, "b")
+        sync(a, "plain", "sslmode=disable")
+        # More than the sockets' buffers hold, so that sending has to wait.
+        fleet.insert(a.db, [measurement(i, message="x" * 400_000) for i in range(20)])
+        sync(a, "guarded", trusted)
+        assert "certificate" in sync(b, "guarded", "sslmode=verify-full", status=1)
+        assert "does not match" in sync(b, "guarded", f"{trusted}&host=other&hostaddr=127.0.0.1", status=1)
+        assert "no encryption" in sync(b, "guarded", "sslmode=disable", status=1)
+        sync(b, "guarded", trusted)
+        assert fleet.contents(b.db) == fleet.contents(a.db) != set()
 
 
 def test_a_sweep_pushes_as_it_goes_and_outlasts_the_server(ktune, remote):

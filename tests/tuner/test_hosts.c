@@ -86,6 +86,17 @@ TEST(a_yardstick_compares_hosts_and_gives_no_verdict)
                  {"slow", "D", 240, ROUND_YARDSTICK}, {"slow", "B", 114, MEASURED});
 }
 
+TEST(a_shards_leader_keeps_no_withdrawn_time_alive)
+{
+    ASSERT_ORDER("A:100 B:150 D:200", {"a", "D", 200, MEASURED}, {"a", "A", 100, MEASURED},
+                 {"b", "D", 200, MEASURED}, {"b", "B", 1, ROUND_OF_SHARD}, {"b", "B", 150, MEASURED});
+}
+
+TEST(a_round_of_a_reserved_generation_is_ignored)
+{
+    ASSERT_ORDER("A:100 B:150", {"a", "A", 100, MEASURED}, {"b", "B", 150, MEASURED}, {"b", "B", 1, -3});
+}
+
 TEST(hosts_with_nothing_in_common_are_compared_through_a_third)
 {
     ASSERT_ORDER("B:95 A:100 D:200 E:300", {"a", "A", 100, MEASURED}, {"a", "D", 200, MEASURED},
@@ -171,6 +182,8 @@ int main(void)
     const struct CMUnitTest tests[] = {
         cmocka_unit_test(the_better_configuration_wins_although_its_host_is_slower),
         cmocka_unit_test(a_yardstick_compares_hosts_and_gives_no_verdict),
+        cmocka_unit_test(a_shards_leader_keeps_no_withdrawn_time_alive),
+        cmocka_unit_test(a_round_of_a_reserved_generation_is_ignored),
         cmocka_unit_test(hosts_with_nothing_in_common_are_compared_through_a_third),
         cmocka_unit_test(one_disturbed_time_does_not_make_a_host_look_slow),
         cmocka_unit_test(imported_times_belong_to_no_host),

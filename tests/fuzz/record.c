@@ -1,0 +1,33 @@
+/* A batch of records. What one database accepts, it ranks, exports and passes on to another unchanged. */
+#include "db/snapshot.h"
+#include "db/sync/batch.h"
+#include "tests/fuzz/fuzz.h"
+
+/* Returns the id of the snapshot. */
+static hash_text relay(const text *batch, batch_tally *tally, text *passed_on)
+{
+    store *db = NULL;
+    snapshot_image image;
+    REQUIRE(!store_open(":memory:", STORE_WRITE, &db) && !store_begin(db, STORE_WRITE));
+    REQUIRE(!store_end(db, batch_apply(db, 0, NULL, batch, tally)));
+    REQUIRE(!store_begin(db, STORE_READ));
+    REQUIRE(!store_end(db, batch_collect(db, 0, &(batch_place){0}, passed_on)));
+    REQUIRE(!snapshot_build(db, SNAPSHOT_DEFAULT_DEPTH, &image));
+    text_free(&image.bytes);
+    store_close(db);
+    return image.id;
+}
+
+int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size)
+{
+    text given = {.data = fuzz_string(data, size), .length = size}, once = {0}, twice = {0};
+    batch_tally first = {0}, second = {0};
+    hash_text id = relay(&given, &first, &once);
+    REQUIRE(!strcmp(relay(&once, &second, &twice).text, id.text));
+    REQUIRE(second.malformed == 0 && second.added == batch_count(&once));
+    REQUIRE(once.length == twice.length && !memcmp(text_string(&once), text_string(&twice), once.length));
+    free(given.data);
+    text_free(&once);
+    text_free(&twice);
+    return 0;
+}
