@@ -50,6 +50,16 @@ static ktune_status read_date(const options *given, flag which, int64_t *date)
     return KTUNE_OK;
 }
 
+/* In a list of pairs, only quotes keep a comma inside a value such as max(a, b). */
+static void add_item(text *all, const char *item)
+{
+    const char *equals = strchr(item, '=');
+    if (equals && item[pair_length(item)])
+        text_format(all, "%s%.*s='%s'", all->length ? "," : "", (int)(equals - item), item, equals + 1);
+    else
+        text_join(all, ",", item);
+}
+
 /* All the items of a flag that may be repeated, joined by commas; NULL if it is absent. An empty one is
  * refused, because a script's unset variable would otherwise choose everything. */
 static ktune_status read_joined(options *given, flag which, const char *name, const char **joined)
@@ -61,7 +71,7 @@ static ktune_status read_joined(options *given, flag which, const char *name, co
         all.failed |= !items;
         has_empty = has_empty || (items && !*items);
         for (; items && *items; items++)
-            text_join(&all, ",", *items);
+            add_item(&all, *items);
     }
     if (given->counts[which] && !(*joined = text_keep(&all, &given->memory)))
         return KTUNE_NO_MEMORY;

@@ -54,7 +54,8 @@ static const struct command commands[] = {
      "write a C header of winners, a snapshot, T4, a Kernel Tuner cache or CSV", "db export --format header -o winners.h"},
     {"queue add", "[TEMPLATE]", command_queue_add,
      (SHARED_FLAGS & ~FLAG(DB)) | FLAG(ENGINE) | FLAG(STRATEGY) | FLAG(MAX_EVALS) | FLAG(TIME) | FLAG(TIMEOUT) |
-     FLAG(COMPILE_TIMEOUT) | FLAG(RETRY) | FLAG(COLD_CACHE) | FLAG(MISSES) | FLAG(REMOTE) | FLAG(ON) | FLAG(ATTEMPTS),
+     FLAG(COMPILE_TIMEOUT) | FLAG(RETRY) | FLAG(COLD_CACHE) | FLAG(MISSES) | FLAG(REMOTE) | FLAG(ON) | FLAG(ATTEMPTS) |
+     FLAG(INPUT) | FLAG(EXPECT),
      "queue a sweep for each size, for workers elsewhere", "queue add dot --problem n=2**10..2**24:x4 --on h100"},
     {"queue list", "[IDS]", command_queue_list, FLAG(REMOTE) | FLAG(STATE) | FLAG(JSON),
      "show the jobs", "queue list --state running,parked"},

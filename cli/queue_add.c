@@ -21,7 +21,7 @@ static ktune_status make_batch(const submission *self, options *given, const cha
     job_request request = {subject_settings(given), given->values[FLAG_WHERE], self->settings};
     template *source = NULL;
     size_list problems = {0};
-    ktune_status status = request.settings ? template_load(name, NULL, &source) : KTUNE_NO_MEMORY;
+    ktune_status status = request.settings ? subject_load_template(given, name, &source) : KTUNE_NO_MEMORY;
     if (!status)
         status = sizes_read(given, source, &problems);
     if (!status)

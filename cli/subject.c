@@ -38,7 +38,7 @@ ktune_status subject_open_device(const char *name, const template *source, devic
     return status;
 }
 
-static ktune_status load_template(const options *given, const char *name, template **source)
+ktune_status subject_load_template(const options *given, const char *name, template **source)
 {
     file_set files = {0};
     ktune_status status = data_override_add(&files, given->values[FLAG_INPUT], given->values[FLAG_EXPECT]);
@@ -54,7 +54,7 @@ ktune_status subject_open_on(subject *out, options *given, const char *name, con
     template *source = NULL;
     device_info on;
     const char **settings = subject_settings(given);
-    TRY(settings ? load_template(given, name, &source) : KTUNE_NO_MEMORY);
+    TRY(settings ? subject_load_template(given, name, &source) : KTUNE_NO_MEMORY);
     ktune_status status = sizes_read(given, source, &out->problems);
     bool runnable = source->stage_count && !source->obstacle;
     if (!status)

@@ -16,6 +16,8 @@ typedef struct subject {
 
 /* Each "name=value" of --set, and then NULL. NULL without memory. */
 const char **subject_settings(options *given);
+/* With the files of --input and --expect. */
+ktune_status subject_load_template(const options *given, const char *name, template **source);
 
 /* `device_name` NULL means the default. Call subject_close whatever the outcome. */
 ktune_status subject_open_on(subject *out, options *given, const char *name, const char *device_name);

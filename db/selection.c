@@ -2,8 +2,10 @@
 
 #include <fnmatch.h>
 #include <string.h>
+#include <strings.h>
 
 #include "base/name.h"
+#include "base/number.h"
 #include "db/sql.h"
 
 static bool filters_more_than_device(const selection *chosen)
@@ -51,6 +53,20 @@ static bool is_same_pair(const char *a, const char *b)
     }
 }
 
+/* What is stored as 1e+30 or True may have been typed as 1e30 or true. */
+static bool is_same_value(const char *stored, const char *typed)
+{
+    size_t name = strcspn(stored, "=") + 1, length = pair_length(stored);
+    if (name >= length || strncmp(stored, typed, name) != 0 || stored[name] == '\'')
+        return false;
+    const char *stored_end = NULL, *typed_end = NULL;
+    double kept = number_parse(stored + name, &stored_end), wanted = number_parse(typed + name, &typed_end);
+    /* Large integers would be equal as doubles. */
+    if (stored_end == stored + length && strcspn(stored + name, ".e") < length - name)
+        return kept == wanted && typed_end > typed + name && typed_end == typed + pair_length(typed);
+    return length == pair_length(typed) && strncasecmp(stored, typed, length) == 0;
+}
+
 static const char *next_pair(const char *pairs)
 {
     pairs += pair_length(pairs);
@@ -61,7 +77,7 @@ static bool includes_pairs(const char *pairs, const char *wanted)
 {
     for (; wanted && *wanted; wanted = next_pair(wanted)) {
         const char *at = pairs;
-        while (*at && !is_same_pair(at, wanted))
+        while (*at && !is_same_pair(at, wanted) && !is_same_value(at, wanted))
             at = next_pair(at);
         if (!*at)
             return false;

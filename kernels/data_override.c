@@ -54,13 +54,18 @@ static ktune_status apply(template *loaded, bool is_input, const char *name, con
     return KTUNE_OK;
 }
 
+bool data_override_is_choice(const stored_file *entry)
+{
+    return name_starts_with(entry->path, INPUT_FOLDER) || name_starts_with(entry->path, EXPECT_FOLDER);
+}
+
 ktune_status data_override_apply(template *loaded)
 {
     memcpy(loaded->written_checks, loaded->checks, sizeof loaded->checks);
     for (size_t i = 0; i < loaded->files.files.count; i++) {
         const stored_file *entry = &loaded->files.files.items[i];
         bool is_input = name_starts_with(entry->path, INPUT_FOLDER);
-        if (is_input || name_starts_with(entry->path, EXPECT_FOLDER))
+        if (data_override_is_choice(entry))
             TRY(apply(loaded, is_input, strchr(entry->path, '/') + 1, entry->data));
     }
     return KTUNE_OK;

@@ -8,5 +8,7 @@
 /* For a set that template_load will take. Both lists hold "name=path" texts, and end with NULL. */
 ktune_status data_override_add(file_set *files, const char *const *inputs, const char *const *expected);
 ktune_status data_override_apply(template *loaded);
+/* Whether that entry of a file set is such a choice, and not a file. */
+bool data_override_is_choice(const stored_file *entry);
 
 #endif

@@ -82,4 +82,6 @@ def winners(ktune, database):
 
 
 def snapshot_id(ktune, database):
-    return ktune.json("db", "export", "--format", "snapshot", "-o", "snapshot.db", "--db", database)["snapshot"]
+    return ktune.json("db", "export", "--format", "snapshot", "-o", "snapshot.db", "--db", database)[
+        "snapshot"
+    ]

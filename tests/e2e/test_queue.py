@@ -7,6 +7,7 @@ import signal
 import struct
 import time
 
+import numpy as np
 import pytest
 import simulation
 from conftest import BUILD, ROOT
@@ -109,6 +110,19 @@ def test_a_job_carries_its_files_and_its_results_are_found_by_whoever_added_it(k
     assert [job["sweep"]["evaluations"] for job in shift["jobs"]] == [3, 3]
     best = cluster.best(*asked, "--problem", "n=128", template="moved/twice.json")
     assert (best["origin"], best["config"]) == ("exact", {"V": 2})
+
+
+def test_a_job_carries_the_data_files_of_its_flags(ktune, cluster):
+    for name, factor in (("x", 1), ("y", 2)):
+        np.save(ktune.folder / name, factor * np.arange(64, dtype="f4"))
+    flags = ("--input", "x=x.npy", "--expect", "y=y.npy")
+    wrong = ("--input", "x=y.npy", "--expect", "y=y.npy", "--attempts", 1)
+    assert [cluster.add(*data)["added"] for data in (flags, flags, wrong)] == [1, 0, 1]
+    for name in ("x.npy", "y.npy"):
+        (ktune.folder / name).rename(ktune.folder / f"moved-{name}")
+    assert outcomes(cluster.work()) == [(1, "done"), (2, "failed")]
+    moved = (flag.replace("=", "=moved-") for flag in flags)
+    assert ktune.json("tune", "twice.json", *moved, env=cluster.gpu)["evaluations"] == 0
 
 
 def test_a_job_carries_its_budget_and_timing_mode(ktune, cluster):

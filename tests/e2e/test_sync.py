@@ -139,7 +139,9 @@ def random_facts(chance):
     ]
     facts += [final_round(100 + i, [config(), config()], chance.randint(1, 2), **study()) for i in range(6)]
     facts += [final_round(150 + i, [config()], chance.choice([-1, -2]), **study()) for i in range(8)]
-    facts += [fact("calibration", 180 + i, rates=f"bandwidth={i}.5", **fleet.DEVICE, **stamp()) for i in range(3)]
+    facts += [
+        fact("calibration", 180 + i, rates=f"bandwidth={i}.5", **fleet.DEVICE, **stamp()) for i in range(3)
+    ]
     facts += [fact("completion", 200 + i, measurements=chance.randrange(20), **study()) for i in range(8)]
     facts += [fact("tombstone", 300 + i, target=chance.choice(facts)[1]["id"], **stamp()) for i in range(5)]
     facts += [fact("tombstone", 400, target_host="c", since=20, until=60)]
@@ -156,7 +158,7 @@ def tombstones_of(node):
     return [("tombstone", dict(zip(columns, row, strict=True))) for row in rows]
 
 
-@pytest.mark.parametrize("seed", range(int(os.environ.get("SYNC_SEEDS", "2"))))
+@pytest.mark.parametrize("seed", range(2))
 def test_any_order_and_repetition_of_syncs_gives_the_same_winners(ktune, request, seed):
     chance = random.Random(seed)
     facts = random_facts(chance)

@@ -73,6 +73,20 @@ def test_each_filter_chooses_its_measurements(mixed):
     assert {flags: count(mixed, *flags.split()) for flags in expected} == expected
 
 
+def test_settings_are_chosen_as_they_were_typed_for_the_sweep(mixed):
+    sql(mixed.db, "UPDATE series SET settings = 'any=True,identity=-1e+30,operator=''max(a, b)'''")
+    expected = {
+        "operator=max(a, b)": 5,
+        "operator='max(a, b)',any=true": 5,
+        "identity=-1e30,operator=max(a, b)": 5,
+        "operator=max(a, c)": 0,
+        "operator=MAX(a, b)": 0,
+        "identity=1e30": 0,
+        "any=false": 0,
+    }
+    assert {typed: count(mixed, "--set", typed) for typed in expected} == expected
+
+
 @pytest.mark.parametrize(
     ("flags", "message"),
     [

@@ -3,6 +3,7 @@
 #include <stdlib.h>
 #include <string.h>
 
+#include "kernels/data_override.h"
 #include "kernels/version.h"
 #include "planner/device/profile/profile.h"
 
@@ -81,6 +82,8 @@ static ktune_status pack_files(job_batch *batch, template *source)
         if ((bytes += file->length) > MAX_PACKED_BYTES)
             return FAIL(KTUNE_INVALID_INPUT, "with %s, the job's files exceed the limit of %d MiB",
                         file->path, MAX_PACKED_BYTES >> 20);
+        if (data_override_is_choice(file))
+            hash_string(&batch->files_identity, file->path);
         hash_integer(&batch->files_identity, (int64_t)file->length);
         hash_bytes(&batch->files_identity, file->data, file->length);
     }

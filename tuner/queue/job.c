@@ -5,6 +5,7 @@
 #include "base/json.h"
 #include "base/json_writer.h"
 #include "base/name.h"
+#include "kernels/data_override.h"
 
 static void write_strings(json_writer *json, const char *key, const char *const *strings)
 {
@@ -141,9 +142,13 @@ static ktune_status load_template(const text *files, template **source)
 {
     file_set carried = {0};
     ktune_status status = file_set_unpack(&carried, text_string(files), files->length);
+    size_t first = 0;
+    while (first < carried.files.count && data_override_is_choice(&carried.files.items[first]))
+        first++;
     if (!status)
-        status = carried.files.count ? template_load(carried.files.items[0].path, &carried, source)
-                                     : FAIL(KTUNE_INVALID_INPUT, "the job has no template");
+        status = first < carried.files.count
+                     ? template_load(carried.files.items[first].path, &carried, source)
+                     : FAIL(KTUNE_INVALID_INPUT, "the job has no template");
     file_set_free(&carried);
     return status;
 }

@@ -28,8 +28,8 @@ typedef struct bound_job {
     uint32_t given;
 } bound_job;
 
-/* `files` is a packed file set with the template first; no other file is read. Call job_close whatever the
- * outcome. */
+/* `files` is a packed file set whose first file is the template; no other file is read. Call job_close
+ * whatever the outcome. */
 ktune_status job_open(bound_job *job, const char *order, const text *files, const device_info *on);
 void job_close(bound_job *job);
 
