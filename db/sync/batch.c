@@ -56,8 +56,9 @@ static bool is_sound_round(const record_field *fields)
 
 static bool is_sound_tombstone(const record_field *fields)
 {
-    return fields[1].type == 'n' ? fields[0].type != 'n'
-                                 : fields[0].type == 'n' && fields[2].type != 'n' && fields[3].type != 'n';
+    bool has_period =
+        fields[2].type != 'n' && fields[3].type != 'n' && fields[2].integer <= fields[3].integer;
+    return fields[1].type == 'n' ? fields[0].type != 'n' : fields[0].type == 'n' && has_period;
 }
 
 /* In the order in which they are sent. A sync that is cut short then shows nothing that is withdrawn, and no

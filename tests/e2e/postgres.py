@@ -1,4 +1,4 @@
-"""A real PostgreSQL server in a temporary folder. It listens on a socket there, and on no port unless asked."""
+"""A real PostgreSQL server in a temporary folder. It listens on a socket there, and at first on no port."""
 
 import itertools
 import os
@@ -78,7 +78,7 @@ class Postgres:
         self.process.wait()
 
     def listen_with_tls(self):
-        """Starts again on a free port of 127.0.0.1 too. Returns its self-signed certificate for that address."""
+        """Starts again, on a free port of 127.0.0.1 too. Returns its self-signed certificate."""
         request = "req -x509 -newkey ec -pkeyopt ec_paramgen_curve:P-256 -nodes -days 2 -subj /CN=127.0.0.1"
         files = "-keyout data/server.key -out data/server.crt"
         command = [shutil.which("openssl"), *request.split(), *files.split()]

@@ -101,13 +101,14 @@ def test_malformed_facts_are_skipped_and_the_rest_arrive(ktune, remote):
         measurement(5, id=b"short"),
         final_round(6, ["V=1"], generation=2**63 - 1),
         fact("tombstone", 7),
+        fact("tombstone", 8, target_host="a", since=2, until=1),
     ]
     a, b = Node(ktune, "a"), Node(ktune, "b")
     a.sync(remote)
     fleet.insert(remote.address if remote.kind == "file" else a.db, [*bad, measurement(1)])
     a.sync(remote, "--push-only")
     done = ktune.run("db", "sync", remote.address, "--db", b.db)
-    assert "6 malformed facts are skipped" in done.stderr
+    assert "7 malformed facts are skipped" in done.stderr
     assert fleet.query(b.db, "SELECT config FROM measurement") == [("V=1",)]
     assert b.sync(remote) == (0, 0)
 
