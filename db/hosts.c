@@ -163,6 +163,7 @@ static bool estimate_scales(survey *state)
 {
     const sighting *all = state->sightings.items;
     size_t *ends = state->vote_ends, total = 0;
+    /* A counting sort by host, so that a vote needs no label. */
     memset(ends, 0, state->hosts.count * sizeof *ends);
     for (size_t i = 0; i < state->sightings.count; i++)
         ends[all[i].host] += tells_scale(state, &all[i]);

@@ -3,18 +3,23 @@
 #include "db/sync/batch.h"
 #include "tests/fuzz/fuzz.h"
 
+static const char EMPTY_TABLES[] =
+    "DELETE FROM measurement; DELETE FROM round; DELETE FROM completion; DELETE FROM calibration;"
+    "DELETE FROM tombstone; DELETE FROM later_fact; DELETE FROM ranking; DELETE FROM pair;"
+    "DELETE FROM study; DELETE FROM series";
+
 /* Returns the id of the snapshot. */
 static hash_text relay(const text *batch, batch_tally *tally, text *passed_on)
 {
-    store *db = NULL;
+    static store *db;
     snapshot_image image;
-    REQUIRE(!store_open(":memory:", STORE_WRITE, &db) && !store_begin(db, STORE_WRITE));
+    REQUIRE(db || !store_open(":memory:", STORE_WRITE, &db));
+    REQUIRE(!sql_script(db, EMPTY_TABLES) && !store_begin(db, STORE_WRITE));
     REQUIRE(!store_end(db, batch_apply(db, 0, NULL, batch, tally)));
     REQUIRE(!store_begin(db, STORE_READ));
     REQUIRE(!store_end(db, batch_collect(db, 0, &(batch_place){0}, passed_on)));
     REQUIRE(!snapshot_build(db, SNAPSHOT_DEFAULT_DEPTH, &image));
     text_free(&image.bytes);
-    store_close(db);
     return image.id;
 }
 
