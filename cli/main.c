@@ -64,7 +64,7 @@ static const struct command commands[] = {
     {"queue add", "[TEMPLATE]", command_queue_add, FACTS_UNUSED,
      {{SUBJECT_FLAGS, FLAG(WHERE), FLAG(SEED), FLAG(ENGINE), FLAG(STRATEGY), FLAG(MAX_EVALS), FLAG(TIME),
        FLAG(TIMEOUT), FLAG(COMPILE_TIMEOUT), FLAG(RETRY), FLAG(COLD_CACHE), FLAG(MISSES), FLAG(REMOTE),
-       FLAG(ON), FLAG(ATTEMPTS)}},
+       FLAG(ON), FLAG(ATTEMPTS), FLAG(INPUT), FLAG(EXPECT)}},
      "queue a sweep for each size, for workers elsewhere", "queue add dot --problem n=2**10..2**24:x4 --on h100"},
     {"queue list", "[IDS]", command_queue_list, FACTS_UNUSED, {{FLAG(REMOTE), FLAG(STATE), FLAG(JSON)}},
      "show the jobs", "queue list --state running,parked"},
