@@ -66,6 +66,7 @@ library_sources += files(
   'read_t1.c',
   'reader.c',
   'scan/constant.c',
+  'scan/host_code.c',
   'scan/macros.c',
   'scan/preprocess.c',
   'scan/signature.c',

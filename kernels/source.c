@@ -6,6 +6,7 @@
 
 #include "base/file.h"
 #include "base/utf8.h"
+#include "kernels/scan/host_code.h"
 #include "kernels/scan/signature.h"
 #include "kernels/standard_headers.h"
 
@@ -340,13 +341,30 @@ static ktune_status find_late_macros(const template *loaded, const char *entry, 
     return status;
 }
 
+static ktune_status remove_host_code(template *loaded, const template_stage *stage, char *body)
+{
+    /* With this option, a function that is not marked is the device's. */
+    for (uint32_t i = 0; i < stage->option_count; i++)
+        if (strstr(stage->options[i].name, "default-device") ||
+            strstr(stage->options[i].name, "device-as-default"))
+            return KTUNE_OK;
+    /* The entry, the options and the values of macros can all name what the source declares. */
+    stored_file written = {.data = stage->entry};
+    if (*loaded->path)
+        TRY(file_set_text(&loaded->files, loaded->path, &written));
+    return host_code_remove(body, written.data);
+}
+
 ktune_status source_expand(template *loaded, const template_stage *stage, language dialect,
                            stage_source *result)
 {
     expansion state = {.loaded = loaded, .stage = stage, .dialect = dialect, .digest = hash_start()};
     ktune_status status = expand_stage(&state, dialect, result);
-    if (!status && !(result->body = text_keep(&state.out, &loaded->memory)))
+    char *body = status ? NULL : text_keep(&state.out, &loaded->memory);
+    if (!status && !(result->body = body))
         status = KTUNE_NO_MEMORY;
+    if (!status && dialect == LANGUAGE_CUDA && !*result->prelude)
+        status = remove_host_code(loaded, stage, body);
     result->late_parameters = result->late_settings = 0;
     if (!status && strchr(stage->entry, '<'))
         status = find_late_macros(loaded, stage->entry, result);

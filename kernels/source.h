@@ -1,5 +1,5 @@
 /* A stage's source as one text. Includes are written out in place, so that the compiler needs no files, and
- * what is hashed is exactly what is compiled. */
+ * all that is compiled is hashed. A CUDA source loses its host code. */
 #ifndef KERNELS_SOURCE_H
 #define KERNELS_SOURCE_H
 

@@ -43,6 +43,15 @@ static const struct {
     {"stddef.h cstddef stdio.h cstdio stdlib.h cstdlib string.h cstring assert.h cassert stdbool.h cuda.h "
      "cuda_runtime.h cuda_runtime_api.h device_launch_parameters.h", ONCE("STDDEF",
      "namespace std { using ::size_t; using ::ptrdiff_t; }\n")},
+    {"algorithm", ONCE("ALGORITHM", "namespace std { using ::min; using ::max; }\n")},
+    /* These serve host code, which is left out. */
+    {"iostream iomanip fstream sstream istream ostream string string_view vector array map set list deque queue "
+     "stack unordered_map unordered_set memory functional numeric iterator random chrono thread mutex atomic "
+     "future condition_variable exception stdexcept optional variant filesystem regex bitset typeinfo utility "
+     "tuple limits complex ctime time.h cctype ctype.h cerrno errno.h cstdarg stdarg.h csignal signal.h malloc.h "
+     "memory.h unistd.h fcntl.h getopt.h pthread.h sys/* omp.h mpi.h cuda_profiler_api.h cublas* cufft.h "
+     "cusparse* cusolver* cudnn* curand.h nccl.h nvToolsExt.h nvtx3/* helper_cuda.h helper_functions.h "
+     "thrust/host_vector.h thrust/device_vector.h", "namespace std {}\n"},
 };
 /* clang-format on */
 

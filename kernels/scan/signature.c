@@ -2,16 +2,10 @@
 
 #include <stdlib.h>
 
-/* One declaration outside any function. */
-typedef struct declaration {
-    code_span tokens, template_parameters;
-    const code_token *parameters, *body; /* the opening brackets of a function's */
-} declaration;
-
-static declaration take_declaration(code_span *rest)
+code_declaration signature_take_declaration(code_span *rest)
 {
     const code_token *at = rest->first, *end = rest->end;
-    declaration found = {.template_parameters = {at, at}};
+    code_declaration found = {.template_parameters = {at, at}};
     if (code_is(at, "template") && code_is(at + 1, "<")) {
         found.template_parameters = code_inside_angles(at + 1, end);
         at = code_after_angles(at + 1, end);
@@ -30,16 +24,13 @@ static declaration take_declaration(code_span *rest)
     return found;
 }
 
-static ktune_status read_function(code_unit *unit, const declaration *found, const char *prefix)
+static ktune_status read_function(code_unit *unit, const code_declaration *found, const char *prefix)
 {
     code_span head = {found->tokens.first, found->parameters};
     const char *marks = unit->scope.dialect == LANGUAGE_CUDA ? "__global__" : "__kernel kernel";
     const code_token *name = found->parameters - 1;
-    if (code_find(head, marks) == head.end) {
-        unit->has_host_code |=
-            unit->scope.dialect == LANGUAGE_CUDA && code_find(head, "__device__ constexpr") == head.end;
+    if (code_find(head, marks) == head.end)
         return KTUNE_OK;
-    }
     if (code_in(name, "> >>")) /* a specialisation */
         name = code_find(head, "<") - 1;
     if (!code_is_name(name))
@@ -73,7 +64,7 @@ static ktune_status read_variables(code_unit *unit, code_span tokens, const char
     return KTUNE_OK;
 }
 
-static ktune_status read_declaration(code_unit *unit, const declaration *found, const char *prefix)
+static ktune_status read_declaration(code_unit *unit, const code_declaration *found, const char *prefix)
 {
     code_span tokens = found->tokens;
     if (found->body)
@@ -114,15 +105,21 @@ static void forget_ambiguous_types(type_scope *scope, size_t first_new)
     }
 }
 
+const code_token *signature_scope_opening(code_span rest)
+{
+    const code_token *word = rest.first + code_is(rest.first, "inline");
+    bool linkage = code_is(word, "extern") && *word[1].text == '"' && code_is(word + 2, "{");
+    const code_token *open = linkage || code_is(word, "namespace") ? code_find(rest, "{ ;") : rest.end;
+    return open < rest.end && code_is(open, "{") ? open : NULL;
+}
+
 static ktune_status read_block(code_unit *unit, code_span rest, const char *prefix, int depth)
 {
     while (rest.first < rest.end) {
-        const code_token *word = rest.first + code_is(rest.first, "inline");
-        bool linkage = code_is(word, "extern") && *word[1].text == '"' && code_is(word + 2, "{");
-        const code_token *open = linkage || code_is(word, "namespace") ? code_find(rest, "{ ;") : rest.end;
+        const code_token *open = signature_scope_opening(rest);
         size_t known = unit->scope.types.count;
-        if (open == rest.end || !code_is(open, "{")) {
-            declaration found = take_declaration(&rest);
+        if (!open) {
+            code_declaration found = signature_take_declaration(&rest);
             TRY(read_declaration(unit, &found, prefix));
             forget_ambiguous_types(&unit->scope, known);
             continue;
@@ -131,7 +128,7 @@ static ktune_status read_block(code_unit *unit, code_span rest, const char *pref
             return FAIL(KTUNE_INVALID_INPUT, "namespaces are nested deeper than %d levels", CODE_MAX_NESTING);
         text inner = {0};
         text_add(&inner, prefix);
-        for (const code_token *at = word + 1; !linkage && word == rest.first && at < open; at++)
+        for (const code_token *at = rest.first + 1; code_is(rest.first, "namespace") && at < open; at++)
             text_format(&inner, "%s%s", at->text, at + 1 == open ? "::" : "");
         const char *joined = text_keep(&inner, &unit->code.memory);
         TRY(joined ? read_block(unit, code_inside(open, rest.end), joined, depth + 1) : KTUNE_NO_MEMORY);

@@ -4,6 +4,16 @@
 
 #include "kernels/scan/types.h"
 
+/* One declaration outside any function. */
+typedef struct code_declaration {
+    code_span tokens, template_parameters;
+    const code_token *parameters, *body; /* the opening brackets of a function's */
+} code_declaration;
+
+code_declaration signature_take_declaration(code_span *rest);
+/* The brace of the namespace or `extern "C"` block that `rest` starts with, or NULL. */
+const code_token *signature_scope_opening(code_span rest);
+
 typedef struct code_kernel {
     const char *name, *full_name; /* the second with its namespaces */
     code_span head;               /* up to its body, with the attributes */
@@ -22,7 +32,6 @@ typedef struct code_unit {
     ARRAY(code_kernel) kernels;
     ARRAY(code_symbol) symbols; /* CUDA's __constant__ variables that have no value */
     bool opens_namespaces;      /* so a name may be found without its own */
-    bool has_host_code;
 } code_unit;
 
 /* `options` are the compiler's, in one string. Call signature_free whatever the outcome. */

@@ -1,5 +1,6 @@
 #include "kernels/scan/tokens.h"
 
+#include <stdio.h>
 #include <stdlib.h>
 
 /* Passes blanks and comments, and notes them in the token that follows. */
@@ -23,6 +24,17 @@ static const char *skip_space(const char *at, code_token *next)
     }
 }
 
+static const char *after_raw_string(const char *delimiter)
+{
+    char closing[20];
+    int length = 0;
+    while (length < 16 && delimiter[length] && delimiter[length] != '(')
+        length++;
+    snprintf(closing, sizeof closing, ")%.*s\"", length, delimiter);
+    const char *end = strstr(delimiter, closing);
+    return end ? end + strlen(closing) : delimiter + strlen(delimiter);
+}
+
 static size_t token_length(const char *start)
 {
     static const char pairs[] = "## :: -> == != <= >= && || << >> ++ -- += -= /= %= |= &= ^= *=";
@@ -31,6 +43,8 @@ static size_t token_length(const char *start)
         while (name_is_part(*at) || *at == '.' || (*at == '\'' && name_is_digit(at[1])) ||
                ((*at == '+' || *at == '-') && strchr("eEpP", at[-1])))
             at++;
+    } else if (name_starts_with(start, "R\"")) {
+        at = after_raw_string(start + 2);
     } else if (name_length(start)) {
         at = start + name_length(start);
     } else if (*start == '"' || *start == '\'') {
@@ -54,6 +68,7 @@ ktune_status code_tokenize(arena *memory, const char *source, code_list *tokens)
         if (tokens->count == CODE_MAX_TOKENS)
             return FAIL(KTUNE_INVALID_INPUT, "the source has more than %d tokens", CODE_MAX_TOKENS);
         size_t length = token_length(at);
+        next.offset = (uint32_t)(at - source);
         TRY((next.text = arena_copy(memory, at, length)) ? ARRAY_PUSH(tokens, next) : KTUNE_NO_MEMORY);
         at += length;
     }

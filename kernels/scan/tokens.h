@@ -15,6 +15,7 @@ enum { CODE_MAX_TOKENS = 1 << 21, CODE_MAX_NESTING = 64, CODE_MARGIN = 4 };
 typedef struct code_token {
     const char *text;  /* empty only outside a kept span */
     const char *macro; /* the macro whose whole value it is, or NULL */
+    uint32_t offset;   /* in the text that it was cut from */
     bool starts_line, after_space;
     bool doubtful; /* it depends on something that only the compiler knows */
     bool spent;    /* the name of a macro that was met inside itself */

@@ -149,10 +149,6 @@ static void report_obstacles(const draft *state)
         if (code_is(at, "include") && code_is(at - 1, "#") && *at[1].text == '"')
             log_write(state->log, KTUNE_LOG_WARNING,
                       "the header %s was not found; name its folder with --include", at[1].text);
-    if (state->unit.has_host_code)
-        log_write(
-            state->log, KTUNE_LOG_WARNING,
-            "the source has host functions, which NVRTC refuses; put them under #ifndef __CUDACC_RTC__");
     if (state->taken.count > TEMPLATE_MAX_ARGUMENTS)
         log_write(state->log, KTUNE_LOG_WARNING, "a template can pass only %d arguments",
                   TEMPLATE_MAX_ARGUMENTS);

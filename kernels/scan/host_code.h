@@ -1,0 +1,13 @@
+/* Takes out of a CUDA source what only the host can use, since NVRTC refuses it. */
+#ifndef KERNELS_SCAN_HOST_CODE_H
+#define KERNELS_SCAN_HOST_CODE_H
+
+#include "kernels/scan/tokens.h"
+
+/* Overwrites host code with blanks, so that all else keeps its line and column. The result holds under any
+ * macros: a declaration goes only if it is plainly the host's, or if neither device code nor `outside`, the
+ * other text that may name it, leads to it. A source without host code stays as it is, and so does one whose
+ * brackets match only after preprocessing. */
+ktune_status host_code_remove(char *source, const char *outside);
+
+#endif
