@@ -128,7 +128,10 @@ static void print_flags(FILE *out)
         const struct flag_description *entry = flag_describe(i);
         if (!entry->operand)
             continue;
-        fprintf(out, "    %s%s) ", entry->name, i == FLAG_OUTPUT ? " | -o" : "");
+        fprintf(out, "    %s%s) ", entry->name,
+                i == FLAG_OUTPUT    ? " | -o"
+                : i == FLAG_INCLUDE ? " | -I"
+                                    : "");
         print_operand(entry->operand, out);
         fputs(" choices=(", out);
         if (i == FLAG_DEVICE)

@@ -21,8 +21,9 @@ static ktune_status deliver(text *content, const char *path, json_writer *report
     if (!report && !path)
         return output_text(content, stdout);
     if (!report) {
-        log_write(&terminal_log, KTUNE_LOG_INFO, "wrote %s. Check the guesses, and then run: ktune tune %s",
-                  path, path);
+        const char *quote = strchr(path, ' ') ? "\"" : "";
+        log_write(&terminal_log, KTUNE_LOG_INFO,
+                  "wrote %s. Check the guesses, and then run: ktune tune %s%s%s", path, quote, path, quote);
         return KTUNE_OK;
     }
     json_close_list(report);

@@ -76,7 +76,7 @@ static const struct flag_description flags[FLAG_COUNT] = {
     [FLAG_INPUT] = {"--input", "NAME=FILE", true, "fill that buffer from a .npy or raw file"},
     [FLAG_EXPECT] = {"--expect", "NAME=FILE", true, "verify that output against a .npy or raw file"},
     [FLAG_ENTRY] = {"--entry", "NAME", false, "the kernel, where the source has several"},
-    [FLAG_INCLUDE] = {"--include", "FOLDER", true, "where else the source's headers are"},
+    [FLAG_INCLUDE] = {"--include", "FOLDER", true, "where else the source's headers are (also -I)"},
     [FLAG_OVERWRITE] = {"--overwrite", NULL, false, "replace the file if it exists"},
     [FLAG_HELP] = {"--help", NULL, true, "this text (also -h)"},
 };
@@ -88,7 +88,11 @@ const struct flag_description *flag_describe(flag which)
 
 static const char *long_name(const char *name)
 {
-    return strcmp(name, "-h") == 0 ? "--help" : strcmp(name, "-o") == 0 ? "--output" : name;
+    static const char *const names[][2] = {{"-h", "--help"}, {"-o", "--output"}, {"-I", "--include"}};
+    for (size_t i = 0; i < COUNT_OF(names); i++)
+        if (strcmp(name, names[i][0]) == 0)
+            return names[i][1];
+    return name;
 }
 
 /* A value that must be there may start with a dash, as a negative number or a condition does. */
@@ -119,6 +123,10 @@ static ktune_status find_flag(const char *name, uint64_t accepted, flag *found)
 static ktune_status parse_flag(options *given, uint64_t accepted, const char *argument, const char *next,
                                bool *used)
 {
+    /* As for a compiler, the folder may follow -I directly. */
+    if (name_starts_with(argument, "-I") && argument[2] && argument[2] != '=' &&
+        !(argument = arena_format(&given->memory, "-I=%s", argument + 2)))
+        return KTUNE_NO_MEMORY;
     const char *equals = strchr(argument, '='),
                *name = arena_copy(&given->memory, argument, strcspn(argument, "="));
     flag which = FLAG_HELP;
@@ -153,8 +161,11 @@ ktune_status options_parse(options *given, uint64_t accepted, int count, char *c
             return FAIL(KTUNE_INVALID_ARGUMENT,
                         "unexpected argument beside a URL"); /* which may hold a password */
         else if (given->operand)
-            return FAIL(KTUNE_INVALID_ARGUMENT, "unexpected argument '%s' after '%s'", arguments[i],
-                        given->operand);
+            return FAIL(KTUNE_INVALID_ARGUMENT, "unexpected argument '%s' after '%s'%s", arguments[i],
+                        given->operand,
+                        accepted & FLAG(PROBLEM) && strchr(arguments[i], '=')
+                            ? "; sizes follow --problem, and settings --set"
+                            : "");
         else
             given->operand = arguments[i];
         i += used;

@@ -222,6 +222,10 @@ static void describe_counts(const sweep *state, text *out)
             text_add(out, "\n");
         }
     }
+    if (counts[TRIAL_CRASH] && state->at.bound->on.kind == DEVICE_PRESENT)
+        text_add(
+            out,
+            "  a kernel that crashes often reaches past a buffer: check each \"count\" and the \"grid\"\n");
 }
 
 void sweep_report_text(const sweep *state, text *out)

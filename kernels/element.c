@@ -32,12 +32,43 @@ static element_type vector_of(const struct scalar *one, uint32_t lanes)
                           .alignment = lanes == 3 ? one->bytes : MINIMUM(bytes, 16)};
 }
 
+/* A setting that gives a buffer's type is a macro too, so it must be spelled as the source's language does.
+ */
+static const char *from_c_spelling(const char *name)
+{
+    static const char *const spellings[][2] = {{"__half", "half"},
+                                               {"__half2", "half2"},
+                                               {"__nv_bfloat16", "bfloat16"},
+                                               {"__nv_bfloat162", "bfloat16x2"},
+                                               {"signed char", "int8"},
+                                               {"unsigned char", "uint8"},
+                                               {"unsigned short", "uint16"},
+                                               {"unsigned", "uint32"},
+                                               {"unsigned int", "uint32"},
+                                               {"unsigned long", "uint64"},
+                                               {"long long", "int64"},
+                                               {"unsigned long long", "uint64"},
+                                               {"int8_t", "int8"},
+                                               {"uint8_t", "uint8"},
+                                               {"int16_t", "int16"},
+                                               {"uint16_t", "uint16"},
+                                               {"int32_t", "int32"},
+                                               {"uint32_t", "uint32"},
+                                               {"int64_t", "int64"},
+                                               {"uint64_t", "uint64"}};
+    for (size_t i = 0; i < COUNT_OF(spellings); i++)
+        if (strcmp(name, spellings[i][0]) == 0)
+            return spellings[i][1];
+    return name;
+}
+
 ktune_status element_parse(const char *name, element_type *type)
 {
     static const struct {
         const char *suffix;
         uint32_t lanes;
     } widths[] = {{"", 1}, {"2", 2}, {"3", 3}, {"4", 4}, {"8", 8}, {"16", 16}};
+    name = from_c_spelling(name);
     suggestion nearest = {.typed = name};
     /* Sized names win, so int8 is a byte and float16 a half; eight ints are int32x8. */
     for (int pass = 0; pass < 2; pass++) {

@@ -207,7 +207,8 @@ static ktune_status copy_field(const header *state, const element_field *from, c
     size_t each = element_field_scalars(from, from->stride), count = element_field_scalars(to, bytes);
     if (each * state->extent.items != count)
         return FAIL(KTUNE_INVALID_INPUT,
-                    "the array has %zu numbers, and the buffer has %zu; do the sizes of --problem fit it?",
+                    "the array has %zu numbers, and the buffer has %zu; check its \"count\", and the sizes "
+                    "of --problem",
                     each * (size_t)state->extent.items, count);
     size_t width = held.scalar_bytes;
     for (size_t i = 0; i < count; i++) {

@@ -33,8 +33,12 @@ static ktune_status find_file(template *out, const char *name, stored_file *file
     suggestion nearest = {.typed = name};
     for (size_t i = 0; (builtin = template_builtin(i, &out->memory)); i++)
         suggestion_offer(&nearest, builtin);
+    const char *with_ending = arena_format(&out->memory, "%s.json", name);
     error_set("'%s' is neither a built-in kernel nor a file", name);
-    suggestion_append(&nearest);
+    if (with_ending && !out->files.sealed && file_exists(with_ending))
+        error_append("; did you mean '%s'?", with_ending);
+    else
+        suggestion_append(&nearest);
     return status;
 }
 

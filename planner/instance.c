@@ -250,8 +250,11 @@ ktune_status instance_request(instance *at, uint32_t index, arena *memory, compi
     if (at->bound->source->obstacle)
         return FAIL(KTUNE_INVALID_INPUT, "%s", at->bound->source->obstacle);
     if (!at->bound->sources)
-        return FAIL(KTUNE_INVALID_ARGUMENT, "%s has no source that can be compiled for '%s'",
-                    at->bound->source->path, at->bound->on.name);
+        return FAIL(KTUNE_INVALID_ARGUMENT, "%s has no source that can be compiled for '%s'%s",
+                    at->bound->source->path, at->bound->on.name,
+                    template_speaks(at->bound->source, LANGUAGE_CUDA)
+                        ? ""
+                        : "; OpenCL is compiled only by the driver of a device that is present");
     const char **options = ARENA_NEW(memory, const char *, stage->option_count);
     *request = (compile_request){.entry = stage->entry,
                                  .options = options,

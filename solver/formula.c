@@ -134,6 +134,7 @@ static term_id lower_whole(formula *graph, const expr *tree, bool root)
     uint64_t variables = variables_of(graph, tree);
     if (!variables) {
         value outcome = evaluate(&graph->trees, tree);
+        graph->may_be_costly |= value_is_over_limit(outcome);
         if (outcome.kind != VALUE_LIST || outcome.list->items)
             return formula_constant(graph, value_keep(&graph->memory, outcome));
         outcome.list = arena_copy(&graph->memory, outcome.list, sizeof *outcome.list); /* a range stays one */
@@ -144,6 +145,7 @@ static term_id lower_whole(formula *graph, const expr *tree, bool root)
                      op == OP_MAX_OF || (op >= OP_INDEX && op <= OP_TO_LIST);
     if (composite && !root)
         return NO_TERM;
+    graph->may_be_costly = true;
     term fresh = {.op = OP_OPAQUE, .tree = tree, .variables = variables, .range = bounds_unknown()};
     fresh.range.numeric = true;
     return add_term(graph, fresh);
@@ -194,6 +196,15 @@ static term_id variable_term(formula *graph, uint32_t index)
     return add_term(graph, fresh);
 }
 
+/* Each constraint may cost the whole limit of steps for each value, so a refusal is looked for early. */
+static ktune_status refuse_costly(formula *graph)
+{
+    if (!graph->may_be_costly || graph->probed)
+        return KTUNE_OK;
+    graph->probed = true;
+    return problem_probe_limit(graph->question);
+}
+
 ktune_status formula_rebuild(formula *graph)
 {
     graph->terms.count = 0;
@@ -203,8 +214,10 @@ ktune_status formula_rebuild(formula *graph)
     TRY(formula_status(graph));
     for (uint32_t i = 0; i < graph->question->variable_count; i++)
         graph->domains[i].term = variable_term(graph, i);
-    for (uint32_t i = 0; i < graph->question->constraint_count; i++)
+    for (uint32_t i = 0; i < graph->question->constraint_count; i++) {
         graph->constraints[i] = formula_lower(graph, graph->question->constraints[i].condition);
+        TRY(refuse_costly(graph));
+    }
     return formula_status(graph);
 }
 

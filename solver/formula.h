@@ -36,8 +36,9 @@ typedef struct formula {
     const problem *question; /* borrowed */
     domain domains[PROBLEM_MAX_VARIABLES];
     ARRAY(term) terms;
-    term_id *constraints; /* one for each of the problem's */
-    bool failed;          /* memory ran out; whatever was made since is TERM_FALSE */
+    term_id *constraints;       /* one for each of the problem's */
+    bool failed;                /* memory ran out; whatever was made since is TERM_FALSE */
+    bool may_be_costly, probed; /* it builds lists; it has been tried against the limit of steps */
     arena memory;
     keyset shared;
     value *slots;

@@ -2,6 +2,10 @@
 
 #include <math.h>
 
+#include "base/random.h"
+
+enum { LIMIT_PROBES = 64 };
+
 void problem_assign(const problem *question, const uint32_t *config, value *slots)
 {
     for (uint32_t i = 0; i < question->variable_count; i++)
@@ -81,6 +85,57 @@ void problem_print(const problem *question, const uint32_t *config, text *out)
     }
 }
 
+static ktune_status fail_at(const problem *question, const uint32_t *config, const constraint *rule,
+                            evaluator *state, value outcome)
+{
+    text where = {0};
+    problem_print(question, config, &where);
+    ktune_status status = evaluator_fail(state, outcome);
+    error_prefix("%s: ", rule->place ? rule->place : rule->name);
+    error_append(", with %s", text_string(&where));
+    text_free(&where);
+    return status;
+}
+
+static ktune_status probe_configs(const problem *question, value *slots, evaluator *state)
+{
+    random_state draws = random_seeded(0);
+    uint64_t steps = 0;
+    for (int probe = 0; probe < LIMIT_PROBES && steps < EXPR_MAX_STEPS; probe++) {
+        uint32_t config[PROBLEM_MAX_VARIABLES];
+        for (uint32_t i = 0; i < question->variable_count; i++) {
+            if (!question->variables[i].count)
+                return KTUNE_OK;
+            config[i] = probe ? (uint32_t)random_below(&draws, question->variables[i].count) : 0;
+        }
+        problem_assign(question, config, slots);
+        value outcome = value_boolean(true);
+        for (uint32_t i = 0; i < question->constraint_count && value_is_true(outcome); i++) {
+            outcome = evaluate(state, question->constraints[i].condition);
+            steps += state->steps;
+            if (value_is_over_limit(outcome))
+                return fail_at(question, config, &question->constraints[i], state, outcome);
+        }
+    }
+    return KTUNE_OK;
+}
+
+ktune_status problem_probe_limit(const problem *question)
+{
+    arena memory = {0};
+    witness least = {0};
+    EACH_BIT (index, problem_ranges(question))
+        least.number[index] = question->variables[index].low;
+    problem fixed;
+    ktune_status status = problem_fix_ranges(question, &least, &memory, &fixed);
+    value *slots = status ? NULL : problem_copy_slots(&fixed, &memory);
+    evaluator state = {.slots = slots};
+    status = slots ? probe_configs(&fixed, slots, &state) : KTUNE_NO_MEMORY;
+    evaluator_free(&state);
+    arena_free(&memory);
+    return status;
+}
+
 ktune_status problem_fail(const problem *question, const uint32_t *config)
 {
     arena memory = {0};
@@ -94,12 +149,7 @@ ktune_status problem_fail(const problem *question, const uint32_t *config)
         const constraint *rule = &question->constraints[i];
         value outcome = evaluate(&state, rule->condition);
         if (value_is_error(outcome)) {
-            text where = {0};
-            problem_print(question, config, &where);
-            status = evaluator_fail(&state, outcome);
-            error_prefix("%s: ", rule->place ? rule->place : rule->name);
-            error_append(", with %s", text_string(&where));
-            text_free(&where);
+            status = fail_at(question, config, rule, &state, outcome);
             break;
         }
     }

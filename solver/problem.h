@@ -78,6 +78,9 @@ void variable_suggest(const variable *entry, const char *typed);
 void problem_print(const problem *question, const uint32_t *config, text *out);
 /* Reports the constraint that meets an error, such as an overflow, at this configuration. */
 ktune_status problem_fail(const problem *question, const uint32_t *config);
+/* Tries a few configurations, with each range at its lowest, and fails if the first constraint that one does
+ * not meet is past the limit of steps. Success proves nothing. */
+ktune_status problem_probe_limit(const problem *question);
 
 /* Increasing, and logarithmic for whole numbers: 0, 1, 2, 4 map to 0, 1, 2, 3. */
 double log_magnitude(double number);

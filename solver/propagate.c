@@ -140,7 +140,7 @@ static bool filter_domain(formula *graph, uint32_t index, term_id test)
     for (uint32_t i = 0; i < before; i++) {
         point.at[index] = left->indices[i];
         /* Each further value could cost the whole limit again, and keeping one is always safe. */
-        if (outcome.kind != VALUE_FAULT || outcome.integer != FAULT_LIMIT)
+        if (!value_is_over_limit(outcome))
             outcome = formula_evaluate(graph, test, &point);
         if (value_is_true(outcome) || value_is_error(outcome))
             left->indices[kept++] = left->indices[i];

@@ -164,6 +164,11 @@ static inline bool value_is_error(value item)
     return item.kind == VALUE_FAULT && item.integer != FAULT_ZERO_DIVISION;
 }
 
+static inline bool value_is_over_limit(value item)
+{
+    return item.kind == VALUE_FAULT && item.integer == FAULT_LIMIT;
+}
+
 static inline double value_as_real(value number)
 {
     return number.kind == VALUE_REAL ? number.real : (double)number.integer;

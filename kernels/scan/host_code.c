@@ -105,20 +105,33 @@ static ktune_status read_macros(survey *state)
     return KTUNE_OK;
 }
 
+/* Brackets also stand in the types of variables, as in `int (*callback)(int)`. */
+static bool is_function(const code_declaration *found)
+{
+    if (!found->parameters)
+        return false;
+    const code_token *after = code_next(found->parameters, found->tokens.end);
+    return code_find((code_span){after, found->tokens.end}, "=") == found->tokens.end &&
+           (code_in(after, "; { : const noexcept ->") || code_is(found->parameters - 1, "operator")) &&
+           !code_in(found->parameters + 1, "* &");
+}
+
 static fate judge(const survey *state, const code_declaration *found, code_span head, bool is_member)
 {
     const code_token *first = head.first;
     if (code_is(first, "using") && code_is(first + 1, "namespace"))
-        return code_is(first + 2, "thrust") || (code_is(first + 2, "std") && code_is(first + 3, "::")) ? REMOVE
-                                                                                                       : KEEP;
+        return code_is(first + 2, "thrust") || (code_is(first + 2, "std") && code_is(first + 3, "::"))
+                   ? REMOVE
+                   : KEEP;
     /* A macro's call may declare anything, and a virtual function is part of the layout. */
     if (head.first == head.end || is_for_device(state, found->tokens) || code_is(first, "static_assert") ||
         (found->parameters && may_be_macro(state, found->parameters - 1)) ||
-        code_find(found->tokens, "virtual override") < found->tokens.end || (is_member && !found->body))
+        code_find(found->tokens, "virtual override") < found->tokens.end ||
+        (is_member && !is_function(found)))
         return KEEP;
-    bool in_doubt = code_find(head, "constexpr consteval typedef using namespace struct class union enum") <
-                        head.end ||
-                    (!found->body && code_find(head, "const") < head.end) || code_is(head.end - 2, "::");
+    bool in_doubt =
+        code_find(head, "constexpr consteval typedef using namespace struct class union enum") < head.end ||
+        (!is_member && !found->body && code_find(head, "const") < head.end) || code_is(head.end - 2, "::");
     CODE_EACH (at, head)
         in_doubt = in_doubt || may_be_macro(state, at);
     return !in_doubt ? REMOVE : is_member ? KEEP : KEEP_IF_USED;
@@ -140,8 +153,11 @@ static ktune_status read_scope(survey *state, code_span rest, bool of_struct, in
             found.tokens.end = rest.first = code_next(code_find(rest, "{"), rest.end);
         code_span head = {found.tokens.first,
                           found.parameters ? found.parameters : code_find(found.tokens, "= {")};
-        piece added = {{start, rest.first}, found.body ? found.parameters : found.tokens.end,
-                       judge(state, &found, head, of_struct), false, false};
+        piece added = {{start, rest.first},
+                       found.body ? found.parameters : found.tokens.end,
+                       judge(state, &found, head, of_struct),
+                       false,
+                       false};
         state->has_host_code |= added.fate == REMOVE;
         if (!of_struct || added.fate == REMOVE)
             TRY(ARRAY_PUSH(&state->pieces, added));
@@ -191,7 +207,7 @@ static ktune_status follow_uses(survey *state, bool *complete)
                 if (code_is(at, "##")) /* which can make any name */
                     return KTUNE_OK;
                 bool is_gone = state->source[at->offset] == ' ';
- TRY(code_is_name(at) && !is_gone ? add_name(&state->used, at) : KTUNE_OK);
+                TRY(code_is_name(at) && !is_gone ? add_name(&state->used, at) : KTUNE_OK);
             }
         }
     }
@@ -245,7 +261,10 @@ static ktune_status remove_in(survey *state, const char *outside)
 
 ktune_status host_code_remove(char *source, const char *outside)
 {
-    survey state = {.source = source, .macros.width = HASH_WORDS, .device_macros.width = HASH_WORDS, .used.width = HASH_WORDS};
+    survey state = {.source = source,
+                    .macros.width = HASH_WORDS,
+                    .device_macros.width = HASH_WORDS,
+                    .used.width = HASH_WORDS};
     ktune_status status = remove_in(&state, outside);
     free(state.pieces.items);
     keyset_free(&state.macros);

@@ -48,9 +48,8 @@ static ktune_status open_default(const template *source, device_info *result)
         fallback
             ? open_present(fallback, 0, result)
             : FAIL(KTUNE_NO_DEVICE, "there is no device%s: %s",
-                   source
-                       ? " for this template's sources (a profile, such as --device profile:h100, needs none)"
-                       : "",
+                   source ? " for this template's sources (`ktune plan --device profile:h100` needs none)"
+                          : "",
                    text_string(&reasons));
     text_free(&reasons);
     return status;

@@ -208,6 +208,7 @@ static ktune_status stock_aisle(catalog *known, aisle *out)
             out->shelves[out->shelf_count++] = (shelf){.row = row, .sizes = own};
         out->date = MAXIMUM(out->date, row->date);
         out->complete = out->complete || !row->partial;
+        out->has_winner = out->has_winner || row->successes > 0;
     }
     for (uint32_t d = 0; d < width; d++)
         for (size_t i = 0; i < out->shelf_count && bound->source->sizes[d].key; i++)
@@ -221,6 +222,8 @@ static int by_trust(const void *left, const void *right)
     int order = THREE_WAY(a->origin, b->origin);
     order = order ? order : THREE_WAY(b->same_version, a->same_version);
     order = order ? order : THREE_WAY(b->same_rule, a->same_rule);
+    /* Data on which nothing was right, such as a mistaken --expect, says little about the configurations. */
+    order = order ? order : THREE_WAY(b->has_winner, a->has_winner);
     order = order ? order : THREE_WAY(b->complete, a->complete);
     order = order ? order : THREE_WAY(b->date, a->date);
     return order ? order : THREE_WAY(a->series, b->series); /* which are sorted by their keys */

@@ -33,7 +33,7 @@ typedef struct shelf {
 typedef struct aisle {
     const ranked_series *series;
     ktune_origin origin; /* KTUNE_ORIGIN_NEAREST for this very kernel and device, else stale or similar */
-    bool same_rule, same_version, complete;
+    bool same_rule, same_version, has_winner, complete;
     int64_t date;
     struct pair_meaning {
         uint32_t parameter, index;

@@ -22,7 +22,27 @@ static ktune_status compile_stage(instance *at, const ktune_stage *shape, resour
     return status ? status : launch_check_resources(&on->facts, shape, used);
 }
 
-static ktune_status compile_config(model *knowledge, instance *at, const uint32_t *config, const logger *log)
+/* A cause that repeats is not told again, since a fault in the source rules out every configuration alike. */
+typedef struct rejections {
+    const logger *log;
+    hash last_cause;
+} rejections;
+
+static void report_rejection(rejections *told, const instance *at, const uint32_t *config)
+{
+    diagnostic cause = diagnostic_first_error(error_message());
+    hash key = hash_start();
+    hash_bytes(&key, cause.line, (size_t)cause.length);
+    if (memcmp(&key, &told->last_cause, sizeof key) == 0)
+        return;
+    told->last_cause = key;
+    text name = {0};
+    problem_print(&at->firm, config, &name);
+    log_write(told->log, KTUNE_LOG_INFO, "ruled out %s: %.*s", text_string(&name), cause.length, cause.line);
+    text_free(&name);
+}
+
+static ktune_status compile_config(model *knowledge, instance *at, const uint32_t *config, rejections *told)
 {
     compiled_config report = {0};
     ktune_status status = KTUNE_OK;
@@ -37,19 +57,14 @@ static ktune_status compile_config(model *knowledge, instance *at, const uint32_
     }
     if (status && status != KTUNE_COMPILE_FAILED && status != KTUNE_OUT_OF_RESOURCES)
         return status;
-    if (status) {
-        text name = {0};
-        diagnostic cause = diagnostic_first_error(error_message());
-        problem_print(&at->firm, config, &name);
-        log_write(log, KTUNE_LOG_INFO, "ruled out %s: %.*s", text_string(&name), cause.length, cause.line);
-        text_free(&name);
-    }
+    if (status)
+        report_rejection(told, at, config);
     report.fits = !status;
     return model_learn(knowledge, at, config, &report);
 }
 
 /* `settled` tells that the ranking's leaders were all compiled already, or that no more may be. */
-static ktune_status compile_leaders(model *knowledge, instance *at, const cheapest *ranked, const logger *log,
+static ktune_status compile_leaders(model *knowledge, instance *at, const cheapest *ranked, rejections *told,
                                     bool *settled)
 {
     *settled = true;
@@ -57,7 +72,7 @@ static ktune_status compile_leaders(model *knowledge, instance *at, const cheape
          i++) {
         if (!keyset_has(&knowledge->compiled, cheapest_at(ranked, i))) {
             *settled = false;
-            TRY(compile_config(knowledge, at, cheapest_at(ranked, i), log));
+            TRY(compile_config(knowledge, at, cheapest_at(ranked, i), told));
         }
     }
     return KTUNE_OK;
@@ -66,10 +81,11 @@ static ktune_status compile_leaders(model *knowledge, instance *at, const cheape
 static ktune_status plan_in(model *knowledge, instance *at, space *valid, const logger *log, cheapest *ranked,
                             uint32_t *config)
 {
+    rejections told = {.log = log};
     for (bool settled = false; !settled;) {
         cheapest_free(ranked);
         TRY(model_rank(knowledge, at, valid, ranked));
-        TRY(compile_leaders(knowledge, at, ranked, log, &settled));
+        TRY(compile_leaders(knowledge, at, ranked, &told, &settled));
     }
     for (size_t i = 0; i < ranked->order.count; i++) {
         if (keyset_has(&knowledge->compiled, cheapest_at(ranked, i))) {

@@ -1,5 +1,6 @@
 """A template's arguments against the kernel's, and its data files, on the test-only CUDA driver."""
 
+import json
 import sqlite3
 from contextlib import closing
 
@@ -242,6 +243,17 @@ def test_files_from_flags_are_used_and_keep_their_results_apart(gpu):
             3,
             1,
         )
+
+
+def test_a_mistaken_expect_does_not_hide_the_winner(gpu):
+    x = np.arange(64, dtype="f4")
+    given = "--input", "x=" + save(gpu, "x.npy", x)
+    assert outcome(gpu, variants(2), *given, "--expect", "y=" + save(gpu, "y.npy", 2 * x)) == ["ok"] * 2
+    assert outcome(gpu, variants(2), *given, "--expect", "y=x.npy") == ["wrong"] * 2
+    best = gpu.json("best", "t.json")
+    assert (best["origin"], best["config"]) == ("exact", {"V": 0})
+    exported = gpu.run("db", "export", "--format", "t4", "--template", "t.json").stdout
+    assert [result["invalidity"] for result in json.loads(exported)["results"]] == ["correct"] * 2
 
 
 @pytest.mark.parametrize(

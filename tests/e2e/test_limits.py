@@ -71,6 +71,14 @@ def test_a_list_of_values_past_a_limit_is_refused_with_its_place(ktune, name):
     assert reason in message and "t.json:" in message and "parameters.A" in message
 
 
+@pytest.mark.parametrize("command", ["space", "check"])
+@pytest.mark.parametrize("item", ["x", "x * m", "x * A", "x * A * B"])
+def test_many_constraints_past_the_limit_of_steps_cost_no_more_than_one(ktune, command, item):
+    costly = {f"c{i}": f"sum({item} for x in range(10**7 + {i})) > A" for i in range(1023)}
+    write_template(ktune, parameters={"A": [1, 2], "B": [1, 2]}, constraints={"guard": "A > B"} | costly)
+    assert "constraints.c0: too much work" in refusal(ktune, command, "t.json")
+
+
 def doubling(count):
     return {"d0": "A + A"} | {f"d{i}": f"d{i - 1} + d{i - 1}" for i in range(1, count)}
 

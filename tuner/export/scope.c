@@ -35,6 +35,7 @@ static int by_choice_then_preference(const void *left, const void *right)
     const selected_study *a = left, *b = right;
     int order = compare_choices(a, b);
     order = order ? order : strcmp(b->key->timing, a->key->timing); /* "warm" before "cold" */
+    order = order ? order : THREE_WAY(b->row->successes > 0, a->row->successes > 0);
     order = order ? order : THREE_WAY(b->row->date, a->row->date);
     return order ? order : THREE_WAY(b->row->study, a->row->study);
 }

@@ -56,12 +56,12 @@ static ktune_status refuse_unknown_names(const template *source, const recorded_
     return KTUNE_OK;
 }
 
-/* `listed` tells whether the template has each of the values, and the kernel each of the settings. */
+/* `unlisted` is a value that the template does not have, or a setting that the kernel does not; else NULL. */
 static ktune_status read_config(const kernel *bound, const recorded_result *result, uint32_t *config,
-                                bool *listed)
+                                const cJSON **unlisted)
 {
     const template *source = bound->source;
-    *listed = true;
+    *unlisted = NULL;
     for (uint32_t i = 0; i < bound->parameter_count; i++) {
         const variable *parameter = &bound->parameters[i];
         const cJSON *node = json_member(result->configuration, parameter->name);
@@ -72,7 +72,7 @@ static ktune_status read_config(const kernel *bound, const recorded_result *resu
         config[i] = 0;
         if (node)
             TRY(find_value(result, node, parameter, &config[i]));
-        *listed = *listed && config[i] != ANY_VALUE;
+        *unlisted = config[i] == ANY_VALUE ? node : *unlisted;
     }
     for (uint32_t i = 0; i < source->setting_count; i++) {
         const cJSON *node = json_member(result->configuration, source->settings[i].name);
@@ -80,9 +80,19 @@ static ktune_status read_config(const kernel *bound, const recorded_result *resu
         if (node)
             TRY(find_value(result, node, &(variable){.values = &bound->slots[SLOT_SETTINGS + i], .count = 1},
                            &index));
-        *listed = *listed && index != ANY_VALUE;
+        *unlisted = index == ANY_VALUE ? node : *unlisted;
     }
     return refuse_unknown_names(source, result);
+}
+
+static void describe_pair(const recorded_result *result, const cJSON *node, text *out)
+{
+    value found = value_of_node(result->document, node);
+    text_format(out, "%s=", node->string);
+    if (found.kind == VALUE_FAULT)
+        text_add(out, cJSON_IsNull(node) ? "null" : "[...]");
+    else
+        value_print(found, out);
 }
 
 static ktune_status take_result(void *context, const recorded_result *result)
@@ -90,11 +100,12 @@ static ktune_status take_result(void *context, const recorded_result *result)
     const loading *state = context;
     recorded_results *results = state->results;
     uint32_t config[KTUNE_MAX_PARAMETERS], number = 0;
-    bool listed = false;
-    TRY(read_config(state->bound, result, config, &listed));
-    results->foreign += !listed;
-    if (!listed)
-        return KTUNE_OK;
+    const cJSON *unlisted = NULL;
+    TRY(read_config(state->bound, result, config, &unlisted));
+    if (unlisted && !results->foreign++)
+        describe_pair(result, unlisted, &results->first_foreign);
+    if (unlisted)
+        return text_status(&results->first_foreign);
     recorded_outcome outcome = {result->status, result->time};
     TRY(keyset_add(&results->configs, config, &number));
     if (number == results->outcomes.count)
@@ -120,8 +131,8 @@ ktune_status results_load(const kernel *bound, const char *path, const logger *l
                   results->header.objective);
     if (results->foreign)
         log_write(log, KTUNE_LOG_WARNING,
-                  "%s: %zu results are left out, as they have a value that %s does not list", path,
-                  results->foreign, bound->source->path);
+                  "%s: %zu results are left out, as they have a value that %s does not list, such as %s",
+                  path, results->foreign, bound->source->path, text_string(&results->first_foreign));
     return results->configs.count ? KTUNE_OK
                                   : FAIL(KTUNE_INVALID_INPUT, "%s has no result for any configuration of %s",
                                          path, bound->source->path);
@@ -143,4 +154,5 @@ void results_free(recorded_results *results)
 {
     keyset_free(&results->configs);
     free(results->outcomes.items);
+    text_free(&results->first_foreign);
 }

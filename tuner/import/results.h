@@ -18,6 +18,7 @@ typedef struct recorded_results {
     ARRAY(recorded_outcome)
     outcomes;       /* by number in `configs`; of a repeat, `wrong` counts, else the fastest */
     size_t foreign; /* results with a value that the template does not list */
+    text first_foreign;
 } recorded_results;
 
 /* Warns of what it leaves out. Call results_free whatever the outcome. */

@@ -92,13 +92,49 @@ static draft_argument *add_argument(draft *state, const code_variable *declared,
     return added;
 }
 
+/* What the loop or condition that last bounds a variable before `use` keeps it below, or NULL. */
+static const char *limit_of(draft *state, const code_token *use)
+{
+    code_span body = state->kernel->body;
+    for (const code_token *at = use; at-- > body.first;)
+        if (code_is(at, use->text) && code_is(at + 1, "<") && !code_in(at - 1, ". -> + - *"))
+            return draft_expression(state,
+                                    (code_span){at + 2, code_find((code_span){at + 2, body.end}, "; ) &&")});
+    return NULL;
+}
+
+/* A tile is filled by loops whose limits include its halo. Else each thread has one element. */
+static const char *count_local(draft *state, const char *name)
+{
+    code_span body = state->kernel->body;
+    CODE_EACH (at, body) {
+        if (!name || !code_is(at, name) || !code_is(at + 1, "[") ||
+            !code_is(code_next(at + 1, body.end), "="))
+            continue;
+        code_span index = code_inside(at + 1, body.end);
+        text product = {0};
+        bool bounded = true;
+        CODE_EACH (word, index) {
+            const char *limit = code_is_name(word) ? limit_of(state, word) : "";
+            bounded = bounded && limit && !code_in(word, "/ %");
+            if (bounded && *limit)
+                text_join(&product, " * ", strchr(limit, ' ') ? draft_format(state, "(%s)", limit) : limit);
+        }
+        const char *count = draft_keep(state, &product);
+        return bounded && *count && strcmp(count, state->threads) != 0
+                   ? draft_format(state, "max(%s, %s)", count, state->threads)
+                   : state->threads;
+    }
+    return state->threads;
+}
+
 /* Returns the degree of its count. */
 static int guess_buffer(draft *state, draft_argument *buffer)
 {
     const code_type *type = &buffer->declared->type;
     if (type->space == SPACE_LOCAL) {
         buffer->access = ACCESS_LOCAL;
-        buffer->count = state->threads;
+        buffer->count = count_local(state, buffer->declared->name);
         return 0;
     }
     usage found = study_use(state, buffer->declared->name);

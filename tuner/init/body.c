@@ -1,4 +1,5 @@
 /* What a kernel's body tells of its sizes: which variable follows which axis, and what it stays below. */
+#include "base/number.h"
 #include "tuner/init/draft.h"
 
 enum { MAX_POWER = 4 };
@@ -101,6 +102,17 @@ static bool consider_size(draft *state, const char *name, bool is_whole)
     return is_size;
 }
 
+/* As in "#define image_width 4096". */
+static void find_fixed_sizes(draft *state)
+{
+    CODE_EACH (at, state->kernel->body) {
+        int64_t number = 0;
+        bool is_whole = number_parse_integer(at->text, &number) && number > 1 && number <= INT32_MAX;
+        if (is_whole && !draft_find_macro(state, at->macro) && consider_size(state, at->macro, true))
+            state->fixed_sizes[state->size_count - 1] = number;
+    }
+}
+
 static void find_sizes(draft *state)
 {
     for (size_t i = 0; i < state->taken.count; i++) {
@@ -118,6 +130,8 @@ static void find_sizes(draft *state)
         if (consider_size(state, macro->name,
                           macro->role == AS_PARAMETER && !macro->count && !macro->of_template))
             macro->role = AS_SIZE;
+    if (!state->size_count)
+        find_fixed_sizes(state);
     if (!state->size_count) {
         state->sizes[0] = draft_free_name(state, "n");
         state->size_count = 1;
@@ -144,6 +158,20 @@ static extent multiply(extent a, const extent *b)
 
 static extent extent_of_sum(draft *state, code_span sum, int *budget);
 
+/* In an index, a function such as clamp or min gives about what its greatest argument does. */
+static extent extent_of_call(draft *state, code_span arguments, int *budget)
+{
+    extent greatest = {.unknown = true};
+    while (arguments.first<arguments.end && * budget> 0) {
+        const code_token *comma = code_find(arguments, ",");
+        extent reach = extent_of_sum(state, (code_span){arguments.first, comma}, budget);
+        greatest =
+            extent_degree(&reach) && extent_degree(&reach) >= extent_degree(&greatest) ? reach : greatest;
+        arguments.first = comma + 1;
+    }
+    return greatest;
+}
+
 static extent extent_of_operand(draft *state, const code_token *at, const code_token *end, int *budget)
 {
     extent reach = {0};
@@ -151,6 +179,8 @@ static extent extent_of_operand(draft *state, const code_token *at, const code_t
     int size = draft_find_size(state, draft_word(state, at));
     if (code_is(at, "(") && !code_is_name(at - 1))
         return extent_of_sum(state, code_inside(at, end), budget);
+    if (code_is(at, "(") && !code_in(at - 1, "get_* sizeof"))
+        return extent_of_call(state, code_inside(at, end), budget);
     if (local && extent_degree(&local->bound))
         return local->bound;
     if (local)

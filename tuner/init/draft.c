@@ -52,7 +52,9 @@ void draft_add_value(draft_macro *macro, int64_t number)
 
 const char *draft_word(draft *state, const code_token *word)
 {
-    return draft_find_macro(state, word->macro) ? word->macro : word->text;
+    bool is_named =
+        word->macro && (draft_find_macro(state, word->macro) || draft_find_size(state, word->macro) >= 0);
+    return is_named ? word->macro : word->text;
 }
 
 const char *draft_expression(draft *state, code_span tokens)
@@ -62,7 +64,8 @@ const char *draft_expression(draft *state, code_span tokens)
         const char *word = draft_word(state, at);
         if (name_is_digit(*word)) {
             text_append(&out, word, strcspn(word, "uUlL"));
-        } else if (draft_find_macro(state, word) || code_word_in(word, "( )")) {
+        } else if (draft_find_macro(state, word) || (at->macro && draft_find_size(state, word) >= 0) ||
+                   code_word_in(word, "( )")) {
             text_add(&out, word);
         } else if (code_word_in(word, "+ - * / % << >>")) {
             text_format(&out, " %s ", *word == '/' ? "//" : word);

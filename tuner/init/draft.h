@@ -61,6 +61,7 @@ typedef struct draft {
     signature taken;
     draft_macro macros[KTUNE_MAX_PARAMETERS];
     const char *sizes[KTUNE_MAX_SIZES];
+    int64_t fixed_sizes[KTUNE_MAX_SIZES]; /* what the source defines each as, or 0 */
     draft_local locals[DRAFT_MAX_LOCALS];
     draft_argument arguments[TEMPLATE_MAX_ARGUMENTS];
     size_t macro_count, size_count, local_count, argument_count;

@@ -15,7 +15,7 @@ static ktune_status expand_source(draft *state, const init_request *request, tem
     while (request->include_folders[count])
         count++;
     template_stage stage = {.place = "init",
-                            .entry = "",
+                            .entry = request->entry ? request->entry : "",
                             .sources = {request->source, request->source},
                             .options = ARENA_NEW(&state->memory, named_expr, count)};
     if (!stage.options)
@@ -148,7 +148,8 @@ static void report_obstacles(const draft *state)
     CODE_EACH (at, state->unit.code.written)
         if (code_is(at, "include") && code_is(at - 1, "#") && *at[1].text == '"')
             log_write(state->log, KTUNE_LOG_WARNING,
-                      "the header %s was not found; name its folder with --include", at[1].text);
+                      "the header %s was not found; name its folder with --include, and add --overwrite",
+                      at[1].text);
     if (state->taken.count > TEMPLATE_MAX_ARGUMENTS)
         log_write(state->log, KTUNE_LOG_WARNING, "a template can pass only %d arguments",
                   TEMPLATE_MAX_ARGUMENTS);

@@ -106,8 +106,9 @@ void draft_add_undeclared(draft *state)
     code_span all = state->unit.code.tokens;
     CODE_EACH (at, all) {
         bool names_attribute = code_is(at - 1, "(") && code_is(at - 2, "(") && code_is_attribute(at - 3);
-        if (!is_free_name(state, at) || names_attribute || code_in(at - 1, ". -> ::") ||
-            code_in(at + 1, "( ::") || code_find_name(&state->declared, at->text) != KEYSET_ABSENT)
+        if (!is_free_name(state, at) || names_attribute || code_in(at - 1, ". -> :: namespace") ||
+            (code_is(at - 3, "namespace") && code_is(at - 1, "=")) || code_in(at + 1, "( ::") ||
+            code_find_name(&state->declared, at->text) != KEYSET_ABSENT)
             continue;
         bool is_type = declared_by(state, at, all.end) != NULL;
         draft_macro *macro =

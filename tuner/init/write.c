@@ -98,8 +98,17 @@ static void write_space(page *out)
     json_open_object(&out->json, "problem");
     for (size_t i = 0; i < state->size_count; i++) {
         const draft_macro *macro = draft_find_macro(state, state->sizes[i]);
-        json_write_integer(&out->json, state->sizes[i],
-                           macro && macro->has_fallback ? macro->fallback : state->default_size);
+        int64_t fixed = state->fixed_sizes[i];
+        if (!fixed) {
+            json_write_integer(&out->json, state->sizes[i],
+                               macro && macro->has_fallback ? macro->fallback : state->default_size);
+            continue;
+        }
+        json_open_object(&out->json, state->sizes[i]);
+        json_write_integer(&out->json, "default", fixed);
+        json_write_integer(&out->json, "min", fixed);
+        json_write_integer(&out->json, "max", fixed);
+        json_close_object(&out->json);
     }
     json_close_object(&out->json);
     if (has_macros(state, AS_SETTING, AS_TYPE))
