@@ -67,11 +67,11 @@ static ktune_status write_one_study(store *db, export_scope *chosen, template **
     size_t passed_over = 0;
     TRY(scope_narrow(chosen, &passed_over));
     if (passed_over)
-        log_write(
-            &terminal_log, KTUNE_LOG_INFO,
-            "these are the newest %s results; %zu other sets, which differ in version, driver or timing, are "
-            "left out",
-            chosen->studies.items[0].key->timing, passed_over);
+        log_write(&terminal_log, KTUNE_LOG_INFO,
+                  "these are the newest %s results; %zu other sets, which differ in version, data, driver or "
+                  "timing, are "
+                  "left out",
+                  chosen->studies.items[0].key->timing, passed_over);
     study_results study;
     json_writer json = {.out = *out};
     ktune_status status = study_load(db, chosen->studies.items[0], &terminal_log, &study);

@@ -245,7 +245,11 @@ void sweep_report_text(const sweep *state, text *out)
         if (time->samples > 1)
             text_format(out, " (%s to %s, %lld samples)", number_duration(time->low_ms).text,
                         number_duration(time->high_ms).text, (long long)time->samples);
-        if (state->baseline.found)
+        if (state->baseline.found &&
+            memcmp(state->baseline.config, state->best.config,
+                   state->at.bound->parameter_count * sizeof *state->best.config) == 0)
+            text_add(out, "; this is the default");
+        else if (state->baseline.found)
             text_format(out, ", %.2f times as fast as the default", speedup_of(state));
         text_add(out, "\n");
     }

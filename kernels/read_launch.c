@@ -99,7 +99,7 @@ static ktune_status read_sources(reader *state, const cJSON *node, template_stag
     TRY(reader_path(state, node, &path));
     bool portable = name_ends_with(path, ".gpu");
     stage->sources[LANGUAGE_OPENCL] = portable || name_ends_with(path, ".cl") ? path : NULL;
-    stage->sources[LANGUAGE_CUDA] = portable || name_ends_with(path, ".cu") ? path : NULL;
+    stage->sources[LANGUAGE_CUDA] = portable || path_is_cuda(path) ? path : NULL;
     if (!stage->sources[LANGUAGE_OPENCL] && !stage->sources[LANGUAGE_CUDA])
         return JSON_FAIL(&state->document, node,
                          "the name must end in .cl, .cu or .gpu (portable); for any other, write {\"cuda\": "

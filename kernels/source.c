@@ -341,7 +341,7 @@ static ktune_status find_late_macros(const template *loaded, const char *entry, 
     return status;
 }
 
-static ktune_status remove_host_code(template *loaded, const template_stage *stage, char *body)
+static ktune_status remove_host_code(template *loaded, const template_stage *stage, char *body, hash *digest)
 {
     /* With this option, a function that is not marked is the device's. */
     for (uint32_t i = 0; i < stage->option_count; i++)
@@ -352,7 +352,7 @@ static ktune_status remove_host_code(template *loaded, const template_stage *sta
     stored_file written = {.data = stage->entry};
     if (*loaded->path)
         TRY(file_set_text(&loaded->files, loaded->path, &written));
-    return host_code_remove(body, written.data);
+    return host_code_remove(body, written.data, digest);
 }
 
 ktune_status source_expand(template *loaded, const template_stage *stage, language dialect,
@@ -364,7 +364,7 @@ ktune_status source_expand(template *loaded, const template_stage *stage, langua
     if (!status && !(result->body = body))
         status = KTUNE_NO_MEMORY;
     if (!status && dialect == LANGUAGE_CUDA && !*result->prelude)
-        status = remove_host_code(loaded, stage, body);
+        status = remove_host_code(loaded, stage, body, &state.digest);
     result->late_parameters = result->late_settings = 0;
     if (!status && strchr(stage->entry, '<'))
         status = find_late_macros(loaded, stage->entry, result);

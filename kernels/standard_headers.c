@@ -45,7 +45,7 @@ static const struct {
      "namespace std { using ::size_t; using ::ptrdiff_t; }\n")},
     {"algorithm", ONCE("ALGORITHM", "namespace std { using ::min; using ::max; }\n")},
     /* These serve host code, which is left out. */
-    {"iostream iomanip fstream sstream istream ostream string string_view vector array map set list deque queue "
+    {"ktune.h iostream iomanip fstream sstream istream ostream string string_view vector array map set list deque queue "
      "stack unordered_map unordered_set memory functional numeric iterator random chrono thread mutex atomic "
      "future condition_variable exception stdexcept optional variant filesystem regex bitset typeinfo utility "
      "tuple limits complex ctime time.h cctype ctype.h cerrno errno.h cstdarg stdarg.h csignal signal.h malloc.h "

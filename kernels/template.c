@@ -47,7 +47,7 @@ static ktune_status read_template(reader *state, const char *name)
     stored_file file;
     TRY(find_file(state->out, name, &file));
     state->out->path = file.path;
-    if (name_ends_with(name, ".cl") || name_ends_with(name, ".cu") || name_ends_with(name, ".gpu"))
+    if (path_is_source(name))
         return FAIL(KTUNE_INVALID_INPUT,
                     "%s is a kernel's source; give the template, a JSON file that `ktune init` can write",
                     name);

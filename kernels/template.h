@@ -4,6 +4,7 @@
 #define KERNELS_TEMPLATE_H
 
 #include "base/log.h"
+#include "base/name.h"
 #include "kernels/element.h"
 #include "kernels/file_set.h"
 #include "kernels/target.h"
@@ -187,6 +188,16 @@ ktune_status template_parse_condition(const template *loaded, arena *memory, con
  * bit is set in `fixed` keep their value. */
 ktune_status template_over_sizes(const template *loaded, const problem *at_one_size, uint32_t fixed,
                                  arena *memory, problem *result);
+
+static inline bool path_is_cuda(const char *path)
+{
+    return name_ends_with(path, ".cu") || name_ends_with(path, ".cuh");
+}
+
+static inline bool path_is_source(const char *path)
+{
+    return path_is_cuda(path) || name_ends_with(path, ".cl") || name_ends_with(path, ".gpu");
+}
 
 static inline bool argument_is_buffer(const template_argument *argument)
 {

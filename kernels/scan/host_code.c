@@ -238,7 +238,28 @@ static void blank_pieces(const survey *state, fate which)
     }
 }
 
-static ktune_status remove_in(survey *state, const char *outside)
+static ktune_status hash_tokens(survey *state, hash *digest)
+{
+    code_list all = {0};
+    code_span left = {0};
+    ktune_status status = code_tokenize(&state->memory, state->source, &all);
+    if (!status)
+        status = code_keep(&all, &state->memory, &left);
+    free(all.items);
+    *digest = hash_start();
+    for (const code_token *at = left.first; at < left.end;) {
+        const code_token *end = line_end(at, left.end);
+        bool is_marker = code_is(at, "#") && code_is(at + 1, "line");
+        for (; at < end && !is_marker; at++) {
+            hash_string(digest, at->text);
+            hash_integer(digest, at->starts_line ? 2 : at->after_space);
+        }
+        at = end;
+    }
+    return status;
+}
+
+static ktune_status remove_in(survey *state, const char *outside, hash *digest)
 {
     TRY(read_tokens(state));
     if (!brackets_match(state->code))
@@ -256,16 +277,16 @@ static ktune_status remove_in(survey *state, const char *outside)
     TRY(follow_uses(state, &complete));
     if (complete)
         blank_pieces(state, KEEP_IF_USED);
-    return KTUNE_OK;
+    return hash_tokens(state, digest);
 }
 
-ktune_status host_code_remove(char *source, const char *outside)
+ktune_status host_code_remove(char *source, const char *outside, hash *digest)
 {
     survey state = {.source = source,
                     .macros.width = HASH_WORDS,
                     .device_macros.width = HASH_WORDS,
                     .used.width = HASH_WORDS};
-    ktune_status status = remove_in(&state, outside);
+    ktune_status status = remove_in(&state, outside, digest);
     free(state.pieces.items);
     keyset_free(&state.macros);
     keyset_free(&state.device_macros);

@@ -135,3 +135,18 @@ def test_a_recorded_value_that_the_template_lacks_is_named(ktune, stray, shown):
     ktune.write("t.json", {"ktune": 1, "name": "k", "parameters": {"A": [1, 2]}})
     assert f"such as {shown}" in ktune.run("db", "import", "r.json", "--template", "t.json").stderr
     assert f"such as {shown}" in ktune.run("tune", "t.json", "--device", "replay:r.json").stderr
+
+
+def test_an_edit_to_host_code_keeps_the_results_and_one_to_the_kernel_does_not(gpu):
+    source = (gpu.folder / "twice.cu").read_text()
+    gpu.write("twice.cu", "int main() {}\n" + source)
+    assert "this is the default" in gpu.run("tune", gpu.write("t.json", variants(1))).stdout
+    gpu.write("twice.cu", "void greet() {}\n\nint main() { greet(); }\n" + source)
+    assert gpu.json("best", "t.json")["origin"] == "exact"
+    gpu.write("twice.cu", "int main() {}\n" + source.replace("{}", "{ return; }"))
+    assert gpu.json("best", "t.json")["origin"] == "stale"
+
+
+def test_a_kernel_may_lie_in_a_header(ktune):
+    ktune.run("init", ktune.write("k.cuh", "#pragma once\n__global__ void k(float *y, int n) {}"))
+    assert ktune.json("plan", "k.json", "--device", "profile:h100")["stages"][0]["entry"] == "k"

@@ -25,8 +25,8 @@ typedef struct export_scope {
 /* KTUNE_NOT_FOUND, with what the database has, where nothing matches. Call scope_free whatever the outcome.
  */
 ktune_status scope_load(store *db, const export_filter *filter, export_scope *result);
-/* Leaves one study. Among those that differ only in version, driver or timing, it is the newest, and warm
- * rather than cold. Fails with the choices where they differ in more. */
+/* Leaves one study. Among those that differ only in version, data, driver or timing, it is the newest, and
+ * warm rather than cold. Fails with the choices where they differ in more. */
 ktune_status scope_narrow(export_scope *chosen, size_t *passed_over);
 void scope_free(export_scope *chosen);
 

@@ -188,11 +188,6 @@ static ktune_status write_draft(draft *state, const init_request *request, templ
     return state->failed ? FAIL_MEMORY() : text_status(out);
 }
 
-static bool is_source(const char *path)
-{
-    return name_ends_with(path, ".cu") || name_ends_with(path, ".cl") || name_ends_with(path, ".gpu");
-}
-
 ktune_status init_template(const init_request *request, const logger *log, text *out)
 {
     if (name_ends_with(request->source, ".json") && (request->entry || request->include_folders[0]))
@@ -200,7 +195,7 @@ ktune_status init_template(const init_request *request, const logger *log, text 
                     "a T1 file names its own kernel and options, so it takes no --entry or --include");
     if (name_ends_with(request->source, ".json"))
         return t1_convert(request->source, request->destination ? request->destination : "./", log, out);
-    if (!is_source(request->source))
+    if (!path_is_source(request->source))
         return FAIL(KTUNE_INVALID_ARGUMENT,
                     "%s: the name must end in .cu, .cl, .gpu (portable) or .json (T1)", request->source);
     draft *state = calloc(1, sizeof *state);
@@ -209,7 +204,7 @@ ktune_status init_template(const init_request *request, const logger *log, text 
     if (!status) {
         state->log = log;
         state->declared.width = HASH_WORDS;
-        state->dialect = name_ends_with(request->source, ".cu") ? LANGUAGE_CUDA : LANGUAGE_OPENCL;
+        state->dialect = path_is_cuda(request->source) ? LANGUAGE_CUDA : LANGUAGE_OPENCL;
         status = write_draft(state, request, shell, out);
         signature_free(&state->unit);
         keyset_free(&state->declared);
@@ -224,7 +219,7 @@ const char *init_default_path(arena *memory, const char *source)
 {
     const char *dot = strrchr(file_base_name(source), '.');
     return arena_format(memory, "%.*s%s.json", (int)(dot ? (size_t)(dot - source) : strlen(source)), source,
-                        is_source(source) ? "" : ".ktune");
+                        path_is_source(source) ? "" : ".ktune");
 }
 
 ktune_status init_check_destination(const char *path)
