@@ -49,8 +49,8 @@ static const struct {
      "stack unordered_map unordered_set memory functional numeric iterator random chrono thread mutex atomic "
      "future condition_variable exception stdexcept optional variant filesystem regex bitset typeinfo utility "
      "tuple limits complex ctime time.h cctype ctype.h cerrno errno.h cstdarg stdarg.h csignal signal.h malloc.h "
-     "memory.h unistd.h fcntl.h getopt.h pthread.h sys/* omp.h mpi.h cuda_profiler_api.h cublas* cufft.h "
-     "cusparse* cusolver* cudnn* curand.h nccl.h nvToolsExt.h nvtx3/* helper_cuda.h helper_functions.h "
+     "memory.h unistd.h fcntl.h getopt.h pthread.h sys/* omp.h mpi.h cuda_profiler_api.h cublas_* cublasLt.h cufft.h "
+     "cusparse* cusolverDn.h cudnn* curand.h nccl.h nvToolsExt.h nvtx3/* helper_cuda.h helper_functions.h "
      "thrust/host_vector.h thrust/device_vector.h", "namespace std {}\n"},
 };
 /* clang-format on */
