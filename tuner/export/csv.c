@@ -8,9 +8,10 @@
 
 static const char *const leading[] = {"kernel",  "settings", "backend", "device_name",
                                       "problem", "tag",      "timing"};
-static const char *const trailing[] = {
-    "status",       "time_ms",     "low_ms", "high_ms", "samples", "work",     "winner",  "registers",
-    "shared_bytes", "spill_bytes", "date",   "host",    "driver",  "compiler", "version", "message"};
+static const char *const trailing[] = {"status", "time_ms", "low_ms",    "high_ms",      "samples",
+                                       "work",   "winner",  "registers", "shared_bytes", "spill_bytes",
+                                       "date",   "host",    "driver",    "compiler",     "version",
+                                       "rule",   "data",    "message"};
 
 typedef struct sheet {
     text *out;
@@ -115,7 +116,8 @@ static ktune_status add_row(void *context, const measurement *fact)
     const char *first[] = {key->kernel,       key->settings,           key->device.backend,
                            key->device.model, state->study.row->sizes, key->tag,
                            key->timing};
-    const char *last[] = {fact->made.host, key->device.driver, key->compiler, key->version, fact->message};
+    const char *last[] = {fact->made.host, key->device.driver, key->compiler, key->version,
+                          key->rule,       key->data,          fact->message};
     bool correct = fact->status == TRIAL_OK;
     pair_list config;
     arena_reset(&state->scratch);
