@@ -162,7 +162,7 @@ ktune_status options_parse(options *given, flag_set accepted, int count, char *c
         else if (given->operand)
             return FAIL(KTUNE_INVALID_ARGUMENT, "unexpected argument '%s' after '%s'%s", arguments[i],
                         given->operand,
-                        accepted & FLAG(PROBLEM) && strchr(arguments[i], '=')
+                        accepted.has[FLAG_PROBLEM] && strchr(arguments[i], '=')
                             ? "; sizes follow --problem, and settings --set"
                             : "");
         else

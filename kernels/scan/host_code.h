@@ -2,6 +2,7 @@
 #ifndef KERNELS_SCAN_HOST_CODE_H
 #define KERNELS_SCAN_HOST_CODE_H
 
+#include "base/hash.h"
 #include "kernels/scan/tokens.h"
 
 /* Overwrites host code with blanks, so that all else keeps its line and column. The result holds under any
