@@ -72,9 +72,10 @@ template <typename Piece> KTUNE_INLINE void ktune_copy_async(Piece *to, const Pi
 #if __CUDA_ARCH__ >= 800
     uint32 place = (uint32)__cvta_generic_to_shared(to);
     if (sizeof(Piece) == 16)
-        asm volatile("cp.async.cg.shared.global [%0], [%1], 16;" ::"r"(place), "l"(from));
+        asm volatile("cp.async.cg.shared.global [%0], [%1], 16;" ::"r"(place), "l"(from) : "memory");
     else
-        asm volatile("cp.async.ca.shared.global [%0], [%1], %2;" ::"r"(place), "l"(from), "n"(sizeof(Piece)));
+        asm volatile("cp.async.ca.shared.global [%0], [%1], %2;" ::"r"(place), "l"(from), "n"(sizeof(Piece))
+                     : "memory");
 #else
     *to = *from;
 #endif
