@@ -51,6 +51,9 @@ builtin_files = files(
   'library/transpose_tile.gpu',
 )
 
+# For users to copy. The library never reads these.
+install_data(builtin_files, install_dir: get_option('datadir') / 'ktune' / 'kernels')
+
 embed = executable('embed', 'embed.c', native: true)
 library_sources += custom_target('builtin_files',
   input: builtin_files, output: 'builtin_files.c', command: [embed, '@OUTPUT@', 'builtin_files', '@INPUT@'])

@@ -73,6 +73,12 @@ def test_the_man_page_and_the_completion_are_installed_where_they_are_sought(ins
     assert "complete -F" in (installed.prefix / "share/bash-completion/completions/ktune.bash").read_text()
 
 
+def test_a_copy_of_an_installed_built_in_is_the_same_kernel(installed, ktune):
+    shutil.copytree(installed.prefix / "share/ktune/kernels", ktune.folder / "mine")
+    plans = [ktune.json("plan", name, "--device", "profile:h100") for name in ("mine/scan.json", "scan")]
+    assert plans[0] == plans[1]
+
+
 def test_the_opencl_example_computes_its_dot_product(installed, ktune):
     program = installed.build(EXAMPLES / "opencl.c", ktune.folder, "-lOpenCL")
     assert run(program, env=ktune.env) == "400000 from a plan of origin model\n"

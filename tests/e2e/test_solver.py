@@ -106,8 +106,9 @@ def test_a_size_without_a_configuration_is_reported():
     assert answer("explain", DATA / "tiling.json", "--problem", sizes, status=1)["satisfiable"] is False
 
 
-@pytest.mark.parametrize("kernel", ["dot", "gemm"])
-def test_the_claims_of_the_built_ins_are_proved(kernel):
-    claims = answer("check", kernel, "--device", "profile:h100", status=0)["claims"]
+@pytest.mark.parametrize("device", ["profile:h100", "opencl:0"])
+@pytest.mark.parametrize("kernel", sorted(path.stem for path in (ROOT / "kernels/library").glob("*.json")))
+def test_the_claims_of_the_built_ins_are_proved(kernel, device):
+    claims = answer("check", kernel, "--device", device, status=0)["claims"]
     assert claims
     assert all(claim["holds"] for claim in claims.values())

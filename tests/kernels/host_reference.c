@@ -173,18 +173,26 @@ static void check_reduce(trial *run)
     expect(run, &result, 0, (double)total);
 }
 
-static void check_scan(trial *run)
+static void check_scan_into(trial *run, bool in_place)
 {
     monoid given = make_monoid(run);
     bool exclusive = number(run, "int(exclusive)");
     double *y = new_filled(run, run->sizes[0], GAP);
     long double total = given.identity;
-    rig_run(run->bench, run->sizes, run->role, (double *[]){given.x, y, NULL});
+    if (in_place)
+        memcpy(y, given.x, (size_t)run->sizes[0] * sizeof *y);
+    rig_run(run->bench, run->sizes, run->role, (double *[]){in_place ? y : given.x, y, NULL});
     for (int64_t i = 0; i < run->sizes[0]; i++) {
         long double next = given.combine(total, given.x[i]);
         expect(run, y, i, (double)(exclusive ? total : next));
         total = next;
     }
+}
+
+static void check_scan(trial *run)
+{
+    check_scan_into(run, false);
+    check_scan_into(run, true);
 }
 
 static void check_transpose(trial *run)

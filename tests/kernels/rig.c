@@ -169,6 +169,11 @@ static void run_stage(rig *bench, instance *at, uint32_t index, const bound_argu
     MUST(launch_stage(&call, arguments));
 }
 
+static bool is_repeated(double *const *data, uint32_t given, uint32_t index)
+{
+    return index > 0 && index < given && data[index] == data[index - 1];
+}
+
 void rig_run(rig *bench, const int64_t *sizes, stage_role role, double *const *data)
 {
     const template *source = bench->bound->source;
@@ -191,6 +196,8 @@ void rig_run(rig *bench, const int64_t *sizes, stage_role role, double *const *d
         if (!argument_is_buffer(&source->arguments[i])) {
             if (i < given)
                 memcpy(argument->scalar, typed[i], argument->bytes);
+        } else if (is_repeated(data, given, i)) {
+            argument->buffer = arguments[i - 1].buffer;
         } else if (argument->bytes) {
             MUST(driver->allocate(bench->session, argument->bytes, &argument->buffer));
             /* Scratch starts as NaN, which spoils a result that depends on it. */
@@ -211,7 +218,8 @@ void rig_run(rig *bench, const int64_t *sizes, stage_role role, double *const *d
                 data[i][k] = value_as_real(element_load(type, typed[i], k));
         }
         free(typed[i]);
-        if (argument_is_buffer(&source->arguments[i]) && arguments[i].bytes)
+        if (argument_is_buffer(&source->arguments[i]) && arguments[i].bytes &&
+            !is_repeated(data, given, i + 1))
             driver->release(bench->session, arguments[i].buffer);
     }
     instance_close(&at);

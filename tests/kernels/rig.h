@@ -46,7 +46,8 @@ bool rig_accepts(const rig *bench, const int64_t *sizes);
 /* The value of an expression, for the selected configuration. */
 value rig_evaluate(const rig *bench, const int64_t *sizes, const char *expression);
 /* Runs the stages of one role. `data` has the template's leading arguments, buffers and scalars alike, and
- * ends with NULL. They are converted to their own types, and outputs are converted back into it. */
+ * ends with NULL. They are converted to their own types, and outputs are converted back into it.
+ * A pointer that is given twice in a row is one buffer on the device. */
 void rig_run(rig *bench, const int64_t *sizes, stage_role role, double *const *data);
 /* Those of the output that the template compares with a reference. */
 void rig_tolerances(const rig *bench, const int64_t *sizes, double *absolute, double *relative);

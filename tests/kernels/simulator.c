@@ -14,6 +14,7 @@
 #include "tests/kernels/rig.h"
 
 enum { WARP = 32, MAX_THREADS = 256, RESIDENT_BLOCKS = 64, STACK_BYTES = 64 << 10, MAX_TURNS = 1000000 };
+enum { MAX_COPIES = 64, ALIGNMENT = 256 };
 
 struct backend_function {
     void *library;
@@ -26,11 +27,19 @@ typedef struct meeting {
     uint32_t arrived, held; /* threads now waiting, and meetings so far */
 } meeting;
 
+typedef struct copy {
+    void *to;
+    const void *from;
+    size_t bytes;
+} copy;
+
 typedef struct block {
     uint32_t number, running; /* threads that have not returned */
     ucontext_t threads[MAX_THREADS];
     bool returned[MAX_THREADS];
     uint64_t offers[MAX_THREADS];
+    copy copies[MAX_THREADS][MAX_COPIES]; /* under way */
+    uint32_t copy_counts[MAX_THREADS];
     meeting of_all, of_warps[MAX_THREADS / WARP];
     char *shared, *stacks;
 } block;
@@ -42,6 +51,7 @@ static struct {
     const void *arguments[TEMPLATE_MAX_ARGUMENTS];
     uint32_t thread_count, thread;
     block *block;
+    size_t offset; /* of buffers */
 } now;
 
 static void pause_thread(void)
@@ -72,6 +82,23 @@ static uint64_t exchange(uint64_t bits, int lane)
         bits = now.block->offers[now.thread / WARP * WARP + lane];
     meet(warp, WARP);
     return bits;
+}
+
+static void start_copy(void *to, const void *from, size_t bytes)
+{
+    uint32_t *count = &now.block->copy_counts[now.thread];
+    if (*count == MAX_COPIES || (uintptr_t)to % bytes || (uintptr_t)from % bytes)
+        abort();
+    now.block->copies[now.thread][(*count)++] = (copy){to, from, bytes};
+    memset(to, 0xff, bytes);
+}
+
+static void await_copies(void)
+{
+    const copy *copies = now.block->copies[now.thread];
+    for (uint32_t i = 0; i < now.block->copy_counts[now.thread]; i++)
+        memcpy(copies[i].to, copies[i].from, copies[i].bytes);
+    now.block->copy_counts[now.thread] = 0;
 }
 
 static void run_thread(void)
@@ -216,7 +243,11 @@ static ktune_status load(backend_session *session, const target *device, const c
     *function =
         (backend_function){.library = loaded, .shared = ends[0], .shared_bytes = (size_t)(ends[1] - ends[0])};
     memcpy((void *)&function->call, (void *)&call, sizeof call);
-    now.machine = (simulated_machine){.pause = pause_thread, .barrier = barrier, .exchange = exchange};
+    now.machine = (simulated_machine){.pause = pause_thread,
+                                      .barrier = barrier,
+                                      .exchange = exchange,
+                                      .start_copy = start_copy,
+                                      .await_copies = await_copies};
     *(simulated_machine **)dlsym(loaded, "simulated") = &now.machine;
     return KTUNE_OK;
 }
@@ -254,13 +285,16 @@ static ktune_status finish(backend_session *session)
 static ktune_status allocate(backend_session *session, size_t bytes, device_buffer *buffer)
 {
     (void)session;
-    return posix_memalign(&buffer->object, 256, bytes) ? FAIL_MEMORY() : KTUNE_OK;
+    if (posix_memalign(&buffer->object, ALIGNMENT, now.offset + bytes))
+        return FAIL_MEMORY();
+    buffer->object = (char *)buffer->object + now.offset;
+    return KTUNE_OK;
 }
 
 static void release(backend_session *session, device_buffer buffer)
 {
     (void)session;
-    free(buffer.object);
+    free((char *)buffer.object - now.offset);
 }
 
 static ktune_status write_buffer(backend_session *session, device_buffer buffer, size_t offset,
@@ -285,7 +319,7 @@ static ktune_status fill(backend_session *session, void *queue, device_buffer bu
     return finish(session);
 }
 
-const backend *simulator_backend(void)
+const backend *simulator_backend(size_t offset)
 {
     static const backend table = {.name = "cuda",
                                   .dialect = LANGUAGE_CUDA,
@@ -301,5 +335,6 @@ const backend *simulator_backend(void)
                                   .fill = fill,
                                   .launch = launch,
                                   .finish = finish};
+    now.offset = offset;
     return &table;
 }

@@ -4,6 +4,7 @@
 #ifndef TESTS_KERNELS_SIMULATOR_H
 #define TESTS_KERNELS_SIMULATOR_H
 
+#include <stddef.h>
 #include <stdint.h>
 
 /* What a compiled kernel knows of the simulator. */
@@ -15,13 +16,17 @@ typedef struct simulated_machine {
     void (*barrier)(void);
     /* The bits that lane `lane` of this warp offers, or the caller's own if there is no such lane. */
     uint64_t (*exchange)(uint64_t bits, int lane);
+    /* The bytes are garbage from the first of these until the thread calls the second. */
+    void (*start_copy)(void *to, const void *from, size_t bytes);
+    void (*await_copies)(void);
     int lane;
 } simulated_machine;
 
 #ifndef __cplusplus
 #include "planner/device/backend.h"
 
-const backend *simulator_backend(void);
+/* From now on, its buffers start `offset` bytes after an aligned address. */
+const backend *simulator_backend(size_t offset);
 #endif
 
 #endif

@@ -87,6 +87,20 @@ template <typename T> T __shfl_sync(unsigned, T item, int lane)
 #define __shfl_down_sync(mask, item, distance) __shfl_sync(mask, item, simulated->lane + (distance))
 #define __shfl_xor_sync(mask, item, bits) __shfl_sync(mask, item, simulated->lane ^ (bits))
 
+/* These are chosen over the prelude's template, so the only assembly that runs is the wait for the copies. */
+#define SIMULATED_COPY(piece)                                                                                \
+    inline void ktune_copy_async(piece *to, const piece *from)                                               \
+    {                                                                                                        \
+        simulated->start_copy(to, from, sizeof *to);                                                         \
+    }
+SIMULATED_COPY(int)
+SIMULATED_COPY(int2)
+SIMULATED_COPY(int4)
+size_t __cvta_generic_to_shared(const void *at);
+#define __CUDA_ARCH__ 900
+#define asm
+#define volatile(...) simulated->await_copies()
+
 template <size_t...> struct indices {
 };
 

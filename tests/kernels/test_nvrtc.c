@@ -118,10 +118,13 @@ static void the_models_choice_for_an_h100_has_no_spills(void **state)
     device_info on = nvidia(90);
     arena names = {0};
     for (size_t k = 0; template_builtin(k, &names); k++) {
-        rig bench = rig_open(&on, template_builtin(k, &names), NULL);
-        rig_plan(&bench, NULL);
-        assert_no_local_memory(&bench, NULL);
-        rig_close(&bench);
+        for (int wide = 0; wide < 2; wide++) {
+            rig bench =
+                rig_open(&on, template_builtin(k, &names), (const char *[]){wide ? DOUBLE : NULL, NULL});
+            rig_plan(&bench, NULL);
+            assert_no_local_memory(&bench, NULL);
+            rig_close(&bench);
+        }
     }
     arena_free(&names);
 

@@ -1,13 +1,13 @@
 /* The variants that only CUDA has, run on the host by simulator.c. This checks their logic. It knows nothing
- * of a GPU's memory model, and its asynchronous copies arrive at once. */
+ * of a GPU's memory model. */
 #include "tests/kernels/samples.h"
 #include "tests/kernels/simulator.h"
 
-static void check_simulated(const sample *samples, size_t count)
+static void check_simulated(const sample *samples, size_t count, size_t offset)
 {
     device_info on;
     MUST(device_open("profile:h100", &on));
-    on.backend = simulator_backend();
+    on.backend = simulator_backend(offset);
     samples_check(&on, samples, count, SIZES_SMALL);
 }
 
@@ -21,7 +21,7 @@ static void shuffles_reduce_in_order(void **state)
         {"gemv", "shuffle and ROW_THREADS == 8 and threads <= 128", {NULL}},
         {"gemv", "shuffle and ROW_THREADS == 64 and teams == 2 and ROWS > 1", {NULL}},
     };
-    check_simulated(samples, COUNT_OF(samples));
+    check_simulated(samples, COUNT_OF(samples), 0);
 }
 
 /* With more blocks under way than a warp looks back over at once. */
@@ -33,7 +33,7 @@ static void scans_by_warps_keep_the_order_however_blocks_interleave(void **state
         {"scan", "single_pass and step == 256 and BLOCK == 32 and STREAM", {LATEST_DOUBLE, "exclusive=true"}},
         {"scan", "has_carries and shuffle and CHUNK == 2 * step and BLOCK == 128", {COMPOSITION}},
     };
-    check_simulated(samples, COUNT_OF(samples));
+    check_simulated(samples, COUNT_OF(samples), 0);
 }
 
 static void asynchronous_copies_and_read_only_loads_fetch_the_right_elements(void **state)
@@ -45,7 +45,22 @@ static void asynchronous_copies_and_read_only_loads_fetch_the_right_elements(voi
         {"conv2d", "LOADS == 'read_only' and threads == 64", {SMALL_FILTER}},
         {"nbody", "shared and BLOCK == 32", {NULL}},
     };
-    check_simulated(samples, COUNT_OF(samples));
+    check_simulated(samples, COUNT_OF(samples), 0);
+}
+
+/* CUDA lets a caller pass a pointer to any element. A wide load from such an address traps here. */
+static void pointers_need_not_be_aligned_for_vectors(void **state)
+{
+    (void)state;
+    static const sample samples[] = {
+        {"dot", "lanes == 4 and two_stages and BLOCK == FINAL_BLOCK == 64 and step < CHUNK < n", {NULL}},
+        {"scan", "lanes == 4 and single_pass and BLOCK == 64 and STREAM", {COMPOSITION}},
+        {"scan", "lanes == 4 and has_carries and BLOCK == 64 and CHUNK > step", {DOUBLE}},
+        {"gemm", "lanes == 4 and ASYNC and TILE_M == TILE_N == 64 and spans == 1", {NULL}},
+        {"gemv", "lanes == 4 and threads == 64", {NULL}},
+        {"transpose", "lanes == 4 and shared and tile <= 1024 and STREAM", {NULL}},
+    };
+    check_simulated(samples, COUNT_OF(samples), 8);
 }
 
 int main(void)
@@ -54,6 +69,7 @@ int main(void)
         cmocka_unit_test(shuffles_reduce_in_order),
         cmocka_unit_test(scans_by_warps_keep_the_order_however_blocks_interleave),
         cmocka_unit_test(asynchronous_copies_and_read_only_loads_fetch_the_right_elements),
+        cmocka_unit_test(pointers_need_not_be_aligned_for_vectors),
     };
     return cmocka_run_group_tests(tests, NULL, NULL);
 }

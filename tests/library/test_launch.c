@@ -1,5 +1,6 @@
 /* Preparing and launching, on the device that the argument names. A backend session plays the application. */
 #include <glob.h>
+#include <math.h>
 #include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
@@ -71,11 +72,10 @@ static int close_session(void **state)
     return 0;
 }
 
-static ktune_kernel *open_twice(const char *where)
+static ktune_device *open_device(void)
 {
     ktune_options options = logging_options();
     ktune_device *device = NULL;
-    ktune_kernel *twice = NULL;
     cl_device_id id = NULL;
     close_library();
     ASSERT_OK(ktune_open(&options, &library));
@@ -84,6 +84,13 @@ static ktune_kernel *open_twice(const char *where)
     ASSERT_OK(id ? ktune_device_from_opencl(library, id, &device)
                  : ktune_device_from_cuda(library, 0, &device));
     assert_string_equal(ktune_device_name(device), on.facts.name);
+    return device;
+}
+
+static ktune_kernel *open_twice(const char *where)
+{
+    ktune_device *device = open_device();
+    ktune_kernel *twice = NULL;
     for (size_t i = 0; i < COUNT_OF(files); i++)
         write_file(files[i].name, files[i].text, strlen(files[i].text));
     ASSERT_OK(ktune_kernel_open(device, files[0].name, NULL, &twice));
@@ -264,6 +271,68 @@ static void a_plans_source_compiles_as_it_is(void **state)
     ktune_source_free(source);
 }
 
+static ktune_kernel *open_built_in(const char *name)
+{
+    ktune_kernel *opened = NULL;
+    if (on.backend != &backend_opencl)
+        skip(); /* the test-only libcuda does not imitate it */
+    ASSERT_OK(ktune_kernel_open(open_device(), name, NULL, &opened));
+    return opened;
+}
+
+static void nbody_launches_without_its_lists_once_its_layout_is_pinned(void **state)
+{
+    (void)state;
+    ktune_kernel *nbody = open_built_in("nbody");
+    ktune_plan plan = plan_for(nbody, 2);
+    assert_status(KTUNE_INVALID_ARGUMENT, ktune_prepare(&plan, queue));
+    const char *layout = NULL;
+    char where[32];
+    ASSERT_OK(ktune_plan_string(&plan, "LAYOUT", &layout));
+    snprintf(where, sizeof where, "LAYOUT == '%s'", layout);
+    ASSERT_OK(ktune_kernel_restrict(nbody, where, &nbody));
+    plan = plan_for(nbody, 2);
+    ASSERT_OK(ktune_prepare(&plan, queue));
+
+    /* Masses of 8 and 16, one unit apart along z, which the softening makes a distance of 2. */
+    int64_t group = value_of(&plan, "group");
+    float numbers[4 * 16] = {0}, *second = numbers + (group > 1 ? 1 : 4), softening = 3;
+    numbers[3 * group] = 8;
+    second[3 * group] = 16;
+    second[2 * group] = 1;
+    ASSERT_OK(on.backend->write(session, workspace, 0, numbers, sizeof numbers));
+    ASSERT_OK(ktune_launch(&plan, queue, (void *[]){&workspace, &y, &softening}, NULL));
+    ASSERT_OK(on.backend->read(session, y, 0, numbers, sizeof numbers));
+    assert_true(fabsf(numbers[2 * group] - 2) < 1e-3F);
+    assert_true(fabsf(numbers[2 * group + (group > 1 ? 1 : 3)] + 1) < 1e-3F);
+}
+
+static void scan_runs_in_place_again_and_again_within_its_workspace(void **state)
+{
+    (void)state;
+    enum { LENGTH = 50001, DIRT = 0xab };
+    static float numbers[LENGTH];
+    unsigned char beyond[64], untouched[sizeof beyond];
+    ktune_view in_chunks = {.where = "blocks > 2 and (single_pass or not device.is_cpu)"};
+    ktune_plan plan = plan_for(view_of(open_built_in("scan"), in_chunks), LENGTH);
+    device_buffer data;
+    ASSERT_OK(ktune_prepare(&plan, queue));
+    ASSERT_OK(on.backend->allocate(session, sizeof numbers, &data));
+    ASSERT_OK(on.backend->fill(session, queue, workspace, DIRT, plan.workspace_bytes + sizeof beyond));
+    for (int item = 1; item <= 2; item++) {
+        for (int i = 0; i < LENGTH; i++)
+            numbers[i] = (float)item;
+        ASSERT_OK(on.backend->write(session, data, 0, numbers, sizeof numbers));
+        ASSERT_OK(ktune_launch(&plan, queue, (void *[]){&data, &data}, workspace.object));
+        ASSERT_OK(on.backend->read(session, data, 0, numbers, sizeof numbers));
+        for (int i = 0; i < LENGTH; i++)
+            assert_true(numbers[i] == (float)(item * (i + 1)));
+    }
+    ASSERT_OK(on.backend->read(session, workspace, plan.workspace_bytes, beyond, sizeof beyond));
+    assert_memory_equal(beyond, memset(untouched, DIRT, sizeof untouched), sizeof beyond);
+    on.backend->release(session, data);
+}
+
 int main(int count, char **arguments)
 {
     if (count != 2 || device_open(arguments[1], &on)) {
@@ -280,6 +349,8 @@ int main(int count, char **arguments)
         TEST(a_cache_that_cannot_be_written_costs_only_a_warning),
         TEST(a_forked_child_is_refused_a_launch_and_can_close),
         TEST(a_plans_source_compiles_as_it_is),
+        TEST(nbody_launches_without_its_lists_once_its_layout_is_pinned),
+        TEST(scan_runs_in_place_again_and_again_within_its_workspace),
     };
     return cmocka_run_group_tests(tests, open_session, close_session);
 }
