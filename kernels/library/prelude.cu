@@ -54,6 +54,10 @@ extern __shared__ __align__(16) unsigned char ktune_dynamic_shared[];
 #ifndef INFINITY
 #define INFINITY __int_as_float(0x7f800000)
 #endif
+#ifndef FLT_MAX
+#define FLT_MAX 3.402823466e+38f
+#define DBL_MAX 1.7976931348623157e+308
+#endif
 #ifndef INT_MAX
 #define INT_MAX 2147483647
 #define INT_MIN (-INT_MAX - 1)

@@ -1,4 +1,4 @@
-"""`ktune explain` and `ktune check`, as a user runs them. No device takes part."""
+"""`ktune explain` and `ktune check`, as a user runs them. No kernel runs."""
 
 import json
 import os

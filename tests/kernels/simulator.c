@@ -13,7 +13,13 @@
 #include "base/random.h"
 #include "tests/kernels/rig.h"
 
-enum { WARP = 32, MAX_THREADS = 256, RESIDENT_BLOCKS = 64, STACK_BYTES = 64 << 10, MAX_TURNS = 1000000 };
+enum {
+    WARP = 32,
+    MAX_THREADS = SIMULATOR_MAX_THREADS,
+    RESIDENT_BLOCKS = 64,
+    STACK_BYTES = 64 << 10,
+    MAX_TURNS = 1000000
+};
 enum { MAX_COPIES = 64, ALIGNMENT = 256 };
 
 struct backend_function {
@@ -87,8 +93,7 @@ static uint64_t exchange(uint64_t bits, int lane)
 static void start_copy(void *to, const void *from, size_t bytes)
 {
     uint32_t *count = &now.block->copy_counts[now.thread];
-    if (*count == MAX_COPIES || (uintptr_t)to % bytes || (uintptr_t)from % bytes)
-        abort();
+    assert_true(*count < MAX_COPIES && (uintptr_t)to % bytes == 0 && (uintptr_t)from % bytes == 0);
     now.block->copies[now.thread][(*count)++] = (copy){to, from, bytes};
     memset(to, 0xff, bytes);
 }

@@ -25,6 +25,8 @@ typedef struct simulated_machine {
 #ifndef __cplusplus
 #include "planner/device/backend.h"
 
+enum { SIMULATOR_MAX_THREADS = 256 }; /* in a block */
+
 /* From now on, its buffers start `offset` bytes after an aligned address. */
 const backend *simulator_backend(size_t offset);
 #endif

@@ -8,6 +8,7 @@ static void check_simulated(const sample *samples, size_t count, size_t offset)
     device_info on;
     MUST(device_open("profile:h100", &on));
     on.backend = simulator_backend(offset);
+    on.facts.max_threads = SIMULATOR_MAX_THREADS;
     samples_check(&on, samples, count, SIZES_SMALL);
 }
 
