@@ -109,6 +109,19 @@ static void gemm_refuses_rows_that_overlap(void **state)
     rig_close(&bench);
 }
 
+static void gemm_offers_no_warp_tile_that_is_wider_than_a_warp(void **state)
+{
+    (void)state;
+    device_info on = h100();
+    on.facts.warp_size = 8;
+    rig bench = rig_open(&on, "gemm", NULL);
+    for (uint64_t seed = 0; seed < 8; seed++) {
+        rig_draw(&bench, NULL, "WARP_COLUMNS >= 8", seed);
+        assert_int_equal(rig_evaluate(&bench, NULL, "WARP_COLUMNS").integer, 8);
+    }
+    rig_close(&bench);
+}
+
 /* Of the products of two numbers from [-1, 1), 19 in 20 are larger than 0.008. So are nearly all pulls of one
  * body on another. */
 static void tolerances_are_far_below_one_dropped_term_at_small_sizes(void **state)
@@ -144,6 +157,7 @@ int main(void)
         cmocka_unit_test(the_smallest_and_very_large_sizes_have_a_plan),
         cmocka_unit_test(every_built_in_has_a_plan_at_its_least_size_in_each_type),
         cmocka_unit_test(gemm_refuses_rows_that_overlap),
+        cmocka_unit_test(gemm_offers_no_warp_tile_that_is_wider_than_a_warp),
         cmocka_unit_test(tolerances_are_far_below_one_dropped_term_at_small_sizes),
     };
     return cmocka_run_group_tests(tests, NULL, NULL);
