@@ -51,6 +51,11 @@ builtin_files = files(
   'library/transpose_tile.gpu',
 )
 
+# For users to copy. The library never reads these.
+if standalone
+  install_data(builtin_files, install_dir: get_option('datadir') / 'ktune' / 'kernels')
+endif
+
 embed = executable('embed', 'embed.c', native: true, kwargs: own_build)
 library_sources += custom_target('builtin_files',
   input: builtin_files, output: 'builtin_files.c', command: [embed, '@OUTPUT@', 'builtin_files', '@INPUT@'])

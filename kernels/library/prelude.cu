@@ -54,6 +54,10 @@ extern __shared__ __align__(16) unsigned char ktune_dynamic_shared[];
 #ifndef INFINITY
 #define INFINITY __int_as_float(0x7f800000)
 #endif
+#ifndef FLT_MAX
+#define FLT_MAX 3.402823466e+38f
+#define DBL_MAX 1.7976931348623157e+308
+#endif
 #ifndef INT_MAX
 #define INT_MAX 2147483647
 #define INT_MIN (-INT_MAX - 1)
@@ -72,9 +76,10 @@ template <typename Piece> KTUNE_INLINE void ktune_copy_async(Piece *to, const Pi
 #if __CUDA_ARCH__ >= 800
     uint32 place = (uint32)__cvta_generic_to_shared(to);
     if (sizeof(Piece) == 16)
-        asm volatile("cp.async.cg.shared.global [%0], [%1], 16;" ::"r"(place), "l"(from));
+        asm volatile("cp.async.cg.shared.global [%0], [%1], 16;" ::"r"(place), "l"(from) : "memory");
     else
-        asm volatile("cp.async.ca.shared.global [%0], [%1], %2;" ::"r"(place), "l"(from), "n"(sizeof(Piece)));
+        asm volatile("cp.async.ca.shared.global [%0], [%1], %2;" ::"r"(place), "l"(from), "n"(sizeof(Piece))
+                     : "memory");
 #else
     *to = *from;
 #endif

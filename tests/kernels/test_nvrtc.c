@@ -96,7 +96,9 @@ static void every_variant_compiles_without_local_memory(void **state)
         {"dot", "REDUCTION == 'warps' and not two_stages", {DOUBLE}},
         {"reduce", "REDUCTION == 'tree' and VECTOR == 4 and atomic", {LARGEST_INTEGER}},
         {"reduce", "in_order and PER_THREAD == 8", {LARGEST_REAL}},
-        {"scan", "single_pass and STREAM and BLOCK <= 256", {DOUBLE}},
+        {"scan",
+         "single_pass and STREAM and BLOCK <= 256",
+         {DOUBLE, "operator=min(a, b)", "identity=DBL_MAX"}},
         {"gemm", "shared and sums == 16 and VECTOR == 4 and ASYNC and spans > 1", {NULL}},
         {"gemm", "direct and sums == 16 and VECTOR == 4", {NULL}},
         {"transpose", "not shared and VECTOR == 4 and STREAM", {NULL}},
@@ -118,10 +120,13 @@ static void the_models_choice_for_an_h100_has_no_spills(void **state)
     device_info on = nvidia(90);
     arena names = {0};
     for (size_t k = 0; template_builtin(k, &names); k++) {
-        rig bench = rig_open(&on, template_builtin(k, &names), NULL);
-        rig_plan(&bench, NULL);
-        assert_no_local_memory(&bench, NULL);
-        rig_close(&bench);
+        for (int wide = 0; wide < 2; wide++) {
+            rig bench =
+                rig_open(&on, template_builtin(k, &names), (const char *[]){wide ? DOUBLE : NULL, NULL});
+            rig_plan(&bench, NULL);
+            assert_no_local_memory(&bench, NULL);
+            rig_close(&bench);
+        }
     }
     arena_free(&names);
 
