@@ -16,6 +16,7 @@ struct smt {
     ARRAY(Z3_ast) assumptions;
     Z3_ast exclusions;
     bool use_exclusions;
+    bool was_cut_short;
 };
 
 /* Z3's own `timeout` can deadlock, so a thread of ours interrupts it. */
@@ -47,6 +48,21 @@ static Z3_lbool check(const smt *solver)
 {
     return Z3_solver_check_assumptions(solver->terms.on.z3, solver->terms.solver,
                                        (unsigned)solver->assumptions.count, solver->assumptions.items);
+}
+
+/* Interrupted while it turns assertions into clauses, Z3's bit-vector solver drops some for good. Its models
+ * would then miss the goals, and every later answer be unknown. */
+static void assert_afresh(const smt *solver)
+{
+    Z3_context z3 = solver->terms.on.z3;
+    Z3_ast_vector assertions = Z3_solver_get_assertions(z3, solver->terms.solver);
+    if (!assertions)
+        return;
+    Z3_ast_vector_inc_ref(z3, assertions);
+    Z3_solver_reset(z3, solver->terms.solver);
+    for (unsigned i = 0; i < Z3_ast_vector_size(z3, assertions); i++)
+        Z3_solver_assert(z3, solver->terms.solver, Z3_ast_vector_get(z3, assertions, i));
+    Z3_ast_vector_dec_ref(z3, assertions);
 }
 
 static Z3_lbool check_until(const smt *solver, double deadline)
@@ -181,6 +197,9 @@ ktune_status smt_solve(smt *solver, goal *goals, size_t count, double deadline, 
 {
     *answer = VERDICT_UNKNOWN;
     solver->assumptions.count = 0;
+    if (solver->was_cut_short && solver->terms.on.bits)
+        assert_afresh(solver);
+    solver->was_cut_short = false;
     for (size_t i = 0; i < count; i++) {
         if (clock_seconds() >= deadline)
             return KTUNE_OK;
@@ -190,6 +209,7 @@ ktune_status smt_solve(smt *solver, goal *goals, size_t count, double deadline, 
         TRY(ARRAY_PUSH(&solver->assumptions, solver->exclusions));
     for (int round = 0; !isinf(deadline) || round < MAX_CORRECTIONS_WITHOUT_DEADLINE; round++) {
         Z3_lbool outcome = check_until(solver, deadline);
+        solver->was_cut_short = clock_seconds() >= deadline;
         if (outcome == Z3_L_FALSE) {
             *answer = VERDICT_NO;
             mark_core(solver, goals, count);

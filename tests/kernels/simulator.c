@@ -81,19 +81,24 @@ static void run_thread(void)
     now.block->running--;
 }
 
+static void start_thread(block *slot, uint32_t number)
+{
+    ucontext_t *thread = &slot->threads[number];
+    slot->returned[number] = false;
+    getcontext(thread);
+    thread->uc_stack =
+        (stack_t){.ss_sp = slot->stacks + (size_t)number * STACK_BYTES, .ss_size = STACK_BYTES};
+    thread->uc_link = &now.scheduler;
+    makecontext(thread, run_thread, 0);
+}
+
 static void start_block(block *slot, uint32_t number)
 {
     slot->number = number;
     slot->running = now.thread_count;
     memset(slot->shared, 0xff, now.function->shared_bytes);
-    for (uint32_t i = 0; i < now.thread_count; i++) {
-        ucontext_t *thread = &slot->threads[i];
-        slot->returned[i] = false;
-        getcontext(thread);
-        thread->uc_stack = (stack_t){.ss_sp = slot->stacks + (size_t)i * STACK_BYTES, .ss_size = STACK_BYTES};
-        thread->uc_link = &now.scheduler;
-        makecontext(thread, run_thread, 0);
-    }
+    for (uint32_t i = 0; i < now.thread_count; i++)
+        start_thread(slot, i);
 }
 
 /* Each thread runs until it has to wait. They start at a random one, so that a missing barrier shows. */

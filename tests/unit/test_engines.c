@@ -253,7 +253,8 @@ TEST(the_z3_engine_agrees_with_brute_force)
 }
 
 /* Pins every variable, and asks for each outcome of a constraint. Z3 may allow only the true one. */
-static void check_point(const puzzle *made, formula *graph, smt *solver, const witness *point, int *decided)
+static void check_point(const puzzle *made, formula *graph, smt *solver, const witness *point, double seconds,
+                        int *decided)
 {
     instance *at = &made->opened->at;
     goal goals[VARIABLES + 1];
@@ -268,7 +269,7 @@ static void check_point(const puzzle *made, formula *graph, smt *solver, const w
         for (goal_kind kind = GOAL_HOLDS; kind <= GOAL_ERRS; kind++) {
             verdict answer = VERDICT_UNKNOWN;
             witness found;
-            double deadline = clock_seconds() + Z3_SECONDS;
+            double deadline = clock_seconds() + seconds;
             goals[0] = (goal){.term = graph->constraints[i], .kind = kind};
             assert_ok(smt_solve(solver, goals, VARIABLES + 1, deadline, &answer, &found));
             if (answer == VERDICT_UNKNOWN && clock_seconds() >= deadline)
@@ -290,6 +291,9 @@ static void check_encoding(smt_sort sort, uint64_t count)
         make_puzzle(seed + (sort == SMT_INTEGERS ? 1000000 : 2000000), true, &made);
         assert_ok(formula_open(&graph, made.question));
         assert_ok(smt_open(&graph, sort, 0, &solver));
+        /* Z3 is interrupted at some stage of its first question, which must not spoil the later ones. */
+        int hurried = 0;
+        check_point(&made, &graph, solver, &(witness){0}, 0.001 * (double)(1 + seed % 5), &hurried);
         for (int round = 0; round < 6; round++) {
             witness point = {{0}, {0}};
             for (uint32_t i = 0; i < VARIABLES; i++)
@@ -297,7 +301,7 @@ static void check_encoding(smt_sort sort, uint64_t count)
             /* Zero is where divisions fail. */
             uint32_t zero = variable_find(&made.question->variables[0], value_integer(0));
             point.at[0] = round == 0 && zero != ANY_VALUE ? zero : point.at[0];
-            check_point(&made, &graph, solver, &point, &decided);
+            check_point(&made, &graph, solver, &point, Z3_SECONDS, &decided);
         }
         smt_close(solver);
         formula_free(&graph);
