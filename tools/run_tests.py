@@ -62,14 +62,17 @@ def main():
     # Kernels compiled by the tests stay out of the user's own cache.
     environment = {"POCL_CACHE_DIR": str(build / "pocl-cache"), **os.environ, "KTUNE_BUILD": str(build)}
 
+    cores = str(len(os.sched_getaffinity(0)))
     programs = None
     if not selection:
         command = ["meson", "test", "-C", build, "--no-rebuild", "--print-errorlogs", "-t", "4"]
-        command += ["--num-processes", str(max(len(os.sched_getaffinity(0)) // 2, 1))]
+        command += ["--num-processes", cores]
         with transcript.open("w") as out:
             programs = subprocess.Popen(command, env=environment, stdout=out, stderr=subprocess.STDOUT)
 
-    command = [sys.executable, "-m", "pytest", "-q", f"--junitxml={report}", *selection]
+    # A file's tests stay together, since they share fixtures. Each process has a PostgreSQL server of its own.
+    in_parallel = ["--numprocesses", cores, "--dist", "loadfile"]
+    command = [sys.executable, "-m", "pytest", "-q", f"--junitxml={report}", *(selection or in_parallel)]
     exit_status = subprocess.run(command, cwd=ROOT, env=environment, check=False).returncode
     counts = settle(count_pytest(report), exit_status)
     if programs:

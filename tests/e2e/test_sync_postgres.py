@@ -171,7 +171,7 @@ def test_a_sweep_pushes_as_it_goes_and_outlasts_the_server(ktune, remote):
     try:
         sweep = ktune.start(
             *("tune", template, "--strategy", "random", "--max-evals", 10_000, "--remote", remote.address),
-            env=simulation.environment(BUILD),
+            env=simulation.environment(BUILD) | {"FAKE_CUDA_SLEEP": "1"},  # so that it outlasts the test
         )
         warning = sweep.stderr.readline()
     finally:

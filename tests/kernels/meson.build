@@ -6,10 +6,12 @@ kernel_test_flags = [
 kernel_rig = static_library('kernel_rig', 'rig.c', 'host_reference.c', 'samples.c', 'simulator.c',
   c_args: kernel_test_flags, dependencies: [core_dep, cmocka])
 
-foreach name : ['cpu', 'nvrtc', 'oclgrind', 'simulated', 'templates']
+# These spend their time in compilers and in kernels, where a sanitizer sees nothing.
+compiling = get_option('b_sanitize') == 'none' ? ['nvrtc', 'oclgrind', 'simulated'] : []
+
+foreach name : ['cpu', 'templates'] + compiling
   test('kernels_' + name,
     executable('test_' + name, 'test_' + name + '.c',
       c_args: kernel_test_flags, link_with: kernel_rig, dependencies: [core_dep, cmocka]),
-    env: {'POCL_CACHE_DIR': meson.current_build_dir() / 'pocl'},
     workdir: meson.current_build_dir(), suite: 'kernels', timeout: 300)
 endforeach
