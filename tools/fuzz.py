@@ -50,7 +50,6 @@ def seeds_of(target: Target) -> Iterator[bytes]:
 def build_targets(build: Path, targets: list[Target], pool: ThreadPoolExecutor) -> None:
     """Compiles the sources that the targets name. Whatever else they call comes from the ordinary build."""
     flags = read_flags(build)
-    include = [*DEFAULT_FLAGS, *flags[ROOT / "base" / "json.c"]]
     cache = ["ccache"] if shutil.which("ccache") else []
     libraries = subprocess.check_output(["pkg-config", "--libs", *LIBRARIES], text=True).split()
 
@@ -61,7 +60,7 @@ def build_targets(build: Path, targets: list[Target], pool: ThreadPoolExecutor) 
         return list(dict.fromkeys([FOLDER / f"{target.name}.c", *files_of(target, "sources")]))
 
     def compile_source(source: Path) -> None:
-        options = ["-fsanitize=fuzzer-no-link,address,undefined", *flags.get(source, include)]
+        options = ["-fsanitize=fuzzer-no-link,address,undefined", *flags.get(source, DEFAULT_FLAGS)]
         subprocess.run(
             [*cache, *CLANG, *options, "-c", source, "-o", object_of(source)], cwd=build, check=True
         )

@@ -14,8 +14,10 @@ from pathlib import Path
 ROOT = Path(__file__).resolve().parent.parent
 # For programs that only a test or an optional benchmark compiles.
 DEFAULT_FLAGS = ["-std=c11", "-D_GNU_SOURCE", f"-I{ROOT}", f"-I{ROOT / 'include'}"]
-# The analyser's own budget for its shallow mode, which is a third of the default and keeps CI short.
-ANALYSER_FLAGS = ["-Xclang", "-analyzer-config", "-Xclang", "max-nodes=75000"]
+DEFAULT_FLAGS += subprocess.check_output(["pkg-config", "--cflags", "libcjson"], text=True).split()
+# How many states of each function the analyser visits, which takes nine tenths of clang-tidy's time.
+NODES = os.environ.get("KTUNE_ANALYSER_NODES", "75000")
+ANALYSER_FLAGS = ["-Xclang", "-analyzer-config", "-Xclang", f"max-nodes={NODES}"]
 
 
 def read_flags(build):

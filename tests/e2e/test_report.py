@@ -387,6 +387,6 @@ def test_the_page_goes_to_standard_output_and_never_over_its_inputs(ktune):
     record(ktune)
     assert ktune.run("report", "t.json").stdout.startswith("<!DOCTYPE html>")
     assert "-o report.html" in ktune.run("report", "t.json", "--json", status=2).stderr
-    for target in (ktune.db, "t.json"):
-        assert "would replace" in ktune.run("report", "t.json", "-o", target, status=2).stderr
+    for target, words in ((ktune.db, "is not overwritten"), ("t.json", "would replace")):
+        assert words in ktune.run("report", "t.json", "-o", target, status=2).stderr
     assert json.loads((ktune.folder / "t.json").read_text()) == TEMPLATE
