@@ -70,7 +70,7 @@ def main():
         with transcript.open("w") as out:
             programs = subprocess.Popen(command, env=environment, stdout=out, stderr=subprocess.STDOUT)
 
-    # A file's tests stay together, since they share fixtures. Each process has a PostgreSQL server of its own.
+    # A file's tests stay together, since they share fixtures.
     in_parallel = ["--numprocesses", cores, "--dist", "loadfile"]
     command = [sys.executable, "-m", "pytest", "-q", f"--junitxml={report}", *(selection or in_parallel)]
     exit_status = subprocess.run(command, cwd=ROOT, env=environment, check=False).returncode
