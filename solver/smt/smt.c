@@ -43,7 +43,7 @@ static Z3_lbool check(const smt *solver)
                                        (unsigned)solver->assumptions.count, solver->assumptions.items);
 }
 
-/* Interrupted while it turns assertions into clauses, Z3's bit-vector solver drops some for good. Its models
+/* Interrupted while it takes assertions in, either kind of Z3 solver may drop some for good. Its models
  * would then miss the goals, and every later answer be unknown. */
 static void assert_afresh(const smt *solver)
 {
@@ -178,7 +178,7 @@ ktune_status smt_solve(smt *solver, goal *goals, size_t count, double deadline, 
 {
     *answer = VERDICT_UNKNOWN;
     solver->assumptions.count = 0;
-    if (solver->was_cut_short && solver->terms.on.bits)
+    if (solver->was_cut_short)
         assert_afresh(solver);
     solver->was_cut_short = false;
     for (size_t i = 0; i < count; i++) {
