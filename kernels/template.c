@@ -130,10 +130,10 @@ static bool stage_takes(const template_stage *stage, size_t argument)
     return memchr(stage->arguments.items, (int)argument, stage->arguments.count) != NULL;
 }
 
-static bool is_taken_by_run_stage(const template *loaded, size_t argument)
+bool template_role_takes(const template *loaded, stage_role role, size_t argument)
 {
-    for (uint32_t i = 0; i < loaded->stage_count; i++)
-        if (loaded->stages.items[i].role == ROLE_RUN && stage_takes(&loaded->stages.items[i], argument))
+    for (size_t i = 0; i < loaded->stages.count; i++)
+        if (loaded->stages.items[i].role == role && stage_takes(&loaded->stages.items[i], argument))
             return true;
     return false;
 }
@@ -141,12 +141,12 @@ static bool is_taken_by_run_stage(const template *loaded, size_t argument)
 /* Whether a check stage converts the output into another, which is then verified in its place. */
 static bool is_converted(const template *loaded, size_t index)
 {
-    for (uint32_t i = 0; i < loaded->stage_count && is_taken_by_run_stage(loaded, index); i++) {
+    for (uint32_t i = 0; i < loaded->stage_count && template_role_takes(loaded, ROLE_RUN, index); i++) {
         const template_stage *stage = &loaded->stages.items[i];
         for (uint32_t k = 0;
              stage->role == ROLE_CHECK && stage_takes(stage, index) && k < stage->arguments.count; k++)
             if (argument_is_output(&loaded->arguments[stage->arguments.items[k]]) &&
-                !is_taken_by_run_stage(loaded, stage->arguments.items[k]))
+                !template_role_takes(loaded, ROLE_RUN, stage->arguments.items[k]))
                 return true;
     }
     return false;

@@ -229,6 +229,9 @@ static inline bool check_is_empty(const template_check *check)
     return !check->expect && !check->file && !check->reference_count;
 }
 
+/* Whether any stage of that role is passed the argument. */
+bool template_role_takes(const template *loaded, stage_role role, size_t argument);
+
 /* Whether argument `index` is an output for which the template gives no expected values. */
 bool template_compares_with_default(const template *loaded, size_t index);
 

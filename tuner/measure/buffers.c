@@ -169,16 +169,6 @@ static ktune_status inspect_guards(buffers *set, uint32_t index, text *complaint
     return KTUNE_OK;
 }
 
-static bool is_set_up(const template *source, uint32_t index)
-{
-    for (uint32_t s = 0; s < source->stage_count; s++) {
-        const template_stage *stage = &source->stages.items[s];
-        if (stage->role == ROLE_SETUP && memchr(stage->arguments.items, (int)index, stage->arguments.count))
-            return true;
-    }
-    return false;
-}
-
 static ktune_status inspect_input(buffers *set, uint32_t index, text *complaint)
 {
     static char chunk[CHUNK_BYTES];
@@ -189,7 +179,8 @@ static ktune_status inspect_input(buffers *set, uint32_t index, text *complaint)
         held->intact = memcmp(chunk, set->inputs[index].data + at, bytes) == 0;
     }
     /* A setup stage may well write an input: it stands in for the caller. */
-    held->set_up = held->set_up || (!held->intact && is_set_up(set->at->bound->source, index));
+    held->set_up =
+        held->set_up || (!held->intact && template_role_takes(set->at->bound->source, ROLE_SETUP, index));
     if (!held->intact && !held->set_up && !complaint->length)
         text_format(complaint, "changed %s, whose access is \"in\"", declared(set, index)->name);
     return KTUNE_OK;

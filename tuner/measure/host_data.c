@@ -269,9 +269,7 @@ hash host_data_key(const instance *at, const uint32_t *config, const bound_argum
         bool read = false;
         for (uint32_t k = 0; k < source->argument_count; k++)
             read = read || expr_find_variable(source->checks[k].expect, SLOT_ARGUMENTS + i, 1);
-        for (size_t s = source->stage_count; s < source->stages.count; s++)
-            read = read || memchr(source->stages.items[s].arguments.items, (int)i,
-                                  source->stages.items[s].arguments.count);
+        read = read || template_role_takes(source, ROLE_REFERENCE, i);
         if (argument->value && read)
             hash_bytes(&key, arguments[i].scalar, arguments[i].bytes);
     }
