@@ -44,6 +44,7 @@ library_sources = []
 tuner_sources = []
 subdir('base')
 subdir('solver')
+subdir('device')
 subdir('kernels')
 subdir('db')
 subdir('planner')
@@ -94,11 +95,11 @@ up_to_prefix = '../..'
 foreach part : get_option('libdir').split('/')
   up_to_prefix += '/..'
 endforeach
-configure_file(input: 'packaging/ktune-config.cmake.in', output: 'ktune-config.cmake', install_dir: cmake_folder,
+configure_file(input: 'tools/packaging/ktune-config.cmake.in', output: 'ktune-config.cmake', install_dir: cmake_folder,
   configuration: {
     'LIBRARY': 'libktune.so.' + meson.project_version(),
     'INCLUDE': up_to_prefix / get_option('includedir')})
-configure_file(input: 'packaging/ktune-config-version.cmake.in', output: 'ktune-config-version.cmake',
+configure_file(input: 'tools/packaging/ktune-config-version.cmake.in', output: 'ktune-config-version.cmake',
   install_dir: cmake_folder, configuration: {'VERSION': meson.project_version()})
 
 import('fs').copyfile('kernels/template.schema.json', install: true,

@@ -1,7 +1,7 @@
 library_sources += files(
   'arena.c',
   'array.c',
-  'companion.c',
+  'background_thread.c',
   'compression.c',
   'error.c',
   'file.c',

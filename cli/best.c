@@ -2,23 +2,23 @@
 #include "cli/commands.h"
 #include "cli/output.h"
 #include "cli/subject.h"
-#include "planner/lookup/ladder.h"
+#include "planner/lookup/lookup.h"
 
-static void write_answer(const instance *at, const answer *given, const ktune_plan *plan, const char *why,
-                         const char *snapshot, json_writer *json)
+static void write_answer(const kernel_instance *instance, const answer *given, const ktune_plan *plan,
+                         const char *why, const char *snapshot, json_writer *json)
 {
     json_open_object(json, NULL);
-    write_subject(json, at);
-    write_config(json, "config", at->bound, given->chosen.config);
+    write_subject(json, instance);
+    write_config(json, "config", instance->kernel, given->chosen.config);
     json_write_string(json, "origin", ktune_origin_name(given->origin));
-    json_write_boolean(json, "partial", given->from_shelf && given->from_shelf->row->partial);
+    json_write_boolean(json, "partial", given->from_size && given->from_size->row->partial);
     if (given->origin == KTUNE_ORIGIN_EXACT)
         json_write_real(json, "time_ms", given->chosen.time_ms);
     json_write_integer(json, "workspace_bytes", (int64_t)plan->workspace_bytes);
     json_open_list(json, "stages");
     for (uint32_t i = 0; i < plan->stage_count; i++) {
         json_open_object(json, NULL);
-        write_stage(json, at->bound, &plan->stages[i]);
+        write_stage(json, instance->kernel, &plan->stages[i]);
         json_close_object(json);
     }
     json_close_list(json);
@@ -28,20 +28,20 @@ static void write_answer(const instance *at, const answer *given, const ktune_pl
     json_close_object(json);
 }
 
-static void describe_answer(const instance *at, const answer *given, const ktune_plan *plan, const char *why,
-                            text *out)
+static void describe_answer(const kernel_instance *instance, const answer *given, const ktune_plan *plan,
+                            const char *why, text *out)
 {
-    describe_subject(at, out);
+    describe_subject(instance, out);
     text_add(out, "\n  ");
-    problem_print(&at->firm, given->chosen.config, out);
+    problem_print(&instance->hard, given->chosen.config, out);
     text_format(out, "\n  origin: %s", ktune_origin_name(given->origin));
     if (given->origin == KTUNE_ORIGIN_EXACT)
         text_format(out, ", measured at %s", number_duration(given->chosen.time_ms).text);
-    if (given->from_shelf && given->from_shelf->row->partial)
+    if (given->from_size && given->from_size->row->partial)
         text_add(out, " (its sweep was cut short)");
     for (uint32_t i = 0; i < plan->stage_count; i++) {
         text_add(out, "\n  ");
-        describe_stage(at->bound, &plan->stages[i], out);
+        describe_stage(instance->kernel, &plan->stages[i], out);
     }
     if (plan->workspace_bytes)
         text_format(out, "\n  workspace: %s bytes", number_grouped((double)plan->workspace_bytes).text);
@@ -49,36 +49,36 @@ static void describe_answer(const instance *at, const answer *given, const ktune
         text_format(out, "\nwhy: %s", why);
 }
 
-static ktune_status look_up(ladder *steps, instance *at, const options *given)
+static ktune_status look_up(lookup *self, kernel_instance *instance, const options *given)
 {
     answer found;
     ktune_plan plan;
-    TRY(ladder_answer(steps, at, 0, &found));
-    TRY(instance_plan(at, &plan));
+    TRY(lookup_answer(self, instance, 0, &found));
+    TRY(instance_plan(instance, &plan));
     text why = {0};
     json_writer result = {0};
     if (given->counts[FLAG_WHY])
-        ladder_explain(steps, at, &found, &why);
+        lookup_explain(self, instance, &found, &why);
     if (given->counts[FLAG_JSON])
-        write_answer(at, &found, &plan, why.data, steps->known.snapshot.text, &result);
+        write_answer(instance, &found, &plan, why.data, self->known.snapshot.text, &result);
     else
-        describe_answer(at, &found, &plan, why.data, &result.out);
+        describe_answer(instance, &found, &plan, why.data, &result.out);
     text_free(&why);
     return output_json(&result);
 }
 
 static ktune_status run(subject *opened, options *given)
 {
-    audience of = {opened->bound, opened->constraints, option_text(given, FLAG_TAG),
-                   given->counts[FLAG_COLD_CACHE] > 0};
-    ladder steps;
+    lookup_scope scope = {opened->kernel, opened->constraints, option_text(given, FLAG_TAG),
+                          given->counts[FLAG_COLD_CACHE] > 0};
+    lookup self;
     if (!opened->database.data)
         log_write(&terminal_log, KTUNE_LOG_WARNING,
                   "there is no place for the database: set KTUNE_DB, XDG_DATA_HOME or HOME");
-    ktune_status status = ladder_load_or_warn(&steps, &of, opened->database.data, &terminal_log);
+    ktune_status status = lookup_load_or_warn(&self, &scope, opened->database.data, &terminal_log);
     if (!status)
-        status = look_up(&steps, &opened->at, given);
-    ladder_free(&steps);
+        status = look_up(&self, &opened->instance, given);
+    lookup_free(&self);
     return status;
 }
 

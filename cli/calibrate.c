@@ -5,19 +5,19 @@
 #include "cli/sharing.h"
 #include "cli/subject.h"
 
-static ktune_status print_rates(const device_info *on, const rates *speeds, bool as_json)
+static ktune_status print_rates(const device_info *device, const rates *speeds, bool as_json)
 {
     json_writer result = {0};
     if (!as_json) {
-        text_add(&result.out, on->facts.name);
+        text_add(&result.out, device->properties.name);
         for (int i = 0; i < RATE_COUNT; i++)
             text_format(&result.out, "\n  %-11s %s", rate_names[i],
                         number_rounded(speeds->of[i], speeds->of[i] < 1000 ? 3 : 5).text);
         return output_json(&result);
     }
     json_open_object(&result, NULL);
-    json_write_string(&result, "device", on->name);
-    json_write_string(&result, "device_name", on->facts.name);
+    json_write_string(&result, "device", device->name);
+    json_write_string(&result, "device_name", device->properties.name);
     json_open_object(&result, "rates");
     for (int i = 0; i < RATE_COUNT; i++)
         json_write_real(&result, rate_names[i], speeds->of[i]);
@@ -30,17 +30,17 @@ static ktune_status run(options *given)
 {
     if (given->counts[FLAG_DEVICE] > 1)
         return FAIL(KTUNE_INVALID_ARGUMENT, "calibrate one device at a time");
-    device_info on;
-    TRY(subject_open_device(option_text(given, FLAG_DEVICE), NULL, &on));
-    if (on.kind != DEVICE_PRESENT)
+    device_info device;
+    TRY(subject_open_device(option_text(given, FLAG_DEVICE), NULL, &device));
+    if (device.kind != DEVICE_PRESENT)
         return FAIL(KTUNE_INVALID_ARGUMENT, "nothing can be measured on '%s', which is only a description",
-                    on.name);
+                    device.name);
     store *db = NULL;
     rates speeds;
     TRY(store_open_chosen(option_text(given, FLAG_DB), STORE_WRITE, &db));
-    ktune_status status = calibrate(&on, db, &terminal_log, &speeds);
+    ktune_status status = calibrate(&device, db, &terminal_log, &speeds);
     store_close(db);
-    return status ? status : print_rates(&on, &speeds, given->counts[FLAG_JSON] > 0);
+    return status ? status : print_rates(&device, &speeds, given->counts[FLAG_JSON] > 0);
 }
 
 ktune_status command_calibrate(options *given)

@@ -3,7 +3,7 @@
 #define CLI_CENSUS_REPORT_H
 
 #include "base/json_writer.h"
-#include "db/census.h"
+#include "db/upkeep/census.h"
 
 /* The members that name a study. */
 void write_study(json_writer *json, const census_entry *entry);

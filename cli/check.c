@@ -10,7 +10,7 @@ static ktune_status run(subject *opened, options *given)
     TRY(option_seconds(given, FLAG_TIMEOUT, &solving.seconds));
     text answer = {0};
     verdict holds = VERDICT_UNKNOWN;
-    ktune_status status = questions_check(&opened->at, opened->problems.items[0].given, &solving,
+    ktune_status status = questions_check(&opened->instance, opened->problems.items[0].given, &solving,
                                           given->counts[FLAG_JSON] > 0, &answer, &holds);
     if (!status)
         status = output_text(&answer, stdout);

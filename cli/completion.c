@@ -4,8 +4,8 @@
 #include <string.h>
 
 #include "cli/help.h"
-#include "kernels/template.h"
-#include "planner/device/profile/profile.h"
+#include "device/profile/profile.h"
+#include "kernels/template/template.h"
 
 /* Bash parts its words at ':' and '=', so the line is read afresh, and what stands before those is cut from
  * the answers. */

@@ -1,7 +1,7 @@
 #include "cli/commands.h"
 #include "cli/output.h"
-#include "db/health.h"
-#include "db/snapshot.h"
+#include "db/snapshot/snapshot.h"
+#include "db/upkeep/health.h"
 
 typedef struct diagnosis {
     health found;

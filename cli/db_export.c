@@ -5,8 +5,8 @@
 #include "cli/commands.h"
 #include "cli/export_results.h"
 #include "cli/output.h"
-#include "db/snapshot.h"
-#include "tuner/export/header.h"
+#include "db/snapshot/snapshot.h"
+#include "tuner/interop/export/header.h"
 
 /* To the file that -o names, else to standard output. */
 static ktune_status deliver(text *content, const options *given)

@@ -2,7 +2,7 @@
 #include "cli/output.h"
 #include "cli/sharing.h"
 #include "cli/subject.h"
-#include "tuner/import/import.h"
+#include "tuner/interop/import.h"
 #include "tuner/sweep/sweep.h"
 
 static ktune_status print_summary(const subject *opened, const import_summary *summary, bool as_json)
@@ -10,13 +10,13 @@ static ktune_status print_summary(const subject *opened, const import_summary *s
     json_writer result = {0};
     if (as_json) {
         json_open_object(&result, NULL);
-        write_subject(&result, &opened->at);
+        write_subject(&result, &opened->instance);
         json_write_integer(&result, "results", (int64_t)summary->results);
         json_write_integer(&result, "added", (int64_t)summary->added);
         json_write_integer(&result, "pruned", (int64_t)summary->pruned);
         json_close_object(&result);
     } else {
-        describe_subject(&opened->at, &result.out);
+        describe_subject(&opened->instance, &result.out);
         text_format(&result.out, ": %zu results, of which %zu are new", summary->results, summary->added);
         if (summary->pruned)
             text_format(&result.out, "; %zu were pruned, and stay out without --retry", summary->pruned);
@@ -32,11 +32,11 @@ static ktune_status run(subject *opened, options *given)
     if (opened->problems.count > 1 || given->counts[FLAG_DEVICE] > 1)
         return FAIL(KTUNE_INVALID_ARGUMENT, "a file holds the results of one device at one size");
     TRY(opened->database.data ? KTUNE_OK : store_choose_path(NULL, &opened->database));
-    TRY(tuner_series(opened->bound, option_text(given, FLAG_TAG), given->counts[FLAG_COLD_CACHE] > 0,
+    TRY(tuner_series(opened->kernel, option_text(given, FLAG_TAG), given->counts[FLAG_COLD_CACHE] > 0,
                      &given->memory, &series));
     TRY(store_open(opened->database.data, STORE_WRITE, &db));
     ktune_status status =
-        import_recording(db, &opened->at, opened->problems.items[0].given, &series, given->operand,
+        import_recording(db, &opened->instance, opened->problems.items[0].given, &series, given->operand,
                          given->counts[FLAG_RETRY] > 0, &terminal_log, &summary);
     store_close(db);
     return status ? status : print_summary(opened, &summary, given->counts[FLAG_JSON] > 0);

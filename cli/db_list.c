@@ -4,7 +4,7 @@
 #include "cli/commands.h"
 #include "cli/filters.h"
 #include "cli/output.h"
-#include "db/snapshot.h"
+#include "db/snapshot/snapshot.h"
 
 static ktune_status write_fact(void *context, const census_entry *entry, const fact_outline *fact)
 {

@@ -3,7 +3,7 @@
 #include "cli/commands.h"
 #include "cli/filters.h"
 #include "cli/output.h"
-#include "db/prune.h"
+#include "db/upkeep/prune.h"
 
 enum { CHANGES_SHOWN = 20 };
 

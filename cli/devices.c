@@ -1,21 +1,21 @@
 #include "cli/commands.h"
 #include "cli/output.h"
-#include "planner/device/profile/profile.h"
+#include "device/profile/profile.h"
 
 typedef struct listing {
     json_writer json, missing;
     text lines;
 } listing;
 
-static void add_device(listing *out, const char *id, const target *facts)
+static void add_device(listing *out, const char *id, const device_properties *properties)
 {
     json_open_object(&out->json, NULL);
     json_write_string(&out->json, "id", id);
-    profile_write(facts, &out->json);
+    profile_write(properties, &out->json);
     json_close_object(&out->json);
     text_format(&out->lines, "%-16s %s (%s, %lld units, %lld threads and %lld KiB shared per block)\n", id,
-                facts->name, facts->arch, (long long)facts->compute_units, (long long)facts->max_threads,
-                (long long)facts->shared_bytes / 1024);
+                properties->name, properties->arch, (long long)properties->compute_units,
+                (long long)properties->max_threads, (long long)properties->shared_bytes / 1024);
 }
 
 static void add_missing(listing *out, const char *what)
@@ -31,12 +31,12 @@ static void list_backend(listing *out, const backend *driver)
     if (driver->count(&count))
         add_missing(out, driver->name);
     for (int index = 0; index < count; index++) {
-        target facts;
+        device_properties properties;
         snprintf(id, sizeof id, "%s:%d", driver->name, index);
-        if (driver->describe(index, &facts))
+        if (driver->describe(index, &properties))
             add_missing(out, id);
         else
-            add_device(out, id, &facts);
+            add_device(out, id, &properties);
     }
     text version = {0};
     snprintf(id, sizeof id, "%s compiler", driver->name);
@@ -63,10 +63,10 @@ ktune_status command_devices(options *given)
     json_open_list(&out.json, "profiles");
     for (size_t i = 0; profile_name(i); i++) {
         char id[64];
-        target facts;
+        device_properties properties;
         snprintf(id, sizeof id, "profile:%s", profile_name(i));
-        if (profile_open(profile_name(i), &facts) == KTUNE_OK)
-            add_device(&out, id, &facts);
+        if (profile_open(profile_name(i), &properties) == KTUNE_OK)
+            add_device(&out, id, &properties);
     }
     json_close_list(&out.json);
     json_close_object(&out.json);

@@ -17,8 +17,8 @@ static ktune_status run(subject *opened, options *given)
     if (!pairs)
         return KTUNE_NO_MEMORY;
     verdict satisfiable = VERDICT_UNKNOWN;
-    ktune_status status =
-        questions_explain(&opened->at, pairs, &solving, given->counts[FLAG_JSON] > 0, &answer, &satisfiable);
+    ktune_status status = questions_explain(&opened->instance, pairs, &solving, given->counts[FLAG_JSON] > 0,
+                                            &answer, &satisfiable);
     if (!status)
         status = output_text(&answer, stdout);
     text_free(&answer);

@@ -3,7 +3,7 @@
 #define CLI_EXPORT_RESULTS_H
 
 #include "cli/options.h"
-#include "db/store.h"
+#include "db/store/store.h"
 
 typedef enum result_format { RESULTS_T4, RESULTS_CACHE, RESULTS_CSV } result_format;
 

@@ -3,7 +3,7 @@
 #define CLI_FILTERS_H
 
 #include "cli/options.h"
-#include "db/selection.h"
+#include "db/upkeep/selection.h"
 
 #define FILTER_FLAGS                                                                                         \
     FLAG(HOST), FLAG(SINCE), FLAG(UNTIL), FLAG(ID), FLAG(KERNEL), FLAG(DEVICE_NAME), FLAG(STALE),            \

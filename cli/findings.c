@@ -68,7 +68,7 @@ void findings_print_explanation(const problem *question, const explanation *told
     }
     for (uint32_t i = 0; found->mends && i < found->reason.count; i++) {
         text_add(out, "  ");
-        mend_print(question, &found->mends[i], out);
+        fix_print(question, &found->mends[i], out);
         text_add(out, "\n");
     }
     for (uint32_t i = 0; i < told->breach_count; i++)
@@ -82,13 +82,14 @@ void findings_print_explanation(const problem *question, const explanation *told
     }
 }
 
-void findings_print_audit(const template *source, const problem *question, const audit *result, text *out)
+void findings_print_audit(const kernel_template *template, const problem *question, const audit *result,
+                          text *out)
 {
     static const char *const words[] = {"refuted", "proved", "unknown"};
-    text_add(out, source->claims.count ? "" : "The template has no claims.\n");
-    for (size_t i = 0; i < source->claims.count; i++) {
+    text_add(out, template->claims.count ? "" : "The template has no claims.\n");
+    for (size_t i = 0; i < template->claims.count; i++) {
         const proof *found = &result->proofs[i];
-        text_format(out, "%-8s %s", words[found->holds], source->claims.items[i].name);
+        text_format(out, "%-8s %s", words[found->holds], template->claims.items[i].name);
         if (found->holds == VERDICT_NO) {
             text_format(out, ": %s at ",
                         found->outcome.kind == VALUE_FAULT ? fault_text(found->outcome) : "false");
@@ -97,7 +98,7 @@ void findings_print_audit(const template *source, const problem *question, const
         text_add(out,
                  found->holds == VERDICT_UNKNOWN ? ": not decided; a longer --timeout may help\n" : "\n");
     }
-    for (size_t i = 0; i < source->constraints.count; i++)
+    for (size_t i = 0; i < template->constraints.count; i++)
         if (result->never_binds[i] != VERDICT_NO)
             text_format(out,
                         result->never_binds[i] == VERDICT_YES ? "%s never binds: the rest implies it.\n"
@@ -147,7 +148,7 @@ static void write_point(json_writer *out, const char *key, const problem *questi
     json_close_object(out);
 }
 
-static void write_mend(json_writer *out, const problem *question, const mend *change)
+static void write_mend(json_writer *out, const problem *question, const fix *change)
 {
     text words = {0};
     json_open_object(out, NULL);
@@ -159,7 +160,7 @@ static void write_mend(json_writer *out, const problem *question, const mend *ch
         value_write_json(out, "limit", change->limit);
     }
     write_verdict(out, "suffices", change->suffices, VERDICT_YES);
-    mend_print(question, change, &words);
+    fix_print(question, change, &words);
     write_text(out, "text", &words);
     json_close_object(out);
 }
@@ -195,14 +196,14 @@ void findings_write_explanation(const problem *question, const explanation *told
     json_close_object(out);
 }
 
-void findings_write_audit(const template *source, const problem *question, const audit *result,
+void findings_write_audit(const kernel_template *template, const problem *question, const audit *result,
                           json_writer *out)
 {
     json_open_object(out, NULL);
     json_open_object(out, "claims");
-    for (size_t i = 0; i < source->claims.count; i++) {
+    for (size_t i = 0; i < template->claims.count; i++) {
         const proof *found = &result->proofs[i];
-        json_open_object(out, source->claims.items[i].name);
+        json_open_object(out, template->claims.items[i].name);
         write_verdict(out, "holds", found->holds, VERDICT_YES);
         write_point(out, "counterexample", question,
                     found->holds == VERDICT_NO ? &found->counterexample : NULL, UINT64_MAX);
@@ -213,7 +214,7 @@ void findings_write_audit(const template *source, const problem *question, const
     json_close_object(out);
     for (verdict answer = VERDICT_YES; answer <= VERDICT_UNKNOWN; answer++) {
         json_open_list(out, answer == VERDICT_YES ? "never_bind" : "may_never_bind");
-        for (size_t i = 0; i < source->constraints.count; i++)
+        for (size_t i = 0; i < template->constraints.count; i++)
             if (result->never_binds[i] == answer)
                 json_write_string(out, NULL, question->constraints[i].name);
         json_close_list(out);

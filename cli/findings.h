@@ -3,7 +3,7 @@
 #define CLI_FINDINGS_H
 
 #include "base/json_writer.h"
-#include "kernels/template.h"
+#include "kernels/template/template.h"
 #include "solver/audit.h"
 #include "solver/explain.h"
 
@@ -11,8 +11,9 @@ void findings_print_explanation(const problem *question, const explanation *told
 void findings_write_explanation(const problem *question, const explanation *told, json_writer *out);
 
 /* `question` has the template's sizes as ranges, and the template's own constraints first. */
-void findings_print_audit(const template *source, const problem *question, const audit *result, text *out);
-void findings_write_audit(const template *source, const problem *question, const audit *result,
+void findings_print_audit(const kernel_template *template, const problem *question, const audit *result,
+                          text *out);
+void findings_write_audit(const kernel_template *template, const problem *question, const audit *result,
                           json_writer *out);
 
 #endif

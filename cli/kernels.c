@@ -1,25 +1,25 @@
 #include "cli/commands.h"
 #include "cli/output.h"
 
-static void describe(const template *source, json_writer *json, text *lines)
+static void describe(const kernel_template *template, json_writer *json, text *lines)
 {
     text sizes = {0};
     json_open_object(json, NULL);
-    json_write_string(json, "name", source->name);
-    json_write_string(json, "description", source->description);
+    json_write_string(json, "name", template->name);
+    json_write_string(json, "description", template->description);
     json_open_list(json, "problem");
-    for (uint32_t i = 0; i < source->size_count; i++) {
-        json_write_string(json, NULL, source->sizes[i].name);
-        text_join(&sizes, ", ", source->sizes[i].name);
+    for (uint32_t i = 0; i < template->size_count; i++) {
+        json_write_string(json, NULL, template->sizes[i].name);
+        text_join(&sizes, ", ", template->sizes[i].name);
     }
     json_close_list(json);
     json_open_list(json, "parameters");
-    for (uint32_t i = 0; i < source->parameter_count; i++)
-        json_write_string(json, NULL, source->parameters[i].name);
+    for (uint32_t i = 0; i < template->parameter_count; i++)
+        json_write_string(json, NULL, template->parameters[i].name);
     json_close_list(json);
     json_close_object(json);
-    text_format(lines, "%s(%s)\n    %s\n", source->name, text_string(&sizes),
-                source->description ? source->description : "");
+    text_format(lines, "%s(%s)\n    %s\n", template->name, text_string(&sizes),
+                template->description ? template->description : "");
     text_free(&sizes);
 }
 
@@ -32,10 +32,10 @@ ktune_status command_kernels(options *given)
     json_open_list(&json, "kernels");
     const char *name = NULL;
     for (size_t i = 0; !status && (name = template_builtin(i, &given->memory)); i++) {
-        template *source = NULL;
-        if (!(status = template_load(name, NULL, &source)))
-            describe(source, &json, &lines);
-        template_free(source);
+        kernel_template *template = NULL;
+        if (!(status = template_load(name, NULL, &template)))
+            describe(template, &json, &lines);
+        template_free(template);
     }
     json_close_list(&json);
     json_close_object(&json);

@@ -7,7 +7,7 @@
 #include "cli/sharing.h"
 #include "cli/signals.h"
 #include "cli/terminal.h"
-#include "db/snapshot.h"
+#include "db/snapshot/snapshot.h"
 #include "tuner/measure/worker.h"
 
 #define SUBJECT_FLAGS FLAG(DEVICE), FLAG(PROBLEM), FLAG(SET), FLAG(TAG), FLAG(JSON)

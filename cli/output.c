@@ -5,7 +5,7 @@
 #include "base/number.h"
 #include "cli/terminal.h"
 #include "solver/value_json.h"
-#include "tuner/export/pairs.h"
+#include "tuner/interop/export/pairs.h"
 
 static void print_message(void *context, ktune_log_level severity, const char *message)
 {
@@ -40,27 +40,27 @@ void write_pairs(json_writer *json, const char *key, const char *pairs)
     arena_free(&memory);
 }
 
-void write_config(json_writer *writer, const char *key, const kernel *bound, const uint32_t *config)
+void write_config(json_writer *writer, const char *key, const bound_kernel *kernel, const uint32_t *config)
 {
     json_open_object(writer, key);
-    for (uint32_t i = 0; i < bound->parameter_count; i++)
-        value_write_json(writer, bound->parameters[i].name, bound->parameters[i].values[config[i]]);
+    for (uint32_t i = 0; i < kernel->parameter_count; i++)
+        value_write_json(writer, kernel->parameters[i].name, kernel->parameters[i].values[config[i]]);
     json_close_object(writer);
 }
 
-void write_subject(json_writer *writer, const instance *at)
+void write_subject(json_writer *writer, const kernel_instance *instance)
 {
-    const template *source = at->bound->source;
-    json_write_string(writer, "kernel", source->name);
-    json_write_string(writer, "device", at->bound->on.name);
-    json_write_string(writer, "device_name", at->bound->on.facts.name);
+    const kernel_template *template = instance->kernel->template;
+    json_write_string(writer, "kernel", template->name);
+    json_write_string(writer, "device", instance->kernel->device.name);
+    json_write_string(writer, "device_name", instance->kernel->device.properties.name);
     json_open_object(writer, "settings");
-    for (uint32_t i = 0; i < source->setting_count; i++)
-        value_write_json(writer, source->settings[i].name, at->slots[SLOT_SETTINGS + i]);
+    for (uint32_t i = 0; i < template->setting_count; i++)
+        value_write_json(writer, template->settings[i].name, instance->slots[SLOT_SETTINGS + i]);
     json_close_object(writer);
     json_open_object(writer, "problem");
-    for (uint32_t i = 0; i < source->size_count; i++)
-        json_write_integer(writer, source->sizes[i].name, at->sizes[i]);
+    for (uint32_t i = 0; i < template->size_count; i++)
+        json_write_integer(writer, template->sizes[i].name, instance->sizes[i]);
     json_close_object(writer);
 }
 
@@ -72,9 +72,9 @@ static void write_axes(json_writer *writer, const char *key, const uint32_t axes
     json_close_list(writer);
 }
 
-void write_stage(json_writer *writer, const kernel *bound, const ktune_stage *shape)
+void write_stage(json_writer *writer, const bound_kernel *kernel, const ktune_stage *shape)
 {
-    json_write_string(writer, "entry", bound->source->stages.items[shape->index].entry);
+    json_write_string(writer, "entry", kernel->template->stages.items[shape->index].entry);
     write_axes(writer, "grid", shape->grid);
     write_axes(writer, "block", shape->block);
     json_write_integer(writer, "dynamic_shared_bytes", shape->dynamic_shared_bytes);
@@ -106,27 +106,28 @@ void write_exclusions(json_writer *writer, const problem *question, const exclus
     json_close_list(writer);
 }
 
-void describe_subject(const instance *at, text *out)
+void describe_subject(const kernel_instance *instance, text *out)
 {
-    const kernel *bound = at->bound;
-    text_add(out, bound->source->name);
-    if (*bound->key.settings)
-        text_format(out, " (%s)", bound->key.settings);
-    if (bound->on.kind != DEVICE_NONE)
-        text_format(out, " on %s", bound->on.facts.name);
+    const bound_kernel *kernel = instance->kernel;
+    text_add(out, kernel->template->name);
+    if (*kernel->key.settings)
+        text_format(out, " (%s)", kernel->key.settings);
+    if (kernel->device.kind != DEVICE_NONE)
+        text_format(out, " on %s", kernel->device.properties.name);
     const char *separator = " at ";
-    for (uint32_t i = 0; i < bound->source->size_count; i++) {
-        if (bound->source->sizes[i].key) {
-            text_format(out, "%s%s=%lld", separator, bound->source->sizes[i].name, (long long)at->sizes[i]);
+    for (uint32_t i = 0; i < kernel->template->size_count; i++) {
+        if (kernel->template->sizes[i].key) {
+            text_format(out, "%s%s=%lld", separator, kernel->template->sizes[i].name,
+                        (long long)instance->sizes[i]);
             separator = ", ";
         }
     }
 }
 
-void describe_stage(const kernel *bound, const ktune_stage *shape, text *out)
+void describe_stage(const bound_kernel *kernel, const ktune_stage *shape, text *out)
 {
     text_format(out, "%s: %u x %u x %u blocks of %u x %u x %u threads",
-                bound->source->stages.items[shape->index].entry, shape->grid[0], shape->grid[1],
+                kernel->template->stages.items[shape->index].entry, shape->grid[0], shape->grid[1],
                 shape->grid[2], shape->block[0], shape->block[1], shape->block[2]);
     if (shape->dynamic_shared_bytes)
         text_format(out, ", %s bytes of dynamic shared memory",

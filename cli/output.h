@@ -6,7 +6,7 @@
 
 #include "base/json_writer.h"
 #include "base/log.h"
-#include "planner/instance.h"
+#include "planner/instance/instance.h"
 #include "solver/conflict.h"
 
 extern const logger terminal_log;
@@ -17,18 +17,18 @@ ktune_status output_text(text *content, FILE *stream);
 
 /* A list of pairs, as the store keeps them, as an object. */
 void write_pairs(json_writer *json, const char *key, const char *pairs);
-void write_config(json_writer *writer, const char *key, const kernel *bound, const uint32_t *config);
+void write_config(json_writer *writer, const char *key, const bound_kernel *kernel, const uint32_t *config);
 /* The members "kernel", "device", "device_name", "settings" and "problem". */
-void write_subject(json_writer *writer, const instance *at);
+void write_subject(json_writer *writer, const kernel_instance *instance);
 /* The members of one stage's object. */
-void write_stage(json_writer *writer, const kernel *bound, const ktune_stage *shape);
+void write_stage(json_writer *writer, const bound_kernel *kernel, const ktune_stage *shape);
 void write_conflict(json_writer *writer, const char *key, const problem *question, const conflict *found);
 /* The member "excluded". */
 void write_exclusions(json_writer *writer, const problem *question, const exclusion_list *list);
 
 /* "gemm on DEVICE at m=1, n=2" */
-void describe_subject(const instance *at, text *out);
-void describe_stage(const kernel *bound, const ktune_stage *shape, text *out);
+void describe_subject(const kernel_instance *instance, text *out);
+void describe_stage(const bound_kernel *kernel, const ktune_stage *shape, text *out);
 /* One indented line for each member: its name and its condition. */
 void describe_conflict(const problem *question, const conflict *found, text *out);
 

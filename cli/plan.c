@@ -5,20 +5,20 @@
 #include "cli/commands.h"
 #include "cli/output.h"
 #include "cli/subject.h"
-#include "planner/lookup/ladder.h"
-#include "planner/model/compile.h"
+#include "planner/analysis/compile.h"
+#include "planner/lookup/lookup.h"
 
 typedef struct planned {
-    model knowledge;
+    model cost_model;
     uint32_t config[KTUNE_MAX_PARAMETERS];
     forecast expected;
     uint64_t workspace_bytes;
 } planned;
 
-static void write_forecast(const kernel *bound, const struct stage_forecast *stage, json_writer *json)
+static void write_forecast(const bound_kernel *kernel, const struct stage_forecast *stage, json_writer *json)
 {
     json_open_object(json, NULL);
-    write_stage(json, bound, &stage->shape);
+    write_stage(json, kernel, &stage->shape);
     json_write_integer(json, "registers", stage->load.registers);
     json_write_integer(json, "shared_bytes", stage->load.shared_bytes - stage->shape.dynamic_shared_bytes);
     json_write_integer(json, "spill_bytes", stage->load.spill_bytes);
@@ -35,29 +35,29 @@ static void write_forecast(const kernel *bound, const struct stage_forecast *sta
     json_close_object(json);
 }
 
-static void write_plan(const instance *at, const planned *plan, json_writer *json)
+static void write_plan(const kernel_instance *instance, const planned *plan, json_writer *json)
 {
     json_open_object(json, NULL);
-    write_subject(json, at);
-    write_config(json, "config", at->bound, plan->config);
+    write_subject(json, instance);
+    write_config(json, "config", instance->kernel, plan->config);
     json_write_real(json, "predicted_ms", plan->expected.stage_count ? plan->expected.time_ms : NAN);
-    json_write_boolean(json, "has_cost", model_has_costs(at->bound));
-    json_write_boolean(json, "calibrated", plan->knowledge.speeds.calibrated);
-    json_write_integer(json, "compiled", plan->knowledge.compiled.count);
+    json_write_boolean(json, "has_cost", model_has_costs(instance->kernel));
+    json_write_boolean(json, "calibrated", plan->cost_model.speeds.calibrated);
+    json_write_integer(json, "compiled", plan->cost_model.compiled.count);
     json_write_integer(json, "workspace_bytes", (int64_t)plan->workspace_bytes);
     json_open_list(json, "stages");
     for (uint32_t i = 0; i < plan->expected.stage_count; i++)
-        write_forecast(at->bound, &plan->expected.stages[i], json);
+        write_forecast(instance->kernel, &plan->expected.stages[i], json);
     json_close_list(json);
     json_close_object(json);
 }
 
-static void describe_forecast(const kernel *bound, const struct stage_forecast *stage, bool compiled,
+static void describe_forecast(const bound_kernel *kernel, const struct stage_forecast *stage, bool compiled,
                               text *out)
 {
     const prediction *cost = &stage->cost;
     text_add(out, "\n  ");
-    describe_stage(bound, &stage->shape, out);
+    describe_stage(kernel, &stage->shape, out);
     text_format(out, "\n    %lld registers, %s bytes shared, %lld bytes spilled (%s)",
                 (long long)stage->load.registers, number_grouped((double)stage->load.shared_bytes).text,
                 (long long)stage->load.spill_bytes, compiled ? "compiled" : "estimated");
@@ -78,13 +78,13 @@ static void describe_forecast(const kernel *bound, const struct stage_forecast *
     }
 }
 
-static void describe_plan(const instance *at, const planned *plan, text *out)
+static void describe_plan(const kernel_instance *instance, const planned *plan, text *out)
 {
-    describe_subject(at, out);
+    describe_subject(instance, out);
     text_add(out, "\n  ");
-    problem_print(&at->firm, plan->config, out);
+    problem_print(&instance->hard, plan->config, out);
     for (uint32_t i = 0; i < plan->expected.stage_count; i++)
-        describe_forecast(at->bound, &plan->expected.stages[i], plan->expected.compiled, out);
+        describe_forecast(instance->kernel, &plan->expected.stages[i], plan->expected.compiled, out);
     if (plan->workspace_bytes)
         text_format(out, "\n  workspace: %s bytes", number_grouped((double)plan->workspace_bytes).text);
     if (!plan->expected.stage_count) {
@@ -92,11 +92,11 @@ static void describe_plan(const instance *at, const planned *plan, text *out)
         return;
     }
     text_format(out, "\n  predicted: %s, from %s rates", number_duration(plan->expected.time_ms).text,
-                plan->knowledge.speeds.calibrated ? "calibrated" : "nominal");
-    if (!model_has_costs(at->bound))
+                plan->cost_model.speeds.calibrated ? "calibrated" : "nominal");
+    if (!model_has_costs(instance->kernel))
         text_add(out, "; with no \"cost\" in the template, each buffer is taken to be streamed once");
-    if (plan->knowledge.compiled.count)
-        text_format(out, "; %u configurations compiled", plan->knowledge.compiled.count);
+    if (plan->cost_model.compiled.count)
+        text_format(out, "; %u configurations compiled", plan->cost_model.compiled.count);
 }
 
 /* The plain case goes through the ladder, so that it is the plan that an untuned lookup gets. */
@@ -105,21 +105,21 @@ static ktune_status choose(subject *opened, const options *given, planned *plan)
     engine forced = ENGINE_AUTO;
     TRY(option_engine(given, &forced));
     if (given->counts[FLAG_COMPILE])
-        return model_plan_compiled(&plan->knowledge, &opened->at, forced, &terminal_log, plan->config);
-    ladder steps;
+        return model_plan_compiled(&plan->cost_model, &opened->instance, forced, &terminal_log, plan->config);
+    lookup self;
     answer found;
     cheapest ranked = {0};
-    ktune_status status =
-        ladder_load(&steps, &(audience){.bound = opened->bound, .constraints = opened->constraints}, NULL);
-    steps.known.speeds = plan->knowledge.speeds;
+    ktune_status status = lookup_load(
+        &self, &(lookup_scope){.kernel = opened->kernel, .constraints = opened->constraints}, NULL);
+    self.known.speeds = plan->cost_model.speeds;
     if (!status)
-        status = forced ? model_plan(&plan->knowledge, &opened->at, forced, &ranked)
-                        : ladder_model_answer(&steps, &opened->at, &found);
+        status = forced ? model_plan(&plan->cost_model, &opened->instance, forced, &ranked)
+                        : lookup_model_answer(&self, &opened->instance, &found);
     if (!status)
         memcpy(plan->config, forced ? cheapest_at(&ranked, 0) : found.chosen.config,
-               opened->bound->parameter_count * sizeof(uint32_t));
+               opened->kernel->parameter_count * sizeof(uint32_t));
     cheapest_free(&ranked);
-    ladder_free(&steps);
+    lookup_free(&self);
     return status;
 }
 
@@ -128,26 +128,27 @@ static void load_rates(const subject *opened, rates *speeds)
     store *db = NULL;
     ktune_status status =
         opened->database.data ? store_open(opened->database.data, STORE_LOOK_UP, &db) : KTUNE_OK;
-    if ((status && status != KTUNE_NOT_FOUND) || rates_load(db, &opened->bound->on, speeds)) {
+    if ((status && status != KTUNE_NOT_FOUND) || rates_load(db, &opened->kernel->device, speeds)) {
         log_write(&terminal_log, KTUNE_LOG_WARNING, "%s, so the rates are nominal", error_message());
-        *speeds = rates_assumed(&opened->bound->on.facts);
+        *speeds = rates_assumed(&opened->kernel->device.properties);
     }
     store_close(db);
 }
 
 static ktune_status run(subject *opened, options *given)
 {
-    planned plan = {.knowledge.compiled.width = opened->bound->parameter_count};
-    load_rates(opened, &plan.knowledge.speeds);
+    planned plan = {.cost_model.compiled.width = opened->kernel->parameter_count};
+    load_rates(opened, &plan.cost_model.speeds);
     ktune_status status = choose(opened, given, &plan);
-    if (!status && !(status = model_predict(&plan.knowledge, &opened->at, plan.config, &plan.expected)))
-        status = instance_workspace(&opened->at, NULL, &plan.workspace_bytes);
+    if (!status &&
+        !(status = model_predict(&plan.cost_model, &opened->instance, plan.config, &plan.expected)))
+        status = instance_workspace(&opened->instance, NULL, &plan.workspace_bytes);
     json_writer result = {0};
     if (!status && given->counts[FLAG_JSON])
-        write_plan(&opened->at, &plan, &result);
+        write_plan(&opened->instance, &plan, &result);
     else if (!status)
-        describe_plan(&opened->at, &plan, &result.out);
-    model_free(&plan.knowledge);
+        describe_plan(&opened->instance, &plan, &result.out);
+    model_free(&plan.cost_model);
     return status ? status : output_json(&result);
 }
 

@@ -7,12 +7,12 @@
 
 enum { CLAIM_SECONDS = 10 };
 
-static ktune_status read_pair(const kernel *bound, const char *pair, size_t length, arena *memory,
+static ktune_status read_pair(const bound_kernel *kernel, const char *pair, size_t length, arena *memory,
                               uint32_t *given)
 {
     const char *names[KTUNE_MAX_PARAMETERS + 1] = {0};
-    for (uint32_t i = 0; i < bound->parameter_count; i++)
-        names[i] = bound->parameters[i].name;
+    for (uint32_t i = 0; i < kernel->parameter_count; i++)
+        names[i] = kernel->parameters[i].name;
     char *name = arena_copy(memory, pair, length), *typed = name ? strchr(name, '=') : NULL;
     if (!typed)
         return name ? FAIL(KTUNE_INVALID_ARGUMENT, "expected name=value, not '%s'", name) : KTUNE_NO_MEMORY;
@@ -21,7 +21,7 @@ static ktune_status read_pair(const kernel *bound, const char *pair, size_t leng
     TRY(name_choose(name, names, "parameter", KTUNE_INVALID_ARGUMENT, &index));
     if (given[index] != ANY_VALUE)
         return FAIL(KTUNE_INVALID_ARGUMENT, "the parameter %s is given twice", name);
-    const variable *entry = &bound->parameters[index];
+    const variable *entry = &kernel->parameters[index];
     given[index] = variable_find(entry, value_parse(memory, typed));
     if (given[index] != ANY_VALUE)
         return KTUNE_OK;
@@ -33,14 +33,14 @@ static ktune_status read_pair(const kernel *bound, const char *pair, size_t leng
     return KTUNE_INVALID_ARGUMENT;
 }
 
-static ktune_status read_pairs(const kernel *bound, const char *pairs, arena *memory, uint32_t *given)
+static ktune_status read_pairs(const bound_kernel *kernel, const char *pairs, arena *memory, uint32_t *given)
 {
-    for (uint32_t i = 0; i < bound->parameter_count; i++)
+    for (uint32_t i = 0; i < kernel->parameter_count; i++)
         given[i] = ANY_VALUE;
     /* Spaces after commas let a printed configuration be pasted back. */
     for (const char *at = pairs; at && *at; at += strspn(at, ", ")) {
         size_t length = pair_length(at);
-        TRY(read_pair(bound, at, length, memory, given));
+        TRY(read_pair(kernel, at, length, memory, given));
         at += length;
     }
     return KTUNE_OK;
@@ -55,55 +55,54 @@ static ktune_status finish(json_writer *writer, ktune_status status, text *out)
     return status;
 }
 
-ktune_status questions_explain(const instance *at, const char *pairs, const solver_options *options,
-                               bool json, text *out, verdict *satisfiable)
+ktune_status questions_explain(const kernel_instance *instance, const char *pairs,
+                               const solver_options *options, bool json, text *out, verdict *satisfiable)
 {
     arena memory = {0};
     uint32_t given[PROBLEM_MAX_VARIABLES];
     explanation told = {0};
     json_writer writer = {0};
-    ktune_status status = read_pairs(at->bound, pairs, &memory, given);
+    ktune_status status = read_pairs(instance->kernel, pairs, &memory, given);
     if (!status)
-        status = explain_problem(&at->firm, given, options, &memory, &told);
+        status = explain_problem(&instance->hard, given, options, &memory, &told);
     if (!status && json)
-        findings_write_explanation(&at->firm, &told, &writer);
+        findings_write_explanation(&instance->hard, &told, &writer);
     else if (!status)
-        findings_print_explanation(&at->firm, &told, out);
+        findings_print_explanation(&instance->hard, &told, out);
     *satisfiable = told.found.satisfiable;
     free(told.excluded.found.items);
     arena_free(&memory);
     return finish(&writer, status, out);
 }
 
-ktune_status questions_check(const instance *at, uint32_t fixed, const solver_options *options, bool json,
-                             text *out, verdict *holds)
+ktune_status questions_check(const kernel_instance *instance, uint32_t fixed, const solver_options *options,
+                             bool json, text *out, verdict *holds)
 {
-    const template *source = at->bound->source;
+    const kernel_template *template = instance->kernel->template;
     solver_options limits = *options;
     limits.seconds = limits.seconds > 0 ? limits.seconds : CLAIM_SECONDS;
     arena memory = {0};
     problem ranged;
     audit result = {.holds = VERDICT_UNKNOWN};
     json_writer writer = {0};
-    const expr **claims = ARENA_NEW(&memory, const expr *, source->claims.count);
+    const expr **claims = ARENA_NEW(&memory, const expr *, template->claims.count);
     ktune_status status =
-        claims ? template_over_sizes(source, &at->firm, fixed, &memory, &ranged) : KTUNE_NO_MEMORY;
-    for (size_t i = 0; i < source->claims.count && !status; i++) {
-        const named_expr *claim = &source->claims.items[i];
-        const expr *property =
-            expr_find_variable(claims[i] = claim->tree, SLOT_DEVICE, TARGET_PROPERTY_COUNT);
-        if (property && !target_has_limits(&at->bound->on.facts))
+        claims ? template_over_sizes(template, &instance->hard, fixed, &memory, &ranged) : KTUNE_NO_MEMORY;
+    for (size_t i = 0; i < template->claims.count && !status; i++) {
+        const named_expr *claim = &template->claims.items[i];
+        const expr *property = expr_find_variable(claims[i] = claim->tree, SLOT_DEVICE, PROPERTY_COUNT);
+        if (property && !properties_have_limits(&instance->kernel->device.properties))
             status = FAIL(KTUNE_INVALID_INPUT,
                           "%s: %s has no value on the device '%s'; choose another, such as profile:h100",
-                          claim->place, property->constant.string, at->bound->on.name);
+                          claim->place, property->constant.string, instance->kernel->device.name);
     }
     if (!status)
-        status = audit_run(&ranged, claims, source->claims.count, (uint32_t)source->constraints.count,
+        status = audit_run(&ranged, claims, template->claims.count, (uint32_t) template->constraints.count,
                            &limits, &memory, &result);
     if (!status && json)
-        findings_write_audit(source, &ranged, &result, &writer);
+        findings_write_audit(template, &ranged, &result, &writer);
     else if (!status)
-        findings_print_audit(source, &ranged, &result, out);
+        findings_print_audit(template, &ranged, &result, out);
     *holds = result.holds;
     arena_free(&memory);
     return finish(&writer, status, out);

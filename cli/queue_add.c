@@ -19,17 +19,17 @@ static ktune_status make_batch(const submission *self, options *given, const cha
                                const batch_destination *to, job_batch *batch)
 {
     job_request request = {subject_settings(given), given->values[FLAG_WHERE], self->settings};
-    template *source = NULL;
+    kernel_template *template = NULL;
     size_list problems = {0};
-    ktune_status status = request.settings ? subject_load_template(given, name, &source) : KTUNE_NO_MEMORY;
+    ktune_status status = request.settings ? subject_load_template(given, name, &template) : KTUNE_NO_MEMORY;
     if (!status)
-        status = sizes_read(given, source, &problems);
+        status = sizes_read(given, template, &problems);
     if (!status)
-        status = batch_open(batch, source, &request, to);
+        status = batch_open(batch, template, &request, to);
     for (size_t i = 0; i < problems.count && !status; i++)
         status = batch_add(batch, problems.items[i].sizes, problems.items[i].given);
     free(problems.items);
-    template_free(source);
+    template_free(template);
     return status;
 }
 
@@ -46,7 +46,8 @@ static ktune_status make_numbered_batch(const submission *self, options *given, 
         return FAIL_AT(KTUNE_INVALID_ARGUMENT,
                        "name a device that is elsewhere with --on, as in --on h100; --device %s: ", name);
     return make_batch(self, given, given->operand,
-                      &(batch_destination){like.facts.backend, like.facts.name, .like = &like}, batch);
+                      &(batch_destination){like.properties.backend, like.properties.name, .like = &like},
+                      batch);
 }
 
 static ktune_status add_template(submission *self, options *given)
@@ -70,7 +71,7 @@ static ktune_status add_miss(submission *self, const options *given, const miss 
     job_batch batch = {0};
     sweep_flags_of_miss(given, wanted, &logged);
     self->settings.tag = wanted->tag;
-    self->settings.lab.cold_cache = wanted->cold_cache;
+    self->settings.measuring.cold_cache = wanted->cold_cache;
     ktune_status status =
         make_batch(self, &logged.given, wanted->template_name,
                    &(batch_destination){.backend = wanted->backend, .model = wanted->device}, &batch);

@@ -7,29 +7,29 @@
 #include "cli/commands.h"
 #include "cli/output.h"
 #include "cli/subject.h"
-#include "db/store.h"
+#include "db/store/store.h"
 
-static ktune_status print_summary(const template *source, const char *path, const report_summary *summary,
-                                  bool as_json)
+static ktune_status print_summary(const kernel_template *template, const char *path,
+                                  const report_summary *summary, bool as_json)
 {
     json_writer result = {0};
     if (as_json) {
         json_open_object(&result, NULL);
-        json_write_string(&result, "kernel", source->name);
+        json_write_string(&result, "kernel", template->name);
         json_write_string(&result, "path", path);
         json_write_integer(&result, "studies", (int64_t)summary->studies);
         json_write_integer(&result, "configurations", (int64_t)summary->configurations);
         json_write_string(&result, "device_name", summary->device_name);
         json_open_object(&result, "problem");
-        for (uint32_t i = 0; i < source->size_count; i++)
-            json_write_integer(&result, source->sizes[i].name, summary->sizes[i]);
+        for (uint32_t i = 0; i < template->size_count; i++)
+            json_write_integer(&result, template->sizes[i].name, summary->sizes[i]);
         json_close_object(&result);
         json_close_object(&result);
         return output_json(&result);
     }
-    text_format(&result.out, "%s: %s on %s", path, source->name, summary->device_name);
-    for (uint32_t i = 0; i < source->size_count; i++)
-        text_format(&result.out, "%s%s=%lld", i ? ", " : " at ", source->sizes[i].name,
+    text_format(&result.out, "%s: %s on %s", path, template->name, summary->device_name);
+    for (uint32_t i = 0; i < template->size_count; i++)
+        text_format(&result.out, "%s%s=%lld", i ? ", " : " at ", template->sizes[i].name,
                     (long long)summary->sizes[i]);
     if (summary->studies > 1)
         text_format(&result.out, ", and %s more by device and size",
@@ -52,10 +52,10 @@ static ktune_status run(subject *opened, options *given)
                     "the page has every device and size; --device and --problem name the one to open on");
     TRY(opened->database.data ? KTUNE_OK : store_choose_path(NULL, &opened->database));
     TRY(refuse_overwriting(path, opened->database.data, "database"));
-    TRY(refuse_overwriting(path, opened->bound->source->path, "template"));
+    TRY(refuse_overwriting(path, opened->kernel->template->path, "template"));
     report_request request = {.database = opened->database.data,
                               .template_name = given->operand,
-                              .at = &opened->at,
+                              .instance = &opened->instance,
                               .given = opened->problems.items[0].given,
                               .device = option_text(given, FLAG_DEVICE),
                               .conditions = given->values[FLAG_WHERE],
@@ -70,7 +70,7 @@ static ktune_status run(subject *opened, options *given)
     text_free(&page);
     if (status || !path)
         return status;
-    return print_summary(opened->bound->source, path, &summary, given->counts[FLAG_JSON] > 0);
+    return print_summary(opened->kernel->template, path, &summary, given->counts[FLAG_JSON] > 0);
 }
 
 ktune_status command_report(options *given)

@@ -6,11 +6,11 @@
 enum { BY_SIZES, BY_CONFIGS };
 
 /* Choices that differ only in a size that is no key are one study, and so have one hash. */
-static hash hash_of_choice(const template *source, const size_choice *choice)
+static hash hash_of_choice(const kernel_template *template, const size_choice *choice)
 {
-    hash state = hash_of_string(source->name);
-    for (uint32_t i = 0; i < source->size_count; i++)
-        hash_integer(&state, choice->given >> i & 1 && source->sizes[i].key ? choice->sizes[i] : 0);
+    hash state = hash_of_string(template->name);
+    for (uint32_t i = 0; i < template->size_count; i++)
+        hash_integer(&state, choice->given >> i & 1 && template->sizes[i].key ? choice->sizes[i] : 0);
     return state;
 }
 
@@ -23,14 +23,14 @@ static ktune_status keep_own_sizes(subject *opened, shard part, arena *memory)
     if (!hashes || !kept)
         return KTUNE_NO_MEMORY;
     for (size_t i = 0; i < count; i++)
-        hashes[i] = hash_of_choice(opened->bound->source, &problems->items[i]);
+        hashes[i] = hash_of_choice(opened->kernel->template, &problems->items[i]);
     TRY(shard_deal(part, hashes, count, kept));
     problems->count = 0;
     for (size_t i = 0; i < count; i++)
         if (kept[i])
             problems->items[problems->count++] = problems->items[i];
     log_write(&terminal_log, KTUNE_LOG_INFO, "shard %u/%u takes %zu of %zu size%s of %s", part.index,
-              part.count, problems->count, count, count == 1 ? "" : "s", opened->bound->source->name);
+              part.count, problems->count, count, count == 1 ? "" : "s", opened->kernel->template->name);
     return KTUNE_OK;
 }
 

@@ -4,7 +4,7 @@
 
 #include "base/file.h"
 #include "cli/output.h"
-#include "db/sync/courier.h"
+#include "db/sync/background_sync.h"
 
 ktune_status shared_home_run(const struct command *chosen, options *given)
 {
@@ -24,12 +24,12 @@ ktune_status shared_home_run(const struct command *chosen, options *given)
             found.remote);
     }
     const char *local = NULL;
-    courier *carrier = NULL;
+    background_sync *carrier = NULL;
     TRY(home_local_database(&found, &given->memory, &local));
-    TRY(courier_start_publishing(local, &found, &terminal_log, &carrier));
+    TRY(background_sync_start_publishing(local, &found, &terminal_log, &carrier));
     given->values[FLAG_DB][0] = local;
     given->counts[FLAG_DB] = 1;
     ktune_status status = chosen->run(given);
-    courier_finish(carrier);
+    background_sync_finish(carrier);
     return status;
 }

@@ -17,7 +17,7 @@ ktune_status sizes_read_number(arena *memory, const char *start, size_t length, 
     const expr *tree = NULL;
     size_t offset = 0;
     TRY(typed ? expr_parse(memory, typed, NULL, &tree, &offset) : KTUNE_NO_MEMORY);
-    evaluator constants = {0};
+    expr_evaluator constants = {0};
     ktune_status status = evaluate_whole(&constants, tree, result);
     evaluator_free(&constants);
     return status;
@@ -43,7 +43,7 @@ static ktune_status read_range(arena *memory, const char *typed, size_range *ran
 }
 
 /* Every combination of the ranges, with the last one changing fastest. */
-static ktune_status expand(arena *memory, const template *source, const char *const *items,
+static ktune_status expand(arena *memory, const kernel_template *template, const char *const *items,
                            size_choice choice, size_list *result)
 {
     if (!*items)
@@ -52,8 +52,8 @@ static ktune_status expand(arena *memory, const template *source, const char *co
                    : FAIL(KTUNE_INVALID_ARGUMENT, "more sizes than the limit of %d", MAX_CHOICES);
     const char *names[KTUNE_MAX_SIZES + 1] = {0}, *equals = strchr(*items, '='),
                                         *name = arena_copy(memory, *items, strcspn(*items, "= \t"));
-    for (uint32_t i = 0; i < source->size_count; i++)
-        names[i] = source->sizes[i].name;
+    for (uint32_t i = 0; i < template->size_count; i++)
+        names[i] = template->sizes[i].name;
     if (!equals)
         return FAIL(KTUNE_INVALID_ARGUMENT, "a size is written name=value, not '%s'", *items);
     int index = 0;
@@ -67,28 +67,29 @@ static ktune_status expand(arena *memory, const template *source, const char *co
     choice.given |= 1U << index;
     bool past = false;
     for (int64_t size = range.first; !past && size <= range.last;) {
-        const template_size *limits = &source->sizes[index];
+        const template_size *limits = &template->sizes[index];
         if (size < limits->min || size > limits->max)
             return FAIL(KTUNE_INVALID_ARGUMENT, "%s is %lld, but must be from %lld to %lld", name,
                         (long long)size, (long long)limits->min, (long long)limits->max);
         choice.sizes[index] = size;
-        TRY(expand(memory, source, items + 1, choice, result));
+        TRY(expand(memory, template, items + 1, choice, result));
         past = range.multiplies ? __builtin_mul_overflow(size, range.step, &size)
                                 : __builtin_add_overflow(size, range.step, &size);
     }
     return KTUNE_OK;
 }
 
-static ktune_status read_line(const template *source, const char *line, size_list *result)
+static ktune_status read_line(const kernel_template *template, const char *line, size_list *result)
 {
     arena memory = {0};
     const char **items = options_split(&memory, line);
-    ktune_status status = items ? expand(&memory, source, items, (size_choice){0}, result) : KTUNE_NO_MEMORY;
+    ktune_status status =
+        items ? expand(&memory, template, items, (size_choice){0}, result) : KTUNE_NO_MEMORY;
     arena_free(&memory);
     return status;
 }
 
-static ktune_status read_file(const template *source, const char *path, size_list *result)
+static ktune_status read_file(const kernel_template *template, const char *path, size_list *result)
 {
     text content = {0};
     size_t number = 0, before = result->count;
@@ -98,19 +99,19 @@ static ktune_status read_file(const template *source, const char *path, size_lis
     for (char *rest = content.data, *line; !status && (line = strsep(&rest, "\n"));) {
         line[strcspn(line, "#")] = '\0';
         number++;
-        if (line[strspn(line, " \t")] && (status = read_line(source, line, result)))
+        if (line[strspn(line, " \t")] && (status = read_line(template, line, result)))
             error_prefix("line %zu: ", number);
     }
     text_free(&content);
     return status || result->count > before ? status : FAIL(KTUNE_INVALID_INPUT, "the file has no sizes");
 }
 
-ktune_status sizes_read(options *given, const template *source, size_list *result)
+ktune_status sizes_read(options *given, const kernel_template *template, size_list *result)
 {
     for (const char **typed = given->values[FLAG_PROBLEM]; *typed; typed++) {
         bool is_file = **typed == '@' || (!strchr(*typed, '=') && file_exists(*typed));
-        ktune_status status = is_file ? read_file(source, *typed + (**typed == '@'), result)
-                                      : read_line(source, *typed, result);
+        ktune_status status = is_file ? read_file(template, *typed + (**typed == '@'), result)
+                                      : read_line(template, *typed, result);
         if (status)
             return FAIL_AT(status, "--problem %s: ", *typed);
     }

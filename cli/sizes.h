@@ -3,7 +3,7 @@
 #define CLI_SIZES_H
 
 #include "cli/options.h"
-#include "kernels/template.h"
+#include "kernels/template/template.h"
 
 typedef struct size_choice {
     int64_t sizes[KTUNE_MAX_SIZES];
@@ -13,7 +13,7 @@ typedef struct size_choice {
 typedef ARRAY(size_choice) size_list;
 
 /* Without --problem, one choice that gives no size. The caller frees `items`. */
-ktune_status sizes_read(options *given, const template *source, size_list *result);
+ktune_status sizes_read(options *given, const kernel_template *template, size_list *result);
 /* One size, which may be an expression such as 2**20. */
 ktune_status sizes_read_number(arena *memory, const char *start, size_t length, int64_t *result);
 

@@ -4,7 +4,7 @@
 #include "cli/subject.h"
 
 typedef struct printer {
-    const instance *at;
+    const kernel_instance *instance;
     bool json;
     size_t printed;
 } printer;
@@ -15,9 +15,9 @@ static ktune_status print_config(void *context, const uint32_t *config)
     json_writer line = {0};
     out->printed++;
     if (out->json)
-        write_config(&line, NULL, out->at->bound, config);
+        write_config(&line, NULL, out->instance->kernel, config);
     else
-        problem_print(&out->at->firm, config, &line.out);
+        problem_print(&out->instance->hard, config, &line.out);
     return output_json(&line);
 }
 
@@ -27,7 +27,7 @@ static ktune_status print_sample(space *valid, const options *given, printer *ou
     TRY(option_integer(given, FLAG_SAMPLE, 1, 100000000, &count));
     TRY(option_integer(given, FLAG_SEED, 0, INT64_MAX, &seed));
     random_state random = random_seeded((uint64_t)seed);
-    keyset drawn = {.width = out->at->bound->parameter_count};
+    keyset drawn = {.width = out->instance->kernel->parameter_count};
     ktune_status status = space_sample(valid, &random, (size_t)count, &drawn);
     for (uint32_t i = 0; i < drawn.count && !status; i++)
         status = print_config(out, keyset_key(&drawn, i));
@@ -45,14 +45,14 @@ static ktune_status print_count(const space_size *size, const printer *out)
     json_writer result = {0};
     if (out->json) {
         json_open_object(&result, NULL);
-        write_subject(&result, out->at);
+        write_subject(&result, out->instance);
         json_write_count(&result, "cartesian", size->cartesian);
         json_write_count(&result, "valid", size->valid);
         json_write_boolean(&result, "exact", size->kind == COUNT_EXACT);
         json_write_string(&result, "count", kinds[size->kind]);
         json_close_object(&result);
     } else {
-        describe_subject(out->at, &result.out);
+        describe_subject(out->instance, &result.out);
         text_format(&result.out, ": %s%s of %s configurations are valid%s", words[size->kind],
                     number_grouped(size->valid).text, number_grouped(size->cartesian).text,
                     size->kind == COUNT_ESTIMATE ? " (an estimate)" : "");
@@ -62,7 +62,7 @@ static ktune_status print_count(const space_size *size, const printer *out)
 
 static ktune_status report(space *valid, const subject *opened, const options *given)
 {
-    printer out = {&opened->at, given->counts[FLAG_JSON] > 0, 0};
+    printer out = {&opened->instance, given->counts[FLAG_JSON] > 0, 0};
     bool counts = !given->counts[FLAG_LIST] && !given->counts[FLAG_SAMPLE];
     if (!counts)
         TRY(given->counts[FLAG_LIST] ? space_each(valid, print_config, &out)
@@ -87,7 +87,7 @@ static ktune_status run(subject *opened, options *given)
     if (given->counts[FLAG_LIST] && given->counts[FLAG_SAMPLE])
         return FAIL(KTUNE_INVALID_ARGUMENT, "give --list or --sample, not both");
     space *valid = NULL;
-    ktune_status status = space_open(&opened->at.firm, &solving, &valid);
+    ktune_status status = space_open(&opened->instance.hard, &solving, &valid);
     if (!status)
         status = report(valid, opened, given);
     space_close(valid);

@@ -4,8 +4,8 @@
 #include <string.h>
 
 #include "cli/output.h"
-#include "db/store.h"
-#include "kernels/data_override.h"
+#include "db/store/store.h"
+#include "kernels/template/data_override.h"
 
 /* One --set may hold several settings, unless a value of its own has a comma. */
 const char **subject_settings(options *given)
@@ -27,23 +27,23 @@ const char **subject_settings(options *given)
     return settings;
 }
 
-ktune_status subject_open_device(const char *name, const template *source, device_info *on)
+ktune_status subject_open_device(const char *name, const kernel_template *template, device_info *device)
 {
-    *on = (device_info){0};
-    ktune_status status = device_open_for(name, source, on);
+    *device = (device_info){0};
+    ktune_status status = device_open_for(name, template, device);
     int count = 0;
-    if (status == KTUNE_NO_DEVICE && on->backend && on->index > 0 && !on->backend->count(&count) &&
-        on->index >= count)
+    if (status == KTUNE_NO_DEVICE && device->backend && device->index > 0 &&
+        !device->backend->count(&count) && device->index >= count)
         return KTUNE_INVALID_ARGUMENT;
     return status;
 }
 
-ktune_status subject_load_template(const options *given, const char *name, template **source)
+ktune_status subject_load_template(const options *given, const char *name, kernel_template **template)
 {
     file_set files = {0};
     ktune_status status = data_override_add(&files, given->values[FLAG_INPUT], given->values[FLAG_EXPECT]);
     if (!status)
-        status = template_load(name, &files, source);
+        status = template_load(name, &files, template);
     file_set_free(&files);
     return status;
 }
@@ -51,24 +51,24 @@ ktune_status subject_load_template(const options *given, const char *name, templ
 ktune_status subject_open_on(subject *out, options *given, const char *name, const char *device_name)
 {
     memset(out, 0, sizeof *out);
-    template *source = NULL;
-    device_info on;
+    kernel_template *template = NULL;
+    device_info device;
     const char **settings = subject_settings(given);
-    TRY(settings ? subject_load_template(given, name, &source) : KTUNE_NO_MEMORY);
-    ktune_status status = sizes_read(given, source, &out->problems);
-    bool runnable = source->stage_count && !source->obstacle;
+    TRY(settings ? subject_load_template(given, name, &template) : KTUNE_NO_MEMORY);
+    ktune_status status = sizes_read(given, template, &out->problems);
+    bool runnable = template->stage_count && !template->unrunnable_reason;
     if (!status)
-        status = subject_open_device(device_name || runnable ? device_name : "none", source, &on);
+        status = subject_open_device(device_name || runnable ? device_name : "none", template, &device);
     if (status) {
-        template_free(source);
+        template_free(template);
         return status;
     }
-    TRY(kernel_open(source, &on, settings, &out->bound));
-    TRY(kernel_restrict_all(out->bound, given->values[FLAG_WHERE], &given->memory, &out->constraints));
+    TRY(kernel_open(template, &device, settings, &out->kernel));
+    TRY(kernel_restrict_all(out->kernel, given->values[FLAG_WHERE], &given->memory, &out->constraints));
     /* Without a place for a database, its path stays empty, and those who need one say so. */
     if (store_choose_path(option_text(given, FLAG_DB), &out->database) == KTUNE_NO_MEMORY)
         return KTUNE_NO_MEMORY;
-    return instance_open(&out->at, out->bound, out->constraints, out->problems.items[0].sizes,
+    return instance_open(&out->instance, out->kernel, out->constraints, out->problems.items[0].sizes,
                          out->problems.items[0].given);
 }
 
@@ -76,10 +76,10 @@ ktune_status subject_open_on(subject *out, options *given, const char *name, con
 static ktune_status subject_open(subject *out, options *given)
 {
     TRY(subject_open_on(out, given, given->operand, option_text(given, FLAG_DEVICE)));
-    const template *source = out->bound->source;
-    if (source->obstacle && !source->stage_count && out->bound->on.kind == DEVICE_PROFILE)
+    const kernel_template *template = out->kernel->template;
+    if (template->unrunnable_reason && !template->stage_count && out->kernel->device.kind == DEVICE_PROFILE)
         log_write(&terminal_log, KTUNE_LOG_WARNING, "the device's limits are not applied: %s",
-                  source->obstacle);
+                  template->unrunnable_reason);
     if (given->counts[FLAG_DEVICE] > 1 || out->problems.count > 1)
         return FAIL(
             KTUNE_INVALID_ARGUMENT,
@@ -89,8 +89,8 @@ static ktune_status subject_open(subject *out, options *given)
 
 void subject_close(subject *opened)
 {
-    instance_close(&opened->at);
-    kernel_close(opened->bound);
+    instance_close(&opened->instance);
+    kernel_close(opened->kernel);
     free(opened->problems.items);
     text_free(&opened->database);
 }

@@ -16,11 +16,11 @@ ktune_status sweep_flags_read(const options *given, sweep_options *settings)
     TRY(option_integer(given, FLAG_JOBS, 1, LAB_MAX_JOBS, &jobs));
     TRY(option_engine(given, &settings->solver));
     settings->seed = (uint64_t)seed;
-    settings->lab = (lab_options){
+    settings->measuring = (lab_options){
         .jobs = (int)jobs, .cold_cache = given->counts[FLAG_COLD_CACHE] > 0, .log = &terminal_log};
     TRY(option_seconds(given, FLAG_TIME, &settings->seconds));
-    TRY(option_seconds(given, FLAG_TIMEOUT, &settings->lab.timeout_seconds));
-    return option_seconds(given, FLAG_COMPILE_TIMEOUT, &settings->lab.compile_timeout_seconds);
+    TRY(option_seconds(given, FLAG_TIMEOUT, &settings->measuring.timeout_seconds));
+    return option_seconds(given, FLAG_COMPILE_TIMEOUT, &settings->measuring.compile_timeout_seconds);
 }
 
 ktune_status sweep_flags_read_misses(options *given, miss_list *misses)

@@ -3,7 +3,7 @@
 #define CLI_SWEEP_FLAGS_H
 
 #include "cli/options.h"
-#include "tuner/misses/miss_log.h"
+#include "tuner/interop/miss_log.h"
 #include "tuner/sweep/sweep.h"
 
 ktune_status sweep_flags_read(const options *given, sweep_options *settings);

@@ -8,7 +8,7 @@
 #include "base/number.h"
 #include "cli/output.h"
 #include "cli/terminal.h"
-#include "planner/diagnostic.h"
+#include "device/diagnostic.h"
 
 enum { BAR_WIDTH = 24, VALUES_SHOWN = 8, EXCLUSIONS_SHOWN = 12, FAILURES_SHOWN = 10 };
 
@@ -16,8 +16,8 @@ static const char *const endings[] = {"exhausted", "evaluations", "time", "conve
 
 static void describe_start(const sweep *state, text *out)
 {
-    const problem *question = &state->at.firm;
-    describe_subject(&state->at, out);
+    const problem *question = &state->instance.hard;
+    describe_subject(&state->instance, out);
     text_format(out, "\n%s%s of %s configurations are valid",
                 state->size.kind == COUNT_EXACT      ? ""
                 : state->size.kind == COUNT_ESTIMATE ? "about "
@@ -46,7 +46,7 @@ static void describe_start(const sweep *state, text *out)
 static void describe_failure(const sweep *state, const sweep_trial *failed, text *out)
 {
     text_format(out, "%s: ", trial_status_name(failed->status));
-    problem_print(&state->at.firm, state->results.items[failed->number].config, out);
+    problem_print(&state->instance.hard, state->results.items[failed->number].config, out);
     diagnostic cause = diagnostic_first_error(failed->message);
     text_format(out, ": %.*s", cause.length, cause.line);
 }
@@ -74,7 +74,7 @@ static double describe_progress(const sweep *state, text *out)
     left = state->seconds > 0 ? fmin(left, fmax(state->seconds - elapsed, 0)) : left;
     text_format(out, "%s/%s", number_grouped(known).text, number_grouped(total).text);
     if (state->best.found)
-        text_format(out, "  best %s", number_duration(state->best.time.time_ms).text);
+        text_format(out, "  best %s", number_duration(state->best.metrics.time.time_ms).text);
     if (!state->trials.count)
         return 0;
     if (left < 120)
@@ -119,7 +119,7 @@ void sweep_report_progress(void *context, const sweep *state, sweep_event event)
             return;
         }
         text_add(&out, "\n");
-    } else if (last && last->status != TRIAL_OK && state->at.bound->on.kind == DEVICE_PRESENT &&
+    } else if (last && last->status != TRIAL_OK && state->instance.kernel->device.kind == DEVICE_PRESENT &&
                display->failures_shown++ < FAILURES_SHOWN) {
         text_add(&out, display->label);
         describe_failure(state, last, &out);
@@ -145,39 +145,41 @@ static bool is_partial(const sweep *state)
 
 static double speedup_of(const sweep *state)
 {
-    return standing_score(&state->baseline) / standing_score(&state->best);
+    return config_score(&state->default_result) / config_score(&state->best);
 }
 
-static void write_standing(json_writer *json, const char *key, const kernel *bound, const standing *entry)
+static void write_standing(json_writer *json, const char *key, const bound_kernel *kernel,
+                           const scored_config *entry)
 {
     if (!entry->found) {
         json_write_string(json, key, NULL);
         return;
     }
     json_open_object(json, key);
-    write_config(json, "config", bound, entry->config);
-    json_write_real(json, "time_ms", entry->time.time_ms);
+    write_config(json, "config", kernel, entry->config);
+    json_write_real(json, "time_ms", entry->metrics.time.time_ms);
     json_open_list(json, "interval_ms");
-    json_write_real(json, NULL, entry->time.low_ms);
-    json_write_real(json, NULL, entry->time.high_ms);
+    json_write_real(json, NULL, entry->metrics.time.low_ms);
+    json_write_real(json, NULL, entry->metrics.time.high_ms);
     json_close_list(json);
-    json_write_integer(json, "samples", entry->time.samples);
-    json_write_real(json, "work", entry->work);
+    json_write_integer(json, "samples", entry->metrics.time.samples);
+    json_write_real(json, "work", entry->metrics.work);
     json_close_object(json);
 }
 
 void sweep_report_json(const sweep *state, const char *error, json_writer *json)
 {
-    const kernel *bound = state->at.bound;
+    const bound_kernel *kernel = state->instance.kernel;
     json_open_object(json, NULL);
-    write_subject(json, &state->at);
+    write_subject(json, &state->instance);
     json_write_count(json, "valid", state->size.valid);
     json_write_boolean(json, "exact", state->size.kind == COUNT_EXACT);
-    write_conflict(json, "conflict", &state->at.firm, &state->empty_because);
-    write_exclusions(json, &state->at.firm, &state->excluded);
-    write_standing(json, "best", bound, &state->best);
-    write_standing(json, "default", bound, &state->baseline);
-    json_write_real(json, "speedup", state->best.found && state->baseline.found ? speedup_of(state) : NAN);
+    write_conflict(json, "conflict", &state->instance.hard, &state->empty_because);
+    write_exclusions(json, &state->instance.hard, &state->excluded);
+    write_standing(json, "best", kernel, &state->best);
+    write_standing(json, "default", kernel, &state->default_result);
+    json_write_real(json, "speedup",
+                    state->best.found && state->default_result.found ? speedup_of(state) : NAN);
     json_write_integer(json, "evaluations", (int64_t)state->trials.count);
     json_write_integer(json, "reused", (int64_t)state->reused);
     json_write_integer(json, "finalists", (int64_t)state->finalists);
@@ -190,7 +192,7 @@ void sweep_report_json(const sweep *state, const char *error, json_writer *json)
     for (size_t i = 0; i < state->trials.count; i++) {
         const sweep_trial *next = &state->trials.items[i];
         json_open_object(json, NULL);
-        write_config(json, "config", bound, state->results.items[next->number].config);
+        write_config(json, "config", kernel, state->results.items[next->number].config);
         json_write_string(json, "status", trial_status_name(next->status));
         json_write_real(json, "time_ms", next->status == TRIAL_OK ? next->time_ms : NAN);
         json_write_real(json, "choice_ms", next->choice_ms);
@@ -222,7 +224,7 @@ static void describe_counts(const sweep *state, text *out)
             text_add(out, "\n");
         }
     }
-    if (counts[TRIAL_CRASH] && state->at.bound->on.kind == DEVICE_PRESENT)
+    if (counts[TRIAL_CRASH] && state->instance.kernel->device.kind == DEVICE_PRESENT)
         text_add(
             out,
             "  a kernel that crashes often reaches past a buffer: check each \"count\" and the \"grid\"\n");
@@ -230,26 +232,26 @@ static void describe_counts(const sweep *state, text *out)
 
 void sweep_report_text(const sweep *state, text *out)
 {
-    describe_subject(&state->at, out);
+    describe_subject(&state->instance, out);
     if (state->empty_because.count) {
         text_add(out, ": these constraints cannot hold together:\n");
-        describe_conflict(&state->at.firm, &state->empty_because, out);
+        describe_conflict(&state->instance.hard, &state->empty_because, out);
         return;
     }
     text_add(out, "\n");
-    const timing *time = &state->best.time;
+    const timing *time = &state->best.metrics.time;
     if (state->best.found) {
         text_add(out, is_partial(state) ? "  best so far: " : "  winner: ");
-        problem_print(&state->at.firm, state->best.config, out);
+        problem_print(&state->instance.hard, state->best.config, out);
         text_format(out, "\n  time: %s", number_duration(time->time_ms).text);
         if (time->samples > 1)
             text_format(out, " (%s to %s, %lld samples)", number_duration(time->low_ms).text,
                         number_duration(time->high_ms).text, (long long)time->samples);
-        if (state->baseline.found &&
-            memcmp(state->baseline.config, state->best.config,
-                   state->at.bound->parameter_count * sizeof *state->best.config) == 0)
+        if (state->default_result.found &&
+            memcmp(state->default_result.config, state->best.config,
+                   state->instance.kernel->parameter_count * sizeof *state->best.config) == 0)
             text_add(out, "; this is the default");
-        else if (state->baseline.found)
+        else if (state->default_result.found)
             text_format(out, ", %.2f times as fast as the default", speedup_of(state));
         text_add(out, "\n");
     }

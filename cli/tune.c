@@ -69,7 +69,7 @@ static void *run_job(void *context)
     tuner self = {0};
     note_status(work, opened->database.data ? KTUNE_OK : store_choose_path(NULL, &opened->database));
     if (!work->status)
-        note_status(work, tuner_open(&self, opened->bound, opened->constraints, &work->settings,
+        note_status(work, tuner_open(&self, opened->kernel, opened->constraints, &work->settings,
                                      opened->database.data));
     self.listen = sweep_report_progress;
     self.context = &work->display;
@@ -92,7 +92,7 @@ static ktune_status open_job(job *work, options *given, const char *name, const 
     work->display.bar = alone && terminal_is_live(stderr);
     work->display.label = alone ? "" : arena_format(&given->memory, "%s: ", device_name);
     TRY(work->display.label ? sweep_flags_read(given, &work->settings) : KTUNE_NO_MEMORY);
-    work->settings.lab.interrupted = &signals_interrupted;
+    work->settings.measuring.interrupted = &signals_interrupted;
     TRY(subject_open_on(&work->opened, given, name, device_name));
     return shards_read(given, &work->opened, &work->settings);
 }
@@ -117,12 +117,12 @@ static ktune_status close_job(job *work, json_writer *all, ktune_status so_far)
 static bool are_twins(const device_info *left, const device_info *right)
 {
     device_key a = device_key_of(left), b = device_key_of(right);
-    return !left->facts.is_cpu && device_key_equal(&a, &b);
+    return !left->properties.is_cpu && device_key_equal(&a, &b);
 }
 
 static ktune_status relate_jobs(job *earlier, job *later)
 {
-    const device_info *first = &earlier->opened.bound->on, *second = &later->opened.bound->on;
+    const device_info *first = &earlier->opened.kernel->device, *second = &later->opened.kernel->device;
     if (strcmp(first->name, second->name) == 0)
         return FAIL(KTUNE_INVALID_ARGUMENT, "the device %s is given twice", second->name);
     earlier->twins_after += are_twins(first, second);
@@ -139,7 +139,7 @@ static ktune_status divide_among_twins(job *jobs, size_t number, arena *memory)
         return KTUNE_OK;
     work->settings.part = (shard){(uint32_t)work->twins_before, (uint32_t)twins};
     for (size_t i = 0; i < number; i++)
-        if (are_twins(&jobs[i].opened.bound->on, &work->opened.bound->on))
+        if (are_twins(&jobs[i].opened.kernel->device, &work->opened.kernel->device))
             work->known_together = jobs[i].known_together;
     if (!work->known_together && !(work->known_together = ARENA_NEW(memory, _Atomic int64_t, sizes)))
         return KTUNE_NO_MEMORY;
@@ -173,7 +173,7 @@ static ktune_status tune_devices(options *given, json_writer *all, bool *several
         status = divide_among_twins(jobs, i, &given->memory);
     signals_catch(signals_note_interrupt);
     for (size_t i = 0; i < count && !status && count > 1; i++)
-        jobs[i].has_thread = !jobs[i].opened.bound->on.facts.is_cpu &&
+        jobs[i].has_thread = !jobs[i].opened.kernel->device.properties.is_cpu &&
                              pthread_create(&jobs[i].thread, NULL, run_job, &jobs[i]) == 0;
     for (size_t i = 0; i < count && !status; i++)
         if (jobs[i].has_thread)
@@ -202,19 +202,20 @@ static ktune_status tune_miss(options *given, const miss *wanted, json_writer *a
     ktune_status status =
         open_job(&work, &logged.given, wanted->template_name, option_text(given, FLAG_DEVICE), true);
     work.settings.tag = wanted->tag;
-    work.settings.lab.cold_cache = wanted->cold_cache;
+    work.settings.measuring.cold_cache = wanted->cold_cache;
     signals_catch(signals_note_interrupt);
     if (status == KTUNE_NOT_FOUND || status == KTUNE_INVALID_INPUT) {
         log_write(&terminal_log, KTUNE_LOG_WARNING, "a miss is passed over: %s", error_message());
         status = FAIL(KTUNE_NO_CONFIGURATION, "not every miss could be tuned");
     }
     note_status(&work, status);
-    const target *facts = status ? NULL : &work.opened.bound->on.facts;
-    if (facts && (strcmp(facts->name, wanted->device) != 0 || !target_is(facts, wanted->backend)))
+    const device_properties *properties = status ? NULL : &work.opened.kernel->device.properties;
+    if (properties && (strcmp(properties->name, wanted->device) != 0 ||
+                       !properties_backend_is(properties, wanted->backend)))
         log_write(&terminal_log, KTUNE_LOG_INFO,
                   "passing over %s at %s, which missed on another device: %s (%s)", wanted->template_name,
                   wanted->sizes, wanted->device, wanted->backend);
-    else if (facts)
+    else if (properties)
         run_job(&work);
     if (so_far && !work.status)
         error_set("not every miss has a winner");

@@ -124,10 +124,10 @@ ktune_status command_work(options *given)
 {
     shift self = {.display = {.bar = terminal_is_live(stderr), .label = ""},
                   .as_json = given->counts[FLAG_JSON] > 0};
-    device_info on;
+    device_info device;
     work_options chosen = {.remote = option_text(given, FLAG_REMOTE),
                            .database = option_text(given, FLAG_DB),
-                           .on = &on,
+                           .device = &device,
                            .switches = &switches,
                            .log = &terminal_log,
                            .progress = sweep_report_progress,
@@ -136,7 +136,7 @@ ktune_status command_work(options *given)
                            .report_context = &self};
     double time_limit = 0;
     TRY(read_flags(given, &chosen, &time_limit));
-    TRY(subject_open_device(option_text(given, FLAG_DEVICE), NULL, &on));
+    TRY(subject_open_device(option_text(given, FLAG_DEVICE), NULL, &device));
     signals_catch(note_signal);
     if (time_limit > 0)
         limit_time(time_limit);

@@ -24,7 +24,7 @@ int main(int count, char **arguments)
         fputs("usage: embed OUTPUT TABLE FILE...\n", stderr);
         return 1;
     }
-    fprintf(out, "#include \"kernels/file_set.h\"\nconst stored_file %s[] = {\n", arguments[2]);
+    fprintf(out, "#include \"kernels/data/file_set.h\"\nconst stored_file %s[] = {\n", arguments[2]);
     long length = 0;
     for (int i = 3; i < count && length >= 0; i++) {
         const char *slash = strrchr(arguments[i], '/');

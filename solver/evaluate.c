@@ -15,9 +15,9 @@ typedef struct sink {
     bool done;
 } sink;
 
-static value run(evaluator *state, const expr *tree);
+static value run(expr_evaluator *state, const expr *tree);
 
-static bool spend(evaluator *state, uint64_t steps)
+static bool spend(expr_evaluator *state, uint64_t steps)
 {
     state->steps += steps;
     return state->steps <= (state->max_steps ? state->max_steps : EXPR_MAX_STEPS) &&
@@ -36,13 +36,13 @@ static size_t bulk_of(value item)
 }
 
 /* Pays for an operator that may read all of an operand. A range is never read item by item. */
-static bool spend_on(evaluator *state, value item)
+static bool spend_on(expr_evaluator *state, value item)
 {
     bool range = item.kind == VALUE_LIST && !item.list->items && !item.list->item;
     return range || spend(state, bulk_of(item) - 1);
 }
 
-static value make_list(evaluator *state, value_list contents)
+static value make_list(expr_evaluator *state, value_list contents)
 {
     const value_list *list = arena_copy(&state->scratch, &contents, sizeof contents);
     return list ? value_of_list(list) : value_fault(FAULT_MEMORY);
@@ -54,7 +54,7 @@ static void stop(sink *into, value result)
     into->done = true;
 }
 
-static value apply(const evaluator *state, operation op, value a, value b)
+static value apply(const expr_evaluator *state, operation op, value a, value b)
 {
     value result = value_apply(op, a, b, b);
     if (state->widen && result.kind == VALUE_FAULT && result.integer == FAULT_OVERFLOW && value_is_integer(a))
@@ -62,7 +62,7 @@ static value apply(const evaluator *state, operation op, value a, value b)
     return result;
 }
 
-static void store_item(evaluator *state, sink *into, value item)
+static void store_item(expr_evaluator *state, sink *into, value item)
 {
     /* Lists of lists could otherwise double their true size at every step. */
     size_t bulk = bulk_of(item);
@@ -89,7 +89,7 @@ static void store_item(evaluator *state, sink *into, value item)
     into->items[into->count] = item;
 }
 
-static void take(evaluator *state, sink *into, value item)
+static void take(expr_evaluator *state, sink *into, value item)
 {
     if (item.kind == VALUE_FAULT)
         stop(into, item);
@@ -107,13 +107,13 @@ static void take(evaluator *state, sink *into, value item)
     into->count++;
 }
 
-static void take_all(evaluator *state, sink *into, const value_list *list)
+static void take_all(expr_evaluator *state, sink *into, const value_list *list)
 {
     for (size_t i = 0; i < list->count && !into->done; i++)
         take(state, into, spend(state, 1) ? value_item(list, i) : value_fault(FAULT_LIMIT));
 }
 
-static void pour(evaluator *state, const expr *tree, sink *into)
+static void pour(expr_evaluator *state, const expr *tree, sink *into)
 {
     bool clause = tree->op == OP_COMPREHENSION || tree->op == OP_FLATTEN;
     value source = run(state, clause ? tree->operands[0] : tree);
@@ -141,7 +141,7 @@ static void pour(evaluator *state, const expr *tree, sink *into)
     state->locals[tree->slot] = outer;
 }
 
-static value drain(evaluator *state, const sink *from)
+static value drain(expr_evaluator *state, const sink *from)
 {
     if (from->op == OP_TO_LIST && !from->done)
         return make_list(state, (value_list){.count = from->count, .items = from->items});
@@ -150,7 +150,7 @@ static value drain(evaluator *state, const sink *from)
     return from->result;
 }
 
-static value make_range(evaluator *state, const expr *tree)
+static value make_range(expr_evaluator *state, const expr *tree)
 {
     int64_t limits[3] = {0, 0, 1};
     for (uint32_t i = 0; i < tree->count; i++) {
@@ -171,7 +171,7 @@ static value make_range(evaluator *state, const expr *tree)
         (value_list){.count = (size_t)MAXIMUM(count.integer, 0), .start = limits[0], .step = limits[2]});
 }
 
-static value run_list_operation(evaluator *state, const expr *tree)
+static value run_list_operation(expr_evaluator *state, const expr *tree)
 {
     if (tree->op == OP_RANGE)
         return make_range(state, tree);
@@ -185,7 +185,7 @@ static value run_list_operation(evaluator *state, const expr *tree)
 }
 
 /* + and * on lists and strings. */
-static value join(evaluator *state, operation op, value a, value b)
+static value join(expr_evaluator *state, operation op, value a, value b)
 {
     if (op == OP_ADD && a.kind == VALUE_STRING && b.kind == VALUE_STRING) {
         size_t length = strlen(a.string) + strlen(b.string);
@@ -208,7 +208,7 @@ static value join(evaluator *state, operation op, value a, value b)
     return drain(state, &into);
 }
 
-static value run_operator(evaluator *state, const expr *tree)
+static value run_operator(expr_evaluator *state, const expr *tree)
 {
     value a = run(state, tree->operands[0]);
     if (a.kind == VALUE_STRING && !spend_on(state, a))
@@ -233,7 +233,7 @@ static value run_operator(evaluator *state, const expr *tree)
     return apply(state, tree->op, a, b);
 }
 
-static value run(evaluator *state, const expr *tree)
+static value run(expr_evaluator *state, const expr *tree)
 {
     value result;
     if (tree->op == OP_CONSTANT)
@@ -249,7 +249,7 @@ static value run(evaluator *state, const expr *tree)
     return result;
 }
 
-value evaluate(evaluator *state, const expr *tree)
+value evaluate(expr_evaluator *state, const expr *tree)
 {
     state->steps = 0;
     state->culprit = NULL;
@@ -258,12 +258,12 @@ value evaluate(evaluator *state, const expr *tree)
     return run(state, tree);
 }
 
-void evaluator_free(evaluator *state)
+void evaluator_free(expr_evaluator *state)
 {
     arena_free(&state->scratch);
 }
 
-ktune_status evaluator_fail(const evaluator *state, value outcome)
+ktune_status evaluator_fail(const expr_evaluator *state, value outcome)
 {
     if (outcome.integer == FAULT_MEMORY)
         return FAIL_MEMORY();
@@ -275,7 +275,7 @@ ktune_status evaluator_fail(const evaluator *state, value outcome)
                 culprit ? culprit->name : "");
 }
 
-static ktune_status wrong_type(const evaluator *state, const expr *tree, value found, const char *wanted)
+static ktune_status wrong_type(const expr_evaluator *state, const expr *tree, value found, const char *wanted)
 {
     if (found.kind == VALUE_FAULT)
         return evaluator_fail(state, found);
@@ -288,13 +288,13 @@ static ktune_status wrong_type(const evaluator *state, const expr *tree, value f
     return KTUNE_INVALID_INPUT;
 }
 
-ktune_status evaluate_whole(evaluator *state, const expr *tree, int64_t *result)
+ktune_status evaluate_whole(expr_evaluator *state, const expr *tree, int64_t *result)
 {
     value found = evaluate(state, tree);
     return value_as_whole(found, result) ? KTUNE_OK : wrong_type(state, tree, found, "a whole number");
 }
 
-ktune_status evaluate_real(evaluator *state, const expr *tree, double *result)
+ktune_status evaluate_real(expr_evaluator *state, const expr *tree, double *result)
 {
     bool widen = state->widen;
     state->widen = true;

@@ -5,7 +5,7 @@
 #include "solver/expr.h"
 
 /* Set `slots` and leave the rest zero. One per thread. */
-typedef struct evaluator {
+typedef struct expr_evaluator {
     const value *slots;
     uint64_t max_steps;  /* list items visited per evaluation; 0 means EXPR_MAX_STEPS */
     bool widen;          /* an integer that overflows becomes a double */
@@ -13,17 +13,17 @@ typedef struct evaluator {
     const expr *culprit; /* where the last fault arose */
     uint64_t steps;
     value locals[EXPR_MAX_LOCALS];
-} evaluator;
+} expr_evaluator;
 
 /* A list or string that it made lives until the next call. Scalars need no allocation. */
-value evaluate(evaluator *state, const expr *tree);
-void evaluator_free(evaluator *state);
+value evaluate(expr_evaluator *state, const expr *tree);
+void evaluator_free(expr_evaluator *state);
 
 /* Sets the error message from a fault that `evaluate` just returned. */
-ktune_status evaluator_fail(const evaluator *state, value outcome);
+ktune_status evaluator_fail(const expr_evaluator *state, value outcome);
 /* These fail on a fault or a value of another type. */
-ktune_status evaluate_whole(evaluator *state, const expr *tree, int64_t *result);
-ktune_status evaluate_real(evaluator *state, const expr *tree, double *result); /* never overflows */
+ktune_status evaluate_whole(expr_evaluator *state, const expr *tree, int64_t *result);
+ktune_status evaluate_real(expr_evaluator *state, const expr *tree, double *result); /* never overflows */
 
 /* Copies what a value borrows into an arena; a list gets stored items. */
 value value_keep(arena *memory, value item);

@@ -4,7 +4,7 @@
 static ktune_status explain_config(const problem *question, const uint32_t *config, arena *memory,
                                    explanation *result)
 {
-    TRY(mend_breaches(question, config, memory, &result->breaches, &result->breach_count));
+    TRY(fix_breaches(question, config, memory, &result->breaches, &result->breach_count));
     result->found.satisfiable = result->breach_count ? VERDICT_NO : VERDICT_YES;
     if (result->breach_count)
         result->found.reason = (conflict){&result->breaches[0].constraint, 1, true};
@@ -35,7 +35,7 @@ ktune_status explain_problem(const problem *question, const uint32_t *given, con
     if (result->given_count && result->given_count == question->variable_count)
         TRY(explain_config(question, given, memory, result));
     else
-        TRY(mend_diagnose(&pinned, options, memory, &result->found));
+        TRY(fix_diagnose(&pinned, options, memory, &result->found));
     if (!result->given_count && result->found.satisfiable != VERDICT_YES)
         return KTUNE_OK;
     space *valid = NULL;

@@ -2,7 +2,7 @@
 #ifndef SOLVER_EXPLAIN_H
 #define SOLVER_EXPLAIN_H
 
-#include "solver/mend.h"
+#include "solver/fix.h"
 
 typedef struct explanation {
     diagnosis found;         /* under the given values */

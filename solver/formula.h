@@ -42,7 +42,7 @@ typedef struct formula {
     arena memory;
     keyset shared;
     value *slots;
-    evaluator trees;
+    expr_evaluator trees;
 } formula;
 
 /* Call formula_free whatever the outcome. */

@@ -9,7 +9,7 @@
 
 enum { MAX_CONFIGURATIONS = 256, QUICK_STEPS = 2000000 };
 
-typedef struct hunt {
+typedef struct gap_search {
     const problem *question;
     solver_options options;
     double deadline;
@@ -21,10 +21,10 @@ typedef struct hunt {
     goal
         goals[MAX_CONFIGURATIONS + 1]; /* the constraints on sizes alone, then each configuration's failure */
     size_t goal_count;
-} hunt;
+} gap_search;
 
 /* The tree with a configuration's values in place of the listed variables. */
-static const expr *substitute(hunt *state, const expr *tree, const uint32_t *config)
+static const expr *substitute(gap_search *state, const expr *tree, const uint32_t *config)
 {
     for (uint32_t i = 0; tree->op == OP_VARIABLE && i < state->first_range; i++)
         if (state->question->variables[i].slot == tree->slot)
@@ -41,7 +41,7 @@ static const expr *substitute(hunt *state, const expr *tree, const uint32_t *con
 }
 
 /* The sizes at which a configuration is valid; with none, those that the constraints on sizes allow. */
-static ktune_status add_goal(hunt *state, const uint32_t *config)
+static ktune_status add_goal(gap_search *state, const uint32_t *config)
 {
     const problem *question = state->question;
     term_id all = TERM_TRUE;
@@ -63,7 +63,7 @@ static ktune_status add_goal(hunt *state, const uint32_t *config)
 }
 
 /* `served` is VERDICT_NO where the sizes are a gap, which then is in `result`. */
-static ktune_status examine(hunt *state, gap *result, verdict *served)
+static ktune_status examine(gap_search *state, gap *result, verdict *served)
 {
     problem fixed;
     uint32_t config[PROBLEM_MAX_VARIABLES];
@@ -81,7 +81,7 @@ static ktune_status examine(hunt *state, gap *result, verdict *served)
 }
 
 /* Examines sizes that meet the first `count` goals. `proposed` is VERDICT_NO if there are none. */
-static ktune_status propose(hunt *state, size_t count, double deadline, gap *result, verdict *proposed,
+static ktune_status propose(gap_search *state, size_t count, double deadline, gap *result, verdict *proposed,
                             verdict *served)
 {
     witness point;
@@ -93,7 +93,7 @@ static ktune_status propose(hunt *state, size_t count, double deadline, gap *res
     return examine(state, result, served);
 }
 
-static ktune_status search(hunt *state, gap *result)
+static ktune_status search(gap_search *state, gap *result)
 {
     TRY(formula_open(&state->graph, &state->sizes));
     TRY(smt_open(&state->graph, SMT_INTEGERS, 0, &state->solver));
@@ -115,7 +115,7 @@ ktune_status gap_find(const problem *question, const solver_options *options, ar
 {
     *result = (gap){.exists = VERDICT_UNKNOWN};
     uint32_t ranges = (uint32_t)__builtin_popcountll(problem_ranges(question));
-    hunt state = {
+    gap_search state = {
         .question = question,
         .options = {.engine = options->engine, .max_steps = QUICK_STEPS, .seconds = options->seconds},
         .memory = memory,

@@ -52,7 +52,7 @@ ktune_status problem_fix_ranges(const problem *question, const witness *point, a
     return KTUNE_OK;
 }
 
-const constraint *problem_first_broken(const problem *question, evaluator *state)
+const constraint *problem_first_broken(const problem *question, expr_evaluator *state)
 {
     for (uint32_t i = 0; i < question->constraint_count; i++)
         if (!value_is_true(evaluate(state, question->constraints[i].condition)))
@@ -86,7 +86,7 @@ void problem_print(const problem *question, const uint32_t *config, text *out)
 }
 
 static ktune_status fail_at(const problem *question, const uint32_t *config, const constraint *rule,
-                            evaluator *state, value outcome)
+                            expr_evaluator *state, value outcome)
 {
     text where = {0};
     problem_print(question, config, &where);
@@ -97,7 +97,7 @@ static ktune_status fail_at(const problem *question, const uint32_t *config, con
     return status;
 }
 
-static ktune_status probe_configs(const problem *question, value *slots, evaluator *state)
+static ktune_status probe_configs(const problem *question, value *slots, expr_evaluator *state)
 {
     random_state draws = random_seeded(0);
     uint64_t steps = 0;
@@ -129,7 +129,7 @@ ktune_status problem_probe_limit(const problem *question)
     problem fixed;
     ktune_status status = problem_fix_ranges(question, &least, &memory, &fixed);
     value *slots = status ? NULL : problem_copy_slots(&fixed, &memory);
-    evaluator state = {.slots = slots};
+    expr_evaluator state = {.slots = slots};
     status = slots ? probe_configs(&fixed, slots, &state) : KTUNE_NO_MEMORY;
     evaluator_free(&state);
     arena_free(&memory);
@@ -143,7 +143,7 @@ ktune_status problem_fail(const problem *question, const uint32_t *config)
     if (!slots)
         return KTUNE_NO_MEMORY;
     problem_assign(question, config, slots);
-    evaluator state = {.slots = slots};
+    expr_evaluator state = {.slots = slots};
     ktune_status status = FAIL_MEMORY(); /* the one fault that does not repeat */
     for (uint32_t i = 0; i < question->constraint_count; i++) {
         const constraint *rule = &question->constraints[i];

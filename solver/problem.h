@@ -69,7 +69,7 @@ uint64_t problem_ranges(const problem *question);
 ktune_status problem_fix_ranges(const problem *question, const witness *point, arena *memory,
                                 problem *result);
 /* The first constraint that the evaluator's slots do not meet, or NULL. */
-const constraint *problem_first_broken(const problem *question, evaluator *state);
+const constraint *problem_first_broken(const problem *question, expr_evaluator *state);
 /* The index of a value among a variable's, or ANY_VALUE. */
 uint32_t variable_find(const variable *entry, value wanted);
 /* Appends "did you mean" to the error message, if one of its strings is close to `typed`. */

@@ -26,7 +26,7 @@ typedef struct prover {
     size_t goal_count;
     smt *solvers[2]; /* by sort; opened on first use */
     value *slots;
-    evaluator values;
+    expr_evaluator values;
 } prover;
 
 static bool is_open(const prover *state)

@@ -3,8 +3,8 @@
 #include <string.h>
 
 #include "base/file.h"
-#include "db/snapshot.h"
-#include "db/sql.h"
+#include "db/snapshot/snapshot.h"
+#include "db/store/sql.h"
 
 /* Only other nodes' new results call for another round, and those nodes publish later themselves. */
 enum { MAX_ROUNDS = 4 };

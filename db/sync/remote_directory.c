@@ -1,6 +1,6 @@
 /* A directory of parcels as a remote. It takes no lock. The cursor lists the parcels whose facts are here. */
 #include "base/file.h"
-#include "db/sync/parcel.h"
+#include "db/sync/fact_file.h"
 #include "db/sync/remote.h"
 
 /* A listing is outdated only by a compaction within that moment, so a few suffice. */
@@ -20,13 +20,13 @@ static ktune_status list(remote *self)
     state->next = 0;
     state->outdated = false;
     state->listings++;
-    return parcel_list(self->address, &state->listed, &state->strays);
+    return fact_file_list(self->address, &state->listed, &state->strays);
 }
 
 static ktune_status open_directory(remote *self)
 {
     directory_remote *state = self->state;
-    state->listed = state->seen = state->skipped = PARCEL_NAMES;
+    state->listed = state->seen = state->skipped = FACT_FILE_NAMES;
     if (self->options->direction == SYNC_PULL_ONLY)
         return KTUNE_OK;
     text inside = {0};
@@ -50,8 +50,8 @@ static ktune_status find_merged(remote *self, keyset *into_seen, keyset *into_un
 {
     directory_remote *state = self->state;
     for (uint32_t i = 0; i < state->listed.count; i++) {
-        hash name = parcel_name_at(&state->listed, i);
-        ktune_status status = parcel_read_ancestors(
+        hash name = fact_file_name_at(&state->listed, i);
+        ktune_status status = fact_file_read_ancestors(
             self->address, name, keyset_has(&state->seen, &name) ? into_seen : into_unseen);
         if (status == KTUNE_NO_MEMORY)
             return status;
@@ -72,7 +72,7 @@ static ktune_status account_for_gone(remote *self, keyset *into_seen, keyset *in
     }
     text_truncate(&self->cursor, 0);
     for (uint32_t i = 0; i < state->seen.count && *holds; i++) {
-        hash name = parcel_name_at(&state->seen, i);
+        hash name = fact_file_name_at(&state->seen, i);
         bool listed = keyset_has(&state->listed, &name);
         if (listed || !keyset_has(into_seen, &name)) {
             batch_add_hash(&self->cursor, name);
@@ -94,7 +94,7 @@ static ktune_status resume(remote *self, bool *holds)
         some_are_gone |= !keyset_has(&state->listed, &name);
     }
     *holds = self->cursor.length % sizeof name == 0;
-    keyset into_seen = PARCEL_NAMES, into_unseen = PARCEL_NAMES;
+    keyset into_seen = FACT_FILE_NAMES, into_unseen = FACT_FILE_NAMES;
     ktune_status status = some_are_gone ? account_for_gone(self, &into_seen, &into_unseen, holds) : KTUNE_OK;
     keyset_free(&into_seen);
     keyset_free(&into_unseen);
@@ -106,7 +106,7 @@ static ktune_status pull_parcel(remote *self, hash name, text *batch)
     directory_remote *state = self->state;
     if (keyset_has(&state->seen, &name) || keyset_has(&state->skipped, &name))
         return KTUNE_OK;
-    ktune_status status = parcel_read(self->address, name, NULL, batch);
+    ktune_status status = fact_file_read(self->address, name, NULL, batch);
     if (status == KTUNE_NOT_FOUND) {
         state->outdated = true;
         return KTUNE_OK;
@@ -123,7 +123,7 @@ static ktune_status pull(remote *self, text *batch)
     directory_remote *state = self->state;
     while (batch->length < BATCH_BYTES) {
         if (state->next < state->listed.count)
-            TRY(pull_parcel(self, parcel_name_at(&state->listed, state->next++), batch));
+            TRY(pull_parcel(self, fact_file_name_at(&state->listed, state->next++), batch));
         else if (state->outdated && state->listings < MAX_LISTINGS)
             TRY(list(self));
         else
@@ -142,9 +142,9 @@ static ktune_status push(remote *self, const text *batch, int64_t *added)
 {
     directory_remote *state = self->state;
     hash name;
-    TRY(parcel_publish(self->address, &PARCEL_NAMES, batch, &name));
+    TRY(fact_file_publish(self->address, &FACT_FILE_NAMES, batch, &name));
     *added = batch_count(batch);
-    if (parcel_compact(self->address, &state->listed))
+    if (fact_file_compact(self->address, &state->listed))
         log_write(self->options->log, KTUNE_LOG_WARNING, "small files are not merged: %s", error_message());
     return mark_seen(self, name);
 }

@@ -6,7 +6,7 @@
 #include <stdatomic.h>
 
 #include "base/log.h"
-#include "db/store.h"
+#include "db/store/store.h"
 
 typedef enum sync_direction { SYNC_BOTH, SYNC_PULL_ONLY, SYNC_PUSH_ONLY } sync_direction;
 

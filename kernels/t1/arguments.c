@@ -3,7 +3,7 @@
 
 #include "base/file.h"
 #include "base/number.h"
-#include "kernels/element.h"
+#include "kernels/data/element.h"
 #include "kernels/t1/translator.h"
 
 enum { MEMORY_VECTOR, MEMORY_SCALAR, MEMORY_LOCAL, MEMORY_SYMBOL };

@@ -41,7 +41,7 @@ static bool is_among(translator *state, const char *values, value wanted)
     size_t offset = 0;
     if (expr_parse(&state->memory, values, NULL, &tree, &offset))
         return false;
-    evaluator constants = {0};
+    expr_evaluator constants = {0};
     value list = value_keep(&state->memory, evaluate(&constants, tree));
     evaluator_free(&constants);
     return list.kind == VALUE_LIST &&

@@ -2,7 +2,7 @@
 #include <string.h>
 
 #include "base/file.h"
-#include "kernels/source.h"
+#include "kernels/source/source.h"
 #include "kernels/t1/translator.h"
 
 enum { MAX_ITEMS = 256, MAX_OPTIONS_BYTES = 16384 };

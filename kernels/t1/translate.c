@@ -59,7 +59,7 @@ static ktune_status write_template(translator *state)
     t1_close(state, '}');
     text_add(&state->json.out, "\n");
     TRY(text_status(&state->out->notes));
-    TRY(text_status(&state->out->obstacle));
+    TRY(text_status(&state->out->unrunnable_reason));
     return text_status(&state->json.out);
 }
 
@@ -81,7 +81,7 @@ void t1_translation_free(t1_translation *translation)
 {
     text_free(&translation->body);
     text_free(&translation->notes);
-    text_free(&translation->obstacle);
+    text_free(&translation->unrunnable_reason);
     free(translation->origins.items);
 }
 
@@ -93,27 +93,28 @@ static bool share_folder(arena *memory, const char *left, const char *right)
 
 ktune_status t1_convert(const char *path, const char *destination, const logger *log, text *out)
 {
-    template *loaded = NULL;
-    TRY(template_load(path, NULL, &loaded));
+    kernel_template *template = NULL;
+    TRY(template_load(path, NULL, &template));
     stored_file file;
     json_document t1 = {0};
     t1_translation translation = {0};
-    ktune_status status = file_set_text(&loaded->files, loaded->path, &file);
+    ktune_status status = file_set_text(&template->files, template->path, &file);
     if (!status)
         status = json_parse(&t1, path, file.data);
     if (!status && !t1_recognise(t1.root))
         status = FAIL(KTUNE_INVALID_INPUT, "%s is a template already, and not a T1 file", path);
     if (!status)
-        status = t1_translate(&t1, &loaded->files,
-                              destination && !share_folder(&loaded->memory, path, destination), &translation);
+        status =
+            t1_translate(&t1, &template->files,
+                         destination && !share_folder(&template->memory, path, destination), &translation);
     if (!status) {
         text_add(out, text_string(&translation.body));
-        template_log_notes(loaded, log);
-        if (loaded->obstacle)
-            log_write(log, KTUNE_LOG_WARNING, "%s", loaded->obstacle);
+        template_log_notes(template, log);
+        if (template->unrunnable_reason)
+            log_write(log, KTUNE_LOG_WARNING, "%s", template->unrunnable_reason);
     }
     t1_translation_free(&translation);
     json_free(&t1);
-    template_free(loaded);
+    template_free(template);
     return status ? status : text_status(out);
 }

@@ -86,10 +86,10 @@ void t1_note(translator *state, const cJSON *node, const char *message)
 
 void t1_obstruct(translator *state)
 {
-    if (state->out->obstacle.length)
+    if (state->out->unrunnable_reason.length)
         text_format(&state->out->notes, "%s\n", error_message());
     else
-        text_add(&state->out->obstacle, error_message());
+        text_add(&state->out->unrunnable_reason, error_message());
 }
 
 static const char *reason_to_ignore(const char *key)

@@ -4,7 +4,7 @@
 
 #include "base/json_writer.h"
 #include "kernels/t1/translate.h"
-#include "kernels/template.h"
+#include "kernels/template/template.h"
 
 /* A failed allocation is remembered in `json.out`, so no writer's result needs a check. */
 typedef struct translator {
@@ -38,7 +38,7 @@ const char *t1_path(translator *state, const char *path);
 /* ---- What is not honoured. ---- */
 
 void t1_note(translator *state, const cJSON *node, const char *message);
-/* Makes the present error message the obstacle, or a note if there is one already. */
+/* Makes the present error message the unrunnable_reason, or a note if there is one already. */
 void t1_obstruct(translator *state);
 /* Notes each key that asks for something and is not in the NULL-terminated list. */
 void t1_note_others(translator *state, const cJSON *object, const char *const *honoured);

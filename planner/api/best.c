@@ -4,34 +4,34 @@
 #include "planner/api/handles.h"
 
 /* The kernel's lock is held. `miss` is NULL unless an inexact answer is to be counted. */
-static ktune_status work_out(ktune_kernel *handle, instance *at, uint32_t attempt, ktune_plan *plan,
-                             uint32_t *miss)
+static ktune_status work_out(ktune_kernel *handle, kernel_instance *instance, uint32_t attempt,
+                             ktune_plan *plan, uint32_t *miss)
 {
     answer given;
     memset(plan, 0, sizeof *plan);
-    memcpy(plan->sizes, at->sizes, sizeof plan->sizes);
-    TRY(ladder_answer(&handle->steps, at, attempt, &given));
+    memcpy(plan->sizes, instance->sizes, sizeof plan->sizes);
+    TRY(lookup_answer(&handle->lookup, instance, attempt, &given));
     if (given.origin != KTUNE_ORIGIN_EXACT && miss)
-        TRY(misses_register(&handle->misses, at, miss));
+        TRY(misses_register(&handle->misses, instance, miss));
     if (given.origin > handle->worst_origin)
         return KTUNE_NOT_TUNED;
     plan->origin = given.origin;
-    plan->partial = given.from_shelf && given.from_shelf->row->partial;
+    plan->partial = given.from_size && given.from_size->row->partial;
     plan->time_ms = given.origin == KTUNE_ORIGIN_EXACT ? given.chosen.time_ms : 0;
     plan->attempt = attempt;
-    memcpy(plan->configuration, given.chosen.config, at->bound->parameter_count * sizeof(uint32_t));
-    return instance_plan(at, plan);
+    memcpy(plan->configuration, given.chosen.config, instance->kernel->parameter_count * sizeof(uint32_t));
+    return instance_plan(instance, plan);
 }
 
-static memo_note work_out_and_remember(ktune_kernel *handle, instance *at, size_t size_count,
+static memo_note work_out_and_remember(ktune_kernel *handle, kernel_instance *instance, size_t size_count,
                                        ktune_plan *plan)
 {
     memo_note note;
     /* Another thread may have added it while this one waited for the lock. */
-    if (memo_find(&handle->plans, at->sizes, size_count, plan, &note))
+    if (memo_find(&handle->plans, instance->sizes, size_count, plan, &note))
         return note;
     note.miss = 0;
-    note.status = work_out(handle, at, 0, plan, &note.miss);
+    note.status = work_out(handle, instance, 0, plan, &note.miss);
     if (!note.status || note.status == KTUNE_NOT_TUNED || note.status == KTUNE_NO_CONFIGURATION)
         memo_add(&handle->plans, size_count, plan, note);
     return note;
@@ -41,20 +41,20 @@ static memo_note work_out_and_remember(ktune_kernel *handle, instance *at, size_
 static memo_note look_up_slowly(ktune_kernel *handle, const int64_t *sizes, size_t size_count, bool asked,
                                 uint32_t attempt, ktune_plan *plan)
 {
-    instance at;
-    memo_note note = {.status = instance_open(&at, handle->of.bound, handle->of.constraints, sizes,
-                                              (1U << size_count) - 1)};
+    kernel_instance instance;
+    memo_note note = {.status = instance_open(&instance, handle->scope.kernel, handle->scope.constraints,
+                                              sizes, (1U << size_count) - 1)};
     if (!note.status) {
         gate_enter();
         pthread_mutex_lock(&handle->lock);
         if (asked)
-            note = work_out_and_remember(handle, &at, size_count, plan);
+            note = work_out_and_remember(handle, &instance, size_count, plan);
         else
-            note.status = work_out(handle, &at, attempt, plan, NULL);
+            note.status = work_out(handle, &instance, attempt, plan, NULL);
         pthread_mutex_unlock(&handle->lock);
         gate_leave();
     }
-    instance_close(&at);
+    instance_close(&instance);
     return note;
 }
 
@@ -66,7 +66,7 @@ static ktune_status hand_over(ktune_kernel *handle, memo_note note, ktune_plan *
     if (!note.status)
         return KTUNE_OK;
     memset(plan, 0, sizeof *plan);
-    const char *name = handle->of.bound->source->name;
+    const char *name = handle->scope.kernel->template->name;
     if (note.status == KTUNE_NOT_TUNED)
         error_set("%s has no plan of origin '%s' or better at this size", name,
                   ktune_origin_name(handle->worst_origin));
@@ -84,7 +84,8 @@ ktune_status ktune_best(ktune_kernel *handle, const int64_t *sizes, size_t size_
     if (size_count > handle->size_count || (size_count && !sizes)) {
         memset(plan, 0, sizeof *plan);
         return FAIL(KTUNE_INVALID_ARGUMENT, "%s takes up to %u sizes, and got %zu%s",
-                    handle->of.bound->source->name, handle->size_count, size_count, sizes ? "" : " at NULL");
+                    handle->scope.kernel->template->name, handle->size_count, size_count,
+                    sizes ? "" : " at NULL");
     }
     /* The sizes may be the plan's own, from an earlier call. */
     int64_t copy[KTUNE_MAX_SIZES];
@@ -99,12 +100,12 @@ ktune_status ktune_best(ktune_kernel *handle, const int64_t *sizes, size_t size_
 static ktune_status check_plan(const ktune_plan *plan)
 {
     REQUIRE(plan);
-    const kernel *bound = plan->kernel ? plan->kernel->of.bound : NULL;
-    bool sound = bound && plan->stage_count <= bound->source->stage_count;
-    for (uint32_t i = 0; sound && i < bound->parameter_count; i++)
-        sound = plan->configuration[i] < bound->parameters[i].count;
+    const bound_kernel *kernel = plan->kernel ? plan->kernel->scope.kernel : NULL;
+    bool sound = kernel && plan->stage_count <= kernel->template->stage_count;
+    for (uint32_t i = 0; sound && i < kernel->parameter_count; i++)
+        sound = plan->configuration[i] < kernel->parameters[i].count;
     for (uint32_t i = 0; sound && i < plan->stage_count; i++)
-        sound = plan->stages[i].index < bound->source->stage_count;
+        sound = plan->stages[i].index < kernel->template->stage_count;
     return sound ? KTUNE_OK
                  : FAIL(KTUNE_INVALID_ARGUMENT, "this plan did not come from a successful ktune_best");
 }
@@ -119,26 +120,28 @@ ktune_status ktune_next(const ktune_plan *plan, ktune_plan *next)
                      next);
 }
 
-ktune_status plan_instance(const ktune_plan *plan, instance *at)
+ktune_status plan_instance(const ktune_plan *plan, kernel_instance *instance)
 {
-    at->values = (evaluator){0};
+    instance->values = (expr_evaluator){0};
     TRY(check_plan(plan));
-    TRY(instance_open(at, plan->kernel->of.bound, plan->kernel->of.constraints, plan->sizes, ALL_SIZES));
-    instance_select(at, plan->configuration);
+    TRY(instance_open(instance, plan->kernel->scope.kernel, plan->kernel->scope.constraints, plan->sizes,
+                      ALL_SIZES));
+    instance_select(instance, plan->configuration);
     return KTUNE_OK;
 }
 
-static ktune_status find_value(instance *at, const char *name, value *result)
+static ktune_status find_value(kernel_instance *instance, const char *name, value *result)
 {
-    const template *source = at->bound->source;
+    const kernel_template *template = instance->kernel->template;
     const struct {
         const void *first;
         size_t stride, count;
         uint32_t slot; /* 0 for what has to be evaluated */
-    } groups[] = {{source->parameters, sizeof *source->parameters, source->parameter_count, SLOT_PARAMETERS},
-                  {source->settings, sizeof *source->settings, source->setting_count, SLOT_SETTINGS},
-                  {source->sizes, sizeof *source->sizes, source->size_count, SLOT_SIZES},
-                  {source->derived.items, sizeof *source->derived.items, source->derived.count, 0}};
+    } groups[] = {
+        {template->parameters, sizeof *template->parameters, template->parameter_count, SLOT_PARAMETERS},
+        {template->settings, sizeof *template->settings, template->setting_count, SLOT_SETTINGS},
+        {template->sizes, sizeof *template->sizes, template->size_count, SLOT_SIZES},
+        {template->derived.items, sizeof *template->derived.items, template->derived.count, 0}};
     suggestion nearest = {.typed = name};
     /* Suggestions are costly, so they wait for a second pass. */
     for (size_t g = 0; g < 2 * COUNT_OF(groups); g++) {
@@ -150,13 +153,13 @@ static ktune_status find_value(instance *at, const char *name, value *result)
             if (g != group) {
                 suggestion_offer(&nearest, known);
             } else if (strcmp(name, known) == 0) {
-                *result = groups[g].slot ? at->slots[groups[g].slot + i]
-                                         : evaluate(&at->values, source->derived.items[i].tree);
-                return result->kind == VALUE_FAULT ? evaluator_fail(&at->values, *result) : KTUNE_OK;
+                *result = groups[g].slot ? instance->slots[groups[g].slot + i]
+                                         : evaluate(&instance->values, template->derived.items[i].tree);
+                return result->kind == VALUE_FAULT ? evaluator_fail(&instance->values, *result) : KTUNE_OK;
             }
         }
     }
-    error_set("%s has no parameter, setting, size or derived value '%s'", source->name, name);
+    error_set("%s has no parameter, setting, size or derived value '%s'", template->name, name);
     suggestion_append(&nearest);
     return KTUNE_NOT_FOUND;
 }
@@ -166,13 +169,13 @@ static ktune_status read_value(const ktune_plan *plan, const char *name, const v
 {
     REQUIRE(name);
     REQUIRE(result);
-    instance at;
-    ktune_status status = plan_instance(plan, &at);
+    kernel_instance instance;
+    ktune_status status = plan_instance(plan, &instance);
     if (!status)
-        status = find_value(&at, name, found);
-    if (!status && found->kind == VALUE_STRING && at.values.scratch.bytes)
+        status = find_value(&instance, name, found);
+    if (!status && found->kind == VALUE_STRING && instance.values.scratch.bytes)
         found->kind = VALUE_LIST;
-    instance_close(&at);
+    instance_close(&instance);
     return status;
 }
 
@@ -201,16 +204,16 @@ ktune_status ktune_plan_string(const ktune_plan *plan, const char *name, const c
                    : FAIL(KTUNE_INVALID_ARGUMENT, "%s is not a string that stands in the template", name);
 }
 
-static ktune_status find_bytes(instance *at, const char *name, uint64_t *bytes)
+static ktune_status find_bytes(kernel_instance *instance, const char *name, uint64_t *bytes)
 {
-    const template *source = at->bound->source;
+    const kernel_template *template = instance->kernel->template;
     const char *names[TEMPLATE_MAX_ARGUMENTS + 1] = {0};
-    for (uint32_t i = 0; i < source->argument_count; i++)
-        names[i] = source->arguments[i].name;
+    for (uint32_t i = 0; i < template->argument_count; i++)
+        names[i] = template->arguments[i].name;
     int index = 0;
     size_t size = 0;
     TRY(name_choose(name, names, "argument", KTUNE_NOT_FOUND, &index));
-    TRY(instance_bytes(at, (uint32_t)index, &size));
+    TRY(instance_bytes(instance, (uint32_t)index, &size));
     *bytes = size;
     return KTUNE_OK;
 }
@@ -219,11 +222,11 @@ ktune_status ktune_plan_buffer_bytes(const ktune_plan *plan, const char *name, u
 {
     REQUIRE(name);
     REQUIRE(bytes);
-    instance at;
-    ktune_status status = plan_instance(plan, &at);
+    kernel_instance instance;
+    ktune_status status = plan_instance(plan, &instance);
     if (!status)
-        status = find_bytes(&at, name, bytes);
-    instance_close(&at);
+        status = find_bytes(&instance, name, bytes);
+    instance_close(&instance);
     return status;
 }
 

@@ -191,7 +191,7 @@ ktune_status ktune_device_from_cuda(ktune *kt, int cu_device, ktune_device **dev
 
 const char *ktune_device_name(const ktune_device *device)
 {
-    return device ? device->info.facts.name : "";
+    return device ? device->info.properties.name : "";
 }
 
 /* Goes on after a failure, and returns the last. */
@@ -216,18 +216,18 @@ static ktune_status for_each_kernel(ktune *kt, ktune_status (*action)(ktune_kern
 
 static ktune_status refresh_kernel(ktune_kernel *open)
 {
-    ladder fresh, old;
-    ktune_status status = ladder_load(&fresh, &open->of, open->owner->database);
+    lookup fresh, old;
+    ktune_status status = lookup_load(&fresh, &open->scope, open->owner->database);
     if (status) {
-        ladder_free(&fresh);
+        lookup_free(&fresh);
         return status;
     }
     pthread_mutex_lock(&open->lock);
-    old = open->steps;
-    open->steps = fresh;
+    old = open->lookup;
+    open->lookup = fresh;
     memo_forget_all(&open->plans);
     pthread_mutex_unlock(&open->lock);
-    ladder_free(&old);
+    lookup_free(&old);
     return KTUNE_OK;
 }
 

@@ -8,7 +8,7 @@
 #include "planner/api/memo.h"
 #include "planner/api/misses.h"
 #include "planner/api/prepared.h"
-#include "planner/lookup/ladder.h"
+#include "planner/lookup/lookup.h"
 
 struct ktune {
     arena memory;
@@ -26,12 +26,12 @@ struct ktune_device {
 };
 
 /* What a kernel and its views share. */
-typedef struct family {
-    kernel *bound;
+typedef struct shared_kernel {
+    bound_kernel *kernel;
     const char *origin; /* how to find the template again; NULL for one from memory */
     prepared_set programs;
     atomic_int members;
-} family;
+} shared_kernel;
 
 struct ktune_kernel {
     memo plans;
@@ -39,14 +39,14 @@ struct ktune_kernel {
     miss_counts misses;
     ktune *owner;
     ktune_kernel *next;
-    family *kin;
+    shared_kernel *shared;
     arena memory;
-    audience of;
+    lookup_scope scope;
     const char *where; /* every condition of the views that led here; may be NULL */
     ktune_origin worst_origin;
     const char *unpinned; /* a layout parameter that `where` leaves open, or NULL */
     pthread_mutex_t lock; /* of `steps`, `misses` and `memory`, and for writing `plans` */
-    ladder steps;
+    lookup lookup;
 };
 
 /* Holds off fork() while a lock is held, so that a child never inherits one that is taken. */
@@ -58,11 +58,11 @@ ktune_status options_copy(const void *given, void *known, size_t known_size);
 
 /* Opens an instance at the plan's sizes, with its configuration selected. Call instance_close afterwards,
  * whatever the outcome. */
-ktune_status plan_instance(const ktune_plan *plan, instance *at);
+ktune_status plan_instance(const ktune_plan *plan, kernel_instance *instance);
 /* As ktune_best, but neither remembered nor counted as a miss: nobody has asked for this size yet. */
 ktune_status plan_uncounted(ktune_kernel *handle, const int64_t *sizes, size_t size_count, ktune_plan *plan);
 /* Whether ktune_launch takes this argument from its caller. */
-bool argument_is_callers(const template *source, uint32_t index);
+bool argument_is_callers(const kernel_template *template, uint32_t index);
 
 #define REQUIRE(pointer)                                                                                     \
     do {                                                                                                     \

@@ -5,62 +5,62 @@
 #include "base/file.h"
 #include "planner/api/handles.h"
 
-static void leave_family(family *kin)
+static void leave_family(shared_kernel *shared)
 {
-    if (!kin || atomic_fetch_sub(&kin->members, 1) > 1)
+    if (!shared || atomic_fetch_sub(&shared->members, 1) > 1)
         return;
-    prepared_free(&kin->programs, kin->bound);
-    kernel_close(kin->bound);
-    free(kin);
+    prepared_free(&shared->programs, shared->kernel);
+    kernel_close(shared->kernel);
+    free(shared);
 }
 
 static void free_kernel(ktune_kernel *open)
 {
-    ladder_free(&open->steps);
+    lookup_free(&open->lookup);
     misses_free(&open->misses);
     memo_free(&open->plans);
     pthread_mutex_destroy(&open->lock);
     arena_free(&open->memory);
-    leave_family(open->kin);
+    leave_family(open->shared);
     free(open);
 }
 
 /* A layout is pinned when the view's condition alone leaves it one value. */
 static ktune_status find_unpinned(ktune_kernel *open)
 {
-    const kernel *bound = open->of.bound;
-    uint32_t own = bound->constraints.firm_count, layouts = 0;
-    for (uint32_t i = 0; i < bound->parameter_count; i++)
-        layouts += bound->source->parameters[i].layout;
+    const bound_kernel *kernel = open->scope.kernel;
+    uint32_t own = kernel->constraints.hard_count, layouts = 0;
+    for (uint32_t i = 0; i < kernel->parameter_count; i++)
+        layouts += kernel->template->parameters[i].layout;
     if (!layouts)
         return KTUNE_OK;
-    instance at;
+    kernel_instance instance;
     space *valid = NULL;
-    ktune_status status = instance_open(&at, bound, open->of.constraints, NULL, 0);
-    at.firm.constraints += own;
-    at.firm.constraint_count -= own;
+    ktune_status status = instance_open(&instance, kernel, open->scope.constraints, NULL, 0);
+    instance.hard.constraints += own;
+    instance.hard.constraint_count -= own;
     if (!status)
-        status = space_open(&at.firm, &(solver_options){.engine = ENGINE_NATIVE}, &valid);
-    for (uint32_t i = 0; i < bound->parameter_count && !status; i++) {
-        bool *used = ARENA_NEW(&open->memory, bool, bound->parameters[i].count);
+        status = space_open(&instance.hard, &(solver_options){.engine = ENGINE_NATIVE}, &valid);
+    for (uint32_t i = 0; i < kernel->parameter_count && !status; i++) {
+        bool *used = ARENA_NEW(&open->memory, bool, kernel->parameters[i].count);
         uint32_t count = 0;
         status = used ? KTUNE_OK : KTUNE_NO_MEMORY;
         if (used && space_diagram(valid))
             diagram_mark_used(space_diagram(valid), i, used);
-        for (uint32_t k = 0; used && k < bound->parameters[i].count; k++)
+        for (uint32_t k = 0; used && k < kernel->parameters[i].count; k++)
             count += used[k];
-        if (bound->source->parameters[i].layout && count != 1)
-            open->unpinned = bound->parameters[i].name;
+        if (kernel->template->parameters[i].layout && count != 1)
+            open->unpinned = kernel->parameters[i].name;
     }
     space_close(valid);
-    instance_close(&at);
+    instance_close(&instance);
     return status;
 }
 
 static ktune_status apply_view(ktune_kernel *open, const ktune_kernel *parent, const ktune_view *options)
 {
-    const kernel *bound = open->kin->bound;
-    const char *tag = options->tag ? options->tag : parent ? parent->of.tag : "";
+    const bound_kernel *kernel = open->shared->kernel;
+    const char *tag = options->tag ? options->tag : parent ? parent->scope.tag : "";
     const char *before = parent && parent->where ? parent->where : "",
                *added = options->where ? options->where : "";
     if (options->worst_origin > KTUNE_ORIGIN_MODEL)
@@ -68,32 +68,34 @@ static ktune_status apply_view(ktune_kernel *open, const ktune_kernel *parent, c
     open->worst_origin = options->worst_origin ? options->worst_origin
                          : parent              ? parent->worst_origin
                                                : KTUNE_ORIGIN_MODEL;
-    open->of = (audience){bound, bound->constraints, arena_string(&open->memory, tag),
-                          options->cold_cache || (parent && parent->of.cold_cache)};
+    open->scope = (lookup_scope){kernel, kernel->constraints, arena_string(&open->memory, tag),
+                                 options->cold_cache || (parent && parent->scope.cold_cache)};
     open->where = *before && *added ? arena_format(&open->memory, "(%s) and (%s)", before, added)
                                     : arena_format(&open->memory, "%s%s", before, added);
-    if (!open->of.tag || !open->where)
+    if (!open->scope.tag || !open->where)
         return KTUNE_NO_MEMORY;
-    TRY(kernel_restrict(bound, open->of.constraints, "where", before, &open->memory, &open->of.constraints));
-    TRY(kernel_restrict(bound, open->of.constraints, "where", added, &open->memory, &open->of.constraints));
-    open->size_count = bound->source->size_count;
+    TRY(kernel_restrict(kernel, open->scope.constraints, "where", before, &open->memory,
+                        &open->scope.constraints));
+    TRY(kernel_restrict(kernel, open->scope.constraints, "where", added, &open->memory,
+                        &open->scope.constraints));
+    open->size_count = kernel->template->size_count;
     TRY(find_unpinned(open));
-    TRY(misses_open(&open->misses, open->size_count, open->owner->miss_log && open->kin->origin));
-    TRY(memo_open(&open->plans, open->size_count, bound->parameter_count, bound->source->stage_count));
-    return ladder_load_or_warn(&open->steps, &open->of, open->owner->database, &open->owner->log);
+    TRY(misses_open(&open->misses, open->size_count, open->owner->miss_log && open->shared->origin));
+    TRY(memo_open(&open->plans, open->size_count, kernel->parameter_count, kernel->template->stage_count));
+    return lookup_load_or_warn(&open->lookup, &open->scope, open->owner->database, &open->owner->log);
 }
 
 /* Takes over one membership of the family, whatever the outcome. */
-static ktune_status add_kernel(ktune *kt, family *kin, const ktune_kernel *parent, const ktune_view *options,
-                               ktune_kernel **result)
+static ktune_status add_kernel(ktune *kt, shared_kernel *shared, const ktune_kernel *parent,
+                               const ktune_view *options, ktune_kernel **result)
 {
     ktune_kernel *open = calloc(1, sizeof *open);
     if (!open) {
-        leave_family(kin);
+        leave_family(shared);
         return FAIL_MEMORY();
     }
     open->owner = kt;
-    open->kin = kin;
+    open->shared = shared;
     pthread_mutex_init(&open->lock, NULL);
     gate_enter();
     ktune_status status = apply_view(open, parent, options);
@@ -110,33 +112,33 @@ static ktune_status add_kernel(ktune *kt, family *kin, const ktune_kernel *paren
 }
 
 static ktune_status found_family(ktune_device *device, const char *name, file_set *files,
-                                 const char *const *settings, family *kin)
+                                 const char *const *settings, shared_kernel *shared)
 {
-    template *source = NULL;
-    TRY(template_load(name, files, &source));
-    TRY(kernel_open(source, &device->info, settings, &kin->bound));
+    kernel_template *template = NULL;
+    TRY(template_load(name, files, &template));
+    TRY(kernel_open(template, &device->info, settings, &shared->kernel));
     if (files)
         return KTUNE_OK;
-    arena *memory = &kin->bound->memory;
-    kin->origin = name_starts_with(source->path, BUILTIN_FOLDER) ? arena_string(memory, name)
-                                                                 : file_absolute(memory, name);
-    return kin->origin ? KTUNE_OK : KTUNE_NO_MEMORY;
+    arena *memory = &shared->kernel->memory;
+    shared->origin = name_starts_with(template->path, BUILTIN_FOLDER) ? arena_string(memory, name)
+                                                                      : file_absolute(memory, name);
+    return shared->origin ? KTUNE_OK : KTUNE_NO_MEMORY;
 }
 
 static ktune_status open_kernel(ktune_device *device, const char *name, file_set *files,
                                 const char *const *settings, ktune_kernel **result)
 {
-    family *kin = calloc(1, sizeof *kin);
-    if (!kin)
+    shared_kernel *shared = calloc(1, sizeof *shared);
+    if (!shared)
         return FAIL_MEMORY();
-    atomic_init(&kin->members, 1);
-    prepared_open(&kin->programs);
+    atomic_init(&shared->members, 1);
+    prepared_open(&shared->programs);
     gate_enter();
-    ktune_status status = found_family(device, name, files, settings, kin);
+    ktune_status status = found_family(device, name, files, settings, shared);
     gate_leave();
     if (!status)
-        return add_kernel(device->owner, kin, NULL, &(ktune_view){0}, result);
-    leave_family(kin);
+        return add_kernel(device->owner, shared, NULL, &(ktune_view){0}, result);
+    leave_family(shared);
     return status;
 }
 
@@ -188,8 +190,8 @@ ktune_status ktune_kernel_view(ktune_kernel *handle, const ktune_view *options, 
     REQUIRE(handle);
     ktune_view known;
     TRY(options_copy(options, &known, sizeof known));
-    atomic_fetch_add(&handle->kin->members, 1);
-    return add_kernel(handle->owner, handle->kin, handle, &known, view);
+    atomic_fetch_add(&handle->shared->members, 1);
+    return add_kernel(handle->owner, handle->shared, handle, &known, view);
 }
 
 ktune_status ktune_kernel_restrict(ktune_kernel *handle, const char *where, ktune_kernel **view)
@@ -217,13 +219,14 @@ void ktune_kernel_close(ktune_kernel *handle)
 
 const char *ktune_kernel_size_name(const ktune_kernel *handle, size_t index)
 {
-    return handle && index < handle->size_count ? handle->of.bound->source->sizes[index].name : NULL;
+    return handle && index < handle->size_count ? handle->scope.kernel->template->sizes[index].name : NULL;
 }
 
 const char *ktune_kernel_parameter_name(const ktune_kernel *handle, size_t index)
 {
-    return handle && index < handle->of.bound->parameter_count ? handle->of.bound->parameters[index].name
-                                                               : NULL;
+    return handle && index < handle->scope.kernel->parameter_count
+               ? handle->scope.kernel->parameters[index].name
+               : NULL;
 }
 
 ktune_status ktune_kernel_snapshot_id(ktune_kernel *handle, char id[KTUNE_SNAPSHOT_ID_SIZE])
@@ -233,24 +236,24 @@ ktune_status ktune_kernel_snapshot_id(ktune_kernel *handle, char id[KTUNE_SNAPSH
     REQUIRE(handle);
     gate_enter();
     pthread_mutex_lock(&handle->lock);
-    memcpy(id, handle->steps.known.snapshot.text, KTUNE_SNAPSHOT_ID_SIZE);
+    memcpy(id, handle->lookup.known.snapshot.text, KTUNE_SNAPSHOT_ID_SIZE);
     pthread_mutex_unlock(&handle->lock);
     gate_leave();
     return *id ? KTUNE_OK
                : FAIL(KTUNE_NOT_FOUND, "the plans of %s do not come from a snapshot",
-                      handle->of.bound->source->name);
+                      handle->scope.kernel->template->name);
 }
 
-bool argument_is_callers(const template *source, uint32_t index)
+bool argument_is_callers(const kernel_template *template, uint32_t index)
 {
-    return source->arguments[index].access < ACCESS_SCRATCH || source->arguments[index].runtime;
+    return template->arguments[index].access < ACCESS_SCRATCH || template->arguments[index].runtime;
 }
 
 const char *ktune_kernel_argument_name(const ktune_kernel *handle, size_t index)
 {
-    const template *source = handle ? handle->of.bound->source : NULL;
-    for (uint32_t i = 0; source && i < source->argument_count; i++)
-        if (argument_is_callers(source, i) && index-- == 0)
-            return source->arguments[i].name;
+    const kernel_template *template = handle ? handle->scope.kernel->template : NULL;
+    for (uint32_t i = 0; template && i < template->argument_count; i++)
+        if (argument_is_callers(template, i) && index-- == 0)
+            return template->arguments[i].name;
     return NULL;
 }

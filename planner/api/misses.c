@@ -32,13 +32,13 @@ void misses_free(miss_counts *misses)
         munmap((void *)misses->counts, COUNT_BYTES);
 }
 
-ktune_status misses_register(miss_counts *misses, const instance *at, uint32_t *number)
+ktune_status misses_register(miss_counts *misses, const kernel_instance *instance, uint32_t *number)
 {
     if (!misses->counts)
         return KTUNE_OK;
     int64_t key[KTUNE_MAX_SIZES];
-    for (uint32_t i = 0; i < at->bound->source->size_count; i++)
-        key[i] = at->bound->source->sizes[i].key ? at->sizes[i] : 0;
+    for (uint32_t i = 0; i < instance->kernel->template->size_count; i++)
+        key[i] = instance->kernel->template->sizes[i].key ? instance->sizes[i] : 0;
     if (misses->sizes.count == MAX_MISSES && !keyset_has(&misses->sizes, key)) {
         misses->overflowed = true;
         return KTUNE_OK;
@@ -50,23 +50,23 @@ ktune_status misses_register(miss_counts *misses, const instance *at, uint32_t *
 
 static void write_line(const ktune_kernel *handle, uint32_t number, uint64_t count, json_writer *line)
 {
-    const kernel *bound = handle->of.bound;
-    const template *source = bound->source;
+    const bound_kernel *kernel = handle->scope.kernel;
+    const kernel_template *template = kernel->template;
     int64_t sizes[KTUNE_MAX_SIZES];
-    memcpy(sizes, keyset_key(&handle->misses.sizes, number), source->size_count * sizeof *sizes);
+    memcpy(sizes, keyset_key(&handle->misses.sizes, number), template->size_count * sizeof *sizes);
     line->needs_comma = false;
     json_open_object(line, NULL);
-    json_write_string(line, "template", handle->kin->origin);
-    json_write_string(line, "settings", bound->key.settings);
-    json_write_string(line, "backend", bound->key.device.backend);
-    json_write_string(line, "device", bound->key.device.model);
+    json_write_string(line, "template", handle->shared->origin);
+    json_write_string(line, "settings", kernel->key.settings);
+    json_write_string(line, "backend", kernel->key.device.backend);
+    json_write_string(line, "device", kernel->key.device.model);
     json_write_string(line, "where", handle->where);
-    json_write_string(line, "tag", handle->of.tag);
-    json_write_boolean(line, "cold_cache", handle->of.cold_cache);
+    json_write_string(line, "tag", handle->scope.tag);
+    json_write_boolean(line, "cold_cache", handle->scope.cold_cache);
     json_open_object(line, "problem");
-    for (uint32_t i = 0; i < source->size_count; i++)
-        if (source->sizes[i].key)
-            json_write_integer(line, source->sizes[i].name, sizes[i]);
+    for (uint32_t i = 0; i < template->size_count; i++)
+        if (template->sizes[i].key)
+            json_write_integer(line, template->sizes[i].name, sizes[i]);
     json_close_object(line);
     json_write_integer(line, "count", (int64_t)count);
     json_close_object(line);
@@ -106,7 +106,7 @@ ktune_status misses_write(ktune_kernel *handle)
     if (misses->overflowed)
         log_write(&handle->owner->log, KTUNE_LOG_WARNING,
                   "%s missed at more than %d sizes; only the first are logged",
-                  handle->of.bound->source->name, MAX_MISSES);
+                  handle->scope.kernel->template->name, MAX_MISSES);
     misses->overflowed = false;
     pthread_mutex_unlock(&handle->lock);
     free(written);

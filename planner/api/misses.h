@@ -5,7 +5,7 @@
 #include <stdatomic.h>
 
 #include "base/keyset.h"
-#include "planner/instance.h"
+#include "planner/instance/instance.h"
 
 typedef struct miss_counts {
     keyset sizes;
@@ -17,7 +17,7 @@ ktune_status misses_open(miss_counts *misses, uint32_t size_count, bool wanted);
 void misses_free(miss_counts *misses);
 
 /* Under the kernel's lock. `number` stays 0 if nothing is logged, or the table is full. */
-ktune_status misses_register(miss_counts *misses, const instance *at, uint32_t *number);
+ktune_status misses_register(miss_counts *misses, const kernel_instance *instance, uint32_t *number);
 
 static inline void misses_count(miss_counts *misses, uint32_t number)
 {

@@ -26,14 +26,14 @@ ktune_status prepared_claim(prepared_set *set)
     return FAIL(KTUNE_NO_DEVICE, "this kernel was prepared before a fork, and a driver does not survive one");
 }
 
-void prepared_free(prepared_set *set, const kernel *bound)
+void prepared_free(prepared_set *set, const bound_kernel *kernel)
 {
     /* A forked child must not call into its parent's driver. */
     bool ours = set->process == getpid();
     for (size_t i = 0; ours && i < set->stages.count; i++)
-        bound->on.backend->unload(set->stages.items[i].session, set->stages.items[i].function);
+        kernel->device.backend->unload(set->stages.items[i].session, set->stages.items[i].function);
     for (size_t i = 0; ours && i < set->sessions.count; i++)
-        bound->on.backend->close(set->sessions.items[i]);
+        kernel->device.backend->close(set->sessions.items[i]);
     keyset_free(&set->contexts);
     keyset_free(&set->builds);
     keyset_free(&set->uses);
@@ -42,20 +42,20 @@ void prepared_free(prepared_set *set, const kernel *bound)
     free(set->use_builds.items);
 }
 
-static ktune_status use_key(instance *at, const uint32_t *config, const ktune_stage *shape,
+static ktune_status use_key(kernel_instance *instance, const uint32_t *config, const ktune_stage *shape,
                             const void *const context[2], hash *key)
 {
     *key = hash_start();
     hash_bytes(key, (const void *)context, 2 * sizeof *context);
-    hash_bytes(key, config, at->bound->parameter_count * sizeof *config);
-    return instance_variant(at, shape->index, key);
+    hash_bytes(key, config, instance->kernel->parameter_count * sizeof *config);
+    return instance_variant(instance, shape->index, key);
 }
 
-ktune_status prepared_find(prepared_set *set, instance *at, const uint32_t *config, const ktune_stage *shape,
-                           const void *const context[2], prepared_stage *result)
+ktune_status prepared_find(prepared_set *set, kernel_instance *instance, const uint32_t *config,
+                           const ktune_stage *shape, const void *const context[2], prepared_stage *result)
 {
     hash key;
-    TRY(use_key(at, config, shape, context, &key));
+    TRY(use_key(instance, config, shape, context, &key));
     pthread_rwlock_rdlock(&set->lock);
     uint32_t number = keyset_find(&set->uses, &key);
     if (number != KEYSET_ABSENT)
@@ -68,10 +68,10 @@ ktune_status prepared_find(prepared_set *set, instance *at, const uint32_t *conf
 
 /* Of all that decides a binary. The compiler's version is left out, so that a node without one can load it.
  */
-static hash build_key(const target *facts, const compile_request *request)
+static hash build_key(const device_properties *properties, const compile_request *request)
 {
-    const char *fields[] = {KTUNE_VERSION, facts->backend,  facts->name,   facts->arch,
-                            facts->driver, request->source, request->entry};
+    const char *fields[] = {KTUNE_VERSION,      properties->backend, properties->name, properties->arch,
+                            properties->driver, request->source,     request->entry};
     hash key = hash_start();
     for (size_t i = 0; i < COUNT_OF(fields); i++)
         hash_string(&key, fields[i]);
@@ -101,19 +101,20 @@ static bool read_cached(const char *path, text *binary)
     return memcmp(&stored, &actual, sizeof stored) == 0;
 }
 
-static ktune_status load_through_cache(const device_info *on, const compile_request *request,
+static ktune_status load_through_cache(const device_info *device, const compile_request *request,
                                        const char *path, const logger *log, prepared_stage *stage,
                                        text *binary)
 {
-    const backend *driver = on->backend;
+    const backend *driver = device->backend;
     if (!path)
-        return driver->load(stage->session, &on->facts, request, NULL, &stage->function, &stage->used);
-    if (read_cached(path, binary) &&
-        driver->load(stage->session, &on->facts, request, binary, &stage->function, &stage->used) == KTUNE_OK)
+        return driver->load(stage->session, &device->properties, request, NULL, &stage->function,
+                            &stage->used);
+    if (read_cached(path, binary) && driver->load(stage->session, &device->properties, request, binary,
+                                                  &stage->function, &stage->used) == KTUNE_OK)
         return KTUNE_OK;
     text_free(binary);
-    TRY(driver->compile(stage->session, &on->facts, request, binary, &stage->used));
-    TRY(driver->load(stage->session, &on->facts, request, binary, &stage->function, &stage->used));
+    TRY(driver->compile(stage->session, &device->properties, request, binary, &stage->used));
+    TRY(driver->load(stage->session, &device->properties, request, binary, &stage->function, &stage->used));
     hash sum = checksum_of(binary);
     text_append(binary, &sum, sizeof sum);
     if (text_status(binary) || file_make_parents(path) || file_replace(path, binary->data, binary->length))
@@ -142,7 +143,7 @@ static ktune_status find_session(prepared_set *set, const backend *driver, void 
 
 typedef struct addition {
     prepared_set *set;
-    instance *at;
+    kernel_instance *instance;
     void *queue;
     const void *context[2];
     const char *cache;
@@ -154,10 +155,10 @@ typedef struct addition {
 static ktune_status find_build(addition *job, const ktune_stage *shape, uint32_t *number)
 {
     prepared_set *set = job->set;
-    const device_info *on = &job->at->bound->on;
+    const device_info *device = &job->instance->kernel->device;
     compile_request request;
-    TRY(instance_request(job->at, shape->index, &job->memory, &request));
-    hash key = build_key(&on->facts, &request);
+    TRY(instance_request(job->instance, shape->index, &job->memory, &request));
+    hash key = build_key(&device->properties, &request);
     const char *path = NULL;
     if (job->cache && !(path = arena_format(&job->memory, "%s/%s", job->cache, hash_hex(key).text)))
         return KTUNE_NO_MEMORY;
@@ -166,15 +167,15 @@ static ktune_status find_build(addition *job, const ktune_stage *shape, uint32_t
         return KTUNE_OK;
 
     prepared_stage stage = {0};
-    TRY(find_session(set, on->backend, job->queue, job->context, &stage.session));
-    TRY(load_through_cache(on, &request, path, job->log, &stage, &job->binary));
+    TRY(find_session(set, device->backend, job->queue, job->context, &stage.session));
+    TRY(load_through_cache(device, &request, path, job->log, &stage, &job->binary));
     pthread_rwlock_wrlock(&set->lock);
     ktune_status status = ARRAY_RESERVE(&set->stages, set->stages.count + 1);
     if (!status && !(status = keyset_add(&set->builds, &key, number)))
         set->stages.items[set->stages.count++] = stage;
     pthread_rwlock_unlock(&set->lock);
     if (status)
-        on->backend->unload(stage.session, stage.function);
+        device->backend->unload(stage.session, stage.function);
     return status;
 }
 
@@ -183,13 +184,13 @@ static ktune_status add_use(addition *job, const uint32_t *config, const ktune_s
     prepared_set *set = job->set;
     hash key;
     uint32_t build = 0;
-    TRY(use_key(job->at, config, shape, job->context, &key));
+    TRY(use_key(job->instance, config, shape, job->context, &key));
     if (keyset_has(&set->uses, &key))
         return KTUNE_OK;
     TRY(find_build(job, shape, &build));
     bound_argument arguments[TEMPLATE_MAX_ARGUMENTS] = {{0}};
-    TRY(launch_bind(job->at, arguments));
-    TRY(launch_check_arguments(&(stage_call){.bound = job->at->bound,
+    TRY(launch_bind(job->instance, arguments));
+    TRY(launch_check_arguments(&(stage_call){.kernel = job->instance->kernel,
                                              .function = set->stages.items[build].function,
                                              .shape = *shape},
                                arguments));
@@ -201,17 +202,18 @@ static ktune_status add_use(addition *job, const uint32_t *config, const ktune_s
     return status;
 }
 
-ktune_status prepared_add(prepared_set *set, instance *at, const uint32_t *config, const ktune_stage *shape,
-                          void *queue, const char *cache, const logger *log, prepared_stage *result)
+ktune_status prepared_add(prepared_set *set, kernel_instance *instance, const uint32_t *config,
+                          const ktune_stage *shape, void *queue, const char *cache, const logger *log,
+                          prepared_stage *result)
 {
-    addition job = {.set = set, .at = at, .queue = queue, .cache = cache, .log = log};
-    TRY(at->bound->on.backend->context_of(queue, job.context));
-    if (prepared_find(set, at, config, shape, job.context, result) == KTUNE_OK)
+    addition job = {.set = set, .instance = instance, .queue = queue, .cache = cache, .log = log};
+    TRY(instance->kernel->device.backend->context_of(queue, job.context));
+    if (prepared_find(set, instance, config, shape, job.context, result) == KTUNE_OK)
         return KTUNE_OK;
     pthread_mutex_lock(&set->compiling);
     ktune_status status = add_use(&job, config, shape);
     pthread_mutex_unlock(&set->compiling);
     arena_free(&job.memory);
     text_free(&job.binary);
-    return status ? status : prepared_find(set, at, config, shape, job.context, result);
+    return status ? status : prepared_find(set, instance, config, shape, job.context, result);
 }

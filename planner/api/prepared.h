@@ -9,12 +9,12 @@
 
 #include "base/keyset.h"
 #include "base/log.h"
-#include "planner/launch.h"
+#include "planner/instance/launch.h"
 
 typedef struct prepared_stage {
     backend_session *session;
     backend_function *function;
-    resources used;
+    kernel_usage used;
 } prepared_stage;
 
 typedef struct prepared_set {
@@ -30,17 +30,18 @@ typedef struct prepared_set {
 } prepared_set;
 
 void prepared_open(prepared_set *set);
-void prepared_free(prepared_set *set, const kernel *bound);
+void prepared_free(prepared_set *set, const bound_kernel *kernel);
 /* Call it before the two below. It refuses a forked child, which could find a lock taken for ever. */
 ktune_status prepared_claim(prepared_set *set);
 
 /* For stage `shape->index` of the configuration `config`, which is selected in `at`. `context` comes from the
  * backend's `context_of`. KTUNE_NOT_READY if it has not been added. */
-ktune_status prepared_find(prepared_set *set, instance *at, const uint32_t *config, const ktune_stage *shape,
-                           const void *const context[2], prepared_stage *result);
+ktune_status prepared_find(prepared_set *set, kernel_instance *instance, const uint32_t *config,
+                           const ktune_stage *shape, const void *const context[2], prepared_stage *result);
 /* Loads it unless that is done: from the folder `cache` if it is there, else from source. `cache` may be
  * NULL. */
-ktune_status prepared_add(prepared_set *set, instance *at, const uint32_t *config, const ktune_stage *shape,
-                          void *queue, const char *cache, const logger *log, prepared_stage *result);
+ktune_status prepared_add(prepared_set *set, kernel_instance *instance, const uint32_t *config,
+                          const ktune_stage *shape, void *queue, const char *cache, const logger *log,
+                          prepared_stage *result);
 
 #endif

@@ -7,36 +7,36 @@ static const uint64_t MAX_RANGE = 1 << 24;
 
 static ktune_status check_launchable(const ktune_kernel *handle)
 {
-    const device_info *on = &handle->of.bound->on;
-    if (on->kind != DEVICE_PRESENT)
-        return FAIL(KTUNE_NO_DEVICE, "'%s' is only a description, and nothing can run on it", on->name);
+    const device_info *device = &handle->scope.kernel->device;
+    if (device->kind != DEVICE_PRESENT)
+        return FAIL(KTUNE_NO_DEVICE, "'%s' is only a description, and nothing can run on it", device->name);
     if (handle->unpinned)
         return FAIL(KTUNE_INVALID_ARGUMENT,
                     "%s decides the layout of your data: pin it with ktune_kernel_restrict before a launch",
                     handle->unpinned);
-    return prepared_claim(&handle->kin->programs);
+    return prepared_claim(&handle->shared->programs);
 }
 
-static ktune_status prepare(const ktune_plan *plan, instance *at, void *queue)
+static ktune_status prepare(const ktune_plan *plan, kernel_instance *instance, void *queue)
 {
     ktune_kernel *handle = plan->kernel;
     TRY(check_launchable(handle));
     for (uint32_t i = 0; i < plan->stage_count; i++) {
         prepared_stage stage;
-        TRY(prepared_add(&handle->kin->programs, at, plan->configuration, &plan->stages[i], queue,
+        TRY(prepared_add(&handle->shared->programs, instance, plan->configuration, &plan->stages[i], queue,
                          handle->owner->cache, &handle->owner->log, &stage));
-        TRY(launch_check_resources(&at->bound->on.facts, &plan->stages[i], &stage.used));
+        TRY(launch_check_resources(&instance->kernel->device.properties, &plan->stages[i], &stage.used));
     }
     return KTUNE_OK;
 }
 
 ktune_status ktune_prepare(const ktune_plan *plan, void *queue)
 {
-    instance at;
-    ktune_status status = plan_instance(plan, &at);
+    kernel_instance instance;
+    ktune_status status = plan_instance(plan, &instance);
     if (!status)
-        status = prepare(plan, &at, queue);
-    instance_close(&at);
+        status = prepare(plan, &instance, queue);
+    instance_close(&instance);
     return status;
 }
 
@@ -48,7 +48,7 @@ ktune_status ktune_prepare_range(ktune_kernel *handle, const int64_t *first, con
     REQUIRE(last);
     if (size_count > handle->size_count)
         return FAIL(KTUNE_INVALID_ARGUMENT, "%s takes up to %u sizes, and got %zu",
-                    handle->of.bound->source->name, handle->size_count, size_count);
+                    handle->scope.kernel->template->name, handle->size_count, size_count);
     uint64_t counts[KTUNE_MAX_SIZES], total = 1;
     for (size_t i = 0; i < size_count; i++) {
         if (first[i] < 0 || last[i] < first[i] || (step && step[i] < 1))
@@ -77,10 +77,10 @@ typedef struct launching {
     uint64_t views; /* a bit for each argument that is a part of the workspace */
 } launching;
 
-static bool is_used(const template *source, const ktune_plan *plan, uint32_t argument)
+static bool is_used(const kernel_template *template, const ktune_plan *plan, uint32_t argument)
 {
     for (uint32_t i = 0; i < plan->stage_count; i++) {
-        const template_stage *stage = &source->stages.items[plan->stages[i].index];
+        const template_stage *stage = &template->stages.items[plan->stages[i].index];
         const argument_list *lists[] = {&stage->arguments, &stage->clear, &stage->symbols};
         for (size_t k = 0; k < COUNT_OF(lists); k++)
             if (memchr(lists[k]->items, (int)argument, lists[k]->count))
@@ -89,38 +89,39 @@ static bool is_used(const template *source, const ktune_plan *plan, uint32_t arg
     return false;
 }
 
-static ktune_status gather_arguments(const ktune_plan *plan, instance *at, void *const *given,
+static ktune_status gather_arguments(const ktune_plan *plan, kernel_instance *instance, void *const *given,
                                      void *workspace, launching *state)
 {
-    const template *source = at->bound->source;
+    const kernel_template *template = instance->kernel->template;
     size_t offsets[TEMPLATE_MAX_ARGUMENTS], next = 0;
     uint64_t total = 0;
-    TRY(launch_bind(at, state->arguments));
-    TRY(instance_workspace(at, offsets, &total));
+    TRY(launch_bind(instance, state->arguments));
+    TRY(instance_workspace(instance, offsets, &total));
     if (total && !workspace)
         return FAIL(KTUNE_INVALID_ARGUMENT, "this plan needs a workspace of %llu bytes",
                     (unsigned long long)total);
-    for (uint32_t i = 0; i < source->argument_count; i++) {
+    for (uint32_t i = 0; i < template->argument_count; i++) {
         bound_argument *argument = &state->arguments[i];
         argument->buffer = (device_buffer){0};
-        if (source->arguments[i].access == ACCESS_SCRATCH && argument->bytes) {
-            TRY(at->bound->on.backend->view((device_buffer){.object = workspace}, offsets[i], argument->bytes,
-                                            &argument->buffer));
+        if (template->arguments[i].access == ACCESS_SCRATCH && argument->bytes) {
+            TRY(instance->kernel->device.backend->view((device_buffer){.object = workspace}, offsets[i],
+                                                       argument->bytes, &argument->buffer));
             state->views |= 1ULL << i;
-        } else if (argument_is_callers(source, i)) {
+        } else if (argument_is_callers(template, i)) {
             /* What the plan does not use is not even looked at, so a caller may leave it out at the end. */
-            bool used = is_used(source, plan, i);
+            bool used = is_used(template, plan, i);
             const void *address = given && used ? given[next] : NULL;
             if (!address && used)
                 return FAIL(KTUNE_INVALID_ARGUMENT, "arguments[%zu], the address of %s, is NULL", next,
-                            source->arguments[i].name);
-            if (address && source->arguments[i].runtime)
+                            template->arguments[i].name);
+            if (address && template->arguments[i].runtime)
                 memcpy(argument->scalar, address, argument->bytes);
             else if (address)
                 memcpy(&argument->buffer, address, sizeof argument->buffer);
-            if (at->bound->on.backend->has_addresses && argument->buffer.address % argument->alignment)
+            if (instance->kernel->device.backend->has_addresses &&
+                argument->buffer.address % argument->alignment)
                 return FAIL(KTUNE_INVALID_ARGUMENT, "this plan needs %s at a multiple of %llu bytes",
-                            source->arguments[i].name, (unsigned long long)argument->alignment);
+                            template->arguments[i].name, (unsigned long long)argument->alignment);
             next++;
         }
     }
@@ -128,22 +129,22 @@ static ktune_status gather_arguments(const ktune_plan *plan, instance *at, void 
 }
 
 /* Everything that can be refused is refused before the first stage is enqueued. */
-static ktune_status launch(const ktune_plan *plan, instance *at, void *queue, void *const *given,
+static ktune_status launch(const ktune_plan *plan, kernel_instance *instance, void *queue, void *const *given,
                            void *workspace, launching *state)
 {
     stage_call calls[KTUNE_MAX_STAGES];
     const void *context[2];
     uint32_t count = plan->stage_count;
     TRY(check_launchable(plan->kernel));
-    TRY(at->bound->on.backend->context_of(queue, context));
+    TRY(instance->kernel->device.backend->context_of(queue, context));
     for (uint32_t i = 0; i < count; i++) {
         prepared_stage stage;
-        TRY(prepared_find(&plan->kernel->kin->programs, at, plan->configuration, &plan->stages[i], context,
-                          &stage));
-        TRY(launch_check_resources(&at->bound->on.facts, &plan->stages[i], &stage.used));
-        calls[i] = (stage_call){at->bound, stage.session, queue, stage.function, plan->stages[i]};
+        TRY(prepared_find(&plan->kernel->shared->programs, instance, plan->configuration, &plan->stages[i],
+                          context, &stage));
+        TRY(launch_check_resources(&instance->kernel->device.properties, &plan->stages[i], &stage.used));
+        calls[i] = (stage_call){instance->kernel, stage.session, queue, stage.function, plan->stages[i]};
     }
-    TRY(gather_arguments(plan, at, given, workspace, state));
+    TRY(gather_arguments(plan, instance, given, workspace, state));
     for (uint32_t i = 0; i < count; i++) {
         TRY(launch_symbols(&calls[i], state->arguments));
         TRY(launch_stage(&calls[i], state->arguments));
@@ -153,14 +154,14 @@ static ktune_status launch(const ktune_plan *plan, instance *at, void *queue, vo
 
 ktune_status ktune_launch(const ktune_plan *plan, void *queue, void *const *arguments, void *workspace)
 {
-    instance at;
+    kernel_instance instance;
     launching state;
     state.views = 0;
-    ktune_status status = plan_instance(plan, &at);
+    ktune_status status = plan_instance(plan, &instance);
     if (!status)
-        status = launch(plan, &at, queue, arguments, workspace, &state);
+        status = launch(plan, &instance, queue, arguments, workspace, &state);
     EACH_BIT (index, state.views)
-        at.bound->on.backend->release_view(state.arguments[index].buffer);
-    instance_close(&at);
+        instance.kernel->device.backend->release_view(state.arguments[index].buffer);
+    instance_close(&instance);
     return status;
 }

@@ -9,23 +9,23 @@ typedef struct owned_source {
 } owned_source;
 
 /* Describes each of the template's arguments. */
-static ktune_status describe_all(instance *at, arena *memory, ktune_argument *all)
+static ktune_status describe_all(kernel_instance *instance, arena *memory, ktune_argument *all)
 {
-    const template *source = at->bound->source;
-    bound_argument *bound = ARENA_NEW(memory, bound_argument, source->argument_count);
+    const kernel_template *template = instance->kernel->template;
+    bound_argument *bound = ARENA_NEW(memory, bound_argument, template->argument_count);
     size_t offsets[TEMPLATE_MAX_ARGUMENTS] = {0};
     uint64_t total = 0;
-    TRY(bound ? launch_bind(at, bound) : KTUNE_NO_MEMORY);
-    TRY(instance_workspace(at, offsets, &total));
-    for (uint32_t i = 0, callers = 0; i < source->argument_count; i++) {
-        argument_access access = source->arguments[i].access;
-        all[i] = (ktune_argument){.name = arena_string(memory, source->arguments[i].name),
+    TRY(bound ? launch_bind(instance, bound) : KTUNE_NO_MEMORY);
+    TRY(instance_workspace(instance, offsets, &total));
+    for (uint32_t i = 0, callers = 0; i < template->argument_count; i++) {
+        argument_access access = template->arguments[i].access;
+        all[i] = (ktune_argument){.name = arena_string(memory, template->arguments[i].name),
                                   .offset = offsets[i],
                                   .bytes = bound[i].bytes};
-        all[i].kind = argument_is_callers(source, i) ? KTUNE_ARGUMENT_CALLER
-                      : access == ACCESS_SCRATCH     ? KTUNE_ARGUMENT_WORKSPACE
-                      : access == ACCESS_LOCAL       ? KTUNE_ARGUMENT_LOCAL
-                                                     : KTUNE_ARGUMENT_CONSTANT;
+        all[i].kind = argument_is_callers(template, i) ? KTUNE_ARGUMENT_CALLER
+                      : access == ACCESS_SCRATCH       ? KTUNE_ARGUMENT_WORKSPACE
+                      : access == ACCESS_LOCAL         ? KTUNE_ARGUMENT_LOCAL
+                                                       : KTUNE_ARGUMENT_CONSTANT;
         all[i].index = all[i].kind == KTUNE_ARGUMENT_CALLER ? callers++ : 0;
         all[i].value = all[i].kind == KTUNE_ARGUMENT_CONSTANT ? bound[i].scalar : NULL;
         if (!all[i].name)
@@ -44,12 +44,12 @@ static ktune_argument *pick(arena *memory, const ktune_argument *all, const argu
     return picked;
 }
 
-static ktune_status describe_arguments(instance *at, const ktune_stage *shape, arena *memory,
+static ktune_status describe_arguments(kernel_instance *instance, const ktune_stage *shape, arena *memory,
                                        ktune_source *out)
 {
-    const template_stage *stage = &at->bound->source->stages.items[shape->index];
+    const template_stage *stage = &instance->kernel->template->stages.items[shape->index];
     ktune_argument all[TEMPLATE_MAX_ARGUMENTS];
-    TRY(describe_all(at, memory, all));
+    TRY(describe_all(instance, memory, all));
     ktune_argument *arguments = pick(memory, all, &stage->arguments, &out->argument_count),
                    *symbols = pick(memory, all, &stage->symbols, &out->symbol_count);
     out->cleared = pick(memory, all, &stage->clear, &out->cleared_count);
@@ -67,12 +67,13 @@ static ktune_status describe_arguments(instance *at, const ktune_stage *shape, a
     return KTUNE_OK;
 }
 
-static ktune_status describe(instance *at, const ktune_stage *shape, arena *memory, ktune_source *out)
+static ktune_status describe(kernel_instance *instance, const ktune_stage *shape, arena *memory,
+                             ktune_source *out)
 {
     compile_request request;
-    TRY(instance_request(at, shape->index, memory, &request));
+    TRY(instance_request(instance, shape->index, memory, &request));
     text macros = {0};
-    ktune_status status = instance_macros(at, shape->index, &macros);
+    ktune_status status = instance_macros(instance, shape->index, &macros);
     const char **options = ARENA_NEW(memory, const char *, request.option_count + 1);
     *out = (ktune_source){.text = request.source,
                           .macros = text_keep(&macros, memory),
@@ -84,23 +85,23 @@ static ktune_status describe(instance *at, const ktune_stage *shape, arena *memo
     for (size_t i = 0; i < request.option_count; i++)
         if (!(options[i] = arena_string(memory, request.options[i])))
             return KTUNE_NO_MEMORY;
-    return describe_arguments(at, shape, memory, out);
+    return describe_arguments(instance, shape, memory, out);
 }
 
 ktune_status ktune_plan_source(const ktune_plan *plan, size_t stage, ktune_source **source)
 {
     REQUIRE(source);
-    instance at;
+    kernel_instance instance;
     owned_source *result = NULL;
-    ktune_status status = plan_instance(plan, &at);
+    ktune_status status = plan_instance(plan, &instance);
     if (!status && stage >= plan->stage_count)
         status = FAIL(KTUNE_INVALID_ARGUMENT, "the plan has %u stages, so there is no stage %zu",
                       plan->stage_count, stage);
     if (!status)
         status = (result = calloc(1, sizeof *result))
-                     ? describe(&at, &plan->stages[stage], &result->memory, &result->public)
+                     ? describe(&instance, &plan->stages[stage], &result->memory, &result->public)
                      : FAIL_MEMORY();
-    instance_close(&at);
+    instance_close(&instance);
     if (status)
         ktune_source_free((ktune_source *)result);
     *source = status ? NULL : (ktune_source *)result;

@@ -4,27 +4,27 @@
 #include <stdlib.h>
 #include <string.h>
 
-#include "db/snapshot.h"
+#include "db/snapshot/snapshot.h"
 
 /* These bound the time to open a kernel, whatever the size of the database. */
 enum {
     /* Shelves whose leaders are checked against the template. Beyond, only a view's conditions are. */
-    MAX_CHECKED_SHELVES = 256,
-    MAX_FAILED_SHELVES = 32,
+    MAX_CHECKED_SIZES = 256,
+    MAX_FAILED_SIZES = 32,
     /* Candidates from other devices, where this one has none. */
     MAX_POOLED = 32768
 };
 
 enum { SCAN_CHUNK = 512 };
 
-double sizes_distance(const kernel *bound, const int64_t *a, const int64_t *b)
+double sizes_distance(const bound_kernel *kernel, const int64_t *a, const int64_t *b)
 {
     double sum = 0;
-    for (uint32_t i = 0; i < bound->source->size_count; i++) {
-        double factors = bound->source->sizes[i].key && a[i] != b[i]
+    for (uint32_t i = 0; i < kernel->template->size_count; i++) {
+        double factors = kernel->template->sizes[i].key && a[i] != b[i]
                              ? log2(fmax((double)a[i], 0.5) / fmax((double)b[i], 0.5))
                              : 0;
-        sum += factors * factors + (bound->source->sizes[i].key && a[i] != b[i] ? 1e-30 : 0);
+        sum += factors * factors + (kernel->template->sizes[i].key && a[i] != b[i] ? 1e-30 : 0);
     }
     return sum;
 }
@@ -35,31 +35,30 @@ static float log_of_size(int64_t size)
 }
 
 /* Equally near shelves go by their sizes, the larger first, so that every copy of the facts agrees. */
-static bool is_nearer(const kernel *bound, const shelf *a, double a_distance, const shelf *b,
+static bool is_nearer(const bound_kernel *kernel, const size_entry *a, double a_distance, const size_entry *b,
                       double b_distance)
 {
-    for (uint32_t i = 0; i < bound->source->size_count && a_distance == b_distance; i++)
+    for (uint32_t i = 0; i < kernel->template->size_count && a_distance == b_distance; i++)
         if (a->sizes[i] != b->sizes[i])
             return a->sizes[i] > b->sizes[i];
     return a_distance < b_distance;
 }
 
-size_t aisle_nearest(const catalog *known, const aisle *within, const int64_t *sizes, const shelf **nearest,
-                     size_t room)
+size_t series_entry_nearest(const catalog *known, const series_entry *series, const int64_t *sizes,
+                            const size_entry **nearest, size_t room)
 {
-    const kernel *bound = known->of.bound;
+    const bound_kernel *kernel = known->scope.kernel;
     double distances[32];
     float threshold = INFINITY;
     size_t count = 0;
     room = MINIMUM(room, COUNT_OF(distances));
     /* A scan in single precision, which the compiler vectorises, finds the few worth an exact comparison. */
-    for (size_t first = 0; first < within->shelf_count; first += SCAN_CHUNK) {
-        size_t length = MINIMUM(SCAN_CHUNK, within->shelf_count - first);
+    for (size_t first = 0; first < series->size_count; first += SCAN_CHUNK) {
+        size_t length = MINIMUM(SCAN_CHUNK, series->size_count - first);
         float rough[SCAN_CHUNK] = {0};
-        for (uint32_t d = 0; d < bound->source->size_count; d++) {
-            const float wanted = log_of_size(sizes[d]),
-                        *logs = within->logs + d * within->shelf_count + first;
-            for (size_t i = 0; i < (bound->source->sizes[d].key ? length : 0); i++)
+        for (uint32_t d = 0; d < kernel->template->size_count; d++) {
+            const float wanted = log_of_size(sizes[d]), *logs = series->logs + d * series->size_count + first;
+            for (size_t i = 0; i < (kernel->template->sizes[d].key ? length : 0); i++)
                 rough[i] += (logs[i] - wanted) * (logs[i] - wanted);
         }
         int close = 0;
@@ -68,10 +67,10 @@ size_t aisle_nearest(const catalog *known, const aisle *within, const int64_t *s
         for (size_t i = 0; close && i < length; i++) {
             if (rough[i] > threshold)
                 continue;
-            const shelf *next = &within->shelves[first + i];
-            double distance = sizes_distance(bound, sizes, next->sizes);
+            const size_entry *next = &series->sizes[first + i];
+            double distance = sizes_distance(kernel, sizes, next->sizes);
             size_t at = count;
-            for (; at > 0 && is_nearer(bound, next, distance, nearest[at - 1], distances[at - 1]); at--) {
+            for (; at > 0 && is_nearer(kernel, next, distance, nearest[at - 1], distances[at - 1]); at--) {
                 if (at < room) {
                     nearest[at] = nearest[at - 1];
                     distances[at] = distances[at - 1];
@@ -114,71 +113,72 @@ double device_likeness(const device_key *a, const device_key *b)
     return family / (1 + 0.25 * fabs(log2(ratio)));
 }
 
-static bool complete_config(const kernel *bound, uint64_t named, candidate *result)
+static bool complete_config(const bound_kernel *kernel, uint64_t named, candidate *result)
 {
-    for (uint32_t i = 0; i < bound->parameter_count; i++) {
+    for (uint32_t i = 0; i < kernel->parameter_count; i++) {
         if (named >> i & 1)
             continue;
         result->completed = true;
-        result->config[i] = bound->parameters[i].count == 1 ? 0 : bound->defaults[i];
+        result->config[i] = kernel->parameters[i].count == 1 ? 0 : kernel->defaults[i];
         if (result->config[i] == ANY_VALUE)
             return false;
     }
     return true;
 }
 
-bool shelf_next(const catalog *known, const aisle *within, const shelf *from, size_t *cursor,
-                candidate *result)
+bool size_entry_next(const catalog *known, const series_entry *series, const size_entry *from, size_t *cursor,
+                     candidate *result)
 {
-    const kernel *bound = known->of.bound;
+    const bound_kernel *kernel = known->scope.kernel;
     if (from->deep_count) {
         if (*cursor == from->deep_count)
             return false;
         *result = (candidate){.time_ms = from->deep_figures[2 * *cursor],
                               .score = from->deep_figures[2 * *cursor + 1]};
-        memcpy(result->config, from->deep_configs + (*cursor)++ * bound->parameter_count,
-               bound->parameter_count * sizeof(uint32_t));
+        memcpy(result->config, from->deep_configs + (*cursor)++ * kernel->parameter_count,
+               kernel->parameter_count * sizeof(uint32_t));
         return true;
     }
-    for (leader entry; leader_next(within->series, from->row, cursor, &entry);) {
+    for (leader entry; leader_next(series->series, from->row, cursor, &entry);) {
         *result = (candidate){.time_ms = entry.time_ms, .score = entry.time_ms / entry.work};
         uint64_t named = 0;
         bool listed = true;
         for (uint32_t i = 0; i < entry.pair_count && listed; i++) {
-            struct pair_meaning pair = within->pairs[entry.pairs[i]];
+            struct pair_meaning pair = series->pairs[entry.pairs[i]];
             result->completed = result->completed || pair.parameter == ANY_VALUE;
             if (pair.parameter != ANY_VALUE) {
                 listed = (result->config[pair.parameter] = pair.index) != ANY_VALUE;
                 named |= 1ULL << pair.parameter;
             }
         }
-        if (listed && complete_config(bound, named, result))
+        if (listed && complete_config(kernel, named, result))
             return true;
     }
     return false;
 }
 
-static void make_failure_key(const kernel *bound, const int64_t *sizes, const uint32_t *config, uint32_t *key)
+static void make_failure_key(const bound_kernel *kernel, const int64_t *sizes, const uint32_t *config,
+                             uint32_t *key)
 {
-    memcpy(key, config, bound->parameter_count * sizeof *key);
-    for (uint32_t i = 0; i < bound->source->size_count; i++)
-        memcpy(key + bound->parameter_count + 2 * i, bound->source->sizes[i].key ? &sizes[i] : &(int64_t){0},
-               sizeof *sizes);
+    memcpy(key, config, kernel->parameter_count * sizeof *key);
+    for (uint32_t i = 0; i < kernel->template->size_count; i++)
+        memcpy(key + kernel->parameter_count + 2 * i,
+               kernel->template->sizes[i].key ? &sizes[i] : &(int64_t){0}, sizeof *sizes);
 }
 
 bool catalog_failed_at(const catalog *known, const int64_t *sizes, const uint32_t *config)
 {
     uint32_t key[KTUNE_MAX_PARAMETERS + 2 * KTUNE_MAX_SIZES];
-    make_failure_key(known->of.bound, sizes, config, key);
+    make_failure_key(known->scope.kernel, sizes, config, key);
     return keyset_has(&known->failed_at, key);
 }
 
-ktune_status candidate_check(instance *at, const uint32_t *config, bool *valid)
+ktune_status candidate_check(kernel_instance *instance, const uint32_t *config, bool *valid)
 {
-    instance_select(at, config);
+    instance_select(instance, config);
     *valid = true;
-    for (uint32_t i = 0; i < at->firm.constraint_count && *valid; i++) {
-        value outcome = evaluate(&at->values, at->firm.constraints[i].condition);
+    for (uint32_t i = 0; i < instance->hard.constraint_count && *valid; i++) {
+        value outcome = evaluate(&instance->values, instance->hard.constraints[i].condition);
         *valid = value_is_true(outcome);
         if (outcome.kind == VALUE_FAULT && outcome.integer == FAULT_MEMORY)
             return FAIL_MEMORY();
@@ -186,39 +186,39 @@ ktune_status candidate_check(instance *at, const uint32_t *config, bool *valid)
     return KTUNE_OK;
 }
 
-static ktune_status stock_aisle(catalog *known, aisle *out)
+static ktune_status stock_aisle(catalog *known, series_entry *out)
 {
-    const kernel *bound = known->of.bound;
+    const bound_kernel *kernel = known->scope.kernel;
     const ranked_series *series = out->series;
     arena *memory = &known->table.memory;
-    uint32_t width = bound->source->size_count;
+    uint32_t width = kernel->template->size_count;
     int64_t *sizes = ARENA_NEW(memory, int64_t, series->study_count * width);
     out->pairs = ARENA_NEW(memory, struct pair_meaning, series->pair_count);
-    out->shelves = ARENA_NEW(memory, shelf, series->study_count);
+    out->sizes = ARENA_NEW(memory, size_entry, series->study_count);
     out->logs = ARENA_NEW(memory, float, series->study_count *width);
-    if (!sizes || !out->pairs || !out->shelves || !out->logs)
+    if (!sizes || !out->pairs || !out->sizes || !out->logs)
         return KTUNE_NO_MEMORY;
     for (size_t i = 0; i < series->pair_count; i++)
-        TRY(kernel_read_pair(bound, series->pairs[i], strlen(series->pairs[i]), &out->pairs[i].parameter,
+        TRY(kernel_read_pair(kernel, series->pairs[i], strlen(series->pairs[i]), &out->pairs[i].parameter,
                              &out->pairs[i].index));
     for (size_t i = 0; i < series->study_count; i++) {
         const ranked_study *row = &series->studies[i];
-        int64_t *own = sizes + out->shelf_count * width;
-        if (kernel_read_sizes(bound, row->sizes, own))
-            out->shelves[out->shelf_count++] = (shelf){.row = row, .sizes = own};
+        int64_t *own = sizes + out->size_count * width;
+        if (kernel_read_sizes(kernel, row->sizes, own))
+            out->sizes[out->size_count++] = (size_entry){.row = row, .sizes = own};
         out->date = MAXIMUM(out->date, row->date);
         out->complete = out->complete || !row->partial;
         out->has_winner = out->has_winner || row->successes > 0;
     }
     for (uint32_t d = 0; d < width; d++)
-        for (size_t i = 0; i < out->shelf_count && bound->source->sizes[d].key; i++)
-            out->logs[d * out->shelf_count + i] = log_of_size(out->shelves[i].sizes[d]);
+        for (size_t i = 0; i < out->size_count && kernel->template->sizes[d].key; i++)
+            out->logs[d * out->size_count + i] = log_of_size(out->sizes[i].sizes[d]);
     return KTUNE_OK;
 }
 
 static int by_trust(const void *left, const void *right)
 {
-    const aisle *a = left, *b = right;
+    const series_entry *a = left, *b = right;
     int order = THREE_WAY(a->origin, b->origin);
     order = order ? order : THREE_WAY(b->same_version, a->same_version);
     order = order ? order : THREE_WAY(b->same_rule, a->same_rule);
@@ -231,16 +231,16 @@ static int by_trust(const void *left, const void *right)
 
 static ktune_status add_aisles(catalog *known)
 {
-    const series_key *ours = &known->of.bound->key;
+    const series_key *ours = &known->scope.kernel->key;
     for (size_t i = 0; i < known->table.series.count; i++) {
         const ranked_series *series = &known->table.series.items[i];
         const device_key *a = &series->key.device, *b = &ours->device;
-        if (strcmp(series->key.tag, known->of.tag ? known->of.tag : "") != 0 ||
-            strcmp(series->key.timing, known->of.cold_cache ? "cold" : "warm") != 0)
+        if (strcmp(series->key.tag, known->scope.tag ? known->scope.tag : "") != 0 ||
+            strcmp(series->key.timing, known->scope.cold_cache ? "cold" : "warm") != 0)
             continue;
-        aisle fresh = {.series = series,
-                       .same_version = strcmp(series->key.version, ours->version) == 0,
-                       .same_rule = strcmp(series->key.rule, ours->rule) == 0};
+        series_entry fresh = {.series = series,
+                              .same_version = strcmp(series->key.version, ours->version) == 0,
+                              .same_rule = strcmp(series->key.rule, ours->rule) == 0};
         bool same_model = strcmp(a->backend, b->backend) == 0 && strcmp(a->model, b->model) == 0 &&
                           strcmp(a->architecture, b->architecture) == 0 &&
                           a->compute_units == b->compute_units;
@@ -249,45 +249,45 @@ static ktune_status add_aisles(catalog *known)
                            ? KTUNE_ORIGIN_NEAREST
                            : KTUNE_ORIGIN_STALE;
         TRY(stock_aisle(known, &fresh));
-        if (fresh.shelf_count)
-            TRY(ARRAY_PUSH(&known->aisles, fresh));
+        if (fresh.size_count)
+            TRY(ARRAY_PUSH(&known->series, fresh));
     }
-    array_sort(known->aisles.items, known->aisles.count, sizeof(aisle), by_trust);
+    array_sort(known->series.items, known->series.count, sizeof(series_entry), by_trust);
     return KTUNE_OK;
 }
 
-typedef struct digging {
+typedef struct deep_load {
     catalog *known;
-    instance *filter; /* or NULL to take all */
-    const shelf *from;
+    kernel_instance *filter; /* or NULL to take all */
+    const size_entry *from;
     size_t wanted;
     ARRAY(double) figures;
     ARRAY(uint32_t) configs;
-} digging;
+} deep_load;
 
 static ktune_status keep_candidate(void *context, const finalist *entry, bool *done)
 {
-    digging *state = context;
-    const kernel *bound = state->known->of.bound;
+    deep_load *state = context;
+    const bound_kernel *kernel = state->known->scope.kernel;
     uint32_t config[KTUNE_MAX_PARAMETERS];
     bool fits = false;
-    TRY(kernel_read_config(bound, entry->config, config, &fits));
+    TRY(kernel_read_config(kernel, entry->config, config, &fits));
     if (fits && state->filter)
         TRY(candidate_check(state->filter, config, &fits));
     if (!fits)
         return KTUNE_OK;
-    for (uint32_t i = 0; i < bound->parameter_count; i++)
+    for (uint32_t i = 0; i < kernel->parameter_count; i++)
         TRY(ARRAY_PUSH(&state->configs, config[i]));
-    TRY(ARRAY_PUSH(&state->figures, entry->time.time_ms));
-    TRY(ARRAY_PUSH(&state->figures, entry->time.time_ms / entry->work));
+    TRY(ARRAY_PUSH(&state->figures, entry->metrics.time.time_ms));
+    TRY(ARRAY_PUSH(&state->figures, entry->metrics.time.time_ms / entry->metrics.work));
     *done = state->figures.count == 2 * state->wanted;
     return KTUNE_OK;
 }
 
 /* Reads further down a study's order than the ranked table goes. */
-static ktune_status dig(catalog *known, store *db, shelf *into, instance *filter, size_t wanted)
+static ktune_status dig(catalog *known, store *db, size_entry *into, kernel_instance *filter, size_t wanted)
 {
-    digging state = {.known = known, .filter = filter, .wanted = wanted};
+    deep_load state = {.known = known, .filter = filter, .wanted = wanted};
     ktune_status status = ranking_each(db, into->row->study, keep_candidate, &state);
     into->deep_figures =
         arena_copy(&known->table.memory, state.figures.items, state.figures.count * sizeof(double));
@@ -302,51 +302,52 @@ static ktune_status dig(catalog *known, store *db, shelf *into, instance *filter
 }
 
 /* The first `trusted` constraints are taken to hold for what was measured. */
-static ktune_status dig_if_all_excluded(catalog *known, store *db, const aisle *within, shelf *checked,
-                                        uint32_t trusted)
+static ktune_status dig_if_all_excluded(catalog *known, store *db, const series_entry *series,
+                                        size_entry *checked, uint32_t trusted)
 {
-    const template *source = known->of.bound->source;
+    const kernel_template *template = known->scope.kernel->template;
     uint32_t keyed = 0;
-    for (uint32_t i = 0; i < source->size_count; i++)
-        keyed |= (uint32_t)source->sizes[i].key << i;
-    instance at;
-    ktune_status status = instance_open(&at, known->of.bound, known->of.constraints, checked->sizes, keyed);
+    for (uint32_t i = 0; i < template->size_count; i++)
+        keyed |= (uint32_t) template->sizes[i].key << i;
+    kernel_instance instance;
+    ktune_status status =
+        instance_open(&instance, known->scope.kernel, known->scope.constraints, checked->sizes, keyed);
     /* A size that the template no longer allows is only ever borrowed from. */
     bool settled = status != KTUNE_OK;
     status = status == KTUNE_NO_MEMORY ? status : KTUNE_OK;
-    at.firm.constraints += trusted;
-    at.firm.constraint_count -= trusted;
+    instance.hard.constraints += trusted;
+    instance.hard.constraint_count -= trusted;
     candidate next;
-    for (size_t cursor = 0; !settled && !status && shelf_next(known, within, checked, &cursor, &next);)
-        status = candidate_check(&at, next.config, &settled);
+    for (size_t cursor = 0; !settled && !status && size_entry_next(known, series, checked, &cursor, &next);)
+        status = candidate_check(&instance, next.config, &settled);
     if (!settled && !status)
-        status = dig(known, db, checked, &at, RANKING_DEPTH);
-    instance_close(&at);
+        status = dig(known, db, checked, &instance, RANKING_DEPTH);
+    instance_close(&instance);
     return status;
 }
 
 static ktune_status keep_failure(void *context, const finalist *entry, bool *done)
 {
-    digging *state = context;
+    deep_load *state = context;
     catalog *known = state->known;
     uint32_t config[KTUNE_MAX_PARAMETERS], key[KTUNE_MAX_PARAMETERS + 2 * KTUNE_MAX_SIZES];
     bool fits = false;
     *done = --state->wanted == 0;
-    TRY(kernel_read_config(known->of.bound, entry->config, config, &fits));
+    TRY(kernel_read_config(known->scope.kernel, entry->config, config, &fits));
     /* One that is among the leaders has succeeded since, as under a longer time limit. */
     candidate next;
-    for (size_t cursor = 0; fits && shelf_next(known, known->aisles.items, state->from, &cursor, &next);)
-        fits = memcmp(next.config, config, known->of.bound->parameter_count * sizeof *config) != 0;
+    for (size_t cursor = 0; fits && size_entry_next(known, known->series.items, state->from, &cursor, &next);)
+        fits = memcmp(next.config, config, known->scope.kernel->parameter_count * sizeof *config) != 0;
     if (!fits)
         return KTUNE_OK;
-    make_failure_key(known->of.bound, state->from->sizes, config, key);
+    make_failure_key(known->scope.kernel, state->from->sizes, config, key);
     TRY(keyset_add(&known->failed, config, NULL));
     return keyset_add(&known->failed_at, key, NULL);
 }
 
 /* Sizes without a winner come first, since only there must a failure be known to be avoided. The rest of the
  * order only makes every copy of the facts agree. */
-static bool is_read_sooner(const shelf *a, const shelf *b)
+static bool is_read_sooner(const size_entry *a, const size_entry *b)
 {
     int order = THREE_WAY(a->row->leader_bytes > 0, b->row->leader_bytes > 0);
     return (order ? order : strcmp(a->row->sizes, b->row->sizes)) < 0;
@@ -354,21 +355,21 @@ static bool is_read_sooner(const shelf *a, const shelf *b)
 
 static ktune_status load_failures(catalog *known, store *db)
 {
-    const aisle *own = known->aisles.items;
-    if (!known->aisles.count || own->origin != KTUNE_ORIGIN_NEAREST)
+    const series_entry *own = known->series.items;
+    if (!known->series.count || own->origin != KTUNE_ORIGIN_NEAREST)
         return KTUNE_OK;
-    const shelf *chosen[MAX_FAILED_SHELVES + 1];
+    const size_entry *chosen[MAX_FAILED_SIZES + 1];
     size_t count = 0;
-    for (const shelf *next = own->shelves; next < own->shelves + own->shelf_count; next++) {
+    for (const size_entry *next = own->sizes; next < own->sizes + own->size_count; next++) {
         if (!next->row->failures)
             continue;
         size_t at = count;
         for (; at > 0 && is_read_sooner(next, chosen[at - 1]); at--)
             chosen[at] = chosen[at - 1];
         chosen[at] = next;
-        count = MINIMUM(count + 1, MAX_FAILED_SHELVES);
+        count = MINIMUM(count + 1, MAX_FAILED_SIZES);
     }
-    digging state = {.known = known, .wanted = RANKING_MAX_FAILURES};
+    deep_load state = {.known = known, .wanted = RANKING_MAX_FAILURES};
     for (size_t i = 0; i < count && state.wanted; i++) {
         state.from = chosen[i];
         TRY(ranking_each_failure(db, chosen[i]->row->study, keep_failure, &state));
@@ -378,24 +379,24 @@ static ktune_status load_failures(catalog *known, store *db)
 
 static ktune_status deepen(catalog *known, store *db)
 {
-    bool restricted = known->of.constraints.count > known->of.bound->constraints.count;
-    bool foreign_only = known->aisles.count && known->aisles.items[0].origin == KTUNE_ORIGIN_SIMILAR;
-    size_t shelves = 0;
-    for (size_t a = 0; a < known->aisles.count; a++)
-        shelves += foreign_only || known->aisles.items[a].origin != KTUNE_ORIGIN_SIMILAR
-                       ? known->aisles.items[a].shelf_count
-                       : 0;
-    uint32_t trusted = shelves > MAX_CHECKED_SHELVES ? known->of.bound->constraints.firm_count : 0;
-    for (size_t a = 0; a < known->aisles.count && (restricted || shelves <= MAX_CHECKED_SHELVES); a++) {
-        aisle *within = &known->aisles.items[a];
-        for (size_t i = 0; i < within->shelf_count; i++) {
-            shelf *next = &within->shelves[i];
+    bool restricted = known->scope.constraints.count > known->scope.kernel->constraints.count;
+    bool foreign_only = known->series.count && known->series.items[0].origin == KTUNE_ORIGIN_SIMILAR;
+    size_t sizes = 0;
+    for (size_t a = 0; a < known->series.count; a++)
+        sizes += foreign_only || known->series.items[a].origin != KTUNE_ORIGIN_SIMILAR
+                     ? known->series.items[a].size_count
+                     : 0;
+    uint32_t trusted = sizes > MAX_CHECKED_SIZES ? known->scope.kernel->constraints.hard_count : 0;
+    for (size_t a = 0; a < known->series.count && (restricted || sizes <= MAX_CHECKED_SIZES); a++) {
+        series_entry *series = &known->series.items[a];
+        for (size_t i = 0; i < series->size_count; i++) {
+            size_entry *next = &series->sizes[i];
             if (next->row->successes <= RANKING_DEPTH)
                 continue;
             if (foreign_only)
-                TRY(dig(known, db, next, NULL, MAXIMUM(MAX_POOLED / shelves, RANKING_DEPTH)));
-            else if (within->origin != KTUNE_ORIGIN_SIMILAR)
-                TRY(dig_if_all_excluded(known, db, within, next, trusted));
+                TRY(dig(known, db, next, NULL, MAXIMUM(MAX_POOLED / sizes, RANKING_DEPTH)));
+            else if (series->origin != KTUNE_ORIGIN_SIMILAR)
+                TRY(dig_if_all_excluded(known, db, series, next, trusted));
         }
     }
     return KTUNE_OK;
@@ -403,21 +404,21 @@ static ktune_status deepen(catalog *known, store *db)
 
 static ktune_status read_catalog(catalog *known, store *db)
 {
-    const kernel *bound = known->of.bound;
-    TRY(rates_load(db, &bound->on, &known->speeds));
-    TRY(ranking_load(db, bound->key.kernel, bound->key.settings, &known->table));
+    const bound_kernel *kernel = known->scope.kernel;
+    TRY(rates_load(db, &kernel->device, &known->speeds));
+    TRY(ranking_load(db, kernel->key.kernel, kernel->key.settings, &known->table));
     TRY(add_aisles(known));
     TRY(deepen(known, db));
     return load_failures(known, db);
 }
 
-ktune_status catalog_load(catalog *known, const audience *of, store *db)
+ktune_status catalog_load(catalog *known, const lookup_scope *scope, store *db)
 {
-    const kernel *bound = of->bound;
-    *known = (catalog){.of = *of,
-                       .speeds = rates_assumed(&bound->on.facts),
-                       .failed.width = bound->parameter_count,
-                       .failed_at.width = bound->parameter_count + 2 * bound->source->size_count};
+    const bound_kernel *kernel = scope->kernel;
+    *known = (catalog){.scope = *scope,
+                       .speeds = rates_assumed(&kernel->device.properties),
+                       .failed.width = kernel->parameter_count,
+                       .failed_at.width = kernel->parameter_count + 2 * kernel->template->size_count};
     if (!db)
         return KTUNE_OK;
     known->snapshot = snapshot_id(db);
@@ -428,7 +429,7 @@ ktune_status catalog_load(catalog *known, const audience *of, store *db)
 void catalog_free(catalog *known)
 {
     ranking_free(&known->table);
-    free(known->aisles.items);
+    free(known->series.items);
     keyset_free(&known->failed);
     keyset_free(&known->failed_at);
     *known = (catalog){0};

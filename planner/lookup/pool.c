@@ -15,17 +15,17 @@ static int by_regret(const void *left, const void *right)
 }
 
 /* Counts from the penalty down, so that configurations which this shelf lacks need no update. */
-static ktune_status add_shelf(const catalog *known, const aisle *within, const shelf *from, double weight,
-                              pool *result)
+static ktune_status add_shelf(const catalog *known, const series_entry *series, const size_entry *from,
+                              double weight, pool *result)
 {
     candidate next;
     double best = INFINITY, worst = 0;
-    for (size_t cursor = 0; shelf_next(known, within, from, &cursor, &next);) {
+    for (size_t cursor = 0; size_entry_next(known, series, from, &cursor, &next);) {
         best = fmin(best, next.score);
         worst = fmax(worst, next.score);
     }
     result->devices += worst > 0;
-    for (size_t cursor = 0; shelf_next(known, within, from, &cursor, &next);) {
+    for (size_t cursor = 0; size_entry_next(known, series, from, &cursor, &next);) {
         uint32_t number = 0;
         TRY(keyset_add(&result->configs, next.config, &number));
         if (number == result->order.count)
@@ -34,16 +34,16 @@ static ktune_status add_shelf(const catalog *known, const aisle *within, const s
         double gain = weight * (worst * UNLISTED_PENALTY - next.score) / best;
         entry->regret -= gain;
         if (weight * best / next.score > entry->best_gain)
-            *entry = (pool_entry){number, entry->regret, within, from, weight * best / next.score};
+            *entry = (pool_entry){number, entry->regret, series, from, weight * best / next.score};
     }
     return KTUNE_OK;
 }
 
 static bool spoke_already(const catalog *known, size_t index)
 {
-    const device_key *device = &known->aisles.items[index].series->key.device;
+    const device_key *device = &known->series.items[index].series->key.device;
     for (size_t i = 0; i < index; i++) {
-        const device_key *other = &known->aisles.items[i].series->key.device;
+        const device_key *other = &known->series.items[i].series->key.device;
         if (strcmp(device->model, other->model) == 0 && strcmp(device->backend, other->backend) == 0 &&
             device->compute_units == other->compute_units)
             return true;
@@ -53,17 +53,17 @@ static bool spoke_already(const catalog *known, size_t index)
 
 ktune_status pool_build(const catalog *known, const int64_t *sizes, pool *result)
 {
-    const kernel *bound = known->of.bound;
-    *result = (pool){.configs.width = bound->parameter_count};
-    for (size_t i = 0; i < known->aisles.count; i++) {
-        const aisle *within = &known->aisles.items[i];
-        const shelf *nearest = NULL;
-        if (within->origin != KTUNE_ORIGIN_SIMILAR || spoke_already(known, i) ||
-            !aisle_nearest(known, within, sizes, &nearest, 1))
+    const bound_kernel *kernel = known->scope.kernel;
+    *result = (pool){.configs.width = kernel->parameter_count};
+    for (size_t i = 0; i < known->series.count; i++) {
+        const series_entry *series = &known->series.items[i];
+        const size_entry *nearest = NULL;
+        if (series->origin != KTUNE_ORIGIN_SIMILAR || spoke_already(known, i) ||
+            !series_entry_nearest(known, series, sizes, &nearest, 1))
             continue;
-        double weight = device_likeness(&bound->key.device, &within->series->key.device) /
-                        (1 + sizes_distance(bound, sizes, nearest->sizes) / 4);
-        TRY(add_shelf(known, within, nearest, weight, result));
+        double weight = device_likeness(&kernel->key.device, &series->series->key.device) /
+                        (1 + sizes_distance(kernel, sizes, nearest->sizes) / 4);
+        TRY(add_shelf(known, series, nearest, weight, result));
     }
     array_sort(result->order.items, result->order.count, sizeof(pool_entry), by_regret);
     return KTUNE_OK;

@@ -8,8 +8,8 @@ typedef struct pool_entry {
     uint32_t config; /* its number in `configs` */
     double regret;   /* less is better */
     /* Where it weighs most. */
-    const aisle *best_aisle;
-    const shelf *best_shelf;
+    const series_entry *best_series;
+    const size_entry *best_size;
     double best_gain;
 } pool_entry;
 

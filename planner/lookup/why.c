@@ -1,7 +1,7 @@
 /* Puts an answer's origin into words. */
 #include <string.h>
 
-#include "planner/lookup/ladder.h"
+#include "planner/lookup/lookup.h"
 
 static void compare(const char *field, const char *stored, const char *wanted, text *out)
 {
@@ -9,13 +9,13 @@ static void compare(const char *field, const char *stored, const char *wanted, t
         text_format(out, "\n  %s: '%s' there, '%s' here", field, stored, wanted);
 }
 
-static void list_differences(const ladder *steps, const instance *at, const series_key *stored,
+static void list_differences(const lookup *self, const kernel_instance *instance, const series_key *stored,
                              const char *sizes, text *out)
 {
-    const audience *of = &steps->known.of;
-    const series_key *ours = &of->bound->key;
+    const lookup_scope *scope = &self->known.scope;
+    const series_key *ours = &scope->kernel->key;
     text wanted = {0};
-    kernel_print_sizes(of->bound, at->sizes, &wanted);
+    kernel_print_sizes(scope->kernel, instance->sizes, &wanted);
     compare("sizes", sizes, text_string(&wanted), out);
     text_free(&wanted);
     compare("backend", stored->device.backend, ours->device.backend, out);
@@ -25,36 +25,36 @@ static void list_differences(const ladder *steps, const instance *at, const seri
     if (stored->device.compute_units != ours->device.compute_units)
         text_format(out, "\n  compute units: %lld there, %lld here", (long long)stored->device.compute_units,
                     (long long)ours->device.compute_units);
-    compare("tag", stored->tag, of->tag ? of->tag : "", out);
-    compare("timing", stored->timing, of->cold_cache ? "cold" : "warm", out);
+    compare("tag", stored->tag, scope->tag ? scope->tag : "", out);
+    compare("timing", stored->timing, scope->cold_cache ? "cold" : "warm", out);
     if (strcmp(stored->version, ours->version) != 0)
         text_add(out, "\n  version: the source or its launch differs");
     else if (strcmp(stored->rule, ours->rule) != 0)
         text_add(out, "\n  verification: it was checked under another rule");
 }
 
-void ladder_explain(const ladder *steps, const instance *at, const answer *given, text *out)
+void lookup_explain(const lookup *self, const kernel_instance *instance, const answer *given, text *out)
 {
-    const catalog *known = &steps->known;
-    if (given->from_aisle) {
-        const series_key *stored = &given->from_aisle->series->key;
+    const catalog *known = &self->known;
+    if (given->from_series) {
+        const series_key *stored = &given->from_series->series->key;
         if (given->pooled)
             text_format(out, "the least total slowdown on %zu other device%s; it weighs most in ",
                         given->pooled, given->pooled == 1 ? "" : "s");
         text_format(out, "the entry of %s%s%s%s", stored->device.model,
-                    *given->from_shelf->row->sizes ? " at " : "", given->from_shelf->row->sizes,
-                    given->from_shelf->row->partial ? ", whose sweep was cut short" : "");
-        list_differences(steps, at, stored, given->from_shelf->row->sizes, out);
-    } else if (known->aisles.count) {
+                    *given->from_size->row->sizes ? " at " : "", given->from_size->row->sizes,
+                    given->from_size->row->partial ? ", whose sweep was cut short" : "");
+        list_differences(self, instance, stored, given->from_size->row->sizes, out);
+    } else if (known->series.count) {
         text_add(out, "no stored configuration of this kernel is valid here");
     } else {
-        text_format(out, "nothing is stored for the kernel %s%s%s", at->bound->key.kernel,
-                    *at->bound->key.settings ? " with " : "", at->bound->key.settings);
+        text_format(out, "nothing is stored for the kernel %s%s%s", instance->kernel->key.kernel,
+                    *instance->kernel->key.settings ? " with " : "", instance->kernel->key.settings);
         for (size_t i = 0; i < known->table.series.count && i < 3; i++) {
             const ranked_series *series = &known->table.series.items[i];
             if (series->study_count) {
                 text_add(out, "\nthat applies; an entry that does not differs in");
-                list_differences(steps, at, &series->key, series->studies[0].sizes, out);
+                list_differences(self, instance, &series->key, series->studies[0].sizes, out);
             }
         }
     }

@@ -24,7 +24,7 @@ typedef struct efficiency {
     double arithmetic, memory, nearby;
 } efficiency;
 
-static efficiency on_cpu(const target *device, const workload *load)
+static efficiency on_cpu(const device_properties *device, const workload *load)
 {
     double width = (double)device->vector_width, lanes = fmax(load->terms[COST_LANES], 1);
     double filled = fmin(lanes / width, 1),
@@ -33,7 +33,7 @@ static efficiency on_cpu(const target *device, const workload *load)
                         filled};
 }
 
-static efficiency on_gpu(const target *device, const rates *speeds, const workload *load,
+static efficiency on_gpu(const device_properties *device, const rates *speeds, const workload *load,
                          double resident_blocks, double busy_units)
 {
     double warp = (double)MAXIMUM(device->warp_size, 1), warps = ceil((double)load->threads / warp);
@@ -48,7 +48,7 @@ static efficiency on_gpu(const target *device, const rates *speeds, const worklo
                         issue * saturation(fmin(lanes, 4), 1)};
 }
 
-prediction cost_predict(const target *device, const rates *speeds, const workload *load)
+prediction cost_predict(const device_properties *device, const rates *speeds, const workload *load)
 {
     prediction result = {.time_ms = INFINITY,
                          .resident =

@@ -37,6 +37,6 @@ typedef struct prediction {
     double balance; /* how busy the units are on average, given the last partial wave */
 } prediction;
 
-prediction cost_predict(const target *device, const rates *speeds, const workload *load);
+prediction cost_predict(const device_properties *device, const rates *speeds, const workload *load);
 
 #endif

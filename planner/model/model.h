@@ -2,14 +2,14 @@
 #ifndef PLANNER_MODEL_MODEL_H
 #define PLANNER_MODEL_MODEL_H
 
-#include "planner/instance.h"
+#include "planner/instance/instance.h"
 #include "planner/model/cost.h"
 #include "solver/minimise.h"
 
 /* What a compiler said of one configuration. */
 typedef struct compiled_config {
     bool fits; /* it compiled, and every stage can run */
-    resources stages[KTUNE_MAX_STAGES];
+    kernel_usage stages[KTUNE_MAX_STAGES];
 } compiled_config;
 
 /* Set `speeds`, and `compiled.width` to the number of parameters; leave the rest zero. */
@@ -22,9 +22,9 @@ typedef struct model {
     int register_reports[KTUNE_MAX_STAGES];
 } model;
 
-void model_free(model *knowledge);
+void model_free(model *cost_model);
 /* Takes a compiler's figures for this configuration as facts, and corrects the estimates for all others. */
-ktune_status model_learn(model *knowledge, instance *at, const uint32_t *config,
+ktune_status model_learn(model *cost_model, kernel_instance *instance, const uint32_t *config,
                          const compiled_config *report);
 
 typedef struct forecast {
@@ -40,15 +40,16 @@ typedef struct forecast {
 } forecast;
 
 /* Selects a valid configuration and predicts it. */
-ktune_status model_predict(const model *knowledge, instance *at, const uint32_t *config, forecast *result);
+ktune_status model_predict(const model *cost_model, kernel_instance *instance, const uint32_t *config,
+                           forecast *result);
 /* Whether the template says what its stages cost. If not, predictions only rank, by how they fill the device.
  */
-bool model_has_costs(const kernel *bound);
+bool model_has_costs(const bound_kernel *kernel);
 
 /* Ranks the configurations of a space of this instance. Call cheapest_free whatever the outcome. */
-ktune_status model_rank(const model *knowledge, instance *at, space *valid, cheapest *result);
+ktune_status model_rank(const model *cost_model, kernel_instance *instance, space *valid, cheapest *result);
 /* Ranks those that meet the estimates too, or if there are none, those that meet the firm constraints. The
  * work is bounded by steps, so the result is the same everywhere. KTUNE_NO_CONFIGURATION if none is valid. */
-ktune_status model_plan(const model *knowledge, instance *at, engine forced, cheapest *result);
+ktune_status model_plan(const model *cost_model, kernel_instance *instance, engine forced, cheapest *result);
 
 #endif

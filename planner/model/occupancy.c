@@ -17,7 +17,8 @@ static void tighten(occupancy *result, int64_t blocks, const char *cause)
     }
 }
 
-occupancy occupancy_of(const target *device, int64_t threads, int64_t registers, int64_t shared_bytes)
+occupancy occupancy_of(const device_properties *device, int64_t threads, int64_t registers,
+                       int64_t shared_bytes)
 {
     int64_t warp = MAXIMUM(device->warp_size, 1), warps = MAXIMUM(round_up(threads, warp) / warp, 1);
     int64_t warp_slots = (device->threads_per_unit ? device->threads_per_unit

@@ -2,7 +2,7 @@
 #ifndef PLANNER_MODEL_OCCUPANCY_H
 #define PLANNER_MODEL_OCCUPANCY_H
 
-#include "kernels/target.h"
+#include "device/properties.h"
 
 typedef struct occupancy {
     int64_t blocks;         /* 0 if a block cannot run at all */
@@ -11,6 +11,7 @@ typedef struct occupancy {
 } occupancy;
 
 /* `registers` is per thread, and `shared_bytes` static plus dynamic; either may be 0. */
-occupancy occupancy_of(const target *device, int64_t threads, int64_t registers, int64_t shared_bytes);
+occupancy occupancy_of(const device_properties *device, int64_t threads, int64_t registers,
+                       int64_t shared_bytes);
 
 #endif

@@ -8,7 +8,7 @@
 const char *const rate_names[RATE_COUNT] = {"gflops",   "global_gbs", "cached_gbs", "shared_gbs", "launch_us",
                                             "block_ns", "thread_ns",  "barrier_ns", "atomic_ns"};
 
-rates rates_assumed(const target *device)
+rates rates_assumed(const device_properties *device)
 {
     double units = (double)MAXIMUM(device->compute_units, 1),
            lanes = (double)MAXIMUM(device->vector_width, 1);
@@ -28,12 +28,12 @@ rates rates_assumed(const target *device)
     return result;
 }
 
-ktune_status rates_load(store *db, const device_info *on, rates *result)
+ktune_status rates_load(store *db, const device_info *device, rates *result)
 {
-    *result = rates_assumed(&on->facts);
+    *result = rates_assumed(&device->properties);
     arena memory = {0};
     const char *pairs = NULL;
-    device_key key = device_key_of(on);
+    device_key key = device_key_of(device);
     ktune_status status = db ? store_find_calibration(db, &key, &memory, &pairs) : KTUNE_OK;
     for (const char *at = pairs; at && *at; at += *at == ',') {
         for (int i = 0; i < RATE_COUNT; i++) {

@@ -2,8 +2,8 @@
 #ifndef PLANNER_MODEL_RATES_H
 #define PLANNER_MODEL_RATES_H
 
-#include "db/store.h"
-#include "planner/device/device.h"
+#include "db/store/store.h"
+#include "device/device.h"
 
 typedef enum rate_kind {
     RATE_GFLOPS,     /* of the whole device, at full vector width */
@@ -26,9 +26,9 @@ typedef struct rates {
 extern const char *const rate_names[RATE_COUNT];
 
 /* From the device's description alone. */
-rates rates_assumed(const target *device);
+rates rates_assumed(const device_properties *device);
 /* Replaces them by the device's calibration, where `db` is not NULL and has one. */
-ktune_status rates_load(store *db, const device_info *on, rates *result);
+ktune_status rates_load(store *db, const device_info *device, rates *result);
 void rates_print(const rates *speeds, text *out); /* as the store keeps them */
 
 #endif

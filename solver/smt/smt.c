@@ -3,8 +3,8 @@
 #include <math.h>
 #include <stdlib.h>
 
+#include "base/background_thread.h"
 #include "base/clock.h"
-#include "base/companion.h"
 #include "solver/smt/encode.h"
 
 enum { MAX_CORRECTIONS_WITHOUT_DEADLINE = 2000 };
@@ -23,14 +23,14 @@ struct smt {
 typedef struct watchdog {
     const smt *solver;
     double deadline;
-    companion thread;
+    background_thread thread;
 } watchdog;
 
 static void *watch(void *context)
 {
     watchdog *dog = context;
     /* Repeated, because an interrupt that comes before the check has begun is lost. */
-    for (double pause = dog->deadline - clock_seconds(); companion_rest(&dog->thread, pause);) {
+    for (double pause = dog->deadline - clock_seconds(); background_thread_sleep(&dog->thread, pause);) {
         Z3_solver_interrupt(dog->solver->terms.on.z3, dog->solver->terms.solver);
         pause = 0.005;
     }
@@ -63,10 +63,10 @@ static Z3_lbool check_until(const smt *solver, double deadline)
     if (isinf(deadline))
         return check(solver);
     watchdog dog = {.solver = solver, .deadline = deadline};
-    if (clock_seconds() >= deadline || companion_start(&dog.thread, watch, &dog) != 0)
+    if (clock_seconds() >= deadline || background_thread_start(&dog.thread, watch, &dog) != 0)
         return Z3_L_UNDEF;
     Z3_lbool outcome = check(solver);
-    companion_end(&dog.thread);
+    background_thread_end(&dog.thread);
     return outcome;
 }
 

@@ -113,12 +113,12 @@ compile_request fixture_request(const char *entry)
                              .entry = entry};
 }
 
-backend_function *fixture_load(compile_request request, resources *used)
+backend_function *fixture_load(compile_request request, kernel_usage *used)
 {
-    resources ignored = {0};
+    kernel_usage ignored = {0};
     backend_function *function = NULL;
     assert_in_range(made.function_count, 0, MOST - 1);
-    assert_ok(api->load(session, &tested.facts, &request, NULL, &function, used ? used : &ignored));
+    assert_ok(api->load(session, &tested.properties, &request, NULL, &function, used ? used : &ignored));
     return made.functions[made.function_count++] = function;
 }
 

@@ -9,7 +9,7 @@
 
 #include <cmocka.h>
 
-#include "planner/device/device.h"
+#include "device/device.h"
 
 #define assert_status(call, expected) check_status(call, expected, __FILE__, __LINE__)
 #define assert_ok(call) assert_status(call, KTUNE_OK)
@@ -42,7 +42,7 @@ int fixture_open(void **state);
 int fixture_close(void **state);
 
 compile_request fixture_request(const char *entry);
-backend_function *fixture_load(compile_request request, resources *used); /* `used` may be NULL */
+backend_function *fixture_load(compile_request request, kernel_usage *used); /* `used` may be NULL */
 /* Floats that hold their own index. */
 device_buffer fixture_ramp(size_t count);
 const void *fixture_read(device_buffer buffer, size_t words); /* valid until the test ends */

@@ -29,24 +29,25 @@ static ktune_status launch_scale(backend_function *scale, device_buffer y, devic
 static void probe_reports_usable_limits(void **state)
 {
     (void)state;
-    const target *facts = &tested.facts;
-    assert_string_equal(facts->backend, api->name);
-    assert_true(*facts->name && *facts->arch && *facts->driver);
-    assert_true(facts->compute_units >= 1 && facts->warp_size >= 1);
-    assert_true(facts->max_threads >= 64 && facts->max_block[0] >= 64 && facts->max_grid[2] >= 65535);
-    assert_in_range(facts->static_shared_bytes, 16384, facts->shared_bytes);
-    assert_in_range(facts->max_buffer_bytes, 1 << 20, facts->memory_bytes);
-    assert_int_equal(facts->buffer_alignment & (facts->buffer_alignment - 1), 0);
+    const device_properties *properties = &tested.properties;
+    assert_string_equal(properties->backend, api->name);
+    assert_true(*properties->name && *properties->arch && *properties->driver);
+    assert_true(properties->compute_units >= 1 && properties->warp_size >= 1);
+    assert_true(properties->max_threads >= 64 && properties->max_block[0] >= 64 &&
+                properties->max_grid[2] >= 65535);
+    assert_in_range(properties->static_shared_bytes, 16384, properties->shared_bytes);
+    assert_in_range(properties->max_buffer_bytes, 1 << 20, properties->memory_bytes);
+    assert_int_equal(properties->buffer_alignment & (properties->buffer_alignment - 1), 0);
 }
 
 static void an_index_past_the_last_device_is_refused(void **state)
 {
     (void)state;
     int count = 0;
-    target facts;
+    device_properties properties;
     backend_session *other = NULL;
     assert_ok(api->count(&count));
-    assert_status(api->describe(count, &facts), KTUNE_NO_DEVICE);
+    assert_status(api->describe(count, &properties), KTUNE_NO_DEVICE);
     assert_message("the last is");
     assert_status(api->open(count, &other), KTUNE_NO_DEVICE);
 }
@@ -79,16 +80,16 @@ static void a_binary_loads_in_another_session_without_its_source(void **state)
 {
     (void)state;
     text binary = {0};
-    resources used = {0};
+    kernel_usage used = {0};
     backend_session *compiler = NULL;
     backend_function *scale = NULL;
     compile_request request = fixture_request("scale");
     if (!api->compiles_offline)
         assert_ok(api->open(tested.index, &compiler));
-    assert_ok(api->compile(compiler, &tested.facts, &request, &binary, &used));
+    assert_ok(api->compile(compiler, &tested.properties, &request, &binary, &used));
     api->close(compiler);
     request.source = "#error the source was compiled again\n";
-    assert_ok(api->load(session, &tested.facts, &request, &binary, &scale, &used));
+    assert_ok(api->load(session, &tested.properties, &request, &binary, &scale, &used));
     device_buffer y = fixture_ramp(100);
     assert_ok(launch_scale(scale, y, fixture_ramp(100), -2, 100));
     assert_floats(y, 100, 0, -2);
@@ -98,9 +99,9 @@ static void a_binary_loads_in_another_session_without_its_source(void **state)
 
 static ktune_status try_to_load(compile_request request)
 {
-    resources used = {0};
+    kernel_usage used = {0};
     backend_function *function = NULL;
-    ktune_status status = api->load(session, &tested.facts, &request, NULL, &function, &used);
+    ktune_status status = api->load(session, &tested.properties, &request, NULL, &function, &used);
     if (!status)
         api->unload(session, function);
     return status;
@@ -124,10 +125,10 @@ static void a_missing_entry_is_named(void **state)
 static void static_shared_memory_is_reported_and_works(void **state)
 {
     (void)state;
-    resources used = {0};
+    kernel_usage used = {0};
     backend_function *reverse = fixture_load(fixture_request("reverse_static"), &used);
     assert_in_range(used.shared_bytes, 1024, 1024 + 16); /* NVIDIA's OpenCL adds a word */
-    assert_in_range(used.max_threads, 64, tested.facts.max_threads);
+    assert_in_range(used.max_threads, 64, tested.properties.max_threads);
     if (is_cuda())
         assert_in_range(used.registers, 1, 255);
     device_buffer y = fixture_ramp(256);
@@ -147,7 +148,8 @@ static void dynamic_shared_memory_reaches_the_device_limit(void **state)
 {
     (void)state;
     /* OpenCL drivers may keep a little for themselves. */
-    size_t bytes = (size_t)tested.facts.shared_bytes - (is_cuda() ? 0 : 1024), count = bytes / sizeof(float);
+    size_t bytes = (size_t)tested.properties.shared_bytes - (is_cuda() ? 0 : 1024),
+           count = bytes / sizeof(float);
     device_buffer y = fixture_ramp(count);
     assert_ok(reverse_through_shared(y, (int)count, bytes));
     assert_floats(y, count, (float)(count - 1), -1);
@@ -156,7 +158,7 @@ static void dynamic_shared_memory_reaches_the_device_limit(void **state)
 static void too_much_dynamic_shared_memory_is_out_of_resources(void **state)
 {
     (void)state;
-    assert_status(reverse_through_shared(fixture_ramp(64), 64, (size_t)tested.facts.shared_bytes + 1024),
+    assert_status(reverse_through_shared(fixture_ramp(64), 64, (size_t)tested.properties.shared_bytes + 1024),
                   KTUNE_OUT_OF_RESOURCES);
     assert_ok(api->finish(session));
 }
@@ -168,7 +170,7 @@ static void a_block_that_is_too_large_is_out_of_resources_and_harmless(void **st
     device_buffer y = fixture_ramp(1);
     const launch_argument arguments[] = {BUFFER(y)};
     assert_status(fixture_launch(bounded, 1, 128, arguments, 1), KTUNE_OUT_OF_RESOURCES);
-    assert_status(fixture_launch(bounded, 1, 2 * (uint32_t)tested.facts.max_threads, arguments, 1),
+    assert_status(fixture_launch(bounded, 1, 2 * (uint32_t)tested.properties.max_threads, arguments, 1),
                   KTUNE_OUT_OF_RESOURCES);
     assert_ok(fixture_launch(bounded, 1, 64, arguments, 1));
     assert_ok(api->finish(session));
@@ -204,7 +206,7 @@ static void mismatched_arguments_name_the_culprit(void **state)
                           wide[] = {BUFFER(y), BUFFER(y), SCALAR(double, 1), SCALAR(int, 1)},
                           scalar[] = {BUFFER(y), SCALAR(int, 1), SCALAR(float, 1), SCALAR(int, 1)};
     assert_ok(api->check_arguments(scale, right, 4, &culprit));
-    if (is_cuda() && strverscmp(tested.facts.driver, "12.4") < 0)
+    if (is_cuda() && strverscmp(tested.properties.driver, "12.4") < 0)
         skip(); /* the driver does not tell a kernel's parameters */
     assert_status(api->check_arguments(scale, right, 3, &culprit), KTUNE_INVALID_INPUT);
     assert_message("takes 4 arguments");
@@ -245,7 +247,7 @@ static void fill_and_copy_touch_exactly_their_bytes(void **state)
 static void a_view_of_a_view_shares_the_memory_of_the_whole(void **state)
 {
     (void)state;
-    size_t step = (size_t)tested.facts.buffer_alignment, words = step / sizeof(float);
+    size_t step = (size_t)tested.properties.buffer_alignment, words = step / sizeof(float);
     device_buffer whole = fixture_ramp(4 * words), outer = {0}, inner = {0};
     assert_ok(api->view(whole, step, 3 * step, &outer));
     assert_ok(api->view(outer, step, step, &inner));
@@ -295,11 +297,11 @@ static void threads_share_a_kernel_on_the_callers_queue(void **state)
     (void)state;
     backend_session *attached = NULL;
     backend_function *scale = NULL;
-    resources used = {0};
+    kernel_usage used = {0};
     compile_request request = fixture_request("scale");
     assert_ok(api->attach(queue, &attached));
     assert_ptr_equal(api->queue(attached), queue);
-    assert_ok(api->load(attached, &tested.facts, &request, NULL, &scale, &used));
+    assert_ok(api->load(attached, &tested.properties, &request, NULL, &scale, &used));
     visitor visitors[3];
     for (int i = 0; i < 3; i++)
         visitors[i] =
@@ -423,7 +425,7 @@ int main(int count, char **arguments)
         printf("skipped: %s\n", error_message());
         return EXIT_SKIPPED;
     }
-    printf("%s: %s, driver %s %s\n", tested.name, tested.facts.name, tested.facts.driver,
+    printf("%s: %s, driver %s %s\n", tested.name, tested.properties.name, tested.properties.driver,
            text_string(&compiler));
     text_free(&compiler);
     int failed = cmocka_run_group_tests(everywhere, NULL, NULL);

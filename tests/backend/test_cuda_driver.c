@@ -8,7 +8,7 @@
 #include <sys/wait.h>
 #include <unistd.h>
 
-#include "planner/device/cuda/driver.h"
+#include "device/cuda/driver.h"
 #include "tests/backend/fixture.h"
 
 static int restore(void **state)
@@ -39,15 +39,15 @@ static CUcontext current_context(void)
 static void attributes_become_limits_and_peaks(void **state)
 {
     (void)state;
-    const target *facts = &tested.facts;
-    assert_string_equal(facts->arch, "sm_80");
-    assert_string_equal(facts->driver, "13.0");
-    assert_int_equal(facts->compute_units, 108);
-    assert_int_equal(facts->shared_bytes, 166912);
-    assert_int_equal(facts->static_shared_bytes, 49152);
-    assert_int_equal(facts->max_block[2], 64);
-    assert_int_equal(facts->peak_gigabytes_per_second, 1555); /* both as in the A100's data sheet */
-    assert_int_equal((facts->peak_gflops + 50) / 100, 195);
+    const device_properties *properties = &tested.properties;
+    assert_string_equal(properties->arch, "sm_80");
+    assert_string_equal(properties->driver, "13.0");
+    assert_int_equal(properties->compute_units, 108);
+    assert_int_equal(properties->shared_bytes, 166912);
+    assert_int_equal(properties->static_shared_bytes, 49152);
+    assert_int_equal(properties->max_block[2], 64);
+    assert_int_equal(properties->peak_gigabytes_per_second, 1555); /* both as in the A100's data sheet */
+    assert_int_equal((properties->peak_gflops + 50) / 100, 195);
 }
 
 static void only_a_kernels_own_errors_are_blamed_on_it(void **state)
@@ -94,10 +94,10 @@ static void a_failure_at_any_step_of_loading_leaves_no_context_behind(void **sta
     request.dynamic_shared = true;
     assert_int_equal(cuda.CtxSetCurrent(NULL), 0);
     for (size_t i = 0; i < COUNT_OF(steps); i++) {
-        resources used = {0};
+        kernel_usage used = {0};
         backend_function *function = NULL;
         inject(steps[i], 2);
-        assert_status(api->load(session, &tested.facts, &request, NULL, &function, &used),
+        assert_status(api->load(session, &tested.properties, &request, NULL, &function, &used),
                       KTUNE_DEVICE_FAILED);
         assert_null(function);
         assert_null(current_context());
@@ -171,17 +171,17 @@ static void launch_overhead_shows_only_without_the_gate(void **state)
     assert_true(ungated > 0.5);
 }
 
-static ktune_status load_for(const char *capability, resources *compiled)
+static ktune_status load_for(const char *capability, kernel_usage *compiled)
 {
-    target facts;
+    device_properties properties;
     text binary = {0};
-    resources loaded = {0};
+    kernel_usage loaded = {0};
     backend_function *function = NULL;
     compile_request request = fixture_request("scale");
     setenv("FAKE_CUDA_CAPABILITY", capability, 1);
-    assert_ok(api->describe(0, &facts));
-    ktune_status status = api->compile(NULL, &facts, &request, &binary, compiled);
-    if (!status && !(status = api->load(session, &facts, &request, &binary, &function, &loaded))) {
+    assert_ok(api->describe(0, &properties));
+    ktune_status status = api->compile(NULL, &properties, &request, &binary, compiled);
+    if (!status && !(status = api->load(session, &properties, &request, &binary, &function, &loaded))) {
         assert_int_equal(loaded.registers, 16);
         api->unload(session, function);
     }
@@ -192,7 +192,7 @@ static ktune_status load_for(const char *capability, resources *compiled)
 static void the_compiler_is_kept_from_answering_from_its_cache(void **state)
 {
     (void)state;
-    resources compiled = {0};
+    kernel_usage compiled = {0};
     assert_ok(load_for("90", &compiled));
     assert_int_equal(compiled.registers, 16);
 }
@@ -200,7 +200,7 @@ static void the_compiler_is_kept_from_answering_from_its_cache(void **state)
 static void a_gpu_newer_than_the_compiler_gets_ptx(void **state)
 {
     (void)state;
-    resources compiled = {0};
+    kernel_usage compiled = {0};
     assert_ok(load_for("130", &compiled));
     assert_int_equal(compiled.registers, 0);
 }
@@ -208,7 +208,7 @@ static void a_gpu_newer_than_the_compiler_gets_ptx(void **state)
 static void a_gpu_older_than_the_compiler_is_explained(void **state)
 {
     (void)state;
-    resources compiled = {0};
+    kernel_usage compiled = {0};
     assert_status(load_for("70", &compiled), KTUNE_NO_DEVICE);
     assert_message("no longer compiles for sm_70");
 }
@@ -264,7 +264,7 @@ int main(void)
         TEST(a_gpu_older_than_the_compiler_is_explained),
         TEST(the_test_driver_aborts_on_a_broken_contract),
     };
-    if (fixture_choose("cuda:0") || strcmp(tested.facts.name, "Fake GPU") != 0) {
+    if (fixture_choose("cuda:0") || strcmp(tested.properties.name, "Fake GPU") != 0) {
         fprintf(stderr, "the test-only libcuda is not on LD_LIBRARY_PATH\n");
         return 1;
     }

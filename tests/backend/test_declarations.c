@@ -12,7 +12,7 @@
 #include <cuda.h>
 #include <nvrtc.h>
 
-#include "planner/device/cuda/declarations.h"
+#include "device/cuda/declarations.h"
 
 /* The headers hide an older version of a function behind a macro. */
 #define EXPANDED(name) #name

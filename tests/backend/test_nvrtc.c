@@ -2,7 +2,7 @@
 #include <stdio.h>
 #include <string.h>
 
-#include "planner/device/cuda/compiler.h"
+#include "device/cuda/compiler.h"
 #include "tests/backend/fixture.h"
 
 /* Keeps 96 values alive at once. */
@@ -26,7 +26,7 @@ static const char staged[] = "template <class T, int N> __global__ void staged(T
                              "namespace tables { __constant__ float weights[4]; }\n";
 
 static text binary;
-static resources used;
+static kernel_usage used;
 
 static ktune_status compile_for(int64_t capability, compile_request request)
 {
@@ -38,7 +38,8 @@ static ktune_status compile_for(int64_t capability, compile_request request)
         skip();
     }
     text_truncate(&binary, 0);
-    return nvrtc_compile(NULL, &(target){.compute_capability = capability}, &request, &binary, &used);
+    return nvrtc_compile(NULL, &(device_properties){.compute_capability = capability}, &request, &binary,
+                         &used);
 }
 
 static bool binary_holds(const char *part)
@@ -134,13 +135,13 @@ static void the_report_is_read_per_kernel_and_by_keyword(void **state)
         "ptxas         .     160 bytes stack frame, 324 bytes spill stores, 328 bytes spill loads\n"
         "ptxas info    : Used 32 registers, used 1 barriers, 160 bytes cumulative stack size, 4096 bytes "
         "smem\n";
-    resources first = {0}, second = {0}, absent = {0};
+    kernel_usage first = {0}, second = {0}, absent = {0};
     ptxas_read_report(log, "k2", &first);
     ptxas_read_report(log, "k", &second);
     ptxas_read_report(log, "k22", &absent);
-    assert_memory_equal(&first, &(resources){.registers = 8}, sizeof first);
-    assert_memory_equal(&second, (&(resources){32, 4096, 160, 324, 0}), sizeof second);
-    assert_memory_equal(&absent, &(resources){0}, sizeof absent);
+    assert_memory_equal(&first, &(kernel_usage){.registers = 8}, sizeof first);
+    assert_memory_equal(&second, (&(kernel_usage){32, 4096, 160, 324, 0}), sizeof second);
+    assert_memory_equal(&absent, &(kernel_usage){0}, sizeof absent);
 }
 
 int main(void)

@@ -1,14 +1,14 @@
 /* The occupancy formula on NVIDIA's architectures. */
-#include "planner/device/nvidia.h"
+#include "device/nvidia.h"
 #include "planner/model/occupancy.h"
 #include "tests/backend/fixture.h"
 
 int reference_blocks(int capability, int unit_threads, int unit_shared, int reserved, int threads,
                      int registers, int shared_bytes);
 
-static target describe(int capability)
+static device_properties describe(int capability)
 {
-    target device = {.backend = "cuda"};
+    device_properties device = {.backend = "cuda"};
     nvidia_describe_architecture(capability, &device);
     return device;
 }
@@ -32,7 +32,7 @@ static void known_cases_give_their_blocks_and_their_limit(void **state)
         {100, 128, 32, 232449, 0, "shared memory"},
     };
     for (size_t i = 0; i < COUNT_OF(cases); i++) {
-        target device = describe(cases[i].capability);
+        device_properties device = describe(cases[i].capability);
         occupancy found = occupancy_of(&device, cases[i].threads, cases[i].registers, cases[i].shared_bytes);
         assert_int_equal(found.blocks, cases[i].blocks);
         assert_string_equal(found.limited_by, cases[i].limited_by);
@@ -42,14 +42,14 @@ static void known_cases_give_their_blocks_and_their_limit(void **state)
 static void the_fraction_counts_whole_warps(void **state)
 {
     (void)state;
-    target device = describe(86);
+    device_properties device = describe(86);
     assert_float_equal(occupancy_of(&device, 33, 16, 0).fraction, 16 * 2 / 48.0F, 1e-6);
 }
 
 #ifdef HAVE_OCCUPANCY_REFERENCE
 static void compare_architecture(int capability)
 {
-    target device = describe(capability);
+    device_properties device = describe(capability);
     const int most = (int)device.shared_bytes;
     const int shared[] = {0, 1, 1000, 2049, 4096, 7297, 20000, 32768, 49152, 50176, most / 2, most, most + 1};
     for (int threads = 1; threads <= 1056; threads += threads % 32 ? 31 : 1)

@@ -45,18 +45,19 @@ static ktune_kernel *open_gemm(const char *database, ktune **kt)
     return gemm;
 }
 
-static void add_size(store *db, const kernel *bound, const text *configs, int64_t number)
+static void add_size(store *db, const bound_kernel *kernel, const text *configs, int64_t number)
 {
     int64_t sizes[KTUNE_MAX_SIZES] = {0};
     text named = {0};
     tuned_size(number, sizes);
-    kernel_print_sizes(bound, sizes, &named);
-    study_key key = {bound->key, text_string(&named)};
-    measurement fact = {.work = 1};
+    kernel_print_sizes(kernel, sizes, &named);
+    study_key key = {kernel->key, text_string(&named)};
+    measurement fact = {.metrics.work = 1};
     for (int i = 0; i < PER_SIZE; i++) {
         fact.config = configs[i].data;
         fact.status = i % 20 == 19 ? TRIAL_RESOURCES : TRIAL_OK;
-        fact.time.time_ms = 1 + (double)(hash_mix((uint64_t)(number * PER_SIZE + i)) % 100003) / 100003;
+        fact.metrics.time.time_ms =
+            1 + (double)(hash_mix((uint64_t)(number * PER_SIZE + i)) % 100003) / 100003;
         MUST(stamp_now(&fact.made));
         MUST(store_add_measurement(db, &key, &fact, NULL));
     }
@@ -73,7 +74,7 @@ static void build_database(const char *path, int64_t size_count)
     ktune_kernel *gemm = open_gemm(path, &kt);
     MUST(ktune_best(gemm, NULL, 0, &plan));
     for (int i = 0; i < PER_SIZE; i++) {
-        kernel_print_config(gemm->of.bound, plan.configuration, &configs[i]);
+        kernel_print_config(gemm->scope.kernel, plan.configuration, &configs[i]);
         MUST(ktune_next(&plan, &plan));
     }
     store *db = NULL;
@@ -82,7 +83,7 @@ static void build_database(const char *path, int64_t size_count)
     MUST(store_open(text_string(&draft), STORE_WRITE, &db));
     MUST(store_begin(db, STORE_WRITE));
     for (int64_t number = 0; number < size_count; number++)
-        add_size(db, gemm->of.bound, configs, number);
+        add_size(db, gemm->scope.kernel, configs, number);
     MUST(store_end(db, KTUNE_OK));
     store_close(db);
     MUST(rename(text_string(&draft), path));
@@ -140,14 +141,14 @@ static double time_repeated(const trial *setup)
     return seconds / (double)setup->calls;
 }
 
-typedef struct companion {
+typedef struct background_thread {
     const trial *setup;
     double seconds;
-} companion;
+} background_thread;
 
 static void *accompany(void *context)
 {
-    companion *self = context;
+    background_thread *self = context;
     self->seconds = time_repeated(self->setup);
     return NULL;
 }
@@ -155,7 +156,7 @@ static void *accompany(void *context)
 static double time_two_threads(const trial *setup)
 {
     pthread_t thread;
-    companion other = {setup, 0};
+    background_thread other = {setup, 0};
     MUST(pthread_create(&thread, NULL, accompany, &other));
     double seconds = time_repeated(setup);
     pthread_join(thread, NULL);

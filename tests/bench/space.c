@@ -4,7 +4,7 @@
 #include <string.h>
 
 #include "base/clock.h"
-#include "planner/instance.h"
+#include "planner/instance/instance.h"
 #include "solver/space.h"
 
 enum { ROUNDS = 21 };
@@ -23,17 +23,17 @@ static ktune_status count_one(void *context, const uint32_t *config)
 static ktune_status run_round(const char *path, round_figures *figures)
 {
     double start = clock_seconds();
-    device_info on;
-    template *source = NULL;
-    kernel *bound = NULL;
+    device_info device;
+    kernel_template *template = NULL;
+    bound_kernel *kernel = NULL;
     space *valid = NULL;
-    instance at;
-    TRY(device_open("none", &on));
-    TRY(template_load(path, NULL, &source));
-    TRY(kernel_open(source, &on, NULL, &bound));
-    ktune_status status = instance_open(&at, bound, bound->constraints, NULL, 0);
+    kernel_instance instance;
+    TRY(device_open("none", &device));
+    TRY(template_load(path, NULL, &template));
+    TRY(kernel_open(template, &device, NULL, &kernel));
+    ktune_status status = instance_open(&instance, kernel, kernel->constraints, NULL, 0);
     if (!status)
-        status = space_open(&at.firm, &(solver_options){0}, &valid);
+        status = space_open(&instance.hard, &(solver_options){0}, &valid);
     *figures = (round_figures){.built_ms = 1000 * (clock_seconds() - start)};
     if (!status)
         status = space_each(valid, count_one, &figures->valid);
@@ -41,8 +41,8 @@ static ktune_status run_round(const char *path, round_figures *figures)
     figures->diagram_bytes =
         !status && space_diagram(valid) ? (double)diagram_bytes(space_diagram(valid)) : 0;
     space_close(valid);
-    instance_close(&at);
-    kernel_close(bound);
+    instance_close(&instance);
+    kernel_close(kernel);
     return status;
 }
 

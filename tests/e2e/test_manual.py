@@ -53,7 +53,7 @@ def test_the_reference_has_every_command_and_exactly_their_flags(ktune):
 
 def test_the_librarys_page_has_a_row_for_every_function_type_and_status():
     rows = "\n".join(re.findall(r"^\| ([^|]*)", manual.page("library.md"), re.MULTILINE))
-    functions = (ROOT / "packaging/exported-symbols.txt").read_text().split()
+    functions = (ROOT / "tools/packaging/exported-symbols.txt").read_text().split()
     types = re.findall(r"^typedef (?:struct |enum |void \(\*)(\w+)", HEADER, re.MULTILINE)
     statuses = re.findall(r"(KTUNE_\w+) =", re.search(r"enum ktune_status \{.*?\}", HEADER, re.DOTALL)[0])
     assert set(re.findall(r"`((?:ktune|KTUNE)\w*)`", rows)) == {*functions, *types, *statuses}

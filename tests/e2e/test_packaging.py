@@ -13,7 +13,7 @@ from conftest import BUILD, DATA, ROOT
 
 EXAMPLES = ROOT / "docs/examples"
 STRICT = ["-Wall", "-Wextra", "-pedantic", "-Werror"]
-EXPORTED = (ROOT / "packaging/exported-symbols.txt").read_text().split()
+EXPORTED = (ROOT / "tools/packaging/exported-symbols.txt").read_text().split()
 
 
 def run(*command, env=None, cwd=None):

@@ -17,7 +17,7 @@ int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size)
     const value slots[] = {value_integer(7), value_real(-2.5), value_string("soa")};
     arena memory = {0};
     text printed = {0};
-    evaluator state = {.slots = slots, .max_steps = 10000, .widen = size % 2};
+    expr_evaluator state = {.slots = slots, .max_steps = 10000, .widen = size % 2};
     const expr *tree = NULL;
     size_t offset = 0;
     if (!expr_parse(&memory, source, &(expr_scope){resolve, &memory}, &tree, &offset)) {

@@ -18,13 +18,13 @@ int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size)
         REQUIRE(option_seconds(&given, FLAG_TIME, &seconds) || seconds > 0);
         for (const char **typed = given.values[FLAG_SET]; *typed; typed++)
             REQUIRE(options_split(&given.memory, *typed));
-        template *loaded = fuzz_template(NULL);
+        kernel_template *template = fuzz_template(NULL);
         size_list sizes = {0};
         /* Without a slash, no argument names a file outside the folder of seeds. */
-        if (!memchr(data, '/', size) && !sizes_read(&given, loaded, &sizes))
+        if (!memchr(data, '/', size) && !sizes_read(&given, template, &sizes))
             REQUIRE(sizes.count > 0);
         free(sizes.items);
-        template_free(loaded);
+        template_free(template);
     }
     arena_free(&given.memory);
     free(line);

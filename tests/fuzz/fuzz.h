@@ -9,7 +9,7 @@
 #include <sys/mman.h>
 #include <unistd.h>
 
-#include "kernels/template.h"
+#include "kernels/template/template.h"
 
 int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size);
 
@@ -41,19 +41,19 @@ static inline const char *fuzz_file(const uint8_t *data, size_t size)
 
 /* A sound template with the sizes m and n, the parameters A and S, and one stage from k.cl. Takes `files`
  * over, which may be NULL. */
-static inline template *fuzz_template(file_set *files)
+static inline kernel_template *fuzz_template(file_set *files)
 {
     static const char source[] =
         "{\"ktune\": 1, \"name\": \"k\", \"problem\": {\"m\": 1, \"n\": {\"default\": 1, \"max\": 5000}},"
         "\"parameters\": {\"A\": [1, 2, 2.5], \"S\": [\"x\", \"a,'b\"]}, \"stages\": [{\"source\": \"k.cl\","
         "\"entry\": \"k\", \"block\": 1, \"grid\": 1, \"options\": [\"-I.\"]}]}";
     file_set none = {0};
-    template *loaded = NULL;
+    kernel_template *template = NULL;
     files = files ? files : &none;
     files->sealed = true;
     REQUIRE(!file_set_add(files, "t.json", source, sizeof source - 1));
-    REQUIRE(!template_load("t.json", files, &loaded));
-    return loaded;
+    REQUIRE(!template_load("t.json", files, &template));
+    return template;
 }
 
 #endif

@@ -1,5 +1,5 @@
 /* Taking the host's code out of a CUDA source, which may only turn characters into blanks. */
-#include "kernels/scan/host_code.h"
+#include "kernels/source/host_code.h"
 #include "tests/fuzz/fuzz.h"
 
 int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size)

@@ -1,5 +1,5 @@
 /* Include expansion. Zero bytes part the input into a source and two headers. */
-#include "kernels/source.h"
+#include "kernels/source/source.h"
 #include "tests/fuzz/fuzz.h"
 
 int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size)
@@ -9,11 +9,11 @@ int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size)
     file_set files = {0};
     for (size_t i = 0, at = 0; i < COUNT_OF(paths) && at <= size; at += strlen(parts + at) + 1)
         REQUIRE(!file_set_add(&files, paths[i++], parts + at, strlen(parts + at)));
-    template *loaded = fuzz_template(&files);
+    kernel_template *template = fuzz_template(&files);
     stage_source expanded;
-    ktune_status status = source_expand(loaded, &loaded->stages.items[0], LANGUAGE_OPENCL, &expanded);
+    ktune_status status = source_expand(template, &template->stages.items[0], LANGUAGE_OPENCL, &expanded);
     REQUIRE(status == KTUNE_OK || status == KTUNE_INVALID_INPUT);
-    template_free(loaded);
+    template_free(template);
     free(parts);
     return 0;
 }

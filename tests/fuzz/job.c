@@ -7,9 +7,9 @@ int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size)
     static text files;
     static device_info none;
     if (!files.length) {
-        template *source = fuzz_template(NULL);
-        file_set_pack(&source->files, &files);
-        template_free(source);
+        kernel_template *template = fuzz_template(NULL);
+        file_set_pack(&template->files, &files);
+        template_free(template);
         REQUIRE(!device_open("none", &none));
     }
     char *order = fuzz_string(data, size);
@@ -17,7 +17,7 @@ int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size)
     text written = {0};
     if (!job_open(&job, order, &files, &none)) {
         job_request request = {(const char *[]){NULL}, (const char *[]){NULL}, job.options};
-        REQUIRE(!job_write_order(&request, job.bound->source, job.sizes, job.given, &written));
+        REQUIRE(!job_write_order(&request, job.kernel->template, job.sizes, job.given, &written));
         REQUIRE(!job_open(&again, written.data, &files, &none));
         REQUIRE(again.given == job.given && !memcmp(again.sizes, job.sizes, sizeof job.sizes));
         REQUIRE(again.options.seed == job.options.seed && again.options.seconds == job.options.seconds);

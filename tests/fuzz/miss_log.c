@@ -1,5 +1,5 @@
 /* The miss log. */
-#include "tuner/misses/miss_log.h"
+#include "tuner/interop/miss_log.h"
 #include "tests/fuzz/fuzz.h"
 
 int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size)

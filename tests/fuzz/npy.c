@@ -1,5 +1,5 @@
 /* The .npy reader, into a buffer of scalars, of padded vectors and of structs. */
-#include "kernels/npy.h"
+#include "kernels/data/npy.h"
 #include "tests/fuzz/fuzz.h"
 
 int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size)

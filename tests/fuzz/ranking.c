@@ -1,21 +1,21 @@
 /* A packed row of the ranked table, and the lists of pairs that the store keeps. */
-#include "db/ranking.h"
-#include "planner/kernel.h"
+#include "db/ranking/ranking.h"
+#include "planner/instance/kernel.h"
 #include "tests/fuzz/fuzz.h"
 
 static void read_pairs(const char *pairs)
 {
-    static kernel *bound;
+    static bound_kernel *kernel;
     device_info none;
-    if (!bound)
-        REQUIRE(!device_open("none", &none) && !kernel_open(fuzz_template(NULL), &none, NULL, &bound));
+    if (!kernel)
+        REQUIRE(!device_open("none", &none) && !kernel_open(fuzz_template(NULL), &none, NULL, &kernel));
     int64_t sizes[KTUNE_MAX_SIZES];
     uint32_t config[KTUNE_MAX_PARAMETERS];
     bool fits = false;
-    REQUIRE(!kernel_read_sizes(bound, pairs, sizes) || (sizes[0] >= 0 && sizes[1] >= 0));
-    REQUIRE(!kernel_read_config(bound, pairs, config, &fits));
-    for (uint32_t i = 0; fits && i < bound->parameter_count; i++)
-        REQUIRE(config[i] < bound->parameters[i].count);
+    REQUIRE(!kernel_read_sizes(kernel, pairs, sizes) || (sizes[0] >= 0 && sizes[1] >= 0));
+    REQUIRE(!kernel_read_config(kernel, pairs, config, &fits));
+    for (uint32_t i = 0; fits && i < kernel->parameter_count; i++)
+        REQUIRE(config[i] < kernel->parameters[i].count);
 }
 
 int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size)

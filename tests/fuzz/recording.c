@@ -1,7 +1,7 @@
 /* T4 files and Kernel Tuner caches, gzipped or not. */
 #include <math.h>
 
-#include "planner/device/replay/recording.h"
+#include "device/replay/recording.h"
 #include "tests/fuzz/fuzz.h"
 
 static ktune_status visit(void *context, const recorded_result *result)

@@ -1,5 +1,5 @@
 /* The preprocessor and the reader of kernels' signatures, in both languages. */
-#include "kernels/scan/signature.h"
+#include "kernels/source/signature.h"
 #include "tests/fuzz/fuzz.h"
 
 static ktune_status read_kernels(code_unit *unit)

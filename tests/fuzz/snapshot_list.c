@@ -1,8 +1,8 @@
 /* A snapshot's list. The input is tried as its lines, and as its compressed form after a length. */
 #include <zlib.h>
 
-#include "db/snapshot.h"
-#include "db/sql.h"
+#include "db/snapshot/snapshot.h"
+#include "db/store/sql.h"
 #include "tests/fuzz/fuzz.h"
 
 static ktune_status check_entry(void *context, const finalist *entry, bool *done)

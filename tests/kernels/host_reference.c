@@ -11,7 +11,7 @@ static const double GAP = 12345; /* between the rows of an output, where nothing
 
 /* One run of a kernel. */
 typedef struct trial {
-    rig *bench;
+    runner *self;
     const int64_t *sizes;
     stage_role role;
     arena memory;
@@ -19,24 +19,24 @@ typedef struct trial {
     double absolute, relative; /* the template's tolerances */
 } trial;
 
-static void assert_near(const rig *bench, const int64_t *sizes, int64_t index, double found, double expected,
-                        double tolerance)
+static void assert_near(const runner *self, const int64_t *sizes, int64_t index, double found,
+                        double expected, double tolerance)
 {
     if (found == expected || fabs(found - expected) <= tolerance)
         return;
-    rig_describe(bench, sizes);
+    rig_describe(self, sizes);
     fail_msg("element %lld is %.9g, and not %.9g within %g", (long long)index, found, expected, tolerance);
 }
 
 static void expect(const trial *run, const double *output, int64_t index, double expected)
 {
-    assert_near(run->bench, run->sizes, index, output[index], expected,
+    assert_near(run->self, run->sizes, index, output[index], expected,
                 run->absolute + run->relative * fabs(expected));
 }
 
 static int64_t number(const trial *run, const char *expression)
 {
-    return rig_evaluate(run->bench, run->sizes, expression).integer;
+    return rig_evaluate(run->self, run->sizes, expression).integer;
 }
 
 static double *new_filled(trial *run, int64_t count, double item)
@@ -52,7 +52,7 @@ static double *new_filled(trial *run, int64_t count, double item)
 /* The numbers are exact in the kernel's type, and use all its digits. */
 static double *new_matrix(trial *run, int64_t rows, int64_t columns, int64_t pitch, double gap)
 {
-    element_type type = run->bench->bound->types[0];
+    element_type type = run->self->kernel->types[0];
     double *items = new_filled(run, rows * pitch, gap);
     for (int64_t i = 0; i < rows * pitch; i++) {
         double item = 2 * random_unit(&run->random) - 1;
@@ -79,7 +79,7 @@ static void check_dot(trial *run)
     long double expected = 0;
     for (int64_t i = 0; i < n; i++)
         expected += x[i] * y[i];
-    rig_run(run->bench, run->sizes, run->role, (double *[]){x, y, &result, NULL});
+    rig_run(run->self, run->sizes, run->role, (double *[]){x, y, &result, NULL});
     expect(run, &result, 0, (double)expected);
 }
 
@@ -91,7 +91,7 @@ static void check_product(trial *run, const int64_t shape[6], double alpha, doub
     double *before = new_matrix(run, m, n, ldc, GAP), *c = new_filled(run, m * ldc, 0);
     for (int64_t i = 0; i < m * ldc; i++)
         c[i] = beta == 0 && i % ldc < n ? NAN : before[i];
-    rig_run(run->bench, run->sizes, run->role, (double *[]){a, b, c, &alpha, &beta, NULL});
+    rig_run(run->self, run->sizes, run->role, (double *[]){a, b, c, &alpha, &beta, NULL});
     for (int64_t i = 0; i < m * ldc; i++) {
         double sum = 0;
         for (int64_t p = 0; p < k && i % ldc < n; p++)
@@ -139,7 +139,7 @@ typedef struct monoid {
 static monoid make_monoid(trial *run)
 {
     int64_t n = run->sizes[0];
-    const char *name = rig_evaluate(run->bench, run->sizes, "operator").string;
+    const char *name = rig_evaluate(run->self, run->sizes, "operator").string;
     double *x = new_vector(run, n);
     if (strcmp(name, COMPOSE) == 0) {
         for (int64_t i = 0; i < n; i++)
@@ -154,7 +154,7 @@ static monoid make_monoid(trial *run)
     if (strcmp(name, "max(a, b)") == 0) {
         for (int64_t i = 0; i < n; i++)
             x[i] = -fabs(x[i]) - 1; /* so that a zero taken for the identity wins */
-        return (monoid){fmaxl, run->bench->bound->types[0].kind == ELEMENT_REAL ? -INFINITY : INT32_MIN, x};
+        return (monoid){fmaxl, run->self->kernel->types[0].kind == ELEMENT_REAL ? -INFINITY : INT32_MIN, x};
     }
     assert_string_equal(name, "a + b");
     x[0] = 2;
@@ -169,7 +169,7 @@ static void check_reduce(trial *run)
     double result = GAP;
     for (int64_t i = 0; i < run->sizes[0]; i++)
         total = given.combine(total, given.x[i]);
-    rig_run(run->bench, run->sizes, run->role, (double *[]){given.x, &result, NULL});
+    rig_run(run->self, run->sizes, run->role, (double *[]){given.x, &result, NULL});
     expect(run, &result, 0, (double)total);
 }
 
@@ -181,7 +181,7 @@ static void check_scan_into(trial *run, bool in_place)
     long double total = given.identity;
     if (in_place)
         memcpy(y, given.x, (size_t)run->sizes[0] * sizeof *y);
-    rig_run(run->bench, run->sizes, run->role, (double *[]){in_place ? y : given.x, y, NULL});
+    rig_run(run->self, run->sizes, run->role, (double *[]){in_place ? y : given.x, y, NULL});
     for (int64_t i = 0; i < run->sizes[0]; i++) {
         long double next = given.combine(total, given.x[i]);
         expect(run, y, i, (double)(exclusive ? total : next));
@@ -199,7 +199,7 @@ static void check_transpose(trial *run)
 {
     int64_t rows = run->sizes[0], columns = run->sizes[1];
     double *input = new_vector(run, rows * columns), *output = new_filled(run, rows * columns, NAN);
-    rig_run(run->bench, run->sizes, run->role, (double *[]){input, output, NULL});
+    rig_run(run->self, run->sizes, run->role, (double *[]){input, output, NULL});
     for (int64_t i = 0; i < rows * columns; i++)
         expect(run, output, i, input[i % rows * columns + i / rows]);
 }
@@ -211,7 +211,7 @@ static void check_conv2d(trial *run)
             pitch = width + across - 1;
     double *input = new_vector(run, pitch * (height + down - 1)), *filter = new_vector(run, across * down);
     double *output = new_filled(run, width * height, NAN);
-    rig_run(run->bench, run->sizes, run->role, (double *[]){input, filter, output, NULL});
+    rig_run(run->self, run->sizes, run->role, (double *[]){input, filter, output, NULL});
     for (int64_t i = 0; i < width * height; i++) {
         double sum = 0;
         for (int64_t tap = 0; tap < across * down; tap++)
@@ -234,7 +234,7 @@ static void check_nbody(trial *run)
     double *bodies = new_filled(run, 4 * (n + 16), NAN), *found = new_filled(run, 3 * (n + 16), NAN);
     for (int64_t i = 0; i < 4 * n; i++)
         bodies[place_of(i / 4, i % 4, 4, group)] = plain[i];
-    rig_run(run->bench, run->sizes, run->role,
+    rig_run(run->self, run->sizes, run->role,
             (double *[]){bodies, found, &softening, listed ? plain : NULL, found, NULL});
     for (int64_t body = 0; body < n; body++) {
         double sums[3] = {0}, *here = plain + 4 * body;
@@ -250,7 +250,7 @@ static void check_nbody(trial *run)
     }
 }
 
-void check_built_in(rig *bench, const int64_t *sizes, stage_role role)
+void check_built_in(runner *self, const int64_t *sizes, stage_role role)
 {
     static const struct {
         const char *name;
@@ -259,19 +259,19 @@ void check_built_in(rig *bench, const int64_t *sizes, stage_role role)
                   {"gemm", check_gemm},     {"gemv", check_gemv},
                   {"nbody", check_nbody},   {"reduce", check_reduce},
                   {"scan", check_scan},     {"transpose", check_transpose}};
-    trial run = {bench, sizes, role, .random = random_seeded((uint64_t)sizes[0])};
-    rig_tolerances(bench, sizes, &run.absolute, &run.relative);
+    trial run = {self, sizes, role, .random = random_seeded((uint64_t)sizes[0])};
+    rig_tolerances(self, sizes, &run.absolute, &run.relative);
     for (size_t i = 0; i < COUNT_OF(checks); i++) {
-        if (strcmp(checks[i].name, bench->bound->source->name) != 0)
+        if (strcmp(checks[i].name, self->kernel->template->name) != 0)
             continue;
         checks[i].check(&run);
         arena_free(&run.memory);
         return;
     }
-    fail_msg("%s has no host reference", bench->bound->source->name);
+    fail_msg("%s has no host reference", self->kernel->template->name);
 }
 
-void check_portable_form(const device_info *on, int width)
+void check_portable_form(const device_info *device, int width)
 {
     enum { THREADS = 8, BLOCKS = 3, ALL = THREADS * BLOCKS, MOST = ALL * 16 + 1 }; /* as in portable.json */
     double in[MOST], out[MOST], places[ALL] = {0}, total = 0, expected_total = 0;
@@ -281,21 +281,21 @@ void check_portable_form(const device_info *on, int width)
     }
     char where[32];
     snprintf(where, sizeof where, "WIDTH == %d", width);
-    rig bench = rig_open(on, PORTABLE_TEMPLATE, NULL);
-    rig_draw(&bench, NULL, where, 0);
-    rig_run(&bench, NULL, ROLE_RUN, (double *[]){in, out, &total, places, NULL});
+    runner self = rig_open(device, PORTABLE_TEMPLATE, NULL);
+    rig_draw(&self, NULL, where, 0);
+    rig_run(&self, NULL, ROLE_RUN, (double *[]){in, out, &total, places, NULL});
 
-    assert_near(&bench, NULL, 0, out[0], -1, 0);
+    assert_near(&self, NULL, 0, out[0], -1, 0);
     for (int i = 0; i < ALL * width; i++) {
         int thread = i / width, lane = i % width;
         int mirrored = thread / THREADS * THREADS + THREADS - 1 - thread % THREADS;
         double item = in[1 + mirrored * width + lane];
         double expected = lane == 0 ? in[1 + mirrored * width + width - 1] : item * item + 2 * item - 1;
-        assert_near(&bench, NULL, i + 1, out[i + 1], expected, 1e-3);
+        assert_near(&self, NULL, i + 1, out[i + 1], expected, 1e-3);
         expected_total += in[i] + (lane < width / 2 ? in[i] : 0);
     }
-    assert_near(&bench, NULL, 0, total, expected_total, 0);
+    assert_near(&self, NULL, 0, total, expected_total, 0);
     for (int i = 0; i < ALL; i++)
-        assert_near(&bench, NULL, i, places[i], i * width, 0);
-    rig_close(&bench);
+        assert_near(&self, NULL, i, places[i], i * width, 0);
+    rig_close(&self);
 }

@@ -10,8 +10,8 @@
 #define LAST_NONZERO "b != 0 ? b : a"
 
 /* `sizes` has every size of the template. */
-void check_built_in(rig *bench, const int64_t *sizes, stage_role role);
+void check_built_in(runner *self, const int64_t *sizes, stage_role role);
 /* Runs portable.json, which uses every name of the portable form, with vectors of this width. */
-void check_portable_form(const device_info *on, int width);
+void check_portable_form(const device_info *device, int width);
 
 #endif

@@ -49,22 +49,22 @@ static const struct size_table *table_of(const char *name)
     abort();
 }
 
-rig sample_check(const device_info *on, const sample *wanted, size_class sizes, stage_role role)
+runner sample_check(const device_info *device, const sample *wanted, size_class sizes, stage_role role)
 {
     const int64_t(*cases)[MAX_SIZES] = table_of(wanted->kernel)->cases[sizes];
     const char *seed = getenv("KTUNE_TEST_SEED");
-    rig bench = rig_open(on, wanted->kernel, wanted->settings);
-    rig_draw(&bench, cases[0], wanted->where, seed ? strtoull(seed, NULL, 10) : 0);
+    runner self = rig_open(device, wanted->kernel, wanted->settings);
+    rig_draw(&self, cases[0], wanted->where, seed ? strtoull(seed, NULL, 10) : 0);
     for (size_t i = 0; i < MAX_CASES && cases[i][0]; i++)
-        if (i == 0 || rig_accepts(&bench, cases[i]))
-            check_built_in(&bench, cases[i], role);
-    return bench;
+        if (i == 0 || rig_accepts(&self, cases[i]))
+            check_built_in(&self, cases[i], role);
+    return self;
 }
 
-void samples_check(const device_info *on, const sample *samples, size_t count, size_class sizes)
+void samples_check(const device_info *device, const sample *samples, size_t count, size_class sizes)
 {
     for (size_t i = 0; i < count; i++) {
-        rig bench = sample_check(on, &samples[i], sizes, ROLE_RUN);
-        rig_close(&bench);
+        runner self = sample_check(device, &samples[i], sizes, ROLE_RUN);
+        rig_close(&self);
     }
 }

@@ -21,7 +21,7 @@ typedef enum size_class { SIZES_TINY, SIZES_SMALL, SIZES_AWKWARD } size_class;
 
 /* The configuration meets `where` at the first of the sizes, and is run at all for which it is valid. The
  * seed is KTUNE_TEST_SEED, else fixed. The caller closes the result. */
-rig sample_check(const device_info *on, const sample *wanted, size_class sizes, stage_role role);
-void samples_check(const device_info *on, const sample *samples, size_t count, size_class sizes);
+runner sample_check(const device_info *device, const sample *wanted, size_class sizes, stage_role role);
+void samples_check(const device_info *device, const sample *samples, size_t count, size_class sizes);
 
 #endif

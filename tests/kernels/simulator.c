@@ -220,8 +220,9 @@ static ktune_status compile_library(const char *source, const char *library)
     return KTUNE_OK;
 }
 
-static ktune_status load(backend_session *session, const target *device, const compile_request *request,
-                         const text *binary, backend_function **result, resources *used)
+static ktune_status load(backend_session *session, const device_properties *device,
+                         const compile_request *request, const text *binary, backend_function **result,
+                         kernel_usage *used)
 {
     (void)session, (void)device, (void)binary, (void)used;
     static const char keyword[] = "#define SHARED __shared__";

@@ -23,7 +23,7 @@ typedef struct simulated_machine {
 } simulated_machine;
 
 #ifndef __cplusplus
-#include "planner/device/backend.h"
+#include "device/backend.h"
 
 enum { SIMULATOR_MAX_THREADS = 256 }; /* in a block */
 

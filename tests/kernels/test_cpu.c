@@ -25,8 +25,8 @@ static void shapes_for_a_cpu_are_right_at_awkward_sizes(void **state)
         {"nbody", "LAYOUT == 'aos' and FAST_MATH", {NULL}},
         {"nbody", "LAYOUT == 'aosoa'", {DOUBLE}},
     };
-    device_info on = rig_opencl_device(NULL, AS_ITSELF);
-    samples_check(&on, samples, COUNT_OF(samples), SIZES_AWKWARD);
+    device_info device = rig_opencl_device(NULL, AS_ITSELF);
+    samples_check(&device, samples, COUNT_OF(samples), SIZES_AWKWARD);
 }
 
 static void shapes_for_a_gpu_are_right_at_awkward_sizes(void **state)
@@ -41,15 +41,15 @@ static void shapes_for_a_gpu_are_right_at_awkward_sizes(void **state)
         {"conv2d", "shared and ROWS * COLUMNS <= 4", {SMALL_FILTER}},
         {"nbody", "shared and LAYOUT == 'soa' and UNROLL <= 2", {NULL}},
     };
-    device_info on = rig_opencl_device(NULL, AS_GPU);
-    samples_check(&on, samples, COUNT_OF(samples), SIZES_AWKWARD);
+    device_info device = rig_opencl_device(NULL, AS_GPU);
+    samples_check(&device, samples, COUNT_OF(samples), SIZES_AWKWARD);
 }
 
 static void the_portable_form_works_on_misaligned_vectors(void **state)
 {
     (void)state;
-    device_info on = rig_opencl_device(NULL, AS_ITSELF);
-    check_portable_form(&on, 8);
+    device_info device = rig_opencl_device(NULL, AS_ITSELF);
+    check_portable_form(&device, 8);
 }
 
 int main(void)

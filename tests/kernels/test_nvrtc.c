@@ -1,7 +1,7 @@
 /* The built-ins as CUDA. NVRTC needs no GPU, and reports what each kernel really uses. Nothing runs. */
 #include <stdio.h>
 
-#include "planner/device/nvidia.h"
+#include "device/nvidia.h"
 #include "tests/kernels/samples.h"
 
 static const int CAPABILITIES[] = {75, 80, 90, 100};
@@ -14,37 +14,37 @@ static device_info nvidia(int capability)
         skip();
     }
     text_free(&version);
-    device_info on;
-    MUST(device_open("profile:h100", &on));
-    nvidia_describe_architecture(capability, &on.facts);
-    return on;
+    device_info device;
+    MUST(device_open("profile:h100", &device));
+    nvidia_describe_architecture(capability, &device.properties);
+    return device;
 }
 
 /* Compiles the active stages of one role, and returns the most that any of them uses. */
-static resources compile(const rig *bench, const int64_t *sizes, stage_role role)
+static kernel_usage compile(const runner *self, const int64_t *sizes, stage_role role)
 {
-    const kernel *bound = bench->bound;
-    resources most = {0};
+    const bound_kernel *kernel = self->kernel;
+    kernel_usage most = {0};
     int compiled = 0;
-    instance at;
-    rig_instance(bench, sizes, &at);
-    for (uint32_t i = 0; i < bound->source->stages.count; i++) {
-        const template_stage *stage = &bound->source->stages.items[i];
+    kernel_instance instance;
+    rig_instance(self, sizes, &instance);
+    for (uint32_t i = 0; i < kernel->template->stages.count; i++) {
+        const template_stage *stage = &kernel->template->stages.items[i];
         bool active = false;
         ktune_stage shape;
-        MUST(instance_stage(&at, i, &active, &shape));
+        MUST(instance_stage(&instance, i, &active, &shape));
         if (!active || stage->role != role)
             continue;
         arena memory = {0};
         compile_request request;
         text binary = {0};
-        resources used = {0};
+        kernel_usage used = {0};
         int64_t declared = 0;
-        MUST(instance_request(&at, i, &memory, &request));
-        MUST(backend_cuda.compile(NULL, &bound->on.facts, &request, &binary, &used));
-        MUST(launch_check_resources(&bound->on.facts, &shape, &used));
-        MUST(
-            instance_number(&at, stage->shared_bytes, 0, INT32_MAX, stage->place, "shared_bytes", &declared));
+        MUST(instance_request(&instance, i, &memory, &request));
+        MUST(backend_cuda.compile(NULL, &kernel->device.properties, &request, &binary, &used));
+        MUST(launch_check_resources(&kernel->device.properties, &shape, &used));
+        MUST(instance_number(&instance, stage->shared_bytes, 0, INT32_MAX, stage->place, "shared_bytes",
+                             &declared));
         assert_true(binary.length > 0 && used.registers > 0);
         /* The compiler rounds up to the alignment of shared arrays, and drops the few slots that go unused.
          */
@@ -57,15 +57,15 @@ static resources compile(const rig *bench, const int64_t *sizes, stage_role role
         arena_free(&memory);
     }
     assert_true(compiled > 0);
-    instance_close(&at);
+    instance_close(&instance);
     return most;
 }
 
-static void assert_no_local_memory(const rig *bench, const int64_t *sizes)
+static void assert_no_local_memory(const runner *self, const int64_t *sizes)
 {
-    int64_t bytes = compile(bench, sizes, ROLE_RUN).local_bytes;
+    int64_t bytes = compile(self, sizes, ROLE_RUN).local_bytes;
     if (bytes)
-        rig_describe(bench, sizes);
+        rig_describe(self, sizes);
     assert_int_equal(bytes, 0);
 }
 
@@ -73,16 +73,16 @@ static void every_built_in_compiles_for_every_architecture(void **state)
 {
     (void)state;
     for (size_t i = 0; i < COUNT_OF(CAPABILITIES); i++) {
-        device_info on = nvidia(CAPABILITIES[i]);
+        device_info device = nvidia(CAPABILITIES[i]);
         arena names = {0};
         for (size_t k = 0; template_builtin(k, &names); k++) {
-            rig bench =
-                rig_open(&on, template_builtin(k, &names), (const char *[]){i % 2 ? DOUBLE : NULL, NULL});
-            rig_draw(&bench, NULL, NULL, i);
-            compile(&bench, NULL, ROLE_RUN);
+            runner self =
+                rig_open(&device, template_builtin(k, &names), (const char *[]){i % 2 ? DOUBLE : NULL, NULL});
+            rig_draw(&self, NULL, NULL, i);
+            compile(&self, NULL, ROLE_RUN);
             if (i < 2)
-                compile(&bench, NULL, ROLE_REFERENCE);
-            rig_close(&bench);
+                compile(&self, NULL, ROLE_REFERENCE);
+            rig_close(&self);
         }
         arena_free(&names);
     }
@@ -105,61 +105,61 @@ static void every_variant_compiles_without_local_memory(void **state)
         {"conv2d", "LOADS == 'read_only' and threads <= 256", {SMALL_FILTER}},
         {"nbody", "FAST_MATH and not shared", {NULL}},
     };
-    device_info on = nvidia(90);
+    device_info device = nvidia(90);
     for (size_t i = 0; i < COUNT_OF(variants); i++) {
-        rig bench = rig_open(&on, variants[i].kernel, variants[i].settings);
-        rig_draw(&bench, NULL, variants[i].where, i);
-        assert_no_local_memory(&bench, NULL);
-        rig_close(&bench);
+        runner self = rig_open(&device, variants[i].kernel, variants[i].settings);
+        rig_draw(&self, NULL, variants[i].where, i);
+        assert_no_local_memory(&self, NULL);
+        rig_close(&self);
     }
 }
 
 static void the_models_choice_for_an_h100_has_no_spills(void **state)
 {
     (void)state;
-    device_info on = nvidia(90);
+    device_info device = nvidia(90);
     arena names = {0};
     for (size_t k = 0; template_builtin(k, &names); k++) {
         for (int wide = 0; wide < 2; wide++) {
-            rig bench =
-                rig_open(&on, template_builtin(k, &names), (const char *[]){wide ? DOUBLE : NULL, NULL});
-            rig_plan(&bench, NULL);
-            assert_no_local_memory(&bench, NULL);
-            rig_close(&bench);
+            runner self =
+                rig_open(&device, template_builtin(k, &names), (const char *[]){wide ? DOUBLE : NULL, NULL});
+            rig_plan(&self, NULL);
+            assert_no_local_memory(&self, NULL);
+            rig_close(&self);
         }
     }
     arena_free(&names);
 
     const int64_t large[] = {4096, 4096, 4096, 4096, 4096, 4096};
-    rig bench = rig_open(&on, "gemm", NULL);
-    rig_plan(&bench, large);
-    assert_no_local_memory(&bench, large);
-    rig_close(&bench);
+    runner self = rig_open(&device, "gemm", NULL);
+    rig_plan(&self, large);
+    assert_no_local_memory(&self, large);
+    rig_close(&self);
 }
 
 static void a_register_cap_is_obeyed(void **state)
 {
     (void)state;
-    device_info on = nvidia(90);
-    rig bench = rig_open(&on, "gemm", NULL);
-    rig_draw(&bench, NULL, "REGISTER_CAP == 128 and sums == 64 and threads <= 256 and shared_registers > 140",
+    device_info device = nvidia(90);
+    runner self = rig_open(&device, "gemm", NULL);
+    rig_draw(&self, NULL, "REGISTER_CAP == 128 and sums == 64 and threads <= 256 and shared_registers > 140",
              0);
-    assert_in_range(compile(&bench, NULL, ROLE_RUN).registers, 100, 128);
-    rig_close(&bench);
+    assert_in_range(compile(&self, NULL, ROLE_RUN).registers, 100, 128);
+    rig_close(&self);
 }
 
 static void the_portable_form_compiles_at_every_vector_width(void **state)
 {
     (void)state;
-    device_info on = nvidia(90);
-    rig bench = rig_open(&on, PORTABLE_TEMPLATE, NULL);
+    device_info device = nvidia(90);
+    runner self = rig_open(&device, PORTABLE_TEMPLATE, NULL);
     for (int width = 1; width <= 16; width *= 2) {
         char where[32];
         snprintf(where, sizeof where, "WIDTH == %d", width);
-        rig_draw(&bench, NULL, where, 0);
-        assert_no_local_memory(&bench, NULL);
+        rig_draw(&self, NULL, where, 0);
+        assert_no_local_memory(&self, NULL);
     }
-    rig_close(&bench);
+    rig_close(&self);
 }
 
 int main(void)

@@ -51,32 +51,32 @@ static const char *read_log(void)
     return start;
 }
 
-static void assert_nothing_reported(const rig *bench)
+static void assert_nothing_reported(const runner *self)
 {
     if (*read_log())
-        rig_describe(bench, NULL);
+        rig_describe(self, NULL);
     assert_string_equal(read_log(), "");
 }
 
 static void check_tiny(disguise shape, const sample *samples, size_t count)
 {
-    device_info on = rig_opencl_device("Oclgrind", shape);
+    device_info device = rig_opencl_device("Oclgrind", shape);
     for (size_t i = 0; i < count; i++) {
-        rig bench = sample_check(&on, &samples[i], SIZES_TINY, ROLE_RUN);
-        assert_nothing_reported(&bench);
-        rig_close(&bench);
+        runner self = sample_check(&device, &samples[i], SIZES_TINY, ROLE_RUN);
+        assert_nothing_reported(&self);
+        rig_close(&self);
     }
 }
 
 static void a_race_is_reported(void **state)
 {
     (void)state;
-    device_info on = rig_opencl_device("Oclgrind", AS_GPU);
-    rig bench = rig_open(&on, RACE_TEMPLATE, NULL);
+    device_info device = rig_opencl_device("Oclgrind", AS_GPU);
+    runner self = rig_open(&device, RACE_TEMPLATE, NULL);
     double last = -1;
-    rig_run(&bench, NULL, ROLE_RUN, (double *[]){&last, NULL});
+    rig_run(&self, NULL, ROLE_RUN, (double *[]){&last, NULL});
     assert_non_null(strstr(read_log(), "data race"));
-    rig_close(&bench);
+    rig_close(&self);
 }
 
 static void shapes_for_a_gpu_have_no_race_or_stray_access(void **state)
@@ -144,20 +144,20 @@ static void the_references_agree_with_the_host(void **state)
         {"transpose", NULL, {NULL}},   {"conv2d", NULL, {SMALL_FILTER}},
         {"nbody", NULL, {DOUBLE}},
     };
-    device_info on = rig_opencl_device("Oclgrind", AS_CPU);
+    device_info device = rig_opencl_device("Oclgrind", AS_CPU);
     for (size_t i = 0; i < COUNT_OF(samples); i++) {
-        rig bench = sample_check(&on, &samples[i], SIZES_TINY, ROLE_REFERENCE);
-        assert_nothing_reported(&bench);
-        rig_close(&bench);
+        runner self = sample_check(&device, &samples[i], SIZES_TINY, ROLE_REFERENCE);
+        assert_nothing_reported(&self);
+        rig_close(&self);
     }
 }
 
 static void the_portable_form_works_at_every_vector_width(void **state)
 {
     (void)state;
-    device_info on = rig_opencl_device("Oclgrind", AS_GPU);
+    device_info device = rig_opencl_device("Oclgrind", AS_GPU);
     for (int width = 1; width <= 16; width *= 2) {
-        check_portable_form(&on, width);
+        check_portable_form(&device, width);
         assert_string_equal(read_log(), "");
     }
 }

@@ -5,11 +5,11 @@
 
 static void check_simulated(const sample *samples, size_t count, size_t offset)
 {
-    device_info on;
-    MUST(device_open("profile:h100", &on));
-    on.backend = simulator_backend(offset);
-    on.facts.max_threads = SIMULATOR_MAX_THREADS;
-    samples_check(&on, samples, count, SIZES_SMALL);
+    device_info device;
+    MUST(device_open("profile:h100", &device));
+    device.backend = simulator_backend(offset);
+    device.properties.max_threads = SIMULATOR_MAX_THREADS;
+    samples_check(&device, samples, count, SIZES_SMALL);
 }
 
 static void shuffles_reduce_in_order(void **state)

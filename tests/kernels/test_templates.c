@@ -3,49 +3,50 @@
 
 static device_info h100(void)
 {
-    device_info on;
-    MUST(device_open("profile:h100", &on));
-    return on;
+    device_info device;
+    MUST(device_open("profile:h100", &device));
+    return device;
 }
 
 static device_info cpu(int64_t vector_width, int64_t vector_registers)
 {
     return (device_info){.kind = DEVICE_PROFILE,
                          .backend = &backend_opencl,
-                         .facts = {.backend = "opencl",
-                                   .arch = "cpu",
-                                   .is_cpu = true,
-                                   .compute_units = 4,
-                                   .warp_size = 8,
-                                   .vector_width = vector_width,
-                                   .max_registers = vector_width * vector_registers,
-                                   .max_threads = 4096,
-                                   .shared_bytes = 32768,
-                                   .has_double = true}};
+                         .properties = {.backend = "opencl",
+                                        .arch = "cpu",
+                                        .is_cpu = true,
+                                        .compute_units = 4,
+                                        .warp_size = 8,
+                                        .vector_width = vector_width,
+                                        .max_registers = vector_width * vector_registers,
+                                        .max_threads = 4096,
+                                        .shared_bytes = 32768,
+                                        .has_double = true}};
 }
 
-static void assert_plan(const device_info *on, const char *name, const int64_t *sizes, const char *condition)
+static void assert_plan(const device_info *device, const char *name, const int64_t *sizes,
+                        const char *condition)
 {
-    rig bench = rig_open(on, name, NULL);
-    rig_plan(&bench, sizes);
-    if (!value_is_true(rig_evaluate(&bench, sizes, condition))) {
-        rig_describe(&bench, sizes);
+    runner self = rig_open(device, name, NULL);
+    rig_plan(&self, sizes);
+    if (!value_is_true(rig_evaluate(&self, sizes, condition))) {
+        rig_describe(&self, sizes);
         fail_msg("the plan does not meet %s", condition);
     }
-    rig_close(&bench);
+    rig_close(&self);
 }
 
 static void the_model_fills_a_gpu_with_wide_loads_and_shared_tiles(void **state)
 {
     (void)state;
-    device_info on = h100();
-    assert_plan(&on, "dot", NULL, "sum_registers >= 8 and blocks * BLOCK >= 256 * device.compute_units");
-    assert_plan(&on, "gemm", NULL,
+    device_info device = h100();
+    assert_plan(&device, "dot", NULL, "sum_registers >= 8 and blocks * BLOCK >= 256 * device.compute_units");
+    assert_plan(&device, "gemm", NULL,
                 "shared and sums >= 32 and VECTOR == 4 and blocks * spans > device.compute_units / 2");
-    assert_plan(&on, "gemm", (int64_t[]){64, 64, 65536, 65536, 64, 64}, "spans >= 16");
-    assert_plan(&on, "reduce", NULL, "VECTOR == 4 and REDUCTION == 'shuffle'");
-    assert_plan(&on, "scan", NULL, "single_pass and VECTOR == 4");
-    assert_plan(&on, "gemv", NULL, "VECTOR == 4 and ROW_THREADS >= 16");
+    assert_plan(&device, "gemm", (int64_t[]){64, 64, 65536, 65536, 64, 64}, "spans >= 16");
+    assert_plan(&device, "reduce", NULL, "VECTOR == 4 and REDUCTION == 'shuffle'");
+    assert_plan(&device, "scan", NULL, "single_pass and VECTOR == 4");
+    assert_plan(&device, "gemv", NULL, "VECTOR == 4 and ROW_THREADS >= 16");
 }
 
 static void the_model_fills_the_vector_registers_of_any_cpu(void **state)
@@ -61,8 +62,8 @@ static void the_model_fills_the_vector_registers_of_any_cpu(void **state)
 static void the_model_does_not_pack_what_is_read_once(void **state)
 {
     (void)state;
-    device_info on = cpu(8, 16);
-    assert_plan(&on, "gemm", (int64_t[]){4, 4096, 1024, 1024, 4096, 4096}, "not packed");
+    device_info device = cpu(8, 16);
+    assert_plan(&device, "gemm", (int64_t[]){4, 4096, 1024, 1024, 4096, 4096}, "not packed");
 }
 
 static void the_smallest_and_very_large_sizes_have_a_plan(void **state)
@@ -85,11 +86,11 @@ static void every_built_in_has_a_plan_at_its_least_size_in_each_type(void **stat
     arena names = {0};
     for (size_t k = 0; template_builtin(k, &names); k++) {
         for (size_t i = 0; i < 2 * COUNT_OF(devices); i++) {
-            rig bench = rig_open(&devices[i / 2], template_builtin(k, &names),
-                                 (const char *[]){i % 2 ? DOUBLE : NULL, NULL});
-            rig_draw(&bench, ones, NULL, 0);
-            assert_true(rig_accepts(&bench, ones));
-            rig_close(&bench);
+            runner self = rig_open(&devices[i / 2], template_builtin(k, &names),
+                                   (const char *[]){i % 2 ? DOUBLE : NULL, NULL});
+            rig_draw(&self, ones, NULL, 0);
+            assert_true(rig_accepts(&self, ones));
+            rig_close(&self);
         }
     }
     arena_free(&names);
@@ -98,28 +99,28 @@ static void every_built_in_has_a_plan_at_its_least_size_in_each_type(void **stat
 static void gemm_refuses_rows_that_overlap(void **state)
 {
     (void)state;
-    device_info on = cpu(8, 16);
-    rig bench = rig_open(&on, "gemm", NULL);
-    rig_plan(&bench, (int64_t[]){8, 8, 8, 8, 8, 8});
+    device_info device = cpu(8, 16);
+    runner self = rig_open(&device, "gemm", NULL);
+    rig_plan(&self, (int64_t[]){8, 8, 8, 8, 8, 8});
     for (int narrow = 3; narrow < 6; narrow++) {
         int64_t sizes[] = {8, 8, 8, 8, 8, 8};
         sizes[narrow]--;
-        assert_false(rig_accepts(&bench, sizes));
+        assert_false(rig_accepts(&self, sizes));
     }
-    rig_close(&bench);
+    rig_close(&self);
 }
 
 static void gemm_offers_no_warp_tile_that_is_wider_than_a_warp(void **state)
 {
     (void)state;
-    device_info on = h100();
-    on.facts.warp_size = 8;
-    rig bench = rig_open(&on, "gemm", NULL);
+    device_info device = h100();
+    device.properties.warp_size = 8;
+    runner self = rig_open(&device, "gemm", NULL);
     for (uint64_t seed = 0; seed < 8; seed++) {
-        rig_draw(&bench, NULL, "WARP_COLUMNS >= 8", seed);
-        assert_int_equal(rig_evaluate(&bench, NULL, "WARP_COLUMNS").integer, 8);
+        rig_draw(&self, NULL, "WARP_COLUMNS >= 8", seed);
+        assert_int_equal(rig_evaluate(&self, NULL, "WARP_COLUMNS").integer, 8);
     }
-    rig_close(&bench);
+    rig_close(&self);
 }
 
 /* Of the products of two numbers from [-1, 1), 19 in 20 are larger than 0.008. So are nearly all pulls of one
@@ -137,14 +138,14 @@ static void tolerances_are_far_below_one_dropped_term_at_small_sizes(void **stat
                  {"gemv", {4096, 4096, 4096}},
                  {"conv2d", {4096, 4096}},
                  {"nbody", {512}}};
-    device_info on = cpu(8, 16);
+    device_info device = cpu(8, 16);
     for (size_t i = 0; i < COUNT_OF(cases); i++) {
         double absolute = 0, relative = 0;
-        rig bench = rig_open(&on, cases[i].kernel, NULL);
-        rig_draw(&bench, cases[i].sizes, NULL, 0);
-        rig_tolerances(&bench, cases[i].sizes, &absolute, &relative);
+        runner self = rig_open(&device, cases[i].kernel, NULL);
+        rig_draw(&self, cases[i].sizes, NULL, 0);
+        rig_tolerances(&self, cases[i].sizes, &absolute, &relative);
         assert_true(absolute + 100 * relative < 0.008);
-        rig_close(&bench);
+        rig_close(&self);
     }
 }
 

@@ -8,7 +8,7 @@
 #include <unistd.h>
 
 #include "base/file.h"
-#include "planner/kernel.h"
+#include "planner/instance/kernel.h"
 
 const ktune_file tile_files[2] = {
     {"tile.json",
@@ -82,21 +82,21 @@ int leave_folder(void **state)
     return chdir("/") || nftw(folder, remove_entry, 8, FTW_DEPTH | FTW_PHYS);
 }
 
-static void record(store *db, const kernel *bound, const result *given)
+static void record(store *db, const bound_kernel *kernel, const result *given)
 {
     char sizes[64], config[96];
     snprintf(sizes, sizeof sizes, "m=%lld,n=%lld", (long long)given->m, (long long)given->n);
     snprintf(config, sizeof config, "BLOCK=%d,KIB=%d,MODE='%s',VECTOR=%d", given->block,
              MAXIMUM(given->kib, 1), given->scratch ? "scratch" : "atomic", MAXIMUM(given->vector, 1));
-    study_key key = {bound->key, sizes};
+    study_key key = {kernel->key, sizes};
     key.series.device.driver = given->driver ? given->driver : key.series.device.driver;
     key.series.version = given->version ? given->version : key.series.version;
     key.series.tag = given->tag ? given->tag : "";
     key.series.timing = given->cold ? "cold" : "warm";
     measurement fact = {.config = config,
                         .status = given->status,
-                        .time.time_ms = given->time_ms > 0 ? given->time_ms : 1,
-                        .work = 1};
+                        .metrics.time.time_ms = given->time_ms > 0 ? given->time_ms : 1,
+                        .metrics.work = 1};
     ASSERT_OK(stamp_now(&fact.made));
     ASSERT_OK(store_add_measurement(db, &key, &fact, NULL));
     if (!given->unfinished)
@@ -110,13 +110,13 @@ void record_all(const result *results, size_t count)
     ASSERT_OK(store_begin(db, STORE_WRITE));
     for (size_t i = 0; i < count; i++) {
         device_info device;
-        template *source = NULL;
-        kernel *bound = NULL;
+        kernel_template *template = NULL;
+        bound_kernel *kernel = NULL;
         ASSERT_OK(device_open(results[i].device ? results[i].device : "profile:a100", &device));
-        ASSERT_OK(template_load("tile.json", NULL, &source));
-        ASSERT_OK(kernel_open(source, &device, NULL, &bound));
-        record(db, bound, &results[i]);
-        kernel_close(bound);
+        ASSERT_OK(template_load("tile.json", NULL, &template));
+        ASSERT_OK(kernel_open(template, &device, NULL, &kernel));
+        record(db, kernel, &results[i]);
+        kernel_close(kernel);
     }
     ASSERT_OK(store_end(db, KTUNE_OK));
     store_close(db);

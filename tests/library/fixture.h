@@ -9,7 +9,7 @@
 
 #include <cmocka.h>
 
-#include "db/store.h"
+#include "db/store/store.h"
 
 #define ASSERT_OK(call) assert_status(KTUNE_OK, call)
 #define assert_status(wanted, call) check_status(wanted, call, __FILE__, __LINE__)

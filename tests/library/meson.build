@@ -6,7 +6,7 @@ comma_locale = custom_target('comma_locale', input: 'comma.locale', output: 'com
   command: ['sh', '-c', 'localedef -c -i "$0" "$1/comma" 2>&1 || true', '@INPUT@', meson.current_build_dir()],
   build_by_default: true)
 
-foreach name : ['api', 'bad_database', 'ladder', 'threads']
+foreach name : ['api', 'bad_database', 'lookup', 'threads']
   test(name, executable('test_' + name, 'test_' + name + '.c', dependencies: library_fixture),
     env: {'LOCPATH': meson.current_build_dir()}, depends: comma_locale, suite: 'library', timeout: 120)
 endforeach
@@ -28,8 +28,8 @@ if get_option('b_sanitize') == 'none' and cc.has_link_argument('-fsanitize=threa
   shared_state = files(
     '../../base/arena.c', '../../base/array.c', '../../base/keyset.c',
     '../../planner/api/best.c', '../../planner/api/handles.c', '../../planner/api/kernels.c',
-    '../../planner/api/memo.c', '../../planner/api/misses.c', '../../planner/instance.c',
-    '../../planner/lookup/catalog.c', '../../planner/lookup/ladder.c', '../../planner/lookup/pool.c')
+    '../../planner/api/memo.c', '../../planner/api/misses.c', '../../planner/instance/instance.c',
+    '../../planner/lookup/catalog.c', '../../planner/lookup/lookup.c', '../../planner/lookup/pool.c')
   test('threads under ThreadSanitizer',
     executable('test_threads_tsan', 'test_threads.c', shared_state, dependencies: library_fixture,
       c_args: '-fsanitize=thread', link_args: '-fsanitize=thread', override_options: ['optimization=0', 'debug=true']),

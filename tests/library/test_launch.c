@@ -9,8 +9,8 @@
 #include <unistd.h>
 
 #include "base/file.h"
-#include "planner/device/device.h"
-#include "planner/device/opencl/api.h"
+#include "device/device.h"
+#include "device/opencl/api.h"
 #include "tests/library/fixture.h"
 
 enum { COUNT = 300 };
@@ -42,7 +42,7 @@ static const ktune_file files[] = {
                  "__kernel void scale(__global float *y, __global const float *x, float a, int n) {\n"
                  "    int i = get_global_id(0);\n    if (i < n) y[i] = a * x[i];\n}\n"}};
 
-static device_info on;
+static device_info tested;
 static backend_session *session;
 static void *queue;
 static device_buffer x, y, workspace;
@@ -50,25 +50,25 @@ static device_buffer x, y, workspace;
 static int open_session(void **state)
 {
     (void)state;
-    ASSERT_OK(on.backend->open(on.index, &session));
-    queue = on.backend->queue(session);
+    ASSERT_OK(tested.backend->open(tested.index, &session));
+    queue = tested.backend->queue(session);
     float numbers[COUNT];
     for (int i = 0; i < COUNT; i++)
         numbers[i] = (float)i;
-    ASSERT_OK(on.backend->allocate(session, sizeof numbers, &x));
-    ASSERT_OK(on.backend->allocate(session, sizeof numbers, &y));
-    ASSERT_OK(on.backend->allocate(session, 1 << 16, &workspace));
-    ASSERT_OK(on.backend->write(session, x, 0, numbers, sizeof numbers));
+    ASSERT_OK(tested.backend->allocate(session, sizeof numbers, &x));
+    ASSERT_OK(tested.backend->allocate(session, sizeof numbers, &y));
+    ASSERT_OK(tested.backend->allocate(session, 1 << 16, &workspace));
+    ASSERT_OK(tested.backend->write(session, x, 0, numbers, sizeof numbers));
     return 0;
 }
 
 static int close_session(void **state)
 {
     (void)state;
-    on.backend->release(session, x);
-    on.backend->release(session, y);
-    on.backend->release(session, workspace);
-    on.backend->close(session);
+    tested.backend->release(session, x);
+    tested.backend->release(session, y);
+    tested.backend->release(session, workspace);
+    tested.backend->close(session);
     return 0;
 }
 
@@ -79,11 +79,11 @@ static ktune_device *open_device(void)
     cl_device_id id = NULL;
     close_library();
     ASSERT_OK(ktune_open(&options, &library));
-    if (on.backend == &backend_opencl)
-        ASSERT_OK(opencl_device(on.index, &id));
+    if (tested.backend == &backend_opencl)
+        ASSERT_OK(opencl_device(tested.index, &id));
     ASSERT_OK(id ? ktune_device_from_opencl(library, id, &device)
                  : ktune_device_from_cuda(library, 0, &device));
-    assert_string_equal(ktune_device_name(device), on.facts.name);
+    assert_string_equal(ktune_device_name(device), tested.properties.name);
     return device;
 }
 
@@ -114,9 +114,9 @@ static ktune_status launch(const ktune_plan *plan, float a)
 static void assert_computes(const ktune_plan *plan, float a)
 {
     float numbers[COUNT];
-    ASSERT_OK(on.backend->fill(session, queue, y, 0, sizeof numbers));
+    ASSERT_OK(tested.backend->fill(session, queue, y, 0, sizeof numbers));
     ASSERT_OK(launch(plan, a));
-    ASSERT_OK(on.backend->read(session, y, 0, numbers, sizeof numbers));
+    ASSERT_OK(tested.backend->read(session, y, 0, numbers, sizeof numbers));
     for (int i = 0; i < COUNT; i++)
         assert_true(numbers[i] == (i < plan->sizes[0] ? 3 * a * (float)i : 0));
 }
@@ -139,7 +139,7 @@ static void a_prepared_plan_runs_every_stage_on_the_callers_buffers(void **state
 static void a_pointer_that_breaks_the_templates_alignment_is_refused(void **state)
 {
     (void)state;
-    if (!on.backend->has_addresses)
+    if (!tested.backend->has_addresses)
         skip(); /* OpenCL aligns every buffer itself */
     ktune_plan plan = plan_for(open_twice(BUILDS), 100);
     device_buffer odd = {x.address + 4}, even = {x.address + 16};
@@ -148,7 +148,7 @@ static void a_pointer_that_breaks_the_templates_alignment_is_refused(void **stat
                   ktune_launch(&plan, queue, (void *[]){&y, &odd, &(float){1}}, workspace.object));
     assert_non_null(strstr(ktune_error_message(), "x at a multiple of 16"));
     ASSERT_OK(ktune_launch(&plan, queue, (void *[]){&y, &even, &(float){1}}, workspace.object));
-    ASSERT_OK(on.backend->finish(session));
+    ASSERT_OK(tested.backend->finish(session));
 }
 
 static void a_layout_must_be_pinned_before_a_launch(void **state)
@@ -257,24 +257,26 @@ static void a_plans_source_compiles_as_it_is(void **state)
     ASSERT_OK(ktune_plan_source(&plan, 0, &source));
     compile_request request = {source->text, source->entry, source->options,
                                .option_count = source->option_count};
-    ASSERT_OK(on.backend->load(session, &on.facts, &request, NULL, &function, &(resources){0}));
+    ASSERT_OK(
+        tested.backend->load(session, &tested.properties, &request, NULL, &function, &(kernel_usage){0}));
     const ktune_argument *given = source->arguments;
     const launch_argument arguments[] = {{&y, sizeof y, true},
                                          {&x, sizeof x, true},
                                          {given[2].value, given[2].bytes, false},
                                          {given[3].value, given[3].bytes, false}};
-    ASSERT_OK(on.backend->launch(session, queue, function,
-                                 &(launch_request){plan.stages[0].grid, plan.stages[0].block, arguments, 4}));
-    ASSERT_OK(on.backend->read(session, y, 0, numbers, sizeof numbers));
+    ASSERT_OK(
+        tested.backend->launch(session, queue, function,
+                               &(launch_request){plan.stages[0].grid, plan.stages[0].block, arguments, 4}));
+    ASSERT_OK(tested.backend->read(session, y, 0, numbers, sizeof numbers));
     assert_true(numbers[COUNT - 1] == 3 * (COUNT - 1));
-    on.backend->unload(session, function);
+    tested.backend->unload(session, function);
     ktune_source_free(source);
 }
 
 static ktune_kernel *open_built_in(const char *name)
 {
     ktune_kernel *opened = NULL;
-    if (on.backend != &backend_opencl)
+    if (tested.backend != &backend_opencl)
         skip(); /* the test-only libcuda does not imitate it */
     ASSERT_OK(ktune_kernel_open(open_device(), name, NULL, &opened));
     return opened;
@@ -300,9 +302,9 @@ static void nbody_launches_without_its_lists_once_its_layout_is_pinned(void **st
     numbers[3 * group] = 8;
     second[3 * group] = 16;
     second[2 * group] = 1;
-    ASSERT_OK(on.backend->write(session, workspace, 0, numbers, sizeof numbers));
+    ASSERT_OK(tested.backend->write(session, workspace, 0, numbers, sizeof numbers));
     ASSERT_OK(ktune_launch(&plan, queue, (void *[]){&workspace, &y, &softening}, NULL));
-    ASSERT_OK(on.backend->read(session, y, 0, numbers, sizeof numbers));
+    ASSERT_OK(tested.backend->read(session, y, 0, numbers, sizeof numbers));
     assert_true(fabsf(numbers[2 * group] - 2) < 1e-3F);
     assert_true(fabsf(numbers[2 * group + (group > 1 ? 1 : 3)] + 1) < 1e-3F);
 }
@@ -317,25 +319,25 @@ static void scan_runs_in_place_again_and_again_within_its_workspace(void **state
     ktune_plan plan = plan_for(view_of(open_built_in("scan"), in_chunks), LENGTH);
     device_buffer data;
     ASSERT_OK(ktune_prepare(&plan, queue));
-    ASSERT_OK(on.backend->allocate(session, sizeof numbers, &data));
-    ASSERT_OK(on.backend->fill(session, queue, workspace, DIRT, plan.workspace_bytes + sizeof beyond));
+    ASSERT_OK(tested.backend->allocate(session, sizeof numbers, &data));
+    ASSERT_OK(tested.backend->fill(session, queue, workspace, DIRT, plan.workspace_bytes + sizeof beyond));
     for (int item = 1; item <= 2; item++) {
         for (int i = 0; i < LENGTH; i++)
             numbers[i] = (float)item;
-        ASSERT_OK(on.backend->write(session, data, 0, numbers, sizeof numbers));
+        ASSERT_OK(tested.backend->write(session, data, 0, numbers, sizeof numbers));
         ASSERT_OK(ktune_launch(&plan, queue, (void *[]){&data, &data}, workspace.object));
-        ASSERT_OK(on.backend->read(session, data, 0, numbers, sizeof numbers));
+        ASSERT_OK(tested.backend->read(session, data, 0, numbers, sizeof numbers));
         for (int i = 0; i < LENGTH; i++)
             assert_true(numbers[i] == (float)(item * (i + 1)));
     }
-    ASSERT_OK(on.backend->read(session, workspace, plan.workspace_bytes, beyond, sizeof beyond));
+    ASSERT_OK(tested.backend->read(session, workspace, plan.workspace_bytes, beyond, sizeof beyond));
     assert_memory_equal(beyond, memset(untouched, DIRT, sizeof untouched), sizeof beyond);
-    on.backend->release(session, data);
+    tested.backend->release(session, data);
 }
 
 int main(int count, char **arguments)
 {
-    if (count != 2 || device_open(arguments[1], &on)) {
+    if (count != 2 || device_open(arguments[1], &tested)) {
         fprintf(stderr, "usage: test_launch DEVICE\n%s\n", error_message());
         return 1;
     }

@@ -3,7 +3,7 @@
 #include <string.h>
 
 #include "base/random.h"
-#include "db/ranking.h"
+#include "db/ranking/ranking.h"
 #include "tests/unit/fixture.h"
 
 static const study_key key = {{"k", "", "v1", {"cuda", "GPU", "sm_90", "13.0", 8}, "", "", "warm", "r", "d"},
@@ -21,8 +21,8 @@ static void add(store *db, uint64_t id, const timed *fact)
 {
     stamp made = {{.low = id}, fact->host, "0", 0};
     timing time = {fact->time_ms, fact->time_ms, fact->time_ms, fact->kind != IMPORTED};
-    measurement trial = {.made = made, .config = fact->config, .time = time, .work = 1};
-    final_round round = {made, fact->kind, &(finalist){fact->config, time, 1, NULL}, 1};
+    measurement trial = {.made = made, .config = fact->config, .metrics.time = time, .metrics.work = 1};
+    final_round round = {made, fact->kind, &(finalist){fact->config, {.time = time, .work = 1}, NULL}, 1};
     assert_ok(fact->kind == MEASURED || fact->kind == IMPORTED ? store_add_measurement(db, &key, &trial, NULL)
                                                                : store_add_round(db, &key, &round));
 }
@@ -45,7 +45,7 @@ static ktune_status list_entry(void *context, const finalist *entry, bool *done)
 {
     listing *list = context;
     text_format(&list->out, "%s%s:%.*g", list->out.length ? " " : "", entry->config, list->digits,
-                entry->time.time_ms);
+                entry->metrics.time.time_ms);
     *done = false;
     return KTUNE_OK;
 }
@@ -83,7 +83,7 @@ TEST(the_better_configuration_wins_although_its_host_is_slower)
 TEST(a_yardstick_compares_hosts_and_gives_no_verdict)
 {
     ASSERT_ORDER("B:95 A:100 D:200", {"fast", "D", 200, MEASURED}, {"fast", "A", 100, MEASURED},
-                 {"slow", "D", 240, ROUND_YARDSTICK}, {"slow", "B", 114, MEASURED});
+                 {"slow", "D", 240, ROUND_HOST_REFERENCE}, {"slow", "B", 114, MEASURED});
 }
 
 TEST(a_shards_leader_keeps_no_withdrawn_time_alive)
@@ -145,7 +145,8 @@ TEST(any_order_of_arrival_gives_the_same_bits)
 {
     enum { FACTS = 60, CONFIGS = 25 };
     static const char *const hosts[] = {"a", "b", "c", "d", "e", "f", "g"};
-    static const int64_t kinds[] = {MEASURED, MEASURED, MEASURED, MEASURED, IMPORTED, ROUND_YARDSTICK, 1};
+    static const int64_t kinds[] = {MEASURED, MEASURED, MEASURED, MEASURED, IMPORTED, ROUND_HOST_REFERENCE,
+                                    1};
     char configs[CONFIGS][16];
     for (int i = 0; i < CONFIGS; i++)
         snprintf(configs[i], sizeof configs[i], "A=%d", i);

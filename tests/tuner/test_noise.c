@@ -1,10 +1,10 @@
-/* Whole sweeps on a simulated device. This file stands in for tuner/measure/crew.c at link time, so
+/* Whole sweeps on a simulated device. This file stands in for tuner/measure/worker_pool.c at link time, so
  * everything above the worker processes is the real thing. */
 #include <math.h>
 #include <stdio.h>
 
 #include "tests/unit/fixture.h"
-#include "tuner/measure/crew.h"
+#include "tuner/measure/worker_pool.h"
 #include "tuner/sweep/sweep.h"
 
 enum { SEEDS = 100, SAMPLES_PER_TRIAL = 40 };
@@ -19,25 +19,26 @@ static struct simulated_device {
     double launches;
 } device;
 
-ktune_status crew_open(crew *team, const kernel *bound, const lab_options *options, size_t count)
+ktune_status worker_pool_open(worker_pool *pool, const bound_kernel *kernel, const lab_options *options,
+                              size_t count)
 {
-    team->options = options;
-    team->count = count;
-    team->config_bytes = bound->parameter_count * sizeof(uint32_t);
+    pool->options = options;
+    pool->count = count;
+    pool->config_bytes = kernel->parameter_count * sizeof(uint32_t);
     return KTUNE_OK;
 }
 
 #define UNUSED __attribute__((unused))
 
-void crew_close(crew *team UNUSED)
+void worker_pool_close(worker_pool *pool UNUSED)
 {
 }
 
-void crew_forget_loaded(crew *team UNUSED)
+void worker_pool_forget_loaded(worker_pool *pool UNUSED)
 {
 }
 
-void crew_dismiss(crew *team UNUSED, size_t worker UNUSED)
+void worker_pool_dismiss(worker_pool *pool UNUSED, size_t worker UNUSED)
 {
 }
 
@@ -45,13 +46,13 @@ void attempt_free(attempt *one UNUSED)
 {
 }
 
-ktune_status crew_run(crew *team UNUSED, attempt *attempts UNUSED, size_t count UNUSED,
-                      request_kind first UNUSED, request_kind last UNUSED)
+ktune_status worker_pool_run(worker_pool *pool UNUSED, attempt *attempts UNUSED, size_t count UNUSED,
+                             request_kind first UNUSED, request_kind last UNUSED)
 {
     return KTUNE_OK;
 }
 
-ktune_status crew_fetch(crew *team UNUSED, attempt *one UNUSED, bool anywhere UNUSED)
+ktune_status worker_pool_fetch(worker_pool *pool UNUSED, attempt *one UNUSED, bool anywhere UNUSED)
 {
     return KTUNE_OK;
 }
@@ -62,7 +63,8 @@ static double normal(random_state *random)
     return radius * cos(2 * M_PI * random_unit(random));
 }
 
-ktune_status crew_sample(crew *team UNUSED, attempt *one, uint32_t launches, bool warm_up, double *time_ms)
+ktune_status worker_pool_sample(worker_pool *pool UNUSED, attempt *one, uint32_t launches, bool warm_up,
+                                double *time_ms)
 {
     device.launches += launches + warm_up;
     *time_ms = device.fastest_ms * (one->config[0] == device.fastest ? 1 : 1.05) *
@@ -71,28 +73,28 @@ ktune_status crew_sample(crew *team UNUSED, attempt *one, uint32_t launches, boo
     return KTUNE_OK;
 }
 
-static kernel *open_variants(uint32_t count)
+static bound_kernel *open_variants(uint32_t count)
 {
     char keys[64];
-    template *source = NULL;
-    kernel *bound = NULL;
+    kernel_template *template = NULL;
+    bound_kernel *kernel = NULL;
     device_info none;
     snprintf(keys, sizeof keys, "'parameters': {'V': 'range(%u)'}", count);
-    assert_ok(fixture_load(keys, NULL, &source));
+    assert_ok(fixture_load(keys, NULL, &template));
     assert_ok(device_open("none", &none));
-    assert_ok(kernel_open(source, &none, NULL, &bound));
-    return bound;
+    assert_ok(kernel_open(template, &none, NULL, &kernel));
+    return kernel;
 }
 
-static uint32_t winner_of(const kernel *bound, store *db, uint64_t seed, int64_t max_evaluations)
+static uint32_t winner_of(const bound_kernel *kernel, store *db, uint64_t seed, int64_t max_evaluations)
 {
-    tuner self = {.bound = bound,
-                  .constraints = bound->constraints,
+    tuner self = {.kernel = kernel,
+                  .constraints = kernel->constraints,
                   .options = {.method = &strategy_random, .max_evaluations = max_evaluations, .seed = seed},
                   .db = db};
     sweep result;
-    assert_ok(tuner_series(bound, NULL, false, &self.memory, &self.series));
-    assert_ok(lab_open_device(bound, &self.options.lab, &self.bench));
+    assert_ok(tuner_series(kernel, NULL, false, &self.memory, &self.series));
+    assert_ok(evaluator_open_device(kernel, &self.options.measuring, &self.evaluator));
     assert_ok(tuner_sweep(&self, NULL, 0, &result));
     uint32_t winner = result.best.config[0];
     sweep_free(&result);
@@ -103,7 +105,7 @@ static uint32_t winner_of(const kernel *bound, store *db, uint64_t seed, int64_t
 
 static int count_wins(uint32_t variants, double drift)
 {
-    kernel *bound = open_variants(variants);
+    bound_kernel *kernel = open_variants(variants);
     int wins = 0;
     for (uint64_t seed = 0; seed < SEEDS; seed++) {
         store *db = NULL;
@@ -114,10 +116,10 @@ static int count_wins(uint32_t variants, double drift)
                                            .ramp = SAMPLES_PER_TRIAL * variants};
         device.fastest = (uint32_t)random_below(&device.random, variants);
         assert_ok(store_open(":memory:", STORE_WRITE, &db));
-        wins += winner_of(bound, db, seed, variants) == device.fastest;
+        wins += winner_of(kernel, db, seed, variants) == device.fastest;
         store_close(db);
     }
-    kernel_close(bound);
+    kernel_close(kernel);
     print_message("%u variants, drift %+.0f%%: %d wins in %d\n", variants, 100 * drift, wins, SEEDS);
     return wins;
 }
@@ -140,18 +142,18 @@ TEST(the_true_best_of_a_few_wins_although_the_drift_is_steep)
 
 TEST(equal_challengers_seldom_replace_the_winner_of_an_earlier_sweep)
 {
-    kernel *bound = open_variants(20);
+    bound_kernel *kernel = open_variants(20);
     int kept = 0;
     for (uint64_t seed = 0; seed < SEEDS; seed++) {
         store *db = NULL;
         device = (struct simulated_device){
             .random = random_seeded(seed), .fastest = ANY_VALUE, .fastest_ms = 1, .noise = 0.03, .ramp = 1};
         assert_ok(store_open(":memory:", STORE_WRITE, &db));
-        uint32_t first = winner_of(bound, db, seed, 5);
-        kept += winner_of(bound, db, seed, 20) == first;
+        uint32_t first = winner_of(kernel, db, seed, 5);
+        kept += winner_of(kernel, db, seed, 20) == first;
         store_close(db);
     }
-    kernel_close(bound);
+    kernel_close(kernel);
     print_message("the winner is kept %d times in %d\n", kept, SEEDS);
     assert_in_range(kept, 90, SEEDS);
 }

@@ -9,7 +9,7 @@
 
 #include "base/file.h"
 #include "base/random.h"
-#include "db/ranking.h"
+#include "db/ranking/ranking.h"
 #include "tests/unit/fixture.h"
 
 static const study_key key = {{"k", "", "v1", {"cuda", "GPU", "sm_90", "13.0", 8}, "", "", "warm", "r", "d"},
@@ -52,8 +52,8 @@ static measurement measured(uint64_t number, const char *config, trial_status st
     return (measurement){.made = stamped(number),
                          .config = config,
                          .status = status,
-                         .time = {time_ms, time_ms, time_ms, 1},
-                         .work = 1};
+                         .metrics.time = {time_ms, time_ms, time_ms, 1},
+                         .metrics.work = 1};
 }
 
 static bool add(store *db, uint64_t number, const char *config, trial_status status, double time_ms)
@@ -66,8 +66,8 @@ static bool add(store *db, uint64_t number, const char *config, trial_status sta
 
 static void add_round(store *db, uint64_t number, int64_t generation, const char *first, const char *second)
 {
-    const finalist members[] = {{first, {5, 4, 6, 2}, 1, (double[]){4, 6}},
-                                {second, {7, 7, 7, 1}, 1, (double[]){7}}};
+    const finalist members[] = {{first, {.time = {5, 4, 6, 2}, .work = 1}, (double[]){4, 6}},
+                                {second, {.time = {7, 7, 7, 1}, .work = 1}, (double[]){7}}};
     assert_ok(store_add_round(db, &key, &(final_round){stamped(number), generation, members, 2}));
 }
 
@@ -106,7 +106,7 @@ TEST(the_lowest_time_over_work_wins)
 {
     store *db = open_store(":memory:");
     measurement more_work = measured(3, "A=3,S='x,y'", TRIAL_OK, 6);
-    more_work.work = 4;
+    more_work.metrics.work = 4;
     add(db, 1, "A=1", TRIAL_OK, 3);
     add(db, 2, "A=2", TRIAL_OK, 2);
     add(db, 4, "A=4", TRIAL_CRASH, 0);

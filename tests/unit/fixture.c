@@ -15,7 +15,7 @@ void fixture_assert_contains(const char *whole, const char *part, const char *fi
         fail_msg("%s:%d: \"%s\" lacks \"%s\"", file, line, whole, part);
 }
 
-ktune_status fixture_load(const char *keys, const char *const *files, template **result)
+ktune_status fixture_load(const char *keys, const char *const *files, kernel_template **result)
 {
     text source = {0};
     text_format(&source, "{'ktune': 1, 'name': 'test',\n%s}", keys);
@@ -29,40 +29,40 @@ ktune_status fixture_load(const char *keys, const char *const *files, template *
     return template_load("t.json", &set, result);
 }
 
-static fixture *bind_to_none(template *loaded)
+static fixture *bind_to_none(kernel_template *template)
 {
     fixture *opened = calloc(1, sizeof *opened);
     if (!opened)
         abort();
     device_info none;
     assert_ok(device_open("none", &none));
-    assert_ok(kernel_open(loaded, &none, NULL, &opened->bound));
-    assert_ok(instance_open(&opened->at, opened->bound, opened->bound->constraints, NULL, 0));
+    assert_ok(kernel_open(template, &none, NULL, &opened->kernel));
+    assert_ok(instance_open(&opened->instance, opened->kernel, opened->kernel->constraints, NULL, 0));
     return opened;
 }
 
 fixture *fixture_open(const char *keys)
 {
-    template *loaded = NULL;
-    assert_ok(fixture_load(keys, NULL, &loaded));
-    return bind_to_none(loaded);
+    kernel_template *template = NULL;
+    assert_ok(fixture_load(keys, NULL, &template));
+    return bind_to_none(template);
 }
 
 fixture *fixture_open_data(const char *file)
 {
     const char *folder = getenv("KTUNE_TEST_DATA");
     text path = {0};
-    template *loaded = NULL;
+    kernel_template *template = NULL;
     text_format(&path, "%s/%s", folder ? folder : "tests/data", file);
-    assert_ok(template_load(text_string(&path), NULL, &loaded));
+    assert_ok(template_load(text_string(&path), NULL, &template));
     text_free(&path);
-    return bind_to_none(loaded);
+    return bind_to_none(template);
 }
 
 void fixture_close(fixture *opened)
 {
-    instance_close(&opened->at);
-    kernel_close(opened->bound);
+    instance_close(&opened->instance);
+    kernel_close(opened->kernel);
     arena_free(&opened->memory);
     free(opened);
 }

@@ -9,18 +9,18 @@
 
 #include <cmocka.h>
 
-#include "planner/instance.h"
+#include "planner/instance/instance.h"
 
 /* A template on the device `none`, at its default sizes. */
 typedef struct fixture {
     arena memory; /* for the test's own use */
-    kernel *bound;
-    instance at;
+    bound_kernel *kernel;
+    kernel_instance instance;
 } fixture;
 
 /* Loads `t.json` with the keys given besides `ktune` and `name`. `files` is NULL, or pairs of path and
  * contents that end with NULL. */
-ktune_status fixture_load(const char *keys, const char *const *files, template **result);
+ktune_status fixture_load(const char *keys, const char *const *files, kernel_template **result);
 
 /* These two fail the test on an error. */
 fixture *fixture_open(const char *keys);

@@ -104,20 +104,20 @@ static bool next_config(const problem *question, uint32_t *config)
 
 static void solve_by_brute_force(puzzle *made)
 {
-    instance *at = &made->opened->at;
+    kernel_instance *instance = &made->opened->instance;
     uint32_t config[VARIABLES] = {0};
     do {
         bool fails = false, errs = false;
-        instance_select(at, config);
-        for (uint32_t i = 0; i < at->firm.constraint_count && !fails; i++) {
-            value outcome = evaluate(&at->values, at->firm.constraints[i].condition);
+        instance_select(instance, config);
+        for (uint32_t i = 0; i < instance->hard.constraint_count && !fails; i++) {
+            value outcome = evaluate(&instance->values, instance->hard.constraints[i].condition);
             errs = errs || value_is_error(outcome);
             fails = !value_is_true(outcome) && !value_is_error(outcome);
         }
         made->errs = made->errs || (errs && !fails);
         if (!fails && !errs)
             assert_ok(keyset_add(&made->valid, config, NULL));
-    } while (next_config(&at->firm, config));
+    } while (next_config(&instance->hard, config));
 }
 
 /* A wide domain has too many values to be encoded as choices, and so becomes arithmetic. */
@@ -143,7 +143,7 @@ static void make_puzzle(uint64_t seed, bool wide, puzzle *made)
     }
     text_add(&made->keys, "}");
     made->opened = fixture_open(text_string(&made->keys));
-    made->question = &made->opened->at.firm;
+    made->question = &made->opened->instance.hard;
     solve_by_brute_force(made);
 }
 
@@ -256,13 +256,13 @@ TEST(the_z3_engine_agrees_with_brute_force)
 static void check_point(const puzzle *made, formula *graph, smt *solver, const witness *point, double seconds,
                         int *decided)
 {
-    instance *at = &made->opened->at;
+    kernel_instance *instance = &made->opened->instance;
     goal goals[VARIABLES + 1];
     for (uint32_t i = 0; i < VARIABLES; i++)
         goals[i + 1] = (goal){.term = formula_is(graph, i, point)};
-    instance_select(at, point->at);
-    for (uint32_t i = 0; i < at->firm.constraint_count; i++) {
-        value outcome = evaluate(&at->values, at->firm.constraints[i].condition);
+    instance_select(instance, point->at);
+    for (uint32_t i = 0; i < instance->hard.constraint_count; i++) {
+        value outcome = evaluate(&instance->values, instance->hard.constraints[i].condition);
         const bool truths[] = {[GOAL_HOLDS] = value_is_true(outcome),
                                [GOAL_FAILS] = !value_is_true(outcome),
                                [GOAL_ERRS] = value_is_error(outcome)};
@@ -327,18 +327,19 @@ TEST(proofs_over_a_range_agree_with_brute_force)
     for (uint64_t seed = 0; seed < scaled(120); seed++) {
         puzzle made;
         make_puzzle(seed + 3000000, true, &made);
-        instance *at = &made.opened->at;
-        const variable *listed = at->firm.variables;
+        kernel_instance *instance = &made.opened->instance;
+        const variable *listed = instance->hard.variables;
         int64_t low = listed->values[0].integer, high = listed->values[listed->count - 1].integer;
         variable variables[] = {listed[1], listed[2], listed[3], {"A", listed->slot, 0, NULL, low, high}};
-        problem rest = at->firm, ranged;
+        problem rest = instance->hard, ranged;
         const expr *claim = rest.constraints++->condition;
         rest.constraint_count--;
         bool holds = true;
         uint32_t config[VARIABLES] = {0};
         do {
-            instance_select(at, config);
-            holds = problem_first_broken(&rest, &at->values) || value_is_true(evaluate(&at->values, claim));
+            instance_select(instance, config);
+            holds = problem_first_broken(&rest, &instance->values) ||
+                    value_is_true(evaluate(&instance->values, claim));
         } while (holds && next_config(&rest, config));
         ranged = rest;
         ranged.variables = variables;

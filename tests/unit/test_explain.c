@@ -8,7 +8,7 @@ static const char *names_of(fixture *opened, const conflict *reason)
 {
     text names = {0};
     for (uint32_t i = 0; i < reason->count; i++)
-        text_join(&names, " ", opened->at.firm.constraints[reason->members[i]].name);
+        text_join(&names, " ", opened->instance.hard.constraints[reason->members[i]].name);
     return text_keep(&names, &opened->memory);
 }
 
@@ -17,10 +17,10 @@ static const char *mends_of(fixture *opened)
 {
     diagnosis found;
     text lines = {0};
-    assert_ok(mend_diagnose(&opened->at.firm, &(solver_options){0}, &opened->memory, &found));
+    assert_ok(fix_diagnose(&opened->instance.hard, &(solver_options){0}, &opened->memory, &found));
     assert_int_equal(found.satisfiable, VERDICT_NO);
     for (uint32_t i = 0; i < found.reason.count; i++) {
-        mend_print(&opened->at.firm, &found.mends[i], &lines);
+        fix_print(&opened->instance.hard, &found.mends[i], &lines);
         text_add(&lines, "\n");
     }
     return text_keep(&lines, &opened->memory);
@@ -31,8 +31,8 @@ TEST(every_engine_finds_the_one_minimal_conflict)
     fixture *opened = fixture_open_data("conflict.json");
     for (engine kind = ENGINE_AUTO; kind <= ENGINE_Z3; kind++) {
         conflict found;
-        assert_ok(
-            conflict_find(&opened->at.firm, &(solver_options){.engine = kind}, &opened->memory, &found));
+        assert_ok(conflict_find(&opened->instance.hard, &(solver_options){.engine = kind}, &opened->memory,
+                                &found));
         assert_string_equal(names_of(opened, &found), "enough_threads deep_tiles staging_fits");
         assert_true(found.minimal);
     }
@@ -84,11 +84,11 @@ TEST(excluded_values_are_grouped_by_their_conflict)
         exclusion_list list;
         text shown = {0};
         solver_options options = {.engine = kind};
-        assert_ok(space_open(&opened->at.firm, &options, &valid));
+        assert_ok(space_open(&opened->instance.hard, &options, &valid));
         assert_ok(conflict_exclusions(valid, &options, &opened->memory, &list));
         for (size_t i = 0; i < list.found.count; i++) {
             const exclusion *found = &list.found.items[i];
-            const variable *entry = &opened->at.firm.variables[found->variable];
+            const variable *entry = &opened->instance.hard.variables[found->variable];
             for (uint32_t k = 0; k < found->value_count; k++)
                 text_format(&shown, "%s=%d ", entry->name, (int)entry->values[found->values[k]].integer);
             text_format(&shown, "%s; ", names_of(opened, &found->reason));
@@ -110,7 +110,7 @@ TEST(each_broken_constraint_comes_with_its_numbers)
         "'zero': 'A % Z == 0'}");
     breach *found = NULL;
     uint32_t count = 0;
-    assert_ok(mend_breaches(&opened->at.firm, (uint32_t[]){0, 0}, &opened->memory, &found, &count));
+    assert_ok(fix_breaches(&opened->instance.hard, (uint32_t[]){0, 0}, &opened->memory, &found, &count));
     assert_int_equal(count, 3);
     assert_string_equal(found[0].detail, "bytes is 8,192, which is not <= n = 1,000");
     assert_int_equal(found[1].constraint, 2);
@@ -127,8 +127,8 @@ TEST(given_values_bring_their_conflict_and_the_nearest_configuration)
     const char *const conflicts[] = {"small wide", "small", ""};
     for (size_t i = 0; i < COUNT_OF(queries); i++) {
         explanation told;
-        assert_ok(
-            explain_problem(&opened->at.firm, queries[i], &(solver_options){0}, &opened->memory, &told));
+        assert_ok(explain_problem(&opened->instance.hard, queries[i], &(solver_options){0}, &opened->memory,
+                                  &told));
         assert_int_equal(told.found.satisfiable, i == 2 ? VERDICT_YES : VERDICT_NO);
         assert_string_equal(names_of(opened, &told.found.reason), conflicts[i]);
         assert_int_equal(told.breach_count, i == 1);

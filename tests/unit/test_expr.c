@@ -9,7 +9,7 @@ static void assert_values(example *examples, size_t count, bool faults)
 {
     for (size_t i = 0; i < count; i++) {
         arena memory = {0};
-        evaluator state = {0};
+        expr_evaluator state = {0};
         const expr *tree = NULL;
         size_t offset = 0;
         text shown = {0};
@@ -183,7 +183,7 @@ TEST(towers_are_refused_before_they_exhaust_the_stack)
 TEST(a_cost_goes_on_in_double_where_integers_overflow)
 {
     arena memory = {0};
-    evaluator state = {0};
+    expr_evaluator state = {0};
     const expr *tree = NULL;
     size_t offset = 0;
     double cost = 0;

@@ -14,7 +14,8 @@
 static problem over_sizes(fixture *opened)
 {
     problem ranged;
-    assert_ok(template_over_sizes(opened->bound->source, &opened->at.firm, 0, &opened->memory, &ranged));
+    assert_ok(
+        template_over_sizes(opened->kernel->template, &opened->instance.hard, 0, &opened->memory, &ranged));
     return ranged;
 }
 
@@ -22,7 +23,7 @@ static proof prove(fixture *opened, size_t claim, solver_options options)
 {
     problem ranged = over_sizes(opened);
     proof result;
-    assert_ok(prove_claim(&ranged, opened->bound->source->claims.items[claim].tree, &options, &result));
+    assert_ok(prove_claim(&ranged, opened->kernel->template->claims.items[claim].tree, &options, &result));
     return result;
 }
 
@@ -96,8 +97,8 @@ TEST(a_relaxed_claim_holds_only_where_the_claim_does)
     formula graph;
     int relaxed_holds = 0, only_claim_holds = 0;
     assert_ok(formula_open(&graph, &ranged));
-    for (size_t i = 0; i < opened->bound->source->claims.count; i++) {
-        term_id claim = formula_lower(&graph, opened->bound->source->claims.items[i].tree);
+    for (size_t i = 0; i < opened->kernel->template->claims.count; i++) {
+        term_id claim = formula_lower(&graph, opened->kernel->template->claims.items[i].tree);
         term_id relaxed = relax_claim(&graph, claim, problem_ranges(&ranged));
         for (uint32_t at = 0; at < 270; at++) {
             witness point = {.at = {at % 3}, .number = {0, at / 3 % 10, 1 + at / 30}};
@@ -142,7 +143,7 @@ TEST(z3_still_answers_after_it_was_interrupted)
         witness point = {.number = {77, 2, 3}};
         assert_ok(formula_open(&graph, &ranged));
         assert_ok(smt_open(&graph, sort, 0, &solver));
-        goal hard = {.term = formula_lower(&graph, opened->bound->source->claims.items[0].tree),
+        goal hard = {.term = formula_lower(&graph, opened->kernel->template->claims.items[0].tree),
                      .kind = GOAL_FAILS};
         goal easy[4] = {[3] = {.term = formula_is(&graph, 0, &point), .kind = GOAL_FAILS}};
         for (uint32_t i = 0; i < 3; i++)
@@ -213,7 +214,7 @@ TEST(one_refuted_claim_fails_the_audit)
 {
     fixture *opened = fixture_open_data("claims.json");
     problem ranged = over_sizes(opened);
-    const named_expr *named = opened->bound->source->claims.items;
+    const named_expr *named = opened->kernel->template->claims.items;
     const expr *claims[] = {named[0].tree, named[1].tree, named[0].tree};
     for (size_t count = 1; count <= 3; count += 2) {
         audit result;

@@ -15,7 +15,7 @@
 static space *open_space(const fixture *opened, solver_options options)
 {
     space *valid = NULL;
-    assert_ok(space_open(&opened->at.firm, &options, &valid));
+    assert_ok(space_open(&opened->instance.hard, &options, &valid));
     return valid;
 }
 
@@ -32,7 +32,7 @@ static void assert_samples_are_valid(fixture *opened, space *valid, size_t count
     keyset drawn = sample(valid, 1, count);
     assert_int_equal(drawn.count, count);
     for (uint32_t i = 0; i < drawn.count; i++)
-        assert_true(instance_accepts(&opened->at, keyset_key(&drawn, i)));
+        assert_true(instance_accepts(&opened->instance, keyset_key(&drawn, i)));
     keyset_free(&drawn);
 }
 
@@ -178,7 +178,7 @@ TEST(minimising_beyond_the_budget_descends_from_its_samples)
     assert_ok(space_minimise(valid, bowl, &(uint32_t){3}, 2000, &result));
     assert_true(result.configs.count <= 2020);
     assert_true(result.order.items[0].cost <= 5);
-    assert_true(instance_accepts(&opened->at, cheapest_at(&result, 0)));
+    assert_true(instance_accepts(&opened->instance, cheapest_at(&result, 0)));
     cheapest_free(&result);
     space_close(valid);
     fixture_close(opened);
@@ -189,7 +189,7 @@ TEST(an_overflow_names_its_constraint_and_configuration)
     fixture *opened = fixture_open("'parameters': {'A': [1, 70]}, 'constraints': {'big': '2 ** A > 0'}");
     for (engine kind = ENGINE_NATIVE; kind <= ENGINE_Z3; kind++) {
         space *valid = NULL;
-        assert_int_equal(space_open(&opened->at.firm, &(solver_options){.engine = kind}, &valid),
+        assert_int_equal(space_open(&opened->instance.hard, &(solver_options){.engine = kind}, &valid),
                          KTUNE_INVALID_INPUT);
         assert_contains(error_message(),
                         "constraints.big: the result does not fit a 64-bit integer, in '2 ** A', with A=70");

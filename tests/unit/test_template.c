@@ -3,7 +3,7 @@
 #include <math.h>
 #include <string.h>
 
-#include "kernels/version.h"
+#include "kernels/source/version.h"
 
 #define SPACE "'problem': {'n': 64}, 'parameters': {'B': [32, 64]}, "
 #define BUFFER "'arguments': {'y': {'type': 'float', 'count': 'n', 'access': 'out'}}, "
@@ -34,8 +34,8 @@ TEST(a_mistake_is_reported_with_file_key_and_column)
         {SPACE BUFFER STAGE(GRID ", 'defines': {'B': 1}"), "'B' is a macro already"},
         {PLAIN ", 'verify': {'y': {'expect': '1', 'file': 'f'}}", "give only one of"}};
     for (size_t i = 0; i < COUNT_OF(cases); i++) {
-        template *loaded = NULL;
-        assert_int_equal(fixture_load(cases[i][0], NULL, &loaded), KTUNE_INVALID_INPUT);
+        kernel_template *template = NULL;
+        assert_int_equal(fixture_load(cases[i][0], NULL, &template), KTUNE_INVALID_INPUT);
         assert_contains(error_message(), cases[i][1]);
     }
 }
@@ -47,15 +47,15 @@ TEST(sizes_settings_and_parameters_take_their_defaults)
                                    "'parameters': {'A': {'values': '[2**i for i in range(4)]', 'default': 4, "
                                    "'layout': true}, 'R': [1.0, 'x', false]},"
                                    "'arguments': {'y': {'type': 'type', 'count': 'ld', 'access': 'out'}}");
-    const kernel *bound = opened->bound;
-    assert_int_equal(opened->at.sizes[1], 8);
-    assert_false(bound->source->sizes[1].key);
-    assert_int_equal(bound->source->sizes[0].max, INT32_MAX);
-    assert_int_equal(bound->defaults[0], 2);
-    assert_true(bound->source->parameters[0].layout);
-    assert_int_equal(bound->parameters[1].values[0].kind, VALUE_REAL);
-    assert_int_equal(bound->parameters[1].values[2].kind, VALUE_BOOLEAN);
-    assert_int_equal(element_bytes(bound->types[0]), 2);
+    const bound_kernel *kernel = opened->kernel;
+    assert_int_equal(opened->instance.sizes[1], 8);
+    assert_false(kernel->template->sizes[1].key);
+    assert_int_equal(kernel->template->sizes[0].max, INT32_MAX);
+    assert_int_equal(kernel->defaults[0], 2);
+    assert_true(kernel->template->parameters[0].layout);
+    assert_int_equal(kernel->parameters[1].values[0].kind, VALUE_REAL);
+    assert_int_equal(kernel->parameters[1].values[2].kind, VALUE_BOOLEAN);
+    assert_int_equal(element_bytes(kernel->types[0]), 2);
     fixture_close(opened);
 }
 
@@ -65,13 +65,13 @@ TEST(a_t1_file_gives_its_space_without_its_source)
         "{\"ConfigurationSpace\": {\"TuningParameters\": [{\"Name\": \"x\", \"Values\": \"[1, 2]\"}],"
         "\"Conditions\": [{\"Expression\": \"x > 1\"}]}, \"KernelSpecification\": {\"KernelName\": \"k\"}}";
     file_set files = {.sealed = true};
-    template *loaded = NULL;
+    kernel_template *template = NULL;
     assert_ok(file_set_add(&files, "k.json", source, strlen(source)));
-    assert_ok(template_load("k.json", &files, &loaded));
-    assert_string_equal(loaded->name, "k");
-    assert_string_equal(loaded->parameters[0].name, "x");
-    assert_string_equal(loaded->constraints.items[0].name, "x > 1");
-    template_free(loaded);
+    assert_ok(template_load("k.json", &files, &template));
+    assert_string_equal(template->name, "k");
+    assert_string_equal(template->parameters[0].name, "x");
+    assert_string_equal(template->constraints.items[0].name, "x > 1");
+    template_free(template);
 }
 
 typedef struct expanded {
@@ -82,16 +82,17 @@ typedef struct expanded {
 
 static expanded expand(const char *keys, const char *source, const char *header_path, const char *header)
 {
-    template *loaded = NULL;
+    kernel_template *template = NULL;
     stage_source stage = {0};
-    assert_ok(fixture_load(keys, (const char *[]){"k.cl", source, header_path, header, NULL}, &loaded));
-    expanded result = {.status = source_expand(loaded, &loaded->stages.items[0], LANGUAGE_OPENCL, &stage)};
+    assert_ok(fixture_load(keys, (const char *[]){"k.cl", source, header_path, header, NULL}, &template));
+    expanded result = {.status =
+                           source_expand(template, &template->stages.items[0], LANGUAGE_OPENCL, &stage)};
     if (!result.status) {
         strncpy(result.body, stage.body, sizeof result.body - 1);
-        result.code = hash_hex(version_of_code(loaded, &stage));
-        result.rule = hash_hex(version_of_rule(loaded, &stage));
+        result.code = hash_hex(version_of_code(template, &stage));
+        result.rule = hash_hex(version_of_rule(template, &stage));
     }
-    template_free(loaded);
+    template_free(template);
     return result;
 }
 

@@ -8,8 +8,8 @@ enum { BISECTIONS = 40, TIMEOUT_SECONDS = 60 };
 static const double MAX_DEPARTURE = 300; /* of a rate from its nominal value, either way */
 
 typedef struct calibration {
-    instance at;
-    model knowledge;
+    kernel_instance instance;
+    model cost_model;
     const logger *log;
     int measured;
 } calibration;
@@ -18,7 +18,7 @@ typedef struct calibration {
 static ktune_status take_probe(void *context, const trial *outcome)
 {
     calibration *state = context;
-    const char *name = state->at.bound->parameters[0].values[outcome->config[0]].string;
+    const char *name = state->instance.kernel->parameters[0].values[outcome->config[0]].string;
     if (!outcome->concluded || outcome->status != TRIAL_OK) {
         log_write(state->log, KTUNE_LOG_WARNING, "%s keeps its nominal value: %s", name, outcome->message);
         return KTUNE_OK;
@@ -26,37 +26,38 @@ static ktune_status take_probe(void *context, const trial *outcome)
     int kind = 0;
     while (kind + 1 < RATE_COUNT && strcmp(rate_names[kind], name) != 0)
         kind++;
-    double *rate = &state->knowledge.speeds.of[kind], low = *rate / MAX_DEPARTURE,
+    double *rate = &state->cost_model.speeds.of[kind], low = *rate / MAX_DEPARTURE,
            high = *rate * MAX_DEPARTURE;
     bool is_speed = kind < RATE_LAUNCH_US;
     for (int i = 0; i < BISECTIONS; i++) {
         forecast expected;
         *rate = sqrt(low * high);
-        TRY(model_predict(&state->knowledge, &state->at, outcome->config, &expected));
-        *((expected.time_ms > outcome->time.time_ms) == is_speed ? &low : &high) = *rate;
+        TRY(model_predict(&state->cost_model, &state->instance, outcome->config, &expected));
+        *((expected.time_ms > outcome->metrics.time.time_ms) == is_speed ? &low : &high) = *rate;
     }
     state->measured++;
     return KTUNE_OK;
 }
 
-static ktune_status run_probes(calibration *state, lab *bench)
+static ktune_status run_probes(calibration *state, evaluator *device_evaluator)
 {
-    for (uint32_t probe = 0; probe < state->at.bound->parameters[0].count; probe++) {
+    for (uint32_t probe = 0; probe < state->instance.kernel->parameters[0].count; probe++) {
         /* Begun anew each time, since probes are no rivals of one another. */
-        bench->begin(bench, &(lab_study){.at = &state->at});
-        TRY(bench->evaluate(bench, (const uint32_t *[]){(uint32_t[KTUNE_MAX_PARAMETERS]){probe}}, 1,
-                            take_probe, state));
+        device_evaluator->begin(device_evaluator, &(lab_study){.instance = &state->instance});
+        TRY(device_evaluator->evaluate(device_evaluator,
+                                       (const uint32_t *[]){(uint32_t[KTUNE_MAX_PARAMETERS]){probe}}, 1,
+                                       take_probe, state));
     }
-    return state->measured
-               ? KTUNE_OK
-               : FAIL(KTUNE_DEVICE_FAILED, "no micro-benchmark ran on %s", state->at.bound->on.name);
+    return state->measured ? KTUNE_OK
+                           : FAIL(KTUNE_DEVICE_FAILED, "no micro-benchmark ran on %s",
+                                  state->instance.kernel->device.name);
 }
 
-static ktune_status store_rates(store *db, const device_info *on, const rates *speeds)
+static ktune_status store_rates(store *db, const device_info *device, const rates *speeds)
 {
     stamp made;
     TRY(stamp_now(&made));
-    device_key key = device_key_of(on);
+    device_key key = device_key_of(device);
     text pairs = {0};
     rates_print(speeds, &pairs);
     ktune_status status = pairs.failed ? FAIL_MEMORY() : store_add_calibration(db, &key, &made, pairs.data);
@@ -64,24 +65,24 @@ static ktune_status store_rates(store *db, const device_info *on, const rates *s
     return status;
 }
 
-ktune_status calibrate(const device_info *on, store *db, const logger *log, rates *result)
+ktune_status calibrate(const device_info *device, store *db, const logger *log, rates *result)
 {
-    template *source = NULL;
-    kernel *bound = NULL;
-    lab *bench = NULL;
-    TRY(template_load(BUILTIN_FOLDER "calibration.template", NULL, &source));
-    TRY(kernel_open(source, on, NULL, &bound));
+    kernel_template *template = NULL;
+    bound_kernel *kernel = NULL;
+    evaluator *device_evaluator = NULL;
+    TRY(template_load(BUILTIN_FOLDER "calibration.template", NULL, &template));
+    TRY(kernel_open(template, device, NULL, &kernel));
     const lab_options limits = {
         .jobs = 1, .timeout_seconds = TIMEOUT_SECONDS, .compile_timeout_seconds = TIMEOUT_SECONDS};
-    calibration state = {.knowledge.speeds = rates_assumed(&on->facts), .log = log};
-    ktune_status status = instance_open(&state.at, bound, bound->constraints, NULL, 0);
-    if (!status && !(status = lab_open_device(bound, &limits, &bench))) {
-        status = run_probes(&state, bench);
-        bench->close(bench);
+    calibration state = {.cost_model.speeds = rates_assumed(&device->properties), .log = log};
+    ktune_status status = instance_open(&state.instance, kernel, kernel->constraints, NULL, 0);
+    if (!status && !(status = evaluator_open_device(kernel, &limits, &device_evaluator))) {
+        status = run_probes(&state, device_evaluator);
+        device_evaluator->close(device_evaluator);
     }
-    *result = state.knowledge.speeds;
+    *result = state.cost_model.speeds;
     result->calibrated = true;
-    instance_close(&state.at);
-    kernel_close(bound);
-    return status ? status : store_rates(db, on, result);
+    instance_close(&state.instance);
+    kernel_close(kernel);
+    return status ? status : store_rates(db, device, result);
 }

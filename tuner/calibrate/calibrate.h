@@ -2,10 +2,10 @@
 #ifndef TUNER_CALIBRATE_CALIBRATE_H
 #define TUNER_CALIBRATE_CALIBRATE_H
 
-#include "tuner/measure/lab.h"
+#include "tuner/measure/evaluator.h"
 
 /* The device must be present. Stores them in `db`, for the cost model. A rate whose benchmark fails keeps its
  * nominal value, with a warning. */
-ktune_status calibrate(const device_info *on, store *db, const logger *log, rates *result);
+ktune_status calibrate(const device_info *device, store *db, const logger *log, rates *result);
 
 #endif

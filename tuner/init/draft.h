@@ -3,8 +3,8 @@
 #define TUNER_INIT_DRAFT_H
 
 #include "base/log.h"
-#include "kernels/scan/signature.h"
-#include "kernels/source.h"
+#include "kernels/source/signature.h"
+#include "kernels/source/source.h"
 
 enum { DRAFT_MAX_VALUES = 12, DRAFT_MAX_LOCALS = 256, DRAFT_MAX_FACTORS = 4 };
 

@@ -9,7 +9,7 @@
 #include "tuner/init/draft.h"
 
 /* A template with one stage and nothing else, which is all that the expansion of includes needs. */
-static ktune_status expand_source(draft *state, const init_request *request, template *shell)
+static ktune_status expand_source(draft *state, const init_request *request, kernel_template *shell)
 {
     size_t count = 0;
     while (request->include_folders[count])
@@ -155,7 +155,7 @@ static void report_obstacles(const draft *state)
                   TEMPLATE_MAX_ARGUMENTS);
 }
 
-static ktune_status write_draft(draft *state, const init_request *request, template *shell, text *out)
+static ktune_status write_draft(draft *state, const init_request *request, kernel_template *shell, text *out)
 {
     TRY(expand_source(state, request, shell));
     ktune_status status = draft_discover_macros(state);
@@ -199,7 +199,7 @@ ktune_status init_template(const init_request *request, const logger *log, text 
         return FAIL(KTUNE_INVALID_ARGUMENT,
                     "%s: the name must end in .cu, .cl, .gpu (portable) or .json (T1)", request->source);
     draft *state = calloc(1, sizeof *state);
-    template *shell = calloc(1, sizeof *shell);
+    kernel_template *shell = calloc(1, sizeof *shell);
     ktune_status status = state && shell ? KTUNE_OK : FAIL_MEMORY();
     if (!status) {
         state->log = log;

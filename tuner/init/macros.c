@@ -1,6 +1,6 @@
 /* Which macros a template should set, and to what. */
 #include "base/hash.h"
-#include "kernels/scan/constant.h"
+#include "kernels/source/constant.h"
 #include "tuner/init/draft.h"
 
 static const char TUNING_WORDS[] = "tile unroll vec per_ wpt ept items coars chunk ^ts$ ^vw factor";

@@ -8,12 +8,12 @@ enum { GUARD_BYTES = 16384, USUAL_CACHE_BYTES = 64 << 20, CHUNK_BYTES = 1 << 20 
 
 static const backend *driver_of(const buffers *set)
 {
-    return set->at->bound->on.backend;
+    return set->instance->kernel->device.backend;
 }
 
 static const template_argument *declared(const buffers *set, uint32_t index)
 {
-    return &set->at->bound->source->arguments[index];
+    return &set->instance->kernel->template->arguments[index];
 }
 
 static bool starts_with_data(const template_argument *argument)
@@ -26,7 +26,8 @@ static bool starts_with_data(const template_argument *argument)
  * even by a stray `+=`, which NaN would absorb. */
 static unsigned char guard_byte(const buffers *set, uint32_t index)
 {
-    return declared(set, index)->access == ACCESS_IN ? host_poison(set->at->bound->types[index]) : 0x2b;
+    return declared(set, index)->access == ACCESS_IN ? host_poison(set->instance->kernel->types[index])
+                                                     : 0x2b;
 }
 
 static void release(buffers *set, uint32_t index)
@@ -73,17 +74,17 @@ static ktune_status make_input(buffers *set, uint32_t index)
     text_truncate(input, 0);
     if (!text_extend(input, set->arguments[index].bytes))
         return FAIL_MEMORY();
-    return host_fill(set->at, index, input->data, input->length);
+    return host_fill(set->instance, index, input->data, input->length);
 }
 
 ktune_status buffers_select(buffers *set, const uint32_t *config)
 {
-    instance_select(set->at, config);
-    TRY(launch_bind(set->at, set->arguments));
-    hash key = host_data_key(set->at, config, set->arguments);
+    instance_select(set->instance, config);
+    TRY(launch_bind(set->instance, set->arguments));
+    hash key = host_data_key(set->instance, config, set->arguments);
     bool same = memcmp(&key, &set->inputs_key, sizeof key) == 0;
     set->inputs_key = (hash){0};
-    for (uint32_t i = 0; i < set->at->bound->source->argument_count; i++) {
+    for (uint32_t i = 0; i < set->instance->kernel->template->argument_count; i++) {
         struct allocation *held = &set->memory[i];
         if (!argument_is_buffer(declared(set, i)))
             continue;
@@ -105,7 +106,7 @@ ktune_status buffers_select(buffers *set, const uint32_t *config)
 ktune_status buffers_restore(buffers *set)
 {
     const backend *driver = driver_of(set);
-    for (uint32_t i = 0; i < set->at->bound->source->argument_count; i++)
+    for (uint32_t i = 0; i < set->instance->kernel->template->argument_count; i++)
         if (set->memory[i].pristine.address)
             TRY(driver->copy(set->session, driver->queue(set->session), set->arguments[i].buffer,
                              set->memory[i].pristine, set->memory[i].bytes));
@@ -116,7 +117,7 @@ ktune_status buffers_refresh(buffers *set)
 {
     const backend *driver = driver_of(set);
     unsigned char guard[GUARD_BYTES];
-    for (uint32_t i = 0; i < set->at->bound->source->argument_count; i++) {
+    for (uint32_t i = 0; i < set->instance->kernel->template->argument_count; i++) {
         const struct allocation *held = &set->memory[i];
         if (!held->whole.address)
             continue;
@@ -125,7 +126,7 @@ ktune_status buffers_refresh(buffers *set)
         TRY(driver->write(set->session, held->whole, GUARD_BYTES + held->bytes, guard, sizeof guard));
         if (!starts_with_data(declared(set, i)))
             TRY(driver->fill(set->session, driver->queue(set->session), set->arguments[i].buffer,
-                             host_poison(set->at->bound->types[i]), held->bytes));
+                             host_poison(set->instance->kernel->types[i]), held->bytes));
     }
     TRY(buffers_restore(set));
     return driver->finish(set->session);
@@ -133,10 +134,11 @@ ktune_status buffers_refresh(buffers *set)
 
 ktune_status buffers_flush_cache(buffers *set)
 {
-    const target *facts = &set->at->bound->on.facts;
+    const device_properties *properties = &set->instance->kernel->device.properties;
     const backend *driver = driver_of(set);
-    size_t bytes = (size_t)MINIMUM(2 * (facts->cache_bytes ? facts->cache_bytes : USUAL_CACHE_BYTES),
-                                   facts->max_buffer_bytes / 2);
+    size_t bytes =
+        (size_t)MINIMUM(2 * (properties->cache_bytes ? properties->cache_bytes : USUAL_CACHE_BYTES),
+                        properties->max_buffer_bytes / 2);
     if (!set->flush.address)
         TRY(driver->allocate(set->session, bytes, &set->flush));
     return driver->fill(set->session, driver->queue(set->session), set->flush, 0, bytes);
@@ -154,7 +156,7 @@ ktune_status buffers_read(buffers *set, uint32_t index, text *contents)
 static ktune_status inspect_guards(buffers *set, uint32_t index, text *complaint)
 {
     const struct allocation *held = &set->memory[index];
-    long long width = element_bytes(set->at->bound->types[index]);
+    long long width = element_bytes(set->instance->kernel->types[index]);
     for (int side = 0; side < 2; side++) {
         unsigned char guard[GUARD_BYTES];
         size_t start = side ? GUARD_BYTES + held->bytes : 0, at = 0;
@@ -179,8 +181,8 @@ static ktune_status inspect_input(buffers *set, uint32_t index, text *complaint)
         held->intact = memcmp(chunk, set->inputs[index].data + at, bytes) == 0;
     }
     /* A setup stage may well write an input: it stands in for the caller. */
-    held->set_up =
-        held->set_up || (!held->intact && template_role_takes(set->at->bound->source, ROLE_SETUP, index));
+    held->set_up = held->set_up ||
+                   (!held->intact && template_role_takes(set->instance->kernel->template, ROLE_SETUP, index));
     if (!held->intact && !held->set_up && !complaint->length)
         text_format(complaint, "changed %s, whose access is \"in\"", declared(set, index)->name);
     return KTUNE_OK;
@@ -188,7 +190,7 @@ static ktune_status inspect_input(buffers *set, uint32_t index, text *complaint)
 
 ktune_status buffers_inspect(buffers *set, text *complaint)
 {
-    for (uint32_t i = 0; i < set->at->bound->source->argument_count; i++) {
+    for (uint32_t i = 0; i < set->instance->kernel->template->argument_count; i++) {
         if (set->memory[i].whole.address)
             TRY(inspect_guards(set, i, complaint));
         if (declared(set, i)->access == ACCESS_IN)

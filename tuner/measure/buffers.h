@@ -2,11 +2,11 @@
 #ifndef TUNER_MEASURE_BUFFERS_H
 #define TUNER_MEASURE_BUFFERS_H
 
-#include "planner/launch.h"
+#include "planner/instance/launch.h"
 
 /* Set `at` and `session`, and leave the rest zero. */
 typedef struct buffers {
-    instance *at;
+    kernel_instance *instance;
     backend_session *session;
     bound_argument arguments[TEMPLATE_MAX_ARGUMENTS];
     text inputs[TEMPLATE_MAX_ARGUMENTS];

@@ -5,7 +5,7 @@
 
 #include "base/number.h"
 #include "base/random.h"
-#include "kernels/npy.h"
+#include "kernels/data/npy.h"
 
 enum { RANDOM_INTEGER_RANGE = 100 };
 static const uint64_t MAX_EXPECT_STEPS = 20000000000U; /* for all elements of one output together */
@@ -29,11 +29,12 @@ static value random_element(element_type type, uint32_t stream, size_t index)
     return value_real((double)(int64_t)(bits >> (64 - kept)) / (double)((int64_t)1 << (kept - 1)) - 1);
 }
 
-static ktune_status copy_file(instance *at, uint32_t index, const char *path, void *data, size_t bytes)
+static ktune_status copy_file(kernel_instance *instance, uint32_t index, const char *path, void *data,
+                              size_t bytes)
 {
     stored_file file;
-    element_type type = at->bound->types[index];
-    TRY(file_set_data(&at->bound->source->files, path, &file));
+    element_type type = instance->kernel->types[index];
+    TRY(file_set_data(&instance->kernel->template->files, path, &file));
     if (npy_is_meant(path, file.data, file.length)) {
         ktune_status status = npy_read(file.data, file.length, type, data, bytes);
         return status ? FAIL_AT(status, "%s: ", path) : KTUNE_OK;
@@ -46,7 +47,7 @@ static ktune_status copy_file(instance *at, uint32_t index, const char *path, vo
 }
 
 /* `stream` chooses the random numbers, which are also what a NULL tree gives. */
-static ktune_status evaluate_field(instance *at, const element_field *field, uint32_t stream,
+static ktune_status evaluate_field(kernel_instance *instance, const element_field *field, uint32_t stream,
                                    const expr *tree, void *data, size_t bytes)
 {
     size_t count = element_field_scalars(field, bytes);
@@ -56,12 +57,13 @@ static ktune_status evaluate_field(instance *at, const element_field *field, uin
         return KTUNE_OK;
     }
     bool wants_random = expr_find_variable(tree, SLOT_RANDOM, 1) != NULL;
-    evaluator state = {.slots = at->slots, .max_steps = MAX_EXPECT_STEPS / MAXIMUM(count, 1) + 100};
+    expr_evaluator state = {.slots = instance->slots,
+                            .max_steps = MAX_EXPECT_STEPS / MAXIMUM(count, 1) + 100};
     ktune_status status = KTUNE_OK;
     for (size_t i = 0; i < count && !status; i++) {
-        at->slots[SLOT_ELEMENT] = value_integer((int64_t)i);
+        instance->slots[SLOT_ELEMENT] = value_integer((int64_t)i);
         if (wants_random)
-            at->slots[SLOT_RANDOM] = random_element(field->type, stream, i);
+            instance->slots[SLOT_RANDOM] = random_element(field->type, stream, i);
         value number = evaluate(&state, tree);
         if (value_is_number(number)) {
             element_field_store(field, data, i, number);
@@ -76,28 +78,29 @@ static ktune_status evaluate_field(instance *at, const element_field *field, uin
 }
 
 /* The contents of buffer `index`, from a file or else from a `fill` or an `expect`. */
-static ktune_status make_elements(instance *at, uint32_t index, const char *path, const expr *tree,
-                                  const char *place, void *data, size_t bytes)
+static ktune_status make_elements(kernel_instance *instance, uint32_t index, const char *path,
+                                  const expr *tree, const char *place, void *data, size_t bytes)
 {
-    const template_argument *argument = &at->bound->source->arguments[index];
-    element_type type = at->bound->types[index];
+    const template_argument *argument = &instance->kernel->template->arguments[index];
+    element_type type = instance->kernel->types[index];
     if (type.bytes != type.lanes * type.scalar_bytes)
         memset(data, 0, bytes); /* the padding */
-    ktune_status status = path ? copy_file(at, index, path, data, bytes) : KTUNE_OK;
+    ktune_status status = path ? copy_file(instance, index, path, data, bytes) : KTUNE_OK;
     for (uint32_t k = 0; !path && k < element_field_count(type) && !status; k++) {
         element_field field = element_field_at(type, k);
-        status = evaluate_field(at, &field, index + k * TEMPLATE_MAX_ARGUMENTS,
+        status = evaluate_field(instance, &field, index + k * TEMPLATE_MAX_ARGUMENTS,
                                 argument_part(argument, tree, k), data, bytes);
     }
     return status ? FAIL_AT(status, "%s: ", place) : KTUNE_OK;
 }
 
-ktune_status host_fill(instance *at, uint32_t index, void *data, size_t bytes)
+ktune_status host_fill(kernel_instance *instance, uint32_t index, void *data, size_t bytes)
 {
-    const template_argument *argument = &at->bound->source->arguments[index];
+    const template_argument *argument = &instance->kernel->template->arguments[index];
     if (argument->fill || argument->fill_file || argument->access != ACCESS_OUT)
-        return make_elements(at, index, argument->fill_file, argument->fill, argument->place, data, bytes);
-    memset(data, host_poison(at->bound->types[index]), bytes);
+        return make_elements(instance, index, argument->fill_file, argument->fill, argument->place, data,
+                             bytes);
+    memset(data, host_poison(instance->kernel->types[index]), bytes);
     return KTUNE_OK;
 }
 
@@ -134,25 +137,25 @@ static ktune_status view_argument(element_type type, const void *data, size_t by
     return KTUNE_OK;
 }
 
-ktune_status host_expect(instance *at, uint32_t index, const bound_argument *arguments, const text *inputs,
-                         void *data)
+ktune_status host_expect(kernel_instance *instance, uint32_t index, const bound_argument *arguments,
+                         const text *inputs, void *data)
 {
-    const template *source = at->bound->source;
-    const template_check *check = &source->checks[index];
+    const kernel_template *template = instance->kernel->template;
+    const template_check *check = &template->checks[index];
     arena memory = {0};
     ktune_status status = KTUNE_OK;
-    for (uint32_t i = 0; i < source->argument_count && !status; i++) {
-        bool by_value = source->arguments[i].value != NULL;
-        status =
-            view_argument(at->bound->types[i], by_value ? (const void *)arguments[i].scalar : inputs[i].data,
-                          by_value ? arguments[i].bytes : inputs[i].length, by_value, &memory,
-                          &at->slots[SLOT_ARGUMENTS + i]);
+    for (uint32_t i = 0; i < template->argument_count && !status; i++) {
+        bool by_value = template->arguments[i].value != NULL;
+        status = view_argument(instance->kernel->types[i],
+                               by_value ? (const void *)arguments[i].scalar : inputs[i].data,
+                               by_value ? arguments[i].bytes : inputs[i].length, by_value, &memory,
+                               &instance->slots[SLOT_ARGUMENTS + i]);
     }
     if (!status)
-        status =
-            make_elements(at, index, check->file, check->expect, check->place, data, arguments[index].bytes);
-    for (uint32_t i = 0; i < source->argument_count; i++)
-        at->slots[SLOT_ARGUMENTS + i] = value_fault(FAULT_UNSET);
+        status = make_elements(instance, index, check->file, check->expect, check->place, data,
+                               arguments[index].bytes);
+    for (uint32_t i = 0; i < template->argument_count; i++)
+        instance->slots[SLOT_ARGUMENTS + i] = value_fault(FAULT_UNSET);
     arena_free(&memory);
     return status;
 }
@@ -181,17 +184,17 @@ static void describe_element(const element_field *field, unsigned char poison, c
         value_print(number, out);
 }
 
-static ktune_status compare_field(instance *at, uint32_t index, const element_field *field,
+static ktune_status compare_field(kernel_instance *instance, uint32_t index, const element_field *field,
                                   const text *actual, const text *expected, text *complaint)
 {
-    const template *source = at->bound->source;
-    const template_check *check = &source->checks[index];
+    const kernel_template *template = instance->kernel->template;
+    const template_check *check = &template->checks[index];
     double relative = 0, absolute = 0;
     element_tolerances(field->type, &relative, &absolute);
     /* Tolerances for a struct are meant for its reals, and not for the indices beside them. */
     if (!field->name || field->type.kind == ELEMENT_REAL) {
-        TRY(instance_real(at, check->rtol, relative, check->place, &relative));
-        TRY(instance_real(at, check->atol, absolute, check->place, &absolute));
+        TRY(instance_real(instance, check->rtol, relative, check->place, &relative));
+        TRY(instance_real(instance, check->atol, absolute, check->place, &absolute));
     }
     size_t count = element_field_scalars(field, MINIMUM(actual->length, expected->length)), wrong = 0,
            first = 0;
@@ -203,8 +206,8 @@ static ktune_status compare_field(instance *at, uint32_t index, const element_fi
         }
     }
     if (wrong) {
-        unsigned char poison = host_poison(at->bound->types[index]);
-        text_format(complaint, "%s%s%s[%zu] is ", source->arguments[index].name, field->name ? "." : "",
+        unsigned char poison = host_poison(instance->kernel->types[index]);
+        text_format(complaint, "%s%s%s[%zu] is ", template->arguments[index].name, field->name ? "." : "",
                     field->name ? field->name : "", first);
         describe_element(field, poison, actual->data, first, complaint);
         text_add(complaint, ", expected ");
@@ -214,14 +217,14 @@ static ktune_status compare_field(instance *at, uint32_t index, const element_fi
     return text_status(complaint);
 }
 
-ktune_status host_compare(instance *at, uint32_t index, const text *actual, const text *expected,
+ktune_status host_compare(kernel_instance *instance, uint32_t index, const text *actual, const text *expected,
                           text *complaint)
 {
-    element_type type = at->bound->types[index];
+    element_type type = instance->kernel->types[index];
     size_t before = complaint->length;
     for (uint32_t k = 0; k < element_field_count(type) && complaint->length == before; k++) {
         element_field field = element_field_at(type, k);
-        TRY(compare_field(at, index, &field, actual, expected, complaint));
+        TRY(compare_field(instance, index, &field, actual, expected, complaint));
     }
     return KTUNE_OK;
 }
@@ -251,32 +254,32 @@ bool host_is_constant(element_type type, const text *data)
     return true;
 }
 
-hash host_data_key(const instance *at, const uint32_t *config, const bound_argument *arguments)
+hash host_data_key(const kernel_instance *instance, const uint32_t *config, const bound_argument *arguments)
 {
-    const template *source = at->bound->source;
+    const kernel_template *template = instance->kernel->template;
     hash key = hash_start();
-    hash_bytes(&key, at->sizes, sizeof at->sizes);
-    for (uint32_t i = 0; i < source->argument_count; i++) {
-        const template_argument *argument = &source->arguments[i];
+    hash_bytes(&key, instance->sizes, sizeof instance->sizes);
+    for (uint32_t i = 0; i < template->argument_count; i++) {
+        const template_argument *argument = &template->arguments[i];
         if (argument->access < ACCESS_SCRATCH)
             hash_integer(&key, (int64_t)arguments[i].bytes);
-        for (uint32_t p = 0; p < source->parameter_count; p++) {
+        for (uint32_t p = 0; p < template->parameter_count; p++) {
             uint32_t slot = SLOT_PARAMETERS + p;
             if (expr_find_variable(argument->fill, slot, 1) ||
-                expr_find_variable(source->checks[i].expect, slot, 1))
+                expr_find_variable(template->checks[i].expect, slot, 1))
                 hash_integer(&key, config[p]);
         }
         bool read = false;
-        for (uint32_t k = 0; k < source->argument_count; k++)
-            read = read || expr_find_variable(source->checks[k].expect, SLOT_ARGUMENTS + i, 1);
-        read = read || template_role_takes(source, ROLE_REFERENCE, i);
+        for (uint32_t k = 0; k < template->argument_count; k++)
+            read = read || expr_find_variable(template->checks[k].expect, SLOT_ARGUMENTS + i, 1);
+        read = read || template_role_takes(template, ROLE_REFERENCE, i);
         if (argument->value && read)
             hash_bytes(&key, arguments[i].scalar, arguments[i].bytes);
     }
-    for (size_t s = source->stage_count; s < source->stages.count; s++)
-        for (uint32_t d = 0; d < source->stages.items[s].define_count; d++)
-            for (uint32_t p = 0; p < source->parameter_count; p++)
-                if (expr_find_variable(source->stages.items[s].defines[d].tree, SLOT_PARAMETERS + p, 1))
+    for (size_t s = template->stage_count; s < template->stages.count; s++)
+        for (uint32_t d = 0; d < template->stages.items[s].define_count; d++)
+            for (uint32_t p = 0; p < template->parameter_count; p++)
+                if (expr_find_variable(template->stages.items[s].defines[d].tree, SLOT_PARAMETERS + p, 1))
                     hash_integer(&key, config[p]);
     return key;
 }

@@ -2,24 +2,24 @@
 #ifndef TUNER_MEASURE_HOST_DATA_H
 #define TUNER_MEASURE_HOST_DATA_H
 
-#include "planner/launch.h"
+#include "planner/instance/launch.h"
 
 /* The byte that outputs and scratch hold before a run: NaN in every real type, and an unlikely integer. */
 unsigned char host_poison(element_type type);
 
 /* What argument `index` holds before a run, at the selected configuration. */
-ktune_status host_fill(instance *at, uint32_t index, void *data, size_t bytes);
+ktune_status host_fill(kernel_instance *instance, uint32_t index, void *data, size_t bytes);
 /* From the argument's `expect` or `file`. `inputs` has every buffer but scratch as host_fill made it. */
-ktune_status host_expect(instance *at, uint32_t index, const bound_argument *arguments, const text *inputs,
-                         void *data);
+ktune_status host_expect(kernel_instance *instance, uint32_t index, const bound_argument *arguments,
+                         const text *inputs, void *data);
 
 /* Appends to `complaint` if the output is not the expected one. Where the two differ in length, as they may
  * under padding, the shorter decides. */
-ktune_status host_compare(instance *at, uint32_t index, const text *actual, const text *expected,
+ktune_status host_compare(kernel_instance *instance, uint32_t index, const text *actual, const text *expected,
                           text *complaint);
 bool host_is_constant(element_type type, const text *data);
 
 /* Changes whenever the selected configuration changes what host_fill or host_expect would give. */
-hash host_data_key(const instance *at, const uint32_t *config, const bound_argument *arguments);
+hash host_data_key(const kernel_instance *instance, const uint32_t *config, const bound_argument *arguments);
 
 #endif

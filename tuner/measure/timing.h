@@ -3,7 +3,7 @@
 #define TUNER_MEASURE_TIMING_H
 
 #include "base/random.h"
-#include "db/facts.h"
+#include "db/store/facts.h"
 
 enum { TIMING_MAX_SAMPLES = 64, FINAL_MAX_MEMBERS = 10 };
 

@@ -9,6 +9,6 @@
 int worker_main(void);
 
 /* What REQUEST_SETUP carries, so that a worker opens this very kernel. */
-ktune_status worker_describe_kernel(const kernel *bound, text *setup);
+ktune_status worker_describe_kernel(const bound_kernel *kernel, text *setup);
 
 #endif

@@ -3,9 +3,9 @@
 #include <stdlib.h>
 #include <string.h>
 
-#include "kernels/data_override.h"
-#include "kernels/version.h"
-#include "planner/device/profile/profile.h"
+#include "device/profile/profile.h"
+#include "kernels/source/version.h"
+#include "kernels/template/data_override.h"
 
 /* The server takes 1 GiB at most, and every worker process holds a copy. */
 enum { MAX_PACKED_BYTES = 256 << 20 };
@@ -14,9 +14,9 @@ static const char REPLAY[] = "replay";
 
 /* A recording would answer any template, so it gets only the jobs that name it, or that nothing else can run.
  */
-static bool goes_to_replay(const template *source, const char *named)
+static bool goes_to_replay(const kernel_template *template, const char *named)
 {
-    return named ? strcmp(named, REPLAY) == 0 : !source->stage_count;
+    return named ? strcmp(named, REPLAY) == 0 : !template->stage_count;
 }
 
 static const char *named_backend(const batch_destination *to, const char *words)
@@ -28,28 +28,29 @@ static const char *named_backend(const batch_destination *to, const char *words)
 }
 
 /* Expanding a source brings its includes into the template's file set. */
-static ktune_status gather_sources(template *source, const char *named, text *suited)
+static ktune_status gather_sources(kernel_template *template, const char *named, text *suited)
 {
-    if (source->obstacle)
-        return FAIL(KTUNE_INVALID_INPUT, "%s", source->obstacle);
-    if (!source->stage_count)
+    if (template->unrunnable_reason)
+        return FAIL(KTUNE_INVALID_INPUT, "%s", template->unrunnable_reason);
+    if (!template->stage_count)
         return FAIL(KTUNE_INVALID_INPUT, "%s has no stages to run; it can be tuned only on a recording",
-                    source->path);
+                    template->path);
     for (size_t i = 0; backends[i]; i++) {
-        if (!template_speaks(source, backends[i]->dialect) ||
+        if (!template_speaks(template, backends[i]->dialect) ||
             (named && strcmp(named, backends[i]->name) != 0))
             continue;
-        for (size_t k = 0; k < source->stages.count; k++)
-            TRY(source_expand(source, &source->stages.items[k], backends[i]->dialect, &(stage_source){0}));
+        for (size_t k = 0; k < template->stages.count; k++)
+            TRY(source_expand(template, &template->stages.items[k], backends[i]->dialect,
+                              &(stage_source){0}));
         text_join(suited, " ", backends[i]->name);
     }
     if (!suited->length)
-        return FAIL(KTUNE_INVALID_INPUT, "%s has no sources for %s", source->path,
+        return FAIL(KTUNE_INVALID_INPUT, "%s has no sources for %s", template->path,
                     named ? named : "any one backend");
     return KTUNE_OK;
 }
 
-static ktune_status choose_devices(job_batch *batch, template *source, const batch_destination *to)
+static ktune_status choose_devices(job_batch *batch, kernel_template *template, const batch_destination *to)
 {
     selector *wanted = &batch->wanted;
     wanted->model = arena_string(&batch->memory, to->model ? to->model : "");
@@ -64,21 +65,21 @@ static ktune_status choose_devices(job_batch *batch, template *source, const bat
         wanted->words = "";
     text suited = {0};
     ktune_status status = KTUNE_OK;
-    if (goes_to_replay(source, named))
+    if (goes_to_replay(template, named))
         text_add(&suited, REPLAY);
     else
-        status = gather_sources(source, named, &suited);
+        status = gather_sources(template, named, &suited);
     wanted->backends = text_keep(&suited, &batch->memory);
     return status || wanted->backends ? status : KTUNE_NO_MEMORY;
 }
 
-static ktune_status pack_files(job_batch *batch, template *source)
+static ktune_status pack_files(job_batch *batch, kernel_template *template)
 {
-    TRY(source->obstacle ? KTUNE_OK : version_of_data(source, &(hash){0}));
+    TRY(template->unrunnable_reason ? KTUNE_OK : version_of_data(template, &(hash){0}));
     size_t bytes = 0;
     batch->files_identity = hash_start();
-    for (size_t i = 0; i < source->files.files.count; i++) {
-        const stored_file *file = &source->files.files.items[i];
+    for (size_t i = 0; i < template->files.files.count; i++) {
+        const stored_file *file = &template->files.files.items[i];
         if ((bytes += file->length) > MAX_PACKED_BYTES)
             return FAIL(KTUNE_INVALID_INPUT, "with %s, the job's files exceed the limit of %d MiB",
                         file->path, MAX_PACKED_BYTES >> 20);
@@ -87,7 +88,7 @@ static ktune_status pack_files(job_batch *batch, template *source)
         hash_integer(&batch->files_identity, (int64_t)file->length);
         hash_bytes(&batch->files_identity, file->data, file->length);
     }
-    file_set_pack(&source->files, &batch->files);
+    file_set_pack(&template->files, &batch->files);
     return text_status(&batch->files);
 }
 
@@ -96,20 +97,20 @@ static ktune_status rehearse(job_batch *batch, const char *order, const device_i
 {
     if (like)
         return job_open(&batch->rehearsal, order, &batch->files, like);
-    device_info on;
+    device_info device;
     ktune_status status = KTUNE_NO_DEVICE;
     for (size_t i = 0; profile_name(i) && status; i++) {
         const char *name = arena_format(&batch->memory, "profile:%s", profile_name(i));
-        TRY(name ? device_open(name, &on) : KTUNE_NO_MEMORY);
-        if (!selector_has_word(batch->wanted.backends, on.facts.backend))
+        TRY(name ? device_open(name, &device) : KTUNE_NO_MEMORY);
+        if (!selector_has_word(batch->wanted.backends, device.properties.backend))
             continue;
         job_close(&batch->rehearsal);
-        status = job_open(&batch->rehearsal, order, &batch->files, &on);
+        status = job_open(&batch->rehearsal, order, &batch->files, &device);
     }
     if (status != KTUNE_NO_DEVICE)
         return status;
-    TRY(device_open("none", &on));
-    return job_open(&batch->rehearsal, order, &batch->files, &on);
+    TRY(device_open("none", &device));
+    return job_open(&batch->rehearsal, order, &batch->files, &device);
 }
 
 static const char *join_conditions(arena *memory, const char *const *conditions)
@@ -120,15 +121,15 @@ static const char *join_conditions(arena *memory, const char *const *conditions)
     return text_keep(&joined, memory);
 }
 
-ktune_status batch_open(job_batch *batch, template *source, const job_request *request,
+ktune_status batch_open(job_batch *batch, kernel_template *template, const job_request *request,
                         const batch_destination *to)
 {
     *batch = (job_batch){.request = *request};
     batch->conditions = join_conditions(&batch->memory, request->conditions);
-    TRY(batch->conditions ? choose_devices(batch, source, to) : KTUNE_NO_MEMORY);
-    TRY(pack_files(batch, source));
+    TRY(batch->conditions ? choose_devices(batch, template, to) : KTUNE_NO_MEMORY);
+    TRY(pack_files(batch, template));
     text order = {0};
-    ktune_status status = job_write_order(request, source, NULL, 0, &order);
+    ktune_status status = job_write_order(request, template, NULL, 0, &order);
     if (!status)
         status = rehearse(batch, order.data, to->like);
     text_free(&order);
@@ -138,12 +139,13 @@ ktune_status batch_open(job_batch *batch, template *source, const job_request *r
 }
 
 /* With defaults written out, so that giving a default and leaving it out are the same job. */
-static ktune_status identify(const job_batch *batch, const instance *at, hash *identity)
+static ktune_status identify(const job_batch *batch, const kernel_instance *instance, hash *identity)
 {
     job_request plain = batch->request;
-    plain.settings = (const char *[]){at->bound->key.settings, NULL};
+    plain.settings = (const char *[]){instance->kernel->key.settings, NULL};
     text order = {0};
-    ktune_status status = job_write_order(&plain, at->bound->source, at->sizes, ALL_SIZES, &order);
+    ktune_status status =
+        job_write_order(&plain, instance->kernel->template, instance->sizes, ALL_SIZES, &order);
     const char *parts[] = {text_string(&order), batch->wanted.backends, batch->wanted.model,
                            batch->wanted.words};
     *identity = batch->files_identity;
@@ -155,17 +157,17 @@ static ktune_status identify(const job_batch *batch, const instance *at, hash *i
 
 ktune_status batch_add(job_batch *batch, const int64_t *sizes, uint32_t given)
 {
-    const kernel *bound = batch->rehearsal.bound;
+    const bound_kernel *kernel = batch->rehearsal.kernel;
     batch_job job;
-    instance at;
+    kernel_instance instance;
     text order = {0}, pairs = {0};
-    ktune_status status = instance_open(&at, bound, batch->rehearsal.constraints, sizes, given);
+    ktune_status status = instance_open(&instance, kernel, batch->rehearsal.constraints, sizes, given);
     if (!status)
-        status = identify(batch, &at, &job.identity);
+        status = identify(batch, &instance, &job.identity);
     if (!status)
-        status = job_write_order(&batch->request, bound->source, sizes, given, &order);
-    kernel_print_sizes(bound, at.sizes, &pairs);
-    instance_close(&at);
+        status = job_write_order(&batch->request, kernel->template, sizes, given, &order);
+    kernel_print_sizes(kernel, instance.sizes, &pairs);
+    instance_close(&instance);
     job.order = text_keep(&order, &batch->memory);
     job.sizes = text_keep(&pairs, &batch->memory);
     return status ? status : job.order && job.sizes ? ARRAY_PUSH(&batch->jobs, job) : KTUNE_NO_MEMORY;

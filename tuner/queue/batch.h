@@ -31,7 +31,7 @@ typedef struct batch_destination {
 
 /* Reads the template's sources, includes and data files, and checks the request as a worker would. What
  * the request points to must outlive the batch. Call batch_close whatever the outcome. */
-ktune_status batch_open(job_batch *batch, template *source, const job_request *request,
+ktune_status batch_open(job_batch *batch, kernel_template *template, const job_request *request,
                         const batch_destination *to);
 ktune_status batch_add(job_batch *batch, const int64_t *sizes, uint32_t given);
 void batch_close(job_batch *batch);

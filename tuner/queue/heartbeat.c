@@ -11,7 +11,8 @@ static void *renew(void *context)
 {
     heartbeat *beat = context;
     bool warned = false;
-    while (companion_rest(&beat->thread, fmin(beat->held->seconds / RENEWALS_PER_LEASE, LONGEST_PAUSE))) {
+    while (background_thread_sleep(&beat->thread,
+                                   fmin(beat->held->seconds / RENEWALS_PER_LEASE, LONGEST_PAUSE))) {
         bool kept = true;
         ktune_status status = lease_renew(beat->held, &kept);
         if (status && !warned)
@@ -30,11 +31,11 @@ static void *renew(void *context)
 ktune_status heartbeat_start(heartbeat *beat, lease *held, atomic_bool *drop_job, const logger *log)
 {
     *beat = (heartbeat){.held = held, .log = log, .drop_job = drop_job};
-    int error = companion_start(&beat->thread, renew, beat);
+    int error = background_thread_start(&beat->thread, renew, beat);
     return error ? FAIL(KTUNE_IO_FAILED, "cannot start a thread: %s", strerror(error)) : KTUNE_OK;
 }
 
 void heartbeat_stop(heartbeat *beat)
 {
-    companion_end(&beat->thread);
+    background_thread_end(&beat->thread);
 }

@@ -2,7 +2,7 @@
 #ifndef TUNER_QUEUE_HEARTBEAT_H
 #define TUNER_QUEUE_HEARTBEAT_H
 
-#include "base/companion.h"
+#include "base/background_thread.h"
 #include "tuner/queue/lease.h"
 
 typedef struct heartbeat {
@@ -10,7 +10,7 @@ typedef struct heartbeat {
     const logger *log;
     atomic_bool *drop_job; /* set when the lease is lost */
     atomic_bool lost;
-    companion thread;
+    background_thread thread;
 } heartbeat;
 
 /* The lease and its queue are the thread's until heartbeat_stop, which follows only a start that worked. */

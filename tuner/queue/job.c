@@ -5,7 +5,7 @@
 #include "base/json.h"
 #include "base/json_writer.h"
 #include "base/name.h"
-#include "kernels/data_override.h"
+#include "kernels/template/data_override.h"
 
 static void write_strings(json_writer *json, const char *key, const char *const *strings)
 {
@@ -16,16 +16,16 @@ static void write_strings(json_writer *json, const char *key, const char *const 
     json_close_list(json);
 }
 
-ktune_status job_write_order(const job_request *request, const template *source, const int64_t *sizes,
-                             uint32_t given, text *order)
+ktune_status job_write_order(const job_request *request, const kernel_template *template,
+                             const int64_t *sizes, uint32_t given, text *order)
 {
     const sweep_options *options = &request->options;
     json_writer json = {.out = *order};
     json_open_object(&json, NULL);
     json_open_object(&json, "problem");
-    for (uint32_t i = 0; i < source->size_count; i++)
+    for (uint32_t i = 0; i < template->size_count; i++)
         if (given >> i & 1)
-            json_write_integer(&json, source->sizes[i].name, sizes[i]);
+            json_write_integer(&json, template->sizes[i].name, sizes[i]);
     json_close_object(&json);
     write_strings(&json, "set", request->settings);
     write_strings(&json, "where", request->conditions);
@@ -35,10 +35,10 @@ ktune_status job_write_order(const job_request *request, const template *source,
     json_write_integer(&json, "max_evals", options->max_evaluations);
     json_write_integer(&json, "seed", (int64_t)options->seed);
     json_write_real(&json, "time", options->seconds);
-    json_write_real(&json, "timeout", options->lab.timeout_seconds);
-    json_write_real(&json, "compile_timeout", options->lab.compile_timeout_seconds);
+    json_write_real(&json, "timeout", options->measuring.timeout_seconds);
+    json_write_real(&json, "compile_timeout", options->measuring.compile_timeout_seconds);
     json_write_boolean(&json, "retry", options->retry);
-    json_write_boolean(&json, "cold_cache", options->lab.cold_cache);
+    json_write_boolean(&json, "cold_cache", options->measuring.cold_cache);
     json_close_object(&json);
     *order = json.out;
     return text_status(order);
@@ -114,19 +114,19 @@ static ktune_status read_options(const json_document *order, arena *memory, swee
     TRY(read_string(order, "tag", memory, &options->tag));
     TRY(read_count(order, "max_evals", &options->max_evaluations));
     TRY(read_seconds(order, "time", &options->seconds));
-    TRY(read_seconds(order, "timeout", &options->lab.timeout_seconds));
-    TRY(read_seconds(order, "compile_timeout", &options->lab.compile_timeout_seconds));
+    TRY(read_seconds(order, "timeout", &options->measuring.timeout_seconds));
+    TRY(read_seconds(order, "compile_timeout", &options->measuring.compile_timeout_seconds));
     TRY(read_truth(order, "retry", &options->retry));
-    return read_truth(order, "cold_cache", &options->lab.cold_cache);
+    return read_truth(order, "cold_cache", &options->measuring.cold_cache);
 }
 
 static ktune_status read_sizes(const json_document *order, bound_job *job)
 {
-    const template *source = job->bound->source;
+    const kernel_template *template = job->kernel->template;
     const char *names[KTUNE_MAX_SIZES + 1] = {0};
     const cJSON *sizes = NULL;
-    for (uint32_t i = 0; i < source->size_count; i++)
-        names[i] = source->sizes[i].name;
+    for (uint32_t i = 0; i < template->size_count; i++)
+        names[i] = template->sizes[i].name;
     TRY(find_member(order, "problem", cJSON_Object, &sizes));
     JSON_EACH (item, sizes) {
         int index = 0;
@@ -138,7 +138,7 @@ static ktune_status read_sizes(const json_document *order, bound_job *job)
     return KTUNE_OK;
 }
 
-static ktune_status load_template(const text *files, template **source)
+static ktune_status load_template(const text *files, kernel_template **template)
 {
     file_set carried = {0};
     ktune_status status = file_set_unpack(&carried, text_string(files), files->length);
@@ -147,40 +147,40 @@ static ktune_status load_template(const text *files, template **source)
         first++;
     if (!status)
         status = first < carried.files.count
-                     ? template_load(carried.files.items[first].path, &carried, source)
+                     ? template_load(carried.files.items[first].path, &carried, template)
                      : FAIL(KTUNE_INVALID_INPUT, "the job has no template");
     file_set_free(&carried);
     return status;
 }
 
 static ktune_status bind_order(bound_job *job, const json_document *order, const text *files,
-                               const device_info *on)
+                               const device_info *device)
 {
     const char **settings = NULL, **conditions = NULL;
-    template *source = NULL;
+    kernel_template *template = NULL;
     TRY(read_options(order, &job->memory, &job->options));
     TRY(read_strings(order, "set", &job->memory, &settings));
     TRY(read_strings(order, "where", &job->memory, &conditions));
-    TRY(load_template(files, &source));
-    TRY(kernel_open(source, on, settings, &job->bound));
-    TRY(kernel_restrict_all(job->bound, conditions, &job->memory, &job->constraints));
+    TRY(load_template(files, &template));
+    TRY(kernel_open(template, device, settings, &job->kernel));
+    TRY(kernel_restrict_all(job->kernel, conditions, &job->memory, &job->constraints));
     return read_sizes(order, job);
 }
 
-ktune_status job_open(bound_job *job, const char *order, const text *files, const device_info *on)
+ktune_status job_open(bound_job *job, const char *order, const text *files, const device_info *device)
 {
     *job = (bound_job){0};
     json_document document = {0};
     ktune_status status = json_parse(&document, "the job's order", order);
     if (!status)
-        status = bind_order(job, &document, files, on);
+        status = bind_order(job, &document, files, device);
     json_free(&document);
     return status;
 }
 
 void job_close(bound_job *job)
 {
-    kernel_close(job->bound);
+    kernel_close(job->kernel);
     arena_free(&job->memory);
     *job = (bound_job){0};
 }

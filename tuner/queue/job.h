@@ -15,14 +15,14 @@ typedef struct job_request {
 } job_request;
 
 /* Appends the order, a JSON object. Only the sizes whose bit is set in `given` are written. */
-ktune_status job_write_order(const job_request *request, const template *source, const int64_t *sizes,
-                             uint32_t given, text *order);
+ktune_status job_write_order(const job_request *request, const kernel_template *template,
+                             const int64_t *sizes, uint32_t given, text *order);
 
 /* A job on a device, ready for tuner_open and tuner_sweep. */
 typedef struct bound_job {
     arena memory;
-    kernel *bound;
-    rules constraints;
+    bound_kernel *kernel;
+    constraint_set constraints;
     sweep_options options;
     int64_t sizes[KTUNE_MAX_SIZES];
     uint32_t given;
@@ -30,7 +30,7 @@ typedef struct bound_job {
 
 /* `files` is a packed file set whose first file is the template; no other file is read. Call job_close
  * whatever the outcome. */
-ktune_status job_open(bound_job *job, const char *order, const text *files, const device_info *on);
+ktune_status job_open(bound_job *job, const char *order, const text *files, const device_info *device);
 void job_close(bound_job *job);
 
 #endif

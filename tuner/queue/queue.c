@@ -137,9 +137,9 @@ static ktune_status insert_jobs(postgres *server, const job_batch *batch, const 
                        "    AND state IN ('parked', 'cancelled') RETURNING id) "
                        "SELECT array(TABLE inserted UNION ALL TABLE revived)::text",
                        "tittttttttii", list, (int64_t)JOB_FORMAT, hash_hex(batch->files_identity).text,
-                       job->bound->key.kernel, job->bound->key.settings, batch->conditions, job->options.tag,
-                       batch->wanted.backends, batch->wanted.model, batch->wanted.words, attempts,
-                       (int64_t)revive));
+                       job->kernel->key.kernel, job->kernel->key.settings, batch->conditions,
+                       job->options.tag, batch->wanted.backends, batch->wanted.model, batch->wanted.words,
+                       attempts, (int64_t)revive));
     text_add(changed, postgres_text(server, 0, 0));
     return text_status(changed);
 }

@@ -26,16 +26,16 @@ bool selector_has_word(const char *words, const char *word)
     return false;
 }
 
-ktune_status selector_of_device(const target *facts, arena *memory, selector *result)
+ktune_status selector_of_device(const device_properties *properties, arena *memory, selector *result)
 {
-    const char *model = selector_words(memory, facts->name);
+    const char *model = selector_words(memory, properties->name);
     if (!model)
         return KTUNE_NO_MEMORY;
     text names = {0};
-    text_format(&names, "%s %s %s %s", facts->backend, facts->vendor, facts->arch, model);
+    text_format(&names, "%s %s %s %s", properties->backend, properties->vendor, properties->arch, model);
     for (const char *word = model, *gap; (gap = strchr(word, ' ')); word = gap + 1)
         text_format(&names, " %.*s%.*s", (int)(gap - word), word, (int)strcspn(gap + 1, " "), gap + 1);
-    *result = (selector){facts->backend, facts->name, selector_words(memory, text_string(&names))};
+    *result = (selector){properties->backend, properties->name, selector_words(memory, text_string(&names))};
     ktune_status status = result->words ? text_status(&names) : KTUNE_NO_MEMORY;
     text_free(&names);
     return status;

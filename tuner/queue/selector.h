@@ -2,7 +2,7 @@
 #ifndef TUNER_QUEUE_SELECTOR_H
 #define TUNER_QUEUE_SELECTOR_H
 
-#include "planner/device/device.h"
+#include "device/device.h"
 
 /* A device matches if it meets all three. Lists have blanks between their words. No string is NULL. */
 typedef struct selector {
@@ -18,7 +18,7 @@ bool selector_has_word(const char *words, const char *word);
 
 /* A device as the one backend, the model and all the words that it answers to: those of its backend, vendor,
  * architecture and model, and each two neighbours in the model joined, as in "rtx4090". */
-ktune_status selector_of_device(const target *facts, arena *memory, selector *result);
+ktune_status selector_of_device(const device_properties *properties, arena *memory, selector *result);
 
 /* "any cuda or opencl device", "h100 (cuda)" */
 void selector_describe(const selector *wanted, text *out);

@@ -4,7 +4,7 @@
 #include <unistd.h>
 
 #include "base/clock.h"
-#include "db/sync/courier.h"
+#include "db/sync/background_sync.h"
 #include "tuner/queue/connection.h"
 #include "tuner/queue/heartbeat.h"
 
@@ -127,7 +127,7 @@ static void explain_no_winner(const turn *now)
     int64_t study = 0;
     for (uint32_t i = 0; i < swept->empty_because.count; i++)
         text_format(&cause, "%s%s", i ? ", " : "these constraints cannot hold together: ",
-                    swept->at.firm.constraints[swept->empty_because.members[i]].name);
+                    swept->instance.hard.constraints[swept->empty_because.members[i]].name);
     if (!cause.length && store_find_study(now->tuning.db, &swept->key, &study) == KTUNE_OK)
         (void)store_each_measurement(now->tuning.db, study, keep_first_failure, &cause);
     if (cause.length)
@@ -149,12 +149,12 @@ static ktune_status sweep_job(worker *self)
     if (pulled)
         log_write(options->log, KTUNE_LOG_WARNING, "job %lld starts without the others' results: %s",
                   (long long)self->held.job, error_message());
-    TRY(job_open(&now->job, self->held.order.data, &self->held.files, options->on));
+    TRY(job_open(&now->job, self->held.order.data, &self->held.files, options->device));
     sweep_options *settings = &now->job.options;
-    settings->lab.jobs = options->compilers;
-    settings->lab.interrupted = &options->switches->drop_job;
-    settings->lab.log = options->log;
-    TRY(tuner_open(&now->tuning, now->job.bound, now->job.constraints, settings, self->database.data));
+    settings->measuring.jobs = options->compilers;
+    settings->measuring.interrupted = &options->switches->drop_job;
+    settings->measuring.log = options->log;
+    TRY(tuner_open(&now->tuning, now->job.kernel, now->job.constraints, settings, self->database.data));
     /* Else a job with more time than any one worker has would never end. */
     if (now->tuning.options.seconds > 0)
         now->tuning.options.seconds = fmax(now->tuning.options.seconds - self->held.seconds_spent, 1e-3);
@@ -261,16 +261,16 @@ static ktune_status do_jobs(worker *self)
 static ktune_status open_worker(worker *self)
 {
     const work_options *options = self->options;
-    const device_info *on = options->on;
-    if (on->kind != DEVICE_PRESENT && on->kind != DEVICE_REPLAY)
+    const device_info *device = options->device;
+    if (device->kind != DEVICE_PRESENT && device->kind != DEVICE_REPLAY)
         return FAIL(KTUNE_INVALID_ARGUMENT, "nothing can be measured on '%s', which is only a description",
-                    on->name);
+                    device->name);
     stamp made;
     TRY(stamp_now(&made));
-    TRY(selector_of_device(&on->facts, &self->memory, &self->device));
+    TRY(selector_of_device(&device->properties, &self->memory, &self->device));
     self->held.seconds = options->lease_seconds > 0 ? options->lease_seconds : DEFAULT_LEASE_SECONDS;
     if (!(self->held.worker =
-              arena_format(&self->memory, "%s:%d (%s)", made.host, (int)getpid(), on->facts.name)))
+              arena_format(&self->memory, "%s:%d (%s)", made.host, (int)getpid(), device->properties.name)))
         return KTUNE_NO_MEMORY;
     TRY(queue_open(options->remote, &self->held.jobs));
     TRY(store_choose_path(options->database, &self->database));
@@ -283,13 +283,13 @@ static ktune_status open_worker(worker *self)
 ktune_status work_run(const work_options *options)
 {
     worker self = {.options = options};
-    courier *pusher = NULL;
+    background_sync *pusher = NULL;
     ktune_status status = open_worker(&self);
     if (!status)
-        status = courier_start(options->database, options->remote, options->log, &pusher);
+        status = background_sync_start(options->database, options->remote, options->log, &pusher);
     if (!status)
         status = do_jobs(&self);
-    courier_finish(pusher);
+    background_sync_finish(pusher);
     queue_close(self.held.jobs);
     lease_free(&self.held);
     store_close(self.db);

@@ -21,7 +21,7 @@ typedef struct work_result {
 
 typedef struct work_options {
     const char *remote, *database; /* NULL for the defaults */
-    const device_info *on;
+    const device_info *device;
     int compilers;        /* as `jobs` in lab_options */
     double lease_seconds; /* 0 for the default */
     double idle_seconds;  /* how long to wait for a job; may be infinite */

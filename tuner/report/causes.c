@@ -4,7 +4,7 @@
 #include <string.h>
 
 #include "base/name.h"
-#include "planner/diagnostic.h"
+#include "device/diagnostic.h"
 
 /* These bound the page, whatever a compiler prints. */
 enum { MAX_CAUSES = 100, MAX_MESSAGE = 8192 };

@@ -5,7 +5,7 @@
 #include "base/array.h"
 #include "base/json_writer.h"
 #include "base/keyset.h"
-#include "db/facts.h"
+#include "db/store/facts.h"
 
 enum { CAUSE_EXAMPLES = 3 };
 

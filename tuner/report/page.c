@@ -3,8 +3,8 @@
 #include <string.h>
 
 #include "base/name.h"
-#include "db/facts.h"
-#include "kernels/file_set.h"
+#include "db/store/facts.h"
+#include "kernels/data/file_set.h"
 
 extern const stored_file page_files[]; /* generated from page/; the first is the HTML, the last has no path */
 

@@ -4,7 +4,7 @@
 #include <string.h>
 
 #include "base/clock.h"
-#include "tuner/export/scope.h"
+#include "tuner/interop/export/scope.h"
 #include "tuner/report/page.h"
 #include "tuner/report/study.h"
 
@@ -23,8 +23,8 @@ enum {
 
 typedef struct entry {
     const site *place;
-    const aisle *within;
-    const shelf *from;
+    const series_entry *series;
+    const size_entry *from;
     const char *outdated; /* why a lookup would not take it for exact; or NULL */
     unsigned merit;
 } entry;
@@ -51,15 +51,15 @@ static bool is_asked_for(const report_request *request, const ranked_series *ser
 static ktune_status choose_device(report *state)
 {
     const report_request *request = state->request;
-    const template *source = request->at->bound->source;
+    const kernel_template *template = request->instance->kernel->template;
     for (size_t i = 0; request->device && i < state->table.series.count; i++)
         if (strcmp(state->table.series.items[i].key.device.model, request->device) == 0)
             state->wanted = request->device;
-    if (state->wanted || (!request->device && !source->stage_count))
+    if (state->wanted || (!request->device && !template->stage_count))
         return KTUNE_OK;
-    ktune_status status = device_open_for(request->device, source, &state->named);
+    ktune_status status = device_open_for(request->device, template, &state->named);
     state->has_named = status == KTUNE_OK;
-    state->wanted = state->has_named ? state->named.facts.name : NULL;
+    state->wanted = state->has_named ? state->named.properties.name : NULL;
     /* Without --device, a machine that has none will do. */
     if (!status || !request->device)
         return KTUNE_OK;
@@ -94,16 +94,16 @@ static ktune_status open_sites(report *state)
     return KTUNE_OK;
 }
 
-static const char *why_outdated(const site *place, const aisle *within, const shelf *from)
+static const char *why_outdated(const site *place, const series_entry *series, const size_entry *from)
 {
-    if (!within->same_version)
+    if (!series->same_version)
         return "another version of the kernel";
-    if (!within->same_rule)
+    if (!series->same_rule)
         return "another verification rule";
-    for (const aisle *trusted = place->known.aisles.items; trusted < within; trusted++) {
-        const shelf *rival = NULL;
-        if (aisle_nearest(&place->known, trusted, from->sizes, &rival, 1) && rival->row->leader_bytes &&
-            sizes_distance(place->bound, rival->sizes, from->sizes) == 0)
+    for (const series_entry *trusted = place->known.series.items; trusted < series; trusted++) {
+        const size_entry *rival = NULL;
+        if (series_entry_nearest(&place->known, trusted, from->sizes, &rival, 1) &&
+            rival->row->leader_bytes && sizes_distance(place->kernel, rival->sizes, from->sizes) == 0)
             return "another compiler or other data files";
     }
     return NULL;
@@ -112,15 +112,17 @@ static const char *why_outdated(const site *place, const aisle *within, const sh
 static unsigned merit_of(const report *state, const entry *study)
 {
     const report_request *request = state->request;
-    const device_key *device = &study->within->series->key.device;
+    const device_key *device = &study->series->series->key.device;
     unsigned merit = AT_GIVEN_SIZES | AT_DEFAULT_SIZES;
-    for (uint32_t i = 0; i < request->at->bound->source->size_count; i++)
-        if (request->at->bound->source->sizes[i].key && study->from->sizes[i] != request->at->sizes[i])
+    for (uint32_t i = 0; i < request->instance->kernel->template->size_count; i++)
+        if (request->instance->kernel->template->sizes[i].key &&
+            study->from->sizes[i] != request->instance->sizes[i])
             merit &= request->given >> i & 1 ? 0 : AT_GIVEN_SIZES;
     if (state->wanted && strcmp(device->model, state->wanted) == 0)
         merit |= ON_WANTED_DEVICE;
-    if (merit & ON_WANTED_DEVICE && state->has_named && target_is(&state->named.facts, device->backend) &&
-        strcmp(device->driver, state->named.facts.driver) == 0)
+    if (merit & ON_WANTED_DEVICE && state->has_named &&
+        properties_backend_is(&state->named.properties, device->backend) &&
+        strcmp(device->driver, state->named.properties.driver) == 0)
         merit |= ON_SAME_DRIVER;
     return merit | (study->outdated ? 0 : IS_CURRENT) | (study->from->row->leader_bytes ? HAS_WINNER : 0);
 }
@@ -134,14 +136,15 @@ static int by_merit(const void *left, const void *right)
 }
 
 /* A size that the template has since forbidden cannot be looked up, and so is not reported. */
-static ktune_status add_entry(report *state, const site *place, const aisle *within, const shelf *from)
+static ktune_status add_entry(report *state, const site *place, const series_entry *series,
+                              const size_entry *from)
 {
-    instance at;
-    ktune_status status = site_instance(place, from->sizes, &at);
-    instance_close(&at);
+    kernel_instance instance;
+    ktune_status status = site_instance(place, from->sizes, &instance);
+    instance_close(&instance);
     if (status)
         return status == KTUNE_NO_MEMORY ? status : KTUNE_OK;
-    entry fresh = {place, within, from, why_outdated(place, within, from), 0};
+    entry fresh = {place, series, from, why_outdated(place, series, from), 0};
     fresh.merit = merit_of(state, &fresh);
     return ARRAY_PUSH(&state->entries, fresh);
 }
@@ -149,10 +152,10 @@ static ktune_status add_entry(report *state, const site *place, const aisle *wit
 static ktune_status list_entries(report *state)
 {
     for (const site *place = state->sites; place < state->sites + state->site_count; place++) {
-        for (size_t a = 0; a < place->known.aisles.count; a++) {
-            const aisle *within = &place->known.aisles.items[a];
-            for (size_t i = 0; i < within->shelf_count && site_is(place, &within->series->key.device); i++)
-                TRY(add_entry(state, place, within, &within->shelves[i]));
+        for (size_t a = 0; a < place->known.series.count; a++) {
+            const series_entry *series = &place->known.series.items[a];
+            for (size_t i = 0; i < series->size_count && site_is(place, &series->series->key.device); i++)
+                TRY(add_entry(state, place, series, &series->sizes[i]));
         }
     }
     array_sort(state->entries.items, state->entries.count, sizeof(entry), by_merit);
@@ -185,7 +188,7 @@ static ktune_status refuse_with_choices(const report *state)
         const ranked_series *series = &all.series.items[i];
         const series_key *key = &series->key;
         for (size_t k = 0; k < series->study_count; k++)
-            if (strcmp(key->kernel, state->request->at->bound->key.kernel) == 0 && count++ < SHOWN)
+            if (strcmp(key->kernel, state->request->instance->kernel->key.kernel) == 0 && count++ < SHOWN)
                 append_choice(key, series->studies[k].sizes, count == 1);
     }
     if (count > SHOWN)
@@ -199,7 +202,7 @@ static ktune_status refuse_with_choices(const report *state)
 static ktune_status gather(report *state)
 {
     const report_request *request = state->request;
-    const series_key *key = &request->at->bound->key;
+    const series_key *key = &request->instance->kernel->key;
     if (state->db)
         TRY(ranking_load(state->db, key->kernel, key->settings, &state->table));
     ktune_status status = choose_device(state);
@@ -220,8 +223,8 @@ static ktune_status gather(report *state)
 
 static void write_identity(const entry *study, json_writer *json)
 {
-    const series_key *key = &study->within->series->key;
-    const template *source = study->place->bound->source;
+    const series_key *key = &study->series->series->key;
+    const kernel_template *template = study->place->kernel->template;
     const ranked_study *row = study->from->row;
     const char *texts[][2] = {{"device", key->device.model},
                               {"backend", key->device.backend},
@@ -239,8 +242,8 @@ static void write_identity(const entry *study, json_writer *json)
     json_write_integer(json, "date", row->date);
     json_write_boolean(json, "partial", row->partial);
     json_open_list(json, "sizes");
-    for (uint32_t i = 0; i < source->size_count; i++)
-        if (source->sizes[i].key)
+    for (uint32_t i = 0; i < template->size_count; i++)
+        if (template->sizes[i].key)
             json_write_integer(json, NULL, study->from->sizes[i]);
     json_close_list(json);
 }
@@ -259,8 +262,8 @@ static ktune_status write_study(report *state, const entry *study, bool in_full,
         json_close_object(&state->data);
     }
     if (!summary->studies++) {
-        target_set_text(summary->device_name, study->within->series->key.device.model);
-        memcpy(summary->sizes, list.at.sizes, sizeof summary->sizes);
+        property_set_text(summary->device_name, study->series->series->key.device.model);
+        memcpy(summary->sizes, list.instance.sizes, sizeof summary->sizes);
     }
     summary->configurations += in_full ? list.order.count : 0;
     roster_close(&list);
@@ -269,11 +272,11 @@ static ktune_status write_study(report *state, const entry *study, bool in_full,
 
 static void write_request(const report_request *request, json_writer *json)
 {
-    const kernel *bound = request->at->bound;
-    const template *source = bound->source;
-    json_write_string(json, "kernel", source->name);
-    json_write_string(json, "description", source->description);
-    json_write_string(json, "settings", bound->key.settings);
+    const bound_kernel *kernel = request->instance->kernel;
+    const kernel_template *template = kernel->template;
+    json_write_string(json, "kernel", template->name);
+    json_write_string(json, "description", template->description);
+    json_write_string(json, "settings", kernel->key.settings);
     json_write_string(json, "tag", request->tag);
     json_write_boolean(json, "coldCache", request->cold_cache);
     json_write_string(json, "ktune", KTUNE_VERSION);
@@ -283,13 +286,13 @@ static void write_request(const report_request *request, json_writer *json)
         json_write_string(json, NULL, *condition);
     json_close_list(json);
     json_open_list(json, "parameters");
-    for (uint32_t i = 0; i < source->parameter_count; i++)
-        json_write_string(json, NULL, source->parameters[i].name);
+    for (uint32_t i = 0; i < template->parameter_count; i++)
+        json_write_string(json, NULL, template->parameters[i].name);
     json_close_list(json);
     json_open_list(json, "sizes");
-    for (uint32_t i = 0; i < source->size_count; i++)
-        if (source->sizes[i].key)
-            json_write_string(json, NULL, source->sizes[i].name);
+    for (uint32_t i = 0; i < template->size_count; i++)
+        if (template->sizes[i].key)
+            json_write_string(json, NULL, template->sizes[i].name);
     json_close_list(json);
 }
 

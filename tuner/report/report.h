@@ -3,7 +3,7 @@
 #define TUNER_REPORT_REPORT_H
 
 #include "base/log.h"
-#include "planner/instance.h"
+#include "planner/instance/instance.h"
 
 /* Lets any template be bound, whatever devices there are. No figure of a report rests on its limits. */
 #define REPORT_STAND_IN "profile:h100"
@@ -11,8 +11,8 @@
 typedef struct report_request {
     const char *database;
     const char *template_name;
-    const instance *at; /* on REPORT_STAND_IN, with the settings and the sizes to open on */
-    uint32_t given;     /* a bit for each size that the user chose */
+    const kernel_instance *instance; /* on REPORT_STAND_IN, with the settings and the sizes to open on */
+    uint32_t given;                  /* a bit for each size that the user chose */
     const char *device; /* to open on: a device, or a name that results are stored under; or NULL */
     const char *const *conditions; /* ends with NULL */
     const char *tag;               /* not NULL */
@@ -21,8 +21,8 @@ typedef struct report_request {
 } report_request;
 
 typedef struct report_summary {
-    size_t studies, configurations; /* the latter in the studies that the page has in full */
-    char device_name[TARGET_TEXT];  /* with `sizes`, the study that the page opens on */
+    size_t studies, configurations;  /* the latter in the studies that the page has in full */
+    char device_name[PROPERTY_TEXT]; /* with `sizes`, the study that the page opens on */
     int64_t sizes[KTUNE_MAX_SIZES];
 } report_summary;
 

@@ -8,8 +8,8 @@ ktune_status roster_open(roster *list, const site *place, const int64_t *sizes)
     memset(list, 0, sizeof *list);
     list->place = place;
     list->pairs.width = HASH_WORDS;
-    list->configs.width = place->bound->parameter_count;
-    return site_instance(place, sizes, &list->at);
+    list->configs.width = place->kernel->parameter_count;
+    return site_instance(place, sizes, &list->instance);
 }
 
 void roster_close(roster *list)
@@ -22,22 +22,22 @@ void roster_close(roster *list)
     keyset_free(&list->pairs);
     keyset_free(&list->configs);
     causes_free(&list->failures);
-    instance_close(&list->at);
+    instance_close(&list->instance);
     arena_free(&list->memory);
 }
 
 /* The code is ANY_VALUE for a pair that the template does not have. */
 static ktune_status learn_pair(roster *list, const char *pair, size_t length)
 {
-    const kernel *bound = list->place->bound;
+    const bound_kernel *kernel = list->place->kernel;
     struct pair_meaning meaning = {.index = ANY_VALUE};
     uint32_t index = 0;
-    TRY(kernel_read_pair(bound, pair, length, &meaning.parameter, &index));
+    TRY(kernel_read_pair(kernel, pair, length, &meaning.parameter, &index));
     if (meaning.parameter == ANY_VALUE)
         return ARRAY_PUSH(&list->meanings, meaning);
-    const template_choice *declared = &bound->source->parameters[meaning.parameter];
+    const template_choice *declared = &kernel->template->parameters[meaning.parameter];
     bool list_unknown =
-        !list->place->described && expr_find_variable(declared->values, SLOT_DEVICE, TARGET_PROPERTY_COUNT);
+        !list->place->described && expr_find_variable(declared->values, SLOT_DEVICE, PROPERTY_COUNT);
     if (index != ANY_VALUE || list_unknown) {
         size_t skipped = strlen(declared->name) + 1;
         roster_value fresh = {.printed = arena_copy(&list->memory, pair + skipped, length - skipped)};
@@ -75,7 +75,7 @@ static ktune_status read_codes(roster *list, const char *pairs, uint32_t *codes,
 static void select_codes(roster *list, const uint32_t *codes)
 {
     for (size_t i = 0; i < list->configs.width; i++)
-        list->at.slots[SLOT_PARAMETERS + i] = list->values[i].items[codes[i]].item;
+        list->instance.slots[SLOT_PARAMETERS + i] = list->values[i].items[codes[i]].item;
 }
 
 void roster_select(roster *list, uint32_t row)
@@ -101,7 +101,7 @@ static ktune_status admit(roster *list, const char *pairs, uint32_t *row)
     TRY(read_codes(list, pairs, codes, &fits));
     if (fits && !keyset_has(&list->configs, codes)) {
         select_codes(list, codes);
-        fits = !problem_first_broken(&list->at.firm, &list->at.values);
+        fits = !problem_first_broken(&list->instance.hard, &list->instance.values);
     }
     if (!fits)
         return KTUNE_OK;
@@ -124,10 +124,10 @@ static ktune_status take_measurement(void *context, const measurement *fact)
         return KTUNE_OK;
     }
     roster_row *row = &list->rows.items[number];
-    row->registers = larger_amount(row->registers, fact->registers);
-    row->shared_bytes = larger_amount(row->shared_bytes, fact->shared_bytes);
-    row->spill_bytes = larger_amount(row->spill_bytes, fact->spill_bytes);
-    row->timed_here = row->timed_here || fact->time.samples > 0;
+    row->registers = larger_amount(row->registers, fact->metrics.registers);
+    row->shared_bytes = larger_amount(row->shared_bytes, fact->metrics.shared_bytes);
+    row->spill_bytes = larger_amount(row->spill_bytes, fact->metrics.spill_bytes);
+    row->timed_here = row->timed_here || fact->metrics.time.samples > 0;
     /* A wrong result is why a configuration cannot win, whatever it did afterwards. */
     if (fact->status == TRIAL_OK || row->wrong)
         return KTUNE_OK;
@@ -146,8 +146,8 @@ static ktune_status take_rank(void *context, const finalist *entry, bool *done)
         return KTUNE_OK;
     roster_row *row = &list->rows.items[number];
     row->ranked = true;
-    row->time = entry->time;
-    row->work = entry->work;
+    row->time = entry->metrics.time;
+    row->work = entry->metrics.work;
     list->ranked_count++;
     return ARRAY_PUSH(&list->order, number);
 }

@@ -27,7 +27,7 @@ typedef struct roster_row {
 /* It must not be moved. */
 typedef struct roster {
     const site *place;
-    instance at;
+    kernel_instance instance;
     arena memory;
     keyset pairs;                        /* hashes of "name=value" */
     ARRAY(struct pair_meaning) meanings; /* by number in `pairs`; the index is a code */

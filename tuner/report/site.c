@@ -3,17 +3,17 @@
 #include <stdio.h>
 #include <string.h>
 
-#include "planner/device/profile/profile.h"
+#include "device/profile/profile.h"
 
 static bool is_model(const device_info *offered, const device_key *stored)
 {
-    return strcmp(offered->facts.name, stored->model) == 0;
+    return strcmp(offered->properties.name, stored->model) == 0;
 }
 
 /* Looks for a device of the same model: the user's, one that is present, a built-in profile. */
 static bool find_description(const device_key *stored, const device_info *named, device_info *result)
 {
-    char name[TARGET_TEXT + 16];
+    char name[PROPERTY_TEXT + 16];
     if (named && named->kind != DEVICE_REPLAY && is_model(named, stored)) {
         *result = *named;
         return true;
@@ -34,60 +34,60 @@ static bool find_description(const device_key *stored, const device_info *named,
 }
 
 /* The result has the stored device's key, so that the catalog takes that device's results for its own. */
-static ktune_status describe(const device_key *stored, const device_info *named, device_info *on,
+static ktune_status describe(const device_key *stored, const device_info *named, device_info *device,
                              bool *described)
 {
-    target *facts = &on->facts;
-    bool found = find_description(stored, named, on), recorded = strcmp(stored->backend, "replay") == 0;
+    device_properties *properties = &device->properties;
+    bool found = find_description(stored, named, device), recorded = strcmp(stored->backend, "replay") == 0;
     if (!found) {
-        TRY(device_open(REPORT_STAND_IN, on));
-        facts->peak_gflops = facts->peak_gigabytes_per_second = 0;
+        TRY(device_open(REPORT_STAND_IN, device));
+        properties->peak_gflops = properties->peak_gigabytes_per_second = 0;
     }
-    *described = recorded || (found && target_is(facts, stored->backend));
+    *described = recorded || (found && properties_backend_is(properties, stored->backend));
     if (recorded)
-        *facts = (target){.peak_gflops = facts->peak_gflops,
-                          .peak_gigabytes_per_second = facts->peak_gigabytes_per_second};
-    on->kind = recorded ? DEVICE_REPLAY : DEVICE_PROFILE;
-    on->backend = NULL;
+        *properties = (device_properties){.peak_gflops = properties->peak_gflops,
+                                          .peak_gigabytes_per_second = properties->peak_gigabytes_per_second};
+    device->kind = recorded ? DEVICE_REPLAY : DEVICE_PROFILE;
+    device->backend = NULL;
     for (size_t i = 0; backends[i]; i++)
-        on->backend = strcmp(backends[i]->name, stored->backend) == 0 ? backends[i] : on->backend;
-    snprintf(on->name, sizeof on->name, "%s", stored->model);
-    target_set_text(facts->backend, stored->backend);
-    target_set_text(facts->name, stored->model);
-    target_set_text(facts->arch, stored->architecture);
-    target_set_text(facts->driver, stored->driver);
-    facts->compute_units = stored->compute_units;
+        device->backend = strcmp(backends[i]->name, stored->backend) == 0 ? backends[i] : device->backend;
+    snprintf(device->name, sizeof device->name, "%s", stored->model);
+    property_set_text(properties->backend, stored->backend);
+    property_set_text(properties->name, stored->model);
+    property_set_text(properties->arch, stored->architecture);
+    property_set_text(properties->driver, stored->driver);
+    properties->compute_units = stored->compute_units;
     return KTUNE_OK;
 }
 
-static ktune_status bind_template(site *place, const report_request *request, const device_info *on)
+static ktune_status bind_template(site *place, const report_request *request, const device_info *device)
 {
     const char *settings[TEMPLATE_MAX_SETTINGS + 1] = {0}, **next = settings;
-    for (const char *at = request->at->bound->key.settings; *at; at += *at == ',') {
+    for (const char *at = request->instance->kernel->key.settings; *at; at += *at == ',') {
         size_t length = pair_length(at);
         if (!(*next++ = arena_copy(&place->memory, at, length)))
             return KTUNE_NO_MEMORY;
         at += length;
     }
-    template *source = NULL;
-    TRY(template_load(request->template_name, NULL, &source));
-    TRY(kernel_open(source, on, settings, &place->bound));
-    return kernel_restrict_all(place->bound, request->conditions, &place->memory, &place->constraints);
+    kernel_template *template = NULL;
+    TRY(template_load(request->template_name, NULL, &template));
+    TRY(kernel_open(template, device, settings, &place->kernel));
+    return kernel_restrict_all(place->kernel, request->conditions, &place->memory, &place->constraints);
 }
 
 /* What was measured on the device met the device's constraints then. */
 static ktune_status drop_device_constraints(site *place)
 {
-    constraint *kept = ARENA_NEW(&place->memory, constraint, place->constraints.firm_count);
+    constraint *kept = ARENA_NEW(&place->memory, constraint, place->constraints.hard_count);
     uint32_t count = 0;
     if (!kept)
         return KTUNE_NO_MEMORY;
-    for (uint32_t i = 0; i < place->constraints.firm_count; i++) {
+    for (uint32_t i = 0; i < place->constraints.hard_count; i++) {
         const constraint *rule = &place->constraints.items[i];
-        if (!rule->from_device && !expr_find_variable(rule->condition, SLOT_DEVICE, TARGET_PROPERTY_COUNT))
+        if (!rule->from_device && !expr_find_variable(rule->condition, SLOT_DEVICE, PROPERTY_COUNT))
             kept[count++] = *rule;
     }
-    place->constraints = (rules){kept, count, count};
+    place->constraints = (constraint_set){kept, count, count};
     return KTUNE_OK;
 }
 
@@ -95,34 +95,34 @@ ktune_status site_open(site *place, const report_request *request, const device_
                        const device_info *named, store *db)
 {
     *place = (site){0};
-    device_info on;
-    TRY(describe(stored, named, &on, &place->described));
-    TRY(bind_template(place, request, &on));
-    audience of = {place->bound, place->bound->constraints, request->tag, request->cold_cache};
-    TRY(catalog_load(&place->known, &of, db));
+    device_info device;
+    TRY(describe(stored, named, &device, &place->described));
+    TRY(bind_template(place, request, &device));
+    lookup_scope scope = {place->kernel, place->kernel->constraints, request->tag, request->cold_cache};
+    TRY(catalog_load(&place->known, &scope, db));
     return place->described ? KTUNE_OK : drop_device_constraints(place);
 }
 
 void site_close(site *place)
 {
     catalog_free(&place->known);
-    kernel_close(place->bound);
+    kernel_close(place->kernel);
     arena_free(&place->memory);
 }
 
 bool site_is(const site *place, const device_key *stored)
 {
-    return device_key_equal(&place->bound->key.device, stored);
+    return device_key_equal(&place->kernel->key.device, stored);
 }
 
-ktune_status site_instance(const site *place, const int64_t *sizes, instance *at)
+ktune_status site_instance(const site *place, const int64_t *sizes, kernel_instance *instance)
 {
-    const template *source = place->bound->source;
+    const kernel_template *template = place->kernel->template;
     uint32_t keyed = 0;
-    for (uint32_t i = 0; i < source->size_count; i++)
-        keyed |= (uint32_t)source->sizes[i].key << i;
-    TRY(instance_open(at, place->bound, place->constraints, sizes, keyed));
-    for (size_t i = 0; i < TARGET_PROPERTY_COUNT && !place->described; i++)
-        at->slots[SLOT_DEVICE + i] = value_fault(FAULT_UNSET);
+    for (uint32_t i = 0; i < template->size_count; i++)
+        keyed |= (uint32_t) template->sizes[i].key << i;
+    TRY(instance_open(instance, place->kernel, place->constraints, sizes, keyed));
+    for (size_t i = 0; i < PROPERTY_COUNT && !place->described; i++)
+        instance->slots[SLOT_DEVICE + i] = value_fault(FAULT_UNSET);
     return KTUNE_OK;
 }

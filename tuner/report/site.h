@@ -8,10 +8,10 @@
 
 typedef struct site {
     arena memory;
-    kernel *bound;
+    bound_kernel *kernel;
     /* Its limits are its own. If not, they are a stand-in's, and `constraints` has none that need them. */
     bool described;
-    rules constraints; /* with the request's conditions */
+    constraint_set constraints; /* with the request's conditions */
     catalog known;
 } site;
 
@@ -25,6 +25,6 @@ void site_close(site *place);
 bool site_is(const site *place, const device_key *stored);
 /* `sizes` has the keyed ones. Where the site is not described, `device.*` has no values.
  * Call instance_close whatever the outcome. */
-ktune_status site_instance(const site *place, const int64_t *sizes, instance *at);
+ktune_status site_instance(const site *place, const int64_t *sizes, kernel_instance *instance);
 
 #endif

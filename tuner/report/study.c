@@ -97,9 +97,9 @@ static void write_columns(const roster *list, json_writer *json)
 static bool default_is_known(const site *place)
 {
     bool all_given = true;
-    for (uint32_t i = 0; i < place->bound->parameter_count; i++)
+    for (uint32_t i = 0; i < place->kernel->parameter_count; i++)
         all_given =
-            all_given && (place->bound->defaults[i] != ANY_VALUE || place->bound->parameters[i].count == 1);
+            all_given && (place->kernel->defaults[i] != ANY_VALUE || place->kernel->parameters[i].count == 1);
     return place->described || all_given;
 }
 
@@ -108,19 +108,19 @@ static ktune_status find_default(roster *list, uint32_t *row)
     const site *place = list->place;
     uint32_t config[KTUNE_MAX_PARAMETERS];
     bool found = false;
-    model knowledge = {.speeds = place->known.speeds};
-    search within = {.at = &list->at, .knowledge = &knowledge};
+    model cost_model = {.speeds = place->known.speeds};
+    search within = {.instance = &list->instance, .cost_model = &cost_model};
     text pairs = {0};
     *row = ROSTER_NO_ROW;
     if (!default_is_known(place))
         return KTUNE_OK;
-    ktune_status status = space_open(&list->at.firm, &(solver_options){0}, &within.valid);
+    ktune_status status = space_open(&list->instance.hard, &(solver_options){0}, &within.valid);
     if (!status)
         status = tuner_default(&within, config, &found);
     search_free(&within);
     if (status || !found) /* the rest of the page is worth having without it */
         return status == KTUNE_NO_MEMORY ? status : KTUNE_OK;
-    kernel_print_config(place->bound, config, &pairs);
+    kernel_print_config(place->kernel, config, &pairs);
     status = pairs.failed ? FAIL_MEMORY() : roster_find(list, text_string(&pairs), row);
     text_free(&pairs);
     return status;
@@ -134,7 +134,7 @@ static void write_contender(roster *list, size_t position, json_writer *json, co
     json_write_integer(json, "row", (int64_t)position);
     write_timing(&list->rows.items[list->order.items[position]], json);
     roster_select(list, list->order.items[position]);
-    uint32_t count = instance_plan(&list->at, &plan) == KTUNE_OK ? plan.stage_count : 0;
+    uint32_t count = instance_plan(&list->instance, &plan) == KTUNE_OK ? plan.stage_count : 0;
     json_open_list(json, "launches");
     for (uint32_t i = 0; i < count; i++) {
         json_open_list(json, NULL);
@@ -163,18 +163,18 @@ static ktune_status write_contenders(roster *list, json_writer *json, size_t *ba
     return KTUNE_OK;
 }
 
-static ktune_status total_cost(instance *at, cost_term kind, double *total)
+static ktune_status total_cost(kernel_instance *instance, cost_term kind, double *total)
 {
-    const template *source = at->bound->source;
+    const kernel_template *template = instance->kernel->template;
     *total = 0;
-    for (uint32_t i = 0; i < source->stage_count; i++) {
-        const template_stage *stage = &source->stages.items[i];
+    for (uint32_t i = 0; i < template->stage_count; i++) {
+        const template_stage *stage = &template->stages.items[i];
         bool active = false;
         double part = 0;
         if (stage->role == ROLE_RUN)
-            TRY(instance_stage(at, i, &active, &(ktune_stage){0}));
+            TRY(instance_stage(instance, i, &active, &(ktune_stage){0}));
         if (active)
-            TRY(instance_real(at, stage->cost[kind], 0, stage->place, &part));
+            TRY(instance_real(instance, stage->cost[kind], 0, stage->place, &part));
         *total += part;
     }
     return KTUNE_OK;
@@ -191,8 +191,8 @@ static void write_costs(roster *list, size_t baseline, json_writer *json)
         if (i % stride && i != baseline)
             continue;
         roster_select(list, list->order.items[i]);
-        if ((status = total_cost(&list->at, COST_FLOPS, &flops)) ||
-            (status = total_cost(&list->at, COST_GLOBAL_BYTES, &bytes)))
+        if ((status = total_cost(&list->instance, COST_FLOPS, &flops)) ||
+            (status = total_cost(&list->instance, COST_GLOBAL_BYTES, &bytes)))
             continue;
         json_open_object(json, NULL);
         json_write_integer(json, "row", (int64_t)i);
@@ -208,16 +208,16 @@ static void write_costs(roster *list, size_t baseline, json_writer *json)
 static void write_roof(const site *place, json_writer *json)
 {
     const rates *speeds = &place->known.speeds;
-    const target *facts = &place->bound->on.facts;
-    if (!speeds->calibrated && !(facts->peak_gflops && facts->peak_gigabytes_per_second))
+    const device_properties *properties = &place->kernel->device.properties;
+    if (!speeds->calibrated && !(properties->peak_gflops && properties->peak_gigabytes_per_second))
         return;
     json_open_object(json, "roof");
     json_write_boolean(json, "calibrated", speeds->calibrated);
     json_write_real(json, "gflops",
-                    speeds->calibrated ? speeds->of[RATE_GFLOPS] : (double)facts->peak_gflops);
+                    speeds->calibrated ? speeds->of[RATE_GFLOPS] : (double)properties->peak_gflops);
     json_write_real(json, "gbs",
                     speeds->calibrated ? speeds->of[RATE_GLOBAL_GBS]
-                                       : (double)facts->peak_gigabytes_per_second);
+                                       : (double)properties->peak_gigabytes_per_second);
     json_close_object(json);
 }
 

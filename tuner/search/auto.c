@@ -35,7 +35,7 @@ static const double REAL_GAIN = 0.01, NEGLIGIBLE_IMPROVEMENT = 0.003;
 typedef struct guide {
     candidates pool;
     /* The first listens to the other sources. The second does not, and so finds out when they mislead. */
-    surrogate believer, sceptic, *process;
+    gaussian_process informed_gp, plain_gp, *process;
     keyset sceptics_choices;
     ARRAY(costed) results;  /* by candidate number, the best first */
     ARRAY(uint32_t) listed; /* by candidate: the last choice to list it; UINT32_MAX if taken, or not ours */
@@ -76,7 +76,7 @@ static ktune_status read_results(guide *self, const search *so_far)
 
 static bool is_advised(const guide *self)
 {
-    return self->process == &self->believer && self->pool.opinions;
+    return self->process == &self->informed_gp && self->pool.opinions;
 }
 
 static double expected_of(const guide *self, uint32_t number)
@@ -109,7 +109,7 @@ static void take_turns(guide *self)
                  (self->results.count && keyset_has(&self->sceptics_choices, &self->results.items[0].config));
     bool doubts = self->pool.opinions && (leads || self->results.count >= BELIEF_ALONE) &&
                   (self->choice % 4 == 0) != leads;
-    self->process = doubts ? &self->sceptic : &self->believer;
+    self->process = doubts ? &self->plain_gp : &self->informed_gp;
 }
 
 static void add_point(guide *self, uint32_t number, double speed)
@@ -139,7 +139,7 @@ static void train(guide *self, random_state *random)
         add_point(self, result->config,
                   (1 - rank_share) * speed + rank_share * (1 - (double)order[i] / (double)total));
     }
-    surrogate_learn(self->process, MINIMUM(count, MAX_LEARNING), LEARNING_EFFORT * (self->choice ? 1 : 10));
+    gp_learn(self->process, MINIMUM(count, MAX_LEARNING), LEARNING_EFFORT * (self->choice ? 1 : 10));
 }
 
 static void list(guide *self, uint32_t number)
@@ -190,10 +190,10 @@ static ktune_status make_shortlist(guide *self, search *so_far)
 static void appraise(guide *self, random_state *random)
 {
     double goal = is_advised(self) ? 1 : 1 + AMBITION;
-    surrogate_condition(self->process, is_advised(self) ? NULL : random);
+    gp_condition(self->process, is_advised(self) ? NULL : random);
     for (size_t i = 0; i < self->shortlist_count; i++)
         self->points[i] = self->pool.prospects.items[self->shortlist[i].config].point;
-    surrogate_predict(self->process, self->points, self->shortlist_count, self->mean, self->deviation);
+    gp_predict(self->process, self->points, self->shortlist_count, self->mean, self->deviation);
     double least = INFINITY;
     for (size_t i = 0; i < self->shortlist_count; i++) {
         double expected = expected_of(self, self->shortlist[i].config);
@@ -243,7 +243,7 @@ static ktune_status find_adjacent(guide *self, const search *so_far, uint32_t *n
         uint32_t config[KTUNE_MAX_PARAMETERS];
         memcpy(config, keyset_key(&so_far->taken, fastest), so_far->taken.width * sizeof *config);
         config[move / 2] += move % 2 ? 1 : UINT32_MAX;
-        if (config[move / 2] < so_far->at->bound->parameters[move / 2].count &&
+        if (config[move / 2] < so_far->instance->kernel->parameters[move / 2].count &&
             !keyset_has(&so_far->taken, config) && space_contains(so_far->valid, config) &&
             search_owns(so_far, config))
             TRY(keyset_add(&self->pool.configs, config, &numbers[(*count)++]));
@@ -257,8 +257,8 @@ static ktune_status start(search *so_far, void **state)
     if (!self)
         return FAIL_MEMORY();
     TRY(candidates_gather(&self->pool, so_far));
-    surrogate_start(&self->believer, self->pool.width, self->pool.opinions);
-    surrogate_start(&self->sceptic, self->pool.features.count, 0);
+    gp_start(&self->informed_gp, self->pool.width, self->pool.opinions);
+    gp_start(&self->plain_gp, self->pool.features.count, 0);
     self->sceptics_choices.width = 1;
     return KTUNE_OK;
 }
@@ -305,13 +305,13 @@ static ktune_status propose(search *so_far, void **state, size_t count, bool *co
                                     (resumed || -self->shortlist[0].cost < NEGLIGIBLE_IMPROVEMENT));
         uint32_t chosen = self->shortlist[0].config;
         TRY(keyset_add(&so_far->taken, keyset_key(&self->pool.configs, chosen), NULL));
-        if (self->process == &self->sceptic)
+        if (self->process == &self->plain_gp)
             TRY(keyset_add(&self->sceptics_choices, &chosen, NULL));
         self->listed.items[chosen] = UINT32_MAX;
         self->shortlist_count = MINIMUM(self->shortlist_count - 1, 2 * CARRIED);
         self->shortlist[0] = self->shortlist[self->shortlist_count];
         /* Believing the prediction removes the doubt around it, which spreads a batch out. */
-        if (self->process->count < SURROGATE_MAX_POINTS)
+        if (self->process->count < GP_MAX_POINTS)
             add_point(self, chosen, fmin(self->best_mean, 1));
     }
     return so_far->taken.count < wanted ? search_sample(so_far, wanted - so_far->taken.count) : KTUNE_OK;

@@ -35,7 +35,7 @@ static ktune_status describe_chunk(candidates *pool, size_t first, size_t count)
     for (size_t p = 0; p < pool->past.count; p++)
         TRY(precedent_judge(&pool->past.items[p], &pool->features, &pool->configs, first, points, count,
                             pool->features.count + p));
-    double model_weight = model_has_costs(pool->so_far->at->bound) ? WEIGHT_OF_COSTS : WEIGHT_OF_SHAPE;
+    double model_weight = model_has_costs(pool->so_far->instance->kernel) ? WEIGHT_OF_COSTS : WEIGHT_OF_SHAPE;
     for (size_t i = 0; i < count; i++) {
         double sum = 0, weights = 0.02; /* a lone weak opinion is taken at less than its word */
         for (size_t p = 0; p < pool->opinions; p++) {
@@ -55,7 +55,7 @@ ktune_status candidates_describe(candidates *pool)
      */
     int reports = 0;
     for (size_t i = 0; i < KTUNE_MAX_STAGES; i++)
-        reports += pool->so_far->knowledge->register_reports[i];
+        reports += pool->so_far->cost_model->register_reports[i];
     pool->placed = pool->prospects.count;
     if (reports > 4 * pool->reports) {
         pool->reports = reports;
@@ -69,9 +69,9 @@ ktune_status candidates_describe(candidates *pool)
 
 static ktune_status add_model_leaders(candidates *pool)
 {
-    const kernel *bound = pool->so_far->at->bound;
+    const bound_kernel *kernel = pool->so_far->instance->kernel;
     const cheapest *ranked = &pool->so_far->ranked;
-    if (!bound->source->stage_count || !target_has_limits(&bound->on.facts))
+    if (!kernel->template->stage_count || !properties_have_limits(&kernel->device.properties))
         return KTUNE_OK;
     TRY(search_rank(pool->so_far));
     for (size_t i = 0; i < MINIMUM(ranked->order.count, LEADERS_PER_SOURCE); i++)

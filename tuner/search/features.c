@@ -9,7 +9,7 @@ static const double REDUNDANT = 0.995; /* a correlation */
 
 typedef ARRAY(feature) feature_list;
 
-static float measure(const feature *entry, instance *at, const forecast *expected)
+static float measure(const feature *entry, kernel_instance *instance, const forecast *expected)
 {
     if (!entry->tree) {
         const struct stage_forecast *longest = expected->stages;
@@ -23,7 +23,7 @@ static float measure(const feature *entry, instance *at, const forecast *expecte
                            : log2(entry->kind == FEATURE_THREADS ? (double)longest->load.threads
                                                                  : longest->load.blocks));
     }
-    value item = evaluate(&at->values, entry->tree);
+    value item = evaluate(&instance->values, entry->tree);
     if (entry->kind == FEATURE_IS)
         return value_equal(item, entry->wanted);
     double number = value_is_number(item) && isfinite(value_as_real(item)) ? value_as_real(item) : 0;
@@ -67,16 +67,17 @@ static ktune_status offer_parts(const expr *tree, feature_list *offered)
 /* In the order of preference. */
 static ktune_status offer_all(feature_set *set, feature_list *offered)
 {
-    const instance *at = set->so_far->at;
-    const template *source = at->bound->source;
-    for (uint32_t i = 0; i < at->bound->parameter_count; i++)
-        TRY(offer_parameter(set, &at->bound->parameters[i], offered));
+    const kernel_instance *instance = set->so_far->instance;
+    const kernel_template *template = instance->kernel->template;
+    for (uint32_t i = 0; i < instance->kernel->parameter_count; i++)
+        TRY(offer_parameter(set, &instance->kernel->parameters[i], offered));
     for (feature_kind kind = FEATURE_THREADS; kind <= FEATURE_OCCUPANCY; kind++)
         TRY(ARRAY_PUSH(offered, (feature){.kind = kind}));
-    for (size_t i = 0; i < source->derived.count && offered->count < MAX_OFFERED; i++)
-        TRY(ARRAY_PUSH(offered, (feature){.kind = FEATURE_MAGNITUDE, .tree = source->derived.items[i].tree}));
-    for (size_t i = 0; i < source->constraints.count; i++)
-        TRY(offer_parts(source->constraints.items[i].tree, offered));
+    for (size_t i = 0; i < template->derived.count && offered->count < MAX_OFFERED; i++)
+        TRY(ARRAY_PUSH(offered,
+                       (feature){.kind = FEATURE_MAGNITUDE, .tree = template->derived.items[i].tree}));
+    for (size_t i = 0; i < template->constraints.count; i++)
+        TRY(offer_parts(template->constraints.items[i].tree, offered));
     return KTUNE_OK;
 }
 
@@ -103,7 +104,7 @@ static bool standardise(float *column, size_t count, feature *entry)
 
 static ktune_status keep_useful(feature_set *set, const keyset *examples, const feature_list *offered)
 {
-    instance *at = set->so_far->at;
+    kernel_instance *instance = set->so_far->instance;
     size_t count = MINIMUM(examples->count, EXAMPLES);
     float *table = ARENA_NEW(&set->memory, float, offered->count *count);
     const float *kept[MAX_FEATURES];
@@ -111,9 +112,9 @@ static ktune_status keep_useful(feature_set *set, const keyset *examples, const 
         return KTUNE_NO_MEMORY;
     for (size_t i = 0; i < count; i++) {
         forecast expected;
-        TRY(model_predict(set->so_far->knowledge, at, keyset_key(examples, i), &expected));
+        TRY(model_predict(set->so_far->cost_model, instance, keyset_key(examples, i), &expected));
         for (size_t k = 0; k < offered->count; k++)
-            table[k * count + i] = measure(&offered->items[k], at, &expected);
+            table[k * count + i] = measure(&offered->items[k], instance, &expected);
     }
     for (size_t k = 0; k < offered->count && set->count < MAX_FEATURES; k++) {
         float *column = table + k * count;
@@ -146,10 +147,10 @@ ktune_status features_choose(feature_set *set, const search *so_far, const keyse
 ktune_status features_of(const feature_set *set, const uint32_t *config, float *point, double *predicted)
 {
     forecast expected;
-    TRY(model_predict(set->so_far->knowledge, set->so_far->at, config, &expected));
+    TRY(model_predict(set->so_far->cost_model, set->so_far->instance, config, &expected));
     *predicted = expected.score;
     for (size_t i = 0; i < set->count; i++)
-        point[i] =
-            (measure(&set->items[i], set->so_far->at, &expected) - set->items[i].low) / set->items[i].spread;
+        point[i] = (measure(&set->items[i], set->so_far->instance, &expected) - set->items[i].low) /
+                   set->items[i].spread;
     return KTUNE_OK;
 }

@@ -15,7 +15,7 @@ static double weight_of(const search *so_far, const series_key *theirs, const in
 {
     const series_key *ours = &so_far->key->series;
     double weight = device_likeness(&ours->device, &theirs->device) /
-                    (1 + sizes_distance(so_far->at->bound, so_far->at->sizes, sizes) / 2);
+                    (1 + sizes_distance(so_far->instance->kernel, so_far->instance->sizes, sizes) / 2);
     const char *fields[][2] = {
         {ours->version, theirs->version}, {ours->tag, theirs->tag}, {ours->timing, theirs->timing}};
     for (size_t i = 0; i < COUNT_OF(fields); i++)
@@ -36,21 +36,21 @@ static void consider(history *past, precedent next)
 
 static ktune_status choose_studies(history *past, const search *so_far)
 {
-    const kernel *bound = so_far->at->bound;
+    const bound_kernel *kernel = so_far->instance->kernel;
     int64_t own = 0;
     ranked_table table;
     TRY(store_find_study(so_far->db, so_far->key, &own));
-    ktune_status status = ranking_load(so_far->db, bound->key.kernel, bound->key.settings, &table);
+    ktune_status status = ranking_load(so_far->db, kernel->key.kernel, kernel->key.settings, &table);
     for (size_t s = 0; s < table.series.count && !status; s++) {
         const ranked_series *series = &table.series.items[s];
         for (size_t i = 0; i < series->study_count; i++) {
             const ranked_study *row = &series->studies[i];
             int64_t sizes[KTUNE_MAX_SIZES];
             double trust = (double)row->successes / ((double)row->successes + 5);
-            if (row->study != own && row->leader_bytes && kernel_read_sizes(bound, row->sizes, sizes))
+            if (row->study != own && row->leader_bytes && kernel_read_sizes(kernel, row->sizes, sizes))
                 consider(past, (precedent){.weight = trust * weight_of(so_far, &series->key, sizes),
                                            .study = row->study,
-                                           .configs.width = bound->parameter_count});
+                                           .configs.width = kernel->parameter_count});
         }
     }
     ranking_free(&table);
@@ -58,7 +58,7 @@ static ktune_status choose_studies(history *past, const search *so_far)
 }
 
 typedef struct reading {
-    const kernel *bound;
+    const bound_kernel *kernel;
     precedent *into;
     bool failures;
 } reading;
@@ -70,10 +70,12 @@ static ktune_status take_entry(void *context, const finalist *entry, bool *done)
     uint32_t config[KTUNE_MAX_PARAMETERS];
     bool fits = false;
     *done = false;
-    TRY(kernel_read_config(state->bound, entry->config, config, &fits));
+    TRY(kernel_read_config(state->kernel, entry->config, config, &fits));
     if (!fits || keyset_has(&into->configs, config))
         return KTUNE_OK;
-    costed next = {entry->time.time_ms > 0 && !state->failures ? entry->time.time_ms / entry->work : INFINITY,
+    costed next = {entry->metrics.time.time_ms > 0 && !state->failures
+                       ? entry->metrics.time.time_ms / entry->metrics.work
+                       : INFINITY,
                    into->configs.count};
     TRY(keyset_add(&into->configs, config, NULL));
     TRY(ARRAY_PUSH(&into->order, next));
@@ -96,9 +98,9 @@ ktune_status history_load(history *past, const search *so_far)
     TRY(choose_studies(past, so_far));
     for (size_t i = 0; i < past->count; i++) {
         TRY(ranking_each(so_far->db, past->items[i].study, take_entry,
-                         &(reading){so_far->at->bound, &past->items[i], false}));
+                         &(reading){so_far->instance->kernel, &past->items[i], false}));
         TRY(ranking_each_failure(so_far->db, past->items[i].study, take_entry,
-                                 &(reading){so_far->at->bound, &past->items[i], true}));
+                                 &(reading){so_far->instance->kernel, &past->items[i], true}));
     }
     size_t kept = 0;
     for (size_t i = 0; i < past->count; i++) {
@@ -122,10 +124,10 @@ void history_free(history *past)
 /* From the best half of the points allowed, and a spread of the rest. */
 static ktune_status learn_to_fill(precedent *earlier, const feature_set *features)
 {
-    surrogate *process = earlier->fills_in = malloc(sizeof *process);
+    gaussian_process *process = earlier->fills_in = malloc(sizeof *process);
     if (!process || !(earlier->points = calloc(FILL_POINTS, MAX_FEATURES * sizeof(float))))
         return FAIL_MEMORY();
-    surrogate_start(process, features->count, 0);
+    gp_start(process, features->count, 0);
     size_t total = earlier->order.count, half = FILL_POINTS / 2;
     for (size_t i = 0; i < MINIMUM(total, FILL_POINTS); i++) {
         size_t rank = i < half || total <= FILL_POINTS ? i : half + (i - half) * (total - half) / half;
@@ -139,8 +141,8 @@ static ktune_status learn_to_fill(precedent *earlier, const feature_set *feature
         process->points[process->count] = point;
         process->targets[process->count++] = earlier->speeds.items[rank];
     }
-    surrogate_learn(process, process->count, FILL_EFFORT);
-    surrogate_condition(process, NULL);
+    gp_learn(process, process->count, FILL_EFFORT);
+    gp_condition(process, NULL);
     return KTUNE_OK;
 }
 
@@ -160,7 +162,7 @@ ktune_status precedent_judge(precedent *earlier, const feature_set *features, co
         if (waiting && !earlier->fills_in)
             TRY(learn_to_fill(earlier, features));
         if (waiting)
-            surrogate_predict(earlier->fills_in, (const float *const *)unknown, waiting, guesses, NULL);
+            gp_predict(earlier->fills_in, (const float *const *)unknown, waiting, guesses, NULL);
         for (size_t k = 0; k < waiting; k++)
             unknown[k][column] = fminf(fmaxf(guesses[k], 0), 1);
     }

@@ -3,7 +3,7 @@
 #define TUNER_SEARCH_HISTORY_H
 
 #include "tuner/search/features.h"
-#include "tuner/search/surrogate.h"
+#include "tuner/search/gaussian_process.h"
 
 enum { MAX_PRECEDENTS = 6 };
 
@@ -14,7 +14,7 @@ typedef struct precedent {
     keyset configs;
     ARRAY(costed) order; /* by speed, the winner first; failures have an infinite cost */
     ARRAY(float) speeds; /* by number in `configs`: the winner's time over this one's, and 0 for a failure */
-    surrogate *fills_in; /* for the configurations that it never tried; made on first need */
+    gaussian_process *fills_in; /* for the configurations that it never tried; made on first need */
     float *points;
 } precedent;
 

@@ -6,7 +6,7 @@ enum { DRAWS_AT_ONCE = 256 };
 
 bool search_owns(const search *so_far, const uint32_t *config)
 {
-    return shard_has_config(so_far->part, so_far->at->bound, config);
+    return shard_has_config(so_far->part, so_far->instance->kernel, config);
 }
 
 ktune_status search_sample(search *so_far, size_t count)
@@ -33,7 +33,7 @@ ktune_status search_rank(search *so_far)
 {
     return so_far->ranked.configs.count
                ? KTUNE_OK
-               : model_rank(so_far->knowledge, so_far->at, so_far->valid, &so_far->ranked);
+               : model_rank(so_far->cost_model, so_far->instance, so_far->valid, &so_far->ranked);
 }
 
 void search_free(search *so_far)

@@ -2,14 +2,14 @@
 #ifndef TUNER_SEARCH_SEARCH_H
 #define TUNER_SEARCH_SEARCH_H
 
-#include "db/store.h"
+#include "db/store/store.h"
 #include "planner/model/model.h"
 #include "tuner/search/shard.h"
 
 typedef struct search {
-    instance *at;
+    kernel_instance *instance;
     space *valid;
-    const model *knowledge;
+    const model *cost_model;
     store *db;            /* for what is known of other devices, sizes and versions */
     const study_key *key; /* of this sweep */
     random_state random;

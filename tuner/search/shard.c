@@ -75,15 +75,15 @@ static uint64_t scramble(hash thing)
     return hash_mix(thing.high ^ hash_mix(thing.low));
 }
 
-bool shard_has_config(shard part, const kernel *bound, const uint32_t *config)
+bool shard_has_config(shard part, const bound_kernel *kernel, const uint32_t *config)
 {
     if (part.count < 2)
         return true;
     hash name = hash_start();
-    for (uint32_t i = 0; i < bound->parameter_count; i++) {
-        uint32_t index = bound->sorted_parameters[i];
-        hash_string(&name, bound->parameters[index].name);
-        value chosen = bound->parameters[index].values[config[index]];
+    for (uint32_t i = 0; i < kernel->parameter_count; i++) {
+        uint32_t index = kernel->sorted_parameters[i];
+        hash_string(&name, kernel->parameters[index].name);
+        value chosen = kernel->parameters[index].values[config[index]];
         if (chosen.kind == VALUE_STRING)
             hash_string(&name, chosen.string);
         else if (chosen.kind == VALUE_REAL)

@@ -2,7 +2,7 @@
 #ifndef TUNER_SEARCH_SHARD_H
 #define TUNER_SEARCH_SHARD_H
 
-#include "planner/kernel.h"
+#include "planner/instance/kernel.h"
 
 enum { SHARD_MAX_COUNT = 100000 };
 
@@ -15,7 +15,7 @@ typedef struct shard {
 ktune_status shard_parse(const char *typed, shard *result);
 
 /* Goes by a hash of names and values, which no order of parameters, other value or constraint changes. */
-bool shard_has_config(shard part, const kernel *bound, const uint32_t *config);
+bool shard_has_config(shard part, const bound_kernel *kernel, const uint32_t *config);
 
 /* Deals things out in the order of their hashes, so that no shard has two more than another, and sets `kept`
  * for this shard's. Equal hashes go together. */

@@ -3,8 +3,8 @@
 #include <stdlib.h>
 #include <string.h>
 
-#include "tuner/sweep/ledger.h"
-#include "tuner/sweep/yardstick.h"
+#include "tuner/sweep/host_reference.h"
+#include "tuner/sweep/sweep_store.h"
 
 /* Three places are kept for the fastest as measured, the present winner and the default. */
 enum { LEADERS = FINAL_MAX_MEMBERS - 3, MAX_RESTARTS = 4 };
@@ -12,15 +12,15 @@ enum { LEADERS = FINAL_MAX_MEMBERS - 3, MAX_RESTARTS = 4 };
 static const double WITHIN_REACH = 1.2; /* of the best score */
 
 typedef struct field {
-    standing members[FINAL_MAX_MEMBERS];
+    scored_config members[FINAL_MAX_MEMBERS];
     const char *names[FINAL_MAX_MEMBERS];
     size_t count, incumbent;
 } field;
 
-static ktune_status enter(sweep *state, field *entrants, const standing *entry, size_t *number)
+static ktune_status enter(sweep *state, field *entrants, const scored_config *entry, size_t *number)
 {
     text name = {0};
-    kernel_print_config(state->at.bound, entry->config, &name);
+    kernel_print_config(state->instance.kernel, entry->config, &name);
     const char *kept = text_keep(&name, &state->memory);
     if (!kept)
         return KTUNE_NO_MEMORY;
@@ -35,13 +35,13 @@ static ktune_status enter(sweep *state, field *entrants, const standing *entry, 
 /* The fastest as measured comes first; then those that are fastest with the drift taken out. */
 static ktune_status enter_leaders(sweep *state, field *entrants)
 {
-    const standing *results = state->results.items, *fastest = NULL;
+    const scored_config *results = state->results.items, *fastest = NULL;
     const double *scores = state->so_far.scores.items;
     size_t number = 0, leaders[LEADERS + 1], count = 0;
     for (size_t i = 0; i < state->results.count; i++) {
         if (!results[i].found)
             continue;
-        if (!fastest || standing_score(&results[i]) < standing_score(fastest))
+        if (!fastest || config_score(&results[i]) < config_score(fastest))
             fastest = &results[i];
         size_t at = count;
         for (; at > 0 && scores[leaders[at - 1]] > scores[i]; at--)
@@ -64,9 +64,9 @@ static const finalist *member_named(const final_round *last, const char *name)
     return NULL;
 }
 
-static const standing *default_result(const sweep *state)
+static const scored_config *default_result(const sweep *state)
 {
-    return state->fallback.found ? ledger_result(state, state->fallback.config) : NULL;
+    return state->default_config.found ? sweep_store_result(state, state->default_config.config) : NULL;
 }
 
 typedef struct nominations {
@@ -80,9 +80,9 @@ static ktune_status nominate(void *context, const final_round *fact)
     uint32_t config[KTUNE_MAX_PARAMETERS];
     bool fits = false;
     if (fact->generation == ROUND_OF_SHARD && fact->member_count)
-        TRY(kernel_read_config(list->state->at.bound, fact->members[0].config, config, &fits));
-    const standing *result = fits ? ledger_result(list->state, config) : NULL;
-    return result ? ARRAY_PUSH(&list->leaders, (costed){standing_score(result),
+        TRY(kernel_read_config(list->state->instance.kernel, fact->members[0].config, config, &fits));
+    const scored_config *result = fits ? sweep_store_result(list->state, config) : NULL;
+    return result ? ARRAY_PUSH(&list->leaders, (costed){config_score(result),
                                                         (uint32_t)(result - list->state->results.items)})
                   : KTUNE_OK;
 }
@@ -110,15 +110,15 @@ static ktune_status choose_field(tuner *self, sweep *state, field *entrants)
     TRY(store_last_round(self->db, study, &state->memory, &last));
     TRY(store_is_undecided(self->db, study, &undecided));
     if (undecided)
-        TRY(yardstick_take_leaders(self, state));
+        TRY(host_reference_take_leaders(self, state));
     TRY(enter_leaders(state, entrants));
     for (size_t i = 0; i < entrants->count; i++)
         unseen = unseen || ((undecided || i == 0) && !member_named(&last, entrants->names[i]));
     /* The present winner takes part even where --where excludes it, since the verdict binds every lookup. */
-    problem unrestricted = ledger_unrestricted(state);
-    standing present;
+    problem unrestricted = sweep_store_unrestricted(state);
+    scored_config present;
     size_t number = 0;
-    TRY(ledger_winner(self, state, &unrestricted, &present));
+    TRY(sweep_store_winner(self, state, &unrestricted, &present));
     if (present.found && entrants->count) {
         TRY(enter(state, entrants, &present, &number));
         entrants->incumbent = member_named(&last, entrants->names[number]) ? number : SIZE_MAX;
@@ -141,15 +141,16 @@ static ktune_status run_round(tuner *self, sweep *state, const field *entrants, 
     size_t order[FINAL_MAX_MEMBERS];
     for (size_t i = 0; i < entrants->count; i++) {
         configs[i] = entrants->members[i].config;
-        members[i] =
-            (contender){.known_ms = entrants->members[i].time.time_ms, .work = entrants->members[i].work};
+        members[i] = (contender){.known_ms = entrants->members[i].metrics.time.time_ms,
+                                 .work = entrants->members[i].metrics.work};
     }
     sampler source;
-    TRY(self->bench->assemble(self->bench, configs, entrants->count, culprit, &source));
+    TRY(self->evaluator->assemble(self->evaluator, configs, entrants->count, culprit, &source));
     TRY(timing_final_round(&source, members, entrants->count, entrants->incumbent, &state->so_far.random,
                            order));
     for (size_t i = 0; i < entrants->count; i++)
-        ranked[i] = (finalist){entrants->names[order[i]], members[order[i]].time, members[order[i]].work,
+        ranked[i] = (finalist){entrants->names[order[i]],
+                               {.time = members[order[i]].time, .work = members[order[i]].work},
                                members[order[i]].samples};
     final_round fact = {.members = ranked, .member_count = entrants->count};
     TRY(stamp_now(&fact.made));
@@ -168,7 +169,7 @@ static void withdraw(field *entrants, size_t number)
 
 /* Members that were wrong. That is stored only once the others have shown that the device is sound. */
 typedef struct suspects {
-    standing members[MAX_RESTARTS];
+    scored_config members[MAX_RESTARTS];
     const char *reasons[MAX_RESTARTS];
     size_t count;
 } suspects;
@@ -194,7 +195,7 @@ static ktune_status run_until_sound(tuner *self, sweep *state, field *entrants, 
                 return KTUNE_NO_MEMORY;
         }
         if (leaves) {
-            log_write(self->options.lab.log, KTUNE_LOG_WARNING,
+            log_write(self->options.measuring.log, KTUNE_LOG_WARNING,
                       "%s worked before, but fails in the final round and is left out of it: %s",
                       failed_before, error_message());
             withdraw(entrants, culprit.member);
@@ -214,7 +215,7 @@ ktune_status final_round_hold(tuner *self, sweep *state)
         self->listen(self->context, state, SWEEP_FINAL_ROUND);
     TRY(run_until_sound(self, state, &entrants, &wrong));
     for (size_t i = 0; i < wrong.count; i++)
-        TRY(ledger_disqualify(self, state, wrong.members[i].config, wrong.reasons[i]));
+        TRY(sweep_store_disqualify(self, state, wrong.members[i].config, wrong.reasons[i]));
     return KTUNE_OK;
 }
 
@@ -222,20 +223,20 @@ ktune_status final_round_baseline(const tuner *self, sweep *state)
 {
     if (!default_result(state))
         return KTUNE_OK;
-    state->baseline = *default_result(state);
+    state->default_result = *default_result(state);
     int64_t study = 0;
     final_round last;
     field one = {0};
     size_t number = 0;
-    TRY(enter(state, &one, &state->baseline, &number));
+    TRY(enter(state, &one, &state->default_result, &number));
     TRY(store_find_study(self->db, &state->key, &study));
     TRY(store_last_round(self->db, study, &state->memory, &last));
     const finalist *member = member_named(&last, one.names[0]);
     /* The winner's time may be in another host's terms, and the two must be comparable. */
-    const standing *best_here = state->best.found ? ledger_result(state, state->best.config) : NULL;
-    double factor = best_here && state->hosts.configs.count
-                        ? standing_score(&state->best) / standing_score(best_here)
-                        : 1;
-    state->baseline.time = member ? member->time : timing_scaled(state->baseline.time, factor);
+    const scored_config *best_here = state->best.found ? sweep_store_result(state, state->best.config) : NULL;
+    double factor =
+        best_here && state->hosts.configs.count ? config_score(&state->best) / config_score(best_here) : 1;
+    state->default_result.metrics.time =
+        member ? member->metrics.time : timing_scaled(state->default_result.metrics.time, factor);
     return KTUNE_OK;
 }

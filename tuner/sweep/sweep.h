@@ -2,9 +2,9 @@
 #ifndef TUNER_SWEEP_SWEEP_H
 #define TUNER_SWEEP_SWEEP_H
 
-#include "db/hosts.h"
+#include "db/ranking/hosts.h"
 #include "solver/conflict.h"
-#include "tuner/measure/lab.h"
+#include "tuner/measure/evaluator.h"
 #include "tuner/search/search.h"
 
 /* Zero means the default. */
@@ -17,7 +17,7 @@ typedef struct sweep_options {
     uint64_t seed;
     engine solver;
     const char *tag;
-    lab_options lab;
+    lab_options measuring;
     shard part;    /* of the configurations. Such a sweep gives no verdict, and leaves its study partial */
     bool is_shard; /* one of several runs that divide the configurations or the sizes between them */
     /* Where parts in one process share `max_evaluations`: how many configurations they know together. It
@@ -34,16 +34,15 @@ typedef struct sweep_trial {
     const char *message;
 } sweep_trial;
 
-typedef struct standing {
+typedef struct scored_config {
     bool found;
     uint32_t config[KTUNE_MAX_PARAMETERS];
-    timing time;
-    double work;
-} standing;
+    metrics metrics;
+} scored_config;
 
-static inline double standing_score(const standing *entry)
+static inline double config_score(const scored_config *entry)
 {
-    return entry->time.time_ms / entry->work;
+    return objective_score(&objective_time, &entry->metrics);
 }
 
 typedef enum sweep_end {
@@ -58,9 +57,9 @@ typedef enum sweep_end {
 /* The sweep of one size, while it runs and afterwards. */
 typedef struct sweep {
     arena memory;
-    instance at;
+    kernel_instance instance;
     study_key key;
-    model knowledge;
+    model cost_model;
     search so_far;
     space_size size;
     conflict empty_because;      /* where nothing is valid */
@@ -69,18 +68,18 @@ typedef struct sweep {
     size_t retimed;              /* as yardsticks */
     host_comparison hosts;       /* with this one as the reference; empty where all results are its own */
     keyset ever_wrong;           /* these cannot win, whatever a retry finds */
-    keyset openers;              /* evaluated before the strategy is asked, unless they are known */
+    keyset seed_configs;         /* evaluated before the strategy is asked, unless they are known */
     size_t next_opener;
     ARRAY(measurement) unsaved; /* replayed trials, which are stored in bulk */
     double last_saved;
-    ARRAY(sweep_trial) trials; /* the new ones, in order */
-    ARRAY(standing) results;   /* by number in `taken`; `found` where it is ok */
-    standing best, baseline;   /* the winner, and the default configuration */
-    standing fallback;         /* the default configuration, without a time; `found` if there is one */
-    standing proven;           /* one that is known to be right, even if --where excludes it */
-    double started, seconds;   /* by clock_seconds(), and the time allowed; 0 for no limit */
-    int64_t max_evaluations;   /* 0 for no limit */
-    double choice_ms;          /* per configuration, of the last batch */
+    ARRAY(sweep_trial) trials;          /* the new ones, in order */
+    ARRAY(scored_config) results;       /* by number in `taken`; `found` where it is ok */
+    scored_config best, default_result; /* the winner, and the default configuration */
+    scored_config default_config; /* the default configuration, without a time; `found` if there is one */
+    scored_config proven;         /* one that is known to be right, even if --where excludes it */
+    double started, seconds;      /* by clock_seconds(), and the time allowed; 0 for no limit */
+    int64_t max_evaluations;      /* 0 for no limit */
+    double choice_ms;             /* per configuration, of the last batch */
     size_t finalists;
     sweep_end ended;
 } sweep;
@@ -90,14 +89,14 @@ typedef void (*sweep_listener)(void *context, const sweep *state, sweep_event ev
 
 /* What the sweeps of all sizes share. */
 typedef struct tuner {
-    const kernel *bound;
-    rules constraints;
+    const bound_kernel *kernel;
+    constraint_set constraints;
     sweep_options options;
     store *db;
-    lab *bench; /* opened on first use */
+    evaluator *evaluator; /* opened on first use */
     series_key series;
     arena memory;
-    standing last_winner; /* at the size before */
+    scored_config last_winner; /* at the size before */
     bool warned_of_devices;
     sweep_listener listen; /* may be NULL */
     void *context;
@@ -105,14 +104,14 @@ typedef struct tuner {
 
 /* The key that results of this kernel are stored under, in `memory`. Reads its data files, and where the
  * device is present, asks for the compiler's version. */
-ktune_status tuner_series(const kernel *bound, const char *tag, bool cold_cache, arena *memory,
+ktune_status tuner_series(const bound_kernel *kernel, const char *tag, bool cold_cache, arena *memory,
                           series_key *series);
 /* The valid configuration nearest to the defaults, with the planner's choice where none is given. */
 ktune_status tuner_default(search *within, uint32_t *config, bool *found);
 
 /* Call tuner_close whatever the outcome. */
-ktune_status tuner_open(tuner *self, const kernel *bound, rules constraints, const sweep_options *options,
-                        const char *database);
+ktune_status tuner_open(tuner *self, const bound_kernel *kernel, constraint_set constraints,
+                        const sweep_options *options, const char *database);
 void tuner_close(tuner *self);
 
 /* Every trial is stored as it ends. KTUNE_NO_CONFIGURATION if none is valid or none is correct. Whatever the
@@ -121,6 +120,6 @@ ktune_status tuner_sweep(tuner *self, const int64_t *sizes, uint32_t given, swee
 void sweep_free(sweep *state);
 
 /* For tuner/sweep/ alone: starts the lab afresh on the sweep's size, with `rival` as the time to beat. */
-void sweep_brief_lab(const tuner *self, sweep *state, const standing *rival);
+void sweep_brief_lab(const tuner *self, sweep *state, const scored_config *rival);
 
 #endif

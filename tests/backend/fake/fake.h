@@ -9,7 +9,7 @@
 #include <stdbool.h>
 #include <stdint.h>
 
-#include "planner/device/cuda/declarations.h"
+#include "device/cuda/declarations.h"
 
 #define EXPORTED __attribute__((visibility("default")))
 #define PROTOTYPE(member, name, optional, parameters) EXPORTED CUresult name parameters;

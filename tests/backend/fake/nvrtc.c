@@ -5,7 +5,7 @@
 #include <stdlib.h>
 #include <string.h>
 
-#include "planner/device/cuda/declarations.h"
+#include "device/cuda/declarations.h"
 
 #define PROTOTYPE(member, name, optional, parameters)                                                        \
     __attribute__((visibility("default"))) nvrtcResult name parameters;

@@ -1,0 +1,286 @@
+#include "db/snapshot/snapshot.h"
+
+#include <stdio.h>
+#include <stdlib.h>
+#include <string.h>
+#include <sys/stat.h>
+
+#include "base/compression.h"
+#include "base/number.h"
+#include "db/store/sql.h"
+
+/* Deflate cannot do better, so a longer list is damage. */
+enum { MAX_COMPRESSION = 1032 };
+
+#define CURRENT_CALIBRATIONS                                                                                 \
+    "FROM calibration AS c WHERE id = (SELECT id FROM calibration WHERE (backend, model, architecture,"      \
+    " compute_units, driver) = (c.backend, c.model, c.architecture, c.compute_units, c.driver)"              \
+    " ORDER BY date DESC, id DESC LIMIT 1)"
+
+/* These keep their definitions, so that the same statements read a database and a snapshot. */
+static const struct copied_table {
+    const char *name, *rows;
+} copied_tables[] = {
+    {"series", "SELECT * FROM series WHERE series IN (SELECT position >> 32 FROM ranking)"},
+    {"study", "SELECT * FROM study WHERE (series << 32) + study IN (SELECT position FROM ranking)"},
+    {"ranking", "SELECT * FROM ranking"},
+    {"pair", "SELECT * FROM pair WHERE series IN (SELECT position >> 32 FROM ranking)"},
+    {"calibration", "SELECT * " CURRENT_CALIBRATIONS},
+};
+
+static ktune_status copy_rows(store *db, const struct copied_table *table, store *into)
+{
+    sqlite3_stmt *rows = NULL, *insert = NULL;
+    TRY(sql_query(db, &rows, table->rows, ""));
+    int columns = sqlite3_column_count(rows);
+    text sql = {0};
+    text_format(&sql, "INSERT INTO %s VALUES (", table->name);
+    for (int i = 1; i <= columns; i++)
+        text_add(&sql, i < columns ? "?, " : "?)");
+    ktune_status status = text_status(&sql);
+    if (!status && sqlite3_prepare_v2(into->connection, sql.data, -1, &insert, NULL) != SQLITE_OK)
+        status = sql_fail(into);
+    while (sql_next(db, rows, &status)) {
+        for (int i = 0; i < columns && !status; i++)
+            if (sqlite3_bind_value(insert, i + 1, sqlite3_column_value(rows, i)) != SQLITE_OK)
+                status = sql_fail(into);
+        sql_next(into, insert, &status);
+    }
+    sqlite3_finalize(insert);
+    text_free(&sql);
+    return status;
+}
+
+static ktune_status copy_table(store *db, const struct copied_table *table, store *into)
+{
+    sqlite3_stmt *rows = NULL;
+    ktune_status status = sql_query(
+        db, &rows, "SELECT sql FROM sqlite_master WHERE type = 'table' AND name = ?", "t", table->name);
+    while (sql_next(db, rows, &status))
+        status = sql_script(into, sql_text(rows, 0));
+    return status ? status : copy_rows(db, table, into);
+}
+
+typedef struct listing {
+    text lines; /* a time, the work and a configuration on each */
+    int64_t count, depth;
+    keyset pairs; /* the hashes of those listed */
+} listing;
+
+static ktune_status add_line(listing *list, const finalist *entry)
+{
+    text_format(&list->lines, "%s %s %s\n", number_shortest(entry->metrics.time.time_ms).text,
+                number_shortest(entry->metrics.work).text, entry->config);
+    return text_status(&list->lines);
+}
+
+/* A condition that pins one parameter, as a layout needs, thus finds its winner at any depth. */
+static ktune_status list_runner_up(void *context, const finalist *entry, bool *done)
+{
+    listing *list = context;
+    uint32_t known = list->pairs.count;
+    for (const char *at = entry->config; *at; at += *at == ',') {
+        size_t length = pair_length(at);
+        hash pair = hash_of_bytes(at, length);
+        TRY(keyset_add(&list->pairs, &pair, NULL));
+        at += length;
+    }
+    *done = false;
+    return list->count++ < list->depth || list->pairs.count > known ? add_line(list, entry) : KTUNE_OK;
+}
+
+static ktune_status list_failure(void *context, const finalist *entry, bool *done)
+{
+    listing *list = context;
+    *done = ++list->count == RANKING_MAX_FAILURES;
+    return add_line(list, entry);
+}
+
+static ktune_status add_list(store *db, int64_t study, bool failures, int64_t depth, store *into)
+{
+    listing list = {.depth = depth, .pairs.width = HASH_WORDS};
+    text packed = {0};
+    ktune_status status = failures ? ranking_each_failure(db, study, list_failure, &list)
+                                   : ranking_each(db, study, list_runner_up, &list);
+    if (!status && list.count && !(status = compression_pack(&list.lines, COMPRESSION_USUAL, &packed)))
+        status = sql_run(into, NULL, "INSERT INTO list VALUES (?, ?, ?)", "iib", 2 * study + failures,
+                         (int64_t)list.lines.length, packed.data, packed.length);
+    text_free(&packed);
+    text_free(&list.lines);
+    keyset_free(&list.pairs);
+    return status;
+}
+
+/* From a row of the length and the deflated lines. */
+static ktune_status inflate_list(store *snapshot, sqlite3_stmt *rows, text *lines)
+{
+    size_t length = (size_t)sqlite3_column_int64(rows, 0);
+    const void *packed = sqlite3_column_blob(rows, 1);
+    size_t packed_length = (size_t)sqlite3_column_bytes(rows, 1);
+    ktune_status status = packed && length <= packed_length * MAX_COMPRESSION
+                              ? compression_unpack(packed, packed_length, length, lines)
+                              : KTUNE_INVALID_INPUT;
+    return status == KTUNE_INVALID_INPUT
+               ? FAIL(KTUNE_DATABASE_FAILED, "the snapshot %s is damaged", snapshot->path)
+               : status;
+}
+
+static ktune_status read_list(store *snapshot, int64_t study, bool failures, text *lines)
+{
+    sqlite3_stmt *rows = NULL;
+    ktune_status status = sql_query(snapshot, &rows, "SELECT length, lines FROM list WHERE position = ?", "i",
+                                    2 * study + failures);
+    while (sql_next(snapshot, rows, &status))
+        status = inflate_list(snapshot, rows, lines);
+    return status;
+}
+
+ktune_status snapshot_each(store *snapshot, int64_t study, bool failures, ranking_visitor visit,
+                           void *context)
+{
+    text lines = {0};
+    bool done = false;
+    ktune_status status = read_list(snapshot, study, failures, &lines);
+    for (char *line = lines.data, *end; !status && !done && line && (end = strchr(line, '\n'));
+         line = end + 1) {
+        *end = '\0';
+        const char *at = line;
+        finalist entry = {.metrics.time.time_ms = number_parse(at, &at)};
+        entry.metrics.work = number_parse(at, &at);
+        entry.config = at + (*at == ' ');
+        status = visit(context, &entry, &done);
+    }
+    text_free(&lines);
+    return status;
+}
+
+ktune_status ranked_study_hash(const ranked_series *series, const ranked_study *row, hash *state)
+{
+    const int64_t figures[] = {row->partial, row->date, row->successes, row->failures};
+    text config = {0};
+    leader entry;
+    hash_string(state, row->sizes);
+    for (size_t i = 0; i < COUNT_OF(figures); i++)
+        hash_integer(state, figures[i]);
+    for (size_t offset = 0; leader_next(series, row, &offset, &entry);) {
+        text_truncate(&config, 0);
+        leader_print(series, &entry, &config);
+        hash_string(state, text_string(&config));
+        hash_real(state, entry.time_ms);
+        hash_real(state, entry.work);
+    }
+    ktune_status status = text_status(&config);
+    text_free(&config);
+    return status;
+}
+
+static int by_sizes(const void *left, const void *right)
+{
+    const ranked_study *a = left, *b = right;
+    return strcmp(a->sizes, b->sizes);
+}
+
+static ktune_status hash_series(store *snapshot, ranked_series *series, hash *state)
+{
+    array_sort(series->studies, series->study_count, sizeof *series->studies, by_sizes);
+    for (size_t i = 0; i < series->study_count; i++) {
+        const ranked_study *row = &series->studies[i];
+        hash_string(state, hash_hex(study_key_hash(&(study_key){series->key, row->sizes})).text);
+        TRY(ranked_study_hash(series, row, state));
+        for (int failures = 0; failures < 2; failures++) {
+            text lines = {0};
+            ktune_status status = read_list(snapshot, row->study, failures, &lines);
+            hash_string(state, text_string(&lines));
+            text_free(&lines);
+            TRY(status);
+        }
+    }
+    return KTUNE_OK;
+}
+
+ktune_status snapshot_compute_id(store *snapshot, hash_text *id)
+{
+    hash state = hash_start();
+    ranked_table table;
+    sqlite3_stmt *rows = NULL;
+    ktune_status status = ranking_load(snapshot, NULL, NULL, &table);
+    for (size_t i = 0; i < table.series.count && !status; i++)
+        status = hash_series(snapshot, &table.series.items[i], &state);
+    ranking_free(&table);
+    if (!status)
+        status =
+            sql_query(snapshot, &rows,
+                      "SELECT backend, model, architecture, compute_units, driver, rates FROM calibration "
+                      "ORDER BY 1, 2, 3, 4, 5",
+                      "");
+    while (sql_next(snapshot, rows, &status))
+        for (int i = 0; i < sqlite3_column_count(rows); i++)
+            hash_string(&state, sql_text(rows, i));
+    *id = hash_hex(state);
+    return status;
+}
+
+static ktune_status fill(store *db, int64_t depth, store *into, snapshot_image *result)
+{
+    TRY(sql_script(into, "PRAGMA page_size = 1024; CREATE TABLE snapshot (id TEXT NOT NULL);"
+                         "CREATE TABLE list (position INTEGER PRIMARY KEY, length INTEGER NOT NULL,"
+                         " lines BLOB NOT NULL)"));
+    TRY(schema_mark_snapshot(into));
+    for (size_t i = 0; i < COUNT_OF(copied_tables); i++)
+        TRY(copy_table(db, &copied_tables[i], into));
+    sqlite3_stmt *rows = NULL;
+    ktune_status status = sql_query(into, &rows, "SELECT study FROM study", "");
+    for (; sql_next(into, rows, &status); result->studies++)
+        for (int failures = 0; failures < 2 && !status; failures++)
+            status = add_list(db, sqlite3_column_int64(rows, 0), failures, depth, into);
+    return status;
+}
+
+static ktune_status seal(store *built, snapshot_image *result)
+{
+    TRY(snapshot_compute_id(built, &result->id));
+    TRY(sql_run(built, NULL, "INSERT INTO snapshot VALUES (?)", "t", result->id.text));
+    sqlite3_int64 length = 0;
+    unsigned char *bytes = sqlite3_serialize(built->connection, "main", &length, 0);
+    if (!bytes)
+        return FAIL_MEMORY();
+    text_append(&result->bytes, bytes, (size_t)length);
+    sqlite3_free(bytes);
+    return text_status(&result->bytes);
+}
+
+ktune_status snapshot_build(store *db, int64_t depth, snapshot_image *result)
+{
+    *result = (snapshot_image){0};
+    store *into = NULL;
+    TRY(store_open_scratch(":memory:", db, &into));
+    ktune_status status = store_begin(db, STORE_READ);
+    if (!status)
+        status = store_end(db, fill(db, MAXIMUM(depth, RANKING_DEPTH), into, result));
+    if (!status)
+        status = seal(into, result);
+    store_close(into);
+    return status;
+}
+
+hash_text snapshot_id(const store *db)
+{
+    return db->snapshot;
+}
+
+ktune_status snapshot_check_replaceable(const char *path)
+{
+    unsigned char header[SCHEMA_HEADER_BYTES];
+    struct stat facts;
+    FILE *file = stat(path, &facts) == 0 && S_ISREG(facts.st_mode) ? fopen(path, "rbe") : NULL;
+    bool has_header = file && fread(header, sizeof header, 1, file) == 1;
+    if (file)
+        fclose(file);
+    file_kind kind = has_header ? schema_kind(header) : KIND_BLANK;
+    if (kind == KIND_BLANK || kind == KIND_SNAPSHOT)
+        return KTUNE_OK;
+    return FAIL(KTUNE_INVALID_ARGUMENT, "%s is %s, and is not overwritten", path,
+                kind == KIND_DATABASE ? "a ktune database"
+                : kind == KIND_NEWER  ? "a file of a newer ktune"
+                                      : "another program's SQLite file");
+}

@@ -1,0 +1,71 @@
+#include "db/store/facts.h"
+
+#include <errno.h>
+#include <stdlib.h>
+#include <string.h>
+#include <sys/random.h>
+#include <unistd.h>
+
+#include "base/clock.h"
+
+const char *trial_status_name(trial_status status)
+{
+    static const char *const names[] = {"ok", "compile", "resources", "crash", "timeout", "wrong"};
+    return status < TRIAL_STATUS_COUNT ? names[status] : "unknown";
+}
+
+bool device_key_equal(const device_key *left, const device_key *right)
+{
+    return strcmp(left->backend, right->backend) == 0 && strcmp(left->model, right->model) == 0 &&
+           strcmp(left->architecture, right->architecture) == 0 && strcmp(left->driver, right->driver) == 0 &&
+           left->compute_units == right->compute_units;
+}
+
+hash study_key_hash(const study_key *key)
+{
+    const series_key *series = &key->series;
+    const char *fields[] = {series->kernel,
+                            series->settings,
+                            series->version,
+                            series->device.backend,
+                            series->device.model,
+                            series->device.architecture,
+                            series->device.driver,
+                            series->compiler,
+                            series->tag,
+                            series->timing,
+                            series->rule,
+                            series->data,
+                            key->sizes};
+    hash id = hash_start();
+    for (size_t i = 0; i < COUNT_OF(fields); i++)
+        hash_string(&id, fields[i]);
+    hash_integer(&id, series->device.compute_units);
+    return id;
+}
+
+size_t pair_length(const char *pairs)
+{
+    size_t length = 0;
+    for (bool quoted = false; pairs[length] && (quoted || pairs[length] != ','); length++) {
+        quoted = quoted != (pairs[length] == '\'');
+        length += pairs[length] == '\\' && pairs[length + 1];
+    }
+    return length;
+}
+
+ktune_status stamp_now(stamp *result)
+{
+    static _Thread_local char host[256];
+    const char *named = getenv("KTUNE_HOST");
+    for (size_t i = 0; named && named[i]; i++)
+        if (i == sizeof host - 1 || (unsigned char)named[i] <= ' ' || (unsigned char)named[i] > '~')
+            return FAIL(KTUNE_INVALID_ARGUMENT,
+                        "KTUNE_HOST must be at most %zu printable ASCII characters, without spaces",
+                        sizeof host - 1);
+    *result =
+        (stamp){.host = named && *named ? named : host, .ktune_version = KTUNE_VERSION, .date = clock_date()};
+    if (getentropy(&result->id, sizeof result->id) != 0 || gethostname(host, sizeof host - 1) != 0)
+        return FAIL(KTUNE_IO_FAILED, "cannot make an id for a result: %s", strerror(errno));
+    return KTUNE_OK;
+}

@@ -1,0 +1,99 @@
+/* What the store holds: immutable facts with globally unique ids. docs/database.md has the rules. */
+#ifndef DB_STORE_FACTS_H
+#define DB_STORE_FACTS_H
+
+#include <stdbool.h>
+
+#include "base/error.h"
+#include "base/hash.h"
+#include "db/store/metrics.h"
+
+/* Stored as numbers. */
+typedef enum trial_status {
+    TRIAL_OK,
+    TRIAL_COMPILE,
+    TRIAL_RESOURCES,
+    TRIAL_CRASH,
+    TRIAL_TIMEOUT,
+    TRIAL_WRONG,
+    TRIAL_STATUS_COUNT
+} trial_status;
+
+const char *trial_status_name(trial_status status);
+
+/* Never a host, so that identical nodes share results. */
+typedef struct device_key {
+    const char *backend, *model, *architecture, *driver;
+    int64_t compute_units;
+} device_key;
+
+bool device_key_equal(const device_key *left, const device_key *right);
+
+/* Results that differ only in their sizes. No string is NULL. */
+typedef struct series_key {
+    const char *kernel, *settings, *version;
+    device_key device;
+    const char *compiler; /* empty where it is unknown, or part of the driver */
+    const char *tag, *timing;
+    const char *rule, *data; /* hashes of the verification rule, and of the data files */
+} series_key;
+
+/* Results that compete for one winner. Settings, sizes and configurations are "name=value" pairs, sorted by
+ * name and joined by commas, with each value as Python would print it. */
+typedef struct study_key {
+    series_key series;
+    const char *sizes;
+} study_key;
+
+/* Part of stored ids, so it must never change. */
+hash study_key_hash(const study_key *key);
+
+/* The length of the first pair of such a list. */
+size_t pair_length(const char *pairs);
+
+typedef struct stamp {
+    hash id;
+    const char *host, *ktune_version;
+    int64_t date; /* milliseconds since 1970 */
+} stamp;
+
+/* A new random id, this host (KTUNE_HOST, else its name) and now. */
+ktune_status stamp_now(stamp *result);
+
+typedef struct measurement {
+    stamp made;
+    const char *config;
+    trial_status status;
+    metrics metrics; /* only an `ok` one has a time */
+    double timeout_ms, compile_timeout_ms;
+    const char *message; /* why it failed; may be NULL */
+} measurement;
+
+typedef struct finalist {
+    const char *config;
+    metrics metrics;
+    const double *samples; /* `time.samples` of them, in the order taken; NULL when read back */
+} finalist;
+
+/* The generations of rounds that give no verdict. They are stored; others below 1 are ignored. */
+enum {
+    ROUND_HOST_REFERENCE = -1, /* a configuration timed again, to compare hosts by */
+    ROUND_OF_SHARD = -2        /* names the fastest trial of a shard, and is no timing of its own */
+};
+
+typedef struct final_round {
+    stamp made;
+    int64_t generation;
+    const finalist *members; /* the verdict first, then by speed */
+    size_t member_count;
+} final_round;
+
+/* Withdraws the fact `target`; or, where `host` is set, that host's facts of a period, ends included. */
+typedef struct tombstone {
+    stamp made;
+    hash target;
+    const char *host;
+    int64_t since, until;
+} tombstone;
+
+#endif

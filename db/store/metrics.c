@@ -1,0 +1,35 @@
+#include "db/store/metrics.h"
+
+#include <string.h>
+
+const metric metric_table[METRIC_COUNT] = {
+    [METRIC_TIME] = {"time_ms", offsetof(metrics, time.time_ms), false},
+    [METRIC_WORK] = {"work", offsetof(metrics, work), false},
+    [METRIC_REGISTERS] = {"registers", offsetof(metrics, registers), true},
+    [METRIC_SHARED_BYTES] = {"shared_bytes", offsetof(metrics, shared_bytes), true},
+    [METRIC_SPILL_BYTES] = {"spill_bytes", offsetof(metrics, spill_bytes), true},
+};
+
+const objective objective_time = {"time", METRIC_TIME, METRIC_WORK};
+
+ktune_status metric_find(const char *name, metric_id *result)
+{
+    for (*result = 0; *result < METRIC_COUNT; ++*result)
+        if (strcmp(metric_table[*result].name, name) == 0)
+            return KTUNE_OK;
+    error_set("there is no metric '%s'; the metrics are", name);
+    for (size_t i = 0; i < METRIC_COUNT; i++)
+        error_append("%s %s", i ? "," : "", metric_table[i].name);
+    return KTUNE_NOT_FOUND;
+}
+
+double metrics_get(const metrics *values, metric_id which)
+{
+    const void *member = (const char *)values + metric_table[which].offset;
+    return metric_table[which].is_integer ? (double)*(const int64_t *)member : *(const double *)member;
+}
+
+double objective_score(const objective *goal, const metrics *values)
+{
+    return metrics_get(values, goal->minimised) / metrics_get(values, goal->per);
+}

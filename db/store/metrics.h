@@ -1,0 +1,60 @@
+/* What is known of a correct trial, by name; and the one function that turns that into a score. */
+#ifndef DB_STORE_METRICS_H
+#define DB_STORE_METRICS_H
+
+#include <stdbool.h>
+#include <stdint.h>
+
+#include "base/error.h"
+
+/* A median, and its 95% confidence interval. */
+typedef struct timing {
+    double time_ms, low_ms, high_ms;
+    int64_t samples;
+} timing;
+
+static inline timing timing_scaled(timing time, double factor)
+{
+    return (timing){time.time_ms * factor, time.low_ms * factor, time.high_ms * factor, time.samples};
+}
+
+/* 0 stands for unknown. */
+typedef struct metrics {
+    timing time;
+    double work;                                  /* the template's `work` */
+    int64_t registers, shared_bytes, spill_bytes; /* the most of any stage */
+} metrics;
+
+typedef struct metric {
+    const char *name; /* in JSON, in exports and in the database */
+    size_t offset;    /* in `metrics` */
+    bool is_integer;  /* an int64_t, else a double */
+} metric;
+
+typedef enum metric_id {
+    METRIC_TIME,
+    METRIC_WORK,
+    METRIC_REGISTERS,
+    METRIC_SHARED_BYTES,
+    METRIC_SPILL_BYTES,
+    METRIC_COUNT
+} metric_id;
+
+extern const metric metric_table[METRIC_COUNT];
+
+/* The error lists the names. */
+ktune_status metric_find(const char *name, metric_id *result);
+double metrics_get(const metrics *values, metric_id which);
+
+/* What a sweep minimises and the ranking orders by: one metric per unit of another. */
+typedef struct objective {
+    const char *name;
+    metric_id minimised, per;
+} objective;
+
+extern const objective objective_time;
+
+/* Lower is better. */
+double objective_score(const objective *goal, const metrics *values);
+
+#endif

@@ -1,0 +1,191 @@
+#include "db/upkeep/prune.h"
+
+#include <stdlib.h>
+#include <string.h>
+
+#include "base/clock.h"
+#include "base/number.h"
+#include "db/store/sql.h"
+
+typedef struct pruning {
+    store *db;
+    const selection *chosen;
+    const prune_options *options;
+    prune_summary *summary;
+    bool by_period;
+    int64_t until;  /* the end of that period */
+    keyset targets; /* ids that get a tombstone each */
+} pruning;
+
+static ktune_status note_fact(void *context, const census_entry *entry, const fact_outline *fact)
+{
+    (void)entry;
+    pruning *state = context;
+    state->summary->facts++;
+    bool covered = state->by_period && fact->made.date <= state->until;
+    return covered ? KTUNE_OK : keyset_add(&state->targets, &fact->made.id, NULL);
+}
+
+static ktune_status bury(pruning *state, tombstone fact)
+{
+    TRY(stamp_now(&fact.made));
+    return store_add_tombstone(state->db, &fact);
+}
+
+static ktune_status bury_period(pruning *state, const char *host)
+{
+    int64_t since = state->chosen->since;
+    return since > state->until
+               ? KTUNE_OK
+               : bury(state, (tombstone){.host = host, .since = since, .until = state->until});
+}
+
+static ktune_status bury_periods(pruning *state)
+{
+    const census *found = &state->summary->withdrawn;
+    for (size_t i = 0; i < found->hosts.count; i++)
+        TRY(bury_period(state, found->hosts.items[i].name));
+    for (const char *const *host = state->chosen->hosts; host && *host; host++) {
+        bool done = strpbrk(*host, "*?[") != NULL;
+        for (size_t i = 0; i < found->hosts.count; i++)
+            done = done || strcmp(*host, found->hosts.items[i].name) == 0;
+        if (done)
+            continue;
+        log_write(
+            state->options->log, KTUNE_LOG_WARNING,
+            "nothing here comes from the host '%s' in that period, so only what arrives later is withdrawn",
+            *host);
+        TRY(bury_period(state, *host));
+    }
+    return KTUNE_OK;
+}
+
+/* An id that stands alone is withdrawn even if it has not arrived, or if its fact is too damaged to be
+ * listed. */
+static ktune_status target_bare_ids(pruning *state)
+{
+    selection rest = *state->chosen;
+    rest.ids = NULL;
+    if (selection_filters_studies(&rest) || selection_filters_facts(&rest))
+        return KTUNE_OK;
+    for (const char *const *typed = state->chosen->ids; typed && *typed; typed++) {
+        hash id;
+        if (hash_parse(*typed, &id) && !keyset_has(&state->targets, &id)) {
+            log_write(state->options->log, KTUNE_LOG_WARNING,
+                      "no listed fact has the id %s; it is withdrawn wherever it turns up", *typed);
+            TRY(keyset_add(&state->targets, &id, NULL));
+        }
+    }
+    return KTUNE_OK;
+}
+
+static ktune_status bury_targets(pruning *state)
+{
+    for (uint32_t i = 0; i < state->targets.count; i++) {
+        tombstone fact = {0};
+        memcpy(&fact.target, keyset_key(&state->targets, i), sizeof fact.target);
+        TRY(bury(state, fact));
+    }
+    keyset_free(&state->targets);
+    return KTUNE_OK;
+}
+
+/* Such a completion would come true again once the study had grown back to its count. */
+static ktune_status target_completions(pruning *state, int64_t study)
+{
+    sqlite3_stmt *rows = NULL;
+    ktune_status status =
+        sql_query(state->db, &rows,
+                  "SELECT id, host, date, ktune_version FROM completion WHERE study = ?1 AND "
+                  "measurements > (SELECT count(*) FROM measurement WHERE study = ?1)",
+                  "i", study);
+    while (sql_next(state->db, rows, &status)) {
+        stamp made = read_stamp(rows);
+        status = keyset_add(&state->targets, &made.id, NULL);
+    }
+    return status;
+}
+
+static ktune_status note_change(pruning *state, const census_entry *before)
+{
+    const char *after = NULL;
+    TRY(ranking_winner(state->db, before->row->study, &state->summary->withdrawn.table.memory, &after));
+    bool same = before->winner && after ? strcmp(before->winner, after) == 0 : before->winner == after;
+    return same ? KTUNE_OK : ARRAY_PUSH(&state->summary->changes, (winner_change){before, after});
+}
+
+static ktune_status withdraw(pruning *state)
+{
+    prune_summary *summary = state->summary;
+    const census *found = &summary->withdrawn;
+    int64_t earlier = 0;
+    TRY(sql_run(state->db, &earlier, "SELECT max(serial) FROM tombstone", ""));
+    TRY(census_take(state->db, state->chosen, note_fact, state, &summary->withdrawn));
+    if (state->by_period)
+        TRY(bury_periods(state));
+    TRY(target_bare_ids(state));
+    TRY(bury_targets(state));
+    for (size_t i = 0; i < found->entries.count; i++) {
+        TRY(target_completions(state, found->entries.items[i].row->study));
+        TRY(note_change(state, &found->entries.items[i]));
+    }
+    TRY(bury_targets(state));
+    TRY(sql_run(state->db, &summary->tombstones, "SELECT count(*) FROM tombstone WHERE serial > ?", "i",
+                earlier));
+    TRY(store_count_measurements(state->db, &summary->remaining));
+    if (summary->remaining || !found->measurements || state->options->all)
+        return KTUNE_OK;
+    if (!state->options->dry_run)
+        return FAIL(KTUNE_INVALID_ARGUMENT,
+                    "this would withdraw all %s measurements, here and after a sync everywhere; add --all if "
+                    "that is meant",
+                    number_grouped((double)found->measurements).text);
+    log_write(state->options->log, KTUNE_LOG_WARNING,
+              "no measurement would be left, so the real run needs --all");
+    return KTUNE_OK;
+}
+
+ktune_status prune_run(store *db, const selection *chosen, const prune_options *options,
+                       prune_summary *summary)
+{
+    *summary = (prune_summary){0};
+    store *copy = NULL;
+    if (options->dry_run)
+        TRY(store_copy_to_scratch(db, &copy));
+    int64_t now = clock_date();
+    pruning state = {.db = copy ? copy : db,
+                     .chosen = chosen,
+                     .options = options,
+                     .summary = summary,
+                     .by_period = !selection_filters_studies(chosen) && !selection_filters_contents(chosen),
+                     .until = chosen->until ? MINIMUM(chosen->until, now) : now,
+                     .targets.width = HASH_WORDS};
+    ktune_status status = store_begin(state.db, STORE_WRITE);
+    if (!status)
+        status = store_end(state.db, withdraw(&state));
+    keyset_free(&state.targets);
+    store_close(copy);
+    return status;
+}
+
+void prune_summary_free(prune_summary *summary)
+{
+    census_free(&summary->withdrawn);
+    free(summary->changes.items);
+    *summary = (prune_summary){0};
+}
+
+ktune_status prune_pass_withdrawn(store *db, hash *id, bool *is_withdrawn)
+{
+    int64_t found = 0;
+    for (*is_withdrawn = false;; *is_withdrawn = true) {
+        TRY(sql_run(db, &found, "SELECT 1 FROM tombstone WHERE target = ?", "h", *id));
+        if (!found)
+            break;
+        hash_string(id, "again");
+    }
+    if (*is_withdrawn)
+        TRY(sql_run(db, &found, "SELECT 1 FROM measurement WHERE id = ?", "h", *id));
+    *is_withdrawn = *is_withdrawn && !found;
+    return KTUNE_OK;
+}

@@ -1,0 +1,198 @@
+#include "db/upkeep/selection.h"
+
+#include <fnmatch.h>
+#include <string.h>
+#include <strings.h>
+
+#include "base/name.h"
+#include "base/number.h"
+#include "db/store/sql.h"
+
+static bool filters_more_than_device(const selection *chosen)
+{
+    return chosen->kernel || chosen->tag || chosen->settings || chosen->sizes || chosen->version ||
+           chosen->stale;
+}
+
+bool selection_filters_studies(const selection *chosen)
+{
+    return chosen->model || filters_more_than_device(chosen);
+}
+
+bool selection_filters_contents(const selection *chosen)
+{
+    return chosen->ids || chosen->config || chosen->statuses;
+}
+
+bool selection_filters_facts(const selection *chosen)
+{
+    return chosen->hosts || chosen->since || chosen->until || selection_filters_contents(chosen);
+}
+
+static bool matches(const char *pattern, const char *name)
+{
+    return !pattern || strcmp(pattern, name) == 0 || fnmatch(pattern, name, 0) == 0;
+}
+
+static bool matches_any(const char *const *patterns, const char *name)
+{
+    while (patterns && *patterns && !matches(*patterns, name))
+        patterns++;
+    return !patterns || *patterns;
+}
+
+/* Quotes are passed over, since TYPE=float is how one types TYPE='float'. */
+static bool is_same_pair(const char *a, const char *b)
+{
+    const char *a_end = a + pair_length(a), *b_end = b + pair_length(b);
+    for (;; a++, b++) {
+        a += strspn(a, "'");
+        b += strspn(b, "'");
+        if (a >= a_end || b >= b_end || *a != *b)
+            return a >= a_end && b >= b_end;
+    }
+}
+
+/* What is stored as 1e+30 or True may have been typed as 1e30 or true. */
+static bool is_same_value(const char *stored, const char *typed)
+{
+    size_t name = strcspn(stored, "=") + 1, length = pair_length(stored);
+    if (name >= length || strncmp(stored, typed, name) != 0 || stored[name] == '\'')
+        return false;
+    const char *stored_end = NULL, *typed_end = NULL;
+    double kept = number_parse(stored + name, &stored_end), wanted = number_parse(typed + name, &typed_end);
+    /* Large integers would be equal as doubles. */
+    if (stored_end == stored + length && strcspn(stored + name, ".e") < length - name)
+        return kept == wanted && typed_end > typed + name && typed_end == typed + pair_length(typed);
+    return length == pair_length(typed) && strncasecmp(stored, typed, length) == 0;
+}
+
+static const char *next_pair(const char *pairs)
+{
+    pairs += pair_length(pairs);
+    return pairs + (*pairs == ',');
+}
+
+static bool includes_pairs(const char *pairs, const char *wanted)
+{
+    for (; wanted && *wanted; wanted = next_pair(wanted)) {
+        const char *at = pairs;
+        while (*at && !is_same_pair(at, wanted) && !is_same_value(at, wanted))
+            at = next_pair(at);
+        if (!*at)
+            return false;
+    }
+    return true;
+}
+
+/* When the series last gained a measurement, of the studies that have a winner. */
+static int64_t last_success(const ranked_series *series)
+{
+    int64_t date = 0;
+    for (size_t i = 0; i < series->study_count; i++)
+        date = series->studies[i].leader_bytes ? MAXIMUM(date, series->studies[i].date) : date;
+    return date;
+}
+
+static bool could_supersede(const series_key *a, const series_key *b)
+{
+    const char *shared[][2] = {{a->kernel, b->kernel},
+                               {a->settings, b->settings},
+                               {a->tag, b->tag},
+                               {a->timing, b->timing},
+                               {a->device.backend, b->device.backend},
+                               {a->device.model, b->device.model},
+                               {a->device.architecture, b->device.architecture}};
+    for (size_t i = 0; i < COUNT_OF(shared); i++)
+        if (strcmp(shared[i][0], shared[i][1]) != 0)
+            return false;
+    return a->device.compute_units == b->device.compute_units;
+}
+
+static bool is_stale(const ranked_table *table, const ranked_series *series)
+{
+    const series_key *ours = &series->key, *newest = ours;
+    int64_t date = last_success(series);
+    for (size_t i = 0; i < table->series.count; i++) {
+        const ranked_series *other = &table->series.items[i];
+        if (could_supersede(&other->key, ours) && last_success(other) > date) {
+            newest = &other->key;
+            date = last_success(other);
+        }
+    }
+    return strcmp(newest->version, ours->version) != 0 || strcmp(newest->rule, ours->rule) != 0 ||
+           strcmp(newest->device.driver, ours->device.driver) != 0;
+}
+
+static bool has_series(const selection *chosen, const ranked_table *table, const ranked_series *series)
+{
+    const series_key *key = &series->key;
+    return matches(chosen->kernel, key->kernel) && matches(chosen->model, key->device.model) &&
+           matches(chosen->tag, key->tag) && includes_pairs(key->settings, chosen->settings) &&
+           (!chosen->version || name_starts_with(key->version, chosen->version)) &&
+           (!chosen->stale || is_stale(table, series));
+}
+
+ktune_status selection_load(store *db, const selection *chosen, ranked_table *result)
+{
+    TRY(ranking_load(db, NULL, NULL, result));
+    /* All are judged before any is cut, because staleness depends on the others. */
+    bool *kept = ARENA_NEW(&result->memory, bool, result->series.count);
+    if (!kept)
+        return KTUNE_NO_MEMORY;
+    for (size_t i = 0; i < result->series.count; i++)
+        kept[i] = has_series(chosen, result, &result->series.items[i]);
+    for (size_t i = 0; i < result->series.count; i++) {
+        ranked_series *series = &result->series.items[i];
+        size_t count = 0;
+        for (size_t k = 0; kept[i] && k < series->study_count; k++)
+            if (includes_pairs(series->studies[k].sizes, chosen->sizes))
+                series->studies[count++] = series->studies[k];
+        series->study_count = count;
+    }
+    return KTUNE_OK;
+}
+
+bool selection_has_fact(const selection *chosen, const fact_outline *fact)
+{
+    if (fact->model && (filters_more_than_device(chosen) || !matches(chosen->model, fact->model)))
+        return false;
+    if (chosen->config && !(fact->config && includes_pairs(fact->config, chosen->config)))
+        return false;
+    if (chosen->statuses && !(fact->config && chosen->statuses >> fact->status & 1))
+        return false;
+    return (!chosen->since || fact->made.date >= chosen->since) &&
+           (!chosen->until || fact->made.date <= chosen->until) &&
+           matches_any(chosen->hosts, fact->made.host) &&
+           (!chosen->ids || matches_any(chosen->ids, hash_hex(fact->made.id).text));
+}
+
+#define OUTLINE(table, rest) "SELECT id, host, date, ktune_version, " rest " FROM " table
+
+ktune_status fact_outline_each(store *db, int64_t study, outline_visitor visit, void *context)
+{
+    static const struct {
+        const char *kind, *sql;
+    } kinds[] = {
+        {"measurement", OUTLINE("measurement", "NULL, config, status, time_ms") " WHERE study = ?"},
+        {"round", OUTLINE("round", "NULL, NULL, 0, 0") " WHERE study = ?"},
+        {"completion", OUTLINE("completion", "NULL, NULL, 0, 0") " WHERE study = ?"},
+        {"calibration", OUTLINE("calibration", "model, NULL, 0, 0") " WHERE 0 = ?"},
+    };
+    ktune_status status = KTUNE_OK;
+    for (size_t i = 0; i < COUNT_OF(kinds) && !status; i++) {
+        sqlite3_stmt *rows = NULL;
+        status = sql_query(db, &rows, kinds[i].sql, "i", study);
+        while (sql_next(db, rows, &status)) {
+            uint64_t outcome = (uint64_t)sqlite3_column_int64(rows, 6);
+            fact_outline fact = {.kind = kinds[i].kind,
+                                 .made = read_stamp(rows),
+                                 .model = (const char *)sqlite3_column_text(rows, 4),
+                                 .config = (const char *)sqlite3_column_text(rows, 5),
+                                 .status = (trial_status)MINIMUM(outcome, TRIAL_STATUS_COUNT),
+                                 .time_ms = sqlite3_column_double(rows, 7)};
+            status = visit(context, &fact);
+        }
+    }
+    return status;
+}

@@ -1,0 +1,118 @@
+/* A backend is this one table of functions. Nothing outside planner/device/ calls CUDA or OpenCL. */
+#ifndef DEVICE_BACKEND_H
+#define DEVICE_BACKEND_H
+
+#include "kernels/template/template.h"
+
+/* A context on a device, with one queue. For one thread at a time, except where noted. */
+typedef struct backend_session backend_session;
+/* A loaded kernel. */
+typedef struct backend_function backend_function;
+
+/* A CUdeviceptr or a cl_mem. As a kernel argument, pass its address. */
+typedef union device_buffer {
+    uint64_t address;
+    void *object;
+} device_buffer;
+
+typedef struct compile_request {
+    const char *source, *entry;
+    const char *const *options;
+    size_t option_count;
+    const char *const *symbols; /* of constant memory */
+    size_t symbol_count;
+    int64_t max_registers; /* 0 for no cap */
+    bool dynamic_shared;   /* some launch may ask for it */
+} compile_request;
+
+/* What a compiled kernel really uses; 0 where the backend does not say. */
+typedef struct kernel_usage {
+    int64_t registers, shared_bytes, local_bytes, spill_bytes, max_threads;
+} kernel_usage;
+
+/* Where `data` is NULL, the argument is `bytes` of dynamic shared memory. */
+typedef struct launch_argument {
+    const void *data;
+    size_t bytes;
+    bool is_buffer;
+} launch_argument;
+
+typedef struct launch_request {
+    const uint32_t *grid, *block; /* three each; the grid is in blocks */
+    const launch_argument *arguments;
+    size_t argument_count;
+} launch_request;
+
+/* Statuses that callers act on: KTUNE_COMPILE_FAILED, with the compiler's log as the message;
+ * KTUNE_OUT_OF_RESOURCES, when this kernel or launch does not fit; KTUNE_KERNEL_FAULT, after which the
+ * process must be replaced; KTUNE_INVALID_INPUT, when template and kernel disagree. Anything else is not the
+ * kernel's fault. */
+typedef struct backend {
+    const char *name;
+    language dialect;
+
+    /* These three create no context. `count` fails with the reason why there is no device. */
+    ktune_status (*count)(int *count);
+    ktune_status (*describe)(int index, device_properties *device);
+    /* `native` points to a CUdevice or a cl_device_id. */
+    ktune_status (*describe_native)(const void *native, device_properties *device);
+    /* Appends the compiler's version, or nothing where it is part of the driver. */
+    ktune_status (*compiler)(text *version);
+
+    ktune_status (*open)(int index, backend_session **session);
+    /* A session on the context of the caller's queue, which it then uses. */
+    ktune_status (*attach)(void *queue, backend_session **session);
+    /* Identifies the context and device of a queue. Thread-safe. */
+    ktune_status (*context_of)(void *queue, const void *identity[2]);
+    void (*close)(backend_session *session);
+    void *(*queue)(backend_session *session);
+
+    /* Source to a binary, which another process can load. `session` may be NULL if `compiles_offline`. */
+    bool compiles_offline;
+    ktune_status (*compile)(backend_session *session, const device_properties *device,
+                            const compile_request *request, text *binary, kernel_usage *used);
+    /* Loads `binary`, or compiles the source where that is NULL. Fills in what it knows of `used`. */
+    ktune_status (*load)(backend_session *session, const device_properties *device,
+                         const compile_request *request, const text *binary, backend_function **function,
+                         kernel_usage *used);
+    void (*unload)(backend_session *session, backend_function *function);
+    /* Compares the arguments with the kernel's own, as far as the driver tells. `culprit` is the one at
+     * fault. */
+    ktune_status (*check_arguments)(backend_function *function, const launch_argument *arguments,
+                                    size_t count, size_t *culprit);
+
+    bool has_addresses; /* a buffer is its address, which may lie anywhere; else the driver aligns each one */
+    ktune_status (*allocate)(backend_session *session, size_t bytes, device_buffer *buffer);
+    /* A part of a buffer, at a multiple of the device's `buffer_alignment`. Thread-safe. */
+    ktune_status (*view)(device_buffer whole, size_t offset, size_t bytes, device_buffer *part);
+    void (*release_view)(device_buffer part);
+    void (*release)(backend_session *session, device_buffer buffer);
+    /* These two wait. */
+    ktune_status (*write)(backend_session *session, device_buffer buffer, size_t offset, const void *data,
+                          size_t bytes);
+    ktune_status (*read)(backend_session *session, device_buffer buffer, size_t offset, void *data,
+                         size_t bytes);
+
+    /* These four only enqueue, on `queue`, which belongs to the session's context. They are thread-safe. */
+    ktune_status (*fill)(backend_session *session, void *queue, device_buffer buffer, unsigned char byte,
+                         size_t bytes);
+    ktune_status (*copy)(backend_session *session, void *queue, device_buffer to, device_buffer from,
+                         size_t bytes);
+    ktune_status (*set_symbol)(backend_session *session, void *queue, backend_function *function,
+                               size_t symbol, device_buffer from, size_t bytes);
+    ktune_status (*launch)(backend_session *session, void *queue, backend_function *function,
+                           const launch_request *request);
+
+    /* Times on the device what is enqueued between the two. The queue is held back until `timer_stop`, so
+     * that the host's launch overhead is not part of the time. */
+    ktune_status (*timer_start)(backend_session *session);
+    ktune_status (*timer_stop)(backend_session *session, double *milliseconds);
+    /* Returns once the last launch runs, where a driver may first have to generate its code. */
+    ktune_status (*await_start)(backend_session *session);
+    ktune_status (*finish)(backend_session *session);
+} backend;
+
+extern const backend backend_cuda, backend_opencl;
+extern const backend *const backends[]; /* ends with NULL */
+
+#endif

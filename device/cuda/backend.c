@@ -1,0 +1,386 @@
+/* Modules, buffers, launches and timing on the CUDA driver API. */
+#include <stdatomic.h>
+#include <stdlib.h>
+#include <string.h>
+
+#include "base/clock.h"
+#include "device/cuda/compiler.h"
+#include "device/cuda/driver.h"
+
+/* A driver may block an enqueue until earlier work has run, so the gate opens by itself after this long. */
+static const double GATE_SECONDS = 0.05;
+
+struct backend_session {
+    CUcontext context;
+    CUstream stream;
+    bool owns_context;
+    CUdevice device;
+    CUevent start, stop;
+    atomic_bool gate_open;
+};
+
+struct backend_function {
+    CUmodule module;
+    CUfunction entry;
+    struct {
+        CUdeviceptr address;
+        size_t bytes;
+    } symbols[TEMPLATE_MAX_ARGUMENTS];
+};
+
+/* A caller's thread may have another context current, or none, and gets it back unchanged. */
+static ktune_status enter(const backend_session *session)
+{
+    return cuda_check(cuda.CtxPushCurrent(session->context), "use the context");
+}
+
+static ktune_status leave(ktune_status outcome)
+{
+    CUcontext popped = NULL;
+    cuda.CtxPopCurrent(&popped);
+    return outcome;
+}
+
+static ktune_status finish(backend_session *session)
+{
+    atomic_store(&session->gate_open, true);
+    TRY(enter(session));
+    return leave(cuda_check(cuda.StreamSynchronize(session->stream), "finish the kernel"));
+}
+
+static void close_session(backend_session *session)
+{
+    if (session && session->owns_context) {
+        if (session->stream && !atomic_load(&session->gate_open))
+            finish(session); /* `hold_stream` may still be reading the session */
+        if (session->start)
+            cuda.EventDestroy(session->start);
+        if (session->stop)
+            cuda.EventDestroy(session->stop);
+        if (session->stream)
+            cuda.StreamDestroy(session->stream);
+        cuda.PrimaryCtxRelease(session->device);
+    }
+    free(session);
+}
+
+/* The context stays current on the calling thread. */
+static ktune_status start_session(int index, backend_session *session)
+{
+    atomic_init(&session->gate_open, true);
+    TRY(cuda_device(index, &session->device));
+    TRY(cuda_check(cuda.PrimaryCtxRetain(&session->context, session->device), "open the device"));
+    session->owns_context = true;
+    TRY(cuda_check(cuda.CtxSetCurrent(session->context), "use the context"));
+    TRY(cuda_check(cuda.StreamCreate(&session->stream, STREAM_NON_BLOCKING), "create a stream"));
+    TRY(cuda_check(cuda.EventCreate(&session->start, 0), "create an event"));
+    return cuda_check(cuda.EventCreate(&session->stop, 0), "create an event");
+}
+
+static ktune_status open_session(int index, backend_session **result)
+{
+    backend_session *session = calloc(1, sizeof *session);
+    ktune_status status = session ? start_session(index, session) : FAIL_MEMORY();
+    if (status)
+        close_session(session);
+    *result = status ? NULL : session;
+    return status;
+}
+
+static ktune_status context_of(void *queue, const void *identity[2])
+{
+    CUcontext context = NULL;
+    TRY(cuda_load());
+    if (cuda_check(cuda.StreamGetCtx(queue, &context),
+                   "find the stream's context (the default stream needs a current one)"))
+        return KTUNE_INVALID_ARGUMENT;
+    identity[0] = context;
+    identity[1] = NULL;
+    return KTUNE_OK;
+}
+
+static ktune_status attach(void *queue, backend_session **result)
+{
+    const void *identity[2];
+    TRY(context_of(queue, identity));
+    if (!(*result = calloc(1, sizeof **result)))
+        return FAIL_MEMORY();
+    (*result)->context = (CUcontext)identity[0];
+    (*result)->stream = queue;
+    return KTUNE_OK;
+}
+
+static void *queue_of(backend_session *session)
+{
+    return session->stream;
+}
+
+static ktune_status read_resources(const backend_function *function, kernel_usage *used)
+{
+    const struct {
+        int attribute;
+        int64_t *field;
+    } wanted[] = {{FUNCTION_REGISTERS, &used->registers},
+                  {FUNCTION_SHARED, &used->shared_bytes},
+                  {FUNCTION_LOCAL, &used->local_bytes},
+                  {FUNCTION_MAX_THREADS, &used->max_threads}};
+    for (size_t i = 0; i < COUNT_OF(wanted); i++) {
+        int answer = 0;
+        TRY(cuda_check(
+            cuda.FuncGetAttribute(&answer, (CUfunction_attribute)wanted[i].attribute, function->entry),
+            "read the kernel's resources"));
+        *wanted[i].field = answer;
+    }
+    return KTUNE_OK;
+}
+
+static ktune_status load_module(const device_properties *device, const compile_request *request,
+                                const text *binary, backend_function *function, kernel_usage *used)
+{
+    const char *names = binary->data + sizeof *used, *image = names;
+    memcpy(used, binary->data, sizeof *used);
+    for (size_t i = 0; i <= request->symbol_count; i++)
+        image += strlen(image) + 1;
+    /* The driver reads a cubin in place, and so needs it aligned. */
+    text aligned = {0};
+    text_append(&aligned, image, binary->length - (size_t)(image - binary->data));
+    ktune_status status =
+        aligned.failed ? FAIL_MEMORY()
+                       : cuda_check(cuda.ModuleLoadData(&function->module, aligned.data), "load the module");
+    text_free(&aligned);
+    TRY(status);
+    TRY(cuda_check(cuda.ModuleGetFunction(&function->entry, function->module, names), "find the kernel"));
+    for (size_t i = 0; i < request->symbol_count; i++) {
+        names += strlen(names) + 1;
+        TRY(cuda_check(cuda.ModuleGetGlobal(&function->symbols[i].address, &function->symbols[i].bytes,
+                                            function->module, names),
+                       "find a symbol"));
+    }
+    TRY(read_resources(function, used));
+    /* Opting in to all that is left, once, lets one function serve every size without a call at launch. */
+    if (!request->dynamic_shared ||
+        device->shared_bytes <= MAXIMUM(device->static_shared_bytes, used->shared_bytes))
+        return KTUNE_OK;
+    return cuda_check(cuda.FuncSetAttribute(function->entry, FUNCTION_MAX_DYNAMIC_SHARED,
+                                            (int)(device->shared_bytes - used->shared_bytes)),
+                      "allow more shared memory");
+}
+
+static void unload(backend_session *session, backend_function *function)
+{
+    if (function && function->module && enter(session) == KTUNE_OK) {
+        cuda.ModuleUnload(function->module);
+        leave(KTUNE_OK);
+    }
+    free(function);
+}
+
+static ktune_status load(backend_session *session, const device_properties *device,
+                         const compile_request *request, const text *binary, backend_function **result,
+                         kernel_usage *used)
+{
+    text compiled = {0};
+    backend_function *function = calloc(1, sizeof *function);
+    ktune_status status = !function ? FAIL_MEMORY()
+                          : binary  ? KTUNE_OK
+                                    : nvrtc_compile(session, device, request, &compiled, used);
+    if (!status && !(status = enter(session)))
+        status = leave(load_module(device, request, binary ? binary : &compiled, function, used));
+    text_free(&compiled);
+    if (status)
+        unload(session, function);
+    *result = status ? NULL : function;
+    return status;
+}
+
+static ktune_status check_arguments(backend_function *function, const launch_argument *arguments,
+                                    size_t count, size_t *culprit)
+{
+    size_t offset = 0, bytes = 0, passed = 0, declared = 0;
+    if (!cuda.FuncGetParamInfo) /* before CUDA 12.4 */
+        return KTUNE_OK;
+    CUresult result = 0;
+    while ((result = cuda.FuncGetParamInfo(function->entry, declared, &offset, &bytes)) == 0)
+        declared++;
+    if (result != CUDA_INVALID_VALUE)
+        return KTUNE_OK;
+    for (size_t i = 0; i < count; i++)
+        passed += arguments[i].data != NULL;
+    *culprit = count;
+    if (passed != declared)
+        return FAIL(KTUNE_INVALID_INPUT, "the kernel takes %zu arguments, and the stage passes %zu", declared,
+                    passed);
+    for (*culprit = passed = 0; *culprit < count; ++*culprit) {
+        const launch_argument *given = &arguments[*culprit];
+        if (given->data && cuda.FuncGetParamInfo(function->entry, passed++, &offset, &bytes) == 0 &&
+            bytes != given->bytes)
+            return FAIL(KTUNE_INVALID_INPUT,
+                        "the kernel's parameter is %zu bytes wide, and the stage passes %zu", bytes,
+                        given->bytes);
+    }
+    return KTUNE_OK;
+}
+
+static ktune_status allocate(backend_session *session, size_t bytes, device_buffer *buffer)
+{
+    CUdeviceptr address = 0;
+    TRY(enter(session));
+    TRY(leave(cuda_check(cuda.MemAlloc(&address, bytes), "allocate a buffer")));
+    buffer->address = address;
+    return KTUNE_OK;
+}
+
+static ktune_status view(device_buffer whole, size_t offset, size_t bytes, device_buffer *part)
+{
+    (void)bytes;
+    part->address = whole.address + offset;
+    return KTUNE_OK;
+}
+
+static void release_view(device_buffer part)
+{
+    (void)part;
+}
+
+static void release(backend_session *session, device_buffer buffer)
+{
+    if (enter(session) == KTUNE_OK) {
+        cuda.MemFree(buffer.address);
+        leave(KTUNE_OK);
+    }
+}
+
+static ktune_status write_buffer(backend_session *session, device_buffer buffer, size_t offset,
+                                 const void *data, size_t bytes)
+{
+    TRY(enter(session));
+    CUresult result = bytes ? cuda.MemcpyHtoDAsync(buffer.address + offset, data, bytes, session->stream) : 0;
+    TRY(leave(cuda_check(result, "write a buffer")));
+    return finish(session);
+}
+
+static ktune_status read_buffer(backend_session *session, device_buffer buffer, size_t offset, void *data,
+                                size_t bytes)
+{
+    TRY(enter(session));
+    CUresult result = bytes ? cuda.MemcpyDtoHAsync(data, buffer.address + offset, bytes, session->stream) : 0;
+    TRY(leave(cuda_check(result, "read a buffer")));
+    return finish(session);
+}
+
+static ktune_status fill(backend_session *session, void *queue, device_buffer buffer, unsigned char byte,
+                         size_t bytes)
+{
+    TRY(enter(session));
+    return leave(bytes ? cuda_check(cuda.MemsetD8Async(buffer.address, byte, bytes, queue), "fill a buffer")
+                       : KTUNE_OK);
+}
+
+static ktune_status copy(backend_session *session, void *queue, device_buffer to, device_buffer from,
+                         size_t bytes)
+{
+    TRY(enter(session));
+    return leave(
+        bytes ? cuda_check(cuda.MemcpyDtoDAsync(to.address, from.address, bytes, queue), "copy a buffer")
+              : KTUNE_OK);
+}
+
+static ktune_status set_symbol(backend_session *session, void *queue, backend_function *function,
+                               size_t index, device_buffer from, size_t bytes)
+{
+    if (bytes > function->symbols[index].bytes)
+        return FAIL(KTUNE_INVALID_INPUT, "a buffer of %zu bytes does not fit its symbol, which has %zu",
+                    bytes, function->symbols[index].bytes);
+    return copy(session, queue, (device_buffer){function->symbols[index].address}, from, bytes);
+}
+
+static ktune_status launch(backend_session *session, void *queue, backend_function *function,
+                           const launch_request *request)
+{
+    void *parameters[TEMPLATE_MAX_ARGUMENTS + 1];
+    size_t count = 0, shared = 0;
+    for (size_t i = 0; i < request->argument_count; i++) {
+        if (request->arguments[i].data)
+            parameters[count++] = (void *)request->arguments[i].data;
+        else
+            shared += request->arguments[i].bytes;
+    }
+    const uint32_t *grid = request->grid, *block = request->block;
+    TRY(enter(session));
+    CUresult result = cuda.LaunchKernel(function->entry, grid[0], grid[1], grid[2], block[0], block[1],
+                                        block[2], (unsigned)shared, queue, parameters, NULL);
+    ktune_status status = cuda_check(result, "launch the kernel");
+    /* This is how the driver refuses a block above the launch bounds, or too much shared memory. */
+    return leave(result == CUDA_INVALID_VALUE ? KTUNE_OUT_OF_RESOURCES : status);
+}
+
+/* Runs on a thread of the driver's, and holds the stream back meanwhile. */
+static void hold_stream(void *context)
+{
+    backend_session *session = context;
+    double deadline = clock_seconds() + GATE_SECONDS;
+    while (!atomic_load(&session->gate_open) && clock_seconds() < deadline)
+        clock_sleep(1e-5);
+}
+
+static ktune_status timer_start(backend_session *session)
+{
+    TRY(enter(session));
+    atomic_store(&session->gate_open, false);
+    CUresult result = cuda.LaunchHostFunc(session->stream, hold_stream, session);
+    return leave(
+        cuda_check(result ? result : cuda.EventRecord(session->start, session->stream), "start the timer"));
+}
+
+static ktune_status timer_stop(backend_session *session, double *milliseconds)
+{
+    float elapsed = 0;
+    TRY(enter(session));
+    CUresult result = cuda.EventRecord(session->stop, session->stream);
+    ktune_status status = finish(session); /* reading the time need not report a kernel's fault */
+    if (!status)
+        status = cuda_check(result ? result : cuda.EventElapsedTime(&elapsed, session->start, session->stop),
+                            "read the timer");
+    *milliseconds = elapsed;
+    return leave(status);
+}
+
+static ktune_status await_start(backend_session *session)
+{
+    (void)session; /* the code exists before the launch call returns */
+    return KTUNE_OK;
+}
+
+const backend backend_cuda = {
+    .name = "cuda",
+    .dialect = LANGUAGE_CUDA,
+    .count = cuda_count,
+    .describe = cuda_describe,
+    .describe_native = cuda_describe_native,
+    .compiler = nvrtc_version,
+    .open = open_session,
+    .attach = attach,
+    .context_of = context_of,
+    .close = close_session,
+    .queue = queue_of,
+    .compiles_offline = true,
+    .compile = nvrtc_compile,
+    .load = load,
+    .unload = unload,
+    .check_arguments = check_arguments,
+    .has_addresses = true,
+    .allocate = allocate,
+    .view = view,
+    .release_view = release_view,
+    .release = release,
+    .write = write_buffer,
+    .read = read_buffer,
+    .fill = fill,
+    .copy = copy,
+    .set_symbol = set_symbol,
+    .launch = launch,
+    .timer_start = timer_start,
+    .timer_stop = timer_stop,
+    .await_start = await_start,
+    .finish = finish,
+};

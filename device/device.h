@@ -1,0 +1,35 @@
+/* A device by its name: one that is present, a profile, a recording, or none. */
+#ifndef DEVICE_DEVICE_H
+#define DEVICE_DEVICE_H
+
+#include "db/store/facts.h"
+#include "device/backend.h"
+#include "device/replay/recording.h"
+
+typedef enum device_kind { DEVICE_PRESENT, DEVICE_PROFILE, DEVICE_REPLAY, DEVICE_NONE } device_kind;
+
+enum { DEVICE_NAME_CAPACITY = 4112 };
+
+/* A plain value. */
+typedef struct device_info {
+    device_kind kind;
+    char name[DEVICE_NAME_CAPACITY]; /* as on the command line */
+    device_properties properties;
+    const backend *backend;  /* NULL for a recording and for none */
+    int index;               /* in the backend, where it is present */
+    recorded_sizes recorded; /* what a recording says of its sizes */
+} device_info;
+
+/* NULL means KTUNE_DEVICE, else the first GPU, else the first OpenCL device. */
+ktune_status device_open(const char *name, device_info *result);
+/* Likewise, but the default is a device of a backend that the template has sources for. */
+ktune_status device_open_for(const char *name, const kernel_template *template, device_info *result);
+/* `native` points to the backend's own handle. */
+ktune_status device_open_native(const backend *owner, const void *native, device_info *result);
+
+/* Borrows from the device. */
+device_key device_key_of(const device_info *chosen);
+/* The file of a replay device. */
+const char *device_recording(const device_info *chosen);
+
+#endif

@@ -1,0 +1,15 @@
+library_sources += files(
+  'cuda/backend.c',
+  'cuda/compiler.c',
+  'cuda/driver.c',
+  'device.c',
+  'diagnostic.c',
+  'nvidia.c',
+  'opencl/api.c',
+  'opencl/backend.c',
+  'opencl/probe.c',
+  'profile/profile.c',
+  'properties.c',
+  'replay/recording.c',
+  'replay/stream.c',
+)

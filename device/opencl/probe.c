@@ -1,0 +1,150 @@
+/* Which OpenCL devices there are, and what each can do. */
+#include <pthread.h>
+#include <string.h>
+
+#include "device/nvidia.h"
+#include "device/opencl/api.h"
+
+enum { MAX_PLATFORMS = 32, MAX_DEVICES = 256 };
+
+/* Vendors' extensions that older headers lack. */
+enum {
+    NVIDIA_MAJOR = 0x4000,
+    NVIDIA_MINOR = 0x4001,
+    NVIDIA_WARP_SIZE = 0x4003,
+    AMD_BOARD_NAME = 0x4038,
+    AMD_WAVE_SIZE = 0x4043
+};
+enum { PREFERRED_GROUP_MULTIPLE = 0x1067 /* OpenCL 3.0 */ };
+
+/* Some drivers do not survive two threads discovering them at once. */
+static pthread_mutex_t discovery = PTHREAD_MUTEX_INITIALIZER;
+
+static ktune_status list_devices(cl_device_id *devices, cl_uint *count)
+{
+    TRY(opencl_load());
+    cl_platform_id platforms[MAX_PLATFORMS];
+    cl_uint platform_count = 0;
+    *count = 0;
+    pthread_mutex_lock(&discovery);
+    if (opencl.GetPlatformIDs(MAX_PLATFORMS, platforms, &platform_count) != CL_SUCCESS)
+        platform_count = 0;
+    for (cl_uint i = 0; i < MINIMUM(platform_count, MAX_PLATFORMS) && *count < MAX_DEVICES; i++) {
+        cl_uint found = 0;
+        if (opencl.GetDeviceIDs(platforms[i], CL_DEVICE_TYPE_ALL, MAX_DEVICES - *count, devices + *count,
+                                &found) == CL_SUCCESS)
+            *count = MINIMUM(*count + found, MAX_DEVICES);
+    }
+    pthread_mutex_unlock(&discovery);
+    if (!platform_count)
+        return FAIL(KTUNE_NO_DEVICE,
+                    "no OpenCL platform is installed (for the CPU, install pocl-opencl-icd)");
+    return *count ? KTUNE_OK : FAIL(KTUNE_NO_DEVICE, "the OpenCL platforms report no device");
+}
+
+ktune_status opencl_count(int *count)
+{
+    cl_device_id devices[MAX_DEVICES];
+    cl_uint found = 0;
+    ktune_status status = list_devices(devices, &found);
+    *count = (int)found;
+    return status;
+}
+
+ktune_status opencl_device(int index, cl_device_id *id)
+{
+    cl_device_id devices[MAX_DEVICES];
+    cl_uint count = 0;
+    TRY(list_devices(devices, &count));
+    if (index < 0 || (cl_uint)index >= count)
+        return FAIL(KTUNE_NO_DEVICE, "there is no opencl:%d; the last is opencl:%u", index, count - 1);
+    *id = devices[index];
+    return KTUNE_OK;
+}
+
+/* Any unsigned property; 0 if the device lacks it. */
+static int64_t number(cl_device_id id, cl_device_info property)
+{
+    union {
+        uint32_t narrow;
+        uint64_t wide;
+    } answer = {.wide = 0};
+    size_t size = 0;
+    if (opencl.GetDeviceInfo(id, property, sizeof answer, &answer, &size) != CL_SUCCESS)
+        return 0;
+    return size == sizeof answer.narrow ? answer.narrow : (int64_t)MINIMUM(answer.wide, INT64_MAX);
+}
+
+static void read_text(cl_device_id id, cl_device_info property, char field[PROPERTY_TEXT])
+{
+    char answer[1024] = "";
+    if (opencl.GetDeviceInfo(id, property, sizeof answer - 1, answer, NULL) == CL_SUCCESS && *answer)
+        property_set_text(field, answer);
+}
+
+static void describe_family(cl_device_id id, device_properties *device)
+{
+    int64_t capability = 10 * number(id, NVIDIA_MAJOR) + number(id, NVIDIA_MINOR),
+            wave = number(id, AMD_WAVE_SIZE);
+    if (device->is_cpu) {
+        property_set_text(device->arch, "cpu");
+        device->warp_size = device->vector_width;
+        /* The vector register file: 16 registers with AVX2, and 32 with AVX-512 or NEON. */
+        device->max_registers = device->vector_width * (device->vector_width == 8 ? 16 : 32);
+    } else if (capability) {
+        nvidia_describe_architecture(capability, device);
+        device->warp_size = number(id, NVIDIA_WARP_SIZE);
+    } else if (wave) {
+        property_set_text(device->arch, device->name); /* such as gfx90a, with flags after a colon */
+        device->arch[strcspn(device->arch, ":")] = '\0';
+        read_text(id, AMD_BOARD_NAME, device->name);
+        device->warp_size = wave;
+        device->max_registers = 256;
+    }
+    if (number(id, PREFERRED_GROUP_MULTIPLE) && !capability && !wave)
+        device->warp_size = number(id, PREFERRED_GROUP_MULTIPLE);
+}
+
+ktune_status opencl_describe_native(const void *native, device_properties *device)
+{
+    TRY(opencl_load());
+    cl_device_id id = *(const cl_device_id *)native;
+    size_t axes[16] = {0};
+    TRY(opencl_check(opencl.GetDeviceInfo(id, CL_DEVICE_MAX_WORK_ITEM_SIZES, sizeof axes, axes, NULL),
+                     "describe the device"));
+    int64_t type = number(id, CL_DEVICE_TYPE);
+    *device = (device_properties){.backend = "opencl", .arch = "gpu", .warp_size = 32, .max_registers = 255};
+    device->is_cpu = (type & CL_DEVICE_TYPE_CPU) && !(type & CL_DEVICE_TYPE_GPU);
+    device->vector_width = device->is_cpu ? MAXIMUM(number(id, CL_DEVICE_NATIVE_VECTOR_WIDTH_FLOAT), 1) : 1;
+    read_text(id, CL_DEVICE_NAME, device->name);
+    read_text(id, CL_DEVICE_VENDOR, device->vendor);
+    read_text(id, CL_DRIVER_VERSION, device->driver);
+    describe_family(id, device);
+
+    /* OpenCL C 1.2 has none of these, whatever the chip has. */
+    device->compute_capability = device->has_shuffle = device->has_async_copy = 0;
+    /* A CPU runs each work-group that has started on a thread, which the operating system will not starve. */
+    device->has_forward_progress = device->is_cpu;
+    device->has_double = number(id, CL_DEVICE_DOUBLE_FP_CONFIG) != 0;
+    device->compute_units = number(id, CL_DEVICE_MAX_COMPUTE_UNITS);
+    device->max_threads = number(id, CL_DEVICE_MAX_WORK_GROUP_SIZE);
+    for (int axis = 0; axis < 3; axis++) {
+        device->max_block[axis] = (int64_t)axes[axis];
+        device->max_grid[axis] = INT32_MAX;
+    }
+    device->shared_bytes = device->static_shared_bytes = number(id, CL_DEVICE_LOCAL_MEM_SIZE);
+    device->constant_bytes = number(id, CL_DEVICE_MAX_CONSTANT_BUFFER_SIZE);
+    device->memory_bytes = number(id, CL_DEVICE_GLOBAL_MEM_SIZE);
+    device->max_buffer_bytes = number(id, CL_DEVICE_MAX_MEM_ALLOC_SIZE);
+    device->cache_bytes = number(id, CL_DEVICE_GLOBAL_MEM_CACHE_SIZE);
+    device->buffer_alignment = MAXIMUM(number(id, CL_DEVICE_MEM_BASE_ADDR_ALIGN) / 8, 128);
+    device->clock_mhz = number(id, CL_DEVICE_MAX_CLOCK_FREQUENCY);
+    return KTUNE_OK;
+}
+
+ktune_status opencl_describe(int index, device_properties *device)
+{
+    cl_device_id id = NULL;
+    TRY(opencl_device(index, &id));
+    return opencl_describe_native(&id, device);
+}

@@ -1,0 +1,165 @@
+#include "device/profile/profile.h"
+
+#include <string.h>
+
+#include "base/file.h"
+#include "base/name.h"
+#include "base/number.h"
+#include "device/nvidia.h"
+
+/* Peaks are the vendors' figures at nominal boost, in fp32 without tensor cores. */
+static const struct profile {
+    const char *name, *model;
+    const char *amd_architecture; /* NULL for NVIDIA */
+    int capability, units, clock_mhz, cache_kibibytes, memory_gibibytes, gigabytes_per_second, gflops;
+} profiles[] = {
+    {"t4", "Tesla T4", NULL, 75, 40, 1590, 4096, 16, 320, 8100},
+    {"a100", "NVIDIA A100-SXM4-40GB", NULL, 80, 108, 1410, 40960, 40, 1555, 19500},
+    {"a4000", "NVIDIA RTX A4000", NULL, 86, 48, 1560, 4096, 16, 448, 19200},
+    {"rtx3090", "NVIDIA GeForce RTX 3090", NULL, 86, 82, 1695, 6144, 24, 936, 35600},
+    {"rtx4090", "NVIDIA GeForce RTX 4090", NULL, 89, 128, 2520, 73728, 24, 1008, 82600},
+    {"l40s", "NVIDIA L40S", NULL, 89, 142, 2520, 98304, 48, 864, 91600},
+    {"h100", "NVIDIA H100 80GB HBM3", NULL, 90, 132, 1980, 51200, 80, 3350, 66900},
+    {"h200", "NVIDIA H200", NULL, 90, 132, 1980, 61440, 140, 4800, 66900},
+    {"b200", "NVIDIA B200", NULL, 100, 148, 1965, 129536, 180, 8000, 74500},
+    {"mi250x", "AMD Instinct MI250X", "gfx90a", 0, 110, 1700, 8192, 64, 1638, 23900},
+    {"w6600", "AMD Radeon PRO W6600", "gfx1032", 0, 28, 2900, 32768, 8, 224, 10400},
+};
+
+const char *profile_name(size_t index)
+{
+    return index < COUNT_OF(profiles) ? profiles[index].name : NULL;
+}
+
+static void describe_amd(const char *architecture, device_properties *result)
+{
+    bool wave64 = name_starts_with(architecture, "gfx9");
+    *result = (device_properties){.backend = "opencl",
+                                  .vendor = "AMD",
+                                  .has_double = true,
+                                  .warp_size = wave64 ? 64 : 32,
+                                  .vector_width = 1,
+                                  .max_threads = 1024,
+                                  .max_block = {1024, 1024, 1024},
+                                  .max_grid = {INT32_MAX, INT32_MAX, INT32_MAX},
+                                  .shared_bytes = 65536,
+                                  .static_shared_bytes = 65536,
+                                  .constant_bytes = 65536,
+                                  .max_registers = 256,
+                                  .threads_per_unit = wave64 ? 2048 : 1024,
+                                  .shared_per_unit = 65536,
+                                  .registers_per_unit = wave64 ? 131072 : 65536,
+                                  .register_granularity = 512,
+                                  .register_partitions = wave64 ? 4 : 2,
+                                  .buffer_alignment = 256};
+    property_set_text(result->arch, architecture);
+}
+
+static void describe(const struct profile *entry, device_properties *result)
+{
+    *result = (device_properties){.backend = "cuda"};
+    if (entry->amd_architecture)
+        describe_amd(entry->amd_architecture, result);
+    else
+        nvidia_describe_architecture(entry->capability, result);
+    property_set_text(result->name, entry->model);
+    result->compute_units = entry->units;
+    result->clock_mhz = entry->clock_mhz;
+    result->cache_bytes = (int64_t)entry->cache_kibibytes << 10;
+    result->memory_bytes = result->max_buffer_bytes = (int64_t)entry->memory_gibibytes << 30;
+    result->peak_gigabytes_per_second = entry->gigabytes_per_second;
+    result->peak_gflops = entry->gflops;
+}
+
+void profile_write(const device_properties *properties, json_writer *writer)
+{
+    for (size_t i = 0; i < PROPERTY_COUNT; i++) {
+        value item = property_get(properties, i);
+        if (item.kind == VALUE_STRING)
+            json_write_string(writer, property_table[i].name, item.string);
+        else if (item.kind == VALUE_BOOLEAN)
+            json_write_boolean(writer, property_table[i].name, item.integer);
+        else
+            json_write_integer(writer, property_table[i].name, item.integer);
+    }
+}
+
+static ktune_status read_property(const json_document *document, const cJSON *node, size_t property,
+                                  device_properties *result)
+{
+    /* Bounded, so that products of a few properties cannot overflow. */
+    int64_t most = name_ends_with(property_table[property].name, "_bytes") ? (int64_t)1 << 50 : INT32_MAX;
+    value item = {.kind = property_table[property].kind};
+    if (item.kind == VALUE_STRING && cJSON_IsString(node))
+        item.string = node->valuestring;
+    else if (item.kind == VALUE_BOOLEAN && cJSON_IsBool(node))
+        item.integer = cJSON_IsTrue(node) != 0;
+    else if (item.kind != VALUE_INTEGER || !json_integer(document, node, &item.integer) || item.integer < 0 ||
+             item.integer > most)
+        return JSON_FAIL(document, node, "expected %s",
+                         item.kind == VALUE_STRING    ? "a string"
+                         : item.kind == VALUE_BOOLEAN ? "true or false"
+                                                      : "a whole number in the range of real devices");
+    property_set(result, property, item);
+    return KTUNE_OK;
+}
+
+static ktune_status profile_read(const json_document *document, const cJSON *object,
+                                 device_properties *result)
+{
+    const char *keys[PROPERTY_COUNT + 2] = {"id"};
+    for (size_t i = 0; i < PROPERTY_COUNT; i++)
+        keys[i + 1] = property_table[i].name;
+    TRY(json_check_keys(document, object, keys));
+    *result = (device_properties){.vector_width = 1, .max_registers = 255, .buffer_alignment = 256};
+    for (size_t i = 0; i < PROPERTY_COUNT; i++)
+        if (json_member(object, property_table[i].name))
+            TRY(read_property(document, json_member(object, property_table[i].name), i, result));
+    if (!*result->backend || !result->max_threads || !result->warp_size || !result->compute_units ||
+        !result->vector_width)
+        return JSON_FAIL(
+            document, object,
+            "a profile needs backend, and max_threads, warp_size, compute_units and vector_width above 0");
+    return KTUNE_OK;
+}
+
+static ktune_status read_file(const char *path, int64_t index, text *content, json_document *document,
+                              device_properties *result)
+{
+    TRY(file_read(path, JSON_MAX_BYTES, content));
+    if (file_normalise_text(content))
+        return FAIL_AT(KTUNE_INVALID_INPUT, "%s: ", path);
+    TRY(json_parse(document, path, text_string(content)));
+    const cJSON *devices = json_member(document->root, "devices");
+    if (!devices)
+        return profile_read(document, document->root, result);
+    JSON_EACH (item, devices)
+        if (index-- == 0)
+            return profile_read(document, item, result);
+    return JSON_FAIL(document, devices, "there is no such device: the list has %zu, counted from 0",
+                     json_count(devices));
+}
+
+ktune_status profile_open(const char *name, device_properties *result)
+{
+    const char *names[COUNT_OF(profiles) + 1] = {0}, *mark = strrchr(name, '#');
+    for (size_t i = 0; i < COUNT_OF(profiles); i++)
+        names[i] = profiles[i].name;
+    int known = 0;
+    ktune_status status = name_choose(name, names, "profile", KTUNE_NOT_FOUND, &known);
+    if (!status)
+        describe(&profiles[known], result);
+    if (!status || (!strpbrk(name, "./#") && !file_exists(name)))
+        return status;
+
+    int64_t index = 0;
+    bool numbered = mark && !file_exists(name) && number_parse_integer(mark + 1, &index);
+    text path = {0}, content = {0};
+    json_document document = {0};
+    text_append(&path, name, numbered ? (size_t)(mark - name) : strlen(name));
+    status = path.failed ? FAIL_MEMORY() : read_file(path.data, index, &content, &document, result);
+    json_free(&document);
+    text_free(&content);
+    text_free(&path);
+    return status;
+}

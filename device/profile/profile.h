@@ -1,0 +1,19 @@
+/* Devices that are described and need not be present. */
+#ifndef DEVICE_PROFILE_PROFILE_H
+#define DEVICE_PROFILE_PROFILE_H
+
+#include "base/json.h"
+#include "base/json_writer.h"
+#include "device/properties.h"
+
+/* The name of built-in profile number `index`; NULL past the last. */
+const char *profile_name(size_t index);
+
+/* A built-in's name; or a file as `ktune devices --json` writes it, of which it takes the first device, or
+ * with "FILE#N" device number N; or a file with one device object. */
+ktune_status profile_open(const char *name, device_properties *result);
+
+/* One device object, as members of the object that is open. */
+void profile_write(const device_properties *properties, json_writer *writer);
+
+#endif

@@ -1,0 +1,115 @@
+/* The types of buffers and scalar arguments. */
+#ifndef KERNELS_DATA_ELEMENT_H
+#define KERNELS_DATA_ELEMENT_H
+
+#include "base/array.h"
+#include "solver/value.h"
+
+typedef enum element_kind {
+    ELEMENT_SIGNED,
+    ELEMENT_UNSIGNED,
+    ELEMENT_REAL,
+    ELEMENT_BOOLEAN,
+    ELEMENT_STRUCT
+} element_kind;
+
+enum {
+    ELEMENT_MAX_BYTES = 256, /* of an argument that is passed by value */
+    ELEMENT_MAX_FIELDS = 256,
+    ELEMENT_MAX_STRUCT_BYTES = 1 << 24
+};
+
+/* A scalar, a short vector of them such as float4, or a struct. Fills and checks work on the scalars. */
+typedef struct element_type {
+    element_kind kind;
+    uint32_t scalar_bytes, lanes; /* 0 in a struct */
+    bool is_bfloat;
+    uint32_t bytes, alignment; /* with padding */
+    uint32_t field_count;
+    const struct element_field *fields; /* with those of inner structs written out, as "inner.x" */
+} element_type;
+
+/* One field through all the elements of a buffer. A type that is no struct is its own only field. */
+typedef struct element_field {
+    const char *name;  /* NULL unless it is a struct's */
+    element_type type; /* never a struct */
+    uint32_t count;    /* above 1 for an array */
+    uint32_t offset, stride;
+} element_field;
+
+/* A vector is laid out as in CUDA. */
+ktune_status element_parse(const char *name, element_type *type);
+/* The same type in OpenCL, where a vector is aligned to its size and one of three takes the room of four. */
+element_type element_in_opencl(element_type type);
+
+typedef struct element_text {
+    char text[24];
+} element_text;
+
+element_text element_name(element_type type); /* as element_parse reads it, or "struct" */
+element_type element_scalar(element_type type);
+/* Whether the two are made of the same scalars, whatever their lanes. */
+bool element_same_scalar(element_type a, element_type b);
+
+static inline uint32_t element_bytes(element_type type)
+{
+    return type.bytes;
+}
+
+/* Lays out a struct as a C compiler does. All zeros is empty; the owner frees `fields.items`. */
+typedef struct element_builder {
+    ARRAY(element_field) fields;
+    uint32_t bytes, alignment;
+} element_builder;
+
+/* An `alignment` of 0 is the type's own. */
+ktune_status element_add_field(element_builder *builder, arena *memory, const char *name, element_type type,
+                               int64_t count, uint32_t alignment);
+ktune_status element_finish_struct(const element_builder *builder, arena *memory, element_type *type);
+
+static inline uint32_t element_field_count(element_type type)
+{
+    return type.kind == ELEMENT_STRUCT ? type.field_count : 1;
+}
+
+static inline element_field element_field_at(element_type type, uint32_t index)
+{
+    return type.kind == ELEMENT_STRUCT ? type.fields[index] : (element_field){NULL, type, 1, 0, type.bytes};
+}
+
+/* How many scalars the field has in a buffer of `bytes`. */
+static inline size_t element_field_scalars(const element_field *field, size_t bytes)
+{
+    return bytes / field->stride * field->count * field->type.lanes;
+}
+
+/* Where the field's scalar number `index` lies in a buffer. */
+static inline size_t element_field_offset(const element_field *field, size_t index)
+{
+    size_t lanes = field->type.lanes, each = lanes * field->count, width = field->type.scalar_bytes;
+    if (each * width == field->stride)
+        return index * width;
+    return index / each * field->stride + field->offset + index % each / lanes * field->type.bytes +
+           index % lanes * width;
+}
+
+/* Scalar number `index` of `data`. A uint64 above 2^63 reads as the integer with the same bits. */
+value element_load(element_type type, const void *data, size_t index);
+/* Converts a number as C would: a real is rounded to a real type and cut off for an integer, which wraps. */
+void element_store(element_type type, void *data, size_t index, value number);
+
+static inline value element_field_load(const element_field *field, const void *data, size_t index)
+{
+    return element_load(field->type, (const char *)data + element_field_offset(field, index), 0);
+}
+
+static inline void element_field_store(const element_field *field, void *data, size_t index, value number)
+{
+    element_store(field->type, (char *)data + element_field_offset(field, index), 0, number);
+}
+
+/* The values of an integer type that a 64-bit signed integer can hold. */
+void element_range(element_type type, int64_t *low, int64_t *high);
+void element_tolerances(element_type type, double *relative, double *absolute);
+
+#endif

@@ -1,0 +1,38 @@
+/* The files of one template, each read once. Every later use sees the same bytes, in this process and in
+ * those that receive a packed copy, whatever happens on disk meanwhile. */
+#ifndef KERNELS_DATA_FILE_SET_H
+#define KERNELS_DATA_FILE_SET_H
+
+#include "base/array.h"
+#include "base/text.h"
+
+/* Paths under this folder name the files that are compiled into the library. */
+#define BUILTIN_FOLDER "<built-in>/"
+
+typedef struct stored_file {
+    const char *path;
+    const char *data; /* followed by a zero byte */
+    size_t length;
+} stored_file;
+
+extern const stored_file builtin_files[]; /* generated from kernels/library/; the last has no path */
+
+/* All zeros is empty, and reads from disk. */
+typedef struct file_set {
+    arena memory;
+    ARRAY(stored_file) files;
+    bool sealed; /* what is not in the set does not exist */
+} file_set;
+
+/* Text is normalised to UTF-8 with line feeds. KTUNE_NOT_FOUND where there is no such file. */
+ktune_status file_set_text(file_set *set, const char *path, stored_file *result);
+ktune_status file_set_data(file_set *set, const char *path, stored_file *result);
+ktune_status file_set_add(file_set *set, const char *path, const void *data, size_t length);
+void file_set_free(file_set *set);
+
+/* Queued jobs are stored in this form, so a change to it needs a new JOB_FORMAT. */
+void file_set_pack(const file_set *set, text *out);
+/* Fills an empty set, and seals it. */
+ktune_status file_set_unpack(file_set *set, const char *packed, size_t length);
+
+#endif

@@ -1,0 +1,10 @@
+/* C's integer expressions, as they stand in an #if or in the size of an array. */
+#ifndef KERNELS_SOURCE_CONSTANT_H
+#define KERNELS_SOURCE_CONSTANT_H
+
+#include "kernels/source/tokens.h"
+
+/* False unless the tokens are one expression of whole numbers. */
+bool code_constant(code_span tokens, int64_t *result);
+
+#endif

@@ -1,0 +1,118 @@
+#include "kernels/source/version.h"
+
+#include <string.h>
+
+static void hash_arguments(const argument_list *list, hash *state)
+{
+    hash_integer(state, list->count);
+    hash_bytes(state, list->items, list->count);
+}
+
+static void hash_named(const named_expr *entries, uint32_t count, hash *state)
+{
+    hash_integer(state, count);
+    for (uint32_t i = 0; i < count; i++) {
+        /* A folder of includes counts through what was found in it, and not by its path. */
+        bool folder = name_starts_with(entries[i].name, "-I") ||
+                      name_starts_with(entries[i].name, "--include-path") ||
+                      (i > 0 && strcmp(entries[i - 1].name, "-I") == 0);
+        hash_string(state, folder ? "-I" : entries[i].name);
+        expr_hash(entries[i].tree, state);
+    }
+}
+
+static void hash_stages(const kernel_template *template, const stage_source *sources, size_t first,
+                        size_t count, hash *state)
+{
+    hash_integer(state, (int64_t)count);
+    for (size_t i = first; i < first + count; i++) {
+        const template_stage *stage = &template->stages.items[i];
+        hash_string(state, sources ? hash_hex(sources[i].digest).text : "");
+        hash_string(state, stage->entry);
+        hash_integer(state, stage->role);
+        hash_arguments(&stage->arguments, state);
+        hash_arguments(&stage->clear, state);
+        hash_arguments(&stage->symbols, state);
+        for (uint32_t k = 0; k < stage->symbols.count; k++)
+            hash_string(state, stage->symbol_names[k]);
+        for (int axis = 0; axis < 3; axis++) {
+            expr_hash(stage->block[axis], state);
+            expr_hash(stage->grid[axis], state);
+        }
+        expr_hash(stage->when, state);
+        expr_hash(stage->dynamic_shared_bytes, state);
+        expr_hash(stage->max_registers, state);
+        hash_named(stage->options, stage->option_count, state);
+        hash_named(stage->defines, stage->define_count, state);
+    }
+}
+
+hash version_of_code(const kernel_template *template, const stage_source *sources)
+{
+    hash state = hash_start();
+    hash_stages(template, sources, 0, template->stage_count, &state);
+    for (uint32_t i = 0; i < template->argument_count; i++) {
+        const template_argument *argument = &template->arguments[i];
+        hash_integer(&state, argument->access);
+        expr_hash(argument->type.name, &state);
+        expr_hash(argument->count, &state);
+        expr_hash(argument->align, &state);
+        expr_hash(argument->value, &state);
+    }
+    for (const template_struct *record = template->structs;
+         record < template->structs + template->struct_count; record++) {
+        hash_string(&state, record->name);
+        for (uint32_t i = 0; i < record->field_count; i++) {
+            expr_hash(record->fields[i].type.name, &state);
+            hash_integer(&state, record->fields[i].count);
+            hash_integer(&state, record->fields[i].align);
+        }
+    }
+    expr_hash(template->work, &state);
+    return state;
+}
+
+hash version_of_rule(const kernel_template *template, const stage_source *sources)
+{
+    hash state = hash_start();
+    bool against_default = false;
+    for (uint32_t i = 0; i < template->argument_count; i++) {
+        const template_check *check = &template->written_checks[i];
+        expr_hash(template->arguments[i].fill, &state);
+        expr_hash(check->expect, &state);
+        expr_hash(check->rtol, &state);
+        expr_hash(check->atol, &state);
+        hash_integer(&state, check->file != NULL);
+        hash_stages(template, sources, check->first_reference, check->reference_count, &state);
+        against_default =
+            against_default || (argument_is_output(&template->arguments[i]) && check_is_empty(check));
+    }
+    for (uint32_t i = 0; against_default && i < template->parameter_count; i++) {
+        if (template->parameters[i].fallback) {
+            hash_string(&state, template->parameters[i].name);
+            expr_hash(template->parameters[i].fallback, &state);
+        }
+    }
+    return state;
+}
+
+static ktune_status hash_file(kernel_template *template, const char *path, const char *place, hash *state)
+{
+    stored_file file = {0};
+    ktune_status status = path ? file_set_data(&template->files, path, &file) : KTUNE_OK;
+    if (status)
+        return FAIL_AT(status, "%s: ", place);
+    hash_integer(state, (int64_t)file.length);
+    hash_bytes(state, file.data, file.length);
+    return KTUNE_OK;
+}
+
+ktune_status version_of_data(kernel_template *template, hash *result)
+{
+    *result = hash_start();
+    for (uint32_t i = 0; i < template->argument_count; i++) {
+        TRY(hash_file(template, template->arguments[i].fill_file, template->arguments[i].place, result));
+        TRY(hash_file(template, template->checks[i].file, template->checks[i].place, result));
+    }
+    return KTUNE_OK;
+}

@@ -1,0 +1,72 @@
+#include "kernels/template/data_override.h"
+
+#include <string.h>
+
+/* Each choice is an entry under one of these, and the argument's name. Its content is the path. */
+#define INPUT_FOLDER "<--input>/"
+#define EXPECT_FOLDER "<--expect>/"
+
+static ktune_status add_choices(file_set *files, const char *folder, const char *flag,
+                                const char *const *pairs)
+{
+    for (const char *const *pair = pairs; *pair; pair++) {
+        int length = (int)strcspn(*pair, "=");
+        if (!length || !(*pair)[length] || !(*pair)[length + 1])
+            return FAIL(KTUNE_INVALID_ARGUMENT, "%s takes NAME=FILE, not '%s'", flag, *pair);
+        for (const char *const *earlier = pairs; earlier < pair; earlier++)
+            if (strncmp(*earlier, *pair, (size_t)length + 1) == 0)
+                return FAIL(KTUNE_INVALID_ARGUMENT, "%s names %.*s twice", flag, length, *pair);
+        const char *entry = arena_format(&files->memory, "%s%.*s", folder, length, *pair),
+                   *path = *pair + length + 1;
+        TRY(entry ? file_set_add(files, entry, path, strlen(path)) : KTUNE_NO_MEMORY);
+    }
+    return KTUNE_OK;
+}
+
+ktune_status data_override_add(file_set *files, const char *const *inputs, const char *const *expected)
+{
+    TRY(add_choices(files, INPUT_FOLDER, "--input", inputs));
+    return add_choices(files, EXPECT_FOLDER, "--expect", expected);
+}
+
+static ktune_status apply(kernel_template *template, bool is_input, const char *name, const char *path)
+{
+    const char *names[TEMPLATE_MAX_ARGUMENTS + 1] = {0};
+    uint32_t indices[TEMPLATE_MAX_ARGUMENTS] = {0};
+    for (uint32_t i = 0, count = 0; i < template->argument_count; i++) {
+        const template_argument *argument = &template->arguments[i];
+        if (is_input ? argument->access <= ACCESS_INOUT : argument_is_output(argument)) {
+            names[count] = argument->name;
+            indices[count++] = i;
+        }
+    }
+    const char *place = arena_format(&template->memory, "%s %s", is_input ? "--input" : "--expect", name);
+    int found = 0;
+    if (!place)
+        return KTUNE_NO_MEMORY;
+    if (name_choose(name, names, is_input ? "buffer" : "output", KTUNE_INVALID_ARGUMENT, &found))
+        return FAIL_AT(KTUNE_INVALID_ARGUMENT, "%s: ", place);
+    template_check *check = &template->checks[indices[found]];
+    if (is_input)
+        template->arguments[indices[found]].fill_file = path;
+    else
+        *check = (template_check){.place = place, .file = path, .rtol = check->rtol, .atol = check->atol};
+    return KTUNE_OK;
+}
+
+bool data_override_is_choice(const stored_file *entry)
+{
+    return name_starts_with(entry->path, INPUT_FOLDER) || name_starts_with(entry->path, EXPECT_FOLDER);
+}
+
+ktune_status data_override_apply(kernel_template *template)
+{
+    memcpy(template->written_checks, template->checks, sizeof template->checks);
+    for (size_t i = 0; i < template->files.files.count; i++) {
+        const stored_file *entry = &template->files.files.items[i];
+        bool is_input = name_starts_with(entry->path, INPUT_FOLDER);
+        if (data_override_is_choice(entry))
+            TRY(apply(template, is_input, strchr(entry->path, '/') + 1, entry->data));
+    }
+    return KTUNE_OK;
+}

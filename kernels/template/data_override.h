@@ -1,0 +1,14 @@
+/* Data files that take the place of a template's own `fill` and `verify`, as --input and --expect name them.
+ * The choice is kept in the template's file set, so a process that gets a packed copy makes it too. */
+#ifndef KERNELS_TEMPLATE_DATA_OVERRIDE_H
+#define KERNELS_TEMPLATE_DATA_OVERRIDE_H
+
+#include "kernels/template/template.h"
+
+/* For a set that template_load will take. Both lists hold "name=path" texts, and end with NULL. */
+ktune_status data_override_add(file_set *files, const char *const *inputs, const char *const *expected);
+ktune_status data_override_apply(kernel_template *template);
+/* Whether that entry of a file set is such a choice, and not a file. */
+bool data_override_is_choice(const stored_file *entry);
+
+#endif

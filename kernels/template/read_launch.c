@@ -1,0 +1,287 @@
+/* The keys that describe how a kernel runs: arguments, stages and verify. */
+#include <string.h>
+
+#include "kernels/template/reader.h"
+
+enum { MAX_OPTIONS = 256 };
+
+const char *const cost_term_names[] = {"flops",   "global_bytes", "cached_bytes", "shared_bytes", "barriers",
+                                       "atomics", "launches",     "lanes",        "chains"};
+
+static ktune_status read_buffer(reader *state, const cJSON *node, template_argument *argument)
+{
+    static const char *const accesses[] = {"in", "out", "inout", "scratch", "local", NULL};
+    const cJSON *member = NULL, *fill = json_member(node, "fill");
+    int access = ACCESS_IN;
+    TRY(json_check_keys(&state->document, node,
+                        (const char *[]){"type", "count", "access", "align", "fill", "reinterpret", NULL}));
+    TRY(reader_expr(state, json_member(node, "count"), SCOPE_CONFIG, &argument->count));
+    TRY(reader_require(state, node, "access", &member));
+    TRY(reader_word(state, member, accesses, "access", &access));
+    argument->access = (argument_access)access;
+    TRY(reader_expr(state, json_member(node, "align"), SCOPE_CONFIG, &argument->align));
+    if (fill && access >= ACCESS_SCRATCH)
+        return JSON_FAIL(&state->document, fill,
+                         "a %s buffer starts undefined; a stage's \"clear\" zeroes scratch",
+                         accesses[access]);
+    if (!cJSON_IsObject(fill) || (argument->type.record && !json_member(fill, "file")))
+        return reader_elements(state, fill, SCOPE_FILL, argument, &argument->fill);
+    TRY(json_check_keys(&state->document, fill, (const char *[]){"file", NULL}));
+    TRY(reader_require(state, fill, "file", &member));
+    return reader_path(state, member, &argument->fill_file);
+}
+
+static ktune_status read_argument(reader *state, const cJSON *node, template_argument *argument)
+{
+    const cJSON *member = NULL;
+    TRY(json_check_keys(&state->document, node,
+                        (const char *[]){"type", "count", "access", "align", "fill", "value", "runtime",
+                                         "reinterpret", NULL}));
+    TRY(reader_place(state, node, &argument->place));
+    TRY(reader_require(state, node, "type", &member));
+    TRY(reader_type(state, member, &argument->type));
+    TRY(reader_flag(state, json_member(node, "reinterpret"), &argument->reinterpret));
+    if (!json_member(node, "value") && !json_member(node, "runtime")) {
+        if (!json_member(node, "count"))
+            return JSON_FAIL(&state->document, node,
+                             "a buffer needs the key 'count', and a scalar the key 'value'");
+        TRY(reader_new_name(state, node, node->string, &argument->name));
+        return read_buffer(state, node, argument);
+    }
+    /* A scalar may share the name of the size that it passes. */
+    argument->access = ACCESS_SCALAR;
+    if (!(argument->name = arena_string(&state->out->memory, node->string)))
+        return KTUNE_NO_MEMORY;
+    TRY(json_check_keys(&state->document, node,
+                        (const char *[]){"type", "value", "runtime", "reinterpret", NULL}));
+    TRY(reader_require(state, node, "value", &member));
+    TRY(reader_elements(state, member, SCOPE_CONFIG, argument, &argument->value));
+    return reader_flag(state, json_member(node, "runtime"), &argument->runtime);
+}
+
+static ktune_status find_argument(reader *state, const cJSON *node, const char *name, uint8_t *index)
+{
+    const char *names[TEMPLATE_MAX_ARGUMENTS + 1] = {0};
+    for (uint32_t i = 0; i < state->out->argument_count; i++)
+        names[i] = state->out->arguments[i].name;
+    int found = 0;
+    ktune_status status = name_choose(name, names, "argument", KTUNE_INVALID_INPUT, &found);
+    if (status)
+        json_locate_error(&state->document, node, JSON_WHOLE);
+    *index = (uint8_t)found;
+    return status;
+}
+
+/* The values of a JSON list or object, each naming an argument. */
+static ktune_status read_argument_list(reader *state, const cJSON *node, bool object, bool buffers_only,
+                                       argument_list *list)
+{
+    TRY(reader_expect(state, node, object, TEMPLATE_MAX_ARGUMENTS));
+    JSON_EACH (item, node) {
+        const char *name = NULL;
+        TRY(reader_string(state, item, &name));
+        TRY(find_argument(state, item, name, &list->items[list->count]));
+        if (buffers_only && !argument_is_buffer(&state->out->arguments[list->items[list->count]]))
+            return JSON_FAIL(&state->document, item, "'%s' is not a buffer", name);
+        list->count++;
+    }
+    return KTUNE_OK;
+}
+
+static ktune_status read_sources(reader *state, const cJSON *node, template_stage *stage)
+{
+    if (cJSON_IsObject(node)) {
+        TRY(json_check_keys(&state->document, node, (const char *[]){"opencl", "cuda", NULL}));
+        TRY(reader_path(state, json_member(node, "opencl"), &stage->sources[LANGUAGE_OPENCL]));
+        return reader_path(state, json_member(node, "cuda"), &stage->sources[LANGUAGE_CUDA]);
+    }
+    const char *path = NULL;
+    TRY(reader_path(state, node, &path));
+    bool portable = name_ends_with(path, ".gpu");
+    stage->sources[LANGUAGE_OPENCL] = portable || name_ends_with(path, ".cl") ? path : NULL;
+    stage->sources[LANGUAGE_CUDA] = portable || path_is_cuda(path) ? path : NULL;
+    if (!stage->sources[LANGUAGE_OPENCL] && !stage->sources[LANGUAGE_CUDA])
+        return JSON_FAIL(&state->document, node,
+                         "the name must end in .cl, .cu or .gpu (portable); for any other, write {\"cuda\": "
+                         "...} or {\"opencl\": ...}");
+    return KTUNE_OK;
+}
+
+static ktune_status read_axes(reader *state, const cJSON *parent, const char *key, const expr *axes[3])
+{
+    const cJSON *node = NULL;
+    TRY(reader_require(state, parent, key, &node));
+    if (!(axes[0] = axes[1] = axes[2] = expr_constant(&state->out->memory, value_integer(1))))
+        return KTUNE_NO_MEMORY;
+    if (!cJSON_IsArray(node))
+        TRY(reader_expr(state, node, SCOPE_CONFIG, &axes[0]));
+    if (axes[0]->op == OP_LIST || (cJSON_IsArray(node) && (!json_first(node) || json_count(node) > 3)))
+        return JSON_FAIL(&state->document, node,
+                         "expected a JSON list of one to three expressions, such as [\"X\", \"Y\"]");
+    JSON_EACH (item, node)
+        TRY(reader_expr(state, item, SCOPE_CONFIG, axes++));
+    return KTUNE_OK;
+}
+
+static ktune_status read_options(reader *state, const cJSON *node, template_stage *stage)
+{
+    TRY(reader_expect(state, node, false, MAX_OPTIONS));
+    if (!(stage->options = ARENA_NEW(&state->out->memory, named_expr, json_count(node))))
+        return KTUNE_NO_MEMORY;
+    JSON_EACH (item, node) {
+        named_expr *option = &stage->options[stage->option_count++];
+        const cJSON *word = item;
+        if (cJSON_IsObject(item)) {
+            TRY(json_check_keys(&state->document, item, (const char *[]){"option", "when", NULL}));
+            TRY(reader_require(state, item, "option", &word));
+            TRY(reader_expr(state, json_member(item, "when"), SCOPE_CONFIG, &option->tree));
+        }
+        TRY(reader_string(state, word, &option->name));
+        TRY(reader_place(state, item, &option->place));
+    }
+    return KTUNE_OK;
+}
+
+static ktune_status read_defines(reader *state, const cJSON *node, template_stage *stage)
+{
+    const kernel_template *out = state->out;
+    TRY(reader_expect(state, node, true, MAX_OPTIONS));
+    if (!(stage->defines = ARENA_NEW(&state->out->memory, named_expr, json_count(node))))
+        return KTUNE_NO_MEMORY;
+    JSON_EACH (item, node) {
+        named_expr *define = &stage->defines[stage->define_count++];
+        bool taken = false;
+        for (uint32_t i = 0; i < out->parameter_count + out->setting_count; i++)
+            taken = taken ||
+                    strcmp(item->string, (i < out->setting_count ? out->settings[i]
+                                                                 : out->parameters[i - out->setting_count])
+                                             .name) == 0;
+        if (taken || !name_is_identifier(item->string))
+            return JSON_FAIL(&state->document, item, "'%s' %s", item->string,
+                             taken ? "is a macro already" : "cannot be the name of a macro");
+        if (!(define->name = arena_string(&state->out->memory, item->string)))
+            return KTUNE_NO_MEMORY;
+        TRY(reader_place(state, item, &define->place));
+        TRY(reader_expr(state, item, SCOPE_CONFIG, &define->tree));
+    }
+    return KTUNE_OK;
+}
+
+static ktune_status read_resources(reader *state, const cJSON *node, template_stage *stage)
+{
+    TRY(reader_expr(state, json_member(node, "shared_bytes"), SCOPE_CONFIG, &stage->shared_bytes));
+    TRY(reader_expr(state, json_member(node, "dynamic_shared_bytes"), SCOPE_CONFIG,
+                    &stage->dynamic_shared_bytes));
+    TRY(reader_expr(state, json_member(node, "registers"), SCOPE_CONFIG, &stage->registers));
+    TRY(reader_expr(state, json_member(node, "max_registers"), SCOPE_CONFIG, &stage->max_registers));
+    const cJSON *cost = json_member(node, "cost");
+    if (cost)
+        TRY(json_check_keys(&state->document, cost, cost_term_names));
+    for (int i = 0; i < COST_TERM_COUNT; i++)
+        TRY(reader_expr(state, json_member(cost, cost_term_names[i]), SCOPE_CONFIG, &stage->cost[i]));
+    return KTUNE_OK;
+}
+
+static ktune_status read_stage(reader *state, const cJSON *node, template_stage *stage)
+{
+    static const char *const keys[] = {"source",
+                                       "entry",
+                                       "arguments",
+                                       "block",
+                                       "grid",
+                                       "shared_bytes",
+                                       "dynamic_shared_bytes",
+                                       "registers",
+                                       "max_registers",
+                                       "options",
+                                       "defines",
+                                       "symbols",
+                                       "clear",
+                                       "when",
+                                       "role",
+                                       "cost",
+                                       NULL};
+    const cJSON *member = NULL, *symbols = json_member(node, "symbols");
+    TRY(json_check_keys(&state->document, node, keys));
+    TRY(reader_place(state, node, &stage->place));
+    TRY(reader_require(state, node, "source", &member));
+    TRY(read_sources(state, member, stage));
+    TRY(reader_require(state, node, "entry", &member));
+    TRY(reader_string(state, member, &stage->entry));
+    TRY(read_argument_list(state, json_member(node, "arguments"), false, false, &stage->arguments));
+    TRY(read_argument_list(state, json_member(node, "clear"), false, true, &stage->clear));
+    TRY(read_argument_list(state, symbols, true, true, &stage->symbols));
+    const char **symbol_name = stage->symbol_names;
+    JSON_EACH (item, symbols)
+        if (!(*symbol_name++ = arena_string(&state->out->memory, item->string)))
+            return KTUNE_NO_MEMORY;
+    TRY(read_axes(state, node, "block", stage->block));
+    TRY(read_axes(state, node, "grid", stage->grid));
+    TRY(reader_expr(state, json_member(node, "when"), SCOPE_CONFIG, &stage->when));
+    int role = ROLE_RUN;
+    TRY(reader_word(state, json_member(node, "role"), (const char *[]){"run", "setup", "check", NULL}, "role",
+                    &role));
+    stage->role = (stage_role)role;
+    TRY(read_options(state, json_member(node, "options"), stage));
+    TRY(read_defines(state, json_member(node, "defines"), stage));
+    return read_resources(state, node, stage);
+}
+
+static ktune_status read_stages(reader *state, const cJSON *node, bool references)
+{
+    TRY(reader_expect(state, node, false, KTUNE_MAX_STAGES));
+    bool any_timed = false;
+    JSON_EACH (item, node) {
+        template_stage stage = {0};
+        TRY(read_stage(state, item, &stage));
+        any_timed = any_timed || stage.role == ROLE_RUN;
+        stage.role = references ? ROLE_REFERENCE : stage.role;
+        TRY(ARRAY_PUSH(&state->out->stages, stage));
+    }
+    if (!any_timed && (references ? node != NULL : json_count(node) > 0))
+        return JSON_FAIL(&state->document, node, "needs a stage whose role is \"run\"");
+    return KTUNE_OK;
+}
+
+static ktune_status read_check(reader *state, const cJSON *node)
+{
+    kernel_template *out = state->out;
+    uint8_t index = 0;
+    TRY(find_argument(state, node, node->string, &index));
+    if (!argument_is_output(&out->arguments[index]))
+        return JSON_FAIL(&state->document, node, "'%s' is not an output: its access must be out or inout",
+                         node->string);
+    TRY(json_check_keys(&state->document, node,
+                        (const char *[]){"expect", "file", "reference", "rtol", "atol", NULL}));
+    template_check *check = &out->checks[index];
+    TRY(reader_place(state, node, &check->place));
+    TRY(reader_elements(state, json_member(node, "expect"), SCOPE_EXPECT, &out->arguments[index],
+                        &check->expect));
+    TRY(reader_path(state, json_member(node, "file"), &check->file));
+    check->first_reference = (uint32_t)out->stages.count;
+    TRY(read_stages(state, json_member(node, "reference"), true));
+    check->reference_count = (uint32_t)out->stages.count - check->first_reference;
+    if ((check->expect != NULL) + (check->file != NULL) + (check->reference_count > 0) > 1)
+        return JSON_FAIL(&state->document, node, "give only one of expect, file and reference");
+    TRY(reader_expr(state, json_member(node, "rtol"), SCOPE_CONFIG, &check->rtol));
+    return reader_expr(state, json_member(node, "atol"), SCOPE_CONFIG, &check->atol);
+}
+
+ktune_status reader_read_launch(reader *state)
+{
+    kernel_template *out = state->out;
+    const cJSON *root = state->document.root, *arguments = json_member(root, "arguments"),
+                *verify = json_member(root, "verify");
+    TRY(reader_read_structs(state));
+    TRY(reader_expect(state, arguments, true, TEMPLATE_MAX_ARGUMENTS));
+    JSON_EACH (node, arguments) {
+        TRY(read_argument(state, node, &out->arguments[out->argument_count]));
+        out->argument_count++;
+    }
+    TRY(read_stages(state, json_member(root, "stages"), false));
+    out->stage_count = (uint32_t)out->stages.count;
+    TRY(reader_expect(state, verify, true, TEMPLATE_MAX_ARGUMENTS));
+    JSON_EACH (node, verify)
+        TRY(read_check(state, node));
+    return KTUNE_OK;
+}

@@ -1,0 +1,38 @@
+/* A T1 file is read as the template that it translates to, with each place given in the T1 file. */
+#include <string.h>
+
+#include "kernels/t1/translate.h"
+#include "kernels/template/reader.h"
+
+/* A launch that cannot be read leaves the space, and an unrunnable_reason. */
+static ktune_status read_translation(reader *state, t1_translation *translation)
+{
+    kernel_template *out = state->out;
+    TRY(json_parse(&state->document, out->path, text_string(&translation->body)));
+    TRY(reader_read_space(state));
+    ktune_status status = reader_read_launch(state);
+    if (status == KTUNE_NO_MEMORY)
+        return status;
+    if (status) {
+        text_join(&translation->unrunnable_reason, "; ", error_message());
+        out->stages.count = out->stage_count = out->argument_count = 0;
+        memset(out->checks, 0, sizeof out->checks);
+    }
+    if (translation->unrunnable_reason.length &&
+        !(out->unrunnable_reason = text_keep(&translation->unrunnable_reason, &out->memory)))
+        return KTUNE_NO_MEMORY;
+    return (out->notes = text_keep(&translation->notes, &out->memory)) ? KTUNE_OK : KTUNE_NO_MEMORY;
+}
+
+ktune_status reader_read_t1(reader *state)
+{
+    t1_translation translation;
+    reader inner = {.out = state->out,
+                    .document = {.original = &state->document, .origins = &translation.origins}};
+    ktune_status status = t1_translate(&state->document, &state->out->files, false, &translation);
+    if (!status)
+        status = read_translation(&inner, &translation);
+    json_free(&inner.document);
+    t1_translation_free(&translation);
+    return status;
+}

@@ -1,0 +1,236 @@
+/* A template, as read from its file: nothing here depends on a device, a setting or a size.
+ * docs/templates.md describes the keys. */
+#ifndef KERNELS_TEMPLATE_TEMPLATE_H
+#define KERNELS_TEMPLATE_TEMPLATE_H
+
+#include "base/log.h"
+#include "base/name.h"
+#include "device/properties.h"
+#include "kernels/data/element.h"
+#include "kernels/data/file_set.h"
+#include "solver/problem.h"
+
+enum { TEMPLATE_MAX_SETTINGS = 32, TEMPLATE_MAX_ARGUMENTS = 64, TEMPLATE_MAX_STRUCTS = 64 };
+
+/* Where each name's value stands in the array that expressions are evaluated on. */
+enum {
+    SLOT_DEVICE = 0,
+    SLOT_SETTINGS = SLOT_DEVICE + PROPERTY_COUNT,
+    SLOT_SIZES = SLOT_SETTINGS + TEMPLATE_MAX_SETTINGS,
+    SLOT_PARAMETERS = SLOT_SIZES + KTUNE_MAX_SIZES,
+    SLOT_ELEMENT = SLOT_PARAMETERS + KTUNE_MAX_PARAMETERS, /* i */
+    SLOT_RANDOM,
+    SLOT_ARGUMENTS,
+    SLOT_COUNT = SLOT_ARGUMENTS + TEMPLATE_MAX_ARGUMENTS
+};
+
+/* In all of these, `place` is "file:line:column: key", and an absent expression is NULL. */
+
+typedef struct template_size {
+    const char *name, *place;
+    const expr *fallback;
+    int64_t min, max;
+    bool key; /* stored results are keyed by it */
+} template_size;
+
+/* A setting or a parameter. */
+typedef struct template_choice {
+    const char *name, *place;
+    const expr *values; /* a list; NULL for a setting that takes any value */
+    const expr *fallback;
+    bool layout;
+} template_choice;
+
+typedef struct named_expr {
+    const char *name, *place;
+    const expr *tree;
+} named_expr;
+
+typedef ARRAY(named_expr) named_expr_list;
+
+typedef enum argument_access {
+    ACCESS_IN,
+    ACCESS_OUT,
+    ACCESS_INOUT,
+    ACCESS_SCRATCH,
+    ACCESS_LOCAL,
+    ACCESS_SCALAR
+} argument_access;
+
+typedef struct template_type {
+    const expr *name;                     /* a string */
+    const struct template_struct *record; /* where it names one of "structs" */
+} template_type;
+
+typedef struct template_field {
+    const char *name;
+    template_type type;
+    int64_t count, align; /* an `align` of 0 is the type's own */
+} template_field;
+
+typedef struct template_struct {
+    const char *name;
+    const template_field *fields;
+    uint32_t field_count;
+    /* For the names and order of its fields. Their types and offsets wait for the settings and the device. */
+    element_type outline;
+} template_struct;
+
+/* Of a struct, `fill`, `value` and a check's `expect` are lists with one expression for each field. */
+typedef struct template_argument {
+    const char *name, *place;
+    argument_access access;
+    template_type type;
+    const expr *count, *align, *fill;
+    const char *fill_file; /* goes before `fill` */
+    const expr *value;
+    bool runtime;
+    bool reinterpret; /* the kernel may declare another type */
+} template_argument;
+
+typedef enum stage_role { ROLE_RUN, ROLE_SETUP, ROLE_CHECK, ROLE_REFERENCE } stage_role;
+typedef enum language { LANGUAGE_OPENCL, LANGUAGE_CUDA, LANGUAGE_COUNT } language;
+
+/* Totals for one launch, except where noted. */
+typedef enum cost_term {
+    COST_FLOPS,
+    COST_GLOBAL_BYTES,
+    COST_CACHED_BYTES,
+    COST_SHARED_BYTES,
+    COST_BARRIERS, /* per block */
+    COST_ATOMICS,
+    COST_LAUNCHES,
+    COST_LANES,  /* elements per arithmetic instruction or load */
+    COST_CHAINS, /* independent accumulators per thread */
+    COST_TERM_COUNT
+} cost_term;
+
+extern const char *const cost_term_names[COST_TERM_COUNT + 1]; /* ends with NULL */
+
+/* Indices into the template's arguments. */
+typedef struct argument_list {
+    uint32_t count;
+    uint8_t items[TEMPLATE_MAX_ARGUMENTS];
+} argument_list;
+
+typedef struct template_stage {
+    const char *place, *entry;
+    const char *sources[LANGUAGE_COUNT]; /* paths; NULL where it has none */
+    stage_role role;
+    argument_list arguments, clear, symbols;
+    const char *symbol_names[TEMPLATE_MAX_ARGUMENTS];
+    const expr *block[3], *grid[3]; /* never NULL */
+    const expr *when, *shared_bytes, *dynamic_shared_bytes, *registers, *max_registers;
+    named_expr *options; /* each with its condition */
+    named_expr *defines;
+    uint32_t option_count, define_count;
+    const expr *cost[COST_TERM_COUNT];
+} template_stage;
+
+/* How one output is verified. With none of the three, it is compared with the default configuration's. */
+typedef struct template_check {
+    const char *place;
+    const expr *expect;
+    const char *file;
+    uint32_t first_reference, reference_count; /* among the template's stages */
+    const expr *rtol, *atol;
+} template_check;
+
+/* How to search where the user does not say. NULL and 0 mean the tuner's default. */
+typedef struct template_tuning {
+    const char *strategy, *place; /* of the strategy */
+    int64_t max_evaluations;
+    double seconds, fraction; /* of the valid configurations */
+} template_tuning;
+
+typedef struct kernel_template {
+    arena memory;
+    file_set files;
+    const char *path, *name, *description;
+    template_size sizes[KTUNE_MAX_SIZES];
+    template_choice settings[TEMPLATE_MAX_SETTINGS], parameters[KTUNE_MAX_PARAMETERS];
+    template_argument arguments[TEMPLATE_MAX_ARGUMENTS];
+    template_check checks[TEMPLATE_MAX_ARGUMENTS]; /* by argument */
+    /* As the file has them. --expect changes the data that results are stored under, and not their rule. */
+    template_check written_checks[TEMPLATE_MAX_ARGUMENTS];
+    template_struct structs[TEMPLATE_MAX_STRUCTS];
+    uint32_t struct_count;
+    uint32_t size_count, setting_count, parameter_count, argument_count;
+    named_expr_list derived, constraints, claims;
+    /* The first `stage_count` are those of "stages"; the references of "verify" follow. */
+    ARRAY(template_stage) stages;
+    uint32_t stage_count;
+    const expr *work;
+    template_tuning tuning;
+    /* Of a T1 file: what is not honoured, one a line, and why its kernel cannot be run. Else NULL. */
+    const char *notes, *unrunnable_reason;
+} kernel_template;
+
+/* `name` is a built-in's name or the path of a template or a T1 file. `files` may be NULL; else it is taken
+ * over, and consulted before the disk. */
+ktune_status template_load(const char *name, file_set *files, kernel_template **result);
+void template_free(kernel_template *template);
+void template_log_notes(const kernel_template *template, const logger *log);
+/* The name of built-in number `index`, in `memory`; NULL past the last. */
+const char *template_builtin(size_t index, arena *memory);
+
+/* The layout of a type in a language, in `memory`. `slots` has the values of the settings. */
+ktune_status template_lay_out(template_type type, const value *slots, language dialect, arena *memory,
+                              element_type *result);
+
+/* Parses a condition over the template's names, as in "constraints". `what` names it in errors. */
+ktune_status template_parse_condition(const kernel_template *template, arena *memory, const char *what,
+                                      const char *source, const expr **result);
+
+/* `at_one_size` with each of the template's sizes as a range after its parameters, in `memory`. Sizes whose
+ * bit is set in `fixed` keep their value. */
+ktune_status template_over_sizes(const kernel_template *template, const problem *at_one_size, uint32_t fixed,
+                                 arena *memory, problem *result);
+
+static inline bool path_is_cuda(const char *path)
+{
+    return name_ends_with(path, ".cu") || name_ends_with(path, ".cuh");
+}
+
+static inline bool path_is_source(const char *path)
+{
+    return path_is_cuda(path) || name_ends_with(path, ".cl") || name_ends_with(path, ".gpu");
+}
+
+static inline bool argument_is_buffer(const template_argument *argument)
+{
+    return argument->access <= ACCESS_SCRATCH;
+}
+
+static inline bool argument_is_output(const template_argument *argument)
+{
+    return argument->access == ACCESS_OUT || argument->access == ACCESS_INOUT;
+}
+
+/* What the argument's `fill`, `value` or `expect` says of one field. */
+static inline const expr *argument_part(const template_argument *argument, const expr *tree, uint32_t field)
+{
+    return tree && argument->type.record ? tree->operands[field] : tree;
+}
+
+/* Whether every stage has a source in this language. */
+static inline bool template_speaks(const kernel_template *template, language dialect)
+{
+    for (size_t i = 0; i < template->stages.count; i++)
+        if (!template->stages.items[i].sources[dialect])
+            return false;
+    return true;
+}
+
+static inline bool check_is_empty(const template_check *check)
+{
+    return !check->expect && !check->file && !check->reference_count;
+}
+
+/* Whether any stage of that role is passed the argument. */
+bool template_role_takes(const kernel_template *template, stage_role role, size_t argument);
+
+/* Whether argument `index` is an output for which the template gives no expected values. */
+bool template_compares_with_default(const kernel_template *template, size_t index);
+
+#endif

@@ -1,0 +1,123 @@
+#include "planner/analysis/compile.h"
+
+#include <string.h>
+
+#include "device/diagnostic.h"
+#include "planner/instance/fit.h"
+#include "planner/instance/launch.h"
+
+enum { LEADERS = 4, MAX_COMPILED = 32 };
+
+static ktune_status compile_stage(kernel_instance *instance, const ktune_stage *shape, kernel_usage *used)
+{
+    const device_info *device = &instance->kernel->device;
+    arena memory = {0};
+    text binary = {0};
+    compile_request request;
+    ktune_status status = fit_request(instance, shape->index, &memory, &request);
+    if (!status)
+        status = device->backend->compile(NULL, &device->properties, &request, &binary, used);
+    text_free(&binary);
+    arena_free(&memory);
+    return status ? status : launch_check_resources(&device->properties, shape, used);
+}
+
+/* A cause that repeats is not told again, since a fault in the source rules out every configuration alike. */
+typedef struct rejections {
+    const logger *log;
+    hash last_cause;
+} rejections;
+
+static void report_rejection(rejections *told, const kernel_instance *instance, const uint32_t *config)
+{
+    diagnostic cause = diagnostic_first_error(error_message());
+    hash key = hash_start();
+    hash_bytes(&key, cause.line, (size_t)cause.length);
+    if (memcmp(&key, &told->last_cause, sizeof key) == 0)
+        return;
+    told->last_cause = key;
+    text name = {0};
+    problem_print(&instance->hard, config, &name);
+    log_write(told->log, KTUNE_LOG_INFO, "ruled out %s: %.*s", text_string(&name), cause.length, cause.line);
+    text_free(&name);
+}
+
+static ktune_status compile_config(model *cost_model, kernel_instance *instance, const uint32_t *config,
+                                   rejections *told)
+{
+    compiled_config report = {0};
+    ktune_status status = KTUNE_OK;
+    instance_select(instance, config);
+    for (uint32_t i = 0; i < instance->kernel->template->stage_count && !status; i++) {
+        ktune_stage shape;
+        bool active = false;
+        TRY(instance_stage(instance, i, &active, &shape));
+        status = active && instance->kernel->template->stages.items[i].role == ROLE_RUN
+                     ? compile_stage(instance, &shape, &report.stages[i])
+                     : KTUNE_OK;
+    }
+    if (status && status != KTUNE_COMPILE_FAILED && status != KTUNE_OUT_OF_RESOURCES)
+        return status;
+    if (status)
+        report_rejection(told, instance, config);
+    report.fits = !status;
+    return model_learn(cost_model, instance, config, &report);
+}
+
+/* `settled` tells that the ranking's leaders were all compiled already, or that no more may be. */
+static ktune_status compile_leaders(model *cost_model, kernel_instance *instance, const cheapest *ranked,
+                                    rejections *told, bool *settled)
+{
+    *settled = true;
+    for (size_t i = 0; i < MINIMUM(ranked->order.count, LEADERS) && cost_model->compiled.count < MAX_COMPILED;
+         i++) {
+        if (!keyset_has(&cost_model->compiled, cheapest_at(ranked, i))) {
+            *settled = false;
+            TRY(compile_config(cost_model, instance, cheapest_at(ranked, i), told));
+        }
+    }
+    return KTUNE_OK;
+}
+
+static ktune_status plan_in(model *cost_model, kernel_instance *instance, space *valid, const logger *log,
+                            cheapest *ranked, uint32_t *config)
+{
+    rejections told = {.log = log};
+    for (bool settled = false; !settled;) {
+        cheapest_free(ranked);
+        TRY(model_rank(cost_model, instance, valid, ranked));
+        TRY(compile_leaders(cost_model, instance, ranked, &told, &settled));
+    }
+    for (size_t i = 0; i < ranked->order.count; i++) {
+        if (keyset_has(&cost_model->compiled, cheapest_at(ranked, i))) {
+            memcpy(config, cheapest_at(ranked, i), instance->kernel->parameter_count * sizeof *config);
+            return KTUNE_OK;
+        }
+    }
+    if (!ranked->configs.count)
+        return FAIL(KTUNE_NO_CONFIGURATION, "no configuration is valid; `ktune explain` tells why");
+    return FAIL(KTUNE_NO_CONFIGURATION,
+                "none of the %u configurations that were tried compiles and fits the device",
+                cost_model->compiled.count);
+}
+
+ktune_status model_plan_compiled(model *cost_model, kernel_instance *instance, engine forced,
+                                 const logger *log, uint32_t *config)
+{
+    const device_info *device = &instance->kernel->device;
+    if (instance->kernel->template->unrunnable_reason)
+        return FAIL(KTUNE_INVALID_INPUT, "%s", instance->kernel->template->unrunnable_reason);
+    if (!device->backend || !device->backend->compiles_offline || !instance->kernel->template->stage_count)
+        return FAIL(KTUNE_INVALID_ARGUMENT, "compiling without running needs a template with stages and a "
+                                            "CUDA device or profile, such as profile:h100");
+    /* The firm space: the estimates now act through the cost, where the compiler's figures can overrule them.
+     */
+    space *valid = NULL;
+    cheapest ranked = {0};
+    ktune_status status = space_open(&instance->hard, &(solver_options){.engine = forced}, &valid);
+    if (!status)
+        status = plan_in(cost_model, instance, valid, log, &ranked, config);
+    cheapest_free(&ranked);
+    space_close(valid);
+    return status;
+}

@@ -1,0 +1,13 @@
+/* Planning with real resource use, from a compiler that needs no device. */
+#ifndef PLANNER_ANALYSIS_COMPILE_H
+#define PLANNER_ANALYSIS_COMPILE_H
+
+#include "base/log.h"
+#include "planner/model/model.h"
+
+/* Ranks the configurations, compiles the leaders, corrects the model by what they use, and ranks again, until
+ * the leaders have all been compiled. `config` takes the best compiled one. */
+ktune_status model_plan_compiled(model *cost_model, kernel_instance *instance, engine forced,
+                                 const logger *log, uint32_t *config);
+
+#endif

@@ -1,0 +1,55 @@
+/* A kernel at one problem size, on which one configuration at a time is worked out. For one thread. */
+#ifndef PLANNER_INSTANCE_INSTANCE_H
+#define PLANNER_INSTANCE_INSTANCE_H
+
+#include "planner/instance/kernel.h"
+
+/* It points into itself, so it must not be moved. */
+typedef struct kernel_instance {
+    const bound_kernel *kernel;
+    int64_t sizes[KTUNE_MAX_SIZES];
+    problem hard;    /* what a sweep explores */
+    problem planned; /* with the estimates too */
+    value slots[SLOT_COUNT];
+    expr_evaluator values;
+} kernel_instance;
+
+/* Sizes whose bit is set in `given` are read from `sizes`, and the others take their defaults.
+ * Allocates nothing. Call instance_close whatever the outcome. */
+ktune_status instance_open(kernel_instance *instance, const bound_kernel *kernel, constraint_set constraints,
+                           const int64_t *sizes, uint32_t given);
+void instance_close(kernel_instance *instance);
+#define ALL_SIZES UINT32_MAX
+
+/* The functions below work on the configuration selected last. */
+void instance_select(kernel_instance *instance, const uint32_t *config);
+/* Selects the configuration, and tells whether it meets the firm constraints. */
+bool instance_accepts(kernel_instance *instance, const uint32_t *config);
+
+/* A whole number in [low, high]; `place` and `what` name it in an error. A NULL tree gives 0. */
+ktune_status instance_number(kernel_instance *instance, const expr *tree, int64_t low, int64_t high,
+                             const char *place, const char *what, int64_t *result);
+/* Likewise a real, which is `otherwise` for a NULL tree. */
+ktune_status instance_real(kernel_instance *instance, const expr *tree, double otherwise, const char *place,
+                           double *result);
+ktune_status instance_work(kernel_instance *instance, double *work);
+
+/* `shape` is set only where the stage is `active`. */
+ktune_status instance_stage(kernel_instance *instance, uint32_t index, bool *active, ktune_stage *shape);
+/* The active stages that a caller launches, and the workspace that they need. */
+ktune_status instance_plan(kernel_instance *instance, ktune_plan *plan);
+ktune_status instance_bytes(kernel_instance *instance, uint32_t argument, size_t *bytes);
+/* The multiple of bytes that a buffer's address must be; 1 where the template asks for none. */
+ktune_status instance_alignment(kernel_instance *instance, uint32_t argument, uint64_t *alignment);
+/* `offsets`, unless NULL, takes the place of each scratch argument. */
+ktune_status instance_workspace(kernel_instance *instance, size_t *offsets, uint64_t *total);
+
+/* The macros of a stage, as #define lines. */
+ktune_status instance_macros(kernel_instance *instance, uint32_t index, text *out);
+/* Everything that the compiler needs for a stage, in `memory`. */
+ktune_status instance_request(kernel_instance *instance, uint32_t index, arena *memory,
+                              compile_request *request);
+/* Tells apart the builds of a stage that one configuration can have at different sizes. */
+ktune_status instance_variant(kernel_instance *instance, uint32_t index, hash *state);
+
+#endif

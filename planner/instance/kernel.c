@@ -1,0 +1,411 @@
+#include "planner/instance/kernel.h"
+
+#include <math.h>
+#include <stdlib.h>
+#include <string.h>
+
+#include "base/keyset.h"
+#include "kernels/source/version.h"
+#include "planner/instance/limits.h"
+
+static ktune_status refuse_value(const char *place, const char *cause, value item)
+{
+    text shown = {0};
+    value_print(item, &shown);
+    error_set("%s: %s %s", place, text_string(&shown), cause);
+    text_free(&shown);
+    return KTUNE_INVALID_INPUT;
+}
+
+static ktune_status check_values(const char *place, const variable *entry)
+{
+    keyset seen = {.width = 4};
+    ktune_status status = KTUNE_OK;
+    for (uint32_t i = 0; i < entry->count && !status; i++) {
+        value item = entry->values[i];
+        hash key = hash_start();
+        int64_t whole = 0;
+        if (item.kind == VALUE_STRING)
+            hash_string(&key, item.string);
+        else
+            key =
+                value_as_whole(item, &whole) ? (hash){0, (uint64_t)whole} : (hash){1, (uint64_t)item.integer};
+        if (item.kind == VALUE_LIST || (item.kind == VALUE_REAL && !isfinite(item.real)) ||
+            (item.kind == VALUE_STRING && strpbrk(item.string, "\r\n")))
+            status = refuse_value(place, "is not a finite number, a boolean or a string of one line", item);
+        else if (keyset_has(&seen, &key))
+            status = refuse_value(place, "is given twice", item);
+        else
+            status = keyset_add(&seen, &key, NULL);
+    }
+    keyset_free(&seen);
+    return status;
+}
+
+/* Evaluates a choice's list, and finds its default in it. */
+static ktune_status list_values(bound_kernel *kernel, const template_choice *choice, variable *entry,
+                                uint32_t *fallback)
+{
+    expr_evaluator state = {.slots = kernel->slots};
+    value list = value_keep(&kernel->memory, evaluate(&state, choice->values));
+    ktune_status status = list.kind == VALUE_FAULT ? evaluator_fail(&state, list) : KTUNE_OK;
+    evaluator_free(&state);
+    if (status)
+        return FAIL_AT(status, "%s: ", choice->place);
+    if (list.kind != VALUE_LIST || !list.list->count)
+        return refuse_value(choice->place, "is not a list with at least one value", list);
+    if ((kernel->value_count += list.list->count) > EXPR_MAX_LIST)
+        return FAIL(KTUNE_INVALID_INPUT, "%s: together, the lists exceed the limit of 1,048,576 values",
+                    choice->place);
+    *entry =
+        (variable){.name = choice->name, .values = list.list->items, .count = (uint32_t)list.list->count};
+    TRY(check_values(choice->place, entry));
+    *fallback = choice->fallback ? variable_find(entry, choice->fallback->constant) : ANY_VALUE;
+    /* A list that depends on the device may well lack the default there. */
+    bool excused = expr_find_variable(choice->values, 0, SLOT_COUNT) != NULL;
+    if (choice->fallback && *fallback == ANY_VALUE && !excused)
+        return refuse_value(choice->place, "is the default, but not one of the values",
+                            choice->fallback->constant);
+    return KTUNE_OK;
+}
+
+static ktune_status bind_setting(bound_kernel *kernel, uint32_t index, const char *typed)
+{
+    const template_choice *setting = &kernel->template->settings[index];
+    value *slot = &kernel->slots[SLOT_SETTINGS + index];
+    if (typed && (*slot = value_parse(&kernel->memory, typed)).kind == VALUE_FAULT)
+        return KTUNE_NO_MEMORY;
+    if (slot->kind == VALUE_STRING &&
+        (strpbrk(slot->string, "\r\n") || strlen(slot->string) > VALUE_MAX_STRING))
+        return FAIL(KTUNE_INVALID_ARGUMENT, "the setting %s must fit on one line of %d bytes", setting->name,
+                    VALUE_MAX_STRING);
+    if (!setting->values) {
+        *slot = typed ? *slot : setting->fallback->constant;
+        return KTUNE_OK;
+    }
+    variable choices;
+    uint32_t chosen = 0;
+    TRY(list_values(kernel, setting, &choices, &chosen));
+    chosen = typed ? variable_find(&choices, *slot) : chosen == ANY_VALUE ? 0 : chosen;
+    if (chosen == ANY_VALUE) {
+        text known = {0};
+        value_print(value_of_list(&(value_list){.count = choices.count, .items = choices.values}), &known);
+        error_set("the setting %s cannot be '%s'; its values are %s", setting->name, typed,
+                  text_string(&known));
+        text_free(&known);
+        variable_suggest(&choices, typed);
+        return KTUNE_INVALID_ARGUMENT;
+    }
+    *slot = choices.values[chosen];
+    return KTUNE_OK;
+}
+
+static ktune_status bind_settings(bound_kernel *kernel, const char *const *settings)
+{
+    const kernel_template *template = kernel->template;
+    const char *names[TEMPLATE_MAX_SETTINGS + 1] = {0}, *typed[TEMPLATE_MAX_SETTINGS] = {0};
+    for (uint32_t i = 0; i < template->setting_count; i++)
+        names[i] = template->settings[i].name;
+    for (; settings && *settings; settings++) {
+        const char *equals = strchr(*settings, '=');
+        if (!equals)
+            return FAIL(KTUNE_INVALID_ARGUMENT, "a setting is written name=value, not '%s'", *settings);
+        const char *name = arena_copy(&kernel->memory, *settings, (size_t)(equals - *settings));
+        for (uint32_t i = 0; name && i < template->parameter_count; i++)
+            if (strcmp(name, template->parameters[i].name) == 0)
+                return FAIL(KTUNE_INVALID_ARGUMENT,
+                            "%s is a tuned parameter and not a setting; fix it with a condition, as in "
+                            "--where \"%s == %s\"",
+                            name, name, equals + 1);
+        int index = 0;
+        TRY(name ? name_choose(name, names, "setting", KTUNE_INVALID_ARGUMENT, &index) : KTUNE_NO_MEMORY);
+        if (typed[index])
+            return FAIL(KTUNE_INVALID_ARGUMENT, "the setting %s is given twice", name);
+        typed[index] = equals + 1;
+    }
+    for (uint32_t i = 0; i < template->setting_count; i++)
+        TRY(bind_setting(kernel, i, typed[i]));
+    return KTUNE_OK;
+}
+
+static ktune_status refuse_device_name(const bound_kernel *kernel, const expr *tree, const char *place)
+{
+    const expr *found = properties_have_limits(&kernel->device.properties)
+                            ? NULL
+                            : expr_find_variable(tree, SLOT_DEVICE, PROPERTY_COUNT);
+    if (found)
+        return FAIL(KTUNE_INVALID_INPUT,
+                    "%s: %s has no value on the device '%s'; choose another, such as profile:h100", place,
+                    found->constant.string, kernel->device.name);
+    return KTUNE_OK;
+}
+
+static ktune_status bind_variables(bound_kernel *kernel)
+{
+    const kernel_template *template = kernel->template;
+    for (uint32_t i = 0; i < template->parameter_count; i++) {
+        TRY(refuse_device_name(kernel, template->parameters[i].values, template->parameters[i].place));
+        TRY(list_values(kernel, &template->parameters[i], &kernel->parameters[i], &kernel->defaults[i]));
+        kernel->parameters[i].slot = SLOT_PARAMETERS + i;
+    }
+    kernel->parameter_count = template->parameter_count;
+    language dialect = kernel->device.backend ? kernel->device.backend->dialect : LANGUAGE_CUDA;
+    for (uint32_t i = 0; i < template->argument_count; i++) {
+        const template_argument *argument = &template->arguments[i];
+        ktune_status status =
+            template_lay_out(argument->type, kernel->slots, dialect, &kernel->memory, &kernel->types[i]);
+        if (!status && argument->value && kernel->types[i].bytes > ELEMENT_MAX_BYTES)
+            status = FAIL(KTUNE_INVALID_INPUT, "has %u bytes, and at most %d can be passed by value",
+                          kernel->types[i].bytes, ELEMENT_MAX_BYTES);
+        if (status)
+            return FAIL_AT(status, "%s: ", argument->place);
+    }
+    return KTUNE_OK;
+}
+
+static ktune_status gather_constraints(bound_kernel *kernel, constraint_list *list)
+{
+    const kernel_template *template = kernel->template;
+    for (size_t i = 0; i < template->constraints.count; i++) {
+        const named_expr *rule = &template->constraints.items[i];
+        TRY(refuse_device_name(kernel, rule->tree, rule->place));
+        TRY(ARRAY_PUSH(list,
+                       (constraint){rule->name, rule->place, rule->tree,
+                                    expr_find_variable(rule->tree, SLOT_DEVICE, PROPERTY_COUNT) != NULL}));
+    }
+    TRY(limits_add_hard(kernel, list));
+    kernel->constraints.hard_count = (uint32_t)list->count;
+    TRY(limits_add_estimated(kernel, list));
+    kernel->constraints.count = (uint32_t)list->count;
+    kernel->constraints.items = arena_copy(&kernel->memory, list->items, list->count * sizeof *list->items);
+    return kernel->constraints.items ? limits_name_workspace(kernel) : KTUNE_NO_MEMORY;
+}
+
+/* Sorts the indices of `count` structs that lie `stride` apart and begin with a name. */
+static void sort_by_name(const void *first, size_t stride, uint32_t count, uint8_t *order)
+{
+    const char *names[KTUNE_MAX_PARAMETERS];
+    for (uint32_t i = 0; i < count; i++) {
+        memcpy((void *)&names[i], (const char *)first + i * stride, sizeof names[i]);
+        uint32_t at = i;
+        for (; at > 0 && strcmp(names[order[at - 1]], names[i]) > 0; at--)
+            order[at] = order[at - 1];
+        order[at] = (uint8_t)i;
+    }
+}
+
+static void add_pair(text *out, bool first, const char *name, value item)
+{
+    text_format(out, "%s%s=", first ? "" : ",", name);
+    value_print(item, out);
+}
+
+static ktune_status make_key(bound_kernel *kernel)
+{
+    kernel_template *template = kernel->template;
+    /* A profile's limits apply to a kernel in either language, even though only one could be compiled for it.
+     */
+    bool compiles =
+        kernel->device.backend && !template->unrunnable_reason &&
+        (kernel->device.kind == DEVICE_PRESENT || template_speaks(template, kernel->device.backend->dialect));
+    if (compiles && !(kernel->sources = ARENA_NEW(&kernel->memory, stage_source, template->stages.count)))
+        return KTUNE_NO_MEMORY;
+    for (size_t i = 0; compiles && i < template->stages.count; i++)
+        TRY(source_expand(template, &template->stages.items[i], kernel->device.backend->dialect,
+                          &kernel->sources[i]));
+
+    uint8_t order[TEMPLATE_MAX_SETTINGS];
+    text settings = {0};
+    sort_by_name(template->settings, sizeof *template->settings, template->setting_count, order);
+    sort_by_name(template->parameters, sizeof *template->parameters, template->parameter_count,
+                 kernel->sorted_parameters);
+    sort_by_name(template->sizes, sizeof *template->sizes, template->size_count, kernel->sorted_sizes);
+    for (uint32_t i = 0; i < template->setting_count; i++)
+        add_pair(&settings, i == 0, template->settings[order[i]].name,
+                 kernel->slots[SLOT_SETTINGS + order[i]]);
+    kernel->key = (series_key){
+        .kernel = template->name,
+        .settings = text_keep(&settings, &kernel->memory),
+        .version = arena_string(&kernel->memory, hash_hex(version_of_code(template, kernel->sources)).text),
+        .device = device_key_of(&kernel->device),
+        .compiler = "",
+        .tag = "",
+        .timing = "warm",
+        .rule = arena_string(&kernel->memory, hash_hex(version_of_rule(template, kernel->sources)).text),
+        .data = ""};
+    return kernel->key.settings && kernel->key.version && kernel->key.rule ? KTUNE_OK : KTUNE_NO_MEMORY;
+}
+
+static ktune_status bind_kernel(bound_kernel *kernel, const char *const *settings)
+{
+    for (uint32_t i = 0; i < SLOT_COUNT; i++)
+        kernel->slots[i] = i < PROPERTY_COUNT && properties_have_limits(&kernel->device.properties)
+                               ? property_get(&kernel->device.properties, i)
+                               : value_fault(FAULT_UNSET);
+    TRY(bind_settings(kernel, settings));
+    TRY(bind_variables(kernel));
+    constraint_list list = {0};
+    ktune_status status = gather_constraints(kernel, &list);
+    free(list.items);
+    return status ? status : make_key(kernel);
+}
+
+ktune_status kernel_open(kernel_template *template, const device_info *device, const char *const *settings,
+                         bound_kernel **result)
+{
+    bound_kernel *kernel = *result = calloc(1, sizeof *kernel);
+    if (!kernel) {
+        template_free(template);
+        return FAIL_MEMORY();
+    }
+    kernel->template = template;
+    kernel->device = *device;
+    ktune_status status = bind_kernel(kernel, settings);
+    if (status) {
+        kernel_close(kernel);
+        *result = NULL;
+    }
+    return status;
+}
+
+void kernel_close(bound_kernel *kernel)
+{
+    if (!kernel)
+        return;
+    template_free(kernel->template);
+    arena_free(&kernel->memory);
+    free(kernel);
+}
+
+/* A user's condition that compares a parameter with a string that it never is has a slip in it. */
+static ktune_status refuse_unknown_strings(const bound_kernel *kernel, const expr *tree, const char *place)
+{
+    for (uint32_t i = 0; i < tree->count; i++) {
+        TRY(refuse_unknown_strings(kernel, tree->operands[i], place));
+        if (tree->op != OP_EQUAL && tree->op != OP_NOT_EQUAL)
+            continue;
+        const expr *name = tree->operands[i], *literal = tree->operands[1 - i];
+        uint32_t index = name->slot - SLOT_PARAMETERS;
+        if (name->op != OP_VARIABLE || index >= kernel->parameter_count || literal->op != OP_CONSTANT ||
+            literal->constant.kind != VALUE_STRING)
+            continue;
+        const variable *parameter = &kernel->parameters[index];
+        if (variable_find(parameter, literal->constant) != ANY_VALUE)
+            continue;
+        error_set("%s: %s is never '%s'", place, parameter->name, literal->constant.string);
+        variable_suggest(parameter, literal->constant.string);
+        return KTUNE_INVALID_INPUT;
+    }
+    return KTUNE_OK;
+}
+
+ktune_status kernel_restrict(const bound_kernel *kernel, constraint_set base, const char *name,
+                             const char *condition, arena *memory, constraint_set *result)
+{
+    *result = base;
+    if (!condition || !*condition)
+        return KTUNE_OK;
+    constraint *items = ARENA_NEW(memory, constraint, base.count + 1), added = {.name = name};
+    TRY(items ? template_parse_condition(kernel->template, memory, name, condition, &added.condition)
+              : KTUNE_NO_MEMORY);
+    TRY(refuse_device_name(kernel, added.condition, name));
+    TRY(refuse_unknown_strings(kernel, added.condition, name));
+    for (uint32_t i = 0; i <= base.count; i++)
+        items[i] = i == base.hard_count ? added : base.items[i - (i > base.hard_count)];
+    *result = (constraint_set){items, base.hard_count + 1, base.count + 1};
+    return KTUNE_OK;
+}
+
+ktune_status kernel_restrict_all(const bound_kernel *kernel, const char *const *conditions, arena *memory,
+                                 constraint_set *result)
+{
+    for (*result = kernel->constraints; *conditions; conditions++)
+        TRY(kernel_restrict(kernel, *result, "--where", *conditions, memory, result));
+    return KTUNE_OK;
+}
+
+void kernel_print_config(const bound_kernel *kernel, const uint32_t *config, text *out)
+{
+    for (uint32_t i = 0; i < kernel->parameter_count; i++) {
+        uint32_t index = kernel->sorted_parameters[i];
+        add_pair(out, i == 0, kernel->parameters[index].name,
+                 kernel->parameters[index].values[config[index]]);
+    }
+}
+
+void kernel_print_sizes(const bound_kernel *kernel, const int64_t *sizes, text *out)
+{
+    bool first = true;
+    for (uint32_t i = 0; i < kernel->template->size_count; i++) {
+        const template_size *size = &kernel->template->sizes[kernel->sorted_sizes[i]];
+        if (size->key)
+            add_pair(out, first, size->name, value_integer(sizes[kernel->sorted_sizes[i]]));
+        first = first && !size->key;
+    }
+}
+
+static const char *after_name(const char *pair, const char *name)
+{
+    size_t length = strlen(name);
+    return strncmp(pair, name, length) == 0 && pair[length] == '=' ? pair + length + 1 : NULL;
+}
+
+ktune_status kernel_read_pair(const bound_kernel *kernel, const char *pair, size_t length,
+                              uint32_t *parameter, uint32_t *index)
+{
+    *parameter = *index = ANY_VALUE;
+    const char *typed = NULL;
+    for (uint32_t i = 0; i < kernel->parameter_count && !typed; i++)
+        if ((typed = after_name(pair, kernel->parameters[i].name)))
+            *parameter = i;
+    if (!typed)
+        return KTUNE_OK;
+    char *end = NULL;
+    value item = value_integer(strtoll(typed, &end, 10));
+    arena memory = {0};
+    if (end == typed || end != pair + length) {
+        typed = arena_copy(&memory, typed, length - (size_t)(typed - pair));
+        item = typed ? value_parse(&memory, typed) : value_fault(FAULT_MEMORY);
+    }
+    const variable *entry = &kernel->parameters[*parameter];
+    *index = variable_find(entry, item);
+    /* 1 and 1.0 are different macros. */
+    if (*index != ANY_VALUE && (entry->values[*index].kind == VALUE_REAL) != (item.kind == VALUE_REAL))
+        *index = ANY_VALUE;
+    arena_free(&memory);
+    return item.kind == VALUE_FAULT ? KTUNE_NO_MEMORY : KTUNE_OK;
+}
+
+ktune_status kernel_read_config(const bound_kernel *kernel, const char *pairs, uint32_t *config, bool *fits)
+{
+    uint64_t named = 0;
+    *fits = true;
+    for (const char *at = pairs; *at && *fits; at += *at == ',') {
+        uint32_t parameter = 0, index = 0;
+        size_t length = pair_length(at);
+        TRY(kernel_read_pair(kernel, at, length, &parameter, &index));
+        if ((*fits = index != ANY_VALUE)) {
+            config[parameter] = index;
+            named |= 1ULL << parameter;
+        }
+        at += length;
+    }
+    *fits = *fits && named == (1ULL << kernel->parameter_count) - 1;
+    return KTUNE_OK;
+}
+
+bool kernel_read_sizes(const bound_kernel *kernel, const char *pairs, int64_t *sizes)
+{
+    for (uint32_t i = 0; i < kernel->template->size_count; i++) {
+        uint32_t index = kernel->sorted_sizes[i];
+        sizes[index] = 0;
+        if (!kernel->template->sizes[index].key)
+            continue;
+        if (!(pairs = after_name(pairs, kernel->template->sizes[index].name)))
+            return false;
+        for (int digits = 0; name_is_digit(*pairs) && digits < 18; digits++)
+            sizes[index] = sizes[index] * 10 + (*pairs++ - '0');
+        pairs += *pairs == ',';
+    }
+    return !*pairs;
+}

@@ -1,0 +1,61 @@
+/* A template bound to a device and to its settings. Immutable once open, and so safe to share. */
+#ifndef PLANNER_INSTANCE_KERNEL_H
+#define PLANNER_INSTANCE_KERNEL_H
+
+#include "device/device.h"
+#include "kernels/data/element.h"
+#include "kernels/source/source.h"
+
+typedef ARRAY(constraint) constraint_list;
+
+/* What a configuration must meet. The first `hard_count` are facts. The rest rest on the template's estimates
+ * of registers: they bind a plan, and not a configuration that has been, or will be, compiled. */
+typedef struct constraint_set {
+    const constraint *items;
+    uint32_t hard_count, count;
+} constraint_set;
+
+typedef struct bound_kernel {
+    arena memory;
+    kernel_template *template;
+    device_info device;
+    value slots[SLOT_COUNT]; /* the device's properties and the settings */
+    variable parameters[KTUNE_MAX_PARAMETERS];
+    uint32_t defaults[KTUNE_MAX_PARAMETERS]; /* ANY_VALUE where none is given */
+    uint32_t parameter_count;
+    size_t value_count; /* of all settings and parameters */
+    element_type types[TEMPLATE_MAX_ARGUMENTS];
+    stage_source *sources; /* by stage; NULL on a device that compiles nothing */
+    constraint_set constraints;
+    /* Its tag, compiler and data are empty, and its timing is "warm". */
+    series_key key;
+    uint8_t sorted_parameters[KTUNE_MAX_PARAMETERS], sorted_sizes[KTUNE_MAX_SIZES]; /* by name */
+} bound_kernel;
+
+/* Takes the template over, whatever the outcome. `settings` holds "name=value" texts and ends with NULL; it
+ * may be NULL. */
+ktune_status kernel_open(kernel_template *template, const device_info *device, const char *const *settings,
+                         bound_kernel **result);
+void kernel_close(bound_kernel *kernel);
+
+/* The rules with one more firm condition, named `name`, in `memory`. A NULL or empty `condition` adds none.
+ */
+ktune_status kernel_restrict(const bound_kernel *kernel, constraint_set base, const char *name,
+                             const char *condition, arena *memory, constraint_set *result);
+
+/* The kernel's own rules with each of the NULL-terminated `conditions` of --where. */
+ktune_status kernel_restrict_all(const bound_kernel *kernel, const char *const *conditions, arena *memory,
+                                 constraint_set *result);
+
+/* Sizes and configurations as the store keeps them: sorted pairs. */
+void kernel_print_config(const bound_kernel *kernel, const uint32_t *config, text *out);
+void kernel_print_sizes(const bound_kernel *kernel, const int64_t *sizes, text *out);
+/* Sets `parameter` to ANY_VALUE for an unknown name, and `index` to ANY_VALUE for an unknown value. */
+ktune_status kernel_read_pair(const bound_kernel *kernel, const char *pair, size_t length,
+                              uint32_t *parameter, uint32_t *index);
+/* `fits` tells whether the pairs give one of its values to every parameter, and name nothing else. */
+ktune_status kernel_read_config(const bound_kernel *kernel, const char *pairs, uint32_t *config, bool *fits);
+/* False unless the pairs name exactly its keyed sizes; the others become 0. */
+bool kernel_read_sizes(const bound_kernel *kernel, const char *pairs, int64_t *sizes);
+
+#endif

@@ -1,0 +1,38 @@
+/* Enqueues one stage. The tuner and ktune_launch both come through here, so what was timed is what runs. */
+#ifndef PLANNER_INSTANCE_LAUNCH_H
+#define PLANNER_INSTANCE_LAUNCH_H
+
+#include <stdalign.h>
+
+#include "planner/instance/instance.h"
+
+/* One of the template's arguments, ready to pass. */
+typedef struct bound_argument {
+    size_t bytes;
+    uint64_t alignment;
+    device_buffer buffer;
+    alignas(16) unsigned char scalar[ELEMENT_MAX_BYTES];
+} bound_argument;
+
+/* Sets every argument's size, and each scalar to the template's value. Buffers are left to the caller. */
+ktune_status launch_bind(kernel_instance *instance, bound_argument *arguments);
+
+typedef struct stage_call {
+    const bound_kernel *kernel;
+    backend_session *session;
+    void *queue;
+    backend_function *function;
+    ktune_stage shape;
+} stage_call;
+
+/* Zeroes what the stage clears, and launches it. */
+ktune_status launch_stage(const stage_call *call, const bound_argument *arguments);
+/* Copies buffers into the stage's constant memory. */
+ktune_status launch_symbols(const stage_call *call, const bound_argument *arguments);
+/* KTUNE_INVALID_INPUT where the stage's arguments are not the kernel's. */
+ktune_status launch_check_arguments(const stage_call *call, const bound_argument *arguments);
+/* KTUNE_OUT_OF_RESOURCES unless a block of this shape can run, given what the kernel really uses. */
+ktune_status launch_check_resources(const device_properties *device, const ktune_stage *shape,
+                                    const kernel_usage *used);
+
+#endif

@@ -1,0 +1,288 @@
+#include "planner/lookup/lookup.h"
+
+#include <stdlib.h>
+#include <string.h>
+
+#include "base/mount.h"
+#include "planner/lookup/pool.h"
+
+enum { NEIGHBOURS = 16, SHORTLIST = 32, MAX_ANCHORS = 2048, MAX_REREADS = 3 };
+
+static ktune_status load_once(lookup *self, const lookup_scope *scope, const char *path, const logger *log)
+{
+    *self = (lookup){.anchors.width = 2 * scope->kernel->template->size_count};
+    store *db = NULL;
+    ktune_status status = path ? store_open(path, STORE_LOOK_UP, &db) : KTUNE_OK;
+    store_warn_if_networked(db, log);
+    if (!status)
+        status = catalog_load(&self->known, scope, db);
+    store_close(db);
+    return status;
+}
+
+/* NFS takes a file away from its readers when another node replaces it. */
+static ktune_status load(lookup *self, const lookup_scope *scope, const char *path, const logger *log)
+{
+    ktune_status status = load_once(self, scope, path, log);
+    for (int i = 0; i < MAX_REREADS && status == KTUNE_DATABASE_FAILED && mount_network_name(path); i++) {
+        lookup_free(self);
+        status = load_once(self, scope, path, &(logger){0});
+    }
+    return status;
+}
+
+ktune_status lookup_load(lookup *self, const lookup_scope *scope, const char *path)
+{
+    return load(self, scope, path, &(logger){0});
+}
+
+ktune_status lookup_load_or_warn(lookup *self, const lookup_scope *scope, const char *path, const logger *log)
+{
+    ktune_status status = load(self, scope, path, log);
+    if (!status || status == KTUNE_NO_MEMORY)
+        return status;
+    log_write(log, KTUNE_LOG_WARNING, "%s, so plans for %s come from the model", error_message(),
+              scope->kernel->template->name);
+    lookup_free(self);
+    return lookup_load(self, scope, NULL);
+}
+
+void lookup_free(lookup *self)
+{
+    catalog_free(&self->known);
+    keyset_free(&self->anchors);
+    free(self->shortlists.items);
+    *self = (lookup){0};
+}
+
+typedef struct climb {
+    lookup *lookup;
+    kernel_instance *instance;
+    uint32_t skip;
+    keyset skipped;
+    bool desperate; /* takes what has failed at other sizes */
+    bool found;
+    answer *result;
+} climb;
+
+/* Takes `result->chosen` as the answer, if it may be. */
+static ktune_status offer(climb *state, ktune_origin origin, const series_entry *from_series,
+                          const size_entry *from_size)
+{
+    const catalog *known = &state->lookup->known;
+    answer *result = state->result;
+    const uint32_t *config = result->chosen.config;
+    bool proven = origin == KTUNE_ORIGIN_EXACT && from_series == known->series.items;
+    bool suspect = !proven && keyset_has(&known->failed, config) &&
+                   (!state->desperate || catalog_failed_at(known, state->instance->sizes, config));
+    if (keyset_has(&state->skipped, config))
+        return KTUNE_OK;
+    bool valid = false;
+    if (!suspect)
+        TRY(candidate_check(state->instance, config, &valid));
+    if (!valid) {
+        result->passed_over++;
+        return KTUNE_OK;
+    }
+    if (state->skipped.count < state->skip)
+        return keyset_add(&state->skipped, config, NULL);
+    state->found = true;
+    result->origin = origin;
+    result->from_series = from_series;
+    result->from_size = from_size;
+    return KTUNE_OK;
+}
+
+static ktune_status offer_shelf(climb *state, ktune_origin origin, const series_entry *series,
+                                const size_entry *from)
+{
+    for (size_t cursor = 0; !state->found && size_entry_next(&state->lookup->known, series, from, &cursor,
+                                                             &state->result->chosen);)
+        if (origin == KTUNE_ORIGIN_STALE || !state->result->chosen.completed)
+            TRY(offer(state, origin, series, from));
+    return KTUNE_OK;
+}
+
+typedef struct neighbour {
+    const series_entry *series;
+    const size_entry *from;
+    double distance;
+} neighbour;
+
+/* Tries the nearest `room` shelves of the aisles up to origin `worst`. Of equally near ones, the more trusted
+ * aisle's comes first. */
+static ktune_status offer_neighbours(climb *state, ktune_origin worst, size_t room)
+{
+    const catalog *known = &state->lookup->known;
+    neighbour order[NEIGHBOURS + 1];
+    size_t count = 0;
+    for (size_t a = 0; a < known->series.count && known->series.items[a].origin <= worst; a++) {
+        const size_entry *nearest[NEIGHBOURS];
+        size_t found =
+            series_entry_nearest(known, &known->series.items[a], state->instance->sizes, nearest, room);
+        for (size_t i = 0; i < found; i++) {
+            neighbour next = {&known->series.items[a], nearest[i],
+                              sizes_distance(known->scope.kernel, state->instance->sizes, nearest[i]->sizes)};
+            size_t at = count;
+            for (; at > 0 && order[at - 1].distance > next.distance; at--)
+                order[at] = order[at - 1];
+            order[at] = next;
+            count = MINIMUM(count + 1, room);
+        }
+    }
+    for (size_t i = 0; i < count; i++)
+        TRY(offer_shelf(state,
+                        worst == KTUNE_ORIGIN_NEAREST && order[i].distance == 0 ? KTUNE_ORIGIN_EXACT : worst,
+                        order[i].series, order[i].from));
+    return KTUNE_OK;
+}
+
+static ktune_status offer_pool(climb *state)
+{
+    pool pooled;
+    ktune_status status = pool_build(&state->lookup->known, state->instance->sizes, &pooled);
+    for (size_t i = 0; i < pooled.order.count && !status && !state->found; i++) {
+        const pool_entry *entry = &pooled.order.items[i];
+        state->result->chosen = (candidate){0};
+        memcpy(state->result->chosen.config, keyset_key(&pooled.configs, entry->config),
+               pooled.configs.width * sizeof(uint32_t));
+        status = offer(state, KTUNE_ORIGIN_SIMILAR, entry->best_series, entry->best_size);
+    }
+    state->result->pooled = state->found ? pooled.devices : 0;
+    pool_free(&pooled);
+    return status;
+}
+
+static ktune_status offer_ranking(climb *state, const cheapest *ranked)
+{
+    for (size_t i = 0; i < ranked->order.count && !state->found; i++) {
+        state->result->chosen = (candidate){0};
+        memcpy(state->result->chosen.config, cheapest_at(ranked, i),
+               ranked->configs.width * sizeof(uint32_t));
+        TRY(offer(state, KTUNE_ORIGIN_MODEL, NULL, NULL));
+    }
+    return KTUNE_OK;
+}
+
+/* A shortlist is its length and then SHORTLIST configurations. It is empty where the model finds none. */
+static ktune_status make_shortlist(lookup *self, const int64_t *sizes, uint32_t *shortlist)
+{
+    const lookup_scope *scope = &self->known.scope;
+    kernel_instance anchor;
+    cheapest ranked = {0};
+    ktune_status status = instance_open(&anchor, scope->kernel, scope->constraints, sizes, ALL_SIZES);
+    if (!status)
+        status = model_plan(&(model){.speeds = self->known.speeds}, &anchor, ENGINE_NATIVE, &ranked);
+    shortlist[0] = status ? 0 : (uint32_t)MINIMUM(ranked.order.count, SHORTLIST);
+    for (size_t i = 0; i < shortlist[0]; i++)
+        memcpy(shortlist + 1 + i * ranked.configs.width, cheapest_at(&ranked, i),
+               ranked.configs.width * sizeof(uint32_t));
+    cheapest_free(&ranked);
+    instance_close(&anchor);
+    return status == KTUNE_NO_MEMORY ? status : KTUNE_OK;
+}
+
+static ktune_status find_shortlist(lookup *self, const kernel_instance *instance, const uint32_t **shortlist)
+{
+    const kernel_template *template = instance->kernel->template;
+    size_t stride = 1 + SHORTLIST * instance->kernel->parameter_count;
+    int64_t sizes[KTUNE_MAX_SIZES];
+    for (uint32_t i = 0; i < template->size_count; i++) {
+        int64_t power = instance->sizes[i] <= 1
+                            ? instance->sizes[i]
+                            : (int64_t)1 << (64 - __builtin_clzll((uint64_t)instance->sizes[i] - 1));
+        sizes[i] = MINIMUM(power, template->sizes[i].max);
+    }
+    uint32_t number = keyset_find(&self->anchors, sizes);
+    if (number == KEYSET_ABSENT) {
+        if (self->anchors.count == MAX_ANCHORS)
+            keyset_free(&self->anchors);
+        TRY(ARRAY_RESERVE(&self->shortlists, (self->anchors.count + 1) * stride));
+        TRY(make_shortlist(self, sizes, self->shortlists.items + self->anchors.count * stride));
+        TRY(keyset_add(&self->anchors, sizes, &number));
+    }
+    *shortlist = self->shortlists.items + number * stride;
+    return KTUNE_OK;
+}
+
+/* Ranks the shortlist anew at the real sizes. That takes microseconds where a full search takes milliseconds.
+ */
+static ktune_status rank_shortlist(lookup *self, kernel_instance *instance, cheapest *ranked)
+{
+    const uint32_t *shortlist = NULL;
+    TRY(find_shortlist(self, instance, &shortlist));
+    for (uint32_t i = 0; i < shortlist[0]; i++) {
+        const uint32_t *config = shortlist + 1 + i * ranked->configs.width;
+        forecast expected;
+        costed entry = {0};
+        instance_select(instance, config);
+        if (problem_first_broken(&instance->planned, &instance->values))
+            continue;
+        TRY(model_predict(&(model){.speeds = self->known.speeds}, instance, config, &expected));
+        TRY(keyset_add(&ranked->configs, config, &entry.config));
+        entry.cost = expected.score;
+        TRY(ARRAY_PUSH(&ranked->order, entry));
+        costed *order = ranked->order.items;
+        for (size_t k = ranked->order.count - 1; k > 0 && order[k - 1].cost > entry.cost; k--) {
+            order[k] = order[k - 1];
+            order[k - 1] = entry;
+        }
+    }
+    return KTUNE_OK;
+}
+
+static ktune_status offer_model(climb *state)
+{
+    cheapest ranked = {.configs.width = state->instance->kernel->parameter_count};
+    ktune_status status = rank_shortlist(state->lookup, state->instance, &ranked);
+    if (!status)
+        status = offer_ranking(state, &ranked);
+    if (!status && !state->found) {
+        cheapest_free(&ranked);
+        status = model_plan(&(model){.speeds = state->lookup->known.speeds}, state->instance, ENGINE_AUTO,
+                            &ranked);
+    }
+    for (int pass = 0; pass < 2 && !status; pass++) {
+        state->desperate = pass == 1;
+        status = offer_ranking(state, &ranked);
+    }
+    cheapest_free(&ranked);
+    if (status || state->found)
+        return status;
+    return FAIL(KTUNE_NO_CONFIGURATION, "%s of %s is known to fail on this device at this size",
+                state->skip ? "there is no further candidate: every other valid configuration"
+                            : "every valid configuration",
+                state->instance->kernel->template->name);
+}
+
+static ktune_status descend(climb *state)
+{
+    /* The nearest shelf nearly always serves, and one is much cheaper to find than many. */
+    TRY(offer_neighbours(state, KTUNE_ORIGIN_NEAREST, 1));
+    for (ktune_origin worst = KTUNE_ORIGIN_NEAREST; worst <= KTUNE_ORIGIN_STALE && !state->found; worst++) {
+        state->result->passed_over = 0;
+        TRY(offer_neighbours(state, worst, NEIGHBOURS));
+    }
+    if (!state->found)
+        TRY(offer_pool(state));
+    return state->found ? KTUNE_OK : offer_model(state);
+}
+
+ktune_status lookup_answer(lookup *self, kernel_instance *instance, uint32_t skip, answer *result)
+{
+    *result = (answer){0};
+    climb state = {.lookup = self,
+                   .instance = instance,
+                   .skip = skip,
+                   .skipped.width = instance->kernel->parameter_count,
+                   .result = result};
+    ktune_status status = descend(&state);
+    keyset_free(&state.skipped);
+    return status;
+}
+
+ktune_status lookup_model_answer(lookup *self, kernel_instance *instance, answer *result)
+{
+    *result = (answer){0};
+    return offer_model(&(climb){.lookup = self, .instance = instance, .result = result});
+}

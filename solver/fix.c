@@ -1,0 +1,300 @@
+#include "solver/fix.h"
+
+#include <math.h>
+#include <string.h>
+
+#include "base/clock.h"
+#include "base/number.h"
+
+enum { QUICK_STEPS = 2000000, MAX_HALVINGS = 200, MAX_CONJUNCTS = 16 };
+
+typedef struct fix_search {
+    const problem *question;
+    solver_options options;
+    double deadline;
+    arena *memory;
+    value *slots;
+    expr_evaluator values;
+    problem trial; /* the constraints that stay, and a last one that each search replaces */
+    constraint *rules;
+} fix_search;
+
+static bool depends_on_variables(const problem *question, const expr *tree)
+{
+    for (uint32_t i = 0; i < question->variable_count; i++)
+        if (expr_find_variable(tree, question->variables[i].slot, 1))
+            return true;
+    return false;
+}
+
+static bool is_ceiling(operation op)
+{
+    return op == OP_LESS || op == OP_LESS_EQUAL;
+}
+
+/* Reads `tree` as `side op limit`, if it is an inequality with a fixed number on one side. */
+static bool read_limit(fix_search *state, const expr *tree, fix *change)
+{
+    static const operation mirrored[] = {OP_GREATER, OP_GREATER_EQUAL, OP_LESS, OP_LESS_EQUAL};
+    if (tree->op < OP_LESS || tree->op > OP_GREATER_EQUAL)
+        return false;
+    bool flip = depends_on_variables(state->question, tree->operands[1]);
+    if (flip && depends_on_variables(state->question, tree->operands[0]))
+        return false;
+    change->side = tree->operands[flip];
+    change->op = flip ? mirrored[tree->op - OP_LESS] : tree->op;
+    change->limit = evaluate(&state->values, tree->operands[!flip]);
+    return value_is_number(change->limit);
+}
+
+/* Solves the trial with `condition` as its last constraint, and leaves a solution in the slots. */
+static ktune_status try_with(fix_search *state, const expr *condition, verdict *answer)
+{
+    uint32_t config[PROBLEM_MAX_VARIABLES];
+    if (!(state->rules[state->trial.constraint_count - 1].condition = condition))
+        return KTUNE_NO_MEMORY;
+    state->options.seconds = state->deadline - clock_seconds();
+    *answer = VERDICT_UNKNOWN;
+    ktune_status status =
+        state->options.seconds > 0 ? solver_find(&state->trial, &state->options, answer, config) : KTUNE_OK;
+    if (!status && *answer == VERDICT_YES)
+        problem_assign(state->question, config, state->slots);
+    /* The constraint that was left out may be the guard against another one's error. */
+    return status == KTUNE_INVALID_INPUT ? KTUNE_OK : status;
+}
+
+static ktune_status try_bound(fix_search *state, fix *change, operation op, value bound, verdict *answer)
+{
+    const expr *test = expr_binary(state->memory, op, change->side, expr_constant(state->memory, bound));
+    TRY(try_with(state, test, answer));
+    if (*answer == VERDICT_YES)
+        change->needed = evaluate(&state->values, change->side);
+    return KTUNE_OK;
+}
+
+static value halfway(value a, value b)
+{
+    if (value_is_integer(a) && value_is_integer(b))
+        return value_integer(a.integer / 2 + b.integer / 2);
+    return value_real(value_as_real(a) / 2 + value_as_real(b) / 2);
+}
+
+/* Halves the gap to the limit. Asking for any improvement in between ends the search on reals too. */
+static ktune_status approach_limit(fix_search *state, fix *change, verdict *found)
+{
+    operation nearer = is_ceiling(change->op) ? OP_LESS : OP_GREATER;
+    value out_of_reach = change->limit;
+    TRY(try_bound(state, change, nearer, value_real(nearer == OP_LESS ? INFINITY : -INFINITY), found));
+    verdict answer = *found;
+    for (int round = 0; round < MAX_HALVINGS && *found == VERDICT_YES && answer != VERDICT_UNKNOWN; round++) {
+        TRY(try_bound(state, change, nearer, change->needed, &answer));
+        change->proved = answer == VERDICT_NO;
+        if (answer != VERDICT_YES)
+            break;
+        value middle = halfway(out_of_reach, change->needed);
+        TRY(try_bound(state, change, nearer, middle, &answer));
+        out_of_reach = answer == VERDICT_NO ? middle : out_of_reach;
+    }
+    return KTUNE_OK;
+}
+
+static uint32_t split_conjuncts(const expr *tree, const expr **parts)
+{
+    uint32_t count = 1;
+    parts[0] = tree;
+    for (uint32_t i = 0; i < count && count < MAX_CONJUNCTS;) {
+        if (parts[i]->op == OP_AND) {
+            parts[count++] = parts[i]->operands[1];
+            parts[i] = parts[i]->operands[0];
+        } else {
+            i++;
+        }
+    }
+    return count;
+}
+
+/* The trial holds the others of the conflict's members, or with no `among` every other constraint. */
+static void start_trial(fix_search *state, const conflict *among, uint32_t left_out)
+{
+    const problem *question = state->question;
+    uint32_t count = 0;
+    for (uint32_t i = 0; i < (among ? among->count : question->constraint_count); i++) {
+        uint32_t index = among ? among->members[i] : i;
+        if (index != left_out)
+            state->rules[count++] = question->constraints[index];
+    }
+    state->rules[count] = question->constraints[left_out];
+    state->trial.constraint_count = count + 1;
+}
+
+/* Moves the first limit in the constraint whose move is enough; the rest of the constraint stays. */
+static ktune_status move_a_limit(fix_search *state, const conflict *among, fix *change)
+{
+    const constraint *rule = &state->question->constraints[change->constraint];
+    const expr *parts[MAX_CONJUNCTS];
+    uint32_t count = split_conjuncts(rule->condition, parts);
+    for (uint32_t moved = 0; moved < count; moved++) {
+        fix candidate = *change;
+        if (!read_limit(state, parts[moved], &candidate))
+            continue;
+        start_trial(state, among, change->constraint);
+        for (uint32_t i = 0; i < count; i++) {
+            if (i != moved) {
+                state->rules[state->trial.constraint_count - 1].condition = parts[i];
+                state->rules[state->trial.constraint_count++] = *rule;
+            }
+        }
+        verdict found = VERDICT_UNKNOWN;
+        TRY(approach_limit(state, &candidate, &found));
+        if (found == VERDICT_YES) {
+            *change = candidate;
+            break;
+        }
+    }
+    return KTUNE_OK;
+}
+
+static double size_of(const fix *change)
+{
+    if (!change->side)
+        return INFINITY;
+    double limit = value_as_real(change->limit), needed = value_as_real(change->needed);
+    return fabs(needed - limit) / fmax(fmin(fabs(needed), fabs(limit)), 1e-9);
+}
+
+static int by_promise(const void *left, const void *right)
+{
+    const fix *a = left, *b = right;
+    int order = THREE_WAY(a->suffices != VERDICT_YES, b->suffices != VERDICT_YES);
+    order = order ? order : THREE_WAY(size_of(a), size_of(b));
+    return order ? order : THREE_WAY(a->constraint, b->constraint);
+}
+
+static ktune_status find_mends(fix_search *state, const conflict *reason, fix *mends)
+{
+    const expr *anything = expr_constant(state->memory, value_boolean(true));
+    for (uint32_t i = 0; i < reason->count; i++) {
+        mends[i] = (fix){.constraint = reason->members[i]};
+        start_trial(state, NULL, mends[i].constraint);
+        TRY(try_with(state, anything, &mends[i].suffices));
+        TRY(move_a_limit(state, mends[i].suffices == VERDICT_YES ? NULL : reason, &mends[i]));
+    }
+    array_sort(mends, reason->count, sizeof *mends, by_promise);
+    return KTUNE_OK;
+}
+
+ktune_status fix_diagnose(const problem *question, const solver_options *options, arena *memory,
+                          diagnosis *result)
+{
+    *result = (diagnosis){.satisfiable = VERDICT_UNKNOWN};
+    TRY(solver_find(question, options, &result->satisfiable, result->example));
+    if (result->satisfiable != VERDICT_NO)
+        return KTUNE_OK;
+    TRY(conflict_find(question, options, memory, &result->reason));
+
+    fix_search state = {.question = question,
+                        .options = *options,
+                        .deadline = solver_deadline(options),
+                        .memory = memory,
+                        .slots = problem_copy_slots(question, memory),
+                        .trial = *question,
+                        .rules = ARENA_NEW(memory, constraint, question->constraint_count + MAX_CONJUNCTS)};
+    result->mends = ARENA_NEW(memory, fix, result->reason.count);
+    if (!state.slots || !state.rules || !result->mends)
+        return KTUNE_NO_MEMORY;
+    state.options.max_steps = QUICK_STEPS;
+    state.values.slots = state.slots;
+    state.trial.constraints = state.rules;
+    ktune_status status = find_mends(&state, &result->reason, result->mends);
+    evaluator_free(&state.values);
+    return status;
+}
+
+static void print_number(value item, text *out)
+{
+    if (item.kind == VALUE_INTEGER && fabs(value_as_real(item)) < 0x1p53)
+        text_add(out, number_grouped(value_as_real(item)).text);
+    else
+        value_print(item, out);
+}
+
+void fix_print(const problem *question, const fix *change, text *out)
+{
+    static const char *const limits[] = {"it must be below", "the limit is", "it must be above",
+                                         "the minimum is"};
+    text_add(out, question->constraints[change->constraint].name);
+    if (change->side) {
+        text_add(out, is_ceiling(change->op) ? " needs " : " reaches only ");
+        print_number(change->needed, out);
+        text_add(out, " for ");
+        expr_print(change->side, out);
+        text_format(out, "%s; %s ", change->proved ? "" : " (the best found in time)",
+                    limits[change->op - OP_LESS]);
+        print_number(change->limit, out);
+    } else {
+        text_add(out, " would have to be dropped or rewritten");
+    }
+    if (change->suffices != VERDICT_YES)
+        text_add(out, change->suffices == VERDICT_NO ? " (a further conflict remains)"
+                                                     : " (a further conflict may remain)");
+}
+
+static void print_operand(const expr *tree, value item, text *out)
+{
+    if (tree->name || expr_find_variable(tree, 0, UINT32_MAX)) {
+        expr_print(tree, out);
+        text_add(out, " = ");
+    }
+    print_number(item, out);
+}
+
+/* Says why a tree is not true, by its smallest parts that are to blame. */
+static void print_cause(expr_evaluator *values, const expr *tree, text *out)
+{
+    static const char *const spellings[] = {"==", "!=", "<", "<=", ">", ">=", "in"};
+    value outcome = evaluate(values, tree);
+    if (outcome.kind == VALUE_FAULT) {
+        text_format(out, "%s in ", fault_text(outcome));
+        expr_print(values->culprit ? values->culprit : tree, out);
+    } else if (tree->op == OP_OR) {
+        print_cause(values, tree->operands[0], out);
+        text_add(out, ", and ");
+        print_cause(values, tree->operands[1], out);
+    } else if (tree->op == OP_AND || tree->op == OP_IF) {
+        bool first = value_is_true(evaluate(values, tree->operands[0]));
+        print_cause(values, tree->operands[first ? 1 : tree->op == OP_IF ? 2 : 0], out);
+    } else if (operation_is_comparison(tree->op) || tree->op == OP_IN) {
+        expr_print(tree->operands[0], out);
+        text_add(out, " is ");
+        print_number(evaluate(values, tree->operands[0]), out);
+        text_format(out, ", which is not %s ", spellings[tree->op - OP_EQUAL]);
+        print_operand(tree->operands[1], evaluate(values, tree->operands[1]), out);
+    } else {
+        const expr *shown = tree->op == OP_NOT ? tree->operands[0] : tree;
+        expr_print(shown, out);
+        text_add(out, " is ");
+        print_number(evaluate(values, shown), out);
+    }
+}
+
+ktune_status fix_breaches(const problem *question, const uint32_t *config, arena *memory, breach **found,
+                          uint32_t *count)
+{
+    value *slots = problem_copy_slots(question, memory);
+    *count = 0;
+    if (!slots || !(*found = ARENA_NEW(memory, breach, question->constraint_count)))
+        return KTUNE_NO_MEMORY;
+    problem_assign(question, config, slots);
+    expr_evaluator values = {.slots = slots};
+    ktune_status status = KTUNE_OK;
+    for (uint32_t i = 0; i < question->constraint_count && !status; i++) {
+        if (value_is_true(evaluate(&values, question->constraints[i].condition)))
+            continue;
+        text detail = {0};
+        print_cause(&values, question->constraints[i].condition, &detail);
+        (*found)[*count] = (breach){i, text_keep(&detail, memory)};
+        status = (*found)[(*count)++].detail ? KTUNE_OK : KTUNE_NO_MEMORY;
+    }
+    evaluator_free(&values);
+    return status;
+}

@@ -1,0 +1,40 @@
+/* What is wrong, in numbers, and the smallest change that would put it right. */
+#ifndef SOLVER_FIX_H
+#define SOLVER_FIX_H
+
+#include "solver/conflict.h"
+
+/* A change to one member of a conflict. */
+typedef struct fix {
+    uint32_t constraint;
+    const expr *side;    /* what the constraint holds against a limit; NULL if it can only be dropped */
+    operation op;        /* `side op limit` is what it demands */
+    value limit, needed; /* `needed` is the nearest to the limit that `side` can come */
+    bool proved;         /* else time ran out, and `side` may come nearer */
+    verdict suffices;    /* VERDICT_NO where a further conflict remains */
+} fix;
+
+typedef struct diagnosis {
+    verdict satisfiable;
+    uint32_t example[PROBLEM_MAX_VARIABLES]; /* valid, on VERDICT_YES */
+    conflict reason;                         /* on VERDICT_NO */
+    fix *mends; /* one for each member: those that suffice first, and then the smallest by ratio */
+} diagnosis;
+
+/* A constraint that one configuration breaks. */
+typedef struct breach {
+    uint32_t constraint;
+    const char *detail; /* "BX * BY is 256, which is not >= 512" */
+} breach;
+
+/* Finds a valid configuration, or else a minimal conflict and its mends. The result lives in `memory`. */
+ktune_status fix_diagnose(const problem *question, const solver_options *options, arena *memory,
+                          diagnosis *result);
+/* "staging_fits needs 98,304 for 16 * BX * BY * TILE; the limit is 49,152" */
+void fix_print(const problem *question, const fix *change, text *out);
+
+/* Every constraint that the configuration breaks, in `memory`. */
+ktune_status fix_breaches(const problem *question, const uint32_t *config, arena *memory, breach **found,
+                          uint32_t *count);
+
+#endif

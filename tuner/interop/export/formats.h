@@ -1,0 +1,16 @@
+/* Results in the formats of other tools. docs/formats.md describes them. Each function appends to `out`. */
+#ifndef TUNER_INTEROP_EXPORT_FORMATS_H
+#define TUNER_INTEROP_EXPORT_FORMATS_H
+
+#include "kernels/template/template.h"
+#include "tuner/interop/export/study.h"
+
+void export_t4(const study_results *study, json_writer *out);
+/* A Kernel Tuner cache. `source`, which is taken over and may be NULL, gives the order of parameters and
+ * sizes, and the configurations that were never measured. */
+ktune_status export_cache(const study_results *study, kernel_template *template, const logger *log,
+                          json_writer *out);
+/* A row for each measurement. */
+ktune_status export_csv(store *db, const export_scope *chosen, text *out);
+
+#endif

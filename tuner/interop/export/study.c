@@ -1,0 +1,104 @@
+#include "tuner/interop/export/study.h"
+
+#include <stdlib.h>
+#include <string.h>
+
+#include "base/keyset.h"
+
+/* Enough to survive a division by the work. */
+static const double BEHIND_WINNER = 1 + 1e-9;
+
+typedef struct gathering {
+    study_results *out;
+    keyset seen; /* hashes of configurations, numbered as the results */
+    size_t ranked;
+    const study_result *winner;
+} gathering;
+
+/* The last measurement counts, but `wrong` stands. */
+static ktune_status take_measurement(void *context, const measurement *fact)
+{
+    gathering *state = context;
+    study_results *out = state->out;
+    uint32_t number = 0;
+    TRY(keyset_add_string(&state->seen, fact->config, &number));
+    if (number == out->results.count) {
+        study_result added = {.key = arena_string(&out->memory, fact->config)};
+        TRY(added.key ? pairs_parse(&out->memory, added.key, &added.config) : KTUNE_NO_MEMORY);
+        TRY(ARRAY_PUSH(&out->results, added));
+    }
+    study_result *result = &out->results.items[number];
+    if (result->status == TRIAL_WRONG)
+        return KTUNE_OK;
+    result->status = fact->status;
+    result->date = fact->made.date;
+    result->measured_ms = result->objective_ms = fact->metrics.time.time_ms;
+    result->work = fact->metrics.work;
+    return (result->message = arena_string(&out->memory, fact->message)) ? KTUNE_OK : KTUNE_NO_MEMORY;
+}
+
+/* A reader takes the lowest time, and on a tie the first name, while ktune goes by its final round. */
+static ktune_status take_rank(void *context, const finalist *entry, bool *done)
+{
+    gathering *state = context;
+    uint32_t number = keyset_find_string(&state->seen, entry->config);
+    *done = false;
+    if (number == KEYSET_ABSENT)
+        return KTUNE_OK;
+    study_result *result = &state->out->results.items[number];
+    result->status = TRIAL_OK;
+    result->message = "";
+    result->rank = ++state->ranked;
+    result->measured_ms = result->objective_ms = entry->metrics.time.time_ms;
+    result->work = entry->metrics.work;
+    state->winner = state->winner ? state->winner : result;
+    double best = state->winner->measured_ms / state->winner->work, own = result->measured_ms / result->work;
+    if (own < best || (own == best && strcmp(result->key, state->winner->key) < 0))
+        result->objective_ms = best * result->work * BEHIND_WINNER;
+    return KTUNE_OK;
+}
+
+static int by_rank(const void *left, const void *right)
+{
+    const study_result *a = left, *b = right;
+    int order = THREE_WAY(a->rank - 1, b->rank - 1); /* a failure's wraps round */
+    return order ? order : strcmp(a->key, b->key);
+}
+
+/* A template that gains a parameter may keep its version, and so its study. */
+static void keep_one_shape(study_results *loaded, const logger *log)
+{
+    study_result *results = loaded->results.items;
+    size_t kept = 1;
+    for (size_t i = 1; i < loaded->results.count; i++)
+        if (pairs_have_same_names(results[0].config, results[i].config))
+            results[kept++] = results[i];
+    if (kept < loaded->results.count)
+        log_write(log, KTUNE_LOG_WARNING,
+                  "%zu results are left out, as their parameters are not the winner's",
+                  loaded->results.count - kept);
+    loaded->results.count = kept;
+}
+
+ktune_status study_load(store *db, selected_study study, const logger *log, study_results *result)
+{
+    *result = (study_results){.study = study};
+    gathering state = {.out = result, .seen.width = HASH_WORDS};
+    ktune_status status = store_each_measurement(db, study.row->study, take_measurement, &state);
+    if (!status)
+        status = ranking_each(db, study.row->study, take_rank, &state);
+    keyset_free(&state.seen);
+    TRY(status);
+    if (!result->results.count)
+        return FAIL(KTUNE_NOT_FOUND, "the database has no measurements of %s", study.key->kernel);
+    array_sort(result->results.items, result->results.count, sizeof *result->results.items, by_rank);
+    keep_one_shape(result, log);
+    TRY(pairs_parse(&result->memory, study.key->settings, &result->settings));
+    return pairs_parse(&result->memory, study.row->sizes, &result->sizes);
+}
+
+void study_free(study_results *loaded)
+{
+    free(loaded->results.items);
+    arena_free(&loaded->memory);
+}

@@ -1,0 +1,33 @@
+/* One study as other tuners see a search: a single result for each configuration. */
+#ifndef TUNER_INTEROP_EXPORT_STUDY_H
+#define TUNER_INTEROP_EXPORT_STUDY_H
+
+#include "base/log.h"
+#include "tuner/interop/export/pairs.h"
+#include "tuner/interop/export/scope.h"
+
+typedef struct study_result {
+    const char *key; /* the configuration as the store has it */
+    pair_list config;
+    trial_status status;
+    double measured_ms, work;
+    /* `measured_ms`, but just behind the winner for one that lost to it in spite of a lower time. */
+    double objective_ms;
+    int64_t date;
+    const char *message;
+    size_t rank; /* from 1; 0 for a failure */
+} study_result;
+
+typedef struct study_results {
+    arena memory;
+    selected_study study;
+    pair_list settings, sizes;
+    ARRAY(study_result) results; /* at least one; the winner first, and the failures last */
+} study_results;
+
+/* Results whose parameters are not the first one's are left out, with a warning. Call study_free whatever the
+ * outcome. */
+ktune_status study_load(store *db, selected_study study, const logger *log, study_results *result);
+void study_free(study_results *loaded);
+
+#endif

@@ -1,0 +1,69 @@
+#include "tuner/interop/import.h"
+
+#include <string.h>
+
+#include "db/upkeep/prune.h"
+#include "tuner/measure/recorded_results.h"
+
+static ktune_status add_results(store *db, kernel_instance *instance, const study_key *key,
+                                const recorded_results *results, bool again, text *config,
+                                import_summary *summary)
+{
+    stamp made;
+    TRY(stamp_now(&made));
+    hash study = study_key_hash(key);
+    for (uint32_t i = 0; i < results->configs.count; i++) {
+        const recorded_outcome *outcome = &results->outcomes.items[i];
+        double time_ms = outcome->time_ms;
+        measurement fact = {
+            .made = made, .status = outcome->status, .metrics.time = {time_ms, time_ms, time_ms, 0}};
+        text_truncate(config, 0);
+        kernel_print_config(instance->kernel, keyset_key(&results->configs, i), config);
+        TRY(text_status(config));
+        instance_select(instance, keyset_key(&results->configs, i));
+        TRY(instance_work(instance, &fact.metrics.work));
+        fact.config = text_string(config);
+        fact.made.id = study;
+        hash_string(&fact.made.id, fact.config);
+        hash_integer(&fact.made.id, fact.status);
+        hash_real(&fact.made.id, time_ms);
+        bool added = false, withdrawn = false;
+        TRY(prune_pass_withdrawn(db, &fact.made.id, &withdrawn));
+        if (!withdrawn || again)
+            TRY(store_add_measurement(db, key, &fact, &added));
+        summary->pruned += withdrawn && !again;
+        summary->added += added;
+    }
+    summary->results = results->configs.count;
+    return store_add_completion(db, key, &made);
+}
+
+static ktune_status take_sizes(kernel_instance *instance, uint32_t given, const recording_header *header)
+{
+    const bound_kernel *kernel = instance->kernel;
+    int64_t sizes[KTUNE_MAX_SIZES];
+    memcpy(sizes, instance->sizes, sizeof sizes);
+    results_adopt_sizes(kernel, &header->sizes, sizes, &given);
+    instance_close(instance);
+    return instance_open(instance, kernel, kernel->constraints, sizes, given);
+}
+
+ktune_status import_recording(store *db, kernel_instance *instance, uint32_t given, const series_key *series,
+                              const char *path, bool again, const logger *log, import_summary *summary)
+{
+    *summary = (import_summary){0};
+    recorded_results results;
+    text sizes = {0}, config = {0};
+    ktune_status status = results_load(instance->kernel, path, log, &results);
+    if (!status && !(status = take_sizes(instance, given, &results.header))) {
+        kernel_print_sizes(instance->kernel, instance->sizes, &sizes);
+        status = text_status(&sizes);
+    }
+    if (!status && !(status = store_begin(db, STORE_WRITE)))
+        status = store_end(db, add_results(db, instance, &(study_key){*series, text_string(&sizes)}, &results,
+                                           again, &config, summary));
+    text_free(&sizes);
+    text_free(&config);
+    results_free(&results);
+    return status;
+}

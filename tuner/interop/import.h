@@ -1,0 +1,20 @@
+/* Stores a recorded search as a device's measurements. */
+#ifndef TUNER_INTEROP_IMPORT_H
+#define TUNER_INTEROP_IMPORT_H
+
+#include "base/log.h"
+#include "db/store/store.h"
+#include "planner/instance/instance.h"
+
+typedef struct import_summary {
+    size_t results, added;
+    size_t pruned; /* earlier, and so left out */
+} import_summary;
+
+/* All or nothing. A measurement's id comes from its content, so importing twice adds nothing. The sizes of
+ * `at` whose bit is not in `given` are taken from the file, where it states them. Results that have
+ * been pruned stay out, unless `again` is set. */
+ktune_status import_recording(store *db, kernel_instance *instance, uint32_t given, const series_key *series,
+                              const char *path, bool again, const logger *log, import_summary *summary);
+
+#endif

@@ -1,0 +1,160 @@
+#include "tuner/measure/recorded_results.h"
+
+#include <stdlib.h>
+#include <string.h>
+
+typedef struct loading {
+    const bound_kernel *kernel;
+    recorded_results *results;
+} loading;
+
+static value value_of_node(const json_document *document, const cJSON *node)
+{
+    int64_t integer = 0;
+    if (json_integer(document, node, &integer))
+        return value_integer(integer);
+    if (cJSON_IsBool(node))
+        return value_boolean(cJSON_IsTrue(node));
+    return cJSON_IsString(node)   ? value_string(node->valuestring)
+           : cJSON_IsNumber(node) ? value_real(node->valuedouble)
+                                  : value_fault(FAULT_TYPE);
+}
+
+/* KTT's T4 has every value as a string. */
+static ktune_status find_value(const recorded_result *result, const cJSON *node, const variable *among,
+                               uint32_t *index)
+{
+    *index = variable_find(among, value_of_node(result->document, node));
+    if (*index != ANY_VALUE || !cJSON_IsString(node))
+        return KTUNE_OK;
+    arena memory = {0};
+    value meant = value_parse(&memory, node->valuestring);
+    *index = variable_find(among, meant);
+    arena_free(&memory);
+    return meant.kind == VALUE_FAULT ? KTUNE_NO_MEMORY : KTUNE_OK;
+}
+
+static bool has_choice(const template_choice *choices, uint32_t count, const char *name)
+{
+    for (uint32_t i = 0; i < count; i++)
+        if (strcmp(choices[i].name, name) == 0)
+            return true;
+    return false;
+}
+
+/* Dropping a parameter would merge different configurations. */
+static ktune_status refuse_unknown_names(const kernel_template *template, const recorded_result *result)
+{
+    JSON_EACH (name, result->tuned) {
+        if (has_choice(template->parameters, template->parameter_count, name->string) ||
+            has_choice(template->settings, template->setting_count, name->string))
+            continue;
+        const cJSON *node = json_member(result->configuration, name->string);
+        return JSON_FAIL(result->document, node ? node : result->configuration, "%s has no parameter %s",
+                         template->path, name->string);
+    }
+    return KTUNE_OK;
+}
+
+/* `unlisted` is a value that the template does not have, or a setting that the kernel does not; else NULL. */
+static ktune_status read_config(const bound_kernel *kernel, const recorded_result *result, uint32_t *config,
+                                const cJSON **unlisted)
+{
+    const kernel_template *template = kernel->template;
+    *unlisted = NULL;
+    for (uint32_t i = 0; i < kernel->parameter_count; i++) {
+        const variable *parameter = &kernel->parameters[i];
+        const cJSON *node = json_member(result->configuration, parameter->name);
+        if (!node && parameter->count > 1)
+            return JSON_FAIL(result->document, result->configuration,
+                             "this result has no value for %s, a parameter of %s", parameter->name,
+                             template->path);
+        config[i] = 0;
+        if (node)
+            TRY(find_value(result, node, parameter, &config[i]));
+        *unlisted = config[i] == ANY_VALUE ? node : *unlisted;
+    }
+    for (uint32_t i = 0; i < template->setting_count; i++) {
+        const cJSON *node = json_member(result->configuration, template->settings[i].name);
+        uint32_t index = 0;
+        if (node)
+            TRY(find_value(result, node, &(variable){.values = &kernel->slots[SLOT_SETTINGS + i], .count = 1},
+                           &index));
+        *unlisted = index == ANY_VALUE ? node : *unlisted;
+    }
+    return refuse_unknown_names(template, result);
+}
+
+static void describe_pair(const recorded_result *result, const cJSON *node, text *out)
+{
+    value found = value_of_node(result->document, node);
+    text_format(out, "%s=", node->string);
+    if (found.kind == VALUE_FAULT)
+        text_add(out, cJSON_IsNull(node) ? "null" : "[...]");
+    else
+        value_print(found, out);
+}
+
+static ktune_status take_result(void *context, const recorded_result *result)
+{
+    const loading *state = context;
+    recorded_results *results = state->results;
+    uint32_t config[KTUNE_MAX_PARAMETERS], number = 0;
+    const cJSON *unlisted = NULL;
+    TRY(read_config(state->kernel, result, config, &unlisted));
+    if (unlisted && !results->foreign++)
+        describe_pair(result, unlisted, &results->first_foreign);
+    if (unlisted)
+        return text_status(&results->first_foreign);
+    recorded_outcome outcome = {result->status, result->time};
+    TRY(keyset_add(&results->configs, config, &number));
+    if (number == results->outcomes.count)
+        return ARRAY_PUSH(&results->outcomes, outcome);
+    recorded_outcome *earlier = &results->outcomes.items[number];
+    if (outcome.status == TRIAL_WRONG ||
+        (outcome.status == TRIAL_OK && earlier->status != TRIAL_WRONG &&
+         (earlier->status != TRIAL_OK || outcome.time_ms < earlier->time_ms)))
+        *earlier = outcome;
+    return KTUNE_OK;
+}
+
+ktune_status results_load(const bound_kernel *kernel, const char *path, const logger *log,
+                          recorded_results *results)
+{
+    *results = (recorded_results){.configs.width = kernel->parameter_count};
+    TRY(recording_read(path, take_result, &(loading){kernel, results}, &results->header));
+    for (size_t i = 0; i < results->outcomes.count; i++)
+        results->outcomes.items[i].time_ms *= results->header.unit_ms;
+    if (results->header.cut_short)
+        log_write(log, KTUNE_LOG_WARNING, "%s ends inside a result, which is left out", path);
+    if (*results->header.objective)
+        log_write(log, KTUNE_LOG_WARNING, "%s was tuned for %s, but ktune ranks its results by time", path,
+                  results->header.objective);
+    if (results->foreign)
+        log_write(log, KTUNE_LOG_WARNING,
+                  "%s: %zu results are left out, as they have a value that %s does not list, such as %s",
+                  path, results->foreign, kernel->template->path, text_string(&results->first_foreign));
+    return results->configs.count ? KTUNE_OK
+                                  : FAIL(KTUNE_INVALID_INPUT, "%s has no result for any configuration of %s",
+                                         path, kernel->template->path);
+}
+
+void results_adopt_sizes(const bound_kernel *kernel, const recorded_sizes *recorded, int64_t *sizes,
+                         uint32_t *given)
+{
+    for (uint32_t i = 0; i < kernel->template->size_count; i++) {
+        for (size_t k = 0; k < recorded->count && !(*given >> i & 1); k++) {
+            if (recorded->named ? strcmp(recorded->names[k], kernel->template->sizes[i].name) != 0 : k != i)
+                continue;
+            sizes[i] = recorded->values[k];
+            *given |= 1U << i;
+        }
+    }
+}
+
+void results_free(recorded_results *results)
+{
+    keyset_free(&results->configs);
+    free(results->outcomes.items);
+    text_free(&results->first_foreign);
+}

@@ -1,0 +1,337 @@
+#include "tuner/measure/runner.h"
+
+#include <string.h>
+#include <unistd.h>
+
+#include "base/clock.h"
+#include "planner/instance/fit.h"
+#include "tuner/measure/host_data.h"
+
+static void enter(const runner *self, phase next)
+{
+    self->announce(self->in_reference && next != PHASE_HOST ? PHASE_REFERENCE : next);
+}
+
+static ktune_status need_session(runner *self)
+{
+    const device_info *device = &self->kernel->device;
+    self->data.instance = &self->instance;
+    return self->data.session ? KTUNE_OK : device->backend->open(device->index, &self->data.session);
+}
+
+static void unload(runner *self, loaded_config *loaded)
+{
+    for (uint32_t i = 0; i < loaded->count; i++)
+        self->kernel->device.backend->unload(self->data.session, loaded->calls[i].function);
+    loaded->count = 0;
+}
+
+void runner_free(runner *self)
+{
+    for (size_t i = 0; i < WORKER_SLOTS; i++)
+        unload(self, &self->slots[i]);
+    for (size_t i = 0; i < TEMPLATE_MAX_ARGUMENTS; i++)
+        text_free(&self->expected[i]);
+    text_free(&self->actual);
+    buffers_free(&self->data);
+    instance_close(&self->instance);
+    if (self->data.session)
+        self->kernel->device.backend->close(self->data.session);
+}
+
+/* Each binary follows its length. */
+static ktune_status build_stage(runner *self, const ktune_stage *shape, kernel_usage *used, text *binaries)
+{
+    const device_info *device = &self->kernel->device;
+    arena memory = {0};
+    text binary = {0};
+    compile_request source;
+    ktune_status status = fit_request(&self->instance, shape->index, &memory, &source);
+    enter(self, PHASE_COMPILE);
+    if (!status)
+        status = device->backend->compile(self->data.session, &device->properties, &source, &binary, used);
+    text_append(binaries, &binary.length, sizeof binary.length);
+    text_append(binaries, binary.data, binary.length);
+    text_free(&binary);
+    arena_free(&memory);
+    return status ? status : launch_check_resources(&device->properties, shape, used);
+}
+
+static ktune_status build(runner *self, const request *order, compiled_config *report, text *binaries)
+{
+    if (!self->kernel->device.backend->compiles_offline)
+        TRY(need_session(self));
+    instance_select(&self->instance, order->config);
+    for (uint32_t i = 0; i < self->kernel->template->stage_count; i++) {
+        ktune_stage shape;
+        bool active = false;
+        TRY(instance_stage(&self->instance, i, &active, &shape));
+        if (active)
+            TRY(build_stage(self, &shape, &report->stages[i], binaries));
+    }
+    report->fits = true;
+    return text_status(binaries);
+}
+
+/* `binaries` moves past the stage's own, unless it points to NULL. */
+static ktune_status load_stage(runner *self, stage_call *call, const char **binaries, kernel_usage *used)
+{
+    const device_info *device = &self->kernel->device;
+    text binary = {0};
+    if (*binaries) {
+        memcpy(&binary.length, *binaries, sizeof binary.length);
+        binary.data = (char *)*binaries + sizeof binary.length;
+        *binaries = binary.data + binary.length;
+    }
+    arena memory = {0};
+    compile_request source;
+    ktune_status status = fit_request(&self->instance, call->shape.index, &memory, &source);
+    enter(self, PHASE_COMPILE);
+    if (!status)
+        status = device->backend->load(call->session, &device->properties, &source,
+                                       binary.data ? &binary : NULL, &call->function, used);
+    arena_free(&memory);
+    return status;
+}
+
+static ktune_status load(runner *self, const uint32_t *config, uint32_t first, uint32_t count,
+                         const char *binaries, loaded_config *loaded, compiled_config *report)
+{
+    TRY(need_session(self));
+    unload(self, loaded);
+    memcpy(loaded->config, config, sizeof loaded->config);
+    instance_select(&self->instance, config);
+    bound_argument arguments[TEMPLATE_MAX_ARGUMENTS] = {{0}};
+    TRY(launch_bind(&self->instance, arguments));
+    for (uint32_t i = 0; i < count; i++) {
+        stage_call *call = &loaded->calls[loaded->count];
+        bool active = false;
+        *call = (stage_call){.kernel = self->kernel,
+                             .session = self->data.session,
+                             .queue = self->kernel->device.backend->queue(self->data.session)};
+        TRY(instance_stage(&self->instance, first + i, &active, &call->shape));
+        if (!active)
+            continue;
+        TRY(load_stage(self, call, &binaries, &report->stages[i]));
+        loaded->count++;
+        TRY(launch_check_arguments(call, arguments));
+        TRY(launch_check_resources(&self->kernel->device.properties, &call->shape, &report->stages[i]));
+    }
+    report->fits = true;
+    return KTUNE_OK;
+}
+
+static stage_role role_of(const stage_call *call)
+{
+    return call->kernel->template->stages.items[call->shape.index].role;
+}
+
+/* Runs every stage once, each by itself, so that making its machine code is not held against its time limit.
+ */
+static ktune_status run_once(runner *self, const loaded_config *loaded)
+{
+    const backend *driver = self->kernel->device.backend;
+    enter(self, PHASE_HOST);
+    TRY(buffers_select(&self->data, loaded->config));
+    TRY(buffers_refresh(&self->data));
+    for (uint32_t i = 0; i < loaded->count; i++) {
+        enter(self, PHASE_COMPILE);
+        TRY(launch_symbols(&loaded->calls[i], self->data.arguments));
+        TRY(launch_stage(&loaded->calls[i], self->data.arguments));
+        TRY(driver->await_start(self->data.session));
+        enter(self, PHASE_RUN);
+        TRY(driver->finish(self->data.session));
+    }
+    enter(self, PHASE_HOST);
+    return KTUNE_OK;
+}
+
+/* Takes as expected what other stages leave in output `index`, or for ANY_VALUE in each output that has
+ * nothing else to be compared with. */
+static ktune_status expect_from_stages(runner *self, const uint32_t *config, uint32_t first, uint32_t count,
+                                       uint32_t index)
+{
+    const kernel_template *template = self->kernel->template;
+    loaded_config reference = {0};
+    compiled_config report;
+    text complaint = {0};
+    self->in_reference = true;
+    ktune_status status = load(self, config, first, count, NULL, &reference, &report);
+    if (!status)
+        status = run_once(self, &reference);
+    if (!status && !(status = buffers_inspect(&self->data, &complaint)) && complaint.length)
+        status = FAIL(KTUNE_INVALID_INPUT, "it %s", complaint.data);
+    for (uint32_t i = 0; i < template->argument_count && !status; i++)
+        if (index == ANY_VALUE ? template_compares_with_default(template, i) : i == index)
+            status = buffers_read(&self->data, i, &self->expected[i]);
+    /* Compared with that, a kernel that does nothing would be right. */
+    if (!status && index != ANY_VALUE && self->expected[index].length &&
+        memcmp(self->expected[index].data, self->data.inputs[index].data, self->expected[index].length) ==
+            0) {
+        self->idle_reference = true;
+        if (template->arguments[index].access == ACCESS_OUT && !template->arguments[index].fill &&
+            !template->arguments[index].fill_file)
+            status = FAIL(KTUNE_INVALID_INPUT, "it never writes %s", template->arguments[index].name);
+    }
+    self->in_reference = false;
+    unload(self, &reference);
+    text_free(&complaint);
+    if (status == KTUNE_COMPILE_FAILED || status == KTUNE_OUT_OF_RESOURCES || status == KTUNE_KERNEL_FAULT)
+        status = KTUNE_INVALID_INPUT; /* not the fault of the configuration under test */
+    return status ? FAIL_AT(status, "%s: the reference failed: ",
+                            index == ANY_VALUE ? template->path : template->checks[index].place)
+                  : KTUNE_OK;
+}
+
+static ktune_status prepare_expected(runner *self, const request *order, const uint32_t *config)
+{
+    const kernel_template *template = self->kernel->template;
+    TRY(buffers_select(&self->data, config));
+    hash key = self->data.inputs_key;
+    hash_bytes(&key, order->baseline, order->has_baseline ? sizeof order->baseline : 0);
+    if (memcmp(&key, &self->expected_key, sizeof key) == 0)
+        return KTUNE_OK;
+    self->expected_key = (hash){0};
+    self->idle_reference = false;
+    for (uint32_t i = 0; i < template->argument_count; i++) {
+        const template_check *check = &template->checks[i];
+        text_truncate(&self->expected[i], 0);
+        if (check->reference_count) {
+            TRY(expect_from_stages(self, config, check->first_reference, check->reference_count, i));
+        } else if (check->expect || check->file) {
+            char *room = text_extend(&self->expected[i], self->data.arguments[i].bytes);
+            TRY(room ? host_expect(&self->instance, i, self->data.arguments, self->data.inputs, room)
+                     : FAIL_MEMORY());
+        }
+    }
+    if (order->has_baseline)
+        TRY(expect_from_stages(self, order->baseline, 0, template->stage_count, ANY_VALUE));
+    self->expected_key = key;
+    return KTUNE_OK;
+}
+
+static ktune_status verify(runner *self, const request *order, reply *answer, text *complaint)
+{
+    const kernel_template *template = self->kernel->template;
+    const loaded_config *loaded = &self->slots[order->slot];
+    enter(self, PHASE_HOST);
+    TRY(prepare_expected(self, order, loaded->config));
+    TRY(run_once(self, loaded));
+    TRY(buffers_inspect(&self->data, complaint));
+    answer->constant = self->idle_reference;
+    answer->damaged = complaint->length > 0;
+    for (uint32_t i = 0; i < template->argument_count && !complaint->length; i++) {
+        if (!argument_is_output(&template->arguments[i]))
+            continue;
+        TRY(buffers_read(&self->data, i, &self->actual));
+        TRY(host_compare(&self->instance, i, &self->actual, &self->expected[i], complaint));
+        if (template_compares_with_default(template, i))
+            answer->constant |= host_is_constant(self->kernel->types[i],
+                                                 order->has_baseline ? &self->expected[i] : &self->actual);
+        else if (template->checks[i].reference_count && !complaint->length &&
+                 host_is_constant(self->kernel->types[i], &self->expected[i]))
+            answer->constant |= self->actual.length > self->kernel->types[i].scalar_bytes;
+    }
+    answer->wrong = complaint->length > 0;
+    return KTUNE_OK;
+}
+
+static ktune_status enqueue_role(runner *self, const loaded_config *loaded, stage_role role)
+{
+    for (uint32_t i = 0; i < loaded->count; i++) {
+        /* Constant memory is set outside the timed span, unless a stage before may have filled it. */
+        const stage_call *call = &loaded->calls[i];
+        if (role == ROLE_SETUP || (i > 0 && role_of(call) == role && role_of(call - 1) == role))
+            TRY(launch_symbols(call, self->data.arguments));
+        if (role_of(call) == role)
+            TRY(launch_stage(call, self->data.arguments));
+    }
+    return KTUNE_OK;
+}
+
+static ktune_status sample(runner *self, const request *order, double *time_ms)
+{
+    const backend *driver = self->kernel->device.backend;
+    const loaded_config *loaded = &self->slots[order->slot];
+    TRY(buffers_select(&self->data, loaded->config));
+    enter(self, PHASE_RUN);
+    for (int pass = order->warm_up ? 0 : 1; pass < 2; pass++) {
+        TRY(buffers_restore(&self->data));
+        TRY(enqueue_role(self, loaded, ROLE_SETUP));
+        if (pass == 0)
+            TRY(enqueue_role(self, loaded, ROLE_RUN));
+    }
+    if (order->cold)
+        TRY(buffers_flush_cache(&self->data));
+    TRY(driver->finish(self->data.session));
+    enter(self, PHASE_RUN);
+    TRY(driver->timer_start(self->data.session));
+    ktune_status status = KTUNE_OK;
+    for (uint32_t i = 0; i < order->launches && !status; i++)
+        status = enqueue_role(self, loaded, ROLE_RUN);
+    ktune_status stopped = driver->timer_stop(self->data.session, time_ms);
+    *time_ms /= order->launches;
+    return status ? status : stopped;
+}
+
+static ktune_status run_probe(runner *self, backend_function *function, device_buffer cell, int32_t token)
+{
+    const backend *driver = self->kernel->device.backend;
+    backend_session *session = self->data.session;
+    const uint32_t one[] = {1, 1, 1};
+    int32_t found = 0;
+    TRY(driver->launch(
+        session, driver->queue(session), function,
+        &(launch_request){
+            one, one, (launch_argument[]){{&cell, sizeof cell, true}, {&token, sizeof token, false}}, 2}));
+    TRY(driver->finish(session));
+    TRY(driver->read(session, cell, 0, &found, sizeof found));
+    return found == token ? KTUNE_OK : FAIL(KTUNE_DEVICE_FAILED, "a trivial kernel gave a wrong result");
+}
+
+static ktune_status probe(runner *self)
+{
+    const device_info *device = &self->kernel->device;
+    TRY(need_session(self));
+    int32_t token = (int32_t)(hash_mix((uint64_t)clock_date() * 65536 + (uint64_t)getpid()) >> 34) + 1;
+    text source = {0};
+    text_format(&source,
+                "%s void ktune_probe(%s int *cell, int token) { *cell = token == %d ? token : 0; }\n",
+                device->backend->dialect == LANGUAGE_CUDA ? "extern \"C\" __global__" : "__kernel",
+                device->backend->dialect == LANGUAGE_CUDA ? "" : "__global", token);
+    backend_function *function = NULL;
+    device_buffer cell = {0};
+    kernel_usage used;
+    enter(self, PHASE_COMPILE);
+    ktune_status status = device->backend->load(
+        self->data.session, &device->properties,
+        &(compile_request){.source = text_string(&source), .entry = "ktune_probe"}, NULL, &function, &used);
+    if (!status && !(status = device->backend->allocate(self->data.session, sizeof token, &cell))) {
+        status = run_probe(self, function, cell, token);
+        device->backend->release(self->data.session, cell);
+    }
+    if (function)
+        device->backend->unload(self->data.session, function);
+    text_free(&source);
+    return status;
+}
+
+ktune_status runner_serve(runner *self, const request *order, const text *attached, reply *answer,
+                          text *result)
+{
+    instance_close(&self->instance);
+    TRY(instance_open(&self->instance, self->kernel, self->kernel->constraints, order->sizes, ALL_SIZES));
+    switch (order->kind) {
+    case REQUEST_BUILD:
+        return build(self, order, &answer->report, result);
+    case REQUEST_LOAD:
+        return load(self, order->config, 0, self->kernel->template->stage_count,
+                    attached->length ? attached->data : NULL, &self->slots[order->slot], &answer->report);
+    case REQUEST_VERIFY:
+        return verify(self, order, answer, result);
+    case REQUEST_SAMPLE:
+        return sample(self, order, &answer->time_ms);
+    default:
+        return probe(self);
+    }
+}

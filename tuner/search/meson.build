@@ -1,0 +1,12 @@
+tuner_sources += files(
+  'auto.c',
+  'candidates.c',
+  'exhaustive.c',
+  'features.c',
+  'gaussian_process.c',
+  'history.c',
+  'random.c',
+  'search.c',
+  'shard.c',
+  'strategies.c',
+)
