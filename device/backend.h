@@ -2,7 +2,13 @@
 #ifndef DEVICE_BACKEND_H
 #define DEVICE_BACKEND_H
 
-#include "kernels/template/template.h"
+#include "base/array.h"
+#include "base/error.h"
+#include "base/text.h"
+#include "device/language_id.h"
+#include "device/properties.h"
+
+enum { LAUNCH_MAX_ARGUMENTS = 65 }; /* and symbols */
 
 /* A context on a device, with one queue. For one thread at a time, except where noted. */
 typedef struct backend_session backend_session;

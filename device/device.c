@@ -6,6 +6,7 @@
 #include <string.h>
 #include <strings.h>
 
+#include "base/name.h"
 #include "base/number.h"
 #include "device/profile/profile.h"
 
@@ -26,13 +27,13 @@ static ktune_status open_present(const backend *owner, int index, device_info *r
     return owner->describe(index, &result->properties);
 }
 
-static ktune_status open_default(const kernel_template *template, device_info *result)
+static ktune_status open_default(language_set languages, device_info *result)
 {
     text reasons = {0};
     const backend *fallback = NULL;
     for (size_t i = 0; backends[i]; i++) {
         int count = 0;
-        if (template && !template_speaks(template, backends[i]->dialect))
+        if (!(languages >> backends[i]->dialect & 1))
             continue;
         if (backends[i]->count(&count))
             text_join(&reasons, "; ", error_message());
@@ -45,28 +46,28 @@ static ktune_status open_default(const kernel_template *template, device_info *r
         fallback = fallback || !count ? fallback : backends[i];
     }
     ktune_status status =
-        fallback
-            ? open_present(fallback, 0, result)
-            : FAIL(KTUNE_NO_DEVICE, "there is no device%s: %s",
-                   template ? " for this template's sources (`ktune plan --device profile:h100` needs none)"
+        fallback ? open_present(fallback, 0, result)
+                 : FAIL(KTUNE_NO_DEVICE, "there is no device%s: %s",
+                        languages != ALL_LANGUAGES
+                            ? " for this template's sources (`ktune plan --device profile:h100` needs none)"
                             : "",
-                   text_string(&reasons));
+                        text_string(&reasons));
     text_free(&reasons);
     return status;
 }
 
 ktune_status device_open(const char *name, device_info *result)
 {
-    return device_open_for(name, NULL, result);
+    return device_open_among(name, ALL_LANGUAGES, result);
 }
 
-ktune_status device_open_for(const char *name, const kernel_template *template, device_info *result)
+ktune_status device_open_among(const char *name, language_set languages, device_info *result)
 {
     static const char *const prefixes[] = {"profile", "replay", "none", "cuda", "opencl", NULL};
     if (!name || !*name)
         name = getenv("KTUNE_DEVICE");
     if (!name || !*name)
-        return open_default(template, result);
+        return open_default(languages, result);
 
     char prefix[32];
     int choice = 0;

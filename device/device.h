@@ -2,8 +2,8 @@
 #ifndef DEVICE_DEVICE_H
 #define DEVICE_DEVICE_H
 
-#include "db/store/facts.h"
 #include "device/backend.h"
+#include "device/key.h"
 #include "device/replay/recording.h"
 
 typedef enum device_kind { DEVICE_PRESENT, DEVICE_PROFILE, DEVICE_REPLAY, DEVICE_NONE } device_kind;
@@ -22,8 +22,8 @@ typedef struct device_info {
 
 /* NULL means KTUNE_DEVICE, else the first GPU, else the first OpenCL device. */
 ktune_status device_open(const char *name, device_info *result);
-/* Likewise, but the default is a device of a backend that the template has sources for. */
-ktune_status device_open_for(const char *name, const kernel_template *template, device_info *result);
+/* Likewise, but the default is a device whose backend compiles one of these languages. */
+ktune_status device_open_among(const char *name, language_set languages, device_info *result);
 /* `native` points to the backend's own handle. */
 ktune_status device_open_native(const backend *owner, const void *native, device_info *result);
 

@@ -4,7 +4,9 @@ library_sources += files(
   'cuda/driver.c',
   'device.c',
   'diagnostic.c',
+  'key.c',
   'nvidia.c',
+  'occupancy.c',
   'opencl/api.c',
   'opencl/backend.c',
   'opencl/probe.c',
@@ -12,4 +14,5 @@ library_sources += files(
   'properties.c',
   'replay/recording.c',
   'replay/stream.c',
+  'trial_status.c',
 )

@@ -1,5 +1,7 @@
 #include "device/nvidia.h"
 
+#include "base/array.h"
+
 #include <stdio.h>
 
 static const struct architecture {

@@ -4,13 +4,13 @@
 #include <string.h>
 
 /* clang-format off */
-#define TEXT(field) {#field, VALUE_STRING, offsetof(device_properties, field)}
-#define FLAG(field) {#field, VALUE_BOOLEAN, offsetof(device_properties, field)}
-#define NUMBER(field) {#field, VALUE_INTEGER, offsetof(device_properties, field)}
+#define TEXT(field) {#field, PROPERTY_STRING, offsetof(device_properties, field)}
+#define FLAG(field) {#field, PROPERTY_FLAG, offsetof(device_properties, field)}
+#define NUMBER(field) {#field, PROPERTY_NUMBER, offsetof(device_properties, field)}
 #define AXES(field) \
-    {#field "_x", VALUE_INTEGER, offsetof(device_properties, field)}, \
-    {#field "_y", VALUE_INTEGER, offsetof(device_properties, field) + sizeof(int64_t)}, \
-    {#field "_z", VALUE_INTEGER, offsetof(device_properties, field) + 2 * sizeof(int64_t)}
+    {#field "_x", PROPERTY_NUMBER, offsetof(device_properties, field)}, \
+    {#field "_y", PROPERTY_NUMBER, offsetof(device_properties, field) + sizeof(int64_t)}, \
+    {#field "_z", PROPERTY_NUMBER, offsetof(device_properties, field) + 2 * sizeof(int64_t)}
 
 const property_entry property_table[] = {
     TEXT(backend), TEXT(name), TEXT(vendor), TEXT(arch), TEXT(driver),
@@ -25,22 +25,26 @@ const property_entry property_table[] = {
 };
 /* clang-format on */
 
-value property_get(const device_properties *device, size_t property)
+const char *property_string(const device_properties *device, size_t property)
 {
-    const char *field = (const char *)device + property_table[property].offset;
-    value item = {.kind = property_table[property].kind, .string = field};
-    if (item.kind != VALUE_STRING)
-        memcpy(&item.integer, field, sizeof item.integer);
-    return item;
+    return (const char *)device + property_table[property].offset;
 }
 
-void property_set(device_properties *device, size_t property, value item)
+int64_t property_number(const device_properties *device, size_t property)
 {
-    char *field = (char *)device + property_table[property].offset;
-    if (item.kind == VALUE_STRING)
-        property_set_text(field, item.string);
-    else
-        memcpy(field, &item.integer, sizeof item.integer);
+    int64_t number = 0;
+    memcpy(&number, (const char *)device + property_table[property].offset, sizeof number);
+    return number;
+}
+
+void property_set_string(device_properties *device, size_t property, const char *string)
+{
+    property_set_text((char *)device + property_table[property].offset, string);
+}
+
+void property_set_number(device_properties *device, size_t property, int64_t number)
+{
+    memcpy((char *)device + property_table[property].offset, &number, sizeof number);
 }
 
 void property_set_text(char field[PROPERTY_TEXT], const char *string)

@@ -1,8 +1,10 @@
-/* A device as a template sees it: the `device.*` names of expressions. */
+/* A device's identity and limits, and a table of them by name. */
 #ifndef DEVICE_PROPERTIES_H
 #define DEVICE_PROPERTIES_H
 
-#include "solver/value.h"
+#include <stdbool.h>
+#include <stddef.h>
+#include <stdint.h>
 
 enum { PROPERTY_TEXT = 128 };
 
@@ -24,19 +26,23 @@ typedef struct device_properties {
     int64_t clock_mhz, peak_gflops, peak_gigabytes_per_second;
 } device_properties;
 
+typedef enum property_kind { PROPERTY_STRING, PROPERTY_FLAG, PROPERTY_NUMBER } property_kind;
+
 typedef struct property_entry {
     const char *name; /* without "device." */
-    value_kind kind;
+    property_kind kind;
     size_t offset;
 } property_entry;
 
 enum { PROPERTY_COUNT = 40 };
 extern const property_entry property_table[PROPERTY_COUNT];
 
-value property_get(const device_properties *device,
-                   size_t property); /* a string is borrowed from the target */
-/* The value must be of the property's kind. */
-void property_set(device_properties *device, size_t property, value item);
+/* `property` is an index into the table. A flag is a number, 0 or 1. */
+const char *property_string(const device_properties *device, size_t property);
+int64_t property_number(const device_properties *device, size_t property);
+void property_set_string(device_properties *device, size_t property, const char *string);
+void property_set_number(device_properties *device, size_t property, int64_t number);
+/* Cuts the string to fit, and trims its blanks. */
 void property_set_text(char field[PROPERTY_TEXT], const char *string);
 bool properties_backend_is(const device_properties *device, const char *backend);
 /* Whether its limits are known. `none` and a recording have none, and no `device.*` values. */

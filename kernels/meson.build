@@ -82,10 +82,12 @@ library_sources += files(
   't1/translator.c',
   't1/tuning.c',
   'template/data_override.c',
+  'template/device_names.c',
   'template/read_launch.c',
   'template/read_space.c',
   'template/read_structs.c',
   'template/read_t1.c',
   'template/reader.c',
+  'template/resources.c',
   'template/template.c',
 )

@@ -19,6 +19,5 @@ library_sources += files(
   'lookup/why.c',
   'model/cost.c',
   'model/model.c',
-  'model/occupancy.c',
   'model/rates.c',
 )

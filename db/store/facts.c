@@ -8,19 +8,6 @@
 
 #include "base/clock.h"
 
-const char *trial_status_name(trial_status status)
-{
-    static const char *const names[] = {"ok", "compile", "resources", "crash", "timeout", "wrong"};
-    return status < TRIAL_STATUS_COUNT ? names[status] : "unknown";
-}
-
-bool device_key_equal(const device_key *left, const device_key *right)
-{
-    return strcmp(left->backend, right->backend) == 0 && strcmp(left->model, right->model) == 0 &&
-           strcmp(left->architecture, right->architecture) == 0 && strcmp(left->driver, right->driver) == 0 &&
-           left->compute_units == right->compute_units;
-}
-
 hash study_key_hash(const study_key *key)
 {
     const series_key *series = &key->series;

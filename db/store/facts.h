@@ -7,27 +7,8 @@
 #include "base/error.h"
 #include "base/hash.h"
 #include "db/store/metrics.h"
-
-/* Stored as numbers. */
-typedef enum trial_status {
-    TRIAL_OK,
-    TRIAL_COMPILE,
-    TRIAL_RESOURCES,
-    TRIAL_CRASH,
-    TRIAL_TIMEOUT,
-    TRIAL_WRONG,
-    TRIAL_STATUS_COUNT
-} trial_status;
-
-const char *trial_status_name(trial_status status);
-
-/* Never a host, so that identical nodes share results. */
-typedef struct device_key {
-    const char *backend, *model, *architecture, *driver;
-    int64_t compute_units;
-} device_key;
-
-bool device_key_equal(const device_key *left, const device_key *right);
+#include "device/key.h"
+#include "device/trial_status.h"
 
 /* Results that differ only in their sizes. No string is NULL. */
 typedef struct series_key {

@@ -25,7 +25,7 @@ struct backend_function {
     struct {
         CUdeviceptr address;
         size_t bytes;
-    } symbols[TEMPLATE_MAX_ARGUMENTS];
+    } symbols[LAUNCH_MAX_ARGUMENTS];
 };
 
 /* A caller's thread may have another context current, or none, and gets it back unchanged. */
@@ -297,7 +297,7 @@ static ktune_status set_symbol(backend_session *session, void *queue, backend_fu
 static ktune_status launch(backend_session *session, void *queue, backend_function *function,
                            const launch_request *request)
 {
-    void *parameters[TEMPLATE_MAX_ARGUMENTS + 1];
+    void *parameters[LAUNCH_MAX_ARGUMENTS];
     size_t count = 0, shared = 0;
     for (size_t i = 0; i < request->argument_count; i++) {
         if (request->arguments[i].data)

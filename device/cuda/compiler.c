@@ -8,6 +8,7 @@
 #include <string.h>
 
 #include "base/file.h"
+#include "base/name.h"
 #include "base/symbols.h"
 #include "device/cuda/declarations.h"
 

@@ -74,33 +74,35 @@ static void describe(const struct profile *entry, device_properties *result)
 void profile_write(const device_properties *properties, json_writer *writer)
 {
     for (size_t i = 0; i < PROPERTY_COUNT; i++) {
-        value item = property_get(properties, i);
-        if (item.kind == VALUE_STRING)
-            json_write_string(writer, property_table[i].name, item.string);
-        else if (item.kind == VALUE_BOOLEAN)
-            json_write_boolean(writer, property_table[i].name, item.integer);
+        const property_entry *entry = &property_table[i];
+        if (entry->kind == PROPERTY_STRING)
+            json_write_string(writer, entry->name, property_string(properties, i));
+        else if (entry->kind == PROPERTY_FLAG)
+            json_write_boolean(writer, entry->name, property_number(properties, i));
         else
-            json_write_integer(writer, property_table[i].name, item.integer);
+            json_write_integer(writer, entry->name, property_number(properties, i));
     }
 }
 
 static ktune_status read_property(const json_document *document, const cJSON *node, size_t property,
                                   device_properties *result)
 {
+    static const char *const expected[] = {[PROPERTY_STRING] = "a string",
+                                           [PROPERTY_FLAG] = "true or false",
+                                           [PROPERTY_NUMBER] = "a whole number in the range of real devices"};
     /* Bounded, so that products of a few properties cannot overflow. */
     int64_t most = name_ends_with(property_table[property].name, "_bytes") ? (int64_t)1 << 50 : INT32_MAX;
-    value item = {.kind = property_table[property].kind};
-    if (item.kind == VALUE_STRING && cJSON_IsString(node))
-        item.string = node->valuestring;
-    else if (item.kind == VALUE_BOOLEAN && cJSON_IsBool(node))
-        item.integer = cJSON_IsTrue(node) != 0;
-    else if (item.kind != VALUE_INTEGER || !json_integer(document, node, &item.integer) || item.integer < 0 ||
-             item.integer > most)
-        return JSON_FAIL(document, node, "expected %s",
-                         item.kind == VALUE_STRING    ? "a string"
-                         : item.kind == VALUE_BOOLEAN ? "true or false"
-                                                      : "a whole number in the range of real devices");
-    property_set(result, property, item);
+    property_kind kind = property_table[property].kind;
+    int64_t number = 0;
+    if (kind == PROPERTY_STRING && cJSON_IsString(node))
+        property_set_string(result, property, node->valuestring);
+    else if (kind == PROPERTY_FLAG && cJSON_IsBool(node))
+        property_set_number(result, property, cJSON_IsTrue(node) != 0);
+    else if (kind == PROPERTY_NUMBER && json_integer(document, node, &number) && number >= 0 &&
+             number <= most)
+        property_set_number(result, property, number);
+    else
+        return JSON_FAIL(document, node, "expected %s", expected[kind]);
     return KTUNE_OK;
 }
 

@@ -3,8 +3,8 @@
 #define DEVICE_REPLAY_RECORDING_H
 
 #include "base/json.h"
-#include "db/store/facts.h"
 #include "device/properties.h"
+#include "device/trial_status.h"
 
 /* One result. It lasts until the visitor returns. */
 typedef struct recorded_result {

@@ -5,9 +5,6 @@
 
 enum { MAX_OPTIONS = 256 };
 
-const char *const cost_term_names[] = {"flops",   "global_bytes", "cached_bytes", "shared_bytes", "barriers",
-                                       "atomics", "launches",     "lanes",        "chains"};
-
 static ktune_status read_buffer(reader *state, const cJSON *node, template_argument *argument)
 {
     static const char *const accesses[] = {"in", "out", "inout", "scratch", "local", NULL};

@@ -5,9 +5,11 @@
 
 #include "base/log.h"
 #include "base/name.h"
+#include "device/language_id.h"
 #include "device/properties.h"
 #include "kernels/data/element.h"
 #include "kernels/data/file_set.h"
+#include "kernels/template/resources.h"
 #include "solver/problem.h"
 
 enum { TEMPLATE_MAX_SETTINGS = 32, TEMPLATE_MAX_ARGUMENTS = 64, TEMPLATE_MAX_STRUCTS = 64 };
@@ -89,23 +91,6 @@ typedef struct template_argument {
 } template_argument;
 
 typedef enum stage_role { ROLE_RUN, ROLE_SETUP, ROLE_CHECK, ROLE_REFERENCE } stage_role;
-typedef enum language { LANGUAGE_OPENCL, LANGUAGE_CUDA, LANGUAGE_COUNT } language;
-
-/* Totals for one launch, except where noted. */
-typedef enum cost_term {
-    COST_FLOPS,
-    COST_GLOBAL_BYTES,
-    COST_CACHED_BYTES,
-    COST_SHARED_BYTES,
-    COST_BARRIERS, /* per block */
-    COST_ATOMICS,
-    COST_LAUNCHES,
-    COST_LANES,  /* elements per arithmetic instruction or load */
-    COST_CHAINS, /* independent accumulators per thread */
-    COST_TERM_COUNT
-} cost_term;
-
-extern const char *const cost_term_names[COST_TERM_COUNT + 1]; /* ends with NULL */
 
 /* Indices into the template's arguments. */
 typedef struct argument_list {

@@ -6,6 +6,7 @@
 
 #include "base/keyset.h"
 #include "kernels/source/version.h"
+#include "kernels/template/device_names.h"
 #include "planner/instance/limits.h"
 
 static ktune_status refuse_value(const char *place, const char *cause, value item)
@@ -239,15 +240,22 @@ static ktune_status make_key(bound_kernel *kernel)
 static ktune_status bind_kernel(bound_kernel *kernel, const char *const *settings)
 {
     for (uint32_t i = 0; i < SLOT_COUNT; i++)
-        kernel->slots[i] = i < PROPERTY_COUNT && properties_have_limits(&kernel->device.properties)
-                               ? property_get(&kernel->device.properties, i)
-                               : value_fault(FAULT_UNSET);
+        kernel->slots[i] = value_fault(FAULT_UNSET);
+    device_names_bind(&kernel->device.properties, &kernel->slots[SLOT_DEVICE]);
     TRY(bind_settings(kernel, settings));
     TRY(bind_variables(kernel));
     constraint_list list = {0};
     ktune_status status = gather_constraints(kernel, &list);
     free(list.items);
     return status ? status : make_key(kernel);
+}
+
+ktune_status device_open_for(const char *name, const kernel_template *template, device_info *result)
+{
+    language_set languages = 0;
+    for (language dialect = 0; dialect < LANGUAGE_COUNT; dialect++)
+        languages |= (language_set)(!template || template_speaks(template, dialect)) << dialect;
+    return device_open_among(name, languages, result);
 }
 
 ktune_status kernel_open(kernel_template *template, const device_info *device, const char *const *settings,

@@ -2,6 +2,7 @@
 #ifndef PLANNER_INSTANCE_KERNEL_H
 #define PLANNER_INSTANCE_KERNEL_H
 
+#include "db/store/facts.h"
 #include "device/device.h"
 #include "kernels/data/element.h"
 #include "kernels/source/source.h"
@@ -31,6 +32,10 @@ typedef struct bound_kernel {
     series_key key;
     uint8_t sorted_parameters[KTUNE_MAX_PARAMETERS], sorted_sizes[KTUNE_MAX_SIZES]; /* by name */
 } bound_kernel;
+
+/* As device_open, but the default is a device of a backend that the template has sources for. The template
+ * may be NULL. */
+ktune_status device_open_for(const char *name, const kernel_template *template, device_info *result);
 
 /* Takes the template over, whatever the outcome. `settings` holds "name=value" texts and ends with NULL; it
  * may be NULL. */

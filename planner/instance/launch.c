@@ -3,7 +3,7 @@
 #include <string.h>
 
 #include "base/number.h"
-#include "planner/model/occupancy.h"
+#include "device/occupancy.h"
 
 /* A list gives each lane its own value. */
 static ktune_status bind_field(kernel_instance *instance, const element_field *field, const expr *tree,

@@ -137,7 +137,7 @@ static ktune_status limit(bound_kernel *kernel, constraint_list *list, const cha
     uint32_t slot = 0;
     while (strcmp(property_table[slot].name, property) != 0)
         slot++;
-    if (is_number(need, 0) || property_get(&kernel->device.properties, slot).integer == 0)
+    if (is_number(need, 0) || property_number(&kernel->device.properties, slot) == 0)
         return KTUNE_OK;
     const char *name = arena_format(&kernel->memory, "device.%s", property);
     const expr *most = expr_variable(&kernel->memory, name, SLOT_DEVICE + slot);

@@ -2,7 +2,8 @@
 #ifndef PLANNER_MODEL_COST_H
 #define PLANNER_MODEL_COST_H
 
-#include "planner/model/occupancy.h"
+#include "device/occupancy.h"
+#include "kernels/template/resources.h"
 #include "planner/model/rates.h"
 
 typedef struct workload {

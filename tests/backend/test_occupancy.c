@@ -1,6 +1,6 @@
 /* The occupancy formula on NVIDIA's architectures. */
 #include "device/nvidia.h"
-#include "planner/model/occupancy.h"
+#include "device/occupancy.h"
 #include "tests/backend/fixture.h"
 
 int reference_blocks(int capability, int unit_threads, int unit_shared, int reserved, int threads,

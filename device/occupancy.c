@@ -1,4 +1,4 @@
-#include "planner/model/occupancy.h"
+#include "device/occupancy.h"
 
 #include "base/array.h"
 

@@ -1,6 +1,6 @@
 /* How many blocks one compute unit holds at a time. Exact for NVIDIA. */
-#ifndef PLANNER_MODEL_OCCUPANCY_H
-#define PLANNER_MODEL_OCCUPANCY_H
+#ifndef DEVICE_OCCUPANCY_H
+#define DEVICE_OCCUPANCY_H
 
 #include "device/properties.h"
 
