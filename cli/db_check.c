@@ -1,6 +1,5 @@
 #include "cli/commands.h"
 #include "cli/output.h"
-#include "db/snapshot/snapshot.h"
 #include "db/upkeep/health.h"
 
 typedef struct diagnosis {
@@ -58,7 +57,7 @@ static ktune_status examine(const char *path, diagnosis *outcome)
     store *db = NULL;
     TRY(store_open(path, STORE_LOOK_UP, &db));
     store_warn_if_networked(db, &terminal_log);
-    outcome->snapshot = snapshot_id(db);
+    outcome->snapshot = store_snapshot_id(db);
     ktune_status status = health_check(db, &outcome->found);
     store_close(db);
     return status;

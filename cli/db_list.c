@@ -4,7 +4,6 @@
 #include "cli/commands.h"
 #include "cli/filters.h"
 #include "cli/output.h"
-#include "db/snapshot/snapshot.h"
 
 static ktune_status write_fact(void *context, const census_entry *entry, const fact_outline *fact)
 {
@@ -113,7 +112,7 @@ static ktune_status list_facts(store *db, const selection *chosen, bool as_json)
 /* `db` is NULL where there is none. */
 static ktune_status list_winners(store *db, const char *path, const selection *chosen, bool as_json)
 {
-    hash_text snapshot = db ? snapshot_id(db) : (hash_text){0};
+    hash_text snapshot = db ? store_snapshot_id(db) : (hash_text){0};
     census taken = {0};
     json_writer result = {0};
     ktune_status status = db ? census_take(db, chosen, NULL, NULL, &taken) : KTUNE_OK;

@@ -3,6 +3,7 @@
 #include "base/file.h"
 #include "cli/filters.h"
 #include "cli/output.h"
+#include "db/ranking/transaction.h"
 #include "tuner/interop/export/formats.h"
 
 /* The device need not be here: what names none that is, is taken for a name in the database. */

@@ -1,12 +1,18 @@
 library_sources += files(
-  'postgres/address.c',
   'ranking/hosts.c',
+  'ranking/order.c',
+  'ranking/packed_row.c',
   'ranking/ranking.c',
+  'ranking/snapshot_list.c',
+  'ranking/transaction.c',
   'snapshot/snapshot.c',
+  'store/calibration.c',
   'store/facts.c',
   'store/home.c',
+  'store/insert.c',
   'store/metrics.c',
-  'store/records.c',
+  'store/query.c',
+  'store/round_members.c',
   'store/schema.c',
   'store/sql.c',
   'store/store.c',
@@ -14,6 +20,7 @@ library_sources += files(
 
 # Upkeep and sync, which no application needs.
 upkeep_sources = files(
+  'postgres/address.c',
   'postgres/connection.c',
   'postgres/libpq.c',
   'postgres/migration.c',
@@ -23,6 +30,7 @@ upkeep_sources = files(
   'sync/fact_file.c',
   'sync/publish.c',
   'sync/record.c',
+  'sync/remote.c',
   'sync/remote_database.c',
   'sync/remote_directory.c',
   'sync/remote_postgres.c',
@@ -32,3 +40,7 @@ upkeep_sources = files(
   'upkeep/prune.c',
   'upkeep/selection.c',
 )
+
+# libpq is loaded at run time, and never linked. Building needs its header, libpq-fe.h, so only the compiler
+# flags are taken from pkg-config.
+libraries += dependency('libpq', include_type: 'system').partial_dependency(compile_args: true, includes: true)

@@ -4,11 +4,6 @@
 
 #include "base/name.h"
 
-bool postgres_is_address(const char *address)
-{
-    return name_starts_with(address, "postgresql://") || name_starts_with(address, "postgres://");
-}
-
 /* Naming the public keys is safer than naming the secret ones, which can be spelled with escapes. */
 static void add_public_parameters(const char *query, text *name)
 {

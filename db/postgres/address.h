@@ -3,9 +3,8 @@
 #define DB_POSTGRES_ADDRESS_H
 
 #include "base/text.h"
+#include "db/store/url.h"
 
-/* Whether it starts with postgresql:// or postgres://. */
-bool postgres_is_address(const char *address);
 /* Appends the form that may be printed and stored: the user, host, port and database, and nothing secret.
  * Refuses, without quoting it, a URL in which libpq could take a part of the password for one of those. */
 ktune_status postgres_public_name(const char *address, text *name);

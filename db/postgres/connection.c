@@ -11,13 +11,13 @@
 #include "db/postgres/postgres.h"
 
 enum { MAX_VALUES = 32, OID_BIGINT = 20, OID_DOUBLE = 701 };
-enum { POLL_MS = 200, CONNECT_SECONDS = 10, SILENCE_SECONDS = 60 };
+enum { POLL_MS = 200, CONNECT_SECONDS = 10, DEFAULT_TIMEOUT_SECONDS = 60 };
 
 struct postgres {
     PGconn *connection;
     PGresult *rows;
     text name;
-    int64_t patience; /* in seconds */
+    int64_t timeout; /* in seconds */
     const atomic_bool *interrupted;
     bool abandoned; /* in the middle of a statement */
 };
@@ -38,7 +38,7 @@ static ktune_status abandon(postgres *server)
 static ktune_status await_socket(postgres *server, short events)
 {
     struct pollfd watched = {.fd = libpq.socket(server->connection), .events = events};
-    double deadline = clock_seconds() + (double)server->patience;
+    double deadline = clock_seconds() + (double)server->timeout;
     while (watched.fd >= 0 && poll(&watched, 1, POLL_MS) <= 0) {
         bool interrupted = server->interrupted && atomic_load(server->interrupted);
         server->abandoned = interrupted || clock_seconds() > deadline;
@@ -46,14 +46,14 @@ static ktune_status await_socket(postgres *server, short events)
             return FAIL(KTUNE_INTERRUPTED, "interrupted while waiting for %s", server->name.data);
         if (server->abandoned)
             return FAIL(KTUNE_DATABASE_FAILED, "%s: the server has not answered for %lld s",
-                        server->name.data, (long long)server->patience);
+                        server->name.data, (long long)server->timeout);
     }
     return libpq.consumeInput(server->connection) ? KTUNE_OK : abandon(server);
 }
 
 static ktune_status check_rows(const postgres *server)
 {
-    int code = libpq.resultStatus(server->rows);
+    ExecStatusType code = libpq.resultStatus(server->rows);
     if (code == PGRES_COMMAND_OK || code == PGRES_TUPLES_OK)
         return KTUNE_OK;
     const char *cause = libpq.resultErrorField(server->rows, PG_DIAG_MESSAGE_PRIMARY);
@@ -95,7 +95,7 @@ ktune_status postgres_script(postgres *server, const char *sql)
 typedef struct bindings {
     int count;
     const char *values[MAX_VALUES];
-    unsigned types[MAX_VALUES];
+    Oid types[MAX_VALUES];
     int lengths[MAX_VALUES], is_binary[MAX_VALUES];
     uint64_t words[MAX_VALUES];
 } bindings;
@@ -184,17 +184,17 @@ ktune_status postgres_end(postgres *server, ktune_status outcome)
     return outcome;
 }
 
-/* libpq's own complaint quotes the URL, or the part of it that is wrong. */
+/* libpq's own message quotes the URL, or the part of it that is wrong. */
 static ktune_status check_syntax(const char *address)
 {
-    char *complaint = NULL;
-    void *settings = libpq.conninfoParse(address, &complaint);
-    int length = complaint ? (int)strcspn(complaint, ":\"\n") : 0;
+    char *message = NULL;
+    PQconninfoOption *settings = libpq.conninfoParse(address, &message);
+    int length = message ? (int)strcspn(message, ":\"\n") : 0;
     ktune_status status = settings ? KTUNE_OK
                                    : FAIL(KTUNE_INVALID_ARGUMENT, "the PostgreSQL URL is malformed: %.*s",
-                                          length, complaint ? complaint : "");
+                                          length, message ? message : "");
     libpq.conninfoFree(settings);
-    libpq.freemem(complaint);
+    libpq.freemem(message);
     return status;
 }
 
@@ -206,18 +206,17 @@ static void ignore_notice(void *context, const char *message)
 
 static ktune_status open_connection(postgres *server, const char *address)
 {
-    const char *patience = getenv("KTUNE_REMOTE_TIMEOUT");
-    server->patience = SILENCE_SECONDS;
-    if (patience && *patience &&
-        (!number_parse_integer(patience, &server->patience) || server->patience < 1 ||
-         server->patience > 86400))
+    const char *timeout = getenv("KTUNE_REMOTE_TIMEOUT");
+    server->timeout = DEFAULT_TIMEOUT_SECONDS;
+    if (timeout && *timeout &&
+        (!number_parse_integer(timeout, &server->timeout) || server->timeout < 1 || server->timeout > 86400))
         return FAIL(KTUNE_INVALID_ARGUMENT, "KTUNE_REMOTE_TIMEOUT takes 1 to 86400 seconds, not '%s'",
-                    patience);
+                    timeout);
     TRY(postgres_public_name(address, &server->name));
     TRY(libpq_load());
     TRY(check_syntax(address));
     /* The URL overrides what stands before it. */
-    number_text seconds = number_grouped((double)MINIMUM(server->patience, CONNECT_SECONDS));
+    number_text seconds = number_grouped((double)MINIMUM(server->timeout, CONNECT_SECONDS));
     const char *keys[] = {"connect_timeout", "fallback_application_name", "dbname", "client_encoding", NULL};
     const char *values[] = {getenv("PGCONNECT_TIMEOUT") ? NULL : seconds.text, "ktune", address, "UTF8",
                             NULL};

@@ -8,7 +8,7 @@ libpq_functions libpq;
 
 ktune_status libpq_load(void)
 {
-#define X(result, name, parameters) {"PQ" #name, offsetof(libpq_functions, name), false},
+#define X(name) {"PQ" #name, offsetof(libpq_functions, name), false},
     static const symbol symbols[] = {LIBPQ_FUNCTIONS(X)};
 #undef X
     static pthread_mutex_t lock = PTHREAD_MUTEX_INITIALIZER;

@@ -15,102 +15,104 @@
 
 enum { REFERENCE = 0 };
 
-/* A configuration's time over work on a host. */
-typedef struct sighting {
+/* A configuration's score on a host. */
+typedef struct host_score {
     uint32_t config, host;
     double score;
-} sighting;
+} host_score;
 
-typedef struct survey {
+typedef struct comparer {
+    const objective *goal;
     host_comparison *result;
     keyset hosts;
-    ARRAY(sighting) sightings; /* after keep_shared, only of configurations that several hosts have timed */
-    double *votes;             /* estimates of which a median is taken; room for one from each of those */
-    size_t *vote_ends;         /* by host: where its votes end */
-    double *scales;            /* by host: its times over the reference's; 0 while unknown */
-} survey;
+    ARRAY(host_score) scores; /* after keep_shared, only of configurations that several hosts have timed */
+    double *estimates;        /* of which a median is taken; room for one from each of those */
+    size_t *estimate_ends;    /* by host: where its estimates end */
+    double *scales;           /* by host: its times over the reference's; 0 while unknown */
+} comparer;
 
 static double bounded(double figure)
 {
     return fmin(fmax(figure, DBL_MIN), DBL_MAX / 2);
 }
 
-static ktune_status add_sighting(survey *state, const char *config, const char *host, double score,
-                                 int64_t serial)
+static ktune_status add_score(comparer *state, const char *config, const char *host, double score,
+                              int64_t serial)
 {
     host_comparison *result = state->result;
-    sighting next = {.score = bounded(score)};
+    host_score next = {.score = bounded(score)};
     TRY(keyset_add_string(&state->hosts, host, &next.host));
     TRY(keyset_add_string(&result->names, config, &next.config));
     if (next.config == result->configs.count)
         TRY(ARRAY_PUSH(&result->configs,
                        (compared_config){.measured = next.score, .serial = serial, .host = next.host}));
-    return ARRAY_PUSH(&state->sightings, next);
+    return ARRAY_PUSH(&state->scores, next);
 }
 
-/* A shard's leader repeats a measurement, and must not keep its time alive once that is withdrawn. */
+/* A shard's leader repeats a measurement, and its time must not count once that is withdrawn. */
 static ktune_status add_round(void *context, const final_round *fact)
 {
+    comparer *state = context;
     if (fact->generation <= 0 && fact->generation != ROUND_HOST_REFERENCE)
         return KTUNE_OK;
     for (size_t i = 0; i < fact->member_count; i++) {
         const finalist *member = &fact->members[i];
-        if (member->metrics.time.time_ms > 0 && member->metrics.work > 0)
-            TRY(add_sighting(context, member->config, fact->made.host,
-                             member->metrics.time.time_ms / member->metrics.work, 0));
+        if (objective_can_score(state->goal, &member->metrics))
+            TRY(add_score(state, member->config, fact->made.host,
+                          objective_score(state->goal, &member->metrics), 0));
     }
     return KTUNE_OK;
 }
 
-static ktune_status read_sightings(survey *state, store *db, int64_t study)
+static ktune_status read_scores(comparer *state, store *db, int64_t study)
 {
     sqlite3_stmt *rows = NULL;
     ktune_status status = sql_query(db, &rows,
-                                    "SELECT config, " TIMING_HOST ", time_ms / work, serial" CORRECT_ROWS
-                                    " ORDER BY time_ms / work, config, id",
+                                    "SELECT config, " TIMING_HOST ", {score}, serial" CORRECT_ROWS
+                                    " ORDER BY {score}, config, id",
                                     "i", study);
     while (sql_next(db, rows, &status))
-        status = add_sighting(state, sql_text(rows, 0), sql_text(rows, 1), sqlite3_column_double(rows, 2),
-                              sqlite3_column_int64(rows, 3));
+        status = add_score(state, sql_text(rows, 0), sql_text(rows, 1), sqlite3_column_double(rows, 2),
+                           sqlite3_column_int64(rows, 3));
     return status ? status : store_each_round(db, study, add_round, state);
 }
 
-static int compare_sightings(const void *left, const void *right)
+static int compare_host_scores(const void *left, const void *right)
 {
-    const sighting *a = left, *b = right;
-    return a->config != b->config ? THREE_WAY(a->config, b->config)
-           : a->host != b->host   ? THREE_WAY(a->host, b->host)
-                                  : THREE_WAY(a->score, b->score);
+    const host_score *a = left, *b = right;
+    if (a->config != b->config)
+        return THREE_WAY(a->config, b->config);
+    return a->host != b->host ? THREE_WAY(a->host, b->host) : THREE_WAY(a->score, b->score);
 }
 
 /* Noise only ever adds time, so a host's lowest time of a configuration stands for all of them. */
-static void keep_lowest(survey *state)
+static void keep_lowest(comparer *state)
 {
-    sighting *all = state->sightings.items;
+    host_score *all = state->scores.items;
     size_t count = 0;
-    array_sort(all, state->sightings.count, sizeof *all, compare_sightings);
-    for (size_t i = 0; i < state->sightings.count; i++)
+    array_sort(all, state->scores.count, sizeof *all, compare_host_scores);
+    for (size_t i = 0; i < state->scores.count; i++)
         if (!count || all[i].config != all[count - 1].config || all[i].host != all[count - 1].host)
             all[count++] = all[i];
-    state->sightings.count = count;
+    state->scores.count = count;
 }
 
-/* The end of the sightings of the configuration at `first`. */
-static size_t end_of_config(const survey *state, size_t first)
+/* The end of the scores of the configuration at `first`. */
+static size_t end_of_config(const comparer *state, size_t first)
 {
-    const sighting *all = state->sightings.items;
+    const host_score *all = state->scores.items;
     size_t end = first;
-    while (end < state->sightings.count && all[end].config == all[first].config)
+    while (end < state->scores.count && all[end].config == all[first].config)
         end++;
     return end;
 }
 
 /* A configuration of one host keeps its time in `score`, to be scaled at the end. */
-static void keep_shared(survey *state)
+static void keep_shared(comparer *state)
 {
-    sighting *all = state->sightings.items;
+    host_score *all = state->scores.items;
     size_t count = 0;
-    for (size_t first = 0, end = 0; first < state->sightings.count; first = end) {
+    for (size_t first = 0, end = 0; first < state->scores.count; first = end) {
         compared_config *entry = &state->result->configs.items[all[first].config];
         end = end_of_config(state, first);
         entry->timed_by_reference = all[first].host == REFERENCE;
@@ -119,63 +121,63 @@ static void keep_shared(survey *state)
         for (size_t i = first; i < end && entry->shared; i++)
             all[count++] = all[i];
     }
-    state->sightings.count = count;
+    state->scores.count = count;
 }
 
-static int compare_votes(const void *left, const void *right)
+static int compare_estimates(const void *left, const void *right)
 {
     return THREE_WAY(*(const double *)left, *(const double *)right);
 }
 
-static double median(double *votes, size_t count)
+static double median(double *estimates, size_t count)
 {
-    array_sort(votes, count, sizeof *votes, compare_votes);
-    return bounded((votes[(count - 1) / 2] + votes[count / 2]) / 2);
+    array_sort(estimates, count, sizeof *estimates, compare_estimates);
+    return bounded((estimates[(count - 1) / 2] + estimates[count / 2]) / 2);
 }
 
-static void estimate_scores(survey *state)
+static void estimate_scores(comparer *state)
 {
-    const sighting *all = state->sightings.items;
-    for (size_t first = 0, end = 0; first < state->sightings.count; first = end) {
+    const host_score *all = state->scores.items;
+    for (size_t first = 0, end = 0; first < state->scores.count; first = end) {
         size_t count = 0;
         end = end_of_config(state, first);
         for (size_t i = first; i < end; i++)
             if (state->scales[all[i].host] > 0)
-                state->votes[count++] = all[i].score / state->scales[all[i].host];
+                state->estimates[count++] = all[i].score / state->scales[all[i].host];
         if (count)
-            state->result->configs.items[all[first].config].score = median(state->votes, count);
+            state->result->configs.items[all[first].config].score = median(state->estimates, count);
     }
 }
 
-static bool tells_scale(const survey *state, const sighting *seen)
+static bool gives_scale(const comparer *state, const host_score *seen)
 {
     return state->scales[seen->host] == 0 && state->result->configs.items[seen->config].score > 0;
 }
 
 /* Scales the hosts that have a configuration in common with those scaled before. False if there are none. */
-static bool estimate_scales(survey *state)
+static bool estimate_scales(comparer *state)
 {
-    const sighting *all = state->sightings.items;
-    size_t *ends = state->vote_ends, total = 0;
-    /* A counting sort by host, so that a vote needs no label. */
+    const host_score *all = state->scores.items;
+    size_t *ends = state->estimate_ends, total = 0;
+    /* A counting sort by host, so that an estimate need not name its host. */
     memset(ends, 0, state->hosts.count * sizeof *ends);
-    for (size_t i = 0; i < state->sightings.count; i++)
-        ends[all[i].host] += tells_scale(state, &all[i]);
+    for (size_t i = 0; i < state->scores.count; i++)
+        ends[all[i].host] += gives_scale(state, &all[i]);
     for (uint32_t host = 0; host < state->hosts.count; host++) {
         total += ends[host];
         ends[host] = total - ends[host];
     }
-    for (size_t i = 0; i < state->sightings.count; i++)
-        if (tells_scale(state, &all[i]))
-            state->votes[ends[all[i].host]++] =
+    for (size_t i = 0; i < state->scores.count; i++)
+        if (gives_scale(state, &all[i]))
+            state->estimates[ends[all[i].host]++] =
                 all[i].score / state->result->configs.items[all[i].config].score;
     for (size_t host = 0, first = 0; host < state->hosts.count; first = ends[host++])
         if (ends[host] > first)
-            state->scales[host] = median(state->votes + first, ends[host] - first);
+            state->scales[host] = median(state->estimates + first, ends[host] - first);
     return total > 0;
 }
 
-static void spread_from(survey *state, uint32_t host)
+static void scale_from(comparer *state, uint32_t host)
 {
     state->scales[host] = 1;
     do
@@ -183,16 +185,16 @@ static void spread_from(survey *state, uint32_t host)
     while (estimate_scales(state));
 }
 
-static void score_configs(survey *state)
+static void score_configs(comparer *state)
 {
     compared_config *configs = state->result->configs.items;
-    spread_from(state, REFERENCE);
+    scale_from(state, REFERENCE);
     for (size_t i = 0; i < state->result->configs.count; i++)
         configs[i].linked = state->scales[configs[i].host] > 0;
     /* Nothing tells how the other hosts compare with the reference, so they are taken to be as fast. */
-    for (size_t i = 0; i < state->sightings.count; i++)
-        if (state->scales[state->sightings.items[i].host] == 0)
-            spread_from(state, state->sightings.items[i].host);
+    for (size_t i = 0; i < state->scores.count; i++)
+        if (state->scales[state->scores.items[i].host] == 0)
+            scale_from(state, state->scores.items[i].host);
     for (size_t i = 0; i < state->result->configs.count; i++) {
         double scale = state->scales[configs[i].host];
         if (!configs[i].shared && scale > 0)
@@ -200,7 +202,7 @@ static void score_configs(survey *state)
     }
 }
 
-static ktune_status compare(survey *state, store *db, int64_t study, const char *reference, arena *memory)
+static ktune_status compare(comparer *state, store *db, int64_t study, const char *reference, arena *memory)
 {
     int64_t others = 0;
     TRY(sql_run(db, &others,
@@ -211,14 +213,14 @@ static ktune_status compare(survey *state, store *db, int64_t study, const char 
         return KTUNE_OK;
     if (reference)
         TRY(keyset_add_string(&state->hosts, reference, NULL));
-    TRY(read_sightings(state, db, study));
+    TRY(read_scores(state, db, study));
     keep_lowest(state);
     keep_shared(state);
     state->result->host_count = state->hosts.count;
-    state->votes = ARENA_NEW(memory, double, state->sightings.count + 1);
-    state->vote_ends = ARENA_NEW(memory, size_t, state->hosts.count + 1);
+    state->estimates = ARENA_NEW(memory, double, state->scores.count + 1);
+    state->estimate_ends = ARENA_NEW(memory, size_t, state->hosts.count + 1);
     state->scales = ARENA_NEW(memory, double, state->hosts.count + 1);
-    if (!state->votes || !state->scales || !state->vote_ends)
+    if (!state->estimates || !state->scales || !state->estimate_ends)
         return KTUNE_NO_MEMORY;
     score_configs(state);
     return KTUNE_OK;
@@ -227,11 +229,11 @@ static ktune_status compare(survey *state, store *db, int64_t study, const char 
 ktune_status hosts_compare(store *db, int64_t study, const char *reference, host_comparison *result)
 {
     *result = (host_comparison){.names.width = HASH_WORDS};
-    survey state = {.result = result, .hosts.width = HASH_WORDS};
+    comparer state = {.goal = store_objective(db), .result = result, .hosts.width = HASH_WORDS};
     arena memory = {0};
     ktune_status status = compare(&state, db, study, reference, &memory);
     keyset_free(&state.hosts);
-    free(state.sightings.items);
+    free(state.scores.items);
     arena_free(&memory);
     return status;
 }

@@ -7,7 +7,7 @@
 #include "db/store/store.h"
 
 typedef struct compared_config {
-    double score;    /* time over work, as the reference host would find it */
+    double score;    /* for store_objective, as the reference host would find it */
     double measured; /* the same of its fastest measurement, uncorrected */
     int64_t serial;  /* of that measurement; 0 for one that only rounds have */
     uint32_t host;   /* the number of that measurement's host */

@@ -1,232 +1,9 @@
 #include "db/ranking/ranking.h"
 
-#include <math.h>
 #include <stdlib.h>
 #include <string.h>
 
-#include "db/ranking/hosts.h"
-#include "db/snapshot/snapshot.h"
 #include "db/store/sql.h"
-
-/* Of the score of a round's best member: what a result that the round has not seen must beat. */
-static const double CLEARLY_BETTER = 0.98;
-
-static ktune_status collect_wrong(store *db, int64_t study, keyset *into)
-{
-    sqlite3_stmt *rows = NULL;
-    ktune_status status =
-        sql_query(db, &rows, "SELECT config FROM measurement WHERE study = ? AND status = ?", "ii", study,
-                  (int64_t)TRIAL_WRONG);
-    while (sql_next(db, rows, &status)) {
-        hash config = hash_of_string(sql_text(rows, 0));
-        status = keyset_add(into, &config, NULL);
-    }
-    return status;
-}
-
-typedef struct walk {
-    ranking_visitor visit;
-    void *context;
-    keyset skipped;
-    bool done;
-} walk;
-
-static ktune_status offer(walk *state, const finalist *entry)
-{
-    hash config = hash_of_string(entry->config);
-    if (state->done || keyset_has(&state->skipped, &config))
-        return KTUNE_OK;
-    TRY(keyset_add(&state->skipped, &config, NULL));
-    return state->visit(state->context, entry, &state->done);
-}
-
-static ktune_status offer_rows(store *db, walk *state, const char *sql, int64_t key, double factor)
-{
-    sqlite3_stmt *rows = NULL;
-    ktune_status status = sql_query(db, &rows, sql, "i", key);
-    while (!state->done && sql_next(db, rows, &status)) {
-        timing time = {sqlite3_column_double(rows, 1), sqlite3_column_double(rows, 2),
-                       sqlite3_column_double(rows, 3), sqlite3_column_int64(rows, 4)};
-        status = offer(
-            state, &(finalist){sql_text(rows, 0),
-                               {.time = timing_scaled(time, factor), .work = sqlite3_column_double(rows, 5)},
-                               NULL});
-    }
-    sqlite3_reset(rows);
-    return status;
-}
-
-#define ENTRY_ROWS "SELECT config, time_ms, low_ms, high_ms, samples, work FROM measurement WHERE "
-
-static ktune_status offer_members(walk *state, const final_round *last)
-{
-    for (size_t i = 0; i < last->member_count; i++)
-        TRY(offer(state, &last->members[i]));
-    return KTUNE_OK;
-}
-
-static ktune_status offer_corrected(store *db, walk *state, const compared_config *entry)
-{
-    return offer_rows(db, state, ENTRY_ROWS "serial = ?", entry->serial, entry->score / entry->measured);
-}
-
-static int compare_scores(const void *left, const void *right)
-{
-    const compared_config *a = *(const compared_config *const *)left,
-                          *b = *(const compared_config *const *)right;
-    return a->score != b->score ? THREE_WAY(a->score, b->score) : THREE_WAY(a, b);
-}
-
-/* The score below which a configuration goes before the round's members; 0 where none may. */
-static ktune_status find_bar(store *db, int64_t study, const final_round *last,
-                             const host_comparison *compared, double *bar)
-{
-    bool undecided = false;
-    TRY(store_is_undecided(db, study, &undecided));
-    *bar = undecided && last->member_count ? INFINITY : 0;
-    for (size_t i = 0; i < last->member_count; i++) {
-        const compared_config *member = hosts_find(compared, last->members[i].config);
-        *bar = member ? fmin(*bar, CLEARLY_BETTER * member->score) : *bar;
-    }
-    return KTUNE_OK;
-}
-
-static ktune_status walk_hosts(store *db, int64_t study, walk *state, const final_round *last,
-                               const host_comparison *compared, arena *memory)
-{
-    size_t count = compared->configs.count;
-    double bar = 0;
-    const compared_config **order = ARENA_NEW(memory, const compared_config *, count);
-    TRY(order ? find_bar(db, study, last, compared, &bar) : KTUNE_NO_MEMORY);
-    for (size_t i = 0; i < count; i++)
-        order[i] = &compared->configs.items[i];
-    array_sort(order, count, sizeof(const compared_config *), compare_scores);
-    for (size_t i = 0; i < count && !state->done && order[i]->score < bar; i++)
-        if (order[i]->linked)
-            TRY(offer_corrected(db, state, order[i]));
-    TRY(offer_members(state, last));
-    for (size_t i = 0; i < count && !state->done; i++)
-        TRY(offer_corrected(db, state, order[i]));
-    return KTUNE_OK;
-}
-
-static ktune_status walk_study(store *db, int64_t study, walk *state, host_comparison *compared,
-                               arena *memory)
-{
-    final_round last;
-    TRY(collect_wrong(db, study, &state->skipped));
-    TRY(store_last_round(db, study, memory, &last));
-    TRY(hosts_compare(db, study, last.made.host, compared));
-    if (compared->configs.count)
-        return walk_hosts(db, study, state, &last, compared, memory);
-    TRY(offer_members(state, &last));
-    /* Ties go by id, so that every copy of the same facts has the same order. */
-    return offer_rows(db, state, ENTRY_ROWS "study = ? AND status = 0 ORDER BY time_ms / work, config, id",
-                      study, 1);
-}
-
-ktune_status ranking_each(store *db, int64_t study, ranking_visitor visit, void *context)
-{
-    if (*db->snapshot.text)
-        return snapshot_each(db, study, false, visit, context);
-    walk state = {visit, context, {.width = HASH_WORDS}, false};
-    host_comparison compared = {0};
-    arena memory = {0};
-    ktune_status status = walk_study(db, study, &state, &compared, &memory);
-    hosts_free(&compared);
-    keyset_free(&state.skipped);
-    arena_free(&memory);
-    return status;
-}
-
-typedef struct winner_search {
-    arena *memory;
-    const char **config;
-} winner_search;
-
-static ktune_status keep_winner(void *context, const finalist *entry, bool *done)
-{
-    const winner_search *state = context;
-    *done = true;
-    return (*state->config = arena_string(state->memory, entry->config)) ? KTUNE_OK : KTUNE_NO_MEMORY;
-}
-
-ktune_status ranking_winner(store *db, int64_t study, arena *memory, const char **config)
-{
-    *config = NULL;
-    return ranking_each(db, study, keep_winner, &(winner_search){memory, config});
-}
-
-ktune_status ranking_each_failure(store *db, int64_t study, ranking_visitor visit, void *context)
-{
-    if (*db->snapshot.text)
-        return snapshot_each(db, study, true, visit, context);
-    walk state = {visit, context, {.width = HASH_WORDS}, false};
-    ktune_status status = offer_rows(
-        db, &state, ENTRY_ROWS "study = ? AND status BETWEEN 1 AND 5 ORDER BY config, id", study, 1);
-    keyset_free(&state.skipped);
-    return status;
-}
-
-/* A row is one value, because SQLite takes longer over each column than ktune does over a whole row. It has
- * `partial`, the date, the successes and the failures, the sizes and a zero byte, and the leaders.
- * A leader is its time and its work, as the bits of doubles, the number of its pairs, and their numbers. Each
- * is a little-endian base-128 integer; the doubles have their bytes reversed first, which makes round ones
- * short. */
-static void pack_number(text *out, uint64_t number)
-{
-    for (; number >= 128; number >>= 7)
-        text_append(out, &(unsigned char){(unsigned char)(number | 128)}, 1);
-    text_append(out, &(unsigned char){(unsigned char)number}, 1);
-}
-
-static void pack_real(text *out, double number)
-{
-    uint64_t bits = 0;
-    memcpy(&bits, &number, sizeof bits);
-    pack_number(out, __builtin_bswap64(bits));
-}
-
-static uint64_t unpack_number(const ranked_study *row, size_t *offset)
-{
-    uint64_t number = 0;
-    for (int shift = 0; shift < 64 && *offset < row->leader_bytes; shift += 7) {
-        unsigned char byte = row->leaders[(*offset)++];
-        number |= (uint64_t)(byte & 127) << shift;
-        if (byte < 128)
-            return number;
-    }
-    return UINT64_MAX;
-}
-
-static double unpack_real(const ranked_study *row, size_t *offset)
-{
-    uint64_t bits = __builtin_bswap64(unpack_number(row, offset));
-    double number = 0;
-    memcpy(&number, &bits, sizeof number);
-    return number;
-}
-
-bool leader_next(const ranked_series *series, const ranked_study *row, size_t *offset, leader *result)
-{
-    result->time_ms = unpack_real(row, offset);
-    result->work = unpack_real(row, offset);
-    uint64_t count = unpack_number(row, offset);
-    for (result->pair_count = 0; count <= RANKING_MAX_PAIRS && result->pair_count < count;
-         result->pair_count++) {
-        uint64_t pair = unpack_number(row, offset);
-        if (pair >= series->pair_count)
-            return false;
-        result->pairs[result->pair_count] = (uint32_t)pair;
-    }
-    return count <= RANKING_MAX_PAIRS && result->time_ms > 0 && result->work > 0;
-}
-
-void leader_print(const ranked_series *series, const leader *entry, text *out)
-{
-    for (uint32_t i = 0; i < entry->pair_count; i++)
-        text_format(out, "%s%s", i ? "," : "", series->pairs[entry->pairs[i]]);
-}
 
 typedef struct packer {
     store *db;
@@ -250,20 +27,17 @@ static ktune_status number_pair(packer *state, int64_t *number)
 static ktune_status pack_leader(void *context, const finalist *entry, bool *done)
 {
     packer *state = context;
-    int64_t numbers[RANKING_MAX_PAIRS];
-    size_t count = 0;
-    for (const char *at = entry->config; *at && count < RANKING_MAX_PAIRS; at += *at == ',') {
+    leader next = {.metrics = entry->metrics};
+    for (const char *at = entry->config; *at && next.pair_count < RANKING_MAX_PAIRS; at += *at == ',') {
         size_t length = pair_length(at);
+        int64_t number = 0;
         text_truncate(&state->pair, 0);
         text_append(&state->pair, at, length);
-        TRY(number_pair(state, &numbers[count++]));
+        TRY(number_pair(state, &number));
+        next.pairs[next.pair_count++] = (uint32_t)number;
         at += length;
     }
-    pack_real(&state->packed, entry->metrics.time.time_ms);
-    pack_real(&state->packed, entry->metrics.work);
-    pack_number(&state->packed, count);
-    for (size_t i = 0; i < count; i++)
-        pack_number(&state->packed, (uint64_t)numbers[i]);
+    leader_pack(&next, &state->packed);
     *done = ++state->count == RANKING_DEPTH;
     return text_status(&state->packed);
 }
@@ -284,12 +58,15 @@ static ktune_status write_row(packer *state, int64_t study)
                   " FROM measurement WHERE study = ?1 GROUP BY study",
                   "i", study);
     while (sql_next(db, rows, &status)) {
-        pack_number(&state->packed, partial);
-        for (int column = 0; column < 3; column++)
-            pack_number(&state->packed, (uint64_t)sqlite3_column_int64(rows, column));
-        text_format(&state->packed, "%s%c", sql_text(rows, 3), 0);
+        ranked_study row = {.partial = partial,
+                            .date = sqlite3_column_int64(rows, 0),
+                            .successes = sqlite3_column_int64(rows, 1),
+                            .failures = sqlite3_column_int64(rows, 2),
+                            .sizes = sql_text(rows, 3)};
+        ranking_pack_summary(&row, &state->packed);
     }
-    TRY(status ? status : text_status(&state->packed));
+    TRY(status);
+    TRY(text_status(&state->packed));
     int64_t position = state->series * ((int64_t)1 << 32) + study;
     if (!state->packed.length)
         return sql_run(db, NULL, "DELETE FROM ranking WHERE position = ?", "i", position);
@@ -298,7 +75,7 @@ static ktune_status write_row(packer *state, int64_t study)
                    state->packed.data, state->packed.length);
 }
 
-ktune_status ranking_update(store *db, int64_t study)
+static ktune_status update_row(store *db, int64_t study)
 {
     packer state = {.db = db};
     ktune_status status = write_row(&state, study);
@@ -307,16 +84,31 @@ ktune_status ranking_update(store *db, int64_t study)
     return status;
 }
 
-ktune_status ranking_rebuild(store *db)
+ktune_status ranking_refresh(store *db)
 {
-    TRY(store_begin(db, STORE_WRITE));
+    for (uint32_t i = 0; i < db->changed.count; i++) {
+        int64_t study = 0;
+        memcpy(&study, keyset_key(&db->changed, i), sizeof study);
+        TRY(update_row(db, study));
+    }
+    keyset_free(&db->changed);
+    return KTUNE_OK;
+}
+
+static ktune_status rebuild(store *db)
+{
+    TRY(sql_script(db, "DELETE FROM ranking; DELETE FROM pair"));
     sqlite3_stmt *rows = NULL;
-    ktune_status status = sql_script(db, "DELETE FROM ranking; DELETE FROM pair");
-    if (!status)
-        status = sql_query(db, &rows, "SELECT study FROM study", "");
+    ktune_status status = sql_query(db, &rows, "SELECT study FROM study", "");
     while (sql_next(db, rows, &status))
         status = keyset_add(&db->changed, &(int64_t){sqlite3_column_int64(rows, 0)}, NULL);
-    return store_end(db, status);
+    return status ? status : ranking_refresh(db);
+}
+
+ktune_status ranking_rebuild(store *db)
+{
+    TRY(sql_begin(db, true));
+    return sql_end(db, rebuild(db));
 }
 
 static ktune_status load_pairs(store *db, int64_t number, arena *memory, ranked_series *series)
@@ -333,21 +125,6 @@ static ktune_status load_pairs(store *db, int64_t number, arena *memory, ranked_
                      ? KTUNE_OK
                      : KTUNE_NO_MEMORY;
     return status;
-}
-
-ranked_study ranking_unpack_row(int64_t study, const unsigned char *packed, size_t bytes)
-{
-    ranked_study row = {.study = study, .leaders = packed, .leader_bytes = bytes};
-    size_t offset = 0;
-    row.partial = unpack_number(&row, &offset) != 0;
-    row.date = (int64_t)unpack_number(&row, &offset);
-    row.successes = (int64_t)(unpack_number(&row, &offset) & UINT32_MAX);
-    row.failures = (int64_t)(unpack_number(&row, &offset) & UINT32_MAX);
-    row.sizes = (const char *)packed + offset;
-    offset = MINIMUM(offset + strlen(row.sizes) + 1, bytes);
-    row.leaders += offset;
-    row.leader_bytes -= offset;
-    return row;
 }
 
 static ktune_status load_studies(store *db, int64_t number, arena *memory, ranked_series *series)
@@ -397,7 +174,8 @@ static ktune_status load_series(store *db, sqlite3_stmt *rows, ranked_table *tab
 ktune_status ranking_load(store *db, const char *kernel, const char *settings, ranked_table *result)
 {
     *result = (ranked_table){0};
-    TRY(store_begin(db, STORE_READ));
+    TRY(ranking_refresh(db));
+    TRY(sql_begin(db, false));
     sqlite3_stmt *rows = NULL;
     ktune_status status =
         kernel ? sql_query(db, &rows, SERIES_ROWS " WHERE kernel = ? AND settings = ?" SERIES_ORDER, "tt",
@@ -405,7 +183,7 @@ ktune_status ranking_load(store *db, const char *kernel, const char *settings, r
                : sql_query(db, &rows, SERIES_ROWS SERIES_ORDER, "");
     while (sql_next(db, rows, &status))
         status = load_series(db, rows, result);
-    return store_end(db, status);
+    return sql_end(db, status);
 }
 
 void ranking_free(ranked_table *table)

@@ -5,12 +5,8 @@
 #include <string.h>
 #include <sys/stat.h>
 
-#include "base/compression.h"
-#include "base/number.h"
-#include "db/store/sql.h"
-
-/* Deflate cannot do better, so a longer list is damage. */
-enum { MAX_COMPRESSION = 1032 };
+#include "db/ranking/transaction.h"
+#include "db/store/schema.h"
 
 #define CURRENT_CALIBRATIONS                                                                                 \
     "FROM calibration AS c WHERE id = (SELECT id FROM calibration WHERE (backend, model, architecture,"      \
@@ -62,17 +58,10 @@ static ktune_status copy_table(store *db, const struct copied_table *table, stor
 }
 
 typedef struct listing {
-    text lines; /* a time, the work and a configuration on each */
+    text lines;
     int64_t count, depth;
     keyset pairs; /* the hashes of those listed */
 } listing;
-
-static ktune_status add_line(listing *list, const finalist *entry)
-{
-    text_format(&list->lines, "%s %s %s\n", number_shortest(entry->metrics.time.time_ms).text,
-                number_shortest(entry->metrics.work).text, entry->config);
-    return text_status(&list->lines);
-}
 
 /* A condition that pins one parameter, as a layout needs, thus finds its winner at any depth. */
 static ktune_status list_runner_up(void *context, const finalist *entry, bool *done)
@@ -86,91 +75,27 @@ static ktune_status list_runner_up(void *context, const finalist *entry, bool *d
         at += length;
     }
     *done = false;
-    return list->count++ < list->depth || list->pairs.count > known ? add_line(list, entry) : KTUNE_OK;
+    return list->count++ < list->depth || list->pairs.count > known
+               ? snapshot_list_add_line(&list->lines, entry)
+               : KTUNE_OK;
 }
 
 static ktune_status list_failure(void *context, const finalist *entry, bool *done)
 {
     listing *list = context;
     *done = ++list->count == RANKING_MAX_FAILURES;
-    return add_line(list, entry);
+    return snapshot_list_add_line(&list->lines, entry);
 }
 
 static ktune_status add_list(store *db, int64_t study, bool failures, int64_t depth, store *into)
 {
     listing list = {.depth = depth, .pairs.width = HASH_WORDS};
-    text packed = {0};
     ktune_status status = failures ? ranking_each_failure(db, study, list_failure, &list)
                                    : ranking_each(db, study, list_runner_up, &list);
-    if (!status && list.count && !(status = compression_pack(&list.lines, COMPRESSION_USUAL, &packed)))
-        status = sql_run(into, NULL, "INSERT INTO list VALUES (?, ?, ?)", "iib", 2 * study + failures,
-                         (int64_t)list.lines.length, packed.data, packed.length);
-    text_free(&packed);
+    if (!status && list.count)
+        status = snapshot_list_write(into, study, failures, &list.lines);
     text_free(&list.lines);
     keyset_free(&list.pairs);
-    return status;
-}
-
-/* From a row of the length and the deflated lines. */
-static ktune_status inflate_list(store *snapshot, sqlite3_stmt *rows, text *lines)
-{
-    size_t length = (size_t)sqlite3_column_int64(rows, 0);
-    const void *packed = sqlite3_column_blob(rows, 1);
-    size_t packed_length = (size_t)sqlite3_column_bytes(rows, 1);
-    ktune_status status = packed && length <= packed_length * MAX_COMPRESSION
-                              ? compression_unpack(packed, packed_length, length, lines)
-                              : KTUNE_INVALID_INPUT;
-    return status == KTUNE_INVALID_INPUT
-               ? FAIL(KTUNE_DATABASE_FAILED, "the snapshot %s is damaged", snapshot->path)
-               : status;
-}
-
-static ktune_status read_list(store *snapshot, int64_t study, bool failures, text *lines)
-{
-    sqlite3_stmt *rows = NULL;
-    ktune_status status = sql_query(snapshot, &rows, "SELECT length, lines FROM list WHERE position = ?", "i",
-                                    2 * study + failures);
-    while (sql_next(snapshot, rows, &status))
-        status = inflate_list(snapshot, rows, lines);
-    return status;
-}
-
-ktune_status snapshot_each(store *snapshot, int64_t study, bool failures, ranking_visitor visit,
-                           void *context)
-{
-    text lines = {0};
-    bool done = false;
-    ktune_status status = read_list(snapshot, study, failures, &lines);
-    for (char *line = lines.data, *end; !status && !done && line && (end = strchr(line, '\n'));
-         line = end + 1) {
-        *end = '\0';
-        const char *at = line;
-        finalist entry = {.metrics.time.time_ms = number_parse(at, &at)};
-        entry.metrics.work = number_parse(at, &at);
-        entry.config = at + (*at == ' ');
-        status = visit(context, &entry, &done);
-    }
-    text_free(&lines);
-    return status;
-}
-
-ktune_status ranked_study_hash(const ranked_series *series, const ranked_study *row, hash *state)
-{
-    const int64_t figures[] = {row->partial, row->date, row->successes, row->failures};
-    text config = {0};
-    leader entry;
-    hash_string(state, row->sizes);
-    for (size_t i = 0; i < COUNT_OF(figures); i++)
-        hash_integer(state, figures[i]);
-    for (size_t offset = 0; leader_next(series, row, &offset, &entry);) {
-        text_truncate(&config, 0);
-        leader_print(series, &entry, &config);
-        hash_string(state, text_string(&config));
-        hash_real(state, entry.time_ms);
-        hash_real(state, entry.work);
-    }
-    ktune_status status = text_status(&config);
-    text_free(&config);
     return status;
 }
 
@@ -189,7 +114,7 @@ static ktune_status hash_series(store *snapshot, ranked_series *series, hash *st
         TRY(ranked_study_hash(series, row, state));
         for (int failures = 0; failures < 2; failures++) {
             text lines = {0};
-            ktune_status status = read_list(snapshot, row->study, failures, &lines);
+            ktune_status status = snapshot_list_read(snapshot, row->study, failures, &lines);
             hash_string(state, text_string(&lines));
             text_free(&lines);
             TRY(status);
@@ -198,30 +123,34 @@ static ktune_status hash_series(store *snapshot, ranked_series *series, hash *st
     return KTUNE_OK;
 }
 
+static ktune_status hash_calibrations(store *snapshot, hash *state)
+{
+    sqlite3_stmt *rows = NULL;
+    ktune_status status = sql_query(
+        snapshot, &rows, "SELECT " SQL_DEVICE ", rates FROM calibration ORDER BY 1, 2, 3, 4, 5", "");
+    while (sql_next(snapshot, rows, &status))
+        for (int i = 0; i < sqlite3_column_count(rows); i++)
+            hash_string(state, sql_text(rows, i));
+    return status;
+}
+
 ktune_status snapshot_compute_id(store *snapshot, hash_text *id)
 {
     hash state = hash_start();
     ranked_table table;
-    sqlite3_stmt *rows = NULL;
     ktune_status status = ranking_load(snapshot, NULL, NULL, &table);
     for (size_t i = 0; i < table.series.count && !status; i++)
         status = hash_series(snapshot, &table.series.items[i], &state);
     ranking_free(&table);
-    if (!status)
-        status =
-            sql_query(snapshot, &rows,
-                      "SELECT backend, model, architecture, compute_units, driver, rates FROM calibration "
-                      "ORDER BY 1, 2, 3, 4, 5",
-                      "");
-    while (sql_next(snapshot, rows, &status))
-        for (int i = 0; i < sqlite3_column_count(rows); i++)
-            hash_string(&state, sql_text(rows, i));
+    TRY(status);
+    TRY(hash_calibrations(snapshot, &state));
     *id = hash_hex(state);
-    return status;
+    return KTUNE_OK;
 }
 
 static ktune_status fill(store *db, int64_t depth, store *into, snapshot_image *result)
 {
+    TRY(ranking_refresh(db));
     TRY(sql_script(into, "PRAGMA page_size = 1024; CREATE TABLE snapshot (id TEXT NOT NULL);"
                          "CREATE TABLE list (position INTEGER PRIMARY KEY, length INTEGER NOT NULL,"
                          " lines BLOB NOT NULL)"));
@@ -236,7 +165,7 @@ static ktune_status fill(store *db, int64_t depth, store *into, snapshot_image *
     return status;
 }
 
-static ktune_status seal(store *built, snapshot_image *result)
+static ktune_status add_id_and_serialize(store *built, snapshot_image *result)
 {
     TRY(snapshot_compute_id(built, &result->id));
     TRY(sql_run(built, NULL, "INSERT INTO snapshot VALUES (?)", "t", result->id.text));
@@ -255,32 +184,29 @@ ktune_status snapshot_build(store *db, int64_t depth, snapshot_image *result)
     store *into = NULL;
     TRY(store_open_scratch(":memory:", db, &into));
     ktune_status status = store_begin(db, STORE_READ);
-    if (!status)
-        status = store_end(db, fill(db, MAXIMUM(depth, RANKING_DEPTH), into, result));
-    if (!status)
-        status = seal(into, result);
+    if (status)
+        goto done;
+    if ((status = store_end(db, fill(db, MAXIMUM(depth, RANKING_DEPTH), into, result))))
+        goto done;
+    status = add_id_and_serialize(into, result);
+done:
     store_close(into);
     return status;
-}
-
-hash_text snapshot_id(const store *db)
-{
-    return db->snapshot;
 }
 
 ktune_status snapshot_check_replaceable(const char *path)
 {
     unsigned char header[SCHEMA_HEADER_BYTES];
-    struct stat facts;
-    FILE *file = stat(path, &facts) == 0 && S_ISREG(facts.st_mode) ? fopen(path, "rbe") : NULL;
+    struct stat entry;
+    FILE *file = stat(path, &entry) == 0 && S_ISREG(entry.st_mode) ? fopen(path, "rbe") : NULL;
     bool has_header = file && fread(header, sizeof header, 1, file) == 1;
     if (file)
         fclose(file);
+    static const char *const descriptions[] = {[KIND_FOREIGN] = "another program's SQLite file",
+                                               [KIND_NEWER] = "a file of a newer ktune",
+                                               [KIND_DATABASE] = "a ktune database"};
     file_kind kind = has_header ? schema_kind(header) : KIND_BLANK;
     if (kind == KIND_BLANK || kind == KIND_SNAPSHOT)
         return KTUNE_OK;
-    return FAIL(KTUNE_INVALID_ARGUMENT, "%s is %s, and is not overwritten", path,
-                kind == KIND_DATABASE ? "a ktune database"
-                : kind == KIND_NEWER  ? "a file of a newer ktune"
-                                      : "another program's SQLite file");
+    return FAIL(KTUNE_INVALID_ARGUMENT, "%s is %s, and is not overwritten", path, descriptions[kind]);
 }

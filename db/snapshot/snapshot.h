@@ -4,6 +4,7 @@
 #define DB_SNAPSHOT_SNAPSHOT_H
 
 #include "db/ranking/ranking.h"
+#include "db/ranking/snapshot_list.h"
 
 enum { SNAPSHOT_DEFAULT_DEPTH = 256 };
 
@@ -18,16 +19,7 @@ typedef struct snapshot_image {
 ktune_status snapshot_build(store *db, int64_t depth, snapshot_image *result);
 /* What the snapshot's id should be. It depends on the contents alone, and not on their order of arrival. */
 ktune_status snapshot_compute_id(store *snapshot, hash_text *id);
-/* The id that it states; empty for a store that is no snapshot. */
-hash_text snapshot_id(const store *db);
 /* Fails if there is an SQLite file at `path`, other than a snapshot that this ktune can read. */
 ktune_status snapshot_check_replaceable(const char *path);
-
-/* For ranking_each and ranking_each_failure. An entry has only its configuration, median and work. */
-ktune_status snapshot_each(store *snapshot, int64_t study, bool failures, ranking_visitor visit,
-                           void *context);
-
-/* Hashes all that a row of the ranked table says, free of the numbers that one file gives to its pairs. */
-ktune_status ranked_study_hash(const ranked_series *series, const ranked_study *row, hash *state);
 
 #endif

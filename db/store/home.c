@@ -15,8 +15,8 @@ enum { FOLDER_NAMES = 4 };
  * the database's place is the user's own choice of a disk. */
 static bool is_shared(const char *database, const char *remote)
 {
-    struct stat facts;
-    bool is_link = lstat(database, &facts) == 0 && S_ISLNK(facts.st_mode);
+    struct stat file;
+    bool is_link = lstat(database, &file) == 0 && S_ISLNK(file.st_mode);
     return (!is_link && access(remote, F_OK) == 0) || mount_network_name(database);
 }
 
@@ -40,18 +40,18 @@ ktune_status home_find(arena *memory, home *result)
 /* Where others may write, only the sticky bit keeps them from swapping a folder after it has been checked. */
 static bool is_safe_place(const char *place)
 {
-    struct stat facts;
-    return place && *place == '/' && stat(place, &facts) == 0 &&
-           (facts.st_uid == 0 || facts.st_uid == geteuid()) &&
-           (!(facts.st_mode & (S_IWGRP | S_IWOTH)) || facts.st_mode & S_ISVTX) && !mount_network_name(place);
+    struct stat file;
+    return place && *place == '/' && stat(place, &file) == 0 &&
+           (file.st_uid == 0 || file.st_uid == geteuid()) &&
+           (!(file.st_mode & (S_IWGRP | S_IWOTH)) || file.st_mode & S_ISVTX) && !mount_network_name(place);
 }
 
 static bool claim_folder(const char *folder)
 {
-    struct stat facts;
+    struct stat file;
     mkdir(folder, S_IRWXU);
-    return lstat(folder, &facts) == 0 && S_ISDIR(facts.st_mode) && facts.st_uid == geteuid() &&
-           (facts.st_mode & ACCESSPERMS) == S_IRWXU && access(folder, W_OK) == 0;
+    return lstat(folder, &file) == 0 && S_ISDIR(file.st_mode) && file.st_uid == geteuid() &&
+           (file.st_mode & ACCESSPERMS) == S_IRWXU && access(folder, W_OK) == 0;
 }
 
 ktune_status home_local_database(const home *shared, arena *memory, const char **path)

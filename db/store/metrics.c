@@ -3,14 +3,14 @@
 #include <string.h>
 
 const metric metric_table[METRIC_COUNT] = {
-    [METRIC_TIME] = {"time_ms", offsetof(metrics, time.time_ms), false},
-    [METRIC_WORK] = {"work", offsetof(metrics, work), false},
-    [METRIC_REGISTERS] = {"registers", offsetof(metrics, registers), true},
-    [METRIC_SHARED_BYTES] = {"shared_bytes", offsetof(metrics, shared_bytes), true},
-    [METRIC_SPILL_BYTES] = {"spill_bytes", offsetof(metrics, spill_bytes), true},
+    [METRIC_TIME] = {"time_ms", "ms", offsetof(metrics, time.time_ms), false},
+    [METRIC_WORK] = {"work", "", offsetof(metrics, work), false},
+    [METRIC_REGISTERS] = {"registers", "", offsetof(metrics, registers), true},
+    [METRIC_SHARED_BYTES] = {"shared_bytes", "B", offsetof(metrics, shared_bytes), true},
+    [METRIC_SPILL_BYTES] = {"spill_bytes", "B", offsetof(metrics, spill_bytes), true},
 };
 
-const objective objective_time = {"time", METRIC_TIME, METRIC_WORK};
+const objective objective_time = {"time", METRIC_TIME, METRIC_WORK, "time_ms / work"};
 
 ktune_status metric_find(const char *name, metric_id *result)
 {
@@ -27,6 +27,21 @@ double metrics_get(const metrics *values, metric_id which)
 {
     const void *member = (const char *)values + metric_table[which].offset;
     return metric_table[which].is_integer ? (double)*(const int64_t *)member : *(const double *)member;
+}
+
+void metrics_set(metrics *values, metric_id which, double figure)
+{
+    void *member = (char *)values + metric_table[which].offset;
+    /* A stored count may be anything, and converting one that is out of range is undefined. */
+    if (metric_table[which].is_integer)
+        *(int64_t *)member = figure > -0x1p63 && figure < 0x1p63 ? (int64_t)figure : 0;
+    else
+        *(double *)member = figure;
+}
+
+bool objective_can_score(const objective *goal, const metrics *values)
+{
+    return metrics_get(values, goal->minimised) > 0 && metrics_get(values, goal->per) > 0;
 }
 
 double objective_score(const objective *goal, const metrics *values)

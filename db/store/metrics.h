@@ -26,7 +26,8 @@ typedef struct metrics {
 } metrics;
 
 typedef struct metric {
-    const char *name; /* in JSON, in exports and in the database */
+    const char *name; /* in JSON and in exports, and of its column in the table `measurement` */
+    const char *unit; /* in exports; may be empty */
     size_t offset;    /* in `metrics` */
     bool is_integer;  /* an int64_t, else a double */
 } metric;
@@ -45,15 +46,21 @@ extern const metric metric_table[METRIC_COUNT];
 /* The error lists the names. */
 ktune_status metric_find(const char *name, metric_id *result);
 double metrics_get(const metrics *values, metric_id which);
+void metrics_set(metrics *values, metric_id which, double figure);
 
 /* What a sweep minimises and the ranking orders by: one metric per unit of another. */
 typedef struct objective {
     const char *name;
     metric_id minimised, per;
+    /* objective_score over the columns of `measurement`. SQLite sorts by an index only if it has this text.
+     */
+    const char *sql;
 } objective;
 
 extern const objective objective_time;
 
+/* Whether both of its metrics are known. */
+bool objective_can_score(const objective *goal, const metrics *values);
 /* Lower is better. */
 double objective_score(const objective *goal, const metrics *values);
 

@@ -1,12 +1,12 @@
 /* The tables. A released entry of `migrations` is never edited: a change is a new entry, with a test that
  * opens a database of the version before. */
+#include "db/store/schema.h"
+
 #include <stdio.h>
 #include <string.h>
 
-#include "db/store/sql.h"
-
 enum { APPLICATION_ID = 0x4b54554e /* "KTUN" */, SNAPSHOT_ID = 0x4b545553 /* "KTUS" */ };
-/* Apart from the database's, so that a migration does not shut older applications out of new snapshots. */
+/* Separate from the database's, so that a migration does not shut older applications out of new snapshots. */
 enum { SNAPSHOT_FORMAT = 1 };
 
 /* `serial` orders a table's rows by their arrival here, and is never used twice. `source` is the
@@ -184,6 +184,6 @@ ktune_status schema_upgrade(store *db)
     TRY(read_version(db, &version));
     if (version == (int64_t)COUNT_OF(migrations))
         return KTUNE_OK;
-    TRY(store_begin(db, STORE_WRITE));
-    return store_end(db, migrate(db));
+    TRY(sql_begin(db, true));
+    return sql_end(db, migrate(db));
 }

@@ -3,13 +3,13 @@
 #include "db/store/sql.h"
 
 static const char unlike_shards[] =
-    "WITH kin AS (SELECT *, (backend, model, architecture, compute_units, driver, compiler) ="
+    "WITH related AS (SELECT *, (backend, model, architecture, compute_units, driver, compiler) ="
     "  (?6, ?7, ?8, ?9, ?10, ?11) AS alike FROM series"
     "  WHERE (kernel, settings, tag, timing) = (?1, ?2, ?3, ?4) AND (version = ?5 OR backend != ?6)),"
-    " sharded AS (SELECT * FROM kin CROSS JOIN study USING (series) CROSS JOIN round USING (study)"
+    " sharded AS (SELECT * FROM related CROSS JOIN study USING (series) CROSS JOIN round USING (study)"
     "  WHERE generation = ?13)"
     "SELECT study, model, driver, compiler, host,"
-    " NOT EXISTS (SELECT 1 FROM kin CROSS JOIN study USING (series) WHERE alike AND sizes = theirs.sizes)"
+    " NOT EXISTS (SELECT 1 FROM related CROSS JOIN study USING (series) WHERE alike AND sizes = theirs.sizes)"
     "  AND EXISTS (SELECT 1 FROM sharded AS ours WHERE alike AND NOT EXISTS"
     "   (SELECT 1 FROM study WHERE series = theirs.series AND sizes = ours.sizes)) AS complements"
     " FROM sharded AS theirs WHERE NOT alike AND (sizes = ?12 OR complements) ORDER BY date DESC";

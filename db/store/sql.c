@@ -3,6 +3,9 @@
 #include <stdarg.h>
 #include <string.h>
 
+#include "base/name.h"
+#include "base/text.h"
+
 ktune_status sql_fail(store *db)
 {
     int code = sqlite3_errcode(db->connection), cause = sqlite3_system_errno(db->connection);
@@ -17,6 +20,25 @@ ktune_status sql_fail(store *db)
     return KTUNE_DATABASE_FAILED;
 }
 
+/* The columns of a `metrics` are the time's interval and number of samples, and then the table's rows. */
+enum { TIMING_COLUMNS = 3 };
+
+static void expand(const store *db, const char *sql, text *out)
+{
+    for (const char *mark; (mark = strchr(sql, '{')); sql = strchr(mark, '}') + 1) {
+        text_append(out, sql, (size_t)(mark - sql));
+        if (name_starts_with(mark, "{score}")) {
+            text_add(out, db->goal->sql);
+            continue;
+        }
+        bool as_parameters = mark[1] == '?';
+        text_add(out, as_parameters ? "?, ?, ?" : "low_ms, high_ms, samples");
+        for (metric_id i = 0; i < METRIC_COUNT; i++)
+            text_format(out, ", %s", as_parameters ? "?" : metric_table[i].name);
+    }
+    text_add(out, sql);
+}
+
 static ktune_status prepare(store *db, const char *sql, sqlite3_stmt **statement)
 {
     for (size_t i = 0; i < db->statements.count; i++) {
@@ -26,10 +48,18 @@ static ktune_status prepare(store *db, const char *sql, sqlite3_stmt **statement
         }
     }
     TRY(ARRAY_RESERVE(&db->statements, db->statements.count + 1));
-    if (sqlite3_prepare_v2(db->connection, sql, -1, statement, NULL) != SQLITE_OK)
-        return sql_fail(db);
-    db->statements.items[db->statements.count++] = (prepared){sql, *statement};
-    return KTUNE_OK;
+    text expanded = {0};
+    expand(db, sql, &expanded);
+    ktune_status status = text_status(&expanded);
+    if (status)
+        goto done;
+    if (sqlite3_prepare_v2(db->connection, expanded.data, -1, statement, NULL) == SQLITE_OK)
+        db->statements.items[db->statements.count++] = (prepared){sql, *statement};
+    else
+        status = sql_fail(db);
+done:
+    text_free(&expanded);
+    return status;
 }
 
 static int bind_hash(sqlite3_stmt *statement, int index, hash id)
@@ -40,13 +70,28 @@ static int bind_hash(sqlite3_stmt *statement, int index, hash id)
     return sqlite3_bind_blob(statement, index, bytes, sizeof bytes, SQLITE_TRANSIENT);
 }
 
+/* Leaves `index` at the last parameter that it binds. An integer column turns a whole double into an integer.
+ */
+static int bind_metrics(sqlite3_stmt *statement, int *index, const metrics *values)
+{
+    const double interval[TIMING_COLUMNS] = {values->time.low_ms, values->time.high_ms,
+                                             (double)values->time.samples};
+    int code = SQLITE_OK;
+    for (int i = 0; i < TIMING_COLUMNS + METRIC_COUNT && code == SQLITE_OK; i++)
+        code = sqlite3_bind_double(statement, *index + i,
+                                   i < TIMING_COLUMNS ? interval[i]
+                                                      : metrics_get(values, (metric_id)(i - TIMING_COLUMNS)));
+    *index += TIMING_COLUMNS + METRIC_COUNT - 1;
+    return code;
+}
+
 static ktune_status start(store *db, sqlite3_stmt **statement, const char *sql, const char *types,
                           va_list *arguments)
 {
     TRY(prepare(db, sql, statement));
     int code = SQLITE_OK;
-    for (int index = 1; types[index - 1] && code == SQLITE_OK; index++) {
-        char type = types[index - 1];
+    for (int index = 1; *types && code == SQLITE_OK; index++) {
+        char type = *types++;
         if (type == 't') {
             code = sqlite3_bind_text(*statement, index, va_arg(*arguments, const char *), -1, SQLITE_STATIC);
         } else if (type == 'i') {
@@ -55,6 +100,8 @@ static ktune_status start(store *db, sqlite3_stmt **statement, const char *sql, 
             code = sqlite3_bind_double(*statement, index, va_arg(*arguments, double));
         } else if (type == 'h') {
             code = bind_hash(*statement, index, va_arg(*arguments, hash));
+        } else if (type == 'm') {
+            code = bind_metrics(*statement, &index, va_arg(*arguments, const metrics *));
         } else {
             const char *data = va_arg(*arguments, const char *);
             code = sqlite3_bind_blob64(*statement, index, data, va_arg(*arguments, size_t), SQLITE_STATIC);
@@ -107,4 +154,59 @@ const char *sql_text(sqlite3_stmt *rows, int column)
 {
     const unsigned char *string = sqlite3_column_text(rows, column);
     return string ? (const char *)string : "";
+}
+
+stamp sql_stamp(sqlite3_stmt *rows)
+{
+    stamp made = {
+        .host = sql_text(rows, 1), .date = sqlite3_column_int64(rows, 2), .ktune_version = sql_text(rows, 3)};
+    const unsigned char *bytes = sqlite3_column_blob(rows, 0);
+    for (int i = 0; bytes && i < MINIMUM(sqlite3_column_bytes(rows, 0), 16); i++) {
+        uint64_t *half = i < 8 ? &made.id.high : &made.id.low;
+        *half = *half << 8 | bytes[i];
+    }
+    return made;
+}
+
+metrics sql_metrics(sqlite3_stmt *rows, int first)
+{
+    metrics values = {.time = {.low_ms = sqlite3_column_double(rows, first),
+                               .high_ms = sqlite3_column_double(rows, first + 1),
+                               .samples = sqlite3_column_int64(rows, first + 2)}};
+    for (metric_id i = 0; i < METRIC_COUNT; i++)
+        metrics_set(&values, i, sqlite3_column_double(rows, first + TIMING_COLUMNS + (int)i));
+    return values;
+}
+
+ktune_status sql_begin(store *db, bool writes)
+{
+    /* A deferred transaction that turns to writing would fail at once on a busy file. */
+    if (db->transaction_depth == 0)
+        TRY(sql_script(db, writes ? "BEGIN IMMEDIATE" : "BEGIN"));
+    db->transaction_depth++;
+    return KTUNE_OK;
+}
+
+static ktune_status commit(store *db)
+{
+    if (db->changed.count)
+        return FAIL(KTUNE_DATABASE_FAILED, "%s: a transaction changed facts and left their ranking outdated",
+                    db->path);
+    return sql_script(db, "COMMIT");
+}
+
+ktune_status sql_end(store *db, ktune_status outcome)
+{
+    if (db->transaction_depth > 1) {
+        db->transaction_depth--;
+        return outcome;
+    }
+    db->transaction_depth = 0;
+    for (size_t i = 0; i < db->statements.count; i++)
+        sqlite3_reset(db->statements.items[i].statement);
+    ktune_status status = outcome ? outcome : commit(db);
+    if (status)
+        sqlite3_exec(db->connection, "ROLLBACK", NULL, NULL, NULL);
+    keyset_free(&db->changed);
+    return status;
 }

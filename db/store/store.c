@@ -1,4 +1,5 @@
-/* Opening the store, and its transactions. */
+#include "db/store/store.h"
+
 #include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
@@ -7,11 +8,11 @@
 #include "base/clock.h"
 #include "base/file.h"
 #include "base/mount.h"
-#include "db/postgres/address.h"
 #include "db/store/home.h"
-#include "db/store/sql.h"
+#include "db/store/schema.h"
+#include "db/store/url.h"
 
-static const double LOOKUP_PATIENCE = 0.5, PATIENCE = 120;
+static const double LOOKUP_LOCK_TIMEOUT = 0.5, LOCK_TIMEOUT = 120;
 
 const char *store_named_path(const char *given)
 {
@@ -25,13 +26,15 @@ ktune_status store_choose_path(const char *given, text *path)
     arena memory = {0};
     home found = {.database = store_named_path(given)};
     ktune_status status = found.database ? KTUNE_OK : home_find(&memory, &found);
+    if (status)
+        goto done;
     /* A database from before the home was shared serves until something is published. */
-    if (!status)
-        text_add(path, found.snapshot && (file_exists(found.snapshot) || !file_exists(found.database))
-                           ? found.snapshot
-                           : found.database);
+    bool use_snapshot = found.snapshot && (file_exists(found.snapshot) || !file_exists(found.database));
+    text_add(path, use_snapshot ? found.snapshot : found.database);
+    status = text_status(path);
+done:
     arena_free(&memory);
-    return status ? status : text_status(path);
+    return status;
 }
 
 /* Short random waits, because SQLite's own back-off starves the writer that has waited longest. */
@@ -41,7 +44,7 @@ static int wait_for_lock(void *context, int attempts)
     double now = clock_seconds();
     if (attempts == 0)
         db->waiting_since = now;
-    if (now - db->waiting_since > db->patience)
+    if (now - db->waiting_since > db->lock_timeout)
         return 0;
     clock_sleep(1e-6 * (double)(200 + hash_mix((uint64_t)(now * 1e9)) % 4000));
     return 1;
@@ -88,8 +91,9 @@ static ktune_status read_snapshot_id(store *db)
     ktune_status status = sql_query(db, &rows, "SELECT id FROM snapshot", "");
     while (sql_next(db, rows, &status))
         snprintf(db->snapshot.text, sizeof db->snapshot.text, "%s", sql_text(rows, 0));
-    return status || *db->snapshot.text ? status
-                                        : FAIL(KTUNE_DATABASE_FAILED, "the snapshot %s is damaged", db->path);
+    TRY(status);
+    return *db->snapshot.text ? KTUNE_OK
+                              : FAIL(KTUNE_DATABASE_FAILED, "the snapshot %s is damaged", db->path);
 }
 
 static ktune_status check_readable(store *db)
@@ -97,7 +101,7 @@ static ktune_status check_readable(store *db)
     bool is_new = false, is_snapshot = false;
     ktune_status status = schema_check(db, &is_new);
     if (status && sqlite3_extended_errcode(db->connection) == SQLITE_READONLY_ROLLBACK) {
-        /* A writer was killed in mid-commit, and undoing its half needs write access. */
+        /* A writer was killed in mid-commit, and rolling its journal back needs write access. */
         disconnect(db);
         TRY(connect_to(db, SQLITE_OPEN_READWRITE, false, &is_snapshot));
         status = schema_check(db, &is_new);
@@ -124,11 +128,9 @@ static ktune_status open_for_reading(store *db, store_mode mode)
 
 #define NETWORK_ADVICE                                                                                       \
     "is on a network file system (%s), where locks cannot be trusted. Keep the database on a local disk, "   \
-    "and "                                                                                                   \
-    "share it through a folder with --remote FOLDER or `ktune db sync FOLDER`; give applications a file "    \
-    "from "                                                                                                  \
-    "`ktune db export --format snapshot`. Without --db and KTUNE_DB, ktune does all this by itself. If the " \
-    "file system is in fact local, add it to KTUNE_LOCAL_PATHS"
+    "and share it through a folder as its remote, with KTUNE_REMOTE or `ktune db sync FOLDER`; give "        \
+    "applications a snapshot from `ktune db export`. Where no database is named, ktune does all this by "    \
+    "itself. If the file system is in fact local, add it to KTUNE_LOCAL_PATHS"
 
 void store_warn_if_networked(const store *db, const logger *log)
 {
@@ -166,14 +168,6 @@ static ktune_status open_for_writing(store *db, bool exists)
     return schema_upgrade(db);
 }
 
-static ktune_status allocate(const char *path, double patience, store **db)
-{
-    if (!(*db = calloc(1, sizeof **db)))
-        return FAIL_MEMORY();
-    **db = (store){.path = strdup(path), .patience = patience, .changed.width = 2};
-    return (*db)->path ? KTUNE_OK : FAIL_MEMORY();
-}
-
 static ktune_status close_on_failure(ktune_status status, store **db)
 {
     if (status) {
@@ -183,21 +177,30 @@ static ktune_status close_on_failure(ktune_status status, store **db)
     return status;
 }
 
+static ktune_status allocate(const char *path, double lock_timeout, store **db)
+{
+    if (!(*db = calloc(1, sizeof **db)))
+        return FAIL_MEMORY();
+    **db = (store){
+        .path = strdup(path), .goal = &objective_time, .lock_timeout = lock_timeout, .changed.width = 2};
+    return (*db)->path ? KTUNE_OK : close_on_failure(FAIL_MEMORY(), db);
+}
+
 ktune_status store_open(const char *path, store_mode mode, store **result)
 {
     *result = NULL;
     if (postgres_is_address(path))
         return FAIL(KTUNE_INVALID_ARGUMENT,
-                    "the database is a local file; PostgreSQL goes in --remote or KTUNE_REMOTE");
-    struct stat facts;
-    bool exists = stat(path, &facts) == 0;
-    if (exists && !S_ISREG(facts.st_mode))
+                    "the database is a local file; a PostgreSQL server is a remote, as in KTUNE_REMOTE");
+    struct stat file;
+    bool exists = stat(path, &file) == 0;
+    if (exists && !S_ISREG(file.st_mode))
         return FAIL(KTUNE_DATABASE_FAILED, "the database %s is not a regular file", path);
     if (!exists && mode != STORE_WRITE)
         return FAIL(KTUNE_NOT_FOUND, "there is no database at %s", path);
-    ktune_status status = allocate(path, mode == STORE_LOOK_UP ? LOOKUP_PATIENCE : PATIENCE, result);
-    if (!status)
-        status = mode == STORE_WRITE ? open_for_writing(*result, exists) : open_for_reading(*result, mode);
+    TRY(allocate(path, mode == STORE_LOOK_UP ? LOOKUP_LOCK_TIMEOUT : LOCK_TIMEOUT, result));
+    ktune_status status =
+        mode == STORE_WRITE ? open_for_writing(*result, exists) : open_for_reading(*result, mode);
     return close_on_failure(status, result);
 }
 
@@ -214,10 +217,11 @@ ktune_status store_open_chosen(const char *given, store_mode mode, store **resul
 
 ktune_status store_open_scratch(const char *name, const store *about, store **result)
 {
-    ktune_status status = allocate(about->path, 0, result);
-    if (!status && sqlite3_open(name, &(*result)->connection) != SQLITE_OK)
-        status = sql_fail(*result);
-    return close_on_failure(status, result);
+    TRY(allocate(about->path, 0, result));
+    (*result)->goal = about->goal;
+    return sqlite3_open(name, &(*result)->connection) == SQLITE_OK
+               ? KTUNE_OK
+               : close_on_failure(sql_fail(*result), result);
 }
 
 static ktune_status copy_pages(store *db, store *copy)
@@ -233,7 +237,7 @@ static ktune_status copy_pages(store *db, store *copy)
 
 ktune_status store_copy_to_scratch(store *db, store **result)
 {
-    db->patience = PATIENCE;
+    db->lock_timeout = LOCK_TIMEOUT;
     TRY(store_open_scratch("", db, result));
     return close_on_failure(copy_pages(db, *result), result);
 }
@@ -249,33 +253,12 @@ void store_close(store *db)
     free(db);
 }
 
-ktune_status store_begin(store *db, store_mode mode)
+const objective *store_objective(const store *db)
 {
-    /* A deferred transaction that turns to writing would fail at once on a busy file. */
-    if (db->transaction_depth == 0)
-        TRY(sql_script(db, mode == STORE_WRITE ? "BEGIN IMMEDIATE" : "BEGIN"));
-    db->transaction_depth++;
-    return KTUNE_OK;
+    return db->goal;
 }
 
-ktune_status store_end(store *db, ktune_status outcome)
+hash_text store_snapshot_id(const store *db)
 {
-    if (db->transaction_depth > 1) {
-        db->transaction_depth--;
-        return outcome;
-    }
-    for (uint32_t i = 0; i < db->changed.count && !outcome; i++) {
-        int64_t study = 0;
-        memcpy(&study, keyset_key(&db->changed, i), sizeof study);
-        outcome = ranking_update(db, study);
-    }
-    keyset_free(&db->changed);
-    db->transaction_depth = 0;
-    for (size_t i = 0; i < db->statements.count; i++)
-        sqlite3_reset(db->statements.items[i].statement);
-    if (!outcome)
-        outcome = sql_script(db, "COMMIT");
-    if (outcome)
-        sqlite3_exec(db->connection, "ROLLBACK", NULL, NULL, NULL);
-    return outcome;
+    return db->snapshot;
 }

@@ -3,6 +3,8 @@
 #include <math.h>
 #include <string.h>
 
+#include "db/store/insert.h"
+
 #define STAMP "extra, id, host, date, ktune_version"
 #define STAMP_TYPES "htit"
 #define DEVICE "backend, model, architecture, compute_units, driver"

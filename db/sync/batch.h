@@ -3,6 +3,7 @@
 #ifndef DB_SYNC_BATCH_H
 #define DB_SYNC_BATCH_H
 
+#include "db/ranking/transaction.h"
 #include "db/sync/record.h"
 
 /* A batch ends with the record that takes it past BATCH_BYTES. */

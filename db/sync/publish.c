@@ -23,7 +23,7 @@ static hash_text published_id(const publisher *self)
     store *published = NULL;
     hash_text id = {0};
     if (store_open(self->snapshot, STORE_LOOK_UP, &published) == KTUNE_OK)
-        id = snapshot_id(published);
+        id = store_snapshot_id(published);
     store_close(published);
     return id;
 }

@@ -2,6 +2,7 @@
 #ifndef DB_SYNC_RECORD_H
 #define DB_SYNC_RECORD_H
 
+#include "base/text.h"
 #include "db/store/sql.h"
 
 enum { RECORD_ID_OFFSET = 2, RECORD_MAX_FIELDS = 32 };

@@ -3,7 +3,7 @@
 #define DB_SYNC_REMOTE_H
 
 #include "db/sync/batch.h"
-#include "db/sync/sync.h"
+#include "db/sync/options.h"
 
 typedef struct remote {
     const char *address;
@@ -30,8 +30,6 @@ typedef struct remote_kind {
     ktune_status (*push)(remote *self, const text *batch, int64_t *added);
     void (*close)(remote *self); /* whatever the outcome of `open` */
 } remote_kind;
-
-extern const remote_kind remote_database, remote_directory, remote_postgres;
 
 /* For a cursor that is a struct. Loading gives zeros for an empty one, and false for one of another size. */
 bool remote_load_cursor(const remote *self, void *cursor, size_t size);

@@ -1,7 +1,8 @@
-/* Another database file as a remote. */
+#include "db/sync/remote_database.h"
+
 #include <unistd.h>
 
-#include "db/sync/remote.h"
+#include "db/ranking/transaction.h"
 
 typedef struct database_cursor {
     batch_place pulled;

@@ -1,7 +1,7 @@
-/* A directory of parcels as a remote. It takes no lock. The cursor lists the parcels whose facts are here. */
+#include "db/sync/remote_directory.h"
+
 #include "base/file.h"
 #include "db/sync/fact_file.h"
-#include "db/sync/remote.h"
 
 /* A listing is outdated only by a compaction within that moment, so a few suffice. */
 enum { MAX_LISTINGS = 16 };

@@ -1,6 +1,6 @@
-/* A PostgreSQL database as a remote: a row for each fact. */
+#include "db/sync/remote_postgres.h"
+
 #include "db/postgres/postgres.h"
-#include "db/sync/remote.h"
 
 enum { OID_BYTEA = 17, PAGE_ROWS = 50000 };
 

@@ -12,7 +12,10 @@
 #include "base/file.h"
 #include "base/name.h"
 #include "db/postgres/address.h"
-#include "db/sync/remote.h"
+#include "db/ranking/transaction.h"
+#include "db/sync/remote_database.h"
+#include "db/sync/remote_directory.h"
+#include "db/sync/remote_postgres.h"
 
 static const double TURN_PATIENCE = 300, TURN_POLL_SECONDS = 0.01, WORK_PER_COMMIT = 3;
 
@@ -27,21 +30,6 @@ typedef struct exchange {
     text batch, lock_path;
     int lock;
 } exchange;
-
-bool remote_load_cursor(const remote *self, void *cursor, size_t size)
-{
-    memset(cursor, 0, size);
-    if (self->cursor.length == size)
-        memcpy(cursor, self->cursor.data, size);
-    return self->cursor.length == size || self->cursor.length == 0;
-}
-
-ktune_status remote_save_cursor(remote *self, const void *cursor, size_t size)
-{
-    text_truncate(&self->cursor, 0);
-    text_append(&self->cursor, cursor, size);
-    return text_status(&self->cursor);
-}
 
 const char *sync_choose_remote(const char *given)
 {

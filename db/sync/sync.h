@@ -3,26 +3,8 @@
 #ifndef DB_SYNC_SYNC_H
 #define DB_SYNC_SYNC_H
 
-#include <stdatomic.h>
-
-#include "base/log.h"
 #include "db/store/store.h"
-
-typedef enum sync_direction { SYNC_BOTH, SYNC_PULL_ONLY, SYNC_PUSH_ONLY } sync_direction;
-
-/* Zero means the default. */
-typedef struct sync_options {
-    sync_direction direction;
-    const logger *log;              /* hears of what is skipped */
-    const atomic_bool *interrupted; /* ends the sync between batches, or while it waits */
-    bool needs_no_locks;            /* lets a pull read a database file on a network file system */
-} sync_options;
-
-typedef struct sync_summary {
-    int64_t pulled, pushed; /* facts that were new here, and there */
-    int64_t skipped_files, skipped_facts;
-    int64_t later_facts; /* of those pulled, the ones of kinds that only a later ktune knows */
-} sync_summary;
+#include "db/sync/options.h"
 
 /* `given`, else KTUNE_REMOTE. NULL where that is empty or unset. */
 const char *sync_choose_remote(const char *given);

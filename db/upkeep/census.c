@@ -4,7 +4,7 @@
 #include <string.h>
 
 #include "base/keyset.h"
-#include "db/snapshot/snapshot.h"
+#include "db/ranking/transaction.h"
 
 typedef struct counting {
     store *db;
@@ -90,11 +90,11 @@ static ktune_status count_study(counting *state, const ranked_series *series, co
     if (leader_next(series, row, &(size_t){0}, &winner)) {
         text config = {0};
         leader_print(series, &winner, &config);
-        entry.time_ms = winner.time_ms;
+        entry.time_ms = winner.metrics.time.time_ms;
         if (!(entry.winner = text_keep(&config, &state->result->table.memory)))
             return KTUNE_NO_MEMORY;
     }
-    if (*snapshot_id(state->db).text) {
+    if (*store_snapshot_id(state->db).text) {
         state->result->measurements += row->successes + row->failures;
         return add_entry(state, entry);
     }
@@ -115,7 +115,7 @@ static ktune_status count_all(counting *state)
         for (size_t k = 0; k < series->study_count; k++)
             TRY(count_study(state, series, &series->studies[k]));
     }
-    if (!*snapshot_id(state->db).text)
+    if (!*store_snapshot_id(state->db).text)
         TRY(fact_outline_each(state->db, 0, count_fact, state));
     size_t kept = 0;
     for (size_t i = 0; i < result->hosts.count; i++)

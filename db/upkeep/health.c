@@ -3,8 +3,9 @@
 #include <stdlib.h>
 #include <string.h>
 
+#include "db/ranking/transaction.h"
 #include "db/snapshot/snapshot.h"
-#include "db/store/sql.h"
+#include "db/store/schema.h"
 
 static ktune_status add_defect(health *found, const char *kind, bool repairable, const char *message)
 {
@@ -187,7 +188,7 @@ static ktune_status check_snapshot(store *db, health *found)
     if (found->count)
         return KTUNE_OK;
     TRY(snapshot_compute_id(db, &id));
-    return strcmp(id.text, snapshot_id(db).text) == 0
+    return strcmp(id.text, store_snapshot_id(db).text) == 0
                ? KTUNE_OK
                : add_defect(found, "snapshot", false, "the contents do not match the id; export it again");
 }
@@ -195,7 +196,7 @@ static ktune_status check_snapshot(store *db, health *found)
 ktune_status health_check(store *db, health *result)
 {
     *result = (health){0};
-    if (*snapshot_id(db).text)
+    if (*store_snapshot_id(db).text)
         return blame_file(db, check_snapshot(db, result), "snapshot", result);
     store *copy = NULL;
     TRY(store_copy_to_scratch(db, &copy));

@@ -5,6 +5,7 @@
 
 #include "base/clock.h"
 #include "base/number.h"
+#include "db/ranking/transaction.h"
 #include "db/store/sql.h"
 
 typedef struct pruning {
@@ -100,7 +101,7 @@ static ktune_status target_completions(pruning *state, int64_t study)
                   "measurements > (SELECT count(*) FROM measurement WHERE study = ?1)",
                   "i", study);
     while (sql_next(state->db, rows, &status)) {
-        stamp made = read_stamp(rows);
+        stamp made = sql_stamp(rows);
         status = keyset_add(&state->targets, &made.id, NULL);
     }
     return status;

@@ -186,7 +186,7 @@ ktune_status fact_outline_each(store *db, int64_t study, outline_visitor visit, 
         while (sql_next(db, rows, &status)) {
             uint64_t outcome = (uint64_t)sqlite3_column_int64(rows, 6);
             fact_outline fact = {.kind = kinds[i].kind,
-                                 .made = read_stamp(rows),
+                                 .made = sql_stamp(rows),
                                  .model = (const char *)sqlite3_column_text(rows, 4),
                                  .config = (const char *)sqlite3_column_text(rows, 5),
                                  .status = (trial_status)MINIMUM(outcome, TRIAL_STATUS_COUNT),

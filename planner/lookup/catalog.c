@@ -4,7 +4,7 @@
 #include <stdlib.h>
 #include <string.h>
 
-#include "db/snapshot/snapshot.h"
+#include "db/ranking/transaction.h"
 
 /* These bound the time to open a kernel, whatever the size of the database. */
 enum {
@@ -140,7 +140,8 @@ bool size_entry_next(const catalog *known, const series_entry *series, const siz
         return true;
     }
     for (leader entry; leader_next(series->series, from->row, cursor, &entry);) {
-        *result = (candidate){.time_ms = entry.time_ms, .score = entry.time_ms / entry.work};
+        *result = (candidate){.time_ms = entry.metrics.time.time_ms,
+                              .score = objective_score(known->goal, &entry.metrics)};
         uint64_t named = 0;
         bool listed = true;
         for (uint32_t i = 0; i < entry.pair_count && listed; i++) {
@@ -279,7 +280,7 @@ static ktune_status keep_candidate(void *context, const finalist *entry, bool *d
     for (uint32_t i = 0; i < kernel->parameter_count; i++)
         TRY(ARRAY_PUSH(&state->configs, config[i]));
     TRY(ARRAY_PUSH(&state->figures, entry->metrics.time.time_ms));
-    TRY(ARRAY_PUSH(&state->figures, entry->metrics.time.time_ms / entry->metrics.work));
+    TRY(ARRAY_PUSH(&state->figures, objective_score(state->known->goal, &entry->metrics)));
     *done = state->figures.count == 2 * state->wanted;
     return KTUNE_OK;
 }
@@ -421,7 +422,8 @@ ktune_status catalog_load(catalog *known, const lookup_scope *scope, store *db)
                        .failed_at.width = kernel->parameter_count + 2 * kernel->template->size_count};
     if (!db)
         return KTUNE_OK;
-    known->snapshot = snapshot_id(db);
+    known->goal = store_objective(db);
+    known->snapshot = store_snapshot_id(db);
     TRY(store_begin(db, STORE_READ));
     return store_end(db, read_catalog(known, db));
 }

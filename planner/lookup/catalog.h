@@ -45,6 +45,7 @@ typedef struct series_entry {
 
 typedef struct catalog {
     lookup_scope scope;
+    const objective *goal; /* of the candidates' scores; NULL without a database */
     ranked_table table;
     ARRAY(series_entry) series; /* the most trusted first */
     rates speeds;

@@ -12,6 +12,7 @@
 #include "base/clock.h"
 #include "base/file.h"
 #include "base/number.h"
+#include "db/ranking/transaction.h"
 #include "planner/api/handles.h"
 
 enum { PER_SIZE = 100, ROUNDS = 9, NEW_SIZES = 200, CALLS_PER_SIZE = 100 };

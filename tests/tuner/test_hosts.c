@@ -4,6 +4,7 @@
 
 #include "base/random.h"
 #include "db/ranking/ranking.h"
+#include "db/ranking/transaction.h"
 #include "tests/unit/fixture.h"
 
 static const study_key key = {{"k", "", "v1", {"cuda", "GPU", "sm_90", "13.0", 8}, "", "", "warm", "r", "d"},

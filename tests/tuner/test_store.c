@@ -10,6 +10,7 @@
 #include "base/file.h"
 #include "base/random.h"
 #include "db/ranking/ranking.h"
+#include "db/ranking/transaction.h"
 #include "tests/unit/fixture.h"
 
 static const study_key key = {{"k", "", "v1", {"cuda", "GPU", "sm_90", "13.0", 8}, "", "", "warm", "r", "d"},

@@ -2,6 +2,7 @@
 
 #include <string.h>
 
+#include "db/ranking/transaction.h"
 #include "db/upkeep/prune.h"
 #include "tuner/measure/recorded_results.h"
 

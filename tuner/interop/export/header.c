@@ -241,7 +241,7 @@ static void write_winner(const entry *chosen, size_t number, text *arrays, text 
         write_literal(fields[i], ", ", rows);
     text_format(rows, "%d}, ktune_winner_sizes_%zu, ktune_winner_values_%zu, %s},\n",
                 strcmp(key->timing, "cold") == 0, number, number,
-                number_shortest(fmin(winner.time_ms, 1e300)).text);
+                number_shortest(fmin(winner.metrics.time.time_ms, 1e300)).text);
 }
 
 static ktune_status gather(const ranked_table *table, entry_list *list)

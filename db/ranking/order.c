@@ -1,0 +1,167 @@
+#include "db/ranking/order.h"
+
+#include <math.h>
+
+#include "db/ranking/hosts.h"
+#include "db/ranking/snapshot_list.h"
+#include "db/store/sql.h"
+
+/* Of the score of a round's best member: what a result that the round has not seen must beat. */
+static const double CLEARLY_BETTER = 0.98;
+
+static ktune_status collect_wrong(store *db, int64_t study, keyset *into)
+{
+    sqlite3_stmt *rows = NULL;
+    ktune_status status =
+        sql_query(db, &rows, "SELECT config FROM measurement WHERE study = ? AND status = ?", "ii", study,
+                  (int64_t)TRIAL_WRONG);
+    while (sql_next(db, rows, &status)) {
+        hash config = hash_of_string(sql_text(rows, 0));
+        status = keyset_add(into, &config, NULL);
+    }
+    return status;
+}
+
+typedef struct walk {
+    ranking_visitor visit;
+    void *context;
+    keyset skipped;
+    bool done;
+} walk;
+
+static ktune_status visit_once(walk *state, const finalist *entry)
+{
+    hash config = hash_of_string(entry->config);
+    if (state->done || keyset_has(&state->skipped, &config))
+        return KTUNE_OK;
+    TRY(keyset_add(&state->skipped, &config, NULL));
+    return state->visit(state->context, entry, &state->done);
+}
+
+static ktune_status visit_rows(store *db, walk *state, const char *sql, int64_t key, double factor)
+{
+    sqlite3_stmt *rows = NULL;
+    ktune_status status = sql_query(db, &rows, sql, "i", key);
+    while (!state->done && sql_next(db, rows, &status)) {
+        timing time = {sqlite3_column_double(rows, 1), sqlite3_column_double(rows, 2),
+                       sqlite3_column_double(rows, 3), sqlite3_column_int64(rows, 4)};
+        status = visit_once(
+            state, &(finalist){sql_text(rows, 0),
+                               {.time = timing_scaled(time, factor), .work = sqlite3_column_double(rows, 5)},
+                               NULL});
+    }
+    sqlite3_reset(rows);
+    return status;
+}
+
+#define ENTRY_ROWS "SELECT config, time_ms, low_ms, high_ms, samples, work FROM measurement WHERE "
+
+static ktune_status visit_members(walk *state, const final_round *last)
+{
+    for (size_t i = 0; i < last->member_count; i++)
+        TRY(visit_once(state, &last->members[i]));
+    return KTUNE_OK;
+}
+
+static ktune_status visit_corrected(store *db, walk *state, const compared_config *entry)
+{
+    return visit_rows(db, state, ENTRY_ROWS "serial = ?", entry->serial, entry->score / entry->measured);
+}
+
+static int compare_scores(const void *left, const void *right)
+{
+    const compared_config *a = *(const compared_config *const *)left,
+                          *b = *(const compared_config *const *)right;
+    return a->score != b->score ? THREE_WAY(a->score, b->score) : THREE_WAY(a, b);
+}
+
+/* The score below which a configuration goes before the round's members; 0 where none may. */
+static ktune_status find_threshold(store *db, int64_t study, const final_round *last,
+                                   const host_comparison *compared, double *threshold)
+{
+    bool undecided = false;
+    TRY(store_is_undecided(db, study, &undecided));
+    *threshold = undecided && last->member_count ? INFINITY : 0;
+    for (size_t i = 0; i < last->member_count; i++) {
+        const compared_config *member = hosts_find(compared, last->members[i].config);
+        *threshold = member ? fmin(*threshold, CLEARLY_BETTER * member->score) : *threshold;
+    }
+    return KTUNE_OK;
+}
+
+static ktune_status walk_hosts(store *db, int64_t study, walk *state, const final_round *last,
+                               const host_comparison *compared, arena *memory)
+{
+    size_t count = compared->configs.count;
+    double threshold = 0;
+    const compared_config **order = ARENA_NEW(memory, const compared_config *, count);
+    TRY(order ? find_threshold(db, study, last, compared, &threshold) : KTUNE_NO_MEMORY);
+    for (size_t i = 0; i < count; i++)
+        order[i] = &compared->configs.items[i];
+    array_sort(order, count, sizeof(const compared_config *), compare_scores);
+    for (size_t i = 0; i < count && !state->done && order[i]->score < threshold; i++)
+        if (order[i]->linked)
+            TRY(visit_corrected(db, state, order[i]));
+    TRY(visit_members(state, last));
+    for (size_t i = 0; i < count && !state->done; i++)
+        TRY(visit_corrected(db, state, order[i]));
+    return KTUNE_OK;
+}
+
+static ktune_status walk_study(store *db, int64_t study, walk *state, host_comparison *compared,
+                               arena *memory)
+{
+    final_round last;
+    TRY(collect_wrong(db, study, &state->skipped));
+    TRY(store_last_round(db, study, memory, &last));
+    TRY(hosts_compare(db, study, last.made.host, compared));
+    if (compared->configs.count)
+        return walk_hosts(db, study, state, &last, compared, memory);
+    TRY(visit_members(state, &last));
+    /* Ties go by id, so that every copy of the same facts has the same order. */
+    return visit_rows(db, state, ENTRY_ROWS "study = ? AND status = 0 ORDER BY {score}, config, id", study,
+                      1);
+}
+
+ktune_status ranking_each(store *db, int64_t study, ranking_visitor visit, void *context)
+{
+    if (*db->snapshot.text)
+        return snapshot_each(db, study, false, visit, context);
+    walk state = {visit, context, {.width = HASH_WORDS}, false};
+    host_comparison compared = {0};
+    arena memory = {0};
+    ktune_status status = walk_study(db, study, &state, &compared, &memory);
+    hosts_free(&compared);
+    keyset_free(&state.skipped);
+    arena_free(&memory);
+    return status;
+}
+
+typedef struct winner_search {
+    arena *memory;
+    const char **config;
+} winner_search;
+
+static ktune_status keep_winner(void *context, const finalist *entry, bool *done)
+{
+    const winner_search *state = context;
+    *done = true;
+    return (*state->config = arena_string(state->memory, entry->config)) ? KTUNE_OK : KTUNE_NO_MEMORY;
+}
+
+ktune_status ranking_winner(store *db, int64_t study, arena *memory, const char **config)
+{
+    *config = NULL;
+    return ranking_each(db, study, keep_winner, &(winner_search){memory, config});
+}
+
+ktune_status ranking_each_failure(store *db, int64_t study, ranking_visitor visit, void *context)
+{
+    if (*db->snapshot.text)
+        return snapshot_each(db, study, true, visit, context);
+    walk state = {visit, context, {.width = HASH_WORDS}, false};
+    ktune_status status = visit_rows(
+        db, &state, ENTRY_ROWS "study = ? AND status BETWEEN 1 AND 5 ORDER BY config, id", study, 1);
+    keyset_free(&state.skipped);
+    return status;
+}

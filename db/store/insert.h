@@ -1,0 +1,22 @@
+/* Writing facts. These need a transaction, and list each study that they change in the store's `changed`.
+ * For db/ alone: other folders add facts through db/ranking/transaction.h, which also ranks those studies. */
+#ifndef DB_STORE_INSERT_H
+#define DB_STORE_INSERT_H
+
+#include "db/store/sql.h"
+
+/* Finds or creates the study, and lists it as changed. */
+ktune_status store_touch_study(store *db, const study_key *key, int64_t *study);
+
+/* As the store_add functions describe. */
+ktune_status insert_measurement(store *db, const study_key *key, const measurement *fact, bool *added);
+ktune_status insert_round(store *db, const study_key *key, const final_round *fact);
+ktune_status insert_completion(store *db, const study_key *key, const stamp *made);
+ktune_status insert_tombstone(store *db, const tombstone *fact);
+
+/* Deletes what a tombstone withdraws. */
+ktune_status store_withdraw(store *db, const tombstone *fact);
+/* Withdraws every host's copy of an imported measurement. */
+ktune_status store_withdraw_import(store *db, hash id);
+
+#endif
