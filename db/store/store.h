@@ -39,7 +39,4 @@ const objective *store_objective(const store *db);
 /* The id that a snapshot states; empty for a store that is no snapshot. */
 hash_text store_snapshot_id(const store *db);
 
-/* For callers that do not include it themselves yet. */
-#include "db/ranking/transaction.h"
-
 #endif

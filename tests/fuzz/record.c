@@ -1,4 +1,5 @@
 /* A batch of records. What one database accepts, it ranks, exports and passes on to another unchanged. */
+#include "db/ranking/transaction.h"
 #include "db/snapshot/snapshot.h"
 #include "db/sync/batch.h"
 #include "tests/fuzz/fuzz.h"

@@ -8,6 +8,7 @@
 #include <unistd.h>
 
 #include "base/file.h"
+#include "db/ranking/transaction.h"
 #include "planner/instance/kernel.h"
 
 const ktune_file tile_files[2] = {

@@ -3,6 +3,7 @@
 #include <stdlib.h>
 #include <string.h>
 
+#include "db/ranking/transaction.h"
 #include "tuner/sweep/host_reference.h"
 #include "tuner/sweep/sweep_store.h"
 

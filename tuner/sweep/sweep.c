@@ -6,6 +6,7 @@
 #include <string.h>
 
 #include "base/clock.h"
+#include "db/ranking/transaction.h"
 #include "db/store/shards.h"
 #include "kernels/source/version.h"
 #include "tuner/measure/recorded_results.h"

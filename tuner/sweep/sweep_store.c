@@ -5,6 +5,7 @@
 
 #include "base/clock.h"
 #include "db/ranking/ranking.h"
+#include "db/ranking/transaction.h"
 
 static const double REPLAY_SAVE_SECONDS = 0.5;
 
