@@ -1,4 +1,5 @@
 """Runs the C test programs and the end-to-end tests side by side, and counts their cases.
+A skipped test has checked nothing, so it is named and counts as failed.
 
 usage: run_tests.py BUILD [PYTEST ARGUMENTS]
 """
@@ -8,7 +9,7 @@ import os
 import re
 import subprocess
 import sys
-from collections import Counter
+from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Any
 from xml.etree import ElementTree
@@ -16,41 +17,58 @@ from xml.etree import ElementTree
 ROOT = Path(__file__).resolve().parent.parent
 
 
-def count_program(record: dict[str, Any]) -> Counter[str]:
-    """The cases of one meson test. A program that is not cmocka's is one case."""
+@dataclass
+class Results:
+    passed: int = 0
+    failed: int = 0
+    skipped: list[str] = field(default_factory=list)
+
+    def __add__(self, other: "Results") -> "Results":
+        return Results(self.passed + other.passed, self.failed + other.failed, self.skipped + other.skipped)
+
+
+def read_program(record: dict[str, Any]) -> Results:
+    """The cases of one meson test. A program that prints neither cmocka's lines nor TAP is one case."""
     output = record.get("stdout") or ""
 
-    def lines(pattern: str) -> int:
-        return len(re.findall(pattern, output, re.MULTILINE))
+    def lines(pattern: str) -> list[str]:
+        return re.findall(pattern, output, re.MULTILINE)
 
-    passed = lines(r"\[       OK \]|^ok \d+ (?!.*# SKIP)")
-    skipped = lines(r"\[  SKIPPED \] \w+$|^(?:not )?ok \d+ .*# SKIP")
-    started = lines(r"\[ RUN      \]|^(?:not )?ok \d+ ")
-    # cmocka names a skipped case again in its summary.
-    skipped = min(skipped, max(started - passed, 0))
-    if record["result"] not in ("OK", "SKIP", "EXPECTEDFAIL"):
-        return Counter(passed=passed, skipped=skipped, failed=max(started - passed - skipped, 1))
-    if not started:
-        return Counter(["skipped" if record["result"] == "SKIP" else "passed"])
-    return Counter(passed=passed, skipped=skipped)
+    started = len(lines(r"\[ RUN      \]|^(?:not )?ok \d+ "))
+    passed = len(lines(r"\[       OK \]|^ok \d+ (?!.*# SKIP)"))
+    # cmocka names the skipped cases again in its summary, under a heading.
+    cases = lines(r"\[  SKIPPED \] (?!.*listed below:$)(.+)$") + lines(r"^(?:not )?ok \d+ (.*# SKIP.*)$")
+    skipped = [f"{record['name']}: {case}" for case in dict.fromkeys(cases)]
+    if record["result"] == "SKIP":
+        return Results(passed, 0, skipped or [record["name"]])
+    if record["result"] not in ("OK", "EXPECTEDFAIL"):
+        return Results(passed, max(started - passed - len(skipped), 1), skipped)
+    return Results(passed if started else 1, 0, skipped)
 
 
-def count_programs(log: Path) -> Counter[str]:
+def read_programs(log: Path) -> Results:
     lines = log.read_text(errors="replace").split("\n") if log.exists() else []
-    return sum((count_program(json.loads(line)) for line in lines if line), Counter())
+    return sum((read_program(json.loads(line)) for line in lines if line), Results())
 
 
-def count_pytest(report: Path) -> Counter[str]:
-    counts: Counter[str] = Counter()
+def read_pytest(report: Path) -> Results:
+    """The report lists an expected failure, and a file that is skipped whole, as a skipped case."""
+    results = Results()
     for case in ElementTree.parse(report).iter("testcase") if report.exists() else []:
-        tags = {child.tag for child in case}
-        counts["failed" if tags & {"failure", "error"} else "skipped" if "skipped" in tags else "passed"] += 1
-    return counts
+        skip = case.find("skipped")
+        if {child.tag for child in case} & {"failure", "error"}:
+            results.failed += 1
+        elif skip is not None:
+            name = ".".join(filter(None, (case.get("classname"), case.get("name"))))
+            results.skipped.append(f"{name} ({skip.get('message')})")
+        else:
+            results.passed += 1
+    return results
 
 
-def settle(counts: Counter[str], exit_status: int) -> Counter[str]:
-    """A runner that failed without blaming a case must not read as a success."""
-    return counts + Counter(failed=1) if exit_status and not counts["failed"] else counts
+def with_exit_status(results: Results, exit_status: int) -> Results:
+    """A runner that failed without naming a case counts as one failure."""
+    return results + Results(failed=1) if exit_status and not results.failed else results
 
 
 def main() -> int:
@@ -76,13 +94,16 @@ def main() -> int:
     in_parallel = ["--numprocesses", cores, "--dist", "loadfile"]
     command = [sys.executable, "-m", "pytest", "-q", f"--junitxml={report}", *(selection or in_parallel)]
     exit_status = subprocess.run(command, cwd=ROOT, env=environment, check=False).returncode
-    counts = settle(count_pytest(report), exit_status)
+    results = with_exit_status(read_pytest(report), exit_status)
     if programs:
         exit_status = programs.wait()
         print(transcript.read_text(errors="replace"))
-        counts += settle(count_programs(log), exit_status)
-    print(f"{counts['passed']} passed, {counts['failed']} failed, {counts['skipped']} skipped")
-    return 1 if counts["failed"] else 0
+        results += with_exit_status(read_programs(log), exit_status)
+    for name in results.skipped:
+        print(f"FAILED because it was skipped: {name}")
+    failed = results.failed + len(results.skipped)
+    print(f"{results.passed} passed, {failed} failed")
+    return 1 if failed else 0
 
 
 if __name__ == "__main__":

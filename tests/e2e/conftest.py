@@ -71,6 +71,16 @@ def ktune(tmp_path, pocl_cache):
 
 
 @pytest.fixture(scope="session")
+def nvrtc(tmp_path_factory, pocl_cache):
+    """For tests that need the real NVRTC: fails them with the reason if it cannot be loaded."""
+    reason = (
+        Ktune(tmp_path_factory.mktemp("nvrtc"), pocl_cache).json("devices")["missing"].get("cuda compiler")
+    )
+    if reason:
+        pytest.fail(f"{reason}. Run the tests with ./dev test, which installs NVRTC.", pytrace=False)
+
+
+@pytest.fixture(scope="session")
 def postgres():
     """One server for all tests. Each takes a database of its own, and leaves the server running."""
     with Postgres() as server:

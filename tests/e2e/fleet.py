@@ -1,4 +1,4 @@
-"""Facts made to order, and what a node's database holds."""
+"""Builds facts for tests, and reads what a node's database holds."""
 
 import sqlite3
 from contextlib import closing
@@ -14,7 +14,7 @@ def fact(table, number, host="a", date=1000, **columns):
 
 
 def identifier(number):
-    """Scattered, as real ones are."""
+    """Pseudo-random, like real ids."""
     return (number * 0x9E3779B97F4A7C15F39CC0605CEDC835 % 2**128).to_bytes(16, "big")
 
 
@@ -41,7 +41,7 @@ def final_round(number, configs, generation=1, study=1, **stamp):
 
 
 def insert(database, facts):
-    """Adds rows behind ktune's back, and so without ranking them. Study N has the size n=N."""
+    """Adds rows with SQL, so they are not ranked. Study N has the size n=N."""
 
     def add(table, row):
         db.execute(f"INSERT OR IGNORE INTO {table} ({', '.join(row)}) VALUES (:{', :'.join(row)})", row)

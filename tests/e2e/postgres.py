@@ -29,12 +29,11 @@ def program(name):
 class Postgres:
     """Use it in a `with`. Without `durable` it skips fsync, which only a crash of the machine would show."""
 
-    def __init__(self, durable=False):
+    def __init__(self, durable=False, in_memory=True):
         # Not under pytest's folder, which is closed to other users, and too long for a socket's path.
         # Each database is hundreds of files, which memory makes and deletes much faster.
-        in_memory = (
-            not durable and os.access("/dev/shm", os.W_OK) and shutil.disk_usage("/dev/shm").free > 2e9
-        )
+        has_room = os.access("/dev/shm", os.W_OK) and shutil.disk_usage("/dev/shm").free > 2e9
+        in_memory = in_memory and has_room and not durable
         self.folder = Path(tempfile.mkdtemp(prefix="ktune-pg-", dir="/dev/shm" if in_memory else "/tmp"))
         self.settings = [*SETTINGS, f"fsync={durable}"]
         self.numbers = itertools.count()

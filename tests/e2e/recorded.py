@@ -38,12 +38,17 @@ def contents(folder):
     return {path: (path.stat().st_mtime_ns, path.is_file() and path.read_bytes()) for path in paths}
 
 
+def preload(library):
+    """The environment that loads a library first, even ahead of AddressSanitizer's."""
+    options = os.environ.get("ASAN_OPTIONS", "") + ":verify_asan_link_order=0"
+    return {"LD_PRELOAD": str(library), "ASAN_OPTIONS": options}
+
+
 def network(folder, **settings):
     """The environment in which `folder` is on a network file system; see tests/network/fake_network.c."""
     folder.mkdir(exist_ok=True)
     return {
-        "LD_PRELOAD": str(BUILD / "tests/network/libfake_network.so"),
-        "ASAN_OPTIONS": os.environ.get("ASAN_OPTIONS", "") + ":verify_asan_link_order=0",
+        **preload(BUILD / "tests/network/libfake_network.so"),
         "FAKE_NETWORK": str(folder.resolve()),
         **{f"FAKE_NETWORK_{name.upper()}": str(value) for name, value in settings.items()},
     }

@@ -97,7 +97,7 @@ def test_the_gpu_is_listed_and_is_the_default(machine):
     ("code", "reason"),
     [(100, "sees no GPU"), (34, "stub"), (803, "does not match"), (999, "(999)")],
 )
-def test_devices_says_why_the_driver_is_of_no_use(machine, code, reason):
+def test_devices_says_why_the_driver_is_unusable(machine, code, reason):
     assert reason in machine.run("devices", fail=f"cuInit={code}").stdout
 
 
@@ -141,11 +141,10 @@ def test_a_result_from_another_driver_is_stale(machine):
 
 
 @pytest.mark.parametrize("compiler", ["test-only", "real"])
-def test_each_fault_gets_its_status(machine, compiler):
+def test_each_fault_gets_its_status(machine, request, compiler):
     if compiler == "real":
         del machine.environment["KTUNE_NVRTC"]
-        if "no CUDA compiler" in machine.run("devices").stdout:
-            pytest.skip("NVRTC is not installed")
+        request.getfixturevalue("nvrtc")
     sweep = machine.tune(FAULTS, "--timeout", "1s")
     assert statuses(sweep, "MODE") == ["ok", "compile", "crash", "timeout", "wrong", "wrong", "wrong", "ok"]
     assert sweep["best"]["config"]["MODE"] in (0, 7)
@@ -183,7 +182,7 @@ def test_a_busy_device_ends_the_sweep_and_stores_nothing(machine, failure, name)
 
 
 @pytest.mark.parametrize("reading", ["0", "-1", "nan"])
-def test_a_timer_that_sometimes_lies_does_not_pick_the_winner(machine, reading):
+def test_a_timer_that_is_sometimes_wrong_does_not_pick_the_winner(machine, reading):
     sweep = machine.tune(machine.template([30, 20, 10, 40]), timer=reading, timer_every=3)
     assert sweep["best"]["config"]["V"] == 2
     assert sorted(trial["time_ms"] for trial in sweep["trials"]) == pytest.approx(
@@ -192,7 +191,7 @@ def test_a_timer_that_sometimes_lies_does_not_pick_the_winner(machine, reading):
 
 
 @pytest.mark.parametrize("reading", ["0", "-1", "nan"])
-def test_a_timer_that_always_lies_gives_no_winner(machine, reading):
+def test_a_timer_that_is_always_wrong_gives_no_winner(machine, reading):
     template = machine.template([20, 10, 30, 40, 50, 60])
     assert "timer" in machine.fail_to_tune(template, timer=reading)
     assert machine.ask("best", template)["origin"] == "model"
@@ -230,7 +229,7 @@ def run_gpu_script(machine, **variables):
 
 
 def test_the_gpu_script_records_the_backend_suite_and_every_fault(machine):
-    """The fake device does not compute the built-ins, so their verdicts mean nothing here."""
+    """The fake device does not compute the built-ins, so their results mean nothing here."""
     _, lines = run_gpu_script(machine)
     assert "ok      the backend suite" in lines
     assert sum(line.startswith("ok      fault ") for line in lines) == 8

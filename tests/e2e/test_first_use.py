@@ -1,4 +1,4 @@
-"""Files as they lie in a project, and the mistakes of a first day."""
+"""Unmodified source files of a project, and the mistakes that a new user makes."""
 
 import json
 import shutil
@@ -15,11 +15,7 @@ def project(ktune):
 
 
 def compile_for_h100(ktune, path, *flags, status=0):
-    done = ktune.run("plan", path, "--device", "profile:h100", "--compile", *flags, status=None)
-    if "no CUDA compiler" in done.stderr:
-        pytest.skip("NVRTC is not installed")
-    assert done.returncode == status, done.stderr
-    return done
+    return ktune.run("plan", path, "--device", "profile:h100", "--compile", *flags, status=status)
 
 
 def with_source(ktune, source, blocks=(32,), options=(), **keys):
@@ -29,19 +25,19 @@ def with_source(ktune, source, blocks=(32,), options=(), **keys):
     return ktune.write("k.json", template)
 
 
-def test_a_file_with_a_launch_and_main_compiles_as_it_is(project):
+def test_a_file_with_a_launch_and_main_compiles_as_it_is(project, nvrtc):
     assert "warning" not in project.run("init", "blur.cu", "-Iinclude").stderr
     only_one = "--where", "BLOCK_X == 32 and BLOCK_Y == 8 and ITEMS == 1"
     done = compile_for_h100(project, "blur.json", "--set", "T=__half", *only_one, "--json")
     assert json.loads(done.stdout)["stages"][0]["shared_bytes"] == 8 * (32 + 2 * 3) * 4
 
 
-def test_host_classes_variables_and_members_are_left_out(project):
+def test_host_classes_variables_and_members_are_left_out(project, nvrtc):
     assert "warning" not in project.run("init", "squares.cu").stderr
     compile_for_h100(project, "squares.json", "--where", "block_size_x == 64")
 
 
-def test_leaving_out_host_code_changes_nothing_that_the_device_sees(ktune):
+def test_leaving_out_host_code_changes_nothing_that_the_device_sees(ktune, nvrtc):
     source = """
         #define BOTH __host__ __device__
         #define INLINE inline BOTH
@@ -70,12 +66,12 @@ def test_leaving_out_host_code_changes_nothing_that_the_device_sees(ktune):
         compile_for_h100(ktune, with_source(ktune, source.replace("WIDTH", width), settings=settings))
 
 
-def test_unmarked_functions_stay_where_an_option_gives_them_to_the_device(ktune):
+def test_unmarked_functions_stay_where_an_option_gives_them_to_the_device(ktune, nvrtc):
     source = "int one() { return 1; }\n__global__ void k() { one(); }"
     compile_for_h100(ktune, with_source(ktune, source, options=["-default-device"]))
 
 
-def test_an_error_after_host_code_is_told_once_with_its_line(ktune):
+def test_an_error_after_host_code_is_told_once_with_its_line(ktune, nvrtc):
     source = "#include <vector>\nint main()\n{\n}\n__global__ void k() { missing(B); }\n"
     errors = compile_for_h100(ktune, with_source(ktune, source, blocks=[32, 64, 128]), status=1).stderr
     assert errors.count("k.cu(5): error") == 1 and "none of the 3" in errors
@@ -118,7 +114,7 @@ def test_the_next_command_can_be_pasted(project):
         (["plan", "box.json", "--device", "profile:h100", "--compile"], "OpenCL is compiled only by"),
     ],
 )
-def test_a_mistake_comes_with_its_remedy(project, arguments, hint):
+def test_a_mistake_comes_with_a_hint(project, arguments, hint):
     project.run("init", "box.cl")
     assert hint in project.run(*arguments, status=2).stderr
 
@@ -147,6 +143,6 @@ def test_an_edit_to_host_code_keeps_the_results_and_one_to_the_kernel_does_not(g
     assert gpu.json("best", "t.json")["origin"] == "stale"
 
 
-def test_a_kernel_may_lie_in_a_header(ktune):
+def test_a_kernel_may_be_defined_in_a_header(ktune):
     ktune.run("init", ktune.write("k.cuh", "#pragma once\n__global__ void k(float *y, int n) {}"))
     assert ktune.json("plan", "k.json", "--device", "profile:h100")["stages"][0]["entry"] == "k"

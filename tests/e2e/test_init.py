@@ -69,17 +69,14 @@ def test_structs_and_wide_vectors_have_the_compilers_layout(own):
 
 
 @pytest.mark.parametrize("entry", ["scale", "blur"])
-def test_cuda_kernels_compile_as_written(own, entry):
+def test_cuda_kernels_compile_as_written(own, nvrtc, entry):
     own.run("init", "filters.cu", "--entry", entry)
     template = json.loads((own.folder / "filters.json").read_text())
     template["settings"]["N"] = 3  # a name that the toolkit's headers use
     own.write("filters.json", template)
     only_default = " and ".join(f"{name} == {one['default']}" for name, one in template["parameters"].items())
     flags = "--device", "profile:h100", "--where", only_default, "--compile"
-    done = own.run("plan", "filters.json", *flags, status=None)
-    if "no CUDA compiler" in done.stderr:
-        pytest.skip("NVRTC is not installed")
-    assert done.returncode == 0, done.stderr
+    assert own.json("plan", "filters.json", *flags)["compiled"] == 1
 
 
 def test_a_cpp_templates_parameters_become_settings_and_parameters(own):
@@ -120,7 +117,7 @@ def test_work_per_thread_widens_the_tile(ktune):
     assert (ktune.folder / stage["source"]).samefile(DATA / "saxpy.cl")
 
 
-def test_undefined_types_and_sizes_are_told_from_parameters(ktune):
+def test_undefined_types_and_sizes_are_distinguished_from_parameters(ktune):
     source = """KERNEL void twice(GLOBAL TYPE *y DYNAMIC_SHARED_PARAMETER)
     { int i = block_x * thread_count_x + thread_x; if (i < N) y[i] *= (TYPE)2; }"""
     template = from_text(ktune, "k.gpu", source)

@@ -112,8 +112,7 @@ def test_the_opencl_example_computes_its_dot_product(installed, ktune):
 
 def test_the_cuda_example_builds(installed, tmp_path):
     toolkit = Path(os.environ.get("CUDA_PATH", "/usr/local/cuda"))
-    if not (toolkit / "include/cuda_runtime_api.h").exists() or not (toolkit / "lib64/libcudart.so").exists():
-        pytest.skip("there is no CUDA toolkit")
+    assert (toolkit / "lib64/libcudart.so").exists(), f"no CUDA toolkit in {toolkit}; ./dev test installs one"
     flags = ["-isystem", toolkit / "include", "-L", toolkit / "lib64", "-lcudart"]
     assert "ktune_launch" in run("nm", "-u", installed.build(EXAMPLES / "cuda.c", tmp_path, *flags))
 

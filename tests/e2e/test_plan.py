@@ -54,13 +54,6 @@ def streaming(ktune, parameters, **stage):
     return ktune.write("hungry.json", template)
 
 
-@pytest.fixture
-def nvrtc(ktune):
-    reason = ktune.json("devices")["missing"].get("cuda compiler")
-    if reason:
-        pytest.skip(reason)
-
-
 @pytest.mark.parametrize("profile", PROFILES)
 def test_every_profile_gets_a_plan_that_fits_it(ktune, profile):
     facts = {entry["id"]: entry for entry in ktune.json("devices")["profiles"]}[f"profile:{profile}"]
@@ -99,7 +92,7 @@ def test_a_profile_limits_a_kernel_of_the_other_language(ktune):
     assert "no source" in ktune.run("plan", path, "--device", "profile:h100", "--compile", status=2).stderr
 
 
-def test_a_register_estimate_binds_the_plan_but_not_the_space(ktune):
+def test_a_register_estimate_constrains_the_plan_but_not_the_space(ktune):
     path = streaming(ktune, {"KEPT": [8, 32, 96]}, registers="KEPT + 16")
     assert ktune.json("space", path, "--device", "profile:h100")["valid"] == 3
     plan = ktune.json("plan", path, "--device", "profile:h100")
@@ -129,7 +122,7 @@ def test_an_untuned_lookup_gets_the_plan(ktune):
 
 
 @pytest.mark.usefixtures("nvrtc")
-def test_compiling_overrules_estimates_that_are_too_low(ktune):
+def test_compiling_overrides_estimates_that_are_too_low(ktune):
     path = streaming(ktune, {"KEPT": [8, 16, 96], "SHARED": [1024, 16384]}, registers=16)
     guessed = ktune.json("plan", path, "--device", "profile:h100")
     assert (guessed["config"]["KEPT"], guessed["config"]["SHARED"]) == (96, 16384)
@@ -209,7 +202,7 @@ def test_a_profile_with_only_the_required_keys_plans_the_built_ins(ktune):
         (("hungry.cu",), "give the template"),
     ],
 )
-def test_a_slip_on_the_command_line_gets_its_remedy(ktune, flags, message):
+def test_a_mistake_on_the_command_line_gets_a_hint(ktune, flags, message):
     ktune.write("hungry.cu", HUNGRY)
     assert message in ktune.run("plan", *flags, status=2).stderr
 
@@ -222,7 +215,7 @@ def test_a_slip_on_the_command_line_gets_its_remedy(ktune, flags, message):
         ({"cost": {"flops": "-n"}}, "stages[0].cost.flops: expected a finite number"),
     ],
 )
-def test_a_slip_in_a_stage_is_named_with_its_key(ktune, stage, message):
+def test_a_mistake_in_a_stage_is_named_with_its_key(ktune, stage, message):
     assert (
         message
         in ktune.run("plan", streaming(ktune, {}, **stage), "--device", "profile:h100", status=2).stderr

@@ -1,4 +1,4 @@
-"""Files as people save them give the result of the clean file, and their text stays text."""
+"""Files in any encoding or line ending give the same results as plain UTF-8, and are never run as code."""
 
 import json
 import subprocess
@@ -50,7 +50,7 @@ def kernel_files(as_json=pretty):
     return {"t.json": as_json(template), "sizes": "# Größen\nn=64\n", **sources}
 
 
-def test_a_kernel_in_any_form_and_folder_finds_the_clean_ones_results(gpu):
+def test_a_kernel_in_any_form_and_folder_finds_the_results_of_the_plain_file(gpu):
     save(gpu.folder, kernel_files())
     winner = gpu.json("tune", "t.json", "--strategy", "exhaustive", "--tag", "früh 日本")["best"]["config"]
     forms = {name: (kernel_files(), encode) for name, encode in FORMS.items()}
@@ -94,7 +94,7 @@ def test_a_miss_log_reads_alike_in_any_form_and_past_zero_bytes(ktune, encode):
     assert [sweep["best"]["time_ms"] for sweep in sweeps] == [1.25]
 
 
-def test_names_outside_ascii_and_folders_with_blanks_reach_a_real_compiler(ktune):
+def test_names_outside_ascii_and_folders_with_spaces_reach_a_real_compiler(ktune):
     template = {
         "ktune": 1,
         "name": "füllen",
@@ -122,14 +122,11 @@ def test_names_outside_ascii_and_folders_with_blanks_reach_a_real_compiler(ktune
     assert (sweep["best"]["config"], sweep["problem"]) == ({"größe": 3, "幅": "ä"}, {"länge": 4})
 
 
-def test_a_name_outside_ascii_reaches_nvrtc_as_an_escape(ktune):
+def test_a_name_outside_ascii_reaches_nvrtc_as_an_escape(ktune, nvrtc):
     stage = {"source": "k.cu", "entry": "k", "block": 1, "grid": 1}
     ktune.write("t.json", {"ktune": 1, "name": "k", "parameters": {"幅": [3]}, "stages": [stage]})
     ktune.write("k.cu", 'static_assert(\\u5e45 == 3, ""); extern "C" __global__ void k() {}')
-    done = ktune.run("plan", "t.json", "--device", "profile:h100", "--compile", "--json", status=None)
-    if "no CUDA compiler" in done.stderr:
-        pytest.skip("there is no NVRTC")
-    assert done.returncode == 0 and json.loads(done.stdout)["compiled"] == 1, done.stderr
+    assert ktune.json("plan", "t.json", "--device", "profile:h100", "--compile")["compiled"] == 1
 
 
 @pytest.mark.parametrize(
@@ -149,7 +146,7 @@ def test_a_name_outside_ascii_reaches_nvrtc_as_an_escape(ktune):
         ('"parameters": {"A": ["gr\udcf6ber"]}', "parameters.A[0]", "0xf6 is not UTF-8"),
     ],
 )
-def test_a_slip_in_a_template_is_named_with_its_place(ktune, keys, place, cause):
+def test_a_mistake_in_a_template_is_named_with_its_place(ktune, keys, place, cause):
     (ktune.folder / "t.json").write_text(f'{{"ktune": 1, "name": "k",\n{keys}}}', "utf-8", "surrogateescape")
     message = ktune.run("space", "t.json", status=2).stderr
     assert "t.json:" in message and place in message and cause in message
@@ -165,7 +162,7 @@ def test_text_that_looks_like_sql_is_stored_as_it_is(ktune):
 
 
 @pytest.mark.parametrize("value", ["1 /* open", "1 \\", "1 \\\f", "1 ??/", "1\n#define V 7"])
-def test_a_value_that_would_reach_past_its_macro_is_refused(gpu, value):
+def test_a_value_that_would_inject_code_after_its_macro_is_refused(gpu, value):
     simulation.write_sources(gpu.folder)
     gpu.write("t.json", simulation.variants(1) | {"settings": {"S": "1"}})
     assert "S must fit on one line" in gpu.run("tune", "t.json", "--set", f"S={value}", status=2).stderr

@@ -1,6 +1,6 @@
 """What holds for every kind of remote."""
 
-import os
+import contextlib
 import random
 import resource
 import shutil
@@ -9,8 +9,11 @@ import subprocess
 import fleet
 import pytest
 import turmoil
+from conftest import BUILD
 from fleet import contents, fact, final_round, identifier, imported, measurement, snapshot_id, winners
-from remotes import KINDS, Node, make_remote, replay_sweep
+from postgres import Postgres
+from recorded import preload
+from remotes import KINDS, Node, ServerRemote, make_remote, replay_sweep
 
 EVERY_KIND = [
     measurement(1, 0.1 + 0.2, message="'); DROP TABLE ktune_fact; -- é", registers=2**62),
@@ -79,13 +82,13 @@ def test_a_copy_of_a_database_is_a_node_of_its_own(ktune, remote):
     assert [node.sync(remote) for node in (a, copy, a)] == [(0, 1), (1, 1), (1, 0)]
 
 
-def test_a_remote_that_is_set_back_gets_again_what_it_lost(ktune, remote):
+def test_a_remote_restored_from_a_backup_gets_again_what_it_lost(ktune, remote):
     a, b, c = (Node(ktune, name, [measurement(i)]) for i, name in enumerate("abc"))
     a.sync(remote)
     remote.back_up()
     b.sync(remote), a.sync(remote)
     remote.restore()
-    c.sync(remote)  # its fact takes the place of b's, which only a will bring back
+    c.sync(remote)  # its fact takes the place of b's, which only node a can restore
     assert a.sync(remote) == (1, 1)
     assert Node(ktune, "new").sync(remote) == (3, 0)
     remote.delete()
@@ -172,7 +175,7 @@ def test_any_order_and_repetition_of_syncs_gives_the_same_winners(ktune, request
             ktune.run("db", "prune", "--db", node.db, "--all", *chance.choice(PRUNINGS))
         for _ in range(3):
             chance.choice(nodes).sync(chance.choice(remotes), *chance.choice([[], ["--push-only"]]))
-    # Neighbours share one remote, so the ends of this chain hear of each other only by relay.
+    # Neighbours share one remote, so the ends of this chain get each other's facts only indirectly.
     links = [(node, remote) for i, remote in enumerate(remotes) for node in nodes[i : i + 2]]
     for node, remote in links + links[::-1]:
         node.sync(remote)
@@ -198,7 +201,7 @@ def test_hosts_that_imported_the_same_file_get_the_same_snapshot(ktune):
         assert snapshot_id(ktune, a.db) == snapshot_id(ktune, b.db)
 
 
-def test_an_import_that_arrives_after_its_hosts_tombstone_takes_the_other_copies_along(ktune, remote):
+def test_an_import_that_arrives_after_its_hosts_tombstone_withdraws_the_other_copies_too(ktune, remote):
     pruner = Node(ktune, "pruner", [fact("tombstone", 9, target_host="bad", since=0, until=2000)])
     bad, good = (Node(ktune, host, [imported(1, host=host), measurement(2)]) for host in ("bad", "good"))
     pruner.sync(remote), bad.sync(remote, "--push-only")
@@ -247,30 +250,54 @@ def test_an_exceeded_quota_is_named_and_loses_nothing(ktune, request, kind):
         assert sum(node.sync(remote)) == 99
 
 
-@pytest.fixture
-def small_disk(request, tmp_path, kind):
-    # The server cannot enter pytest's folder.
-    folder = (request.getfixturevalue("postgres").folder if kind == "postgres" else tmp_path) / "disk"
-    folder.mkdir()
-    if os.geteuid() or subprocess.run(["mount", "-t", "tmpfs", "-o", "size=2m", "tmpfs", folder]).returncode:
-        pytest.skip("a file system cannot be mounted here")
-    yield folder
-    subprocess.run(["umount", "--lazy", folder], check=True)
+class SmallDisk:
+    """A folder of 2 MB, for the processes that run in `environment`; see tests/network/small_disk.c."""
+
+    CAPACITY = 2_000_000
+
+    def __init__(self, parent):
+        self.folder = parent.resolve() / "disk"
+        self.folder.mkdir()
+        # A copy, because the PostgreSQL server may run as a user who cannot read the build.
+        self.environment = preload(shutil.copy(BUILD / "tests/network/libsmall_disk.so", parent))
+        self.environment.update(SMALL_DISK=str(self.folder), SMALL_DISK_BYTES=str(self.CAPACITY))
+
+    def fill(self, but):
+        used = sum(path.stat().st_size for path in self.folder.rglob("*") if path.is_file())
+        (self.folder / "filler").write_bytes(bytes(self.CAPACITY - used - but))
+
+    def make_room(self):
+        (self.folder / "filler").unlink()
 
 
-@pytest.mark.parametrize("kind", KINDS)
-def test_a_sync_goes_on_once_a_full_disk_has_room(ktune, request, small_disk, kind):
-    remote, a = make_remote(request, kind, small_disk / "remote"), Node(ktune, "a", [measurement(0)])
+@pytest.fixture(params=KINDS)
+def remote_on_small_disk(request, ktune):
+    """Returns an empty remote of each kind, and its disk."""
+    with contextlib.ExitStack() as stack:
+        if request.param == "postgres":
+            server = Postgres(in_memory=False)  # /dev/shm may forbid loading a library
+            disk = SmallDisk(server.folder)
+            server.as_owner["env"].update(disk.environment)
+            remote = ServerRemote(stack.enter_context(server))
+        else:
+            disk = SmallDisk(ktune.folder)
+            ktune.env.update(disk.environment)
+            remote = make_remote(request, request.param, disk.folder / "remote")
+        yield remote, disk
+
+
+def test_a_sync_goes_on_once_a_full_disk_has_room(ktune, remote_on_small_disk):
+    remote, disk = remote_on_small_disk
+    a = Node(ktune, "a", [measurement(0)])
     a.sync(remote)
-    if kind == "postgres":
-        remote.move_to(small_disk)
-        request.addfinalizer(lambda: remote.sql("DROP TABLE ktune_fact; DROP TABLESPACE moved"))
+    if remote.kind == "postgres":
+        remote.move_to(disk.folder)
     a.add(bulky_measurements())
-    (small_disk / "ballast").write_bytes(bytes(shutil.disk_usage(small_disk).free - 100_000))
+    disk.fill(but=12 * 8192)  # whole pages: PostgreSQL words a short write differently
     errors = ktune.run("db", "sync", remote.address, "--db", a.db, status=1).stderr
     assert remote.address in errors and ("disk is full" in errors or "No space left" in errors)
     assert Node(ktune, "b").sync(remote) == (1, 0)
-    (small_disk / "ballast").unlink()
+    disk.make_room()
     assert a.sync(remote) == (0, 99)
 
 
@@ -282,12 +309,12 @@ def test_a_sweep_reuses_what_another_node_has_pushed(ktune, remote):
 
 
 def test_a_sweep_carries_on_without_its_remote_and_the_next_catches_up(ktune):
-    obstacle = ktune.write("mount", "not a folder")
-    sweep = [*replay_sweep(ktune), "--remote", obstacle / "ktune"]
+    mount_point = ktune.write("mount", "not a folder")
+    sweep = [*replay_sweep(ktune), "--remote", mount_point / "ktune"]
     assert ktune.run(*sweep).stderr.count("the remote is unavailable") == 1
-    obstacle.unlink()
+    mount_point.unlink()
     assert "remote" not in ktune.run(*sweep).stderr
-    ktune.run("db", "sync", obstacle / "ktune", "--db", "b.db")
+    ktune.run("db", "sync", mount_point / "ktune", "--db", "b.db")
     assert len(fleet.query(ktune.folder / "b.db", "SELECT id FROM measurement")) == 3
 
 
@@ -297,7 +324,7 @@ def test_an_import_is_shared_too(ktune):
     assert ktune.json("db", "sync", "shared", "--db", "b.db")["pulled"] == 4
 
 
-def test_what_is_no_remote_is_refused_and_left_alone(ktune):
+def test_a_path_that_is_not_a_remote_is_refused_and_left_alone(ktune):
     notes = ktune.write("notes.txt", "some words\n" * 100)
     assert "notes.txt" in ktune.run("db", "sync", notes, status=1).stderr
     assert notes.read_text() == "some words\n" * 100

@@ -336,10 +336,7 @@ def test_a_converted_file_is_the_same_kernel_in_any_folder(simulated):
     assert (sweep["evaluations"], sweep["reused"]) == (0, 2)
 
 
-def test_a_templated_kernel_with_constant_memory_compiles_for_cuda(ktune):
-    reason = ktune.json("devices")["missing"].get("cuda compiler")
-    if reason:
-        pytest.skip(reason)
+def test_a_templated_kernel_with_constant_memory_compiles_for_cuda(ktune, nvrtc):
     ktune.write(
         "twice.cu",
         """__constant__ float table[4];

@@ -25,8 +25,8 @@ class Writer:
         self.spans = {"tune": 0.05, "db": 0.02}  # seconds within which a kill comes
 
     def attempt(self, *arguments):
-        """Returns whether the command ran to its end. The span follows the machine's speed, so that about
-        half do not, and those die anywhere on the way."""
+        """Returns whether the command ran to its end. The delay before the kill adapts to the machine's
+        speed, so that about half of the commands are killed, each at a random point."""
         seconds = f"{self.random.uniform(0.001, self.spans[arguments[0]] + 0.001):.4f}"
         command = [
             "timeout",

@@ -1,8 +1,8 @@
 /* For LD_PRELOAD: makes the folder FAKE_NETWORK look like a network file system. A lock there aborts.
  *
  *     FAKE_NETWORK_TYPE=0x6969   what statfs reports; NFS by default
- *     FAKE_NETWORK_STALE=N       the first N reads beyond a file's header fail, as after another node's
- * rename FAKE_NETWORK_GATE=FILE     renaming a snapshot creates FILE.reached, and then waits for FILE */
+ *     FAKE_NETWORK_STALE=N       the first N reads beyond a file's header fail with ESTALE
+ *     FAKE_NETWORK_GATE=FILE     renaming a snapshot creates FILE.reached, and then waits for FILE */
 #include <dlfcn.h>
 #include <errno.h>
 #include <fcntl.h>
@@ -18,18 +18,18 @@
 
 #define NEXT(function) (__extension__(__typeof__(&(function))) dlsym(RTLD_NEXT, #function))
 
-static bool holds(const char *path)
+static bool is_on_network(const char *path)
 {
     char real[PATH_MAX];
     const char *folder = getenv("FAKE_NETWORK");
     return folder && realpath(path, real) && strncmp(real, folder, strlen(folder)) == 0;
 }
 
-static bool holds_open(int file)
+static bool file_is_on_network(int file)
 {
     char path[64];
     snprintf(path, sizeof path, "/proc/self/fd/%d", file);
-    return holds(path);
+    return is_on_network(path);
 }
 
 static long setting(const char *name, long fallback)
@@ -40,17 +40,17 @@ static long setting(const char *name, long fallback)
 
 static void refuse_lock(int file)
 {
-    if (holds_open(file)) {
+    if (file_is_on_network(file)) {
         fputs("a lock on the network file system\n", stderr);
         abort();
     }
 }
 
-int statfs64(const char *path, struct statfs64 *facts)
+int statfs64(const char *path, struct statfs64 *info)
 {
-    int result = NEXT(statfs64)(path, facts);
-    if (result == 0 && holds(path))
-        facts->f_type = setting("FAKE_NETWORK_TYPE", 0x6969);
+    int result = NEXT(statfs64)(path, info);
+    if (result == 0 && is_on_network(path))
+        info->f_type = setting("FAKE_NETWORK_TYPE", 0x6969);
     return result;
 }
 
@@ -74,7 +74,7 @@ int flock(int file, int operation)
 ssize_t pread64(int file, void *buffer, size_t length, off64_t offset)
 {
     static long failed;
-    if (offset > 100 && failed < setting("FAKE_NETWORK_STALE", 0) && holds_open(file)) {
+    if (offset > 100 && failed < setting("FAKE_NETWORK_STALE", 0) && file_is_on_network(file)) {
         failed++;
         errno = ESTALE;
         return -1;
