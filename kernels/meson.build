@@ -64,6 +64,7 @@ library_sources += files(
   'data/element.c',
   'data/file_set.c',
   'data/npy.c',
+  'data/number_format.c',
   'source/constant.c',
   'source/host_code.c',
   'source/macros.c',

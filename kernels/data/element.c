@@ -1,96 +1,82 @@
 #include "kernels/data/element.h"
 
-#include <math.h>
 #include <stdio.h>
 #include <string.h>
 
 #include "base/name.h"
 
-static const struct scalar {
-    const char *name, *alias;
-    element_kind kind;
-    uint32_t bytes;
-    bool is_bfloat;
-} scalars[] = {
-    {"float", "float32", ELEMENT_REAL, 4, false},     {"double", "float64", ELEMENT_REAL, 8, false},
-    {"half", "float16", ELEMENT_REAL, 2, false},      {"char", "int8", ELEMENT_SIGNED, 1, false},
-    {"uchar", "uint8", ELEMENT_UNSIGNED, 1, false},   {"short", "int16", ELEMENT_SIGNED, 2, false},
-    {"ushort", "uint16", ELEMENT_UNSIGNED, 2, false}, {"int", "int32", ELEMENT_SIGNED, 4, false},
-    {"uint", "uint32", ELEMENT_UNSIGNED, 4, false},   {"long", "int64", ELEMENT_SIGNED, 8, false},
-    {"ulong", "uint64", ELEMENT_UNSIGNED, 8, false},  {"size_t", "size_t", ELEMENT_UNSIGNED, 8, false},
-    {"bool", "bool", ELEMENT_BOOLEAN, 1, false},      {"bfloat16", "bfloat16", ELEMENT_REAL, 2, true},
-};
-
-static element_type vector_of(const struct scalar *one, uint32_t lanes)
+element_type element_vector(const number_format *format, uint32_t lanes)
 {
-    uint32_t bytes = one->bytes * lanes;
-    return (element_type){.kind = one->kind,
-                          .scalar_bytes = one->bytes,
+    uint32_t bytes = format->bytes * lanes;
+    return (element_type){.kind = format->kind,
+                          .scalar_bytes = format->bytes,
                           .lanes = lanes,
-                          .is_bfloat = one->is_bfloat,
                           .bytes = bytes,
-                          .alignment = lanes == 3 ? one->bytes : MINIMUM(bytes, 16)};
+                          .alignment = lanes == 3 ? format->bytes : MINIMUM(bytes, 16),
+                          .format = format};
 }
 
-/* A setting that gives a buffer's type is a macro too, so it must be spelled as the source's language does.
- */
+/* A setting that gives a buffer's type is also a macro, so the source language's spellings are accepted. */
 static const char *from_c_spelling(const char *name)
 {
-    static const char *const spellings[][2] = {{"__half", "half"},
-                                               {"__half2", "half2"},
-                                               {"__nv_bfloat16", "bfloat16"},
-                                               {"__nv_bfloat162", "bfloat16x2"},
-                                               {"signed char", "int8"},
-                                               {"unsigned char", "uint8"},
-                                               {"unsigned short", "uint16"},
-                                               {"unsigned", "uint32"},
-                                               {"unsigned int", "uint32"},
-                                               {"unsigned long", "uint64"},
-                                               {"long long", "int64"},
-                                               {"unsigned long long", "uint64"},
-                                               {"int8_t", "int8"},
-                                               {"uint8_t", "uint8"},
-                                               {"int16_t", "int16"},
-                                               {"uint16_t", "uint16"},
-                                               {"int32_t", "int32"},
-                                               {"uint32_t", "uint32"},
-                                               {"int64_t", "int64"},
-                                               {"uint64_t", "uint64"}};
-    for (size_t i = 0; i < COUNT_OF(spellings); i++)
-        if (strcmp(name, spellings[i][0]) == 0)
-            return spellings[i][1];
+    static const char *const vectors[][2] = {{"__half2", "half2"}, {"__nv_bfloat162", "bfloat16x2"}};
+    for (size_t i = 0; i < COUNT_OF(vectors); i++)
+        if (strcmp(name, vectors[i][0]) == 0)
+            return vectors[i][1];
+    for (const number_format *format = number_formats; format->name; format++)
+        if (name_find(name, format->c_names, &(int){0}))
+            return format->sized_name;
     return name;
+}
+
+/* The lanes that `name` has after `stem` and `separator`: 1 for the stem alone, and 0 for another name. */
+static uint32_t lanes_after(const char *name, const char *stem, const char *separator, suggestion *nearest)
+{
+    static const char *const suffixes[] = {"2", "3", "4", "8", "16", NULL};
+    static const uint32_t lanes[] = {2, 3, 4, 8, 16};
+    suggestion_offer(nearest, stem);
+    if (!name_starts_with(name, stem))
+        return 0;
+    const char *rest = name + strlen(stem);
+    int found = 0;
+    if (name_starts_with(rest, separator) && name_find(rest + strlen(separator), suffixes, &found))
+        return lanes[found];
+    return !*rest;
+}
+
+/* Reads "int32" and "int32x4" if `sized`, and else "int" and "int4". */
+static bool parse_vector(const char *name, bool sized, suggestion *nearest, element_type *type)
+{
+    const char *separator = sized ? "x" : "";
+    for (const number_format *format = number_formats; format->name; format++) {
+        uint32_t lanes = lanes_after(name, sized ? format->sized_name : format->name, separator, nearest);
+        if (!lanes && format->kind == ELEMENT_UNSIGNED && format->bytes == 8)
+            lanes = lanes_after(name, "size_t", separator, nearest);
+        if (lanes) {
+            *type = element_vector(format, lanes);
+            return true;
+        }
+    }
+    return false;
 }
 
 ktune_status element_parse(const char *name, element_type *type)
 {
-    static const struct {
-        const char *suffix;
-        uint32_t lanes;
-    } widths[] = {{"", 1}, {"2", 2}, {"3", 3}, {"4", 4}, {"8", 8}, {"16", 16}};
     name = from_c_spelling(name);
     suggestion nearest = {.typed = name};
     /* Sized names win, so int8 is a byte and float16 a half; eight ints are int32x8. */
-    for (int pass = 0; pass < 2; pass++) {
-        for (size_t i = 0; i < COUNT_OF(scalars); i++) {
-            const char *stem = pass ? scalars[i].name : scalars[i].alias;
-            suggestion_offer(&nearest, stem);
-            if (!name_starts_with(name, stem))
-                continue;
-            const char *rest = name + strlen(stem);
-            if (!pass && *rest && (*rest++ != 'x' || !*rest))
-                continue;
-            for (uint32_t k = 0; k < COUNT_OF(widths); k++) {
-                *type = vector_of(&scalars[i], widths[k].lanes);
-                if (strcmp(rest, widths[k].suffix) == 0)
-                    return KTUNE_OK;
-            }
-        }
-    }
+    if (parse_vector(name, true, &nearest, type) || parse_vector(name, false, &nearest, type))
+        return KTUNE_OK;
     error_set("unknown type '%s'", name);
-    if (!suggestion_append(&nearest))
-        error_append("; the types are half, bfloat16, float, double, int8 to int64, uint8 to uint64, bool, "
-                     "vectors such as float4, and the template's \"structs\"");
+    if (suggestion_append(&nearest))
+        return KTUNE_INVALID_INPUT;
+    error_append("; the types are ");
+    for (uint32_t bytes = 1; bytes <= NUMBER_FORMAT_MAX_BYTES; bytes++)
+        for (const number_format *format = number_formats; format->name; format++)
+            if (format->kind == ELEMENT_REAL && format->bytes == bytes)
+                error_append("%s, ", format->name);
+    error_append("int8 to int64, uint8 to uint64, bool, vectors such as float4, and the template's "
+                 "\"structs\"");
     return KTUNE_INVALID_INPUT;
 }
 
@@ -109,23 +95,22 @@ element_type element_scalar(element_type type)
 
 bool element_same_scalar(element_type a, element_type b)
 {
-    return a.kind == b.kind && a.scalar_bytes == b.scalar_bytes && a.is_bfloat == b.is_bfloat;
+    return a.kind == b.kind && a.format == b.format;
 }
 
 element_text element_name(element_type type)
 {
     element_text name = {"struct"};
-    for (const struct scalar *one = scalars; one < scalars + COUNT_OF(scalars); one++) {
-        if (!element_same_scalar(type, vector_of(one, 1)))
-            continue;
-        if (type.lanes == 1)
-            snprintf(name.text, sizeof name.text, "%s", type.kind == ELEMENT_REAL ? one->name : one->alias);
-        else if (type.lanes <= 4 && strcmp(one->name, one->alias) != 0)
-            snprintf(name.text, sizeof name.text, "%s%u", one->name, type.lanes);
-        else
-            snprintf(name.text, sizeof name.text, "%sx%u", one->alias, type.lanes);
-        break;
-    }
+    const number_format *format = type.format;
+    if (!format)
+        return name;
+    if (type.lanes == 1)
+        snprintf(name.text, sizeof name.text, "%s",
+                 type.kind == ELEMENT_REAL ? format->name : format->sized_name);
+    else if (type.lanes <= 4 && strcmp(format->name, format->sized_name) != 0)
+        snprintf(name.text, sizeof name.text, "%s%u", format->name, type.lanes);
+    else
+        snprintf(name.text, sizeof name.text, "%sx%u", format->sized_name, type.lanes);
     return name;
 }
 
@@ -181,100 +166,90 @@ ktune_status element_finish_struct(const element_builder *builder, arena *memory
     return fields ? KTUNE_OK : KTUNE_NO_MEMORY;
 }
 
-static double from_half(uint16_t bits)
-{
-    int exponent = (bits >> 10) & 31, fraction = bits & 1023;
-    double size = exponent == 31 ? (fraction ? NAN : INFINITY)
-                  : exponent     ? ldexp(1024 + fraction, exponent - 25)
-                                 : ldexp(fraction, -24);
-    return bits & 0x8000 ? -size : size;
-}
-
-static uint16_t to_half(double number)
-{
-    int sign = signbit(number) ? 0x8000 : 0;
-    double size = fabs(number);
-    if (!(size < 65520))
-        return (uint16_t)(sign | (isnan(size) ? 0x7e00 : 0x7c00));
-    int exponent = size < 0x1p-14 ? -14 : ilogb(size);
-    /* A fraction that rounds up to 2 carries into the exponent by itself. */
-    return (uint16_t)(sign | (((exponent + 14) << 10) + (int)nearbyint(ldexp(size, 10 - exponent))));
-}
-
-typedef union scalar_bits {
-    uint8_t u8;
-    uint16_t u16;
-    uint32_t u32;
-    uint64_t u64;
-    float f32;
-    double f64;
-} scalar_bits;
-
-/* The upper half of a float, rounded to even. */
-static uint16_t to_bfloat(double number)
-{
-    scalar_bits bits = {.f32 = (float)number};
-    return (uint16_t)(isnan(number) ? 0x7fc0 : (bits.u32 + 0x7fff + (bits.u32 >> 16 & 1)) >> 16);
-}
-
-/* The field of a packed struct may lie anywhere. A copy of a constant size is still one instruction. */
-static void copy_scalar(void *to, const void *from, uint32_t bytes)
-{
-    if (bytes == sizeof(float))
-        memcpy(to, from, sizeof(float));
-    else
-        memcpy(to, from, bytes);
-}
-
 value element_load(element_type type, const void *data, size_t index)
 {
-    uint32_t bytes = type.scalar_bytes;
-    scalar_bits bits = {0};
-    copy_scalar(&bits, (const char *)data + index * bytes, bytes);
-    if (type.is_bfloat)
-        return value_real((scalar_bits){.u32 = (uint32_t)bits.u16 << 16}.f32);
-    if (type.kind == ELEMENT_REAL)
-        return value_real(bytes == 4 ? (double)bits.f32 : bytes == 8 ? bits.f64 : from_half(bits.u16));
-    uint64_t pattern = bytes == 1 ? bits.u8 : bytes == 2 ? bits.u16 : bytes == 4 ? bits.u32 : bits.u64;
-    uint64_t sign = type.kind == ELEMENT_SIGNED ? 1ULL << (8 * bytes - 1) : 0;
-    return value_integer((int64_t)((pattern ^ sign) - sign));
+    wide_number number;
+    type.format->decode(type.format, (const char *)data + index * type.scalar_bytes, 1, &number);
+    return number_format_to_value(type.format, number);
 }
 
 void element_store(element_type type, void *data, size_t index, value number)
 {
-    uint32_t bytes = type.scalar_bytes;
-    scalar_bits bits = {.f64 = value_as_real(number)};
-    if (type.kind == ELEMENT_BOOLEAN) {
-        bits.u8 = value_is_true(number);
-    } else if (type.kind != ELEMENT_REAL) {
-        uint64_t pattern = (uint64_t)(value_is_integer(number)     ? number.integer
-                                      : fabs(number.real) < 0x1p63 ? (int64_t)number.real
-                                                                   : 0);
-        bits = bytes == 1   ? (scalar_bits){.u8 = (uint8_t)pattern}
-               : bytes == 2 ? (scalar_bits){.u16 = (uint16_t)pattern}
-               : bytes == 4 ? (scalar_bits){.u32 = (uint32_t)pattern}
-                            : (scalar_bits){.u64 = pattern};
-    } else if (bytes == 4) {
-        bits.f32 = (float)value_as_real(number);
-    } else if (bytes == 2) {
-        bits.u16 = type.is_bfloat ? to_bfloat(bits.f64) : to_half(bits.f64);
+    wide_number wide = number_format_from_value(type.format, number);
+    type.format->encode(type.format, &wide, 1, (char *)data + index * type.scalar_bytes);
+}
+
+/* Walks the runs of a field's scalars that have no gap, without a division for each. */
+typedef struct field_cursor {
+    const element_field *field;
+    size_t element, item, lane; /* of the next scalar */
+    size_t left;
+    size_t offset, bytes; /* of the present run */
+} field_cursor;
+
+static field_cursor cursor_at(const element_field *field, size_t first, size_t count)
+{
+    size_t lanes = field->type.lanes, vector = first / lanes;
+    return (field_cursor){.field = field,
+                          .element = vector / field->count,
+                          .item = vector % field->count,
+                          .lane = first % lanes,
+                          .left = count};
+}
+
+static inline bool cursor_next(field_cursor *cursor)
+{
+    const element_field *field = cursor->field;
+    size_t count = cursor->left, width = field->type.scalar_bytes;
+    if (!element_field_is_dense(field))
+        count = MINIMUM(count, field->type.lanes - cursor->lane);
+    cursor->offset = cursor->element * field->stride + field->offset + cursor->item * field->type.bytes +
+                     cursor->lane * width;
+    cursor->bytes = count * width;
+    cursor->left -= count;
+    cursor->lane = 0;
+    if (++cursor->item == field->count) {
+        cursor->item = 0;
+        cursor->element++;
     }
-    copy_scalar((char *)data + index * bytes, &bits, bytes);
+    return count > 0;
+}
+
+void element_field_gather(const element_field *field, const void *data, size_t first, size_t count,
+                          void *packed)
+{
+    char *to = packed;
+    for (field_cursor run = cursor_at(field, first, count); cursor_next(&run); to += run.bytes)
+        memcpy(to, (const char *)data + run.offset, run.bytes);
+}
+
+void element_field_scatter(const element_field *field, void *data, size_t first, size_t count,
+                           const void *packed)
+{
+    const char *from = packed;
+    for (field_cursor run = cursor_at(field, first, count); cursor_next(&run); from += run.bytes)
+        memcpy((char *)data + run.offset, from, run.bytes);
+}
+
+mismatches element_field_compare(const element_field *field, const void *actual, const void *expected,
+                                 size_t count, number_tolerance allowed)
+{
+    const number_format *format = field->type.format;
+    if (element_field_is_dense(field))
+        return format->compare(format, actual, expected, count, allowed);
+    mismatches found = {0};
+    for (size_t start = 0; start < count; start += NUMBER_FORMAT_BATCH) {
+        packed_batch left, right;
+        size_t batch = MINIMUM(count - start, NUMBER_FORMAT_BATCH);
+        element_field_gather(field, actual, start, batch, left);
+        element_field_gather(field, expected, start, batch, right);
+        mismatches_add(&found, format->compare(format, left, right, batch, allowed), start);
+    }
+    return found;
 }
 
 void element_range(element_type type, int64_t *low, int64_t *high)
 {
-    uint32_t bits = type.kind == ELEMENT_BOOLEAN ? 1 : 8 * type.scalar_bytes - (type.kind == ELEMENT_SIGNED);
-    *high = bits >= 63 ? INT64_MAX : ((int64_t)1 << bits) - 1;
-    *low = type.kind == ELEMENT_SIGNED ? -*high - 1 : 0;
-}
-
-void element_tolerances(element_type type, double *relative, double *absolute)
-{
-    *relative = type.kind != ELEMENT_REAL ? 0
-                : type.is_bfloat          ? 5e-2
-                : type.scalar_bytes == 2  ? 1e-2
-                : type.scalar_bytes == 4  ? 1e-5
-                                          : 1e-12;
-    *absolute = *relative / 10;
+    *low = type.format ? type.format->low : 0;
+    *high = type.format ? type.format->high : 0;
 }

@@ -3,15 +3,7 @@
 #define KERNELS_DATA_ELEMENT_H
 
 #include "base/array.h"
-#include "solver/value.h"
-
-typedef enum element_kind {
-    ELEMENT_SIGNED,
-    ELEMENT_UNSIGNED,
-    ELEMENT_REAL,
-    ELEMENT_BOOLEAN,
-    ELEMENT_STRUCT
-} element_kind;
+#include "kernels/data/number_format.h"
 
 enum {
     ELEMENT_MAX_BYTES = 256, /* of an argument that is passed by value */
@@ -23,9 +15,9 @@ enum {
 typedef struct element_type {
     element_kind kind;
     uint32_t scalar_bytes, lanes; /* 0 in a struct */
-    bool is_bfloat;
-    uint32_t bytes, alignment; /* with padding */
+    uint32_t bytes, alignment;    /* with padding */
     uint32_t field_count;
+    const number_format *format;        /* of the scalars; NULL in a struct */
     const struct element_field *fields; /* with those of inner structs written out, as "inner.x" */
 } element_type;
 
@@ -38,6 +30,7 @@ typedef struct element_field {
 } element_field;
 
 /* A vector is laid out as in CUDA. */
+element_type element_vector(const number_format *format, uint32_t lanes);
 ktune_status element_parse(const char *name, element_type *type);
 /* The same type in OpenCL, where a vector is aligned to its size and one of three takes the room of four. */
 element_type element_in_opencl(element_type type);
@@ -83,11 +76,17 @@ static inline size_t element_field_scalars(const element_field *field, size_t by
     return bytes / field->stride * field->count * field->type.lanes;
 }
 
+/* Whether a buffer holds nothing but the field's scalars: no other field, and no padding. */
+static inline bool element_field_is_dense(const element_field *field)
+{
+    return (size_t)field->count * field->type.lanes * field->type.scalar_bytes == field->stride;
+}
+
 /* Where the field's scalar number `index` lies in a buffer. */
 static inline size_t element_field_offset(const element_field *field, size_t index)
 {
     size_t lanes = field->type.lanes, each = lanes * field->count, width = field->type.scalar_bytes;
-    if (each * width == field->stride)
+    if (element_field_is_dense(field))
         return index * width;
     return index / each * field->stride + field->offset + index % each / lanes * field->type.bytes +
            index % lanes * width;
@@ -95,7 +94,7 @@ static inline size_t element_field_offset(const element_field *field, size_t ind
 
 /* Scalar number `index` of `data`. A uint64 above 2^63 reads as the integer with the same bits. */
 value element_load(element_type type, const void *data, size_t index);
-/* Converts a number as C would: a real is rounded to a real type and cut off for an integer, which wraps. */
+/* Converts as C would: a real is rounded for a real type, and truncated for an integer, which wraps. */
 void element_store(element_type type, void *data, size_t index, value number);
 
 static inline value element_field_load(const element_field *field, const void *data, size_t index)
@@ -108,8 +107,17 @@ static inline void element_field_store(const element_field *field, void *data, s
     element_store(field->type, (char *)data + element_field_offset(field, index), 0, number);
 }
 
+/* Copies `count` of the field's scalars, from number `first` on, out of `data` or into it. In `packed` they
+ * follow one another with no gap, as the functions of a number_format take them. */
+void element_field_gather(const element_field *field, const void *data, size_t first, size_t count,
+                          void *packed);
+void element_field_scatter(const element_field *field, void *data, size_t first, size_t count,
+                           const void *packed);
+/* Compares the field's first `count` scalars in two buffers. */
+mismatches element_field_compare(const element_field *field, const void *actual, const void *expected,
+                                 size_t count, number_tolerance allowed);
+
 /* The values of an integer type that a 64-bit signed integer can hold. */
 void element_range(element_type type, int64_t *low, int64_t *high);
-void element_tolerances(element_type type, double *relative, double *absolute);
 
 #endif

@@ -44,6 +44,11 @@ static bool accept(header *state, const char *word)
     return found;
 }
 
+static ktune_status expect(header *state, const char *word)
+{
+    return accept(state, word) ? KTUNE_OK : MALFORMED(state);
+}
+
 static ktune_status read_string(header *state, const char **result)
 {
     const char *end = accept(state, "'") || accept(state, "\"") ? strchr(state->at, state->at[-1]) : NULL;
@@ -57,8 +62,7 @@ static ktune_status read_string(header *state, const char **result)
 static ktune_status read_shape(header *state, shape *result)
 {
     *result = (shape){.items = 1};
-    if (!accept(state, "("))
-        return MALFORMED(state);
+    TRY(expect(state, "("));
     while (!accept(state, ")")) {
         char *end = NULL;
         if (!name_is_digit(*state->at) || result->rank == MAX_AXES)
@@ -75,14 +79,16 @@ static ktune_status read_shape(header *state, shape *result)
 /* `code` is a byte order, a kind and a width, such as "<f4". */
 static ktune_status read_scalar(header *state, const char *code, element_type *type)
 {
-    static const char *const names[][2] = {
-        {"b1", "bool"},  {"i1", "int8"},   {"i2", "int16"},  {"i4", "int32"},    {"i8", "int64"},
-        {"u1", "uint8"}, {"u2", "uint16"}, {"u4", "uint32"}, {"u8", "uint64"},   {"f2", "half"},
-        {"f4", "float"}, {"f8", "double"}, {"c8", "float2"}, {"c16", "double2"}, {"V2", "bfloat16"}};
-    for (size_t i = 0; i < COUNT_OF(names); i++) {
-        if (strcmp(code + (*code && strchr("<>|=", *code)), names[i][0]) != 0)
+    const char *wanted = code + (*code && strchr("<>|=", *code));
+    uint32_t lanes = 1;
+    if (strcmp(wanted, "c8") == 0 || strcmp(wanted, "c16") == 0) { /* a complex number is two reals */
+        wanted = wanted[1] == '8' ? "f4" : "f8";
+        lanes = 2;
+    }
+    for (const number_format *format = number_formats; format->name; format++) {
+        if (strcmp(wanted, format->npy_code) != 0)
             continue;
-        TRY(element_parse(names[i][1], type));
+        *type = element_vector(format, lanes);
         bool swapped = *code == (__BYTE_ORDER__ == __ORDER_LITTLE_ENDIAN__ ? '>' : '<');
         state->any_swapped |= swapped && type->scalar_bytes > 1;
         state->any_native |= !swapped && type->scalar_bytes > 1;
@@ -100,14 +106,13 @@ static ktune_status read_field(header *state, int depth, element_builder *builde
     const char *name = NULL, *code = NULL;
     element_type type = {0};
     shape extent = {.items = 1};
-    TRY(accept(state, "(") ? read_string(state, &name) : MALFORMED(state));
-    TRY(!accept(state, ",") ? MALFORMED(state)
-        : *name             ? read_type(state, depth + 1, &type)
-                            : read_string(state, &code));
+    TRY(expect(state, "("));
+    TRY(read_string(state, &name));
+    TRY(expect(state, ","));
+    TRY(*name ? read_type(state, depth + 1, &type) : read_string(state, &code));
     if (accept(state, ","))
         TRY(read_shape(state, &extent));
-    if (!accept(state, ")"))
-        return MALFORMED(state);
+    TRY(expect(state, ")"));
     if (!code)
         return element_add_field(builder, &state->memory, name, type, (int64_t)extent.items, 1);
     uint64_t padding = name_starts_with(code, "|V") ? strtoull(code + 2, NULL, 10) : 0;
@@ -115,6 +120,17 @@ static ktune_status read_field(header *state, int depth, element_builder *builde
         return MALFORMED(state);
     builder->bytes += (uint32_t)padding;
     return KTUNE_OK;
+}
+
+static ktune_status read_struct(header *state, int depth, element_builder *builder, element_type *type)
+{
+    if (depth >= MAX_NESTING)
+        return MALFORMED(state);
+    while (!accept(state, "]")) {
+        TRY(read_field(state, depth, builder));
+        accept(state, ",");
+    }
+    return element_finish_struct(builder, &state->memory, type);
 }
 
 static ktune_status read_type(header *state, int depth, element_type *type)
@@ -125,13 +141,7 @@ static ktune_status read_type(header *state, int depth, element_type *type)
         return read_scalar(state, code, type);
     }
     element_builder builder = {0};
-    ktune_status status = depth < MAX_NESTING ? KTUNE_OK : MALFORMED(state);
-    while (!status && !accept(state, "]")) {
-        status = read_field(state, depth, &builder);
-        accept(state, ",");
-    }
-    if (!status)
-        status = element_finish_struct(&builder, &state->memory, type);
+    ktune_status status = read_struct(state, depth, &builder, type);
     free(builder.fields.items);
     return status;
 }
@@ -140,8 +150,7 @@ static ktune_status read_dictionary(header *state)
 {
     static const char *const keys[] = {"descr", "fortran_order", "shape", NULL};
     unsigned seen = 0;
-    if (!accept(state, "{"))
-        return MALFORMED(state);
+    TRY(expect(state, "{"));
     while (!accept(state, "}")) {
         const char *key = NULL;
         int index = 0;
@@ -196,6 +205,26 @@ static size_t transposed(const shape *extent, size_t index)
     return place;
 }
 
+static void gather_transposed(const shape *extent, const element_field *field, const char *data, size_t first,
+                              size_t count, char *packed)
+{
+    size_t each = element_field_scalars(field, field->stride), width = field->type.scalar_bytes;
+    for (size_t i = first; i < first + count; i++, packed += width)
+        memcpy(packed, data + element_field_offset(field, transposed(extent, i / each) * each + i % each),
+               width);
+}
+
+static void swap_bytes(char *packed, size_t count, size_t width)
+{
+    for (char *scalar = packed; scalar < packed + count * width; scalar += width) {
+        for (size_t k = 0; k < width / 2; k++) {
+            char byte = scalar[k];
+            scalar[k] = scalar[width - 1 - k];
+            scalar[width - 1 - k] = byte;
+        }
+    }
+}
+
 static ktune_status copy_field(const header *state, const element_field *from, const char *data,
                                const element_field *to, char *buffer, size_t bytes)
 {
@@ -207,16 +236,19 @@ static ktune_status copy_field(const header *state, const element_field *from, c
     size_t each = element_field_scalars(from, from->stride), count = element_field_scalars(to, bytes);
     if (each * state->extent.items != count)
         return FAIL(KTUNE_INVALID_INPUT,
-                    "the array has %zu numbers, and the buffer has %zu; check its \"count\", and the sizes "
-                    "of --problem",
+                    "the array has %zu numbers, and the buffer has %zu; check its \"count\", and the "
+                    "problem sizes",
                     each * (size_t)state->extent.items, count);
-    size_t width = held.scalar_bytes;
-    for (size_t i = 0; i < count; i++) {
-        size_t place = state->column_major ? transposed(&state->extent, i / each) * each + i % each : i;
-        const char *source = data + element_field_offset(from, place);
-        char *target = buffer + element_field_offset(to, i);
-        for (size_t k = 0; k < width; k++)
-            target[k] = source[state->any_swapped ? width - 1 - k : k];
+    for (size_t start = 0; start < count; start += NUMBER_FORMAT_BATCH) {
+        packed_batch packed;
+        size_t batch = MINIMUM(count - start, NUMBER_FORMAT_BATCH);
+        if (state->column_major)
+            gather_transposed(&state->extent, from, data, start, batch, packed);
+        else
+            element_field_gather(from, data, start, batch, packed);
+        if (state->any_swapped)
+            swap_bytes(packed, batch, held.scalar_bytes);
+        element_field_scatter(to, buffer, start, batch, packed);
     }
     return KTUNE_OK;
 }

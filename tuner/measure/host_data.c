@@ -1,5 +1,6 @@
 #include "tuner/measure/host_data.h"
 
+#include <float.h>
 #include <math.h>
 #include <string.h>
 
@@ -7,26 +8,31 @@
 #include "base/random.h"
 #include "kernels/data/npy.h"
 
-enum { RANDOM_INTEGER_RANGE = 100 };
+enum { RANDOM_INTEGER_RANGE = 100, STRUCT_POISON = 0xff /* a NaN in any real field */ };
 static const uint64_t MAX_EXPECT_STEPS = 20000000000U; /* for all elements of one output together */
 
 unsigned char host_poison(element_type type)
 {
-    return type.kind == ELEMENT_REAL || type.kind == ELEMENT_STRUCT ? 0xff : 0xa5;
+    return type.kind == ELEMENT_STRUCT ? STRUCT_POISON : type.format->poison;
 }
 
-/* Reals have few enough bits to be exact in their type, so that rounding never makes them 1. */
-static value random_element(element_type type, uint32_t stream, size_t index)
+/* Reals have few enough bits to be exact in their format, so that rounding never makes them 1. */
+static inline wide_number random_number(const number_format *format, uint64_t seed, size_t index)
 {
-    uint64_t bits = random_at(hash_mix(stream + 1), index);
-    if (type.kind == ELEMENT_BOOLEAN)
-        return value_integer((int64_t)(bits & 1));
-    if (type.kind == ELEMENT_UNSIGNED)
-        return value_integer((int64_t)(bits % (RANDOM_INTEGER_RANGE + 1)));
-    if (type.kind == ELEMENT_SIGNED)
-        return value_integer((int64_t)(bits % (2 * RANDOM_INTEGER_RANGE + 1)) - RANDOM_INTEGER_RANGE);
-    int kept = type.is_bfloat ? 8 : type.scalar_bytes == 2 ? 11 : type.scalar_bytes == 4 ? 24 : 53;
-    return value_real((double)(int64_t)(bits >> (64 - kept)) / (double)((int64_t)1 << (kept - 1)) - 1);
+    uint64_t bits = random_at(seed, index);
+    int kept = format->precision;
+    switch (format->kind) {
+    case ELEMENT_BOOLEAN:
+        return (wide_number){.integer = (int64_t)(bits & 1)};
+    case ELEMENT_UNSIGNED:
+        return (wide_number){.integer = (int64_t)(bits % (RANDOM_INTEGER_RANGE + 1))};
+    case ELEMENT_SIGNED:
+        return (wide_number){.integer =
+                                 (int64_t)(bits % (2 * RANDOM_INTEGER_RANGE + 1)) - RANDOM_INTEGER_RANGE};
+    default:
+        return (wide_number){
+            .real = (double)(int64_t)(bits >> (64 - kept)) / (double)((int64_t)1 << (kept - 1)) - 1};
+    }
 }
 
 static ktune_status copy_file(kernel_instance *instance, uint32_t index, const char *path, void *data,
@@ -46,51 +52,87 @@ static ktune_status copy_file(kernel_instance *instance, uint32_t index, const c
     return KTUNE_OK;
 }
 
+/* What makes the numbers of one field. */
+typedef struct generator {
+    const element_field *field;
+    uint64_t seed;
+    const expr *tree; /* NULL gives the random numbers themselves */
+    bool reads_random;
+    value *slots;
+    expr_evaluator evaluator;
+} generator;
+
+static ktune_status generate_batch(generator *state, size_t first, size_t count, wide_number *numbers)
+{
+    const number_format *format = state->field->type.format;
+    const char *name = state->field->name;
+    for (size_t i = 0; state->reads_random && i < count; i++)
+        numbers[i] = random_number(format, state->seed, first + i);
+    for (size_t i = 0; state->tree && i < count; i++) {
+        state->slots[SLOT_ELEMENT] = value_integer((int64_t)(first + i));
+        if (state->reads_random)
+            state->slots[SLOT_RANDOM] = number_format_to_value(format, numbers[i]);
+        value number = evaluate(&state->evaluator, state->tree);
+        if (!value_is_number(number)) {
+            ktune_status status = evaluator_fail(
+                &state->evaluator, number.kind == VALUE_FAULT ? number : value_fault(FAULT_TYPE));
+            return FAIL_AT(status, "at element %zu%s%s: ", first + i, name ? " of " : "", name ? name : "");
+        }
+        numbers[i] = number_format_from_value(format, number);
+    }
+    return KTUNE_OK;
+}
+
 /* `stream` chooses the random numbers, which are also what a NULL tree gives. */
-static ktune_status evaluate_field(kernel_instance *instance, const element_field *field, uint32_t stream,
+static ktune_status generate_field(kernel_instance *instance, const element_field *field, uint32_t stream,
                                    const expr *tree, void *data, size_t bytes)
 {
+    const number_format *format = field->type.format;
     size_t count = element_field_scalars(field, bytes);
-    if (!tree || (tree->op == OP_VARIABLE && tree->slot == SLOT_RANDOM)) {
-        for (size_t i = 0; i < count; i++)
-            element_field_store(field, data, i, random_element(field->type, stream, i));
-        return KTUNE_OK;
-    }
-    bool wants_random = expr_find_variable(tree, SLOT_RANDOM, 1) != NULL;
-    expr_evaluator state = {.slots = instance->slots,
-                            .max_steps = MAX_EXPECT_STEPS / MAXIMUM(count, 1) + 100};
+    bool only_random = !tree || (tree->op == OP_VARIABLE && tree->slot == SLOT_RANDOM);
+    generator state = {
+        .field = field,
+        .seed = hash_mix(stream + 1),
+        .tree = only_random ? NULL : tree,
+        .reads_random = only_random || expr_find_variable(tree, SLOT_RANDOM, 1),
+        .slots = instance->slots,
+        .evaluator = {.slots = instance->slots, .max_steps = MAX_EXPECT_STEPS / MAXIMUM(count, 1) + 100}};
     ktune_status status = KTUNE_OK;
-    for (size_t i = 0; i < count && !status; i++) {
-        instance->slots[SLOT_ELEMENT] = value_integer((int64_t)i);
-        if (wants_random)
-            instance->slots[SLOT_RANDOM] = random_element(field->type, stream, i);
-        value number = evaluate(&state, tree);
-        if (value_is_number(number)) {
-            element_field_store(field, data, i, number);
-        } else {
-            status = evaluator_fail(&state, number.kind == VALUE_FAULT ? number : value_fault(FAULT_TYPE));
-            error_prefix("at element %zu%s%s: ", i, field->name ? " of " : "",
-                         field->name ? field->name : "");
-        }
+    for (size_t start = 0; start < count; start += NUMBER_FORMAT_BATCH) {
+        wide_number numbers[NUMBER_FORMAT_BATCH];
+        packed_batch packed;
+        size_t batch = MINIMUM(count - start, NUMBER_FORMAT_BATCH);
+        if ((status = generate_batch(&state, start, batch, numbers)))
+            break;
+        format->encode(format, numbers, batch, packed);
+        element_field_scatter(field, data, start, batch, packed);
     }
-    evaluator_free(&state);
+    evaluator_free(&state.evaluator);
     return status;
+}
+
+static ktune_status generate_fields(kernel_instance *instance, uint32_t index, const expr *tree, void *data,
+                                    size_t bytes)
+{
+    const template_argument *argument = &instance->kernel->template->arguments[index];
+    element_type type = instance->kernel->types[index];
+    for (uint32_t k = 0; k < element_field_count(type); k++) {
+        element_field field = element_field_at(type, k);
+        TRY(generate_field(instance, &field, index + k * TEMPLATE_MAX_ARGUMENTS,
+                           argument_part(argument, tree, k), data, bytes));
+    }
+    return KTUNE_OK;
 }
 
 /* The contents of buffer `index`, from a file or else from a `fill` or an `expect`. */
 static ktune_status make_elements(kernel_instance *instance, uint32_t index, const char *path,
                                   const expr *tree, const char *place, void *data, size_t bytes)
 {
-    const template_argument *argument = &instance->kernel->template->arguments[index];
     element_type type = instance->kernel->types[index];
     if (type.bytes != type.lanes * type.scalar_bytes)
         memset(data, 0, bytes); /* the padding */
-    ktune_status status = path ? copy_file(instance, index, path, data, bytes) : KTUNE_OK;
-    for (uint32_t k = 0; !path && k < element_field_count(type) && !status; k++) {
-        element_field field = element_field_at(type, k);
-        status = evaluate_field(instance, &field, index + k * TEMPLATE_MAX_ARGUMENTS,
-                                argument_part(argument, tree, k), data, bytes);
-    }
+    ktune_status status = path ? copy_file(instance, index, path, data, bytes)
+                               : generate_fields(instance, index, tree, data, bytes);
     return status ? FAIL_AT(status, "%s: ", place) : KTUNE_OK;
 }
 
@@ -144,29 +186,22 @@ ktune_status host_expect(kernel_instance *instance, uint32_t index, const bound_
     const template_check *check = &template->checks[index];
     arena memory = {0};
     ktune_status status = KTUNE_OK;
-    for (uint32_t i = 0; i < template->argument_count && !status; i++) {
+    for (uint32_t i = 0; i < template->argument_count; i++) {
         bool by_value = template->arguments[i].value != NULL;
         status = view_argument(instance->kernel->types[i],
                                by_value ? (const void *)arguments[i].scalar : inputs[i].data,
                                by_value ? arguments[i].bytes : inputs[i].length, by_value, &memory,
                                &instance->slots[SLOT_ARGUMENTS + i]);
+        if (status)
+            goto done;
     }
-    if (!status)
-        status = make_elements(instance, index, check->file, check->expect, check->place, data,
-                               arguments[index].bytes);
+    status = make_elements(instance, index, check->file, check->expect, check->place, data,
+                           arguments[index].bytes);
+done:
     for (uint32_t i = 0; i < template->argument_count; i++)
         instance->slots[SLOT_ARGUMENTS + i] = value_fault(FAULT_UNSET);
     arena_free(&memory);
     return status;
-}
-
-static bool is_close(value actual, value expected, double relative, double absolute)
-{
-    double x = value_as_real(actual), y = value_as_real(expected);
-    if (actual.kind != VALUE_REAL)
-        return actual.integer == expected.integer ||
-               (relative + absolute > 0 && fabs(x - y) <= absolute + relative * fabs(y));
-    return isfinite(y) ? fabs(x - y) <= absolute + relative * fabs(y) : x == y || (isnan(x) && isnan(y));
 }
 
 static void describe_element(const element_field *field, unsigned char poison, const char *data, size_t index,
@@ -179,52 +214,45 @@ static void describe_element(const element_field *field, unsigned char poison, c
     if (untouched)
         text_add(out, "unwritten");
     else if (number.kind == VALUE_REAL)
-        text_add(out, number_rounded(number.real, field->type.scalar_bytes == 8 ? 16 : 8).text);
+        text_add(out,
+                 number_rounded(number.real, field->type.format->precision > FLT_MANT_DIG ? 16 : 8).text);
     else
         value_print(number, out);
 }
 
 static ktune_status compare_field(kernel_instance *instance, uint32_t index, const element_field *field,
-                                  const text *actual, const text *expected, text *complaint)
+                                  const text *actual, const text *expected, text *message)
 {
     const kernel_template *template = instance->kernel->template;
     const template_check *check = &template->checks[index];
-    double relative = 0, absolute = 0;
-    element_tolerances(field->type, &relative, &absolute);
+    number_tolerance allowed = field->type.format->default_tolerance;
     /* Tolerances for a struct are meant for its reals, and not for the indices beside them. */
     if (!field->name || field->type.kind == ELEMENT_REAL) {
-        TRY(instance_real(instance, check->rtol, relative, check->place, &relative));
-        TRY(instance_real(instance, check->atol, absolute, check->place, &absolute));
+        TRY(instance_real(instance, check->rtol, allowed.relative, check->place, &allowed.relative));
+        TRY(instance_real(instance, check->atol, allowed.absolute, check->place, &allowed.absolute));
     }
-    size_t count = element_field_scalars(field, MINIMUM(actual->length, expected->length)), wrong = 0,
-           first = 0;
-    for (size_t i = count; i-- > 0;) {
-        if (!is_close(element_field_load(field, actual->data, i),
-                      element_field_load(field, expected->data, i), relative, absolute)) {
-            wrong++;
-            first = i;
-        }
-    }
-    if (wrong) {
+    size_t count = element_field_scalars(field, MINIMUM(actual->length, expected->length));
+    mismatches wrong = element_field_compare(field, actual->data, expected->data, count, allowed);
+    if (wrong.count) {
         unsigned char poison = host_poison(instance->kernel->types[index]);
-        text_format(complaint, "%s%s%s[%zu] is ", template->arguments[index].name, field->name ? "." : "",
-                    field->name ? field->name : "", first);
-        describe_element(field, poison, actual->data, first, complaint);
-        text_add(complaint, ", expected ");
-        describe_element(field, poison, expected->data, first, complaint);
-        text_format(complaint, " (%zu of %zu differ)", wrong, count);
+        text_format(message, "%s%s%s[%zu] is ", template->arguments[index].name, field->name ? "." : "",
+                    field->name ? field->name : "", wrong.first);
+        describe_element(field, poison, actual->data, wrong.first, message);
+        text_add(message, ", expected ");
+        describe_element(field, poison, expected->data, wrong.first, message);
+        text_format(message, " (%zu of %zu differ)", wrong.count, count);
     }
-    return text_status(complaint);
+    return text_status(message);
 }
 
 ktune_status host_compare(kernel_instance *instance, uint32_t index, const text *actual, const text *expected,
-                          text *complaint)
+                          text *message)
 {
     element_type type = instance->kernel->types[index];
-    size_t before = complaint->length;
-    for (uint32_t k = 0; k < element_field_count(type) && complaint->length == before; k++) {
+    size_t before = message->length;
+    for (uint32_t k = 0; k < element_field_count(type) && message->length == before; k++) {
         element_field field = element_field_at(type, k);
-        TRY(compare_field(instance, index, &field, actual, expected, complaint));
+        TRY(compare_field(instance, index, &field, actual, expected, message));
     }
     return KTUNE_OK;
 }
@@ -234,13 +262,21 @@ static bool is_constant(const element_field *field, const text *data)
     size_t count = element_field_scalars(field, data->length);
     if (!count)
         return false;
-    value first = element_field_load(field, data->data, 0);
-    if (count == 1) /* one result is suspect only if it is unwritten or zero */
-        return !value_is_true(first) || isnan(value_as_real(first));
+    if (count == 1) { /* one result is suspect only if it is unwritten or zero */
+        value only = element_field_load(field, data->data, 0);
+        return !value_is_true(only) || isnan(value_as_real(only));
+    }
     /* By value, since a product with zero has either sign. */
-    for (size_t i = 1; i < count; i++)
-        if (!is_close(element_field_load(field, data->data, i), first, 0, 0))
+    const number_format *format = field->type.format;
+    packed_batch first, packed;
+    for (size_t i = 0; i < NUMBER_FORMAT_BATCH; i++)
+        element_field_gather(field, data->data, 0, 1, first + i * format->bytes);
+    for (size_t start = 0; start < count; start += NUMBER_FORMAT_BATCH) {
+        size_t batch = MINIMUM(count - start, NUMBER_FORMAT_BATCH);
+        element_field_gather(field, data->data, start, batch, packed);
+        if (format->compare(format, packed, first, batch, (number_tolerance){0}).count)
             return false;
+    }
     return true;
 }
 

@@ -13,10 +13,10 @@ ktune_status host_fill(kernel_instance *instance, uint32_t index, void *data, si
 ktune_status host_expect(kernel_instance *instance, uint32_t index, const bound_argument *arguments,
                          const text *inputs, void *data);
 
-/* Appends to `complaint` if the output is not the expected one. Where the two differ in length, as they may
+/* Appends to `message` if the output is not the expected one. Where the two differ in length, as they may
  * under padding, the shorter decides. */
 ktune_status host_compare(kernel_instance *instance, uint32_t index, const text *actual, const text *expected,
-                          text *complaint);
+                          text *message);
 bool host_is_constant(element_type type, const text *data);
 
 /* Changes whenever the selected configuration changes what host_fill or host_expect would give. */
