@@ -33,7 +33,7 @@ static void describe_answer(const kernel_instance *instance, const answer *given
 {
     describe_subject(instance, out);
     text_add(out, "\n  ");
-    problem_print(&instance->hard, given->chosen.config, out);
+    system_print(&instance->hard, given->chosen.config, out);
     text_format(out, "\n  origin: %s", ktune_origin_name(given->origin));
     if (given->origin == KTUNE_ORIGIN_EXACT)
         text_format(out, ", measured at %s", number_duration(given->chosen.time_ms).text);

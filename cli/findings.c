@@ -7,14 +7,15 @@
 
 enum { MAX_SHOWN_VALUES = 12 };
 
-static void print_names(const problem *question, const conflict *reason, text *out)
+static void print_names(const constraint_system *question, const conflict *reason, text *out)
 {
     for (uint32_t i = 0; i < reason->count; i++)
         text_format(out, "%s%s", i ? ", " : "", question->constraints[reason->members[i]].name);
     text_add(out, reason->minimal ? "\n" : " (fewer may be enough)\n");
 }
 
-static void print_point(const problem *question, const witness *point, uint64_t variables, text *out)
+static void print_point(const constraint_system *question, const witness *point, uint64_t variables,
+                        text *out)
 {
     const char *separator = "";
     for (uint32_t i = 0; i < question->variable_count; i++) {
@@ -26,7 +27,7 @@ static void print_point(const problem *question, const witness *point, uint64_t 
     }
 }
 
-static void print_exclusions(const problem *question, const exclusion_list *list, text *out)
+static void print_exclusions(const constraint_system *question, const exclusion_list *list, text *out)
 {
     for (size_t i = 0; i < list->found.count; i++) {
         const exclusion *found = &list->found.items[i];
@@ -47,7 +48,7 @@ static void print_exclusions(const problem *question, const exclusion_list *list
         text_add(out, "Every value of every parameter occurs in one of them.\n");
 }
 
-void findings_print_explanation(const problem *question, const explanation *told, text *out)
+void findings_print_explanation(const constraint_system *question, const explanation *told, text *out)
 {
     const diagnosis *found = &told->found;
     bool whole = told->given_count && told->given_count == question->variable_count;
@@ -66,24 +67,24 @@ void findings_print_explanation(const problem *question, const explanation *told
         print_names(question, &found->reason, out);
         text_add(out, "To resolve it, change one of them:\n");
     }
-    for (uint32_t i = 0; found->mends && i < found->reason.count; i++) {
+    for (uint32_t i = 0; found->fixes && i < found->reason.count; i++) {
         text_add(out, "  ");
-        fix_print(question, &found->mends[i], out);
+        fix_print(question, &found->fixes[i], out);
         text_add(out, "\n");
     }
-    for (uint32_t i = 0; i < told->breach_count; i++)
-        text_format(out, "  %s: %s\n", question->constraints[told->breaches[i].constraint].name,
-                    told->breaches[i].detail);
+    for (uint32_t i = 0; i < told->violation_count; i++)
+        text_format(out, "  %s: %s\n", question->constraints[told->violations[i].constraint].name,
+                    told->violations[i].detail);
     if (told->has_nearest && !(whole && found->satisfiable == VERDICT_YES)) {
         text_add(out,
                  found->satisfiable == VERDICT_YES ? "For example: " : "The nearest valid configuration: ");
-        problem_print(question, told->nearest, out);
+        system_print(question, told->nearest, out);
         text_add(out, "\n");
     }
 }
 
-void findings_print_audit(const kernel_template *template, const problem *question, const audit *result,
-                          text *out)
+void findings_print_audit(const kernel_template *template, const constraint_system *question,
+                          const audit *result, text *out)
 {
     static const char *const words[] = {"refuted", "proved", "unknown"};
     text_add(out, template->claims.count ? "" : "The template has no claims.\n");
@@ -106,8 +107,8 @@ void findings_print_audit(const kernel_template *template, const problem *questi
                         question->constraints[i].name);
     if (result->unserved.exists == VERDICT_YES) {
         text_add(out,
-                 problem_ranges(question) ? "No configuration is valid at " : "No configuration is valid");
-        print_point(question, &result->unserved.sizes, problem_ranges(question), out);
+                 system_ranges(question) ? "No configuration is valid at " : "No configuration is valid");
+        print_point(question, &result->unserved.sizes, system_ranges(question), out);
         text_add(out, ", because of ");
         print_names(question, &result->unserved.reason, out);
     } else {
@@ -134,8 +135,8 @@ static void write_text(json_writer *out, const char *key, text *string)
 }
 
 /* A NULL point gives null. */
-static void write_point(json_writer *out, const char *key, const problem *question, const witness *point,
-                        uint64_t variables)
+static void write_point(json_writer *out, const char *key, const constraint_system *question,
+                        const witness *point, uint64_t variables)
 {
     if (!point) {
         json_write_string(out, key, NULL);
@@ -148,7 +149,7 @@ static void write_point(json_writer *out, const char *key, const problem *questi
     json_close_object(out);
 }
 
-static void write_mend(json_writer *out, const problem *question, const fix *change)
+static void write_fix(json_writer *out, const constraint_system *question, const fix *change)
 {
     text words = {0};
     json_open_object(out, NULL);
@@ -165,7 +166,7 @@ static void write_mend(json_writer *out, const problem *question, const fix *cha
     json_close_object(out);
 }
 
-void findings_write_explanation(const problem *question, const explanation *told, json_writer *out)
+void findings_write_explanation(const constraint_system *question, const explanation *told, json_writer *out)
 {
     const diagnosis *found = &told->found;
     json_open_object(out, NULL);
@@ -174,14 +175,14 @@ void findings_write_explanation(const problem *question, const explanation *told
     if (found->satisfiable == VERDICT_NO)
         json_write_boolean(out, "minimal", found->reason.minimal);
     json_open_list(out, "mends");
-    for (uint32_t i = 0; found->mends && i < found->reason.count; i++)
-        write_mend(out, question, &found->mends[i]);
+    for (uint32_t i = 0; found->fixes && i < found->reason.count; i++)
+        write_fix(out, question, &found->fixes[i]);
     json_close_list(out);
     json_open_list(out, "broken");
-    for (uint32_t i = 0; i < told->breach_count; i++) {
+    for (uint32_t i = 0; i < told->violation_count; i++) {
         json_open_object(out, NULL);
-        json_write_string(out, "constraint", question->constraints[told->breaches[i].constraint].name);
-        json_write_string(out, "text", told->breaches[i].detail);
+        json_write_string(out, "constraint", question->constraints[told->violations[i].constraint].name);
+        json_write_string(out, "text", told->violations[i].detail);
         json_close_object(out);
     }
     json_close_list(out);
@@ -196,8 +197,8 @@ void findings_write_explanation(const problem *question, const explanation *told
     json_close_object(out);
 }
 
-void findings_write_audit(const kernel_template *template, const problem *question, const audit *result,
-                          json_writer *out)
+void findings_write_audit(const kernel_template *template, const constraint_system *question,
+                          const audit *result, json_writer *out)
 {
     json_open_object(out, NULL);
     json_open_object(out, "claims");
@@ -222,7 +223,7 @@ void findings_write_audit(const kernel_template *template, const problem *questi
     write_verdict(out, "every_size_served", result->unserved.exists, VERDICT_NO);
     if (result->unserved.exists == VERDICT_YES) {
         json_open_object(out, "unserved");
-        write_point(out, "sizes", question, &result->unserved.sizes, problem_ranges(question));
+        write_point(out, "sizes", question, &result->unserved.sizes, system_ranges(question));
         write_conflict(out, "conflict", question, &result->unserved.reason);
         json_close_object(out);
     }

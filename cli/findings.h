@@ -7,13 +7,13 @@
 #include "solver/audit.h"
 #include "solver/explain.h"
 
-void findings_print_explanation(const problem *question, const explanation *told, text *out);
-void findings_write_explanation(const problem *question, const explanation *told, json_writer *out);
+void findings_print_explanation(const constraint_system *question, const explanation *told, text *out);
+void findings_write_explanation(const constraint_system *question, const explanation *told, json_writer *out);
 
 /* `question` has the template's sizes as ranges, and the template's own constraints first. */
-void findings_print_audit(const kernel_template *template, const problem *question, const audit *result,
-                          text *out);
-void findings_write_audit(const kernel_template *template, const problem *question, const audit *result,
-                          json_writer *out);
+void findings_print_audit(const kernel_template *template, const constraint_system *question,
+                          const audit *result, text *out);
+void findings_write_audit(const kernel_template *template, const constraint_system *question,
+                          const audit *result, json_writer *out);
 
 #endif

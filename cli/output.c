@@ -80,27 +80,28 @@ void write_stage(json_writer *writer, const bound_kernel *kernel, const ktune_st
     json_write_integer(writer, "dynamic_shared_bytes", shape->dynamic_shared_bytes);
 }
 
-void write_conflict(json_writer *writer, const char *key, const problem *question, const conflict *found)
+void write_conflict(json_writer *writer, const char *key, const constraint_system *system,
+                    const conflict *found)
 {
     json_open_list(writer, key);
     for (uint32_t i = 0; i < found->count; i++)
-        json_write_string(writer, NULL, question->constraints[found->members[i]].name);
+        json_write_string(writer, NULL, system->constraints[found->members[i]].name);
     json_close_list(writer);
 }
 
-void write_exclusions(json_writer *writer, const problem *question, const exclusion_list *list)
+void write_exclusions(json_writer *writer, const constraint_system *system, const exclusion_list *list)
 {
     json_open_list(writer, "excluded");
     for (size_t i = 0; i < list->found.count; i++) {
         const exclusion *found = &list->found.items[i];
         json_open_object(writer, NULL);
-        json_write_string(writer, "parameter", question->variables[found->variable].name);
+        json_write_string(writer, "parameter", system->variables[found->variable].name);
         json_open_list(writer, "values");
         for (uint32_t k = 0; k < found->value_count; k++)
-            value_write_json(writer, NULL, question->variables[found->variable].values[found->values[k]]);
+            value_write_json(writer, NULL, system->variables[found->variable].values[found->values[k]]);
         json_close_list(writer);
-        write_conflict(writer, "conflict", question, &found->reason);
-        json_write_boolean(writer, "by_device", conflict_is_by_device(question, &found->reason));
+        write_conflict(writer, "conflict", system, &found->reason);
+        json_write_boolean(writer, "by_device", conflict_is_by_device(system, &found->reason));
         json_close_object(writer);
     }
     json_close_list(writer);
@@ -135,28 +136,28 @@ void describe_stage(const bound_kernel *kernel, const ktune_stage *shape, text *
 }
 
 /* One side of a comparison, with its value if it is a name that has one. */
-static void describe_side(const problem *question, const expr *side, text *out)
+static void describe_side(const constraint_system *system, const expr *side, text *out)
 {
     expr_print(side, out);
     if (side->op == OP_VARIABLE && side->slot < SLOT_SETTINGS) {
         text_add(out, " (");
-        value_print(question->slots[side->slot], out);
+        value_print(system->slots[side->slot], out);
         text_add(out, ")");
     }
 }
 
-void describe_conflict(const problem *question, const conflict *found, text *out)
+void describe_conflict(const constraint_system *system, const conflict *found, text *out)
 {
     for (uint32_t i = 0; i < found->count; i++) {
-        const constraint *rule = &question->constraints[found->members[i]];
+        const constraint *rule = &system->constraints[found->members[i]];
         text_format(out, "  %s", rule->name);
         if (rule->condition->text) {
             text_format(out, ": %.*s", (int)rule->condition->length, rule->condition->text);
         } else if (rule->condition->op == OP_LESS_EQUAL) {
             text_add(out, ": ");
-            describe_side(question, rule->condition->operands[0], out);
+            describe_side(system, rule->condition->operands[0], out);
             text_add(out, " <= ");
-            describe_side(question, rule->condition->operands[1], out);
+            describe_side(system, rule->condition->operands[1], out);
         }
         text_add(out, "\n");
     }

@@ -22,14 +22,15 @@ void write_config(json_writer *writer, const char *key, const bound_kernel *kern
 void write_subject(json_writer *writer, const kernel_instance *instance);
 /* The members of one stage's object. */
 void write_stage(json_writer *writer, const bound_kernel *kernel, const ktune_stage *shape);
-void write_conflict(json_writer *writer, const char *key, const problem *question, const conflict *found);
+void write_conflict(json_writer *writer, const char *key, const constraint_system *system,
+                    const conflict *found);
 /* The member "excluded". */
-void write_exclusions(json_writer *writer, const problem *question, const exclusion_list *list);
+void write_exclusions(json_writer *writer, const constraint_system *system, const exclusion_list *list);
 
 /* "gemm on DEVICE at m=1, n=2" */
 void describe_subject(const kernel_instance *instance, text *out);
 void describe_stage(const bound_kernel *kernel, const ktune_stage *shape, text *out);
 /* One indented line for each member: its name and its condition. */
-void describe_conflict(const problem *question, const conflict *found, text *out);
+void describe_conflict(const constraint_system *system, const conflict *found, text *out);
 
 #endif

@@ -82,7 +82,7 @@ static void describe_plan(const kernel_instance *instance, const planned *plan, 
 {
     describe_subject(instance, out);
     text_add(out, "\n  ");
-    problem_print(&instance->hard, plan->config, out);
+    system_print(&instance->hard, plan->config, out);
     for (uint32_t i = 0; i < plan->expected.stage_count; i++)
         describe_forecast(instance->kernel, &plan->expected.stages[i], plan->expected.compiled, out);
     if (plan->workspace_bytes)

@@ -59,12 +59,12 @@ ktune_status questions_explain(const kernel_instance *instance, const char *pair
                                const solver_options *options, bool json, text *out, verdict *satisfiable)
 {
     arena memory = {0};
-    uint32_t given[PROBLEM_MAX_VARIABLES];
+    uint32_t given[SYSTEM_MAX_VARIABLES];
     explanation told = {0};
     json_writer writer = {0};
     ktune_status status = read_pairs(instance->kernel, pairs, &memory, given);
     if (!status)
-        status = explain_problem(&instance->hard, given, options, &memory, &told);
+        status = explain_system(&instance->hard, given, options, &memory, &told);
     if (!status && json)
         findings_write_explanation(&instance->hard, &told, &writer);
     else if (!status)
@@ -82,7 +82,7 @@ ktune_status questions_check(const kernel_instance *instance, uint32_t fixed, co
     solver_options limits = *options;
     limits.seconds = limits.seconds > 0 ? limits.seconds : CLAIM_SECONDS;
     arena memory = {0};
-    problem ranged;
+    constraint_system ranged;
     audit result = {.holds = VERDICT_UNKNOWN};
     json_writer writer = {0};
     const expr **claims = ARENA_NEW(&memory, const expr *, template->claims.count);

@@ -17,7 +17,7 @@ static ktune_status print_config(void *context, const uint32_t *config)
     if (out->json)
         write_config(&line, NULL, out->instance->kernel, config);
     else
-        problem_print(&out->instance->hard, config, &line.out);
+        system_print(&out->instance->hard, config, &line.out);
     return output_json(&line);
 }
 

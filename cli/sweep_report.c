@@ -16,7 +16,7 @@ static const char *const endings[] = {"exhausted", "evaluations", "time", "conve
 
 static void describe_start(const sweep *state, text *out)
 {
-    const problem *question = &state->instance.hard;
+    const constraint_system *question = &state->instance.hard;
     describe_subject(&state->instance, out);
     text_format(out, "\n%s%s of %s configurations are valid",
                 state->size.kind == COUNT_EXACT      ? ""
@@ -46,7 +46,7 @@ static void describe_start(const sweep *state, text *out)
 static void describe_failure(const sweep *state, const sweep_trial *failed, text *out)
 {
     text_format(out, "%s: ", trial_status_name(failed->status));
-    problem_print(&state->instance.hard, state->results.items[failed->number].config, out);
+    system_print(&state->instance.hard, state->results.items[failed->number].config, out);
     diagnostic cause = diagnostic_first_error(failed->message);
     text_format(out, ": %.*s", cause.length, cause.line);
 }
@@ -242,7 +242,7 @@ void sweep_report_text(const sweep *state, text *out)
     const timing *time = &state->best.metrics.time;
     if (state->best.found) {
         text_add(out, is_partial(state) ? "  best so far: " : "  winner: ");
-        problem_print(&state->instance.hard, state->best.config, out);
+        system_print(&state->instance.hard, state->best.config, out);
         text_format(out, "\n  time: %s", number_duration(time->time_ms).text);
         if (time->samples > 1)
             text_format(out, " (%s to %s, %lld samples)", number_duration(time->low_ms).text,

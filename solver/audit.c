@@ -2,7 +2,7 @@
 
 #include "base/clock.h"
 
-ktune_status audit_run(const problem *question, const expr *const *claims, size_t claim_count,
+ktune_status audit_run(const constraint_system *system, const expr *const *claims, size_t claim_count,
                        uint32_t own_count, const solver_options *options, arena *memory, audit *result)
 {
     *result = (audit){.proofs = ARENA_NEW(memory, proof, claim_count),
@@ -11,7 +11,7 @@ ktune_status audit_run(const problem *question, const expr *const *claims, size_
     if (!result->proofs || !result->never_binds)
         return KTUNE_NO_MEMORY;
     for (size_t i = 0; i < claim_count; i++) {
-        TRY(prove_claim(question, claims[i], options, &result->proofs[i]));
+        TRY(prove_claim(system, claims[i], options, &result->proofs[i]));
         if (result->holds != VERDICT_NO && result->proofs[i].holds != VERDICT_YES)
             result->holds = result->proofs[i].holds;
     }
@@ -19,8 +19,8 @@ ktune_status audit_run(const problem *question, const expr *const *claims, size_
     double share = (solver_deadline(&brief) - clock_seconds()) / 5, deadline = clock_seconds() + share;
     for (uint32_t i = 0; i < own_count; i++) {
         brief.seconds = MAXIMUM((deadline - clock_seconds()) / MINIMUM(own_count - i, 3), 1e-3);
-        TRY(prove_never_binds(question, i, &brief, &result->never_binds[i]));
+        TRY(prove_never_binds(system, i, &brief, &result->never_binds[i]));
     }
     brief.seconds = MAXIMUM(share, 1e-3);
-    return gap_find(question, &brief, memory, &result->unserved);
+    return gap_find(system, &brief, memory, &result->unserved);
 }

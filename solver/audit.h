@@ -14,7 +14,7 @@ typedef struct audit {
 
 /* Only the first `own_count` constraints are asked whether they bind. Each claim has `options->seconds`; the
  * other questions are advice, and share a fifth of that for each kind. The result lives in `memory`. */
-ktune_status audit_run(const problem *question, const expr *const *claims, size_t claim_count,
+ktune_status audit_run(const constraint_system *system, const expr *const *claims, size_t claim_count,
                        uint32_t own_count, const solver_options *options, arena *memory, audit *result);
 
 #endif

@@ -11,7 +11,7 @@ enum { QUICK_STEPS = 2000000, WITNESS_SAMPLES = 2000 };
 static const double CORE_SECONDS = 0.25;
 
 typedef struct inquiry {
-    const problem *question;
+    const constraint_system *system;
     solver_options options;
     double deadline;
     arena *memory;
@@ -21,32 +21,34 @@ typedef struct inquiry {
     bool too_hard; /* Z3 once found no core in time, so it is not asked again */
 } inquiry;
 
-bool conflict_is_by_device(const problem *question, const conflict *found)
+bool conflict_is_by_device(const constraint_system *system, const conflict *found)
 {
     for (uint32_t i = 0; i < found->count; i++)
-        if (question->constraints[found->members[i]].from_device)
+        if (system->constraints[found->members[i]].from_device)
             return true;
     return false;
 }
 
-ktune_status problem_subset(const problem *question, const bool *keep, arena *memory, problem *result)
+ktune_status system_subset(const constraint_system *system, const bool *keep, arena *memory,
+                           constraint_system *result)
 {
-    constraint *kept = ARENA_NEW(memory, constraint, question->constraint_count + 1);
+    constraint *kept = ARENA_NEW(memory, constraint, system->constraint_count + 1);
     if (!kept)
         return KTUNE_NO_MEMORY;
-    *result = *question;
+    *result = *system;
     result->constraints = kept;
     result->constraint_count = 0;
-    for (uint32_t i = 0; i < question->constraint_count; i++)
+    for (uint32_t i = 0; i < system->constraint_count; i++)
         if (keep[i])
-            kept[result->constraint_count++] = question->constraints[i];
+            kept[result->constraint_count++] = system->constraints[i];
     return KTUNE_OK;
 }
 
-static void start(inquiry *state, const problem *question, const solver_options *options, arena *memory)
+static void start(inquiry *state, const constraint_system *system, const solver_options *options,
+                  arena *memory)
 {
     *state = (inquiry){
-        .question = question, .options = *options, .deadline = solver_deadline(options), .memory = memory};
+        .system = system, .options = *options, .deadline = solver_deadline(options), .memory = memory};
     state->options.max_steps = QUICK_STEPS;
 }
 
@@ -65,9 +67,9 @@ static const solver_options *time_left(inquiry *state)
 /* Narrows `keep` to Z3's core, and leaves it as it is if Z3 finds none in time. */
 static ktune_status ask_for_core(inquiry *state, uint32_t index, uint32_t value_index, bool *keep)
 {
-    uint32_t count = state->question->constraint_count;
+    uint32_t count = state->system->constraint_count;
     if (!state->solver) {
-        TRY(formula_open(&state->graph, state->question));
+        TRY(formula_open(&state->graph, state->system));
         if (!(state->goals = ARENA_NEW(state->memory, goal, count + 1)))
             return KTUNE_NO_MEMORY;
         for (uint32_t i = 0; i < count; i++)
@@ -93,12 +95,12 @@ static ktune_status ask_for_core(inquiry *state, uint32_t index, uint32_t value_
 static ktune_status can_hold(inquiry *state, const bool *keep, uint32_t index, uint32_t value_index,
                              verdict *answer)
 {
-    uint32_t config[PROBLEM_MAX_VARIABLES];
+    uint32_t config[SYSTEM_MAX_VARIABLES];
     arena memory = {0};
-    problem part;
-    ktune_status status = problem_subset(state->question, keep, &memory, &part);
+    constraint_system part;
+    ktune_status status = system_subset(state->system, keep, &memory, &part);
     if (!status && index != ANY_VALUE)
-        status = problem_pin(&part, index, value_index, &memory, &part);
+        status = system_pin(&part, index, value_index, &memory, &part);
     if (!status)
         status = solver_find(&part, time_left(state), answer, config);
     arena_free(&memory);
@@ -111,7 +113,7 @@ static ktune_status can_hold(inquiry *state, const bool *keep, uint32_t index, u
 static ktune_status find_conflict(inquiry *state, uint32_t index, uint32_t value_index, bool *keep,
                                   conflict *result)
 {
-    uint32_t count = state->question->constraint_count;
+    uint32_t count = state->system->constraint_count;
     *result = (conflict){.members = ARENA_NEW(state->memory, uint32_t, count), .minimal = true};
     if (!result->members)
         return KTUNE_NO_MEMORY;
@@ -133,12 +135,12 @@ static ktune_status find_conflict(inquiry *state, uint32_t index, uint32_t value
     return KTUNE_OK;
 }
 
-ktune_status conflict_find(const problem *question, const solver_options *options, arena *memory,
+ktune_status conflict_find(const constraint_system *system, const solver_options *options, arena *memory,
                            conflict *result)
 {
     inquiry state;
-    start(&state, question, options, memory);
-    bool *keep = ARENA_NEW(memory, bool, question->constraint_count);
+    start(&state, system, options, memory);
+    bool *keep = ARENA_NEW(memory, bool, system->constraint_count);
     ktune_status status = keep ? find_conflict(&state, ANY_VALUE, 0, keep, result) : KTUNE_NO_MEMORY;
     finish(&state);
     return status;
@@ -147,9 +149,9 @@ ktune_status conflict_find(const problem *question, const solver_options *option
 /* Marks the values of a variable that the kept constraints allow, or all if that cannot be listed. */
 static ktune_status mark_allowed(inquiry *state, const bool *keep, uint32_t index, bool *allowed)
 {
-    problem part;
+    constraint_system part;
     space *valid = NULL;
-    TRY(problem_subset(state->question, keep, state->memory, &part));
+    TRY(system_subset(state->system, keep, state->memory, &part));
     ktune_status status =
         space_open(&part, &(solver_options){.engine = ENGINE_NATIVE, .max_steps = QUICK_STEPS}, &valid);
     bool listed = !status && space_diagram(valid);
@@ -164,8 +166,8 @@ static ktune_status mark_allowed(inquiry *state, const bool *keep, uint32_t inde
 static ktune_status explain_value(inquiry *state, uint32_t index, uint32_t first, bool *settled,
                                   exclusion *result)
 {
-    uint32_t count = state->question->variables[index].count;
-    bool *keep = ARENA_NEW(state->memory, bool, state->question->constraint_count);
+    uint32_t count = state->system->variables[index].count;
+    bool *keep = ARENA_NEW(state->memory, bool, state->system->constraint_count);
     bool *allowed = ARENA_NEW(state->memory, bool, count), *shares = ARENA_NEW(state->memory, bool, count);
     *result = (exclusion){.variable = index, .values = ARENA_NEW(state->memory, uint32_t, count)};
     if (!keep || !allowed || !shares || !result->values)
@@ -193,18 +195,18 @@ static ktune_status explain_value(inquiry *state, uint32_t index, uint32_t first
 static ktune_status explain_variable(inquiry *state, const diagram *tree, const keyset *samples,
                                      uint32_t index, exclusion_list *result)
 {
-    const problem *question = state->question;
-    bool *settled = ARENA_NEW(state->memory, bool, question->variables[index].count);
-    bool *all = ARENA_NEW(state->memory, bool, question->constraint_count);
+    const constraint_system *system = state->system;
+    bool *settled = ARENA_NEW(state->memory, bool, system->variables[index].count);
+    bool *all = ARENA_NEW(state->memory, bool, system->constraint_count);
     if (!settled || !all)
         return KTUNE_NO_MEMORY;
-    memset(all, true, question->constraint_count);
+    memset(all, true, system->constraint_count);
     if (tree)
         diagram_mark_used(tree, index, settled);
     for (uint32_t i = 0; i < samples->count; i++)
         settled[keyset_key(samples, i)[index]] = true;
 
-    for (uint32_t i = 0; i < question->variables[index].count; i++) {
+    for (uint32_t i = 0; i < system->variables[index].count; i++) {
         if (settled[i])
             continue;
         verdict answer = clock_seconds() >= state->deadline ? VERDICT_UNKNOWN : VERDICT_NO;
@@ -224,13 +226,13 @@ ktune_status conflict_exclusions(space *valid, const solver_options *options, ar
                                  exclusion_list *result)
 {
     inquiry state;
-    start(&state, space_problem(valid), options, memory);
+    start(&state, space_system(valid), options, memory);
     *result = (exclusion_list){.complete = true};
-    keyset samples = {.width = state.question->variable_count};
+    keyset samples = {.width = state.system->variable_count};
     random_state random = random_seeded(0);
     size_t sample_count = space_diagram(valid) ? 0 : options->engine == ENGINE_Z3 ? 20 : WITNESS_SAMPLES;
     ktune_status status = sample_count ? space_sample(valid, &random, sample_count, &samples) : KTUNE_OK;
-    for (uint32_t i = 0; i < state.question->variable_count && !status; i++)
+    for (uint32_t i = 0; i < state.system->variable_count && !status; i++)
         status = explain_variable(&state, space_diagram(valid), &samples, i, result);
     keyset_free(&samples);
     finish(&state);

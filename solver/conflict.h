@@ -11,7 +11,7 @@ typedef struct conflict {
     bool minimal; /* shown to be satisfiable without any one member */
 } conflict;
 
-bool conflict_is_by_device(const problem *question, const conflict *found);
+bool conflict_is_by_device(const constraint_system *system, const conflict *found);
 
 /* Values of one variable that the same conflict rules out. */
 typedef struct exclusion {
@@ -27,7 +27,7 @@ typedef struct exclusion_list {
 } exclusion_list;
 
 /* For a problem that has no valid configuration. The result lives in `memory`. */
-ktune_status conflict_find(const problem *question, const solver_options *options, arena *memory,
+ktune_status conflict_find(const constraint_system *system, const solver_options *options, arena *memory,
                            conflict *result);
 
 /* Every value that no configuration of a non-empty space has. The caller frees `found.items`. */
@@ -35,6 +35,7 @@ ktune_status conflict_exclusions(space *valid, const solver_options *options, ar
                                  exclusion_list *result);
 
 /* The problem with only the constraints for which `keep` is set, in `memory`. */
-ktune_status problem_subset(const problem *question, const bool *keep, arena *memory, problem *result);
+ktune_status system_subset(const constraint_system *system, const bool *keep, arena *memory,
+                           constraint_system *result);
 
 #endif

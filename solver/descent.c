@@ -27,7 +27,7 @@ ktune_status descent_draw(program *compiled, random_state *random, double *weigh
         *weight *= passing;
         erred = program_step(compiled, depth, chosen) == STEP_ERRS || erred;
     }
-    return erred && *weight > 0 ? problem_fail(compiled->graph->question, compiled->config) : KTUNE_OK;
+    return erred && *weight > 0 ? system_fail(compiled->graph->system, compiled->config) : KTUNE_OK;
 }
 
 typedef struct repair {
@@ -93,7 +93,7 @@ typedef struct option {
 
 typedef struct approach {
     program *compiled;
-    option *options[PROBLEM_MAX_VARIABLES + 1]; /* by level, nearest first; NULL after the last level */
+    option *options[SYSTEM_MAX_VARIABLES + 1]; /* by level, nearest first; NULL after the last level */
     uint64_t last_step;
     uint32_t best;
     uint32_t *config;
@@ -131,7 +131,7 @@ ktune_status descent_nearest(program *compiled, const uint32_t *target, uint64_t
     arena memory = {0};
     for (uint32_t depth = 0; depth < compiled->level_count; depth++) {
         const level *here = &compiled->levels[depth];
-        const variable *entry = &compiled->graph->question->variables[here->variable];
+        const variable *entry = &compiled->graph->system->variables[here->variable];
         option *options = state.options[depth] = ARENA_NEW(&memory, option, here->values->count);
         if (!options) {
             arena_free(&memory);

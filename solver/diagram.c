@@ -11,9 +11,9 @@ typedef struct builder {
     program *compiled;
     uint64_t last_step;
     bool first_only;
-    keyset states[PROBLEM_MAX_VARIABLES];
-    ARRAY(uint32_t) nodes[PROBLEM_MAX_VARIABLES]; /* by state */
-    ARRAY(diagram_edge) pending;                  /* of the nodes being built, deepest last */
+    keyset states[SYSTEM_MAX_VARIABLES];
+    ARRAY(uint32_t) nodes[SYSTEM_MAX_VARIABLES]; /* by state */
+    ARRAY(diagram_edge) pending;                 /* of the nodes being built, deepest last */
     uint32_t *key;
 } builder;
 
@@ -64,7 +64,7 @@ static ktune_status build(builder *state, uint32_t depth, bool erred, uint32_t *
     program *compiled = state->compiled;
     *node = NODE_COMPLETE;
     if (depth == compiled->level_count)
-        return erred ? problem_fail(compiled->graph->question, compiled->config) : KTUNE_OK;
+        return erred ? system_fail(compiled->graph->system, compiled->config) : KTUNE_OK;
 
     uint32_t number = 0;
     size_t width = state->states[depth].width = make_key(state, depth, erred);
@@ -169,7 +169,7 @@ ktune_status diagram_nearest(const diagram *tree, const uint32_t *target, uint32
     for (size_t at = NODE_COMPLETE + 1; at < tree->nodes.count; at++) {
         const diagram_node *node = &tree->nodes.items[at];
         uint32_t index = variable_of(tree, node);
-        const variable *entry = &tree->compiled->graph->question->variables[index];
+        const variable *entry = &tree->compiled->graph->system->variables[index];
         best[at].distance = UINT32_MAX;
         for (uint32_t i = node->first_edge; i < node->first_edge + node->edge_count; i++) {
             const diagram_edge *edge = &tree->edges.items[i];
@@ -200,7 +200,7 @@ static ktune_status walk(const diagram *tree, uint32_t at, uint32_t *config, con
 
 ktune_status diagram_each(const diagram *tree, config_visitor visit, void *context)
 {
-    uint32_t config[PROBLEM_MAX_VARIABLES] = {0};
+    uint32_t config[SYSTEM_MAX_VARIABLES] = {0};
     return walk(tree, tree->root, config, visit, context);
 }
 

@@ -1,13 +1,13 @@
 #include "solver/explain.h"
 
 /* Each broken constraint is a minimal conflict by itself, so the first stands for the configuration. */
-static ktune_status explain_config(const problem *question, const uint32_t *config, arena *memory,
+static ktune_status explain_config(const constraint_system *system, const uint32_t *config, arena *memory,
                                    explanation *result)
 {
-    TRY(fix_breaches(question, config, memory, &result->breaches, &result->breach_count));
-    result->found.satisfiable = result->breach_count ? VERDICT_NO : VERDICT_YES;
-    if (result->breach_count)
-        result->found.reason = (conflict){&result->breaches[0].constraint, 1, true};
+    TRY(fix_violations(system, config, memory, &result->violations, &result->violation_count));
+    result->found.satisfiable = result->violation_count ? VERDICT_NO : VERDICT_YES;
+    if (result->violation_count)
+        result->found.reason = (conflict){&result->violations[0].constraint, 1, true};
     return KTUNE_OK;
 }
 
@@ -21,25 +21,25 @@ static ktune_status consult_space(space *valid, const uint32_t *given, const sol
     return status == KTUNE_NO_CONFIGURATION || status == KTUNE_UNDECIDED ? KTUNE_OK : status;
 }
 
-ktune_status explain_problem(const problem *question, const uint32_t *given, const solver_options *options,
-                             arena *memory, explanation *result)
+ktune_status explain_system(const constraint_system *system, const uint32_t *given,
+                            const solver_options *options, arena *memory, explanation *result)
 {
     *result = (explanation){0};
-    problem pinned = *question;
-    for (uint32_t i = 0; i < question->variable_count; i++) {
+    constraint_system pinned = *system;
+    for (uint32_t i = 0; i < system->variable_count; i++) {
         if (given[i] != ANY_VALUE) {
-            TRY(problem_pin(&pinned, i, given[i], memory, &pinned));
+            TRY(system_pin(&pinned, i, given[i], memory, &pinned));
             result->given_count++;
         }
     }
-    if (result->given_count && result->given_count == question->variable_count)
-        TRY(explain_config(question, given, memory, result));
+    if (result->given_count && result->given_count == system->variable_count)
+        TRY(explain_config(system, given, memory, result));
     else
         TRY(fix_diagnose(&pinned, options, memory, &result->found));
     if (!result->given_count && result->found.satisfiable != VERDICT_YES)
         return KTUNE_OK;
     space *valid = NULL;
-    ktune_status status = space_open(question, options, &valid);
+    ktune_status status = space_open(system, options, &valid);
     if (!status)
         status = consult_space(valid, given, options, memory, result);
     space_close(valid);

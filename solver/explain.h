@@ -7,16 +7,16 @@
 typedef struct explanation {
     diagnosis found;         /* under the given values */
     exclusion_list excluded; /* where none is given, and the space is not empty */
-    breach *breaches;        /* where all are given; a conflict is then not looked for */
-    uint32_t breach_count;
+    violation *violations;   /* where all are given; a conflict is then not looked for */
+    uint32_t violation_count;
     uint32_t given_count;
     bool has_nearest; /* where some are given */
-    uint32_t nearest[PROBLEM_MAX_VARIABLES];
+    uint32_t nearest[SYSTEM_MAX_VARIABLES];
 } explanation;
 
 /* `given` has ANY_VALUE for each variable that is free. The result lives in `memory`, but for
  * `excluded.found.items`, which the caller frees whatever the outcome. */
-ktune_status explain_problem(const problem *question, const uint32_t *given, const solver_options *options,
-                             arena *memory, explanation *result);
+ktune_status explain_system(const constraint_system *system, const uint32_t *given,
+                            const solver_options *options, arena *memory, explanation *result);
 
 #endif

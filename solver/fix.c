@@ -9,20 +9,20 @@
 enum { QUICK_STEPS = 2000000, MAX_HALVINGS = 200, MAX_CONJUNCTS = 16 };
 
 typedef struct fix_search {
-    const problem *question;
+    const constraint_system *system;
     solver_options options;
     double deadline;
     arena *memory;
     value *slots;
     expr_evaluator values;
-    problem trial; /* the constraints that stay, and a last one that each search replaces */
+    constraint_system trial; /* the constraints that stay, and a last one that each search replaces */
     constraint *rules;
 } fix_search;
 
-static bool depends_on_variables(const problem *question, const expr *tree)
+static bool depends_on_variables(const constraint_system *system, const expr *tree)
 {
-    for (uint32_t i = 0; i < question->variable_count; i++)
-        if (expr_find_variable(tree, question->variables[i].slot, 1))
+    for (uint32_t i = 0; i < system->variable_count; i++)
+        if (expr_find_variable(tree, system->variables[i].slot, 1))
             return true;
     return false;
 }
@@ -38,8 +38,8 @@ static bool read_limit(fix_search *state, const expr *tree, fix *change)
     static const operation mirrored[] = {OP_GREATER, OP_GREATER_EQUAL, OP_LESS, OP_LESS_EQUAL};
     if (tree->op < OP_LESS || tree->op > OP_GREATER_EQUAL)
         return false;
-    bool flip = depends_on_variables(state->question, tree->operands[1]);
-    if (flip && depends_on_variables(state->question, tree->operands[0]))
+    bool flip = depends_on_variables(state->system, tree->operands[1]);
+    if (flip && depends_on_variables(state->system, tree->operands[0]))
         return false;
     change->side = tree->operands[flip];
     change->op = flip ? mirrored[tree->op - OP_LESS] : tree->op;
@@ -50,7 +50,7 @@ static bool read_limit(fix_search *state, const expr *tree, fix *change)
 /* Solves the trial with `condition` as its last constraint, and leaves a solution in the slots. */
 static ktune_status try_with(fix_search *state, const expr *condition, verdict *answer)
 {
-    uint32_t config[PROBLEM_MAX_VARIABLES];
+    uint32_t config[SYSTEM_MAX_VARIABLES];
     if (!(state->rules[state->trial.constraint_count - 1].condition = condition))
         return KTUNE_NO_MEMORY;
     state->options.seconds = state->deadline - clock_seconds();
@@ -58,7 +58,7 @@ static ktune_status try_with(fix_search *state, const expr *condition, verdict *
     ktune_status status =
         state->options.seconds > 0 ? solver_find(&state->trial, &state->options, answer, config) : KTUNE_OK;
     if (!status && *answer == VERDICT_YES)
-        problem_assign(state->question, config, state->slots);
+        system_assign(state->system, config, state->slots);
     /* The constraint that was left out may be the guard against another one's error. */
     return status == KTUNE_INVALID_INPUT ? KTUNE_OK : status;
 }
@@ -116,21 +116,21 @@ static uint32_t split_conjuncts(const expr *tree, const expr **parts)
 /* The trial holds the others of the conflict's members, or with no `among` every other constraint. */
 static void start_trial(fix_search *state, const conflict *among, uint32_t left_out)
 {
-    const problem *question = state->question;
+    const constraint_system *system = state->system;
     uint32_t count = 0;
-    for (uint32_t i = 0; i < (among ? among->count : question->constraint_count); i++) {
+    for (uint32_t i = 0; i < (among ? among->count : system->constraint_count); i++) {
         uint32_t index = among ? among->members[i] : i;
         if (index != left_out)
-            state->rules[count++] = question->constraints[index];
+            state->rules[count++] = system->constraints[index];
     }
-    state->rules[count] = question->constraints[left_out];
+    state->rules[count] = system->constraints[left_out];
     state->trial.constraint_count = count + 1;
 }
 
 /* Moves the first limit in the constraint whose move is enough; the rest of the constraint stays. */
 static ktune_status move_a_limit(fix_search *state, const conflict *among, fix *change)
 {
-    const constraint *rule = &state->question->constraints[change->constraint];
+    const constraint *rule = &state->system->constraints[change->constraint];
     const expr *parts[MAX_CONJUNCTS];
     uint32_t count = split_conjuncts(rule->condition, parts);
     for (uint32_t moved = 0; moved < count; moved++) {
@@ -170,42 +170,42 @@ static int by_promise(const void *left, const void *right)
     return order ? order : THREE_WAY(a->constraint, b->constraint);
 }
 
-static ktune_status find_mends(fix_search *state, const conflict *reason, fix *mends)
+static ktune_status find_fixes(fix_search *state, const conflict *reason, fix *fixes)
 {
     const expr *anything = expr_constant(state->memory, value_boolean(true));
     for (uint32_t i = 0; i < reason->count; i++) {
-        mends[i] = (fix){.constraint = reason->members[i]};
-        start_trial(state, NULL, mends[i].constraint);
-        TRY(try_with(state, anything, &mends[i].suffices));
-        TRY(move_a_limit(state, mends[i].suffices == VERDICT_YES ? NULL : reason, &mends[i]));
+        fixes[i] = (fix){.constraint = reason->members[i]};
+        start_trial(state, NULL, fixes[i].constraint);
+        TRY(try_with(state, anything, &fixes[i].suffices));
+        TRY(move_a_limit(state, fixes[i].suffices == VERDICT_YES ? NULL : reason, &fixes[i]));
     }
-    array_sort(mends, reason->count, sizeof *mends, by_promise);
+    array_sort(fixes, reason->count, sizeof *fixes, by_promise);
     return KTUNE_OK;
 }
 
-ktune_status fix_diagnose(const problem *question, const solver_options *options, arena *memory,
+ktune_status fix_diagnose(const constraint_system *system, const solver_options *options, arena *memory,
                           diagnosis *result)
 {
     *result = (diagnosis){.satisfiable = VERDICT_UNKNOWN};
-    TRY(solver_find(question, options, &result->satisfiable, result->example));
+    TRY(solver_find(system, options, &result->satisfiable, result->example));
     if (result->satisfiable != VERDICT_NO)
         return KTUNE_OK;
-    TRY(conflict_find(question, options, memory, &result->reason));
+    TRY(conflict_find(system, options, memory, &result->reason));
 
-    fix_search state = {.question = question,
+    fix_search state = {.system = system,
                         .options = *options,
                         .deadline = solver_deadline(options),
                         .memory = memory,
-                        .slots = problem_copy_slots(question, memory),
-                        .trial = *question,
-                        .rules = ARENA_NEW(memory, constraint, question->constraint_count + MAX_CONJUNCTS)};
-    result->mends = ARENA_NEW(memory, fix, result->reason.count);
-    if (!state.slots || !state.rules || !result->mends)
+                        .slots = system_copy_slots(system, memory),
+                        .trial = *system,
+                        .rules = ARENA_NEW(memory, constraint, system->constraint_count + MAX_CONJUNCTS)};
+    result->fixes = ARENA_NEW(memory, fix, result->reason.count);
+    if (!state.slots || !state.rules || !result->fixes)
         return KTUNE_NO_MEMORY;
     state.options.max_steps = QUICK_STEPS;
     state.values.slots = state.slots;
     state.trial.constraints = state.rules;
-    ktune_status status = find_mends(&state, &result->reason, result->mends);
+    ktune_status status = find_fixes(&state, &result->reason, result->fixes);
     evaluator_free(&state.values);
     return status;
 }
@@ -218,11 +218,11 @@ static void print_number(value item, text *out)
         value_print(item, out);
 }
 
-void fix_print(const problem *question, const fix *change, text *out)
+void fix_print(const constraint_system *system, const fix *change, text *out)
 {
     static const char *const limits[] = {"it must be below", "the limit is", "it must be above",
                                          "the minimum is"};
-    text_add(out, question->constraints[change->constraint].name);
+    text_add(out, system->constraints[change->constraint].name);
     if (change->side) {
         text_add(out, is_ceiling(change->op) ? " needs " : " reaches only ");
         print_number(change->needed, out);
@@ -277,22 +277,22 @@ static void print_cause(expr_evaluator *values, const expr *tree, text *out)
     }
 }
 
-ktune_status fix_breaches(const problem *question, const uint32_t *config, arena *memory, breach **found,
-                          uint32_t *count)
+ktune_status fix_violations(const constraint_system *system, const uint32_t *config, arena *memory,
+                            violation **found, uint32_t *count)
 {
-    value *slots = problem_copy_slots(question, memory);
+    value *slots = system_copy_slots(system, memory);
     *count = 0;
-    if (!slots || !(*found = ARENA_NEW(memory, breach, question->constraint_count)))
+    if (!slots || !(*found = ARENA_NEW(memory, violation, system->constraint_count)))
         return KTUNE_NO_MEMORY;
-    problem_assign(question, config, slots);
+    system_assign(system, config, slots);
     expr_evaluator values = {.slots = slots};
     ktune_status status = KTUNE_OK;
-    for (uint32_t i = 0; i < question->constraint_count && !status; i++) {
-        if (value_is_true(evaluate(&values, question->constraints[i].condition)))
+    for (uint32_t i = 0; i < system->constraint_count && !status; i++) {
+        if (value_is_true(evaluate(&values, system->constraints[i].condition)))
             continue;
         text detail = {0};
-        print_cause(&values, question->constraints[i].condition, &detail);
-        (*found)[*count] = (breach){i, text_keep(&detail, memory)};
+        print_cause(&values, system->constraints[i].condition, &detail);
+        (*found)[*count] = (violation){i, text_keep(&detail, memory)};
         status = (*found)[(*count)++].detail ? KTUNE_OK : KTUNE_NO_MEMORY;
     }
     evaluator_free(&values);

@@ -16,25 +16,25 @@ typedef struct fix {
 
 typedef struct diagnosis {
     verdict satisfiable;
-    uint32_t example[PROBLEM_MAX_VARIABLES]; /* valid, on VERDICT_YES */
-    conflict reason;                         /* on VERDICT_NO */
-    fix *mends; /* one for each member: those that suffice first, and then the smallest by ratio */
+    uint32_t example[SYSTEM_MAX_VARIABLES]; /* valid, on VERDICT_YES */
+    conflict reason;                        /* on VERDICT_NO */
+    fix *fixes; /* one for each member: those that suffice first, and then the smallest by ratio */
 } diagnosis;
 
 /* A constraint that one configuration breaks. */
-typedef struct breach {
+typedef struct violation {
     uint32_t constraint;
     const char *detail; /* "BX * BY is 256, which is not >= 512" */
-} breach;
+} violation;
 
 /* Finds a valid configuration, or else a minimal conflict and its mends. The result lives in `memory`. */
-ktune_status fix_diagnose(const problem *question, const solver_options *options, arena *memory,
+ktune_status fix_diagnose(const constraint_system *system, const solver_options *options, arena *memory,
                           diagnosis *result);
 /* "staging_fits needs 98,304 for 16 * BX * BY * TILE; the limit is 49,152" */
-void fix_print(const problem *question, const fix *change, text *out);
+void fix_print(const constraint_system *system, const fix *change, text *out);
 
 /* Every constraint that the configuration breaks, in `memory`. */
-ktune_status fix_breaches(const problem *question, const uint32_t *config, arena *memory, breach **found,
-                          uint32_t *count);
+ktune_status fix_violations(const constraint_system *system, const uint32_t *config, arena *memory,
+                            violation **found, uint32_t *count);
 
 #endif

@@ -78,7 +78,7 @@ term_id formula_binary(formula *graph, operation op, term_id a, term_id b)
 
 term_id formula_table(formula *graph, uint32_t index, const uint32_t *entries)
 {
-    uint32_t count = graph->question->variables[index].count;
+    uint32_t count = graph->system->variables[index].count;
     value_list *list = ARENA_NEW(&graph->memory, value_list, 1);
     value *items = ARENA_NEW(&graph->memory, value, count);
     if (!list || !items)
@@ -96,14 +96,14 @@ term_id formula_table(formula *graph, uint32_t index, const uint32_t *entries)
 
 term_id formula_is(formula *graph, uint32_t index, const witness *point)
 {
-    term_id wanted = formula_constant(graph, witness_value(graph->question, point, index));
+    term_id wanted = formula_constant(graph, witness_value(graph->system, point, index));
     return formula_binary(graph, OP_EQUAL, graph->domains[index].term, wanted);
 }
 
 static uint32_t variable_in_slot(const formula *graph, uint32_t slot)
 {
-    for (uint32_t i = 0; i < graph->question->variable_count; i++)
-        if (graph->question->variables[i].slot == slot)
+    for (uint32_t i = 0; i < graph->system->variable_count; i++)
+        if (graph->system->variables[i].slot == slot)
             return i;
     return ANY_VALUE;
 }
@@ -179,7 +179,7 @@ term_id formula_lower(formula *graph, const expr *tree)
 
 static term_id variable_term(formula *graph, uint32_t index)
 {
-    const variable *entry = &graph->question->variables[index];
+    const variable *entry = &graph->system->variables[index];
     const domain *left = &graph->domains[index];
     if (entry->values ? left->count == 1 : entry->low == entry->high) {
         graph->slots[entry->slot] =
@@ -202,7 +202,7 @@ static ktune_status refuse_costly(formula *graph)
     if (!graph->may_be_costly || graph->probed)
         return KTUNE_OK;
     graph->probed = true;
-    return problem_probe_limit(graph->question);
+    return system_probe_limit(graph->system);
 }
 
 ktune_status formula_rebuild(formula *graph)
@@ -212,26 +212,26 @@ ktune_status formula_rebuild(formula *graph)
     formula_constant(graph, value_boolean(false));
     formula_constant(graph, value_boolean(true));
     TRY(formula_status(graph));
-    for (uint32_t i = 0; i < graph->question->variable_count; i++)
+    for (uint32_t i = 0; i < graph->system->variable_count; i++)
         graph->domains[i].term = variable_term(graph, i);
-    for (uint32_t i = 0; i < graph->question->constraint_count; i++) {
-        graph->constraints[i] = formula_lower(graph, graph->question->constraints[i].condition);
+    for (uint32_t i = 0; i < graph->system->constraint_count; i++) {
+        graph->constraints[i] = formula_lower(graph, graph->system->constraints[i].condition);
         TRY(refuse_costly(graph));
     }
     return formula_status(graph);
 }
 
-ktune_status formula_open(formula *graph, const problem *question)
+ktune_status formula_open(formula *graph, const constraint_system *system)
 {
-    *graph = (formula){.question = question, .shared.width = KEY_WORDS};
-    graph->slots = problem_copy_slots(question, &graph->memory);
+    *graph = (formula){.system = system, .shared.width = KEY_WORDS};
+    graph->slots = system_copy_slots(system, &graph->memory);
     graph->trees.slots = graph->slots;
-    graph->constraints = ARENA_NEW(&graph->memory, term_id, question->constraint_count);
+    graph->constraints = ARENA_NEW(&graph->memory, term_id, system->constraint_count);
     if (!graph->slots || !graph->constraints)
         return KTUNE_NO_MEMORY;
-    for (uint32_t i = 0; i < question->variable_count; i++) {
+    for (uint32_t i = 0; i < system->variable_count; i++) {
         domain *left = &graph->domains[i];
-        left->count = question->variables[i].count;
+        left->count = system->variables[i].count;
         if (!(left->indices = ARENA_NEW(&graph->memory, uint32_t, left->count)))
             return KTUNE_NO_MEMORY;
         for (uint32_t k = 0; k < left->count; k++)
@@ -271,13 +271,12 @@ value formula_evaluate(formula *graph, term_id id, const witness *point)
     if (node->op == OP_CONSTANT)
         return node->constant;
     if (node->op == OP_VARIABLE)
-        return witness_value(graph->question, point, node->variable);
+        return witness_value(graph->system, point, node->variable);
     if (node->op == OP_TABLE)
         return node->constant.list->items[point->at[node->variable]];
     if (node->op == OP_OPAQUE) {
         EACH_BIT (index, node->variables)
-            graph->slots[graph->question->variables[index].slot] =
-                witness_value(graph->question, point, index);
+            graph->slots[graph->system->variables[index].slot] = witness_value(graph->system, point, index);
         return formula_run_opaque(graph, node);
     }
     value operands[3] = {{0}};

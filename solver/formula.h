@@ -6,7 +6,7 @@
 #include "base/array.h"
 #include "base/keyset.h"
 #include "solver/bounds.h"
-#include "solver/problem.h"
+#include "solver/system.h"
 
 /* Terms are numbered, and operands come before their users. */
 typedef uint32_t term_id;
@@ -33,8 +33,8 @@ typedef struct domain {
 } domain;
 
 typedef struct formula {
-    const problem *question; /* borrowed */
-    domain domains[PROBLEM_MAX_VARIABLES];
+    const constraint_system *system; /* borrowed */
+    domain domains[SYSTEM_MAX_VARIABLES];
     ARRAY(term) terms;
     term_id *constraints;       /* one for each of the problem's */
     bool failed;                /* memory ran out; whatever was made since is TERM_FALSE */
@@ -46,7 +46,7 @@ typedef struct formula {
 } formula;
 
 /* Call formula_free whatever the outcome. */
-ktune_status formula_open(formula *graph, const problem *question);
+ktune_status formula_open(formula *graph, const constraint_system *system);
 void formula_free(formula *graph);
 /* Makes every term anew after domains have shrunk. Earlier term numbers lose their meaning. */
 ktune_status formula_rebuild(formula *graph);

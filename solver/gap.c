@@ -10,12 +10,12 @@
 enum { MAX_CONFIGURATIONS = 256, QUICK_STEPS = 2000000 };
 
 typedef struct gap_search {
-    const problem *question;
+    const constraint_system *system;
     solver_options options;
     double deadline;
     arena *memory;
     uint32_t first_range;
-    problem sizes; /* the ranges alone, under no constraint */
+    constraint_system sizes; /* the ranges alone, under no constraint */
     formula graph;
     smt *solver;
     goal
@@ -27,8 +27,8 @@ typedef struct gap_search {
 static const expr *substitute(gap_search *state, const expr *tree, const uint32_t *config)
 {
     for (uint32_t i = 0; tree->op == OP_VARIABLE && i < state->first_range; i++)
-        if (state->question->variables[i].slot == tree->slot)
-            return expr_constant(&state->graph.memory, state->question->variables[i].values[config[i]]);
+        if (state->system->variables[i].slot == tree->slot)
+            return expr_constant(&state->graph.memory, state->system->variables[i].values[config[i]]);
     if (!tree->count)
         return tree;
     const expr **operands = ARENA_NEW(&state->graph.memory, const expr *, tree->count);
@@ -43,13 +43,13 @@ static const expr *substitute(gap_search *state, const expr *tree, const uint32_
 /* The sizes at which a configuration is valid; with none, those that the constraints on sizes allow. */
 static ktune_status add_goal(gap_search *state, const uint32_t *config)
 {
-    const problem *question = state->question;
+    const constraint_system *system = state->system;
     term_id all = TERM_TRUE;
-    for (uint32_t i = 0; i < question->constraint_count; i++) {
-        const expr *tree = question->constraints[i].condition;
+    for (uint32_t i = 0; i < system->constraint_count; i++) {
+        const expr *tree = system->constraints[i].condition;
         bool listed = false;
         for (uint32_t k = 0; k < state->first_range && !listed; k++)
-            listed = expr_find_variable(tree, question->variables[k].slot, 1) != NULL;
+            listed = expr_find_variable(tree, system->variables[k].slot, 1) != NULL;
         if (listed != (config != NULL))
             continue;
         if (config && !(tree = substitute(state, tree, config)))
@@ -65,9 +65,9 @@ static ktune_status add_goal(gap_search *state, const uint32_t *config)
 /* `served` is VERDICT_NO where the sizes are a gap, which then is in `result`. */
 static ktune_status examine(gap_search *state, gap *result, verdict *served)
 {
-    problem fixed;
-    uint32_t config[PROBLEM_MAX_VARIABLES];
-    TRY(problem_fix_ranges(state->question, &result->sizes, state->memory, &fixed));
+    constraint_system fixed;
+    uint32_t config[SYSTEM_MAX_VARIABLES];
+    TRY(system_fix_ranges(state->system, &result->sizes, state->memory, &fixed));
     state->options.seconds = MAXIMUM(state->deadline - clock_seconds(), 1e-3);
     *served = VERDICT_UNKNOWN;
     ktune_status status = solver_find(&fixed, &state->options, served, config);
@@ -111,20 +111,21 @@ static ktune_status search(gap_search *state, gap *result)
     return KTUNE_OK;
 }
 
-ktune_status gap_find(const problem *question, const solver_options *options, arena *memory, gap *result)
+ktune_status gap_find(const constraint_system *system, const solver_options *options, arena *memory,
+                      gap *result)
 {
     *result = (gap){.exists = VERDICT_UNKNOWN};
-    uint32_t ranges = (uint32_t)__builtin_popcountll(problem_ranges(question));
+    uint32_t ranges = (uint32_t)__builtin_popcountll(system_ranges(system));
     gap_search state = {
-        .question = question,
+        .system = system,
         .options = {.engine = options->engine, .max_steps = QUICK_STEPS, .seconds = options->seconds},
         .memory = memory,
-        .first_range = question->variable_count - ranges};
+        .first_range = system->variable_count - ranges};
     state.deadline = solver_deadline(&state.options);
-    state.sizes = (problem){.variables = question->variables + state.first_range,
-                            .variable_count = ranges,
-                            .slots = question->slots,
-                            .slot_count = question->slot_count};
+    state.sizes = (constraint_system){.variables = system->variables + state.first_range,
+                                      .variable_count = ranges,
+                                      .slots = system->slots,
+                                      .slot_count = system->slot_count};
     ktune_status status = search(&state, result);
     smt_close(state.solver);
     formula_free(&state.graph);

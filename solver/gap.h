@@ -12,6 +12,7 @@ typedef struct gap {
 
 /* Prefers sizes that meet the constraints on sizes alone, since breaking one of those surprises nobody.
  * The result lives in `memory`. */
-ktune_status gap_find(const problem *question, const solver_options *options, arena *memory, gap *result);
+ktune_status gap_find(const constraint_system *system, const solver_options *options, arena *memory,
+                      gap *result);
 
 #endif

@@ -13,7 +13,6 @@ library_sources += files(
   'lexer.c',
   'minimise.c',
   'parser.c',
-  'problem.c',
   'program.c',
   'propagate.c',
   'prove.c',
@@ -23,5 +22,6 @@ library_sources += files(
   'smt/search.c',
   'smt/smt.c',
   'space.c',
+  'system.c',
   'value.c',
 )

@@ -34,7 +34,7 @@ ktune_status space_minimise(space *valid, cost_function cost, void *context, siz
     for (int generation = 0; !all && generation < GENERATIONS && result->order.count; generation++) {
         uint32_t first = result->configs.count;
         for (size_t tries = 0; tries < 4 * brood && result->configs.count < first + brood; tries++) {
-            uint32_t config[PROBLEM_MAX_VARIABLES], further[PROBLEM_MAX_VARIABLES];
+            uint32_t config[SYSTEM_MAX_VARIABLES], further[SYSTEM_MAX_VARIABLES];
             size_t parent =
                 random_below(&random, 1 + random_below(&random, MINIMUM(PARENTS, result->order.count)));
             if (!space_neighbour(valid, &random, cheapest_at(result, parent), config))

@@ -10,7 +10,7 @@ typedef struct compiler {
     formula *graph;
     term_list conditions;
     uint64_t bound;
-    uint32_t level_of[PROBLEM_MAX_VARIABLES];
+    uint32_t level_of[SYSTEM_MAX_VARIABLES];
     term_id *regrouped;  /* by term; 0 until done */
     uint32_t *last_read; /* by term: the last level that reads it, plus one; 0 if nothing needs it */
     bool *emitted;
@@ -201,9 +201,9 @@ static ktune_status emit_program(compiler *state)
 static ktune_status compile(compiler *state)
 {
     formula *graph = state->graph;
-    for (uint32_t i = 0; i < graph->question->constraint_count; i++)
+    for (uint32_t i = 0; i < graph->system->constraint_count; i++)
         TRY(formula_conjuncts(graph, graph->constraints[i], &state->conditions));
-    uint32_t count = graph->question->variable_count;
+    uint32_t count = graph->system->variable_count;
     bind_group(state, count == 64 ? UINT64_MAX : (1ULL << count) - 1);
 
     if (!(state->regrouped = ARENA_NEW(&graph->memory, term_id, graph->terms.count)))
@@ -259,7 +259,7 @@ step_outcome program_step(program *compiled, uint32_t depth, uint32_t index)
 {
     const level *here = &compiled->levels[depth];
     formula *graph = compiled->graph;
-    const variable *entry = &graph->question->variables[here->variable];
+    const variable *entry = &graph->system->variables[here->variable];
     value *registers = compiled->registers;
     compiled->config[here->variable] = index;
     compiled->steps += 1 + (here->end - here->first) / 8;

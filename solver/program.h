@@ -29,12 +29,12 @@ typedef enum step_outcome {
 
 typedef struct program {
     formula *graph; /* borrowed */
-    level levels[PROBLEM_MAX_VARIABLES];
+    level levels[SYSTEM_MAX_VARIABLES];
     uint32_t level_count;
     step_outcome start; /* of the conditions that have no variable */
     ARRAY(instruction) code;
     value *registers; /* one for each term */
-    uint32_t config[PROBLEM_MAX_VARIABLES];
+    uint32_t config[SYSTEM_MAX_VARIABLES];
     uint64_t steps; /* work done so far */
 } program;
 

@@ -125,7 +125,7 @@ term_id propagate_strengthen(formula *graph, term_id condition)
 {
     term_id result = condition;
     EACH_BIT (index, formula_term(graph, condition)->variables)
-        if (graph->question->variables[index].values)
+        if (graph->system->variables[index].values)
             result = both(graph, result, propagate_implied(graph, condition, 1ULL << index));
     return result;
 }
@@ -151,13 +151,13 @@ static bool filter_domain(formula *graph, uint32_t index, term_id test)
 
 static ktune_status propagate_once(formula *graph, term_list *conjuncts, bool *changed, bool *empty)
 {
-    for (uint32_t i = 0; i < graph->question->constraint_count; i++)
+    for (uint32_t i = 0; i < graph->system->constraint_count; i++)
         TRY(formula_conjuncts(graph, graph->constraints[i], conjuncts));
     for (size_t i = 0; i < conjuncts->count && !*empty; i++) {
         term_id condition = conjuncts->items[i];
         uint64_t variables = formula_term(graph, condition)->variables;
         EACH_BIT (index, variables) {
-            if (!graph->question->variables[index].values)
+            if (!graph->system->variables[index].values)
                 continue;
             term_id test =
                 variables == 1ULL << index ? condition : propagate_implied(graph, condition, 1ULL << index);

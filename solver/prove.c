@@ -12,7 +12,7 @@
 enum { QUICK_STEPS = 1000000 };
 
 typedef struct prover {
-    const problem *question;
+    const constraint_system *system;
     const expr *claim;
     engine engine;
     double deadline;
@@ -37,10 +37,10 @@ static bool is_open(const prover *state)
 /* Only the tree evaluator may refute a claim. */
 static void confirm(prover *state, const witness *point)
 {
-    const problem *question = state->question;
-    for (uint32_t i = 0; i < question->variable_count; i++)
-        state->slots[question->variables[i].slot] = witness_value(question, point, i);
-    if (problem_first_broken(question, &state->values))
+    const constraint_system *system = state->system;
+    for (uint32_t i = 0; i < system->variable_count; i++)
+        state->slots[system->variables[i].slot] = witness_value(system, point, i);
+    if (system_first_violated(system, &state->values))
         return;
     value outcome = evaluate(&state->values, state->claim);
     if (!value_is_true(outcome))
@@ -52,19 +52,19 @@ static void confirm(prover *state, const witness *point)
  * leaves out the constraints that name a size. */
 static ktune_status search_natively(prover *state, bool all_sizes, witness *point, verdict *found)
 {
-    const problem *question = state->question;
-    problem fixed;
-    TRY(problem_fix_ranges(question, point, &state->memory, &fixed));
-    constraint *rules = ARENA_NEW(&state->memory, constraint, question->constraint_count + 1);
+    const constraint_system *system = state->system;
+    constraint_system fixed;
+    TRY(system_fix_ranges(system, point, &state->memory, &fixed));
+    constraint *rules = ARENA_NEW(&state->memory, constraint, system->constraint_count + 1);
     const expr *denial = expr_unary(&state->memory, OP_NOT, state->claim);
     if (!rules || !denial)
         return KTUNE_NO_MEMORY;
     fixed.constraints = rules;
     fixed.constraint_count = 0;
-    for (uint32_t i = 0; i < question->constraint_count; i++)
+    for (uint32_t i = 0; i < system->constraint_count; i++)
         if (!all_sizes ||
             !(formula_term(&state->graph, state->graph.constraints[i])->variables & state->ranges))
-            rules[fixed.constraint_count++] = question->constraints[i];
+            rules[fixed.constraint_count++] = system->constraints[i];
     rules[fixed.constraint_count++] = (constraint){.name = "the claim", .condition = denial};
     *found = VERDICT_UNKNOWN;
     ktune_status status = solver_find(
@@ -77,14 +77,14 @@ static ktune_status search_natively(prover *state, bool all_sizes, witness *poin
 
 static ktune_status try_natively(prover *state)
 {
-    const problem *question = state->question;
+    const constraint_system *system = state->system;
     const term claim = *formula_term(&state->graph, state->target);
     witness point = {{0}, {0}};
     verdict found = VERDICT_UNKNOWN;
     for (int probe = 0; probe < (state->ranges ? 3 : 0) && is_open(state); probe++) {
         EACH_BIT (index, state->ranges) {
-            const variable *size = &question->variables[index];
-            int64_t typical = MINIMUM(MAXIMUM(question->slots[size->slot].integer, size->low), size->high);
+            const variable *size = &system->variables[index];
+            int64_t typical = MINIMUM(MAXIMUM(system->slots[size->slot].integer, size->low), size->high);
             point.number[index] = probe == 0 ? typical : probe == 1 ? size->low : size->high;
         }
         TRY(search_natively(state, false, &point, &found));
@@ -177,7 +177,7 @@ static ktune_status decide(prover *state)
 {
     formula *graph = &state->graph;
     bool empty = false;
-    TRY(formula_open(graph, state->question));
+    TRY(formula_open(graph, state->system));
     TRY(propagate_domains(graph, &empty));
     state->target = empty ? TERM_TRUE : formula_lower(graph, state->claim);
     TRY(formula_status(graph));
@@ -185,10 +185,10 @@ static ktune_status decide(prover *state)
         state->result->holds = VERDICT_YES;
         return KTUNE_OK;
     }
-    for (uint32_t i = 0; i < state->question->constraint_count; i++)
+    for (uint32_t i = 0; i < state->system->constraint_count; i++)
         TRY(formula_conjuncts(graph, graph->constraints[i], &state->parts));
     state->goals = ARENA_NEW(&state->memory, goal, state->parts.count + 1);
-    state->values.slots = state->slots = problem_copy_slots(state->question, &state->memory);
+    state->values.slots = state->slots = system_copy_slots(state->system, &state->memory);
     if (!state->goals || !state->slots)
         return KTUNE_NO_MEMORY;
     state->goals[state->goal_count++] = (goal){.term = state->target, .kind = GOAL_FAILS};
@@ -209,16 +209,16 @@ static ktune_status decide(prover *state)
     return is_open(state) ? try_z3(state, first, 1) : KTUNE_OK;
 }
 
-ktune_status prove_claim(const problem *question, const expr *claim, const solver_options *options,
+ktune_status prove_claim(const constraint_system *system, const expr *claim, const solver_options *options,
                          proof *result)
 {
     *result = (proof){.holds = VERDICT_UNKNOWN};
-    prover state = {.question = question,
+    prover state = {.system = system,
                     .claim = claim,
                     .engine = options->engine,
                     .deadline = solver_deadline(&(solver_options){.seconds = options->seconds}),
                     .result = result,
-                    .ranges = problem_ranges(question)};
+                    .ranges = system_ranges(system)};
     ktune_status status = decide(&state);
     smt_close(state.solvers[SMT_BIT_VECTORS]);
     smt_close(state.solvers[SMT_INTEGERS]);
@@ -229,18 +229,18 @@ ktune_status prove_claim(const problem *question, const expr *claim, const solve
     return status;
 }
 
-ktune_status prove_never_binds(const problem *question, uint32_t index, const solver_options *options,
+ktune_status prove_never_binds(const constraint_system *system, uint32_t index, const solver_options *options,
                                verdict *answer)
 {
     arena memory = {0};
-    problem others;
+    constraint_system others;
     proof result = {.holds = VERDICT_UNKNOWN};
-    bool *keep = ARENA_NEW(&memory, bool, question->constraint_count);
-    for (uint32_t i = 0; keep && i < question->constraint_count; i++)
+    bool *keep = ARENA_NEW(&memory, bool, system->constraint_count);
+    for (uint32_t i = 0; keep && i < system->constraint_count; i++)
         keep[i] = i != index;
-    ktune_status status = keep ? problem_subset(question, keep, &memory, &others) : KTUNE_NO_MEMORY;
+    ktune_status status = keep ? system_subset(system, keep, &memory, &others) : KTUNE_NO_MEMORY;
     if (!status)
-        status = prove_claim(&others, question->constraints[index].condition, options, &result);
+        status = prove_claim(&others, system->constraints[index].condition, options, &result);
     *answer = result.holds;
     arena_free(&memory);
     return status;

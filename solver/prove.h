@@ -15,11 +15,11 @@ typedef struct proof {
 } proof;
 
 /* Whether `claim` is true wherever all constraints are. */
-ktune_status prove_claim(const problem *question, const expr *claim, const solver_options *options,
+ktune_status prove_claim(const constraint_system *system, const expr *claim, const solver_options *options,
                          proof *result);
 
 /* Whether constraint `index` follows from the others, so that it rules nothing out. */
-ktune_status prove_never_binds(const problem *question, uint32_t index, const solver_options *options,
+ktune_status prove_never_binds(const constraint_system *system, uint32_t index, const solver_options *options,
                                verdict *answer);
 
 #endif

@@ -36,8 +36,8 @@ static ktune_status need_z3(space *valid)
                                        &valid->z3);
 }
 
-static ktune_status open_space(const problem *question, const solver_options *options, bool first_only,
-                               space **result)
+static ktune_status open_space(const constraint_system *system, const solver_options *options,
+                               bool first_only, space **result)
 {
     space *valid = *result = calloc(1, sizeof *valid);
     if (!valid)
@@ -45,7 +45,7 @@ static ktune_status open_space(const problem *question, const solver_options *op
     valid->options = *options;
     if (!valid->options.max_steps)
         valid->options.max_steps = DEFAULT_STEPS;
-    TRY(formula_open(&valid->graph, question));
+    TRY(formula_open(&valid->graph, system));
     TRY(propagate_domains(&valid->graph, &valid->empty));
     if (valid->empty)
         return KTUNE_OK;
@@ -62,9 +62,9 @@ static ktune_status open_space(const problem *question, const solver_options *op
     return status == KTUNE_UNDECIDED ? KTUNE_OK : status;
 }
 
-ktune_status space_open(const problem *question, const solver_options *options, space **result)
+ktune_status space_open(const constraint_system *system, const solver_options *options, space **result)
 {
-    return open_space(question, options, false, result);
+    return open_space(system, options, false, result);
 }
 
 void space_close(space *valid)
@@ -78,9 +78,9 @@ void space_close(space *valid)
     free(valid);
 }
 
-const problem *space_problem(const space *valid)
+const constraint_system *space_system(const space *valid)
 {
-    return valid->graph.question;
+    return valid->graph.system;
 }
 
 const diagram *space_diagram(const space *valid)
@@ -116,10 +116,10 @@ static ktune_status estimate_count(space *valid, space_size *size)
 
 ktune_status space_count(space *valid, space_size *size)
 {
-    const problem *question = valid->graph.question;
+    const constraint_system *system = valid->graph.system;
     *size = (space_size){.cartesian = 1};
-    for (uint32_t i = 0; i < question->variable_count; i++)
-        size->cartesian *= question->variables[i].count;
+    for (uint32_t i = 0; i < system->variable_count; i++)
+        size->cartesian *= system->variables[i].count;
     if (valid->empty)
         return KTUNE_OK;
     if (valid->has_diagram) {
@@ -154,7 +154,7 @@ ktune_status space_each(space *valid, config_visitor visit, void *context)
 static ktune_status sample_by_shuffle(const diagram *tree, random_state *random, size_t wanted, keyset *into)
 {
     size_t left = (size_t)diagram_count(tree);
-    uint32_t *ranks = calloc(left, sizeof *ranks), config[PROBLEM_MAX_VARIABLES];
+    uint32_t *ranks = calloc(left, sizeof *ranks), config[SYSTEM_MAX_VARIABLES];
     if (!ranks)
         return FAIL_MEMORY();
     for (size_t i = 0; i < left; i++)
@@ -175,7 +175,7 @@ static ktune_status sample_diagram(const diagram *tree, random_state *random, si
     if (diagram_count(tree) <= fmin(2 * (double)wanted, UINT32_MAX))
         return sample_by_shuffle(tree, random, wanted, into);
     while (into->count < wanted) {
-        uint32_t config[PROBLEM_MAX_VARIABLES];
+        uint32_t config[SYSTEM_MAX_VARIABLES];
         diagram_draw(tree, random, config);
         TRY(keyset_add(into, config, NULL));
     }
@@ -237,13 +237,13 @@ ktune_status space_nearest(space *valid, const uint32_t *target, uint32_t *confi
     return found == VERDICT_YES ? KTUNE_OK : FAIL(KTUNE_NO_CONFIGURATION, "no configuration is valid");
 }
 
-ktune_status solver_find(const problem *question, const solver_options *options, verdict *answer,
+ktune_status solver_find(const constraint_system *system, const solver_options *options, verdict *answer,
                          uint32_t *config)
 {
-    uint32_t anything[PROBLEM_MAX_VARIABLES];
+    uint32_t anything[SYSTEM_MAX_VARIABLES];
     memset(anything, 0xff, sizeof anything);
     space *valid = NULL;
-    ktune_status status = open_space(question, options, true, &valid);
+    ktune_status status = open_space(system, options, true, &valid);
     if (!status)
         status = find_nearest(valid, anything, config, answer);
     space_close(valid);

@@ -27,10 +27,10 @@ typedef struct space_size {
 typedef struct space space;
 
 /* The problem must outlive the space. Call space_close whatever the outcome. */
-ktune_status space_open(const problem *question, const solver_options *options, space **result);
+ktune_status space_open(const constraint_system *system, const solver_options *options, space **result);
 void space_close(space *valid);
 
-const problem *space_problem(const space *valid);
+const constraint_system *space_system(const space *valid);
 ktune_status space_count(space *valid, space_size *size);
 /* The diagram, or NULL where the space is not known exactly. */
 const diagram *space_diagram(const space *valid);
@@ -48,7 +48,7 @@ ktune_status space_nearest(space *valid, const uint32_t *target, uint32_t *confi
 bool space_neighbour(space *valid, random_state *random, const uint32_t *from, uint32_t *config);
 
 /* Whether the problem has any valid configuration, without building all of its space. */
-ktune_status solver_find(const problem *question, const solver_options *options, verdict *answer,
+ktune_status solver_find(const constraint_system *system, const solver_options *options, verdict *answer,
                          uint32_t *config);
 /* When an operation that starts now must end. */
 double solver_deadline(const solver_options *options);

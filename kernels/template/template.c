@@ -104,10 +104,10 @@ ktune_status template_parse_condition(const kernel_template *template, arena *me
     return status ? FAIL_AT(status, "%s, column %zu: ", what, offset + 1) : KTUNE_OK;
 }
 
-ktune_status template_over_sizes(const kernel_template *template, const problem *at_one_size, uint32_t fixed,
-                                 arena *memory, problem *result)
+ktune_status template_over_sizes(const kernel_template *template, const constraint_system *at_one_size,
+                                 uint32_t fixed, arena *memory, constraint_system *result)
 {
-    _Static_assert(KTUNE_MAX_PARAMETERS + KTUNE_MAX_SIZES <= PROBLEM_MAX_VARIABLES, "sizes must fit too");
+    _Static_assert(KTUNE_MAX_PARAMETERS + KTUNE_MAX_SIZES <= SYSTEM_MAX_VARIABLES, "sizes must fit too");
     variable *variables = ARENA_NEW(memory, variable, at_one_size->variable_count + template->size_count);
     if (!variables)
         return KTUNE_NO_MEMORY;

@@ -10,7 +10,7 @@
 #include "kernels/data/element.h"
 #include "kernels/data/file_set.h"
 #include "kernels/template/resources.h"
-#include "solver/problem.h"
+#include "solver/system.h"
 
 enum { TEMPLATE_MAX_SETTINGS = 32, TEMPLATE_MAX_ARGUMENTS = 64, TEMPLATE_MAX_STRUCTS = 64 };
 
@@ -169,8 +169,8 @@ ktune_status template_parse_condition(const kernel_template *template, arena *me
 
 /* `at_one_size` with each of the template's sizes as a range after its parameters, in `memory`. Sizes whose
  * bit is set in `fixed` keep their value. */
-ktune_status template_over_sizes(const kernel_template *template, const problem *at_one_size, uint32_t fixed,
-                                 arena *memory, problem *result);
+ktune_status template_over_sizes(const kernel_template *template, const constraint_system *at_one_size,
+                                 uint32_t fixed, arena *memory, constraint_system *result);
 
 static inline bool path_is_cuda(const char *path)
 {

@@ -37,7 +37,7 @@ static void report_rejection(rejections *told, const kernel_instance *instance, 
         return;
     told->last_cause = key;
     text name = {0};
-    problem_print(&instance->hard, config, &name);
+    system_print(&instance->hard, config, &name);
     log_write(told->log, KTUNE_LOG_INFO, "ruled out %s: %.*s", text_string(&name), cause.length, cause.line);
     text_free(&name);
 }

@@ -14,8 +14,8 @@ ktune_status instance_open(kernel_instance *instance, const bound_kernel *kernel
     instance->values = (expr_evaluator){.slots = instance->slots};
     memcpy(instance->slots, kernel->slots, sizeof instance->slots);
     memset(instance->sizes, 0, sizeof instance->sizes);
-    instance->hard = (problem){kernel->parameters,     kernel->parameter_count, constraints.items,
-                               constraints.hard_count, instance->slots,         SLOT_COUNT};
+    instance->hard = (constraint_system){kernel->parameters,     kernel->parameter_count, constraints.items,
+                                         constraints.hard_count, instance->slots,         SLOT_COUNT};
     instance->planned = instance->hard;
     instance->planned.constraint_count = constraints.count;
     for (uint32_t i = 0; i < kernel->template->size_count; i++) {
@@ -39,13 +39,13 @@ void instance_close(kernel_instance *instance)
 
 void instance_select(kernel_instance *instance, const uint32_t *config)
 {
-    problem_assign(&instance->hard, config, instance->slots);
+    system_assign(&instance->hard, config, instance->slots);
 }
 
 bool instance_accepts(kernel_instance *instance, const uint32_t *config)
 {
     instance_select(instance, config);
-    return !problem_first_broken(&instance->hard, &instance->values);
+    return !system_first_violated(&instance->hard, &instance->values);
 }
 
 ktune_status instance_number(kernel_instance *instance, const expr *tree, int64_t low, int64_t high,

@@ -8,8 +8,8 @@
 typedef struct kernel_instance {
     const bound_kernel *kernel;
     int64_t sizes[KTUNE_MAX_SIZES];
-    problem hard;    /* what a sweep explores */
-    problem planned; /* with the estimates too */
+    constraint_system hard;    /* what a sweep explores */
+    constraint_system planned; /* with the estimates too */
     value slots[SLOT_COUNT];
     expr_evaluator values;
 } kernel_instance;

@@ -216,7 +216,7 @@ static ktune_status rank_shortlist(lookup *self, kernel_instance *instance, chea
         forecast expected;
         costed entry = {0};
         instance_select(instance, config);
-        if (problem_first_broken(&instance->planned, &instance->values))
+        if (system_first_violated(&instance->planned, &instance->values))
             continue;
         TRY(model_predict(&(model){.speeds = self->known.speeds}, instance, config, &expected));
         TRY(keyset_add(&ranked->configs, config, &entry.config));

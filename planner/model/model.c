@@ -195,7 +195,7 @@ ktune_status model_rank(const model *cost_model, kernel_instance *instance, spac
 
 ktune_status model_plan(const model *cost_model, kernel_instance *instance, engine forced, cheapest *result)
 {
-    const problem *questions[] = {&instance->planned, &instance->hard};
+    const constraint_system *questions[] = {&instance->planned, &instance->hard};
     *result = (cheapest){0};
     bool settled = true;
     for (int i = 0; i < 1 + (instance->planned.constraint_count > instance->hard.constraint_count) &&

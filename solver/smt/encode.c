@@ -74,7 +74,7 @@ static bool holds_value(const encoder *state, size_t index)
 /* The condition that a listed variable has its value number `at`. */
 static Z3_ast has_index(const encoder *state, size_t index, uint32_t at)
 {
-    const variable *entry = &state->graph->question->variables[index];
+    const variable *entry = &state->graph->system->variables[index];
     return equals(state, state->variables[index], holds_value(state, index) ? entry->values[at].integer : at);
 }
 
@@ -153,7 +153,7 @@ static double assignments_of(const encoder *state, const term *node)
 {
     double count = 1;
     EACH_BIT (index, node->variables)
-        count *= state->graph->question->variables[index].values ? state->graph->domains[index].count : 0;
+        count *= state->graph->system->variables[index].values ? state->graph->domains[index].count : 0;
     return count;
 }
 
@@ -403,8 +403,8 @@ ktune_status encode_term(encoder *state, term_id id, encoded *result)
 
 ktune_status encode_start(encoder *state)
 {
-    for (uint32_t index = 0; index < state->graph->question->variable_count; index++) {
-        const variable *entry = &state->graph->question->variables[index];
+    for (uint32_t index = 0; index < state->graph->system->variable_count; index++) {
+        const variable *entry = &state->graph->system->variables[index];
         const domain *left = &state->graph->domains[index];
         bounds range =
             holds_value(state, index) ? range_of(state, left->term) : (bounds){.high = entry->count - 1};
@@ -429,8 +429,8 @@ void encode_free(encoder *state)
 
 ktune_status encode_read(const encoder *state, Z3_model model, witness *point)
 {
-    for (uint32_t index = 0; index < state->graph->question->variable_count; index++) {
-        const variable *entry = &state->graph->question->variables[index];
+    for (uint32_t index = 0; index < state->graph->system->variable_count; index++) {
+        const variable *entry = &state->graph->system->variables[index];
         int64_t *number = &point->number[index];
         bool read = number_read(&state->on, model, state->variables[index], number);
         point->at[index] = entry->values && holds_value(state, index)
@@ -453,7 +453,7 @@ bool encode_correct(encoder *state, const witness *point)
         any = true;
         Z3_ast here = constant_truth(state, true);
         EACH_BIT (index, formula_term(state->graph, id)->variables) {
-            bool listed = state->graph->question->variables[index].values != NULL;
+            bool listed = state->graph->system->variables[index].values != NULL;
             here = both(state, here,
                         listed ? has_index(state, index, point->at[index])
                                : equals(state, state->variables[index], point->number[index]));

@@ -29,7 +29,7 @@ typedef struct encoder {
     Z3_solver solver; /* takes the definitions */
     formula *graph;
     ARRAY(encoded) terms;
-    smt_number variables[PROBLEM_MAX_VARIABLES]; /* the value if it is an integer, else its index */
+    smt_number variables[SYSTEM_MAX_VARIABLES]; /* the value if it is an integer, else its index */
     arena memory;
 } encoder;
 

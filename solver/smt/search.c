@@ -16,13 +16,13 @@ struct smt_search {
 
 ktune_status smt_search_open(formula *graph, unsigned effort, smt_search **result)
 {
-    const problem *question = graph->question;
+    const constraint_system *system = graph->system;
     smt_search *search = calloc(1, sizeof *search);
     if (!search)
         return FAIL_MEMORY();
     *search = (smt_search){
-        .graph = graph, .goal_count = question->constraint_count, .found.width = question->variable_count};
-    search->goals = calloc(search->goal_count + question->variable_count + 1, sizeof *search->goals);
+        .graph = graph, .goal_count = system->constraint_count, .found.width = system->variable_count};
+    search->goals = calloc(search->goal_count + system->variable_count + 1, sizeof *search->goals);
     for (size_t i = 0; search->goals && i < search->goal_count; i++)
         search->goals[i].term = graph->constraints[i];
     ktune_status status =
@@ -55,7 +55,7 @@ ktune_status smt_search_refuse_errors(smt_search *search, double deadline)
         witness point;
         TRY(smt_solve(search->solver, search->goals, count, deadline, &answer, &point));
         if (answer == VERDICT_YES)
-            return problem_fail(search->graph->question, point.at);
+            return system_fail(search->graph->system, point.at);
     }
     for (size_t i = 0; i < count; i++)
         search->goals[i].kind = GOAL_HOLDS;
@@ -94,7 +94,7 @@ typedef struct listing {
 static ktune_status list_from(listing *state, uint32_t index, witness point)
 {
     formula *graph = state->search->graph;
-    if (index == graph->question->variable_count) {
+    if (index == graph->system->variable_count) {
         state->stopped = ++state->count >= state->enough;
         return state->visit ? state->visit(state->context, point.at) : KTUNE_OK;
     }
@@ -156,7 +156,7 @@ ktune_status smt_search_each(smt_search *search, double deadline, config_visitor
 static ktune_status find_at_random(smt_search *search, random_state *random, double deadline, verdict *answer)
 {
     goal *wishes = search->goals + search->goal_count;
-    size_t count = search->graph->question->variable_count;
+    size_t count = search->graph->system->variable_count;
     witness point;
     for (uint32_t i = 0; i < count; i++) {
         const domain *left = &search->graph->domains[i];
@@ -196,8 +196,8 @@ ktune_status smt_search_nearest(smt_search *search, const uint32_t *target, doub
 {
     formula *graph = search->graph;
     term_id total = formula_constant(graph, value_integer(0));
-    for (uint32_t i = 0; i < graph->question->variable_count; i++) {
-        const variable *entry = &graph->question->variables[i];
+    for (uint32_t i = 0; i < graph->system->variable_count; i++) {
+        const variable *entry = &graph->system->variables[i];
         if (target[i] == ANY_VALUE || graph->domains[i].count == 1)
             continue;
         uint32_t *distances = ARENA_NEW(&graph->memory, uint32_t, entry->count);
@@ -213,6 +213,6 @@ ktune_status smt_search_nearest(smt_search *search, const uint32_t *target, doub
     TRY(smt_minimise(search->solver, search->goals, search->goal_count, total, deadline, found, &point,
                      &proved));
     if (*found == VERDICT_YES)
-        memcpy(config, point.at, graph->question->variable_count * sizeof *config);
+        memcpy(config, point.at, graph->system->variable_count * sizeof *config);
     return KTUNE_OK;
 }

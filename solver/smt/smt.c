@@ -209,16 +209,15 @@ ktune_status smt_exclude(smt *solver, const uint32_t *config)
 {
     formula *graph = solver->terms.graph;
     Z3_context z3 = solver->terms.on.z3;
-    Z3_ast differences[PROBLEM_MAX_VARIABLES + 1] = {Z3_mk_not(z3, solver->exclusions)};
+    Z3_ast differences[SYSTEM_MAX_VARIABLES + 1] = {Z3_mk_not(z3, solver->exclusions)};
     witness point;
-    for (uint32_t i = 0; i < graph->question->variable_count; i++) {
+    for (uint32_t i = 0; i < graph->system->variable_count; i++) {
         encoded same;
         point.at[i] = config[i];
         TRY(encode_term(&solver->terms, formula_is(graph, i, &point), &same));
         differences[i + 1] = Z3_mk_not(z3, same.truth);
     }
-    Z3_solver_assert(z3, solver->terms.solver,
-                     Z3_mk_or(z3, graph->question->variable_count + 1, differences));
+    Z3_solver_assert(z3, solver->terms.solver, Z3_mk_or(z3, graph->system->variable_count + 1, differences));
     return KTUNE_OK;
 }
 

@@ -16,7 +16,7 @@ static const double Z3_SECONDS = 0.25;
 typedef struct puzzle {
     text keys;
     fixture *opened;
-    const problem *question;
+    const constraint_system *system;
     keyset valid;
     bool errs; /* in a configuration that nothing rules out */
 } puzzle;
@@ -92,10 +92,10 @@ static void add_number(random_state *random, int depth, bool exotic, text *out)
     text_add(out, "))");
 }
 
-static bool next_config(const problem *question, uint32_t *config)
+static bool next_config(const constraint_system *system, uint32_t *config)
 {
-    for (uint32_t i = 0; i < question->variable_count; i++) {
-        if (++config[i] < question->variables[i].count)
+    for (uint32_t i = 0; i < system->variable_count; i++) {
+        if (++config[i] < system->variables[i].count)
             return true;
         config[i] = 0;
     }
@@ -143,7 +143,7 @@ static void make_puzzle(uint64_t seed, bool wide, puzzle *made)
     }
     text_add(&made->keys, "}");
     made->opened = fixture_open(text_string(&made->keys));
-    made->question = &made->opened->instance.hard;
+    made->system = &made->opened->instance.hard;
     solve_by_brute_force(made);
 }
 
@@ -172,30 +172,30 @@ static ktune_status collect(void *context, const uint32_t *config)
                                        : keyset_add(context, config, NULL);
 }
 
-static uint32_t distance_between(const problem *question, const uint32_t *from, const uint32_t *to)
+static uint32_t distance_between(const constraint_system *system, const uint32_t *from, const uint32_t *to)
 {
     uint32_t sum = 0;
     for (uint32_t i = 0; i < VARIABLES; i++)
-        sum += variable_distance(&question->variables[i], from[i], to[i]);
+        sum += variable_distance(&system->variables[i], from[i], to[i]);
     return sum;
 }
 
 static void check_nearest(const puzzle *made, space *valid)
 {
-    uint32_t wanted[VARIABLES] = {0, made->question->variables[1].count - 1, ANY_VALUE, 1}, found[VARIABLES];
+    uint32_t wanted[VARIABLES] = {0, made->system->variables[1].count - 1, ANY_VALUE, 1}, found[VARIABLES];
     uint32_t least = UINT32_MAX;
     for (uint32_t i = 0; i < made->valid.count; i++)
-        least = MINIMUM(least, distance_between(made->question, wanted, keyset_key(&made->valid, i)));
+        least = MINIMUM(least, distance_between(made->system, wanted, keyset_key(&made->valid, i)));
     EXPECT(made,
            space_nearest(valid, wanted, found) == (made->valid.count ? KTUNE_OK : KTUNE_NO_CONFIGURATION));
     EXPECT(made, !made->valid.count || keyset_has(&made->valid, found));
-    EXPECT(made, !made->valid.count || distance_between(made->question, wanted, found) == least);
+    EXPECT(made, !made->valid.count || distance_between(made->system, wanted, found) == least);
 }
 
 static void check_space(const puzzle *made, const solver_options *options)
 {
     space *valid = NULL;
-    ktune_status status = space_open(made->question, options, &valid);
+    ktune_status status = space_open(made->system, options, &valid);
     bool descends = options->max_steps != 0;
     if (!descends)
         EXPECT(made, status == (made->errs ? KTUNE_INVALID_INPUT : KTUNE_OK));
@@ -213,7 +213,7 @@ static void check_space(const puzzle *made, const solver_options *options)
         uint32_t config[VARIABLES] = {0};
         do
             EXPECT(made, space_contains(valid, config) == keyset_has(&made->valid, config));
-        while (next_config(made->question, config));
+        while (next_config(made->system, config));
         if (!descends)
             check_nearest(made, valid);
         keyset_free(&listed);
@@ -289,7 +289,7 @@ static void check_encoding(smt_sort sort, uint64_t count)
         smt *solver = NULL;
         random_state random = random_seeded(seed);
         make_puzzle(seed + (sort == SMT_INTEGERS ? 1000000 : 2000000), true, &made);
-        assert_ok(formula_open(&graph, made.question));
+        assert_ok(formula_open(&graph, made.system));
         assert_ok(smt_open(&graph, sort, 0, &solver));
         /* Z3 is interrupted at some stage of its first question, which must not spoil the later ones. */
         int hurried = 0;
@@ -297,9 +297,9 @@ static void check_encoding(smt_sort sort, uint64_t count)
         for (int round = 0; round < 6; round++) {
             witness point = {{0}, {0}};
             for (uint32_t i = 0; i < VARIABLES; i++)
-                point.at[i] = (uint32_t)random_below(&random, made.question->variables[i].count);
+                point.at[i] = (uint32_t)random_below(&random, made.system->variables[i].count);
             /* Zero is where divisions fail. */
-            uint32_t zero = variable_find(&made.question->variables[0], value_integer(0));
+            uint32_t zero = variable_find(&made.system->variables[0], value_integer(0));
             point.at[0] = round == 0 && zero != ANY_VALUE ? zero : point.at[0];
             check_point(&made, &graph, solver, &point, Z3_SECONDS, &decided);
         }
@@ -331,14 +331,14 @@ TEST(proofs_over_a_range_agree_with_brute_force)
         const variable *listed = instance->hard.variables;
         int64_t low = listed->values[0].integer, high = listed->values[listed->count - 1].integer;
         variable variables[] = {listed[1], listed[2], listed[3], {"A", listed->slot, 0, NULL, low, high}};
-        problem rest = instance->hard, ranged;
+        constraint_system rest = instance->hard, ranged;
         const expr *claim = rest.constraints++->condition;
         rest.constraint_count--;
         bool holds = true;
         uint32_t config[VARIABLES] = {0};
         do {
             instance_select(instance, config);
-            holds = problem_first_broken(&rest, &instance->values) ||
+            holds = system_first_violated(&rest, &instance->values) ||
                     value_is_true(evaluate(&instance->values, claim));
         } while (holds && next_config(&rest, config));
         ranged = rest;

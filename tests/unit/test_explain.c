@@ -20,7 +20,7 @@ static const char *mends_of(fixture *opened)
     assert_ok(fix_diagnose(&opened->instance.hard, &(solver_options){0}, &opened->memory, &found));
     assert_int_equal(found.satisfiable, VERDICT_NO);
     for (uint32_t i = 0; i < found.reason.count; i++) {
-        fix_print(&opened->instance.hard, &found.mends[i], &lines);
+        fix_print(&opened->instance.hard, &found.fixes[i], &lines);
         text_add(&lines, "\n");
     }
     return text_keep(&lines, &opened->memory);
@@ -108,9 +108,9 @@ TEST(each_broken_constraint_comes_with_its_numbers)
         "'problem': {'n': 1000}, 'parameters': {'A': [2048], 'Z': [0]}, 'derived': {'bytes': '4 * A'},"
         "'constraints': {'fits': '1 <= bytes <= n', 'fine': 'A > 0', 'either': 'Z == 1 or A in [1, 2]', "
         "'zero': 'A % Z == 0'}");
-    breach *found = NULL;
+    violation *found = NULL;
     uint32_t count = 0;
-    assert_ok(fix_breaches(&opened->instance.hard, (uint32_t[]){0, 0}, &opened->memory, &found, &count));
+    assert_ok(fix_violations(&opened->instance.hard, (uint32_t[]){0, 0}, &opened->memory, &found, &count));
     assert_int_equal(count, 3);
     assert_string_equal(found[0].detail, "bytes is 8,192, which is not <= n = 1,000");
     assert_int_equal(found[1].constraint, 2);
@@ -127,11 +127,11 @@ TEST(given_values_bring_their_conflict_and_the_nearest_configuration)
     const char *const conflicts[] = {"small wide", "small", ""};
     for (size_t i = 0; i < COUNT_OF(queries); i++) {
         explanation told;
-        assert_ok(explain_problem(&opened->instance.hard, queries[i], &(solver_options){0}, &opened->memory,
-                                  &told));
+        assert_ok(
+            explain_system(&opened->instance.hard, queries[i], &(solver_options){0}, &opened->memory, &told));
         assert_int_equal(told.found.satisfiable, i == 2 ? VERDICT_YES : VERDICT_NO);
         assert_string_equal(names_of(opened, &told.found.reason), conflicts[i]);
-        assert_int_equal(told.breach_count, i == 1);
+        assert_int_equal(told.violation_count, i == 1);
         assert_true(told.has_nearest);
         assert_memory_equal(told.nearest, queries[2], sizeof queries[2]);
     }

@@ -11,9 +11,9 @@
     "'problem': {'x': {'default': 3, 'max': 1000000}, 'y': {'default': 4, 'max': 1000000},"                  \
     "'z': {'default': 5, 'max': 1000000}}, 'parameters': {}, 'claims': {'c': 'x*x*x + y*y*y != z*z*z'}"
 
-static problem over_sizes(fixture *opened)
+static constraint_system over_sizes(fixture *opened)
 {
-    problem ranged;
+    constraint_system ranged;
     assert_ok(
         template_over_sizes(opened->kernel->template, &opened->instance.hard, 0, &opened->memory, &ranged));
     return ranged;
@@ -21,7 +21,7 @@ static problem over_sizes(fixture *opened)
 
 static proof prove(fixture *opened, size_t claim, solver_options options)
 {
-    problem ranged = over_sizes(opened);
+    constraint_system ranged = over_sizes(opened);
     proof result;
     assert_ok(prove_claim(&ranged, opened->kernel->template->claims.items[claim].tree, &options, &result));
     return result;
@@ -93,13 +93,13 @@ TEST(a_relaxed_claim_holds_only_where_the_claim_does)
                      "'9 >= m // T * ceil_div(n, T) and m * n < 50',"
                      "'c': '(n + 9223372036854775803) * m <= 5', 'd': 'ceil_div(m * n, T) * T - n <= 20', "
                      "'e': 'm // (T - 1) * n < 99'}");
-    problem ranged = over_sizes(opened);
+    constraint_system ranged = over_sizes(opened);
     formula graph;
     int relaxed_holds = 0, only_claim_holds = 0;
     assert_ok(formula_open(&graph, &ranged));
     for (size_t i = 0; i < opened->kernel->template->claims.count; i++) {
         term_id claim = formula_lower(&graph, opened->kernel->template->claims.items[i].tree);
-        term_id relaxed = relax_claim(&graph, claim, problem_ranges(&ranged));
+        term_id relaxed = relax_claim(&graph, claim, system_ranges(&ranged));
         for (uint32_t at = 0; at < 270; at++) {
             witness point = {.at = {at % 3}, .number = {0, at / 3 % 10, 1 + at / 30}};
             bool strong = value_is_true(formula_evaluate(&graph, relaxed, &point));
@@ -135,7 +135,7 @@ TEST(a_claim_too_hard_for_its_deadline_is_unknown)
 TEST(z3_still_answers_after_it_was_interrupted)
 {
     fixture *opened = fixture_open(CUBES);
-    problem ranged = over_sizes(opened);
+    constraint_system ranged = over_sizes(opened);
     for (smt_sort sort = SMT_BIT_VECTORS; sort <= SMT_INTEGERS; sort++) {
         formula graph;
         smt *solver = NULL;
@@ -169,7 +169,7 @@ TEST(a_constraint_that_follows_from_the_others_never_binds)
 {
     fixture *opened = fixture_open(
         TILES "'constraints': {'tight': 'T * U <= 32', 'loose': 'T * U <= 48', 'rare': 'm != 12345 * U'}");
-    problem ranged = over_sizes(opened);
+    constraint_system ranged = over_sizes(opened);
     for (uint32_t i = 0; i < 3; i++) {
         verdict answer = VERDICT_UNKNOWN;
         assert_ok(prove_never_binds(&ranged, i, &(solver_options){0}, &answer));
@@ -181,7 +181,7 @@ TEST(a_constraint_that_follows_from_the_others_never_binds)
 static gap find_gap(const char *keys, uint32_t *first_member)
 {
     fixture *opened = fixture_open(keys);
-    problem ranged = over_sizes(opened);
+    constraint_system ranged = over_sizes(opened);
     gap found;
     assert_ok(gap_find(&ranged, &(solver_options){0}, &opened->memory, &found));
     *first_member = found.reason.count ? found.reason.members[0] : ANY_VALUE;
@@ -213,7 +213,7 @@ TEST(sizes_that_different_configurations_serve_leave_no_gap)
 TEST(one_refuted_claim_fails_the_audit)
 {
     fixture *opened = fixture_open_data("claims.json");
-    problem ranged = over_sizes(opened);
+    constraint_system ranged = over_sizes(opened);
     const named_expr *named = opened->kernel->template->claims.items;
     const expr *claims[] = {named[0].tree, named[1].tree, named[0].tree};
     for (size_t count = 1; count <= 3; count += 2) {

@@ -21,7 +21,7 @@ static space *open_space(const fixture *opened, solver_options options)
 
 static keyset sample(space *valid, uint64_t seed, size_t count)
 {
-    keyset drawn = {.width = space_problem(valid)->variable_count};
+    keyset drawn = {.width = space_system(valid)->variable_count};
     random_state random = random_seeded(seed);
     assert_ok(space_sample(valid, &random, count, &drawn));
     return drawn;

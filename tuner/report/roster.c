@@ -101,7 +101,7 @@ static ktune_status admit(roster *list, const char *pairs, uint32_t *row)
     TRY(read_codes(list, pairs, codes, &fits));
     if (fits && !keyset_has(&list->configs, codes)) {
         select_codes(list, codes);
-        fits = !problem_first_broken(&list->instance.hard, &list->instance.values);
+        fits = !system_first_violated(&list->instance.hard, &list->instance.values);
     }
     if (!fits)
         return KTUNE_OK;

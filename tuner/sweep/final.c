@@ -116,7 +116,7 @@ static ktune_status choose_field(tuner *self, sweep *state, field *entrants)
     for (size_t i = 0; i < entrants->count; i++)
         unseen = unseen || ((undecided || i == 0) && !member_named(&last, entrants->names[i]));
     /* The present winner takes part even where --where excludes it, since the verdict binds every lookup. */
-    problem unrestricted = sweep_store_unrestricted(state);
+    constraint_system unrestricted = sweep_store_unrestricted(state);
     scored_config present;
     size_t number = 0;
     TRY(sweep_store_winner(self, state, &unrestricted, &present));

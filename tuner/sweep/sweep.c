@@ -173,7 +173,7 @@ static ktune_status take_standard(void *context, const trial *outcome)
  * the default configuration sets the standard and --where hides it, it is run all the same. */
 static ktune_status run_hidden_default(tuner *self, sweep *state, scored_config *standard)
 {
-    problem whole = sweep_store_unrestricted(state);
+    constraint_system whole = sweep_store_unrestricted(state);
     search everywhere = {.instance = &state->instance, .cost_model = &state->cost_model};
     bool found = false;
     if (whole.constraint_count == state->instance.hard.constraint_count ||
@@ -207,7 +207,7 @@ static ktune_status begin_lab(tuner *self, sweep *state)
                 : evaluator_open_device(self->kernel, &self->options.measuring, &self->evaluator));
     TRY(sweep_store_winner(self, state, &state->instance.hard, &state->best));
     state->proven = state->best;
-    problem whole = sweep_store_unrestricted(state);
+    constraint_system whole = sweep_store_unrestricted(state);
     if (!state->proven.found)
         TRY(sweep_store_winner(self, state, &whole, &state->proven));
     if (!state->proven.found && self->evaluator->assemble)

@@ -231,9 +231,9 @@ ktune_status sweep_store_correct(const tuner *self, sweep *state)
     return correct_standing(state, &state->proven, &factor);
 }
 
-problem sweep_store_unrestricted(const sweep *state)
+constraint_system sweep_store_unrestricted(const sweep *state)
 {
-    problem whole = state->instance.hard;
+    constraint_system whole = state->instance.hard;
     whole.constraints = state->instance.kernel->constraints.items;
     whole.constraint_count = state->instance.kernel->constraints.hard_count;
     return whole;
@@ -241,7 +241,7 @@ problem sweep_store_unrestricted(const sweep *state)
 
 typedef struct election {
     kernel_instance *instance;
-    const problem *question;
+    const constraint_system *question;
     scored_config *winner;
 } election;
 
@@ -252,7 +252,7 @@ static ktune_status consider(void *context, const finalist *entry, bool *done)
     TRY(kernel_read_config(state->instance->kernel, entry->config, winner->config, &winner->found));
     if (winner->found) {
         instance_select(state->instance, winner->config);
-        winner->found = !problem_first_broken(state->question, &state->instance->values);
+        winner->found = !system_first_violated(state->question, &state->instance->values);
     }
     winner->metrics.time = entry->metrics.time;
     winner->metrics.work = entry->metrics.work;
@@ -260,7 +260,7 @@ static ktune_status consider(void *context, const finalist *entry, bool *done)
     return KTUNE_OK;
 }
 
-ktune_status sweep_store_winner(const tuner *self, sweep *state, const problem *question,
+ktune_status sweep_store_winner(const tuner *self, sweep *state, const constraint_system *question,
                                 scored_config *winner)
 {
     int64_t study = 0;

@@ -25,11 +25,11 @@ const scored_config *sweep_store_result(const sweep *state, const uint32_t *conf
 ktune_status sweep_store_make_room(sweep *state);
 
 /* The first in the store's ranking that meets `question`, which is a problem of the sweep's instance. */
-ktune_status sweep_store_winner(const tuner *self, sweep *state, const problem *question,
+ktune_status sweep_store_winner(const tuner *self, sweep *state, const constraint_system *question,
                                 scored_config *winner);
 /* Stores the trials that are still waiting. */
 ktune_status sweep_store_save(const tuner *self, sweep *state);
 /* The sweep's problem without --where. */
-problem sweep_store_unrestricted(const sweep *state);
+constraint_system sweep_store_unrestricted(const sweep *state);
 
 #endif

@@ -1,10 +1,10 @@
 /* What the solver is asked about: variables, their values, and named conditions on them. */
-#ifndef SOLVER_PROBLEM_H
-#define SOLVER_PROBLEM_H
+#ifndef SOLVER_SYSTEM_H
+#define SOLVER_SYSTEM_H
 
 #include "solver/evaluate.h"
 
-enum { PROBLEM_MAX_VARIABLES = 64 };
+enum { SYSTEM_MAX_VARIABLES = 64 };
 
 /* Stands for "no preference" where a configuration is a target. */
 #define ANY_VALUE UINT32_MAX
@@ -33,54 +33,54 @@ typedef struct constraint {
 
 /* A problem borrows everything, so a variation is a copy with one field changed.
  * A configuration is an array of uint32_t: for each variable, the index of its value. */
-typedef struct problem {
+typedef struct constraint_system {
     const variable *variables;
     uint32_t variable_count;
     const constraint *constraints;
     uint32_t constraint_count;
     const value *slots; /* the values of every name that is not a variable */
     uint32_t slot_count;
-} problem;
+} constraint_system;
 
 /* A configuration that may also have ranges among its variables: for those it holds the number itself. */
 typedef struct witness {
-    uint32_t at[PROBLEM_MAX_VARIABLES];
-    int64_t number[PROBLEM_MAX_VARIABLES];
+    uint32_t at[SYSTEM_MAX_VARIABLES];
+    int64_t number[SYSTEM_MAX_VARIABLES];
 } witness;
 
 typedef enum verdict { VERDICT_NO, VERDICT_YES, VERDICT_UNKNOWN } verdict;
 
-static inline value witness_value(const problem *question, const witness *point, size_t index)
+static inline value witness_value(const constraint_system *system, const witness *point, size_t index)
 {
-    const variable *entry = &question->variables[index];
+    const variable *entry = &system->variables[index];
     return entry->values ? entry->values[point->at[index]] : value_integer(point->number[index]);
 }
 
 /* Writes a configuration's values into a copy of the problem's slots. */
-void problem_assign(const problem *question, const uint32_t *config, value *slots);
+void system_assign(const constraint_system *system, const uint32_t *config, value *slots);
 /* A copy of the slots for that purpose, in an arena. */
-value *problem_copy_slots(const problem *question, arena *memory);
+value *system_copy_slots(const constraint_system *system, arena *memory);
 /* The problem with variable `index` held to its value number `at`, which becomes number 0, in `memory`. */
-ktune_status problem_pin(const problem *question, uint32_t index, uint32_t at, arena *memory,
-                         problem *result);
+ktune_status system_pin(const constraint_system *system, uint32_t index, uint32_t at, arena *memory,
+                        constraint_system *result);
 /* A bit for each variable that is a range. */
-uint64_t problem_ranges(const problem *question);
+uint64_t system_ranges(const constraint_system *system);
 /* The problem without its ranges, which must stand last, at the point's numbers, in `memory`. */
-ktune_status problem_fix_ranges(const problem *question, const witness *point, arena *memory,
-                                problem *result);
+ktune_status system_fix_ranges(const constraint_system *system, const witness *point, arena *memory,
+                               constraint_system *result);
 /* The first constraint that the evaluator's slots do not meet, or NULL. */
-const constraint *problem_first_broken(const problem *question, expr_evaluator *state);
+const constraint *system_first_violated(const constraint_system *system, expr_evaluator *state);
 /* The index of a value among a variable's, or ANY_VALUE. */
 uint32_t variable_find(const variable *entry, value wanted);
 /* Appends "did you mean" to the error message, if one of its strings is close to `typed`. */
 void variable_suggest(const variable *entry, const char *typed);
 /* "A=1, B='x'" */
-void problem_print(const problem *question, const uint32_t *config, text *out);
+void system_print(const constraint_system *system, const uint32_t *config, text *out);
 /* Reports the constraint that meets an error, such as an overflow, at this configuration. */
-ktune_status problem_fail(const problem *question, const uint32_t *config);
+ktune_status system_fail(const constraint_system *system, const uint32_t *config);
 /* Tries a few configurations, with each range at its lowest, and fails if the first constraint that one does
  * not meet is past the limit of steps. Success proves nothing. */
-ktune_status problem_probe_limit(const problem *question);
+ktune_status system_probe_limit(const constraint_system *system);
 
 /* Increasing, and logarithmic for whole numbers: 0, 1, 2, 4 map to 0, 1, 2, 3. */
 double log_magnitude(double number);
