@@ -40,7 +40,7 @@ static void list_backend(listing *out, const backend *driver)
     }
     text version = {0};
     snprintf(id, sizeof id, "%s compiler", driver->name);
-    if (driver->compiler(&version))
+    if (backend_compiler(driver)->version(&version))
         add_missing(out, id);
     else if (version.length)
         text_format(&out->lines, "%-16s %s\n", id, version.data);

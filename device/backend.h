@@ -5,10 +5,10 @@
 #include "base/array.h"
 #include "base/error.h"
 #include "base/text.h"
+#include "device/compiler.h"
 #include "device/language_id.h"
+#include "device/launch.h"
 #include "device/properties.h"
-
-enum { LAUNCH_MAX_ARGUMENTS = 65 }; /* and symbols */
 
 /* A context on a device, with one queue. For one thread at a time, except where noted. */
 typedef struct backend_session backend_session;
@@ -20,34 +20,6 @@ typedef union device_buffer {
     uint64_t address;
     void *object;
 } device_buffer;
-
-typedef struct compile_request {
-    const char *source, *entry;
-    const char *const *options;
-    size_t option_count;
-    const char *const *symbols; /* of constant memory */
-    size_t symbol_count;
-    int64_t max_registers; /* 0 for no cap */
-    bool dynamic_shared;   /* some launch may ask for it */
-} compile_request;
-
-/* What a compiled kernel really uses; 0 where the backend does not say. */
-typedef struct kernel_usage {
-    int64_t registers, shared_bytes, local_bytes, spill_bytes, max_threads;
-} kernel_usage;
-
-/* Where `data` is NULL, the argument is `bytes` of dynamic shared memory. */
-typedef struct launch_argument {
-    const void *data;
-    size_t bytes;
-    bool is_buffer;
-} launch_argument;
-
-typedef struct launch_request {
-    const uint32_t *grid, *block; /* three each; the grid is in blocks */
-    const launch_argument *arguments;
-    size_t argument_count;
-} launch_request;
 
 /* Statuses that callers act on: KTUNE_COMPILE_FAILED, with the compiler's log as the message;
  * KTUNE_OUT_OF_RESOURCES, when this kernel or launch does not fit; KTUNE_KERNEL_FAULT, after which the
@@ -62,8 +34,6 @@ typedef struct backend {
     ktune_status (*describe)(int index, device_properties *device);
     /* `native` points to a CUdevice or a cl_device_id. */
     ktune_status (*describe_native)(const void *native, device_properties *device);
-    /* Appends the compiler's version, or nothing where it is part of the driver. */
-    ktune_status (*compiler)(text *version);
 
     ktune_status (*open)(int index, backend_session **session);
     /* A session on the context of the caller's queue, which it then uses. */
@@ -73,10 +43,6 @@ typedef struct backend {
     void (*close)(backend_session *session);
     void *(*queue)(backend_session *session);
 
-    /* Source to a binary, which another process can load. `session` may be NULL if `compiles_offline`. */
-    bool compiles_offline;
-    ktune_status (*compile)(backend_session *session, const device_properties *device,
-                            const compile_request *request, text *binary, kernel_usage *used);
     /* Loads `binary`, or compiles the source where that is NULL. Fills in what it knows of `used`. */
     ktune_status (*load)(backend_session *session, const device_properties *device,
                          const compile_request *request, const text *binary, backend_function **function,
@@ -107,7 +73,7 @@ typedef struct backend {
     ktune_status (*set_symbol)(backend_session *session, void *queue, backend_function *function,
                                size_t symbol, device_buffer from, size_t bytes);
     ktune_status (*launch)(backend_session *session, void *queue, backend_function *function,
-                           const launch_request *request);
+                           const launch_description *request);
 
     /* Times on the device what is enqueued between the two. The queue is held back until `timer_stop`, so
      * that the host's launch overhead is not part of the time. */
@@ -120,5 +86,10 @@ typedef struct backend {
 
 extern const backend backend_cuda, backend_opencl;
 extern const backend *const backends[]; /* ends with NULL */
+
+/* NULL if there is none. */
+const backend *backend_named(const char *name);
+/* Its default compiler. Every backend has one. */
+const kernel_compiler *backend_compiler(const backend *owner);
 
 #endif

@@ -10,16 +10,6 @@
 #include "base/number.h"
 #include "device/profile/profile.h"
 
-const backend *const backends[] = {&backend_cuda, &backend_opencl, NULL};
-
-static const backend *backend_named(const char *name)
-{
-    for (size_t i = 0; backends[i]; i++)
-        if (strcmp(backends[i]->name, name) == 0)
-            return backends[i];
-    return NULL;
-}
-
 static ktune_status open_present(const backend *owner, int index, device_info *result)
 {
     *result = (device_info){.kind = DEVICE_PRESENT, .backend = owner, .index = index};

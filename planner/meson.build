@@ -13,6 +13,7 @@ library_sources += files(
   'instance/kernel.c',
   'instance/launch.c',
   'instance/limits.c',
+  'instance/parameters.c',
   'lookup/catalog.c',
   'lookup/lookup.c',
   'lookup/pool.c',

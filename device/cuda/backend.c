@@ -4,7 +4,6 @@
 #include <string.h>
 
 #include "base/clock.h"
-#include "device/cuda/compiler.h"
 #include "device/cuda/driver.h"
 
 /* A driver may block an enqueue until earlier work has run, so the gate opens by itself after this long. */
@@ -179,17 +178,23 @@ static ktune_status load(backend_session *session, const device_properties *devi
                          const compile_request *request, const text *binary, backend_function **result,
                          kernel_usage *used)
 {
-    text compiled = {0};
+    *result = NULL;
     backend_function *function = calloc(1, sizeof *function);
-    ktune_status status = !function ? FAIL_MEMORY()
-                          : binary  ? KTUNE_OK
-                                    : nvrtc_compile(session, device, request, &compiled, used);
-    if (!status && !(status = enter(session)))
-        status = leave(load_module(device, request, binary ? binary : &compiled, function, used));
+    if (!function)
+        return FAIL_MEMORY();
+    text compiled = {0};
+    ktune_status status = KTUNE_OK;
+    if (!binary && (status = request->compiler->compile(session, device, request, &compiled, used)))
+        goto done;
+    if ((status = enter(session)))
+        goto done;
+    status = leave(load_module(device, request, binary ? binary : &compiled, function, used));
+done:
     text_free(&compiled);
     if (status)
         unload(session, function);
-    *result = status ? NULL : function;
+    else
+        *result = function;
     return status;
 }
 
@@ -205,15 +210,15 @@ static ktune_status check_arguments(backend_function *function, const launch_arg
     if (result != CUDA_INVALID_VALUE)
         return KTUNE_OK;
     for (size_t i = 0; i < count; i++)
-        passed += arguments[i].data != NULL;
+        passed += arguments[i].kind != ARGUMENT_SHARED;
     *culprit = count;
     if (passed != declared)
         return FAIL(KTUNE_INVALID_INPUT, "the kernel takes %zu arguments, and the stage passes %zu", declared,
                     passed);
     for (*culprit = passed = 0; *culprit < count; ++*culprit) {
         const launch_argument *given = &arguments[*culprit];
-        if (given->data && cuda.FuncGetParamInfo(function->entry, passed++, &offset, &bytes) == 0 &&
-            bytes != given->bytes)
+        if (given->kind != ARGUMENT_SHARED &&
+            cuda.FuncGetParamInfo(function->entry, passed++, &offset, &bytes) == 0 && bytes != given->bytes)
             return FAIL(KTUNE_INVALID_INPUT,
                         "the kernel's parameter is %zu bytes wide, and the stage passes %zu", bytes,
                         given->bytes);
@@ -295,12 +300,12 @@ static ktune_status set_symbol(backend_session *session, void *queue, backend_fu
 }
 
 static ktune_status launch(backend_session *session, void *queue, backend_function *function,
-                           const launch_request *request)
+                           const launch_description *request)
 {
     void *parameters[LAUNCH_MAX_ARGUMENTS];
     size_t count = 0, shared = 0;
     for (size_t i = 0; i < request->argument_count; i++) {
-        if (request->arguments[i].data)
+        if (request->arguments[i].kind != ARGUMENT_SHARED)
             parameters[count++] = (void *)request->arguments[i].data;
         else
             shared += request->arguments[i].bytes;
@@ -357,14 +362,11 @@ const backend backend_cuda = {
     .count = cuda_count,
     .describe = cuda_describe,
     .describe_native = cuda_describe_native,
-    .compiler = nvrtc_version,
     .open = open_session,
     .attach = attach,
     .context_of = context_of,
     .close = close_session,
     .queue = queue_of,
-    .compiles_offline = true,
-    .compile = nvrtc_compile,
     .load = load,
     .unload = unload,
     .check_arguments = check_arguments,

@@ -7,6 +7,7 @@
 #include <stdlib.h>
 #include <string.h>
 
+#include "base/array.h"
 #include "base/file.h"
 #include "base/name.h"
 #include "base/symbols.h"
@@ -101,7 +102,7 @@ static ktune_status load(void)
     return *nvrtc.failure ? FAIL(KTUNE_NO_DEVICE, "no CUDA compiler: %s", nvrtc.failure) : KTUNE_OK;
 }
 
-ktune_status nvrtc_version(text *version)
+static ktune_status nvrtc_version(text *version)
 {
     TRY(load());
     text_format(version, "nvrtc %d.%d", nvrtc.major, nvrtc.minor);
@@ -252,8 +253,8 @@ static ktune_status compile_unit(compilation *state, int64_t capability, text *b
     return write_binary(state, native, binary, used);
 }
 
-ktune_status nvrtc_compile(backend_session *session, const device_properties *device,
-                           const compile_request *request, text *binary, kernel_usage *used)
+static ktune_status nvrtc_compile(struct backend_session *session, const device_properties *device,
+                                  const compile_request *request, text *binary, kernel_usage *used)
 {
     (void)session;
     TRY(load());
@@ -266,3 +267,9 @@ ktune_status nvrtc_compile(backend_session *session, const device_properties *de
     arena_free(&state.memory);
     return status;
 }
+
+const kernel_compiler compiler_nvrtc = {
+    .backend = "cuda",
+    .version = nvrtc_version,
+    .compile = nvrtc_compile,
+};

@@ -2,16 +2,13 @@
 #ifndef DEVICE_CUDA_COMPILER_H
 #define DEVICE_CUDA_COMPILER_H
 
-#include "device/backend.h"
+#include "device/compiler.h"
 
-ktune_status nvrtc_version(text *version);
+/* Its binary is a `kernel_usage`; then the lowered names of the entry and of each symbol, each ending in a
+ * zero byte; then a cubin, or PTX for a GPU that is newer than NVRTC. */
+extern const kernel_compiler compiler_nvrtc;
 
-/* The binary is a `resources`, then the lowered names of the entry and of each symbol, each ending in a zero
- * byte, then a cubin; or PTX, for a GPU that is newer than NVRTC. */
-ktune_status nvrtc_compile(backend_session *session, const device_properties *device,
-                           const compile_request *request, text *binary, kernel_usage *used);
-
-/* Reads one kernel's figures from the report of `ptxas -v`. */
+/* Reads one kernel's resource use from the report of `ptxas -v`. */
 void ptxas_read_report(const char *log, const char *lowered_name, kernel_usage *used);
 
 #endif

@@ -4,28 +4,13 @@
 #include <string.h>
 
 #include "base/clock.h"
-#include "device/opencl/api.h"
-
-struct backend_session {
-    cl_device_id device;
-    cl_context context;
-    cl_command_queue queue;
-    bool owns_queue; /* and so may ask for events */
-    cl_event gate;   /* set while the timer runs */
-    cl_event first, last;
-};
+#include "device/opencl/compiler.h"
 
 struct backend_function {
     cl_kernel kernel;
     int64_t static_shared, shared_limit;
     pthread_mutex_t lock; /* a kernel's arguments are shared state */
 };
-
-static ktune_status no_compiler_version(text *version)
-{
-    (void)version;
-    return KTUNE_OK;
-}
 
 static void forget_event(cl_event *event)
 {
@@ -112,111 +97,6 @@ static void *queue_of(backend_session *session)
     return session->queue;
 }
 
-static void append_build_log(const backend_session *session, cl_program built)
-{
-    size_t length = 0;
-    text log = {0};
-    opencl.GetProgramBuildInfo(built, session->device, CL_PROGRAM_BUILD_LOG, 0, NULL, &length);
-    char *room = text_extend(&log, length);
-    if (room && length > 1 &&
-        opencl.GetProgramBuildInfo(built, session->device, CL_PROGRAM_BUILD_LOG, length, room, NULL) ==
-            CL_SUCCESS)
-        error_set("%s", room);
-    text_free(&log);
-}
-
-/* The caller releases `built` whatever the outcome. */
-static ktune_status build(backend_session *session, const compile_request *request, const text *binary,
-                          cl_program *built)
-{
-    cl_int code = CL_SUCCESS;
-    const char *source = request->source;
-    const unsigned char *image = binary ? (const unsigned char *)binary->data : NULL;
-    *built = binary ? opencl.CreateProgramWithBinary(session->context, 1, &session->device, &binary->length,
-                                                     &image, NULL, &code)
-                    : opencl.CreateProgramWithSource(session->context, 1, &source, NULL, &code);
-    TRY(opencl_check(code, "create the program"));
-
-    text options = {0};
-    char vendor[256] = "";
-    text_add(&options, "-cl-kernel-arg-info");
-    for (size_t i = 0; i < request->option_count; i++)
-        text_join(&options, " ", request->options[i]);
-    opencl.GetDeviceInfo(session->device, CL_DEVICE_VENDOR, sizeof vendor - 1, vendor, NULL);
-    if (request->max_registers && strstr(vendor, "NVIDIA"))
-        text_format(&options, " -cl-nv-maxrregcount=%lld", (long long)request->max_registers);
-    ktune_status status = text_status(&options);
-    if (!status)
-        status = opencl_check(opencl.BuildProgram(*built, 1, &session->device, options.data, NULL, NULL),
-                              "build the program");
-    if (status == KTUNE_COMPILE_FAILED)
-        append_build_log(session, *built);
-    text_free(&options);
-    return status;
-}
-
-static ktune_status create_kernel(backend_session *session, cl_program built, const char *entry,
-                                  cl_kernel *kernel, kernel_usage *used)
-{
-    cl_int code = CL_SUCCESS;
-    *kernel = opencl.CreateKernel(built, entry, &code);
-    if (code == CL_INVALID_KERNEL_NAME)
-        return FAIL(KTUNE_COMPILE_FAILED, "the source has no kernel named '%s'", entry);
-    TRY(opencl_check(code, "create the kernel"));
-    size_t threads = 0;
-    cl_ulong shared = 0, stack = 0;
-    opencl.GetKernelWorkGroupInfo(*kernel, session->device, CL_KERNEL_WORK_GROUP_SIZE, sizeof threads,
-                                  &threads, NULL);
-    opencl.GetKernelWorkGroupInfo(*kernel, session->device, CL_KERNEL_LOCAL_MEM_SIZE, sizeof shared, &shared,
-                                  NULL);
-    opencl.GetKernelWorkGroupInfo(*kernel, session->device, CL_KERNEL_PRIVATE_MEM_SIZE, sizeof stack, &stack,
-                                  NULL);
-    *used = (kernel_usage){
-        .shared_bytes = (int64_t)shared, .local_bytes = (int64_t)stack, .max_threads = (int64_t)threads};
-    return KTUNE_OK;
-}
-
-/* A program has a binary for each device of its context, and only ours is built. */
-static ktune_status read_binary(const backend_session *session, cl_program built, text *binary)
-{
-    enum { MOST = 64 };
-    cl_device_id devices[MOST] = {0};
-    size_t sizes[MOST] = {0}, bytes = 0, ours = 0;
-    unsigned char *images[MOST] = {0};
-    TRY(opencl_check(
-        opencl.GetProgramInfo(built, CL_PROGRAM_DEVICES, sizeof devices, (void *)devices, &bytes),
-        "list the program's devices"));
-    size_t count = bytes / sizeof(cl_device_id);
-    TRY(opencl_check(
-        opencl.GetProgramInfo(built, CL_PROGRAM_BINARY_SIZES, count * sizeof *sizes, sizes, NULL),
-        "size the binary"));
-    while (ours + 1 < count && devices[ours] != session->device)
-        ours++;
-    if (!(images[ours] = (unsigned char *)text_extend(binary, sizes[ours])))
-        return FAIL_MEMORY();
-    return opencl_check(
-        opencl.GetProgramInfo(built, CL_PROGRAM_BINARIES, count * sizeof *images, (void *)images, NULL),
-        "read the binary");
-}
-
-static ktune_status compile(backend_session *session, const device_properties *device,
-                            const compile_request *request, text *binary, kernel_usage *used)
-{
-    (void)device;
-    cl_program built = NULL;
-    cl_kernel kernel = NULL;
-    ktune_status status = build(session, request, NULL, &built);
-    if (!status)
-        status = create_kernel(session, built, request->entry, &kernel, used);
-    if (!status)
-        status = read_binary(session, built, binary);
-    if (kernel)
-        opencl.ReleaseKernel(kernel);
-    if (built)
-        opencl.ReleaseProgram(built);
-    return status;
-}
-
 static ktune_status load(backend_session *session, const device_properties *device,
                          const compile_request *request, const text *binary, backend_function **result,
                          kernel_usage *used)
@@ -224,13 +104,10 @@ static ktune_status load(backend_session *session, const device_properties *devi
     if (request->symbol_count)
         return FAIL(KTUNE_INVALID_INPUT,
                     "OpenCL cannot set a symbol; pass the buffer as a __constant argument");
-    cl_program built = NULL;
     backend_function *function = calloc(1, sizeof *function);
-    ktune_status status = function ? build(session, request, binary, &built) : FAIL_MEMORY();
-    if (!status)
-        status = create_kernel(session, built, request->entry, &function->kernel, used);
-    if (built)
-        opencl.ReleaseProgram(built);
+    if (!function)
+        return FAIL_MEMORY();
+    ktune_status status = opencl_create_kernel(session, request, binary, &function->kernel, used);
     if (status) {
         free(function);
         return status;
@@ -250,10 +127,18 @@ static void unload(backend_session *session, backend_function *function)
     free(function);
 }
 
+static argument_kind kind_of(cl_kernel_arg_address_qualifier space)
+{
+    if (space == CL_KERNEL_ARG_ADDRESS_PRIVATE)
+        return ARGUMENT_SCALAR;
+    return space == CL_KERNEL_ARG_ADDRESS_LOCAL ? ARGUMENT_SHARED : ARGUMENT_BUFFER;
+}
+
 static ktune_status check_arguments(backend_function *function, const launch_argument *arguments,
                                     size_t count, size_t *culprit)
 {
-    static const char *const kinds[] = {"a scalar", "a buffer", "local memory"};
+    static const char *const kinds[] = {
+        [ARGUMENT_BUFFER] = "a buffer", [ARGUMENT_SCALAR] = "a scalar", [ARGUMENT_SHARED] = "local memory"};
     cl_uint declared = 0;
     TRY(opencl_check(
         opencl.GetKernelInfo(function->kernel, CL_KERNEL_NUM_ARGS, sizeof declared, &declared, NULL),
@@ -268,14 +153,11 @@ static ktune_status check_arguments(backend_function *function, const launch_arg
         if (opencl.GetKernelArgInfo(function->kernel, (cl_uint)*culprit, CL_KERNEL_ARG_ADDRESS_QUALIFIER,
                                     sizeof where, &where, NULL) != CL_SUCCESS)
             continue;
-        int wanted = where == CL_KERNEL_ARG_ADDRESS_PRIVATE ? 0
-                     : where == CL_KERNEL_ARG_ADDRESS_LOCAL ? 2
-                                                            : 1;
-        int passed = !given->data ? 2 : given->is_buffer;
-        if (wanted != passed)
+        argument_kind wanted = kind_of(where);
+        if (wanted != given->kind)
             return FAIL(KTUNE_INVALID_INPUT, "the kernel takes %s, and the stage passes %s", kinds[wanted],
-                        kinds[passed]);
-        if (!passed &&
+                        kinds[given->kind]);
+        if (given->kind == ARGUMENT_SCALAR &&
             opencl.SetKernelArg(function->kernel, (cl_uint)*culprit, given->bytes, given->data) != CL_SUCCESS)
             return FAIL(KTUNE_INVALID_INPUT, "the kernel's parameter is not %zu bytes wide", given->bytes);
     }
@@ -382,8 +264,19 @@ static ktune_status copy(backend_session *session, void *queue, device_buffer to
                         "copy a buffer");
 }
 
+static ktune_status set_arguments(backend_function *function, const launch_description *request)
+{
+    for (cl_uint i = 0; i < request->argument_count; i++) {
+        const launch_argument *argument = &request->arguments[i];
+        size_t bytes = argument->kind == ARGUMENT_BUFFER ? sizeof(cl_mem) : MAXIMUM(argument->bytes, 1);
+        TRY(opencl_check(opencl.SetKernelArg(function->kernel, i, bytes, argument->data),
+                         "pass an argument"));
+    }
+    return KTUNE_OK;
+}
+
 static ktune_status launch(backend_session *session, void *queue, backend_function *function,
-                           const launch_request *request)
+                           const launch_description *request)
 {
     size_t global[3], local[3];
     for (int axis = 0; axis < 3; axis++) {
@@ -392,26 +285,22 @@ static ktune_status launch(backend_session *session, void *queue, backend_functi
     }
     int64_t shared = function->static_shared;
     for (size_t i = 0; i < request->argument_count; i++)
-        shared += request->arguments[i].data ? 0 : (int64_t)request->arguments[i].bytes;
+        if (request->arguments[i].kind == ARGUMENT_SHARED)
+            shared += (int64_t)request->arguments[i].bytes;
     /* PoCL accepts such a launch, and then overruns its memory or aborts the process. */
     if (function->shared_limit && shared > function->shared_limit)
         return FAIL(KTUNE_OUT_OF_RESOURCES,
                     "the launch needs %lld bytes of local memory, and the device has %lld", (long long)shared,
                     (long long)function->shared_limit);
-    ktune_status status = KTUNE_OK;
     pthread_mutex_lock(&function->lock);
-    for (cl_uint i = 0; i < request->argument_count && !status; i++) {
-        const launch_argument *argument = &request->arguments[i];
-        size_t bytes = argument->is_buffer ? sizeof(cl_mem) : MAXIMUM(argument->bytes, 1);
-        status =
-            opencl_check(opencl.SetKernelArg(function->kernel, i, bytes, argument->data), "pass an argument");
-    }
-    if (!status) {
-        ordering order = next_command(session);
-        status = opencl_check(opencl.EnqueueNDRangeKernel(queue, function->kernel, 3, NULL, global, local,
-                                                          order.wait_count, order.wait_for, order.event),
-                              "launch the kernel");
-    }
+    ktune_status status = set_arguments(function, request);
+    if (status)
+        goto done;
+    ordering order = next_command(session);
+    status = opencl_check(opencl.EnqueueNDRangeKernel(queue, function->kernel, 3, NULL, global, local,
+                                                      order.wait_count, order.wait_for, order.event),
+                          "launch the kernel");
+done:
     pthread_mutex_unlock(&function->lock);
     return status;
 }
@@ -477,13 +366,11 @@ const backend backend_opencl = {
     .count = opencl_count,
     .describe = opencl_describe,
     .describe_native = opencl_describe_native,
-    .compiler = no_compiler_version,
     .open = open_session,
     .attach = attach,
     .context_of = context_of,
     .close = close_session,
     .queue = queue_of,
-    .compile = compile,
     .load = load,
     .unload = unload,
     .check_arguments = check_arguments,

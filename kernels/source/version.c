@@ -2,6 +2,14 @@
 
 #include <string.h>
 
+/* These codes are part of the versions that results are stored under. Never change or reuse one. */
+static const int64_t role_codes[] = {
+    [ROLE_RUN] = 0, [ROLE_SETUP] = 1, [ROLE_CHECK] = 2, [ROLE_REFERENCE] = 3};
+static const int64_t access_codes[] = {
+    [ACCESS_IN] = 0, [ACCESS_OUT] = 1, [ACCESS_INOUT] = 2, [ACCESS_SCRATCH] = 3};
+static const int64_t kind_codes[] = {
+    [ARGUMENT_SHARED] = 4, [ARGUMENT_SCALAR] = 5}; /* a buffer has its access's */
+
 static void hash_arguments(const argument_list *list, hash *state)
 {
     hash_integer(state, list->count);
@@ -29,7 +37,7 @@ static void hash_stages(const kernel_template *template, const stage_source *sou
         const template_stage *stage = &template->stages.items[i];
         hash_string(state, sources ? hash_hex(sources[i].digest).text : "");
         hash_string(state, stage->entry);
-        hash_integer(state, stage->role);
+        hash_integer(state, role_codes[stage->role]);
         hash_arguments(&stage->arguments, state);
         hash_arguments(&stage->clear, state);
         hash_arguments(&stage->symbols, state);
@@ -53,7 +61,8 @@ hash version_of_code(const kernel_template *template, const stage_source *source
     hash_stages(template, sources, 0, template->stage_count, &state);
     for (uint32_t i = 0; i < template->argument_count; i++) {
         const template_argument *argument = &template->arguments[i];
-        hash_integer(&state, argument->access);
+        hash_integer(&state, argument_is_buffer(argument) ? access_codes[argument->access]
+                                                          : kind_codes[argument->kind]);
         expr_hash(argument->type.name, &state);
         expr_hash(argument->count, &state);
         expr_hash(argument->align, &state);

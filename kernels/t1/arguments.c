@@ -174,20 +174,21 @@ static const cJSON *reference_of(const translator *state, const cJSON *node)
 
 static ktune_status write_access(translator *state, t1_argument *argument, int memory)
 {
+    enum { READ_ONLY, WRITE_ONLY, READ_WRITE };
     static const char *const t1_words[] = {"ReadOnly", "WriteOnly", "ReadWrite", NULL};
     static const char *const words[] = {"in", "out", "inout"};
     const cJSON *marked = t1_member(argument->node, "Output");
-    int access = argument->symbol || memory == MEMORY_SYMBOL ? ACCESS_IN : ACCESS_INOUT;
+    int access = argument->symbol || memory == MEMORY_SYMBOL ? READ_ONLY : READ_WRITE;
     TRY(t1_word(state, argument->node, "AccessType", t1_words, &access));
     bool is_result =
         cJSON_IsTrue(marked) || (marked && marked->valuedouble != 0) || reference_of(state, argument->node);
-    access = access == ACCESS_IN && is_result ? ACCESS_INOUT : access;
-    argument->output = access != ACCESS_IN && memory != MEMORY_LOCAL;
+    access = access == READ_ONLY && is_result ? READ_WRITE : access;
+    argument->output = access != READ_ONLY && memory != MEMORY_LOCAL;
     json_write_string(&state->json, "access", memory == MEMORY_LOCAL ? "local" : words[access]);
     /* Neither says much about the kernel: ReadWrite is the default, and Kernel Tuner has only float vectors.
      */
     bool vague =
-        (access == ACCESS_INOUT && !is_result) || (state->problem[0] && strcmp(argument->type, "float") == 0);
+        (access == READ_WRITE && !is_result) || (state->problem[0] && strcmp(argument->type, "float") == 0);
     if (vague && memory != MEMORY_LOCAL)
         json_write_boolean(&state->json, "reinterpret", true);
     return KTUNE_OK;

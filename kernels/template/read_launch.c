@@ -7,20 +7,22 @@ enum { MAX_OPTIONS = 256 };
 
 static ktune_status read_buffer(reader *state, const cJSON *node, template_argument *argument)
 {
-    static const char *const accesses[] = {"in", "out", "inout", "scratch", "local", NULL};
+    static const char *const words[] = {"in", "out", "inout", "scratch", "local", NULL};
+    static const argument_access accesses[] = {ACCESS_IN, ACCESS_OUT, ACCESS_INOUT, ACCESS_SCRATCH,
+                                               ACCESS_NONE};
     const cJSON *member = NULL, *fill = json_member(node, "fill");
-    int access = ACCESS_IN;
+    int word = 0;
     TRY(json_check_keys(&state->document, node,
                         (const char *[]){"type", "count", "access", "align", "fill", "reinterpret", NULL}));
     TRY(reader_expr(state, json_member(node, "count"), SCOPE_CONFIG, &argument->count));
     TRY(reader_require(state, node, "access", &member));
-    TRY(reader_word(state, member, accesses, "access", &access));
-    argument->access = (argument_access)access;
+    TRY(reader_word(state, member, words, "access", &word));
+    argument->access = accesses[word];
+    argument->kind = argument->access == ACCESS_NONE ? ARGUMENT_SHARED : ARGUMENT_BUFFER;
     TRY(reader_expr(state, json_member(node, "align"), SCOPE_CONFIG, &argument->align));
-    if (fill && access >= ACCESS_SCRATCH)
+    if (fill && !argument_is_data(argument))
         return JSON_FAIL(&state->document, fill,
-                         "a %s buffer starts undefined; a stage's \"clear\" zeroes scratch",
-                         accesses[access]);
+                         "a %s buffer starts undefined; a stage's \"clear\" zeroes scratch", words[word]);
     if (!cJSON_IsObject(fill) || (argument->type.record && !json_member(fill, "file")))
         return reader_elements(state, fill, SCOPE_FILL, argument, &argument->fill);
     TRY(json_check_keys(&state->document, fill, (const char *[]){"file", NULL}));
@@ -46,7 +48,7 @@ static ktune_status read_argument(reader *state, const cJSON *node, template_arg
         return read_buffer(state, node, argument);
     }
     /* A scalar may share the name of the size that it passes. */
-    argument->access = ACCESS_SCALAR;
+    argument->kind = ARGUMENT_SCALAR;
     if (!(argument->name = arena_string(&state->out->memory, node->string)))
         return KTUNE_NO_MEMORY;
     TRY(json_check_keys(&state->document, node,

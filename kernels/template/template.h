@@ -6,6 +6,7 @@
 #include "base/log.h"
 #include "base/name.h"
 #include "device/language_id.h"
+#include "device/launch.h"
 #include "device/properties.h"
 #include "kernels/data/element.h"
 #include "kernels/data/file_set.h"
@@ -50,13 +51,13 @@ typedef struct named_expr {
 
 typedef ARRAY(named_expr) named_expr_list;
 
+/* What the stages do with a buffer's contents. Other kinds of argument have ACCESS_NONE. */
 typedef enum argument_access {
+    ACCESS_NONE,
     ACCESS_IN,
     ACCESS_OUT,
     ACCESS_INOUT,
-    ACCESS_SCRATCH,
-    ACCESS_LOCAL,
-    ACCESS_SCALAR
+    ACCESS_SCRATCH
 } argument_access;
 
 typedef struct template_type {
@@ -81,6 +82,7 @@ typedef struct template_struct {
 /* Of a struct, `fill`, `value` and a check's `expect` are lists with one expression for each field. */
 typedef struct template_argument {
     const char *name, *place;
+    argument_kind kind;
     argument_access access;
     template_type type;
     const expr *count, *align, *fill;
@@ -184,7 +186,23 @@ static inline bool path_is_source(const char *path)
 
 static inline bool argument_is_buffer(const template_argument *argument)
 {
-    return argument->access <= ACCESS_SCRATCH;
+    return argument->kind == ARGUMENT_BUFFER;
+}
+
+/* Whether it is a buffer of the caller's data, as opposed to scratch memory. */
+static inline bool argument_is_data(const template_argument *argument)
+{
+    return argument_is_buffer(argument) && argument->access != ACCESS_SCRATCH;
+}
+
+/* Where its value comes from when a caller launches the kernel. */
+static inline ktune_argument_kind argument_origin(const template_argument *argument)
+{
+    if (argument->kind == ARGUMENT_SHARED)
+        return KTUNE_ARGUMENT_LOCAL;
+    if (argument->kind == ARGUMENT_SCALAR)
+        return argument->runtime ? KTUNE_ARGUMENT_CALLER : KTUNE_ARGUMENT_CONSTANT;
+    return argument->access == ACCESS_SCRATCH ? KTUNE_ARGUMENT_WORKSPACE : KTUNE_ARGUMENT_CALLER;
 }
 
 static inline bool argument_is_output(const template_argument *argument)

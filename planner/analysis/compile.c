@@ -10,16 +10,20 @@ enum { LEADERS = 4, MAX_COMPILED = 32 };
 
 static ktune_status compile_stage(kernel_instance *instance, const ktune_stage *shape, kernel_usage *used)
 {
-    const device_info *device = &instance->kernel->device;
+    const device_properties *properties = &instance->kernel->device.properties;
     arena memory = {0};
     text binary = {0};
     compile_request request;
     ktune_status status = fit_request(instance, shape->index, &memory, &request);
-    if (!status)
-        status = device->backend->compile(NULL, &device->properties, &request, &binary, used);
+    if (status)
+        goto done;
+    if ((status = request.compiler->compile(NULL, properties, &request, &binary, used)))
+        goto done;
+    status = launch_check_resources(properties, shape, used);
+done:
     text_free(&binary);
     arena_free(&memory);
-    return status ? status : launch_check_resources(&device->properties, shape, used);
+    return status;
 }
 
 /* A cause that repeats is not told again, since a fault in the source rules out every configuration alike. */
@@ -107,7 +111,8 @@ ktune_status model_plan_compiled(model *cost_model, kernel_instance *instance, e
     const device_info *device = &instance->kernel->device;
     if (instance->kernel->template->unrunnable_reason)
         return FAIL(KTUNE_INVALID_INPUT, "%s", instance->kernel->template->unrunnable_reason);
-    if (!device->backend || !device->backend->compiles_offline || !instance->kernel->template->stage_count)
+    if (!device->backend || backend_compiler(device->backend)->needs_device ||
+        !instance->kernel->template->stage_count)
         return FAIL(KTUNE_INVALID_ARGUMENT, "compiling without running needs a template with stages and a "
                                             "CUDA device or profile, such as profile:h100");
     /* The firm space: the estimates now act through the cost, where the compiler's figures can overrule them.

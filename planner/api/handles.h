@@ -61,8 +61,6 @@ ktune_status options_copy(const void *given, void *known, size_t known_size);
 ktune_status plan_instance(const ktune_plan *plan, kernel_instance *instance);
 /* As ktune_best, but neither remembered nor counted as a miss: nobody has asked for this size yet. */
 ktune_status plan_uncounted(ktune_kernel *handle, const int64_t *sizes, size_t size_count, ktune_plan *plan);
-/* Whether ktune_launch takes this argument from its caller. */
-bool argument_is_callers(const kernel_template *template, uint32_t index);
 
 #define REQUIRE(pointer)                                                                                     \
     do {                                                                                                     \

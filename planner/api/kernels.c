@@ -244,16 +244,11 @@ ktune_status ktune_kernel_snapshot_id(ktune_kernel *handle, char id[KTUNE_SNAPSH
                       handle->scope.kernel->template->name);
 }
 
-bool argument_is_callers(const kernel_template *template, uint32_t index)
-{
-    return template->arguments[index].access < ACCESS_SCRATCH || template->arguments[index].runtime;
-}
-
 const char *ktune_kernel_argument_name(const ktune_kernel *handle, size_t index)
 {
     const kernel_template *template = handle ? handle->scope.kernel->template : NULL;
     for (uint32_t i = 0; template && i < template->argument_count; i++)
-        if (argument_is_callers(template, i) && index-- == 0)
+        if (argument_origin(&template->arguments[i]) == KTUNE_ARGUMENT_CALLER && index-- == 0)
             return template->arguments[i].name;
     return NULL;
 }

@@ -113,7 +113,7 @@ static ktune_status load_through_cache(const device_info *device, const compile_
                                                   &stage->function, &stage->used) == KTUNE_OK)
         return KTUNE_OK;
     text_free(binary);
-    TRY(driver->compile(stage->session, &device->properties, request, binary, &stage->used));
+    TRY(request->compiler->compile(stage->session, &device->properties, request, binary, &stage->used));
     TRY(driver->load(stage->session, &device->properties, request, binary, &stage->function, &stage->used));
     hash sum = checksum_of(binary);
     text_append(binary, &sum, sizeof sum);

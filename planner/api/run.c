@@ -103,11 +103,11 @@ static ktune_status gather_arguments(const ktune_plan *plan, kernel_instance *in
     for (uint32_t i = 0; i < template->argument_count; i++) {
         bound_argument *argument = &state->arguments[i];
         argument->buffer = (device_buffer){0};
-        if (template->arguments[i].access == ACCESS_SCRATCH && argument->bytes) {
+        if (argument_origin(&template->arguments[i]) == KTUNE_ARGUMENT_WORKSPACE && argument->bytes) {
             TRY(instance->kernel->device.backend->view((device_buffer){.object = workspace}, offsets[i],
                                                        argument->bytes, &argument->buffer));
             state->views |= 1ULL << i;
-        } else if (argument_is_callers(template, i)) {
+        } else if (argument_origin(&template->arguments[i]) == KTUNE_ARGUMENT_CALLER) {
             /* What the plan does not use is not even looked at, so a caller may leave it out at the end. */
             bool used = is_used(template, plan, i);
             const void *address = given && used ? given[next] : NULL;

@@ -9,23 +9,18 @@ typedef struct owned_source {
 } owned_source;
 
 /* Describes each of the template's arguments. */
-static ktune_status describe_all(kernel_instance *instance, arena *memory, ktune_argument *all)
+static ktune_status describe_all(kernel_instance *instance, const bound_argument *bound, arena *memory,
+                                 ktune_argument *all)
 {
     const kernel_template *template = instance->kernel->template;
-    bound_argument *bound = ARENA_NEW(memory, bound_argument, template->argument_count);
     size_t offsets[TEMPLATE_MAX_ARGUMENTS] = {0};
     uint64_t total = 0;
-    TRY(bound ? launch_bind(instance, bound) : KTUNE_NO_MEMORY);
     TRY(instance_workspace(instance, offsets, &total));
     for (uint32_t i = 0, callers = 0; i < template->argument_count; i++) {
-        argument_access access = template->arguments[i].access;
         all[i] = (ktune_argument){.name = arena_string(memory, template->arguments[i].name),
+                                  .kind = argument_origin(&template->arguments[i]),
                                   .offset = offsets[i],
                                   .bytes = bound[i].bytes};
-        all[i].kind = argument_is_callers(template, i) ? KTUNE_ARGUMENT_CALLER
-                      : access == ACCESS_SCRATCH       ? KTUNE_ARGUMENT_WORKSPACE
-                      : access == ACCESS_LOCAL         ? KTUNE_ARGUMENT_LOCAL
-                                                       : KTUNE_ARGUMENT_CONSTANT;
         all[i].index = all[i].kind == KTUNE_ARGUMENT_CALLER ? callers++ : 0;
         all[i].value = all[i].kind == KTUNE_ARGUMENT_CONSTANT ? bound[i].scalar : NULL;
         if (!all[i].name)
@@ -34,11 +29,10 @@ static ktune_status describe_all(kernel_instance *instance, arena *memory, ktune
     return KTUNE_OK;
 }
 
-/* With room for one more. */
 static ktune_argument *pick(arena *memory, const ktune_argument *all, const argument_list *list,
                             size_t *count)
 {
-    ktune_argument *picked = ARENA_NEW(memory, ktune_argument, list->count + 1);
+    ktune_argument *picked = ARENA_NEW(memory, ktune_argument, list->count);
     for (*count = 0; picked && *count < list->count; ++*count)
         picked[*count] = all[list->items[*count]];
     return picked;
@@ -47,23 +41,34 @@ static ktune_argument *pick(arena *memory, const ktune_argument *all, const argu
 static ktune_status describe_arguments(kernel_instance *instance, const ktune_stage *shape, arena *memory,
                                        ktune_source *out)
 {
-    const template_stage *stage = &instance->kernel->template->stages.items[shape->index];
+    const kernel_template *template = instance->kernel->template;
+    const template_stage *stage = &template->stages.items[shape->index];
+    bound_argument *bound = ARENA_NEW(memory, bound_argument, template->argument_count);
+    if (!bound)
+        return KTUNE_NO_MEMORY;
     ktune_argument all[TEMPLATE_MAX_ARGUMENTS];
-    TRY(describe_all(instance, memory, all));
-    ktune_argument *arguments = pick(memory, all, &stage->arguments, &out->argument_count),
-                   *symbols = pick(memory, all, &stage->symbols, &out->symbol_count);
+    resolved_launch launch;
+    TRY(launch_bind(instance, bound));
+    TRY(describe_all(instance, bound, memory, all));
+    launch_resolve(template, shape, bound, &launch);
+
+    ktune_argument *arguments = ARENA_NEW(memory, ktune_argument, launch.parameters.count);
+    ktune_argument *symbols = pick(memory, all, &stage->symbols, &out->symbol_count);
     out->cleared = pick(memory, all, &stage->clear, &out->cleared_count);
     if (!(out->arguments = arguments) || !(out->symbols = symbols) || !out->cleared)
         return KTUNE_NO_MEMORY;
+    out->argument_count = launch.parameters.count;
+    for (uint32_t i = 0; i < launch.parameters.count; i++) {
+        const stage_parameter *parameter = &launch.parameters.items[i];
+        if (parameter->derived)
+            arguments[i] = (ktune_argument){
+                .name = parameter->name, .kind = KTUNE_ARGUMENT_LOCAL, .bytes = launch.values[i].bytes};
+        else
+            arguments[i] = all[parameter->argument];
+    }
     for (size_t i = 0; i < out->symbol_count; i++)
         if (!(symbols[i].symbol = arena_string(memory, stage->symbol_names[i])))
             return KTUNE_NO_MEMORY;
-    uint64_t unnamed = shape->dynamic_shared_bytes;
-    for (size_t i = 0; i < out->argument_count; i++)
-        unnamed -= arguments[i].kind == KTUNE_ARGUMENT_LOCAL ? arguments[i].bytes : 0;
-    if (stage->dynamic_shared_bytes)
-        arguments[out->argument_count++] =
-            (ktune_argument){.name = "dynamic_shared_bytes", .kind = KTUNE_ARGUMENT_LOCAL, .bytes = unnamed};
     return KTUNE_OK;
 }
 

@@ -1,6 +1,7 @@
 #include "planner/instance/fit.h"
 
 #include "kernels/source/signature.h"
+#include "planner/instance/parameters.h"
 
 static bool is_written(const code_unit *unit, const char *word)
 {
@@ -110,11 +111,11 @@ static ktune_status compare_argument(const bound_kernel *kernel, const template_
                                      const code_type *taken)
 {
     const template_argument *passed = &kernel->template->arguments[index];
-    bool by_value = passed->access == ACCESS_SCALAR;
+    bool by_value = passed->kind == ARGUMENT_SCALAR;
     if (taken->pointers ? by_value : taken->known && !by_value)
         return FAIL(KTUNE_INVALID_INPUT, "%s",
                     by_value ? "a pointer needs a buffer, with a \"count\"" : "a scalar needs a \"value\"");
-    if (taken->pointers && taken->space && (taken->space == SPACE_LOCAL) != (passed->access == ACCESS_LOCAL))
+    if (taken->pointers && taken->space && (taken->space == SPACE_LOCAL) != (passed->kind == ARGUMENT_SHARED))
         return FAIL(KTUNE_INVALID_INPUT, "\"access\": \"local\" goes with __local, and only with it");
     if (passed->reinterpret || taken->pointers > 1 || !taken->known)
         return KTUNE_OK;
@@ -143,20 +144,23 @@ static void describe_parameter(const code_variable *parameter, text *out)
 static ktune_status blame_argument(const bound_kernel *kernel, uint8_t index, size_t position,
                                    const code_variable *parameter)
 {
-    static const char *const kinds[] = {"an \"in\" buffer", "an \"out\" buffer", "an \"inout\" buffer",
-                                        "a scratch buffer", "local memory",      "a scalar"};
+    static const char *const buffers[] = {[ACCESS_IN] = "an \"in\" buffer",
+                                          [ACCESS_OUT] = "an \"out\" buffer",
+                                          [ACCESS_INOUT] = "an \"inout\" buffer",
+                                          [ACCESS_SCRATCH] = "a scratch buffer"};
+    static const char *const others[] = {[ARGUMENT_SCALAR] = "a scalar", [ARGUMENT_SHARED] = "local memory"};
     const template_argument *passed = &kernel->template->arguments[index];
     text taken = {0};
     describe_parameter(parameter, &taken);
     error_prefix("argument %zu ('%s'): the kernel takes `%s`, and the stage passes %s of %s: ", position + 1,
-                 passed->name, text_string(&taken), kinds[passed->access],
+                 passed->name, text_string(&taken),
+                 argument_is_buffer(passed) ? buffers[passed->access] : others[passed->kind],
                  passed->type.record ? passed->type.record->name : element_name(kernel->types[index]).text);
     text_free(&taken);
     return KTUNE_INVALID_INPUT;
 }
 
-static ktune_status refuse_count(const kernel_template *template, const argument_list *passed,
-                                 bool adds_local, const signature *taken)
+static ktune_status refuse_count(const parameter_list *passed, const signature *taken)
 {
     text sides = {0};
     text_format(&sides, "the kernel takes %zu arguments (", taken->count);
@@ -164,10 +168,11 @@ static ktune_status refuse_count(const kernel_template *template, const argument
         text_add(&sides, i ? ", " : "");
         describe_parameter(&taken->parameters[i], &sides);
     }
-    text_format(&sides, "), and the stage passes %u (", passed->count + adds_local);
+    text_format(&sides, "), and the stage passes %u (", passed->count);
     for (uint32_t i = 0; i < passed->count; i++)
-        text_format(&sides, "%s%s", i ? ", " : "", template->arguments[passed->items[i]].name);
-    error_set("%s%s)", text_string(&sides), adds_local ? ", and its dynamic_shared_bytes" : "");
+        text_format(&sides, "%s%s%s", i ? ", " : "", passed->items[i].derived ? "and its " : "",
+                    passed->items[i].name);
+    error_set("%s)", text_string(&sides));
     text_free(&sides);
     return KTUNE_INVALID_INPUT;
 }
@@ -175,18 +180,19 @@ static ktune_status refuse_count(const kernel_template *template, const argument
 static ktune_status compare_arguments(const bound_kernel *kernel, const template_stage *stage,
                                       const signature *taken)
 {
-    /* On CUDA, shared memory is no parameter. On OpenCL, dynamic_shared_bytes is the last. */
-    bool opencl = kernel->device.backend->dialect == LANGUAGE_OPENCL,
-         adds_local = opencl && stage->dynamic_shared_bytes;
-    argument_list passed = {0};
-    for (uint32_t i = 0; i < stage->arguments.count; i++)
-        if (opencl || kernel->template->arguments[stage->arguments.items[i]].access != ACCESS_LOCAL)
-            passed.items[passed.count++] = stage->arguments.items[i];
-    if (passed.count + adds_local != taken->count)
-        return refuse_count(kernel->template, &passed, adds_local, taken);
-    for (uint32_t i = 0; i < passed.count; i++)
-        if (compare_argument(kernel, stage, passed.items[i], &taken->parameters[i].type))
-            return blame_argument(kernel, passed.items[i], i, &taken->parameters[i]);
+    parameter_list all, passed = {0};
+    stage_list_parameters(kernel->template, stage, &all);
+    for (uint32_t i = 0; i < all.count; i++)
+        if (all.items[i].kind != ARGUMENT_SHARED || kernel->device.backend->dialect == LANGUAGE_OPENCL)
+            passed.items[passed.count++] = all.items[i];
+    if (passed.count != taken->count)
+        return refuse_count(&passed, taken);
+    for (uint32_t i = 0; i < passed.count; i++) {
+        const stage_parameter *parameter = &passed.items[i];
+        if (!parameter->derived &&
+            compare_argument(kernel, stage, parameter->argument, &taken->parameters[i].type))
+            return blame_argument(kernel, parameter->argument, i, &taken->parameters[i]);
+    }
     return KTUNE_OK;
 }
 

@@ -118,7 +118,7 @@ ktune_status instance_stage(kernel_instance *instance, uint32_t index, bool *act
                         "dynamic_shared_bytes", &number));
     for (uint32_t i = 0; i < stage->arguments.count; i++) {
         size_t bytes = 0;
-        if (instance->kernel->template->arguments[stage->arguments.items[i]].access == ACCESS_LOCAL)
+        if (instance->kernel->template->arguments[stage->arguments.items[i]].kind == ARGUMENT_SHARED)
             TRY(instance_bytes(instance, stage->arguments.items[i], &bytes));
         number += (int64_t)bytes;
     }
@@ -262,14 +262,15 @@ ktune_status instance_request(kernel_instance *instance, uint32_t index, arena *
     *request = (compile_request){.entry = stage->entry,
                                  .options = options,
                                  .symbols = stage->symbol_names,
-                                 .symbol_count = stage->symbols.count};
+                                 .symbol_count = stage->symbols.count,
+                                 .compiler = backend_compiler(instance->kernel->device.backend)};
     if (!options)
         return KTUNE_NO_MEMORY;
     for (uint32_t i = 0; i < stage->option_count; i++) {
         bool wanted = false;
         TRY(holds(instance, stage->options[i].tree, stage->options[i].place, &wanted));
-        /* The includes are written out already, and OpenCL would split a folder's name at its blanks. */
-        if (instance->kernel->device.backend->dialect == LANGUAGE_OPENCL && source_is_folder_option(stage, i))
+        /* The includes are expanded already, so the compiler needs no include path. */
+        if (request->compiler->splits_options && source_is_folder_option(stage, i))
             continue;
         if (wanted && *stage->options[i].name)
             options[request->option_count++] = stage->options[i].name;
@@ -277,7 +278,7 @@ ktune_status instance_request(kernel_instance *instance, uint32_t index, arena *
     request->dynamic_shared = stage->dynamic_shared_bytes != NULL;
     for (uint32_t i = 0; i < stage->arguments.count; i++)
         request->dynamic_shared |=
-            instance->kernel->template->arguments[stage->arguments.items[i]].access == ACCESS_LOCAL;
+            instance->kernel->template->arguments[stage->arguments.items[i]].kind == ARGUMENT_SHARED;
     TRY(instance_number(instance, stage->max_registers, 0, 4096, stage->place, "max_registers",
                         &request->max_registers));
 

@@ -50,25 +50,31 @@ static const template_stage *stage_of(const stage_call *call)
     return &call->kernel->template->stages.items[call->shape.index];
 }
 
-/* `dynamic_shared_bytes` comes last, which on OpenCL makes it a trailing __local parameter. */
-static size_t list_arguments(const stage_call *call, const bound_argument *arguments, launch_argument *list)
+/* `bound` is a buffer, a scalar or a size, as `kind` says. */
+static launch_argument value_of(argument_kind kind, const bound_argument *bound)
 {
-    const template_stage *stage = stage_of(call);
-    size_t count = 0, unnamed_shared = call->shape.dynamic_shared_bytes;
-    for (; count < stage->arguments.count; count++) {
-        const bound_argument *given = &arguments[stage->arguments.items[count]];
-        argument_access access = call->kernel->template->arguments[stage->arguments.items[count]].access;
-        if (access == ACCESS_LOCAL)
-            unnamed_shared -= given->bytes;
-        if (access == ACCESS_LOCAL || access == ACCESS_SCALAR)
-            list[count] =
-                (launch_argument){access == ACCESS_SCALAR ? given->scalar : NULL, given->bytes, false};
+    if (kind == ARGUMENT_BUFFER)
+        return (launch_argument){kind, &bound->buffer, sizeof bound->buffer};
+    return (launch_argument){kind, kind == ARGUMENT_SCALAR ? bound->scalar : NULL, bound->bytes};
+}
+
+void launch_resolve(const kernel_template *template, const ktune_stage *shape,
+                    const bound_argument *arguments, resolved_launch *result)
+{
+    stage_list_parameters(template, &template->stages.items[shape->index], &result->parameters);
+    /* The shape has the total. What the named arguments leave of it is the stage's `dynamic_shared_bytes`. */
+    size_t shared_left = shape->dynamic_shared_bytes;
+    for (uint32_t i = 0; i < result->parameters.count; i++) {
+        const stage_parameter *parameter = &result->parameters.items[i];
+        if (parameter->derived)
+            result->values[i] = (launch_argument){ARGUMENT_SHARED, NULL, shared_left};
         else
-            list[count] = (launch_argument){&given->buffer, sizeof given->buffer, true};
+            result->values[i] = value_of(parameter->kind, &arguments[parameter->argument]);
+        if (parameter->kind == ARGUMENT_SHARED)
+            shared_left -= result->values[i].bytes;
     }
-    if (stage->dynamic_shared_bytes)
-        list[count++] = (launch_argument){NULL, unnamed_shared, false};
-    return count;
+    result->description =
+        (launch_description){shape->grid, shape->block, result->values, result->parameters.count};
 }
 
 ktune_status launch_symbols(const stage_call *call, const bound_argument *arguments)
@@ -92,22 +98,21 @@ ktune_status launch_stage(const stage_call *call, const bound_argument *argument
         const bound_argument *cleared = &arguments[stage->clear.items[i]];
         TRY(driver->fill(call->session, call->queue, cleared->buffer, 0, cleared->bytes));
     }
-    launch_argument list[TEMPLATE_MAX_ARGUMENTS + 1];
-    launch_request request = {call->shape.grid, call->shape.block, list,
-                              list_arguments(call, arguments, list)};
-    return driver->launch(call->session, call->queue, call->function, &request);
+    resolved_launch launch;
+    launch_resolve(call->kernel->template, &call->shape, arguments, &launch);
+    return driver->launch(call->session, call->queue, call->function, &launch.description);
 }
 
 ktune_status launch_check_arguments(const stage_call *call, const bound_argument *arguments)
 {
     const template_stage *stage = stage_of(call);
-    launch_argument list[TEMPLATE_MAX_ARGUMENTS + 1];
+    resolved_launch launch;
+    launch_resolve(call->kernel->template, &call->shape, arguments, &launch);
     size_t culprit = 0;
-    ktune_status status = call->kernel->device.backend->check_arguments(
-        call->function, list, list_arguments(call, arguments, list), &culprit);
-    if (status && culprit < stage->arguments.count)
-        error_prefix("argument %zu ('%s'): ", culprit + 1,
-                     call->kernel->template->arguments[stage->arguments.items[culprit]].name);
+    ktune_status status = call->kernel->device.backend->check_arguments(call->function, launch.values,
+                                                                        launch.parameters.count, &culprit);
+    if (status && culprit < launch.parameters.count)
+        error_prefix("argument %zu ('%s'): ", culprit + 1, launch.parameters.items[culprit].name);
     return status ? FAIL_AT(status, "%s: %s: ", stage->place, stage->entry) : KTUNE_OK;
 }
 

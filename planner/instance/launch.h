@@ -1,10 +1,11 @@
-/* Enqueues one stage. The tuner and ktune_launch both come through here, so what was timed is what runs. */
+/* Resolves and enqueues one stage. The tuner and ktune_launch both use it, so what was timed is what runs. */
 #ifndef PLANNER_INSTANCE_LAUNCH_H
 #define PLANNER_INSTANCE_LAUNCH_H
 
 #include <stdalign.h>
 
 #include "planner/instance/instance.h"
+#include "planner/instance/parameters.h"
 
 /* One of the template's arguments, ready to pass. */
 typedef struct bound_argument {
@@ -16,6 +17,16 @@ typedef struct bound_argument {
 
 /* Sets every argument's size, and each scalar to the template's value. Buffers are left to the caller. */
 ktune_status launch_bind(kernel_instance *instance, bound_argument *arguments);
+
+/* `description` points into this struct, into the shape and into the bound arguments. */
+typedef struct resolved_launch {
+    parameter_list parameters;
+    launch_argument values[LAUNCH_MAX_ARGUMENTS]; /* one for each parameter */
+    launch_description description;
+} resolved_launch;
+
+void launch_resolve(const kernel_template *template, const ktune_stage *shape,
+                    const bound_argument *arguments, resolved_launch *result);
 
 typedef struct stage_call {
     const bound_kernel *kernel;

@@ -69,7 +69,7 @@ static const expr *all_shared(bound_kernel *kernel, const template_stage *stage,
     const expr *sum = join(kernel, OP_ADD, static_shared(kernel, stage, axis),
                            or_zero(kernel, stage->dynamic_shared_bytes));
     for (uint32_t i = 0; i < stage->arguments.count; i++)
-        if (kernel->template->arguments[stage->arguments.items[i]].access == ACCESS_LOCAL)
+        if (kernel->template->arguments[stage->arguments.items[i]].kind == ARGUMENT_SHARED)
             sum = join(kernel, OP_ADD, sum, bytes_of(kernel, stage->arguments.items[i]));
     return sum;
 }

@@ -110,7 +110,8 @@ compile_request fixture_request(const char *entry)
 {
     const char *own = api->dialect == LANGUAGE_CUDA ? cuda_source : opencl_source;
     return (compile_request){.source = arena_format(&made.memory, "%s%s", own, common_source),
-                             .entry = entry};
+                             .entry = entry,
+                             .compiler = backend_compiler(api)};
 }
 
 backend_function *fixture_load(compile_request request, kernel_usage *used)
@@ -147,7 +148,7 @@ ktune_status fixture_launch(backend_function *function, uint32_t blocks, uint32_
 {
     return api->launch(
         session, queue, function,
-        &(launch_request){(uint32_t[]){blocks, 1, 1}, (uint32_t[]){threads, 1, 1}, arguments, count});
+        &(launch_description){(uint32_t[]){blocks, 1, 1}, (uint32_t[]){threads, 1, 1}, arguments, count});
 }
 
 double fixture_time(backend_function *spin, device_buffer out, int rounds, int launches)

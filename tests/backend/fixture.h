@@ -17,11 +17,11 @@
 
 #define BUFFER(handle)                                                                                       \
     {                                                                                                        \
-        &(handle), sizeof(handle), true                                                                      \
+        ARGUMENT_BUFFER, &(handle), sizeof(handle)                                                           \
     }
 #define SCALAR(type, number)                                                                                 \
     {                                                                                                        \
-        &(type){number}, sizeof(type), false                                                                 \
+        ARGUMENT_SCALAR, &(type){number}, sizeof(type)                                                       \
     }
 
 /* Meson's status for a skipped program. */

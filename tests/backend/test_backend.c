@@ -68,8 +68,8 @@ static void the_grid_counts_blocks_on_three_axes(void **state)
     (void)state;
     enum { WIDTH = 3 * 4, HEIGHT = 5 * 2, DEPTH = 2 * 3, COUNT = WIDTH * HEIGHT * DEPTH };
     device_buffer out = fixture_ramp(COUNT);
-    launch_request request = {(uint32_t[]){3, 5, 2}, (uint32_t[]){4, 2, 3}, (launch_argument[]){BUFFER(out)},
-                              1};
+    launch_description request = {(uint32_t[]){3, 5, 2}, (uint32_t[]){4, 2, 3},
+                                  (launch_argument[]){BUFFER(out)}, 1};
     assert_ok(api->launch(session, queue, fixture_load(fixture_request("coordinates"), NULL), &request));
     const int *found = fixture_read(out, COUNT);
     for (int i = 0; i < COUNT; i++)
@@ -84,9 +84,9 @@ static void a_binary_loads_in_another_session_without_its_source(void **state)
     backend_session *compiler = NULL;
     backend_function *scale = NULL;
     compile_request request = fixture_request("scale");
-    if (!api->compiles_offline)
+    if (request.compiler->needs_device)
         assert_ok(api->open(tested.index, &compiler));
-    assert_ok(api->compile(compiler, &tested.properties, &request, &binary, &used));
+    assert_ok(request.compiler->compile(compiler, &tested.properties, &request, &binary, &used));
     api->close(compiler);
     request.source = "#error the source was compiled again\n";
     assert_ok(api->load(session, &tested.properties, &request, &binary, &scale, &used));
@@ -110,7 +110,9 @@ static ktune_status try_to_load(compile_request request)
 static void a_compile_error_carries_the_log(void **state)
 {
     (void)state;
-    assert_status(try_to_load((compile_request){.source = "#error out of marmalade\n", .entry = "scale"}),
+    assert_status(try_to_load((compile_request){.source = "#error out of marmalade\n",
+                                                .entry = "scale",
+                                                .compiler = backend_compiler(api)}),
                   KTUNE_COMPILE_FAILED);
     assert_message("out of marmalade");
 }
@@ -141,7 +143,8 @@ static ktune_status reverse_through_shared(device_buffer y, int count, size_t by
     compile_request request = fixture_request("reverse_dynamic");
     request.dynamic_shared = true;
     return fixture_launch(fixture_load(request, NULL), 1, 64,
-                          (launch_argument[]){BUFFER(y), SCALAR(int, count), {.bytes = bytes}}, 3);
+                          (launch_argument[]){BUFFER(y), SCALAR(int, count), {ARGUMENT_SHARED, NULL, bytes}},
+                          3);
 }
 
 static void dynamic_shared_memory_reaches_the_device_limit(void **state)
@@ -286,7 +289,7 @@ static void *visit(void *context)
     visitor *self = context;
     const launch_argument arguments[] = {BUFFER(self->y), BUFFER(self->y), SCALAR(float, self->factor),
                                          SCALAR(int, 64)};
-    launch_request request = {(uint32_t[]){1, 1, 1}, (uint32_t[]){64, 1, 1}, arguments, 4};
+    launch_description request = {(uint32_t[]){1, 1, 1}, (uint32_t[]){64, 1, 1}, arguments, 4};
     for (int i = 0; i < 8 && !self->status; i++)
         self->status = api->launch(self->attached, queue, self->scale, &request);
     return NULL;
@@ -421,7 +424,7 @@ int main(int count, char **arguments)
         fprintf(stderr, "%s\n", error_message());
         return 1;
     }
-    if (api->compiler(&compiler)) {
+    if (backend_compiler(api)->version(&compiler)) {
         printf("skipped: %s\n", error_message());
         return EXIT_SKIPPED;
     }

@@ -133,7 +133,7 @@ static void shared_memory_above_48_kib_needs_the_opt_in(void **state)
 {
     (void)state;
     device_buffer y = fixture_ramp(4);
-    const launch_argument arguments[] = {BUFFER(y), SCALAR(int, 4), {.bytes = 49156}};
+    const launch_argument arguments[] = {BUFFER(y), SCALAR(int, 4), {ARGUMENT_SHARED, NULL, 49156}};
     compile_request request = fixture_request("reverse_dynamic");
     assert_status(fixture_launch(fixture_load(request, NULL), 1, 4, arguments, 3), KTUNE_OUT_OF_RESOURCES);
     request.dynamic_shared = true;
@@ -146,7 +146,7 @@ static void the_opt_in_leaves_room_for_static_shared_memory(void **state)
     device_buffer y = fixture_ramp(256);
     compile_request request = fixture_request("reverse_static");
     request.dynamic_shared = true;
-    launch_argument arguments[] = {BUFFER(y), {.bytes = 166912 - 1024}};
+    launch_argument arguments[] = {BUFFER(y), {ARGUMENT_SHARED, NULL, 166912 - 1024}};
     assert_ok(fixture_launch(fixture_load(request, NULL), 1, 64, arguments, 2));
 }
 
@@ -180,7 +180,7 @@ static ktune_status load_for(const char *capability, kernel_usage *compiled)
     compile_request request = fixture_request("scale");
     setenv("FAKE_CUDA_CAPABILITY", capability, 1);
     assert_ok(api->describe(0, &properties));
-    ktune_status status = api->compile(NULL, &properties, &request, &binary, compiled);
+    ktune_status status = request.compiler->compile(NULL, &properties, &request, &binary, compiled);
     if (!status && !(status = api->load(session, &properties, &request, &binary, &function, &loaded))) {
         assert_int_equal(loaded.registers, 16);
         api->unload(session, function);

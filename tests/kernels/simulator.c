@@ -134,7 +134,7 @@ static void start_block(block *slot, uint32_t number)
 }
 
 /* Each thread runs until it has to wait. They start at a random one, so that a missing barrier shows. */
-static void take_turn(block *slot, const launch_request *request, uint32_t first)
+static void take_turn(block *slot, const launch_description *request, uint32_t first)
 {
     const uint32_t *shape = request->block, *grid = request->grid;
     now.block = slot;
@@ -155,7 +155,7 @@ static void take_turn(block *slot, const launch_request *request, uint32_t first
 }
 
 static ktune_status launch(backend_session *session, void *queue, backend_function *function,
-                           const launch_request *request)
+                           const launch_description *request)
 {
     (void)session, (void)queue;
     uint32_t total = request->grid[0] * request->grid[1] * request->grid[2], started = 0, ended = 0;

@@ -9,7 +9,7 @@ static const int CAPABILITIES[] = {75, 80, 90, 100};
 static device_info nvidia(int capability)
 {
     text version = {0};
-    if (backend_cuda.compiler(&version)) {
+    if (backend_compiler(&backend_cuda)->version(&version)) {
         print_message("skipped: %s\n", error_message());
         skip();
     }
@@ -41,7 +41,7 @@ static kernel_usage compile(const runner *self, const int64_t *sizes, stage_role
         kernel_usage used = {0};
         int64_t declared = 0;
         MUST(instance_request(&instance, i, &memory, &request));
-        MUST(backend_cuda.compile(NULL, &kernel->device.properties, &request, &binary, &used));
+        MUST(request.compiler->compile(NULL, &kernel->device.properties, &request, &binary, &used));
         MUST(launch_check_resources(&kernel->device.properties, &shape, &used));
         MUST(instance_number(&instance, stage->shared_bytes, 0, INT32_MAX, stage->place, "shared_bytes",
                              &declared));

@@ -256,17 +256,18 @@ static void a_plans_source_compiles_as_it_is(void **state)
     float numbers[COUNT];
     ASSERT_OK(ktune_plan_source(&plan, 0, &source));
     compile_request request = {source->text, source->entry, source->options,
-                               .option_count = source->option_count};
+                               .option_count = source->option_count,
+                               .compiler = backend_compiler(tested.backend)};
     ASSERT_OK(
         tested.backend->load(session, &tested.properties, &request, NULL, &function, &(kernel_usage){0}));
     const ktune_argument *given = source->arguments;
-    const launch_argument arguments[] = {{&y, sizeof y, true},
-                                         {&x, sizeof x, true},
-                                         {given[2].value, given[2].bytes, false},
-                                         {given[3].value, given[3].bytes, false}};
-    ASSERT_OK(
-        tested.backend->launch(session, queue, function,
-                               &(launch_request){plan.stages[0].grid, plan.stages[0].block, arguments, 4}));
+    const launch_argument arguments[] = {{ARGUMENT_BUFFER, &y, sizeof y},
+                                         {ARGUMENT_BUFFER, &x, sizeof x},
+                                         {ARGUMENT_SCALAR, given[2].value, given[2].bytes},
+                                         {ARGUMENT_SCALAR, given[3].value, given[3].bytes}};
+    ASSERT_OK(tested.backend->launch(
+        session, queue, function,
+        &(launch_description){plan.stages[0].grid, plan.stages[0].block, arguments, 4}));
     ASSERT_OK(tested.backend->read(session, y, 0, numbers, sizeof numbers));
     assert_true(numbers[COUNT - 1] == 3 * (COUNT - 1));
     tested.backend->unload(session, function);

@@ -86,8 +86,10 @@ static draft_argument *add_argument(draft *state, const code_variable *declared,
     /* A scalar may have the name of the size that it passes. */
     name = by_value && draft_find_size(state, name) >= 0 ? name : draft_free_name(state, name);
     draft_argument *added = &state->arguments[state->argument_count++];
-    *added =
-        (draft_argument){.name = name, .declared = declared, .access = by_value ? ACCESS_SCALAR : ACCESS_IN};
+    *added = (draft_argument){.name = name,
+                              .declared = declared,
+                              .kind = by_value ? ARGUMENT_SCALAR : ARGUMENT_BUFFER,
+                              .access = by_value ? ACCESS_NONE : ACCESS_IN};
     added->type = choose_type(state, declared, name);
     return added;
 }
@@ -133,7 +135,8 @@ static int guess_buffer(draft *state, draft_argument *buffer)
 {
     const code_type *type = &buffer->declared->type;
     if (type->space == SPACE_LOCAL) {
-        buffer->access = ACCESS_LOCAL;
+        buffer->kind = ARGUMENT_SHARED;
+        buffer->access = ACCESS_NONE;
         buffer->count = count_local(state, buffer->declared->name);
         return 0;
     }

@@ -43,6 +43,7 @@ typedef struct draft_local {
 typedef struct draft_argument {
     const char *name, *type, *symbol;
     const code_variable *declared;
+    argument_kind kind;
     argument_access access;
     const char *count, *fill; /* expressions; `fill` may be NULL */
 } draft_argument;

@@ -166,14 +166,16 @@ static void write_value(page *out, const char *key, const char *name, element_ty
 
 static void write_argument(page *out, const draft_argument *argument)
 {
-    static const char *const accesses[] = {"in", "out", "inout", "scratch", "local"};
+    static const char *const accesses[] = {
+        [ACCESS_IN] = "in", [ACCESS_OUT] = "out", [ACCESS_INOUT] = "inout"};
     const code_type *type = &argument->declared->type;
     new_line(out);
     json_open_object(&out->json, argument->name);
     json_write_string(&out->json, "type", argument->type);
-    if (argument->access != ACCESS_SCALAR) {
+    if (argument->kind != ARGUMENT_SCALAR) {
         write_expression(out, "count", argument->count);
-        json_write_string(&out->json, "access", accesses[argument->access]);
+        json_write_string(&out->json, "access",
+                          argument->kind == ARGUMENT_SHARED ? "local" : accesses[argument->access]);
     } else if (type->known && type->record) {
         json_open_object(&out->json, "value");
         for (const element_field *field = type->element.fields;
@@ -183,7 +185,7 @@ static void write_argument(page *out, const draft_argument *argument)
     } else {
         write_value(out, "value", argument->name, type->element);
     }
-    if (argument->access == ACCESS_SCALAR && draft_find_size(out->state, argument->name) < 0)
+    if (argument->kind == ARGUMENT_SCALAR && draft_find_size(out->state, argument->name) < 0)
         json_write_boolean(&out->json, "runtime", true);
     if (argument->fill)
         write_expression(out, "fill", argument->fill);

@@ -297,7 +297,7 @@ hash host_data_key(const kernel_instance *instance, const uint32_t *config, cons
     hash_bytes(&key, instance->sizes, sizeof instance->sizes);
     for (uint32_t i = 0; i < template->argument_count; i++) {
         const template_argument *argument = &template->arguments[i];
-        if (argument->access < ACCESS_SCRATCH)
+        if (argument_is_data(argument))
             hash_integer(&key, (int64_t)arguments[i].bytes);
         for (uint32_t p = 0; p < template->parameter_count; p++) {
             uint32_t slot = SLOT_PARAMETERS + p;

@@ -3,6 +3,7 @@
 #ifndef TUNER_MEASURE_PROTOCOL_H
 #define TUNER_MEASURE_PROTOCOL_H
 
+#include "db/store/metrics.h"
 #include "planner/model/model.h"
 
 /* A worker is this executable with these arguments, and its socket on this descriptor. */
@@ -39,7 +40,7 @@ typedef struct reply {
     bool wrong;          /* likewise */
     bool damaged;        /* the kernel wrote where it must not, so the process cannot be trusted */
     bool constant;       /* what it was compared with is one value throughout */
-    double time_ms;      /* of one launch */
+    metrics measured;    /* what the meters read, per launch */
     compiled_config report;
 } reply;
 

@@ -4,6 +4,7 @@
 #include <unistd.h>
 
 #include "base/clock.h"
+#include "device/meter.h"
 #include "planner/instance/fit.h"
 #include "tuner/measure/host_data.h"
 
@@ -48,18 +49,22 @@ static ktune_status build_stage(runner *self, const ktune_stage *shape, kernel_u
     compile_request source;
     ktune_status status = fit_request(&self->instance, shape->index, &memory, &source);
     enter(self, PHASE_COMPILE);
-    if (!status)
-        status = device->backend->compile(self->data.session, &device->properties, &source, &binary, used);
+    if (status)
+        goto done;
+    if ((status = source.compiler->compile(self->data.session, &device->properties, &source, &binary, used)))
+        goto done;
     text_append(binaries, &binary.length, sizeof binary.length);
     text_append(binaries, binary.data, binary.length);
+    status = launch_check_resources(&device->properties, shape, used);
+done:
     text_free(&binary);
     arena_free(&memory);
-    return status ? status : launch_check_resources(&device->properties, shape, used);
+    return status;
 }
 
 static ktune_status build(runner *self, const request *order, compiled_config *report, text *binaries)
 {
-    if (!self->kernel->device.backend->compiles_offline)
+    if (backend_compiler(self->kernel->device.backend)->needs_device)
         TRY(need_session(self));
     instance_select(&self->instance, order->config);
     for (uint32_t i = 0; i < self->kernel->template->stage_count; i++) {
@@ -249,7 +254,28 @@ static ktune_status enqueue_role(runner *self, const loaded_config *loaded, stag
     return KTUNE_OK;
 }
 
-static ktune_status sample(runner *self, const request *order, double *time_ms)
+/* Runs the launches inside the meters from `first` on, and records each reading per launch. A meter that has
+ * started is always stopped, since the timer holds the queue until then. */
+static ktune_status run_metered(runner *self, const loaded_config *loaded, uint32_t launches, size_t first,
+                                metrics *measured)
+{
+    if (first == METER_COUNT) {
+        for (uint32_t i = 0; i < launches; i++)
+            TRY(enqueue_role(self, loaded, ROLE_RUN));
+        return KTUNE_OK;
+    }
+    const meter *gauge = &meter_table[first];
+    metric_id which = METRIC_COUNT;
+    double reading = 0;
+    TRY(metric_find(gauge->metric, &which));
+    TRY(gauge->start(&self->kernel->device, self->data.session, &reading));
+    ktune_status status = run_metered(self, loaded, launches, first + 1, measured);
+    ktune_status stopped = gauge->stop(&self->kernel->device, self->data.session, &reading);
+    metrics_set(measured, which, reading / launches);
+    return status ? status : stopped;
+}
+
+static ktune_status sample(runner *self, const request *order, metrics *measured)
 {
     const backend *driver = self->kernel->device.backend;
     const loaded_config *loaded = &self->slots[order->slot];
@@ -265,13 +291,7 @@ static ktune_status sample(runner *self, const request *order, double *time_ms)
         TRY(buffers_flush_cache(&self->data));
     TRY(driver->finish(self->data.session));
     enter(self, PHASE_RUN);
-    TRY(driver->timer_start(self->data.session));
-    ktune_status status = KTUNE_OK;
-    for (uint32_t i = 0; i < order->launches && !status; i++)
-        status = enqueue_role(self, loaded, ROLE_RUN);
-    ktune_status stopped = driver->timer_stop(self->data.session, time_ms);
-    *time_ms /= order->launches;
-    return status ? status : stopped;
+    return run_metered(self, loaded, order->launches, 0, measured);
 }
 
 static ktune_status run_probe(runner *self, backend_function *function, device_buffer cell, int32_t token)
@@ -280,10 +300,11 @@ static ktune_status run_probe(runner *self, backend_function *function, device_b
     backend_session *session = self->data.session;
     const uint32_t one[] = {1, 1, 1};
     int32_t found = 0;
-    TRY(driver->launch(
-        session, driver->queue(session), function,
-        &(launch_request){
-            one, one, (launch_argument[]){{&cell, sizeof cell, true}, {&token, sizeof token, false}}, 2}));
+    TRY(driver->launch(session, driver->queue(session), function,
+                       &(launch_description){one, one,
+                                             (launch_argument[]){{ARGUMENT_BUFFER, &cell, sizeof cell},
+                                                                 {ARGUMENT_SCALAR, &token, sizeof token}},
+                                             2}));
     TRY(driver->finish(session));
     TRY(driver->read(session, cell, 0, &found, sizeof found));
     return found == token ? KTUNE_OK : FAIL(KTUNE_DEVICE_FAILED, "a trivial kernel gave a wrong result");
@@ -303,9 +324,12 @@ static ktune_status probe(runner *self)
     device_buffer cell = {0};
     kernel_usage used;
     enter(self, PHASE_COMPILE);
-    ktune_status status = device->backend->load(
-        self->data.session, &device->properties,
-        &(compile_request){.source = text_string(&source), .entry = "ktune_probe"}, NULL, &function, &used);
+    ktune_status status =
+        device->backend->load(self->data.session, &device->properties,
+                              &(compile_request){.source = text_string(&source),
+                                                 .entry = "ktune_probe",
+                                                 .compiler = backend_compiler(device->backend)},
+                              NULL, &function, &used);
     if (!status && !(status = device->backend->allocate(self->data.session, sizeof token, &cell))) {
         status = run_probe(self, function, cell, token);
         device->backend->release(self->data.session, cell);
@@ -330,7 +354,7 @@ ktune_status runner_serve(runner *self, const request *order, const text *attach
     case REQUEST_VERIFY:
         return verify(self, order, answer, result);
     case REQUEST_SAMPLE:
-        return sample(self, order, &answer->time_ms);
+        return sample(self, order, &answer->measured);
     default:
         return probe(self);
     }

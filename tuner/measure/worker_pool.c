@@ -180,6 +180,6 @@ ktune_status worker_pool_sample(worker_pool *pool, attempt *one, uint32_t launch
     order.launches = launches;
     order.warm_up = warm_up;
     TRY(run_requests(pool, one, 1, order, REQUEST_SAMPLE));
-    *time_ms = pool->workers[one->worker].answer.time_ms;
+    *time_ms = pool->workers[one->worker].answer.measured.time.time_ms;
     return KTUNE_OK;
 }

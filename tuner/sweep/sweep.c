@@ -33,8 +33,9 @@ ktune_status tuner_series(const bound_kernel *kernel, const char *tag, bool cold
     *series = kernel->key;
     if (!kernel->template->unrunnable_reason)
         TRY(version_of_data(kernel->template, &data));
-    ktune_status status =
-        kernel->device.kind == DEVICE_PRESENT ? kernel->device.backend->compiler(&compiler) : KTUNE_OK;
+    ktune_status status = kernel->device.kind == DEVICE_PRESENT
+                              ? backend_compiler(kernel->device.backend)->version(&compiler)
+                              : KTUNE_OK;
     series->compiler = text_keep(&compiler, memory);
     series->data = arena_string(memory, hash_hex(data).text);
     series->tag = tag ? tag : "";

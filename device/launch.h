@@ -1,0 +1,28 @@
+/* One kernel launch, resolved to the values that a driver takes. */
+#ifndef DEVICE_LAUNCH_H
+#define DEVICE_LAUNCH_H
+
+#include <stddef.h>
+#include <stdint.h>
+
+enum { LAUNCH_MAX_ARGUMENTS = 65 }; /* also the limit on symbols */
+
+typedef enum argument_kind {
+    ARGUMENT_BUFFER,
+    ARGUMENT_SCALAR, /* any value that is passed by copy, such as a struct */
+    ARGUMENT_SHARED  /* dynamic shared memory, which a backend passes as a parameter or as a total */
+} argument_kind;
+
+typedef struct launch_argument {
+    argument_kind kind;
+    const void *data; /* points to a device_buffer or to a scalar's bytes; NULL for shared memory */
+    size_t bytes;     /* at `data`, or of shared memory */
+} launch_argument;
+
+typedef struct launch_description {
+    const uint32_t *grid, *block; /* three extents each; the grid counts blocks */
+    const launch_argument *arguments;
+    size_t argument_count;
+} launch_description;
+
+#endif

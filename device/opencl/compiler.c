@@ -1,0 +1,141 @@
+#include "device/opencl/compiler.h"
+
+#include <string.h>
+
+static void append_build_log(const backend_session *session, cl_program built)
+{
+    size_t length = 0;
+    text log = {0};
+    opencl.GetProgramBuildInfo(built, session->device, CL_PROGRAM_BUILD_LOG, 0, NULL, &length);
+    char *room = text_extend(&log, length);
+    if (room && length > 1 &&
+        opencl.GetProgramBuildInfo(built, session->device, CL_PROGRAM_BUILD_LOG, length, room, NULL) ==
+            CL_SUCCESS)
+        error_set("%s", room);
+    text_free(&log);
+}
+
+/* The caller releases `built` whatever the outcome. */
+static ktune_status build(backend_session *session, const compile_request *request, const text *binary,
+                          cl_program *built)
+{
+    cl_int code = CL_SUCCESS;
+    const char *source = request->source;
+    const unsigned char *image = binary ? (const unsigned char *)binary->data : NULL;
+    *built = binary ? opencl.CreateProgramWithBinary(session->context, 1, &session->device, &binary->length,
+                                                     &image, NULL, &code)
+                    : opencl.CreateProgramWithSource(session->context, 1, &source, NULL, &code);
+    TRY(opencl_check(code, "create the program"));
+
+    text options = {0};
+    char vendor[256] = "";
+    text_add(&options, "-cl-kernel-arg-info");
+    for (size_t i = 0; i < request->option_count; i++)
+        text_join(&options, " ", request->options[i]);
+    opencl.GetDeviceInfo(session->device, CL_DEVICE_VENDOR, sizeof vendor - 1, vendor, NULL);
+    if (request->max_registers && strstr(vendor, "NVIDIA"))
+        text_format(&options, " -cl-nv-maxrregcount=%lld", (long long)request->max_registers);
+    ktune_status status = text_status(&options);
+    if (status)
+        goto done;
+    status = opencl_check(opencl.BuildProgram(*built, 1, &session->device, options.data, NULL, NULL),
+                          "build the program");
+    if (status == KTUNE_COMPILE_FAILED)
+        append_build_log(session, *built);
+done:
+    text_free(&options);
+    return status;
+}
+
+static ktune_status create_kernel(backend_session *session, cl_program built, const char *entry,
+                                  cl_kernel *kernel, kernel_usage *used)
+{
+    cl_int code = CL_SUCCESS;
+    *kernel = opencl.CreateKernel(built, entry, &code);
+    if (code == CL_INVALID_KERNEL_NAME)
+        return FAIL(KTUNE_COMPILE_FAILED, "the source has no kernel named '%s'", entry);
+    TRY(opencl_check(code, "create the kernel"));
+    size_t threads = 0;
+    cl_ulong shared = 0, stack = 0;
+    opencl.GetKernelWorkGroupInfo(*kernel, session->device, CL_KERNEL_WORK_GROUP_SIZE, sizeof threads,
+                                  &threads, NULL);
+    opencl.GetKernelWorkGroupInfo(*kernel, session->device, CL_KERNEL_LOCAL_MEM_SIZE, sizeof shared, &shared,
+                                  NULL);
+    opencl.GetKernelWorkGroupInfo(*kernel, session->device, CL_KERNEL_PRIVATE_MEM_SIZE, sizeof stack, &stack,
+                                  NULL);
+    *used = (kernel_usage){
+        .shared_bytes = (int64_t)shared, .local_bytes = (int64_t)stack, .max_threads = (int64_t)threads};
+    return KTUNE_OK;
+}
+
+/* A program has a binary for each device of its context, and only ours is built. */
+static ktune_status read_binary(const backend_session *session, cl_program built, text *binary)
+{
+    enum { MOST = 64 };
+    cl_device_id devices[MOST] = {0};
+    size_t sizes[MOST] = {0}, bytes = 0, ours = 0;
+    unsigned char *images[MOST] = {0};
+    TRY(opencl_check(
+        opencl.GetProgramInfo(built, CL_PROGRAM_DEVICES, sizeof devices, (void *)devices, &bytes),
+        "list the program's devices"));
+    size_t count = bytes / sizeof(cl_device_id);
+    TRY(opencl_check(
+        opencl.GetProgramInfo(built, CL_PROGRAM_BINARY_SIZES, count * sizeof *sizes, sizes, NULL),
+        "size the binary"));
+    while (ours + 1 < count && devices[ours] != session->device)
+        ours++;
+    if (!(images[ours] = (unsigned char *)text_extend(binary, sizes[ours])))
+        return FAIL_MEMORY();
+    return opencl_check(
+        opencl.GetProgramInfo(built, CL_PROGRAM_BINARIES, count * sizeof *images, (void *)images, NULL),
+        "read the binary");
+}
+
+ktune_status opencl_create_kernel(backend_session *session, const compile_request *request,
+                                  const text *binary, cl_kernel *kernel, kernel_usage *used)
+{
+    cl_program built = NULL;
+    ktune_status status = build(session, request, binary, &built);
+    if (status)
+        goto done;
+    status = create_kernel(session, built, request->entry, kernel, used);
+done:
+    if (built)
+        opencl.ReleaseProgram(built);
+    return status;
+}
+
+static ktune_status compile(backend_session *session, const device_properties *device,
+                            const compile_request *request, text *binary, kernel_usage *used)
+{
+    (void)device;
+    cl_program built = NULL;
+    cl_kernel kernel = NULL;
+    ktune_status status = build(session, request, NULL, &built);
+    if (status)
+        goto done;
+    if ((status = create_kernel(session, built, request->entry, &kernel, used)))
+        goto done;
+    status = read_binary(session, built, binary);
+done:
+    if (kernel)
+        opencl.ReleaseKernel(kernel);
+    if (built)
+        opencl.ReleaseProgram(built);
+    return status;
+}
+
+/* The driver's version already identifies its compiler. */
+static ktune_status version(text *out)
+{
+    (void)out;
+    return KTUNE_OK;
+}
+
+const kernel_compiler compiler_opencl = {
+    .backend = "opencl",
+    .needs_device = true,
+    .splits_options = true,
+    .version = version,
+    .compile = compile,
+};

@@ -1,0 +1,28 @@
+/* The backends and the compilers. */
+#include <string.h>
+
+#include "device/backend.h"
+#include "device/cuda/compiler.h"
+#include "device/opencl/compiler.h"
+
+/* The default device is sought in this order. */
+const backend *const backends[] = {&backend_cuda, &backend_opencl, NULL};
+
+/* A backend's first compiler is its default. */
+static const kernel_compiler *const compilers[] = {&compiler_nvrtc, &compiler_opencl, NULL};
+
+const backend *backend_named(const char *name)
+{
+    for (size_t i = 0; backends[i]; i++)
+        if (strcmp(backends[i]->name, name) == 0)
+            return backends[i];
+    return NULL;
+}
+
+const kernel_compiler *backend_compiler(const backend *owner)
+{
+    for (size_t i = 0; compilers[i]; i++)
+        if (strcmp(compilers[i]->backend, owner->name) == 0)
+            return compilers[i];
+    return NULL;
+}
