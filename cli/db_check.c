@@ -2,13 +2,13 @@
 #include "cli/output.h"
 #include "db/upkeep/health.h"
 
-typedef struct diagnosis {
+typedef struct check_result {
     health found;
     int64_t repaired;
     hash_text snapshot;
-} diagnosis;
+} check_result;
 
-static void write_diagnosis(const char *path, const diagnosis *outcome, json_writer *json)
+static void write_check_result(const char *path, const check_result *outcome, json_writer *json)
 {
     const health *found = &outcome->found;
     json_open_object(json, NULL);
@@ -29,7 +29,7 @@ static void write_diagnosis(const char *path, const diagnosis *outcome, json_wri
     json_close_object(json);
 }
 
-static void describe_diagnosis(const char *path, const diagnosis *outcome, text *out)
+static void describe_check_result(const char *path, const check_result *outcome, text *out)
 {
     const health *found = &outcome->found;
     text_format(out, "%s: ", path);
@@ -44,15 +44,15 @@ static void describe_diagnosis(const char *path, const diagnosis *outcome, text 
     for (size_t i = 0; i < found->defects.count; i++)
         text_format(out, "\n  %s: %s", found->defects.items[i].kind, found->defects.items[i].message);
     if (found->repairable)
-        text_format(out, "\n`ktune db check --repair` mends %lld", (long long)found->repairable);
+        text_format(out, "\n`ktune db check --repair` repairs %lld", (long long)found->repairable);
     if (found->count > found->repairable && !*outcome->snapshot.text)
         text_add(
             out,
-            "\n`ktune db prune --id ID` withdraws a malformed fact. Replace a damaged file from a backup, or "
+            "\n`ktune db prune --id ID` deletes a malformed fact. Replace a damaged file from a backup, or "
             "by a sync into a new one");
 }
 
-static ktune_status examine(const char *path, diagnosis *outcome)
+static ktune_status check(const char *path, check_result *outcome)
 {
     store *db = NULL;
     TRY(store_open(path, STORE_LOOK_UP, &db));
@@ -63,7 +63,7 @@ static ktune_status examine(const char *path, diagnosis *outcome)
     return status;
 }
 
-static ktune_status repair(const char *path, diagnosis *outcome)
+static ktune_status repair(const char *path, check_result *outcome)
 {
     store *db = NULL;
     TRY(store_open(path, STORE_WRITE, &db));
@@ -72,25 +72,30 @@ static ktune_status repair(const char *path, diagnosis *outcome)
     TRY(status);
     outcome->repaired = outcome->found.repairable;
     health_free(&outcome->found);
-    return examine(path, outcome);
+    return check(path, outcome);
 }
 
 ktune_status command_db_check(options *given)
 {
     text path = {0};
-    diagnosis outcome = {0};
+    check_result outcome = {0};
     json_writer result = {0};
     ktune_status status = store_choose_path(option_text(given, FLAG_DB), &path);
-    if (!status)
-        status = examine(path.data, &outcome);
-    if (!status && given->counts[FLAG_REPAIR] && outcome.found.repairable)
-        status = repair(path.data, &outcome);
-    if (!status && given->counts[FLAG_JSON])
-        write_diagnosis(path.data, &outcome, &result);
-    else if (!status)
-        describe_diagnosis(path.data, &outcome, &result.out);
-    if (!status && !(status = output_json(&result)) && outcome.found.count)
+    if (status)
+        goto done;
+    if ((status = check(path.data, &outcome)))
+        goto done;
+    if (given->counts[FLAG_REPAIR] && outcome.found.repairable && (status = repair(path.data, &outcome)))
+        goto done;
+    if (given->counts[FLAG_JSON])
+        write_check_result(path.data, &outcome, &result);
+    else
+        describe_check_result(path.data, &outcome, &result.out);
+    if ((status = output_json(&result)))
+        goto done;
+    if (outcome.found.count) /* the problems are printed already, so there is no message */
         status = FAIL(KTUNE_DATABASE_FAILED, "%s", "");
+done:
     health_free(&outcome.found);
     text_free(&path);
     return status;

@@ -9,7 +9,7 @@
 #include "tuner/interop/export/header.h"
 
 /* To the file that -o names, else to standard output. */
-static ktune_status deliver(text *content, const options *given)
+static ktune_status write_output(text *content, const options *given)
 {
     const char *path = option_text(given, FLAG_OUTPUT);
     TRY(text_status(content));
@@ -22,12 +22,15 @@ static ktune_status write_header(store *db, options *given)
     text header = {0};
     size_t count = 0;
     ktune_status status = ranking_load(db, NULL, NULL, &table);
-    if (!status)
-        status = export_header(&table, &header, &count);
-    if (!status)
-        status = deliver(&header, given);
-    if (!status && !count)
+    if (status)
+        goto done;
+    if ((status = export_header(&table, &header, &count)))
+        goto done;
+    if ((status = write_output(&header, given)))
+        goto done;
+    if (!count)
         log_write(&terminal_log, KTUNE_LOG_WARNING, "the database has no winners, so the header finds none");
+done:
     text_free(&header);
     ranking_free(&table);
     return status;
@@ -38,7 +41,7 @@ static ktune_status write_results(store *db, options *given, result_format forma
     text content = {0};
     ktune_status status = export_results(db, given, format, &content);
     if (!status)
-        status = deliver(&content, given);
+        status = write_output(&content, given);
     text_free(&content);
     return status;
 }
@@ -85,11 +88,16 @@ static ktune_status write_snapshot(store *db, options *given)
         TRY(option_integer(given, FLAG_DEPTH, RANKING_DEPTH, INT32_MAX, &depth));
     snapshot_image image;
     ktune_status status = snapshot_build(db, depth, &image);
-    if (!status && !(status = deliver(&image.bytes, given)))
-        status = print_snapshot(path, &image, given->counts[FLAG_JSON] > 0);
-    if (!status && !image.studies)
+    if (status)
+        goto done;
+    if ((status = write_output(&image.bytes, given)))
+        goto done;
+    if ((status = print_snapshot(path, &image, given->counts[FLAG_JSON] > 0)))
+        goto done;
+    if (!image.studies)
         log_write(&terminal_log, KTUNE_LOG_WARNING,
                   "the database has no measurements, so the snapshot has no winners");
+done:
     text_free(&image.bytes);
     return status;
 }

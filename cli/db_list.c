@@ -1,11 +1,11 @@
 #include "base/clock.h"
 #include "base/number.h"
-#include "cli/census_report.h"
 #include "cli/commands.h"
 #include "cli/filters.h"
+#include "cli/listing_output.h"
 #include "cli/output.h"
 
-static ktune_status write_fact(void *context, const census_entry *entry, const fact_outline *fact)
+static ktune_status write_fact(void *context, const listing_entry *entry, const fact_outline *fact)
 {
     json_writer *json = context;
     json_open_object(json, NULL);
@@ -28,7 +28,7 @@ static ktune_status write_fact(void *context, const census_entry *entry, const f
     return output_json(json);
 }
 
-static ktune_status describe_fact(void *context, const census_entry *entry, const fact_outline *fact)
+static ktune_status describe_fact(void *context, const listing_entry *entry, const fact_outline *fact)
 {
     json_writer *line = context;
     text_format(&line->out, "%s  %s  %s  %s  ", hash_hex(fact->made.id).text,
@@ -45,15 +45,15 @@ static ktune_status describe_fact(void *context, const census_entry *entry, cons
     return output_json(line);
 }
 
-static void write_listing(const char *path, const char *snapshot, const census *taken, json_writer *json)
+static void write_listing(const char *path, const char *snapshot, const listing *contents, json_writer *json)
 {
     json_open_object(json, NULL);
     json_write_string(json, "path", path);
     json_write_string(json, "snapshot", *snapshot ? snapshot : NULL);
-    json_write_integer(json, "measurements", taken->measurements);
+    json_write_integer(json, "measurements", contents->measurements);
     json_open_list(json, "winners");
-    for (size_t i = 0; i < taken->entries.count; i++) {
-        const census_entry *entry = &taken->entries.items[i];
+    for (size_t i = 0; i < contents->entries.count; i++) {
+        const listing_entry *entry = &contents->entries.items[i];
         if (!entry->winner)
             continue;
         json_open_object(json, NULL);
@@ -65,11 +65,11 @@ static void write_listing(const char *path, const char *snapshot, const census *
         json_close_object(json);
     }
     json_close_list(json);
-    write_hosts(json, taken);
+    write_hosts(json, contents);
     json_close_object(json);
 }
 
-static void describe_entry(const census_entry *entry, bool starts_series, text *out)
+static void describe_entry(const listing_entry *entry, bool starts_series, text *out)
 {
     const series_key *key = &entry->series->key;
     const ranked_study *row = entry->row;
@@ -84,27 +84,27 @@ static void describe_entry(const census_entry *entry, bool starts_series, text *
         text_format(out, "%s%s", host == entry->hosts ? "  from " : ", ", *host);
 }
 
-static void describe_listing(const char *path, const char *snapshot, const census *taken, text *out)
+static void describe_listing(const char *path, const char *snapshot, const listing *contents, text *out)
 {
     text_format(out, "%s: ", path);
     if (*snapshot)
         text_format(out, "snapshot %s, made from ", snapshot);
-    text_format(out, "%s measurements", number_grouped((double)taken->measurements).text);
-    const census_entry *entries = taken->entries.items;
-    for (size_t i = 0; i < taken->entries.count; i++)
+    text_format(out, "%s measurements", number_grouped((double)contents->measurements).text);
+    const listing_entry *entries = contents->entries.items;
+    for (size_t i = 0; i < contents->entries.count; i++)
         describe_entry(&entries[i], i == 0 || entries[i].series != entries[i - 1].series, out);
-    describe_hosts(taken, out);
+    describe_hosts(contents, out);
 }
 
 /* From a copy, because a pager may hold up the output for longer than a sweep waits for its database. */
 static ktune_status list_facts(store *db, const selection *chosen, bool as_json)
 {
     store *copy = NULL;
-    census taken;
+    listing contents;
     TRY(store_copy_to_scratch(db, &copy));
     ktune_status status =
-        census_take(copy, chosen, as_json ? write_fact : describe_fact, &(json_writer){0}, &taken);
-    census_free(&taken);
+        listing_load(copy, chosen, as_json ? write_fact : describe_fact, &(json_writer){0}, &contents);
+    listing_free(&contents);
     store_close(copy);
     return status;
 }
@@ -113,15 +113,19 @@ static ktune_status list_facts(store *db, const selection *chosen, bool as_json)
 static ktune_status list_winners(store *db, const char *path, const selection *chosen, bool as_json)
 {
     hash_text snapshot = db ? store_snapshot_id(db) : (hash_text){0};
-    census taken = {0};
+    listing contents = {0};
     json_writer result = {0};
-    ktune_status status = db ? census_take(db, chosen, NULL, NULL, &taken) : KTUNE_OK;
-    if (!status && as_json)
-        write_listing(path, snapshot.text, &taken, &result);
-    else if (!status)
-        describe_listing(path, snapshot.text, &taken, &result.out);
-    census_free(&taken);
-    return status ? status : output_json(&result);
+    ktune_status status = KTUNE_OK;
+    if (db && (status = listing_load(db, chosen, NULL, NULL, &contents)))
+        goto done;
+    if (as_json)
+        write_listing(path, snapshot.text, &contents, &result);
+    else
+        describe_listing(path, snapshot.text, &contents, &result.out);
+    status = output_json(&result);
+done:
+    listing_free(&contents);
+    return status;
 }
 
 ktune_status command_db_list(options *given)
@@ -133,13 +137,17 @@ ktune_status command_db_list(options *given)
     text path = {0};
     store *db = NULL;
     ktune_status status = store_choose_path(option_text(given, FLAG_DB), &path);
-    if (!status && (status = store_open(path.data, mode, &db)) == KTUNE_NOT_FOUND)
-        status = KTUNE_OK;
+    if (status)
+        goto done;
+    status = store_open(path.data, mode, &db);
+    if (status && status != KTUNE_NOT_FOUND)
+        goto done;
     store_warn_if_networked(db, &terminal_log);
-    if (!status && !facts)
+    if (!facts)
         status = list_winners(db, path.data, &chosen, as_json);
-    else if (db)
-        status = list_facts(db, &chosen, as_json);
+    else
+        status = db ? list_facts(db, &chosen, as_json) : KTUNE_OK;
+done:
     store_close(db);
     text_free(&path);
     return status;

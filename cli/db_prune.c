@@ -1,7 +1,7 @@
 #include "base/number.h"
-#include "cli/census_report.h"
 #include "cli/commands.h"
 #include "cli/filters.h"
+#include "cli/listing_output.h"
 #include "cli/output.h"
 #include "db/upkeep/prune.h"
 
@@ -20,10 +20,10 @@ static void write_summary(const prune_summary *summary, bool dry_run, json_write
     json_open_object(json, NULL);
     json_write_boolean(json, "dry_run", dry_run);
     json_write_integer(json, "facts", summary->facts);
-    json_write_integer(json, "measurements", summary->withdrawn.measurements);
+    json_write_integer(json, "measurements", summary->deleted.measurements);
     json_write_integer(json, "remaining", summary->remaining);
     json_write_integer(json, "tombstones", summary->tombstones);
-    write_hosts(json, &summary->withdrawn);
+    write_hosts(json, &summary->deleted);
     json_open_list(json, "changes");
     for (size_t i = 0; i < summary->changes.count; i++) {
         const winner_change *change = &summary->changes.items[i];
@@ -40,15 +40,15 @@ static void write_summary(const prune_summary *summary, bool dry_run, json_write
 static void describe_summary(const prune_summary *summary, bool dry_run, text *out)
 {
     text_format(out, "%s %s measurements and %s other facts; %s measurements remain",
-                dry_run ? "would withdraw" : "withdrew",
-                number_grouped((double)summary->withdrawn.measurements).text,
-                number_grouped((double)(summary->facts - summary->withdrawn.measurements)).text,
+                dry_run ? "would delete" : "deleted",
+                number_grouped((double)summary->deleted.measurements).text,
+                number_grouped((double)(summary->facts - summary->deleted.measurements)).text,
                 number_grouped((double)summary->remaining).text);
-    describe_hosts(&summary->withdrawn, out);
+    describe_hosts(&summary->deleted, out);
     if (summary->changes.count)
         text_format(out, "\n\nwinners that change: %zu", summary->changes.count);
     for (size_t i = 0; i < MINIMUM(summary->changes.count, CHANGES_SHOWN); i++) {
-        const census_entry *before = summary->changes.items[i].before;
+        const listing_entry *before = summary->changes.items[i].before;
         const char *after = summary->changes.items[i].after;
         text_format(out, "\n  %s on %s%s%s: %s -> %s", before->series->key.kernel,
                     before->series->key.device.model, *before->row->sizes ? " at " : "", before->row->sizes,
@@ -73,12 +73,22 @@ static ktune_status prune(const char *path, const selection *chosen, const optio
     json_writer result = {0};
     ktune_status status = prune_run(db, chosen, &how, &summary);
     store_close(db);
-    if (!status && given->counts[FLAG_JSON])
+    if (status) {
+        if (summary.needs_all)
+            error_append("; add --all if that is meant");
+        goto done;
+    }
+    if (summary.needs_all)
+        log_write(&terminal_log, KTUNE_LOG_WARNING,
+                  "no measurement would be left, so the real run needs --all");
+    if (given->counts[FLAG_JSON])
         write_summary(&summary, how.dry_run, &result);
-    else if (!status)
+    else
         describe_summary(&summary, how.dry_run, &result.out);
+    status = output_json(&result);
+done:
     prune_summary_free(&summary);
-    return status ? status : output_json(&result);
+    return status;
 }
 
 ktune_status command_db_prune(options *given)

@@ -24,13 +24,17 @@ static ktune_status print_summary(const char *name, const sync_summary *summary,
     return output_json(&result);
 }
 
+static sync_direction chosen_direction(const options *given)
+{
+    if (given->counts[FLAG_PULL_ONLY])
+        return SYNC_PULL_ONLY;
+    return given->counts[FLAG_PUSH_ONLY] ? SYNC_PUSH_ONLY : SYNC_BOTH;
+}
+
 static ktune_status run(const options *given, const char *address, text *name)
 {
-    sync_options settings = {.direction = given->counts[FLAG_PULL_ONLY]   ? SYNC_PULL_ONLY
-                                          : given->counts[FLAG_PUSH_ONLY] ? SYNC_PUSH_ONLY
-                                                                          : SYNC_BOTH,
-                             .log = &terminal_log,
-                             .interrupted = &signals_interrupted};
+    sync_options settings = {
+        .direction = chosen_direction(given), .log = &terminal_log, .interrupted = &signals_interrupted};
     sync_summary summary;
     store *db = NULL;
     TRY(sync_remote_name(address, name));
@@ -41,7 +45,8 @@ static ktune_status run(const options *given, const char *address, text *name)
         error_append("; the %s facts pulled and %s pushed so far are kept",
                      number_grouped((double)summary.pulled).text,
                      number_grouped((double)summary.pushed).text);
-    return status ? status : print_summary(name->data, &summary, given->counts[FLAG_JSON] > 0);
+    TRY(status);
+    return print_summary(name->data, &summary, given->counts[FLAG_JSON] > 0);
 }
 
 ktune_status command_db_sync(options *given)

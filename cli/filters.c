@@ -27,7 +27,7 @@ static bool parse_date(const char *typed, bool wants_end, int64_t *date)
             return false;
         int64_t start = 1000 * (int64_t)timegm(&parts);
         *date = wants_end ? start + 1000 * precisions[i].seconds - 1 : MAXIMUM(start, 1);
-        /* February 30th would pass for a day in March. */
+        /* February 30th would otherwise be read as a day in March. */
         return start >= 0 && strcmp(clock_date_text(start).text, whole) == 0;
     }
     return false;
@@ -148,6 +148,6 @@ ktune_status filters_read(options *given, selection *result)
     TRY(read_date(given, FLAG_SINCE, &result->since));
     TRY(read_date(given, FLAG_UNTIL, &result->until));
     return result->until && result->since > result->until
-               ? FAIL(KTUNE_INVALID_ARGUMENT, "--since lies after --until")
+               ? FAIL(KTUNE_INVALID_ARGUMENT, "--since is after --until")
                : KTUNE_OK;
 }

@@ -1,7 +1,7 @@
 command_sources += files(
   'best.c',
   'calibrate.c',
-  'census_report.c',
+  'listing_output.c',
   'check.c',
   'completion.c',
   'db_check.c',

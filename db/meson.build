@@ -35,7 +35,7 @@ upkeep_sources = files(
   'sync/remote_directory.c',
   'sync/remote_postgres.c',
   'sync/sync.c',
-  'upkeep/census.c',
+  'upkeep/listing.c',
   'upkeep/health.c',
   'upkeep/prune.c',
   'upkeep/selection.c',

@@ -17,7 +17,7 @@ library_sources += files(
   'lookup/catalog.c',
   'lookup/lookup.c',
   'lookup/pool.c',
-  'lookup/why.c',
+  'lookup/explain.c',
   'model/cost.c',
   'model/model.c',
   'model/rates.c',

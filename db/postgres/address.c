@@ -4,7 +4,7 @@
 
 #include "base/name.h"
 
-/* Naming the public keys is safer than naming the secret ones, which can be spelled with escapes. */
+/* Listing the public keys is safer than listing the secret ones, which can be spelled with escapes. */
 static void add_public_parameters(const char *query, text *name)
 {
     static const char *const keys[] = {"host=", "hostaddr=", "port=", "dbname=", "user=", "service="};

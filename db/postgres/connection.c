@@ -215,7 +215,7 @@ static ktune_status open_connection(postgres *server, const char *address)
     TRY(postgres_public_name(address, &server->name));
     TRY(libpq_load());
     TRY(check_syntax(address));
-    /* The URL overrides what stands before it. */
+    /* Settings in the URL (`dbname`) override the keys before it. */
     number_text seconds = number_grouped((double)MINIMUM(server->timeout, CONNECT_SECONDS));
     const char *keys[] = {"connect_timeout", "fallback_application_name", "dbname", "client_encoding", NULL};
     const char *values[] = {getenv("PGCONNECT_TIMEOUT") ? NULL : seconds.text, "ktune", address, "UTF8",
@@ -232,11 +232,15 @@ static ktune_status open_connection(postgres *server, const char *address)
 
 ktune_status postgres_connect(const char *address, postgres **result)
 {
+    *result = NULL;
     postgres *server = calloc(1, sizeof *server);
-    ktune_status status = server ? open_connection(server, address) : FAIL_MEMORY();
+    if (!server)
+        return FAIL_MEMORY();
+    ktune_status status = open_connection(server, address);
     if (status)
         postgres_close(server);
-    *result = status ? NULL : server;
+    else
+        *result = server;
     return status;
 }
 

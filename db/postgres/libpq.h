@@ -1,5 +1,5 @@
 /* The functions of libpq that ktune uses, with the types that its header gives them. It is loaded on first
- * use, since linking it would slow every start. For db/postgres/ alone. */
+ * use, since linking it would slow every start. Internal to db/postgres/. */
 #ifndef DB_POSTGRES_LIBPQ_H
 #define DB_POSTGRES_LIBPQ_H
 

@@ -20,7 +20,7 @@ void postgres_close(postgres *server); /* accepts NULL */
 /* Once the flag is set, a statement that is still waiting fails with KTUNE_INTERRUPTED. It may yet commit. */
 void postgres_watch(postgres *server, const atomic_bool *interrupted);
 const char *postgres_name(const postgres *server);
-/* After a failure: whether only a new connection can help. */
+/* After a failure: whether the connection is unusable. */
 bool postgres_is_lost(const postgres *server);
 
 /* Runs one statement, and keeps its rows until the next. Each letter of `types` binds one of $1, $2 and so
@@ -39,7 +39,7 @@ const char *postgres_text(const postgres *server, int row, int column); /* text 
 size_t postgres_length(const postgres *server, int row, int column);
 
 /* Transactions are READ COMMITTED, and do not nest. postgres_end commits if `outcome` is KTUNE_OK, rolls back
- * if not, and returns how that went. */
+ * if not, and returns the final status. */
 ktune_status postgres_begin(postgres *server);
 ktune_status postgres_end(postgres *server, ktune_status outcome);
 

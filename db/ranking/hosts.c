@@ -1,5 +1,5 @@
-/* Every node must reach the same bits. So this takes only quotients and medians, which IEEE 754 fixes and no
- * order of arrival can change, and no long sums or logarithms. */
+/* Every node must get bit-identical results. So this uses only divisions and medians, which IEEE 754 defines
+ * exactly and which do not depend on the order of arrival, and no long sums or logarithms. */
 #include "db/ranking/hosts.h"
 
 #include <float.h>
@@ -21,7 +21,7 @@ typedef struct host_score {
     double score;
 } host_score;
 
-typedef struct comparer {
+typedef struct comparison {
     const objective *goal;
     host_comparison *result;
     keyset hosts;
@@ -29,18 +29,18 @@ typedef struct comparer {
     double *estimates;        /* of which a median is taken; room for one from each of those */
     size_t *estimate_ends;    /* by host: where its estimates end */
     double *scales;           /* by host: its times over the reference's; 0 while unknown */
-} comparer;
+} comparison;
 
-static double bounded(double figure)
+static double clamped(double number)
 {
-    return fmin(fmax(figure, DBL_MIN), DBL_MAX / 2);
+    return fmin(fmax(number, DBL_MIN), DBL_MAX / 2);
 }
 
-static ktune_status add_score(comparer *state, const char *config, const char *host, double score,
+static ktune_status add_score(comparison *state, const char *config, const char *host, double score,
                               int64_t serial)
 {
     host_comparison *result = state->result;
-    host_score next = {.score = bounded(score)};
+    host_score next = {.score = clamped(score)};
     TRY(keyset_add_string(&state->hosts, host, &next.host));
     TRY(keyset_add_string(&result->names, config, &next.config));
     if (next.config == result->configs.count)
@@ -49,10 +49,10 @@ static ktune_status add_score(comparer *state, const char *config, const char *h
     return ARRAY_PUSH(&state->scores, next);
 }
 
-/* A shard's leader repeats a measurement, and its time must not count once that is withdrawn. */
+/* A shard's round copies a measurement, and must not count once that measurement is deleted. */
 static ktune_status add_round(void *context, const final_round *fact)
 {
-    comparer *state = context;
+    comparison *state = context;
     if (fact->generation <= 0 && fact->generation != ROUND_HOST_REFERENCE)
         return KTUNE_OK;
     for (size_t i = 0; i < fact->member_count; i++) {
@@ -64,7 +64,7 @@ static ktune_status add_round(void *context, const final_round *fact)
     return KTUNE_OK;
 }
 
-static ktune_status read_scores(comparer *state, store *db, int64_t study)
+static ktune_status read_scores(comparison *state, store *db, int64_t study)
 {
     sqlite3_stmt *rows = NULL;
     ktune_status status = sql_query(db, &rows,
@@ -74,7 +74,8 @@ static ktune_status read_scores(comparer *state, store *db, int64_t study)
     while (sql_next(db, rows, &status))
         status = add_score(state, sql_text(rows, 0), sql_text(rows, 1), sqlite3_column_double(rows, 2),
                            sqlite3_column_int64(rows, 3));
-    return status ? status : store_each_round(db, study, add_round, state);
+    TRY(status);
+    return store_each_round(db, study, add_round, state);
 }
 
 static int compare_host_scores(const void *left, const void *right)
@@ -85,8 +86,8 @@ static int compare_host_scores(const void *left, const void *right)
     return a->host != b->host ? THREE_WAY(a->host, b->host) : THREE_WAY(a->score, b->score);
 }
 
-/* Noise only ever adds time, so a host's lowest time of a configuration stands for all of them. */
-static void keep_lowest(comparer *state)
+/* Noise only ever adds time, so a host's lowest time of a configuration is the best estimate. */
+static void keep_lowest(comparison *state)
 {
     host_score *all = state->scores.items;
     size_t count = 0;
@@ -98,7 +99,7 @@ static void keep_lowest(comparer *state)
 }
 
 /* The end of the scores of the configuration at `first`. */
-static size_t end_of_config(const comparer *state, size_t first)
+static size_t end_of_config(const comparison *state, size_t first)
 {
     const host_score *all = state->scores.items;
     size_t end = first;
@@ -108,7 +109,7 @@ static size_t end_of_config(const comparer *state, size_t first)
 }
 
 /* A configuration of one host keeps its time in `score`, to be scaled at the end. */
-static void keep_shared(comparer *state)
+static void keep_shared(comparison *state)
 {
     host_score *all = state->scores.items;
     size_t count = 0;
@@ -132,10 +133,10 @@ static int compare_estimates(const void *left, const void *right)
 static double median(double *estimates, size_t count)
 {
     array_sort(estimates, count, sizeof *estimates, compare_estimates);
-    return bounded((estimates[(count - 1) / 2] + estimates[count / 2]) / 2);
+    return clamped((estimates[(count - 1) / 2] + estimates[count / 2]) / 2);
 }
 
-static void estimate_scores(comparer *state)
+static void estimate_scores(comparison *state)
 {
     const host_score *all = state->scores.items;
     for (size_t first = 0, end = 0; first < state->scores.count; first = end) {
@@ -149,13 +150,13 @@ static void estimate_scores(comparer *state)
     }
 }
 
-static bool gives_scale(const comparer *state, const host_score *seen)
+static bool gives_scale(const comparison *state, const host_score *seen)
 {
     return state->scales[seen->host] == 0 && state->result->configs.items[seen->config].score > 0;
 }
 
 /* Scales the hosts that have a configuration in common with those scaled before. False if there are none. */
-static bool estimate_scales(comparer *state)
+static bool estimate_scales(comparison *state)
 {
     const host_score *all = state->scores.items;
     size_t *ends = state->estimate_ends, total = 0;
@@ -177,7 +178,7 @@ static bool estimate_scales(comparer *state)
     return total > 0;
 }
 
-static void scale_from(comparer *state, uint32_t host)
+static void scale_from(comparison *state, uint32_t host)
 {
     state->scales[host] = 1;
     do
@@ -185,24 +186,24 @@ static void scale_from(comparer *state, uint32_t host)
     while (estimate_scales(state));
 }
 
-static void score_configs(comparer *state)
+static void score_configs(comparison *state)
 {
     compared_config *configs = state->result->configs.items;
     scale_from(state, REFERENCE);
     for (size_t i = 0; i < state->result->configs.count; i++)
         configs[i].linked = state->scales[configs[i].host] > 0;
-    /* Nothing tells how the other hosts compare with the reference, so they are taken to be as fast. */
+    /* The remaining hosts have no link to the reference host, so they are assumed to be as fast. */
     for (size_t i = 0; i < state->scores.count; i++)
         if (state->scales[state->scores.items[i].host] == 0)
             scale_from(state, state->scores.items[i].host);
     for (size_t i = 0; i < state->result->configs.count; i++) {
         double scale = state->scales[configs[i].host];
         if (!configs[i].shared && scale > 0)
-            configs[i].score = bounded(configs[i].score / scale);
+            configs[i].score = clamped(configs[i].score / scale);
     }
 }
 
-static ktune_status compare(comparer *state, store *db, int64_t study, const char *reference, arena *memory)
+static ktune_status compare(comparison *state, store *db, int64_t study, const char *reference, arena *memory)
 {
     int64_t others = 0;
     TRY(sql_run(db, &others,
@@ -229,7 +230,7 @@ static ktune_status compare(comparer *state, store *db, int64_t study, const cha
 ktune_status hosts_compare(store *db, int64_t study, const char *reference, host_comparison *result)
 {
     *result = (host_comparison){.names.width = HASH_WORDS};
-    comparer state = {.goal = store_objective(db), .result = result, .hosts.width = HASH_WORDS};
+    comparison state = {.goal = store_objective(db), .result = result, .hosts.width = HASH_WORDS};
     arena memory = {0};
     ktune_status status = compare(&state, db, study, reference, &memory);
     keyset_free(&state.hosts);

@@ -1,4 +1,4 @@
-/* A study's times from several hosts, put in the terms of one. docs/database.md has the rule. */
+/* A study's times from several hosts, scaled to one reference host. docs/database.md has the rule. */
 #ifndef DB_RANKING_HOSTS_H
 #define DB_RANKING_HOSTS_H
 
@@ -7,11 +7,11 @@
 #include "db/store/store.h"
 
 typedef struct compared_config {
-    double score;    /* for store_objective, as the reference host would find it */
-    double measured; /* the same of its fastest measurement, uncorrected */
+    double score;    /* for store_objective, scaled to the reference host */
+    double measured; /* the uncorrected score of its best measurement */
     int64_t serial;  /* of that measurement; 0 for one that only rounds have */
     uint32_t host;   /* the number of that measurement's host */
-    bool linked;     /* common configurations lead from its hosts to the reference, so `score` is no guess */
+    bool linked;     /* a chain of shared configurations connects its hosts to the reference host */
     bool shared;     /* several hosts have timed it */
     bool timed_by_reference;
 } compared_config;

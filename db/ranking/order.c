@@ -6,7 +6,7 @@
 #include "db/ranking/snapshot_list.h"
 #include "db/store/sql.h"
 
-/* Of the score of a round's best member: what a result that the round has not seen must beat. */
+/* A result that a round has not seen ranks first if it scores below this fraction of the best finalist. */
 static const double CLEARLY_BETTER = 0.98;
 
 static ktune_status collect_wrong(store *db, int64_t study, keyset *into)
@@ -43,18 +43,15 @@ static ktune_status visit_rows(store *db, walk *state, const char *sql, int64_t 
     sqlite3_stmt *rows = NULL;
     ktune_status status = sql_query(db, &rows, sql, "i", key);
     while (!state->done && sql_next(db, rows, &status)) {
-        timing time = {sqlite3_column_double(rows, 1), sqlite3_column_double(rows, 2),
-                       sqlite3_column_double(rows, 3), sqlite3_column_int64(rows, 4)};
-        status = visit_once(
-            state, &(finalist){sql_text(rows, 0),
-                               {.time = timing_scaled(time, factor), .work = sqlite3_column_double(rows, 5)},
-                               NULL});
+        finalist entry = {.config = sql_text(rows, 0), .metrics = sql_metrics(rows, 1)};
+        metrics_scale(&entry.metrics, db->goal->minimised, factor);
+        status = visit_once(state, &entry);
     }
     sqlite3_reset(rows);
     return status;
 }
 
-#define ENTRY_ROWS "SELECT config, time_ms, low_ms, high_ms, samples, work FROM measurement WHERE "
+#define ENTRY_ROWS "SELECT config, {metrics} FROM measurement WHERE "
 
 static ktune_status visit_members(walk *state, const final_round *last)
 {
@@ -95,7 +92,9 @@ static ktune_status walk_hosts(store *db, int64_t study, walk *state, const fina
     size_t count = compared->configs.count;
     double threshold = 0;
     const compared_config **order = ARENA_NEW(memory, const compared_config *, count);
-    TRY(order ? find_threshold(db, study, last, compared, &threshold) : KTUNE_NO_MEMORY);
+    if (!order)
+        return KTUNE_NO_MEMORY;
+    TRY(find_threshold(db, study, last, compared, &threshold));
     for (size_t i = 0; i < count; i++)
         order[i] = &compared->configs.items[i];
     array_sort(order, count, sizeof(const compared_config *), compare_scores);

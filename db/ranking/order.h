@@ -1,4 +1,4 @@
-/* Who wins: the order of a study's configurations, from its facts or from a snapshot's lists. */
+/* The ranking of a study's configurations, from its facts or from a snapshot's lists. */
 #ifndef DB_RANKING_ORDER_H
 #define DB_RANKING_ORDER_H
 

@@ -4,11 +4,11 @@
 
 #include "base/array.h"
 
-/* A row is one value, because SQLite takes longer over each column than ktune does over a whole row. It has
- * `partial`, the date, the successes and the failures, the sizes and a zero byte, and the leaders.
- * A leader is its time and its work, as the bits of doubles, the number of its pairs, and their numbers. Each
- * is a little-endian base-128 integer; the doubles have their bytes reversed first, which makes round ones
- * short. */
+/* A row is one blob, because SQLite takes longer to read a column than ktune takes to unpack a row. It holds
+ * `partial`, the date, the counts of successes and failures, the zero-terminated sizes, and the top
+ * configurations. Each of those is its time, its work, the number of its pairs, and their indices.
+ * Numbers are little-endian base-128 integers. A double is stored as its bits with the bytes reversed, which
+ * makes round values short. */
 static void pack_number(text *out, uint64_t number)
 {
     for (; number >= 128; number >>= 7)
@@ -31,7 +31,7 @@ void ranking_pack_summary(const ranked_study *row, text *out)
     text_append(out, row->sizes, strlen(row->sizes) + 1);
 }
 
-void leader_pack(const leader *entry, text *out)
+void top_config_pack(const top_config *entry, text *out)
 {
     pack_real(out, entry->metrics.time.time_ms);
     pack_real(out, entry->metrics.work);
@@ -43,8 +43,8 @@ void leader_pack(const leader *entry, text *out)
 static uint64_t unpack_number(const ranked_study *row, size_t *offset)
 {
     uint64_t number = 0;
-    for (int shift = 0; shift < 64 && *offset < row->leader_bytes; shift += 7) {
-        unsigned char byte = row->leaders[(*offset)++];
+    for (int shift = 0; shift < 64 && *offset < row->top_config_bytes; shift += 7) {
+        unsigned char byte = row->top_configs[(*offset)++];
         number |= (uint64_t)(byte & 127) << shift;
         if (byte < 128)
             return number;
@@ -60,7 +60,7 @@ static double unpack_real(const ranked_study *row, size_t *offset)
     return number;
 }
 
-bool leader_next(const ranked_series *series, const ranked_study *row, size_t *offset, leader *result)
+bool top_config_next(const ranked_series *series, const ranked_study *row, size_t *offset, top_config *result)
 {
     result->metrics = (metrics){.time.time_ms = unpack_real(row, offset)};
     result->metrics.work = unpack_real(row, offset);
@@ -75,7 +75,7 @@ bool leader_next(const ranked_series *series, const ranked_study *row, size_t *o
     return count <= RANKING_MAX_PAIRS && result->metrics.time.time_ms > 0 && result->metrics.work > 0;
 }
 
-void leader_print(const ranked_series *series, const leader *entry, text *out)
+void top_config_print(const ranked_series *series, const top_config *entry, text *out)
 {
     for (uint32_t i = 0; i < entry->pair_count; i++)
         text_format(out, "%s%s", i ? "," : "", series->pairs[entry->pairs[i]]);
@@ -83,7 +83,7 @@ void leader_print(const ranked_series *series, const leader *entry, text *out)
 
 ranked_study ranking_unpack_row(int64_t study, const unsigned char *packed, size_t bytes)
 {
-    ranked_study row = {.study = study, .leaders = packed, .leader_bytes = bytes};
+    ranked_study row = {.study = study, .top_configs = packed, .top_config_bytes = bytes};
     size_t offset = 0;
     row.partial = unpack_number(&row, &offset) != 0;
     row.date = (int64_t)unpack_number(&row, &offset);
@@ -91,8 +91,8 @@ ranked_study ranking_unpack_row(int64_t study, const unsigned char *packed, size
     row.failures = (int64_t)(unpack_number(&row, &offset) & UINT32_MAX);
     row.sizes = (const char *)packed + offset;
     offset = MINIMUM(offset + strlen(row.sizes) + 1, bytes);
-    row.leaders += offset;
-    row.leader_bytes -= offset;
+    row.top_configs += offset;
+    row.top_config_bytes -= offset;
     return row;
 }
 
@@ -100,13 +100,13 @@ ktune_status ranked_study_hash(const ranked_series *series, const ranked_study *
 {
     const int64_t figures[] = {row->partial, row->date, row->successes, row->failures};
     text config = {0};
-    leader entry;
+    top_config entry;
     hash_string(state, row->sizes);
     for (size_t i = 0; i < COUNT_OF(figures); i++)
         hash_integer(state, figures[i]);
-    for (size_t offset = 0; leader_next(series, row, &offset, &entry);) {
+    for (size_t offset = 0; top_config_next(series, row, &offset, &entry);) {
         text_truncate(&config, 0);
-        leader_print(series, &entry, &config);
+        top_config_print(series, &entry, &config);
         hash_string(state, text_string(&config));
         hash_real(state, entry.metrics.time.time_ms);
         hash_real(state, entry.metrics.work);

@@ -24,10 +24,10 @@ static ktune_status number_pair(packer *state, int64_t *number)
                    "it", state->series, state->pair.data);
 }
 
-static ktune_status pack_leader(void *context, const finalist *entry, bool *done)
+static ktune_status pack_top_config(void *context, const finalist *entry, bool *done)
 {
     packer *state = context;
-    leader next = {.metrics = entry->metrics};
+    top_config next = {.metrics = entry->metrics};
     for (const char *at = entry->config; *at && next.pair_count < RANKING_MAX_PAIRS; at += *at == ',') {
         size_t length = pair_length(at);
         int64_t number = 0;
@@ -37,7 +37,7 @@ static ktune_status pack_leader(void *context, const finalist *entry, bool *done
         next.pairs[next.pair_count++] = (uint32_t)number;
         at += length;
     }
-    leader_pack(&next, &state->packed);
+    top_config_pack(&next, &state->packed);
     *done = ++state->count == RANKING_DEPTH;
     return text_status(&state->packed);
 }
@@ -70,7 +70,7 @@ static ktune_status write_row(packer *state, int64_t study)
     int64_t position = state->series * ((int64_t)1 << 32) + study;
     if (!state->packed.length)
         return sql_run(db, NULL, "DELETE FROM ranking WHERE position = ?", "i", position);
-    TRY(ranking_each(db, study, pack_leader, state));
+    TRY(ranking_each(db, study, pack_top_config, state));
     return sql_run(db, NULL, "INSERT OR REPLACE INTO ranking VALUES (?, ?)", "ib", position,
                    state->packed.data, state->packed.length);
 }

@@ -6,7 +6,7 @@
 #include "base/number.h"
 #include "db/store/sql.h"
 
-/* Deflate cannot do better, so a longer list is damage. */
+/* Deflate's highest ratio. A list that claims more is corrupt. */
 enum { MAX_COMPRESSION = 1032 };
 
 ktune_status snapshot_list_add_line(text *lines, const finalist *entry)

@@ -1,4 +1,4 @@
-/* A study's order as a snapshot keeps it, having no facts to derive it from: a compressed list of the correct
+/* A study's ranking in a snapshot, which has no facts to derive it from: a compressed list of the correct
  * configurations and one of the failures, with a time, the work and a configuration on each line. */
 #ifndef DB_RANKING_SNAPSHOT_LIST_H
 #define DB_RANKING_SNAPSHOT_LIST_H

@@ -5,12 +5,12 @@
 
 #include "db/store/store.h"
 
-/* Each store_add is a transaction of its own, unless it stands between these two. They nest.
- * store_end commits if `outcome` is KTUNE_OK, rolls back if not, and returns how that went. */
+/* Each store_add is a transaction of its own, unless it is called between these two. They nest.
+ * store_end commits if `outcome` is KTUNE_OK, rolls back if not, and returns the final status. */
 ktune_status store_begin(store *db, store_mode mode);
 ktune_status store_end(store *db, ktune_status outcome);
 
-/* Adding a fact that is there already, or that a tombstone withdraws, does nothing. `added` may be NULL. */
+/* Adding a fact that is there already, or that a tombstone has deleted, does nothing. `added` may be NULL. */
 ktune_status store_add_measurement(store *db, const study_key *key, const measurement *fact, bool *added);
 /* A generation of 0 becomes the highest seen plus one. */
 ktune_status store_add_round(store *db, const study_key *key, const final_round *fact);

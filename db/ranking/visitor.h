@@ -1,4 +1,4 @@
-/* How a study's configurations are handed out in order. */
+/* The callback that receives a study's configurations in rank order. */
 #ifndef DB_RANKING_VISITOR_H
 #define DB_RANKING_VISITOR_H
 
@@ -6,7 +6,8 @@
 
 enum { RANKING_MAX_FAILURES = 512 }; /* that a lookup reads */
 
-/* The entry has a time and its work, and lasts until the visitor returns. Setting `done` ends the walk. */
+/* The entry has at least the objective's metrics, and is valid until the visitor returns. Setting `done`
+ * stops the iteration. */
 typedef ktune_status (*ranking_visitor)(void *context, const finalist *entry, bool *done);
 
 #endif

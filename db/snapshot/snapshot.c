@@ -24,6 +24,16 @@ static const struct copied_table {
     {"calibration", "SELECT * " CURRENT_CALIBRATIONS},
 };
 
+static ktune_status copy_row(sqlite3_stmt *row, sqlite3_stmt *insert, store *into)
+{
+    for (int i = 0; i < sqlite3_column_count(row); i++)
+        if (sqlite3_bind_value(insert, i + 1, sqlite3_column_value(row, i)) != SQLITE_OK)
+            return sql_fail(into);
+    ktune_status status = KTUNE_OK;
+    sql_next(into, insert, &status);
+    return status;
+}
+
 static ktune_status copy_rows(store *db, const struct copied_table *table, store *into)
 {
     sqlite3_stmt *rows = NULL, *insert = NULL;
@@ -34,14 +44,15 @@ static ktune_status copy_rows(store *db, const struct copied_table *table, store
     for (int i = 1; i <= columns; i++)
         text_add(&sql, i < columns ? "?, " : "?)");
     ktune_status status = text_status(&sql);
-    if (!status && sqlite3_prepare_v2(into->connection, sql.data, -1, &insert, NULL) != SQLITE_OK)
+    if (status)
+        goto done;
+    if (sqlite3_prepare_v2(into->connection, sql.data, -1, &insert, NULL) != SQLITE_OK) {
         status = sql_fail(into);
-    while (sql_next(db, rows, &status)) {
-        for (int i = 0; i < columns && !status; i++)
-            if (sqlite3_bind_value(insert, i + 1, sqlite3_column_value(rows, i)) != SQLITE_OK)
-                status = sql_fail(into);
-        sql_next(into, insert, &status);
+        goto done;
     }
+    while (sql_next(db, rows, &status))
+        status = copy_row(rows, insert, into);
+done:
     sqlite3_finalize(insert);
     text_free(&sql);
     return status;
@@ -54,19 +65,21 @@ static ktune_status copy_table(store *db, const struct copied_table *table, stor
         db, &rows, "SELECT sql FROM sqlite_master WHERE type = 'table' AND name = ?", "t", table->name);
     while (sql_next(db, rows, &status))
         status = sql_script(into, sql_text(rows, 0));
-    return status ? status : copy_rows(db, table, into);
+    TRY(status);
+    return copy_rows(db, table, into);
 }
 
-typedef struct listing {
+typedef struct list_builder {
     text lines;
     int64_t count, depth;
     keyset pairs; /* the hashes of those listed */
-} listing;
+} list_builder;
 
-/* A condition that pins one parameter, as a layout needs, thus finds its winner at any depth. */
-static ktune_status list_runner_up(void *context, const finalist *entry, bool *done)
+/* Beyond `depth`, it lists only a configuration that has a new value of some parameter. A lookup that fixes
+ * one parameter, such as a layout, thus finds its winner at any depth. */
+static ktune_status list_correct(void *context, const finalist *entry, bool *done)
 {
-    listing *list = context;
+    list_builder *list = context;
     uint32_t known = list->pairs.count;
     for (const char *at = entry->config; *at; at += *at == ',') {
         size_t length = pair_length(at);
@@ -82,16 +95,16 @@ static ktune_status list_runner_up(void *context, const finalist *entry, bool *d
 
 static ktune_status list_failure(void *context, const finalist *entry, bool *done)
 {
-    listing *list = context;
+    list_builder *list = context;
     *done = ++list->count == RANKING_MAX_FAILURES;
     return snapshot_list_add_line(&list->lines, entry);
 }
 
 static ktune_status add_list(store *db, int64_t study, bool failures, int64_t depth, store *into)
 {
-    listing list = {.depth = depth, .pairs.width = HASH_WORDS};
+    list_builder list = {.depth = depth, .pairs.width = HASH_WORDS};
     ktune_status status = failures ? ranking_each_failure(db, study, list_failure, &list)
-                                   : ranking_each(db, study, list_runner_up, &list);
+                                   : ranking_each(db, study, list_correct, &list);
     if (!status && list.count)
         status = snapshot_list_write(into, study, failures, &list.lines);
     text_free(&list.lines);

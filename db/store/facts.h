@@ -56,20 +56,20 @@ typedef struct finalist {
     const double *samples; /* `time.samples` of them, in the order taken; NULL when read back */
 } finalist;
 
-/* The generations of rounds that give no verdict. They are stored; others below 1 are ignored. */
+/* Stored generations that mark a round as choosing no winner. Other values below 1 are ignored. */
 enum {
     ROUND_HOST_REFERENCE = -1, /* a configuration timed again, to compare hosts by */
-    ROUND_OF_SHARD = -2        /* names the fastest trial of a shard, and is no timing of its own */
+    ROUND_OF_SHARD = -2        /* a copy of a shard's fastest trial, not a new timing */
 };
 
 typedef struct final_round {
     stamp made;
     int64_t generation;
-    const finalist *members; /* the verdict first, then by speed */
+    const finalist *members; /* the winner first, then by speed */
     size_t member_count;
 } final_round;
 
-/* Withdraws the fact `target`; or, where `host` is set, that host's facts of a period, ends included. */
+/* Deletes the fact `target` or, if `host` is set, that host's facts from `since` to `until` inclusive. */
 typedef struct tombstone {
     stamp made;
     hash target;

@@ -11,8 +11,8 @@
 /* Names tried in each place, since another user may have taken the first. */
 enum { FOLDER_NAMES = 4 };
 
-/* On the file server itself the folder is local, so there only the remote shows that it is shared. A link in
- * the database's place is the user's own choice of a disk. */
+/* On the file server the folder is local, so only the existence of the remote shows that it is shared. If the
+ * database is a symbolic link, the user has chosen a disk for it. */
 static bool is_shared(const char *database, const char *remote)
 {
     struct stat file;

@@ -99,10 +99,10 @@ static ktune_status make_import_tombstone(hash id, tombstone *result)
     return KTUNE_OK;
 }
 
-/* An imported measurement has one id on every host that imports it, and whose copy a database holds is
- * chance. So each database that loses one to a host's tombstone withdraws it by id as well, or the others
- * would keep it. They all give that tombstone the same id. */
-static ktune_status withdraw_imports(store *db, const tombstone *period)
+/* An imported measurement has the same id on every host that imports it, and a database holds whichever copy
+ * arrived first. So a database that deletes one because of its host also adds a tombstone for its id, or the
+ * other databases would keep their copies. Every database derives the same id for that tombstone. */
+static ktune_status add_import_tombstones(store *db, const tombstone *period)
 {
     sqlite3_stmt *rows = NULL;
     ktune_status status =
@@ -112,35 +112,39 @@ static ktune_status withdraw_imports(store *db, const tombstone *period)
                   "tii", period->host, period->since, period->until);
     while (sql_next(db, rows, &status)) {
         tombstone fact;
-        if (!(status = make_import_tombstone(sql_stamp(rows).id, &fact)))
+        status = make_import_tombstone(sql_stamp(rows).id, &fact);
+        if (!status)
             status = insert_tombstone_row(db, &fact);
     }
     return status;
 }
 
-ktune_status store_withdraw(store *db, const tombstone *fact)
+ktune_status store_apply_tombstone(store *db, const tombstone *fact)
 {
     /* Separate statements, so that a tombstone by id reads an index and not every fact. */
     static const char *const by_id[] = DELETIONS("id = ?");
     static const char *const by_host[] = DELETIONS("host = ? AND date BETWEEN ? AND ?");
-    ktune_status status = fact->host ? withdraw_imports(db, fact) : KTUNE_OK;
-    for (size_t i = 0; i < COUNT_OF(by_id) && !status; i++) {
+    if (fact->host)
+        TRY(add_import_tombstones(db, fact));
+    for (size_t i = 0; i < COUNT_OF(by_id); i++) {
         sqlite3_stmt *rows = NULL;
-        status = fact->host ? sql_query(db, &rows, by_host[i], "tii", fact->host, fact->since, fact->until)
-                            : sql_query(db, &rows, by_id[i], "h", fact->target);
+        ktune_status status =
+            fact->host ? sql_query(db, &rows, by_host[i], "tii", fact->host, fact->since, fact->until)
+                       : sql_query(db, &rows, by_id[i], "h", fact->target);
         while (sql_next(db, rows, &status))
             status = keyset_add(&db->changed, &(int64_t){sqlite3_column_int64(rows, 0)}, NULL);
+        TRY(status);
     }
-    return status;
+    return KTUNE_OK;
 }
 
 ktune_status insert_tombstone(store *db, const tombstone *fact)
 {
     TRY(insert_tombstone_row(db, fact));
-    return store_withdraw(db, fact);
+    return store_apply_tombstone(db, fact);
 }
 
-ktune_status store_withdraw_import(store *db, hash id)
+ktune_status store_delete_import(store *db, hash id)
 {
     tombstone fact;
     TRY(make_import_tombstone(id, &fact));

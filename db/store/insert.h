@@ -1,5 +1,5 @@
 /* Writing facts. These need a transaction, and list each study that they change in the store's `changed`.
- * For db/ alone: other folders add facts through db/ranking/transaction.h, which also ranks those studies. */
+ * Internal to db/. Other folders use db/ranking/transaction.h, which also ranks those studies. */
 #ifndef DB_STORE_INSERT_H
 #define DB_STORE_INSERT_H
 
@@ -14,9 +14,9 @@ ktune_status insert_round(store *db, const study_key *key, const final_round *fa
 ktune_status insert_completion(store *db, const study_key *key, const stamp *made);
 ktune_status insert_tombstone(store *db, const tombstone *fact);
 
-/* Deletes what a tombstone withdraws. */
-ktune_status store_withdraw(store *db, const tombstone *fact);
-/* Withdraws every host's copy of an imported measurement. */
-ktune_status store_withdraw_import(store *db, hash id);
+/* Deletes the facts that a tombstone names. */
+ktune_status store_apply_tombstone(store *db, const tombstone *fact);
+/* Deletes every host's copy of an imported measurement. */
+ktune_status store_delete_import(store *db, hash id);
 
 #endif

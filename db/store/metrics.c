@@ -10,7 +10,7 @@ const metric metric_table[METRIC_COUNT] = {
     [METRIC_SPILL_BYTES] = {"spill_bytes", "B", offsetof(metrics, spill_bytes), true},
 };
 
-const objective objective_time = {"time", METRIC_TIME, METRIC_WORK, "time_ms / work"};
+const objective objective_time = {"time", METRIC_TIME, METRIC_WORK};
 
 ktune_status metric_find(const char *name, metric_id *result)
 {
@@ -26,17 +26,25 @@ ktune_status metric_find(const char *name, metric_id *result)
 double metrics_get(const metrics *values, metric_id which)
 {
     const void *member = (const char *)values + metric_table[which].offset;
-    return metric_table[which].is_integer ? (double)*(const int64_t *)member : *(const double *)member;
+    return metric_table[which].is_count ? (double)*(const int64_t *)member : *(const double *)member;
 }
 
-void metrics_set(metrics *values, metric_id which, double figure)
+void metrics_set(metrics *values, metric_id which, double value)
 {
     void *member = (char *)values + metric_table[which].offset;
     /* A stored count may be anything, and converting one that is out of range is undefined. */
-    if (metric_table[which].is_integer)
-        *(int64_t *)member = figure > -0x1p63 && figure < 0x1p63 ? (int64_t)figure : 0;
+    if (metric_table[which].is_count)
+        *(int64_t *)member = value > -0x1p63 && value < 0x1p63 ? (int64_t)value : 0;
     else
-        *(double *)member = figure;
+        *(double *)member = value;
+}
+
+void metrics_scale(metrics *values, metric_id which, double factor)
+{
+    if (which == METRIC_TIME)
+        values->time = timing_scaled(values->time, factor);
+    else
+        metrics_set(values, which, metrics_get(values, which) * factor);
 }
 
 bool objective_can_score(const objective *goal, const metrics *values)
@@ -47,4 +55,9 @@ bool objective_can_score(const objective *goal, const metrics *values)
 double objective_score(const objective *goal, const metrics *values)
 {
     return metrics_get(values, goal->minimised) / metrics_get(values, goal->per);
+}
+
+double objective_value_at(const objective *goal, const metrics *values, double score)
+{
+    return score * metrics_get(values, goal->per);
 }

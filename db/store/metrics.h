@@ -1,4 +1,4 @@
-/* What is known of a correct trial, by name; and the one function that turns that into a score. */
+/* The named metrics of a trial, and the one function that scores them for an objective. */
 #ifndef DB_STORE_METRICS_H
 #define DB_STORE_METRICS_H
 
@@ -26,10 +26,10 @@ typedef struct metrics {
 } metrics;
 
 typedef struct metric {
-    const char *name; /* in JSON and in exports, and of its column in the table `measurement` */
+    const char *name; /* of its column, in the table `measurement` and in CSV */
     const char *unit; /* in exports; may be empty */
     size_t offset;    /* in `metrics` */
-    bool is_integer;  /* an int64_t, else a double */
+    bool is_count;    /* an int64_t, such as a number of registers; else a double */
 } metric;
 
 typedef enum metric_id {
@@ -46,15 +46,14 @@ extern const metric metric_table[METRIC_COUNT];
 /* The error lists the names. */
 ktune_status metric_find(const char *name, metric_id *result);
 double metrics_get(const metrics *values, metric_id which);
-void metrics_set(metrics *values, metric_id which, double figure);
+void metrics_set(metrics *values, metric_id which, double value);
+/* Scaling the time also scales its confidence interval. */
+void metrics_scale(metrics *values, metric_id which, double factor);
 
 /* What a sweep minimises and the ranking orders by: one metric per unit of another. */
 typedef struct objective {
     const char *name;
     metric_id minimised, per;
-    /* objective_score over the columns of `measurement`. SQLite sorts by an index only if it has this text.
-     */
-    const char *sql;
 } objective;
 
 extern const objective objective_time;
@@ -63,5 +62,7 @@ extern const objective objective_time;
 bool objective_can_score(const objective *goal, const metrics *values);
 /* Lower is better. */
 double objective_score(const objective *goal, const metrics *values);
+/* The inverse: the value of the minimised metric at which `values` would have this score. */
+double objective_value_at(const objective *goal, const metrics *values, double score);
 
 #endif

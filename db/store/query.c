@@ -17,8 +17,8 @@ ktune_status store_find_study(store *db, const study_key *key, int64_t *study)
                    key->sizes);
 }
 
-/* A sweep has seen as many measurements as it counted. One that counted more than there are rests on results
- * that are withdrawn, or still to come, and says nothing. */
+/* A completion records how many measurements its sweep saw. If that is more than there are, some have been
+ * deleted or have not arrived yet, and the completion does not count. */
 ktune_status store_is_undecided(store *db, int64_t study, bool *undecided)
 {
     int64_t answer = 0;
@@ -32,7 +32,7 @@ ktune_status store_is_undecided(store *db, int64_t study, bool *undecided)
 }
 
 /* Where the work of several hosts has been merged, each host's last sweep has seen what that host had
- * measured. An import's host and date differ from copy to copy, and it is never cut short. */
+ * measured. An import's host and date differ from copy to copy, and an import is always complete. */
 ktune_status store_is_partial(store *db, int64_t study, bool *partial)
 {
     int64_t answer = 0;
@@ -90,26 +90,29 @@ ktune_status store_each_round(store *db, int64_t study, round_visitor visit, voi
     while (sql_next(db, rows, &status)) {
         final_round fact;
         arena_reset(&memory);
-        if (!(status = read_round(rows, &memory, &fact)))
+        status = read_round(rows, &memory, &fact);
+        if (!status)
             status = visit(context, &fact);
     }
     arena_free(&memory);
     return status;
 }
 
-static ktune_status has_all_members(store *db, int64_t study, const final_round *fact, bool *has_all)
+static ktune_status read_and_check_round(store *db, int64_t study, sqlite3_stmt *rows, arena *memory,
+                                         final_round *fact, bool *is_valid)
 {
+    TRY(read_round(rows, memory, fact));
     int64_t found = 1;
     for (size_t i = 0; i < fact->member_count && found; i++)
         TRY(sql_run(db, &found,
                     "SELECT 1 FROM measurement WHERE study = ? AND status = 0 AND config = ? LIMIT 1", "it",
                     study, fact->members[i].config));
-    *has_all = found != 0;
+    *is_valid = found != 0;
     return KTUNE_OK;
 }
 
-/* A round whose members were chosen by results that are withdrawn says nothing about the rest: its winner may
- * never have been verified elsewhere, and its other members may be far from the best. */
+/* A round does not count once a finalist's measurement is deleted: its winner may never have been verified
+ * elsewhere, and its other finalists may be far from the best. */
 ktune_status store_last_round(store *db, int64_t study, arena *memory, final_round *result)
 {
     bool is_valid = false;
@@ -117,8 +120,7 @@ ktune_status store_last_round(store *db, int64_t study, arena *memory, final_rou
     ktune_status status =
         sql_query(db, &rows, ROUND_ROWS " AND generation > 0 ORDER BY generation DESC, id DESC", "i", study);
     while (!is_valid && sql_next(db, rows, &status))
-        if (!(status = read_round(rows, memory, result)))
-            status = has_all_members(db, study, result, &is_valid);
+        status = read_and_check_round(db, study, rows, memory, result, &is_valid);
     sqlite3_reset(rows);
     if (!is_valid)
         *result = (final_round){0};

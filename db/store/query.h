@@ -21,7 +21,7 @@ ktune_status store_each_round(store *db, int64_t study, round_visitor visit, voi
 ktune_status store_last_round(store *db, int64_t study, arena *memory, final_round *result);
 /* Whether the study has measurements that no finished sweep has seen. */
 ktune_status store_is_partial(store *db, int64_t study, bool *partial);
-/* Whether no one finished sweep has seen them all, as after two hosts have each finished their own. */
+/* Whether no single finished sweep has seen them all, as after two hosts have each finished their own. */
 ktune_status store_is_undecided(store *db, int64_t study, bool *undecided);
 ktune_status store_count_measurements(store *db, int64_t *count);
 

@@ -6,12 +6,13 @@
 #include <string.h>
 
 enum { APPLICATION_ID = 0x4b54554e /* "KTUN" */, SNAPSHOT_ID = 0x4b545553 /* "KTUS" */ };
-/* Separate from the database's, so that a migration does not shut older applications out of new snapshots. */
+/* Separate from the database's, so that older applications can read snapshots of a migrated database. */
 enum { SNAPSHOT_FORMAT = 1 };
 
 /* `serial` orders a table's rows by their arrival here, and is never used twice. `source` is the
- * remote that is known to have the fact. `nonce` tells this arrival from any in another copy of the file.
- * `extra` is what a later ktune wrote at the end of the fact's record, and is passed on as it came. */
+ * remote that is known to have the fact. `nonce` distinguishes the row from one with its serial in a copy of
+ * the file. `extra` is what a later ktune wrote at the end of the fact's record, and is passed on as it came.
+ */
 #define STAMP                                                                                                \
     "serial INTEGER PRIMARY KEY AUTOINCREMENT, id BLOB NOT NULL UNIQUE, host TEXT NOT NULL,"                 \
     "date INTEGER NOT NULL, ktune_version TEXT NOT NULL, source INTEGER, nonce INTEGER DEFAULT (random()),"  \
@@ -20,8 +21,8 @@ enum { SNAPSHOT_FORMAT = 1 };
     "backend TEXT NOT NULL, model TEXT NOT NULL, architecture TEXT NOT NULL,"                                \
     "compute_units INTEGER NOT NULL, driver TEXT NOT NULL,"
 #define STUDY "study INTEGER NOT NULL REFERENCES study,"
-/* A withdrawn fact stays out, however late it arrives. */
-#define GUARD(table)                                                                                         \
+/* Rejects a deleted fact, however late it arrives. */
+#define REJECT_DELETED(table)                                                                                \
     "CREATE TRIGGER " table "_withdrawn BEFORE INSERT ON " table " WHEN EXISTS (SELECT 1 FROM tombstone"     \
     " WHERE target = NEW.id OR (target_host = NEW.host AND NEW.date BETWEEN since AND until))"               \
     " BEGIN SELECT RAISE(IGNORE); END;"
@@ -50,11 +51,11 @@ static const char *const migrations[] = {
     "CREATE TABLE tombstone (" STAMP "target BLOB, target_host TEXT, since INTEGER, until INTEGER);"
     "CREATE INDEX tombstone_by_target ON tombstone (target);"
     "CREATE INDEX tombstone_by_host ON tombstone (target_host);"
-    GUARD("measurement") GUARD("round") GUARD("completion") GUARD("calibration")
+    REJECT_DELETED("measurement") REJECT_DELETED("round") REJECT_DELETED("completion") REJECT_DELETED("calibration")
     /* Facts of kinds that only a later ktune knows. `extra` is the whole record. */
     "CREATE TABLE later_fact (" STAMP "CHECK (extra NOTNULL));"
 
-    /* How far each remote has been synced. Deleting a row loses nothing but time. */
+    /* How far each remote has been synced. Deleting a row only makes the next sync slower. */
     "CREATE TABLE remote (remote INTEGER PRIMARY KEY AUTOINCREMENT, name TEXT NOT NULL UNIQUE,"
     " pulled BLOB NOT NULL, pushed BLOB NOT NULL);"
 
@@ -129,8 +130,7 @@ file_kind schema_kind(const unsigned char header[SCHEMA_HEADER_BYTES])
 
 ktune_status schema_inspect(store *db, bool *is_snapshot)
 {
-    /* Through SQLite's own descriptor, because closing another would drop this process's locks on the file.
-     */
+    /* Uses SQLite's descriptor, because closing another would drop this process's locks on the file. */
     sqlite3_file *file = NULL;
     unsigned char header[SCHEMA_HEADER_BYTES];
     *is_snapshot = false;

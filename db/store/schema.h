@@ -1,4 +1,4 @@
-/* The database's tables and format versions, and telling its files from others. For db/ alone. */
+/* The database's tables and format versions, and how its files are recognised. Internal to db/. */
 #ifndef DB_STORE_SCHEMA_H
 #define DB_STORE_SCHEMA_H
 

@@ -37,5 +37,6 @@ ktune_status shards_find_unlike(store *db, const study_key *key, text *descripti
             text_format(description, ", compiler %s", sql_text(rows, 3));
     }
     sqlite3_reset(rows);
-    return status ? status : text_status(description);
+    TRY(status);
+    return text_status(description);
 }

@@ -20,7 +20,7 @@ ktune_status sql_fail(store *db)
     return KTUNE_DATABASE_FAILED;
 }
 
-/* The columns of a `metrics` are the time's interval and number of samples, and then the table's rows. */
+/* A `metrics` is stored as the time's interval and sample count, then one column per metric. */
 enum { TIMING_COLUMNS = 3 };
 
 static void expand(const store *db, const char *sql, text *out)
@@ -28,7 +28,9 @@ static void expand(const store *db, const char *sql, text *out)
     for (const char *mark; (mark = strchr(sql, '{')); sql = strchr(mark, '}') + 1) {
         text_append(out, sql, (size_t)(mark - sql));
         if (name_starts_with(mark, "{score}")) {
-            text_add(out, db->goal->sql);
+            /* The schema has an index on this expression, which SQLite sorts by. */
+            text_format(out, "%s / %s", metric_table[db->goal->minimised].name,
+                        metric_table[db->goal->per].name);
             continue;
         }
         bool as_parameters = mark[1] == '?';
@@ -70,8 +72,7 @@ static int bind_hash(sqlite3_stmt *statement, int index, hash id)
     return sqlite3_bind_blob(statement, index, bytes, sizeof bytes, SQLITE_TRANSIENT);
 }
 
-/* Leaves `index` at the last parameter that it binds. An integer column turns a whole double into an integer.
- */
+/* Leaves `index` at the last parameter that it binds. SQLite converts the counts to integers. */
 static int bind_metrics(sqlite3_stmt *statement, int *index, const metrics *values)
 {
     const double interval[TIMING_COLUMNS] = {values->time.low_ms, values->time.high_ms,

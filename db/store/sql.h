@@ -1,4 +1,4 @@
-/* The connection behind a store, with its statements and transactions. For db/ alone. */
+/* The connection behind a store, with its statements and transactions. Internal to db/. */
 #ifndef DB_STORE_SQL_H
 #define DB_STORE_SQL_H
 
@@ -8,7 +8,7 @@
 #include "base/keyset.h"
 #include "db/store/facts.h"
 
-/* Of a measurement: nothing was run, and under no time limit. */
+/* True for an imported measurement, which has no samples and no time limit. */
 #define SQL_IS_IMPORTED "(samples = 0 AND timeout_ms = 0)"
 #define SQL_STAMP "id, host, date, ktune_version"
 #define SQL_STAMP_VALUES(made) (made)->id, (made)->host, (made)->date, (made)->ktune_version
@@ -39,7 +39,7 @@ typedef struct store {
     const char *network; /* the name of the file system, if that is why a database is read without locks */
 } store;
 
-/* `sql` must be a string that lasts: its statement is kept. In it, {score} stands for the objective's score,
+/* `sql` must be static, because its statement is cached. In it, {score} stands for the objective's score,
  * {metrics} for the columns of a `metrics`, and {?metrics} for as many parameters.
  * Each letter of `types` binds one argument: t a string or NULL, i an int64_t, d a double, h a hash, b a
  * pointer and a size_t, m a pointer to a `metrics`. Strings and bytes are not copied. */
@@ -59,8 +59,7 @@ stamp sql_stamp(sqlite3_stmt *rows);
 metrics sql_metrics(sqlite3_stmt *rows, int first);
 
 /* Transactions nest. The outermost sql_end commits if `outcome` is KTUNE_OK, rolls back if not, and returns
- * how that went. It refuses to commit while `changed` lists a study, so a file never has outdated ranked
- * rows. */
+ * the final status. It refuses to commit while `changed` lists a study, so ranked rows are never outdated. */
 ktune_status sql_begin(store *db, bool writes);
 ktune_status sql_end(store *db, ktune_status outcome);
 

@@ -28,7 +28,7 @@ ktune_status store_choose_path(const char *given, text *path)
     ktune_status status = found.database ? KTUNE_OK : home_find(&memory, &found);
     if (status)
         goto done;
-    /* A database from before the home was shared serves until something is published. */
+    /* A database from before the home was shared is used until a snapshot is published. */
     bool use_snapshot = found.snapshot && (file_exists(found.snapshot) || !file_exists(found.database));
     text_add(path, use_snapshot ? found.snapshot : found.database);
     status = text_status(path);
@@ -106,7 +106,8 @@ static ktune_status check_readable(store *db)
         TRY(connect_to(db, SQLITE_OPEN_READWRITE, false, &is_snapshot));
         status = schema_check(db, &is_new);
     }
-    return !status && is_new ? FAIL(KTUNE_NOT_FOUND, "the database %s is empty", db->path) : status;
+    TRY(status);
+    return is_new ? FAIL(KTUNE_NOT_FOUND, "the database %s is empty", db->path) : KTUNE_OK;
 }
 
 static ktune_status open_for_reading(store *db, store_mode mode)
@@ -121,8 +122,7 @@ static ktune_status open_for_reading(store *db, store_mode mode)
         TRY(connect_to(db, SQLITE_OPEN_READONLY, false, &is_snapshot));
     }
     TRY(is_snapshot ? read_snapshot_id(db) : check_readable(db));
-    /* A reader passes over each page once, and a small cache that is reused is faster than a large fresh one.
-     */
+    /* A reader visits each page once, so reusing a small cache is faster than filling a large one. */
     return sql_script(db, "PRAGMA cache_size = 48");
 }
 

@@ -29,9 +29,9 @@ ktune_status store_copy_to_scratch(store *db, store **result);
  * for a temporary file. */
 ktune_status store_open_scratch(const char *name, const store *about, store **result);
 void store_close(store *db);
-/* Says what to do instead, if `db` is a full database on a network file system. Accepts NULL. */
+/* Warns if `db` is a database, not a snapshot, on a network file system. Accepts NULL. */
 void store_warn_if_networked(const store *db, const logger *log);
-/* Fails with the same advice. */
+/* Fails in that case. */
 ktune_status store_require_locks(const store *db);
 
 /* What this store's studies are ranked by. */

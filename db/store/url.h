@@ -1,4 +1,4 @@
-/* Telling a server's address from a file's path. */
+/* Distinguishes a server's URL from a file's path. */
 #ifndef DB_STORE_URL_H
 #define DB_STORE_URL_H
 

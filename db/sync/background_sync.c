@@ -18,26 +18,26 @@ struct background_sync {
     text address, name;
     const logger *log;
     bool is_down, has_pulled;
-    int64_t delivered;   /* SQLite's data_version before the last sync that succeeded */
-    const home *shared;  /* or NULL */
-    bool is_unpublished; /* something has been delivered since */
+    int64_t synced_version; /* SQLite's data_version before the last sync that succeeded */
+    const home *shared;     /* or NULL */
+    bool is_unpublished;    /* the snapshot may lack something that has been synced */
     double published_at;
     int pause;
     background_thread thread;
 };
 
-/* The remote is left alone while no other connection has written to the database. */
-static ktune_status deliver(background_sync *self)
+/* Does not contact the remote unless another connection has written to the database. */
+static ktune_status sync_changes(background_sync *self)
 {
     int64_t version = 0;
     sync_summary summary;
     TRY(sql_run(self->db, &version, "PRAGMA data_version", ""));
-    if (self->has_pulled && version == self->delivered)
+    if (self->has_pulled && version == self->synced_version)
         return KTUNE_OK;
     sync_options options = {.direction = self->has_pulled ? SYNC_PUSH_ONLY : SYNC_BOTH, .log = self->log};
     TRY(sync_run(self->db, self->address.data, &options, &summary));
     self->has_pulled = self->is_unpublished = true;
-    self->delivered = version;
+    self->synced_version = version;
     return KTUNE_OK;
 }
 
@@ -48,7 +48,8 @@ static void note_outcome(background_sync *self, ktune_status outcome)
                   "the remote is unavailable, so results stay in %s until a later sync: %s", self->db->path,
                   error_message());
     else if (!outcome && self->is_down)
-        log_write(self->log, KTUNE_LOG_INFO, "the remote %s is back, and has caught up", self->name.data);
+        log_write(self->log, KTUNE_LOG_INFO, "the remote %s is available again, and up to date",
+                  self->name.data);
     self->pause = outcome && self->is_down ? MINIMUM(2 * self->pause, LONGEST_PAUSE_SECONDS) : PAUSE_SECONDS;
     self->is_down = outcome != KTUNE_OK;
 }
@@ -68,7 +69,7 @@ static void publish_if_due(background_sync *self, bool last)
 }
 
 /* Nobody writes to that file any more, so it is safe to read without locks. */
-static void take_over_database(background_sync *self)
+static void pull_old_database(background_sync *self)
 {
     sync_summary summary;
     sync_options options = {.direction = SYNC_PULL_ONLY, .log = self->log, .needs_no_locks = true};
@@ -82,9 +83,9 @@ static void *work(void *context)
     background_sync *self = context;
     for (bool last = false; !last;) {
         last = !background_thread_sleep(&self->thread, self->pause);
-        note_outcome(self, deliver(self));
+        note_outcome(self, sync_changes(self));
         publish_if_due(self, last);
-        /* A command that has had to wait for a failure does not wait for another. */
+        /* If the command ended during a failed sync, do not make it wait for another attempt. */
         last = last || (self->is_down && !background_thread_sleep(&self->thread, 0));
     }
     return NULL;
@@ -96,13 +97,13 @@ static ktune_status start(background_sync *self, const char *database, const cha
     TRY(text_status(&self->address));
     TRY(sync_remote_name(address, &self->name));
     TRY(store_open_chosen(database, STORE_WRITE, &self->db));
-    ktune_status status = deliver(self);
+    ktune_status status = sync_changes(self);
     if (status == KTUNE_INVALID_ARGUMENT)
         return status;
     note_outcome(self, status);
     if (self->shared && file_exists(self->shared->database)) {
-        take_over_database(self);
-        self->delivered = 0; /* a connection's own writes do not change its data_version */
+        pull_old_database(self);
+        self->synced_version = 0; /* a connection's own writes do not change its data_version */
     }
     return background_thread_start(&self->thread, work, self)
                ? FAIL(KTUNE_NO_MEMORY, "cannot start a thread for the remote")

@@ -20,9 +20,9 @@ typedef struct fact_kind {
     char letter;
     const char *types; /* of the fields before the study's key */
     /* Whether the fields after the stamp make sense together. May be NULL. */
-    bool (*is_sound)(const record_field *fields);
+    bool (*is_valid)(const record_field *fields);
     bool has_study;
-    const char *select, *insert, *claim, *newest, *nonce;
+    const char *select, *insert, *set_source, *newest, *nonce;
 } fact_kind;
 
 #define STATEMENTS(table, columns, marks, key, join, study)                                                  \
@@ -38,42 +38,44 @@ typedef struct fact_kind {
 #define OF_NO_STUDY(table, columns, marks)                                                                   \
     false, STATEMENTS(table, columns, "?3, ?, ?, ?, ?" marks, "", "", "")
 
+_Static_assert(METRIC_COUNT == 5, "append a new metric to the measurement's record, or a sync drops it");
+
 static bool is_positive(const record_field *field)
 {
     return field->real > 0 && isfinite(field->real);
 }
 
-static bool is_sound_measurement(const record_field *fields)
+static bool is_valid_measurement(const record_field *fields)
 {
     int64_t status = fields[1].integer;
     return status == TRIAL_OK ? is_positive(&fields[2]) && is_positive(&fields[3])
                               : status > 0 && status < TRIAL_STATUS_COUNT && !isnan(fields[3].real);
 }
 
-/* The next round must be able to outrank it. */
-static bool is_sound_round(const record_field *fields)
+/* There must be room for higher generations. */
+static bool is_valid_round(const record_field *fields)
 {
     return fields[0].integer < INT64_MAX / 2;
 }
 
-static bool is_sound_tombstone(const record_field *fields)
+static bool is_valid_tombstone(const record_field *fields)
 {
     bool has_period =
         fields[2].type != 'n' && fields[3].type != 'n' && fields[2].integer <= fields[3].integer;
     return fields[1].type == 'n' ? fields[0].type != 'n' : fields[0].type == 'n' && has_period;
 }
 
-/* In the order in which they are sent. A sync that is cut short then shows nothing that is withdrawn, and no
- * verdict without its measurements. */
+/* In the order in which they are sent, so that an interrupted sync leaves no deleted fact visible, and no
+ * final round without its measurements. */
 /* clang-format off */
 static const fact_kind kinds[BATCH_KINDS] = {
-    {'T', STAMP_TYPES "HTII", is_sound_tombstone,
+    {'T', STAMP_TYPES "HTII", is_valid_tombstone,
      OF_NO_STUDY("tombstone", ", target, target_host, since, until", ", ?, ?, ?, ?")},
-    {'M', STAMP_TYPES "tiDdDDIDDIIIT", is_sound_measurement,
+    {'M', STAMP_TYPES "tiDdDDIDDIIIT", is_valid_measurement,
      OF_STUDY("measurement", ", config, status, time_ms, work, low_ms, high_ms, samples, timeout_ms, "
               "compile_timeout_ms, registers, shared_bytes, spill_bytes, message",
               ", ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?")},
-    {'R', STAMP_TYPES "it", is_sound_round, OF_STUDY("round", ", generation, members", ", ?, ?")},
+    {'R', STAMP_TYPES "it", is_valid_round, OF_STUDY("round", ", generation, members", ", ?, ?")},
     {'E', STAMP_TYPES "i", NULL, OF_STUDY("completion", ", measurements", ", ?")},
     {'C', STAMP_TYPES "tttitt", NULL, OF_NO_STUDY("calibration", ", " DEVICE ", rates", ", ?, ?, ?, ?, ?, ?")},
     {LATER_KIND, STAMP_TYPES, NULL, OF_NO_STUDY("later_fact", "", "")},
@@ -92,20 +94,21 @@ static ktune_status find_newest(store *db, const fact_kind *kind, int64_t *seria
     return status;
 }
 
-ktune_status batch_find_witness(store *db, batch_witness *witness)
+ktune_status batch_take_checkpoint(store *db, batch_checkpoint *checkpoint)
 {
     for (size_t i = 0; i < BATCH_KINDS; i++)
-        TRY(find_newest(db, &kinds[i], &witness->place.serials[i], &witness->nonces[i]));
+        TRY(find_newest(db, &kinds[i], &checkpoint->position.serials[i], &checkpoint->nonces[i]));
     return KTUNE_OK;
 }
 
-ktune_status batch_check_witness(store *db, const batch_witness *witness, bool *holds)
+ktune_status batch_has_checkpoint(store *db, const batch_checkpoint *checkpoint, bool *intact)
 {
     int64_t found = 1;
     for (size_t i = 0; i < BATCH_KINDS && found; i++)
-        if (witness->place.serials[i])
-            TRY(sql_run(db, &found, kinds[i].nonce, "ii", witness->nonces[i], witness->place.serials[i]));
-    *holds = found != 0;
+        if (checkpoint->position.serials[i])
+            TRY(sql_run(db, &found, kinds[i].nonce, "ii", checkpoint->nonces[i],
+                        checkpoint->position.serials[i]));
+    *intact = found != 0;
     return KTUNE_OK;
 }
 
@@ -132,26 +135,26 @@ static ktune_status collect_kind(store *db, const fact_kind *kind, int64_t sourc
     return KTUNE_OK;
 }
 
-ktune_status batch_collect(store *db, int64_t source, batch_place *place, text *batch)
+ktune_status batch_collect(store *db, int64_t source, batch_position *position, text *batch)
 {
     /* Each page is read once, so the cache of batch_apply would only cost memory. */
     TRY(sql_script(db, "PRAGMA cache_size = -2000"));
     for (size_t i = 0; i < BATCH_KINDS; i++)
-        TRY(collect_kind(db, &kinds[i], source, &place->serials[i], batch));
+        TRY(collect_kind(db, &kinds[i], source, &position->serials[i], batch));
     return KTUNE_OK;
 }
 
-typedef struct intake {
+typedef struct batch_import {
     store *db;
     int64_t source;
-    const batch_place *pushed;
-    batch_tally *tally;
+    const batch_position *pushed;
+    batch_counts *counts;
     byte_span last_key; /* facts come in long runs of one study */
     int64_t study;
-} intake;
+} batch_import;
 
 /* Takes the key from `rest`. `study` becomes 0 if it is malformed. */
-static ktune_status enter_study(intake *state, byte_span *rest)
+static ktune_status enter_study(batch_import *state, byte_span *rest)
 {
     byte_span *last = &state->last_key;
     if (state->study && rest->length >= last->length && memcmp(rest->data, last->data, last->length) == 0) {
@@ -171,30 +174,32 @@ static ktune_status enter_study(intake *state, byte_span *rest)
     return store_touch_study(state->db, &key, &state->study);
 }
 
-static ktune_status enforce_tombstone(store *db, const record_field *fields)
+static ktune_status apply_tombstone_record(store *db, const record_field *fields)
 {
     tombstone fact = {.host = fields[1].bytes, .since = fields[2].integer, .until = fields[3].integer};
     if (!fact.host)
         batch_take_hash(&(byte_span){fields[0].bytes, sizeof(hash)}, &fact.target);
-    return store_withdraw(db, &fact);
+    return store_apply_tombstone(db, &fact);
 }
 
-/* Such a copy never reaches the table, where store_withdraw would find it. */
-static ktune_status withdraw_late_import(store *db, const record_field *fields)
+/* The trigger rejects an import that arrives after its host's tombstone, so store_apply_tombstone never sees
+ * it. Its copies from other hosts must still be deleted. */
+static ktune_status delete_late_import(store *db, const record_field *fields)
 {
     enum { ID, HOST, DATE, SAMPLES = 10, TIMEOUT };
-    int64_t withdrawn = 0;
+    int64_t is_deleted = 0;
     hash id;
     if (fields[SAMPLES].type == 'n' || fields[SAMPLES].integer || fields[TIMEOUT].type == 'n' ||
         fields[TIMEOUT].real != 0)
         return KTUNE_OK;
-    TRY(sql_run(db, &withdrawn, "SELECT 1 FROM tombstone WHERE target_host = ? AND ? BETWEEN since AND until",
-                "ti", fields[HOST].bytes, fields[DATE].integer));
+    TRY(sql_run(db, &is_deleted,
+                "SELECT 1 FROM tombstone WHERE target_host = ? AND ? BETWEEN since AND until", "ti",
+                fields[HOST].bytes, fields[DATE].integer));
     batch_take_hash(&(byte_span){fields[ID].bytes, sizeof id}, &id);
-    return withdrawn ? store_withdraw_import(db, id) : KTUNE_OK;
+    return is_deleted ? store_delete_import(db, id) : KTUNE_OK;
 }
 
-static ktune_status insert_fact(intake *state, const fact_kind *kind, const record_field *fields,
+static ktune_status insert_fact(batch_import *state, const fact_kind *kind, const record_field *fields,
                                 byte_span extra)
 {
     store *db = state->db;
@@ -205,14 +210,16 @@ static ktune_status insert_fact(intake *state, const fact_kind *kind, const reco
     sql_next(db, statement, &status);
     TRY(status);
     if (sqlite3_changes(db->connection)) {
-        state->tally->added++;
-        state->tally->later += kind->letter == LATER_KIND;
-        return kind->letter == 'T' ? enforce_tombstone(db, fields + strlen(STAMP_TYPES)) : KTUNE_OK;
+        state->counts->added++;
+        state->counts->later += kind->letter == LATER_KIND;
+        return kind->letter == 'T' ? apply_tombstone_record(db, fields + strlen(STAMP_TYPES)) : KTUNE_OK;
     }
-    TRY(kind->letter == 'M' ? withdraw_late_import(db, fields) : KTUNE_OK);
-    return state->source ? sql_run(db, NULL, kind->claim, "ibi", state->source, fields[0].bytes, sizeof(hash),
-                                   state->pushed->serials[kind - kinds])
-                         : KTUNE_OK;
+    if (kind->letter == 'M')
+        TRY(delete_late_import(db, fields));
+    if (!state->source)
+        return KTUNE_OK;
+    return sql_run(db, NULL, kind->set_source, "ibi", state->source, fields[0].bytes, sizeof(hash),
+                   state->pushed->serials[kind - kinds]);
 }
 
 static const fact_kind *take_kind(byte_span *record)
@@ -225,25 +232,25 @@ static const fact_kind *take_kind(byte_span *record)
     return letter >= 'A' && letter <= 'Z' ? kind : NULL;
 }
 
-static ktune_status apply_record(intake *state, byte_span record)
+static ktune_status apply_record(batch_import *state, byte_span record)
 {
     record_field fields[RECORD_MAX_FIELDS];
     byte_span rest = record;
     const fact_kind *kind = take_kind(&rest);
-    bool sound = kind && record_read(&rest, kind->types, fields) &&
-                 (!kind->is_sound || kind->is_sound(fields + strlen(STAMP_TYPES)));
-    if (sound && kind->has_study)
+    bool valid = kind && record_read(&rest, kind->types, fields) &&
+                 (!kind->is_valid || kind->is_valid(fields + strlen(STAMP_TYPES)));
+    if (valid && kind->has_study)
         TRY(enter_study(state, &rest));
-    if (sound && (!kind->has_study || state->study))
+    if (valid && (!kind->has_study || state->study))
         return insert_fact(state, kind, fields, kind->letter == LATER_KIND ? record : rest);
-    state->tally->malformed++;
+    state->counts->malformed++;
     return KTUNE_OK;
 }
 
-ktune_status batch_apply(store *db, int64_t source, const batch_place *pushed, const text *batch,
-                         batch_tally *tally)
+ktune_status batch_apply(store *db, int64_t source, const batch_position *pushed, const text *batch,
+                         batch_counts *counts)
 {
-    intake state = {.db = db, .source = source, .pushed = pushed, .tally = tally};
+    batch_import state = {.db = db, .source = source, .pushed = pushed, .counts = counts};
     byte_span rest = {text_string(batch), batch->length}, record;
     /* Ids are random, so a large batch touches every page of their index. */
     TRY(sql_script(db, "PRAGMA cache_size = -65536"));

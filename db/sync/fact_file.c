@@ -26,7 +26,7 @@ enum {
     MAX_BYTES = 4 * BATCH_BYTES, /* of a file, and of its batch */
     SMALL_BYTES = 256 << 10,
     COMPACTION_FILES = 32,
-    DRAFT_SECONDS = 24 * 3600 /* after which its writer must have died */
+    TEMPORARY_SECONDS = 24 * 3600 /* a temporary file this old was left by a dead writer */
 };
 
 typedef struct fact_file_path {
@@ -47,36 +47,43 @@ hash fact_file_name_at(const keyset *names, size_t index)
     return name;
 }
 
-static ktune_status list_once(const char *folder, keyset *names, int64_t *strays)
+static ktune_status fail_to_list(const char *folder)
 {
+    return FAIL(errno == ENOENT ? KTUNE_NOT_FOUND : KTUNE_IO_FAILED, "cannot read the directory %s: %s",
+                folder, strerror(errno));
+}
+
+static ktune_status list_once(const char *folder, keyset *names, int64_t *misnamed)
+{
+    *misnamed = 0;
     DIR *entries = opendir(folder);
+    if (!entries)
+        return fail_to_list(folder);
     ktune_status status = KTUNE_OK;
-    *strays = 0;
-    for (const struct dirent *entry; entries && !status && (errno = 0, entry = readdir(entries));) {
+    for (const struct dirent *entry; (errno = 0, entry = readdir(entries));) {
         hash name;
         const char *rest = hash_parse(entry->d_name, &name);
-        if (rest && strcmp(rest, SUFFIX) == 0)
-            status = keyset_add(names, &name, NULL);
-        else
-            *strays += name_ends_with(entry->d_name, SUFFIX);
+        if (!rest || strcmp(rest, SUFFIX) != 0)
+            *misnamed += name_ends_with(entry->d_name, SUFFIX);
+        else if ((status = keyset_add(names, &name, NULL)))
+            goto done;
     }
-    if (!status && errno)
-        status = FAIL(errno == ENOENT ? KTUNE_NOT_FOUND : KTUNE_IO_FAILED, "cannot read the directory %s: %s",
-                      folder, strerror(errno));
-    if (entries)
-        closedir(entries);
+    if (errno)
+        status = fail_to_list(folder);
+done:
+    closedir(entries);
     return status;
 }
 
-/* A pass that overlaps a compaction can miss both the new parcel and the old ones. The next pass finds the
+/* A pass that overlaps a compaction can miss both the new file and the old ones. The next pass finds the
  * new one, so passes go on until one finds nothing more. */
-ktune_status fact_file_list(const char *folder, keyset *names, int64_t *strays)
+ktune_status fact_file_list(const char *folder, keyset *names, int64_t *misnamed)
 {
     keyset_free(names);
-    TRY(list_once(folder, names, strays));
+    TRY(list_once(folder, names, misnamed));
     for (uint32_t known = UINT32_MAX; known != names->count;) {
         known = names->count;
-        TRY(list_once(folder, names, strays));
+        TRY(list_once(folder, names, misnamed));
     }
     return KTUNE_OK;
 }
@@ -103,15 +110,15 @@ static ktune_status add_ancestors(byte_span names, keyset *ancestors)
 
 static ktune_status fail_as_damaged(const char *path)
 {
-    return FAIL(KTUNE_IO_FAILED, "%s is damaged, or not yet whole", path);
+    return FAIL(KTUNE_IO_FAILED, "%s is damaged or incomplete", path);
 }
 
 /* On NFS, a file that is deleted while it is read gives ESTALE. */
 static ktune_status failure_of_reading(const char *path)
 {
-    struct stat facts;
-    return lstat(path, &facts) == 0 || (errno != ENOENT && errno != ESTALE) ? KTUNE_IO_FAILED
-                                                                            : KTUNE_NOT_FOUND;
+    struct stat info;
+    return lstat(path, &info) == 0 || (errno != ENOENT && errno != ESTALE) ? KTUNE_IO_FAILED
+                                                                           : KTUNE_NOT_FOUND;
 }
 
 static ktune_status inflate_batch(const char *path, byte_span packed, size_t length, text *batch)
@@ -205,26 +212,29 @@ ktune_status fact_file_publish(const char *folder, const keyset *ancestors, cons
 {
     text content = {0};
     ktune_status status = pack(ancestors, batch, &content);
-    if (!status) {
-        *name = hash_of_bytes(content.data, content.length);
-        status = file_replace(path_of(folder, *name).text, content.data, content.length);
-    }
+    if (status)
+        goto done;
+    *name = hash_of_bytes(content.data, content.length);
+    if ((status = file_replace(path_of(folder, *name).text, content.data, content.length)))
+        goto done;
+    status = flush_folder(folder);
+done:
     text_free(&content);
-    return status ? status : flush_folder(folder);
+    return status;
 }
 
-static void delete_old_drafts(const char *folder)
+static void delete_old_temporaries(const char *folder)
 {
     DIR *entries = opendir(folder);
     if (!entries)
         return;
     for (const struct dirent *entry; (entry = readdir(entries));) {
         hash name;
-        struct stat facts;
+        struct stat info;
         const char *rest = hash_parse(entry->d_name, &name);
         if (rest && name_starts_with(rest, SUFFIX ".") && name_ends_with(rest, ".tmp") &&
-            fstatat(dirfd(entries), entry->d_name, &facts, 0) == 0 &&
-            facts.st_mtime < clock_date() / 1000 - DRAFT_SECONDS)
+            fstatat(dirfd(entries), entry->d_name, &info, 0) == 0 &&
+            info.st_mtime < clock_date() / 1000 - TEMPORARY_SECONDS)
             unlinkat(dirfd(entries), entry->d_name, 0);
     }
     closedir(entries);
@@ -241,16 +251,16 @@ static int compare_names(const void *left, const void *right)
     return memcmp(left, right, sizeof(hash));
 }
 
-/* Sorted, so that two who compact the same parcels publish the same one. In a sticky folder, only a file's
- * owner may delete it. */
+/* Sorted, so that two processes that compact the same files publish the same one. In a sticky folder, only a
+ * file's owner may delete it. */
 static ktune_status find_small(const char *folder, const keyset *names, compaction *work)
 {
-    struct stat facts;
-    bool sticky = stat(folder, &facts) == 0 && facts.st_mode & S_ISVTX;
+    struct stat info;
+    bool sticky = stat(folder, &info) == 0 && info.st_mode & S_ISVTX;
     for (uint32_t i = 0; i < names->count; i++) {
         hash name = fact_file_name_at(names, i);
-        if (stat(path_of(folder, name).text, &facts) == 0 && facts.st_size < SMALL_BYTES &&
-            (!sticky || facts.st_uid == geteuid()))
+        if (stat(path_of(folder, name).text, &info) == 0 && info.st_size < SMALL_BYTES &&
+            (!sticky || info.st_uid == geteuid()))
             TRY(ARRAY_PUSH(&work->small, name));
     }
     array_sort(work->small.items, work->small.count, sizeof(hash), compare_names);
@@ -258,7 +268,7 @@ static ktune_status find_small(const char *folder, const keyset *names, compacti
 }
 
 /* One that cannot be read is left as it is. */
-static ktune_status merge_parcel(const char *folder, hash name, compaction *work)
+static ktune_status merge_file(const char *folder, hash name, compaction *work)
 {
     text_truncate(&work->read, 0);
     ktune_status status = fact_file_read(folder, name, &work->ancestors, &work->read);
@@ -276,7 +286,7 @@ static ktune_status merge_parcel(const char *folder, hash name, compaction *work
     return keyset_add(&work->inputs, &name, NULL);
 }
 
-/* A parcel is deleted only after one that holds all its facts, and has more ancestors, is on the disk.
+/* A file is deleted only after one that holds all its facts, and has more ancestors, is on the disk.
  * However compactions interleave, the last of each such chain is therefore there. */
 static ktune_status compact(const char *folder, const keyset *names, compaction *work)
 {
@@ -284,14 +294,14 @@ static ktune_status compact(const char *folder, const keyset *names, compaction 
     if (work->small.count < COMPACTION_FILES)
         return KTUNE_OK;
     for (size_t i = 0; i < work->small.count && work->merged.length < BATCH_BYTES; i++)
-        TRY(merge_parcel(folder, work->small.items[i], work));
+        TRY(merge_file(folder, work->small.items[i], work));
     if (work->inputs.count < 2)
         return KTUNE_OK;
     hash name;
     TRY(fact_file_publish(folder, &work->ancestors, &work->merged, &name));
     for (uint32_t i = 0; i < work->inputs.count; i++)
         unlink(path_of(folder, fact_file_name_at(&work->inputs, i)).text);
-    delete_old_drafts(folder);
+    delete_old_temporaries(folder);
     return KTUNE_OK;
 }
 

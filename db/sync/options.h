@@ -1,4 +1,4 @@
-/* What a sync is told, and what it reports. */
+/* The options of a sync, and its summary. */
 #ifndef DB_SYNC_OPTIONS_H
 #define DB_SYNC_OPTIONS_H
 
@@ -13,7 +13,7 @@ typedef enum sync_direction { SYNC_BOTH, SYNC_PULL_ONLY, SYNC_PUSH_ONLY } sync_d
 /* Zero means the default. */
 typedef struct sync_options {
     sync_direction direction;
-    const logger *log;              /* hears of what is skipped */
+    const logger *log;              /* gets warnings about what is skipped */
     const atomic_bool *interrupted; /* ends the sync between batches, or while it waits */
     bool needs_no_locks;            /* lets a pull read a database file on a network file system */
 } sync_options;

@@ -6,8 +6,8 @@
 #include "db/snapshot/snapshot.h"
 #include "db/store/sql.h"
 
-/* Only other nodes' new results call for another round, and those nodes publish later themselves. */
-enum { MAX_ROUNDS = 4 };
+/* Only other nodes' new results cause another attempt, and those nodes publish later themselves. */
+enum { MAX_ATTEMPTS = 4 };
 
 typedef struct publisher {
     store *db;
@@ -46,7 +46,7 @@ static ktune_status update_image(publisher *self)
  * afterwards, so whichever renames last then sees all that the others had, and publishes again. */
 static ktune_status publish(publisher *self)
 {
-    for (int round = 0; round < MAX_ROUNDS; round++) {
+    for (int attempt = 0; attempt < MAX_ATTEMPTS; attempt++) {
         hash_text seen = published_id(self);
         TRY(update_image(self));
         if (strcmp(seen.text, self->image.id.text) == 0)

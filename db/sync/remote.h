@@ -1,4 +1,4 @@
-/* What each kind of remote provides. For db/sync/ alone. */
+/* What each kind of remote provides. Internal to db/sync/. */
 #ifndef DB_SYNC_REMOTE_H
 #define DB_SYNC_REMOTE_H
 
@@ -9,8 +9,8 @@ typedef struct remote {
     const char *address;
     const sync_options *options;
     sync_summary *summary;
-    /* How far the remote has been read, and a witness of what it held after the last pull or push. The bytes
-     * are the kind's own, and are kept in the local database. Empty at first. */
+    /* How far the remote has been read, and a checkpoint of what it held after the last pull or push. Each
+     * kind defines its bytes, which are kept in the local database. Empty at first. */
     text cursor;
     store *db;   /* if the remote is one. Pushes then run inside the caller's transaction. */
     void *state; /* zeroed, of the kind's `state_size` */
@@ -20,9 +20,9 @@ typedef struct remote_kind {
     size_t state_size;
     /* Creates what is missing, unless the sync only pulls. */
     ktune_status (*open)(remote *self);
-    /* Takes up the cursor. `holds` is false if the remote may have lost facts since; it is then called again,
-     * with an empty one. */
-    ktune_status (*resume)(remote *self, bool *holds);
+    /* Continues from the cursor. If the remote may have lost facts since, it sets `intact` to false, and is
+     * called again with an empty cursor. */
+    ktune_status (*resume)(remote *self, bool *intact);
     /* Fills an empty batch, which stays empty when nothing is left, and moves the cursor on. */
     ktune_status (*pull)(remote *self, text *batch);
     /* When it succeeds, the facts are durable, or will be when `db` commits. `added` takes the number that

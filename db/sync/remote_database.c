@@ -5,8 +5,8 @@
 #include "db/ranking/transaction.h"
 
 typedef struct database_cursor {
-    batch_place pulled;
-    batch_witness witness;
+    batch_position pulled;
+    batch_checkpoint checkpoint;
 } database_cursor;
 
 static ktune_status open_database(remote *self)
@@ -17,18 +17,18 @@ static ktune_status open_database(remote *self)
     return self->options->needs_no_locks ? KTUNE_OK : store_require_locks(self->db);
 }
 
-static ktune_status resume(remote *self, bool *holds)
+static ktune_status resume(remote *self, bool *intact)
 {
     database_cursor *cursor = self->state;
-    *holds = remote_load_cursor(self, cursor, sizeof *cursor);
-    return *holds ? batch_check_witness(self->db, &cursor->witness, holds) : KTUNE_OK;
+    *intact = remote_load_cursor(self, cursor, sizeof *cursor);
+    return *intact ? batch_has_checkpoint(self->db, &cursor->checkpoint, intact) : KTUNE_OK;
 }
 
 static ktune_status read_batch(remote *self, text *batch)
 {
     database_cursor *cursor = self->state;
     TRY(batch_collect(self->db, 0, &cursor->pulled, batch));
-    TRY(batch_find_witness(self->db, &cursor->witness));
+    TRY(batch_take_checkpoint(self->db, &cursor->checkpoint));
     return remote_save_cursor(self, cursor, sizeof *cursor);
 }
 
@@ -41,19 +41,19 @@ static ktune_status pull(remote *self, text *batch)
 static ktune_status push(remote *self, const text *batch, int64_t *added)
 {
     database_cursor *cursor = self->state;
-    batch_tally tally = {0};
-    batch_witness before;
-    TRY(batch_find_witness(self->db, &before));
-    TRY(batch_apply(self->db, 0, NULL, batch, &tally));
-    TRY(batch_find_witness(self->db, &cursor->witness));
+    batch_counts counts = {0};
+    batch_checkpoint before;
+    TRY(batch_take_checkpoint(self->db, &before));
+    TRY(batch_apply(self->db, 0, NULL, batch, &counts));
+    TRY(batch_take_checkpoint(self->db, &cursor->checkpoint));
     /* Where nothing else is unread, these facts need not be read back. */
     for (size_t i = 0; i < BATCH_KINDS; i++) {
         int64_t *pulled = &cursor->pulled.serials[i];
-        if (*pulled >= before.place.serials[i])
-            *pulled = MAXIMUM(*pulled, cursor->witness.place.serials[i]);
+        if (*pulled >= before.position.serials[i])
+            *pulled = MAXIMUM(*pulled, cursor->checkpoint.position.serials[i]);
     }
-    *added = tally.added;
-    self->summary->skipped_facts += tally.malformed;
+    *added = counts.added;
+    self->summary->skipped_facts += counts.malformed;
     return remote_save_cursor(self, cursor, sizeof *cursor);
 }
 

@@ -9,9 +9,9 @@ enum { MAX_LISTINGS = 16 };
 typedef struct directory_remote {
     keyset listed, seen, skipped;
     uint32_t next; /* in `listed` */
-    bool outdated; /* one of `listed` has been merged into a parcel that may not be listed */
+    bool outdated; /* one of `listed` has been merged into a file that may not be listed */
     int listings;
-    int64_t strays;
+    int64_t misnamed;
 } directory_remote;
 
 static ktune_status list(remote *self)
@@ -20,7 +20,7 @@ static ktune_status list(remote *self)
     state->next = 0;
     state->outdated = false;
     state->listings++;
-    return fact_file_list(self->address, &state->listed, &state->strays);
+    return fact_file_list(self->address, &state->listed, &state->misnamed);
 }
 
 static ktune_status open_directory(remote *self)
@@ -45,7 +45,7 @@ static ktune_status mark_seen(remote *self, hash name)
     return keyset_add(&state->seen, &name, NULL);
 }
 
-/* Sorts the ancestors of the listed parcels by whether their heir has been read. */
+/* Collects the ancestors of the listed files, in one set for the files already read and one for the rest. */
 static ktune_status find_merged(remote *self, keyset *into_seen, keyset *into_unseen)
 {
     directory_remote *state = self->state;
@@ -60,9 +60,9 @@ static ktune_status find_merged(remote *self, keyset *into_seen, keyset *into_un
     return KTUNE_OK;
 }
 
-/* A parcel that is gone must have been merged. It stays in the cursor until its heir is there to vouch for
- * it. */
-static ktune_status account_for_gone(remote *self, keyset *into_seen, keyset *into_unseen, bool *holds)
+/* A file that is gone must have been merged, or facts are lost. It stays in the cursor until the file that it
+ * was merged into has been read. */
+static ktune_status check_missing_files(remote *self, keyset *into_seen, keyset *into_unseen, bool *intact)
 {
     directory_remote *state = self->state;
     TRY(find_merged(self, into_seen, into_unseen));
@@ -71,18 +71,18 @@ static ktune_status account_for_gone(remote *self, keyset *into_seen, keyset *in
         TRY(find_merged(self, into_seen, into_unseen));
     }
     text_truncate(&self->cursor, 0);
-    for (uint32_t i = 0; i < state->seen.count && *holds; i++) {
+    for (uint32_t i = 0; i < state->seen.count && *intact; i++) {
         hash name = fact_file_name_at(&state->seen, i);
         bool listed = keyset_has(&state->listed, &name);
         if (listed || !keyset_has(into_seen, &name)) {
             batch_add_hash(&self->cursor, name);
-            *holds = listed || keyset_has(into_unseen, &name);
+            *intact = listed || keyset_has(into_unseen, &name);
         }
     }
     return text_status(&self->cursor);
 }
 
-static ktune_status resume(remote *self, bool *holds)
+static ktune_status resume(remote *self, bool *intact)
 {
     directory_remote *state = self->state;
     bool some_are_gone = false;
@@ -93,15 +93,16 @@ static ktune_status resume(remote *self, bool *holds)
         TRY(keyset_add(&state->seen, &name, NULL));
         some_are_gone |= !keyset_has(&state->listed, &name);
     }
-    *holds = self->cursor.length % sizeof name == 0;
+    *intact = self->cursor.length % sizeof name == 0;
     keyset into_seen = FACT_FILE_NAMES, into_unseen = FACT_FILE_NAMES;
-    ktune_status status = some_are_gone ? account_for_gone(self, &into_seen, &into_unseen, holds) : KTUNE_OK;
+    ktune_status status =
+        some_are_gone ? check_missing_files(self, &into_seen, &into_unseen, intact) : KTUNE_OK;
     keyset_free(&into_seen);
     keyset_free(&into_unseen);
     return status;
 }
 
-static ktune_status pull_parcel(remote *self, hash name, text *batch)
+static ktune_status pull_file(remote *self, hash name, text *batch)
 {
     directory_remote *state = self->state;
     if (keyset_has(&state->seen, &name) || keyset_has(&state->skipped, &name))
@@ -111,8 +112,10 @@ static ktune_status pull_parcel(remote *self, hash name, text *batch)
         state->outdated = true;
         return KTUNE_OK;
     }
+    if (!status)
+        return mark_seen(self, name);
     if (status != KTUNE_IO_FAILED)
-        return status ? status : mark_seen(self, name);
+        return status;
     log_write(self->options->log, KTUNE_LOG_WARNING, "%s; it is skipped", error_message());
     self->summary->skipped_files++;
     return keyset_add(&state->skipped, &name, NULL);
@@ -123,17 +126,17 @@ static ktune_status pull(remote *self, text *batch)
     directory_remote *state = self->state;
     while (batch->length < BATCH_BYTES) {
         if (state->next < state->listed.count)
-            TRY(pull_parcel(self, fact_file_name_at(&state->listed, state->next++), batch));
+            TRY(pull_file(self, fact_file_name_at(&state->listed, state->next++), batch));
         else if (state->outdated && state->listings < MAX_LISTINGS)
             TRY(list(self));
         else
             break;
     }
-    if (!batch->length && state->strays) {
+    if (!batch->length && state->misnamed) {
         log_write(self->options->log, KTUNE_LOG_WARNING,
                   "%s: %lld .facts files are skipped, because their names are not checksums", self->address,
-                  (long long)state->strays);
-        self->summary->skipped_files += state->strays;
+                  (long long)state->misnamed);
+        self->summary->skipped_files += state->misnamed;
     }
     return KTUNE_OK;
 }

@@ -1,5 +1,4 @@
-/* A directory of fact files as a remote. It takes no lock. The cursor lists the files whose facts are here.
- */
+/* A directory of fact files as a remote. It takes no lock. The cursor lists the files already read. */
 #ifndef DB_SYNC_REMOTE_DIRECTORY_H
 #define DB_SYNC_REMOTE_DIRECTORY_H
 

@@ -35,15 +35,15 @@ static ktune_status open_server(remote *self)
                           postgres_name(state->server));
 }
 
-static ktune_status resume(remote *self, bool *holds)
+static ktune_status resume(remote *self, bool *intact)
 {
     postgres_remote *state = self->state;
-    *holds = remote_load_cursor(self, &state->cursor, sizeof state->cursor);
+    *intact = remote_load_cursor(self, &state->cursor, sizeof state->cursor);
     if (!state->cursor.newest)
         return KTUNE_OK;
     TRY(postgres_query(state->server, "SELECT FROM ktune_fact WHERE serial = $1 AND " RECEIVED " = $2", "ii",
                        state->cursor.newest, state->cursor.newest_received));
-    *holds = postgres_row_count(state->server) > 0;
+    *intact = postgres_row_count(state->server) > 0;
     return KTUNE_OK;
 }
 
@@ -86,9 +86,9 @@ static ktune_status write_array(const text *batch, text *array)
     return text_status(array);
 }
 
-/* Writers take turns, from drawing their first serial until their commit can be seen. Serials therefore
- * appear in order, and a reader that has one has all before it. It is a single statement, so that a client
- * that stalls cannot keep its turn. */
+/* A writer holds an advisory lock from taking its first serial until its commit is visible. Serials therefore
+ * appear in order, and a reader that has one has all before it. It is a single statement, so that a stalled
+ * client cannot keep the lock. */
 static const char INSERT_FACTS[] =
     "WITH turn AS (SELECT pg_advisory_xact_lock(" POSTGRES_LOCK_CLASS ", 1)),"
     " added AS (INSERT INTO ktune_fact (id, record) SELECT substring(record FROM $2::integer FOR 16), record"

@@ -17,7 +17,7 @@
 #include "db/sync/remote_directory.h"
 #include "db/sync/remote_postgres.h"
 
-static const double TURN_PATIENCE = 300, TURN_POLL_SECONDS = 0.01, WORK_PER_COMMIT = 3;
+static const double LOCK_TIMEOUT_SECONDS = 300, LOCK_POLL_SECONDS = 0.01, WORK_PER_COMMIT = 3;
 
 typedef struct exchange {
     store *db;
@@ -26,7 +26,7 @@ typedef struct exchange {
     text name;      /* as it is printed */
     text key;       /* in the table `remote` */
     int64_t number; /* there */
-    batch_place pushed;
+    batch_position pushed;
     text batch, lock_path;
     int lock;
 } exchange;
@@ -52,11 +52,11 @@ ktune_status sync_remote_name(const char *address, text *name)
 
 static const remote_kind *kind_of(const char *address)
 {
-    struct stat facts;
+    struct stat info;
     if (postgres_is_address(address))
         return &remote_postgres;
     bool is_directory =
-        stat(address, &facts) == 0 ? S_ISDIR(facts.st_mode) : !strchr(file_base_name(address), '.');
+        stat(address, &info) == 0 ? S_ISDIR(info.st_mode) : !strchr(file_base_name(address), '.');
     return is_directory ? &remote_directory : &remote_database;
 }
 
@@ -80,7 +80,7 @@ static ktune_status check_interrupt(const exchange *self)
 {
     const atomic_bool *interrupted = self->other.options->interrupted;
     return interrupted && atomic_load(interrupted)
-               ? FAIL(KTUNE_INTERRUPTED, "interrupted; the next sync goes on from here")
+               ? FAIL(KTUNE_INTERRUPTED, "interrupted; the next sync resumes from here")
                : KTUNE_OK;
 }
 
@@ -94,13 +94,13 @@ static bool is_still_at(int file, const char *path)
 /* Two syncs of one database with one remote would do the same work, and overwrite each other's cursor.
  * SQLite's own lock would keep sweeps waiting for the network, so this one is on a file beside the database.
  * Its holder deletes it, and a waiter then starts again. */
-static ktune_status take_turn(exchange *self)
+static ktune_status take_lock(exchange *self)
 {
     hash key = hash_of_string(self->key.data);
     text_format(&self->lock_path, "%s-sync-%08x", sqlite3_db_filename(self->db->connection, "main"),
                 (unsigned)hash_mix(key.low));
     TRY(text_status(&self->lock_path));
-    for (double deadline = clock_seconds() + TURN_PATIENCE; clock_seconds() < deadline;) {
+    for (double deadline = clock_seconds() + LOCK_TIMEOUT_SECONDS; clock_seconds() < deadline;) {
         int file = open(self->lock_path.data, O_RDONLY | O_CREAT | O_CLOEXEC, 0666);
         int cause = file < 0 || flock(file, LOCK_EX | LOCK_NB) != 0 ? errno : 0;
         if (!cause && is_still_at(file, self->lock_path.data)) {
@@ -112,10 +112,10 @@ static ktune_status take_turn(exchange *self)
         if (cause && cause != EWOULDBLOCK)
             return FAIL(KTUNE_IO_FAILED, "cannot lock %s: %s", self->lock_path.data, strerror(cause));
         TRY(check_interrupt(self));
-        clock_sleep(TURN_POLL_SECONDS);
+        clock_sleep(LOCK_POLL_SECONDS);
     }
     return FAIL(KTUNE_DATABASE_FAILED, "another sync of %s with %s has not ended in %.0f s", self->db->path,
-                self->name.data, TURN_PATIENCE);
+                self->name.data, LOCK_TIMEOUT_SECONDS);
 }
 
 static ktune_status load_progress(exchange *self)
@@ -153,9 +153,9 @@ static ktune_status save_progress(exchange *self)
 }
 
 /* Under a new number no fact counts as having come from the remote, so it gets back all that it has lost. */
-static ktune_status start_afresh(exchange *self)
+static ktune_status reset_progress(exchange *self)
 {
-    self->pushed = (batch_place){0};
+    self->pushed = (batch_position){0};
     text_truncate(&self->other.cursor, 0);
     TRY(store_begin(self->db, STORE_WRITE));
     return store_end(self->db, sql_run(self->db, &self->number,
@@ -166,26 +166,26 @@ static ktune_status start_afresh(exchange *self)
 
 static ktune_status resume(exchange *self)
 {
-    bool holds = false;
+    bool intact = false;
     TRY(load_progress(self));
-    TRY(self->kind->resume(&self->other, &holds));
-    if (holds)
-        return self->number ? KTUNE_OK : start_afresh(self);
+    TRY(self->kind->resume(&self->other, &intact));
+    if (intact)
+        return self->number ? KTUNE_OK : reset_progress(self);
     log_write(self->other.options->log, KTUNE_LOG_INFO,
               "%s no longer has all that it had at the last sync, so everything is compared again",
               self->name.data);
-    TRY(start_afresh(self));
-    return self->kind->resume(&self->other, &holds);
+    TRY(reset_progress(self));
+    return self->kind->resume(&self->other, &intact);
 }
 
-/* One way of a sync. */
-typedef struct route {
+/* A pull or a push. */
+typedef struct transfer {
     ktune_status (*fetch)(exchange *self, bool *is_last);
     ktune_status (*deliver)(exchange *self, int64_t *added);
     store *target; /* NULL where each batch is committed by itself */
     int64_t *total;
     bool is_last;
-} route;
+} transfer;
 
 static ktune_status fetch_remote(exchange *self, bool *is_last)
 {
@@ -196,11 +196,11 @@ static ktune_status fetch_remote(exchange *self, bool *is_last)
 
 static ktune_status deliver_locally(exchange *self, int64_t *added)
 {
-    batch_tally tally = {0};
-    TRY(batch_apply(self->db, self->number, &self->pushed, &self->batch, &tally));
-    *added = tally.added;
-    self->other.summary->skipped_facts += tally.malformed;
-    self->other.summary->later_facts += tally.later;
+    batch_counts counts = {0};
+    TRY(batch_apply(self->db, self->number, &self->pushed, &self->batch, &counts));
+    *added = counts.added;
+    self->other.summary->skipped_facts += counts.malformed;
+    self->other.summary->later_facts += counts.later;
     return save_progress(self);
 }
 
@@ -218,51 +218,53 @@ static ktune_status deliver_remotely(exchange *self, int64_t *added)
     return status ? FAIL_AT(status, "cannot push: ") : KTUNE_OK;
 }
 
-static ktune_status fetch(exchange *self, route *way)
+static ktune_status fetch(exchange *self, transfer *current)
 {
     text_truncate(&self->batch, 0);
     TRY(check_interrupt(self));
-    return way->fetch(self, &way->is_last);
+    return current->fetch(self, &current->is_last);
 }
 
-/* Delivers the batch at hand, and further ones until the time is up. */
-static ktune_status deliver_until(exchange *self, route *way, double deadline, int64_t *added)
+/* Delivers the fetched batch, and further ones until the time is up. */
+static ktune_status deliver_until(exchange *self, transfer *current, double deadline, int64_t *added)
 {
     while (self->batch.length) {
         int64_t count = 0;
-        TRY(way->deliver(self, &count));
+        TRY(current->deliver(self, &count));
         *added += count;
-        if (way->is_last || clock_seconds() >= deadline)
+        if (current->is_last || clock_seconds() >= deadline)
             break;
-        TRY(fetch(self, way));
+        TRY(fetch(self, current));
     }
     return KTUNE_OK;
 }
 
 /* A commit ranks whole studies and rewrites much of an index, so it costs more as a database grows. Letting a
  * transaction last longer than the commit before keeps the total linear. */
-static ktune_status commit_some(exchange *self, route *way, double *commit_seconds)
+static ktune_status commit_some(exchange *self, transfer *current, double *commit_seconds)
 {
     int64_t added = 0;
-    TRY(way->target ? store_begin(way->target, STORE_WRITE) : KTUNE_OK);
+    if (current->target)
+        TRY(store_begin(current->target, STORE_WRITE));
     ktune_status status =
-        deliver_until(self, way, clock_seconds() + WORK_PER_COMMIT * *commit_seconds, &added);
+        deliver_until(self, current, clock_seconds() + WORK_PER_COMMIT * *commit_seconds, &added);
     /* The commit ranks studies, and needs the memory. */
-    if (way->target)
+    if (current->target)
         text_free(&self->batch);
     double started = clock_seconds();
-    TRY(way->target ? store_end(way->target, status) : status);
-    *commit_seconds = way->target ? clock_seconds() - started : 0;
-    *way->total += added;
+    TRY(current->target ? store_end(current->target, status) : status);
+    *commit_seconds = current->target ? clock_seconds() - started : 0;
+    *current->total += added;
     return KTUNE_OK;
 }
 
 /* A push that is not recorded is repeated, which changes nothing. */
-static ktune_status transfer(exchange *self, route way)
+static ktune_status run_transfer(exchange *self, transfer current)
 {
-    for (double commit_seconds = 0; !way.is_last;) {
-        TRY(fetch(self, &way));
-        TRY(self->batch.length ? commit_some(self, &way, &commit_seconds) : KTUNE_OK);
+    for (double commit_seconds = 0; !current.is_last;) {
+        TRY(fetch(self, &current));
+        if (self->batch.length)
+            TRY(commit_some(self, &current, &commit_seconds));
         TRY(save_progress(self));
     }
     return KTUNE_OK;
@@ -273,12 +275,13 @@ static ktune_status run(exchange *self)
     sync_direction direction = self->other.options->direction;
     sync_summary *summary = self->other.summary;
     TRY(open_remote(self));
-    TRY(take_turn(self));
+    TRY(take_lock(self));
     TRY(resume(self));
     if (direction != SYNC_PUSH_ONLY)
-        TRY(transfer(self, (route){fetch_remote, deliver_locally, self->db, &summary->pulled, false}));
+        TRY(run_transfer(self, (transfer){fetch_remote, deliver_locally, self->db, &summary->pulled, false}));
     if (direction != SYNC_PULL_ONLY)
-        TRY(transfer(self, (route){fetch_local, deliver_remotely, self->other.db, &summary->pushed, false}));
+        TRY(run_transfer(self,
+                         (transfer){fetch_local, deliver_remotely, self->other.db, &summary->pushed, false}));
     return KTUNE_OK;
 }
 

@@ -16,7 +16,7 @@ ktune_status sync_remote_name(const char *address, text *name);
 
 /* Pulls, then pushes, a few batches to a transaction. `db` is open for writing, and outside any
  * transaction. Pushing creates a remote that is not there. Whatever the outcome, `summary` has what was done,
- * and the next call goes on from there. */
+ * and the next call resumes from there. */
 ktune_status sync_run(store *db, const char *address, const sync_options *options, sync_summary *summary);
 
 #endif

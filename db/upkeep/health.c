@@ -20,8 +20,8 @@ static ktune_status add_defect(health *found, const char *kind, bool repairable,
     return fresh.message ? ARRAY_PUSH(&found->defects, fresh) : KTUNE_NO_MEMORY;
 }
 
-/* Tells damage from a failure of the machine, such as a full disk. */
-static ktune_status blame_file(store *db, ktune_status status, const char *kind, health *found)
+/* Turns an error that the file's damage caused into a defect. Others, such as a full disk, stay errors. */
+static ktune_status record_damage(store *db, ktune_status status, const char *kind, health *found)
 {
     int code = db->last_failure;
     bool is_damage = code == SQLITE_CORRUPT || code == SQLITE_NOTADB || code == SQLITE_ERROR ||
@@ -32,23 +32,23 @@ static ktune_status blame_file(store *db, ktune_status status, const char *kind,
 
 /* The quick check leaves out only whether the indexes agree with their tables. A row that breaks a CHECK is
  * left to the rules below, which name its id. */
-#define COMPLAINTS(pragma)                                                                                   \
+#define SQLITE_FINDINGS(pragma)                                                                              \
     "SELECT " pragma " FROM pragma_" pragma " WHERE " pragma " != 'ok' AND " pragma                          \
     " NOT LIKE 'CHECK constraint%'"
 
 #define IS_ID(column) "(typeof(" column ") = 'blob' AND length(" column ") = 16)"
 #define IS_POSITIVE(column) "(typeof(" column ") = 'real' AND " column " > 0 AND " column " < 1e300)"
 #define ARE_PAIRS(column) "(typeof(" column ") = 'text' AND (" column " = '' OR " column " GLOB '?*=?*'))"
-#define FACTS_WHERE(table, condition, complaint)                                                             \
-    "SELECT '" table " ' || lower(hex(id)) || ' " complaint "' FROM " table " AS fact WHERE " condition
+#define FACTS_WHERE(table, condition, message)                                                               \
+    "SELECT '" table " ' || lower(hex(id)) || ' " message "' FROM " table " AS fact WHERE " condition
 #define BAD_STAMP(table)                                                                                     \
     FACTS_WHERE(table, "NOT (" IS_ID("id") " AND typeof(host) = 'text' AND typeof(date) = 'integer')",       \
                 "has a malformed id, host or date")
-#define IS_WITHDRAWN                                                                                         \
+#define HAS_TOMBSTONE                                                                                        \
     "EXISTS (SELECT 1 FROM tombstone WHERE target = fact.id OR (target_host = fact.host AND fact.date"       \
     " BETWEEN since AND until))"
-#define STILL_HERE(table) FACTS_WHERE(table, IS_WITHDRAWN, "is withdrawn, but still there")
-#define DELETE_WITHDRAWN(table) "DELETE FROM " table " AS fact WHERE " IS_WITHDRAWN ";"
+#define STILL_HERE(table) FACTS_WHERE(table, HAS_TOMBSTONE, "has a tombstone, but is still there")
+#define APPLY_TOMBSTONES(table) "DELETE FROM " table " AS fact WHERE " HAS_TOMBSTONE ";"
 
 /* Each row of its query is a defect. */
 typedef struct rule {
@@ -57,10 +57,10 @@ typedef struct rule {
     const char *sql;
 } rule;
 
-static const rule intact_file = {"file", false, COMPLAINTS("quick_check")};
+static const rule intact_file = {"file", false, SQLITE_FINDINGS("quick_check")};
 
 static const rule rules[] = {
-    {"index", true, COMPLAINTS("integrity_check")},
+    {"index", true, SQLITE_FINDINGS("integrity_check")},
     {"reference", false,
      "SELECT printf('row %d of the table %s belongs to a %s that is missing', rowid, \"table\", parent)"
      " FROM pragma_foreign_key_check WHERE \"table\" != 'pair'"},
@@ -73,7 +73,7 @@ static const rule rules[] = {
     {"fact", false, FACTS_WHERE("measurement", "NOT " ARE_PAIRS("config"), "has a malformed configuration")},
     {"fact", false,
      FACTS_WHERE("measurement", "status = 0 AND NOT (" IS_POSITIVE("time_ms") " AND " IS_POSITIVE("work") ")",
-                 "is ok, but its time or its work is no positive number")},
+                 "is ok, but its time or its work is not a positive number")},
     {"fact", false,
      FACTS_WHERE("round", "typeof(generation) != 'integer' OR members NOT GLOB '[0-9]* * * * *' || char(10)",
                  "has a malformed generation or members")},
@@ -98,7 +98,7 @@ static ktune_status apply_rule(store *db, const rule *checked, health *found)
     ktune_status status = sql_query(db, &rows, checked->sql, "");
     while (sql_next(db, rows, &status))
         status = add_defect(found, checked->kind, checked->repairable, sql_text(rows, 0));
-    return blame_file(db, status, "file", found);
+    return record_damage(db, status, "file", found);
 }
 
 static ktune_status check_object(store *db, const char *type, const char *name, health *found)
@@ -127,7 +127,7 @@ static ktune_status check_schema(store *db, health *found)
 static ktune_status add_ranking_defect(const series_key *key, const char *sizes, health *found)
 {
     const char *message =
-        arena_format(&found->memory, "the cached ranking of %s on %s%s%s is not that of its facts",
+        arena_format(&found->memory, "the cached ranking of %s on %s%s%s does not match its facts",
                      key->kernel, key->device.model, *sizes ? " at " : "", sizes);
     return message ? add_defect(found, "ranking", true, message) : KTUNE_NO_MEMORY;
 }
@@ -156,16 +156,22 @@ static ktune_status check_ranking(store *copy, health *found)
 {
     ranked_table cached = {0}, rebuilt = {0};
     ktune_status status = ranking_load(copy, NULL, NULL, &cached);
-    if (!status && !(status = ranking_rebuild(copy)))
-        status = ranking_load(copy, NULL, NULL, &rebuilt);
-    for (size_t i = 0; i < MINIMUM(cached.series.count, rebuilt.series.count) && !status; i++)
-        status = compare_series(&cached.series.items[i], &rebuilt.series.items[i], found);
+    if (status)
+        goto done;
+    if ((status = ranking_rebuild(copy)))
+        goto done;
+    if ((status = ranking_load(copy, NULL, NULL, &rebuilt)))
+        goto done;
+    for (size_t i = 0; i < MINIMUM(cached.series.count, rebuilt.series.count); i++)
+        if ((status = compare_series(&cached.series.items[i], &rebuilt.series.items[i], found)))
+            goto done;
+done:
     ranking_free(&cached);
     ranking_free(&rebuilt);
     return status;
 }
 
-/* Where the file or its schema is damaged, all else would only repeat that. */
+/* Where the file or its schema is damaged, the other checks would only report the same damage. */
 static ktune_status check_database(store *copy, health *found)
 {
     TRY(apply_rule(copy, &intact_file, found));
@@ -197,22 +203,22 @@ ktune_status health_check(store *db, health *result)
 {
     *result = (health){0};
     if (*store_snapshot_id(db).text)
-        return blame_file(db, check_snapshot(db, result), "snapshot", result);
+        return record_damage(db, check_snapshot(db, result), "snapshot", result);
     store *copy = NULL;
     TRY(store_copy_to_scratch(db, &copy));
-    ktune_status status = blame_file(copy, check_database(copy, result), "file", result);
+    ktune_status status = record_damage(copy, check_database(copy, result), "file", result);
     store_close(copy);
     return status;
 }
 
 static ktune_status repair(store *db)
 {
-    int64_t complaints = 0;
-    TRY(sql_run(db, &complaints, "SELECT count(*) FROM (" COMPLAINTS("quick_check") ")", ""));
-    if (complaints)
+    int64_t findings = 0;
+    TRY(sql_run(db, &findings, "SELECT count(*) FROM (" SQLITE_FINDINGS("quick_check") ")", ""));
+    if (findings)
         return FAIL(KTUNE_DATABASE_FAILED, "%s is damaged beyond what can be rebuilt", db->path);
-    TRY(sql_script(db, "REINDEX;" DELETE_WITHDRAWN("measurement") DELETE_WITHDRAWN("round")
-                           DELETE_WITHDRAWN("completion") DELETE_WITHDRAWN("calibration")));
+    TRY(sql_script(db, "REINDEX;" APPLY_TOMBSTONES("measurement") APPLY_TOMBSTONES("round")
+                           APPLY_TOMBSTONES("completion") APPLY_TOMBSTONES("calibration")));
     return ranking_rebuild(db);
 }
 

@@ -1,4 +1,4 @@
-/* Finding what is wrong with a database or a snapshot, and mending what can be rebuilt from the facts. */
+/* Finding what is wrong with a database or a snapshot, and repairing what can be rebuilt from the facts. */
 #ifndef DB_UPKEEP_HEALTH_H
 #define DB_UPKEEP_HEALTH_H
 
@@ -19,7 +19,7 @@ typedef struct health {
     int64_t count, repairable; /* of all that were found */
 } health;
 
-/* Only reads `db`, and works on a temporary copy. Damage is a defect, and no failure.
+/* Only reads `db`, and works on a temporary copy. Damage is listed as a defect, and is not an error.
  * Call health_free whatever the outcome. */
 ktune_status health_check(store *db, health *result);
 /* Rebuilds the indexes and the ranked table, and applies the tombstones again, in one transaction. It deletes

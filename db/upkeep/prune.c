@@ -18,7 +18,7 @@ typedef struct pruning {
     keyset targets; /* ids that get a tombstone each */
 } pruning;
 
-static ktune_status note_fact(void *context, const census_entry *entry, const fact_outline *fact)
+static ktune_status note_fact(void *context, const listing_entry *entry, const fact_outline *fact)
 {
     (void)entry;
     pruning *state = context;
@@ -27,25 +27,25 @@ static ktune_status note_fact(void *context, const census_entry *entry, const fa
     return covered ? KTUNE_OK : keyset_add(&state->targets, &fact->made.id, NULL);
 }
 
-static ktune_status bury(pruning *state, tombstone fact)
+static ktune_status add_tombstone(pruning *state, tombstone fact)
 {
     TRY(stamp_now(&fact.made));
     return store_add_tombstone(state->db, &fact);
 }
 
-static ktune_status bury_period(pruning *state, const char *host)
+static ktune_status delete_period(pruning *state, const char *host)
 {
     int64_t since = state->chosen->since;
     return since > state->until
                ? KTUNE_OK
-               : bury(state, (tombstone){.host = host, .since = since, .until = state->until});
+               : add_tombstone(state, (tombstone){.host = host, .since = since, .until = state->until});
 }
 
-static ktune_status bury_periods(pruning *state)
+static ktune_status delete_periods(pruning *state)
 {
-    const census *found = &state->summary->withdrawn;
+    const listing *found = &state->summary->deleted;
     for (size_t i = 0; i < found->hosts.count; i++)
-        TRY(bury_period(state, found->hosts.items[i].name));
+        TRY(delete_period(state, found->hosts.items[i].name));
     for (const char *const *host = state->chosen->hosts; host && *host; host++) {
         bool done = strpbrk(*host, "*?[") != NULL;
         for (size_t i = 0; i < found->hosts.count; i++)
@@ -54,14 +54,14 @@ static ktune_status bury_periods(pruning *state)
             continue;
         log_write(
             state->options->log, KTUNE_LOG_WARNING,
-            "nothing here comes from the host '%s' in that period, so only what arrives later is withdrawn",
+            "nothing here comes from the host '%s' in that period, so only what arrives later is deleted",
             *host);
-        TRY(bury_period(state, *host));
+        TRY(delete_period(state, *host));
     }
     return KTUNE_OK;
 }
 
-/* An id that stands alone is withdrawn even if it has not arrived, or if its fact is too damaged to be
+/* If ids are the only filter, each gets a tombstone even if its fact has not arrived, or is too damaged to be
  * listed. */
 static ktune_status target_bare_ids(pruning *state)
 {
@@ -73,25 +73,26 @@ static ktune_status target_bare_ids(pruning *state)
         hash id;
         if (hash_parse(*typed, &id) && !keyset_has(&state->targets, &id)) {
             log_write(state->options->log, KTUNE_LOG_WARNING,
-                      "no listed fact has the id %s; it is withdrawn wherever it turns up", *typed);
+                      "no listed fact has the id %s; it is deleted wherever it appears", *typed);
             TRY(keyset_add(&state->targets, &id, NULL));
         }
     }
     return KTUNE_OK;
 }
 
-static ktune_status bury_targets(pruning *state)
+static ktune_status delete_targets(pruning *state)
 {
     for (uint32_t i = 0; i < state->targets.count; i++) {
         tombstone fact = {0};
         memcpy(&fact.target, keyset_key(&state->targets, i), sizeof fact.target);
-        TRY(bury(state, fact));
+        TRY(add_tombstone(state, fact));
     }
     keyset_free(&state->targets);
     return KTUNE_OK;
 }
 
-/* Such a completion would come true again once the study had grown back to its count. */
+/* Deletes completions that counted more measurements than remain. They would become valid again once the
+ * study had grown back to that count. */
 static ktune_status target_completions(pruning *state, int64_t study)
 {
     sqlite3_stmt *rows = NULL;
@@ -107,42 +108,38 @@ static ktune_status target_completions(pruning *state, int64_t study)
     return status;
 }
 
-static ktune_status note_change(pruning *state, const census_entry *before)
+static ktune_status note_change(pruning *state, const listing_entry *before)
 {
     const char *after = NULL;
-    TRY(ranking_winner(state->db, before->row->study, &state->summary->withdrawn.table.memory, &after));
+    TRY(ranking_winner(state->db, before->row->study, &state->summary->deleted.table.memory, &after));
     bool same = before->winner && after ? strcmp(before->winner, after) == 0 : before->winner == after;
     return same ? KTUNE_OK : ARRAY_PUSH(&state->summary->changes, (winner_change){before, after});
 }
 
-static ktune_status withdraw(pruning *state)
+static ktune_status delete_selection(pruning *state)
 {
     prune_summary *summary = state->summary;
-    const census *found = &summary->withdrawn;
+    const listing *found = &summary->deleted;
     int64_t earlier = 0;
     TRY(sql_run(state->db, &earlier, "SELECT max(serial) FROM tombstone", ""));
-    TRY(census_take(state->db, state->chosen, note_fact, state, &summary->withdrawn));
+    TRY(listing_load(state->db, state->chosen, note_fact, state, &summary->deleted));
     if (state->by_period)
-        TRY(bury_periods(state));
+        TRY(delete_periods(state));
     TRY(target_bare_ids(state));
-    TRY(bury_targets(state));
+    TRY(delete_targets(state));
     for (size_t i = 0; i < found->entries.count; i++) {
         TRY(target_completions(state, found->entries.items[i].row->study));
         TRY(note_change(state, &found->entries.items[i]));
     }
-    TRY(bury_targets(state));
+    TRY(delete_targets(state));
     TRY(sql_run(state->db, &summary->tombstones, "SELECT count(*) FROM tombstone WHERE serial > ?", "i",
                 earlier));
     TRY(store_count_measurements(state->db, &summary->remaining));
-    if (summary->remaining || !found->measurements || state->options->all)
-        return KTUNE_OK;
-    if (!state->options->dry_run)
+    summary->needs_all = !summary->remaining && found->measurements && !state->options->all;
+    if (summary->needs_all && !state->options->dry_run)
         return FAIL(KTUNE_INVALID_ARGUMENT,
-                    "this would withdraw all %s measurements, here and after a sync everywhere; add --all if "
-                    "that is meant",
+                    "this would delete all %s measurements, here and after a sync everywhere",
                     number_grouped((double)found->measurements).text);
-    log_write(state->options->log, KTUNE_LOG_WARNING,
-              "no measurement would be left, so the real run needs --all");
     return KTUNE_OK;
 }
 
@@ -163,7 +160,7 @@ ktune_status prune_run(store *db, const selection *chosen, const prune_options *
                      .targets.width = HASH_WORDS};
     ktune_status status = store_begin(state.db, STORE_WRITE);
     if (!status)
-        status = store_end(state.db, withdraw(&state));
+        status = store_end(state.db, delete_selection(&state));
     keyset_free(&state.targets);
     store_close(copy);
     return status;
@@ -171,22 +168,22 @@ ktune_status prune_run(store *db, const selection *chosen, const prune_options *
 
 void prune_summary_free(prune_summary *summary)
 {
-    census_free(&summary->withdrawn);
+    listing_free(&summary->deleted);
     free(summary->changes.items);
     *summary = (prune_summary){0};
 }
 
-ktune_status prune_pass_withdrawn(store *db, hash *id, bool *is_withdrawn)
+ktune_status prune_skip_deleted_ids(store *db, hash *id, bool *is_deleted)
 {
     int64_t found = 0;
-    for (*is_withdrawn = false;; *is_withdrawn = true) {
+    for (*is_deleted = false;; *is_deleted = true) {
         TRY(sql_run(db, &found, "SELECT 1 FROM tombstone WHERE target = ?", "h", *id));
         if (!found)
             break;
         hash_string(id, "again");
     }
-    if (*is_withdrawn)
+    if (*is_deleted)
         TRY(sql_run(db, &found, "SELECT 1 FROM measurement WHERE id = ?", "h", *id));
-    *is_withdrawn = *is_withdrawn && !found;
+    *is_deleted = *is_deleted && !found;
     return KTUNE_OK;
 }

@@ -41,7 +41,7 @@ static bool matches_any(const char *const *patterns, const char *name)
     return !patterns || *patterns;
 }
 
-/* Quotes are passed over, since TYPE=float is how one types TYPE='float'. */
+/* Quotes are ignored, since users type TYPE=float for TYPE='float'. */
 static bool is_same_pair(const char *a, const char *b)
 {
     const char *a_end = a + pair_length(a), *b_end = b + pair_length(b);
@@ -90,7 +90,7 @@ static int64_t last_success(const ranked_series *series)
 {
     int64_t date = 0;
     for (size_t i = 0; i < series->study_count; i++)
-        date = series->studies[i].leader_bytes ? MAXIMUM(date, series->studies[i].date) : date;
+        date = series->studies[i].top_config_bytes ? MAXIMUM(date, series->studies[i].date) : date;
     return date;
 }
 
@@ -136,7 +136,7 @@ static bool has_series(const selection *chosen, const ranked_table *table, const
 ktune_status selection_load(store *db, const selection *chosen, ranked_table *result)
 {
     TRY(ranking_load(db, NULL, NULL, result));
-    /* All are judged before any is cut, because staleness depends on the others. */
+    /* Decide for all series before removing any, because staleness depends on the others. */
     bool *kept = ARENA_NEW(&result->memory, bool, result->series.count);
     if (!kept)
         return KTUNE_NO_MEMORY;
@@ -179,10 +179,9 @@ ktune_status fact_outline_each(store *db, int64_t study, outline_visitor visit, 
         {"completion", OUTLINE("completion", "NULL, NULL, 0, 0") " WHERE study = ?"},
         {"calibration", OUTLINE("calibration", "model, NULL, 0, 0") " WHERE 0 = ?"},
     };
-    ktune_status status = KTUNE_OK;
-    for (size_t i = 0; i < COUNT_OF(kinds) && !status; i++) {
+    for (size_t i = 0; i < COUNT_OF(kinds); i++) {
         sqlite3_stmt *rows = NULL;
-        status = sql_query(db, &rows, kinds[i].sql, "i", study);
+        ktune_status status = sql_query(db, &rows, kinds[i].sql, "i", study);
         while (sql_next(db, rows, &status)) {
             uint64_t outcome = (uint64_t)sqlite3_column_int64(rows, 6);
             fact_outline fact = {.kind = kinds[i].kind,
@@ -193,6 +192,7 @@ ktune_status fact_outline_each(store *db, int64_t study, outline_visitor visit, 
                                  .time_ms = sqlite3_column_double(rows, 7)};
             status = visit(context, &fact);
         }
+        TRY(status);
     }
-    return status;
+    return KTUNE_OK;
 }

@@ -1,4 +1,4 @@
-/* Choosing facts by their key and by their stamp, to list them or to withdraw them. */
+/* Choosing facts by their key and by their stamp, to list them or to delete them. */
 #ifndef DB_UPKEEP_SELECTION_H
 #define DB_UPKEEP_SELECTION_H
 
@@ -19,7 +19,7 @@ typedef struct selection {
     unsigned statuses;    /* a bit for each trial_status */
 } selection;
 
-/* What facts of every kind have in common, and the gist of a measurement. */
+/* What facts of every kind have in common, and a measurement's main fields. */
 typedef struct fact_outline {
     const char *kind; /* the table's name */
     stamp made;

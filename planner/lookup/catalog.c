@@ -8,7 +8,8 @@
 
 /* These bound the time to open a kernel, whatever the size of the database. */
 enum {
-    /* Shelves whose leaders are checked against the template. Beyond, only a view's conditions are. */
+    /* Size entries whose top configurations are checked against the template. With more, only the caller's
+       conditions are checked. */
     MAX_CHECKED_SIZES = 256,
     MAX_FAILED_SIZES = 32,
     /* Candidates from other devices, where this one has none. */
@@ -34,7 +35,7 @@ static float log_of_size(int64_t size)
     return log2f(size ? (float)size : 0.5F);
 }
 
-/* Equally near shelves go by their sizes, the larger first, so that every copy of the facts agrees. */
+/* Equally near entries are ordered by size, the larger first, so that every copy of the facts agrees. */
 static bool is_nearer(const bound_kernel *kernel, const size_entry *a, double a_distance, const size_entry *b,
                       double b_distance)
 {
@@ -95,7 +96,7 @@ static size_t common_prefix(const char *a, const char *b)
     return length;
 }
 
-double device_likeness(const device_key *a, const device_key *b)
+double device_similarity(const device_key *a, const device_key *b)
 {
     if (strcmp(a->model, b->model) == 0)
         return 1;
@@ -105,12 +106,13 @@ double device_likeness(const device_key *a, const device_key *b)
         return 0.01;
     /* sm_86 is close to sm_89, less so to sm_75, and far from gfx90a. */
     size_t shared = common_prefix(a->architecture, b->architecture);
-    double family = strcmp(a->architecture, b->architecture) == 0 ? 0.9
-                    : shared > 3                                  ? 0.6
-                    : shared == 3                                 ? 0.35
-                                                                  : 0.1;
+    double architecture = 0.1;
+    if (strcmp(a->architecture, b->architecture) == 0)
+        architecture = 0.9;
+    else if (shared >= 3)
+        architecture = shared > 3 ? 0.6 : 0.35;
     double ratio = (double)MAXIMUM(a->compute_units, 1) / (double)MAXIMUM(b->compute_units, 1);
-    return family / (1 + 0.25 * fabs(log2(ratio)));
+    return architecture / (1 + 0.25 * fabs(log2(ratio)));
 }
 
 static bool complete_config(const bound_kernel *kernel, uint64_t named, candidate *result)
@@ -139,7 +141,7 @@ bool size_entry_next(const catalog *known, const series_entry *series, const siz
                kernel->parameter_count * sizeof(uint32_t));
         return true;
     }
-    for (leader entry; leader_next(series->series, from->row, cursor, &entry);) {
+    for (top_config entry; top_config_next(series->series, from->row, cursor, &entry);) {
         *result = (candidate){.time_ms = entry.metrics.time.time_ms,
                               .score = objective_score(known->goal, &entry.metrics)};
         uint64_t named = 0;
@@ -187,7 +189,7 @@ ktune_status candidate_check(kernel_instance *instance, const uint32_t *config, 
     return KTUNE_OK;
 }
 
-static ktune_status stock_aisle(catalog *known, series_entry *out)
+static ktune_status fill_series_entry(catalog *known, series_entry *out)
 {
     const bound_kernel *kernel = known->scope.kernel;
     const ranked_series *series = out->series;
@@ -217,20 +219,20 @@ static ktune_status stock_aisle(catalog *known, series_entry *out)
     return KTUNE_OK;
 }
 
-static int by_trust(const void *left, const void *right)
+static int by_relevance(const void *left, const void *right)
 {
     const series_entry *a = left, *b = right;
     int order = THREE_WAY(a->origin, b->origin);
     order = order ? order : THREE_WAY(b->same_version, a->same_version);
     order = order ? order : THREE_WAY(b->same_rule, a->same_rule);
-    /* Data on which nothing was right, such as a mistaken --expect, says little about the configurations. */
+    /* Data on which nothing was right, such as bad expected outputs, says little about the configurations. */
     order = order ? order : THREE_WAY(b->has_winner, a->has_winner);
     order = order ? order : THREE_WAY(b->complete, a->complete);
     order = order ? order : THREE_WAY(b->date, a->date);
     return order ? order : THREE_WAY(a->series, b->series); /* which are sorted by their keys */
 }
 
-static ktune_status add_aisles(catalog *known)
+static ktune_status add_series_entries(catalog *known)
 {
     const series_key *ours = &known->scope.kernel->key;
     for (size_t i = 0; i < known->table.series.count; i++) {
@@ -245,15 +247,16 @@ static ktune_status add_aisles(catalog *known)
         bool same_model = strcmp(a->backend, b->backend) == 0 && strcmp(a->model, b->model) == 0 &&
                           strcmp(a->architecture, b->architecture) == 0 &&
                           a->compute_units == b->compute_units;
-        fresh.origin = !same_model ? KTUNE_ORIGIN_SIMILAR
-                       : fresh.same_version && fresh.same_rule && strcmp(a->driver, b->driver) == 0
-                           ? KTUNE_ORIGIN_NEAREST
-                           : KTUNE_ORIGIN_STALE;
-        TRY(stock_aisle(known, &fresh));
+        bool is_current = fresh.same_version && fresh.same_rule && strcmp(a->driver, b->driver) == 0;
+        if (same_model)
+            fresh.origin = is_current ? KTUNE_ORIGIN_NEAREST : KTUNE_ORIGIN_STALE;
+        else
+            fresh.origin = KTUNE_ORIGIN_SIMILAR;
+        TRY(fill_series_entry(known, &fresh));
         if (fresh.size_count)
             TRY(ARRAY_PUSH(&known->series, fresh));
     }
-    array_sort(known->series.items, known->series.count, sizeof(series_entry), by_trust);
+    array_sort(known->series.items, known->series.count, sizeof(series_entry), by_relevance);
     return KTUNE_OK;
 }
 
@@ -285,26 +288,31 @@ static ktune_status keep_candidate(void *context, const finalist *entry, bool *d
     return KTUNE_OK;
 }
 
-/* Reads further down a study's order than the ranked table goes. */
-static ktune_status dig(catalog *known, store *db, size_entry *into, kernel_instance *filter, size_t wanted)
+/* Reads more of a study's ranking than the ranked table holds. */
+static ktune_status load_deep_candidates(catalog *known, store *db, size_entry *into, kernel_instance *filter,
+                                         size_t wanted)
 {
     deep_load state = {.known = known, .filter = filter, .wanted = wanted};
     ktune_status status = ranking_each(db, into->row->study, keep_candidate, &state);
+    if (status)
+        goto done;
     into->deep_figures =
         arena_copy(&known->table.memory, state.figures.items, state.figures.count * sizeof(double));
     into->deep_configs =
         arena_copy(&known->table.memory, state.configs.items, state.configs.count * sizeof(uint32_t));
-    if (!status && (!into->deep_figures || !into->deep_configs))
+    if (into->deep_figures && into->deep_configs)
+        into->deep_count = state.figures.count / 2;
+    else
         status = KTUNE_NO_MEMORY;
-    into->deep_count = status ? 0 : state.figures.count / 2;
+done:
     free(state.figures.items);
     free(state.configs.items);
     return status;
 }
 
-/* The first `trusted` constraints are taken to hold for what was measured. */
-static ktune_status dig_if_all_excluded(catalog *known, store *db, const series_entry *series,
-                                        size_entry *checked, uint32_t trusted)
+/* The first `unchecked` constraints are taken to hold for what was measured. */
+static ktune_status load_deep_if_all_excluded(catalog *known, store *db, const series_entry *series,
+                                              size_entry *checked, uint32_t unchecked)
 {
     const kernel_template *template = known->scope.kernel->template;
     uint32_t keyed = 0;
@@ -313,16 +321,21 @@ static ktune_status dig_if_all_excluded(catalog *known, store *db, const series_
     kernel_instance instance;
     ktune_status status =
         instance_open(&instance, known->scope.kernel, known->scope.constraints, checked->sizes, keyed);
-    /* A size that the template no longer allows is only ever borrowed from. */
-    bool settled = status != KTUNE_OK;
-    status = status == KTUNE_NO_MEMORY ? status : KTUNE_OK;
-    instance.hard.constraints += trusted;
-    instance.hard.constraint_count -= trusted;
+    if (status) {
+        /* A size that the template no longer allows only serves as a neighbour of other sizes. */
+        status = status == KTUNE_NO_MEMORY ? status : KTUNE_OK;
+        goto done;
+    }
+    instance.hard.constraints += unchecked;
+    instance.hard.constraint_count -= unchecked;
     candidate next;
-    for (size_t cursor = 0; !settled && !status && size_entry_next(known, series, checked, &cursor, &next);)
-        status = candidate_check(&instance, next.config, &settled);
-    if (!settled && !status)
-        status = dig(known, db, checked, &instance, RANKING_DEPTH);
+    for (size_t cursor = 0; size_entry_next(known, series, checked, &cursor, &next);) {
+        bool valid = false;
+        if ((status = candidate_check(&instance, next.config, &valid)) || valid)
+            goto done;
+    }
+    status = load_deep_candidates(known, db, checked, &instance, RANKING_DEPTH);
+done:
     instance_close(&instance);
     return status;
 }
@@ -335,7 +348,7 @@ static ktune_status keep_failure(void *context, const finalist *entry, bool *don
     bool fits = false;
     *done = --state->wanted == 0;
     TRY(kernel_read_config(known->scope.kernel, entry->config, config, &fits));
-    /* One that is among the leaders has succeeded since, as under a longer time limit. */
+    /* One that is among the top configurations has succeeded since, as under a longer time limit. */
     candidate next;
     for (size_t cursor = 0; fits && size_entry_next(known, known->series.items, state->from, &cursor, &next);)
         fits = memcmp(next.config, config, known->scope.kernel->parameter_count * sizeof *config) != 0;
@@ -350,7 +363,7 @@ static ktune_status keep_failure(void *context, const finalist *entry, bool *don
  * order only makes every copy of the facts agree. */
 static bool is_read_sooner(const size_entry *a, const size_entry *b)
 {
-    int order = THREE_WAY(a->row->leader_bytes > 0, b->row->leader_bytes > 0);
+    int order = THREE_WAY(a->row->top_config_bytes > 0, b->row->top_config_bytes > 0);
     return (order ? order : strcmp(a->row->sizes, b->row->sizes)) < 0;
 }
 
@@ -378,26 +391,26 @@ static ktune_status load_failures(catalog *known, store *db)
     return KTUNE_OK;
 }
 
-static ktune_status deepen(catalog *known, store *db)
+static ktune_status load_deep_entries(catalog *known, store *db)
 {
     bool restricted = known->scope.constraints.count > known->scope.kernel->constraints.count;
-    bool foreign_only = known->series.count && known->series.items[0].origin == KTUNE_ORIGIN_SIMILAR;
+    bool other_devices_only = known->series.count && known->series.items[0].origin == KTUNE_ORIGIN_SIMILAR;
     size_t sizes = 0;
     for (size_t a = 0; a < known->series.count; a++)
-        sizes += foreign_only || known->series.items[a].origin != KTUNE_ORIGIN_SIMILAR
+        sizes += other_devices_only || known->series.items[a].origin != KTUNE_ORIGIN_SIMILAR
                      ? known->series.items[a].size_count
                      : 0;
-    uint32_t trusted = sizes > MAX_CHECKED_SIZES ? known->scope.kernel->constraints.hard_count : 0;
+    uint32_t unchecked = sizes > MAX_CHECKED_SIZES ? known->scope.kernel->constraints.hard_count : 0;
     for (size_t a = 0; a < known->series.count && (restricted || sizes <= MAX_CHECKED_SIZES); a++) {
         series_entry *series = &known->series.items[a];
         for (size_t i = 0; i < series->size_count; i++) {
             size_entry *next = &series->sizes[i];
             if (next->row->successes <= RANKING_DEPTH)
                 continue;
-            if (foreign_only)
-                TRY(dig(known, db, next, NULL, MAXIMUM(MAX_POOLED / sizes, RANKING_DEPTH)));
+            if (other_devices_only)
+                TRY(load_deep_candidates(known, db, next, NULL, MAXIMUM(MAX_POOLED / sizes, RANKING_DEPTH)));
             else if (series->origin != KTUNE_ORIGIN_SIMILAR)
-                TRY(dig_if_all_excluded(known, db, series, next, trusted));
+                TRY(load_deep_if_all_excluded(known, db, series, next, unchecked));
         }
     }
     return KTUNE_OK;
@@ -408,8 +421,8 @@ static ktune_status read_catalog(catalog *known, store *db)
     const bound_kernel *kernel = known->scope.kernel;
     TRY(rates_load(db, &kernel->device, &known->speeds));
     TRY(ranking_load(db, kernel->key.kernel, kernel->key.settings, &known->table));
-    TRY(add_aisles(known));
-    TRY(deepen(known, db));
+    TRY(add_series_entries(known));
+    TRY(load_deep_entries(known, db));
     return load_failures(known, db);
 }
 

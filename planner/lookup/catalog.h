@@ -1,11 +1,11 @@
-/* All that the database knew of one kernel at one moment, in memory and in this kernel's terms. */
+/* An in-memory copy of what the database holds for one kernel, with configurations as value indices. */
 #ifndef PLANNER_LOOKUP_CATALOG_H
 #define PLANNER_LOOKUP_CATALOG_H
 
 #include "db/ranking/ranking.h"
 #include "planner/model/model.h"
 
-/* What a catalog is for. */
+/* Which results a lookup may use. */
 typedef struct lookup_scope {
     const bound_kernel *kernel;
     constraint_set constraints;
@@ -23,7 +23,8 @@ typedef struct candidate {
 typedef struct size_entry {
     const ranked_study *row;
     const int64_t *sizes;
-    /* Replaces the row's leaders where those do not suffice. Each is a time, a score and a configuration. */
+    /* Used in place of the row's top configurations if those are not enough. Each is a time and a score in
+     * `deep_figures`, and a configuration in `deep_configs`. */
     const double *deep_figures;
     const uint32_t *deep_configs;
     size_t deep_count;
@@ -40,17 +41,17 @@ typedef struct series_entry {
     } * pairs;
     size_entry *sizes;
     size_t size_count;
-    float *logs; /* of the sizes: all shelves' first size, then all shelves' second, and so on */
+    float *logs; /* of the sizes: every entry's first size, then every entry's second, and so on */
 } series_entry;
 
 typedef struct catalog {
     lookup_scope scope;
     const objective *goal; /* of the candidates' scores; NULL without a database */
     ranked_table table;
-    ARRAY(series_entry) series; /* the most trusted first */
+    ARRAY(series_entry) series; /* the most relevant first */
     rates speeds;
-    hash_text snapshot; /* the id of the one that it was read from, or empty */
-    /* Configurations that failed on this device: anywhere, and with the sizes after them, there. */
+    hash_text snapshot; /* the id of the snapshot that it was read from, or empty */
+    /* Configurations that failed on this device. In `failed_at`, each is followed by the problem size. */
     keyset failed, failed_at;
 } catalog;
 
@@ -58,7 +59,7 @@ typedef struct catalog {
 ktune_status catalog_load(catalog *known, const lookup_scope *scope, store *db);
 void catalog_free(catalog *known);
 
-/* Reads a shelf's candidates, the winner first. `cursor` starts at 0. False after the last. */
+/* Reads a size entry's candidates, the winner first. `cursor` starts at 0. False after the last. */
 bool size_entry_next(const catalog *known, const series_entry *series, const size_entry *from, size_t *cursor,
                      candidate *result);
 /* As instance_accepts, but a lack of memory is an error and not a reason to answer with another. */
@@ -68,10 +69,10 @@ bool catalog_failed_at(const catalog *known, const int64_t *sizes, const uint32_
 
 /* How far apart two sizes are: the sum of the squared logarithms of their ratios, over the keyed sizes. */
 double sizes_distance(const bound_kernel *kernel, const int64_t *a, const int64_t *b);
-/* Puts up to `room` shelves in `nearest`, the nearest first, and returns how many. */
+/* Puts up to `room` size entries in `nearest`, the nearest first, and returns how many. */
 size_t series_entry_nearest(const catalog *known, const series_entry *series, const int64_t *sizes,
                             const size_entry **nearest, size_t room);
 /* Between 0 and 1: how much one device's results say about another. */
-double device_likeness(const device_key *a, const device_key *b);
+double device_similarity(const device_key *a, const device_key *b);
 
 #endif

@@ -6,21 +6,21 @@
 #include "base/mount.h"
 #include "planner/lookup/pool.h"
 
-enum { NEIGHBOURS = 16, SHORTLIST = 32, MAX_ANCHORS = 2048, MAX_REREADS = 3 };
+enum { NEIGHBOURS = 16, SHORTLIST = 32, MAX_SHORTLISTS = 2048, MAX_REREADS = 3 };
 
 static ktune_status load_once(lookup *self, const lookup_scope *scope, const char *path, const logger *log)
 {
-    *self = (lookup){.anchors.width = 2 * scope->kernel->template->size_count};
+    *self = (lookup){.shortlist_sizes.width = 2 * scope->kernel->template->size_count};
     store *db = NULL;
-    ktune_status status = path ? store_open(path, STORE_LOOK_UP, &db) : KTUNE_OK;
+    if (path)
+        TRY(store_open(path, STORE_LOOK_UP, &db));
     store_warn_if_networked(db, log);
-    if (!status)
-        status = catalog_load(&self->known, scope, db);
+    ktune_status status = catalog_load(&self->known, scope, db);
     store_close(db);
     return status;
 }
 
-/* NFS takes a file away from its readers when another node replaces it. */
+/* On NFS, reading fails if another node replaces the file meanwhile. */
 static ktune_status load(lookup *self, const lookup_scope *scope, const char *path, const logger *log)
 {
     ktune_status status = load_once(self, scope, path, log);
@@ -50,38 +50,39 @@ ktune_status lookup_load_or_warn(lookup *self, const lookup_scope *scope, const 
 void lookup_free(lookup *self)
 {
     catalog_free(&self->known);
-    keyset_free(&self->anchors);
+    keyset_free(&self->shortlist_sizes);
     free(self->shortlists.items);
     *self = (lookup){0};
 }
 
-typedef struct climb {
+typedef struct lookup_state {
     lookup *lookup;
     kernel_instance *instance;
     uint32_t skip;
     keyset skipped;
-    bool desperate; /* takes what has failed at other sizes */
+    bool allows_failed_elsewhere; /* accepts a configuration that has failed at other sizes */
     bool found;
     answer *result;
-} climb;
+} lookup_state;
 
-/* Takes `result->chosen` as the answer, if it may be. */
-static ktune_status offer(climb *state, ktune_origin origin, const series_entry *from_series,
-                          const size_entry *from_size)
+/* Takes `result->chosen` as the answer, unless it is invalid, known to fail or to be skipped. */
+static ktune_status try_candidate(lookup_state *state, ktune_origin origin, const series_entry *from_series,
+                                  const size_entry *from_size)
 {
     const catalog *known = &state->lookup->known;
     answer *result = state->result;
     const uint32_t *config = result->chosen.config;
-    bool proven = origin == KTUNE_ORIGIN_EXACT && from_series == known->series.items;
-    bool suspect = !proven && keyset_has(&known->failed, config) &&
-                   (!state->desperate || catalog_failed_at(known, state->instance->sizes, config));
+    bool measured_here = origin == KTUNE_ORIGIN_EXACT && from_series == known->series.items;
+    bool has_failed =
+        !measured_here && keyset_has(&known->failed, config) &&
+        (!state->allows_failed_elsewhere || catalog_failed_at(known, state->instance->sizes, config));
     if (keyset_has(&state->skipped, config))
         return KTUNE_OK;
     bool valid = false;
-    if (!suspect)
+    if (!has_failed)
         TRY(candidate_check(state->instance, config, &valid));
     if (!valid) {
-        result->passed_over++;
+        result->rejected++;
         return KTUNE_OK;
     }
     if (state->skipped.count < state->skip)
@@ -93,13 +94,13 @@ static ktune_status offer(climb *state, ktune_origin origin, const series_entry 
     return KTUNE_OK;
 }
 
-static ktune_status offer_shelf(climb *state, ktune_origin origin, const series_entry *series,
-                                const size_entry *from)
+static ktune_status try_size_entry(lookup_state *state, ktune_origin origin, const series_entry *series,
+                                   const size_entry *from)
 {
     for (size_t cursor = 0; !state->found && size_entry_next(&state->lookup->known, series, from, &cursor,
                                                              &state->result->chosen);)
         if (origin == KTUNE_ORIGIN_STALE || !state->result->chosen.completed)
-            TRY(offer(state, origin, series, from));
+            TRY(try_candidate(state, origin, series, from));
     return KTUNE_OK;
 }
 
@@ -109,9 +110,9 @@ typedef struct neighbour {
     double distance;
 } neighbour;
 
-/* Tries the nearest `room` shelves of the aisles up to origin `worst`. Of equally near ones, the more trusted
- * aisle's comes first. */
-static ktune_status offer_neighbours(climb *state, ktune_origin worst, size_t room)
+/* Tries the nearest `room` size entries of the series up to origin `worst`. Of equally near ones, that of the
+ * more relevant series comes first. */
+static ktune_status try_neighbours(lookup_state *state, ktune_origin worst, size_t room)
 {
     const catalog *known = &state->lookup->known;
     neighbour order[NEIGHBOURS + 1];
@@ -131,35 +132,39 @@ static ktune_status offer_neighbours(climb *state, ktune_origin worst, size_t ro
         }
     }
     for (size_t i = 0; i < count; i++)
-        TRY(offer_shelf(state,
-                        worst == KTUNE_ORIGIN_NEAREST && order[i].distance == 0 ? KTUNE_ORIGIN_EXACT : worst,
-                        order[i].series, order[i].from));
+        TRY(try_size_entry(
+            state, worst == KTUNE_ORIGIN_NEAREST && order[i].distance == 0 ? KTUNE_ORIGIN_EXACT : worst,
+            order[i].series, order[i].from));
     return KTUNE_OK;
 }
 
-static ktune_status offer_pool(climb *state)
+static ktune_status try_other_devices(lookup_state *state)
 {
     pool pooled;
     ktune_status status = pool_build(&state->lookup->known, state->instance->sizes, &pooled);
-    for (size_t i = 0; i < pooled.order.count && !status && !state->found; i++) {
+    if (status)
+        goto done;
+    for (size_t i = 0; i < pooled.order.count && !state->found; i++) {
         const pool_entry *entry = &pooled.order.items[i];
         state->result->chosen = (candidate){0};
         memcpy(state->result->chosen.config, keyset_key(&pooled.configs, entry->config),
                pooled.configs.width * sizeof(uint32_t));
-        status = offer(state, KTUNE_ORIGIN_SIMILAR, entry->best_series, entry->best_size);
+        if ((status = try_candidate(state, KTUNE_ORIGIN_SIMILAR, entry->best_series, entry->best_size)))
+            goto done;
     }
     state->result->pooled = state->found ? pooled.devices : 0;
+done:
     pool_free(&pooled);
     return status;
 }
 
-static ktune_status offer_ranking(climb *state, const cheapest *ranked)
+static ktune_status try_ranking(lookup_state *state, const cheapest *ranked)
 {
     for (size_t i = 0; i < ranked->order.count && !state->found; i++) {
         state->result->chosen = (candidate){0};
         memcpy(state->result->chosen.config, cheapest_at(ranked, i),
                ranked->configs.width * sizeof(uint32_t));
-        TRY(offer(state, KTUNE_ORIGIN_MODEL, NULL, NULL));
+        TRY(try_candidate(state, KTUNE_ORIGIN_MODEL, NULL, NULL));
     }
     return KTUNE_OK;
 }
@@ -168,17 +173,21 @@ static ktune_status offer_ranking(climb *state, const cheapest *ranked)
 static ktune_status make_shortlist(lookup *self, const int64_t *sizes, uint32_t *shortlist)
 {
     const lookup_scope *scope = &self->known.scope;
-    kernel_instance anchor;
+    kernel_instance rounded;
     cheapest ranked = {0};
-    ktune_status status = instance_open(&anchor, scope->kernel, scope->constraints, sizes, ALL_SIZES);
-    if (!status)
-        status = model_plan(&(model){.speeds = self->known.speeds}, &anchor, ENGINE_NATIVE, &ranked);
-    shortlist[0] = status ? 0 : (uint32_t)MINIMUM(ranked.order.count, SHORTLIST);
+    shortlist[0] = 0;
+    ktune_status status = instance_open(&rounded, scope->kernel, scope->constraints, sizes, ALL_SIZES);
+    if (status)
+        goto done;
+    if ((status = model_plan(&(model){.speeds = self->known.speeds}, &rounded, ENGINE_NATIVE, &ranked)))
+        goto done;
+    shortlist[0] = (uint32_t)MINIMUM(ranked.order.count, SHORTLIST);
     for (size_t i = 0; i < shortlist[0]; i++)
         memcpy(shortlist + 1 + i * ranked.configs.width, cheapest_at(&ranked, i),
                ranked.configs.width * sizeof(uint32_t));
+done:
     cheapest_free(&ranked);
-    instance_close(&anchor);
+    instance_close(&rounded);
     return status == KTUNE_NO_MEMORY ? status : KTUNE_OK;
 }
 
@@ -193,20 +202,19 @@ static ktune_status find_shortlist(lookup *self, const kernel_instance *instance
                             : (int64_t)1 << (64 - __builtin_clzll((uint64_t)instance->sizes[i] - 1));
         sizes[i] = MINIMUM(power, template->sizes[i].max);
     }
-    uint32_t number = keyset_find(&self->anchors, sizes);
+    uint32_t number = keyset_find(&self->shortlist_sizes, sizes);
     if (number == KEYSET_ABSENT) {
-        if (self->anchors.count == MAX_ANCHORS)
-            keyset_free(&self->anchors);
-        TRY(ARRAY_RESERVE(&self->shortlists, (self->anchors.count + 1) * stride));
-        TRY(make_shortlist(self, sizes, self->shortlists.items + self->anchors.count * stride));
-        TRY(keyset_add(&self->anchors, sizes, &number));
+        if (self->shortlist_sizes.count == MAX_SHORTLISTS)
+            keyset_free(&self->shortlist_sizes);
+        TRY(ARRAY_RESERVE(&self->shortlists, (self->shortlist_sizes.count + 1) * stride));
+        TRY(make_shortlist(self, sizes, self->shortlists.items + self->shortlist_sizes.count * stride));
+        TRY(keyset_add(&self->shortlist_sizes, sizes, &number));
     }
     *shortlist = self->shortlists.items + number * stride;
     return KTUNE_OK;
 }
 
-/* Ranks the shortlist anew at the real sizes. That takes microseconds where a full search takes milliseconds.
- */
+/* Ranks the shortlist again at the real sizes, in microseconds where a full search takes milliseconds. */
 static ktune_status rank_shortlist(lookup *self, kernel_instance *instance, cheapest *ranked)
 {
     const uint32_t *shortlist = NULL;
@@ -231,52 +239,55 @@ static ktune_status rank_shortlist(lookup *self, kernel_instance *instance, chea
     return KTUNE_OK;
 }
 
-static ktune_status offer_model(climb *state)
+static ktune_status rank_and_try(lookup_state *state, cheapest *ranked)
 {
-    cheapest ranked = {.configs.width = state->instance->kernel->parameter_count};
-    ktune_status status = rank_shortlist(state->lookup, state->instance, &ranked);
-    if (!status)
-        status = offer_ranking(state, &ranked);
-    if (!status && !state->found) {
-        cheapest_free(&ranked);
-        status = model_plan(&(model){.speeds = state->lookup->known.speeds}, state->instance, ENGINE_AUTO,
-                            &ranked);
-    }
-    for (int pass = 0; pass < 2 && !status; pass++) {
-        state->desperate = pass == 1;
-        status = offer_ranking(state, &ranked);
-    }
-    cheapest_free(&ranked);
-    if (status || state->found)
-        return status;
+    TRY(rank_shortlist(state->lookup, state->instance, ranked));
+    TRY(try_ranking(state, ranked));
+    if (state->found)
+        return KTUNE_OK;
+    cheapest_free(ranked);
+    TRY(model_plan(&(model){.speeds = state->lookup->known.speeds}, state->instance, ENGINE_AUTO, ranked));
+    TRY(try_ranking(state, ranked));
+    state->allows_failed_elsewhere = true;
+    TRY(try_ranking(state, ranked));
+    if (state->found)
+        return KTUNE_OK;
     return FAIL(KTUNE_NO_CONFIGURATION, "%s of %s is known to fail on this device at this size",
                 state->skip ? "there is no further candidate: every other valid configuration"
                             : "every valid configuration",
                 state->instance->kernel->template->name);
 }
 
-static ktune_status descend(climb *state)
+static ktune_status try_model(lookup_state *state)
 {
-    /* The nearest shelf nearly always serves, and one is much cheaper to find than many. */
-    TRY(offer_neighbours(state, KTUNE_ORIGIN_NEAREST, 1));
+    cheapest ranked = {.configs.width = state->instance->kernel->parameter_count};
+    ktune_status status = rank_and_try(state, &ranked);
+    cheapest_free(&ranked);
+    return status;
+}
+
+static ktune_status try_each_origin(lookup_state *state)
+{
+    /* The nearest size entry is nearly always enough, and one is much cheaper to find than many. */
+    TRY(try_neighbours(state, KTUNE_ORIGIN_NEAREST, 1));
     for (ktune_origin worst = KTUNE_ORIGIN_NEAREST; worst <= KTUNE_ORIGIN_STALE && !state->found; worst++) {
-        state->result->passed_over = 0;
-        TRY(offer_neighbours(state, worst, NEIGHBOURS));
+        state->result->rejected = 0;
+        TRY(try_neighbours(state, worst, NEIGHBOURS));
     }
     if (!state->found)
-        TRY(offer_pool(state));
-    return state->found ? KTUNE_OK : offer_model(state);
+        TRY(try_other_devices(state));
+    return state->found ? KTUNE_OK : try_model(state);
 }
 
 ktune_status lookup_answer(lookup *self, kernel_instance *instance, uint32_t skip, answer *result)
 {
     *result = (answer){0};
-    climb state = {.lookup = self,
-                   .instance = instance,
-                   .skip = skip,
-                   .skipped.width = instance->kernel->parameter_count,
-                   .result = result};
-    ktune_status status = descend(&state);
+    lookup_state state = {.lookup = self,
+                          .instance = instance,
+                          .skip = skip,
+                          .skipped.width = instance->kernel->parameter_count,
+                          .result = result};
+    ktune_status status = try_each_origin(&state);
     keyset_free(&state.skipped);
     return status;
 }
@@ -284,5 +295,5 @@ ktune_status lookup_answer(lookup *self, kernel_instance *instance, uint32_t ski
 ktune_status lookup_model_answer(lookup *self, kernel_instance *instance, answer *result)
 {
     *result = (answer){0};
-    return offer_model(&(climb){.lookup = self, .instance = instance, .result = result});
+    return try_model(&(lookup_state){.lookup = self, .instance = instance, .result = result});
 }

@@ -4,8 +4,7 @@
 #include <stdlib.h>
 #include <string.h>
 
-/* A configuration that a device does not list is taken to be this much slower than the slowest that it does.
- */
+/* A configuration that a device does not list counts as this much slower than its slowest. */
 static const double UNLISTED_PENALTY = 1.25;
 
 static int by_regret(const void *left, const void *right)
@@ -14,9 +13,9 @@ static int by_regret(const void *left, const void *right)
     return a->regret != b->regret ? THREE_WAY(a->regret, b->regret) : THREE_WAY(a->config, b->config);
 }
 
-/* Counts from the penalty down, so that configurations which this shelf lacks need no update. */
-static ktune_status add_shelf(const catalog *known, const series_entry *series, const size_entry *from,
-                              double weight, pool *result)
+/* Counts from the penalty down, so that configurations which this entry lacks need no update. */
+static ktune_status add_size_entry(const catalog *known, const series_entry *series, const size_entry *from,
+                                   double weight, pool *result)
 {
     candidate next;
     double best = INFINITY, worst = 0;
@@ -39,7 +38,7 @@ static ktune_status add_shelf(const catalog *known, const series_entry *series, 
     return KTUNE_OK;
 }
 
-static bool spoke_already(const catalog *known, size_t index)
+static bool has_earlier_series(const catalog *known, size_t index)
 {
     const device_key *device = &known->series.items[index].series->key.device;
     for (size_t i = 0; i < index; i++) {
@@ -58,12 +57,12 @@ ktune_status pool_build(const catalog *known, const int64_t *sizes, pool *result
     for (size_t i = 0; i < known->series.count; i++) {
         const series_entry *series = &known->series.items[i];
         const size_entry *nearest = NULL;
-        if (series->origin != KTUNE_ORIGIN_SIMILAR || spoke_already(known, i) ||
+        if (series->origin != KTUNE_ORIGIN_SIMILAR || has_earlier_series(known, i) ||
             !series_entry_nearest(known, series, sizes, &nearest, 1))
             continue;
-        double weight = device_likeness(&kernel->key.device, &series->series->key.device) /
+        double weight = device_similarity(&kernel->key.device, &series->series->key.device) /
                         (1 + sizes_distance(kernel, sizes, nearest->sizes) / 4);
-        TRY(add_shelf(known, series, nearest, weight, result));
+        TRY(add_size_entry(known, series, nearest, weight, result));
     }
     array_sort(result->order.items, result->order.count, sizeof(pool_entry), by_regret);
     return KTUNE_OK;

@@ -7,7 +7,7 @@
 typedef struct pool_entry {
     uint32_t config; /* its number in `configs` */
     double regret;   /* less is better */
-    /* Where it weighs most. */
+    /* The entry that contributes most to its rank. */
     const series_entry *best_series;
     const size_entry *best_size;
     double best_gain;
@@ -19,7 +19,7 @@ typedef struct pool {
     size_t devices;
 } pool;
 
-/* Each device speaks through its tuned size nearest to `sizes`. Call pool_free whatever the outcome. */
+/* Uses each device's tuned size nearest to `sizes`. Call pool_free whatever the outcome. */
 ktune_status pool_build(const catalog *known, const int64_t *sizes, pool *result);
 void pool_free(pool *pooled);
 

@@ -201,7 +201,7 @@ def test_a_sweep_pushes_as_it_goes_and_outlasts_the_server(ktune, remote):
         remote.server.start()
     try:
         assert "the remote is unavailable" in warning
-        assert "is back" in next(line for line in sweep.stderr if "remote" in line)
+        assert "is available again" in next(line for line in sweep.stderr if "remote" in line)
         count = "SELECT count(*) FROM ktune_fact"
         at_first = remote.sql(count)
         wait_until(lambda: remote.sql(count) != at_first or sweep.poll() is not None)

@@ -98,7 +98,7 @@ def test_settings_are_chosen_as_they_were_typed_for_the_sweep(mixed):
         (("--kernel", "k@"), "NAME@VERSION"),
         (("--until", "2025"), "takes a date"),
         (("--until", "2025-02-30"), "takes a date"),
-        (("--since", "1d", "--until", "2d"), "lies after"),
+        (("--since", "1d", "--until", "2d"), "is after"),
         (("--id", "12ab"), "32 hexadecimal digits"),
         (("--status", "crsh"), "did you mean 'crash'"),
         (("--host", "bad", "--db", "typo.db"), "no database"),

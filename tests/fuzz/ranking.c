@@ -24,10 +24,10 @@ int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size)
     const ranked_series series = {.pairs = (const char *[]){"A=1", "S='x'"}, .pair_count = 2};
     ranked_study row = ranking_unpack_row(1, (const unsigned char *)packed, size);
     read_pairs(row.sizes);
-    leader entry;
-    for (size_t offset = 0; leader_next(&series, &row, &offset, &entry);) {
+    top_config entry;
+    for (size_t offset = 0; top_config_next(&series, &row, &offset, &entry);) {
         text pairs = {0};
-        leader_print(&series, &entry, &pairs);
+        top_config_print(&series, &entry, &pairs);
         read_pairs(text_string(&pairs));
         text_free(&pairs);
     }

@@ -81,13 +81,13 @@ TEST(the_better_configuration_wins_although_its_host_is_slower)
                  {"slow", "D", 240, MEASURED}, {"slow", "B", 114, MEASURED});
 }
 
-TEST(a_yardstick_compares_hosts_and_gives_no_verdict)
+TEST(a_host_reference_timing_scales_a_host_and_chooses_no_winner)
 {
     ASSERT_ORDER("B:95 A:100 D:200", {"fast", "D", 200, MEASURED}, {"fast", "A", 100, MEASURED},
                  {"slow", "D", 240, ROUND_HOST_REFERENCE}, {"slow", "B", 114, MEASURED});
 }
 
-TEST(a_shards_leader_keeps_no_withdrawn_time_alive)
+TEST(the_time_in_a_shards_round_does_not_count)
 {
     ASSERT_ORDER("A:100 B:150 D:200", {"a", "D", 200, MEASURED}, {"a", "A", 100, MEASURED},
                  {"b", "D", 200, MEASURED}, {"b", "B", 1, ROUND_OF_SHARD}, {"b", "B", 150, MEASURED});
@@ -132,7 +132,7 @@ TEST(a_better_result_that_a_round_has_not_seen_leads_until_a_sweep_has)
     store_close(db);
 }
 
-TEST(a_verdict_stands_against_a_faster_host_and_against_noise)
+TEST(a_rounds_winner_stays_first_despite_a_faster_host_or_noise)
 {
     ASSERT_ORDER("A:120 B:126 D:240", {"slow", "D", 240, MEASURED}, {"slow", "A", 120, MEASURED},
                  {"slow", "A", 120, 1}, {"fast", "D", 200, MEASURED}, {"fast", "B", 105, MEASURED});
@@ -183,14 +183,14 @@ int main(void)
 {
     const struct CMUnitTest tests[] = {
         cmocka_unit_test(the_better_configuration_wins_although_its_host_is_slower),
-        cmocka_unit_test(a_yardstick_compares_hosts_and_gives_no_verdict),
-        cmocka_unit_test(a_shards_leader_keeps_no_withdrawn_time_alive),
+        cmocka_unit_test(a_host_reference_timing_scales_a_host_and_chooses_no_winner),
+        cmocka_unit_test(the_time_in_a_shards_round_does_not_count),
         cmocka_unit_test(a_round_of_a_reserved_generation_is_ignored),
         cmocka_unit_test(hosts_with_nothing_in_common_are_compared_through_a_third),
         cmocka_unit_test(one_disturbed_time_does_not_make_a_host_look_slow),
         cmocka_unit_test(imported_times_belong_to_no_host),
         cmocka_unit_test(a_better_result_that_a_round_has_not_seen_leads_until_a_sweep_has),
-        cmocka_unit_test(a_verdict_stands_against_a_faster_host_and_against_noise),
+        cmocka_unit_test(a_rounds_winner_stays_first_despite_a_faster_host_or_noise),
         cmocka_unit_test(any_order_of_arrival_gives_the_same_bits),
     };
     return cmocka_run_group_tests(tests, NULL, NULL);

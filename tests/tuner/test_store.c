@@ -1,4 +1,4 @@
-/* The store: who wins, what is withdrawn, and files and writers that misbehave. */
+/* The store: ranking, deletion, damaged files and killed writers. */
 #include <signal.h>
 #include <sqlite3.h>
 #include <stdio.h>
@@ -11,6 +11,7 @@
 #include "base/random.h"
 #include "db/ranking/ranking.h"
 #include "db/ranking/transaction.h"
+#include "db/store/sql.h"
 #include "tests/unit/fixture.h"
 
 static const study_key key = {{"k", "", "v1", {"cuda", "GPU", "sm_90", "13.0", 8}, "", "", "warm", "r", "d"},
@@ -72,9 +73,9 @@ static void add_round(store *db, uint64_t number, int64_t generation, const char
     assert_ok(store_add_round(db, &key, &(final_round){stamped(number), generation, members, 2}));
 }
 
-static void withdraw(store *db, uint64_t number, uint64_t withdrawn)
+static void add_tombstone(store *db, uint64_t number, uint64_t deleted)
 {
-    assert_ok(store_add_tombstone(db, &(tombstone){.made = stamped(number), .target = {.low = withdrawn}}));
+    assert_ok(store_add_tombstone(db, &(tombstone){.made = stamped(number), .target = {.low = deleted}}));
 }
 
 /* Checks the ranked table, which is what lookups read. */
@@ -82,13 +83,13 @@ static void assert_ranking(store *db, const char *expected)
 {
     ranked_table table;
     text found = {0};
-    leader entry;
+    top_config entry;
     assert_ok(ranking_load(db, "k", "", &table));
     const ranked_series *series = table.series.items;
     for (size_t offset = 0; table.series.count && series->study_count &&
-                            leader_next(series, series->studies, &offset, &entry);) {
+                            top_config_next(series, series->studies, &offset, &entry);) {
         text_add(&found, found.length ? " " : "");
-        leader_print(series, &entry, &found);
+        top_config_print(series, &entry, &found);
     }
     assert_string_equal(text_string(&found), expected);
     text_free(&found);
@@ -116,7 +117,45 @@ TEST(the_lowest_time_over_work_wins)
     store_close(db);
 }
 
-TEST(wrong_beats_ok_and_even_a_verdict)
+static ktune_status copy_metrics(void *context, const finalist *entry, bool *done)
+{
+    *(metrics *)context = entry->metrics;
+    *done = true;
+    return KTUNE_OK;
+}
+
+TEST(every_metric_in_the_table_is_stored_and_comes_back_with_the_ranking)
+{
+    store *db = open_store(":memory:");
+    measurement fact = measured(1, "A=1", TRIAL_OK, 1);
+    for (metric_id i = 0; i < METRIC_COUNT; i++)
+        metrics_set(&fact.metrics, i, 10 + i);
+    assert_ok(store_add_measurement(db, &key, &fact, NULL));
+    metrics found = {0};
+    int64_t study = 0;
+    assert_ok(store_find_study(db, &key, &study));
+    assert_ok(ranking_each(db, study, copy_metrics, &found));
+    for (metric_id i = 0; i < METRIC_COUNT; i++)
+        assert_true(metrics_get(&found, i) == 10 + i);
+    store_close(db);
+}
+
+/* Otherwise every trial would sort its whole study. */
+TEST(sorting_by_the_objective_uses_the_index)
+{
+    store *db = open_store(":memory:");
+    sqlite3_stmt *rows = NULL;
+    add(db, 1, "A=1", TRIAL_OK, 2);
+    add(db, 2, "A=2", TRIAL_OK, 1);
+    ktune_status status = sql_query(
+        db, &rows, "SELECT config FROM measurement WHERE study = 1 AND status = 0 ORDER BY {score}", "");
+    assert_true(sql_next(db, rows, &status));
+    assert_string_equal(sql_text(rows, 0), "A=2");
+    assert_int_equal(sqlite3_stmt_status(rows, SQLITE_STMTSTATUS_SORT, 0), 0);
+    store_close(db);
+}
+
+TEST(a_configuration_that_was_ever_wrong_is_excluded_even_if_it_won_a_round)
 {
     store *db = open_store(":memory:");
     add(db, 1, "A=1", TRIAL_OK, 1);
@@ -125,7 +164,7 @@ TEST(wrong_beats_ok_and_even_a_verdict)
     add(db, 4, "A=1", TRIAL_WRONG, 0);
     add(db, 5, "A=1", TRIAL_OK, 1);
     assert_ranking(db, "A=2");
-    withdraw(db, 6, 4);
+    add_tombstone(db, 6, 4);
     assert_ranking(db, "A=1 A=2");
     store_close(db);
 }
@@ -149,10 +188,10 @@ static void add_numbered_fact(store *db, uint64_t number)
         add(db, number, configs[number], TRIAL_OK, times[number]);
     else if (number == 7)
         add(db, number, "A=0", TRIAL_WRONG, 0);
-    else if (number < 11) /* of one generation, as from three hosts that had not heard of each other */
+    else if (number < 11) /* of one generation, as from three hosts that had not synced */
         add_round(db, number, 1, configs[number - 5], number == 9 ? "A=5" : "A=1");
     else
-        withdraw(db, number, number == 11 ? 10 : 6);
+        add_tombstone(db, number, number == 11 ? 10 : 6);
 }
 
 TEST(the_same_facts_in_any_order_and_twice_over_give_the_same_ranking)
@@ -174,7 +213,7 @@ TEST(the_same_facts_in_any_order_and_twice_over_give_the_same_ranking)
     }
 }
 
-TEST(a_tombstone_withdraws_a_hosts_period_and_its_late_arrivals)
+TEST(a_tombstone_deletes_a_hosts_period_and_its_late_arrivals)
 {
     store *db = open_store(":memory:");
     add(db, 11, "A=1", TRIAL_OK, 1);
@@ -329,7 +368,7 @@ TEST(many_writers_create_one_store_and_lose_nothing_although_one_is_killed)
     assert_holds((int64_t)WRITERS * FACTS_EACH, "A=7 A=1");
 }
 
-TEST(a_reader_undoes_the_half_of_a_killed_writer)
+TEST(a_reader_rolls_back_a_killed_writers_transaction)
 {
     assert_ends_with(start_writer(0), SIGKILL);
     assert_holds(FACTS_EACH, "A=1");
@@ -341,10 +380,12 @@ int main(void)
 {
     const struct CMUnitTest tests[] = {
         cmocka_unit_test(the_lowest_time_over_work_wins),
-        cmocka_unit_test(wrong_beats_ok_and_even_a_verdict),
+        cmocka_unit_test(every_metric_in_the_table_is_stored_and_comes_back_with_the_ranking),
+        cmocka_unit_test(sorting_by_the_objective_uses_the_index),
+        cmocka_unit_test(a_configuration_that_was_ever_wrong_is_excluded_even_if_it_won_a_round),
         cmocka_unit_test(a_new_round_outranks_those_before_it_whatever_its_id),
         cmocka_unit_test(the_same_facts_in_any_order_and_twice_over_give_the_same_ranking),
-        cmocka_unit_test(a_tombstone_withdraws_a_hosts_period_and_its_late_arrivals),
+        cmocka_unit_test(a_tombstone_deletes_a_hosts_period_and_its_late_arrivals),
         cmocka_unit_test(a_time_that_is_not_positive_is_refused),
         cmocka_unit_test(a_transaction_that_fails_leaves_nothing),
         ON_DISK(the_ranked_table_is_rebuilt_from_the_facts),
@@ -353,7 +394,7 @@ int main(void)
         ON_DISK(a_truncated_file_is_refused_untouched),
         ON_DISK(a_text_file_is_refused_untouched),
         ON_DISK(many_writers_create_one_store_and_lose_nothing_although_one_is_killed),
-        ON_DISK(a_reader_undoes_the_half_of_a_killed_writer),
+        ON_DISK(a_reader_rolls_back_a_killed_writers_transaction),
     };
     return cmocka_run_group_tests(tests, NULL, NULL);
 }

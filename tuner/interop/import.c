@@ -28,11 +28,11 @@ static ktune_status add_results(store *db, kernel_instance *instance, const stud
         hash_string(&fact.made.id, fact.config);
         hash_integer(&fact.made.id, fact.status);
         hash_real(&fact.made.id, time_ms);
-        bool added = false, withdrawn = false;
-        TRY(prune_pass_withdrawn(db, &fact.made.id, &withdrawn));
-        if (!withdrawn || again)
+        bool added = false, deleted = false;
+        TRY(prune_skip_deleted_ids(db, &fact.made.id, &deleted));
+        if (!deleted || again)
             TRY(store_add_measurement(db, key, &fact, &added));
-        summary->pruned += withdrawn && !again;
+        summary->pruned += deleted && !again;
         summary->added += added;
     }
     summary->results = results->configs.count;
@@ -56,13 +56,18 @@ ktune_status import_recording(store *db, kernel_instance *instance, uint32_t giv
     recorded_results results;
     text sizes = {0}, config = {0};
     ktune_status status = results_load(instance->kernel, path, log, &results);
-    if (!status && !(status = take_sizes(instance, given, &results.header))) {
-        kernel_print_sizes(instance->kernel, instance->sizes, &sizes);
-        status = text_status(&sizes);
-    }
-    if (!status && !(status = store_begin(db, STORE_WRITE)))
-        status = store_end(db, add_results(db, instance, &(study_key){*series, text_string(&sizes)}, &results,
-                                           again, &config, summary));
+    if (status)
+        goto done;
+    if ((status = take_sizes(instance, given, &results.header)))
+        goto done;
+    kernel_print_sizes(instance->kernel, instance->sizes, &sizes);
+    if ((status = text_status(&sizes)))
+        goto done;
+    if ((status = store_begin(db, STORE_WRITE)))
+        goto done;
+    status = store_end(db, add_results(db, instance, &(study_key){*series, text_string(&sizes)}, &results,
+                                       again, &config, summary));
+done:
     text_free(&sizes);
     text_free(&config);
     results_free(&results);

@@ -12,7 +12,7 @@ typedef struct import_summary {
 } import_summary;
 
 /* All or nothing. A measurement's id comes from its content, so importing twice adds nothing. The sizes of
- * `at` whose bit is not in `given` are taken from the file, where it states them. Results that have
+ * `instance` whose bit is not in `given` are taken from the file, where it states them. Results that have
  * been pruned stay out, unless `again` is set. */
 ktune_status import_recording(store *db, kernel_instance *instance, uint32_t given, const series_key *series,
                               const char *path, bool again, const logger *log, import_summary *summary);

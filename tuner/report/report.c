@@ -103,7 +103,7 @@ static const char *why_outdated(const site *place, const series_entry *series, c
     for (const series_entry *trusted = place->known.series.items; trusted < series; trusted++) {
         const size_entry *rival = NULL;
         if (series_entry_nearest(&place->known, trusted, from->sizes, &rival, 1) &&
-            rival->row->leader_bytes && sizes_distance(place->kernel, rival->sizes, from->sizes) == 0)
+            rival->row->top_config_bytes && sizes_distance(place->kernel, rival->sizes, from->sizes) == 0)
             return "another compiler or other data files";
     }
     return NULL;
@@ -124,7 +124,7 @@ static unsigned merit_of(const report *state, const entry *study)
         properties_backend_is(&state->named.properties, device->backend) &&
         strcmp(device->driver, state->named.properties.driver) == 0)
         merit |= ON_SAME_DRIVER;
-    return merit | (study->outdated ? 0 : IS_CURRENT) | (study->from->row->leader_bytes ? HAS_WINNER : 0);
+    return merit | (study->outdated ? 0 : IS_CURRENT) | (study->from->row->top_config_bytes ? HAS_WINNER : 0);
 }
 
 static int by_merit(const void *left, const void *right)

@@ -14,7 +14,7 @@ static const double LEAST_WEIGHT = 0.02; /* of the most telling study's */
 static double weight_of(const search *so_far, const series_key *theirs, const int64_t *sizes)
 {
     const series_key *ours = &so_far->key->series;
-    double weight = device_likeness(&ours->device, &theirs->device) /
+    double weight = device_similarity(&ours->device, &theirs->device) /
                     (1 + sizes_distance(so_far->instance->kernel, so_far->instance->sizes, sizes) / 2);
     const char *fields[][2] = {
         {ours->version, theirs->version}, {ours->tag, theirs->tag}, {ours->timing, theirs->timing}};
@@ -47,7 +47,7 @@ static ktune_status choose_studies(history *past, const search *so_far)
             const ranked_study *row = &series->studies[i];
             int64_t sizes[KTUNE_MAX_SIZES];
             double trust = (double)row->successes / ((double)row->successes + 5);
-            if (row->study != own && row->leader_bytes && kernel_read_sizes(kernel, row->sizes, sizes))
+            if (row->study != own && row->top_config_bytes && kernel_read_sizes(kernel, row->sizes, sizes))
                 consider(past, (precedent){.weight = trust * weight_of(so_far, &series->key, sizes),
                                            .study = row->study,
                                            .configs.width = kernel->parameter_count});

@@ -224,10 +224,10 @@ static void write_pairs(const char *pairs, bool are_sizes, text *out)
 static void write_winner(const entry *chosen, size_t number, text *arrays, text *rows)
 {
     const series_key *key = &chosen->series->key;
-    leader winner;
+    top_config winner;
     text config = {0};
-    leader_next(chosen->series, chosen->row, &(size_t){0}, &winner);
-    leader_print(chosen->series, &winner, &config);
+    top_config_next(chosen->series, chosen->row, &(size_t){0}, &winner);
+    top_config_print(chosen->series, &winner, &config);
     text_format(arrays, "static const ktune_winner_size ktune_winner_sizes_%zu", number);
     write_pairs(chosen->row->sizes, true, arrays);
     text_format(arrays, "static const ktune_winner_value ktune_winner_values_%zu", number);
@@ -246,11 +246,11 @@ static void write_winner(const entry *chosen, size_t number, text *arrays, text 
 
 static ktune_status gather(const ranked_table *table, entry_list *list)
 {
-    leader winner;
+    top_config winner;
     for (size_t s = 0; s < table->series.count; s++) {
         const ranked_series *series = &table->series.items[s];
         for (size_t i = 0; i < series->study_count; i++)
-            if (leader_next(series, &series->studies[i], &(size_t){0}, &winner))
+            if (top_config_next(series, &series->studies[i], &(size_t){0}, &winner))
                 TRY(ARRAY_PUSH(list, (entry){series, &series->studies[i]}));
     }
     keep_current(list);

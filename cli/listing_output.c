@@ -1,4 +1,4 @@
-#include "cli/census_report.h"
+#include "cli/listing_output.h"
 
 #include <string.h>
 
@@ -6,7 +6,7 @@
 #include "base/number.h"
 #include "cli/output.h"
 
-void write_study(json_writer *json, const census_entry *entry)
+void write_study(json_writer *json, const listing_entry *entry)
 {
     const series_key *key = &entry->series->key;
     const char *texts[][2] = {{"kernel", key->kernel},
@@ -26,11 +26,11 @@ void write_study(json_writer *json, const census_entry *entry)
     write_pairs(json, "problem", entry->row->sizes);
 }
 
-void write_hosts(json_writer *json, const census *taken)
+void write_hosts(json_writer *json, const listing *contents)
 {
     json_open_list(json, "hosts");
-    for (size_t i = 0; i < taken->hosts.count; i++) {
-        const host_tally *host = &taken->hosts.items[i];
+    for (size_t i = 0; i < contents->hosts.count; i++) {
+        const host_counts *host = &contents->hosts.items[i];
         json_open_object(json, NULL);
         json_write_string(json, "host", host->name);
         json_write_integer(json, "measurements", host->measurements);
@@ -47,16 +47,16 @@ void write_hosts(json_writer *json, const census *taken)
 
 #define HOST_ROW "\n%-*s  %12s  %8s  %6s  %7s  %-20s  %-20s  %s"
 
-void describe_hosts(const census *taken, text *out)
+void describe_hosts(const listing *contents, text *out)
 {
     int width = (int)strlen("host");
-    for (size_t i = 0; i < taken->hosts.count; i++)
-        width = MAXIMUM(width, (int)strlen(taken->hosts.items[i].name));
-    if (taken->hosts.count)
+    for (size_t i = 0; i < contents->hosts.count; i++)
+        width = MAXIMUM(width, (int)strlen(contents->hosts.items[i].name));
+    if (contents->hosts.count)
         text_format(out, "\n" HOST_ROW, width, "host", "measurements", "failures", "wrong", "winners",
                     "first", "last", "ktune");
-    for (size_t i = 0; i < taken->hosts.count; i++) {
-        const host_tally *host = &taken->hosts.items[i];
+    for (size_t i = 0; i < contents->hosts.count; i++) {
+        const host_counts *host = &contents->hosts.items[i];
         text_format(out, HOST_ROW, width, host->name, number_grouped((double)host->measurements).text,
                     number_grouped((double)host->failures).text, number_grouped((double)host->wrong).text,
                     number_grouped((double)host->winners).text, clock_date_text(host->first).text,

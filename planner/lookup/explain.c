@@ -1,4 +1,4 @@
-/* Puts an answer's origin into words. */
+/* Explains where a lookup's answer came from. */
 #include <string.h>
 
 #include "planner/lookup/lookup.h"
@@ -39,7 +39,7 @@ void lookup_explain(const lookup *self, const kernel_instance *instance, const a
     if (given->from_series) {
         const series_key *stored = &given->from_series->series->key;
         if (given->pooled)
-            text_format(out, "the least total slowdown on %zu other device%s; it weighs most in ",
+            text_format(out, "the least total slowdown on %zu other device%s; it has the most weight in ",
                         given->pooled, given->pooled == 1 ? "" : "s");
         text_format(out, "the entry of %s%s%s%s", stored->device.model,
                     *given->from_size->row->sizes ? " at " : "", given->from_size->row->sizes,
@@ -58,6 +58,6 @@ void lookup_explain(const lookup *self, const kernel_instance *instance, const a
             }
         }
     }
-    if (given->passed_over)
-        text_format(out, "\npassed over, as invalid or known to fail here: %zu", given->passed_over);
+    if (given->rejected)
+        text_format(out, "\nskipped as invalid or known to fail here: %zu", given->rejected);
 }

@@ -1,4 +1,4 @@
-#include "db/upkeep/census.h"
+#include "db/upkeep/listing.h"
 
 #include <stdlib.h>
 #include <string.h>
@@ -6,31 +6,31 @@
 #include "base/keyset.h"
 #include "db/ranking/transaction.h"
 
-typedef struct counting {
+typedef struct listing_builder {
     store *db;
     const selection *chosen;
-    census_visitor visit;
+    listing_visitor visit;
     void *context;
-    census *result;
-    keyset hosts; /* the hashes of their names, in the order of the tallies */
-    /* Of the study at hand. */
-    const census_entry *entry;
-    keyset winners_hosts; /* the numbers of their tallies */
+    listing *result;
+    keyset hosts; /* the hashes of their names, in the order of `result->hosts` */
+    /* Of the current study. */
+    const listing_entry *entry;
+    keyset winners_hosts; /* indices into `result->hosts` */
     bool has_chosen_fact;
-} counting;
+} listing_builder;
 
-static ktune_status find_host(counting *state, const char *name, uint32_t *number)
+static ktune_status find_host(listing_builder *state, const char *name, uint32_t *number)
 {
-    census *result = state->result;
+    listing *result = state->result;
     TRY(keyset_add_string(&state->hosts, name, number));
     if (*number < result->hosts.count)
         return KTUNE_OK;
-    host_tally fresh = {
+    host_counts fresh = {
         .name = arena_string(&result->table.memory, name), .first = INT64_MAX, .last = INT64_MIN};
     return fresh.name ? ARRAY_PUSH(&result->hosts, fresh) : KTUNE_NO_MEMORY;
 }
 
-static ktune_status tally(census *result, host_tally *host, const fact_outline *fact)
+static ktune_status add_to_counts(listing *result, host_counts *host, const fact_outline *fact)
 {
     bool is_measurement = fact->config != NULL;
     host->facts++;
@@ -49,7 +49,7 @@ static ktune_status tally(census *result, host_tally *host, const fact_outline *
 
 static ktune_status count_fact(void *context, const fact_outline *fact)
 {
-    counting *state = context;
+    listing_builder *state = context;
     const char *winner = state->entry ? state->entry->winner : NULL;
     uint32_t number = 0;
     TRY(find_host(state, fact->made.host, &number));
@@ -58,7 +58,7 @@ static ktune_status count_fact(void *context, const fact_outline *fact)
     if (!selection_has_fact(state->chosen, fact))
         return KTUNE_OK;
     state->has_chosen_fact = true;
-    TRY(tally(state->result, &state->result->hosts.items[number], fact));
+    TRY(add_to_counts(state->result, &state->result->hosts.items[number], fact));
     return state->visit ? state->visit(state->context, state->entry, fact) : KTUNE_OK;
 }
 
@@ -68,14 +68,14 @@ static int by_name(const void *left, const void *right)
     return strcmp(*(const char *const *)left, *(const char *const *)right);
 }
 
-static ktune_status add_entry(counting *state, census_entry entry)
+static ktune_status add_entry(listing_builder *state, listing_entry entry)
 {
-    census *result = state->result;
+    listing *result = state->result;
     uint32_t count = state->winners_hosts.count;
     if (!(entry.hosts = ARENA_NEW(&result->table.memory, const char *, count + 1)))
         return KTUNE_NO_MEMORY;
     for (uint32_t i = 0; i < count; i++) {
-        host_tally *host = &result->hosts.items[*keyset_key(&state->winners_hosts, i)];
+        host_counts *host = &result->hosts.items[*keyset_key(&state->winners_hosts, i)];
         host->winners++;
         entry.hosts[i] = host->name;
     }
@@ -83,13 +83,13 @@ static ktune_status add_entry(counting *state, census_entry entry)
     return ARRAY_PUSH(&result->entries, entry);
 }
 
-static ktune_status count_study(counting *state, const ranked_series *series, const ranked_study *row)
+static ktune_status count_study(listing_builder *state, const ranked_series *series, const ranked_study *row)
 {
-    census_entry entry = {.series = series, .row = row};
-    leader winner;
-    if (leader_next(series, row, &(size_t){0}, &winner)) {
+    listing_entry entry = {.series = series, .row = row};
+    top_config winner;
+    if (top_config_next(series, row, &(size_t){0}, &winner)) {
         text config = {0};
-        leader_print(series, &winner, &config);
+        top_config_print(series, &winner, &config);
         entry.time_ms = winner.metrics.time.time_ms;
         if (!(entry.winner = text_keep(&config, &state->result->table.memory)))
             return KTUNE_NO_MEMORY;
@@ -103,12 +103,13 @@ static ktune_status count_study(counting *state, const ranked_series *series, co
     state->entry = &entry;
     ktune_status status = fact_outline_each(state->db, row->study, count_fact, state);
     state->entry = NULL;
-    return !status && state->has_chosen_fact ? add_entry(state, entry) : status;
+    TRY(status);
+    return state->has_chosen_fact ? add_entry(state, entry) : KTUNE_OK;
 }
 
-static ktune_status count_all(counting *state)
+static ktune_status count_all(listing_builder *state)
 {
-    census *result = state->result;
+    listing *result = state->result;
     TRY(selection_load(state->db, state->chosen, &result->table));
     for (size_t i = 0; i < result->table.series.count; i++) {
         const ranked_series *series = &result->table.series.items[i];
@@ -122,21 +123,21 @@ static ktune_status count_all(counting *state)
         if (result->hosts.items[i].facts)
             result->hosts.items[kept++] = result->hosts.items[i];
     result->hosts.count = kept;
-    array_sort(result->hosts.items, kept, sizeof(host_tally), by_name);
+    array_sort(result->hosts.items, kept, sizeof(host_counts), by_name);
     return KTUNE_OK;
 }
 
-ktune_status census_take(store *db, const selection *chosen, census_visitor visit, void *context,
-                         census *result)
+ktune_status listing_load(store *db, const selection *chosen, listing_visitor visit, void *context,
+                          listing *result)
 {
-    *result = (census){0};
-    counting state = {.db = db,
-                      .chosen = chosen,
-                      .visit = visit,
-                      .context = context,
-                      .result = result,
-                      .hosts.width = HASH_WORDS,
-                      .winners_hosts.width = 1};
+    *result = (listing){0};
+    listing_builder state = {.db = db,
+                             .chosen = chosen,
+                             .visit = visit,
+                             .context = context,
+                             .result = result,
+                             .hosts.width = HASH_WORDS,
+                             .winners_hosts.width = 1};
     TRY(store_begin(db, STORE_READ));
     ktune_status status = store_end(db, count_all(&state));
     keyset_free(&state.hosts);
@@ -144,10 +145,10 @@ ktune_status census_take(store *db, const selection *chosen, census_visitor visi
     return status;
 }
 
-void census_free(census *taken)
+void listing_free(listing *loaded)
 {
-    ranking_free(&taken->table);
-    free(taken->entries.items);
-    free(taken->hosts.items);
-    *taken = (census){0};
+    ranking_free(&loaded->table);
+    free(loaded->entries.items);
+    free(loaded->hosts.items);
+    *loaded = (listing){0};
 }
