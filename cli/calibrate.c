@@ -8,19 +8,22 @@
 static ktune_status print_rates(const device_info *device, const rates *speeds, bool as_json)
 {
     json_writer result = {0};
+    const rate_list list = rates_list();
     if (!as_json) {
         text_add(&result.out, device->properties.name);
-        for (int i = 0; i < RATE_COUNT; i++)
-            text_format(&result.out, "\n  %-11s %s", rate_names[i],
-                        number_rounded(speeds->of[i], speeds->of[i] < 1000 ? 3 : 5).text);
+        for (int i = 0; i < list.count; i++) {
+            double rate = rates_get(speeds, &list.items[i]);
+            text_format(&result.out, "\n  %-11s %s", list.items[i].name,
+                        number_rounded(rate, rate < 1000 ? 3 : 5).text);
+        }
         return output_json(&result);
     }
     json_open_object(&result, NULL);
     json_write_string(&result, "device", device->name);
     json_write_string(&result, "device_name", device->properties.name);
     json_open_object(&result, "rates");
-    for (int i = 0; i < RATE_COUNT; i++)
-        json_write_real(&result, rate_names[i], speeds->of[i]);
+    for (int i = 0; i < list.count; i++)
+        json_write_real(&result, list.items[i].name, rates_get(speeds, &list.items[i]));
     json_close_object(&result);
     json_close_object(&result);
     return output_json(&result);

@@ -29,8 +29,8 @@ static void write_forecast(const bound_kernel *kernel, const struct stage_foreca
     json_write_real(json, "balance", stage->cost.balance);
     json_write_real(json, "predicted_ms", stage->cost.time_ms);
     json_open_object(json, "breakdown_ms");
-    for (int i = 0; i < PART_COUNT; i++)
-        json_write_real(json, time_part_names[i], stage->cost.parts[i]);
+    for (int i = 0; i < RESOURCE_COUNT; i++)
+        json_write_real(json, resources[i].name, stage->cost.parts[i]);
     json_close_object(json);
     json_close_object(json);
 }
@@ -69,9 +69,9 @@ static void describe_forecast(const bound_kernel *kernel, const struct stage_for
         number_rounded(cost->waves, cost->waves < 1000 ? 3 : 12).text, 100 * cost->balance,
         number_duration(cost->time_ms).text);
     const char *separator = " ";
-    for (int i = 0; i < PART_COUNT; i++) {
+    for (int i = 0; i < RESOURCE_COUNT; i++) {
         if (cost->parts[i] >= 0.005 * cost->time_ms) {
-            text_format(out, "%s%s %.0f%%", separator, time_part_names[i],
+            text_format(out, "%s%s %.0f%%", separator, resources[i].name,
                         100 * cost->parts[i] / cost->time_ms);
             separator = ", ";
         }
@@ -94,33 +94,46 @@ static void describe_plan(const kernel_instance *instance, const planned *plan, 
     text_format(out, "\n  predicted: %s, from %s rates", number_duration(plan->expected.time_ms).text,
                 plan->cost_model.speeds.calibrated ? "calibrated" : "nominal");
     if (!model_has_costs(instance->kernel))
-        text_add(out, "; with no \"cost\" in the template, each buffer is taken to be streamed once");
+        text_add(out, "; with no \"cost\" in the template, each buffer is assumed to be streamed once");
     if (plan->cost_model.compiled.count)
         text_format(out, "; %u configurations compiled", plan->cost_model.compiled.count);
 }
 
-/* The plain case goes through the ladder, so that it is the plan that an untuned lookup gets. */
+/* Goes through the lookup, so that the result is the plan that the library gives for an untuned kernel. */
+static ktune_status choose_as_lookup(subject *opened, planned *plan)
+{
+    lookup self;
+    answer found;
+    ktune_status status = lookup_load(
+        &self, &(lookup_scope){.kernel = opened->kernel, .constraints = opened->constraints}, NULL);
+    if (status)
+        goto done;
+    self.known.speeds = plan->cost_model.speeds;
+    if ((status = lookup_model_answer(&self, &opened->instance, &found)))
+        goto done;
+    memcpy(plan->config, found.chosen.config, opened->kernel->parameter_count * sizeof *plan->config);
+done:
+    lookup_free(&self);
+    return status;
+}
+
+static ktune_status choose_with_engine(subject *opened, engine forced, planned *plan)
+{
+    cheapest ranked = {0};
+    ktune_status status = model_plan(&plan->cost_model, &opened->instance, forced, &ranked);
+    if (!status)
+        memcpy(plan->config, cheapest_at(&ranked, 0), opened->kernel->parameter_count * sizeof *plan->config);
+    cheapest_free(&ranked);
+    return status;
+}
+
 static ktune_status choose(subject *opened, const options *given, planned *plan)
 {
     engine forced = ENGINE_AUTO;
     TRY(option_engine(given, &forced));
     if (given->counts[FLAG_COMPILE])
         return model_plan_compiled(&plan->cost_model, &opened->instance, forced, &terminal_log, plan->config);
-    lookup self;
-    answer found;
-    cheapest ranked = {0};
-    ktune_status status = lookup_load(
-        &self, &(lookup_scope){.kernel = opened->kernel, .constraints = opened->constraints}, NULL);
-    self.known.speeds = plan->cost_model.speeds;
-    if (!status)
-        status = forced ? model_plan(&plan->cost_model, &opened->instance, forced, &ranked)
-                        : lookup_model_answer(&self, &opened->instance, &found);
-    if (!status)
-        memcpy(plan->config, forced ? cheapest_at(&ranked, 0) : found.chosen.config,
-               opened->kernel->parameter_count * sizeof(uint32_t));
-    cheapest_free(&ranked);
-    lookup_free(&self);
-    return status;
+    return forced ? choose_with_engine(opened, forced, plan) : choose_as_lookup(opened, plan);
 }
 
 static void load_rates(const subject *opened, rates *speeds)
@@ -135,21 +148,26 @@ static void load_rates(const subject *opened, rates *speeds)
     store_close(db);
 }
 
+static ktune_status plan_and_print(subject *opened, const options *given, planned *plan)
+{
+    TRY(choose(opened, given, plan));
+    TRY(model_predict(&plan->cost_model, &opened->instance, plan->config, &plan->expected));
+    TRY(instance_workspace(&opened->instance, NULL, &plan->workspace_bytes));
+    json_writer result = {0};
+    if (given->counts[FLAG_JSON])
+        write_plan(&opened->instance, plan, &result);
+    else
+        describe_plan(&opened->instance, plan, &result.out);
+    return output_json(&result);
+}
+
 static ktune_status run(subject *opened, options *given)
 {
     planned plan = {.cost_model.compiled.width = opened->kernel->parameter_count};
     load_rates(opened, &plan.cost_model.speeds);
-    ktune_status status = choose(opened, given, &plan);
-    if (!status &&
-        !(status = model_predict(&plan.cost_model, &opened->instance, plan.config, &plan.expected)))
-        status = instance_workspace(&opened->instance, NULL, &plan.workspace_bytes);
-    json_writer result = {0};
-    if (!status && given->counts[FLAG_JSON])
-        write_plan(&opened->instance, &plan, &result);
-    else if (!status)
-        describe_plan(&opened->instance, &plan, &result.out);
+    ktune_status status = plan_and_print(opened, given, &plan);
     model_free(&plan.cost_model);
-    return status ? status : output_json(&result);
+    return status;
 }
 
 ktune_status command_plan(options *given)

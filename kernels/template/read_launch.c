@@ -174,10 +174,13 @@ static ktune_status read_resources(reader *state, const cJSON *node, template_st
     TRY(reader_expr(state, json_member(node, "registers"), SCOPE_CONFIG, &stage->registers));
     TRY(reader_expr(state, json_member(node, "max_registers"), SCOPE_CONFIG, &stage->max_registers));
     const cJSON *cost = json_member(node, "cost");
+    const char *keys[COST_TERM_COUNT + 1];
+    cost_term_keys(keys);
     if (cost)
-        TRY(json_check_keys(&state->document, cost, cost_term_names));
+        TRY(json_check_keys(&state->document, cost, keys));
     for (int i = 0; i < COST_TERM_COUNT; i++)
-        TRY(reader_expr(state, json_member(cost, cost_term_names[i]), SCOPE_CONFIG, &stage->cost[i]));
+        if (cost_term_name(i))
+            TRY(reader_expr(state, json_member(cost, cost_term_name(i)), SCOPE_CONFIG, &stage->cost[i]));
     return KTUNE_OK;
 }
 

@@ -1,4 +1,50 @@
 #include "kernels/template/resources.h"
 
-const char *const cost_term_names[] = {"flops",   "global_bytes", "cached_bytes", "shared_bytes", "barriers",
-                                       "atomics", "launches",     "lanes",        "chains"};
+#include "device/properties.h"
+
+#define PEAK(fraction, property)                                                                             \
+    .peak_fraction = (fraction), .peak_offset = offsetof(device_properties, property)
+
+/* The estimates take a CPU core to have two FMA pipes and two load ports, and a GPU's compute unit to have 64
+ * FMA lanes and to move 128 bytes per cycle through its L1. */
+/* clang-format off */
+const resource resources[RESOURCE_COUNT] = {
+    [RESOURCE_ARITHMETIC] = {"arithmetic", "flops", TIMING_ARITHMETIC, OVERLAP_PIPELINES,
+        .rates = {{"gflops", .cpu = {4, RATE_PER_LANE_CYCLE}, .gpu = {128, RATE_PER_UNIT_CYCLE},
+                   PEAK(1, peak_gflops)}}},
+    [RESOURCE_GLOBAL_MEMORY] = {"global_memory", "global_bytes", TIMING_DEVICE_MEMORY, OVERLAP_PIPELINES,
+        .rates = {{"global_gbs", .cpu = {12, RATE_PER_SQRT_UNITS}, .gpu = {12, RATE_PER_UNIT},
+                   PEAK(0.9, peak_gigabytes_per_second)}},
+        .gpu_latency_ns = 500},
+    [RESOURCE_CACHED_LOADS] = {"cached_loads", "cached_bytes", TIMING_UNIT_MEMORY, OVERLAP_PIPELINES,
+        .rates = {{"cached_gbs", .cpu = {8, RATE_PER_LANE_CYCLE}, .gpu = {64, RATE_PER_UNIT_CYCLE}}}},
+    [RESOURCE_SHARED_MEMORY] = {"shared_memory", "shared_bytes", TIMING_UNIT_MEMORY, OVERLAP_PIPELINES,
+        .rates = {{"shared_gbs", .cpu = {8, RATE_PER_LANE_CYCLE}, .gpu = {128, RATE_PER_UNIT_CYCLE}}}},
+    [RESOURCE_BARRIERS] = {"barriers", "barriers", TIMING_BARRIER, OVERLAP_NONE,
+        .rates = {{"barrier_ns", .cpu = {1, RATE_FIXED}, .gpu = {0.1, RATE_FIXED}}}},
+    [RESOURCE_ATOMICS] = {"atomics", "atomics", TIMING_SERIAL, OVERLAP_NONE,
+        .rates = {{"atomic_ns", .cpu = {20, RATE_FIXED}, .gpu = {1.5, RATE_FIXED}}}},
+    [RESOURCE_SPILLS] = {"spills", NULL, TIMING_SPILLS, .overlap = OVERLAP_NONE},
+    [RESOURCE_SCHEDULING] = {"scheduling", NULL, TIMING_SCHEDULING, OVERLAP_NONE,
+        .rates = {{"block_ns", .cpu = {40, RATE_FIXED}, .gpu = {40, RATE_FIXED}},
+                  {"thread_ns", .cpu = {1, RATE_FIXED}, .gpu = {0.03, RATE_FIXED}}}},
+    [RESOURCE_LAUNCH] = {"launch", "launches", TIMING_LAUNCH, OVERLAP_NONE,
+        .rates = {{"launch_us", .cpu = {10, RATE_FIXED}, .gpu = {3, RATE_FIXED}}}},
+};
+/* clang-format on */
+
+const char *cost_term_name(int index)
+{
+    if (index < RESOURCE_COUNT)
+        return resources[index].term;
+    return index == COST_LANES ? "lanes" : "chains";
+}
+
+void cost_term_keys(const char *keys[COST_TERM_COUNT + 1])
+{
+    size_t count = 0;
+    for (int i = 0; i < COST_TERM_COUNT; i++)
+        if (cost_term_name(i))
+            keys[count++] = cost_term_name(i);
+    keys[count] = NULL;
+}

@@ -2,50 +2,101 @@
 
 #include <math.h>
 
-const char *const time_part_names[PART_COUNT] = {"arithmetic",    "global_memory", "cached_loads",
-                                                 "shared_memory", "barriers",      "atomics",
-                                                 "spills",        "scheduling",    "launch"};
-
 static const double CPU_PIPELINE = 8;        /* vector operations in flight that keep a core busy */
-static const double GPU_PIPELINE = 16;       /* warp instructions in flight that keep a unit busy */
+static const double GPU_PIPELINE = 16;       /* warp instructions in flight that keep a compute unit busy */
 static const double GPU_SCHEDULERS = 4;      /* each needs a warp of its own */
-static const double MEMORY_LATENCY_NS = 500; /* of a GPU */
-static const double OVERLAP_LEAK = 0.3;      /* of the shorter activities, which the longest does not hide */
+static const double UNHIDDEN_FRACTION = 0.3; /* of a resource that overlaps with a longer one */
 
-/* The share of a peak that is reached with `supply` of something where `demand` would just fill it. */
+/* The fraction of a peak that is reached with `supply` of something, where `demand` would just fill it. */
 static double saturation(double supply, double demand)
 {
     double ratio = supply / demand;
     return ratio / sqrt(1 + ratio * ratio);
 }
 
-/* The shares of their peaks that arithmetic, memory, and loads from nearby reach. */
-typedef struct efficiency {
-    double arithmetic, memory, nearby;
-} efficiency;
+/* How well a launch uses the device. */
+typedef struct utilisation {
+    bool is_cpu;
+    double blocks_per_unit, resident_blocks; /* on the busiest compute unit */
+    double balance;
+    double arithmetic, unit_memory; /* the fractions of their peaks that they reach */
+    double cpu_memory;              /* likewise, for device memory on a CPU */
+    double gpu_bytes_in_flight;
+} utilisation;
 
-static efficiency on_cpu(const device_properties *device, const workload *load)
+static void utilise_cpu(const device_properties *device, const workload *load, utilisation *use)
 {
     double width = (double)device->vector_width, lanes = fmax(load->terms[COST_LANES], 1);
     double filled = fmin(lanes / width, 1),
            in_flight = fmax(load->terms[COST_CHAINS], 1) * fmax(lanes / width, 1);
-    return (efficiency){filled * fmin(in_flight / CPU_PIPELINE, 1), saturation(filled * in_flight, 0.5),
-                        filled};
+    use->arithmetic = filled * fmin(in_flight / CPU_PIPELINE, 1);
+    use->unit_memory = filled;
+    use->cpu_memory = saturation(filled * in_flight, 0.5);
 }
 
-static efficiency on_gpu(const device_properties *device, const rates *speeds, const workload *load,
-                         double resident_blocks, double busy_units)
+static void utilise_gpu(const device_properties *device, const workload *load, double units, utilisation *use)
 {
+    double mean_resident = use->blocks_per_unit / ceil(use->blocks_per_unit / use->resident_blocks);
     double warp = (double)MAXIMUM(device->warp_size, 1), warps = ceil((double)load->threads / warp);
-    double filled = (double)load->threads / (warps * warp), active = warps * resident_blocks;
+    double filled = (double)load->threads / (warps * warp), active = warps * mean_resident;
     double lanes = fmax(load->terms[COST_LANES], 1), chains = fmax(load->terms[COST_CHAINS], 1);
-    double issue =
+    use->arithmetic =
         filled * saturation(active, GPU_SCHEDULERS) * saturation(active * chains * lanes, GPU_PIPELINE);
+    use->unit_memory = use->arithmetic * saturation(fmin(lanes, 4), 1);
+    use->gpu_bytes_in_flight =
+        units * use->balance * mean_resident * (double)load->threads * 4 * fmin(lanes, 4) * fmin(chains, 8);
+}
+
+static double device_memory_bandwidth(const resource *row, double peak, const utilisation *use)
+{
+    if (use->is_cpu)
+        return peak * use->cpu_memory * use->balance;
     /* Little's law: bandwidth times latency must be in flight. */
-    double bytes_in_flight =
-        busy_units * resident_blocks * (double)load->threads * 4 * fmin(lanes, 4) * fmin(chains, 8);
-    return (efficiency){issue, saturation(bytes_in_flight, speeds->of[RATE_GLOBAL_GBS] * MEMORY_LATENCY_NS),
-                        issue * saturation(fmin(lanes, 4), 1)};
+    return peak * saturation(use->gpu_bytes_in_flight, peak * row->gpu_latency_ns);
+}
+
+/* The time of one resource by itself, in nanoseconds. Spills depend on the others, and are added later. */
+static double resource_time(int id, const rates *speeds, const workload *load, const utilisation *use)
+{
+    const double *rate = speeds->of[id];
+    double amount = load->terms[id], threads = (double)load->threads;
+    switch (resources[id].timing) {
+    case TIMING_ARITHMETIC:
+        return amount / (rate[0] * use->arithmetic * use->balance);
+    case TIMING_DEVICE_MEMORY:
+        return amount / device_memory_bandwidth(&resources[id], rate[0], use);
+    case TIMING_UNIT_MEMORY:
+        return amount / (rate[0] * use->unit_memory * use->balance);
+    case TIMING_LAUNCH:
+        return amount * rate[0] * 1000;
+    case TIMING_SCHEDULING:
+        return use->blocks_per_unit * (rate[0] + threads * rate[1]) / sqrt(use->resident_blocks);
+    case TIMING_BARRIER: /* while one resident block waits at a barrier, the others run */
+        return amount * use->blocks_per_unit * threads * rate[0] / use->resident_blocks;
+    case TIMING_SERIAL:
+        return amount * rate[0];
+    default:
+        return 0;
+    }
+}
+
+/* Shortens all but the longest part of the group, and returns the longest. */
+static double overlap_parts(overlap_group group, double *parts)
+{
+    int longest = -1;
+    for (int i = 0; i < RESOURCE_COUNT; i++)
+        if (resources[i].overlap == group && (longest < 0 || parts[i] > parts[longest]))
+            longest = i;
+    for (int i = 0; i < RESOURCE_COUNT; i++)
+        if (resources[i].overlap == group && i != longest)
+            parts[i] *= UNHIDDEN_FRACTION;
+    return longest < 0 ? 0 : parts[longest];
+}
+
+/* How often a spilled word is accessed is unknown. Assume that it costs twice as much as a register. */
+static double spill_time(const workload *load, double longest_part)
+{
+    return longest_part * 2 * (double)load->spill_bytes / (4 * (double)MAXIMUM(load->registers, 16));
 }
 
 prediction cost_predict(const device_properties *device, const rates *speeds, const workload *load)
@@ -55,39 +106,28 @@ prediction cost_predict(const device_properties *device, const rates *speeds, co
                              occupancy_of(device, load->threads, load->registers, load->shared_bytes)};
     if (!result.resident.blocks)
         return result;
-    const double *terms = load->terms, *rate = speeds->of;
-    double units = (double)MAXIMUM(device->compute_units, 1), threads = (double)load->threads;
-    double per_unit = ceil(load->blocks / units), resident = fmin((double)result.resident.blocks, per_unit);
+    double units = (double)MAXIMUM(device->compute_units, 1), per_unit = ceil(load->blocks / units);
     result.waves = load->blocks / (units * (double)result.resident.blocks);
     result.balance = load->blocks / (per_unit * units);
-    efficiency reach = device->is_cpu ? on_cpu(device, load)
-                                      : on_gpu(device, speeds, load, per_unit / ceil(per_unit / resident),
-                                               units * result.balance);
+    utilisation use = {.is_cpu = device->is_cpu,
+                       .blocks_per_unit = per_unit,
+                       .resident_blocks = fmin((double)result.resident.blocks, per_unit),
+                       .balance = result.balance};
+    if (use.is_cpu)
+        utilise_cpu(device, load, &use);
+    else
+        utilise_gpu(device, load, units, &use);
 
-    double *part = result.parts; /* in nanoseconds until the end */
-    part[PART_ARITHMETIC] = terms[COST_FLOPS] / (rate[RATE_GFLOPS] * reach.arithmetic * result.balance);
-    part[PART_GLOBAL] = terms[COST_GLOBAL_BYTES] /
-                        (rate[RATE_GLOBAL_GBS] * reach.memory * (device->is_cpu ? result.balance : 1));
-    part[PART_CACHED] = terms[COST_CACHED_BYTES] / (rate[RATE_CACHED_GBS] * reach.nearby * result.balance);
-    part[PART_SHARED] = terms[COST_SHARED_BYTES] / (rate[RATE_SHARED_GBS] * reach.nearby * result.balance);
-    int longest = PART_ARITHMETIC;
-    for (int i = PART_GLOBAL; i <= PART_SHARED; i++)
-        longest = part[i] > part[longest] ? i : longest;
-    for (int i = PART_ARITHMETIC; i <= PART_SHARED; i++)
-        part[i] *= i == longest ? 1 : OVERLAP_LEAK;
-
-    /* While one resident block waits at a barrier, the others run. */
-    part[PART_BARRIERS] = terms[COST_BARRIERS] * per_unit * threads * rate[RATE_BARRIER_NS] / resident;
-    part[PART_ATOMICS] = terms[COST_ATOMICS] * rate[RATE_ATOMIC_NS];
-    /* How often a spilled word is touched is unknown; take it that it costs its share of the live ones twice.
-     */
-    part[PART_SPILLS] =
-        part[longest] * 2 * (double)load->spill_bytes / (4 * (double)MAXIMUM(load->registers, 16));
-    part[PART_SCHEDULING] =
-        per_unit * (rate[RATE_BLOCK_NS] + threads * rate[RATE_THREAD_NS]) / sqrt(resident);
-    part[PART_LAUNCH] = terms[COST_LAUNCHES] * rate[RATE_LAUNCH_US] * 1000;
+    double nanoseconds[RESOURCE_COUNT], longest = 0;
+    for (int i = 0; i < RESOURCE_COUNT; i++)
+        nanoseconds[i] = resource_time(i, speeds, load, &use);
+    for (overlap_group group = OVERLAP_NONE + 1; group < OVERLAP_GROUP_COUNT; group++)
+        longest = fmax(longest, overlap_parts(group, nanoseconds));
+    nanoseconds[RESOURCE_SPILLS] = spill_time(load, longest);
     result.time_ms = 0;
-    for (int i = 0; i < PART_COUNT; i++)
-        result.time_ms += part[i] *= 1e-6;
+    for (int i = 0; i < RESOURCE_COUNT; i++) {
+        result.parts[i] = nanoseconds[i] * 1e-6;
+        result.time_ms += result.parts[i];
+    }
     return result;
 }

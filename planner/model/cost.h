@@ -9,33 +9,16 @@
 typedef struct workload {
     double blocks;
     int64_t threads, registers, shared_bytes;
-    int64_t spill_bytes; /* per thread */
-    double terms[COST_TERM_COUNT];
+    int64_t spill_bytes;           /* per thread */
+    double terms[COST_TERM_COUNT]; /* see resources.h */
 } workload;
 
-typedef enum time_part {
-    /* These overlap: the longest counts in full. */
-    PART_ARITHMETIC,
-    PART_GLOBAL,
-    PART_CACHED,
-    PART_SHARED,
-    /* These add. */
-    PART_BARRIERS,
-    PART_ATOMICS,
-    PART_SPILLS,
-    PART_SCHEDULING,
-    PART_LAUNCH,
-    PART_COUNT
-} time_part;
-
-extern const char *const time_part_names[PART_COUNT];
-
 typedef struct prediction {
-    double time_ms;           /* INFINITY if a block cannot run */
-    double parts[PART_COUNT]; /* their shares of it, which add up to it */
+    double time_ms;               /* INFINITY if a block cannot run */
+    double parts[RESOURCE_COUNT]; /* in milliseconds, by resource; they add up to `time_ms` */
     occupancy resident;
     double waves;
-    double balance; /* how busy the units are on average, given the last partial wave */
+    double balance; /* the mean utilisation of the compute units, given the last partial wave */
 } prediction;
 
 prediction cost_predict(const device_properties *device, const rates *speeds, const workload *load);

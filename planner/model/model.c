@@ -3,7 +3,7 @@
 #include <math.h>
 #include <stdlib.h>
 
-enum { RANKING_BUDGET = 3000, PLANNING_STEPS = 4000000, USUAL_REGISTERS = 32 };
+enum { RANKING_BUDGET = 3000, PLANNING_STEPS = 4000000, DEFAULT_REGISTERS = 32 };
 
 void model_free(model *cost_model)
 {
@@ -23,7 +23,7 @@ bool model_has_costs(const bound_kernel *kernel)
 static ktune_status estimated_registers(kernel_instance *instance, const template_stage *stage,
                                         double *registers)
 {
-    TRY(instance_real(instance, stage->registers, USUAL_REGISTERS, stage->place, registers));
+    TRY(instance_real(instance, stage->registers, DEFAULT_REGISTERS, stage->place, registers));
     *registers = fmin(fmax(*registers, 1), 1e6);
     return KTUNE_OK;
 }
@@ -77,7 +77,7 @@ static ktune_status estimate_resources(const model *cost_model, kernel_instance 
     return KTUNE_OK;
 }
 
-/* Without cost terms, take the stage to stream its buffers once, a share for each thread. */
+/* Without cost terms, assume that the stage streams its buffers once, split evenly among its threads. */
 static ktune_status assume_terms(kernel_instance *instance, const template_stage *stage, workload *load)
 {
     double largest = 0;
@@ -86,7 +86,7 @@ static ktune_status assume_terms(kernel_instance *instance, const template_stage
         size_t bytes = 0;
         if (argument_is_buffer(argument))
             TRY(instance_bytes(instance, stage->arguments.items[i], &bytes));
-        load->terms[COST_GLOBAL_BYTES] += (double)bytes * (argument->access == ACCESS_INOUT ? 2 : 1);
+        load->terms[RESOURCE_GLOBAL_MEMORY] += (double)bytes * (argument->access == ACCESS_INOUT ? 2 : 1);
         largest = fmax(largest, (double)bytes);
     }
     load->terms[COST_CHAINS] = fmin(largest / 4 / (load->blocks * (double)load->threads), 4);
@@ -109,18 +109,20 @@ static ktune_status describe_stage(const model *cost_model, kernel_instance *ins
     }
     load->shared_bytes = (used ? used->shared_bytes : load->shared_bytes) + shape->dynamic_shared_bytes;
 
+    /* The defaults of omitted terms. A CPU's compiler runs the threads of a block as the lanes of a vector.
+     */
+    load->terms[RESOURCE_LAUNCH] = 1 + stage->clear.count;
+    if (instance->kernel->device.properties.is_cpu)
+        load->terms[COST_LANES] = (double)load->threads;
     bool any = false;
     for (int kind = 0; kind < COST_TERM_COUNT; kind++) {
-        /* A CPU's compiler runs the threads of a block as the lanes of a vector, unless told otherwise. */
-        double otherwise = kind == COST_LAUNCHES ? 1 + stage->clear.count
-                           : kind == COST_LANES && instance->kernel->device.properties.is_cpu
-                               ? (double)load->threads
-                               : 0;
+        if (!stage->cost[kind])
+            continue;
         ktune_status status =
-            instance_real(instance, stage->cost[kind], otherwise, cost_term_names[kind], &load->terms[kind]);
+            instance_real(instance, stage->cost[kind], 0, cost_term_name(kind), &load->terms[kind]);
         if (status)
             return FAIL_AT(status, "%s.cost.", stage->place);
-        any = any || stage->cost[kind];
+        any = true;
     }
     return any ? KTUNE_OK : assume_terms(instance, stage, load);
 }
@@ -158,11 +160,12 @@ ktune_status model_predict(const model *cost_model, kernel_instance *instance, c
     }
     double work = 1;
     TRY(instance_work(instance, &work));
-    /* The author's defaults decide between equals; with no costs to go by, they count for much more. */
-    double trust = model_has_costs(kernel) ? 1e-6 : 0.25;
-    result->score = report && !report->fits ? INFINITY
-                                            : (result->stage_count ? result->time_ms / work : 1) *
-                                                  (1 + trust * distance_from_defaults(kernel, config));
+    /* The default configuration breaks ties. Without cost terms, it gets much more weight. */
+    double weight = model_has_costs(kernel) ? 1e-6 : 0.25;
+    double time_per_work = result->stage_count ? result->time_ms / work : 1;
+    result->score = time_per_work * (1 + weight * distance_from_defaults(kernel, config));
+    if (report && !report->fits)
+        result->score = INFINITY;
     return KTUNE_OK;
 }
 
@@ -182,7 +185,7 @@ static ktune_status score(void *context, const uint32_t *config, double *cost)
 
 ktune_status model_rank(const model *cost_model, kernel_instance *instance, space *valid, cheapest *result)
 {
-    /* What the compiler has seen, and the defaults, must not depend on being drawn. */
+    /* The compiled configurations and the default one are always ranked, even if the sample misses them. */
     uint32_t nearest[KTUNE_MAX_PARAMETERS];
     *result = (cheapest){.configs.width = instance->kernel->parameter_count};
     if (space_nearest(valid, instance->kernel->defaults, nearest) == KTUNE_OK)
@@ -193,31 +196,37 @@ ktune_status model_rank(const model *cost_model, kernel_instance *instance, spac
     return space_minimise(valid, score, &(ranking){cost_model, instance}, RANKING_BUDGET, result);
 }
 
+/* Sets `decided` if an empty result proves that the system has no valid configuration. */
+static ktune_status rank_system(const model *cost_model, kernel_instance *instance,
+                                const constraint_system *system, engine forced, cheapest *result,
+                                bool *decided)
+{
+    const solver_options options = {.engine = forced, .max_steps = PLANNING_STEPS, .repeatable = true};
+    space *valid = NULL;
+    space_size size = {.kind = COUNT_EXACT};
+    ktune_status status = space_open(system, &options, &valid);
+    if (status || (status = model_rank(cost_model, instance, valid, result)))
+        goto done;
+    if (!result->configs.count)
+        status = space_count(valid, &size);
+    *decided = size.kind == COUNT_EXACT;
+done:
+    space_close(valid);
+    return status;
+}
+
 ktune_status model_plan(const model *cost_model, kernel_instance *instance, engine forced, cheapest *result)
 {
-    const constraint_system *questions[] = {&instance->planned, &instance->hard};
     *result = (cheapest){0};
-    bool settled = true;
-    for (int i = 0; i < 1 + (instance->planned.constraint_count > instance->hard.constraint_count) &&
-                    !result->order.count;
-         i++) {
-        space *valid = NULL;
-        space_size size = {0};
+    bool decided = true;
+    TRY(rank_system(cost_model, instance, &instance->planned, forced, result, &decided));
+    if (!result->order.count && instance->planned.constraint_count > instance->hard.constraint_count) {
         cheapest_free(result);
-        ktune_status status = space_open(
-            questions[i],
-            &(solver_options){.engine = forced, .max_steps = PLANNING_STEPS, .repeatable = true}, &valid);
-        if (!status)
-            status = model_rank(cost_model, instance, valid, result);
-        if (!status && !result->configs.count)
-            status = space_count(valid, &size);
-        settled = size.kind == COUNT_EXACT;
-        space_close(valid);
-        TRY(status);
+        TRY(rank_system(cost_model, instance, &instance->hard, forced, result, &decided));
     }
     if (result->order.count)
         return KTUNE_OK;
-    if (!settled)
+    if (!decided)
         return FAIL(KTUNE_UNDECIDED,
                     "the solver reached its limit before it found a valid configuration of %s",
                     instance->kernel->template->name);

@@ -6,7 +6,7 @@
 #include "planner/model/cost.h"
 #include "solver/minimise.h"
 
-/* What a compiler said of one configuration. */
+/* The compiler's report on one configuration. */
 typedef struct compiled_config {
     bool fits; /* it compiled, and every stage can run */
     kernel_usage stages[KTUNE_MAX_STAGES];
@@ -23,7 +23,7 @@ typedef struct model {
 } model;
 
 void model_free(model *cost_model);
-/* Takes a compiler's figures for this configuration as facts, and corrects the estimates for all others. */
+/* Records the compiler's report on this configuration, and uses it to correct the estimates for others. */
 ktune_status model_learn(model *cost_model, kernel_instance *instance, const uint32_t *config,
                          const compiled_config *report);
 
@@ -42,14 +42,15 @@ typedef struct forecast {
 /* Selects a valid configuration and predicts it. */
 ktune_status model_predict(const model *cost_model, kernel_instance *instance, const uint32_t *config,
                            forecast *result);
-/* Whether the template says what its stages cost. If not, predictions only rank, by how they fill the device.
- */
+/* Whether the template has cost terms. Without them, a predicted time is good only for ranking
+ * configurations by how well they fill the device. */
 bool model_has_costs(const bound_kernel *kernel);
 
 /* Ranks the configurations of a space of this instance. Call cheapest_free whatever the outcome. */
 ktune_status model_rank(const model *cost_model, kernel_instance *instance, space *valid, cheapest *result);
-/* Ranks those that meet the estimates too, or if there are none, those that meet the firm constraints. The
- * work is bounded by steps, so the result is the same everywhere. KTUNE_NO_CONFIGURATION if none is valid. */
+/* Ranks the configurations that meet both the hard and the estimated constraints, or if there are none, those
+ * that meet the hard ones. The work is limited in steps and not in time, so the result is the same on every
+ * machine. KTUNE_NO_CONFIGURATION if none is valid. */
 ktune_status model_plan(const model *cost_model, kernel_instance *instance, engine forced, cheapest *result);
 
 #endif

@@ -1,33 +1,41 @@
-/* How fast a device does each thing that the cost model counts. */
+/* A device's rates for the resources of the cost model: estimated from its properties, or calibrated. */
 #ifndef PLANNER_MODEL_RATES_H
 #define PLANNER_MODEL_RATES_H
 
 #include "db/store/store.h"
 #include "device/device.h"
-
-typedef enum rate_kind {
-    RATE_GFLOPS,     /* of the whole device, at full vector width */
-    RATE_GLOBAL_GBS, /* gigabytes a second from memory */
-    RATE_CACHED_GBS, /* from the nearest cache */
-    RATE_SHARED_GBS,
-    RATE_LAUNCH_US,
-    RATE_BLOCK_NS,   /* for a unit to start one block */
-    RATE_THREAD_NS,  /* and one thread of it */
-    RATE_BARRIER_NS, /* for one thread to pass a barrier */
-    RATE_ATOMIC_NS,  /* on one address */
-    RATE_COUNT
-} rate_kind;
+#include "kernels/template/resources.h"
 
 typedef struct rates {
-    double of[RATE_COUNT];
+    double of[RESOURCE_COUNT][RESOURCE_MAX_RATES]; /* parallel to resources[].rates[] */
     bool calibrated;
 } rates;
 
-extern const char *const rate_names[RATE_COUNT];
+/* Where a named rate is in `rates.of`. */
+typedef struct rate_entry {
+    const char *name;
+    int resource, index;
+    bool is_throughput; /* else it is a duration, and lower is faster */
+} rate_entry;
 
-/* From the device's description alone. */
+typedef struct rate_list {
+    int count;
+    rate_entry items[RESOURCE_COUNT * RESOURCE_MAX_RATES];
+} rate_list;
+
+/* Every rate, grouped by resource_timing. They are printed and stored in this order. */
+rate_list rates_list(void);
+/* Looks up the rate whose name is the first `length` bytes of `name`. */
+bool rates_find(const char *name, size_t length, rate_entry *found);
+
+static inline double rates_get(const rates *speeds, const rate_entry *entry)
+{
+    return speeds->of[entry->resource][entry->index];
+}
+
+/* The nominal rates, estimated from the device's properties alone. */
 rates rates_assumed(const device_properties *device);
-/* Replaces them by the device's calibration, where `db` is not NULL and has one. */
+/* The device's calibration if `db` is not NULL and has one, and else the nominal rates. */
 ktune_status rates_load(store *db, const device_info *device, rates *result);
 void rates_print(const rates *speeds, text *out); /* as the store keeps them */
 

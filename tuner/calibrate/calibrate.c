@@ -5,7 +5,7 @@
 
 enum { BISECTIONS = 40, TIMEOUT_SECONDS = 60 };
 
-static const double MAX_DEPARTURE = 300; /* of a rate from its nominal value, either way */
+static const double MAX_RATIO = 300; /* between a calibrated rate and its nominal value, either way */
 
 typedef struct calibration {
     kernel_instance instance;
@@ -14,7 +14,7 @@ typedef struct calibration {
     int measured;
 } calibration;
 
-/* Finds the rate at which the model predicts the time that the probe took. */
+/* Finds, by bisection, the rate at which the model predicts the time that the probe took. */
 static ktune_status take_probe(void *context, const trial *outcome)
 {
     calibration *state = context;
@@ -23,17 +23,21 @@ static ktune_status take_probe(void *context, const trial *outcome)
         log_write(state->log, KTUNE_LOG_WARNING, "%s keeps its nominal value: %s", name, outcome->message);
         return KTUNE_OK;
     }
-    int kind = 0;
-    while (kind + 1 < RATE_COUNT && strcmp(rate_names[kind], name) != 0)
-        kind++;
-    double *rate = &state->cost_model.speeds.of[kind], low = *rate / MAX_DEPARTURE,
-           high = *rate * MAX_DEPARTURE;
-    bool is_speed = kind < RATE_LAUNCH_US;
+    rate_entry entry;
+    if (!rates_find(name, strlen(name), &entry))
+        return FAIL(KTUNE_INVALID_INPUT, "calibration.template: the probe '%s' is not the name of a rate",
+                    name);
+    double *rate = &state->cost_model.speeds.of[entry.resource][entry.index];
+    double low = *rate / MAX_RATIO, high = *rate * MAX_RATIO;
     for (int i = 0; i < BISECTIONS; i++) {
         forecast expected;
         *rate = sqrt(low * high);
         TRY(model_predict(&state->cost_model, &state->instance, outcome->config, &expected));
-        *((expected.time_ms > outcome->metrics.time.time_ms) == is_speed ? &low : &high) = *rate;
+        bool too_slow = expected.time_ms > outcome->metrics.time.time_ms;
+        if (too_slow == entry.is_throughput)
+            low = *rate;
+        else
+            high = *rate;
     }
     state->measured++;
     return KTUNE_OK;

@@ -4,8 +4,8 @@
 
 #include "tuner/measure/evaluator.h"
 
-/* The device must be present. Stores them in `db`, for the cost model. A rate whose benchmark fails keeps its
- * nominal value, with a warning. */
+/* The device must be present. The rates are stored in `db`, for the cost model. A rate whose benchmark fails
+ * keeps its nominal value, with a warning. */
 ktune_status calibrate(const device_info *device, store *db, const logger *log, rates *result);
 
 #endif

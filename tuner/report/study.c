@@ -163,7 +163,7 @@ static ktune_status write_contenders(roster *list, json_writer *json, size_t *ba
     return KTUNE_OK;
 }
 
-static ktune_status total_cost(kernel_instance *instance, cost_term kind, double *total)
+static ktune_status total_cost(kernel_instance *instance, resource_id kind, double *total)
 {
     const kernel_template *template = instance->kernel->template;
     *total = 0;
@@ -191,8 +191,8 @@ static void write_costs(roster *list, size_t baseline, json_writer *json)
         if (i % stride && i != baseline)
             continue;
         roster_select(list, list->order.items[i]);
-        if ((status = total_cost(&list->instance, COST_FLOPS, &flops)) ||
-            (status = total_cost(&list->instance, COST_GLOBAL_BYTES, &bytes)))
+        if ((status = total_cost(&list->instance, RESOURCE_ARITHMETIC, &flops)) ||
+            (status = total_cost(&list->instance, RESOURCE_GLOBAL_MEMORY, &bytes)))
             continue;
         json_open_object(json, NULL);
         json_write_integer(json, "row", (int64_t)i);
@@ -214,9 +214,10 @@ static void write_roof(const site *place, json_writer *json)
     json_open_object(json, "roof");
     json_write_boolean(json, "calibrated", speeds->calibrated);
     json_write_real(json, "gflops",
-                    speeds->calibrated ? speeds->of[RATE_GFLOPS] : (double)properties->peak_gflops);
+                    speeds->calibrated ? speeds->of[RESOURCE_ARITHMETIC][0]
+                                       : (double)properties->peak_gflops);
     json_write_real(json, "gbs",
-                    speeds->calibrated ? speeds->of[RATE_GLOBAL_GBS]
+                    speeds->calibrated ? speeds->of[RESOURCE_GLOBAL_MEMORY][0]
                                        : (double)properties->peak_gigabytes_per_second);
     json_close_object(json);
 }
