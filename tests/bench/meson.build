@@ -13,12 +13,18 @@ if have_peers
     include_directories: project_include, dependencies: [ktune_dep, peers, cc.find_library('m')])
 endif
 
-# Slow to compile, and of no use without a GPU, so only `./dev bundle` asks for it.
-nvcc = find_program('nvcc', required: false, dirs: ['/usr/local/cuda/bin'])
-if nvcc.found()
+# Slow to compile, and of no use without a GPU, so only `./dev bundle` asks for it. It needs a toolkit with
+# cuBLAS, which the one that `./dev` installs lacks.
+foreach name : ['nvcc', '/usr/local/cuda/bin/nvcc']
+  nvcc = find_program(name, required: false)
+  if not nvcc.found() or run_command(nvcc, '-M', '-x', 'c', '-include', 'cublas_v2.h', '/dev/null',
+      check: false).returncode() != 0
+    continue
+  endif
   custom_target('bench_gpu', input: ['kernels/gpu.cu', 'kernels/race.c', libktune], output: 'bench_gpu',
     depend_files: 'kernels/race.h', build_by_default: false,
     command: [nvcc, '-O2', '-arch=all-major', '-cudart', 'shared', '-I', meson.project_source_root(),
       '-I', meson.project_source_root() / 'include', '-o', '@OUTPUT@', '@INPUT0@', '@INPUT1@',
       '-L', meson.project_build_root(), '-lktune', '-lcublas', '-Xlinker', '-rpath,$ORIGIN/../..'])
-endif
+  break
+endforeach
