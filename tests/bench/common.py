@@ -10,9 +10,9 @@ ROOT = Path(__file__).resolve().parents[2]
 BUILD = Path(os.environ.get("KTUNE_BUILD", ROOT / "build")).resolve()
 
 
-def ktune(*arguments, env=None, statuses=(0,)):
+def ktune(*arguments, build=BUILD, env=None, statuses=(0,)):
     """Runs the command with --json, and returns what it printed."""
-    command = [str(BUILD / "ktune"), *map(str, arguments), "--json"]
+    command = [str(build / "ktune"), *map(str, arguments), "--json"]
     done = subprocess.run(command, capture_output=True, text=True, env=env, check=False)
     if done.returncode not in statuses:
         raise SystemExit(f"{' '.join(command)} failed:\n{done.stderr}")

@@ -1,4 +1,4 @@
-"""Scores the default strategy, and lookups that borrow from other GPUs, on recorded searches.
+"""Scores the default strategy, and lookups that use other GPUs' results, on recorded searches.
 
 The folder holds KERNEL.json, a template, and KERNEL/GPU.json.gz, an exhaustive T4 recording, for each kernel.
 A search's score at N is the recording's best time over the best among its first N evaluations.
@@ -10,9 +10,10 @@ import json
 import shutil
 import statistics
 from concurrent.futures import ThreadPoolExecutor
+from functools import partial
 from pathlib import Path
 
-from common import ktune, scratch
+from common import BUILD, ktune, scratch
 
 MARKS = (10, 25, 50, 100)
 HISTORY_TRIALS = 100
@@ -35,24 +36,31 @@ def recorded_times(path):
     }
 
 
+def recordings(folder):
+    """Each recording, after its template."""
+    templates = sorted(folder.glob("*.json"))
+    return [(path, found) for path in templates for found in sorted((folder / path.stem).glob("*.json.gz"))]
+
+
 class Case:
-    def __init__(self, template, recording, folder):
+    def __init__(self, template, recording, folder, build=BUILD):
         self.template, self.recording = template, recording
         self.others = [path for path in sorted(recording.parent.glob("*.json.gz")) if path != recording]
         self.name = f"{template.stem}/{recording.name.split('.')[0]}"
         self.times = recorded_times(recording)
         self.best = min(self.times.values())
         self.folder = folder
+        self.ktune = partial(ktune, build=build)
 
     def tune(self, recording, database, seed, *flags):
         device = f"replay:{recording}"
-        return ktune("tune", self.template, "--device", device, "--db", database, "--seed", seed, *flags)
+        return self.ktune("tune", self.template, "--device", device, "--db", database, "--seed", seed, *flags)
 
     def import_others(self):
         self.imported = self.folder / "imported.db"
         self.imported.unlink(missing_ok=True)
         for other in self.others:
-            ktune("db", "import", other, "--template", self.template, "--db", self.imported)
+            self.ktune("db", "import", other, "--template", self.template, "--db", self.imported)
 
     def search(self, row, seed, evaluations):
         database = self.folder / f"{seed}.db"
@@ -64,7 +72,7 @@ class Case:
                 alone.write_text(
                     as_t4(self.tune(other, ":memory:", seed + 1000, "--max-evals", HISTORY_TRIALS), other)
                 )
-            ktune("db", "import", alone, "--template", self.template, "--db", database)
+            self.ktune("db", "import", alone, "--template", self.template, "--db", database)
         budget = () if row == "unaided" else ("--max-evals", evaluations)
         trials = self.tune(self.recording, database, seed, *budget)["trials"]
         database.unlink()
@@ -74,7 +82,9 @@ class Case:
         return max((self.best / trial["time_ms"] for trial in trials if trial["status"] == "ok"), default=0)
 
     def lookup_score(self):
-        answer = ktune("best", self.template, "--device", f"replay:{self.recording}", "--db", self.imported)
+        answer = self.ktune(
+            "best", self.template, "--device", f"replay:{self.recording}", "--db", self.imported
+        )
         assert answer["origin"] == "similar"
         time = self.times.get(tuple(sorted(answer["config"].items())))
         return self.best / time if time else 0
@@ -107,26 +117,23 @@ def main():
     scores = {row: [] for row in given.rows}
     choices = []
     with scratch(in_memory=True) as folder, ThreadPoolExecutor(given.jobs) as pool:
-        for template in sorted(given.folder.glob("*.json")):
-            for recording in sorted((given.folder / template.stem).glob("*.json.gz")):
-                case = Case(template, recording, Path(folder))
-                if {"imported", "lookup"} & set(given.rows):
-                    case.import_others()
-                for row in given.rows:
-                    if row == "lookup":
-                        figures = [case.lookup_score()]
-                    else:
-                        runs = list(
-                            pool.map(lambda s, c=case, r=row: c.search(r, s, given.evaluations), seeds)
-                        )
-                        choices += [trial["choice_ms"] for trials in runs for trial in trials[1:]]
-                        figures = [
-                            statistics.mean(case.score(trials[:mark]) for trials in runs) for mark in marks
-                        ]
-                    if row == "unaided":
-                        figures = [statistics.mean(map(case.score, runs)), statistics.mean(map(len, runs))]
-                    scores[row].append(figures)
-                    print(f"  {case.name:24} {row:9}", *(f"{figure:.3f}" for figure in figures), flush=True)
+        for template, recording in recordings(given.folder):
+            case = Case(template, recording, Path(folder))
+            if {"imported", "lookup"} & set(given.rows):
+                case.import_others()
+            for row in given.rows:
+                if row == "lookup":
+                    figures = [case.lookup_score()]
+                else:
+                    runs = list(pool.map(lambda s, c=case, r=row: c.search(r, s, given.evaluations), seeds))
+                    choices += [trial["choice_ms"] for trials in runs for trial in trials[1:]]
+                    figures = [
+                        statistics.mean(case.score(trials[:mark]) for trials in runs) for mark in marks
+                    ]
+                if row == "unaided":
+                    figures = [statistics.mean(map(case.score, runs)), statistics.mean(map(len, runs))]
+                scores[row].append(figures)
+                print(f"  {case.name:24} {row:9}", *(f"{figure:.3f}" for figure in figures), flush=True)
     print(f"\nMeans over the recordings, at {marks} evaluations (stopping by itself: score, evaluations):")
     for row, figures in scores.items():
         print(f"{ROWS[row]:40}", *(f"{statistics.mean(column):.3f}" for column in zip(*figures, strict=True)))

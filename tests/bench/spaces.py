@@ -11,13 +11,15 @@ import time
 from pathlib import Path
 
 from common import BUILD, ktune, scratch
-from kernel_tuner.searchspace import Searchspace
 
+PROGRAM = "tests/bench/bench_space"
 ROUNDS = 7
 SAMPLES = 1000
 
 
 def kernel_tuner_space(path):
+    from kernel_tuner.searchspace import Searchspace  # here, so that compare.py does not need it
+
     description = json.loads(path.read_text())["ConfigurationSpace"]
     # The values of a T1 file are Python by definition.
     parameters = {entry["Name"]: eval(entry["Values"]) for entry in description["TuningParameters"]}
@@ -30,9 +32,13 @@ def kernel_tuner_space(path):
     return size, 1000 * statistics.median(seconds)
 
 
+def time_building(path, build=BUILD):
+    return json.loads(subprocess.check_output([build / PROGRAM, path]))
+
+
 def compare_spaces(folder):
     for path in sorted(folder.glob("*.json")):
-        ours = json.loads(subprocess.check_output([BUILD / "tests" / "bench" / "bench_space", path]))
+        ours = time_building(path)
         try:
             size, theirs_ms = kernel_tuner_space(path)
         except ValueError as error:
@@ -47,9 +53,9 @@ def compare_spaces(folder):
         )
 
 
-def timed(*arguments):
+def timed(*arguments, build=BUILD):
     start = time.perf_counter()
-    result = ktune(*arguments, statuses=(0, 1))
+    result = ktune(*arguments, build=build, statuses=(0, 1))
     return result, time.perf_counter() - start
 
 

@@ -17,7 +17,7 @@ LADDERS = {
 
 
 def share_of_winner(kernel, flags, config, winner):
-    """Times the two afresh and side by side, so that the winner does not keep the luck that made it one."""
+    """Times both again, side by side, because the winner's stored time is biased by having been selected."""
     if config == winner:
         return 1
     either = " or ".join(
