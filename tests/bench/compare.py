@@ -1,7 +1,7 @@
-"""Runs the benchmarks of lookups, space building and search on this build and on another commit, in turns.
+"""Runs the benchmarks of lookups, space building and search on this build and on another commit, alternately.
 
-DATA holds t1/ and templates/, as for the benchmark `spaces`, and recorded/, as for `search`. Lookups need
-none of it. Each ratio is this build's figure over the other's.
+FOLDER holds t1/ and templates/, as for the benchmark `spaces`, and recorded/, as for `search`. Without it,
+only lookups are compared. Each ratio is this build's figure over the other's.
 """
 
 import argparse
@@ -74,8 +74,8 @@ def search_once(case, seed, evaluations):
         times[f"{search.ROWS[row]}: the whole command"] = 1000 * (time.perf_counter() - start)
         choice_ms = statistics.median(trial["choice_ms"] for trial in trials)
         times[f"{search.ROWS[row]}: choosing a configuration"] = choice_ms
-        for mark in sorted({min(mark, evaluations) for mark in search.MARKS}):
-            scores[f"{search.ROWS[row]}: at {mark} evaluations"] = case.score(trials[:mark])
+        for limit in sorted({min(limit, evaluations) for limit in search.CHECKPOINTS}):
+            scores[f"{search.ROWS[row]}: at {limit} evaluations"] = case.score(trials[:limit])
         tried.append([trial["config"] for trial in trials])
     return {"scores": scores, "times": times, "tried": tried}
 
@@ -103,7 +103,7 @@ def compare_search(builds, folders, given):
     print(f"\n{sum(same)} of {len(same)} searches tried the same configurations in the same order.")
 
 
-# Each part's function, the programs that it runs, and the files that it needs in DATA.
+# Each part's function, the programs that it runs, and the files that it needs in FOLDER.
 PARTS = {
     "lookup": (compare_lookups, [lookup.PROGRAM], []),
     "spaces": (compare_spaces, ["ktune", spaces.PROGRAM], ["t1/*.json", "templates/tiling.json"]),
@@ -120,20 +120,21 @@ def count(text):
 def main():
     parser = argparse.ArgumentParser(prog="./dev bench compare", description=__doc__)
     parser.add_argument("other", metavar="COMMIT", help="a commit, or a build folder")
-    parser.add_argument("data", metavar="DATA", type=Path, nargs="?")
-    parser.add_argument("--only", nargs="+", choices=PARTS, default=list(PARTS))
+    parser.add_argument("data", metavar="FOLDER", type=Path, nargs="?")
+    parser.add_argument("--only", nargs="+", choices=PARTS, help="default: all, or lookup without FOLDER")
     parser.add_argument("--rounds", type=count, default=6, help="of each timing of lookups and spaces")
     parser.add_argument(
         "--measurements", type=count, default=100_000, help="in the larger database of lookups"
     )
     parser.add_argument("--seeds", type=count, default=2, help="of each search")
-    parser.add_argument("--evaluations", type=count, default=search.MARKS[-1], help="of each search")
+    parser.add_argument("--evaluations", type=count, default=search.CHECKPOINTS[-1], help="of each search")
     parser.add_argument("--recordings", type=count, help="search only the first so many")
     given = parser.parse_args()
+    given.only = given.only or (list(PARTS) if given.data else ["lookup"])
     for part in given.only:
         for pattern in PARTS[part][2]:
             if not given.data or not any(given.data.glob(pattern)):
-                parser.error(f"the part `{part}` needs {given.data or 'DATA'}/{pattern}")
+                parser.error(f"the part `{part}` needs {given.data or 'FOLDER'}/{pattern}")
     start = time.perf_counter()
     targets = sorted({target for part in given.only for target in PARTS[part][1]})
     builds = other_build(given.other, targets), BUILD

@@ -10,7 +10,7 @@ import subprocess
 from common import BUILD, ktune, scratch
 
 BUDGET = 100
-RACE = BUILD / "tests" / "bench" / "bench_kernels"
+PROGRAM = BUILD / "tests" / "bench" / "bench_kernels"
 
 parser = argparse.ArgumentParser()
 parser.add_argument("--db", help="keep the sweeps there, and reuse them")
@@ -20,7 +20,7 @@ given = parser.parse_args()
 with scratch() as folder:
     env = {**os.environ, "KTUNE_DB": given.db or f"{folder}/ktune.db", "KTUNE_CACHE": ""}
     listed = subprocess.run(
-        [RACE, "--list", *given.kernels], env=env, check=True, capture_output=True, text=True
+        [PROGRAM, "--list", *given.kernels], env=env, check=True, capture_output=True, text=True
     )
     for kernel, sizes in map(str.split, listed.stdout.splitlines()):
         sweep = ktune(
@@ -32,4 +32,4 @@ with scratch() as folder:
             f"{sweep['best']['time_ms']:.4g} ms with {config}",
             flush=True,
         )
-    subprocess.run([RACE, "0", *given.kernels], env=env, check=True)
+    subprocess.run([PROGRAM, "0", *given.kernels], env=env, check=True)

@@ -18,9 +18,9 @@
 enum { PER_SIZE = 100, ROUNDS = 9, NEW_SIZES = 200, CALLS_PER_SIZE = 100 };
 static const char DEVICE[] = "profile:a100";
 
-static void require(bool fine, const char *what)
+static void require(bool ok, const char *what)
 {
-    if (!fine) {
+    if (!ok) {
         fprintf(stderr, "lookup: %s failed. %s\n", what, error_message());
         exit(1);
     }
@@ -66,7 +66,7 @@ static void add_size(store *db, const bound_kernel *kernel, const text *configs,
     text_free(&named);
 }
 
-/* It takes its name only when it is whole. */
+/* The file is renamed into place last, so that an interrupted run leaves no partial database. */
 static void build_database(const char *path, int64_t size_count)
 {
     ktune *kt = NULL;
@@ -94,18 +94,18 @@ static void build_database(const char *path, int64_t size_count)
     ktune_close(kt);
 }
 
-typedef struct trial {
+typedef struct conditions {
     const char *database;
     int64_t tuned;   /* sizes in the database */
-    int64_t visited; /* of them, in turn */
+    int64_t visited; /* how many of them are looked up, in turn */
     int64_t calls, round;
     ktune_kernel *gemm;
-} trial;
+} conditions;
 
 /* Each of these returns seconds per call. */
-typedef double (*experiment)(const trial *setup);
+typedef double (*experiment)(const conditions *setup);
 
-static double time_select(const trial *setup)
+static double time_select(const conditions *setup)
 {
     sqlite3 *connection = NULL;
     sqlite3_stmt *rows = NULL;
@@ -124,7 +124,7 @@ static double time_select(const trial *setup)
     return seconds / (double)calls;
 }
 
-static double time_repeated(const trial *setup)
+static double time_repeated(const conditions *setup)
 {
     int64_t(*sizes)[3] = calloc((size_t)setup->visited, sizeof *sizes);
     ktune_plan plan;
@@ -142,29 +142,29 @@ static double time_repeated(const trial *setup)
     return seconds / (double)setup->calls;
 }
 
-typedef struct background_thread {
-    const trial *setup;
+typedef struct second_thread {
+    const conditions *setup;
     double seconds;
-} background_thread;
+} second_thread;
 
-static void *accompany(void *context)
+static void *run_second_thread(void *context)
 {
-    background_thread *self = context;
+    second_thread *self = context;
     self->seconds = time_repeated(self->setup);
     return NULL;
 }
 
-static double time_two_threads(const trial *setup)
+static double time_two_threads(const conditions *setup)
 {
     pthread_t thread;
-    background_thread other = {setup, 0};
-    MUST(pthread_create(&thread, NULL, accompany, &other));
+    second_thread other = {setup, 0};
+    MUST(pthread_create(&thread, NULL, run_second_thread, &other));
     double seconds = time_repeated(setup);
     pthread_join(thread, NULL);
     return MAXIMUM(seconds, other.seconds);
 }
 
-static double time_new_size(const trial *setup)
+static double time_new_size(const conditions *setup)
 {
     double start = clock_seconds();
     for (int64_t i = 0; i < NEW_SIZES; i++) {
@@ -179,7 +179,7 @@ static double time_new_size(const trial *setup)
     return (clock_seconds() - start) / NEW_SIZES;
 }
 
-static double time_open(const trial *setup)
+static double time_open(const conditions *setup)
 {
     ktune *kt = NULL;
     ktune_plan plan;
@@ -199,7 +199,7 @@ static int by_value(const void *left, const void *right)
     return THREE_WAY(*(const double *)left, *(const double *)right);
 }
 
-static double median(experiment run, trial setup)
+static double median(experiment run, conditions setup)
 {
     double seconds[ROUNDS];
     for (setup.round = 0; setup.round < ROUNDS; setup.round++)
@@ -208,7 +208,7 @@ static double median(experiment run, trial setup)
     return seconds[ROUNDS / 2];
 }
 
-static void report(const char *what, const trial *setup, double seconds, double select)
+static void report(const char *what, const conditions *setup, double seconds, double select)
 {
     printf("%-28s %6lld tuned sizes %12.1f ns %10.4f SELECTs\n", what, (long long)setup->tuned, seconds * 1e9,
            seconds / select);
@@ -221,7 +221,7 @@ static void measure(const char *folder, int64_t tuned, int64_t calls)
     if (!file_exists(text_string(&path)))
         build_database(text_string(&path), tuned);
     ktune *kt = NULL;
-    trial one = {text_string(&path), tuned, 1, calls, 0, open_gemm(text_string(&path), &kt)}, all = one;
+    conditions one = {text_string(&path), tuned, 1, calls, 0, open_gemm(text_string(&path), &kt)}, all = one;
     all.visited = tuned;
     double select = median(time_select, one);
     report("SELECT by primary key", &one, select, select);

@@ -8,7 +8,7 @@ foreach name : ['OpenCL', 'clblast', 'openblas', 'openmp']
   have_peers = have_peers and peers[-1].found()
 endforeach
 if have_peers
-  executable('bench_kernels', 'kernels/cpu.c', 'kernels/native.c', 'kernels/race.c',
+  executable('bench_kernels', 'kernels/cpu.c', 'kernels/native.c', 'kernels/harness.c',
     c_args: cc.get_supported_arguments('-O3', '-march=native', '-ffp-contract=fast'),
     include_directories: project_include, dependencies: [ktune_dep, peers, cc.find_library('m')])
 endif
@@ -21,8 +21,8 @@ foreach name : ['nvcc', '/usr/local/cuda/bin/nvcc']
       check: false).returncode() != 0
     continue
   endif
-  custom_target('bench_gpu', input: ['kernels/gpu.cu', 'kernels/race.c', libktune], output: 'bench_gpu',
-    depend_files: 'kernels/race.h', build_by_default: false,
+  custom_target('bench_gpu', input: ['kernels/gpu.cu', 'kernels/harness.c', libktune], output: 'bench_gpu',
+    depend_files: 'kernels/harness.h', build_by_default: false,
     command: [nvcc, '-O2', '-arch=all-major', '-cudart', 'shared', '-I', meson.project_source_root(),
       '-I', meson.project_source_root() / 'include', '-o', '@OUTPUT@', '@INPUT0@', '@INPUT1@',
       '-L', meson.project_build_root(), '-lktune', '-lcublas', '-Xlinker', '-rpath,$ORIGIN/../..'])

@@ -15,13 +15,11 @@ import random
 import struct
 import subprocess
 import sys
-import tempfile
 from pathlib import Path
 
-ROOT = Path(__file__).resolve().parents[2]
-BUILD = Path(os.environ.get("KTUNE_BUILD", ROOT / "build")).resolve()
-sys.path.insert(0, str(ROOT / "tests/e2e"))
+from common import BUILD, ROOT, scratch
 
+sys.path.append(str(ROOT / "tests" / "e2e"))
 import simulation  # noqa: E402
 
 # The driver's noise is uniform in [0, NOISE).
@@ -50,9 +48,8 @@ def sweep(folder, count, seed, drift, drift_launches):
     done = subprocess.run(command, env=environment, capture_output=True, text=True, check=False)
     if done.returncode:
         sys.exit(done.stderr)
-    return json.loads(done.stdout)["best"]["config"]["V"] == fastest, struct.unpack("4q", state.read_bytes())[
-        0
-    ]
+    launches = struct.unpack("4q", state.read_bytes())[0]
+    return json.loads(done.stdout)["best"]["config"]["V"] == fastest, launches
 
 
 def main():
@@ -61,7 +58,7 @@ def main():
     parser.add_argument("--variants", type=int, default=50)
     options = parser.parse_args()
     enough = True
-    with tempfile.TemporaryDirectory() as name:
+    with scratch() as name:
         folder = Path(name)
         simulation.write_sources(folder)
         _, launches = sweep(folder, options.variants, 0, 0, 1)

@@ -15,13 +15,13 @@ from pathlib import Path
 
 from common import BUILD, ktune, scratch
 
-MARKS = (10, 25, 50, 100)
+CHECKPOINTS = (10, 25, 50, 100)
 HISTORY_TRIALS = 100
 ROWS = {
     "empty": "empty database",
     "imported": "other GPUs imported",
     "sparse": f"{HISTORY_TRIALS} own trials from each other GPU",
-    "unaided": "stopping by itself",
+    "unaided": "with no budget",
     "lookup": "`ktune best`, other GPUs imported",
 }
 
@@ -109,11 +109,11 @@ def main():
     parser.add_argument("--seeds", type=int, default=20)
     parser.add_argument("--first-seed", type=int, default=0)
     parser.add_argument("--rows", nargs="+", choices=ROWS, default=list(ROWS))
-    parser.add_argument("--evaluations", type=int, default=MARKS[-1])
+    parser.add_argument("--evaluations", type=int, default=CHECKPOINTS[-1])
     parser.add_argument("--jobs", type=int, default=1)
     given = parser.parse_args()
     seeds = range(given.first_seed, given.first_seed + given.seeds)
-    marks = [mark for mark in MARKS if mark <= given.evaluations]
+    checkpoints = [count for count in CHECKPOINTS if count <= given.evaluations]
     scores = {row: [] for row in given.rows}
     choices = []
     with scratch(in_memory=True) as folder, ThreadPoolExecutor(given.jobs) as pool:
@@ -128,13 +128,14 @@ def main():
                     runs = list(pool.map(lambda s, c=case, r=row: c.search(r, s, given.evaluations), seeds))
                     choices += [trial["choice_ms"] for trials in runs for trial in trials[1:]]
                     figures = [
-                        statistics.mean(case.score(trials[:mark]) for trials in runs) for mark in marks
+                        statistics.mean(case.score(trials[:count]) for trials in runs)
+                        for count in checkpoints
                     ]
                 if row == "unaided":
                     figures = [statistics.mean(map(case.score, runs)), statistics.mean(map(len, runs))]
                 scores[row].append(figures)
                 print(f"  {case.name:24} {row:9}", *(f"{figure:.3f}" for figure in figures), flush=True)
-    print(f"\nMeans over the recordings, at {marks} evaluations (stopping by itself: score, evaluations):")
+    print(f"\nMeans over the recordings, at {checkpoints} evaluations (with no budget: score, evaluations):")
     for row, figures in scores.items():
         print(f"{ROWS[row]:40}", *(f"{statistics.mean(column):.3f}" for column in zip(*figures, strict=True)))
     if choices:

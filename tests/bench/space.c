@@ -32,14 +32,13 @@ static ktune_status run_round(const char *path, round_figures *figures)
     TRY(template_load(path, NULL, &template));
     TRY(kernel_open(template, &device, NULL, &kernel));
     ktune_status status = instance_open(&instance, kernel, kernel->constraints, NULL, 0);
-    if (!status)
-        status = space_open(&instance.hard, &(solver_options){0}, &valid);
+    if (status || (status = space_open(&instance.hard, &(solver_options){0}, &valid)))
+        goto done;
     *figures = (round_figures){.built_ms = 1000 * (clock_seconds() - start)};
-    if (!status)
-        status = space_each(valid, count_one, &figures->valid);
+    status = space_each(valid, count_one, &figures->valid);
     figures->listed_ms = 1000 * (clock_seconds() - start);
-    figures->diagram_bytes =
-        !status && space_diagram(valid) ? (double)diagram_bytes(space_diagram(valid)) : 0;
+    figures->diagram_bytes = space_diagram(valid) ? (double)diagram_bytes(space_diagram(valid)) : 0;
+done:
     space_close(valid);
     instance_close(&instance);
     kernel_close(kernel);

@@ -1,4 +1,4 @@
-"""Builds spaces beside Kernel Tuner's Searchspace, and times the solver's other questions.
+"""Builds spaces beside Kernel Tuner's Searchspace, and times sampling, `explain` and `check`.
 
 The folder holds t1/ with T1 files, and templates/ with templates, among them tiling.json.
 """
@@ -47,8 +47,8 @@ def compare_spaces(folder):
         assert size == ours["valid"], (path, size, ours)
         print(
             f"{path.name:28} {size:7} valid; ktune {ours['built_ms']:.2f} ms"
-            f" ({ours['listed_ms']:.2f} with a walk"
-            f" over all), {ours['peak_bytes'] / 1e6:.1f} MB at the peak; Kernel Tuner {theirs_ms:.0f} ms:"
+            f" ({ours['listed_ms']:.2f} with listing"
+            f" them all), {ours['peak_bytes'] / 1e6:.1f} MB at the peak; Kernel Tuner {theirs_ms:.0f} ms:"
             f" {theirs_ms / ours['built_ms']:.0f} times ({theirs_ms / ours['listed_ms']:.0f})"
         )
 
@@ -56,11 +56,12 @@ def compare_spaces(folder):
 def timed(*arguments, build=BUILD):
     start = time.perf_counter()
     result = ktune(*arguments, build=build, statuses=(0, 1))
+    assert result, f"{build / 'ktune'} gave no answer to {arguments}"  # status 1 is a finding, or a failure
     return result, time.perf_counter() - start
 
 
 def wider_tilings(tiling):
-    """Two spaces of over 10^12: one that still has a diagram, and one that a sum ties together."""
+    """Two spaces of over 10^12: one that fits a decision diagram, and one whose parameters a sum couples."""
     free = {**tiling, "parameters": {**tiling["parameters"], "U": "range(1, 1025)", "V": "range(1, 1025)"}}
     yield "with two free parameters", free
     rules = {name: rule for name, rule in tiling["constraints"].items() if not name.startswith("splits")}
@@ -68,7 +69,7 @@ def wider_tilings(tiling):
     rules["covers_n"] = "n <= N0 * N1 * N2 * N3 < 2 * n"
     rules["covers_k"] = "k <= K0 * K1 * K2 < 2 * k"
     rules["tied"] = "(M0 * N1 + N0 * K1 + K0 * M1 + U * V + M2 * U + N2 * V) % 7 != 3"
-    yield "padded, and tied by a sum", {**free, "constraints": rules}
+    yield "padded, and coupled by a sum", {**free, "constraints": rules}
 
 
 def sample(name, path):

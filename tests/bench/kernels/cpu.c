@@ -1,5 +1,5 @@
 /* The built-ins on an OpenCL CPU, beside OpenBLAS, CLBlast and the CPU's own limits. The device works on host
- * memory, so every side reads the very same bytes. tests/bench/kernels.py tunes, and then runs this. */
+ * memory, so all of them read the same bytes. tests/bench/kernels.py tunes, and then runs this. */
 #define CL_TARGET_OPENCL_VERSION 120
 
 #include <cblas.h>
@@ -20,7 +20,7 @@ static cl_device_id find_device(cl_uint number)
 {
     cl_platform_id platforms[MAX_PLATFORMS];
     cl_uint platform_count = 0;
-    race_require(clGetPlatformIDs(MAX_PLATFORMS, platforms, &platform_count), "list the OpenCL platforms");
+    bench_require(clGetPlatformIDs(MAX_PLATFORMS, platforms, &platform_count), "list the OpenCL platforms");
     for (cl_uint i = 0; i < platform_count && i < MAX_PLATFORMS; i++) {
         cl_device_id devices[MAX_DEVICES];
         cl_uint count = 0;
@@ -39,123 +39,122 @@ static ktune_device *open_device(ktune *kt, int number, void **opened)
     cl_device_id id = find_device((cl_uint)number);
     cl_device_type type = 0;
     cl_int code = clGetDeviceInfo(id, CL_DEVICE_TYPE, sizeof type, &type, NULL);
-    race_require(code                        ? code
-                 : type & CL_DEVICE_TYPE_CPU ? 0
-                                             : CL_INVALID_DEVICE_TYPE,
-                 "use a device as a CPU");
+    bench_require(code, "ask for the device's type");
+    bench_require(type & CL_DEVICE_TYPE_CPU ? CL_SUCCESS : CL_INVALID_DEVICE_TYPE, "use a device as a CPU");
     context = clCreateContext(NULL, 1, &id, NULL, NULL, &code);
-    race_require(code, "create a context");
+    bench_require(code, "create a context");
     *opened = queue = clCreateCommandQueue(context, id, 0, &code);
-    race_require(code, "create a queue");
+    bench_require(code, "create a queue");
     ktune_device *device = NULL;
-    race_require((int)ktune_device_from_opencl(kt, id, &device), "open the device");
+    bench_require((int)ktune_device_from_opencl(kt, id, &device), "open the device");
     printf("%s; %s, on %d threads\n", ktune_device_name(device), openblas_get_config(),
            openblas_get_num_threads());
     return device;
 }
 
-static race_buffer allocate(size_t count)
+static bench_buffer allocate(size_t count)
 {
-    race_buffer buffer = {.items = aligned_alloc(PAGE, (4 * count + PAGE - 1) / PAGE * PAGE), .count = count};
+    bench_buffer buffer = {.items = aligned_alloc(PAGE, (4 * count + PAGE - 1) / PAGE * PAGE),
+                           .count = count};
     cl_int code = CL_OUT_OF_HOST_MEMORY;
     if (buffer.items)
         buffer.handle = clCreateBuffer(context, CL_MEM_USE_HOST_PTR, 4 * count, buffer.items, &code);
-    race_require(code, "create a buffer");
+    bench_require(code, "create a buffer");
     return buffer;
 }
 
-static void release(race_buffer buffer)
+static void release(bench_buffer buffer)
 {
     clReleaseMemObject(buffer.handle);
     free(buffer.items);
 }
 
-static void write_buffer(race_buffer to, const float *from)
+static void write_buffer(bench_buffer to, const float *from)
 {
-    race_require(clEnqueueWriteBuffer(queue, to.handle, CL_TRUE, 0, 4 * to.count, from, 0, NULL, NULL),
-                 "write");
+    bench_require(clEnqueueWriteBuffer(queue, to.handle, CL_TRUE, 0, 4 * to.count, from, 0, NULL, NULL),
+                  "write");
 }
 
-static void read_buffer(float *to, race_buffer from)
+static void read_buffer(float *to, bench_buffer from)
 {
-    race_require(clEnqueueReadBuffer(queue, from.handle, CL_TRUE, 0, 4 * from.count, to, 0, NULL, NULL),
-                 "read");
+    bench_require(clEnqueueReadBuffer(queue, from.handle, CL_TRUE, 0, 4 * from.count, to, 0, NULL, NULL),
+                  "read");
 }
 
 static void finish(void)
 {
-    race_require(clFinish(queue), "finish the queue");
+    bench_require(clFinish(queue), "finish the queue");
 }
 
-static void openblas_gemm(const race_operands *data)
+static void openblas_gemm(const bench_operands *data)
 {
     int m = (int)data->sizes[0], n = (int)data->sizes[1], k = (int)data->sizes[2];
     cblas_sgemm(CblasRowMajor, CblasNoTrans, CblasNoTrans, m, n, k, 1, data->inputs[0].items, k,
                 data->inputs[1].items, n, 0, data->output.items, n);
 }
 
-static void openblas_gemv(const race_operands *data)
+static void openblas_gemv(const bench_operands *data)
 {
     int m = (int)data->sizes[0], n = (int)data->sizes[1];
     cblas_sgemv(CblasRowMajor, CblasNoTrans, m, n, 1, data->inputs[0].items, n, data->inputs[1].items, 1, 0,
                 data->output.items, 1);
 }
 
-static void openblas_dot(const race_operands *data)
+static void openblas_dot(const bench_operands *data)
 {
     data->output.items[0] =
         cblas_sdot((int)data->sizes[0], data->inputs[0].items, 1, data->inputs[1].items, 1);
 }
 
-static void clblast_gemm(const race_operands *data)
+static void clblast_gemm(const bench_operands *data)
 {
     size_t m = (size_t)data->sizes[0], n = (size_t)data->sizes[1], k = (size_t)data->sizes[2];
-    race_require(CLBlastSgemm(CLBlastLayoutRowMajor, CLBlastTransposeNo, CLBlastTransposeNo, m, n, k, 1,
-                              data->inputs[0].handle, 0, k, data->inputs[1].handle, 0, n, 0,
-                              data->output.handle, 0, n, &queue, NULL),
-                 "run CLBlast");
+    bench_require(CLBlastSgemm(CLBlastLayoutRowMajor, CLBlastTransposeNo, CLBlastTransposeNo, m, n, k, 1,
+                               data->inputs[0].handle, 0, k, data->inputs[1].handle, 0, n, 0,
+                               data->output.handle, 0, n, &queue, NULL),
+                  "run CLBlast");
 }
 
-static void clblast_gemv(const race_operands *data)
+static void clblast_gemv(const bench_operands *data)
 {
     size_t m = (size_t)data->sizes[0], n = (size_t)data->sizes[1];
-    race_require(CLBlastSgemv(CLBlastLayoutRowMajor, CLBlastTransposeNo, m, n, 1, data->inputs[0].handle, 0,
-                              n, data->inputs[1].handle, 0, 1, 0, data->output.handle, 0, 1, &queue, NULL),
-                 "run CLBlast");
+    bench_require(CLBlastSgemv(CLBlastLayoutRowMajor, CLBlastTransposeNo, m, n, 1, data->inputs[0].handle, 0,
+                               n, data->inputs[1].handle, 0, 1, 0, data->output.handle, 0, 1, &queue, NULL),
+                  "run CLBlast");
 }
 
-static void clblast_dot(const race_operands *data)
+static void clblast_dot(const bench_operands *data)
 {
-    race_require(CLBlastSdot((size_t)data->sizes[0], data->output.handle, 0, data->inputs[0].handle, 0, 1,
-                             data->inputs[1].handle, 0, 1, &queue, NULL),
-                 "run CLBlast");
+    bench_require(CLBlastSdot((size_t)data->sizes[0], data->output.handle, 0, data->inputs[0].handle, 0, 1,
+                              data->inputs[1].handle, 0, 1, &queue, NULL),
+                  "run CLBlast");
 }
 
-static void clblast_sum(const race_operands *data)
+static void clblast_sum(const bench_operands *data)
 {
-    race_require(CLBlastSsum((size_t)data->sizes[0], data->output.handle, 0, data->inputs[0].handle, 0, 1,
-                             &queue, NULL),
-                 "run CLBlast");
+    bench_require(CLBlastSsum((size_t)data->sizes[0], data->output.handle, 0, data->inputs[0].handle, 0, 1,
+                              &queue, NULL),
+                  "run CLBlast");
 }
 
-static void clblast_transpose(const race_operands *data)
+static void clblast_transpose(const bench_operands *data)
 {
     size_t rows = (size_t)data->sizes[0], columns = (size_t)data->sizes[1];
-    race_require(CLBlastSomatcopy(CLBlastLayoutRowMajor, CLBlastTransposeYes, rows, columns, 1,
-                                  data->inputs[0].handle, 0, columns, data->output.handle, 0, rows, &queue,
-                                  NULL),
-                 "run CLBlast");
+    bench_require(CLBlastSomatcopy(CLBlastLayoutRowMajor, CLBlastTransposeYes, rows, columns, 1,
+                                   data->inputs[0].handle, 0, columns, data->output.handle, 0, rows, &queue,
+                                   NULL),
+                  "run CLBlast");
 }
 
 /* One image of one channel, and one filter. */
-static void clblast_conv2d(const race_operands *data)
+static void clblast_conv2d(const bench_operands *data)
 {
     enum { FILTER = 15 };
-    race_require(CLBlastSconvgemm(CLBlastKernelModeCrossCorrelation, 1, (size_t)data->sizes[1] + FILTER - 1,
-                                  (size_t)data->sizes[0] + FILTER - 1, FILTER, FILTER, 0, 0, 1, 1, 1, 1, 1, 1,
-                                  data->inputs[0].handle, 0, data->inputs[1].handle, 0, data->output.handle,
-                                  0, &queue, NULL),
-                 "run CLBlast");
+    bench_require(CLBlastSconvgemm(CLBlastKernelModeCrossCorrelation, 1, (size_t)data->sizes[1] + FILTER - 1,
+                                   (size_t)data->sizes[0] + FILTER - 1, FILTER, FILTER, 0, 0, 1, 1, 1, 1, 1,
+                                   1, data->inputs[0].handle, 0, data->inputs[1].handle, 0,
+                                   data->output.handle, 0, &queue, NULL),
+                  "run CLBlast");
 }
 
 /* clang-format off */
@@ -168,7 +167,7 @@ static void clblast_conv2d(const race_operands *data)
 
 enum { LENGTH = 1 << 24, SIDE = 4096, BODIES = 16384 };
 
-static const race_contest contests[] = {
+static const bench_case cases[] = {
     GEMM(1024, 1024, 1024, 0.85),
     GEMM(2048, 2048, 2048, 0.85),
     GEMM(1000, 999, 1001, 0.7),
@@ -187,7 +186,7 @@ static const race_contest contests[] = {
     {"conv2d", {SIDE, SIDE}, 2.0 * 15 * 15 * SIDE * SIDE, "GFLOP/s", 1e-4,
      {LIMIT("FMA peak", native_fma_peak, 0.5, NATIVE_FMA_FLOPS), PEER("CLBlast", clblast_conv2d, 3),
       PEER("loop in double", native_conv2d, 0)}},
-    /* An interaction counts as 20 operations, as is the custom. */
+    /* An interaction counts as 20 operations, by convention. */
     {"nbody", {BODIES}, 20.0 * BODIES * BODIES, "GFLOP/s", 0.02,
      {LIMIT("FMA peak", native_fma_peak, 0.25, NATIVE_FMA_FLOPS), PEER("loop in double", native_nbody, 0)}},
 };
@@ -195,6 +194,7 @@ static const race_contest contests[] = {
 
 int main(int count, char **words)
 {
-    const race_track track = {open_device, allocate, release, write_buffer, read_buffer, finish, 0.15, 1};
-    return race_main(count, words, &track, contests, sizeof contests / sizeof *contests);
+    const bench_backend backend = {open_device, allocate, release, write_buffer,
+                                   read_buffer, finish,   0.15,    1};
+    return bench_main(count, words, &backend, cases, sizeof cases / sizeof *cases);
 }

@@ -7,7 +7,7 @@
 #include <cublas_v2.h>
 #include <cuda_runtime.h>
 
-#include "tests/bench/kernels/race.h"
+#include "tests/bench/kernels/harness.h"
 
 static const size_t CUB_SCRATCH_BYTES = 64 << 20;
 static const float ONE = 1, ZERO = 0;
@@ -20,101 +20,101 @@ static ktune_device *open_device(ktune *kt, int number, void **queue)
 {
     ktune_device *device = nullptr;
     int version = 0;
-    race_require(cudaSetDevice(number), "select the GPU");
-    race_require(cudaStreamCreate(&stream), "create a stream");
-    race_require(cudaMalloc(&cub_scratch, CUB_SCRATCH_BYTES), "allocate");
-    race_require(cublasCreate(&blas), "start cuBLAS");
-    race_require(cublasSetStream(blas, stream), "give cuBLAS the stream");
+    bench_require(cudaSetDevice(number), "select the GPU");
+    bench_require(cudaStreamCreate(&stream), "create a stream");
+    bench_require(cudaMalloc(&cub_scratch, CUB_SCRATCH_BYTES), "allocate");
+    bench_require(cublasCreate(&blas), "start cuBLAS");
+    bench_require(cublasSetStream(blas, stream), "give cuBLAS the stream");
     /* This mode never rounds fp32 to TF32. */
-    race_require(cublasSetMathMode(blas, CUBLAS_DEFAULT_MATH), "set cuBLAS's precision");
-    race_require(cublasGetVersion(blas, &version), "ask for cuBLAS's version");
-    race_require(ktune_device_from_cuda(kt, number, &device), "open the device");
+    bench_require(cublasSetMathMode(blas, CUBLAS_DEFAULT_MATH), "set cuBLAS's precision");
+    bench_require(cublasGetVersion(blas, &version), "ask for cuBLAS's version");
+    bench_require(ktune_device_from_cuda(kt, number, &device), "open the device");
     printf("%s; cuBLAS %d, CUB %d\n", ktune_device_name(device), version, CUB_VERSION);
     *queue = stream;
     return device;
 }
 
-static race_buffer allocate(size_t count)
+static bench_buffer allocate(size_t count)
 {
     void *memory = nullptr;
-    race_require(cudaMalloc(&memory, 4 * count), "allocate");
+    bench_require(cudaMalloc(&memory, 4 * count), "allocate");
     return {memory, static_cast<float *>(memory), count};
 }
 
-static void release(race_buffer buffer)
+static void release(bench_buffer buffer)
 {
-    race_require(cudaFree(buffer.handle), "free");
+    bench_require(cudaFree(buffer.handle), "free");
 }
 
-static void write_buffer(race_buffer to, const float *from)
+static void write_buffer(bench_buffer to, const float *from)
 {
-    race_require(cudaMemcpy(to.items, from, 4 * to.count, cudaMemcpyHostToDevice), "write");
+    bench_require(cudaMemcpy(to.items, from, 4 * to.count, cudaMemcpyHostToDevice), "write");
 }
 
-static void read_buffer(float *to, race_buffer from)
+static void read_buffer(float *to, bench_buffer from)
 {
-    race_require(cudaMemcpy(to, from.items, 4 * from.count, cudaMemcpyDeviceToHost), "read");
+    bench_require(cudaMemcpy(to, from.items, 4 * from.count, cudaMemcpyDeviceToHost), "read");
 }
 
 static void finish()
 {
-    race_require(cudaStreamSynchronize(stream), "finish the stream");
+    bench_require(cudaStreamSynchronize(stream), "finish the stream");
 }
 
 /* cuBLAS is column-major, so it sees every matrix transposed. */
-static void cublas_gemm(const race_operands *data)
+static void cublas_gemm(const bench_operands *data)
 {
     int m = data->sizes[0], n = data->sizes[1], k = data->sizes[2];
-    race_require(cublasSgemm(blas, CUBLAS_OP_N, CUBLAS_OP_N, n, m, k, &ONE, data->inputs[1].items, n,
+    bench_require(cublasSgemm(blas, CUBLAS_OP_N, CUBLAS_OP_N, n, m, k, &ONE, data->inputs[1].items, n,
                              data->inputs[0].items, k, &ZERO, data->output.items, n),
                  "run cuBLAS");
 }
 
-static void cublas_gemv(const race_operands *data)
+static void cublas_gemv(const bench_operands *data)
 {
     int m = data->sizes[0], n = data->sizes[1];
-    race_require(cublasSgemv(blas, CUBLAS_OP_T, n, m, &ONE, data->inputs[0].items, n, data->inputs[1].items,
+    bench_require(cublasSgemv(blas, CUBLAS_OP_T, n, m, &ONE, data->inputs[0].items, n, data->inputs[1].items,
                              1, &ZERO, data->output.items, 1),
                  "run cuBLAS");
 }
 
-static void cublas_transpose(const race_operands *data)
+static void cublas_transpose(const bench_operands *data)
 {
     int rows = data->sizes[0], columns = data->sizes[1];
-    race_require(cublasSgeam(blas, CUBLAS_OP_T, CUBLAS_OP_N, rows, columns, &ONE, data->inputs[0].items,
+    bench_require(cublasSgeam(blas, CUBLAS_OP_T, CUBLAS_OP_N, rows, columns, &ONE, data->inputs[0].items,
                              columns, &ZERO, data->output.items, rows, data->output.items, rows),
                  "run cuBLAS");
 }
 
 /* Like ktune's, its result stays on the device, and nothing waits for it. */
-static void cublas_dot(const race_operands *data)
+static void cublas_dot(const bench_operands *data)
 {
-    race_require(cublasSetPointerMode(blas, CUBLAS_POINTER_MODE_DEVICE), "set cuBLAS's pointer mode");
-    race_require(cublasSdot(blas, data->sizes[0], data->inputs[0].items, 1, data->inputs[1].items, 1,
+    bench_require(cublasSetPointerMode(blas, CUBLAS_POINTER_MODE_DEVICE), "set cuBLAS's pointer mode");
+    bench_require(cublasSdot(blas, data->sizes[0], data->inputs[0].items, 1, data->inputs[1].items, 1,
                             data->output.items),
                  "run cuBLAS");
-    race_require(cublasSetPointerMode(blas, CUBLAS_POINTER_MODE_HOST), "set cuBLAS's pointer mode");
+    bench_require(cublasSetPointerMode(blas, CUBLAS_POINTER_MODE_HOST), "set cuBLAS's pointer mode");
 }
 
-static void cub_reduce(const race_operands *data)
+static void cub_reduce(const bench_operands *data)
 {
     size_t bytes = CUB_SCRATCH_BYTES;
-    race_require(cub::DeviceReduce::Sum(cub_scratch, bytes, data->inputs[0].items, data->output.items,
+    bench_require(cub::DeviceReduce::Sum(cub_scratch, bytes, data->inputs[0].items, data->output.items,
                                         static_cast<int>(data->sizes[0]), stream),
                  "run CUB");
 }
 
-static void cub_scan(const race_operands *data)
+static void cub_scan(const bench_operands *data)
 {
     size_t bytes = CUB_SCRATCH_BYTES;
-    race_require(cub::DeviceScan::InclusiveSum(cub_scratch, bytes, data->inputs[0].items, data->output.items,
+    bench_require(cub::DeviceScan::InclusiveSum(cub_scratch, bytes, data->inputs[0].items, data->output.items,
                                                static_cast<int>(data->sizes[0]), stream),
                  "run CUB");
 }
 
-static void device_copy(const race_operands *data)
+static void device_copy(const bench_operands *data)
 {
-    race_require(cudaMemcpyAsync(data->output.items, data->inputs[0].items, 4 * data->output.count,
+    bench_require(cudaMemcpyAsync(data->output.items, data->inputs[0].items, 4 * data->output.count,
                                  cudaMemcpyDeviceToDevice, stream),
                  "copy");
 }
@@ -122,7 +122,7 @@ static void device_copy(const race_operands *data)
 enum { LENGTH = 1 << 26, SIDE = 8192, CUBE = 4096 };
 
 /* clang-format off */
-static const race_contest contests[] = {
+static const bench_case cases[] = {
     {"dot", {LENGTH}, 8.0 * LENGTH, "GB/s", 0.5, {{"cuBLAS", cublas_dot, 0.95}}},
     {"reduce", {LENGTH}, 4.0 * LENGTH, "GB/s", 0.5, {{"CUB", cub_reduce, 0.95}}},
     {"scan", {LENGTH}, 8.0 * LENGTH, "GB/s", 0.5, {{"CUB", cub_scan, 0.95}, {"device copy", device_copy, 0, true}}},
@@ -136,6 +136,6 @@ static const race_contest contests[] = {
 
 int main(int count, char **words)
 {
-    const race_track track = {open_device, allocate, release, write_buffer, read_buffer, finish, 0, 10};
-    return race_main(count, words, &track, contests, sizeof contests / sizeof *contests);
+    const bench_backend backend = {open_device, allocate, release, write_buffer, read_buffer, finish, 0, 10};
+    return bench_main(count, words, &backend, cases, sizeof cases / sizeof *cases);
 }

@@ -22,7 +22,7 @@ enum { PARTS = 16, CHAINS = 12 };
 
 static volatile float sink;
 
-static inline void read_streams(const race_operands *data, size_t streams)
+static inline void read_streams(const bench_operands *data, size_t streams)
 {
     size_t length = data->inputs[0].count / LANES / PARTS / streams, adjacent = 8 / streams;
     float total = 0;
@@ -40,17 +40,17 @@ static inline void read_streams(const race_operands *data, size_t streams)
     sink = total;
 }
 
-void native_read_one_stream(const race_operands *data)
+void native_read_one_stream(const bench_operands *data)
 {
     read_streams(data, 1);
 }
 
-void native_read_four_streams(const race_operands *data)
+void native_read_four_streams(const bench_operands *data)
 {
     read_streams(data, 4);
 }
 
-void native_copy_by_memcpy(const race_operands *data)
+void native_copy_by_memcpy(const bench_operands *data)
 {
     size_t length = data->inputs[0].count / PARTS;
 #pragma omp parallel for
@@ -58,7 +58,7 @@ void native_copy_by_memcpy(const race_operands *data)
         memcpy(data->output.items + part * length, data->inputs[0].items + part * length, 4 * length);
 }
 
-void native_copy_by_streaming(const race_operands *data)
+void native_copy_by_streaming(const bench_operands *data)
 {
     const vector *from = (const vector *)data->inputs[0].items;
     float *to = data->output.items;
@@ -68,7 +68,7 @@ void native_copy_by_streaming(const race_operands *data)
         STREAM(to + i * LANES, from[i]);
 }
 
-void native_fma_peak(const race_operands *data)
+void native_fma_peak(const bench_operands *data)
 {
     (void)data;
     long steps = (long)(NATIVE_FMA_FLOPS / (2.0 * PARTS * CHAINS * LANES));
@@ -88,7 +88,7 @@ void native_fma_peak(const race_operands *data)
     sink = total;
 }
 
-void native_reduce(const race_operands *data)
+void native_reduce(const bench_operands *data)
 {
     double sum = 0;
 #pragma omp parallel for reduction(+ : sum)
@@ -97,21 +97,21 @@ void native_reduce(const race_operands *data)
     data->output.items[0] = (float)sum;
 }
 
-void native_scan(const race_operands *data)
+void native_scan(const bench_operands *data)
 {
     double sum = 0;
     for (size_t i = 0; i < data->inputs[0].count; i++)
         data->output.items[i] = (float)(sum += data->inputs[0].items[i]);
 }
 
-static int64_t plan_number(const race_operands *data, const char *name)
+static int64_t plan_number(const bench_operands *data, const char *name)
 {
     int64_t number = 0;
-    race_require((int)ktune_plan_int(data->plan, name, &number), "read the plan");
+    bench_require((int)ktune_plan_int(data->plan, name, &number), "read the plan");
     return number;
 }
 
-void native_conv2d(const race_operands *data)
+void native_conv2d(const bench_operands *data)
 {
     int64_t width = data->sizes[0], height = data->sizes[1];
     int64_t across = plan_number(data, "filter_width"), down = plan_number(data, "filter_height");
@@ -132,7 +132,7 @@ static int64_t place_of(int64_t body, int64_t field, int64_t fields, int64_t gro
     return (body / group * fields + field) * group + body % group;
 }
 
-void native_nbody(const race_operands *data)
+void native_nbody(const bench_operands *data)
 {
     int64_t n = data->sizes[0], group = plan_number(data, "group");
     const float *bodies = data->inputs[0].items;
@@ -143,7 +143,7 @@ void native_nbody(const race_operands *data)
             here[axis] = bodies[place_of(target, axis, 4, group)];
         for (int64_t source = 0; source < n; source++) {
             const float *fields = bodies + place_of(source, 0, 4, group);
-            double toward[3], squared = RACE_SOFTENING;
+            double toward[3], squared = BENCH_SOFTENING;
             for (int axis = 0; axis < 3; axis++) {
                 toward[axis] = fields[axis * group] - here[axis];
                 squared += toward[axis] * toward[axis];
