@@ -2,7 +2,6 @@
 
 #include <errno.h>
 #include <fcntl.h>
-#include <iconv.h>
 #include <poll.h>
 #include <stdatomic.h>
 #include <stdio.h>
@@ -173,54 +172,4 @@ bool file_user_path(const char *variable, const char *fallback, const char *name
     else
         return false;
     return true;
-}
-
-static ktune_status convert_to_utf8(text *content, const char *encoding)
-{
-    iconv_t converter = iconv_open("UTF-8", encoding);
-    if ((intptr_t)converter == -1)
-        return FAIL(KTUNE_INVALID_INPUT, "the text is %s, which this system cannot convert; save it as UTF-8",
-                    encoding);
-    text converted = {0};
-    size_t left = content->length, room = 2 * content->length;
-    char *in = content->data, *out = text_extend(&converted, room);
-    ktune_status status = text_status(&converted);
-    if (!status && iconv(converter, &in, &left, &out, &room) == (size_t)-1)
-        status = FAIL(KTUNE_INVALID_INPUT, "broken %s at byte %zu", encoding, content->length - left);
-    iconv_close(converter);
-    text_truncate(&converted, converted.length - room);
-    text_free(content);
-    *content = converted;
-    return status;
-}
-
-ktune_status file_decode_text(text *content)
-{
-    const unsigned char *start = (const unsigned char *)text_string(content);
-    if (content->length >= 2 && ((start[0] == 0xff && start[1] == 0xfe) || (start[0] && !start[1])))
-        TRY(convert_to_utf8(content, "UTF-16LE"));
-    else if (content->length >= 2 && ((start[0] == 0xfe && start[1] == 0xff) || (!start[0] && start[1])))
-        TRY(convert_to_utf8(content, "UTF-16BE"));
-    if (content->length >= 3 && memcmp(content->data, "\xef\xbb\xbf", 3) == 0) {
-        memmove(content->data, content->data + 3, content->length - 3);
-        text_truncate(content, content->length - 3);
-    }
-    return KTUNE_OK;
-}
-
-ktune_status file_normalise_text(text *content)
-{
-    TRY(file_decode_text(content));
-    size_t kept = 0;
-    for (size_t i = 0; i < content->length; i++) {
-        char c = content->data[i];
-        if (c == '\0')
-            return FAIL(KTUNE_INVALID_INPUT, "not a text file: byte %zu is zero", i);
-        if (c != '\r')
-            content->data[kept++] = c;
-        else if (content->data[i + 1] != '\n')
-            content->data[kept++] = '\n';
-    }
-    text_truncate(content, kept);
-    return KTUNE_OK;
 }

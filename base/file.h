@@ -23,9 +23,4 @@ char *file_absolute(arena *memory, const char *path);
 /* Appends $variable/ktune/name, or $HOME/fallback/ktune/name. False when neither is set. */
 bool file_user_path(const char *variable, const char *fallback, const char *name, text *out);
 
-/* Turns text as editors save it (a byte-order mark, UTF-16) into plain UTF-8. */
-ktune_status file_decode_text(text *content);
-/* Also turns CRLF into line feeds, and refuses zero bytes. */
-ktune_status file_normalise_text(text *content);
-
 #endif

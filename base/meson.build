@@ -3,6 +3,7 @@ library_sources += files(
   'array.c',
   'background_thread.c',
   'compression.c',
+  'encoding.c',
   'error.c',
   'file.c',
   'hash.c',

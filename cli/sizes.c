@@ -2,6 +2,7 @@
 
 #include <string.h>
 
+#include "base/encoding.h"
 #include "base/file.h"
 
 enum { MAX_CHOICES = 100000, MAX_FILE_BYTES = 16 << 20 };
@@ -95,7 +96,7 @@ static ktune_status read_file(const kernel_template *template, const char *path,
     size_t number = 0, before = result->count;
     ktune_status status = file_read(path, MAX_FILE_BYTES, &content);
     if (!status)
-        status = file_normalise_text(&content);
+        status = encoding_normalise(&content);
     for (char *rest = content.data, *line; !status && (line = strsep(&rest, "\n"));) {
         line[strcspn(line, "#")] = '\0';
         number++;

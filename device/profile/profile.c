@@ -2,6 +2,7 @@
 
 #include <string.h>
 
+#include "base/encoding.h"
 #include "base/file.h"
 #include "base/name.h"
 #include "base/number.h"
@@ -129,7 +130,7 @@ static ktune_status read_file(const char *path, int64_t index, text *content, js
                               device_properties *result)
 {
     TRY(file_read(path, JSON_MAX_BYTES, content));
-    if (file_normalise_text(content))
+    if (encoding_normalise(content))
         return FAIL_AT(KTUNE_INVALID_INPUT, "%s: ", path);
     TRY(json_parse(document, path, text_string(content)));
     const cJSON *devices = json_member(document->root, "devices");

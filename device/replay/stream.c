@@ -4,7 +4,7 @@
 #include <string.h>
 #include <sys/stat.h>
 
-enum { MAX_VALUE_BYTES = 8 << 20, MAX_RATIO = 300, RATIO_ALLOWANCE = 2 << 20 };
+enum { CHUNK_BYTES = 32768, MAX_VALUE_BYTES = 8 << 20, MAX_RATIO = 300, RATIO_ALLOWANCE = 2 << 20 };
 static const int64_t MAX_BYTES = (int64_t)16 << 30;
 
 static size_t read_bytes(json_stream *stream, char *into, size_t room)
@@ -24,28 +24,26 @@ static size_t read_bytes(json_stream *stream, char *into, size_t room)
     return length > 0 && !stream->status ? (size_t)length : 0;
 }
 
+/* A file that ends inside a character is not an error here: it is a recording that was cut short. */
 static void refill(json_stream *stream)
 {
     stream->at = 0;
-    if (!stream->converts) {
-        stream->end = read_bytes(stream, stream->buffer, sizeof stream->buffer);
-        return;
+    text_truncate(&stream->buffer, 0);
+    char raw[CHUNK_BYTES];
+    for (size_t length; !stream->buffer.length && (length = read_bytes(stream, raw, sizeof raw));) {
+        ktune_status status = decoder_append(&stream->decoder, raw, length, &stream->buffer);
+        if (status) {
+            stream->status = FAIL_AT(status, "%s: ", stream->path);
+            text_truncate(&stream->buffer, 0);
+        }
     }
-    stream->raw_length +=
-        read_bytes(stream, stream->raw + stream->raw_length, sizeof stream->raw - stream->raw_length);
-    char *in = stream->raw, *out = stream->buffer;
-    size_t room = sizeof stream->buffer;
-    if (iconv(stream->converter, &in, &stream->raw_length, &out, &room) == (size_t)-1 && errno == EILSEQ)
-        stream->status = json_stream_fail(stream, "broken UTF-16");
-    memmove(stream->raw, in, stream->raw_length);
-    stream->end = stream->status ? 0 : sizeof stream->buffer - room;
 }
 
 static bool has_more(json_stream *stream)
 {
-    if (stream->at == stream->end)
+    if (stream->at == stream->buffer.length)
         refill(stream);
-    return stream->at < stream->end;
+    return stream->at < stream->buffer.length;
 }
 
 ktune_status json_stream_open(json_stream *stream, const char *path)
@@ -59,20 +57,7 @@ ktune_status json_stream_open(json_stream *stream, const char *path)
     if (!(stream->file = gzopen(path, "rbe")))
         return FAIL(errno == ENOENT ? KTUNE_NOT_FOUND : KTUNE_IO_FAILED, "cannot read %s: %s", path,
                     strerror(errno));
-    stream->raw_length = read_bytes(stream, stream->raw, 4);
-    const unsigned char *start = (const unsigned char *)stream->raw;
-    bool little = start[0] == 0xff || (start[0] && !start[1]),
-         big = start[0] == 0xfe || (!start[0] && start[1]);
-    if (stream->raw_length >= 2 && (little || big)) {
-        stream->converter = iconv_open("UTF-8", little ? "UTF-16LE" : "UTF-16BE");
-        if (!(stream->converts = (intptr_t)stream->converter != -1))
-            return json_stream_fail(stream, "this system cannot convert UTF-16");
-        refill(stream);
-    } else {
-        memcpy(stream->buffer, stream->raw, stream->end = stream->raw_length);
-    }
-    if (stream->end >= 3 && memcmp(stream->buffer, "\xef\xbb\xbf", 3) == 0)
-        stream->at = 3;
+    refill(stream);
     return stream->status;
 }
 
@@ -80,8 +65,8 @@ void json_stream_close(json_stream *stream)
 {
     if (stream->file)
         gzclose(stream->file);
-    if (stream->converts)
-        iconv_close(stream->converter);
+    decoder_free(&stream->decoder);
+    text_free(&stream->buffer);
     json_free(&stream->document);
     text_free(&stream->held);
 }
@@ -97,7 +82,7 @@ static bool is_blank(char c)
     return c == ' ' || c == '\n' || c == '\r' || c == '\t';
 }
 
-/* Follows comments, one character outside a string at a time, and tells whether `c` belongs to one. */
+/* Takes each character outside strings in turn, and returns whether it belongs to a comment. */
 static bool follow_comment(json_stream *stream, char c)
 {
     switch (stream->comment) {
@@ -113,9 +98,10 @@ static bool follow_comment(json_stream *stream, char c)
         stream->comment = c == '\n' ? COMMENT_NONE : COMMENT_LINE;
         return true;
     default:
-        stream->comment = c == '*'                                         ? COMMENT_CLOSING
-                          : c == '/' && stream->comment == COMMENT_CLOSING ? COMMENT_NONE
-                                                                           : COMMENT_BLOCK;
+        if (c == '/' && stream->comment == COMMENT_CLOSING)
+            stream->comment = COMMENT_NONE;
+        else
+            stream->comment = c == '*' ? COMMENT_CLOSING : COMMENT_BLOCK;
         return true;
     }
 }
@@ -123,7 +109,7 @@ static bool follow_comment(json_stream *stream, char c)
 char json_stream_peek(json_stream *stream)
 {
     for (; has_more(stream); stream->at++) {
-        char c = stream->buffer[stream->at];
+        char c = stream->buffer.data[stream->at];
         if (!follow_comment(stream, c) && !is_blank(c))
             return (char)(c ? c : '?');
         stream->line += c == '\n';
@@ -140,7 +126,7 @@ bool json_stream_accept(json_stream *stream, char wanted)
     return found;
 }
 
-/* Where the scan of one value stands. */
+/* The state of the search for the end of one value. */
 typedef struct extent {
     size_t depth, bytes;
     bool quoted, escaped, ended;
@@ -148,8 +134,8 @@ typedef struct extent {
 
 static void scan_buffer(json_stream *stream, extent *scan)
 {
-    while (stream->at < stream->end && !scan->ended) {
-        char c = stream->buffer[stream->at];
+    while (stream->at < stream->buffer.length && !scan->ended) {
+        char c = stream->buffer.data[stream->at];
         if (scan->quoted) {
             scan->quoted = scan->escaped || c != '"';
             scan->escaped = !scan->escaped && c == '\\';
@@ -181,7 +167,7 @@ ktune_status json_stream_value(json_stream *stream, bool parse, bool *whole)
         size_t start = stream->at;
         scan_buffer(stream, &scan);
         if (parse)
-            text_append(&stream->held, stream->buffer + start, stream->at - start);
+            text_append(&stream->held, stream->buffer.data + start, stream->at - start);
         if ((scan.bytes += stream->at - start) > MAX_VALUE_BYTES)
             return json_stream_fail(stream, "one value is larger than the limit of 8 MiB");
     }

@@ -2,21 +2,20 @@
 #ifndef DEVICE_REPLAY_STREAM_H
 #define DEVICE_REPLAY_STREAM_H
 
-#include <iconv.h>
 #include <zlib.h>
 
+#include "base/encoding.h"
 #include "base/json.h"
 
 typedef struct json_stream {
     const char *path;
     gzFile file;
     ktune_status status; /* of reading; once set, the stream looks ended */
-    char buffer[65536], raw[32768];
-    size_t at, end, raw_length, line;
+    text_decoder decoder;
+    text buffer; /* the present chunk of the file, in UTF-8 */
+    size_t at, line;
     enum { COMMENT_NONE, COMMENT_OPENING, COMMENT_LINE, COMMENT_BLOCK, COMMENT_CLOSING } comment;
-    bool converts; /* from UTF-16 */
-    iconv_t converter;
-    text held;
+    text held;              /* the text of the value last read */
     json_document document; /* the value last read */
 } json_stream;
 
@@ -27,7 +26,7 @@ void json_stream_close(json_stream *stream);
 /* The next character that is not blank, or 0 at the end. */
 char json_stream_peek(json_stream *stream);
 bool json_stream_accept(json_stream *stream, char wanted);
-/* Reads the next value into `document`, or with `parse` unset passes over it. `whole` is cleared if the file
+/* Reads the next value into `document`, or skips it if `parse` is false. `whole` is cleared if the file
  * ends inside the value. */
 ktune_status json_stream_value(json_stream *stream, bool parse, bool *whole);
 /* An error at the present line, unless reading has failed for another reason. */

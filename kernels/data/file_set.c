@@ -3,6 +3,7 @@
 #include <stdlib.h>
 #include <string.h>
 
+#include "base/encoding.h"
 #include "base/file.h"
 #include "base/name.h"
 
@@ -33,7 +34,7 @@ static ktune_status fetch(file_set *set, const char *path, bool as_text, stored_
 
     text content = {0};
     ktune_status status = file_read(path, as_text ? MAX_TEXT_BYTES : MAX_DATA_BYTES, &content);
-    if (!status && as_text && (status = file_normalise_text(&content)))
+    if (!status && as_text && (status = encoding_normalise(&content)))
         error_prefix("%s: ", path);
     if (!status && !(status = file_set_add(set, path, content.data, content.length)))
         *result = set->files.items[set->files.count - 1];

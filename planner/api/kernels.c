@@ -2,6 +2,7 @@
 #include <stdlib.h>
 #include <string.h>
 
+#include "base/encoding.h"
 #include "base/file.h"
 #include "planner/api/handles.h"
 
@@ -158,7 +159,7 @@ static ktune_status add_file(file_set *set, const ktune_file *file)
     REQUIRE(file->text);
     text content = {0};
     text_add(&content, file->text);
-    ktune_status status = content.failed ? FAIL_MEMORY() : file_normalise_text(&content);
+    ktune_status status = content.failed ? FAIL_MEMORY() : encoding_normalise(&content);
     if (!status)
         status = file_set_add(set, file->name, content.data, content.length);
     text_free(&content);

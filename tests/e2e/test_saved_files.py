@@ -73,6 +73,15 @@ def test_t1_files_and_recordings_read_alike_in_any_form(ktune, form, as_json):
     assert replay(ktune) == ("größe", "Gerät", 2, 1.25)
 
 
+@pytest.mark.parametrize("padding", ["", " "])
+def test_a_long_recording_in_utf16_may_split_characters_and_end_inside_one(ktune, padding):
+    # With one of the two paddings, every boundary between reads falls inside a surrogate pair.
+    recording = padding + json.dumps({"note": "😀" * 50_000} | CACHE, ensure_ascii=False)
+    save(ktune.folder, {"ein T1.json": pretty(T1)})
+    save(ktune.folder, {"die Läufe.json": recording[:-1]}, lambda text: text.encode("utf-16")[:-1])
+    assert replay(ktune) == ("größe", "Gerät", 2, 1.25)
+
+
 def test_a_locale_with_decimal_commas_changes_nothing(ktune):
     # localedef fails over the categories that the file leaves out, and writes the locale all the same.
     command = ["localedef", "-c", "-i", ROOT / "tests/library/comma.locale", ktune.folder / "comma"]

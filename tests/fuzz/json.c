@@ -1,6 +1,6 @@
 /* JSON in any encoding. Each node has a place, and each string survives being written and read again. */
 #include "base/json.h"
-#include "base/file.h"
+#include "base/encoding.h"
 #include "base/json_writer.h"
 #include "tests/fuzz/fuzz.h"
 
@@ -24,7 +24,7 @@ int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size)
     json_document document = {0}, again = {0};
     json_writer strings = {0};
     text_append(&content, data, size);
-    if (!file_normalise_text(&content) && !json_parse(&document, "f", text_string(&content))) {
+    if (!encoding_normalise(&content) && !json_parse(&document, "f", text_string(&content))) {
         json_open_list(&strings, NULL);
         visit(&document, document.root, &strings);
         json_close_list(&strings);

@@ -2,7 +2,7 @@
 
 #include <math.h>
 
-#include "base/file.h"
+#include "base/encoding.h"
 #include "base/json.h"
 #include "base/json_writer.h"
 
@@ -82,7 +82,7 @@ TEST(text_saved_on_windows_becomes_plain_utf8)
     for (size_t i = 0; i < COUNT_OF(forms); i++) {
         text content = {0};
         text_append(&content, forms[i].bytes, forms[i].length);
-        assert_ok(file_normalise_text(&content));
+        assert_ok(encoding_normalise(&content));
         assert_string_equal(text_string(&content), "x\ny");
         text_free(&content);
     }

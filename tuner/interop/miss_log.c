@@ -2,6 +2,7 @@
 
 #include <string.h>
 
+#include "base/encoding.h"
 #include "base/file.h"
 #include "base/hash.h"
 #include "base/json.h"
@@ -62,7 +63,7 @@ ktune_status miss_log_read(const char *path, const logger *log, arena *memory, m
     keyset seen = {.width = HASH_WORDS};
     json_document line = {0};
     ktune_status status = file_read(path, MAX_LOG_BYTES, &content);
-    if (!status && (status = file_decode_text(&content)))
+    if (!status && (status = encoding_decode(&content)))
         error_prefix("%s: ", path);
     /* A machine that crashes can leave zero bytes where a line was being written. */
     for (size_t i = 0; i < content.length; i++)
