@@ -4,8 +4,9 @@
 #include <string.h>
 
 #include "cli/help.h"
+#include "device/backend.h"
 #include "device/profile/profile.h"
-#include "kernels/template/template.h"
+#include "kernels/template/load.h"
 
 /* Bash parts its words at ':' and '=', so the line is read afresh, and what stands before those is cut from
  * the answers. */
@@ -134,8 +135,10 @@ static void print_flags(FILE *out)
                                     : "");
         print_operand(entry->operand, out);
         fputs(" choices=(", out);
+        for (size_t k = 0; i == FLAG_DEVICE && backends[k]; k++)
+            fprintf(out, " %s:0", backends[k]->name);
         if (i == FLAG_DEVICE)
-            fputs(" cuda:0 opencl:0 replay: none", out);
+            fputs(" replay: none", out);
         for (size_t k = 0; i == FLAG_DEVICE && profile_name(k); k++)
             fprintf(out, " profile:%s", profile_name(k));
         if (!strcmp(entry->operand, "NAME") || !strcmp(entry->operand, "NAMES") ||

@@ -4,6 +4,7 @@
 #include "cli/filters.h"
 #include "cli/output.h"
 #include "db/ranking/transaction.h"
+#include "kernels/template/load.h"
 #include "tuner/interop/export/formats.h"
 
 /* The device need not be here: what names none that is, is taken for a name in the database. */

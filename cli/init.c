@@ -1,4 +1,5 @@
 #include <string.h>
+#include <sys/stat.h>
 
 #include "base/file.h"
 #include "cli/commands.h"
@@ -33,6 +34,15 @@ static ktune_status deliver(text *content, const char *path, json_writer *report
     return output_json(report);
 }
 
+static ktune_status check_destination(const char *path)
+{
+    struct stat facts;
+    if (stat(path, &facts) == 0 && facts.st_size > 0)
+        return FAIL(KTUNE_INVALID_ARGUMENT,
+                    "%s exists; name another file with -o, or replace it with --overwrite", path);
+    return KTUNE_OK;
+}
+
 ktune_status command_init(options *given)
 {
     const char *path = option_text(given, FLAG_OUTPUT);
@@ -40,7 +50,7 @@ ktune_status command_init(options *given)
         return KTUNE_NO_MEMORY;
     path = strcmp(path, "-") == 0 ? NULL : path;
     if (path && !given->counts[FLAG_OVERWRITE])
-        TRY(init_check_destination(path));
+        TRY(check_destination(path));
     bool as_json = given->counts[FLAG_JSON] > 0;
     json_writer report = {0};
     json_open_object(&report, NULL);

@@ -1,5 +1,6 @@
 #include "cli/commands.h"
 #include "cli/output.h"
+#include "kernels/template/load.h"
 
 static void describe(const kernel_template *template, json_writer *json, text *lines)
 {

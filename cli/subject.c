@@ -6,6 +6,7 @@
 #include "cli/output.h"
 #include "db/store/store.h"
 #include "kernels/template/data_override.h"
+#include "kernels/template/load.h"
 
 /* One --set may hold several settings, unless a value of its own has a comma. */
 const char **subject_settings(options *given)
@@ -64,7 +65,8 @@ ktune_status subject_open_on(subject *out, options *given, const char *name, con
         return status;
     }
     TRY(kernel_open(template, &device, settings, &out->kernel));
-    TRY(kernel_restrict_all(out->kernel, given->values[FLAG_WHERE], &given->memory, &out->constraints));
+    TRY(kernel_restrict_all(out->kernel, "--where", given->values[FLAG_WHERE], &given->memory,
+                            &out->constraints));
     /* Without a place for a database, its path stays empty, and those who need one say so. */
     if (store_choose_path(option_text(given, FLAG_DB), &out->database) == KTUNE_NO_MEMORY)
         return KTUNE_NO_MEMORY;

@@ -6,7 +6,6 @@
 #include "base/error.h"
 #include "base/text.h"
 #include "device/compiler.h"
-#include "device/language_id.h"
 #include "device/launch.h"
 #include "device/properties.h"
 
@@ -27,7 +26,7 @@ typedef union device_buffer {
  * kernel's fault. */
 typedef struct backend {
     const char *name;
-    language dialect;
+    const char *language; /* of its sources: a name in kernels/source/language_table.c */
 
     /* These three create no context. `count` fails with the reason why there is no device. */
     ktune_status (*count)(int *count);

@@ -17,43 +17,71 @@ static ktune_status open_present(const backend *owner, int index, device_info *r
     return owner->describe(index, &result->properties);
 }
 
-static ktune_status open_default(language_set languages, device_info *result)
+static bool takes_any(const backend *owner, const char *const *languages)
+{
+    for (size_t i = 0; languages && languages[i]; i++)
+        if (strcmp(owner->language, languages[i]) == 0)
+            return true;
+    return !languages;
+}
+
+static ktune_status open_default(const char *const *languages, device_info *result)
 {
     text reasons = {0};
     const backend *fallback = NULL;
+    bool left_out = false;
+    ktune_status status = KTUNE_OK;
     for (size_t i = 0; backends[i]; i++) {
         int count = 0;
-        if (!(languages >> backends[i]->dialect & 1))
+        if (!takes_any(backends[i], languages)) {
+            left_out = true;
             continue;
+        }
         if (backends[i]->count(&count))
             text_join(&reasons, "; ", error_message());
-        for (int index = 0; index < count; index++) {
-            if (open_present(backends[i], index, result) == KTUNE_OK && !result->properties.is_cpu) {
-                text_free(&reasons);
-                return KTUNE_OK;
-            }
-        }
-        fallback = fallback || !count ? fallback : backends[i];
+        for (int index = 0; index < count; index++)
+            if (open_present(backends[i], index, result) == KTUNE_OK && !result->properties.is_cpu)
+                goto done;
+        if (count && !fallback)
+            fallback = backends[i];
     }
-    ktune_status status =
-        fallback ? open_present(fallback, 0, result)
-                 : FAIL(KTUNE_NO_DEVICE, "there is no device%s: %s",
-                        languages != ALL_LANGUAGES
-                            ? " for this template's sources (`ktune plan --device profile:h100` needs none)"
-                            : "",
-                        text_string(&reasons));
+    if (fallback)
+        status = open_present(fallback, 0, result);
+    else
+        status = FAIL(
+            KTUNE_NO_DEVICE, "there is no device%s: %s",
+            left_out
+                ? " for this template's sources (planning for a profile, such as profile:h100, needs none)"
+                : "",
+            text_string(&reasons));
+done:
     text_free(&reasons);
     return status;
 }
 
-ktune_status device_open(const char *name, device_info *result)
+static ktune_status refuse_prefix(const char *prefix, const char *const *other_kinds)
 {
-    return device_open_among(name, ALL_LANGUAGES, result);
+    suggestion nearest = {.typed = prefix};
+    error_set("a device is ");
+    for (size_t i = 0; backends[i]; i++) {
+        error_append("%s:N, ", backends[i]->name);
+        suggestion_offer(&nearest, backends[i]->name);
+    }
+    for (size_t i = 0; other_kinds[i]; i++)
+        suggestion_offer(&nearest, other_kinds[i]);
+    error_append("profile:NAME, replay:FILE or none: unknown kind of device '%s'", prefix);
+    suggestion_append(&nearest);
+    return KTUNE_INVALID_ARGUMENT;
 }
 
-ktune_status device_open_among(const char *name, language_set languages, device_info *result)
+ktune_status device_open(const char *name, device_info *result)
 {
-    static const char *const prefixes[] = {"profile", "replay", "none", "cuda", "opencl", NULL};
+    return device_open_among(name, NULL, result);
+}
+
+ktune_status device_open_among(const char *name, const char *const *languages, device_info *result)
+{
+    static const char *const other_kinds[] = {"profile", "replay", "none", NULL}; /* as in device_kind */
     if (!name || !*name)
         name = getenv("KTUNE_DEVICE");
     if (!name || !*name)
@@ -68,15 +96,16 @@ ktune_status device_open_among(const char *name, language_set languages, device_
         if (strcasecmp(name, profile_name(i)) == 0)
             return FAIL(KTUNE_INVALID_ARGUMENT, "'%s' is no device; did you mean 'profile:%s'?", name,
                         profile_name(i));
-    if (name_choose(prefix, prefixes, "kind of device", KTUNE_INVALID_ARGUMENT, &choice))
-        return FAIL_AT(KTUNE_INVALID_ARGUMENT,
-                       "a device is cuda:N, opencl:N, profile:NAME, replay:FILE or none: ");
     if (backend_named(prefix)) {
         int64_t index = 0;
         if (*rest && (!number_parse_integer(rest, &index) || index < 0 || index > INT_MAX))
             return FAIL(KTUNE_INVALID_ARGUMENT, "'%s' is no device: %s: takes a number", name, prefix);
         return open_present(backend_named(prefix), (int)index, result);
     }
+    while (other_kinds[choice] && strcmp(other_kinds[choice], prefix) != 0)
+        choice++;
+    if (!other_kinds[choice])
+        return refuse_prefix(prefix, other_kinds);
     *result = (device_info){.kind = (device_kind)(DEVICE_PROFILE + choice), .index = -1};
     snprintf(result->name, sizeof result->name, "%s", name);
     property_set_text(result->properties.backend, prefix);

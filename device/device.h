@@ -20,10 +20,11 @@ typedef struct device_info {
     recorded_sizes recorded; /* what a recording says of its sizes */
 } device_info;
 
-/* NULL means KTUNE_DEVICE, else the first GPU, else the first OpenCL device. */
+/* NULL means KTUNE_DEVICE, else the first GPU, else the first device of any kind. */
 ktune_status device_open(const char *name, device_info *result);
-/* Likewise, but the default is a device whose backend compiles one of these languages. */
-ktune_status device_open_among(const char *name, language_set languages, device_info *result);
+/* Likewise, but the default is a device whose backend takes one of these languages. The list of names ends
+ * with NULL; a NULL list allows all. */
+ktune_status device_open_among(const char *name, const char *const *languages, device_info *result);
 /* `native` points to the backend's own handle. */
 ktune_status device_open_native(const backend *owner, const void *native, device_info *result);
 

@@ -1,6 +1,7 @@
 library_sources += files(
   'analysis/compile.c',
   'api/best.c',
+  'api/fork_guard.c',
   'api/handles.c',
   'api/kernels.c',
   'api/memo.c',

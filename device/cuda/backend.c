@@ -358,7 +358,7 @@ static ktune_status await_start(backend_session *session)
 
 const backend backend_cuda = {
     .name = "cuda",
-    .dialect = LANGUAGE_CUDA,
+    .language = "cuda",
     .count = cuda_count,
     .describe = cuda_describe,
     .describe_native = cuda_describe_native,

@@ -362,7 +362,7 @@ static ktune_status timer_stop(backend_session *session, double *milliseconds)
 
 const backend backend_opencl = {
     .name = "opencl",
-    .dialect = LANGUAGE_OPENCL,
+    .language = "opencl",
     .count = opencl_count,
     .describe = opencl_describe,
     .describe_native = opencl_describe_native,

@@ -80,7 +80,7 @@ ktune_status element_parse(const char *name, element_type *type)
     return KTUNE_INVALID_INPUT;
 }
 
-element_type element_in_opencl(element_type type)
+element_type element_align_to_size(element_type type)
 {
     type.bytes = type.alignment = type.scalar_bytes * (type.lanes == 3 ? 4 : type.lanes);
     return type;

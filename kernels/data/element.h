@@ -32,8 +32,8 @@ typedef struct element_field {
 /* A vector is laid out as in CUDA. */
 element_type element_vector(const number_format *format, uint32_t lanes);
 ktune_status element_parse(const char *name, element_type *type);
-/* The same type in OpenCL, where a vector is aligned to its size and one of three takes the room of four. */
-element_type element_in_opencl(element_type type);
+/* The same type, but a vector is aligned to its size and three lanes take the room of four, as in OpenCL. */
+element_type element_align_to_size(element_type type);
 
 typedef struct element_text {
     char text[24];

@@ -229,14 +229,11 @@ static ktune_status read_lines(pass *state)
 }
 
 /* What a compiler defines is taken as likely, and what its options set as unknown. */
-static ktune_status predefine(preprocessed *code, const char *options, language dialect)
+static ktune_status predefine(preprocessed *code, const char *options, const kernel_language *language)
 {
-    static const char *const likely[LANGUAGE_COUNT] = {
-        [LANGUAGE_OPENCL] = "__OPENCL_VERSION__ 120 __OPENCL_C_VERSION__ 120 cl_khr_fp64 1",
-        [LANGUAGE_CUDA] = "__CUDACC__ 1 __CUDACC_RTC__ 1 __CUDA_ARCH__ 800 __cplusplus 201703"};
     code_span pairs, words;
     TRY(preprocess_more(code, options, &words));
-    TRY(preprocess_more(code, likely[dialect], &pairs));
+    TRY(preprocess_more(code, language->predefined, &pairs));
     for (const code_token *at = pairs.first; at < pairs.end; at += 2)
         TRY(macro_set(&code->table, at->text,
                       (code_macro){.body = {at + 1, at + 2}, .defined = true, .doubtful = true}));
@@ -259,14 +256,15 @@ ktune_status preprocess_more(preprocessed *code, const char *source, code_span *
     return status;
 }
 
-ktune_status preprocess_run(const char *source, const char *options, language dialect, preprocessed *result)
+ktune_status preprocess_run(const char *source, const char *options, const kernel_language *language,
+                            preprocessed *result)
 {
     *result = (preprocessed){.table = {.memory = &result->memory, .names.width = HASH_WORDS}};
     /* A header that an option brings in may define anything. */
     pass state = {
         .code = result,
         .open = {{.live = true, .doubtful = strstr(options, "-include ") || strstr(options, "-include=")}}};
-    ktune_status status = predefine(result, options, dialect);
+    ktune_status status = predefine(result, options, language);
     if (!status && !(status = code_tokenize(&result->memory, source, &state.out)))
         status = code_keep(&state.out, &result->memory, &result->written);
     if (!status && !(status = read_lines(&state)))

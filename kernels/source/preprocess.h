@@ -34,7 +34,8 @@ typedef struct preprocessed {
 
 /* `options` are the compiler's, in one string. Call preprocess_free whatever the outcome, and do not move the
  * result. */
-ktune_status preprocess_run(const char *source, const char *options, language dialect, preprocessed *result);
+ktune_status preprocess_run(const char *source, const char *options, const kernel_language *language,
+                            preprocessed *result);
 /* More text, expanded as if it followed the source. */
 ktune_status preprocess_more(preprocessed *code, const char *source, code_span *result);
 void preprocess_free(preprocessed *code);

@@ -27,9 +27,8 @@ code_declaration signature_take_declaration(code_span *rest)
 static ktune_status read_function(code_unit *unit, const code_declaration *found, const char *prefix)
 {
     code_span head = {found->tokens.first, found->parameters};
-    const char *marks = unit->scope.dialect == LANGUAGE_CUDA ? "__global__" : "__kernel kernel";
     const code_token *name = found->parameters - 1;
-    if (code_find(head, marks) == head.end)
+    if (code_find(head, unit->scope.language->kernel_keywords) == head.end)
         return KTUNE_OK;
     if (code_in(name, "> >>")) /* a specialisation */
         name = code_find(head, "<") - 1;
@@ -56,7 +55,7 @@ static ktune_status read_variables(code_unit *unit, code_span tokens, const char
             one.type.known = one.type.known && one.count == 1 && !one.extents.first && !one.alignment;
             TRY(code_name_type(&unit->scope, one.name, one.type));
         } else if (one.name && one.type.space == SPACE_CONSTANT && !one.initialised &&
-                   unit->scope.dialect == LANGUAGE_CUDA) {
+                   unit->scope.language->has_symbols) {
             const char *full_name = arena_format(&unit->code.memory, "%s%s", prefix, one.name);
             TRY(full_name ? ARRAY_PUSH(&unit->symbols, (code_symbol){full_name, one}) : KTUNE_NO_MEMORY);
         }
@@ -137,10 +136,11 @@ static ktune_status read_block(code_unit *unit, code_span rest, const char *pref
     return KTUNE_OK;
 }
 
-ktune_status signature_scan(const char *source, const char *options, language dialect, code_unit *unit)
+ktune_status signature_scan(const char *source, const char *options, const kernel_language *language,
+                            code_unit *unit)
 {
-    *unit = (code_unit){.scope = {.code = &unit->code, .dialect = dialect}};
-    TRY(preprocess_run(source, options, dialect, &unit->code));
+    *unit = (code_unit){.scope = {.code = &unit->code, .language = language}};
+    TRY(preprocess_run(source, options, language, &unit->code));
     return read_block(unit, unit->code.tokens, "", 0);
 }
 

@@ -8,14 +8,13 @@
 #include "base/utf8.h"
 #include "kernels/source/host_code.h"
 #include "kernels/source/signature.h"
-#include "kernels/source/standard_headers.h"
 
 enum { MAX_INCLUDE_DEPTH = 64, MAX_INCLUDED_BYTES = 32 << 20, MAX_INCLUDES = 10000 };
 
 typedef struct expansion {
     kernel_template *template;
     const template_stage *stage;
-    language dialect;
+    const kernel_language *language;
     text out;
     hash digest;
     const char *open[MAX_INCLUDE_DEPTH]; /* the contents of the files being expanded */
@@ -102,6 +101,21 @@ bool source_is_folder_option(const template_stage *stage, uint32_t index)
     return *include_folder(stage, index) || strcmp(stage->options[index].name, "-I") == 0;
 }
 
+/* Headers of a toolkit are left to the compiler, and so are neither expanded nor hashed. */
+static ktune_status is_toolkit_folder(arena *memory, const char *folder, bool *result)
+{
+    *result = false;
+    EACH_LANGUAGE (language) {
+        if (!language->toolkit_marker)
+            continue;
+        const char *marker = arena_format(memory, "%s/%s", folder, language->toolkit_marker);
+        if (!marker)
+            return KTUNE_NO_MEMORY;
+        *result = *result || file_exists(marker);
+    }
+    return KTUNE_OK;
+}
+
 /* KTUNE_NOT_FOUND leaves the include to the compiler: one of its own, or one that an #if skips. */
 static ktune_status find_include(expansion *state, const line *current, const char *name, bool quoted,
                                  stored_file *file)
@@ -118,13 +132,14 @@ static ktune_status find_include(expansion *state, const line *current, const ch
             continue;
         folder = file_beside(memory, state->template->path, folder);
         const char *path = folder ? arena_format(memory, "%s/%s", folder, name) : NULL;
-        const char *toolkit = path ? arena_format(memory, "%s/cuda_runtime.h", folder) : NULL;
-        if (!toolkit)
+        bool of_toolkit = false;
+        if (!path)
             return KTUNE_NO_MEMORY;
-        if (!file_exists(toolkit))
+        TRY(is_toolkit_folder(memory, folder, &of_toolkit));
+        if (!of_toolkit)
             status = file_set_text(&state->template->files, path, file);
     }
-    const char *standard = state->dialect == LANGUAGE_CUDA ? standard_header(name) : NULL;
+    const char *standard = state->language->standard_header ? state->language->standard_header(name) : NULL;
     if (status != KTUNE_NOT_FOUND || !standard)
         return status;
     *file = (stored_file){name, standard, strlen(standard)};
@@ -161,9 +176,7 @@ static ktune_status expand_include(expansion *state, const line *current, const 
     const char *name = arena_copy(&state->template->memory, operand + 1, length);
     stored_file file;
     ktune_status status = name ? find_include(state, current, name, *operand == '"', &file) : KTUNE_NO_MEMORY;
-    bool of_toolkit =
-        status == KTUNE_NOT_FOUND && state->dialect == LANGUAGE_CUDA &&
-        code_word_in(name, "cuda_* cuda/* cooperative_groups* mma.h cub/* thrust/* curand* cuComplex.h");
+    bool of_toolkit = status == KTUNE_NOT_FOUND && code_word_in(name, state->language->toolkit_headers);
     if (of_toolkit)
         include_shielded(state, name);
     *handled = status == KTUNE_OK || of_toolkit;
@@ -263,17 +276,15 @@ static ktune_status expand_file(expansion *state, const stored_file *file)
     return KTUNE_OK;
 }
 
-static ktune_status expand_stage(expansion *state, language dialect, stage_source *result)
+static ktune_status expand_stage(expansion *state, stage_source *result)
 {
-    static const char *const preludes[] = {BUILTIN_FOLDER "prelude.cl", BUILTIN_FOLDER "prelude.cu"};
-    const char *path = state->stage->sources[dialect];
+    const char *path = stage_path(state->stage, state->language);
     if (!path)
-        return FAIL(KTUNE_INVALID_INPUT,
-                    "there is no %s source; choose a device of the other backend with --device",
-                    dialect == LANGUAGE_CUDA ? "CUDA" : "OpenCL");
+        return FAIL(KTUNE_INVALID_INPUT, "there is no %s source; choose a device of another backend",
+                    state->language->title);
     stored_file file = {.data = ""};
-    if (name_ends_with(path, ".gpu"))
-        TRY(file_set_text(&state->template->files, preludes[dialect], &file));
+    if (path_is_portable(path))
+        TRY(file_set_text(&state->template->files, state->language->prelude, &file));
     result->prelude = file.data;
     hash_string(&state->digest, file.data);
     TRY(file_set_text(&state->template->files, path, &file));
@@ -357,21 +368,30 @@ static ktune_status remove_host_code(kernel_template *template, const template_s
     return host_code_remove(body, written.data, digest);
 }
 
-ktune_status source_expand(kernel_template *template, const template_stage *stage, language dialect,
-                           stage_source *result)
+static ktune_status build_source(expansion *state, stage_source *result)
 {
-    expansion state = {.template = template, .stage = stage, .dialect = dialect, .digest = hash_start()};
-    ktune_status status = expand_stage(&state, dialect, result);
-    char *body = status ? NULL : text_keep(&state.out, &template->memory);
-    if (!status && !(result->body = body))
-        status = KTUNE_NO_MEMORY;
-    if (!status && dialect == LANGUAGE_CUDA && !*result->prelude)
-        status = remove_host_code(template, stage, body, &state.digest);
-    result->late_parameters = result->late_settings = 0;
-    if (!status && strchr(stage->entry, '<'))
-        status = find_late_macros(template, stage->entry, result);
-    result->digest = state.digest;
-    result->parameters = status ? 0 : parameters_used(template, stage, result->body);
+    kernel_template *template = state->template;
+    const template_stage *stage = state->stage;
+    *result = (stage_source){0};
+    TRY(expand_stage(state, result));
+    char *body = text_keep(&state->out, &template->memory);
+    if (!body)
+        return KTUNE_NO_MEMORY;
+    result->body = body;
+    if (state->language->has_host_code && !*result->prelude)
+        TRY(remove_host_code(template, stage, body, &state->digest));
+    if (strchr(stage->entry, '<'))
+        TRY(find_late_macros(template, stage->entry, result));
+    result->digest = state->digest;
+    result->parameters = parameters_used(template, stage, body);
+    return KTUNE_OK;
+}
+
+ktune_status source_expand(kernel_template *template, const template_stage *stage,
+                           const kernel_language *language, stage_source *result)
+{
+    expansion state = {.template = template, .stage = stage, .language = language, .digest = hash_start()};
+    ktune_status status = build_source(&state, result);
     text_free(&state.out);
     return status ? FAIL_AT(status, "%s: ", stage->place) : KTUNE_OK;
 }

@@ -19,8 +19,8 @@ typedef struct stage_source {
 } stage_source;
 
 /* The result lives as long as the template. */
-ktune_status source_expand(kernel_template *template, const template_stage *stage, language dialect,
-                           stage_source *result);
+ktune_status source_expand(kernel_template *template, const template_stage *stage,
+                           const kernel_language *language, stage_source *result);
 
 /* Whether an option of the stage names a folder of includes, or is the "-I" before one. */
 bool source_is_folder_option(const template_stage *stage, uint32_t index);

@@ -17,11 +17,9 @@ bool code_is_qualifier(const code_token *word)
               "__private __read_only __write_only __read_write __extension__");
 }
 
-/* CUDA leaves these free for variables. */
-static bool is_opencl_qualifier(const type_scope *scope, const code_token *word)
+static bool is_language_qualifier(const type_scope *scope, const code_token *word)
 {
-    return scope->dialect == LANGUAGE_OPENCL &&
-           code_in(word, "kernel global local constant private read_only write_only read_write");
+    return code_in(word, scope->language->qualifiers);
 }
 
 bool code_is_attribute(const code_token *word)
@@ -30,8 +28,8 @@ bool code_is_attribute(const code_token *word)
                          "alignas __declspec _Pragma");
 }
 
-/* Its own vectors, such as int8 and float16, and CUDA's, such as ulonglong2. */
-static bool find_builtin(const char *name, language dialect, element_type *type)
+/* A scalar type or a vector type, such as float16 (16 floats) or ulonglong2. */
+static bool find_builtin(const char *name, const kernel_language *language, element_type *type)
 {
     static const char *const stems[][2] = {{"char", "int8"},
                                            {"uchar", "uint8"},
@@ -58,15 +56,15 @@ static bool find_builtin(const char *name, language dialect, element_type *type)
                                            {"cuDoubleComplex", "double2"}};
     for (size_t i = 0; i < COUNT_OF(stems); i++) {
         const char *lanes = name_starts_with(name, stems[i][0]) ? name + strlen(stems[i][0]) : "?";
-        bool vector = code_word_in(lanes, dialect == LANGUAGE_CUDA ? "2 3 4" : "2 3 4 8 16");
+        bool vector = code_word_in(lanes, language->vector_widths);
         if ((*lanes && !vector) ||
-            (strcmp(stems[i][0], "dim") == 0 && (*lanes != '3' || dialect != LANGUAGE_CUDA)))
+            (strcmp(stems[i][0], "dim") == 0 && (*lanes != '3' || !language->has_dim3)))
             continue;
         char sized[24];
         snprintf(sized, sizeof sized, "%s%s%s", stems[i][1], vector ? "x" : "", lanes);
         if (element_parse(sized, type))
             return false;
-        *type = dialect == LANGUAGE_OPENCL ? element_in_opencl(*type) : *type;
+        *type = language_lay_out(language, *type);
         return true;
     }
     return false;
@@ -78,14 +76,14 @@ static code_type find_type(const type_scope *scope, const char *name)
     for (size_t i = scope->types.count; i-- > 0;)
         if (strcmp(scope->types.items[i].name, name) == 0)
             return scope->types.items[i].type;
-    type.known = strcmp(name, "void") == 0 || find_builtin(name, scope->dialect, &type.element);
+    type.known = strcmp(name, "void") == 0 || find_builtin(name, scope->language, &type.element);
     type.name = type.known ? name : NULL;
     return type;
 }
 
 bool code_is_type(const type_scope *scope, const code_token *word)
 {
-    return code_is_name(word) && (code_in(word, ARITHMETIC_WORDS) || is_opencl_qualifier(scope, word) ||
+    return code_is_name(word) && (code_in(word, ARITHMETIC_WORDS) || is_language_qualifier(scope, word) ||
                                   find_type(scope, word->text).name);
 }
 
@@ -230,7 +228,7 @@ static void add_arithmetic_word(const type_scope *scope, const code_token *word,
         sum->stem = word->text;
     snprintf(name, sizeof name, "%s%s", sum->is_unsigned ? "u" : "", sum->stem ? sum->stem : "int");
     *type = (code_type){.macro = type->name ? NULL : word->macro, .name = word->text};
-    type->known = find_builtin(name, scope->dialect, &type->element);
+    type->known = find_builtin(name, scope->language, &type->element);
 }
 
 static void take_type_name(const type_scope *scope, code_span *rest, code_type *type)
@@ -271,7 +269,7 @@ ktune_status code_take_specifiers(type_scope *scope, code_span *rest, code_varia
     bool is_const = false, doubtful = false;
     while ((rest->first = skip_attributes(rest->first, rest->end, shared)) < rest->end) {
         const code_token *word = rest->first;
-        if (code_is_qualifier(word) || is_opencl_qualifier(scope, word) ||
+        if (code_is_qualifier(word) || is_language_qualifier(scope, word) ||
             (!type->name && code_is(word, "::"))) {
             space = space_of(word, space);
             is_const |= code_is(rest->first++, "const");

@@ -34,10 +34,10 @@ typedef struct code_struct {
     size_t member_count;
 } code_struct;
 
-/* Set `code` and `dialect`. The owner frees `types.items`. */
+/* Set `code` and `language`. The owner frees `types.items`. */
 typedef struct type_scope {
     preprocessed *code;
-    language dialect;
+    const kernel_language *language;
     ARRAY(code_variable) types; /* by name; the later hide the earlier */
     int nesting;
 } type_scope;

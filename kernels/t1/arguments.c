@@ -194,23 +194,25 @@ static ktune_status write_access(translator *state, t1_argument *argument, int m
     return KTUNE_OK;
 }
 
-/* KTT's Symbol is only copied to constant memory; Kernel Tuner's MemType is passed to the kernel too. In
- * OpenCL both are ordinary arguments. */
+/* KTT's Symbol is only copied to constant memory; Kernel Tuner's MemType is passed to the kernel too. In a
+ * language without symbols, both are ordinary arguments. */
 static ktune_status read_memory(translator *state, t1_argument *argument, int *memory)
 {
     const cJSON *name = NULL;
     int constant = 0;
+    bool has_symbols = state->language->has_symbols;
     TRY(t1_require(state, argument->node, "MemoryType", &name));
     TRY(t1_word(state, argument->node, "MemoryType", memory_types, memory));
     TRY(t1_word(state, argument->node, "MemType", (const char *[]){"Global", "Constant", NULL}, &constant));
-    if (*memory == MEMORY_SYMBOL && !state->cuda && !t1_member(argument->node, "Size"))
+    if (*memory == MEMORY_SYMBOL && !has_symbols && !t1_member(argument->node, "Size"))
         *memory = MEMORY_SCALAR;
-    argument->passed = !state->cuda || *memory == MEMORY_VECTOR || *memory == MEMORY_SCALAR;
-    if (state->cuda && (*memory == MEMORY_SYMBOL || (constant && *memory == MEMORY_VECTOR))) {
+    argument->passed = (*memory != MEMORY_SYMBOL || !has_symbols) &&
+                       (*memory != MEMORY_LOCAL || state->language->shared_is_parameter);
+    if (has_symbols && (*memory == MEMORY_SYMBOL || (constant && *memory == MEMORY_VECTOR))) {
         TRY(t1_require_string(state, argument->node, "Name", &name));
         argument->symbol = name->valuestring;
     }
-    if (state->cuda && constant && !argument->symbol)
+    if (has_symbols && constant && !argument->symbol)
         t1_note(state, t1_member(argument->node, "MemType"), "ignored: only a Vector is copied to a symbol");
     return KTUNE_OK;
 }
@@ -230,7 +232,7 @@ static ktune_status write_argument(translator *state, t1_argument *argument)
     t1_note_others(state, node,
                    (const char *[]){"Name", "Type", "TypeSize", "Size", "MemoryType", "MemType", "AccessType",
                                     "Output", "FillType", "FillValue", "DataSource", NULL});
-    if (memory == MEMORY_LOCAL && state->cuda) {
+    if (memory == MEMORY_LOCAL && !state->language->shared_is_parameter) {
         argument->shared_bytes = t1_format(state, "%s * %u", t1_operand(state, count), element_bytes(type));
         return KTUNE_OK;
     }

@@ -21,10 +21,16 @@ ktune_status t1_read_language(translator *state)
     const cJSON *name = NULL;
     TRY(t1_require(state, state->t1->root, "KernelSpecification", &state->kernel));
     TRY(t1_require_string(state, state->kernel, "Language", &name));
-    state->cuda = strcmp(name->valuestring, "CUDA") == 0;
-    return state->cuda || strcmp(name->valuestring, "OpenCL") == 0
-               ? KTUNE_OK
-               : JSON_FAIL(state->t1, name, "ktune runs CUDA and OpenCL, and not %s", name->valuestring);
+    EACH_LANGUAGE (language) {
+        if (strcmp(name->valuestring, language->title) == 0) {
+            state->language = language;
+            return KTUNE_OK;
+        }
+    }
+    const char *known = language_table[0].title;
+    for (size_t i = 1; i < LANGUAGE_COUNT; i++)
+        known = t1_format(state, "%s%s%s", language_table[i].title, i == 1 ? " and " : ", ", known);
+    return JSON_FAIL(state->t1, name, "ktune runs %s, and not %s", known, name->valuestring);
 }
 
 /* Looks beside the T1 file, and then where Kernel Tuner does too. `code` stays NULL if there is none. */
@@ -55,11 +61,11 @@ static ktune_status write_source(translator *state, const char **code)
         t1_obstruct(state);
     }
     t1_line(state, name);
-    if (name_ends_with(path, state->cuda ? ".cu" : ".cl")) {
+    if (name_ends_with(path, state->language->extensions[0])) {
         json_write_string(&state->json, "source", t1_path(state, path));
     } else {
         json_open_object(&state->json, "source");
-        json_write_string(&state->json, state->cuda ? "cuda" : "opencl", t1_path(state, path));
+        json_write_string(&state->json, state->language->name, t1_path(state, path));
         json_close_object(&state->json);
     }
     return KTUNE_OK;
@@ -104,7 +110,7 @@ static const char *divide(translator *state, const char *total, const char *divi
 /* GlobalSize counts threads in OpenCL's manner, and blocks in the others'. */
 static ktune_status read_global_size(translator *state, const extent *block, extent *grid)
 {
-    int counts_blocks = state->cuda;
+    int counts_blocks = state->language->t1.counts_blocks;
     TRY(t1_word(state, state->kernel, "GlobalSizeType", (const char *[]){"OpenCL", "CUDA", "Vulkan", NULL},
                 &counts_blocks));
     TRY(read_extent(state, "GlobalSize", grid));
@@ -175,20 +181,9 @@ static void write_defines(translator *state, const char *code, const extent *blo
 
 static void write_option(translator *state, const cJSON *from, const char *option)
 {
-    static const struct {
-        bool cuda;
-        const char *start, *reason;
-    } unwanted[] = {
-        {false, "-std=", "it is not an OpenCL option"},
-        {true, "-O", "NVRTC always optimises"},
-        {true, "-Xcompiler", "there is no host compiler"},
-        {true, "-arch", "ktune compiles for the device at hand"},
-        {true, "--gpu-architecture", "ktune compiles for the device at hand"},
-        {true, "-gencode", "ktune compiles for the device at hand"},
-    };
-    for (size_t i = 0; i < COUNT_OF(unwanted); i++) {
-        if (unwanted[i].cuda == state->cuda && name_starts_with(option, unwanted[i].start)) {
-            t1_note(state, from, t1_format(state, "%s is left out: %s", option, unwanted[i].reason));
+    for (const dropped_option *dropped = state->language->t1.dropped; dropped->prefix; dropped++) {
+        if (name_starts_with(option, dropped->prefix)) {
+            t1_note(state, from, t1_format(state, "%s is left out: %s", option, dropped->reason));
             return;
         }
     }
@@ -197,7 +192,7 @@ static void write_option(translator *state, const cJSON *from, const char *optio
     json_write_string(&state->json, NULL, option);
 }
 
-/* The next option of a command line, joined to its value, as NVRTC wants it. */
+/* The next option of a command line, joined to its value in the form that the compiler takes. */
 static const char *take_option(translator *state, const char **line)
 {
     const char *start = *line, *flag_end = start + strcspn(start, " ="),
@@ -210,7 +205,8 @@ static const char *take_option(translator *state, const char **line)
     while (end[-1] == ' ')
         end--;
     int flag_length = (int)(flag_end - start);
-    if (!has_value || (flag_length > 2 && (!state->cuda || strchr("DI", start[1]))))
+    if (!has_value ||
+        (flag_length > 2 && (!state->language->t1.joins_option_value || strchr("DI", start[1]))))
         return t1_format(state, "%.*s", (int)(end - start), start);
     return t1_format(state, "%.*s%s%.*s", flag_length, start, flag_length > 2 ? "=" : "",
                      (int)(end - value_start), value_start);

@@ -96,11 +96,11 @@ static const char *reason_to_ignore(const char *key)
 {
     static const char *const reasons[][2] = {
         {"OutputFile", "results go to the database, and `ktune db export` writes them to a file"},
-        {"OutputFormat", "`ktune db export --format` chooses one"},
+        {"OutputFormat", "the format is chosen when results are exported"},
         {"TimeUnit", "times are stored in milliseconds"},
         {"LoggingLevel", "ktune has one level"},
-        {"Device", "choose one with --device"},
-        {"SimulationInput", "to replay a file, give --device replay:FILE"},
+        {"Device", "the device is chosen when ktune runs"},
+        {"SimulationInput", "to replay a file, choose the device replay:FILE"},
         {"Profiling", "ktune reads no hardware counters"},
         {"RandomSeed", "ktune's random numbers come from a fixed seed"},
         {"GlobalSize", "as in Kernel Tuner, the grid comes from ProblemSize and GridDiv"},

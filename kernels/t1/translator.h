@@ -3,7 +3,7 @@
 #define KERNELS_T1_TRANSLATOR_H
 
 #include "base/json_writer.h"
-#include "kernels/t1/translate.h"
+#include "kernels/t1/translation.h"
 #include "kernels/template/template.h"
 
 /* A failed allocation is remembered in `json.out`, so no writer's result needs a check. */
@@ -12,7 +12,8 @@ typedef struct translator {
     const cJSON *parameters, *constants, *kernel; /* the last two may be NULL */
     const cJSON *problem[3];                      /* ProblemSize by axis; NULL past its end */
     file_set *files;
-    bool absolute, cuda;
+    bool absolute;
+    const kernel_language *language;
     arena memory;
     json_writer json;
     int depth;

@@ -2,20 +2,21 @@
 
 #include <string.h>
 
-/* Each choice is an entry under one of these, and the argument's name. Its content is the path. */
+/* An override is an entry named by one of these and the argument's name, whose content is the path. Queued
+ * jobs store these names. */
 #define INPUT_FOLDER "<--input>/"
 #define EXPECT_FOLDER "<--expect>/"
 
-static ktune_status add_choices(file_set *files, const char *folder, const char *flag,
+static ktune_status add_choices(file_set *files, const char *folder, const char *what,
                                 const char *const *pairs)
 {
     for (const char *const *pair = pairs; *pair; pair++) {
         int length = (int)strcspn(*pair, "=");
         if (!length || !(*pair)[length] || !(*pair)[length + 1])
-            return FAIL(KTUNE_INVALID_ARGUMENT, "%s takes NAME=FILE, not '%s'", flag, *pair);
+            return FAIL(KTUNE_INVALID_ARGUMENT, "%s is given as NAME=FILE, not '%s'", what, *pair);
         for (const char *const *earlier = pairs; earlier < pair; earlier++)
             if (strncmp(*earlier, *pair, (size_t)length + 1) == 0)
-                return FAIL(KTUNE_INVALID_ARGUMENT, "%s names %.*s twice", flag, length, *pair);
+                return FAIL(KTUNE_INVALID_ARGUMENT, "%s is given for %.*s twice", what, length, *pair);
         const char *entry = arena_format(&files->memory, "%s%.*s", folder, length, *pair),
                    *path = *pair + length + 1;
         TRY(entry ? file_set_add(files, entry, path, strlen(path)) : KTUNE_NO_MEMORY);
@@ -25,8 +26,8 @@ static ktune_status add_choices(file_set *files, const char *folder, const char 
 
 ktune_status data_override_add(file_set *files, const char *const *inputs, const char *const *expected)
 {
-    TRY(add_choices(files, INPUT_FOLDER, "--input", inputs));
-    return add_choices(files, EXPECT_FOLDER, "--expect", expected);
+    TRY(add_choices(files, INPUT_FOLDER, "an input file", inputs));
+    return add_choices(files, EXPECT_FOLDER, "a file of expected values", expected);
 }
 
 static ktune_status apply(kernel_template *template, bool is_input, const char *name, const char *path)
@@ -40,7 +41,8 @@ static ktune_status apply(kernel_template *template, bool is_input, const char *
             indices[count++] = i;
         }
     }
-    const char *place = arena_format(&template->memory, "%s %s", is_input ? "--input" : "--expect", name);
+    const char *place = arena_format(&template->memory, "%s for %s",
+                                     is_input ? "the input file" : "the expected values", name);
     int found = 0;
     if (!place)
         return KTUNE_NO_MEMORY;

@@ -87,22 +87,35 @@ static ktune_status read_argument_list(reader *state, const cJSON *node, bool ob
     return KTUNE_OK;
 }
 
+static ktune_status read_sources_by_language(reader *state, const cJSON *node, template_stage *stage)
+{
+    const char *names[LANGUAGE_COUNT + 1] = {0};
+    for (size_t i = 0; i < LANGUAGE_COUNT; i++)
+        names[i] = language_table[i].name;
+    TRY(json_check_keys(&state->document, node, names));
+    for (size_t i = 0; i < LANGUAGE_COUNT; i++)
+        TRY(reader_path(state, json_member(node, names[i]), &stage->sources[i]));
+    return KTUNE_OK;
+}
+
 static ktune_status read_sources(reader *state, const cJSON *node, template_stage *stage)
 {
-    if (cJSON_IsObject(node)) {
-        TRY(json_check_keys(&state->document, node, (const char *[]){"opencl", "cuda", NULL}));
-        TRY(reader_path(state, json_member(node, "opencl"), &stage->sources[LANGUAGE_OPENCL]));
-        return reader_path(state, json_member(node, "cuda"), &stage->sources[LANGUAGE_CUDA]);
-    }
+    if (cJSON_IsObject(node))
+        return read_sources_by_language(state, node, stage);
     const char *path = NULL;
     TRY(reader_path(state, node, &path));
-    bool portable = name_ends_with(path, ".gpu");
-    stage->sources[LANGUAGE_OPENCL] = portable || name_ends_with(path, ".cl") ? path : NULL;
-    stage->sources[LANGUAGE_CUDA] = portable || path_is_cuda(path) ? path : NULL;
-    if (!stage->sources[LANGUAGE_OPENCL] && !stage->sources[LANGUAGE_CUDA])
-        return JSON_FAIL(&state->document, node,
-                         "the name must end in .cl, .cu or .gpu (portable); for any other, write {\"cuda\": "
-                         "...} or {\"opencl\": ...}");
+    if (!path_is_source(path)) {
+        error_set("the name must end in ");
+        language_list_extensions();
+        error_append(" or " PORTABLE_EXTENSION " (portable); for any other, write ");
+        EACH_LANGUAGE (language)
+            error_append("%s{\"%s\": ...}", language == language_table ? "" : " or ", language->name);
+        json_locate_error(&state->document, node, JSON_WHOLE);
+        return KTUNE_INVALID_INPUT;
+    }
+    for (size_t i = 0; i < LANGUAGE_COUNT; i++)
+        if (path_is_portable(path) || language_of_path(path) == &language_table[i])
+            stage->sources[i] = path;
     return KTUNE_OK;
 }
 

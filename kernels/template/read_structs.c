@@ -7,28 +7,28 @@
 enum { MAX_FIELD_ALIGNMENT = 256 };
 
 /* Without `slots`, a type that a setting holds stands as a byte. */
-static ktune_status lay_out_plain(const expr *type, const value *slots, language dialect,
+static ktune_status lay_out_plain(const expr *type, const value *slots, const kernel_language *language,
                                   element_type *result)
 {
     value name = type->op != OP_VARIABLE ? type->constant : slots ? slots[type->slot] : value_string("uint8");
     if (name.kind != VALUE_STRING)
         return FAIL(KTUNE_INVALID_INPUT, "the value of the setting %s is not the name of a type", type->name);
     TRY(element_parse(name.string, result));
-    *result = dialect == LANGUAGE_OPENCL ? element_in_opencl(*result) : *result;
+    *result = language_lay_out(language, *result);
     return KTUNE_OK;
 }
 
-ktune_status template_lay_out(template_type type, const value *slots, language dialect, arena *memory,
-                              element_type *result)
+ktune_status template_lay_out(template_type type, const value *slots, const kernel_language *language,
+                              arena *memory, element_type *result)
 {
     if (!type.record)
-        return lay_out_plain(type.name, slots, dialect, result);
+        return lay_out_plain(type.name, slots, language, result);
     element_builder builder = {0};
     ktune_status status = KTUNE_OK;
     for (uint32_t i = 0; i < type.record->field_count && !status; i++) {
         const template_field *field = &type.record->fields[i];
         element_type inner;
-        if (!(status = template_lay_out(field->type, slots, dialect, memory, &inner)))
+        if (!(status = template_lay_out(field->type, slots, language, memory, &inner)))
             status =
                 element_add_field(&builder, memory, field->name, inner, field->count, (uint32_t)field->align);
         if (status)
@@ -97,7 +97,7 @@ static ktune_status read_struct(reader *state, const cJSON *node, template_struc
     JSON_EACH (item, node)
         TRY(read_field(state, item, &fields[record->field_count++]));
     ktune_status status =
-        template_lay_out((template_type){.record = record}, NULL, LANGUAGE_CUDA, memory, &record->outline);
+        template_lay_out((template_type){.record = record}, NULL, NULL, memory, &record->outline);
     if (status)
         json_locate_error(&state->document, node, JSON_WHOLE);
     return status;

@@ -5,11 +5,11 @@
 
 #include "base/log.h"
 #include "base/name.h"
-#include "device/language_id.h"
 #include "device/launch.h"
 #include "device/properties.h"
 #include "kernels/data/element.h"
 #include "kernels/data/file_set.h"
+#include "kernels/source/language.h"
 #include "kernels/template/resources.h"
 #include "solver/system.h"
 
@@ -153,36 +153,17 @@ typedef struct kernel_template {
     const char *notes, *unrunnable_reason;
 } kernel_template;
 
-/* `name` is a built-in's name or the path of a template or a T1 file. `files` may be NULL; else it is taken
- * over, and consulted before the disk. */
-ktune_status template_load(const char *name, file_set *files, kernel_template **result);
 void template_free(kernel_template *template);
 void template_log_notes(const kernel_template *template, const logger *log);
-/* The name of built-in number `index`, in `memory`; NULL past the last. */
-const char *template_builtin(size_t index, arena *memory);
 
 /* The layout of a type in a language, in `memory`. `slots` has the values of the settings. */
-ktune_status template_lay_out(template_type type, const value *slots, language dialect, arena *memory,
-                              element_type *result);
-
-/* Parses a condition over the template's names, as in "constraints". `what` names it in errors. */
-ktune_status template_parse_condition(const kernel_template *template, arena *memory, const char *what,
-                                      const char *source, const expr **result);
+ktune_status template_lay_out(template_type type, const value *slots, const kernel_language *language,
+                              arena *memory, element_type *result);
 
 /* `at_one_size` with each of the template's sizes as a range after its parameters, in `memory`. Sizes whose
  * bit is set in `fixed` keep their value. */
 ktune_status template_over_sizes(const kernel_template *template, const constraint_system *at_one_size,
                                  uint32_t fixed, arena *memory, constraint_system *result);
-
-static inline bool path_is_cuda(const char *path)
-{
-    return name_ends_with(path, ".cu") || name_ends_with(path, ".cuh");
-}
-
-static inline bool path_is_source(const char *path)
-{
-    return path_is_cuda(path) || name_ends_with(path, ".cl") || name_ends_with(path, ".gpu");
-}
 
 static inline bool argument_is_buffer(const template_argument *argument)
 {
@@ -216,11 +197,17 @@ static inline const expr *argument_part(const template_argument *argument, const
     return tree && argument->type.record ? tree->operands[field] : tree;
 }
 
+/* The path of the stage's source in this language, or NULL. */
+static inline const char *stage_path(const template_stage *stage, const kernel_language *language)
+{
+    return stage->sources[language - language_table];
+}
+
 /* Whether every stage has a source in this language. */
-static inline bool template_speaks(const kernel_template *template, language dialect)
+static inline bool template_has_sources(const kernel_template *template, const kernel_language *language)
 {
     for (size_t i = 0; i < template->stages.count; i++)
-        if (!template->stages.items[i].sources[dialect])
+        if (!stage_path(&template->stages.items[i], language))
             return false;
     return true;
 }

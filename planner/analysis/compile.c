@@ -113,8 +113,9 @@ ktune_status model_plan_compiled(model *cost_model, kernel_instance *instance, e
         return FAIL(KTUNE_INVALID_INPUT, "%s", instance->kernel->template->unrunnable_reason);
     if (!device->backend || backend_compiler(device->backend)->needs_device ||
         !instance->kernel->template->stage_count)
-        return FAIL(KTUNE_INVALID_ARGUMENT, "compiling without running needs a template with stages and a "
-                                            "CUDA device or profile, such as profile:h100");
+        return FAIL(KTUNE_INVALID_ARGUMENT,
+                    "compiling without running needs a template with stages and a "
+                    "device or profile whose compiler needs no device, such as profile:h100");
     /* The firm space: the estimates now act through the cost, where the compiler's figures can overrule them.
      */
     space *valid = NULL;

@@ -45,14 +45,14 @@ static memo_note look_up_slowly(ktune_kernel *handle, const int64_t *sizes, size
     memo_note note = {.status = instance_open(&instance, handle->scope.kernel, handle->scope.constraints,
                                               sizes, (1U << size_count) - 1)};
     if (!note.status) {
-        gate_enter();
+        fork_guard_enter();
         pthread_mutex_lock(&handle->lock);
         if (asked)
             note = work_out_and_remember(handle, &instance, size_count, plan);
         else
             note.status = work_out(handle, &instance, attempt, plan, NULL);
         pthread_mutex_unlock(&handle->lock);
-        gate_leave();
+        fork_guard_leave();
     }
     instance_close(&instance);
     return note;

@@ -7,34 +7,6 @@
 
 #include "base/file.h"
 
-static pthread_rwlock_t gate = PTHREAD_RWLOCK_WRITER_NONRECURSIVE_INITIALIZER_NP;
-
-static void before_fork(void)
-{
-    pthread_rwlock_wrlock(&gate);
-}
-
-static void after_fork_in_child(void)
-{
-    /* The lock knows its writer by a thread id, which the child does not have. */
-    gate = (pthread_rwlock_t)PTHREAD_RWLOCK_WRITER_NONRECURSIVE_INITIALIZER_NP;
-}
-
-static void watch_forks(void)
-{
-    pthread_atfork(before_fork, gate_leave, after_fork_in_child);
-}
-
-void gate_enter(void)
-{
-    pthread_rwlock_rdlock(&gate);
-}
-
-void gate_leave(void)
-{
-    pthread_rwlock_unlock(&gate);
-}
-
 const char *ktune_error_message(void)
 {
     return error_message();
@@ -110,12 +82,11 @@ ktune_status options_copy(const void *given, void *known, size_t known_size)
 
 ktune_status ktune_open(const ktune_options *options, ktune **kt)
 {
-    static pthread_once_t once = PTHREAD_ONCE_INIT;
     REQUIRE(kt);
     *kt = NULL;
     ktune_options known;
     TRY(options_copy(options, &known, sizeof known));
-    pthread_once(&once, watch_forks);
+    fork_guard_install();
     ktune *fresh = calloc(1, sizeof *fresh);
     if (!fresh)
         return FAIL_MEMORY();
@@ -161,13 +132,13 @@ static ktune_status add_device(ktune *kt, const char *name, const backend *owner
         free(fresh);
         return status;
     }
-    gate_enter();
+    fork_guard_enter();
     pthread_mutex_lock(&kt->lock);
     fresh->owner = kt;
     fresh->next = kt->devices;
     *device = kt->devices = fresh;
     pthread_mutex_unlock(&kt->lock);
-    gate_leave();
+    fork_guard_leave();
     return KTUNE_OK;
 }
 
@@ -200,7 +171,7 @@ static ktune_status for_each_kernel(ktune *kt, ktune_status (*action)(ktune_kern
     REQUIRE(kt);
     ktune_status worst = KTUNE_OK;
     char reason[ERROR_CAPACITY];
-    gate_enter();
+    fork_guard_enter();
     pthread_mutex_lock(&kt->lock);
     for (ktune_kernel *open = kt->kernels; open; open = open->next) {
         ktune_status status = action(open);
@@ -210,7 +181,7 @@ static ktune_status for_each_kernel(ktune *kt, ktune_status (*action)(ktune_kern
         }
     }
     pthread_mutex_unlock(&kt->lock);
-    gate_leave();
+    fork_guard_leave();
     return worst ? FAIL(worst, "%s", reason) : KTUNE_OK;
 }
 
@@ -236,7 +207,17 @@ ktune_status ktune_refresh(ktune *kt)
     return for_each_kernel(kt, refresh_kernel);
 }
 
+ktune_status handle_write_misses(ktune_kernel *handle)
+{
+    const miss_subject subject = {&handle->scope, handle->shared->origin, handle->where};
+    pthread_mutex_lock(&handle->lock);
+    ktune_status status =
+        misses_write(&handle->misses, &subject, handle->owner->miss_log, &handle->owner->log);
+    pthread_mutex_unlock(&handle->lock);
+    return status;
+}
+
 ktune_status ktune_write_misses(ktune *kt)
 {
-    return for_each_kernel(kt, misses_write);
+    return for_each_kernel(kt, handle_write_misses);
 }

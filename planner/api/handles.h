@@ -1,10 +1,11 @@
 /* What the public handles hold.
- * Locks are taken in this order: the fork gate, a handle's `lock`, a kernel's `lock`. */
+ * Locks are taken in this order: the fork guard, a handle's `lock`, a kernel's `lock`. */
 #ifndef PLANNER_API_HANDLES_H
 #define PLANNER_API_HANDLES_H
 
 #include <pthread.h>
 
+#include "planner/api/fork_guard.h"
 #include "planner/api/memo.h"
 #include "planner/api/misses.h"
 #include "planner/api/prepared.h"
@@ -49,9 +50,8 @@ struct ktune_kernel {
     lookup lookup;
 };
 
-/* Holds off fork() while a lock is held, so that a child never inherits one that is taken. */
-void gate_enter(void);
-void gate_leave(void);
+/* Appends the kernel's misses to the log. Takes the kernel's lock. */
+ktune_status handle_write_misses(ktune_kernel *handle);
 
 /* Copies a struct that starts with its size, from a caller built against an older or a newer header. */
 ktune_status options_copy(const void *given, void *known, size_t known_size);

@@ -4,6 +4,7 @@
 
 #include "base/encoding.h"
 #include "base/file.h"
+#include "kernels/template/load.h"
 #include "planner/api/handles.h"
 
 static void leave_family(shared_kernel *shared)
@@ -98,7 +99,7 @@ static ktune_status add_kernel(ktune *kt, shared_kernel *shared, const ktune_ker
     open->owner = kt;
     open->shared = shared;
     pthread_mutex_init(&open->lock, NULL);
-    gate_enter();
+    fork_guard_enter();
     ktune_status status = apply_view(open, parent, options);
     if (!status) {
         pthread_mutex_lock(&kt->lock);
@@ -106,7 +107,7 @@ static ktune_status add_kernel(ktune *kt, shared_kernel *shared, const ktune_ker
         *result = kt->kernels = open;
         pthread_mutex_unlock(&kt->lock);
     }
-    gate_leave();
+    fork_guard_leave();
     if (status)
         free_kernel(open);
     return status;
@@ -134,9 +135,9 @@ static ktune_status open_kernel(ktune_device *device, const char *name, file_set
         return FAIL_MEMORY();
     atomic_init(&shared->members, 1);
     prepared_open(&shared->programs);
-    gate_enter();
+    fork_guard_enter();
     ktune_status status = found_family(device, name, files, settings, shared);
-    gate_leave();
+    fork_guard_leave();
     if (!status)
         return add_kernel(device->owner, shared, NULL, &(ktune_view){0}, result);
     leave_family(shared);
@@ -205,16 +206,16 @@ void ktune_kernel_close(ktune_kernel *handle)
     if (!handle)
         return;
     ktune *kt = handle->owner;
-    gate_enter();
+    fork_guard_enter();
     pthread_mutex_lock(&kt->lock);
     ktune_kernel **link = &kt->kernels;
     while (*link != handle)
         link = &(*link)->next;
     *link = handle->next;
     pthread_mutex_unlock(&kt->lock);
-    if (misses_write(handle))
+    if (handle_write_misses(handle))
         log_write(&kt->log, KTUNE_LOG_WARNING, "%s", error_message());
-    gate_leave();
+    fork_guard_leave();
     free_kernel(handle);
 }
 
@@ -235,11 +236,11 @@ ktune_status ktune_kernel_snapshot_id(ktune_kernel *handle, char id[KTUNE_SNAPSH
     REQUIRE(id);
     *id = '\0';
     REQUIRE(handle);
-    gate_enter();
+    fork_guard_enter();
     pthread_mutex_lock(&handle->lock);
     memcpy(id, handle->lookup.known.snapshot.text, KTUNE_SNAPSHOT_ID_SIZE);
     pthread_mutex_unlock(&handle->lock);
-    gate_leave();
+    fork_guard_leave();
     return *id ? KTUNE_OK
                : FAIL(KTUNE_NOT_FOUND, "the plans of %s do not come from a snapshot",
                       handle->scope.kernel->template->name);

@@ -1,3 +1,5 @@
+#include "planner/api/misses.h"
+
 #include <errno.h>
 #include <fcntl.h>
 #include <stdlib.h>
@@ -7,7 +9,6 @@
 
 #include "base/file.h"
 #include "base/json_writer.h"
-#include "planner/api/handles.h"
 
 enum { MAX_MISSES = 16384, COUNT_BYTES = MAX_MISSES * sizeof(uint64_t) };
 
@@ -48,21 +49,22 @@ ktune_status misses_register(miss_counts *misses, const kernel_instance *instanc
     return KTUNE_OK;
 }
 
-static void write_line(const ktune_kernel *handle, uint32_t number, uint64_t count, json_writer *line)
+static void write_line(const miss_counts *misses, const miss_subject *subject, uint32_t number,
+                       uint64_t count, json_writer *line)
 {
-    const bound_kernel *kernel = handle->scope.kernel;
+    const bound_kernel *kernel = subject->scope->kernel;
     const kernel_template *template = kernel->template;
     int64_t sizes[KTUNE_MAX_SIZES];
-    memcpy(sizes, keyset_key(&handle->misses.sizes, number), template->size_count * sizeof *sizes);
+    memcpy(sizes, keyset_key(&misses->sizes, number), template->size_count * sizeof *sizes);
     line->needs_comma = false;
     json_open_object(line, NULL);
-    json_write_string(line, "template", handle->shared->origin);
+    json_write_string(line, "template", subject->template);
     json_write_string(line, "settings", kernel->key.settings);
     json_write_string(line, "backend", kernel->key.device.backend);
     json_write_string(line, "device", kernel->key.device.model);
-    json_write_string(line, "where", handle->where);
-    json_write_string(line, "tag", handle->scope.tag);
-    json_write_boolean(line, "cold_cache", handle->scope.cold_cache);
+    json_write_string(line, "where", subject->where);
+    json_write_string(line, "tag", subject->scope->tag);
+    json_write_boolean(line, "cold_cache", subject->scope->cold_cache);
     json_open_object(line, "problem");
     for (uint32_t i = 0; i < template->size_count; i++)
         if (template->sizes[i].key)
@@ -89,26 +91,26 @@ static ktune_status append(const char *path, const text *lines)
     return status;
 }
 
-ktune_status misses_write(ktune_kernel *handle)
+ktune_status misses_write(miss_counts *misses, const miss_subject *subject, const char *path,
+                          const logger *log)
 {
-    miss_counts *misses = &handle->misses;
-    json_writer lines = {0};
-    pthread_mutex_lock(&handle->lock);
-    uint64_t *written = calloc(misses->sizes.count + 1, sizeof *written);
-    for (uint32_t i = 0; written && i < misses->sizes.count; i++)
-        if ((written[i] = atomic_load(&misses->counts[i])))
-            write_line(handle, i, written[i], &lines);
-    ktune_status status = !written                               ? FAIL_MEMORY()
-                          : lines.out.length || lines.out.failed ? append(handle->owner->miss_log, &lines.out)
-                                                                 : KTUNE_OK;
-    for (uint32_t i = 0; !status && i < misses->sizes.count; i++)
-        atomic_fetch_sub(&misses->counts[i], written[i]);
     if (misses->overflowed)
-        log_write(&handle->owner->log, KTUNE_LOG_WARNING,
-                  "%s missed at more than %d sizes; only the first are logged",
-                  handle->scope.kernel->template->name, MAX_MISSES);
+        log_write(log, KTUNE_LOG_WARNING, "%s missed at more than %d sizes; only the first are logged",
+                  subject->scope->kernel->template->name, MAX_MISSES);
     misses->overflowed = false;
-    pthread_mutex_unlock(&handle->lock);
+    uint64_t *written = calloc(misses->sizes.count + 1, sizeof *written);
+    if (!written)
+        return FAIL_MEMORY();
+    json_writer lines = {0};
+    for (uint32_t i = 0; i < misses->sizes.count; i++)
+        if ((written[i] = atomic_load(&misses->counts[i])))
+            write_line(misses, subject, i, written[i], &lines);
+    ktune_status status = KTUNE_OK;
+    if ((lines.out.length || lines.out.failed) && (status = append(path, &lines.out)))
+        goto done;
+    for (uint32_t i = 0; i < misses->sizes.count; i++)
+        atomic_fetch_sub(&misses->counts[i], written[i]);
+done:
     free(written);
     text_free(&lines.out);
     return status;

@@ -5,7 +5,9 @@
 #include <stdatomic.h>
 
 #include "base/keyset.h"
+#include "base/log.h"
 #include "planner/instance/instance.h"
+#include "planner/lookup/lookup.h"
 
 typedef struct miss_counts {
     keyset sizes;
@@ -24,7 +26,15 @@ static inline void misses_count(miss_counts *misses, uint32_t number)
     atomic_fetch_add_explicit(&misses->counts[number - 1], 1, memory_order_relaxed);
 }
 
-/* Takes the kernel's lock. Counts that could not be written are kept. */
-ktune_status misses_write(ktune_kernel *handle);
+/* What a line of the log needs, besides the sizes, to describe a lookup. */
+typedef struct miss_subject {
+    const lookup_scope *scope;
+    const char *template; /* a built-in's name or an absolute path */
+    const char *where;
+} miss_subject;
+
+/* Under the kernel's lock. Counts that could not be written are kept. */
+ktune_status misses_write(miss_counts *misses, const miss_subject *subject, const char *path,
+                          const logger *log);
 
 #endif

@@ -183,7 +183,7 @@ static ktune_status compare_arguments(const bound_kernel *kernel, const template
     parameter_list all, passed = {0};
     stage_list_parameters(kernel->template, stage, &all);
     for (uint32_t i = 0; i < all.count; i++)
-        if (all.items[i].kind != ARGUMENT_SHARED || kernel->device.backend->dialect == LANGUAGE_OPENCL)
+        if (all.items[i].kind != ARGUMENT_SHARED || kernel->language->shared_is_parameter)
             passed.items[passed.count++] = all.items[i];
     if (passed.count != taken->count)
         return refuse_count(&passed, taken);
@@ -206,9 +206,8 @@ static ktune_status check_stage(const bound_kernel *kernel, const template_stage
     code_entry entry;
     signature taken;
     /* A source beyond the reader's limits may still be one that compiles. */
-    bool read =
-        !signature_scan(request->source, text_string(&options), kernel->device.backend->dialect, &unit) &&
-        !signature_find(&unit, request->entry, &entry);
+    bool read = !signature_scan(request->source, text_string(&options), kernel->language, &unit) &&
+                !signature_find(&unit, request->entry, &entry);
     ktune_status status =
         read && !entry.found ? refuse_missing_entry(&unit, &entry, request->entry) : KTUNE_OK;
     /* A template that only plans need not describe its arguments. */

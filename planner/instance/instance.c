@@ -246,6 +246,23 @@ static ktune_status write_source(kernel_instance *instance, uint32_t index, text
     return write_macros(instance, index, MACROS_AFTER_BODY, out);
 }
 
+static ktune_status refuse_device(const bound_kernel *kernel)
+{
+    const kernel_language *needs_device = NULL;
+    error_set("%s has no source that can be compiled for '%s'", kernel->template->path, kernel->device.name);
+    for (size_t i = 0; backends[i]; i++) {
+        const kernel_language *language = language_named(backends[i]->language);
+        if (!template_has_sources(kernel->template, language))
+            continue;
+        if (!backend_compiler(backends[i])->needs_device)
+            return KTUNE_INVALID_ARGUMENT;
+        needs_device = language;
+    }
+    if (needs_device)
+        error_append("; %s is compiled only by the driver of a device that is present", needs_device->title);
+    return KTUNE_INVALID_ARGUMENT;
+}
+
 ktune_status instance_request(kernel_instance *instance, uint32_t index, arena *memory,
                               compile_request *request)
 {
@@ -253,11 +270,7 @@ ktune_status instance_request(kernel_instance *instance, uint32_t index, arena *
     if (instance->kernel->template->unrunnable_reason)
         return FAIL(KTUNE_INVALID_INPUT, "%s", instance->kernel->template->unrunnable_reason);
     if (!instance->kernel->sources)
-        return FAIL(KTUNE_INVALID_ARGUMENT, "%s has no source that can be compiled for '%s'%s",
-                    instance->kernel->template->path, instance->kernel->device.name,
-                    template_speaks(instance->kernel->template, LANGUAGE_CUDA)
-                        ? ""
-                        : "; OpenCL is compiled only by the driver of a device that is present");
+        return refuse_device(instance->kernel);
     const char **options = ARENA_NEW(memory, const char *, stage->option_count);
     *request = (compile_request){.entry = stage->entry,
                                  .options = options,

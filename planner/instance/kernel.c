@@ -7,6 +7,7 @@
 #include "base/keyset.h"
 #include "kernels/source/version.h"
 #include "kernels/template/device_names.h"
+#include "kernels/template/load.h"
 #include "planner/instance/limits.h"
 
 static ktune_status refuse_value(const char *place, const char *cause, value item)
@@ -115,8 +116,8 @@ static ktune_status bind_settings(bound_kernel *kernel, const char *const *setti
         for (uint32_t i = 0; name && i < template->parameter_count; i++)
             if (strcmp(name, template->parameters[i].name) == 0)
                 return FAIL(KTUNE_INVALID_ARGUMENT,
-                            "%s is a tuned parameter and not a setting; fix it with a condition, as in "
-                            "--where \"%s == %s\"",
+                            "%s is a tuned parameter and not a setting; restrict it with the condition "
+                            "\"%s == %s\"",
                             name, name, equals + 1);
         int index = 0;
         TRY(name ? name_choose(name, names, "setting", KTUNE_INVALID_ARGUMENT, &index) : KTUNE_NO_MEMORY);
@@ -150,11 +151,10 @@ static ktune_status bind_variables(bound_kernel *kernel)
         kernel->parameters[i].slot = SLOT_PARAMETERS + i;
     }
     kernel->parameter_count = template->parameter_count;
-    language dialect = kernel->device.backend ? kernel->device.backend->dialect : LANGUAGE_CUDA;
     for (uint32_t i = 0; i < template->argument_count; i++) {
         const template_argument *argument = &template->arguments[i];
-        ktune_status status =
-            template_lay_out(argument->type, kernel->slots, dialect, &kernel->memory, &kernel->types[i]);
+        ktune_status status = template_lay_out(argument->type, kernel->slots, kernel->language,
+                                               &kernel->memory, &kernel->types[i]);
         if (!status && argument->value && kernel->types[i].bytes > ELEMENT_MAX_BYTES)
             status = FAIL(KTUNE_INVALID_INPUT, "has %u bytes, and at most %d can be passed by value",
                           kernel->types[i].bytes, ELEMENT_MAX_BYTES);
@@ -174,12 +174,14 @@ static ktune_status gather_constraints(bound_kernel *kernel, constraint_list *li
                        (constraint){rule->name, rule->place, rule->tree,
                                     expr_find_variable(rule->tree, SLOT_DEVICE, PROPERTY_COUNT) != NULL}));
     }
-    TRY(limits_add_hard(kernel, list));
+    const limit_builder builder = {kernel->template, &kernel->device.properties, kernel->types,
+                                   &kernel->memory};
+    TRY(limits_add_hard(&builder, list));
     kernel->constraints.hard_count = (uint32_t)list->count;
-    TRY(limits_add_estimated(kernel, list));
+    TRY(limits_add_estimated(&builder, list));
     kernel->constraints.count = (uint32_t)list->count;
     kernel->constraints.items = arena_copy(&kernel->memory, list->items, list->count * sizeof *list->items);
-    return kernel->constraints.items ? limits_name_workspace(kernel) : KTUNE_NO_MEMORY;
+    return kernel->constraints.items ? limits_name_workspace(&builder) : KTUNE_NO_MEMORY;
 }
 
 /* Sorts the indices of `count` structs that lie `stride` apart and begin with a name. */
@@ -208,12 +210,11 @@ static ktune_status make_key(bound_kernel *kernel)
      */
     bool compiles =
         kernel->device.backend && !template->unrunnable_reason &&
-        (kernel->device.kind == DEVICE_PRESENT || template_speaks(template, kernel->device.backend->dialect));
+        (kernel->device.kind == DEVICE_PRESENT || template_has_sources(template, kernel->language));
     if (compiles && !(kernel->sources = ARENA_NEW(&kernel->memory, stage_source, template->stages.count)))
         return KTUNE_NO_MEMORY;
     for (size_t i = 0; compiles && i < template->stages.count; i++)
-        TRY(source_expand(template, &template->stages.items[i], kernel->device.backend->dialect,
-                          &kernel->sources[i]));
+        TRY(source_expand(template, &template->stages.items[i], kernel->language, &kernel->sources[i]));
 
     uint8_t order[TEMPLATE_MAX_SETTINGS];
     text settings = {0};
@@ -252,9 +253,11 @@ static ktune_status bind_kernel(bound_kernel *kernel, const char *const *setting
 
 ktune_status device_open_for(const char *name, const kernel_template *template, device_info *result)
 {
-    language_set languages = 0;
-    for (language dialect = 0; dialect < LANGUAGE_COUNT; dialect++)
-        languages |= (language_set)(!template || template_speaks(template, dialect)) << dialect;
+    const char *languages[LANGUAGE_COUNT + 1] = {0};
+    size_t count = 0;
+    EACH_LANGUAGE (language)
+        if (!template || template_has_sources(template, language))
+            languages[count++] = language->name;
     return device_open_among(name, languages, result);
 }
 
@@ -268,6 +271,7 @@ ktune_status kernel_open(kernel_template *template, const device_info *device, c
     }
     kernel->template = template;
     kernel->device = *device;
+    kernel->language = device->backend ? language_named(device->backend->language) : NULL;
     ktune_status status = bind_kernel(kernel, settings);
     if (status) {
         kernel_close(kernel);
@@ -324,11 +328,11 @@ ktune_status kernel_restrict(const bound_kernel *kernel, constraint_set base, co
     return KTUNE_OK;
 }
 
-ktune_status kernel_restrict_all(const bound_kernel *kernel, const char *const *conditions, arena *memory,
-                                 constraint_set *result)
+ktune_status kernel_restrict_all(const bound_kernel *kernel, const char *name, const char *const *conditions,
+                                 arena *memory, constraint_set *result)
 {
     for (*result = kernel->constraints; *conditions; conditions++)
-        TRY(kernel_restrict(kernel, *result, "--where", *conditions, memory, result));
+        TRY(kernel_restrict(kernel, *result, name, *conditions, memory, result));
     return KTUNE_OK;
 }
 

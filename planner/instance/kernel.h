@@ -7,8 +7,6 @@
 #include "kernels/data/element.h"
 #include "kernels/source/source.h"
 
-typedef ARRAY(constraint) constraint_list;
-
 /* What a configuration must meet. The first `hard_count` are facts. The rest rest on the template's estimates
  * of registers: they bind a plan, and not a configuration that has been, or will be, compiled. */
 typedef struct constraint_set {
@@ -20,7 +18,8 @@ typedef struct bound_kernel {
     arena memory;
     kernel_template *template;
     device_info device;
-    value slots[SLOT_COUNT]; /* the device's properties and the settings */
+    const kernel_language *language; /* NULL on a device without a backend */
+    value slots[SLOT_COUNT];         /* the device's properties and the settings */
     variable parameters[KTUNE_MAX_PARAMETERS];
     uint32_t defaults[KTUNE_MAX_PARAMETERS]; /* ANY_VALUE where none is given */
     uint32_t parameter_count;
@@ -48,9 +47,9 @@ void kernel_close(bound_kernel *kernel);
 ktune_status kernel_restrict(const bound_kernel *kernel, constraint_set base, const char *name,
                              const char *condition, arena *memory, constraint_set *result);
 
-/* The kernel's own rules with each of the NULL-terminated `conditions` of --where. */
-ktune_status kernel_restrict_all(const bound_kernel *kernel, const char *const *conditions, arena *memory,
-                                 constraint_set *result);
+/* The kernel's own constraints plus each of the NULL-terminated `conditions`, all named `name`. */
+ktune_status kernel_restrict_all(const bound_kernel *kernel, const char *name, const char *const *conditions,
+                                 arena *memory, constraint_set *result);
 
 /* Sizes and configurations as the store keeps them: sorted pairs. */
 void kernel_print_config(const bound_kernel *kernel, const uint32_t *config, text *out);

@@ -2,16 +2,25 @@
 #ifndef PLANNER_INSTANCE_LIMITS_H
 #define PLANNER_INSTANCE_LIMITS_H
 
-#include "planner/instance/kernel.h"
+#include "kernels/template/template.h"
 
 /* Scratch buffers lie in the workspace at multiples of this, or of the device's alignment if that is larger.
- * No `align` may ask for more.
- */
+ * No `align` may ask for more. */
 enum { WORKSPACE_ALIGNMENT = 256 };
 
-ktune_status limits_add_hard(bound_kernel *kernel, constraint_list *list);
-ktune_status limits_add_estimated(bound_kernel *kernel, constraint_list *list);
-/* Gives restrictions the name `workspace_bytes`. */
-ktune_status limits_name_workspace(bound_kernel *kernel);
+typedef ARRAY(constraint) constraint_list;
+
+typedef struct limit_builder {
+    kernel_template *template;
+    const device_properties *device;
+    const element_type *types; /* of the template's arguments */
+    arena *memory;             /* for the new expressions */
+} limit_builder;
+
+ktune_status limits_add_hard(const limit_builder *builder, constraint_list *list);
+/* The constraints that rest on the template's estimates of register use. */
+ktune_status limits_add_estimated(const limit_builder *builder, constraint_list *list);
+/* Adds the derived value `workspace_bytes` to the template, for a user's conditions. */
+ktune_status limits_name_workspace(const limit_builder *builder);
 
 #endif

@@ -4,6 +4,7 @@
 #include <string.h>
 
 #include "base/clock.h"
+#include "kernels/template/load.h"
 #include "planner/instance/instance.h"
 #include "solver/space.h"
 

@@ -259,10 +259,10 @@ def test_a_mistaken_expect_does_not_hide_the_winner(gpu):
 @pytest.mark.parametrize(
     "flags, message",
     [
-        (["--input", "x"], "takes NAME=FILE"),
+        (["--input", "x"], "given as NAME=FILE"),
         (["--input", "mode=a"], "unknown buffer 'mode'"),
         (["--expect", "x=a"], "unknown output 'x'"),
-        (["--input", "x=a", "--input", "x=b"], "names x twice"),
+        (["--input", "x=a", "--input", "x=b"], "given for x twice"),
         (["--input", "x=absent.npy"], "cannot read absent.npy"),
     ],
 )

@@ -140,7 +140,7 @@ def test_a_macro_that_changes_the_arguments_is_not_tuned(ktune):
 def test_headers_elsewhere_are_found_from_wherever_the_template_goes(ktune):
     ktune.write("my headers/real.h", "typedef double real;")
     ktune.write("src/k.cl", '#include "real.h"\nkernel void k(global real *y) { y[get_global_id(0)] = 1; }')
-    assert "--include" in ktune.run("init", "src/k.cl", "-o", "-").stderr
+    assert "include path" in ktune.run("init", "src/k.cl", "-o", "-").stderr
     ktune.write("out/keep", "")
     report = ktune.json("init", "src/k.cl", "--include", "my headers", "-o", "out/k.json")
     template = json.loads((ktune.folder / report["file"]).read_text())
@@ -170,9 +170,9 @@ def test_a_t1_file_becomes_a_template_with_the_same_space(ktune):
 @pytest.mark.parametrize(
     "arguments, message",
     [
-        (["filters.cu"], "choose with --entry among image::scale, blur, count_kernel"),
+        (["filters.cu"], "name one as the entry: image::scale, blur, count_kernel"),
         (["filters.cu", "--entry", "blurr"], "did you mean 'blur'?"),
-        (["real.h"], "must end in .cu, .cl"),
+        (["real.h"], "must end in .cl, .cu"),
         (["absent.cu"], "cannot read absent.cu"),
         (["none.cu"], "defines no kernel"),
         (["bomb.cu"], "macros expand to more than"),

@@ -196,7 +196,7 @@ def test_a_profile_with_only_the_required_keys_plans_the_built_ins(ktune):
     ("flags", "message"),
     [
         (("dot", "--device", "h100"), "did you mean 'profile:h100'"),
-        (("dot", "--set", "BLOCK=64"), '--where "BLOCK == 64"'),
+        (("dot", "--set", "BLOCK=64"), 'condition "BLOCK == 64"'),
         (("dot", "--where", "PARTIALS == 'scrach'"), "PARTIALS is never 'scrach'; did you mean 'scratch'"),
         (("dot", "--where", "BLOCK < device.max_thread"), "did you mean 'device.max_threads'"),
         (("hungry.cu",), "give the template"),

@@ -9,6 +9,7 @@
 #include <sys/mman.h>
 #include <unistd.h>
 
+#include "kernels/template/load.h"
 #include "kernels/template/template.h"
 
 int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size);

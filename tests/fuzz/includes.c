@@ -11,7 +11,8 @@ int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size)
         REQUIRE(!file_set_add(&files, paths[i++], parts + at, strlen(parts + at)));
     kernel_template *template = fuzz_template(&files);
     stage_source expanded;
-    ktune_status status = source_expand(template, &template->stages.items[0], LANGUAGE_OPENCL, &expanded);
+    ktune_status status =
+        source_expand(template, &template->stages.items[0], language_of_path(paths[0]), &expanded);
     REQUIRE(status == KTUNE_OK || status == KTUNE_INVALID_INPUT);
     template_free(template);
     free(parts);

@@ -9,7 +9,7 @@ int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size)
     element_builder builder = {0};
     element_type types[3];
     REQUIRE(!element_parse("int16", &types[0]) && !element_parse("uchar3", &types[1]));
-    types[1] = element_in_opencl(types[1]);
+    types[1] = element_align_to_size(types[1]);
     REQUIRE(!element_add_field(&builder, &memory, "a", types[0], 1, 0));
     REQUIRE(!element_add_field(&builder, &memory, "b", types[1], 1, 0));
     REQUIRE(!element_finish_struct(&builder, &memory, &types[2]));

@@ -1,4 +1,4 @@
-/* The preprocessor and the reader of kernels' signatures, in both languages. */
+/* The preprocessor and the reader of kernels' signatures, in every language. */
 #include "kernels/source/signature.h"
 #include "tests/fuzz/fuzz.h"
 
@@ -15,9 +15,9 @@ static ktune_status read_kernels(code_unit *unit)
 int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size)
 {
     char *source = fuzz_string(data, size);
-    for (language dialect = 0; dialect < LANGUAGE_COUNT; dialect++) {
+    EACH_LANGUAGE (language) {
         code_unit unit;
-        ktune_status status = signature_scan(source, "-DA=1", dialect, &unit);
+        ktune_status status = signature_scan(source, "-DA=1", language, &unit);
         if (!status)
             status = read_kernels(&unit);
         REQUIRE(status == KTUNE_OK || status == KTUNE_INVALID_INPUT);

@@ -1,4 +1,5 @@
 /* Templates and T1 files: read, bound to a device, and worked out for their first configuration. */
+#include "kernels/template/load.h"
 #include "planner/instance/instance.h"
 #include "tests/fuzz/fuzz.h"
 

@@ -5,6 +5,7 @@
 #include <stdlib.h>
 #include <string.h>
 
+#include "kernels/template/load.h"
 #include "planner/model/model.h"
 
 void rig_abandon(const char *what)

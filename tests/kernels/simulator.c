@@ -333,7 +333,7 @@ static ktune_status fill(backend_session *session, void *queue, device_buffer bu
 const backend *simulator_backend(size_t offset)
 {
     static const backend table = {.name = "cuda",
-                                  .dialect = LANGUAGE_CUDA,
+                                  .language = "cuda",
                                   .open = open_session,
                                   .close = close_session,
                                   .queue = queue_of,

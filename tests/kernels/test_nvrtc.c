@@ -2,6 +2,7 @@
 #include <stdio.h>
 
 #include "device/nvidia.h"
+#include "kernels/template/load.h"
 #include "tests/kernels/samples.h"
 
 static const int CAPABILITIES[] = {75, 80, 90, 100};

@@ -1,4 +1,5 @@
 /* What the built-in templates say, checked on described devices. Nothing is compiled. */
+#include "kernels/template/load.h"
 #include "tests/kernels/samples.h"
 
 static device_info h100(void)

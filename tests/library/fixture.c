@@ -9,6 +9,7 @@
 
 #include "base/file.h"
 #include "db/ranking/transaction.h"
+#include "kernels/template/load.h"
 #include "planner/instance/kernel.h"
 
 const ktune_file tile_files[2] = {

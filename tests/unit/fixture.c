@@ -3,6 +3,8 @@
 #include <stdlib.h>
 #include <string.h>
 
+#include "kernels/template/load.h"
+
 void fixture_assert_ok(ktune_status status, const char *file, int line)
 {
     if (status != KTUNE_OK)

@@ -224,7 +224,7 @@ TEST(fields_are_copied_and_compared_past_padding_and_other_fields)
 {
     arena memory = {0};
     element_builder builder = {0};
-    element_type padded = element_in_opencl(type_named("half3")), record;
+    element_type padded = element_align_to_size(type_named("half3")), record;
     assert_ok(element_add_field(&builder, &memory, "flag", type_named("uint8"), 1, 0));
     assert_ok(element_add_field(&builder, &memory, "unaligned", type_named("double"), 2, 1));
     assert_ok(element_add_field(&builder, &memory, "corners", padded, 2, 0));

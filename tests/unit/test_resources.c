@@ -2,6 +2,7 @@
 #include <math.h>
 #include <string.h>
 
+#include "kernels/template/load.h"
 #include "planner/model/model.h"
 #include "tests/unit/fixture.h"
 

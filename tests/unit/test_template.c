@@ -4,6 +4,7 @@
 #include <string.h>
 
 #include "kernels/source/version.h"
+#include "kernels/template/load.h"
 
 #define SPACE "'problem': {'n': 64}, 'parameters': {'B': [32, 64]}, "
 #define BUFFER "'arguments': {'y': {'type': 'float', 'count': 'n', 'access': 'out'}}, "
@@ -85,8 +86,8 @@ static expanded expand(const char *keys, const char *source, const char *header_
     kernel_template *template = NULL;
     stage_source stage = {0};
     assert_ok(fixture_load(keys, (const char *[]){"k.cl", source, header_path, header, NULL}, &template));
-    expanded result = {.status =
-                           source_expand(template, &template->stages.items[0], LANGUAGE_OPENCL, &stage)};
+    expanded result = {
+        .status = source_expand(template, &template->stages.items[0], language_named("opencl"), &stage)};
     if (!result.status) {
         strncpy(result.body, stage.body, sizeof result.body - 1);
         result.code = hash_hex(version_of_code(template, &stage));

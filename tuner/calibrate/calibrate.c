@@ -3,6 +3,8 @@
 #include <math.h>
 #include <string.h>
 
+#include "kernels/template/load.h"
+
 enum { BISECTIONS = 40, TIMEOUT_SECONDS = 60 };
 
 static const double MAX_RATIO = 300; /* between a calibrated rate and its nominal value, either way */

@@ -53,7 +53,7 @@ typedef struct draft {
     arena memory;
     bool failed;
     const logger *log;
-    language dialect;
+    const kernel_language *language;
     stage_source source;
     code_unit unit;  /* as scanned last */
     keyset declared; /* names, over all scans */

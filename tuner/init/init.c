@@ -2,10 +2,9 @@
 
 #include <limits.h>
 #include <stdlib.h>
-#include <sys/stat.h>
 
 #include "base/file.h"
-#include "kernels/t1/translate.h"
+#include "kernels/t1/convert.h"
 #include "tuner/init/draft.h"
 
 /* A template with one stage and nothing else, which is all that the expansion of includes needs. */
@@ -16,8 +15,9 @@ static ktune_status expand_source(draft *state, const init_request *request, ker
         count++;
     template_stage stage = {.place = "init",
                             .entry = request->entry ? request->entry : "",
-                            .sources = {request->source, request->source},
+
                             .options = ARENA_NEW(&state->memory, named_expr, count)};
+    stage.sources[state->language - language_table] = request->source;
     if (!stage.options)
         return KTUNE_NO_MEMORY;
     for (; stage.option_count < count; stage.option_count++)
@@ -28,7 +28,7 @@ static ktune_status expand_source(draft *state, const init_request *request, ker
     if ((shell->files.sealed = request->code != NULL))
         TRY(file_set_add(&shell->files, request->source, request->code, strlen(request->code)));
     TRY(file_set_text(&shell->files, request->source, &file));
-    return source_expand(shell, &stage, state->dialect, &state->source);
+    return source_expand(shell, &stage, state->language, &state->source);
 }
 
 static ktune_status choose_kernel(draft *state, const init_request *request)
@@ -48,13 +48,12 @@ static ktune_status choose_kernel(draft *state, const init_request *request)
             state->kernel = kernel;
     }
     const char *known = draft_keep(state, &all);
+    const char *keywords = path_is_portable(request->source) ? "KERNEL" : state->language->kernel_keywords;
     if (!*known)
-        return FAIL(KTUNE_INVALID_INPUT, "%s defines no kernel: no function is marked %s", request->source,
-                    state->dialect == LANGUAGE_CUDA           ? "__global__"
-                    : name_ends_with(request->source, ".gpu") ? "KERNEL"
-                                                              : "__kernel");
+        return FAIL(KTUNE_INVALID_INPUT, "%s defines no kernel: no function is marked %.*s", request->source,
+                    (int)strcspn(keywords, " "), keywords);
     if (matches > 1)
-        return FAIL(KTUNE_INVALID_ARGUMENT, "%s has several kernels; choose with --entry among %s",
+        return FAIL(KTUNE_INVALID_ARGUMENT, "%s has several kernels; name one as the entry: %s",
                     request->source, known);
     if (!state->kernel) {
         error_set("%s has no kernel named '%s'", request->source, name);
@@ -143,13 +142,14 @@ static void report_guesses(draft *state)
               "outputs are compared with the default configuration's until you add \"verify\"");
 }
 
-static void report_obstacles(const draft *state)
+static void report_limitations(const draft *state)
 {
     CODE_EACH (at, state->unit.code.written)
         if (code_is(at, "include") && code_is(at - 1, "#") && *at[1].text == '"')
-            log_write(state->log, KTUNE_LOG_WARNING,
-                      "the header %s was not found; name its folder with --include, and add --overwrite",
-                      at[1].text);
+            log_write(
+                state->log, KTUNE_LOG_WARNING,
+                "the header %s was not found; add its folder to the include path, and overwrite the template",
+                at[1].text);
     if (state->taken.count > TEMPLATE_MAX_ARGUMENTS)
         log_write(state->log, KTUNE_LOG_WARNING, "a template can pass only %d arguments",
                   TEMPLATE_MAX_ARGUMENTS);
@@ -167,7 +167,7 @@ static ktune_status write_draft(draft *state, const init_request *request, kerne
     draft_guess_launch(state);
     draft_guess_arguments(state);
     draft_guess_values(state);
-    report_obstacles(state);
+    report_limitations(state);
     report_guesses(state);
 
     const char *destination = request->destination ? request->destination : "";
@@ -192,24 +192,30 @@ ktune_status init_template(const init_request *request, const logger *log, text 
 {
     if (name_ends_with(request->source, ".json") && (request->entry || request->include_folders[0]))
         return FAIL(KTUNE_INVALID_ARGUMENT,
-                    "a T1 file names its own kernel and options, so it takes no --entry or --include");
+                    "a T1 file names its own kernel and options, so it takes no entry or include path");
     if (name_ends_with(request->source, ".json"))
         return t1_convert(request->source, request->destination ? request->destination : "./", log, out);
-    if (!path_is_source(request->source))
-        return FAIL(KTUNE_INVALID_ARGUMENT,
-                    "%s: the name must end in .cu, .cl, .gpu (portable) or .json (T1)", request->source);
+    if (!path_is_source(request->source)) {
+        error_set("%s: the name must end in ", request->source);
+        language_list_extensions();
+        error_append(", " PORTABLE_EXTENSION " (portable) or .json (T1)");
+        return KTUNE_INVALID_ARGUMENT;
+    }
     draft *state = calloc(1, sizeof *state);
     kernel_template *shell = calloc(1, sizeof *shell);
-    ktune_status status = state && shell ? KTUNE_OK : FAIL_MEMORY();
-    if (!status) {
-        state->log = log;
-        state->declared.width = HASH_WORDS;
-        state->dialect = path_is_cuda(request->source) ? LANGUAGE_CUDA : LANGUAGE_OPENCL;
-        status = write_draft(state, request, shell, out);
-        signature_free(&state->unit);
-        keyset_free(&state->declared);
-        arena_free(&state->memory);
+    ktune_status status = KTUNE_OK;
+    if (!state || !shell) {
+        status = FAIL_MEMORY();
+        goto done;
     }
+    state->log = log;
+    state->declared.width = HASH_WORDS;
+    state->language = path_is_portable(request->source) ? language_table : language_of_path(request->source);
+    status = write_draft(state, request, shell, out);
+    signature_free(&state->unit);
+    keyset_free(&state->declared);
+    arena_free(&state->memory);
+done:
     template_free(shell);
     free(state);
     return status;
@@ -220,13 +226,4 @@ const char *init_default_path(arena *memory, const char *source)
     const char *dot = strrchr(file_base_name(source), '.');
     return arena_format(memory, "%.*s%s.json", (int)(dot ? (size_t)(dot - source) : strlen(source)), source,
                         path_is_source(source) ? "" : ".ktune");
-}
-
-ktune_status init_check_destination(const char *path)
-{
-    struct stat facts;
-    if (stat(path, &facts) == 0 && facts.st_size > 0)
-        return FAIL(KTUNE_INVALID_ARGUMENT,
-                    "%s exists; name another file with -o, or replace it with --overwrite", path);
-    return KTUNE_OK;
 }

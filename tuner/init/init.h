@@ -19,7 +19,5 @@ ktune_status init_template(const init_request *request, const logger *log, text 
 
 /* Where the template for a source goes if the user names no place. */
 const char *init_default_path(arena *memory, const char *source);
-/* Fails where a file with anything in it would be lost. */
-ktune_status init_check_destination(const char *path);
 
 #endif

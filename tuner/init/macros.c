@@ -19,7 +19,7 @@ static ktune_status scan(draft *state, bool with_template_parameters)
         text_add(&source, late ? "" : state->source.body);
     }
     signature_free(&state->unit);
-    ktune_status status = signature_scan(text_string(&source), "", state->dialect, &state->unit);
+    ktune_status status = signature_scan(text_string(&source), "", state->language, &state->unit);
     state->failed |= source.failed;
     text_free(&source);
     return status;

@@ -316,10 +316,7 @@ static ktune_status probe(runner *self)
     TRY(need_session(self));
     int32_t token = (int32_t)(hash_mix((uint64_t)clock_date() * 65536 + (uint64_t)getpid()) >> 34) + 1;
     text source = {0};
-    text_format(&source,
-                "%s void ktune_probe(%s int *cell, int token) { *cell = token == %d ? token : 0; }\n",
-                device->backend->dialect == LANGUAGE_CUDA ? "extern \"C\" __global__" : "__kernel",
-                device->backend->dialect == LANGUAGE_CUDA ? "" : "__global", token);
+    language_write_probe(self->kernel->language, token, &source);
     backend_function *function = NULL;
     device_buffer cell = {0};
     kernel_usage used;

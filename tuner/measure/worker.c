@@ -7,6 +7,7 @@
 #include <sys/prctl.h>
 #include <sys/resource.h>
 
+#include "kernels/template/load.h"
 #include "tuner/measure/runner.h"
 
 ktune_status worker_describe_kernel(const bound_kernel *kernel, text *setup)

@@ -36,12 +36,11 @@ static ktune_status gather_sources(kernel_template *template, const char *named,
         return FAIL(KTUNE_INVALID_INPUT, "%s has no stages to run; it can be tuned only on a recording",
                     template->path);
     for (size_t i = 0; backends[i]; i++) {
-        if (!template_speaks(template, backends[i]->dialect) ||
-            (named && strcmp(named, backends[i]->name) != 0))
+        const kernel_language *language = language_named(backends[i]->language);
+        if (!template_has_sources(template, language) || (named && strcmp(named, backends[i]->name) != 0))
             continue;
         for (size_t k = 0; k < template->stages.count; k++)
-            TRY(source_expand(template, &template->stages.items[k], backends[i]->dialect,
-                              &(stage_source){0}));
+            TRY(source_expand(template, &template->stages.items[k], language, &(stage_source){0}));
         text_join(suited, " ", backends[i]->name);
     }
     if (!suited->length)

@@ -6,6 +6,7 @@
 #include "base/json_writer.h"
 #include "base/name.h"
 #include "kernels/template/data_override.h"
+#include "kernels/template/load.h"
 
 static void write_strings(json_writer *json, const char *key, const char *const *strings)
 {
@@ -163,7 +164,7 @@ static ktune_status bind_order(bound_job *job, const json_document *order, const
     TRY(read_strings(order, "where", &job->memory, &conditions));
     TRY(load_template(files, &template));
     TRY(kernel_open(template, device, settings, &job->kernel));
-    TRY(kernel_restrict_all(job->kernel, conditions, &job->memory, &job->constraints));
+    TRY(kernel_restrict_all(job->kernel, "where", conditions, &job->memory, &job->constraints));
     return read_sizes(order, job);
 }
 

@@ -4,6 +4,7 @@
 #include <string.h>
 
 #include "device/profile/profile.h"
+#include "kernels/template/load.h"
 
 static bool is_model(const device_info *offered, const device_key *stored)
 {
@@ -72,7 +73,8 @@ static ktune_status bind_template(site *place, const report_request *request, co
     kernel_template *template = NULL;
     TRY(template_load(request->template_name, NULL, &template));
     TRY(kernel_open(template, device, settings, &place->kernel));
-    return kernel_restrict_all(place->kernel, request->conditions, &place->memory, &place->constraints);
+    return kernel_restrict_all(place->kernel, "where", request->conditions, &place->memory,
+                               &place->constraints);
 }
 
 /* What was measured on the device met the device's constraints then. */

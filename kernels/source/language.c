@@ -1,0 +1,48 @@
+#include "kernels/source/language.h"
+
+#include <string.h>
+
+#include "base/name.h"
+
+const kernel_language *language_named(const char *name)
+{
+    EACH_LANGUAGE (language)
+        if (strcmp(language->name, name) == 0)
+            return language;
+    return NULL;
+}
+
+const kernel_language *language_of_path(const char *path)
+{
+    EACH_LANGUAGE (language)
+        for (const char *const *extension = language->extensions; *extension; extension++)
+            if (name_ends_with(path, *extension))
+                return language;
+    return NULL;
+}
+
+bool path_is_portable(const char *path)
+{
+    return name_ends_with(path, PORTABLE_EXTENSION);
+}
+
+bool path_is_source(const char *path)
+{
+    return path_is_portable(path) || language_of_path(path);
+}
+
+void language_list_extensions(void)
+{
+    EACH_LANGUAGE (language)
+        error_append("%s%s", language == language_table ? "" : ", ", language->extensions[0]);
+}
+
+element_type language_lay_out(const kernel_language *language, element_type type)
+{
+    return language && language->aligns_vectors ? element_align_to_size(type) : type;
+}
+
+void language_write_probe(const kernel_language *language, int token, text *out)
+{
+    text_format(out, "#define TOKEN %d\n%s", token, language->probe);
+}

@@ -1,0 +1,71 @@
+/* All that ktune knows about a kernel language. Other code reads these fields, and never asks which language
+ * it has. A list of words has spaces between them, as code_word_in takes it. */
+#ifndef KERNELS_SOURCE_LANGUAGE_H
+#define KERNELS_SOURCE_LANGUAGE_H
+
+#include <stdbool.h>
+
+#include "base/text.h"
+#include "kernels/data/element.h"
+
+/* A portable source is compiled in any language, after that language's prelude. */
+#define PORTABLE_EXTENSION ".gpu"
+
+/* A compiler option in a T1 file that ktune leaves out. */
+typedef struct dropped_option {
+    const char *prefix, *reason;
+} dropped_option;
+
+typedef struct kernel_language {
+    const char *name;          /* a key of a stage's "source", and a backend's `language` */
+    const char *title;         /* in messages, and a T1 file's "Language" */
+    const char *extensions[3]; /* the usual one first; ends with NULL */
+    const char *prelude;       /* a built-in file */
+    /* The kernel `ktune_probe(buffer of int, int token)`. It stores the token if it equals the macro TOKEN,
+     * else 0. */
+    const char *probe;
+
+    const char *kernel_keywords; /* that mark a function as a kernel; the usual one first */
+    const char *qualifiers;      /* keywords that other languages allow as names */
+    const char *predefined;      /* the likely names and values of the compiler's own macros */
+    const char *vector_widths;   /* the suffixes of vector types, as in float4 */
+    bool has_dim3;
+    bool aligns_vectors;      /* to their size, with 3 lanes padded to 4 */
+    bool shared_is_parameter; /* dynamic shared memory is a kernel parameter, and not an extern array */
+    bool has_symbols;         /* the host can set variables in constant memory */
+
+    bool has_host_code; /* a source may contain it, and it is removed */
+    /* The text to use for a header that the compiler lacks, or NULL. The function may be NULL too. */
+    const char *(*standard_header)(const char *name);
+    const char *toolkit_headers; /* that the compiler finds by itself */
+    const char *toolkit_marker;  /* a header that identifies the toolkit's include folder; may be NULL */
+
+    struct {
+        bool counts_blocks;            /* the default meaning of GlobalSize; else it counts threads */
+        bool joins_option_value;       /* "--flag value" must become "--flag=value" */
+        const dropped_option *dropped; /* ends with a NULL prefix */
+    } t1;
+} kernel_language;
+
+enum { LANGUAGE_COUNT = 2 };
+extern const kernel_language language_table[LANGUAGE_COUNT];
+
+#define EACH_LANGUAGE(language)                                                                              \
+    for (const kernel_language *(language) = language_table; (language) < language_table + LANGUAGE_COUNT;   \
+         (language)++)
+
+/* NULL if there is none. */
+const kernel_language *language_named(const char *name);
+/* By the file's extension; NULL for a portable source and for an unknown extension. */
+const kernel_language *language_of_path(const char *path);
+bool path_is_portable(const char *path);
+bool path_is_source(const char *path);
+/* Appends the usual extensions to the error message, as in ".a, .b". */
+void language_list_extensions(void);
+
+/* The type's size and alignment in the language. NULL leaves the type as it is. */
+element_type language_lay_out(const kernel_language *language, element_type type);
+/* Appends the source of the probe kernel for one token. */
+void language_write_probe(const kernel_language *language, int token, text *out);
+
+#endif

@@ -1,0 +1,56 @@
+/* The languages. `ktune init` reads a portable source as the first. */
+#include "kernels/data/file_set.h"
+#include "kernels/source/language.h"
+#include "kernels/source/standard_headers.h"
+
+static const dropped_option opencl_dropped[] = {
+    {"-std=", "it is not an OpenCL option"},
+    {NULL, NULL},
+};
+
+static const dropped_option cuda_dropped[] = {
+    {"-O", "NVRTC always optimises"},
+    {"-Xcompiler", "there is no host compiler"},
+    {"-arch", "ktune compiles for the device at hand"},
+    {"--gpu-architecture", "ktune compiles for the device at hand"},
+    {"-gencode", "ktune compiles for the device at hand"},
+    {NULL, NULL},
+};
+
+const kernel_language language_table[] = {
+    {
+        .name = "opencl",
+        .title = "OpenCL",
+        .extensions = {".cl"},
+        .prelude = BUILTIN_FOLDER "prelude.cl",
+        .probe = "__kernel void ktune_probe(__global int *cell, int token)\n"
+                 "{ *cell = token == TOKEN ? token : 0; }\n",
+        .kernel_keywords = "__kernel kernel",
+        .qualifiers = "kernel global local constant private read_only write_only read_write",
+        .predefined = "__OPENCL_VERSION__ 120 __OPENCL_C_VERSION__ 120 cl_khr_fp64 1",
+        .vector_widths = "2 3 4 8 16",
+        .aligns_vectors = true,
+        .shared_is_parameter = true,
+        .toolkit_headers = "",
+        .t1 = {.dropped = opencl_dropped},
+    },
+    {
+        .name = "cuda",
+        .title = "CUDA",
+        .extensions = {".cu", ".cuh"},
+        .prelude = BUILTIN_FOLDER "prelude.cu",
+        .probe = "extern \"C\" __global__ void ktune_probe(int *cell, int token)\n"
+                 "{ *cell = token == TOKEN ? token : 0; }\n",
+        .kernel_keywords = "__global__",
+        .qualifiers = "",
+        .predefined = "__CUDACC__ 1 __CUDACC_RTC__ 1 __CUDA_ARCH__ 800 __cplusplus 201703",
+        .vector_widths = "2 3 4",
+        .has_dim3 = true,
+        .has_symbols = true,
+        .has_host_code = true,
+        .standard_header = standard_header,
+        .toolkit_headers = "cuda_* cuda/* cooperative_groups* mma.h cub/* thrust/* curand* cuComplex.h",
+        .toolkit_marker = "cuda_runtime.h",
+        .t1 = {.counts_blocks = true, .joins_option_value = true, .dropped = cuda_dropped},
+    },
+};
