@@ -19,7 +19,8 @@ static ktune_status print_summary(const subject *opened, const import_summary *s
         describe_subject(&opened->instance, &result.out);
         text_format(&result.out, ": %zu results, of which %zu are new", summary->results, summary->added);
         if (summary->pruned)
-            text_format(&result.out, "; %zu were pruned, and stay out without --retry", summary->pruned);
+            text_format(&result.out, "; %zu were pruned, and are not imported again without --retry",
+                        summary->pruned);
     }
     return output_json(&result);
 }
@@ -31,7 +32,8 @@ static ktune_status run(subject *opened, options *given)
     store *db = NULL;
     if (opened->problems.count > 1 || given->counts[FLAG_DEVICE] > 1)
         return FAIL(KTUNE_INVALID_ARGUMENT, "a file holds the results of one device at one size");
-    TRY(opened->database.data ? KTUNE_OK : store_choose_path(NULL, &opened->database));
+    if (!opened->database.data)
+        TRY(store_choose_path(NULL, &opened->database));
     TRY(tuner_series(opened->kernel, option_text(given, FLAG_TAG), given->counts[FLAG_COLD_CACHE] > 0,
                      &given->memory, &series));
     TRY(store_open(opened->database.data, STORE_WRITE, &db));
@@ -39,7 +41,8 @@ static ktune_status run(subject *opened, options *given)
         import_recording(db, &opened->instance, opened->problems.items[0].given, &series, given->operand,
                          given->counts[FLAG_RETRY] > 0, &terminal_log, &summary);
     store_close(db);
-    return status ? status : print_summary(opened, &summary, given->counts[FLAG_JSON] > 0);
+    TRY(status);
+    return print_summary(opened, &summary, given->counts[FLAG_JSON] > 0);
 }
 
 static ktune_status import_file(options *given)

@@ -1,7 +1,6 @@
 command_sources += files(
   'best.c',
   'calibrate.c',
-  'listing_output.c',
   'check.c',
   'completion.c',
   'db_check.c',
@@ -18,6 +17,7 @@ command_sources += files(
   'help.c',
   'init.c',
   'kernels.c',
+  'listing_output.c',
   'main.c',
   'manual.c',
   'options.c',
@@ -34,6 +34,7 @@ command_sources += files(
   'signals.c',
   'sizes.c',
   'space.c',
+  'study_flags.c',
   'subject.c',
   'sweep_flags.c',
   'sweep_report.c',

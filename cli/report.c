@@ -6,8 +6,8 @@
 #include "base/number.h"
 #include "cli/commands.h"
 #include "cli/output.h"
+#include "cli/study_flags.h"
 #include "cli/subject.h"
-#include "db/store/store.h"
 
 static ktune_status print_summary(const kernel_template *template, const char *path,
                                   const report_summary *summary, bool as_json)
@@ -44,13 +44,29 @@ static ktune_status refuse_overwriting(const char *output, const char *input, co
     return KTUNE_OK;
 }
 
+static ktune_status build_page(report_request *request, text *page, report_summary *summary)
+{
+    ktune_status status = store_open(request->database, STORE_READ, &request->db);
+    if (status && status != KTUNE_NOT_FOUND)
+        return status;
+    store_warn_if_networked(request->db, request->log);
+    status = report_write(request, page, summary);
+    if (summary->no_match) {
+        ktune_status listed = study_flags_for_report(request->db, request->instance->kernel->key.kernel);
+        status = listed ? listed : status;
+    }
+    store_close(request->db);
+    return status;
+}
+
 static ktune_status run(subject *opened, options *given)
 {
     const char *path = option_text(given, FLAG_OUTPUT), *tag = option_text(given, FLAG_TAG);
     if (opened->problems.count > 1 || given->counts[FLAG_DEVICE] > 1)
         return FAIL(KTUNE_INVALID_ARGUMENT,
-                    "the page has every device and size; --device and --problem name the one to open on");
-    TRY(opened->database.data ? KTUNE_OK : store_choose_path(NULL, &opened->database));
+                    "the page has every device and size; --device and --problem name the one to show first");
+    if (!opened->database.data)
+        TRY(store_choose_path(NULL, &opened->database));
     TRY(refuse_overwriting(path, opened->database.data, "database"));
     TRY(refuse_overwriting(path, opened->kernel->template->path, "template"));
     report_request request = {.database = opened->database.data,
@@ -64,13 +80,19 @@ static ktune_status run(subject *opened, options *given)
                               .log = &terminal_log};
     report_summary summary;
     text page = {0};
-    ktune_status status = report_write(&request, &page, &summary);
-    if (!status)
-        status = path ? file_replace(path, page.data, page.length) : output_text(&page, stdout);
+    ktune_status status = build_page(&request, &page, &summary);
+    if (status)
+        goto done;
+    if (!path) {
+        status = output_text(&page, stdout);
+        goto done;
+    }
+    if ((status = file_replace(path, page.data, page.length)))
+        goto done;
+    status = print_summary(opened->kernel->template, path, &summary, given->counts[FLAG_JSON] > 0);
+done:
     text_free(&page);
-    if (status || !path)
-        return status;
-    return print_summary(opened->kernel->template, path, &summary, given->counts[FLAG_JSON] > 0);
+    return status;
 }
 
 ktune_status command_report(options *given)
@@ -78,7 +100,7 @@ ktune_status command_report(options *given)
     if (!given->counts[FLAG_OUTPUT] && (given->counts[FLAG_JSON] || isatty(STDOUT_FILENO)))
         return FAIL(KTUNE_INVALID_ARGUMENT, "name a file for the page, as in: -o report.html");
     subject opened;
-    ktune_status status = subject_open_on(&opened, given, given->operand, REPORT_STAND_IN);
+    ktune_status status = subject_open_on(&opened, given, given->operand, REPORT_FALLBACK_DEVICE);
     if (!status)
         status = run(&opened, given);
     subject_close(&opened);

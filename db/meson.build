@@ -35,8 +35,8 @@ upkeep_sources = files(
   'sync/remote_directory.c',
   'sync/remote_postgres.c',
   'sync/sync.c',
-  'upkeep/listing.c',
   'upkeep/health.c',
+  'upkeep/listing.c',
   'upkeep/prune.c',
   'upkeep/selection.c',
 )

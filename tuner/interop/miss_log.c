@@ -38,7 +38,7 @@ static ktune_status add_miss(const json_document *line, const text *sizes, keyse
         hash_string(&key, *fields[i]);
     }
     if (!json_integer(line, json_member(line->root, "count"), &entry.count) || entry.count < 0)
-        return JSON_FAIL(line, line->root, "the \"count\" is missing, or no whole number");
+        return JSON_FAIL(line, line->root, "the \"count\" is missing, or not a whole number");
     uint32_t number = 0;
     TRY(keyset_add(seen, &key, &number));
     if (number < result->count) {
@@ -57,29 +57,43 @@ static int by_frequency(const void *left, const void *right)
     return a->count != b->count ? THREE_WAY(b->count, a->count) : THREE_WAY(a->first_seen, b->first_seen);
 }
 
+static ktune_status read_line(const char *path, const char *content, json_document *line, text *sizes,
+                              keyset *seen, arena *memory, miss_list *result)
+{
+    if (!content[strspn(content, " \t\r")])
+        return KTUNE_OK;
+    text_truncate(sizes, 0);
+    TRY(json_parse(line, path, content));
+    TRY(read_sizes(line, sizes));
+    return add_miss(line, sizes, seen, memory, result);
+}
+
 ktune_status miss_log_read(const char *path, const logger *log, arena *memory, miss_list *result)
 {
     text content = {0}, sizes = {0};
     keyset seen = {.width = HASH_WORDS};
     json_document line = {0};
     ktune_status status = file_read(path, MAX_LOG_BYTES, &content);
-    if (!status && (status = encoding_decode(&content)))
+    if (status)
+        goto done;
+    if ((status = encoding_decode(&content))) {
         error_prefix("%s: ", path);
+        goto done;
+    }
     /* A machine that crashes can leave zero bytes where a line was being written. */
     for (size_t i = 0; i < content.length; i++)
         content.data[i] = (char)(content.data[i] ? content.data[i] : ' ');
-    for (char *rest = content.data, *next; !status && (next = strsep(&rest, "\n")); line.first_line++) {
-        text_truncate(&sizes, 0);
-        if (next[strspn(next, " \t\r")] && !(status = json_parse(&line, path, next)) &&
-            !(status = read_sizes(&line, &sizes)))
-            status = add_miss(&line, &sizes, &seen, memory, result);
+    for (char *rest = content.data, *next; (next = strsep(&rest, "\n")); line.first_line++) {
+        status = read_line(path, next, &line, &sizes, &seen, memory, result);
         json_free(&line);
-        if (status == KTUNE_INVALID_INPUT) {
-            log_write(log, KTUNE_LOG_WARNING, "%s; this line is passed over", error_message());
-            status = KTUNE_OK;
-        }
+        if (status == KTUNE_INVALID_INPUT)
+            log_write(log, KTUNE_LOG_WARNING, "%s; this line is skipped", error_message());
+        else if (status)
+            goto done;
     }
+    status = KTUNE_OK;
     array_sort(result->items, result->count, sizeof(miss), by_frequency);
+done:
     keyset_free(&seen);
     text_free(&sizes);
     text_free(&content);

@@ -1,4 +1,4 @@
-/* Reads the miss log that applications write, as a list of sweeps to make. */
+/* Reads the miss log that applications write, as a list of sweeps to run. */
 #ifndef TUNER_INTEROP_MISS_LOG_H
 #define TUNER_INTEROP_MISS_LOG_H
 
@@ -18,7 +18,7 @@ typedef struct miss {
 
 typedef ARRAY(miss) miss_list;
 
-/* Adds up equal misses, and puts the most frequent first. A damaged line is passed over with a warning, since
+/* Adds up equal misses, and puts the most frequent first. A damaged line is skipped with a warning, since
  * a writer may have been killed. The caller frees `items`. */
 ktune_status miss_log_read(const char *path, const logger *log, arena *memory, miss_list *result);
 

@@ -9,8 +9,7 @@
 /* These bound the page, whatever a compiler prints. */
 enum { MAX_CAUSES = 100, MAX_MESSAGE = 8192 };
 
-/* Numbers are left out, so that "y[3] is 0.5" and "y[0x1c] is -1e-9" are one cause. Digits in a name count.
- */
+/* Ignores numbers outside names, so that "y[3] is 0.5" and "y[0x1c] is -1e-9" are one cause. */
 static hash key_of(trial_status status, diagnostic first)
 {
     hash key = hash_start();

@@ -1,9 +1,9 @@
 tuner_sources += files(
   'causes.c',
+  'config_table.c',
   'page.c',
   'report.c',
-  'roster.c',
-  'site.c',
+  'stored_device.c',
   'study.c',
 )
 

@@ -13,9 +13,9 @@ enum { MAX_UNMEASURED = 1000000 };
 /* A simulation with a time limit needs them; ktune does not keep them. */
 static const char *const overheads[] = {"compile_time", "verification_time", "benchmark_time",
                                         "strategy_time", "framework_time"};
-static const char *const figures[] = {"time", "times", "timestamp", "__error__"};
+static const char *const result_keys[] = {"time", "times", "timestamp", "__error__"};
 
-typedef struct writing {
+typedef struct cache_writer {
     const study_results *study;
     json_writer *json;
     arena memory;
@@ -25,9 +25,9 @@ typedef struct writing {
     bound_kernel *kernel; /* NULL without a template that binds to no device */
     keyset measured;      /* in the kernel's terms */
     size_t unmeasured;
-} writing;
+} cache_writer;
 
-static bool describes(const kernel_template *template, pair_list config)
+static bool has_same_parameters(const kernel_template *template, pair_list config)
 {
     for (uint32_t i = 0; i < template->parameter_count; i++)
         if (!pairs_find(config, template->parameters[i].name))
@@ -35,7 +35,7 @@ static bool describes(const kernel_template *template, pair_list config)
     return template->parameter_count == config.count;
 }
 
-static ktune_status take_order(writing *state, const kernel_template *template)
+static ktune_status use_template_order(cache_writer *state, const kernel_template *template)
 {
     pair_list config = state->study->results.items[0].config, stored = state->study->sizes;
     for (size_t i = 0; i < state->count; i++)
@@ -52,21 +52,26 @@ static ktune_status take_order(writing *state, const kernel_template *template)
     return state->sizes.items && state->kernel_name ? KTUNE_OK : KTUNE_NO_MEMORY;
 }
 
-/* To no device, since a simulation knows no limits either. */
-static ktune_status bind_template(writing *state, kernel_template *template)
+/* Binds it to the device `none`, since Kernel Tuner's simulation applies no device limits either. */
+static ktune_status bind_template(cache_writer *state, kernel_template *template)
 {
     pair_list chosen = state->study->settings;
     const char **settings = ARENA_NEW(&state->memory, const char *, chosen.count + 1);
     device_info none;
     ktune_status status = settings ? device_open("none", &none) : KTUNE_NO_MEMORY;
-    for (size_t i = 0; i < chosen.count && !status; i++) {
+    if (status)
+        goto fail;
+    for (size_t i = 0; i < chosen.count; i++) {
         text pair = {0};
         text_format(&pair, "%s=", chosen.items[i].name);
         value_print(chosen.items[i].item, &pair);
-        status = (settings[i] = text_keep(&pair, &state->memory)) ? KTUNE_OK : KTUNE_NO_MEMORY;
+        if (!(settings[i] = text_keep(&pair, &state->memory))) {
+            status = KTUNE_NO_MEMORY;
+            goto fail;
+        }
     }
-    if (!status)
-        return kernel_open(template, &none, settings, &state->kernel);
+    return kernel_open(template, &none, settings, &state->kernel);
+fail:
     template_free(template);
     return status;
 }
@@ -80,7 +85,7 @@ static int by_value(const void *left, const void *right)
 }
 
 /* The template's values, and then any others that the results have. */
-static void write_values(writing *state, size_t parameter)
+static void write_values(cache_writer *state, size_t parameter)
 {
     const study_results *study = state->study;
     const variable *listed = state->kernel ? &state->kernel->parameters[parameter] : &(variable){0};
@@ -100,7 +105,7 @@ static void write_values(writing *state, size_t parameter)
     free(seen);
 }
 
-static void write_header(writing *state)
+static void write_header(cache_writer *state)
 {
     json_writer *json = state->json;
     json_open_object(json, NULL);
@@ -128,11 +133,18 @@ static void write_header(writing *state)
         write_values(state, i);
     json_close_object(json);
     json_new_line(json, 0);
-    json_write_string(json, "objective", "time");
+    json_write_string(json, "objective", EXPORT_OBJECTIVE->name);
+}
+
+static const char *error_name(const study_result *result)
+{
+    if (!result)
+        return "InvalidConfig";
+    return result->status == TRIAL_COMPILE ? "CompilationFailedConfig" : "RuntimeFailedConfig";
 }
 
 /* `result` is NULL for a configuration that was never measured. */
-static void write_entry(writing *state, pair_list config, const study_result *result)
+static void write_entry(cache_writer *state, pair_list config, const study_result *result)
 {
     json_writer *json = state->json;
     text key = {0};
@@ -147,16 +159,14 @@ static void write_entry(writing *state, pair_list config, const study_result *re
     for (size_t i = 0; i < state->count; i++)
         value_write_json(json, state->names[i], *pairs_find(config, state->names[i]));
     if (result && result->status == TRIAL_OK) {
-        json_write_real(json, "time", result->objective_ms);
+        json_write_real(json, EXPORT_OBJECTIVE->name, result->ranked_time);
         json_open_list(json, "times");
-        json_write_real(json, NULL, result->measured_ms);
+        json_write_real(json, NULL, result->measured.time.time_ms);
         json_close_list(json);
     } else {
-        const char *error = !result                           ? "InvalidConfig"
-                            : result->status == TRIAL_COMPILE ? "CompilationFailedConfig"
-                                                              : "RuntimeFailedConfig";
+        const char *error = error_name(result);
         /* Older versions look under the objective. */
-        json_write_string(json, "time", error);
+        json_write_string(json, EXPORT_OBJECTIVE->name, error);
         json_write_string(json, "__error__", error);
     }
     for (size_t i = 0; i < COUNT_OF(overheads); i++)
@@ -168,7 +178,7 @@ static void write_entry(writing *state, pair_list config, const study_result *re
 
 static ktune_status write_if_unmeasured(void *context, const uint32_t *config)
 {
-    writing *state = context;
+    cache_writer *state = context;
     named_value pairs[KTUNE_MAX_PARAMETERS];
     if (keyset_has(&state->measured, config))
         return KTUNE_OK;
@@ -179,7 +189,7 @@ static ktune_status write_if_unmeasured(void *context, const uint32_t *config)
     return text_status(&state->json->out);
 }
 
-static ktune_status write_rest_of(writing *state, space *valid)
+static ktune_status write_unmeasured_in(cache_writer *state, space *valid)
 {
     space_size size;
     state->measured.width = state->count;
@@ -196,7 +206,7 @@ static ktune_status write_rest_of(writing *state, space *valid)
     return space_each(valid, write_if_unmeasured, state);
 }
 
-static ktune_status write_unmeasured(writing *state)
+static ktune_status write_unmeasured(cache_writer *state)
 {
     const kernel_template *template = state->kernel->template;
     int64_t sizes[KTUNE_MAX_SIZES] = {0};
@@ -209,17 +219,19 @@ static ktune_status write_unmeasured(writing *state)
     kernel_instance instance;
     space *valid = NULL;
     ktune_status status = instance_open(&instance, state->kernel, state->kernel->constraints, sizes, given);
-    if (!status)
-        status = space_open(&instance.hard, &(solver_options){0}, &valid);
-    if (!status)
-        status = write_rest_of(state, valid);
+    if (status)
+        goto done;
+    if ((status = space_open(&instance.hard, &(solver_options){0}, &valid)))
+        goto done;
+    status = write_unmeasured_in(state, valid);
+done:
     space_close(valid);
     instance_close(&instance);
     return status;
 }
 
-/* The measured results make a cache whatever becomes of the rest. */
-static ktune_status write_cache(writing *state, kernel_template *template, const logger *log)
+/* The measured results are written even if the unmeasured configurations cannot be listed. */
+static ktune_status write_cache(cache_writer *state, kernel_template *template, const logger *log)
 {
     ktune_status status = template ? bind_template(state, template) : KTUNE_OK;
     write_header(state);
@@ -228,7 +240,7 @@ static ktune_status write_cache(writing *state, kernel_template *template, const
         write_entry(state, state->study->results.items[i].config, &state->study->results.items[i]);
     if (state->kernel)
         status = write_unmeasured(state);
-    /* By this ending Kernel Tuner knows a closed file. */
+    /* Kernel Tuner recognises a complete file by this ending. */
     text_add(&state->json->out, "}\n}\n");
     if (status == KTUNE_NO_MEMORY)
         return status;
@@ -246,33 +258,32 @@ static ktune_status refuse_names(pair_list config, const char *const *reserved, 
 {
     for (size_t i = 0; i < count; i++)
         if (pairs_find(config, reserved[i]))
-            return FAIL(KTUNE_INVALID_INPUT, "a cache cannot hold a parameter named %s; try --format t4",
-                        reserved[i]);
+            return FAIL(KTUNE_INVALID_INPUT,
+                        "a cache cannot hold a parameter named %s, but the format t4 can", reserved[i]);
     return KTUNE_OK;
 }
 
-static ktune_status choose_layout(writing *state, const kernel_template *template)
+static ktune_status choose_layout(cache_writer *state, const kernel_template *template)
 {
     pair_list config = state->study->results.items[0].config;
-    TRY(refuse_names(config, figures, COUNT_OF(figures)));
+    TRY(refuse_names(config, result_keys, COUNT_OF(result_keys)));
     TRY(refuse_names(config, overheads, COUNT_OF(overheads)));
     state->count = config.count;
     if (!(state->names = ARENA_NEW(&state->memory, const char *, config.count)))
         return KTUNE_NO_MEMORY;
     for (size_t i = 0; i < config.count; i++)
         state->names[i] = config.items[i].name;
-    return template ? take_order(state, template) : KTUNE_OK;
+    return template ? use_template_order(state, template) : KTUNE_OK;
 }
 
 ktune_status export_cache(const study_results *study, kernel_template *template, const logger *log,
                           json_writer *out)
 {
-    writing state = {
+    cache_writer state = {
         .study = study, .json = out, .kernel_name = study->study.key->kernel, .sizes = study->sizes};
-    if (template && !describes(template, study->results.items[0].config)) {
+    if (template && !has_same_parameters(template, study->results.items[0].config)) {
         log_write(log, KTUNE_LOG_WARNING,
-                  "%s has other parameters than the results, which go in the order of their names",
-                  template->path);
+                  "%s has other parameters than the results, so those are ordered by name", template->path);
         template_free(template);
         template = NULL;
     }

@@ -8,25 +8,25 @@
 
 static const char *const leading[] = {"kernel",  "settings", "backend", "device_name",
                                       "problem", "tag",      "timing"};
-static const char *const trailing[] = {"status", "time_ms", "low_ms",    "high_ms",      "samples",
-                                       "work",   "winner",  "registers", "shared_bytes", "spill_bytes",
-                                       "date",   "host",    "driver",    "compiler",     "version",
-                                       "rule",   "data",    "message"};
+static const char *const trailing[] = {"date",    "host", "driver", "compiler",
+                                       "version", "rule", "data",   "message"};
+/* Between the parameters and those are the status and the metrics. These columns follow a metric. */
+static const char *const after_time[] = {"low_ms", "high_ms", "samples"}, after_work[] = "winner";
 
-typedef struct sheet {
+typedef struct csv_writer {
     text *out;
-    arena memory, scratch; /* for the whole sheet, and for one row */
+    arena memory, scratch; /* for the whole file, and for one row */
     ARRAY(const char *) parameters;
     selected_study study;
     const char *winner; /* its configuration, or NULL */
-} sheet;
+} csv_writer;
 
 static void add_plain(text *out, const char *cell)
 {
     text_format(out, "%s,", cell);
 }
 
-/* A spreadsheet would run text that starts like a formula, unless an apostrophe stands before it. */
+/* A spreadsheet would run text that starts like a formula, unless an apostrophe precedes it. */
 static void add_text(text *out, const char *cell)
 {
     char first = cell[strspn(cell, " ")];
@@ -70,7 +70,7 @@ static bool is_listed(const char *name, const char *const *names, size_t count)
 
 static ktune_status note_parameters(void *context, const measurement *fact)
 {
-    sheet *state = context;
+    csv_writer *state = context;
     pair_list config;
     arena_reset(&state->scratch);
     TRY(pairs_parse(&state->scratch, fact->config, &config));
@@ -83,22 +83,62 @@ static ktune_status note_parameters(void *context, const measurement *fact)
     return KTUNE_OK;
 }
 
-static void add_heading(sheet *state)
+static bool is_reserved(const char *name)
+{
+    for (metric_id i = 0; i < METRIC_COUNT; i++)
+        if (strcmp(name, metric_table[i].name) == 0)
+            return true;
+    return is_listed(name, leading, COUNT_OF(leading)) || is_listed(name, trailing, COUNT_OF(trailing)) ||
+           is_listed(name, after_time, COUNT_OF(after_time)) || strcmp(name, after_work) == 0 ||
+           strcmp(name, "status") == 0;
+}
+
+static void add_metric_names(text *out)
+{
+    for (metric_id i = 0; i < METRIC_COUNT; i++) {
+        add_plain(out, metric_table[i].name);
+        for (size_t k = 0; i == METRIC_TIME && k < COUNT_OF(after_time); k++)
+            add_plain(out, after_time[k]);
+        if (i == METRIC_WORK)
+            add_plain(out, after_work);
+    }
+}
+
+static void add_metrics(text *out, const metrics *values, bool is_winner)
+{
+    for (metric_id i = 0; i < METRIC_COUNT; i++) {
+        if (metric_table[i].is_count)
+            add_count(out, (int64_t)metrics_get(values, i));
+        else
+            add_real(out, metrics_get(values, i));
+        if (i == METRIC_TIME) {
+            add_real(out, values->time.low_ms);
+            add_real(out, values->time.high_ms);
+            add_count(out, values->time.samples);
+        }
+        if (i == METRIC_WORK)
+            add_plain(out, is_winner ? "1" : "0");
+    }
+}
+
+static void add_heading(csv_writer *state)
 {
     for (size_t i = 0; i < COUNT_OF(leading); i++)
         add_plain(state->out, leading[i]);
     for (size_t i = 0; i < state->parameters.count; i++) {
         const char *name = state->parameters.items[i];
-        if (is_listed(name, leading, COUNT_OF(leading)) || is_listed(name, trailing, COUNT_OF(trailing)))
+        if (is_reserved(name))
             text_add(state->out, "config.");
         add_text(state->out, name);
     }
+    add_plain(state->out, "status");
+    add_metric_names(state->out);
     for (size_t i = 0; i < COUNT_OF(trailing); i++)
         add_plain(state->out, trailing[i]);
     end_row(state->out);
 }
 
-static void add_config(const sheet *state, pair_list config)
+static void add_config(const csv_writer *state, pair_list config)
 {
     for (size_t i = 0; i < state->parameters.count; i++) {
         const value *item = pairs_find(config, state->parameters.items[i]);
@@ -110,7 +150,7 @@ static void add_config(const sheet *state, pair_list config)
 
 static ktune_status add_row(void *context, const measurement *fact)
 {
-    sheet *state = context;
+    csv_writer *state = context;
     text *out = state->out;
     const series_key *key = state->study.key;
     const char *first[] = {key->kernel,       key->settings,           key->device.backend,
@@ -126,15 +166,7 @@ static ktune_status add_row(void *context, const measurement *fact)
         add_text(out, first[i]);
     add_config(state, config);
     add_plain(out, trial_status_name(fact->status));
-    add_real(out, fact->metrics.time.time_ms);
-    add_real(out, fact->metrics.time.low_ms);
-    add_real(out, fact->metrics.time.high_ms);
-    add_count(out, fact->metrics.time.samples);
-    add_real(out, fact->metrics.work);
-    add_plain(out, correct && state->winner && strcmp(state->winner, fact->config) == 0 ? "1" : "0");
-    add_count(out, fact->metrics.registers);
-    add_count(out, fact->metrics.shared_bytes);
-    add_count(out, fact->metrics.spill_bytes);
+    add_metrics(out, &fact->metrics, correct && state->winner && strcmp(state->winner, fact->config) == 0);
     add_plain(out, clock_date_text(fact->made.date).text);
     for (size_t i = 0; i < COUNT_OF(last); i++)
         add_text(out, last[i]);
@@ -142,7 +174,7 @@ static ktune_status add_row(void *context, const measurement *fact)
     return text_status(out);
 }
 
-static ktune_status write_sheet(store *db, const export_scope *chosen, sheet *state)
+static ktune_status write_rows(store *db, const export_scope *chosen, csv_writer *state)
 {
     for (size_t i = 0; i < chosen->studies.count; i++)
         TRY(store_each_measurement(db, chosen->studies.items[i].row->study, note_parameters, state));
@@ -157,8 +189,8 @@ static ktune_status write_sheet(store *db, const export_scope *chosen, sheet *st
 
 ktune_status export_csv(store *db, const export_scope *chosen, text *out)
 {
-    sheet state = {.out = out};
-    ktune_status status = write_sheet(db, chosen, &state);
+    csv_writer state = {.out = out};
+    ktune_status status = write_rows(db, chosen, &state);
     free((void *)state.parameters.items);
     arena_free(&state.scratch);
     arena_free(&state.memory);

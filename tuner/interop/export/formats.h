@@ -6,7 +6,7 @@
 #include "tuner/interop/export/study.h"
 
 void export_t4(const study_results *study, json_writer *out);
-/* A Kernel Tuner cache. `source`, which is taken over and may be NULL, gives the order of parameters and
+/* A Kernel Tuner cache. `template`, which may be NULL and is freed here, gives the order of parameters and
  * sizes, and the configurations that were never measured. */
 ktune_status export_cache(const study_results *study, kernel_template *template, const logger *log,
                           json_writer *out);

@@ -123,7 +123,7 @@ typedef struct entry {
 
 typedef ARRAY(entry) entry_list;
 
-/* By what a caller of the header can tell apart, sizes aside. */
+/* By the fields of the header's ktune_winner_key. */
 static int by_key(const entry *left, const entry *right)
 {
     const series_key *a = &left->series->key, *b = &right->series->key;
@@ -270,5 +270,6 @@ ktune_status export_header(const ranked_table *table, text *out, size_t *count)
     *count = list.count;
     text_free(&rows);
     free(list.items);
-    return status ? status : text_status(out);
+    TRY(status);
+    return text_status(out);
 }

@@ -3,10 +3,6 @@
 #include <stdlib.h>
 #include <string.h>
 
-#include "base/name.h"
-
-enum { MAX_CHOICES_SHOWN = 20 };
-
 static bool names_device(const char *typed, const device_key *device)
 {
     size_t length = strlen(device->backend);
@@ -15,8 +11,7 @@ static bool names_device(const char *typed, const device_key *device)
             strcmp(typed + length + 1, device->model) == 0);
 }
 
-/* By what a filter can tell apart. */
-static int compare_choices(const selected_study *a, const selected_study *b)
+int scope_compare(const selected_study *a, const selected_study *b)
 {
     const char *fields[][2] = {{a->key->kernel, b->key->kernel},
                                {a->key->settings, b->key->settings},
@@ -33,56 +28,11 @@ static int compare_choices(const selected_study *a, const selected_study *b)
 static int by_choice_then_preference(const void *left, const void *right)
 {
     const selected_study *a = left, *b = right;
-    int order = compare_choices(a, b);
+    int order = scope_compare(a, b);
     order = order ? order : strcmp(b->key->timing, a->key->timing); /* "warm" before "cold" */
     order = order ? order : THREE_WAY(b->row->successes > 0, a->row->successes > 0);
     order = order ? order : THREE_WAY(b->row->date, a->row->date);
     return order ? order : THREE_WAY(b->row->study, a->row->study);
-}
-
-void scope_add_flag(text *out, const char *flag, const char *operand)
-{
-    bool plain = *operand != '\0';
-    for (const char *at = operand; *at; at++)
-        plain = plain && (name_is_part(*at) || strchr("=,./-", *at));
-    text_format(out, " %s %s", flag, plain ? "" : "'");
-    for (const char *at = operand; *at; at++)
-        text_append(out, *at == '\'' ? "'\\''" : at, *at == '\'' ? 4 : 1);
-    text_add(out, plain ? "" : "'");
-}
-
-static void describe_choice(const selected_study *study, bool any_tag, text *out)
-{
-    text device = {0};
-    text_format(&device, "%s/%s", study->key->device.backend, study->key->device.model);
-    text_add(out, "\n ");
-    scope_add_flag(out, "--template", study->key->kernel);
-    scope_add_flag(out, "--device", text_string(&device));
-    if (*study->key->settings)
-        scope_add_flag(out, "--set", study->key->settings);
-    if (*study->row->sizes)
-        scope_add_flag(out, "--problem", study->row->sizes);
-    if (any_tag)
-        scope_add_flag(out, "--tag", study->key->tag);
-    text_free(&device);
-}
-
-/* Each as the flags that select it. */
-static void append_choices(const export_scope *chosen)
-{
-    const selected_study *studies = chosen->studies.items;
-    text lines = {0};
-    size_t count = 0;
-    bool any_tag = false;
-    for (size_t i = 0; i < chosen->studies.count; i++)
-        any_tag |= *studies[i].key->tag != '\0';
-    for (size_t i = 0; i < chosen->studies.count; i++)
-        if ((i == 0 || compare_choices(&studies[i - 1], &studies[i]) != 0) && count++ < MAX_CHOICES_SHOWN)
-            describe_choice(&studies[i], any_tag, &lines);
-    if (count > MAX_CHOICES_SHOWN)
-        text_format(&lines, "\n  and %zu more, which `ktune db list` shows", count - MAX_CHOICES_SHOWN);
-    error_append("%s", text_string(&lines));
-    text_free(&lines);
 }
 
 static ktune_status gather(store *db, const export_filter *filter, export_scope *result)
@@ -110,19 +60,15 @@ ktune_status scope_load(store *db, const export_filter *filter, export_scope *re
         return KTUNE_OK;
     scope_free(result);
     TRY(gather(db, &(export_filter){0}, result));
-    error_set(result->studies.count ? "no results match; the database has:" : "the database has no results");
-    append_choices(result);
-    return KTUNE_NOT_FOUND;
+    return FAIL(KTUNE_NOT_FOUND, "%s",
+                result->studies.count ? "no results match" : "the database has no results");
 }
 
-ktune_status scope_narrow(export_scope *chosen, size_t *passed_over)
+ktune_status scope_narrow(export_scope *chosen, size_t *left_out)
 {
-    *passed_over = chosen->studies.count - 1;
-    if (compare_choices(&chosen->studies.items[0], &chosen->studies.items[*passed_over]) != 0) {
-        error_set("this format holds one kernel on one device at one size; choose among:");
-        append_choices(chosen);
-        return KTUNE_INVALID_ARGUMENT;
-    }
+    *left_out = chosen->studies.count - 1;
+    if (scope_compare(&chosen->studies.items[0], &chosen->studies.items[*left_out]) != 0)
+        return FAIL(KTUNE_INVALID_ARGUMENT, "this format holds one kernel on one device at one size");
     chosen->studies.count = 1;
     return KTUNE_OK;
 }

@@ -22,15 +22,15 @@ typedef struct export_scope {
     ARRAY(selected_study) studies;
 } export_scope;
 
-/* KTUNE_NOT_FOUND, with what the database has, where nothing matches. Call scope_free whatever the outcome.
- */
+/* If nothing matches, it fails with KTUNE_NOT_FOUND, and `result` has every study of the database. Call
+ * scope_free whatever the outcome. */
 ktune_status scope_load(store *db, const export_filter *filter, export_scope *result);
 /* Leaves one study. Among those that differ only in version, data, driver or timing, it is the newest, and
- * warm rather than cold. Fails with the choices where they differ in more. */
-ktune_status scope_narrow(export_scope *chosen, size_t *passed_over);
+ * warm rather than cold. Fails, and leaves them all, if they differ in more. */
+ktune_status scope_narrow(export_scope *chosen, size_t *left_out);
 void scope_free(export_scope *chosen);
 
-/* Appends " --flag operand", quoted for a shell where that is needed. */
-void scope_add_flag(text *out, const char *flag, const char *operand);
+/* Orders studies by what a filter can distinguish. A scope is sorted by it. */
+int scope_compare(const selected_study *a, const selected_study *b);
 
 #endif

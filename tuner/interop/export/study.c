@@ -5,20 +5,20 @@
 
 #include "base/keyset.h"
 
-/* Enough to survive a division by the work. */
+/* Large enough to survive the rounding when a reader computes the score. */
 static const double BEHIND_WINNER = 1 + 1e-9;
 
-typedef struct gathering {
+typedef struct study_builder {
     study_results *out;
     keyset seen; /* hashes of configurations, numbered as the results */
     size_t ranked;
     const study_result *winner;
-} gathering;
+} study_builder;
 
-/* The last measurement counts, but `wrong` stands. */
+/* The last measurement counts, but a `wrong` one is never replaced. */
 static ktune_status take_measurement(void *context, const measurement *fact)
 {
-    gathering *state = context;
+    study_builder *state = context;
     study_results *out = state->out;
     uint32_t number = 0;
     TRY(keyset_add_string(&state->seen, fact->config, &number));
@@ -32,15 +32,14 @@ static ktune_status take_measurement(void *context, const measurement *fact)
         return KTUNE_OK;
     result->status = fact->status;
     result->date = fact->made.date;
-    result->measured_ms = result->objective_ms = fact->metrics.time.time_ms;
-    result->work = fact->metrics.work;
+    result->measured = fact->metrics;
     return (result->message = arena_string(&out->memory, fact->message)) ? KTUNE_OK : KTUNE_NO_MEMORY;
 }
 
 /* A reader takes the lowest time, and on a tie the first name, while ktune goes by its final round. */
 static ktune_status take_rank(void *context, const finalist *entry, bool *done)
 {
-    gathering *state = context;
+    study_builder *state = context;
     uint32_t number = keyset_find_string(&state->seen, entry->config);
     *done = false;
     if (number == KEYSET_ABSENT)
@@ -49,12 +48,13 @@ static ktune_status take_rank(void *context, const finalist *entry, bool *done)
     result->status = TRIAL_OK;
     result->message = "";
     result->rank = ++state->ranked;
-    result->measured_ms = result->objective_ms = entry->metrics.time.time_ms;
-    result->work = entry->metrics.work;
+    result->measured = entry->metrics;
+    result->ranked_time = metrics_get(&entry->metrics, EXPORT_OBJECTIVE->minimised);
     state->winner = state->winner ? state->winner : result;
-    double best = state->winner->measured_ms / state->winner->work, own = result->measured_ms / result->work;
+    double best = objective_score(EXPORT_OBJECTIVE, &state->winner->measured);
+    double own = objective_score(EXPORT_OBJECTIVE, &result->measured);
     if (own < best || (own == best && strcmp(result->key, state->winner->key) < 0))
-        result->objective_ms = best * result->work * BEHIND_WINNER;
+        result->ranked_time = objective_value_at(EXPORT_OBJECTIVE, &result->measured, best) * BEHIND_WINNER;
     return KTUNE_OK;
 }
 
@@ -66,7 +66,7 @@ static int by_rank(const void *left, const void *right)
 }
 
 /* A template that gains a parameter may keep its version, and so its study. */
-static void keep_one_shape(study_results *loaded, const logger *log)
+static void drop_other_parameter_sets(study_results *loaded, const logger *log)
 {
     study_result *results = loaded->results.items;
     size_t kept = 1;
@@ -83,7 +83,7 @@ static void keep_one_shape(study_results *loaded, const logger *log)
 ktune_status study_load(store *db, selected_study study, const logger *log, study_results *result)
 {
     *result = (study_results){.study = study};
-    gathering state = {.out = result, .seen.width = HASH_WORDS};
+    study_builder state = {.out = result, .seen.width = HASH_WORDS};
     ktune_status status = store_each_measurement(db, study.row->study, take_measurement, &state);
     if (!status)
         status = ranking_each(db, study.row->study, take_rank, &state);
@@ -92,7 +92,7 @@ ktune_status study_load(store *db, selected_study study, const logger *log, stud
     if (!result->results.count)
         return FAIL(KTUNE_NOT_FOUND, "the database has no measurements of %s", study.key->kernel);
     array_sort(result->results.items, result->results.count, sizeof *result->results.items, by_rank);
-    keep_one_shape(result, log);
+    drop_other_parameter_sets(result, log);
     TRY(pairs_parse(&result->memory, study.key->settings, &result->settings));
     return pairs_parse(&result->memory, study.row->sizes, &result->sizes);
 }

@@ -6,13 +6,16 @@
 #include "tuner/interop/export/pairs.h"
 #include "tuner/interop/export/scope.h"
 
+/* Other tuners read these files as ranked by time, whatever the store's objective. */
+#define EXPORT_OBJECTIVE (&objective_time)
+
 typedef struct study_result {
     const char *key; /* the configuration as the store has it */
     pair_list config;
     trial_status status;
-    double measured_ms, work;
-    /* `measured_ms`, but just behind the winner for one that lost to it in spite of a lower time. */
-    double objective_ms;
+    metrics measured;
+    /* The time to export. It is the measured one, unless that would score better than the winner. */
+    double ranked_time;
     int64_t date;
     const char *message;
     size_t rank; /* from 1; 0 for a failure */

@@ -34,6 +34,9 @@ static void write_measurement(json_writer *json, const char *name, double figure
 
 static void write_result(const study_result *result, json_writer *json)
 {
+    const objective *goal = EXPORT_OBJECTIVE;
+    const metric *per = &metric_table[goal->per];
+    double amount = metrics_get(&result->measured, goal->per);
     bool correct = result->status == TRIAL_OK;
     json_new_line(json, 0);
     json_open_object(json, NULL);
@@ -42,19 +45,19 @@ static void write_result(const study_result *result, json_writer *json)
     json_open_object(json, "times");
     json_open_list(json, "runtimes");
     if (correct)
-        json_write_real(json, NULL, result->measured_ms);
+        json_write_real(json, NULL, result->measured.time.time_ms);
     json_close_list(json);
     json_close_object(json);
     json_write_string(json, "invalidity", invalidities[result->status]);
     json_write_integer(json, "correctness", correct);
     json_open_list(json, "measurements");
     if (correct)
-        write_measurement(json, "time", result->objective_ms, "ms");
-    if (correct && result->work != 1)
-        write_measurement(json, "work", result->work, "");
+        write_measurement(json, goal->name, result->ranked_time, metric_table[goal->minimised].unit);
+    if (correct && amount != 1)
+        write_measurement(json, per->name, amount, per->unit);
     json_close_list(json);
     json_open_list(json, "objectives");
-    json_write_string(json, NULL, "time");
+    json_write_string(json, NULL, goal->name);
     json_close_list(json);
     if (*result->message)
         json_write_string(json, "message", result->message);

@@ -1,7 +1,7 @@
 // The best time for each pair of values of two parameters.
 "use strict";
 
-// From fast to slow. Lightness falls all the way, so the order does not rest on hue.
+// From fast to slow. Lightness falls all the way, so the order does not depend on hue.
 const HEAT_STOPS = [[253, 231, 92], [122, 199, 120], [42, 145, 140], [52, 88, 140], [52, 26, 92]];
 
 const hasHeatmap = (study) => study.varying.length > 1;
@@ -66,7 +66,7 @@ function drawHeatmap(parent, study, across, up) {
 function showHeatmap(parent, study) {
   const choices = study.byEffect;
   if (!hasHeatmap(study)) return add(parent, note("A heat map needs two parameters that were varied."));
-  const chosen = (study.heatmapAxes ??= [0, 1]); // outlasts a change of width
+  const chosen = (study.heatmapAxes ??= [0, 1]); // kept when the page is resized
   const plot = html("div");
   const menus = ["Across", "Up"].map((name, axis) => menu(name, choices.map((parameter) => parameter.name),
                                        chosen[axis], (index) => choose(axis, index)));

@@ -56,7 +56,7 @@ function describePlace(roof, {flops, bytes, gflops, gbs, intensity}) {
     "That is ",
     strong(formatShare(share)),
     ` of the roof, which here is ${memory > arithmetic ? "memory bandwidth" : "arithmetic"}. `,
-    share > 1 && "Above the roof, the data fits in a cache or the template counts too much.",
+    share > 1 && "Above the roof, the data fits in a cache or the template overstates the cost.",
   ];
 }
 

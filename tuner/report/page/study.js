@@ -1,6 +1,6 @@
 // One kernel on one device at one size: unpacks what study.c wrote, and works out its statistics.
 // A row is a configuration. The first `ranked` rows are the correct ones in the store's order, so row 0 is
-// the winner; the failures follow. A score is a time over its work.
+// the winner; the failures follow. A score is what the store ranks by; lower is better.
 "use strict";
 
 const MAX_LEVELS = 16;
@@ -72,9 +72,11 @@ function explainedVariance(levels) {
 function openStudy(report, stored) {
   const details = stored.details;
   const study = {...stored, ...details, ranked: details.time.length, hasWork: details.work.length > 0};
-  for (const name of ["evaluation", "cause", "registers", "shared", "spill"])
-    study[name] = unpackColumn(details[name], details.count);
-  study.score = Float64Array.from(details.time, (time, row) => time / (details.work[row] ?? 1));
+  for (const name of ["evaluation", "cause"]) study[name] = unpackColumn(details[name], details.count);
+  // The table's headings and filters leave out the unit, as in `spill>0`.
+  study.counts = Object.fromEntries(Object.entries(details.counts).map(
+    ([metric, packed]) => [metric.replace(/_bytes$/, ""), unpackColumn(packed, details.count)]));
+  study.score = Float64Array.from(details.score.length ? details.score : details.time);
   // A final round or another host can put a slower time ahead of a faster one, so rank is not score.
   study.byScore = Uint32Array.from(range(study.ranked)).sort((a, b) => study.score[a] - study.score[b]);
   study.sortedScores = Float64Array.from(study.byScore, (row) => study.score[row]);

@@ -21,7 +21,7 @@ function trialColumns(study) {
     ({name, key, show: (row) => (key(row) === undefined ? "" : format(key(row)))});
   const ifRanked = (key) => (row) => (row < study.ranked ? key(row) : undefined);
   const statuses = ["ok", ...Object.keys(STATUS_MEANINGS)];
-  const amounts = ["registers", "shared", "spill"].filter((name) => study[name].some(Boolean));
+  const amounts = Object.keys(study.counts).filter((name) => study.counts[name].some(Boolean));
   return [
     number("rank", ifRanked((row) => row + 1), formatCount),
     number("time", (row) => study.time[row], formatTime),
@@ -30,7 +30,7 @@ function trialColumns(study) {
     labelledColumn("status", "left", statuses, (row) => statuses.indexOf(study.statusOf(row))),
     ...study.varying.map(
       ({name, values, codes}) => labelledColumn(name, "value", values, (row) => codes[row])),
-    ...amounts.map((name) => number(name, (row) => study[name][row], formatCount)),
+    ...amounts.map((name) => number(name, (row) => study.counts[name][row], formatCount)),
     number("evaluation", (row) => study.evaluation[row] + 1, formatCount),
   ];
 }
@@ -69,7 +69,7 @@ function showTrials(parent, study) {
   const columns = trialColumns(study);
   const rows = range(study.count);
   const table = pagedTable("Configurations", columns, (row) => row === 0 && study.ranked > 0);
-  const complaint = html("span", {class: "changed", role: "alert"});
+  const problem = html("span", {class: "changed", role: "alert"});
   const example = study.varying.length ? `${describeRow([study.byEffect[0]], 0)} ` : "";
   const input = html("input", {
     type: "search",
@@ -81,12 +81,12 @@ function showTrials(parent, study) {
   function filter() {
     try {
       table.showRows(rows.filter(parseFilter(columns, input.value)));
-      complaint.textContent = "";
+      problem.textContent = "";
     } catch (error) {
       if (!(error instanceof SyntaxError)) throw error;
-      complaint.textContent = error.message;
+      problem.textContent = error.message;
     }
   }
-  add(parent, html("div", {class: "controls"}, input, complaint), table.element);
+  add(parent, html("div", {class: "controls"}, input, problem), table.element);
   filter();
 }

@@ -1,4 +1,4 @@
-// The winner against the default, and what each of its values is worth.
+// The winner against the default, and how much each of its values matters.
 "use strict";
 
 const BASELINE_NOTES = {
@@ -8,8 +8,8 @@ const BASELINE_NOTES = {
     "The default is unknown or was not measured, so the winner is compared with the median configuration.",
 };
 
-const LOWER_TIMES_NOTE = "Some times are below the winner's. The order comes from comparing the leaders " +
-  "side by side, which counts for more than times taken apart.";
+const LOWER_TIMES_NOTE = "Some times are below the winner's. The ranking comes from the final round, " +
+  "which times the finalists together and takes precedence over single trials.";
 
 function headline(name, figure, detail) {
   return html("div", {}, html("dt", {}, name), html("dd", {class: "figure"}, figure), html("dd", {}, detail));
@@ -39,18 +39,18 @@ function headlines(study) {
   );
 }
 
-// What the best configuration loses that has another value of this parameter.
+// The slowdown of the best configuration that has another value of this parameter.
 function costOfOtherValue(study, parameter) {
-  const row = study.byScore.find((rival) => parameter.codes[rival] !== parameter.codes[0]);
+  const row = study.byScore.find((found) => parameter.codes[found] !== parameter.codes[0]);
   return row === undefined ? undefined : study.slowdown(study.score[row]);
 }
 
-// What the winner loses with the baseline's value of this one parameter.
+// The slowdown of the winner with the baseline's value of this one parameter.
 function describeReverting(study, parameter) {
   const wanted = parameter.codes[study.baseline.row];
   if (wanted === parameter.codes[0]) return "";
-  const row = parameter.codes.findIndex((own, rival) => own === wanted &&
-      study.varying.every((other) => other === parameter || other.codes[rival] === other.codes[0]));
+  const row = parameter.codes.findIndex((own, found) => own === wanted &&
+      study.varying.every((other) => other === parameter || other.codes[found] === other.codes[0]));
   if (row < 0) return html("span", {class: "muted"}, "not measured");
   return row < study.ranked ? formatSlowdown(study.slowdown(study.score[row]))
                             : `fails (${study.statusOf(row)})`;
@@ -82,9 +82,8 @@ function comparison(study) {
 function describeResources(study, {row, launches}) {
   const shape = (axes) =>
     axes.filter((length, axis) => axis === 0 || axes.slice(axis).some((x) => x > 1)).join("×");
-  const amounts = [
-    [study.registers, "registers"], [study.shared, "bytes of shared memory"], [study.spill, "bytes spilled"]
-  ];
+  const {registers, shared, spill} = study.counts;
+  const amounts = [[registers, "registers"], [shared, "bytes of shared memory"], [spill, "bytes spilled"]];
   return [
     launches.map((axes) => `grid ${shape(axes.slice(0, 3))}, block ${shape(axes.slice(3))}`).join(", then "),
     ...amounts.map(([column, name]) => column[row] && `${formatCount(column[row])} ${name}`),
@@ -112,7 +111,7 @@ function showWinner(parent, study) {
         [
           comparison(study),
           note(`“Undoing only this” is the winner with one value taken from the ${study.baselineName}. `,
-            `“Best with another value” is what giving up the winner's value costs when all else may change. `,
+            `“Best with another value” is the best configuration with any other value of that parameter. `,
             `Both compare ${study.scoreName} with the winner's.`),
         ],
       study.sortedScores[0] < study.score[0] && note(LOWER_TIMES_NOTE),
@@ -127,9 +126,9 @@ function showWinner(parent, study) {
     parent,
     study.leftOut > 0 &&
       note(`Left out: ${counted(study.leftOut, "measurement")} `,
-        `of configurations that the template or --where rules out.`),
+        `of configurations that the template or a condition rules out.`),
     !study.described &&
-      note("No description of this device was at hand, ",
-        "so constraints that name its properties were not checked again."),
+      note("No description of this device was found, ",
+        "so constraints that use its properties were not checked again."),
   );
 }

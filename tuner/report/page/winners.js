@@ -33,12 +33,12 @@ function nameStudies(report) {
   return [...report.studies].sort((a, b) => collator.compare(a.series, b.series) || bySizes(a, b));
 }
 
-const winningScore = (study) => study.winner && study.winner.time / study.winner.work;
+const winningScore = (study) => study.winner?.score;
 
 // Where several sizes vary, the horizontal axis is their product.
-function drawAcrossSizes(parent, report, solved, varying, current) {
+function drawAcrossSizes(parent, report, withWinner, varying, current) {
   const volume = (study) => varying.reduce((product, i) => product * Math.max(study.sizes[i], 1), 1);
-  const all = [...groupBy(solved, (study) => study.series)];
+  const all = [...groupBy(withWinner, (study) => study.series)];
   const series =
     all.sort(([a], [b]) => (b === current.series) - (a === current.series)).slice(0, SERIES_SHAPES.length);
   const shown = series.flatMap(([, studies]) => studies);
@@ -49,7 +49,7 @@ function drawAcrossSizes(parent, report, solved, varying, current) {
     y: timeScale(...extent(winningScore)),
     height: 220,
     yTitle:
-      `${solved.some((study) => study.winner.work !== 1) ? "time / work" : "winner's time"} (log scale)`,
+      `${withWinner.some((study) => study.winner.work !== 1) ? "time / work" : "winner's time"} (log scale)`,
     description: "The winner's time against the size of the problem, for each device",
   });
   series.sort(([a], [b]) => collator.compare(a, b)).forEach(([, studies], index) => {
@@ -115,14 +115,14 @@ function winnerColumns(report, studies, current, open, withBars) {
 
 function showWinners(parent, report, studies, current, open) {
   if (studies.length === 1) return add(parent, note("There are results for only this device and size."));
-  const solved = studies.filter((study) => study.winner);
-  const distinct = groupBy(solved, (study) => study.winner.config.join()).size;
+  const withWinner = studies.filter((study) => study.winner);
+  const distinct = groupBy(withWinner, (study) => study.winner.config.join()).size;
   const varying =
-    range(report.sizes.length).filter((i) => solved.some((study) => study.sizes[i] !== solved[0].sizes[i]));
+    range(report.sizes.length).filter((i) => withWinner.some((study) => study.sizes[i] !== withWinner[0].sizes[i]));
   add(parent,
     paragraph(strong(counted(distinct, "different winner")),
       ` in ${formatCount(studies.length)} combinations of device and size.`));
-  if (varying.length) drawAcrossSizes(parent, report, solved, varying, current);
+  if (varying.length) drawAcrossSizes(parent, report, withWinner, varying, current);
   const table = pagedTable(
     "Winners", winnerColumns(report, studies, current, open, !varying.length), (study) => study === current);
   table.showRows(studies);
@@ -132,7 +132,7 @@ function showWinners(parent, report, studies, current, open) {
     note("Bold values differ from the open study's; parameters on which all winners agree are left out. ",
       "Choose a device's name to open that study."),
     studies.some((study) => !study.details) &&
-      note("To keep the page small, some studies have only their winner. ", code("--device"), " and ",
-        code("--problem"), " open the page on any of them."),
+      note("To keep the page small, some studies have only their winner. ",
+        "To see one in full, write a report for its device and problem size."),
   );
 }

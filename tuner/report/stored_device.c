@@ -1,4 +1,4 @@
-#include "tuner/report/site.h"
+#include "tuner/report/stored_device.h"
 
 #include <stdio.h>
 #include <string.h>
@@ -34,14 +34,14 @@ static bool find_description(const device_key *stored, const device_info *named,
     return false;
 }
 
-/* The result has the stored device's key, so that the catalog takes that device's results for its own. */
+/* The result has the stored device's key, so that the catalog treats that device's results as exact. */
 static ktune_status describe(const device_key *stored, const device_info *named, device_info *device,
                              bool *described)
 {
     device_properties *properties = &device->properties;
     bool found = find_description(stored, named, device), recorded = strcmp(stored->backend, "replay") == 0;
     if (!found) {
-        TRY(device_open(REPORT_STAND_IN, device));
+        TRY(device_open(REPORT_FALLBACK_DEVICE, device));
         properties->peak_gflops = properties->peak_gigabytes_per_second = 0;
     }
     *described = recorded || (found && properties_backend_is(properties, stored->backend));
@@ -61,70 +61,72 @@ static ktune_status describe(const device_key *stored, const device_info *named,
     return KTUNE_OK;
 }
 
-static ktune_status bind_template(site *place, const report_request *request, const device_info *device)
+static ktune_status bind_template(stored_device *target, const report_request *request,
+                                  const device_info *device)
 {
     const char *settings[TEMPLATE_MAX_SETTINGS + 1] = {0}, **next = settings;
     for (const char *at = request->instance->kernel->key.settings; *at; at += *at == ',') {
         size_t length = pair_length(at);
-        if (!(*next++ = arena_copy(&place->memory, at, length)))
+        if (!(*next++ = arena_copy(&target->memory, at, length)))
             return KTUNE_NO_MEMORY;
         at += length;
     }
     kernel_template *template = NULL;
     TRY(template_load(request->template_name, NULL, &template));
-    TRY(kernel_open(template, device, settings, &place->kernel));
-    return kernel_restrict_all(place->kernel, "where", request->conditions, &place->memory,
-                               &place->constraints);
+    TRY(kernel_open(template, device, settings, &target->kernel));
+    return kernel_restrict_all(target->kernel, "where", request->conditions, &target->memory,
+                               &target->constraints);
 }
 
 /* What was measured on the device met the device's constraints then. */
-static ktune_status drop_device_constraints(site *place)
+static ktune_status drop_device_constraints(stored_device *target)
 {
-    constraint *kept = ARENA_NEW(&place->memory, constraint, place->constraints.hard_count);
+    constraint *kept = ARENA_NEW(&target->memory, constraint, target->constraints.hard_count);
     uint32_t count = 0;
     if (!kept)
         return KTUNE_NO_MEMORY;
-    for (uint32_t i = 0; i < place->constraints.hard_count; i++) {
-        const constraint *rule = &place->constraints.items[i];
+    for (uint32_t i = 0; i < target->constraints.hard_count; i++) {
+        const constraint *rule = &target->constraints.items[i];
         if (!rule->from_device && !expr_find_variable(rule->condition, SLOT_DEVICE, PROPERTY_COUNT))
             kept[count++] = *rule;
     }
-    place->constraints = (constraint_set){kept, count, count};
+    target->constraints = (constraint_set){kept, count, count};
     return KTUNE_OK;
 }
 
-ktune_status site_open(site *place, const report_request *request, const device_key *stored,
-                       const device_info *named, store *db)
+ktune_status stored_device_open(stored_device *target, const report_request *request,
+                                const device_key *stored, const device_info *named)
 {
-    *place = (site){0};
+    *target = (stored_device){0};
     device_info device;
-    TRY(describe(stored, named, &device, &place->described));
-    TRY(bind_template(place, request, &device));
-    lookup_scope scope = {place->kernel, place->kernel->constraints, request->tag, request->cold_cache};
-    TRY(catalog_load(&place->known, &scope, db));
-    return place->described ? KTUNE_OK : drop_device_constraints(place);
+    TRY(describe(stored, named, &device, &target->described));
+    TRY(bind_template(target, request, &device));
+    lookup_scope scope = {target->kernel, target->kernel->constraints, request->tag, request->cold_cache};
+    TRY(catalog_load(&target->known, &scope, request->db));
+    return target->described ? KTUNE_OK : drop_device_constraints(target);
 }
 
-void site_close(site *place)
+void stored_device_close(stored_device *target)
 {
-    catalog_free(&place->known);
-    kernel_close(place->kernel);
-    arena_free(&place->memory);
+    catalog_free(&target->known);
+    kernel_close(target->kernel);
+    arena_free(&target->memory);
 }
 
-bool site_is(const site *place, const device_key *stored)
+bool stored_device_is(const stored_device *target, const device_key *stored)
 {
-    return device_key_equal(&place->kernel->key.device, stored);
+    return device_key_equal(&target->kernel->key.device, stored);
 }
 
-ktune_status site_instance(const site *place, const int64_t *sizes, kernel_instance *instance)
+ktune_status stored_device_instance(const stored_device *target, const int64_t *sizes,
+                                    kernel_instance *instance)
 {
-    const kernel_template *template = place->kernel->template;
+    const kernel_template *template = target->kernel->template;
     uint32_t keyed = 0;
     for (uint32_t i = 0; i < template->size_count; i++)
         keyed |= (uint32_t) template->sizes[i].key << i;
-    TRY(instance_open(instance, place->kernel, place->constraints, sizes, keyed));
-    for (size_t i = 0; i < PROPERTY_COUNT && !place->described; i++)
+    TRY(instance_open(instance, target->kernel, target->constraints, sizes, keyed));
+    for (size_t i = 0; i < PROPERTY_COUNT && !target->described; i++)
         instance->slots[SLOT_DEVICE + i] = value_fault(FAULT_UNSET);
     return KTUNE_OK;
 }
