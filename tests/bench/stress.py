@@ -10,7 +10,7 @@ from pathlib import Path
 from common import ROOT, scratch
 
 sys.path.append(str(ROOT / "tests" / "e2e"))
-import turmoil
+import crash_stress
 from conftest import Ktune
 from postgres import Postgres
 
@@ -27,7 +27,9 @@ def main():
         }
         for name, case in cases.items():
             with scratch() as folder:
-                counts = turmoil.run(Ktune(Path(folder), folder), processes=processes, steps=steps, **case)
+                counts = crash_stress.run(
+                    Ktune(Path(folder), folder), processes=processes, steps=steps, **case
+                )
             print(
                 f"| {name} | {counts['measurements']} | {counts['kills']} | {counts['crashes']} |", flush=True
             )

@@ -15,7 +15,7 @@ from pathlib import Path
 from common import BUILD, ROOT, ktune, scratch
 
 sys.path.append(str(ROOT / "tests" / "e2e"))
-import fleet
+import stored_facts
 from postgres import Postgres
 
 PARAMETERS = ("BLOCK_X", "BLOCK_Y", "TILE_X", "TILE_Y", "UNROLL", "VECTOR")
@@ -25,7 +25,7 @@ def measurements(count, studies):
     chance = random.Random(0)
     for i in range(count):
         config = ",".join(f"{name}={2 ** (i >> 3 * k & 7)}" for k, name in enumerate(PARAMETERS))
-        yield fleet.measurement(
+        yield stored_facts.measurement(
             i,
             chance.uniform(0.1, 10),
             study=1 + i * studies // count,
@@ -56,7 +56,7 @@ def sync(database, remote):
 def fill(database, count, studies):
     """In a child, because a process starts with its parent's peak memory."""
     if not (child := os.fork()):
-        fleet.insert(database, measurements(count, studies))
+        stored_facts.insert(database, measurements(count, studies))
         os._exit(0)
     os.waitpid(child, 0)
 

@@ -4,7 +4,7 @@ import shutil
 import subprocess
 from pathlib import Path
 
-import fleet
+import stored_facts
 from postgres import program
 
 KINDS = ("file", "directory", "postgres")
@@ -66,7 +66,7 @@ class Node:
         """Through a file that it pulls from, so that they are ranked and tombstones take effect."""
         if not self.seed.exists():
             self.ktune.run("db", "sync", self.seed, "--db", "blank.db")
-        fleet.insert(self.seed, facts)
+        stored_facts.insert(self.seed, facts)
         self.ktune.run("db", "sync", self.seed, "--db", self.db, "--pull-only")
 
     def sync(self, remote, *flags):

@@ -97,7 +97,7 @@ def test_a_cache_is_keyed_in_the_templates_order_and_has_every_valid_configurati
 
 
 @pytest.mark.parametrize("form", ["t4", "cache"])
-def test_the_verdict_of_a_final_round_stays_the_winner(ktune, form):
+def test_the_winner_of_a_final_round_stays_the_winner(ktune, form):
     ktune.env |= simulation.environment(BUILD)
     simulation.write_sources(ktune.folder)
     ktune.write("twice.json", simulation.variants(3, "[200, 201, 900][V]"))

@@ -8,11 +8,11 @@ import sqlite3
 import struct
 from contextlib import closing
 
-import fleet
 import pytest
+import stored_facts
 from conftest import DATA
-from fleet import contents, identifier, measurement, snapshot_id, winners
 from remotes import KINDS, Node, make_remote
+from stored_facts import contents, identifier, measurement, snapshot_id, winners
 
 STORED = DATA / "format-1"
 SNAPSHOT_ID = "6268063bba8b474cbe6fdc1378614170"
@@ -57,8 +57,8 @@ def test_what_a_later_ktune_wrote_is_used_where_it_can_be_and_passed_on_whole(kt
     facts = [
         measurement(1, 2.0, extra=b"tfield\0"),
         measurement(2, 1.0, extra=b"x\0\xff"),
-        fleet.fact("later_fact", 3, extra=record),
-        fleet.fact("tombstone", 4, target=identifier(9), extra=b"n"),
+        stored_facts.fact("later_fact", 3, extra=record),
+        stored_facts.fact("tombstone", 4, target=identifier(9), extra=b"n"),
     ]
     first, second = (make_remote(request, kind, ktune.folder / name) for name in ("first", "second"))
     later, relay, end = Node(ktune, "later", facts), Node(ktune, "relay"), Node(ktune, "end")

@@ -132,7 +132,7 @@ def test_readers_see_the_old_snapshot_or_the_new_one(ktune):
         assert all(read.result()["config"]["A"] == winners[read.result()["snapshot"]] for read in reads)
 
 
-def test_a_reader_starts_again_when_nfs_takes_the_snapshot_away(ktune):
+def test_a_reader_on_nfs_retries_when_the_snapshot_is_replaced(ktune):
     add(ktune, {1: 1.0})
     env = network(ktune.folder / "nfs", stale=2)
     export(ktune, to="nfs/snap.db")
@@ -162,7 +162,7 @@ def test_a_check_finds_an_altered_snapshot(ktune, script):
 
 
 @pytest.mark.parametrize(("kind", "name"), [(0x6969, "NFS"), (0xFF534D42, "SMB"), (0x47504653, "GPFS")])
-def test_a_named_database_on_a_network_file_system_is_told_what_to_do(ktune, kind, name):
+def test_writing_to_a_database_on_a_network_file_system_is_refused_with_advice(ktune, kind, name):
     add(ktune, {1: 1.0})
     env = network(ktune.folder / "nfs", type=kind)
     (ktune.folder / "dangling.db").symlink_to("nfs/not/yet.db")
@@ -173,7 +173,7 @@ def test_a_named_database_on_a_network_file_system_is_told_what_to_do(ktune, kin
     assert not list((ktune.folder / "nfs").iterdir())
 
 
-def test_a_database_there_is_read_without_locks_but_is_no_remote(gpu):
+def test_a_database_on_a_network_file_system_is_read_without_locks_and_refused_as_a_remote(gpu):
     env = network(gpu.folder / "nfs")
     gpu.run("tune", "t.json", "--db", "nfs/full.db")
     before = contents(gpu.folder / "nfs")
@@ -185,7 +185,7 @@ def test_a_database_there_is_read_without_locks_but_is_no_remote(gpu):
     gpu.run("db", "sync", "nfs/folder/", env=env)
 
 
-def test_the_deepest_listed_folder_overrides_the_kernel(ktune):
+def test_the_deepest_listed_folder_overrides_statfs(ktune):
     env = network(ktune.folder / "nfs")
     for folder in ("plain/inner", "plain2"):
         (ktune.folder / folder).mkdir(parents=True)
@@ -241,7 +241,7 @@ def test_what_one_node_tunes_in_a_shared_home_every_node_looks_up(gpu, cluster):
     assert gpu.json("db", "list", env=cluster.node("a"))["measurements"] == 0
 
 
-def test_the_file_server_joins_in_with_what_it_had_before(gpu, cluster):
+def test_the_file_server_shares_its_earlier_results(gpu, cluster):
     server = cluster.node("server") | {"LD_PRELOAD": ""}
     add(gpu, {1: 1.0}, "--problem", "n=1", env=server)
     assert best(gpu, "--problem", "n=1", env=cluster.node("a"))["origin"] == "exact"
@@ -260,7 +260,7 @@ def test_a_named_remote_is_used_besides_the_shared_home(gpu, cluster):
 
 
 @pytest.mark.parametrize("killed", [False, True], ids=["late", "killed"])
-def test_a_node_that_is_overtaken_while_it_publishes_loses_nobodys_results(gpu, cluster, killed):
+def test_nodes_that_publish_at_once_lose_no_results(gpu, cluster, killed):
     recorded.write(gpu, {1: 1.0})
     gate = gpu.folder / "gate"
     importing = ("db", "import", "GPU.json", "--template", "k.json")
@@ -285,7 +285,7 @@ def test_a_lost_or_damaged_snapshot_is_published_again(gpu, cluster):
     assert cluster.published() == [8]
 
 
-def test_a_local_folder_that_is_not_private_is_passed_over(gpu, cluster):
+def test_a_local_folder_that_is_not_private_is_skipped(gpu, cluster):
     env = cluster.node("a")
     names = [gpu.folder / "a" / f"ktune-{os.geteuid()}.{i}" for i in range(4)]
     decoy = gpu.folder / "decoy"

@@ -6,14 +6,14 @@ import resource
 import shutil
 import subprocess
 
-import fleet
+import crash_stress
 import pytest
-import turmoil
+import stored_facts
 from conftest import BUILD
-from fleet import contents, fact, final_round, identifier, imported, measurement, snapshot_id, winners
 from postgres import Postgres
 from recorded import preload
 from remotes import KINDS, Node, ServerRemote, make_remote, replay_sweep
+from stored_facts import contents, fact, final_round, identifier, imported, measurement, snapshot_id, winners
 
 EVERY_KIND = [
     measurement(1, 0.1 + 0.2, message="'); DROP TABLE ktune_fact; -- é", registers=2**62),
@@ -21,7 +21,7 @@ EVERY_KIND = [
     measurement(3, 0.2, host="bad"),
     final_round(4, ["V=1"]),
     fact("completion", 5, study=1, measurements=2),
-    fact("calibration", 6, rates="bandwidth=1.0", **fleet.DEVICE),
+    fact("calibration", 6, rates="bandwidth=1.0", **stored_facts.DEVICE),
     fact("tombstone", 7, target=identifier(99)),
 ]
 
@@ -53,7 +53,7 @@ def test_a_sync_can_go_one_way(ktune, remote):
     assert b.sync(remote) == (1, 0)
 
 
-def test_what_is_withdrawn_stays_withdrawn(ktune, remote):
+def test_a_deleted_fact_stays_deleted(ktune, remote):
     facts = [measurement(1, 0.1, host="bad"), measurement(2, 0.2), measurement(3, 0.3)]
     a, b, late = (
         Node(ktune, "a", facts),
@@ -70,7 +70,7 @@ def test_what_is_withdrawn_stays_withdrawn(ktune, remote):
     b.sync(remote), late.sync(remote, "--push-only")
     for node in (a, b, late, Node(ktune, "new")):
         node.sync(remote)
-        assert fleet.query(node.db, "SELECT config FROM measurement") == [("V=3",)]
+        assert stored_facts.query(node.db, "SELECT config FROM measurement") == [("V=3",)]
         assert [w["config"] for w in winners(ktune, node.db)] == [{"V": 3}]
 
 
@@ -108,18 +108,20 @@ def test_malformed_facts_are_skipped_and_the_rest_arrive(ktune, remote):
     ]
     a, b = Node(ktune, "a"), Node(ktune, "b")
     a.sync(remote)
-    fleet.insert(remote.address if remote.kind == "file" else a.db, [*bad, measurement(1)])
+    stored_facts.insert(remote.address if remote.kind == "file" else a.db, [*bad, measurement(1)])
     a.sync(remote, "--push-only")
     done = ktune.run("db", "sync", remote.address, "--db", b.db)
     assert "7 malformed facts are skipped" in done.stderr
-    assert fleet.query(b.db, "SELECT config FROM measurement") == [("V=1",)]
+    assert stored_facts.query(b.db, "SELECT config FROM measurement") == [("V=1",)]
     assert b.sync(remote) == (0, 0)
 
 
 def test_more_than_a_batch_arrives_whole(ktune, remote):
     a, b = Node(ktune, "a"), Node(ktune, "b")
     a.sync(remote)
-    fleet.insert(a.db, [measurement(i, None, status=1, message=str(i % 7) * 180_000) for i in range(100)])
+    stored_facts.insert(
+        a.db, [measurement(i, None, status=1, message=str(i % 7) * 180_000) for i in range(100)]
+    )
     assert a.sync(remote) == (0, 100)
     assert b.sync(remote) == (100, 0)
 
@@ -144,7 +146,8 @@ def random_facts(chance):
     facts += [final_round(100 + i, [config(), config()], chance.randint(1, 2), **study()) for i in range(6)]
     facts += [final_round(150 + i, [config()], chance.choice([-1, -2]), **study()) for i in range(8)]
     facts += [
-        fact("calibration", 180 + i, rates=f"bandwidth={i}.5", **fleet.DEVICE, **stamp()) for i in range(3)
+        fact("calibration", 180 + i, rates=f"bandwidth={i}.5", **stored_facts.DEVICE, **stamp())
+        for i in range(3)
     ]
     facts += [fact("completion", 200 + i, measurements=chance.randrange(20), **study()) for i in range(8)]
     facts += [fact("tombstone", 300 + i, target=chance.choice(facts)[1]["id"], **stamp()) for i in range(5)]
@@ -158,7 +161,7 @@ PRUNINGS = [["--config", "V=1"], ["--status", "wrong"], ["--host", "b", "--probl
 
 def tombstones_of(node):
     columns = ("id", "host", "date", "ktune_version", "target", "target_host", "since", "until")
-    rows = fleet.query(node.db, f"SELECT {', '.join(columns)} FROM tombstone")
+    rows = stored_facts.query(node.db, f"SELECT {', '.join(columns)} FROM tombstone")
     return [("tombstone", dict(zip(columns, row, strict=True))) for row in rows]
 
 
@@ -201,14 +204,14 @@ def test_hosts_that_imported_the_same_file_get_the_same_snapshot(ktune):
         assert snapshot_id(ktune, a.db) == snapshot_id(ktune, b.db)
 
 
-def test_an_import_that_arrives_after_its_hosts_tombstone_withdraws_the_other_copies_too(ktune, remote):
+def test_an_import_that_arrives_after_its_hosts_tombstone_deletes_the_other_copies_too(ktune, remote):
     pruner = Node(ktune, "pruner", [fact("tombstone", 9, target_host="bad", since=0, until=2000)])
     bad, good = (Node(ktune, host, [imported(1, host=host), measurement(2)]) for host in ("bad", "good"))
     pruner.sync(remote), bad.sync(remote, "--push-only")
     for node in (pruner, good, pruner):
         node.sync(remote)
     for node in (pruner, good):
-        assert fleet.query(node.db, "SELECT config FROM measurement") == [("V=2",)]
+        assert stored_facts.query(node.db, "SELECT config FROM measurement") == [("V=2",)]
 
 
 def test_merged_sweeps_are_partial_only_if_one_was_cut_short(ktune):
@@ -315,7 +318,7 @@ def test_a_sweep_carries_on_without_its_remote_and_the_next_catches_up(ktune):
     mount_point.unlink()
     assert "remote" not in ktune.run(*sweep).stderr
     ktune.run("db", "sync", mount_point / "ktune", "--db", "b.db")
-    assert len(fleet.query(ktune.folder / "b.db", "SELECT id FROM measurement")) == 3
+    assert len(stored_facts.query(ktune.folder / "b.db", "SELECT id FROM measurement")) == 3
 
 
 def test_an_import_is_shared_too(ktune):
@@ -337,4 +340,4 @@ def test_a_path_that_is_not_a_remote_is_refused_and_left_alone(ktune):
 def test_killed_writers_and_a_crashing_server_lose_and_duplicate_nothing(ktune, request, shared):
     remote = make_remote(request, "postgres" if shared == "server" else "directory", ktune.folder / "remote")
     server = request.getfixturevalue("postgres") if shared == "server" else None
-    turmoil.run(ktune, remote.address, 4, 4, one_database=shared == "database", server=server)
+    crash_stress.run(ktune, remote.address, 4, 4, one_database=shared == "database", server=server)

@@ -5,10 +5,10 @@ import struct
 from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
 
-import fleet
 import pytest
-from fleet import measurement
+import stored_facts
 from remotes import Node, PathRemote
+from stored_facts import measurement
 
 
 @pytest.fixture
@@ -16,13 +16,13 @@ def remote(tmp_path):
     return PathRemote("directory", tmp_path / "remote")
 
 
-def parcels(remote):
+def fact_files(remote):
     return set(Path(remote.address).glob("*.facts"))
 
 
 def push_one_by_one(node, remote, numbers):
     for number in numbers:
-        fleet.insert(node.db, [measurement(number)])
+        stored_facts.insert(node.db, [measurement(number)])
         assert node.sync(remote)[1] == 1
 
 
@@ -38,10 +38,10 @@ def checksum(content):
     [lambda data: b"", lambda data: data[:-9], lambda data: data[:40] + bytes([data[40] ^ 1]) + data[41:]],
     ids=["empty", "cut short", "one bit"],
 )
-def test_a_damaged_file_is_skipped_until_it_is_whole(ktune, remote, damage):
+def test_a_damaged_file_is_skipped_until_it_is_complete(ktune, remote, damage):
     a, b = Node(ktune, "a", [measurement(1)]), Node(ktune, "b")
     a.sync(remote)
-    (first,) = parcels(remote)
+    (first,) = fact_files(remote)
     push_one_by_one(a, remote, [2])
     whole = first.read_bytes()
     first.write_bytes(damage(whole))
@@ -55,7 +55,7 @@ def test_a_damaged_file_is_skipped_until_it_is_whole(ktune, remote, damage):
 def test_the_facts_of_a_deleted_file_are_pushed_again_and_no_others(ktune, remote):
     a = Node(ktune, "a", [measurement(1)])
     a.sync(remote)
-    (first,) = parcels(remote)
+    (first,) = fact_files(remote)
     push_one_by_one(a, remote, [2])
     first.unlink()
     assert a.sync(remote) == (0, 1)
@@ -68,7 +68,7 @@ def test_a_newer_format_is_refused_before_anything_is_written(ktune, remote):
     newer.write_bytes(content)
     a = Node(ktune, "a", [measurement(1)])
     assert "upgrade ktune" in ktune.run("db", "sync", remote.address, "--db", a.db, status=1).stderr
-    assert parcels(remote) == {newer}
+    assert fact_files(remote) == {newer}
 
 
 def test_compaction_keeps_every_fact_and_touches_nothing_else(ktune, remote):
@@ -79,7 +79,7 @@ def test_compaction_keeps_every_fact_and_touches_nothing_else(ktune, remote):
     dead_draft = ktune.write(f"remote/{'2' * 32}.facts.1.tmp", "x")
     os.utime(dead_draft, (0, 0))
     push_one_by_one(a, remote, range(1, 70))
-    assert len(parcels(remote)) < 16
+    assert len(fact_files(remote)) < 16
     assert all(path.exists() for path in others) and not dead_draft.exists()
     # What it knew has been merged twice over, which is no loss.
     done = ktune.run("db", "sync", remote.address, "--db", absent.db)
@@ -103,6 +103,6 @@ def test_a_reader_beside_compactors_sees_all_that_was_published_before_it_began(
             reader.db.unlink(missing_ok=True)
             reader.sync(remote)
             assert expected <= {
-                config for (config,) in fleet.query(reader.db, "SELECT config FROM measurement")
+                config for (config,) in stored_facts.query(reader.db, "SELECT config FROM measurement")
             }
-    assert [writer.result() for writer in writers] and len(parcels(remote)) < len(published) == 42
+    assert [writer.result() for writer in writers] and len(fact_files(remote)) < len(published) == 42

@@ -7,13 +7,13 @@ import time
 from contextlib import contextmanager
 from urllib.parse import quote
 
-import fleet
 import pytest
 import simulation
+import stored_facts
 from conftest import BUILD
-from fleet import measurement
 from postgres import Postgres
 from remotes import Node, ServerRemote
+from stored_facts import measurement
 
 PASSWORD = "sesame@sesame/sesame"
 
@@ -78,7 +78,7 @@ def test_a_cut_connection_is_named_and_loses_nothing(ktune, remote):
     assert node.sync(remote) == (0, 1)
 
 
-def test_a_frozen_server_is_given_up_and_its_late_commit_is_not_duplicated(ktune, remote):
+def test_a_frozen_server_times_out_and_its_late_commit_is_not_duplicated(ktune, remote):
     node = Node(ktune, "a", [measurement(1)])
     with stalled_push(ktune, remote, node, env={"KTUNE_REMOTE_TIMEOUT": "1"}) as process:
         errors = process.communicate()[1]
@@ -178,16 +178,16 @@ def test_a_sync_over_tcp_obeys_the_tls_settings_in_the_url(ktune):
         a, b = Node(ktune, "a"), Node(ktune, "b")
         sync(a, "plain", "sslmode=disable")
         # More than the sockets' buffers hold, so that sending has to wait.
-        fleet.insert(a.db, [measurement(i, message="x" * 400_000) for i in range(20)])
+        stored_facts.insert(a.db, [measurement(i, message="x" * 400_000) for i in range(20)])
         sync(a, "guarded", trusted)
         assert "certificate" in sync(b, "guarded", "sslmode=verify-full", status=1)
         assert "does not match" in sync(b, "guarded", f"{trusted}&host=other&hostaddr=127.0.0.1", status=1)
         assert "no encryption" in sync(b, "guarded", "sslmode=disable", status=1)
         sync(b, "guarded", trusted)
-        assert fleet.contents(b.db) == fleet.contents(a.db) != set()
+        assert stored_facts.contents(b.db) == stored_facts.contents(a.db) != set()
 
 
-def test_a_sweep_pushes_as_it_goes_and_outlasts_the_server(ktune, remote):
+def test_a_sweep_pushes_as_it_runs_and_survives_a_server_crash(ktune, remote):
     simulation.write_sources(ktune.folder)
     template = ktune.write("twice.json", simulation.variants(10_000, microseconds="20000"))
     remote.server.stop()
@@ -211,4 +211,4 @@ def test_a_sweep_pushes_as_it_goes_and_outlasts_the_server(ktune, remote):
         sweep.communicate()
     other = Node(ktune, "other")
     other.sync(remote)
-    assert fleet.contents(other.db) == fleet.contents(ktune.db)
+    assert stored_facts.contents(other.db) == stored_facts.contents(ktune.db)

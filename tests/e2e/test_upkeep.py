@@ -1,4 +1,4 @@
-"""Looking after a database: db list, db prune and db check, and files that no command may touch."""
+"""Database maintenance: db list, db prune and db check, and files that no command may touch."""
 
 import shutil
 import sqlite3
@@ -110,16 +110,21 @@ def test_a_prune_that_looks_like_a_mistake_is_refused(mixed, flags, message):
     assert mixed.db.read_bytes() == before and not (mixed.folder / "typo.db").exists()
 
 
-def test_a_dry_run_tells_what_the_real_one_then_does(mixed):
+def test_a_dry_run_reports_what_the_real_run_does(mixed):
     before = contents(mixed.folder)
-    rehearsed = mixed.json("db", "prune", "--host", "bad", "--dry-run")
+    predicted = mixed.json("db", "prune", "--host", "bad", "--dry-run")
     assert contents(mixed.folder) == before
-    assert mixed.json("db", "prune", "--host", "bad") == {**rehearsed, "dry_run": False}
-    (change,) = rehearsed["changes"]
-    assert (rehearsed["measurements"], change["before"]["A"], change["after"]["A"]) == (2, 9, 2)
+    assert mixed.json("db", "prune", "--host", "bad") == {**predicted, "dry_run": False}
+    (change,) = predicted["changes"]
+    assert (predicted["measurements"], change["before"]["A"], change["after"]["A"]) == (2, 9, 2)
     assert (best(mixed)["config"]["A"], best(mixed)["partial"]) == (2, False)
     assert mixed.json("db", "prune", "--all")["remaining"] == 0
     assert mixed.json("db", "check")["ok"]
+
+
+def test_a_dry_run_that_would_delete_everything_warns_that_it_needs_all(mixed):
+    assert "needs --all" in mixed.run("db", "prune", "--host", "*", "--dry-run").stderr
+    assert "needs --all" not in mixed.run("db", "prune", "--all", "--dry-run").stderr
 
 
 def test_one_fact_is_pruned_by_its_id(mixed):
@@ -127,7 +132,7 @@ def test_one_fact_is_pruned_by_its_id(mixed):
     assert best(mixed)["config"]["A"] == 2
 
 
-def test_a_pruned_host_stays_pruned_with_its_late_arrivals_but_may_start_afresh(gpu):
+def test_pruning_a_host_deletes_its_late_arrivals_but_not_its_new_results(gpu):
     tune(gpu, "good", "--problem", "n=64")
     tune(gpu, "bad", "--problem", "n=128", "--db", "bad.db", "--remote", "shared/")
     tune(gpu, "bad", "--problem", "n=256", "--db", "bad.db")
@@ -141,7 +146,7 @@ def test_a_pruned_host_stays_pruned_with_its_late_arrivals_but_may_start_afresh(
     assert count(gpu, "--host", "bad") == 4
 
 
-def test_a_good_hosts_round_and_completion_fall_with_the_results_that_they_rest_on(gpu):
+def test_a_round_and_a_completion_stop_counting_when_their_results_are_pruned(gpu):
     tune(gpu, "bad", "--where", "V == 0")
     assert tune(gpu, "good")["finalists"] > 1
     shutil.copy(gpu.db, gpu.folder / "late.db")
@@ -156,7 +161,7 @@ def test_a_good_hosts_round_and_completion_fall_with_the_results_that_they_rest_
     assert gpu.json("best", "t.json")["config"] == {"V": 0}
 
 
-def test_a_completion_does_not_come_true_again_when_a_pruned_study_grows_back(ktune):
+def test_a_completion_stays_invalid_when_a_pruned_study_grows_back(ktune):
     add(ktune, {1: 3.0, 2: 2.0, 3: 1.0})
     ktune.run("db", "prune", "--config", "A=3")
     add(ktune, {4: 1.5}, "--db", "other.db", host="cut")
@@ -175,7 +180,7 @@ def test_stale_results_are_those_that_a_later_version_has_superseded(gpu):
     assert [gpu.json("best", "t.json", "--tag", tag)["origin"] for tag in ("", "kept")] == ["exact", "stale"]
 
 
-def test_a_pruned_import_stays_out_whoever_imports_it_until_that_is_asked_for(mixed):
+def test_a_pruned_import_is_imported_again_only_with_retry(mixed):
     results = {9: 0.5, 8: FAILED}
     add(mixed, results, "--db", "other.db", host="third")
     mixed.run("db", "prune", "--host", "bad")
@@ -187,7 +192,7 @@ def test_a_pruned_import_stays_out_whoever_imports_it_until_that_is_asked_for(mi
     assert best(mixed, "--db", "other.db")["config"]["A"] == 9
 
 
-def test_copies_of_an_import_fall_together_even_if_the_pruner_holds_another_hosts(mixed):
+def test_pruning_an_import_deletes_every_hosts_copy(mixed):
     add(mixed, {1: 3.0}, "--db", "other.db", host="bad")
     mixed.run("db", "prune", "--host", "bad")
     for database in (mixed.db, "other.db", mixed.db):
@@ -204,7 +209,7 @@ DAMAGE = {
     "a garbled ranking": ("UPDATE ranking SET packed = x'ff01'", "ranking", True),
     "a changed pair": ("UPDATE pair SET pair = 'A=7' WHERE pair = 'A=9'", "ranking", True),
     "a wrong index": (BREAK_INDEX, "index", True),
-    "a withdrawn fact": (
+    "a deleted fact": (
         STAMP.format("tombstone", "target_host, since, until", "'bad', 0, 1e15"),
         "withdrawn",
         True,
@@ -227,7 +232,7 @@ def test_a_check_names_damage_and_repairs_only_when_asked(mixed, name):
     assert (problems[0]["kind"], problems[0]["repairable"]) == (kind, repairable)
     assert contents(mixed.folder) == before
     assert mixed.json("db", "check", "--repair", status=0 if repairable else 1)["ok"] == repairable
-    assert count(mixed) == {"a withdrawn fact": 3, "a ranking without facts": 0}.get(name, 5)
+    assert count(mixed) == {"a deleted fact": 3, "a ranking without facts": 0}.get(name, 5)
 
 
 def test_a_malformed_fact_is_pruned_by_the_id_that_the_check_names(mixed):

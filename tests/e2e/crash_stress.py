@@ -6,7 +6,7 @@ import subprocess
 import threading
 from concurrent.futures import ThreadPoolExecutor
 
-import fleet
+import stored_facts
 
 CONFIGURATIONS = 40
 MEASUREMENTS = "SELECT id, tag, config FROM measurement NATURAL JOIN study NATURAL JOIN series"
@@ -52,8 +52,10 @@ class Writer:
         sweep = ["tune", "space.json", "--device", f"replay:{self.recording}", "--strategy", "exhaustive"]
         if self.attempt(*sweep, "--tag", tag, "--remote", self.remote):
             self.finished_tags.append(tag)
-        if fleet.query(self.database, "PRAGMA user_version") != [(0,)]:  # else it died before it had tables
-            self.committed |= set(fleet.query(self.database, f"{MEASUREMENTS} WHERE tag = '{tag}'"))
+        if stored_facts.query(self.database, "PRAGMA user_version") != [
+            (0,)
+        ]:  # else it died before it had tables
+            self.committed |= set(stored_facts.query(self.database, f"{MEASUREMENTS} WHERE tag = '{tag}'"))
         self.attempt("db", "sync", self.remote)
 
     def run(self, steps):
@@ -94,16 +96,16 @@ def run(ktune, remote, processes, steps, one_database=False, server=None, crash_
     databases = [*{writer.database for writer in writers}, ktune.folder / "newcomer.db"]
     for database in databases * 2:
         ktune.run("db", "sync", remote, "--db", database)
-    rows = fleet.query(databases[-1], MEASUREMENTS)
+    rows = stored_facts.query(databases[-1], MEASUREMENTS)
     assert set().union(*(writer.committed for writer in writers)) <= set(rows)
     own = [(tag, config) for _, tag, config in rows if tag != "common"]
     assert len(own) == len(set(own))
     finished = {tag for writer in writers for tag in writer.finished_tags} - {"common"}
     assert {(tag, f"V={v}") for tag in finished for v in range(CONFIGURATIONS)} <= set(own)
-    facts, winners = fleet.contents(databases[-1]), fleet.winners(ktune, databases[-1])
+    facts, winners = stored_facts.contents(databases[-1]), stored_facts.winners(ktune, databases[-1])
     for database in databases[:-1]:
-        assert fleet.query(database, "PRAGMA integrity_check") == [("ok",)]
-        assert fleet.contents(database) == facts
-        assert fleet.winners(ktune, database) == winners
+        assert stored_facts.query(database, "PRAGMA integrity_check") == [("ok",)]
+        assert stored_facts.contents(database) == facts
+        assert stored_facts.winners(ktune, database) == winners
     kills = sum(writer.kills for writer in writers)
     return {"measurements": len(rows), "kills": kills, "crashes": crashes.result() if server else 0}
