@@ -50,7 +50,7 @@ subdir('db')
 subdir('planner')
 
 # Everything from the planner down, compiled once. The command and the tests use its hidden symbols too.
-core = static_library('ktune_core', library_sources,
+core = static_library('ktune_core', library_sources + api_sources,
   include_directories: project_include, dependencies: libraries, gnu_symbol_visibility: 'hidden', pic: true,
   kwargs: own_build)
 core_dep = declare_dependency(link_with: core, include_directories: project_include, dependencies: libraries)

@@ -2,6 +2,7 @@ library_sources += files(
   'arena.c',
   'array.c',
   'background_thread.c',
+  'call.c',
   'compression.c',
   'encoding.c',
   'error.c',

@@ -4,6 +4,7 @@
 
 #include "base/number.h"
 #include "cli/terminal.h"
+#include "planner/instance/constraint_text.h"
 #include "solver/value_json.h"
 #include "tuner/interop/export/pairs.h"
 
@@ -135,30 +136,14 @@ void describe_stage(const bound_kernel *kernel, const ktune_stage *shape, text *
                     number_grouped(shape->dynamic_shared_bytes).text);
 }
 
-/* One side of a comparison, with its value if it is a name that has one. */
-static void describe_side(const constraint_system *system, const expr *side, text *out)
-{
-    expr_print(side, out);
-    if (side->op == OP_VARIABLE && side->slot < SLOT_SETTINGS) {
-        text_add(out, " (");
-        value_print(system->slots[side->slot], out);
-        text_add(out, ")");
-    }
-}
-
 void describe_conflict(const constraint_system *system, const conflict *found, text *out)
 {
     for (uint32_t i = 0; i < found->count; i++) {
         const constraint *rule = &system->constraints[found->members[i]];
-        text_format(out, "  %s", rule->name);
-        if (rule->condition->text) {
-            text_format(out, ": %.*s", (int)rule->condition->length, rule->condition->text);
-        } else if (rule->condition->op == OP_LESS_EQUAL) {
-            text_add(out, ": ");
-            describe_side(system, rule->condition->operands[0], out);
-            text_add(out, " <= ");
-            describe_side(system, rule->condition->operands[1], out);
-        }
-        text_add(out, "\n");
+        text condition = {0};
+        constraint_print_condition(system, rule, &condition);
+        text_format(out, "  %s%s%s\n", rule->name, condition.length ? ": " : "", text_string(&condition));
+        out->failed |= condition.failed;
+        text_free(&condition);
     }
 }

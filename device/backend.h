@@ -33,10 +33,14 @@ typedef struct backend {
     ktune_status (*describe)(int index, device_properties *device);
     /* `native` points to a CUdevice or a cl_device_id. */
     ktune_status (*describe_native)(const void *native, device_properties *device);
+    int (*index_of)(const void *native); /* -1 for one that `count` does not count, such as a sub-device */
 
     ktune_status (*open)(int index, backend_session **session);
     /* A session on the context of the caller's queue, which it then uses. */
     ktune_status (*attach)(void *queue, backend_session **session);
+    /* As `open`, with a queue of its own, but in the context of the caller's queue. That queue must be on
+     * device `index`. */
+    ktune_status (*open_beside)(void *queue, int index, backend_session **session);
     /* Identifies the context and device of a queue. Thread-safe. */
     ktune_status (*context_of)(void *queue, const void *identity[2]);
     void (*close)(backend_session *session);

@@ -128,8 +128,11 @@ ktune_status device_open_among(const char *name, const char *const *languages, d
 ktune_status device_open_native(const backend *owner, const void *native, device_info *result)
 {
     *result = (device_info){.kind = DEVICE_PRESENT, .backend = owner, .index = -1};
-    snprintf(result->name, sizeof result->name, "%s", owner->name);
-    return owner->describe_native(native, &result->properties);
+    TRY(owner->describe_native(native, &result->properties));
+    result->index = owner->index_of(native);
+    snprintf(result->name, sizeof result->name, result->index < 0 ? "%s" : "%s:%d", owner->name,
+             result->index);
+    return KTUNE_OK;
 }
 
 device_key device_key_of(const device_info *chosen)

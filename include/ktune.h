@@ -155,6 +155,17 @@ KTUNE_API ktune_status ktune_kernel_open_memory(ktune_device *device, const ktun
                                                 size_t file_count, const char *const *settings,
                                                 ktune_kernel **handle);
 
+typedef struct ktune_file_bytes {
+    const char *name;
+    const void *data;
+    size_t size;
+} ktune_file_bytes;
+
+/* Likewise, for a template that has data files. Nothing is decoded: text must be UTF-8 with line feeds. */
+KTUNE_API ktune_status ktune_kernel_open_bytes(ktune_device *device, const ktune_file_bytes *files,
+                                               size_t file_count, const char *const *settings,
+                                               ktune_kernel **handle);
+
 /* Zero the struct, set `struct_size`, and then what is to differ from the kernel that it is made from. */
 typedef struct ktune_view {
     size_t struct_size;

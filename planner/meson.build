@@ -1,14 +1,6 @@
 library_sources += files(
   'analysis/compile.c',
-  'api/best.c',
-  'api/fork_guard.c',
-  'api/handles.c',
-  'api/kernels.c',
-  'api/memo.c',
-  'api/misses.c',
-  'api/prepared.c',
-  'api/run.c',
-  'api/source.c',
+  'instance/constraint_text.c',
   'instance/fit.c',
   'instance/instance.c',
   'instance/kernel.c',
@@ -22,4 +14,17 @@ library_sources += files(
   'model/cost.c',
   'model/model.c',
   'model/rates.c',
+)
+
+api_sources = files(
+  'api/best.c',
+  'api/fork_guard.c',
+  'api/handles.c',
+  'api/kernels.c',
+  'api/memo.c',
+  'api/misses.c',
+  'api/prepared.c',
+  'api/run.c',
+  'api/source.c',
+  'api/tuner_link.c',
 )

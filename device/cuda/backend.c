@@ -12,7 +12,7 @@ static const double GATE_SECONDS = 0.05;
 struct backend_session {
     CUcontext context;
     CUstream stream;
-    bool owns_context;
+    bool owns_stream, owns_context;
     CUdevice device;
     CUevent start, stop;
     atomic_bool gate_open;
@@ -49,31 +49,49 @@ static ktune_status finish(backend_session *session)
 
 static void close_session(backend_session *session)
 {
-    if (session && session->owns_context) {
-        if (session->stream && !atomic_load(&session->gate_open))
-            finish(session); /* `hold_stream` may still be reading the session */
+    if (!session)
+        return;
+    if (session->owns_stream && !atomic_load(&session->gate_open))
+        finish(session); /* `hold_stream` may still be reading the session */
+    if (session->owns_stream && enter(session) == KTUNE_OK) {
         if (session->start)
             cuda.EventDestroy(session->start);
         if (session->stop)
             cuda.EventDestroy(session->stop);
-        if (session->stream)
-            cuda.StreamDestroy(session->stream);
-        cuda.PrimaryCtxRelease(session->device);
+        cuda.StreamDestroy(session->stream);
+        leave(KTUNE_OK);
     }
+    if (session->owns_context)
+        cuda.PrimaryCtxRelease(session->device);
     free(session);
 }
 
-/* The context stays current on the calling thread. */
-static ktune_status start_session(int index, backend_session *session)
+/* In the current context. */
+static ktune_status create_stream(backend_session *session)
 {
     atomic_init(&session->gate_open, true);
+    TRY(cuda_check(cuda.StreamCreate(&session->stream, STREAM_NON_BLOCKING), "create a stream"));
+    session->owns_stream = true;
+    TRY(cuda_check(cuda.EventCreate(&session->start, 0), "create an event"));
+    return cuda_check(cuda.EventCreate(&session->stop, 0), "create an event");
+}
+
+static ktune_status start_session(int index, backend_session *session)
+{
     TRY(cuda_device(index, &session->device));
     TRY(cuda_check(cuda.PrimaryCtxRetain(&session->context, session->device), "open the device"));
     session->owns_context = true;
-    TRY(cuda_check(cuda.CtxSetCurrent(session->context), "use the context"));
-    TRY(cuda_check(cuda.StreamCreate(&session->stream, STREAM_NON_BLOCKING), "create a stream"));
-    TRY(cuda_check(cuda.EventCreate(&session->start, 0), "create an event"));
-    return cuda_check(cuda.EventCreate(&session->stop, 0), "create an event");
+    TRY(enter(session));
+    return leave(create_stream(session));
+}
+
+static int index_of(const void *native)
+{
+    CUdevice id = 0;
+    for (int index = 0; cuda_device(index, &id) == KTUNE_OK; index++)
+        if (id == *(const CUdevice *)native)
+            return index;
+    return -1;
 }
 
 static ktune_status open_session(int index, backend_session **result)
@@ -107,6 +125,24 @@ static ktune_status attach(void *queue, backend_session **result)
     (*result)->context = (CUcontext)identity[0];
     (*result)->stream = queue;
     return KTUNE_OK;
+}
+
+static ktune_status start_beside(int index, backend_session *session)
+{
+    if (cuda.CtxGetDevice && cuda.CtxGetDevice(&session->device) == 0 && index_of(&session->device) != index)
+        return FAIL(KTUNE_INVALID_ARGUMENT, "the stream is on another device than the kernel");
+    return create_stream(session);
+}
+
+static ktune_status open_beside(void *queue, int index, backend_session **result)
+{
+    backend_session *session = NULL;
+    TRY(attach(queue, &session));
+    ktune_status status = enter(session);
+    if (status || (status = leave(start_beside(index, session))))
+        close_session(session);
+    *result = status ? NULL : session;
+    return status;
 }
 
 static void *queue_of(backend_session *session)
@@ -362,8 +398,10 @@ const backend backend_cuda = {
     .count = cuda_count,
     .describe = cuda_describe,
     .describe_native = cuda_describe_native,
+    .index_of = index_of,
     .open = open_session,
     .attach = attach,
+    .open_beside = open_beside,
     .context_of = context_of,
     .close = close_session,
     .queue = queue_of,

@@ -33,6 +33,7 @@ typedef void (*CUhostFn)(void *);
     X(PrimaryCtxRetain, cuDevicePrimaryCtxRetain, 0, (CUcontext *, CUdevice)) \
     X(PrimaryCtxRelease, cuDevicePrimaryCtxRelease_v2, 0, (CUdevice)) \
     X(CtxSetCurrent, cuCtxSetCurrent, 0, (CUcontext)) \
+    X(CtxGetDevice, cuCtxGetDevice, 1, (CUdevice *)) \
     X(CtxPushCurrent, cuCtxPushCurrent_v2, 0, (CUcontext)) \
     X(CtxPopCurrent, cuCtxPopCurrent_v2, 0, (CUcontext *)) \
     X(StreamCreate, cuStreamCreate, 0, (CUstream *, unsigned)) \

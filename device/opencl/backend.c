@@ -40,6 +40,15 @@ static void close_session(backend_session *session)
     free(session);
 }
 
+static int index_of(const void *native)
+{
+    cl_device_id id = NULL;
+    for (int index = 0; opencl_device(index, &id) == KTUNE_OK; index++)
+        if (id == *(const cl_device_id *)native)
+            return index;
+    return -1;
+}
+
 static ktune_status open_session(int index, backend_session **result)
 {
     cl_device_id device = NULL;
@@ -90,6 +99,28 @@ static ktune_status attach(void *queue, backend_session **result)
         .device = (cl_device_id)identity[1], .context = (cl_context)identity[0], .queue = queue};
     opencl.RetainContext((*result)->context);
     return KTUNE_OK;
+}
+
+static ktune_status open_beside(void *queue, int index, backend_session **result)
+{
+    backend_session *session = NULL;
+    cl_int code = CL_SUCCESS;
+    TRY(attach(queue, &session));
+    ktune_status status = KTUNE_OK;
+    if (index_of((const void *)&session->device) != index) {
+        status = FAIL(KTUNE_INVALID_ARGUMENT, "the queue is on another device than the kernel");
+        goto failed;
+    }
+    session->queue =
+        opencl.CreateCommandQueue(session->context, session->device, CL_QUEUE_PROFILING_ENABLE, &code);
+    session->owns_queue = true;
+    if ((status = opencl_check(code, "create a queue")))
+        goto failed;
+    *result = session;
+    return KTUNE_OK;
+failed:
+    close_session(session);
+    return status;
 }
 
 static void *queue_of(backend_session *session)
@@ -366,8 +397,10 @@ const backend backend_opencl = {
     .count = opencl_count,
     .describe = opencl_describe,
     .describe_native = opencl_describe_native,
+    .index_of = index_of,
     .open = open_session,
     .attach = attach,
+    .open_beside = open_beside,
     .context_of = context_of,
     .close = close_session,
     .queue = queue_of,

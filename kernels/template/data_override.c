@@ -36,7 +36,7 @@ static ktune_status apply(kernel_template *template, bool is_input, const char *
     uint32_t indices[TEMPLATE_MAX_ARGUMENTS] = {0};
     for (uint32_t i = 0, count = 0; i < template->argument_count; i++) {
         const template_argument *argument = &template->arguments[i];
-        if (is_input ? argument_is_data(argument) : argument_is_output(argument)) {
+        if (is_input ? argument_origin(argument) == KTUNE_ARGUMENT_CALLER : argument_is_output(argument)) {
             names[count] = argument->name;
             indices[count++] = i;
         }

@@ -50,6 +50,7 @@ static ktune_status apply_options(ktune *kt, const ktune_options *options)
     if (store_choose_path(options->database, &path) == KTUNE_NOT_FOUND)
         log_write(&kt->log, KTUNE_LOG_WARNING, "%s; plans come from the model", error_message());
     TRY(keep_path(kt, &path, &kt->database));
+    kt->is_default_database = !store_named_path(options->database);
 
     const char *cache = options->cache ? options->cache : getenv("KTUNE_CACHE");
     if (cache)
@@ -63,29 +64,12 @@ static ktune_status apply_options(ktune *kt, const ktune_options *options)
     return keep_path(kt, &path, &kt->miss_log);
 }
 
-ktune_status options_copy(const void *given, void *known, size_t known_size)
-{
-    size_t size = 0;
-    memset(known, 0, known_size);
-    if (!given)
-        return KTUNE_OK;
-    memcpy(&size, given, sizeof size);
-    if (size < sizeof size || size > 4096)
-        return FAIL(KTUNE_INVALID_ARGUMENT, "struct_size is %zu; set it to the sizeof of the struct", size);
-    for (size_t i = known_size; i < size; i++)
-        if (((const char *)given)[i])
-            return FAIL(KTUNE_INVALID_ARGUMENT, "an option is set that ktune %s does not have yet",
-                        KTUNE_VERSION);
-    memcpy(known, given, MINIMUM(size, known_size));
-    return KTUNE_OK;
-}
-
 ktune_status ktune_open(const ktune_options *options, ktune **kt)
 {
     REQUIRE(kt);
     *kt = NULL;
     ktune_options known;
-    TRY(options_copy(options, &known, sizeof known));
+    TRY(call_copy_options(options, &known, sizeof known));
     fork_guard_install();
     ktune *fresh = calloc(1, sizeof *fresh);
     if (!fresh)
@@ -165,8 +149,9 @@ const char *ktune_device_name(const ktune_device *device)
     return device ? device->info.properties.name : "";
 }
 
-/* Goes on after a failure, and returns the last. */
-static ktune_status for_each_kernel(ktune *kt, ktune_status (*action)(ktune_kernel *))
+/* Those of `only`, or all for NULL. Goes on after a failure, and returns the last. */
+static ktune_status for_each_kernel(ktune *kt, const shared_kernel *only,
+                                    ktune_status (*action)(ktune_kernel *))
 {
     REQUIRE(kt);
     ktune_status worst = KTUNE_OK;
@@ -174,7 +159,7 @@ static ktune_status for_each_kernel(ktune *kt, ktune_status (*action)(ktune_kern
     fork_guard_enter();
     pthread_mutex_lock(&kt->lock);
     for (ktune_kernel *open = kt->kernels; open; open = open->next) {
-        ktune_status status = action(open);
+        ktune_status status = !only || open->shared == only ? action(open) : KTUNE_OK;
         if (status) {
             worst = status;
             snprintf(reason, sizeof reason, "%s", error_message());
@@ -204,7 +189,12 @@ static ktune_status refresh_kernel(ktune_kernel *open)
 
 ktune_status ktune_refresh(ktune *kt)
 {
-    return for_each_kernel(kt, refresh_kernel);
+    return for_each_kernel(kt, NULL, refresh_kernel);
+}
+
+ktune_status handle_refresh_with_views(ktune_kernel *handle)
+{
+    return for_each_kernel(handle->owner, handle->shared, refresh_kernel);
 }
 
 ktune_status handle_write_misses(ktune_kernel *handle)
@@ -219,5 +209,5 @@ ktune_status handle_write_misses(ktune_kernel *handle)
 
 ktune_status ktune_write_misses(ktune *kt)
 {
-    return for_each_kernel(kt, handle_write_misses);
+    return for_each_kernel(kt, NULL, handle_write_misses);
 }

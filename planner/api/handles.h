@@ -5,6 +5,7 @@
 
 #include <pthread.h>
 
+#include "base/call.h"
 #include "planner/api/fork_guard.h"
 #include "planner/api/memo.h"
 #include "planner/api/misses.h"
@@ -14,6 +15,7 @@
 struct ktune {
     arena memory;
     const char *database, *cache, *miss_log; /* NULL for none */
+    bool is_default_database;
     logger log;
     pthread_mutex_t lock; /* of the two lists */
     ktune_device *devices;
@@ -52,20 +54,13 @@ struct ktune_kernel {
 
 /* Appends the kernel's misses to the log. Takes the kernel's lock. */
 ktune_status handle_write_misses(ktune_kernel *handle);
-
-/* Copies a struct that starts with its size, from a caller built against an older or a newer header. */
-ktune_status options_copy(const void *given, void *known, size_t known_size);
+/* As ktune_refresh, for this kernel and those that share its template. */
+ktune_status handle_refresh_with_views(ktune_kernel *handle);
 
 /* Opens an instance at the plan's sizes, with its configuration selected. Call instance_close afterwards,
  * whatever the outcome. */
 ktune_status plan_instance(const ktune_plan *plan, kernel_instance *instance);
 /* As ktune_best, but neither remembered nor counted as a miss: nobody has asked for this size yet. */
 ktune_status plan_uncounted(ktune_kernel *handle, const int64_t *sizes, size_t size_count, ktune_plan *plan);
-
-#define REQUIRE(pointer)                                                                                     \
-    do {                                                                                                     \
-        if (!(pointer))                                                                                      \
-            return FAIL(KTUNE_INVALID_ARGUMENT, "%s: %s is NULL", __func__, #pointer);                       \
-    } while (0)
 
 #endif

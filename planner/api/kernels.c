@@ -185,13 +185,39 @@ ktune_status ktune_kernel_open_memory(ktune_device *device, const ktune_file *fi
     return status;
 }
 
+static ktune_status add_bytes(file_set *set, const ktune_file_bytes *file)
+{
+    REQUIRE(file->name);
+    REQUIRE(file->data);
+    return file_set_add(set, file->name, file->data, file->size);
+}
+
+ktune_status ktune_kernel_open_bytes(ktune_device *device, const ktune_file_bytes *files, size_t file_count,
+                                     const char *const *settings, ktune_kernel **handle)
+{
+    REQUIRE(handle);
+    *handle = NULL;
+    REQUIRE(device);
+    if (!files || !file_count)
+        return FAIL(KTUNE_INVALID_ARGUMENT, "ktune_kernel_open_bytes: there are no files");
+    file_set set = {.sealed = true};
+    ktune_status status = KTUNE_OK;
+    for (size_t i = 0; i < file_count; i++)
+        if ((status = add_bytes(&set, &files[i])))
+            goto done;
+    status = open_kernel(device, files[0].name, &set, settings, handle);
+done:
+    file_set_free(&set);
+    return status;
+}
+
 ktune_status ktune_kernel_view(ktune_kernel *handle, const ktune_view *options, ktune_kernel **view)
 {
     REQUIRE(view);
     *view = NULL;
     REQUIRE(handle);
     ktune_view known;
-    TRY(options_copy(options, &known, sizeof known));
+    TRY(call_copy_options(options, &known, sizeof known));
     atomic_fetch_add(&handle->shared->members, 1);
     return add_kernel(handle->owner, handle->shared, handle, &known, view);
 }

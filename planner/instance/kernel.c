@@ -336,6 +336,11 @@ ktune_status kernel_restrict_all(const bound_kernel *kernel, const char *name, c
     return KTUNE_OK;
 }
 
+void kernel_print_setting(const bound_kernel *kernel, uint32_t index, text *out)
+{
+    add_pair(out, true, kernel->template->settings[index].name, kernel->slots[SLOT_SETTINGS + index]);
+}
+
 void kernel_print_config(const bound_kernel *kernel, const uint32_t *config, text *out)
 {
     for (uint32_t i = 0; i < kernel->parameter_count; i++) {

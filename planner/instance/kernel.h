@@ -51,6 +51,8 @@ ktune_status kernel_restrict(const bound_kernel *kernel, constraint_set base, co
 ktune_status kernel_restrict_all(const bound_kernel *kernel, const char *name, const char *const *conditions,
                                  arena *memory, constraint_set *result);
 
+/* "name=value", as kernel_open takes it. */
+void kernel_print_setting(const bound_kernel *kernel, uint32_t index, text *out);
 /* Sizes and configurations as the store keeps them: sorted pairs. */
 void kernel_print_config(const bound_kernel *kernel, const uint32_t *config, text *out);
 void kernel_print_sizes(const bound_kernel *kernel, const int64_t *sizes, text *out);

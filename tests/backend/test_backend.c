@@ -392,6 +392,22 @@ static void an_illegal_address_is_a_kernel_fault_that_stays(void **state)
     assert_status(api->allocate(session, 16, &later), KTUNE_KERNEL_FAULT);
 }
 
+static void a_session_beside_a_queue_has_its_own_and_sees_the_same_memory(void **state)
+{
+    (void)state;
+    backend_session *beside = NULL;
+    device_buffer y = fixture_ramp(4);
+    float last = 0;
+    assert_status(api->open_beside(queue, tested.index + 1, &beside), KTUNE_INVALID_ARGUMENT);
+    assert_message("another device");
+    assert_ok(api->open_beside(queue, tested.index, &beside));
+    assert_ptr_not_equal(api->queue(beside), queue);
+    assert_ok(api->read(beside, y, 3 * sizeof last, &last, sizeof last));
+    assert_true(last == 3);
+    api->close(beside);
+    assert_floats(y, 4, 0, 1); /* the caller's queue and context live on */
+}
+
 int main(int count, char **arguments)
 {
 #define TEST(name) cmocka_unit_test_setup_teardown(name, fixture_open, fixture_close)
@@ -414,6 +430,7 @@ int main(int count, char **arguments)
         TEST(a_view_of_a_view_shares_the_memory_of_the_whole),
         TEST(an_impossible_allocation_is_not_the_kernels_fault),
         TEST(threads_share_a_kernel_on_the_callers_queue),
+        TEST(a_session_beside_a_queue_has_its_own_and_sees_the_same_memory),
         TEST(time_grows_with_the_work_and_covers_every_launch),
         TEST(time_leaves_out_what_the_host_does_between_launches),
         TEST(a_timer_that_is_never_stopped_blocks_nothing),

@@ -71,8 +71,8 @@ static void only_a_kernels_own_errors_are_blamed_on_it(void **state)
 static void a_failure_at_any_step_of_opening_is_the_devices(void **state)
 {
     (void)state;
-    static const char *const steps[] = {"cuDeviceGetCount", "cuDeviceGet",    "cuDevicePrimaryCtxRetain",
-                                        "cuCtxSetCurrent",  "cuStreamCreate", "cuEventCreate"};
+    static const char *const steps[] = {"cuDeviceGetCount",    "cuDeviceGet",    "cuDevicePrimaryCtxRetain",
+                                        "cuCtxPushCurrent_v2", "cuStreamCreate", "cuEventCreate"};
     for (size_t i = 0; i < COUNT_OF(steps); i++) {
         backend_session *other = NULL;
         inject(steps[i], 46);
@@ -246,15 +246,39 @@ static void the_test_driver_aborts_on_a_broken_contract(void **state)
     }
 }
 
+static void opening_and_closing_leave_the_current_context_alone(void **state)
+{
+    (void)state;
+    backend_session *other = NULL;
+    assert_int_equal(cuda.CtxSetCurrent(NULL), 0);
+    assert_ok(api->open(0, &other));
+    assert_null(current_context());
+    api->close(other);
+    assert_ok(api->open_beside(queue, 0, &other));
+    assert_null(current_context());
+    api->close(other);
+    assert_null(current_context());
+}
+
+/* As an application has it, so that a test can call the driver itself. */
+static int open_with_current_context(void **state)
+{
+    const void *identity[2];
+    fixture_open(state);
+    assert_ok(api->context_of(queue, identity));
+    return (int)cuda.CtxSetCurrent((CUcontext)identity[0]);
+}
+
 int main(void)
 {
-#define TEST(name) cmocka_unit_test_setup_teardown(name, fixture_open, restore)
+#define TEST(name) cmocka_unit_test_setup_teardown(name, open_with_current_context, restore)
     const struct CMUnitTest tests[] = {
         TEST(attributes_become_limits_and_peaks),
         TEST(only_a_kernels_own_errors_are_blamed_on_it),
         TEST(a_failure_at_any_step_of_opening_is_the_devices),
         TEST(a_failure_at_any_step_of_loading_leaves_no_context_behind),
         TEST(a_session_works_where_no_context_is_current),
+        TEST(opening_and_closing_leave_the_current_context_alone),
         TEST(the_default_stream_needs_a_current_context),
         TEST(shared_memory_above_48_kib_needs_the_opt_in),
         TEST(the_opt_in_leaves_room_for_static_shared_memory),

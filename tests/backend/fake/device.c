@@ -177,6 +177,13 @@ CUresult cuCtxGetCurrent(CUcontext *context)
     return 0;
 }
 
+CUresult cuCtxGetDevice(CUdevice *device)
+{
+    ENTER(NEEDS_CONTEXT);
+    *device = 0;
+    return 0;
+}
+
 CUresult cuCtxPushCurrent_v2(CUcontext context)
 {
     ENTER(NEEDS_INIT);
