@@ -1,4 +1,4 @@
-/* Every valid configuration, in the order of the space's own list. */
+/* Every valid configuration, in the order of the space's decision diagram. */
 #include <stdlib.h>
 
 #include "tuner/search/search.h"
@@ -7,7 +7,7 @@ static ktune_status propose(search *so_far, void **state, size_t count, bool *co
 {
     const diagram *tree = space_diagram(so_far->valid);
     *converged = false;
-    if (!tree) /* without a list, drawing without repeats ends at the same place */
+    if (!tree) /* sampling without replacement also reaches every configuration */
         return search_sample(so_far, count);
     if (!*state && !(*state = calloc(1, sizeof(uint64_t))))
         return FAIL_MEMORY();

@@ -5,24 +5,27 @@
 
 enum { EXAMPLES = 512, MAX_CATEGORIES = 8, MAX_OFFERED = 400 };
 
-static const double REDUNDANT = 0.995; /* a correlation */
+static const double REDUNDANT = 0.995; /* a correlation with a feature already kept */
 
 typedef ARRAY(feature) feature_list;
 
-static float measure(const feature *entry, kernel_instance *instance, const forecast *expected)
+static float launch_feature(feature_kind kind, const forecast *expected)
 {
-    if (!entry->tree) {
-        const struct stage_forecast *longest = expected->stages;
-        for (uint32_t i = 1; i < expected->stage_count; i++)
-            longest =
-                expected->stages[i].cost.time_ms > longest->cost.time_ms ? &expected->stages[i] : longest;
-        if (!expected->stage_count)
-            return 0;
-        return (float)(entry->kind == FEATURE_OCCUPANCY
-                           ? longest->cost.resident.fraction
-                           : log2(entry->kind == FEATURE_THREADS ? (double)longest->load.threads
-                                                                 : longest->load.blocks));
-    }
+    if (!expected->stage_count)
+        return 0;
+    const struct stage_forecast *longest = expected->stages;
+    for (uint32_t i = 1; i < expected->stage_count; i++)
+        if (expected->stages[i].cost.time_ms > longest->cost.time_ms)
+            longest = &expected->stages[i];
+    if (kind == FEATURE_OCCUPANCY)
+        return (float)longest->cost.resident.fraction;
+    return (float)log2(kind == FEATURE_THREADS ? (double)longest->load.threads : longest->load.blocks);
+}
+
+static float feature_value(const feature *entry, kernel_instance *instance, const forecast *expected)
+{
+    if (!entry->tree)
+        return launch_feature(entry->kind, expected);
     value item = evaluate(&instance->values, entry->tree);
     if (entry->kind == FEATURE_IS)
         return value_equal(item, entry->wanted);
@@ -114,7 +117,7 @@ static ktune_status keep_useful(feature_set *set, const keyset *examples, const 
         forecast expected;
         TRY(model_predict(set->so_far->cost_model, instance, keyset_key(examples, i), &expected));
         for (size_t k = 0; k < offered->count; k++)
-            table[k * count + i] = measure(&offered->items[k], instance, &expected);
+            table[k * count + i] = feature_value(&offered->items[k], instance, &expected);
     }
     for (size_t k = 0; k < offered->count && set->count < MAX_FEATURES; k++) {
         float *column = table + k * count;
@@ -150,7 +153,7 @@ ktune_status features_of(const feature_set *set, const uint32_t *config, float *
     TRY(model_predict(set->so_far->cost_model, set->so_far->instance, config, &expected));
     *predicted = expected.score;
     for (size_t i = 0; i < set->count; i++)
-        point[i] = (measure(&set->items[i], set->so_far->instance, &expected) - set->items[i].low) /
+        point[i] = (feature_value(&set->items[i], set->so_far->instance, &expected) - set->items[i].low) /
                    set->items[i].spread;
     return KTUNE_OK;
 }

@@ -1,6 +1,5 @@
-/* A configuration as a point for the surrogate. Beside the parameters themselves, the template says which
- * combinations of them matter: its derived values, the parts of its constraints, and the shape of its launch.
- */
+/* A configuration as a feature vector for a Gaussian process. The features are the parameters, and the
+ * combinations of them that the template uses: derived values, parts of constraints, and the launch shape. */
 #ifndef TUNER_SEARCH_FEATURES_H
 #define TUNER_SEARCH_FEATURES_H
 
@@ -9,9 +8,9 @@
 enum { MAX_FEATURES = 40 };
 
 typedef enum feature_kind {
-    FEATURE_MAGNITUDE,    /* of an expression */
-    FEATURE_POWER_OF_TWO, /* whether it is one */
-    FEATURE_IS,           /* whether it has one value */
+    FEATURE_MAGNITUDE,    /* the logarithm of an expression */
+    FEATURE_POWER_OF_TWO, /* whether the expression is one */
+    FEATURE_IS,           /* whether the expression equals `wanted` */
     FEATURE_THREADS,      /* these three are of the stage that the model expects to take longest */
     FEATURE_BLOCKS,
     FEATURE_OCCUPANCY
@@ -31,9 +30,9 @@ typedef struct feature_set {
     size_t count;
 } feature_set;
 
-/* Keeps the features that vary over `examples` and do not repeat one another. Free `memory` afterwards. */
+/* Keeps the features that vary over `examples` and are not redundant. The caller frees `set->memory`. */
 ktune_status features_choose(feature_set *set, const search *so_far, const keyset *examples);
-/* `predicted` takes the model's score. */
+/* Fills in `point`, and sets `predicted` to the cost model's score. */
 ktune_status features_of(const feature_set *set, const uint32_t *config, float *point, double *predicted);
 
 #endif

@@ -6,32 +6,33 @@
 
 #include "planner/lookup/catalog.h"
 
-enum { FILL_POINTS = 128, CHUNK = 256 };
+enum { PREDICTOR_POINTS = 128, CHUNK = 256 };
 
-static const double FILL_EFFORT = 4e7;
-static const double LEAST_WEIGHT = 0.02; /* of the most telling study's */
+static const double PREDICTOR_EFFORT = 4e7;
+static const double MIN_WEIGHT = 0.02; /* relative to the greatest */
 
-static double weight_of(const search *so_far, const series_key *theirs, const int64_t *sizes)
+static double weight_of(const search *so_far, const series_key *other, const int64_t *sizes)
 {
-    const series_key *ours = &so_far->key->series;
-    double weight = device_similarity(&ours->device, &theirs->device) /
+    const series_key *own = &so_far->key->series;
+    double weight = device_similarity(&own->device, &other->device) /
                     (1 + sizes_distance(so_far->instance->kernel, so_far->instance->sizes, sizes) / 2);
     const char *fields[][2] = {
-        {ours->version, theirs->version}, {ours->tag, theirs->tag}, {ours->timing, theirs->timing}};
+        {own->version, other->version}, {own->tag, other->tag}, {own->timing, other->timing}};
     for (size_t i = 0; i < COUNT_OF(fields); i++)
         weight *= strcmp(fields[i][0], fields[i][1]) == 0 ? 1 : 0.7;
     return weight;
 }
 
-static void consider(history *past, precedent next)
+/* Keeps the studies with the greatest weights, in order. */
+static void insert_by_weight(history *past, past_study next)
 {
     size_t at = past->count;
     for (; at > 0 && past->items[at - 1].weight < next.weight; at--)
-        if (at < MAX_PRECEDENTS)
+        if (at < MAX_PAST_STUDIES)
             past->items[at] = past->items[at - 1];
-    if (at < MAX_PRECEDENTS)
+    if (at < MAX_PAST_STUDIES)
         past->items[at] = next;
-    past->count = MINIMUM(past->count + 1, MAX_PRECEDENTS);
+    past->count = MINIMUM(past->count + 1, MAX_PAST_STUDIES);
 }
 
 static ktune_status choose_studies(history *past, const search *so_far)
@@ -46,11 +47,12 @@ static ktune_status choose_studies(history *past, const search *so_far)
         for (size_t i = 0; i < series->study_count; i++) {
             const ranked_study *row = &series->studies[i];
             int64_t sizes[KTUNE_MAX_SIZES];
-            double trust = (double)row->successes / ((double)row->successes + 5);
+            double confidence = (double)row->successes / ((double)row->successes + 5);
             if (row->study != own && row->top_config_bytes && kernel_read_sizes(kernel, row->sizes, sizes))
-                consider(past, (precedent){.weight = trust * weight_of(so_far, &series->key, sizes),
-                                           .study = row->study,
-                                           .configs.width = kernel->parameter_count});
+                insert_by_weight(past,
+                                 (past_study){.weight = confidence * weight_of(so_far, &series->key, sizes),
+                                              .study = row->study,
+                                              .configs.width = kernel->parameter_count});
         }
     }
     ranking_free(&table);
@@ -59,14 +61,14 @@ static ktune_status choose_studies(history *past, const search *so_far)
 
 typedef struct reading {
     const bound_kernel *kernel;
-    precedent *into;
+    past_study *into;
     bool failures;
 } reading;
 
 static ktune_status take_entry(void *context, const finalist *entry, bool *done)
 {
     const reading *state = context;
-    precedent *into = state->into;
+    past_study *into = state->into;
     uint32_t config[KTUNE_MAX_PARAMETERS];
     bool fits = false;
     *done = false;
@@ -83,12 +85,12 @@ static ktune_status take_entry(void *context, const finalist *entry, bool *done)
                       isfinite(next.cost) ? (float)fmin(into->order.items[0].cost / next.cost, 1) : 0);
 }
 
-static void precedent_free(precedent *earlier)
+static void past_study_free(past_study *earlier)
 {
     keyset_free(&earlier->configs);
     free(earlier->order.items);
     free(earlier->speeds.items);
-    free(earlier->fills_in);
+    free(earlier->predictor);
     free(earlier->points);
 }
 
@@ -104,12 +106,12 @@ ktune_status history_load(history *past, const search *so_far)
     }
     size_t kept = 0;
     for (size_t i = 0; i < past->count; i++) {
-        precedent *next = &past->items[i];
+        past_study *next = &past->items[i];
         if (next->order.count && isfinite(next->order.items[0].cost) &&
-            (!kept || next->weight >= LEAST_WEIGHT * past->items[0].weight))
+            (!kept || next->weight >= MIN_WEIGHT * past->items[0].weight))
             past->items[kept++] = *next;
         else
-            precedent_free(next);
+            past_study_free(next);
     }
     past->count = kept;
     return KTUNE_OK;
@@ -118,39 +120,39 @@ ktune_status history_load(history *past, const search *so_far)
 void history_free(history *past)
 {
     for (size_t i = 0; i < past->count; i++)
-        precedent_free(&past->items[i]);
+        past_study_free(&past->items[i]);
 }
 
-/* From the best half of the points allowed, and a spread of the rest. */
-static ktune_status learn_to_fill(precedent *earlier, const feature_set *features)
+/* Half of the training points are the study's fastest, and half are spread evenly over the rest. */
+static ktune_status fit_predictor(past_study *earlier, const feature_set *features)
 {
-    gaussian_process *process = earlier->fills_in = malloc(sizeof *process);
-    if (!process || !(earlier->points = calloc(FILL_POINTS, MAX_FEATURES * sizeof(float))))
+    gaussian_process *process = earlier->predictor = malloc(sizeof *process);
+    if (!process || !(earlier->points = calloc(PREDICTOR_POINTS, MAX_FEATURES * sizeof(float))))
         return FAIL_MEMORY();
     gp_start(process, features->count, 0);
-    size_t total = earlier->order.count, half = FILL_POINTS / 2;
-    for (size_t i = 0; i < MINIMUM(total, FILL_POINTS); i++) {
-        size_t rank = i < half || total <= FILL_POINTS ? i : half + (i - half) * (total - half) / half;
+    size_t total = earlier->order.count, half = PREDICTOR_POINTS / 2;
+    for (size_t i = 0; i < MINIMUM(total, PREDICTOR_POINTS); i++) {
+        size_t rank = i < half || total <= PREDICTOR_POINTS ? i : half + (i - half) * (total - half) / half;
         const uint32_t *config = keyset_key(&earlier->configs, rank);
         float *point = earlier->points + i * MAX_FEATURES;
         double predicted = 0;
-        /* One that is invalid here has no features here. */
+        /* Features cannot be computed for a configuration that is invalid here. */
         if (!space_contains(features->so_far->valid, config))
             continue;
         TRY(features_of(features, config, point, &predicted));
         process->points[process->count] = point;
         process->targets[process->count++] = earlier->speeds.items[rank];
     }
-    gp_learn(process, process->count, FILL_EFFORT);
+    gp_learn(process, process->count, PREDICTOR_EFFORT);
     gp_condition(process, NULL);
     return KTUNE_OK;
 }
 
-ktune_status precedent_judge(precedent *earlier, const feature_set *features, const keyset *configs,
-                             size_t first, float *const *points, size_t count, size_t column)
+ktune_status past_study_predict(past_study *earlier, const feature_set *features, const keyset *configs,
+                                size_t first, float *const *points, size_t count, size_t column)
 {
     for (size_t i = 0; i < count;) {
-        float *unknown[CHUNK], guesses[CHUNK];
+        float *unknown[CHUNK], predictions[CHUNK];
         size_t waiting = 0;
         for (; i < count && waiting < CHUNK; i++) {
             uint32_t number = keyset_find(&earlier->configs, keyset_key(configs, first + i));
@@ -159,12 +161,12 @@ ktune_status precedent_judge(precedent *earlier, const feature_set *features, co
             else
                 points[i][column] = earlier->speeds.items[number];
         }
-        if (waiting && !earlier->fills_in)
-            TRY(learn_to_fill(earlier, features));
+        if (waiting && !earlier->predictor)
+            TRY(fit_predictor(earlier, features));
         if (waiting)
-            gp_predict(earlier->fills_in, (const float *const *)unknown, waiting, guesses, NULL);
+            gp_predict(earlier->predictor, (const float *const *)unknown, waiting, predictions, NULL);
         for (size_t k = 0; k < waiting; k++)
-            unknown[k][column] = fminf(fmaxf(guesses[k], 0), 1);
+            unknown[k][column] = fminf(fmaxf(predictions[k], 0), 1);
     }
     return KTUNE_OK;
 }

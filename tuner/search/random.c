@@ -1,4 +1,4 @@
-/* Draws configurations uniformly, without repeats. */
+/* Samples configurations uniformly, without replacement. */
 #include <stdlib.h>
 
 #include "tuner/search/search.h"
