@@ -12,12 +12,12 @@ from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
 
 ROOT = Path(__file__).resolve().parent.parent
-# For programs that only a test or an optional benchmark compiles.
+# For programs that meson does not compile, such as the examples and the fuzz targets.
 DEFAULT_FLAGS = ["-std=c11", "-D_GNU_SOURCE", f"-I{ROOT}", f"-I{ROOT / 'include'}"]
 DEFAULT_FLAGS += subprocess.check_output(["pkg-config", "--cflags", "libcjson"], text=True).split()
+DEFAULT_FLAGS += ["-isystem", os.environ.get("CUDA_PATH", "/usr/local/cuda") + "/include"]
 # How many states of each function the analyser visits, which takes nine tenths of clang-tidy's time.
-NODES = os.environ.get("KTUNE_ANALYSER_NODES", "75000")
-ANALYSER_FLAGS = ["-Xclang", "-analyzer-config", "-Xclang", f"max-nodes={NODES}"]
+ANALYSER_FLAGS = ["-Xclang", "-analyzer-config", "-Xclang", "max-nodes=75000"]
 
 
 def read_flags(build: Path) -> dict[Path, list[str]]:
@@ -43,9 +43,6 @@ def main() -> int:
     def check(path: Path) -> bool:
         command = ["clang-tidy", "--quiet", str(path), "--", *flags.get(path, DEFAULT_FLAGS), *ANALYSER_FLAGS]
         result = subprocess.run(command, cwd=build, capture_output=True, text=True, check=False)
-        if result.returncode and path not in flags and "file not found" in result.stdout:
-            print(f"clang-tidy: passed over {path.relative_to(ROOT)}, whose library is not installed")
-            return True
         if result.returncode:
             print(result.stdout or result.stderr, flush=True)
         return result.returncode == 0
