@@ -80,7 +80,9 @@ class Postgres:
         """Starts again, on a free port of 127.0.0.1 too. Returns its self-signed certificate."""
         request = "req -x509 -newkey ec -pkeyopt ec_paramgen_curve:P-256 -nodes -days 2 -subj /CN=127.0.0.1"
         files = "-keyout data/server.key -out data/server.crt"
-        command = [shutil.which("openssl"), *request.split(), *files.split()]
+        openssl = shutil.which("openssl")
+        assert openssl, "openssl is missing"
+        command = [openssl, *request.split(), *files.split()]
         subprocess.run(command, capture_output=True, check=True, **self.as_owner)
         self.stop()
         with socket.create_server(("127.0.0.1", 0)) as probe:
