@@ -1,4 +1,4 @@
-/* A backend is this one table of functions. Nothing outside planner/device/ calls CUDA or OpenCL. */
+/* A backend is one table of functions. Only the backend's own folder calls its driver. */
 #ifndef DEVICE_BACKEND_H
 #define DEVICE_BACKEND_H
 
@@ -51,18 +51,18 @@ typedef struct backend {
                          const compile_request *request, const text *binary, backend_function **function,
                          kernel_usage *used);
     void (*unload)(backend_session *session, backend_function *function);
-    /* Compares the arguments with the kernel's own, as far as the driver tells. `culprit` is the one at
-     * fault. */
+    /* Compares the arguments with the kernel's parameters, as far as the driver reports them. `culprit` gets
+     * the index of a wrong one, or `count` if their number is wrong. */
     ktune_status (*check_arguments)(backend_function *function, const launch_argument *arguments,
                                     size_t count, size_t *culprit);
 
-    bool has_addresses; /* a buffer is its address, which may lie anywhere; else the driver aligns each one */
+    bool has_addresses; /* a buffer is a plain address with any alignment; else an aligned handle */
     ktune_status (*allocate)(backend_session *session, size_t bytes, device_buffer *buffer);
     /* A part of a buffer, at a multiple of the device's `buffer_alignment`. Thread-safe. */
     ktune_status (*view)(device_buffer whole, size_t offset, size_t bytes, device_buffer *part);
     void (*release_view)(device_buffer part);
     void (*release)(backend_session *session, device_buffer buffer);
-    /* These two wait. */
+    /* These two block until the transfer is done. */
     ktune_status (*write)(backend_session *session, device_buffer buffer, size_t offset, const void *data,
                           size_t bytes);
     ktune_status (*read)(backend_session *session, device_buffer buffer, size_t offset, void *data,
@@ -82,7 +82,7 @@ typedef struct backend {
      * that the host's launch overhead is not part of the time. */
     ktune_status (*timer_start)(backend_session *session);
     ktune_status (*timer_stop)(backend_session *session, double *milliseconds);
-    /* Returns once the last launch runs, where a driver may first have to generate its code. */
+    /* Waits until the last launch has started. Some drivers generate machine code only at that point. */
     ktune_status (*await_start)(backend_session *session);
     ktune_status (*finish)(backend_session *session);
 } backend;

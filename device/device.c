@@ -94,12 +94,12 @@ ktune_status device_open_among(const char *name, const char *const *languages, d
     snprintf(prefix, sizeof prefix, "%.*s", (int)length, name);
     for (size_t i = 0; profile_name(i); i++)
         if (strcasecmp(name, profile_name(i)) == 0)
-            return FAIL(KTUNE_INVALID_ARGUMENT, "'%s' is no device; did you mean 'profile:%s'?", name,
+            return FAIL(KTUNE_INVALID_ARGUMENT, "'%s' is not a device; did you mean 'profile:%s'?", name,
                         profile_name(i));
     if (backend_named(prefix)) {
         int64_t index = 0;
         if (*rest && (!number_parse_integer(rest, &index) || index < 0 || index > INT_MAX))
-            return FAIL(KTUNE_INVALID_ARGUMENT, "'%s' is no device: %s: takes a number", name, prefix);
+            return FAIL(KTUNE_INVALID_ARGUMENT, "'%s' is not a device: %s: takes a number", name, prefix);
         return open_present(backend_named(prefix), (int)index, result);
     }
     while (other_kinds[choice] && strcmp(other_kinds[choice], prefix) != 0)
@@ -110,7 +110,7 @@ ktune_status device_open_among(const char *name, const char *const *languages, d
     snprintf(result->name, sizeof result->name, "%s", name);
     property_set_text(result->properties.backend, prefix);
     if ((result->kind == DEVICE_NONE) != !*rest)
-        return FAIL(KTUNE_INVALID_ARGUMENT, "'%s' is no device: write profile:NAME, replay:FILE or none",
+        return FAIL(KTUNE_INVALID_ARGUMENT, "'%s' is not a device: write profile:NAME, replay:FILE or none",
                     name);
     if (result->kind == DEVICE_NONE) {
         property_set_text(result->properties.name, "none");

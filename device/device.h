@@ -10,14 +10,14 @@ typedef enum device_kind { DEVICE_PRESENT, DEVICE_PROFILE, DEVICE_REPLAY, DEVICE
 
 enum { DEVICE_NAME_CAPACITY = 4112 };
 
-/* A plain value. */
+/* Owns nothing, and may be copied. */
 typedef struct device_info {
     device_kind kind;
     char name[DEVICE_NAME_CAPACITY]; /* as on the command line */
     device_properties properties;
     const backend *backend;  /* NULL for a recording and for none */
     int index;               /* in the backend, where it is present */
-    recorded_sizes recorded; /* what a recording says of its sizes */
+    recorded_sizes recorded; /* the problem size of a recording */
 } device_info;
 
 /* NULL means KTUNE_DEVICE, else the first GPU, else the first device of any kind. */

@@ -5,7 +5,7 @@
 #include <stdbool.h>
 #include <stdint.h>
 
-/* Never a host, so that identical nodes share results. */
+/* It does not include the host, so that identical nodes share results. */
 typedef struct device_key {
     const char *backend, *model, *architecture, *driver;
     int64_t compute_units;

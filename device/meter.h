@@ -6,7 +6,7 @@
 
 typedef struct meter {
     const char *metric; /* a name in db/store/metrics.h */
-    /* `reading` starts as 0, and keeps until `stop` whatever `start` leaves in it. */
+    /* `reading` starts as 0. `start` may store a counter's value in it for `stop`. */
     ktune_status (*start)(const device_info *device, backend_session *session, double *reading);
     /* Sets `reading` to the total since `start`, or to 0 on a device where it cannot be measured. */
     ktune_status (*stop)(const device_info *device, backend_session *session, double *reading);

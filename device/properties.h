@@ -8,12 +8,12 @@
 
 enum { PROPERTY_TEXT = 128 };
 
-/* A limit of 0 is unknown, and constrains nothing. A unit is a multiprocessor, a compute unit or a core. */
+/* A limit of 0 is unknown, and constrains nothing. A unit is an SM, a compute unit or a CPU core. */
 typedef struct device_properties {
-    char backend[PROPERTY_TEXT]; /* "cuda", "opencl", "replay" or "none" */
+    char backend[PROPERTY_TEXT]; /* a backend's name, "replay" or "none" */
     char name[PROPERTY_TEXT], vendor[PROPERTY_TEXT], arch[PROPERTY_TEXT], driver[PROPERTY_TEXT];
     int64_t is_cpu, has_double, has_shuffle, has_async_copy, has_forward_progress;
-    int64_t compute_capability; /* 90 for sm_90; 0 off CUDA */
+    int64_t compute_capability; /* 90 for sm_90; 0 on other backends */
     int64_t compute_units, warp_size;
     int64_t vector_width; /* floats in one thread's arithmetic instruction */
     int64_t max_threads, max_block[3], max_grid[3];

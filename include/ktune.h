@@ -52,15 +52,15 @@ typedef enum ktune_status {
     KTUNE_IO_FAILED = 13,
     KTUNE_UNDECIDED = 14, /* the solver reached its limit without an answer */
     KTUNE_INTERRUPTED = 15,
-    KTUNE_NOT_TUNED = 16 /* there is a plan, but of an origin that the view refuses */
+    KTUNE_NOT_TUNED = 16 /* there is a plan, but its origin is worse than the view's `worst_origin` */
 } ktune_status;
 
-/* Where a plan came from, the most trustworthy first. */
+/* Where a plan came from, the most reliable first. */
 typedef enum ktune_origin {
     KTUNE_ORIGIN_EXACT = 1,   /* measured for this kernel, device and size */
     KTUNE_ORIGIN_NEAREST = 2, /* this kernel and device, at the nearest size */
-    KTUNE_ORIGIN_STALE = 3, /* this device model under another driver, or another version of the kernel or of
-                               its verification */
+    KTUNE_ORIGIN_STALE =
+        3, /* this device model under another driver, or another version of the kernel or its verification */
     KTUNE_ORIGIN_SIMILAR = 4, /* other devices */
     KTUNE_ORIGIN_MODEL = 5    /* the solver and the cost model, with no measurement */
 } ktune_origin;
@@ -78,16 +78,15 @@ typedef struct ktune_stage {
     uint32_t grid[3];  /* in blocks, on every backend */
     uint32_t block[3]; /* in threads */
     uint32_t dynamic_shared_bytes;
-    uint32_t index; /* the stage's place in the template */
+    uint32_t index; /* the stage's index in the template */
     uint32_t reserved[2];
 } ktune_stage;
 
-/* The caller's own value: copy it, keep it, share it between threads. It is valid while its kernel is open.
- */
+/* A plain value: copy it, keep it, share it between threads. Valid while its kernel is open. */
 typedef struct ktune_plan {
     ktune_kernel *kernel;
     ktune_origin origin;
-    uint32_t partial;         /* 1 if the sweep that it comes from was cut short */
+    uint32_t partial;         /* 1 if it comes from an unfinished sweep */
     uint64_t workspace_bytes; /* of device memory, for ktune_launch */
     double time_ms;           /* as measured, for KTUNE_ORIGIN_EXACT; else 0 */
     uint32_t attempt;         /* 0 from ktune_best, and one more from each ktune_next */
@@ -96,7 +95,7 @@ typedef struct ktune_plan {
     uint32_t reserved_word;
     int64_t sizes[KTUNE_MAX_SIZES]; /* with the defaults filled in */
     ktune_stage stages[KTUNE_MAX_STAGES];
-    uint32_t configuration[KTUNE_MAX_PARAMETERS]; /* private: read it with ktune_plan_int and its kin */
+    uint32_t configuration[KTUNE_MAX_PARAMETERS]; /* private: see ktune_plan_int */
     uint64_t reserved[8];
 } ktune_plan;
 
@@ -110,7 +109,7 @@ KTUNE_API const char *ktune_version(void); /* of the library, where KTUNE_VERSIO
 
 /* ---- Handles ---- */
 
-/* Zero the struct, set `struct_size` to its sizeof, and then what you need. Strings are copied. */
+/* Zero the struct, set `struct_size` to its sizeof, and set the fields that you need. Strings are copied. */
 typedef struct ktune_options {
     size_t struct_size;
     const char *database; /* or a snapshot; else KTUNE_DB, else the one in the XDG data folder */
@@ -124,12 +123,12 @@ typedef struct ktune_options {
 /* `options` may be NULL. It opens no file: a database that cannot be read shows as a warning when a kernel
  * is opened, and then as plans of KTUNE_ORIGIN_MODEL. */
 KTUNE_API ktune_status ktune_open(const ktune_options *options, ktune **kt);
-/* Writes the misses, and frees every device and kernel opened from the handle. Accepts NULL. */
+/* Writes the miss log, and frees every device and kernel opened from the handle. Accepts NULL. */
 KTUNE_API void ktune_close(ktune *kt);
 /* Reads the database again for every open kernel. Until then, no answer changes. On failure, a kernel keeps
  * what it had. Lookups may go on meanwhile. */
 KTUNE_API ktune_status ktune_refresh(ktune *kt);
-/* Appends the misses counted since the last time to the miss log, for `ktune tune --misses`. */
+/* Appends the inexact lookups (misses) since the last call to the miss log, for `ktune tune --misses`. */
 KTUNE_API ktune_status ktune_write_misses(ktune *kt);
 
 /* `name` is as on the command line, such as "cuda:0". NULL is KTUNE_DEVICE, else the first GPU, else the CPU.
@@ -149,8 +148,8 @@ typedef struct ktune_file {
     const char *text;
 } ktune_file;
 
-/* The same from memory: the template is files[0], and no other file than these is read. They are copied.
- * Its misses are not logged, since `ktune tune` could not find it. */
+/* As ktune_kernel_open, from memory. The template is files[0]. The files are copied, and no others are read.
+ * Its misses are not logged, since `ktune tune` could not find the template. */
 KTUNE_API ktune_status ktune_kernel_open_memory(ktune_device *device, const ktune_file *files,
                                                 size_t file_count, const char *const *settings,
                                                 ktune_kernel **handle);
@@ -166,17 +165,17 @@ KTUNE_API ktune_status ktune_kernel_open_bytes(ktune_device *device, const ktune
                                                size_t file_count, const char *const *settings,
                                                ktune_kernel **handle);
 
-/* Zero the struct, set `struct_size`, and then what is to differ from the kernel that it is made from. */
+/* Zero the struct, set `struct_size`, and set the fields that should differ from the parent kernel. */
 typedef struct ktune_view {
     size_t struct_size;
     /* A condition that every plan must meet, such as "LAYOUT == 'soa' and workspace_bytes <= 2**20". */
     const char *where;
     const char *tag;           /* use the results of `ktune tune --tag` */
     int cold_cache;            /* use the results of `ktune tune --cold-cache` */
-    ktune_origin worst_origin; /* answer KTUNE_NOT_TUNED rather than with a later origin */
+    ktune_origin worst_origin; /* return KTUNE_NOT_TUNED for any worse origin */
 } ktune_view;
 
-/* A view is a kernel like any other, and shares what has been prepared. It reads the database anew. */
+/* A view is a kernel handle that shares its parent's compiled stages. It reads the database again. */
 KTUNE_API ktune_status ktune_kernel_view(ktune_kernel *handle, const ktune_view *options,
                                          ktune_kernel **view);
 /* A view with only `where` set. */
@@ -189,15 +188,16 @@ KTUNE_API const char *ktune_kernel_size_name(const ktune_kernel *handle, size_t 
 KTUNE_API const char *ktune_kernel_parameter_name(const ktune_kernel *handle, size_t index);
 KTUNE_API const char *ktune_kernel_argument_name(const ktune_kernel *handle, size_t index);
 
-/* The id of the snapshot that this kernel's answers come from, as of its opening or the last refresh. Ranks
- * on like devices that have one id get the same plans. KTUNE_NOT_FOUND, and "", if it read no snapshot. */
+/* The id of the snapshot that this kernel's plans come from, as of its opening or the last refresh. Processes
+ * on identical devices with the same id get the same plans. KTUNE_NOT_FOUND, and "", if it read no snapshot.
+ */
 KTUNE_API ktune_status ktune_kernel_snapshot_id(ktune_kernel *handle, char id[KTUNE_SNAPSHOT_ID_SIZE]);
 
 /* ---- Plans ---- */
 
-/* The best known configuration for these sizes, in the template's order; trailing ones may be left out. It
- * never compiles, launches, or touches a file. Asked again, it takes no lock and allocates nothing, for the
- * last 32,768 different sizes. A failure zeroes the plan. */
+/* The best known configuration for these problem sizes, in the template's order; trailing ones may be left
+ * out. It never compiles, launches, or touches a file. A repeated lookup of one of the last 32,768 different
+ * sizes takes no lock and allocates nothing. A failure zeroes the plan. */
 KTUNE_API ktune_status ktune_best(ktune_kernel *handle, const int64_t *sizes, size_t size_count,
                                   ktune_plan *plan);
 /* The candidate after `plan`, for when that fails to build; KTUNE_NO_CONFIGURATION after the last. The two
@@ -217,7 +217,7 @@ KTUNE_API ktune_status ktune_plan_buffer_bytes(const ktune_plan *plan, const cha
  * configuration and context. A CUDA context must outlive the kernel handle. */
 KTUNE_API ktune_status ktune_prepare(const ktune_plan *plan, void *queue);
 /* Prepares the plan of every size from `first` to `last`, each in steps of `step` (NULL for 1). They may span
- * 2^24 sizes at most. Sizes without a valid configuration are passed over. */
+ * 2^24 sizes at most. Sizes without a valid configuration are skipped. */
 KTUNE_API ktune_status ktune_prepare_range(ktune_kernel *handle, const int64_t *first, const int64_t *last,
                                            const int64_t *step, size_t size_count, void *queue);
 /* Enqueues every stage and does not wait, so it is safe in graph capture. `arguments` holds, in the
@@ -227,10 +227,10 @@ KTUNE_API ktune_status ktune_prepare_range(ktune_kernel *handle, const int64_t *
 KTUNE_API ktune_status ktune_launch(const ktune_plan *plan, void *queue, void *const *arguments,
                                     void *workspace);
 
-/* ---- Launching by yourself ---- */
+/* ---- Compiling and launching without ktune ---- */
 
 typedef enum ktune_argument_kind {
-    KTUNE_ARGUMENT_CALLER = 1,    /* number `index` of the arguments that ktune_launch would take */
+    KTUNE_ARGUMENT_CALLER = 1,    /* ktune_launch's argument number `index` */
     KTUNE_ARGUMENT_WORKSPACE = 2, /* a buffer: `bytes` of the workspace, from `offset` */
     KTUNE_ARGUMENT_CONSTANT = 3,  /* a scalar: `bytes` at `value` */
     KTUNE_ARGUMENT_LOCAL = 4      /* `bytes` of dynamic shared memory: a __local argument, and none in CUDA */
@@ -248,12 +248,12 @@ typedef struct ktune_argument {
 
 /* The library allocates it, and later versions may add members at the end. */
 typedef struct ktune_source {
-    const char *text;   /* complete: the macros that it uses, then the source with its includes written out */
+    const char *text;   /* complete: the macros that it uses, then the source with its includes expanded */
     const char *macros; /* a #define line for every setting, parameter and define of the stage */
     const char *entry;
     const char *const *options; /* for the compiler */
     size_t option_count;
-    int64_t max_registers;           /* 0 for no cap */
+    int64_t max_registers;           /* 0 for no limit */
     const ktune_argument *arguments; /* of the kernel, in order */
     size_t argument_count;
     const ktune_argument *cleared; /* buffers to zero before the launch */
@@ -262,7 +262,7 @@ typedef struct ktune_source {
     size_t symbol_count;
 } ktune_source;
 
-/* What it takes to compile and launch plan->stages[stage]. */
+/* Everything needed to compile and launch plan->stages[stage]. */
 KTUNE_API ktune_status ktune_plan_source(const ktune_plan *plan, size_t stage, ktune_source **source);
 KTUNE_API void ktune_source_free(ktune_source *source);
 

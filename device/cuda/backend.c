@@ -6,7 +6,8 @@
 #include "base/clock.h"
 #include "device/cuda/driver.h"
 
-/* A driver may block an enqueue until earlier work has run, so the gate opens by itself after this long. */
+/* The gate is a host function that blocks the stream while timed work is enqueued. A driver may block an
+ * enqueue until earlier work has run, so the gate opens by itself after this long. */
 static const double GATE_SECONDS = 0.05;
 
 struct backend_session {
@@ -27,7 +28,7 @@ struct backend_function {
     } symbols[LAUNCH_MAX_ARGUMENTS];
 };
 
-/* A caller's thread may have another context current, or none, and gets it back unchanged. */
+/* Pushes the session's context. `leave` restores whatever was current on the caller's thread. */
 static ktune_status enter(const backend_session *session)
 {
     return cuda_check(cuda.CtxPushCurrent(session->context), "use the context");
@@ -192,7 +193,7 @@ static ktune_status load_module(const device_properties *device, const compile_r
                        "find a symbol"));
     }
     TRY(read_resources(function, used));
-    /* Opting in to all that is left, once, lets one function serve every size without a call at launch. */
+    /* Allow all the remaining shared memory now, so that no launch needs another driver call. */
     if (!request->dynamic_shared ||
         device->shared_bytes <= MAXIMUM(device->static_shared_bytes, used->shared_bytes))
         return KTUNE_OK;
@@ -355,7 +356,7 @@ static ktune_status launch(backend_session *session, void *queue, backend_functi
     return leave(result == CUDA_INVALID_VALUE ? KTUNE_OUT_OF_RESOURCES : status);
 }
 
-/* Runs on a thread of the driver's, and holds the stream back meanwhile. */
+/* Runs on a driver thread, and blocks the stream until it returns. */
 static void hold_stream(void *context)
 {
     backend_session *session = context;
@@ -378,10 +379,12 @@ static ktune_status timer_stop(backend_session *session, double *milliseconds)
     float elapsed = 0;
     TRY(enter(session));
     CUresult result = cuda.EventRecord(session->stop, session->stream);
-    ktune_status status = finish(session); /* reading the time need not report a kernel's fault */
-    if (!status)
-        status = cuda_check(result ? result : cuda.EventElapsedTime(&elapsed, session->start, session->stop),
-                            "read the timer");
+    ktune_status status = finish(session); /* cuEventElapsedTime may not report a kernel's fault */
+    if (status)
+        goto done;
+    status = cuda_check(result ? result : cuda.EventElapsedTime(&elapsed, session->start, session->stop),
+                        "read the timer");
+done:
     *milliseconds = elapsed;
     return leave(status);
 }

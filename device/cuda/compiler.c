@@ -42,8 +42,8 @@ static bool try_library(const char *path)
     Dl_info found;
     if (!dladdr(dlsym(handle, "nvrtcVersion"), &found))
         return true;
-    /* NVRTC asks for its built-ins by bare name, which fails outside the loader's path unless they are
-     * loaded. */
+    /* NVRTC loads its built-ins library without a path, which fails outside the loader's path unless that
+     * library is loaded already. */
     char sibling[PATH_CAPACITY];
     int folder = (int)(file_base_name(found.dli_fname) - found.dli_fname);
     snprintf(sibling, sizeof sibling, "%.*slibnvrtc-builtins.so.%d.%d", folder, found.dli_fname, nvrtc.major,
@@ -84,7 +84,7 @@ static void load_once(void)
             snprintf(nvrtc.failure, sizeof nvrtc.failure, "KTUNE_NVRTC: %.480s", error_message());
         return;
     }
-    /* The empty one stands for the loader's own path. */
+    /* The empty string means the dynamic loader's search path. */
     const char *const roots[] = {getenv("CUDA_PATH"), getenv("CUDA_HOME"), "",
                                  "/usr/local/cuda",   "/opt/cuda",         "/usr/local/cuda-*"};
     for (size_t i = 0; i < COUNT_OF(roots); i++)

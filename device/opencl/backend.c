@@ -275,7 +275,7 @@ static ktune_status fill(backend_session *session, void *queue, device_buffer bu
 {
     if (!bytes)
         return KTUNE_OK;
-    unsigned char pattern[128]; /* drivers are slow on short ones */
+    unsigned char pattern[128]; /* drivers fill slowly with a short pattern */
     memset(pattern, byte, sizeof pattern);
     ordering order = next_command(session);
     return opencl_check(opencl.EnqueueFillBuffer(queue, buffer.object, pattern,

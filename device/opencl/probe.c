@@ -17,7 +17,7 @@ enum {
 };
 enum { PREFERRED_GROUP_MULTIPLE = 0x1067 /* OpenCL 3.0 */ };
 
-/* Some drivers do not survive two threads discovering them at once. */
+/* Some drivers crash when two threads enumerate devices at once. */
 static pthread_mutex_t discovery = PTHREAD_MUTEX_INITIALIZER;
 
 static ktune_status list_devices(cl_device_id *devices, cl_uint *count)
@@ -82,7 +82,7 @@ static void read_text(cl_device_id id, cl_device_info property, char field[PROPE
         property_set_text(field, answer);
 }
 
-static void describe_family(cl_device_id id, device_properties *device)
+static void describe_vendor(cl_device_id id, device_properties *device)
 {
     int64_t capability = 10 * number(id, NVIDIA_MAJOR) + number(id, NVIDIA_MINOR),
             wave = number(id, AMD_WAVE_SIZE);
@@ -119,11 +119,11 @@ ktune_status opencl_describe_native(const void *native, device_properties *devic
     read_text(id, CL_DEVICE_NAME, device->name);
     read_text(id, CL_DEVICE_VENDOR, device->vendor);
     read_text(id, CL_DRIVER_VERSION, device->driver);
-    describe_family(id, device);
+    describe_vendor(id, device);
 
     /* OpenCL C 1.2 has none of these, whatever the chip has. */
     device->compute_capability = device->has_shuffle = device->has_async_copy = 0;
-    /* A CPU runs each work-group that has started on a thread, which the operating system will not starve. */
+    /* On a CPU, each started work-group has an OS thread, so it makes progress. */
     device->has_forward_progress = device->is_cpu;
     device->has_double = number(id, CL_DEVICE_DOUBLE_FP_CONFIG) != 0;
     device->compute_units = number(id, CL_DEVICE_MAX_COMPUTE_UNITS);

@@ -150,9 +150,11 @@ ktune_status profile_open(const char *name, device_properties *result)
         names[i] = profiles[i].name;
     int known = 0;
     ktune_status status = name_choose(name, names, "profile", KTUNE_NOT_FOUND, &known);
-    if (!status)
+    if (status == KTUNE_OK) {
         describe(&profiles[known], result);
-    if (!status || (!strpbrk(name, "./#") && !file_exists(name)))
+        return KTUNE_OK;
+    }
+    if (!strpbrk(name, "./#") && !file_exists(name))
         return status;
 
     int64_t index = 0;

@@ -1,4 +1,4 @@
-/* Devices that are described and need not be present. */
+/* Profiles: descriptions of devices that need not be present. */
 #ifndef DEVICE_PROFILE_PROFILE_H
 #define DEVICE_PROFILE_PROFILE_H
 
@@ -13,7 +13,7 @@ const char *profile_name(size_t index);
  * with "FILE#N" device number N; or a file with one device object. */
 ktune_status profile_open(const char *name, device_properties *result);
 
-/* One device object, as members of the object that is open. */
+/* Writes a device's properties into the open JSON object. */
 void profile_write(const device_properties *properties, json_writer *writer);
 
 #endif

@@ -74,7 +74,7 @@ static bool is_outcome(const cJSON *node, int *status)
     return false;
 }
 
-/* Kernel Tuner writes its errors, whose names all end alike, where a figure would stand. */
+/* Kernel Tuner writes an error's name in place of a time. All such names have the same suffix. */
 static bool is_error_name(const cJSON *node, int *status)
 {
     return cJSON_IsString(node) && name_ends_with(node->valuestring, "Config") && is_outcome(node, status);
@@ -179,7 +179,7 @@ static ktune_status read_cache_result(reading *state, recorded_result *result, i
                 *error = json_member(record, "__error__"), *runs = json_member(record, "times");
     result->configuration = record;
     result->tuned = state->tuned;
-    /* By its version, Kernel Tuner puts an error under "__error__" or under the objective. */
+    /* Depending on its version, Kernel Tuner puts an error under "__error__" or under the objective. */
     JSON_EACH (item, record)
         if (is_error_name(item, status))
             return KTUNE_OK;
@@ -242,7 +242,7 @@ static ktune_status read_result(reading *state, section format)
     return state->visit(state->context, &result);
 }
 
-/* An interrupted tuner leaves its file open, so the end of the file ends the results too. */
+/* An interrupted tuner leaves its JSON unclosed, so the end of the file also ends the results. */
 static ktune_status read_results(reading *state, section format)
 {
     json_stream *stream = &state->stream;
@@ -268,7 +268,7 @@ static ktune_status read_results(reading *state, section format)
     return stream->status;
 }
 
-/* A number or a list of them, or an object of them, which takes precedence. Expressions are passed over. */
+/* A number or a list of numbers; or an object of numbers, which takes precedence. Expressions are skipped. */
 static void read_sizes(const json_document *document, const cJSON *node, recorded_sizes *result)
 {
     recorded_sizes sizes = {.named = cJSON_IsObject(node)};
@@ -373,8 +373,10 @@ ktune_status recording_read(const char *path, result_visitor visit, void *contex
     state->context = context;
     state->header = header;
     ktune_status status = json_stream_open(&state->stream, path);
-    if (!status)
-        status = read_members(state);
+    if (status)
+        goto done;
+    status = read_members(state);
+done:
     if (state->result_unit_ms > 0)
         header->unit_ms = state->result_unit_ms;
     if (!*header->device.name) {

@@ -9,7 +9,7 @@
 /* One result. It lasts until the visitor returns. */
 typedef struct recorded_result {
     const json_document *document;
-    const cJSON *configuration; /* an object; in a cache it holds the figures too */
+    const cJSON *configuration; /* an object; in a cache it also holds the measurements */
     const cJSON *tuned;         /* an object whose keys were all tuned; NULL if the file does not say */
     trial_status status;
     double time; /* the file's own objective value, in the header's unit */
@@ -38,8 +38,8 @@ typedef struct recording_header {
 typedef ktune_status (*result_visitor)(void *context, const recorded_result *result);
 
 ktune_status recording_read(const char *path, result_visitor visit, void *context, recording_header *header);
-/* Reads no more than it must. Names the device as the file does, else by the file's name up to its first dot.
- */
+/* Reads only as far as it must. The device's name is the one in the file, else the file's name up to its
+ * first dot. */
 ktune_status recording_describe(const char *path, device_properties *device, recorded_sizes *sizes);
 
 #endif

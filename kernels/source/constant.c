@@ -51,7 +51,7 @@ static value read_operand(reading *state)
     return number > INT64_MAX || end[strspn(end, "uUlL")] ? none : value_integer((int64_t)number);
 }
 
-/* The evaluator's operators are Python's, so what C would work out otherwise is refused or mended. */
+/* The evaluator has Python's operators, so cases where C differs are corrected or rejected. */
 static value apply(operation op, value left, value right)
 {
     if (operation_divides(op) && (left.integer < 0 || right.integer < 0))

@@ -6,24 +6,24 @@
 
 enum { MAX_PASSES = 32 };
 
-typedef enum fate { KEEP, KEEP_IF_USED, REMOVE } fate;
+typedef enum removal { KEEP, KEEP_IF_USED, REMOVE } removal;
 
 /* A declaration, or a macro's name and value. */
 typedef struct piece {
     code_span tokens;
     const code_token *head_end;
-    fate fate;
+    removal decision;
     bool is_macro, followed;
 } piece;
 
-typedef struct survey {
+typedef struct host_code_scan {
     arena memory;
     char *source;
     code_span code, directives;
     ARRAY(piece) pieces;
     keyset macros, device_macros, used;
     bool has_host_code;
-} survey;
+} host_code_scan;
 
 static bool has_name(const keyset *names, const code_token *word)
 {
@@ -43,17 +43,23 @@ static const code_token *line_end(const code_token *at, const code_token *end)
     return at;
 }
 
-static ktune_status read_tokens(survey *state)
+static ktune_status read_tokens(host_code_scan *state)
 {
     code_list all = {0}, code = {0}, directives = {0};
-    ktune_status status = code_tokenize(&state->memory, state->source, &all);
     bool in_directive = false;
-    for (size_t i = 0; i < all.count && !status; i++) {
+    ktune_status status = code_tokenize(&state->memory, state->source, &all);
+    if (status)
+        goto done;
+    for (size_t i = 0; i < all.count; i++) {
         in_directive = all.items[i].starts_line ? code_is(&all.items[i], "#") : in_directive;
-        status = in_directive ? ARRAY_PUSH(&directives, all.items[i]) : ARRAY_PUSH(&code, all.items[i]);
+        code_list *list = in_directive ? &directives : &code;
+        if ((status = ARRAY_PUSH(list, all.items[i])))
+            goto done;
     }
-    if (!status && !(status = code_keep(&code, &state->memory, &state->code)))
-        status = code_keep(&directives, &state->memory, &state->directives);
+    if ((status = code_keep(&code, &state->memory, &state->code)))
+        goto done;
+    status = code_keep(&directives, &state->memory, &state->directives);
+done:
     free(all.items);
     free(code.items);
     free(directives.items);
@@ -68,7 +74,7 @@ static bool brackets_match(code_span code)
     return depth == 0;
 }
 
-static bool is_for_device(const survey *state, code_span tokens)
+static bool is_for_device(const host_code_scan *state, code_span tokens)
 {
     CODE_EACH (at, tokens)
         if (code_in(at, "__global__ __device__ __constant__ __shared__ __managed__") ||
@@ -77,8 +83,8 @@ static bool is_for_device(const survey *state, code_span tokens)
     return false;
 }
 
-/* Headers that ktune does not read, options and the template define macros too, so the spelling must tell. */
-static bool may_be_macro(const survey *state, const code_token *word)
+/* Unread headers, options and the template also define macros, so this goes by the name's spelling. */
+static bool may_be_macro(const host_code_scan *state, const code_token *word)
 {
     if (!code_is_name(word) || code_in(word, "__host__ __forceinline__ __half __half2 __nv_*"))
         return false;
@@ -86,7 +92,7 @@ static bool may_be_macro(const survey *state, const code_token *word)
            (word->text[1] && !strpbrk(word->text, "abcdefghijklmnopqrstuvwxyz"));
 }
 
-static ktune_status read_macros(survey *state)
+static ktune_status read_macros(host_code_scan *state)
 {
     CODE_EACH (at, state->directives) {
         if (!at->starts_line || !code_is(at + 1, "define") || !code_is_name(at + 2))
@@ -116,14 +122,15 @@ static bool is_function(const code_declaration *found)
            !code_in(found->parameters + 1, "* &");
 }
 
-static fate judge(const survey *state, const code_declaration *found, code_span head, bool is_member)
+static removal classify(const host_code_scan *state, const code_declaration *found, code_span head,
+                        bool is_member)
 {
     const code_token *first = head.first;
     if (code_is(first, "using") && code_is(first + 1, "namespace"))
         return code_is(first + 2, "thrust") || (code_is(first + 2, "std") && code_is(first + 3, "::"))
                    ? REMOVE
                    : KEEP;
-    /* A macro's call may declare anything, and a virtual function is part of the layout. */
+    /* A macro call may declare anything, and a virtual function affects the struct's layout. */
     if (head.first == head.end || is_for_device(state, found->tokens) || code_is(first, "static_assert") ||
         (found->parameters && may_be_macro(state, found->parameters - 1)) ||
         code_find(found->tokens, "virtual override") < found->tokens.end ||
@@ -138,7 +145,7 @@ static fate judge(const survey *state, const code_declaration *found, code_span 
 }
 
 /* Adds the declarations of a file, a namespace or a struct. */
-static ktune_status read_scope(survey *state, code_span rest, bool of_struct, int depth)
+static ktune_status read_scope(host_code_scan *state, code_span rest, bool of_struct, int depth)
 {
     while (rest.first < rest.end && depth < CODE_MAX_NESTING) {
         const code_token *open = signature_scope_opening(rest), *start = rest.first;
@@ -148,18 +155,18 @@ static ktune_status read_scope(survey *state, code_span rest, bool of_struct, in
             continue;
         }
         code_declaration found = signature_take_declaration(&rest);
-        /* What seemed a constructor's body was the value of a member. */
+        /* What looked like a constructor's body was a member initialiser. */
         while (found.body && rest.first < rest.end && code_in(rest.first, ", {"))
             found.tokens.end = rest.first = code_next(code_find(rest, "{"), rest.end);
         code_span head = {found.tokens.first,
                           found.parameters ? found.parameters : code_find(found.tokens, "= {")};
         piece added = {{start, rest.first},
                        found.body ? found.parameters : found.tokens.end,
-                       judge(state, &found, head, of_struct),
+                       classify(state, &found, head, of_struct),
                        false,
                        false};
-        state->has_host_code |= added.fate == REMOVE;
-        if (!of_struct || added.fate == REMOVE)
+        state->has_host_code |= added.decision == REMOVE;
+        if (!of_struct || added.decision == REMOVE)
             TRY(ARRAY_PUSH(&state->pieces, added));
         if (!found.parameters && code_is(head.end, "{") && code_find(head, "struct class") < head.end &&
             code_find(head, "enum") == head.end)
@@ -168,8 +175,8 @@ static ktune_status read_scope(survey *state, code_span rest, bool of_struct, in
     return KTUNE_OK;
 }
 
-/* It errs towards yes, as where no declared name can be made out. */
-static bool is_used(const survey *state, const piece *one)
+/* True if in doubt, such as when no declared name can be found. */
+static bool is_used(const host_code_scan *state, const piece *one)
 {
     if (one->is_macro)
         return has_name(&state->used, one->tokens.first);
@@ -190,21 +197,22 @@ static bool is_used(const survey *state, const piece *one)
     return !has_names;
 }
 
-/* `complete` tells that whatever is not kept by now is surely unused. */
-static ktune_status follow_uses(survey *state, bool *complete)
+/* `complete` is true if everything not kept by now is certainly unused. */
+static ktune_status follow_uses(host_code_scan *state, bool *complete)
 {
     *complete = false;
     for (int pass = 0; pass < MAX_PASSES && !*complete; pass++) {
         *complete = true;
         for (size_t i = state->pieces.count; i-- > 0;) {
             piece *one = &state->pieces.items[i];
-            if (one->followed || one->fate == REMOVE || (one->fate == KEEP_IF_USED && !is_used(state, one)))
+            if (one->followed || one->decision == REMOVE ||
+                (one->decision == KEEP_IF_USED && !is_used(state, one)))
                 continue;
             *complete = false;
             one->followed = true;
-            one->fate = KEEP;
+            one->decision = KEEP;
             CODE_EACH (at, one->tokens) {
-                if (code_is(at, "##")) /* which can make any name */
+                if (code_is(at, "##")) /* token pasting can form any name */
                     return KTUNE_OK;
                 bool is_gone = state->source[at->offset] == ' ';
                 TRY(code_is_name(at) && !is_gone ? add_name(&state->used, at) : KTUNE_OK);
@@ -221,12 +229,12 @@ static void blank(char *source, code_span tokens)
             source[at->offset + i] = at->text[i] == '\n' ? '\n' : ' ';
 }
 
-static void blank_pieces(const survey *state, fate which)
+static void blank_pieces(const host_code_scan *state, removal which)
 {
     const code_token *directive = state->directives.first, *end = state->directives.end;
     for (size_t i = 0; i < state->pieces.count; i++) {
         const piece *one = &state->pieces.items[i];
-        if (one->is_macro || one->fate != which)
+        if (one->is_macro || one->decision != which)
             continue;
         blank(state->source, one->tokens);
         /* Directives stay, except those that need the statement after them. */
@@ -238,14 +246,10 @@ static void blank_pieces(const survey *state, fate which)
     }
 }
 
-static ktune_status hash_tokens(survey *state, hash *digest)
+static ktune_status hash_tokens(host_code_scan *state, hash *digest)
 {
-    code_list all = {0};
     code_span left = {0};
-    ktune_status status = code_tokenize(&state->memory, state->source, &all);
-    if (!status)
-        status = code_keep(&all, &state->memory, &left);
-    free(all.items);
+    TRY(code_read_span(&state->memory, state->source, &left));
     *digest = hash_start();
     for (const code_token *at = left.first; at < left.end;) {
         const code_token *end = line_end(at, left.end);
@@ -256,10 +260,10 @@ static ktune_status hash_tokens(survey *state, hash *digest)
         }
         at = end;
     }
-    return status;
+    return KTUNE_OK;
 }
 
-static ktune_status remove_in(survey *state, const char *outside, hash *digest)
+static ktune_status remove_in(host_code_scan *state, const char *outside, hash *digest)
 {
     TRY(read_tokens(state));
     if (!brackets_match(state->code))
@@ -282,10 +286,10 @@ static ktune_status remove_in(survey *state, const char *outside, hash *digest)
 
 ktune_status host_code_remove(char *source, const char *outside, hash *digest)
 {
-    survey state = {.source = source,
-                    .macros.width = HASH_WORDS,
-                    .device_macros.width = HASH_WORDS,
-                    .used.width = HASH_WORDS};
+    host_code_scan state = {.source = source,
+                            .macros.width = HASH_WORDS,
+                            .device_macros.width = HASH_WORDS,
+                            .used.width = HASH_WORDS};
     ktune_status status = remove_in(&state, outside, digest);
     free(state.pieces.items);
     keyset_free(&state.macros);

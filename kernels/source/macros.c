@@ -2,8 +2,7 @@
 
 #include <stdlib.h>
 
-/* Input is read from the top of a stack. Under a macro's expansion lies a token without text, which ends it.
- */
+/* Input is read from the top of a stack. A token without text marks the end of a macro's expansion. */
 
 void macro_table_free(macro_table *table)
 {
@@ -57,14 +56,17 @@ static ktune_status take_arguments(macro_table *table, code_list *stack, code_sp
     code_list taken = {0};
     ktune_status status = KTUNE_OK;
     stack->count--;
-    for (int depth = 1; !status && peek(table, stack);) {
+    for (int depth = 1; peek(table, stack);) {
         code_token next = stack->items[--stack->count];
         if (!(depth += code_is(&next, "(") - code_is(&next, ")")))
             break;
-        status = ARRAY_PUSH(&taken, next);
+        if ((status = ARRAY_PUSH(&taken, next)))
+            goto done;
     }
-    ktune_status kept = code_keep(&taken, table->memory, arguments);
-    return status ? status : kept;
+    status = code_keep(&taken, table->memory, arguments);
+done:
+    free(taken.items);
+    return status;
 }
 
 /* Whether the token is one of the macro's parameters. Only round brackets hide a comma from a macro. */
@@ -97,7 +99,7 @@ static ktune_status append(macro_table *table, code_span tokens, bool pasted, co
         code_token *last = &out->items[out->count - 1];
         TRY(spend(table, strlen(last->text) + strlen(at->text)));
         *last = (code_token){.text = arena_format(table->memory, "%s%s", last->text, at->text),
-                             .doubtful = last->doubtful || at->doubtful};
+                             .uncertain = last->uncertain || at->uncertain};
         if (!last->text)
             return KTUNE_NO_MEMORY;
     }
@@ -137,18 +139,21 @@ static ktune_status push_expansion(macro_table *table, code_macro *macro, code_t
     if (macro->takes_arguments)
         TRY(take_arguments(table, stack, &arguments));
     code_list result = {0};
-    bool doubted = table->doubts_next;
+    bool was_uncertain = table->next_uncertain;
     ktune_status status = substitute(table, macro, arguments, &result);
-    table->doubts_next |= doubted || (name.doubtful && !result.count);
+    if (status)
+        goto done;
+    table->next_uncertain |= was_uncertain || (name.uncertain && !result.count);
     for (size_t i = 0; i < result.count; i++) {
-        result.items[i].doubtful |= name.doubtful;
+        result.items[i].uncertain |= name.uncertain;
         if (result.count == 1 && !macro->takes_arguments)
             result.items[i].macro = name.text;
     }
-    if (!status && result.count && !(status = ARRAY_PUSH(stack, (code_token){.macro = name.text}))) {
-        macro->in_use = true;
-        status = push_reversed(table, stack, (code_span){result.items, result.items + result.count});
-    }
+    if (!result.count || (status = ARRAY_PUSH(stack, (code_token){.macro = name.text})))
+        goto done;
+    macro->in_use = true;
+    status = push_reversed(table, stack, (code_span){result.items, result.items + result.count});
+done:
     free(result.items);
     return status;
 }
@@ -158,17 +163,17 @@ static ktune_status expand_stack(macro_table *table, code_list *stack, code_list
     while (peek(table, stack)) {
         code_token next = stack->items[--stack->count];
         code_macro *macro = code_is_name(&next) ? macro_find(table, next.text) : NULL;
-        next.doubtful |= macro && macro->doubtful;
-        next.spent |= macro && macro->in_use;
-        bool expands = macro && macro->defined && !next.spent;
+        next.uncertain |= macro && macro->uncertain;
+        next.no_expand |= macro && macro->in_use;
+        bool expands = macro && macro->defined && !next.no_expand;
         if (expands && macro->takes_arguments)
             expands = peek(table, stack) && code_is(peek(table, stack), "(");
         if (expands) {
             TRY(push_expansion(table, macro, next, stack));
             continue;
         }
-        next.doubtful |= table->doubts_next;
-        table->doubts_next = false;
+        next.uncertain |= table->next_uncertain;
+        table->next_uncertain = false;
         TRY(ARRAY_PUSH(out, next));
     }
     return KTUNE_OK;
@@ -179,8 +184,10 @@ ktune_status macro_expand(macro_table *table, code_span input, code_list *out)
     code_list stack = {0};
     table->nesting++;
     ktune_status status = push_reversed(table, &stack, input);
-    if (!status)
-        status = expand_stack(table, &stack, out);
+    if (status)
+        goto done;
+    status = expand_stack(table, &stack, out);
+done:
     table->nesting--;
     free(stack.items);
     return status;

@@ -8,7 +8,7 @@
 typedef struct code_macro {
     code_span parameters, body;
     bool defined, takes_arguments;
-    bool doubtful; /* the compiler may know it otherwise */
+    bool uncertain; /* the compiler may define it differently */
     bool in_use;
 } code_macro;
 
@@ -19,7 +19,7 @@ typedef struct macro_table {
     ARRAY(code_macro) macros;
     size_t steps;
     int nesting;
-    bool doubts_next; /* something that may well be there was left out before the next token */
+    bool next_uncertain; /* code that the compiler may see was skipped before the next token */
 } macro_table;
 
 void macro_table_free(macro_table *table);

@@ -6,7 +6,7 @@
 
 typedef struct branch {
     bool live, taken; /* this branch; any of its #if so far */
-    bool doubtful;
+    bool uncertain;
     const code_token *guarded; /* the name in an #ifndef */
 } branch;
 
@@ -38,7 +38,7 @@ static ktune_status note(pass *state, macro_use_kind kind, const code_token *at,
 static bool is_defined(pass *state, const code_token *name)
 {
     const code_macro *macro = macro_find(&state->code->table, name->text);
-    state->open[state->depth].doubtful |= macro ? macro->doubtful : preprocess_is_reserved(name->text);
+    state->open[state->depth].uncertain |= macro ? macro->uncertain : preprocess_is_reserved(name->text);
     return macro && macro->defined;
 }
 
@@ -46,14 +46,18 @@ static ktune_status expand_to_span(preprocessed *code, code_list *input, code_sp
 {
     code_list expanded = {0};
     code_span kept;
-    bool doubted = code->table.doubts_next;
-    code->table.doubts_next = false;
+    bool was_uncertain = code->table.next_uncertain;
+    code->table.next_uncertain = false;
     ktune_status status = code_keep(input, &code->memory, &kept);
-    if (!status)
-        status = macro_expand(&code->table, kept, &expanded);
-    code->table.doubts_next = doubted;
-    ktune_status moved = code_keep(&expanded, &code->memory, result);
-    return status ? status : moved;
+    if (status)
+        goto done;
+    if ((status = macro_expand(&code->table, kept, &expanded)))
+        goto done;
+    status = code_keep(&expanded, &code->memory, result);
+done:
+    code->table.next_uncertain = was_uncertain;
+    free(expanded.items);
+    return status;
 }
 
 static ktune_status resolve_defined(pass *state, code_span condition, code_list *out)
@@ -77,7 +81,7 @@ static ktune_status resolve_defined(pass *state, code_span condition, code_list 
 static ktune_status zero_names(pass *state, code_span condition, code_list *out)
 {
     CODE_EACH (at, condition) {
-        state->open[state->depth].doubtful |= at->doubtful;
+        state->open[state->depth].uncertain |= at->uncertain;
         if (code_is_name(at))
             is_defined(state, at);
         TRY(note(state, MACRO_TESTED, at, condition));
@@ -92,10 +96,15 @@ static ktune_status test_condition(pass *state, code_span condition, bool *truth
     code_span expanded;
     int64_t number = 0;
     ktune_status status = resolve_defined(state, condition, &list);
-    if (!status && !(status = expand_to_span(state->code, &list, &expanded)))
-        status = zero_names(state, expanded, &list);
-    if (!status && !(list.count && code_constant((code_span){list.items, list.items + list.count}, &number)))
-        state->open[state->depth].doubtful = true;
+    if (status)
+        goto done;
+    if ((status = expand_to_span(state->code, &list, &expanded)))
+        goto done;
+    if ((status = zero_names(state, expanded, &list)))
+        goto done;
+    if (!(list.count && code_constant((code_span){list.items, list.items + list.count}, &number)))
+        state->open[state->depth].uncertain = true;
+done:
     *truth = number != 0;
     free(list.items);
     return status;
@@ -115,26 +124,26 @@ static ktune_status enter_branch(pass *state, const code_token *word, code_span 
         if (state->depth == CODE_MAX_NESTING)
             return FAIL(KTUNE_INVALID_INPUT, "#if is nested deeper than %d levels", CODE_MAX_NESTING);
         const branch *outer = &state->open[state->depth++];
-        state->open[state->depth] = (branch){.taken = !outer->live, .doubtful = outer->doubtful};
+        state->open[state->depth] = (branch){.taken = !outer->live, .uncertain = outer->uncertain};
     }
     branch *now = &state->open[state->depth];
     now->live = false;
     now->guarded = NULL;
     if (now->taken) {
-        /* The branch is passed over, but its condition still tells which values a macro may have. */
+        /* The branch is skipped, but its condition still shows which values a macro may have. */
         branch before = *now;
         TRY(code_is(word, "elif") && now[-1].live ? test_condition(state, operand, &now->live) : KTUNE_OK);
         *now = before;
         return KTUNE_OK;
     }
     if (code_in(word, "ifdef ifndef") && operand.first < operand.end) {
-        bool doubted = now->doubtful, defined = is_defined(state, operand.first),
+        bool was_uncertain = now->uncertain, defined = is_defined(state, operand.first),
              negated = code_is(word, "ifndef");
         now->live = defined != negated;
         now->guarded = negated ? operand.first : NULL;
         if (negated && is_header_guard(state, operand) &&
             !macro_find(&state->code->table, operand.first->text))
-            now->doubtful = doubted;
+            now->uncertain = was_uncertain;
         else if (!defined)
             TRY(note(state, MACRO_SWITCH, operand.first, operand));
     } else if (!(now->live = code_is(word, "else"))) {
@@ -144,12 +153,12 @@ static ktune_status enter_branch(pass *state, const code_token *word, code_span 
     return KTUNE_OK;
 }
 
-static ktune_status doubt_macro(macro_table *table, const char *name)
+static ktune_status mark_macro_uncertain(macro_table *table, const char *name)
 {
     code_macro *known = macro_find(table, name);
     if (known)
-        known->doubtful = true;
-    return known ? KTUNE_OK : macro_set(table, name, (code_macro){.doubtful = true});
+        known->uncertain = true;
+    return known ? KTUNE_OK : macro_set(table, name, (code_macro){.uncertain = true});
 }
 
 static ktune_status define(pass *state, bool defined, code_span operand)
@@ -157,8 +166,8 @@ static ktune_status define(pass *state, bool defined, code_span operand)
     const branch *now = &state->open[state->depth];
     const code_token *name = operand.first;
     if (!now->live)
-        return now->doubtful ? doubt_macro(&state->code->table, name->text) : KTUNE_OK;
-    code_macro macro = {.body = {name + 1, operand.end}, .defined = defined, .doubtful = now->doubtful};
+        return now->uncertain ? mark_macro_uncertain(&state->code->table, name->text) : KTUNE_OK;
+    code_macro macro = {.body = {name + 1, operand.end}, .defined = defined, .uncertain = now->uncertain};
     if (name + 1 < operand.end && code_is(name + 1, "(") && !name[1].after_space) {
         macro.takes_arguments = true;
         macro.parameters = code_inside(name + 1, operand.end);
@@ -175,7 +184,7 @@ static ktune_status read_pragma(pass *state, code_span operand)
     if (code_is(operand.first, "pop_macro") && operand.end - operand.first > 2) {
         const char *quoted = operand.first[2].text;
         const char *name = arena_copy(&state->code->memory, quoted + 1, strcspn(quoted + 1, "\""));
-        return name ? doubt_macro(&state->code->table, name) : KTUNE_NO_MEMORY;
+        return name ? mark_macro_uncertain(&state->code->table, name) : KTUNE_NO_MEMORY;
     }
     state->code->packs |= code_is(operand.first, "pack");
     for (const code_token *at = operand.first + 1; code_is(operand.first, "unroll") && at < operand.end; at++)
@@ -195,7 +204,7 @@ static ktune_status read_directive(pass *state, const code_token *word, code_spa
     if (code_in(word, "define undef"))
         return define(state, code_is(word, "define"), operand);
     const branch *now = &state->open[state->depth];
-    if (!now->live && !now->doubtful)
+    if (!now->live && !now->uncertain)
         return KTUNE_OK;
     state->code->lacks_header |= code_is(word, "include");
     return code_is(word, "pragma") ? read_pragma(state, operand) : KTUNE_OK;
@@ -206,10 +215,10 @@ static ktune_status read_text(pass *state, code_span lines)
     const branch *now = &state->open[state->depth];
     size_t first = state->out.count;
     state->code->skips_code |= !now->live;
-    state->code->table.doubts_next |= now->doubtful;
+    state->code->table.next_uncertain |= now->uncertain;
     TRY(now->live ? macro_expand(&state->code->table, lines, &state->out) : KTUNE_OK);
     for (size_t i = first; i < state->out.count; i++)
-        state->out.items[i].doubtful |= now->doubtful;
+        state->out.items[i].uncertain |= now->uncertain;
     return KTUNE_OK;
 }
 
@@ -228,7 +237,7 @@ static ktune_status read_lines(pass *state)
     return KTUNE_OK;
 }
 
-/* What a compiler defines is taken as likely, and what its options set as unknown. */
+/* The compiler's own macros get likely values, and those set by options are unknown. All are uncertain. */
 static ktune_status predefine(preprocessed *code, const char *options, const kernel_language *language)
 {
     code_span pairs, words;
@@ -236,12 +245,12 @@ static ktune_status predefine(preprocessed *code, const char *options, const ker
     TRY(preprocess_more(code, language->predefined, &pairs));
     for (const code_token *at = pairs.first; at < pairs.end; at += 2)
         TRY(macro_set(&code->table, at->text,
-                      (code_macro){.body = {at + 1, at + 2}, .defined = true, .doubtful = true}));
+                      (code_macro){.body = {at + 1, at + 2}, .defined = true, .uncertain = true}));
     CODE_EACH (at, words) {
         if (code_is(at - 1, "-") && code_in(at, "D* U*"))
-            TRY(doubt_macro(&code->table, at->text[1] ? at->text + 1 : at[1].text));
+            TRY(mark_macro_uncertain(&code->table, at->text[1] ? at->text + 1 : at[1].text));
         else if (code_is(at, "macro") && at + 2 < words.end) /* --define-macro=NAME */
-            TRY(doubt_macro(&code->table, at[1 + code_is(at + 1, "=")].text));
+            TRY(mark_macro_uncertain(&code->table, at[1 + code_is(at + 1, "=")].text));
     }
     return KTUNE_OK;
 }
@@ -250,8 +259,10 @@ ktune_status preprocess_more(preprocessed *code, const char *source, code_span *
 {
     code_list list = {0};
     ktune_status status = code_tokenize(&code->memory, source, &list);
-    if (!status)
-        status = expand_to_span(code, &list, result);
+    if (status)
+        goto done;
+    status = expand_to_span(code, &list, result);
+done:
     free(list.items);
     return status;
 }
@@ -263,12 +274,14 @@ ktune_status preprocess_run(const char *source, const char *options, const kerne
     /* A header that an option brings in may define anything. */
     pass state = {
         .code = result,
-        .open = {{.live = true, .doubtful = strstr(options, "-include ") || strstr(options, "-include=")}}};
-    ktune_status status = predefine(result, options, language);
-    if (!status && !(status = code_tokenize(&result->memory, source, &state.out)))
-        status = code_keep(&state.out, &result->memory, &result->written);
-    if (!status && !(status = read_lines(&state)))
-        status = code_keep(&state.out, &result->memory, &result->tokens);
+        .open = {{.live = true, .uncertain = strstr(options, "-include ") || strstr(options, "-include=")}}};
+    TRY(predefine(result, options, language));
+    TRY(code_read_span(&result->memory, source, &result->written));
+    ktune_status status = read_lines(&state);
+    if (status)
+        goto done;
+    status = code_keep(&state.out, &result->memory, &result->tokens);
+done:
     free(state.out.items);
     return status;
 }

@@ -1,5 +1,5 @@
-/* A C preprocessor for a source whose includes are written out. It cannot know what a compiler defines by
- * itself, so it marks every token that depends on such a macro as doubtful. */
+/* A C preprocessor for a source whose includes are expanded. It cannot know the compiler's predefined macros,
+ * so it marks every token that depends on one as uncertain. */
 #ifndef KERNELS_SOURCE_PREPROCESS_H
 #define KERNELS_SOURCE_PREPROCESS_H
 
@@ -11,7 +11,7 @@ typedef enum macro_use_kind {
     MACRO_TESTED,   /* in the #if `tokens`, at `at` */
     MACRO_SWITCH,   /* #ifdef NAME */
     MACRO_COUNT,    /* #pragma unroll NAME */
-    MACRO_FIXED     /* #define NAME `tokens`, with no way round it */
+    MACRO_FIXED     /* #define NAME `tokens`, with no #ifndef guard */
 } macro_use_kind;
 
 typedef struct macro_use {
@@ -23,7 +23,7 @@ typedef struct macro_use {
 
 typedef struct preprocessed {
     arena memory;
-    code_span written, tokens; /* before and after */
+    code_span written, tokens; /* before and after preprocessing */
     macro_table table;         /* as it stands at the end */
     ARRAY(macro_use) uses;     /* in the order of the source */
     bool lacks_header;         /* an #include is left to the compiler */

@@ -204,18 +204,18 @@ ktune_status signature_read(code_unit *unit, const code_kernel *kernel, code_spa
     size_t known = unit->scope.types.count;
     code_span rest = kernel->parameters;
     result->count = 0;
-    result->doubtful = rest.end->doubtful;
+    result->uncertain = rest.end->uncertain;
     CODE_EACH (at, rest)
-        result->doubtful |= at->doubtful || code_is(at, "...");
+        result->uncertain |= at->uncertain || code_is(at, "...");
     TRY(bind_template(unit, kernel->template_parameters, template_arguments));
     rest.first += rest.end - rest.first == 1 && code_is(rest.first, "void");
     while (rest.first < rest.end && result->count < COUNT_OF(result->parameters)) {
         code_variable *parameter = &result->parameters[result->count++];
         TRY(code_read_variable(&unit->scope, code_take_item(&rest), parameter));
         /* An unknown word that stands alone may be a macro for any number of parameters. */
-        result->doubtful |= !parameter->type.known && !parameter->name;
+        result->uncertain |= !parameter->type.known && !parameter->name;
     }
-    result->doubtful |= rest.first < rest.end;
+    result->uncertain |= rest.first < rest.end;
     unit->scope.types.count = known;
     return KTUNE_OK;
 }

@@ -7,7 +7,7 @@
 /* One declaration outside any function. */
 typedef struct code_declaration {
     code_span tokens, template_parameters;
-    const code_token *parameters, *body; /* the opening brackets of a function's */
+    const code_token *parameters, *body; /* of a function: its opening ( and { */
 } code_declaration;
 
 code_declaration signature_take_declaration(code_span *rest);
@@ -31,7 +31,7 @@ typedef struct code_unit {
     type_scope scope;
     ARRAY(code_kernel) kernels;
     ARRAY(code_symbol) symbols; /* CUDA's __constant__ variables that have no value */
-    bool opens_namespaces;      /* so a name may be found without its own */
+    bool opens_namespaces;      /* it has `using namespace` or the like, so unqualified names match */
 } code_unit;
 
 /* `options` are the compiler's, in one string. Call signature_free whatever the outcome. */
@@ -51,10 +51,10 @@ ktune_status signature_find(code_unit *unit, const char *entry, code_entry *resu
 typedef struct signature {
     code_variable parameters[TEMPLATE_MAX_ARGUMENTS + 1];
     size_t count;
-    bool doubtful; /* the compiler may see other parameters */
+    bool uncertain; /* the compiler may see other parameters */
 } signature;
 
-/* What a kernel takes, given the arguments of its template. */
+/* A kernel's parameters, given its C++ template arguments. */
 ktune_status signature_read(code_unit *unit, const code_kernel *kernel, code_span template_arguments,
                             signature *result);
 

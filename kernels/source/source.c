@@ -116,7 +116,7 @@ static ktune_status is_toolkit_folder(arena *memory, const char *folder, bool *r
     return KTUNE_OK;
 }
 
-/* KTUNE_NOT_FOUND leaves the include to the compiler: one of its own, or one that an #if skips. */
+/* KTUNE_NOT_FOUND leaves the include to the compiler: it may be a system header, or under a false #if. */
 static ktune_status find_include(expansion *state, const line *current, const char *name, bool quoted,
                                  stored_file *file)
 {
@@ -153,7 +153,7 @@ static void hide_macro(expansion *state, const char *name)
 }
 
 /* The toolkit's headers use names such as T and N, which the template's macros would rewrite. */
-static void include_shielded(expansion *state, const char *header)
+static void include_without_macros(expansion *state, const char *header)
 {
     for (uint32_t i = 0; i < state->template->setting_count; i++)
         hide_macro(state, state->template->settings[i].name);
@@ -178,7 +178,7 @@ static ktune_status expand_include(expansion *state, const line *current, const 
     ktune_status status = name ? find_include(state, current, name, *operand == '"', &file) : KTUNE_NO_MEMORY;
     bool of_toolkit = status == KTUNE_NOT_FOUND && code_word_in(name, state->language->toolkit_headers);
     if (of_toolkit)
-        include_shielded(state, name);
+        include_without_macros(state, name);
     *handled = status == KTUNE_OK || of_toolkit;
     if (status && status != KTUNE_NOT_FOUND)
         return status;
@@ -189,7 +189,7 @@ static ktune_status expand_include(expansion *state, const line *current, const 
                     current->path, current->number, MAX_INCLUDE_DEPTH, MAX_INCLUDES);
     if (status)
         return KTUNE_OK;
-    /* Met again inside itself, a header is empty under its guard. */
+    /* A header that includes itself is empty the second time, because of its guard. */
     for (int i = 0; i < state->depth; i++)
         if (strcmp(state->open[i], file.data) == 0)
             return KTUNE_OK;
@@ -340,15 +340,14 @@ static void note_template_parameters(const kernel_template *template, const char
 static ktune_status find_late_macros(const kernel_template *template, const char *entry, stage_source *result)
 {
     arena memory = {0};
-    code_list tokens = {0};
     code_span all = {0};
-    ktune_status status = code_tokenize(&memory, result->body, &tokens);
-    if (!status)
-        status = code_keep(&tokens, &memory, &all);
+    ktune_status status = code_read_span(&memory, result->body, &all);
+    if (status)
+        goto done;
     CODE_EACH (at, all)
         if (code_is(at - 1, "template") && code_is(at, "<"))
             note_template_parameters(template, entry, code_inside_angles(at, all.end), result);
-    free(tokens.items);
+done:
     arena_free(&memory);
     return status;
 }
@@ -356,7 +355,7 @@ static ktune_status find_late_macros(const kernel_template *template, const char
 static ktune_status remove_host_code(kernel_template *template, const template_stage *stage, char *body,
                                      hash *digest)
 {
-    /* With this option, a function that is not marked is the device's. */
+    /* With this option, unmarked functions are device functions. */
     for (uint32_t i = 0; i < stage->option_count; i++)
         if (strstr(stage->options[i].name, "default-device") ||
             strstr(stage->options[i].name, "device-as-default"))
@@ -396,8 +395,8 @@ ktune_status source_expand(kernel_template *template, const template_stage *stag
     return status ? FAIL_AT(status, "%s: ", stage->place) : KTUNE_OK;
 }
 
-/* Whether, at the end of a #define, the string would reach into the next line. */
-static bool spills_over(const char *string)
+/* Whether the string, as the value of a #define, would continue onto the next line. */
+static bool continues_line(const char *string)
 {
     const char *end = string + strlen(string);
     while (end > string && strchr(" \t\f\v", end[-1]))
@@ -406,8 +405,7 @@ static bool spills_over(const char *string)
            (end > string && end[-1] == '\\');
 }
 
-/* NVRTC takes a letter outside ASCII only as an escape, and other compilers take that for the letter itself.
- */
+/* NVRTC accepts a non-ASCII letter only as an escape. Other compilers accept the escape too. */
 static void begin_define(const char *name, text *out)
 {
     text_add(out, "#define ");
@@ -418,7 +416,7 @@ static void begin_define(const char *name, text *out)
 
 ktune_status source_define(const char *name, value item, text *out)
 {
-    if (item.kind == VALUE_STRING && spills_over(item.string))
+    if (item.kind == VALUE_STRING && continues_line(item.string))
         return FAIL(KTUNE_INVALID_INPUT,
                     "the value of %s must fit on one line, with no /* and no backslash at its end, as it "
                     "becomes a macro",

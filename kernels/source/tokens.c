@@ -3,7 +3,7 @@
 #include <stdio.h>
 #include <stdlib.h>
 
-/* Passes blanks and comments, and notes them in the token that follows. */
+/* Skips blanks and comments, and records them in the next token. */
 static const char *skip_space(const char *at, code_token *next)
 {
     for (;; next->after_space = true) {
@@ -86,6 +86,18 @@ ktune_status code_keep(code_list *tokens, arena *memory, code_span *result)
     free(tokens->items);
     *tokens = (code_list){0};
     return kept ? KTUNE_OK : KTUNE_NO_MEMORY;
+}
+
+ktune_status code_read_span(arena *memory, const char *source, code_span *result)
+{
+    code_list tokens = {0};
+    ktune_status status = code_tokenize(memory, source, &tokens);
+    if (status)
+        goto done;
+    status = code_keep(&tokens, memory, result);
+done:
+    free(tokens.items);
+    return status;
 }
 
 bool code_word_in(const char *word, const char *words)

@@ -1,4 +1,4 @@
-/* CUDA and OpenCL C source, cut into tokens. */
+/* A tokenizer for kernel sources. */
 #ifndef KERNELS_SOURCE_TOKENS_H
 #define KERNELS_SOURCE_TOKENS_H
 
@@ -15,8 +15,8 @@ typedef struct code_token {
     const char *macro; /* the macro whose whole value it is, or NULL */
     uint32_t offset;   /* in the text that it was cut from */
     bool starts_line, after_space;
-    bool doubtful; /* it depends on something that only the compiler knows */
-    bool spent;    /* the name of a macro that was met inside itself */
+    bool uncertain; /* it depends on something that only the compiler knows */
+    bool no_expand; /* a macro's name inside its own expansion, which is not expanded again */
 } code_token;
 
 typedef ARRAY(code_token) code_list;
@@ -28,11 +28,14 @@ typedef struct code_span {
 
 #define CODE_EACH(at, span) for (const code_token *(at) = (span).first; (at) < (span).end; (at)++)
 
-/* Appends the tokens, and no end. Their texts go into `memory`. */
+/* Appends the tokens, without a terminator. Their texts go into `memory`. */
 ktune_status code_tokenize(arena *memory, const char *source, code_list *tokens);
 /* Moves a list into `memory` and frees it. CODE_MARGIN empty tokens stand before the span and after it, so a
  * reader may look that far without a test. */
 ktune_status code_keep(code_list *tokens, arena *memory, code_span *result);
+
+/* Tokenizes a source into a span in `memory`, as code_tokenize and code_keep do. */
+ktune_status code_read_span(arena *memory, const char *source, code_span *result);
 
 static inline bool code_is(const code_token *item, const char *spelling)
 {
@@ -44,8 +47,7 @@ static inline bool code_is_name(const code_token *item)
     return name_length(item->text) && !name_is_digit(*item->text);
 }
 
-/* `words` has spaces between them. One that ends in * stands for all that begin so, unless it is only that.
- */
+/* `words` is separated by spaces. A word that ends in * is a prefix pattern, except for * alone. */
 bool code_word_in(const char *word, const char *words);
 
 static inline bool code_in(const code_token *item, const char *words)

@@ -128,7 +128,7 @@ typedef ARRAY(code_variable) member_list;
 static ktune_status read_members(type_scope *scope, code_span body, member_list *members, bool *plain)
 {
     CODE_EACH (at, body)
-        *plain = *plain && !at->doubtful && !code_in(at, "virtual template using");
+        *plain = *plain && !at->uncertain && !code_in(at, "virtual template using");
     while (body.first < body.end && *plain) {
         code_span one = {body.first, code_find(body, "; (")};
         while (code_is(one.end, "(") && code_is_attribute(one.end - 1))
@@ -159,21 +159,24 @@ static ktune_status read_members(type_scope *scope, code_span body, member_list 
     return KTUNE_OK;
 }
 
-/* The struct's own alignment goes to its members: 1 packs them all, and any other moves only the first. */
+/* Applies the struct's alignment to its members: 1 packs them all, and any other aligns only the first. */
 static ktune_status lay_out(arena *memory, member_list *members, uint32_t alignment, code_type *type)
 {
     element_builder builder = {0};
     ktune_status status = KTUNE_OK;
-    for (size_t i = 0; i < members->count && !status; i++) {
+    for (size_t i = 0; i < members->count; i++) {
         code_variable *member = &members->items[i];
         uint32_t natural = member->type.element.alignment;
         uint32_t wanted = MAXIMUM(member->alignment, alignment == 1 ? 1 : i ? 0 : alignment);
         member->alignment =
             wanted > natural || (wanted < natural && (wanted == 1 || alignment == 1)) ? wanted : 0;
-        status = element_add_field(&builder, memory, member->name, member->type.element, member->count,
-                                   member->alignment);
+        if ((status = element_add_field(&builder, memory, member->name, member->type.element, member->count,
+                                        member->alignment)))
+            goto done;
     }
-    type->known = !status && !(status = element_finish_struct(&builder, memory, &type->element));
+    status = element_finish_struct(&builder, memory, &type->element);
+done:
+    type->known = status == KTUNE_OK;
     free(builder.fields.items);
     code_struct record = {type->name,
                           arena_copy(memory, members->items, members->count * sizeof *members->items),
@@ -202,18 +205,23 @@ static ktune_status take_struct(type_scope *scope, code_span *rest, code_type *t
     *type = (code_type){.name = tag                                                    ? tag
                                 : rest->first < rest->end && code_is_name(rest->first) ? rest->first->text
                                                                                        : "unnamed"};
-    plain = plain && open == at && whole.count && !open->doubtful && !rest->first[-1].doubtful;
+    plain = plain && open == at && whole.count && !open->uncertain && !rest->first[-1].uncertain;
     member_list members = {0};
     scope->nesting++;
     ktune_status status = read_members(scope, code_inside(open, rest->end), &members, &plain);
     scope->nesting--;
-    if (!status && plain && members.count)
-        status = lay_out(&scope->code->memory, &members, whole.alignment, type);
+    if (status)
+        goto done;
+    if (plain && members.count && (status = lay_out(&scope->code->memory, &members, whole.alignment, type)))
+        goto done;
+    if (tag)
+        status = code_name_type(scope, tag, *type);
+done:
     free(members.items);
-    return status || !tag ? status : code_name_type(scope, tag, *type);
+    return status;
 }
 
-/* "unsigned long long int" and its kin, in any order and with qualifiers between. */
+/* A type such as "unsigned long long int", with its words in any order and qualifiers between them. */
 typedef struct arithmetic {
     const char *stem;
     bool is_unsigned;
@@ -254,10 +262,11 @@ static void take_type_name(const type_scope *scope, code_span *rest, code_type *
 
 static address_space space_of(const code_token *word, address_space otherwise)
 {
-    return code_in(word, "__global global")                    ? SPACE_GLOBAL
-           : code_in(word, "__constant constant __constant__") ? SPACE_CONSTANT
-           : code_in(word, "__local local __shared__")         ? SPACE_LOCAL
-                                                               : otherwise;
+    if (code_in(word, "__global global"))
+        return SPACE_GLOBAL;
+    if (code_in(word, "__constant constant __constant__"))
+        return SPACE_CONSTANT;
+    return code_in(word, "__local local __shared__") ? SPACE_LOCAL : otherwise;
 }
 
 ktune_status code_take_specifiers(type_scope *scope, code_span *rest, code_variable *shared)
@@ -266,7 +275,7 @@ ktune_status code_take_specifiers(type_scope *scope, code_span *rest, code_varia
     code_type *type = &shared->type;
     arithmetic sum = {0};
     address_space space = SPACE_UNNAMED;
-    bool is_const = false, doubtful = false;
+    bool is_const = false, uncertain = false;
     while ((rest->first = skip_attributes(rest->first, rest->end, shared)) < rest->end) {
         const code_token *word = rest->first;
         if (code_is_qualifier(word) || is_language_qualifier(scope, word) ||
@@ -283,9 +292,9 @@ ktune_status code_take_specifiers(type_scope *scope, code_span *rest, code_varia
             TRY(take_struct(scope, rest, type));
         else
             take_type_name(scope, rest, type);
-        doubtful |= word->doubtful;
+        uncertain |= word->uncertain;
     }
-    type->known = type->known && !doubtful && shared->count;
+    type->known = type->known && !uncertain && shared->count;
     type->is_const |= !type->pointers && (is_const || space == SPACE_CONSTANT);
     type->space = space ? space : type->space;
     return KTUNE_OK;

@@ -48,7 +48,7 @@ bool code_is_qualifier(const code_token *word);
 bool code_is_attribute(const code_token *word);
 bool code_is_type(const type_scope *scope, const code_token *word);
 
-/* Takes what the variables of one declaration share off its front, and learns a struct that it defines. */
+/* Consumes the specifiers that start a declaration, and records a struct that they define. */
 ktune_status code_take_specifiers(type_scope *scope, code_span *rest, code_variable *shared);
 /* Takes the next variable off a declaration. */
 code_variable code_take_declarator(code_span *rest, code_variable shared);

@@ -20,7 +20,7 @@ static void hash_named(const named_expr *entries, uint32_t count, hash *state)
 {
     hash_integer(state, count);
     for (uint32_t i = 0; i < count; i++) {
-        /* A folder of includes counts through what was found in it, and not by its path. */
+        /* An include folder is hashed through the headers found in it, and not by its path. */
         bool folder = name_starts_with(entries[i].name, "-I") ||
                       name_starts_with(entries[i].name, "--include-path") ||
                       (i > 0 && strcmp(entries[i - 1].name, "-I") == 0);

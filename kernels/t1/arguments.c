@@ -16,7 +16,7 @@ static const char *const fill_types[] = {"Constant", "Random",    "Generator", "
 /* KTT's default threshold, and the difference below which its relative comparison accepts anything. */
 static const double KTT_TOLERANCE = 1e-4;
 
-/* What a buffer holds: one of the two, or neither where the file gives nothing that ktune can make. */
+/* A buffer's initial contents: one of the two, or neither if ktune cannot generate what the file asks for. */
 typedef struct contents {
     int kind;
     const cJSON *from;
@@ -158,9 +158,9 @@ static void write_fill(translator *state, const t1_argument *argument, contents 
         (void)JSON_FAIL(state->t1, t1_member(argument->node, "FillType"),
                         "ktune cannot fill from a %s source; save the raw bytes as %s, and use BinaryRaw",
                         fill_types[fill.kind], fill.file);
-        t1_obstruct(state);
+        t1_mark_unrunnable(state);
     }
-    t1_blame(state, fill.from);
+    t1_set_origin(state, fill.from);
     json_open_object(&state->json, "fill");
     json_write_string(&state->json, "file", t1_path(state, fill.file));
     json_close_object(&state->json);
@@ -185,8 +185,7 @@ static ktune_status write_access(translator *state, t1_argument *argument, int m
     access = access == READ_ONLY && is_result ? READ_WRITE : access;
     argument->output = access != READ_ONLY && memory != MEMORY_LOCAL;
     json_write_string(&state->json, "access", memory == MEMORY_LOCAL ? "local" : words[access]);
-    /* Neither says much about the kernel: ReadWrite is the default, and Kernel Tuner has only float vectors.
-     */
+    /* Neither is reliable: ReadWrite is the default, and Kernel Tuner has only float vectors. */
     bool vague =
         (access == READ_WRITE && !is_result) || (state->problem[0] && strcmp(argument->type, "float") == 0);
     if (vague && memory != MEMORY_LOCAL)
@@ -294,7 +293,7 @@ static ktune_status write_check(translator *state, const t1_argument *argument)
     element_type type;
     contents expected = {0};
     TRY(element_parse(argument->type, &type));
-    /* Neither tuner checks such an output, so sums in another order must pass. */
+    /* Neither tuner checks such an output, so the tolerance must allow for another order of summation. */
     if (!reference && (type.kind != ELEMENT_REAL || type.scalar_bytes != sizeof(float)))
         return KTUNE_OK;
     t1_line(state, reference ? reference : argument->node);
@@ -304,7 +303,7 @@ static ktune_status write_check(translator *state, const t1_argument *argument)
         json_write_real(&state->json, "atol", 1e-3);
     } else {
         TRY(read_contents(state, reference, type, &expected));
-        t1_blame(state, expected.from);
+        t1_set_origin(state, expected.from);
         if (expected.file)
             json_write_string(&state->json, "file", t1_path(state, expected.file));
         else if (expected.expression && expected.kind != FILL_RANDOM)

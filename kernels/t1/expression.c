@@ -56,7 +56,7 @@ typedef struct rewriting {
     const char *source;
     const token *first, *at;
     t1_use use;
-    bool nested; /* inside a replacement, where nothing that could recur is replaced */
+    bool nested; /* inside a replacement, where replacing again could recurse */
     text out;
 } rewriting;
 
@@ -133,7 +133,7 @@ static const char *replace_name(rewriting *walk, const char *name)
     return NULL;
 }
 
-/* Text that is no expression stays as it is, and the template's reader says what is wrong with it. */
+/* Text that does not parse stays as it is, and the template's reader reports the error. */
 static const char *rewrite(translator *state, const cJSON *node, t1_use use, bool nested)
 {
     if (!cJSON_IsString(node))

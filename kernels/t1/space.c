@@ -7,7 +7,7 @@
 
 enum { MAX_CONDITIONS = 1024, MAX_CONSTANTS = 1024 };
 
-/* An entry that is an expression is no size: it is written out wherever it is used. */
+/* An entry that is an expression does not become a problem size: it is substituted wherever it is used. */
 static ktune_status write_problem(translator *state)
 {
     const cJSON *sizes = t1_member(state->kernel, "ProblemSize");
@@ -66,16 +66,16 @@ static ktune_status write_parameter(translator *state, const cJSON *node)
         t1_note(state, fallback, "ignored: it is not one of the values");
     t1_line(state, node);
     json_open_object(&state->json, name->valuestring);
-    t1_blame(state, listed);
+    t1_set_origin(state, listed);
     json_write_string(&state->json, "values", values);
-    t1_blame(state, fallback);
+    t1_set_origin(state, fallback);
     if (has_default)
         value_write_json(&state->json, "default", chosen);
     json_close_object(&state->json);
     return KTUNE_OK;
 }
 
-/* Derived values and not settings, since neither tuner makes macros of them. */
+/* Constants become derived values, not settings, since neither tuner makes macros of them. */
 static void write_constants(translator *state)
 {
     t1_open(state, state->constants, "derived", '{');
@@ -95,7 +95,7 @@ static void write_constants(translator *state)
     t1_close(state, '}');
 }
 
-/* Conditions have no names, so each goes by its own text. */
+/* Conditions have no names, so each is named by its text. */
 static ktune_status write_conditions(translator *state, const cJSON *conditions)
 {
     t1_open(state, conditions, "constraints", '{');

@@ -58,7 +58,7 @@ static ktune_status write_source(translator *state, const char **code)
             "the source %s is missing: it is not beside this file, in the folder above, or in the "
             "current folder",
             path);
-        t1_obstruct(state);
+        t1_mark_unrunnable(state);
     }
     t1_line(state, name);
     if (name_ends_with(path, state->language->extensions[0])) {
@@ -107,7 +107,7 @@ static const char *divide(translator *state, const char *total, const char *divi
     return strcmp(divisor, "1") == 0 ? total : t1_format(state, "ceil_div(%s, %s)", total, divisor);
 }
 
-/* GlobalSize counts threads in OpenCL's manner, and blocks in the others'. */
+/* GlobalSize counts threads if GlobalSizeType is "OpenCL", and otherwise blocks. */
 static ktune_status read_global_size(translator *state, const extent *block, extent *grid)
 {
     int counts_blocks = state->language->t1.counts_blocks;

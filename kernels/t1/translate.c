@@ -48,9 +48,9 @@ static ktune_status write_template(translator *state)
     ktune_status status = write_launch(state);
     if (status == KTUNE_NO_MEMORY)
         return status;
-    /* The space is of use without the launch. */
+    /* The search space is still useful without the launch. */
     if (status) {
-        t1_obstruct(state);
+        t1_mark_unrunnable(state);
         text_truncate(&state->json.out, length);
         state->out->origins.count = origins;
         state->json.needs_comma = true;

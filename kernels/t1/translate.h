@@ -9,8 +9,8 @@
 
 bool t1_recognise(const cJSON *root);
 
-/* A fault in the launch is no failure, but an unrunnable_reason. Paths are relative to the T1
- * file, or `absolute`. Call t1_translation_free whatever the outcome. */
+/* An error in the launch does not fail the call, but sets unrunnable_reason. Paths are relative to the T1
+ * file unless `absolute`. Call t1_translation_free even after a failure. */
 ktune_status t1_translate(const json_document *t1, file_set *files, bool absolute, t1_translation *result);
 void t1_translation_free(t1_translation *translation);
 

@@ -9,7 +9,7 @@
 typedef struct t1_translation {
     text body;
     json_origins origins;   /* of the values in `body` */
-    text notes;             /* what is not honoured, one a line */
+    text notes;             /* what is ignored, one per line */
     text unrunnable_reason; /* why the kernel cannot be run; empty if it can */
 } t1_translation;
 

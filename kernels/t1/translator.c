@@ -27,7 +27,7 @@ const char *t1_keep(translator *state, text *content)
     return checked(state, text_keep(content, &state->memory));
 }
 
-void t1_blame(translator *state, const cJSON *from)
+void t1_set_origin(translator *state, const cJSON *from)
 {
     if (from && ARRAY_PUSH(&state->out->origins, (json_origin){state->json.out.length, from}))
         state->json.out.failed = true;
@@ -36,14 +36,14 @@ void t1_blame(translator *state, const cJSON *from)
 void t1_line(translator *state, const cJSON *from)
 {
     json_new_line(&state->json, 2 * state->depth);
-    t1_blame(state, from);
+    t1_set_origin(state, from);
 }
 
 void t1_open(translator *state, const cJSON *from, const char *key, char bracket)
 {
     if (state->depth)
         t1_line(state, NULL);
-    t1_blame(state, from);
+    t1_set_origin(state, from);
     (bracket == '{' ? json_open_object : json_open_list)(&state->json, key);
     state->depth++;
 }
@@ -61,7 +61,7 @@ void t1_close(translator *state, char bracket)
 void t1_write_expression(translator *state, const cJSON *from, const char *key, const char *expression)
 {
     value number = value_parse(&state->memory, expression);
-    t1_blame(state, from);
+    t1_set_origin(state, from);
     if (number.kind == VALUE_INTEGER)
         json_write_integer(&state->json, key, number.integer);
     else if (number.kind == VALUE_REAL && strcmp(number_shortest(number.real).text, expression) == 0)
@@ -84,7 +84,7 @@ void t1_note(translator *state, const cJSON *node, const char *message)
     text_format(&state->out->notes, ": %s\n", message);
 }
 
-void t1_obstruct(translator *state)
+void t1_mark_unrunnable(translator *state)
 {
     if (state->out->unrunnable_reason.length)
         text_format(&state->out->notes, "%s\n", error_message());
@@ -111,12 +111,12 @@ static const char *reason_to_ignore(const char *key)
     return NULL;
 }
 
-void t1_note_others(translator *state, const cJSON *object, const char *const *honoured)
+void t1_note_others(translator *state, const cJSON *object, const char *const *supported)
 {
-    enum { MAX_NOTES_BYTES = 16384 }; /* finding a place is a pass over the file */
+    enum { MAX_NOTES_BYTES = 16384 }; /* each note costs a pass over the file */
     JSON_EACH (item, cJSON_IsObject(object) ? object : NULL) {
         suggestion nearest = {.typed = item->string};
-        const char *const *known = honoured;
+        const char *const *known = supported;
         for (; *known && strcmp(*known, item->string) != 0; known++)
             suggestion_offer(&nearest, *known);
         if (*known || cJSON_IsNull(item) || cJSON_IsFalse(item))

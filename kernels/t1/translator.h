@@ -24,9 +24,9 @@ typedef struct translator {
 const char *t1_format(translator *state, const char *format, ...) PRINTF_LIKE(2, 3);
 const char *t1_keep(translator *state, text *content); /* likewise, and frees `content` */
 
-/* ---- Writing. `from` is the node that errors in what follows will be blamed on. ---- */
+/* ---- Writing. Errors in what is written next are reported at the T1 node `from`. ---- */
 
-void t1_blame(translator *state, const cJSON *from);
+void t1_set_origin(translator *state, const cJSON *from);
 void t1_line(translator *state, const cJSON *from);
 /* An object or a list, by its bracket, whose members each start with t1_line. */
 void t1_open(translator *state, const cJSON *from, const char *key, char bracket);
@@ -36,13 +36,13 @@ void t1_write_expression(translator *state, const cJSON *from, const char *key, 
 /* A path that is relative to the T1 file, as the template should have it. */
 const char *t1_path(translator *state, const char *path);
 
-/* ---- What is not honoured. ---- */
+/* ---- What ktune ignores or cannot run. ---- */
 
 void t1_note(translator *state, const cJSON *node, const char *message);
 /* Makes the present error message the unrunnable_reason, or a note if there is one already. */
-void t1_obstruct(translator *state);
-/* Notes each key that asks for something and is not in the NULL-terminated list. */
-void t1_note_others(translator *state, const cJSON *object, const char *const *honoured);
+void t1_mark_unrunnable(translator *state);
+/* Notes each key that has an effect and is not in the NULL-terminated list. */
+void t1_note_others(translator *state, const cJSON *object, const char *const *supported);
 
 /* ---- Reading. ---- */
 

@@ -104,7 +104,7 @@ ktune_status t1_write_tuning(translator *state)
     if (strategy)
         json_write_string(&state->json, "strategy", strategy);
     for (int kind = 0; kind < LIMIT_KINDS; kind++) {
-        t1_blame(state, limits.from[kind]);
+        t1_set_origin(state, limits.from[kind]);
         if (limits.amounts[kind] > 0)
             (kind == LIMIT_COUNT ? json_write_count : json_write_real)(&state->json, template_names[kind],
                                                                        limits.amounts[kind]);

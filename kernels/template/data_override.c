@@ -7,8 +7,8 @@
 #define INPUT_FOLDER "<--input>/"
 #define EXPECT_FOLDER "<--expect>/"
 
-static ktune_status add_choices(file_set *files, const char *folder, const char *what,
-                                const char *const *pairs)
+static ktune_status add_overrides(file_set *files, const char *folder, const char *what,
+                                  const char *const *pairs)
 {
     for (const char *const *pair = pairs; *pair; pair++) {
         int length = (int)strcspn(*pair, "=");
@@ -26,8 +26,8 @@ static ktune_status add_choices(file_set *files, const char *folder, const char 
 
 ktune_status data_override_add(file_set *files, const char *const *inputs, const char *const *expected)
 {
-    TRY(add_choices(files, INPUT_FOLDER, "an input file", inputs));
-    return add_choices(files, EXPECT_FOLDER, "a file of expected values", expected);
+    TRY(add_overrides(files, INPUT_FOLDER, "an input file", inputs));
+    return add_overrides(files, EXPECT_FOLDER, "a file of expected values", expected);
 }
 
 static ktune_status apply(kernel_template *template, bool is_input, const char *name, const char *path)

@@ -1,5 +1,5 @@
-/* Data files that take the place of a template's own `fill` and `verify`, as --input and --expect name them.
- * The choice is kept in the template's file set, so a process that gets a packed copy makes it too. */
+/* Data files that replace a template's own `fill` and `verify`. Overrides are kept in the template's file
+ * set, so a process that gets a packed copy applies them too. */
 #ifndef KERNELS_TEMPLATE_DATA_OVERRIDE_H
 #define KERNELS_TEMPLATE_DATA_OVERRIDE_H
 
@@ -8,7 +8,7 @@
 /* For a set that template_load will take. Both lists hold "name=path" texts, and end with NULL. */
 ktune_status data_override_add(file_set *files, const char *const *inputs, const char *const *expected);
 ktune_status data_override_apply(kernel_template *template);
-/* Whether that entry of a file set is such a choice, and not a file. */
+/* Whether that entry of a file set is an override, and not a file. */
 bool data_override_is_choice(const stored_file *entry);
 
 #endif

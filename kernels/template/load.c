@@ -18,7 +18,7 @@ const char *template_builtin(size_t index, arena *memory)
     return NULL;
 }
 
-/* A bare word names a built-in before it names a file. */
+/* A name without a slash or a dot is tried as a built-in first. */
 static ktune_status find_file(kernel_template *out, const char *name, stored_file *file)
 {
     bool bare = !strpbrk(name, "/.");

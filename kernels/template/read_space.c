@@ -104,7 +104,7 @@ static ktune_status read_header(reader *state)
                                        "structs",  NULL};
     const cJSON *root = state->document.root, *node = NULL;
     int64_t version = 0;
-    /* The version comes first, so that a newer file is not blamed for its newer keys. */
+    /* The version is checked first, so that a newer file is not rejected for its unknown keys. */
     if ((node = json_member(root, "ktune")) && !json_integer(&state->document, node, &version))
         return JSON_FAIL(&state->document, node, "expected the format version as a whole number, such as %d",
                          FORMAT_VERSION);

@@ -6,7 +6,7 @@
 
 enum { MAX_FIELD_ALIGNMENT = 256 };
 
-/* Without `slots`, a type that a setting holds stands as a byte. */
+/* Without `slots`, a type that depends on a setting is laid out as one byte. */
 static ktune_status lay_out_plain(const expr *type, const value *slots, const kernel_language *language,
                                   element_type *result)
 {
@@ -18,6 +18,14 @@ static ktune_status lay_out_plain(const expr *type, const value *slots, const ke
     return KTUNE_OK;
 }
 
+static ktune_status lay_out_field(const template_field *field, const value *slots,
+                                  const kernel_language *language, arena *memory, element_builder *builder)
+{
+    element_type type;
+    TRY(template_lay_out(field->type, slots, language, memory, &type));
+    return element_add_field(builder, memory, field->name, type, field->count, (uint32_t)field->align);
+}
+
 ktune_status template_lay_out(template_type type, const value *slots, const kernel_language *language,
                               arena *memory, element_type *result)
 {
@@ -25,17 +33,14 @@ ktune_status template_lay_out(template_type type, const value *slots, const kern
         return lay_out_plain(type.name, slots, language, result);
     element_builder builder = {0};
     ktune_status status = KTUNE_OK;
-    for (uint32_t i = 0; i < type.record->field_count && !status; i++) {
-        const template_field *field = &type.record->fields[i];
-        element_type inner;
-        if (!(status = template_lay_out(field->type, slots, language, memory, &inner)))
-            status =
-                element_add_field(&builder, memory, field->name, inner, field->count, (uint32_t)field->align);
-        if (status)
-            error_prefix("%s: ", field->name);
+    for (uint32_t i = 0; i < type.record->field_count; i++) {
+        if ((status = lay_out_field(&type.record->fields[i], slots, language, memory, &builder))) {
+            error_prefix("%s: ", type.record->fields[i].name);
+            goto done;
+        }
     }
-    if (!status)
-        status = element_finish_struct(&builder, memory, result);
+    status = element_finish_struct(&builder, memory, result);
+done:
     free(builder.fields.items);
     return status;
 }

@@ -1,10 +1,10 @@
-/* A T1 file is read as the template that it translates to, with each place given in the T1 file. */
+/* A T1 file is translated to a template and read as one. Errors point into the T1 file. */
 #include <string.h>
 
 #include "kernels/t1/translate.h"
 #include "kernels/template/reader.h"
 
-/* A launch that cannot be read leaves the space, and an unrunnable_reason. */
+/* If the launch cannot be read, the search space is kept and unrunnable_reason is set. */
 static ktune_status read_translation(reader *state, t1_translation *translation)
 {
     kernel_template *out = state->out;
@@ -30,8 +30,10 @@ ktune_status reader_read_t1(reader *state)
     reader inner = {.out = state->out,
                     .document = {.original = &state->document, .origins = &translation.origins}};
     ktune_status status = t1_translate(&state->document, &state->out->files, false, &translation);
-    if (!status)
-        status = read_translation(&inner, &translation);
+    if (status)
+        goto done;
+    status = read_translation(&inner, &translation);
+done:
     json_free(&inner.document);
     t1_translation_free(&translation);
     return status;

@@ -21,8 +21,8 @@ typedef struct reader {
     size_t expression_bytes, expression_weight; /* of all read so far */
 } reader;
 
-/* Parses text over the names that the template has so far. `later` is the JSON object of names that may
- * still be coming, or NULL. On failure, `offset` is the byte at fault. */
+/* Parses an expression over the names that the template has so far. `later` is the JSON object of names that
+ * are not read yet, or NULL. On failure, `offset` is the byte of the error. */
 ktune_status reader_parse(const kernel_template *names, arena *memory, scope_level level, const cJSON *later,
                           const char *source, const expr **result, size_t *offset);
 
@@ -30,7 +30,7 @@ ktune_status reader_parse(const kernel_template *names, arena *memory, scope_lev
 
 /* A number, a boolean, or a string that holds an expression. */
 ktune_status reader_expr(reader *state, const cJSON *node, scope_level level, const expr **result);
-/* A number, a boolean or a string, taken as it stands. */
+/* A number, a boolean or a string, taken literally. */
 ktune_status reader_literal(reader *state, const cJSON *node, const expr **result);
 /* A JSON list of literals, or an expression that gives a list. */
 ktune_status reader_values(reader *state, const cJSON *node, const expr **result);

@@ -15,7 +15,7 @@
 
 enum { TEMPLATE_MAX_SETTINGS = 32, TEMPLATE_MAX_ARGUMENTS = 64, TEMPLATE_MAX_STRUCTS = 64 };
 
-/* Where each name's value stands in the array that expressions are evaluated on. */
+/* The index of each name's value in the array that expressions are evaluated on. */
 enum {
     SLOT_DEVICE = 0,
     SLOT_SETTINGS = SLOT_DEVICE + PROPERTY_COUNT,
@@ -75,7 +75,8 @@ typedef struct template_struct {
     const char *name;
     const template_field *fields;
     uint32_t field_count;
-    /* For the names and order of its fields. Their types and offsets wait for the settings and the device. */
+    /* Gives the names and order of its fields. Their types and offsets depend on the settings and the device.
+     */
     element_type outline;
 } template_struct;
 
@@ -138,7 +139,7 @@ typedef struct kernel_template {
     template_choice settings[TEMPLATE_MAX_SETTINGS], parameters[KTUNE_MAX_PARAMETERS];
     template_argument arguments[TEMPLATE_MAX_ARGUMENTS];
     template_check checks[TEMPLATE_MAX_ARGUMENTS]; /* by argument */
-    /* As the file has them. --expect changes the data that results are stored under, and not their rule. */
+    /* Before data overrides. An override changes the data hash of stored results, but not their rule hash. */
     template_check written_checks[TEMPLATE_MAX_ARGUMENTS];
     template_struct structs[TEMPLATE_MAX_STRUCTS];
     uint32_t struct_count;
@@ -149,7 +150,7 @@ typedef struct kernel_template {
     uint32_t stage_count;
     const expr *work;
     template_tuning tuning;
-    /* Of a T1 file: what is not honoured, one a line, and why its kernel cannot be run. Else NULL. */
+    /* For a T1 file: what is ignored, one per line, and why its kernel cannot be run. Else NULL. */
     const char *notes, *unrunnable_reason;
 } kernel_template;
 
@@ -191,7 +192,7 @@ static inline bool argument_is_output(const template_argument *argument)
     return argument->access == ACCESS_OUT || argument->access == ACCESS_INOUT;
 }
 
-/* What the argument's `fill`, `value` or `expect` says of one field. */
+/* The part of the argument's `fill`, `value` or `expect` that belongs to one field. */
 static inline const expr *argument_part(const template_argument *argument, const expr *tree, uint32_t field)
 {
     return tree && argument->type.record ? tree->operands[field] : tree;

@@ -6,7 +6,7 @@
 #include "planner/instance/fit.h"
 #include "planner/instance/launch.h"
 
-enum { LEADERS = 4, MAX_COMPILED = 32 };
+enum { TOP_RANKED = 4, MAX_COMPILED = 32 };
 
 static ktune_status compile_stage(kernel_instance *instance, const ktune_stage *shape, kernel_usage *used)
 {
@@ -26,58 +26,64 @@ done:
     return status;
 }
 
-/* A cause that repeats is not told again, since a fault in the source rules out every configuration alike. */
+/* A repeated cause is logged once, since an error in the source rejects every configuration. */
 typedef struct rejections {
     const logger *log;
     hash last_cause;
 } rejections;
 
-static void report_rejection(rejections *told, const kernel_instance *instance, const uint32_t *config)
+static void report_rejection(rejections *logged, const kernel_instance *instance, const uint32_t *config)
 {
     diagnostic cause = diagnostic_first_error(error_message());
     hash key = hash_start();
     hash_bytes(&key, cause.line, (size_t)cause.length);
-    if (memcmp(&key, &told->last_cause, sizeof key) == 0)
+    if (memcmp(&key, &logged->last_cause, sizeof key) == 0)
         return;
-    told->last_cause = key;
+    logged->last_cause = key;
     text name = {0};
     system_print(&instance->hard, config, &name);
-    log_write(told->log, KTUNE_LOG_INFO, "ruled out %s: %.*s", text_string(&name), cause.length, cause.line);
+    log_write(logged->log, KTUNE_LOG_INFO, "ruled out %s: %.*s", text_string(&name), cause.length,
+              cause.line);
     text_free(&name);
 }
 
-static ktune_status compile_config(model *cost_model, kernel_instance *instance, const uint32_t *config,
-                                   rejections *told)
+static ktune_status compile_stages(kernel_instance *instance, compiled_config *report)
 {
-    compiled_config report = {0};
-    ktune_status status = KTUNE_OK;
-    instance_select(instance, config);
-    for (uint32_t i = 0; i < instance->kernel->template->stage_count && !status; i++) {
+    for (uint32_t i = 0; i < instance->kernel->template->stage_count; i++) {
         ktune_stage shape;
         bool active = false;
         TRY(instance_stage(instance, i, &active, &shape));
-        status = active && instance->kernel->template->stages.items[i].role == ROLE_RUN
-                     ? compile_stage(instance, &shape, &report.stages[i])
-                     : KTUNE_OK;
+        if (active && instance->kernel->template->stages.items[i].role == ROLE_RUN)
+            TRY(compile_stage(instance, &shape, &report->stages[i]));
     }
-    if (status && status != KTUNE_COMPILE_FAILED && status != KTUNE_OUT_OF_RESOURCES)
+    return KTUNE_OK;
+}
+
+static ktune_status compile_config(model *cost_model, kernel_instance *instance, const uint32_t *config,
+                                   rejections *logged)
+{
+    compiled_config report = {0};
+    instance_select(instance, config);
+    ktune_status status = compile_stages(instance, &report);
+    if (status == KTUNE_COMPILE_FAILED || status == KTUNE_OUT_OF_RESOURCES)
+        report_rejection(logged, instance, config);
+    else if (status)
         return status;
-    if (status)
-        report_rejection(told, instance, config);
-    report.fits = !status;
+    report.fits = status == KTUNE_OK;
     return model_learn(cost_model, instance, config, &report);
 }
 
-/* `settled` tells that the ranking's leaders were all compiled already, or that no more may be. */
-static ktune_status compile_leaders(model *cost_model, kernel_instance *instance, const cheapest *ranked,
-                                    rejections *told, bool *settled)
+/* Compiles the top-ranked configurations. `settled` means that none was left, or that the limit is reached.
+ */
+static ktune_status compile_top_ranked(model *cost_model, kernel_instance *instance, const cheapest *ranked,
+                                       rejections *logged, bool *settled)
 {
     *settled = true;
-    for (size_t i = 0; i < MINIMUM(ranked->order.count, LEADERS) && cost_model->compiled.count < MAX_COMPILED;
-         i++) {
+    for (size_t i = 0;
+         i < MINIMUM(ranked->order.count, TOP_RANKED) && cost_model->compiled.count < MAX_COMPILED; i++) {
         if (!keyset_has(&cost_model->compiled, cheapest_at(ranked, i))) {
             *settled = false;
-            TRY(compile_config(cost_model, instance, cheapest_at(ranked, i), told));
+            TRY(compile_config(cost_model, instance, cheapest_at(ranked, i), logged));
         }
     }
     return KTUNE_OK;
@@ -86,11 +92,11 @@ static ktune_status compile_leaders(model *cost_model, kernel_instance *instance
 static ktune_status plan_in(model *cost_model, kernel_instance *instance, space *valid, const logger *log,
                             cheapest *ranked, uint32_t *config)
 {
-    rejections told = {.log = log};
+    rejections logged = {.log = log};
     for (bool settled = false; !settled;) {
         cheapest_free(ranked);
         TRY(model_rank(cost_model, instance, valid, ranked));
-        TRY(compile_leaders(cost_model, instance, ranked, &told, &settled));
+        TRY(compile_top_ranked(cost_model, instance, ranked, &logged, &settled));
     }
     for (size_t i = 0; i < ranked->order.count; i++) {
         if (keyset_has(&cost_model->compiled, cheapest_at(ranked, i))) {
@@ -116,13 +122,15 @@ ktune_status model_plan_compiled(model *cost_model, kernel_instance *instance, e
         return FAIL(KTUNE_INVALID_ARGUMENT,
                     "compiling without running needs a template with stages and a "
                     "device or profile whose compiler needs no device, such as profile:h100");
-    /* The firm space: the estimates now act through the cost, where the compiler's figures can overrule them.
-     */
+    /* Only the hard constraints apply. Register estimates act through the cost model, where the compiler's
+     * figures replace them. */
     space *valid = NULL;
     cheapest ranked = {0};
     ktune_status status = space_open(&instance->hard, &(solver_options){.engine = forced}, &valid);
-    if (!status)
-        status = plan_in(cost_model, instance, valid, log, &ranked, config);
+    if (status)
+        goto done;
+    status = plan_in(cost_model, instance, valid, log, &ranked, config);
+done:
     cheapest_free(&ranked);
     space_close(valid);
     return status;

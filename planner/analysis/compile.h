@@ -5,8 +5,8 @@
 #include "base/log.h"
 #include "planner/model/model.h"
 
-/* Ranks the configurations, compiles the leaders, corrects the model by what they use, and ranks again, until
- * the leaders have all been compiled. `config` takes the best compiled one. */
+/* Ranks the configurations, compiles the top few, corrects the model with their resource use, and repeats
+ * until the top few have all been compiled. `config` gets the best compiled one. */
 ktune_status model_plan_compiled(model *cost_model, kernel_instance *instance, engine forced,
                                  const logger *log, uint32_t *config);
 

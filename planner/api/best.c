@@ -1,11 +1,11 @@
-/* The hot call, and reading a plan. */
+/* ktune_best and ktune_next, and reading the values of a plan. */
 #include <string.h>
 
 #include "planner/api/handles.h"
 
 /* The kernel's lock is held. `miss` is NULL unless an inexact answer is to be counted. */
-static ktune_status work_out(ktune_kernel *handle, kernel_instance *instance, uint32_t attempt,
-                             ktune_plan *plan, uint32_t *miss)
+static ktune_status compute_plan(ktune_kernel *handle, kernel_instance *instance, uint32_t attempt,
+                                 ktune_plan *plan, uint32_t *miss)
 {
     answer given;
     memset(plan, 0, sizeof *plan);
@@ -23,42 +23,43 @@ static ktune_status work_out(ktune_kernel *handle, kernel_instance *instance, ui
     return instance_plan(instance, plan);
 }
 
-static memo_note work_out_and_remember(ktune_kernel *handle, kernel_instance *instance, size_t size_count,
-                                       ktune_plan *plan)
+static memo_note compute_and_cache(ktune_kernel *handle, kernel_instance *instance, size_t size_count,
+                                   ktune_plan *plan)
 {
     memo_note note;
     /* Another thread may have added it while this one waited for the lock. */
     if (memo_find(&handle->plans, instance->sizes, size_count, plan, &note))
         return note;
     note.miss = 0;
-    note.status = work_out(handle, instance, 0, plan, &note.miss);
+    note.status = compute_plan(handle, instance, 0, plan, &note.miss);
     if (!note.status || note.status == KTUNE_NOT_TUNED || note.status == KTUNE_NO_CONFIGURATION)
         memo_add(&handle->plans, size_count, plan, note);
     return note;
 }
 
-/* Only what a caller has `asked` for takes room in the memo and among the misses. */
+/* Only a size that a caller has `asked` for is cached and counted as a miss. */
 static memo_note look_up_slowly(ktune_kernel *handle, const int64_t *sizes, size_t size_count, bool asked,
                                 uint32_t attempt, ktune_plan *plan)
 {
     kernel_instance instance;
     memo_note note = {.status = instance_open(&instance, handle->scope.kernel, handle->scope.constraints,
                                               sizes, (1U << size_count) - 1)};
-    if (!note.status) {
-        fork_guard_enter();
-        pthread_mutex_lock(&handle->lock);
-        if (asked)
-            note = work_out_and_remember(handle, &instance, size_count, plan);
-        else
-            note.status = work_out(handle, &instance, attempt, plan, NULL);
-        pthread_mutex_unlock(&handle->lock);
-        fork_guard_leave();
-    }
+    if (note.status)
+        goto done;
+    fork_guard_enter();
+    pthread_mutex_lock(&handle->lock);
+    if (asked)
+        note = compute_and_cache(handle, &instance, size_count, plan);
+    else
+        note.status = compute_plan(handle, &instance, attempt, plan, NULL);
+    pthread_mutex_unlock(&handle->lock);
+    fork_guard_leave();
+done:
     instance_close(&instance);
     return note;
 }
 
-static ktune_status hand_over(ktune_kernel *handle, memo_note note, ktune_plan *plan)
+static ktune_status return_plan(ktune_kernel *handle, memo_note note, ktune_plan *plan)
 {
     if (note.miss)
         misses_count(&handle->misses, note.miss);
@@ -94,19 +95,19 @@ ktune_status ktune_best(ktune_kernel *handle, const int64_t *sizes, size_t size_
     memo_note note;
     if (!memo_find(&handle->plans, sizes, size_count, plan, &note))
         note = look_up_slowly(handle, sizes, size_count, true, 0, plan);
-    return hand_over(handle, note, plan);
+    return return_plan(handle, note, plan);
 }
 
 static ktune_status check_plan(const ktune_plan *plan)
 {
     REQUIRE(plan);
     const bound_kernel *kernel = plan->kernel ? plan->kernel->scope.kernel : NULL;
-    bool sound = kernel && plan->stage_count <= kernel->template->stage_count;
-    for (uint32_t i = 0; sound && i < kernel->parameter_count; i++)
-        sound = plan->configuration[i] < kernel->parameters[i].count;
-    for (uint32_t i = 0; sound && i < plan->stage_count; i++)
-        sound = plan->stages[i].index < kernel->template->stage_count;
-    return sound ? KTUNE_OK
+    bool valid = kernel && plan->stage_count <= kernel->template->stage_count;
+    for (uint32_t i = 0; valid && i < kernel->parameter_count; i++)
+        valid = plan->configuration[i] < kernel->parameters[i].count;
+    for (uint32_t i = 0; valid && i < plan->stage_count; i++)
+        valid = plan->stages[i].index < kernel->template->stage_count;
+    return valid ? KTUNE_OK
                  : FAIL(KTUNE_INVALID_ARGUMENT, "this plan did not come from a successful ktune_best");
 }
 
@@ -115,9 +116,9 @@ ktune_status ktune_next(const ktune_plan *plan, ktune_plan *next)
     TRY(check_plan(plan));
     REQUIRE(next);
     ktune_kernel *handle = plan->kernel;
-    return hand_over(handle,
-                     look_up_slowly(handle, plan->sizes, handle->size_count, false, plan->attempt + 1, next),
-                     next);
+    return return_plan(
+        handle, look_up_slowly(handle, plan->sizes, handle->size_count, false, plan->attempt + 1, next),
+        next);
 }
 
 ktune_status plan_instance(const ktune_plan *plan, kernel_instance *instance)
@@ -164,17 +165,20 @@ static ktune_status find_value(kernel_instance *instance, const char *name, valu
     return KTUNE_NOT_FOUND;
 }
 
-/* A string that had to be put together would not outlive the call, and counts as a list. */
+/* A computed string would not outlive the call, so it is marked as a list, which every caller rejects. */
 static ktune_status read_value(const ktune_plan *plan, const char *name, const void *result, value *found)
 {
     REQUIRE(name);
     REQUIRE(result);
     kernel_instance instance;
     ktune_status status = plan_instance(plan, &instance);
-    if (!status)
-        status = find_value(&instance, name, found);
-    if (!status && found->kind == VALUE_STRING && instance.values.scratch.bytes)
+    if (status)
+        goto done;
+    if ((status = find_value(&instance, name, found)))
+        goto done;
+    if (found->kind == VALUE_STRING && instance.values.scratch.bytes)
         found->kind = VALUE_LIST;
+done:
     instance_close(&instance);
     return status;
 }
@@ -201,7 +205,7 @@ ktune_status ktune_plan_string(const ktune_plan *plan, const char *name, const c
     TRY(read_value(plan, name, (const void *)result, &found));
     *result = found.kind == VALUE_STRING ? found.string : NULL;
     return *result ? KTUNE_OK
-                   : FAIL(KTUNE_INVALID_ARGUMENT, "%s is not a string that stands in the template", name);
+                   : FAIL(KTUNE_INVALID_ARGUMENT, "%s is not a string literal of the template", name);
 }
 
 static ktune_status find_bytes(kernel_instance *instance, const char *name, uint64_t *bytes)
@@ -224,13 +228,15 @@ ktune_status ktune_plan_buffer_bytes(const ktune_plan *plan, const char *name, u
     REQUIRE(bytes);
     kernel_instance instance;
     ktune_status status = plan_instance(plan, &instance);
-    if (!status)
-        status = find_bytes(&instance, name, bytes);
+    if (status)
+        goto done;
+    status = find_bytes(&instance, name, bytes);
+done:
     instance_close(&instance);
     return status;
 }
 
 ktune_status plan_uncounted(ktune_kernel *handle, const int64_t *sizes, size_t size_count, ktune_plan *plan)
 {
-    return hand_over(handle, look_up_slowly(handle, sizes, size_count, false, 0, plan), plan);
+    return return_plan(handle, look_up_slowly(handle, sizes, size_count, false, 0, plan), plan);
 }

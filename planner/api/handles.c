@@ -37,8 +37,11 @@ const char *ktune_origin_name(ktune_origin origin)
 static ktune_status keep_path(ktune *kt, text *path, const char **kept)
 {
     ktune_status status = text_status(path);
-    if (!status && path->length && !(*kept = file_absolute(&kt->memory, path->data)))
+    if (status)
+        goto done;
+    if (path->length && !(*kept = file_absolute(&kt->memory, path->data)))
         status = KTUNE_NO_MEMORY;
+done:
     text_free(path);
     return status;
 }
@@ -100,7 +103,7 @@ void ktune_close(ktune *kt)
     free(kt);
 }
 
-/* `owner` is NULL to go by name. */
+/* Opens by `name` if `owner` is NULL, else by the backend's `native` handle. */
 static ktune_status add_device(ktune *kt, const char *name, const backend *owner, const void *native,
                                ktune_device **device)
 {
@@ -149,7 +152,7 @@ const char *ktune_device_name(const ktune_device *device)
     return device ? device->info.properties.name : "";
 }
 
-/* Those of `only`, or all for NULL. Goes on after a failure, and returns the last. */
+/* Those of `only`, or all for NULL. Continues after a failure, and returns the last one. */
 static ktune_status for_each_kernel(ktune *kt, const shared_kernel *only,
                                     ktune_status (*action)(ktune_kernel *))
 {

@@ -17,7 +17,7 @@ struct ktune {
     const char *database, *cache, *miss_log; /* NULL for none */
     bool is_default_database;
     logger log;
-    pthread_mutex_t lock; /* of the two lists */
+    pthread_mutex_t lock; /* guards the two lists */
     ktune_device *devices;
     ktune_kernel *kernels;
 };
@@ -33,7 +33,7 @@ typedef struct shared_kernel {
     bound_kernel *kernel;
     const char *origin; /* how to find the template again; NULL for one from memory */
     prepared_set programs;
-    atomic_int members;
+    atomic_int references;
 } shared_kernel;
 
 struct ktune_kernel {
@@ -45,10 +45,10 @@ struct ktune_kernel {
     shared_kernel *shared;
     arena memory;
     lookup_scope scope;
-    const char *where; /* every condition of the views that led here; may be NULL */
+    const char *where; /* the conditions of this view and its parents; may be NULL */
     ktune_origin worst_origin;
-    const char *unpinned; /* a layout parameter that `where` leaves open, or NULL */
-    pthread_mutex_t lock; /* of `steps`, `misses` and `memory`, and for writing `plans` */
+    const char *unpinned; /* a layout parameter that `where` does not pin, or NULL */
+    pthread_mutex_t lock; /* guards `lookup`, `misses` and `memory`, and writes to `plans` */
     lookup lookup;
 };
 
@@ -60,7 +60,7 @@ ktune_status handle_refresh_with_views(ktune_kernel *handle);
 /* Opens an instance at the plan's sizes, with its configuration selected. Call instance_close afterwards,
  * whatever the outcome. */
 ktune_status plan_instance(const ktune_plan *plan, kernel_instance *instance);
-/* As ktune_best, but neither remembered nor counted as a miss: nobody has asked for this size yet. */
+/* As ktune_best, but the plan is neither cached nor counted as a miss. */
 ktune_status plan_uncounted(ktune_kernel *handle, const int64_t *sizes, size_t size_count, ktune_plan *plan);
 
 #endif

@@ -7,9 +7,9 @@
 #include "kernels/template/load.h"
 #include "planner/api/handles.h"
 
-static void leave_family(shared_kernel *shared)
+static void release_shared(shared_kernel *shared)
 {
-    if (!shared || atomic_fetch_sub(&shared->members, 1) > 1)
+    if (!shared || atomic_fetch_sub(&shared->references, 1) > 1)
         return;
     prepared_free(&shared->programs, shared->kernel);
     kernel_close(shared->kernel);
@@ -23,7 +23,7 @@ static void free_kernel(ktune_kernel *open)
     memo_free(&open->plans);
     pthread_mutex_destroy(&open->lock);
     arena_free(&open->memory);
-    leave_family(open->shared);
+    release_shared(open->shared);
     free(open);
 }
 
@@ -39,21 +39,27 @@ static ktune_status find_unpinned(ktune_kernel *open)
     kernel_instance instance;
     space *valid = NULL;
     ktune_status status = instance_open(&instance, kernel, open->scope.constraints, NULL, 0);
+    if (status)
+        goto done;
     instance.hard.constraints += own;
     instance.hard.constraint_count -= own;
-    if (!status)
-        status = space_open(&instance.hard, &(solver_options){.engine = ENGINE_NATIVE}, &valid);
-    for (uint32_t i = 0; i < kernel->parameter_count && !status; i++) {
+    if ((status = space_open(&instance.hard, &(solver_options){.engine = ENGINE_NATIVE}, &valid)))
+        goto done;
+    for (uint32_t i = 0; i < kernel->parameter_count; i++) {
         bool *used = ARENA_NEW(&open->memory, bool, kernel->parameters[i].count);
-        uint32_t count = 0;
-        status = used ? KTUNE_OK : KTUNE_NO_MEMORY;
-        if (used && space_diagram(valid))
+        if (!used) {
+            status = KTUNE_NO_MEMORY;
+            goto done;
+        }
+        if (space_diagram(valid))
             diagram_mark_used(space_diagram(valid), i, used);
-        for (uint32_t k = 0; used && k < kernel->parameters[i].count; k++)
+        uint32_t count = 0;
+        for (uint32_t k = 0; k < kernel->parameters[i].count; k++)
             count += used[k];
         if (kernel->template->parameters[i].layout && count != 1)
             open->unpinned = kernel->parameters[i].name;
     }
+done:
     space_close(valid);
     instance_close(&instance);
     return status;
@@ -62,14 +68,14 @@ static ktune_status find_unpinned(ktune_kernel *open)
 static ktune_status apply_view(ktune_kernel *open, const ktune_kernel *parent, const ktune_view *options)
 {
     const bound_kernel *kernel = open->shared->kernel;
-    const char *tag = options->tag ? options->tag : parent ? parent->scope.tag : "";
+    const char *inherited_tag = parent ? parent->scope.tag : "";
+    const char *tag = options->tag ? options->tag : inherited_tag;
+    ktune_origin inherited_origin = parent ? parent->worst_origin : KTUNE_ORIGIN_MODEL;
     const char *before = parent && parent->where ? parent->where : "",
                *added = options->where ? options->where : "";
     if (options->worst_origin > KTUNE_ORIGIN_MODEL)
-        return FAIL(KTUNE_INVALID_ARGUMENT, "worst_origin is no origin");
-    open->worst_origin = options->worst_origin ? options->worst_origin
-                         : parent              ? parent->worst_origin
-                                               : KTUNE_ORIGIN_MODEL;
+        return FAIL(KTUNE_INVALID_ARGUMENT, "worst_origin is not a ktune_origin");
+    open->worst_origin = options->worst_origin ? options->worst_origin : inherited_origin;
     open->scope = (lookup_scope){kernel, kernel->constraints, arena_string(&open->memory, tag),
                                  options->cold_cache || (parent && parent->scope.cold_cache)};
     open->where = *before && *added ? arena_format(&open->memory, "(%s) and (%s)", before, added)
@@ -87,13 +93,13 @@ static ktune_status apply_view(ktune_kernel *open, const ktune_kernel *parent, c
     return lookup_load_or_warn(&open->lookup, &open->scope, open->owner->database, &open->owner->log);
 }
 
-/* Takes over one membership of the family, whatever the outcome. */
+/* Takes over one reference to `shared`, even if it fails. */
 static ktune_status add_kernel(ktune *kt, shared_kernel *shared, const ktune_kernel *parent,
                                const ktune_view *options, ktune_kernel **result)
 {
     ktune_kernel *open = calloc(1, sizeof *open);
     if (!open) {
-        leave_family(shared);
+        release_shared(shared);
         return FAIL_MEMORY();
     }
     open->owner = kt;
@@ -101,20 +107,21 @@ static ktune_status add_kernel(ktune *kt, shared_kernel *shared, const ktune_ker
     pthread_mutex_init(&open->lock, NULL);
     fork_guard_enter();
     ktune_status status = apply_view(open, parent, options);
-    if (!status) {
-        pthread_mutex_lock(&kt->lock);
-        open->next = kt->kernels;
-        *result = kt->kernels = open;
-        pthread_mutex_unlock(&kt->lock);
-    }
+    if (status)
+        goto done;
+    pthread_mutex_lock(&kt->lock);
+    open->next = kt->kernels;
+    *result = kt->kernels = open;
+    pthread_mutex_unlock(&kt->lock);
+done:
     fork_guard_leave();
     if (status)
         free_kernel(open);
     return status;
 }
 
-static ktune_status found_family(ktune_device *device, const char *name, file_set *files,
-                                 const char *const *settings, shared_kernel *shared)
+static ktune_status load_shared(ktune_device *device, const char *name, file_set *files,
+                                const char *const *settings, shared_kernel *shared)
 {
     kernel_template *template = NULL;
     TRY(template_load(name, files, &template));
@@ -133,15 +140,16 @@ static ktune_status open_kernel(ktune_device *device, const char *name, file_set
     shared_kernel *shared = calloc(1, sizeof *shared);
     if (!shared)
         return FAIL_MEMORY();
-    atomic_init(&shared->members, 1);
+    atomic_init(&shared->references, 1);
     prepared_open(&shared->programs);
     fork_guard_enter();
-    ktune_status status = found_family(device, name, files, settings, shared);
+    ktune_status status = load_shared(device, name, files, settings, shared);
     fork_guard_leave();
-    if (!status)
-        return add_kernel(device->owner, shared, NULL, &(ktune_view){0}, result);
-    leave_family(shared);
-    return status;
+    if (status) {
+        release_shared(shared);
+        return status;
+    }
+    return add_kernel(device->owner, shared, NULL, &(ktune_view){0}, result);
 }
 
 ktune_status ktune_kernel_open(ktune_device *device, const char *name, const char *const *settings,
@@ -161,8 +169,10 @@ static ktune_status add_file(file_set *set, const ktune_file *file)
     text content = {0};
     text_add(&content, file->text);
     ktune_status status = content.failed ? FAIL_MEMORY() : encoding_normalise(&content);
-    if (!status)
-        status = file_set_add(set, file->name, content.data, content.length);
+    if (status)
+        goto done;
+    status = file_set_add(set, file->name, content.data, content.length);
+done:
     text_free(&content);
     return status;
 }
@@ -177,10 +187,11 @@ ktune_status ktune_kernel_open_memory(ktune_device *device, const ktune_file *fi
         return FAIL(KTUNE_INVALID_ARGUMENT, "ktune_kernel_open_memory: there are no files");
     file_set set = {.sealed = true};
     ktune_status status = KTUNE_OK;
-    for (size_t i = 0; i < file_count && !status; i++)
-        status = add_file(&set, &files[i]);
-    if (!status)
-        status = open_kernel(device, files[0].name, &set, settings, handle);
+    for (size_t i = 0; i < file_count; i++)
+        if ((status = add_file(&set, &files[i])))
+            goto done;
+    status = open_kernel(device, files[0].name, &set, settings, handle);
+done:
     file_set_free(&set);
     return status;
 }
@@ -218,7 +229,7 @@ ktune_status ktune_kernel_view(ktune_kernel *handle, const ktune_view *options, 
     REQUIRE(handle);
     ktune_view known;
     TRY(call_copy_options(options, &known, sizeof known));
-    atomic_fetch_add(&handle->shared->members, 1);
+    atomic_fetch_add(&handle->shared->references, 1);
     return add_kernel(handle->owner, handle->shared, handle, &known, view);
 }
 

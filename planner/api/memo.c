@@ -5,8 +5,8 @@
 
 #include "base/hash.h"
 
-/* A key may stand in any of WAYS index words from its own. With a quarter of them in use, no sizes that fit
- * in the table push each other out. */
+/* The index is set-associative: a key may use any of WAYS words from its hash on. At most a quarter of the
+ * words are in use, so sizes that fit in the table do not evict each other. */
 enum { ENTRIES = 1 << 15, PLACES = 4 * ENTRIES, WAYS = 16 };
 
 /* The words of an entry. The sizes, the configuration and the stages follow. */
@@ -28,7 +28,7 @@ ktune_status memo_open(memo *table, uint32_t sizes, uint32_t parameters, uint32_
     table->stage_words = stages * STAGE_WORDS;
     table->stride = WORD_HEAD + HEAD_WORDS + sizes + table->config_words + table->stage_words;
     atomic_init(&table->epoch, 1);
-    /* Pages that no entry has reached take neither memory nor time, whereas calloc may clear them all. */
+    /* Untouched pages cost neither memory nor time, whereas calloc may clear them all. */
     void *pages = mmap(NULL, mapped_bytes(table), PROT_READ | PROT_WRITE, MAP_PRIVATE | MAP_ANONYMOUS, -1, 0);
     if (pages == MAP_FAILED)
         return FAIL_MEMORY();

@@ -1,5 +1,5 @@
-/* A bounded table of plans that readers use without a lock. Writers must exclude each other.
- * Entries are reused in turn, each guarded by a sequence number that is odd while it is being written. */
+/* A fixed-size cache of plans with lock-free reads. Writers must exclude each other. Entries are reused in
+ * FIFO order. Each has a sequence lock: a counter that is odd while the entry is being written. */
 #ifndef PLANNER_API_MEMO_H
 #define PLANNER_API_MEMO_H
 
@@ -8,7 +8,7 @@
 
 #include "base/error.h"
 
-/* What is remembered beside the plan. */
+/* What is cached with a plan. */
 typedef struct memo_note {
     ktune_status status;
     uint32_t miss; /* its number in the miss counts, plus one; 0 if it is not counted */
@@ -27,7 +27,7 @@ typedef struct memo {
 ktune_status memo_open(memo *table, uint32_t sizes, uint32_t parameters, uint32_t stages);
 void memo_free(memo *table);
 
-/* Fills in the whole plan but its `kernel`. On a miss, the plan holds rubbish. */
+/* Fills in all of the plan except its `kernel`. On a miss, the plan's contents are undefined. */
 bool memo_find(const memo *table, const int64_t *sizes, size_t size_count, ktune_plan *plan, memo_note *note);
 /* The first `size_count` of the plan's sizes are the key. */
 void memo_add(memo *table, size_t size_count, const ktune_plan *plan, memo_note note);

@@ -20,7 +20,8 @@ ktune_status misses_open(miss_counts *misses, uint32_t size_count, bool wanted)
     void *counts = mmap(NULL, COUNT_BYTES, PROT_READ | PROT_WRITE, MAP_PRIVATE | MAP_ANONYMOUS, -1, 0);
     if (counts == MAP_FAILED)
         return FAIL_MEMORY();
-    /* A forked child counts from zero. Where the system refuses, it logs its parent's misses once more. */
+    /* A forked child counts from zero. Before Linux 4.14 this fails, and the child logs its parent's misses
+     * too. */
     madvise(counts, COUNT_BYTES, MADV_WIPEONFORK);
     misses->counts = counts;
     return KTUNE_OK;

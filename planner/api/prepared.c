@@ -66,8 +66,8 @@ ktune_status prepared_find(prepared_set *set, kernel_instance *instance, const u
                : FAIL(KTUNE_NOT_READY, "call ktune_prepare for this plan and this queue's context first");
 }
 
-/* Of all that decides a binary. The compiler's version is left out, so that a node without one can load it.
- */
+/* Hashes everything that determines a binary, except the compiler's version, so that a node without a
+ * compiler can load it. */
 static hash build_key(const device_properties *properties, const compile_request *request)
 {
     const char *fields[] = {KTUNE_VERSION,      properties->backend, properties->name, properties->arch,
@@ -82,7 +82,7 @@ static hash build_key(const device_properties *properties, const compile_request
     return key;
 }
 
-/* A cached file is a binary and then its checksum, since drivers do not survive a damaged one. */
+/* A cached file is a binary followed by its checksum, since a corrupt binary can crash a driver. */
 static hash checksum_of(const text *binary)
 {
     hash sum = hash_start();
@@ -141,7 +141,7 @@ static ktune_status find_session(prepared_set *set, const backend *driver, void 
     return status;
 }
 
-typedef struct addition {
+typedef struct prepare_request {
     prepared_set *set;
     kernel_instance *instance;
     void *queue;
@@ -150,54 +150,62 @@ typedef struct addition {
     const logger *log;
     arena memory;
     text binary;
-} addition;
+} prepare_request;
 
-static ktune_status find_build(addition *job, const ktune_stage *shape, uint32_t *number)
+static ktune_status find_build(prepare_request *adding, const ktune_stage *shape, uint32_t *number)
 {
-    prepared_set *set = job->set;
-    const device_info *device = &job->instance->kernel->device;
+    prepared_set *set = adding->set;
+    const device_info *device = &adding->instance->kernel->device;
     compile_request request;
-    TRY(instance_request(job->instance, shape->index, &job->memory, &request));
+    TRY(instance_request(adding->instance, shape->index, &adding->memory, &request));
     hash key = build_key(&device->properties, &request);
     const char *path = NULL;
-    if (job->cache && !(path = arena_format(&job->memory, "%s/%s", job->cache, hash_hex(key).text)))
+    if (adding->cache && !(path = arena_format(&adding->memory, "%s/%s", adding->cache, hash_hex(key).text)))
         return KTUNE_NO_MEMORY;
-    hash_bytes(&key, (const void *)job->context, sizeof job->context);
+    hash_bytes(&key, (const void *)adding->context, sizeof adding->context);
     if ((*number = keyset_find(&set->builds, &key)) != KEYSET_ABSENT)
         return KTUNE_OK;
 
     prepared_stage stage = {0};
-    TRY(find_session(set, device->backend, job->queue, job->context, &stage.session));
-    TRY(load_through_cache(device, &request, path, job->log, &stage, &job->binary));
+    TRY(find_session(set, device->backend, adding->queue, adding->context, &stage.session));
+    TRY(load_through_cache(device, &request, path, adding->log, &stage, &adding->binary));
     pthread_rwlock_wrlock(&set->lock);
     ktune_status status = ARRAY_RESERVE(&set->stages, set->stages.count + 1);
-    if (!status && !(status = keyset_add(&set->builds, &key, number)))
-        set->stages.items[set->stages.count++] = stage;
+    if (status)
+        goto done;
+    if ((status = keyset_add(&set->builds, &key, number)))
+        goto done;
+    set->stages.items[set->stages.count++] = stage;
+done:
     pthread_rwlock_unlock(&set->lock);
     if (status)
         device->backend->unload(stage.session, stage.function);
     return status;
 }
 
-static ktune_status add_use(addition *job, const uint32_t *config, const ktune_stage *shape)
+static ktune_status add_use(prepare_request *adding, const uint32_t *config, const ktune_stage *shape)
 {
-    prepared_set *set = job->set;
+    prepared_set *set = adding->set;
     hash key;
     uint32_t build = 0;
-    TRY(use_key(job->instance, config, shape, job->context, &key));
+    TRY(use_key(adding->instance, config, shape, adding->context, &key));
     if (keyset_has(&set->uses, &key))
         return KTUNE_OK;
-    TRY(find_build(job, shape, &build));
+    TRY(find_build(adding, shape, &build));
     bound_argument arguments[TEMPLATE_MAX_ARGUMENTS] = {{0}};
-    TRY(launch_bind(job->instance, arguments));
-    TRY(launch_check_arguments(&(stage_call){.kernel = job->instance->kernel,
+    TRY(launch_bind(adding->instance, arguments));
+    TRY(launch_check_arguments(&(stage_call){.kernel = adding->instance->kernel,
                                              .function = set->stages.items[build].function,
                                              .shape = *shape},
                                arguments));
     pthread_rwlock_wrlock(&set->lock);
     ktune_status status = ARRAY_RESERVE(&set->use_builds, set->use_builds.count + 1);
-    if (!status && !(status = keyset_add(&set->uses, &key, NULL)))
-        set->use_builds.items[set->use_builds.count++] = build;
+    if (status)
+        goto done;
+    if ((status = keyset_add(&set->uses, &key, NULL)))
+        goto done;
+    set->use_builds.items[set->use_builds.count++] = build;
+done:
     pthread_rwlock_unlock(&set->lock);
     return status;
 }
@@ -206,14 +214,15 @@ ktune_status prepared_add(prepared_set *set, kernel_instance *instance, const ui
                           const ktune_stage *shape, void *queue, const char *cache, const logger *log,
                           prepared_stage *result)
 {
-    addition job = {.set = set, .instance = instance, .queue = queue, .cache = cache, .log = log};
-    TRY(instance->kernel->device.backend->context_of(queue, job.context));
-    if (prepared_find(set, instance, config, shape, job.context, result) == KTUNE_OK)
+    prepare_request adding = {.set = set, .instance = instance, .queue = queue, .cache = cache, .log = log};
+    TRY(instance->kernel->device.backend->context_of(queue, adding.context));
+    if (prepared_find(set, instance, config, shape, adding.context, result) == KTUNE_OK)
         return KTUNE_OK;
     pthread_mutex_lock(&set->compiling);
-    ktune_status status = add_use(&job, config, shape);
+    ktune_status status = add_use(&adding, config, shape);
     pthread_mutex_unlock(&set->compiling);
-    arena_free(&job.memory);
-    text_free(&job.binary);
-    return status ? status : prepared_find(set, instance, config, shape, job.context, result);
+    arena_free(&adding.memory);
+    text_free(&adding.binary);
+    TRY(status);
+    return prepared_find(set, instance, config, shape, adding.context, result);
 }

@@ -18,9 +18,9 @@ typedef struct prepared_stage {
 } prepared_stage;
 
 typedef struct prepared_set {
-    pthread_mutex_t compiling; /* one thread at a time adds, so that nothing is compiled twice */
-    pthread_rwlock_t lock;     /* of the tables, and never held while compiling */
-    _Atomic pid_t process;     /* that they are loaded in; 0 before the first */
+    pthread_mutex_t compiling; /* held while adding, so that nothing is compiled twice */
+    pthread_rwlock_t lock;     /* guards the tables; never held while compiling */
+    _Atomic pid_t process;     /* in which the stages are loaded; 0 before the first */
     keyset contexts;
     ARRAY(backend_session *) sessions; /* by context */
     keyset builds;                     /* a context and a source */
@@ -31,15 +31,15 @@ typedef struct prepared_set {
 
 void prepared_open(prepared_set *set);
 void prepared_free(prepared_set *set, const bound_kernel *kernel);
-/* Call it before the two below. It refuses a forked child, which could find a lock taken for ever. */
+/* Call it before the two below. It fails in a forked child, which may have inherited a held lock. */
 ktune_status prepared_claim(prepared_set *set);
 
-/* For stage `shape->index` of the configuration `config`, which is selected in `at`. `context` comes from the
+/* Finds stage `shape->index` of `config`, which must be selected in `instance`. `context` comes from the
  * backend's `context_of`. KTUNE_NOT_READY if it has not been added. */
 ktune_status prepared_find(prepared_set *set, kernel_instance *instance, const uint32_t *config,
                            const ktune_stage *shape, const void *const context[2], prepared_stage *result);
-/* Loads it unless that is done: from the folder `cache` if it is there, else from source. `cache` may be
- * NULL. */
+/* Loads the stage if needed: from the folder `cache` if it is there, else from source. `cache` may be NULL.
+ */
 ktune_status prepared_add(prepared_set *set, kernel_instance *instance, const uint32_t *config,
                           const ktune_stage *shape, void *queue, const char *cache, const logger *log,
                           prepared_stage *result);

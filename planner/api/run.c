@@ -34,8 +34,10 @@ ktune_status ktune_prepare(const ktune_plan *plan, void *queue)
 {
     kernel_instance instance;
     ktune_status status = plan_instance(plan, &instance);
-    if (!status)
-        status = prepare(plan, &instance, queue);
+    if (status)
+        goto done;
+    status = prepare(plan, &instance, queue);
+done:
     instance_close(&instance);
     return status;
 }
@@ -66,16 +68,18 @@ ktune_status ktune_prepare_range(ktune_kernel *handle, const int64_t *first, con
             sizes[i] = first[i] + (int64_t)(rest % counts[i]) * (step ? step[i] : 1);
         ktune_plan plan;
         ktune_status status = plan_uncounted(handle, sizes, size_count, &plan);
-        if (status != KTUNE_NO_CONFIGURATION && status != KTUNE_NOT_TUNED)
-            TRY(status ? status : ktune_prepare(&plan, queue));
+        if (status == KTUNE_NO_CONFIGURATION || status == KTUNE_NOT_TUNED)
+            continue;
+        TRY(status);
+        TRY(ktune_prepare(&plan, queue));
     }
     return KTUNE_OK;
 }
 
-typedef struct launching {
+typedef struct launch_state {
     bound_argument arguments[TEMPLATE_MAX_ARGUMENTS];
     uint64_t views; /* a bit for each argument that is a part of the workspace */
-} launching;
+} launch_state;
 
 static bool is_used(const kernel_template *template, const ktune_plan *plan, uint32_t argument)
 {
@@ -90,7 +94,7 @@ static bool is_used(const kernel_template *template, const ktune_plan *plan, uin
 }
 
 static ktune_status gather_arguments(const ktune_plan *plan, kernel_instance *instance, void *const *given,
-                                     void *workspace, launching *state)
+                                     void *workspace, launch_state *state)
 {
     const kernel_template *template = instance->kernel->template;
     size_t offsets[TEMPLATE_MAX_ARGUMENTS], next = 0;
@@ -108,7 +112,7 @@ static ktune_status gather_arguments(const ktune_plan *plan, kernel_instance *in
                                                        argument->bytes, &argument->buffer));
             state->views |= 1ULL << i;
         } else if (argument_origin(&template->arguments[i]) == KTUNE_ARGUMENT_CALLER) {
-            /* What the plan does not use is not even looked at, so a caller may leave it out at the end. */
+            /* An argument that the plan does not use is not read, so a caller may omit trailing ones. */
             bool used = is_used(template, plan, i);
             const void *address = given && used ? given[next] : NULL;
             if (!address && used)
@@ -128,9 +132,9 @@ static ktune_status gather_arguments(const ktune_plan *plan, kernel_instance *in
     return KTUNE_OK;
 }
 
-/* Everything that can be refused is refused before the first stage is enqueued. */
+/* All checks come before the first stage is enqueued. */
 static ktune_status launch(const ktune_plan *plan, kernel_instance *instance, void *queue, void *const *given,
-                           void *workspace, launching *state)
+                           void *workspace, launch_state *state)
 {
     stage_call calls[KTUNE_MAX_STAGES];
     const void *context[2];
@@ -155,11 +159,13 @@ static ktune_status launch(const ktune_plan *plan, kernel_instance *instance, vo
 ktune_status ktune_launch(const ktune_plan *plan, void *queue, void *const *arguments, void *workspace)
 {
     kernel_instance instance;
-    launching state;
+    launch_state state;
     state.views = 0;
     ktune_status status = plan_instance(plan, &instance);
-    if (!status)
-        status = launch(plan, &instance, queue, arguments, workspace, &state);
+    if (status)
+        goto done;
+    status = launch(plan, &instance, queue, arguments, workspace, &state);
+done:
     EACH_BIT (index, state.views)
         instance.kernel->device.backend->release_view(state.arguments[index].buffer);
     instance_close(&instance);

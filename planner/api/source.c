@@ -86,7 +86,9 @@ static ktune_status describe(kernel_instance *instance, const ktune_stage *shape
                           .options = options,
                           .option_count = request.option_count,
                           .max_registers = request.max_registers};
-    TRY(status ? status : out->macros && out->entry && options ? KTUNE_OK : KTUNE_NO_MEMORY);
+    TRY(status);
+    if (!out->macros || !out->entry || !options)
+        return KTUNE_NO_MEMORY;
     for (size_t i = 0; i < request.option_count; i++)
         if (!(options[i] = arena_string(memory, request.options[i])))
             return KTUNE_NO_MEMORY;
@@ -99,13 +101,19 @@ ktune_status ktune_plan_source(const ktune_plan *plan, size_t stage, ktune_sourc
     kernel_instance instance;
     owned_source *result = NULL;
     ktune_status status = plan_instance(plan, &instance);
-    if (!status && stage >= plan->stage_count)
+    if (status)
+        goto done;
+    if (stage >= plan->stage_count) {
         status = FAIL(KTUNE_INVALID_ARGUMENT, "the plan has %u stages, so there is no stage %zu",
                       plan->stage_count, stage);
-    if (!status)
-        status = (result = calloc(1, sizeof *result))
-                     ? describe(&instance, &plan->stages[stage], &result->memory, &result->public)
-                     : FAIL_MEMORY();
+        goto done;
+    }
+    if (!(result = calloc(1, sizeof *result))) {
+        status = FAIL_MEMORY();
+        goto done;
+    }
+    status = describe(&instance, &plan->stages[stage], &result->memory, &result->public);
+done:
     instance_close(&instance);
     if (status)
         ktune_source_free((ktune_source *)result);

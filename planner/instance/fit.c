@@ -11,7 +11,7 @@ static bool is_written(const code_unit *unit, const char *word)
     return false;
 }
 
-/* A name that only this configuration lacks is left to the compiler. */
+/* If the name might exist under other macros, the check is left to the compiler. */
 static ktune_status refuse_missing_entry(const code_unit *unit, const code_entry *entry, const char *typed)
 {
     suggestion nearest = {.typed = entry->full_name};
@@ -41,15 +41,15 @@ static ktune_status refuse_missing_entry(const code_unit *unit, const code_entry
     return KTUNE_INVALID_INPUT;
 }
 
-/* Signed and unsigned numbers of one width have the same bits, as far as both reach. */
+/* Signed and unsigned integers of one width are compatible. */
 static bool scalars_fit(element_type a, element_type b)
 {
     return element_same_scalar(a, b) ||
            (a.kind != ELEMENT_REAL && b.kind != ELEMENT_REAL && a.scalar_bytes == b.scalar_bytes);
 }
 
-/* Whether a type is nothing but scalars that fit `scalar`, as float4 and struct {float x, y;} are for float.
- */
+/* Whether a type consists only of scalars compatible with `scalar`, as float4 and struct {float x, y;} do for
+ * float. */
 static bool is_made_of(element_type type, element_type scalar)
 {
     for (uint32_t i = 0; i < element_field_count(type); i++)
@@ -58,8 +58,8 @@ static bool is_made_of(element_type type, element_type scalar)
     return true;
 }
 
-/* The first field of `a` that has a scalar where `b` has none or another, or NULL. */
-static const element_field *stray_field(element_type a, element_type b)
+/* The first field of `a` for which `b` has no compatible scalar at the same offset, or NULL. */
+static const element_field *mismatched_field(element_type a, element_type b)
 {
     const element_field *other = b.fields, *end = b.fields + b.field_count;
     size_t next = 0;
@@ -80,10 +80,10 @@ static const element_field *stray_field(element_type a, element_type b)
 static ktune_status compare_types(element_type taken, element_type passed, bool by_value)
 {
     if (taken.kind == ELEMENT_STRUCT && passed.kind == ELEMENT_STRUCT) {
-        const element_field *stray = stray_field(passed, taken);
-        if (stray)
+        const element_field *mismatched = mismatched_field(passed, taken);
+        if (mismatched)
             return FAIL(KTUNE_INVALID_INPUT, "its field %s, %s at byte %u, is not in the kernel's struct",
-                        stray->name, element_name(stray->type).text, stray->offset);
+                        mismatched->name, element_name(mismatched->type).text, mismatched->offset);
     } else if (taken.kind == ELEMENT_STRUCT ? passed.scalar_bytes > 1 && !is_made_of(taken, passed)
                                             : !is_made_of(passed, taken)) {
         return FAIL(KTUNE_INVALID_INPUT, "the types differ");
@@ -94,7 +94,7 @@ static ktune_status compare_types(element_type taken, element_type passed, bool 
                : KTUNE_OK;
 }
 
-/* Whether nothing but this one place in this stage could write the argument. */
+/* Whether this is the argument's only use in any stage, so that nothing else could write it. */
 static bool is_passed_once(const kernel_template *template, const template_stage *stage, uint8_t argument)
 {
     size_t uses = 0;
@@ -141,8 +141,8 @@ static void describe_parameter(const code_variable *parameter, text *out)
                 type->pointers ? "*" : "", parameter->name ? parameter->name : "");
 }
 
-static ktune_status blame_argument(const bound_kernel *kernel, uint8_t index, size_t position,
-                                   const code_variable *parameter)
+static ktune_status refuse_argument(const bound_kernel *kernel, uint8_t index, size_t position,
+                                    const code_variable *parameter)
 {
     static const char *const buffers[] = {[ACCESS_IN] = "an \"in\" buffer",
                                           [ACCESS_OUT] = "an \"out\" buffer",
@@ -191,7 +191,7 @@ static ktune_status compare_arguments(const bound_kernel *kernel, const template
         const stage_parameter *parameter = &passed.items[i];
         if (!parameter->derived &&
             compare_argument(kernel, stage, parameter->argument, &taken->parameters[i].type))
-            return blame_argument(kernel, parameter->argument, i, &taken->parameters[i]);
+            return refuse_argument(kernel, parameter->argument, i, &taken->parameters[i]);
     }
     return KTUNE_OK;
 }
@@ -205,15 +205,15 @@ static ktune_status check_stage(const bound_kernel *kernel, const template_stage
     code_unit unit;
     code_entry entry;
     signature taken;
-    /* A source beyond the reader's limits may still be one that compiles. */
+    /* A source that exceeds the parser's limits may still compile. */
     bool read = !signature_scan(request->source, text_string(&options), kernel->language, &unit) &&
                 !signature_find(&unit, request->entry, &entry);
     ktune_status status =
         read && !entry.found ? refuse_missing_entry(&unit, &entry, request->entry) : KTUNE_OK;
-    /* A template that only plans need not describe its arguments. */
+    /* A template that is only used for planning need not describe its arguments. */
     bool has_arguments = kernel->template->argument_count || kernel->device.kind == DEVICE_PRESENT;
     if (read && has_arguments && entry.found &&
-        !signature_read(&unit, entry.found, entry.template_arguments, &taken) && !taken.doubtful)
+        !signature_read(&unit, entry.found, entry.template_arguments, &taken) && !taken.uncertain)
         status = compare_arguments(kernel, stage, &taken);
     signature_free(&unit);
     text_free(&options);

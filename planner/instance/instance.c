@@ -52,11 +52,15 @@ ktune_status instance_number(kernel_instance *instance, const expr *tree, int64_
                              const char *place, const char *what, int64_t *result)
 {
     *result = 0;
-    ktune_status status = tree ? evaluate_whole(&instance->values, tree, result) : KTUNE_OK;
-    if (tree && !status && (*result < low || *result > high))
-        status = FAIL(KTUNE_INVALID_INPUT, "%lld is not from %lld to %lld", (long long)*result,
-                      (long long)low, (long long)high);
-    return status ? FAIL_AT(status, "%s: %s: ", place, what) : KTUNE_OK;
+    if (!tree)
+        return KTUNE_OK;
+    ktune_status status = evaluate_whole(&instance->values, tree, result);
+    if (status)
+        return FAIL_AT(status, "%s: %s: ", place, what);
+    if (*result < low || *result > high)
+        return FAIL(KTUNE_INVALID_INPUT, "%s: %s: %lld is not from %lld to %lld", place, what,
+                    (long long)*result, (long long)low, (long long)high);
+    return KTUNE_OK;
 }
 
 ktune_status instance_real(kernel_instance *instance, const expr *tree, double otherwise, const char *place,
@@ -64,19 +68,23 @@ ktune_status instance_real(kernel_instance *instance, const expr *tree, double o
 {
     *result = otherwise;
     ktune_status status = tree ? evaluate_real(&instance->values, tree, result) : KTUNE_OK;
-    if (!status && !(*result >= 0 && isfinite(*result)))
-        status =
-            FAIL(KTUNE_INVALID_INPUT, "expected a finite number that is not negative, but got %g", *result);
-    return status ? FAIL_AT(status, "%s: ", place) : KTUNE_OK;
+    if (status)
+        return FAIL_AT(status, "%s: ", place);
+    if (!(*result >= 0 && isfinite(*result)))
+        return FAIL(KTUNE_INVALID_INPUT, "%s: expected a finite number that is not negative, but got %g",
+                    place, *result);
+    return KTUNE_OK;
 }
 
 ktune_status instance_work(kernel_instance *instance, double *work)
 {
     const kernel_template *template = instance->kernel->template;
     ktune_status status = instance_real(instance, template->work, 1, "work", work);
-    if (!status && *work == 0)
-        status = FAIL(KTUNE_INVALID_INPUT, "work: must be above 0");
-    return status ? FAIL_AT(status, "%s: ", template->path) : KTUNE_OK;
+    if (status)
+        return FAIL_AT(status, "%s: ", template->path);
+    if (*work == 0)
+        return FAIL(KTUNE_INVALID_INPUT, "%s: work: must be above 0", template->path);
+    return KTUNE_OK;
 }
 
 /* An absent condition holds. */
@@ -130,7 +138,7 @@ ktune_status instance_alignment(kernel_instance *instance, uint32_t argument, ui
 {
     const template_argument *declared = &instance->kernel->template->arguments[argument];
     int64_t bytes = 0;
-    /* Drivers promise no more than this of an allocation, and so of a workspace. */
+    /* Drivers guarantee no larger alignment for an allocation, and so for a workspace. */
     TRY(instance_number(instance, declared->align, 1, WORKSPACE_ALIGNMENT, declared->place, "align", &bytes));
     if (bytes & (bytes - 1))
         return FAIL(KTUNE_INVALID_INPUT, "%s: align: %lld is not a power of two", declared->place,
@@ -205,7 +213,7 @@ static bool is_chosen(macro_choice choice, uint64_t late, uint32_t number)
     return choice == MACROS_ALL || (late >> number & 1) == (choice == MACROS_AFTER_BODY);
 }
 
-/* Leaving out what is not used lets configurations share a compiled stage. */
+/* Unused macros are left out, so that configurations can share a compiled stage. */
 static ktune_status write_macros(kernel_instance *instance, uint32_t index, macro_choice choice, text *out)
 {
     const kernel_template *template = instance->kernel->template;
@@ -295,11 +303,12 @@ ktune_status instance_request(kernel_instance *instance, uint32_t index, arena *
     TRY(instance_number(instance, stage->max_registers, 0, 4096, stage->place, "max_registers",
                         &request->max_registers));
 
-    /* Lines and not -D options, which would rewrite NVRTC's own header too. */
+    /* Macros are #define lines, because -D options would also rewrite NVRTC's built-in header. */
     text source = {0};
     ktune_status status = write_source(instance, index, &source);
     request->source = text_keep(&source, memory);
-    return status ? status : request->source ? KTUNE_OK : KTUNE_NO_MEMORY;
+    TRY(status);
+    return request->source ? KTUNE_OK : KTUNE_NO_MEMORY;
 }
 
 ktune_status instance_variant(kernel_instance *instance, uint32_t index, hash *state)

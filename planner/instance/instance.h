@@ -1,4 +1,4 @@
-/* A kernel at one problem size, on which one configuration at a time is worked out. For one thread. */
+/* A kernel at one problem size. It evaluates one configuration at a time, and is not thread-safe. */
 #ifndef PLANNER_INSTANCE_INSTANCE_H
 #define PLANNER_INSTANCE_INSTANCE_H
 
@@ -8,8 +8,8 @@
 typedef struct kernel_instance {
     const bound_kernel *kernel;
     int64_t sizes[KTUNE_MAX_SIZES];
-    constraint_system hard;    /* what a sweep explores */
-    constraint_system planned; /* with the estimates too */
+    constraint_system hard;    /* the hard constraints, which a sweep uses */
+    constraint_system planned; /* the hard and the estimated constraints */
     value slots[SLOT_COUNT];
     expr_evaluator values;
 } kernel_instance;
@@ -23,7 +23,7 @@ void instance_close(kernel_instance *instance);
 
 /* The functions below work on the configuration selected last. */
 void instance_select(kernel_instance *instance, const uint32_t *config);
-/* Selects the configuration, and tells whether it meets the firm constraints. */
+/* Selects the configuration, and returns whether it meets the hard constraints. */
 bool instance_accepts(kernel_instance *instance, const uint32_t *config);
 
 /* A whole number in [low, high]; `place` and `what` name it in an error. A NULL tree gives 0. */
@@ -39,9 +39,9 @@ ktune_status instance_stage(kernel_instance *instance, uint32_t index, bool *act
 /* The active stages that a caller launches, and the workspace that they need. */
 ktune_status instance_plan(kernel_instance *instance, ktune_plan *plan);
 ktune_status instance_bytes(kernel_instance *instance, uint32_t argument, size_t *bytes);
-/* The multiple of bytes that a buffer's address must be; 1 where the template asks for none. */
+/* The alignment in bytes that a buffer's address needs; 1 if the template asks for none. */
 ktune_status instance_alignment(kernel_instance *instance, uint32_t argument, uint64_t *alignment);
-/* `offsets`, unless NULL, takes the place of each scratch argument. */
+/* `offsets`, unless NULL, gets the offset of each scratch argument. */
 ktune_status instance_workspace(kernel_instance *instance, size_t *offsets, uint64_t *total);
 
 /* The macros of a stage, as #define lines. */
@@ -49,7 +49,7 @@ ktune_status instance_macros(kernel_instance *instance, uint32_t index, text *ou
 /* Everything that the compiler needs for a stage, in `memory`. */
 ktune_status instance_request(kernel_instance *instance, uint32_t index, arena *memory,
                               compile_request *request);
-/* Tells apart the builds of a stage that one configuration can have at different sizes. */
+/* Hashes what can differ between builds of one stage and configuration at different sizes. */
 ktune_status instance_variant(kernel_instance *instance, uint32_t index, hash *state);
 
 #endif

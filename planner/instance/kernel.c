@@ -23,7 +23,7 @@ static ktune_status check_values(const char *place, const variable *entry)
 {
     keyset seen = {.width = 4};
     ktune_status status = KTUNE_OK;
-    for (uint32_t i = 0; i < entry->count && !status; i++) {
+    for (uint32_t i = 0; i < entry->count; i++) {
         value item = entry->values[i];
         hash key = hash_start();
         int64_t whole = 0;
@@ -39,7 +39,10 @@ static ktune_status check_values(const char *place, const variable *entry)
             status = refuse_value(place, "is given twice", item);
         else
             status = keyset_add(&seen, &key, NULL);
+        if (status)
+            goto done;
     }
+done:
     keyset_free(&seen);
     return status;
 }
@@ -64,8 +67,8 @@ static ktune_status list_values(bound_kernel *kernel, const template_choice *cho
     TRY(check_values(choice->place, entry));
     *fallback = choice->fallback ? variable_find(entry, choice->fallback->constant) : ANY_VALUE;
     /* A list that depends on the device may well lack the default there. */
-    bool excused = expr_find_variable(choice->values, 0, SLOT_COUNT) != NULL;
-    if (choice->fallback && *fallback == ANY_VALUE && !excused)
+    bool depends_on_device = expr_find_variable(choice->values, 0, SLOT_COUNT) != NULL;
+    if (choice->fallback && *fallback == ANY_VALUE && !depends_on_device)
         return refuse_value(choice->place, "is the default, but not one of the values",
                             choice->fallback->constant);
     return KTUNE_OK;
@@ -88,7 +91,10 @@ static ktune_status bind_setting(bound_kernel *kernel, uint32_t index, const cha
     variable choices;
     uint32_t chosen = 0;
     TRY(list_values(kernel, setting, &choices, &chosen));
-    chosen = typed ? variable_find(&choices, *slot) : chosen == ANY_VALUE ? 0 : chosen;
+    if (typed)
+        chosen = variable_find(&choices, *slot);
+    else if (chosen == ANY_VALUE)
+        chosen = 0;
     if (chosen == ANY_VALUE) {
         text known = {0};
         value_print(value_of_list(&(value_list){.count = choices.count, .items = choices.values}), &known);
@@ -155,11 +161,11 @@ static ktune_status bind_variables(bound_kernel *kernel)
         const template_argument *argument = &template->arguments[i];
         ktune_status status = template_lay_out(argument->type, kernel->slots, kernel->language,
                                                &kernel->memory, &kernel->types[i]);
-        if (!status && argument->value && kernel->types[i].bytes > ELEMENT_MAX_BYTES)
-            status = FAIL(KTUNE_INVALID_INPUT, "has %u bytes, and at most %d can be passed by value",
-                          kernel->types[i].bytes, ELEMENT_MAX_BYTES);
         if (status)
             return FAIL_AT(status, "%s: ", argument->place);
+        if (argument->value && kernel->types[i].bytes > ELEMENT_MAX_BYTES)
+            return FAIL(KTUNE_INVALID_INPUT, "%s: has %u bytes, and at most %d can be passed by value",
+                        argument->place, kernel->types[i].bytes, ELEMENT_MAX_BYTES);
     }
     return KTUNE_OK;
 }
@@ -206,8 +212,7 @@ static void add_pair(text *out, bool first, const char *name, value item)
 static ktune_status make_key(bound_kernel *kernel)
 {
     kernel_template *template = kernel->template;
-    /* A profile's limits apply to a kernel in either language, even though only one could be compiled for it.
-     */
+    /* A profile's limits apply to a kernel in any language, even one that cannot be compiled for it. */
     bool compiles =
         kernel->device.backend && !template->unrunnable_reason &&
         (kernel->device.kind == DEVICE_PRESENT || template_has_sources(template, kernel->language));
@@ -248,7 +253,8 @@ static ktune_status bind_kernel(bound_kernel *kernel, const char *const *setting
     constraint_list list = {0};
     ktune_status status = gather_constraints(kernel, &list);
     free(list.items);
-    return status ? status : make_key(kernel);
+    TRY(status);
+    return make_key(kernel);
 }
 
 ktune_status device_open_for(const char *name, const kernel_template *template, device_info *result)
@@ -289,7 +295,7 @@ void kernel_close(bound_kernel *kernel)
     free(kernel);
 }
 
-/* A user's condition that compares a parameter with a string that it never is has a slip in it. */
+/* Comparing a parameter with a string that is none of its values is probably a typo. */
 static ktune_status refuse_unknown_strings(const bound_kernel *kernel, const expr *tree, const char *place)
 {
     for (uint32_t i = 0; i < tree->count; i++) {

@@ -7,8 +7,9 @@
 #include "kernels/data/element.h"
 #include "kernels/source/source.h"
 
-/* What a configuration must meet. The first `hard_count` are facts. The rest rest on the template's estimates
- * of registers: they bind a plan, and not a configuration that has been, or will be, compiled. */
+/* What a configuration must meet. The first `hard_count` are the hard constraints. The others rest on the
+ * template's register estimates: they apply to the model's plans, but not to a configuration that is
+ * compiled. */
 typedef struct constraint_set {
     const constraint *items;
     uint32_t hard_count, count;
@@ -42,8 +43,7 @@ ktune_status kernel_open(kernel_template *template, const device_info *device, c
                          bound_kernel **result);
 void kernel_close(bound_kernel *kernel);
 
-/* The rules with one more firm condition, named `name`, in `memory`. A NULL or empty `condition` adds none.
- */
+/* `base` plus one hard constraint, named `name`, in `memory`. A NULL or empty `condition` adds none. */
 ktune_status kernel_restrict(const bound_kernel *kernel, constraint_set base, const char *name,
                              const char *condition, arena *memory, constraint_set *result);
 
@@ -53,13 +53,13 @@ ktune_status kernel_restrict_all(const bound_kernel *kernel, const char *name, c
 
 /* "name=value", as kernel_open takes it. */
 void kernel_print_setting(const bound_kernel *kernel, uint32_t index, text *out);
-/* Sizes and configurations as the store keeps them: sorted pairs. */
+/* Sizes and configurations in their stored form: name=value pairs, sorted by name. */
 void kernel_print_config(const bound_kernel *kernel, const uint32_t *config, text *out);
 void kernel_print_sizes(const bound_kernel *kernel, const int64_t *sizes, text *out);
 /* Sets `parameter` to ANY_VALUE for an unknown name, and `index` to ANY_VALUE for an unknown value. */
 ktune_status kernel_read_pair(const bound_kernel *kernel, const char *pair, size_t length,
                               uint32_t *parameter, uint32_t *index);
-/* `fits` tells whether the pairs give one of its values to every parameter, and name nothing else. */
+/* `fits` is true if the pairs give every parameter one of its values, and name nothing else. */
 ktune_status kernel_read_config(const bound_kernel *kernel, const char *pairs, uint32_t *config, bool *fits);
 /* False unless the pairs name exactly its keyed sizes; the others become 0. */
 bool kernel_read_sizes(const bound_kernel *kernel, const char *pairs, int64_t *sizes);

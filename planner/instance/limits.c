@@ -2,7 +2,7 @@
 
 #include <string.h>
 
-/* Any tree here is NULL once memory has run out, which `require` reports. */
+/* An expression is NULL after a failed allocation, which `require` reports. */
 
 typedef const expr *(*stage_measure)(const limit_builder *builder, const template_stage *stage, int axis);
 
@@ -17,7 +17,7 @@ static bool is_number(const expr *tree, int64_t constant)
            tree->constant.integer == constant;
 }
 
-/* Leaves neutral operands out, so that a limit that nothing uses vanishes. Sizes are never negative. */
+/* Drops identity operands, so that an unused limit adds no constraint. Sizes are never negative. */
 static const expr *join(const limit_builder *builder, operation op, const expr *a, const expr *b)
 {
     int64_t neutral = op == OP_MULTIPLY ? 1 : 0;
@@ -92,7 +92,8 @@ static const expr *registers(const limit_builder *builder, const template_stage 
                    join(builder, OP_MIN, stage->registers, stage->max_registers), stage->registers);
 }
 
-/* Warps are dealt out to the partitions of the register file in turn, and the fullest one decides. */
+/* Warps are assigned round-robin to the register file's partitions, and the fullest partition sets the limit.
+ */
 static const expr *block_registers(const limit_builder *builder, const template_stage *stage, int axis)
 {
     const device_properties *properties = builder->device;

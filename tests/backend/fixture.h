@@ -24,9 +24,6 @@
         ARGUMENT_SCALAR, &(type){number}, sizeof(type)                                                       \
     }
 
-/* Meson's status for a skipped program. */
-enum { EXIT_SKIPPED = 77 };
-
 extern device_info tested;
 extern const backend *api;
 extern backend_session *session;

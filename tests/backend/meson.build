@@ -1,6 +1,7 @@
 subdir('fake')
 
-# The toolkit is optional. Its headers serve only as a reference for our own declarations and formulas.
+# The toolkit's headers are the reference for our own declarations and formulas. Without them everything
+# builds, and the tests that compare with them fail.
 toolkit = run_command('sh', '-c', 'printf %s "${CUDA_PATH:-/usr/local/cuda}"', check: true).stdout()
 toolkit_flags = ['-isystem', toolkit / 'include']
 have_toolkit = cc.compiles('''#include <cuda.h>

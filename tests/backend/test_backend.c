@@ -5,6 +5,9 @@
 #include <string.h>
 
 #include "base/clock.h"
+#include "db/store/metrics.h"
+#include "device/meter.h"
+#include "kernels/source/language.h"
 #include "tests/backend/fixture.h"
 
 static bool is_cuda(void)
@@ -101,10 +104,9 @@ static ktune_status try_to_load(compile_request request)
 {
     kernel_usage used = {0};
     backend_function *function = NULL;
-    ktune_status status = api->load(session, &tested.properties, &request, NULL, &function, &used);
-    if (!status)
-        api->unload(session, function);
-    return status;
+    TRY(api->load(session, &tested.properties, &request, NULL, &function, &used));
+    api->unload(session, function);
+    return KTUNE_OK;
 }
 
 static void a_compile_error_carries_the_log(void **state)
@@ -209,8 +211,11 @@ static void mismatched_arguments_name_the_culprit(void **state)
                           wide[] = {BUFFER(y), BUFFER(y), SCALAR(double, 1), SCALAR(int, 1)},
                           scalar[] = {BUFFER(y), SCALAR(int, 1), SCALAR(float, 1), SCALAR(int, 1)};
     assert_ok(api->check_arguments(scale, right, 4, &culprit));
-    if (is_cuda() && strverscmp(tested.properties.driver, "12.4") < 0)
-        skip(); /* the driver does not tell a kernel's parameters */
+    if (is_cuda() && strverscmp(tested.properties.driver, "12.4") < 0) {
+        /* Such a driver does not report a kernel's parameters, so it must accept any. */
+        assert_ok(api->check_arguments(scale, wide, 4, &culprit));
+        return;
+    }
     assert_status(api->check_arguments(scale, right, 3, &culprit), KTUNE_INVALID_INPUT);
     assert_message("takes 4 arguments");
     assert_status(api->check_arguments(scale, wide, 4, &culprit), KTUNE_INVALID_INPUT);
@@ -376,7 +381,7 @@ static void a_timer_that_is_never_stopped_blocks_nothing(void **state)
     api->close(other);
 }
 
-/* On a CPU the fault would end this process, and on CUDA it ruins it, so this test is the last. */
+/* On a CPU the fault would end this process, and on CUDA it invalidates the context, so this test is last. */
 static void an_illegal_address_is_a_kernel_fault_that_stays(void **state)
 {
     (void)state;
@@ -408,6 +413,40 @@ static void a_session_beside_a_queue_has_its_own_and_sees_the_same_memory(void *
     assert_floats(y, 4, 0, 1); /* the caller's queue and context live on */
 }
 
+static void the_probe_kernel_of_its_language_stores_the_token(void **state)
+{
+    (void)state;
+    const kernel_language *language = language_named(api->language);
+    assert_non_null(language);
+    text source = {0};
+    language_write_probe(language, 1234, &source);
+    compile_request request = fixture_request("ktune_probe");
+    request.source = text_string(&source);
+    backend_function *probe = fixture_load(request, NULL);
+    text_free(&source);
+    device_buffer cell = fixture_ramp(1);
+    assert_ok(fixture_launch(probe, 1, 1, (launch_argument[]){BUFFER(cell), SCALAR(int, 1234)}, 2));
+    assert_int_equal(*(const int *)fixture_read(cell, 1), 1234);
+}
+
+static void every_meter_measures_a_named_metric(void **state)
+{
+    (void)state;
+    backend_function *spin = fixture_load(fixture_request("spin"), NULL);
+    device_buffer out = fixture_ramp(1);
+    metrics measured = {0};
+    for (const meter *row = meter_table; row < meter_table + METER_COUNT; row++) {
+        metric_id which = METRIC_COUNT;
+        double reading = 0;
+        assert_ok(metric_find(row->metric, &which));
+        assert_ok(row->start(&tested, session, &reading));
+        assert_ok(fixture_launch(spin, 1, 1, (launch_argument[]){BUFFER(out), SCALAR(int, 100000)}, 2));
+        assert_ok(row->stop(&tested, session, &reading));
+        metrics_set(&measured, which, reading);
+    }
+    assert_true(measured.time.time_ms > 0);
+}
+
 int main(int count, char **arguments)
 {
 #define TEST(name) cmocka_unit_test_setup_teardown(name, fixture_open, fixture_close)
@@ -415,6 +454,8 @@ int main(int count, char **arguments)
         TEST(probe_reports_usable_limits),
         TEST(an_index_past_the_last_device_is_refused),
         TEST(a_kernel_gets_its_buffers_and_scalars),
+        TEST(the_probe_kernel_of_its_language_stores_the_token),
+        TEST(every_meter_measures_a_named_metric),
         TEST(the_grid_counts_blocks_on_three_axes),
         TEST(a_binary_loads_in_another_session_without_its_source),
         TEST(a_compile_error_carries_the_log),
@@ -442,8 +483,8 @@ int main(int count, char **arguments)
         return 1;
     }
     if (backend_compiler(api)->version(&compiler)) {
-        printf("skipped: %s\n", error_message());
-        return EXIT_SKIPPED;
+        fprintf(stderr, "%s\n", error_message());
+        return 1;
     }
     printf("%s: %s, driver %s %s\n", tested.name, tested.properties.name, tested.properties.driver,
            text_string(&compiler));

@@ -181,10 +181,13 @@ static ktune_status load_for(const char *capability, kernel_usage *compiled)
     setenv("FAKE_CUDA_CAPABILITY", capability, 1);
     assert_ok(api->describe(0, &properties));
     ktune_status status = request.compiler->compile(NULL, &properties, &request, &binary, compiled);
-    if (!status && !(status = api->load(session, &properties, &request, &binary, &function, &loaded))) {
-        assert_int_equal(loaded.registers, 16);
-        api->unload(session, function);
-    }
+    if (status)
+        goto done;
+    if ((status = api->load(session, &properties, &request, &binary, &function, &loaded)))
+        goto done;
+    assert_int_equal(loaded.registers, 16);
+    api->unload(session, function);
+done:
     text_free(&binary);
     return status;
 }

@@ -86,7 +86,7 @@ int main(void)
 #else
 int main(void)
 {
-    puts("skipped: cuda.h and nvrtc.h of CUDA 13 or later are not under CUDA_PATH or /usr/local/cuda");
-    return 77;
+    puts("cuda.h and nvrtc.h of CUDA 13 or later are not under CUDA_PATH or /usr/local/cuda");
+    return 1;
 }
 #endif

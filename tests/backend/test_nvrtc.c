@@ -30,13 +30,6 @@ static kernel_usage used;
 
 static ktune_status compile_for(int64_t capability, compile_request request)
 {
-    text version = {0};
-    bool missing = compiler_nvrtc.version(&version);
-    text_free(&version);
-    if (missing) {
-        print_message("%s\n", error_message());
-        skip();
-    }
     text_truncate(&binary, 0);
     return compiler_nvrtc.compile(NULL, &(device_properties){.compute_capability = capability}, &request,
                                   &binary, &used);

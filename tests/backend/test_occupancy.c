@@ -74,8 +74,7 @@ static void blocks_equal_those_of_nvidias_calculator(void **state)
     for (size_t i = 0; i < COUNT_OF(capabilities); i++)
         compare_architecture(capabilities[i]);
 #else
-    print_message("it needs a C++ compiler, and cuda_occupancy.h from CUDA 13 or later\n");
-    skip();
+    fail_msg("this test needs a C++ compiler, and cuda_occupancy.h from CUDA 13 or later");
 #endif
 }
 

@@ -1,4 +1,4 @@
-/* Taking the host's code out of a CUDA source, which may only turn characters into blanks. */
+/* Removing host code from a CUDA source, which may only turn characters into blanks. */
 #include "kernels/source/host_code.h"
 #include "tests/fuzz/fuzz.h"
 

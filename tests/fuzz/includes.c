@@ -1,4 +1,4 @@
-/* Include expansion. Zero bytes part the input into a source and two headers. */
+/* Include expansion. Zero bytes split the input into a source and two headers. */
 #include "kernels/source/source.h"
 #include "tests/fuzz/fuzz.h"
 

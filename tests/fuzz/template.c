@@ -1,9 +1,9 @@
-/* Templates and T1 files: read, bound to a device, and worked out for their first configuration. */
+/* Templates and T1 files: read, bound to a device, and evaluated for their first configuration. */
 #include "kernels/template/load.h"
 #include "planner/instance/instance.h"
 #include "tests/fuzz/fuzz.h"
 
-static void work_out(const bound_kernel *kernel)
+static void compute_plan(const bound_kernel *kernel)
 {
     static const uint32_t first[KTUNE_MAX_PARAMETERS];
     kernel_instance instance;
@@ -30,7 +30,7 @@ int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size)
     REQUIRE(!file_set_add(&files, "saxpy.cl", source, strlen(source)) &&
             !file_set_add(&files, "saxpy.cu", source, strlen(source)));
     if (!template_load("t.json", &files, &template) && !kernel_open(template, &device, NULL, &kernel))
-        work_out(kernel);
+        compute_plan(kernel);
     kernel_close(kernel);
     free(content);
     return 0;

@@ -35,4 +35,7 @@ if get_option('b_sanitize') == 'none' and cc.has_link_argument('-fsanitize=threa
     executable('test_threads_tsan', 'test_threads.c', shared_state, dependencies: library_fixture,
       c_args: '-fsanitize=thread', link_args: '-fsanitize=thread', override_options: ['optimization=0', 'debug=true']),
     env: {'TSAN_OPTIONS': 'halt_on_error=1'}, suite: 'library', timeout: 120)
+elif get_option('b_sanitize') == 'none'
+  test('threads under ThreadSanitizer', find_program('sh'),
+    args: ['-c', 'echo the compiler cannot link -fsanitize=thread; exit 1'], suite: 'library')
 endif

@@ -2,7 +2,6 @@
 #include <locale.h>
 #include <stdlib.h>
 #include <string.h>
-#include <sys/mman.h>
 #include <sys/wait.h>
 #include <unistd.h>
 
@@ -150,11 +149,6 @@ static void misses_are_counted_in_memory_and_written_once(void **state)
 static void a_child_does_not_log_its_parents_misses(void **state)
 {
     (void)state;
-    void *page = mmap(NULL, 1, PROT_READ | PROT_WRITE, MAP_PRIVATE | MAP_ANONYMOUS, -1, 0);
-    bool supported = madvise(page, 1, MADV_WIPEONFORK) == 0;
-    munmap(page, 1);
-    if (!supported)
-        skip();
     setenv("KTUNE_MISS_LOG", "misses", 1);
     ktune_kernel *tile = open_tile(NULL);
     best(tile, 8, 8);
@@ -183,8 +177,7 @@ static void a_decimal_comma_changes_nothing(void **state)
 {
     (void)state;
     RECORD({.m = 8, .n = 8, .block = 512, .time_ms = 0.25});
-    if (!setlocale(LC_NUMERIC, "comma"))
-        skip();
+    assert_non_null(setlocale(LC_NUMERIC, "comma"));
     assert_string_equal(localeconv()->decimal_point, ",");
     ktune_plan plan = best(open_tile(NULL), 8, 8);
     ktune_source *source = NULL;

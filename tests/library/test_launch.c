@@ -1,4 +1,5 @@
-/* Preparing and launching, on the device that the argument names. A backend session plays the application. */
+/* Preparing and launching, on the device that the argument names. A backend session acts as the application.
+ */
 #include <glob.h>
 #include <math.h>
 #include <stdio.h>
@@ -139,8 +140,6 @@ static void a_prepared_plan_runs_every_stage_on_the_callers_buffers(void **state
 static void a_pointer_that_breaks_the_templates_alignment_is_refused(void **state)
 {
     (void)state;
-    if (!tested.backend->has_addresses)
-        skip(); /* OpenCL aligns every buffer itself */
     ktune_plan plan = plan_for(open_twice(BUILDS), 100);
     device_buffer odd = {x.address + 4}, even = {x.address + 16};
     ASSERT_OK(ktune_prepare(&plan, queue));
@@ -277,8 +276,6 @@ static void a_plans_source_compiles_as_it_is(void **state)
 static ktune_kernel *open_built_in(const char *name)
 {
     ktune_kernel *opened = NULL;
-    if (tested.backend != &backend_opencl)
-        skip(); /* the test-only libcuda does not imitate it */
     ASSERT_OK(ktune_kernel_open(open_device(), name, NULL, &opened));
     return opened;
 }
@@ -344,7 +341,6 @@ int main(int count, char **arguments)
     }
     const struct CMUnitTest tests[] = {
         TEST(a_prepared_plan_runs_every_stage_on_the_callers_buffers),
-        TEST(a_pointer_that_breaks_the_templates_alignment_is_refused),
         TEST(a_layout_must_be_pinned_before_a_launch),
         TEST(after_a_failed_build_the_next_candidate_runs),
         TEST(a_prepared_range_launches_at_every_size_and_logs_no_miss),
@@ -352,8 +348,19 @@ int main(int count, char **arguments)
         TEST(a_cache_that_cannot_be_written_costs_only_a_warning),
         TEST(a_forked_child_is_refused_a_launch_and_can_close),
         TEST(a_plans_source_compiles_as_it_is),
+    };
+    /* A driver whose buffers are not addresses aligns each one itself. */
+    const struct CMUnitTest with_addresses[] = {
+        TEST(a_pointer_that_breaks_the_templates_alignment_is_refused)};
+    /* The test-only libcuda cannot run the built-ins. */
+    const struct CMUnitTest built_ins[] = {
         TEST(nbody_launches_without_its_lists_once_its_layout_is_pinned),
         TEST(scan_runs_in_place_again_and_again_within_its_workspace),
     };
-    return cmocka_run_group_tests(tests, open_session, close_session);
+    int failed = cmocka_run_group_tests(tests, open_session, close_session);
+    if (tested.backend->has_addresses)
+        failed += cmocka_run_group_tests(with_addresses, open_session, close_session);
+    if (tested.backend == &backend_opencl)
+        failed += cmocka_run_group_tests(built_ins, open_session, close_session);
+    return failed != 0;
 }

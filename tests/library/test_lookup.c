@@ -19,7 +19,7 @@ static void each_tuned_size_has_its_own_winner(void **state)
     assert_int_equal(warnings.length, 0);
 }
 
-static void every_step_outranks_those_below_it(void **state)
+static void every_origin_outranks_the_later_ones(void **state)
 {
     (void)state;
     ktune_kernel *tile = open_tile(NULL);
@@ -186,7 +186,7 @@ static void a_view_refuses_origins_below_its_worst(void **state)
     assert_answer(view_of(strict, (ktune_view){.worst_origin = KTUNE_ORIGIN_NEAREST}), 9, 9, "nearest", 32);
 }
 
-static void next_walks_down_the_ladder_and_repeats_nothing(void **state)
+static void next_goes_through_the_origins_in_order_and_repeats_nothing(void **state)
 {
     (void)state;
     RECORD({.m = 8, .n = 8, .block = 32}, {.m = 8, .n = 8, .block = 64, .time_ms = 2},
@@ -227,7 +227,7 @@ int main(void)
 {
     const struct CMUnitTest tests[] = {
         TEST(each_tuned_size_has_its_own_winner),
-        TEST(every_step_outranks_those_below_it),
+        TEST(every_origin_outranks_the_later_ones),
         TEST(sizes_are_compared_one_by_one_as_ratios),
         TEST(a_borrowed_configuration_must_suit_this_size),
         TEST(a_borrowed_configuration_must_fit_this_device),
@@ -239,7 +239,7 @@ int main(void)
         TEST(a_restriction_reaches_as_deep_among_hundreds_of_sizes),
         TEST(tags_and_cold_timings_are_kept_apart),
         TEST(a_view_refuses_origins_below_its_worst),
-        TEST(next_walks_down_the_ladder_and_repeats_nothing),
+        TEST(next_goes_through_the_origins_in_order_and_repeats_nothing),
         TEST(answers_change_only_at_a_refresh),
     };
     return cmocka_run_group_tests(tests, NULL, NULL);

@@ -6,7 +6,7 @@
 
 #include "tests/library/fixture.h"
 
-static int64_t allocations, locks, live_bytes, doomed = -1;
+static int64_t allocations, locks, live_bytes, failing_allocation = -1;
 
 #define WRAP(type, name, parameters)                                                                         \
     type __real_##name parameters; /* NOLINT(bugprone-macro-parentheses) */                                  \
@@ -21,22 +21,22 @@ static void *count_in(void *block)
 
 WRAP(void *, malloc, (size_t bytes))
 {
-    return allocations++ == doomed ? NULL : count_in(__real_malloc(bytes));
+    return allocations++ == failing_allocation ? NULL : count_in(__real_malloc(bytes));
 }
 
 WRAP(void *, calloc, (size_t count, size_t bytes))
 {
-    return allocations++ == doomed ? NULL : count_in(__real_calloc(count, bytes));
+    return allocations++ == failing_allocation ? NULL : count_in(__real_calloc(count, bytes));
 }
 
 WRAP(char *, strdup, (const char *string))
 {
-    return allocations++ == doomed ? NULL : count_in(__real_strdup(string));
+    return allocations++ == failing_allocation ? NULL : count_in(__real_strdup(string));
 }
 
 WRAP(void *, realloc, (void *block, size_t bytes))
 {
-    if (allocations++ == doomed)
+    if (allocations++ == failing_allocation)
         return NULL;
     live_bytes -= (int64_t)malloc_usable_size(block);
     return count_in(__real_realloc(block, bytes));
@@ -50,7 +50,7 @@ WRAP(void, free, (void *block))
 
 WRAP(void *, mmap64, (void *at, size_t bytes, int protection, int flags, int file, off_t offset))
 {
-    if (allocations++ == doomed)
+    if (allocations++ == failing_allocation)
         return MAP_FAILED;
     live_bytes += (int64_t)bytes;
     return __real_mmap64(at, bytes, protection, flags, file, offset);
@@ -140,10 +140,10 @@ static void any_allocation_may_fail_without_a_leak_or_another_answer(void **stat
     int64_t total = allocations, refused = 0, faults = 0;
     for (int64_t turn = 0; turn < total; turn++) {
         allocations = live_bytes = 0;
-        doomed = turn;
+        failing_allocation = turn;
         ktune_status status = use_everything(&kt, plans);
         ktune_close(kt);
-        doomed = -1;
+        failing_allocation = -1;
         bool fine = !live_bytes && (!status || status == KTUNE_NO_MEMORY);
         for (int i = 0; i < PLANS && !status; i++)
             fine = fine && same_plan(&plans[i], &sound[i]);

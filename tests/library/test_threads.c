@@ -11,16 +11,16 @@
 
 enum { THREADS = 16, SIZES = 96 };
 
-typedef struct crowd {
+typedef struct lookup_threads {
     ktune_kernel *tile;
     ktune_plan expected[SIZES];
     pthread_t threads[THREADS];
     atomic_int started, rounds, errors;
     atomic_bool stop;
     bool opens_views;
-} crowd;
+} lookup_threads;
 
-static bool answers_as_expected(crowd *all, int index)
+static bool answers_as_expected(lookup_threads *all, int index)
 {
     ktune_plan plan;
     return ktune_best(all->tile, all->expected[index].sizes, 2, &plan) == KTUNE_OK &&
@@ -29,7 +29,7 @@ static bool answers_as_expected(crowd *all, int index)
 
 static void *look_up(void *context)
 {
-    crowd *all = context;
+    lookup_threads *all = context;
     int offset = all->started++ * 7;
     while (!all->stop) {
         for (int i = 0; i < SIZES; i++)
@@ -43,7 +43,7 @@ static void *look_up(void *context)
 
 static void *refresh(void *context)
 {
-    crowd *all = context;
+    lookup_threads *all = context;
     all->started++;
     while (!all->stop) {
         ktune_kernel *view = NULL;
@@ -55,12 +55,12 @@ static void *refresh(void *context)
 }
 
 /* Odd sizes fall through to the model. The threads get a handle that has answered nothing yet. */
-static crowd *start_crowd(int count, bool opens_views, pthread_t *refresher)
+static lookup_threads *start_threads(int count, bool opens_views, pthread_t *refresher)
 {
-    static crowd all;
+    static lookup_threads all;
     RECORD({.m = 8, .n = 8, .block = 32, .vector = 2}, {.m = 80, .n = 80, .block = 512, .vector = 2});
     setenv("KTUNE_MISS_LOG", "misses", 1);
-    all = (crowd){.tile = open_tile(NULL), .opens_views = opens_views};
+    all = (lookup_threads){.tile = open_tile(NULL), .opens_views = opens_views};
     for (int i = 0; i < SIZES; i++)
         all.expected[i] = best(all.tile, 1 + i, 1 + i);
     ktune_kernel_close(all.tile);
@@ -71,7 +71,7 @@ static crowd *start_crowd(int count, bool opens_views, pthread_t *refresher)
     return &all;
 }
 
-static void stop_crowd(crowd *all, int count, pthread_t refresher)
+static void stop_threads(lookup_threads *all, int count, pthread_t refresher)
 {
     all->stop = true;
     for (int i = 0; i < count; i++)
@@ -84,25 +84,24 @@ static void sixteen_threads_on_a_cold_handle_agree_during_refreshes(void **state
 {
     (void)state;
     pthread_t refresher;
-    crowd *all = start_crowd(THREADS, true, &refresher);
+    lookup_threads *all = start_threads(THREADS, true, &refresher);
     for (int i = 0; i < 10; i++) {
         for (int goal = all->rounds + THREADS; all->rounds < goal;)
             clock_sleep(1e-3);
         all->errors += ktune_refresh(library) != KTUNE_OK;
     }
-    stop_crowd(all, THREADS, refresher);
+    stop_threads(all, THREADS, refresher);
 }
 
+/* ThreadSanitizer treats the parent's other threads as still running in a forked child. */
+#ifndef __SANITIZE_THREAD__
 static void a_child_forked_amid_lookups_can_look_up_and_refresh(void **state)
 {
     (void)state;
-#ifdef __SANITIZE_THREAD__
-    skip(); /* it takes the threads that a child lacks for live ones */
-#endif
     pthread_t refresher;
     /* Unlike the C library's allocator, AddressSanitizer's can be left locked by a fork. So no thread starts
      * or frees a view meanwhile. */
-    crowd *all = start_crowd(3, false, &refresher);
+    lookup_threads *all = start_threads(3, false, &refresher);
     while (all->started < 4)
         clock_sleep(1e-3);
     for (int i = 0; i < 20; i++) {
@@ -117,14 +116,18 @@ static void a_child_forked_amid_lookups_can_look_up_and_refresh(void **state)
         int outcome = -1;
         all->errors += waitpid(child, &outcome, 0) != child || outcome != 0;
     }
-    stop_crowd(all, 3, refresher);
+    stop_threads(all, 3, refresher);
 }
+#endif
 
 int main(void)
 {
     const struct CMUnitTest tests[] = {
         TEST(sixteen_threads_on_a_cold_handle_agree_during_refreshes),
+
+#ifndef __SANITIZE_THREAD__
         TEST(a_child_forked_amid_lookups_can_look_up_and_refresh),
+#endif
     };
     return cmocka_run_group_tests(tests, NULL, NULL);
 }

@@ -33,7 +33,7 @@ static void note_subscript(draft *state, const code_token *name, usage *found)
         found->reach = reach;
 }
 
-static usage study_use(draft *state, const char *name)
+static usage analyse_use(draft *state, const char *name)
 {
     usage found = {0};
     CODE_EACH (at, state->kernel->body) {
@@ -46,7 +46,7 @@ static usage study_use(draft *state, const char *name)
         else
             found.read = found.written = true;
     }
-    /* Too much room is harmless, and too little is not. */
+    /* A buffer that is too large is harmless, so the fallback is the product of the sizes. */
     if (!extent_degree(&found.reach)) {
         found.reach = (extent){0};
         for (size_t i = 0; i < MINIMUM(state->size_count, 3); i++)
@@ -70,7 +70,7 @@ static const char *choose_type(draft *state, const code_variable *declared, cons
         return draft_type_name(state, type);
     const char *stand_in = type->pointers ? "uint8" : "int32";
     log_write(state->log, KTUNE_LOG_WARNING,
-              "%s has a type that ktune cannot work out (%s%s), and stands as %s", name,
+              "%s has a type that ktune cannot work out (%s%s), and is written as %s", name,
               type->name ? type->name : "?",
               type->pointers > 1 ? " **"
               : type->pointers   ? " *"
@@ -94,7 +94,7 @@ static draft_argument *add_argument(draft *state, const code_variable *declared,
     return added;
 }
 
-/* What the loop or condition that last bounds a variable before `use` keeps it below, or NULL. */
+/* The upper bound of a variable in the last loop or condition before `use`, or NULL. */
 static const char *limit_of(draft *state, const code_token *use)
 {
     code_span body = state->kernel->body;
@@ -140,7 +140,7 @@ static int guess_buffer(draft *state, draft_argument *buffer)
         buffer->count = count_local(state, buffer->declared->name);
         return 0;
     }
-    usage found = study_use(state, buffer->declared->name);
+    usage found = analyse_use(state, buffer->declared->name);
     buffer->count = draft_print_extent(state, &found.reach);
     if (!type->is_const && found.written)
         buffer->access = found.read ? ACCESS_INOUT : ACCESS_OUT;
@@ -186,7 +186,8 @@ static bool is_used(const draft *state, const char *name)
 
 void draft_guess_arguments(draft *state)
 {
-    static const int64_t defaults[] = {1 << 20, 1 << 20, 512, 64, 16}; /* by the sizes that multiply */
+    static const int64_t defaults[] = {1 << 20, 1 << 20, 512, 64,
+                                       16}; /* by the number of sizes in the product */
     int degree = state->axis_count;
     for (size_t i = 0; i < MINIMUM(state->taken.count, TEMPLATE_MAX_ARGUMENTS); i++) {
         const code_variable *parameter = &state->taken.parameters[i];

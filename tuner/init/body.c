@@ -1,4 +1,4 @@
-/* What a kernel's body tells of its sizes: which variable follows which axis, and what it stays below. */
+/* Infers problem sizes from a kernel's body: which variable follows which grid axis, and its upper bound. */
 #include "base/number.h"
 #include "tuner/init/draft.h"
 
@@ -158,7 +158,7 @@ static extent multiply(extent a, const extent *b)
 
 static extent extent_of_sum(draft *state, code_span sum, int *budget);
 
-/* In an index, a function such as clamp or min gives about what its greatest argument does. */
+/* In an index, a function such as clamp or min has about the extent of its largest argument. */
 static extent extent_of_call(draft *state, code_span arguments, int *budget)
 {
     extent greatest = {.unknown = true};
@@ -194,7 +194,7 @@ static extent extent_of_operand(draft *state, const code_token *at, const code_t
     return reach;
 }
 
-/* A sum reaches as far as its greatest term. `budget` bounds the work where variables build on each other. */
+/* A sum has the extent of its largest term. `budget` limits the work where variables depend on each other. */
 static extent extent_of_sum(draft *state, code_span sum, int *budget)
 {
     extent greatest = {0}, term = {0};
@@ -246,7 +246,7 @@ static void find_bounds(draft *state)
     }
 }
 
-void draft_study_body(draft *state)
+void draft_analyse_body(draft *state)
 {
     find_locals(state);
     find_sizes(state);

@@ -1,4 +1,4 @@
-/* A template in the making: what is known and guessed of one kernel. For tuner/init/ alone. */
+/* A draft template: what is known and guessed about one kernel. Private to tuner/init/. */
 #ifndef TUNER_INIT_DRAFT_H
 #define TUNER_INIT_DRAFT_H
 
@@ -19,21 +19,21 @@ typedef struct draft_macro {
     size_t count;
     bool has_fallback; /* in the source */
     bool of_template;
-    bool is_idle; /* only other kernels use it, which must compile too */
+    bool is_unused; /* only other kernels use it, which must compile too */
 } draft_macro;
 
-/* A product of sizes that an index stays below. */
+/* An upper bound of an index, as a product of sizes. */
 typedef struct extent {
     uint8_t powers[KTUNE_MAX_SIZES];
     const char *factor; /* a number or a macro, or NULL */
-    bool divided;       /* by something, which a factor probably restores */
-    bool unknown;       /* times something of which nothing is known */
+    bool divided;       /* the index is divided, and a factor probably undoes that */
+    bool unknown;       /* multiplied by an unknown value */
 } extent;
 
 /* A variable in the kernel's body. */
 typedef struct draft_local {
     const char *name;
-    code_span value;                            /* the first that it is given */
+    code_span value;                            /* its first assigned value */
     unsigned block_axes, thread_axes;           /* a bit for each axis whose index goes into it */
     bool spans_blocks;                          /* the block's size goes into it too */
     const char *factors[DRAFT_MAX_FACTORS + 1]; /* what the block's index is multiplied by; ends with NULL */
@@ -92,15 +92,15 @@ bool draft_names_size(const char *name);
 
 /* ---- The steps, in their order. ---- */
 
-/* Finds the macros that the source leaves open, and leaves it scanned with them. */
+/* Finds the macros that the source does not fix, and scans the source with them defined. */
 ktune_status draft_discover_macros(draft *state);
 ktune_status draft_note_declared(draft *state);
 /* Adds a macro for each name that the scanned code uses, and that no scan has seen declared. */
 void draft_add_undeclared(draft *state);
 /* Adds the parameters of the kernel's C++ template, and reads its signature. */
 ktune_status draft_read_signature(draft *state);
-/* Finds the locals, the sizes, and which bounds which. */
-void draft_study_body(draft *state);
+/* Finds the local variables, the problem sizes, and the bounds of the variables. */
+void draft_analyse_body(draft *state);
 void draft_guess_launch(draft *state);
 void draft_guess_arguments(draft *state);
 /* Gives values to the macros that have none yet. */
@@ -114,7 +114,7 @@ typedef struct draft_paths {
 
 void draft_write(draft *state, const draft_paths *paths, text *result);
 
-/* ---- What the study of the body knows. ---- */
+/* ---- Results of the analysis of the body. ---- */
 
 int draft_find_size(const draft *state, const char *name); /* or -1 */
 /* The bit of the axis, where `at` is one of the words and goes on as in "blockIdx.y" or "get_group_id(1)". */

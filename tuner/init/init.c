@@ -8,7 +8,7 @@
 #include "tuner/init/draft.h"
 
 /* A template with one stage and nothing else, which is all that the expansion of includes needs. */
-static ktune_status expand_source(draft *state, const init_request *request, kernel_template *shell)
+static ktune_status expand_source(draft *state, const init_request *request, kernel_template *outline)
 {
     size_t count = 0;
     while (request->include_folders[count])
@@ -24,11 +24,11 @@ static ktune_status expand_source(draft *state, const init_request *request, ker
         stage.options[stage.option_count].name =
             draft_format(state, "-I%s", request->include_folders[stage.option_count]);
     stored_file file;
-    shell->path = "";
-    if ((shell->files.sealed = request->code != NULL))
-        TRY(file_set_add(&shell->files, request->source, request->code, strlen(request->code)));
-    TRY(file_set_text(&shell->files, request->source, &file));
-    return source_expand(shell, &stage, state->language, &state->source);
+    outline->path = "";
+    if ((outline->files.sealed = request->code != NULL))
+        TRY(file_set_add(&outline->files, request->source, request->code, strlen(request->code)));
+    TRY(file_set_text(&outline->files, request->source, &file));
+    return source_expand(outline, &stage, state->language, &state->source);
 }
 
 static ktune_status choose_kernel(draft *state, const init_request *request)
@@ -85,8 +85,7 @@ static const char *relative_path(draft *state, const char *destination, const ch
     return draft_keep(state, &out);
 }
 
-/* Installed, the schema lies in the data folder of the command's prefix. In a build folder it lies beside it.
- */
+/* The schema is in the data folder of the installation prefix, or beside the command in a build folder. */
 static const char *find_schema(draft *state)
 {
     static const char *const places[] = {"../share/ktune/template.schema.json", "template.schema.json"};
@@ -119,7 +118,7 @@ static void report_guesses(draft *state)
         text_join(&sizes, ", ", state->sizes[i]);
     for (const draft_macro *macro = state->macros; macro < state->macros + state->macro_count; macro++)
         if (macro->role == AS_PARAMETER ||
-            (macro->role != AS_SIZE && !macro->has_fallback && !macro->is_idle))
+            (macro->role != AS_SIZE && !macro->has_fallback && !macro->is_unused))
             text_join(&values, ", ", macro->name);
     for (const draft_argument *one = state->arguments; one < state->arguments + state->argument_count;
          one++) {
@@ -155,15 +154,16 @@ static void report_limitations(const draft *state)
                   TEMPLATE_MAX_ARGUMENTS);
 }
 
-static ktune_status write_draft(draft *state, const init_request *request, kernel_template *shell, text *out)
+static ktune_status write_draft(draft *state, const init_request *request, kernel_template *outline,
+                                text *out)
 {
-    TRY(expand_source(state, request, shell));
+    TRY(expand_source(state, request, outline));
     ktune_status status = draft_discover_macros(state);
     if (status)
         return FAIL_AT(status, "%s: ", request->source);
     TRY(choose_kernel(state, request));
     TRY(draft_read_signature(state));
-    draft_study_body(state);
+    draft_analyse_body(state);
     draft_guess_launch(state);
     draft_guess_arguments(state);
     draft_guess_values(state);
@@ -202,21 +202,21 @@ ktune_status init_template(const init_request *request, const logger *log, text 
         return KTUNE_INVALID_ARGUMENT;
     }
     draft *state = calloc(1, sizeof *state);
-    kernel_template *shell = calloc(1, sizeof *shell);
+    kernel_template *outline = calloc(1, sizeof *outline);
     ktune_status status = KTUNE_OK;
-    if (!state || !shell) {
+    if (!state || !outline) {
         status = FAIL_MEMORY();
         goto done;
     }
     state->log = log;
     state->declared.width = HASH_WORDS;
     state->language = path_is_portable(request->source) ? language_table : language_of_path(request->source);
-    status = write_draft(state, request, shell, out);
+    status = write_draft(state, request, outline, out);
     signature_free(&state->unit);
     keyset_free(&state->declared);
     arena_free(&state->memory);
 done:
-    template_free(shell);
+    template_free(outline);
     free(state);
     return status;
 }

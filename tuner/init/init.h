@@ -13,8 +13,7 @@ typedef struct init_request {
     const char *code; /* the text of a source that is in memory, and then has no headers; else NULL */
 } init_request;
 
-/* Appends the template's text. What was guessed is logged as information, and what needs the user's hand as
- * warnings. */
+/* Appends the template's text. Guesses are logged as information, and what the user must fix as warnings. */
 ktune_status init_template(const init_request *request, const logger *log, text *out);
 
 /* Where the template for a source goes if the user names no place. */

@@ -48,7 +48,7 @@ static void take_fallback(draft *state, const macro_use *use)
     macro->word = is_type ? draft_format(state, "%s", use->tokens.first->text) : NULL;
 }
 
-/* Values that take the condition both ways. */
+/* Adds values that make the condition both true and false. */
 static void take_test(draft *state, const macro_use *use)
 {
     draft_macro *macro =
@@ -82,7 +82,7 @@ static ktune_status gather(draft *state)
     return draft_note_declared(state);
 }
 
-/* Changes with what the kernels take, but not with the width of their vectors. */
+/* A hash of the kernels' signatures that ignores vector widths. */
 static ktune_status digest_signatures(draft *state, hash *digest)
 {
     *digest = hash_start();
@@ -95,8 +95,7 @@ static ktune_status digest_signatures(draft *state, hash *digest)
     return KTUNE_OK;
 }
 
-/* Each value may open code with more macros in it, or run into an #error, or change the kernel's arguments.
- */
+/* A value may enable code with more macros, reach an #error, or change the kernel's parameters. */
 static ktune_status try_values(draft *state, draft_macro *macro)
 {
     draft_macro tried = *macro;
@@ -195,8 +194,8 @@ static bool is_other_kernel(const draft *state, const code_token *name)
     return false;
 }
 
-/* By the source as it is written, where the directives still stand among the code. */
-static void set_idle_macros_aside(draft *state)
+/* Uses the source before preprocessing, which still has its directives. */
+static void mark_unused_macros(draft *state)
 {
     uint64_t used = 0;
     code_span all = state->unit.code.written;
@@ -209,8 +208,8 @@ static void set_idle_macros_aside(draft *state)
     }
     for (size_t i = 0; i < state->macro_count; i++) {
         draft_macro *macro = &state->macros[i];
-        macro->is_idle = !(used >> i & 1) && state->unit.kernels.count > 1;
-        macro->role = macro->is_idle && macro->role == AS_PARAMETER ? AS_SETTING : macro->role;
+        macro->is_unused = !(used >> i & 1) && state->unit.kernels.count > 1;
+        macro->role = macro->is_unused && macro->role == AS_PARAMETER ? AS_SETTING : macro->role;
     }
 }
 
@@ -239,7 +238,7 @@ ktune_status draft_read_signature(draft *state)
     size_t number = (size_t)(state->kernel - state->unit.kernels.items);
     code_span list = state->kernel->template_parameters, fallback;
     text entry = {0};
-    set_idle_macros_aside(state);
+    mark_unused_macros(state);
     text_add(&entry, state->entry);
     for (const char *before = "<"; list.first < list.end && !strchr(state->entry, '<'); before = ", ") {
         code_span item = code_take_item(&list);
@@ -288,7 +287,7 @@ void draft_guess_values(draft *state)
     for (draft_macro *macro = state->macros; macro < state->macros + state->macro_count; macro++) {
         if (macro->role == AS_PARAMETER)
             guess_value(state, macro);
-        if (macro->role == AS_SETTING && !macro->has_fallback && !macro->count && !macro->is_idle)
+        if (macro->role == AS_SETTING && !macro->has_fallback && !macro->count && !macro->is_unused)
             log_write(state->log, KTUNE_LOG_WARNING,
                       "nothing tells what %s should be, so it is a setting of 1. To tune it, list its values "
                       "under \"parameters\"",

@@ -91,8 +91,8 @@ ktune_status draft_note_declared(draft *state)
     return KTUNE_OK;
 }
 
-/* A header that was not read may declare anything, but seldom a name in capitals or one that speaks of
- * tuning. */
+/* An unread header may declare anything, but rarely an upper-case name or one that suggests a tuning
+ * parameter. */
 static bool may_be_from_header(const draft *state, const char *name, bool is_type)
 {
     bool plain =

@@ -1,4 +1,4 @@
-/* What every call must meet, and the register of live handles. */
+/* The checks that every call must pass, and the registry of live handles. */
 #include <pthread.h>
 #include <stdio.h>
 #include <stdlib.h>

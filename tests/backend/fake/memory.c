@@ -3,7 +3,7 @@
 
 #include "tests/backend/fake/fake.h"
 
-/* Makes a device address one that the host cannot follow, and a host pointer no device address. */
+/* Keeps the host from dereferencing a device address, and a host pointer from passing as one. */
 static const CUdeviceptr DEVICE_BIT = 1ULL << 54;
 
 static void *host_pointer(CUdeviceptr address)

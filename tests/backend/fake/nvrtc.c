@@ -124,7 +124,7 @@ nvrtcResult nvrtcCompileProgram(nvrtcProgram program, int option_count, const ch
     if (find_error(program))
         return COMPILER_BAD_SOURCE;
     program->is_cubin = strncmp(architecture, "sm_", 3) == 0;
-    /* Beside a driver, the real one answers from a cache unless told not to, and then reports nothing. */
+    /* With a driver present, the real NVRTC uses a cache unless told not to, and then reports nothing. */
     if (program->is_cubin && verbose && uncached)
         snprintf(
             program->log, sizeof program->log,

@@ -116,7 +116,8 @@ CUresult cuLaunchHostFunc(CUstream stream, CUhostFn function, void *context)
     call->context = context;
     if (pthread_create(&call->thread, NULL, host_thread, call))
         fake_violation("the host is out of threads");
-    /* A function that does not hold the stream gets the time to return, and so does not pass for a gate. */
+    /* Gives a host function that does not block the stream time to return, so that it is not taken for a
+     * gate. */
     do
         nanosleep(&(struct timespec){.tv_nsec = 20000}, NULL);
     while (!call->started);
