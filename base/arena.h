@@ -10,7 +10,7 @@
 /* All zeros is an empty arena. */
 typedef struct arena {
     struct arena_block *newest;
-    size_t bytes; /* handed out so far */
+    size_t bytes; /* allocated so far */
 } arena;
 
 /* These return zeroed, aligned memory; or NULL, with the error message set. */
@@ -22,7 +22,7 @@ char *arena_format_list(arena *memory, const char *format, va_list arguments) PR
 
 #define ARENA_NEW(memory, type, count) ((type *)arena_array(memory, count, sizeof(type)))
 
-/* Forgets every allocation, and keeps one block for reuse. */
+/* Releases every allocation, and keeps one block for reuse. */
 void arena_reset(arena *memory);
 void arena_free(arena *memory);
 

@@ -36,9 +36,9 @@ bool background_thread_sleep(background_thread *self, double seconds)
     pthread_mutex_lock(&self->lock);
     for (int timed_out = 0; !self->ending && !timed_out;)
         timed_out = pthread_cond_timedwait(&self->changed, &self->lock, &until);
-    bool goes_on = !self->ending;
+    bool keep_running = !self->ending;
     pthread_mutex_unlock(&self->lock);
-    return goes_on;
+    return keep_running;
 }
 
 void background_thread_end(background_thread *self)

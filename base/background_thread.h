@@ -1,4 +1,4 @@
-/* A thread that works now and then beside its owner, until the owner ends it. It takes no signals. */
+/* A thread that does periodic work until its owner stops it. All signals are blocked in it. */
 #ifndef BASE_BACKGROUND_THREAD_H
 #define BASE_BACKGROUND_THREAD_H
 
@@ -15,9 +15,9 @@ typedef struct background_thread {
 
 /* Returns 0, or the errno of why no thread could be started. */
 int background_thread_start(background_thread *self, void *(*work)(void *context), void *context);
-/* For `work`: waits that long, and returns true; or false as soon as it should end. */
+/* For `work`: sleeps that long and returns true, or returns false as soon as the thread is told to stop. */
 bool background_thread_sleep(background_thread *self, double seconds);
-/* Waits for `work` to return. It follows only a start that worked. */
+/* Tells the thread to stop, and joins it. Call it only after a successful start. */
 void background_thread_end(background_thread *self);
 
 #endif

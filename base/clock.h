@@ -4,7 +4,7 @@
 #include <stdint.h>
 #include <time.h>
 
-/* Seconds from an arbitrary start; never goes back. */
+/* Seconds from an arbitrary start; monotonic. */
 static inline double clock_seconds(void)
 {
     struct timespec now;

@@ -16,7 +16,7 @@
 
 enum { MAX_PIPE_BYTES = 64 << 20, WRITER_WAIT_MS = 500 };
 
-static ktune_status refuse_size(const char *path, size_t limit)
+static ktune_status reject_size(const char *path, size_t limit)
 {
     return FAIL(KTUNE_INVALID_INPUT, "%s is larger than the limit of %s bytes", path,
                 number_grouped((double)limit).text);
@@ -35,13 +35,13 @@ static ktune_status read_to_end(int file, const char *path, size_t limit, text *
             return FAIL(errno == EISDIR ? KTUNE_INVALID_INPUT : KTUNE_IO_FAILED, "cannot read %s: %s", path,
                         strerror(errno));
         if ((total += (size_t)length) > limit)
-            return refuse_size(path, limit);
+            return reject_size(path, limit);
         text_append(out, chunk, (size_t)length);
         TRY(text_status(out));
     }
 }
 
-/* A pipe without a writer reads as ended, so one that is starting gets a moment to arrive. */
+/* A pipe without a writer reads as empty, so wait briefly for a writer that is still starting. */
 static ktune_status read_pipe(int file, const char *path, size_t limit, text *out)
 {
     size_t before = out->length;
@@ -54,17 +54,18 @@ static ktune_status read_pipe(int file, const char *path, size_t limit, text *ou
 
 static ktune_status read_by_kind(int file, const char *path, size_t limit, text *out)
 {
-    struct stat facts;
-    if (fstat(file, &facts) != 0 || fcntl(file, F_SETFL, 0) != 0)
+    struct stat info;
+    if (fstat(file, &info) != 0 || fcntl(file, F_SETFL, 0) != 0)
         return FAIL(KTUNE_IO_FAILED, "cannot read %s: %s", path, strerror(errno));
-    if (S_ISFIFO(facts.st_mode))
+    if (S_ISFIFO(info.st_mode))
         return read_pipe(file, path, limit, out);
     /* /dev/null is an empty file, and /dev/zero has no end. */
-    if ((S_ISCHR(facts.st_mode) || S_ISBLK(facts.st_mode)) && !isatty(file))
+    if ((S_ISCHR(info.st_mode) || S_ISBLK(info.st_mode)) && !isatty(file))
         return read_to_end(file, path, 0, out) ? FAIL(KTUNE_INVALID_INPUT, "%s is a device, not a file", path)
                                                : KTUNE_OK;
-    return S_ISREG(facts.st_mode) && (uint64_t)facts.st_size > limit ? refuse_size(path, limit)
-                                                                     : read_to_end(file, path, limit, out);
+    if (S_ISREG(info.st_mode) && (uint64_t)info.st_size > limit)
+        return reject_size(path, limit);
+    return read_to_end(file, path, limit, out);
 }
 
 ktune_status file_read(const char *path, size_t limit, text *out)
@@ -94,30 +95,36 @@ static bool write_all(int file, const char *data, size_t length)
     return fsync(file) == 0;
 }
 
+static ktune_status write_and_rename(const char *temporary, const char *path, const void *data, size_t length)
+{
+    int file = open(temporary, O_WRONLY | O_CREAT | O_EXCL | O_CLOEXEC, 0666);
+    if (file < 0)
+        return FAIL(KTUNE_IO_FAILED, "cannot write %s: %s", path, strerror(errno));
+    ktune_status status = KTUNE_OK;
+    if (!write_all(file, data, length) || rename(temporary, path) != 0) {
+        status = FAIL(KTUNE_IO_FAILED, "cannot write %s: %s", path, strerror(errno));
+        unlink(temporary);
+    }
+    close(file);
+    return status;
+}
+
 ktune_status file_replace(const char *path, const void *data, size_t length)
 {
     static atomic_uint serial;
-    text draft = {0};
-    text_format(&draft, "%s.%ld-%u-%lld.tmp", path, (long)getpid(), atomic_fetch_add(&serial, 1),
+    text temporary = {0};
+    text_format(&temporary, "%s.%ld-%u-%lld.tmp", path, (long)getpid(), atomic_fetch_add(&serial, 1),
                 (long long)clock_date());
-    ktune_status status = text_status(&draft);
-    if (!status) {
-        int file = open(draft.data, O_WRONLY | O_CREAT | O_EXCL | O_CLOEXEC, 0666);
-        if (file < 0 || !write_all(file, data, length) || rename(draft.data, path) != 0)
-            status = FAIL(KTUNE_IO_FAILED, "cannot write %s: %s", path, strerror(errno));
-        if (file >= 0)
-            close(file);
-        if (file >= 0 && status)
-            unlink(draft.data);
-    }
-    text_free(&draft);
+    ktune_status status =
+        temporary.failed ? FAIL_MEMORY() : write_and_rename(temporary.data, path, data, length);
+    text_free(&temporary);
     return status;
 }
 
 bool file_exists(const char *path)
 {
-    struct stat facts;
-    return stat(path, &facts) == 0 && !S_ISDIR(facts.st_mode);
+    struct stat info;
+    return stat(path, &info) == 0 && !S_ISDIR(info.st_mode);
 }
 
 bool file_is_same(const char *left, const char *right)

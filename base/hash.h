@@ -1,4 +1,4 @@
-/* Hashes that are stored, and so must never change: 128-bit FNV-1a. Not for use against an adversary. */
+/* Hashes that are stored, and so must never change: 128-bit FNV-1a. Not cryptographic. */
 #ifndef BASE_HASH_H
 #define BASE_HASH_H
 
@@ -17,12 +17,12 @@ typedef struct hash_text {
 
 hash hash_start(void);
 void hash_bytes(hash *state, const void *data, size_t length);
-/* With its end, so "a","b" differs from "ab". NULL is "". */
+/* Includes the terminator, so "a","b" differs from "ab". NULL is "". */
 void hash_string(hash *state, const char *string);
 void hash_integer(hash *state, int64_t number); /* the same on every byte order */
 void hash_real(hash *state, double number);
 hash_text hash_hex(hash state);
-/* The reverse. Returns what follows the digits, or NULL. */
+/* The inverse of hash_hex. Returns what follows the digits, or NULL. */
 const char *hash_parse(const char *string, hash *result);
 
 static inline hash hash_of_bytes(const void *data, size_t length)
@@ -39,7 +39,7 @@ static inline hash hash_of_string(const char *string)
     return state;
 }
 
-/* Scrambles a word, for tables in memory. */
+/* Mixes the bits of a word, for hash tables in memory. */
 static inline uint64_t hash_mix(uint64_t word)
 {
     word = (word ^ (word >> 30)) * 0xbf58476d1ce4e5b9U;

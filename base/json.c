@@ -10,7 +10,7 @@
 #include "base/name.h"
 #include "base/number.h"
 
-/* A pass over the text before cJSON sees it. It blanks what cJSON would refuse, without moving a byte,
+/* A pass over the text before cJSON sees it. It blanks what cJSON would reject, without moving a byte,
  * and notes where each value starts. */
 typedef struct scanner {
     const json_document *document;
@@ -170,23 +170,24 @@ static int by_key_then_place(const void *left, const void *right)
     return order ? order : THREE_WAY(a->valueint, b->valueint);
 }
 
-static ktune_status refuse_duplicates(const json_document *document, const cJSON *node)
+static ktune_status reject_duplicates(const json_document *document, const cJSON *node)
 {
+    JSON_EACH (child, node)
+        TRY(reject_duplicates(document, child));
+    if (!cJSON_IsObject(node) || !node->child)
+        return KTUNE_OK;
     ARRAY(member) members = {0};
-    ktune_status status = KTUNE_OK;
-    for (const cJSON *child = node->child; child && !status; child = child->next) {
-        status = refuse_duplicates(document, child);
-        if (!status && cJSON_IsObject(node))
-            status = ARRAY_PUSH(&members, (member){child});
-    }
+    TRY(ARRAY_RESERVE(&members, json_count(node)));
+    JSON_EACH (child, node)
+        members.items[members.count++] = (member){child};
     array_sort(members.items, members.count, sizeof *members.items, by_key_then_place);
-    for (size_t i = 1; i < members.count && !status; i++) {
-        const cJSON *later = members.items[i].node;
-        if (strcmp(members.items[i - 1].node->string, later->string) == 0)
-            status = JSON_FAIL(document, later, "the key '%s' is given twice", later->string);
-    }
+    const cJSON *repeated = NULL;
+    for (size_t i = 1; i < members.count && !repeated; i++)
+        if (strcmp(members.items[i - 1].node->string, members.items[i].node->string) == 0)
+            repeated = members.items[i].node;
     free(members.items);
-    return status;
+    return repeated ? JSON_FAIL(document, repeated, "the key '%s' is given twice", repeated->string)
+                    : KTUNE_OK;
 }
 
 static ktune_status build_tree(json_document *document, scanner *scan)
@@ -203,7 +204,7 @@ static ktune_status build_tree(json_document *document, scanner *scan)
         return exhausted ? FAIL_MEMORY() : fail_at(document, (size_t)(end - scan->copy), "invalid JSON");
     const int *start = scan->starts.items;
     attach_places(document, document->root, &start);
-    return refuse_duplicates(document, document->root);
+    return reject_duplicates(document, document->root);
 }
 
 ktune_status json_parse(json_document *document, const char *name, const char *source)
@@ -217,12 +218,13 @@ ktune_status json_parse(json_document *document, const char *name, const char *s
     text_add(&copy, source);
     scanner scan = {.document = document, .copy = copy.data};
     ktune_status status = text_status(&copy);
-    if (!status)
-        status = scan_value(&scan, 0);
-    if (!status && scan.copy[scan.at])
+    if (status || (status = scan_value(&scan, 0)))
+        goto done;
+    if (scan.copy[scan.at])
         status = fail_at(document, scan.at, "unexpected text after the JSON value");
-    if (!status)
+    else
         status = build_tree(document, &scan);
+done:
     free(scan.starts.items);
     text_free(&copy);
     return status;
@@ -265,7 +267,7 @@ bool json_integer(const json_document *document, const cJSON *node, int64_t *res
     return end != start && errno == 0 && *end != '.' && *end != 'e' && *end != 'E';
 }
 
-/* Children stand in the order of their places, so the last one that starts before the node holds it. */
+/* Children are in source order, so the last one that starts before the node contains it. */
 static void add_path(const cJSON *root, const cJSON *node, text *out)
 {
     const char *separator = ": ";
@@ -282,13 +284,14 @@ static void add_path(const cJSON *root, const cJSON *node, text *out)
     }
 }
 
-/* Where a byte of a decoded string stands in the source, which may hold escapes. */
+/* The offset in the source of a byte of a decoded string, allowing for escapes. */
 static size_t source_offset(const json_document *document, const cJSON *string, size_t offset)
 {
     const char *at = document->source + string->valueint + 1;
     for (size_t i = 0; i < offset && string->valuestring[i] && *at != '"'; i++) {
         bool unicode = at[0] == '\\' && at[1] == 'u';
-        at += unicode ? 6 : at[0] == '\\' ? 2 : 1;
+        size_t escaped_bytes = unicode ? 6 : 2;
+        at += at[0] == '\\' ? escaped_bytes : 1;
         while (unicode && ((unsigned char)string->valuestring[i + 1] & 0xc0) == 0x80)
             i++;
     }

@@ -1,5 +1,5 @@
 /* Reads JSON with cJSON, and adds what cJSON lacks: the place of each value, exact integers, 1 as
- * distinct from 1.0, comments, trailing commas, NaN and Infinity, and a refusal of duplicate keys. */
+ * distinct from 1.0, comments, trailing commas, NaN and Infinity, and rejection of duplicate keys. */
 #ifndef BASE_JSON_H
 #define BASE_JSON_H
 
@@ -11,7 +11,7 @@
 
 enum { JSON_MAX_DEPTH = 64, JSON_MAX_BYTES = 16 << 20, JSON_MAX_VALUES = 1000000 };
 
-/* In a translated text, what stands from `offset` on came from `node` of the original. */
+/* In a translated text, the text from `offset` on came from `node` of the original. */
 typedef struct json_origin {
     size_t offset;
     const cJSON *node;
@@ -25,7 +25,7 @@ typedef struct json_document {
     cJSON *root;               /* `valueint` of each node is its offset in `source` */
     /* Set before parsing a translation, so that its places are given in the original. */
     const struct json_document *original;
-    const json_origins *origins; /* by rising offset, the first at 0 */
+    const json_origins *origins; /* by increasing offset, the first at 0 */
 } json_document;
 
 #define JSON_EACH(item, parent) for (const cJSON *(item) = json_first(parent); (item); (item) = (item)->next)

@@ -21,7 +21,7 @@ typedef struct keyset {
 } keyset;
 
 uint32_t keyset_find(const keyset *set, const void *key);
-/* Gives the key's number, new or old; a new one is the former `count`. `number` may be NULL. */
+/* Gives the key's number, new or old; a new key gets the previous `count`. `number` may be NULL. */
 ktune_status keyset_add(keyset *set, const void *key, uint32_t *number);
 void keyset_free(keyset *set); /* leaves an empty set of the same width */
 
@@ -36,7 +36,7 @@ static inline bool keyset_has(const keyset *set, const void *key)
     return keyset_find(set, key) != KEYSET_ABSENT;
 }
 
-/* For a set of width HASH_WORDS, in which a string stands as its hash. */
+/* For a set of width HASH_WORDS, which stores a string as its hash. */
 static inline ktune_status keyset_add_string(keyset *set, const char *string, uint32_t *number)
 {
     hash key = hash_of_string(string);

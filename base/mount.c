@@ -17,7 +17,7 @@ enum { MAX_STEPS = 256 };
 static const struct {
     const char *name;
     uint32_t magic;
-    bool serves_containers; /* and is then local, like the root that it provides */
+    bool serves_containers; /* counts as local if the root folder is of this type too */
 } network_types[] = {
     {"NFS", 0x6969, false},        {"Lustre", 0x0BD00BD0, false}, {"GPFS", 0x47504653, false},
     {"BeeGFS", 0x19830326, false}, {"PanFS", 0xAAD7AAEA, false},  {"Ceph", 0x00C36400, false},
@@ -27,7 +27,7 @@ static const struct {
     {"FUSE", 0x65735546, true},
 };
 
-/* The real path of the file, or of the nearest folder above it that exists. A link that dangles is followed,
+/* The real path of the file, or of the nearest folder above it that exists. A dangling link is followed,
  * because creating the file would follow it. */
 static bool resolve(const char *path, char real[PATH_MAX])
 {
@@ -68,8 +68,8 @@ static size_t listed_depth(const char *variable, const char *real)
 /* `f_type` is signed, and of a width that depends on the machine. */
 static uint32_t magic_of(const char *path)
 {
-    struct statfs facts;
-    return statfs(path, &facts) == 0 ? (uint32_t)facts.f_type : 0;
+    struct statfs info;
+    return statfs(path, &info) == 0 ? (uint32_t)info.f_type : 0;
 }
 
 const char *mount_network_name(const char *path)

@@ -12,14 +12,14 @@ static inline bool name_is_digit(char c)
     return c >= '0' && c <= '9';
 }
 
-/* Whether `c` may stand in a C identifier. Unlike isalnum, it ignores the locale. */
+/* Whether `c` may appear in a C identifier. Unlike isalnum, it ignores the locale. */
 static inline bool name_is_part(char c)
 {
     return (c >= 'a' && c <= 'z') || (c >= 'A' && c <= 'Z') || c == '_' || name_is_digit(c);
 }
 
-/* The bytes of the letters, digits and _ that `string` starts with. Letters may be of the common scripts.
- * Combining accents are none, so that a name has one spelling. */
+/* The length in bytes of the letters, digits and _ that `string` starts with. Letters of the common scripts
+ * count, but combining accents do not, so that a name has one spelling. */
 size_t name_length(const char *string);
 bool name_is_identifier(const char *name);
 bool name_starts_with(const char *name, const char *prefix);

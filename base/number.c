@@ -7,7 +7,7 @@
 #include <stdlib.h>
 #include <string.h>
 
-/* The C library hands out its built-in "C" locale without allocating, so these two are cheap. */
+/* The C library returns its built-in "C" locale without allocating, so these two are cheap. */
 static locale_t enter_c_locale(void)
 {
     locale_t plain = newlocale(LC_ALL_MASK, "C", (locale_t)0);

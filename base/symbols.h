@@ -12,7 +12,7 @@ typedef struct symbol {
     bool optional; /* stays NULL when the library lacks it */
 } symbol;
 
-/* Libraries stay loaded for good: drivers keep threads and exit handlers. */
+/* Libraries are never unloaded, because drivers keep threads and exit handlers. */
 ktune_status symbols_load(const char *library, const symbol *symbols, size_t count, void *table,
                           void **handle);
 

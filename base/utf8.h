@@ -11,15 +11,17 @@ static inline size_t utf8_read(const char *string, uint32_t *code)
     const unsigned char *at = (const unsigned char *)string;
     if ((*code = at[0]) < 0x80)
         return 1;
-    size_t length = at[0] < 0xc2 || at[0] > 0xf4 ? 0 : at[0] < 0xe0 ? 2 : at[0] < 0xf0 ? 3 : 4;
+    if (at[0] < 0xc2 || at[0] > 0xf4)
+        return 0;
+    size_t length = 2 + (at[0] >= 0xe0) + (at[0] >= 0xf0);
     *code &= 0x7fU >> length;
     for (size_t i = 1; i < length; i++) {
         if ((at[i] & 0xc0) != 0x80)
             return 0;
         *code = *code << 6 | (at[i] & 0x3fU);
     }
-    uint32_t least = length == 4 ? 0x10000 : length == 3 ? 0x800 : 0;
-    return *code < least || *code > 0x10ffff || (*code >= 0xd800 && *code < 0xe000) ? 0 : length;
+    static const uint32_t least[] = {[2] = 0x80, [3] = 0x800, [4] = 0x10000}; /* below it is overlong */
+    return *code < least[length] || *code > 0x10ffff || (*code >= 0xd800 && *code < 0xe000) ? 0 : length;
 }
 
 /* The number of bytes before the first ill-formed one, or the end. */

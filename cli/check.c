@@ -15,7 +15,9 @@ static ktune_status run(subject *opened, options *given)
     if (!status)
         status = output_text(&answer, stdout);
     text_free(&answer);
-    return status || holds == VERDICT_YES ? status : FAIL(KTUNE_UNDECIDED, "%s", "");
+    TRY(status);
+    /* The answer is printed already, so only the exit status is left to set. */
+    return holds == VERDICT_YES ? KTUNE_OK : FAIL(KTUNE_UNDECIDED, "%s", "");
 }
 
 ktune_status command_check(options *given)

@@ -1,5 +1,4 @@
-/* The completion script for bash. It needs no other script, and never runs ktune, which would open drivers.
- */
+/* The bash completion script. It is self-contained, and never runs ktune, which would load drivers. */
 #include <regex.h>
 #include <string.h>
 
@@ -8,8 +7,8 @@
 #include "device/profile/profile.h"
 #include "kernels/template/load.h"
 
-/* Bash parts its words at ':' and '=', so the line is read afresh, and what stands before those is cut from
- * the answers. */
+/* Bash splits words at ':' and '=', so the script splits the line itself, and strips what precedes those
+ * characters from the completions. */
 static const char script[] =
     "_ktune_offer() {\n"
     "    local word\n"
@@ -129,10 +128,10 @@ static void print_flags(FILE *out)
         const struct flag_description *entry = flag_describe(i);
         if (!entry->operand)
             continue;
-        fprintf(out, "    %s%s) ", entry->name,
-                i == FLAG_OUTPUT    ? " | -o"
-                : i == FLAG_INCLUDE ? " | -I"
-                                    : "");
+        fprintf(out, "    %s", entry->name);
+        if (flag_short_name(i))
+            fprintf(out, " | %s", flag_short_name(i));
+        fputs(") ", out);
         print_operand(entry->operand, out);
         fputs(" choices=(", out);
         for (size_t k = 0; i == FLAG_DEVICE && backends[k]; k++)

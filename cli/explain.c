@@ -22,7 +22,9 @@ static ktune_status run(subject *opened, options *given)
     if (!status)
         status = output_text(&answer, stdout);
     text_free(&answer);
-    return status || satisfiable == VERDICT_YES ? status : FAIL(KTUNE_NO_CONFIGURATION, "%s", "");
+    TRY(status);
+    /* The answer is printed already, so only the exit status is left to set. */
+    return satisfiable == VERDICT_YES ? KTUNE_OK : FAIL(KTUNE_NO_CONFIGURATION, "%s", "");
 }
 
 ktune_status command_explain(options *given)

@@ -11,7 +11,7 @@ bool command_is_in_group(const struct command *entry, const char *group)
     return name_starts_with(entry->name, group) && entry->name[strlen(group)] == ' ';
 }
 
-/* Goes on from column `indent`, and ends the line. */
+/* Continues from column `indent`, and ends the line. */
 static void print_wrapped(const char *words, size_t indent, FILE *out)
 {
     size_t width = MINIMUM(MAXIMUM(terminal_width(out), NARROWEST), WIDEST), column = indent;
@@ -44,10 +44,10 @@ void help_print_overview(command_table table, const char *group, FILE *out)
         print_wrapped(table.items[i].summary, width + 4, out);
     }
     fputc('\n', out);
-    print_wrapped(
-        "A TEMPLATE is a built-in's name, a template file or a T1 file. `ktune COMMAND --help` gives a "
-        "command's flags and an example, and `ktune --version` the release.",
-        0, out);
+    print_wrapped("A TEMPLATE is the name of a built-in kernel, a template file or a T1 file. `ktune COMMAND "
+                  "--help` shows a "
+                  "command's flags and an example, and `ktune --version` shows the version.",
+                  0, out);
 }
 
 void help_print_command(const struct command *chosen, FILE *out)

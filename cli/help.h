@@ -1,4 +1,4 @@
-/* What is made from the tables of commands and flags: the help, the man page and the completion for bash. */
+/* The help, the man page and the bash completion, all generated from the tables of commands and flags. */
 #ifndef CLI_HELP_H
 #define CLI_HELP_H
 

@@ -15,7 +15,7 @@ static void write_note(void *context, ktune_log_level severity, const char *mess
 }
 
 /* `path` is NULL where the template goes to standard output. */
-static ktune_status deliver(text *content, const char *path, json_writer *report)
+static ktune_status write_result(text *content, const char *path, json_writer *report)
 {
     if (path)
         TRY(file_replace(path, content->data, content->length));
@@ -63,7 +63,7 @@ ktune_status command_init(options *given)
     ktune_status status =
         init_template(&request, as_json ? &(logger){write_note, &report} : &terminal_log, &content);
     if (!status)
-        status = deliver(&content, path, as_json ? &report : NULL);
+        status = write_result(&content, path, as_json ? &report : NULL);
     text_free(&content);
     text_free(&report.out);
     return status;

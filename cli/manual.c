@@ -17,19 +17,19 @@ static const char opening[] =
     ".B ktune\n"
     ".BR \\-\\-help \" | \" \\-\\-version \" | \" \\-\\-manual \" | \" \\-\\-completion\n"
     ".SH DESCRIPTION\n"
-    "A template names a kernel's parameters, the constraints on them, its launch and its right result.\n"
+    "A template describes a kernel's parameters, their constraints, its launch and its expected output.\n"
     "ktune counts the valid configurations, plans one from a cost model, measures them on a device,\n"
     "and stores the winners for programs to look up.\n"
     ".PP\n"
-    "A TEMPLATE is a built\\-in's name, a template file or a T1 file.\n"
+    "A TEMPLATE is the name of a built\\-in kernel, a template file or a T1 file.\n"
     "Results go to standard output, and progress and errors to standard error.\n"
     "\\fB\\-\\-manual\\fP prints this page, and \\fB\\-\\-completion\\fP the completion script for bash.\n";
 
 static const char *const statuses[][2] = {
-    {"0", "done"},
+    {"0", "success"},
     {"1", "the answer is no, or the work failed"},
-    {"2", "the command or its input is wrong"},
-    {"130", "interrupted; what was measured is stored"},
+    {"2", "the command line or an input file is invalid"},
+    {"130", "interrupted; the results so far are stored"},
 };
 
 static const char *const variables[][2] = {
@@ -37,12 +37,13 @@ static const char *const variables[][2] = {
      "the database, unless --db names one; else it is ktune/ktune.db under XDG_DATA_HOME or ~/.local/share"},
     {"KTUNE_DEVICE", "the device, unless --device names one"},
     {"KTUNE_MISS_LOG", "the file where the library logs misses, and that tune --misses reads"},
-    {"KTUNE_NVRTC", "the NVRTC library to load; else it is sought under CUDA_PATH and in the usual places"},
-    {"NO_COLOR", "unless empty, turns colour off"},
-    {"TERM", "dumb turns colour off, and the progress bar into plain lines"},
+    {"KTUNE_NVRTC",
+     "the NVRTC library to load; by default it is looked for under CUDA_PATH and in the usual places"},
+    {"NO_COLOR", "turns colour off, unless it is empty"},
+    {"TERM", "if it is dumb, there is no colour, and progress is printed as plain lines"},
 };
 
-/* troff would typeset these, and what is copied from the page would not run. */
+/* Escapes the characters that troff would typeset, so that commands copied from the page still run. */
 static void print_text(const char *font, const char *string, const char *after, FILE *out)
 {
     static const char special[] = "-\\'`\"^~";

@@ -5,80 +5,101 @@
 #include "base/number.h"
 
 static const struct flag_description flags[FLAG_COUNT] = {
-    [FLAG_DEVICE] = {"--device", "D", true, "cuda:N, opencl:N, profile:NAME, replay:FILE or none"},
+    [FLAG_DEVICE] = {"--device", "D", true,
+                     "the device: cuda:N, opencl:N, profile:NAME, replay:FILE or none"},
     [FLAG_PROBLEM] = {"--problem", "SIZES", true,
-                      "m=512,n=256; a range is n=2**10..2**24:x4 or :+100; @FILE has one a line"},
-    [FLAG_SET] = {"--set", "NAME=VALUE", true, "a setting of the template"},
-    [FLAG_WHERE] = {"--where", "CONDITION", true, "only configurations that meet it"},
-    [FLAG_TAG] = {"--tag", "NAME", false, "your name for a kind of input"},
-    [FLAG_DB] = {"--db", "FILE", false, "the database; else KTUNE_DB, else in the XDG data folder"},
-    [FLAG_SEED] = {"--seed", "N", false, "of random choices (0)"},
+                      "the problem size, as m=512,n=256; a range is n=2**10..2**24:x4 or :+100; @FILE "
+                      "has one per line"},
+    [FLAG_SET] = {"--set", "NAME=VALUE", true, "the value of a setting of the template"},
+    [FLAG_WHERE] = {"--where", "CONDITION", true, "use only configurations that meet this condition"},
+    [FLAG_TAG] = {"--tag", "NAME", false,
+                  "a label for a kind of input; results with different tags are kept separate"},
+    [FLAG_DB] = {"--db", "FILE", false, "the database (default: KTUNE_DB, else in the XDG data folder)"},
+    [FLAG_SEED] = {"--seed", "N", false, "the random seed (default: 0)"},
     [FLAG_JSON] = {"--json", NULL, false, "print the result as JSON"},
-    [FLAG_ENGINE] = {"--engine", "NAME", false, "auto, native or z3"},
+    [FLAG_ENGINE] = {"--engine", "NAME", false, "the solver's engine: auto, native or z3"},
     [FLAG_LIST] = {"--list", NULL, false, "print every valid configuration"},
-    [FLAG_SAMPLE] = {"--sample", "N", false, "print N different ones, at random"},
-    [FLAG_CONFIG] = {"--config", "A=1,B=2", true, "one configuration"},
+    [FLAG_SAMPLE] = {"--sample", "N", false, "print N distinct random configurations"},
+    [FLAG_CONFIG] = {"--config", "A=1,B=2", true, "a configuration, as a value for each parameter"},
     [FLAG_VALUE] = {"--value", "A=1", true,
-                    "one value of a parameter; repeat it to ask about several together"},
+                    "a value of one parameter; repeat it to ask about several together"},
     [FLAG_COMPILE] = {"--compile", NULL, false,
-                      "compile the leading candidates, and plan with their real resource use"},
-    [FLAG_WHY] = {"--why", NULL, false, "name the entry used, and how it differs from an exact match"},
-    [FLAG_STRATEGY] = {"--strategy", "NAME", false, "auto, exhaustive or random"},
+                      "compile the best candidates, and plan with their actual resource use"},
+    [FLAG_WHY] = {"--why", NULL, false,
+                  "show which stored result is used, and how it differs from an exact match"},
+    [FLAG_STRATEGY] = {"--strategy", "NAME", false, "the search strategy: auto, exhaustive or random"},
     [FLAG_MAX_EVALS] = {"--max-evals", "N", false,
-                        "stop when N configurations are known, reused ones included"},
-    [FLAG_TIME] = {"--time", "DURATION", false, "the most time to spend on each size, such as 90s or 10m"},
+                        "stop when N configurations have a result, including stored ones"},
+    [FLAG_TIME] = {"--time", "DURATION", false, "the time budget for each problem size, such as 90s or 10m"},
     [FLAG_TIMEOUT] = {"--timeout", "DURATION", false,
-                      "for one run of a kernel, or one question to the solver (10s)"},
-    [FLAG_COMPILE_TIMEOUT] = {"--compile-timeout", "DURATION", false, "for compiling one (60s)"},
-    [FLAG_JOBS] = {"--jobs", "N", false, "configurations compiled at once (the cores, up to 8)"},
-    [FLAG_RETRY] = {"--retry", NULL, false, "try failed configurations again; import pruned results again"},
+                      "the time limit for one run of a kernel, or one solver query (default: 10s)"},
+    [FLAG_COMPILE_TIMEOUT] = {"--compile-timeout", "DURATION", false,
+                              "the time limit for one compilation (default: 60s)"},
+    [FLAG_JOBS] = {"--jobs", "N", false,
+                   "the number of worker processes that compile in parallel (default: the cores, up "
+                   "to 8)"},
+    [FLAG_RETRY] = {"--retry", NULL, false, "retry failed configurations; import pruned results again"},
     [FLAG_COLD_CACHE] = {"--cold-cache", NULL, false,
-                         "times with the cache flushed before each run, kept apart from warm ones"},
+                         "timings with the cache flushed before each run; they are kept separate from "
+                         "warm ones"},
     [FLAG_MISSES] = {"--misses", "[FILE]", false,
-                     "tune what the miss log (else KTUNE_MISS_LOG) has, the most frequent first"},
+                     "tune the lookups in a miss log (default: KTUNE_MISS_LOG), the most frequent first"},
     [FLAG_HOST] = {"--host", "NAMES", true,
-                   "only what these hosts made; a name may be a pattern, as 'gpu0*'"},
+                   "only facts recorded by these hosts; a name may be a pattern, such as 'gpu0*'"},
     [FLAG_SINCE] = {"--since", "WHEN", false,
-                    "only from this date (2031-03-07, 2031-03-07T14:30; UTC) or age (36h) on"},
-    [FLAG_UNTIL] = {"--until", "WHEN", false, "only up to this date or age: 90d is what is older than that"},
-    [FLAG_ID] = {"--id", "IDS", true, "only these facts"},
+                    "only facts since this UTC date (2031-03-07, 2031-03-07T14:30) or age (36h)"},
+    [FLAG_UNTIL] = {"--until", "WHEN", false,
+                    "only facts up to this date or age; 90d selects those older than 90 days"},
+    [FLAG_ID] = {"--id", "IDS", true, "only the facts with these ids"},
     [FLAG_KERNEL] = {"--kernel", "NAME", false, "only this kernel; NAME@VERSION is one version of it"},
-    [FLAG_DEVICE_NAME] = {"--device-name", "NAME", false, "only this model of device, as '*H100*'"},
-    [FLAG_STALE] = {"--stale", NULL, false, "only what a later version, rule or driver has superseded"},
+    [FLAG_DEVICE_NAME] = {"--device-name", "NAME", false,
+                          "only this device model; it may be a pattern, such as '*H100*'"},
+    [FLAG_STALE] = {"--stale", NULL, false,
+                    "only results superseded by a later version, verification rule or driver"},
     [FLAG_STATUS] = {"--status", "NAMES", true,
-                     "only measurements that are ok, compile, resources, crash, timeout or wrong"},
+                     "only measurements with these statuses: ok, compile, resources, crash, timeout "
+                     "or wrong"},
     [FLAG_FACTS] = {"--facts", NULL, false, "print each fact, with its id and host"},
-    [FLAG_ALL] = {"--all", NULL, false, "even if no measurement is left"},
+    [FLAG_ALL] = {"--all", NULL, false, "allow a prune that leaves no measurement"},
     [FLAG_DRY_RUN] = {"--dry-run", NULL, false, "show what would happen, and change nothing"},
-    [FLAG_REPAIR] = {"--repair", NULL, false, "rebuild what can be rebuilt from the facts"},
-    [FLAG_DEPTH] = {"--depth", "N", false, "configurations that a snapshot keeps of each size (256), or all"},
+    [FLAG_REPAIR] = {"--repair", NULL, false, "rebuild the derived tables from the facts"},
+    [FLAG_DEPTH] = {"--depth", "N", false,
+                    "how many configurations a snapshot keeps for each problem size, or all "
+                    "(default: 256)"},
     [FLAG_SHARD] = {"--shard", "i/N", false,
-                    "do part i of N, from 0; or slurm, for this task of a job array"},
+                    "run shard i of N, numbered from 0; or slurm, for this task of a job array"},
     [FLAG_SHARD_BY] = {"--shard-by", "WHAT", false,
-                       "sizes or configs (sizes, if there is one for each shard)"},
-    [FLAG_FINAL] = {"--final", NULL, false, "try nothing new; hold the final round among what is known"},
+                       "what shards divide: sizes or configs (default: sizes, if there is one for each "
+                       "shard)"},
+    [FLAG_FINAL] = {"--final", NULL, false, "run only the final round, among the stored results"},
     [FLAG_REMOTE] = {"--remote", "REMOTE", false,
-                     "share results through a file, a directory or postgresql://...; else KTUNE_REMOTE"},
+                     "share results through a file, a directory or postgresql://... (default: "
+                     "KTUNE_REMOTE)"},
     [FLAG_PULL_ONLY] = {"--pull-only", NULL, false, "write nothing to the remote"},
-    [FLAG_PUSH_ONLY] = {"--push-only", NULL, false, "take nothing from the remote"},
+    [FLAG_PUSH_ONLY] = {"--push-only", NULL, false, "read no results from the remote"},
     [FLAG_ON] = {"--on", "WORDS", true,
-                 "only on a device that has these words: h100, 'a100 80gb', sm_90, cuda"},
-    [FLAG_ATTEMPTS] = {"--attempts", "N", false, "park a job when it has failed N times (3)"},
+                 "run only on a device that matches these words, such as h100, 'a100 80gb', sm_90 "
+                 "or cuda"},
+    [FLAG_ATTEMPTS] = {"--attempts", "N", false,
+                       "stop retrying a job after N failures, and mark it parked (default: 3)"},
     [FLAG_STATE] = {"--state", "NAMES", false,
                     "only jobs that are queued, running, done, parked or cancelled"},
     [FLAG_WAIT] = {"--wait", "[DURATION]", false,
-                   "when there is no job, wait that long for one, or for ever"},
-    [FLAG_TIME_LIMIT] = {"--time-limit", "DURATION", false, "then hand back the job at hand, and end"},
-    [FLAG_LEASE] = {"--lease", "DURATION", false, "how long after this worker's death its job returns (60s)"},
+                   "when there is no job, wait this long for one; without a duration, wait indefinitely"},
+    [FLAG_TIME_LIMIT] = {"--time-limit", "DURATION", false,
+                         "after this time, return the current job to the queue and exit"},
+    [FLAG_LEASE] = {"--lease", "DURATION", false,
+                    "if this process dies, how long until its job returns to the queue (default: 60s)"},
     [FLAG_TEMPLATE] = {"--template", "T", false, "the template that the results belong to"},
-    [FLAG_FORMAT] = {"--format", "NAME", false, "header, snapshot, t4, cache or csv"},
-    [FLAG_OUTPUT] = {"--output", "FILE", false, "write there, and not to standard output (also -o)"},
+    [FLAG_FORMAT] = {"--format", "NAME", false, "the output format: header, snapshot, t4, cache or csv"},
+    [FLAG_OUTPUT] = {"--output", "FILE", false, "the file to write (also -o)"},
     [FLAG_INPUT] = {"--input", "NAME=FILE", true, "fill that buffer from a .npy or raw file"},
     [FLAG_EXPECT] = {"--expect", "NAME=FILE", true, "verify that output against a .npy or raw file"},
-    [FLAG_ENTRY] = {"--entry", "NAME", false, "the kernel, where the source has several"},
-    [FLAG_INCLUDE] = {"--include", "FOLDER", true, "where else the source's headers are (also -I)"},
+    [FLAG_ENTRY] = {"--entry", "NAME", false, "the kernel function, if the source has several"},
+    [FLAG_INCLUDE] = {"--include", "FOLDER", true,
+                      "another folder to search for the source's headers (also -I)"},
     [FLAG_OVERWRITE] = {"--overwrite", NULL, false, "replace the file if it exists"},
-    [FLAG_HELP] = {"--help", NULL, true, "this text (also -h)"},
+    [FLAG_HELP] = {"--help", NULL, true, "print this help (also -h)"},
 };
 
 const struct flag_description *flag_describe(flag which)
@@ -86,16 +107,22 @@ const struct flag_description *flag_describe(flag which)
     return &flags[which];
 }
 
+const char *flag_short_name(flag which)
+{
+    static const char *const names[FLAG_COUNT] = {
+        [FLAG_HELP] = "-h", [FLAG_OUTPUT] = "-o", [FLAG_INCLUDE] = "-I"};
+    return names[which];
+}
+
 static const char *long_name(const char *name)
 {
-    static const char *const names[][2] = {{"-h", "--help"}, {"-o", "--output"}, {"-I", "--include"}};
-    for (size_t i = 0; i < COUNT_OF(names); i++)
-        if (strcmp(name, names[i][0]) == 0)
-            return names[i][1];
+    for (flag i = 0; i < FLAG_COUNT; i++)
+        if (flag_short_name(i) && strcmp(name, flag_short_name(i)) == 0)
+            return flags[i].name;
     return name;
 }
 
-/* A value that must be there may start with a dash, as a negative number or a condition does. */
+/* A required value may start with a dash, as a negative number or a condition does. */
 static bool is_value(const char *argument, const char *operand)
 {
     return *operand == '[' ? argument[0] != '-' || !argument[1]
@@ -138,7 +165,8 @@ static ktune_status parse_flag(options *given, flag_set accepted, const char *ar
         return FAIL(KTUNE_INVALID_ARGUMENT, "%s needs a value: %s %s", name, name, operand);
     if (given->counts[which] && !flags[which].repeats)
         return FAIL(KTUNE_INVALID_ARGUMENT, "%s is given twice", name);
-    given->values[which][given->counts[which]++] = equals ? equals + 1 : *used ? next : "";
+    const char *separate_value = *used ? next : "";
+    given->values[which][given->counts[which]++] = equals ? equals + 1 : separate_value;
     return KTUNE_OK;
 }
 
@@ -157,8 +185,8 @@ ktune_status options_parse(options *given, flag_set accepted, int count, char *c
             TRY(parse_flag(given, flags_with_help(accepted), arguments[i],
                            i + 1 < count ? arguments[i + 1] : NULL, &used));
         else if (given->operand && (strstr(given->operand, "://") || strstr(arguments[i], "://")))
-            return FAIL(KTUNE_INVALID_ARGUMENT,
-                        "unexpected argument beside a URL"); /* which may hold a password */
+            /* A URL is not quoted, since it may contain a password. */
+            return FAIL(KTUNE_INVALID_ARGUMENT, "unexpected argument beside a URL");
         else if (given->operand)
             return FAIL(KTUNE_INVALID_ARGUMENT, "unexpected argument '%s' after '%s'%s", arguments[i],
                         given->operand,
@@ -233,7 +261,10 @@ const char **options_split(arena *memory, const char *list)
         }
         if (c == '\0')
             return items;
-        quote = (char)(c == quote ? 0 : !quote && (c == '\'' || c == '"') ? c : quote);
+        if (c == quote)
+            quote = 0;
+        else if (!quote && (c == '\'' || c == '"'))
+            quote = c;
         depth += quote ? 0 : (c == '(' || c == '[') - (c == ')' || c == ']');
     }
 }

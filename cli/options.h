@@ -99,9 +99,10 @@ struct flag_description {
 };
 
 const struct flag_description *flag_describe(flag which);
+const char *flag_short_name(flag which); /* such as "-o"; NULL for most flags */
 
 typedef struct options {
-    arena memory;        /* lasts as long as the command */
+    arena memory;        /* lives until the command ends */
     const char *operand; /* such as the template; may be NULL */
     /* By flag: its values in order, and then NULL. A flag without a value has "". */
     const char **values[FLAG_COUNT];
@@ -117,12 +118,12 @@ static inline const char *option_text(const options *given, flag which)
     return given->values[which][0];
 }
 
-/* These leave the result as it is where the flag is absent. */
+/* These leave the result unchanged if the flag is absent. */
 ktune_status option_integer(const options *given, flag which, int64_t low, int64_t high, int64_t *result);
 ktune_status option_seconds(const options *given, flag which, double *result); /* 90s, 500ms, 2m, 1h */
 ktune_status option_engine(const options *given, engine *result);
 
-/* The items of "a,b,c", with commas inside brackets and quotes left alone, and then NULL. */
+/* Splits "a,b,c" into a NULL-terminated list. Commas inside brackets and quotes do not split. */
 const char **options_split(arena *memory, const char *list);
 
 #endif

@@ -1,4 +1,4 @@
-/* What several commands print. Results go to standard output, and messages to standard error. */
+/* Output that several commands share. Results go to standard output, and messages to standard error. */
 #ifndef CLI_OUTPUT_H
 #define CLI_OUTPUT_H
 
@@ -15,7 +15,7 @@ extern const logger terminal_log;
 ktune_status output_json(json_writer *writer);
 ktune_status output_text(text *content, FILE *stream);
 
-/* A list of pairs, as the store keeps them, as an object. */
+/* Writes stored "name=value" pairs as an object. */
 void write_pairs(json_writer *json, const char *key, const char *pairs);
 void write_config(json_writer *writer, const char *key, const bound_kernel *kernel, const uint32_t *config);
 /* The members "kernel", "device", "device_name", "settings" and "problem". */

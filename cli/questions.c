@@ -46,13 +46,14 @@ static ktune_status read_pairs(const bound_kernel *kernel, const char *pairs, ar
     return KTUNE_OK;
 }
 
-static ktune_status finish(json_writer *writer, ktune_status status, text *out)
+/* Moves the JSON, if there is any, to `out`. */
+static ktune_status append_json(json_writer *writer, text *out)
 {
     if (writer->out.length)
         text_format(out, "%s\n", text_string(&writer->out));
-    status = status ? status : writer->out.failed ? FAIL_MEMORY() : text_status(out);
+    out->failed |= writer->out.failed;
     text_free(&writer->out);
-    return status;
+    return text_status(out);
 }
 
 ktune_status questions_explain(const kernel_instance *instance, const char *pairs,
@@ -60,19 +61,39 @@ ktune_status questions_explain(const kernel_instance *instance, const char *pair
 {
     arena memory = {0};
     uint32_t given[SYSTEM_MAX_VARIABLES];
-    explanation told = {0};
+    explanation result = {0};
     json_writer writer = {0};
     ktune_status status = read_pairs(instance->kernel, pairs, &memory, given);
-    if (!status)
-        status = explain_system(&instance->hard, given, options, &memory, &told);
-    if (!status && json)
-        findings_write_explanation(&instance->hard, &told, &writer);
-    else if (!status)
-        findings_print_explanation(&instance->hard, &told, out);
-    *satisfiable = told.found.satisfiable;
-    free(told.excluded.found.items);
+    if (status || (status = explain_system(&instance->hard, given, options, &memory, &result)))
+        goto done;
+    if (json)
+        findings_write_explanation(&instance->hard, &result, &writer);
+    else
+        findings_print_explanation(&instance->hard, &result, out);
+    status = append_json(&writer, out);
+done:
+    *satisfiable = result.found.satisfiable;
+    free(result.excluded.found.items);
     arena_free(&memory);
-    return finish(&writer, status, out);
+    return status;
+}
+
+static ktune_status list_claims(const bound_kernel *kernel, arena *memory, const expr ***result)
+{
+    const kernel_template *template = kernel->template;
+    const expr **claims = *result = ARENA_NEW(memory, const expr *, template->claims.count);
+    if (!claims)
+        return KTUNE_NO_MEMORY;
+    for (size_t i = 0; i < template->claims.count; i++) {
+        const named_expr *claim = &template->claims.items[i];
+        const expr *property = expr_find_variable(claim->tree, SLOT_DEVICE, PROPERTY_COUNT);
+        if (property && !properties_have_limits(&kernel->device.properties))
+            return FAIL(KTUNE_INVALID_INPUT,
+                        "%s: %s has no value on the device '%s'; choose another, such as profile:h100",
+                        claim->place, property->constant.string, kernel->device.name);
+        claims[i] = claim->tree;
+    }
+    return KTUNE_OK;
 }
 
 ktune_status questions_check(const kernel_instance *instance, uint32_t fixed, const solver_options *options,
@@ -85,25 +106,21 @@ ktune_status questions_check(const kernel_instance *instance, uint32_t fixed, co
     constraint_system ranged;
     audit result = {.holds = VERDICT_UNKNOWN};
     json_writer writer = {0};
-    const expr **claims = ARENA_NEW(&memory, const expr *, template->claims.count);
-    ktune_status status =
-        claims ? template_over_sizes(template, &instance->hard, fixed, &memory, &ranged) : KTUNE_NO_MEMORY;
-    for (size_t i = 0; i < template->claims.count && !status; i++) {
-        const named_expr *claim = &template->claims.items[i];
-        const expr *property = expr_find_variable(claims[i] = claim->tree, SLOT_DEVICE, PROPERTY_COUNT);
-        if (property && !properties_have_limits(&instance->kernel->device.properties))
-            status = FAIL(KTUNE_INVALID_INPUT,
-                          "%s: %s has no value on the device '%s'; choose another, such as profile:h100",
-                          claim->place, property->constant.string, instance->kernel->device.name);
-    }
-    if (!status)
-        status = audit_run(&ranged, claims, template->claims.count, (uint32_t) template->constraints.count,
-                           &limits, &memory, &result);
-    if (!status && json)
+    const expr **claims = NULL;
+    ktune_status status = template_over_sizes(template, &instance->hard, fixed, &memory, &ranged);
+    if (status || (status = list_claims(instance->kernel, &memory, &claims)))
+        goto done;
+    status = audit_run(&ranged, claims, template->claims.count, (uint32_t) template->constraints.count,
+                       &limits, &memory, &result);
+    if (status)
+        goto done;
+    if (json)
         findings_write_audit(template, &ranged, &result, &writer);
-    else if (!status)
+    else
         findings_print_audit(template, &ranged, &result, out);
+    status = append_json(&writer, out);
+done:
     *holds = result.holds;
     arena_free(&memory);
-    return finish(&writer, status, out);
+    return status;
 }

@@ -1,4 +1,4 @@
-/* Puts a user's question about an instance to the solver, and appends the answer to `out`. */
+/* The solver queries behind `ktune explain` and `ktune check`. Each appends its answer to `out`. */
 #ifndef CLI_QUESTIONS_H
 #define CLI_QUESTIONS_H
 

@@ -40,8 +40,8 @@ static ktune_status print_sample(space *valid, const options *given, printer *ou
 
 static ktune_status print_count(const space_size *size, const printer *out)
 {
-    static const char *const kinds[] = {"exact", "estimate", "at least"}, *const words[] = {"", "about ",
-                                                                                            "at least "};
+    static const char *const kinds[] = {"exact", "estimate", "at least"};
+    static const char *const words[] = {"", "about ", "at least "};
     json_writer result = {0};
     if (out->json) {
         json_open_object(&result, NULL);

@@ -30,25 +30,25 @@ const char *terminal_paint(FILE *stream, terminal_style style)
                                             [STYLE_HEADING] = "\033[1m",
                                             [STYLE_WARNING] = "\033[1;33m",
                                             [STYLE_ERROR] = "\033[1;31m"};
-    const char *refusal = getenv("NO_COLOR");
-    return terminal_is_live(stream) && !(refusal && *refusal) ? sequences[style] : "";
+    const char *no_color = getenv("NO_COLOR");
+    return terminal_is_live(stream) && !(no_color && *no_color) ? sequences[style] : "";
 }
 
-/* The length of the character at `at` if a terminal only shows it; else 0. */
-static size_t harmless_length(const char *at, uint32_t *code)
+/* The length of the character at `at`, or 0 if it is ill-formed or could control a terminal. */
+static size_t printable_length(const char *at, uint32_t *code)
 {
     size_t length = utf8_read(at, code);
     bool layout = *at == '\n' || *at == '\t' || (*at == '\r' && at[1] == '\n');
     return (*code < ' ' && !layout) || (*code >= 0x7f && *code < 0xa0) ? 0 : length;
 }
 
-/* The spelling is JSON's, so that JSON stays what it was. */
-static void write_harmless(FILE *stream, const char *string)
+/* Uses JSON's escapes, so that JSON output keeps its meaning. */
+static void write_escaped(FILE *stream, const char *string)
 {
     while (*string) {
         uint32_t code = 0;
         size_t span = 0;
-        for (size_t length; (length = harmless_length(string + span, &code));)
+        for (size_t length; (length = printable_length(string + span, &code));)
             span += length;
         fwrite(string, 1, span, stream);
         if (!*(string += span))
@@ -59,8 +59,8 @@ static void write_harmless(FILE *stream, const char *string)
     }
 }
 
-/* The cursor rests at the start of the status line. So it is erased whole even where a window that became
- * narrower has wrapped it. */
+/* The cursor is kept at the start of the status line, so that all of the line is erased even if it has
+ * wrapped in a resized window. */
 static void begin_output(void)
 {
     pthread_mutex_lock(&lock);
@@ -80,7 +80,7 @@ bool terminal_write(FILE *stream, const char *string)
     if (stream != stderr && !isatty(fileno(stream)))
         return fputs(string, stream) != EOF;
     begin_output();
-    write_harmless(stream, string);
+    write_escaped(stream, string);
     bool written = fflush(stream) == 0;
     end_output();
     return written;
@@ -92,7 +92,7 @@ void terminal_message(terminal_style style, const char *message)
     begin_output();
     fprintf(stderr, "%sktune:%s%s ", paint, style == STYLE_WARNING ? " warning:" : "",
             *paint ? terminal_paint(stderr, STYLE_PLAIN) : "");
-    write_harmless(stderr, message);
+    write_escaped(stderr, message);
     fputc('\n', stderr);
     end_output();
 }

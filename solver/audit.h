@@ -1,4 +1,5 @@
-/* Everything that is proved about a problem with ranges: its claims, its idle constraints and its gaps. */
+/* All the proofs about a system with ranges: its claims, which constraints are redundant, and whether some
+ * problem size has no valid configuration. */
 #ifndef SOLVER_AUDIT_H
 #define SOLVER_AUDIT_H
 
@@ -7,13 +8,14 @@
 
 typedef struct audit {
     proof *proofs;        /* by claim */
-    verdict *never_binds; /* by constraint */
+    verdict *never_binds; /* by constraint: whether it is redundant */
     gap unserved;
-    verdict holds; /* of all claims together: a refuted one outweighs an unknown one */
+    verdict holds; /* of all claims together: VERDICT_NO if any is refuted, even if another is unknown */
 } audit;
 
-/* Only the first `own_count` constraints are asked whether they bind. Each claim has `options->seconds`; the
- * other questions are advice, and share a fifth of that for each kind. The result lives in `memory`. */
+/* Only the first `own_count` constraints are tested for redundancy. Each claim gets `options->seconds`. The
+ * redundancy tests together get a fifth of that, and so does the search for a gap. The result lives in
+ * `memory`. */
 ktune_status audit_run(const constraint_system *system, const expr *const *claims, size_t claim_count,
                        uint32_t own_count, const solver_options *options, arena *memory, audit *result);
 

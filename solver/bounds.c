@@ -125,8 +125,10 @@ static bounds bitwise(operation op, bounds a, bounds b)
     wide span = 1;
     while (span <= MAXIMUM(largest_magnitude(a), largest_magnitude(b)) && span <= INT64_MAX)
         span *= 2;
+    if (op == OP_BIT_AND && a.low >= 0 && b.low >= 0)
+        return between(0, MINIMUM(a.high, b.high));
     if (op == OP_BIT_AND && (a.low >= 0 || b.low >= 0))
-        return between(0, a.low < 0 ? b.high : b.low < 0 ? a.high : MINIMUM(a.high, b.high));
+        return between(0, a.low < 0 ? b.high : a.high);
     return between(a.low < 0 || b.low < 0 ? -span : 0, span - 1);
 }
 

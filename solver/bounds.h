@@ -10,7 +10,7 @@ typedef struct bounds {
     bool boolean; /* ... is a boolean */
     bool may_divide_by_zero;
     bool may_err;   /* any other fault */
-    bool own_error; /* this very operator, and not just an operand, may err */
+    bool own_error; /* the operator itself, and not only an operand, may cause an error */
     int64_t low, high;
 } bounds;
 

@@ -6,11 +6,11 @@
 #include "solver/propagate.h"
 #include "solver/smt/smt.h"
 
-enum { QUICK_STEPS = 2000000, WITNESS_SAMPLES = 2000 };
+enum { QUICK_STEPS = 2000000, WITNESS_SAMPLES = 2000, Z3_WITNESS_SAMPLES = 20 };
 
 static const double CORE_SECONDS = 0.25;
 
-typedef struct inquiry {
+typedef struct conflict_search {
     const constraint_system *system;
     solver_options options;
     double deadline;
@@ -18,8 +18,8 @@ typedef struct inquiry {
     formula graph; /* not propagated, so that any constraint can be left out */
     smt *solver;
     goal *goals;
-    bool too_hard; /* Z3 once found no core in time, so it is not asked again */
-} inquiry;
+    bool core_timed_out; /* Z3 once found no core in time, so it is not asked again */
+} conflict_search;
 
 bool conflict_is_by_device(const constraint_system *system, const conflict *found)
 {
@@ -44,28 +44,28 @@ ktune_status system_subset(const constraint_system *system, const bool *keep, ar
     return KTUNE_OK;
 }
 
-static void start(inquiry *state, const constraint_system *system, const solver_options *options,
+static void start(conflict_search *state, const constraint_system *system, const solver_options *options,
                   arena *memory)
 {
-    *state = (inquiry){
+    *state = (conflict_search){
         .system = system, .options = *options, .deadline = solver_deadline(options), .memory = memory};
     state->options.max_steps = QUICK_STEPS;
 }
 
-static void finish(inquiry *state)
+static void finish(conflict_search *state)
 {
     smt_close(state->solver);
     formula_free(&state->graph);
 }
 
-static const solver_options *time_left(inquiry *state)
+static const solver_options *time_left(conflict_search *state)
 {
     state->options.seconds = MAXIMUM(state->deadline - clock_seconds(), 1e-3);
     return &state->options;
 }
 
 /* Narrows `keep` to Z3's core, and leaves it as it is if Z3 finds none in time. */
-static ktune_status ask_for_core(inquiry *state, uint32_t index, uint32_t value_index, bool *keep)
+static ktune_status ask_for_core(conflict_search *state, uint32_t index, uint32_t value_index, bool *keep)
 {
     uint32_t count = state->system->constraint_count;
     if (!state->solver) {
@@ -85,32 +85,34 @@ static ktune_status ask_for_core(inquiry *state, uint32_t index, uint32_t value_
     verdict answer = VERDICT_UNKNOWN;
     TRY(smt_solve(state->solver, state->goals, count + 1,
                   MINIMUM(state->deadline, clock_seconds() + CORE_SECONDS), &answer, &point));
-    state->too_hard = answer == VERDICT_UNKNOWN;
+    state->core_timed_out = answer == VERDICT_UNKNOWN;
     for (uint32_t i = 0; i < count && answer == VERDICT_NO; i++)
         keep[i] = state->goals[i].in_core;
     return KTUNE_OK;
 }
 
 /* Whether the kept constraints can hold, with variable `index` pinned unless that is ANY_VALUE. */
-static ktune_status can_hold(inquiry *state, const bool *keep, uint32_t index, uint32_t value_index,
+static ktune_status can_hold(conflict_search *state, const bool *keep, uint32_t index, uint32_t value_index,
                              verdict *answer)
 {
     uint32_t config[SYSTEM_MAX_VARIABLES];
     arena memory = {0};
     constraint_system part;
     ktune_status status = system_subset(state->system, keep, &memory, &part);
-    if (!status && index != ANY_VALUE)
-        status = system_pin(&part, index, value_index, &memory, &part);
-    if (!status)
-        status = solver_find(&part, time_left(state), answer, config);
+    if (status)
+        goto done;
+    if (index != ANY_VALUE && (status = system_pin(&part, index, value_index, &memory, &part)))
+        goto done;
+    status = solver_find(&part, time_left(state), answer, config);
+done:
     arena_free(&memory);
-    /* A constraint that was left out may be the guard against another one's error. */
+    /* An omitted constraint may be what prevents an error in another. */
     if (status == KTUNE_INVALID_INPUT)
         *answer = VERDICT_YES;
     return status == KTUNE_INVALID_INPUT ? KTUNE_OK : status;
 }
 
-static ktune_status find_conflict(inquiry *state, uint32_t index, uint32_t value_index, bool *keep,
+static ktune_status find_conflict(conflict_search *state, uint32_t index, uint32_t value_index, bool *keep,
                                   conflict *result)
 {
     uint32_t count = state->system->constraint_count;
@@ -118,7 +120,7 @@ static ktune_status find_conflict(inquiry *state, uint32_t index, uint32_t value
     if (!result->members)
         return KTUNE_NO_MEMORY;
     memset(keep, true, count);
-    if (state->options.engine != ENGINE_NATIVE && !state->too_hard)
+    if (state->options.engine != ENGINE_NATIVE && !state->core_timed_out)
         TRY(ask_for_core(state, index, value_index, keep));
     for (uint32_t i = count; i-- > 0;) {
         if (!keep[i])
@@ -138,7 +140,7 @@ static ktune_status find_conflict(inquiry *state, uint32_t index, uint32_t value
 ktune_status conflict_find(const constraint_system *system, const solver_options *options, arena *memory,
                            conflict *result)
 {
-    inquiry state;
+    conflict_search state;
     start(&state, system, options, memory);
     bool *keep = ARENA_NEW(memory, bool, system->constraint_count);
     ktune_status status = keep ? find_conflict(&state, ANY_VALUE, 0, keep, result) : KTUNE_NO_MEMORY;
@@ -147,7 +149,7 @@ ktune_status conflict_find(const constraint_system *system, const solver_options
 }
 
 /* Marks the values of a variable that the kept constraints allow, or all if that cannot be listed. */
-static ktune_status mark_allowed(inquiry *state, const bool *keep, uint32_t index, bool *allowed)
+static ktune_status mark_allowed(conflict_search *state, const bool *keep, uint32_t index, bool *allowed)
 {
     constraint_system part;
     space *valid = NULL;
@@ -162,8 +164,8 @@ static ktune_status mark_allowed(inquiry *state, const bool *keep, uint32_t inde
     return status == KTUNE_INVALID_INPUT ? KTUNE_OK : status;
 }
 
-/* Explains the value `first`, and with it every unsettled value for which the same conflict is minimal. */
-static ktune_status explain_value(inquiry *state, uint32_t index, uint32_t first, bool *settled,
+/* Explains the value `first`, and with it every unexplained value for which the same conflict is minimal. */
+static ktune_status explain_value(conflict_search *state, uint32_t index, uint32_t first, bool *settled,
                                   exclusion *result)
 {
     uint32_t count = state->system->variables[index].count;
@@ -192,7 +194,7 @@ static ktune_status explain_value(inquiry *state, uint32_t index, uint32_t first
     return KTUNE_OK;
 }
 
-static ktune_status explain_variable(inquiry *state, const diagram *tree, const keyset *samples,
+static ktune_status explain_variable(conflict_search *state, const diagram *tree, const keyset *samples,
                                      uint32_t index, exclusion_list *result)
 {
     const constraint_system *system = state->system;
@@ -225,13 +227,14 @@ static ktune_status explain_variable(inquiry *state, const diagram *tree, const 
 ktune_status conflict_exclusions(space *valid, const solver_options *options, arena *memory,
                                  exclusion_list *result)
 {
-    inquiry state;
+    conflict_search state;
     start(&state, space_system(valid), options, memory);
     *result = (exclusion_list){.complete = true};
     keyset samples = {.width = state.system->variable_count};
     random_state random = random_seeded(0);
-    size_t sample_count = space_diagram(valid) ? 0 : options->engine == ENGINE_Z3 ? 20 : WITNESS_SAMPLES;
-    ktune_status status = sample_count ? space_sample(valid, &random, sample_count, &samples) : KTUNE_OK;
+    size_t sample_count = options->engine == ENGINE_Z3 ? Z3_WITNESS_SAMPLES : WITNESS_SAMPLES;
+    ktune_status status =
+        space_diagram(valid) ? KTUNE_OK : space_sample(valid, &random, sample_count, &samples);
     for (uint32_t i = 0; i < state.system->variable_count && !status; i++)
         status = explain_variable(&state, space_diagram(valid), &samples, i, result);
     keyset_free(&samples);

@@ -1,4 +1,5 @@
-/* Why nothing is valid, and why a value never is. Z3 gives an unsat core, which is then made minimal. */
+/* Why no configuration is valid, or why none has a certain value. Z3 gives an unsat core, which is then made
+ * minimal. */
 #ifndef SOLVER_CONFLICT_H
 #define SOLVER_CONFLICT_H
 
@@ -6,7 +7,7 @@
 
 /* Constraints that cannot hold together. */
 typedef struct conflict {
-    uint32_t *members; /* indices into the problem's constraints, ascending */
+    uint32_t *members; /* indices into the system's constraints, ascending */
     uint32_t count;
     bool minimal; /* shown to be satisfiable without any one member */
 } conflict;
@@ -26,7 +27,7 @@ typedef struct exclusion_list {
     bool complete; /* else time ran out, and more values may be ruled out */
 } exclusion_list;
 
-/* For a problem that has no valid configuration. The result lives in `memory`. */
+/* For a system that has no valid configuration. The result lives in `memory`. */
 ktune_status conflict_find(const constraint_system *system, const solver_options *options, arena *memory,
                            conflict *result);
 
@@ -34,7 +35,7 @@ ktune_status conflict_find(const constraint_system *system, const solver_options
 ktune_status conflict_exclusions(space *valid, const solver_options *options, arena *memory,
                                  exclusion_list *result);
 
-/* The problem with only the constraints for which `keep` is set, in `memory`. */
+/* The system with only the constraints for which `keep` is set, in `memory`. */
 ktune_status system_subset(const constraint_system *system, const bool *keep, arena *memory,
                            constraint_system *result);
 

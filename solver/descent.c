@@ -30,16 +30,16 @@ ktune_status descent_draw(program *compiled, random_state *random, double *weigh
     return erred && *weight > 0 ? system_fail(compiled->graph->system, compiled->config) : KTUNE_OK;
 }
 
-typedef struct repair {
+typedef struct neighbour_search {
     program *compiled;
     random_state *random;
     const uint32_t *from;
     uint32_t moved_depth, moved_to;
     uint64_t last_step;
-} repair;
+} neighbour_search;
 
 /* Keeps each variable's old value where that can be completed, and else tries the others. */
-static bool complete(const repair *state, uint32_t depth)
+static bool complete(const neighbour_search *state, uint32_t depth)
 {
     program *compiled = state->compiled;
     if (depth == compiled->level_count)
@@ -63,7 +63,7 @@ static bool complete(const repair *state, uint32_t depth)
 
 bool descent_neighbour(program *compiled, random_state *random, const uint32_t *from, uint32_t *config)
 {
-    repair state = {compiled, random, from, 0, 0, compiled->steps + NEIGHBOUR_STEPS};
+    neighbour_search state = {compiled, random, from, 0, 0, compiled->steps + NEIGHBOUR_STEPS};
     uint32_t movable = 0;
     for (uint32_t depth = 0; depth < compiled->level_count; depth++)
         if (compiled->levels[depth].values->count > 1 && random_below(random, ++movable) == 0)
@@ -77,9 +77,9 @@ bool descent_neighbour(program *compiled, random_state *random, const uint32_t *
         place++;
     /* Half of the moves go to an adjacent value, and half anywhere. */
     uint64_t choice = random_below(random, 4);
-    uint32_t jump = choice == 0   ? 1
-                    : choice == 1 ? values->count - 1
-                                  : 1 + (uint32_t)random_below(random, values->count - 1);
+    uint32_t jump = choice == 0 ? 1 : values->count - 1;
+    if (choice >= 2)
+        jump = 1 + (uint32_t)random_below(random, values->count - 1);
     state.moved_to = values->indices[(place + jump) % values->count];
     if (!complete(&state, 0))
         return false;
@@ -91,13 +91,13 @@ typedef struct option {
     uint32_t distance, index;
 } option;
 
-typedef struct approach {
+typedef struct nearest_search {
     program *compiled;
     option *options[SYSTEM_MAX_VARIABLES + 1]; /* by level, nearest first; NULL after the last level */
     uint64_t last_step;
     uint32_t best;
     uint32_t *config;
-} approach;
+} nearest_search;
 
 static int by_distance(const void *left, const void *right)
 {
@@ -105,7 +105,7 @@ static int by_distance(const void *left, const void *right)
     return a->distance != b->distance ? THREE_WAY(a->distance, b->distance) : THREE_WAY(a->index, b->index);
 }
 
-static void approach_from(approach *state, uint32_t depth, uint32_t distance)
+static void search_nearest(nearest_search *state, uint32_t depth, uint32_t distance)
 {
     program *compiled = state->compiled;
     if (!state->options[depth]) {
@@ -119,14 +119,15 @@ static void approach_from(approach *state, uint32_t depth, uint32_t distance)
         if (distance + next->distance >= state->best)
             return;
         if (program_step(compiled, depth, next->index) == STEP_PASSES)
-            approach_from(state, depth + 1, distance + next->distance);
+            search_nearest(state, depth + 1, distance + next->distance);
     }
 }
 
 ktune_status descent_nearest(program *compiled, const uint32_t *target, uint64_t max_steps, uint32_t *config,
                              verdict *found)
 {
-    approach state = {.compiled = compiled, .last_step = compiled->steps + max_steps, .best = UINT32_MAX};
+    nearest_search state = {
+        .compiled = compiled, .last_step = compiled->steps + max_steps, .best = UINT32_MAX};
     state.config = config;
     arena memory = {0};
     for (uint32_t depth = 0; depth < compiled->level_count; depth++) {
@@ -143,11 +144,12 @@ ktune_status descent_nearest(program *compiled, const uint32_t *target, uint64_t
         array_sort(options, here->values->count, sizeof *options, by_distance);
     }
     if (compiled->start == STEP_PASSES)
-        approach_from(&state, 0, 0);
+        search_nearest(&state, 0, 0);
     arena_free(&memory);
-    *found = state.best != UINT32_MAX            ? VERDICT_YES
-             : compiled->steps < state.last_step ? VERDICT_NO
-                                                 : VERDICT_UNKNOWN;
+    if (state.best != UINT32_MAX)
+        *found = VERDICT_YES;
+    else
+        *found = compiled->steps < state.last_step ? VERDICT_NO : VERDICT_UNKNOWN;
     return KTUNE_OK;
 }
 

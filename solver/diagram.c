@@ -57,8 +57,8 @@ static ktune_status add_node(builder *state, uint32_t depth, size_t first_pendin
     return ARRAY_PUSH(&out->nodes, fresh);
 }
 
-/* An error counts only in a configuration that no other condition rules out, so it travels down as `erred`.
- */
+/* An error counts only in a configuration that no other condition rules out, so it is deferred to the last
+ * level as `erred`. */
 static ktune_status build(builder *state, uint32_t depth, bool erred, uint32_t *node)
 {
     program *compiled = state->compiled;

@@ -26,8 +26,8 @@ typedef struct diagram {
 
 typedef ktune_status (*config_visitor)(void *context, const uint32_t *config);
 
-/* KTUNE_UNDECIDED when `max_steps` do not suffice. With `first_only`, the diagram has one configuration at
- * most. Call diagram_free whatever the outcome. */
+/* KTUNE_UNDECIDED when `max_steps` do not suffice. With `first_only`, the diagram has at most one
+ * configuration. Call diagram_free whatever the outcome. */
 ktune_status diagram_build(diagram *out, program *compiled, uint64_t max_steps, bool first_only);
 void diagram_free(diagram *tree);
 

@@ -11,35 +11,35 @@ typedef struct sink {
     operation op; /* OP_TO_LIST to OP_ANY */
     value result;
     value *items;
-    size_t count, capacity, bulk;
+    size_t count, capacity, total_size;
     bool done;
 } sink;
 
 static value run(expr_evaluator *state, const expr *tree);
 
-static bool spend(expr_evaluator *state, uint64_t steps)
+static bool count_steps(expr_evaluator *state, uint64_t steps)
 {
     state->steps += steps;
     return state->steps <= (state->max_steps ? state->max_steps : EXPR_MAX_STEPS) &&
            state->scratch.bytes <= MAX_SCRATCH_BYTES;
 }
 
-/* The room that a value takes when written out, in items. It also bounds the work of comparing it. */
-static size_t bulk_of(value item)
+/* The size of a value with its nested lists flattened, in items. It also bounds the work of comparing it. */
+static size_t flat_size(value item)
 {
     if (item.kind != VALUE_LIST)
         return item.kind == VALUE_STRING ? 1 + strlen(item.string) / sizeof(value) : 1;
-    size_t bulk = item.list->items ? 1 : 1 + item.list->count;
+    size_t total_size = item.list->items ? 1 : 1 + item.list->count;
     for (size_t i = 0; item.list->items && i < item.list->count; i++)
-        bulk += bulk_of(item.list->items[i]);
-    return bulk;
+        total_size += flat_size(item.list->items[i]);
+    return total_size;
 }
 
-/* Pays for an operator that may read all of an operand. A range is never read item by item. */
-static bool spend_on(expr_evaluator *state, value item)
+/* Counts the steps of an operator that may read all of an operand. A range is never read item by item. */
+static bool count_steps_for(expr_evaluator *state, value item)
 {
     bool range = item.kind == VALUE_LIST && !item.list->items && !item.list->item;
-    return range || spend(state, bulk_of(item) - 1);
+    return range || count_steps(state, flat_size(item) - 1);
 }
 
 static value make_list(expr_evaluator *state, value_list contents)
@@ -65,8 +65,8 @@ static value apply(const expr_evaluator *state, operation op, value a, value b)
 static void store_item(expr_evaluator *state, sink *into, value item)
 {
     /* Lists of lists could otherwise double their true size at every step. */
-    size_t bulk = bulk_of(item);
-    if ((into->bulk += bulk) > EXPR_MAX_LIST || !spend(state, bulk - 1)) {
+    size_t total_size = flat_size(item);
+    if ((into->total_size += total_size) > EXPR_MAX_LIST || !count_steps(state, total_size - 1)) {
         stop(into, value_fault(FAULT_LIMIT));
         return;
     }
@@ -95,13 +95,14 @@ static void take(expr_evaluator *state, sink *into, value item)
         stop(into, item);
     else if (into->op == OP_TO_LIST)
         store_item(state, into, item);
-    else if (item.kind == VALUE_STRING && !spend_on(state, item))
+    else if (item.kind == VALUE_STRING && !count_steps_for(state, item))
         stop(into, value_fault(FAULT_LIMIT));
     else if (into->op == OP_SUM)
         into->result = apply(state, OP_ADD, into->result, item);
+    else if ((into->op == OP_MIN_OF || into->op == OP_MAX_OF) && !into->count)
+        into->result = item;
     else if (into->op == OP_MIN_OF || into->op == OP_MAX_OF)
-        into->result =
-            into->count ? apply(state, into->op == OP_MIN_OF ? OP_MIN : OP_MAX, into->result, item) : item;
+        into->result = apply(state, into->op == OP_MIN_OF ? OP_MIN : OP_MAX, into->result, item);
     else if (value_is_true(item) == (into->op == OP_ANY))
         stop(into, value_boolean(into->op == OP_ANY));
     into->count++;
@@ -110,7 +111,7 @@ static void take(expr_evaluator *state, sink *into, value item)
 static void take_all(expr_evaluator *state, sink *into, const value_list *list)
 {
     for (size_t i = 0; i < list->count && !into->done; i++)
-        take(state, into, spend(state, 1) ? value_item(list, i) : value_fault(FAULT_LIMIT));
+        take(state, into, count_steps(state, 1) ? value_item(list, i) : value_fault(FAULT_LIMIT));
 }
 
 static void pour(expr_evaluator *state, const expr *tree, sink *into)
@@ -129,8 +130,8 @@ static void pour(expr_evaluator *state, const expr *tree, sink *into)
     value outer = state->locals[tree->slot];
     for (size_t i = 0; i < source.list->count && !into->done; i++) {
         state->locals[tree->slot] = value_item(source.list, i);
-        value wanted =
-            spend(state, 1 + tree->weight / 8) ? run(state, tree->operands[1]) : value_fault(FAULT_LIMIT);
+        value wanted = count_steps(state, 1 + tree->weight / 8) ? run(state, tree->operands[1])
+                                                                : value_fault(FAULT_LIMIT);
         if (wanted.kind == VALUE_FAULT)
             stop(into, wanted);
         else if (value_is_true(wanted) && tree->op == OP_FLATTEN)
@@ -189,7 +190,7 @@ static value join(expr_evaluator *state, operation op, value a, value b)
 {
     if (op == OP_ADD && a.kind == VALUE_STRING && b.kind == VALUE_STRING) {
         size_t length = strlen(a.string) + strlen(b.string);
-        if (length > VALUE_MAX_STRING || !spend(state, length))
+        if (length > VALUE_MAX_STRING || !count_steps(state, length))
             return value_fault(FAULT_LIMIT);
         const char *joined = arena_format(&state->scratch, "%s%s", a.string, b.string);
         return joined ? value_string(joined) : value_fault(FAULT_MEMORY);
@@ -211,7 +212,7 @@ static value join(expr_evaluator *state, operation op, value a, value b)
 static value run_operator(expr_evaluator *state, const expr *tree)
 {
     value a = run(state, tree->operands[0]);
-    if (a.kind == VALUE_STRING && !spend_on(state, a))
+    if (a.kind == VALUE_STRING && !count_steps_for(state, a))
         return value_fault(FAULT_LIMIT);
     if (a.kind == VALUE_FAULT || tree->count == 1)
         return apply(state, tree->op, a, a);
@@ -220,7 +221,7 @@ static value run_operator(expr_evaluator *state, const expr *tree)
     if ((tree->op == OP_AND || tree->op == OP_OR) && value_is_true(a) != (tree->op == OP_AND))
         return a;
     value b = run(state, tree->operands[1]);
-    /* fmod may take a turn for each bit between the exponents. */
+    /* fmod may iterate once for each bit of difference between the exponents. */
     if ((tree->op == OP_MODULO || tree->op == OP_FLOOR_DIVIDE) &&
         (a.kind == VALUE_REAL || b.kind == VALUE_REAL))
         state->steps += REAL_REMAINDER_STEPS;
@@ -228,7 +229,7 @@ static value run_operator(expr_evaluator *state, const expr *tree)
         return apply(state, tree->op, a, b);
     if (tree->op == OP_ADD || tree->op == OP_MULTIPLY)
         return join(state, tree->op, a, b);
-    if (tree->op != OP_INDEX && !(spend_on(state, a) && spend_on(state, b)))
+    if (tree->op != OP_INDEX && !(count_steps_for(state, a) && count_steps_for(state, b)))
         return value_fault(FAULT_LIMIT);
     return apply(state, tree->op, a, b);
 }
@@ -244,15 +245,15 @@ static value run(expr_evaluator *state, const expr *tree)
         result = state->slots[tree->slot];
     else
         result = tree->op <= OP_IF ? run_operator(state, tree) : run_list_operation(state, tree);
-    if (result.kind == VALUE_FAULT && !state->culprit && (tree->text || tree->name))
-        state->culprit = tree;
+    if (result.kind == VALUE_FAULT && !state->fault_site && (tree->text || tree->name))
+        state->fault_site = tree;
     return result;
 }
 
 value evaluate(expr_evaluator *state, const expr *tree)
 {
     state->steps = 0;
-    state->culprit = NULL;
+    state->fault_site = NULL;
     if (state->scratch.bytes)
         arena_reset(&state->scratch);
     return run(state, tree);
@@ -267,12 +268,12 @@ ktune_status evaluator_fail(const expr_evaluator *state, value outcome)
 {
     if (outcome.integer == FAULT_MEMORY)
         return FAIL_MEMORY();
-    const expr *culprit = state->culprit;
-    if (culprit && culprit->text)
+    const expr *fault_site = state->fault_site;
+    if (fault_site && fault_site->text)
         return FAIL(KTUNE_INVALID_INPUT, "%s, in '%.*s'", fault_text(outcome),
-                    (int)MINIMUM(culprit->length, 200), culprit->text);
-    return FAIL(KTUNE_INVALID_INPUT, "%s%s%s", fault_text(outcome), culprit ? ": " : "",
-                culprit ? culprit->name : "");
+                    (int)MINIMUM(fault_site->length, 200), fault_site->text);
+    return FAIL(KTUNE_INVALID_INPUT, "%s%s%s", fault_text(outcome), fault_site ? ": " : "",
+                fault_site ? fault_site->name : "");
 }
 
 static ktune_status wrong_type(const expr_evaluator *state, const expr *tree, value found, const char *wanted)

@@ -1,4 +1,4 @@
-/* The tree evaluator: the reference for what an expression means. */
+/* The tree evaluator: the reference semantics of expressions. */
 #ifndef SOLVER_EVALUATE_H
 #define SOLVER_EVALUATE_H
 
@@ -7,10 +7,10 @@
 /* Set `slots` and leave the rest zero. One per thread. */
 typedef struct expr_evaluator {
     const value *slots;
-    uint64_t max_steps;  /* list items visited per evaluation; 0 means EXPR_MAX_STEPS */
-    bool widen;          /* an integer that overflows becomes a double */
-    arena scratch;       /* lists and strings in the last result */
-    const expr *culprit; /* where the last fault arose */
+    uint64_t max_steps;     /* list items visited per evaluation; 0 means EXPR_MAX_STEPS */
+    bool widen;             /* an integer that overflows becomes a double */
+    arena scratch;          /* lists and strings in the last result */
+    const expr *fault_site; /* the subexpression that caused the last fault */
     uint64_t steps;
     value locals[EXPR_MAX_LOCALS];
 } expr_evaluator;

@@ -1,6 +1,6 @@
 #include "solver/explain.h"
 
-/* Each broken constraint is a minimal conflict by itself, so the first stands for the configuration. */
+/* Each violated constraint is a minimal conflict by itself, so the first one is reported as the conflict. */
 static ktune_status explain_config(const constraint_system *system, const uint32_t *config, arena *memory,
                                    explanation *result)
 {
@@ -11,7 +11,7 @@ static ktune_status explain_config(const constraint_system *system, const uint32
     return KTUNE_OK;
 }
 
-static ktune_status consult_space(space *valid, const uint32_t *given, const solver_options *options,
+static ktune_status explain_space(space *valid, const uint32_t *given, const solver_options *options,
                                   arena *memory, explanation *result)
 {
     if (!result->given_count)
@@ -41,7 +41,7 @@ ktune_status explain_system(const constraint_system *system, const uint32_t *giv
     space *valid = NULL;
     ktune_status status = space_open(system, options, &valid);
     if (!status)
-        status = consult_space(valid, given, options, memory, result);
+        status = explain_space(valid, given, options, memory, result);
     space_close(valid);
     return status;
 }

@@ -1,4 +1,4 @@
-/* All that there is to say about a space, or about the configurations that have certain values. */
+/* Explains a space, or the configurations in it that have certain values. */
 #ifndef SOLVER_EXPLAIN_H
 #define SOLVER_EXPLAIN_H
 
@@ -14,7 +14,7 @@ typedef struct explanation {
     uint32_t nearest[SYSTEM_MAX_VARIABLES];
 } explanation;
 
-/* `given` has ANY_VALUE for each variable that is free. The result lives in `memory`, but for
+/* `given` has ANY_VALUE for each variable that is free. The result lives in `memory`, except for
  * `excluded.found.items`, which the caller frees whatever the outcome. */
 ktune_status explain_system(const constraint_system *system, const uint32_t *given,
                             const solver_options *options, arena *memory, explanation *result);

@@ -1,4 +1,4 @@
-/* Expressions: parsed once into an immutable tree, which the evaluator, the lister and Z3 all read. */
+/* Expressions: parsed once into an immutable tree, which the evaluator and both engines read. */
 #ifndef SOLVER_EXPR_H
 #define SOLVER_EXPR_H
 
@@ -28,7 +28,7 @@ typedef struct expr {
     uint32_t weight, depth;
 } expr;
 
-/* Gives names their meaning. `resolve` returns a tree, or NULL with the error message set. */
+/* Resolves names. `resolve` returns a tree, or NULL with the error message set. */
 typedef struct expr_scope {
     const expr *(*resolve)(void *context, const char *name);
     void *context;
@@ -51,7 +51,7 @@ expr *expr_named(arena *memory, const expr *tree, const char *name);
 
 /* The first variable of the tree whose slot is in [first, first + count), or NULL. `tree` may be NULL. */
 const expr *expr_find_variable(const expr *tree, uint32_t first, uint32_t count);
-/* Hashes the meaning: not the spacing, and not the names of named expressions. `tree` may be NULL. */
+/* Hashes the structure, ignoring spacing and the names of named expressions. `tree` may be NULL. */
 void expr_hash(const expr *tree, hash *state);
 /* Its name if it has one, else its text. */
 void expr_print(const expr *tree, text *out);

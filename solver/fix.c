@@ -15,7 +15,7 @@ typedef struct fix_search {
     arena *memory;
     value *slots;
     expr_evaluator values;
-    constraint_system trial; /* the constraints that stay, and a last one that each search replaces */
+    constraint_system relaxed; /* the constraints that stay, and a last one that each search replaces */
     constraint *rules;
 } fix_search;
 
@@ -27,7 +27,7 @@ static bool depends_on_variables(const constraint_system *system, const expr *tr
     return false;
 }
 
-static bool is_ceiling(operation op)
+static bool is_upper_limit(operation op)
 {
     return op == OP_LESS || op == OP_LESS_EQUAL;
 }
@@ -47,19 +47,20 @@ static bool read_limit(fix_search *state, const expr *tree, fix *change)
     return value_is_number(change->limit);
 }
 
-/* Solves the trial with `condition` as its last constraint, and leaves a solution in the slots. */
+/* Solves the relaxed system with `condition` as its last constraint, and leaves a solution in the slots. */
 static ktune_status try_with(fix_search *state, const expr *condition, verdict *answer)
 {
     uint32_t config[SYSTEM_MAX_VARIABLES];
-    if (!(state->rules[state->trial.constraint_count - 1].condition = condition))
+    if (!(state->rules[state->relaxed.constraint_count - 1].condition = condition))
         return KTUNE_NO_MEMORY;
     state->options.seconds = state->deadline - clock_seconds();
     *answer = VERDICT_UNKNOWN;
-    ktune_status status =
-        state->options.seconds > 0 ? solver_find(&state->trial, &state->options, answer, config) : KTUNE_OK;
+    if (state->options.seconds <= 0)
+        return KTUNE_OK;
+    ktune_status status = solver_find(&state->relaxed, &state->options, answer, config);
     if (!status && *answer == VERDICT_YES)
         system_assign(state->system, config, state->slots);
-    /* The constraint that was left out may be the guard against another one's error. */
+    /* The omitted constraint may be what prevents an error in another. */
     return status == KTUNE_INVALID_INPUT ? KTUNE_OK : status;
 }
 
@@ -79,10 +80,11 @@ static value halfway(value a, value b)
     return value_real(value_as_real(a) / 2 + value_as_real(b) / 2);
 }
 
-/* Halves the gap to the limit. Asking for any improvement in between ends the search on reals too. */
-static ktune_status approach_limit(fix_search *state, fix *change, verdict *found)
+/* Bisects towards the limit. Each round first asks for any improvement at all, so that it ends on reals too.
+ */
+static ktune_status bisect_to_limit(fix_search *state, fix *change, verdict *found)
 {
-    operation nearer = is_ceiling(change->op) ? OP_LESS : OP_GREATER;
+    operation nearer = is_upper_limit(change->op) ? OP_LESS : OP_GREATER;
     value out_of_reach = change->limit;
     TRY(try_bound(state, change, nearer, value_real(nearer == OP_LESS ? INFINITY : -INFINITY), found));
     verdict answer = *found;
@@ -113,8 +115,8 @@ static uint32_t split_conjuncts(const expr *tree, const expr **parts)
     return count;
 }
 
-/* The trial holds the others of the conflict's members, or with no `among` every other constraint. */
-static void start_trial(fix_search *state, const conflict *among, uint32_t left_out)
+/* Fills the relaxed system with the conflict's other members, or all other constraints if `among` is NULL. */
+static void start_relaxed(fix_search *state, const conflict *among, uint32_t left_out)
 {
     const constraint_system *system = state->system;
     uint32_t count = 0;
@@ -124,11 +126,12 @@ static void start_trial(fix_search *state, const conflict *among, uint32_t left_
             state->rules[count++] = system->constraints[index];
     }
     state->rules[count] = system->constraints[left_out];
-    state->trial.constraint_count = count + 1;
+    state->relaxed.constraint_count = count + 1;
 }
 
-/* Moves the first limit in the constraint whose move is enough; the rest of the constraint stays. */
-static ktune_status move_a_limit(fix_search *state, const conflict *among, fix *change)
+/* Finds the first limit in the constraint that can be relaxed enough, with the rest of the constraint kept.
+ */
+static ktune_status relax_limit(fix_search *state, const conflict *among, fix *change)
 {
     const constraint *rule = &state->system->constraints[change->constraint];
     const expr *parts[MAX_CONJUNCTS];
@@ -137,15 +140,15 @@ static ktune_status move_a_limit(fix_search *state, const conflict *among, fix *
         fix candidate = *change;
         if (!read_limit(state, parts[moved], &candidate))
             continue;
-        start_trial(state, among, change->constraint);
+        start_relaxed(state, among, change->constraint);
         for (uint32_t i = 0; i < count; i++) {
             if (i != moved) {
-                state->rules[state->trial.constraint_count - 1].condition = parts[i];
-                state->rules[state->trial.constraint_count++] = *rule;
+                state->rules[state->relaxed.constraint_count - 1].condition = parts[i];
+                state->rules[state->relaxed.constraint_count++] = *rule;
             }
         }
         verdict found = VERDICT_UNKNOWN;
-        TRY(approach_limit(state, &candidate, &found));
+        TRY(bisect_to_limit(state, &candidate, &found));
         if (found == VERDICT_YES) {
             *change = candidate;
             break;
@@ -162,7 +165,7 @@ static double size_of(const fix *change)
     return fabs(needed - limit) / fmax(fmin(fabs(needed), fabs(limit)), 1e-9);
 }
 
-static int by_promise(const void *left, const void *right)
+static int by_preference(const void *left, const void *right)
 {
     const fix *a = left, *b = right;
     int order = THREE_WAY(a->suffices != VERDICT_YES, b->suffices != VERDICT_YES);
@@ -175,11 +178,11 @@ static ktune_status find_fixes(fix_search *state, const conflict *reason, fix *f
     const expr *anything = expr_constant(state->memory, value_boolean(true));
     for (uint32_t i = 0; i < reason->count; i++) {
         fixes[i] = (fix){.constraint = reason->members[i]};
-        start_trial(state, NULL, fixes[i].constraint);
+        start_relaxed(state, NULL, fixes[i].constraint);
         TRY(try_with(state, anything, &fixes[i].suffices));
-        TRY(move_a_limit(state, fixes[i].suffices == VERDICT_YES ? NULL : reason, &fixes[i]));
+        TRY(relax_limit(state, fixes[i].suffices == VERDICT_YES ? NULL : reason, &fixes[i]));
     }
-    array_sort(fixes, reason->count, sizeof *fixes, by_promise);
+    array_sort(fixes, reason->count, sizeof *fixes, by_preference);
     return KTUNE_OK;
 }
 
@@ -197,14 +200,14 @@ ktune_status fix_diagnose(const constraint_system *system, const solver_options 
                         .deadline = solver_deadline(options),
                         .memory = memory,
                         .slots = system_copy_slots(system, memory),
-                        .trial = *system,
+                        .relaxed = *system,
                         .rules = ARENA_NEW(memory, constraint, system->constraint_count + MAX_CONJUNCTS)};
     result->fixes = ARENA_NEW(memory, fix, result->reason.count);
     if (!state.slots || !state.rules || !result->fixes)
         return KTUNE_NO_MEMORY;
     state.options.max_steps = QUICK_STEPS;
     state.values.slots = state.slots;
-    state.trial.constraints = state.rules;
+    state.relaxed.constraints = state.rules;
     ktune_status status = find_fixes(&state, &result->reason, result->fixes);
     evaluator_free(&state.values);
     return status;
@@ -224,7 +227,7 @@ void fix_print(const constraint_system *system, const fix *change, text *out)
                                          "the minimum is"};
     text_add(out, system->constraints[change->constraint].name);
     if (change->side) {
-        text_add(out, is_ceiling(change->op) ? " needs " : " reaches only ");
+        text_add(out, is_upper_limit(change->op) ? " needs " : " reaches only ");
         print_number(change->needed, out);
         text_add(out, " for ");
         expr_print(change->side, out);
@@ -248,21 +251,22 @@ static void print_operand(const expr *tree, value item, text *out)
     print_number(item, out);
 }
 
-/* Says why a tree is not true, by its smallest parts that are to blame. */
+/* Prints why a tree is not true, in terms of the smallest subexpressions that cause it. */
 static void print_cause(expr_evaluator *values, const expr *tree, text *out)
 {
     static const char *const spellings[] = {"==", "!=", "<", "<=", ">", ">=", "in"};
     value outcome = evaluate(values, tree);
     if (outcome.kind == VALUE_FAULT) {
         text_format(out, "%s in ", fault_text(outcome));
-        expr_print(values->culprit ? values->culprit : tree, out);
+        expr_print(values->fault_site ? values->fault_site : tree, out);
     } else if (tree->op == OP_OR) {
         print_cause(values, tree->operands[0], out);
         text_add(out, ", and ");
         print_cause(values, tree->operands[1], out);
     } else if (tree->op == OP_AND || tree->op == OP_IF) {
         bool first = value_is_true(evaluate(values, tree->operands[0]));
-        print_cause(values, tree->operands[first ? 1 : tree->op == OP_IF ? 2 : 0], out);
+        const expr *if_false = tree->operands[tree->op == OP_IF ? 2 : 0];
+        print_cause(values, first ? tree->operands[1] : if_false, out);
     } else if (operation_is_comparison(tree->op) || tree->op == OP_IN) {
         expr_print(tree->operands[0], out);
         text_add(out, " is ");

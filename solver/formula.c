@@ -3,7 +3,7 @@
 #include <stdlib.h>
 #include <string.h>
 
-/* What lower() returns for a tree whose value may be a list or a string made on the spot. */
+/* What lower() returns for a tree whose value may be a list or a computed string. */
 #define NO_TERM UINT32_MAX
 
 enum { KEY_WORDS = 6 };
@@ -36,9 +36,16 @@ term_id formula_constant(formula *graph, value constant)
                     (term){.op = OP_CONSTANT, .constant = constant, .range = bounds_of_value(constant)});
 }
 
+static uint32_t operand_count(operation op)
+{
+    if (operation_is_unary(op))
+        return 1;
+    return op == OP_IF ? 3 : 2;
+}
+
 term_id formula_make(formula *graph, operation op, term_id a, term_id b, term_id c)
 {
-    uint32_t count = operation_is_unary(op) ? 1 : op == OP_IF ? 3 : 2;
+    uint32_t count = operand_count(op);
     b = count > 1 ? b : TERM_FALSE;
     c = count > 2 ? c : TERM_FALSE;
     const term *x = formula_term(graph, a), *y = formula_term(graph, b), *z = formula_term(graph, c);
@@ -137,7 +144,8 @@ static term_id lower_whole(formula *graph, const expr *tree, bool root)
         graph->may_be_costly |= value_is_over_limit(outcome);
         if (outcome.kind != VALUE_LIST || outcome.list->items)
             return formula_constant(graph, value_keep(&graph->memory, outcome));
-        outcome.list = arena_copy(&graph->memory, outcome.list, sizeof *outcome.list); /* a range stays one */
+        outcome.list =
+            arena_copy(&graph->memory, outcome.list, sizeof *outcome.list); /* a range is not expanded */
         return formula_constant(graph, outcome.list ? outcome : value_fault(FAULT_MEMORY));
     }
     operation op = tree->op;
@@ -196,8 +204,8 @@ static term_id variable_term(formula *graph, uint32_t index)
     return add_term(graph, fresh);
 }
 
-/* Each constraint may cost the whole limit of steps for each value, so a refusal is looked for early. */
-static ktune_status refuse_costly(formula *graph)
+/* A constraint could use up the step limit for every value, so look for such a constraint early. */
+static ktune_status reject_costly(formula *graph)
 {
     if (!graph->may_be_costly || graph->probed)
         return KTUNE_OK;
@@ -216,7 +224,7 @@ ktune_status formula_rebuild(formula *graph)
         graph->domains[i].term = variable_term(graph, i);
     for (uint32_t i = 0; i < graph->system->constraint_count; i++) {
         graph->constraints[i] = formula_lower(graph, graph->system->constraints[i].condition);
-        TRY(refuse_costly(graph));
+        TRY(reject_costly(graph));
     }
     return formula_status(graph);
 }

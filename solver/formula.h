@@ -1,5 +1,5 @@
-/* A problem's trees as one graph of terms: known names are folded in, equal parts are shared, and each term
- * has its bounds. Both engines start from here. */
+/* A system's expressions as one graph of terms: constants are folded, common subexpressions are shared, and
+ * each term has its bounds. Both engines start from here. */
 #ifndef SOLVER_FORMULA_H
 #define SOLVER_FORMULA_H
 
@@ -36,9 +36,9 @@ typedef struct formula {
     const constraint_system *system; /* borrowed */
     domain domains[SYSTEM_MAX_VARIABLES];
     ARRAY(term) terms;
-    term_id *constraints;       /* one for each of the problem's */
+    term_id *constraints;       /* one for each of the system's */
     bool failed;                /* memory ran out; whatever was made since is TERM_FALSE */
-    bool may_be_costly, probed; /* it builds lists; it has been tried against the limit of steps */
+    bool may_be_costly, probed; /* it builds lists; system_probe_limit has run */
     arena memory;
     keyset shared;
     value *slots;
@@ -48,7 +48,7 @@ typedef struct formula {
 /* Call formula_free whatever the outcome. */
 ktune_status formula_open(formula *graph, const constraint_system *system);
 void formula_free(formula *graph);
-/* Makes every term anew after domains have shrunk. Earlier term numbers lose their meaning. */
+/* Rebuilds every term after domains have shrunk. Earlier term numbers become invalid. */
 ktune_status formula_rebuild(formula *graph);
 ktune_status formula_status(const formula *graph);
 

@@ -1,5 +1,5 @@
-/* Z3 proposes sizes that none of the configurations found so far serves, and a search at those sizes either
- * finds one more configuration or shows that there is none. */
+/* Z3 proposes sizes at which none of the configurations found so far is valid, and a search at those sizes
+ * either finds one more configuration or shows that there is none. */
 #include "solver/gap.h"
 
 #include <stdlib.h>
@@ -18,8 +18,8 @@ typedef struct gap_search {
     constraint_system sizes; /* the ranges alone, under no constraint */
     formula graph;
     smt *solver;
-    goal
-        goals[MAX_CONFIGURATIONS + 1]; /* the constraints on sizes alone, then each configuration's failure */
+    /* That the constraints on sizes alone hold; then, for each configuration, that it is invalid. */
+    goal goals[MAX_CONFIGURATIONS + 1];
     size_t goal_count;
 } gap_search;
 

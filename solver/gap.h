@@ -1,4 +1,4 @@
-/* Sizes at which no configuration is valid. The problem has ranges, as in prove.h. */
+/* Finds a gap: a problem size at which no configuration is valid. The system has ranges, as in prove.h. */
 #ifndef SOLVER_GAP_H
 #define SOLVER_GAP_H
 
@@ -10,8 +10,8 @@ typedef struct gap {
     conflict reason; /* at those sizes */
 } gap;
 
-/* Prefers sizes that meet the constraints on sizes alone, since breaking one of those surprises nobody.
- * The result lives in `memory`. */
+/* Prefers sizes that meet the constraints on sizes alone, since the author intended the gaps that those
+ * leave. The result lives in `memory`. */
 ktune_status gap_find(const constraint_system *system, const solver_options *options, arena *memory,
                       gap *result);
 

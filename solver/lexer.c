@@ -9,15 +9,27 @@
 #include "base/number.h"
 #include "base/utf8.h"
 
+static int base_of(const char *number)
+{
+    if (number[0] != '0')
+        return 10;
+    switch (number[1] | 0x20) {
+    case 'x':
+        return 16;
+    case 'o':
+        return 8;
+    case 'b':
+        return 2;
+    default:
+        return 10;
+    }
+}
+
 static ktune_status read_number(const char *start, token *out)
 {
     char digits[80];
     size_t count = 0;
-    int base = start[0] != '0'            ? 10
-               : (start[1] | 0x20) == 'x' ? 16
-               : (start[1] | 0x20) == 'o' ? 8
-               : (start[1] | 0x20) == 'b' ? 2
-                                          : 10;
+    int base = base_of(start);
     const char *at = start + (base == 10 ? 0 : 2);
     for (; name_is_part(*at) || *at == '.' ||
            ((*at == '+' || *at == '-') && base == 10 && (at[-1] | 0x20) == 'e');

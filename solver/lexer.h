@@ -1,4 +1,4 @@
-/* Cuts an expression into tokens. */
+/* Splits an expression into tokens. */
 #ifndef SOLVER_LEXER_H
 #define SOLVER_LEXER_H
 

@@ -30,10 +30,11 @@ ktune_status space_minimise(space *valid, cost_function cost, void *context, siz
     TRY(space_sample(valid, &random, all ? budget : (budget + 1) / 2, &result->configs));
     TRY(rank_from(result, 0, cost, context));
 
-    size_t brood = budget / 2 / GENERATIONS + 1;
+    size_t per_generation = budget / 2 / GENERATIONS + 1;
     for (int generation = 0; !all && generation < GENERATIONS && result->order.count; generation++) {
         uint32_t first = result->configs.count;
-        for (size_t tries = 0; tries < 4 * brood && result->configs.count < first + brood; tries++) {
+        for (size_t tries = 0; tries < 4 * per_generation && result->configs.count < first + per_generation;
+             tries++) {
             uint32_t config[SYSTEM_MAX_VARIABLES], further[SYSTEM_MAX_VARIABLES];
             size_t parent =
                 random_below(&random, 1 + random_below(&random, MINIMUM(PARENTS, result->order.count)));

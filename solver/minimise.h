@@ -12,7 +12,7 @@ typedef struct costed {
     uint32_t config; /* its number in `configs` */
 } costed;
 
-/* For array_sort: the cheapest first, and equals by their numbers. */
+/* For array_sort: the cheapest first, with ties broken by number. */
 int costed_compare(const void *left, const void *right);
 
 typedef struct cheapest {
@@ -22,7 +22,7 @@ typedef struct cheapest {
 
 /* Tries every configuration if there are at most `budget`; else that many, half of them drawn at random and
  * half as neighbours of the best so far. The same arguments give the same result.
- * `result` comes in zeroed but for `configs`, which has its width and any valid ones to start from. */
+ * On entry `result` is zero except for `configs`, which has its width and any valid starting points. */
 ktune_status space_minimise(space *valid, cost_function cost, void *context, size_t budget, cheapest *result);
 void cheapest_free(cheapest *result);
 

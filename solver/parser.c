@@ -14,13 +14,13 @@ typedef struct parser {
     int nesting;
     const token *locals[EXPR_MAX_LOCALS];
     uint32_t local_count;
-    const token *culprit; /* stays NULL when the failure is one of memory */
+    const token *error_token; /* stays NULL when memory runs out */
 } parser;
 
 typedef ARRAY(const expr *) expr_list;
 
 #define SYNTAX_ERROR(state, where, ...)                                                                      \
-    (error_set(__VA_ARGS__), (state)->culprit = (where), (const expr *)NULL)
+    (error_set(__VA_ARGS__), (state)->error_token = (where), (const expr *)NULL)
 
 static const char *const keywords[] = {"and", "or",   "not",   "in",   "if",   "else",
                                        "for", "True", "False", "true", "false"};
@@ -178,7 +178,7 @@ static const expr *parse_clause(parser *state, size_t element, size_t first_for)
     return finish(state, &state->tokens.items[element], node);
 }
 
-/* What stands between brackets: a comprehension, which gives one item, or items with commas. */
+/* The contents of brackets: a comprehension, which gives one item, or items with commas. */
 static bool parse_items(parser *state, const char *close, expr_list *items, bool *single)
 {
     size_t first_for = find_for(state), element = state->at;
@@ -233,7 +233,7 @@ static const expr *parse_call(parser *state, const token *first, const char *nam
     }
     error_set("unknown function '%s'", name);
     suggestion_append(&nearest);
-    state->culprit = first;
+    state->error_token = first;
     return NULL;
 }
 
@@ -262,7 +262,7 @@ static const expr *parse_name(parser *state)
     const expr *meaning = state->scope ? state->scope->resolve(state->scope->context, name)
                                        : SYNTAX_ERROR(state, word, "unknown name '%s'", name);
     if (!meaning)
-        state->culprit = word;
+        state->error_token = word;
     return meaning;
 }
 
@@ -275,9 +275,10 @@ static const expr *parse_atom(parser *state)
         state->at++;
         return finish(state, first, expr_constant(state->memory, first->literal));
     }
-    const char *close = accept(state, "(") ? ")" : accept(state, "[") ? "]" : NULL;
-    if (!close)
+    bool is_parenthesis = accept(state, "(");
+    if (!is_parenthesis && !accept(state, "["))
         return unexpected(state, "a value");
+    const char *close = is_parenthesis ? ")" : "]";
     expr_list items = {0};
     bool single = false;
     const expr *result = NULL;
@@ -300,9 +301,9 @@ static const expr *parse_nested(parser *state, int level)
     const expr *result = parse_level(state, level ? level : LEVEL_OR);
     if (!level && result && accept(state, "if")) {
         const expr *condition = parse_level(state, LEVEL_OR);
-        const expr *otherwise = !condition              ? NULL
-                                : accept(state, "else") ? parse_expression(state)
-                                                        : unexpected(state, "'else'");
+        const expr *otherwise = NULL;
+        if (condition)
+            otherwise = accept(state, "else") ? parse_expression(state) : unexpected(state, "'else'");
         result = finish(state, first, expr_if(state->memory, condition, result, otherwise));
     }
     state->nesting--;
@@ -317,12 +318,14 @@ static const expr *parse_expression(parser *state)
 static const expr *parse_prefix(parser *state)
 {
     const token *first = peek(state);
-    operation op = accept(state, "-")   ? OP_NEGATE
-                   : accept(state, "+") ? OP_PLUS
-                   : accept(state, "~") ? OP_INVERT
-                                        : OP_CONSTANT;
-    if (op != OP_CONSTANT)
-        return finish(state, first, expr_unary(state->memory, op, parse_nested(state, LEVEL_PREFIX)));
+    static const struct {
+        const char *spelling;
+        operation op;
+    } prefixes[] = {{"-", OP_NEGATE}, {"+", OP_PLUS}, {"~", OP_INVERT}};
+    for (size_t i = 0; i < COUNT_OF(prefixes); i++)
+        if (accept(state, prefixes[i].spelling))
+            return finish(state, first,
+                          expr_unary(state->memory, prefixes[i].op, parse_nested(state, LEVEL_PREFIX)));
     const expr *result = parse_atom(state);
     while (result && accept(state, "[")) {
         const expr *index = parse_expression(state);
@@ -381,7 +384,7 @@ static const expr *parse_level(parser *state, int level)
     return result;
 }
 
-/* Checked first, so that no rule has to look ahead through a tower of brackets. */
+/* Checked first, so that no rule has to look ahead through deeply nested brackets. */
 static ktune_status check_brackets(const parser *state, size_t *offset)
 {
     int depth = 0;
@@ -395,6 +398,19 @@ static ktune_status check_brackets(const parser *state, size_t *offset)
     return KTUNE_OK;
 }
 
+static ktune_status parse_source(parser *state, const expr **result, size_t *offset)
+{
+    TRY(lexer_run(state->memory, state->source, &state->tokens, offset));
+    TRY(check_brackets(state, offset));
+    *result = parse_expression(state);
+    if (*result && peek(state)->kind != TOKEN_END)
+        *result = unexpected(state, "an operator");
+    *offset = state->error_token ? state->error_token->offset : 0;
+    if (*result)
+        return KTUNE_OK;
+    return state->error_token ? KTUNE_INVALID_INPUT : KTUNE_NO_MEMORY;
+}
+
 ktune_status expr_parse(arena *memory, const char *source, const expr_scope *scope, const expr **result,
                         size_t *offset)
 {
@@ -402,18 +418,9 @@ ktune_status expr_parse(arena *memory, const char *source, const expr_scope *sco
     if (strlen(source) > EXPR_MAX_LENGTH)
         return FAIL(KTUNE_INVALID_INPUT, "longer than the limit of %d bytes", EXPR_MAX_LENGTH);
     parser state = {.memory = memory, .source = arena_string(memory, source), .scope = scope};
-    ktune_status status =
-        state.source ? lexer_run(memory, state.source, &state.tokens, offset) : KTUNE_NO_MEMORY;
-    if (!status)
-        status = check_brackets(&state, offset);
-    if (!status) {
-        *result = parse_expression(&state);
-        if (*result && peek(&state)->kind != TOKEN_END)
-            *result = unexpected(&state, "an operator");
-        if (!*result)
-            status = state.culprit ? KTUNE_INVALID_INPUT : KTUNE_NO_MEMORY;
-        *offset = state.culprit ? state.culprit->offset : 0;
-    }
+    if (!state.source)
+        return KTUNE_NO_MEMORY;
+    ktune_status status = parse_source(&state, result, offset);
     free(state.tokens.items);
     return status;
 }

@@ -144,7 +144,7 @@ static ktune_status emit(compiler *state, term_id id)
                                                        node->operands[1], node->operands[2]});
 }
 
-/* Tests come first, so that what only later levels need is computed for survivors alone. */
+/* Tests come first, so that what only later levels need is computed only for values that pass. */
 static ktune_status emit_level(compiler *state, uint32_t depth, const uint32_t *ranks)
 {
     level *here = &state->out->levels[depth];

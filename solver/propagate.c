@@ -100,9 +100,9 @@ term_id propagate_implied(formula *graph, term_id condition, uint64_t known)
     term_id a = node.operands[0], b = node.operands[1];
     if (node.op == OP_AND || node.op == OP_OR) {
         term_id left = propagate_implied(graph, a, known), right = propagate_implied(graph, b, known);
-        return node.op == OP_AND    ? both(graph, left, right)
-               : right == TERM_TRUE ? TERM_TRUE
-                                    : formula_binary(graph, OP_OR, left, right);
+        if (node.op == OP_AND)
+            return both(graph, left, right);
+        return right == TERM_TRUE ? TERM_TRUE : formula_binary(graph, OP_OR, left, right);
     }
     if (!formula_term(graph, a)->range.integer || !formula_term(graph, b)->range.integer)
         return TERM_TRUE;
@@ -175,13 +175,13 @@ ktune_status propagate_domains(formula *graph, bool *empty)
     term_list conjuncts = {0};
     ktune_status status = KTUNE_OK;
     *empty = false;
-    bool changed = true;
-    for (int round = 0; round < MAX_ROUNDS && changed && !status && !*empty; round++) {
-        changed = false;
+    for (int round = 0; round < MAX_ROUNDS; round++) {
+        bool changed = false;
         conjuncts.count = 0;
-        status = propagate_once(graph, &conjuncts, &changed, empty);
-        if (!status && changed && !*empty)
-            status = formula_rebuild(graph);
+        if ((status = propagate_once(graph, &conjuncts, &changed, empty)) || !changed || *empty)
+            break;
+        if ((status = formula_rebuild(graph)))
+            break;
     }
     free(conjuncts.items);
     return status;

@@ -16,8 +16,8 @@ term_id propagate_implied(formula *graph, term_id condition, uint64_t known);
 /* The condition, joined with what it implies for each variable by itself. Z3 finds those facts slowly. */
 term_id propagate_strengthen(formula *graph, term_id condition);
 
-/* Takes from each domain the values that some constraint rules out by themselves, and rebuilds the terms.
- * `empty` tells whether a domain lost all of its values. */
+/* Removes from each domain the values that violate some constraint whatever the other variables are, and
+ * rebuilds the terms. `empty` tells whether a domain lost all of its values. */
 ktune_status propagate_domains(formula *graph, bool *empty);
 
 #endif

@@ -19,10 +19,10 @@ typedef struct prover {
     proof *result;
     arena memory;
     formula graph;
-    uint64_t ranges; /* a bit for each variable that is one */
+    uint64_t ranges; /* a bit for each variable that is a range */
     term_id target;  /* the claim */
     term_list parts; /* the conjuncts of all constraints */
-    goal *goals;     /* the claim's failure, and the parts taken in so far */
+    goal *goals;     /* the negated claim, and the parts added so far */
     size_t goal_count;
     smt *solvers[2]; /* by sort; opened on first use */
     value *slots;
@@ -56,8 +56,8 @@ static ktune_status search_natively(prover *state, bool all_sizes, witness *poin
     constraint_system fixed;
     TRY(system_fix_ranges(system, point, &state->memory, &fixed));
     constraint *rules = ARENA_NEW(&state->memory, constraint, system->constraint_count + 1);
-    const expr *denial = expr_unary(&state->memory, OP_NOT, state->claim);
-    if (!rules || !denial)
+    const expr *negated = expr_unary(&state->memory, OP_NOT, state->claim);
+    if (!rules || !negated)
         return KTUNE_NO_MEMORY;
     fixed.constraints = rules;
     fixed.constraint_count = 0;
@@ -65,7 +65,7 @@ static ktune_status search_natively(prover *state, bool all_sizes, witness *poin
         if (!all_sizes ||
             !(formula_term(&state->graph, state->graph.constraints[i])->variables & state->ranges))
             rules[fixed.constraint_count++] = system->constraints[i];
-    rules[fixed.constraint_count++] = (constraint){.name = "the claim", .condition = denial};
+    rules[fixed.constraint_count++] = (constraint){.name = "the claim", .condition = negated};
     *found = VERDICT_UNKNOWN;
     ktune_status status = solver_find(
         &fixed, &(solver_options){.engine = ENGINE_NATIVE, .max_steps = QUICK_STEPS}, found, point->at);
@@ -85,7 +85,8 @@ static ktune_status try_natively(prover *state)
         EACH_BIT (index, state->ranges) {
             const variable *size = &system->variables[index];
             int64_t typical = MINIMUM(MAXIMUM(system->slots[size->slot].integer, size->low), size->high);
-            point.number[index] = probe == 0 ? typical : probe == 1 ? size->low : size->high;
+            const int64_t probes[] = {typical, size->low, size->high};
+            point.number[index] = probes[probe];
         }
         TRY(search_natively(state, false, &point, &found));
     }
@@ -112,9 +113,8 @@ static bool is_nonlinear(const prover *state, term_id id)
     return found;
 }
 
-/* Moves parts into the goals: those that `point` breaks, or all if it is NULL. Says whether there were any.
- */
-static bool take_parts(prover *state, const witness *point, bool nonlinear_too)
+/* Moves parts into the goals: those that `point` violates, or all if it is NULL. False if there are none. */
+static bool add_parts(prover *state, const witness *point, bool nonlinear_too)
 {
     size_t kept = 0, before = state->parts.count;
     for (size_t i = 0; i < before; i++) {
@@ -129,8 +129,8 @@ static bool take_parts(prover *state, const witness *point, bool nonlinear_too)
     return kept < before;
 }
 
-/* Z3 sees a constraint only after a supposed counterexample has broken it. Most never matter, and leaving one
- * out is sound for a proof. */
+/* Z3 sees a constraint only after a candidate counterexample has violated it. Most never matter, and leaving
+ * one out is sound for a proof. */
 static ktune_status try_z3(prover *state, smt_sort sort, double share)
 {
     double now = clock_seconds(), deadline = now + (state->deadline - now) * share;
@@ -145,7 +145,7 @@ static ktune_status try_z3(prover *state, smt_sort sort, double share)
         if (found != VERDICT_YES)
             break;
         confirm(state, &point);
-        if (!is_open(state) || !(take_parts(state, &point, false) || take_parts(state, &point, true)))
+        if (!is_open(state) || !(add_parts(state, &point, false) || add_parts(state, &point, true)))
             break;
         if (state->engine != ENGINE_Z3)
             TRY(search_natively(state, false, &point, &found));
@@ -153,18 +153,20 @@ static ktune_status try_z3(prover *state, smt_sort sort, double share)
     return KTUNE_OK;
 }
 
-/* A solution here refutes nothing, but shows which constraint to take in next. */
+/* A solution here refutes nothing, but shows which constraint to add next. */
 static ktune_status try_relaxed(prover *state, double share)
 {
     double now = clock_seconds(), deadline = now + (state->deadline - now) * share;
     state->goals[0].term = relax_claim(&state->graph, state->target, state->ranges);
-    verdict found = state->goals[0].term == state->target ? VERDICT_UNKNOWN : VERDICT_YES;
+    if (state->goals[0].term == state->target)
+        return KTUNE_OK;
+    verdict found = VERDICT_UNKNOWN;
     smt *solver = NULL;
-    ktune_status status = found == VERDICT_YES ? smt_open(&state->graph, SMT_INTEGERS, 0, &solver) : KTUNE_OK;
-    for (bool more = true; !status && found == VERDICT_YES && more;) {
+    ktune_status status = smt_open(&state->graph, SMT_INTEGERS, 0, &solver);
+    for (bool more = true; !status && more;) {
         witness point = {{0}, {0}};
         status = smt_solve(solver, state->goals, state->goal_count, deadline, &found, &point);
-        more = found == VERDICT_YES && (take_parts(state, &point, false) || take_parts(state, &point, true));
+        more = found == VERDICT_YES && (add_parts(state, &point, false) || add_parts(state, &point, true));
     }
     smt_close(solver);
     state->goals[0].term = state->target;
@@ -202,7 +204,7 @@ static ktune_status decide(prover *state)
         TRY(try_relaxed(state, 0.1));
     if (is_open(state))
         TRY(try_z3(state, first, 0.1));
-    if (is_open(state) && take_parts(state, NULL, true))
+    if (is_open(state) && add_parts(state, NULL, true))
         TRY(try_z3(state, first, 0.2));
     if (is_open(state))
         TRY(try_z3(state, first == SMT_INTEGERS ? SMT_BIT_VECTORS : SMT_INTEGERS, 0.5));
@@ -236,11 +238,15 @@ ktune_status prove_never_binds(const constraint_system *system, uint32_t index, 
     constraint_system others;
     proof result = {.holds = VERDICT_UNKNOWN};
     bool *keep = ARENA_NEW(&memory, bool, system->constraint_count);
-    for (uint32_t i = 0; keep && i < system->constraint_count; i++)
+    ktune_status status = KTUNE_NO_MEMORY;
+    if (!keep)
+        goto done;
+    for (uint32_t i = 0; i < system->constraint_count; i++)
         keep[i] = i != index;
-    ktune_status status = keep ? system_subset(system, keep, &memory, &others) : KTUNE_NO_MEMORY;
-    if (!status)
-        status = prove_claim(&others, system->constraints[index].condition, options, &result);
+    if ((status = system_subset(system, keep, &memory, &others)))
+        goto done;
+    status = prove_claim(&others, system->constraints[index].condition, options, &result);
+done:
     *answer = result.holds;
     arena_free(&memory);
     return status;

@@ -1,5 +1,5 @@
 /* Statements about every valid configuration at every size.
- * Sizes are ranges. They stand after the listed variables, and the problem's slots hold a typical value for
+ * Sizes are ranges. They come after the listed variables, and the system's slots hold a typical value for
  * each, which is tried first. `options->seconds` limits each answer by itself. */
 #ifndef SOLVER_PROVE_H
 #define SOLVER_PROVE_H
@@ -18,7 +18,7 @@ typedef struct proof {
 ktune_status prove_claim(const constraint_system *system, const expr *claim, const solver_options *options,
                          proof *result);
 
-/* Whether constraint `index` follows from the others, so that it rules nothing out. */
+/* Whether constraint `index` is redundant: it follows from the others. */
 ktune_status prove_never_binds(const constraint_system *system, uint32_t index, const solver_options *options,
                                verdict *answer);
 

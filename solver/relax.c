@@ -14,7 +14,7 @@ static bool is_natural_sum(const formula *graph, term_id id)
     return node->op == OP_ADD && is_natural(graph, node->operands[0]) && is_natural(graph, node->operands[1]);
 }
 
-/* Z3 sees that a constraint bounds a product only where that very product appears. */
+/* Z3 sees that a constraint bounds a product only where the same product appears. */
 static term_id multiply_out(formula *graph, term_id a, term_id b)
 {
     term_id sum = is_natural_sum(graph, a) ? a : b, factor = sum == a ? b : a;
@@ -33,7 +33,7 @@ static term_id number(formula *graph, int64_t constant)
 }
 
 /* A term that is never below `id`, and that faults wherever `id` does. */
-static term_id ceiling(formula *graph, term_id id, uint64_t ranges)
+static term_id upper_bound(formula *graph, term_id id, uint64_t ranges)
 {
     const term node = *formula_term(graph, id);
     if (!(node.variables & ranges))
@@ -46,15 +46,16 @@ static term_id ceiling(formula *graph, term_id id, uint64_t ranges)
     if (node.op == OP_ADD || node.op == OP_MULTIPLY) {
         const term left = *formula_term(graph, a);
         if (node.op == OP_MULTIPLY && tile && left.op == OP_CEIL_DIVIDE && left.operands[1] == b)
-            return ceiling(graph, formula_binary(graph, OP_ROUND_UP, left.operands[0], b), ranges);
-        a = ceiling(graph, a, ranges);
-        b = ceiling(graph, b, ranges);
+            return upper_bound(graph, formula_binary(graph, OP_ROUND_UP, left.operands[0], b), ranges);
+        a = upper_bound(graph, a, ranges);
+        b = upper_bound(graph, b, ranges);
         return node.op == OP_ADD ? formula_binary(graph, OP_ADD, a, b) : multiply_out(graph, a, b);
     }
     if (tile && node.op == OP_ROUND_UP)
-        return formula_binary(graph, OP_ADD, ceiling(graph, a, ranges), number(graph, right.range.high - 1));
+        return formula_binary(graph, OP_ADD, upper_bound(graph, a, ranges),
+                              number(graph, right.range.high - 1));
     if (tile && (node.op == OP_CEIL_DIVIDE || node.op == OP_FLOOR_DIVIDE))
-        return ceiling(graph, a, ranges);
+        return upper_bound(graph, a, ranges);
     return id;
 }
 
@@ -67,7 +68,7 @@ term_id relax_claim(formula *graph, term_id claim, uint64_t ranges)
         sides[1] = relax_claim(graph, sides[1], ranges);
     } else if (node.op >= OP_LESS && node.op <= OP_GREATER_EQUAL) {
         int smaller = node.op >= OP_GREATER;
-        sides[smaller] = ceiling(graph, sides[smaller], ranges);
+        sides[smaller] = upper_bound(graph, sides[smaller], ranges);
     } else {
         return claim;
     }

@@ -5,8 +5,8 @@
 #include "solver/formula.h"
 
 /* A condition that implies `claim`. On the smaller side of each inequality, rounding and the listed variables
- * give way to their worst case: round_up(m, T) * n < L becomes m * n + 127 * n < L where T is at most 128.
- * `ranges` has a bit for each variable that is one. */
+ * are replaced by their worst case: round_up(m, T) * n < L becomes m * n + 127 * n < L where T is at most
+ * 128. `ranges` has a bit for each variable that is a range. */
 term_id relax_claim(formula *graph, term_id claim, uint64_t ranges);
 
 #endif

@@ -52,7 +52,7 @@ static ktune_status open_space(const constraint_system *system, const solver_opt
     TRY(program_compile(&valid->compiled, &valid->graph));
     if (options->engine == ENGINE_Z3) {
         TRY(need_z3(valid));
-        return smt_search_refuse_errors(valid->z3, solver_deadline(options));
+        return smt_search_reject_errors(valid->z3, solver_deadline(options));
     }
     ktune_status status = diagram_build(&valid->tree, &valid->compiled, valid->options.max_steps, first_only);
     valid->has_diagram = status == KTUNE_OK;
@@ -182,7 +182,7 @@ static ktune_status sample_diagram(const diagram *tree, random_state *random, si
     return KTUNE_OK;
 }
 
-/* Goes on for as long as new configurations keep coming. */
+/* Gives up after half of `max_steps` without a new configuration. */
 static ktune_status sample_by_descent(space *valid, random_state *random, size_t wanted, keyset *into)
 {
     program *compiled = &valid->compiled;
@@ -217,9 +217,15 @@ ktune_status space_sample(space *valid, random_state *random, size_t count, keys
 
 static ktune_status find_nearest(space *valid, const uint32_t *target, uint32_t *config, verdict *found)
 {
-    *found = valid->empty ? VERDICT_NO : valid->has_diagram ? VERDICT_YES : VERDICT_UNKNOWN;
-    if (*found != VERDICT_UNKNOWN)
-        return valid->empty ? KTUNE_OK : diagram_nearest(&valid->tree, target, config);
+    if (valid->empty) {
+        *found = VERDICT_NO;
+        return KTUNE_OK;
+    }
+    if (valid->has_diagram) {
+        *found = VERDICT_YES;
+        return diagram_nearest(&valid->tree, target, config);
+    }
+    *found = VERDICT_UNKNOWN;
     if (valid->options.engine != ENGINE_Z3)
         TRY(descent_nearest(&valid->compiled, target, valid->options.max_steps / 2, config, found));
     if (*found != VERDICT_UNKNOWN || valid->options.engine == ENGINE_NATIVE)

@@ -1,4 +1,4 @@
-/* The valid configurations of a problem, behind one interface whatever their number.
+/* The valid configurations of a constraint system, behind one interface whatever their number.
  * A space that fits a diagram is known exactly; a larger one is searched, natively where that works and
  * with Z3 where it does not. A space is for one thread. */
 #ifndef SOLVER_SPACE_H
@@ -26,7 +26,7 @@ typedef struct space_size {
 
 typedef struct space space;
 
-/* The problem must outlive the space. Call space_close whatever the outcome. */
+/* The system must outlive the space. Call space_close whatever the outcome. */
 ktune_status space_open(const constraint_system *system, const solver_options *options, space **result);
 void space_close(space *valid);
 
@@ -39,15 +39,15 @@ bool space_contains(space *valid, const uint32_t *config);
 ktune_status space_each(space *valid, config_visitor visit, void *context);
 
 /* Adds up to `count` configurations that `into` does not have yet, in random order. They are uniform where
- * the space has a diagram. Fewer come only when there are no more, or the search reaches its limit. */
+ * the space has a diagram. It adds fewer only when there are no more, or the search reaches its limit. */
 ktune_status space_sample(space *valid, random_state *random, size_t count, keyset *into);
 /* The valid configuration with the least variable_distance from `target`, whose entries may be ANY_VALUE.
  * KTUNE_NO_CONFIGURATION in an empty space, and KTUNE_UNDECIDED if none could be found. */
 ktune_status space_nearest(space *valid, const uint32_t *target, uint32_t *config);
-/* A random valid configuration close to the valid `from`; false if none came quickly. */
+/* A random valid configuration close to the valid `from`; false if none is found within a few steps. */
 bool space_neighbour(space *valid, random_state *random, const uint32_t *from, uint32_t *config);
 
-/* Whether the problem has any valid configuration, without building all of its space. */
+/* Whether the system has any valid configuration, without building all of its space. */
 ktune_status solver_find(const constraint_system *system, const solver_options *options, verdict *answer,
                          uint32_t *config);
 /* When an operation that starts now must end. */

@@ -128,10 +128,14 @@ ktune_status system_probe_limit(const constraint_system *system)
     EACH_BIT (index, system_ranges(system))
         least.number[index] = system->variables[index].low;
     constraint_system fixed;
+    expr_evaluator state = {0};
     ktune_status status = system_fix_ranges(system, &least, &memory, &fixed);
-    value *slots = status ? NULL : system_copy_slots(&fixed, &memory);
-    expr_evaluator state = {.slots = slots};
+    if (status)
+        goto done;
+    value *slots = system_copy_slots(&fixed, &memory);
+    state.slots = slots;
     status = slots ? probe_configs(&fixed, slots, &state) : KTUNE_NO_MEMORY;
+done:
     evaluator_free(&state);
     arena_free(&memory);
     return status;
@@ -145,7 +149,7 @@ ktune_status system_fail(const constraint_system *system, const uint32_t *config
         return KTUNE_NO_MEMORY;
     system_assign(system, config, slots);
     expr_evaluator state = {.slots = slots};
-    ktune_status status = FAIL_MEMORY(); /* the one fault that does not repeat */
+    ktune_status status = FAIL_MEMORY(); /* the only fault that may not recur */
     for (uint32_t i = 0; i < system->constraint_count; i++) {
         const constraint *rule = &system->constraints[i];
         value outcome = evaluate(&state, rule->condition);

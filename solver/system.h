@@ -1,4 +1,4 @@
-/* What the solver is asked about: variables, their values, and named conditions on them. */
+/* A constraint system, the solver's input: variables, their values, and named conditions on them. */
 #ifndef SOLVER_SYSTEM_H
 #define SOLVER_SYSTEM_H
 
@@ -31,7 +31,7 @@ typedef struct constraint {
     bool from_device; /* added by the device, or naming one of its properties */
 } constraint;
 
-/* A problem borrows everything, so a variation is a copy with one field changed.
+/* A system borrows everything, so a variation is a copy with one field changed.
  * A configuration is an array of uint32_t: for each variable, the index of its value. */
 typedef struct constraint_system {
     const variable *variables;
@@ -56,16 +56,16 @@ static inline value witness_value(const constraint_system *system, const witness
     return entry->values ? entry->values[point->at[index]] : value_integer(point->number[index]);
 }
 
-/* Writes a configuration's values into a copy of the problem's slots. */
+/* Writes a configuration's values into a copy of the system's slots. */
 void system_assign(const constraint_system *system, const uint32_t *config, value *slots);
 /* A copy of the slots for that purpose, in an arena. */
 value *system_copy_slots(const constraint_system *system, arena *memory);
-/* The problem with variable `index` held to its value number `at`, which becomes number 0, in `memory`. */
+/* The system with variable `index` fixed at its value number `at`, which becomes number 0, in `memory`. */
 ktune_status system_pin(const constraint_system *system, uint32_t index, uint32_t at, arena *memory,
                         constraint_system *result);
 /* A bit for each variable that is a range. */
 uint64_t system_ranges(const constraint_system *system);
-/* The problem without its ranges, which must stand last, at the point's numbers, in `memory`. */
+/* The system without its ranges, which must come last and are fixed at the point's numbers, in `memory`. */
 ktune_status system_fix_ranges(const constraint_system *system, const witness *point, arena *memory,
                                constraint_system *result);
 /* The first constraint that the evaluator's slots do not meet, or NULL. */
@@ -76,10 +76,10 @@ uint32_t variable_find(const variable *entry, value wanted);
 void variable_suggest(const variable *entry, const char *typed);
 /* "A=1, B='x'" */
 void system_print(const constraint_system *system, const uint32_t *config, text *out);
-/* Reports the constraint that meets an error, such as an overflow, at this configuration. */
+/* Reports the constraint that causes an error, such as an overflow, at this configuration. */
 ktune_status system_fail(const constraint_system *system, const uint32_t *config);
 /* Tries a few configurations, with each range at its lowest, and fails if the first constraint that one does
- * not meet is past the limit of steps. Success proves nothing. */
+ * not meet exceeds the step limit. Success proves nothing. */
 ktune_status system_probe_limit(const constraint_system *system);
 
 /* Increasing, and logarithmic for whole numbers: 0, 1, 2, 4 map to 0, 1, 2, 3. */

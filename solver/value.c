@@ -173,10 +173,11 @@ static value power(int64_t base, int64_t exponent)
 
 static value quotient(operation op, int64_t a, int64_t b)
 {
-    if (b == -1)
-        return op == OP_MODULO     ? value_integer(0)
-               : op == OP_ROUND_UP ? value_integer(a)
-                                   : negate(value_integer(a));
+    if (b == -1) { /* INT64_MIN / -1 would trap */
+        if (op == OP_MODULO)
+            return value_integer(0);
+        return op == OP_ROUND_UP ? value_integer(a) : negate(value_integer(a));
+    }
     int64_t rest = a % b;
     bool inexact_below = rest != 0 && (rest < 0) != (b < 0);
     int64_t below = a / b - inexact_below;
@@ -295,7 +296,9 @@ value value_apply(operation op, value a, value b, value c)
         return subscript(a, b);
     if (op == OP_MIN || op == OP_MAX) {
         value second = compare(op == OP_MIN ? OP_LESS : OP_GREATER, b, a);
-        return second.kind == VALUE_FAULT ? second : second.integer ? b : a;
+        if (second.kind == VALUE_FAULT)
+            return second;
+        return second.integer ? b : a;
     }
     if (!value_is_number(a) || !value_is_number(b))
         return value_fault(FAULT_TYPE);

@@ -1,4 +1,4 @@
-/* The values of expressions, and the operators on them, with Python's meaning.
+/* The values of expressions, and the operators on them, with Python's semantics.
  * An error is a value too (a fault), so that every operator is a total function. */
 #ifndef SOLVER_VALUE_H
 #define SOLVER_VALUE_H

@@ -21,7 +21,7 @@ typedef struct element_type {
     const struct element_field *fields; /* with those of inner structs written out, as "inner.x" */
 } element_type;
 
-/* One field through all the elements of a buffer. A type that is no struct is its own only field. */
+/* One field through all the elements of a buffer. Any other type than a struct counts as one field. */
 typedef struct element_field {
     const char *name;  /* NULL unless it is a struct's */
     element_type type; /* never a struct */
@@ -29,7 +29,7 @@ typedef struct element_field {
     uint32_t offset, stride;
 } element_field;
 
-/* A vector is laid out as in CUDA. */
+/* These two lay out a vector as CUDA does. */
 element_type element_vector(const number_format *format, uint32_t lanes);
 ktune_status element_parse(const char *name, element_type *type);
 /* The same type, but a vector is aligned to its size and three lanes take the room of four, as in OpenCL. */

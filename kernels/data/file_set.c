@@ -16,6 +16,22 @@ ktune_status file_set_add(file_set *set, const char *path, const void *data, siz
     return entry.path && entry.data ? ARRAY_PUSH(&set->files, entry) : KTUNE_NO_MEMORY;
 }
 
+static ktune_status add_from_disk(file_set *set, const char *path, bool as_text)
+{
+    text content = {0};
+    ktune_status status = file_read(path, as_text ? MAX_TEXT_BYTES : MAX_DATA_BYTES, &content);
+    if (status)
+        goto done;
+    if (as_text && (status = encoding_normalise(&content))) {
+        error_prefix("%s: ", path);
+        goto done;
+    }
+    status = file_set_add(set, path, content.data, content.length);
+done:
+    text_free(&content);
+    return status;
+}
+
 static ktune_status fetch(file_set *set, const char *path, bool as_text, stored_file *result)
 {
     for (size_t i = 0; i < set->files.count; i++) {
@@ -26,20 +42,14 @@ static ktune_status fetch(file_set *set, const char *path, bool as_text, stored_
     bool builtin = name_starts_with(path, BUILTIN_FOLDER);
     for (const stored_file *entry = builtin_files; builtin && entry->path; entry++) {
         *result = *entry;
-        if (strcmp(entry->path, path) == 0) /* noted, so that another build of ktune gets the same bytes */
+        if (strcmp(entry->path, path) == 0) /* added, so that another build of ktune gets the same bytes */
             return ARRAY_PUSH(&set->files, *entry);
     }
     if (builtin || set->sealed)
         return FAIL(KTUNE_NOT_FOUND, "cannot read %s: there is no such file", path);
-
-    text content = {0};
-    ktune_status status = file_read(path, as_text ? MAX_TEXT_BYTES : MAX_DATA_BYTES, &content);
-    if (!status && as_text && (status = encoding_normalise(&content)))
-        error_prefix("%s: ", path);
-    if (!status && !(status = file_set_add(set, path, content.data, content.length)))
-        *result = set->files.items[set->files.count - 1];
-    text_free(&content);
-    return status;
+    TRY(add_from_disk(set, path, as_text));
+    *result = set->files.items[set->files.count - 1];
+    return KTUNE_OK;
 }
 
 ktune_status file_set_text(file_set *set, const char *path, stored_file *result)

@@ -21,7 +21,7 @@ extern const stored_file builtin_files[]; /* generated from kernels/library/; th
 typedef struct file_set {
     arena memory;
     ARRAY(stored_file) files;
-    bool sealed; /* what is not in the set does not exist */
+    bool sealed; /* files that are not in the set are not read from disk */
 } file_set;
 
 /* Text is normalised to UTF-8 with line feeds. KTUNE_NOT_FOUND where there is no such file. */

@@ -171,7 +171,7 @@ static ktune_status read_dictionary(header *state)
                      : FAIL(KTUNE_INVALID_INPUT, "the .npy header lacks descr, fortran_order or shape");
 }
 
-/* `start` takes the offset of the array's data. */
+/* `start` receives the offset of the array's data. */
 static ktune_status read_header(header *state, const char *data, size_t length, size_t *start)
 {
     const unsigned char *bytes = (const unsigned char *)data;
@@ -179,7 +179,7 @@ static ktune_status read_header(header *state, const char *data, size_t length, 
         return FAIL(KTUNE_INVALID_INPUT,
                     "this is an .npz archive; write each array to its own file with numpy.save");
     if (!has_magic(data, length))
-        return FAIL(KTUNE_INVALID_INPUT, "this is not a .npy file; give raw data a name with another ending");
+        return FAIL(KTUNE_INVALID_INPUT, "this is not a .npy file; give raw data another file extension");
     if (length < MAGIC_BYTES + 6)
         return FAIL(KTUNE_INVALID_INPUT, "the .npy header is cut short");
     if (bytes[MAGIC_BYTES] < 1 || bytes[MAGIC_BYTES] > 3)
@@ -192,8 +192,8 @@ static ktune_status read_header(header *state, const char *data, size_t length, 
         return FAIL(KTUNE_INVALID_INPUT, "the .npy header is %s",
                     size > MAX_HEADER_BYTES ? "above the limit of 1 MiB" : "cut short");
     *start = first + size;
-    return (state->at = arena_copy(&state->memory, data + first, size)) ? read_dictionary(state)
-                                                                        : KTUNE_NO_MEMORY;
+    state->at = arena_copy(&state->memory, data + first, size);
+    return state->at ? read_dictionary(state) : KTUNE_NO_MEMORY;
 }
 
 /* Where a column-major file has item `index` of the row-major order. */
@@ -256,10 +256,10 @@ static ktune_status copy_field(const header *state, const element_field *from, c
 static ktune_status copy_array(const header *state, const char *data, size_t length, element_type type,
                                void *buffer, size_t bytes)
 {
-    uint64_t announced = state->extent.items * state->type.bytes;
-    if (announced != length)
+    uint64_t declared = state->extent.items * state->type.bytes;
+    if (declared != length)
         return FAIL(KTUNE_INVALID_INPUT, "the header announces %llu bytes of data, and the file has %zu",
-                    (unsigned long long)announced, length);
+                    (unsigned long long)declared, length);
     if ((type.kind == ELEMENT_STRUCT) != (state->type.kind == ELEMENT_STRUCT))
         return FAIL(KTUNE_INVALID_INPUT,
                     "the array holds %s, and the buffer holds %s; structs go with a structured dtype",

@@ -4,11 +4,12 @@
 
 #include "kernels/data/element.h"
 
-/* Whether the name or the first bytes say that this is NumPy's, and not raw data. */
+/* Whether the file's name or first bytes mark it as a NumPy file, and not raw data. */
 bool npy_is_meant(const char *path, const char *data, size_t length);
 
 /* Fills a buffer of `bytes` with the array, in row-major order and this machine's byte order, and leaves its
- * padding alone. The array may have any shape, but needs the scalars of `type`, and exactly as many. */
+ * padding alone. The array may have any shape, but must have the scalar format of `type`, and exactly as many
+ * scalars as the buffer. */
 ktune_status npy_read(const char *data, size_t length, element_type type, void *buffer, size_t bytes);
 
 #endif

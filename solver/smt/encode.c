@@ -8,10 +8,10 @@ enum {
     MAX_SPLITS = 256         /* choices of an integer variable, and cases of a product */
 };
 
-/* Collects (value, condition) pairs, and merges those with one value. */
-typedef struct gathering {
+/* (value, condition) pairs. set_choices merges those with the same value. */
+typedef struct choice_list {
     ARRAY(choice) pairs;
-} gathering;
+} choice_list;
 
 static ktune_status encode(encoder *state, term_id id);
 
@@ -26,7 +26,9 @@ static Z3_ast both(const encoder *state, Z3_ast a, Z3_ast b)
 static Z3_ast either(const encoder *state, Z3_ast a, Z3_ast b)
 {
     Z3_context z3 = state->on.z3;
-    return a == Z3_mk_false(z3) ? b : b == Z3_mk_false(z3) ? a : Z3_mk_or(z3, 2, (Z3_ast[]){a, b});
+    if (a == Z3_mk_false(z3))
+        return b;
+    return b == Z3_mk_false(z3) ? a : Z3_mk_or(z3, 2, (Z3_ast[]){a, b});
 }
 
 static Z3_ast negation(const encoder *state, Z3_ast a)
@@ -87,7 +89,7 @@ static int by_value(const void *left, const void *right)
 }
 
 /* The pairs' conditions must be exclusive and complete. */
-static ktune_status set_choices(encoder *state, term_id id, gathering *from)
+static ktune_status set_choices(encoder *state, term_id id, choice_list *from)
 {
     size_t count = from->pairs.count;
     const choice *pairs = from->pairs.items;
@@ -106,11 +108,12 @@ static ktune_status set_choices(encoder *state, term_id id, gathering *from)
                           ? constant_truth(state, true)
                           : Z3_mk_or(state->on.z3, (unsigned)(end - first), conditions + first);
         choices[result.choice_count++] = (choice){item, when};
-        Z3_ast *flag = value_is_error(item)       ? &result.errs
-                       : item.kind == VALUE_FAULT ? &result.divides_by_zero
-                                                  : &falsity;
-        if (!value_is_true(item))
-            *flag = either(state, *flag, when);
+        if (value_is_error(item))
+            result.errs = either(state, result.errs, when);
+        else if (item.kind == VALUE_FAULT)
+            result.divides_by_zero = either(state, result.divides_by_zero, when);
+        else if (!value_is_true(item))
+            falsity = either(state, falsity, when);
     }
     result.truth = negation(state, falsity);
     state->terms.items[id] = result;
@@ -119,7 +122,7 @@ static ktune_status set_choices(encoder *state, term_id id, gathering *from)
 
 /* One pair for each assignment of the variables in `rest`. */
 static ktune_status tabulate(encoder *state, term_id id, uint64_t rest, Z3_ast when, witness *point,
-                             gathering *into)
+                             choice_list *into)
 {
     if (!rest)
         return ARRAY_PUSH(&into->pairs, (choice){formula_evaluate(state->graph, id, point), when});
@@ -135,7 +138,7 @@ static ktune_status tabulate(encoder *state, term_id id, uint64_t rest, Z3_ast w
 
 /* One pair for each combination of the operands' choices. */
 static ktune_status combine(encoder *state, const term *node, uint32_t next, Z3_ast when, value *operands,
-                            gathering *into)
+                            choice_list *into)
 {
     if (next >= MINIMUM(node->count, COUNT_OF(node->operands)))
         return ARRAY_PUSH(&into->pairs,
@@ -166,7 +169,7 @@ static ktune_status try_choices(encoder *state, term_id id)
     double most = node->op == OP_VARIABLE && node->range.integer ? MAX_SPLITS : MAX_COMBINATIONS;
     bool only_way = node->op == OP_TABLE || (node->op == OP_VARIABLE && !node->range.integer);
 
-    gathering into = {0};
+    choice_list into = {0};
     witness point;
     value operands[3] = {{0}};
     ktune_status status = KTUNE_OK;

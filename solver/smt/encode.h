@@ -26,7 +26,7 @@ typedef struct encoded {
 
 typedef struct encoder {
     arithmetic on;
-    Z3_solver solver; /* takes the definitions */
+    Z3_solver solver; /* the definitions are asserted in it */
     formula *graph;
     ARRAY(encoded) terms;
     smt_number variables[SYSTEM_MAX_VARIABLES]; /* the value if it is an integer, else its index */
@@ -39,7 +39,7 @@ void encode_free(encoder *state);
 
 ktune_status encode_term(encoder *state, term_id id, encoded *result);
 ktune_status encode_read(const encoder *state, Z3_model model, witness *point);
-/* Tells Z3 what the unknowns really are at this point. False if there are none. */
+/* Asserts the actual values of the unknowns at this point. False if there are none. */
 bool encode_correct(encoder *state, const witness *point);
 
 #endif

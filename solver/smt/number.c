@@ -56,9 +56,13 @@ Z3_ast number_compare(const arithmetic *on, operation op, smt_number a, smt_numb
     unsigned width = MAXIMUM(a.width, b.width);
     Z3_ast x = resized(on, a, width), y = resized(on, b, width);
     Z3_ast (*less)(Z3_context, Z3_ast, Z3_ast) = on->bits ? Z3_mk_bvslt : Z3_mk_lt;
-    Z3_ast test = op == OP_EQUAL || op == OP_NOT_EQUAL      ? Z3_mk_eq(on->z3, x, y)
-                  : op == OP_LESS || op == OP_GREATER_EQUAL ? less(on->z3, x, y)
-                                                            : less(on->z3, y, x);
+    Z3_ast test = NULL;
+    if (op == OP_EQUAL || op == OP_NOT_EQUAL)
+        test = Z3_mk_eq(on->z3, x, y);
+    else if (op == OP_LESS || op == OP_GREATER_EQUAL)
+        test = less(on->z3, x, y);
+    else
+        test = less(on->z3, y, x);
     return op == OP_EQUAL || op == OP_LESS || op == OP_GREATER ? test : Z3_mk_not(on->z3, test);
 }
 
@@ -97,11 +101,15 @@ static Z3_ast on_bits(Z3_context z3, operation op, Z3_ast x, Z3_ast y, bool natu
 static Z3_ast on_integers(Z3_context z3, operation op, Z3_ast x, Z3_ast y, bool natural_divisor)
 {
     Z3_ast pair[] = {x, y};
-    if (op == OP_ADD || op == OP_SUBTRACT || op == OP_MULTIPLY)
-        return (op == OP_ADD ? Z3_mk_add : op == OP_SUBTRACT ? Z3_mk_sub : Z3_mk_mul)(z3, 2, pair);
+    if (op == OP_ADD)
+        return Z3_mk_add(z3, 2, pair);
+    if (op == OP_SUBTRACT)
+        return Z3_mk_sub(z3, 2, pair);
+    if (op == OP_MULTIPLY)
+        return Z3_mk_mul(z3, 2, pair);
     if (op != OP_FLOOR_DIVIDE && op != OP_MODULO)
         return NULL;
-    /* Z3 divides as Euclid did, which is Python's way only for a positive divisor. */
+    /* Z3's division is Euclidean, which matches Python's only for a positive divisor. */
     Z3_ast (*divide)(Z3_context, Z3_ast, Z3_ast) = op == OP_MODULO ? Z3_mk_mod : Z3_mk_div;
     if (natural_divisor)
         return divide(z3, x, y);

@@ -21,10 +21,10 @@ typedef struct smt_number {
 
 smt_number number_constant(const arithmetic *on, int64_t constant);
 smt_number number_fresh(const arithmetic *on, bounds range); /* the caller keeps it in range */
-/* Drops the bits that `range` makes needless. */
+/* Drops the bits that `range` makes unnecessary. */
 smt_number number_narrow(const arithmetic *on, smt_number number, bounds range);
 smt_number number_select(const arithmetic *on, Z3_ast condition, smt_number then, smt_number otherwise);
-/* Python's meaning where the divisor is not zero. `ast` is NULL for an operator that this sort lacks. */
+/* Python's semantics where the divisor is not zero. `ast` is NULL for an operator that this sort lacks. */
 smt_number number_apply(const arithmetic *on, operation op, smt_number a, smt_number b);
 Z3_ast number_compare(const arithmetic *on, operation op, smt_number a, smt_number b);
 Z3_ast number_within(const arithmetic *on, smt_number number, int64_t low, int64_t high);

@@ -43,7 +43,7 @@ void smt_search_close(smt_search *search)
     free(search);
 }
 
-ktune_status smt_search_refuse_errors(smt_search *search, double deadline)
+ktune_status smt_search_reject_errors(smt_search *search, double deadline)
 {
     size_t count = search->goal_count;
     for (size_t i = 0; i < count; i++) {
@@ -122,11 +122,12 @@ static ktune_status list_all(listing *state)
     smt_use_exclusions(search->solver, false);
     TRY(smt_solve(search->solver, search->goals, search->goal_count, state->deadline, &answer, &point));
     state->stopped = answer == VERDICT_UNKNOWN;
-    ktune_status status = KTUNE_OK;
-    for (size_t i = 0; i < search->goal_count && !status; i++)
-        status = ARRAY_PUSH(&state->goals, search->goals[i]);
-    if (!status && answer == VERDICT_YES)
-        status = list_from(state, 0, point);
+    if (answer != VERDICT_YES)
+        return KTUNE_OK;
+    TRY(ARRAY_RESERVE(&state->goals, search->goal_count));
+    memcpy(state->goals.items, search->goals, search->goal_count * sizeof *search->goals);
+    state->goals.count = search->goal_count;
+    ktune_status status = list_from(state, 0, point);
     free(state->goals.items);
     return status;
 }
@@ -151,17 +152,17 @@ ktune_status smt_search_each(smt_search *search, double deadline, config_visitor
                : KTUNE_OK;
 }
 
-/* Wishes for a random value of every variable, and gives up wishes from the unsat core until a solution
- * remains. Left to itself, Z3 would return near copies of its last solution. */
+/* Assumes a random value for every variable, and drops assumptions in the unsat core until there is a
+ * solution. Without them, Z3 would return near copies of its last solution. */
 static ktune_status find_at_random(smt_search *search, random_state *random, double deadline, verdict *answer)
 {
-    goal *wishes = search->goals + search->goal_count;
+    goal *assumed = search->goals + search->goal_count;
     size_t count = search->graph->system->variable_count;
     witness point;
     for (uint32_t i = 0; i < count; i++) {
         const domain *left = &search->graph->domains[i];
         point.at[i] = left->indices[random_below(random, left->count)];
-        wishes[i] = (goal){.term = formula_is(search->graph, i, &point)};
+        assumed[i] = (goal){.term = formula_is(search->graph, i, &point)};
     }
     for (;;) {
         TRY(find_another(search, count, deadline, answer));
@@ -169,9 +170,9 @@ static ktune_status find_at_random(smt_search *search, random_state *random, dou
             return KTUNE_OK;
         size_t dropped = count - 1, seen = 0;
         for (size_t i = 0; i < count; i++)
-            if (wishes[i].in_core && random_below(random, ++seen) == 0)
+            if (assumed[i].in_core && random_below(random, ++seen) == 0)
                 dropped = i;
-        wishes[dropped] = wishes[--count];
+        assumed[dropped] = assumed[--count];
     }
 }
 

@@ -9,8 +9,9 @@ typedef struct smt_search smt_search;
 ktune_status smt_search_open(formula *graph, unsigned effort, smt_search **result);
 void smt_search_close(smt_search *search);
 
-/* Fails, as the lister does, if a constraint errs in a configuration that no other one rules out. */
-ktune_status smt_search_refuse_errors(smt_search *search, double deadline);
+/* Fails, as the native engine does, if a constraint causes an error in a configuration that no other one
+ * rules out. */
+ktune_status smt_search_reject_errors(smt_search *search, double deadline);
 /* Lists until it has `enough` or the deadline comes. */
 ktune_status smt_search_count(smt_search *search, size_t enough, double deadline, double *count,
                               bool *complete);

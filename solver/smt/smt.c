@@ -12,11 +12,11 @@ enum { MAX_CORRECTIONS_WITHOUT_DEADLINE = 2000 };
 struct smt {
     encoder terms;
     keyset goals;           /* term and kind */
-    ARRAY(Z3_ast) literals; /* by goal: assuming it demands the goal */
+    ARRAY(Z3_ast) literals; /* by goal: assuming the literal enforces the goal */
     ARRAY(Z3_ast) assumptions;
     Z3_ast exclusions;
     bool use_exclusions;
-    bool was_cut_short;
+    bool was_interrupted;
 };
 
 /* Z3's own `timeout` can deadlock, so a thread of ours interrupts it. */
@@ -28,10 +28,10 @@ typedef struct watchdog {
 
 static void *watch(void *context)
 {
-    watchdog *dog = context;
+    watchdog *timer = context;
     /* Repeated, because an interrupt that comes before the check has begun is lost. */
-    for (double pause = dog->deadline - clock_seconds(); background_thread_sleep(&dog->thread, pause);) {
-        Z3_solver_interrupt(dog->solver->terms.on.z3, dog->solver->terms.solver);
+    for (double pause = timer->deadline - clock_seconds(); background_thread_sleep(&timer->thread, pause);) {
+        Z3_solver_interrupt(timer->solver->terms.on.z3, timer->solver->terms.solver);
         pause = 0.005;
     }
     return NULL;
@@ -43,9 +43,9 @@ static Z3_lbool check(const smt *solver)
                                        (unsigned)solver->assumptions.count, solver->assumptions.items);
 }
 
-/* Interrupted while it takes assertions in, either kind of Z3 solver may drop some for good. Its models
- * would then miss the goals, and every later answer be unknown. */
-static void assert_afresh(const smt *solver)
+/* A Z3 solver of either kind may lose assertions if it is interrupted while it processes them. Its models
+ * would then violate the goals, and every later answer would be unknown. */
+static void reassert_all(const smt *solver)
 {
     Z3_context z3 = solver->terms.on.z3;
     Z3_ast_vector assertions = Z3_solver_get_assertions(z3, solver->terms.solver);
@@ -62,11 +62,11 @@ static Z3_lbool check_until(const smt *solver, double deadline)
 {
     if (isinf(deadline))
         return check(solver);
-    watchdog dog = {.solver = solver, .deadline = deadline};
-    if (clock_seconds() >= deadline || background_thread_start(&dog.thread, watch, &dog) != 0)
+    watchdog timer = {.solver = solver, .deadline = deadline};
+    if (clock_seconds() >= deadline || background_thread_start(&timer.thread, watch, &timer) != 0)
         return Z3_L_UNDEF;
     Z3_lbool outcome = check(solver);
-    background_thread_end(&dog.thread);
+    background_thread_end(&timer.thread);
     return outcome;
 }
 
@@ -87,7 +87,8 @@ ktune_status smt_open(formula *graph, smt_sort sort, unsigned effort, smt **resu
     Z3_solver_inc_ref(z3, engine);
     Z3_params options = Z3_mk_params(z3);
     Z3_params_inc_ref(z3, options);
-    Z3_params_set_bool(z3, options, Z3_mk_string_symbol(z3, "ctrl_c"), false); /* else Z3 takes SIGINT */
+    Z3_params_set_bool(z3, options, Z3_mk_string_symbol(z3, "ctrl_c"),
+                       false); /* else Z3 installs a SIGINT handler */
     if (effort)
         Z3_params_set_uint(z3, options, Z3_mk_string_symbol(z3, "rlimit"), effort);
     Z3_solver_set_params(z3, engine, options);
@@ -178,9 +179,9 @@ ktune_status smt_solve(smt *solver, goal *goals, size_t count, double deadline, 
 {
     *answer = VERDICT_UNKNOWN;
     solver->assumptions.count = 0;
-    if (solver->was_cut_short)
-        assert_afresh(solver);
-    solver->was_cut_short = false;
+    if (solver->was_interrupted)
+        reassert_all(solver);
+    solver->was_interrupted = false;
     for (size_t i = 0; i < count; i++) {
         if (clock_seconds() >= deadline)
             return KTUNE_OK;
@@ -190,7 +191,7 @@ ktune_status smt_solve(smt *solver, goal *goals, size_t count, double deadline, 
         TRY(ARRAY_PUSH(&solver->assumptions, solver->exclusions));
     for (int round = 0; !isinf(deadline) || round < MAX_CORRECTIONS_WITHOUT_DEADLINE; round++) {
         Z3_lbool outcome = check_until(solver, deadline);
-        solver->was_cut_short = clock_seconds() >= deadline;
+        solver->was_interrupted = clock_seconds() >= deadline;
         if (outcome == Z3_L_FALSE) {
             *answer = VERDICT_NO;
             mark_core(solver, goals, count);

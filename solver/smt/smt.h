@@ -1,4 +1,4 @@
-/* Questions to Z3 about a formula. Every solution is confirmed by the evaluator before it is returned. */
+/* Queries to Z3 about a formula. Every solution is confirmed by the evaluator before it is returned. */
 #ifndef SOLVER_SMT_SMT_H
 #define SOLVER_SMT_SMT_H
 
@@ -8,7 +8,7 @@ typedef struct smt smt;
 
 typedef enum goal_kind {
     GOAL_HOLDS,
-    GOAL_FAILS /* is false or faults */,
+    GOAL_FAILS, /* is false or faults */
     GOAL_ERRS,
     GOAL_HOLDS_OR_ERRS
 } goal_kind;

@@ -1,4 +1,4 @@
-/* Holds every engine to the answers of brute force with the tree evaluator, on seeded random problems.
+/* Checks every engine against brute force with the tree evaluator, on seeded random constraint systems.
  * KTUNE_TEST_SCALE multiplies their number. */
 #include "tests/unit/fixture.h"
 
@@ -233,7 +233,7 @@ static void check_spaces(uint64_t count, bool some_wide, solver_options options)
         empty += !made.errs && !made.valid.count;
         free_puzzle(&made);
     }
-    /* Else the generator has stopped making one kind of problem. */
+    /* Fails if the generator no longer makes one kind of system. */
     assert_true(errors > 0 && empty > 0 && errors + empty < count * 3 / 4);
 }
 
@@ -291,7 +291,7 @@ static void check_encoding(smt_sort sort, uint64_t count)
         make_puzzle(seed + (sort == SMT_INTEGERS ? 1000000 : 2000000), true, &made);
         assert_ok(formula_open(&graph, made.system));
         assert_ok(smt_open(&graph, sort, 0, &solver));
-        /* Z3 is interrupted at some stage of its first question, which must not spoil the later ones. */
+        /* Z3 is interrupted at some stage of its first query, which must not spoil the later ones. */
         int hurried = 0;
         check_point(&made, &graph, solver, &(witness){0}, 0.001 * (double)(1 + seed % 5), &hurried);
         for (int round = 0; round < 6; round++) {

@@ -12,8 +12,8 @@ static const char *names_of(fixture *opened, const conflict *reason)
     return text_keep(&names, &opened->memory);
 }
 
-/* One mend on each line. */
-static const char *mends_of(fixture *opened)
+/* One fix on each line. */
+static const char *fixes_of(fixture *opened)
 {
     diagnosis found;
     text lines = {0};
@@ -39,38 +39,38 @@ TEST(every_engine_finds_the_one_minimal_conflict)
     fixture_close(opened);
 }
 
-TEST(a_mend_gives_the_nearest_that_a_limit_can_be_met)
+TEST(a_fix_gives_the_nearest_that_a_limit_can_be_met)
 {
     fixture *opened = fixture_open_data("conflict.json");
-    assert_string_equal(mends_of(opened),
+    assert_string_equal(fixes_of(opened),
                         "enough_threads reaches only 256 for BX * BY; the minimum is 512\n"
                         "deep_tiles reaches only 6 for TILE; the minimum is 12\n"
                         "staging_fits needs 98,304 for 16 * BX * BY * TILE; the limit is 49,152\n");
     fixture_close(opened);
 }
 
-TEST(a_mend_allows_for_constraints_outside_the_conflict)
+TEST(a_fix_allows_for_constraints_outside_the_conflict)
 {
     fixture *opened =
         fixture_open("'parameters': {'A': 'range(100)'},"
                      "'constraints': {'low': '2 < A / 2 < 10', 'high': '50 <= A', 'step': 'A % 7 == 0'}");
-    assert_string_equal(mends_of(opened), "low needs 28.0 for A / 2; it must be below 10\n"
+    assert_string_equal(fixes_of(opened), "low needs 28.0 for A / 2; it must be below 10\n"
                                           "high reaches only 14 for A; the minimum is 50\n");
     fixture_close(opened);
 }
 
-TEST(a_mend_says_when_a_further_conflict_remains)
+TEST(a_fix_says_when_a_further_conflict_remains)
 {
     fixture *opened = fixture_open(
         "'parameters': {'A': [4, 8], 'B': [4, 8]}, 'constraints': {'a': 'A <= 2', 'b': 'B <= 2'}");
-    assert_contains(mends_of(opened), "; the limit is 2 (a further conflict remains)");
+    assert_contains(fixes_of(opened), "; the limit is 2 (a further conflict remains)");
     fixture_close(opened);
 }
 
 TEST(a_constraint_without_a_limit_can_only_be_dropped)
 {
     fixture *opened = fixture_open("'parameters': {'A': [1, 3]}, 'constraints': {'even': 'A % 2 == 0'}");
-    assert_string_equal(mends_of(opened), "even would have to be dropped or rewritten\n");
+    assert_string_equal(fixes_of(opened), "even would have to be dropped or rewritten\n");
     fixture_close(opened);
 }
 
@@ -102,7 +102,7 @@ TEST(excluded_values_are_grouped_by_their_conflict)
     fixture_close(opened);
 }
 
-TEST(each_broken_constraint_comes_with_its_numbers)
+TEST(each_violated_constraint_comes_with_its_numbers)
 {
     fixture *opened = fixture_open(
         "'problem': {'n': 1000}, 'parameters': {'A': [2048], 'Z': [0]}, 'derived': {'bytes': '4 * A'},"
@@ -142,12 +142,12 @@ int main(void)
 {
     const struct CMUnitTest tests[] = {
         cmocka_unit_test(every_engine_finds_the_one_minimal_conflict),
-        cmocka_unit_test(a_mend_gives_the_nearest_that_a_limit_can_be_met),
-        cmocka_unit_test(a_mend_allows_for_constraints_outside_the_conflict),
-        cmocka_unit_test(a_mend_says_when_a_further_conflict_remains),
+        cmocka_unit_test(a_fix_gives_the_nearest_that_a_limit_can_be_met),
+        cmocka_unit_test(a_fix_allows_for_constraints_outside_the_conflict),
+        cmocka_unit_test(a_fix_says_when_a_further_conflict_remains),
         cmocka_unit_test(a_constraint_without_a_limit_can_only_be_dropped),
         cmocka_unit_test(excluded_values_are_grouped_by_their_conflict),
-        cmocka_unit_test(each_broken_constraint_comes_with_its_numbers),
+        cmocka_unit_test(each_violated_constraint_comes_with_its_numbers),
         cmocka_unit_test(given_values_bring_their_conflict_and_the_nearest_configuration),
     };
     return cmocka_run_group_tests(tests, NULL, NULL);

@@ -161,7 +161,7 @@ TEST(a_syntax_error_points_at_its_byte)
     }
 }
 
-TEST(towers_are_refused_before_they_exhaust_the_stack)
+TEST(deep_nesting_is_rejected_before_it_exhausts_the_stack)
 {
     static const char *const floors[] = {"(", "-", "not ", "1+", "2**", "1 if 1 else "};
     for (size_t i = 0; i < COUNT_OF(floors); i++) {
@@ -180,7 +180,7 @@ TEST(towers_are_refused_before_they_exhaust_the_stack)
     }
 }
 
-TEST(a_cost_goes_on_in_double_where_integers_overflow)
+TEST(a_cost_continues_in_double_where_integers_overflow)
 {
     arena memory = {0};
     expr_evaluator state = {0};
@@ -204,8 +204,8 @@ int main(void)
         cmocka_unit_test(literals_and_functions_give_pythons_values),
         cmocka_unit_test(overflow_and_other_errors_are_faults),
         cmocka_unit_test(a_syntax_error_points_at_its_byte),
-        cmocka_unit_test(towers_are_refused_before_they_exhaust_the_stack),
-        cmocka_unit_test(a_cost_goes_on_in_double_where_integers_overflow),
+        cmocka_unit_test(deep_nesting_is_rejected_before_it_exhausts_the_stack),
+        cmocka_unit_test(a_cost_continues_in_double_where_integers_overflow),
     };
     return cmocka_run_group_tests(tests, NULL, NULL);
 }

@@ -33,7 +33,7 @@ TEST(comments_trailing_commas_and_pythons_non_finite_numbers_are_read)
     json_free(&document);
 }
 
-TEST(broken_json_is_refused_with_line_and_column)
+TEST(broken_json_is_rejected_with_line_and_column)
 {
     static const char *const cases[][2] = {
         {"{\"a\": 1,\n \"a\": 2}", "f:2:7: a: the key 'a' is given twice"},
@@ -93,7 +93,7 @@ int main(void)
     const struct CMUnitTest tests[] = {
         cmocka_unit_test(integers_are_exact_and_differ_from_reals),
         cmocka_unit_test(comments_trailing_commas_and_pythons_non_finite_numbers_are_read),
-        cmocka_unit_test(broken_json_is_refused_with_line_and_column),
+        cmocka_unit_test(broken_json_is_rejected_with_line_and_column),
         cmocka_unit_test(the_writer_keeps_every_digit_and_writes_only_valid_json),
         cmocka_unit_test(text_saved_on_windows_becomes_plain_utf8),
     };

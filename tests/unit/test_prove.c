@@ -6,7 +6,7 @@
 #include "solver/smt/smt.h"
 
 #define TILES "'problem': {'m': 64, 'n': 64}, 'parameters': {'T': [8, 16, 24], 'U': [1, 2, 4]}, "
-/* Neither sort decides this one. */
+/* Z3 decides this neither with integers nor with bit-vectors. */
 #define CUBES                                                                                                \
     "'problem': {'x': {'default': 3, 'max': 1000000}, 'y': {'default': 4, 'max': 1000000},"                  \
     "'z': {'default': 5, 'max': 1000000}}, 'parameters': {}, 'claims': {'c': 'x*x*x + y*y*y != z*z*z'}"

@@ -1,5 +1,4 @@
-/* Priors from stored studies of this kernel on other devices, at other problem sizes, or of other versions.
- */
+/* Priors from stored studies of this kernel from other devices, problem sizes or versions. */
 #ifndef TUNER_SEARCH_HISTORY_H
 #define TUNER_SEARCH_HISTORY_H
 
