@@ -43,7 +43,7 @@ static ktune_status visit_rows(store *db, walk *state, const char *sql, int64_t 
     sqlite3_stmt *rows = NULL;
     ktune_status status = sql_query(db, &rows, sql, "i", key);
     while (!state->done && sql_next(db, rows, &status)) {
-        finalist entry = {.config = sql_text(rows, 0), .metrics = sql_metrics(rows, 1)};
+        finalist entry = {.config = sql_text(rows, 0), .metrics = sql_scored_metrics(db, rows, 1)};
         metrics_scale(&entry.metrics, db->goal->minimised, factor);
         status = visit_once(state, &entry);
     }
@@ -51,7 +51,7 @@ static ktune_status visit_rows(store *db, walk *state, const char *sql, int64_t 
     return status;
 }
 
-#define ENTRY_ROWS "SELECT config, {metrics} FROM measurement WHERE "
+#define ENTRY_ROWS "SELECT config, {scored} FROM measurement WHERE "
 
 static ktune_status visit_members(walk *state, const final_round *last)
 {

@@ -6,7 +6,7 @@
 
 enum { RANKING_MAX_FAILURES = 512 }; /* that a lookup reads */
 
-/* The entry has at least the objective's metrics, and is valid until the visitor returns. Setting `done`
+/* The entry has the time and the objective's metrics, and is valid until the visitor returns. Setting `done`
  * stops the iteration. */
 typedef ktune_status (*ranking_visitor)(void *context, const finalist *entry, bool *done);
 

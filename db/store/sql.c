@@ -23,6 +23,12 @@ ktune_status sql_fail(store *db)
 /* A `metrics` is stored as the time's interval and sample count, then one column per metric. */
 enum { TIMING_COLUMNS = 3 };
 
+/* A NULL objective selects every metric. */
+static bool is_selected(metric_id which, const objective *only)
+{
+    return !only || which == METRIC_TIME || which == only->minimised || which == only->per;
+}
+
 static void expand(const store *db, const char *sql, text *out)
 {
     for (const char *mark; (mark = strchr(sql, '{')); sql = strchr(mark, '}') + 1) {
@@ -34,9 +40,11 @@ static void expand(const store *db, const char *sql, text *out)
             continue;
         }
         bool as_parameters = mark[1] == '?';
+        const objective *only = name_starts_with(mark, "{scored}") ? db->goal : NULL;
         text_add(out, as_parameters ? "?, ?, ?" : "low_ms, high_ms, samples");
         for (metric_id i = 0; i < METRIC_COUNT; i++)
-            text_format(out, ", %s", as_parameters ? "?" : metric_table[i].name);
+            if (is_selected(i, only))
+                text_format(out, ", %s", as_parameters ? "?" : metric_table[i].name);
     }
     text_add(out, sql);
 }
@@ -169,14 +177,26 @@ stamp sql_stamp(sqlite3_stmt *rows)
     return made;
 }
 
-metrics sql_metrics(sqlite3_stmt *rows, int first)
+static metrics read_metrics(sqlite3_stmt *rows, int first, const objective *only)
 {
     metrics values = {.time = {.low_ms = sqlite3_column_double(rows, first),
                                .high_ms = sqlite3_column_double(rows, first + 1),
                                .samples = sqlite3_column_int64(rows, first + 2)}};
+    int column = first + TIMING_COLUMNS;
     for (metric_id i = 0; i < METRIC_COUNT; i++)
-        metrics_set(&values, i, sqlite3_column_double(rows, first + TIMING_COLUMNS + (int)i));
+        if (is_selected(i, only))
+            metrics_set(&values, i, sqlite3_column_double(rows, column++));
     return values;
+}
+
+metrics sql_metrics(sqlite3_stmt *rows, int first)
+{
+    return read_metrics(rows, first, NULL);
+}
+
+metrics sql_scored_metrics(const store *db, sqlite3_stmt *rows, int first)
+{
+    return read_metrics(rows, first, db->goal);
 }
 
 ktune_status sql_begin(store *db, bool writes)

@@ -40,9 +40,10 @@ typedef struct store {
 } store;
 
 /* `sql` must be static, because its statement is cached. In it, {score} stands for the objective's score,
- * {metrics} for the columns of a `metrics`, and {?metrics} for as many parameters.
- * Each letter of `types` binds one argument: t a string or NULL, i an int64_t, d a double, h a hash, b a
- * pointer and a size_t, m a pointer to a `metrics`. Strings and bytes are not copied. */
+ * {metrics} for the columns of a `metrics`, and {?metrics} for as many parameters. {scored} is {metrics} with
+ * only the time and the objective's metrics, which is faster to read. Each letter of `types` binds one
+ * argument: t a string or NULL, i an int64_t, d a double, h a hash, b a pointer and a size_t, m a pointer to
+ * a `metrics`. Strings and bytes are not copied. */
 ktune_status sql_query(store *db, sqlite3_stmt **rows, const char *sql, const char *types, ...);
 /* Moves to the next row. False at the end, on failure, and when `status` is a failure already. */
 bool sql_next(store *db, sqlite3_stmt *rows, ktune_status *status);
@@ -57,6 +58,8 @@ const char *sql_text(sqlite3_stmt *rows, int column);
 stamp sql_stamp(sqlite3_stmt *rows);
 /* From the columns of {metrics}, which start at `first`. */
 metrics sql_metrics(sqlite3_stmt *rows, int first);
+/* Likewise for {scored}. The other metrics are 0. */
+metrics sql_scored_metrics(const store *db, sqlite3_stmt *rows, int first);
 
 /* Transactions nest. The outermost sql_end commits if `outcome` is KTUNE_OK, rolls back if not, and returns
  * the final status. It refuses to commit while `changed` lists a study, so ranked rows are never outdated. */

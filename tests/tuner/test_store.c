@@ -117,14 +117,13 @@ TEST(the_lowest_time_over_work_wins)
     store_close(db);
 }
 
-static ktune_status copy_metrics(void *context, const finalist *entry, bool *done)
+static ktune_status copy_metrics(void *context, const measurement *fact)
 {
-    *(metrics *)context = entry->metrics;
-    *done = true;
+    *(metrics *)context = fact->metrics;
     return KTUNE_OK;
 }
 
-TEST(every_metric_in_the_table_is_stored_and_comes_back_with_the_ranking)
+TEST(every_metric_in_the_table_is_stored_and_read_back)
 {
     store *db = open_store(":memory:");
     measurement fact = measured(1, "A=1", TRIAL_OK, 1);
@@ -134,7 +133,7 @@ TEST(every_metric_in_the_table_is_stored_and_comes_back_with_the_ranking)
     metrics found = {0};
     int64_t study = 0;
     assert_ok(store_find_study(db, &key, &study));
-    assert_ok(ranking_each(db, study, copy_metrics, &found));
+    assert_ok(store_each_measurement(db, study, copy_metrics, &found));
     for (metric_id i = 0; i < METRIC_COUNT; i++)
         assert_true(metrics_get(&found, i) == 10 + i);
     store_close(db);
@@ -380,7 +379,7 @@ int main(void)
 {
     const struct CMUnitTest tests[] = {
         cmocka_unit_test(the_lowest_time_over_work_wins),
-        cmocka_unit_test(every_metric_in_the_table_is_stored_and_comes_back_with_the_ranking),
+        cmocka_unit_test(every_metric_in_the_table_is_stored_and_read_back),
         cmocka_unit_test(sorting_by_the_objective_uses_the_index),
         cmocka_unit_test(a_configuration_that_was_ever_wrong_is_excluded_even_if_it_won_a_round),
         cmocka_unit_test(a_new_round_outranks_those_before_it_whatever_its_id),
