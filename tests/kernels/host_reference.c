@@ -11,7 +11,7 @@ static const double GAP = 12345; /* between the rows of an output, where nothing
 
 /* One run of a kernel. */
 typedef struct trial {
-    runner *self;
+    harness *self;
     const int64_t *sizes;
     stage_role role;
     arena memory;
@@ -19,12 +19,12 @@ typedef struct trial {
     double absolute, relative; /* the template's tolerances */
 } trial;
 
-static void assert_near(const runner *self, const int64_t *sizes, int64_t index, double found,
+static void assert_near(const harness *self, const int64_t *sizes, int64_t index, double found,
                         double expected, double tolerance)
 {
     if (found == expected || fabs(found - expected) <= tolerance)
         return;
-    rig_describe(self, sizes);
+    harness_describe(self, sizes);
     fail_msg("element %lld is %.9g, and not %.9g within %g", (long long)index, found, expected, tolerance);
 }
 
@@ -36,7 +36,7 @@ static void expect(const trial *run, const double *output, int64_t index, double
 
 static int64_t number(const trial *run, const char *expression)
 {
-    return rig_evaluate(run->self, run->sizes, expression).integer;
+    return harness_evaluate(run->self, run->sizes, expression).integer;
 }
 
 static double *new_filled(trial *run, int64_t count, double item)
@@ -79,7 +79,7 @@ static void check_dot(trial *run)
     long double expected = 0;
     for (int64_t i = 0; i < n; i++)
         expected += x[i] * y[i];
-    rig_run(run->self, run->sizes, run->role, (double *[]){x, y, &result, NULL});
+    harness_run(run->self, run->sizes, run->role, (double *[]){x, y, &result, NULL});
     expect(run, &result, 0, (double)expected);
 }
 
@@ -91,7 +91,7 @@ static void check_product(trial *run, const int64_t shape[6], double alpha, doub
     double *before = new_matrix(run, m, n, ldc, GAP), *c = new_filled(run, m * ldc, 0);
     for (int64_t i = 0; i < m * ldc; i++)
         c[i] = beta == 0 && i % ldc < n ? NAN : before[i];
-    rig_run(run->self, run->sizes, run->role, (double *[]){a, b, c, &alpha, &beta, NULL});
+    harness_run(run->self, run->sizes, run->role, (double *[]){a, b, c, &alpha, &beta, NULL});
     for (int64_t i = 0; i < m * ldc; i++) {
         double sum = 0;
         for (int64_t p = 0; p < k && i % ldc < n; p++)
@@ -139,11 +139,11 @@ typedef struct monoid {
 static monoid make_monoid(trial *run)
 {
     int64_t n = run->sizes[0];
-    const char *name = rig_evaluate(run->self, run->sizes, "operator").string;
+    const char *name = harness_evaluate(run->self, run->sizes, "operator").string;
     double *x = new_vector(run, n);
     if (strcmp(name, COMPOSE) == 0) {
         for (int64_t i = 0; i < n; i++)
-            x[i] = (uint32_t)random_next(&run->random) | 65536; /* an odd factor forgets nothing */
+            x[i] = (uint32_t)random_next(&run->random) | 65536; /* an odd factor is invertible */
         return (monoid){compose, 65536, x};
     }
     if (strcmp(name, LAST_NONZERO) == 0) {
@@ -153,10 +153,10 @@ static monoid make_monoid(trial *run)
     }
     if (strcmp(name, "max(a, b)") == 0) {
         for (int64_t i = 0; i < n; i++)
-            x[i] = -fabs(x[i]) - 1; /* so that a zero taken for the identity wins */
+            x[i] = -fabs(x[i]) - 1; /* so that using 0 as the identity gives a wrong result */
         return (monoid){fmaxl, run->self->kernel->types[0].kind == ELEMENT_REAL ? -INFINITY : INT32_MIN, x};
     }
-    assert_string_equal(name, "a + b");
+    assert_true(strcmp(name, "a + b") == 0 || strcmp(name, "b + a") == 0);
     x[0] = 2;
     x[n - 1] = 3;
     return (monoid){add, 0, x};
@@ -169,7 +169,7 @@ static void check_reduce(trial *run)
     double result = GAP;
     for (int64_t i = 0; i < run->sizes[0]; i++)
         total = given.combine(total, given.x[i]);
-    rig_run(run->self, run->sizes, run->role, (double *[]){given.x, &result, NULL});
+    harness_run(run->self, run->sizes, run->role, (double *[]){given.x, &result, NULL});
     expect(run, &result, 0, (double)total);
 }
 
@@ -181,7 +181,7 @@ static void check_scan_into(trial *run, bool in_place)
     long double total = given.identity;
     if (in_place)
         memcpy(y, given.x, (size_t)run->sizes[0] * sizeof *y);
-    rig_run(run->self, run->sizes, run->role, (double *[]){in_place ? y : given.x, y, NULL});
+    harness_run(run->self, run->sizes, run->role, (double *[]){in_place ? y : given.x, y, NULL});
     for (int64_t i = 0; i < run->sizes[0]; i++) {
         long double next = given.combine(total, given.x[i]);
         expect(run, y, i, (double)(exclusive ? total : next));
@@ -199,7 +199,7 @@ static void check_transpose(trial *run)
 {
     int64_t rows = run->sizes[0], columns = run->sizes[1];
     double *input = new_vector(run, rows * columns), *output = new_filled(run, rows * columns, NAN);
-    rig_run(run->self, run->sizes, run->role, (double *[]){input, output, NULL});
+    harness_run(run->self, run->sizes, run->role, (double *[]){input, output, NULL});
     for (int64_t i = 0; i < rows * columns; i++)
         expect(run, output, i, input[i % rows * columns + i / rows]);
 }
@@ -211,7 +211,7 @@ static void check_conv2d(trial *run)
             pitch = width + across - 1;
     double *input = new_vector(run, pitch * (height + down - 1)), *filter = new_vector(run, across * down);
     double *output = new_filled(run, width * height, NAN);
-    rig_run(run->self, run->sizes, run->role, (double *[]){input, filter, output, NULL});
+    harness_run(run->self, run->sizes, run->role, (double *[]){input, filter, output, NULL});
     for (int64_t i = 0; i < width * height; i++) {
         double sum = 0;
         for (int64_t tap = 0; tap < across * down; tap++)
@@ -234,8 +234,8 @@ static void check_nbody(trial *run)
     double *bodies = new_filled(run, 4 * (n + 16), NAN), *found = new_filled(run, 3 * (n + 16), NAN);
     for (int64_t i = 0; i < 4 * n; i++)
         bodies[place_of(i / 4, i % 4, 4, group)] = plain[i];
-    rig_run(run->self, run->sizes, run->role,
-            (double *[]){bodies, found, &softening, listed ? plain : NULL, found, NULL});
+    harness_run(run->self, run->sizes, run->role,
+                (double *[]){bodies, found, &softening, listed ? plain : NULL, found, NULL});
     for (int64_t body = 0; body < n; body++) {
         double sums[3] = {0}, *here = plain + 4 * body;
         for (const double *there = plain; there < plain + 4 * n; there += 4) {
@@ -250,7 +250,7 @@ static void check_nbody(trial *run)
     }
 }
 
-void check_built_in(runner *self, const int64_t *sizes, stage_role role)
+void check_built_in(harness *self, const int64_t *sizes, stage_role role)
 {
     static const struct {
         const char *name;
@@ -260,7 +260,7 @@ void check_built_in(runner *self, const int64_t *sizes, stage_role role)
                   {"nbody", check_nbody},   {"reduce", check_reduce},
                   {"scan", check_scan},     {"transpose", check_transpose}};
     trial run = {self, sizes, role, .random = random_seeded((uint64_t)sizes[0])};
-    rig_tolerances(self, sizes, &run.absolute, &run.relative);
+    harness_tolerances(self, sizes, &run.absolute, &run.relative);
     for (size_t i = 0; i < COUNT_OF(checks); i++) {
         if (strcmp(checks[i].name, self->kernel->template->name) != 0)
             continue;
@@ -281,9 +281,9 @@ void check_portable_form(const device_info *device, int width)
     }
     char where[32];
     snprintf(where, sizeof where, "WIDTH == %d", width);
-    runner self = rig_open(device, PORTABLE_TEMPLATE, NULL);
-    rig_draw(&self, NULL, where, 0);
-    rig_run(&self, NULL, ROLE_RUN, (double *[]){in, out, &total, places, NULL});
+    harness self = harness_open(device, PORTABLE_TEMPLATE, NULL);
+    harness_draw(&self, NULL, where, 0);
+    harness_run(&self, NULL, ROLE_RUN, (double *[]){in, out, &total, places, NULL});
 
     assert_near(&self, NULL, 0, out[0], -1, 0);
     for (int i = 0; i < ALL * width; i++) {
@@ -297,5 +297,5 @@ void check_portable_form(const device_info *device, int width)
     assert_near(&self, NULL, 0, total, expected_total, 0);
     for (int i = 0; i < ALL; i++)
         assert_near(&self, NULL, i, places[i], i * width, 0);
-    rig_close(&self);
+    harness_close(&self);
 }

@@ -3,15 +3,12 @@ kernel_test_flags = [
   '-DRACE_TEMPLATE="@0@"'.format(meson.current_source_dir() / 'race.json'),
   '-DSIMULATOR_HEADER="@0@"'.format(meson.current_source_dir() / 'simulator_cuda.hpp'),
 ]
-kernel_rig = static_library('kernel_rig', 'rig.c', 'host_reference.c', 'samples.c', 'simulator.c',
+kernel_harness = static_library('kernel_harness', 'harness.c', 'host_reference.c', 'samples.c', 'simulator.c',
   c_args: kernel_test_flags, dependencies: [core_dep, cmocka])
 
-# These spend their time in compilers and in kernels, where a sanitizer sees nothing.
-compiling = get_option('b_sanitize') == 'none' ? ['nvrtc', 'oclgrind', 'simulated'] : []
-
-foreach name : ['cpu', 'templates'] + compiling
+foreach name : ['cpu', 'nvrtc', 'oclgrind', 'simulated', 'templates']
   test('kernels_' + name,
     executable('test_' + name, 'test_' + name + '.c',
-      c_args: kernel_test_flags, link_with: kernel_rig, dependencies: [core_dep, cmocka]),
+      c_args: kernel_test_flags, link_with: kernel_harness, dependencies: [core_dep, cmocka]),
     workdir: meson.current_build_dir(), suite: 'kernels', timeout: 300)
 endforeach

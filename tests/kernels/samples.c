@@ -1,9 +1,13 @@
 #include "tests/kernels/samples.h"
 
+#include <signal.h>
+#include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
+#include <sys/time.h>
+#include <unistd.h>
 
-enum { MAX_CASES = 8, MAX_SIZES = 6 };
+enum { MAX_CASES = 8, MAX_SIZES = 6, HANG_SECONDS = 90 };
 
 /* Primes, ones, whole tiles, and rows that are aligned or not, with and without gaps. */
 /* clang-format off */
@@ -49,22 +53,69 @@ static const struct size_table *table_of(const char *name)
     abort();
 }
 
-runner sample_check(const device_info *device, const sample *wanted, size_class sizes, stage_role role)
+const int64_t *sample_sizes(const char *kernel, size_class sizes)
+{
+    return table_of(kernel)->cases[sizes][0];
+}
+
+static uint64_t seed(void)
+{
+    const char *given = getenv("KTUNE_TEST_SEED");
+    return given ? strtoull(given, NULL, 10) : 0;
+}
+
+static char hang_report[512];
+
+static void report_hang(int signal_number)
+{
+    (void)signal_number;
+    _exit(write(STDERR_FILENO, hang_report, strlen(hang_report)) < 0 ? 2 : 1);
+}
+
+/* No call interrupts a driver, so a compiler or a kernel that hangs ends the program. The limit is on CPU
+ * time, which a busy machine does not use up. */
+static void check_selected(harness *self, const sample *wanted, size_class sizes, stage_role role)
 {
     const int64_t(*cases)[MAX_SIZES] = table_of(wanted->kernel)->cases[sizes];
-    const char *seed = getenv("KTUNE_TEST_SEED");
-    runner self = rig_open(device, wanted->kernel, wanted->settings);
-    rig_draw(&self, cases[0], wanted->where, seed ? strtoull(seed, NULL, 10) : 0);
+    text config = {0};
+    kernel_print_config(self->kernel, self->config, &config);
+    snprintf(hang_report, sizeof hang_report, "%s (%s) with %s has not finished after %d s of CPU time\n",
+             wanted->kernel, self->kernel->key.settings, text_string(&config), HANG_SECONDS);
+    text_free(&config);
+    signal(SIGPROF, report_hang);
+    setitimer(ITIMER_PROF, &(struct itimerval){.it_value.tv_sec = HANG_SECONDS}, NULL);
     for (size_t i = 0; i < MAX_CASES && cases[i][0]; i++)
-        if (i == 0 || rig_accepts(&self, cases[i]))
-            check_built_in(&self, cases[i], role);
+        if (i == 0 || harness_accepts(self, cases[i]))
+            check_built_in(self, cases[i], role);
+    setitimer(ITIMER_PROF, &(struct itimerval){0}, NULL);
+}
+
+harness sample_check(const device_info *device, const sample *wanted, size_class sizes, stage_role role)
+{
+    harness self = harness_open(device, wanted->kernel, wanted->settings);
+    harness_draw(&self, sample_sizes(wanted->kernel, sizes), wanted->where, seed());
+    check_selected(&self, wanted, sizes, role);
     return self;
+}
+
+void sample_check_widest(const device_info *device, const sample *wanted, size_class sizes)
+{
+    harness self = harness_open(device, wanted->kernel, wanted->settings);
+    bool found = false;
+    for (int width = 16; width && !found; width /= 2) {
+        char where[256];
+        snprintf(where, sizeof where, "(%s) and VECTOR == %d", wanted->where, width);
+        found = harness_try_draw(&self, sample_sizes(wanted->kernel, sizes), where, seed());
+    }
+    assert_true(found);
+    check_selected(&self, wanted, sizes, ROLE_RUN);
+    harness_close(&self);
 }
 
 void samples_check(const device_info *device, const sample *samples, size_t count, size_class sizes)
 {
     for (size_t i = 0; i < count; i++) {
-        runner self = sample_check(device, &samples[i], sizes, ROLE_RUN);
-        rig_close(&self);
+        harness self = sample_check(device, &samples[i], sizes, ROLE_RUN);
+        harness_close(&self);
     }
 }

@@ -11,7 +11,7 @@
 #include <unistd.h>
 
 #include "base/random.h"
-#include "tests/kernels/rig.h"
+#include "tests/kernels/harness.h"
 
 enum {
     WARP = 32,
@@ -29,9 +29,9 @@ struct backend_function {
     size_t shared_bytes;
 };
 
-typedef struct meeting {
-    uint32_t arrived, held; /* threads now waiting, and meetings so far */
-} meeting;
+typedef struct barrier_state {
+    uint32_t arrived, generation; /* threads now waiting, and times that it has opened */
+} barrier_state;
 
 typedef struct copy {
     void *to;
@@ -43,10 +43,10 @@ typedef struct block {
     uint32_t number, running; /* threads that have not returned */
     ucontext_t threads[MAX_THREADS];
     bool returned[MAX_THREADS];
-    uint64_t offers[MAX_THREADS];
-    copy copies[MAX_THREADS][MAX_COPIES]; /* under way */
+    uint64_t shuffled[MAX_THREADS];
+    copy copies[MAX_THREADS][MAX_COPIES]; /* in flight */
     uint32_t copy_counts[MAX_THREADS];
-    meeting of_all, of_warps[MAX_THREADS / WARP];
+    barrier_state block_barrier, warp_barriers[MAX_THREADS / WARP];
     char *shared, *stacks;
 } block;
 
@@ -65,28 +65,28 @@ static void pause_thread(void)
     swapcontext(&now.block->threads[now.thread], &now.scheduler);
 }
 
-static void meet(meeting *place, uint32_t count)
+static void wait_at(barrier_state *place, uint32_t count)
 {
-    uint32_t number = place->held;
+    uint32_t number = place->generation;
     if (++place->arrived == count)
-        *place = (meeting){0, number + 1};
-    while (place->held == number)
+        *place = (barrier_state){0, number + 1};
+    while (place->generation == number)
         pause_thread();
 }
 
 static void barrier(void)
 {
-    meet(&now.block->of_all, now.thread_count);
+    wait_at(&now.block->block_barrier, now.thread_count);
 }
 
 static uint64_t exchange(uint64_t bits, int lane)
 {
-    meeting *warp = &now.block->of_warps[now.thread / WARP];
-    now.block->offers[now.thread] = bits;
-    meet(warp, WARP);
+    barrier_state *warp = &now.block->warp_barriers[now.thread / WARP];
+    now.block->shuffled[now.thread] = bits;
+    wait_at(warp, WARP);
     if (lane >= 0 && lane < WARP)
-        bits = now.block->offers[now.thread / WARP * WARP + lane];
-    meet(warp, WARP);
+        bits = now.block->shuffled[now.thread / WARP * WARP + lane];
+    wait_at(warp, WARP);
     return bits;
 }
 
@@ -193,7 +193,7 @@ static ktune_status launch(backend_session *session, void *queue, backend_functi
     }
     munmap(memory, resident * slot_bytes);
     free(slots);
-    return ended == total ? KTUNE_OK : FAIL(KTUNE_KERNEL_FAULT, "the kernel waits for ever");
+    return ended == total ? KTUNE_OK : FAIL(KTUNE_KERNEL_FAULT, "the kernel does not finish");
 }
 
 /* Misaligned vectors are a fault on a GPU, so they are one here. */

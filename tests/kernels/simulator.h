@@ -1,6 +1,6 @@
-/* A backend that runs the CUDA side of the portable form on the host, with just the functions that the rig
- * calls. A kernel is compiled as C++, and each of its threads is a coroutine. Many blocks are under way at
- * once, and take turns in a seeded order, so a run can be repeated. */
+/* A backend that runs the CUDA side of the portable form on the host, with just the functions that the
+ * harness calls. A kernel is compiled as C++, and each of its threads is a coroutine. Many blocks are
+ * resident at once, and are scheduled in a seeded random order, so a run can be repeated. */
 #ifndef TESTS_KERNELS_SIMULATOR_H
 #define TESTS_KERNELS_SIMULATOR_H
 
@@ -14,9 +14,9 @@ typedef struct simulated_machine {
     } thread, block, block_shape, grid_shape;
     void (*pause)(void); /* lets every other thread run */
     void (*barrier)(void);
-    /* The bits that lane `lane` of this warp offers, or the caller's own if there is no such lane. */
+    /* A shuffle: returns the `bits` of lane `lane` of this warp, or the caller's own if there is none. */
     uint64_t (*exchange)(uint64_t bits, int lane);
-    /* The bytes are garbage from the first of these until the thread calls the second. */
+    /* An asynchronous copy. The destination holds garbage until the thread waits for its copies. */
     void (*start_copy)(void *to, const void *from, size_t bytes);
     void (*await_copies)(void);
     int lane;

@@ -10,10 +10,8 @@ static const int CAPABILITIES[] = {75, 80, 90, 100};
 static device_info nvidia(int capability)
 {
     text version = {0};
-    if (backend_compiler(&backend_cuda)->version(&version)) {
-        print_message("skipped: %s\n", error_message());
-        skip();
-    }
+    if (backend_compiler(&backend_cuda)->version(&version))
+        fail_msg("these tests need NVRTC, which `./dev test` installs: %s", error_message());
     text_free(&version);
     device_info device;
     MUST(device_open("profile:h100", &device));
@@ -22,13 +20,13 @@ static device_info nvidia(int capability)
 }
 
 /* Compiles the active stages of one role, and returns the most that any of them uses. */
-static kernel_usage compile(const runner *self, const int64_t *sizes, stage_role role)
+static kernel_usage compile(const harness *self, const int64_t *sizes, stage_role role)
 {
     const bound_kernel *kernel = self->kernel;
     kernel_usage most = {0};
     int compiled = 0;
     kernel_instance instance;
-    rig_instance(self, sizes, &instance);
+    harness_instance(self, sizes, &instance);
     for (uint32_t i = 0; i < kernel->template->stages.count; i++) {
         const template_stage *stage = &kernel->template->stages.items[i];
         bool active = false;
@@ -62,11 +60,11 @@ static kernel_usage compile(const runner *self, const int64_t *sizes, stage_role
     return most;
 }
 
-static void assert_no_local_memory(const runner *self, const int64_t *sizes)
+static void assert_no_local_memory(const harness *self, const int64_t *sizes)
 {
     int64_t bytes = compile(self, sizes, ROLE_RUN).local_bytes;
     if (bytes)
-        rig_describe(self, sizes);
+        harness_describe(self, sizes);
     assert_int_equal(bytes, 0);
 }
 
@@ -77,13 +75,13 @@ static void every_built_in_compiles_for_every_architecture(void **state)
         device_info device = nvidia(CAPABILITIES[i]);
         arena names = {0};
         for (size_t k = 0; template_builtin(k, &names); k++) {
-            runner self =
-                rig_open(&device, template_builtin(k, &names), (const char *[]){i % 2 ? DOUBLE : NULL, NULL});
-            rig_draw(&self, NULL, NULL, i);
+            harness self = harness_open(&device, template_builtin(k, &names),
+                                        (const char *[]){i % 2 ? DOUBLE : NULL, NULL});
+            harness_draw(&self, NULL, NULL, i);
             compile(&self, NULL, ROLE_RUN);
             if (i < 2)
                 compile(&self, NULL, ROLE_REFERENCE);
-            rig_close(&self);
+            harness_close(&self);
         }
         arena_free(&names);
     }
@@ -108,10 +106,10 @@ static void every_variant_compiles_without_local_memory(void **state)
     };
     device_info device = nvidia(90);
     for (size_t i = 0; i < COUNT_OF(variants); i++) {
-        runner self = rig_open(&device, variants[i].kernel, variants[i].settings);
-        rig_draw(&self, NULL, variants[i].where, i);
+        harness self = harness_open(&device, variants[i].kernel, variants[i].settings);
+        harness_draw(&self, NULL, variants[i].where, i);
         assert_no_local_memory(&self, NULL);
-        rig_close(&self);
+        harness_close(&self);
     }
 }
 
@@ -122,45 +120,45 @@ static void the_models_choice_for_an_h100_has_no_spills(void **state)
     arena names = {0};
     for (size_t k = 0; template_builtin(k, &names); k++) {
         for (int wide = 0; wide < 2; wide++) {
-            runner self =
-                rig_open(&device, template_builtin(k, &names), (const char *[]){wide ? DOUBLE : NULL, NULL});
-            rig_plan(&self, NULL);
+            harness self = harness_open(&device, template_builtin(k, &names),
+                                        (const char *[]){wide ? DOUBLE : NULL, NULL});
+            harness_plan(&self, NULL);
             assert_no_local_memory(&self, NULL);
-            rig_close(&self);
+            harness_close(&self);
         }
     }
     arena_free(&names);
 
     const int64_t large[] = {4096, 4096, 4096, 4096, 4096, 4096};
-    runner self = rig_open(&device, "gemm", NULL);
-    rig_plan(&self, large);
+    harness self = harness_open(&device, "gemm", NULL);
+    harness_plan(&self, large);
     assert_no_local_memory(&self, large);
-    rig_close(&self);
+    harness_close(&self);
 }
 
 static void a_register_cap_is_obeyed(void **state)
 {
     (void)state;
     device_info device = nvidia(90);
-    runner self = rig_open(&device, "gemm", NULL);
-    rig_draw(&self, NULL, "REGISTER_CAP == 128 and sums == 64 and threads <= 256 and shared_registers > 140",
-             0);
+    harness self = harness_open(&device, "gemm", NULL);
+    harness_draw(&self, NULL,
+                 "REGISTER_CAP == 128 and sums == 64 and threads <= 256 and shared_registers > 140", 0);
     assert_in_range(compile(&self, NULL, ROLE_RUN).registers, 100, 128);
-    rig_close(&self);
+    harness_close(&self);
 }
 
 static void the_portable_form_compiles_at_every_vector_width(void **state)
 {
     (void)state;
     device_info device = nvidia(90);
-    runner self = rig_open(&device, PORTABLE_TEMPLATE, NULL);
+    harness self = harness_open(&device, PORTABLE_TEMPLATE, NULL);
     for (int width = 1; width <= 16; width *= 2) {
         char where[32];
         snprintf(where, sizeof where, "WIDTH == %d", width);
-        rig_draw(&self, NULL, where, 0);
+        harness_draw(&self, NULL, where, 0);
         assert_no_local_memory(&self, NULL);
     }
-    rig_close(&self);
+    harness_close(&self);
 }
 
 int main(void)

@@ -10,7 +10,7 @@
 
 static char folder[] = "oclgrind-XXXXXX", icd_path[64], log_path[64];
 
-/* Distributions do not register its ICD. Without one, the tests find no device and skip. */
+/* Distributions do not register its ICD. */
 static int register_oclgrind(void **state)
 {
     (void)state;
@@ -51,35 +51,39 @@ static const char *read_log(void)
     return start;
 }
 
-static void assert_nothing_reported(const runner *self)
+static void assert_nothing_reported(const harness *self)
 {
     if (*read_log())
-        rig_describe(self, NULL);
+        harness_describe(self, NULL);
     assert_string_equal(read_log(), "");
 }
 
-static void check_tiny(disguise shape, const sample *samples, size_t count)
+static device_info oclgrind(void)
 {
-    device_info device = rig_opencl_device("Oclgrind", shape);
+    return harness_opencl_device("Oclgrind");
+}
+
+static void check_tiny(device_info device, const sample *samples, size_t count)
+{
     for (size_t i = 0; i < count; i++) {
-        runner self = sample_check(&device, &samples[i], SIZES_TINY, ROLE_RUN);
+        harness self = sample_check(&device, &samples[i], SIZES_TINY, ROLE_RUN);
         assert_nothing_reported(&self);
-        rig_close(&self);
+        harness_close(&self);
     }
 }
 
 static void a_race_is_reported(void **state)
 {
     (void)state;
-    device_info device = rig_opencl_device("Oclgrind", AS_GPU);
-    runner self = rig_open(&device, RACE_TEMPLATE, NULL);
+    device_info device = harness_as_gpu(oclgrind());
+    harness self = harness_open(&device, RACE_TEMPLATE, NULL);
     double last = -1;
-    rig_run(&self, NULL, ROLE_RUN, (double *[]){&last, NULL});
+    harness_run(&self, NULL, ROLE_RUN, (double *[]){&last, NULL});
     assert_non_null(strstr(read_log(), "data race"));
-    rig_close(&self);
+    harness_close(&self);
 }
 
-static void shapes_for_a_gpu_have_no_race_or_stray_access(void **state)
+static void gpu_configurations_have_no_race_or_stray_access(void **state)
 {
     (void)state;
     static const sample samples[] = {
@@ -113,10 +117,10 @@ static void shapes_for_a_gpu_have_no_race_or_stray_access(void **state)
         {"nbody", "shared and block_targets == 32 and LAYOUT == 'aosoa'", {NULL}},
         {"nbody", "not shared and block_targets == 64 and LAYOUT == 'soa'", {DOUBLE}},
     };
-    check_tiny(AS_GPU, samples, COUNT_OF(samples));
+    check_tiny(harness_as_gpu(oclgrind()), samples, COUNT_OF(samples));
 }
 
-static void shapes_for_a_cpu_have_no_race_or_stray_access(void **state)
+static void cpu_configurations_have_no_race_or_stray_access(void **state)
 {
     (void)state;
     static const sample samples[] = {
@@ -131,7 +135,8 @@ static void shapes_for_a_cpu_have_no_race_or_stray_access(void **state)
         {"conv2d", "COLUMNS > VECTOR", {SMALL_FILTER}},
         {"nbody", "LAYOUT == 'aos'", {NULL}},
     };
-    check_tiny(AS_CPU, samples, COUNT_OF(samples));
+    for (int width = 4; width <= 16; width *= 2)
+        check_tiny(harness_as_cpu(oclgrind(), width), samples, COUNT_OF(samples));
 }
 
 static void the_references_agree_with_the_host(void **state)
@@ -144,18 +149,18 @@ static void the_references_agree_with_the_host(void **state)
         {"transpose", NULL, {NULL}},   {"conv2d", NULL, {SMALL_FILTER}},
         {"nbody", NULL, {DOUBLE}},
     };
-    device_info device = rig_opencl_device("Oclgrind", AS_CPU);
+    device_info device = harness_as_cpu(oclgrind(), 8);
     for (size_t i = 0; i < COUNT_OF(samples); i++) {
-        runner self = sample_check(&device, &samples[i], SIZES_TINY, ROLE_REFERENCE);
+        harness self = sample_check(&device, &samples[i], SIZES_TINY, ROLE_REFERENCE);
         assert_nothing_reported(&self);
-        rig_close(&self);
+        harness_close(&self);
     }
 }
 
 static void the_portable_form_works_at_every_vector_width(void **state)
 {
     (void)state;
-    device_info device = rig_opencl_device("Oclgrind", AS_GPU);
+    device_info device = harness_as_gpu(oclgrind());
     for (int width = 1; width <= 16; width *= 2) {
         check_portable_form(&device, width);
         assert_string_equal(read_log(), "");
@@ -165,8 +170,8 @@ static void the_portable_form_works_at_every_vector_width(void **state)
 int main(void)
 {
     const struct CMUnitTest tests[] = {
-        cmocka_unit_test(shapes_for_a_gpu_have_no_race_or_stray_access),
-        cmocka_unit_test(shapes_for_a_cpu_have_no_race_or_stray_access),
+        cmocka_unit_test(gpu_configurations_have_no_race_or_stray_access),
+        cmocka_unit_test(cpu_configurations_have_no_race_or_stray_access),
         cmocka_unit_test(the_references_agree_with_the_host),
         cmocka_unit_test(the_portable_form_works_at_every_vector_width),
         cmocka_unit_test(a_race_is_reported),

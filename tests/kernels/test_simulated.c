@@ -1,5 +1,5 @@
-/* The variants that only CUDA has, run on the host by simulator.c. This checks their logic. It knows nothing
- * of a GPU's memory model. */
+/* The variants that only CUDA has, run on the host by simulator.c. This checks their logic. It does not
+ * model a GPU's memory ordering. */
 #include "tests/kernels/samples.h"
 #include "tests/kernels/simulator.h"
 
@@ -25,7 +25,7 @@ static void shuffles_reduce_in_order(void **state)
     check_simulated(samples, COUNT_OF(samples), 0);
 }
 
-/* With more blocks under way than a warp looks back over at once. */
+/* More blocks are resident than one step of a warp's look-back covers. */
 static void scans_by_warps_keep_the_order_however_blocks_interleave(void **state)
 {
     (void)state;

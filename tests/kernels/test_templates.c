@@ -1,4 +1,4 @@
-/* What the built-in templates say, checked on described devices. Nothing is compiled. */
+/* What the built-in templates say, checked against device profiles. Nothing is compiled. */
 #include "kernels/template/load.h"
 #include "tests/kernels/samples.h"
 
@@ -9,32 +9,30 @@ static device_info h100(void)
     return device;
 }
 
-static device_info cpu(int64_t vector_width, int64_t vector_registers)
+static device_info cpu(int vector_width)
 {
-    return (device_info){.kind = DEVICE_PROFILE,
-                         .backend = &backend_opencl,
-                         .properties = {.backend = "opencl",
-                                        .arch = "cpu",
-                                        .is_cpu = true,
-                                        .compute_units = 4,
-                                        .warp_size = 8,
-                                        .vector_width = vector_width,
-                                        .max_registers = vector_width * vector_registers,
-                                        .max_threads = 4096,
-                                        .shared_bytes = 32768,
-                                        .has_double = true}};
+    device_info device = {.kind = DEVICE_PROFILE,
+                          .backend = &backend_opencl,
+                          .properties = {.backend = "opencl",
+                                         .arch = "cpu",
+                                         .compute_units = 4,
+                                         .max_threads = 4096,
+                                         .shared_bytes = 32768,
+                                         .has_double = true,
+                                         .has_forward_progress = true}};
+    return harness_as_cpu(device, vector_width);
 }
 
 static void assert_plan(const device_info *device, const char *name, const int64_t *sizes,
                         const char *condition)
 {
-    runner self = rig_open(device, name, NULL);
-    rig_plan(&self, sizes);
-    if (!value_is_true(rig_evaluate(&self, sizes, condition))) {
-        rig_describe(&self, sizes);
+    harness self = harness_open(device, name, NULL);
+    harness_plan(&self, sizes);
+    if (!value_is_true(harness_evaluate(&self, sizes, condition))) {
+        harness_describe(&self, sizes);
         fail_msg("the plan does not meet %s", condition);
     }
-    rig_close(&self);
+    harness_close(&self);
 }
 
 static void the_model_fills_a_gpu_with_wide_loads_and_shared_tiles(void **state)
@@ -53,7 +51,7 @@ static void the_model_fills_a_gpu_with_wide_loads_and_shared_tiles(void **state)
 static void the_model_fills_the_vector_registers_of_any_cpu(void **state)
 {
     (void)state;
-    const device_info cpus[] = {cpu(1, 32), cpu(4, 32), cpu(8, 16), cpu(16, 32)};
+    const device_info cpus[] = {cpu(1), cpu(4), cpu(8), cpu(16)};
     for (size_t i = 0; i < COUNT_OF(cpus); i++) {
         assert_plan(&cpus[i], "dot", NULL, "BLOCK == 1 and VECTOR >= device.vector_width and blocks >= 4");
         assert_plan(&cpus[i], "gemm", NULL, "packed and threads == 1 and vector_sums >= 12 and blocks >= 4");
@@ -63,14 +61,14 @@ static void the_model_fills_the_vector_registers_of_any_cpu(void **state)
 static void the_model_does_not_pack_what_is_read_once(void **state)
 {
     (void)state;
-    device_info device = cpu(8, 16);
+    device_info device = cpu(8);
     assert_plan(&device, "gemm", (int64_t[]){4, 4096, 1024, 1024, 4096, 4096}, "not packed");
 }
 
 static void the_smallest_and_very_large_sizes_have_a_plan(void **state)
 {
     (void)state;
-    const device_info devices[] = {h100(), cpu(8, 16)};
+    const device_info devices[] = {h100(), cpu(8)};
     for (size_t i = 0; i < COUNT_OF(devices); i++) {
         assert_plan(&devices[i], "dot", (int64_t[]){1}, "blocks == 1");
         assert_plan(&devices[i], "dot", (int64_t[]){5000000011}, "blocks * CHUNK >= n");
@@ -82,33 +80,50 @@ static void the_smallest_and_very_large_sizes_have_a_plan(void **state)
 static void every_built_in_has_a_plan_at_its_least_size_in_each_type(void **state)
 {
     (void)state;
-    const device_info devices[] = {h100(), cpu(1, 32), cpu(4, 32), cpu(8, 16), cpu(16, 32)};
+    const device_info devices[] = {h100(), cpu(1), cpu(4), cpu(8), cpu(16)};
     const int64_t ones[KTUNE_MAX_SIZES] = {1, 1, 1, 1, 1, 1};
     arena names = {0};
     for (size_t k = 0; template_builtin(k, &names); k++) {
         for (size_t i = 0; i < 2 * COUNT_OF(devices); i++) {
-            runner self = rig_open(&devices[i / 2], template_builtin(k, &names),
-                                   (const char *[]){i % 2 ? DOUBLE : NULL, NULL});
-            rig_draw(&self, ones, NULL, 0);
-            assert_true(rig_accepts(&self, ones));
-            rig_close(&self);
+            harness self = harness_open(&devices[i / 2], template_builtin(k, &names),
+                                        (const char *[]){i % 2 ? DOUBLE : NULL, NULL});
+            harness_draw(&self, ones, NULL, 0);
+            assert_true(harness_accepts(&self, ones));
+            harness_close(&self);
         }
     }
     arena_free(&names);
 }
 
+/* LLVM 15 hangs on these, and the pass over the carries is inclusive whatever the setting. */
+static void scan_offers_no_inclusive_pass_of_16_lanes_for_a_custom_operator(void **state)
+{
+    (void)state;
+    device_info device = cpu(16);
+    for (int exclusive = 0; exclusive < 2; exclusive++) {
+        harness self = harness_open(&device, "scan",
+                                    (const char *[]){COMPOSITION, exclusive ? "exclusive=true" : NULL, NULL});
+        assert_false(harness_try_draw(&self, NULL, "VECTOR == 16 and has_carries", 0));
+        assert_int_equal(harness_try_draw(&self, NULL, "VECTOR == 16 and single_pass", 0), exclusive);
+        harness_plan(&self, NULL);
+        assert_int_equal(harness_evaluate(&self, NULL, "VECTOR").integer, 8);
+        harness_close(&self);
+    }
+    assert_plan(&device, "scan", NULL, "VECTOR == 16");
+}
+
 static void gemm_refuses_rows_that_overlap(void **state)
 {
     (void)state;
-    device_info device = cpu(8, 16);
-    runner self = rig_open(&device, "gemm", NULL);
-    rig_plan(&self, (int64_t[]){8, 8, 8, 8, 8, 8});
+    device_info device = cpu(8);
+    harness self = harness_open(&device, "gemm", NULL);
+    harness_plan(&self, (int64_t[]){8, 8, 8, 8, 8, 8});
     for (int narrow = 3; narrow < 6; narrow++) {
         int64_t sizes[] = {8, 8, 8, 8, 8, 8};
         sizes[narrow]--;
-        assert_false(rig_accepts(&self, sizes));
+        assert_false(harness_accepts(&self, sizes));
     }
-    rig_close(&self);
+    harness_close(&self);
 }
 
 static void gemm_offers_no_warp_tile_that_is_wider_than_a_warp(void **state)
@@ -116,16 +131,16 @@ static void gemm_offers_no_warp_tile_that_is_wider_than_a_warp(void **state)
     (void)state;
     device_info device = h100();
     device.properties.warp_size = 8;
-    runner self = rig_open(&device, "gemm", NULL);
+    harness self = harness_open(&device, "gemm", NULL);
     for (uint64_t seed = 0; seed < 8; seed++) {
-        rig_draw(&self, NULL, "WARP_COLUMNS >= 8", seed);
-        assert_int_equal(rig_evaluate(&self, NULL, "WARP_COLUMNS").integer, 8);
+        harness_draw(&self, NULL, "WARP_COLUMNS >= 8", seed);
+        assert_int_equal(harness_evaluate(&self, NULL, "WARP_COLUMNS").integer, 8);
     }
-    rig_close(&self);
+    harness_close(&self);
 }
 
-/* Of the products of two numbers from [-1, 1), 19 in 20 are larger than 0.008. So are nearly all pulls of one
- * body on another. */
+/* Of the products of two numbers from [-1, 1), 19 in 20 are larger than 0.008. So are nearly all forces of
+ * one body on another. */
 static void tolerances_are_far_below_one_dropped_term_at_small_sizes(void **state)
 {
     (void)state;
@@ -139,14 +154,14 @@ static void tolerances_are_far_below_one_dropped_term_at_small_sizes(void **stat
                  {"gemv", {4096, 4096, 4096}},
                  {"conv2d", {4096, 4096}},
                  {"nbody", {512}}};
-    device_info device = cpu(8, 16);
+    device_info device = cpu(8);
     for (size_t i = 0; i < COUNT_OF(cases); i++) {
         double absolute = 0, relative = 0;
-        runner self = rig_open(&device, cases[i].kernel, NULL);
-        rig_draw(&self, cases[i].sizes, NULL, 0);
-        rig_tolerances(&self, cases[i].sizes, &absolute, &relative);
+        harness self = harness_open(&device, cases[i].kernel, NULL);
+        harness_draw(&self, cases[i].sizes, NULL, 0);
+        harness_tolerances(&self, cases[i].sizes, &absolute, &relative);
         assert_true(absolute + 100 * relative < 0.008);
-        rig_close(&self);
+        harness_close(&self);
     }
 }
 
@@ -158,6 +173,7 @@ int main(void)
         cmocka_unit_test(the_model_does_not_pack_what_is_read_once),
         cmocka_unit_test(the_smallest_and_very_large_sizes_have_a_plan),
         cmocka_unit_test(every_built_in_has_a_plan_at_its_least_size_in_each_type),
+        cmocka_unit_test(scan_offers_no_inclusive_pass_of_16_lanes_for_a_custom_operator),
         cmocka_unit_test(gemm_refuses_rows_that_overlap),
         cmocka_unit_test(gemm_offers_no_warp_tile_that_is_wider_than_a_warp),
         cmocka_unit_test(tolerances_are_far_below_one_dropped_term_at_small_sizes),

@@ -1,4 +1,4 @@
-#include "tests/kernels/rig.h"
+#include "tests/kernels/harness.h"
 
 #include <math.h>
 #include <stdio.h>
@@ -8,24 +8,13 @@
 #include "kernels/template/load.h"
 #include "planner/model/model.h"
 
-void rig_abandon(const char *what)
+void harness_fail(const char *what)
 {
     fail_msg("%s: %s", what, error_message());
     abort();
 }
 
-static void wear(device_properties *properties, disguise shape)
-{
-    if (shape == AS_ITSELF)
-        return;
-    properties->is_cpu = shape == AS_CPU;
-    properties->has_forward_progress = false;
-    properties->vector_width = shape == AS_CPU ? 8 : 1;
-    properties->warp_size = shape == AS_CPU ? 8 : 32;
-    properties->max_registers = shape == AS_CPU ? 128 : 255;
-}
-
-device_info rig_opencl_device(const char *name, disguise shape)
+device_info harness_opencl_device(const char *name)
 {
     device_info device = {0};
     int count = 0;
@@ -35,19 +24,35 @@ device_info rig_opencl_device(const char *name, disguise shape)
         char spelled[32];
         snprintf(spelled, sizeof spelled, "opencl:%d", i);
         MUST(device_open(spelled, &device));
-        if (name ? strstr(device.properties.name, name) != NULL : device.properties.is_cpu != 0) {
-            wear(&device.properties, shape);
+        if (name ? strstr(device.properties.name, name) != NULL : device.properties.is_cpu != 0)
             return device;
-        }
     }
-    print_message("skipped: no OpenCL device is %s\n", name ? name : "a CPU");
-    skip();
+    fail_msg("these tests need %s as an OpenCL device, which `./dev test` installs",
+             name ? name : "a CPU driver such as PoCL");
     abort();
 }
 
-runner rig_open(const device_info *device, const char *name, const char *const *settings)
+device_info harness_as_cpu(device_info device, int vector_width)
 {
-    runner self = {0};
+    device.properties.is_cpu = true;
+    device.properties.vector_width = vector_width;
+    device.properties.warp_size = 8;
+    device.properties.max_registers = (int64_t)vector_width * (vector_width == 8 ? 16 : 32);
+    return device;
+}
+
+device_info harness_as_gpu(device_info device)
+{
+    device.properties.is_cpu = device.properties.has_forward_progress = false;
+    device.properties.vector_width = 1;
+    device.properties.warp_size = 32;
+    device.properties.max_registers = 255;
+    return device;
+}
+
+harness harness_open(const device_info *device, const char *name, const char *const *settings)
+{
+    harness self = {0};
     kernel_template *template = NULL;
     MUST(template_load(name, NULL, &template));
     MUST(kernel_open(template, device, settings, &self.kernel));
@@ -55,7 +60,7 @@ runner rig_open(const device_info *device, const char *name, const char *const *
     return self;
 }
 
-static void unload(runner *self)
+static void unload(harness *self)
 {
     for (size_t i = 0; i < COUNT_OF(self->functions); i++) {
         if (self->functions[i])
@@ -64,7 +69,7 @@ static void unload(runner *self)
     }
 }
 
-void rig_close(runner *self)
+void harness_close(harness *self)
 {
     unload(self);
     if (self->session)
@@ -72,7 +77,7 @@ void rig_close(runner *self)
     kernel_close(self->kernel);
 }
 
-void rig_draw(runner *self, const int64_t *sizes, const char *where, uint64_t seed)
+bool harness_try_draw(harness *self, const int64_t *sizes, const char *where, uint64_t seed)
 {
     arena memory = {0};
     constraint_set narrowed;
@@ -84,17 +89,25 @@ void rig_draw(runner *self, const int64_t *sizes, const char *where, uint64_t se
     MUST(instance_open(&instance, self->kernel, narrowed, sizes, sizes ? ALL_SIZES : 0));
     MUST(space_open(&instance.planned, &(solver_options){0}, &valid));
     MUST(space_sample(valid, &random, 1, &drawn));
-    if (drawn.count != 1)
-        fail_msg("no configuration of %s meets %s", self->kernel->template->name, where);
-    unload(self);
-    memcpy(self->config, keyset_key(&drawn, 0), drawn.width * sizeof *self->config);
+    bool found = drawn.count == 1;
+    if (found) {
+        unload(self);
+        memcpy(self->config, keyset_key(&drawn, 0), drawn.width * sizeof *self->config);
+    }
     keyset_free(&drawn);
     space_close(valid);
     instance_close(&instance);
     arena_free(&memory);
+    return found;
 }
 
-void rig_plan(runner *self, const int64_t *sizes)
+void harness_draw(harness *self, const int64_t *sizes, const char *where, uint64_t seed)
+{
+    if (!harness_try_draw(self, sizes, where, seed))
+        fail_msg("no configuration of %s meets %s", self->kernel->template->name, where);
+}
+
+void harness_plan(harness *self, const int64_t *sizes)
 {
     const bound_kernel *kernel = self->kernel;
     model cost_model = {.speeds = rates_assumed(&kernel->device.properties),
@@ -110,13 +123,13 @@ void rig_plan(runner *self, const int64_t *sizes)
     model_free(&cost_model);
 }
 
-void rig_instance(const runner *self, const int64_t *sizes, kernel_instance *instance)
+void harness_instance(const harness *self, const int64_t *sizes, kernel_instance *instance)
 {
     MUST(instance_open(instance, self->kernel, self->kernel->constraints, sizes, sizes ? ALL_SIZES : 0));
     assert_true(instance_accepts(instance, self->config));
 }
 
-bool rig_accepts(const runner *self, const int64_t *sizes)
+bool harness_accepts(const harness *self, const int64_t *sizes)
 {
     kernel_instance instance;
     MUST(instance_open(&instance, self->kernel, self->kernel->constraints, sizes, ALL_SIZES));
@@ -125,12 +138,12 @@ bool rig_accepts(const runner *self, const int64_t *sizes)
     return accepted;
 }
 
-value rig_evaluate(const runner *self, const int64_t *sizes, const char *expression)
+value harness_evaluate(const harness *self, const int64_t *sizes, const char *expression)
 {
     bound_kernel *kernel = self->kernel;
     const expr *tree = NULL;
     kernel_instance instance;
-    rig_instance(self, sizes, &instance);
+    harness_instance(self, sizes, &instance);
     MUST(template_parse_condition(kernel->template, &kernel->memory, "expression", expression, &tree));
     value outcome = value_keep(&kernel->memory, evaluate(&instance.values, tree));
     assert_int_not_equal(outcome.kind, VALUE_FAULT);
@@ -147,7 +160,7 @@ static void *convert(element_type type, const double *numbers, size_t bytes)
     return items;
 }
 
-static void run_stage(runner *self, kernel_instance *instance, uint32_t index,
+static void run_stage(harness *self, kernel_instance *instance, uint32_t index,
                       const bound_argument *arguments)
 {
     const device_info *device = &self->kernel->device;
@@ -178,7 +191,7 @@ static bool is_repeated(double *const *data, uint32_t given, uint32_t index)
     return index > 0 && index < given && data[index] == data[index - 1];
 }
 
-void rig_run(runner *self, const int64_t *sizes, stage_role role, double *const *data)
+void harness_run(harness *self, const int64_t *sizes, stage_role role, double *const *data)
 {
     const kernel_template *template = self->kernel->template;
     const backend *driver = self->kernel->device.backend;
@@ -190,7 +203,7 @@ void rig_run(runner *self, const int64_t *sizes, stage_role role, double *const 
         given++;
     if (!self->session)
         MUST(driver->open(self->kernel->device.index, &self->session));
-    rig_instance(self, sizes, &instance);
+    harness_instance(self, sizes, &instance);
     MUST(launch_bind(&instance, arguments));
 
     for (uint32_t i = 0; i < template->argument_count; i++) {
@@ -229,19 +242,19 @@ void rig_run(runner *self, const int64_t *sizes, stage_role role, double *const 
     instance_close(&instance);
 }
 
-void rig_tolerances(const runner *self, const int64_t *sizes, double *absolute, double *relative)
+void harness_tolerances(const harness *self, const int64_t *sizes, double *absolute, double *relative)
 {
     const template_check *check = self->kernel->template->checks;
     while (!check->reference_count)
         check++;
     kernel_instance instance;
-    rig_instance(self, sizes, &instance);
+    harness_instance(self, sizes, &instance);
     MUST(instance_real(&instance, check->rtol, 0, check->place, relative));
     MUST(instance_real(&instance, check->atol, 0, check->place, absolute));
     instance_close(&instance);
 }
 
-void rig_describe(const runner *self, const int64_t *sizes)
+void harness_describe(const harness *self, const int64_t *sizes)
 {
     text out = {0};
     kernel_print_config(self->kernel, self->config, &out);
