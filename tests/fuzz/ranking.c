@@ -1,5 +1,5 @@
 /* A packed row of the ranked table, and the lists of pairs that the store keeps. */
-#include "db/ranking/ranking.h"
+#include "db/ranking/packed_row.h"
 #include "planner/instance/kernel.h"
 #include "tests/fuzz/fuzz.h"
 

@@ -1,8 +1,9 @@
 /* A snapshot's list. The input is tried as its lines, and as its compressed form after a length. */
 #include <zlib.h>
 
-#include "db/snapshot/snapshot.h"
+#include "db/ranking/snapshot_list.h"
 #include "db/store/sql.h"
+#include "db/store/store.h"
 #include "tests/fuzz/fuzz.h"
 
 static ktune_status check_entry(void *context, const finalist *entry, bool *done)
