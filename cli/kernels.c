@@ -32,16 +32,17 @@ ktune_status command_kernels(options *given)
     json_open_object(&json, NULL);
     json_open_list(&json, "kernels");
     const char *name = NULL;
-    for (size_t i = 0; !status && (name = template_builtin(i, &given->memory)); i++) {
+    for (size_t i = 0; (name = template_builtin(i, &given->memory)); i++) {
         kernel_template *template = NULL;
-        if (!(status = template_load(name, NULL, &template)))
-            describe(template, &json, &lines);
+        if ((status = template_load(name, NULL, &template)))
+            goto done;
+        describe(template, &json, &lines);
         template_free(template);
     }
     json_close_list(&json);
     json_close_object(&json);
-    if (!status)
-        status = given->counts[FLAG_JSON] ? output_json(&json) : output_text(&lines, stdout);
+    status = given->counts[FLAG_JSON] ? output_json(&json) : output_text(&lines, stdout);
+done:
     text_free(&json.out);
     text_free(&lines);
     return status;

@@ -80,8 +80,7 @@ static value halfway(value a, value b)
     return value_real(value_as_real(a) / 2 + value_as_real(b) / 2);
 }
 
-/* Bisects towards the limit. Each round first asks for any improvement at all, so that it ends on reals too.
- */
+/* Bisects towards the limit. Each round first asks for any improvement, so that it ends on reals too. */
 static ktune_status bisect_to_limit(fix_search *state, fix *change, verdict *found)
 {
     operation nearer = is_upper_limit(change->op) ? OP_LESS : OP_GREATER;
@@ -129,8 +128,7 @@ static void start_relaxed(fix_search *state, const conflict *among, uint32_t lef
     state->relaxed.constraint_count = count + 1;
 }
 
-/* Finds the first limit in the constraint that can be relaxed enough, with the rest of the constraint kept.
- */
+/* Finds the first limit in the constraint that can be relaxed enough, keeping the rest as it is. */
 static ktune_status relax_limit(fix_search *state, const conflict *among, fix *change)
 {
     const constraint *rule = &state->system->constraints[change->constraint];

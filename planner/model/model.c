@@ -109,8 +109,7 @@ static ktune_status describe_stage(const model *cost_model, kernel_instance *ins
     }
     load->shared_bytes = (used ? used->shared_bytes : load->shared_bytes) + shape->dynamic_shared_bytes;
 
-    /* The defaults of omitted terms. A CPU's compiler runs the threads of a block as the lanes of a vector.
-     */
+    /* Defaults for omitted terms. A CPU's compiler runs a block's threads as the lanes of a vector. */
     load->terms[RESOURCE_LAUNCH] = 1 + stage->clear.count;
     if (instance->kernel->device.properties.is_cpu)
         load->terms[COST_LANES] = (double)load->threads;
