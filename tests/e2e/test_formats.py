@@ -1,54 +1,11 @@
-"""Stored data outlives the ktune that wrote it, and fleets mix versions.
+"""Fleets mix versions of ktune. test_released.py has what an earlier one wrote."""
 
-The files in tests/data/format-1 are what the first release wrote. They must never be made again.
-"""
-
-import shutil
-import sqlite3
 import struct
-from contextlib import closing
 
 import pytest
 import stored_facts
-from conftest import DATA
 from remotes import KINDS, Node, make_remote
-from stored_facts import contents, identifier, measurement, snapshot_id, winners
-
-STORED = DATA / "format-1"
-SNAPSHOT_ID = "6268063bba8b474cbe6fdc1378614170"
-
-
-@pytest.fixture
-def stored(ktune):
-    with closing(sqlite3.connect(ktune.db)) as db:
-        db.executescript((STORED / "database.sql").read_text())
-    return ktune
-
-
-def verdicts(ktune, database):
-    return [(w["problem"], w["config"], w["time_ms"], w["partial"]) for w in winners(ktune, database)]
-
-
-EXPECTED = [({"n": 1}, {"V": 2}, 1.0, False), ({"n": 2}, {"V": 3}, 1.5, True)]
-
-
-def test_a_database_of_format_1_keeps_its_meaning(stored):
-    assert verdicts(stored, stored.db) == EXPECTED
-    stored.run("db", "check")
-    assert snapshot_id(stored, stored.db) == SNAPSHOT_ID
-    assert stored.json("db", "sync", "copy.db")["pushed"] == len(contents(stored.db)) == 14
-
-
-def test_a_facts_file_of_format_1_holds_the_same_facts(stored):
-    stored.run("db", "sync", STORED, "--pull-only", "--db", "pulled.db")
-    assert contents(stored.folder / "pulled.db") == contents(stored.db)
-    assert verdicts(stored, "pulled.db") == EXPECTED
-
-
-def test_a_snapshot_of_format_1_keeps_its_answers_and_its_id(ktune):
-    shutil.copy(STORED / "snapshot.db", ktune.db)
-    assert verdicts(ktune, ktune.db) == EXPECTED
-    assert ktune.json("db", "check")["snapshot"] == SNAPSHOT_ID
+from stored_facts import contents, identifier, measurement, winners
 
 
 @pytest.mark.parametrize("kind", KINDS)

@@ -1,0 +1,262 @@
+/* ktune: the best launch configuration of a GPU kernel, for this device and this problem size.
+ *
+ *     ktune_open(NULL, &kt);
+ *     ktune_device_open(kt, NULL, &device);
+ *     ktune_kernel_open(device, "gemm", NULL, &gemm);
+ *     ktune_best(gemm, (int64_t[]){m, n, k}, 3, &plan);
+ *     ktune_prepare(&plan, queue);
+ *     ktune_launch(&plan, queue, arguments, workspace);
+ *     ktune_close(kt);
+ *
+ * Every function may be called from any thread at any time, except that nothing may use a handle, or a
+ * plan made from it, while or after it is closed. The library never prints, exits, tunes or installs a
+ * signal handler. A forked child may go on looking up, but drivers do not let it prepare or launch. */
+#ifndef KTUNE_H
+#define KTUNE_H
+
+#include <stddef.h>
+#include <stdint.h>
+
+#ifdef __cplusplus
+extern "C" {
+#endif
+
+#ifdef __GNUC__
+#define KTUNE_API __attribute__((visibility("default")))
+#else
+#define KTUNE_API
+#endif
+
+#define KTUNE_VERSION "0.1.0"
+
+#define KTUNE_MAX_STAGES 8
+#define KTUNE_MAX_SIZES 16
+#define KTUNE_MAX_PARAMETERS 48
+#define KTUNE_SNAPSHOT_ID_SIZE 33 /* 32 hexadecimal digits and a zero byte */
+
+/* Later versions may add values. */
+typedef enum ktune_status {
+    KTUNE_OK = 0,
+    KTUNE_INVALID_ARGUMENT = 1, /* the call is wrong: a NULL, an unknown name, a size out of range */
+    KTUNE_INVALID_INPUT = 2,    /* a template or another file is wrong */
+    KTUNE_NOT_FOUND = 3,        /* no such file, built-in or name */
+    KTUNE_NO_MEMORY = 4,        /* an allocation failed on the host */
+    KTUNE_NO_DEVICE = 5,        /* no such device, or its driver or compiler is missing */
+    KTUNE_NO_CONFIGURATION = 6, /* no valid configuration */
+    KTUNE_NOT_READY = 7,        /* ktune_launch without ktune_prepare */
+    KTUNE_COMPILE_FAILED = 8,
+    KTUNE_OUT_OF_RESOURCES = 9, /* the compiled kernel needs more than the device has */
+    KTUNE_KERNEL_FAULT = 10,    /* a kernel crashed, and the context is lost */
+    KTUNE_DEVICE_FAILED = 11,   /* any other failure of the driver */
+    KTUNE_DATABASE_FAILED = 12,
+    KTUNE_IO_FAILED = 13,
+    KTUNE_UNDECIDED = 14, /* the solver reached its limit without an answer */
+    KTUNE_INTERRUPTED = 15,
+    KTUNE_NOT_TUNED = 16 /* there is a plan, but of an origin that the view refuses */
+} ktune_status;
+
+/* Where a plan came from, the most trustworthy first. */
+typedef enum ktune_origin {
+    KTUNE_ORIGIN_EXACT = 1,   /* measured for this kernel, device and size */
+    KTUNE_ORIGIN_NEAREST = 2, /* this kernel and device, at the nearest size */
+    KTUNE_ORIGIN_STALE = 3, /* this device model under another driver, or another version of the kernel or of
+                               its verification */
+    KTUNE_ORIGIN_SIMILAR = 4, /* other devices */
+    KTUNE_ORIGIN_MODEL = 5    /* the solver and the cost model, with no measurement */
+} ktune_origin;
+
+typedef enum ktune_log_level { KTUNE_LOG_WARNING = 1, KTUNE_LOG_INFO = 2 } ktune_log_level;
+
+/* Called on the thread that made the call. It must not call ktune, or fork. */
+typedef void (*ktune_log_function)(void *context, ktune_log_level level, const char *message);
+
+typedef struct ktune ktune;
+typedef struct ktune_device ktune_device;
+typedef struct ktune_kernel ktune_kernel;
+
+typedef struct ktune_stage {
+    uint32_t grid[3];  /* in blocks, on every backend */
+    uint32_t block[3]; /* in threads */
+    uint32_t dynamic_shared_bytes;
+    uint32_t index; /* the stage's place in the template */
+    uint32_t reserved[2];
+} ktune_stage;
+
+/* The caller's own value: copy it, keep it, share it between threads. It is valid while its kernel is open.
+ */
+typedef struct ktune_plan {
+    ktune_kernel *kernel;
+    ktune_origin origin;
+    uint32_t partial;         /* 1 if the sweep that it comes from was cut short */
+    uint64_t workspace_bytes; /* of device memory, for ktune_launch */
+    double time_ms;           /* as measured, for KTUNE_ORIGIN_EXACT; else 0 */
+    uint32_t attempt;         /* 0 from ktune_best, and one more from each ktune_next */
+    uint32_t size_count;
+    uint32_t stage_count; /* of the stages to launch, in order */
+    uint32_t reserved_word;
+    int64_t sizes[KTUNE_MAX_SIZES]; /* with the defaults filled in */
+    ktune_stage stages[KTUNE_MAX_STAGES];
+    uint32_t configuration[KTUNE_MAX_PARAMETERS]; /* private: read it with ktune_plan_int and its kin */
+    uint64_t reserved[8];
+} ktune_plan;
+
+/* ---- Errors ---- */
+
+/* Why this thread's last failed call failed. Valid until the thread's next call; never NULL. */
+KTUNE_API const char *ktune_error_message(void);
+KTUNE_API const char *ktune_status_name(ktune_status status);
+KTUNE_API const char *ktune_origin_name(ktune_origin origin);
+KTUNE_API const char *ktune_version(void); /* of the library, where KTUNE_VERSION is the header's */
+
+/* ---- Handles ---- */
+
+/* Zero the struct, set `struct_size` to its sizeof, and then what you need. Strings are copied. */
+typedef struct ktune_options {
+    size_t struct_size;
+    const char *database; /* or a snapshot; else KTUNE_DB, else the one in the XDG data folder */
+    /* The folder for compiled kernels; else KTUNE_CACHE, else in the XDG cache folder; "" for none. */
+    const char *cache;
+    const char *miss_log;   /* where inexact lookups are recorded; else KTUNE_MISS_LOG; "" for nowhere */
+    ktune_log_function log; /* else warnings are dropped */
+    void *log_context;
+} ktune_options;
+
+/* `options` may be NULL. It opens no file: a database that cannot be read shows as a warning when a kernel
+ * is opened, and then as plans of KTUNE_ORIGIN_MODEL. */
+KTUNE_API ktune_status ktune_open(const ktune_options *options, ktune **kt);
+/* Writes the misses, and frees every device and kernel opened from the handle. Accepts NULL. */
+KTUNE_API void ktune_close(ktune *kt);
+/* Reads the database again for every open kernel. Until then, no answer changes. On failure, a kernel keeps
+ * what it had. Lookups may go on meanwhile. */
+KTUNE_API ktune_status ktune_refresh(ktune *kt);
+/* Appends the misses counted since the last time to the miss log, for `ktune tune --misses`. */
+KTUNE_API ktune_status ktune_write_misses(ktune *kt);
+
+/* `name` is as on the command line, such as "cuda:0". NULL is KTUNE_DEVICE, else the first GPU, else the CPU.
+ */
+KTUNE_API ktune_status ktune_device_open(ktune *kt, const char *name, ktune_device **device);
+KTUNE_API ktune_status ktune_device_from_opencl(ktune *kt, void *cl_device, ktune_device **device);
+KTUNE_API ktune_status ktune_device_from_cuda(ktune *kt, int cu_device, ktune_device **device);
+KTUNE_API const char *ktune_device_name(const ktune_device *device); /* the model */
+
+/* `name` is a built-in's name or a template's path. `settings` is NULL, or "name=value" strings and then
+ * NULL. Reads the template, its sources and the database; compiles nothing. */
+KTUNE_API ktune_status ktune_kernel_open(ktune_device *device, const char *name, const char *const *settings,
+                                         ktune_kernel **handle);
+
+typedef struct ktune_file {
+    const char *name; /* as the template or an #include spells it */
+    const char *text;
+} ktune_file;
+
+/* The same from memory: the template is files[0], and no other file than these is read. They are copied.
+ * Its misses are not logged, since `ktune tune` could not find it. */
+KTUNE_API ktune_status ktune_kernel_open_memory(ktune_device *device, const ktune_file *files,
+                                                size_t file_count, const char *const *settings,
+                                                ktune_kernel **handle);
+
+/* Zero the struct, set `struct_size`, and then what is to differ from the kernel that it is made from. */
+typedef struct ktune_view {
+    size_t struct_size;
+    /* A condition that every plan must meet, such as "LAYOUT == 'soa' and workspace_bytes <= 2**20". */
+    const char *where;
+    const char *tag;           /* use the results of `ktune tune --tag` */
+    int cold_cache;            /* use the results of `ktune tune --cold-cache` */
+    ktune_origin worst_origin; /* answer KTUNE_NOT_TUNED rather than with a later origin */
+} ktune_view;
+
+/* A view is a kernel like any other, and shares what has been prepared. It reads the database anew. */
+KTUNE_API ktune_status ktune_kernel_view(ktune_kernel *handle, const ktune_view *options,
+                                         ktune_kernel **view);
+/* A view with only `where` set. */
+KTUNE_API ktune_status ktune_kernel_restrict(ktune_kernel *handle, const char *where, ktune_kernel **view);
+/* Its views stay open. Accepts NULL. */
+KTUNE_API void ktune_kernel_close(ktune_kernel *handle);
+
+/* Names, in the template's order; NULL past the last. The arguments are those that ktune_launch takes. */
+KTUNE_API const char *ktune_kernel_size_name(const ktune_kernel *handle, size_t index);
+KTUNE_API const char *ktune_kernel_parameter_name(const ktune_kernel *handle, size_t index);
+KTUNE_API const char *ktune_kernel_argument_name(const ktune_kernel *handle, size_t index);
+
+/* The id of the snapshot that this kernel's answers come from, as of its opening or the last refresh. Ranks
+ * on like devices that have one id get the same plans. KTUNE_NOT_FOUND, and "", if it read no snapshot. */
+KTUNE_API ktune_status ktune_kernel_snapshot_id(ktune_kernel *handle, char id[KTUNE_SNAPSHOT_ID_SIZE]);
+
+/* ---- Plans ---- */
+
+/* The best known configuration for these sizes, in the template's order; trailing ones may be left out. It
+ * never compiles, launches, or touches a file. Asked again, it takes no lock and allocates nothing, for the
+ * last 32,768 different sizes. A failure zeroes the plan. */
+KTUNE_API ktune_status ktune_best(ktune_kernel *handle, const int64_t *sizes, size_t size_count,
+                                  ktune_plan *plan);
+/* The candidate after `plan`, for when that fails to build; KTUNE_NO_CONFIGURATION after the last. The two
+ * may be the same variable. */
+KTUNE_API ktune_status ktune_next(const ktune_plan *plan, ktune_plan *next);
+
+/* The value of a parameter, a setting, a size or a derived value. A string lives as long as the kernel. */
+KTUNE_API ktune_status ktune_plan_int(const ktune_plan *plan, const char *name, int64_t *result);
+KTUNE_API ktune_status ktune_plan_double(const ktune_plan *plan, const char *name, double *result);
+KTUNE_API ktune_status ktune_plan_string(const ktune_plan *plan, const char *name, const char **result);
+/* How large the buffer argument `name` must be. */
+KTUNE_API ktune_status ktune_plan_buffer_bytes(const ktune_plan *plan, const char *name, uint64_t *bytes);
+
+/* ---- Launching through ktune ---- */
+
+/* `queue` is an in-order cl_command_queue or a CUstream. Compiles and loads the plan's stages, once for each
+ * configuration and context. A CUDA context must outlive the kernel handle. */
+KTUNE_API ktune_status ktune_prepare(const ktune_plan *plan, void *queue);
+/* Prepares the plan of every size from `first` to `last`, each in steps of `step` (NULL for 1). They may span
+ * 2^24 sizes at most. Sizes without a valid configuration are passed over. */
+KTUNE_API ktune_status ktune_prepare_range(ktune_kernel *handle, const int64_t *first, const int64_t *last,
+                                           const int64_t *step, size_t size_count, void *queue);
+/* Enqueues every stage and does not wait, so it is safe in graph capture. `arguments` holds, in the
+ * template's order, the address of each buffer's handle (cl_mem, CUdeviceptr or device pointer) and of each
+ * run-time scalar. `workspace` is itself a cl_mem or a device pointer of `workspace_bytes`, or NULL if that
+ * is 0. */
+KTUNE_API ktune_status ktune_launch(const ktune_plan *plan, void *queue, void *const *arguments,
+                                    void *workspace);
+
+/* ---- Launching by yourself ---- */
+
+typedef enum ktune_argument_kind {
+    KTUNE_ARGUMENT_CALLER = 1,    /* number `index` of the arguments that ktune_launch would take */
+    KTUNE_ARGUMENT_WORKSPACE = 2, /* a buffer: `bytes` of the workspace, from `offset` */
+    KTUNE_ARGUMENT_CONSTANT = 3,  /* a scalar: `bytes` at `value` */
+    KTUNE_ARGUMENT_LOCAL = 4      /* `bytes` of dynamic shared memory: a __local argument, and none in CUDA */
+} ktune_argument_kind;
+
+typedef struct ktune_argument {
+    const char *name;
+    ktune_argument_kind kind;
+    uint32_t index;
+    uint64_t offset, bytes;
+    const void *value;
+    const char *symbol; /* in `symbols`, the __constant__ variable to copy the buffer to */
+    uint64_t reserved[2];
+} ktune_argument;
+
+/* The library allocates it, and later versions may add members at the end. */
+typedef struct ktune_source {
+    const char *text;   /* complete: the macros that it uses, then the source with its includes written out */
+    const char *macros; /* a #define line for every setting, parameter and define of the stage */
+    const char *entry;
+    const char *const *options; /* for the compiler */
+    size_t option_count;
+    int64_t max_registers;           /* 0 for no cap */
+    const ktune_argument *arguments; /* of the kernel, in order */
+    size_t argument_count;
+    const ktune_argument *cleared; /* buffers to zero before the launch */
+    size_t cleared_count;
+    const ktune_argument *symbols;
+    size_t symbol_count;
+} ktune_source;
+
+/* What it takes to compile and launch plan->stages[stage]. */
+KTUNE_API ktune_status ktune_plan_source(const ktune_plan *plan, size_t stage, ktune_source **source);
+KTUNE_API void ktune_source_free(ktune_source *source);
+
+#ifdef __cplusplus
+}
+#endif
+
+#endif

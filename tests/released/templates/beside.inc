@@ -1,0 +1,3 @@
+#pragma once
+#include "beside.inc"
+#define BESIDE 1

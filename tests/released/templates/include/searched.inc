@@ -1,0 +1,3 @@
+#ifndef SEARCHED
+#define SEARCHED 1
+#endif
