@@ -5,7 +5,7 @@
 #include "tests/kernels/host_reference.h"
 
 #define DOUBLE "type=double"
-#define COMPOSITION "type=uint32", "operator=" COMPOSE, "identity=65536"
+#define COMPOSITION "type=uint32", ("operator=" COMPOSE), "identity=65536"
 #define LATEST_DOUBLE DOUBLE, "operator=" LAST_NONZERO
 #define SWAPPED_SUM "type=int32", "operator=b + a", "commutative=true"
 #define LARGEST_INTEGER "type=int32", "operator=max(a, b)", "identity=INT_MIN"
