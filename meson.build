@@ -15,6 +15,7 @@ add_project_arguments('-D_GNU_SOURCE', cc.get_supported_arguments(
 standalone = not meson.is_subproject()
 wants_static = get_option('default_library') == 'static'
 needs_shared = standalone or not wants_static
+tunes = standalone or get_option('tuning')
 
 # A parent's flags reach these sources too. Its warnings are not theirs to mend, and they test for NaN.
 own_arguments = standalone ? [] : ['-w', '-std=c11', '-fno-fast-math', '-fno-math-errno']
@@ -40,55 +41,80 @@ libraries = [
   cc.find_library('m'),
 ]
 
+# The installed command finds ktune-worker by this path.
+library_folder_from_programs = get_option('libdir')
+foreach part : get_option('bindir').split('/')
+  library_folder_from_programs = '..' / library_folder_from_programs
+endforeach
+
 library_sources = []
-tuner_sources = []
+command_sources = []
 subdir('base')
 subdir('solver')
 subdir('device')
 subdir('kernels')
 subdir('db')
 subdir('planner')
-
-# Everything from the planner down, compiled once. The command and the tests use its hidden symbols too.
-core = static_library('ktune_core', library_sources + api_sources,
-  include_directories: project_include, dependencies: libraries, gnu_symbol_visibility: 'hidden', pic: true,
-  kwargs: own_build)
-core_dep = declare_dependency(link_with: core, include_directories: project_include, dependencies: libraries)
-
-libktune = shared_library('ktune', link_whole: core, dependencies: libraries,
-  version: meson.project_version(), soversion: 0, build_by_default: needs_shared, install: needs_shared)
-
-# Visibility means nothing in an archive, where a name such as `evaluate` would clash with a program's own.
-# So the archive holds one object, in which every name but the public ones is local.
-joined = custom_target('joined', input: core, output: 'joined.o',
-  command: [cc.cmd_array(), '-r', '-nostdlib', '-o', '@OUTPUT@',
-    '-Wl,--whole-archive', '@INPUT@', '-Wl,--no-whole-archive'])
-sealed = custom_target('sealed', input: joined, output: 'ktune.o',
-  command: [find_program('objcopy'), '--wildcard', '--keep-global-symbol=ktune_*', '@INPUT@', '@OUTPUT@'])
-libktune_static = static_library('ktune', sealed, dependencies: libraries, pic: true,
-  build_by_default: standalone, install: standalone)
-
-ktune_dep = declare_dependency(include_directories: public_include,
-  link_with: wants_static ? libktune_static : libktune)
-meson.override_dependency('ktune', ktune_dep)
-
-command_sources = []
 subdir('tuner')
 subdir('cli')
-tuner = static_library('ktune_tuner', tuner_sources, dependencies: core_dep, kwargs: own_build)
+
+# Each part is compiled once. The command and the tests link the parts themselves, with their hidden symbols.
+hidden_part = own_build + {'include_directories': project_include, 'dependencies': libraries,
+  'gnu_symbol_visibility': 'hidden', 'pic': true}
+core = static_library('ktune_core', library_sources, kwargs: hidden_part)
+api = static_library('ktune_api', api_sources, kwargs: hidden_part)
+tuner = static_library('ktune_tuner', tuner_sources, kwargs: hidden_part)
+core_dep = declare_dependency(link_with: [api, core], include_directories: project_include, dependencies: libraries)
 tuner_dep = declare_dependency(link_with: tuner, dependencies: core_dep)
-ktune = executable('ktune', command_sources, dependencies: tuner_dep, install: standalone, kwargs: own_build)
+
+# libktune-tune has its own copy of the core, so that libktune need export none of it.
+libktune = shared_library('ktune', link_whole: [api, core], dependencies: libraries,
+  version: meson.project_version(), soversion: 0, build_by_default: needs_shared, install: needs_shared)
+worker = executable('ktune-worker', worker_sources, dependencies: tuner_dep,
+  install: tunes, install_dir: get_option('libdir'), kwargs: own_build)
+libktune_tune = shared_library('ktune-tune', link_whole: tuner, link_with: [core, libktune], link_depends: worker,
+  dependencies: libraries, version: meson.project_version(), soversion: 0, install_rpath: '$ORIGIN',
+  build_by_default: tunes and needs_shared, install: tunes and needs_shared)
+
+# Visibility means nothing in an archive, where a name such as `evaluate` would clash with a program's own.
+# So each archive holds one object, in which every name but the public ones is local.
+archives = {}
+foreach name, parts : {'ktune': [api, core], 'ktune-tune': [tuner, core]}
+  joined = custom_target(input: parts, output: name + '-joined.o',
+    command: [cc.cmd_array(), '-r', '-nostdlib', '-o', '@OUTPUT@',
+      '-Wl,--whole-archive', '@INPUT@', '-Wl,--no-whole-archive'])
+  sealed = custom_target(input: joined, output: name + '.o',
+    command: [find_program('objcopy'), '--wildcard', '--keep-global-symbol=ktune_*', '@INPUT@', '@OUTPUT@'])
+  archives += {name: static_library(name, sealed, dependencies: libraries, pic: true,
+    build_by_default: standalone, install: standalone)}
+endforeach
+
+ktune_dep = declare_dependency(include_directories: public_include,
+  link_with: wants_static ? archives['ktune'] : libktune)
+ktune_tune_dep = declare_dependency(dependencies: ktune_dep,
+  link_with: wants_static ? archives['ktune-tune'] : libktune_tune)
+meson.override_dependency('ktune', ktune_dep)
+if tunes
+  meson.override_dependency('ktune-tune', ktune_tune_dep)
+endif
+
+ktune = executable('ktune', command_sources, client_sources, dependencies: tuner_dep, link_depends: worker,
+  install: standalone, kwargs: own_build)
 meson.override_find_program('ktune', ktune)
 
 if not standalone
   subdir_done()
 endif
 
-install_headers('include/ktune.h')
+install_headers('include/ktune.h', 'include/ktune_tune.h')
 
-import('pkgconfig').generate(name: 'ktune', libraries: ['-L${libdir}', '-lktune'],
+pkgconfig = import('pkgconfig')
+pkgconfig.generate(name: 'ktune', libraries: ['-L${libdir}', '-lktune'],
   description: 'The best launch configuration of a GPU kernel, per device and size',
   requires_private: ['z3', 'sqlite3', 'libcjson', 'zlib'], libraries_private: ['-lm', '-ldl', '-pthread'])
+pkgconfig.generate(name: 'ktune-tune', libraries: ['-L${libdir}', '-lktune-tune'],
+  description: 'Tunes a GPU kernel by measuring its configurations',
+  requires: 'ktune = ' + meson.project_version())
 
 cmake_folder = get_option('libdir') / 'cmake' / 'ktune'
 up_to_prefix = '../..'
@@ -96,9 +122,7 @@ foreach part : get_option('libdir').split('/')
   up_to_prefix += '/..'
 endforeach
 configure_file(input: 'tools/packaging/ktune-config.cmake.in', output: 'ktune-config.cmake', install_dir: cmake_folder,
-  configuration: {
-    'LIBRARY': 'libktune.so.' + meson.project_version(),
-    'INCLUDE': up_to_prefix / get_option('includedir')})
+  configuration: {'VERSION': meson.project_version(), 'INCLUDE': up_to_prefix / get_option('includedir')})
 configure_file(input: 'tools/packaging/ktune-config-version.cmake.in', output: 'ktune-config-version.cmake',
   install_dir: cmake_folder, configuration: {'VERSION': meson.project_version()})
 

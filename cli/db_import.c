@@ -3,7 +3,6 @@
 #include "cli/sharing.h"
 #include "cli/subject.h"
 #include "tuner/interop/import.h"
-#include "tuner/sweep/sweep.h"
 
 static ktune_status print_summary(const subject *opened, const import_summary *summary, bool as_json)
 {
@@ -27,15 +26,16 @@ static ktune_status print_summary(const subject *opened, const import_summary *s
 
 static ktune_status run(subject *opened, options *given)
 {
-    series_key series;
+
     import_summary summary;
     store *db = NULL;
     if (opened->problems.count > 1 || given->counts[FLAG_DEVICE] > 1)
         return FAIL(KTUNE_INVALID_ARGUMENT, "a file holds the results of one device at one size");
     if (!opened->database.data)
         TRY(store_choose_path(NULL, &opened->database));
-    TRY(tuner_series(opened->kernel, option_text(given, FLAG_TAG), given->counts[FLAG_COLD_CACHE] > 0,
-                     &given->memory, &series));
+    series_key series;
+    TRY(import_series(opened->kernel, option_text(given, FLAG_TAG), given->counts[FLAG_COLD_CACHE] > 0,
+                      &given->memory, &series));
     TRY(store_open(opened->database.data, STORE_WRITE, &db));
     ktune_status status =
         import_recording(db, &opened->instance, opened->problems.items[0].given, &series, given->operand,

@@ -8,7 +8,6 @@
 #include "cli/signals.h"
 #include "cli/terminal.h"
 #include "db/snapshot/snapshot.h"
-#include "tuner/measure/worker.h"
 
 #define SUBJECT_FLAGS FLAG(DEVICE), FLAG(PROBLEM), FLAG(SET), FLAG(TAG), FLAG(JSON)
 #define SHARED_FLAGS SUBJECT_FLAGS, FLAG(WHERE), FLAG(DB), FLAG(SEED)
@@ -51,7 +50,7 @@ static const struct command commands[] = {
      "look for damage in a database or a snapshot", "db check --repair"},
     {"db prune", NULL, command_db_prune, FACTS_NEEDED,
      {{FLAG(DB), FLAG(JSON), FILTER_FLAGS, FLAG(ALL), FLAG(DRY_RUN)}},
-     "withdraw results, here and after a sync everywhere", "db prune --host gpu07 --since 2031-03-01 --dry-run"},
+     "delete results, here and after a sync everywhere", "db prune --host gpu07 --since 2031-03-01 --dry-run"},
     {"db sync", "[REMOTE]", command_db_sync, FACTS_ADDED,
      {{FLAG(DB), FLAG(REMOTE), FLAG(PULL_ONLY), FLAG(PUSH_ONLY), FLAG(JSON)}},
      "exchange new results with a database file, a directory or PostgreSQL", "db sync /shared/ktune/"},
@@ -65,11 +64,11 @@ static const struct command commands[] = {
      {{SUBJECT_FLAGS, FLAG(WHERE), FLAG(SEED), FLAG(ENGINE), FLAG(STRATEGY), FLAG(MAX_EVALS), FLAG(TIME),
        FLAG(TIMEOUT), FLAG(COMPILE_TIMEOUT), FLAG(RETRY), FLAG(COLD_CACHE), FLAG(MISSES), FLAG(REMOTE),
        FLAG(ON), FLAG(ATTEMPTS), FLAG(INPUT), FLAG(EXPECT)}},
-     "queue a sweep for each size, for workers elsewhere", "queue add dot --problem n=2**10..2**24:x4 --on h100"},
+     "queue a sweep for each size, for queue nodes elsewhere", "queue add dot --problem n=2**10..2**24:x4 --on h100"},
     {"queue list", "[IDS]", command_queue_list, FACTS_UNUSED, {{FLAG(REMOTE), FLAG(STATE), FLAG(JSON)}},
      "show the jobs", "queue list --state running,parked"},
     {"queue cancel", "[IDS]", command_queue_cancel, FACTS_UNUSED, {{FLAG(REMOTE), FLAG(STATE), FLAG(JSON)}},
-     "withdraw jobs, and stop those that run", "queue cancel 3,10-20"},
+     "cancel jobs, and stop those that run", "queue cancel 3,10-20"},
     {"queue retry", "[IDS]", command_queue_retry, FACTS_UNUSED, {{FLAG(REMOTE), FLAG(STATE), FLAG(JSON)}},
      "queue again jobs that are parked, cancelled or done", "queue retry --state parked"},
     {"work", NULL, command_work, FACTS_ADDED,
@@ -171,8 +170,7 @@ static ktune_status run(int count, char *const *arguments, options *given)
 
 int main(int count, char **arguments)
 {
-    if (count > 1 && strcmp(arguments[1], WORKER_COMMAND) == 0)
-        return worker_main();
+
     signals_ignore_size_limit();
     options given = {0};
     ktune_status status = run(count - 1, arguments + 1, &given);

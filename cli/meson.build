@@ -37,6 +37,7 @@ command_sources += files(
   'study_flags.c',
   'subject.c',
   'sweep_flags.c',
+  'sweep_progress.c',
   'sweep_report.c',
   'terminal.c',
   'tune.c',

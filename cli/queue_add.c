@@ -10,7 +10,7 @@ enum { DEFAULT_ATTEMPTS = 3, MAX_ATTEMPTS = 1000 };
 
 typedef struct submission {
     queue *jobs;
-    sweep_options settings;
+    ktune_tune_options settings;
     int64_t attempts;
     queue_report report;
 } submission;
@@ -18,16 +18,17 @@ typedef struct submission {
 static ktune_status make_batch(const submission *self, options *given, const char *name,
                                const batch_destination *to, job_batch *batch)
 {
-    job_request request = {subject_settings(given), given->values[FLAG_WHERE], self->settings};
+    job_request request = {subject_settings(given), self->settings};
+    request.options.conditions = given->values[FLAG_WHERE];
     kernel_template *template = NULL;
     size_list problems = {0};
     ktune_status status = request.settings ? subject_load_template(given, name, &template) : KTUNE_NO_MEMORY;
-    if (!status)
-        status = sizes_read(given, template, &problems);
-    if (!status)
-        status = batch_open(batch, template, &request, to);
+    if (status || (status = sizes_read(given, template, &problems)))
+        goto done;
+    status = batch_open(batch, template, &request, to);
     for (size_t i = 0; i < problems.count && !status; i++)
         status = batch_add(batch, problems.items[i].sizes, problems.items[i].given);
+done:
     free(problems.items);
     template_free(template);
     return status;
@@ -71,7 +72,7 @@ static ktune_status add_miss(submission *self, const options *given, const miss 
     job_batch batch = {0};
     sweep_flags_of_miss(given, wanted, &logged);
     self->settings.tag = wanted->tag;
-    self->settings.measuring.cold_cache = wanted->cold_cache;
+    self->settings.cold_cache = wanted->cold_cache;
     ktune_status status =
         make_batch(self, &logged.given, wanted->template_name,
                    &(batch_destination){.backend = wanted->backend, .model = wanted->device}, &batch);
@@ -88,18 +89,18 @@ static ktune_status add_misses(submission *self, options *given)
         return FAIL(KTUNE_INVALID_ARGUMENT,
                     "the miss log names the devices, so --misses takes no --on or --device");
     miss_list misses = {0};
-    size_t passed_over = 0;
+    size_t skipped = 0;
     ktune_status status = sweep_flags_read_misses(given, &misses);
     for (size_t i = 0; i < misses.count && !status; i++) {
         status = add_miss(self, given, &misses.items[i]);
         if (status == KTUNE_NOT_FOUND || status == KTUNE_INVALID_INPUT || status == KTUNE_INVALID_ARGUMENT) {
-            log_write(&terminal_log, KTUNE_LOG_WARNING, "a miss is passed over: %s", error_message());
-            passed_over++;
+            log_write(&terminal_log, KTUNE_LOG_WARNING, "a miss is skipped: %s", error_message());
+            skipped++;
             status = KTUNE_OK;
         }
     }
     free(misses.items);
-    return status || !passed_over ? status : FAIL(KTUNE_NO_CONFIGURATION, "not every miss could be queued");
+    return status || !skipped ? status : FAIL(KTUNE_NO_CONFIGURATION, "not every miss could be queued");
 }
 
 ktune_status command_queue_add(options *given)

@@ -73,12 +73,16 @@ static ktune_status act_on_jobs(options *given, queue_action action, const char 
     queue_report report;
     queue_report_open(&report, given, verb);
     ktune_status status = read_states(given, &states);
-    if (!status)
-        status = read_ids(given, states, &filters);
-    if (!status)
-        status = queue_open(option_text(given, FLAG_REMOTE), &jobs);
-    if (!status)
-        status = apply(jobs, action, &filters, given->operand && states == ANY_JOB_STATE, &report);
+    if (status)
+        goto done;
+    status = read_ids(given, states, &filters);
+    if (status)
+        goto done;
+    status = queue_open(option_text(given, FLAG_REMOTE), &jobs);
+    if (status)
+        goto done;
+    status = apply(jobs, action, &filters, given->operand && states == ANY_JOB_STATE, &report);
+done:
     queue_close(jobs);
     free(filters.items);
     return queue_report_close(&report, status);

@@ -59,7 +59,7 @@ static void describe_job(const job_entry *job, const char *verb, text *out)
     if (job->state == JOB_RUNNING || job->state == JOB_DONE)
         text_format(out, ", by %s", job->worker);
     if (job->state == JOB_RUNNING && job->lease_seconds_left < 0)
-        text_add(out, ", which has gone silent; the next worker takes it over");
+        text_add(out, ", which has gone silent; the next node takes it over");
     text_add(out, verb && !job->changed ? "  (unchanged)\n" : "\n");
     if (job->failures && job->state != JOB_DONE)
         text_format(out, "%19sfailed %lld of %lld attempts: %.*s\n", "", (long long)job->failures,

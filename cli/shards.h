@@ -2,10 +2,10 @@
 #ifndef CLI_SHARDS_H
 #define CLI_SHARDS_H
 
-#include "cli/subject.h"
-#include "tuner/sweep/sweep.h"
+#include "cli/options.h"
+#include "ktune_tune.h"
 
-/* Sets the options that these flags stand for. Where sizes are divided, takes the other shards' away. */
-ktune_status shards_read(options *given, subject *opened, sweep_options *settings);
+/* Sets the options that these flags stand for. */
+ktune_status shards_read(const options *given, ktune_tune_options *settings);
 
 #endif

@@ -24,12 +24,12 @@ ktune_status shared_home_run(const struct command *chosen, options *given)
             found.remote);
     }
     const char *local = NULL;
-    background_sync *carrier = NULL;
+    background_sync *sync = NULL;
     TRY(home_local_database(&found, &given->memory, &local));
-    TRY(background_sync_start_publishing(local, &found, &terminal_log, &carrier));
+    TRY(background_sync_start_publishing(local, &found, &terminal_log, &sync));
     given->values[FLAG_DB][0] = local;
     given->counts[FLAG_DB] = 1;
     ktune_status status = chosen->run(given);
-    background_sync_finish(carrier);
+    background_sync_finish(sync);
     return status;
 }

@@ -8,11 +8,11 @@
 
 ktune_status sharing_run(options *given, ktune_status (*command)(options *given))
 {
-    background_sync *carrier = NULL;
+    background_sync *sync = NULL;
     TRY(background_sync_start(option_text(given, FLAG_DB), option_text(given, FLAG_REMOTE), &terminal_log,
-                              &carrier));
+                              &sync));
     ktune_status status = command(given);
-    background_sync_finish(carrier);
+    background_sync_finish(sync);
     return status;
 }
 

@@ -7,6 +7,7 @@
 #include "db/store/store.h"
 #include "kernels/template/data_override.h"
 #include "kernels/template/load.h"
+#include "tuner/client/public_kernel.h"
 
 /* One --set may hold several settings, unless a value of its own has a comma. */
 const char **subject_settings(options *given)
@@ -58,14 +59,13 @@ ktune_status subject_open_on(subject *out, options *given, const char *name, con
     TRY(settings ? subject_load_template(given, name, &template) : KTUNE_NO_MEMORY);
     ktune_status status = sizes_read(given, template, &out->problems);
     bool runnable = template->stage_count && !template->unrunnable_reason;
-    if (!status)
-        status = subject_open_device(device_name || runnable ? device_name : "none", template, &device);
-    if (status) {
+    if (status ||
+        (status = subject_open_device(device_name || runnable ? device_name : "none", template, &device))) {
         template_free(template);
         return status;
     }
     TRY(kernel_open(template, &device, settings, &out->kernel));
-    TRY(kernel_restrict_all(out->kernel, "--where", given->values[FLAG_WHERE], &given->memory,
+    TRY(kernel_restrict_all(out->kernel, WHERE_NAME, given->values[FLAG_WHERE], &given->memory,
                             &out->constraints));
     /* Without a place for a database, its path stays empty, and those who need one say so. */
     if (store_choose_path(option_text(given, FLAG_DB), &out->database) == KTUNE_NO_MEMORY)

@@ -3,24 +3,37 @@
 #include <stdlib.h>
 #include <string.h>
 
+#include "base/name.h"
 #include "cli/output.h"
 
-ktune_status sweep_flags_read(const options *given, sweep_options *settings)
+static ktune_status check_strategy(const char *name)
+{
+    const char *names[16] = {0};
+    for (size_t i = 0; i + 1 < COUNT_OF(names); i++)
+        names[i] = ktune_strategy_name(i);
+    return name ? name_choose(name, names, "strategy", KTUNE_INVALID_ARGUMENT, &(int){0}) : KTUNE_OK;
+}
+
+ktune_status sweep_flags_read(const options *given, ktune_tune_options *settings)
 {
     int64_t seed = 0, jobs = 0;
-    *settings = (sweep_options){.retry = given->counts[FLAG_RETRY] > 0, .tag = option_text(given, FLAG_TAG)};
-    if (given->counts[FLAG_STRATEGY])
-        TRY(strategy_find(option_text(given, FLAG_STRATEGY), &settings->method));
+    *settings = (ktune_tune_options){.struct_size = sizeof *settings,
+                                     .strategy = option_text(given, FLAG_STRATEGY),
+                                     .engine = option_text(given, FLAG_ENGINE),
+                                     .conditions = given->values[FLAG_WHERE],
+                                     .retry = given->counts[FLAG_RETRY] > 0,
+                                     .tag = option_text(given, FLAG_TAG),
+                                     .cold_cache = given->counts[FLAG_COLD_CACHE] > 0};
+    TRY(check_strategy(settings->strategy));
     TRY(option_integer(given, FLAG_MAX_EVALS, 1, INT32_MAX, &settings->max_evaluations));
     TRY(option_integer(given, FLAG_SEED, 0, INT64_MAX, &seed));
-    TRY(option_integer(given, FLAG_JOBS, 1, LAB_MAX_JOBS, &jobs));
-    TRY(option_engine(given, &settings->solver));
+    TRY(option_integer(given, FLAG_JOBS, 1, KTUNE_MAX_JOBS, &jobs));
+    TRY(option_engine(given, &(engine){ENGINE_AUTO}));
     settings->seed = (uint64_t)seed;
-    settings->measuring = (lab_options){
-        .jobs = (int)jobs, .cold_cache = given->counts[FLAG_COLD_CACHE] > 0, .log = &terminal_log};
-    TRY(option_seconds(given, FLAG_TIME, &settings->seconds));
-    TRY(option_seconds(given, FLAG_TIMEOUT, &settings->measuring.timeout_seconds));
-    return option_seconds(given, FLAG_COMPILE_TIMEOUT, &settings->measuring.compile_timeout_seconds);
+    settings->jobs = (int)jobs;
+    TRY(option_seconds(given, FLAG_TIME, &settings->max_seconds));
+    TRY(option_seconds(given, FLAG_TIMEOUT, &settings->timeout_seconds));
+    return option_seconds(given, FLAG_COMPILE_TIMEOUT, &settings->compile_timeout_seconds);
 }
 
 ktune_status sweep_flags_read_misses(options *given, miss_list *misses)

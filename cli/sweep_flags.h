@@ -3,10 +3,10 @@
 #define CLI_SWEEP_FLAGS_H
 
 #include "cli/options.h"
+#include "ktune_tune.h"
 #include "tuner/interop/miss_log.h"
-#include "tuner/sweep/sweep.h"
 
-ktune_status sweep_flags_read(const options *given, sweep_options *settings);
+ktune_status sweep_flags_read(const options *given, ktune_tune_options *settings);
 
 /* The log that --misses names. The caller frees `items`. */
 ktune_status sweep_flags_read_misses(options *given, miss_list *misses);

@@ -1,9 +1,15 @@
-tuner_sources += upkeep_sources
+# What libktune-tune holds.
+tuner_sources = upkeep_sources
+subdir('measure')
+subdir('search')
+subdir('sweep')
+subdir('api')
+
+# What only the command needs.
+client_sources = []
+subdir('client')
 subdir('calibrate')
 subdir('init')
 subdir('interop')
-subdir('measure')
 subdir('queue')
 subdir('report')
-subdir('search')
-subdir('sweep')

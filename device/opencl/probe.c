@@ -1,5 +1,6 @@
 /* Which OpenCL devices there are, and what each can do. */
 #include <pthread.h>
+#include <signal.h>
 #include <string.h>
 
 #include "device/nvidia.h"
@@ -20,9 +21,33 @@ enum { PREFERRED_GROUP_MULTIPLE = 0x1067 /* OpenCL 3.0 */ };
 /* Some drivers crash when two threads enumerate devices at once. */
 static pthread_mutex_t discovery = PTHREAD_MUTEX_INITIALIZER;
 
+/* Drivers start when they are first asked for their devices, and PoCL's LLVM then replaces the program's
+ * signal handlers. They are put back, except the one by which a CPU driver survives a kernel's division by
+ * zero. */
+static void start_drivers(void)
+{
+    struct sigaction before[NSIG] = {0};
+    cl_platform_id platforms[MAX_PLATFORMS];
+    cl_uint count = 0;
+    for (int cause = 1; cause < SIGRTMIN; cause++)
+        sigaction(cause, NULL, &before[cause]);
+    if (opencl.GetPlatformIDs(MAX_PLATFORMS, platforms, &count) != CL_SUCCESS)
+        count = 0;
+    for (cl_uint i = 0; i < MINIMUM(count, MAX_PLATFORMS); i++)
+        opencl.GetDeviceIDs(platforms[i], CL_DEVICE_TYPE_ALL, 0, NULL, &(cl_uint){0});
+    for (int cause = 1; cause < SIGRTMIN; cause++) {
+        struct sigaction now;
+        if (cause != SIGFPE && sigaction(cause, NULL, &now) == 0 &&
+            now.sa_handler != before[cause].sa_handler)
+            sigaction(cause, &before[cause], NULL);
+    }
+}
+
 static ktune_status list_devices(cl_device_id *devices, cl_uint *count)
 {
+    static pthread_once_t once = PTHREAD_ONCE_INIT;
     TRY(opencl_load());
+    pthread_once(&once, start_drivers);
     cl_platform_id platforms[MAX_PLATFORMS];
     cl_uint platform_count = 0;
     *count = 0;

@@ -52,6 +52,10 @@ static ktune_status apply_options(ktune *kt, const ktune_options *options)
     text path = {0};
     if (store_choose_path(options->database, &path) == KTUNE_NOT_FOUND)
         log_write(&kt->log, KTUNE_LOG_WARNING, "%s; plans come from the model", error_message());
+    if (strcmp(text_string(&path), ":memory:") == 0) { /* SQLite's name for a database without a file */
+        kt->database = ":memory:";
+        text_free(&path);
+    }
     TRY(keep_path(kt, &path, &kt->database));
     kt->is_default_database = !store_named_path(options->database);
 

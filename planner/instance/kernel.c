@@ -342,9 +342,18 @@ ktune_status kernel_restrict_all(const bound_kernel *kernel, const char *name, c
     return KTUNE_OK;
 }
 
-void kernel_print_setting(const bound_kernel *kernel, uint32_t index, text *out)
+ktune_status kernel_list_settings(const bound_kernel *kernel, arena *memory,
+                                  const char *settings[TEMPLATE_MAX_SETTINGS + 1])
 {
-    add_pair(out, true, kernel->template->settings[index].name, kernel->slots[SLOT_SETTINGS + index]);
+    const kernel_template *template = kernel->template;
+    for (uint32_t i = 0; i < template->setting_count; i++) {
+        text pair = {0};
+        add_pair(&pair, true, template->settings[i].name, kernel->slots[SLOT_SETTINGS + i]);
+        if (!(settings[i] = text_keep(&pair, memory)))
+            return KTUNE_NO_MEMORY;
+    }
+    settings[template->setting_count] = NULL;
+    return KTUNE_OK;
 }
 
 void kernel_print_config(const bound_kernel *kernel, const uint32_t *config, text *out)

@@ -51,8 +51,9 @@ ktune_status kernel_restrict(const bound_kernel *kernel, constraint_set base, co
 ktune_status kernel_restrict_all(const bound_kernel *kernel, const char *name, const char *const *conditions,
                                  arena *memory, constraint_set *result);
 
-/* "name=value", as kernel_open takes it. */
-void kernel_print_setting(const bound_kernel *kernel, uint32_t index, text *out);
+/* Every setting, as kernel_open takes them. */
+ktune_status kernel_list_settings(const bound_kernel *kernel, arena *memory,
+                                  const char *settings[TEMPLATE_MAX_SETTINGS + 1]);
 /* Sizes and configurations in their stored form: name=value pairs, sorted by name. */
 void kernel_print_config(const bound_kernel *kernel, const uint32_t *config, text *out);
 void kernel_print_sizes(const bound_kernel *kernel, const int64_t *sizes, text *out);

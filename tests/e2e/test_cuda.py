@@ -231,7 +231,7 @@ def run_gpu_script(machine, **variables):
 def test_the_gpu_script_records_the_backend_suite_and_every_fault(machine):
     """The fake device does not compute the built-ins, so their results mean nothing here."""
     _, lines = run_gpu_script(machine)
-    assert "ok      the backend suite" in lines
+    assert "ok      the backend suite" in lines and "ok      the tuning suite" in lines
     assert sum(line.startswith("ok      fault ") for line in lines) == 8
     assert any("gemm: a sweep" in line for line in lines)
 

@@ -7,7 +7,6 @@ import manual
 import pytest
 from conftest import ROOT
 
-HEADER = (ROOT / "include/ktune.h").read_text()
 FLAG = r"(?<![\w-])--[a-z][a-z-]*"
 
 
@@ -51,11 +50,15 @@ def test_the_reference_has_every_command_and_exactly_their_flags(ktune):
     assert set(re.findall(FLAG, reference)) == flags
 
 
-def test_the_librarys_page_has_a_row_for_every_function_type_and_status():
-    rows = "\n".join(re.findall(r"^\| ([^|]*)", manual.page("library.md"), re.MULTILINE))
-    functions = (ROOT / "tools/packaging/exported-symbols.txt").read_text().split()
-    types = re.findall(r"^typedef (?:struct |enum |void \(\*)(\w+)", HEADER, re.MULTILINE)
-    statuses = re.findall(r"(KTUNE_\w+) =", re.search(r"enum ktune_status \{.*?\}", HEADER, re.DOTALL)[0])
+@pytest.mark.parametrize(("page", "name"), [("library.md", "ktune.h"), ("tuning-from-c.md", "ktune_tune.h")])
+def test_a_librarys_page_has_a_row_for_every_function_type_and_status(page, name):
+    header = (ROOT / "include" / name).read_text()
+    rows = "\n".join(re.findall(r"^\| ([^|]*)", manual.page(page).split("## Reference")[1], re.MULTILINE))
+    functions = re.findall(r"^KTUNE_API [^(]*?(\w+)\(", header, re.MULTILINE)
+    types = re.findall(r"^typedef (?:struct |enum |\w+ \(\*)(\w+)", header, re.MULTILINE)
+    statuses = re.findall(
+        r"(KTUNE_\w+) =", "".join(re.findall(r"enum ktune_status \{.*?\}", header, re.DOTALL))
+    )
     assert set(re.findall(r"`((?:ktune|KTUNE)\w*)`", rows)) == {*functions, *types, *statuses}
 
 

@@ -10,10 +10,16 @@ from pathlib import Path
 import manual
 import pytest
 from conftest import BUILD, DATA, ROOT
+from recorded import network
 
 EXAMPLES = ROOT / "docs/examples"
 STRICT = ["-Wall", "-Wextra", "-pedantic", "-Werror"]
-EXPORTED = (ROOT / "tools/packaging/exported-symbols.txt").read_text().split()
+EXPORTED = {
+    "libktune": (ROOT / "tools/packaging/exported-symbols.txt").read_text().split(),
+    "libktune-tune": (ROOT / "tools/packaging/exported-tune-symbols.txt").read_text().split(),
+}
+ONLY_CORRECT = {"constraints": {"correct": "MODE in [0, 7]"}}
+FAULTS = {"MODE=0: ok", "MODE=1: crash", "MODE=2: timeout", "MODE=3: wrong"}
 
 
 def run(*command, env=None, cwd=None):
@@ -40,13 +46,17 @@ class Installed:
         self.prefix = folder / build_option("prefix").lstrip("/")
         self.lib = self.prefix / build_option("libdir")
 
-    def pkg_config(self, *flags):
+    def pkg_config(self, *flags, package="ktune"):
         path = f"{self.lib / 'pkgconfig'}:{os.environ.get('PKG_CONFIG_PATH', '')}"
-        return run("pkg-config", *flags, "ktune", env={**os.environ, "PKG_CONFIG_PATH": path}).split()
+        return run("pkg-config", *flags, package, env={**os.environ, "PKG_CONFIG_PATH": path}).split()
 
-    def build(self, source, folder, *more):
+    def build(self, source, folder, *more, package="ktune"):
         program = folder / source.stem
-        flags = [*self.pkg_config("--cflags", "--libs"), f"-Wl,-rpath,{self.lib}", *sanitizer_flags()]
+        flags = [
+            *self.pkg_config("--cflags", "--libs", package=package),
+            f"-Wl,-rpath,{self.lib}",
+            *sanitizer_flags(),
+        ]
         run("cc", "-std=c99", *STRICT, source, "-o", program, *flags, *more)
         return program
 
@@ -67,6 +77,55 @@ def test_a_new_process_gets_the_winner_that_tune_stored(installed, ktune):
     blocks = ktune.json("best", *subject)["stages"][0]["grid"][0]
     printed = run(program, 48, 40, 32, env={**ktune.env, "KTUNE_DEVICE": "opencl:0"})
     assert printed == f"exact TILE_M={winner['TILE_M']} blocks={blocks}\n"
+
+
+def test_the_tuning_example_gets_past_a_crash_and_a_hang(installed, ktune):
+    program = installed.build(EXAMPLES / "tune.c", ktune.folder, package="ktune-tune")
+    *trials, verdict = run(program, env={**ktune.env, "KTUNE_DEVICE": "opencl:0"}).splitlines()
+    assert len(trials) == 5 and {line.split(", ")[1] for line in trials} == FAULTS
+    assert re.fullmatch(r"BLOCK=\d+, MODE=0 wins, and the lookup is exact", verdict)
+
+
+def tune_variants(program, gpu, **env):
+    """Runs the tuning example on a kernel of the test driver, and returns how many trials it made."""
+    template = gpu.write(
+        "faults.json", json.loads((ROOT / "tests/gpu/faults.json").read_text()) | ONLY_CORRECT
+    )
+    shutil.copy(ROOT / "tests/gpu/faults.cu", gpu.folder)
+    *trials, verdict = run(program, template, env={**gpu.env, "KTUNE_DEVICE": "cuda:0", **env}).splitlines()
+    assert verdict.endswith("the lookup is exact")
+    return len(trials)
+
+
+def test_a_program_tunes_in_a_home_folder_that_nodes_share(installed, gpu):
+    program = installed.build(EXAMPLES / "tune.c", gpu.folder, package="ktune-tune")
+    home = gpu.folder / "home"
+    home.mkdir()
+    del gpu.env["KTUNE_DB"]
+    gpu.env.update(network(home), HOME=str(home))
+    for node, trials in (("first", 2), ("second", 0)):
+        (gpu.folder / node).mkdir()
+        assert tune_variants(program, gpu, TMPDIR=str(gpu.folder / node)) == trials
+    assert not list(home.rglob("ktune.db"))
+
+
+def test_a_static_program_tunes_with_the_worker_beside_it_or_says_that_there_is_none(installed, gpu):
+    own = gpu.write("own.c", "int sweep_run = 1, store_open = 2;\n")
+    flags = installed.pkg_config("--static", "--cflags", "--libs", package="ktune-tune")
+    flags = [f"-l:lib{flag[2:]}.a" if flag.startswith("-lktune") else flag for flag in flags]
+    program = gpu.folder / "static"
+    run("cc", EXAMPLES / "tune.c", own, "-o", program, *flags, *sanitizer_flags())
+    assert "libktune" not in run("readelf", "-d", program)
+    with pytest.raises(AssertionError, match="cannot run /nowhere as ktune-worker"):
+        tune_variants(program, gpu, KTUNE_WORKER="/nowhere")
+    shutil.copy(installed.lib / "ktune-worker", gpu.folder)
+    assert tune_variants(program, gpu) == 2
+
+
+def test_libktune_holds_no_search_worker_or_sync_code(installed):
+    names = {library: run("nm", installed.lib / f"{library}.a") for library in EXPORTED}
+    for name in ("strategy_auto", "sweep_run", "posix_spawn", "sync_run"):
+        assert name in names["libktune-tune"] and name not in names["libktune"]
 
 
 def test_the_tutorial_leads_from_a_kernel_to_its_launch(installed, ktune):
@@ -127,17 +186,19 @@ def test_the_static_library_links_beside_names_that_it_uses_inside(installed, kt
     assert_plans(program, ktune)
 
 
-def test_cmake_finds_the_package(installed, ktune):
+def test_cmake_finds_the_package(installed, ktune, gpu):
     ktune.write(
         "CMakeLists.txt",
         "cmake_minimum_required(VERSION 3.13)\nproject(user C)\nfind_package(ktune 0.1 REQUIRED)\n"
-        f'add_executable(best "{EXAMPLES}/best.c")\ntarget_link_libraries(best ktune::ktune)\n',
+        f'add_executable(best "{EXAMPLES}/best.c")\ntarget_link_libraries(best ktune::ktune)\n'
+        f'add_executable(tune "{EXAMPLES}/tune.c")\ntarget_link_libraries(tune ktune::tune)\n',
     )
     build = ktune.folder / "build"
     options = [f"-DCMAKE_PREFIX_PATH={installed.prefix}", f"-DCMAKE_C_FLAGS={' '.join(sanitizer_flags())}"]
     run("cmake", "-S", ktune.folder, "-B", build, "-G", "Ninja", *options)
     run("cmake", "--build", build)
     assert_plans(build / "best", ktune)
+    assert tune_variants(build / "tune", gpu) == 2
 
 
 def test_a_meson_subproject_installs_only_the_library_that_its_parent_links(tmp_path):
@@ -149,6 +210,9 @@ def test_a_meson_subproject_installs_only_the_library_that_its_parent_links(tmp_
     run("meson", "setup", "--force-fallback-for=ktune", tmp_path / "build", tmp_path)
     files = json.loads((tmp_path / "build/meson-info/intro-installed.json").read_text())
     assert {Path(path).name.split(".so")[0] for path in files.values()} == {"best", "libktune"}
+    run("meson", "setup", "--reconfigure", "-Dktune:tuning=true", tmp_path / "build", tmp_path)
+    files = json.loads((tmp_path / "build/meson-info/intro-installed.json").read_text())
+    assert {Path(path).name.split(".so")[0] for path in files.values()} == {"best", *EXPORTED, "ktune-worker"}
 
 
 def test_the_soname_and_the_versions_agree(installed):
@@ -157,18 +221,21 @@ def test_the_soname_and_the_versions_agree(installed):
     assert f'#define KTUNE_VERSION "{version}"' in (installed.prefix / "include/ktune.h").read_text()
 
 
-@pytest.mark.parametrize(("library", "flag"), [("libktune.so", "--dynamic"), ("libktune.a", "--extern-only")])
-def test_exactly_the_listed_symbols_are_exported(installed, library, flag):
-    listing = run("nm", flag, "--defined-only", installed.lib / library)
-    assert sorted(re.findall(r"^[0-9a-f]+ \w (\S+)$", listing, re.MULTILINE)) == EXPORTED
+@pytest.mark.parametrize("library", EXPORTED)
+@pytest.mark.parametrize(("ending", "flag"), [(".so", "--dynamic"), (".a", "--extern-only")])
+def test_exactly_the_listed_symbols_are_exported(installed, library, ending, flag):
+    listing = run("nm", flag, "--defined-only", installed.lib / (library + ending))
+    assert sorted(re.findall(r"^[0-9a-f]+ \w (\S+)$", listing, re.MULTILINE)) == EXPORTED[library]
 
 
-def test_the_header_declares_the_listed_symbols():
-    header = (ROOT / "include/ktune.h").read_text()
-    assert sorted([*re.findall(r"^KTUNE_API [^(]*?(\w+)\(", header, re.MULTILINE), "ktune_tuner_link"]) == EXPORTED
+@pytest.mark.parametrize(("header", "library"), [("ktune.h", "libktune"), ("ktune_tune.h", "libktune-tune")])
+def test_the_header_declares_the_listed_symbols(header, library):
+    declared = re.findall(r"^KTUNE_API [^(]*?(\w+)\(", (ROOT / "include" / header).read_text(), re.MULTILINE)
+    assert set(declared) == set(EXPORTED[library]) - {"ktune_tuner_link"}
 
 
 @pytest.mark.parametrize("compiler", ["cc -x c -std=c99", "c++ -x c++ -std=c++11"])
 def test_the_header_compiles_alone_and_keeps_its_layout(installed, compiler):
     flags = [*STRICT, "-fsyntax-only", "-I", installed.prefix / "include"]
     assert run(*compiler.split(), *flags, ROOT / "tests/library/layout.c") == ""
+    assert run(*compiler.split(), *flags, ROOT / "tests/tuning/layout.c") == ""

@@ -282,7 +282,7 @@ def test_the_time_limit_ends_the_work_as_a_success(cluster):
 )
 def test_a_broken_machine_stops_working_and_does_not_use_up_the_queue(cluster, fault, failures):
     cluster.add("--problem", "n=1..2:+1")
-    assert "this worker stops at job 1" in cluster.work(env=fault, status=1)["messages"]
+    assert "this node stops at job 1" in cluster.work(env=fault, status=1)["messages"]
     assert cluster.states() == [("queued", failures), ("queued", 0)]
 
 

@@ -16,11 +16,12 @@ int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size)
     bound_job job, again = {0};
     text written = {0};
     if (!job_open(&job, order, &files, &none)) {
-        job_request request = {(const char *[]){NULL}, (const char *[]){NULL}, job.options};
+        job_request request = {(const char *[]){NULL}, job.options};
         REQUIRE(!job_write_order(&request, job.kernel->template, job.sizes, job.given, &written));
         REQUIRE(!job_open(&again, written.data, &files, &none));
         REQUIRE(again.given == job.given && !memcmp(again.sizes, job.sizes, sizeof job.sizes));
-        REQUIRE(again.options.seed == job.options.seed && again.options.seconds == job.options.seconds);
+        REQUIRE(again.options.seed == job.options.seed &&
+                again.options.max_seconds == job.options.max_seconds);
     }
     job_close(&job);
     job_close(&again);

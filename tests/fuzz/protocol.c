@@ -3,6 +3,7 @@
 
 #include "tests/fuzz/fuzz.h"
 #include "tuner/measure/protocol.h"
+#include "tuner/measure/worker_setup.h"
 
 int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size)
 {
@@ -13,7 +14,7 @@ int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size)
     for (char body; protocol_receive(ends[0], &body, 1, &attached);) {
         REQUIRE(attached.length < size);
         worker_setup setup;
-        if (!protocol_read_setup(&attached, &setup))
+        if (!worker_setup_read(&attached, &setup))
             REQUIRE(strlen(setup.path) + strlen(setup.device) < attached.length);
         file_set_free(&setup.files);
     }

@@ -1,10 +1,9 @@
-/* Whole sweeps on a simulated device. This file stands in for tuner/measure/worker_pool.c at link time, so
- * everything above the worker processes is the real thing. */
+/* Whole sweeps on a simulated device. Only the executor is not the real one. */
 #include <math.h>
 #include <stdio.h>
 
 #include "tests/unit/fixture.h"
-#include "tuner/measure/worker_pool.h"
+
 #include "tuner/sweep/sweep.h"
 
 enum { SEEDS = 100, SAMPLES_PER_TRIAL = 40 };
@@ -19,41 +18,27 @@ static struct simulated_device {
     double launches;
 } device;
 
-ktune_status worker_pool_open(worker_pool *pool, const bound_kernel *kernel, const lab_options *options,
-                              size_t count)
-{
-    pool->options = options;
-    pool->count = count;
-    pool->config_bytes = kernel->parameter_count * sizeof(uint32_t);
-    return KTUNE_OK;
-}
-
 #define UNUSED __attribute__((unused))
 
-void worker_pool_close(worker_pool *pool UNUSED)
+static ktune_status open_device(const bound_kernel *kernel UNUSED, const executor_options *options UNUSED,
+                                executor **result)
 {
-}
-
-void worker_pool_forget_loaded(worker_pool *pool UNUSED)
-{
-}
-
-void worker_pool_dismiss(worker_pool *pool UNUSED, size_t worker UNUSED)
-{
-}
-
-void attempt_free(attempt *one UNUSED)
-{
-}
-
-ktune_status worker_pool_run(worker_pool *pool UNUSED, attempt *attempts UNUSED, size_t count UNUSED,
-                             request_kind first UNUSED, request_kind last UNUSED)
-{
+    static executor only = {.width = 1};
+    *result = &only;
     return KTUNE_OK;
 }
 
-ktune_status worker_pool_fetch(worker_pool *pool UNUSED, attempt *one UNUSED, bool anywhere UNUSED)
+static void close_device(executor *self UNUSED)
 {
+}
+
+static void begin(executor *self UNUSED, kernel_instance *instance UNUSED)
+{
+}
+
+static ktune_status load(executor *self UNUSED, attempt *one, bool anywhere UNUSED)
+{
+    one->verified = true;
     return KTUNE_OK;
 }
 
@@ -63,13 +48,12 @@ static double normal(random_state *random)
     return radius * cos(2 * M_PI * random_unit(random));
 }
 
-ktune_status worker_pool_sample(worker_pool *pool UNUSED, attempt *one, uint32_t launches, bool warm_up,
-                                double *time_ms)
+static ktune_status sample(executor *self UNUSED, attempt *one, uint32_t launches, bool warm_up)
 {
     device.launches += launches + warm_up;
-    *time_ms = device.fastest_ms * (one->config[0] == device.fastest ? 1 : 1.05) *
-               (1 + device.drift * fmin(device.launches / device.ramp, 1)) *
-               (1 + device.noise * normal(&device.random));
+    one->measured.time.time_ms = device.fastest_ms * (one->config[0] == device.fastest ? 1 : 1.05) *
+                                 (1 + device.drift * fmin(device.launches / device.ramp, 1)) *
+                                 (1 + device.noise * normal(&device.random));
     return KTUNE_OK;
 }
 
@@ -88,14 +72,15 @@ static bound_kernel *open_variants(uint32_t count)
 
 static uint32_t winner_of(const bound_kernel *kernel, store *db, uint64_t seed, int64_t max_evaluations)
 {
-    tuner self = {.kernel = kernel,
-                  .constraints = kernel->constraints,
-                  .options = {.method = &strategy_random, .max_evaluations = max_evaluations, .seed = seed},
-                  .db = db};
+    static const executor_table simulated = {
+        .open = open_device, .close = close_device, .begin = begin, .load = load, .sample = sample};
+    sweep_options options = {
+        .method = &strategy_random, .max_evaluations = max_evaluations, .seed = seed, .executor = &simulated};
+    tuner self;
     sweep result;
-    assert_ok(tuner_series(kernel, NULL, false, &self.memory, &self.series));
-    assert_ok(evaluator_open_device(kernel, &self.options.measuring, &self.evaluator));
-    assert_ok(tuner_sweep(&self, NULL, 0, &result));
+    assert_ok(tuner_open(&self, kernel, kernel->constraints, &options, NULL));
+    self.db = db; /* the tuner has opened none, since this kernel has no stages */
+    assert_ok(sweep_run(&result, &self, NULL, 0, (sweep_listener){0}));
     uint32_t winner = result.best.config[0];
     sweep_free(&result);
     self.db = NULL;

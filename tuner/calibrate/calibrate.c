@@ -5,6 +5,8 @@
 
 #include "kernels/template/load.h"
 
+#include "tuner/measure/evaluator.h"
+
 enum { BISECTIONS = 40, TIMEOUT_SECONDS = 60 };
 
 static const double MAX_RATIO = 300; /* between a calibrated rate and its nominal value, either way */
@@ -17,9 +19,8 @@ typedef struct calibration {
 } calibration;
 
 /* Finds, by bisection, the rate at which the model predicts the time that the probe took. */
-static ktune_status take_probe(void *context, const trial *outcome)
+static ktune_status take_probe(calibration *state, const trial *outcome)
 {
-    calibration *state = context;
     const char *name = state->instance.kernel->parameters[0].values[outcome->config[0]].string;
     if (!outcome->concluded || outcome->status != TRIAL_OK) {
         log_write(state->log, KTUNE_LOG_WARNING, "%s keeps its nominal value: %s", name, outcome->message);
@@ -45,14 +46,15 @@ static ktune_status take_probe(void *context, const trial *outcome)
     return KTUNE_OK;
 }
 
-static ktune_status run_probes(calibration *state, evaluator *device_evaluator)
+static ktune_status run_probes(calibration *state, evaluator *runs)
 {
     for (uint32_t probe = 0; probe < state->instance.kernel->parameters[0].count; probe++) {
         /* Begun anew each time, since probes are no rivals of one another. */
-        device_evaluator->begin(device_evaluator, &(lab_study){.instance = &state->instance});
-        TRY(device_evaluator->evaluate(device_evaluator,
-                                       (const uint32_t *[]){(uint32_t[KTUNE_MAX_PARAMETERS]){probe}}, 1,
-                                       take_probe, state));
+        const uint32_t config[KTUNE_MAX_PARAMETERS] = {probe};
+        trial outcome;
+        evaluator_begin(runs, &(evaluator_start){.instance = &state->instance});
+        TRY(evaluator_run(runs, config, &outcome));
+        TRY(take_probe(state, &outcome));
     }
     return state->measured ? KTUNE_OK
                            : FAIL(KTUNE_DEVICE_FAILED, "no micro-benchmark ran on %s",
@@ -75,20 +77,23 @@ ktune_status calibrate(const device_info *device, store *db, const logger *log, 
 {
     kernel_template *template = NULL;
     bound_kernel *kernel = NULL;
-    evaluator *device_evaluator = NULL;
+    evaluator *runs = NULL;
     TRY(template_load(BUILTIN_FOLDER "calibration.template", NULL, &template));
     TRY(kernel_open(template, device, NULL, &kernel));
-    const lab_options limits = {
+    const executor_options limits = {
         .jobs = 1, .timeout_seconds = TIMEOUT_SECONDS, .compile_timeout_seconds = TIMEOUT_SECONDS};
     calibration state = {.cost_model.speeds = rates_assumed(&device->properties), .log = log};
     ktune_status status = instance_open(&state.instance, kernel, kernel->constraints, NULL, 0);
-    if (!status && !(status = evaluator_open_device(kernel, &limits, &device_evaluator))) {
-        status = run_probes(&state, device_evaluator);
-        device_evaluator->close(device_evaluator);
-    }
+    if (status || (status = evaluator_open(&executor_workers, kernel, &limits, &runs)))
+        goto done;
+    if ((status = run_probes(&state, runs)))
+        goto done;
     *result = state.cost_model.speeds;
     result->calibrated = true;
+    status = store_rates(db, device, result);
+done:
+    evaluator_close(runs);
     instance_close(&state.instance);
     kernel_close(kernel);
-    return status ? status : store_rates(db, device, result);
+    return status;
 }

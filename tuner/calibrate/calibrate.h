@@ -2,7 +2,8 @@
 #ifndef TUNER_CALIBRATE_CALIBRATE_H
 #define TUNER_CALIBRATE_CALIBRATE_H
 
-#include "tuner/measure/evaluator.h"
+#include "base/log.h"
+#include "planner/model/rates.h"
 
 /* The device must be present. The rates are stored in `db`, for the cost model. A rate whose benchmark fails
  * keeps its nominal value, with a warning. */

@@ -1,3 +1,3 @@
-tuner_sources += files(
+client_sources += files(
   'calibrate.c',
 )

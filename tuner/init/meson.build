@@ -1,4 +1,4 @@
-tuner_sources += files(
+client_sources += files(
   'arguments.c',
   'body.c',
   'draft.c',

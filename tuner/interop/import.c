@@ -5,6 +5,13 @@
 #include "db/ranking/transaction.h"
 #include "db/upkeep/prune.h"
 #include "tuner/measure/recorded_results.h"
+#include "tuner/sweep/series.h"
+
+ktune_status import_series(const bound_kernel *kernel, const char *tag, bool cold_cache, arena *memory,
+                           series_key *series)
+{
+    return series_of_kernel(kernel, tag, cold_cache, NULL, memory, series);
+}
 
 static ktune_status add_results(store *db, kernel_instance *instance, const study_key *key,
                                 const recorded_results *results, bool again, text *config,

@@ -11,6 +11,10 @@ typedef struct import_summary {
     size_t pruned; /* earlier, and so left out */
 } import_summary;
 
+/* The series that a sweep with the template's own verification would use, in `memory`. */
+ktune_status import_series(const bound_kernel *kernel, const char *tag, bool cold_cache, arena *memory,
+                           series_key *series);
+
 /* All or nothing. A measurement's id comes from its content, so importing twice adds nothing. The sizes of
  * `instance` whose bit is not in `given` are taken from the file, where it states them. Results that have
  * been pruned stay out, unless `again` is set. */

@@ -1,4 +1,4 @@
-tuner_sources += files(
+client_sources += files(
   'export/cache.c',
   'export/csv.c',
   'export/header.c',

@@ -16,12 +16,6 @@ static const template_argument *declared(const buffers *set, uint32_t index)
     return &set->instance->kernel->template->arguments[index];
 }
 
-static bool starts_with_data(const template_argument *argument)
-{
-    return argument->access == ACCESS_IN || argument->access == ACCESS_INOUT || argument->fill ||
-           argument->fill_file;
-}
-
 /* Around an input, poison shows a stray read in the result. Around anything else, a tiny number is changed
  * even by a stray `+=`, which NaN would absorb. */
 static unsigned char guard_byte(const buffers *set, uint32_t index)
@@ -33,7 +27,7 @@ static unsigned char guard_byte(const buffers *set, uint32_t index)
 static void release(buffers *set, uint32_t index)
 {
     struct allocation *held = &set->memory[index];
-    if (set->arguments[index].buffer.address)
+    if (set->arguments[index].buffer.address && !held->is_callers)
         driver_of(set)->release_view(set->arguments[index].buffer);
     if (held->whole.address)
         driver_of(set)->release(set->session, held->whole);
@@ -43,12 +37,37 @@ static void release(buffers *set, uint32_t index)
     *held = (struct allocation){0};
 }
 
+static ktune_status compare_with_input(buffers *set, uint32_t index)
+{
+    struct allocation *held = &set->memory[index];
+    if (!set->chunk.length && !text_extend(&set->chunk, CHUNK_BYTES))
+        return FAIL_MEMORY();
+    for (size_t at = 0; at < held->bytes && held->intact; at += CHUNK_BYTES) {
+        size_t bytes = MINIMUM(CHUNK_BYTES, held->bytes - at);
+        TRY(driver_of(set)->read(set->session, set->arguments[index].buffer, at, set->chunk.data, bytes));
+        held->intact = memcmp(set->chunk.data, set->inputs[index].data + at, bytes) == 0;
+    }
+    return KTUNE_OK;
+}
+
+/* A wrong kernel may have written the caller's input. If this fails, the context is lost anyway. */
+static void hand_back(buffers *set, uint32_t index)
+{
+    const struct allocation *held = &set->memory[index];
+    if (held->is_callers && set->inputs[index].length == held->bytes &&
+        compare_with_input(set, index) == KTUNE_OK && !held->intact)
+        (void)driver_of(set)->write(set->session, set->arguments[index].buffer, 0, set->inputs[index].data,
+                                    held->bytes);
+}
+
 void buffers_free(buffers *set)
 {
     for (uint32_t i = 0; i < TEMPLATE_MAX_ARGUMENTS; i++) {
+        hand_back(set, i);
         release(set, i);
         text_free(&set->inputs[i]);
     }
+    text_free(&set->chunk);
     if (set->flush.address)
         driver_of(set)->release(set->session, set->flush);
 }
@@ -61,8 +80,13 @@ static ktune_status allocate(buffers *set, uint32_t index)
         return KTUNE_OK;
     release(set, index);
     held->bytes = bytes;
+    if (set->callers_inputs && set->callers_inputs[index].address) {
+        set->arguments[index].buffer = set->callers_inputs[index];
+        held->is_callers = held->intact = true;
+        return KTUNE_OK;
+    }
     TRY(driver_of(set)->allocate(set->session, bytes + 2 * GUARD_BYTES, &held->whole));
-    if (argument_is_output(declared(set, index)) && starts_with_data(declared(set, index)))
+    if (argument_is_output(declared(set, index)) && host_has_input(declared(set, index)))
         TRY(driver_of(set)->allocate(set->session, MAXIMUM(bytes, 1), &held->pristine));
     return driver_of(set)->view(held->whole, GUARD_BYTES, MAXIMUM(bytes, 1), &set->arguments[index].buffer);
 }
@@ -70,17 +94,20 @@ static ktune_status allocate(buffers *set, uint32_t index)
 static ktune_status make_input(buffers *set, uint32_t index)
 {
     text *input = &set->inputs[index];
-    set->memory[index].intact = false;
+    set->memory[index].intact &= set->memory[index].is_callers; /* its input is a copy of it */
     text_truncate(input, 0);
     if (!text_extend(input, set->arguments[index].bytes))
         return FAIL_MEMORY();
-    return host_fill(set->instance, index, input->data, input->length);
+    ktune_status status = host_fill(set->instance, index, input->data, input->length);
+    if (status)
+        text_truncate(input, 0);
+    return status;
 }
 
 ktune_status buffers_select(buffers *set, const uint32_t *config)
 {
     instance_select(set->instance, config);
-    TRY(launch_bind(set->instance, set->arguments));
+    TRY(host_bind(set->instance, set->arguments));
     hash key = host_data_key(set->instance, config, set->arguments);
     bool same = memcmp(&key, &set->inputs_key, sizeof key) == 0;
     set->inputs_key = (hash){0};
@@ -93,7 +120,7 @@ ktune_status buffers_select(buffers *set, const uint32_t *config)
             return FAIL_AT(status, "%s, of %zu bytes: ", declared(set, i)->name, set->arguments[i].bytes);
         if (!same && declared(set, i)->access != ACCESS_SCRATCH)
             TRY(make_input(set, i));
-        if ((!held->intact || held->set_up) && starts_with_data(declared(set, i)))
+        if ((!held->intact || held->set_up) && host_has_input(declared(set, i)))
             TRY(driver_of(set)->write(set->session,
                                       held->pristine.address ? held->pristine : set->arguments[i].buffer, 0,
                                       set->inputs[i].data, held->bytes));
@@ -124,7 +151,7 @@ ktune_status buffers_refresh(buffers *set)
         memset(guard, guard_byte(set, i), sizeof guard);
         TRY(driver->write(set->session, held->whole, 0, guard, sizeof guard));
         TRY(driver->write(set->session, held->whole, GUARD_BYTES + held->bytes, guard, sizeof guard));
-        if (!starts_with_data(declared(set, i)))
+        if (!host_has_input(declared(set, i)))
             TRY(driver->fill(set->session, driver->queue(set->session), set->arguments[i].buffer,
                              host_poison(set->instance->kernel->types[i]), held->bytes));
     }
@@ -173,13 +200,8 @@ static ktune_status inspect_guards(buffers *set, uint32_t index, text *complaint
 
 static ktune_status inspect_input(buffers *set, uint32_t index, text *complaint)
 {
-    static char chunk[CHUNK_BYTES];
     struct allocation *held = &set->memory[index];
-    for (size_t at = 0; at < held->bytes && held->intact; at += sizeof chunk) {
-        size_t bytes = MINIMUM(sizeof chunk, held->bytes - at);
-        TRY(driver_of(set)->read(set->session, set->arguments[index].buffer, at, chunk, bytes));
-        held->intact = memcmp(chunk, set->inputs[index].data + at, bytes) == 0;
-    }
+    TRY(compare_with_input(set, index));
     /* A setup stage may well write an input: it stands in for the caller. */
     held->set_up = held->set_up ||
                    (!held->intact && template_role_takes(set->instance->kernel->template, ROLE_SETUP, index));

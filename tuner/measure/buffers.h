@@ -1,23 +1,27 @@
-/* A worker's device buffers, each between two guard bands, and the host's copy of what they start with. */
+/* A runner's device buffers, each between two guard bands, and the host's copy of what they start with. */
 #ifndef TUNER_MEASURE_BUFFERS_H
 #define TUNER_MEASURE_BUFFERS_H
 
 #include "planner/instance/launch.h"
 
-/* Set `at` and `session`, and leave the rest zero. */
+/* Set the first three members, and leave the rest zero. */
 typedef struct buffers {
     kernel_instance *instance;
     backend_session *session;
+    /* NULL; or by argument, a buffer of the caller's that holds the input already, and has no guard bands. */
+    const device_buffer *callers_inputs;
     bound_argument arguments[TEMPLATE_MAX_ARGUMENTS];
     text inputs[TEMPLATE_MAX_ARGUMENTS];
     hash inputs_key; /* see host_data_key */
     struct allocation {
         device_buffer whole, pristine; /* the second only for outputs that start with data */
         size_t bytes;
+        bool is_callers;
         bool intact; /* it holds its input */
         bool set_up; /* a setup stage writes it, at every run */
     } memory[TEMPLATE_MAX_ARGUMENTS];
     device_buffer flush;
+    text chunk; /* for reading inputs back */
 } buffers;
 
 void buffers_free(buffers *set);

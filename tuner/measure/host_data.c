@@ -146,6 +146,16 @@ ktune_status host_fill(kernel_instance *instance, uint32_t index, void *data, si
     return KTUNE_OK;
 }
 
+ktune_status host_bind(kernel_instance *instance, bound_argument *arguments)
+{
+    const kernel_template *template = instance->kernel->template;
+    TRY(launch_bind(instance, arguments));
+    for (uint32_t i = 0; i < template->argument_count; i++)
+        if (template->arguments[i].kind == ARGUMENT_SCALAR && template->arguments[i].fill_file)
+            TRY(host_fill(instance, i, arguments[i].scalar, arguments[i].bytes));
+    return KTUNE_OK;
+}
+
 typedef struct field_view {
     value_list list;
     element_field field;

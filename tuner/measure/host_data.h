@@ -7,6 +7,16 @@
 /* The byte that outputs and scratch hold before a run: NaN in every real type, and an unlikely integer. */
 unsigned char host_poison(element_type type);
 
+/* As launch_bind, but a scalar that was given data has that value. */
+ktune_status host_bind(kernel_instance *instance, bound_argument *arguments);
+
+/* Whether a buffer starts a run with data, and not with poison. */
+static inline bool host_has_input(const template_argument *argument)
+{
+    return argument->access == ACCESS_IN || argument->access == ACCESS_INOUT || argument->fill ||
+           argument->fill_file;
+}
+
 /* What argument `index` holds before a run, at the selected configuration. */
 ktune_status host_fill(kernel_instance *instance, uint32_t index, void *data, size_t bytes);
 /* From the argument's `expect` or `file`. `inputs` has every buffer but scratch as host_fill made it. */

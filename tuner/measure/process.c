@@ -13,72 +13,137 @@
 
 #include "base/clock.h"
 #include "base/number.h"
+#include "tuner/measure/protocol.h"
 
-enum { MAX_WORKERS = 256, POLL_MILLISECONDS = 50, OUTPUT_TAIL = 400 };
+enum { POLL_MILLISECONDS = 50, OUTPUT_TAIL = 400, FIRST_SPARE_DESCRIPTOR = 10 };
 
 /* Filling buffers, and a slow reference, are no configuration's fault: they get this many times the limits.
  */
 static const double PATIENCE_FACTOR = 10;
+static const double GREETING_SECONDS = 60, STOP_SECONDS = 10;
 
 /* Its own process group keeps the terminal's Ctrl-C away from it, and lets one signal end its compilers too.
  */
-static int spawn(process *worker, int socket)
+static int spawn(process *worker, int socket, int control)
 {
     posix_spawn_file_actions_t actions;
     posix_spawnattr_t attributes;
+    sigset_t all, none;
+    sigfillset(&all);
+    sigemptyset(&none);
     posix_spawn_file_actions_init(&actions);
     posix_spawnattr_init(&attributes);
-    posix_spawnattr_setflags(&attributes, POSIX_SPAWN_SETPGROUP);
+    posix_spawnattr_setflags(&attributes,
+                             POSIX_SPAWN_SETPGROUP | POSIX_SPAWN_SETSIGDEF | POSIX_SPAWN_SETSIGMASK);
+    posix_spawnattr_setsigdefault(&attributes, &all);
+    posix_spawnattr_setsigmask(&attributes, &none);
     posix_spawn_file_actions_adddup2(&actions, worker->output, STDOUT_FILENO);
     posix_spawn_file_actions_adddup2(&actions, worker->output, STDERR_FILENO);
     posix_spawn_file_actions_adddup2(&actions, socket, WORKER_SOCKET);
+    posix_spawn_file_actions_adddup2(&actions, control, WORKER_CONTROL);
     posix_spawn_file_actions_addopen(&actions, STDIN_FILENO, "/dev/null", O_RDONLY, 0);
-    char name[] = "ktune", command[] = WORKER_COMMAND;
-    int error = posix_spawn(&worker->id, "/proc/self/exe", &actions, &attributes,
-                            (char *[]){name, command, NULL}, environ);
+    char name[] = WORKER_PROGRAM, flag[] = WORKER_FLAG;
+    int error =
+        posix_spawn(&worker->id, worker->path, &actions, &attributes, (char *[]){name, flag, NULL}, environ);
     posix_spawn_file_actions_destroy(&actions);
     posix_spawnattr_destroy(&attributes);
     return error;
 }
 
-static ktune_status start(process *worker)
+/* A low number may be one that the worker's descriptors are moved to, or a standard stream that the host
+ * program has closed and still prints to. */
+static bool move_up(int *descriptor)
+{
+    int moved = *descriptor < 0 ? -1 : fcntl(*descriptor, F_DUPFD_CLOEXEC, FIRST_SPARE_DESCRIPTOR);
+    if (moved >= 0) {
+        close(*descriptor);
+        *descriptor = moved;
+    }
+    return moved >= 0;
+}
+
+static bool open_pair(int *ours, int *theirs)
 {
     int pair[2];
     if (socketpair(AF_UNIX, SOCK_STREAM | SOCK_CLOEXEC, 0, pair) != 0)
-        return FAIL(KTUNE_IO_FAILED, "cannot start a worker: %s", strerror(errno));
-    /* What drivers and kernels print is kept out of the results, and quoted if the worker dies. */
-    worker->output = memfd_create("ktune-worker-output", MFD_CLOEXEC);
-    worker->socket = pair[0];
-    int error =
-        worker->output < 0 || fcntl(worker->output, F_SETFL, O_APPEND) != 0 ? errno : spawn(worker, pair[1]);
-    close(pair[1]);
-    if (!error)
-        return KTUNE_OK;
-    close(pair[0]);
-    if (worker->output >= 0)
-        close(worker->output);
-    worker->id = 0;
-    return FAIL(KTUNE_IO_FAILED, "cannot start a worker: %s", strerror(error));
+        return false;
+    *ours = pair[0];
+    *theirs = pair[1];
+    return move_up(ours) && move_up(theirs);
 }
 
-/* Returns its wait status. */
-static int reap(process *worker)
+static void close_descriptor(int descriptor)
 {
-    int status = 0;
-    kill(-worker->id, SIGKILL);
-    while (waitpid(worker->id, &status, 0) < 0 && errno == EINTR) {
-    }
-    close(worker->socket);
-    close(worker->output);
+    if (descriptor >= 0)
+        close(descriptor);
+}
+
+static void forget(process *worker)
+{
+    close_descriptor(worker->socket);
+    close_descriptor(worker->control);
+    close_descriptor(worker->output);
     worker->id = 0;
     worker->busy = false;
-    return status;
+}
+
+ktune_status process_start(process *worker, const char *path, const text *setup)
+{
+    int socket = -1, control = -1;
+    worker->path = path;
+    worker->state = AWAITS_GREETING;
+    worker->socket = worker->control = -1;
+    /* What drivers and kernels print is kept out of the results, and quoted if the worker dies. */
+    worker->output = memfd_create("ktune-worker-output", MFD_CLOEXEC);
+    bool opened = move_up(&worker->output) && fcntl(worker->output, F_SETFL, O_APPEND) == 0 &&
+                  open_pair(&worker->socket, &socket) && open_pair(&worker->control, &control);
+    int error = opened ? spawn(worker, socket, control) : errno;
+    close_descriptor(socket);
+    close_descriptor(control);
+    if (error) {
+        forget(worker);
+        return FAIL(KTUNE_IO_FAILED, "cannot start %s: %s", path, strerror(error));
+    }
+    /* A send that fails shows as a closed socket in process_wait. */
+    greeting ours = protocol_greeting();
+    protocol_write(worker->socket, &ours, sizeof ours);
+    protocol_send(worker->socket, &(request){.kind = REQUEST_SETUP}, sizeof(request), setup->data,
+                  setup->length);
+    return KTUNE_OK;
+}
+
+static bool await_readable(int descriptor, double seconds)
+{
+    double deadline = clock_seconds() + seconds;
+    do {
+        if (poll(&(struct pollfd){.fd = descriptor, .events = POLLIN}, 1, POLL_MILLISECONDS) > 0)
+            return true;
+    } while (clock_seconds() < deadline);
+    return false;
+}
+
+/* Returns the wait status of the process that ran the kernels, once that is gone and has left the device.
+ * Its id is signalled only while its open socket shows that the id is still its own. */
+static int end_process(process *worker)
+{
+    int reported = 0, own = W_EXITCODE(0, SIGKILL);
+    shutdown(worker->control, SHUT_WR);
+    bool answers = await_readable(worker->control, worker->state == AWAITS_GREETING ? 0 : STOP_SECONDS);
+    if (!answers)
+        kill(-worker->id, SIGKILL);
+    bool has_report = answers && protocol_read(worker->control, &reported, sizeof reported);
+    /* The host program may have reaped it already. */
+    while (waitpid(worker->id, &own, 0) < 0 && errno == EINTR) {
+    }
+    return has_report ? reported : own;
 }
 
 void process_stop(process *worker)
 {
-    if (worker->id)
-        reap(worker);
+    if (!worker->id)
+        return;
+    end_process(worker);
+    forget(worker);
 }
 
 static void read_last_line(const process *worker, char line[OUTPUT_TAIL])
@@ -93,96 +158,105 @@ static void read_last_line(const process *worker, char line[OUTPUT_TAIL])
         memmove(line, start + 1, strlen(start));
 }
 
-/* The socket closed. A dying process has its status already, so the kill in `reap` does not change it. */
-static void note_death(process *worker)
+/* Without a greeting, it is no worker that could run any kernel. */
+static ktune_status note_death(process *worker)
 {
     char line[OUTPUT_TAIL];
+    text *message = &worker->outcome.attached;
+    int status = end_process(worker), cause = WIFSIGNALED(status) ? WTERMSIG(status) : 0;
     read_last_line(worker, line);
-    int status = reap(worker), cause = WIFSIGNALED(status) ? WTERMSIG(status) : 0;
+    forget(worker);
     bool outside = cause == SIGKILL || cause == SIGTERM || cause == SIGINT || cause == SIGHUP ||
                    cause == SIGQUIT || cause == SIGXCPU || cause == SIGXFSZ;
-    worker->ended = outside ? ENDED_KILLED : ENDED_CRASH;
-    text_truncate(&worker->attached, 0);
+    worker->outcome.ended = outside ? ENDED_KILLED : ENDED_CRASH;
+    text_truncate(message, 0);
     if (cause)
-        text_format(&worker->attached, "the worker died: %s", strsignal(cause));
+        text_format(message, "the worker died: %s", strsignal(cause));
     else
-        text_format(&worker->attached, "the worker exited with status %d", WEXITSTATUS(status));
+        text_format(message, "the worker exited with status %d", WEXITSTATUS(status));
     if (*line)
-        text_format(&worker->attached, "; it last printed: %s", line);
+        text_format(message, "; it last printed: %s", line);
+    if (worker->state == AWAITS_GREETING && !outside)
+        return FAIL(KTUNE_IO_FAILED, "%s does not start: %s", worker->path, text_string(message));
+    return KTUNE_OK;
 }
 
-ktune_status process_send(process *worker, const text *setup, const request *order, const text *attached)
+ktune_status process_send(process *worker, const request *order, const text *attached)
 {
-    bool fresh = !worker->id;
-    if (fresh)
-        TRY(start(worker));
-    else if (ftruncate(worker->output, 0) != 0)
+    if (worker->state == IS_READY && ftruncate(worker->output, 0) != 0)
         return FAIL(KTUNE_IO_FAILED, "cannot reset a worker's output: %s", strerror(errno));
     worker->busy = true;
-    worker->skipped_replies = fresh;
-    worker->now = PHASE_HOST;
+    worker->outcome.last_phase = PHASE_HOST;
     worker->spent = 0;
-    /* A send that fails shows as a closed socket in process_wait. */
-    if (fresh)
-        protocol_send(worker->socket, &(request){.kind = REQUEST_SETUP}, sizeof *order, setup->data,
-                      setup->length);
     protocol_send(worker->socket, order, sizeof *order, attached ? attached->data : NULL,
                   attached ? attached->length : 0);
     return KTUNE_OK;
 }
 
-/* Whether the request is over. */
-static bool read_reply(process *worker)
+static ktune_status read_greeting(process *worker)
 {
-    if (!protocol_receive(worker->socket, &worker->answer, sizeof worker->answer, &worker->attached)) {
-        note_death(worker);
-        return true;
-    }
-    worker->spent = 0;
-    if (!worker->answer.done) {
-        worker->now = worker->answer.next_phase;
-        return false;
-    }
-    if (worker->skipped_replies > 0 && !worker->answer.status) {
-        worker->skipped_replies--;
-        return false;
-    }
-    if (worker->skipped_replies > 0)
-        reap(worker);
-    worker->ended = ENDED_ANSWER;
-    worker->busy = false;
-    return true;
+    greeting ours = protocol_greeting(), theirs;
+    if (!protocol_read(worker->socket, &theirs, sizeof theirs))
+        return note_death(worker);
+    if (memcmp(&ours, &theirs, sizeof ours) != 0)
+        return FAIL(KTUNE_IO_FAILED, "%s is of another version (%.*s) than this library (%s)", worker->path,
+                    (int)sizeof theirs.text, theirs.text, ours.text);
+    worker->state = AWAITS_SETUP;
+    return KTUNE_OK;
 }
 
-static bool check_time(process *worker, const process_limits *limits)
+static ktune_status read_reply(process *worker)
+{
+    request_outcome *outcome = &worker->outcome;
+    worker->spent = 0;
+    if (worker->state == AWAITS_GREETING)
+        return read_greeting(worker);
+    if (!protocol_receive(worker->socket, &outcome->answer, sizeof outcome->answer, &outcome->attached))
+        return note_death(worker);
+    if (!outcome->answer.done) {
+        outcome->last_phase = outcome->answer.next_phase;
+    } else if (worker->state == AWAITS_SETUP && !outcome->answer.status) {
+        worker->state = IS_READY;
+    } else {
+        outcome->ended = ENDED_ANSWER;
+        worker->busy = false;
+        if (worker->state == AWAITS_SETUP)
+            process_stop(worker);
+    }
+    return KTUNE_OK;
+}
+
+static ktune_status check_time(process *worker, const process_limits *limits)
 {
     static const char *const activities[] = {"preparing the data", "compiling", "running", "the reference"};
-    double limit = worker->now == PHASE_RUN ? limits->run_seconds
-                   : worker->now == PHASE_COMPILE
-                       ? limits->compile_seconds
-                       : PATIENCE_FACTOR * MAXIMUM(MAXIMUM(limits->run_seconds, limits->compile_seconds), 60);
+    request_outcome *outcome = &worker->outcome;
+    if (worker->state == AWAITS_GREETING && worker->spent > GREETING_SECONDS)
+        return FAIL(KTUNE_IO_FAILED, "%s does not answer as " WORKER_PROGRAM " does", worker->path);
+    double limit = PATIENCE_FACTOR * MAXIMUM(MAXIMUM(limits->run_seconds, limits->compile_seconds), 60);
+    if (outcome->last_phase == PHASE_RUN)
+        limit = limits->run_seconds;
+    else if (outcome->last_phase == PHASE_COMPILE)
+        limit = limits->compile_seconds;
     if (worker->spent <= limit)
-        return false;
-    reap(worker);
-    worker->ended = ENDED_TIMEOUT;
-    text_truncate(&worker->attached, 0);
-    text_format(&worker->attached, "%s took more than %s", activities[worker->now],
+        return KTUNE_OK;
+    process_stop(worker);
+    outcome->ended = ENDED_TIMEOUT;
+    text_truncate(&outcome->attached, 0);
+    text_format(&outcome->attached, "%s took more than %s", activities[outcome->last_phase],
                 number_duration(1000 * limit).text);
-    return true;
+    return KTUNE_OK;
 }
 
 ktune_status process_wait(process *workers, size_t count, const process_limits *limits, process **finished)
 {
     for (*finished = NULL; !*finished;) {
-        struct pollfd sockets[MAX_WORKERS];
+        struct pollfd sockets[KTUNE_MAX_JOBS];
         int busy = 0;
-        count = MINIMUM(count, MAX_WORKERS);
         for (size_t i = 0; i < count; i++) {
             sockets[i] = (struct pollfd){.fd = workers[i].busy ? workers[i].socket : -1, .events = POLLIN};
             busy += workers[i].busy;
         }
-        if (limits->interrupted && atomic_load(limits->interrupted))
-            return FAIL(KTUNE_INTERRUPTED, "interrupted");
+        TRY(cancel_check_poll(&limits->cancel));
         if (!busy)
             return KTUNE_OK;
         double start_time = clock_seconds();
@@ -193,9 +267,10 @@ ktune_status process_wait(process *workers, size_t count, const process_limits *
                          (limits->share_cores ? busy : 1);
         for (size_t i = 0; i < count; i++) {
             workers[i].spent += elapsed;
-            if (!*finished && workers[i].busy &&
-                (sockets[i].revents ? read_reply(&workers[i]) : check_time(&workers[i], limits)))
-                *finished = &workers[i];
+            if (*finished || !workers[i].busy)
+                continue;
+            TRY(sockets[i].revents ? read_reply(&workers[i]) : check_time(&workers[i], limits));
+            *finished = workers[i].busy ? NULL : &workers[i];
         }
     }
     return KTUNE_OK;

@@ -1,23 +1,27 @@
 #include "tuner/measure/runner.h"
 
 #include <string.h>
-#include <unistd.h>
 
-#include "base/clock.h"
 #include "device/meter.h"
 #include "planner/instance/fit.h"
 #include "tuner/measure/host_data.h"
+#include "tuner/measure/probe.h"
 
 static void enter(const runner *self, phase next)
 {
-    self->announce(self->in_reference && next != PHASE_HOST ? PHASE_REFERENCE : next);
+    if (self->announce)
+        self->announce(self->in_reference && next != PHASE_HOST ? PHASE_REFERENCE : next);
 }
 
 static ktune_status need_session(runner *self)
 {
     const device_info *device = &self->kernel->device;
     self->data.instance = &self->instance;
-    return self->data.session ? KTUNE_OK : device->backend->open(device->index, &self->data.session);
+    if (self->data.session)
+        return KTUNE_OK;
+    return self->has_callers_queue
+               ? device->backend->open_beside(self->callers_queue, device->index, &self->data.session)
+               : device->backend->open(device->index, &self->data.session);
 }
 
 static void unload(runner *self, loaded_config *loaded)
@@ -29,7 +33,7 @@ static void unload(runner *self, loaded_config *loaded)
 
 void runner_free(runner *self)
 {
-    for (size_t i = 0; i < WORKER_SLOTS; i++)
+    for (size_t i = 0; i < RUNNER_SLOTS; i++)
         unload(self, &self->slots[i]);
     for (size_t i = 0; i < TEMPLATE_MAX_ARGUMENTS; i++)
         text_free(&self->expected[i]);
@@ -151,6 +155,25 @@ static ktune_status run_once(runner *self, const loaded_config *loaded)
     return KTUNE_OK;
 }
 
+static ktune_status read_reference(runner *self, uint32_t index, text *complaint)
+{
+    const kernel_template *template = self->kernel->template;
+    TRY(buffers_inspect(&self->data, complaint));
+    if (complaint->length)
+        return FAIL(KTUNE_INVALID_INPUT, "it %s", complaint->data);
+    for (uint32_t i = 0; i < template->argument_count; i++)
+        if (index == ANY_VALUE ? template_compares_with_default(template, i) : i == index)
+            TRY(buffers_read(&self->data, i, &self->expected[i]));
+    if (index == ANY_VALUE || !self->expected[index].length ||
+        memcmp(self->expected[index].data, self->data.inputs[index].data, self->expected[index].length) != 0)
+        return KTUNE_OK;
+    /* Compared with an unchanged output, a kernel that does nothing would be right. */
+    self->idle_reference = true;
+    return host_has_input(&template->arguments[index])
+               ? KTUNE_OK
+               : FAIL(KTUNE_INVALID_INPUT, "it never writes %s", template->arguments[index].name);
+}
+
 /* Takes as expected what other stages leave in output `index`, or for ANY_VALUE in each output that has
  * nothing else to be compared with. */
 static ktune_status expect_from_stages(runner *self, const uint32_t *config, uint32_t first, uint32_t count,
@@ -162,22 +185,10 @@ static ktune_status expect_from_stages(runner *self, const uint32_t *config, uin
     text complaint = {0};
     self->in_reference = true;
     ktune_status status = load(self, config, first, count, NULL, &reference, &report);
-    if (!status)
-        status = run_once(self, &reference);
-    if (!status && !(status = buffers_inspect(&self->data, &complaint)) && complaint.length)
-        status = FAIL(KTUNE_INVALID_INPUT, "it %s", complaint.data);
-    for (uint32_t i = 0; i < template->argument_count && !status; i++)
-        if (index == ANY_VALUE ? template_compares_with_default(template, i) : i == index)
-            status = buffers_read(&self->data, i, &self->expected[i]);
-    /* Compared with that, a kernel that does nothing would be right. */
-    if (!status && index != ANY_VALUE && self->expected[index].length &&
-        memcmp(self->expected[index].data, self->data.inputs[index].data, self->expected[index].length) ==
-            0) {
-        self->idle_reference = true;
-        if (template->arguments[index].access == ACCESS_OUT && !template->arguments[index].fill &&
-            !template->arguments[index].fill_file)
-            status = FAIL(KTUNE_INVALID_INPUT, "it never writes %s", template->arguments[index].name);
-    }
+    if (status || (status = run_once(self, &reference)))
+        goto done;
+    status = read_reference(self, index, &complaint);
+done:
     self->in_reference = false;
     unload(self, &reference);
     text_free(&complaint);
@@ -215,16 +226,35 @@ static ktune_status prepare_expected(runner *self, const request *order, const u
     return KTUNE_OK;
 }
 
+static ktune_status attach_outputs(runner *self, text *outputs)
+{
+    const kernel_template *template = self->kernel->template;
+    for (uint32_t i = 0; i < template->argument_count; i++) {
+        const bound_argument *output = &self->data.arguments[i];
+        if (!argument_is_output(&template->arguments[i]))
+            continue;
+        char *room = text_extend(outputs, output_room(output->bytes));
+        if (!room)
+            return FAIL_MEMORY();
+        memset(room + output->bytes, 0, output_room(output->bytes) - output->bytes);
+        TRY(self->kernel->device.backend->read(self->data.session, output->buffer, 0, room, output->bytes));
+    }
+    return KTUNE_OK;
+}
+
 static ktune_status verify(runner *self, const request *order, reply *answer, text *complaint)
 {
     const kernel_template *template = self->kernel->template;
     const loaded_config *loaded = &self->slots[order->slot];
     enter(self, PHASE_HOST);
-    TRY(prepare_expected(self, order, loaded->config));
+    if (!order->returns_outputs)
+        TRY(prepare_expected(self, order, loaded->config));
     TRY(run_once(self, loaded));
     TRY(buffers_inspect(&self->data, complaint));
     answer->constant = self->idle_reference;
-    answer->damaged = complaint->length > 0;
+    answer->wrong = answer->damaged = complaint->length > 0;
+    if (order->returns_outputs)
+        return answer->wrong ? KTUNE_OK : attach_outputs(self, complaint);
     for (uint32_t i = 0; i < template->argument_count && !complaint->length; i++) {
         if (!argument_is_output(&template->arguments[i]))
             continue;
@@ -294,51 +324,15 @@ static ktune_status sample(runner *self, const request *order, metrics *measured
     return run_metered(self, loaded, order->launches, 0, measured);
 }
 
-static ktune_status run_probe(runner *self, backend_function *function, device_buffer cell, int32_t token)
-{
-    const backend *driver = self->kernel->device.backend;
-    backend_session *session = self->data.session;
-    const uint32_t one[] = {1, 1, 1};
-    int32_t found = 0;
-    TRY(driver->launch(session, driver->queue(session), function,
-                       &(launch_description){one, one,
-                                             (launch_argument[]){{ARGUMENT_BUFFER, &cell, sizeof cell},
-                                                                 {ARGUMENT_SCALAR, &token, sizeof token}},
-                                             2}));
-    TRY(driver->finish(session));
-    TRY(driver->read(session, cell, 0, &found, sizeof found));
-    return found == token ? KTUNE_OK : FAIL(KTUNE_DEVICE_FAILED, "a trivial kernel gave a wrong result");
-}
-
 static ktune_status probe(runner *self)
 {
-    const device_info *device = &self->kernel->device;
     TRY(need_session(self));
-    int32_t token = (int32_t)(hash_mix((uint64_t)clock_date() * 65536 + (uint64_t)getpid()) >> 34) + 1;
-    text source = {0};
-    language_write_probe(self->kernel->language, token, &source);
-    backend_function *function = NULL;
-    device_buffer cell = {0};
-    kernel_usage used;
     enter(self, PHASE_COMPILE);
-    ktune_status status =
-        device->backend->load(self->data.session, &device->properties,
-                              &(compile_request){.source = text_string(&source),
-                                                 .entry = "ktune_probe",
-                                                 .compiler = backend_compiler(device->backend)},
-                              NULL, &function, &used);
-    if (!status && !(status = device->backend->allocate(self->data.session, sizeof token, &cell))) {
-        status = run_probe(self, function, cell, token);
-        device->backend->release(self->data.session, cell);
-    }
-    if (function)
-        device->backend->unload(self->data.session, function);
-    text_free(&source);
-    return status;
+    return probe_run(self->kernel, self->data.session);
 }
 
-ktune_status runner_serve(runner *self, const request *order, const text *attached, reply *answer,
-                          text *result)
+static ktune_status carry_out(runner *self, const request *order, const text *attached, reply *answer,
+                              text *result)
 {
     instance_close(&self->instance);
     TRY(instance_open(&self->instance, self->kernel, self->kernel->constraints, order->sizes, ALL_SIZES));
@@ -354,5 +348,16 @@ ktune_status runner_serve(runner *self, const request *order, const text *attach
         return sample(self, order, &answer->measured);
     default:
         return probe(self);
+    }
+}
+
+void runner_serve(runner *self, const request *order, const text *attached, reply *answer, text *result)
+{
+    *answer = (reply){.done = true};
+    text_truncate(result, 0);
+    answer->status = carry_out(self, order, attached, answer, result);
+    if (answer->status) {
+        text_free(result);
+        text_add(result, error_message());
     }
 }

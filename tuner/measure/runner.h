@@ -1,9 +1,9 @@
-/* What a worker does to a configuration: compile, load, verify and time it. */
+/* What a runner does to a configuration: compile, load, verify and time it. */
 #ifndef TUNER_MEASURE_RUNNER_H
 #define TUNER_MEASURE_RUNNER_H
 
 #include "tuner/measure/buffers.h"
-#include "tuner/measure/protocol.h"
+#include "tuner/measure/request.h"
 
 /* The active stages among a run of the template's, loaded. */
 typedef struct loaded_config {
@@ -12,13 +12,15 @@ typedef struct loaded_config {
     stage_call calls[KTUNE_MAX_STAGES];
 } loaded_config;
 
-/* Set `bound` and `announce`, and leave the rest zero. */
+/* Set `kernel` and any of the next three members, and leave the rest zero. */
 typedef struct runner {
     const bound_kernel *kernel;
     void (*announce)(phase next);
+    bool has_callers_queue; /* whose context it then works in */
+    void *callers_queue;
     kernel_instance instance;
     buffers data;
-    loaded_config slots[WORKER_SLOTS];
+    loaded_config slots[RUNNER_SLOTS];
     text expected[TEMPLATE_MAX_ARGUMENTS], actual;
     hash expected_key;
     bool idle_reference; /* a reference left its output as it was */
@@ -26,8 +28,7 @@ typedef struct runner {
 } runner;
 
 void runner_free(runner *self);
-/* Carries out any request but REQUEST_SETUP. `result` takes the binaries, or the complaint of a wrong one. */
-ktune_status runner_serve(runner *self, const request *order, const text *attached, reply *answer,
-                          text *result);
+/* Carries out any request but REQUEST_SETUP. `result` takes what is attached to the answer. */
+void runner_serve(runner *self, const request *order, const text *attached, reply *answer, text *result);
 
 #endif

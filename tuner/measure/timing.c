@@ -11,7 +11,7 @@ static const double SHORTEST_SPAN_MS = 0.1; /* two hundred ticks of a CUDA event
 static const double WARM_UP_BELOW_MS = 5;   /* a longer kernel warms the caches by itself */
 static const double TRIAL_BUDGET_MS = 100, TRIAL_LIMIT_MS = 1500, FINAL_BUDGET_MS = 3000;
 static const double TIGHT = 0.02;      /* half of a trial's interval, over its median */
-static const double NEGLIGIBLE = 0.01; /* a gain that does not unseat a winner */
+static const double NEGLIGIBLE = 0.01; /* a gain that is too small to replace a winner */
 
 static int ascending(const void *left, const void *right)
 {
@@ -83,30 +83,36 @@ ktune_status timing_measure(const sampler *source, size_t member, double rival_m
     return KTUNE_OK;
 }
 
-/* The logarithm of a's time per work over b's. Samples of one turn are paired, so that drift cancels. */
-static timing handicap(const contender *a, const contender *b)
+static double log_score(const contender *member, size_t turn)
+{
+    return log(objective_score(&objective_time,
+                               &(metrics){.time.time_ms = member->samples[turn], .work = member->work}));
+}
+
+/* The logarithm of a's score over b's. Samples of one turn are paired, so that drift cancels. */
+static timing log_ratio(const contender *a, const contender *b)
 {
     double ratios[TIMING_MAX_SAMPLES];
     size_t turns = (size_t)MINIMUM(a->time.samples, b->time.samples);
     for (size_t i = 0; i < turns; i++)
-        ratios[i] = log(a->samples[i] / a->work) - log(b->samples[i] / b->work);
+        ratios[i] = log_score(a, i) - log_score(b, i);
     return timing_summarise(ratios, turns);
 }
 
-typedef struct race {
+typedef struct round_state {
     contender *members;
     size_t count, incumbent, leader;
     bool out[FINAL_MAX_MEMBERS];
-} race;
+} round_state;
 
-/* The leader has the least total handicap against those still in. */
-static void find_leader(race *state)
+/* The leader has the least total log ratio to those still in. */
+static void find_leader(round_state *state)
 {
     double least = INFINITY;
     for (size_t a = 0; a < state->count; a++) {
         double total = 0;
         for (size_t b = 0; b < state->count && !state->out[a]; b++)
-            total += state->out[b] ? 0 : handicap(&state->members[a], &state->members[b]).time_ms;
+            total += state->out[b] ? 0 : log_ratio(&state->members[a], &state->members[b]).time_ms;
         if (!state->out[a] && total < least) {
             least = total;
             state->leader = a;
@@ -115,14 +121,14 @@ static void find_leader(race *state)
 }
 
 /* Retires those that have clearly lost, and tells whether another turn could still change the verdict. */
-static bool judge_turn(race *state, size_t turns)
+static bool judge_turn(round_state *state, size_t turns)
 {
     bool open = false;
     find_leader(state);
     for (size_t i = 0; i < state->count; i++) {
         if (state->out[i] || i == state->leader)
             continue;
-        timing gap = handicap(&state->members[i], &state->members[state->leader]);
+        timing gap = log_ratio(&state->members[i], &state->members[state->leader]);
         /* With few turns the interval is only the range, and it is looked at often: ask for more. */
         double needed = turns < 3                   ? log(4)
                         : turns < TIGHT_SAMPLES     ? log(1.5)
@@ -134,15 +140,16 @@ static bool judge_turn(race *state, size_t turns)
     return open;
 }
 
-static void rank_members(const race *state, size_t *order)
+static void rank_members(const round_state *state, size_t *order)
 {
     double gaps[FINAL_MAX_MEMBERS];
     for (size_t i = 0; i < state->count; i++) {
-        timing gap = handicap(&state->members[i], &state->members[state->leader]);
-        /* The leader is the luckiest of several, so an interval that only just clears zero is not enough. */
-        bool holds_on = i == state->incumbent && !state->out[i] &&
-                        (gap.low_ms <= NEGLIGIBLE / 2 || gap.time_ms <= NEGLIGIBLE);
-        gaps[i] = holds_on ? -2 : i == state->leader ? -1 : fmax(gap.time_ms, 0);
+        timing gap = log_ratio(&state->members[i], &state->members[state->leader]);
+        /* The leader is the minimum of several noisy estimates, so an interval that only just clears zero is
+         * not enough. */
+        bool keeps_first_place = i == state->incumbent && !state->out[i] &&
+                                 (gap.low_ms <= NEGLIGIBLE / 2 || gap.time_ms <= NEGLIGIBLE);
+        gaps[i] = keeps_first_place ? -2 : i == state->leader ? -1 : fmax(gap.time_ms, 0);
         size_t at = i;
         for (; at > 0 && gaps[order[at - 1]] > gaps[i]; at--)
             order[at] = order[at - 1];
@@ -153,7 +160,7 @@ static void rank_members(const race *state, size_t *order)
 ktune_status timing_final_round(const sampler *source, contender *members, size_t count, size_t incumbent,
                                 random_state *random, size_t *order)
 {
-    race state = {.members = members, .count = count, .incumbent = incumbent};
+    round_state state = {.members = members, .count = count, .incumbent = incumbent};
     double spent = 0;
     for (size_t i = 0; i < count; i++)
         order[i] = i;

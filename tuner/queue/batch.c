@@ -92,10 +92,10 @@ static ktune_status pack_files(job_batch *batch, kernel_template *template)
 }
 
 /* Lists of values may depend on the device, so the request stands if any suited profile accepts it. */
-static ktune_status rehearse(job_batch *batch, const char *order, const device_info *like)
+static ktune_status check_request(job_batch *batch, const char *order, const device_info *like)
 {
     if (like)
-        return job_open(&batch->rehearsal, order, &batch->files, like);
+        return job_open(&batch->checked, order, &batch->files, like);
     device_info device;
     ktune_status status = KTUNE_NO_DEVICE;
     for (size_t i = 0; profile_name(i) && status; i++) {
@@ -103,13 +103,13 @@ static ktune_status rehearse(job_batch *batch, const char *order, const device_i
         TRY(name ? device_open(name, &device) : KTUNE_NO_MEMORY);
         if (!selector_has_word(batch->wanted.backends, device.properties.backend))
             continue;
-        job_close(&batch->rehearsal);
-        status = job_open(&batch->rehearsal, order, &batch->files, &device);
+        job_close(&batch->checked);
+        status = job_open(&batch->checked, order, &batch->files, &device);
     }
     if (status != KTUNE_NO_DEVICE)
         return status;
     TRY(device_open("none", &device));
-    return job_open(&batch->rehearsal, order, &batch->files, &device);
+    return job_open(&batch->checked, order, &batch->files, &device);
 }
 
 static const char *join_conditions(arena *memory, const char *const *conditions)
@@ -124,15 +124,15 @@ ktune_status batch_open(job_batch *batch, kernel_template *template, const job_r
                         const batch_destination *to)
 {
     *batch = (job_batch){.request = *request};
-    batch->conditions = join_conditions(&batch->memory, request->conditions);
+    batch->conditions = join_conditions(&batch->memory, request->options.conditions);
     TRY(batch->conditions ? choose_devices(batch, template, to) : KTUNE_NO_MEMORY);
     TRY(pack_files(batch, template));
     text order = {0};
     ktune_status status = job_write_order(request, template, NULL, 0, &order);
     if (!status)
-        status = rehearse(batch, order.data, to->like);
+        status = check_request(batch, order.data, to->like);
     text_free(&order);
-    if (!status && request->options.tag && strcmp(request->options.tag, batch->rehearsal.options.tag) != 0)
+    if (!status && request->options.tag && strcmp(request->options.tag, batch->checked.options.tag) != 0)
         return FAIL(KTUNE_INVALID_ARGUMENT, "a job's tag must be UTF-8");
     return status;
 }
@@ -156,25 +156,29 @@ static ktune_status identify(const job_batch *batch, const kernel_instance *inst
 
 ktune_status batch_add(job_batch *batch, const int64_t *sizes, uint32_t given)
 {
-    const bound_kernel *kernel = batch->rehearsal.kernel;
+    const bound_kernel *kernel = batch->checked.kernel;
     batch_job job;
     kernel_instance instance;
     text order = {0}, pairs = {0};
-    ktune_status status = instance_open(&instance, kernel, batch->rehearsal.constraints, sizes, given);
-    if (!status)
-        status = identify(batch, &instance, &job.identity);
-    if (!status)
-        status = job_write_order(&batch->request, kernel->template, sizes, given, &order);
+    ktune_status status = instance_open(&instance, kernel, batch->checked.constraints, sizes, given);
+    if (status)
+        goto done;
+    status = identify(batch, &instance, &job.identity);
+    if (status)
+        goto done;
+    status = job_write_order(&batch->request, kernel->template, sizes, given, &order);
     kernel_print_sizes(kernel, instance.sizes, &pairs);
+done:
     instance_close(&instance);
     job.order = text_keep(&order, &batch->memory);
     job.sizes = text_keep(&pairs, &batch->memory);
-    return status ? status : job.order && job.sizes ? ARRAY_PUSH(&batch->jobs, job) : KTUNE_NO_MEMORY;
+    TRY(status);
+    return job.order && job.sizes ? ARRAY_PUSH(&batch->jobs, job) : KTUNE_NO_MEMORY;
 }
 
 void batch_close(job_batch *batch)
 {
-    job_close(&batch->rehearsal);
+    job_close(&batch->checked);
     text_free(&batch->files);
     free(batch->jobs.items);
     arena_free(&batch->memory);

@@ -19,17 +19,17 @@ typedef struct job_batch {
     selector wanted;
     text files; /* packed */
     hash files_identity;
-    bound_job rehearsal; /* on a stand-in for the workers' device */
+    bound_job checked; /* on a stand-in for the nodes' device */
     ARRAY(batch_job) jobs;
 } job_batch;
 
 /* Where the jobs should run. All zeros is any device that the template has sources for. */
 typedef struct batch_destination {
     const char *backend, *model, *words; /* as in a selector, but `words` as typed */
-    const device_info *like;             /* stands in for the workers' device; else a profile does */
+    const device_info *like;             /* stands in for the nodes' device; else a profile does */
 } batch_destination;
 
-/* Reads the template's sources, includes and data files, and checks the request as a worker would. What
+/* Reads the template's sources, includes and data files, and checks the request as a node would. What
  * the request points to must outlive the batch. Call batch_close whatever the outcome. */
 ktune_status batch_open(job_batch *batch, kernel_template *template, const job_request *request,
                         const batch_destination *to);

@@ -64,8 +64,8 @@ ktune_status queue_open(const char *remote, queue **result)
     if (!(remote = sync_choose_remote(remote)) || !postgres_is_address(remote))
         return FAIL(
             KTUNE_INVALID_ARGUMENT,
-            "the queue is kept in PostgreSQL, so --remote or KTUNE_REMOTE must be a postgresql:// URL; "
-            "without a server, spread a sweep with `ktune tune --shard`");
+            "the queue is kept in PostgreSQL, so the remote, or KTUNE_REMOTE, must be a postgresql:// URL; "
+            "without a server, divide a sweep into shards");
     if (!(*result = calloc(1, sizeof **result)))
         return FAIL_MEMORY();
     (*result)->address = remote;

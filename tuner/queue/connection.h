@@ -1,15 +1,21 @@
-/* The queue's tables, and the connection to them. For tuner/queue/ alone. */
+/* The queue's tables, and the connection to them.  */
 #ifndef TUNER_QUEUE_CONNECTION_H
 #define TUNER_QUEUE_CONNECTION_H
 
 #include "db/postgres/postgres.h"
-#include "tuner/queue/queue.h"
 
-struct queue {
+/* One connection, for one thread at a time. */
+typedef struct queue {
     const char *address; /* borrowed */
     postgres *server;    /* NULL while there is no connection */
     bool has_tables;
-};
+} queue;
+
+/* The server is `remote`, else KTUNE_REMOTE. Where the database has no queue yet, it reads as an empty one,
+ * and queue_add makes the tables. A queue of a later format is refused. Call queue_close whatever the
+ * outcome. */
+ktune_status queue_open(const char *remote, queue **result);
+void queue_close(queue *jobs);
 
 /* No lease could be renewed while the server was down, so after a restart each starts afresh. */
 #define LEASE_END "greatest(renewed, pg_postmaster_start_time()) + lease_length"

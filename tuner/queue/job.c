@@ -7,6 +7,8 @@
 #include "base/name.h"
 #include "kernels/template/data_override.h"
 #include "kernels/template/load.h"
+#include "solver/space.h"
+#include "tuner/client/public_kernel.h"
 
 static void write_strings(json_writer *json, const char *key, const char *const *strings)
 {
@@ -20,7 +22,7 @@ static void write_strings(json_writer *json, const char *key, const char *const 
 ktune_status job_write_order(const job_request *request, const kernel_template *template,
                              const int64_t *sizes, uint32_t given, text *order)
 {
-    const sweep_options *options = &request->options;
+    const ktune_tune_options *options = &request->options;
     json_writer json = {.out = *order};
     json_open_object(&json, NULL);
     json_open_object(&json, "problem");
@@ -29,17 +31,17 @@ ktune_status job_write_order(const job_request *request, const kernel_template *
             json_write_integer(&json, template->sizes[i].name, sizes[i]);
     json_close_object(&json);
     write_strings(&json, "set", request->settings);
-    write_strings(&json, "where", request->conditions);
+    write_strings(&json, "where", options->conditions);
     json_write_string(&json, "tag", options->tag ? options->tag : "");
-    json_write_string(&json, "strategy", options->method ? options->method->name : "");
-    json_write_string(&json, "engine", engine_names[options->solver]);
+    json_write_string(&json, "strategy", options->strategy ? options->strategy : "");
+    json_write_string(&json, "engine", options->engine ? options->engine : engine_names[ENGINE_AUTO]);
     json_write_integer(&json, "max_evals", options->max_evaluations);
     json_write_integer(&json, "seed", (int64_t)options->seed);
-    json_write_real(&json, "time", options->seconds);
-    json_write_real(&json, "timeout", options->measuring.timeout_seconds);
-    json_write_real(&json, "compile_timeout", options->measuring.compile_timeout_seconds);
+    json_write_real(&json, "time", options->max_seconds);
+    json_write_real(&json, "timeout", options->timeout_seconds);
+    json_write_real(&json, "compile_timeout", options->compile_timeout_seconds);
     json_write_boolean(&json, "retry", options->retry);
-    json_write_boolean(&json, "cold_cache", options->measuring.cold_cache);
+    json_write_boolean(&json, "cold_cache", options->cold_cache);
     json_close_object(&json);
     *order = json.out;
     return text_status(order);
@@ -92,7 +94,7 @@ static ktune_status read_seconds(const json_document *order, const char *key, do
     return KTUNE_OK;
 }
 
-static ktune_status read_truth(const json_document *order, const char *key, bool *result)
+static ktune_status read_truth(const json_document *order, const char *key, int *result)
 {
     const cJSON *node = NULL;
     TRY(find_member(order, key, cJSON_True | cJSON_False, &node));
@@ -100,25 +102,27 @@ static ktune_status read_truth(const json_document *order, const char *key, bool
     return KTUNE_OK;
 }
 
-static ktune_status read_options(const json_document *order, arena *memory, sweep_options *options)
+static ktune_status read_options(const json_document *order, arena *memory, ktune_tune_options *options)
 {
-    const char *name = NULL;
+    const char **conditions = NULL;
     int64_t seed = 0;
-    int solver = 0;
-    TRY(read_string(order, "strategy", memory, &name));
-    TRY(*name ? strategy_find(name, &options->method) : KTUNE_OK);
-    TRY(read_string(order, "engine", memory, &name));
-    TRY(name_choose(name, engine_names, "engine", KTUNE_INVALID_INPUT, &solver));
+    options->struct_size = sizeof *options;
+    TRY(read_strings(order, "where", memory, &conditions));
+    options->conditions = conditions;
+    TRY(read_string(order, "strategy", memory, &options->strategy));
+    if (!*options->strategy)
+        options->strategy = NULL;
+    TRY(read_string(order, "engine", memory, &options->engine));
     TRY(read_count(order, "seed", &seed));
-    options->solver = (engine)solver;
+
     options->seed = (uint64_t)seed;
     TRY(read_string(order, "tag", memory, &options->tag));
     TRY(read_count(order, "max_evals", &options->max_evaluations));
-    TRY(read_seconds(order, "time", &options->seconds));
-    TRY(read_seconds(order, "timeout", &options->measuring.timeout_seconds));
-    TRY(read_seconds(order, "compile_timeout", &options->measuring.compile_timeout_seconds));
+    TRY(read_seconds(order, "time", &options->max_seconds));
+    TRY(read_seconds(order, "timeout", &options->timeout_seconds));
+    TRY(read_seconds(order, "compile_timeout", &options->compile_timeout_seconds));
     TRY(read_truth(order, "retry", &options->retry));
-    return read_truth(order, "cold_cache", &options->measuring.cold_cache);
+    return read_truth(order, "cold_cache", &options->cold_cache);
 }
 
 static ktune_status read_sizes(const json_document *order, bound_job *job)
@@ -146,10 +150,11 @@ static ktune_status load_template(const text *files, kernel_template **template)
     size_t first = 0;
     while (first < carried.files.count && data_override_is_choice(&carried.files.items[first]))
         first++;
-    if (!status)
-        status = first < carried.files.count
-                     ? template_load(carried.files.items[first].path, &carried, template)
-                     : FAIL(KTUNE_INVALID_INPUT, "the job has no template");
+    if (status)
+        goto done;
+    status = first < carried.files.count ? template_load(carried.files.items[first].path, &carried, template)
+                                         : FAIL(KTUNE_INVALID_INPUT, "the job has no template");
+done:
     file_set_free(&carried);
     return status;
 }
@@ -157,14 +162,15 @@ static ktune_status load_template(const text *files, kernel_template **template)
 static ktune_status bind_order(bound_job *job, const json_document *order, const text *files,
                                const device_info *device)
 {
-    const char **settings = NULL, **conditions = NULL;
+    const char **settings = NULL;
     kernel_template *template = NULL;
     TRY(read_options(order, &job->memory, &job->options));
     TRY(read_strings(order, "set", &job->memory, &settings));
-    TRY(read_strings(order, "where", &job->memory, &conditions));
+
     TRY(load_template(files, &template));
     TRY(kernel_open(template, device, settings, &job->kernel));
-    TRY(kernel_restrict_all(job->kernel, "where", conditions, &job->memory, &job->constraints));
+    TRY(kernel_restrict_all(job->kernel, WHERE_NAME, job->options.conditions, &job->memory,
+                            &job->constraints));
     return read_sizes(order, job);
 }
 

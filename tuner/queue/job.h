@@ -1,29 +1,29 @@
-/* A job: one sweep at one size, with all that a worker on another machine needs for it. */
+/* A job: one sweep at one size, with all that a queue node needs for it. */
 #ifndef TUNER_QUEUE_JOB_H
 #define TUNER_QUEUE_JOB_H
 
-#include "tuner/sweep/sweep.h"
+#include "ktune_tune.h"
+#include "planner/instance/instance.h"
 
-/* Of a job's order and its packed files. A worker leaves the jobs of a later format to later workers. */
+/* Of a job's order and its packed files. A node leaves the jobs of a later format to later nodes. */
 enum { JOB_FORMAT = 1 };
 
-/* What to tune in a template, and how. Both lists end with NULL. */
+/* What to tune in a template, and how. */
 typedef struct job_request {
-    const char *const *settings; /* "name=value" */
-    const char *const *conditions;
-    sweep_options options;
+    const char *const *settings; /* "name=value", and then NULL */
+    ktune_tune_options options;  /* whose `conditions` are not NULL */
 } job_request;
 
 /* Appends the order, a JSON object. Only the sizes whose bit is set in `given` are written. */
 ktune_status job_write_order(const job_request *request, const kernel_template *template,
                              const int64_t *sizes, uint32_t given, text *order);
 
-/* A job on a device, ready for tuner_open and tuner_sweep. */
+/* A job, checked against a device. */
 typedef struct bound_job {
     arena memory;
     bound_kernel *kernel;
     constraint_set constraints;
-    sweep_options options;
+    ktune_tune_options options;
     int64_t sizes[KTUNE_MAX_SIZES];
     uint32_t given;
 } bound_job;

@@ -3,7 +3,6 @@
 #include <string.h>
 
 #include "base/json_writer.h"
-#include "tuner/queue/connection.h"
 
 #define AFTER_FAILURE                                                                                        \
     "failures = failures + 1, state = CASE WHEN failures + 1 < attempts THEN 'queued' ELSE 'parked' END"
@@ -100,7 +99,7 @@ ktune_status lease_end(lease *held, job_outcome *outcome, const char *error, dou
     TRY(queue_connect(held->jobs));
     postgres *server = held->jobs->server;
     TRY(record_outcome(held, *outcome, error, seconds));
-    /* The token outlasts the lease only where its own worker ended it: in an earlier call, then. */
+    /* The token outlasts the lease only where its own node ended it: in an earlier call, then. */
     if (!postgres_row_count(server))
         TRY(postgres_query(server, "SELECT 1 FROM ktune_job WHERE id = $1 AND lease = $2", "it", held->job,
                            hash_hex(held->token).text));

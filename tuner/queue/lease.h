@@ -1,20 +1,20 @@
-/* The queue as a worker sees it. A lease is timed by the server's clock, and named by a random token that
- * every later change must show: so a worker that lost its job can no longer touch it. Each call may be
+/* The queue as a node sees it. A lease is timed by the server's clock, and named by a random token that
+ * every later change must show: so a node that lost its job can no longer touch it. Each call may be
  * repeated when its answer was lost. */
 #ifndef TUNER_QUEUE_LEASE_H
 #define TUNER_QUEUE_LEASE_H
 
 #include "tuner/queue/queue.h"
 
-/* The worker fills in the first four. Free it with lease_free. */
+/* The node fills in the first four. Free it with lease_free. */
 typedef struct lease {
     queue *jobs;
-    const char *worker;
+    const char *worker; /* the node's name, as the tables call it */
     double seconds;
     hash token; /* new for each job */
 
     int64_t job;          /* 0 while it holds none */
-    double seconds_spent; /* on the job, by earlier workers */
+    double seconds_spent; /* on the job, by earlier nodes */
     text order, files;
     text files_id; /* the files stay for the next job, which mostly has the same */
 } lease;

@@ -1,4 +1,4 @@
-tuner_sources += files(
+client_sources += files(
   'batch.c',
   'connection.c',
   'heartbeat.c',

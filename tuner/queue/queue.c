@@ -2,7 +2,6 @@
 
 #include "base/json_writer.h"
 #include "base/name.h"
-#include "tuner/queue/connection.h"
 
 const char *const job_state_names[] = {"queued", "running", "done", "parked", "cancelled", NULL};
 
@@ -119,7 +118,7 @@ static ktune_status insert_files(postgres *server, const job_batch *batch)
 static ktune_status insert_jobs(postgres *server, const job_batch *batch, const char *list, int64_t attempts,
                                 bool revive, text *changed)
 {
-    const bound_job *job = &batch->rehearsal;
+    const bound_job *job = &batch->checked;
     /* Those who add take turns, since two lists with the same jobs in another order would deadlock. */
     TRY(postgres_script(server, "SELECT pg_advisory_xact_lock(" POSTGRES_LOCK_CLASS ", 2)"));
     TRY(insert_files(server, batch));
@@ -153,13 +152,16 @@ ktune_status queue_add(queue *jobs, const job_batch *batch, int64_t attempts, bo
     json_writer list = {0};
     text changed = {0};
     ktune_status status = list_jobs(batch, &list);
-    if (!status && !(status = postgres_begin(server)))
-        status = postgres_end(server, insert_jobs(server, batch, list.out.data, attempts, revive, &changed));
-    if (!status)
-        status = postgres_query(server,
-                                "SELECT " ENTRY ", id IN (SELECT unnest($2::text::bigint[])) FROM ktune_job "
-                                "WHERE identity IN (SELECT identity FROM " LISTED_JOBS ") ORDER BY id",
-                                "tt", list.out.data, changed.data);
+    if (status || (status = postgres_begin(server)))
+        goto done;
+    status = postgres_end(server, insert_jobs(server, batch, list.out.data, attempts, revive, &changed));
+    if (status)
+        goto done;
+    status = postgres_query(server,
+                            "SELECT " ENTRY ", id IN (SELECT unnest($2::text::bigint[])) FROM ktune_job "
+                            "WHERE identity IN (SELECT identity FROM " LISTED_JOBS ") ORDER BY id",
+                            "tt", list.out.data, changed.data);
+done:
     text_free(&list.out);
     text_free(&changed);
     return status ? status : report_rows(server, report);

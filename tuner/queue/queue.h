@@ -1,11 +1,9 @@
-/* The queue of jobs in PostgreSQL, as those who add and watch jobs see it. lease.h has the workers' side. */
+/* The queue of jobs in PostgreSQL, as those who add and watch jobs see it. lease.h has the nodes' side. */
 #ifndef TUNER_QUEUE_QUEUE_H
 #define TUNER_QUEUE_QUEUE_H
 
 #include "tuner/queue/batch.h"
-
-/* One connection, for one thread at a time. */
-typedef struct queue queue;
+#include "tuner/queue/connection.h"
 
 typedef enum job_state {
     JOB_QUEUED,
@@ -28,8 +26,8 @@ typedef struct job_entry {
     const char *worker, *error; /* the last of each */
     const char *added_by;
     int64_t added;             /* milliseconds since 1970 */
-    double seconds;            /* that workers have spent on it */
-    double lease_seconds_left; /* of a running job; below zero once its worker has gone silent */
+    double seconds;            /* that nodes have spent on it */
+    double lease_seconds_left; /* of a running job; below zero once its node has gone silent */
     bool changed;              /* by the call that reports it */
 } job_entry;
 
@@ -45,12 +43,6 @@ typedef struct job_filter {
 } job_filter;
 
 #define ANY_JOB_STATE ((1U << JOB_STATE_COUNT) - 1)
-
-/* The server is `remote`, else KTUNE_REMOTE. Where the database has no queue yet, it reads as an empty one,
- * and queue_add makes the tables. A queue of a later format is refused. Call queue_close whatever the
- * outcome. */
-ktune_status queue_open(const char *remote, queue **result);
-void queue_close(queue *jobs);
 
 /* Adds all the batch's jobs or none, and reports each. A job that is there already stays as it is, except
  * that `revive` queues a parked or cancelled one again. A job is parked after `attempts` failures. */

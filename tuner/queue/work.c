@@ -5,7 +5,8 @@
 
 #include "base/clock.h"
 #include "db/sync/background_sync.h"
-#include "tuner/queue/connection.h"
+
+#include "tuner/client/public_kernel.h"
 #include "tuner/queue/heartbeat.h"
 
 enum { DEFAULT_LEASE_SECONDS = 60, OUTAGE_SECONDS = 600, PUSH_ATTEMPTS = 3 };
@@ -14,53 +15,52 @@ static const double SHORTEST_PAUSE = 0.1, LONGEST_PAUSE = 5;
 
 const char *const job_outcome_names[] = {"done", "failed", "returned", "lost"};
 
-/* One turn at a job. */
-typedef struct turn {
+/* One attempt at a job. */
+typedef struct job_attempt {
     bound_job job;
-    tuner tuning;
-    sweep swept;
+    ktune_tune_result *swept;
     job_outcome outcome;
     ktune_status status;
     text error;
     double seconds;
-} turn;
+} job_attempt;
 
-typedef struct worker {
+typedef struct queue_node {
     const work_options *options;
     arena memory;
     selector device;
     text database;
     store *db; /* for syncing */
     lease held;
-    turn *now;
-} worker;
+    job_attempt *now;
+} queue_node;
 
-typedef ktune_status (*work_step)(worker *self);
+typedef ktune_status (*work_step)(queue_node *self);
 
-static bool must_quit(const worker *self)
+static bool must_quit(const queue_node *self)
 {
     return atomic_load(&self->options->switches->quit);
 }
 
-static void rest(const worker *self, double seconds)
+static void sleep_unless_quit(const queue_node *self, double seconds)
 {
     for (double end = clock_seconds() + seconds; !must_quit(self) && clock_seconds() < end;)
         clock_sleep(fmin(fmax(end - clock_seconds(), 0), SHORTEST_PAUSE));
 }
 
-/* Asks less often the longer the wait has been. False, and no rest, once it has been `limit` seconds. */
-static bool wait_longer(const worker *self, double since, double limit)
+/* Asks less often the longer the wait has been. False, and no wait, once it has been `limit` seconds. */
+static bool wait_longer(const queue_node *self, double since, double limit)
 {
     double waited = clock_seconds() - since;
     if (waited >= limit || must_quit(self))
         return false;
-    rest(self, fmin(fmin(fmax(waited / 4, SHORTEST_PAUSE), LONGEST_PAUSE), limit - waited));
+    sleep_unless_quit(self, fmin(fmin(fmax(waited / 4, SHORTEST_PAUSE), LONGEST_PAUSE), limit - waited));
     return true;
 }
 
 /* Repeats a step for as long as the server is out of reach. The second try is at once, since a connection
  * that lay idle over a restart is found dead only by using it. */
-static ktune_status persist(worker *self, work_step step)
+static ktune_status retry_while_offline(queue_node *self, work_step step)
 {
     double since = clock_seconds();
     for (int tries = 1;; tries++) {
@@ -74,7 +74,7 @@ static ktune_status persist(worker *self, work_step step)
     }
 }
 
-static ktune_status under_heartbeat(worker *self, work_step step)
+static ktune_status under_heartbeat(queue_node *self, work_step step)
 {
     heartbeat beat;
     TRY(heartbeat_start(&beat, &self->held, &self->options->switches->drop_job, self->options->log));
@@ -84,12 +84,12 @@ static ktune_status under_heartbeat(worker *self, work_step step)
     return status;
 }
 
-static ktune_status take_job(worker *self)
+static ktune_status take_job(queue_node *self)
 {
     return lease_take(&self->held, &self->device);
 }
 
-static ktune_status confirm_lease(worker *self)
+static ktune_status confirm_lease(queue_node *self)
 {
     bool kept = true;
     TRY(lease_renew(&self->held, &kept));
@@ -97,49 +97,94 @@ static ktune_status confirm_lease(worker *self)
     return KTUNE_OK;
 }
 
-static ktune_status end_lease(worker *self)
+static ktune_status end_lease(queue_node *self)
 {
     return lease_end(&self->held, &self->now->outcome, text_string(&self->now->error), self->now->seconds);
 }
 
-static ktune_status push_results(worker *self)
+static ktune_status push_results(queue_node *self)
 {
     return sync_run(self->db, self->held.jobs->address,
                     &(sync_options){.direction = SYNC_PUSH_ONLY, .log = self->options->log},
                     &(sync_summary){0});
 }
 
-static ktune_status keep_first_failure(void *context, const measurement *fact)
+/* Whoever added the job sees only its error, and not the node's output. */
+static void explain_no_winner(const ktune_tune_result *swept)
 {
-    text *cause = context;
-    if (fact->status != TRIAL_OK && !cause->length)
-        text_format(cause, "the first, %s, failed with status %s\n%s", fact->config,
-                    trial_status_name(fact->status), fact->message ? fact->message : "");
-    return KTUNE_OK;
+    const ktune_conflict *found = &swept->space.conflict;
+    const ktune_trial *failed = swept->first_failure;
+    for (size_t i = 0; i < found->count; i++)
+        error_append("%s%s", i ? ", " : "; these constraints cannot hold together: ",
+                     public_constraint_name(&found->constraints[i]));
+    if (failed)
+        error_append("; the first, %s, failed with status %s\n%s", failed->config_text,
+                     ktune_trial_status_name(failed->status), failed->message);
 }
 
-/* Whoever added the job sees only its error, and not the worker's output. The cause is read from the store,
- * since a second attempt reuses the failures of the first. */
-static void explain_no_winner(const turn *now)
+static int pass_event(void *context, const ktune_tune_result *so_far, ktune_tune_event event)
 {
-    const sweep *swept = &now->swept;
-    text cause = {0};
-    int64_t study = 0;
-    for (uint32_t i = 0; i < swept->empty_because.count; i++)
-        text_format(&cause, "%s%s", i ? ", " : "these constraints cannot hold together: ",
-                    swept->instance.hard.constraints[swept->empty_because.members[i]].name);
-    if (!cause.length && store_find_study(now->tuning.db, &swept->key, &study) == KTUNE_OK)
-        (void)store_each_measurement(now->tuning.db, study, keep_first_failure, &cause);
-    if (cause.length)
-        error_append("; %s", cause.data);
-    text_free(&cause);
+    const queue_node *self = context;
+    self->options->on_event(self->options->context, self->now->job.kernel, so_far, event);
+    return atomic_load(&self->options->switches->drop_job);
 }
 
-/* Pulls first, so that it goes on from whatever other workers have measured. */
-static ktune_status sweep_job(worker *self)
+static int pass_trial(void *context, const ktune_tune_result *so_far, const ktune_trial *trial)
+{
+    const queue_node *self = context;
+    self->options->on_trial(self->options->context, so_far, trial);
+    return atomic_load(&self->options->switches->drop_job);
+}
+
+static void pass_message(void *context, ktune_log_level level, const char *message)
+{
+    log_write(((const queue_node *)context)->options->log, level, "%s", message);
+}
+
+/* Else a job with more time than any one node has would never end. */
+static void deduct_time(ktune_tune_options *settings, const template_tuning *stated, double spent)
+{
+    if (!settings->max_evaluations && settings->max_seconds <= 0) {
+        settings->max_evaluations = stated->max_evaluations;
+        settings->max_seconds = stated->seconds;
+        settings->fraction = stated->fraction;
+    }
+    if (settings->max_seconds > 0)
+        settings->max_seconds = fmax(settings->max_seconds - spent, 1e-3);
+}
+
+static ktune_status tune_job(queue_node *self, ktune *kt)
+{
+    job_attempt *now = self->now;
+    bound_job *job = &now->job;
+    ktune_kernel *kernel = NULL;
+    int64_t sizes[KTUNE_MAX_SIZES];
+    ktune_tune_options settings = job->options;
+    settings.jobs = self->options->compilers;
+    settings.remote = ""; /* the node's own connections serve all its jobs */
+    settings.on_progress = pass_event;
+    settings.on_trial = pass_trial;
+    settings.log = pass_message;
+    settings.context = self;
+    deduct_time(&settings, &job->kernel->template->tuning, self->held.seconds_spent);
+    public_kernel_sizes(job->kernel, job->sizes, job->given, sizes);
+    TRY(public_kernel_data(job->kernel, &job->memory, &settings));
+    TRY(public_kernel_open(kt, job->kernel, &kernel));
+    ktune_status status =
+        ktune_tune(kernel, sizes, job->kernel->template->size_count, &settings, &now->swept);
+    if (status)
+        error_set("%s", ktune_error_message());
+    if (now->swept && status == KTUNE_NO_CONFIGURATION)
+        explain_no_winner(now->swept);
+    now->seconds = now->swept ? now->swept->seconds : 0;
+    return status;
+}
+
+/* Pulls first, so that it goes on from whatever other nodes have measured. */
+static ktune_status sweep_job(queue_node *self)
 {
     const work_options *options = self->options;
-    turn *now = self->now;
+    job_attempt *now = self->now;
     log_write(options->log, KTUNE_LOG_INFO, "job %lld begins", (long long)self->held.job);
     sync_options pull = {
         .direction = SYNC_PULL_ONLY, .log = options->log, .interrupted = &options->switches->drop_job};
@@ -150,20 +195,10 @@ static ktune_status sweep_job(worker *self)
         log_write(options->log, KTUNE_LOG_WARNING, "job %lld starts without the others' results: %s",
                   (long long)self->held.job, error_message());
     TRY(job_open(&now->job, self->held.order.data, &self->held.files, options->device));
-    sweep_options *settings = &now->job.options;
-    settings->measuring.jobs = options->compilers;
-    settings->measuring.interrupted = &options->switches->drop_job;
-    settings->measuring.log = options->log;
-    TRY(tuner_open(&now->tuning, now->job.kernel, now->job.constraints, settings, self->database.data));
-    /* Else a job with more time than any one worker has would never end. */
-    if (now->tuning.options.seconds > 0)
-        now->tuning.options.seconds = fmax(now->tuning.options.seconds - self->held.seconds_spent, 1e-3);
-    now->tuning.listen = options->progress;
-    now->tuning.context = options->progress_context;
-    ktune_status status = tuner_sweep(&now->tuning, now->job.sizes, now->job.given, &now->swept);
-    if (status == KTUNE_NO_CONFIGURATION)
-        explain_no_winner(now);
-    now->seconds = clock_seconds() - now->swept.started;
+    ktune *kt = NULL;
+    TRY(public_open(self->database.data, &kt));
+    ktune_status status = tune_job(self, kt);
+    ktune_close(kt);
     return status;
 }
 
@@ -172,18 +207,18 @@ static bool is_machines_fault(ktune_status status)
     return status == KTUNE_NO_DEVICE || status == KTUNE_DATABASE_FAILED || status == KTUNE_IO_FAILED;
 }
 
-/* A sick machine would fail every job at once, and so park the whole queue. A failed device counts against
- * the job as well, since a kernel that breaks devices must not stop one worker after another. */
-static bool ends_the_work(const turn *now)
+/* A faulty machine would fail every job at once, and so park the whole queue. A failed device counts against
+ * the job as well, since a kernel that breaks devices must not stop one node after another. */
+static bool ends_the_work(const job_attempt *now)
 {
     return is_machines_fault(now->status) ||
            (now->status == KTUNE_DEVICE_FAILED && now->outcome != OUTCOME_RETURNED);
 }
 
 /* Slurm signals the processes that run the kernels too, so after `quit` no failure is the job's. */
-static void note_failure(worker *self, ktune_status status)
+static void note_failure(queue_node *self, ktune_status status)
 {
-    turn *now = self->now;
+    job_attempt *now = self->now;
     if (!status || now->outcome == OUTCOME_LOST)
         return;
     now->outcome = is_machines_fault(status) || must_quit(self) ? OUTCOME_RETURNED : OUTCOME_FAILED;
@@ -193,52 +228,52 @@ static void note_failure(worker *self, ktune_status status)
 }
 
 /* An outage is waited out. A push that fails while the queue answers will not get better. */
-static ktune_status deliver_results(worker *self)
+static ktune_status deliver_results(queue_node *self)
 {
     for (int tries = 1; self->now->outcome != OUTCOME_LOST; tries++) {
         ktune_status status = under_heartbeat(self, push_results);
         if (!status || tries == PUSH_ATTEMPTS)
             return status ? FAIL_AT(status, "the results cannot be pushed: ") : KTUNE_OK;
-        TRY(persist(self, confirm_lease));
+        TRY(retry_while_offline(self, confirm_lease));
     }
     return KTUNE_OK;
 }
 
-static ktune_status report_turn(const worker *self)
+static ktune_status report_attempt(const queue_node *self)
 {
-    const turn *now = self->now;
+    const job_attempt *now = self->now;
     work_result result = {self->held.job, now->outcome, now->error.length ? now->error.data : NULL,
-                          now->swept.so_far.valid ? &now->swept : NULL};
+                          now->job.kernel, now->swept};
     if (now->outcome == OUTCOME_LOST)
         result.error = "it was cancelled, or its lease ran out";
-    return self->options->report(self->options->report_context, &result);
+    return self->options->report(self->options->context, &result);
 }
 
 /* `taken` is how the taking went. It may fail with the job in hand, which must then go back. */
-static ktune_status do_job(worker *self, ktune_status taken)
+static ktune_status do_job(queue_node *self, ktune_status taken)
 {
-    turn now = {.outcome = OUTCOME_DONE};
+    job_attempt now = {.outcome = OUTCOME_DONE};
     self->now = &now;
     note_failure(self, taken ? taken : under_heartbeat(self, sweep_job));
-    tuner_close(&now.tuning);
+
     if (!is_machines_fault(now.status))
         note_failure(self, deliver_results(self));
-    ktune_status status = now.outcome == OUTCOME_LOST ? KTUNE_OK : persist(self, end_lease);
+    ktune_status status = now.outcome == OUTCOME_LOST ? KTUNE_OK : retry_while_offline(self, end_lease);
     if (status)
         error_prefix("job %lld will return when its lease runs out: ", (long long)self->held.job);
     else
-        status = report_turn(self);
+        status = report_attempt(self);
     if (!status && ends_the_work(&now))
-        status = FAIL(now.status, "this worker stops at job %lld: %s", (long long)self->held.job,
+        status = FAIL(now.status, "this node stops at job %lld: %s", (long long)self->held.job,
                       text_string(&now.error));
-    sweep_free(&now.swept);
+    ktune_tune_result_free(now.swept);
     job_close(&now.job);
     text_free(&now.error);
     self->now = NULL;
     return status;
 }
 
-static ktune_status do_jobs(worker *self)
+static ktune_status do_jobs(queue_node *self)
 {
     for (double idle_since = clock_seconds();;) {
         stamp fresh;
@@ -247,7 +282,7 @@ static ktune_status do_jobs(worker *self)
             return FAIL(KTUNE_INTERRUPTED, "interrupted; what was measured is saved, and no job is held");
         TRY(stamp_now(&fresh));
         self->held.token = fresh.id;
-        ktune_status status = persist(self, take_job);
+        ktune_status status = retry_while_offline(self, take_job);
         if (self->held.job) {
             TRY(do_job(self, status));
             idle_since = clock_seconds();
@@ -258,7 +293,7 @@ static ktune_status do_jobs(worker *self)
     }
 }
 
-static ktune_status open_worker(worker *self)
+static ktune_status open_node(queue_node *self)
 {
     const work_options *options = self->options;
     const device_info *device = options->device;
@@ -275,20 +310,23 @@ static ktune_status open_worker(worker *self)
     TRY(queue_open(options->remote, &self->held.jobs));
     TRY(store_choose_path(options->database, &self->database));
     TRY(store_open(self->database.data, STORE_WRITE, &self->db));
-    log_write(options->log, KTUNE_LOG_INFO, "worker %s takes jobs for: %s", self->held.worker,
+    log_write(options->log, KTUNE_LOG_INFO, "node %s takes jobs for: %s", self->held.worker,
               self->device.words);
     return KTUNE_OK;
 }
 
 ktune_status work_run(const work_options *options)
 {
-    worker self = {.options = options};
+    queue_node self = {.options = options};
     background_sync *pusher = NULL;
-    ktune_status status = open_worker(&self);
-    if (!status)
-        status = background_sync_start(options->database, options->remote, options->log, &pusher);
-    if (!status)
-        status = do_jobs(&self);
+    ktune_status status = open_node(&self);
+    if (status)
+        goto done;
+    status = background_sync_start(options->database, options->remote, options->log, &pusher);
+    if (status)
+        goto done;
+    status = do_jobs(&self);
+done:
     background_sync_finish(pusher);
     queue_close(self.held.jobs);
     lease_free(&self.held);

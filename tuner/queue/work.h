@@ -2,6 +2,8 @@
 #ifndef TUNER_QUEUE_WORK_H
 #define TUNER_QUEUE_WORK_H
 
+#include <stdatomic.h>
+
 #include "tuner/queue/lease.h"
 
 /* A signal handler ends the work by setting `quit` and then `drop_job`. */
@@ -15,21 +17,25 @@ extern const char *const job_outcome_names[];
 typedef struct work_result {
     int64_t job;
     job_outcome outcome;
-    const char *error;  /* NULL if there was none */
-    const sweep *swept; /* NULL if the sweep did not begin */
+    const char *error;              /* NULL if there was none */
+    const bound_kernel *kernel;     /* with `swept` */
+    const ktune_tune_result *swept; /* NULL if the sweep did not begin */
 } work_result;
 
 typedef struct work_options {
     const char *remote, *database; /* NULL for the defaults */
     const device_info *device;
-    int compilers;        /* as `jobs` in lab_options */
+    int compilers;        /* as `jobs` in ktune_tune_options */
     double lease_seconds; /* 0 for the default */
     double idle_seconds;  /* how long to wait for a job; may be infinite */
     work_switches *switches;
     const logger *log;
-    sweep_listener progress;
+    /* The first two hear what ktune_tune tells of the job's kernel. */
+    void (*on_event)(void *context, const bound_kernel *kernel, const ktune_tune_result *so_far,
+                     ktune_tune_event event);
+    void (*on_trial)(void *context, const ktune_tune_result *so_far, const ktune_trial *trial);
     ktune_status (*report)(void *context, const work_result *result);
-    void *progress_context, *report_context;
+    void *context;
 } work_options;
 
 /* Returns KTUNE_OK once there is no job for the device, and KTUNE_INTERRUPTED after `quit`. A job that fails

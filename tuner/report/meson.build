@@ -1,4 +1,4 @@
-tuner_sources += files(
+client_sources += files(
   'causes.c',
   'config_table.c',
   'page.c',
@@ -8,7 +8,7 @@ tuner_sources += files(
 )
 
 # The report's page. Its scripts run in this order.
-tuner_sources += custom_target('page_files', output: 'page_files.c',
+client_sources += custom_target('page_files', output: 'page_files.c',
   command: [embed, '@OUTPUT@', 'page_files', '@INPUT@'],
   input: files(
     'page/page.html',

@@ -2,7 +2,7 @@
 
 #include <stdlib.h>
 
-#include "tuner/sweep/sweep.h"
+#include "tuner/search/search.h"
 
 enum { ROOFLINE_POINTS = 400 };
 
@@ -141,7 +141,7 @@ static ktune_status find_default(config_table *table, uint32_t *row)
         return KTUNE_OK;
     ktune_status status = space_open(&table->instance.hard, &(solver_options){0}, &within.valid);
     if (!status)
-        status = tuner_default(&within, config, &found);
+        status = search_default(&within, config, &found);
     search_free(&within);
     if (status || !found) /* the page is still useful without the default */
         return status == KTUNE_NO_MEMORY ? status : KTUNE_OK;

@@ -76,7 +76,7 @@ static ktune_status take_entry(void *context, const finalist *entry, bool *done)
     if (!fits || keyset_has(&into->configs, config))
         return KTUNE_OK;
     costed next = {entry->metrics.time.time_ms > 0 && !state->failures
-                       ? entry->metrics.time.time_ms / entry->metrics.work
+                       ? objective_score(&objective_time, &entry->metrics)
                        : INFINITY,
                    into->configs.count};
     TRY(keyset_add(&into->configs, config, NULL));

@@ -36,6 +36,22 @@ ktune_status search_rank(search *so_far)
                : model_rank(so_far->cost_model, so_far->instance, so_far->valid, &so_far->ranked);
 }
 
+ktune_status search_default(search *so_far, uint32_t *config, bool *found)
+{
+    const bound_kernel *kernel = so_far->instance->kernel;
+    uint32_t target[KTUNE_MAX_PARAMETERS], given = 0;
+    for (uint32_t i = 0; i < kernel->parameter_count; i++)
+        given += (target[i] = kernel->defaults[i]) != ANY_VALUE;
+    bool plannable = kernel->template->stage_count && properties_have_limits(&kernel->device.properties);
+    *found = given || plannable;
+    if (plannable && given < kernel->parameter_count) {
+        TRY(search_rank(so_far));
+        for (uint32_t i = 0; so_far->ranked.order.count && i < kernel->parameter_count; i++)
+            target[i] = target[i] == ANY_VALUE ? cheapest_at(&so_far->ranked, 0)[i] : target[i];
+    }
+    return *found ? space_nearest(so_far->valid, target, config) : KTUNE_OK;
+}
+
 void search_free(search *so_far)
 {
     space_close(so_far->valid);

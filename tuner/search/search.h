@@ -30,6 +30,8 @@ bool search_owns(const search *so_far, const uint32_t *config);
 ktune_status search_sample(search *so_far, size_t count);
 /* Fills in `ranked`, unless that is done. */
 ktune_status search_rank(search *so_far);
+/* The valid configuration nearest to the defaults, with the planner's choice where none is given. */
+ktune_status search_default(search *so_far, uint32_t *config, bool *found);
 void search_free(search *so_far);
 
 typedef struct strategy {
@@ -43,6 +45,8 @@ typedef struct strategy {
 
 extern const strategy strategy_auto, strategy_exhaustive, strategy_random;
 
+/* NULL past the last. The first is the default. */
+const char *strategy_name(size_t index);
 /* NULL means the default. */
 ktune_status strategy_find(const char *name, const strategy **result);
 

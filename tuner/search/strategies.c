@@ -2,6 +2,11 @@
 
 static const strategy *const strategies[] = {&strategy_auto, &strategy_exhaustive, &strategy_random};
 
+const char *strategy_name(size_t index)
+{
+    return index < COUNT_OF(strategies) ? strategies[index]->name : NULL;
+}
+
 ktune_status strategy_find(const char *name, const strategy **result)
 {
     const char *names[COUNT_OF(strategies) + 1] = {0};

@@ -1,82 +1,49 @@
 #include "tuner/sweep/host_reference.h"
 
+#include <stdlib.h>
 #include <string.h>
 
-#include "tuner/sweep/sweep_store.h"
-
-typedef struct retiming {
-    const tuner *self;
-    sweep *state;
-} retiming;
-
-static ktune_status take_time(void *context, const trial *outcome)
-{
-    const retiming *run = context;
-    sweep *state = run->state;
-    if (outcome->concluded && outcome->status == TRIAL_WRONG && sweep_store_result(state, outcome->config))
-        return sweep_store_disqualify(run->self, state, outcome->config, outcome->message);
-    if (!outcome->concluded || outcome->status != TRIAL_OK)
-        return KTUNE_OK;
-    scored_config timed = {
-        .found = true, .metrics.time = outcome->metrics.time, .metrics.work = outcome->metrics.work};
-    memcpy(timed.config, outcome->config, state->so_far.taken.width * sizeof(uint32_t));
-    state->proven = state->proven.found ? state->proven : timed;
-    state->retimed++;
-    return sweep_store_note_time(run->self, state, &timed, ROUND_HOST_REFERENCE);
-}
-
-static ktune_status time_unless_known(tuner *self, sweep *state, const uint32_t *config)
+static ktune_status add_unless_timed(const sweep_results *results, const scored_config *entry,
+                                     host_reference_list *due)
 {
     const compared_config *known = NULL;
-    TRY(sweep_store_compared(state, config, &known));
-    bool tried = keyset_has(&state->so_far.taken, config) &&
-                 keyset_find(&state->so_far.taken, config) < state->results.count;
+    if (!entry || !entry->found)
+        return KTUNE_OK;
+    TRY(sweep_results_compared(results, entry->config, &known));
     /* Without a comparison, whatever is known is this host's own. */
-    if (known ? known->timed_by_reference : tried)
-        return KTUNE_OK;
-    /* With no best to lose against, it is timed in full however slow it is. */
-    sweep_brief_lab(self, state, &(scored_config){0});
-    return self->evaluator->evaluate(self->evaluator, &config, 1, take_time, &(retiming){self, state});
+    bool timed = known ? known->timed_by_reference : sweep_results_has(results, entry->config);
+    return timed ? KTUNE_OK : ARRAY_PUSH(due, *entry);
 }
 
-static ktune_status take_in(tuner *self, sweep *state)
+ktune_status host_reference_before_trials(const sweep_results *results, const scored_config *default_config,
+                                          const scored_config *best, host_reference_list *due)
 {
-    TRY(sweep_store_correct(self, state));
-    sweep_brief_lab(self, state, &state->best);
-    return KTUNE_OK;
+    size_t bytes = results->so_far->taken.width * sizeof(uint32_t);
+    bool same = default_config->found && memcmp(best->config, default_config->config, bytes) == 0;
+    TRY(add_unless_timed(results, default_config, due));
+    return same ? KTUNE_OK : add_unless_timed(results, best, due);
 }
 
-ktune_status host_reference_take(tuner *self, sweep *state)
+ktune_status host_reference_before_final(const sweep_results *results, host_reference_list *due)
 {
-    const scored_config default_config = state->default_config, best = state->best;
-    if (!state->hosts.configs.count && !state->so_far.part.count)
-        return KTUNE_OK;
-    if (default_config.found)
-        TRY(time_unless_known(self, state, default_config.config));
-    if (best.found && !(default_config.found && memcmp(best.config, default_config.config,
-                                                       state->so_far.taken.width * sizeof(uint32_t)) == 0))
-        TRY(time_unless_known(self, state, best.config));
-    return take_in(self, state);
-}
-
-ktune_status host_reference_take_leaders(tuner *self, sweep *state)
-{
-    TRY(sweep_store_correct(self, state));
-    if (!state->hosts.configs.count)
-        return KTUNE_OK;
-    const scored_config **leaders = ARENA_NEW(&state->memory, const scored_config *, state->hosts.host_count);
+    const scored_config **leaders =
+        (const scored_config **)calloc(results->hosts.host_count + 1, sizeof(void *));
     if (!leaders)
-        return KTUNE_NO_MEMORY;
-    for (size_t i = 0; i < state->results.count; i++) {
-        const scored_config *next = &state->results.items[i];
+        return FAIL_MEMORY();
+    ktune_status status = KTUNE_OK;
+    for (size_t i = 0; i < results->configs.count; i++) {
+        const scored_config *next = &results->configs.items[i];
         const compared_config *known = NULL;
-        TRY(sweep_store_compared(state, next->config, &known));
+        if ((status = sweep_results_compared(results, next->config, &known)))
+            goto done;
         if (next->found && known &&
             (!leaders[known->host] || config_score(next) < config_score(leaders[known->host])))
             leaders[known->host] = next;
     }
-    for (uint32_t host = 0; host < state->hosts.host_count; host++)
-        if (leaders[host])
-            TRY(time_unless_known(self, state, leaders[host]->config));
-    return take_in(self, state);
+    for (uint32_t host = 0; host < results->hosts.host_count; host++)
+        if ((status = add_unless_timed(results, leaders[host], due)))
+            goto done;
+done:
+    free((void *)leaders);
+    return status;
 }

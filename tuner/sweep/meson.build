@@ -1,6 +1,12 @@
 tuner_sources += files(
-  'final.c',
+  'budget.c',
+  'final_round.c',
+  'finalists.c',
   'host_reference.c',
+  'results.c',
+  'series.c',
+  'survey.c',
   'sweep.c',
   'sweep_store.c',
+  'tuner.c',
 )

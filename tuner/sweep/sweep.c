@@ -1,439 +1,532 @@
+/* From top to bottom: getting ready, the way of one trial, the search loop, and the final round. */
 #include "tuner/sweep/sweep.h"
 
-#include <math.h>
-#include <sched.h>
 #include <stdlib.h>
 #include <string.h>
 
 #include "base/clock.h"
-#include "db/ranking/transaction.h"
 #include "db/store/shards.h"
-#include "kernels/source/version.h"
 #include "tuner/measure/recorded_results.h"
-#include "tuner/sweep/final.h"
+#include "tuner/sweep/final_round.h"
 #include "tuner/sweep/host_reference.h"
-#include "tuner/sweep/sweep_store.h"
 
-enum {
-    DEFAULT_EVALUATIONS = 200,
-    DEFAULT_SECONDS = 100,
-    DEFAULT_TIMEOUT = 10,
-    DEFAULT_COMPILE_TIMEOUT = 60,
-    DEFAULT_MAX_JOBS = 8,
-    LEAST_OF_A_SHARD = 40 /* results of its own, before it believes that the search has converged */
-};
+enum { LEAST_OF_A_SHARD = 40 }; /* results of its own, before it believes that the search has converged */
 
-static const double EXPLAIN_SECONDS = 3;
-
-ktune_status tuner_series(const bound_kernel *kernel, const char *tag, bool cold_cache, arena *memory,
-                          series_key *series)
+static const sweep_options *options_of(const sweep *state)
 {
-    hash data = hash_start();
-    text compiler = {0};
-    *series = kernel->key;
-    if (!kernel->template->unrunnable_reason)
-        TRY(version_of_data(kernel->template, &data));
-    ktune_status status = kernel->device.kind == DEVICE_PRESENT
-                              ? backend_compiler(kernel->device.backend)->version(&compiler)
-                              : KTUNE_OK;
-    series->compiler = text_keep(&compiler, memory);
-    series->data = arena_string(memory, hash_hex(data).text);
-    series->tag = tag ? tag : "";
-    series->timing = cold_cache ? "cold" : "warm";
-    return status ? status : series->compiler && series->data ? KTUNE_OK : KTUNE_NO_MEMORY;
+    return &state->shared->options;
 }
 
-static ktune_status require_measurable(const bound_kernel *kernel)
+static const logger *log_of(const sweep *state)
 {
-    if (kernel->device.kind != DEVICE_REPLAY && kernel->template->unrunnable_reason)
-        return FAIL(KTUNE_INVALID_INPUT, "%s", kernel->template->unrunnable_reason);
-    if (kernel->device.kind != DEVICE_REPLAY && !kernel->template->stage_count)
-        return FAIL(KTUNE_INVALID_INPUT,
-                    "%s has no stages to run; it can be tuned only on --device replay:FILE",
-                    kernel->template->path);
-    if (kernel->device.kind != DEVICE_REPLAY && kernel->device.kind != DEVICE_PRESENT)
-        return FAIL(KTUNE_INVALID_ARGUMENT,
-                    "nothing can be measured on '%s', which is only a description; try `ktune plan`",
-                    kernel->device.name);
-    return KTUNE_OK;
+    return options_of(state)->measuring.log;
 }
 
-static ktune_status adopt_template_tuning(const template_tuning *wished, sweep_options *options)
+static bool is_replay(const sweep *state)
 {
-    if (!options->max_evaluations && options->seconds <= 0 && options->fraction <= 0) {
-        options->max_evaluations = wished->max_evaluations;
-        options->seconds = wished->seconds;
-        options->fraction = wished->fraction;
-    }
-    if (!options->method && strategy_find(wished->strategy, &options->method))
-        return FAIL_AT(KTUNE_INVALID_INPUT, "%s: ", wished->place);
-    return KTUNE_OK;
+    return options_of(state)->executor->recorded;
 }
 
-ktune_status tuner_open(tuner *self, const bound_kernel *kernel, constraint_set constraints,
-                        const sweep_options *options, const char *database)
+static size_t known_count(const sweep *state)
 {
-    *self = (tuner){.kernel = kernel, .constraints = constraints, .options = *options};
-    lab_options *limits = &self->options.measuring;
-    cpu_set_t cores;
-    if (!limits->jobs)
-        limits->jobs = sched_getaffinity(0, sizeof cores, &cores) == 0
-                           ? MINIMUM(CPU_COUNT(&cores), DEFAULT_MAX_JOBS)
-                           : 1;
-    limits->timeout_seconds = limits->timeout_seconds > 0 ? limits->timeout_seconds : DEFAULT_TIMEOUT;
-    limits->compile_timeout_seconds =
-        limits->compile_timeout_seconds > 0 ? limits->compile_timeout_seconds : DEFAULT_COMPILE_TIMEOUT;
-    TRY(adopt_template_tuning(&kernel->template->tuning, &self->options));
-    template_log_notes(kernel->template, limits->log);
-    TRY(tuner_series(kernel, options->tag, limits->cold_cache, &self->memory, &self->series));
-    /* What cannot be measured needs no store: its sweep only tells whether the space is empty, and why. */
-    return require_measurable(kernel) ? KTUNE_OK : store_open(database, STORE_WRITE, &self->db);
+    return state->reused + state->trials.count;
 }
 
-void tuner_close(tuner *self)
+static ktune_status announce(const sweep *state, ktune_tune_event event)
 {
-    if (self->evaluator)
-        self->evaluator->close(self->evaluator);
-    store_close(self->db);
-    arena_free(&self->memory);
+    return state->listener.on_event ? state->listener.on_event(state->listener.context, state, event)
+                                    : KTUNE_OK;
 }
 
-void sweep_free(sweep *state)
+/* Without the caller's conditions. */
+static constraint_system unrestricted(const sweep *state)
 {
-    search_free(&state->so_far);
-    hosts_free(&state->hosts);
-    keyset_free(&state->ever_wrong);
-    keyset_free(&state->seed_configs);
-    free(state->unsaved.items);
-    free(state->excluded.found.items);
-    free(state->trials.items);
-    free(state->results.items);
-    model_free(&state->cost_model);
-    instance_close(&state->instance);
-    arena_free(&state->memory);
+    constraint_system whole = state->instance.hard;
+    whole.constraints = state->instance.kernel->constraints.items;
+    whole.constraint_count = state->instance.kernel->constraints.hard_count;
+    return whole;
 }
 
-typedef struct progress {
-    tuner *self;
-    sweep *state;
-} progress;
-
-static void tell(const tuner *self, const sweep *state, sweep_event event)
+static ktune_status note_failure(sweep *state, const uint32_t *config, trial_status status,
+                                 const char *message)
 {
-    if (self->listen)
-        self->listen(self->context, state, event);
-}
-
-static ktune_status take_trial(void *context, const trial *outcome)
-{
-    const progress *run = context;
-    if (!outcome->concluded) {
-        if (run->state->inconclusive++ == 0 || run->self->evaluator->assemble)
-            log_write(run->self->options.measuring.log, KTUNE_LOG_WARNING,
-                      "a configuration is passed over, and nothing is stored for it: %s", outcome->message);
+    if (status == TRIAL_OK || state->first_failure.config)
         return KTUNE_OK;
-    }
-    TRY(sweep_store_record(run->self, run->state, outcome));
-    tell(run->self, run->state, SWEEP_TRIAL);
+    trial kept = {.config = arena_copy(&state->memory, config, state->so_far.taken.width * sizeof *config),
+                  .status = status,
+                  .message = arena_string(&state->memory, message ? message : "")};
+    if (!kept.config || !kept.message)
+        return KTUNE_NO_MEMORY;
+    state->first_failure = kept;
     return KTUNE_OK;
 }
 
-ktune_status tuner_default(search *within, uint32_t *config, bool *found)
-{
-    const bound_kernel *kernel = within->instance->kernel;
-    uint32_t wished[KTUNE_MAX_PARAMETERS], given = 0;
-    for (uint32_t i = 0; i < kernel->parameter_count; i++)
-        given += (wished[i] = kernel->defaults[i]) != ANY_VALUE;
-    bool plannable = kernel->template->stage_count && properties_have_limits(&kernel->device.properties);
-    *found = given || plannable;
-    if (plannable && given < kernel->parameter_count) {
-        TRY(search_rank(within));
-        for (uint32_t i = 0; within->ranked.order.count && i < kernel->parameter_count; i++)
-            wished[i] = wished[i] == ANY_VALUE ? cheapest_at(&within->ranked, 0)[i] : wished[i];
-    }
-    return *found ? space_nearest(within->valid, wished, config) : KTUNE_OK;
-}
+/* ---- Getting ready ---- */
 
-static bool compares_with_default(const kernel_template *template)
+static ktune_status open_parts(sweep *state, const int64_t *sizes, uint32_t given)
 {
-    for (uint32_t i = 0; i < template->argument_count; i++)
-        if (template_compares_with_default(template, i))
-            return true;
-    return false;
-}
-
-static ktune_status take_standard(void *context, const trial *outcome)
-{
-    scored_config *standard = context;
-    standard->found = outcome->concluded && outcome->status == TRIAL_OK;
-    standard->metrics.time = outcome->metrics.time;
-    return KTUNE_OK;
-}
-
-/* What counts as right must not depend on --where, since the verdicts are stored for every sweep. So where
- * the default configuration sets the standard and --where hides it, it is run all the same. */
-static ktune_status run_hidden_default(tuner *self, sweep *state, scored_config *standard)
-{
-    constraint_system whole = sweep_store_unrestricted(state);
-    search everywhere = {.instance = &state->instance, .cost_model = &state->cost_model};
-    bool found = false;
-    if (whole.constraint_count == state->instance.hard.constraint_count ||
-        !compares_with_default(self->kernel->template))
-        return KTUNE_OK;
-    ktune_status status =
-        space_open(&whole, &(solver_options){.engine = self->options.solver}, &everywhere.valid);
-    if (!status)
-        status = tuner_default(&everywhere, standard->config, &found);
-    search_free(&everywhere);
-    if (status || !found || space_contains(state->so_far.valid, standard->config))
-        return status;
-    self->evaluator->begin(self->evaluator, &(lab_study){.instance = &state->instance});
-    return self->evaluator->evaluate(self->evaluator, &(const uint32_t *){standard->config}, 1, take_standard,
-                                     standard);
-}
-
-void sweep_brief_lab(const tuner *self, sweep *state, const scored_config *rival)
-{
-    const scored_config *proven = &state->proven;
-    self->evaluator->begin(
-        self->evaluator, &(lab_study){&state->instance, proven->found ? proven->config : NULL,
-                                      proven->metrics.time.time_ms, rival->found ? config_score(rival) : 0});
-}
-
-static ktune_status begin_lab(tuner *self, sweep *state)
-{
-    if (!self->evaluator)
-        TRY(self->kernel->device.kind == DEVICE_REPLAY
-                ? evaluator_open_replay(self->kernel, self->options.measuring.log, &self->evaluator)
-                : evaluator_open_device(self->kernel, &self->options.measuring, &self->evaluator));
-    TRY(sweep_store_winner(self, state, &state->instance.hard, &state->best));
-    state->proven = state->best;
-    constraint_system whole = sweep_store_unrestricted(state);
-    if (!state->proven.found)
-        TRY(sweep_store_winner(self, state, &whole, &state->proven));
-    if (!state->proven.found && self->evaluator->assemble)
-        TRY(run_hidden_default(self, state, &state->proven));
-    TRY(sweep_store_correct(self, state));
-    sweep_brief_lab(self, state, &state->best);
-    return KTUNE_OK;
-}
-
-/* How many more may be evaluated now; when none, the sweep's `ended` says why. */
-static size_t allowance(const tuner *self, sweep *state)
-{
-    int64_t known = self->options.known_together ? atomic_load(self->options.known_together)
-                                                 : (int64_t)(state->reused + state->trials.count);
-    if (self->options.final_only)
-        state->ended = END_FINAL_ONLY;
-    else if (state->max_evaluations && known >= state->max_evaluations)
-        state->ended = END_EVALUATIONS;
-    else if (state->seconds > 0 && state->trials.count && clock_seconds() - state->started >= state->seconds)
-        state->ended = END_TIME;
-    else
-        return state->max_evaluations
-                   ? MINIMUM(self->evaluator->batch, (size_t)(state->max_evaluations - known))
-                   : self->evaluator->batch;
-    return 0;
-}
-
-static ktune_status evaluate_from(tuner *self, sweep *state, uint32_t first)
-{
-    const uint32_t *configs[LAB_MAX_JOBS];
-    int64_t count = state->so_far.taken.count - first;
-    if (self->options.known_together) {
-        /* Another part may have spent the rest since the allowance was given. */
-        int64_t known = atomic_fetch_add(self->options.known_together, count);
-        count = state->max_evaluations ? MINIMUM(count, MAXIMUM(state->max_evaluations - known, 0)) : count;
-    }
-    TRY(sweep_store_make_room(state));
-    for (int64_t i = 0; i < count; i++)
-        configs[i] = state->results.items[first + i].config;
-    return self->evaluator->evaluate(self->evaluator, configs, (size_t)count, take_trial,
-                                     &(progress){self, state});
-}
-
-static ktune_status take_openers(sweep *state, size_t count)
-{
-    keyset *taken = &state->so_far.taken;
-    for (size_t wanted = taken->count + count;
-         taken->count < wanted && state->next_opener < state->seed_configs.count;) {
-        const uint32_t *config = keyset_key(&state->seed_configs, state->next_opener++);
-        if (search_owns(&state->so_far, config))
-            TRY(keyset_add(taken, config, NULL));
-    }
-    return KTUNE_OK;
-}
-
-/* 0 for no limit. */
-static int64_t most_evaluations(const sweep_options *options, const sweep *state)
-{
-    /* The slack keeps a tenth of 30 at 3. */
-    int64_t share = (int64_t)MINIMUM(ceil(options->fraction * state->size.valid * (1 - 1e-12)), INT32_MAX);
-    return share && (!options->max_evaluations || share < options->max_evaluations)
-               ? share
-               : options->max_evaluations;
-}
-
-static ktune_status explore(tuner *self, sweep *state, void **method_state)
-{
-    const sweep_options *options = &self->options;
-    int64_t most = most_evaluations(options, state);
-    bool own_budget = !most && options->seconds <= 0 && !options->method->runs_to_the_end;
-    state->max_evaluations = own_budget ? DEFAULT_EVALUATIONS : most;
-    state->seconds = own_budget ? DEFAULT_SECONDS : options->seconds;
-    const uint32_t recalled = state->so_far.taken.count;
-    /* The first to come here has recalled nothing that the other parts have added. */
-    if (options->known_together)
-        atomic_compare_exchange_strong(options->known_together, &(int64_t){-1}, recalled);
-    for (size_t count; (count = allowance(self, state));) {
-        if (options->measuring.interrupted && atomic_load(options->measuring.interrupted))
-            return FAIL(KTUNE_INTERRUPTED, "interrupted");
-        uint32_t first = state->so_far.taken.count;
-        bool converged = false;
-        TRY(take_openers(state, count));
-        size_t openers = state->so_far.taken.count - first;
-        count -= openers;
-        double start = clock_seconds();
-        if (count)
-            TRY(options->method->propose(&state->so_far, method_state, count, &converged));
-        state->choice_ms = 1000 * (clock_seconds() - start) / MAXIMUM(state->so_far.taken.count - first, 1);
-        converged =
-            converged && (!options->part.count || state->reused + state->trials.count >= LEAST_OF_A_SHARD);
-        if (state->so_far.taken.count == first || (converged && own_budget && !openers)) {
-            state->ended = state->so_far.taken.count == first ? END_EXHAUSTED : END_CONVERGED;
-            break;
-        }
-        if (first == recalled)
-            TRY(host_reference_take(self, state));
-        TRY(evaluate_from(self, state, first));
-    }
-    return KTUNE_OK;
-}
-
-static ktune_status survey(tuner *self, sweep *state)
-{
-    solver_options solving = {.engine = self->options.solver};
-    uint32_t any[KTUNE_MAX_PARAMETERS];
-    TRY(space_open(&state->instance.hard, &solving, &state->so_far.valid));
-    TRY(space_count(state->so_far.valid, &state->size));
-    if (state->size.valid == 0) {
-        ktune_status status = space_nearest(state->so_far.valid, self->kernel->defaults, any);
-        if (status == KTUNE_NO_CONFIGURATION) {
-            TRY(conflict_find(&state->instance.hard, &solving, &state->memory, &state->empty_because));
-            return FAIL(KTUNE_NO_CONFIGURATION, "no configuration is valid");
-        }
-        TRY(status);
-    }
-    solving.seconds = EXPLAIN_SECONDS;
-    if (properties_have_limits(&self->kernel->device.properties))
-        TRY(conflict_exclusions(state->so_far.valid, &solving, &state->memory, &state->excluded));
-    return KTUNE_OK;
-}
-
-/* Openers come in this order: the default, the winner at the size before, and failures that are due a retry.
- */
-static ktune_status recall(const tuner *self, sweep *state)
-{
-    if (state->default_config.found)
-        TRY(keyset_add(&state->seed_configs, state->default_config.config, NULL));
-    if (self->last_winner.found && space_contains(state->so_far.valid, self->last_winner.config))
-        TRY(keyset_add(&state->seed_configs, self->last_winner.config, NULL));
-    return sweep_store_recall(self, state);
-}
-
-static ktune_status prepare(tuner *self, sweep *state, const int64_t *sizes, uint32_t given)
-{
-    size_t width = self->kernel->parameter_count;
-    size_t size_count = self->kernel->template->size_count;
+    const tuner *shared = state->shared;
+    const bound_kernel *kernel = shared->kernel;
     int64_t chosen[KTUNE_MAX_SIZES] = {0};
-    for (size_t i = 0; i < size_count; i++)
+    for (size_t i = 0; i < kernel->template->size_count; i++)
         chosen[i] = given >> i & 1 ? sizes[i] : 0;
-    results_adopt_sizes(self->kernel, &self->kernel->device.recorded, chosen, &given);
-    TRY(instance_open(&state->instance, self->kernel, self->constraints, chosen, given));
+    results_adopt_sizes(kernel, &kernel->device.recorded, chosen, &given);
+    TRY(instance_open(&state->instance, kernel, shared->constraints, chosen, given));
     text name = {0};
-    kernel_print_sizes(self->kernel, state->instance.sizes, &name);
-    state->key = (study_key){self->series, text_keep(&name, &state->memory)};
+    kernel_print_sizes(kernel, state->instance.sizes, &name);
+    state->stored = (sweep_store){.db = shared->db,
+                                  .key = {shared->series, text_keep(&name, &state->memory)},
+                                  .instance = &state->instance,
+                                  .limits = &shared->options.measuring,
+                                  .in_bulk = is_replay(state)};
+    if (!state->stored.key.sizes)
+        return KTUNE_NO_MEMORY;
     state->so_far = (search){.instance = &state->instance,
                              .cost_model = &state->cost_model,
-                             .db = self->db,
-                             .key = &state->key,
-                             .random = random_seeded(self->options.seed),
-                             .taken.width = width,
-                             .part = self->options.part};
-    state->cost_model.compiled.width = state->ever_wrong.width = state->seed_configs.width = width;
-    return state->key.sizes ? rates_load(self->db, &self->kernel->device, &state->cost_model.speeds)
-                            : KTUNE_NO_MEMORY;
+                             .db = shared->db,
+                             .key = &state->stored.key,
+                             .random = random_seeded(shared->options.seed),
+                             .taken.width = kernel->parameter_count,
+                             .part = shared->options.part};
+    state->results.so_far = &state->so_far;
+    state->cost_model.compiled.width = state->seed_configs.width = kernel->parameter_count;
+    TRY(rates_load(shared->db, &kernel->device, &state->cost_model.speeds));
+    return space_open(&state->instance.hard, &(solver_options){.engine = shared->options.solver},
+                      &state->so_far.valid);
 }
 
-static ktune_status warn_of_unlike_devices(tuner *self, const sweep *state)
+/* A recording's verdicts have no time limits, and never change. */
+static bool is_due_a_retry(const sweep *state, const measurement *fact)
 {
+    const executor_options *now = &options_of(state)->measuring;
+    bool longer = 1000 * now->timeout_seconds > fact->timeout_ms ||
+                  1000 * now->compile_timeout_seconds > fact->compile_timeout_ms;
+    return fact->status != TRIAL_OK &&
+           (options_of(state)->retry || (fact->status == TRIAL_TIMEOUT && longer && !is_replay(state)));
+}
+
+static ktune_status reuse_trial(void *context, const uint32_t *config, const measurement *fact)
+{
+    sweep *state = context;
+    if (!space_contains(state->so_far.valid, config))
+        return KTUNE_OK;
+    if (fact->status == TRIAL_WRONG)
+        TRY(sweep_results_note_wrong(&state->results, config));
+    if (is_due_a_retry(state, fact) && !keyset_has(&state->so_far.taken, config))
+        return keyset_add(&state->seed_configs, config, NULL);
+    TRY(keyset_add(&state->so_far.taken, config, NULL));
+    TRY(sweep_results_extend(&state->results));
+    sweep_results_note(&state->results, config, fact->status, &fact->metrics,
+                       objective_score(&objective_time, &fact->metrics));
+    return note_failure(state, config, fact->status, fact->message);
+}
+
+/* The seeds come in this order: the default, the winner at the size before, and failures that are due a
+ * retry. */
+static ktune_status reuse_stored(sweep *state)
+{
+    const scored_config *before = &state->shared->last_winner;
+    if (state->default_config.found)
+        TRY(keyset_add(&state->seed_configs, state->default_config.config, NULL));
+    if (before->found && space_contains(state->so_far.valid, before->config))
+        TRY(keyset_add(&state->seed_configs, before->config, NULL));
+    TRY(sweep_store_each_trial(&state->stored, reuse_trial, state));
+    for (uint32_t i = 0; i < state->so_far.taken.count; i++)
+        state->reused += search_owns(&state->so_far, keyset_key(&state->so_far.taken, i));
+    return KTUNE_OK;
+}
+
+static ktune_status warn_of_unlike_devices(sweep *state)
+{
+    tuner *shared = state->shared;
     text other = {0};
     ktune_status status =
-        self->warned_of_devices ? KTUNE_OK : shards_find_unlike(self->db, &state->key, &other);
+        shared->warned_of_devices ? KTUNE_OK : shards_find_unlike(shared->db, &state->stored.key, &other);
     if (!status && other.length) {
-        self->warned_of_devices = true;
-        log_write(self->options.measuring.log, KTUNE_LOG_WARNING,
+        shared->warned_of_devices = true;
+        log_write(log_of(state), KTUNE_LOG_WARNING,
                   "shards of %s ran on a different device (%s) than this %s. Results from unlike devices are "
                   "kept apart, so each has only a part of the sweep; run all shards on one kind of node",
-                  self->series.kernel, other.data, self->series.device.model);
+                  shared->series.kernel, other.data, shared->series.device.model);
     }
     text_free(&other);
     return status;
 }
 
-static ktune_status give_verdict(tuner *self, sweep *state)
+static bool compares_with_default(const sweep *state)
 {
-    stamp made;
-    if (self->options.final_only && !state->reused)
-        return FAIL(KTUNE_NO_CONFIGURATION,
-                    "there are no results for this device and size to hold a final round among; fetch the "
-                    "shards' with --remote or `ktune db sync`");
-    if (self->evaluator->assemble)
-        TRY(final_round_hold(self, state));
-    TRY(stamp_now(&made));
-    return store_add_completion(self->db, &state->key, &made);
+    const kernel_template *template = state->instance.kernel->template;
+    for (uint32_t i = 0; i < template->argument_count && !options_of(state)->measuring.verifier.verify; i++)
+        if (template_compares_with_default(template, i))
+            return true;
+    return false;
 }
 
-static ktune_status conclude(tuner *self, sweep *state)
+/* What counts as right must not depend on the caller's conditions, since the verdicts are stored for every
+ * sweep. So where outputs are compared with a default configuration that they exclude, it is run all the
+ * same. */
+static ktune_status run_excluded_default(sweep *state)
 {
-    if (self->options.is_shard) {
-        TRY(sweep_store_note_shard(self, state));
-        TRY(warn_of_unlike_devices(self, state));
-    }
-    if (!self->options.part.count)
-        TRY(give_verdict(self, state));
-    TRY(sweep_store_winner(self, state, &state->instance.hard, &state->best));
-    TRY(final_round_baseline(self, state));
-    self->last_winner = state->best.found ? state->best : self->last_winner;
-    /* A part may well have no correct configuration, and its job must not fail for that. */
-    return state->best.found || self->options.part.count
-               ? KTUNE_OK
-               : FAIL(KTUNE_NO_CONFIGURATION, "none of the %zu configurations tried is correct",
-                      state->reused + state->trials.count);
-}
-
-ktune_status tuner_sweep(tuner *self, const int64_t *sizes, uint32_t given, sweep *result)
-{
-    memset(result, 0, sizeof *result);
-    result->started = clock_seconds();
-    result->ended = END_CUT_SHORT;
-    TRY(prepare(self, result, sizes, given));
-    TRY(survey(self, result));
-    if (!self->evaluator)
-        TRY(require_measurable(self->kernel));
-    TRY(tuner_default(&result->so_far, result->default_config.config, &result->default_config.found));
-    TRY(recall(self, result));
-    TRY(warn_of_unlike_devices(self, result));
-    tell(self, result, SWEEP_STARTED);
-    TRY(begin_lab(self, result));
-    void *method_state = NULL;
-    ktune_status status = explore(self, result, &method_state);
-    self->options.method->close(method_state);
-    ktune_status saved = status == KTUNE_DATABASE_FAILED ? status : sweep_store_save(self, result);
-    status = saved ? saved : status;
-    if (!status)
-        status = conclude(self, result);
-    if (status && status != KTUNE_NO_CONFIGURATION)
-        result->ended = END_CUT_SHORT;
+    constraint_system whole = unrestricted(state);
+    search everywhere = {.instance = &state->instance, .cost_model = &state->cost_model};
+    scored_config *known = &state->known_correct;
+    trial outcome;
+    bool found = false;
+    if (whole.constraint_count == state->instance.hard.constraint_count || !compares_with_default(state))
+        return KTUNE_OK;
+    ktune_status status =
+        space_open(&whole, &(solver_options){.engine = options_of(state)->solver}, &everywhere.valid);
+    if (status || (status = search_default(&everywhere, known->config, &found)) || !found ||
+        space_contains(state->so_far.valid, known->config))
+        goto done;
+    evaluator_begin(state->shared->evaluator, &(evaluator_start){.instance = &state->instance});
+    if ((status = evaluator_run(state->shared->evaluator, known->config, &outcome)))
+        goto done;
+    known->found = outcome.concluded && outcome.status == TRIAL_OK;
+    known->metrics = outcome.metrics;
+done:
+    search_free(&everywhere);
     return status;
+}
+
+/* With no rival, the next configuration is timed in full however slow it is. */
+static void restart_evaluator(sweep *state, const scored_config *rival)
+{
+    const scored_config *known = &state->known_correct;
+    evaluator_begin(state->shared->evaluator,
+                    &(evaluator_start){.instance = &state->instance,
+                                       .known_correct = known->found ? known->config : NULL,
+                                       .known_correct_ms = known->metrics.time.time_ms,
+                                       .best_score = rival && rival->found ? config_score(rival) : 0});
+}
+
+/* Compares the hosts anew, and puts every time of the sweep in the terms of this one. */
+static ktune_status adjust_to_this_host(sweep *state)
+{
+    TRY(sweep_store_compare_hosts(&state->stored, &state->results.hosts));
+    TRY(sweep_results_rescale_all(&state->results));
+    TRY(sweep_results_rescale(&state->results, &state->best));
+    return sweep_results_rescale(&state->results, &state->known_correct);
+}
+
+static ktune_status start_measuring(sweep *state)
+{
+    constraint_system whole = unrestricted(state);
+    TRY(tuner_start_evaluator(state->shared));
+    TRY(sweep_store_winner(&state->stored, &state->instance.hard, &state->best));
+    state->known_correct = state->best;
+    if (!state->known_correct.found)
+        TRY(sweep_store_winner(&state->stored, &whole, &state->known_correct));
+    if (!state->known_correct.found && !is_replay(state))
+        TRY(run_excluded_default(state));
+    TRY(adjust_to_this_host(state));
+    restart_evaluator(state, &state->best);
+    return KTUNE_OK;
+}
+
+/* ---- Timing again what is known ---- */
+
+/* Stores that a configuration which has worked was wrong this time. It counts as no evaluation. */
+static ktune_status disqualify(sweep *state, const uint32_t *config, const char *reason)
+{
+    trial outcome = {.config = config, .status = TRIAL_WRONG, .message = reason};
+    instance_select(&state->instance, config);
+    TRY(instance_work(&state->instance, &outcome.metrics.work));
+    TRY(sweep_store_add_trial(&state->stored, &outcome));
+    TRY(sweep_store_flush(&state->stored));
+    TRY(sweep_results_note_wrong(&state->results, config));
+    TRY(sweep_store_winner(&state->stored, &state->instance.hard, &state->best));
+    if (state->best.found)
+        state->known_correct = state->best;
+    return KTUNE_OK;
+}
+
+static ktune_status retime(sweep *state, scored_config *entry)
+{
+    trial outcome;
+    restart_evaluator(state, NULL);
+    TRY(evaluator_run(state->shared->evaluator, entry->config, &outcome));
+    if (outcome.concluded && outcome.status == TRIAL_WRONG &&
+        sweep_results_correct(&state->results, entry->config))
+        return disqualify(state, entry->config, outcome.message);
+    if (!outcome.concluded || outcome.status != TRIAL_OK)
+        return KTUNE_OK;
+    entry->metrics = outcome.metrics;
+    if (!state->known_correct.found)
+        state->known_correct = *entry;
+    state->retimed++;
+    return sweep_store_add_time(&state->stored, entry, ROUND_HOST_REFERENCE);
+}
+
+static ktune_status take_host_references(sweep *state, bool before_final)
+{
+    host_reference_list due = {0};
+    ktune_status status = before_final ? host_reference_before_final(&state->results, &due)
+                                       : host_reference_before_trials(&state->results, &state->default_config,
+                                                                      &state->best, &due);
+    for (size_t i = 0; i < due.count && !status; i++)
+        status = retime(state, &due.items[i]);
+    free(due.items);
+    TRY(status);
+    TRY(adjust_to_this_host(state));
+    restart_evaluator(state, &state->best);
+    return KTUNE_OK;
+}
+
+/* ---- One trial: proposed, evaluated, stored, learned from, and told ---- */
+
+/* Adds up to `count` configurations to `taken`: first the seeds, and then the strategy's. */
+static ktune_status propose(sweep *state, void **strategy_state, size_t count, bool *converged)
+{
+    keyset *taken = &state->so_far.taken;
+    size_t first = taken->count;
+    while (taken->count < first + count && state->next_seed < state->seed_configs.count) {
+        const uint32_t *config = keyset_key(&state->seed_configs, state->next_seed++);
+        if (search_owns(&state->so_far, config))
+            TRY(keyset_add(taken, config, NULL));
+    }
+    size_t seeds = taken->count - first;
+    double start = clock_seconds();
+    if (seeds < count)
+        TRY(options_of(state)->method->propose(&state->so_far, strategy_state, count - seeds, converged));
+    state->choice_ms = 1000 * (clock_seconds() - start) / (double)MAXIMUM(taken->count - first, 1);
+    *converged =
+        *converged && !seeds && (!state->so_far.part.count || known_count(state) >= LEAST_OF_A_SHARD);
+    return KTUNE_OK;
+}
+
+static ktune_status learn(sweep *state, const trial *outcome)
+{
+    if (outcome->status == TRIAL_OK && keyset_has(&state->results.ever_wrong, outcome->config))
+        log_write(log_of(state), KTUNE_LOG_WARNING,
+                  "a configuration that was once wrong is right this time; it may have a race, and still "
+                  "cannot win");
+    sweep_results_note(&state->results, outcome->config, outcome->status, &outcome->metrics,
+                       outcome->steady_score);
+    const scored_config *entry = sweep_results_correct(&state->results, outcome->config);
+    if (entry && (!state->best.found || config_score(entry) < config_score(&state->best)))
+        state->best = *entry;
+    if (outcome->report.fits || outcome->status == TRIAL_RESOURCES)
+        TRY(model_learn(&state->cost_model, &state->instance, outcome->config, &outcome->report));
+    TRY(note_failure(state, outcome->config, outcome->status, outcome->message));
+    return ARRAY_PUSH(&state->trials, (new_trial){keyset_find(&state->so_far.taken, outcome->config),
+                                                  outcome->metrics.time.time_ms});
+}
+
+static ktune_status finish_trial(sweep *state)
+{
+    trial outcome;
+    TRY(evaluator_next(state->shared->evaluator, &outcome));
+    if (!outcome.concluded) {
+        if (state->inconclusive++ == 0 || !is_replay(state))
+            log_write(log_of(state), KTUNE_LOG_WARNING,
+                      "a configuration is skipped, and nothing is stored for it: %s", outcome.message);
+        return KTUNE_OK;
+    }
+    TRY(sweep_store_add_trial(&state->stored, &outcome));
+    TRY(learn(state, &outcome));
+    return state->listener.on_trial ? state->listener.on_trial(state->listener.context, state, &outcome)
+                                    : KTUNE_OK;
+}
+
+/* Those of `taken` from number `first` on. Another part may have spent the shared budget meanwhile. */
+static ktune_status evaluate_from(sweep *state, uint32_t first)
+{
+    const uint32_t *configs[KTUNE_MAX_JOBS];
+    size_t count = (size_t)budget_claim(&state->limits, state->so_far.taken.count - first);
+    TRY(sweep_results_extend(&state->results));
+    for (size_t i = 0; i < count; i++)
+        configs[i] = state->results.configs.items[first + i].config;
+    TRY(evaluator_submit(state->shared->evaluator, configs, count));
+    for (size_t i = 0; i < count; i++)
+        TRY(finish_trial(state));
+    return KTUNE_OK;
+}
+
+/* ---- The search ---- */
+
+/* How many may be evaluated now. When none, `ended` says why. */
+static size_t allowance(const sweep *state, ktune_tune_end *ended)
+{
+    int64_t left = budget_evaluations_left(&state->limits, (int64_t)known_count(state));
+    double seconds = state->limits.seconds;
+    if (options_of(state)->final_only)
+        *ended = KTUNE_END_FINAL_ONLY;
+    else if (!left)
+        *ended = KTUNE_END_EVALUATIONS;
+    else if (seconds > 0 && state->trials.count && clock_seconds() - state->started >= seconds)
+        *ended = KTUNE_END_TIME;
+    else
+        return MINIMUM(evaluator_width(state->shared->evaluator), (size_t)left);
+    return 0;
+}
+
+static ktune_status run_batches(sweep *state, void **strategy_state, ktune_tune_end *ended)
+{
+    const uint32_t stored = state->so_far.taken.count;
+    for (size_t count; (count = allowance(state, ended));) {
+        uint32_t first = state->so_far.taken.count;
+        bool converged = false;
+        TRY(cancel_check_poll(&options_of(state)->measuring.cancel));
+        TRY(propose(state, strategy_state, count, &converged));
+        if (state->so_far.taken.count == first || (converged && state->limits.is_default)) {
+            *ended = state->so_far.taken.count == first ? KTUNE_END_EXHAUSTED : KTUNE_END_CONVERGED;
+            break;
+        }
+        /* Where other hosts have results, or other shards will have. */
+        if (first == stored && (state->results.hosts.configs.count || state->so_far.part.count))
+            TRY(take_host_references(state, false));
+        TRY(evaluate_from(state, first));
+    }
+    return KTUNE_OK;
+}
+
+static ktune_status explore(sweep *state, ktune_tune_end *ended)
+{
+    void *strategy_state = NULL;
+    ktune_status status = run_batches(state, &strategy_state, ended);
+    options_of(state)->method->close(strategy_state);
+    if (status != KTUNE_DATABASE_FAILED)
+        TRY(sweep_store_flush(&state->stored));
+    return status;
+}
+
+/* ---- The winner ---- */
+
+static const scored_config *default_result(const sweep *state)
+{
+    return state->default_config.found ? sweep_results_correct(&state->results, state->default_config.config)
+                                       : NULL;
+}
+
+static ktune_status choose_finalists(sweep *state, finalist_list *chosen)
+{
+    /* The present winner takes part even where the caller's conditions exclude it, since the round decides
+     * for every lookup. */
+    constraint_system whole = unrestricted(state);
+    scored_config winner;
+    bool undecided = false;
+    TRY(sweep_store_is_undecided(&state->stored, &undecided));
+    if (undecided)
+        TRY(adjust_to_this_host(state));
+    if (undecided && state->results.hosts.configs.count)
+        TRY(take_host_references(state, true));
+    TRY(sweep_store_winner(&state->stored, &whole, &winner));
+    return finalists_choose(&state->results, &state->stored, &winner, default_result(state), undecided,
+                            chosen);
+}
+
+static ktune_status hold_final_round(sweep *state)
+{
+    finalist_list chosen;
+    round_outcome outcome;
+    TRY(choose_finalists(state, &chosen));
+    if (chosen.count < 2)
+        return KTUNE_OK;
+    state->finalists = chosen.count;
+    TRY(announce(state, KTUNE_TUNE_FINAL_ROUND));
+    TRY(final_round_run(state->shared->evaluator, state->instance.kernel, &chosen, &state->so_far.random,
+                        log_of(state), &state->memory, &outcome));
+    TRY(sweep_store_add_round(&state->stored, outcome.finished.members, outcome.times, outcome.order,
+                              outcome.finished.count));
+    for (size_t i = 0; i < outcome.wrong_count; i++)
+        TRY(disqualify(state, outcome.wrong[i].member.config, outcome.wrong[i].reason));
+    return KTUNE_OK;
+}
+
+/* Stores the fastest of the new trials, as the sign that a shard has run on this device. */
+static ktune_status store_shard_leader(sweep *state)
+{
+    scored_config fastest = {0};
+    for (size_t i = 0; i < state->trials.count; i++) {
+        const new_trial *next = &state->trials.items[i];
+        scored_config timed = state->results.configs.items[next->number];
+        timed.metrics.time = (timing){next->time_ms, next->time_ms, next->time_ms, 0};
+        if (timed.found && (!fastest.found || config_score(&timed) < config_score(&fastest)))
+            fastest = timed;
+    }
+    return fastest.found ? sweep_store_add_time(&state->stored, &fastest, ROUND_OF_SHARD) : KTUNE_OK;
+}
+
+/* The default configuration's time is that of the last round if it took part, and else that of its trial. */
+static ktune_status find_default_result(sweep *state)
+{
+    final_round last;
+    const finalist *member = NULL;
+    if (!default_result(state))
+        return KTUNE_OK;
+    state->default_result = *default_result(state);
+    TRY(sweep_store_last_round(&state->stored, &last));
+    TRY(sweep_store_find_member(&state->stored, &last, state->default_result.config, &member));
+    /* The winner's time may be in another host's terms, and the two must be comparable. */
+    const scored_config *best_here =
+        state->best.found ? sweep_results_correct(&state->results, state->best.config) : NULL;
+    double factor = best_here && state->results.hosts.configs.count
+                        ? config_score(&state->best) / config_score(best_here)
+                        : 1;
+    timing *time = &state->default_result.metrics.time;
+    *time = member ? member->metrics.time : timing_scaled(*time, factor);
+    return KTUNE_OK;
+}
+
+static ktune_status decide(sweep *state)
+{
+    const sweep_options *options = options_of(state);
+    if (options->is_shard) {
+        TRY(store_shard_leader(state));
+        TRY(warn_of_unlike_devices(state));
+    }
+    if (options->final_only && !state->reused)
+        return FAIL(KTUNE_NO_CONFIGURATION,
+                    "there are no results for this device and size to hold a final round among; name the "
+                    "remote that has the shards' results, or fetch them with `ktune db sync`");
+    if (!options->part.count && !is_replay(state))
+        TRY(hold_final_round(state));
+    if (!options->part.count)
+        TRY(sweep_store_add_completion(&state->stored));
+    TRY(sweep_store_winner(&state->stored, &state->instance.hard, &state->best));
+    TRY(find_default_result(state));
+    if (state->best.found)
+        state->shared->last_winner = state->best;
+    /* A part may well have no correct configuration, and its job must not fail for that. */
+    if (!state->best.found && !options->part.count)
+        return FAIL(KTUNE_NO_CONFIGURATION, "none of the %zu configurations tried is correct",
+                    known_count(state));
+    return KTUNE_OK;
+}
+
+ktune_status sweep_run(sweep *state, tuner *shared, const int64_t *sizes, uint32_t given,
+                       sweep_listener listener)
+{
+    ktune_tune_end ended = KTUNE_END_CUT_SHORT;
+    *state = (sweep){.shared = shared, .listener = listener, .started = clock_seconds(), .ended = ended};
+    TRY(open_parts(state, sizes, given));
+    TRY(survey_space(&state->instance, state->so_far.valid, shared->options.solver, &state->memory,
+                     &state->survey));
+    if (!shared->db)
+        return tuner_require_measurable(shared);
+    TRY(search_default(&state->so_far, state->default_config.config, &state->default_config.found));
+    TRY(reuse_stored(state));
+    TRY(warn_of_unlike_devices(state));
+    state->limits = budget_open(&shared->options, state->survey.size.valid, state->so_far.taken.count);
+    TRY(announce(state, KTUNE_TUNE_STARTED));
+    TRY(start_measuring(state));
+    TRY(explore(state, &ended));
+    ktune_status status = decide(state);
+    if (!status || status == KTUNE_NO_CONFIGURATION)
+        state->ended = ended;
+    return status;
+}
+
+void sweep_free(sweep *state)
+{
+    sweep_results_free(&state->results);
+    sweep_store_free(&state->stored);
+    search_free(&state->so_far);
+    keyset_free(&state->seed_configs);
+    free(state->survey.excluded.found.items);
+    free(state->trials.items);
+    model_free(&state->cost_model);
+    instance_close(&state->instance);
+    arena_free(&state->memory);
 }

@@ -1,35 +1,55 @@
-/* A sweep's dealings with the store: what it may reuse, what it adds, and who has won. */
+/* One study in the database, in a sweep's terms: configurations as numbers, and trials as measurements. */
 #ifndef TUNER_SWEEP_SWEEP_STORE_H
 #define TUNER_SWEEP_SWEEP_STORE_H
 
-#include "tuner/sweep/sweep.h"
+#include "tuner/measure/evaluator.h"
+#include "tuner/sweep/results.h"
 
-/* Takes every stored verdict whose cause still stands into the sweep. */
-ktune_status sweep_store_recall(const tuner *self, sweep *state);
-/* Stores a concluded trial, and takes it into the sweep. */
-ktune_status sweep_store_record(const tuner *self, sweep *state, const trial *outcome);
-/* Stores that a configuration which has worked was wrong this time. It counts as no evaluation. */
-ktune_status sweep_store_disqualify(const tuner *self, sweep *state, const uint32_t *config, const char *why);
-/* Stores a time that was taken here, as a round of a generation that gives no verdict. */
-ktune_status sweep_store_note_time(const tuner *self, sweep *state, const scored_config *timed,
-                                   int64_t generation);
-/* Stores the fastest of the new trials, as the sign that a shard has run on this device. */
-ktune_status sweep_store_note_shard(const tuner *self, sweep *state);
-/* Compares the hosts anew, and puts the sweep's times and scores in the terms of this one. */
-ktune_status sweep_store_correct(const tuner *self, sweep *state);
-/* A configuration's entry in that comparison, or NULL. */
-ktune_status sweep_store_compared(const sweep *state, const uint32_t *config, const compared_config **entry);
-/* A configuration's result if it is correct, else NULL. */
-const scored_config *sweep_store_result(const sweep *state, const uint32_t *config);
-/* Gives every configuration in `taken` an entry in the arrays that go by its numbers. */
-ktune_status sweep_store_make_room(sweep *state);
+/* Set the members up to `in_bulk`, and leave the rest zero. */
+typedef struct sweep_store {
+    store *db;
+    study_key key;
+    kernel_instance *instance;
+    const executor_options *limits; /* which are stored with each trial */
+    bool in_bulk;                   /* for replayed trials, which cost far less to repeat than to commit */
+    arena memory;
+    ARRAY(measurement) unsaved;
+    double unsaved_since;
+} sweep_store;
 
-/* The first in the store's ranking that meets `question`, which is a problem of the sweep's instance. */
-ktune_status sweep_store_winner(const tuner *self, sweep *state, const constraint_system *question,
+void sweep_store_free(sweep_store *self);
+
+/* ---- Reading ---- */
+
+/* Every measurement whose configuration the kernel still has, in the order of their arrival. */
+typedef ktune_status (*stored_trial_visitor)(void *context, const uint32_t *config, const measurement *fact);
+ktune_status sweep_store_each_trial(sweep_store *self, stored_trial_visitor visit, void *context);
+/* The fastest trial of each shard that has run. */
+ktune_status sweep_store_each_shard_leader(sweep_store *self, config_visitor visit, void *context);
+/* The first in the ranking that meets `constraints`, which are over the store's instance. */
+ktune_status sweep_store_winner(sweep_store *self, const constraint_system *constraints,
                                 scored_config *winner);
-/* Stores the trials that are still waiting. */
-ktune_status sweep_store_save(const tuner *self, sweep *state);
-/* The sweep's problem without --where. */
-constraint_system sweep_store_unrestricted(const sweep *state);
+/* It lasts as long as the store. */
+ktune_status sweep_store_last_round(sweep_store *self, final_round *last);
+/* A configuration's place in a round, or NULL. */
+ktune_status sweep_store_find_member(sweep_store *self, const final_round *round, const uint32_t *config,
+                                     const finalist **member);
+/* Whether no one finished sweep has seen all the measurements. */
+ktune_status sweep_store_is_undecided(sweep_store *self, bool *undecided);
+/* Replaces `hosts`, with this host as the reference. */
+ktune_status sweep_store_compare_hosts(sweep_store *self, host_comparison *hosts);
+
+/* ---- Adding ---- */
+
+/* With `in_bulk`, it may wait for sweep_store_flush. */
+ktune_status sweep_store_add_trial(sweep_store *self, const trial *outcome);
+ktune_status sweep_store_flush(sweep_store *self);
+/* A time that was taken here, as a round of a generation that names no winner. */
+ktune_status sweep_store_add_time(sweep_store *self, const scored_config *timed, int64_t generation);
+/* A final round. `order` has the members' numbers, the winner first. */
+ktune_status sweep_store_add_round(sweep_store *self, const scored_config *members, const contender *times,
+                                   const size_t *order, size_t count);
+/* That a sweep has run to its end over the measurements now present. */
+ktune_status sweep_store_add_completion(sweep_store *self);
 
 #endif

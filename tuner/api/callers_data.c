@@ -1,0 +1,125 @@
+#include "tuner/api/callers_data.h"
+
+#include <stdlib.h>
+#include <string.h>
+
+#include "planner/instance/launch.h"
+#include "solver/space.h"
+
+/* Without a diagram of the space, it may. */
+static ktune_status takes_several_values(const space *valid, const variable *parameter, uint32_t index,
+                                         bool *varies)
+{
+    uint32_t count = parameter->count;
+    if (space_diagram(valid)) {
+        bool *used = calloc(count, sizeof *used);
+        if (!used)
+            return FAIL_MEMORY();
+        diagram_mark_used(space_diagram(valid), index, used);
+        for (uint32_t k = 0; k < parameter->count; k++)
+            count -= !used[k];
+        free(used);
+    }
+    *varies = count > 1;
+    return KTUNE_OK;
+}
+
+static bool is_read(const template_argument *argument)
+{
+    return argument_origin(argument) == KTUNE_ARGUMENT_CALLER && argument->access != ACCESS_OUT;
+}
+
+/* The caller's buffers have one layout and one size, which must suit every configuration. */
+static ktune_status require_one_layout(const bound_kernel *kernel, const space *valid)
+{
+    const kernel_template *template = kernel->template;
+    for (uint32_t i = 0; i < kernel->parameter_count; i++) {
+        bool matters = template->parameters[i].layout, varies = false;
+        for (uint32_t k = 0; k < template->argument_count; k++) {
+            const template_argument *argument = &template->arguments[k];
+            matters = matters || (is_read(argument) && argument->count &&
+                                  expr_find_variable(argument->count, SLOT_PARAMETERS + i, 1));
+        }
+        if (matters)
+            TRY(takes_several_values(valid, &kernel->parameters[i], i, &varies));
+        if (varies)
+            return FAIL(
+                KTUNE_INVALID_ARGUMENT,
+                "%s decides the layout or the size of your data: pin it with a condition or a view, to "
+                "tune on your own arguments",
+                kernel->parameters[i].name);
+    }
+    return KTUNE_OK;
+}
+
+/* Selects any valid configuration. KTUNE_NO_CONFIGURATION if there is none. */
+static ktune_status select_any(kernel_instance *instance)
+{
+    space *valid = NULL;
+    uint32_t config[KTUNE_MAX_PARAMETERS];
+    ktune_status status = space_open(&instance->hard, &(solver_options){0}, &valid);
+    if (status || (status = space_nearest(valid, instance->kernel->defaults, config)))
+        goto done;
+    instance_select(instance, config);
+    status = require_one_layout(instance->kernel, valid);
+done:
+    space_close(valid);
+    return status;
+}
+
+/* A setup stage writes its inputs, and a configuration may count on the alignment of a fresh buffer. */
+static bool is_usable_in_place(const bound_kernel *kernel, uint32_t index, device_buffer buffer)
+{
+    uint64_t alignment = (uint64_t)MAXIMUM(kernel->device.properties.buffer_alignment, 1);
+    return kernel->template->arguments[index].access == ACCESS_IN &&
+           !template_role_takes(kernel->template, ROLE_SETUP, index) &&
+           (!kernel->device.backend->has_addresses || buffer.address % alignment == 0);
+}
+
+static ktune_status read_argument(const bound_kernel *kernel, backend_session *session, uint32_t index,
+                                  size_t bytes, const void *given, callers_data *result)
+{
+    const template_argument *argument = &kernel->template->arguments[index];
+    device_buffer buffer = {0};
+    if (argument_is_buffer(argument)) {
+        memcpy(&buffer, given, sizeof buffer);
+        if (!buffer.address || !bytes)
+            return KTUNE_OK;
+    }
+    void *copy = arena_array(&result->memory, bytes, 1);
+    const char *name = arena_string(&result->memory, argument->name);
+    if (!copy || !name)
+        return KTUNE_NO_MEMORY;
+    result->inputs[result->input_count++] = (ktune_data){.name = name, .data = copy, .bytes = bytes};
+    if (!buffer.address) {
+        memcpy(copy, given, bytes);
+        return KTUNE_OK;
+    }
+    if (is_usable_in_place(kernel, index, buffer))
+        result->usable_in_place[index] = buffer;
+    ktune_status status = kernel->device.backend->read(session, buffer, 0, copy, bytes);
+    return status ? FAIL_AT(status, "the argument %s must hold %zu bytes at these sizes: ", name, bytes)
+                  : KTUNE_OK;
+}
+
+ktune_status callers_data_read(kernel_instance *instance, void *queue, void *const *arguments,
+                               callers_data *result)
+{
+    const bound_kernel *kernel = instance->kernel;
+    bound_argument bound[TEMPLATE_MAX_ARGUMENTS] = {{0}};
+    backend_session *session = NULL;
+    ktune_status status = select_any(instance);
+    if (status)
+        return status == KTUNE_NO_CONFIGURATION ? KTUNE_OK : status; /* the sweep will tell why */
+    TRY(launch_bind(instance, bound));
+    TRY(kernel->device.backend->attach(queue, &session));
+    for (uint32_t i = 0; i < kernel->template->argument_count; i++) {
+        const template_argument *argument = &kernel->template->arguments[i];
+        const void *given = argument_origin(argument) == KTUNE_ARGUMENT_CALLER ? *arguments++ : NULL;
+        if (given && is_read(argument) &&
+            (status = read_argument(kernel, session, i, bound[i].bytes, given, result)))
+            break;
+    }
+    kernel->device.backend->close(session);
+    return status;
+}

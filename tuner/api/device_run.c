@@ -1,0 +1,174 @@
+#include "tuner/api/device_run.h"
+
+#include "base/clock.h"
+#include "tuner/api/device_lock.h"
+#include "tuner/api/kernel_copy.h"
+#include "tuner/api/result.h"
+
+static const double POLL_SECONDS = 0.04;
+
+static ktune_status open_copy(device_run *run)
+{
+    const ktune_tune_options *options = run->calls->options;
+    const data_list inputs[] = {{options->inputs, options->input_count},
+                                {run->data.inputs, run->data.input_count}};
+    kernel_close(run->kernel);
+    run->kernel = NULL;
+    TRY(kernel_copy_open(&run->contents, inputs, (data_list){options->expected, options->expected_count},
+                         &run->kernel));
+    TRY(kernel_restrict(run->kernel, run->kernel->constraints, "where", run->contents.where, &run->memory,
+                        &run->constraints));
+    for (const char *const *condition = options->conditions; condition && *condition; condition++)
+        TRY(kernel_restrict(run->kernel, run->constraints, "where", *condition, &run->memory,
+                            &run->constraints));
+    return KTUNE_OK;
+}
+
+/* How much there is to read is known only from a kernel, which is then opened again with that data. */
+static ktune_status adopt_arguments(device_run *run)
+{
+    const ktune_tune_options *options = run->calls->options;
+    kernel_instance instance;
+    ktune_status status =
+        instance_open(&instance, run->kernel, run->constraints, run->problems->sizes, run->problems->given);
+    if (!status)
+        status = callers_data_read(&instance, options->queue, options->arguments, &run->data);
+    instance_close(&instance);
+    return status ? status : open_copy(run);
+}
+
+static ktune_status check_device(const device_info *device, const ktune_tune_options *options)
+{
+    if (device->kind != DEVICE_PRESENT && (options->arguments || options->queue || options->verify))
+        return FAIL(KTUNE_INVALID_ARGUMENT,
+                    "no kernel runs on '%s', so it takes no queue, arguments or verify", device->name);
+    if (device->kind == DEVICE_PRESENT && device->index < 0 && !(options->in_process && options->queue))
+        return FAIL(KTUNE_INVALID_ARGUMENT,
+                    "only your own context can reach this %s device: set in_process, and give a queue",
+                    device->name);
+    return KTUNE_OK;
+}
+
+static bool is_cancelled(void *context)
+{
+    device_run *run = context;
+    double now = clock_seconds();
+    if (now - run->last_poll < POLL_SECONDS)
+        return callbacks_status(run->calls) != KTUNE_OK;
+    ktune_tune_result waiting = {.kernel = run->handle, .ended = KTUNE_END_CUT_SHORT, .partial = true};
+    ktune_tune_result *so_far = run->current_result ? run->current_result : &waiting;
+    run->last_poll = now;
+    so_far->seconds = now - run->started;
+    return callbacks_progress(run->calls, so_far, KTUNE_TUNE_RUNNING) != KTUNE_OK;
+}
+
+ktune_status device_run_open(device_run *run)
+{
+    const ktune_tune_options *options = run->calls->options;
+    const device_info *device = &run->contents.kernel->device;
+    sweep_options *settings = &run->settings;
+    TRY(check_device(device, options));
+    TRY(open_copy(run));
+    if (options->arguments)
+        TRY(adopt_arguments(run));
+    TRY(kernel_copy_read_data(&run->contents, run->kernel));
+    if (!settings->tag)
+        settings->tag = run->contents.tag;
+    if (options->in_process && device->kind == DEVICE_PRESENT)
+        settings->executor = &executor_in_process;
+    run->outputs.calls = run->calls;
+    if (options->verify)
+        settings->measuring.verifier = (output_verifier){verifier_run, &run->outputs};
+    settings->measuring.cold_cache |= run->contents.cold_cache;
+    settings->measuring.callers_inputs = run->data.usable_in_place;
+    settings->measuring.log = &run->calls->log;
+    settings->measuring.cancel = (cancel_check){is_cancelled, run};
+    return KTUNE_OK;
+}
+
+static ktune_status tell_event(void *context, const sweep *state, ktune_tune_event event)
+{
+    device_run *run = context;
+    TRY(result_update(run->current_result, state));
+    return callbacks_progress(run->calls, run->current_result, event);
+}
+
+static ktune_status tell_trial(void *context, const sweep *state, const trial *outcome)
+{
+    device_run *run = context;
+    const ktune_trial *added = NULL;
+    TRY(result_add_trial(run->current_result, state, outcome, &added));
+    return callbacks_trial(run->calls, run->current_result, added);
+}
+
+static void note_status(device_run *run, ktune_status status)
+{
+    if (!status || status_stops_all(run->status))
+        return;
+    run->status = status;
+    text_truncate(&run->error, 0);
+    text_add(&run->error, error_message());
+}
+
+static void keep_result(device_run *run, ktune_tune_result *result)
+{
+    if (run->last_result)
+        run->last_result->next = result;
+    else
+        run->first_result = result;
+    run->last_result = result;
+    /* If this cancels, the next sweep finds that out. */
+    (void)callbacks_progress(run->calls, result, KTUNE_TUNE_FINISHED);
+}
+
+static void sweep_one_size(device_run *run, tuner *shared, const problem_sizes *problem)
+{
+    sweep state;
+    ktune_status status = callbacks_status(run->calls);
+    if (status || (status = result_open(run->handle, &run->current_result))) {
+        note_status(run, status);
+        return;
+    }
+    run->started = clock_seconds();
+    status = sweep_run(&state, shared, problem->sizes, problem->given,
+                       (sweep_listener){tell_event, tell_trial, run});
+    if (status == KTUNE_INTERRUPTED)
+        (void)callbacks_status(run->calls); /* for its message */
+    note_status(run, status);
+    ktune_status finished =
+        state.so_far.valid ? result_finish(run->current_result, &state, status) : KTUNE_OK;
+    note_status(run, finished);
+    if (state.so_far.valid && !finished)
+        keep_result(run, run->current_result);
+    else
+        ktune_tune_result_free(run->current_result);
+    run->current_result = NULL;
+    sweep_free(&state);
+}
+
+void device_run_sweep(device_run *run, const char *database, size_t first, size_t stride)
+{
+    const device_info *device = &run->kernel->device;
+    tuner shared;
+    run->started = clock_seconds();
+    if (device_lock_take(device, &run->settings.measuring.cancel)) {
+        note_status(run, callbacks_status(run->calls));
+        return;
+    }
+    note_status(run, tuner_open(&shared, run->kernel, run->constraints, &run->settings, database));
+    for (size_t i = first; i < run->problem_count && !status_stops_all(run->status); i += stride) {
+        shared.options.known_together = run->known_together ? &run->known_together[i] : NULL;
+        sweep_one_size(run, &shared, &run->problems[i]);
+    }
+    tuner_close(&shared);
+    device_lock_release(device);
+}
+
+void device_run_close(device_run *run)
+{
+    verifier_free(&run->outputs);
+    kernel_close(run->kernel);
+    arena_free(&run->data.memory);
+    arena_free(&run->memory);
+    text_free(&run->error);
+}

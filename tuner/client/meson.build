@@ -1,0 +1,3 @@
+client_sources += files(
+  'public_kernel.c',
+)

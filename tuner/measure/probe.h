@@ -1,0 +1,10 @@
+/* A check of the compiler and the device that does not depend on the user's kernel. */
+#ifndef TUNER_MEASURE_PROBE_H
+#define TUNER_MEASURE_PROBE_H
+
+#include "planner/instance/kernel.h"
+
+/* Compiles and runs a trivial kernel, in this one's language, that no cache can have. */
+ktune_status probe_run(const bound_kernel *kernel, backend_session *session);
+
+#endif

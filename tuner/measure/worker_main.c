@@ -1,0 +1,101 @@
+/* The program ktune-worker, in which kernels are compiled and run. */
+#include <fcntl.h>
+#include <signal.h>
+#include <stdio.h>
+#include <stdlib.h>
+#include <string.h>
+#include <sys/resource.h>
+#include <unistd.h>
+
+#include "kernels/template/load.h"
+#include "tuner/measure/protocol.h"
+#include "tuner/measure/runner.h"
+#include "tuner/measure/supervisor.h"
+#include "tuner/measure/worker_setup.h"
+
+static ktune_status open_described(worker_setup *setup, bound_kernel **kernel)
+{
+    device_info device;
+    kernel_template *template = NULL;
+    TRY(device_open(setup->device, &device));
+    if (strcmp(device.properties.name, setup->model) != 0)
+        return FAIL(KTUNE_NO_DEVICE,
+                    "%s is %s here, but %s in a worker process; has a variable that selects devices changed?",
+                    setup->device, setup->model, device.properties.name);
+    TRY(template_load(setup->path, &setup->files, &template));
+    TRY(kernel_open(template, &device, setup->settings, kernel));
+    if (strcmp((*kernel)->key.version, setup->version) != 0)
+        return FAIL(KTUNE_IO_FAILED,
+                    WORKER_PROGRAM " is of another build than this library, and reads %s differently",
+                    setup->path);
+    return KTUNE_OK;
+}
+
+static ktune_status open_kernel(bound_kernel **kernel)
+{
+    request order;
+    text attached = {0};
+    worker_setup setup = {0};
+    ktune_status status = KTUNE_OK;
+    if (!protocol_receive(WORKER_SOCKET, &order, sizeof order, &attached)) {
+        status = FAIL(KTUNE_IO_FAILED, "a worker process could not receive its kernel and data");
+        goto done;
+    }
+    if ((status = worker_setup_read(&attached, &setup)))
+        goto done;
+    status = open_described(&setup, kernel);
+done:
+    file_set_free(&setup.files);
+    text_free(&attached);
+    return status;
+}
+
+static void announce(phase next)
+{
+    reply note = {.next_phase = next};
+    protocol_send(WORKER_SOCKET, &note, sizeof note, NULL, 0);
+}
+
+static void serve(const bound_kernel *kernel)
+{
+    static runner self;
+    text attached = {0}, result = {0};
+    self.kernel = kernel;
+    self.announce = announce;
+    for (request order; protocol_receive(WORKER_SOCKET, &order, sizeof order, &attached);) {
+        reply answer;
+        runner_serve(&self, &order, &attached, &answer, &result);
+        if (!protocol_send(WORKER_SOCKET, &answer, sizeof answer, result.data, result.length))
+            break;
+    }
+    runner_free(&self);
+    text_free(&attached);
+    text_free(&result);
+}
+
+int main(int count, char **arguments)
+{
+    greeting ours = protocol_greeting(), theirs;
+    if (count != 2 || strcmp(arguments[1], WORKER_FLAG) != 0 ||
+        fcntl(WORKER_SOCKET, F_SETFD, FD_CLOEXEC) != 0) {
+        fprintf(stderr, WORKER_PROGRAM " (%s) runs kernels for libktune-tune, which starts it.\n", ours.text);
+        return 2;
+    }
+    closefrom(WORKER_CONTROL + 1); /* the host program's pipes and files */
+    setrlimit(RLIMIT_CORE, &(struct rlimit){0, 0});
+    signal(SIGXFSZ, SIG_IGN); /* so that a limit on file size is reported like a full disk */
+    if (!supervisor_fork()) {
+        perror(WORKER_PROGRAM);
+        return 1;
+    }
+    if (!protocol_write(WORKER_SOCKET, &ours, sizeof ours) ||
+        !protocol_read(WORKER_SOCKET, &theirs, sizeof theirs) || memcmp(&ours, &theirs, sizeof ours) != 0)
+        return 2;
+    bound_kernel *kernel = NULL;
+    reply answer = {.done = true, .status = open_kernel(&kernel)};
+    const char *message = answer.status ? error_message() : "";
+    if (protocol_send(WORKER_SOCKET, &answer, sizeof answer, message, strlen(message)) && !answer.status)
+        serve(kernel);
+    kernel_close(kernel);
+    return 0;
+}

@@ -1,0 +1,31 @@
+/* What a sweep is told. */
+#ifndef TUNER_SWEEP_OPTIONS_H
+#define TUNER_SWEEP_OPTIONS_H
+
+#include <stdatomic.h>
+
+#include "tuner/measure/executor.h"
+#include "tuner/search/search.h"
+
+/* Zero means the default. */
+typedef struct sweep_options {
+    const strategy *method;
+    int64_t max_evaluations; /* reused ones included */
+    double seconds;
+    double fraction; /* of the valid configurations; with none of the three, the template's budget holds */
+    bool retry;      /* tries failed configurations again */
+    uint64_t seed;
+    engine solver;
+    const char *tag;
+    const char *verifier_name;      /* where `measuring` has a verifier */
+    const executor_table *executor; /* else worker processes, or the recording that the device is */
+    executor_options measuring;
+    shard part;    /* of the configurations. Such a sweep names no winner, and leaves its study partial */
+    bool is_shard; /* one of several runs that divide the configurations or the sizes between them */
+    /* Where parts in one process share `max_evaluations`: how many configurations they know together. It
+     * starts at -1, and is for one size. */
+    _Atomic int64_t *known_together;
+    bool final_only; /* tries nothing new */
+} sweep_options;
+
+#endif

@@ -1,0 +1,24 @@
+#include "tuner/sweep/series.h"
+
+#include "kernels/source/version.h"
+
+ktune_status series_of_kernel(const bound_kernel *kernel, const char *tag, bool cold_cache,
+                              const char *verifier, arena *memory, series_key *series)
+{
+    hash data = hash_start();
+    text compiler = {0};
+    *series = kernel->key;
+    if (!kernel->template->unrunnable_reason)
+        TRY(version_of_data(kernel->template, &data));
+    if (verifier)
+        hash_string(&data, verifier);
+    ktune_status status = kernel->device.kind == DEVICE_PRESENT
+                              ? backend_compiler(kernel->device.backend)->version(&compiler)
+                              : KTUNE_OK;
+    series->compiler = text_keep(&compiler, memory);
+    series->data = arena_string(memory, hash_hex(data).text);
+    series->tag = tag ? tag : "";
+    series->timing = cold_cache ? "cold" : "warm";
+    TRY(status);
+    return series->compiler && series->data ? KTUNE_OK : KTUNE_NO_MEMORY;
+}

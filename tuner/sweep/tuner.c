@@ -1,0 +1,78 @@
+#include "tuner/sweep/tuner.h"
+
+#include <sched.h>
+
+#include "tuner/sweep/series.h"
+
+enum { DEFAULT_TIMEOUT = 10, DEFAULT_COMPILE_TIMEOUT = 60, DEFAULT_MAX_JOBS = 8 };
+
+ktune_status tuner_require_measurable(const tuner *self)
+{
+    const bound_kernel *kernel = self->kernel;
+    if (self->options.executor->recorded)
+        return KTUNE_OK;
+    if (kernel->template->unrunnable_reason)
+        return FAIL(KTUNE_INVALID_INPUT, "%s", kernel->template->unrunnable_reason);
+    if (!kernel->template->stage_count)
+        return FAIL(KTUNE_INVALID_INPUT,
+                    "%s has no stages to run; it can be tuned only on the device replay:FILE",
+                    kernel->template->path);
+    if (kernel->device.kind != DEVICE_PRESENT)
+        return FAIL(KTUNE_INVALID_ARGUMENT,
+                    "nothing can be measured on '%s', which is only a description; try `ktune plan`",
+                    kernel->device.name);
+    return KTUNE_OK;
+}
+
+static void fill_in_limits(executor_options *limits)
+{
+    cpu_set_t cores;
+    if (!limits->jobs)
+        limits->jobs = sched_getaffinity(0, sizeof cores, &cores) == 0
+                           ? MINIMUM(CPU_COUNT(&cores), DEFAULT_MAX_JOBS)
+                           : 1;
+    if (limits->timeout_seconds <= 0)
+        limits->timeout_seconds = DEFAULT_TIMEOUT;
+    if (limits->compile_timeout_seconds <= 0)
+        limits->compile_timeout_seconds = DEFAULT_COMPILE_TIMEOUT;
+}
+
+static ktune_status adopt_template_tuning(const template_tuning *stated, sweep_options *options)
+{
+    if (!options->max_evaluations && options->seconds <= 0 && options->fraction <= 0) {
+        options->max_evaluations = stated->max_evaluations;
+        options->seconds = stated->seconds;
+        options->fraction = stated->fraction;
+    }
+    if (!options->method && strategy_find(stated->strategy, &options->method))
+        return FAIL_AT(KTUNE_INVALID_INPUT, "%s: ", stated->place);
+    return KTUNE_OK;
+}
+
+ktune_status tuner_open(tuner *self, const bound_kernel *kernel, constraint_set constraints,
+                        const sweep_options *options, const char *database)
+{
+    *self = (tuner){.kernel = kernel, .constraints = constraints, .options = *options};
+    if (!options->executor)
+        self->options.executor = kernel->device.kind == DEVICE_REPLAY ? &executor_replay : &executor_workers;
+    fill_in_limits(&self->options.measuring);
+    TRY(adopt_template_tuning(&kernel->template->tuning, &self->options));
+    template_log_notes(kernel->template, options->measuring.log);
+    TRY(series_of_kernel(kernel, options->tag, options->measuring.cold_cache, options->verifier_name,
+                         &self->memory, &self->series));
+    return tuner_require_measurable(self) ? KTUNE_OK : store_open(database, STORE_WRITE, &self->db);
+}
+
+ktune_status tuner_start_evaluator(tuner *self)
+{
+    if (self->evaluator)
+        return KTUNE_OK;
+    return evaluator_open(self->options.executor, self->kernel, &self->options.measuring, &self->evaluator);
+}
+
+void tuner_close(tuner *self)
+{
+    evaluator_close(self->evaluator);
+    store_close(self->db);
+    arena_free(&self->memory);
+}
