@@ -17,7 +17,7 @@ wants_static = get_option('default_library') == 'static'
 needs_shared = standalone or not wants_static
 tunes = standalone or get_option('tuning')
 
-# A parent's flags reach these sources too. Its warnings are not theirs to mend, and they test for NaN.
+# A parent's flags reach these sources too. Its warnings are not theirs to fix, and they test for NaN.
 own_arguments = standalone ? [] : ['-w', '-std=c11', '-fno-fast-math', '-fno-math-errno']
 own_build = {
   'c_args': own_arguments,

@@ -7,6 +7,7 @@ library_sources += files(
   'encoding.c',
   'error.c',
   'file.c',
+  'fork_guard.c',
   'hash.c',
   'json.c',
   'json_writer.c',

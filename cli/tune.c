@@ -91,7 +91,7 @@ static ktune_status open_tuning(tuning *self, options *given, const char *name)
             return KTUNE_NO_MEMORY;
     }
     TRY(shards_read(given, &self->settings));
-    self->settings.remote = option_text(given, FLAG_REMOTE);
+    self->settings.remote = ""; /* sharing_run serves it, for all the calls of one command */
     self->settings.on_progress = show_event;
     self->settings.on_trial = show_trial;
     self->settings.log = terminal_log.write;
@@ -183,7 +183,7 @@ static ktune_status tune_miss(options *given, const miss *wanted, json_writer *a
     }
     self.settings.tag = wanted->tag;
     self.settings.cold_cache = wanted->cold_cache;
-    self.settings.remote = ""; /* one connection serves all the misses */
+
     status = run_tuning(&self, &logged.given.memory, all);
 done:
     close_tuning(&self);
@@ -213,5 +213,5 @@ ktune_status command_tune(options *given)
         return sharing_run(given, tune_misses);
     if (!given->operand)
         return FAIL(KTUNE_INVALID_ARGUMENT, "`ktune tune` needs a TEMPLATE, as in: ktune tune gemm");
-    return tune_template(given);
+    return sharing_run(given, tune_template);
 }

@@ -25,6 +25,7 @@ upkeep_sources = files(
   'postgres/libpq.c',
   'postgres/migration.c',
   'store/shards.c',
+  'store/variants.c',
   'sync/background_sync.c',
   'sync/batch.c',
   'sync/fact_file.c',

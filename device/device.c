@@ -5,6 +5,7 @@
 #include <stdlib.h>
 #include <string.h>
 #include <strings.h>
+#include <unistd.h>
 
 #include "base/name.h"
 #include "base/number.h"
@@ -12,7 +13,7 @@
 
 static ktune_status open_present(const backend *owner, int index, device_info *result)
 {
-    *result = (device_info){.kind = DEVICE_PRESENT, .backend = owner, .index = index};
+    *result = (device_info){.kind = DEVICE_PRESENT, .backend = owner, .index = index, .process = getpid()};
     snprintf(result->name, sizeof result->name, "%s:%d", owner->name, index);
     return owner->describe(index, &result->properties);
 }
@@ -127,7 +128,7 @@ ktune_status device_open_among(const char *name, const char *const *languages, d
 
 ktune_status device_open_native(const backend *owner, const void *native, device_info *result)
 {
-    *result = (device_info){.kind = DEVICE_PRESENT, .backend = owner, .index = -1};
+    *result = (device_info){.kind = DEVICE_PRESENT, .backend = owner, .index = -1, .process = getpid()};
     TRY(owner->describe_native(native, &result->properties));
     result->index = owner->index_of(native);
     snprintf(result->name, sizeof result->name, result->index < 0 ? "%s" : "%s:%d", owner->name,

@@ -2,6 +2,8 @@
 #ifndef DEVICE_DEVICE_H
 #define DEVICE_DEVICE_H
 
+#include <sys/types.h>
+
 #include "device/backend.h"
 #include "device/key.h"
 #include "device/replay/recording.h"
@@ -17,6 +19,7 @@ typedef struct device_info {
     device_properties properties;
     const backend *backend;  /* NULL for a recording and for none */
     int index;               /* in the backend, where it is present */
+    pid_t process;           /* that opened it, where it is present */
     recorded_sizes recorded; /* the problem size of a recording */
 } device_info;
 

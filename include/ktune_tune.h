@@ -6,7 +6,8 @@
  *
  * Kernels run in `ktune-worker` processes, so one that crashes or hangs costs one trial. The caller's signal
  * handlers, environment, children and current context are left as they were. Any thread may tune while others
- * look up and launch; calls that tune on one device take turns. Errors are told by ktune_error_message. */
+ * look up and launch, given 256 KiB of stack; calls that tune on one device take turns. Errors are told by
+ * ktune_error_message. */
 #ifndef KTUNE_TUNE_H
 #define KTUNE_TUNE_H
 
@@ -57,7 +58,7 @@ typedef struct ktune_trial {
     double time_ms;         /* the median time of one launch; 0 for a failure */
     double low_ms, high_ms; /* the median's 95% confidence interval */
     int64_t samples;
-    double choice_ms; /* that the search took to propose it */
+    double choice_ms; /* the time that the search took to propose it */
 } ktune_trial;
 
 typedef enum ktune_constraint_source {
@@ -127,7 +128,7 @@ typedef struct ktune_tune_result {
 
     const ktune_trial *best;           /* among the new and the stored results; NULL if none is correct */
     const ktune_trial *default_config; /* NULL unless it is known to be correct */
-    double speedup;                    /* of the first over the second; 0 without both */
+    double speedup;                    /* of `best` over `default_config`; 0 without both */
     const ktune_trial *first_failure;  /* stored or new; NULL for none */
     const ktune_trial *const *trials;  /* the new ones, in order */
     size_t trial_count;
@@ -145,7 +146,8 @@ typedef struct ktune_tune_result {
 /* ---- Callbacks ----
  * No two of one call's callbacks run at once, and what they are given lasts until they return. They run on
  * the calling thread, except that each GPU of ktune_tune_all has a thread, and `log` also hears from the one
- * that serves a remote. They may look up and launch, but not tune, nor close what is being tuned. */
+ * that serves a remote. `log` must not call ktune. The others may look up and launch, but not tune, nor close
+ * what is being tuned. All must return: none may throw or longjmp. */
 
 /* After each new trial is stored. Nonzero cancels. */
 typedef int (*ktune_trial_function)(void *context, const ktune_tune_result *so_far, const ktune_trial *trial);
@@ -157,18 +159,20 @@ typedef enum ktune_tune_event {
     KTUNE_TUNE_FINISHED = 4     /* for every sweep in the results, even one that never started */
 } ktune_tune_event;
 
-/* Nonzero cancels. */
+/* Nonzero cancels; after KTUNE_TUNE_FINISHED, the sweeps that are still to come. While the calling thread
+ * waits for a device or for other threads, it tells KTUNE_TUNE_RUNNING with an empty result. */
 typedef int (*ktune_progress_function)(void *context, const ktune_tune_result *so_far,
                                        ktune_tune_event event);
 
 /* One of the arguments of ktune_launch, in host memory. */
 typedef struct ktune_host_argument {
     const char *name;
-    size_t bytes;
+    const char *type; /* of an element, as a template spells it, or "struct" */
+    size_t element_bytes, bytes;
     const void
         *before;       /* a buffer before the run, or a scalar; NULL for an output that starts without data */
     const void *after; /* NULL unless it is an output */
-    uint64_t reserved[2];
+    uint64_t reserved[6];
 } ktune_host_argument;
 
 /* One run of one configuration. Later versions may add members at the end. */
@@ -238,12 +242,13 @@ typedef struct ktune_tune_options {
     size_t expected_count;
     /* The caller's own data, as ktune_launch takes it, for one kernel at one size. The inputs are copied
      * after the work that is in `queue`, and no buffer is changed. An entry that is NULL keeps the template's
-     * data. */
+     * data. Only entries that no configuration takes may be left out at the end. */
     void *queue;
     void *const *arguments;
 
     /* In place of the template's comparison. ktune still checks for stray writes. Stored results are reused
-     * only under the same `verify_name`: change it when the function changes. With none, nothing is. */
+     * only under the same `verify_name`: change it when the function changes. Without a name, no result is
+     * reused. */
     ktune_verify_function verify;
     const char *verify_name;
 
@@ -254,7 +259,7 @@ typedef struct ktune_tune_options {
 
     ktune_trial_function on_trial;
     ktune_progress_function on_progress;
-    ktune_log_function log; /* else the one that ktune_open was given */
+    ktune_log_function log; /* else ktune_open's, which hears only from the calling thread */
     void *context;          /* for these three and `verify` */
 } ktune_tune_options;
 
@@ -280,11 +285,12 @@ KTUNE_API ktune_status ktune_tune_all(ktune_kernel *const *kernels, size_t kerne
 /* Frees the whole list. Accepts NULL. */
 KTUNE_API void ktune_tune_result_free(ktune_tune_result *result);
 
-/* "time_ms", "work", "registers", "shared_bytes" or "spill_bytes". The figure is 0 where it is unknown. */
+/* By a name that ktune_trial_metric_name lists, such as "registers". The figure is NaN where it is unknown,
+ * but "shared_bytes" and "spill_bytes" are 0 where the driver does not report them. */
 KTUNE_API ktune_status ktune_trial_metric(const ktune_trial *trial, const char *name, double *figure);
 
 /* These two list names, and give NULL past the last. */
-KTUNE_API const char *ktune_metric_name(size_t index);
+KTUNE_API const char *ktune_trial_metric_name(const ktune_trial *trial, size_t index);
 KTUNE_API const char *ktune_strategy_name(size_t index);
 KTUNE_API const char *ktune_trial_status_name(ktune_trial_status status);
 

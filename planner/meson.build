@@ -18,7 +18,6 @@ library_sources += files(
 
 api_sources = files(
   'api/best.c',
-  'api/fork_guard.c',
   'api/handles.c',
   'api/kernels.c',
   'api/memo.c',

@@ -47,7 +47,7 @@ static ktune_status visit_rows(store *db, walk *state, const char *sql, int64_t 
         metrics_scale(&entry.metrics, db->goal->minimised, factor);
         status = visit_once(state, &entry);
     }
-    sqlite3_reset(rows);
+    sql_stop(db, rows);
     return status;
 }
 

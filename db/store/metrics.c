@@ -3,11 +3,11 @@
 #include <string.h>
 
 const metric metric_table[METRIC_COUNT] = {
-    [METRIC_TIME] = {"time_ms", "ms", offsetof(metrics, time.time_ms), false},
-    [METRIC_WORK] = {"work", "", offsetof(metrics, work), false},
-    [METRIC_REGISTERS] = {"registers", "", offsetof(metrics, registers), true},
-    [METRIC_SHARED_BYTES] = {"shared_bytes", "B", offsetof(metrics, shared_bytes), true},
-    [METRIC_SPILL_BYTES] = {"spill_bytes", "B", offsetof(metrics, spill_bytes), true},
+    [METRIC_TIME] = {"time_ms", "ms", offsetof(metrics, time.time_ms), false, true},
+    [METRIC_WORK] = {"work", "", offsetof(metrics, work), false, true},
+    [METRIC_REGISTERS] = {"registers", "", offsetof(metrics, registers), true, true},
+    [METRIC_SHARED_BYTES] = {"shared_bytes", "B", offsetof(metrics, shared_bytes), true, false},
+    [METRIC_SPILL_BYTES] = {"spill_bytes", "B", offsetof(metrics, spill_bytes), true, false},
 };
 
 const objective objective_time = {"time", METRIC_TIME, METRIC_WORK};

@@ -26,10 +26,11 @@ typedef struct metrics {
 } metrics;
 
 typedef struct metric {
-    const char *name; /* of its column, in the table `measurement` and in CSV */
-    const char *unit; /* in exports; may be empty */
-    size_t offset;    /* in `metrics` */
-    bool is_count;    /* an int64_t, such as a number of registers; else a double */
+    const char *name;   /* of its column, in the table `measurement` and in CSV */
+    const char *unit;   /* in exports; may be empty */
+    size_t offset;      /* in `metrics` */
+    bool is_count;      /* an int64_t, such as a number of registers; else a double */
+    bool is_never_zero; /* so 0 can only mean that it is unknown */
 } metric;
 
 typedef enum metric_id {

@@ -121,7 +121,7 @@ ktune_status store_last_round(store *db, int64_t study, arena *memory, final_rou
         sql_query(db, &rows, ROUND_ROWS " AND generation > 0 ORDER BY generation DESC, id DESC", "i", study);
     while (!is_valid && sql_next(db, rows, &status))
         status = read_and_check_round(db, study, rows, memory, result, &is_valid);
-    sqlite3_reset(rows);
+    sql_stop(db, rows);
     if (!is_valid)
         *result = (final_round){0};
     return status;

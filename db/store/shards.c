@@ -36,7 +36,7 @@ ktune_status shards_find_unlike(store *db, const study_key *key, text *descripti
         if (*sql_text(rows, 3))
             text_format(description, ", compiler %s", sql_text(rows, 3));
     }
-    sqlite3_reset(rows);
+    sql_stop(db, rows);
     TRY(status);
     return text_status(description);
 }

@@ -3,8 +3,26 @@
 #include <stdarg.h>
 #include <string.h>
 
+#include "base/fork_guard.h"
 #include "base/name.h"
 #include "base/text.h"
+
+void sql_enter(store *db)
+{
+    if (!db->holds_fork_guard)
+        fork_guard_enter();
+    db->holds_fork_guard = true;
+}
+
+void sql_leave(store *db)
+{
+    bool is_busy = db->connection &&
+                   (db->transaction_depth || sqlite3_txn_state(db->connection, NULL) != SQLITE_TXN_NONE);
+    if (!db->holds_fork_guard || is_busy)
+        return;
+    db->holds_fork_guard = false;
+    fork_guard_leave();
+}
 
 ktune_status sql_fail(store *db)
 {
@@ -97,6 +115,7 @@ static int bind_metrics(sqlite3_stmt *statement, int *index, const metrics *valu
 static ktune_status start(store *db, sqlite3_stmt **statement, const char *sql, const char *types,
                           va_list *arguments)
 {
+    sql_enter(db);
     TRY(prepare(db, sql, statement));
     int code = SQLITE_OK;
     for (int index = 1; *types && code == SQLITE_OK; index++) {
@@ -125,17 +144,26 @@ ktune_status sql_query(store *db, sqlite3_stmt **rows, const char *sql, const ch
     va_start(arguments, types);
     ktune_status status = start(db, rows, sql, types, &arguments);
     va_end(arguments);
+    sql_leave(db);
     return status;
+}
+
+void sql_stop(store *db, sqlite3_stmt *rows)
+{
+    sql_enter(db);
+    sqlite3_reset(rows);
+    sql_leave(db);
 }
 
 bool sql_next(store *db, sqlite3_stmt *rows, ktune_status *status)
 {
+    sql_enter(db);
     int code = *status ? SQLITE_DONE : sqlite3_step(rows);
     if (code == SQLITE_ROW)
         return true;
     if (code != SQLITE_DONE)
         *status = sql_fail(db);
-    sqlite3_reset(rows);
+    sql_stop(db, rows);
     return false;
 }
 
@@ -156,7 +184,11 @@ ktune_status sql_run(store *db, int64_t *result, const char *sql, const char *ty
 
 ktune_status sql_script(store *db, const char *sql)
 {
-    return sqlite3_exec(db->connection, sql, NULL, NULL, NULL) == SQLITE_OK ? KTUNE_OK : sql_fail(db);
+    sql_enter(db);
+    ktune_status status =
+        sqlite3_exec(db->connection, sql, NULL, NULL, NULL) == SQLITE_OK ? KTUNE_OK : sql_fail(db);
+    sql_leave(db);
+    return status;
 }
 
 const char *sql_text(sqlite3_stmt *rows, int column)
@@ -222,12 +254,14 @@ ktune_status sql_end(store *db, ktune_status outcome)
         db->transaction_depth--;
         return outcome;
     }
+    sql_enter(db);
     db->transaction_depth = 0;
     for (size_t i = 0; i < db->statements.count; i++)
         sqlite3_reset(db->statements.items[i].statement);
     ktune_status status = outcome ? outcome : commit(db);
     if (status)
         sqlite3_exec(db->connection, "ROLLBACK", NULL, NULL, NULL);
+    sql_leave(db);
     keyset_free(&db->changed);
     return status;
 }

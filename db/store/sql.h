@@ -34,6 +34,7 @@ typedef struct store {
     ARRAY(prepared) statements;
     keyset changed; /* the studies whose facts have changed since their ranked rows were written */
     int transaction_depth;
+    bool holds_fork_guard;
     int last_failure;    /* SQLite's code for it */
     hash_text snapshot;  /* its id, if the file is one */
     const char *network; /* the name of the file system, if that is why a database is read without locks */
@@ -47,10 +48,17 @@ typedef struct store {
 ktune_status sql_query(store *db, sqlite3_stmt **rows, const char *sql, const char *types, ...);
 /* Moves to the next row. False at the end, on failure, and when `status` is a failure already. */
 bool sql_next(store *db, sqlite3_stmt *rows, ktune_status *status);
+/* Ends a query before its last row. Accepts NULL. */
+void sql_stop(store *db, sqlite3_stmt *rows);
 /* Runs a statement to its end. `result`, unless NULL, takes the first column of its first row, or 0. */
 ktune_status sql_run(store *db, int64_t *result, const char *sql, const char *types, ...);
 ktune_status sql_script(store *db, const char *sql);
 ktune_status sql_fail(store *db);
+
+/* Around direct calls of SQLite. A forked child would inherit the connection's locks, so fork() is held off
+ * from the first of these until the second finds that the connection has none. */
+void sql_enter(store *db);
+void sql_leave(store *db);
 
 /* Valid until the next row; "" for NULL. */
 const char *sql_text(sqlite3_stmt *rows, int column);

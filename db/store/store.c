@@ -58,9 +58,11 @@ static ktune_status connect_to(store *db, int flags, bool immutable, bool *is_sn
     for (const char *at = db->path; *at; at++)
         text_format(&uri, strchr("%?#", *at) ? "%%%02x" : "%c", *at);
     text_add(&uri, immutable ? "?immutable=1" : "");
+    sql_enter(db);
     int code = uri.failed ? SQLITE_NOMEM
                           : sqlite3_open_v2(uri.data, &db->connection,
                                             flags | SQLITE_OPEN_URI | SQLITE_OPEN_NOMUTEX, NULL);
+    sql_leave(db);
     text_free(&uri);
     if (code != SQLITE_OK)
         return sql_fail(db);
@@ -70,11 +72,13 @@ static ktune_status connect_to(store *db, int flags, bool immutable, bool *is_sn
 
 static void disconnect(store *db)
 {
+    sql_enter(db);
     for (size_t i = 0; i < db->statements.count; i++)
         sqlite3_finalize(db->statements.items[i].statement);
     db->statements.count = 0;
     sqlite3_close(db->connection);
     db->connection = NULL;
+    sql_leave(db);
 }
 
 static ktune_status refuse_snapshot(const store *db)

@@ -127,6 +127,7 @@ static ktune_status collect_kind(store *db, const fact_kind *kind, int64_t sourc
             record_write(batch, kind->letter, rows, 2, extra);
         status = text_status(batch);
     }
+    sql_stop(db, rows);
     if (status || batch->length >= BATCH_BYTES)
         return status;
     int64_t newest = 0, nonce = 0;

@@ -48,6 +48,15 @@ static bool stage_takes(const template_stage *stage, size_t argument)
     return memchr(stage->arguments.items, (int)argument, stage->arguments.count) != NULL;
 }
 
+bool stage_uses(const template_stage *stage, size_t argument)
+{
+    const argument_list *lists[] = {&stage->arguments, &stage->clear, &stage->symbols};
+    for (size_t i = 0; i < COUNT_OF(lists); i++)
+        if (memchr(lists[i]->items, (int)argument, lists[i]->count))
+            return true;
+    return false;
+}
+
 bool template_role_takes(const kernel_template *template, stage_role role, size_t argument)
 {
     for (size_t i = 0; i < template->stages.count; i++)

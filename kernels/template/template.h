@@ -218,6 +218,8 @@ static inline bool check_is_empty(const template_check *check)
     return !check->expect && !check->file && !check->reference_count;
 }
 
+/* Whether the stage passes it, clears it or copies it to a symbol. */
+bool stage_uses(const template_stage *stage, size_t argument);
 /* Whether any stage of that role is passed the argument. */
 bool template_role_takes(const kernel_template *template, stage_role role, size_t argument);
 

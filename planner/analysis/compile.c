@@ -114,11 +114,10 @@ static ktune_status plan_in(model *cost_model, kernel_instance *instance, space 
 ktune_status model_plan_compiled(model *cost_model, kernel_instance *instance, engine forced,
                                  const logger *log, uint32_t *config)
 {
-    const device_info *device = &instance->kernel->device;
+    const kernel_compiler *compiler = instance->kernel->compiler;
     if (instance->kernel->template->unrunnable_reason)
         return FAIL(KTUNE_INVALID_INPUT, "%s", instance->kernel->template->unrunnable_reason);
-    if (!device->backend || backend_compiler(device->backend)->needs_device ||
-        !instance->kernel->template->stage_count)
+    if (!compiler || compiler->needs_device || !instance->kernel->template->stage_count)
         return FAIL(KTUNE_INVALID_ARGUMENT,
                     "compiling without running needs a template with stages and a "
                     "device or profile whose compiler needs no device, such as profile:h100");

@@ -77,7 +77,7 @@ ktune_status ktune_open(const ktune_options *options, ktune **kt)
     *kt = NULL;
     ktune_options known;
     TRY(call_copy_options(options, &known, sizeof known));
-    fork_guard_install();
+
     ktune *fresh = calloc(1, sizeof *fresh);
     if (!fresh)
         return FAIL_MEMORY();

@@ -6,7 +6,7 @@
 #include <pthread.h>
 
 #include "base/call.h"
-#include "planner/api/fork_guard.h"
+#include "base/fork_guard.h"
 #include "planner/api/memo.h"
 #include "planner/api/misses.h"
 #include "planner/api/prepared.h"

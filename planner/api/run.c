@@ -83,13 +83,9 @@ typedef struct launch_state {
 
 static bool is_used(const kernel_template *template, const ktune_plan *plan, uint32_t argument)
 {
-    for (uint32_t i = 0; i < plan->stage_count; i++) {
-        const template_stage *stage = &template->stages.items[plan->stages[i].index];
-        const argument_list *lists[] = {&stage->arguments, &stage->clear, &stage->symbols};
-        for (size_t k = 0; k < COUNT_OF(lists); k++)
-            if (memchr(lists[k]->items, (int)argument, lists[k]->count))
-                return true;
-    }
+    for (uint32_t i = 0; i < plan->stage_count; i++)
+        if (stage_uses(&template->stages.items[plan->stages[i].index], argument))
+            return true;
     return false;
 }
 

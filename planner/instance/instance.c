@@ -284,7 +284,7 @@ ktune_status instance_request(kernel_instance *instance, uint32_t index, arena *
                                  .options = options,
                                  .symbols = stage->symbol_names,
                                  .symbol_count = stage->symbols.count,
-                                 .compiler = backend_compiler(instance->kernel->device.backend)};
+                                 .compiler = instance->kernel->compiler};
     if (!options)
         return KTUNE_NO_MEMORY;
     for (uint32_t i = 0; i < stage->option_count; i++) {

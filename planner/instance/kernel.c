@@ -277,6 +277,7 @@ ktune_status kernel_open(kernel_template *template, const device_info *device, c
     }
     kernel->template = template;
     kernel->device = *device;
+    kernel->compiler = device->backend ? backend_compiler(device->backend) : NULL;
     kernel->language = device->backend ? language_named(device->backend->language) : NULL;
     ktune_status status = bind_kernel(kernel, settings);
     if (status) {

@@ -19,6 +19,7 @@ typedef struct bound_kernel {
     arena memory;
     kernel_template *template;
     device_info device;
+    const kernel_compiler *compiler; /* NULL on a device without a backend */
     const kernel_language *language; /* NULL on a device without a backend */
     value slots[SLOT_COUNT];         /* the device's properties and the settings */
     variable parameters[KTUNE_MAX_PARAMETERS];

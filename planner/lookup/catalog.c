@@ -232,6 +232,17 @@ static int by_relevance(const void *left, const void *right)
     return order ? order : THREE_WAY(a->series, b->series); /* which are sorted by their keys */
 }
 
+bool size_entry_outranks(const series_entry *a_series, const size_entry *a, const series_entry *b_series,
+                         const size_entry *b)
+{
+    if (a_series->origin != KTUNE_ORIGIN_NEAREST || b_series->origin != KTUNE_ORIGIN_NEAREST)
+        return a_series < b_series;
+    int order = THREE_WAY(b_series->has_winner, a_series->has_winner);
+    order = order ? order : THREE_WAY(a->row->partial, b->row->partial);
+    order = order ? order : THREE_WAY(b->row->date, a->row->date);
+    return order ? order < 0 : a_series < b_series;
+}
+
 static ktune_status add_series_entries(catalog *known)
 {
     const series_key *ours = &known->scope.kernel->key;
@@ -263,6 +274,7 @@ static ktune_status add_series_entries(catalog *known)
 typedef struct deep_load {
     catalog *known;
     kernel_instance *filter; /* or NULL to take all */
+    const series_entry *series;
     const size_entry *from;
     size_t wanted;
     ARRAY(double) figures;
@@ -350,7 +362,7 @@ static ktune_status keep_failure(void *context, const finalist *entry, bool *don
     TRY(kernel_read_config(known->scope.kernel, entry->config, config, &fits));
     /* One that is among the top configurations has succeeded since, as under a longer time limit. */
     candidate next;
-    for (size_t cursor = 0; fits && size_entry_next(known, known->series.items, state->from, &cursor, &next);)
+    for (size_t cursor = 0; fits && size_entry_next(known, state->series, state->from, &cursor, &next);)
         fits = memcmp(next.config, config, known->scope.kernel->parameter_count * sizeof *config) != 0;
     if (!fits)
         return KTUNE_OK;
@@ -367,26 +379,56 @@ static bool is_read_sooner(const size_entry *a, const size_entry *b)
     return (order ? order : strcmp(a->row->sizes, b->row->sizes)) < 0;
 }
 
+typedef struct failed_size {
+    const series_entry *series;
+    const size_entry *entry;
+} failed_size;
+
+/* Whether lookups at its problem size prefer another study, whose verdicts then count in place of its own. */
+static bool is_superseded(const catalog *known, failed_size own)
+{
+    for (size_t i = 0; i < known->series.count && known->series.items[i].origin == KTUNE_ORIGIN_NEAREST;
+         i++) {
+        const series_entry *other = &known->series.items[i];
+        const size_entry *nearest = NULL;
+        if (other != own.series && series_entry_nearest(known, other, own.entry->sizes, &nearest, 1) &&
+            sizes_distance(known->scope.kernel, own.entry->sizes, nearest->sizes) == 0 &&
+            size_entry_outranks(other, nearest, own.series, own.entry))
+            return true;
+    }
+    return false;
+}
+
+/* Keeps `chosen` in the order of is_read_sooner, and returns its new length. */
+static size_t choose_failed_size(const catalog *known, failed_size next, failed_size *chosen, size_t count)
+{
+    size_t at = count;
+    while (at > 0 && is_read_sooner(next.entry, chosen[at - 1].entry))
+        at--;
+    if (at == MAX_FAILED_SIZES || is_superseded(known, next))
+        return count;
+    memmove(&chosen[at + 1], &chosen[at], (count - at) * sizeof *chosen);
+    chosen[at] = next;
+    return MINIMUM(count + 1, MAX_FAILED_SIZES);
+}
+
 static ktune_status load_failures(catalog *known, store *db)
 {
-    const series_entry *own = known->series.items;
-    if (!known->series.count || own->origin != KTUNE_ORIGIN_NEAREST)
-        return KTUNE_OK;
-    const size_entry *chosen[MAX_FAILED_SIZES + 1];
+    failed_size chosen[MAX_FAILED_SIZES + 1];
     size_t count = 0;
-    for (const size_entry *next = own->sizes; next < own->sizes + own->size_count; next++) {
-        if (!next->row->failures)
-            continue;
-        size_t at = count;
-        for (; at > 0 && is_read_sooner(next, chosen[at - 1]); at--)
-            chosen[at] = chosen[at - 1];
-        chosen[at] = next;
-        count = MINIMUM(count + 1, MAX_FAILED_SIZES);
+    for (size_t a = 0; a < known->series.count; a++) {
+        const series_entry *own = &known->series.items[a];
+        if (own->origin != KTUNE_ORIGIN_NEAREST || (a > 0 && !own->has_winner))
+            break;
+        for (const size_entry *next = own->sizes; next < own->sizes + own->size_count; next++)
+            if (next->row->failures)
+                count = choose_failed_size(known, (failed_size){own, next}, chosen, count);
     }
     deep_load state = {.known = known, .wanted = RANKING_MAX_FAILURES};
     for (size_t i = 0; i < count && state.wanted; i++) {
-        state.from = chosen[i];
-        TRY(ranking_each_failure(db, chosen[i]->row->study, keep_failure, &state));
+        state.series = chosen[i].series;
+        state.from = chosen[i].entry;
+        TRY(ranking_each_failure(db, state.from->row->study, keep_failure, &state));
     }
     return KTUNE_OK;
 }

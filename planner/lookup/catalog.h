@@ -67,6 +67,12 @@ ktune_status candidate_check(kernel_instance *instance, const uint32_t *config, 
 /* Whether the configuration is known to fail at exactly these sizes. */
 bool catalog_failed_at(const catalog *known, const int64_t *sizes, const uint32_t *config);
 
+/* Of two entries for one problem size, whether a lookup prefers the first. Among this kernel's own series,
+ * which differ in their data or compiler, that goes by the two studies: another size says nothing about this
+ * one. */
+bool size_entry_outranks(const series_entry *a_series, const size_entry *a, const series_entry *b_series,
+                         const size_entry *b);
+
 /* How far apart two sizes are: the sum of the squared logarithms of their ratios, over the keyed sizes. */
 double sizes_distance(const bound_kernel *kernel, const int64_t *a, const int64_t *b);
 /* Puts up to `room` size entries in `nearest`, the nearest first, and returns how many. */

@@ -72,10 +72,10 @@ static ktune_status try_candidate(lookup_state *state, ktune_origin origin, cons
     const catalog *known = &state->lookup->known;
     answer *result = state->result;
     const uint32_t *config = result->chosen.config;
-    bool measured_here = origin == KTUNE_ORIGIN_EXACT && from_series == known->series.items;
-    bool has_failed =
-        !measured_here && keyset_has(&known->failed, config) &&
-        (!state->allows_failed_elsewhere || catalog_failed_at(known, state->instance->sizes, config));
+    /* What passed at this very size is not doubted for a failure at another. */
+    bool only_this_size = origin == KTUNE_ORIGIN_EXACT || state->allows_failed_elsewhere;
+    bool has_failed = keyset_has(&known->failed, config) &&
+                      (!only_this_size || catalog_failed_at(known, state->instance->sizes, config));
     if (keyset_has(&state->skipped, config))
         return KTUNE_OK;
     bool valid = false;
@@ -110,8 +110,16 @@ typedef struct neighbour {
     double distance;
 } neighbour;
 
-/* Tries the nearest `room` size entries of the series up to origin `worst`. Of equally near ones, that of the
- * more relevant series comes first. */
+static bool comes_before(const bound_kernel *kernel, const neighbour *a, const neighbour *b)
+{
+    if (a->distance != b->distance)
+        return a->distance < b->distance;
+    return sizes_distance(kernel, a->from->sizes, b->from->sizes) == 0 &&
+           size_entry_outranks(a->series, a->from, b->series, b->from);
+}
+
+/* Tries the nearest `room` size entries of the series up to origin `worst`. Of different sizes that are
+ * equally near, that of the more relevant series comes first. */
 static ktune_status try_neighbours(lookup_state *state, ktune_origin worst, size_t room)
 {
     const catalog *known = &state->lookup->known;
@@ -125,7 +133,7 @@ static ktune_status try_neighbours(lookup_state *state, ktune_origin worst, size
             neighbour next = {&known->series.items[a], nearest[i],
                               sizes_distance(known->scope.kernel, state->instance->sizes, nearest[i]->sizes)};
             size_t at = count;
-            for (; at > 0 && order[at - 1].distance > next.distance; at--)
+            for (; at > 0 && comes_before(known->scope.kernel, &next, &order[at - 1]); at--)
                 order[at] = order[at - 1];
             order[at] = next;
             count = MINIMUM(count + 1, room);

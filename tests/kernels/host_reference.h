@@ -1,5 +1,5 @@
-/* Runs the rig's selected configuration on seeded data, and asserts that it agrees with the host in double,
- * within the template's own tolerance. */
+/* Runs the harness's selected configuration on seeded data, and asserts that it agrees with the host in
+ * double, within the template's own tolerance. */
 #ifndef TESTS_KERNELS_HOST_REFERENCE_H
 #define TESTS_KERNELS_HOST_REFERENCE_H
 

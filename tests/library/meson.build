@@ -27,7 +27,7 @@ test('launch on the test driver', launch_suite, args: 'cuda:0', env: fake_cuda_e
 if get_option('b_sanitize') == 'none' and cc.has_link_argument('-fsanitize=thread')
   shared_state = files(
     '../../base/arena.c', '../../base/array.c', '../../base/keyset.c',
-    '../../planner/api/best.c', '../../planner/api/fork_guard.c',
+    '../../planner/api/best.c', '../../base/fork_guard.c',
     '../../planner/api/handles.c', '../../planner/api/kernels.c',
     '../../planner/api/memo.c', '../../planner/api/misses.c', '../../planner/instance/instance.c',
     '../../planner/lookup/catalog.c', '../../planner/lookup/lookup.c', '../../planner/lookup/pool.c')

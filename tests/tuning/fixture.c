@@ -82,7 +82,7 @@ ktune_kernel *open_faults(void)
     return kernel;
 }
 
-ktune_kernel *open_scale_with(const char *more, bool bad_is_layout)
+ktune_kernel *open_with_scale_sources(const char *quoted)
 {
     /* The test-only libcuda imitates `scale`. */
     static const char cuda[] =
@@ -92,20 +92,8 @@ ktune_kernel *open_scale_with(const char *more, bool bad_is_layout)
     static const char opencl_c[] =
         "__kernel void scale(__global float *y, __global const float *x, float a, int n) {\n"
         "    int i = get_global_id(0);\n    if (i < n) y[i] = a * x[i];\n}\n";
-#define STAGE                                                                                                \
-    "'source': {'cuda': 'scale.cu', 'opencl': 'scale.cl'}, 'entry': 'scale', 'block': ['BLOCK'],"            \
-    "'grid': ['ceil_div(n, BLOCK)'],"
     char description[2048];
-    snprintf(
-        description, sizeof description,
-        "{'ktune': 1, 'name': 'scale', 'problem': {'n': 300}, %s"
-        " 'parameters': {'BLOCK': [32, 64, 128], 'BAD': {'values': [0, 1], 'default': 0, 'layout': %s}},"
-        " 'arguments': {'y': {'type': 'float', 'count': 'n', 'access': 'out'},"
-        "  'x': {'type': 'float', 'count': 'n', 'access': 'in'},"
-        "  'a': {'type': 'float', 'value': 2, 'runtime': true}, 'length': {'type': 'int32', 'value': 'n'}},"
-        " 'stages': [{" STAGE " 'arguments': ['y', 'x', 'a', 'length']},"
-        "  {" STAGE " 'arguments': ['x', 'x', 'a', 'length'], 'when': 'BAD == 1'}]}",
-        more, bad_is_layout ? "true" : "false");
+    snprintf(description, sizeof description, "%s", quoted);
     for (char *quote = description; (quote = strchr(quote, '\''));)
         *quote = '"';
     ktune_kernel *kernel = NULL;
@@ -114,6 +102,22 @@ ktune_kernel *open_scale_with(const char *more, bool bad_is_layout)
     write_file("scale.cl", opencl_c, strlen(opencl_c));
     ASSERT_OK(ktune_kernel_open(opened_device, "scale.json", NULL, &kernel));
     return kernel;
+}
+
+ktune_kernel *open_scale_with(const char *more, bool bad_is_layout)
+{
+    char description[2048];
+    snprintf(
+        description, sizeof description,
+        "{'ktune': 1, 'name': 'scale', 'problem': {'n': 300}, %s"
+        " 'parameters': {'BLOCK': [32, 64, 128], 'BAD': {'values': [0, 1], 'default': 0, 'layout': %s}},"
+        " 'arguments': {'y': {'type': 'float', 'count': 'n', 'access': 'out'},"
+        "  'x': {'type': 'float', 'count': 'n', 'access': 'in'},"
+        "  'a': {'type': 'float', 'value': 2, 'runtime': true}, 'length': {'type': 'int32', 'value': 'n'}},"
+        " 'stages': [{" SCALE_STAGE " 'arguments': ['y', 'x', 'a', 'length']},"
+        "  {" SCALE_STAGE " 'arguments': ['x', 'x', 'a', 'length'], 'when': 'BAD == 1'}]}",
+        more, bad_is_layout ? "true" : "false");
+    return open_with_scale_sources(description);
 }
 
 int64_t value_of(const ktune_trial *trial, const char *name)

@@ -70,11 +70,13 @@ AT(ktune_tune_result, max_evaluations, 344);
 AT(ktune_tune_result, max_seconds, 352);
 AT(ktune_tune_result, seconds, 360);
 
-PIN(ktune_host_argument_resized, sizeof(ktune_host_argument) == 48);
+PIN(ktune_host_argument_resized, sizeof(ktune_host_argument) == 96);
 AT(ktune_host_argument, name, 0);
-AT(ktune_host_argument, bytes, 8);
-AT(ktune_host_argument, before, 16);
-AT(ktune_host_argument, after, 24);
+AT(ktune_host_argument, type, 8);
+AT(ktune_host_argument, element_bytes, 16);
+AT(ktune_host_argument, bytes, 24);
+AT(ktune_host_argument, before, 32);
+AT(ktune_host_argument, after, 40);
 
 AT(ktune_verification, arguments, 0);
 AT(ktune_verification, argument_count, 8);

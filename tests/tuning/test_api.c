@@ -104,11 +104,13 @@ static void metrics_are_read_by_name(void **state)
     ASSERT_OK(ktune_tune(open_scale("'work': '2 * n',"), NULL, 0, OPTIONS(.max_evaluations = 1), &result));
     ASSERT_OK(ktune_trial_metric(result->best, "work", &figure));
     assert_true(figure == 600);
-    ASSERT_OK(ktune_trial_metric(result->best, ktune_metric_name(0), &figure));
+    ASSERT_OK(ktune_trial_metric(result->best, ktune_trial_metric_name(result->best, 0), &figure));
     assert_true(figure == result->best->time_ms);
+    ASSERT_OK(ktune_trial_metric(result->best, "registers", &figure));
+    assert_true(figure > 0 || isnan(figure));
     assert_status(KTUNE_NOT_FOUND, ktune_trial_metric(result->best, "joy", &figure));
     assert_message("registers");
-    assert_null(ktune_metric_name(1000));
+    assert_null(ktune_trial_metric_name(result->best, 1000));
     ktune_tune_result_free(result);
 }
 
@@ -131,6 +133,9 @@ static void a_wrong_call_is_refused_with_its_cause(void **state)
         {OPTIONS(.shard_count = 2, .final_only = 1), "final_only"},
         {OPTIONS(.verify_name = "mine"), "verify is NULL"},
         {OPTIONS(.input_count = 1), "inputs is NULL"},
+        {OPTIONS(.inputs = &(ktune_data){0}), "input_count is 0"},
+        {OPTIONS(.inputs = &(ktune_data){.name = "x", .path = "x", .reserved = {1}}, .input_count = 1),
+         "does not have yet"},
         {OPTIONS(.inputs = &(ktune_data){.name = "x"}, .input_count = 1), "a path or data"},
         {OPTIONS(.inputs = &(ktune_data){.name = "z", .data = "", .bytes = 1}, .input_count = 1), "'z'"},
     };
@@ -228,6 +233,22 @@ static void a_callback_cancels_while_a_kernel_hangs(void **state)
     ktune_tune_result_free(result);
 }
 
+static int tune_again(void *context, const ktune_tune_result *so_far, const ktune_trial *trial)
+{
+    (void)trial;
+    *(ktune_status *)context = ktune_tune(so_far->kernel, NULL, 0, NULL, NULL);
+    return 0;
+}
+
+static void a_callback_that_tunes_is_refused_and_does_not_wait_for_itself(void **state)
+{
+    (void)state;
+    ktune_status inner = KTUNE_OK;
+    ASSERT_OK(ktune_tune(open_scale(VERIFIED), NULL, 0,
+                         OPTIONS(.max_evaluations = 1, .on_trial = tune_again, .context = &inner), NULL));
+    assert_status(KTUNE_INVALID_ARGUMENT, inner);
+}
+
 static void a_remote_carries_the_results_to_another_database(void **state)
 {
     (void)state;
@@ -255,6 +276,7 @@ int run_api_tests(void)
         TEST(a_program_built_against_a_shorter_struct_gets_the_defaults),
         TEST(a_cancelled_sweep_keeps_its_trials_and_the_next_goes_on),
         TEST(a_callback_cancels_while_a_kernel_hangs),
+        TEST(a_callback_that_tunes_is_refused_and_does_not_wait_for_itself),
         TEST(a_remote_carries_the_results_to_another_database),
     };
     return cmocka_run_group_tests(tests, NULL, NULL);

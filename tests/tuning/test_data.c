@@ -45,7 +45,7 @@ static void assert_untouched(device_buffer buffer)
 typedef struct judge {
     int64_t refused_block;
     int answer; /* for that */
-    int calls;
+    int calls, warnings;
     float last_x, last_a;
 } judge;
 
@@ -53,9 +53,9 @@ static int check_product(void *context, ktune_verification *run)
 {
     judge *self = context;
     const float *out = run->arguments[0].after, *in = run->arguments[1].before, *a = run->arguments[2].before;
-    if (run->argument_count != 3 || run->arguments[0].before || run->arguments[1].after ||
+    if (run->argument_count < 3 || run->arguments[0].before || run->arguments[1].after ||
         run->arguments[0].bytes != (size_t)run->sizes[0] * sizeof(float) ||
-        strcmp(run->arguments[2].name, "a") != 0)
+        strcmp(run->arguments[2].name, "a") != 0 || strcmp(run->arguments[1].type, "float") != 0)
         return -1;
     self->calls++;
     self->last_x = in[run->sizes[0] - 1];
@@ -116,6 +116,31 @@ static void results_are_reused_only_under_the_same_verifier(void **state)
     assert_int_equal(reused_under(scale, "first"), 0);
     assert_int_equal(reused_under(scale, "first"), 1);
     assert_int_equal(reused_under(scale, "second"), 0);
+}
+
+static void a_lookup_gives_the_last_sweeps_winner_even_if_that_sweep_reused_everything(void **state)
+{
+    (void)state;
+    ktune_kernel *scale = open_scale("");
+    /* Each verifier leaves one winner, which the other refuses. The third sweep repeats the first. */
+    const struct {
+        int64_t n, refused;
+        const char *name;
+    } sweeps[] = {{300, 64, "no 64"}, {300, 32, "no 32"}, {300, 64, "no 64"}, {600, 32, "no 32"}};
+    ktune_tune_result *results[COUNT_OF(sweeps)];
+    for (size_t i = 0; i < COUNT_OF(sweeps); i++) {
+        judge own = {.refused_block = sweeps[i].refused, .answer = 1};
+        ASSERT_OK(ktune_tune(scale, &sweeps[i].n, 1,
+                             OPTIONS(WHERE("BLOCK < 128 and BAD == 0"), .verify = check_product,
+                                     .verify_name = sweeps[i].name, .context = &own),
+                             &results[i]));
+        assert_int_equal(value_of(results[i]->best, "BLOCK"), 96 - sweeps[i].refused);
+        assert_winner_is_served(scale, results[i]);
+    }
+    assert_int_equal(results[2]->trial_count, 0);
+    assert_winner_is_served(scale, results[2]); /* although it has since failed at another size */
+    for (size_t i = 0; i < COUNT_OF(sweeps); i++)
+        ktune_tune_result_free(results[i]);
 }
 
 static void a_verifier_that_cancels_leaves_no_verdict(void **state)
@@ -191,6 +216,33 @@ static void arguments_need_one_layout_and_one_size(void **state)
     ASSERT_OK(ktune_tune(scale, NULL, 0, pinned, NULL));
 }
 
+static void count_warnings(void *context, ktune_log_level level, const char *message)
+{
+    ((judge *)context)->warnings += level == KTUNE_LOG_WARNING && strstr(message, "a setup stage takes x");
+}
+
+static void an_argument_that_only_a_setup_stage_takes_may_be_left_out_and_its_work_is_shown(void **state)
+{
+    (void)state;
+    static const char description[] =
+        "{'ktune': 1, 'name': 'set_up', 'problem': {'n': 300}, 'parameters': {'BLOCK': [32]},"
+        " 'arguments': {'y': {'type': 'float', 'count': 'n', 'access': 'out'},"
+        "  'x': {'type': 'float', 'count': 'n', 'access': 'in'}, 'a': {'type': 'float', 'value': 2, "
+        "'runtime': true},"
+        "  'seed': {'type': 'float', 'count': 'n', 'access': 'in', 'fill': 5}, 'length': {'type': 'int32', "
+        "'value': 'n'}},"
+        " 'stages': [{" SCALE_STAGE " 'arguments': ['x', 'seed', 'a', 'length'], 'role': 'setup'},"
+        "  {" SCALE_STAGE " 'arguments': ['y', 'x', 'a', 'length']}]}";
+    judge own = {0};
+    void *arguments[] = {&y, &x, &(float){3}, (void *)8}; /* the last stands for what lies beyond the list */
+    ASSERT_OK(ktune_tune(open_with_scale_sources(description), NULL, 0,
+                         OPTIONS(.queue = queue, .arguments = arguments, .verify = check_product,
+                                 .log = count_warnings, .context = &own),
+                         NULL));
+    assert_true(own.last_x == 15 && own.warnings == 1);
+    assert_untouched(x);
+}
+
 static void inputs_and_expected_outputs_come_from_memory_or_from_files(void **state)
 {
     (void)state;
@@ -235,10 +287,12 @@ int run_data_tests(void)
     const struct CMUnitTest tests[] = {
         TEST(a_verifier_replaces_the_comparison_but_not_the_check_for_stray_writes),
         TEST(results_are_reused_only_under_the_same_verifier),
+        TEST(a_lookup_gives_the_last_sweeps_winner_even_if_that_sweep_reused_everything),
         TEST(a_verifier_that_cancels_leaves_no_verdict),
         TEST(the_callers_arguments_are_what_runs_and_stay_untouched),
         TEST(the_templates_expectation_sees_the_callers_arguments),
         TEST(arguments_need_one_layout_and_one_size),
+        TEST(an_argument_that_only_a_setup_stage_takes_may_be_left_out_and_its_work_is_shown),
         TEST(inputs_and_expected_outputs_come_from_memory_or_from_files),
         TEST(what_is_tuned_is_what_was_opened_wherever_the_program_has_moved),
     };

@@ -135,7 +135,8 @@ static void its_handlers_mask_environment_descriptors_context_and_children_are_l
     sigaction(SIGINT, &interrupt, NULL);
     tested.backend->close(own);
     assert_memory_equal((void *)before.handlers, (void *)after.handlers, sizeof before.handlers);
-    assert_true(signal(SIGUSR2, note_signal) == note_signal);
+    sigaction(SIGUSR2, NULL, &interrupt);
+    assert_true(interrupt.sa_handler == note_signal);
     assert_memory_equal(before.blocked, after.blocked, sizeof before.blocked);
     assert_memory_equal(before.open, after.open, sizeof before.open);
     assert_memory_equal(&before.environment, &after.environment, sizeof before.environment);
@@ -226,6 +227,43 @@ static void threads_take_turns_on_a_device_while_another_looks_up(void **state)
         ktune_tune_result_free(threads[i].result);
 }
 
+static void *tune_many_sizes(void *context)
+{
+    tuning_thread *self = context;
+    int64_t sizes[40];
+    for (size_t i = 0; i < COUNT_OF(sizes); i++)
+        sizes[i] = 64 * (int64_t)(i + 1);
+    self->status = ktune_tune_all(&self->kernel, 1, sizes, 1, COUNT_OF(sizes),
+                                  OPTIONS(WHERE("MODE == 0"), .jobs = 1), NULL);
+    finished++;
+    return NULL;
+}
+
+static void a_child_forked_during_a_sweep_can_read_the_database_but_not_use_the_driver(void **state)
+{
+    (void)state;
+    tuning_thread tuning = {.kernel = open_faults()};
+    int broken = 0;
+    ASSERT_OK(ktune_tune(tuning.kernel, NULL, 0, OPTIONS(WHERE("MODE == 0")), NULL));
+    finished = 0;
+    assert_int_equal(pthread_create(&tuning.thread, NULL, tune_many_sizes, &tuning), 0);
+    do {
+        int status = 0;
+        pid_t child = fork();
+        if (!child) {
+            /* An inherited lock is never released, and the parent's own is within moments. */
+            alarm(30);
+            while (ktune_refresh(library)) {
+            }
+            _exit(ktune_tune(tuning.kernel, NULL, 0, OPTIONS(.in_process = 1), NULL) != KTUNE_NO_DEVICE);
+        }
+        broken += waitpid(child, &status, 0) != child || status != 0;
+    } while (!finished && !broken);
+    pthread_join(tuning.thread, NULL);
+    ASSERT_OK(tuning.status);
+    assert_int_equal(broken, 0);
+}
+
 static void a_worker_that_is_missing_broken_or_of_another_version_blames_no_configuration(void **state)
 {
     (void)state;
@@ -257,6 +295,7 @@ int run_host_tests(void)
         TEST(its_blocked_signals_and_closed_streams_do_not_reach_the_workers),
         TEST(a_worker_does_not_hold_its_pipes_open),
         TEST(threads_take_turns_on_a_device_while_another_looks_up),
+        TEST(a_child_forked_during_a_sweep_can_read_the_database_but_not_use_the_driver),
         TEST(a_worker_that_is_missing_broken_or_of_another_version_blames_no_configuration),
     };
     return cmocka_run_group_tests(tests, NULL, NULL);

@@ -1,17 +1,40 @@
 #include "tuner/api/callbacks.h"
 
+static _Thread_local bool in_callback;
+
+bool callbacks_are_running(void)
+{
+    return in_callback;
+}
+
+static void enter(callbacks *self)
+{
+    pthread_mutex_lock(&self->lock);
+    in_callback = true;
+}
+
+static void leave(callbacks *self)
+{
+    in_callback = false;
+    pthread_mutex_unlock(&self->lock);
+}
+
 static void write_message(void *context, ktune_log_level level, const char *message)
 {
     callbacks *self = context;
-    pthread_mutex_lock(&self->lock);
+    /* The handle's function was promised the calling thread. */
+    if (!self->options->log && !pthread_equal(pthread_self(), self->caller))
+        return;
+    enter(self);
     self->destination.write(self->destination.context, level, message);
-    pthread_mutex_unlock(&self->lock);
+    leave(self);
 }
 
 void callbacks_open(callbacks *self, const ktune_tune_options *options, logger otherwise)
 {
     *self = (callbacks){.options = options,
                         .destination = options->log ? (logger){options->log, options->context} : otherwise,
+                        .caller = pthread_self(),
                         .lock = PTHREAD_MUTEX_INITIALIZER};
     if (self->destination.write)
         self->log = (logger){write_message, self};
@@ -28,32 +51,32 @@ ktune_status callbacks_status(const callbacks *self)
                                          : KTUNE_OK;
 }
 
-static ktune_status leave(callbacks *self, bool cancels)
+static ktune_status take_answer(callbacks *self, bool cancels)
 {
     if (cancels)
         atomic_store(&self->cancelled, true);
-    pthread_mutex_unlock(&self->lock);
+    leave(self);
     return callbacks_status(self);
 }
 
 ktune_status callbacks_progress(callbacks *self, const ktune_tune_result *so_far, ktune_tune_event event)
 {
     const ktune_tune_options *options = self->options;
-    pthread_mutex_lock(&self->lock);
-    return leave(self, options->on_progress && options->on_progress(options->context, so_far, event));
+    enter(self);
+    return take_answer(self, options->on_progress && options->on_progress(options->context, so_far, event));
 }
 
 ktune_status callbacks_trial(callbacks *self, const ktune_tune_result *so_far, const ktune_trial *trial)
 {
     const ktune_tune_options *options = self->options;
-    pthread_mutex_lock(&self->lock);
-    return leave(self, options->on_trial && options->on_trial(options->context, so_far, trial));
+    enter(self);
+    return take_answer(self, options->on_trial && options->on_trial(options->context, so_far, trial));
 }
 
 ktune_status callbacks_verify(callbacks *self, ktune_verification *run, bool *wrong)
 {
-    pthread_mutex_lock(&self->lock);
+    enter(self);
     int answer = self->options->verify(self->options->context, run);
     *wrong = answer > 0;
-    return leave(self, answer < 0);
+    return take_answer(self, answer < 0);
 }

@@ -15,13 +15,17 @@ typedef struct callbacks {
     const ktune_tune_options *options;
     logger log; /* for the sweeps to write to */
     logger destination;
+    pthread_t caller;
     pthread_mutex_t lock;
     atomic_bool cancelled;
 } callbacks;
 
-/* `otherwise` takes the messages if the options have no `log`. */
+/* If the options have no `log`, `otherwise` takes the messages of the calling thread. */
 void callbacks_open(callbacks *self, const ktune_tune_options *options, logger otherwise);
 void callbacks_close(callbacks *self);
+
+/* Whether this thread is inside a callback of any call. */
+bool callbacks_are_running(void);
 
 /* All of these give KTUNE_INTERRUPTED once any callback has cancelled. */
 ktune_status callbacks_status(const callbacks *self);

@@ -67,6 +67,21 @@ done:
     return status;
 }
 
+/* ktune_launch lets its caller leave out any other argument at the end of the list. */
+static ktune_status may_be_launched_with(kernel_instance *instance, uint32_t argument, bool *may)
+{
+    const kernel_template *template = instance->kernel->template;
+    *may = false;
+    for (uint32_t i = 0; i < template->stage_count && !*may; i++) {
+        const template_stage *stage = &template->stages.items[i];
+        ktune_stage shape;
+        *may = stage->role == ROLE_RUN && stage_uses(stage, argument);
+        if (*may && stage->when && !expr_find_variable(stage->when, SLOT_PARAMETERS, KTUNE_MAX_PARAMETERS))
+            TRY(instance_stage(instance, i, may, &shape));
+    }
+    return KTUNE_OK;
+}
+
 /* A setup stage writes its inputs, and a configuration may count on the alignment of a fresh buffer. */
 static bool is_usable_in_place(const bound_kernel *kernel, uint32_t index, device_buffer buffer)
 {
@@ -98,12 +113,16 @@ static ktune_status read_argument(const bound_kernel *kernel, backend_session *s
     if (is_usable_in_place(kernel, index, buffer))
         result->usable_in_place[index] = buffer;
     ktune_status status = kernel->device.backend->read(session, buffer, 0, copy, bytes);
-    return status ? FAIL_AT(status, "the argument %s must hold %zu bytes at these sizes: ", name, bytes)
-                  : KTUNE_OK;
+    if (!status)
+        return KTUNE_OK;
+    return FAIL_AT(status == KTUNE_KERNEL_FAULT ? status : KTUNE_INVALID_ARGUMENT,
+                   "the argument %s must be the address of a buffer in the queue's context, "
+                   "from which the host can read %zu bytes: ",
+                   name, bytes);
 }
 
 ktune_status callers_data_read(kernel_instance *instance, void *queue, void *const *arguments,
-                               callers_data *result)
+                               const logger *log, callers_data *result)
 {
     const bound_kernel *kernel = instance->kernel;
     bound_argument bound[TEMPLATE_MAX_ARGUMENTS] = {{0}};
@@ -112,14 +131,24 @@ ktune_status callers_data_read(kernel_instance *instance, void *queue, void *con
     if (status)
         return status == KTUNE_NO_CONFIGURATION ? KTUNE_OK : status; /* the sweep will tell why */
     TRY(launch_bind(instance, bound));
-    TRY(kernel->device.backend->attach(queue, &session));
-    for (uint32_t i = 0; i < kernel->template->argument_count; i++) {
+    if ((status = kernel->device.backend->attach(queue, &session)))
+        return FAIL_AT(status, "the option queue%s: ", queue ? "" : " is NULL");
+    for (uint32_t i = 0, position = 0; i < kernel->template->argument_count; i++) {
         const template_argument *argument = &kernel->template->arguments[i];
-        const void *given = argument_origin(argument) == KTUNE_ARGUMENT_CALLER ? *arguments++ : NULL;
-        if (given && is_read(argument) &&
-            (status = read_argument(kernel, session, i, bound[i].bytes, given, result)))
-            break;
+        bool is_launched = false;
+        position += argument_origin(argument) == KTUNE_ARGUMENT_CALLER;
+        if (is_read(argument) && (status = may_be_launched_with(instance, i, &is_launched)))
+            goto done;
+        const void *given = is_launched ? arguments[position - 1] : NULL;
+        if (given && argument_is_buffer(argument) && template_role_takes(kernel->template, ROLE_SETUP, i))
+            log_write(log, KTUNE_LOG_WARNING,
+                      "a setup stage takes %s, and whatever it writes there replaces the copy of your data; "
+                      "give that stage's own inputs as `inputs`",
+                      argument->name);
+        if (given && (status = read_argument(kernel, session, i, bound[i].bytes, given, result)))
+            goto done;
     }
+done:
     kernel->device.backend->close(session);
     return status;
 }

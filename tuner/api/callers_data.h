@@ -2,6 +2,7 @@
 #ifndef TUNER_API_CALLERS_DATA_H
 #define TUNER_API_CALLERS_DATA_H
 
+#include "base/log.h"
 #include "ktune_tune.h"
 #include "planner/instance/instance.h"
 
@@ -15,6 +16,6 @@ typedef struct callers_data {
 
 /* Waits for the work in `queue`. `result` starts as zeros; free its `memory` whatever the outcome. */
 ktune_status callers_data_read(kernel_instance *instance, void *queue, void *const *arguments,
-                               callers_data *result);
+                               const logger *log, callers_data *result);
 
 #endif

@@ -1,5 +1,7 @@
 #include "tuner/api/device_run.h"
 
+#include <unistd.h>
+
 #include "base/clock.h"
 #include "tuner/api/device_lock.h"
 #include "tuner/api/kernel_copy.h"
@@ -12,10 +14,11 @@ static ktune_status open_copy(device_run *run)
     const ktune_tune_options *options = run->calls->options;
     const data_list inputs[] = {{options->inputs, options->input_count},
                                 {run->data.inputs, run->data.input_count}};
-    kernel_close(run->kernel);
-    run->kernel = NULL;
+    bound_kernel *copy = NULL;
     TRY(kernel_copy_open(&run->contents, inputs, (data_list){options->expected, options->expected_count},
-                         &run->kernel));
+                         &copy));
+    kernel_close(run->kernel);
+    run->kernel = copy;
     TRY(kernel_restrict(run->kernel, run->kernel->constraints, "where", run->contents.where, &run->memory,
                         &run->constraints));
     for (const char *const *condition = options->conditions; condition && *condition; condition++)
@@ -32,7 +35,8 @@ static ktune_status adopt_arguments(device_run *run)
     ktune_status status =
         instance_open(&instance, run->kernel, run->constraints, run->problems->sizes, run->problems->given);
     if (!status)
-        status = callers_data_read(&instance, options->queue, options->arguments, &run->data);
+        status =
+            callers_data_read(&instance, options->queue, options->arguments, &run->calls->log, &run->data);
     instance_close(&instance);
     return status ? status : open_copy(run);
 }
@@ -42,6 +46,10 @@ static ktune_status check_device(const device_info *device, const ktune_tune_opt
     if (device->kind != DEVICE_PRESENT && (options->arguments || options->queue || options->verify))
         return FAIL(KTUNE_INVALID_ARGUMENT,
                     "no kernel runs on '%s', so it takes no queue, arguments or verify", device->name);
+    if (device->kind == DEVICE_PRESENT && device->process != getpid() &&
+        (options->in_process || options->arguments))
+        return FAIL(KTUNE_NO_DEVICE, "a driver cannot be used after fork(), so a child can tune only "
+                                     "in worker processes, and without arguments");
     if (device->kind == DEVICE_PRESENT && device->index < 0 && !(options->in_process && options->queue))
         return FAIL(KTUNE_INVALID_ARGUMENT,
                     "only your own context can reach this %s device: set in_process, and give a queue",
@@ -49,17 +57,28 @@ static ktune_status check_device(const device_info *device, const ktune_tune_opt
     return KTUNE_OK;
 }
 
+static bool report_running(callbacks *calls, ktune_tune_result *so_far, double since, double *last_report)
+{
+    double now = clock_seconds();
+    if (now - *last_report < POLL_SECONDS)
+        return callbacks_status(calls) != KTUNE_OK;
+    *last_report = now;
+    so_far->seconds = now - since;
+    return callbacks_progress(calls, so_far, KTUNE_TUNE_RUNNING) != KTUNE_OK;
+}
+
+bool device_run_report_waiting(const device_run *run, double since, double *last_report)
+{
+    ktune_tune_result empty = {.kernel = run->handle, .ended = KTUNE_END_CUT_SHORT, .partial = true};
+    return report_running(run->calls, &empty, since, last_report);
+}
+
 static bool is_cancelled(void *context)
 {
     device_run *run = context;
-    double now = clock_seconds();
-    if (now - run->last_poll < POLL_SECONDS)
-        return callbacks_status(run->calls) != KTUNE_OK;
-    ktune_tune_result waiting = {.kernel = run->handle, .ended = KTUNE_END_CUT_SHORT, .partial = true};
-    ktune_tune_result *so_far = run->current_result ? run->current_result : &waiting;
-    run->last_poll = now;
-    so_far->seconds = now - run->started;
-    return callbacks_progress(run->calls, so_far, KTUNE_TUNE_RUNNING) != KTUNE_OK;
+    return run->current_result
+               ? report_running(run->calls, run->current_result, run->started, &run->last_poll)
+               : device_run_report_waiting(run, run->started, &run->last_poll);
 }
 
 ktune_status device_run_open(device_run *run)

@@ -45,6 +45,9 @@ static inline bool status_stops_all(ktune_status status)
 ktune_status device_run_open(device_run *run);
 /* Every `stride`th problem from `first` on. It adds to the results, and notes a failure in `status`. */
 void device_run_sweep(device_run *run, const char *database, size_t first, size_t stride);
+/* Tells KTUNE_TUNE_RUNNING for a thread that is in no sweep, if that is due. Returns whether any callback has
+ * cancelled. */
+bool device_run_report_waiting(const device_run *run, double since, double *last_report);
 /* The results are left to the caller. */
 void device_run_close(device_run *run);
 

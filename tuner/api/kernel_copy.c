@@ -11,6 +11,9 @@ static ktune_status add_data(file_set *files, const ktune_data *data, const char
     stored_file file = {data->path, data->data, data->bytes};
     if (!data->name || !*data->name || (!data->path && !data->data))
         return FAIL(KTUNE_INVALID_ARGUMENT, "each %s needs a name, and a path or data", what);
+    if (data->reserved[0] || data->reserved[1])
+        return FAIL(KTUNE_INVALID_ARGUMENT, "the %s for %s has a member set that ktune %s does not have yet",
+                    what, data->name, KTUNE_VERSION);
     if (data->data) {
         file.path = arena_format(&files->memory, "the %s given for %s", what, data->name);
         TRY(file.path ? ARRAY_PUSH(&files->files, file) : KTUNE_NO_MEMORY);

@@ -32,6 +32,8 @@ static ktune_status check_combination(const ktune_tune_options *given)
         {given->final_only && given->shard_count,
          "final_only is for the run after the shards, and is no shard"},
         {given->input_count && !given->inputs, "input_count is set, but inputs is NULL"},
+        {given->inputs && !given->input_count, "inputs is set, but input_count is 0"},
+        {given->expected && !given->expected_count, "expected is set, but expected_count is 0"},
         {given->expected_count && !given->expected, "expected_count is set, but expected is NULL"},
         {given->verify_name && !given->verify, "verify_name is set, but verify is NULL"},
         {given->verify && given->expected_count,

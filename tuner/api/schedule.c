@@ -3,6 +3,9 @@
 #include <string.h>
 
 #include "base/background_thread.h"
+#include "base/clock.h"
+
+static const double PAUSE_SECONDS = 0.005;
 
 /* Problems that differ only in a size that is no key are one study, and so have one hash. */
 static hash hash_of_problem(const kernel_template *template, const problem_sizes *problem)
@@ -56,6 +59,7 @@ typedef struct assignment {
     size_t twins_before, twins_after;
     background_thread thread;
     bool has_thread;
+    atomic_bool has_ended;
 } assignment;
 
 /* Two such runs at one size would measure the same configurations at the same moment. */
@@ -112,7 +116,7 @@ static ktune_status divide_among_twins(assignment *all, size_t number)
 
 static void *sweep_own_share(void *context)
 {
-    const assignment *own = context;
+    assignment *own = context;
     device_run *run = own->run;
     size_t first = run->known_together ? 0 : own->twins_before;
     size_t stride = run->known_together ? 1 : own->twins_before + 1 + own->twins_after;
@@ -120,6 +124,7 @@ static void *sweep_own_share(void *context)
         log_write(&run->calls->log, KTUNE_LOG_INFO,
                   "%sidle: identical devices share their results, and take a size each", run->label);
     device_run_sweep(run, own->database, first, stride);
+    atomic_store(&own->has_ended, true);
     return NULL;
 }
 
@@ -129,9 +134,14 @@ static void sweep_side_by_side(assignment *all, size_t count)
     for (size_t i = 0; i < count && count > 1; i++)
         all[i].has_thread = !all[i].run->kernel->device.properties.is_cpu &&
                             background_thread_start(&all[i].thread, sweep_own_share, &all[i]) == 0;
-    for (size_t i = 0; i < count; i++)
+    /* The calling thread goes on reporting, since a program may notice Ctrl-C only there. */
+    double since = clock_seconds(), last_report = since;
+    for (size_t i = 0; i < count; i++) {
+        for (; all[i].has_thread && !atomic_load(&all[i].has_ended); clock_sleep(PAUSE_SECONDS))
+            device_run_report_waiting(all[i].run, since, &last_report);
         if (all[i].has_thread)
             background_thread_end(&all[i].thread);
+    }
     for (size_t i = 0; i < count; i++)
         if (!all[i].has_thread)
             sweep_own_share(&all[i]);

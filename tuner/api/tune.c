@@ -1,4 +1,5 @@
 /* The public functions that tune, and those that read a trial. */
+#include <math.h>
 #include <string.h>
 
 #include "base/call.h"
@@ -25,6 +26,8 @@ typedef struct tune_call {
 
 static ktune_status check_call(const tune_call *call)
 {
+    if (callbacks_are_running())
+        return FAIL(KTUNE_INVALID_ARGUMENT, "a callback of ktune_tune cannot tune");
     if (!call->kernels || !call->kernel_count || !call->problem_count)
         return FAIL(KTUNE_INVALID_ARGUMENT, "there is nothing to tune: no kernel, or no problem");
     for (size_t i = 0; i < call->kernel_count; i++)
@@ -205,6 +208,8 @@ static ktune_status read_metric(const ktune_trial *trial, const char *name, doub
         return FAIL(KTUNE_INVALID_ARGUMENT, "ktune_trial_metric: an argument is NULL");
     TRY(metric_find(name, &which));
     *figure = metrics_get(&((const trial_record *)trial)->values, which);
+    if (*figure == 0 && metric_table[which].is_never_zero)
+        *figure = NAN;
     return KTUNE_OK;
 }
 
@@ -214,9 +219,9 @@ ktune_status ktune_trial_metric(const ktune_trial *trial, const char *name, doub
     return status ? report(ktune_tuner_link(KTUNE_VERSION, TUNER_LINK_LAYOUT), status) : KTUNE_OK;
 }
 
-const char *ktune_metric_name(size_t index)
+const char *ktune_trial_metric_name(const ktune_trial *trial, size_t index)
 {
-    return index < METRIC_COUNT ? metric_table[index].name : NULL;
+    return trial && index < METRIC_COUNT ? metric_table[index].name : NULL;
 }
 
 const char *ktune_trial_status_name(ktune_trial_status status)

@@ -39,6 +39,7 @@ ktune_status verifier_run(void *context, kernel_instance *instance, const uint32
     verifier *self = context;
     const bound_kernel *kernel = instance->kernel;
     ktune_host_argument arguments[TEMPLATE_MAX_ARGUMENTS];
+    element_text types[TEMPLATE_MAX_ARGUMENTS];
     ktune_value values[KTUNE_MAX_PARAMETERS];
     ktune_verification run = {.arguments = arguments,
                               .sizes = instance->sizes,
@@ -55,16 +56,20 @@ ktune_status verifier_run(void *context, kernel_instance *instance, const uint32
         if (argument_origin(declared) != KTUNE_ARGUMENT_CALLER)
             continue;
         ktune_host_argument *shown = &arguments[run.argument_count++];
-        *shown = (ktune_host_argument){.name = declared->name, .bytes = self->arguments[i].bytes};
+        types[i] = element_name(kernel->types[i]);
+        *shown = (ktune_host_argument){.name = declared->name,
+                                       .type = types[i].text,
+                                       .element_bytes = kernel->types[i].bytes,
+                                       .bytes = self->arguments[i].bytes};
         shown->before =
             argument_is_buffer(declared) ? (const void *)self->inputs[i].data : self->arguments[i].scalar;
-        if (!argument_is_output(declared))
+        if (!is_returned(kernel->template, i))
             continue;
         if (offset + shown->bytes > outputs->length) {
             text_add(complaint, "it damaged the process that ran it");
             return text_status(complaint);
         }
-        shown->after = text_string(outputs) + offset;
+        *(argument_is_output(declared) ? &shown->after : &shown->before) = text_string(outputs) + offset;
         offset += output_room(shown->bytes);
     }
     TRY(callbacks_verify(self->calls, &run, &wrong));

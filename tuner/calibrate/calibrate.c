@@ -49,7 +49,7 @@ static ktune_status take_probe(calibration *state, const trial *outcome)
 static ktune_status run_probes(calibration *state, evaluator *runs)
 {
     for (uint32_t probe = 0; probe < state->instance.kernel->parameters[0].count; probe++) {
-        /* Begun anew each time, since probes are no rivals of one another. */
+        /* Begun anew each time, so that no probe is cut short for being slower than another. */
         const uint32_t config[KTUNE_MAX_PARAMETERS] = {probe};
         trial outcome;
         evaluator_begin(runs, &(evaluator_start){.instance = &state->instance});

@@ -46,8 +46,7 @@ ktune_status public_kernel_data(const bound_kernel *kernel, arena *memory, ktune
     ktune_data *expected = ARENA_NEW(memory, ktune_data, TEMPLATE_MAX_ARGUMENTS);
     if (!inputs || !expected)
         return KTUNE_NO_MEMORY;
-    options->inputs = inputs;
-    options->expected = expected;
+
     options->input_count = options->expected_count = 0;
     for (uint32_t i = 0; i < template->argument_count && !template->unrunnable_reason; i++) {
         const template_argument *argument = &template->arguments[i];
@@ -58,6 +57,8 @@ ktune_status public_kernel_data(const bound_kernel *kernel, arena *memory, ktune
             expected[options->expected_count++] =
                 (ktune_data){.name = argument->name, .path = template->checks[i].file};
     }
+    options->inputs = options->input_count ? inputs : NULL;
+    options->expected = options->expected_count ? expected : NULL;
     return KTUNE_OK;
 }
 

@@ -26,7 +26,7 @@ ktune_status probe_run(const bound_kernel *kernel, backend_session *session)
     text source = {0};
     language_write_probe(kernel->language, token, &source);
     compile_request request = {
-        .source = text_string(&source), .entry = "ktune_probe", .compiler = backend_compiler(driver)};
+        .source = text_string(&source), .entry = "ktune_probe", .compiler = kernel->compiler};
     backend_function *function = NULL;
     device_buffer cell = {0};
     kernel_usage used;

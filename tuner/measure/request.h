@@ -42,6 +42,14 @@ typedef struct reply {
     compiled_config report;
 } reply;
 
+/* Besides the outputs, these are the inputs that a setup stage may have written. */
+static inline bool is_returned(const kernel_template *template, uint32_t index)
+{
+    const template_argument *argument = &template->arguments[index];
+    return argument_is_output(argument) ||
+           (argument->access == ACCESS_IN && template_role_takes(template, ROLE_SETUP, index));
+}
+
 /* So that each of several outputs in a row is aligned as by malloc. */
 static inline size_t output_room(size_t bytes)
 {

@@ -68,7 +68,7 @@ done:
 
 static ktune_status build(runner *self, const request *order, compiled_config *report, text *binaries)
 {
-    if (backend_compiler(self->kernel->device.backend)->needs_device)
+    if (self->kernel->compiler->needs_device)
         TRY(need_session(self));
     instance_select(&self->instance, order->config);
     for (uint32_t i = 0; i < self->kernel->template->stage_count; i++) {
@@ -231,7 +231,7 @@ static ktune_status attach_outputs(runner *self, text *outputs)
     const kernel_template *template = self->kernel->template;
     for (uint32_t i = 0; i < template->argument_count; i++) {
         const bound_argument *output = &self->data.arguments[i];
-        if (!argument_is_output(&template->arguments[i]))
+        if (!is_returned(template, i))
             continue;
         char *room = text_extend(outputs, output_room(output->bytes));
         if (!room)

@@ -434,6 +434,25 @@ static ktune_status hold_final_round(sweep *state)
     return KTUNE_OK;
 }
 
+/* Of studies that differ only in their data, lookups use the one that was measured last. If that is another,
+ * one more measurement of the winner makes it this one. It counts as no evaluation. */
+static ktune_status measure_winner_if_superseded(sweep *state)
+{
+    const scored_config winner = state->best;
+    bool superseded = false;
+    trial outcome;
+    if (winner.found && !state->trials.count)
+        TRY(sweep_store_is_superseded(&state->stored, &superseded));
+    if (!superseded)
+        return KTUNE_OK;
+    restart_evaluator(state, NULL);
+    TRY(evaluator_run(state->shared->evaluator, winner.config, &outcome));
+    if (outcome.concluded && outcome.status == TRIAL_WRONG)
+        return disqualify(state, winner.config, outcome.message);
+    return outcome.concluded && outcome.status == TRIAL_OK ? sweep_store_add_trial(&state->stored, &outcome)
+                                                           : KTUNE_OK;
+}
+
 /* Stores the fastest of the new trials, as the sign that a shard has run on this device. */
 static ktune_status store_shard_leader(sweep *state)
 {
@@ -480,8 +499,10 @@ static ktune_status decide(sweep *state)
         return FAIL(KTUNE_NO_CONFIGURATION,
                     "there are no results for this device and size to hold a final round among; name the "
                     "remote that has the shards' results, or fetch them with `ktune db sync`");
-    if (!options->part.count && !is_replay(state))
+    if (!options->part.count && !is_replay(state)) {
+        TRY(measure_winner_if_superseded(state));
         TRY(hold_final_round(state));
+    }
     if (!options->part.count)
         TRY(sweep_store_add_completion(&state->stored));
     TRY(sweep_store_winner(&state->stored, &state->instance.hard, &state->best));

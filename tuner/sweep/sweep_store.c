@@ -6,6 +6,7 @@
 #include "base/clock.h"
 #include "db/ranking/ranking.h"
 #include "db/ranking/transaction.h"
+#include "db/store/variants.h"
 
 static const double BULK_SECONDS = 0.5;
 
@@ -118,6 +119,13 @@ ktune_status sweep_store_is_undecided(sweep_store *self, bool *undecided)
     int64_t study = 0;
     TRY(store_find_study(self->db, &self->key, &study));
     return store_is_undecided(self->db, study, undecided);
+}
+
+ktune_status sweep_store_is_superseded(sweep_store *self, bool *superseded)
+{
+    int64_t study = 0;
+    TRY(store_find_study(self->db, &self->key, &study));
+    return variants_find_later(self->db, study, superseded);
 }
 
 ktune_status sweep_store_compare_hosts(sweep_store *self, host_comparison *hosts)

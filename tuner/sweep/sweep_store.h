@@ -36,6 +36,8 @@ ktune_status sweep_store_find_member(sweep_store *self, const final_round *round
                                      const finalist **member);
 /* Whether no one finished sweep has seen all the measurements. */
 ktune_status sweep_store_is_undecided(sweep_store *self, bool *undecided);
+/* Whether lookups would prefer a study on other data, which was measured later. */
+ktune_status sweep_store_is_superseded(sweep_store *self, bool *superseded);
 /* Replaces `hosts`, with this host as the reference. */
 ktune_status sweep_store_compare_hosts(sweep_store *self, host_comparison *hosts);
 

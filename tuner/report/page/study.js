@@ -74,8 +74,8 @@ function openStudy(report, stored) {
   const study = {...stored, ...details, ranked: details.time.length, hasWork: details.work.length > 0};
   for (const name of ["evaluation", "cause"]) study[name] = unpackColumn(details[name], details.count);
   // The table's headings and filters leave out the unit, as in `spill>0`.
-  study.counts = Object.fromEntries(Object.entries(details.counts).map(
-    ([metric, packed]) => [metric.replace(/_bytes$/, ""), unpackColumn(packed, details.count)]));
+  study.counts = Object.fromEntries(Object.entries(details.counts).map(([metric,
+    packed]) => [metric.replace(/_bytes$/, ""), unpackColumn(packed, details.count)]));
   study.score = Float64Array.from(details.score.length ? details.score : details.time);
   // A final round or another host can put a slower time ahead of a faster one, so rank is not score.
   study.byScore = Uint32Array.from(range(study.ranked)).sort((a, b) => study.score[a] - study.score[b]);

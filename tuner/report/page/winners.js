@@ -117,8 +117,8 @@ function showWinners(parent, report, studies, current, open) {
   if (studies.length === 1) return add(parent, note("There are results for only this device and size."));
   const withWinner = studies.filter((study) => study.winner);
   const distinct = groupBy(withWinner, (study) => study.winner.config.join()).size;
-  const varying =
-    range(report.sizes.length).filter((i) => withWinner.some((study) => study.sizes[i] !== withWinner[0].sizes[i]));
+  const varying = range(report.sizes.length)
+                    .filter((i) => withWinner.some((study) => study.sizes[i] !== withWinner[0].sizes[i]));
   add(parent,
     paragraph(strong(counted(distinct, "different winner")),
       ` in ${formatCount(studies.length)} combinations of device and size.`));
