@@ -1,4 +1,5 @@
 /* The store: ranking, deletion, damaged files and killed writers. */
+#include <pthread.h>
 #include <signal.h>
 #include <sqlite3.h>
 #include <stdio.h>
@@ -375,6 +376,47 @@ TEST(a_reader_rolls_back_a_killed_writers_transaction)
 
 #define ON_DISK(test) cmocka_unit_test_setup_teardown(test, make_folder, remove_folder)
 
+static pthread_barrier_t step;
+
+static void *write_slowly(void *outcome)
+{
+    store *db = NULL;
+    measurement fact = measured(1, "A=1", TRIAL_OK, 1);
+    ktune_status status = store_open(path, STORE_WRITE, &db);
+    bool began = !status && !(status = store_begin(db, STORE_WRITE));
+    pthread_barrier_wait(&step);
+    usleep(200000);
+    *(ktune_status *)outcome = began ? store_end(db, store_add_measurement(db, &key, &fact, NULL)) : status;
+    pthread_barrier_wait(&step);
+    store_close(db);
+    return NULL;
+}
+
+/* SQLite keeps its record of a file's locks in the process, where a child would find them held for ever. */
+static void a_fork_waits_for_another_threads_transaction(void **unused)
+{
+    (void)unused;
+    pthread_t writer;
+    ktune_status written = KTUNE_UNDECIDED;
+    int status = 0;
+    pthread_barrier_init(&step, NULL, 2);
+    assert_int_equal(pthread_create(&writer, NULL, write_slowly, &written), 0);
+    pthread_barrier_wait(&step);
+    pid_t child = fork();
+    if (!child) {
+        store *db = NULL;
+        measurement fact = measured(2, "A=2", TRIAL_OK, 1);
+        alarm(10);
+        _exit(store_open(path, STORE_WRITE, &db) || store_add_measurement(db, &key, &fact, NULL));
+    }
+    assert_int_equal(waitpid(child, &status, 0), child);
+    pthread_barrier_wait(&step);
+    pthread_join(writer, NULL);
+    pthread_barrier_destroy(&step);
+    assert_ok(written);
+    assert_int_equal(status, 0);
+}
+
 int main(void)
 {
     const struct CMUnitTest tests[] = {
@@ -387,6 +429,8 @@ int main(void)
         cmocka_unit_test(a_tombstone_deletes_a_hosts_period_and_its_late_arrivals),
         cmocka_unit_test(a_time_that_is_not_positive_is_refused),
         cmocka_unit_test(a_transaction_that_fails_leaves_nothing),
+        cmocka_unit_test_setup_teardown(a_fork_waits_for_another_threads_transaction, make_folder,
+                                        remove_folder),
         ON_DISK(the_ranked_table_is_rebuilt_from_the_facts),
         ON_DISK(another_programs_database_is_refused_untouched),
         ON_DISK(a_newer_format_is_refused_untouched),

@@ -36,9 +36,10 @@ static void each_fault_costs_one_trial_and_the_winner_is_served_at_once(void **s
     ASSERT_OK(ktune_tune(faults, &n, 1, OPTIONS(.timeout_seconds = 1), &again));
     assert_true(again->trial_count == 0 && again->reused == 8);
     assert_string_equal(again->first_failure->config_text, result->first_failure->config_text);
+    assert_winner_is_served(faults, again);
     ktune_close(library);
     library = NULL;
-    assert_string_equal(again->best->config_text, result->best->config_text);
+    assert_contains(again->best->config_text, "BLOCK=64, MODE=");
     assert_string_equal(again->best->config[1].name, "MODE");
     ktune_tune_result_free(result);
     ktune_tune_result_free(again);

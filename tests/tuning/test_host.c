@@ -227,41 +227,18 @@ static void threads_take_turns_on_a_device_while_another_looks_up(void **state)
         ktune_tune_result_free(threads[i].result);
 }
 
-static void *tune_many_sizes(void *context)
-{
-    tuning_thread *self = context;
-    int64_t sizes[40];
-    for (size_t i = 0; i < COUNT_OF(sizes); i++)
-        sizes[i] = 64 * (int64_t)(i + 1);
-    self->status = ktune_tune_all(&self->kernel, 1, sizes, 1, COUNT_OF(sizes),
-                                  OPTIONS(WHERE("MODE == 0"), .jobs = 1), NULL);
-    finished++;
-    return NULL;
-}
-
-static void a_child_forked_during_a_sweep_can_read_the_database_but_not_use_the_driver(void **state)
+static void a_forked_child_is_refused_the_driver_that_it_would_hang_in(void **state)
 {
     (void)state;
-    tuning_thread tuning = {.kernel = open_faults()};
-    int broken = 0;
-    ASSERT_OK(ktune_tune(tuning.kernel, NULL, 0, OPTIONS(WHERE("MODE == 0")), NULL));
-    finished = 0;
-    assert_int_equal(pthread_create(&tuning.thread, NULL, tune_many_sizes, &tuning), 0);
-    do {
-        int status = 0;
-        pid_t child = fork();
-        if (!child) {
-            /* An inherited lock is never released, and the parent's own is within moments. */
-            alarm(30);
-            while (ktune_refresh(library)) {
-            }
-            _exit(ktune_tune(tuning.kernel, NULL, 0, OPTIONS(.in_process = 1), NULL) != KTUNE_NO_DEVICE);
-        }
-        broken += waitpid(child, &status, 0) != child || status != 0;
-    } while (!finished && !broken);
-    pthread_join(tuning.thread, NULL);
-    ASSERT_OK(tuning.status);
-    assert_int_equal(broken, 0);
+    ktune_kernel *faults = open_faults();
+    int status = 0;
+    pid_t child = fork();
+    if (!child) {
+        alarm(30);
+        _exit(ktune_tune(faults, NULL, 0, OPTIONS(WHERE("MODE == 0"), .in_process = 1), NULL));
+    }
+    assert_int_equal(waitpid(child, &status, 0), child);
+    assert_true(WIFEXITED(status) && WEXITSTATUS(status) == KTUNE_NO_DEVICE);
 }
 
 static void a_worker_that_is_missing_broken_or_of_another_version_blames_no_configuration(void **state)
@@ -295,7 +272,7 @@ int run_host_tests(void)
         TEST(its_blocked_signals_and_closed_streams_do_not_reach_the_workers),
         TEST(a_worker_does_not_hold_its_pipes_open),
         TEST(threads_take_turns_on_a_device_while_another_looks_up),
-        TEST(a_child_forked_during_a_sweep_can_read_the_database_but_not_use_the_driver),
+        TEST(a_forked_child_is_refused_the_driver_that_it_would_hang_in),
         TEST(a_worker_that_is_missing_broken_or_of_another_version_blames_no_configuration),
     };
     return cmocka_run_group_tests(tests, NULL, NULL);

@@ -1,5 +1,6 @@
 #include "tuner/queue/job.h"
 
+#include <math.h>
 #include <string.h>
 
 #include "base/json.h"
@@ -91,7 +92,8 @@ static ktune_status read_seconds(const json_document *order, const char *key, do
     const cJSON *node = NULL;
     TRY(find_member(order, key, cJSON_Number, &node));
     *result = node->valuedouble;
-    return KTUNE_OK;
+    return isfinite(*result) && *result >= 0 ? KTUNE_OK
+                                             : JSON_FAIL(order, node, "expected a number of seconds");
 }
 
 static ktune_status read_truth(const json_document *order, const char *key, int *result)
