@@ -13,7 +13,7 @@
 #define SHARED_FLAGS SUBJECT_FLAGS, FLAG(WHERE), FLAG(DB), FLAG(SEED)
 #define TUNING_FLAGS                                                                                         \
     FLAG(STRATEGY), FLAG(MAX_EVALS), FLAG(TIME), FLAG(TIMEOUT), FLAG(COMPILE_TIMEOUT), FLAG(JOBS),           \
-        FLAG(RETRY), FLAG(COLD_CACHE), FLAG(MISSES), FLAG(SHARD), FLAG(SHARD_BY), FLAG(FINAL)
+        FLAG(RETRY), FLAG(COLD_CACHE), FLAG(MISSES), FLAG(SHARD), FLAG(SHARD_BY), FLAG(FINAL), FLAG(VERBOSE)
 
 /* clang-format off */
 static const struct command commands[] = {
@@ -72,7 +72,8 @@ static const struct command commands[] = {
     {"queue retry", "[IDS]", command_queue_retry, FACTS_UNUSED, {{FLAG(REMOTE), FLAG(STATE), FLAG(JSON)}},
      "queue again jobs that are parked, cancelled or done", "queue retry --state parked"},
     {"work", NULL, command_work, FACTS_ADDED,
-     {{FLAG(DEVICE), FLAG(DB), FLAG(REMOTE), FLAG(JSON), FLAG(JOBS), FLAG(WAIT), FLAG(TIME_LIMIT), FLAG(LEASE)}},
+     {{FLAG(DEVICE), FLAG(DB), FLAG(REMOTE), FLAG(JSON), FLAG(JOBS), FLAG(WAIT), FLAG(TIME_LIMIT), FLAG(LEASE),
+       FLAG(VERBOSE)}},
      "do the queued jobs that suit a device", "work --device cuda:0 --time-limit 55m"},
 };
 /* clang-format on */

@@ -99,6 +99,8 @@ static const struct flag_description flags[FLAG_COUNT] = {
     [FLAG_INCLUDE] = {"--include", "FOLDER", true,
                       "another folder to search for the source's headers (also -I)"},
     [FLAG_OVERWRITE] = {"--overwrite", NULL, false, "replace the file if it exists"},
+    [FLAG_VERBOSE] = {"--verbose", NULL, false,
+                      "also show each trial, whole compiler logs, and the values that the device rules out"},
     [FLAG_HELP] = {"--help", NULL, true, "print this help (also -h)"},
 };
 

@@ -66,6 +66,7 @@ typedef enum flag {
     FLAG_ENTRY,
     FLAG_INCLUDE,
     FLAG_OVERWRITE,
+    FLAG_VERBOSE,
     FLAG_HELP,
     FLAG_COUNT
 } flag;
