@@ -15,7 +15,9 @@ library_sources += files(
   'profile/profile.c',
   'properties.c',
   'replay/recording.c',
+  'replay/result.c',
   'replay/stream.c',
+  'replay/time_unit.c',
   'tables.c',
   'trial_status.c',
 )

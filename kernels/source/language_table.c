@@ -8,12 +8,21 @@ static const dropped_option opencl_dropped[] = {
     {NULL, NULL},
 };
 
+static const char OWN_ARCHITECTURE[] = "ktune compiles for the device at hand";
+
 static const dropped_option cuda_dropped[] = {
     {"-O", "NVRTC always optimises"},
     {"-Xcompiler", "there is no host compiler"},
-    {"-arch", "ktune compiles for the device at hand"},
-    {"--gpu-architecture", "ktune compiles for the device at hand"},
-    {"-gencode", "ktune compiles for the device at hand"},
+    {"-arch", OWN_ARCHITECTURE},
+    {"--gpu-architecture", OWN_ARCHITECTURE},
+    {"-code", OWN_ARCHITECTURE},
+    {"--gpu-code", OWN_ARCHITECTURE},
+    {"-gencode", OWN_ARCHITECTURE},
+    {"--generate-code", OWN_ARCHITECTURE},
+    {"-Xptxas=-arch", OWN_ARCHITECTURE},
+    {"-Xptxas=--gpu-name", OWN_ARCHITECTURE},
+    {"--ptxas-options=-arch", OWN_ARCHITECTURE},
+    {"--ptxas-options=--gpu-name", OWN_ARCHITECTURE},
     {NULL, NULL},
 };
 

@@ -256,7 +256,7 @@ ktune_status t1_write_arguments(translator *state, t1_arguments *result)
     TRY(t1_list(state, state->kernel, "Arguments", TEMPLATE_MAX_ARGUMENTS, &listed));
     TRY(t1_list(state, state->kernel, "ReferenceArguments", TEMPLATE_MAX_ARGUMENTS, &references));
     t1_open(state, listed, "arguments", '{');
-    JSON_EACH (node, listed) {
+    T1_EACH (node, listed) {
         t1_argument argument = {.node = node, .name = choose_name(state, result, node)};
         TRY(write_argument(state, &argument));
         result->items[result->count++] = argument;
@@ -334,7 +334,7 @@ static ktune_status check_target(translator *state, const cJSON *reference, cons
 ktune_status t1_write_verify(translator *state, const t1_arguments *arguments)
 {
     const cJSON *references = t1_member(state->kernel, "ReferenceArguments");
-    JSON_EACH (reference, references)
+    T1_EACH (reference, references)
         TRY(check_target(state, reference, arguments));
     t1_open(state, references, "verify", '{');
     for (size_t i = 0; i < arguments->count; i++)

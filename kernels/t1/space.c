@@ -99,7 +99,7 @@ static void write_constants(translator *state)
 static ktune_status write_conditions(translator *state, const cJSON *conditions)
 {
     t1_open(state, conditions, "constraints", '{');
-    JSON_EACH (node, conditions) {
+    T1_EACH (node, conditions) {
         const cJSON *written = NULL;
         const char *condition = NULL;
         TRY(t1_require_string(state, node, "Expression", &written));
@@ -129,10 +129,10 @@ ktune_status t1_write_space(translator *state)
 
     TRY(write_problem(state));
     t1_open(state, state->parameters, "parameters", '{');
-    JSON_EACH (node, state->parameters)
+    T1_EACH (node, state->parameters)
         TRY(write_parameter(state, node));
     t1_close(state, '}');
     if (json_first(state->constants))
         write_constants(state);
-    return json_first(conditions) ? write_conditions(state, conditions) : KTUNE_OK;
+    return t1_first(conditions) ? write_conditions(state, conditions) : KTUNE_OK;
 }

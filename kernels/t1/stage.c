@@ -77,11 +77,11 @@ static ktune_status write_entry(translator *state)
     TRY(t1_require_string(state, state->kernel, "KernelName", &name));
     TRY(t1_list(state, state->kernel, "KernelTypeNames", MAX_ITEMS, &types));
     const char *entry = name->valuestring;
-    JSON_EACH (type, types) {
+    T1_EACH (type, types) {
         if (!cJSON_IsString(type))
             return JSON_FAIL(state->t1, type, "expected a string");
-        entry = t1_format(state, "%s%s%s%s", entry, type == json_first(types) ? "<" : ", ", type->valuestring,
-                          type->next ? "" : ">");
+        entry = t1_format(state, "%s%s%s%s", entry, type == t1_first(types) ? "<" : ", ", type->valuestring,
+                          t1_next(types, type) ? "" : ">");
     }
     t1_line(state, name);
     json_write_string(&state->json, "entry", entry);
@@ -131,11 +131,11 @@ static ktune_status divide_problem(translator *state, const extent *block, exten
             continue;
         if (!cJSON_IsNumber(size))
             TRY(t1_expression(state, size, T1_COUNT, &total));
-        JSON_EACH (item, factors) {
+        T1_EACH (item, factors) {
             const char *factor = NULL;
             TRY(t1_expression(state, item, T1_COUNT, &factor));
             factor = t1_operand(state, factor);
-            divisor = item == json_first(factors) ? factor : t1_format(state, "%s * %s", divisor, factor);
+            divisor = item == t1_first(factors) ? factor : t1_format(state, "%s * %s", divisor, factor);
         }
         grid->axes[axis] = divide(state, total, divisor);
     }
@@ -198,8 +198,8 @@ static const char *take_option(translator *state, const char **line)
     const char *start = *line, *flag_end = start + strcspn(start, " ="),
                *value_start = flag_end + strspn(flag_end, " ");
     /* The value of -Xptxas and the like is an option itself. */
-    bool has_value =
-        *flag_end == ' ' && *value_start && (*value_start != '-' || name_starts_with(start, "-X"));
+    bool forwards = name_starts_with(start, "-X") || name_starts_with(start, "--ptxas-options ");
+    bool has_value = *flag_end == ' ' && *value_start && (*value_start != '-' || forwards);
     const char *end = strstr(has_value ? value_start : start, " -");
     *line = end = end ? end : start + strlen(start);
     while (end[-1] == ' ')
@@ -216,14 +216,19 @@ static const char *take_option(translator *state, const char **line)
 static ktune_status write_options(translator *state)
 {
     const cJSON *listed = NULL;
-    const char *line = "";
+    text joined = {0};
     TRY(t1_list(state, state->kernel, "CompilerOptions", MAX_ITEMS, &listed));
-    JSON_EACH (item, listed) {
-        if (!cJSON_IsString(item) || strlen(line) + strlen(item->valuestring) > MAX_OPTIONS_BYTES)
+    T1_EACH (item, listed) {
+        if (!cJSON_IsString(item) || joined.length + strlen(item->valuestring) > MAX_OPTIONS_BYTES) {
+            text_free(&joined);
             return JSON_FAIL(state->t1, item, "expected strings, of up to %d bytes in all",
                              MAX_OPTIONS_BYTES);
-        line = t1_format(state, "%s %s", line, item->valuestring);
+        }
+        text_add(&joined, " ");
+        for (const char *at = item->valuestring; *at; at++)
+            text_append(&joined, strchr("\t\r\n", *at) ? " " : at, 1);
     }
+    const char *line = t1_keep(state, &joined);
     if (!line[strspn(line, " ")])
         return KTUNE_OK;
     t1_line(state, listed);

@@ -4,6 +4,7 @@
 #include <string.h>
 
 #include "base/file.h"
+#include "device/replay/time_unit.h"
 #include "kernels/t1/translator.h"
 
 bool t1_recognise(const cJSON *root)
@@ -22,7 +23,9 @@ static void write_header(translator *state)
     t1_note_others(state, root,
                    (const char *[]){"$schema", "General", "ConfigurationSpace", "BenchmarkConfig", "Search",
                                     "Budget", "KernelSpecification", NULL});
-    t1_note_others(state, general, (const char *[]){"BenchmarkName", "FormatVersion", NULL});
+    t1_note_others(state, general, (const char *[]){"BenchmarkName", "FormatVersion", "TimeUnit", NULL});
+    if (time_unit_read(state->t1, t1_member(general, "TimeUnit"), &state->out->result_unit_ms))
+        text_format(&state->out->notes, "%s\n", error_message());
     t1_line(state, root);
     json_write_integer(&state->json, "ktune", 1);
     t1_line(state, root);

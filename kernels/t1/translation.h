@@ -11,6 +11,7 @@ typedef struct t1_translation {
     json_origins origins;   /* of the values in `body` */
     text notes;             /* what is ignored, one per line */
     text unrunnable_reason; /* why the kernel cannot be run; empty if it can */
+    double result_unit_ms;  /* General.TimeUnit, in milliseconds; 0 for none */
 } t1_translation;
 
 #endif

@@ -97,7 +97,6 @@ static const char *reason_to_ignore(const char *key)
     static const char *const reasons[][2] = {
         {"OutputFile", "results go to the database, and `ktune db export` writes them to a file"},
         {"OutputFormat", "the format is chosen when results are exported"},
-        {"TimeUnit", "times are stored in milliseconds"},
         {"LoggingLevel", "ktune has one level"},
         {"Device", "the device is chosen when ktune runs"},
         {"SimulationInput", "to replay a file, choose the device replay:FILE"},
@@ -142,6 +141,8 @@ const cJSON *t1_member(const cJSON *object, const char *key)
 ktune_status t1_require(translator *state, const cJSON *object, const char *key, const cJSON **result)
 {
     *result = t1_member(object, key);
+    if (!cJSON_IsObject(object))
+        return JSON_FAIL(state->t1, object, "expected an object with the key '%s'", key);
     return *result ? KTUNE_OK : JSON_FAIL(state->t1, object, "the key '%s' is missing", key);
 }
 
@@ -168,16 +169,24 @@ ktune_status t1_list(translator *state, const cJSON *object, const char *key, si
                      const cJSON **result)
 {
     *result = t1_member(object, key);
-    if (*result && !cJSON_IsArray(*result))
-        return JSON_FAIL(state->t1, *result, "expected a list, [...]");
-    if (json_count(*result) > most)
+    if (cJSON_IsArray(*result) && json_count(*result) > most)
         return JSON_FAIL(state->t1, *result, "has %zu entries; the limit is %zu", json_count(*result), most);
     return KTUNE_OK;
 }
 
+const cJSON *t1_first(const cJSON *list)
+{
+    return cJSON_IsArray(list) || (cJSON_IsObject(list) && !json_first(list)) ? json_first(list) : list;
+}
+
+const cJSON *t1_next(const cJSON *list, const cJSON *item)
+{
+    return item == list ? NULL : item->next;
+}
+
 const cJSON *t1_find(const cJSON *list, const char *key, const char *string)
 {
-    JSON_EACH (item, list)
+    T1_EACH (item, list)
         if (json_string(item, key) && strcmp(json_string(item, key), string) == 0)
             return item;
     return NULL;

@@ -53,9 +53,13 @@ ktune_status t1_require_string(translator *state, const cJSON *object, const cha
 /* One of the NULL-terminated words, as its index. An absent key leaves the result as it is. */
 ktune_status t1_word(translator *state, const cJSON *object, const char *key, const char *const *words,
                      int *result);
-/* A list of at most `most` items. NULL if the key is absent. */
+/* A list of at most `most` items, or one item in place of a list. NULL if the key is absent. */
 ktune_status t1_list(translator *state, const cJSON *object, const char *key, size_t most,
                      const cJSON **result);
+/* The items of such a list. An empty object has none. */
+const cJSON *t1_first(const cJSON *list);
+const cJSON *t1_next(const cJSON *list, const cJSON *item);
+#define T1_EACH(item, list) for (const cJSON *(item) = t1_first(list); (item); (item) = t1_next(list, item))
 /* The first item of the list whose member `key` is this string, or NULL. */
 const cJSON *t1_find(const cJSON *list, const char *key, const char *string);
 

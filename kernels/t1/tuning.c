@@ -47,11 +47,29 @@ static ktune_status tighten(translator *state, const cJSON *entry, const char *k
     return KTUNE_OK;
 }
 
+/* Whether a list of names and values is written as one object, {"name": value}. */
+static bool is_mapping(const cJSON *list, const char *name_key, const char *value_key)
+{
+    return cJSON_IsObject(list) && !json_member(list, name_key) && !json_member(list, value_key);
+}
+
+static ktune_status read_mapping(translator *state, const cJSON *mapping, const char *const *names,
+                                 budget *limits)
+{
+    for (int kind = 0; kind < LIMIT_KINDS; kind++)
+        if (t1_member(mapping, names[kind]))
+            TRY(tighten(state, mapping, names[kind], kind, limits));
+    t1_note_others(state, mapping, names);
+    return KTUNE_OK;
+}
+
 static ktune_status read_budget(translator *state, budget *limits)
 {
     const cJSON *entries = NULL, *type = NULL;
     TRY(t1_list(state, state->t1->root, "Budget", MAX_ENTRIES, &entries));
-    JSON_EACH (entry, entries) {
+    if (is_mapping(entries, "Type", "BudgetValue"))
+        return read_mapping(state, entries, budget_names, limits);
+    T1_EACH (entry, entries) {
         int kind = 0;
         TRY(t1_require(state, entry, "Type", &type));
         TRY(t1_word(state, entry, "Type", budget_names, &kind));
@@ -61,12 +79,13 @@ static ktune_status read_budget(translator *state, budget *limits)
     return KTUNE_OK;
 }
 
-/* `strategy` stays NULL where ktune's default serves. */
-static ktune_status read_search(translator *state, const cJSON *node, budget *limits, const char **strategy)
+static ktune_status read_attributes(translator *state, const cJSON *search, budget *limits)
 {
-    const cJSON *name = NULL, *attributes = NULL;
-    TRY(t1_list(state, node, "Attributes", MAX_ENTRIES, &attributes));
-    JSON_EACH (attribute, attributes) {
+    const cJSON *attributes = NULL, *name = NULL;
+    TRY(t1_list(state, search, "Attributes", MAX_ENTRIES, &attributes));
+    if (is_mapping(attributes, "Name", "Value"))
+        return read_mapping(state, attributes, attribute_names, limits);
+    T1_EACH (attribute, attributes) {
         int kind = 0;
         TRY(t1_require_string(state, attribute, "Name", &name));
         if (!name_find(name->valuestring, attribute_names, &kind))
@@ -75,8 +94,19 @@ static ktune_status read_search(translator *state, const cJSON *node, budget *li
         else
             TRY(tighten(state, attribute, "Value", kind, limits));
     }
+    return KTUNE_OK;
+}
+
+/* `strategy` stays NULL where ktune's default serves. */
+static ktune_status read_search(translator *state, const cJSON *node, budget *limits, const char **strategy)
+{
+    const cJSON *name = node;
+    TRY(read_attributes(state, node, limits));
     t1_note_others(state, node, (const char *[]){"Name", "Attributes", NULL});
-    TRY(t1_require_string(state, node, "Name", &name));
+    if (cJSON_IsObject(node) && !t1_member(node, "Name"))
+        return KTUNE_OK;
+    if (!cJSON_IsString(node))
+        TRY(t1_require_string(state, node, "Name", &name));
     for (size_t i = 0; i < COUNT_OF(searches); i++) {
         if (strcasecmp(name->valuestring, searches[i].name) != 0)
             continue;

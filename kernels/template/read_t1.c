@@ -8,6 +8,7 @@
 static ktune_status read_translation(reader *state, t1_translation *translation)
 {
     kernel_template *out = state->out;
+    out->result_unit_ms = translation->result_unit_ms;
     TRY(json_parse(&state->document, out->path, text_string(&translation->body)));
     TRY(reader_read_space(state));
     ktune_status status = reader_read_launch(state);

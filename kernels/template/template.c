@@ -16,10 +16,23 @@ void template_free(kernel_template *template)
     free(template);
 }
 
+void template_warn_of_clocks(const kernel_template *template, const logger *log)
+{
+    for (uint32_t i = 0; i < template->parameter_count; i++) {
+        const template_choice *parameter = &template->parameters[i];
+        if (name_starts_with(parameter->name, "nvml_") || name_starts_with(parameter->name, "tegra_"))
+            log_write(log, KTUNE_LOG_WARNING,
+                      "%s: Kernel Tuner sets a clock or a power limit from %s; ktune sets neither, so "
+                      "its values do not change how a kernel runs here",
+                      parameter->place, parameter->name);
+    }
+}
+
 void template_log_notes(const kernel_template *template, const logger *log)
 {
     for (const char *at = template->notes, *end; at && (end = strchr(at, '\n')); at = end + 1)
         log_write(log, KTUNE_LOG_WARNING, "%.*s", (int)(end - at), at);
+    template_warn_of_clocks(template, log);
 }
 
 ktune_status template_over_sizes(const kernel_template *template, const constraint_system *at_one_size,

@@ -152,9 +152,13 @@ typedef struct kernel_template {
     template_tuning tuning;
     /* For a T1 file: what is ignored, one per line, and why its kernel cannot be run. Else NULL. */
     const char *notes, *unrunnable_reason;
+    double result_unit_ms; /* a T1 file's TimeUnit, in milliseconds; else 0 */
 } kernel_template;
 
 void template_free(kernel_template *template);
+/* Names each parameter from which Kernel Tuner would set the GPU's clocks or power limit. */
+void template_warn_of_clocks(const kernel_template *template, const logger *log);
+/* Warns of those, and of all else in the file that ktune ignores. */
 void template_log_notes(const kernel_template *template, const logger *log);
 
 /* The layout of a type in a language, in `memory`. `slots` has the values of the settings. */

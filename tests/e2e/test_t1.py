@@ -224,11 +224,64 @@ def budget(**limits):
         ({"Budget": budget(ConfigurationCount=1)}, ["--max-evals", 2], 2),
         ({"Search": {"Name": "pso", "Attributes": [{"Name": "max_fevals", "Value": "2"}]}}, [], 2),
         ({"Search": {"Name": "random_sample"}}, [], 1),
+        ({"Budget": budget(ConfigurationCount=2)[0]}, [], 2),
+        ({"Budget": {"ConfigurationFraction": 0.3, "TuningDuration": 600}}, [], 3),
+        ({"Search": {"Name": "pso", "Attributes": {"Name": "max_fevals", "Value": 2}}}, [], 2),
+        ({"Search": {"Attributes": {"popsize": 9, "max_fevals": 2}}}, [], 2),
+        ({"Search": "random_sample", "Budget": {}}, [], 1),
+        ({"Search": {}, "Budget": budget(ConfigurationCount=2)}, [], 2),
     ],
 )
 def test_a_budget_ends_the_sweep_unless_a_flag_replaces_it(simulated, keys, flags, count):
     simulated.write("k.json", changed(CUDA, **keys))
     assert simulated.json("tune", "k.json", *flags)["evaluations"] == count
+
+
+@pytest.mark.parametrize(
+    ("keys", "message"),
+    [
+        ({"Budget": 5}, "Budget: expected an object with the key 'Type'"),
+        ({"Budget": {"Type": "ConfigurationCount"}}, "Budget: the key 'BudgetValue' is missing"),
+        ({"Budget": {"ConfigurationCount": "many"}}, "Budget.ConfigurationCount: expected a number"),
+        ({"Search": [1]}, "Search: expected an object with the key 'Name'"),
+    ],
+)
+def test_a_faulty_budget_or_search_is_named(ktune, keys, message):
+    assert message in ktune.run("space", ktune.write("k.json", changed(CUDA, **keys)), status=2).stderr
+
+
+def test_one_item_may_stand_in_place_of_any_list(ktune):
+    def converted(wrap):
+        kernel = {
+            "ProblemSize": 100,
+            "GridDivX": wrap("V + 1"),
+            "KernelTypeNames": wrap("float"),
+            "CompilerOptions": wrap("-DA=1 -DB=2"),
+            "Arguments": wrap(vector("y", "WriteOnly")),
+            "ReferenceArguments": wrap({"TargetName": "y", "FillValue": 3}),
+        }
+        space = {"TuningParameters": wrap(parameter("V", "[1, 2]")), "Conditions": wrap({"Expression": "V"})}
+        ktune.write("k.json", changed(CUDA, kernel, ConfigurationSpace=space))
+        return json.loads(ktune.run("init", "k.json", "-o", "-").stdout)
+
+    bare = converted(lambda item: item)
+    assert bare == converted(lambda item: [item])
+    assert (bare["stages"][0]["entry"], bare["verify"]["y"]["expect"]) == ("twice<float>", 3)
+
+
+@pytest.mark.parametrize("name", ["nvml_gr_clock", "nvml_pwr_limit", "tegra_gr_clock"])
+def test_a_clock_parameter_is_named_by_whatever_stores_results(simulated, name):
+    space = {"TuningParameters": [parameter("V", "[1]"), parameter(name, "[600, 900]")]}
+    simulated.write("k.json", changed(CUDA, ConfigurationSpace=space))
+    simulated.write("GPU.json", {"cache": {str(c): {name: c, "time": 1 / c} for c in (600, 900)}})
+    for command in [
+        "init k.json -o t.json",
+        "tune k.json --max-evals 1",
+        "tune t.json --max-evals 1",
+        "db import GPU.json --template k.json",
+    ]:
+        errors = simulated.run(*command.split()).stderr
+        assert errors.count("a clock or a power limit") == errors.count(f"from {name};") == 1
 
 
 def test_the_files_search_is_used_unless_a_flag_names_another(ktune):
@@ -310,6 +363,74 @@ def test_results_import_without_the_source_or_the_data_files(ktune):
     ktune.write("GPU.json", json.dumps({"problem_size": [64], "cache": entries}))
     imported = ktune.json("db", "import", "GPU.json", "--template", "k.json")
     assert (imported["added"], imported["problem"]) == (2, {"problem_size_x": 64})
+
+
+def with_data_files(**size):
+    raw = {"FillType": "BinaryRaw", "DataSource": "x.bin"}
+    document = changed(CUDA, {"ReferenceArguments": [{"TargetName": "y"} | raw | {"DataSource": "y.bin"}]})
+    document["KernelSpecification"]["Arguments"][1] |= raw | size
+    return document
+
+
+TIMES = {"cache": {str(v): {"V": v, "time": 9 - v} for v in range(3)}}
+
+
+@pytest.mark.parametrize(
+    ("size", "present"), [({}, []), ({}, ["x.bin"]), ({}, ["y.bin"]), ({"Size": None}, [])]
+)
+def test_missing_data_files_stop_tuning_but_not_import_or_replay(simulated, size, present):
+    simulated.write("k.json", with_data_files(**size))
+    simulated.write("GPU.json", TIMES)
+    for name in present:
+        (simulated.folder / name).write_bytes(floats(range(N)))
+    assert simulated.json("db", "import", "GPU.json", "--template", "k.json")["added"] == 3
+    sweep = simulated.json("tune", "k.json", "--device", "replay:GPU.json", "--strategy", "exhaustive")
+    assert (sweep["best"]["config"], sweep["reused"]) == ({"V": 2}, 3)
+    assert ".bin" in simulated.run("tune", "k.json", status=2).stderr
+
+
+def test_results_imported_without_data_files_serve_lookups_on_the_device(simulated):
+    simulated.write("k.json", with_data_files())
+    simulated.write("GPU.json", TIMES)
+    simulated.run("init", "k.json", "-o", "t.json")
+    errors = simulated.run("db", "import", "GPU.json", "--template", "t.json", "--device", "cuda:0").stderr
+    assert "will not reuse" in errors and ".bin" in errors
+    best = simulated.json("best", "k.json")
+    assert (best["origin"], best["config"]) == ("exact", {"V": 2})
+
+
+@pytest.mark.parametrize(
+    ("results", "time_ms"),
+    [
+        ({"results": [{"configuration": {"V": 1}, "times": {"runtimes": [250]}}]}, 0.25),
+        ({"results": [{"configuration": {"V": 1}, "times": {"runtimes": [250]}}], "timeunit": "ms"}, 250),
+        ({"cache": {"1": {"V": 1, "time": 250}}}, 250),
+    ],
+)
+def test_the_files_time_unit_is_that_of_results_which_state_none(ktune, results, time_ms):
+    ktune.write("k.json", changed(CUDA, General={"TimeUnit": "Microseconds"}))
+    errors = ktune.run("db", "import", ktune.write("GPU.json", results), "--template", "k.json").stderr
+    assert ktune.json("db", "list")["winners"][0]["time_ms"] == time_ms
+    assert ("TimeUnit of k.json" in errors) == (time_ms != 250)
+
+
+@pytest.mark.parametrize(
+    "option",
+    [
+        "-arch=sm_70",
+        "--gpu-architecture compute_70 --gpu-code sm_70",
+        "-arch compute_70 -code=sm_70,compute_70",
+        "-gencode arch=compute_70,code=sm_70\t-gencode=arch=compute_70,code=compute_70",
+        "--generate-code arch=compute_70,code=[compute_70,sm_70]",
+        "-Xptxas -arch=sm_70",
+        "--ptxas-options --gpu-name=sm_70",
+    ],
+)
+def test_no_architecture_option_reaches_the_compiler(ktune, option):
+    ktune.write("k.json", changed(CUDA, {"CompilerOptions": [f"-DA=1\n{option}", "-DB=2"]}))
+    done = ktune.run("init", "k.json", "-o", "-")
+    assert json.loads(done.stdout)["stages"][0]["options"] == ["-DA=1", "-DB=2"]
+    assert "the device at hand" in done.stderr
 
 
 def test_options_reach_nvrtc_in_the_form_that_it_takes(ktune):

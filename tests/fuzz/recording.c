@@ -17,6 +17,6 @@ int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size)
     const char *path = fuzz_file(data, size);
     recording_header header;
     if (!recording_read(path, visit, NULL, &header))
-        REQUIRE(header.unit_ms > 0 && !recording_describe(path, &header.device, &(recorded_sizes){0}));
+        REQUIRE(header.unit_ms >= 0 && !recording_describe(path, &header.device, &(recorded_sizes){0}));
     return 0;
 }

@@ -4,6 +4,7 @@
 
 #include "kernels/template/data_override.h"
 #include "kernels/template/load.h"
+#include "tuner/sweep/series.h"
 
 /* A file that the caller names is read from disk, even for a template that is in memory. */
 static ktune_status add_data(file_set *files, const ktune_data *data, const char *what, const char **pair)
@@ -84,9 +85,8 @@ static ktune_status read_data_file(file_set *files, const char *folder, const ch
     return KTUNE_OK;
 }
 
-ktune_status kernel_copy_read_data(const handle_contents *handle, bound_kernel *copy)
+static ktune_status read_data_files(const handle_contents *handle, kernel_template *template)
 {
-    kernel_template *template = copy->template;
     if (!handle->origin || !name_ends_with(handle->origin, template->path) || template->unrunnable_reason)
         return KTUNE_OK;
     const char *folder =
@@ -99,4 +99,12 @@ ktune_status kernel_copy_read_data(const handle_contents *handle, bound_kernel *
         TRY(read_data_file(&template->files, folder, template->checks[i].file, template->checks[i].place));
     }
     return KTUNE_OK;
+}
+
+ktune_status kernel_copy_read_data(const handle_contents *handle, bound_kernel *copy)
+{
+    ktune_status status = read_data_files(handle, copy->template);
+    if (copy->device.kind == DEVICE_REPLAY && (!status || status == KTUNE_NOT_FOUND))
+        return series_allow_missing_data(copy);
+    return status;
 }

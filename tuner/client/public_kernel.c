@@ -2,6 +2,7 @@
 
 #include "kernels/source/version.h"
 #include "kernels/template/data_override.h"
+#include "tuner/sweep/series.h"
 
 ktune_status public_open(const char *database, ktune **kt)
 {
@@ -31,7 +32,9 @@ ktune_status public_kernel_open(ktune *kt, const bound_kernel *kernel, ktune_ker
 {
     ktune_device *device = NULL;
     arena memory = {0};
-    if (!kernel->template->unrunnable_reason)
+    if (kernel->device.kind == DEVICE_REPLAY)
+        TRY(series_allow_missing_data(kernel));
+    else if (!kernel->template->unrunnable_reason)
         TRY(version_of_data(kernel->template, &(hash){0}));
     TRY(ktune_device_open(kt, kernel->device.name, &device));
     ktune_status status = open_from_files(device, kernel, &memory, handle);
@@ -46,6 +49,8 @@ ktune_status public_kernel_data(const bound_kernel *kernel, arena *memory, ktune
     ktune_data *expected = ARENA_NEW(memory, ktune_data, TEMPLATE_MAX_ARGUMENTS);
     if (!inputs || !expected)
         return KTUNE_NO_MEMORY;
+    if (kernel->device.kind == DEVICE_REPLAY)
+        TRY(series_allow_missing_data(kernel));
 
     options->input_count = options->expected_count = 0;
     for (uint32_t i = 0; i < template->argument_count && !template->unrunnable_reason; i++) {

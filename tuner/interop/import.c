@@ -10,6 +10,7 @@
 ktune_status import_series(const bound_kernel *kernel, const char *tag, bool cold_cache, arena *memory,
                            series_key *series)
 {
+    TRY(series_allow_missing_data(kernel));
     return series_of_kernel(kernel, tag, cold_cache, NULL, memory, series);
 }
 
@@ -56,6 +57,15 @@ static ktune_status take_sizes(kernel_instance *instance, uint32_t given, const 
     return instance_open(instance, kernel, kernel->constraints, sizes, given);
 }
 
+static void warn_of_template(const bound_kernel *kernel, const logger *log)
+{
+    template_warn_of_clocks(kernel->template, log);
+    if (kernel->template->unrunnable_reason && kernel->device.kind != DEVICE_REPLAY)
+        log_write(log, KTUNE_LOG_WARNING,
+                  "a later sweep will not reuse these results, as the kernel cannot run now: %s",
+                  kernel->template->unrunnable_reason);
+}
+
 ktune_status import_recording(store *db, kernel_instance *instance, uint32_t given, const series_key *series,
                               const char *path, bool again, const logger *log, import_summary *summary)
 {
@@ -65,6 +75,7 @@ ktune_status import_recording(store *db, kernel_instance *instance, uint32_t giv
     ktune_status status = results_load(instance->kernel, path, log, &results);
     if (status)
         goto done;
+    warn_of_template(instance->kernel, log);
     if ((status = take_sizes(instance, given, &results.header)))
         goto done;
     kernel_print_sizes(instance->kernel, instance->sizes, &sizes);

@@ -11,7 +11,8 @@ typedef struct import_summary {
     size_t pruned; /* earlier, and so left out */
 } import_summary;
 
-/* The series that a sweep with the template's own verification would use, in `memory`. */
+/* The series that a sweep with the template's own verification would use, in `memory`. Data files
+ * may be missing. */
 ktune_status import_series(const bound_kernel *kernel, const char *tag, bool cold_cache, arena *memory,
                            series_key *series);
 

@@ -1,5 +1,6 @@
 #include "tuner/measure/recorded_results.h"
 
+#include <math.h>
 #include <stdlib.h>
 #include <string.h>
 
@@ -106,16 +107,41 @@ static ktune_status take_result(void *context, const recorded_result *result)
         describe_pair(result, unlisted, &results->first_foreign);
     if (unlisted)
         return text_status(&results->first_foreign);
-    recorded_outcome outcome = {result->status, result->time};
     TRY(keyset_add(&results->configs, config, &number));
     if (number == results->outcomes.count)
-        return ARRAY_PUSH(&results->outcomes, outcome);
-    recorded_outcome *earlier = &results->outcomes.items[number];
-    if (outcome.status == TRIAL_WRONG ||
-        (outcome.status == TRIAL_OK && earlier->status != TRIAL_WRONG &&
-         (earlier->status != TRIAL_OK || outcome.time_ms < earlier->time_ms)))
-        *earlier = outcome;
+        TRY(ARRAY_PUSH(&results->outcomes, (recorded_outcome){result->status, INFINITY, INFINITY}));
+    recorded_outcome *outcome = &results->outcomes.items[number];
+    if (result->status == TRIAL_WRONG || (result->status == TRIAL_OK && outcome->status != TRIAL_WRONG))
+        outcome->status = result->status;
+    if (result->status == TRIAL_OK && result->unit_ms > 0)
+        outcome->time_ms = fmin(outcome->time_ms, result->time * result->unit_ms);
+    else if (result->status == TRIAL_OK)
+        outcome->time_in_file_unit = fmin(outcome->time_in_file_unit, result->time);
     return KTUNE_OK;
+}
+
+/* A cache is in milliseconds. The other formats have no default, but a T1 file gives its results' unit. */
+static double assume_unit(const kernel_template *template, const char *path, recording_format format,
+                          const logger *log)
+{
+    if (format == RECORDING_CACHE)
+        return 1;
+    bool stated = template->result_unit_ms > 0;
+    log_write(log, KTUNE_LOG_WARNING, "%s states no unit of time, so its times are read in %s%s", path,
+              stated ? "the TimeUnit of " : "milliseconds", stated ? template->path : "");
+    return stated ? template->result_unit_ms : 1;
+}
+
+static void convert_times(recorded_results *results, double unit_ms)
+{
+    for (size_t i = 0; i < results->outcomes.count; i++) {
+        recorded_outcome *outcome = &results->outcomes.items[i];
+        outcome->time_ms = fmin(outcome->time_ms, outcome->time_in_file_unit * unit_ms);
+        if (outcome->status == TRIAL_OK && !(outcome->time_ms > 0 && isfinite(outcome->time_ms)))
+            outcome->status = TRIAL_CRASH;
+        if (outcome->status != TRIAL_OK)
+            outcome->time_ms = 0;
+    }
 }
 
 ktune_status results_load(const bound_kernel *kernel, const char *path, const logger *log,
@@ -123,13 +149,14 @@ ktune_status results_load(const bound_kernel *kernel, const char *path, const lo
 {
     *results = (recorded_results){.configs.width = kernel->parameter_count};
     TRY(recording_read(path, take_result, &(loading){kernel, results}, &results->header));
-    for (size_t i = 0; i < results->outcomes.count; i++)
-        results->outcomes.items[i].time_ms *= results->header.unit_ms;
-    if (results->header.cut_short)
+    const recording_header *header = &results->header;
+    convert_times(results, header->unit_ms > 0 ? header->unit_ms
+                                               : assume_unit(kernel->template, path, header->format, log));
+    if (header->cut_short)
         log_write(log, KTUNE_LOG_WARNING, "%s ends inside a result, which is left out", path);
-    if (*results->header.objective)
+    if (*header->objective)
         log_write(log, KTUNE_LOG_WARNING, "%s was tuned for %s, but ktune ranks its results by time", path,
-                  results->header.objective);
+                  header->objective);
     if (results->foreign)
         log_write(log, KTUNE_LOG_WARNING,
                   "%s: %zu results are left out, as they have a value that %s does not list, such as %s",

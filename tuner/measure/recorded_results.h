@@ -10,6 +10,7 @@
 typedef struct recorded_outcome {
     trial_status status;
     double time_ms;
+    double time_in_file_unit; /* while loading: a file may state its unit after its results */
 } recorded_outcome;
 
 typedef struct recorded_results {

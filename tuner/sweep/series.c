@@ -21,3 +21,13 @@ ktune_status series_of_kernel(const bound_kernel *kernel, const char *tag, bool 
     TRY(status);
     return series->compiler && series->data ? KTUNE_OK : KTUNE_NO_MEMORY;
 }
+
+ktune_status series_allow_missing_data(const bound_kernel *kernel)
+{
+    kernel_template *template = kernel->template;
+    ktune_status status = template->unrunnable_reason ? KTUNE_OK : version_of_data(template, &(hash){0});
+    if (status != KTUNE_NOT_FOUND)
+        return status;
+    template->unrunnable_reason = arena_string(&template->memory, error_message());
+    return template->unrunnable_reason ? KTUNE_OK : KTUNE_NO_MEMORY;
+}

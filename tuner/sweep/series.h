@@ -9,5 +9,8 @@
  * is NULL for none. */
 ktune_status series_of_kernel(const bound_kernel *kernel, const char *tag, bool cold_cache,
                               const char *verifier, arena *memory, series_key *series);
+/* For work that runs nothing, such as a replay or an import. If a data file is missing, that becomes the
+ * template's unrunnable_reason, and the series is keyed by no data. */
+ktune_status series_allow_missing_data(const bound_kernel *kernel);
 
 #endif
