@@ -10,6 +10,7 @@ typedef struct logger {
     void *context;
 } logger;
 
+/* A message may have any length, and several lines. */
 void log_write(const logger *log, ktune_log_level level, const char *format, ...) PRINTF_LIKE(3, 4);
 
 #endif

@@ -8,14 +8,6 @@
 #include "solver/value_json.h"
 #include "tuner/interop/export/pairs.h"
 
-static void print_message(void *context, ktune_log_level severity, const char *message)
-{
-    (void)context;
-    terminal_message(severity == KTUNE_LOG_WARNING ? STYLE_WARNING : STYLE_PLAIN, message);
-}
-
-const logger terminal_log = {print_message, NULL};
-
 ktune_status output_text(text *content, FILE *stream)
 {
     ktune_status status = text_status(content);

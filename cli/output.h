@@ -5,11 +5,9 @@
 #include <stdio.h>
 
 #include "base/json_writer.h"
-#include "base/log.h"
+#include "cli/messages.h"
 #include "planner/instance/instance.h"
 #include "solver/conflict.h"
-
-extern const logger terminal_log;
 
 /* These print the text, the first with a line feed, and free it. */
 ktune_status output_json(json_writer *writer);

@@ -26,7 +26,7 @@ ktune_status shared_home_run(const struct command *chosen, options *given)
     const char *local = NULL;
     background_sync *sync = NULL;
     TRY(home_local_database(&found, &given->memory, &local));
-    TRY(background_sync_start_publishing(local, &found, &terminal_log, &sync));
+    TRY(background_sync_start_publishing(local, &found, &event_log, &sync));
     given->values[FLAG_DB][0] = local;
     given->counts[FLAG_DB] = 1;
     ktune_status status = chosen->run(given);

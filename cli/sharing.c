@@ -9,7 +9,7 @@
 ktune_status sharing_run(options *given, ktune_status (*command)(options *given))
 {
     background_sync *sync = NULL;
-    TRY(background_sync_start(option_text(given, FLAG_DB), option_text(given, FLAG_REMOTE), &terminal_log,
+    TRY(background_sync_start(option_text(given, FLAG_DB), option_text(given, FLAG_REMOTE), &event_log,
                               &sync));
     ktune_status status = command(given);
     background_sync_finish(sync);

@@ -5,11 +5,14 @@
 
 #include "base/number.h"
 #include "cli/output.h"
-#include "device/diagnostic.h"
+#include "cli/sweep_failures.h"
 #include "solver/value_json.h"
 #include "tuner/client/public_kernel.h"
 
 enum { VALUES_SHOWN = 8, EXCLUSIONS_SHOWN = 12 };
+
+static const char CRASH_HINT[] =
+    "  a kernel that crashes often reaches past a buffer: check each \"count\" and the \"grid\"\n";
 
 static const struct {
     const char *name, *reason;
@@ -37,6 +40,12 @@ static bool is_by_device(const ktune_conflict *found)
         if (found->constraints[i].source == KTUNE_CONSTRAINT_DEVICE)
             return true;
     return false;
+}
+
+bool sweep_is_worth_showing(const ktune_tune_result *result)
+{
+    return result->trial_count || result->status == KTUNE_OK || result->status == KTUNE_NO_CONFIGURATION ||
+           result->status == KTUNE_INTERRUPTED;
 }
 
 /* ---- JSON ---- */
@@ -177,48 +186,27 @@ static void describe_exclusions(const ktune_space *valid, text *out)
         text_add(out, "`ktune explain` lists the other values that are ruled out\n");
 }
 
-void sweep_report_start(const bound_kernel *kernel, const ktune_tune_result *result, text *out)
+void sweep_report_start(const bound_kernel *kernel, const ktune_tune_result *result, bool verbose, text *out)
 {
     static const char *const qualifiers[] = {
         [KTUNE_COUNT_EXACT] = "", [KTUNE_COUNT_ESTIMATE] = "about ", [KTUNE_COUNT_AT_LEAST] = "at least "};
     const ktune_space *valid = &result->space;
     describe_tuned(kernel, result, out);
-    text_format(out, "\n%s%s of %s configurations are valid", qualifiers[valid->count_kind],
+    text_format(out, ": %s%s of %s configurations are valid", qualifiers[valid->count_kind],
                 number_grouped(valid->valid).text, number_grouped(valid->combinations).text);
     if (result->shard_count)
         text_format(out, "; this is part %u/%u of them", result->shard_index, result->shard_count);
     text_format(out, result->reused ? "; known already: %zu\n" : "\n", result->reused);
-    describe_exclusions(valid, out);
+    if (verbose)
+        describe_exclusions(valid, out);
 }
 
-void sweep_report_failure(const ktune_trial *failed, text *out)
+static bool has_crash(const ktune_tune_result *result)
 {
-    diagnostic cause = diagnostic_first_error(failed->message);
-    text_format(out, "%s: %s: %.*s", ktune_trial_status_name(failed->status), failed->config_text,
-                cause.length, cause.line);
-}
-
-static void describe_counts(const bound_kernel *kernel, const ktune_tune_result *result, text *out)
-{
-    size_t counts[TRIAL_STATUS_COUNT] = {0};
-    const ktune_trial *first[TRIAL_STATUS_COUNT] = {0};
-    for (size_t i = result->trial_count; i-- > 0;) {
-        counts[result->trials[i]->status]++;
-        first[result->trials[i]->status] = result->trials[i];
-    }
-    text_format(out, "  %zu configuration%s measured and %zu reused; %s\n", result->trial_count,
-                result->trial_count == 1 ? "" : "s", result->reused, endings[result->ended].reason);
-    for (int status = KTUNE_TRIAL_OK + 1; status < TRIAL_STATUS_COUNT; status++) {
-        if (first[status]) {
-            text_format(out, "  %zu x ", counts[status]);
-            sweep_report_failure(first[status], out);
-            text_add(out, "\n");
-        }
-    }
-    if (counts[KTUNE_TRIAL_CRASH] && kernel->device.kind == DEVICE_PRESENT)
-        text_add(
-            out,
-            "  a kernel that crashes often reaches past a buffer: check each \"count\" and the \"grid\"\n");
+    for (size_t i = 0; i < result->trial_count; i++)
+        if (result->trials[i]->status == KTUNE_TRIAL_CRASH)
+            return true;
+    return false;
 }
 
 static void describe_best(const ktune_tune_result *result, text *out)
@@ -233,10 +221,12 @@ static void describe_best(const ktune_tune_result *result, text *out)
         text_add(out, "; this is the default");
     else if (result->default_config)
         text_format(out, ", %.2f times as fast as the default", result->speedup);
+    else if (!result->partial)
+        text_add(out, "; the default failed or was not run");
     text_add(out, "\n");
 }
 
-void sweep_report_text(const bound_kernel *kernel, const ktune_tune_result *result, text *out)
+void sweep_report_text(const bound_kernel *kernel, const ktune_tune_result *result, bool verbose, text *out)
 {
     describe_tuned(kernel, result, out);
     if (result->space.conflict.count) {
@@ -247,7 +237,12 @@ void sweep_report_text(const bound_kernel *kernel, const ktune_tune_result *resu
     text_add(out, "\n");
     if (result->best)
         describe_best(result, out);
-    describe_counts(kernel, result, out);
-    if (result->retimed)
+    text_format(out, "  %zu configuration%s measured and %zu reused; %s\n", result->trial_count,
+                result->trial_count == 1 ? "" : "s", result->reused, endings[result->ended].reason);
+    sweep_failures_summarise(result, verbose, out);
+    if (kernel->device.kind == DEVICE_PRESENT && has_crash(result) &&
+        messages_is_new(hash_of_string(CRASH_HINT)))
+        text_add(out, CRASH_HINT);
+    if (verbose && result->retimed)
         text_format(out, "  %zu timed again, to compare this host with others\n", result->retimed);
 }

@@ -10,11 +10,13 @@
 /* `error` is NULL if the sweep ended with a winner. */
 void sweep_report_json(const bound_kernel *kernel, const ktune_tune_result *result, const char *error,
                        json_writer *json);
-void sweep_report_text(const bound_kernel *kernel, const ktune_tune_result *result, text *out);
+void sweep_report_text(const bound_kernel *kernel, const ktune_tune_result *result, bool verbose, text *out);
 
-/* What is being tuned, its space, and the values that the device rules out. */
-void sweep_report_start(const bound_kernel *kernel, const ktune_tune_result *result, text *out);
-/* One line, without its end. */
-void sweep_report_failure(const ktune_trial *failed, text *out);
+/* Of a sweep that an error ended before its first trial, the error says all. */
+bool sweep_is_worth_showing(const ktune_tune_result *result);
+
+/* One line on what is being tuned, and its space. If `verbose`, the values that the device rules out follow.
+ */
+void sweep_report_start(const bound_kernel *kernel, const ktune_tune_result *result, bool verbose, text *out);
 
 #endif

@@ -10,7 +10,6 @@
 #include "cli/sweep_flags.h"
 #include "cli/sweep_progress.h"
 #include "cli/sweep_report.h"
-#include "cli/terminal.h"
 #include "tuner/client/public_kernel.h"
 
 static const char INTERRUPTED[] =
@@ -34,12 +33,6 @@ static bool stops_all(ktune_status status)
     return status && status != KTUNE_NO_CONFIGURATION;
 }
 
-/* Of a sweep that an error ended before its first trial, the error says all. */
-static bool is_worth_showing(const ktune_tune_result *result)
-{
-    return result->trial_count || !stops_all(result->status) || result->status == KTUNE_INTERRUPTED;
-}
-
 static progress_display *display_of(const tuning *self, const ktune_tune_result *result)
 {
     size_t device = 0;
@@ -53,9 +46,9 @@ static int show_event(void *context, const ktune_tune_result *so_far, ktune_tune
     tuning *self = context;
     progress_display *display = display_of(self, so_far);
     sweep_progress_event(display, so_far, event);
-    if (event == KTUNE_TUNE_FINISHED && !self->as_json && is_worth_showing(so_far)) {
+    if (event == KTUNE_TUNE_FINISHED && !self->as_json && sweep_is_worth_showing(so_far)) {
         text summary = {0};
-        sweep_report_text(display->kernel, so_far, &summary);
+        sweep_report_text(display->kernel, so_far, display->verbose, &summary);
         self->output_failed |= output_text(&summary, stdout) != KTUNE_OK;
         fflush(stdout);
     }
@@ -79,14 +72,17 @@ static ktune_status open_tuning(tuning *self, options *given, const char *name)
     if (!self->subjects || !self->displays || !self->kernels)
         return KTUNE_NO_MEMORY;
     self->count = count;
+    messages_set_kernel(name);
     TRY(sweep_flags_read(given, &self->settings));
     for (size_t i = 0; i < count; i++) {
         const char *device = given->values[FLAG_DEVICE][i];
         TRY(subject_open_on(&self->subjects[i], given, name, device));
         self->displays[i] =
             (progress_display){.kernel = self->subjects[i].kernel,
-                               .bar = count == 1 && terminal_is_live(stderr),
-                               .label = count == 1 ? "" : arena_format(&given->memory, "%s: ", device)};
+                               .label = count == 1 ? "" : arena_format(&given->memory, "%s: ", device),
+                               .group = self->displays,
+                               .group_count = count,
+                               .verbose = given->counts[FLAG_VERBOSE] > 0};
         if (!self->displays[i].label)
             return KTUNE_NO_MEMORY;
     }
@@ -95,6 +91,7 @@ static ktune_status open_tuning(tuning *self, options *given, const char *name)
     self->settings.on_progress = show_event;
     self->settings.on_trial = show_trial;
     self->settings.log = terminal_log.write;
+    self->settings.log_level = self->displays->verbose ? KTUNE_LOG_DEBUG : KTUNE_LOG_INFO;
     self->settings.context = self;
     TRY(public_kernel_data(self->subjects->kernel, &given->memory, &self->settings));
     TRY(public_open(option_text(given, FLAG_DB), &self->kt));
@@ -126,7 +123,7 @@ static ktune_status run_tuning(tuning *self, arena *memory, json_writer *all)
     ktune_status status = ktune_tune_all(self->kernels, self->count, sizes, width, first->problems.count,
                                          &self->settings, &results);
     for (const ktune_tune_result *next = results; next && self->as_json; next = next->next)
-        if (is_worth_showing(next))
+        if (sweep_is_worth_showing(next))
             sweep_report_json(display_of(self, next)->kernel, next,
                               next->status == KTUNE_INTERRUPTED ? INTERRUPTED : next->error, all);
     ktune_tune_result_free(results);
@@ -209,9 +206,11 @@ static ktune_status tune_misses(options *given)
 
 ktune_status command_tune(options *given)
 {
-    if (given->counts[FLAG_MISSES])
-        return sharing_run(given, tune_misses);
-    if (!given->operand)
+    if (!given->counts[FLAG_MISSES] && !given->operand)
         return FAIL(KTUNE_INVALID_ARGUMENT, "`ktune tune` needs a TEMPLATE, as in: ktune tune gemm");
-    return sharing_run(given, tune_template);
+    if (!given->counts[FLAG_VERBOSE])
+        messages_hold_similar();
+    ktune_status status = sharing_run(given, given->counts[FLAG_MISSES] ? tune_misses : tune_template);
+    messages_report_held();
+    return status;
 }

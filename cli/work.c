@@ -1,5 +1,6 @@
 #include <math.h>
 #include <signal.h>
+#include <string.h>
 #include <sys/time.h>
 
 #include "cli/commands.h"
@@ -8,7 +9,6 @@
 #include "cli/subject.h"
 #include "cli/sweep_progress.h"
 #include "cli/sweep_report.h"
-#include "cli/terminal.h"
 #include "tuner/queue/work.h"
 
 static work_switches switches;
@@ -36,6 +36,12 @@ typedef struct work_report {
     int64_t by_outcome[OUTCOME_LOST + 1];
 } work_report;
 
+static void show_message(const bound_kernel *kernel, ktune_log_level severity, const char *message)
+{
+    messages_set_kernel(kernel->template->name);
+    log_write(&terminal_log, severity, "%s", message);
+}
+
 static void show_event(void *context, const bound_kernel *kernel, const ktune_tune_result *so_far,
                        ktune_tune_event event)
 {
@@ -47,6 +53,32 @@ static void show_event(void *context, const bound_kernel *kernel, const ktune_tu
 static void show_trial(void *context, const ktune_tune_result *so_far, const ktune_trial *trial)
 {
     sweep_progress_trial(&((work_report *)context)->display, so_far, trial);
+}
+
+/* Each size of a kernel is a job, and each may be tried several times, so a compiler's log would repeat. */
+static void describe_error(const char *error, bool verbose, text *out)
+{
+    size_t first_line = strcspn(error, "\n");
+    if (verbose || !error[first_line] || messages_is_new(hash_of_string(error + first_line)))
+        text_format(out, ": %s", error);
+    else
+        text_format(out, ": %.*s (the rest is as above)", (int)first_line, error);
+}
+
+static void describe_job(const work_result *job, bool verbose, text *out)
+{
+    bool has_summary = job->swept && sweep_is_worth_showing(job->swept);
+    messages_set_kernel(job->kernel ? job->kernel->template->name : "");
+    text_format(out, "job %lld %s", (long long)job->job, job_outcome_names[job->outcome]);
+    /* The job's own error goes on to tell why there is no winner, which the summary does too. */
+    if (has_summary && job->error && job->swept->status == KTUNE_NO_CONFIGURATION &&
+        strncmp(job->error, job->swept->error, strlen(job->swept->error)) == 0)
+        describe_error(job->swept->error, verbose, out);
+    else if (job->error)
+        describe_error(job->error, verbose, out);
+    text_add(out, "\n");
+    if (has_summary)
+        sweep_report_text(job->kernel, job->swept, verbose, out);
 }
 
 static ktune_status report_job(void *context, const work_result *job)
@@ -68,10 +100,7 @@ static ktune_status report_job(void *context, const work_result *job)
         return text_status(&json->out);
     }
     text lines = {0};
-    text_format(&lines, "job %lld %s%s%s\n", (long long)job->job, job_outcome_names[job->outcome],
-                job->error ? ": " : "", job->error ? job->error : "");
-    if (job->swept)
-        sweep_report_text(job->kernel, job->swept, &lines);
+    describe_job(job, self->display.verbose, &lines);
     ktune_status status = output_text(&lines, stdout);
     fflush(stdout);
     return status;
@@ -135,14 +164,18 @@ static ktune_status run_jobs(work_report *self, const work_options *chosen)
 
 ktune_status command_work(options *given)
 {
-    work_report self = {.display = {.bar = terminal_is_live(stderr), .label = ""},
-                        .as_json = given->counts[FLAG_JSON] > 0};
+    bool verbose = given->counts[FLAG_VERBOSE] > 0;
+    work_report self = {
+        .display = {.label = "", .group = &self.display, .group_count = 1, .verbose = verbose},
+        .as_json = given->counts[FLAG_JSON] > 0};
     device_info device;
     work_options chosen = {.remote = option_text(given, FLAG_REMOTE),
                            .database = option_text(given, FLAG_DB),
                            .device = &device,
                            .switches = &switches,
-                           .log = &terminal_log,
+                           .log = &event_log,
+                           .log_level = verbose ? KTUNE_LOG_DEBUG : KTUNE_LOG_INFO,
+                           .on_message = show_message,
                            .on_event = show_event,
                            .on_trial = show_trial,
                            .report = report_job,
@@ -153,5 +186,9 @@ ktune_status command_work(options *given)
     signals_catch(note_signal);
     if (time_limit > 0)
         limit_time(time_limit);
-    return run_jobs(&self, &chosen);
+    if (!verbose)
+        messages_hold_similar();
+    ktune_status status = run_jobs(&self, &chosen);
+    messages_report_held();
+    return status;
 }

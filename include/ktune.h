@@ -65,7 +65,11 @@ typedef enum ktune_origin {
     KTUNE_ORIGIN_MODEL = 5    /* the solver and the cost model, with no measurement */
 } ktune_origin;
 
-typedef enum ktune_log_level { KTUNE_LOG_WARNING = 1, KTUNE_LOG_INFO = 2 } ktune_log_level;
+typedef enum ktune_log_level {
+    KTUNE_LOG_WARNING = 1,
+    KTUNE_LOG_INFO = 2,
+    KTUNE_LOG_DEBUG = 3 /* only if `log_level` in ktune_tune_options asks for it */
+} ktune_log_level;
 
 /* Called on the thread that made the call. It must not call ktune, or fork. */
 typedef void (*ktune_log_function)(void *context, ktune_log_level level, const char *message);

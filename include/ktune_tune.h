@@ -261,6 +261,10 @@ typedef struct ktune_tune_options {
     ktune_progress_function on_progress;
     ktune_log_function log; /* else ktune_open's, which hears only from the calling thread */
     void *context;          /* for these three and `verify` */
+    /* The last level that the log hears; else KTUNE_LOG_INFO. KTUNE_LOG_DEBUG adds what kernels, compilers
+     * and drivers print in the worker processes. */
+    ktune_log_level log_level;
+    int reserved;
 } ktune_tune_options;
 
 /* ---- Tuning ---- */

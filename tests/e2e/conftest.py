@@ -60,6 +60,15 @@ class Ktune:
         return path
 
 
+def write_broken_reference(ktune):
+    """Writes t.json, an OpenCL kernel whose reference has two compile errors."""
+    template = json.loads((DATA / "faults.json").read_text())
+    reference = template["stages"][0] | {"source": "broken.cl", "block": [64], "grid": ["ceil_div(n, 64)"]}
+    ktune.write("t.json", template | {"verify": {"y": {"reference": [reference]}}})
+    source = ktune.write("faults.cl", (DATA / "faults.cl").read_text()).read_text()
+    ktune.write("broken.cl", '#error "first fault"\n#error "second fault"\n' + source)
+
+
 @pytest.fixture(scope="session")
 def pocl_cache(tmp_path_factory):
     return Path(os.environ.get("POCL_CACHE_DIR") or tmp_path_factory.mktemp("pocl"))

@@ -75,3 +75,10 @@ def test_the_transcripts_that_need_no_device_or_compiler_are_true(ktune, name):
     assert steps
     for step in steps:
         manual.assert_shown(step, ktune.run(*shlex.split(step["command"])[1:], status=None).stdout)
+
+
+def test_the_summary_of_a_sweep_is_as_shown(ktune):
+    (ktune.folder / "tests").symlink_to(ROOT / "tests")
+    (step,) = manual.steps("tuning.md")
+    done = ktune.run(*shlex.split(step["command"])[1:], "--device", "opencl:0", "--jobs", 1)
+    manual.assert_shown(step, done.stdout, varying=r"DEVICE|[\d.]+ us|\d+ samples")

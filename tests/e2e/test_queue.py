@@ -10,7 +10,7 @@ import time
 import numpy as np
 import pytest
 import simulation
-from conftest import BUILD, ROOT
+from conftest import BUILD, ROOT, write_broken_reference
 
 # A worker with this variable spends minutes in its first launch.
 STUCK = {"FAKE_CUDA_SLEEP": "1e6"}
@@ -292,6 +292,22 @@ def test_a_lease_does_not_run_out_while_the_server_is_down(cluster):
                    renewed = pg_postmaster_start_time() - interval '2 days'""")
     assert not cluster.work()["jobs"]
     assert cluster.states() == [("running", 0)]
+
+
+def test_a_worker_says_a_warning_once_for_all_jobs(ktune, cluster):
+    ktune.write("twice.json", simulation.variants(2, modes=[0, simulation.CRASH]) | {"verify": {}})
+    cluster.add("--problem", "n=64..256:x2")
+    done = ktune.run("work", "--jobs", 1, env=cluster.gpu)
+    assert done.stderr.count("warning") == done.stdout.count("1 x crash: V=1") == 1
+    assert done.stdout.count("winner: V=0") == 3
+
+
+def test_a_worker_prints_a_long_error_once(ktune, cluster):
+    write_broken_reference(ktune)
+    cluster.add("--problem", "n=64..128:x2", "--attempts", 1, template="t.json")
+    done = ktune.run("work", "--device", "opencl:0", "--jobs", 1)
+    assert (done.stdout + done.stderr).count("second fault") == 1
+    assert "as above" in done.stdout and done.stdout.endswith("jobs: 0 done, 2 failed\n")
 
 
 def test_a_worker_outlasts_an_outage_and_keeps_its_job(cluster, postgres):

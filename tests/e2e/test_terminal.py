@@ -50,11 +50,24 @@ def on_terminal(ktune, *arguments, columns=80, watch=lambda screen, shown, proce
 def test_the_bar_has_the_best_and_the_time_left_and_leaves_no_trace(gpu):
     shown = on_terminal(gpu, *TUNE)
     assert any(
-        re.fullmatch(r"\[[#-]{24}\] 1/3  best \S+ ms  up to \d+ s left", bar) for bar in BAR.findall(shown)
+        re.fullmatch(r"\[[#-]{24}\] 1/3  best \S+ ms  up to \d+ s left  at n=64", bar)
+        for bar in BAR.findall(shown)
     )
     lines = BAR.sub("", shown).splitlines()
-    assert any(line.startswith("wrong: V=1") for line in lines) and "  winner: V=0" in lines
+    assert lines[:2] == ["twice on Fake GPU at n=64", "  winner: V=0"]
+    assert len(lines) == 5 and lines[-1].startswith("  1 x wrong: V=1")
     assert not re.search(r"[\r\033]|/3", "".join(lines))
+
+
+def test_several_devices_share_one_bar(ktune):
+    timed = {"invalidity": "correct", "measurements": [{"name": "time", "value": 1.0, "unit": "ms"}]}
+    for name in "ab":
+        ktune.write(name, {"results": [{"configuration": {"A": a}, **timed} for a in range(3000)]})
+    ktune.write("t.json", {"ktune": 1, "name": "k", "parameters": {"A": "range(3000)"}})
+    shown = on_terminal(ktune, *TUNE, "--device", "replay:a", "--device", "replay:b")
+    bars = BAR.findall(shown)
+    assert bars and all(re.search(r"/3,000|/6,000.*  on 2 devices", bar) for bar in bars)
+    assert len(BAR.sub("", shown).splitlines()) == 8
 
 
 def test_a_warning_gets_a_line_of_its_own_and_the_bar_returns(gpu):

@@ -127,7 +127,8 @@ def test_each_fault_gets_its_status_and_no_process_is_left(cpu):
     expected = ["ok", "compile", "crash", "timeout", "wrong", "wrong", "wrong", "ok"]
     assert statuses(sweep, "MODE") == dict(enumerate(expected))
     assert sweep["best"]["config"]["MODE"] in (0, 7)
-    assert "y[32768] is unwritten" in errors and "wrote y[65536]" in errors
+    messages = "".join(trial.get("message", "") for trial in sweep["trials"])
+    assert "y[32768] is unwritten" in messages and "wrote y[65536]" in messages
 
 
 @pytest.mark.parametrize(("cause", "status", "saved"), [(signal.SIGKILL, -9, 3), (signal.SIGINT, 130, 4)])

@@ -125,6 +125,7 @@ AT(ktune_tune_options, on_trial, 208);
 AT(ktune_tune_options, on_progress, 216);
 AT(ktune_tune_options, log, 224);
 AT(ktune_tune_options, context, 232);
+AT(ktune_tune_options, log_level, 240);
 
 PIN(ktune_value_kind_renumbered,
     KTUNE_VALUE_INTEGER == 1 && KTUNE_VALUE_BOOLEAN == 2 && KTUNE_VALUE_REAL == 3 && KTUNE_VALUE_STRING == 4);

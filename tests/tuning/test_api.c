@@ -124,6 +124,7 @@ static void a_wrong_call_is_refused_with_its_cause(void **state)
         const char *cause;
     } calls[] = {
         {&(ktune_tune_options){0}, "struct_size"},
+        {OPTIONS(.log_level = (ktune_log_level)4), "log_level is 4"},
         {OPTIONS(.max_evaluations = -1), "max_evaluations is -1"},
         {OPTIONS(.max_seconds = NAN), "max_seconds"},
         {OPTIONS(.fraction = 1.5), "from 0 to 1"},

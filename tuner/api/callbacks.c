@@ -22,6 +22,8 @@ static void leave(callbacks *self)
 static void write_message(void *context, ktune_log_level level, const char *message)
 {
     callbacks *self = context;
+    if (level > (self->options->log_level ? self->options->log_level : KTUNE_LOG_INFO))
+        return;
     /* The handle's function was promised the calling thread. */
     if (!self->options->log && !pthread_equal(pthread_self(), self->caller))
         return;

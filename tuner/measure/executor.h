@@ -34,6 +34,7 @@ typedef struct executor_options {
     double timeout_seconds, compile_timeout_seconds;
     bool cold_cache;
     const logger *log;
+    bool logs_output; /* of worker processes, at KTUNE_LOG_DEBUG */
     cancel_check cancel;
     output_verifier verifier;
     const char *worker; /* the path of ktune-worker; NULL to look for it */

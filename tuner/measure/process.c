@@ -15,7 +15,7 @@
 #include "base/number.h"
 #include "tuner/measure/protocol.h"
 
-enum { POLL_MILLISECONDS = 50, OUTPUT_TAIL = 400, FIRST_SPARE_DESCRIPTOR = 10 };
+enum { POLL_MILLISECONDS = 50, OUTPUT_TAIL = 400, OUTPUT_KEPT = 16 << 20, FIRST_SPARE_DESCRIPTOR = 10 };
 
 /* Filling buffers, and a slow reference, are no configuration's fault: they get this many times the limits.
  */
@@ -146,6 +146,24 @@ void process_stop(process *worker)
     forget(worker);
 }
 
+static void keep_output(process *worker)
+{
+    text *printed = &worker->outcome.printed;
+    off_t size = worker->keeps_output ? lseek(worker->output, 0, SEEK_END) : 0;
+    size_t wanted = (size_t)MINIMUM(size, OUTPUT_KEPT);
+    text_free(printed);
+    char *room = size > 0 ? text_extend(printed, wanted) : NULL;
+    if (!room)
+        return;
+    ssize_t length = pread(worker->output, room, wanted, 0);
+    length = MAXIMUM(length, 0);
+    for (ssize_t i = 0; i < length; i++)
+        room[i] = room[i] ? room[i] : ' ';
+    text_truncate(printed, (size_t)length - (length && room[length - 1] == '\n'));
+    if (size > length)
+        text_format(printed, "\n[and %s more bytes]", number_grouped((double)(size - length)).text);
+}
+
 static void read_last_line(const process *worker, char line[OUTPUT_TAIL])
 {
     off_t size = lseek(worker->output, 0, SEEK_END);
@@ -165,6 +183,7 @@ static ktune_status note_death(process *worker)
     text *message = &worker->outcome.attached;
     int status = end_process(worker), cause = WIFSIGNALED(status) ? WTERMSIG(status) : 0;
     read_last_line(worker, line);
+    keep_output(worker);
     forget(worker);
     bool outside = cause == SIGKILL || cause == SIGTERM || cause == SIGINT || cause == SIGHUP ||
                    cause == SIGQUIT || cause == SIGXCPU || cause == SIGXFSZ;
@@ -220,6 +239,7 @@ static ktune_status read_reply(process *worker)
     } else {
         outcome->ended = ENDED_ANSWER;
         worker->busy = false;
+        keep_output(worker);
         if (worker->state == AWAITS_SETUP)
             process_stop(worker);
     }
@@ -239,6 +259,7 @@ static ktune_status check_time(process *worker, const process_limits *limits)
         limit = limits->compile_seconds;
     if (worker->spent <= limit)
         return KTUNE_OK;
+    keep_output(worker);
     process_stop(worker);
     outcome->ended = ENDED_TIMEOUT;
     text_truncate(&outcome->attached, 0);

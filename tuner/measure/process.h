@@ -15,8 +15,9 @@ typedef struct process {
     int socket, control, output;
     enum { AWAITS_GREETING, AWAITS_SETUP, IS_READY } state;
     bool busy;
+    bool keeps_output;       /* set by the owner */
     double spent;            /* seconds in this phase */
-    request_outcome outcome; /* of the last request; the owner frees `attached` */
+    request_outcome outcome; /* of the last request; the owner frees its texts */
 } process;
 
 typedef struct process_limits {

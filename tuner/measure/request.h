@@ -69,6 +69,7 @@ typedef struct request_outcome {
     phase last_phase;
     reply answer;
     text attached;
+    text printed; /* by a worker process meanwhile, if it `keeps_output` */
 } request_outcome;
 
 #endif

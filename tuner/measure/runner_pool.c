@@ -115,6 +115,16 @@ static ktune_status take_answer(runner_pool *pool, attempt *one, request_kind ki
     return text_status(&one->binaries);
 }
 
+static void log_output(const runner_pool *pool, const attempt *one, const text *printed)
+{
+    text name = {0};
+    if (one->config)
+        system_print(&pool->instance->hard, one->config, &name);
+    log_write(pool->options->log, KTUNE_LOG_DEBUG, "printed%s%s:\n%s", name.length ? " with " : "",
+              text_string(&name), text_string(printed));
+    text_free(&name);
+}
+
 /* Each attempt, on its own runner and all at once, goes through the requests from `order` to `last`. */
 static ktune_status run_requests(runner_pool *pool, attempt *attempts, size_t count, request order,
                                  request_kind last)
@@ -133,6 +143,8 @@ static ktune_status run_requests(runner_pool *pool, attempt *attempts, size_t co
         attempt *one = outcome ? owners[runner] : NULL;
         if (!one)
             return KTUNE_OK;
+        if (outcome->printed.length)
+            log_output(pool, one, &outcome->printed);
 
         TRY(outcome->ended == ENDED_ANSWER ? take_answer(pool, one, steps[runner], outcome)
                                            : take_death(pool, one, steps[runner], outcome));

@@ -20,6 +20,7 @@ static ktune_status send_request(runner_pool *runners, size_t runner, const requ
 {
     worker_pool *pool = (worker_pool *)runners;
     process *worker = &pool->workers[runner];
+    worker->keeps_output = runners->options->logs_output;
     if (!worker->id)
         TRY(process_start(worker, pool->path.data, &pool->setup));
     return process_send(worker, order, attached);
@@ -68,6 +69,7 @@ static void close_pool(executor *base)
     for (size_t i = 0; i < base->width; i++) {
         process_stop(&pool->workers[i]);
         text_free(&pool->workers[i].outcome.attached);
+        text_free(&pool->workers[i].outcome.printed);
     }
     text_free(&pool->path);
     text_free(&pool->setup);

@@ -65,6 +65,7 @@ static void serve(const bound_kernel *kernel)
     for (request order; protocol_receive(WORKER_SOCKET, &order, sizeof order, &attached);) {
         reply answer;
         runner_serve(&self, &order, &attached, &answer, &result);
+        fflush(stdout); /* a driver may leave a kernel's printf in the buffer */
         if (!protocol_send(WORKER_SOCKET, &answer, sizeof answer, result.data, result.length))
             break;
     }

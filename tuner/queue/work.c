@@ -138,7 +138,8 @@ static int pass_trial(void *context, const ktune_tune_result *so_far, const ktun
 
 static void pass_message(void *context, ktune_log_level level, const char *message)
 {
-    log_write(((const queue_node *)context)->options->log, level, "%s", message);
+    const queue_node *self = context;
+    self->options->on_message(self->now->job.kernel, level, message);
 }
 
 /* Else a job with more time than any one node has would never end. */
@@ -165,6 +166,7 @@ static ktune_status tune_job(queue_node *self, ktune *kt)
     settings.on_progress = pass_event;
     settings.on_trial = pass_trial;
     settings.log = pass_message;
+    settings.log_level = self->options->log_level;
     settings.context = self;
     deduct_time(&settings, &job->kernel->template->tuning, self->held.seconds_spent);
     public_kernel_sizes(job->kernel, job->sizes, job->given, sizes);

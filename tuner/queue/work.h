@@ -29,8 +29,10 @@ typedef struct work_options {
     double lease_seconds; /* 0 for the default */
     double idle_seconds;  /* how long to wait for a job; may be infinite */
     work_switches *switches;
-    const logger *log;
-    /* The first two hear what ktune_tune tells of the job's kernel. */
+    const logger *log;         /* for what happens to the node and its jobs */
+    ktune_log_level log_level; /* as in ktune_tune_options */
+    /* The first three hear what ktune_tune tells of the job's kernel. */
+    void (*on_message)(const bound_kernel *kernel, ktune_log_level level, const char *message);
     void (*on_event)(void *context, const bound_kernel *kernel, const ktune_tune_result *so_far,
                      ktune_tune_event event);
     void (*on_trial)(void *context, const ktune_tune_result *so_far, const ktune_trial *trial);

@@ -9,18 +9,23 @@
 /* These bound the page, whatever a compiler prints. */
 enum { MAX_CAUSES = 100, MAX_MESSAGE = 8192 };
 
-/* Ignores numbers outside names, so that "y[3] is 0.5" and "y[0x1c] is -1e-9" are one cause. */
-static hash key_of(trial_status status, diagnostic first)
+void cause_hash_words(hash *key, const char *words, size_t length)
 {
-    hash key = hash_start();
-    hash_integer(&key, status);
-    for (const char *at = first.line, *end = at + first.length; at < end;) {
-        bool in_name = at > first.line && name_is_part(at[-1]);
+    for (const char *at = words, *end = at + length; at < end;) {
+        bool in_name = at > words && name_is_part(at[-1]);
         if (!in_name && name_is_digit(at[*at == '-']))
             at += strspn(at, "0123456789abcdefx.+-");
         else
-            hash_bytes(&key, at++, 1);
+            hash_bytes(key, at++, 1);
     }
+}
+
+hash cause_key(trial_status status, const char *message)
+{
+    diagnostic first = diagnostic_first_error(message);
+    hash key = hash_start();
+    hash_integer(&key, status);
+    cause_hash_words(&key, first.line, (size_t)first.length);
     return key;
 }
 
@@ -44,7 +49,7 @@ ktune_status causes_add(cause_list *list, const measurement *failure, uint32_t *
 {
     const char *message = failure->message ? failure->message : "";
     diagnostic first = diagnostic_first_error(message);
-    hash key = key_of(failure->status, first);
+    hash key = cause_key(failure->status, message);
     list->keys.width = HASH_WORDS;
     bool overflows = list->causes.count >= MAX_CAUSES && !keyset_has(&list->keys, &key);
     key = overflows ? (hash){0, failure->status} : key;

@@ -24,6 +24,11 @@ typedef struct cause_list {
     ARRAY(failure_cause) causes;
 } cause_list;
 
+/* Ignores numbers outside names, so that "y[3] is 0.5" and "y[0x1c] is -1e-9" hash alike. */
+void cause_hash_words(hash *key, const char *words, size_t length);
+/* The same for all failures of one cause. */
+hash cause_key(trial_status status, const char *message);
+
 /* `number` takes the index of the failure's cause. */
 ktune_status causes_add(cause_list *list, const measurement *failure, uint32_t *number);
 void causes_write(const cause_list *list, json_writer *json, const char *key);
