@@ -1,11 +1,13 @@
 #include "device/replay/recording.h"
 
+#include <math.h>
 #include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
 
 #include "base/file.h"
 #include "base/name.h"
+#include "base/number.h"
 #include "device/replay/stream.h"
 #include "device/replay/time_unit.h"
 
@@ -17,6 +19,7 @@ typedef struct reading {
     double first_unit_ms; /* of the first result that states one */
     cJSON *tuned;         /* a cache's parameters that have several values */
     bool has_results;
+    bool to_the_end; /* even without a visitor */
 } reading;
 
 /* The keys of the outer object. The first three hold the results of T4, of a cache, and of KTT. */
@@ -80,14 +83,30 @@ static ktune_status read_results(reading *state, section format)
     return stream->status;
 }
 
-/* A number or a list of numbers; or an object of numbers, which takes precedence. Expressions are skipped. */
+/* A whole number, which may be written as 4096.0 or in a string. */
+static bool read_size(const json_document *document, const cJSON *node, int64_t *size)
+{
+    if (cJSON_IsString(node))
+        return number_parse_integer(node->valuestring, size);
+    if (json_integer(document, node, size))
+        return true;
+    bool whole = cJSON_IsNumber(node) && fabs(node->valuedouble) < 0x1p53 &&
+                 node->valuedouble == floor(node->valuedouble);
+    *size = whole ? (int64_t)node->valuedouble : 0;
+    return whole;
+}
+
+/* A number or a list of numbers; or an object of numbers, which takes precedence. */
 static void read_sizes(const json_document *document, const cJSON *node, recorded_sizes *result)
 {
     recorded_sizes sizes = {.named = cJSON_IsObject(node)};
-    sizes.count = json_integer(document, node, &sizes.values[0]);
+    sizes.count = read_size(document, node, &sizes.values[0]);
+    sizes.unreadable = !sizes.count && (cJSON_IsString(node) || cJSON_IsNumber(node));
     JSON_EACH (item, node) {
-        if (sizes.count == KTUNE_MAX_SIZES || !json_integer(document, item, &sizes.values[sizes.count]))
+        if (sizes.count == KTUNE_MAX_SIZES || !read_size(document, item, &sizes.values[sizes.count])) {
+            result->unreadable = !result->count;
             return;
+        }
         snprintf(sizes.names[sizes.count++], RECORDED_NAME_CAPACITY, "%s", sizes.named ? item->string : "");
     }
     if (!result->named)
@@ -121,9 +140,26 @@ static ktune_status read_parameters(reading *state, const cJSON *parameters)
     return KTUNE_OK;
 }
 
+static ktune_status read_members(reading *state);
+
+/* A cache that was saved with sorted keys lists its parameters after its results. */
+static ktune_status look_ahead_for_parameters(reading *state)
+{
+    recording_header header = {0};
+    reading ahead = {.header = &header, .to_the_end = true};
+    ktune_status status = json_stream_open(&ahead.stream, state->stream.path);
+    if (!status)
+        status = read_members(&ahead);
+    json_stream_close(&ahead.stream);
+    state->tuned = ahead.tuned;
+    return status;
+}
+
 static ktune_status read_member(reading *state, section key)
 {
     json_stream *stream = &state->stream;
+    if (key == SECTION_CACHE && state->visit && !state->tuned && !state->has_results)
+        TRY(look_ahead_for_parameters(state));
     if (key <= SECTION_KTT)
         return read_results(state, key);
     bool whole = true;
@@ -152,6 +188,7 @@ static ktune_status read_member(reading *state, section key)
 static ktune_status read_members(reading *state)
 {
     json_stream *stream = &state->stream;
+    bool may_stop = !state->visit && !state->to_the_end;
     if (!json_stream_accept(stream, '{'))
         return json_stream_fail(stream, "expected a T4 file or a Kernel Tuner cache, which start with '{'");
     for (bool has_sizes = false; json_stream_peek(stream) == '"';) {
@@ -165,10 +202,10 @@ static ktune_status read_members(reading *state)
         const char *name = stream->document.root->valuestring;
         if (!name_find(name, section_keys, &key) && time_unit_is_key(name))
             key = SECTION_UNIT;
-        if (!state->visit && key == SECTION_CACHE && has_sizes && *state->header->device.name)
+        if (may_stop && key == SECTION_CACHE && has_sizes && *state->header->device.name)
             return KTUNE_OK;
         TRY(read_member(state, (section)key));
-        if (!state->visit && (key == SECTION_METADATA || key == SECTION_KTT_METADATA))
+        if (may_stop && (key == SECTION_METADATA || key == SECTION_KTT_METADATA))
             return KTUNE_OK;
         has_sizes |= key == SECTION_SIZE_LIST;
         json_stream_accept(stream, ',');

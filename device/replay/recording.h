@@ -13,6 +13,7 @@ typedef struct recorded_sizes {
     char names[KTUNE_MAX_SIZES][RECORDED_NAME_CAPACITY];
     size_t count;
     bool named;
+    bool unreadable; /* the file has sizes, but as expressions, say */
 } recorded_sizes;
 
 /* Complete only when the whole file has been read: the keys of a JSON object come in any order. */

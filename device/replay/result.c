@@ -35,7 +35,7 @@ static const struct {
 static bool is_outcome(const cJSON *node, int *status)
 {
     for (size_t i = 0; i < COUNT_OF(outcomes) && cJSON_IsString(node); i++) {
-        if (strcmp(node->valuestring, outcomes[i].word) == 0) {
+        if (strcasecmp(node->valuestring, outcomes[i].word) == 0) {
             *status = outcomes[i].status;
             return true;
         }
@@ -173,7 +173,8 @@ static ktune_status read_cache_result(json_document *document, recorded_result *
         return KTUNE_OK;
     }
     if (cJSON_IsString(time))
-        return read_outcome(document, time, status);
+        return name_is_digit(*time->valuestring) ? read_figure(document, time, result)
+                                                 : read_outcome(document, time, status);
     if (!time && !json_first(runs))
         return JSON_FAIL(document, record, "a result needs a \"time\"");
     /* Older versions of Kernel Tuner wrote 1e20 for a failure. */
@@ -188,7 +189,7 @@ static ktune_status read_ktt_result(json_document *document, recorded_result *re
 {
     cJSON *record = document->root, *pairs = cJSON_GetObjectItemCaseSensitive(record, "Configuration");
     const cJSON *outcome = json_member(record, "Status"), *time = json_member(record, "TotalDuration");
-    if (!cJSON_IsArray(pairs) || !outcome || !cJSON_IsNumber(time))
+    if (!cJSON_IsArray(pairs) || !outcome || !time)
         return JSON_FAIL(document, record,
                          "a result needs a \"Configuration\" list, a \"Status\" and a \"TotalDuration\"");
     JSON_EACH (pair, pairs)
@@ -206,8 +207,8 @@ static ktune_status read_ktt_result(json_document *document, recorded_result *re
     }
     pairs->type = cJSON_Object;
     result->tuned = result->configuration = pairs;
-    result->time = time->valuedouble;
-    return read_outcome(document, outcome, status);
+    TRY(read_outcome(document, outcome, status));
+    return *status == TRIAL_OK ? read_figure(document, time, result) : KTUNE_OK;
 }
 
 ktune_status result_read(json_document *document, recording_format format, recorded_result *result)

@@ -1,5 +1,6 @@
 /* Arguments, and the ReferenceArguments that say what they should hold afterwards. */
 #include <string.h>
+#include <strings.h>
 
 #include "base/file.h"
 #include "base/number.h"
@@ -53,7 +54,7 @@ static ktune_status read_contents(translator *state, const cJSON *node, element_
 
 static bool is_custom(const cJSON *node)
 {
-    return strcmp(json_string(node, "Type"), "custom") == 0;
+    return strcasecmp(json_string(node, "Type"), "custom") == 0;
 }
 
 /* T1's float16 is OpenCL's vector, and not a half. A custom type is taken as its bytes. */
@@ -63,9 +64,12 @@ static ktune_status read_type(translator *state, t1_argument *argument, element_
         {"bool", "uint8"}, {"custom", "uint8"}, {"float16", "float32x16"}};
     const cJSON *name = NULL, *stated = t1_member(argument->node, "TypeSize");
     TRY(t1_require_string(state, argument->node, "Type", &name));
-    argument->type = name->valuestring;
+    text lower = {0};
+    for (const char *at = name->valuestring; *at; at++)
+        text_format(&lower, "%c", *at >= 'A' && *at <= 'Z' ? *at - 'A' + 'a' : *at);
+    argument->type = t1_keep(state, &lower);
     for (size_t i = 0; i < COUNT_OF(renamed); i++)
-        if (strcmp(name->valuestring, renamed[i][0]) == 0)
+        if (strcmp(argument->type, renamed[i][0]) == 0)
             argument->type = renamed[i][1];
     if (element_parse(argument->type, type)) {
         json_locate_error(state->t1, name, JSON_WHOLE);

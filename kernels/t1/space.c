@@ -35,15 +35,32 @@ static ktune_status write_problem(translator *state)
     return KTUNE_OK;
 }
 
-static bool is_among(translator *state, const char *values, value wanted)
+/* A fault if the expression does not parse, or names anything. */
+static value evaluate_constant(translator *state, const char *expression)
 {
     const expr *tree = NULL;
     size_t offset = 0;
-    if (expr_parse(&state->memory, values, NULL, &tree, &offset))
-        return false;
+    if (expr_parse(&state->memory, expression, NULL, &tree, &offset))
+        return value_fault(FAULT_TYPE);
     expr_evaluator constants = {0};
-    value list = value_keep(&state->memory, evaluate(&constants, tree));
+    value result = value_keep(&state->memory, evaluate(&constants, tree));
     evaluator_free(&constants);
+    return result;
+}
+
+/* Values may lack their brackets, as a tuple does in Python. Sets `list` to their value. */
+static const char *with_brackets(translator *state, const char *values, value *list)
+{
+    *list = evaluate_constant(state, values);
+    if (list->kind == VALUE_LIST)
+        return values;
+    const char *bracketed = t1_format(state, "[%s]", values);
+    *list = evaluate_constant(state, bracketed);
+    return list->kind == VALUE_LIST ? bracketed : values;
+}
+
+static bool is_among(value list, value wanted)
+{
     return list.kind == VALUE_LIST &&
            variable_find(&(variable){.values = list.list->items, .count = (uint32_t)list.list->count},
                          wanted) != ANY_VALUE;
@@ -56,12 +73,14 @@ static ktune_status write_parameter(translator *state, const cJSON *node)
     TRY(t1_require_string(state, node, "Name", &name));
     TRY(t1_require(state, node, "Values", &listed));
     TRY(t1_expression(state, listed, T1_VALUES, &values));
+    value list;
+    values = with_brackets(state, values, &list);
     t1_note_others(state, node, (const char *[]){"Name", "Type", "Values", "Default", NULL});
 
     fallback = cJSON_IsArray(fallback) ? json_first(fallback) : fallback;
     const char *literal = fallback ? t1_literal(state, fallback) : NULL;
     value chosen = literal ? value_parse(&state->memory, literal) : value_fault(FAULT_TYPE);
-    bool has_default = literal && is_among(state, values, chosen);
+    bool has_default = literal && is_among(list, chosen);
     if (fallback && !has_default)
         t1_note(state, fallback, "ignored: it is not one of the values");
     t1_line(state, node);

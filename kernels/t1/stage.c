@@ -1,5 +1,6 @@
 /* The launch in KernelSpecification. KTT states the grid, and Kernel Tuner divides a ProblemSize. */
 #include <string.h>
+#include <strings.h>
 
 #include "base/file.h"
 #include "kernels/source/source.h"
@@ -22,7 +23,7 @@ ktune_status t1_read_language(translator *state)
     TRY(t1_require(state, state->t1->root, "KernelSpecification", &state->kernel));
     TRY(t1_require_string(state, state->kernel, "Language", &name));
     EACH_LANGUAGE (language) {
-        if (strcmp(name->valuestring, language->title) == 0) {
+        if (strcasecmp(name->valuestring, language->title) == 0) {
             state->language = language;
             return KTUNE_OK;
         }

@@ -3,6 +3,7 @@
 #include <stdarg.h>
 #include <stdlib.h>
 #include <string.h>
+#include <strings.h>
 
 #include "base/file.h"
 #include "base/number.h"
@@ -159,6 +160,12 @@ ktune_status t1_word(translator *state, const cJSON *object, const char *key, co
     if (!node)
         return KTUNE_OK;
     TRY(t1_require_string(state, object, key, &node));
+    for (int i = 0; words[i]; i++) {
+        if (strcasecmp(node->valuestring, words[i]) == 0) {
+            *result = i;
+            return KTUNE_OK;
+        }
+    }
     ktune_status status = name_choose(node->valuestring, words, key, KTUNE_INVALID_INPUT, result);
     if (status)
         json_locate_error(state->t1, node, JSON_WHOLE);

@@ -50,7 +50,7 @@ void t1_note_others(translator *state, const cJSON *object, const char *const *s
 const cJSON *t1_member(const cJSON *object, const char *key);
 ktune_status t1_require(translator *state, const cJSON *object, const char *key, const cJSON **result);
 ktune_status t1_require_string(translator *state, const cJSON *object, const char *key, const cJSON **result);
-/* One of the NULL-terminated words, as its index. An absent key leaves the result as it is. */
+/* One of the NULL-terminated words, in any case, as its index. An absent key leaves the result as it is. */
 ktune_status t1_word(translator *state, const cJSON *object, const char *key, const char *const *words,
                      int *result);
 /* A list of at most `most` items, or one item in place of a list. NULL if the key is absent. */

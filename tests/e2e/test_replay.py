@@ -73,7 +73,11 @@ FORMS = {
     .replace('"compile"', '"CompilationFailedConfig"')
     .encode(),
     "t4 cut after its results": t4().split("data")[0].encode(),
+    "t4 with capitals": t4().replace('"correct"', '"Correct"').encode(),
     "ktt": ktt().encode(),
+    "ktt with times as strings": re.sub(r'(Duration": )([0-9.]+)', r'\1"\2"', ktt()).encode(),
+    "ktt with no time for a failure": ktt().replace('Duration": 0', 'Duration": null').encode(),
+    "cache with times as strings": re.sub(r'("time": )([0-9.]+)', r'\1"\2"', cache()).encode(),
     "cache with errors under their own key": cache().replace('"time": "', '"__error__": "').encode(),
     "cache with errors under the objective": cache().replace('"time": "', '"GFLOP/s": "').encode(),
     "cache resumed while empty": cache().replace('"cache": {', '"cache": {,').encode(),
@@ -157,9 +161,18 @@ def test_what_the_recording_lacks_is_no_failure(ktune):
     assert ktune.json("db", "list")["measurements"] == 1
 
 
-def test_a_caches_problem_size_is_the_size_of_its_results(ktune):
+@pytest.mark.parametrize("size", ["callable", [64, "A * 2"], 1.5])
+def test_a_problem_size_that_is_not_a_number_is_named(ktune, size):
     ktune.write("space.json", SPACE | {"problem": {"m": 1, "n": 1}})
-    ktune.write("Model.v2.json", cache(device_name="GPU 9", problem_size=[64, 32]))
+    ktune.write("Model.v2.json", cache(problem_size=size))
+    done = ktune.run("db", "import", "Model.v2.json", "--template", "space.json")
+    assert "problem size is ignored" in done.stderr and "m=1, n=1" in done.stdout
+
+
+@pytest.mark.parametrize("size", [[64, 32], [64.0, "32"]])
+def test_a_caches_problem_size_is_the_size_of_its_results(ktune, size):
+    ktune.write("space.json", SPACE | {"problem": {"m": 1, "n": 1}})
+    ktune.write("Model.v2.json", cache(device_name="GPU 9", problem_size=size))
     assert replay(ktune, "--strategy", "exhaustive")["problem"] == {"m": 64, "n": 32}
     assert import_file(ktune)["problem"] == {"m": 64, "n": 32}
     assert import_file(ktune, "--problem", "n=7")["problem"] == {"m": 64, "n": 7}
@@ -188,6 +201,7 @@ def spoil_last(old, new):
     [
         (spoil_last('"A": 4', '"A": 4, "C": 1'), "no parameter C"),
         (cache(tune_params={"C": [1, 2], "D": [1]}).encode(), "no parameter C"),
+        (cache()[:-1].encode() + b', "tune_params": {"E": [1, 2]}}', "no parameter E"),
         (ktt().replace('"Name"', '"name"').encode(), 'needs a "Name"'),
         (spoil_last('"A": 4,', ""), "no value for A"),
         (spoil_last("2.0", '"fast"'), "must be a number"),

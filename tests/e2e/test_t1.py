@@ -250,6 +250,22 @@ def test_a_faulty_budget_or_search_is_named(ktune, keys, message):
     assert message in ktune.run("space", ktune.write("k.json", changed(CUDA, **keys)), status=2).stderr
 
 
+@pytest.mark.parametrize(("values", "count"), [("1, 2, 4", 3), ("(1, 2)", 2), ("4", 1), (4, 1), ([1, 2], 2)])
+def test_values_need_no_brackets(ktune, values, count):
+    ktune.write("k.json", {"ConfigurationSpace": {"TuningParameters": [parameter("V", values)]}})
+    assert ktune.json("space", "k.json")["valid"] == count
+
+
+def test_words_may_be_in_any_case(ktune):
+    def converted(kernel):
+        return ktune.run("init", ktune.write("k.json", changed(CUDA, kernel)), "-o", "-").stdout
+
+    odd = vector("x", "readonly", Type="Float", MemoryType="VECTOR", FillType="random")
+    plain = converted({"Arguments": [vector("x", "ReadOnly", FillType="Random")]})
+    assert converted({"Language": "cuda", "Arguments": [odd]}) == plain
+    assert '"fill": "random"' in plain
+
+
 def test_one_item_may_stand_in_place_of_any_list(ktune):
     def converted(wrap):
         kernel = {

@@ -154,6 +154,9 @@ ktune_status results_load(const bound_kernel *kernel, const char *path, const lo
                                                : assume_unit(kernel->template, path, header->format, log));
     if (header->cut_short)
         log_write(log, KTUNE_LOG_WARNING, "%s ends inside a result, which is left out", path);
+    if (header->sizes.unreadable && kernel->template->size_count)
+        log_write(log, KTUNE_LOG_WARNING, "%s: the problem size is ignored, as it is not in whole numbers",
+                  path);
     if (*header->objective)
         log_write(log, KTUNE_LOG_WARNING, "%s was tuned for %s, but ktune ranks its results by time", path,
                   header->objective);
