@@ -4,6 +4,7 @@
 
 #include "base/array.h"
 #include "base/error.h"
+#include "base/log.h"
 #include "base/text.h"
 #include "device/compiler.h"
 #include "device/launch.h"
@@ -34,6 +35,11 @@ typedef struct backend {
     /* `native` points to a CUdevice or a cl_device_id. */
     ktune_status (*describe_native)(const void *native, device_properties *device);
     int (*index_of)(const void *native); /* -1 for one that `count` does not count, such as a sub-device */
+    /* Logs what in the device's set-up makes a sweep in worker processes harmful or inexact. May be NULL. */
+    void (*warn_before_tuning)(int index, const logger *log);
+    /* Where a GPU's `cache_bytes` may not be its last-level cache: how much to write to be sure of flushing
+     * it. */
+    int64_t min_gpu_flush_bytes;
 
     ktune_status (*open)(int index, backend_session **session);
     /* A session on the context of the caller's queue, which it then uses. */

@@ -1,4 +1,5 @@
 library_sources += files(
+  'amd.c',
   'cuda/backend.c',
   'cuda/compiler.c',
   'cuda/driver.c',
@@ -11,6 +12,7 @@ library_sources += files(
   'opencl/api.c',
   'opencl/backend.c',
   'opencl/compiler.c',
+  'opencl/diagnosis.c',
   'opencl/probe.c',
   'profile/profile.c',
   'properties.c',

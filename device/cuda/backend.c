@@ -10,6 +10,9 @@
  * enqueue until earlier work has run, so the gate opens by itself after this long. */
 static const double GATE_SECONDS = 0.05;
 
+/* The stack that a context reserves for each thread. A kernel that needs more gets it at its launch. */
+enum { DEFAULT_STACK_BYTES = 1024 };
+
 struct backend_session {
     CUcontext context;
     CUstream stream;
@@ -22,6 +25,8 @@ struct backend_session {
 struct backend_function {
     CUmodule module;
     CUfunction entry;
+    unsigned long long context_id; /* when it was loaded */
+    int64_t stack_bytes;
     struct {
         CUdeviceptr address;
         size_t bytes;
@@ -80,7 +85,7 @@ static ktune_status create_stream(backend_session *session)
 static ktune_status start_session(int index, backend_session *session)
 {
     TRY(cuda_device(index, &session->device));
-    TRY(cuda_check(cuda.PrimaryCtxRetain(&session->context, session->device), "open the device"));
+    TRY(cuda_retain_context(session->device, &session->context));
     session->owns_context = true;
     TRY(enter(session));
     return leave(create_stream(session));
@@ -113,7 +118,7 @@ static ktune_status context_of(void *queue, const void *identity[2])
                    "find the stream's context (the default stream needs a current one)"))
         return KTUNE_INVALID_ARGUMENT;
     identity[0] = context;
-    identity[1] = NULL;
+    identity[1] = (const void *)(uintptr_t)cuda_context_id(context);
     return KTUNE_OK;
 }
 
@@ -170,6 +175,21 @@ static ktune_status read_resources(const backend_function *function, kernel_usag
     return KTUNE_OK;
 }
 
+/* The driver compiles PTX here, so only here does the register cap apply to it, and do the errors of ptxas
+ * show. A cubin ignores the options. */
+static ktune_status load_image(const char *image, int64_t max_registers, CUmodule *module)
+{
+    char log[ERROR_CAPACITY] = "";
+    CUjit_option options[] = {JIT_ERROR_LOG, JIT_ERROR_LOG_BYTES, JIT_MAX_REGISTERS};
+    void *values[] = {log, (void *)sizeof log, (void *)(uintptr_t)max_registers};
+    unsigned count = COUNT_OF(options) - (max_registers == 0);
+    ktune_status status =
+        cuda_check(cuda.ModuleLoadDataEx(module, image, count, options, values), "load the module");
+    if (status != KTUNE_COMPILE_FAILED || !*log)
+        return status;
+    return FAIL(strstr(log, "uses too much") ? KTUNE_OUT_OF_RESOURCES : KTUNE_COMPILE_FAILED, "%s", log);
+}
+
 static ktune_status load_module(const device_properties *device, const compile_request *request,
                                 const text *binary, backend_function *function, kernel_usage *used)
 {
@@ -181,8 +201,7 @@ static ktune_status load_module(const device_properties *device, const compile_r
     text aligned = {0};
     text_append(&aligned, image, binary->length - (size_t)(image - binary->data));
     ktune_status status =
-        aligned.failed ? FAIL_MEMORY()
-                       : cuda_check(cuda.ModuleLoadData(&function->module, aligned.data), "load the module");
+        aligned.failed ? FAIL_MEMORY() : load_image(aligned.data, request->max_registers, &function->module);
     text_free(&aligned);
     TRY(status);
     TRY(cuda_check(cuda.ModuleGetFunction(&function->entry, function->module, names), "find the kernel"));
@@ -193,6 +212,7 @@ static ktune_status load_module(const device_properties *device, const compile_r
                        "find a symbol"));
     }
     TRY(read_resources(function, used));
+    function->stack_bytes = used->local_bytes;
     /* Allow all the remaining shared memory now, so that no launch needs another driver call. */
     if (!request->dynamic_shared ||
         device->shared_bytes <= MAXIMUM(device->static_shared_bytes, used->shared_bytes))
@@ -204,7 +224,9 @@ static ktune_status load_module(const device_properties *device, const compile_r
 
 static void unload(backend_session *session, backend_function *function)
 {
-    if (function && function->module && enter(session) == KTUNE_OK) {
+    /* If the application has reset the device, the module is gone already. */
+    if (function && function->module && cuda_context_id(session->context) == function->context_id &&
+        enter(session) == KTUNE_OK) {
         cuda.ModuleUnload(function->module);
         leave(KTUNE_OK);
     }
@@ -219,6 +241,7 @@ static ktune_status load(backend_session *session, const device_properties *devi
     backend_function *function = calloc(1, sizeof *function);
     if (!function)
         return FAIL_MEMORY();
+    function->context_id = cuda_context_id(session->context);
     text compiled = {0};
     ktune_status status = KTUNE_OK;
     if (!binary && (status = request->compiler->compile(session, device, request, &compiled, used)))
@@ -336,6 +359,20 @@ static ktune_status set_symbol(backend_session *session, void *queue, backend_fu
     return copy(session, queue, (device_buffer){function->symbols[index].address}, from, bytes);
 }
 
+static ktune_status check_launch(CUresult result, const backend_function *function)
+{
+    ktune_status status = cuda_check(result, "launch the kernel");
+    /* This is how the driver refuses a block above the launch bounds, or too much shared memory. */
+    if (result == CUDA_INVALID_VALUE)
+        return KTUNE_OUT_OF_RESOURCES;
+    /* Without a large stack, the memory has gone to something other than this kernel. */
+    if (result != CUDA_OUT_OF_MEMORY || function->stack_bytes <= DEFAULT_STACK_BYTES)
+        return status;
+    error_append("; it needs %lld bytes of stack for each thread that the device can hold",
+                 (long long)function->stack_bytes);
+    return KTUNE_OUT_OF_RESOURCES;
+}
+
 static ktune_status launch(backend_session *session, void *queue, backend_function *function,
                            const launch_description *request)
 {
@@ -351,9 +388,7 @@ static ktune_status launch(backend_session *session, void *queue, backend_functi
     TRY(enter(session));
     CUresult result = cuda.LaunchKernel(function->entry, grid[0], grid[1], grid[2], block[0], block[1],
                                         block[2], (unsigned)shared, queue, parameters, NULL);
-    ktune_status status = cuda_check(result, "launch the kernel");
-    /* This is how the driver refuses a block above the launch bounds, or too much shared memory. */
-    return leave(result == CUDA_INVALID_VALUE ? KTUNE_OUT_OF_RESOURCES : status);
+    return leave(check_launch(result, function));
 }
 
 /* Runs on a driver thread, and blocks the stream until it returns. */
@@ -369,7 +404,8 @@ static ktune_status timer_start(backend_session *session)
 {
     TRY(enter(session));
     atomic_store(&session->gate_open, false);
-    CUresult result = cuda.LaunchHostFunc(session->stream, hold_stream, session);
+    /* A launch that blocks would sit behind the gate until that opens by itself. */
+    CUresult result = cuda_launches_block() ? 0 : cuda.LaunchHostFunc(session->stream, hold_stream, session);
     return leave(
         cuda_check(result ? result : cuda.EventRecord(session->start, session->stream), "start the timer"));
 }
@@ -402,6 +438,7 @@ const backend backend_cuda = {
     .describe = cuda_describe,
     .describe_native = cuda_describe_native,
     .index_of = index_of,
+    .warn_before_tuning = cuda_warn_before_tuning,
     .open = open_session,
     .attach = attach,
     .open_beside = open_beside,

@@ -6,7 +6,7 @@
 #include <stddef.h>
 
 #ifndef CUDA_VERSION
-typedef unsigned CUresult, CUdevice_attribute, CUfunction_attribute, nvrtcResult;
+typedef unsigned CUresult, CUdevice_attribute, CUfunction_attribute, CUjit_option, nvrtcResult;
 typedef int CUdevice;
 typedef unsigned long long CUdeviceptr;
 typedef struct cuda_context *CUcontext;
@@ -34,13 +34,14 @@ typedef void (*CUhostFn)(void *);
     X(PrimaryCtxRelease, cuDevicePrimaryCtxRelease_v2, 0, (CUdevice)) \
     X(CtxSetCurrent, cuCtxSetCurrent, 0, (CUcontext)) \
     X(CtxGetDevice, cuCtxGetDevice, 1, (CUdevice *)) \
+    X(CtxGetId, cuCtxGetId, 1, (CUcontext, unsigned long long *)) \
     X(CtxPushCurrent, cuCtxPushCurrent_v2, 0, (CUcontext)) \
     X(CtxPopCurrent, cuCtxPopCurrent_v2, 0, (CUcontext *)) \
     X(StreamCreate, cuStreamCreate, 0, (CUstream *, unsigned)) \
     X(StreamGetCtx, cuStreamGetCtx, 0, (CUstream, CUcontext *)) \
     X(StreamSynchronize, cuStreamSynchronize, 0, (CUstream)) \
     X(StreamDestroy, cuStreamDestroy_v2, 0, (CUstream)) \
-    X(ModuleLoadData, cuModuleLoadData, 0, (CUmodule *, const void *)) \
+    X(ModuleLoadDataEx, cuModuleLoadDataEx, 0, (CUmodule *, const void *, unsigned, CUjit_option *, void **)) \
     X(ModuleGetFunction, cuModuleGetFunction, 0, (CUfunction *, CUmodule, const char *)) \
     X(ModuleGetGlobal, cuModuleGetGlobal_v2, 0, (CUdeviceptr *, size_t *, CUmodule, const char *)) \
     X(ModuleUnload, cuModuleUnload, 0, (CUmodule)) \
@@ -82,9 +83,11 @@ typedef void (*CUhostFn)(void *);
 /* Each entry: our name, the header's, and the value. */
 #define CUDA_CONSTANTS(X) \
     X(CUDA_INVALID_VALUE, CUDA_ERROR_INVALID_VALUE, 1) \
+    X(CUDA_OUT_OF_MEMORY, CUDA_ERROR_OUT_OF_MEMORY, 2) \
     X(CUDA_STUB_LIBRARY, CUDA_ERROR_STUB_LIBRARY, 34) \
     X(CUDA_NO_DEVICE, CUDA_ERROR_NO_DEVICE, 100) \
     X(CUDA_INVALID_IMAGE, CUDA_ERROR_INVALID_IMAGE, 200) \
+    X(CUDA_INVALID_PTX, CUDA_ERROR_INVALID_PTX, 218) \
     X(CUDA_PTX_TOO_NEW, CUDA_ERROR_UNSUPPORTED_PTX_VERSION, 222) \
     X(CUDA_CONTAINED, CUDA_ERROR_CONTAINED, 226) \
     X(CUDA_ILLEGAL_ADDRESS, CUDA_ERROR_ILLEGAL_ADDRESS, 700) \
@@ -96,6 +99,7 @@ typedef void (*CUhostFn)(void *);
     X(CUDA_TENSOR_MEMORY_LEAK, CUDA_ERROR_TENSOR_MEMORY_LEAK, 721) \
     X(CUDA_DRIVER_MISMATCH, CUDA_ERROR_SYSTEM_DRIVER_MISMATCH, 803) \
     X(CUDA_COMPAT_MISMATCH, CUDA_ERROR_COMPAT_NOT_SUPPORTED_ON_DEVICE, 804) \
+    X(CUDA_INVALID_CLUSTER, CUDA_ERROR_INVALID_CLUSTER_SIZE, 912) \
     X(DEVICE_MAX_THREADS, CU_DEVICE_ATTRIBUTE_MAX_THREADS_PER_BLOCK, 1) \
     X(DEVICE_MAX_BLOCK_X, CU_DEVICE_ATTRIBUTE_MAX_BLOCK_DIM_X, 2) \
     X(DEVICE_MAX_GRID_X, CU_DEVICE_ATTRIBUTE_MAX_GRID_DIM_X, 5) \
@@ -104,6 +108,7 @@ typedef void (*CUhostFn)(void *);
     X(DEVICE_WARP, CU_DEVICE_ATTRIBUTE_WARP_SIZE, 10) \
     X(DEVICE_CLOCK, CU_DEVICE_ATTRIBUTE_CLOCK_RATE, 13) \
     X(DEVICE_UNITS, CU_DEVICE_ATTRIBUTE_MULTIPROCESSOR_COUNT, 16) \
+    X(DEVICE_COMPUTE_MODE, CU_DEVICE_ATTRIBUTE_COMPUTE_MODE, 20) \
     X(DEVICE_MEMORY_CLOCK, CU_DEVICE_ATTRIBUTE_MEMORY_CLOCK_RATE, 36) \
     X(DEVICE_BUS_WIDTH, CU_DEVICE_ATTRIBUTE_GLOBAL_MEMORY_BUS_WIDTH, 37) \
     X(DEVICE_CACHE, CU_DEVICE_ATTRIBUTE_L2_CACHE_SIZE, 38) \
@@ -115,6 +120,12 @@ typedef void (*CUhostFn)(void *);
     X(DEVICE_SHARED_OPT_IN, CU_DEVICE_ATTRIBUTE_MAX_SHARED_MEMORY_PER_BLOCK_OPTIN, 97) \
     X(DEVICE_UNIT_BLOCKS, CU_DEVICE_ATTRIBUTE_MAX_BLOCKS_PER_MULTIPROCESSOR, 106) \
     X(DEVICE_SHARED_RESERVED, CU_DEVICE_ATTRIBUTE_RESERVED_SHARED_MEMORY_PER_BLOCK, 111) \
+    X(DEVICE_MPS_ENABLED, CU_DEVICE_ATTRIBUTE_MPS_ENABLED, 133) \
+    X(MODE_PROHIBITED, CU_COMPUTEMODE_PROHIBITED, 2) \
+    X(MODE_EXCLUSIVE_PROCESS, CU_COMPUTEMODE_EXCLUSIVE_PROCESS, 3) \
+    X(JIT_MAX_REGISTERS, CU_JIT_MAX_REGISTERS, 0) \
+    X(JIT_ERROR_LOG, CU_JIT_ERROR_LOG_BUFFER, 5) \
+    X(JIT_ERROR_LOG_BYTES, CU_JIT_ERROR_LOG_BUFFER_SIZE_BYTES, 6) \
     X(FUNCTION_MAX_THREADS, CU_FUNC_ATTRIBUTE_MAX_THREADS_PER_BLOCK, 0) \
     X(FUNCTION_SHARED, CU_FUNC_ATTRIBUTE_SHARED_SIZE_BYTES, 1) \
     X(FUNCTION_LOCAL, CU_FUNC_ATTRIBUTE_LOCAL_SIZE_BYTES, 3) \

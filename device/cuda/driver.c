@@ -2,6 +2,7 @@
 
 #include <pthread.h>
 #include <stdio.h>
+#include <stdlib.h>
 
 #include "base/symbols.h"
 #include "device/nvidia.h"
@@ -24,7 +25,9 @@ ktune_status cuda_check(CUresult result, const char *action)
         result == CUDA_CONTAINED || result == CUDA_TENSOR_MEMORY_LEAK ||
         (result >= CUDA_FIRST_EXCEPTION && result <= CUDA_LAST_EXCEPTION))
         return KTUNE_KERNEL_FAULT;
-    return result == CUDA_LAUNCH_TOO_LARGE ? KTUNE_OUT_OF_RESOURCES : KTUNE_DEVICE_FAILED;
+    if (result == CUDA_LAUNCH_TOO_LARGE || result == CUDA_INVALID_CLUSTER)
+        return KTUNE_OUT_OF_RESOURCES;
+    return result == CUDA_INVALID_PTX ? KTUNE_COMPILE_FAILED : KTUNE_DEVICE_FAILED;
 }
 
 static ktune_status initialise(void)
@@ -137,4 +140,42 @@ ktune_status cuda_describe(int index, device_properties *device)
     CUdevice id = 0;
     TRY(cuda_device(index, &id));
     return cuda_describe_native(&id, device);
+}
+
+void cuda_warn_before_tuning(int index, const logger *log)
+{
+    CUdevice id = 0;
+    if (cuda_device(index, &id) == KTUNE_OK && attribute(id, DEVICE_MPS_ENABLED, 0))
+        log_write(log, KTUNE_LOG_WARNING,
+                  "cuda:%d is shared through MPS. A kernel that crashes, or is killed at its time limit, can "
+                  "corrupt the work of the other MPS clients, and their work disturbs the timings",
+                  index);
+    if (cuda_launches_block())
+        log_write(log, KTUNE_LOG_WARNING,
+                  "CUDA_LAUNCH_BLOCKING is set, so the times include the host's launch overhead");
+}
+
+ktune_status cuda_retain_context(CUdevice id, CUcontext *context)
+{
+    ktune_status status = cuda_check(cuda.PrimaryCtxRetain(context, id), "open the device");
+    int64_t mode = status ? attribute(id, DEVICE_COMPUTE_MODE, 0) : 0;
+    if (mode == MODE_EXCLUSIVE_PROCESS)
+        error_append(
+            "; its compute mode is EXCLUSIVE_PROCESS, so no other process may be using it. A program "
+            "that uses it and also tunes must tune in process");
+    else if (mode == MODE_PROHIBITED)
+        error_append("; its compute mode is PROHIBITED, which an administrator can change with nvidia-smi");
+    return status;
+}
+
+unsigned long long cuda_context_id(CUcontext context)
+{
+    unsigned long long id = 0;
+    return cuda.CtxGetId && cuda.CtxGetId(context, &id) == 0 ? id : 0;
+}
+
+bool cuda_launches_block(void)
+{
+    const char *setting = getenv("CUDA_LAUNCH_BLOCKING");
+    return setting && strtol(setting, NULL, 10) != 0;
 }

@@ -23,5 +23,14 @@ ktune_status cuda_count(int *count);
 ktune_status cuda_device(int index, CUdevice *id);
 ktune_status cuda_describe(int index, device_properties *device);
 ktune_status cuda_describe_native(const void *native, device_properties *device);
+void cuda_warn_before_tuning(int index, const logger *log);
+
+/* Retains the primary context. A failure names the compute mode, where that may be its cause. */
+ktune_status cuda_retain_context(CUdevice id, CUcontext *context);
+/* A device reset keeps the primary context's handle, but not its id. 0 if the context is destroyed, and for
+ * all contexts before CUDA 12. */
+unsigned long long cuda_context_id(CUcontext context);
+/* Whether CUDA_LAUNCH_BLOCKING makes each launch wait for its kernel. */
+bool cuda_launches_block(void);
 
 #endif

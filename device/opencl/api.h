@@ -10,7 +10,7 @@
 
 /* clang-format off */
 #define OPENCL_FUNCTIONS(X) \
-    X(GetPlatformIDs) X(GetDeviceIDs) X(GetDeviceInfo) \
+    X(GetPlatformIDs) X(GetPlatformInfo) X(GetDeviceIDs) X(GetDeviceInfo) \
     X(CreateContext) X(RetainContext) X(ReleaseContext) \
     X(CreateCommandQueue) X(GetCommandQueueInfo) X(ReleaseCommandQueue) \
     X(CreateProgramWithSource) X(CreateProgramWithBinary) X(BuildProgram) X(GetProgramBuildInfo) \

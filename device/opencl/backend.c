@@ -64,6 +64,8 @@ static ktune_status open_session(int index, backend_session **result)
         session->queue =
             opencl.CreateCommandQueue(session->context, device, CL_QUEUE_PROFILING_ENABLE, &code);
     if (opencl_check(code, "open the device")) {
+        if (code == CL_INVALID_DEVICE || code == CL_DEVICE_NOT_AVAILABLE)
+            error_append("; another process may hold it in exclusive mode");
         close_session(session);
         return KTUNE_DEVICE_FAILED;
     }
@@ -398,6 +400,7 @@ const backend backend_opencl = {
     .describe = opencl_describe,
     .describe_native = opencl_describe_native,
     .index_of = index_of,
+    .min_gpu_flush_bytes = 512 << 20, /* AMD's and NVIDIA's drivers report their L1 caches */
     .open = open_session,
     .attach = attach,
     .open_beside = open_beside,

@@ -2,6 +2,8 @@
 
 #include <string.h>
 
+#include "device/opencl/diagnosis.h"
+
 static void append_build_log(const backend_session *session, cl_program built)
 {
     size_t length = 0;
@@ -13,6 +15,24 @@ static void append_build_log(const backend_session *session, cl_program built)
             CL_SUCCESS)
         error_set("%s", room);
     text_free(&log);
+}
+
+static ktune_status explain_failed_build(const backend_session *session, cl_program built)
+{
+    cl_platform_id platform = NULL;
+    opencl.GetDeviceInfo(session->device, CL_DEVICE_PLATFORM, sizeof(cl_platform_id), (void *)&platform,
+                         NULL);
+    if (opencl_explain_cache(platform))
+        return KTUNE_DEVICE_FAILED;
+    append_build_log(session, built);
+    return KTUNE_COMPILE_FAILED;
+}
+
+static bool is_nvidia(const backend_session *session)
+{
+    char vendor[256] = "";
+    opencl.GetDeviceInfo(session->device, CL_DEVICE_VENDOR, sizeof vendor - 1, vendor, NULL);
+    return strstr(vendor, "NVIDIA") != NULL;
 }
 
 /* The caller releases `built` whatever the outcome. */
@@ -28,12 +48,10 @@ static ktune_status build(backend_session *session, const compile_request *reque
     TRY(opencl_check(code, "create the program"));
 
     text options = {0};
-    char vendor[256] = "";
     text_add(&options, "-cl-kernel-arg-info");
     for (size_t i = 0; i < request->option_count; i++)
         text_join(&options, " ", request->options[i]);
-    opencl.GetDeviceInfo(session->device, CL_DEVICE_VENDOR, sizeof vendor - 1, vendor, NULL);
-    if (request->max_registers && strstr(vendor, "NVIDIA"))
+    if (request->max_registers && is_nvidia(session))
         text_format(&options, " -cl-nv-maxrregcount=%lld", (long long)request->max_registers);
     ktune_status status = text_status(&options);
     if (status)
@@ -41,7 +59,7 @@ static ktune_status build(backend_session *session, const compile_request *reque
     status = opencl_check(opencl.BuildProgram(*built, 1, &session->device, options.data, NULL, NULL),
                           "build the program");
     if (status == KTUNE_COMPILE_FAILED)
-        append_build_log(session, *built);
+        status = explain_failed_build(session, *built);
 done:
     text_free(&options);
     return status;
@@ -63,6 +81,9 @@ static ktune_status create_kernel(backend_session *session, cl_program built, co
                                   NULL);
     opencl.GetKernelWorkGroupInfo(*kernel, session->device, CL_KERNEL_PRIVATE_MEM_SIZE, sizeof stack, &stack,
                                   NULL);
+    /* NVIDIA's driver may give 256 for any kernel. It refuses a launch that is really too large. */
+    if (threads == 256 && is_nvidia(session))
+        opencl.GetDeviceInfo(session->device, CL_DEVICE_MAX_WORK_GROUP_SIZE, sizeof threads, &threads, NULL);
     *used = (kernel_usage){
         .shared_bytes = (int64_t)shared, .local_bytes = (int64_t)stack, .max_threads = (int64_t)threads};
     return KTUNE_OK;

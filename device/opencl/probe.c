@@ -3,8 +3,10 @@
 #include <signal.h>
 #include <string.h>
 
+#include "device/amd.h"
 #include "device/nvidia.h"
-#include "device/opencl/api.h"
+#include "device/opencl/diagnosis.h"
+#include "device/profile/profile.h"
 
 enum { MAX_PLATFORMS = 32, MAX_DEVICES = 256 };
 
@@ -43,13 +45,15 @@ static void start_drivers(void)
     }
 }
 
-static ktune_status list_devices(cl_device_id *devices, cl_uint *count)
+/* Fails, with all the reasons that can be found, unless there is a device `index`. */
+static ktune_status list_devices(int index, cl_device_id *devices, cl_uint *count)
 {
     static pthread_once_t once = PTHREAD_ONCE_INIT;
     TRY(opencl_load());
     pthread_once(&once, start_drivers);
     cl_platform_id platforms[MAX_PLATFORMS];
     cl_uint platform_count = 0;
+    bool has_device[MAX_PLATFORMS] = {0};
     *count = 0;
     pthread_mutex_lock(&discovery);
     if (opencl.GetPlatformIDs(MAX_PLATFORMS, platforms, &platform_count) != CL_SUCCESS)
@@ -59,19 +63,28 @@ static ktune_status list_devices(cl_device_id *devices, cl_uint *count)
         if (opencl.GetDeviceIDs(platforms[i], CL_DEVICE_TYPE_ALL, MAX_DEVICES - *count, devices + *count,
                                 &found) == CL_SUCCESS)
             *count = MINIMUM(*count + found, MAX_DEVICES);
+        has_device[i] = found > 0;
     }
     pthread_mutex_unlock(&discovery);
-    if (!platform_count)
-        return FAIL(KTUNE_NO_DEVICE,
-                    "no OpenCL platform is installed (for the CPU, install pocl-opencl-icd)");
-    return *count ? KTUNE_OK : FAIL(KTUNE_NO_DEVICE, "the OpenCL platforms report no device");
+    if (index >= 0 && (cl_uint)index < *count)
+        return KTUNE_OK;
+    if (*count)
+        error_set("there is no opencl:%d; the last is opencl:%u", index, *count - 1);
+    else
+        error_set("the OpenCL drivers report no %s", platform_count ? "device" : "platform");
+    for (cl_uint i = 0; i < MINIMUM(platform_count, MAX_PLATFORMS); i++)
+        if (!has_device[i])
+            opencl_explain_platform(platforms[i]);
+    if (!opencl_explain_drivers() && !platform_count)
+        error_set("no OpenCL platform is installed (for the CPU, install pocl-opencl-icd)");
+    return KTUNE_NO_DEVICE;
 }
 
 ktune_status opencl_count(int *count)
 {
     cl_device_id devices[MAX_DEVICES];
     cl_uint found = 0;
-    ktune_status status = list_devices(devices, &found);
+    ktune_status status = list_devices(0, devices, &found);
     *count = (int)found;
     return status;
 }
@@ -80,9 +93,7 @@ ktune_status opencl_device(int index, cl_device_id *id)
 {
     cl_device_id devices[MAX_DEVICES];
     cl_uint count = 0;
-    TRY(list_devices(devices, &count));
-    if (index < 0 || (cl_uint)index >= count)
-        return FAIL(KTUNE_NO_DEVICE, "there is no opencl:%d; the last is opencl:%u", index, count - 1);
+    TRY(list_devices(index, devices, &count));
     *id = devices[index];
     return KTUNE_OK;
 }
@@ -120,11 +131,9 @@ static void describe_vendor(cl_device_id id, device_properties *device)
         nvidia_describe_architecture(capability, device);
         device->warp_size = number(id, NVIDIA_WARP_SIZE);
     } else if (wave) {
-        property_set_text(device->arch, device->name); /* such as gfx90a, with flags after a colon */
-        device->arch[strcspn(device->arch, ":")] = '\0';
+        amd_describe_architecture(device->name, device);
         read_text(id, AMD_BOARD_NAME, device->name);
         device->warp_size = wave;
-        device->max_registers = 256;
     }
     if (number(id, PREFERRED_GROUP_MULTIPLE) && !capability && !wave)
         device->warp_size = number(id, PREFERRED_GROUP_MULTIPLE);
@@ -164,6 +173,7 @@ ktune_status opencl_describe_native(const void *native, device_properties *devic
     device->cache_bytes = number(id, CL_DEVICE_GLOBAL_MEM_CACHE_SIZE);
     device->buffer_alignment = MAXIMUM(number(id, CL_DEVICE_MEM_BASE_ADDR_ALIGN) / 8, 128);
     device->clock_mhz = number(id, CL_DEVICE_MAX_CLOCK_FREQUENCY);
+    profile_complete(device);
     return KTUNE_OK;
 }
 

@@ -6,6 +6,7 @@
 #include "base/file.h"
 #include "base/name.h"
 #include "base/number.h"
+#include "device/amd.h"
 #include "device/nvidia.h"
 
 /* Peaks are the vendors' figures at nominal boost, in fp32 without tensor cores. */
@@ -24,7 +25,7 @@ static const struct profile {
     {"h200", "NVIDIA H200", NULL, 90, 132, 1980, 61440, 140, 4800, 66900},
     {"b200", "NVIDIA B200", NULL, 100, 148, 1965, 129536, 180, 8000, 74500},
     {"mi250x", "AMD Instinct MI250X", "gfx90a", 0, 110, 1700, 8192, 64, 1638, 23900},
-    {"w6600", "AMD Radeon PRO W6600", "gfx1032", 0, 28, 2900, 32768, 8, 224, 10400},
+    {"w6600", "AMD Radeon PRO W6600", "gfx1032", 0, 14, 2900, 32768, 8, 224, 10400},
 };
 
 const char *profile_name(size_t index)
@@ -32,28 +33,37 @@ const char *profile_name(size_t index)
     return index < COUNT_OF(profiles) ? profiles[index].name : NULL;
 }
 
+/* As AMD's OpenCL driver reports it. That allows a kernel more than 256 threads only if its source fixes
+ * their number. */
 static void describe_amd(const char *architecture, device_properties *result)
 {
-    bool wave64 = name_starts_with(architecture, "gfx9");
     *result = (device_properties){.backend = "opencl",
                                   .vendor = "AMD",
                                   .has_double = true,
-                                  .warp_size = wave64 ? 64 : 32,
                                   .vector_width = 1,
-                                  .max_threads = 1024,
+                                  .max_threads = 256,
                                   .max_block = {1024, 1024, 1024},
                                   .max_grid = {INT32_MAX, INT32_MAX, INT32_MAX},
                                   .shared_bytes = 65536,
                                   .static_shared_bytes = 65536,
                                   .constant_bytes = 65536,
-                                  .max_registers = 256,
-                                  .threads_per_unit = wave64 ? 2048 : 1024,
-                                  .shared_per_unit = 65536,
-                                  .registers_per_unit = wave64 ? 131072 : 65536,
-                                  .register_granularity = 512,
-                                  .register_partitions = wave64 ? 4 : 2,
                                   .buffer_alignment = 256};
-    property_set_text(result->arch, architecture);
+    amd_describe_architecture(architecture, result);
+}
+
+static void add_data_sheet(const struct profile *entry, device_properties *result)
+{
+    result->cache_bytes = (int64_t)entry->cache_kibibytes << 10;
+    result->peak_gigabytes_per_second = entry->gigabytes_per_second;
+    result->peak_gflops = entry->gflops;
+}
+
+void profile_complete(device_properties *device)
+{
+    for (const struct profile *entry = profiles; entry < profiles + COUNT_OF(profiles); entry++)
+        if (entry->amd_architecture && strcmp(entry->amd_architecture, device->arch) == 0 &&
+            entry->units == device->compute_units)
+            add_data_sheet(entry, device);
 }
 
 static void describe(const struct profile *entry, device_properties *result)
@@ -66,10 +76,8 @@ static void describe(const struct profile *entry, device_properties *result)
     property_set_text(result->name, entry->model);
     result->compute_units = entry->units;
     result->clock_mhz = entry->clock_mhz;
-    result->cache_bytes = (int64_t)entry->cache_kibibytes << 10;
     result->memory_bytes = result->max_buffer_bytes = (int64_t)entry->memory_gibibytes << 30;
-    result->peak_gigabytes_per_second = entry->gigabytes_per_second;
-    result->peak_gflops = entry->gflops;
+    add_data_sheet(entry, result);
 }
 
 void profile_write(const device_properties *properties, json_writer *writer)

@@ -13,6 +13,10 @@ const char *profile_name(size_t index);
  * with "FILE#N" device number N; or a file with one device object. */
 ktune_status profile_open(const char *name, device_properties *result);
 
+/* Gives an AMD GPU what its driver does not report, if a built-in profile has its architecture and its number
+ * of units: its last-level cache and its peaks. */
+void profile_complete(device_properties *device);
+
 /* Writes a device's properties into the open JSON object. */
 void profile_write(const device_properties *properties, json_writer *writer);
 

@@ -20,6 +20,11 @@ test('backend on the test driver with NVRTC', backend_suite, args: 'cuda:0', env
 
 test('cuda driver', executable('test_cuda_driver', 'test_cuda_driver.c', dependencies: fixture),
   env: fake_cuda_environment, depends: [fake_cuda, fake_nvrtc])
+assumptions = executable('test_assumptions', 'test_assumptions.c', link_with: [libktune, core], dependencies: fixture)
+foreach name : ['fork', 'reset', 'capture', 'blocking']
+  test('assumption ' + name, assumptions, args: ['cuda:0', meson.project_source_root() / 'tests/gpu', name],
+    env: fake_cuda_environment, depends: [fake_cuda, fake_nvrtc])
+endforeach
 test('nvrtc', executable('test_nvrtc', 'test_nvrtc.c', dependencies: fixture), timeout: 120)
 test('cuda declarations', executable('test_declarations', 'test_declarations.c',
   c_args: have_toolkit ? toolkit_flags + ['-DHAVE_CUDA_HEADERS'] : [],

@@ -54,10 +54,11 @@ static void only_a_kernels_own_errors_are_blamed_on_it(void **state)
 {
     (void)state;
     static const int outcomes[][2] = {
-        {700, KTUNE_KERNEL_FAULT},   {702, KTUNE_KERNEL_FAULT},     {710, KTUNE_KERNEL_FAULT},
-        {714, KTUNE_KERNEL_FAULT},   {716, KTUNE_KERNEL_FAULT},     {719, KTUNE_KERNEL_FAULT},
-        {1, KTUNE_OUT_OF_RESOURCES}, {701, KTUNE_OUT_OF_RESOURCES}, {2, KTUNE_DEVICE_FAILED},
-        {46, KTUNE_DEVICE_FAILED},   {214, KTUNE_DEVICE_FAILED},    {999, KTUNE_DEVICE_FAILED},
+        {700, KTUNE_KERNEL_FAULT},     {702, KTUNE_KERNEL_FAULT},     {710, KTUNE_KERNEL_FAULT},
+        {714, KTUNE_KERNEL_FAULT},     {716, KTUNE_KERNEL_FAULT},     {719, KTUNE_KERNEL_FAULT},
+        {1, KTUNE_OUT_OF_RESOURCES},   {701, KTUNE_OUT_OF_RESOURCES}, {2, KTUNE_DEVICE_FAILED},
+        {46, KTUNE_DEVICE_FAILED},     {214, KTUNE_DEVICE_FAILED},    {999, KTUNE_DEVICE_FAILED},
+        {912, KTUNE_OUT_OF_RESOURCES},
     };
     backend_function *spin = fixture_load(fixture_request("spin"), NULL);
     device_buffer y = fixture_ramp(1);
@@ -86,7 +87,7 @@ static void a_failure_at_any_step_of_opening_is_the_devices(void **state)
 static void a_failure_at_any_step_of_loading_leaves_no_context_behind(void **state)
 {
     (void)state;
-    static const char *const steps[] = {"cuCtxPushCurrent_v2",  "cuModuleLoadData",   "cuModuleGetFunction",
+    static const char *const steps[] = {"cuCtxPushCurrent_v2",  "cuModuleLoadDataEx", "cuModuleGetFunction",
                                         "cuModuleGetGlobal_v2", "cuFuncGetAttribute", "cuFuncSetAttribute"};
     compile_request request = fixture_request("read_table");
     request.symbols = (const char *[]){"table"};

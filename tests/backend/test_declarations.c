@@ -12,7 +12,7 @@
 #include <cuda.h>
 #include <nvrtc.h>
 
-#include "device/cuda/declarations.h"
+#include "tests/backend/application_calls.h"
 
 /* The headers hide an older version of a function behind a macro. */
 #define EXPANDED(name) #name
@@ -24,6 +24,7 @@ static void driver_signatures_match(void **state)
     if (!__builtin_types_compatible_p(__typeof__(name), CUresult parameters))                                \
         fail_msg("%s has another signature", #name);
     CUDA_FUNCTIONS(CHECK)
+    APPLICATION_FUNCTIONS(CHECK)
 #undef CHECK
 }
 
@@ -41,7 +42,8 @@ static void no_name_is_a_superseded_version(void **state)
 {
     (void)state;
 #define PAIR(member, name, optional, parameters) {#name, EXPANDED(name)},
-    static const char *const names[][2] = {CUDA_FUNCTIONS(PAIR) NVRTC_FUNCTIONS(PAIR)};
+    static const char *const names[][2] = {CUDA_FUNCTIONS(PAIR) APPLICATION_FUNCTIONS(PAIR)
+                                               NVRTC_FUNCTIONS(PAIR)};
 #undef PAIR
     for (size_t i = 0; i < sizeof names / sizeof *names; i++)
         if (strcmp(names[i][0], "cuEventElapsedTime") != 0) /* the fallback for drivers before 12.8 */
@@ -67,6 +69,7 @@ static void the_types_that_stand_in_without_a_toolkit_match(void **state)
     assert_true(__builtin_types_compatible_p(nvrtcResult, unsigned));
     assert_true(__builtin_types_compatible_p(CUdevice_attribute, unsigned));
     assert_true(__builtin_types_compatible_p(CUfunction_attribute, unsigned));
+    assert_true(__builtin_types_compatible_p(CUjit_option, unsigned));
     assert_true(__builtin_types_compatible_p(CUdevice, int));
     assert_true(__builtin_types_compatible_p(CUdeviceptr, unsigned long long));
     assert_true(__builtin_types_compatible_p(CUhostFn, void (*)(void *)));

@@ -171,7 +171,7 @@ def test_a_device_that_breaks_is_blamed_and_no_configuration_is(machine):
     [
         ("cuDevicePrimaryCtxRetain=46", "CUDA_ERROR_DEVICE_UNAVAILABLE"),
         ("cuMemAlloc_v2=2", "CUDA_ERROR_OUT_OF_MEMORY"),
-        ("cuModuleLoadData=2", "CUDA_ERROR_OUT_OF_MEMORY"),
+        ("cuModuleLoadDataEx=2", "CUDA_ERROR_OUT_OF_MEMORY"),
         ("cuLaunchKernel=2", "CUDA_ERROR_OUT_OF_MEMORY"),
     ],
 )

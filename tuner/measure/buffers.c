@@ -163,9 +163,10 @@ ktune_status buffers_flush_cache(buffers *set)
 {
     const device_properties *properties = &set->instance->kernel->device.properties;
     const backend *driver = driver_of(set);
-    size_t bytes =
-        (size_t)MINIMUM(2 * (properties->cache_bytes ? properties->cache_bytes : USUAL_CACHE_BYTES),
-                        properties->max_buffer_bytes / 2);
+    int64_t wanted = 2 * (properties->cache_bytes ? properties->cache_bytes : USUAL_CACHE_BYTES);
+    if (!properties->is_cpu)
+        wanted = MAXIMUM(wanted, driver->min_gpu_flush_bytes);
+    size_t bytes = (size_t)MINIMUM(wanted, properties->max_buffer_bytes / 2);
     if (!set->flush.address)
         TRY(driver->allocate(set->session, bytes, &set->flush));
     return driver->fill(set->session, driver->queue(set->session), set->flush, 0, bytes);

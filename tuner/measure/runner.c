@@ -3,6 +3,7 @@
 #include <string.h>
 
 #include "device/meter.h"
+#include "kernels/template/device_names.h"
 #include "planner/instance/fit.h"
 #include "tuner/measure/host_data.h"
 #include "tuner/measure/probe.h"
@@ -130,6 +131,28 @@ static ktune_status load(runner *self, const uint32_t *config, uint32_t first, u
     return KTUNE_OK;
 }
 
+/* A compiled kernel may allow fewer threads than its device. A reference is then loaded again, with
+ * `device.max_threads` as the power of two that it allows. */
+static ktune_status load_reference(runner *self, const uint32_t *config, uint32_t first, uint32_t count,
+                                   loaded_config *loaded)
+{
+    device_properties limited = self->kernel->device.properties;
+    ktune_status status = KTUNE_OK;
+    for (int64_t tried = 0; limited.max_threads != tried;) {
+        compiled_config report = {0};
+        tried = limited.max_threads;
+        device_names_bind(&limited, &self->instance.slots[SLOT_DEVICE]);
+        status = load(self, config, first, count, NULL, loaded, &report);
+        for (uint32_t i = 0; i < count && status == KTUNE_OUT_OF_RESOURCES; i++) {
+            int64_t allowed = report.stages[i].max_threads;
+            if (allowed && allowed < limited.max_threads)
+                limited.max_threads = (int64_t)1 << (63 - __builtin_clzll((uint64_t)allowed));
+        }
+    }
+    device_names_bind(&self->kernel->device.properties, &self->instance.slots[SLOT_DEVICE]);
+    return status;
+}
+
 static stage_role role_of(const stage_call *call)
 {
     return call->kernel->template->stages.items[call->shape.index].role;
@@ -184,7 +207,8 @@ static ktune_status expect_from_stages(runner *self, const uint32_t *config, uin
     compiled_config report;
     text complaint = {0};
     self->in_reference = true;
-    ktune_status status = load(self, config, first, count, NULL, &reference, &report);
+    ktune_status status = index == ANY_VALUE ? load(self, config, first, count, NULL, &reference, &report)
+                                             : load_reference(self, config, first, count, &reference);
     if (status || (status = run_once(self, &reference)))
         goto done;
     status = read_reference(self, index, &complaint);

@@ -160,16 +160,33 @@ static ktune_status run_request(executor *base, attempt *one, request_kind kind)
     return run_requests((runner_pool *)base, one, 1, (request){.kind = kind}, kind);
 }
 
+/* Any of the runners may be the one that got the context. If the device is at fault, runner 0 will say so. */
+static void keep_to_one_context(runner_pool *pool)
+{
+    log_write(pool->options->log, KTUNE_LOG_WARNING,
+              "several workers could not use %s at once, so one will compile everything (%s)",
+              pool->kernel->device.name, error_message());
+    pool->has_one_context = true;
+    for (size_t runner = 0; runner < pool->base.width; runner++)
+        runner_pool_restart(&pool->base, runner);
+}
+
 ktune_status runner_pool_build(executor *base, attempt *attempts, size_t count)
 {
     runner_pool *pool = (runner_pool *)base;
     if (pool->kernel->device.properties.is_cpu)
         return run_requests(pool, attempts, count, (request){.kind = REQUEST_LOAD}, REQUEST_VERIFY);
+    if (pool->has_one_context)
+        return KTUNE_OK; /* an attempt without binaries is compiled as it is loaded */
     for (size_t i = 0; i < count; i++)
         attempts[i].runner = i;
-    TRY(run_requests(pool, attempts, count, (request){.kind = REQUEST_BUILD}, REQUEST_BUILD));
+    ktune_status status =
+        run_requests(pool, attempts, count, (request){.kind = REQUEST_BUILD}, REQUEST_BUILD);
     for (size_t i = 0; i < count; i++)
         attempts[i].runner = 0;
+    if (status != KTUNE_DEVICE_FAILED || count < 2 || !pool->kernel->compiler->needs_device)
+        return status;
+    keep_to_one_context(pool);
     return KTUNE_OK;
 }
 

@@ -1,6 +1,7 @@
 /* The steps of an executor whose runners carry out requests, wherever those runners are.
  * On a CPU, each runner compiles, verifies and later times its own configuration, since a driver there makes
- * machine code at the first launch. On a GPU, the others only compile, and runner 0 alone holds a context. */
+ * machine code at the first launch. On a GPU, the others only compile, and runner 0 alone runs kernels.
+ * Where compiling needs a context and the device allows only one, runner 0 does everything. */
 #ifndef TUNER_MEASURE_RUNNER_POOL_H
 #define TUNER_MEASURE_RUNNER_POOL_H
 
@@ -34,6 +35,7 @@ struct runner_pool {
         bool has_run;
     } loaded[KTUNE_MAX_JOBS];
     uint64_t uses;
+    bool has_one_context;
 };
 
 /* For an executor_table, whose struct starts with a runner_pool. */

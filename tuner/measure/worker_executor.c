@@ -59,6 +59,8 @@ static ktune_status open_pool(const bound_kernel *kernel, const executor_options
     pool->runners.kernel = kernel;
     pool->runners.options = options;
     *result = &pool->runners.base;
+    if (kernel->device.backend->warn_before_tuning)
+        kernel->device.backend->warn_before_tuning(kernel->device.index, options->log);
     TRY(worker_path_find(options->worker, &pool->path));
     return worker_setup_write(kernel, &pool->setup);
 }

@@ -1,6 +1,7 @@
 /* Start-up, the one device, and its primary context. */
 #include <stdio.h>
 #include <stdlib.h>
+#include <unistd.h>
 
 #include "tests/backend/fake/fake.h"
 
@@ -8,6 +9,7 @@ enum { MAX_PUSHED = 4 };
 
 static struct cuda_context {
     int references;
+    unsigned long long id; /* 0 while it is destroyed */
 } primary;
 
 /* Slot 0 is the one that cuCtxSetCurrent fills while nothing is pushed. */
@@ -22,7 +24,7 @@ __attribute__((destructor)) static void check_balance(void)
 
 CUcontext fake_current_context(void)
 {
-    return primary.references ? stack[pushed] : NULL;
+    return primary.id ? stack[pushed] : NULL;
 }
 
 int fake_capability(void)
@@ -38,6 +40,11 @@ int fake_shared_opt_in(void)
 CUresult cuInit(unsigned flags)
 {
     ENTER(NEEDS_NOTHING);
+    static pid_t first_process;
+    if (!first_process)
+        first_process = getpid();
+    if (first_process != getpid() && fake_setting("FAKE_CUDA_BREAKS_AT_FORK", 0) > 0)
+        return NOT_INITIALISED;
     fake_initialised |= !flags;
     return flags ? CUDA_INVALID_VALUE : 0;
 }
@@ -123,6 +130,8 @@ CUresult cuDeviceGetAttribute(int *answer, CUdevice_attribute attribute, CUdevic
         {75, fake_capability() / 10},
         {76, fake_capability() % 10},
         {97, fake_shared_opt_in()},
+        {20, (int)fake_setting("FAKE_CUDA_COMPUTE_MODE", 0)},
+        {133, (int)fake_setting("FAKE_CUDA_MPS", 0)},
     };
     for (size_t i = 0; i < sizeof known / sizeof *known && !device; i++) {
         if (known[i][0] == (int)attribute) {
@@ -138,9 +147,19 @@ CUresult cuDevicePrimaryCtxRetain(CUcontext *context, CUdevice device)
     ENTER(NEEDS_INIT);
     if (device)
         return INVALID_DEVICE;
+    static unsigned long long last_id;
     primary.references++;
+    if (!primary.id)
+        primary.id = ++last_id;
     *context = &primary;
     return 0;
+}
+
+static void destroy_primary(void)
+{
+    fake_drain();
+    object_destroy_all();
+    primary.id = 0;
 }
 
 CUresult cuDevicePrimaryCtxRelease_v2(CUdevice device)
@@ -148,11 +167,27 @@ CUresult cuDevicePrimaryCtxRelease_v2(CUdevice device)
     ENTER(NEEDS_INIT);
     if (device || !primary.references)
         fake_violation("the context was not retained");
-    if (--primary.references == 0) {
-        fake_drain();
-        object_destroy_all();
-    }
+    if (--primary.references == 0)
+        destroy_primary();
     return 0;
+}
+
+CUresult cuDevicePrimaryCtxReset_v2(CUdevice device)
+{
+    ENTER(NEEDS_INIT);
+    if (device)
+        return INVALID_DEVICE;
+    destroy_primary();
+    return 0;
+}
+
+CUresult cuCtxGetId(CUcontext context, unsigned long long *id)
+{
+    ENTER(NEEDS_INIT);
+    if (context != &primary)
+        fake_violation("that is no context");
+    *id = primary.id;
+    return primary.id ? 0 : CONTEXT_DESTROYED;
 }
 
 static void require_context(CUcontext context)

@@ -9,16 +9,16 @@
 #include <stdbool.h>
 #include <stdint.h>
 
-#include "device/cuda/declarations.h"
+#include "tests/backend/application_calls.h"
 
 #define EXPORTED __attribute__((visibility("default")))
 #define PROTOTYPE(member, name, optional, parameters) EXPORTED CUresult name parameters;
 CUDA_FUNCTIONS(PROTOTYPE)
+APPLICATION_FUNCTIONS(PROTOTYPE)
 #undef PROTOTYPE
 EXPORTED CUresult cuCtxGetCurrent(CUcontext *context);
 
 enum {
-    OUT_OF_MEMORY = 2,
     NOT_INITIALISED = 3,
     INVALID_DEVICE = 101,
     INVALID_CONTEXT = 201,
@@ -26,6 +26,7 @@ enum {
     INVALID_HANDLE = 400,
     SYMBOL_NOT_FOUND = 500,
     NOT_FINISHED = 600,
+    CONTEXT_DESTROYED = 709,
     NOT_SUPPORTED = 801,
 };
 
@@ -54,6 +55,7 @@ typedef enum object_kind {
     OBJECT_EVENT,
     OBJECT_MODULE,
     OBJECT_FUNCTION,
+    OBJECT_GRAPH,
     OBJECT_MEMORY
 } object_kind;
 
@@ -97,6 +99,7 @@ typedef struct fake_kernel {
     const char *widths; /* of the parameters, a digit each; NULL if unknown */
     int shared_bytes, max_threads;
     CUresult (*run)(const kernel_call *call, double *microseconds);
+    int registers, stack_bytes; /* 0 registers stands for a few */
 } fake_kernel;
 
 /* A name that it does not know gives a kernel that does nothing. */
@@ -118,6 +121,7 @@ typedef struct operation {
 
 CUresult fake_enqueue(CUstream stream, operation work);
 CUresult fake_drain(void);
+bool fake_is_capturing(void);
 
 /* ---- Imperfections (faults.c) ---- */
 

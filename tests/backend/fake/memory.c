@@ -36,7 +36,7 @@ CUresult cuMemAlloc_v2(CUdeviceptr *address, size_t bytes)
     if (!bytes)
         return CUDA_INVALID_VALUE;
     if (bytes > (size_t)8 << 30)
-        return OUT_OF_MEMORY;
+        return CUDA_OUT_OF_MEMORY;
     *address = fake_allocate(bytes, NULL);
     return 0;
 }

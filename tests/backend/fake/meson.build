@@ -4,6 +4,7 @@ fake_cuda = shared_library('cuda',
   dependencies: [dependency('threads'), cc.find_library('m')])
 fake_nvrtc = shared_library('fake_nvrtc', 'nvrtc.c',
   gnu_symbol_visibility: 'hidden', include_directories: project_include)
+fake_opencl = shared_module('fake_opencl', 'opencl_layer.c', gnu_symbol_visibility: 'hidden')
 
 # The driver with whichever NVRTC is installed, and the driver with the test-only one.
 fake_driver_environment = environment()

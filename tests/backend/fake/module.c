@@ -8,7 +8,11 @@
 #include "base/clock.h"
 #include "tests/backend/fake/fake.h"
 
+/* An A100's memory, divided among the threads that it can hold. */
+enum { MAX_STACK_BYTES = 38836, FEW_REGISTERS = 16 };
+
 struct cuda_module {
+    int max_registers; /* that PTX was compiled with; 0 for no cap */
     CUdeviceptr table;
     size_t length;
     char image[];
@@ -36,14 +40,41 @@ static CUresult measure_image(const char *image, size_t *length)
     return header->e_machine == EM_CUDA ? 0 : CUDA_INVALID_IMAGE;
 }
 
-CUresult cuModuleLoadData(CUmodule *module, const void *image)
+/* Refuses what NVRTC leaves to ptxas: the instruction `no_such_instruction`, and the kernel `large_shared`.
+ */
+static CUresult compile_ptx(const char *ptx, char *log, size_t log_bytes)
+{
+    const char *error = NULL;
+    if (strstr(ptx, "no_such_instruction"))
+        error = "ptxas application ptx input, line 20; error   : Not a name of any known instruction";
+    else if (strstr(ptx, "large_shared"))
+        error = "ptxas error   : Entry function 'large_shared' uses too much shared data";
+    if (error && log)
+        snprintf(log, log_bytes, "%s", error);
+    return error ? CUDA_INVALID_PTX : 0;
+}
+
+CUresult cuModuleLoadDataEx(CUmodule *module, const void *image, unsigned count, CUjit_option *options,
+                            void **values)
 {
     ENTER(NEEDS_HEALTHY_CONTEXT);
+    if (fake_is_capturing())
+        fake_violation("a module was loaded during graph capture");
+    void *given[JIT_ERROR_LOG_BYTES + 1] = {0};
+    for (unsigned i = 0; i < count; i++) {
+        if (options[i] > JIT_ERROR_LOG_BYTES || !values[i])
+            return CUDA_INVALID_VALUE;
+        given[options[i]] = values[i];
+    }
     size_t length = 0;
     CUresult result = measure_image(image, &length);
+    bool is_ptx = strstr(image, ".target");
+    if (!result && is_ptx)
+        result = compile_ptx(image, given[JIT_ERROR_LOG], (size_t)given[JIT_ERROR_LOG_BYTES]);
     if (result)
         return result;
     *module = object_create(OBJECT_MODULE, sizeof **module + length, NULL);
+    (*module)->max_registers = is_ptx ? (int)(intptr_t)given[JIT_MAX_REGISTERS] : 0;
     (*module)->table = fake_allocate(TABLE_BYTES, *module);
     (*module)->length = length;
     memcpy((*module)->image, image, length);
@@ -89,7 +120,11 @@ CUresult cuFuncGetAttribute(int *answer, CUfunction_attribute attribute, CUfunct
 {
     ENTER(NEEDS_HEALTHY_CONTEXT);
     object_require(OBJECT_FUNCTION, function);
-    const int known[] = {function->kernel->max_threads, function->kernel->shared_bytes, 0, 0, 16};
+    const fake_kernel *kernel = function->kernel;
+    int registers = kernel->registers ? kernel->registers : FEW_REGISTERS,
+        cap = function->module->max_registers;
+    const int known[] = {kernel->max_threads, kernel->shared_bytes, 0, kernel->stack_bytes,
+                         cap && cap < registers ? cap : registers};
     if (attribute >= sizeof known / sizeof *known)
         return CUDA_INVALID_VALUE;
     *answer = known[attribute];
@@ -157,8 +192,12 @@ CUresult cuLaunchKernel(CUfunction function, unsigned grid_x, unsigned grid_y, u
                         .table = function->module->table};
     if (extra || !within_limits(&call, function))
         return CUDA_INVALID_VALUE;
+    if (function->kernel->stack_bytes > MAX_STACK_BYTES)
+        return CUDA_OUT_OF_MEMORY;
     const char *widths = function->kernel->widths;
     for (size_t i = 0; widths && widths[i]; i++)
         memcpy(&call.parameters[i], parameters[i], (size_t)(widths[i] - '0'));
-    return fake_enqueue(stream, (operation){.run = run_kernel, .kernel = function->kernel, .call = call});
+    CUresult result =
+        fake_enqueue(stream, (operation){.run = run_kernel, .kernel = function->kernel, .call = call});
+    return !result && fake_setting("CUDA_LAUNCH_BLOCKING", 0) > 0 ? fake_drain() : result;
 }

@@ -10,7 +10,12 @@
 
 #include "tests/backend/fake/fake.h"
 
-enum { QUEUE_CAPACITY = 4096 };
+enum { QUEUE_CAPACITY = 4096, GRAPH_CAPACITY = 16 };
+
+struct cuda_graph {
+    size_t count;
+    operation nodes[GRAPH_CAPACITY];
+};
 
 struct cuda_event {
     enum { NEVER_RECORDED, PENDING, REACHED } state;
@@ -27,6 +32,7 @@ typedef struct host_call {
 
 static operation queue[QUEUE_CAPACITY];
 static size_t queued;
+static CUgraph capture;           /* takes what is enqueued, in place of the queue */
 static _Atomic double host_clock; /* both in microseconds */
 static double device_clock;
 
@@ -39,8 +45,15 @@ static CUresult run_host_call(const operation *self, double *microseconds)
     return 0;
 }
 
+bool fake_is_capturing(void)
+{
+    return capture != NULL;
+}
+
 CUresult fake_drain(void)
 {
+    if (capture)
+        fake_violation("the host waited for the device during graph capture");
     for (size_t i = 0; i < queued; i++) {
         if (fake_sticky_error && queue[i].run != run_host_call)
             continue;
@@ -60,6 +73,12 @@ CUresult fake_enqueue(CUstream stream, operation work)
 {
     if (stream)
         object_require(OBJECT_STREAM, stream);
+    if (capture) {
+        if (capture->count == GRAPH_CAPACITY)
+            return CUDA_OUT_OF_MEMORY;
+        capture->nodes[capture->count++] = work;
+        return 0;
+    }
     if (queued == QUEUE_CAPACITY)
         fake_drain();
     work.enqueued_at = host_clock + (work.kernel ? fault_host_overhead() : 0);
@@ -96,6 +115,43 @@ CUresult cuStreamDestroy_v2(CUstream stream)
     return 0;
 }
 
+CUresult cuStreamBeginCapture_v2(CUstream stream, CUstreamCaptureMode mode)
+{
+    ENTER(NEEDS_HEALTHY_CONTEXT);
+    object_require(OBJECT_STREAM, stream);
+    if (capture || mode != CU_STREAM_CAPTURE_MODE_GLOBAL)
+        return NOT_SUPPORTED;
+    capture = object_create(OBJECT_GRAPH, sizeof *capture, NULL);
+    return 0;
+}
+
+CUresult cuStreamEndCapture(CUstream stream, CUgraph *graph)
+{
+    ENTER(NEEDS_CONTEXT);
+    object_require(OBJECT_STREAM, stream);
+    object_require(OBJECT_GRAPH, capture);
+    *graph = capture;
+    capture = NULL;
+    return 0;
+}
+
+CUresult cuGraphInstantiateWithFlags(CUgraphExec *executable, CUgraph graph, unsigned long long flags)
+{
+    ENTER(NEEDS_HEALTHY_CONTEXT);
+    object_require(OBJECT_GRAPH, graph);
+    *executable = graph;
+    return flags ? NOT_SUPPORTED : 0;
+}
+
+CUresult cuGraphLaunch(CUgraphExec graph, CUstream stream)
+{
+    ENTER(NEEDS_HEALTHY_CONTEXT);
+    object_require(OBJECT_GRAPH, graph);
+    for (size_t i = 0; i < graph->count; i++)
+        fake_enqueue(stream, graph->nodes[i]);
+    return 0;
+}
+
 static void *host_thread(void *context)
 {
     host_call *call = context;
@@ -111,7 +167,7 @@ CUresult cuLaunchHostFunc(CUstream stream, CUhostFn function, void *context)
     ENTER(NEEDS_HEALTHY_CONTEXT);
     host_call *call = calloc(1, sizeof *call);
     if (!call)
-        return OUT_OF_MEMORY;
+        return CUDA_OUT_OF_MEMORY;
     call->function = function;
     call->context = context;
     if (pthread_create(&call->thread, NULL, host_thread, call))
