@@ -20,6 +20,8 @@ struct postgres {
     int64_t timeout; /* in seconds */
     const atomic_bool *interrupted;
     bool abandoned; /* in the middle of a statement */
+    bool in_transaction;
+    bool has_stricter_default; /* than READ COMMITTED, so that a lone statement needs a transaction */
 };
 
 /* libpq's messages run over several lines, of which the first has the cause. */
@@ -40,6 +42,11 @@ static ktune_status await_socket(postgres *server, short events)
     struct pollfd watched = {.fd = libpq.socket(server->connection), .events = events};
     double deadline = clock_seconds() + (double)server->timeout;
     while (watched.fd >= 0 && poll(&watched, 1, POLL_MS) <= 0) {
+        /* libpq can leave the end of a large TLS record inside OpenSSL, where `poll` does not see it. */
+        if (!libpq.consumeInput(server->connection))
+            return abandon(server);
+        if (events == POLLIN && !libpq.isBusy(server->connection))
+            return KTUNE_OK;
         bool interrupted = server->interrupted && atomic_load(server->interrupted);
         server->abandoned = interrupted || clock_seconds() > deadline;
         if (interrupted)
@@ -119,6 +126,39 @@ static void bind_value(bindings *bound, char type, va_list *arguments)
     bound->types[i] = type == 'd' ? OID_DOUBLE : OID_BIGINT;
 }
 
+static ktune_status run_bound(postgres *server, const char *sql, const bindings *bound)
+{
+    /* A value may point into the last rows, so those go only after libpq has copied it. */
+    bool queued =
+        !server->abandoned && libpq.sendQueryParams(server->connection, sql, bound->count, bound->types,
+                                                    bound->values, bound->lengths, bound->is_binary, 1);
+    TRY(start_statement(server));
+    return exchange(server, queued);
+}
+
+static PGresult *take_rows(postgres *server)
+{
+    PGresult *rows = server->rows;
+    server->rows = NULL;
+    return rows;
+}
+
+static ktune_status run_in_transaction(postgres *server, const char *sql, const bindings *bound)
+{
+    PGresult *earlier = take_rows(server); /* which values may point into */
+    ktune_status status = postgres_begin(server);
+    if (status)
+        goto done;
+    status = run_bound(server, sql, bound);
+    PGresult *rows = take_rows(server);
+    status = postgres_end(server, status);
+    libpq.clear(server->rows);
+    server->rows = rows;
+done:
+    libpq.clear(earlier);
+    return status;
+}
+
 ktune_status postgres_query(postgres *server, const char *sql, const char *types, ...)
 {
     bindings bound = {0};
@@ -127,12 +167,8 @@ ktune_status postgres_query(postgres *server, const char *sql, const char *types
     while (bound.count < MAX_VALUES && types[bound.count])
         bind_value(&bound, types[bound.count], &arguments);
     va_end(arguments);
-    /* A value may point into the last rows, so those go only after libpq has copied it. */
-    bool queued =
-        !server->abandoned && libpq.sendQueryParams(server->connection, sql, bound.count, bound.types,
-                                                    bound.values, bound.lengths, bound.is_binary, 1);
-    TRY(start_statement(server));
-    return exchange(server, queued);
+    return server->has_stricter_default && !server->in_transaction ? run_in_transaction(server, sql, &bound)
+                                                                   : run_bound(server, sql, &bound);
 }
 
 int postgres_row_count(const postgres *server)
@@ -169,11 +205,16 @@ double postgres_real(const postgres *server, int row, int column)
 
 ktune_status postgres_begin(postgres *server)
 {
-    return postgres_script(server, "BEGIN");
+    /* The second keeps a client that froze inside a transaction from holding its locks for ever. */
+    TRY(postgres_script(server, "BEGIN ISOLATION LEVEL READ COMMITTED;"
+                                "SET LOCAL idle_in_transaction_session_timeout = '60s'"));
+    server->in_transaction = true;
+    return KTUNE_OK;
 }
 
 ktune_status postgres_end(postgres *server, ktune_status outcome)
 {
+    server->in_transaction = false;
     if (!outcome)
         return postgres_script(server, "COMMIT");
     text cause = {0};
@@ -225,9 +266,10 @@ static ktune_status open_connection(postgres *server, const char *address)
     if (libpq.status(server->connection) != CONNECTION_OK || libpq.setnonblocking(server->connection, 1) != 0)
         return abandon(server);
     libpq.setNoticeProcessor(server->connection, ignore_notice, NULL);
-    /* The second keeps a client that froze inside a transaction from holding its locks for ever. */
-    return postgres_script(server, "SET default_transaction_isolation = 'read committed';"
-                                   "SET idle_in_transaction_session_timeout = '60s'");
+    /* Nothing is set for the session, since a pooler such as PgBouncer hands that on to other clients. */
+    TRY(postgres_script(server, "SHOW default_transaction_isolation"));
+    server->has_stricter_default = strcmp(postgres_text(server, 0, 0), "read committed") != 0;
+    return KTUNE_OK;
 }
 
 ktune_status postgres_connect(const char *address, postgres **result)

@@ -23,11 +23,11 @@ const char *postgres_name(const postgres *server);
 /* After a failure: whether the connection is unusable. */
 bool postgres_is_lost(const postgres *server);
 
-/* Runs one statement, and keeps its rows until the next. Each letter of `types` binds one of $1, $2 and so
- * on: t a UTF-8 string or NULL, i an int64_t, d a double, b a pointer and a size_t (a bytea, or the binary
- * form of the type that the statement casts it to). */
+/* Runs one statement, as READ COMMITTED, and keeps its rows until the next. Each letter of `types` binds one
+ * of $1, $2 and so on: t a UTF-8 string or NULL, i an int64_t, d a double, b a pointer and a size_t (a bytea,
+ * or the binary form of the type that the statement casts it to). */
 ktune_status postgres_query(postgres *server, const char *sql, const char *types, ...);
-/* Runs statements that take no values. */
+/* Runs statements that take no values. Outside a transaction, they get the role's default isolation level. */
 ktune_status postgres_script(postgres *server, const char *sql);
 
 /* The last query's rows. They come in binary form, so cast other types, such as numeric and timestamptz, to

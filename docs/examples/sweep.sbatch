@@ -13,6 +13,13 @@
 #SBATCH --output=ktune-%A_%a.log
 set -euo pipefail
 
+# The last run is told so by an argument: where SBATCH_EXPORT is NONE, no variable would reach it.
+part=(--shard slurm)
+if [[ ${1:-} == --final ]]; then
+    part=(--final)
+    shift
+fi
+
 shared=${1:?give the shared directory, and then the arguments of ktune tune}
 export KTUNE_REMOTE="${shared%/}/"
 shift
@@ -23,15 +30,10 @@ trap 'rm -rf "$scratch"' EXIT
 export KTUNE_DB="$scratch/ktune.db"
 export KTUNE_HOST="$SLURMD_NODENAME"
 
-if [[ ${KTUNE_LAST_RUN:-} ]]; then
-    part=(--final)
-else
-    part=(--shard slurm)
-    # The first task submits the last run, which waits for all tasks, whether they succeed or not. Options on
-    # the first sbatch's command line do not reach it, so put yours in the #SBATCH lines above.
-    if [[ $SLURM_ARRAY_TASK_ID == "$SLURM_ARRAY_TASK_MIN" ]]; then
-        KTUNE_LAST_RUN=1 sbatch --array=0 --dependency="afterany:$SLURM_ARRAY_JOB_ID" "$0" "$KTUNE_REMOTE" "$@"
-    fi
+# The first task submits the last run, which waits for all tasks, whether they succeed or not. Options on
+# the first sbatch's command line do not reach it, so put yours in the #SBATCH lines above.
+if [[ ${part[0]} == --shard && $SLURM_ARRAY_TASK_ID == "$SLURM_ARRAY_TASK_MIN" ]]; then
+    sbatch --array=0 --dependency="afterany:$SLURM_ARRAY_JOB_ID" "$0" --final "$KTUNE_REMOTE" "$@"
 fi
 
 # At the time limit Slurm sends SIGTERM to both this shell and ktune. The shell must wait for ktune to stop.

@@ -53,7 +53,7 @@ ktune_status lease_take(lease *held, const selector *device)
     postgres *server = held->jobs->server;
     if (!held->jobs->has_tables)
         return KTUNE_OK;
-    TRY(postgres_script(server, RETURN_EXPIRED));
+    TRY(postgres_query(server, RETURN_EXPIRED, ""));
     TRY(postgres_query(server, TAKE, "ttdittt", hash_hex(held->token).text, held->worker, held->seconds,
                        (int64_t)JOB_FORMAT, device->backends, device->model, device->words));
     if (!postgres_row_count(server))
