@@ -21,7 +21,7 @@
 /* Puts a place in front of the present message and yields `status`. */
 #define FAIL_AT(status, ...) (error_prefix(__VA_ARGS__), (status))
 
-enum { ERROR_CAPACITY = 4096 };
+enum { ERROR_CAPACITY = 16384 }; /* room for a compiler's whole log */
 
 void error_set(const char *format, ...) PRINTF_LIKE(1, 2);
 void error_prefix(const char *format, ...) PRINTF_LIKE(1, 2);

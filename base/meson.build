@@ -16,6 +16,8 @@ library_sources += files(
   'mount.c',
   'name.c',
   'number.c',
+  'program.c',
   'symbols.c',
+  'temporary.c',
   'text.c',
 )

@@ -1,3 +1,5 @@
+#include <string.h>
+
 #include "cli/commands.h"
 #include "cli/output.h"
 #include "device/profile/profile.h"
@@ -24,6 +26,19 @@ static void add_missing(listing *out, const char *what)
     text_format(&out->lines, "%-16s not available: %s\n", what, error_message());
 }
 
+/* A default that is missing means that the backend has no compiler at all. */
+static void list_compiler(listing *out, const kernel_compiler *compiler, bool is_default)
+{
+    char id[64];
+    text version = {0};
+    snprintf(id, sizeof id, "%s compiler", compiler->backend);
+    if (compiler->version(NULL, &version))
+        add_missing(out, is_default ? id : compiler->name);
+    else if (version.length && !compiler->chooses)
+        text_format(&out->lines, "%-16s %s\n", id, version.data);
+    text_free(&version);
+}
+
 static void list_backend(listing *out, const backend *driver)
 {
     int count = 0;
@@ -38,13 +53,9 @@ static void list_backend(listing *out, const backend *driver)
         else
             add_device(out, id, &properties);
     }
-    text version = {0};
-    snprintf(id, sizeof id, "%s compiler", driver->name);
-    if (backend_compiler(driver)->version(&version))
-        add_missing(out, id);
-    else if (version.length)
-        text_format(&out->lines, "%-16s %s\n", id, version.data);
-    text_free(&version);
+    for (size_t i = 0; compiler_table[i]; i++)
+        if (strcmp(compiler_table[i]->backend, driver->name) == 0)
+            list_compiler(out, compiler_table[i], compiler_table[i] == backend_compiler(driver));
 }
 
 ktune_status command_devices(options *given)

@@ -37,10 +37,13 @@ static const char *const variables[][2] = {
      "the database, unless --db names one; else it is ktune/ktune.db under XDG_DATA_HOME or ~/.local/share"},
     {"KTUNE_DEVICE", "the device, unless --device names one"},
     {"KTUNE_MISS_LOG", "the file where the library logs misses, and that tune --misses reads"},
+    {"KTUNE_NVCC",
+     "the nvcc to run; by default it is looked for on PATH, under CUDA_PATH and in the usual places"},
     {"KTUNE_NVRTC",
      "the NVRTC library to load; by default it is looked for under CUDA_PATH and in the usual places"},
     {"NO_COLOR", "turns colour off, unless it is empty"},
     {"TERM", "if it is dumb, there is no colour, and progress is printed as plain lines"},
+    {"TMPDIR", "where nvcc gets a folder for its files"},
 };
 
 /* Escapes the characters that troff would typeset, so that commands copied from the page still run. */

@@ -13,6 +13,7 @@ typedef struct planned {
     uint32_t config[KTUNE_MAX_PARAMETERS];
     forecast expected;
     uint64_t workspace_bytes;
+    text compilers;
 } planned;
 
 static void write_forecast(const bound_kernel *kernel, const struct stage_forecast *stage, json_writer *json)
@@ -22,6 +23,7 @@ static void write_forecast(const bound_kernel *kernel, const struct stage_foreca
     json_write_integer(json, "registers", stage->load.registers);
     json_write_integer(json, "shared_bytes", stage->load.shared_bytes - stage->shape.dynamic_shared_bytes);
     json_write_integer(json, "spill_bytes", stage->load.spill_bytes);
+    json_write_boolean(json, "compiled", stage->compiled);
     json_write_real(json, "occupancy", stage->cost.resident.fraction);
     json_write_integer(json, "resident_blocks", stage->cost.resident.blocks);
     json_write_string(json, "limited_by", stage->cost.resident.limited_by);
@@ -44,6 +46,8 @@ static void write_plan(const kernel_instance *instance, const planned *plan, jso
     json_write_boolean(json, "has_cost", model_has_costs(instance->kernel));
     json_write_boolean(json, "calibrated", plan->cost_model.speeds.calibrated);
     json_write_integer(json, "compiled", plan->cost_model.compiled.count);
+    if (plan->compilers.length)
+        json_write_string(json, "compiler", plan->compilers.data);
     json_write_integer(json, "workspace_bytes", (int64_t)plan->workspace_bytes);
     json_open_list(json, "stages");
     for (uint32_t i = 0; i < plan->expected.stage_count; i++)
@@ -52,15 +56,14 @@ static void write_plan(const kernel_instance *instance, const planned *plan, jso
     json_close_object(json);
 }
 
-static void describe_forecast(const bound_kernel *kernel, const struct stage_forecast *stage, bool compiled,
-                              text *out)
+static void describe_forecast(const bound_kernel *kernel, const struct stage_forecast *stage, text *out)
 {
     const prediction *cost = &stage->cost;
     text_add(out, "\n  ");
     describe_stage(kernel, &stage->shape, out);
     text_format(out, "\n    %lld registers, %s bytes shared, %lld bytes spilled (%s)",
                 (long long)stage->load.registers, number_grouped((double)stage->load.shared_bytes).text,
-                (long long)stage->load.spill_bytes, compiled ? "compiled" : "estimated");
+                (long long)stage->load.spill_bytes, stage->compiled ? "compiled" : "estimated");
     text_format(
         out,
         "\n    occupancy %.0f%%: %lld block%s per unit, limited by %s; %s waves, units busy %.0f%%\n    %s:",
@@ -84,7 +87,7 @@ static void describe_plan(const kernel_instance *instance, const planned *plan, 
     text_add(out, "\n  ");
     system_print(&instance->hard, plan->config, out);
     for (uint32_t i = 0; i < plan->expected.stage_count; i++)
-        describe_forecast(instance->kernel, &plan->expected.stages[i], plan->expected.compiled, out);
+        describe_forecast(instance->kernel, &plan->expected.stages[i], out);
     if (plan->workspace_bytes)
         text_format(out, "\n  workspace: %s bytes", number_grouped((double)plan->workspace_bytes).text);
     if (!plan->expected.stage_count) {
@@ -132,7 +135,8 @@ static ktune_status choose(subject *opened, const options *given, planned *plan)
     engine forced = ENGINE_AUTO;
     TRY(option_engine(given, &forced));
     if (given->counts[FLAG_COMPILE])
-        return model_plan_compiled(&plan->cost_model, &opened->instance, forced, &terminal_log, plan->config);
+        return model_plan_compiled(&plan->cost_model, &opened->instance, forced, &terminal_log, plan->config,
+                                   &plan->compilers);
     return forced ? choose_with_engine(opened, forced, plan) : choose_as_lookup(opened, plan);
 }
 
@@ -167,6 +171,7 @@ static ktune_status run(subject *opened, options *given)
     load_rates(opened, &plan.cost_model.speeds);
     ktune_status status = plan_and_print(opened, given, &plan);
     model_free(&plan.cost_model);
+    text_free(&plan.compilers);
     return status;
 }
 

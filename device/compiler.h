@@ -10,15 +10,51 @@
 
 struct backend_session;
 
+enum { SOURCE_MAX_PARENTS = 8 }; /* how many times ".." may stand in the name of a header */
+
+typedef struct source_header {
+    const char *name, *text; /* the name is a relative path, as an #include spells it */
+    bool is_stand_in;        /* for a system header, and only for a compiler that lacks those */
+} source_header;
+
+/* The user's files with their host code, for a compiler that follows includes. It needs no file on disk
+ * besides these and the system's. */
+typedef struct source_tree {
+    const char *root; /* the text to compile; NULL if there is no tree */
+    const source_header *headers;
+    size_t header_count;
+    const char *const *options; /* without those that name the user's folders and files */
+    size_t option_count;
+} source_tree;
+
+typedef struct compiled_parameter {
+    const char *type;              /* as the compiler spells it, with no macro or typedef left */
+    uint32_t bytes, pointee_bytes; /* the second is 0 unless it points to a complete type */
+} compiled_parameter;
+
+/* What a compiler tells beyond the binary. Set `memory`, and leave the rest zero. */
+typedef struct compile_report {
+    arena *memory;
+    const char *compiler;    /* its name and version; NULL if it is part of the driver */
+    const char *passed_over; /* why a quicker compiler was not used, or NULL */
+    bool read_tree;
+    const compiled_parameter *parameters; /* the entry's; NULL if the compiler does not tell */
+    size_t parameter_count;
+} compile_report;
+
 typedef struct compile_request {
-    const char *source, *entry;
+    /* One text that includes none of the user's files, and has no host code. NULL if there is only a tree. */
+    const char *source;
     const char *const *options;
     size_t option_count;
+    source_tree tree;
+    const char *entry;
     const char *const *symbols; /* variables in constant memory that the host sets */
     size_t symbol_count;
     int64_t max_registers; /* 0 for no limit */
     bool dynamic_shared;   /* a launch may ask for dynamic shared memory */
     const struct kernel_compiler *compiler;
+    compile_report *report; /* or NULL */
 } compile_request;
 
 /* The resources that a compiled kernel uses; 0 where the compiler or driver does not report one. */
@@ -27,15 +63,22 @@ typedef struct kernel_usage {
 } kernel_usage;
 
 typedef struct kernel_compiler {
-    const char *backend; /* the name of the backend that loads its binaries */
-    bool needs_device;   /* else it also compiles for a profile, and takes a NULL session */
-    bool splits_options; /* at blanks, so it cannot be given the path of a folder */
-    /* Appends its name and version, or nothing if it is part of the driver. Fails if it is not installed. */
-    ktune_status (*version)(text *version);
+    const char *name;     /* in a template; NULL for a backend's only compiler */
+    const char *backend;  /* the name of the backend that loads its binaries */
+    bool needs_device;    /* else it also compiles for a profile, and takes a NULL session */
+    bool splits_options;  /* at blanks, so it cannot be given the path of a folder */
+    bool keeps_host_code; /* it compiles the tree wherever there is one */
+    bool chooses;         /* among other compilers, so only a compilation shows which one a source gets */
+    /* Appends its name and version, or nothing if it is part of the driver. Fails if none is installed that
+     * suits the device, which may be NULL for any. */
+    ktune_status (*version)(const device_properties *device, text *version);
     /* Another process can load the binary. KTUNE_COMPILE_FAILED has the compiler's log as its message, and
      * KTUNE_OUT_OF_RESOURCES means that the kernel does not fit the device. */
     ktune_status (*compile)(struct backend_session *session, const device_properties *device,
                             const compile_request *request, text *binary, kernel_usage *used);
 } kernel_compiler;
+
+/* Ends with NULL. A backend's first is its default. */
+extern const kernel_compiler *const compiler_table[];
 
 #endif

@@ -1,6 +1,8 @@
-/* The one line that best tells why a compilation, or a trial, failed. */
+/* Reads why a compilation, or a trial, failed. */
 #ifndef DEVICE_DIAGNOSTIC_H
 #define DEVICE_DIAGNOSTIC_H
+
+#include "base/text.h"
 
 /* Points into the log. Print it with "%.*s". */
 typedef struct diagnostic {
@@ -10,5 +12,13 @@ typedef struct diagnostic {
 
 /* The first line that names an error, else the first line; cut short if it is very long. */
 diagnostic diagnostic_first_error(const char *log);
+
+/* Replaces `errors` with the lines that each report one error; with the first line if there are none. */
+void diagnostic_list_errors(const char *log, text *errors);
+/* Removes from such a list what this log does not have too. */
+void diagnostic_keep_shared(text *errors, const char *log);
+/* Whether each is of a kind by which sources reject some values of their macros, such as a static assertion.
+ */
+bool diagnostic_rejects_values(const char *errors);
 
 #endif

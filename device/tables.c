@@ -8,8 +8,8 @@
 /* The default device is sought in this order. */
 const backend *const backends[] = {&backend_cuda, &backend_opencl, NULL};
 
-/* A backend's first compiler is its default. */
-static const kernel_compiler *const compilers[] = {&compiler_nvrtc, &compiler_opencl, NULL};
+const kernel_compiler *const compiler_table[] = {&compiler_cuda_auto, &compiler_nvrtc, &compiler_nvcc,
+                                                 &compiler_opencl, NULL};
 
 const backend *backend_named(const char *name)
 {
@@ -21,8 +21,8 @@ const backend *backend_named(const char *name)
 
 const kernel_compiler *backend_compiler(const backend *owner)
 {
-    for (size_t i = 0; compilers[i]; i++)
-        if (strcmp(compilers[i]->backend, owner->name) == 0)
-            return compilers[i];
+    for (size_t i = 0; compiler_table[i]; i++)
+        if (strcmp(compiler_table[i]->backend, owner->name) == 0)
+            return compiler_table[i];
     return NULL;
 }

@@ -252,7 +252,9 @@ typedef struct ktune_argument {
 
 /* The library allocates it, and later versions may add members at the end. */
 typedef struct ktune_source {
-    const char *text;   /* complete: the macros that it uses, then the source with its includes expanded */
+    /* The macros that it uses, then the source with its includes expanded and without host code. For a source
+     * that needs nvcc, this may be NULL or may not compile: then compile your own files, with `macros`. */
+    const char *text;
     const char *macros; /* a #define line for every setting, parameter and define of the stage */
     const char *entry;
     const char *const *options; /* for the compiler */

@@ -1,5 +1,7 @@
 library_sources += files(
   'analysis/compile.c',
+  'analysis/preflight.c',
+  'instance/bounds.c',
   'instance/constraint_text.c',
   'instance/fit.c',
   'instance/instance.c',
@@ -7,6 +9,8 @@ library_sources += files(
   'instance/launch.c',
   'instance/limits.c',
   'instance/parameters.c',
+  'instance/request.c',
+  'instance/signature_check.c',
   'lookup/catalog.c',
   'lookup/lookup.c',
   'lookup/pool.c',

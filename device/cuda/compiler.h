@@ -1,14 +1,14 @@
-/* NVRTC, loaded on first use. It needs neither a driver nor a GPU. */
+/* The CUDA compilers. None needs a driver or a GPU, and each is found on first use.
+ *
+ * Their binary is a `kernel_usage`; then the lowered names of the entry and of each symbol, each ending in a
+ * zero byte; then a cubin, or PTX for a GPU that is newer than the compiler. */
 #ifndef DEVICE_CUDA_COMPILER_H
 #define DEVICE_CUDA_COMPILER_H
 
 #include "device/compiler.h"
 
-/* Its binary is a `kernel_usage`; then the lowered names of the entry and of each symbol, each ending in a
- * zero byte; then a cubin, or PTX for a GPU that is newer than NVRTC. */
-extern const kernel_compiler compiler_nvrtc;
-
-/* Reads one kernel's resource use from the report of `ptxas -v`. */
-void ptxas_read_report(const char *log, const char *lowered_name, kernel_usage *used);
+extern const kernel_compiler compiler_nvrtc, compiler_nvcc;
+/* NVRTC where that compiles the source, since it is quicker, and otherwise nvcc. */
+extern const kernel_compiler compiler_cuda_auto;
 
 #endif

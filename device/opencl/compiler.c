@@ -147,8 +147,9 @@ done:
 }
 
 /* The driver's version already identifies its compiler. */
-static ktune_status version(text *out)
+static ktune_status version(const device_properties *device, text *out)
 {
+    (void)device;
     (void)out;
     return KTUNE_OK;
 }

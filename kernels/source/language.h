@@ -10,6 +10,8 @@
 
 /* A portable source is compiled in any language, after that language's prelude. */
 #define PORTABLE_EXTENSION ".gpu"
+#define PORTABLE_KERNEL "KERNEL" /* the macro that marks a kernel there */
+#define PORTABLE_BLOCK_SHAPE "BLOCK_SHAPE"
 
 /* A compiler option in a T1 file that ktune leaves out. */
 typedef struct dropped_option {
@@ -34,7 +36,7 @@ typedef struct kernel_language {
     bool shared_is_parameter; /* dynamic shared memory is a kernel parameter, and not an extern array */
     bool has_symbols;         /* the host can set variables in constant memory */
 
-    bool has_host_code; /* a source may contain it, and it is removed */
+    bool has_host_code; /* a source may contain it, so it has a tree, and a flat text without it */
     /* The text to use for a header that the compiler lacks, or NULL. The function may be NULL too. */
     const char *(*standard_header)(const char *name);
     const char *toolkit_headers; /* that the compiler finds by itself */

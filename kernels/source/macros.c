@@ -106,6 +106,19 @@ static ktune_status append(macro_table *table, code_span tokens, bool pasted, co
     return KTUNE_OK;
 }
 
+/* Without blanks or escapes, which is enough for the name of a header. */
+static ktune_status append_string(macro_table *table, code_span tokens, code_list *out)
+{
+    text spelled = {0};
+    text_add(&spelled, "\"");
+    CODE_EACH (at, tokens)
+        text_add(&spelled, *at->text == '"' ? "" : at->text);
+    text_add(&spelled, "\"");
+    code_token string = {.text = text_keep(&spelled, table->memory)};
+    TRY(string.text ? spend(table, strlen(string.text)) : KTUNE_NO_MEMORY);
+    return ARRAY_PUSH(out, string);
+}
+
 static ktune_status substitute(macro_table *table, const code_macro *macro, code_span arguments,
                                code_list *out)
 {
@@ -119,9 +132,8 @@ static ktune_status substitute(macro_table *table, const code_macro *macro, code
         TRY(spend(table, 1 + (size_t)(arguments.end - arguments.first) +
                              (size_t)(macro->parameters.end - macro->parameters.first)));
         if (code_is(at, "#") && at + 1 < macro->body.end) {
-            at++;
-            TRY(ARRAY_PUSH(out,
-                           (code_token){.text = "\"\""})); /* no declaration depends on a string's text */
+            bool is_known = find_argument(macro, arguments, ++at, &given);
+            TRY(append_string(table, is_known ? given : (code_span){at, at}, out));
             continue;
         }
         bool is_parameter = find_argument(macro, arguments, at, &given);

@@ -1,297 +1,21 @@
 #include "kernels/source/source.h"
 
-#include <math.h>
 #include <stdlib.h>
 #include <string.h>
 
-#include "base/file.h"
-#include "base/utf8.h"
+#include "kernels/source/declared.h"
 #include "kernels/source/host_code.h"
 #include "kernels/source/signature.h"
 
-enum { MAX_INCLUDE_DEPTH = 64, MAX_INCLUDED_BYTES = 32 << 20, MAX_INCLUDES = 10000 };
+typedef struct preparation {
+    source_files set;
+    stage_source *result;
+    source_macro *uses;
+    declared_name *declared;
+    text code;
+} preparation;
 
-typedef struct expansion {
-    kernel_template *template;
-    const template_stage *stage;
-    const kernel_language *language;
-    text out;
-    hash digest;
-    const char *open[MAX_INCLUDE_DEPTH]; /* the contents of the files being expanded */
-    int depth, conditionals, includes;
-    size_t included_bytes;
-} expansion;
-
-/* One line of a file, with the lines that backslashes join to it. */
-typedef struct line {
-    const char *path, *start, *end;
-    const char *word; /* the directive's name, or NULL */
-    size_t number;
-} line;
-
-static ktune_status expand_file(expansion *state, const stored_file *file);
-
-static void add_hashed(expansion *state, const char *start, size_t length)
-{
-    text_append(&state->out, start, length);
-    hash_bytes(&state->digest, start, length);
-}
-
-static void add_line_marker(expansion *state, size_t number, const char *path)
-{
-    text_format(&state->out, "\n#line %zu \"", number);
-    for (const char *at = file_base_name(path); *at; at++)
-        text_append(&state->out, (unsigned char)*at < ' ' || strchr("\"\\?", *at) ? "_" : at, 1);
-    text_add(&state->out, "\"\n");
-}
-
-static const char *skip_blanks(const char *at)
-{
-    return at + strspn(at, " \t");
-}
-
-/* Finds the end of the line that starts at `current->start`, and carries comments across lines. */
-static void scan_line(line *current, bool *in_comment)
-{
-    const char *at = current->start;
-    bool first = true, rest_is_comment = false;
-    char quote = 0;
-    current->word = NULL;
-    for (; *at && *at != '\n'; at++) {
-        if (at[0] == '\\' && at[1] && (quote || at[1] == '\n')) {
-            at++;
-        } else if (*in_comment) {
-            *in_comment = !(at[0] == '*' && at[1] == '/');
-            at += !*in_comment;
-        } else if (quote || rest_is_comment) {
-            quote = (char)(*at == quote ? 0 : quote);
-        } else if (at[0] == '/' && (at[1] == '*' || at[1] == '/')) {
-            *in_comment = *++at == '*';
-            rest_is_comment = !*in_comment;
-        } else if (*at != ' ' && *at != '\t') {
-            current->word = first && *at == '#' ? skip_blanks(at + 1) : current->word;
-            quote = (char)(*at == '"' || *at == '\'' ? *at : 0);
-            first = false;
-        }
-    }
-    current->end = at + (*at == '\n');
-}
-
-/* What follows `word` at `at`, or NULL if another word stands there. */
-static const char *after_word(const char *at, const char *word)
-{
-    return at && name_starts_with(at, word) && !name_length(at + strlen(word))
-               ? skip_blanks(at + strlen(word))
-               : NULL;
-}
-
-/* Empty for an option that names no folder. */
-static const char *include_folder(const template_stage *stage, uint32_t index)
-{
-    const char *option = stage->options[index].name;
-    if (index > 0 && strcmp(stage->options[index - 1].name, "-I") == 0)
-        return option;
-    if (name_starts_with(option, "--include-path="))
-        return strchr(option, '=') + 1;
-    return name_starts_with(option, "-I") ? skip_blanks(option + 2) : "";
-}
-
-bool source_is_folder_option(const template_stage *stage, uint32_t index)
-{
-    return *include_folder(stage, index) || strcmp(stage->options[index].name, "-I") == 0;
-}
-
-/* Headers of a toolkit are left to the compiler, and so are neither expanded nor hashed. */
-static ktune_status is_toolkit_folder(arena *memory, const char *folder, bool *result)
-{
-    *result = false;
-    EACH_LANGUAGE (language) {
-        if (!language->toolkit_marker)
-            continue;
-        const char *marker = arena_format(memory, "%s/%s", folder, language->toolkit_marker);
-        if (!marker)
-            return KTUNE_NO_MEMORY;
-        *result = *result || file_exists(marker);
-    }
-    return KTUNE_OK;
-}
-
-/* KTUNE_NOT_FOUND leaves the include to the compiler: it may be a system header, or under a false #if. */
-static ktune_status find_include(expansion *state, const line *current, const char *name, bool quoted,
-                                 stored_file *file)
-{
-    arena *memory = &state->template->memory;
-    ktune_status status = KTUNE_NOT_FOUND;
-    if (quoted) {
-        const char *path = file_beside(memory, current->path, name);
-        status = path ? file_set_text(&state->template->files, path, file) : KTUNE_NO_MEMORY;
-    }
-    for (uint32_t i = 0; i < state->stage->option_count && status == KTUNE_NOT_FOUND; i++) {
-        const char *folder = include_folder(state->stage, i);
-        if (!*folder)
-            continue;
-        folder = file_beside(memory, state->template->path, folder);
-        const char *path = folder ? arena_format(memory, "%s/%s", folder, name) : NULL;
-        bool of_toolkit = false;
-        if (!path)
-            return KTUNE_NO_MEMORY;
-        TRY(is_toolkit_folder(memory, folder, &of_toolkit));
-        if (!of_toolkit)
-            status = file_set_text(&state->template->files, path, file);
-    }
-    const char *standard = state->language->standard_header ? state->language->standard_header(name) : NULL;
-    if (status != KTUNE_NOT_FOUND || !standard)
-        return status;
-    *file = (stored_file){name, standard, strlen(standard)};
-    return KTUNE_OK;
-}
-
-static void hide_macro(expansion *state, const char *name)
-{
-    if (!preprocess_is_reserved(name))
-        text_format(&state->out, "#undef %s\n", name);
-}
-
-/* The toolkit's headers use names such as T and N, which the template's macros would rewrite. */
-static void include_without_macros(expansion *state, const char *header)
-{
-    for (uint32_t i = 0; i < state->template->setting_count; i++)
-        hide_macro(state, state->template->settings[i].name);
-    for (uint32_t i = 0; i < state->template->parameter_count; i++)
-        hide_macro(state, state->template->parameters[i].name);
-    for (uint32_t i = 0; i < state->stage->define_count; i++)
-        hide_macro(state, state->stage->defines[i].name);
-    text_format(&state->out, "#include <%s>\n" SOURCE_MACROS_AGAIN, header);
-    hash_string(&state->digest, header);
-}
-
-static ktune_status expand_include(expansion *state, const line *current, const char *operand, bool *handled)
-{
-    size_t length = strcspn(operand + (*operand != '\0'), *operand == '<' ? ">\n" : "\"\n");
-    if ((*operand != '"' && *operand != '<') || operand[length + 1] == '\n' || !operand[length + 1])
-        return FAIL(KTUNE_INVALID_INPUT,
-                    "%s:%zu: #include needs a \"name\" or a <name>; ktune cannot follow one that a macro "
-                    "computes, so choose with #if",
-                    current->path, current->number);
-    const char *name = arena_copy(&state->template->memory, operand + 1, length);
-    stored_file file;
-    ktune_status status = name ? find_include(state, current, name, *operand == '"', &file) : KTUNE_NO_MEMORY;
-    bool of_toolkit = status == KTUNE_NOT_FOUND && code_word_in(name, state->language->toolkit_headers);
-    if (of_toolkit)
-        include_without_macros(state, name);
-    *handled = status == KTUNE_OK || of_toolkit;
-    if (status && status != KTUNE_NOT_FOUND)
-        return status;
-    state->included_bytes += status ? 0 : file.length;
-    if (state->depth == MAX_INCLUDE_DEPTH || ++state->includes > MAX_INCLUDES ||
-        state->included_bytes > MAX_INCLUDED_BYTES)
-        return FAIL(KTUNE_INVALID_INPUT, "%s:%zu: includes exceed the limit of %d levels, %d files or 32 MiB",
-                    current->path, current->number, MAX_INCLUDE_DEPTH, MAX_INCLUDES);
-    if (status)
-        return KTUNE_OK;
-    /* A header that includes itself is empty the second time, because of its guard. */
-    for (int i = 0; i < state->depth; i++)
-        if (strcmp(state->open[i], file.data) == 0)
-            return KTUNE_OK;
-    return expand_file(state, &file);
-}
-
-static const char *tuned_macro(const kernel_template *template, const char *at)
-{
-    for (uint32_t i = 0; i < template->parameter_count; i++)
-        if (after_word(at, template->parameters[i].name))
-            return template->parameters[i].name;
-    for (uint32_t i = 0; i < template->setting_count; i++)
-        if (after_word(at, template->settings[i].name))
-            return template->settings[i].name;
-    return NULL;
-}
-
-/* Under an #if, only the compiler knows whether the line is live, so there it becomes an #error. */
-static ktune_status refuse_redefinition(expansion *state, const line *current, const char *name)
-{
-    if (!state->conditionals)
-        return FAIL(KTUNE_INVALID_INPUT,
-                    "%s:%zu: the source redefines %s, which the template sets; remove the line, or put it "
-                    "under #ifndef %s",
-                    current->path, current->number, name, name);
-    text_format(&state->out, "#error \"the source redefines %s, which the template sets\"\n", name);
-    hash_string(&state->digest, name);
-    return KTUNE_OK;
-}
-
-/* `handled` tells that the line was replaced. */
-static ktune_status expand_directive(expansion *state, const line *current, const stored_file *file,
-                                     bool *guarded, bool *handled)
-{
-    const char *operand = after_word(current->word, "include");
-    if (operand)
-        return expand_include(state, current, operand, handled);
-    if (after_word(after_word(current->word, "pragma"), "once")) {
-        *handled = true;
-        if (*guarded)
-            return KTUNE_OK;
-        hash content = hash_start();
-        hash_bytes(&content, file->data, file->length);
-        text_format(&state->out, "#ifndef KTUNE_ONCE_%s\n#define KTUNE_ONCE_%s\n", hash_hex(content).text,
-                    hash_hex(content).text);
-        hash_string(&state->digest, "once");
-        *guarded = true;
-        return KTUNE_OK;
-    }
-    state->conditionals += name_starts_with(current->word, "if") - name_starts_with(current->word, "endif");
-    operand = after_word(current->word, "define");
-    const char *name = tuned_macro(state->template, operand ? operand : after_word(current->word, "undef"));
-    *handled = name != NULL;
-    return name ? refuse_redefinition(state, current, name) : KTUNE_OK;
-}
-
-static ktune_status expand_file(expansion *state, const stored_file *file)
-{
-    state->open[state->depth++] = file->data;
-    add_line_marker(state, 1, file->path);
-    bool in_comment = false, guarded = false;
-    for (line current = {.path = file->path, .start = file->data, .number = 1}; *current.start;
-         current.start = current.end) {
-        bool handled = false, began_in_comment = in_comment;
-        scan_line(&current, &in_comment);
-        size_t before = state->out.length;
-        text_add(&state->out, began_in_comment && current.word ? "*/\n" : "");
-        if (current.word)
-            TRY(expand_directive(state, &current, file, &guarded, &handled));
-        for (const char *at = current.start; at < current.end; at++)
-            current.number += *at == '\n';
-        if (handled) {
-            add_line_marker(state, current.number, file->path);
-            text_add(&state->out, in_comment ? "/*" : "");
-        } else {
-            text_truncate(&state->out, before);
-            add_hashed(state, current.start, (size_t)(current.end - current.start));
-        }
-    }
-    if (guarded)
-        text_add(&state->out, "\n#endif");
-    add_hashed(state, "\n", 1);
-    state->depth--;
-    return KTUNE_OK;
-}
-
-static ktune_status expand_stage(expansion *state, stage_source *result)
-{
-    const char *path = stage_path(state->stage, state->language);
-    if (!path)
-        return FAIL(KTUNE_INVALID_INPUT, "there is no %s source; choose a device of another backend",
-                    state->language->title);
-    stored_file file = {.data = ""};
-    if (path_is_portable(path))
-        TRY(file_set_text(&state->template->files, state->language->prelude, &file));
-    result->prelude = file.data;
-    hash_string(&state->digest, file.data);
-    TRY(file_set_text(&state->template->files, path, &file));
-    return expand_file(state, &file);
-}
-
-bool source_mentions(const char *code, const char *name)
+static bool may_name(const char *code, const char *name)
 {
     size_t length = strlen(name);
     for (const char *at = code; (at = strstr(at, name)); at++)
@@ -300,145 +24,185 @@ bool source_mentions(const char *code, const char *name)
     for (size_t i = 0; i < length; i++)
         if (!name_is_part(name[i]))
             return true; /* it may be spelled with escapes */
-    for (const char *at = code; (at = strchr(at, '#')); at++)
-        if (at[1] == '#' || after_word(skip_blanks(at + 1), "include"))
-            return true;
-    return false;
+    return strstr(code, "##");
 }
 
-static uint64_t parameters_used(const kernel_template *template, const template_stage *stage,
-                                const char *body)
+bool source_mentions(const char *code, const char *name)
 {
-    uint64_t used = 0;
-    for (uint32_t i = 0; i < template->parameter_count; i++) {
-        const char *name = template->parameters[i].name;
-        bool found = source_mentions(body, name) || source_mentions(stage->entry, name);
-        for (uint32_t k = 0; k < stage->option_count; k++)
-            found =
-                found || strstr(stage->options[k].name, name) || strstr(stage->options[k].name, "-include");
-        for (uint32_t k = 0; k < stage->symbols.count; k++)
-            found = found || source_mentions(stage->symbol_names[k], name);
-        used |= (uint64_t)found << i;
-    }
-    return used;
+    for (const char *at = code; (at = strchr(at, '#')); at++)
+        if (line_after_word(line_skip_blanks(at + 1), "include"))
+            return true;
+    return may_name(code, name);
 }
 
-static void note_template_parameters(const kernel_template *template, const char *entry, code_span list,
-                                     stage_source *result)
+static bool stage_mentions(const template_stage *stage, const char *name)
+{
+    bool found = source_mentions(stage->entry, name);
+    for (uint32_t i = 0; i < stage->option_count; i++)
+        found = found || strstr(stage->options[i].name, name) || strstr(stage->options[i].name, "-include");
+    for (uint32_t i = 0; i < stage->symbols.count; i++)
+        found = found || source_mentions(stage->symbol_names[i], name);
+    return found;
+}
+
+/* Only parameters differ between configurations, so the other macros always count as used. */
+static void find_uses(preparation *state)
+{
+    const source_files *set = &state->set;
+    const char *body = state->result->flat.body;
+    for (size_t i = 0; i < set->macros.count; i++) {
+        const stage_macro *macro = &set->macros.items[i];
+        source_macro *use = &state->uses[i];
+        use->in_tree = !macro->choice || macro->slot < SLOT_PARAMETERS || define_overrides(macro) ||
+                       preprocess_is_reserved(macro->name) || stage_mentions(set->stage, macro->name);
+        use->in_flat = use->in_tree || (body && source_mentions(body, macro->name));
+        for (size_t k = 0; k < set->files.count && !use->in_tree; k++)
+            use->in_tree = may_name(set->files.items[k].stored.data, macro->name);
+    }
+}
+
+static void note_template_parameters(preparation *state, code_span list)
 {
     for (code_span fallback; list.first < list.end;) {
         const code_token *name = signature_template_parameter(code_take_item(&list), &fallback);
-        if (!name || !source_mentions(entry, name->text))
-            continue;
-        for (uint32_t i = 0; i < template->parameter_count; i++)
-            result->late_parameters |= (uint64_t)code_is(name, template->parameters[i].name) << i;
-        for (uint32_t i = 0; i < template->setting_count; i++)
-            result->late_settings |= (uint64_t)code_is(name, template->settings[i].name) << i;
+        const stage_macro *macro = name ? defines_find(state->set.macros, name->text) : NULL;
+        if (macro && macro->choice && source_mentions(state->set.stage->entry, name->text))
+            state->uses[macro - state->set.macros.items].is_late = true;
     }
 }
 
-static ktune_status find_late_macros(const kernel_template *template, const char *entry, stage_source *result)
+static ktune_status find_template_parameters(preparation *state)
 {
     arena memory = {0};
     code_span all = {0};
-    ktune_status status = code_read_span(&memory, result->body, &all);
+    ktune_status status = code_read_span(&memory, state->result->flat.body, &all);
     if (status)
         goto done;
     CODE_EACH (at, all)
         if (code_is(at - 1, "template") && code_is(at, "<"))
-            note_template_parameters(template, entry, code_inside_angles(at, all.end), result);
+            note_template_parameters(state, code_inside_angles(at, all.end));
 done:
     arena_free(&memory);
     return status;
 }
 
-static ktune_status remove_host_code(kernel_template *template, const template_stage *stage, char *body,
-                                     hash *digest)
+/* The file and line of `at`, by the last #line before it. */
+static ktune_status refuse_at(const char *code, const char *at, const char *name)
 {
-    /* With this option, unmarked functions are device functions. */
-    for (uint32_t i = 0; i < stage->option_count; i++)
-        if (strstr(stage->options[i].name, "default-device") ||
-            strstr(stage->options[i].name, "device-as-default"))
-            return KTUNE_OK;
-    /* The entry, the options and the values of macros can all name what the source declares. */
-    stored_file written = {.data = stage->entry};
-    if (*template->path)
-        TRY(file_set_text(&template->files, template->path, &written));
-    return host_code_remove(body, written.data, digest);
+    size_t number = 0;
+    const char *start = at;
+    for (; start > code && !name_starts_with(start, "\n#line "); start--)
+        number += *start == '\n';
+    char *quote = NULL;
+    char path[256] = "";
+    number += strtoul(start + strlen("\n#line "), &quote, 10) - 1;
+    quote += strspn(quote, " \"");
+    strncat(path, quote, MINIMUM(strcspn(quote, "\"\n"), sizeof path - 1));
+    return define_refuse(path, number, name);
 }
 
-static ktune_status build_source(expansion *state, stage_source *result)
+/* Device code with a constant of a parameter's name would compile, and be the same for every value. `code` is
+ * without host code, starts with a #line, and was the last to be scanned. */
+static ktune_status refuse_constants(const preparation *state, const char *code)
 {
-    kernel_template *template = state->template;
-    const template_stage *stage = state->stage;
-    *result = (stage_source){0};
-    TRY(expand_stage(state, result));
-    char *body = text_keep(&state->out, &template->memory);
-    if (!body)
+    for (size_t i = 0; i < state->set.macros.count; i++) {
+        const stage_macro *macro = &state->set.macros.items[i];
+        const declared_name *found = &state->declared[i];
+        if (macro->choice && found->constant && found->mentions > 1 && !found->tested &&
+            !may_name(state->set.stage->entry, macro->name))
+            return refuse_at(code, found->constant, macro->name);
+    }
+    return KTUNE_OK;
+}
+
+/* Overrides the constants in `code`, and finds which macros it must not see. */
+static ktune_status make_outline(preparation *state, const char *code)
+{
+    text overridden = {0};
+    ktune_status status = declared_scan(code, state->set.macros, state->declared, &overridden);
+    state->result->outline = text_keep(&overridden, &state->set.template->memory);
+    TRY(status || state->result->outline ? status : KTUNE_NO_MEMORY);
+    for (size_t i = 0; i < state->set.macros.count; i++) {
+        const declared_name *found = &state->declared[i];
+        const stage_macro *macro = &state->set.macros.items[i];
+        state->uses[i].is_late = macro->choice &&
+                                 (state->result->flat.body ? found->for_certain : found->declared) &&
+                                 (!found->tested || define_overrides(macro));
+    }
+    return KTUNE_OK;
+}
+
+static ktune_status adapt_flat(preparation *state)
+{
+    flat_source *flat = &state->result->flat;
+    TRY(make_outline(state, flat->body));
+    TRY(refuse_constants(state, flat->body));
+    flat->body = state->result->outline;
+    state->result->digest = flat->digest;
+    return strchr(state->set.stage->entry, '<') ? find_template_parameters(state) : KTUNE_OK;
+}
+
+static ktune_status adapt_tree(preparation *state)
+{
+    for (size_t i = 0; i < state->set.root_count; i++) {
+        const stored_file *root = &state->set.files.items[i].stored;
+        text_truncate(&state->code, 0);
+        line_mark(&state->code, 1, root->path);
+        text_add(&state->code, root->data);
+        TRY(text_status(&state->code));
+        TRY(host_code_remove(state->code.data, state->set.stage->entry, &(hash){0}));
+        TRY(declared_scan(state->code.data, state->set.macros, state->declared, NULL));
+        TRY(refuse_constants(state, state->code.data));
+    }
+    text_truncate(&state->code, 0);
+    TRY(files_join(&state->set, &state->code));
+    state->result->digest = state->result->tree.digest;
+    return make_outline(state, text_string(&state->code));
+}
+
+static ktune_status prepare(preparation *state)
+{
+    source_files *set = &state->set;
+    stage_source *result = state->result;
+    result->macros = set->macros;
+    result->uses = state->uses = ARENA_NEW(&set->template->memory, source_macro, set->macros.count);
+    state->declared = ARENA_NEW(&set->template->memory, declared_name, set->macros.count);
+    if (!state->uses || !state->declared)
         return KTUNE_NO_MEMORY;
-    result->body = body;
-    if (state->language->has_host_code && !*result->prelude)
-        TRY(remove_host_code(template, stage, body, &state->digest));
-    if (strchr(stage->entry, '<'))
-        TRY(find_late_macros(template, stage->entry, result));
-    result->digest = state->digest;
-    result->parameters = parameters_used(template, stage, body);
+    bool has_tree = set->language->has_host_code && !stage_is_portable(set->stage, set->language);
+    if (has_tree)
+        TRY(tree_build(set, &result->tree));
+    const kernel_compiler *named = set->stage->compiler;
+    if (!has_tree || !(set->needs_files || (named && named->keeps_host_code))) {
+        ktune_status status = flatten_source(set, &result->flat);
+        if (status && !(status == KTUNE_OUT_OF_RESOURCES && has_tree))
+            return status == KTUNE_OUT_OF_RESOURCES ? KTUNE_INVALID_INPUT : status;
+    }
+    TRY(result->flat.body ? adapt_flat(state) : adapt_tree(state));
+    find_uses(state);
     return KTUNE_OK;
 }
 
 ktune_status source_expand(kernel_template *template, const template_stage *stage,
-                           const kernel_language *language, stage_source *result)
+                           const kernel_language *language, const value *slots, stage_source *result)
 {
-    expansion state = {.template = template, .stage = stage, .language = language, .digest = hash_start()};
-    ktune_status status = build_source(&state, result);
-    text_free(&state.out);
+    preparation state = {.result = result};
+    *result = (stage_source){0};
+    ktune_status status = files_gather(template, stage, language, slots, &state.set);
+    if (!status)
+        status = prepare(&state);
+    files_free(&state.set);
+    text_free(&state.code);
     return status ? FAIL_AT(status, "%s: ", stage->place) : KTUNE_OK;
 }
 
-/* Whether the string, as the value of a #define, would continue onto the next line. */
-static bool continues_line(const char *string)
+ktune_status source_join(kernel_template *template, const template_stage *stage,
+                         const kernel_language *language, text *out)
 {
-    const char *end = string + strlen(string);
-    while (end > string && strchr(" \t\f\v", end[-1]))
-        end--;
-    return strpbrk(string, "\r\n") || strstr(string, "/*") || strstr(string, "?\?/") ||
-           (end > string && end[-1] == '\\');
-}
-
-/* NVRTC accepts a non-ASCII letter only as an escape. Other compilers accept the escape too. */
-static void begin_define(const char *name, text *out)
-{
-    text_add(out, "#define ");
-    uint32_t code = 0;
-    for (size_t length; *name && (length = utf8_read(name, &code)); name += length)
-        text_format(out, length == 1 ? "%c" : "\\u%04x", code);
-}
-
-ktune_status source_define(const char *name, value item, text *out)
-{
-    if (item.kind == VALUE_STRING && continues_line(item.string))
-        return FAIL(KTUNE_INVALID_INPUT,
-                    "the value of %s must fit on one line, with no /* and no backslash at its end, as it "
-                    "becomes a macro",
-                    name);
-    if (item.kind > VALUE_STRING || (item.kind == VALUE_REAL && !isfinite(item.real)))
-        return FAIL(KTUNE_INVALID_INPUT,
-                    "the value of %s must be a finite number or a string, as it becomes a macro", name);
-    begin_define(name, out);
-    text_add(out, " ");
-    if (item.kind == VALUE_STRING)
-        text_add(out, item.string);
-    else
-        value_print(item.kind == VALUE_BOOLEAN ? value_integer(item.integer) : item, out);
-    text_add(out, "\n");
-    if (item.kind != VALUE_STRING || !*item.string)
-        return KTUNE_OK;
-    const char *rest = item.string;
-    while (name_is_part(*rest))
-        rest++;
-    if (!*rest) {
-        begin_define(name, out);
-        text_format(out, "_%s 1\n", item.string);
-    }
-    return KTUNE_OK;
+    source_files set;
+    ktune_status status = files_gather(template, stage, language, NULL, &set);
+    if (!status)
+        status = files_join(&set, out);
+    files_free(&set);
+    return status;
 }

@@ -1,35 +1,41 @@
-/* A stage's source as one text. Includes are expanded, so that the compiler needs no files and all compiled
- * code is hashed. Host code is removed. */
+/* A stage's source, in the forms that compilers take. Each form holds all of the user's code that a compiler
+ * may read, so the compiler needs none of the user's files, and all compiled code is hashed. */
 #ifndef KERNELS_SOURCE_SOURCE_H
 #define KERNELS_SOURCE_SOURCE_H
 
-#include "kernels/template/template.h"
+#include "kernels/source/flatten.h"
+#include "kernels/source/tree.h"
 
-/* Marks where the macros must be defined again in a body. NVRTC has no #pragma pop_macro. */
-#define SOURCE_MACROS_AGAIN "/* ktune: the template's macros */\n"
+typedef struct source_macro {
+    bool in_flat, in_tree; /* that form may use it. Leaving out the others lets configurations share code */
+    /* The outline declares the name itself, as a C++ template's parameter or otherwise. The macro then
+     * follows the body, where only the entry sees it. */
+    bool is_late;
+} source_macro;
 
+/* It has a flat text, a tree, or both. */
 typedef struct stage_source {
-    const char *prelude; /* precedes the macros; empty unless the source is portable */
-    const char *body;
-    hash digest;         /* of both, independent of paths */
-    uint64_t parameters; /* a bit for each whose macro it may use */
-    /* Those that the entry passes to a C++ template's parameter of the same name. Their macros follow the
-     * body, where the entry sees them and the template's declaration does not. */
-    uint64_t late_parameters, late_settings;
+    flat_source flat;
+    stage_tree tree;
+    const char *outline; /* for reading declarations: the flat body, else the files joined */
+    /* What results are stored under. It needs no compiler, so that every machine finds them. It is the flat
+     * text's where there is one, so that an edit to main() keeps the kernel's results. */
+    hash digest;
+    stage_macros macros;
+    const source_macro *uses; /* for each of those */
 } stage_source;
 
-/* The result lives as long as the template. */
+/* The result lives as long as the template. `slots` is as for defines_list. */
 ktune_status source_expand(kernel_template *template, const template_stage *stage,
-                           const kernel_language *language, stage_source *result);
+                           const kernel_language *language, const value *slots, stage_source *result);
 
-/* Whether an option of the stage names a folder of includes, or is the "-I" before one. */
-bool source_is_folder_option(const template_stage *stage, uint32_t index);
+/* Appends the user's files as one uncut text, with each header where it is first included. It is for reading
+ * declarations, and need not compile. */
+ktune_status source_join(kernel_template *template, const template_stage *stage,
+                         const kernel_language *language, text *out);
 
 /* Whether `code` contains the name, alone or followed by an underscore as in NAME_value. Code that pastes
  * tokens, or includes a header that ktune did not read, may use any name. */
 bool source_mentions(const char *code, const char *name);
-
-/* Appends "#define name value", and for a string that is an identifier also "#define name_value 1". */
-ktune_status source_define(const char *name, value item, text *out);
 
 #endif

@@ -16,16 +16,23 @@ static void hash_arguments(const argument_list *list, hash *state)
     hash_bytes(state, list->items, list->count);
 }
 
-static void hash_named(const named_expr *entries, uint32_t count, hash *state)
+/* An include folder is hashed through the headers found in it, and not by its path. */
+static void hash_options(const template_stage *stage, hash *state)
 {
-    hash_integer(state, count);
-    for (uint32_t i = 0; i < count; i++) {
-        /* An include folder is hashed through the headers found in it, and not by its path. */
-        bool folder = name_starts_with(entries[i].name, "-I") ||
-                      name_starts_with(entries[i].name, "--include-path") ||
-                      (i > 0 && strcmp(entries[i - 1].name, "-I") == 0);
-        hash_string(state, folder ? "-I" : entries[i].name);
-        expr_hash(entries[i].tree, state);
+    hash_integer(state, stage->option_count);
+    for (uint32_t i = 0; i < stage->option_count; i++) {
+        hash_string(state,
+                    include_read_option(stage, i).role == OPTION_FOLDER ? "-I" : stage->options[i].name);
+        expr_hash(stage->options[i].tree, state);
+    }
+}
+
+static void hash_defines(const template_stage *stage, hash *state)
+{
+    hash_integer(state, stage->define_count);
+    for (uint32_t i = 0; i < stage->define_count; i++) {
+        hash_string(state, stage->defines[i].name);
+        expr_hash(stage->defines[i].tree, state);
     }
 }
 
@@ -50,8 +57,8 @@ static void hash_stages(const kernel_template *template, const stage_source *sou
         expr_hash(stage->when, state);
         expr_hash(stage->dynamic_shared_bytes, state);
         expr_hash(stage->max_registers, state);
-        hash_named(stage->options, stage->option_count, state);
-        hash_named(stage->defines, stage->define_count, state);
+        hash_options(stage, state);
+        hash_defines(stage, state);
     }
 }
 

@@ -87,38 +87,6 @@ static ktune_status read_argument_list(reader *state, const cJSON *node, bool ob
     return KTUNE_OK;
 }
 
-static ktune_status read_sources_by_language(reader *state, const cJSON *node, template_stage *stage)
-{
-    const char *names[LANGUAGE_COUNT + 1] = {0};
-    for (size_t i = 0; i < LANGUAGE_COUNT; i++)
-        names[i] = language_table[i].name;
-    TRY(json_check_keys(&state->document, node, names));
-    for (size_t i = 0; i < LANGUAGE_COUNT; i++)
-        TRY(reader_path(state, json_member(node, names[i]), &stage->sources[i]));
-    return KTUNE_OK;
-}
-
-static ktune_status read_sources(reader *state, const cJSON *node, template_stage *stage)
-{
-    if (cJSON_IsObject(node))
-        return read_sources_by_language(state, node, stage);
-    const char *path = NULL;
-    TRY(reader_path(state, node, &path));
-    if (!path_is_source(path)) {
-        error_set("the name must end in ");
-        language_list_extensions();
-        error_append(" or " PORTABLE_EXTENSION " (portable); for any other, write ");
-        EACH_LANGUAGE (language)
-            error_append("%s{\"%s\": ...}", language == language_table ? "" : " or ", language->name);
-        json_locate_error(&state->document, node, JSON_WHOLE);
-        return KTUNE_INVALID_INPUT;
-    }
-    for (size_t i = 0; i < LANGUAGE_COUNT; i++)
-        if (path_is_portable(path) || language_of_path(path) == &language_table[i])
-            stage->sources[i] = path;
-    return KTUNE_OK;
-}
-
 static ktune_status read_axes(reader *state, const cJSON *parent, const char *key, const expr *axes[3])
 {
     const cJSON *node = NULL;
@@ -199,28 +167,17 @@ static ktune_status read_resources(reader *state, const cJSON *node, template_st
 
 static ktune_status read_stage(reader *state, const cJSON *node, template_stage *stage)
 {
-    static const char *const keys[] = {"source",
-                                       "entry",
-                                       "arguments",
-                                       "block",
-                                       "grid",
-                                       "shared_bytes",
-                                       "dynamic_shared_bytes",
-                                       "registers",
-                                       "max_registers",
-                                       "options",
-                                       "defines",
-                                       "symbols",
-                                       "clear",
-                                       "when",
-                                       "role",
-                                       "cost",
+    static const char *const keys[] = {"source",    "code",          "compiler",
+                                       "entry",     "arguments",     "block",
+                                       "grid",      "shared_bytes",  "dynamic_shared_bytes",
+                                       "registers", "max_registers", "options",
+                                       "defines",   "symbols",       "clear",
+                                       "when",      "role",          "cost",
                                        NULL};
     const cJSON *member = NULL, *symbols = json_member(node, "symbols");
     TRY(json_check_keys(&state->document, node, keys));
     TRY(reader_place(state, node, &stage->place));
-    TRY(reader_require(state, node, "source", &member));
-    TRY(read_sources(state, member, stage));
+    TRY(reader_read_code(state, node, stage));
     TRY(reader_require(state, node, "entry", &member));
     TRY(reader_string(state, member, &stage->entry));
     TRY(read_argument_list(state, json_member(node, "arguments"), false, false, &stage->arguments));

@@ -50,11 +50,12 @@ static ktune_status read_choice(reader *state, const cJSON *node, bool setting, 
                                                : reader_values(state, node, &choice->values);
     const cJSON *values = json_member(node, "values"), *fallback = json_member(node, "default");
     TRY(json_check_keys(&state->document, node,
-                        (const char *[]){"values", "default", setting ? NULL : "layout", NULL}));
+                        (const char *[]){"values", "default", "override", setting ? NULL : "layout", NULL}));
     if (!setting || !fallback)
         TRY(reader_require(state, node, "values", &values));
     TRY(reader_values(state, values, &choice->values));
     TRY(reader_literal(state, fallback, &choice->fallback));
+    TRY(reader_flag(state, json_member(node, "override"), &choice->overrides));
     return reader_flag(state, json_member(node, "layout"), &choice->layout);
 }
 

@@ -59,6 +59,8 @@ ktune_status reader_elements(reader *state, const cJSON *node, scope_level level
 /* "x.y" in an `expect`: field y of the struct argument x. NULL, with the message set, if there is none. */
 const expr *reader_field(const kernel_template *names, arena *memory, const char *name);
 
+/* A stage's source, code and compiler. The stage is the next of the template's. */
+ktune_status reader_read_code(reader *state, const cJSON *node, template_stage *stage);
 ktune_status reader_read_structs(reader *state);
 ktune_status reader_read_space(reader *state);  /* every key of ktune's format but the next three */
 ktune_status reader_read_launch(reader *state); /* arguments, stages and verify */

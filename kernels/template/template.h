@@ -5,6 +5,7 @@
 
 #include "base/log.h"
 #include "base/name.h"
+#include "device/compiler.h"
 #include "device/launch.h"
 #include "device/properties.h"
 #include "kernels/data/element.h"
@@ -42,6 +43,7 @@ typedef struct template_choice {
     const expr *values; /* a list; NULL for a setting that takes any value */
     const expr *fallback;
     bool layout;
+    bool overrides; /* the source's own #define or constant of that name */
 } template_choice;
 
 typedef struct named_expr {
@@ -103,7 +105,9 @@ typedef struct argument_list {
 
 typedef struct template_stage {
     const char *place, *entry;
-    const char *sources[LANGUAGE_COUNT]; /* paths; NULL where it has none */
+    /* The paths of the files that are compiled as one, and then NULL. NULL where it has none. */
+    const char *const *sources[LANGUAGE_COUNT];
+    const kernel_compiler *compiler; /* NULL for the backend's default */
     stage_role role;
     argument_list arguments, clear, symbols;
     const char *symbol_names[TEMPLATE_MAX_ARGUMENTS];
@@ -202,17 +206,30 @@ static inline const expr *argument_part(const template_argument *argument, const
     return tree && argument->type.record ? tree->operands[field] : tree;
 }
 
-/* The path of the stage's source in this language, or NULL. */
-static inline const char *stage_path(const template_stage *stage, const kernel_language *language)
+static inline const char *const *stage_paths(const template_stage *stage, const kernel_language *language)
 {
     return stage->sources[language - language_table];
+}
+
+/* Whether its source in this language needs the prelude. */
+static inline bool stage_is_portable(const template_stage *stage, const kernel_language *language)
+{
+    for (const char *const *path = stage_paths(stage, language); path && *path; path++)
+        if (path_is_portable(*path))
+            return true;
+    return false;
+}
+
+static inline bool template_is_builtin(const kernel_template *template)
+{
+    return name_starts_with(template->path, BUILTIN_FOLDER);
 }
 
 /* Whether every stage has a source in this language. */
 static inline bool template_has_sources(const kernel_template *template, const kernel_language *language)
 {
     for (size_t i = 0; i < template->stages.count; i++)
-        if (!stage_path(&template->stages.items[i], language))
+        if (!stage_paths(&template->stages.items[i], language))
             return false;
     return true;
 }

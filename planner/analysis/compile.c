@@ -3,6 +3,7 @@
 #include <string.h>
 
 #include "device/diagnostic.h"
+#include "planner/analysis/preflight.h"
 #include "planner/instance/fit.h"
 #include "planner/instance/launch.h"
 
@@ -14,10 +15,8 @@ static ktune_status compile_stage(kernel_instance *instance, const ktune_stage *
     arena memory = {0};
     text binary = {0};
     compile_request request;
-    ktune_status status = fit_request(instance, shape->index, &memory, &request);
+    ktune_status status = fit_compile(instance, shape->index, NULL, &memory, &request, &binary, used);
     if (status)
-        goto done;
-    if ((status = request.compiler->compile(NULL, properties, &request, &binary, used)))
         goto done;
     status = launch_check_resources(properties, shape, used);
 done:
@@ -26,7 +25,7 @@ done:
     return status;
 }
 
-/* A repeated cause is logged once, since an error in the source rejects every configuration. */
+/* A repeated cause is logged once, since one may reject many configurations. */
 typedef struct rejections {
     const logger *log;
     hash last_cause;
@@ -112,7 +111,7 @@ static ktune_status plan_in(model *cost_model, kernel_instance *instance, space 
 }
 
 ktune_status model_plan_compiled(model *cost_model, kernel_instance *instance, engine forced,
-                                 const logger *log, uint32_t *config)
+                                 const logger *log, uint32_t *config, text *compilers)
 {
     const kernel_compiler *compiler = instance->kernel->compiler;
     if (instance->kernel->template->unrunnable_reason)
@@ -121,6 +120,9 @@ ktune_status model_plan_compiled(model *cost_model, kernel_instance *instance, e
         return FAIL(KTUNE_INVALID_ARGUMENT,
                     "compiling without running needs a template with stages and a "
                     "device or profile whose compiler needs no device, such as profile:h100");
+    TRY(preflight_here(instance, log, compilers));
+    if (!compilers->length)
+        TRY(compiler->version(&instance->kernel->device.properties, compilers));
     /* Only the hard constraints apply. Register estimates act through the cost model, where the compiler's
      * figures replace them. */
     space *valid = NULL;

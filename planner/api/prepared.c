@@ -5,6 +5,7 @@
 #include <unistd.h>
 
 #include "base/file.h"
+#include "planner/instance/request.h"
 
 enum { MAX_BINARY_BYTES = 1 << 30 };
 
@@ -48,7 +49,7 @@ static ktune_status use_key(kernel_instance *instance, const uint32_t *config, c
     *key = hash_start();
     hash_bytes(key, (const void *)context, 2 * sizeof *context);
     hash_bytes(key, config, instance->kernel->parameter_count * sizeof *config);
-    return instance_variant(instance, shape->index, key);
+    return request_variant(instance, shape->index, key);
 }
 
 ktune_status prepared_find(prepared_set *set, kernel_instance *instance, const uint32_t *config,
@@ -79,6 +80,17 @@ static hash build_key(const device_properties *properties, const compile_request
     for (size_t i = 0; i < request->option_count + request->symbol_count; i++)
         hash_string(&key, i < request->option_count ? request->options[i]
                                                     : request->symbols[i - request->option_count]);
+    hash_string(&key, request->compiler->name);
+    return key;
+}
+
+/* The tree's own digest leaves paths out, so that a binary is still found after the sources have moved. */
+static hash with_tree(hash key, const compile_request *request, const stage_source *code)
+{
+    if (request->tree.root) {
+        hash_string(&key, hash_hex(code->tree.digest).text);
+        hash_string(&key, request->tree.headers[0].text);
+    }
     return key;
 }
 
@@ -157,8 +169,9 @@ static ktune_status find_build(prepare_request *adding, const ktune_stage *shape
     prepared_set *set = adding->set;
     const device_info *device = &adding->instance->kernel->device;
     compile_request request;
-    TRY(instance_request(adding->instance, shape->index, &adding->memory, &request));
-    hash key = build_key(&device->properties, &request);
+    TRY(request_make(adding->instance, shape->index, &adding->memory, &request));
+    hash key = with_tree(build_key(&device->properties, &request), &request,
+                         &adding->instance->kernel->sources[shape->index]);
     const char *path = NULL;
     if (adding->cache && !(path = arena_format(&adding->memory, "%s/%s", adding->cache, hash_hex(key).text)))
         return KTUNE_NO_MEMORY;

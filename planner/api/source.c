@@ -2,6 +2,7 @@
 #include <stdlib.h>
 
 #include "planner/api/handles.h"
+#include "planner/instance/request.h"
 
 typedef struct owned_source {
     ktune_source public; /* first, so that the caller's pointer is this struct's */
@@ -76,9 +77,9 @@ static ktune_status describe(kernel_instance *instance, const ktune_stage *shape
                              ktune_source *out)
 {
     compile_request request;
-    TRY(instance_request(instance, shape->index, memory, &request));
+    TRY(request_make(instance, shape->index, memory, &request));
     text macros = {0};
-    ktune_status status = instance_macros(instance, shape->index, &macros);
+    ktune_status status = request_macros(instance, shape->index, &macros);
     const char **options = ARENA_NEW(memory, const char *, request.option_count + 1);
     *out = (ktune_source){.text = request.source,
                           .macros = text_keep(&macros, memory),

@@ -32,6 +32,8 @@ ktune_status instance_number(kernel_instance *instance, const expr *tree, int64_
 /* Likewise a real, which is `otherwise` for a NULL tree. */
 ktune_status instance_real(kernel_instance *instance, const expr *tree, double otherwise, const char *place,
                            double *result);
+/* A NULL condition holds. */
+ktune_status instance_holds(kernel_instance *instance, const expr *condition, const char *place, bool *truth);
 ktune_status instance_work(kernel_instance *instance, double *work);
 
 /* `shape` is set only where the stage is `active`. */
@@ -43,13 +45,5 @@ ktune_status instance_bytes(kernel_instance *instance, uint32_t argument, size_t
 ktune_status instance_alignment(kernel_instance *instance, uint32_t argument, uint64_t *alignment);
 /* `offsets`, unless NULL, gets the offset of each scratch argument. */
 ktune_status instance_workspace(kernel_instance *instance, size_t *offsets, uint64_t *total);
-
-/* The macros of a stage, as #define lines. */
-ktune_status instance_macros(kernel_instance *instance, uint32_t index, text *out);
-/* Everything that the compiler needs for a stage, in `memory`. */
-ktune_status instance_request(kernel_instance *instance, uint32_t index, arena *memory,
-                              compile_request *request);
-/* Hashes what can differ between builds of one stage and configuration at different sizes. */
-ktune_status instance_variant(kernel_instance *instance, uint32_t index, hash *state);
 
 #endif

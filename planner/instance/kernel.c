@@ -8,7 +8,7 @@
 #include "kernels/source/version.h"
 #include "kernels/template/device_names.h"
 #include "kernels/template/load.h"
-#include "planner/instance/limits.h"
+#include "planner/instance/bounds.h"
 
 static ktune_status refuse_value(const char *place, const char *cause, value item)
 {
@@ -183,6 +183,11 @@ static ktune_status gather_constraints(bound_kernel *kernel, constraint_list *li
     const limit_builder builder = {kernel->template, &kernel->device.properties, kernel->types,
                                    &kernel->memory};
     TRY(limits_add_hard(&builder, list));
+    for (uint32_t i = 0; kernel->sources && i < template->stage_count; i++)
+        TRY(bounds_add(&builder,
+                       &(bounded_stage){&template->stages.items[i], &kernel->sources[i], kernel->language,
+                                        kernel->slots, kernel->parameters},
+                       list));
     kernel->constraints.hard_count = (uint32_t)list->count;
     TRY(limits_add_estimated(&builder, list));
     kernel->constraints.count = (uint32_t)list->count;
@@ -209,7 +214,7 @@ static void add_pair(text *out, bool first, const char *name, value item)
     value_print(item, out);
 }
 
-static ktune_status make_key(bound_kernel *kernel)
+static ktune_status expand_sources(bound_kernel *kernel)
 {
     kernel_template *template = kernel->template;
     /* A profile's limits apply to a kernel in any language, even one that cannot be compiled for it. */
@@ -219,8 +224,14 @@ static ktune_status make_key(bound_kernel *kernel)
     if (compiles && !(kernel->sources = ARENA_NEW(&kernel->memory, stage_source, template->stages.count)))
         return KTUNE_NO_MEMORY;
     for (size_t i = 0; compiles && i < template->stages.count; i++)
-        TRY(source_expand(template, &template->stages.items[i], kernel->language, &kernel->sources[i]));
+        TRY(source_expand(template, &template->stages.items[i], kernel->language, kernel->slots,
+                          &kernel->sources[i]));
+    return KTUNE_OK;
+}
 
+static ktune_status make_key(bound_kernel *kernel)
+{
+    const kernel_template *template = kernel->template;
     uint8_t order[TEMPLATE_MAX_SETTINGS];
     text settings = {0};
     sort_by_name(template->settings, sizeof *template->settings, template->setting_count, order);
@@ -250,6 +261,7 @@ static ktune_status bind_kernel(bound_kernel *kernel, const char *const *setting
     device_names_bind(&kernel->device.properties, &kernel->slots[SLOT_DEVICE]);
     TRY(bind_settings(kernel, settings));
     TRY(bind_variables(kernel));
+    TRY(expand_sources(kernel));
     constraint_list list = {0};
     ktune_status status = gather_constraints(kernel, &list);
     free(list.items);
@@ -294,6 +306,13 @@ void kernel_close(bound_kernel *kernel)
     template_free(kernel->template);
     arena_free(&kernel->memory);
     free(kernel);
+}
+
+const kernel_compiler *kernel_compiler_of(const bound_kernel *kernel, const template_stage *stage)
+{
+    return stage->compiler && strcmp(stage->compiler->backend, kernel->compiler->backend) == 0
+               ? stage->compiler
+               : kernel->compiler;
 }
 
 /* Comparing a parameter with a string that is none of its values is probably a typo. */

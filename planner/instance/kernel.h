@@ -19,7 +19,7 @@ typedef struct bound_kernel {
     arena memory;
     kernel_template *template;
     device_info device;
-    const kernel_compiler *compiler; /* NULL on a device without a backend */
+    const kernel_compiler *compiler; /* the backend's default; NULL on a device without a backend */
     const kernel_language *language; /* NULL on a device without a backend */
     value slots[SLOT_COUNT];         /* the device's properties and the settings */
     variable parameters[KTUNE_MAX_PARAMETERS];
@@ -43,6 +43,9 @@ ktune_status device_open_for(const char *name, const kernel_template *template, 
 ktune_status kernel_open(kernel_template *template, const device_info *device, const char *const *settings,
                          bound_kernel **result);
 void kernel_close(bound_kernel *kernel);
+
+/* The compiler that the stage names, if that is one of the backend's; else the default. */
+const kernel_compiler *kernel_compiler_of(const bound_kernel *kernel, const template_stage *stage);
 
 /* `base` plus one hard constraint, named `name`, in `memory`. A NULL or empty `condition` adds none. */
 ktune_status kernel_restrict(const bound_kernel *kernel, constraint_set base, const char *name,

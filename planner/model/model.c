@@ -107,7 +107,9 @@ static ktune_status describe_stage(const model *cost_model, kernel_instance *ins
         load->registers = used->registers;
         load->spill_bytes = used->spill_bytes;
     }
-    load->shared_bytes = (used ? used->shared_bytes : load->shared_bytes) + shape->dynamic_shared_bytes;
+    load->shared_bytes =
+        (used && (used->registers || used->shared_bytes) ? used->shared_bytes : load->shared_bytes) +
+        shape->dynamic_shared_bytes;
 
     /* Defaults for omitted terms. A CPU's compiler runs a block's threads as the lanes of a vector. */
     load->terms[RESOURCE_LAUNCH] = 1 + stage->clear.count;
@@ -143,7 +145,6 @@ ktune_status model_predict(const model *cost_model, kernel_instance *instance, c
     instance_select(instance, config);
     result->time_ms = 0;
     result->stage_count = 0;
-    result->compiled = report != NULL;
     for (uint32_t i = 0;
          i < kernel->template->stage_count && properties_have_limits(&kernel->device.properties); i++) {
         struct stage_forecast *stage = &result->stages[result->stage_count];
@@ -152,6 +153,7 @@ ktune_status model_predict(const model *cost_model, kernel_instance *instance, c
             TRY(instance_stage(instance, i, &active, &stage->shape));
         if (!active)
             continue;
+        stage->compiled = report && report->stages[i].registers;
         TRY(describe_stage(cost_model, instance, report ? &report->stages[i] : NULL, stage));
         stage->cost = cost_predict(&kernel->device.properties, &cost_model->speeds, &stage->load);
         result->time_ms += stage->cost.time_ms;

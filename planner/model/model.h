@@ -30,12 +30,12 @@ ktune_status model_learn(model *cost_model, kernel_instance *instance, const uin
 typedef struct forecast {
     double time_ms;
     double score; /* time over work, by which configurations are ranked; INFINITY for one that cannot run */
-    bool compiled;
     uint32_t stage_count;
     struct stage_forecast {
         ktune_stage shape;
         workload load;
         prediction cost;
+        bool compiled; /* its resources are a compiler's figures. PTX alone has none */
     } stages[KTUNE_MAX_STAGES];
 } forecast;
 

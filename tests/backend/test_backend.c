@@ -482,7 +482,7 @@ int main(int count, char **arguments)
         fprintf(stderr, "%s\n", error_message());
         return 1;
     }
-    if (backend_compiler(api)->version(&compiler)) {
+    if (backend_compiler(api)->version(NULL, &compiler)) {
         fprintf(stderr, "%s\n", error_message());
         return 1;
     }

@@ -3,6 +3,7 @@
 #include <string.h>
 
 #include "device/cuda/compiler.h"
+#include "device/cuda/ptxas.h"
 #include "tests/backend/fixture.h"
 
 /* Keeps 96 values alive at once. */

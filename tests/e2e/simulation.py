@@ -16,6 +16,7 @@ def environment(build):
     return {
         "LD_LIBRARY_PATH": str(fake),
         "KTUNE_NVRTC": str(fake / "libfake_nvrtc.so"),
+        "KTUNE_NVCC": "absent",
         "KTUNE_DEVICE": "cuda:0",
     }
 

@@ -23,6 +23,7 @@ class Machine:
             **os.environ,
             "LD_LIBRARY_PATH": str(FAKE),
             "KTUNE_NVRTC": str(FAKE / "libfake_nvrtc.so"),
+            "KTUNE_NVCC": "absent",
             "KTUNE_DB": str(folder / "ktune.db"),
             "KTUNE_CACHE": str(folder / "cache"),
             "KTUNE_DEVICE": "cuda:0",
@@ -135,7 +136,7 @@ def test_a_lookup_needs_neither_the_compiler_nor_a_context(machine):
 
 def test_a_result_from_another_driver_is_stale(machine):
     template = machine.template([20, 10])
-    machine.tune(template, version=12080)
+    machine.tune(template, version=13010)
     best = machine.ask("best", template)
     assert (best["origin"], best["config"]["V"]) == ("stale", 1)
 

@@ -73,8 +73,8 @@ def test_unmarked_functions_stay_where_an_option_gives_them_to_the_device(ktune,
 
 def test_an_error_after_host_code_is_told_once_with_its_line(ktune, nvrtc):
     source = "#include <vector>\nint main()\n{\n}\n__global__ void k() { missing(B); }\n"
-    errors = compile_for_h100(ktune, with_source(ktune, source, blocks=[32, 64, 128]), status=1).stderr
-    assert errors.count("k.cu(5): error") == 1 and "none of the 3" in errors
+    errors = compile_for_h100(ktune, with_source(ktune, source, blocks=[32, 64, 128]), status=2).stderr
+    assert errors.count("k.cu(5): error") == 1 and "the source does not compile" in errors
 
 
 def test_a_clamped_index_and_a_halo_get_enough_room(project):

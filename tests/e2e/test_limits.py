@@ -146,10 +146,10 @@ INCLUDES = {
 
 @pytest.mark.parametrize("name", INCLUDES)
 def test_an_include_bomb_is_refused(ktune, name):
-    for path, content in {**INCLUDES[name], "k.cu": '#include "0.h"\n'}.items():
+    for path, content in {**INCLUDES[name], "k.cl": '#include "0.h"\n'}.items():
         ktune.write(path, content)
-    write_template(ktune, stages=[{"source": "k.cu", "entry": "k", "block": 1, "grid": 1}])
-    assert "includes exceed" in refusal(ktune, "space", "t.json", "--device", "profile:h100")
+    write_template(ktune, stages=[{"source": "k.cl", "entry": "k", "block": 1, "grid": 1}])
+    assert "includes exceed" in refusal(ktune, "space", "t.json", "--device", "profile:mi250x")
 
 
 READERS = [

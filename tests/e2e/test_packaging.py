@@ -124,7 +124,7 @@ def test_a_static_program_tunes_with_the_worker_beside_it_or_says_that_there_is_
 
 def test_libktune_holds_no_search_worker_or_sync_code(installed):
     names = {library: run("nm", installed.lib / f"{library}.a") for library in EXPORTED}
-    for name in ("strategy_auto", "sweep_run", "posix_spawn", "sync_run"):
+    for name in ("strategy_auto", "sweep_run", "process_start", "sync_run"):
         assert name in names["libktune-tune"] and name not in names["libktune"]
 
 

@@ -228,13 +228,13 @@ def test_a_worker_cannot_finish_a_job_whose_lease_has_gone_to_another(cluster):
 
 
 def test_a_job_that_keeps_failing_is_parked_with_its_error_and_can_be_retried(ktune, cluster):
-    ktune.write("broken.json", simulation.variants(1, modes=[simulation.COMPILE]))
+    ktune.write("broken.json", simulation.variants(1, modes=[simulation.ZEROS]))
     cluster.add("--attempts", 2, template="broken.json")
     cluster.add()
     assert outcomes(cluster.work()) == [(1, "failed"), (2, "done"), (1, "failed")]
     listing = ktune.run("queue", "list").stdout
     assert "failed 2 of 2 attempts: none of the 1 configurations" in listing
-    assert "this variant does not compile" in cluster.jobs(1)[0]["error"]
+    assert "differ" in cluster.jobs(1)[0]["error"]
     assert listing.endswith("2 jobs: 1 done, 1 parked\n")
     assert ktune.json("queue", "retry", "--state", "parked")["retried"] == 1
     assert cluster.states() == [("queued", 0), ("done", 0)]

@@ -29,6 +29,7 @@ SAMPLE = {
     "stages": [
         {
             "source": {"cuda": "k.cu"},
+            "code": {"cuda": ""},
             "entry": "k",
             "block": 1,
             "grid": 1,
@@ -50,6 +51,7 @@ PLACES = {
     "scalar": ["arguments", "a"],
     "stage": ["stages", 0],
     "sources": ["stages", 0, "source"],
+    "texts": ["stages", 0, "code"],
     "option": ["stages", 0, "options", 0],
     "cost": ["stages", 0, "cost"],
     "check": ["verify", "y"],

@@ -53,7 +53,8 @@ def test_the_bar_has_the_best_and_the_time_left_and_leaves_no_trace(gpu):
         re.fullmatch(r"\[[#-]{24}\] 1/3  best \S+ ms  up to \d+ s left  at n=64", bar)
         for bar in BAR.findall(shown)
     )
-    lines = BAR.sub("", shown).splitlines()
+    compiler, *lines = BAR.sub("", shown).splitlines()
+    assert compiler == "ktune: compiled with nvrtc 13.0"
     assert lines[:2] == ["twice on Fake GPU at n=64", "  winner: V=0"]
     assert len(lines) == 5 and lines[-1].startswith("  1 x wrong: V=1")
     assert not re.search(r"[\r\033]|/3", "".join(lines))

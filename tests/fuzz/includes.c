@@ -12,7 +12,7 @@ int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size)
     kernel_template *template = fuzz_template(&files);
     stage_source expanded;
     ktune_status status =
-        source_expand(template, &template->stages.items[0], language_of_path(paths[0]), &expanded);
+        source_expand(template, &template->stages.items[0], language_of_path(paths[0]), NULL, &expanded);
     REQUIRE(status == KTUNE_OK || status == KTUNE_INVALID_INPUT);
     template_free(template);
     free(parts);

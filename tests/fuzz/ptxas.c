@@ -1,5 +1,5 @@
 /* The report of ptxas. */
-#include "device/cuda/compiler.h"
+#include "device/cuda/ptxas.h"
 #include "tests/fuzz/fuzz.h"
 
 int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size)

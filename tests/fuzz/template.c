@@ -1,6 +1,7 @@
 /* Templates and T1 files: read, bound to a device, and evaluated for their first configuration. */
 #include "kernels/template/load.h"
 #include "planner/instance/instance.h"
+#include "planner/instance/request.h"
 #include "tests/fuzz/fuzz.h"
 
 static void compute_plan(const bound_kernel *kernel)
@@ -12,7 +13,7 @@ static void compute_plan(const bound_kernel *kernel)
     if (!instance_open(&instance, kernel, kernel->constraints, NULL, 0) &&
         instance_accepts(&instance, first) && !instance_plan(&instance, &plan) && kernel->sources &&
         kernel->template->stage_count)
-        (void)instance_macros(&instance, 0, &macros);
+        (void)request_macros(&instance, 0, &macros);
     text_free(&macros);
     instance_close(&instance);
 }

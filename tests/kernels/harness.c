@@ -1,4 +1,5 @@
 #include "tests/kernels/harness.h"
+#include "planner/instance/request.h"
 
 #include <math.h>
 #include <stdio.h>
@@ -174,7 +175,7 @@ static void run_stage(harness *self, kernel_instance *instance, uint32_t index,
         arena memory = {0};
         compile_request request;
         kernel_usage used = {0};
-        MUST(instance_request(instance, index, &memory, &request));
+        MUST(request_make(instance, index, &memory, &request));
         MUST(device->backend->load(self->session, &device->properties, &request, NULL,
                                    &self->functions[index], &used));
         MUST(launch_check_resources(&device->properties, &call.shape, &used));

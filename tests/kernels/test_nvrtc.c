@@ -3,6 +3,7 @@
 
 #include "device/nvidia.h"
 #include "kernels/template/load.h"
+#include "planner/instance/request.h"
 #include "tests/kernels/samples.h"
 
 static const int CAPABILITIES[] = {75, 80, 90, 100};
@@ -10,7 +11,7 @@ static const int CAPABILITIES[] = {75, 80, 90, 100};
 static device_info nvidia(int capability)
 {
     text version = {0};
-    if (backend_compiler(&backend_cuda)->version(&version))
+    if (backend_compiler(&backend_cuda)->version(NULL, &version))
         fail_msg("these tests need NVRTC, which `./dev test` installs: %s", error_message());
     text_free(&version);
     device_info device;
@@ -39,7 +40,7 @@ static kernel_usage compile(const harness *self, const int64_t *sizes, stage_rol
         text binary = {0};
         kernel_usage used = {0};
         int64_t declared = 0;
-        MUST(instance_request(&instance, i, &memory, &request));
+        MUST(request_make(&instance, i, &memory, &request));
         MUST(request.compiler->compile(NULL, &kernel->device.properties, &request, &binary, &used));
         MUST(launch_check_resources(&kernel->device.properties, &shape, &used));
         MUST(instance_number(&instance, stage->shared_bytes, 0, INT32_MAX, stage->place, "shared_bytes",

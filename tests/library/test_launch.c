@@ -254,7 +254,9 @@ static void a_plans_source_compiles_as_it_is(void **state)
     backend_function *function = NULL;
     float numbers[COUNT];
     ASSERT_OK(ktune_plan_source(&plan, 0, &source));
-    compile_request request = {source->text, source->entry, source->options,
+    compile_request request = {.source = source->text,
+                               .entry = source->entry,
+                               .options = source->options,
                                .option_count = source->option_count,
                                .compiler = backend_compiler(tested.backend)};
     ASSERT_OK(

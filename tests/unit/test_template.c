@@ -86,10 +86,10 @@ static expanded expand(const char *keys, const char *source, const char *header_
     kernel_template *template = NULL;
     stage_source stage = {0};
     assert_ok(fixture_load(keys, (const char *[]){"k.cl", source, header_path, header, NULL}, &template));
-    expanded result = {
-        .status = source_expand(template, &template->stages.items[0], language_named("opencl"), &stage)};
+    expanded result = {.status = source_expand(template, &template->stages.items[0], language_named("opencl"),
+                                               NULL, &stage)};
     if (!result.status) {
-        strncpy(result.body, stage.body, sizeof result.body - 1);
+        strncpy(result.body, stage.flat.body, sizeof result.body - 1);
         result.code = hash_hex(version_of_code(template, &stage));
         result.rule = hash_hex(version_of_rule(template, &stage));
     }
@@ -167,11 +167,11 @@ TEST(the_rule_changes_with_verify_and_not_with_the_source)
 TEST(a_string_macro_also_defines_a_flag)
 {
     text out = {0};
-    assert_ok(source_define("L", value_string("soa"), &out));
-    assert_ok(source_define("F", value_real(1), &out));
-    assert_ok(source_define("T", value_boolean(true), &out));
+    assert_ok(define_write("L", value_string("soa"), &out));
+    assert_ok(define_write("F", value_real(1), &out));
+    assert_ok(define_write("T", value_boolean(true), &out));
     assert_string_equal(text_string(&out), "#define L soa\n#define L_soa 1\n#define F 1.0\n#define T 1\n");
-    assert_int_equal(source_define("L", value_string("a\nb"), &out), KTUNE_INVALID_INPUT);
+    assert_int_equal(define_write("L", value_string("a\nb"), &out), KTUNE_INVALID_INPUT);
     text_free(&out);
 }
 

@@ -17,7 +17,7 @@ static ktune_status expand_source(draft *state, const init_request *request, ker
                             .entry = request->entry ? request->entry : "",
 
                             .options = ARENA_NEW(&state->memory, named_expr, count)};
-    stage.sources[state->language - language_table] = request->source;
+    stage.sources[state->language - language_table] = (const char *[]){request->source, NULL};
     if (!stage.options)
         return KTUNE_NO_MEMORY;
     for (; stage.option_count < count; stage.option_count++)
@@ -28,7 +28,7 @@ static ktune_status expand_source(draft *state, const init_request *request, ker
     if ((outline->files.sealed = request->code != NULL))
         TRY(file_set_add(&outline->files, request->source, request->code, strlen(request->code)));
     TRY(file_set_text(&outline->files, request->source, &file));
-    return source_expand(outline, &stage, state->language, &state->source);
+    return source_expand(outline, &stage, state->language, NULL, &state->source);
 }
 
 static ktune_status choose_kernel(draft *state, const init_request *request)

@@ -95,7 +95,7 @@ static const char *choose_block(draft *state, int axis, const draft_local *index
     if (block)
         return block;
     const char *name = draft_format(state, "block_size_%c", AXES[axis]);
-    while (strstr(state->source.body, name))
+    while (strstr(state->source.outline, name))
         name = draft_format(state, "%s_", name);
     const draft_macro *added = draft_add_macro(state, name);
     return added ? added->name : "1";

@@ -8,7 +8,7 @@ static const char TUNING_WORDS[] = "tile unroll vec per_ wpt ept items coars chu
 static ktune_status scan(draft *state, bool with_template_parameters)
 {
     text source = {0};
-    text_add(&source, state->source.prelude);
+    text_add(&source, state->source.flat.body ? state->source.flat.prelude : "");
     for (int late = 0; late <= with_template_parameters; late++) {
         for (const draft_macro *macro = state->macros; macro < state->macros + state->macro_count; macro++) {
             if (macro->of_template == late && macro->word)
@@ -16,7 +16,7 @@ static ktune_status scan(draft *state, bool with_template_parameters)
             else if (macro->of_template == late)
                 text_format(&source, "#define %s %lld\n", macro->name, (long long)macro->fallback);
         }
-        text_add(&source, late ? "" : state->source.body);
+        text_add(&source, late ? "" : state->source.outline);
     }
     signature_free(&state->unit);
     ktune_status status = signature_scan(text_string(&source), "", state->language, &state->unit);

@@ -3,6 +3,7 @@
 #include <stdlib.h>
 #include <string.h>
 
+#include "planner/analysis/preflight.h"
 #include "planner/instance/fit.h"
 
 enum { MAX_ATTEMPTS = 3, MAX_INCONCLUSIVE_IN_A_ROW = 5 };
@@ -127,6 +128,43 @@ static ktune_status assign_blame(evaluator *self, const attempt *one, bool *is_o
     if (!status && complaint.length)
         status = FAIL(KTUNE_DEVICE_FAILED, "the device or the machine is at fault: %s", complaint.data);
     text_free(&complaint);
+    return status;
+}
+
+static ktune_status check_stage(void *context, kernel_instance *instance, const uint32_t *config,
+                                uint32_t stage, stage_notes *notes)
+{
+    evaluator *self = context;
+    attempt one = {.config = config};
+    (void)instance;
+    ktune_status status = self->table->check(self->running, &one, stage);
+    if (!status && one.failed)
+        status =
+            FAIL(one.status == TRIAL_COMPILE && !one.lost_runner ? KTUNE_COMPILE_FAILED : KTUNE_UNDECIDED,
+                 "%s", text_string(&one.message));
+    if (one.binaries.length == sizeof *notes)
+        memcpy(notes, one.binaries.data, sizeof *notes);
+    attempt_free(&one);
+    return status;
+}
+
+ktune_status evaluator_check_source(evaluator *self, kernel_instance *instance, const uint32_t *first,
+                                    text *compilers)
+{
+    if (!self->table->check)
+        return KTUNE_OK;
+    evaluator_begin(self, &(evaluator_start){.instance = instance});
+    ktune_status status = preflight_run(self->instance, first, (stage_compiler){check_stage, self},
+                                        self->options->log, compilers);
+    if (status != KTUNE_COMPILE_FAILED)
+        return status;
+    /* A full disk also fails every compilation. */
+    attempt failed = {0};
+    bool is_own = false;
+    attempt_fail(&failed, TRIAL_COMPILE, error_message());
+    if (!(status = assign_blame(self, &failed, &is_own)) && is_own)
+        status = FAIL(KTUNE_INVALID_INPUT, "%s", text_string(&failed.message));
+    attempt_free(&failed);
     return status;
 }
 

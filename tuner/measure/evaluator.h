@@ -36,6 +36,11 @@ typedef struct evaluator_start {
 
 void evaluator_begin(evaluator *self, const evaluator_start *start);
 
+/* As preflight_run, through the executor, but with KTUNE_INVALID_INPUT for an error in the source. Call
+ * evaluator_begin afterwards. */
+ktune_status evaluator_check_source(evaluator *self, kernel_instance *instance, const uint32_t *first,
+                                    text *compilers);
+
 /* Builds the configurations, which must last until evaluator_next has returned each. */
 ktune_status evaluator_submit(evaluator *self, const uint32_t *const *configs, size_t count);
 /* The trial of the next one submitted. It lasts until the evaluator's next call. Fails when the device or the

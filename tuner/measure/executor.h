@@ -56,6 +56,7 @@ typedef struct attempt {
     bool failed;
     bool inconclusive; /* it failed through no fault of its own */
     bool used_runner;  /* which had run other kernels before, and so may have been damaged by them */
+    bool lost_runner;  /* which died or was stopped, so there is no verdict of its own */
     bool constant_reference;
     trial_status status;
     compiled_config report;
@@ -93,6 +94,9 @@ typedef struct executor_table {
     void (*close)(executor *self);
     /* Moves to the instance's size, and forgets what is loaded. */
     void (*begin)(executor *self, kernel_instance *instance);
+    /* Compiles one stage or reference, and leaves its stage_notes in `binaries`. NULL where nothing is
+     * compiled. */
+    ktune_status (*check)(executor *self, attempt *one, uint32_t stage);
     /* Takes up to `width` attempts, side by side, as far as they can go without disturbing a timing. NULL
      * where `load` does everything. */
     ktune_status (*build)(executor *self, attempt *attempts, size_t count);

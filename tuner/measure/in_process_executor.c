@@ -86,6 +86,7 @@ const executor_table executor_in_process = {
     .open = open_runner,
     .close = close_runner,
     .begin = runner_pool_begin,
+    .check = runner_pool_check,
     .load = runner_pool_load,
     .verify = runner_pool_verify,
     .sample = runner_pool_sample,

@@ -12,7 +12,7 @@
  * the tuner ends it by closing its own side. */
 enum { WORKER_SOCKET = 3, WORKER_CONTROL = 4 };
 
-enum { PROTOCOL_VERSION = 1 };
+enum { PROTOCOL_VERSION = 2 };
 
 /* The two sides work together only if their greetings are equal. Its size never changes, so that any version
  * can tell what any other is. */

@@ -10,6 +10,7 @@ enum { RUNNER_SLOTS = 12 };
 
 typedef enum request_kind {
     REQUEST_SETUP,  /* for a worker process alone; worker_setup.h has what is attached */
+    REQUEST_CHECK,  /* compiles the stage `slot`; the reply has its stage_notes attached */
     REQUEST_BUILD,  /* compiles only; the reply has the binaries attached */
     REQUEST_LOAD,   /* into a slot, from attached binaries or else from source */
     REQUEST_VERIFY, /* runs a slot once, on fresh inputs */

@@ -4,7 +4,9 @@
 
 #include "device/meter.h"
 #include "kernels/template/device_names.h"
+#include "planner/analysis/preflight.h"
 #include "planner/instance/fit.h"
+#include "planner/instance/request.h"
 #include "tuner/measure/host_data.h"
 #include "tuner/measure/probe.h"
 
@@ -52,11 +54,10 @@ static ktune_status build_stage(runner *self, const ktune_stage *shape, kernel_u
     arena memory = {0};
     text binary = {0};
     compile_request source;
-    ktune_status status = fit_request(&self->instance, shape->index, &memory, &source);
     enter(self, PHASE_COMPILE);
+    ktune_status status =
+        fit_compile(&self->instance, shape->index, self->data.session, &memory, &source, &binary, used);
     if (status)
-        goto done;
-    if ((status = source.compiler->compile(self->data.session, &device->properties, &source, &binary, used)))
         goto done;
     text_append(binaries, &binary.length, sizeof binary.length);
     text_append(binaries, binary.data, binary.length);
@@ -87,21 +88,46 @@ static ktune_status build(runner *self, const request *order, compiled_config *r
 static ktune_status load_stage(runner *self, stage_call *call, const char **binaries, kernel_usage *used)
 {
     const device_info *device = &self->kernel->device;
-    text binary = {0};
+    kernel_instance *instance = &self->instance;
+    text binary = {0}, compiled = {0};
+    arena memory = {0};
+    compile_request source;
+    ktune_status status = KTUNE_OK;
+    enter(self, PHASE_COMPILE);
     if (*binaries) {
         memcpy(&binary.length, *binaries, sizeof binary.length);
         binary.data = (char *)*binaries + sizeof binary.length;
         *binaries = binary.data + binary.length;
+        status = request_make(instance, call->shape.index, &memory, &source);
+    } else if (self->kernel->compiler->needs_device) {
+        status = fit_request(instance, call->shape.index, &memory, &source);
+    } else {
+        status = fit_compile(instance, call->shape.index, NULL, &memory, &source, &compiled, used);
+        binary = compiled;
     }
-    arena memory = {0};
-    compile_request source;
-    ktune_status status = fit_request(&self->instance, call->shape.index, &memory, &source);
-    enter(self, PHASE_COMPILE);
     if (!status)
         status = device->backend->load(call->session, &device->properties, &source,
                                        binary.data ? &binary : NULL, &call->function, used);
+    text_free(&compiled);
     arena_free(&memory);
     return status;
+}
+
+static ktune_status check(runner *self, const request *order, text *result)
+{
+    if (!self->kernel->compiler->needs_device) {
+        stage_notes notes;
+        enter(self, PHASE_COMPILE);
+        ktune_status status = preflight_compile(NULL, &self->instance, order->config, order->slot, &notes);
+        text_append(result, &notes, sizeof notes);
+        return status == KTUNE_OK || status == KTUNE_OUT_OF_RESOURCES ? text_status(result) : status;
+    }
+    TRY(need_session(self));
+    stage_call call = {.session = self->data.session, .shape.index = order->slot};
+    instance_select(&self->instance, order->config);
+    TRY(load_stage(self, &call, &(const char *){NULL}, &(kernel_usage){0}));
+    self->kernel->device.backend->unload(call.session, call.function);
+    return KTUNE_OK;
 }
 
 static ktune_status load(runner *self, const uint32_t *config, uint32_t first, uint32_t count,
@@ -361,6 +387,8 @@ static ktune_status carry_out(runner *self, const request *order, const text *at
     instance_close(&self->instance);
     TRY(instance_open(&self->instance, self->kernel, self->kernel->constraints, order->sizes, ALL_SIZES));
     switch (order->kind) {
+    case REQUEST_CHECK:
+        return check(self, order, result);
     case REQUEST_BUILD:
         return build(self, order, &answer->report, result);
     case REQUEST_LOAD:

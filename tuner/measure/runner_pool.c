@@ -59,6 +59,7 @@ static ktune_status take_death(runner_pool *pool, attempt *one, request_kind kin
         return FAIL(KTUNE_INVALID_INPUT, "the reference that outputs are compared with failed: %s", message);
     if (in_host_code && !killed && !one->used_runner)
         return FAIL(KTUNE_DEVICE_FAILED, "no configuration could be tried: %s", message);
+    one->lost_runner = true;
     one->inconclusive = killed || in_reference || in_host_code;
     if (timed_out)
         attempt_fail(one, TRIAL_TIMEOUT, message);
@@ -99,7 +100,7 @@ static ktune_status take_answer(runner_pool *pool, attempt *one, request_kind ki
         return FAIL(answer->status, "%s", message);
     else if (answer->wrong)
         attempt_fail(one, TRIAL_WRONG, message);
-    else if (kind == REQUEST_BUILD)
+    else if (kind <= REQUEST_BUILD)
         text_append(&one->binaries, outcome->attached.data, outcome->attached.length);
     else if (kind == REQUEST_VERIFY && pool->options->verifier.verify)
         TRY(verify_outputs(pool, one, &outcome->attached));
@@ -169,6 +170,12 @@ static void keep_to_one_context(runner_pool *pool)
     pool->has_one_context = true;
     for (size_t runner = 0; runner < pool->base.width; runner++)
         runner_pool_restart(&pool->base, runner);
+}
+
+ktune_status runner_pool_check(executor *base, attempt *one, uint32_t stage)
+{
+    one->slot = stage;
+    return run_request(base, one, REQUEST_CHECK);
 }
 
 ktune_status runner_pool_build(executor *base, attempt *attempts, size_t count)

@@ -40,6 +40,7 @@ struct runner_pool {
 
 /* For an executor_table, whose struct starts with a runner_pool. */
 void runner_pool_begin(executor *base, kernel_instance *instance);
+ktune_status runner_pool_check(executor *base, attempt *one, uint32_t stage);
 ktune_status runner_pool_build(executor *base, attempt *attempts, size_t count);
 ktune_status runner_pool_load(executor *base, attempt *one, bool anywhere);
 ktune_status runner_pool_verify(executor *base, attempt *one);

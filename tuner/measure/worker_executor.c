@@ -82,6 +82,7 @@ const executor_table executor_workers = {
     .open = open_pool,
     .close = close_pool,
     .begin = runner_pool_begin,
+    .check = runner_pool_check,
     .build = runner_pool_build,
     .load = runner_pool_load,
     .verify = runner_pool_verify,

@@ -6,6 +6,7 @@
 #include "device/profile/profile.h"
 #include "kernels/source/version.h"
 #include "kernels/template/data_override.h"
+#include "planner/analysis/preflight.h"
 
 /* The server takes 1 GiB at most, and every worker process holds a copy. */
 enum { MAX_PACKED_BYTES = 256 << 20 };
@@ -40,7 +41,7 @@ static ktune_status gather_sources(kernel_template *template, const char *named,
         if (!template_has_sources(template, language) || (named && strcmp(named, backends[i]->name) != 0))
             continue;
         for (size_t k = 0; k < template->stages.count; k++)
-            TRY(source_expand(template, &template->stages.items[k], language, &(stage_source){0}));
+            TRY(source_expand(template, &template->stages.items[k], language, NULL, &(stage_source){0}));
         text_join(suited, " ", backends[i]->name);
     }
     if (!suited->length)
@@ -154,6 +155,61 @@ static ktune_status identify(const job_batch *batch, const kernel_instance *inst
     return status;
 }
 
+/* Where the compiler is not at hand, the worker does it. */
+static ktune_status compile_on(const job_batch *batch, const char *order, const device_info *device,
+                               const int64_t *sizes)
+{
+    bound_job job = {0};
+    kernel_instance instance = {0};
+    text compilers = {0};
+    ktune_status status = KTUNE_OK;
+    /* The request itself has passed on some device already. */
+    if (!job_open(&job, order, &batch->files, device) &&
+        !instance_open(&instance, job.kernel, job.constraints, sizes, ALL_SIZES))
+        status = preflight_here(&instance, NULL, &compilers);
+    text_free(&compilers);
+    instance_close(&instance);
+    job_close(&job);
+    return status == KTUNE_NO_DEVICE ? KTUNE_OK : status;
+}
+
+/* Lists the newest two architectures that the job may get, among the profiles whose compiler needs no device.
+ * A source may be for the older one and not the newer. */
+static ktune_status list_profiles(job_batch *batch, bool any, device_info found[2], size_t *count)
+{
+    size_t total = 0;
+    while (profile_name(total))
+        total++;
+    for (*count = 0; total-- > 0 && *count < 2;) {
+        device_info *next = &found[*count];
+        selector offered;
+        const char *name = arena_format(&batch->memory, "profile:%s", profile_name(total));
+        TRY(name ? device_open(name, next) : KTUNE_NO_MEMORY);
+        TRY(selector_of_device(&next->properties, &batch->memory, &offered));
+        selector wanted = any ? (selector){batch->wanted.backends, "", ""} : batch->wanted;
+        *count += !backend_compiler(next->backend)->needs_device && selector_accepts(&wanted, &offered) &&
+                  (!*count || strcmp(found[0].properties.arch, next->properties.arch) != 0);
+    }
+    return KTUNE_OK;
+}
+
+/* An error in the source or in a reference is reported now, and not after the wait for a device. */
+static ktune_status check_source(job_batch *batch, const char *order, const int64_t *sizes)
+{
+    device_info devices[2];
+    size_t count = 0;
+    if (batch->jobs.count || template_is_builtin(batch->checked.kernel->template))
+        return KTUNE_OK;
+    TRY(list_profiles(batch, false, devices, &count));
+    /* A device that no profile describes may still be of that backend, unless the job has others too. */
+    if (!count && !strchr(batch->wanted.backends, ' '))
+        TRY(list_profiles(batch, true, devices, &count));
+    ktune_status status = KTUNE_OK;
+    for (size_t i = 0; i < count && (status || !i); i++)
+        status = compile_on(batch, order, &devices[i], sizes);
+    return status;
+}
+
 ktune_status batch_add(job_batch *batch, const int64_t *sizes, uint32_t given)
 {
     const bound_kernel *kernel = batch->checked.kernel;
@@ -163,10 +219,11 @@ ktune_status batch_add(job_batch *batch, const int64_t *sizes, uint32_t given)
     ktune_status status = instance_open(&instance, kernel, batch->checked.constraints, sizes, given);
     if (status)
         goto done;
-    status = identify(batch, &instance, &job.identity);
-    if (status)
+    if ((status = identify(batch, &instance, &job.identity)))
         goto done;
-    status = job_write_order(&batch->request, kernel->template, sizes, given, &order);
+    if ((status = job_write_order(&batch->request, kernel->template, sizes, given, &order)))
+        goto done;
+    status = check_source(batch, order.data, instance.sizes);
     kernel_print_sizes(kernel, instance.sizes, &pairs);
 done:
     instance_close(&instance);

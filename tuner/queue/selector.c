@@ -1,5 +1,6 @@
 #include "tuner/queue/selector.h"
 
+#include <stdio.h>
 #include <string.h>
 
 #include "base/name.h"
@@ -39,6 +40,20 @@ ktune_status selector_of_device(const device_properties *properties, arena *memo
     ktune_status status = result->words ? text_status(&names) : KTUNE_NO_MEMORY;
     text_free(&names);
     return status;
+}
+
+bool selector_accepts(const selector *wanted, const selector *device)
+{
+    for (const char *at = wanted->words; *at; at += *at == ' ') {
+        char word[64];
+        size_t length = strcspn(at, " ");
+        snprintf(word, sizeof word, "%.*s", (int)length, at);
+        if (!selector_has_word(device->words, word))
+            return false;
+        at += length;
+    }
+    return selector_has_word(wanted->backends, device->backends) &&
+           (!*wanted->model || strcmp(wanted->model, device->model) == 0);
 }
 
 void selector_describe(const selector *wanted, text *out)

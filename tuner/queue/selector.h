@@ -20,6 +20,8 @@ bool selector_has_word(const char *words, const char *word);
  * architecture and model, and each two neighbours in the model joined, as in "rtx4090". */
 ktune_status selector_of_device(const device_properties *properties, arena *memory, selector *result);
 
+bool selector_accepts(const selector *wanted, const selector *device);
+
 /* "any cuda or opencl device", "h100 (cuda)" */
 void selector_describe(const selector *wanted, text *out);
 

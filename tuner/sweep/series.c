@@ -12,8 +12,12 @@ ktune_status series_of_kernel(const bound_kernel *kernel, const char *tag, bool 
         TRY(version_of_data(kernel->template, &data));
     if (verifier)
         hash_string(&data, verifier);
-    ktune_status status =
-        kernel->device.kind == DEVICE_PRESENT ? kernel->compiler->version(&compiler) : KTUNE_OK;
+    const kernel_compiler *first = kernel->sources && kernel->template->stage_count
+                                       ? kernel_compiler_of(kernel, kernel->template->stages.items)
+                                       : kernel->compiler;
+    ktune_status status = kernel->device.kind == DEVICE_PRESENT
+                              ? first->version(&kernel->device.properties, &compiler)
+                              : KTUNE_OK;
     series->compiler = text_keep(&compiler, memory);
     series->data = arena_string(memory, hash_hex(data).text);
     series->tag = tag ? tag : "";

@@ -95,6 +95,23 @@ static ktune_status open_parts(sweep *state, const int64_t *sizes, uint32_t give
                       &state->so_far.valid);
 }
 
+/* Once for all sizes. It tells which compilers the source needs, and results are stored under those. */
+static ktune_status check_source(sweep *state)
+{
+    tuner *shared = state->shared;
+    if (shared->checked_source || !state->default_config.found)
+        return KTUNE_OK;
+    text compilers = {0};
+    TRY(tuner_start_evaluator(shared));
+    ktune_status status =
+        evaluator_check_source(shared->evaluator, &state->instance, state->default_config.config, &compilers);
+    if (compilers.length)
+        state->stored.key.series.compiler = shared->series.compiler = text_keep(&compilers, &shared->memory);
+    text_free(&compilers);
+    shared->checked_source = !status;
+    return status || shared->series.compiler ? status : KTUNE_NO_MEMORY;
+}
+
 /* A recording's verdicts have no time limits, and never change. */
 static bool is_due_a_retry(const sweep *state, const measurement *fact)
 {
@@ -217,6 +234,8 @@ static ktune_status start_measuring(sweep *state)
     state->known_correct = state->best;
     if (!state->known_correct.found)
         TRY(sweep_store_winner(&state->stored, &whole, &state->known_correct));
+    if (!state->known_correct.found)
+        TRY(check_source(state));
     if (!state->known_correct.found && !is_replay(state))
         TRY(run_excluded_default(state));
     TRY(adjust_to_this_host(state));
@@ -527,6 +546,10 @@ ktune_status sweep_run(sweep *state, tuner *shared, const int64_t *sizes, uint32
     if (!shared->db)
         return tuner_require_measurable(shared);
     TRY(search_default(&state->so_far, state->default_config.config, &state->default_config.found));
+    /* A driver's compiler is known without a try, so there the check can wait until nothing stored shows that
+     * the source is sound. */
+    if (shared->kernel->sources && !shared->kernel->compiler->needs_device)
+        TRY(check_source(state));
     TRY(reuse_stored(state));
     TRY(warn_of_unlike_devices(state));
     state->limits = budget_open(&shared->options, state->survey.size.valid, state->so_far.taken.count);

@@ -16,7 +16,7 @@ typedef struct tuner {
     series_key series;
     arena memory;
     scored_config last_winner; /* at the size before */
-    bool warned_of_devices;
+    bool checked_source, warned_of_devices;
 } tuner;
 
 /* The kernel, and what the constraints and the options point to, must outlive it. Call tuner_close whatever

@@ -9,5 +9,5 @@ fake_opencl = shared_module('fake_opencl', 'opencl_layer.c', gnu_symbol_visibili
 # The driver with whichever NVRTC is installed, and the driver with the test-only one.
 fake_driver_environment = environment()
 fake_driver_environment.prepend('LD_LIBRARY_PATH', meson.current_build_dir())
-fake_cuda_environment = environment({'KTUNE_NVRTC': fake_nvrtc.full_path()})
+fake_cuda_environment = environment({'KTUNE_NVRTC': fake_nvrtc.full_path(), 'KTUNE_NVCC': 'absent'})
 fake_cuda_environment.prepend('LD_LIBRARY_PATH', meson.current_build_dir())

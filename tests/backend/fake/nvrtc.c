@@ -1,5 +1,8 @@
 /* An NVRTC for tests, to go with the test-only libcuda. It compiles nothing: its cubin is the source under a
- * heading. It fails on an #error that is unconditional or directly under `#if NAME == NUMBER`. */
+ * heading. It fails on an #error that is unconditional or directly under `#if NAME == NUMBER`.
+ *
+ * It is version 13, but a copy named libnvrtc.so.12 or libnvrtc.so.11.2 acts as 12.8 or 11.8 do. */
+#include <dlfcn.h>
 #include <stdbool.h>
 #include <stdio.h>
 #include <stdlib.h>
@@ -22,24 +25,33 @@ struct nvrtc_program {
     char log[1024];
 };
 
-static const int architectures[] = {75, 80, 86, 89, 90, 100};
+static const int architectures[] = {70, 75, 80, 86, 89, 90, 100};
+
+static int major_version(void)
+{
+    Dl_info self;
+    const char *ending = dladdr(architectures, &self) ? strstr(self.dli_fname, "libnvrtc.so.") : NULL;
+    return ending ? (int)strtol(ending + strlen("libnvrtc.so."), NULL, 10) : 13;
+}
 
 nvrtcResult nvrtcVersion(int *major, int *minor)
 {
-    *major = 13;
-    *minor = 0;
+    *major = major_version();
+    *minor = *major == 13 ? 0 : 8;
     return 0;
 }
 
 nvrtcResult nvrtcGetNumSupportedArchs(int *count)
 {
-    *count = sizeof architectures / sizeof *architectures;
+    *count = (int)(sizeof architectures / sizeof *architectures) - (major_version() != 12);
     return 0;
 }
 
 nvrtcResult nvrtcGetSupportedArchs(int *supported)
 {
-    memcpy(supported, architectures, sizeof architectures);
+    int count = 0;
+    nvrtcGetNumSupportedArchs(&count);
+    memcpy(supported, architectures + (major_version() == 13), (size_t)count * sizeof *supported);
     return 0;
 }
 
@@ -103,8 +115,11 @@ static bool find_error(nvrtcProgram program)
         before = line;
         line += length + (line[length] != '\0');
     }
+    /* The declarations that ask for the signature name the entry too. */
+    const char *end = strstr(program->source, "ktune-signature");
+    size_t length = end ? (size_t)(end - program->source) : strlen(program->source);
     for (int i = 0; i < program->name_count; i++)
-        if (!strstr(program->source, lower(program->names[i])))
+        if (!memmem(program->source, length, lower(program->names[i]), strlen(lower(program->names[i]))))
             return snprintf(program->log, sizeof program->log, "error: identifier \"%s\" is undefined\n",
                             lower(program->names[i]));
     return false;
@@ -114,12 +129,24 @@ nvrtcResult nvrtcCompileProgram(nvrtcProgram program, int option_count, const ch
 {
     static const char flag[] = "--gpu-architecture=";
     const char *architecture = "compute_75";
-    bool verbose = false, uncached = false;
+    int major = major_version(), targets = 0;
+    bool verbose = false, uncached = major<13, has_dialect = major> 11;
     for (int i = 0; i < option_count; i++) {
         if (strncmp(options[i], flag, strlen(flag)) == 0)
             architecture = options[i] + strlen(flag);
+        targets += strstr(options[i], "-arch") != NULL;
         verbose |= strcmp(options[i], "--ptxas-options=-v") == 0;
         uncached |= strcmp(options[i], "--no-cache") == 0;
+        has_dialect |= strstr(options[i], "-std=c++1") != NULL;
+    }
+    if (targets > 1 || (major == 11 && strchr(architecture, 'a'))) {
+        snprintf(program->log, sizeof program->log, "nvrtc: error: invalid value for --gpu-architecture\n");
+        return COMPILER_BAD_OPTION;
+    }
+    if (!has_dialect && strstr(program->source, "alignas")) {
+        snprintf(program->log, sizeof program->log,
+                 "kernel.cu: error: identifier \"alignas\" is undefined\n");
+        return COMPILER_BAD_SOURCE;
     }
     if (find_error(program))
         return COMPILER_BAD_SOURCE;

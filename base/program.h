@@ -1,0 +1,14 @@
+/* Runs another program to its end. */
+#ifndef BASE_PROGRAM_H
+#define BASE_PROGRAM_H
+
+#include "base/text.h"
+
+/* `arguments` starts with the program's path and ends with NULL. `variable` is "NAME=value", which replaces
+ * that variable of the environment, or NULL. What it prints on both streams is appended to `output`.
+ *
+ * There is no exit status, since a host program that ignores SIGCHLD or reaps its children loses it. Judge by
+ * what the program produced. */
+ktune_status program_run(const char *const *arguments, const char *variable, text *output);
+
+#endif

@@ -1,0 +1,16 @@
+/* What a compiler gets for one stage, at the instance's selected configuration. */
+#ifndef PLANNER_INSTANCE_REQUEST_H
+#define PLANNER_INSTANCE_REQUEST_H
+
+#include "planner/instance/instance.h"
+
+/* The macros of a stage, as #define lines. */
+ktune_status request_macros(kernel_instance *instance, uint32_t index, text *out);
+/* Everything that the compiler needs, in `memory`. The first header of a tree has the macros. */
+ktune_status request_make(kernel_instance *instance, uint32_t index, arena *memory, compile_request *request);
+/* Appends the stage's outline with the macros, for the reader of declarations. */
+ktune_status request_outline(kernel_instance *instance, uint32_t index, text *out);
+/* Hashes what can differ between builds of one stage and configuration at different sizes. */
+ktune_status request_variant(kernel_instance *instance, uint32_t index, hash *state);
+
+#endif
