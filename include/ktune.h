@@ -233,11 +233,13 @@ KTUNE_API ktune_status ktune_launch(const ktune_plan *plan, void *queue, void *c
 
 /* ---- Compiling and launching without ktune ---- */
 
+/* Later versions may add values, for keys that they add to templates. */
 typedef enum ktune_argument_kind {
     KTUNE_ARGUMENT_CALLER = 1,    /* ktune_launch's argument number `index` */
     KTUNE_ARGUMENT_WORKSPACE = 2, /* a buffer: `bytes` of the workspace, from `offset` */
     KTUNE_ARGUMENT_CONSTANT = 3,  /* a scalar: `bytes` at `value` */
-    KTUNE_ARGUMENT_LOCAL = 4      /* `bytes` of dynamic shared memory: a __local argument, and none in CUDA */
+    KTUNE_ARGUMENT_LOCAL = 4,     /* `bytes` of dynamic shared memory: a __local argument, and none in CUDA */
+    KTUNE_ARGUMENT_NULL = 5       /* a null pointer, for a buffer whose `null` holds */
 } ktune_argument_kind;
 
 typedef struct ktune_argument {

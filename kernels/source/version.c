@@ -62,6 +62,15 @@ static void hash_stages(const kernel_template *template, const stage_source *sou
     }
 }
 
+/* A key that came after the first release leaves the versions of templates without it as they were. */
+static void hash_if_given(const char *key, const expr *tree, hash *state)
+{
+    if (!tree)
+        return;
+    hash_string(state, key);
+    expr_hash(tree, state);
+}
+
 hash version_of_code(const kernel_template *template, const stage_source *sources)
 {
     hash state = hash_start();
@@ -74,6 +83,7 @@ hash version_of_code(const kernel_template *template, const stage_source *source
         expr_hash(argument->count, &state);
         expr_hash(argument->align, &state);
         expr_hash(argument->value, &state);
+        hash_if_given("null", argument->null, &state);
     }
     for (const template_struct *record = template->structs;
          record < template->structs + template->struct_count; record++) {

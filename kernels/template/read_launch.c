@@ -5,6 +5,19 @@
 
 enum { MAX_OPTIONS = 256 };
 
+static ktune_status read_null(reader *state, const cJSON *node, template_argument *argument)
+{
+    arena *memory = &state->out->memory;
+    if (!node)
+        return KTUNE_OK;
+    if (!argument_is_buffer(argument))
+        return JSON_FAIL(&state->document, node, "local memory cannot be null");
+    TRY(reader_expr(state, node, SCOPE_CONFIG, &argument->null));
+    argument->count =
+        expr_if(memory, argument->null, expr_constant(memory, value_integer(0)), argument->count);
+    return argument->count ? KTUNE_OK : KTUNE_NO_MEMORY;
+}
+
 static ktune_status read_buffer(reader *state, const cJSON *node, template_argument *argument)
 {
     static const char *const words[] = {"in", "out", "inout", "scratch", "local", NULL};
@@ -12,14 +25,16 @@ static ktune_status read_buffer(reader *state, const cJSON *node, template_argum
                                                ACCESS_NONE};
     const cJSON *member = NULL, *fill = json_member(node, "fill");
     int word = 0;
-    TRY(json_check_keys(&state->document, node,
-                        (const char *[]){"type", "count", "access", "align", "fill", "reinterpret", NULL}));
+    TRY(json_check_keys(
+        &state->document, node,
+        (const char *[]){"type", "count", "access", "align", "fill", "null", "reinterpret", NULL}));
     TRY(reader_expr(state, json_member(node, "count"), SCOPE_CONFIG, &argument->count));
     TRY(reader_require(state, node, "access", &member));
     TRY(reader_word(state, member, words, "access", &word));
     argument->access = accesses[word];
     argument->kind = argument->access == ACCESS_NONE ? ARGUMENT_SHARED : ARGUMENT_BUFFER;
     TRY(reader_expr(state, json_member(node, "align"), SCOPE_CONFIG, &argument->align));
+    TRY(read_null(state, json_member(node, "null"), argument));
     if (fill && !argument_is_data(argument))
         return JSON_FAIL(&state->document, fill,
                          "a %s buffer starts undefined; a stage's \"clear\" zeroes scratch", words[word]);
@@ -34,8 +49,8 @@ static ktune_status read_argument(reader *state, const cJSON *node, template_arg
 {
     const cJSON *member = NULL;
     TRY(json_check_keys(&state->document, node,
-                        (const char *[]){"type", "count", "access", "align", "fill", "value", "runtime",
-                                         "reinterpret", NULL}));
+                        (const char *[]){"type", "count", "access", "align", "fill", "null", "value",
+                                         "runtime", "reinterpret", NULL}));
     TRY(reader_place(state, node, &argument->place));
     TRY(reader_require(state, node, "type", &member));
     TRY(reader_type(state, member, &argument->type));

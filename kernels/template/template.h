@@ -89,6 +89,7 @@ typedef struct template_argument {
     argument_access access;
     template_type type;
     const expr *count, *align, *fill;
+    const expr *null;      /* where it holds, `count` gives 0 and the kernel gets a null pointer */
     const char *fill_file; /* goes before `fill` */
     const expr *value;
     bool runtime;

@@ -109,7 +109,7 @@ static ktune_status gather_arguments(const ktune_plan *plan, kernel_instance *in
             state->views |= 1ULL << i;
         } else if (argument_origin(&template->arguments[i]) == KTUNE_ARGUMENT_CALLER) {
             /* An argument that the plan does not use is not read, so a caller may omit trailing ones. */
-            bool used = is_used(template, plan, i);
+            bool used = !argument->is_null && is_used(template, plan, i);
             const void *address = given && used ? given[next] : NULL;
             if (!address && used)
                 return FAIL(KTUNE_INVALID_ARGUMENT, "arguments[%zu], the address of %s, is NULL", next,

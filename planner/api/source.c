@@ -24,6 +24,7 @@ static ktune_status describe_all(kernel_instance *instance, const bound_argument
                                   .bytes = bound[i].bytes};
         all[i].index = all[i].kind == KTUNE_ARGUMENT_CALLER ? callers++ : 0;
         all[i].value = all[i].kind == KTUNE_ARGUMENT_CONSTANT ? bound[i].scalar : NULL;
+        all[i].kind = bound[i].is_null ? KTUNE_ARGUMENT_NULL : all[i].kind;
         if (!all[i].name)
             return KTUNE_NO_MEMORY;
     }

@@ -87,14 +87,27 @@ ktune_status instance_work(kernel_instance *instance, double *work)
     return KTUNE_OK;
 }
 
-ktune_status instance_holds(kernel_instance *instance, const expr *condition, const char *place, bool *truth)
+static ktune_status decide(kernel_instance *instance, const expr *condition, const char *place,
+                           const char *key, bool *truth)
 {
     value outcome = condition ? evaluate(&instance->values, condition) : value_boolean(true);
     *truth = value_is_true(outcome);
     if (outcome.kind != VALUE_FAULT)
         return KTUNE_OK;
     ktune_status status = evaluator_fail(&instance->values, outcome);
-    return FAIL_AT(status, "%s: when: ", place);
+    return FAIL_AT(status, "%s: %s: ", place, key);
+}
+
+ktune_status instance_holds(kernel_instance *instance, const expr *condition, const char *place, bool *truth)
+{
+    return decide(instance, condition, place, "when", truth);
+}
+
+ktune_status instance_is_null(kernel_instance *instance, uint32_t argument, bool *is_null)
+{
+    const template_argument *declared = &instance->kernel->template->arguments[argument];
+    *is_null = false;
+    return declared->null ? decide(instance, declared->null, declared->place, "null", is_null) : KTUNE_OK;
 }
 
 ktune_status instance_bytes(kernel_instance *instance, uint32_t argument, size_t *bytes)

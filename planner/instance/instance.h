@@ -41,6 +41,8 @@ ktune_status instance_stage(kernel_instance *instance, uint32_t index, bool *act
 /* The active stages that a caller launches, and the workspace that they need. */
 ktune_status instance_plan(kernel_instance *instance, ktune_plan *plan);
 ktune_status instance_bytes(kernel_instance *instance, uint32_t argument, size_t *bytes);
+/* Whether the kernel gets a null pointer for a buffer, which then has no bytes. */
+ktune_status instance_is_null(kernel_instance *instance, uint32_t argument, bool *is_null);
 /* The alignment in bytes that a buffer's address needs; 1 if the template asks for none. */
 ktune_status instance_alignment(kernel_instance *instance, uint32_t argument, uint64_t *alignment);
 /* `offsets`, unless NULL, gets the offset of each scratch argument. */

@@ -28,6 +28,7 @@ ktune_status launch_bind(kernel_instance *instance, bound_argument *arguments)
     for (uint32_t i = 0; i < template->argument_count; i++) {
         const template_argument *declared = &template->arguments[i];
         element_type type = instance->kernel->types[i];
+        TRY(instance_is_null(instance, i, &arguments[i].is_null));
         TRY(instance_bytes(instance, i, &arguments[i].bytes));
         TRY(instance_alignment(instance, i, &arguments[i].alignment));
         if (!declared->value)

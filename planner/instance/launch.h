@@ -11,6 +11,7 @@
 typedef struct bound_argument {
     size_t bytes;
     uint64_t alignment;
+    bool is_null; /* then `buffer` stays zero */
     device_buffer buffer;
     alignas(16) unsigned char scalar[ELEMENT_MAX_BYTES];
 } bound_argument;

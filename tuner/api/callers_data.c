@@ -137,7 +137,8 @@ ktune_status callers_data_read(kernel_instance *instance, void *queue, void *con
         const template_argument *argument = &kernel->template->arguments[i];
         bool is_launched = false;
         position += argument_origin(argument) == KTUNE_ARGUMENT_CALLER;
-        if (is_read(argument) && (status = may_be_launched_with(instance, i, &is_launched)))
+        if (is_read(argument) && !bound[i].is_null &&
+            (status = may_be_launched_with(instance, i, &is_launched)))
             goto done;
         const void *given = is_launched ? arguments[position - 1] : NULL;
         if (given && argument_is_buffer(argument) && template_role_takes(kernel->template, ROLE_SETUP, i))

@@ -76,9 +76,11 @@ static ktune_status allocate(buffers *set, uint32_t index)
 {
     struct allocation *held = &set->memory[index];
     size_t bytes = set->arguments[index].bytes;
-    if (set->arguments[index].buffer.address && held->bytes == bytes)
+    if (set->arguments[index].buffer.address && held->bytes == bytes && !set->arguments[index].is_null)
         return KTUNE_OK;
     release(set, index);
+    if (set->arguments[index].is_null)
+        return KTUNE_OK;
     held->bytes = bytes;
     if (set->callers_inputs && set->callers_inputs[index].address) {
         set->arguments[index].buffer = set->callers_inputs[index];

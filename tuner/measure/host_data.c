@@ -129,6 +129,10 @@ static ktune_status make_elements(kernel_instance *instance, uint32_t index, con
                                   const expr *tree, const char *place, void *data, size_t bytes)
 {
     element_type type = instance->kernel->types[index];
+    bool is_null = false;
+    TRY(instance_is_null(instance, index, &is_null));
+    if (is_null)
+        return KTUNE_OK;
     if (type.bytes != type.lanes * type.scalar_bytes)
         memset(data, 0, bytes); /* the padding */
     ktune_status status = path ? copy_file(instance, index, path, data, bytes)
@@ -308,7 +312,7 @@ hash host_data_key(const kernel_instance *instance, const uint32_t *config, cons
     for (uint32_t i = 0; i < template->argument_count; i++) {
         const template_argument *argument = &template->arguments[i];
         if (argument_is_data(argument))
-            hash_integer(&key, (int64_t)arguments[i].bytes);
+            hash_integer(&key, arguments[i].is_null ? -1 : (int64_t)arguments[i].bytes);
         for (uint32_t p = 0; p < template->parameter_count; p++) {
             uint32_t slot = SLOT_PARAMETERS + p;
             if (expr_find_variable(argument->fill, slot, 1) ||
