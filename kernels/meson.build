@@ -89,6 +89,7 @@ library_sources += files(
   't1/arguments.c',
   't1/convert.c',
   't1/expression.c',
+  't1/overrides.c',
   't1/space.c',
   't1/stage.c',
   't1/translate.c',

@@ -27,7 +27,7 @@ ktune_status t1_convert(const char *path, const char *destination, const logger 
         goto done;
     }
     bool absolute = destination && !share_folder(&template->memory, path, destination);
-    if ((status = t1_translate(&t1, &template->files, absolute, &translation)))
+    if ((status = t1_translate(&t1, &template->files, template->parameters, absolute, &translation)))
         goto done;
     text_add(out, text_string(&translation.body));
     template_log_notes(template, log);

@@ -66,7 +66,7 @@ static bool is_among(value list, value wanted)
                          wanted) != ANY_VALUE;
 }
 
-static ktune_status write_parameter(translator *state, const cJSON *node)
+static ktune_status write_parameter(translator *state, const cJSON *node, size_t index)
 {
     const cJSON *name = NULL, *listed = NULL, *fallback = t1_member(node, "Default");
     const char *values = NULL;
@@ -90,6 +90,8 @@ static ktune_status write_parameter(translator *state, const cJSON *node)
     t1_set_origin(state, fallback);
     if (has_default)
         value_write_json(&state->json, "default", chosen);
+    if (state->read_parameters && state->read_parameters[index].overrides)
+        json_write_boolean(&state->json, "override", true);
     json_close_object(&state->json);
     return KTUNE_OK;
 }
@@ -148,8 +150,9 @@ ktune_status t1_write_space(translator *state)
 
     TRY(write_problem(state));
     t1_open(state, state->parameters, "parameters", '{');
+    size_t index = 0;
     T1_EACH (node, state->parameters)
-        TRY(write_parameter(state, node));
+        TRY(write_parameter(state, node, index++));
     t1_close(state, '}');
     if (json_first(state->constants))
         write_constants(state);

@@ -66,12 +66,14 @@ static ktune_status write_template(translator *state)
     return text_status(&state->json.out);
 }
 
-ktune_status t1_translate(const json_document *t1, file_set *files, bool absolute, t1_translation *result)
+ktune_status t1_translate(const json_document *t1, file_set *files, const template_choice *parameters,
+                          bool absolute, t1_translation *result)
 {
     *result = (t1_translation){0};
     translator state = {.t1 = t1,
                         .kernel = t1_member(t1->root, "KernelSpecification"),
                         .files = files,
+                        .read_parameters = parameters,
                         .absolute = absolute,
                         .out = result};
     ktune_status status = write_template(&state);

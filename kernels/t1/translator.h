@@ -12,6 +12,7 @@ typedef struct translator {
     const cJSON *parameters, *constants, *kernel; /* the last two may be NULL */
     const cJSON *problem[3];                      /* ProblemSize by axis; NULL past its end */
     file_set *files;
+    const template_choice *read_parameters; /* as for t1_translate */
     bool absolute;
     const kernel_language *language;
     arena memory;

@@ -1,6 +1,7 @@
 /* A T1 file is translated to a template and read as one. Errors point into the T1 file. */
 #include <string.h>
 
+#include "kernels/t1/overrides.h"
 #include "kernels/t1/translate.h"
 #include "kernels/template/reader.h"
 
@@ -19,6 +20,7 @@ static ktune_status read_translation(reader *state, t1_translation *translation)
         out->stages.count = out->stage_count = out->argument_count = 0;
         memset(out->checks, 0, sizeof out->checks);
     }
+    TRY(t1_find_overrides(out, &translation->notes));
     if (translation->unrunnable_reason.length &&
         !(out->unrunnable_reason = text_keep(&translation->unrunnable_reason, &out->memory)))
         return KTUNE_NO_MEMORY;
@@ -30,7 +32,7 @@ ktune_status reader_read_t1(reader *state)
     t1_translation translation;
     reader inner = {.out = state->out,
                     .document = {.original = &state->document, .origins = &translation.origins}};
-    ktune_status status = t1_translate(&state->document, &state->out->files, false, &translation);
+    ktune_status status = t1_translate(&state->document, &state->out->files, NULL, false, &translation);
     if (status)
         goto done;
     status = read_translation(&inner, &translation);

@@ -163,6 +163,64 @@ def test_a_kernel_tuner_file_tunes_with_its_grid_constants_and_macros(ktune):
     assert (sweep["kernel"], sweep["problem"]) == ("smoothing", {"problem_size_x": 100})
 
 
+def own_value_files(ktune, lines):
+    ktune.write("own.h", "#ifndef OWN_H\n#define OWN_H\n#define V 7\n#endif\n")
+    ktune.write("own.cl", lines + "\n__kernel void own(__global float *y) { y[get_global_id(0)] = V; }")
+    kernel = {
+        "Language": "OpenCL",
+        "KernelName": "own",
+        "KernelFile": "own.cl",
+        "GlobalSize": {"X": str(N)},
+        "Arguments": [vector("y", "WriteOnly")],
+        "ReferenceArguments": [{"TargetName": "y", "FillValue": 2}],
+    }
+    space = {"TuningParameters": [parameter("UNUSED", "[0]"), parameter("V", "[2, 3]")]}
+    return ktune.write("k.json", changed(CUDA, kernel, ConfigurationSpace=space))
+
+
+@pytest.mark.parametrize(
+    ("lines", "overrides"),
+    [
+        ("#define V 7", True),
+        ('#include "own.h"', True),
+        ("#ifndef V_MAX\n#undef V\n#define V 7\n#endif", True),
+        ("__constant int V = 7;", True),
+        ("#ifndef V\n#define V 7\n#endif", False),
+        ("#if !defined(kernel_tuner)\n#if 1\n#endif\n#define V 7\n#endif", False),
+        ("#ifndef kernel_tuner\n__constant int V = 7;\n#endif", False),
+        ("/*\n#define V 7\n*/", False),
+    ],
+)
+def test_a_parameter_replaces_the_sources_own_value(ktune, lines, overrides):
+    done = ktune.run("init", own_value_files(ktune, lines), "-o", "t.json")
+    assert ("the source defines V too" in done.stderr) == overrides
+    parameters = json.loads((ktune.folder / "t.json").read_text())["parameters"]
+    assert [p.get("override", False) for p in parameters.values()] == [False, overrides]
+    assert statuses(ktune.json("tune", "k.json"), "V") == {2: "ok", 3: "wrong"}
+    assert ktune.json("tune", "t.json")["reused"] == 2
+
+
+def test_a_cuda_constant_is_replaced_too(ktune, nvrtc):
+    ktune.write(
+        "twice.cu",
+        """constexpr int ONE = 1, V = ONE;
+        __global__ void twice(float *y)
+        { __shared__ float s[V * 64]; s[threadIdx.x] = *y; __syncthreads(); *y = s[int(y[1])]; }""",
+    )
+    stage = launch(ktune, {"Arguments": [vector("y", "ReadWrite")]}, "--compile")
+    assert stage["shared_bytes"] == 4 * 64 * 4
+
+
+def test_an_argument_or_a_constant_of_host_code_is_not_the_sources_own_value(ktune):
+    ktune.write(
+        "twice.cu",
+        """__device__ int half_of(int V) { return V / 2; }
+        __global__ void twice(float *y) { *y = half_of(4); }
+        int main() { const int V = 3; return V; }""",
+    )
+    assert '"override"' not in ktune.run("init", ktune.write("k.json", CUDA), "-o", "-").stdout
+
+
 def launch(ktune, kernel, *arguments):
     ktune.write("k.json", changed(CUDA, kernel))
     (stage,) = ktune.json("plan", "k.json", "--device", "profile:h100", "--where", "V == 4", *arguments)[
