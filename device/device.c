@@ -139,8 +139,9 @@ ktune_status device_open_native(const backend *owner, const void *native, device
 device_key device_key_of(const device_info *chosen)
 {
     const device_properties *properties = &chosen->properties;
-    return (device_key){properties->backend, properties->name, properties->arch, properties->driver,
-                        properties->compute_units};
+    /* Results that were imported for this profile are stored under its compute units, and not their pairs. */
+    int64_t units = properties->compute_units * (strcmp(chosen->name, "profile:w6600") == 0 ? 2 : 1);
+    return (device_key){properties->backend, properties->name, properties->arch, properties->driver, units};
 }
 
 const char *device_recording(const device_info *chosen)

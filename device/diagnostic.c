@@ -27,10 +27,8 @@ void diagnostic_list_errors(const char *log, text *errors)
     text_truncate(errors, 0);
     for (const char *line = log; *line; line += *line == '\n') {
         size_t length = strcspn(line, "\n");
-        /* After an error in a macro, clang names the temporary file that defines it. */
-        const char *spelling = memmem(line, length, " <Spelling=", 11);
         if (has_any(line, length, (const char *[]){"error:", "error #", "error  ", "fatal  ", NULL}))
-            text_format(errors, "%.*s\n", (int)(spelling ? (size_t)(spelling - line) : length), line);
+            text_format(errors, "%.*s\n", (int)length, line);
         line += length;
     }
     if (!errors->length)
@@ -50,13 +48,22 @@ void diagnostic_keep_shared(text *errors, const char *log)
     text_truncate(errors, kept);
 }
 
-bool diagnostic_rejects_values(const char *errors)
+/* Not every compiler says that an error is an #error, but each ends the line with its text. */
+static bool quotes_source(const char *line, size_t length, const char *source)
 {
-    static const char *const kinds[] = {"static assert", "static_assert", "#error", "array",
+    const char *tail = line;
+    for (const char *at; (at = memmem(tail, length - (size_t)(tail - line), ": ", 2));)
+        tail = at + 2;
+    return memmem(source, strlen(source), tail, length - (size_t)(tail - line));
+}
+
+bool diagnostic_rejects_values(const char *errors, const char *source)
+{
+    static const char *const kinds[] = {"static assert", "static_assert", "array",
                                         "by zero",       "is zero",       NULL};
     for (const char *line = errors; *line; line += *line == '\n') {
         size_t length = strcspn(line, "\n");
-        if (!has_any(line, length, kinds))
+        if (!has_any(line, length, kinds) && !quotes_source(line, length, source))
             return false;
         line += length;
     }

@@ -17,8 +17,8 @@ diagnostic diagnostic_first_error(const char *log);
 void diagnostic_list_errors(const char *log, text *errors);
 /* Removes from such a list what this log does not have too. */
 void diagnostic_keep_shared(text *errors, const char *log);
-/* Whether each is of a kind by which sources reject some values of their macros, such as a static assertion.
- */
-bool diagnostic_rejects_values(const char *errors);
+/* Whether each is of a kind by which code rejects some values of its macros, such as a static assertion, or
+ * an #error that stands in `source`. */
+bool diagnostic_rejects_values(const char *errors, const char *source);
 
 #endif

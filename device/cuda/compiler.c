@@ -27,12 +27,12 @@ static ktune_status refuse(ktune_status first, const char *first_message, ktune_
                                          : second;
     if (second == KTUNE_NO_DEVICE)
         return FAIL(first,
-                    "%.12000s\nThose are NVRTC's errors. If nvcc compiles this source, ktune needs nvcc for "
+                    "%s\nThose are NVRTC's errors. If nvcc compiles this source, ktune needs nvcc for "
                     "it, but %s",
                     first_message, error_message());
     /* The options may be NVRTC's own, and then its errors are the ones that matter. */
     if (second == KTUNE_COMPILE_FAILED && strstr(error_message(), "nvcc fatal"))
-        return FAIL_AT(second, "%.12000s\n", first_message);
+        return FAIL_AT(second, "%s\n", first_message);
     return second;
 }
 

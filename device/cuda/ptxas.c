@@ -3,8 +3,12 @@
 #include <stdlib.h>
 #include <string.h>
 
+#include "base/array.h"
 #include "base/name.h"
 #include "base/number.h"
+
+/* These leave room in a message for its place, and for advice. */
+enum { LONGEST_LINE = ERROR_CAPACITY / 8, LONGEST_LOG = ERROR_CAPACITY * 3 / 4 };
 
 /* The first number in [start, end) that `label` follows, or 0. Warnings use the same words without one. */
 static int64_t figure_before(const char *start, const char *end, const char *label)
@@ -38,16 +42,24 @@ void ptxas_read_report(const char *log, const char *lowered_name, kernel_usage *
 ktune_status ptxas_fail(const char *log)
 {
     text errors = {0};
+    size_t left_out = 0;
     for (const char *line = log; *line;) {
         size_t length = strcspn(line, "\n");
         length += line[length] == '\n';
-        if (!name_starts_with(line, "ptxas info") && !memmem(line, length, " bytes stack frame", 18))
-            text_append(&errors, line, length);
+        bool is_report =
+            name_starts_with(line, "ptxas info") || memmem(line, length, " bytes stack frame", 18);
+        if (!is_report && errors.length < LONGEST_LOG)
+            text_format(&errors, "%.*s%s", (int)MINIMUM(length, LONGEST_LINE), line,
+                        length > LONGEST_LINE ? "...\n" : "");
+        else
+            left_out += !is_report;
         line += length;
     }
     while (errors.length && errors.data[errors.length - 1] == '\n')
         text_truncate(&errors, errors.length - 1);
     error_set("%s", text_string(&errors));
+    if (left_out)
+        error_append("\n[and %zu more lines]", left_out);
     text_free(&errors);
     return strstr(log, "uses too much") ? KTUNE_OUT_OF_RESOURCES : KTUNE_COMPILE_FAILED;
 }

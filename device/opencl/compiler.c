@@ -4,6 +4,14 @@
 
 #include "device/opencl/diagnosis.h"
 
+/* After an error in a macro, clang names the temporary file that defines it, which differs every time. */
+static const char *without_spellings(char *log)
+{
+    for (char *start = log, *end; (start = strstr(start, " <Spelling=")) && (end = strstr(start, ">: "));)
+        memmove(start, end + 1, strlen(end + 1) + 1);
+    return log;
+}
+
 static void append_build_log(const backend_session *session, cl_program built)
 {
     size_t length = 0;
@@ -13,7 +21,7 @@ static void append_build_log(const backend_session *session, cl_program built)
     if (room && length > 1 &&
         opencl.GetProgramBuildInfo(built, session->device, CL_PROGRAM_BUILD_LOG, length, room, NULL) ==
             CL_SUCCESS)
-        error_set("%s", room);
+        error_set("%s", without_spellings(room));
     text_free(&log);
 }
 

@@ -36,8 +36,7 @@ static ktune_status add_definition(include_macros *known, const char *start, con
 
 ktune_status computed_add_file(include_macros *known, const stored_file *file)
 {
-    EACH_LINE(line, file)
-    {
+    EACH_LINE (line, file) {
         const char *name = line_after_word(line.word, "define");
         TRY(name ? add_definition(known, name, line.end) : KTUNE_OK);
     }
@@ -47,7 +46,7 @@ ktune_status computed_add_file(include_macros *known, const stored_file *file)
 static ktune_status add_values(include_macros *known, const char *name, value item)
 {
     for (size_t i = 0; item.kind == VALUE_LIST && i < MINIMUM(item.list->count, MAX_VALUES); i++)
-        TRY(add_values(known, name, item.list->items[i]));
+        TRY(add_values(known, name, value_item(item.list, i)));
     text written = {0};
     ktune_status status = KTUNE_OK;
     /* A value that cannot be a macro is reported when it is compiled. */

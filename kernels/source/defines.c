@@ -8,7 +8,7 @@
 
 static bool has_string(value item)
 {
-    for (size_t i = 0; item.kind == VALUE_LIST && i < item.list->count; i++)
+    for (size_t i = 0; item.kind == VALUE_LIST && item.list->items && i < item.list->count; i++)
         if (has_string(item.list->items[i]))
             return true;
     return item.kind == VALUE_STRING;
@@ -67,7 +67,7 @@ ktune_status defines_list(kernel_template *template, const template_stage *stage
 const stage_macro *defines_find(stage_macros macros, const char *at)
 {
     for (size_t i = 0; i < macros.count; i++)
-        if (line_after_word(at, macros.items[i].name))
+        if (at && *at == *macros.items[i].name && line_after_word(at, macros.items[i].name))
             return &macros.items[i];
     return NULL;
 }

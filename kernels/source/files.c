@@ -176,8 +176,7 @@ static ktune_status scan_queries(source_files *set, size_t from, const source_li
 static ktune_status scan_file(source_files *set, size_t number)
 {
     const stored_file stored = set->files.items[number].stored;
-    EACH_LINE(line, &stored)
-    {
+    EACH_LINE (line, &stored) {
         int file = NO_SOURCE_FILE;
         TRY(files_include_operand(&line) ? files_follow(set, number, &line, &file)
                                          : scan_queries(set, number, &line));
@@ -237,8 +236,7 @@ static ktune_status join_file(source_files *set, int number, bool *joined, int d
     const stored_file stored = set->files.items[number].stored;
     joined[number] = true;
     line_mark(out, 1, file_base_name(stored.path));
-    EACH_LINE(line, &stored)
-    {
+    EACH_LINE (line, &stored) {
         int file = NO_SOURCE_FILE;
         TRY(files_include_operand(&line) ? files_follow(set, (size_t)number, &line, &file) : KTUNE_OK);
         const stage_macro *redefined = defines_find(set->macros, line_macro(&line));

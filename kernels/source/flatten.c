@@ -176,8 +176,7 @@ static ktune_status expand_file(expansion *state, const stored_file *file)
     bool guarded = false;
     state->open[state->depth++] = file->data;
     line_mark(&state->out, 1, file_base_name(file->path));
-    EACH_LINE(line, file)
-    {
+    EACH_LINE (line, file) {
         bool handled = false;
         size_t before = state->out.length;
         if (line.word) {

@@ -42,8 +42,8 @@ bool line_next(source_line *line)
     line->number = line->next_number;
     line->began_in_comment = line->ends_in_comment;
     line->end = find_end(line, &line->ends_in_comment);
-    for (const char *at = line->start; at < line->end; at++)
-        line->next_number += *at == '\n';
+    for (const char *at = line->start; (at = memchr(at, '\n', (size_t)(line->end - at))); at++)
+        line->next_number++;
     return line->end > line->start;
 }
 

@@ -8,6 +8,10 @@
 #define FILE_NAME "ktune-file-%d.h"
 #define INCLUDE_FILE "#include \"" FILE_NAME "\"\n"
 
+/* nvcc expands no macro in a #pragma, as NVRTC does. */
+static const char PRAGMA_MACROS[] = "#define KTUNE_PRAGMA_TEXT(...) _Pragma(#__VA_ARGS__)\n"
+                                    "#define KTUNE_UNROLL(...) KTUNE_PRAGMA_TEXT(unroll __VA_ARGS__)\n";
+
 typedef struct builder {
     source_files *set;
     arena *memory;
@@ -101,17 +105,29 @@ static ktune_status copy_line(builder *state, const source_line *line)
     return KTUNE_OK;
 }
 
+/* What follows "#pragma unroll", if that may be a macro. */
+static const char *unroll_count(const source_line *line)
+{
+    const char *count = line_after_word(line_after_word(line->word, "pragma"), "unroll");
+    return count && (*count == '(' || (name_length(count) && !name_is_digit(*count))) ? count : NULL;
+}
+
 static ktune_status write_line(builder *state, const source_line *line, const stored_file *original)
 {
     const stage_macro *redefined = defines_find(state->set->macros, line_macro(line));
     state->conditionals += line_nesting(line);
-    if (!files_include_operand(line) && !line_is_pragma_once(line) && !(redefined && redefined->choice))
+    if (!files_include_operand(line) && !line_is_pragma_once(line) && !unroll_count(line) &&
+        !(redefined && redefined->choice))
         return copy_line(state, line);
     line_begin_replacement(&state->out, line);
     if (redefined) {
         TRY(write_redefinition(state, line, redefined));
     } else if (files_include_operand(line)) {
         TRY(write_include(state, line));
+    } else if (unroll_count(line)) {
+        line_mark(&state->out, line->number, line->path);
+        text_format(&state->out, "KTUNE_UNROLL(%.*s%s)", (int)(line->end - unroll_count(line)),
+                    unroll_count(line), line->ends_in_comment ? "*/" : "");
     } else if (state->conditionals) { /* a guard could not end outside the #if */
         text_add(&state->out, "#pragma once\n");
     } else if (!state->guarded) {
@@ -135,8 +151,8 @@ static ktune_status write_file(builder *state, size_t number)
     define_for_file(state);
     line_mark(&state->out, 1, file.plain_path);
     const stored_file overridden = {.path = file.plain_path, .data = text_string(&state->code)};
-    EACH_LINE(line, &overridden)
-    TRY(write_line(state, &line, &file.stored));
+    EACH_LINE (line, &overridden)
+        TRY(write_line(state, &line, &file.stored));
     text_add(&state->out, state->guarded ? "\n\n#endif\n" : "\n");
     return add_header(state, arena_format(state->memory, FILE_NAME, (int)number),
                       text_keep(&state->out, state->memory), false);
@@ -200,6 +216,7 @@ static ktune_status build(builder *state, stage_tree *result)
     for (size_t i = 0; i < set->macros.count; i++)
         text_format(&state->out, "#undef %s\n", set->macros.items[i].name);
     result->undefine = text_keep(&state->out, state->memory);
+    text_add(&state->out, PRAGMA_MACROS);
     for (size_t i = 0; i < set->root_count; i++)
         text_format(&state->out, INCLUDE_FILE, (int)i);
     text_add(&state->out, "#include \"" TREE_MACROS "\"\n"); /* for the entry */

@@ -20,8 +20,7 @@ static bool is_redefined(const char *code, const char *name)
 {
     const stored_file file = {.path = "", .data = code};
     int guarded_depth = 0;
-    EACH_LINE(line, &file)
-    {
+    EACH_LINE (line, &file) {
         if (!line.word)
             continue;
         int nesting = line_nesting(&line);

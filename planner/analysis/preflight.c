@@ -7,8 +7,9 @@
 #include "device/diagnostic.h"
 #include "planner/instance/fit.h"
 
-/* A slow compiler gets FEW_TRIES, and a quick one as many as fit in the time. */
-enum { SAMPLED = 256, FEW_TRIES = 3, MOST_TRIES = 32, SECONDS_FOR_TRIES = 5 };
+enum { SAMPLED = 256, FEW_TRIES = 3, MOST_TRIES = 32 };
+/* Until the first has passed, any other configuration is tried; after it, only one with a fresh value. */
+static const double QUICK_SECONDS = 1.5, LONGEST_SECONDS = 10;
 
 typedef struct preflight {
     kernel_instance *instance;
@@ -128,39 +129,53 @@ static ktune_status blame_source(const preflight *state, uint32_t stage, size_t 
     return KTUNE_COMPILE_FAILED;
 }
 
+static bool code_varies(const bound_kernel *kernel, uint32_t stage)
+{
+    for (uint32_t i = 0; i < kernel->parameter_count; i++)
+        if (kernel->parameters[i].count > 1 && may_change_code(kernel, stage, i))
+            return kernel->template->stages.items[stage].role != ROLE_REFERENCE;
+    return false;
+}
+
+static void note_failure(preflight *state, bool is_first)
+{
+    if (is_first) {
+        text_truncate(&state->first_log, 0);
+        text_add(&state->first_log, error_message());
+        diagnostic_list_errors(error_message(), &state->shared_errors);
+    }
+    diagnostic_keep_shared(&state->shared_errors, error_message());
+}
+
 /* `notes` stays empty unless the stage compiles. */
 static ktune_status check_stage(preflight *state, uint32_t stage, stage_notes *notes)
 {
-    bool is_reference = state->instance->kernel->template->stages.items[stage].role == ROLE_REFERENCE;
-    double deadline = clock_seconds() + SECONDS_FOR_TRIES;
+    const bound_kernel *kernel = state->instance->kernel;
     const uint32_t *config = NULL;
+    double start = clock_seconds(), spent = 0;
     size_t tries = 0;
+    bool rejects_values = false;
     memset(state->tried, 0, sizeof state->tried);
     keyset_free(&state->values_tried);
-    bool rejects_values = false;
     TRY(choose_next(state, stage, 0, &config));
-    while (config && tries < MOST_TRIES && (tries < FEW_TRIES || clock_seconds() < deadline)) {
+    while (config && tries < MOST_TRIES && (tries < FEW_TRIES || spent < LONGEST_SECONDS)) {
         stage_notes found = {0};
         ktune_status status = state->how.compile(state->how.context, state->instance, config, stage, &found);
         if (status != KTUNE_COMPILE_FAILED) {
             *notes = found;
             return status == KTUNE_OUT_OF_RESOURCES || status == KTUNE_UNDECIDED ? KTUNE_OK : status;
         }
-        if (!tries++) {
-            text_truncate(&state->first_log, 0);
-            text_add(&state->first_log, error_message());
-            diagnostic_list_errors(error_message(), &state->shared_errors);
-        }
-        if (is_reference)
-            return blame_source(state, stage, 1);
-        diagnostic_keep_shared(&state->shared_errors, error_message());
+        note_failure(state, !tries++);
+        if (!code_varies(kernel, stage))
+            return blame_source(state, stage, tries);
         if (!state->shared_errors.length)
             return text_status(&state->shared_errors);
         /* An assertion may well pass for only a few configurations, so then nothing but all of them will do.
          */
-        rejects_values = diagnostic_rejects_values(state->shared_errors.data);
-        TRY(choose_next(state, stage, !rejects_values, &config));
-        if (rejects_values && state->sample.count > MOST_TRIES)
+        rejects_values = diagnostic_rejects_values(state->shared_errors.data, kernel->sources[stage].outline);
+        spent = clock_seconds() - start;
+        TRY(choose_next(state, stage, !rejects_values && spent > QUICK_SECONDS, &config));
+        if (rejects_values && state->sample.count > MOST_TRIES && tries >= FEW_TRIES)
             return KTUNE_OK;
     }
     return tries && (!rejects_values || (!config && state->is_whole_space))

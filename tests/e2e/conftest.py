@@ -82,9 +82,7 @@ def ktune(tmp_path, pocl_cache):
 @pytest.fixture(scope="session")
 def nvrtc(tmp_path_factory, pocl_cache):
     """For tests that need the real NVRTC: fails them with the reason if it cannot be loaded."""
-    reason = (
-        Ktune(tmp_path_factory.mktemp("nvrtc"), pocl_cache).json("devices")["missing"].get("nvrtc")
-    )
+    reason = Ktune(tmp_path_factory.mktemp("nvrtc"), pocl_cache).json("devices")["missing"].get("nvrtc")
     if reason:
         pytest.fail(f"{reason}. Run the tests with ./dev test, which installs NVRTC.", pytrace=False)
 

@@ -1,7 +1,9 @@
 """How the command meets real drivers' quirks, on the stand-ins of tests/backend/fake/README.md."""
 
 import os
+import sqlite3
 import subprocess
+from contextlib import closing
 
 import pytest
 import simulation
@@ -120,6 +122,14 @@ def test_an_amd_profile_plans_as_the_device_does_under_its_driver(ktune, profile
             ktune.json("plan", kernel, "--device", f"profile:{profile}"),
         )
         assert (live["config"], live["stages"]) == (planned["config"], planned["stages"])
+
+
+def test_results_for_the_w6600_profile_keep_the_key_that_they_were_released_with(ktune):
+    ktune.write("t.json", {"ktune": 1, "name": "t", "parameters": {"A": [1]}})
+    ktune.write("r.json", {"results": [{"configuration": {"A": 1}, "times": {"runtimes": [1]}}]})
+    ktune.run("db", "import", "r.json", "--template", "t.json", "--device", "profile:w6600")
+    with closing(sqlite3.connect(ktune.db)) as database:
+        assert database.execute("SELECT compute_units FROM series").fetchall() == [(28,)]
 
 
 def check_assumption(ktune, device, name, env):

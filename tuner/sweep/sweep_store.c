@@ -8,6 +8,8 @@
 #include "db/ranking/transaction.h"
 #include "db/store/variants.h"
 
+enum { LONGEST_MESSAGE = 4095 }; /* of a stored failure, since a sweep may have thousands */
+
 static const double BULK_SECONDS = 0.5;
 
 void sweep_store_free(sweep_store *self)
@@ -157,7 +159,8 @@ ktune_status sweep_store_add_trial(sweep_store *self, const trial *outcome)
                         .metrics = outcome->metrics,
                         .timeout_ms = 1000 * self->limits->timeout_seconds,
                         .compile_timeout_ms = 1000 * self->limits->compile_timeout_seconds};
-    if (outcome->message && !(fact.message = arena_string(&self->memory, outcome->message)))
+    if (outcome->message && !(fact.message = arena_copy(&self->memory, outcome->message,
+                                                        strnlen(outcome->message, LONGEST_MESSAGE))))
         return KTUNE_NO_MEMORY;
     TRY(name_config(self, outcome->config, &fact.config));
     TRY(stamp_now(&fact.made));

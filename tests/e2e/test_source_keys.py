@@ -1,0 +1,128 @@
+"""Lists of sources, `code` and `override`, and names that a source uses for things of its own."""
+
+import pytest
+from sources import compiled, is_tuned, kernel, refusal, tune, write_template
+
+pytestmark = pytest.mark.usefixtures("nvrtc")
+
+BOTH = pytest.mark.parametrize("compiler", ["nvrtc", "nvcc"])
+OVERRIDDEN = {"P": {"values": [72], "override": True}}
+OWN_VALUES = {
+    "a macro": "#define P 16\n",
+    "a macro defined twice": "#define P 8\n#undef P\n#define P \\\n 16 /* a comment\n goes on */\n",
+    "a macro in a guarded header": '#include "own.h"\n',
+    "a constant": "const int FIRST = 1, P = (FIRST,\n 16), LAST = 2;\n",
+    "a constant in braces": "constexpr unsigned P{16};\n",
+    "an enumerator": "enum { P = 16, LAST };\n",
+}
+
+
+@BOTH
+def test_a_list_of_files_and_code_are_compiled_as_one(ktune, compiler):
+    ktune.write("settings.h", "#define SIZE (P + 8)")
+    ktune.write("src/k.cu", kernel("SIZE + N", head="template <int N>"))
+    code = ["constexpr int MORE = 2 * P;"]
+    write_template(ktune, source=["settings.h", "src/k.cu"], code=code, entry="k<MORE>", compiler=compiler)
+    assert compiled(ktune)[0] == 200
+
+
+def test_code_needs_no_file_and_tells_its_language(ktune):
+    ktune.write("size.h", "#define SIZE P\n")
+    write_template(ktune, source=None, code='#include "size.h"\n' + kernel("SIZE"))
+    assert compiled(ktune)[0] == 64
+    for head in ("kernel void k(global", "KERNEL void k(GLOBAL"):
+        code = [head + " char *y)", "{ for (int i = 0; i < 1024; i++) y[i] = P; }"]
+        write_template(ktune, top={"verify": {"y": {"expect": "P"}}}, source=None, code=code, block=1)
+        assert ktune.json("tune", "k.json", "--device", "opencl:0")["best"]
+
+
+def test_an_error_in_code_has_its_line_and_an_edit_changes_the_version(ktune):
+    write_template(ktune, source=None, code={"cuda": kernel("P")})
+    tune(ktune)
+    assert is_tuned(ktune)
+    write_template(ktune, source=None, code={"cuda": "\n\n" + kernel("missing")})
+    assert not is_tuned(ktune)
+    assert "k.json#code1.cu(3): error" in refusal(ktune)
+
+
+@pytest.mark.parametrize(
+    ("stage", "cause"),
+    [
+        ({"source": []}, "at least one file"),
+        ({"source": ["k.cu", "k.cl"]}, "of one language"),
+        ({"source": ["k.cu", 3]}, "source[1]"),
+        ({"source": ["k.cu", "absent.h"]}, "absent.h"),
+        ({"source": None, "code": "int x;"}, '{"cuda": ...}'),
+        ({"source": None, "code": ["a", 1]}, "code[1]"),
+        ({"source": None}, "'source' is missing"),
+    ],
+)
+def test_a_mistake_in_these_keys_is_named(ktune, stage, cause):
+    ktune.write("k.cu", kernel("P"))
+    write_template(ktune, **stage)
+    assert cause in refusal(ktune)
+
+
+@BOTH
+@pytest.mark.parametrize("own", OWN_VALUES)
+def test_override_replaces_the_sources_value_and_keeps_its_lines(ktune, own, compiler):
+    ktune.write("own.h", "#ifndef OWN_H\n#define OWN_H\n#define P 16\n#endif\n")
+    line = OWN_VALUES[own].count("\n") + 1
+    ktune.write("k.cu", OWN_VALUES[own] + f'static_assert(__LINE__ == {line}, "");\n' + kernel("P"))
+    write_template(ktune, OVERRIDDEN, compiler=compiler)
+    assert compiled(ktune)[0] == 72
+
+
+@BOTH
+@pytest.mark.parametrize("own", OWN_VALUES)
+def test_without_override_the_error_suggests_it(ktune, own, compiler):
+    ktune.write("own.h", "#ifndef OWN_H\n#define OWN_H\n#define P 16\n#endif\n")
+    ktune.write("k.cu", OWN_VALUES[own].replace("FIRST,\n", "") + kernel("P"))
+    write_template(ktune, compiler=compiler)
+    told = refusal(ktune)
+    assert '"override": true' in told and ("own.h" if "header" in own else "k.cu:1") in told
+
+
+@pytest.mark.parametrize(
+    "own", ["#define P 2\n", "#ifndef P\n#define P 2\n#endif\n", "__constant int P = 2;\n"]
+)
+def test_a_reference_keeps_the_sources_own_value(ktune, own):
+    ktune.write("k.cl", own + "__kernel void k(__global char *y) { y[get_global_id(0)] = P; }\n")
+    reference = {"source": "k.cl", "entry": "k", "arguments": ["y"], "block": 32, "grid": 32}
+    parameters = {"P": {"values": [1, 2, 3], "override": "ifndef" not in own}}
+    write_template(ktune, parameters, {"verify": {"y": {"reference": [reference]}}}, **reference)
+    sweep = ktune.json("tune", "k.json", "--strategy", "exhaustive")
+    assert {trial["config"]["P"]: trial["status"] for trial in sweep["trials"]} == {
+        1: "wrong",
+        2: "ok",
+        3: "wrong",
+    }
+
+
+def test_a_setting_can_override_too(ktune):
+    ktune.write("k.cu", "#define REAL float\n" + kernel("P * sizeof(REAL)"))
+    write_template(ktune, top={"settings": {"REAL": {"default": "float", "override": True}}})
+    assert compiled(ktune, "--set", "REAL=double")[0] == 512
+
+
+@BOTH
+@pytest.mark.parametrize(
+    "own",
+    [
+        "__device__ int twice(int block_size) { return 2 * block_size; }\n",
+        "struct shape { int block_size; };\n__device__ int of(shape s) { return s.block_size; }\n",
+        "void launch(int block_size) { const int grid = 1024 / block_size; }\n",
+        "int main() { const int block_size = 128; return block_size; }\n",
+    ],
+)
+def test_a_name_that_the_source_declares_is_no_macro_there(ktune, own, compiler):
+    ktune.write("k.cu", own + kernel("N", head="template <int N>"))
+    write_template(ktune, {"block_size": [96]}, entry="k<block_size>", block="block_size", compiler=compiler)
+    assert compiled(ktune)[0] == 96
+
+
+def test_a_header_may_declare_a_name_that_the_kernel_takes_as_a_macro(ktune):
+    ktune.write("pair.h", "template <class T, int P> struct pair { T items[P]; };\n")
+    ktune.write("k.cu", '#include "pair.h"\n' + kernel("sizeof(pair<T, 2>) + P"))
+    write_template(ktune, top={"settings": {"T": "double"}})
+    assert compiled(ktune)[0] == 80
