@@ -14,6 +14,10 @@
 typedef struct backend_session backend_session;
 /* A loaded kernel. */
 typedef struct backend_function backend_function;
+/* A texture object, with its array if it has one. */
+typedef struct backend_texture backend_texture;
+
+enum { TEXTURE_ALIGNMENT = 512 }; /* the most that any device asks of a buffer that is read in place */
 
 /* A CUdeviceptr or a cl_mem. As a kernel argument, pass its address. */
 typedef union device_buffer {
@@ -83,6 +87,21 @@ typedef struct backend {
                                size_t symbol, device_buffer from, size_t bytes);
     ktune_status (*launch)(backend_session *session, void *queue, backend_function *function,
                            const launch_description *request);
+
+    /* Enqueues a write of host data, which it is done with on return, and is safe in graph capture.
+     * Thread-safe after `prepare_store`. Both are NULL unless `has_addresses`. */
+    ktune_status (*store)(backend_session *session, void *queue, device_buffer to, const void *data,
+                          size_t bytes);
+    ktune_status (*prepare_store)(backend_session *session);
+
+    /* These three are thread-safe, and NULL on a backend without textures. A texture is borrowed for work on
+     * one queue. `handle` is what a kernel takes. */
+    ktune_status (*borrow_texture)(backend_session *session, void *queue, const ktune_texture *description,
+                                   device_buffer buffer, backend_texture **texture, uint64_t *handle);
+    /* Enqueues the copy of the buffer, for a texture that reads one. */
+    ktune_status (*update_texture)(backend_session *session, backend_texture *texture);
+    /* It lives at least until the work enqueued so far has run. Without `keep`, this may wait for that. */
+    void (*return_texture)(backend_session *session, backend_texture *texture, bool keep);
 
     /* Times on the device what is enqueued between the two. The queue is held back until `timer_stop`, so
      * that the host's launch overhead is not part of the time. */

@@ -227,7 +227,7 @@ KTUNE_API ktune_status ktune_prepare_range(ktune_kernel *handle, const int64_t *
 /* Enqueues every stage and does not wait, so it is safe in graph capture. `arguments` holds, in the
  * template's order, the address of each buffer's handle (cl_mem, CUdeviceptr or device pointer) and of each
  * run-time scalar. `workspace` is itself a cl_mem or a device pointer of `workspace_bytes`, or NULL if that
- * is 0. */
+ * is 0. ktune makes the template's textures and tables of pointers from the buffers. */
 KTUNE_API ktune_status ktune_launch(const ktune_plan *plan, void *queue, void *const *arguments,
                                     void *workspace);
 
@@ -239,7 +239,14 @@ typedef enum ktune_argument_kind {
     KTUNE_ARGUMENT_WORKSPACE = 2, /* a buffer: `bytes` of the workspace, from `offset` */
     KTUNE_ARGUMENT_CONSTANT = 3,  /* a scalar: `bytes` at `value` */
     KTUNE_ARGUMENT_LOCAL = 4,     /* `bytes` of dynamic shared memory: a __local argument, and none in CUDA */
-    KTUNE_ARGUMENT_NULL = 5       /* a null pointer, for a buffer whose `null` holds */
+    KTUNE_ARGUMENT_NULL = 5,      /* a null pointer, for a buffer whose `null` holds */
+    /* A buffer: `bytes` of the workspace from `offset`, into which you copy `value` with its pointers set.
+     */
+    KTUNE_ARGUMENT_TABLE = 6,
+    /* Passed by value once its pointers are set: `value`, or the caller's number `index` if that is NULL.
+     */
+    KTUNE_ARGUMENT_POINTERS = 7,
+    KTUNE_ARGUMENT_TEXTURE = 8 /* a texture object, which you make from the ktune_texture at `value` */
 } ktune_argument_kind;
 
 typedef struct ktune_argument {
@@ -251,6 +258,44 @@ typedef struct ktune_argument {
     const char *symbol; /* in `symbols`, the __constant__ variable to copy the buffer to */
     uint64_t reserved[2];
 } ktune_argument;
+
+/* At byte `at` of `holder` goes the address of `target` plus `offset` bytes, or the handle of a texture.
+ * The library allocates it, and later versions may add members at the end. */
+typedef struct ktune_pointer {
+    const ktune_argument *holder, *target; /* the stage need not pass either; NULL for a null pointer */
+    uint64_t at, offset;
+} ktune_pointer;
+
+typedef enum ktune_texture_memory {
+    KTUNE_TEXTURE_LINEAR = 1,  /* the buffer itself, in one dimension */
+    KTUNE_TEXTURE_PITCHED = 2, /* the buffer itself, in rows that are `pitch_bytes` apart */
+    KTUNE_TEXTURE_ARRAY = 3    /* a CUDA array, into which the buffer is copied before the launch */
+} ktune_texture_memory;
+
+typedef enum ktune_channel_kind {
+    KTUNE_CHANNEL_SIGNED = 1,
+    KTUNE_CHANNEL_UNSIGNED = 2,
+    KTUNE_CHANNEL_FLOAT = 3
+} ktune_channel_kind;
+
+typedef enum ktune_address_mode {
+    KTUNE_ADDRESS_CLAMP = 0,
+    KTUNE_ADDRESS_WRAP = 1,
+    KTUNE_ADDRESS_MIRROR = 2,
+    KTUNE_ADDRESS_BORDER = 3
+} ktune_address_mode;
+
+/* The library allocates it, and later versions may add members at the end. */
+typedef struct ktune_texture {
+    const ktune_argument *buffer;
+    uint64_t extents[3];  /* width, height and depth in texels; 0 for an axis that it lacks */
+    uint64_t pitch_bytes; /* from row to row of the buffer */
+    ktune_texture_memory memory;
+    ktune_channel_kind channel_kind;
+    uint32_t channel_bytes, channel_count;
+    ktune_address_mode address_modes[3];
+    uint32_t linear_filter, normalized_coordinates, normalized_read; /* 0 or 1 */
+} ktune_texture;
 
 /* The library allocates it, and later versions may add members at the end. */
 typedef struct ktune_source {
@@ -272,6 +317,9 @@ typedef struct ktune_source {
 
 /* Everything needed to compile and launch plan->stages[stage]. */
 KTUNE_API ktune_status ktune_plan_source(const ktune_plan *plan, size_t stage, ktune_source **source);
+/* The pointers that you must set, in every argument of KTUNE_ARGUMENT_TABLE or KTUNE_ARGUMENT_POINTERS that
+ * the stage reaches; NULL past the last. They live as long as the source. */
+KTUNE_API const ktune_pointer *ktune_source_pointer(const ktune_source *source, size_t index);
 KTUNE_API void ktune_source_free(ktune_source *source);
 
 #ifdef __cplusplus

@@ -4,7 +4,8 @@
 #include <string.h>
 
 #include "base/clock.h"
-#include "device/cuda/driver.h"
+#include "device/cuda/store.h"
+#include "device/cuda/texture_cache.h"
 
 /* The gate is a host function that blocks the stream while timed work is enqueued. A driver may block an
  * enqueue until earlier work has run, so the gate opens by itself after this long. */
@@ -20,6 +21,9 @@ struct backend_session {
     CUdevice device;
     CUevent start, stop;
     atomic_bool gate_open;
+    unsigned long long context_id;
+    cuda_store store;
+    texture_cache textures;
 };
 
 struct backend_function {
@@ -53,12 +57,34 @@ static ktune_status finish(backend_session *session)
     return leave(cuda_check(cuda.StreamSynchronize(session->stream), "finish the kernel"));
 }
 
+static backend_session *new_session(void)
+{
+    backend_session *session = calloc(1, sizeof *session);
+    if (session)
+        pthread_mutex_init(&session->textures.lock, NULL);
+    return session;
+}
+
+/* If the application has reset the device, the driver's objects are gone already. */
+static void release_helpers(backend_session *session)
+{
+    bool entered = (session->store.module || session->textures.newest) &&
+                   cuda_context_id(session->context) == session->context_id && enter(session) == KTUNE_OK;
+    texture_cache_clear(&session->textures, entered);
+    pthread_mutex_destroy(&session->textures.lock);
+    if (entered && session->store.module)
+        cuda.ModuleUnload(session->store.module);
+    if (entered)
+        leave(KTUNE_OK);
+}
+
 static void close_session(backend_session *session)
 {
     if (!session)
         return;
     if (session->owns_stream && !atomic_load(&session->gate_open))
         finish(session); /* `hold_stream` may still be reading the session */
+    release_helpers(session);
     if (session->owns_stream && enter(session) == KTUNE_OK) {
         if (session->start)
             cuda.EventDestroy(session->start);
@@ -87,6 +113,7 @@ static ktune_status start_session(int index, backend_session *session)
     TRY(cuda_device(index, &session->device));
     TRY(cuda_retain_context(session->device, &session->context));
     session->owns_context = true;
+    session->context_id = cuda_context_id(session->context);
     TRY(enter(session));
     return leave(create_stream(session));
 }
@@ -102,7 +129,7 @@ static int index_of(const void *native)
 
 static ktune_status open_session(int index, backend_session **result)
 {
-    backend_session *session = calloc(1, sizeof *session);
+    backend_session *session = new_session();
     ktune_status status = session ? start_session(index, session) : FAIL_MEMORY();
     if (status)
         close_session(session);
@@ -126,9 +153,10 @@ static ktune_status attach(void *queue, backend_session **result)
 {
     const void *identity[2];
     TRY(context_of(queue, identity));
-    if (!(*result = calloc(1, sizeof **result)))
+    if (!(*result = new_session()))
         return FAIL_MEMORY();
     (*result)->context = (CUcontext)identity[0];
+    (*result)->context_id = cuda_context_id((*result)->context);
     (*result)->stream = queue;
     return KTUNE_OK;
 }
@@ -359,6 +387,42 @@ static ktune_status set_symbol(backend_session *session, void *queue, backend_fu
     return copy(session, queue, (device_buffer){function->symbols[index].address}, from, bytes);
 }
 
+static ktune_status prepare_store(backend_session *session)
+{
+    TRY(enter(session));
+    return leave(cuda_store_load(&session->store));
+}
+
+static ktune_status store(backend_session *session, void *queue, device_buffer to, const void *data,
+                          size_t bytes)
+{
+    TRY(enter(session));
+    return leave(cuda_store_enqueue(&session->store, queue, to.address, data, bytes));
+}
+
+static ktune_status borrow_texture(backend_session *session, void *queue, const ktune_texture *description,
+                                   device_buffer buffer, backend_texture **texture, uint64_t *handle)
+{
+    TRY(enter(session));
+    TRY(leave(texture_cache_borrow(&session->textures, queue, description, buffer.address, texture)));
+    *handle = (*texture)->made.handle;
+    return KTUNE_OK;
+}
+
+static ktune_status update_texture(backend_session *session, backend_texture *texture)
+{
+    TRY(enter(session));
+    return leave(cuda_texture_update(&texture->made, texture->stream));
+}
+
+static void return_texture(backend_session *session, backend_texture *texture, bool keep)
+{
+    if (enter(session) == KTUNE_OK) {
+        texture_cache_return(&session->textures, texture, keep);
+        leave(KTUNE_OK);
+    }
+}
+
 static ktune_status check_launch(CUresult result, const backend_function *function)
 {
     ktune_status status = cuda_check(result, "launch the kernel");
@@ -459,6 +523,11 @@ const backend backend_cuda = {
     .copy = copy,
     .set_symbol = set_symbol,
     .launch = launch,
+    .store = store,
+    .prepare_store = prepare_store,
+    .borrow_texture = borrow_texture,
+    .update_texture = update_texture,
+    .return_texture = return_texture,
     .timer_start = timer_start,
     .timer_stop = timer_stop,
     .await_start = await_start,

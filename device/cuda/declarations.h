@@ -16,7 +16,69 @@ typedef struct cuda_stream *CUstream;
 typedef struct cuda_event *CUevent;
 typedef struct nvrtc_program *nvrtcProgram;
 typedef void (*CUhostFn)(void *);
+typedef unsigned CUarray_format, CUresourcetype, CUaddress_mode, CUfilter_mode, CUmemorytype;
+typedef unsigned CUstreamCaptureMode, CUstreamCaptureStatus;
+typedef unsigned long long CUtexObject;
+typedef struct cuda_array *CUarray;
+typedef struct cuda_resource CUDA_RESOURCE_DESC;
+typedef struct cuda_sampling CUDA_TEXTURE_DESC;
+typedef struct cuda_resource_view CUDA_RESOURCE_VIEW_DESC;
+typedef struct cuda_array_shape CUDA_ARRAY3D_DESCRIPTOR;
+typedef struct cuda_copy CUDA_MEMCPY3D;
 #endif
+
+/* The members have the driver's names. */
+struct cuda_resource {
+    CUresourcetype resType;
+    union {
+        struct {
+            CUarray hArray;
+        } array;
+        struct {
+            CUdeviceptr devPtr;
+            CUarray_format format;
+            unsigned numChannels;
+            size_t sizeInBytes;
+        } linear;
+        struct {
+            CUdeviceptr devPtr;
+            CUarray_format format;
+            unsigned numChannels;
+            size_t width, height, pitchInBytes;
+        } pitch2D;
+        int reserved[32];
+    } res;
+    unsigned flags;
+};
+
+struct cuda_sampling {
+    CUaddress_mode addressMode[3];
+    CUfilter_mode filterMode;
+    unsigned flags;
+    unsigned unused[21]; /* anisotropy, mipmaps and the border's colour */
+};
+
+struct cuda_array_shape {
+    size_t Width, Height, Depth;
+    CUarray_format Format;
+    unsigned NumChannels, Flags;
+};
+
+struct cuda_copy {
+    size_t source_origin[4];
+    CUmemorytype srcMemoryType;
+    const void *srcHost;
+    CUdeviceptr srcDevice;
+    void *source_unused[2];
+    size_t srcPitch, srcHeight;
+    size_t destination_origin[4];
+    CUmemorytype dstMemoryType;
+    void *dstHost;
+    CUdeviceptr dstDevice;
+    CUarray dstArray;
+    size_t destination_unused[3];
+    size_t WidthInBytes, Height, Depth;
+};
 
 /* Each entry: the member, the exported name, whether it may be missing, and the parameters. Many bare names
  * are still exported with an older signature, so the suffixes matter. */
@@ -40,6 +102,8 @@ typedef void (*CUhostFn)(void *);
     X(StreamCreate, cuStreamCreate, 0, (CUstream *, unsigned)) \
     X(StreamGetCtx, cuStreamGetCtx, 0, (CUstream, CUcontext *)) \
     X(StreamSynchronize, cuStreamSynchronize, 0, (CUstream)) \
+    X(StreamIsCapturing, cuStreamIsCapturing, 0, (CUstream, CUstreamCaptureStatus *)) \
+    X(ExchangeCaptureMode, cuThreadExchangeStreamCaptureMode, 0, (CUstreamCaptureMode *)) \
     X(StreamDestroy, cuStreamDestroy_v2, 0, (CUstream)) \
     X(ModuleLoadDataEx, cuModuleLoadDataEx, 0, (CUmodule *, const void *, unsigned, CUjit_option *, void **)) \
     X(ModuleGetFunction, cuModuleGetFunction, 0, (CUfunction *, CUmodule, const char *)) \
@@ -54,11 +118,20 @@ typedef void (*CUhostFn)(void *);
     X(MemcpyDtoHAsync, cuMemcpyDtoHAsync_v2, 0, (void *, CUdeviceptr, size_t, CUstream)) \
     X(MemcpyDtoDAsync, cuMemcpyDtoDAsync_v2, 0, (CUdeviceptr, CUdeviceptr, size_t, CUstream)) \
     X(MemsetD8Async, cuMemsetD8Async, 0, (CUdeviceptr, unsigned char, size_t, CUstream)) \
+    X(Memcpy3DAsync, cuMemcpy3DAsync_v2, 0, (const CUDA_MEMCPY3D *, CUstream)) \
+    X(ArrayCreate, cuArray3DCreate_v2, 0, (CUarray *, const CUDA_ARRAY3D_DESCRIPTOR *)) \
+    X(ArrayDestroy, cuArrayDestroy, 0, (CUarray)) \
+    X(LinearTextureMaxWidth, cuDeviceGetTexture1DLinearMaxWidth, 1, (size_t *, CUarray_format, unsigned, CUdevice)) \
+    X(TexObjectCreate, cuTexObjectCreate, 0, (CUtexObject *, const CUDA_RESOURCE_DESC *, const CUDA_TEXTURE_DESC *, \
+                                              const CUDA_RESOURCE_VIEW_DESC *)) \
+    X(TexObjectDestroy, cuTexObjectDestroy, 0, (CUtexObject)) \
     X(LaunchKernel, cuLaunchKernel, 0, (CUfunction, unsigned, unsigned, unsigned, unsigned, unsigned, unsigned, \
                                         unsigned, CUstream, void **, void **)) \
     X(LaunchHostFunc, cuLaunchHostFunc, 0, (CUstream, CUhostFn, void *)) \
     X(EventCreate, cuEventCreate, 0, (CUevent *, unsigned)) \
     X(EventRecord, cuEventRecord, 0, (CUevent, CUstream)) \
+    X(EventQuery, cuEventQuery, 0, (CUevent)) \
+    X(EventSynchronize, cuEventSynchronize, 0, (CUevent)) \
     X(EventElapsedTime, cuEventElapsedTime_v2, 1, (float *, CUevent, CUevent)) \
     X(EventElapsedTimeBefore128, cuEventElapsedTime, 0, (float *, CUevent, CUevent)) \
     X(EventDestroy, cuEventDestroy_v2, 0, (CUevent))
@@ -132,6 +205,41 @@ typedef void (*CUhostFn)(void *);
     X(FUNCTION_REGISTERS, CU_FUNC_ATTRIBUTE_NUM_REGS, 4) \
     X(FUNCTION_MAX_DYNAMIC_SHARED, CU_FUNC_ATTRIBUTE_MAX_DYNAMIC_SHARED_SIZE_BYTES, 8) \
     X(STREAM_NON_BLOCKING, CU_STREAM_NON_BLOCKING, 1) \
+    X(DEVICE_TEXTURE_ALIGNMENT, CU_DEVICE_ATTRIBUTE_TEXTURE_ALIGNMENT, 14) \
+    X(DEVICE_PITCH_ALIGNMENT, CU_DEVICE_ATTRIBUTE_TEXTURE_PITCH_ALIGNMENT, 51) \
+    X(DEVICE_ARRAY_1D_WIDTH, CU_DEVICE_ATTRIBUTE_MAXIMUM_TEXTURE1D_WIDTH, 21) \
+    X(DEVICE_ARRAY_2D_WIDTH, CU_DEVICE_ATTRIBUTE_MAXIMUM_TEXTURE2D_WIDTH, 22) \
+    X(DEVICE_ARRAY_2D_HEIGHT, CU_DEVICE_ATTRIBUTE_MAXIMUM_TEXTURE2D_HEIGHT, 23) \
+    X(DEVICE_ARRAY_3D_WIDTH, CU_DEVICE_ATTRIBUTE_MAXIMUM_TEXTURE3D_WIDTH, 24) \
+    X(DEVICE_ARRAY_3D_HEIGHT, CU_DEVICE_ATTRIBUTE_MAXIMUM_TEXTURE3D_HEIGHT, 25) \
+    X(DEVICE_ARRAY_3D_DEPTH, CU_DEVICE_ATTRIBUTE_MAXIMUM_TEXTURE3D_DEPTH, 26) \
+    X(DEVICE_PITCHED_WIDTH, CU_DEVICE_ATTRIBUTE_MAXIMUM_TEXTURE2D_LINEAR_WIDTH, 70) \
+    X(DEVICE_PITCHED_HEIGHT, CU_DEVICE_ATTRIBUTE_MAXIMUM_TEXTURE2D_LINEAR_HEIGHT, 71) \
+    X(DEVICE_MAX_PITCH, CU_DEVICE_ATTRIBUTE_MAXIMUM_TEXTURE2D_LINEAR_PITCH, 72) \
+    X(FORMAT_UINT8, CU_AD_FORMAT_UNSIGNED_INT8, 0x01) \
+    X(FORMAT_UINT16, CU_AD_FORMAT_UNSIGNED_INT16, 0x02) \
+    X(FORMAT_UINT32, CU_AD_FORMAT_UNSIGNED_INT32, 0x03) \
+    X(FORMAT_INT8, CU_AD_FORMAT_SIGNED_INT8, 0x08) \
+    X(FORMAT_INT16, CU_AD_FORMAT_SIGNED_INT16, 0x09) \
+    X(FORMAT_INT32, CU_AD_FORMAT_SIGNED_INT32, 0x0a) \
+    X(FORMAT_HALF, CU_AD_FORMAT_HALF, 0x10) \
+    X(FORMAT_FLOAT, CU_AD_FORMAT_FLOAT, 0x20) \
+    X(TEXTURE_OF_ARRAY, CU_RESOURCE_TYPE_ARRAY, 0) \
+    X(TEXTURE_OF_LINEAR, CU_RESOURCE_TYPE_LINEAR, 2) \
+    X(TEXTURE_OF_PITCHED, CU_RESOURCE_TYPE_PITCH2D, 3) \
+    X(TEXTURE_WRAP, CU_TR_ADDRESS_MODE_WRAP, 0) \
+    X(TEXTURE_CLAMP, CU_TR_ADDRESS_MODE_CLAMP, 1) \
+    X(TEXTURE_MIRROR, CU_TR_ADDRESS_MODE_MIRROR, 2) \
+    X(TEXTURE_BORDER, CU_TR_ADDRESS_MODE_BORDER, 3) \
+    X(TEXTURE_POINT, CU_TR_FILTER_MODE_POINT, 0) \
+    X(TEXTURE_INTERPOLATE, CU_TR_FILTER_MODE_LINEAR, 1) \
+    X(TEXTURE_READ_AS_INTEGER, CU_TRSF_READ_AS_INTEGER, 1) \
+    X(TEXTURE_NORMALIZED_COORDINATES, CU_TRSF_NORMALIZED_COORDINATES, 2) \
+    X(MEMORY_OF_DEVICE, CU_MEMORYTYPE_DEVICE, 2) \
+    X(MEMORY_OF_ARRAY, CU_MEMORYTYPE_ARRAY, 3) \
+    X(CAPTURE_RELAXED, CU_STREAM_CAPTURE_MODE_RELAXED, 2) \
+    X(CAPTURE_NONE, CU_STREAM_CAPTURE_STATUS_NONE, 0) \
+    X(EVENT_WITHOUT_TIMING, CU_EVENT_DISABLE_TIMING, 2) \
     X(COMPILER_NO_MEMORY, NVRTC_ERROR_OUT_OF_MEMORY, 1) \
     X(COMPILER_BAD_OPTION, NVRTC_ERROR_INVALID_OPTION, 5) \
     X(COMPILER_BAD_SOURCE, NVRTC_ERROR_COMPILATION, 6)

@@ -81,7 +81,7 @@ ktune_status cuda_device(int index, CUdevice *id)
     return cuda_check(cuda.DeviceGet(id, index), "find the device");
 }
 
-static int64_t attribute(CUdevice id, int which, int64_t otherwise)
+int64_t cuda_attribute(CUdevice id, int which, int64_t otherwise)
 {
     int answer = 0;
     return cuda.DeviceGetAttribute(&answer, (CUdevice_attribute)which, id) == 0 ? answer : otherwise;
@@ -98,8 +98,8 @@ ktune_status cuda_describe_native(const void *native, device_properties *device)
     TRY(cuda_check(cuda.DeviceTotalMem(&memory, id), "describe the device"));
     TRY(cuda_check(cuda.DriverGetVersion(&version), "tell its version"));
     snprintf(device->driver, PROPERTY_TEXT, "%d.%d", version / 1000, version % 1000 / 10);
-    nvidia_describe_architecture(10 * attribute(id, DEVICE_MAJOR, 0) + attribute(id, DEVICE_MINOR, 0),
-                                 device);
+    nvidia_describe_architecture(
+        10 * cuda_attribute(id, DEVICE_MAJOR, 0) + cuda_attribute(id, DEVICE_MINOR, 0), device);
 
     const struct {
         int attribute;
@@ -119,19 +119,19 @@ ktune_status cuda_describe_native(const void *native, device_properties *device)
         {DEVICE_SHARED_RESERVED, &device->shared_reserved},
     };
     for (size_t i = 0; i < COUNT_OF(reported); i++)
-        *reported[i].field = attribute(id, reported[i].attribute, *reported[i].field);
+        *reported[i].field = cuda_attribute(id, reported[i].attribute, *reported[i].field);
     for (int axis = 0; axis < 3; axis++) {
-        device->max_block[axis] = attribute(id, DEVICE_MAX_BLOCK_X + axis, device->max_block[axis]);
-        device->max_grid[axis] = attribute(id, DEVICE_MAX_GRID_X + axis, device->max_grid[axis]);
+        device->max_block[axis] = cuda_attribute(id, DEVICE_MAX_BLOCK_X + axis, device->max_block[axis]);
+        device->max_grid[axis] = cuda_attribute(id, DEVICE_MAX_GRID_X + axis, device->max_grid[axis]);
     }
     device->shared_bytes = MAXIMUM(device->shared_bytes, device->static_shared_bytes);
     device->memory_bytes = device->max_buffer_bytes = (int64_t)memory;
-    device->clock_mhz = attribute(id, DEVICE_CLOCK, 0) / 1000;
+    device->clock_mhz = cuda_attribute(id, DEVICE_CLOCK, 0) / 1000;
     device->peak_gflops = 2 * nvidia_lanes_per_unit(device->compute_capability) * device->compute_units *
                           device->clock_mhz / 1000;
     /* Kilohertz, times two transfers a cycle, times bits. */
-    device->peak_gigabytes_per_second =
-        2 * attribute(id, DEVICE_MEMORY_CLOCK, 0) * attribute(id, DEVICE_BUS_WIDTH, 0) / 8 / 1000000;
+    device->peak_gigabytes_per_second = 2 * cuda_attribute(id, DEVICE_MEMORY_CLOCK, 0) *
+                                        cuda_attribute(id, DEVICE_BUS_WIDTH, 0) / 8 / 1000000;
     return KTUNE_OK;
 }
 
@@ -145,7 +145,7 @@ ktune_status cuda_describe(int index, device_properties *device)
 void cuda_warn_before_tuning(int index, const logger *log)
 {
     CUdevice id = 0;
-    if (cuda_device(index, &id) == KTUNE_OK && attribute(id, DEVICE_MPS_ENABLED, 0))
+    if (cuda_device(index, &id) == KTUNE_OK && cuda_attribute(id, DEVICE_MPS_ENABLED, 0))
         log_write(log, KTUNE_LOG_WARNING,
                   "cuda:%d is shared through MPS. A kernel that crashes, or is killed at its time limit, can "
                   "corrupt the work of the other MPS clients, and their work disturbs the timings",
@@ -158,7 +158,7 @@ void cuda_warn_before_tuning(int index, const logger *log)
 ktune_status cuda_retain_context(CUdevice id, CUcontext *context)
 {
     ktune_status status = cuda_check(cuda.PrimaryCtxRetain(context, id), "open the device");
-    int64_t mode = status ? attribute(id, DEVICE_COMPUTE_MODE, 0) : 0;
+    int64_t mode = status ? cuda_attribute(id, DEVICE_COMPUTE_MODE, 0) : 0;
     if (mode == MODE_EXCLUSIVE_PROCESS)
         error_append(
             "; its compute mode is EXCLUSIVE_PROCESS, so no other process may be using it. A program "

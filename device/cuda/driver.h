@@ -21,6 +21,7 @@ ktune_status cuda_check(CUresult result, const char *action);
 
 ktune_status cuda_count(int *count);
 ktune_status cuda_device(int index, CUdevice *id);
+int64_t cuda_attribute(CUdevice id, int which, int64_t otherwise);
 ktune_status cuda_describe(int index, device_properties *device);
 ktune_status cuda_describe_native(const void *native, device_properties *device);
 void cuda_warn_before_tuning(int index, const logger *log);

@@ -80,6 +80,16 @@ ktune_status element_parse(const char *name, element_type *type)
     return KTUNE_INVALID_INPUT;
 }
 
+element_type element_pointer(void)
+{
+    const number_format *format = number_formats;
+    while (format->kind != ELEMENT_UNSIGNED || format->bytes != sizeof(uint64_t))
+        format++;
+    element_type type = element_vector(format, 1);
+    type.has_pointers = true;
+    return type;
+}
+
 element_type element_align_to_size(element_type type)
 {
     type.bytes = type.alignment = type.scalar_bytes * (type.lanes == 3 ? 4 : type.lanes);
@@ -104,6 +114,8 @@ element_text element_name(element_type type)
     const number_format *format = type.format;
     if (!format)
         return name;
+    if (type.has_pointers)
+        return (element_text){"pointer"};
     if (type.lanes == 1)
         snprintf(name.text, sizeof name.text, "%s",
                  type.kind == ELEMENT_REAL ? format->name : format->sized_name);
@@ -161,8 +173,10 @@ ktune_status element_finish_struct(const element_builder *builder, arena *memory
                            .alignment = builder->alignment,
                            .field_count = (uint32_t)builder->fields.count,
                            .fields = fields};
-    for (uint32_t i = 0; fields && i < type->field_count; i++)
+    for (uint32_t i = 0; fields && i < type->field_count; i++) {
         fields[i].stride = type->bytes;
+        type->has_pointers |= fields[i].type.has_pointers;
+    }
     return fields ? KTUNE_OK : KTUNE_NO_MEMORY;
 }
 
@@ -246,6 +260,15 @@ mismatches element_field_compare(const element_field *field, const void *actual,
         mismatches_add(&found, format->compare(format, left, right, batch, allowed), start);
     }
     return found;
+}
+
+void element_clear_pointers(element_type type, void *data, size_t bytes)
+{
+    for (uint32_t k = 0; k < element_field_count(type); k++) {
+        element_field field = element_field_at(type, k);
+        for (size_t i = 0; field.type.has_pointers && i < element_field_scalars(&field, bytes); i++)
+            element_field_store(&field, data, i, value_integer(0));
+    }
 }
 
 void element_range(element_type type, int64_t *low, int64_t *high)

@@ -17,6 +17,7 @@ typedef struct element_type {
     uint32_t scalar_bytes, lanes; /* 0 in a struct */
     uint32_t bytes, alignment;    /* with padding */
     uint32_t field_count;
+    bool has_pointers;                  /* it is a pointer, whose format is uint64; or a struct with one */
     const number_format *format;        /* of the scalars; NULL in a struct */
     const struct element_field *fields; /* with those of inner structs written out, as "inner.x" */
 } element_type;
@@ -32,6 +33,7 @@ typedef struct element_field {
 /* These two lay out a vector as CUDA does. */
 element_type element_vector(const number_format *format, uint32_t lanes);
 ktune_status element_parse(const char *name, element_type *type);
+element_type element_pointer(void);
 /* The same type, but a vector is aligned to its size and three lanes take the room of four, as in OpenCL. */
 element_type element_align_to_size(element_type type);
 
@@ -39,7 +41,7 @@ typedef struct element_text {
     char text[24];
 } element_text;
 
-element_text element_name(element_type type); /* as element_parse reads it, or "struct" */
+element_text element_name(element_type type); /* as element_parse reads it, "pointer" or "struct" */
 element_type element_scalar(element_type type);
 /* Whether the two are made of the same scalars, whatever their lanes. */
 bool element_same_scalar(element_type a, element_type b);
@@ -116,6 +118,9 @@ void element_field_scatter(const element_field *field, void *data, size_t first,
 /* Compares the field's first `count` scalars in two buffers. */
 mismatches element_field_compare(const element_field *field, const void *actual, const void *expected,
                                  size_t count, number_tolerance allowed);
+
+/* Zeroes the pointers among `bytes` of elements. */
+void element_clear_pointers(element_type type, void *data, size_t bytes);
 
 /* The values of an integer type that a 64-bit signed integer can hold. */
 void element_range(element_type type, int64_t *low, int64_t *high);

@@ -71,6 +71,32 @@ static void hash_if_given(const char *key, const expr *tree, hash *state)
     expr_hash(tree, state);
 }
 
+static void hash_texture(const template_texture *texture, hash *state)
+{
+    const ktune_texture *sampling = &texture->sampling;
+    hash_if_given("texture", texture->texel.name, state);
+    hash_integer(state, texture->buffer);
+    for (int axis = 0; axis < 3; axis++) {
+        expr_hash(texture->extents[axis], state);
+        hash_integer(state, sampling->address_modes[axis]);
+    }
+    expr_hash(texture->pitch, state);
+    hash_integer(state, sampling->linear_filter);
+    hash_integer(state, sampling->normalized_coordinates);
+    hash_integer(state, sampling->normalized_read);
+}
+
+/* Expressions are hashed with the names of arguments, and stages with their positions. This ties the two. */
+static void hash_targets(const kernel_template *template, const template_argument *argument, hash *state)
+{
+    for (uint32_t i = 0; i < template->argument_count; i++) {
+        if (argument->targets >> i & 1) {
+            hash_integer(state, i);
+            hash_string(state, template->arguments[i].name);
+        }
+    }
+}
+
 hash version_of_code(const kernel_template *template, const stage_source *sources)
 {
     hash state = hash_start();
@@ -84,6 +110,11 @@ hash version_of_code(const kernel_template *template, const stage_source *source
         expr_hash(argument->align, &state);
         expr_hash(argument->value, &state);
         hash_if_given("null", argument->null, &state);
+        hash_if_given("table", argument->is_table ? argument->fill : NULL, &state);
+        if (argument->texture)
+            hash_texture(argument->texture, &state);
+        else if (argument->value || argument->is_table)
+            hash_targets(template, argument, &state);
     }
     for (const template_struct *record = template->structs;
          record < template->structs + template->struct_count; record++) {
@@ -105,6 +136,8 @@ hash version_of_rule(const kernel_template *template, const stage_source *source
     for (uint32_t i = 0; i < template->argument_count; i++) {
         const template_check *check = &template->written_checks[i];
         expr_hash(template->arguments[i].fill, &state);
+        if (template->arguments[i].fill)
+            hash_targets(template, &template->arguments[i], &state);
         expr_hash(check->expect, &state);
         expr_hash(check->rtol, &state);
         expr_hash(check->atol, &state);

@@ -1,90 +1,9 @@
-/* The keys that describe how a kernel runs: arguments, stages and verify. */
+/* The keys that describe how a kernel runs: stages and verify. */
 #include <string.h>
 
 #include "kernels/template/reader.h"
 
 enum { MAX_OPTIONS = 256 };
-
-static ktune_status read_null(reader *state, const cJSON *node, template_argument *argument)
-{
-    arena *memory = &state->out->memory;
-    if (!node)
-        return KTUNE_OK;
-    if (!argument_is_buffer(argument))
-        return JSON_FAIL(&state->document, node, "local memory cannot be null");
-    TRY(reader_expr(state, node, SCOPE_CONFIG, &argument->null));
-    argument->count =
-        expr_if(memory, argument->null, expr_constant(memory, value_integer(0)), argument->count);
-    return argument->count ? KTUNE_OK : KTUNE_NO_MEMORY;
-}
-
-static ktune_status read_buffer(reader *state, const cJSON *node, template_argument *argument)
-{
-    static const char *const words[] = {"in", "out", "inout", "scratch", "local", NULL};
-    static const argument_access accesses[] = {ACCESS_IN, ACCESS_OUT, ACCESS_INOUT, ACCESS_SCRATCH,
-                                               ACCESS_NONE};
-    const cJSON *member = NULL, *fill = json_member(node, "fill");
-    int word = 0;
-    TRY(json_check_keys(
-        &state->document, node,
-        (const char *[]){"type", "count", "access", "align", "fill", "null", "reinterpret", NULL}));
-    TRY(reader_expr(state, json_member(node, "count"), SCOPE_CONFIG, &argument->count));
-    TRY(reader_require(state, node, "access", &member));
-    TRY(reader_word(state, member, words, "access", &word));
-    argument->access = accesses[word];
-    argument->kind = argument->access == ACCESS_NONE ? ARGUMENT_SHARED : ARGUMENT_BUFFER;
-    TRY(reader_expr(state, json_member(node, "align"), SCOPE_CONFIG, &argument->align));
-    TRY(read_null(state, json_member(node, "null"), argument));
-    if (fill && !argument_is_data(argument))
-        return JSON_FAIL(&state->document, fill,
-                         "a %s buffer starts undefined; a stage's \"clear\" zeroes scratch", words[word]);
-    if (!cJSON_IsObject(fill) || (argument->type.record && !json_member(fill, "file")))
-        return reader_elements(state, fill, SCOPE_FILL, argument, &argument->fill);
-    TRY(json_check_keys(&state->document, fill, (const char *[]){"file", NULL}));
-    TRY(reader_require(state, fill, "file", &member));
-    return reader_path(state, member, &argument->fill_file);
-}
-
-static ktune_status read_argument(reader *state, const cJSON *node, template_argument *argument)
-{
-    const cJSON *member = NULL;
-    TRY(json_check_keys(&state->document, node,
-                        (const char *[]){"type", "count", "access", "align", "fill", "null", "value",
-                                         "runtime", "reinterpret", NULL}));
-    TRY(reader_place(state, node, &argument->place));
-    TRY(reader_require(state, node, "type", &member));
-    TRY(reader_type(state, member, &argument->type));
-    TRY(reader_flag(state, json_member(node, "reinterpret"), &argument->reinterpret));
-    if (!json_member(node, "value") && !json_member(node, "runtime")) {
-        if (!json_member(node, "count"))
-            return JSON_FAIL(&state->document, node,
-                             "a buffer needs the key 'count', and a scalar the key 'value'");
-        TRY(reader_new_name(state, node, node->string, &argument->name));
-        return read_buffer(state, node, argument);
-    }
-    /* A scalar may share the name of the size that it passes. */
-    argument->kind = ARGUMENT_SCALAR;
-    if (!(argument->name = arena_string(&state->out->memory, node->string)))
-        return KTUNE_NO_MEMORY;
-    TRY(json_check_keys(&state->document, node,
-                        (const char *[]){"type", "value", "runtime", "reinterpret", NULL}));
-    TRY(reader_require(state, node, "value", &member));
-    TRY(reader_elements(state, member, SCOPE_CONFIG, argument, &argument->value));
-    return reader_flag(state, json_member(node, "runtime"), &argument->runtime);
-}
-
-static ktune_status find_argument(reader *state, const cJSON *node, const char *name, uint8_t *index)
-{
-    const char *names[TEMPLATE_MAX_ARGUMENTS + 1] = {0};
-    for (uint32_t i = 0; i < state->out->argument_count; i++)
-        names[i] = state->out->arguments[i].name;
-    int found = 0;
-    ktune_status status = name_choose(name, names, "argument", KTUNE_INVALID_INPUT, &found);
-    if (status)
-        json_locate_error(&state->document, node, JSON_WHOLE);
-    *index = (uint8_t)found;
-    return status;
-}
 
 /* The values of a JSON list or object, each naming an argument. */
 static ktune_status read_argument_list(reader *state, const cJSON *node, bool object, bool buffers_only,
@@ -94,12 +13,30 @@ static ktune_status read_argument_list(reader *state, const cJSON *node, bool ob
     JSON_EACH (item, node) {
         const char *name = NULL;
         TRY(reader_string(state, item, &name));
-        TRY(find_argument(state, item, name, &list->items[list->count]));
+        TRY(reader_find_argument(state, item, name, &list->items[list->count]));
         if (buffers_only && !argument_is_buffer(&state->out->arguments[list->items[list->count]]))
             return JSON_FAIL(&state->document, item, "'%s' is not a buffer", name);
         list->count++;
     }
     return KTUNE_OK;
+}
+
+static void reach(const kernel_template *template, uint64_t arguments, argument_list *reached)
+{
+    for (uint32_t i = 0; i < template->argument_count; i++) {
+        if (!(arguments >> i & 1) || memchr(reached->items, (int)i, reached->count))
+            continue;
+        reached->items[reached->count++] = (uint8_t)i;
+        reach(template, template->arguments[i].targets, reached);
+    }
+}
+
+static void list_reached(const kernel_template *template, template_stage *stage)
+{
+    for (uint32_t i = 0; i < stage->arguments.count; i++)
+        reach(template, 1ULL << stage->arguments.items[i], &stage->reached);
+    for (uint32_t i = 0; i < stage->symbols.count; i++)
+        reach(template, template->arguments[stage->symbols.items[i]].targets, &stage->reached);
 }
 
 static ktune_status read_axes(reader *state, const cJSON *parent, const char *key, const expr *axes[3])
@@ -198,6 +135,12 @@ static ktune_status read_stage(reader *state, const cJSON *node, template_stage 
     TRY(read_argument_list(state, json_member(node, "arguments"), false, false, &stage->arguments));
     TRY(read_argument_list(state, json_member(node, "clear"), false, true, &stage->clear));
     TRY(read_argument_list(state, symbols, true, true, &stage->symbols));
+    for (uint32_t i = 0; i < stage->clear.count; i++)
+        if (state->out->arguments[stage->clear.items[i]].is_table)
+            return JSON_FAIL(&state->document, json_member(node, "clear"),
+                             "'%s' has a \"value\", so it cannot be cleared",
+                             state->out->arguments[stage->clear.items[i]].name);
+    list_reached(state->out, stage);
     const char **symbol_name = stage->symbol_names;
     JSON_EACH (item, symbols)
         if (!(*symbol_name++ = arena_string(&state->out->memory, item->string)))
@@ -234,7 +177,7 @@ static ktune_status read_check(reader *state, const cJSON *node)
 {
     kernel_template *out = state->out;
     uint8_t index = 0;
-    TRY(find_argument(state, node, node->string, &index));
+    TRY(reader_find_argument(state, node, node->string, &index));
     if (!argument_is_output(&out->arguments[index]))
         return JSON_FAIL(&state->document, node, "'%s' is not an output: its access must be out or inout",
                          node->string);
@@ -257,14 +200,9 @@ static ktune_status read_check(reader *state, const cJSON *node)
 ktune_status reader_read_launch(reader *state)
 {
     kernel_template *out = state->out;
-    const cJSON *root = state->document.root, *arguments = json_member(root, "arguments"),
-                *verify = json_member(root, "verify");
+    const cJSON *root = state->document.root, *verify = json_member(root, "verify");
     TRY(reader_read_structs(state));
-    TRY(reader_expect(state, arguments, true, TEMPLATE_MAX_ARGUMENTS));
-    JSON_EACH (node, arguments) {
-        TRY(read_argument(state, node, &out->arguments[out->argument_count]));
-        out->argument_count++;
-    }
+    TRY(reader_read_arguments(state));
     TRY(read_stages(state, json_member(root, "stages"), false));
     out->stage_count = (uint32_t)out->stages.count;
     TRY(reader_expect(state, verify, true, TEMPLATE_MAX_ARGUMENTS));

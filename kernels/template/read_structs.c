@@ -29,6 +29,10 @@ static ktune_status lay_out_field(const template_field *field, const value *slot
 ktune_status template_lay_out(template_type type, const value *slots, const kernel_language *language,
                               arena *memory, element_type *result)
 {
+    if (!type.record && type.has_pointers) {
+        *result = element_pointer();
+        return KTUNE_OK;
+    }
     if (!type.record)
         return lay_out_plain(type.name, slots, language, result);
     element_builder builder = {0};
@@ -60,7 +64,10 @@ ktune_status reader_type(reader *state, const cJSON *node, template_type *result
             result->record = &out->structs[i];
     }
     element_type type;
-    if (result->record || element_parse(name, &type) == KTUNE_OK)
+    result->has_pointers =
+        result->record ? result->record->outline.has_pointers : strcmp(name, "pointer") == 0;
+    suggestion_offer(&nearest, "pointer");
+    if (result->record || result->has_pointers || element_parse(name, &type) == KTUNE_OK)
         return reader_literal(state, node, &result->name);
     if (nearest.best) {
         error_set("unknown type '%s'", name);
@@ -150,10 +157,24 @@ const expr *reader_field(const kernel_template *names, arena *memory, const char
     return NULL;
 }
 
-/* A value may be a JSON list, with one expression for each lane. */
-static ktune_status read_lanes(reader *state, const cJSON *node, scope_level level, const expr **result)
+static scope_level level_of_field(scope_level level, const template_argument *argument, int field)
 {
-    if (level != SCOPE_CONFIG || !cJSON_IsArray(node))
+    const template_struct *record = argument->type.record;
+    bool is_pointer = record ? record->outline.fields[field].type.has_pointers : argument->type.has_pointers;
+    return is_pointer && level != SCOPE_EXPECT ? SCOPE_POINTER : level;
+}
+
+static bool needs_value(scope_level level, const template_argument *argument)
+{
+    return level == SCOPE_CONFIG || level == SCOPE_POINTER || argument->is_table;
+}
+
+/* A value may be a JSON list, with one expression for each lane. */
+static ktune_status read_lanes(reader *state, const cJSON *node, scope_level level,
+                               const template_argument *argument, int field, const expr **result)
+{
+    level = level_of_field(level, argument, field);
+    if (!needs_value(level, argument) || !cJSON_IsArray(node))
         return reader_expr(state, node, level, result);
     const expr *lanes[ELEMENT_MAX_BYTES];
     uint32_t count = 0;
@@ -168,7 +189,7 @@ static ktune_status complete_field(reader *state, const cJSON *node, scope_level
                                    const template_argument *argument, int field, const expr **part)
 {
     arena *memory = &state->out->memory;
-    if (level == SCOPE_CONFIG)
+    if (needs_value(level_of_field(level, argument, field), argument))
         return JSON_FAIL(&state->document, node, "the field '%s' has no value",
                          argument->type.record->outline.fields[field].name);
     *part = level == SCOPE_FILL
@@ -183,8 +204,12 @@ ktune_status reader_elements(reader *state, const cJSON *node, scope_level level
 {
     const template_struct *record = argument->type.record;
     if (!node || !record)
-        return read_lanes(state, node, level, result);
+        return read_lanes(state, node, level, argument, 0, result);
     const expr *parts[ELEMENT_MAX_FIELDS] = {0}, *common = NULL;
+    if (!cJSON_IsObject(node) && argument->type.has_pointers && level != SCOPE_EXPECT)
+        return JSON_FAIL(&state->document, node,
+                         "%s has pointers, so it needs an object with an expression for each field",
+                         record->name);
     if (!cJSON_IsObject(node))
         TRY(reader_expr(state, node, level, &common));
     JSON_EACH (item, node) {
@@ -193,7 +218,7 @@ ktune_status reader_elements(reader *state, const cJSON *node, scope_level level
             json_locate_error(&state->document, item, JSON_WHOLE);
             return KTUNE_INVALID_INPUT;
         }
-        TRY(read_lanes(state, item, level, &parts[field]));
+        TRY(read_lanes(state, item, level, argument, field, &parts[field]));
     }
     for (int i = 0; i < (int)record->outline.field_count; i++)
         if (!parts[i] && !(parts[i] = common))

@@ -81,6 +81,13 @@ static const expr *resolve(void *context, const char *name)
         search.suggests = pass == 1;
         found = of_device ? look_up_property(&search) : look_up(within->names, &search);
     }
+    if (within->level == SCOPE_POINTER && found.level == SCOPE_EXPECT) {
+        const template_argument *target = &within->names->arguments[found.slot - SLOT_ARGUMENTS];
+        if (!argument_is_buffer(target) && !target->texture) {
+            error_set("'%s' is neither a buffer nor a texture, so a pointer cannot use it", name);
+            return NULL;
+        }
+    }
     if (found.kind && found.level <= within->level)
         return found.tree ? found.tree : expr_variable(within->memory, name, found.slot);
 

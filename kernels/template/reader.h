@@ -12,7 +12,8 @@ typedef enum scope_level {
     SCOPE_SIZES,
     SCOPE_CONFIG, /* parameters and derived values */
     SCOPE_FILL,   /* i and random */
-    SCOPE_EXPECT  /* i and the arguments */
+    SCOPE_EXPECT, /* i and the arguments */
+    SCOPE_POINTER /* i, the buffers and the textures */
 } scope_level;
 
 typedef struct reader {
@@ -58,6 +59,11 @@ ktune_status reader_elements(reader *state, const cJSON *node, scope_level level
                              const template_argument *argument, const expr **result);
 /* "x.y" in an `expect`: field y of the struct argument x. NULL, with the message set, if there is none. */
 const expr *reader_field(const kernel_template *names, arena *memory, const char *name);
+
+ktune_status reader_find_argument(reader *state, const cJSON *node, const char *name, uint8_t *index);
+/* An argument with the key "texture", once all the others are declared. */
+ktune_status reader_read_texture(reader *state, const cJSON *node, template_argument *argument);
+ktune_status reader_read_arguments(reader *state);
 
 /* A stage's source, code and compiler. The stage is the next of the template's. */
 ktune_status reader_read_code(reader *state, const cJSON *node, template_stage *stage);

@@ -58,16 +58,28 @@ ktune_status template_over_sizes(const kernel_template *template, const constrai
 
 static bool stage_takes(const template_stage *stage, size_t argument)
 {
-    return memchr(stage->arguments.items, (int)argument, stage->arguments.count) != NULL;
+    return memchr(stage->reached.items, (int)argument, stage->reached.count) != NULL;
 }
 
-bool stage_uses(const template_stage *stage, size_t argument)
+uint64_t stage_used(const template_stage *stage)
 {
-    const argument_list *lists[] = {&stage->arguments, &stage->clear, &stage->symbols};
+    const argument_list *lists[] = {&stage->reached, &stage->clear, &stage->symbols};
+    uint64_t used = 0;
     for (size_t i = 0; i < COUNT_OF(lists); i++)
-        if (memchr(lists[i]->items, (int)argument, lists[i]->count))
-            return true;
-    return false;
+        for (uint32_t k = 0; k < lists[i]->count; k++)
+            used |= 1ULL << lists[i]->items[k];
+    return used;
+}
+
+uint64_t template_textured_in_place(const kernel_template *template)
+{
+    uint64_t buffers = 0;
+    for (uint32_t i = 0; i < template->argument_count; i++) {
+        const template_texture *texture = template->arguments[i].texture;
+        if (texture && texture->sampling.memory != KTUNE_TEXTURE_ARRAY)
+            buffers |= 1ULL << texture->buffer;
+    }
+    return buffers;
 }
 
 bool template_role_takes(const kernel_template *template, stage_role role, size_t argument)
@@ -84,9 +96,9 @@ static bool is_converted(const kernel_template *template, size_t index)
     for (uint32_t i = 0; i < template->stage_count && template_role_takes(template, ROLE_RUN, index); i++) {
         const template_stage *stage = &template->stages.items[i];
         for (uint32_t k = 0;
-             stage->role == ROLE_CHECK && stage_takes(stage, index) && k < stage->arguments.count; k++)
-            if (argument_is_output(&template->arguments[stage->arguments.items[k]]) &&
-                !template_role_takes(template, ROLE_RUN, stage->arguments.items[k]))
+             stage->role == ROLE_CHECK && stage_takes(stage, index) && k < stage->reached.count; k++)
+            if (argument_is_output(&template->arguments[stage->reached.items[k]]) &&
+                !template_role_takes(template, ROLE_RUN, stage->reached.items[k]))
                 return true;
     }
     return false;

@@ -65,6 +65,7 @@ typedef enum argument_access {
 typedef struct template_type {
     const expr *name;                     /* a string */
     const struct template_struct *record; /* where it names one of "structs" */
+    bool has_pointers;                    /* it is "pointer", or a struct with such a field */
 } template_type;
 
 typedef struct template_field {
@@ -82,6 +83,13 @@ typedef struct template_struct {
     element_type outline;
 } template_struct;
 
+typedef struct template_texture {
+    uint8_t buffer;
+    template_type texel;
+    const expr *extents[3], *pitch;
+    ktune_texture sampling; /* only `memory`, the address modes and the flags */
+} template_texture;
+
 /* Of a struct, `fill`, `value` and a check's `expect` are lists with one expression for each field. */
 typedef struct template_argument {
     const char *name, *place;
@@ -92,6 +100,9 @@ typedef struct template_argument {
     const expr *null;      /* where it holds, `count` gives 0 and the kernel gets a null pointer */
     const char *fill_file; /* goes before `fill` */
     const expr *value;
+    template_texture *texture; /* makes it a scalar that holds a handle, and has no `value` */
+    uint64_t targets; /* a bit for each argument that its pointers may name, or for its texture's buffer */
+    bool is_table;    /* an input with pointers that no caller passes; its "value" is in `fill` */
     bool runtime;
     bool reinterpret; /* the kernel may declare another type */
 } template_argument;
@@ -111,6 +122,7 @@ typedef struct template_stage {
     const kernel_compiler *compiler; /* NULL for the backend's default */
     stage_role role;
     argument_list arguments, clear, symbols;
+    argument_list reached; /* once each: `arguments`, and all that pointers and textures lead to */
     const char *symbol_names[TEMPLATE_MAX_ARGUMENTS];
     const expr *block[3], *grid[3]; /* never NULL */
     const expr *when, *shared_bytes, *dynamic_shared_bytes, *registers, *max_registers;
@@ -191,9 +203,29 @@ static inline ktune_argument_kind argument_origin(const template_argument *argum
 {
     if (argument->kind == ARGUMENT_SHARED)
         return KTUNE_ARGUMENT_LOCAL;
+    if (argument->texture)
+        return KTUNE_ARGUMENT_TEXTURE;
+    if (argument->is_table)
+        return KTUNE_ARGUMENT_TABLE;
     if (argument->kind == ARGUMENT_SCALAR)
         return argument->runtime ? KTUNE_ARGUMENT_CALLER : KTUNE_ARGUMENT_CONSTANT;
     return argument->access == ACCESS_SCRATCH ? KTUNE_ARGUMENT_WORKSPACE : KTUNE_ARGUMENT_CALLER;
+}
+
+static inline bool argument_is_in_workspace(const template_argument *argument)
+{
+    return argument->access == ACCESS_SCRATCH || argument->is_table;
+}
+
+/* Its `value` or its `fill`, whichever it has. */
+static inline const expr *argument_contents(const template_argument *argument)
+{
+    return argument->value ? argument->value : argument->fill;
+}
+
+static inline bool argument_sets_pointers(const template_argument *argument)
+{
+    return argument->type.has_pointers && argument_contents(argument);
 }
 
 static inline bool argument_is_output(const template_argument *argument)
@@ -240,10 +272,12 @@ static inline bool check_is_empty(const template_check *check)
     return !check->expect && !check->file && !check->reference_count;
 }
 
-/* Whether the stage passes it, clears it or copies it to a symbol. */
-bool stage_uses(const template_stage *stage, size_t argument);
-/* Whether any stage of that role is passed the argument. */
+/* A bit for each argument that the stage reaches, clears or copies to a symbol. */
+uint64_t stage_used(const template_stage *stage);
+/* Whether any stage of that role reaches the argument. */
 bool template_role_takes(const kernel_template *template, stage_role role, size_t argument);
+/* A bit for each buffer that a texture reads without a copy, and that so needs TEXTURE_ALIGNMENT. */
+uint64_t template_textured_in_place(const kernel_template *template);
 
 /* Whether argument `index` is an output for which the template gives no expected values. */
 bool template_compares_with_default(const kernel_template *template, size_t index);

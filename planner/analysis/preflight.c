@@ -6,6 +6,7 @@
 #include "base/clock.h"
 #include "device/diagnostic.h"
 #include "planner/instance/fit.h"
+#include "planner/instance/launch.h"
 
 enum { SAMPLED = 256, FEW_TRIES = 3, MOST_TRIES = 32 };
 /* Until the first has passed, any other configuration is tried; after it, only one with a fresh value. */
@@ -207,6 +208,8 @@ ktune_status preflight_run(kernel_instance *instance, const uint32_t *first, sta
                        .how = how,
                        .sample.width = kernel->parameter_count,
                        .values_tried.width = 2};
+    instance_select(instance, first);
+    TRY(kernel->sources ? launch_check_targets(instance) : KTUNE_OK);
     ktune_status status = KTUNE_OK;
     for (uint32_t i = 0;
          i < kernel->template->stages.count && kernel->sources && !template_is_builtin(kernel->template);

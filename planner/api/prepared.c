@@ -196,6 +196,14 @@ done:
     return status;
 }
 
+static ktune_status prepare_tables(const bound_kernel *kernel, backend_session *session)
+{
+    for (uint32_t i = 0; i < kernel->template->argument_count; i++)
+        if (kernel->template->arguments[i].is_table)
+            return kernel->device.backend->prepare_store(session);
+    return KTUNE_OK;
+}
+
 static ktune_status add_use(prepare_request *adding, const uint32_t *config, const ktune_stage *shape)
 {
     prepared_set *set = adding->set;
@@ -207,6 +215,7 @@ static ktune_status add_use(prepare_request *adding, const uint32_t *config, con
     TRY(find_build(adding, shape, &build));
     bound_argument arguments[TEMPLATE_MAX_ARGUMENTS] = {{0}};
     TRY(launch_bind(adding->instance, arguments));
+    TRY(prepare_tables(adding->instance->kernel, set->stages.items[build].session));
     TRY(launch_check_arguments(&(stage_call){.kernel = adding->instance->kernel,
                                              .function = set->stages.items[build].function,
                                              .shape = *shape},

@@ -78,19 +78,14 @@ ktune_status ktune_prepare_range(ktune_kernel *handle, const int64_t *first, con
 
 typedef struct launch_state {
     bound_argument arguments[TEMPLATE_MAX_ARGUMENTS];
-    uint64_t views; /* a bit for each argument that is a part of the workspace */
+    uint64_t views;          /* a bit for each argument that is a part of the workspace */
+    uint64_t used, textures; /* likewise: those that the plan needs, and those that are borrowed */
+    backend_session *session;
+    arena memory;
 } launch_state;
 
-static bool is_used(const kernel_template *template, const ktune_plan *plan, uint32_t argument)
-{
-    for (uint32_t i = 0; i < plan->stage_count; i++)
-        if (stage_uses(&template->stages.items[plan->stages[i].index], argument))
-            return true;
-    return false;
-}
-
-static ktune_status gather_arguments(const ktune_plan *plan, kernel_instance *instance, void *const *given,
-                                     void *workspace, launch_state *state)
+static ktune_status gather_arguments(kernel_instance *instance, void *const *given, void *workspace,
+                                     launch_state *state)
 {
     const kernel_template *template = instance->kernel->template;
     size_t offsets[TEMPLATE_MAX_ARGUMENTS], next = 0;
@@ -103,13 +98,13 @@ static ktune_status gather_arguments(const ktune_plan *plan, kernel_instance *in
     for (uint32_t i = 0; i < template->argument_count; i++) {
         bound_argument *argument = &state->arguments[i];
         argument->buffer = (device_buffer){0};
-        if (argument_origin(&template->arguments[i]) == KTUNE_ARGUMENT_WORKSPACE && argument->bytes) {
+        if (argument_is_in_workspace(&template->arguments[i]) && argument->bytes) {
             TRY(instance->kernel->device.backend->view((device_buffer){.object = workspace}, offsets[i],
                                                        argument->bytes, &argument->buffer));
             state->views |= 1ULL << i;
         } else if (argument_origin(&template->arguments[i]) == KTUNE_ARGUMENT_CALLER) {
             /* An argument that the plan does not use is not read, so a caller may omit trailing ones. */
-            bool used = !argument->is_null && is_used(template, plan, i);
+            bool used = !argument->is_null && state->used >> i & 1;
             const void *address = given && used ? given[next] : NULL;
             if (!address && used)
                 return FAIL(KTUNE_INVALID_ARGUMENT, "arguments[%zu], the address of %s, is NULL", next,
@@ -123,6 +118,30 @@ static ktune_status gather_arguments(const ktune_plan *plan, kernel_instance *in
                 return FAIL(KTUNE_INVALID_ARGUMENT, "this plan needs %s at a multiple of %llu bytes",
                             template->arguments[i].name, (unsigned long long)argument->alignment);
             next++;
+        }
+    }
+    return KTUNE_OK;
+}
+
+/* `tables` gets the contents of each table that the plan needs. */
+static ktune_status link_arguments(kernel_instance *instance, void *queue, launch_state *state, void **tables)
+{
+    const template_argument *declared = instance->kernel->template->arguments;
+    EACH_BIT (index, state->used) {
+        if (!declared[index].texture)
+            continue;
+        TRY(launch_borrow_texture(instance, state->session, queue, (uint32_t)index, state->arguments));
+        state->textures |= (uint64_t)(state->arguments[index].texture != NULL) << index;
+    }
+    EACH_BIT (index, state->used) {
+        bound_argument *argument = &state->arguments[index];
+        if (declared[index].is_table) {
+            if (!(tables[index] = arena_array(&state->memory, argument->bytes, 1)))
+                return KTUNE_NO_MEMORY;
+            TRY(launch_make_value(instance, (uint32_t)index, tables[index], argument->bytes));
+            TRY(launch_set_pointers(instance, (uint32_t)index, state->arguments, tables[index]));
+        } else if (declared[index].value) {
+            TRY(launch_set_pointers(instance, (uint32_t)index, state->arguments, argument->scalar));
         }
     }
     return KTUNE_OK;
@@ -143,10 +162,18 @@ static ktune_status launch(const ktune_plan *plan, kernel_instance *instance, vo
                           context, &stage));
         TRY(launch_check_resources(&instance->kernel->device.properties, &plan->stages[i], &stage.used));
         calls[i] = (stage_call){instance->kernel, stage.session, queue, stage.function, plan->stages[i]};
+        state->session = stage.session;
+        state->used |= stage_used(&instance->kernel->template->stages.items[plan->stages[i].index]);
     }
-    TRY(gather_arguments(plan, instance, given, workspace, state));
+    void *tables[TEMPLATE_MAX_ARGUMENTS] = {0};
+    TRY(gather_arguments(instance, given, workspace, state));
+    TRY(link_arguments(instance, queue, state, tables));
+    EACH_BIT (index, state->used)
+        if (tables[index])
+            TRY(instance->kernel->device.backend->store(state->session, queue, state->arguments[index].buffer,
+                                                        tables[index], state->arguments[index].bytes));
     for (uint32_t i = 0; i < count; i++) {
-        TRY(launch_symbols(&calls[i], state->arguments));
+        TRY(launch_copies(&calls[i], state->arguments));
         TRY(launch_stage(&calls[i], state->arguments));
     }
     return KTUNE_OK;
@@ -156,7 +183,9 @@ ktune_status ktune_launch(const ktune_plan *plan, void *queue, void *const *argu
 {
     kernel_instance instance;
     launch_state state;
-    state.views = 0;
+    state.views = state.used = state.textures = 0;
+    state.session = NULL;
+    state.memory = (arena){0};
     ktune_status status = plan_instance(plan, &instance);
     if (status)
         goto done;
@@ -164,6 +193,9 @@ ktune_status ktune_launch(const ktune_plan *plan, void *queue, void *const *argu
 done:
     EACH_BIT (index, state.views)
         instance.kernel->device.backend->release_view(state.arguments[index].buffer);
+    EACH_BIT (index, state.textures)
+        instance.kernel->device.backend->return_texture(state.session, state.arguments[index].texture, true);
+    arena_free(&state.memory);
     instance_close(&instance);
     return status;
 }

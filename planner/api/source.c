@@ -2,12 +2,51 @@
 #include <stdlib.h>
 
 #include "planner/api/handles.h"
+#include "planner/instance/pointers.h"
 #include "planner/instance/request.h"
+#include "planner/instance/texture.h"
 
 typedef struct owned_source {
     ktune_source public; /* first, so that the caller's pointer is this struct's */
     arena memory;
+    ARRAY(ktune_pointer) pointers;
 } owned_source;
+
+/* Completes what `all` says of one argument, if that is made from other arguments. */
+static ktune_status describe_indirect(kernel_instance *instance, uint32_t index, arena *memory,
+                                      ktune_argument *all)
+{
+    const template_argument *declared = &instance->kernel->template->arguments[index];
+    ktune_argument *argument = &all[index];
+    if (argument->kind == KTUNE_ARGUMENT_TEXTURE) {
+        ktune_texture *texture = ARENA_NEW(memory, ktune_texture, 1);
+        if (!(argument->value = texture))
+            return KTUNE_NO_MEMORY;
+        TRY(texture_describe(instance, index, texture));
+        texture->buffer = &all[declared->texture->buffer];
+    } else if (argument->kind == KTUNE_ARGUMENT_TABLE) {
+        void *contents = arena_array(memory, argument->bytes, 1);
+        if (!(argument->value = contents))
+            return KTUNE_NO_MEMORY;
+        TRY(launch_make_value(instance, index, contents, argument->bytes));
+    } else if (declared->value && declared->type.has_pointers) {
+        argument->kind = KTUNE_ARGUMENT_POINTERS;
+    }
+    return KTUNE_OK;
+}
+
+typedef struct pointer_lister {
+    const ktune_argument *all, *holder;
+    owned_source *out;
+} pointer_lister;
+
+static ktune_status list_pointer(void *context, const found_pointer *pointer)
+{
+    const pointer_lister *lister = context;
+    const ktune_argument *target = pointer->target == POINTER_NULL ? NULL : &lister->all[pointer->target];
+    return ARRAY_PUSH(&lister->out->pointers,
+                      (ktune_pointer){lister->holder, target, pointer->at, pointer->offset});
+}
 
 /* Describes each of the template's arguments. */
 static ktune_status describe_all(kernel_instance *instance, const bound_argument *bound, arena *memory,
@@ -40,18 +79,27 @@ static ktune_argument *pick(arena *memory, const ktune_argument *all, const argu
     return picked;
 }
 
-static ktune_status describe_arguments(kernel_instance *instance, const ktune_stage *shape, arena *memory,
-                                       ktune_source *out)
+static ktune_status describe_arguments(kernel_instance *instance, const ktune_stage *shape,
+                                       owned_source *owner)
 {
+    arena *memory = &owner->memory;
+    ktune_source *out = &owner->public;
     const kernel_template *template = instance->kernel->template;
     const template_stage *stage = &template->stages.items[shape->index];
     bound_argument *bound = ARENA_NEW(memory, bound_argument, template->argument_count);
-    if (!bound)
+    ktune_argument *all = ARENA_NEW(memory, ktune_argument, template->argument_count);
+    if (!bound || !all)
         return KTUNE_NO_MEMORY;
-    ktune_argument all[TEMPLATE_MAX_ARGUMENTS];
     resolved_launch launch;
     TRY(launch_bind(instance, bound));
     TRY(describe_all(instance, bound, memory, all));
+    EACH_BIT (index, stage_used(stage)) {
+        TRY(describe_indirect(instance, (uint32_t)index, memory, all));
+        /* The pointers in a buffer of the caller's are the caller's. */
+        if (all[index].kind != KTUNE_ARGUMENT_CALLER)
+            TRY(pointers_visit(instance, (uint32_t)index, list_pointer,
+                               &(pointer_lister){all, &all[index], owner}));
+    }
     launch_resolve(template, shape, bound, &launch);
 
     ktune_argument *arguments = ARENA_NEW(memory, ktune_argument, launch.parameters.count);
@@ -74,9 +122,10 @@ static ktune_status describe_arguments(kernel_instance *instance, const ktune_st
     return KTUNE_OK;
 }
 
-static ktune_status describe(kernel_instance *instance, const ktune_stage *shape, arena *memory,
-                             ktune_source *out)
+static ktune_status describe(kernel_instance *instance, const ktune_stage *shape, owned_source *owner)
 {
+    arena *memory = &owner->memory;
+    ktune_source *out = &owner->public;
     compile_request request;
     TRY(request_make(instance, shape->index, memory, &request));
     text macros = {0};
@@ -94,7 +143,7 @@ static ktune_status describe(kernel_instance *instance, const ktune_stage *shape
     for (size_t i = 0; i < request.option_count; i++)
         if (!(options[i] = arena_string(memory, request.options[i])))
             return KTUNE_NO_MEMORY;
-    return describe_arguments(instance, shape, memory, out);
+    return describe_arguments(instance, shape, owner);
 }
 
 ktune_status ktune_plan_source(const ktune_plan *plan, size_t stage, ktune_source **source)
@@ -114,7 +163,7 @@ ktune_status ktune_plan_source(const ktune_plan *plan, size_t stage, ktune_sourc
         status = FAIL_MEMORY();
         goto done;
     }
-    status = describe(&instance, &plan->stages[stage], &result->memory, &result->public);
+    status = describe(&instance, &plan->stages[stage], result);
 done:
     instance_close(&instance);
     if (status)
@@ -123,9 +172,18 @@ done:
     return status;
 }
 
+const ktune_pointer *ktune_source_pointer(const ktune_source *source, size_t index)
+{
+    const owned_source *owner = (const owned_source *)source;
+    return owner && index < owner->pointers.count ? &owner->pointers.items[index] : NULL;
+}
+
 void ktune_source_free(ktune_source *source)
 {
-    if (source)
-        arena_free(&((owned_source *)source)->memory);
-    free(source);
+    owned_source *owner = (owned_source *)source;
+    if (!owner)
+        return;
+    free(owner->pointers.items);
+    arena_free(&owner->memory);
+    free(owner);
 }

@@ -31,8 +31,8 @@ static ktune_status review_grid(kernel_instance *instance, const template_stage 
         blocks *= shape->grid[axis];
         threads *= shape->block[axis];
     }
-    for (uint32_t i = 0; i < stage->arguments.count; i++) {
-        uint8_t argument = stage->arguments.items[i];
+    for (uint32_t i = 0; i < stage->reached.count; i++) {
+        uint8_t argument = stage->reached.items[i];
         size_t bytes = 0;
         element_type type = instance->kernel->types[argument];
         if (argument_is_buffer(&instance->kernel->template->arguments[argument]))

@@ -106,8 +106,33 @@ ktune_status instance_holds(kernel_instance *instance, const expr *condition, co
 ktune_status instance_is_null(kernel_instance *instance, uint32_t argument, bool *is_null)
 {
     const template_argument *declared = &instance->kernel->template->arguments[argument];
+    if (declared->texture)
+        return instance_is_null(instance, declared->texture->buffer, is_null);
     *is_null = false;
     return declared->null ? decide(instance, declared->null, declared->place, "null", is_null) : KTUNE_OK;
+}
+
+ktune_status instance_select_item(kernel_instance *instance, const element_field *field, const expr *tree,
+                                  size_t i, size_t count, const expr **item)
+{
+    instance->slots[SLOT_ELEMENT] = value_integer((int64_t)i);
+    *item = tree;
+    if (tree->op != OP_LIST)
+        return KTUNE_OK;
+    size_t each = element_field_scalars(field, field->stride);
+    if (tree->count != count && tree->count != each)
+        return FAIL(KTUNE_INVALID_INPUT, "the list has %u values, and the %s has %zu", tree->count,
+                    count == each ? "type" : "buffer", count);
+    *item = tree->operands[i % tree->count];
+    return KTUNE_OK;
+}
+
+ktune_status instance_locate_field(ktune_status status, const template_argument *argument,
+                                   const element_field *field)
+{
+    return FAIL_AT(status, "%s: %s%s%s: ", argument->place,
+                   argument->value || argument->is_table ? "value" : "fill", field->name ? "." : "",
+                   field->name ? field->name : "");
 }
 
 ktune_status instance_bytes(kernel_instance *instance, uint32_t argument, size_t *bytes)
@@ -162,12 +187,11 @@ ktune_status instance_alignment(kernel_instance *instance, uint32_t argument, ui
 ktune_status instance_workspace(kernel_instance *instance, size_t *offsets, uint64_t *total)
 {
     const kernel_template *template = instance->kernel->template;
-    uint64_t unit =
-        (uint64_t)MAXIMUM(WORKSPACE_ALIGNMENT, instance->kernel->device.properties.buffer_alignment);
+    uint64_t unit = (uint64_t)limits_workspace_unit(template, &instance->kernel->device.properties);
     *total = 0;
     for (uint32_t i = 0; i < template->argument_count; i++) {
         const template_argument *argument = &template->arguments[i];
-        if (argument->access != ACCESS_SCRATCH)
+        if (!argument_is_in_workspace(argument))
             continue;
         size_t bytes = 0;
         TRY(instance_bytes(instance, i, &bytes));

@@ -36,16 +36,24 @@ ktune_status instance_real(kernel_instance *instance, const expr *tree, double o
 ktune_status instance_holds(kernel_instance *instance, const expr *condition, const char *place, bool *truth);
 ktune_status instance_work(kernel_instance *instance, double *work);
 
+/* Sets `i`, and gives the expression for scalar `i` of the `count` that a field has. A list has an item for
+ * each of those, or for each that the field has in one element. */
+ktune_status instance_select_item(kernel_instance *instance, const element_field *field, const expr *tree,
+                                  size_t i, size_t count, const expr **item);
+/* Puts the place of a field's `value` or `fill` before the error message, and returns `status`. */
+ktune_status instance_locate_field(ktune_status status, const template_argument *argument,
+                                   const element_field *field);
+
 /* `shape` is set only where the stage is `active`. */
 ktune_status instance_stage(kernel_instance *instance, uint32_t index, bool *active, ktune_stage *shape);
 /* The active stages that a caller launches, and the workspace that they need. */
 ktune_status instance_plan(kernel_instance *instance, ktune_plan *plan);
 ktune_status instance_bytes(kernel_instance *instance, uint32_t argument, size_t *bytes);
-/* Whether the kernel gets a null pointer for a buffer, which then has no bytes. */
+/* Whether the kernel gets null for a buffer, which then has no bytes, or for a texture of that buffer. */
 ktune_status instance_is_null(kernel_instance *instance, uint32_t argument, bool *is_null);
 /* The alignment in bytes that a buffer's address needs; 1 if the template asks for none. */
 ktune_status instance_alignment(kernel_instance *instance, uint32_t argument, uint64_t *alignment);
-/* `offsets`, unless NULL, gets the offset of each scratch argument. */
+/* `offsets`, unless NULL, gets the offset of each argument in the workspace. */
 ktune_status instance_workspace(kernel_instance *instance, size_t *offsets, uint64_t *total);
 
 #endif

@@ -161,6 +161,9 @@ static ktune_status bind_variables(bound_kernel *kernel)
         const template_argument *argument = &template->arguments[i];
         ktune_status status = template_lay_out(argument->type, kernel->slots, kernel->language,
                                                &kernel->memory, &kernel->types[i]);
+        if (!status && argument->texture)
+            status = template_lay_out(argument->texture->texel, kernel->slots, kernel->language,
+                                      &kernel->memory, &kernel->texels[i]);
         if (status)
             return FAIL_AT(status, "%s: ", argument->place);
         if (argument->value && kernel->types[i].bytes > ELEMENT_MAX_BYTES)
@@ -214,6 +217,25 @@ static void add_pair(text *out, bool first, const char *name, value item)
     value_print(item, out);
 }
 
+static ktune_status refuse_unpassable(const bound_kernel *kernel)
+{
+    const backend *driver = kernel->device.backend;
+    for (uint32_t i = 0; i < kernel->template->argument_count; i++) {
+        const template_argument *argument = &kernel->template->arguments[i];
+        if (argument->texture && !driver->borrow_texture)
+            return FAIL(KTUNE_INVALID_INPUT,
+                        "%s: ktune passes no textures to %s kernels; pass the buffer itself", argument->place,
+                        kernel->language->title);
+        if (argument->type.has_pointers && !driver->has_addresses)
+            return FAIL(
+                KTUNE_INVALID_INPUT,
+                "%s: %s buffers have no address that a pointer could hold; pass each buffer itself, and "
+                "offsets into it",
+                argument->place, kernel->language->title);
+    }
+    return KTUNE_OK;
+}
+
 static ktune_status expand_sources(bound_kernel *kernel)
 {
     kernel_template *template = kernel->template;
@@ -226,7 +248,7 @@ static ktune_status expand_sources(bound_kernel *kernel)
     for (size_t i = 0; compiles && i < template->stages.count; i++)
         TRY(source_expand(template, &template->stages.items[i], kernel->language, kernel->slots,
                           &kernel->sources[i]));
-    return KTUNE_OK;
+    return compiles ? refuse_unpassable(kernel) : KTUNE_OK;
 }
 
 static ktune_status make_key(bound_kernel *kernel)

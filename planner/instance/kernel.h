@@ -26,7 +26,7 @@ typedef struct bound_kernel {
     uint32_t defaults[KTUNE_MAX_PARAMETERS]; /* ANY_VALUE where none is given */
     uint32_t parameter_count;
     size_t value_count; /* of all settings and parameters */
-    element_type types[TEMPLATE_MAX_ARGUMENTS];
+    element_type types[TEMPLATE_MAX_ARGUMENTS], texels[TEMPLATE_MAX_ARGUMENTS]; /* the second of textures */
     stage_source *sources; /* by stage; NULL on a device that compiles nothing */
     constraint_set constraints;
     /* Its tag, compiler and data are empty, and its timing is "warm". */

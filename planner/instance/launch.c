@@ -4,16 +4,15 @@
 
 #include "base/number.h"
 #include "device/occupancy.h"
+#include "planner/instance/pointers.h"
+#include "planner/instance/texture.h"
 
-/* A list gives each lane its own value. */
 static ktune_status bind_field(kernel_instance *instance, const element_field *field, const expr *tree,
-                               void *data)
+                               void *data, size_t bytes)
 {
-    size_t count = element_field_scalars(field, field->stride);
-    if (tree->op == OP_LIST && tree->count != count)
-        return FAIL(KTUNE_INVALID_INPUT, "the list has %u values, and the type has %zu", tree->count, count);
-    for (size_t i = 0; i < count; i++) {
-        const expr *lane = tree->op == OP_LIST ? tree->operands[i] : tree;
+    for (size_t i = 0, count = element_field_scalars(field, bytes); i < count; i++) {
+        const expr *lane = NULL;
+        TRY(instance_select_item(instance, field, tree, i, count, &lane));
         value number = field->type.kind == ELEMENT_REAL ? value_real(0) : value_integer(0);
         TRY(number.kind == VALUE_REAL ? evaluate_real(&instance->values, lane, &number.real)
                                       : evaluate_whole(&instance->values, lane, &number.integer));
@@ -22,28 +21,95 @@ static ktune_status bind_field(kernel_instance *instance, const element_field *f
     return KTUNE_OK;
 }
 
+ktune_status launch_make_value(kernel_instance *instance, uint32_t index, void *data, size_t bytes)
+{
+    const template_argument *declared = &instance->kernel->template->arguments[index];
+    const expr *contents = argument_contents(declared);
+    element_type type = instance->kernel->types[index];
+    memset(data, 0, bytes);
+    for (uint32_t k = 0; contents && k < element_field_count(type); k++) {
+        element_field field = element_field_at(type, k);
+        if (field.type.has_pointers)
+            continue;
+        ktune_status status = bind_field(instance, &field, argument_part(declared, contents, k), data, bytes);
+        if (status)
+            return instance_locate_field(status, declared, &field);
+    }
+    return KTUNE_OK;
+}
+
 ktune_status launch_bind(kernel_instance *instance, bound_argument *arguments)
 {
     const kernel_template *template = instance->kernel->template;
     for (uint32_t i = 0; i < template->argument_count; i++) {
-        const template_argument *declared = &template->arguments[i];
-        element_type type = instance->kernel->types[i];
         TRY(instance_is_null(instance, i, &arguments[i].is_null));
         TRY(instance_bytes(instance, i, &arguments[i].bytes));
         TRY(instance_alignment(instance, i, &arguments[i].alignment));
-        if (!declared->value)
-            continue;
-        memset(arguments[i].scalar, 0, type.bytes);
-        for (uint32_t k = 0; k < element_field_count(type); k++) {
-            element_field field = element_field_at(type, k);
-            ktune_status status = bind_field(instance, &field, argument_part(declared, declared->value, k),
-                                             arguments[i].scalar);
-            if (status)
-                return FAIL_AT(status, "%s: value%s%s: ", declared->place, field.name ? "." : "",
-                               field.name ? field.name : "");
-        }
+        if (template->arguments[i].kind == ARGUMENT_SCALAR)
+            TRY(launch_make_value(instance, i, arguments[i].scalar, arguments[i].bytes));
     }
     return KTUNE_OK;
+}
+
+ktune_status launch_check_targets(kernel_instance *instance)
+{
+    const kernel_template *template = instance->kernel->template;
+    for (uint32_t i = 0; i < template->argument_count; i++) {
+        bool is_null = false;
+        TRY(instance_is_null(instance, i, &is_null));
+        if (template->arguments[i].texture && !is_null)
+            TRY(texture_describe(instance, i, &(ktune_texture){0}));
+        TRY(pointers_visit(instance, i, NULL, NULL));
+    }
+    return KTUNE_OK;
+}
+
+ktune_status launch_borrow_texture(kernel_instance *instance, backend_session *session, void *queue,
+                                   uint32_t index, bound_argument *arguments)
+{
+    const template_argument *declared = instance->kernel->template->arguments;
+    uint8_t buffer = declared[index].texture->buffer;
+    arguments[index].texture = NULL;
+    if (arguments[index].is_null)
+        return KTUNE_OK;
+    if (!arguments[buffer].buffer.address)
+        return FAIL(KTUNE_INVALID_ARGUMENT, "%s is a null pointer, and the texture %s reads it",
+                    declared[buffer].name, declared[index].name);
+    ktune_texture description;
+    uint64_t handle = 0;
+    TRY(texture_describe(instance, index, &description));
+    ktune_status status = instance->kernel->device.backend->borrow_texture(
+        session, queue, &description, arguments[buffer].buffer, &arguments[index].texture, &handle);
+    memcpy(arguments[index].scalar, &handle, sizeof handle);
+    return status ? FAIL_AT(status, "%s: ", declared[index].place) : KTUNE_OK;
+}
+
+typedef struct pointer_writer {
+    const kernel_template *template;
+    const bound_argument *arguments;
+    char *data;
+} pointer_writer;
+
+static ktune_status write_pointer(void *context, const found_pointer *pointer)
+{
+    const pointer_writer *writer = context;
+    uint64_t address = 0;
+    if (pointer->target != POINTER_NULL) {
+        const bound_argument *target = &writer->arguments[pointer->target];
+        if (writer->template->arguments[pointer->target].texture)
+            memcpy(&address, target->scalar, sizeof address);
+        else if (target->buffer.address)
+            address = target->buffer.address + pointer->offset;
+    }
+    memcpy(writer->data + pointer->at, &address, sizeof address);
+    return KTUNE_OK;
+}
+
+ktune_status launch_set_pointers(kernel_instance *instance, uint32_t index, const bound_argument *arguments,
+                                 void *data)
+{
+    return pointers_visit(instance, index, write_pointer,
+                          &(pointer_writer){instance->kernel->template, arguments, data});
 }
 
 static const template_stage *stage_of(const stage_call *call)
@@ -78,7 +144,7 @@ void launch_resolve(const kernel_template *template, const ktune_stage *shape,
         (launch_description){shape->grid, shape->block, result->values, result->parameters.count};
 }
 
-ktune_status launch_symbols(const stage_call *call, const bound_argument *arguments)
+ktune_status launch_copies(const stage_call *call, const bound_argument *arguments)
 {
     const template_stage *stage = stage_of(call);
     for (uint32_t i = 0; i < stage->symbols.count; i++) {
@@ -87,6 +153,11 @@ ktune_status launch_symbols(const stage_call *call, const bound_argument *argume
             call->session, call->queue, call->function, i, from->buffer, from->bytes);
         if (status)
             return FAIL_AT(status, "%s: symbols.%s: ", stage->place, stage->symbol_names[i]);
+    }
+    for (uint32_t i = 0; i < stage->reached.count; i++) {
+        uint8_t index = stage->reached.items[i];
+        if (call->kernel->template->arguments[index].texture && arguments[index].texture)
+            TRY(call->kernel->device.backend->update_texture(call->session, arguments[index].texture));
     }
     return KTUNE_OK;
 }

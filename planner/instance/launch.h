@@ -13,11 +13,24 @@ typedef struct bound_argument {
     uint64_t alignment;
     bool is_null; /* then `buffer` stays zero */
     device_buffer buffer;
+    backend_texture *texture; /* while it is borrowed; its handle is in `scalar` */
     alignas(16) unsigned char scalar[ELEMENT_MAX_BYTES];
 } bound_argument;
 
-/* Sets every argument's size, and each scalar to the template's value. Buffers are left to the caller. */
+/* Sets every argument's size, and each scalar to the template's value. Buffers are left to the caller, and
+ * pointers and textures are null. */
 ktune_status launch_bind(kernel_instance *instance, bound_argument *arguments);
+/* The `value` of a scalar or a table, with null pointers. */
+ktune_status launch_make_value(kernel_instance *instance, uint32_t index, void *data, size_t bytes);
+/* Fails on the first texture or pointer that does not fit its buffer. It needs no device. */
+ktune_status launch_check_targets(kernel_instance *instance);
+
+/* Once the buffers are set: borrows a texture, and sets its `texture` and its handle. */
+ktune_status launch_borrow_texture(kernel_instance *instance, backend_session *session, void *queue,
+                                   uint32_t index, bound_argument *arguments);
+/* Once the buffers and textures are set: sets the pointers in `data`, the contents of argument `index`. */
+ktune_status launch_set_pointers(kernel_instance *instance, uint32_t index, const bound_argument *arguments,
+                                 void *data);
 
 /* `description` points into this struct, into the shape and into the bound arguments. */
 typedef struct resolved_launch {
@@ -39,8 +52,8 @@ typedef struct stage_call {
 
 /* Zeroes what the stage clears, and launches it. */
 ktune_status launch_stage(const stage_call *call, const bound_argument *arguments);
-/* Copies buffers into the stage's constant memory. */
-ktune_status launch_symbols(const stage_call *call, const bound_argument *arguments);
+/* Copies buffers into the stage's constant memory, and into the arrays of its textures. */
+ktune_status launch_copies(const stage_call *call, const bound_argument *arguments);
 /* KTUNE_INVALID_INPUT where the stage's arguments are not the kernel's. */
 ktune_status launch_check_arguments(const stage_call *call, const bound_argument *arguments);
 /* KTUNE_OUT_OF_RESOURCES unless a block of this shape can run, given what the kernel really uses. */

@@ -2,6 +2,8 @@
 
 #include <string.h>
 
+#include "device/backend.h"
+
 /* An expression is NULL after a failed allocation, which `require` reports. */
 
 typedef const expr *(*stage_measure)(const limit_builder *builder, const template_stage *stage, int axis);
@@ -179,7 +181,7 @@ static ktune_status require_arguments_fit(const limit_builder *builder, constrai
             total = join(builder, OP_ADD, total, bytes_of(builder, i));
             largest = join(builder, OP_MAX, largest, bytes_of(builder, i));
         } else if (argument->value && !argument->runtime && argument->value->op != OP_LIST &&
-                   builder->types[i].kind != ELEMENT_REAL) {
+                   builder->types[i].kind != ELEMENT_REAL && !argument->type.has_pointers) {
             int64_t low = 0, high = 0;
             element_range(builder->types[i], &low, &high);
             TRY(require(list, arena_format(builder->memory, "arguments.%s", argument->name),
@@ -227,13 +229,23 @@ ktune_status limits_add_estimated(const limit_builder *builder, constraint_list 
                  most_of_any_stage(builder, block_registers, 0));
 }
 
+int64_t limits_workspace_unit(const kernel_template *template, const device_properties *device)
+{
+    int64_t unit = MAXIMUM(WORKSPACE_ALIGNMENT, device->buffer_alignment);
+    uint64_t textured = template_textured_in_place(template);
+    EACH_BIT (index, textured)
+        if (argument_is_in_workspace(&template->arguments[index]))
+            unit = MAXIMUM(unit, TEXTURE_ALIGNMENT);
+    return unit;
+}
+
 ktune_status limits_name_workspace(const limit_builder *builder)
 {
     const expr *total = number(builder, 0),
-               *unit = number(builder, MAXIMUM(WORKSPACE_ALIGNMENT, builder->device->buffer_alignment));
+               *unit = number(builder, limits_workspace_unit(builder->template, builder->device));
     for (uint32_t i = 0; i < builder->template->argument_count; i++) {
         const template_argument *argument = &builder->template->arguments[i];
-        if (argument->access != ACCESS_SCRATCH)
+        if (!argument_is_in_workspace(argument))
             continue;
         total = join(builder, OP_ADD, total, join(builder, OP_ROUND_UP, bytes_of(builder, i), unit));
     }

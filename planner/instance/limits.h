@@ -22,5 +22,7 @@ ktune_status limits_add_hard(const limit_builder *builder, constraint_list *list
 ktune_status limits_add_estimated(const limit_builder *builder, constraint_list *list);
 /* Adds the derived value `workspace_bytes` to the template, for a user's conditions. */
 ktune_status limits_name_workspace(const limit_builder *builder);
+/* Each part of the workspace starts at a multiple of this. */
+int64_t limits_workspace_unit(const kernel_template *template, const device_properties *device);
 
 #endif

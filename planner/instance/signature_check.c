@@ -103,9 +103,18 @@ static bool is_passed_once(const kernel_template *template, const template_stage
         const template_stage *other = &template->stages.items[s];
         for (uint32_t i = 0; i < other->arguments.count; i++)
             uses += other->arguments.items[i] == argument;
+        for (uint32_t i = 0; i < other->reached.count; i++)
+            uses += template->arguments[other->reached.items[i]].targets >> argument & 1;
         uses += memchr(other->clear.items, argument, other->clear.count) != NULL;
     }
     return uses == 1 && stage->role != ROLE_REFERENCE;
+}
+
+/* To the compiler, a texture object is an unsigned integer of 64 bits. */
+static bool may_be_texture(const bound_kernel *kernel, const code_type *taken)
+{
+    return kernel->device.backend->borrow_texture && taken->element.lanes == 1 &&
+           element_same_scalar(taken->element, element_pointer());
 }
 
 static ktune_status compare_argument(const bound_kernel *kernel, const template_stage *stage, uint8_t index,
@@ -113,9 +122,16 @@ static ktune_status compare_argument(const bound_kernel *kernel, const template_
 {
     const template_argument *passed = &kernel->template->arguments[index];
     bool by_value = passed->kind == ARGUMENT_SCALAR;
-    if (taken->pointers ? by_value : taken->known && !by_value)
-        return FAIL(KTUNE_INVALID_INPUT, "%s",
-                    by_value ? "a pointer needs a buffer, with a \"count\"" : "a scalar needs a \"value\"");
+    if (taken->pointers && by_value && passed->type.has_pointers && !passed->type.record)
+        return KTUNE_OK;
+    if (taken->pointers && by_value)
+        return FAIL(KTUNE_INVALID_INPUT, "a pointer needs a buffer, with a \"count\"");
+    if (!taken->pointers && taken->known && !by_value)
+        return FAIL(KTUNE_INVALID_INPUT, "a scalar needs a \"value\"%s",
+                    may_be_texture(kernel, taken) ? ", and a texture object a \"texture\"" : "");
+    if (passed->texture)
+        return !taken->known || may_be_texture(kernel, taken) ? KTUNE_OK
+                                                              : FAIL(KTUNE_INVALID_INPUT, "the types differ");
     if (taken->pointers && taken->space && (taken->space == SPACE_LOCAL) != (passed->kind == ARGUMENT_SHARED))
         return FAIL(KTUNE_INVALID_INPUT, "\"access\": \"local\" goes with __local, and only with it");
     if (passed->reinterpret || taken->pointers > 1 || !taken->known)
@@ -170,10 +186,15 @@ static ktune_status refuse_argument(const bound_kernel *kernel, uint8_t index, s
     const template_argument *passed = &kernel->template->arguments[index];
     text taken = {0};
     describe_parameter(parameter, &taken);
+    const char *kind = argument_is_buffer(passed) ? buffers[passed->access] : others[passed->kind];
+    element_text plain = element_name(kernel->types[index]);
+    const char *type = passed->type.record ? passed->type.record->name : plain.text;
+    if (passed->texture) {
+        kind = "a texture";
+        type = kernel->template->arguments[passed->texture->buffer].name;
+    }
     error_prefix("argument %zu ('%s'): the kernel takes `%s`, and the stage passes %s of %s: ", position + 1,
-                 passed->name, text_string(&taken),
-                 argument_is_buffer(passed) ? buffers[passed->access] : others[passed->kind],
-                 passed->type.record ? passed->type.record->name : element_name(kernel->types[index]).text);
+                 passed->name, text_string(&taken), passed->is_table ? "a table" : kind, type);
     text_free(&taken);
     return KTUNE_INVALID_INPUT;
 }

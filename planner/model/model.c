@@ -81,11 +81,11 @@ static ktune_status estimate_resources(const model *cost_model, kernel_instance 
 static ktune_status assume_terms(kernel_instance *instance, const template_stage *stage, workload *load)
 {
     double largest = 0;
-    for (uint32_t i = 0; i < stage->arguments.count; i++) {
-        const template_argument *argument = &instance->kernel->template->arguments[stage->arguments.items[i]];
+    for (uint32_t i = 0; i < stage->reached.count; i++) {
+        const template_argument *argument = &instance->kernel->template->arguments[stage->reached.items[i]];
         size_t bytes = 0;
         if (argument_is_buffer(argument))
-            TRY(instance_bytes(instance, stage->arguments.items[i], &bytes));
+            TRY(instance_bytes(instance, stage->reached.items[i], &bytes));
         load->terms[RESOURCE_GLOBAL_MEMORY] += (double)bytes * (argument->access == ACCESS_INOUT ? 2 : 1);
         largest = fmax(largest, (double)bytes);
     }

@@ -6,7 +6,6 @@
 #include "device/cuda/declarations.h"
 
 #ifndef CUDA_VERSION
-typedef unsigned CUstreamCaptureMode;
 typedef struct cuda_graph *CUgraph, *CUgraphExec;
 enum { CU_STREAM_CAPTURE_MODE_GLOBAL = 0 };
 #endif

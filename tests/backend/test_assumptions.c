@@ -9,10 +9,9 @@
 #include <unistd.h>
 
 #include "base/clock.h"
-#include "base/symbols.h"
 #include "device/cuda/driver.h"
 #include "device/opencl/compiler.h"
-#include "tests/backend/application_calls.h"
+#include "tests/backend/application_api.h"
 #include "tests/backend/fixture.h"
 
 /* For the library's own functions, which keep their message apart from the backends that are linked here. */
@@ -21,13 +20,6 @@
 enum { COUNT = 256, SKIPPED = 77 };
 
 static const char *device_name, *folder;
-
-typedef struct application_api {
-#define MEMBER(member, name, optional, parameters)                                                           \
-    CUresult(*member) parameters; /* NOLINT(bugprone-macro-parentheses) */
-    APPLICATION_FUNCTIONS(MEMBER)
-#undef MEMBER
-} application_api;
 
 static application_api application;
 
@@ -41,12 +33,8 @@ static void check_call(ktune_status status, const char *file, int line)
 
 static void open_session(void)
 {
-#define ENTRY(member, name, optional, parameters) {#name, offsetof(application_api, member), optional},
-    static const symbol symbols[] = {APPLICATION_FUNCTIONS(ENTRY)};
-#undef ENTRY
-    void *handle = NULL;
     assert_ok(fixture_choose(device_name));
-    assert_ok(symbols_load("libcuda.so.1", symbols, COUNT_OF(symbols), &application, &handle));
+    assert_ok(application_load(&application));
     fixture_open(NULL);
 }
 

@@ -70,9 +70,80 @@ static void the_types_that_stand_in_without_a_toolkit_match(void **state)
     assert_true(__builtin_types_compatible_p(CUdevice_attribute, unsigned));
     assert_true(__builtin_types_compatible_p(CUfunction_attribute, unsigned));
     assert_true(__builtin_types_compatible_p(CUjit_option, unsigned));
+    assert_true(__builtin_types_compatible_p(CUarray_format, unsigned));
+    assert_true(__builtin_types_compatible_p(CUresourcetype, unsigned));
+    assert_true(__builtin_types_compatible_p(CUaddress_mode, unsigned));
+    assert_true(__builtin_types_compatible_p(CUfilter_mode, unsigned));
+    assert_true(__builtin_types_compatible_p(CUmemorytype, unsigned));
+    assert_true(__builtin_types_compatible_p(CUstreamCaptureMode, unsigned));
+    assert_true(__builtin_types_compatible_p(CUstreamCaptureStatus, unsigned));
+    assert_true(__builtin_types_compatible_p(CUtexObject, unsigned long long));
     assert_true(__builtin_types_compatible_p(CUdevice, int));
     assert_true(__builtin_types_compatible_p(CUdeviceptr, unsigned long long));
     assert_true(__builtin_types_compatible_p(CUhostFn, void (*)(void *)));
+}
+
+#define SAME_SIZE(ours, theirs)                                                                              \
+    assert_int_equal(sizeof(struct ours), sizeof(theirs));                                                   \
+    assert_int_equal(_Alignof(struct ours), _Alignof(theirs))
+#define SAME_MEMBER(ours, theirs, member)                                                                    \
+    assert_int_equal(offsetof(struct ours, member), offsetof(theirs, member));                               \
+    assert_true(__builtin_types_compatible_p(__typeof__(((struct ours *)0)->member),                         \
+                                             __typeof__(((theirs *)0)->member)))
+
+static void the_resource_descriptor_matches(void **state)
+{
+    (void)state;
+    SAME_SIZE(cuda_resource, CUDA_RESOURCE_DESC);
+    SAME_MEMBER(cuda_resource, CUDA_RESOURCE_DESC, resType);
+    SAME_MEMBER(cuda_resource, CUDA_RESOURCE_DESC, res.array.hArray);
+    SAME_MEMBER(cuda_resource, CUDA_RESOURCE_DESC, res.linear.devPtr);
+    SAME_MEMBER(cuda_resource, CUDA_RESOURCE_DESC, res.linear.format);
+    SAME_MEMBER(cuda_resource, CUDA_RESOURCE_DESC, res.linear.numChannels);
+    SAME_MEMBER(cuda_resource, CUDA_RESOURCE_DESC, res.linear.sizeInBytes);
+    SAME_MEMBER(cuda_resource, CUDA_RESOURCE_DESC, res.pitch2D.devPtr);
+    SAME_MEMBER(cuda_resource, CUDA_RESOURCE_DESC, res.pitch2D.format);
+    SAME_MEMBER(cuda_resource, CUDA_RESOURCE_DESC, res.pitch2D.numChannels);
+    SAME_MEMBER(cuda_resource, CUDA_RESOURCE_DESC, res.pitch2D.width);
+    SAME_MEMBER(cuda_resource, CUDA_RESOURCE_DESC, res.pitch2D.height);
+    SAME_MEMBER(cuda_resource, CUDA_RESOURCE_DESC, res.pitch2D.pitchInBytes);
+    SAME_MEMBER(cuda_resource, CUDA_RESOURCE_DESC, flags);
+}
+
+static void the_texture_descriptor_matches(void **state)
+{
+    (void)state;
+    SAME_SIZE(cuda_sampling, CUDA_TEXTURE_DESC);
+    SAME_MEMBER(cuda_sampling, CUDA_TEXTURE_DESC, addressMode);
+    SAME_MEMBER(cuda_sampling, CUDA_TEXTURE_DESC, filterMode);
+    SAME_MEMBER(cuda_sampling, CUDA_TEXTURE_DESC, flags);
+}
+
+static void the_array_descriptor_matches(void **state)
+{
+    (void)state;
+    SAME_SIZE(cuda_array_shape, CUDA_ARRAY3D_DESCRIPTOR);
+    SAME_MEMBER(cuda_array_shape, CUDA_ARRAY3D_DESCRIPTOR, Width);
+    SAME_MEMBER(cuda_array_shape, CUDA_ARRAY3D_DESCRIPTOR, Height);
+    SAME_MEMBER(cuda_array_shape, CUDA_ARRAY3D_DESCRIPTOR, Depth);
+    SAME_MEMBER(cuda_array_shape, CUDA_ARRAY3D_DESCRIPTOR, Format);
+    SAME_MEMBER(cuda_array_shape, CUDA_ARRAY3D_DESCRIPTOR, NumChannels);
+    SAME_MEMBER(cuda_array_shape, CUDA_ARRAY3D_DESCRIPTOR, Flags);
+}
+
+static void the_copy_descriptor_matches(void **state)
+{
+    (void)state;
+    SAME_SIZE(cuda_copy, CUDA_MEMCPY3D);
+    SAME_MEMBER(cuda_copy, CUDA_MEMCPY3D, srcMemoryType);
+    SAME_MEMBER(cuda_copy, CUDA_MEMCPY3D, srcDevice);
+    SAME_MEMBER(cuda_copy, CUDA_MEMCPY3D, srcPitch);
+    SAME_MEMBER(cuda_copy, CUDA_MEMCPY3D, srcHeight);
+    SAME_MEMBER(cuda_copy, CUDA_MEMCPY3D, dstMemoryType);
+    SAME_MEMBER(cuda_copy, CUDA_MEMCPY3D, dstArray);
+    SAME_MEMBER(cuda_copy, CUDA_MEMCPY3D, WidthInBytes);
+    SAME_MEMBER(cuda_copy, CUDA_MEMCPY3D, Height);
+    SAME_MEMBER(cuda_copy, CUDA_MEMCPY3D, Depth);
 }
 
 int main(void)
@@ -82,6 +153,10 @@ int main(void)
         cmocka_unit_test(compiler_signatures_match),
         cmocka_unit_test(no_name_is_a_superseded_version),
         cmocka_unit_test(constants_match),
+        cmocka_unit_test(the_resource_descriptor_matches),
+        cmocka_unit_test(the_texture_descriptor_matches),
+        cmocka_unit_test(the_array_descriptor_matches),
+        cmocka_unit_test(the_copy_descriptor_matches),
         cmocka_unit_test(the_types_that_stand_in_without_a_toolkit_match),
     };
     return cmocka_run_group_tests(tests, NULL, NULL);

@@ -234,6 +234,7 @@ def test_the_gpu_script_records_the_backend_suite_and_every_fault(machine):
     _, lines = run_gpu_script(machine)
     assert "ok      the backend suite" in lines and "ok      the tuning suite" in lines
     assert sum(line.startswith("ok      fault ") for line in lines) == 8
+    assert sum(line.startswith("ok  ") and line.endswith("configuration is right") for line in lines) == 4
     assert any("gemm: a sweep" in line for line in lines)
 
 

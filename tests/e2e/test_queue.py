@@ -391,3 +391,10 @@ def test_mistakes_are_refused_before_anything_is_queued(ktune, cluster):
     for command, words in mistakes.items():
         assert words in ktune.run(*command, status=2).stderr
     assert cluster.jobs() == [] == cluster.work()["jobs"]
+
+
+def test_a_job_takes_its_pointers_and_textures_along(cluster):
+    template = ROOT / "tests/gpu/weighted.json"
+    cluster.add(template=template)
+    cluster.work()
+    assert cluster.best(template=template)["origin"] == "exact"

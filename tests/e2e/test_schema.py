@@ -25,6 +25,8 @@ SAMPLE = {
     "arguments": {
         "y": {"type": "float", "count": 1, "access": "out", "fill": {"file": "y.npy"}},
         "a": {"type": "float", "value": 1},
+        "t": {"type": "pointer", "count": 1, "value": "y"},
+        "s": {"texture": "y", "width": 1},
     },
     "stages": [
         {
@@ -49,6 +51,8 @@ PLACES = {
     "buffer": ["arguments", "y"],
     "file": ["arguments", "y", "fill"],
     "scalar": ["arguments", "a"],
+    "table": ["arguments", "t"],
+    "texture": ["arguments", "s"],
     "stage": ["stages", 0],
     "sources": ["stages", 0, "source"],
     "texts": ["stages", 0, "code"],
@@ -87,9 +91,13 @@ def test_the_schema_is_sound_and_describes_every_key():
 def test_the_schema_has_exactly_the_readers_keys_and_words(ktune):
     for kind, described in OBJECTS.items():
         keys = set(described["properties"])
-        if kind in ("buffer", "scalar"):  # the reader first holds an argument against the keys of both
-            keys = {*OBJECTS["buffer"]["properties"], *OBJECTS["scalar"]["properties"]}
-            for key in keys - set(described["properties"]) - {"value", "runtime"}:
+        if kind in (
+            "buffer",
+            "scalar",
+            "table",
+        ):  # the reader first holds an argument against the keys of all
+            keys = {*OBJECTS["buffer"]["properties"], *OBJECTS["scalar"]["properties"], "texture"}
+            for key in keys - set(described["properties"]) - {"value", "runtime", "texture"}:
                 assert readers_choices(ktune, kind, key, 1) == set(described["properties"])
         assert readers_choices(ktune, kind, STRANGER, 1) == keys, kind
         for key, about in described["properties"].items():
@@ -102,6 +110,8 @@ def test_the_schema_requires_what_the_reader_requires(ktune, kind):
     for key in sample_at(kind)[1]:
         template, place = sample_at(kind)
         del place[key]
+        if (kind, key) in (("table", "count"), ("texture", "texture")):
+            continue  # without it, the argument is of another kind
         missing = re.search("is missing|needs the key", read(ktune, template).stderr)
         assert bool(missing) == (key in OBJECTS[kind].get("required", [])), key
 

@@ -37,6 +37,23 @@ AT(ktune_argument, bytes, 24);
 AT(ktune_argument, value, 32);
 AT(ktune_argument, symbol, 40);
 
+AT(ktune_pointer, holder, 0);
+AT(ktune_pointer, target, 8);
+AT(ktune_pointer, at, 16);
+AT(ktune_pointer, offset, 24);
+
+AT(ktune_texture, buffer, 0);
+AT(ktune_texture, extents, 8);
+AT(ktune_texture, pitch_bytes, 32);
+AT(ktune_texture, memory, 40);
+AT(ktune_texture, channel_kind, 44);
+AT(ktune_texture, channel_bytes, 48);
+AT(ktune_texture, channel_count, 52);
+AT(ktune_texture, address_modes, 56);
+AT(ktune_texture, linear_filter, 68);
+AT(ktune_texture, normalized_coordinates, 72);
+AT(ktune_texture, normalized_read, 76);
+
 AT(ktune_options, struct_size, 0);
 AT(ktune_options, database, 8);
 AT(ktune_options, cache, 16);

@@ -73,13 +73,18 @@ int leave_folder(void **state)
     return chdir("/") || nftw(folder, remove_entry, 8, FTW_DEPTH | FTW_PHYS);
 }
 
-ktune_kernel *open_faults(void)
+ktune_kernel *open_shared(const char *name)
 {
     char path[4096];
     ktune_kernel *kernel = NULL;
-    snprintf(path, sizeof path, "%s/faults.json", faults_folder);
+    snprintf(path, sizeof path, "%s/%s.json", faults_folder, name);
     ASSERT_OK(ktune_kernel_open(opened_device, path, NULL, &kernel));
     return kernel;
+}
+
+ktune_kernel *open_faults(void)
+{
+    return open_shared("faults");
 }
 
 ktune_kernel *open_with_scale_sources(const char *quoted)
@@ -161,6 +166,8 @@ int main(int count, char **arguments)
     int failed = run_host_tests();
     failed += run_api_tests();
     failed += run_data_tests();
+    if (tested.backend == &backend_cuda)
+        failed += run_indirect_tests();
     /* A kernel that crashes on a CPU takes the process with it. */
     if (!tested.properties.is_cpu)
         failed += run_lost_context_test();

@@ -34,6 +34,8 @@ int enter_folder(void **state);
 int leave_folder(void **state);
 void write_file(const char *path, const void *data, size_t length);
 
+/* NAME.json in `faults_folder`. */
+ktune_kernel *open_shared(const char *name);
 /* MODE 0 and 7 are right, 1 does not compile, 2 crashes, 3 hangs, and 4 to 6 are wrong. */
 ktune_kernel *open_faults(void);
 /* A template, with single quotes, whose stages are scale(y, x, a, length) in blocks of BLOCK. */
@@ -56,6 +58,7 @@ void note_signal(int cause);
 int run_api_tests(void);
 int run_data_tests(void);
 int run_host_tests(void);
+int run_indirect_tests(void); /* on CUDA only */
 /* It leaves the process without a usable context. */
 int run_lost_context_test(void);
 

@@ -1,5 +1,6 @@
 # The public functions come from the shared libraries. The core is linked only for its backends.
 tuning_suite = executable('test_tuning', 'fixture.c', 'test_api.c', 'test_data.c', 'test_host.c',
+  'test_indirect.c',
   link_with: [libktune_tune, libktune, core], include_directories: project_include, dependencies: [libraries, cmocka])
 faults_folder = meson.project_source_root() / 'tests' / 'gpu'
 

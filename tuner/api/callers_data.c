@@ -75,18 +75,21 @@ static ktune_status may_be_launched_with(kernel_instance *instance, uint32_t arg
     for (uint32_t i = 0; i < template->stage_count && !*may; i++) {
         const template_stage *stage = &template->stages.items[i];
         ktune_stage shape;
-        *may = stage->role == ROLE_RUN && stage_uses(stage, argument);
+        *may = stage->role == ROLE_RUN && stage_used(stage) >> argument & 1;
         if (*may && stage->when && !expr_find_variable(stage->when, SLOT_PARAMETERS, KTUNE_MAX_PARAMETERS))
             TRY(instance_stage(instance, i, may, &shape));
     }
     return KTUNE_OK;
 }
 
-/* A setup stage writes its inputs, and a configuration may count on the alignment of a fresh buffer. */
+/* A setup stage writes its inputs, pointers must lead to the sweep's own buffers, and a configuration may
+ * count on the alignment of a fresh buffer. */
 static bool is_usable_in_place(const bound_kernel *kernel, uint32_t index, device_buffer buffer)
 {
     uint64_t alignment = (uint64_t)MAXIMUM(kernel->device.properties.buffer_alignment, 1);
-    return kernel->template->arguments[index].access == ACCESS_IN &&
+    if (template_textured_in_place(kernel->template) >> index & 1)
+        alignment = MAXIMUM(alignment, TEXTURE_ALIGNMENT);
+    return kernel->template->arguments[index].access == ACCESS_IN && !kernel->types[index].has_pointers &&
            !template_role_takes(kernel->template, ROLE_SETUP, index) &&
            (!kernel->device.backend->has_addresses || buffer.address % alignment == 0);
 }
@@ -108,11 +111,13 @@ static ktune_status read_argument(const bound_kernel *kernel, backend_session *s
     result->inputs[result->input_count++] = (ktune_data){.name = name, .data = copy, .bytes = bytes};
     if (!buffer.address) {
         memcpy(copy, given, bytes);
+        element_clear_pointers(kernel->types[index], copy, bytes);
         return KTUNE_OK;
     }
     if (is_usable_in_place(kernel, index, buffer))
         result->usable_in_place[index] = buffer;
     ktune_status status = kernel->device.backend->read(session, buffer, 0, copy, bytes);
+    element_clear_pointers(kernel->types[index], copy, bytes);
     if (!status)
         return KTUNE_OK;
     return FAIL_AT(status == KTUNE_KERNEL_FAULT ? status : KTUNE_INVALID_ARGUMENT,

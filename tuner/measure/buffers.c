@@ -60,10 +60,17 @@ static void hand_back(buffers *set, uint32_t index)
                                     held->bytes);
 }
 
+static void return_texture(buffers *set, backend_texture *texture)
+{
+    if (texture)
+        driver_of(set)->return_texture(set->session, texture, false);
+}
+
 void buffers_free(buffers *set)
 {
     for (uint32_t i = 0; i < TEMPLATE_MAX_ARGUMENTS; i++) {
         hand_back(set, i);
+        return_texture(set, set->arguments[i].texture);
         release(set, i);
         text_free(&set->inputs[i]);
     }
@@ -106,29 +113,65 @@ static ktune_status make_input(buffers *set, uint32_t index)
     return status;
 }
 
+/* Sets every buffer and texture, and adds their addresses and handles to `key`. */
+static ktune_status place_arguments(buffers *set, hash *key)
+{
+    uint32_t count = set->instance->kernel->template->argument_count;
+    for (uint32_t i = 0; i < count; i++) {
+        ktune_status status = argument_is_buffer(declared(set, i)) ? allocate(set, i) : KTUNE_OK;
+        if (status)
+            return FAIL_AT(status, "%s, of %zu bytes: ", declared(set, i)->name, set->arguments[i].bytes);
+        hash_bytes(key, &set->arguments[i].buffer, sizeof set->arguments[i].buffer);
+        hash_integer(key, (int64_t)set->arguments[i].bytes);
+    }
+    for (uint32_t i = 0; i < count; i++) {
+        if (!declared(set, i)->texture)
+            continue;
+        /* An unchanged texture is not made again, since it is borrowed once more before it is returned. */
+        backend_texture *earlier = set->arguments[i].texture;
+        ktune_status status = launch_borrow_texture(set->instance, set->session,
+                                                    driver_of(set)->queue(set->session), i, set->arguments);
+        return_texture(set, earlier);
+        TRY(status);
+        hash_bytes(key, set->arguments[i].scalar, set->arguments[i].bytes);
+    }
+    return KTUNE_OK;
+}
+
+static ktune_status load_input(buffers *set, uint32_t index, bool same_data, bool same_pointers)
+{
+    struct allocation *held = &set->memory[index];
+    if (!same_data)
+        TRY(make_input(set, index));
+    if (!same_pointers && argument_sets_pointers(declared(set, index))) {
+        held->intact = false;
+        TRY(launch_set_pointers(set->instance, index, set->arguments, set->inputs[index].data));
+    }
+    if ((!held->intact || held->set_up) && host_has_input(declared(set, index)))
+        TRY(driver_of(set)->write(set->session,
+                                  held->pristine.address ? held->pristine : set->arguments[index].buffer, 0,
+                                  set->inputs[index].data, held->bytes));
+    held->intact = true;
+    return KTUNE_OK;
+}
+
 ktune_status buffers_select(buffers *set, const uint32_t *config)
 {
     instance_select(set->instance, config);
     TRY(host_bind(set->instance, set->arguments));
-    hash key = host_data_key(set->instance, config, set->arguments);
-    bool same = memcmp(&key, &set->inputs_key, sizeof key) == 0;
+    hash key = host_data_key(set->instance, config, set->arguments), pointers_key = key;
+    bool same_data = memcmp(&key, &set->inputs_key, sizeof key) == 0;
     set->inputs_key = (hash){0};
+    TRY(place_arguments(set, &pointers_key));
+    bool same_pointers = same_data && memcmp(&pointers_key, &set->pointers_key, sizeof key) == 0;
     for (uint32_t i = 0; i < set->instance->kernel->template->argument_count; i++) {
-        struct allocation *held = &set->memory[i];
-        if (!argument_is_buffer(declared(set, i)))
-            continue;
-        ktune_status status = allocate(set, i);
-        if (status)
-            return FAIL_AT(status, "%s, of %zu bytes: ", declared(set, i)->name, set->arguments[i].bytes);
-        if (!same && declared(set, i)->access != ACCESS_SCRATCH)
-            TRY(make_input(set, i));
-        if ((!held->intact || held->set_up) && host_has_input(declared(set, i)))
-            TRY(driver_of(set)->write(set->session,
-                                      held->pristine.address ? held->pristine : set->arguments[i].buffer, 0,
-                                      set->inputs[i].data, held->bytes));
-        held->intact = true;
+        if (argument_is_data(declared(set, i)))
+            TRY(load_input(set, i, same_data, same_pointers));
+        else
+            TRY(launch_set_pointers(set->instance, i, set->arguments, set->arguments[i].scalar));
     }
     set->inputs_key = key;
+    set->pointers_key = pointers_key;
     return KTUNE_OK;
 }
 

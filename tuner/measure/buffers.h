@@ -12,7 +12,8 @@ typedef struct buffers {
     const device_buffer *callers_inputs;
     bound_argument arguments[TEMPLATE_MAX_ARGUMENTS];
     text inputs[TEMPLATE_MAX_ARGUMENTS];
-    hash inputs_key; /* see host_data_key */
+    hash inputs_key;   /* see host_data_key */
+    hash pointers_key; /* of all that the pointers in `inputs` were set from */
     struct allocation {
         device_buffer whole, pristine; /* the second only for outputs that start with data */
         size_t bytes;

@@ -118,8 +118,9 @@ static ktune_status generate_fields(kernel_instance *instance, uint32_t index, c
     element_type type = instance->kernel->types[index];
     for (uint32_t k = 0; k < element_field_count(type); k++) {
         element_field field = element_field_at(type, k);
-        TRY(generate_field(instance, &field, index + k * TEMPLATE_MAX_ARGUMENTS,
-                           argument_part(argument, tree, k), data, bytes));
+        if (!field.type.has_pointers)
+            TRY(generate_field(instance, &field, index + k * TEMPLATE_MAX_ARGUMENTS,
+                               argument_part(argument, tree, k), data, bytes));
     }
     return KTUNE_OK;
 }
@@ -133,8 +134,8 @@ static ktune_status make_elements(kernel_instance *instance, uint32_t index, con
     TRY(instance_is_null(instance, index, &is_null));
     if (is_null)
         return KTUNE_OK;
-    if (type.bytes != type.lanes * type.scalar_bytes)
-        memset(data, 0, bytes); /* the padding */
+    if (type.bytes != type.lanes * type.scalar_bytes || type.has_pointers)
+        memset(data, 0, bytes); /* the padding and the pointers */
     ktune_status status = path ? copy_file(instance, index, path, data, bytes)
                                : generate_fields(instance, index, tree, data, bytes);
     return status ? FAIL_AT(status, "%s: ", place) : KTUNE_OK;
@@ -143,6 +144,8 @@ static ktune_status make_elements(kernel_instance *instance, uint32_t index, con
 ktune_status host_fill(kernel_instance *instance, uint32_t index, void *data, size_t bytes)
 {
     const template_argument *argument = &instance->kernel->template->arguments[index];
+    if (argument->is_table)
+        return launch_make_value(instance, index, data, bytes);
     if (argument->fill || argument->fill_file || argument->access != ACCESS_OUT)
         return make_elements(instance, index, argument->fill_file, argument->fill, argument->place, data,
                              bytes);
@@ -266,7 +269,8 @@ ktune_status host_compare(kernel_instance *instance, uint32_t index, const text 
     size_t before = message->length;
     for (uint32_t k = 0; k < element_field_count(type) && message->length == before; k++) {
         element_field field = element_field_at(type, k);
-        TRY(compare_field(instance, index, &field, actual, expected, message));
+        if (!field.type.has_pointers)
+            TRY(compare_field(instance, index, &field, actual, expected, message));
     }
     return KTUNE_OK;
 }
@@ -298,10 +302,22 @@ bool host_is_constant(element_type type, const text *data)
 {
     for (uint32_t k = 0; k < element_field_count(type); k++) {
         element_field field = element_field_at(type, k);
-        if (!is_constant(&field, data))
+        if (!field.type.has_pointers && !is_constant(&field, data))
             return false;
     }
     return true;
+}
+
+/* Whether the slot decides what a kernel sees through a pointer that is passed by value, or a texture. */
+static bool view_depends_on(const template_argument *argument, uint32_t slot)
+{
+    const template_texture *texture = argument->texture;
+    for (int axis = 0; texture && axis < 3; axis++)
+        if (expr_find_variable(texture->extents[axis], slot, 1))
+            return true;
+    if (texture)
+        return expr_find_variable(texture->pitch, slot, 1);
+    return argument->type.has_pointers && expr_find_variable(argument->value, slot, 1);
 }
 
 hash host_data_key(const kernel_instance *instance, const uint32_t *config, const bound_argument *arguments)
@@ -325,6 +341,9 @@ hash host_data_key(const kernel_instance *instance, const uint32_t *config, cons
         read = read || template_role_takes(template, ROLE_REFERENCE, i);
         if (argument->value && read)
             hash_bytes(&key, arguments[i].scalar, arguments[i].bytes);
+        for (uint32_t p = 0; read && p < template->parameter_count; p++)
+            if (view_depends_on(argument, SLOT_PARAMETERS + p))
+                hash_integer(&key, config[p]);
     }
     for (size_t s = template->stage_count; s < template->stages.count; s++)
         for (uint32_t d = 0; d < template->stages.items[s].define_count; d++)

@@ -17,14 +17,14 @@ static inline bool host_has_input(const template_argument *argument)
            argument->fill_file;
 }
 
-/* What argument `index` holds before a run, at the selected configuration. */
+/* What argument `index` holds before a run, at the selected configuration, but for its pointers. */
 ktune_status host_fill(kernel_instance *instance, uint32_t index, void *data, size_t bytes);
 /* From the argument's `expect` or `file`. `inputs` has every buffer but scratch as host_fill made it. */
 ktune_status host_expect(kernel_instance *instance, uint32_t index, const bound_argument *arguments,
                          const text *inputs, void *data);
 
 /* Appends to `message` if the output is not the expected one. Where the two differ in length, as they may
- * under padding, the shorter decides. */
+ * under padding, the shorter decides. Pointers are not compared. */
 ktune_status host_compare(kernel_instance *instance, uint32_t index, const text *actual, const text *expected,
                           text *message);
 bool host_is_constant(element_type type, const text *data);

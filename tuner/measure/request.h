@@ -47,8 +47,8 @@ typedef struct reply {
 static inline bool is_returned(const kernel_template *template, uint32_t index)
 {
     const template_argument *argument = &template->arguments[index];
-    return argument_is_output(argument) ||
-           (argument->access == ACCESS_IN && template_role_takes(template, ROLE_SETUP, index));
+    return argument_is_output(argument) || (argument->access == ACCESS_IN && !argument->is_table &&
+                                            template_role_takes(template, ROLE_SETUP, index));
 }
 
 /* So that each of several outputs in a row is aligned as by malloc. */

@@ -194,7 +194,7 @@ static ktune_status run_once(runner *self, const loaded_config *loaded)
     TRY(buffers_refresh(&self->data));
     for (uint32_t i = 0; i < loaded->count; i++) {
         enter(self, PHASE_COMPILE);
-        TRY(launch_symbols(&loaded->calls[i], self->data.arguments));
+        TRY(launch_copies(&loaded->calls[i], self->data.arguments));
         TRY(launch_stage(&loaded->calls[i], self->data.arguments));
         TRY(driver->await_start(self->data.session));
         enter(self, PHASE_RUN);
@@ -324,10 +324,10 @@ static ktune_status verify(runner *self, const request *order, reply *answer, te
 static ktune_status enqueue_role(runner *self, const loaded_config *loaded, stage_role role)
 {
     for (uint32_t i = 0; i < loaded->count; i++) {
-        /* Constant memory is set outside the timed span, unless a stage before may have filled it. */
+        /* Constant memory and arrays are set outside the timed span, unless a stage before may fill them. */
         const stage_call *call = &loaded->calls[i];
         if (role == ROLE_SETUP || (i > 0 && role_of(call) == role && role_of(call - 1) == role))
-            TRY(launch_symbols(call, self->data.arguments));
+            TRY(launch_copies(call, self->data.arguments));
         if (role_of(call) == role)
             TRY(launch_stage(call, self->data.arguments));
     }

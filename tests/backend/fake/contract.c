@@ -65,7 +65,7 @@ void *object_create(object_kind kind, size_t bytes, const void *owner)
 {
     object *item = malloc(sizeof *item);
     void *data = NULL;
-    if (!item || posix_memalign(&data, 256, bytes))
+    if (!item || posix_memalign(&data, FAKE_TEXTURE_ALIGNMENT, bytes))
         fake_violation("the host is out of memory");
     *item = (object){objects, kind, bytes, owner, memset(data, 0, bytes)};
     objects = item;
@@ -104,6 +104,14 @@ void object_destroy(object_kind kind, void *handle)
 void object_destroy_all(void)
 {
     remove_with_owned(0);
+}
+
+size_t object_count(object_kind kind)
+{
+    size_t count = 0;
+    for (const object *item = objects; item; item = item->next)
+        count += item->kind == kind;
+    return count;
 }
 
 bool object_holds(object_kind kind, const void *start, size_t bytes)

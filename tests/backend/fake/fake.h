@@ -56,7 +56,9 @@ typedef enum object_kind {
     OBJECT_MODULE,
     OBJECT_FUNCTION,
     OBJECT_GRAPH,
-    OBJECT_MEMORY
+    OBJECT_MEMORY,
+    OBJECT_ARRAY,
+    OBJECT_TEXTURE
 } object_kind;
 
 /* Zeroed. It goes when its `owner` does. */
@@ -64,6 +66,7 @@ void *object_create(object_kind kind, size_t bytes, const void *owner);
 void object_require(object_kind kind, const void *handle);
 void object_destroy(object_kind kind, void *handle);
 void object_destroy_all(void);
+size_t object_count(object_kind kind);
 /* Whether one live object of the kind holds the whole range. */
 bool object_holds(object_kind kind, const void *start, size_t bytes);
 
@@ -78,9 +81,17 @@ int fake_shared_opt_in(void);
 CUdeviceptr fake_allocate(size_t bytes, const void *owner);
 void *fake_resolve(CUdeviceptr address, size_t bytes); /* NULL outside an allocation */
 
-/* ---- Kernels (kernels.c) ---- */
+/* ---- Textures (texture.c) ---- */
 
-enum { MAX_PARAMETERS = 6, TABLE_BYTES = 16, STATIC_SHARED_LIMIT = 49152 };
+enum { FAKE_TEXTURE_ALIGNMENT = 512, FAKE_PITCH_ALIGNMENT = 32, FAKE_MAX_TEXTURE_EXTENT = 16384 };
+
+/* One channel, as tex1Dfetch gives it; and as tex2D or tex3D do. */
+float fake_texture_fetch(CUtexObject handle, size_t index, unsigned channel);
+float fake_texture_sample(CUtexObject handle, float x, float y, float z);
+
+/* ---- Kernels (kernels.c, indirect_kernels.c) ---- */
+
+enum { MAX_PARAMETERS = 6, MAX_WIDE_BYTES = 4080, TABLE_BYTES = 16, STATIC_SHARED_LIMIT = 49152 };
 
 typedef union parameter {
     CUdeviceptr address;
@@ -91,16 +102,20 @@ typedef union parameter {
 typedef struct kernel_call {
     unsigned grid[3], block[3], shared_bytes;
     parameter parameters[MAX_PARAMETERS];
-    CUdeviceptr table; /* the module's constant memory */
+    unsigned char wide[MAX_WIDE_BYTES]; /* the parameter of more than 8 bytes */
+    CUdeviceptr table;                  /* the module's constant memory */
 } kernel_call;
 
 typedef struct fake_kernel {
     const char *name;
-    const char *widths; /* of the parameters, a digit each; NULL if unknown */
+    const char *widths; /* of the parameters, a digit each, or W for `wide_bytes`; NULL if unknown */
     int shared_bytes, max_threads;
     CUresult (*run)(const kernel_call *call, double *microseconds);
     int registers, stack_bytes; /* 0 registers stands for a few */
+    size_t wide_bytes;
 } fake_kernel;
+
+extern const fake_kernel fake_indirect_kernels[]; /* the last has no name */
 
 /* A name that it does not know gives a kernel that does nothing. */
 const fake_kernel *fake_find_kernel(const char *name);
@@ -122,6 +137,8 @@ typedef struct operation {
 CUresult fake_enqueue(CUstream stream, operation work);
 CUresult fake_drain(void);
 bool fake_is_capturing(void);
+/* For a call that the driver refuses during graph capture, unless the thread has relaxed its mode. */
+void fake_forbid_in_capture(void);
 
 /* ---- Imperfections (faults.c) ---- */
 

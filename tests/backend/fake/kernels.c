@@ -118,19 +118,22 @@ static CUresult probe(const kernel_call *call, double *microseconds)
 const fake_kernel *fake_find_kernel(const char *name)
 {
     static const fake_kernel kernels[] = {
-        {"scale", "8844", 0, 1024, scale, 0, 0},
-        {"coordinates", "8", 0, 1024, coordinates, 0, 0},
-        {"reverse_static", "8", 1024, 1024, reverse_static, 0, 0},
-        {"reverse_dynamic", "84", 0, 1024, reverse_dynamic, 0, 0},
-        {"read_table", "8", 0, 1024, read_table, 0, 0},
-        {"spin", "84", 0, 1024, spin, 0, 0},
-        {"bounded", "8", 0, 64, NULL, 0, 0},
-        {"twice", "88444", 0, 1024, twice, 0, 0},
-        {"many_registers", "88444", 0, 1024, twice, 128, 0},
-        {"large_stack", "88444", 0, 1024, twice, 0, 262144},
-        {"ktune_probe", "84", 0, 1024, probe, 0, 0},
-        {NULL, NULL, 0, 1024, NULL, 0, 0},
+        {"scale", "8844", 0, 1024, scale, 0, 0, 0},
+        {"coordinates", "8", 0, 1024, coordinates, 0, 0, 0},
+        {"reverse_static", "8", 1024, 1024, reverse_static, 0, 0, 0},
+        {"reverse_dynamic", "84", 0, 1024, reverse_dynamic, 0, 0, 0},
+        {"read_table", "8", 0, 1024, read_table, 0, 0, 0},
+        {"spin", "84", 0, 1024, spin, 0, 0, 0},
+        {"bounded", "8", 0, 64, NULL, 0, 0, 0},
+        {"twice", "88444", 0, 1024, twice, 0, 0, 0},
+        {"many_registers", "88444", 0, 1024, twice, 128, 0, 0},
+        {"large_stack", "88444", 0, 1024, twice, 0, 262144, 0},
+        {"ktune_probe", "84", 0, 1024, probe, 0, 0, 0},
+        {NULL, NULL, 0, 1024, NULL, 0, 0, 0},
     };
+    for (const fake_kernel *kernel = fake_indirect_kernels; kernel->name; kernel++)
+        if (strcmp(kernel->name, name) == 0)
+            return kernel;
     const fake_kernel *kernel = kernels;
     while (kernel->name && strcmp(kernel->name, name) != 0)
         kernel++;

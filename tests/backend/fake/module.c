@@ -142,6 +142,11 @@ CUresult cuFuncSetAttribute(CUfunction function, CUfunction_attribute attribute,
     return 0;
 }
 
+static size_t width_of(const fake_kernel *kernel, size_t index)
+{
+    return kernel->widths[index] == 'W' ? kernel->wide_bytes : (size_t)(kernel->widths[index] - '0');
+}
+
 CUresult cuFuncGetParamInfo(CUfunction function, size_t index, size_t *offset, size_t *bytes)
 {
     ENTER(NEEDS_INIT);
@@ -153,8 +158,8 @@ CUresult cuFuncGetParamInfo(CUfunction function, size_t index, size_t *offset, s
         return CUDA_INVALID_VALUE;
     *offset = *bytes = 0;
     for (size_t i = 0; i <= index; i++) {
-        size_t width = (size_t)(widths[i] - '0');
-        *offset = (*offset + *bytes + width - 1) / width * width;
+        size_t width = width_of(function->kernel, i), alignment = width < 8 ? width : 8;
+        *offset = (*offset + *bytes + alignment - 1) / alignment * alignment;
         *bytes = width;
     }
     return 0;
@@ -196,7 +201,8 @@ CUresult cuLaunchKernel(CUfunction function, unsigned grid_x, unsigned grid_y, u
         return CUDA_OUT_OF_MEMORY;
     const char *widths = function->kernel->widths;
     for (size_t i = 0; widths && widths[i]; i++)
-        memcpy(&call.parameters[i], parameters[i], (size_t)(widths[i] - '0'));
+        memcpy(widths[i] == 'W' ? (void *)call.wide : &call.parameters[i], parameters[i],
+               width_of(function->kernel, i));
     CUresult result =
         fake_enqueue(stream, (operation){.run = run_kernel, .kernel = function->kernel, .call = call});
     return !result && fake_setting("CUDA_LAUNCH_BLOCKING", 0) > 0 ? fake_drain() : result;

@@ -50,6 +50,32 @@ bool fake_is_capturing(void)
     return capture != NULL;
 }
 
+static _Thread_local CUstreamCaptureMode capture_mode;
+
+void fake_forbid_in_capture(void)
+{
+    if (capture && capture_mode != CAPTURE_RELAXED)
+        fake_violation("this call is unsafe during graph capture");
+}
+
+CUresult cuThreadExchangeStreamCaptureMode(CUstreamCaptureMode *mode)
+{
+    ENTER(NEEDS_INIT);
+    CUstreamCaptureMode earlier = capture_mode;
+    capture_mode = *mode;
+    *mode = earlier;
+    return 0;
+}
+
+CUresult cuStreamIsCapturing(CUstream stream, CUstreamCaptureStatus *status)
+{
+    ENTER(NEEDS_CONTEXT);
+    if (stream)
+        object_require(OBJECT_STREAM, stream);
+    *status = capture != NULL;
+    return 0;
+}
+
 CUresult fake_drain(void)
 {
     if (capture)
@@ -183,7 +209,7 @@ CUresult cuLaunchHostFunc(CUstream stream, CUhostFn function, void *context)
 CUresult cuEventCreate(CUevent *event, unsigned flags)
 {
     ENTER(NEEDS_HEALTHY_CONTEXT);
-    if (flags)
+    if (flags && flags != EVENT_WITHOUT_TIMING)
         return NOT_SUPPORTED;
     *event = object_create(OBJECT_EVENT, sizeof **event, NULL);
     return 0;
@@ -202,6 +228,21 @@ CUresult cuEventRecord(CUevent event, CUstream stream)
     object_require(OBJECT_EVENT, event);
     event->state = PENDING;
     return fake_enqueue(stream, (operation){.run = run_event, .to = event});
+}
+
+CUresult cuEventQuery(CUevent event)
+{
+    ENTER(NEEDS_INIT);
+    fake_forbid_in_capture();
+    object_require(OBJECT_EVENT, event);
+    return event->state == PENDING ? NOT_FINISHED : 0;
+}
+
+CUresult cuEventSynchronize(CUevent event)
+{
+    ENTER(NEEDS_INIT);
+    object_require(OBJECT_EVENT, event);
+    return event->state == PENDING ? fake_drain() : 0;
 }
 
 CUresult cuEventElapsedTime_v2(float *milliseconds, CUevent start, CUevent stop)
