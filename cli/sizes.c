@@ -43,6 +43,28 @@ static ktune_status read_range(arena *memory, const char *typed, size_range *ran
     return KTUNE_OK;
 }
 
+/* False where the next size would overflow. */
+static bool step_range(const size_range *range, int64_t *size)
+{
+    return !(range->multiplies ? __builtin_mul_overflow(*size, range->step, size)
+                               : __builtin_add_overflow(*size, range->step, size));
+}
+
+ktune_status sizes_print_range(arena *memory, const char *typed, text *out)
+{
+    size_range range;
+    size_t count = 0;
+    TRY(read_range(memory, typed, &range));
+    for (int64_t size = range.first; size <= range.last; count++) {
+        if (count == MAX_CHOICES)
+            return FAIL(KTUNE_INVALID_ARGUMENT, "this range has more than %d values", MAX_CHOICES);
+        text_format(out, "%s%lld", count ? ", " : "", (long long)size);
+        if (!step_range(&range, &size))
+            break;
+    }
+    return KTUNE_OK;
+}
+
 /* Every combination of the ranges, with the last one changing fastest. */
 static ktune_status expand(arena *memory, const kernel_template *template, const char *const *items,
                            size_choice choice, size_list *result)
@@ -74,8 +96,7 @@ static ktune_status expand(arena *memory, const kernel_template *template, const
                         (long long)size, (long long)limits->min, (long long)limits->max);
         choice.sizes[index] = size;
         TRY(expand(memory, template, items + 1, choice, result));
-        past = range.multiplies ? __builtin_mul_overflow(size, range.step, &size)
-                                : __builtin_add_overflow(size, range.step, &size);
+        past = !step_range(&range, &size);
     }
     return KTUNE_OK;
 }

@@ -16,5 +16,7 @@ typedef ARRAY(size_choice) size_list;
 ktune_status sizes_read(options *given, const kernel_template *template, size_list *result);
 /* One size, which may be an expression such as 2**20. */
 ktune_status sizes_read_number(arena *memory, const char *start, size_t length, int64_t *result);
+/* Appends the values of a range such as 16..128:x2, with commas between them. */
+ktune_status sizes_print_range(arena *memory, const char *typed, text *out);
 
 #endif

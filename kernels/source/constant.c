@@ -2,8 +2,6 @@
 
 #include <stdlib.h>
 
-#include "solver/value.h"
-
 typedef struct reading {
     code_span rest;
     int nesting;
@@ -22,6 +20,17 @@ static const struct infix {
 };
 
 enum { LEVEL_PREFIX = 11 };
+
+int code_infix(const code_token *sign, operation *op)
+{
+    for (size_t i = 0; i < COUNT_OF(infixes); i++) {
+        if (code_is(sign, infixes[i].spelling)) {
+            *op = infixes[i].op;
+            return infixes[i].level;
+        }
+    }
+    return 0;
+}
 
 static value read_level(reading *state, int level);
 
@@ -67,11 +76,11 @@ static value read_level(reading *state, int level)
         return value_fault(FAULT_LIMIT);
     state->nesting++;
     value left = read_operand(state);
-    for (size_t i = 0; i < COUNT_OF(infixes);) {
-        bool found = infixes[i].level >= level && accept(state, infixes[i].spelling);
-        if (found)
-            left = apply(infixes[i].op, left, read_level(state, infixes[i].level + 1));
-        i = found ? 0 : i + 1;
+    operation op = OP_ADD;
+    for (int own; state->rest.first < state->rest.end &&
+                  (own = code_infix(state->rest.first, &op)) >= MAXIMUM(level, 1);) {
+        state->rest.first++;
+        left = apply(op, left, read_level(state, own + 1));
     }
     if (!level && accept(state, "?")) {
         value then = read_level(state, 0);

@@ -56,7 +56,8 @@ ktune_status defines_list(kernel_template *template, const template_stage *stage
         *next++ = macro_of_choice(template, slots, &template->settings[i], SLOT_SETTINGS + i);
     for (uint32_t i = 0; i < template->parameter_count && stage->role != ROLE_REFERENCE; i++)
         *next++ = macro_of_choice(template, slots, &template->parameters[i], SLOT_PARAMETERS + i);
-    for (const named_expr *define = stage->defines; define < stage->defines + stage->define_count; define++)
+    for (const named_expr *define = stage->defines; define && define < stage->defines + stage->define_count;
+         define++)
         *next++ = (stage_macro){.name = define->name,
                                 .tree = define->tree,
                                 .is_number = !may_be_string(template, slots, define->tree)};

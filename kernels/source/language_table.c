@@ -30,7 +30,7 @@ const kernel_language language_table[] = {
     {
         .name = "opencl",
         .title = "OpenCL",
-        .extensions = {".cl"},
+        .extensions = {".cl", ".opencl"},
         .prelude = BUILTIN_FOLDER "prelude.cl",
         .probe = "__kernel void ktune_probe(__global int *cell, int token)\n"
                  "{ *cell = token == TOKEN ? token : 0; }\n",

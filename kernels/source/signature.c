@@ -136,12 +136,26 @@ static ktune_status read_block(code_unit *unit, code_span rest, const char *pref
     return KTUNE_OK;
 }
 
-ktune_status signature_scan(const char *source, const char *options, const kernel_language *language,
-                            code_unit *unit)
+static ktune_status scan(const char *source, const char *options, const kernel_language *language,
+                         bool is_trusting, code_unit *unit)
 {
     *unit = (code_unit){.scope = {.code = &unit->code, .language = language}};
     TRY(preprocess_run(source, options, language, &unit->code));
+    for (code_token *at = (code_token *)unit->code.tokens.first; is_trusting && at < unit->code.tokens.end;
+         at++)
+        at->uncertain = false;
     return read_block(unit, unit->code.tokens, "", 0);
+}
+
+ktune_status signature_scan(const char *source, const char *options, const kernel_language *language,
+                            code_unit *unit)
+{
+    return scan(source, options, language, false, unit);
+}
+
+ktune_status signature_scan_likely(const char *source, const kernel_language *language, code_unit *unit)
+{
+    return scan(source, "", language, true, unit);
 }
 
 void signature_free(code_unit *unit)

@@ -140,7 +140,10 @@ static ktune_status read_members(type_scope *scope, code_span body, member_list 
         if (code_is(one.end, "(")) { /* a method takes no room */
             *plain = !code_is(one.end + 1, "*") &&
                      (code_find(one, "= {") == one.end || code_find(one, "operator") < one.end);
-            body.first = code_next(code_find((code_span){one.end, body.end}, "; {"), body.end);
+            body.first = one.end;
+            do /* a constructor may initialise members with braces */
+                body.first = code_next(code_find(body, "; {"), body.end);
+            while (body.first < body.end && code_is(body.first - 1, "}") && code_in(body.first, ", {"));
             continue;
         }
         body.first = MINIMUM(one.end + 1, body.end);

@@ -80,7 +80,7 @@ def test_an_error_after_host_code_is_told_once_with_its_line(ktune, nvrtc):
 def test_a_clamped_index_and_a_halo_get_enough_room(project):
     arguments = json.loads(project.run("init", "box.cl", "-o", "-").stdout)["arguments"]
     assert arguments["src"]["count"] == "width * height"
-    assert "(TILE_H + 2) * (TILE_W + 2)" in arguments["tile"]["count"]
+    assert eval(arguments["tile"]["count"], {"TILE_H": 3, "TILE_W": 5}) == 5 * 7
 
 
 def test_sizes_that_the_source_defines_are_fixed(ktune):

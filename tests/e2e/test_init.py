@@ -51,7 +51,7 @@ def test_structs_and_wide_vectors_have_the_compilers_layout(own):
     assert buffers(template) == {
         "particles": ("Particle", "count", "inout"),
         "in_": ("float3", "count", "in"),
-        "energy": ("half", "count", "inout"),
+        "energy": ("half", "count", "out"),
         "staged": ("float", "block_size_x", "local"),
     }
     template["arguments"]["step"]["value"].update(shift=3, push=[9, 2])

@@ -9,8 +9,7 @@ int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size)
     char *source = fuzz_string(data, size);
     for (size_t i = 0; i < COUNT_OF(names); i++) {
         text written = {0};
-        init_request request = {
-            .source = names[i], .include_folders = (const char *[]){NULL}, .code = source};
+        init_request request = {.source = names[i], .code = source};
         if (init_template(&request, &(logger){0}, &written) == KTUNE_OK) {
             cJSON *parsed = cJSON_Parse(written.data);
             REQUIRE(parsed);

@@ -1,254 +1,255 @@
-/* Infers problem sizes from a kernel's body: which variable follows which grid axis, and its upper bound. */
-#include "base/number.h"
+/* Walks the kernel's body, and records its accesses to memory, its conditions and its arrays. */
 #include "tuner/init/draft.h"
 
-enum { MAX_POWER = 4 };
+enum { MAX_ACCESSES = 2048, WARP = 32 };
 
-int draft_find_size(const draft *state, const char *name)
+static operand read_axes(walk *walker, symbol *const axes[3])
 {
-    for (size_t i = 0; i < state->size_count; i++)
-        if (strcmp(state->sizes[i], name) == 0)
-            return (int)i;
-    return -1;
+    operand items[3];
+    for (int i = 0; i < 3; i++)
+        items[i] = walk_integer(quantity_symbol(walker->store, axes[i]));
+    return walk_list(walker, items, 3);
 }
 
-static draft_local *find_local(draft *state, const code_token *name)
+static bool on_name(walk *walker, const char *name, operand *result)
 {
-    for (size_t i = 0; i < state->local_count && !code_in(name - 1, ". ->"); i++)
-        if (code_is(name, state->locals[i].name))
-            return &state->locals[i];
-    return NULL;
-}
-
-unsigned draft_axis_of(const code_token *at, const char *words)
-{
-    static const char *const axes[] = {"x 0", "y 1", "z 2"};
-    for (unsigned axis = 0; axis < 3 && code_in(at, words) && code_in(at + 1, ". ("); axis++)
-        if (code_in(at + 2, axes[axis]))
-            return 1U << axis;
-    return 0;
-}
-
-static void add_factor(draft_local *local, const char *factor)
-{
-    size_t i = 0;
-    while (local->factors[i] && strcmp(local->factors[i], factor) != 0)
-        i++;
-    if (i < DRAFT_MAX_FACTORS)
-        local->factors[i] = factor;
-}
-
-static bool is_constant_factor(draft *state, const code_token *at)
-{
-    const draft_macro *macro = draft_find_macro(state, draft_word(state, at));
-    return (code_is(at - 1, "*") || code_is(at + 1, "*")) &&
-           (macro ? macro->role != AS_TYPE && !draft_names_size(macro->name)
-                  : at->text[strspn(at->text, "0123456789")] == '\0');
-}
-
-static void trace_local(draft *state, draft_local *local)
-{
-    CODE_EACH (at, local->value) {
-        const draft_local *from = find_local(state, at);
-        local->block_axes |=
-            from ? from->block_axes : draft_axis_of(at, "blockIdx get_group_id get_global_id");
-        local->thread_axes |=
-            from ? from->thread_axes : draft_axis_of(at, "threadIdx get_local_id get_global_id");
-        local->spans_blocks |=
-            from ? from->spans_blocks : code_in(at, "blockDim get_local_size get_global_id");
-        for (size_t i = 0; from && from->block_axes && from->factors[i]; i++)
-            add_factor(local, from->factors[i]);
-        if (is_constant_factor(state, at))
-            add_factor(local, draft_word(state, at));
-    }
-}
-
-static void find_locals(draft *state)
-{
-    code_span body = state->kernel->body;
-    CODE_EACH (at, body) {
-        if (!code_is_name(at) || !code_is(at + 1, "=") || code_in(at - 1, ". ->") || find_local(state, at) ||
-            state->local_count == DRAFT_MAX_LOCALS)
-            continue;
-        draft_local local = {.name = at->text,
-                             .value = {at + 2, code_find((code_span){at + 2, body.end}, ", ; )")}};
-        /* What is loaded from memory no longer follows an axis. */
-        if (code_find(local.value, "[") == local.value.end)
-            trace_local(state, &local);
-        state->locals[state->local_count++] = local;
-    }
-}
-
-/* Whether a thread's own index is compared with the name. */
-static bool bounds_an_axis(draft *state, const char *name)
-{
-    CODE_EACH (at, state->kernel->body) {
-        const draft_local *local = code_in(at + 1, "< >=") && strcmp(draft_word(state, at + 2), name) == 0
-                                       ? find_local(state, at)
-                                       : NULL;
-        if (local && local->block_axes)
-            return true;
+    draft *state = walker->context;
+    symbol *const *axes = code_word_in(name, "threadIdx")  ? state->thread
+                          : code_word_in(name, "blockIdx") ? state->block_index
+                          : code_word_in(name, "blockDim") ? state->block_size
+                          : code_word_in(name, "gridDim")  ? state->grid_size
+                                                           : NULL;
+    if (axes || code_word_in(name, "warpSize")) {
+        *result = axes ? read_axes(walker, axes) : walk_integer(quantity_number(walker->store, WARP));
+        return true;
     }
     return false;
 }
 
-static bool consider_size(draft *state, const char *name, bool is_whole)
+/* The work-item functions. */
+static const quantity *read_index(draft *state, const char *name, int axis)
 {
-    bool is_size = is_whole && name && !expr_is_keyword(name) && state->size_count < KTUNE_MAX_SIZES &&
-                   draft_find_size(state, name) < 0 &&
-                   (draft_names_size(name) || bounds_an_axis(state, name));
-    if (is_size)
-        state->sizes[state->size_count++] = name;
-    return is_size;
+    algebra *store = &state->store;
+    const quantity *thread = quantity_symbol(store, state->thread[axis]),
+                   *block = quantity_symbol(store, state->block_index[axis]),
+                   *threads = quantity_symbol(store, state->block_size[axis]),
+                   *blocks = quantity_symbol(store, state->grid_size[axis]);
+    const struct {
+        const char *name;
+        const quantity *value;
+    } functions[] = {{"get_local_id", thread},
+                     {"get_group_id", block},
+                     {"get_local_size", threads},
+                     {"get_num_groups", blocks},
+                     {"get_global_id", quantity_add(store, quantity_multiply(store, block, threads), thread)},
+                     {"get_global_size", quantity_multiply(store, blocks, threads)}};
+    for (size_t i = 0; i < COUNT_OF(functions); i++)
+        if (strcmp(name, functions[i].name) == 0)
+            return functions[i].value;
+    return NULL;
 }
 
-/* As in "#define image_width 4096". */
-static void find_fixed_sizes(draft *state)
+/* A cooperative group is a struct whose fields are the results of its methods. */
+static bool call_group(walk *walker, const call *made, operand *result)
 {
-    CODE_EACH (at, state->kernel->body) {
-        int64_t number = 0;
-        bool is_whole = number_parse_integer(at->text, &number) && number > 1 && number <= INT32_MAX;
-        if (is_whole && !draft_find_macro(state, at->macro) && consider_size(state, at->macro, true))
-            state->fixed_sizes[state->size_count - 1] = number;
+    static const char *const methods[] = {"thread_rank", "size", "num_threads", "meta_group_rank",
+                                          "meta_group_size"};
+    draft *state = walker->context;
+    algebra *store = walker->store;
+    const slot *known = made->is_method && made->function.members
+                            ? walk_find(made->function.members->next, made->name)
+                            : NULL;
+    if (known || !code_word_in(made->name, "this_thread_block this_grid tiled_partition")) {
+        *result = known ? known->content : *result;
+        return known != NULL;
     }
+    bool is_grid = code_word_in(made->name, "this_grid");
+    const quantity *rank = read_index(state, is_grid ? "get_global_id" : "get_local_id", 0),
+                   *all = read_index(state, is_grid ? "get_global_size" : "get_local_size", 0), *size = all;
+    if (code_word_in(made->name, "tiled_partition"))
+        size =
+            walk_number(walker, walk_item(walker, &(operand){.members = made->function.members}, 0)->content);
+    const quantity *values[] = {size == all ? rank : quantity_apply(store, OP_MODULO, rank, size), size, size,
+                                quantity_apply(store, OP_FLOOR_DIVIDE, rank, size),
+                                quantity_apply(store, OP_FLOOR_DIVIDE, all, size)};
+    for (size_t i = 0; i < COUNT_OF(methods); i++)
+        walk_member(walker, result, methods[i])->content = walk_integer(values[i]);
+    return true;
 }
 
-static void find_sizes(draft *state)
+/* vload4(index, pointer), vstore_half(value, index, pointer) and their kin. */
+static void use_vector(walk *walker, const call *made)
 {
-    for (size_t i = 0; i < state->taken.count; i++) {
-        const code_variable *parameter = &state->taken.parameters[i];
-        for (uint32_t k = 0; !parameter->type.pointers && k < element_field_count(parameter->type.element);
-             k++) {
-            element_field field = element_field_at(parameter->type.element, k);
-            const char *name = field.name ? field.name : parameter->name;
-            consider_size(state, name,
-                          field.type.kind <= ELEMENT_UNSIGNED && field.type.lanes * field.count == 1 &&
-                              name && name_is_identifier(name));
-        }
+    const char *digits = made->name + strcspn(made->name, "123468");
+    uint32_t lanes = *digits == '1' ? 16 : *digits ? (uint32_t)(*digits - '0') : 1;
+    operand pointer = made->arguments[made->count - 1];
+    pointer.type.bytes *= lanes;
+    pointer = walk_operate(walker, OP_ADD, pointer, made->arguments[made->count - 2]);
+    walk_use(walker, &pointer, made->count == 2 ? USE_READ : USE_WRITE);
+}
+
+static bool on_call(walk *walker, const call *made, operand *result)
+{
+    const operand *given = made->arguments;
+    int64_t axis = made->count == 1 && given->kind == IS_NUMBER ? quantity_estimate(given->number, -1) : -1;
+    bool has_pointer = made->count && given->kind == IS_POINTER && !given->in_memory;
+    if (axis >= 0 && axis < 3 && code_word_in(made->name, "get_*") &&
+        read_index(walker->context, made->name, (int)axis)) {
+        *result = walk_integer(read_index(walker->context, made->name, (int)axis));
+    } else if (has_pointer && code_word_in(made->name, "__ldg __ldca __ldcg __ldcs __ldcv __ldlu")) {
+        *result = *given;
+        result->in_memory = true;
+        *result = walk_load(walker, *result);
+    } else if (has_pointer && code_word_in(made->name, "__stwb __stcg __stcs __stwt")) {
+        walk_use(walker, given, USE_WRITE);
+    } else if (has_pointer && code_word_in(made->name, "atomic* atom_*")) {
+        walk_use(walker, given, USE_READ | USE_WRITE | USE_ATOMIC);
+    } else if (made->count >= 2 && code_word_in(made->name, "vload* vstore*")) {
+        use_vector(walker, made);
+    } else {
+        return call_group(walker, made, result);
     }
-    for (draft_macro *macro = state->macros; macro < state->macros + state->macro_count; macro++)
-        if (consider_size(state, macro->name,
-                          macro->role == AS_PARAMETER && !macro->count && !macro->of_template))
-            macro->role = AS_SIZE;
-    if (!state->size_count)
-        find_fixed_sizes(state);
-    if (!state->size_count) {
-        state->sizes[0] = draft_free_name(state, "n");
-        state->size_count = 1;
+    for (size_t i = 0; i < made->count; i++)
+        walk_load(walker, given[i]);
+    return true;
+}
+
+static void on_unknown_call(walk *walker, const call *made)
+{
+    if (made->is_method && made->function.in_memory)
+        walk_use(walker, &made->function, USE_READ | USE_WRITE);
+    for (size_t i = 0; i < made->count; i++)
+        walk_pass(walker, made->arguments[i]);
+}
+
+static void on_use(walk *walker, const operand *pointer, unsigned uses)
+{
+    draft *state = walker->context;
+    draft_access access = {pointer->memory, pointer->number, pointer->type.bytes, uses, walker->guards};
+    state->is_partly_read |= state->accesses.count == MAX_ACCESSES;
+    if (state->accesses.count < MAX_ACCESSES)
+        state->store.failed |= ARRAY_PUSH(&state->accesses, access) != KTUNE_OK;
+}
+
+static void on_array(walk *walker, memory_block *declared)
+{
+    draft *state = walker->context;
+    state->store.failed |= ARRAY_PUSH(&state->arrays, declared) != KTUNE_OK;
+}
+
+static void on_condition(walk *walker, const quantity *condition, bool is_asserted)
+{
+    draft *state = walker->context;
+    bool is_certain = is_asserted && !condition->varies;
+    for (const guard *at = walker->guards; at; at = at->next)
+        is_certain = is_certain && (at->is_asserted || at->condition->varies);
+    draft_list_add(state, is_certain ? &state->assertions : &state->conditions, condition);
+}
+
+static void on_division(walk *walker, const quantity *a, const quantity *b)
+{
+    draft *state = walker->context;
+    if (!a->varies && !b->varies)
+        draft_list_add(state, &state->divisions, quantity_apply(walker->store, OP_FLOOR_DIVIDE, a, b));
+}
+
+static operand make_argument(walk *walker, draft_argument *argument)
+{
+    const code_type *type = &argument->declared.type;
+    if (argument->kind != ARGUMENT_SCALAR) {
+        operand pointer = walk_new_memory(walker, argument->name, NULL);
+        argument->memory = pointer.memory;
+        pointer.type.bytes = type->element.bytes;
+        return pointer;
     }
-}
-
-int extent_degree(const extent *reach)
-{
-    int degree = 0;
-    for (size_t i = 0; i < KTUNE_MAX_SIZES; i++)
-        degree += reach->powers[i];
-    return degree;
-}
-
-static extent multiply(extent a, const extent *b)
-{
-    for (size_t i = 0; i < KTUNE_MAX_SIZES; i++)
-        a.powers[i] = (uint8_t)MINIMUM(a.powers[i] + b->powers[i], MAX_POWER);
-    a.divided |= b->divided;
-    a.unknown |= b->unknown;
-    a.factor = a.factor ? a.factor : b->factor;
-    return a;
-}
-
-static extent extent_of_sum(draft *state, code_span sum, int *budget);
-
-/* In an index, a function such as clamp or min has about the extent of its largest argument. */
-static extent extent_of_call(draft *state, code_span arguments, int *budget)
-{
-    extent greatest = {.unknown = true};
-    while (arguments.first<arguments.end && * budget> 0) {
-        const code_token *comma = code_find(arguments, ",");
-        extent reach = extent_of_sum(state, (code_span){arguments.first, comma}, budget);
-        greatest =
-            extent_degree(&reach) && extent_degree(&reach) >= extent_degree(&greatest) ? reach : greatest;
-        arguments.first = comma + 1;
+    operand made = {0};
+    for (size_t i = 0; i < argument->scalar_count; i++) {
+        const draft_scalar *scalar = &argument->scalars[i];
+        operand number = walk_integer(quantity_symbol(walker->store, scalar->whole));
+        if (scalar->whole && !type->record && type->element.lanes <= 1)
+            return number;
+        if (scalar->whole)
+            walk_member(walker, &made,
+                        type->record ? type->element.fields[i].name : draft_format(walker->context, "%zu", i))
+                ->content = number;
     }
-    return greatest;
+    return made;
 }
 
-static extent extent_of_operand(draft *state, const code_token *at, const code_token *end, int *budget)
+/* The attributes see the parameters of the kernel's template. */
+static void read_attributes(draft *state, walk *walker, const declaration *kernel, slot *template_arguments)
 {
-    extent reach = {0};
-    const draft_local *local = find_local(state, at);
-    int size = draft_find_size(state, draft_word(state, at));
-    if (code_is(at, "(") && !code_is_name(at - 1))
-        return extent_of_sum(state, code_inside(at, end), budget);
-    if (code_is(at, "(") && !code_in(at - 1, "get_* sizeof"))
-        return extent_of_call(state, code_inside(at, end), budget);
-    if (local && extent_degree(&local->bound))
-        return local->bound;
-    if (local)
-        reach = extent_of_sum(state, local->value, budget);
-    else if (size >= 0)
-        reach.powers[size] = 1;
-    else if (is_constant_factor(state, at))
-        reach.factor = draft_word(state, at);
-    if ((local && !extent_degree(&reach)) || code_in(at, "blockIdx threadIdx get_* ["))
-        reach = (extent){.unknown = true};
-    return reach;
-}
-
-/* A sum has the extent of its largest term. `budget` limits the work where variables depend on each other. */
-static extent extent_of_sum(draft *state, code_span sum, int *budget)
-{
-    extent greatest = {0}, term = {0};
-    for (const code_token *at = sum.first; at <= sum.end && --*budget > 0;) {
-        if (at == sum.end || code_in(at, "+ - ? :")) {
-            int gain =
-                2 * (extent_degree(&term) - extent_degree(&greatest)) + term.unknown - greatest.unknown;
-            greatest = gain > 0 || (!gain && term.factor) ? term : greatest;
-            term = (extent){0};
-        } else if (code_in(at - 1, "/ >> %") && at > sum.first) {
-            term.divided = true;
-        } else {
-            extent operand = extent_of_operand(state, at, sum.end, budget);
-            term = multiply(term, &operand);
-        }
-        at = at == sum.end ? at + 1 : code_next(at, sum.end);
-    }
-    return greatest;
-}
-
-extent draft_extent(draft *state, code_span index)
-{
-    int budget = 500;
-    return extent_of_sum(state, index, &budget);
-}
-
-const char *draft_print_extent(draft *state, const extent *reach)
-{
-    text out = {0};
-    if (reach->factor && !reach->divided)
-        text_add(&out, reach->factor);
-    for (size_t i = 0; i < state->size_count; i++)
-        for (int k = 0; k < reach->powers[i]; k++)
-            text_join(&out, " * ", state->sizes[i]);
-    return draft_keep(state, &out);
-}
-
-static void find_bounds(draft *state)
-{
-    code_span body = state->kernel->body;
-    CODE_EACH (at, body) {
-        draft_local *local = code_in(at + 1, "< <= >= >") ? find_local(state, at) : NULL;
-        if (!local || extent_degree(&local->bound))
+    walk_bind_template(walker, kernel->template_parameters, template_arguments);
+    CODE_EACH (at, state->kernel->head) {
+        size_t count = 0;
+        if (!code_in(at, "__launch_bounds__ reqd_work_group_size"))
             continue;
-        code_span limit = {at + 2, code_find((code_span){at + 2, body.end}, "; ) && || ? ,")};
-        extent reach = draft_extent(state, limit);
-        if (!reach.unknown && extent_degree(&reach))
-            local->bound = reach;
+        const operand *items = walk_arguments(walker, code_inside(at + 1, state->kernel->head.end), &count);
+        if (count && code_is(at, "__launch_bounds__"))
+            state->most_threads = walk_number(walker, items[0]);
+        for (size_t i = 0; i < MINIMUM(count, 3) && code_is(at, "reqd_work_group_size"); i++)
+            state->required_block[i] = walk_number(walker, items[i]);
+    }
+    walker->variables = NULL;
+}
+
+static void mark_mentions(draft *state)
+{
+    for (int axis = 0; axis < 3; axis++) {
+        state->has_threads[axis] = draft_kernel_has(state, state->thread[axis]);
+        state->has_blocks[axis] = draft_kernel_has(state, state->block_index[axis]);
+    }
+    EACH_DECLARATION (one, &state->code) {
+        for (const code_token *at = one->tokens.first; one->is_reached && at < one->tokens.end; at++) {
+            symbol *name = at->macro ? walk_find_symbol(&state->store, at->macro) : NULL;
+            if (name)
+                name->in_kernel = true;
+            state->is_warp_wide |= code_in(at, "__shfl* __ballot* __syncwarp warpSize tiled_partition");
+            for (int axis = 0; axis < 3 && code_in(at + 1, ". (") && one->is_kernel; axis++) {
+                bool is_axis = code_in(at + 2, (const char *[]){"x 0", "y 1", "z 2"}[axis]);
+                state->has_threads[axis] |= is_axis && code_in(at, "threadIdx get_local_id get_global_id");
+                state->has_blocks[axis] |= is_axis && code_in(at, "blockIdx get_group_id get_global_id");
+            }
+        }
     }
 }
 
-void draft_analyse_body(draft *state)
+void draft_walk_kernel(draft *state)
 {
-    find_locals(state);
-    find_sizes(state);
-    find_bounds(state);
+    static const walk_hooks hooks = {on_name,  on_call,      on_unknown_call, on_use,
+                                     on_array, on_condition, on_division};
+    algebra *store = &state->store;
+    walk walker = {.store = store, .code = &state->code, .hooks = &hooks, .context = state};
+    for (int axis = 0; axis < 3; axis++) {
+        state->thread[axis] = symbol_add(store, "thread", FROM_THREAD);
+        state->block_index[axis] = symbol_add(store, "block", FROM_BLOCK);
+        state->block_size[axis] = symbol_add(store, "threads", FROM_SHAPE);
+        state->grid_size[axis] = symbol_add(store, "blocks", FROM_SHAPE);
+    }
+    call made = {.name = state->kernel->name,
+                 .arguments = walk_allocate(&walker, TEMPLATE_MAX_ARGUMENTS, sizeof(operand))};
+    made.function.members = walk_template_arguments(&walker, state->template_arguments);
+    for (; made.arguments && made.count < state->argument_count && !state->arguments[made.count].symbol;
+         made.count++)
+        made.arguments[made.count] = make_argument(&walker, &state->arguments[made.count]);
+    EACH_ARGUMENT (one, state) {
+        code_span list = one->declared.extents;
+        if (one->symbol)
+            one->count = (fact){quantity_number(store, 1), NULL, READ};
+        for (const code_token *at = list.first; one->symbol && at < list.end; at = code_next(at, list.end))
+            one->count.value =
+                quantity_multiply(store, one->count.value,
+                                  walk_number(&walker, walk_expression(&walker, code_inside(at, list.end))));
+    }
+    EACH_DECLARATION (kernel, &state->code) {
+        if (kernel->body.first != state->kernel->body.first)
+            continue;
+        read_attributes(state, &walker, kernel, made.function.members);
+        walk_function(&walker, kernel, &made);
+    }
+    if (!state->most_threads && state->compiled->most_threads)
+        state->most_threads = quantity_number(store, state->compiled->most_threads);
+    state->is_partly_read |= walker.stopped;
+    walk_free(&walker);
+    mark_mentions(state);
 }

@@ -1,122 +1,180 @@
 #include "tuner/init/draft.h"
 
+#include <limits.h>
 #include <stdarg.h>
-#include <stdio.h>
+#include <stdlib.h>
+
+#include "base/file.h"
+#include "tuner/init/quantity_text.h"
+
+void draft_free(draft *state)
+{
+    if (!state)
+        return;
+    draft_free(state->reference);
+    outline_free(&state->code);
+    outline_free(&state->host_code);
+    signature_free(&state->unit);
+    signature_free(&state->host_unit);
+    keyset_free(&state->declared);
+    algebra_free(&state->store);
+    free(state->accesses.items);
+    free((void *)state->arrays.items);
+    free((void *)state->conditions.items);
+    free((void *)state->assertions.items);
+    free((void *)state->divisions.items);
+    arena_free(&state->memory);
+    free(state);
+}
 
 const char *draft_keep(draft *state, text *content)
 {
     const char *kept = text_keep(content, &state->memory);
-    state->failed |= !kept;
+    state->store.failed |= !kept;
     return kept ? kept : "";
 }
 
 const char *draft_format(draft *state, const char *format, ...)
 {
-    char line[ERROR_CAPACITY];
     va_list arguments;
     va_start(arguments, format);
-    vsnprintf(line, sizeof line, format, arguments);
+    const char *kept = arena_format_list(&state->memory, format, arguments);
     va_end(arguments);
-    text content = {0};
-    text_add(&content, line);
-    return draft_keep(state, &content);
+    state->store.failed |= !kept;
+    return kept ? kept : "";
 }
 
-draft_macro *draft_find_macro(draft *state, const char *name)
+const quantity *draft_resolve(draft *state, const quantity *sum)
 {
-    for (size_t i = 0; name && i < state->macro_count; i++)
-        if (strcmp(state->macros[i].name, name) == 0)
-            return &state->macros[i];
-    return NULL;
+    return quantity_resolve(&state->store, sum);
 }
 
-draft_macro *draft_add_macro(draft *state, const char *name)
+const quantity *draft_symbol(draft *state, symbol *name)
 {
-    draft_macro *found = draft_find_macro(state, name);
-    if (found || state->macro_count == COUNT_OF(state->macros) || expr_is_keyword(name))
-        return found;
-    state->macros[state->macro_count] = (draft_macro){.name = draft_format(state, "%s", name), .fallback = 1};
-    return &state->macros[state->macro_count++];
+    return draft_resolve(state, quantity_symbol(&state->store, name));
 }
 
-void draft_add_value(draft_macro *macro, int64_t number)
+int64_t draft_estimate(draft *state, const quantity *sum, int64_t otherwise)
 {
-    size_t at = 0;
-    while (at < macro->count && macro->values[at] < number)
-        at++;
-    if (macro->count == DRAFT_MAX_VALUES || (at < macro->count && macro->values[at] == number))
-        return;
-    memmove(&macro->values[at + 1], &macro->values[at], (macro->count++ - at) * sizeof number);
-    macro->values[at] = number;
+    return quantity_estimate(draft_resolve(state, sum), otherwise);
 }
 
-const char *draft_word(draft *state, const code_token *word)
+const char *draft_print(draft *state, fact known)
 {
-    bool is_named =
-        word->macro && (draft_find_macro(state, word->macro) || draft_find_size(state, word->macro) >= 0);
-    return is_named ? word->macro : word->text;
-}
-
-const char *draft_expression(draft *state, code_span tokens)
-{
+    const quantity *sum = draft_resolve(state, known.value);
     text out = {0};
-    CODE_EACH (at, tokens) {
-        const char *word = draft_word(state, at);
-        if (name_is_digit(*word)) {
-            text_append(&out, word, strcspn(word, "uUlL"));
-        } else if (draft_find_macro(state, word) || (at->macro && draft_find_size(state, word) >= 0) ||
-                   code_word_in(word, "( )")) {
-            text_add(&out, word);
-        } else if (code_word_in(word, "+ - * / % << >>")) {
-            text_format(&out, " %s ", *word == '/' ? "//" : word);
-        } else {
-            text_truncate(&out, 0);
-            break;
-        }
-    }
-    const char *kept = draft_keep(state, &out);
-    return *kept ? kept : NULL;
+    if (known.text || !sum)
+        return known.text;
+    quantity_print(sum, &out);
+    return draft_keep(state, &out);
 }
 
-const char *draft_free_name(draft *state, const char *name)
+void draft_list_add(draft *state, quantity_list *list, const quantity *item)
+{
+    enum { MOST = 1024 };
+    for (size_t i = 0; i < list->count; i++)
+        item = list->items[i] == item ? NULL : item;
+    if (item && list->count < MOST)
+        state->store.failed |= ARRAY_PUSH(list, item) != KTUNE_OK;
+}
+
+symbol *draft_add_macro(draft *state, const char *name)
+{
+    symbol *found = walk_find_symbol(&state->store, name);
+    size_t count = 0;
+    EACH_SYMBOL (one, &state->store)
+        count += one->origin == FROM_MACRO;
+    if (found || count == TEMPLATE_MAX_SETTINGS || expr_is_keyword(name))
+        return found;
+    found = symbol_add(&state->store, name, FROM_MACRO);
+    found->role = AS_PARAMETER;
+    return found;
+}
+
+const char *draft_free_name(draft *state, const char *name, const symbol *owner)
 {
     for (;; name = draft_format(state, "%s_", name)) {
-        bool taken =
-            expr_is_keyword(name) || draft_find_macro(state, name) || draft_find_size(state, name) >= 0;
-        for (size_t i = 0; i < state->argument_count; i++)
-            taken = taken || strcmp(state->arguments[i].name, name) == 0;
-        if (!taken || state->failed || strlen(name) > ERROR_CAPACITY / 2)
+        bool taken = expr_is_keyword(name) || code_word_in(name, "i random device workspace_bytes");
+        EACH_SYMBOL (one, &state->store)
+            taken = taken || (one != owner && one->role && !one->alias && strcmp(one->name, name) == 0);
+        EACH_ARGUMENT (one, state)
+            taken = taken || (one->kind != ARGUMENT_SCALAR && strcmp(one->name, name) == 0);
+        if (!taken || state->store.failed)
             return name;
     }
 }
 
-bool draft_name_suggests(const char *name, const char *words)
+const char *draft_free_macro(draft *state, const char *name)
 {
-    char lower[128];
-    snprintf(lower, sizeof lower, "^%s$", name);
-    for (char *at = lower; *at; at++)
-        *at = (char)(*at >= 'A' && *at <= 'Z' ? *at - 'A' + 'a' : *at);
-    for (const char *at = words; *at; at += *at == ' ') {
-        size_t length = strcspn(at, " ");
-        if (memmem(lower, strlen(lower), at, length))
-            return true;
-        at += length;
+    for (;; name = draft_format(state, "%s_", name)) {
+        bool taken = strcmp(draft_free_name(state, name, NULL), name) != 0;
+        CODE_EACH (at, state->unit.code.written)
+            taken = taken || code_is(at, name);
+        if (!taken || state->store.failed)
+            return name;
     }
-    return false;
 }
 
-bool draft_names_block(const char *name)
+draft_argument *draft_owner(draft *state, const memory_block *memory)
 {
-    return draft_name_suggests(name,
-                               "block ^wg _wg local threads group ^tpb ^bs$ ^bx$ ^by$ ^bz$ ^ls$ ^lws") &&
-           !draft_name_suggests(name, "blocks groups per_thread ^use_ _mem cache");
+    EACH_ARGUMENT (one, state)
+        if (one->memory == memory)
+            return one;
+    return NULL;
 }
 
-bool draft_names_size(const char *name)
+const quantity *draft_threads(draft *state)
 {
-    return !draft_name_suggests(name, "block tile vec thread group local warp filter kernel window mask "
-                                      "radius iter step unroll bin") &&
-           draft_name_suggests(
-               name, "^n$ ^m$ ^k$ ^w$ ^h$ ^nx$ ^ny$ ^nz$ ^ni$ ^nj$ ^nk$ ^n_ ^num ^nnz size count len "
-                     "width height depth rows cols columns dim batch elem ^ld pitch");
+    const quantity *threads = quantity_number(&state->store, 1);
+    for (int axis = 0; axis < 3; axis++)
+        threads = quantity_multiply(&state->store, threads, state->block[axis].value);
+    return draft_resolve(state, threads);
+}
+
+int draft_count_axes(draft *state)
+{
+    const quantity *one = quantity_number(&state->store, 1);
+    int count = 3;
+    while (count > 1 && !state->block[count - 1].text && !state->grid[count - 1].text &&
+           draft_resolve(state, state->block[count - 1].value) == one &&
+           draft_resolve(state, state->grid[count - 1].value) == one)
+        count--;
+    return count;
+}
+
+const char *draft_type_name(draft *state, const code_type *type)
+{
+    const symbol *setting = type->macro ? walk_find_symbol(&state->store, type->macro) : NULL;
+    element_type named;
+    if (setting && setting->word && !type->record && !element_parse(setting->word, &named))
+        return setting->name;
+    return type->record ? type->record->name : draft_format(state, "%s", element_name(type->element).text);
+}
+
+const char *draft_path(draft *state, const char *path)
+{
+    char from[PATH_MAX], to[PATH_MAX];
+    const char *destination = state->request->destination ? state->request->destination : "",
+               *here = file_beside(&state->memory, destination, "."),
+               *there = file_beside(&state->memory, path, ".");
+    if (!here || !there || !realpath(here, from) || !realpath(there, to))
+        return path;
+    const char *folder = draft_format(state, "%s/", from[1] ? from : ""),
+               *wanted = draft_format(state, "%s/", to[1] ? to : "");
+    size_t shared = 0;
+    for (size_t i = 0; folder[i] && folder[i] == wanted[i]; i++)
+        shared = folder[i] == '/' ? i + 1 : shared;
+    text out = {0};
+    for (const char *at = folder + shared; *at; at++)
+        text_add(&out, *at == '/' ? "../" : "");
+    text_format(&out, "%s%s", wanted + shared, file_base_name(path));
+    return draft_keep(state, &out);
+}
+
+unsigned draft_uses(draft *state, const memory_block *memory)
+{
+    unsigned uses = 0;
+    EACH_ACCESS (access, state)
+        uses |= access->memory == memory ? access->uses : 0;
+    return uses;
 }

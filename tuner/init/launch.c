@@ -1,170 +1,221 @@
-/* Guesses the block, the grid and the dynamic shared memory. */
+/* Chooses the block and the grid: the user's, else the host code's, else those that the indices imply. */
+#include <stdlib.h>
+
 #include "tuner/init/draft.h"
 
 static const char AXES[] = "xyz";
 
-/* The variable that best shows how the axis maps to the data: one with a bound, else one with a thread's
- * index. */
-static draft_local *find_index(draft *state, int axis)
+/* A parameter that only the launch depends on. */
+static symbol *add_block_parameter(draft *state, const char *wanted, int64_t number)
 {
-    draft_local *best = NULL;
-    int best_score = 0;
-    for (draft_local *local = state->locals; local < state->locals + state->local_count; local++) {
-        bool has_thread = local->thread_axes >> axis & 1 && (local->spans_blocks || local->factors[0]);
-        int score =
-            local->block_axes == 1U << axis ? 1 + has_thread + 2 * (extent_degree(&local->bound) > 0) : 0;
-        if (score > best_score) {
-            best = local;
-            best_score = score;
-        }
+    symbol *name = walk_find_symbol(&state->store, wanted);
+    if (!name || name->role != AS_PARAMETER) {
+        name = symbol_add(&state->store, draft_free_macro(state, wanted), FROM_NOWHERE);
+        name->role = AS_PARAMETER;
     }
-    return best;
+    if (number > 0 && !name->has_number) {
+        name->number = number;
+        name->has_number = true;
+    }
+    return name;
 }
 
-/* For an axis that the kernel never compares with anything: a size whose name fits, or that bounds nothing
- * else. */
-static extent choose_extent(const draft *state, int axis, bool block_each)
+static const char *axis_name(draft *state, int axis)
 {
-    static const char *const names[] = {"width col ^w$ x$ ^n$", "height row ^h$ y$ ^m$", "depth z$ batch"};
-    size_t best = 0;
-    for (int best_score = -1, i = 0; i < (int)state->size_count; i++) {
-        bool is_free = true;
-        for (size_t k = 0; k < state->local_count; k++)
-            is_free = is_free && !state->locals[k].bound.powers[i];
-        int score = 2 * is_free + draft_name_suggests(state->sizes[i],
-                                                      names[block_each && state->axis_count == 1 ? 1 : axis]);
-        if (score > best_score) {
-            best = (size_t)i;
-            best_score = score;
-        }
-    }
-    extent reach = {0};
-    reach.powers[best] = 1;
-    return reach;
+    return draft_format(state, "block_size_%c", AXES[axis]);
 }
 
-static const char *required_block(draft *state, int axis)
+static bool is_passed(draft *state, const symbol *name)
 {
-    CODE_EACH (at, state->kernel->head) {
-        if (!code_is(at, "reqd_work_group_size"))
-            continue;
-        code_span list = code_inside(at + 1, state->kernel->head.end), item = {0};
-        for (int i = 0; i <= axis; i++)
-            item = code_take_item(&list);
-        return draft_expression(state, item);
+    EACH_ARGUMENT (one, state) {
+        if (one->count.by == READ && one->kind == ARGUMENT_BUFFER &&
+            quantity_has(draft_resolve(state, one->count.value), name))
+            return true;
     }
-    return NULL;
+    return name->origin == FROM_ARGUMENT;
 }
 
-static const char *named_block(const draft *state, int axis)
+static bool is_host_choice(const symbol *name, const void *context)
+{
+    bool is_hosts =
+        name->origin == FROM_HOST || name->origin == FROM_ARGUMENT ||
+        (name->origin == FROM_DEFINITION && !name->in_kernel && !name_suggests(name->name, "warp"));
+    return is_hosts && !name->role && (name_suggests_block(name->name) || !is_passed((draft *)context, name));
+}
+
+/* The host's variables for the block become parameters, under names that no code uses. */
+static const quantity *take_host_block(draft *state, int axis)
+{
+    const quantity *block = draft_resolve(state, state->site.block[axis]);
+    const symbol *convention = walk_find_symbol(&state->store, axis_name(state, axis));
+    int64_t number = 0;
+    if (convention && convention->role == AS_PARAMETER && quantity_is_number(block, &number))
+        return quantity_symbol(&state->store, add_block_parameter(state, convention->name, number));
+    for (symbol *own; !state->store.failed && (own = quantity_find(block, is_host_choice, state));) {
+        symbol *added = add_block_parameter(
+            state, quantity_as_symbol(block) ? axis_name(state, axis) : "threads_per_block",
+            own->has_number ? own->number : 0);
+        for (size_t i = 0; i < own->count && !added->is_given; i++)
+            symbol_add_value(added, own->values[i]);
+        own->alias = quantity_symbol(&state->store, added);
+        block = draft_resolve(state, block);
+    }
+    return block;
+}
+
+static const quantity *named_block(draft *state, int axis)
 {
     static const char *const endings[] = {"x$ _0$", "y$ _1$", "z$ _2$"};
-    const char *found = NULL;
-    for (const draft_macro *macro = state->macros; macro < state->macros + state->macro_count; macro++) {
-        if (macro->role != AS_PARAMETER || !draft_names_block(macro->name))
+    symbol *found = NULL;
+    EACH_SYMBOL (name, &state->store) {
+        if (name->role != AS_PARAMETER || name->alias || name->origin == FROM_NOWHERE ||
+            !name_suggests_block(name->name))
             continue;
-        if (draft_name_suggests(macro->name, endings[axis]))
-            return macro->name;
-        if (!found && !draft_name_suggests(macro->name, "x$ y$ z$ _0$ _1$ _2$"))
-            found = macro->name;
+        if (name_suggests(name->name, endings[axis]))
+            return quantity_symbol(&state->store, name);
+        if (!found && !name_suggests(name->name, "x$ y$ z$ _0$ _1$ _2$") && state->axis_count == 1)
+            found = name;
     }
-    return found;
+    return quantity_symbol(&state->store, found);
 }
 
-/* The most threads that __launch_bounds__ allows, or NULL. */
-static const char *bounded_threads(draft *state)
+static fact guess_block(draft *state, int axis)
 {
-    const code_token *bounds = code_find(state->kernel->head, "__launch_bounds__");
-    if (bounds == state->kernel->head.end)
-        return NULL;
-    code_span list = code_inside(bounds + 1, state->kernel->head.end);
-    return draft_expression(state, code_take_item(&list));
+    algebra *store = &state->store;
+    symbol *convention = walk_find_symbol(store, axis_name(state, axis));
+    bool has_threads = state->has_threads[axis], is_any = draft_kernel_has(state, state->block_size[axis]);
+    bool is_only_axis = !axis && !state->has_threads[1] && !state->has_threads[2];
+    if (convention && !convention->is_unused)
+        return (fact){quantity_symbol(store, convention), NULL, READ};
+    if (!has_threads && !is_any && (axis || !is_only_axis))
+        return (fact){quantity_number(store, 1), NULL, READ};
+    const quantity *bound = draft_resolve(state, state->most_threads), *block = NULL;
+    if (is_only_axis && bound && (!is_any || quantity_has_role(bound, AS_PARAMETER)))
+        block = bound;
+    block = block ? block : draft_infer_block(state, axis);
+    block = block ? block : named_block(state, axis);
+    return (fact){block ? block
+                        : quantity_symbol(store, add_block_parameter(state, axis_name(state, axis), 0)),
+                  NULL, GUESSED};
 }
 
-static const char *choose_block(draft *state, int axis, const draft_local *index)
+void draft_choose_block(draft *state)
 {
-    const char *block = required_block(state, axis), *named = named_block(state, axis);
-    if (!block && index && !index->spans_blocks && index->thread_axes) {
-        block = index->factors[0];
-        for (size_t i = 0; named && index->factors[i]; i++)
-            block = strcmp(index->factors[i], named) == 0 ? named : block;
+    state->axis_count = 1;
+    for (int axis = 0; axis < 3; axis++)
+        if (state->has_threads[axis] || state->has_blocks[axis])
+            state->axis_count = axis + 1;
+    bool is_given = state->block[0].by == GIVEN;
+    for (int axis = 0; axis < 3; axis++) {
+        fact *block = &state->block[axis];
+        const quantity *hosts = draft_resolve(state, state->site.block[axis]);
+        symbol *own = quantity_as_symbol(hosts);
+        if (is_given && own && is_host_choice(own, state))
+            own->alias = block->value;
+        if (!is_given && state->required_block[axis])
+            *block = (fact){state->required_block[axis], NULL, READ};
+        else if (!is_given && hosts && !hosts->varies)
+            *block = (fact){take_host_block(state, axis), NULL, READ};
+        else if (!is_given)
+            *block = guess_block(state, axis);
+        if (!is_given && own && state->required_block[axis] && is_host_choice(own, state))
+            own->alias = block->value;
+        if (!block->value || quantity_has_origin(block->value, FROM_SHAPE))
+            block->value = quantity_number(&state->store, 1);
     }
-    block = block ? block : named;
-    if (!block && state->axis_count == 1 && draft_find_macro(state, state->most_threads))
-        block = state->most_threads;
-    if (block)
-        return block;
-    const char *name = draft_format(state, "block_size_%c", AXES[axis]);
-    while (strstr(state->source.outline, name))
-        name = draft_format(state, "%s_", name);
-    const draft_macro *added = draft_add_macro(state, name);
-    return added ? added->name : "1";
+    for (int axis = 0; axis < 3; axis++)
+        state->block_size[axis]->alias = state->block[axis].value;
 }
 
-static void guess_axis(draft *state, int axis)
+static bool is_tuned_apart(const symbol *name, const void *grid)
 {
-    draft_local *index = find_index(state, axis);
-    bool block_each = index && !index->spans_blocks && !index->factors[0];
-    extent reach =
-        index && extent_degree(&index->bound) ? index->bound : choose_extent(state, axis, block_each);
-    if (index)
-        index->bound = reach;
-    const char *block = state->block[axis] = choose_block(state, axis, index);
-    text tile = {0};
-    if (!index || index->spans_blocks)
-        text_add(&tile, block);
-    for (size_t i = 0; index && index->factors[i]; i++)
-        if (!index->spans_blocks || strcmp(index->factors[i], block) != 0)
-            text_join(&tile, " * ", index->factors[i]);
-    const char *items = draft_print_extent(state, &reach), *each = draft_keep(state, &tile);
-    state->grid[axis] = block_each ? items : draft_format(state, "ceil_div(%s, %s)", items, each);
+    return name->role == AS_PARAMETER && !quantity_has(grid, name);
 }
 
-bool draft_is_in_other_kernel(const draft *state, const code_token *at)
+/* Whether two grids are equal at the defaults, and with any one size, or else any one parameter, tripled. */
+static bool agree(draft *state, const quantity *a, const quantity *b, bool in_parameters)
 {
-    for (const code_kernel *other = state->unit.kernels.items;
-         other < state->unit.kernels.items + state->unit.kernels.count; other++)
-        if (other != state->kernel && at >= other->body.first && at < other->body.end)
-            return true;
-    return false;
-}
-
-static void guess_dynamic_shared(draft *state)
-{
-    code_span all = state->unit.code.tokens;
-    CODE_EACH (at, all) {
-        code_variable array;
-        if (!code_is(at, "extern") || !(code_is(at + 1, "__shared__") || code_is(at - 1, "__shared__")) ||
-            draft_is_in_other_kernel(state, at))
+    bool is_same = a && b && quantity_estimate(a, -1) == quantity_estimate(b, -2);
+    EACH_SYMBOL (name, &state->store) {
+        if (!is_same || !(in_parameters ? name->role == AS_PARAMETER : draft_is_size(name, NULL)) ||
+            llabs(name->number) > INT32_MAX)
             continue;
-        state->failed |=
-            code_read_variable(&state->unit.scope, (code_span){at, code_find((code_span){at, all.end}, ";")},
-                               &array) != KTUNE_OK;
-        /* Bytes are cast to something wider, and a template's type may be any. */
-        uint32_t bytes = array.type.known && !array.type.macro && array.type.element.bytes > 1
-                             ? array.type.element.bytes
-                             : sizeof(double);
-        state->dynamic_shared_bytes = draft_format(state, "%u * %s", bytes, state->threads);
+        name->number *= 3;
+        is_same = quantity_estimate(a, -1) == quantity_estimate(b, -2);
+        name->number /= 3;
     }
-    if (state->taken.count && state->taken.parameters[state->taken.count - 1].name &&
-        strcmp(state->taken.parameters[state->taken.count - 1].name, "ktune_dynamic_shared") == 0) {
-        state->taken.count--;
-        state->dynamic_shared_bytes = draft_format(state, "%zu * %s", sizeof(double), state->threads);
-    }
+    return is_same;
 }
 
-void draft_guess_launch(draft *state)
+/* A block that the host writes as a number may still be tuned, if the kernel takes any and the grid can
+ * follow. Returns the grid. */
+static const quantity *free_block(draft *state, int axis, const quantity *hosts)
 {
-    unsigned axes = 1;
-    CODE_EACH (at, state->kernel->body)
-        axes |= draft_axis_of(at, "blockIdx threadIdx get_group_id get_local_id get_global_id");
-    state->axis_count = axes >> 2 ? 3 : axes >> 1 ? 2 : 1;
-    state->most_threads = bounded_threads(state);
-    text threads = {0};
-    for (int axis = 0; axis < state->axis_count; axis++) {
-        guess_axis(state, axis);
-        text_join(&threads, " * ", state->block[axis]);
+    fact before = state->block[axis];
+    int64_t number = 0;
+    if (before.by != READ || state->required_block[axis] ||
+        !quantity_is_number(draft_resolve(state, before.value), &number) || number < 2 ||
+        !draft_kernel_has(state, state->block_size[axis]) ||
+        draft_estimate(state, state->site.shared_bytes, 0) ||
+        (state->axis_count > 1 && number == 32 && state->is_warp_wide))
+        return hosts;
+    symbol *name = add_block_parameter(state, axis_name(state, axis), number);
+    state->block[axis].value = state->block_size[axis]->alias = quantity_symbol(&state->store, name);
+    const quantity *implied = draft_infer_grid(state, axis, false);
+    bool strides = draft_kernel_has(state, state->grid_size[axis]);
+    if (agree(state, implied, hosts, false))
+        return implied;
+    /* As in n / 256, for a block of 256. */
+    const atom *ratio = quantity_as_atom(hosts);
+    const quantity *each =
+        ratio && (ratio->op == OP_FLOOR_DIVIDE || ratio->op == OP_CEIL_DIVIDE)
+            ? quantity_quotient(&state->store, ratio->operands[1], draft_resolve(state, before.value))
+            : NULL;
+    if (each)
+        return quantity_apply(&state->store, ratio->op, ratio->operands[0],
+                              quantity_multiply(&state->store, each, state->block[axis].value));
+    if (!strides && name->origin == FROM_NOWHERE)
+        name->alias = before.value;
+    return hosts;
+}
+
+static fact choose_axis(draft *state, int axis)
+{
+    const quantity *hosts = draft_resolve(state, state->site.grid[axis]);
+    bool is_for_this_block =
+        draft_resolve(state, state->site.block[axis]) == draft_resolve(state, state->block[axis].value);
+    if (!hosts || hosts->varies ||
+        (!is_for_this_block && state->site.block[axis] && state->block[axis].by == GIVEN))
+        return (fact){draft_infer_grid(state, axis, true), NULL, GUESSED};
+    hosts = free_block(state, axis, hosts);
+    const quantity *implied = draft_infer_grid(state, axis, false);
+    if (draft_kernel_has(state, state->grid_size[axis]) || agree(state, implied, hosts, true))
+        return (fact){hosts, NULL, READ};
+    if (agree(state, implied, hosts, false))
+        return (fact){implied, NULL, READ};
+    /* The host's grid holds only for the values that it was written for. */
+    for (symbol *name; (name = quantity_find(implied, is_tuned_apart, hosts));) {
+        if (name->is_given)
+            return (fact){implied, NULL, GUESSED};
+        name->role = name->origin == FROM_DEFINITION ? AS_NOTHING : AS_SETTING;
+        name->is_pinned = true;
     }
-    state->threads = draft_keep(state, &threads);
-    guess_dynamic_shared(state);
+    return (fact){hosts, NULL, READ};
+}
+
+void draft_choose_grid(draft *state)
+{
+    /* An axis that a condition or a stride limits comes first, so that the others take the sizes left over.
+     */
+    for (int pass = 0; pass < 2; pass++)
+        for (int axis = 0; axis < 3; axis++)
+            if (!state->grid[axis].value &&
+                (pass || state->site.grid[axis] || draft_infer_grid(state, axis, false)))
+                state->grid[axis] = choose_axis(state, axis);
+    for (int axis = 0; axis < 3; axis++) {
+        fact *grid = &state->grid[axis];
+        if (!grid->value || quantity_has_origin(grid->value, FROM_SHAPE))
+            grid->value = quantity_number(&state->store, 1);
+        state->grid_size[axis]->alias = grid->value;
+    }
 }

@@ -1,28 +1,96 @@
-/* Which macros a template should set, and to what. */
-#include "base/hash.h"
+/* Finds the kernel, and the macros that the source leaves for a template to set. */
+#include "base/file.h"
 #include "kernels/source/constant.h"
 #include "tuner/init/draft.h"
 
-static const char TUNING_WORDS[] = "tile unroll vec per_ wpt ept items coars chunk ^ts$ ^vw factor";
+typedef enum code_place { AT_TOP_LEVEL, IN_KERNEL /* or in what it calls */, ELSEWHERE } code_place;
 
-static ktune_status scan(draft *state, bool with_template_parameters)
+ktune_status draft_scan(draft *state, const char *body, code_unit *unit, outline *code)
 {
     text source = {0};
-    text_add(&source, state->source.flat.body ? state->source.flat.prelude : "");
-    for (int late = 0; late <= with_template_parameters; late++) {
-        for (const draft_macro *macro = state->macros; macro < state->macros + state->macro_count; macro++) {
-            if (macro->of_template == late && macro->word)
-                text_format(&source, "#define %s %s\n", macro->name, macro->word);
-            else if (macro->of_template == late)
-                text_format(&source, "#define %s %lld\n", macro->name, (long long)macro->fallback);
-        }
-        text_add(&source, late ? "" : state->source.outline);
+    text_add(&source, state->prelude);
+    EACH_SYMBOL (macro, &state->store) {
+        if (macro->origin != FROM_MACRO || !macro->role ||
+            (unit == &state->host_unit && !macro->has_number && !macro->word))
+            continue;
+        if (macro->word)
+            text_format(&source, "#define %s %s\n", macro->name, macro->word);
+        else
+            text_format(&source, "#define %s %lld\n", macro->name, (long long)macro->number);
     }
-    signature_free(&state->unit);
-    ktune_status status = signature_scan(text_string(&source), "", state->language, &state->unit);
-    state->failed |= source.failed;
+    /* The compiler's -D options count as if they were in the source. */
+    EACH_GIVEN (option, state, INIT_OPTIONS)
+        if (name_starts_with(*option, "-D") && state->has_scanned)
+            text_format(&source, "#define %.*s %s\n", (int)strcspn(*option + 2, "="), *option + 2,
+                        strchr(*option, '=') ? strchr(*option, '=') + 1 : "1");
+    text_add(&source, body);
+    signature_free(unit);
+    state->has_scanned = true;
+    ktune_status status = signature_scan_likely(text_string(&source), state->language, unit);
+    state->store.failed |= source.failed;
     text_free(&source);
-    return status;
+    return status ? FAIL_AT(status, "%s: ", state->request->source) : outline_index(code, unit);
+}
+
+static const char *wanted_name(draft *state)
+{
+    const char *entry = state->request->entry ? state->request->entry : "";
+    return draft_format(state, "%.*s", (int)strcspn(entry, "< "), entry);
+}
+
+static bool is_named(const code_kernel *kernel, const char *name)
+{
+    return !*name || strcmp(name, kernel->name) == 0 || strcmp(name, kernel->full_name) == 0;
+}
+
+/* Scans, and finds the kernel again. It is NULL if the macros' values hide it. */
+static ktune_status scan(draft *state)
+{
+    const char *name = state->kernel_name ? state->kernel_name : wanted_name(state);
+    state->kernel = NULL;
+    TRY(draft_scan(state, state->body, &state->unit, &state->code));
+    for (size_t i = state->unit.kernels.count; i-- > 0;)
+        state->kernel =
+            is_named(&state->unit.kernels.items[i], name) ? &state->unit.kernels.items[i] : state->kernel;
+    EACH_DECLARATION (one, &state->code) {
+        if (!state->kernel || one->body.first != state->kernel->body.first)
+            continue;
+        one->is_reached = true;
+        outline_reach(&state->code, (code_span){one->template_parameters.first, one->tokens.end});
+    }
+    return KTUNE_OK;
+}
+
+static code_place place_of(const draft *state, const code_token *written)
+{
+    EACH_DECLARATION (one, &state->code)
+        if (one->kind != DECLARES_OTHER && one->body.first[-1].offset < written->offset &&
+            written->offset < one->body.end->offset)
+            return one->is_reached ? IN_KERNEL : ELSEWHERE;
+    return AT_TOP_LEVEL;
+}
+
+static bool names_file(draft *state, const code_token *quoted, const char *path)
+{
+    const char *name = draft_format(state, "%s\"", file_base_name(path));
+    return *quoted->text == '"' && strcmp(file_base_name(quoted->text + 1), name) == 0;
+}
+
+/* By the #line marks. */
+bool draft_is_in_header(draft *state, const code_token *at)
+{
+    code_span all = state->unit.code.written;
+    const code_token *mark = all.first;
+    for (const code_token *end = all.end; end - mark > 1;) {
+        const code_token *middle = mark + (end - mark) / 2;
+        *(middle->offset <= at->offset ? &mark : &end) = middle;
+    }
+    while (mark > all.first && !(code_is(mark, "line") && code_is(mark - 1, "#")))
+        mark--;
+    bool is_own = mark <= all.first || names_file(state, mark + 2, state->request->source);
+    EACH_GIVEN (path, state, INIT_SOURCES)
+        is_own = is_own || names_file(state, mark + 2, *path);
+    return !is_own;
 }
 
 static bool is_plain_type(const char *name)
@@ -31,40 +99,92 @@ static bool is_plain_type(const char *name)
     return !code_word_in(name, "int8 uint8 float16") && element_parse(name, &type) == KTUNE_OK;
 }
 
+/* By the kernel, by what it calls, or by a directive that is not the macro's own. */
+static bool is_used(draft *state, const char *name, bool by_kernel_only)
+{
+    EACH_DECLARATION (one, &state->code)
+        for (const code_token *at = one->tokens.first;
+             one->is_reached && (one->is_kernel || !by_kernel_only) && at < one->tokens.end; at++)
+            if (at->macro && strcmp(at->macro, name) == 0)
+                return true;
+    bool in_condition = false;
+    CODE_EACH (at, state->unit.code.written) {
+        in_condition = at->starts_line ? code_is(at, "#") && code_in(at + 1, "if elif pragma") : in_condition;
+        if (!by_kernel_only && code_is(at, name) && (in_condition || code_is(at - 2, "define")) &&
+            !code_in(at - 1, "defined") && !code_is(at - 2, "defined") && place_of(state, at) != ELSEWHERE)
+            return true;
+    }
+    return false;
+}
+
 /* Any other fallback, such as an expression or a real, is better left to the source. */
 static void take_fallback(draft *state, const macro_use *use)
 {
     int64_t number = 0;
     bool is_type = use->tokens.end - use->tokens.first == 1 && is_plain_type(use->tokens.first->text);
-    bool is_guard = draft_name_suggests(use->name, "_h$ _h_$ _hpp$ _cuh$ included");
-    draft_macro *macro = is_type || (code_constant(use->tokens, &number) && !is_guard)
-                             ? draft_add_macro(state, use->name)
-                             : NULL;
-    if (!macro)
+    bool is_guard = name_suggests(use->name, "_h$ _h_$ _hpp$ _cuh$ included");
+    if ((!is_type && (!code_constant(use->tokens, &number) || is_guard)) ||
+        !is_used(state, use->name,
+                 !is_type && draft_is_in_header(state, use->at) && !name_suggests_tuning(use->name)))
         return;
-    macro->has_fallback = true;
-    macro->fallback = number;
+    symbol *macro = draft_add_macro(state, use->name);
+    if (!macro || macro->is_given)
+        return;
+    macro->has_number = true;
+    macro->number = number;
     macro->role = is_type ? AS_TYPE : AS_PARAMETER;
     macro->word = is_type ? draft_format(state, "%s", use->tokens.first->text) : NULL;
+}
+
+/* A library's header tests many macros that nobody need define. */
+static bool needs_headers_macros(draft *state)
+{
+    bool is_needed = !state->kernel || state->unit.code.stops;
+    for (const code_token *at = is_needed ? NULL : state->kernel->parameters.first;
+         at && at < state->kernel->parameters.end; at++)
+        is_needed |= code_is_name(at) && code_is(at + 1, "*") && !code_is_qualifier(at) &&
+                     !code_is_type(&state->unit.scope, at) &&
+                     state->kernel->template_parameters.first == state->kernel->template_parameters.end &&
+                     !outline_find(&state->code, at->text);
+    return is_needed && state->unit.code.tokens.end - state->unit.code.tokens.first < 50000;
 }
 
 /* Adds values that make the condition both true and false. */
 static void take_test(draft *state, const macro_use *use)
 {
-    draft_macro *macro =
-        use->at->macro ? draft_find_macro(state, use->name) : draft_add_macro(state, use->name);
-    const code_token *sign = use->at + 1;
+    const code_token *sign = use->at + 1, *written = use->tokens.first;
     int64_t number = 0;
-    if (!macro || macro->role != AS_PARAMETER || draft_names_block(macro->name))
+    CODE_EACH (at, use->tokens)
+        written = at->offset > written->offset ? at : written;
+    symbol *macro = walk_find_symbol(&state->store, use->name);
+    code_place place = macro || !use->at->macro ? place_of(state, written) : ELSEWHERE;
+    if (!macro && place != ELSEWHERE && !code_is(sign, "(") &&
+        (!draft_is_in_header(state, written) || needs_headers_macros(state)))
+        macro = draft_add_macro(state, use->name);
+    if (!macro || macro->role != AS_PARAMETER || macro->is_given || macro->is_tried || place == ELSEWHERE ||
+        name_suggests_block(macro->name))
         return;
+    macro->in_kernel |= place == IN_KERNEL;
     if (sign == use->tokens.end || code_in(sign, ") && ||")) {
         for (int truth = 0; truth < 2 && !code_in(use->at - 1, "== != < <= > >= + - * / %"); truth++)
-            draft_add_value(macro, truth);
-    } else if (code_in(sign, "== != < <= > >=") && code_constant((code_span){sign + 1, sign + 2}, &number) &&
-               number < INT32_MAX) {
-        draft_add_value(macro, number);
+            symbol_add_value(macro, truth);
+    } else if (code_in(sign, name_suggests_tuning(macro->name) ? "== !=" : "== != < <= > >=") &&
+               !code_in(use->at - 1, "+ - * / %") &&
+               code_constant((code_span){sign + 1, sign + 2}, &number) && number < INT32_MAX) {
+        symbol_add_value(macro, number);
         if (!code_in(sign, "== !="))
-            draft_add_value(macro, code_in(sign, "> <=") ? MAXIMUM(2 * number, 1) : number / 2);
+            symbol_add_value(macro, code_in(sign, "> <=") ? MAXIMUM(2 * number, 1) : number / 2);
+    }
+}
+
+static void take_count(draft *state, const macro_use *use)
+{
+    bool is_new = !walk_find_symbol(&state->store, use->name),
+         is_needed = place_of(state, use->at) == IN_KERNEL;
+    symbol *macro = draft_add_macro(state, use->name);
+    if (macro && (is_new || macro->is_unused)) {
+        macro->is_unused = !is_needed;
+        macro->role = is_needed ? AS_PARAMETER : AS_SETTING;
     }
 }
 
@@ -76,221 +196,183 @@ static ktune_status gather(draft *state)
             take_fallback(state, use);
         else if (use->kind == MACRO_TESTED)
             take_test(state, use);
-        else if (use->kind == MACRO_COUNT)
-            draft_add_macro(state, use->name);
-    }
-    return draft_note_declared(state);
-}
-
-/* A hash of the kernels' signatures that ignores vector widths. */
-static ktune_status digest_signatures(draft *state, hash *digest)
-{
-    *digest = hash_start();
-    for (size_t i = 0; i < state->unit.kernels.count; i++) {
-        const code_kernel *one = &state->unit.kernels.items[i];
-        TRY(signature_read(&state->unit, one, (code_span){one->head.first, one->head.first}, &state->taken));
-        for (size_t k = 0; k < state->taken.count; k++)
-            hash_string(digest, element_name(element_scalar(state->taken.parameters[k].type.element)).text);
+        else if (use->kind == MACRO_COUNT && !draft_is_declared(state, use->name) &&
+                 !draft_is_in_header(state, use->at))
+            take_count(state, use);
     }
     return KTUNE_OK;
 }
 
-/* A value may enable code with more macros, reach an #error, or change the kernel's parameters. */
-static ktune_status try_values(draft *state, draft_macro *macro)
+/* What one value of a macro makes of the kernel. */
+typedef struct variant {
+    hash scalars, types, code;
+    bool has_unknown; /* a type among the parameters */
+} variant;
+
+static ktune_status digest(draft *state, variant *result)
 {
-    draft_macro tried = *macro;
-    hash first = {0}, digest;
-    bool changes_signature = false;
-    int64_t tested = tried.values[0];
-    if (tried.has_fallback)
-        draft_add_value(&tried, tried.fallback);
+    signature *taken = ARENA_NEW(&state->unit.code.memory, signature, 1);
+    code_span none = {state->kernel->head.first, state->kernel->head.first};
+    TRY(taken ? signature_read(&state->unit, state->kernel, none, taken) : KTUNE_NO_MEMORY);
+    *result = (variant){hash_start(), hash_start(), hash_start(), false};
+    for (size_t k = 0; k < taken->count; k++) {
+        hash_string(&result->scalars, element_name(element_scalar(taken->parameters[k].type.element)).text);
+        result->has_unknown |= !taken->parameters[k].type.known && !taken->parameters[k].type.macro;
+        hash_integer(&result->types, taken->parameters[k].type.element.bytes);
+    }
+    EACH_DECLARATION (one, &state->code)
+        for (const code_token *at = one->tokens.first; one->is_reached && at < one->tokens.end; at++)
+            hash_string(&result->code, at->text);
+    return KTUNE_OK;
+}
+
+static bool differs(hash a, hash b)
+{
+    return a.high != b.high || a.low != b.low;
+}
+
+/* A value may enable code with more macros, reach an #error, hide the kernel, or change its parameters. */
+static ktune_status try_values(draft *state, symbol *macro)
+{
+    symbol tried = *macro, kept = {.count = 0};
+    variant first = {0}, now = {0};
+    bool changes_scalars = false, changes_code = false, has_lost_one = false;
+    if (tried.has_number)
+        symbol_add_value(&tried, tried.number);
     if (tried.count == 1) /* for the #else */
-        draft_add_value(&tried, tried.values[0] != 1);
-    draft_macro kept = {.count = 0};
+        symbol_add_value(&tried, tried.values[0] != 1);
+    macro->is_tried = true;
     for (size_t i = 0; i < tried.count; i++) {
-        macro->fallback = tried.values[i];
-        TRY(scan(state, false));
-        TRY(gather(state));
-        TRY(digest_signatures(state, &digest));
-        if (state->unit.code.stops)
+        macro->number = tried.values[i];
+        TRY(scan(state));
+        has_lost_one |= !state->kernel || state->unit.code.stops;
+        if (!state->kernel)
             continue;
-        first = kept.count ? first : digest;
-        changes_signature |= memcmp(&first, &digest, sizeof digest) != 0;
-        draft_add_value(&kept, tried.values[i]);
+        TRY(draft_note_declared(state));
+        TRY(gather(state));
+        TRY(digest(state, &now));
+
+        if (state->unit.code.stops || (now.has_unknown && kept.count && !first.has_unknown))
+            continue;
+        first = kept.count ? first : now;
+        changes_scalars |= differs(first.scalars, now.scalars);
+        changes_code |= differs(first.code, now.code);
+        macro->changes_types |= differs(first.types, now.types);
+        symbol_add_value(&kept, tried.values[i]);
     }
-    *macro = tried;
-    if (kept.count) {
-        memcpy(macro->values, kept.values, sizeof kept.values);
-        macro->count = kept.count;
-    }
-    if (!macro->has_fallback)
-        macro->fallback = changes_signature ? tested : macro->values[0];
-    macro->role = changes_signature ? AS_SETTING : macro->role;
+    int64_t tested = macro->values[0];
+    memcpy(macro->values, (kept.count ? &kept : &tried)->values, sizeof kept.values);
+    macro->count = (kept.count ? &kept : &tried)->count;
+    macro->number = macro->has_number ? tried.number : changes_scalars ? tested : macro->values[0];
+    if (changes_scalars || (has_lost_one && !changes_code && !macro->in_kernel) || macro->count == 1)
+        macro->role = AS_SETTING;
+    else if (!changes_code && !macro->in_kernel)
+        macro->role = AS_NOTHING;
     return KTUNE_OK;
 }
 
-static void report_closed_macros(draft *state)
+static ktune_status name_kernel(draft *state)
 {
-    text switches = {0}, fixed = {0};
-    for (size_t i = 0; i < state->unit.code.uses.count; i++) {
-        const macro_use *use = &state->unit.code.uses.items[i];
-        int64_t number = 0;
-        bool is_open = use->kind == MACRO_SWITCH && !macro_find(&state->unit.code.table, use->name);
-        bool is_fixed = use->kind == MACRO_FIXED && !draft_find_macro(state, use->name) &&
-                        code_constant(use->tokens, &number) &&
-                        (draft_names_block(use->name) || draft_name_suggests(use->name, TUNING_WORDS));
-        text *list = is_open ? &switches : is_fixed ? &fixed : NULL;
-        if (list && !source_mentions(text_string(list), use->name))
-            text_join(list, ", ", use->name);
+    const char *name = wanted_name(state), *source = state->request->source;
+    suggestion nearest = {.typed = name};
+    text all = {0};
+    bool is_ambiguous = false;
+    for (size_t i = 0; i < state->unit.kernels.count; i++) {
+        const code_kernel *kernel = &state->unit.kernels.items[i];
+        /* Kernels of the headers count only where the file has none of its own, or by name. */
+        if (!*name && state->kernel && draft_is_in_header(state, state->kernel->body.end) &&
+            !draft_is_in_header(state, kernel->body.end)) {
+            state->kernel = kernel;
+            is_ambiguous = false;
+            text_truncate(&all, 0);
+        }
+        if (!*name && state->kernel && draft_is_in_header(state, kernel->body.end) &&
+            !draft_is_in_header(state, state->kernel->body.end))
+            continue;
+        is_ambiguous |= is_named(kernel, name) && strcmp(state->kernel->full_name, kernel->full_name) != 0;
+        suggestion_offer(&nearest, kernel->name);
+        text_join(&all, ", ", kernel->full_name);
     }
-    if (switches.length)
-        log_write(state->log, KTUNE_LOG_INFO,
-                  "left undefined, since only #ifdef tests them: %s. Write #if to tune one", switches.data);
-    if (fixed.length)
-        log_write(state->log, KTUNE_LOG_INFO,
-                  "fixed by the source: %s. Put a #define under #ifndef to tune it", fixed.data);
-    text_free(&switches);
-    text_free(&fixed);
+    const char *known = draft_keep(state, &all),
+               *keywords = path_is_portable(source) ? "KERNEL" : state->language->kernel_keywords;
+    if (!*known)
+        return FAIL(KTUNE_INVALID_INPUT, "%s defines no kernel: no function is marked %.*s", source,
+                    (int)strcspn(keywords, " "), keywords);
+    if (is_ambiguous)
+        return FAIL(KTUNE_INVALID_ARGUMENT, "%s has several kernels; name one as the entry: %s", source,
+                    known);
+    if (!state->kernel) {
+        error_set("%s has no kernel named '%s'", source, name);
+        if (!suggestion_append(&nearest))
+            error_append("; it has %s", known);
+        return KTUNE_INVALID_ARGUMENT;
+    }
+    state->kernel_name = draft_format(state, "%s", state->kernel->full_name);
+    return KTUNE_OK;
 }
 
-static ktune_status add_undeclared_under(draft *state, draft_macro *macro)
+/* As under `#if KERNEL == 3`. */
+static ktune_status uncover_kernel(draft *state)
 {
-    int64_t fallback = macro->fallback;
-    for (size_t i = 0; i < macro->count; i++) {
-        macro->fallback = macro->values[i];
-        TRY(scan(state, false));
-        draft_add_undeclared(state);
+    TRY(scan(state));
+    if (state->kernel)
+        return KTUNE_OK;
+    TRY(gather(state));
+    EACH_SYMBOL (macro, &state->store) {
+        macro->role = macro->is_given || macro->has_number ? macro->role : AS_NOTHING;
     }
-    macro->fallback = fallback;
+    EACH_SYMBOL (macro, &state->store) {
+        symbol before = *macro;
+        for (size_t i = 0; i < macro->count && !macro->is_given && !state->kernel; i++) {
+            macro->role = AS_SETTING;
+            macro->number = macro->values[i];
+            TRY(scan(state));
+        }
+        if (state->kernel && macro->role == AS_SETTING && !macro->is_given) {
+            macro->is_given = macro->has_number = true;
+            break;
+        }
+        *macro = before;
+    }
+    EACH_SYMBOL (macro, &state->store)
+        if (!macro->role)
+            *macro = (symbol){.next = macro->next, .name = "", .origin = FROM_UNKNOWN};
+    return scan(state);
+}
+
+static ktune_status add_undeclared_under(draft *state, symbol *macro)
+{
+    int64_t number = macro->number;
+    for (size_t i = 0; i < macro->count && macro->role == AS_PARAMETER && macro->is_tried; i++) {
+        macro->number = macro->values[i];
+        TRY(scan(state));
+        draft_add_undeclared(state, false);
+    }
+    macro->number = number;
     return KTUNE_OK;
 }
 
 /* The directives come first, since a name is undeclared only if no branch declares it. */
 ktune_status draft_discover_macros(draft *state)
 {
-    size_t tried = 0;
-    for (;;) {
-        TRY(scan(state, false));
+    TRY(uncover_kernel(state));
+    TRY(name_kernel(state));
+    for (const symbol *last = &state->store.spare; last != state->store.last;) {
+        last = state->store.last;
+        TRY(scan(state));
+        TRY(draft_note_declared(state));
         TRY(gather(state));
-        if (tried == state->macro_count)
-            break;
-        for (size_t found = state->macro_count; tried < found; tried++)
-            if (state->macros[tried].count)
-                TRY(try_values(state, &state->macros[tried]));
+        EACH_SYMBOL (macro, &state->store)
+            if (macro->count && !macro->is_given && !macro->is_tried)
+                TRY(try_values(state, macro));
     }
-    draft_add_undeclared(state);
-    for (size_t i = 0; i < tried; i++)
-        TRY(add_undeclared_under(state, &state->macros[i]));
-    TRY(scan(state, false));
-    report_closed_macros(state);
-    return KTUNE_OK;
-}
-
-static bool is_other_kernel(const draft *state, const code_token *name)
-{
-    for (size_t i = 0; i < state->unit.kernels.count && !code_is(name, state->kernel->name); i++)
-        if (code_is(name, state->unit.kernels.items[i].name))
-            return true;
-    return false;
-}
-
-/* Uses the source before preprocessing, which still has its directives. */
-static void mark_unused_macros(draft *state)
-{
-    uint64_t used = 0;
-    code_span all = state->unit.code.written;
-    CODE_EACH (at, all) {
-        const draft_macro *macro = draft_find_macro(state, at->text);
-        if (macro && !code_in(at - 1, "define ifndef"))
-            used |= 1ULL << (macro - state->macros);
-        if (code_is(at + 1, "(") && is_other_kernel(state, at) && code_is(code_next(at + 1, all.end), "{"))
-            at = code_next(code_next(at + 1, all.end), all.end) - 1;
-    }
-    for (size_t i = 0; i < state->macro_count; i++) {
-        draft_macro *macro = &state->macros[i];
-        macro->is_unused = !(used >> i & 1) && state->unit.kernels.count > 1;
-        macro->role = macro->is_unused && macro->role == AS_PARAMETER ? AS_SETTING : macro->role;
-    }
-}
-
-/* `given` is its default, which may be empty. */
-static void add_template_parameter(draft *state, code_span item, const code_token *name, code_span given)
-{
-    draft_macro *macro = draft_add_macro(state, name->text);
-    if (!macro)
-        return;
-    *macro = (draft_macro){.name = macro->name, .of_template = true};
-    if (code_in(item.first, "typename class")) {
-        bool plain = given.end - given.first == 1 && is_plain_type(given.first->text);
-        macro->role = AS_TYPE;
-        macro->word = plain ? draft_format(state, "%s", given.first->text) : "float";
-        return;
-    }
-    macro->has_fallback = code_constant(given, &macro->fallback);
-    if (!macro->has_fallback)
-        macro->fallback = !code_is(given.first, "false");
-    for (int truth = 0; truth < 2 && code_is(item.first, "bool"); truth++)
-        draft_add_value(macro, truth);
-}
-
-ktune_status draft_read_signature(draft *state)
-{
-    size_t number = (size_t)(state->kernel - state->unit.kernels.items);
-    code_span list = state->kernel->template_parameters, fallback;
-    text entry = {0};
-    mark_unused_macros(state);
-    text_add(&entry, state->entry);
-    for (const char *before = "<"; list.first < list.end && !strchr(state->entry, '<'); before = ", ") {
-        code_span item = code_take_item(&list);
-        const code_token *name = signature_template_parameter(item, &fallback);
-        if (name)
-            add_template_parameter(state, item, name, fallback);
-        text_format(&entry, "%s%s%s", before, name ? name->text : "1", list.first < list.end ? "" : ">");
-    }
-    state->entry = draft_keep(state, &entry);
-    code_entry named;
-    TRY(scan(state, true));
-    TRY(signature_find(&state->unit, state->entry, &named));
-    state->kernel = &state->unit.kernels.items[number];
-    return signature_read(&state->unit, state->kernel, named.template_arguments, &state->taken);
-}
-
-static void add_powers_of_two(draft_macro *macro, int64_t low, int64_t usual, int64_t high)
-{
-    macro->fallback = macro->has_fallback ? macro->fallback : usual;
-    for (int64_t number = low; number <= high; number = MAXIMUM(2 * number, 1))
-        draft_add_value(macro, number);
-    draft_add_value(macro, macro->fallback);
-}
-
-static void guess_value(const draft *state, draft_macro *macro)
-{
-    static const int64_t blocks[3][3] = {{32, 256, 1024}, {4, 16, 32}, {2, 4, 8}}; /* by the number of axes */
-    bool is_block = false;
-    for (int axis = 0; axis < state->axis_count; axis++)
-        is_block = is_block || strcmp(state->block[axis], macro->name) == 0;
-    const int64_t *range = blocks[state->axis_count - 1];
-    if (is_block)
-        add_powers_of_two(macro, range[0], range[1], range[2]);
-    else if (macro->count)
-        return;
-    else if (draft_name_suggests(macro->name, "^use_ ^enable ^with_ ^has_"))
-        add_powers_of_two(macro, 0, 0, 1);
-    else if (draft_name_suggests(macro->name, TUNING_WORDS) || draft_names_block(macro->name))
-        add_powers_of_two(macro, 1, 1, 8);
-    else
-        macro->role = AS_SETTING;
-}
-
-void draft_guess_values(draft *state)
-{
-    for (draft_macro *macro = state->macros; macro < state->macros + state->macro_count; macro++) {
-        if (macro->role == AS_PARAMETER)
-            guess_value(state, macro);
-        if (macro->role == AS_SETTING && !macro->has_fallback && !macro->count && !macro->is_unused)
-            log_write(state->log, KTUNE_LOG_WARNING,
-                      "nothing tells what %s should be, so it is a setting of 1. To tune it, list its values "
-                      "under \"parameters\"",
-                      macro->name);
-    }
+    const symbol *before = state->store.last;
+    TRY(before ? scan(state) : KTUNE_OK);
+    draft_add_undeclared(state, true);
+    EACH_SYMBOL (macro, &state->store)
+        TRY(add_undeclared_under(state, macro));
+    TRY(state->store.last ? scan(state) : KTUNE_OK);
+    return state->kernel ? KTUNE_OK
+                         : FAIL(KTUNE_INVALID_INPUT, "%s: the values of the macros hide %s",
+                                state->request->source, state->kernel_name);
 }

@@ -24,11 +24,14 @@ static const code_token *skip_pointers(const code_token *at)
 
 static bool is_in_parameters(const draft *state, const code_token *at)
 {
-    for (size_t i = 0; i < state->unit.kernels.count; i++)
-        if (at >= state->unit.kernels.items[i].parameters.first &&
-            at < state->unit.kernels.items[i].parameters.end)
-            return true;
-    return false;
+    size_t low = 0, high = state->code.declarations.count;
+    while (high - low > 1) {
+        size_t middle = low + (high - low) / 2;
+        *(state->code.declarations.items[middle].tokens.first <= at ? &low : &high) = middle;
+    }
+    const declaration *around = high ? &state->code.declarations.items[low] : NULL;
+    return around && around->kind == DECLARES_FUNCTION && at >= around->parameters.first &&
+           at < around->parameters.end;
 }
 
 /* The first name that a declaration with its type at `at` declares, or NULL. No statement starts as `a * b`
@@ -96,24 +99,58 @@ ktune_status draft_note_declared(draft *state)
 static bool may_be_from_header(const draft *state, const char *name, bool is_type)
 {
     bool plain =
-        strpbrk(name, "abcdefghijklmnopqrstuvwxyz") && !draft_name_suggests(name, "block tile unroll size");
+        strpbrk(name, "abcdefghijklmnopqrstuvwxyz") && !name_suggests(name, "block tile unroll size");
     return (is_type && name_ends_with(name, "_t")) ||
            (plain && state->unit.code.lacks_header && (is_type || state->unit.opens_namespaces));
 }
 
-void draft_add_undeclared(draft *state)
+bool draft_is_declared(const draft *state, const char *name)
 {
-    code_span all = state->unit.code.tokens;
+    return keyset_find_string(&state->declared, name) != KEYSET_ABSENT || outline_find(&state->code, name);
+}
+
+static void add_undeclared_in(draft *state, const declaration *function, bool is_left_to_compiler,
+                              bool is_default)
+{
+    code_span all = function->tokens;
     CODE_EACH (at, all) {
         bool names_attribute = code_is(at - 1, "(") && code_is(at - 2, "(") && code_is_attribute(at - 3);
-        if (!is_free_name(state, at) || names_attribute || code_in(at - 1, ". -> :: namespace") ||
-            (code_is(at - 3, "namespace") && code_is(at - 1, "=")) || code_in(at + 1, "( ::") ||
-            keyset_find_string(&state->declared, at->text) != KEYSET_ABSENT)
+        bool is_certain = code_in(at, text_string(&state->compiled->undefined));
+        if (!is_free_name(state, at) || (is_left_to_compiler && !is_certain) || names_attribute ||
+            code_in(at - 1, ". -> :: namespace") || (code_is(at - 3, "namespace") && code_is(at - 1, "=")) ||
+            code_in(at + 1, "( :: {") || (!is_certain && draft_is_declared(state, at->text)) ||
+            code_in(at, text_string(&state->compiled->declared)) || walk_find_symbol(&state->store, at->text))
             continue;
         bool is_type = declared_by(state, at, all.end) != NULL;
-        draft_macro *macro =
-            may_be_from_header(state, at->text, is_type) ? NULL : draft_add_macro(state, at->text);
-        if (macro && is_type)
-            *macro = (draft_macro){.name = macro->name, .role = AS_TYPE, .word = "float"};
+        symbol *macro = !is_certain && may_be_from_header(state, at->text, is_type)
+                            ? NULL
+                            : draft_add_macro(state, at->text);
+        if (!macro)
+            continue;
+        macro->role = is_type ? AS_TYPE : function->is_reached ? AS_PARAMETER : AS_SETTING;
+        macro->word = is_type ? "float" : NULL;
+        macro->is_undeclared = is_default;
+        macro->is_unused = !function->is_reached;
     }
+}
+
+/* The other kernels must compile too. A size that the user has named may turn out to be a macro. */
+void draft_add_undeclared(draft *state, bool is_default)
+{
+    code_span body = state->kernel ? state->kernel->body : (code_span){0};
+    EACH_SYMBOL (size, &state->store)
+        CODE_EACH (at, body)
+            if (size->origin == FROM_NOWHERE && code_is(at, size->name) &&
+                !draft_is_declared(state, size->name))
+                size->origin = FROM_MACRO;
+    for (int others = 0; others < 2; others++)
+        EACH_DECLARATION (one, &state->code) {
+            bool is_device_code = one->is_reached || one->is_kernel || !state->language->has_host_code;
+            bool is_guessed =
+                one->is_reached != others && is_device_code &&
+                (!draft_is_in_header(state, one->tokens.end - 1) ||
+                 (one->is_reached && !state->unit.code.lacks_header) || (one->is_reached && one->is_kernel));
+            if (is_guessed || (one->is_reached != others && state->compiled->undefined.length))
+                add_undeclared_in(state, one, !is_guessed, is_default);
+        }
 }

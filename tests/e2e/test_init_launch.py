@@ -1,0 +1,365 @@
+"""`ktune init` reads a kernel's launch from the host code, or else infers it from the kernel's indices."""
+
+import json
+
+import pytest
+
+
+def init(ktune, name, source, *flags):
+    ktune.write(name, source)
+    ktune.run("init", name, "-o", "t.json", "--overwrite", *flags)
+    return json.loads((ktune.folder / "t.json").read_text())
+
+
+def evaluate(expression, **names):
+    if isinstance(expression, list):
+        return [evaluate(item, **names) for item in expression]
+    return eval(str(expression), {"ceil_div": lambda a, b: -(-a // b), **names})
+
+
+def counts(template, **names):
+    arguments = template["arguments"].items()
+    return {name: evaluate(one["count"], **names) for name, one in arguments if "count" in one}
+
+
+def shape(template, **names):
+    stage = template["stages"][0]
+    return evaluate(stage["block"], **names), evaluate(stage["grid"], **names)
+
+
+def configurations(ktune, *flags):
+    lines = ktune.run("space", "t.json", "--device", "profile:h100", "--list", "--json", *flags).stdout
+    return [json.loads(line) for line in lines.splitlines()]
+
+
+def statuses(ktune, *flags):
+    return {trial["status"] for trial in ktune.json("tune", "t.json", "--jobs", 1, *flags)["trials"]}
+
+
+LOOKUP = """
+    #define CHECK(call) do { if (call) exit(1); } while (0)
+    template <class T> struct Pack { static constexpr int lanes = 16 / sizeof(T); T lane[lanes]; };
+    typedef Pack<float> pack;
+    int blocks_for(int items, int each) { return (items + each - 1) / each; }
+    __global__ void lookup(float *out, const int *ids, const float *table, int items, int D, float gain) {
+        extern __shared__ float staged[];
+        int i = (blockIdx.x * blockDim.x + threadIdx.x) * pack::lanes;
+        if (i >= items) return;
+        for (int k = 0; k < pack::lanes; k++) out[i + k] = gain * table[ids[i / D] * D + i % D + k];
+    }
+    void launch(float *out, const int *ids, const float *table, int rows, int D, int threads) {
+        assert(threads % 32 == 0);
+        const int all = rows * D;
+        dim3 grid(blocks_for(all, threads * pack::lanes));
+        lookup<<<grid, threads, (threads + 1) * sizeof(float)>>>(out, ids, table, all, D, 1.25f);
+    }
+    int main() {
+        int rows = 96, D = 64, words = 1000, candidates[] = {64, 96, 256};
+        float *out, *table;
+        int *ids;
+        CHECK(cudaMalloc(&out, sizeof(float) * rows * D));
+        CHECK(cudaMalloc((void **)&ids, rows * sizeof(int)));
+        CHECK(cudaMalloc(&table, words * D * sizeof *table));
+        for (int j = 0; j < 3; j++) launch(out, ids, table, rows, D, candidates[j]);
+    }
+"""
+
+
+def test_the_hosts_launch_and_allocations_are_followed_through_its_functions(ktune):
+    template = init(ktune, "k.cu", "#include <cassert>\n" + LOOKUP)
+    assert template["problem"] == {"rows": 96, "D": 64, "words": 1000}
+    assert template["parameters"]["block_size_x"]["values"] == [64, 96, 256]
+    names = {"rows": 7, "D": 100, "words": 11, "block_size_x": 96}
+    assert counts(template, **names) == {"out": 700, "ids": 7, "table": 1100}
+    assert shape(template, **names) == ([96], [2])
+    assert evaluate(template["stages"][0]["dynamic_shared_bytes"], **names) == 388
+    assert evaluate(template["arguments"]["items"]["value"], **names) == 700
+    assert template["arguments"]["gain"]["value"] == 1.25
+    assert {evaluate(template["arguments"]["ids"]["fill"], i=i, **names) for i in range(50)} == set(range(11))
+
+
+def test_what_is_read_is_told_apart_from_what_is_guessed(ktune):
+    ktune.write("k.cu", "#include <cassert>\n" + LOOKUP)
+    report = ktune.json("init", "k.cu")
+    notes = {note["message"].split(":")[0] for note in report["notes"]}
+    assert {"read the counts", "read the grid", "guessed the contents"} <= notes
+    assert "guessed the counts" not in notes
+    description = json.loads(report["text"])["description"]
+    assert "the contents (ids)" in description and "grid" not in description
+
+
+DOUBLE = """__global__ void twice(float *y, int n)
+    { int i = blockIdx.x * blockDim.x + threadIdx.x; if (i < n) y[i] *= 2; }\n"""
+
+
+@pytest.mark.parametrize(
+    "launch",
+    [
+        "twice<<<(count + 255) / 256, 256>>>(y, count);",
+        "int threads = 256; twice<<<(count - 1) / threads + 1, threads>>>(y, count);",
+        "dim3 b, g; b.x = 256; g.x = (int)ceil(count / (float)b.x); twice<<<g, b>>>(y, count);",
+        "auto f = twice; const int B = 256; f<<<DIVIDE(count, B), B>>>(y, count);",
+        "int B = 256; void *all[] = {&y, &count}; cudaLaunchKernel((void *)twice, DIVIDE(count, B), B, all);",
+    ],
+)
+def test_each_way_to_write_a_launch_gives_a_tunable_block(ktune, launch):
+    main = f"int main() {{ int count = 5000; float *y; cudaMallocManaged(&y, 4 * count + 8); {launch} }}"
+    template = init(ktune, "k.cu", "#define DIVIDE(a, b) (((a) + (b) - 1) / (b))\n" + DOUBLE + main)
+    assert (template["problem"], template["parameters"]["block_size_x"]["default"]) == ({"n": 5000}, 256)
+    assert shape(template, n=129, block_size_x=64) == ([64], [3])
+    assert counts(template, n=129) == {"y": 131}
+
+
+def test_a_templates_arguments_come_from_the_launch_that_the_defaults_reach(ktune):
+    source = """
+        template <class T, int SIDE, bool FLIP> __global__ void clear(T *y, int width) {
+            y[(blockIdx.y * SIDE + threadIdx.y) * width + blockIdx.x * SIDE + threadIdx.x] = FLIP;
+        }
+        int main() {
+            int side = 16, width = 640, height = 480;
+            double *y;
+            cudaMalloc(&y, sizeof(double) * width * height);
+            dim3 block(side, side), grid(width / block.x, height / block.y);
+            if (side == 8) clear<double, 8, false><<<grid, block>>>(y, width);
+            else clear<double, 16, true><<<grid, block>>>(y, width);
+        }"""
+    template = init(ktune, "k.cu", source)
+    assert template["stages"][0]["entry"] == "clear<T, SIDE, FLIP>"
+    assert template["settings"] == {"T": "double", "FLIP": 1}
+    assert template["parameters"]["SIDE"]["default"] == 16
+    assert shape(template, SIDE=8, width=64, height=24) == ([8, 8], [8, 3])
+    assert [one["SIDE"] for one in configurations(ktune, "--problem", "width=64,height=24")] == [4, 8]
+
+
+def test_a_null_pointer_that_the_host_passes_stays_one(ktune):
+    source = """__global__ void k(float *y, const float *bias) { y[threadIdx.x] = bias ? *bias : 0; }
+        int main() { float *y = NULL; make(&y); k<<<1, 32>>>(y, nullptr); }
+        void make(float **);"""
+    arguments = init(ktune, "k.cu", source)["arguments"]
+    assert [one.get("null") for one in arguments.values()] == [None, True]
+
+
+def test_types_that_cpp_deduces_are_written_with_decltype(ktune, nvrtc):
+    source = """
+        namespace lib {
+        template <int N> struct Int { static constexpr int value = N; };
+        template <class A, class B> struct Pair { A a; B b; };
+        template <class A, class B> __host__ __device__ auto make_pair(A a, B b) { return Pair<A, B>{a, b}; }
+        __host__ __device__ int ceil_div(int a, int b) { return (a + b - 1) / b; }
+        }
+        template <class Shape, class Tile> __global__ void __launch_bounds__(64) k(Shape s, Tile, float *y) {
+            __shared__ float staged[Tile::value];
+            staged[threadIdx.x] = s.a;
+            __syncthreads();
+            y[blockIdx.x] = staged[s.b % Tile::value];
+        }
+        int main() {
+            using namespace lib;
+            int m = 640, n = 3;
+            float *y;
+            cudaMalloc(&y, 4 * m);
+            auto shape = make_pair(m, n);
+            auto tile = Int<128>{};
+            k<<<ceil_div(m, tile.value), 64>>>(shape, tile, y);
+        }"""
+    template = init(ktune, "k.cu", source, "--parameter", "tile=64,128,256")
+    assert template["parameters"]["tile"]["default"] == 128
+    assert list(template["arguments"]["s"]["value"].values()) == ["m", "n"]
+    flags = "--device", "profile:h100", "--compile", "--where", "tile == 256"
+    stage = ktune.json("plan", "t.json", *flags)["stages"][0]
+    assert (stage["shared_bytes"], stage["grid"]) == (1024, [3, 1, 1])
+
+
+def test_an_opencl_host_program_is_read_from_another_file(ktune):
+    host = """
+        int main(int argc, char **argv) {
+            int points = 300, dims = 5;
+            cl_kernel other = clCreateKernel(program, "other", 0), k = clCreateKernel(program, "norms", 0);
+            cl_mem x = clCreateBuffer(context, 0, points * dims * sizeof(cl_float), NULL, NULL);
+            cl_mem y = clCreateBuffer(context, 0, (points + 1) * sizeof(float), NULL, NULL);
+            int at = 0;
+            clSetKernelArg(k, at++, sizeof(cl_mem), &y);
+            clSetKernelArg(k, at++, sizeof(cl_mem), (void *)&x);
+            clSetKernelArg(k, at++, sizeof(int), &dims);
+            clSetKernelArg(other, 2, sizeof(int), &points);
+            size_t local = 4, global[] = {points};
+            clEnqueueNDRangeKernel(queue, k, 1, NULL, global, &local, 0, NULL, NULL);
+        }"""
+    source = """kernel void other() {}
+        kernel void norms(global float *y, global const float *x, int d) {
+            float sum = 0;
+            for (int k = 0; k < d; k++) sum += x[get_global_id(0) * d + k];
+            y[get_global_id(0)] = sum;
+        }"""
+    template = init(ktune, "k.cl", source, "--entry", "norms", "--launched-by", ktune.write("main.c", host))
+    assert template["problem"] == {"points": 300, "d": 5}
+    assert counts(template, points=8, d=3) == {"y": 9, "x": 24}
+    assert template["parameters"]["block_size_x"]["default"] == 4
+    assert statuses(ktune, "--max-evals", 2) == {"ok"}
+
+
+TILED = """
+    kernel void product(int M, int N, int K, global const float *A, global const float *B, global float *C) {
+        local float a[TILE * TILE], b[TILE * TILE];
+        int row = get_local_id(0) / TILE, column = get_local_id(0) % TILE;
+        A += get_group_id(0) * TILE * K;
+        B += get_group_id(1) * TILE;
+        float sum = 0;
+        for (int t = 0; t < K; t += TILE, A += TILE, B += TILE * N) {
+            a[row * TILE + column] = A[row * K + column];
+            b[row * TILE + column] = B[row * N + column];
+            barrier(CLK_LOCAL_MEM_FENCE);
+            for (int k = 0; k < TILE; k++) sum += a[row * TILE + k] * b[k * TILE + column];
+            barrier(CLK_LOCAL_MEM_FENCE);
+        }
+        C[(get_group_id(0) * TILE + row) * N + get_group_id(1) * TILE + column] = sum;
+    }"""
+
+
+def test_a_kernel_without_bounds_checks_gets_only_tiles_that_divide_its_sizes(ktune):
+    template = init(ktune, "k.cl", TILED)
+    names = {"M": 8, "N": 24, "K": 16, "TILE": 4}
+    assert counts(template, **names) == {"A": 128, "B": 384, "C": 192}
+    assert shape(template, **names) == ([16, 1], [2, 6])
+    template["verify"] = {"C": {"expect": "sum(A[i // N * K + k] * B[k * N + i % N] for k in range(K))"}}
+    ktune.write("t.json", template)
+    result = ktune.json("tune", "t.json", "--problem", "M=16,N=24,K=32", "--jobs", 1)
+    assert {(trial["config"]["TILE"], trial["status"]) for trial in result["trials"]} == {
+        (4, "ok"),
+        (8, "ok"),
+    }
+
+
+def test_a_sparse_matrix_gets_indices_that_stay_within_its_buffers(ktune):
+    source = """kernel void multiply(global float *y, global const int *starts, global const int *columns,
+                                     global const float *x, int rows) {
+        int row = get_global_id(0);
+        if (row >= rows) return;
+        float sum = 0;
+        for (int j = starts[row]; j < starts[row + 1]; j++) sum += x[columns[j]];
+        y[row] = sum;
+    }"""
+    template = init(ktune, "k.cl", source)
+    sizes = counts(template, rows=10)
+    starts, columns = (
+        [evaluate(template["arguments"][name]["fill"], i=i, rows=10) for i in range(sizes[name])]
+        for name in ("starts", "columns")
+    )
+    assert sizes["starts"] == 11 and starts == sorted(set(starts))
+    assert starts[-1] <= sizes["columns"] and 0 < max(columns) < sizes["x"]
+
+
+def test_a_stride_leaves_room_for_a_row(ktune):
+    source = """kernel void fill(global float *y, int rows, int cols, int pitch) {
+        int c = get_global_id(0), r = get_global_id(1);
+        if (r < rows && c < cols) y[r * pitch + c] = 1;
+    }"""
+    template = init(ktune, "k.cl", source)
+    assert template["problem"]["pitch"] == "cols"
+    assert counts(template, rows=3, cols=5, pitch=8)["y"] >= 21
+
+
+def test_kernel_tuners_names_give_the_block_and_the_tile(ktune):
+    source = """#define WIDTH 256
+    __global__ void fill(float *y) {
+        int x = blockIdx.x * block_size_x * tile_size_x + threadIdx.x;
+        for (int j = 0; j < tile_size_x; j++)
+            y[(blockIdx.y * block_size_y + threadIdx.y) * WIDTH + x + j * block_size_x] = 0;
+    }"""
+    template = init(ktune, "k.cu", source)
+    names = {"WIDTH": 256, "block_size_x": 16, "block_size_y": 4, "tile_size_x": 2}
+    assert shape(template, **names) == ([16, 4], [8, 64])
+    assert counts(template, **names) == {"y": 65536}
+
+
+@pytest.mark.parametrize(
+    "source, holds",
+    [
+        (
+            """template <int THREADS> __global__ void __launch_bounds__(THREADS) k(float *y, int M, int N)
+            { for (int j = threadIdx.x; j < 256; j += THREADS)
+                y[blockIdx.y * N + blockIdx.x * 256 + j] = 1; }""",
+            "THREADS >= 32",
+        ),
+        (
+            """template <int BM, int TM> __global__ void __launch_bounds__(BM / TM) k(float *y) {
+                static_assert(BM == 16 * TM && TM > 2, "");
+                for (int j = 0; j < TM; j++) y[blockIdx.x * BM + threadIdx.x * TM + j] = 1;
+            }""",
+            "BM == 16 * TM and TM > 2",
+        ),
+        (
+            """__global__ void __launch_bounds__(64) k(float *y, int w, int h) {
+                int c = blockIdx.x * blockDim.x + threadIdx.x, r = blockIdx.y * blockDim.y + threadIdx.y;
+                if (c < w && r < h) y[r * w + c] = 1;
+            }""",
+            "block_size_x * block_size_y <= 64",
+        ),
+        (
+            """__global__ void k(float *y) {
+                __shared__ float staged[128];
+                staged[threadIdx.x] = 1;
+                y[blockIdx.x * blockDim.x + threadIdx.x] = staged[0];
+            }""",
+            "block_size_x <= 128",
+        ),
+    ],
+)
+def test_the_space_and_its_default_meet_the_kernels_own_conditions(ktune, source, holds):
+    template = init(ktune, "k.cu", source)
+    valid = configurations(ktune)
+    assert len(valid) > 1 and all(evaluate(holds, **one) for one in valid)
+    assert {name: one["default"] for name, one in template["parameters"].items()} in valid
+
+
+@pytest.mark.parametrize("definition", ["#define TILE 64", "constexpr int TILE = 64;"])
+def test_a_tile_that_the_source_defines_is_overridden(ktune, nvrtc, definition):
+    source = """
+        __global__ void k(float *y, int n) {
+            __shared__ float staged[TILE];
+            int i = blockIdx.x * TILE + threadIdx.x;
+            staged[threadIdx.x] = i;
+            __syncthreads();
+            if (i < n) y[i] = staged[TILE - 1 - threadIdx.x];
+        }"""
+    tile = init(ktune, "k.cu", definition + source)["parameters"]["TILE"]
+    assert (tile["default"], tile["override"]) == (64, True)
+    flags = "--device", "profile:h100", "--compile", "--where", "TILE == 256"
+    assert ktune.json("plan", "t.json", *flags)["stages"][0]["shared_bytes"] == 1024
+
+
+def test_names_of_host_code_arguments_and_members_are_no_macros(ktune, nvrtc):
+    source = """#include <cstdlib>
+        template <class E> struct Pair { E a, b; };
+        template <class E> __device__ void put(E *where, Pair<E> p) { *where = p.a + p.b; }
+        void must(cudaError_t s, int line) { if (s != cudaSuccess) exit(EXIT_FAILURE); }
+        #define must(s) must((s), __LINE__)
+        #if VERBOSE
+        void tell() {}
+        #endif
+        __global__ void k(float *y, int n) {
+            uint i = blockIdx.x * blockDim.x + threadIdx.x;
+            if (i < n) put(y + i, Pair<float>{MATH_ERRNO, -INFINITY});
+        }"""
+    template = init(ktune, "k.cu", source)
+    assert "settings" not in template and list(template["parameters"]) == ["block_size_x"]
+    assert counts(template, n=9) == {"y": 9}
+
+
+def test_the_compiler_tells_a_type_that_the_source_computes(ktune, nvrtc):
+    source = """template <int N> struct Real { typedef double type; };
+        __global__ void k(Real<8>::type *y, decltype(1ULL) n) { if (threadIdx.x < n) y[threadIdx.x] = 1; }"""
+    arguments = init(ktune, "k.cu", source)["arguments"]
+    assert (arguments["y"]["type"], arguments["n"]["type"]) == ("double", "uint64")
+
+
+def test_a_source_that_does_not_compile_is_told(ktune, nvrtc):
+    ktune.write("k.cu", "__global__ void k(float *y)\n{ y[0] = missing(1); }")
+    assert 'k.cu(2): error: identifier "missing" is undefined' in ktune.run("init", "k.cu").stderr
+
+
+def test_a_kernel_under_an_if_is_uncovered(ktune):
+    source = "".join(
+        f"#if VERSION == {n}\nkernel void k{n}(global int *y) {{ *y = 1; }}\n#endif\n" for n in (1, 2)
+    )
+    assert init(ktune, "k.cl", source, "--entry", "k2")["settings"] == {"VERSION": 2}

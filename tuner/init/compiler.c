@@ -1,0 +1,112 @@
+/* Asks a compiler, where one needs no device, what the reader of declarations can only guess. */
+#include "planner/instance/fit.h"
+#include "tuner/init/draft.h"
+
+/* Compiles the default configuration. `log` gets the errors of a compilation that failed. */
+static ktune_status compile(draft *state, draft_form form, findings *found, text *log)
+{
+    bound_kernel *kernel = NULL;
+    kernel_instance instance = {0};
+    text written = {0}, binary = {0};
+    compile_request request = {0};
+    kernel_usage used = {0};
+    draft_write(state, form, &written);
+    ktune_status status = text_status(&written);
+    if (status || (status = draft_open(state, &written, &kernel, &instance)))
+        goto done;
+    instance_select(&instance, (uint32_t[KTUNE_MAX_PARAMETERS]){0});
+    status = kernel->compiler && !kernel->compiler->needs_device
+                 ? fit_compile(&instance, 0, NULL, &found->memory, &request, &binary, &used)
+                 : KTUNE_NO_DEVICE;
+    if (status == KTUNE_COMPILE_FAILED)
+        text_add(log, error_message());
+    if (!status && form == FORM_PROBE) {
+        found->report = request.report->parameters ? request.report : NULL;
+        found->most_threads = used.max_threads;
+    }
+done:
+    instance_close(&instance);
+    kernel_close(kernel);
+    text_free(&written);
+    text_free(&binary);
+    return status;
+}
+
+/* Returns whether any is new. */
+static bool note_undefined(findings *found, const char *log)
+{
+    static const char before[] = "identifier \"", after[] = "\" is undefined";
+    bool is_new = false;
+    for (const char *at = log; (at = strstr(at, before));) {
+        at += strlen(before);
+        const char *name = arena_copy(&found->memory, at, name_length(at));
+        if (!name || !name_starts_with(at + strlen(name), after) ||
+            code_word_in(name, text_string(&found->undefined)))
+            continue;
+        text_join(&found->undefined, " ", name);
+        is_new = true;
+    }
+    return is_new;
+}
+
+/* A name that seemed undeclared is none if the compiler has no complaint about it. */
+static ktune_status confirm_undeclared(draft *state, findings *found, bool *has_news)
+{
+    text log = {0};
+    bool has_guesses = false;
+    EACH_SYMBOL (name, &state->store)
+        has_guesses |= name->is_undeclared;
+    ktune_status status = has_guesses ? compile(state, FORM_BARE_PROBE, found, &log) : KTUNE_OK;
+    bool is_complete =
+        !status || (note_undefined(found, text_string(&log)) && !strstr(text_string(&log), "limit reached"));
+    EACH_SYMBOL (name, &state->store) {
+        if (!name->is_undeclared || !is_complete ||
+            strstr(text_string(&log), draft_format(state, "\"%s\"", name->name)))
+            continue;
+        text_join(&found->declared, " ", name->name);
+        *has_news = true;
+    }
+    text_free(&log);
+    return status == KTUNE_NO_MEMORY ? status : KTUNE_OK;
+}
+
+static bool has_other_types(draft *state, const compile_report *report)
+{
+    size_t count = 0;
+    bool differs = state->has_unknown_types;
+    for (; count < state->argument_count && !state->arguments[count].symbol; count++) {
+        const code_type *type = &state->arguments[count].declared.type;
+        const compiled_parameter *compiled = &report->parameters[MINIMUM(count, report->parameter_count)];
+        differs =
+            differs || count >= report->parameter_count ||
+            type->element.bytes != (type->pointers ? MAXIMUM(compiled->pointee_bytes, 1) : compiled->bytes);
+    }
+    return differs || count != report->parameter_count;
+}
+
+ktune_status draft_ask_compiler(draft *state, findings *found, bool *has_news)
+{
+    *has_news = false;
+    if (!found->has_asked)
+        TRY(confirm_undeclared(state, found, has_news));
+    found->has_asked = true;
+    if (*has_news || found->has_compiled)
+        return KTUNE_OK;
+    text_truncate(&found->log, 0);
+    ktune_status status = compile(state, FORM_PROBE, found, &found->log);
+    found->has_compiled = !status;
+    if (status == KTUNE_COMPILE_FAILED)
+        *has_news = note_undefined(found, text_string(&found->log));
+    else if (!status)
+        *has_news = (found->report && has_other_types(state, found->report)) ||
+                    (found->most_threads && !draft_resolve(state, state->most_threads));
+    return status == KTUNE_NO_MEMORY ? status : KTUNE_OK;
+}
+
+void findings_free(findings *found)
+{
+    arena_free(&found->memory);
+    text_free(&found->undefined);
+    text_free(&found->declared);
+    text_free(&found->log);
+}
