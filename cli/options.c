@@ -102,7 +102,7 @@ static const struct flag_description flags[FLAG_COUNT] = {
                       "another folder to search for the source's headers (also -I)"},
     [FLAG_SOURCE] = {"--source", "FILE", true,
                      "another file of the kernel, which is compiled before the source"},
-    [FLAG_OPTION] = {"--option", "OPTION", true, "an option for the compiler, as --option=--use_fast_math"},
+    [FLAG_OPTION] = {"--option", "OPTION", true, "an option for the compiler, as --option=-DFAST"},
     [FLAG_LAUNCHED_BY] = {"--launched-by", "FILE", true,
                           "host code that launches the kernel; it is read, and not compiled"},
     [FLAG_PARAMETER] = {"--parameter", "NAME=VALUES", true,
