@@ -270,6 +270,8 @@ static ktune_status copy_array(const header *state, const char *data, size_t len
     for (uint32_t i = 0; i < element_field_count(type); i++) {
         element_field to = element_field_at(type, i);
         int found = 0;
+        if (to.type.has_pointers)
+            continue; /* no file can know an address */
         if (to.name && name_choose(to.name, names, "field", KTUNE_INVALID_INPUT, &found))
             return FAIL_AT(KTUNE_INVALID_INPUT, "the array lacks a field of the struct: ");
         element_field from = element_field_at(state->type, (uint32_t)found);

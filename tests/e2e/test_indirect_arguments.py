@@ -3,6 +3,7 @@
 import json
 import shutil
 
+import numpy as np
 import pytest
 from conftest import ROOT
 
@@ -78,6 +79,16 @@ def test_a_list_points_to_several_buffers(gpu):
     template = load(gpu, "batched", xs={"value": ["even", "odd", "even + n"]})
     template["problem"]["batch"] = 3
     assert statuses(gpu, template) == {"ok"}
+
+
+def test_a_data_file_supplies_only_the_fields_that_are_not_pointers(gpu):
+    np.save(
+        gpu.folder / "nodes.npy", np.array([(i, 0) for i in range(100)], [("value", "f4"), ("sum", "f4")])
+    )
+    template = load(gpu, "linked")
+    template["verify"]["nodes"]["expect"]["sum"] = "i + 1 if i < n - 1 else x[3]"
+    sweep = gpu.json("tune", gpu.write("t.json", template), "--input", "nodes=nodes.npy")
+    assert {trial["status"] for trial in sweep["trials"]} == {"ok"}
 
 
 def test_a_reference_takes_pointers_and_is_run_again_when_a_parameter_moves_them(gpu):
