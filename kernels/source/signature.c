@@ -139,7 +139,9 @@ static ktune_status read_block(code_unit *unit, code_span rest, const char *pref
 static ktune_status scan(const char *source, const char *options, const kernel_language *language,
                          bool is_trusting, code_unit *unit)
 {
-    *unit = (code_unit){.scope = {.code = &unit->code, .language = language}};
+    *unit = (code_unit){.scope = {.code = &unit->code,
+                                  .language = language,
+                                  .reads_pointers = is_trusting && language->has_symbols}};
     TRY(preprocess_run(source, options, language, &unit->code));
     for (code_token *at = (code_token *)unit->code.tokens.first; is_trusting && at < unit->code.tokens.end;
          at++)

@@ -37,7 +37,8 @@ typedef struct code_unit {
 /* `options` are the compiler's, in one string. Call signature_free whatever the outcome. */
 ktune_status signature_scan(const char *source, const char *options, const kernel_language *language,
                             code_unit *unit);
-/* Likewise, but it trusts the likely values of the compiler's own macros, so that no type is uncertain. */
+/* Likewise, but it trusts the likely values of the compiler's own macros, so that no type is uncertain, and
+ * it reads the pointers in structs. */
 ktune_status signature_scan_likely(const char *source, const kernel_language *language, code_unit *unit);
 void signature_free(code_unit *unit);
 

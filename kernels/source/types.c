@@ -154,8 +154,9 @@ static ktune_status read_members(type_scope *scope, code_span body, member_list 
         TRY(code_take_specifiers(scope, &one, &shared));
         do {
             code_variable member = code_take_declarator(&one, shared);
-            *plain = *plain && member.name && member.type.known && member.type.element.bytes &&
-                     !member.type.pointers && member.count;
+            *plain = *plain && member.name && member.count &&
+                     (member.type.pointers ? scope->reads_pointers
+                                           : member.type.known && member.type.element.bytes);
             TRY(ARRAY_PUSH(members, member));
         } while (one.first < one.end);
     }
@@ -169,11 +170,12 @@ static ktune_status lay_out(arena *memory, member_list *members, uint32_t alignm
     ktune_status status = KTUNE_OK;
     for (size_t i = 0; i < members->count; i++) {
         code_variable *member = &members->items[i];
-        uint32_t natural = member->type.element.alignment;
+        element_type element = member->type.pointers ? element_pointer() : member->type.element;
+        uint32_t natural = element.alignment;
         uint32_t wanted = MAXIMUM(member->alignment, alignment == 1 ? 1 : i ? 0 : alignment);
         member->alignment =
             wanted > natural || (wanted < natural && (wanted == 1 || alignment == 1)) ? wanted : 0;
-        if ((status = element_add_field(&builder, memory, member->name, member->type.element, member->count,
+        if ((status = element_add_field(&builder, memory, member->name, element, member->count,
                                         member->alignment)))
             goto done;
     }

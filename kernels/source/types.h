@@ -40,6 +40,7 @@ typedef struct type_scope {
     const kernel_language *language;
     ARRAY(code_variable) types; /* by name; the later hide the earlier */
     int nesting;
+    bool reads_pointers; /* in structs; else such a struct is unknown */
 } type_scope;
 
 /* Words that may stand in a declaration without being part of its type or its name. */

@@ -3,6 +3,7 @@
 import json
 
 import pytest
+from conftest import ROOT
 
 
 def init(ktune, name, source, *flags):
@@ -363,3 +364,35 @@ def test_a_kernel_under_an_if_is_uncovered(ktune):
         f"#if VERSION == {n}\nkernel void k{n}(global int *y) {{ *y = 1; }}\n#endif\n" for n in (1, 2)
     )
     assert init(ktune, "k.cl", source, "--entry", "k2")["settings"] == {"VERSION": 2}
+
+
+def test_pointers_and_textures_get_buffers_of_their_own(ktune, nvrtc):
+    source = """
+        struct View { const double *data; int stride; };
+        __global__ void k(float **ys, View view, cudaTextureObject_t line, cudaTextureObject_t image,
+                          int width, int height) {
+            int x = blockIdx.x * blockDim.x + threadIdx.x, y = blockIdx.y;
+            if (x < width && y < height)
+                ys[y][x] = view.data[y * view.stride + x] + tex1Dfetch<float2>(line, 2 * y + 1).x +
+                           tex2D<float>(image, x, y);
+        }"""
+    template = init(ktune, "k.cu", source)
+    arguments, names = template["arguments"], {"width": 5, "height": 3, "stride": 5}
+    assert counts(template, **names) == {
+        "ys": 3,
+        "ys_data": 15,
+        "view_data": 20,
+        "line_data": 6,
+        "image_data": 15,
+    }
+    assert evaluate(arguments["ys"]["value"], ys_data=100, i=2, **names) == 110
+    assert arguments["view"]["value"] == {"data": "view_data", "stride": "stride"}
+    assert arguments["image"] == {"texture": "image_data", "width": "width", "height": "height"}
+    assert (arguments["ys_data"]["access"], arguments["line_data"]["type"]) == ("out", "float2")
+    ktune.run("plan", "t.json", "--device", "profile:h100", "--compile")
+
+
+def test_a_table_of_pointers_tunes_as_written(gpu):
+    gpu.write("k.cu", (ROOT / "tests/gpu/indirect.cu").read_text())
+    gpu.run("init", "k.cu", "--entry", "batched", "--problem", "n=100", "-o", "t.json")
+    assert statuses(gpu, "--max-evals", 2) == {"ok"}

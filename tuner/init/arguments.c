@@ -137,7 +137,7 @@ void draft_complete_arguments(draft *state)
             guess_access(state, one);
     }
     EACH_ARGUMENT (one, state) {
-        if (one->kind == ARGUMENT_BUFFER && one->fill.by != GIVEN && !one->input)
+        if (one->kind == ARGUMENT_BUFFER && !one->target && one->fill.by != GIVEN && !one->input)
             guess_fill(state, one);
         for (draft_scalar *scalar = one->scalars; scalar && scalar < one->scalars + one->scalar_count;
              scalar++) {

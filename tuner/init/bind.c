@@ -91,6 +91,23 @@ static void bind_words(draft *state, draft_argument *argument, operand passed, s
     }
 }
 
+static void bind_buffer(draft *state, draft_argument *buffer, const operand *passed)
+{
+    algebra *store = &state->store;
+    buffer->is_null = buffer->kind == ARGUMENT_BUFFER && buffer->count.by != GIVEN &&
+                      passed->kind == IS_NUMBER && passed->is_null;
+    if (passed->kind != IS_POINTER || !passed->memory)
+        return;
+    const quantity *bytes = quantity_subtract(store, passed->memory->bytes, passed->number);
+    if (bytes && !bytes->varies && buffer->count.by != GIVEN)
+        buffer->count =
+            (fact){quantity_apply(store, OP_CEIL_DIVIDE, bytes,
+                                  quantity_number(store, MAXIMUM(buffer->declared.type.element.bytes, 1))),
+                   NULL, READ};
+    if (passed->memory->is_zeroed && buffer->memory)
+        buffer->memory->is_zeroed = true;
+}
+
 static void bind_argument(draft *state, draft_argument *argument, const operand *passed,
                           bool is_compound_pass)
 {
@@ -111,26 +128,11 @@ static void bind_argument(draft *state, draft_argument *argument, const operand 
         part = part || !has_parts || !passed->members
                    ? part
                    : walk_find(passed->members->next, draft_format(state, "%zu", i));
-        if (part || !has_parts)
+        if (part && argument->scalars[i].target)
+            bind_buffer(state, argument->scalars[i].target, &part->content);
+        else if (part || !has_parts)
             bind_scalar(state, &argument->scalars[i], part ? &part->content : passed, is_compound_pass);
     }
-}
-
-static void bind_buffer(draft *state, draft_argument *buffer, const operand *passed)
-{
-    algebra *store = &state->store;
-    buffer->is_null = buffer->kind == ARGUMENT_BUFFER && buffer->count.by != GIVEN &&
-                      passed->kind == IS_NUMBER && passed->is_null;
-    if (passed->kind != IS_POINTER || !passed->memory)
-        return;
-    const quantity *bytes = quantity_subtract(store, passed->memory->bytes, passed->number);
-    if (bytes && !bytes->varies && buffer->count.by != GIVEN)
-        buffer->count =
-            (fact){quantity_apply(store, OP_CEIL_DIVIDE, bytes,
-                                  quantity_number(store, MAXIMUM(buffer->declared.type.element.bytes, 1))),
-                   NULL, READ};
-    if (passed->memory->is_zeroed && buffer->memory)
-        buffer->memory->is_zeroed = true;
 }
 
 static bool has_value(const symbol *name, const void *number)
@@ -190,7 +192,7 @@ void draft_bind_host(draft *state)
             bind_item(state, &state->items[i], draft_resolve(state, passed->content.number));
     }
     EACH_ARGUMENT (one, state)
-        if (one->kind != ARGUMENT_SCALAR && !one->symbol)
+        if (one->kind != ARGUMENT_SCALAR && !one->symbol && !one->owner)
             bind_buffer(state, one, &site->arguments[one - state->arguments]);
     for (int pass = 0; pass < 2; pass++)
         EACH_ARGUMENT (one, state)

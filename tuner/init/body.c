@@ -104,6 +104,9 @@ static bool on_call(walk *walker, const call *made, operand *result)
         walk_use(walker, given, USE_WRITE);
     } else if (has_pointer && code_word_in(made->name, "atomic* atom_*")) {
         walk_use(walker, given, USE_READ | USE_WRITE | USE_ATOMIC);
+    } else if (has_pointer && made->count == 2 && code_word_in(made->name, "tex1Dfetch")) {
+        operand texel = walk_operate(walker, OP_ADD, given[0], given[1]);
+        walk_use(walker, &texel, USE_READ);
     } else if (made->count >= 2 && code_word_in(made->name, "vload* vstore*")) {
         use_vector(walker, made);
     } else {
@@ -125,7 +128,8 @@ static void on_unknown_call(walk *walker, const call *made)
 static void on_use(walk *walker, const operand *pointer, unsigned uses)
 {
     draft *state = walker->context;
-    draft_access access = {pointer->memory, pointer->number, pointer->type.bytes, uses, walker->guards};
+    draft_access access = {pointer->memory, pointer->number, walk_element_bytes(pointer), uses,
+                           walker->guards};
     state->is_partly_read |= state->accesses.count == MAX_ACCESSES;
     if (state->accesses.count < MAX_ACCESSES)
         state->store.failed |= ARRAY_PUSH(&state->accesses, access) != KTUNE_OK;
@@ -153,25 +157,44 @@ static void on_division(walk *walker, const quantity *a, const quantity *b)
         draft_list_add(state, &state->divisions, quantity_apply(walker->store, OP_FLOOR_DIVIDE, a, b));
 }
 
+static operand make_pointer(walk *walker, draft_argument *buffer)
+{
+    const code_type *type = &buffer->declared.type;
+    operand pointer = walk_new_memory(walker, buffer->name, NULL);
+    buffer->memory = pointer.memory;
+    pointer.type.bytes = type->element.bytes;
+    pointer.type.is_const = type->is_const;
+    pointer.type.is_integer = !type->record && type->element.lanes == 1 && type->element.kind != ELEMENT_REAL;
+    if (pointer.memory && buffer->target)
+        pointer.memory->target = make_pointer(walker, buffer->target).memory;
+    return pointer;
+}
+
+/* The field with a path such as "inner.x". */
+static slot *find_field(walk *walker, operand *owner, const char *path)
+{
+    size_t length = strcspn(path, ".");
+    slot *field = walk_member(walker, owner, draft_format(walker->context, "%.*s", (int)length, path));
+    return path[length] ? find_field(walker, &field->content, path + length + 1) : field;
+}
+
+/* A texture is walked as a pointer to its buffer. */
 static operand make_argument(walk *walker, draft_argument *argument)
 {
     const code_type *type = &argument->declared.type;
-    if (argument->kind != ARGUMENT_SCALAR) {
-        operand pointer = walk_new_memory(walker, argument->name, NULL);
-        argument->memory = pointer.memory;
-        pointer.type.bytes = type->element.bytes;
-        return pointer;
-    }
+    if (argument->kind != ARGUMENT_SCALAR || argument->target)
+        return make_pointer(walker, argument->kind == ARGUMENT_SCALAR ? argument->target : argument);
     operand made = {0};
     for (size_t i = 0; i < argument->scalar_count; i++) {
         const draft_scalar *scalar = &argument->scalars[i];
-        operand number = walk_integer(quantity_symbol(walker->store, scalar->whole));
+        operand part = scalar->target ? make_pointer(walker, scalar->target)
+                                      : walk_integer(quantity_symbol(walker->store, scalar->whole));
         if (scalar->whole && !type->record && type->element.lanes <= 1)
-            return number;
-        if (scalar->whole)
-            walk_member(walker, &made,
-                        type->record ? type->element.fields[i].name : draft_format(walker->context, "%zu", i))
-                ->content = number;
+            return part;
+        if (scalar->whole || scalar->target)
+            find_field(walker, &made,
+                       type->record ? type->element.fields[i].name : draft_format(walker->context, "%zu", i))
+                ->content = part;
     }
     return made;
 }
@@ -229,8 +252,7 @@ void draft_walk_kernel(draft *state)
     call made = {.name = state->kernel->name,
                  .arguments = walk_allocate(&walker, TEMPLATE_MAX_ARGUMENTS, sizeof(operand))};
     made.function.members = walk_template_arguments(&walker, state->template_arguments);
-    for (; made.arguments && made.count < state->argument_count && !state->arguments[made.count].symbol;
-         made.count++)
+    for (; made.arguments && made.count < state->passed_count; made.count++)
         made.arguments[made.count] = make_argument(&walker, &state->arguments[made.count]);
     EACH_ARGUMENT (one, state) {
         code_span list = one->declared.extents;

@@ -74,7 +74,7 @@ static bool has_other_types(draft *state, const compile_report *report)
 {
     size_t count = 0;
     bool differs = state->has_unknown_types;
-    for (; count < state->argument_count && !state->arguments[count].symbol; count++) {
+    for (; count < state->passed_count; count++) {
         const code_type *type = &state->arguments[count].declared.type;
         const compiled_parameter *compiled = &report->parameters[MINIMUM(count, report->parameter_count)];
         differs =

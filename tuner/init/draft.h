@@ -24,6 +24,7 @@ typedef struct draft_scalar {
     bool is_real, is_word /* it has no name of its own */;
     bool is_packed; /* into a type that is known only by its size */
     fact value;
+    struct draft_argument *target; /* of a pointer */
 } draft_scalar;
 
 typedef struct draft_argument {
@@ -41,6 +42,11 @@ typedef struct draft_argument {
     bool is_null;                 /* the host passes a null pointer */
     bool is_stand_in;             /* `type` has only the size of the kernel's */
     const char *input, *expected; /* data files */
+    /* A table of pointers, or a texture, leads to a buffer that it owns. */
+    struct draft_argument *target, *owner;
+    bool is_texture;
+    int texture_rank;           /* 0 for linear memory */
+    const quantity *extents[3]; /* of a texture; of a table, the elements from one pointer to the next */
     draft_scalar *scalars;
     size_t scalar_count;
 } draft_argument;
@@ -118,7 +124,7 @@ typedef struct draft {
     launch_site site;
 
     draft_argument arguments[TEMPLATE_MAX_ARGUMENTS];
-    size_t argument_count;
+    size_t argument_count, passed_count; /* the kernel's parameters come first */
     symbol *thread[3], *block_index[3], *block_size[3], *grid_size[3];
     ARRAY(draft_access) accesses;
     ARRAY(memory_block *) arrays;
@@ -191,6 +197,7 @@ void draft_add_undeclared(draft *state, bool is_default /* each macro has its de
 void draft_find_launch(draft *state);
 /* Gives arguments to the kernel's C++ template, and reads its signature. */
 ktune_status draft_read_signature(draft *state);
+void draft_add_targets(draft *state);
 void draft_walk_kernel(draft *state);
 /* Applies what the user said of the arguments, the launch and the constraints. */
 ktune_status draft_take_facts(draft *state);
@@ -206,6 +213,7 @@ void draft_choose_constraints(draft *state, bool with_sizes);
 void draft_choose_defaults(draft *state, bool with_sizes);
 void draft_prune_constraints(draft *state);
 void draft_complete_arguments(draft *state);
+void draft_complete_targets(draft *state);
 /* Turns every symbol that got no role into its number, and gives the others distinct names. */
 void draft_settle_names(draft *state);
 /* Makes the analysed `state->reference` a stage of this draft. */

@@ -20,6 +20,7 @@ static ktune_status read_source(draft *state)
     }
     draft_find_launch(state);
     TRY(draft_read_signature(state));
+    draft_add_targets(state);
     if (state->compiled->doubts_host)
         state->site = (launch_site){.found = true, .template_arguments = state->site.template_arguments};
     draft_walk_kernel(state);
@@ -50,6 +51,7 @@ static ktune_status analyse(const init_request *request, const findings *compile
     draft_choose_sizes(state);
     draft_choose_constraints(state, true);
     draft_complete_arguments(state);
+    draft_complete_targets(state);
     draft_settle_names(state);
     return state->store.failed ? FAIL_MEMORY() : KTUNE_OK;
 }

@@ -12,6 +12,7 @@ client_sources += files(
   'given.c',
   'host.c',
   'indexing.c',
+  'indirect.c',
   'init.c',
   'launch.c',
   'macros.c',

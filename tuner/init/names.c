@@ -89,6 +89,8 @@ ktune_status draft_adopt_reference(draft *state)
     draft *reference = state->reference;
     EACH_ARGUMENT (one, reference) {
         const draft_argument *same = find_counterpart(state, one, (size_t)(one - reference->arguments));
+        if (one->owner)
+            continue;
         if (!same)
             return FAIL(KTUNE_INVALID_ARGUMENT, "the reference %s takes %s, which %s has no argument for",
                         reference->kernel->name, one->name, state->kernel->name);

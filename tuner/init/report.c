@@ -6,7 +6,20 @@ typedef struct topic {
     text names, details;
 } topic;
 
-enum { SIZES, VALUES, COUNTS, ACCESSES, FILLS, SCALARS, BLOCK, GRID, SHARED, CONSTRAINTS, TOPIC_COUNT };
+enum {
+    SIZES,
+    VALUES,
+    COUNTS,
+    ACCESSES,
+    FILLS,
+    TEXTURES,
+    SCALARS,
+    BLOCK,
+    GRID,
+    SHARED,
+    CONSTRAINTS,
+    TOPIC_COUNT
+};
 
 static void note(draft *state, topic *list, const char *name, const char *detail)
 {
@@ -34,11 +47,14 @@ static void note_argument(draft *state, topic topics[], const draft_argument *on
         note(state, &topics[COUNTS], one->name, draft_print(state, one->count));
     if (by == GUESSED && one->kind == ARGUMENT_BUFFER && one->access_by == by && one->access != ACCESS_IN)
         note(state, &topics[ACCESSES], one->name, one->access == ACCESS_OUT ? "out" : "inout");
+    if (by == GUESSED && one->is_texture && one->target)
+        note(state, &topics[TEXTURES], one->name, "point/clamp");
     if (one->fill.by == by && draft_print(state, one->fill))
         note(state, &topics[FILLS], one->name, draft_print(state, one->fill));
     for (size_t i = 0; i < one->scalar_count; i++) {
         const draft_scalar *scalar = &one->scalars[i];
-        if (scalar->value.by == by && (!one->is_stand_in || (one->unknown_type && !i) || by == READ) &&
+        if (scalar->value.by == by && !scalar->target &&
+            (!one->is_stand_in || (one->unknown_type && !i) || by == READ) &&
             !(scalar->whole && scalar->whole->role == AS_SIZE && !scalar->whole->alias))
             note(state, &topics[SCALARS], scalar->name, draft_print(state, scalar->value));
     }
@@ -47,16 +63,10 @@ static void note_argument(draft *state, topic topics[], const draft_argument *on
 /* The caller frees the texts. */
 static void gather(draft *state, evidence by, topic topics[TOPIC_COUNT])
 {
-    static const char *const titles[] = {"the sizes",
-                                         "the values of the macros",
-                                         "the counts",
-                                         "the access",
-                                         "the contents",
-                                         "the scalars",
-                                         "the block",
-                                         "the grid",
-                                         "the dynamic shared memory",
-                                         "the constraints"};
+    static const char *const titles[] = {
+        "the sizes",    "the values of the macros",  "the counts",     "the access",
+        "the contents", "the modes of the textures", "the scalars",    "the block",
+        "the grid",     "the dynamic shared memory", "the constraints"};
     for (int i = 0; i < TOPIC_COUNT; i++)
         topics[i] = (topic){.title = titles[i]};
     EACH_SYMBOL (name, &state->store)

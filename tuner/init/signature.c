@@ -177,8 +177,8 @@ static void add_scalars(draft *state, draft_argument *argument)
         scalar->is_packed = argument->is_stand_in;
         scalar->is_word = argument->is_stand_in || !argument->declared.name;
         scalar->is_real = field.type.kind == ELEMENT_REAL;
-        if (!scalar->is_real && (!field.name || field.type.lanes * field.count == 1) &&
-            name_is_identifier(scalar->name))
+        if (!scalar->is_real && !field.type.has_pointers &&
+            (!field.name || field.type.lanes * field.count == 1) && name_is_identifier(scalar->name))
             scalar->whole = add_whole(state, scalar->name);
     }
 }
@@ -242,7 +242,8 @@ static draft_argument *add_argument(draft *state, code_variable declared, bool b
     if (type->known && type->pointers == 1 && !type->element.bytes)
         element_parse("uint8", &type->element);
     draft_argument *added = &state->arguments[state->argument_count++];
-    if (!type->known || !type->element.bytes || type->pointers > 1)
+    if (!type->known || (!type->element.bytes && !type->pointers) ||
+        type->pointers > 1 + state->language->has_symbols || (type->pointers && type->element.has_pointers))
         choose_stand_in(state, added, type);
     added->name = name;
     added->type = draft_type_name(state, type);
@@ -258,6 +259,11 @@ ktune_status draft_read_signature(draft *state)
     signature *taken = ARENA_NEW(&state->memory, signature, 1);
     TRY(taken ? read_items(state) : KTUNE_NO_MEMORY);
     TRY(signature_read(&state->unit, state->kernel, state->template_arguments, taken));
+    for (size_t i = 0; i < MINIMUM(taken->count, TEMPLATE_MAX_ARGUMENTS); i++) {
+        const code_type *type = &taken->parameters[i].type;
+        state->arguments[i].is_texture =
+            type->name && !type->pointers && name_ends_with(type->name, "TextureObject_t");
+    }
     if (state->compiled->report)
         TRY(signature_take_compiled(&state->unit, state->compiled->report, taken));
     const char *last = taken->count ? taken->parameters[taken->count - 1].name : NULL;
@@ -268,6 +274,7 @@ ktune_status draft_read_signature(draft *state)
                     state->kernel->name, TEMPLATE_MAX_ARGUMENTS);
     for (size_t i = 0; i < taken->count; i++)
         add_argument(state, taken->parameters[i], !taken->parameters[i].type.pointers);
+    state->passed_count = state->argument_count;
     for (size_t i = 0; i < state->unit.symbols.count && state->argument_count < TEMPLATE_MAX_ARGUMENTS; i++) {
         const code_symbol *constant = &state->unit.symbols.items[i];
         const declaration *declared = outline_find(&state->code, constant->variable.name);

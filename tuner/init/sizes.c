@@ -131,8 +131,11 @@ static void choose_defaults(draft *state)
 void draft_choose_sizes(draft *state)
 {
     size_t count = 0;
-    EACH_ARGUMENT (one, state)
+    EACH_ARGUMENT (one, state) {
         one->reach = one->kind == ARGUMENT_SCALAR ? NULL : count_of(state, one);
+        if (one->owner && one->owner->reach && one->count.by != GIVEN)
+            one->reach = quantity_multiply(&state->store, one->reach, one->owner->reach);
+    }
     EACH_SYMBOL (name, &state->store)
         count += name->role == AS_SIZE;
     EACH_SYMBOL (name, &state->store) {

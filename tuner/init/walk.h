@@ -11,8 +11,9 @@ enum { WALK_MAX_ARGUMENTS = TEMPLATE_MAX_ARGUMENTS + 8, WALK_MAX_RANK = 3 };
 typedef struct memory_block {
     const char *name;
     const quantity *bytes;
-    const quantity *range; /* above its values, where they are indices */
-    int64_t run_length;    /* above 0 if they rise by that much */
+    struct memory_block *target; /* of the pointers in it */
+    const quantity *range;       /* above its values, where they are indices */
+    int64_t run_length;          /* above 0 if they rise by that much */
     bool is_shared, is_extern, is_zeroed;
     uint32_t element_bytes;
 } memory_block;
@@ -132,6 +133,7 @@ void *walk_allocate(walk *state, size_t count, size_t bytes); /* NULL stops the 
 /* Counts a step and a level. If true, end with walk_leave. */
 bool walk_enter(walk *state);
 void walk_leave(walk *state);
+uint32_t walk_element_bytes(const operand *pointer);
 operand walk_integer(const quantity *number);
 operand walk_new_memory(walk *state, const char *name, const quantity *bytes);
 slot *walk_declare(walk *state, const char *name, operand content);

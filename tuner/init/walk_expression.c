@@ -160,6 +160,7 @@ static operand take_member(walk *state, code_span *rest, operand owner)
     for (size_t i = 0; i < COUNT_OF(properties); i++)
         if (strcmp(name, properties[i][0]) == 0 && state->hooks->name(state, properties[i][1], &result))
             return result;
+    owner = owner.in_memory && owner.type.pointers > 1 ? walk_load(state, owner) : owner;
     if (owner.kind == IS_POINTER) { /* a field is used as its struct is */
         owner.type.is_integer = owner.type.is_real = false;
         owner.in_memory = true;
@@ -327,9 +328,9 @@ operand walk_operate(walk *state, operation op, operand a, operand b)
     if (b.kind == IS_POINTER && a.kind != IS_POINTER && op == OP_ADD)
         return walk_operate(state, op, b, a);
     if (a.kind == IS_POINTER && b.kind != IS_POINTER && (op == OP_ADD || op == OP_SUBTRACT)) {
-        const quantity *unit = a.strides[0]   ? a.strides[0]
-                               : a.type.bytes ? quantity_number(store, a.type.bytes)
-                                              : NULL;
+        const quantity *unit = a.strides[0]             ? a.strides[0]
+                               : walk_element_bytes(&a) ? quantity_number(store, walk_element_bytes(&a))
+                                                        : NULL;
         a.number = quantity_apply(store, op, a.number, quantity_multiply(store, walk_number(state, b), unit));
         a.slot = NULL;
         return a;

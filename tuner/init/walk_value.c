@@ -34,6 +34,11 @@ void walk_leave(walk *state)
     state->nesting--;
 }
 
+uint32_t walk_element_bytes(const operand *pointer)
+{
+    return pointer->type.pointers > 1 ? sizeof(void *) : pointer->type.bytes;
+}
+
 operand walk_integer(const quantity *number)
 {
     return (operand){.kind = number ? IS_NUMBER : IS_UNKNOWN, .number = number, .type.is_integer = true};
@@ -166,6 +171,10 @@ operand walk_load(walk *state, operand item)
         symbol *name = symbol_add(state->store, "loaded", FROM_LOAD);
         name->memory = item.memory;
         loaded = walk_integer(quantity_symbol(state->store, name));
+    } else if (loaded.type.pointers > 0 && item.memory && item.memory->target) {
+        loaded.kind = IS_POINTER;
+        loaded.memory = item.memory->target;
+        loaded.number = quantity_number(state->store, 0);
     }
     return loaded;
 }

@@ -168,7 +168,7 @@ static void write_struct(page *out, const code_struct *record)
         if (out->written[i] == record)
             return;
     for (size_t i = 0; i < record->member_count; i++)
-        if (record->members[i].type.record)
+        if (record->members[i].type.record && !record->members[i].type.pointers)
             write_struct(out, record->members[i].type.record);
     if (out->written_count == COUNT_OF(out->written))
         return;
@@ -183,7 +183,7 @@ static void write_struct(page *out, const code_struct *record)
         if (!bare)
             json_open_object(&out->json, member->name);
         json_write_string(&out->json, bare ? member->name : "type",
-                          draft_type_name(out->state, &member->type));
+                          member->type.pointers ? "pointer" : draft_type_name(out->state, &member->type));
         if (member->count > 1)
             json_write_integer(&out->json, "count", member->count);
         if (member->alignment)
@@ -210,8 +210,8 @@ static void write_scalar(page *out, const draft_argument *argument)
                          record                       ? one->name
                          : argument->scalar_count > 1 ? NULL
                                                       : "value",
-                         draft_print(out->state, one->value));
-        is_runtime |= !sum || quantity_is_number(sum, NULL);
+                         one->target ? one->target->name : draft_print(out->state, one->value));
+        is_runtime |= !one->target && (!sum || quantity_is_number(sum, NULL));
     }
     if (record)
         json_close_object(&out->json);
@@ -238,8 +238,20 @@ static void write_argument(page *out, const draft_argument *argument)
     const char *fill = draft_print(out->state, argument->fill);
     new_line(out);
     json_open_object(&out->json, argument->name);
-    json_write_string(&out->json, "type", argument->type);
-    if (argument->kind == ARGUMENT_SCALAR) {
+    bool is_texture = argument->is_texture && argument->target;
+    json_write_string(&out->json, is_texture ? "texture" : "type",
+                      is_texture ? argument->target->name : argument->type);
+    if (is_texture) {
+        for (int axis = 0; axis < argument->texture_rank; axis++)
+            write_expression(out, (const char *[]){"width", "height", "depth"}[axis],
+                             draft_print(out->state, (fact){.value = argument->extents[axis]}));
+    } else if (argument->target) {
+        const char *each = draft_print(out->state, (fact){.value = argument->extents[0]});
+        write_expression(out, "count", draft_print(out->state, argument->count));
+        write_expression(out, "value",
+                         draft_format(out->state, each && strchr(each, ' ') ? "%s + i * (%s)" : "%s + i * %s",
+                                      argument->target->name, each ? each : "0"));
+    } else if (argument->kind == ARGUMENT_SCALAR) {
         write_scalar(out, argument);
     } else {
         write_expression(out, "count", draft_print(out->state, argument->count));
@@ -346,12 +358,12 @@ static void write_stage(page *out, const char *key, draft *stage)
     out->depth++;
     write_files(out);
     write_line(out, "entry", draft_entry(stage));
-    for (; count < stage->argument_count && !stage->arguments[count].symbol; count++)
+    for (; count < stage->passed_count; count++)
         items[count] = stage->arguments[count].name;
     write_strings(out, "arguments", items, count);
-    if (count < stage->argument_count) {
+    if (count < stage->argument_count && stage->arguments[count].symbol) {
         open_section(out, "symbols");
-        for (; count < stage->argument_count; count++)
+        for (; count < stage->argument_count && stage->arguments[count].symbol; count++)
             write_line(out, stage->arguments[count].symbol, stage->arguments[count].name);
         close_section(out);
     }
