@@ -25,6 +25,7 @@ typedef struct source_tree {
     size_t header_count;
     const char *const *options; /* without those that name the user's folders and files */
     size_t option_count;
+    bool is_preferred; /* without the system's headers, the source might compile to other code */
 } source_tree;
 
 typedef struct compiled_parameter {

@@ -69,3 +69,11 @@ bool diagnostic_rejects_values(const char *errors, const char *source)
     }
     return true;
 }
+
+bool diagnostic_quotes_name(const char *log, const char *name)
+{
+    for (const char *at = log; (at = strstr(at, name)); at++)
+        if (at > log && (at[-1] == '"' || at[-1] == '\'') && at[strlen(name)] == at[-1])
+            return true;
+    return false;
+}

@@ -20,5 +20,6 @@ void diagnostic_keep_shared(text *errors, const char *log);
 /* Whether each is of a kind by which code rejects some values of its macros, such as a static assertion, or
  * an #error that stands in `source`. */
 bool diagnostic_rejects_values(const char *errors, const char *source);
+bool diagnostic_quotes_name(const char *log, const char *name);
 
 #endif

@@ -45,9 +45,37 @@ static ktune_status note_reason(compile_report *report, ktune_status first, cons
     return report->passed_over ? KTUNE_OK : KTUNE_NO_MEMORY;
 }
 
+/* Where the source prefers nvcc, NVRTC still serves if nvcc is absent or fails. */
+static ktune_status compile_preferring_nvcc(const device_properties *device, const compile_request *request,
+                                            text *binary, kernel_usage *used)
+{
+    size_t length = binary->length;
+    ktune_status second = compiler_nvcc.compile(NULL, device, request, binary, used);
+    if (second != KTUNE_NO_DEVICE && second != KTUNE_COMPILE_FAILED) {
+        if (request->report)
+            request->report->passed_over =
+                "the source tests for what only nvcc and the system's headers define";
+        return second;
+    }
+    text messages[2] = {0};
+    text_add(&messages[1], error_message());
+    text_truncate(binary, length);
+    ktune_status status = compiler_nvrtc.compile(NULL, device, request, binary, used);
+    if (status == KTUNE_NO_DEVICE || status == KTUNE_COMPILE_FAILED) {
+        text_add(&messages[0], error_message());
+        error_set("%s", text_string(&messages[1]));
+        status = refuse(status, text_string(&messages[0]), second);
+    }
+    text_free(&messages[0]);
+    text_free(&messages[1]);
+    return status;
+}
+
 static ktune_status compile(struct backend_session *session, const device_properties *device,
                             const compile_request *request, text *binary, kernel_usage *used)
 {
+    if (request->tree.is_preferred)
+        return compile_preferring_nvcc(device, request, binary, used);
     size_t length = binary->length;
     ktune_status first = compiler_nvrtc.compile(session, device, request, binary, used);
     /* A source without a tree has no host code, so nvcc would only repeat NVRTC's errors. */

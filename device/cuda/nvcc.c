@@ -174,7 +174,8 @@ static ktune_status check_installation(compilation *state)
 static ktune_status make_ptx(compilation *state, bool asks_signature)
 {
     const compile_request *request = state->request;
-    const char *path = NULL, *folder = arena_format(&state->memory, "-I%s/" HEADERS, state->folder.path);
+    const char *path = NULL,
+               *folder = arena_format(&state->memory, "-I\"%s/" HEADERS "\"", state->folder.path);
     for (size_t i = 0; i < request->tree.header_count; i++) {
         const source_header *header = &request->tree.headers[i];
         const char *name = arena_format(&state->memory, HEADERS "%s", header->name);
@@ -229,6 +230,10 @@ static ktune_status write_binary(compilation *state, text *binary, kernel_usage 
         if (!(lowered[i] = ptx_read_name(text_string(&state->ptx), i, &state->memory)))
             return FAIL(KTUNE_COMPILE_FAILED, "the source does not define '%s'",
                         i ? state->request->symbols[i - 1] : state->request->entry);
+    const char *entry = arena_format(&state->memory, ".entry %s(", lowered[0]);
+    if (!entry || !strstr(state->ptx.data, entry))
+        return entry ? FAIL(KTUNE_COMPILE_FAILED, "'%s' is not a __global__ function", state->request->entry)
+                     : KTUNE_NO_MEMORY;
     ptx_remove_names(state->ptx.data);
     if (state->target.native)
         TRY(make_cubin(state, lowered[0], used));
@@ -247,7 +252,8 @@ static ktune_status compile_in(compilation *state, const device_properties *devi
                                text *binary, kernel_usage *used)
 {
     /* These choose what nvcc makes, or how it reads the PTX of the second step. */
-    static const char *const unwanted[] = {"-x", "--x", "-o ", "--output-file", NULL};
+    static const char *const unwanted[] = {"-x", "--x", "-o ", "--output-file", "-dlto", "--dlink-time-opt",
+                                           NULL};
     const compile_request *request = state->request;
     compile_report *report = request->report;
     TRY(choose(device, &state->target));

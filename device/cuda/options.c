@@ -22,37 +22,54 @@ static bool starts_with_any(const char *option, const char *const *prefixes)
     return false;
 }
 
-static bool names_specific_architecture(const char *option)
+typedef struct selection {
+    option_list *list;
+    const char *const *unwanted;
+    bool has_dialect;
+    bool drops, of_architecture, takes_value; /* of the last option */
+} selection;
+
+/* These take an option of another tool as their value. */
+static const char *const passing_on[] = {
+    "-X", "--ptxas-options", "--compiler-options", "--linker-options", "--nvlink-options", NULL};
+
+static void select_option(selection *state, const char *option, size_t length)
 {
-    for (const char *at = option; (at = strchr(at + 1, 'a'));)
-        if (name_is_digit(at[-1]))
-            return true;
-    return false;
+    static const char *const architectures[] = {"-arch", "--gpu-architecture", "-gencode", "--generate-code",
+                                                "-code", "--gpu-code",         NULL};
+    /* A word without a dash is the value of the option before it. */
+    if (*option == '-' && !state->takes_value) {
+        state->of_architecture = starts_with_any(option, architectures);
+        state->drops = state->of_architecture || starts_with_any(option, state->unwanted);
+        state->has_dialect |= starts_with_any(option, (const char *[]){"-std", "--std", NULL});
+    }
+    state->takes_value =
+        !state->takes_value && starts_with_any(option, passing_on) && strcspn(option, "= ") >= length;
+    for (size_t i = 1; i < length && state->of_architecture; i++)
+        state->list->asks_for_specific |= option[i] == 'a' && name_is_digit(option[i - 1]);
+    if (!state->drops)
+        option_add(state->list, "%.*s", (int)length, option);
 }
 
 void option_add_request(option_list *list, const cuda_target *target, const compile_request *request,
                         bool of_tree, const char *const *unwanted)
 {
-    static const char *const architectures[] = {"-arch", "--gpu-architecture", "-gencode", "--generate-code",
-                                                "-code", "--gpu-code",         NULL};
     const char *const *options = of_tree ? request->tree.options : request->options;
-    bool has_dialect = false, drops = false, of_architecture = false;
+    selection state = {.list = list, .unwanted = unwanted};
     option_add(list, "--gpu-architecture=%s", target->architecture);
     if (request->max_registers)
         option_add(list, "--maxrregcount=%lld", (long long)request->max_registers);
     for (size_t i = 0; i < (of_tree ? request->tree.option_count : request->option_count); i++) {
         const char *option = options[i];
-        /* A word without a dash is the value of the option before it. */
-        if (*option == '-') {
-            of_architecture = starts_with_any(option, architectures);
-            drops = of_architecture || starts_with_any(option, unwanted);
-        }
-        list->asks_for_specific |= of_architecture && names_specific_architecture(option);
-        has_dialect |= starts_with_any(option, (const char *[]){"-std", "--std", NULL});
-        if (!drops)
-            option_add(list, "%s", option);
+        /* One string may hold several options, unless its value may have a dash in it. */
+        for (const char *next;
+             !state.takes_value && !starts_with_any(option, passing_on) && (next = strstr(option, " -")) &&
+             (next[2] == '-' || (name_is_part(next[2]) && !name_is_digit(next[2])));
+             option = next + 1)
+            select_option(&state, option, (size_t)(next - option));
+        select_option(&state, option, strlen(option));
     }
-    if (!has_dialect)
+    if (!state.has_dialect)
         option_add(list, "--std=c++17");
     option_add(list, "--disable-warnings"); /* they would bury the errors, and nobody sees them otherwise */
 }

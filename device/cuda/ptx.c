@@ -122,7 +122,8 @@ void ptx_ask_names(const compile_request *request, text *source)
         text_format(source,
                     "\n#line 1 \"%s\"\nextern \"C\" { __device__ void *" NAME_PREFIX
                     "%zu = (void *)%s%s; }\n",
-                    i ? "symbols" : "entry", i, *name == '&' || *name == '(' ? "" : "&", name);
+                    i ? "symbols" : "entry", i,
+                    *name == '&' || *name == '(' || name_ends_with(name, ")") ? "" : "&", name);
     }
 }
 

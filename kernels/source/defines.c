@@ -41,8 +41,8 @@ static bool may_be_string(const kernel_template *template, const value *slots, c
 static stage_macro macro_of_choice(const kernel_template *template, const value *slots,
                                    const template_choice *choice, uint32_t slot)
 {
-    return (stage_macro){choice->name, choice, slot, choice->values,
-                         !slot_may_be_string(template, slots, slot)};
+    return (stage_macro){choice->name,   choice, slot,
+                         choice->values, false,  !slot_may_be_string(template, slots, slot)};
 }
 
 ktune_status defines_list(kernel_template *template, const template_stage *stage, const value *slots,
@@ -62,6 +62,11 @@ ktune_status defines_list(kernel_template *template, const template_stage *stage
                                 .tree = define->tree,
                                 .is_number = !may_be_string(template, slots, define->tree)};
     result->count = (size_t)(next - result->items);
+    for (const char *at = stage->entry; *at; at += MAXIMUM(name_length(at), 1)) {
+        const stage_macro *named = defines_find(*result, at);
+        if (named)
+            next[named - next].is_in_entry = true;
+    }
     return KTUNE_OK;
 }
 
@@ -73,13 +78,14 @@ const stage_macro *defines_find(stage_macros macros, const char *at)
     return NULL;
 }
 
-ktune_status define_refuse(const char *path, size_t line, const char *name)
+ktune_status define_refuse(const char *place, const char *name)
 {
-    return FAIL(
-        KTUNE_INVALID_INPUT,
-        "%s:%zu: the source redefines %s, which the template sets; to replace the source's value, give "
-        "%s \"override\": true in the template",
-        path, line, name, name);
+    if (!place)
+        return KTUNE_NO_MEMORY;
+    return FAIL(KTUNE_INVALID_INPUT,
+                "%s: the source redefines %s, which the template sets; to replace the source's value, give "
+                "%s \"override\": true in the template",
+                place, name, name);
 }
 
 void define_write_refusal(const char *name, text *out)

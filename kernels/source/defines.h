@@ -4,7 +4,8 @@
 
 #include "kernels/template/template.h"
 
-/* With a macro's name after it, this gives its value where the source's own constant has that name. */
+/* With a macro's name after it, this gives its value where the source has that name for something of its own.
+ */
 #define DEFINE_VALUE_PREFIX "KTUNE_VALUE_"
 
 typedef struct stage_macro {
@@ -12,7 +13,8 @@ typedef struct stage_macro {
     const template_choice *choice; /* NULL for one of the stage's `defines` */
     uint32_t slot;                 /* of a choice */
     const expr *tree;              /* its value; of a choice, the list of its values, or NULL */
-    bool is_number;                /* certainly, in every configuration */
+    bool is_in_entry;
+    bool is_number; /* certainly, in every configuration */
 } stage_macro;
 
 typedef struct stage_macros {
@@ -32,8 +34,8 @@ static inline bool define_overrides(const stage_macro *macro)
     return macro->choice && macro->choice->overrides;
 }
 
-/* The error for a source that defines the name too. */
-ktune_status define_refuse(const char *path, size_t line, const char *name);
+/* The error for a source that defines the name too. A NULL place is a failed allocation. */
+ktune_status define_refuse(const char *place, const char *name);
 /* Appends an #error that says the same, for a line that may not be live. */
 void define_write_refusal(const char *name, text *out);
 

@@ -1,10 +1,11 @@
 #include "kernels/source/files.h"
 
+#include <stdio.h>
 #include <stdlib.h>
 
 #include "base/file.h"
 
-enum { MAX_FILES = 10000, MAX_BYTES = 64 << 20, MAX_JOIN_DEPTH = 200 };
+enum { MAX_FILES = 10000, MAX_BYTES = 64 << 20 };
 
 /* Removes "." and each "folder/..", so that a header has one path however it is reached. */
 static const char *plain_path(arena *memory, const char *path)
@@ -34,9 +35,9 @@ static bool has_same_text(const stored_file *a, const stored_file *b)
     return a->length == b->length && (a->data == b->data || memcmp(a->data, b->data, a->length) == 0);
 }
 
-static ktune_status add_file(source_files *set, const stored_file *stored, uint32_t next_option, int *file)
+static ktune_status add_file(source_files *set, const stored_file *stored, uint32_t position, int *file)
 {
-    source_file added = {*stored, plain_path(&set->template->memory, stored->path), next_option};
+    source_file added = {*stored, plain_path(&set->template->memory, stored->path), false, position};
     TRY(added.plain_path ? ARRAY_RESERVE(&set->files, set->files.count + 1) : KTUNE_NO_MEMORY);
     hash key = hash_of_string(added.plain_path);
     uint32_t number = keyset_find(&set->paths, &key);
@@ -132,7 +133,7 @@ ktune_status files_follow(source_files *set, size_t from, const source_line *lin
     if (!wanted.name)
         return follow_computed(set, from, operand, line->end, file);
     if (is_next) {
-        TRY(find_from(set, line->path, (include_name){wanted.name, false}, set->files.items[from].next_option,
+        TRY(find_from(set, line->path, (include_name){wanted.name, false}, set->files.items[from].position,
                       file));
         set->needs_files |= *file != NO_SOURCE_FILE;
         return KTUNE_OK;
@@ -173,13 +174,44 @@ static ktune_status scan_queries(source_files *set, size_t from, const source_li
     }
 }
 
+static bool tests_system(const source_files *set, const source_line *line)
+{
+    if (!line->word || !(line_nesting(line) > 0 || name_starts_with(line->word, "elif") ||
+                         line_after_word(line->word, "pragma")))
+        return false;
+    for (const char *at = line->word; at < line->end; at += MAXIMUM(name_length(at), 1)) {
+        char name[32];
+        snprintf(name, sizeof name, "%.*s", (int)name_length(at), at);
+        if (code_word_in(name, set->language->system_macros))
+            return true;
+    }
+    return false;
+}
+
+static bool names_kernel(const source_files *set, const char *code)
+{
+    const char *entry = set->stage->entry, *end = entry + strcspn(entry, "<"), *start = end;
+    while (start > entry && name_is_part(start[-1]))
+        start--;
+    size_t length = (size_t)(end - start), size = strlen(code);
+    for (const char *at = code; length && (at = memmem(at, size - (size_t)(at - code), start, length)); at++)
+        if (at > code && !name_is_part(at[-1]) && at[length + strspn(at + length, " \t\n")] == '(')
+            return true;
+    return false;
+}
+
 static ktune_status scan_file(source_files *set, size_t number)
 {
     const stored_file stored = set->files.items[number].stored;
+    bool is_own = set->files.items[number].is_own |=
+        number < set->root_count || names_kernel(set, stored.data);
     EACH_LINE (line, &stored) {
         int file = NO_SOURCE_FILE;
+        set->tests_system = set->tests_system || tests_system(set, &line);
         TRY(files_include_operand(&line) ? files_follow(set, number, &line, &file)
                                          : scan_queries(set, number, &line));
+        if (file != NO_SOURCE_FILE && !set->files.items[file].position)
+            set->files.items[file].is_own |= is_own;
     }
     return KTUNE_OK;
 }
@@ -227,40 +259,4 @@ void files_free(source_files *set)
     computed_free(&set->definitions);
     keyset_free(&set->paths);
     keyset_free(&set->noted);
-}
-
-static ktune_status join_file(source_files *set, int number, bool *joined, int depth, text *out)
-{
-    if (number == NO_SOURCE_FILE || joined[number] || depth == MAX_JOIN_DEPTH)
-        return KTUNE_OK;
-    const stored_file stored = set->files.items[number].stored;
-    joined[number] = true;
-    line_mark(out, 1, file_base_name(stored.path));
-    EACH_LINE (line, &stored) {
-        int file = NO_SOURCE_FILE;
-        TRY(files_include_operand(&line) ? files_follow(set, (size_t)number, &line, &file) : KTUNE_OK);
-        const stage_macro *redefined = defines_find(set->macros, line_macro(&line));
-        if (file == NO_SOURCE_FILE && !(redefined && define_overrides(redefined))) {
-            text_append(out, line.start, (size_t)(line.end - line.start));
-            continue;
-        }
-        line_begin_replacement(out, &line);
-        TRY(join_file(set, file, joined, depth + 1, out));
-        line_end_replacement(out, &line, file_base_name(stored.path));
-    }
-    text_add(out, "\n");
-    return text_status(out);
-}
-
-ktune_status files_join(source_files *set, text *out)
-{
-    bool joined[MAX_FILES] = {0};
-    for (uint32_t i = 0; i < set->stage->option_count; i++) {
-        int file = NO_SOURCE_FILE;
-        TRY(files_pre_include(set, i, &file));
-        TRY(join_file(set, file, joined, 0, out));
-    }
-    for (size_t i = 0; i < set->root_count; i++)
-        TRY(join_file(set, (int)i, joined, 0, out));
-    return KTUNE_OK;
 }

@@ -9,7 +9,8 @@ enum { NO_SOURCE_FILE = -1 };
 typedef struct source_file {
     stored_file stored;
     const char *plain_path; /* without "." and ".." in it */
-    uint32_t next_option;   /* where its #include_next goes on */
+    bool is_own;       /* the stage's, one that names its kernel, or one beside those that they include */
+    uint32_t position; /* in the include path, after where it was found; 0 if it was not found there */
 } source_file;
 
 /* A name that is included, and the file that it finds. */
@@ -30,6 +31,8 @@ typedef struct source_files {
      * that find no file. */
     ARRAY(included_name) names;
     bool needs_files; /* what is included cannot be decided without a compiler, so no single text will do */
+    /* A directive asks about what only a compiler with the system's headers knows. */
+    bool tests_system;
     include_macros definitions;
     size_t defined_count; /* of the files whose definitions are known */
     keyset paths, noted;  /* of the files, and the names */
@@ -54,9 +57,5 @@ ktune_status files_pre_include(source_files *set, uint32_t option, int *file);
  * is NULL if there is none. */
 ktune_status files_next_query(source_files *set, const source_line *line, const char **start,
                               const char **end, include_name *wanted);
-
-/* Appends all the files as one text, with each header where it is first included. It is for reading
- * declarations, and need not compile. */
-ktune_status files_join(source_files *set, text *out);
 
 #endif

@@ -143,7 +143,8 @@ static ktune_status expand_definition(expansion *state, const source_line *line,
     if (!choice && !(choice = find_choice(template->settings, template->setting_count, name)))
         return KTUNE_OK;
     if (!state->conditionals && !choice->overrides)
-        return define_refuse(line->path, line->number, choice->name);
+        return define_refuse(arena_format(&state->template->memory, "%s:%zu", line->path, line->number),
+                             choice->name);
     text_format(&state->out, REFUSAL "%s, which the template sets\"\n", choice->name);
     hash_string(&state->digest, choice->name);
     *handled = true;

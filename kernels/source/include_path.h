@@ -13,6 +13,7 @@ typedef enum option_role {
 typedef struct path_option {
     option_role role;
     const char *path; /* as written. NULL for a flag whose path is the next option */
+    bool is_system;   /* a folder that is searched after the others */
 } path_option;
 
 path_option include_read_option(const template_stage *stage, uint32_t index);
@@ -29,10 +30,10 @@ typedef struct include_name {
 /* Reads a "name" or a <name>. `result->name` is NULL for anything else. */
 ktune_status include_read_name(const char *operand, arena *memory, include_name *result);
 
-/* Looks beside the file `from` if the name is quoted, and then in the folders of the options from `*option`
+/* Looks beside the file `from` if the name is quoted, and then in the folders of the options from `*position`
  * on, which moves past the one that has it. KTUNE_NOT_FOUND leaves the include to the compiler: it may be a
  * system header, or under a false #if. */
 ktune_status include_find(kernel_template *template, const template_stage *stage, const char *from,
-                          include_name wanted, uint32_t *option, stored_file *file);
+                          include_name wanted, uint32_t *position, stored_file *file);
 
 #endif

@@ -39,6 +39,8 @@ typedef struct kernel_language {
     bool has_host_code; /* a source may contain it, so it has a tree, and a flat text without it */
     /* The text to use for a header that the compiler lacks, or NULL. The function may be NULL too. */
     const char *(*standard_header)(const char *name);
+    /* What a directive may name that a compiler without the system's headers gets wrong. */
+    const char *system_macros;
     const char *toolkit_headers; /* that the compiler finds by itself */
     const char *toolkit_marker;  /* a header that identifies the toolkit's include folder; may be NULL */
 

@@ -40,6 +40,7 @@ const kernel_language language_table[] = {
         .vector_widths = "2 3 4 8 16",
         .aligns_vectors = true,
         .shared_is_parameter = true,
+        .system_macros = "",
         .toolkit_headers = "",
         .t1 = {.dropped = opencl_dropped},
     },
@@ -58,6 +59,10 @@ const kernel_language language_table[] = {
         .has_symbols = true,
         .has_host_code = true,
         .standard_header = standard_header,
+        .system_macros =
+            "CUDA_VERSION CUDART_VERSION __CUDART_API_VERSION __NVCC__ __GNUC__ __GLIBC* __linux* __unix* "
+            "__x86_64* __aarch64__ __LP64__ __WORDSIZE __BYTE_ORDER* INTPTR_MAX UINTPTR_MAX __has_include "
+            "pop_macro",
         .toolkit_headers = "cuda_* cuda/* cooperative_groups* mma.h cub/* thrust/* curand* cuComplex.h",
         .toolkit_marker = "cuda_runtime.h",
         .t1 = {.counts_blocks = true, .joins_option_value = true, .dropped = cuda_dropped},

@@ -1,5 +1,7 @@
 #include "kernels/source/lines.h"
 
+#include <stdio.h>
+#include <stdlib.h>
 #include <string.h>
 
 #include "base/hash.h"
@@ -8,6 +10,26 @@
 const char *line_skip_blanks(const char *at)
 {
     return at + strspn(at, " \t");
+}
+
+/* The last byte of the raw string whose quote is at `at`, or NULL if that is none. */
+static const char *raw_string_end(const source_line *line, const char *at)
+{
+    char closing[20];
+    int length = (int)strcspn(at + 1, "( \\\t\n");
+    if (at == line->start || at[-1] != 'R' || length > 16 || at[length + 1] != '(')
+        return NULL;
+    snprintf(closing, sizeof closing, ")%.*s\"", length, at + 1);
+    const char *end = strstr(at, closing);
+    return end ? end + length + 1 : NULL;
+}
+
+static bool separates_digits(const source_line *line, const char *at)
+{
+    const char *word = at;
+    while (word > line->start && (name_is_part(word[-1]) || word[-1] == '\'') && at - word < 80)
+        word--;
+    return name_is_digit(*word) && name_is_part(at[1]);
 }
 
 static const char *find_end(source_line *line, bool *in_comment)
@@ -28,7 +50,10 @@ static const char *find_end(source_line *line, bool *in_comment)
             rest_is_comment = !*in_comment;
         } else if (*at != ' ' && *at != '\t') {
             line->word = first && *at == '#' ? line_skip_blanks(at + 1) : line->word;
-            quote = (char)(*at == '"' || *at == '\'' ? *at : 0);
+            const char *raw_end = *at == '"' ? raw_string_end(line, at) : NULL;
+            quote =
+                (char)((*at == '"' && !raw_end) || (*at == '\'' && !separates_digits(line, at)) ? *at : 0);
+            at = raw_end ? raw_end : at;
             first = false;
         }
     }
@@ -44,7 +69,20 @@ bool line_next(source_line *line)
     line->end = find_end(line, &line->ends_in_comment);
     for (const char *at = line->start; (at = memchr(at, '\n', (size_t)(line->end - at))); at++)
         line->next_number++;
+    const char *renumbered = line_after_word(line->word, "line");
+    if (renumbered && name_is_digit(*renumbered))
+        line->next_number = strtoul(renumbered, NULL, 10);
     return line->end > line->start;
+}
+
+size_t line_number_at(source_line *line, const char *at)
+{
+    while (line->end <= at && (*line->end || !line->start) && line_next(line))
+        ;
+    size_t number = line->number;
+    for (const char *byte = line->start; byte < at; byte++)
+        number += *byte == '\n';
+    return number;
 }
 
 const char *line_after_word(const char *at, const char *word)

@@ -13,6 +13,8 @@ typedef struct source_line {
 } source_line;
 
 bool line_next(source_line *line);
+/* Moves on to the line that holds `at`, and gives the number that a compiler has for that byte. */
+size_t line_number_at(source_line *line, const char *at);
 
 #define EACH_LINE(line, file)                                                                                \
     for (source_line(line) = {.path = (file)->path, .end = (file)->data, .next_number = 1};                  \

@@ -3,8 +3,7 @@
 #include <stdlib.h>
 #include <string.h>
 
-#include "kernels/source/declared.h"
-#include "kernels/source/host_code.h"
+#include "kernels/source/join.h"
 #include "kernels/source/signature.h"
 
 typedef struct preparation {
@@ -66,7 +65,9 @@ static void note_template_parameters(preparation *state, code_span list)
     for (code_span fallback; list.first < list.end;) {
         const code_token *name = signature_template_parameter(code_take_item(&list), &fallback);
         const stage_macro *macro = name ? defines_find(state->set.macros, name->text) : NULL;
-        if (macro && macro->choice && source_mentions(state->set.stage->entry, name->text))
+        /* Where the macro is hidden from that declaration already, the rest of the text keeps it. */
+        if (macro && macro->choice && source_mentions(state->set.stage->entry, name->text) &&
+            !state->declared[macro - state->set.macros.items].needs_value)
             state->uses[macro - state->set.macros.items].is_late = true;
     }
 }
@@ -86,48 +87,23 @@ done:
     return status;
 }
 
-/* The file and line of `at`, by the last #line before it. */
-static ktune_status refuse_at(const char *code, const char *at, const char *name)
+/* Keeps the macros away from what `code` declares. */
+static ktune_status make_outline(preparation *state, declared_code code)
 {
-    size_t number = 0;
-    const char *start = at;
-    for (; start > code && !name_starts_with(start, "\n#line "); start--)
-        number += *start == '\n';
-    char *quote = NULL;
-    char path[256] = "";
-    number += strtoul(start + strlen("\n#line "), &quote, 10) - 1;
-    quote += strspn(quote, " \"");
-    strncat(path, quote, MINIMUM(strcspn(quote, "\"\n"), sizeof path - 1));
-    return define_refuse(path, number, name);
-}
-
-/* Device code with a constant of a parameter's name would compile, and be the same for every value. `code` is
- * without host code, starts with a #line, and was the last to be scanned. */
-static ktune_status refuse_constants(const preparation *state, const char *code)
-{
-    for (size_t i = 0; i < state->set.macros.count; i++) {
-        const stage_macro *macro = &state->set.macros.items[i];
-        const declared_name *found = &state->declared[i];
-        if (macro->choice && found->constant && found->mentions > 1 && !found->tested &&
-            !may_name(state->set.stage->entry, macro->name))
-            return refuse_at(code, found->constant, macro->name);
-    }
-    return KTUNE_OK;
-}
-
-/* Overrides the constants in `code`, and finds which macros it must not see. */
-static ktune_status make_outline(preparation *state, const char *code)
-{
-    text overridden = {0};
-    ktune_status status = declared_scan(code, state->set.macros, state->declared, &overridden);
-    state->result->outline = text_keep(&overridden, &state->set.template->memory);
+    arena *memory = &state->set.template->memory;
+    text adapted = {0};
+    ktune_status status = declared_scan(code, state->set.macros, state->declared, &adapted);
+    state->result->outline = text_keep(&adapted, memory);
     TRY(status || state->result->outline ? status : KTUNE_NO_MEMORY);
     for (size_t i = 0; i < state->set.macros.count; i++) {
         const declared_name *found = &state->declared[i];
-        const stage_macro *macro = &state->set.macros.items[i];
-        state->uses[i].is_late = macro->choice &&
-                                 (state->result->flat.body ? found->for_certain : found->declared) &&
-                                 (!found->tested || define_overrides(macro));
+        if (found->constant)
+            return define_refuse(declared_place(memory, "", code.text, found->constant),
+                                 state->set.macros.items[i].name);
+        state->uses[i].is_late = found->hidden_throughout;
+        state->uses[i].outline =
+            (macro_reach){found->first ? declared_place(memory, "", code.text, found->first) : NULL,
+                          found->is_seen, found->needs_value};
     }
     return KTUNE_OK;
 }
@@ -135,29 +111,20 @@ static ktune_status make_outline(preparation *state, const char *code)
 static ktune_status adapt_flat(preparation *state)
 {
     flat_source *flat = &state->result->flat;
-    TRY(make_outline(state, flat->body));
-    TRY(refuse_constants(state, flat->body));
+    TRY(make_outline(state, (declared_code){flat->body, CODE_FLAT, flat->body}));
     flat->body = state->result->outline;
     state->result->digest = flat->digest;
+    for (size_t i = 0; i < state->set.macros.count; i++)
+        if (state->declared[i].overridden)
+            hash_string(&state->result->digest, state->set.macros.items[i].name);
     return strchr(state->set.stage->entry, '<') ? find_template_parameters(state) : KTUNE_OK;
 }
 
 static ktune_status adapt_tree(preparation *state)
 {
-    for (size_t i = 0; i < state->set.root_count; i++) {
-        const stored_file *root = &state->set.files.items[i].stored;
-        text_truncate(&state->code, 0);
-        line_mark(&state->code, 1, root->path);
-        text_add(&state->code, root->data);
-        TRY(text_status(&state->code));
-        TRY(host_code_remove(state->code.data, state->set.stage->entry, &(hash){0}));
-        TRY(declared_scan(state->code.data, state->set.macros, state->declared, NULL));
-        TRY(refuse_constants(state, state->code.data));
-    }
-    text_truncate(&state->code, 0);
-    TRY(files_join(&state->set, &state->code));
+    TRY(join_files(&state->set, &state->code));
     state->result->digest = state->result->tree.digest;
-    return make_outline(state, text_string(&state->code));
+    return make_outline(state, (declared_code){text_string(&state->code), CODE_OWN_FILE, NULL});
 }
 
 static ktune_status prepare(preparation *state)
@@ -165,6 +132,7 @@ static ktune_status prepare(preparation *state)
     source_files *set = &state->set;
     stage_source *result = state->result;
     result->macros = set->macros;
+    result->tests_system = set->tests_system;
     result->uses = state->uses = ARENA_NEW(&set->template->memory, source_macro, set->macros.count);
     state->declared = ARENA_NEW(&set->template->memory, declared_name, set->macros.count);
     if (!state->uses || !state->declared)
@@ -202,7 +170,7 @@ ktune_status source_join(kernel_template *template, const template_stage *stage,
     source_files set;
     ktune_status status = files_gather(template, stage, language, NULL, &set);
     if (!status)
-        status = files_join(&set, out);
+        status = join_files(&set, out);
     files_free(&set);
     return status;
 }

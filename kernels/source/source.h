@@ -11,6 +11,7 @@ typedef struct source_macro {
     /* The outline declares the name itself, as a C++ template's parameter or otherwise. The macro then
      * follows the body, where only the entry sees it. */
     bool is_late;
+    macro_reach outline;
 } source_macro;
 
 /* It has a flat text, a tree, or both. */
@@ -21,6 +22,7 @@ typedef struct stage_source {
     /* What results are stored under. It needs no compiler, so that every machine finds them. It is the flat
      * text's where there is one, so that an edit to main() keeps the kernel's results. */
     hash digest;
+    bool tests_system; /* so the flat text may mean something else than the files do */
     stage_macros macros;
     const source_macro *uses; /* for each of those */
 } stage_source;
@@ -29,8 +31,7 @@ typedef struct stage_source {
 ktune_status source_expand(kernel_template *template, const template_stage *stage,
                            const kernel_language *language, const value *slots, stage_source *result);
 
-/* Appends the user's files as one uncut text, with each header where it is first included. It is for reading
- * declarations, and need not compile. */
+/* As join_files. */
 ktune_status source_join(kernel_template *template, const template_stage *stage,
                          const kernel_language *language, text *out);
 

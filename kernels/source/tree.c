@@ -2,7 +2,7 @@
 
 #include <stdlib.h>
 
-#include "kernels/source/declared.h"
+#include "kernels/source/host_code.h"
 #include "kernels/source/preprocess.h"
 
 #define FILE_NAME "ktune-file-%d.h"
@@ -17,6 +17,7 @@ typedef struct builder {
     arena *memory;
     ARRAY(source_header) headers;
     hash digest;
+    macro_reach *reach;
     /* Of the file in hand. */
     size_t number;
     declared_name *declared;
@@ -31,9 +32,7 @@ static ktune_status add_header(builder *state, const char *name, const char *con
                            : KTUNE_NO_MEMORY;
 }
 
-/* A reserved name is meant for system headers too, and a computed include needs the macros that it is made
- * of.
- */
+/* A reserved name is meant for system headers too, and a computed include needs its own macros. */
 static void hide_from_system(builder *state, bool is_computed)
 {
     stage_macros macros = state->set->macros;
@@ -46,12 +45,9 @@ static void hide_from_system(builder *state, bool is_computed)
 static void define_for_file(builder *state)
 {
     text_add(&state->out, "\n#include \"" TREE_MACROS "\"\n");
-    for (size_t i = 0; i < state->set->macros.count; i++) {
-        const stage_macro *macro = &state->set->macros.items[i];
-        const declared_name *found = &state->declared[i];
-        if (found->declared && (!found->tested || (found->for_certain && define_overrides(macro))))
-            text_format(&state->out, "#undef %s\n", macro->name);
-    }
+    for (size_t i = 0; i < state->set->macros.count; i++)
+        if (state->declared[i].hidden_throughout)
+            text_format(&state->out, "#undef %s\n", state->set->macros.items[i].name);
 }
 
 static ktune_status write_include(builder *state, const source_line *line)
@@ -79,7 +75,7 @@ static ktune_status write_redefinition(builder *state, const source_line *line, 
     if (define_overrides(macro))
         return KTUNE_OK;
     if (!state->conditionals && state->number < state->set->root_count)
-        return define_refuse(line->path, line->number, macro->name);
+        return define_refuse(arena_format(state->memory, "%s:%zu", line->path, line->number), macro->name);
     line_mark(&state->out, line->number, line->path);
     define_write_refusal(macro->name, &state->out);
     return KTUNE_OK;
@@ -138,6 +134,46 @@ static ktune_status write_line(builder *state, const source_line *line, const st
     return KTUNE_OK;
 }
 
+/* Host code may have a constant of a macro's name, so constants are sought in a copy without it. */
+static ktune_status scan_names(builder *state, const source_file *file)
+{
+    source_files *set = state->set;
+    declared_code code = {file->stored.data, file->is_own ? CODE_OWN_FILE : CODE_LIBRARY_FILE, NULL};
+    bool declares = false;
+    text_truncate(&state->code, 0);
+    TRY(declared_scan(code, set->macros, state->declared, &state->code));
+    for (size_t i = 0; i < set->macros.count; i++)
+        declares = declares || state->declared[i].first;
+    if (!declares || !file->is_own)
+        return KTUNE_OK;
+    char *device_text = arena_string(state->memory, code.text);
+    ktune_status status =
+        device_text ? host_code_remove(device_text, set->stage->entry, &(hash){0}) : KTUNE_NO_MEMORY;
+    code.device_text = device_text;
+    text_truncate(&state->code, 0);
+    return status ? status : declared_scan(code, set->macros, state->declared, &state->code);
+}
+
+static ktune_status take_names(builder *state, const source_file *file)
+{
+    for (size_t i = 0; i < state->set->macros.count; i++) {
+        const declared_name *found = &state->declared[i];
+        macro_reach *reach = &state->reach[i];
+        if (found->constant && state->number < state->set->root_count)
+            return define_refuse(
+                declared_place(state->memory, file->plain_path, file->stored.data, found->constant),
+                state->set->macros.items[i].name);
+        if (found->first && file->is_own && !reach->declared_at)
+            reach->declared_at =
+                declared_place(state->memory, file->plain_path, file->stored.data, found->first);
+        reach->is_seen |= found->is_seen;
+        reach->needs_value |= found->needs_value;
+        if (found->overridden)
+            hash_string(&state->digest, state->set->macros.items[i].name);
+    }
+    return KTUNE_OK;
+}
+
 static ktune_status write_file(builder *state, size_t number)
 {
     const source_file file = state->set->files.items[number];
@@ -145,13 +181,12 @@ static ktune_status write_file(builder *state, size_t number)
     state->conditionals = 0;
     state->guarded = false;
     hash_string(&state->digest, file.stored.data);
-    text_truncate(&state->code, 0);
-    TRY(declared_scan(file.stored.data, state->set->macros, state->declared, &state->code));
-    TRY(text_status(&state->code));
+    TRY(scan_names(state, &file));
+    TRY(take_names(state, &file));
     define_for_file(state);
     line_mark(&state->out, 1, file.plain_path);
-    const stored_file overridden = {.path = file.plain_path, .data = text_string(&state->code)};
-    EACH_LINE (line, &overridden)
+    const stored_file adapted = {.path = file.plain_path, .data = text_string(&state->code)};
+    EACH_LINE (line, &adapted)
         TRY(write_line(state, &line, &file.stored));
     text_add(&state->out, state->guarded ? "\n\n#endif\n" : "\n");
     return add_header(state, arena_format(state->memory, FILE_NAME, (int)number),
@@ -204,7 +239,9 @@ static ktune_status build(builder *state, stage_tree *result)
 {
     source_files *set = state->set;
     const char **replaced = ARENA_NEW(state->memory, const char *, set->stage->option_count);
-    if (!replaced || !(state->declared = ARENA_NEW(state->memory, declared_name, set->macros.count)))
+    result->reach = state->reach = ARENA_NEW(state->memory, macro_reach, set->macros.count);
+    if (!replaced || !state->reach ||
+        !(state->declared = ARENA_NEW(state->memory, declared_name, set->macros.count)))
         return KTUNE_NO_MEMORY;
     for (uint32_t i = 0; i < set->stage->option_count; i++)
         TRY(replace_option(state, i, replaced));

@@ -33,18 +33,18 @@ static bool is_redefined(const char *code, const char *name)
 }
 
 /* Whether an override would change the code, as it does where the name is a constant's and not, say, an
- * argument's. */
+ * argument's. One under an #if may be a default, and is left alone. */
 static ktune_status is_constant(const char *code, stage_macro macro, bool *result)
 {
-    template_choice overriding = {.overrides = true};
-    declared_name unused;
-    text overridden = {0};
-    macro.choice = &overriding;
-    ktune_status status = declared_scan(code, (stage_macros){&macro, 1}, &unused, &overridden);
-    *result = strcmp(text_string(&overridden), code) != 0;
-    status = status ? status : text_status(&overridden);
-    text_free(&overridden);
-    return status;
+    declared_name found;
+    TRY(declared_scan((declared_code){code, CODE_FLAT, code}, (stage_macros){&macro, 1}, &found, NULL));
+    *result = found.constant != NULL;
+    if (*result || !found.first)
+        return KTUNE_OK;
+    macro.choice = &(template_choice){.overrides = true};
+    TRY(declared_scan((declared_code){code, CODE_FLAT, NULL}, (stage_macros){&macro, 1}, &found, NULL));
+    *result = found.overridden;
+    return KTUNE_OK;
 }
 
 static ktune_status mark_parameters(kernel_template *template, const kernel_language *language, text *code,
@@ -56,12 +56,10 @@ static ktune_status mark_parameters(kernel_template *template, const kernel_lang
     if (language->has_host_code && code->length)
         TRY(host_code_remove(code->data, stage->entry, &(hash){0}));
     TRY(defines_list(template, stage, NULL, &macros));
-    declared_name *declared = ARENA_NEW(&template->memory, declared_name, macros.count);
-    TRY(declared ? declared_scan(text_string(code), macros, declared, NULL) : KTUNE_NO_MEMORY);
     for (uint32_t i = 0, macro = template->setting_count; i < template->parameter_count; i++, macro++) {
         template_choice *parameter = &template->parameters[i];
         parameter->overrides = is_redefined(text_string(code), parameter->name);
-        if (!parameter->overrides && (declared[macro].for_certain || declared[macro].constant))
+        if (!parameter->overrides)
             TRY(is_constant(text_string(code), macros.items[macro], &parameter->overrides));
         if (parameter->overrides)
             text_format(notes, "%s: the source defines %s too, and the parameter replaces that value\n",

@@ -119,6 +119,11 @@ static ktune_status choose_next(preflight *state, uint32_t stage, uint32_t least
     return KTUNE_OK;
 }
 
+static const macro_reach *reach_of(const stage_source *source, size_t macro, bool of_tree)
+{
+    return of_tree ? &source->tree.reach[macro] : &source->uses[macro].outline;
+}
+
 static ktune_status blame_source(const preflight *state, uint32_t stage, size_t tries)
 {
     const template_stage *declared = &state->instance->kernel->template->stages.items[stage];
@@ -127,6 +132,15 @@ static ktune_status blame_source(const preflight *state, uint32_t stage, size_t 
     if (tries > 1)
         error_append(" in any of the %zu configurations tried", tries);
     error_append(":\n%s", text_string(&state->first_log));
+    const stage_source *source = &state->instance->kernel->sources[stage];
+    for (size_t i = 0; i < source->macros.count; i++) {
+        const char *name = source->macros.items[i].name,
+                   *place = reach_of(source, i, source->tree.root)->declared_at;
+        if (place && diagnostic_quotes_name(text_string(&state->first_log), name))
+            error_append(
+                "\n%s declares the name %s, so the template's macro is not defined where that applies", place,
+                name);
+    }
     return KTUNE_COMPILE_FAILED;
 }
 
@@ -184,6 +198,35 @@ static ktune_status check_stage(preflight *state, uint32_t stage, stage_notes *n
                : KTUNE_OK;
 }
 
+static bool shapes_launch(const kernel_template *template, const template_stage *stage, uint32_t slot)
+{
+    bool does =
+        expr_find_variable(stage->dynamic_shared_bytes, slot, 1) || expr_find_variable(stage->when, slot, 1);
+    for (int axis = 0; axis < 3; axis++)
+        does = does || expr_find_variable(stage->block[axis], slot, 1) ||
+               expr_find_variable(stage->grid[axis], slot, 1);
+    for (uint32_t i = 0; i < stage->arguments.count; i++)
+        does = does || expr_find_variable(template->arguments[stage->arguments.items[i]].value, slot, 1);
+    return does;
+}
+
+static void warn_of_hidden_macros(const bound_kernel *kernel, uint32_t stage, bool read_tree,
+                                  const logger *log)
+{
+    const stage_source *source = &kernel->sources[stage];
+    for (size_t i = 0; i < source->macros.count; i++) {
+        const stage_macro *macro = &source->macros.items[i];
+        const macro_reach *reach = reach_of(source, i, read_tree);
+        if (macro->choice && reach->declared_at && !reach->is_seen && !macro->is_in_entry &&
+            !shapes_launch(kernel->template, &kernel->template->stages.items[stage], macro->slot))
+            log_write(
+                log, KTUNE_LOG_WARNING,
+                "%s does not reach the code, since %s declares that name itself. If that is a C++ template's "
+                "parameter, pass it in \"entry\"",
+                macro->name, reach->declared_at);
+    }
+}
+
 /* Where the compiler read more than the version covers, an edit there must not reuse results. */
 static void take_notes(const stage_source *source, const stage_notes *notes, const logger *log,
                        text *compilers)
@@ -218,6 +261,7 @@ ktune_status preflight_run(kernel_instance *instance, const uint32_t *first, sta
         if ((status = check_stage(&state, i, &notes)))
             break;
         take_notes(&kernel->sources[i], &notes, log, compilers);
+        warn_of_hidden_macros(kernel, i, notes.read_tree, log);
     }
     keyset_free(&state.sample);
     keyset_free(&state.values_tried);

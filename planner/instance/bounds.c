@@ -42,8 +42,8 @@ static ktune_status write_macros(reading *state, bool late)
     const stage_source *source = state->subject->source;
     for (size_t i = 0; i < source->macros.count; i++) {
         TRY(source->uses[i].is_late == late ? write_macro(state, i, "") : KTUNE_OK);
-        TRY(define_overrides(&source->macros.items[i]) && !late ? write_macro(state, i, DEFINE_VALUE_PREFIX)
-                                                                : KTUNE_OK);
+        TRY(source->uses[i].outline.needs_value && !late ? write_macro(state, i, DEFINE_VALUE_PREFIX)
+                                                         : KTUNE_OK);
     }
     return KTUNE_OK;
 }
@@ -52,9 +52,14 @@ static ktune_status write_source(reading *state)
 {
     const template_stage *stage = state->subject->stage;
     const stage_source *source = state->subject->source;
+    bool undefines = false;
+    for (uint32_t i = 0; i < stage->option_count; i++)
+        undefines = undefines || name_starts_with(stage->options[i].name, "-U") ||
+                    strstr(stage->options[i].name, "-undefine");
     for (const named_expr *option = stage->options; option < stage->options + stage->option_count; option++) {
         const char *equals = strchr(option->name, '=');
-        if (!option->tree && name_starts_with(option->name, "-D") && equals && !strchr(equals, ' '))
+        if (!option->tree && !undefines && name_starts_with(option->name, "-D") && equals &&
+            !strpbrk(equals, " ,"))
             text_format(&state->source, "#define %.*s %s\n", (int)(equals - option->name - 2),
                         option->name + 2, equals + 1);
         else
@@ -86,18 +91,26 @@ static bool find_template_argument(const reading *state, const code_token *name,
     return false;
 }
 
-/* The value of a constant, if only one declaration outside functions gives that name a value. */
+/* The value of a constant in a scope around the kernel, if nothing else of that name is declared anywhere
+ * before it but in functions. */
 static bool find_constant(const reading *state, const code_token *name, code_span *found)
 {
     code_span all = state->unit.code.tokens;
+    const code_token *kernel = state->entry.found->head.first, *closed_until = all.first;
     size_t count = 0;
-    for (const code_token *at = all.first; at < state->entry.found->head.first;) {
-        if (code_is(at, name->text) && code_is(at + 1, "=") && !count++)
+    bool is_around = false;
+    for (const code_token *at = all.first; at < kernel;) {
+        const code_token *after = code_next(at, all.end);
+        if (code_is(at, name->text) &&
+            (code_in(at + 1, "= { (") || (code_in(at - 1, "{ , ::") && code_in(at + 1, ", } ;")))) {
             *found = (code_span){at + 2, code_find((code_span){at + 2, all.end}, ", ; }")};
-        bool skips = code_is(at, "(") || (code_is(at, "{") && code_in(at - 1, ") const noexcept"));
-        at = skips ? code_next(at, all.end) : at + 1;
+            is_around = code_is(at + 1, "=") && !at->uncertain && at >= closed_until;
+            count++;
+        }
+        closed_until = code_is(at, "{") && after <= kernel ? MAXIMUM(closed_until, after) : closed_until;
+        at = code_is(at, "(") || (code_is(at, "{") && code_in(at - 1, ") const noexcept")) ? after : at + 1;
     }
-    return count == 1 && !found->first[-2].uncertain;
+    return count == 1 && is_around;
 }
 
 /* Appends C's whole-number arithmetic as an expression of a template. False for anything else. */
@@ -115,7 +128,8 @@ static bool translate(reading *state, code_span tokens, int depth)
         else if (code_in(at, "+ - * / % << >> ( )") || name_starts_with(at->text, PLACEHOLDER))
             text_format(&state->formula, " %s ", code_is(at, "/") ? "//" : at->text);
         else if (!code_is_name(at) ||
-                 !(find_template_argument(state, at, &meaning) || find_constant(state, at, &meaning)) ||
+                 !((!depth && find_template_argument(state, at, &meaning)) ||
+                   find_constant(state, at, &meaning)) ||
                  !translate(state, meaning, depth + 1))
             return false;
     }
@@ -144,7 +158,8 @@ static const expr *take_bound(reading *state, code_span *arguments, const char *
     const char *formula = translate(state, tokens, 0)
                               ? arena_string(state->builder->memory, text_string(&state->formula))
                               : NULL;
-    if (!formula ||
+    /* C rounds a negative quotient the other way. */
+    if (!formula || (strchr(formula, '-') && strpbrk(formula, "/%")) ||
         expr_parse(state->builder->memory, formula, &(expr_scope){resolve, state}, &tree, &(size_t){0}))
         return NULL;
     return expr_named(state->builder->memory, tree, what);
@@ -171,11 +186,15 @@ static ktune_status add_at_most(reading *state, code_span arguments, constraint_
     const expr *most = take_bound(state, &arguments, AT_MOST);
     const expr *threads =
         expr_binary(memory, OP_MULTIPLY, expr_binary(memory, OP_MULTIPLY, block[0], block[1]), block[2]);
-    if (!most || (most->op == OP_CONSTANT && !most->constant.integer))
+    if (!most)
         return KTUNE_OK;
+    const expr *fits =
+        expr_binary(memory, OP_LESS_EQUAL, expr_named(memory, threads, "threads per block"), most);
+    bool is_positive = most->op == OP_CONSTANT && most->constant.integer > 0;
+    /* A bound of 0 is none. */
+    const expr *is_none = expr_binary(memory, OP_LESS_EQUAL, most, expr_constant(memory, value_integer(0)));
     return require(state, "source.launch_bounds",
-                   expr_binary(memory, OP_LESS_EQUAL, expr_named(memory, threads, "threads per block"), most),
-                   list);
+                   is_positive ? fits : expr_binary(memory, OP_OR, fits, is_none), list);
 }
 
 static ktune_status add_exactly(reading *state, code_span arguments, constraint_list *list)

@@ -36,18 +36,18 @@ static bool is_in_a_value(kernel_instance *instance, const template_stage *stage
     return used;
 }
 
-static ktune_status write_choice(kernel_instance *instance, uint32_t index, size_t number,
-                                 macro_choice choice, text *out)
+static ktune_status write_macro(kernel_instance *instance, uint32_t index, size_t number, value item,
+                                macro_choice choice, text *out)
 {
     const stage_source *code = &instance->kernel->sources[index];
     const stage_macro *macro = &code->macros.items[number];
     const source_macro *use = &code->uses[number];
-    value item = instance->slots[macro->slot];
     bool is_used = choice == MACROS_ALL || (choice == MACROS_OF_TREE ? use->in_tree : use->in_flat) ||
                    is_in_a_value(instance, stage_at(instance, index), macro->name);
     if (is_used && choice != (use->is_late ? MACROS_BEFORE_BODY : MACROS_AFTER_BODY))
         TRY(define_write(macro->name, item, out));
-    if (!define_overrides(macro) || choice == MACROS_ALL || choice == MACROS_AFTER_BODY)
+    if (!(choice == MACROS_OF_TREE ? code->tree.reach[number].needs_value
+                                   : choice == MACROS_BEFORE_BODY && use->outline.needs_value))
         return KTUNE_OK;
     text name = {0};
     text_format(&name, DEFINE_VALUE_PREFIX "%s", macro->name);
@@ -61,13 +61,14 @@ static ktune_status write_macros(kernel_instance *instance, uint32_t index, macr
 {
     const template_stage *stage = stage_at(instance, index);
     stage_macros macros = instance->kernel->sources[index].macros;
-    for (size_t i = 0; i < macros.count && macros.items[i].choice; i++)
-        TRY(write_choice(instance, index, i, choice, out));
-    for (uint32_t i = 0; i < stage->define_count && choice != MACROS_AFTER_BODY; i++) {
+    size_t choices = macros.count - stage->define_count;
+    for (size_t i = 0; i < choices; i++)
+        TRY(write_macro(instance, index, i, instance->slots[macros.items[i].slot], choice, out));
+    for (uint32_t i = 0; i < stage->define_count; i++) {
         const named_expr *define = &stage->defines[i];
         value item;
         TRY(evaluate_define(instance, define->tree, define->place, &item));
-        if (define_write(define->name, item, out))
+        if (write_macro(instance, index, choices + i, item, choice, out))
             return FAIL_AT(KTUNE_INVALID_INPUT, "%s: ", define->place);
     }
     return text_status(out);
@@ -147,6 +148,7 @@ static ktune_status make_tree(kernel_instance *instance, uint32_t index, arena *
     const char **options = ARENA_NEW(memory, const char *, stage->option_count);
     source_header *headers = ARENA_NEW(memory, source_header, tree->header_count + 1);
     *result = (source_tree){.headers = headers, .header_count = tree->header_count + 1, .options = options};
+    result->is_preferred = instance->kernel->sources[index].tests_system;
     if (!options || !headers)
         return KTUNE_NO_MEMORY;
     for (uint32_t i = 0; i < stage->option_count; i++) {

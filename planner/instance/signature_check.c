@@ -30,7 +30,7 @@ static ktune_status refuse_missing_entry(const code_unit *unit, const code_entry
     bool may_be_pasted = unit->code.skips_code && !nearest.best && is_written(unit, "##");
     bool may_be_included =
         unit->code.lacks_header && (!unit->kernels.count || strstr(entry->full_name, "::"));
-    bool is_computed = !strstr(typed, entry->name);
+    bool is_computed = !strstr(typed, entry->name) || name_ends_with(typed, ")");
     if (elsewhere ? unit->opens_namespaces || unit->code.skips_code
                   : is_named || may_be_pasted || may_be_included || is_computed)
         return KTUNE_OK;
@@ -281,6 +281,18 @@ ktune_status signature_check(kernel_instance *instance, uint32_t index, const co
     return status ? FAIL_AT(status, "%s: %s: ", stage->place, stage->entry) : KTUNE_OK;
 }
 
+static ktune_status refuse_ambiguous_entry(const char *log, const char *typed)
+{
+    if (!strstr(log, "entry(1): error: cannot determine which instance of"))
+        return KTUNE_OK;
+    if (strstr(log, "which instance of function template"))
+        return FAIL(KTUNE_INVALID_INPUT,
+                    "the kernel is a C++ template; give all its arguments, as in k<float, BLOCK>");
+    return FAIL(KTUNE_INVALID_INPUT,
+                "several kernels have this name; choose one with a cast, as in (void (*)(float *, int))%s",
+                typed);
+}
+
 ktune_status signature_check_entry(kernel_instance *instance, uint32_t index, const compile_request *request)
 {
     const template_stage *stage = &instance->kernel->template->stages.items[index];
@@ -292,7 +304,7 @@ ktune_status signature_check_entry(kernel_instance *instance, uint32_t index, co
                               ? refuse_missing_entry(&unit, &entry, request->entry)
                               : KTUNE_OK;
     signature_free(&unit);
-    if (!status)
+    if (!status && !(status = refuse_ambiguous_entry(text_string(&message), stage->entry)))
         error_set("%s", text_string(&message));
     text_free(&message);
     return status ? FAIL_AT(status, "%s: %s: ", stage->place, stage->entry) : KTUNE_OK;

@@ -55,7 +55,9 @@ def main():
     parser.add_argument("list", type=Path)
     parser.add_argument("--keep", type=Path, help="a folder for the templates and the output")
     given = parser.parse_args()
-    lines = [words for line in given.list.read_text().splitlines() if (words := shlex.split(line, comments=True))]
+    lines = [
+        words for line in given.list.read_text().splitlines() if (words := shlex.split(line, comments=True))
+    ]
     totals = {"CUDA": [], "OpenCL": []}
     with scratch() as temporary:
         folder = (given.keep or Path(temporary)).resolve()

@@ -64,6 +64,16 @@ def test_a_computed_system_header_sees_none_of_the_templates_macros(ktune):
     assert compiled(ktune)[0] == 48
 
 
+def test_folders_are_searched_in_nvccs_order_and_when_cannot_choose_among_them(ktune):
+    ktune.write("system/size.h", "#define SIZE 40\n")
+    ktune.write("own/size.h", "#define SIZE 80\n")
+    ktune.write("k.cu", "#include <size.h>\n" + kernel("SIZE"))
+    write_template(ktune, options=["-isystem", "system", "-Iempty,own"])
+    assert compiled(ktune)[0] == 80
+    write_template(ktune, options=[{"option": "-Isystem", "when": "P == 1"}, "-Iown"])
+    assert "cannot choose between system/size.h and own/size.h" in refusal(ktune)
+
+
 def test_a_folder_with_the_name_of_a_header_is_passed_over(ktune):
     ktune.write("include/memory/pool.h", "")
     ktune.write("k.cu", "#include <memory>\n" + kernel("P"))

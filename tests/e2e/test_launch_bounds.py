@@ -10,13 +10,25 @@ BOUNDS = {
     "a number": (KERNEL.format("96, 2"), "k", 4),
     "a macro": ("#define WARPS 4u\n" + KERNEL.format("WARPS * 32"), "k", 6),
     "a constant": (
-        "namespace n { constexpr int MOST = 1 << 5; }\nusing namespace n;\n" + KERNEL.format("MOST"),
+        "constexpr int MOST = 1 << 5;\n" + KERNEL.format("MOST"),
         "k",
         2,
     ),
     "a parameter": (KERNEL.format("128 / P"), "k", 5),
     "a parameter with a fallback": ("#ifndef P\n#define P 4\n#endif\n" + KERNEL.format("64 * P"), "k", 5),
     "a template's argument": ("template <int P, int W = 32> " + KERNEL.format("P * W"), "k<2 * P>", 5),
+    "a constant beside a template's parameter of the same name": (
+        "constexpr int W = 8, MOST = W * 32;\ntemplate <int W> " + KERNEL.format("MOST"),
+        "k<1>",
+        8,
+    ),
+    "a constant of another scope": (
+        "struct other { static const int MOST = 32; };\nconstexpr int MOST{256};\n" + KERNEL.format("MOST"),
+        "k",
+        8,
+    ),
+    "a negative quotient": (KERNEL.format("256 + (0 - P) / 4"), "k", 8),
+    "none where it is 0": (KERNEL.format("(P - 1) * 64"), "k", 6),
     "another kernel's": (
         KERNEL.format(32).replace("k(", "other(") + "__global__ void k(char *y) {}\n",
         "k",
@@ -50,6 +62,14 @@ def test_an_overridden_bound_follows_its_parameter(ktune):
                 ktune, BLOCKS | {"P": {"values": [1, 2], "override": True}}, block="B", compiler=compiler
             )
             assert valid(ktune) == 5
+
+
+def test_a_header_counts_where_it_is_really_included(ktune):
+    ktune.write("most.h", "#pragma once\n#undef MOST\n#define MOST 128\n")
+    start = '#define MOST 32\n#if 0\n#include "most.h"\n#endif\n#include "most.h"\n'
+    ktune.write("k.cu", start + KERNEL.format("MOST"))
+    write_template(ktune, BLOCKS, block="B", compiler="nvcc")
+    assert valid(ktune) == 6
 
 
 def test_explain_names_the_bound(ktune):

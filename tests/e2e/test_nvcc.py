@@ -100,9 +100,44 @@ def test_options_of_an_nvcc_command_line_work_with_both(ktune):
     assert compiled(ktune) == (72, "nvcc")
 
 
+def test_several_options_in_a_string_and_those_for_ptxas_are_kept(ktune):
+    ktune.write("k.cu", kernel("SIZE"))
+    write_template(ktune, options=["-O3 -arch=sm_80 -DSIZE=72", "-Xptxas", "-O1"], compiler="nvrtc")
+    assert compiled(ktune)[0] == 72
+
+
+def test_a_source_that_tests_the_toolkits_version_gets_nvcc_where_there_is_one(ktune):
+    choice = "#include <cuda.h>\n#if CUDA_VERSION >= 11000\n#define SIZE 80\n#else\n#define SIZE 40\n#endif\n"
+    ktune.write("k.cu", choice + kernel("SIZE"))
+    write_template(ktune)
+    assert compiled(ktune) == (80, "nvcc")
+    assert compiled(ktune, env=NO_NVCC) == (40, "nvrtc")
+
+
+@pytest.mark.parametrize(
+    ("source", "cause"),
+    [
+        (kernel(8) + "__global__ void k(int) {}\n", "choose one with a cast"),
+        (kernel("N", head="template <int N>"), "give all its arguments"),
+        ("__device__ void k(char *) {}\n", "not a __global__ function"),
+    ],
+)
+def test_an_entry_that_names_no_one_kernel_is_explained(ktune, source, cause):
+    ktune.write("k.cu", source)
+    write_template(ktune, compiler="nvcc")
+    assert cause in refusal(ktune)
+
+
+@pytest.mark.parametrize("entry", ["(void (*)(char *))k", "static_cast<void (*)(char *)>(k)"])
+def test_a_cast_chooses_among_overloads(ktune, entry):
+    ktune.write("k.cu", kernel(8) + "__global__ void k(int) {}\n")
+    write_template(ktune, entry=entry, compiler="nvcc")
+    assert compiled(ktune)[0] == 8
+
+
 def test_nvcc_leaves_no_files_and_clears_what_a_killed_process_left(ktune):
-    scratch = ktune.folder / "a folder"
-    abandoned = ktune.write("a folder/ktune-compile-abcdef/kernel.cu", "").parent
+    scratch = ktune.folder / "a, folder"
+    abandoned = ktune.write("a, folder/ktune-compile-abcdef/kernel.cu", "").parent
     os.utime(abandoned, (0, 0))
     ktune.write("k.cu", kernel("P"))
     write_template(ktune, compiler="nvcc")

@@ -3,7 +3,7 @@
 import pytest
 import simulation
 from conftest import write_broken_reference
-from sources import DRIVER, compiled, kernel, refusal, write_template
+from sources import DRIVER, NO_NVCC, compiled, kernel, refusal, write_template
 
 pytestmark = pytest.mark.usefixtures("nvrtc")
 
@@ -45,6 +45,17 @@ def test_an_error_that_depends_on_the_values_is_the_configurations(ktune, guard)
     sweep = ktune.json("tune", "k.json", "--where", "P in [0, 150]")
     assert sweep["best"]["config"] == {"P": 150}
     assert [trial["status"] for trial in sweep["trials"]] == ["compile", "ok"]
+
+
+def test_compile_failures_are_tried_again_until_something_is_correct(ktune):
+    ktune.write(
+        "k.cu", "#if P == 64\n#include <type_traits>\nusing yes = std::true_type;\n#endif\n" + kernel("P")
+    )
+    write_template(ktune, {"P": {"values": [64, 96], "default": 96}})
+    ktune.run("tune", "k.json", "--where", "P == 64", env=DRIVER | NO_NVCC, status=1)
+    assert stored(ktune) == 1
+    sweep = ktune.json("tune", "k.json", env=DRIVER)
+    assert (sweep["evaluations"], len(ktune.json("db", "list")["studies"])) == (2, 1)
 
 
 def test_a_failing_default_does_not_stop_a_plan(ktune):

@@ -118,8 +118,10 @@ static bool is_due_a_retry(const sweep *state, const measurement *fact)
     const executor_options *now = &options_of(state)->measuring;
     bool longer = 1000 * now->timeout_seconds > fact->timeout_ms ||
                   1000 * now->compile_timeout_seconds > fact->compile_timeout_ms;
-    return fact->status != TRIAL_OK &&
-           (options_of(state)->retry || (fact->status == TRIAL_TIMEOUT && longer && !is_replay(state)));
+    /* With nothing correct so far, what kept the source from compiling may have been mended outside it. */
+    bool may_compile = fact->status == TRIAL_COMPILE && !state->best.found && !is_replay(state);
+    return fact->status != TRIAL_OK && (options_of(state)->retry || may_compile ||
+                                        (fact->status == TRIAL_TIMEOUT && longer && !is_replay(state)));
 }
 
 static ktune_status reuse_trial(void *context, const uint32_t *config, const measurement *fact)
@@ -147,7 +149,10 @@ static ktune_status reuse_stored(sweep *state)
         TRY(keyset_add(&state->seed_configs, state->default_config.config, NULL));
     if (before->found && space_contains(state->so_far.valid, before->config))
         TRY(keyset_add(&state->seed_configs, before->config, NULL));
+    constraint_system whole = unrestricted(state);
+    TRY(sweep_store_winner(&state->stored, &whole, &state->best));
     TRY(sweep_store_each_trial(&state->stored, reuse_trial, state));
+    state->best = (scored_config){0};
     for (uint32_t i = 0; i < state->so_far.taken.count; i++)
         state->reused += search_owns(&state->so_far, keyset_key(&state->so_far.taken, i));
     return KTUNE_OK;
