@@ -396,3 +396,14 @@ def test_a_table_of_pointers_tunes_as_written(gpu):
     gpu.write("k.cu", (ROOT / "tests/gpu/indirect.cu").read_text())
     gpu.run("init", "k.cu", "--entry", "batched", "--problem", "n=100", "-o", "t.json")
     assert statuses(gpu, "--max-evals", 2) == {"ok"}
+
+
+def test_a_guessed_size_that_its_type_cannot_hold_is_made_smaller(ktune):
+    source = "kernel void k(global int *y, char n) { if (get_global_id(0) < n) y[get_global_id(0)] = 1; }"
+    assert 1 < init(ktune, "k.cl", source)["problem"]["n"] < 128
+
+
+def test_a_struct_that_mentions_itself_is_read(ktune):
+    source = """struct Span { static Span none(); static const int width = Span().width; };
+        __global__ void k(float *y) { Span s{}; y[threadIdx.x] = 0; }"""
+    assert init(ktune, "k.cu", source)["stages"][0]["grid"] == [1]

@@ -90,7 +90,7 @@ ktune_status draft_ask_compiler(draft *state, findings *found, bool *has_news)
     if (!found->has_asked)
         TRY(confirm_undeclared(state, found, has_news));
     found->has_asked = true;
-    if (*has_news || found->has_compiled)
+    if (*has_news || found->has_compiled || found->largest_size || found->doubts_host)
         return KTUNE_OK;
     text_truncate(&found->log, 0);
     ktune_status status = compile(state, FORM_PROBE, found, &found->log);

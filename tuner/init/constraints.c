@@ -199,9 +199,16 @@ static void gather(draft *state)
         if (state->grid[axis].by != GIVEN && quantity_as_atom(draft_resolve(state, state->grid[axis].value)))
             require_exact(state, draft_resolve(state, state->grid[axis].value), true);
     }
-    EACH_ARGUMENT (one, state)
+    state->local_bytes = quantity_number(&state->store, 0);
+    EACH_ARGUMENT (one, state) {
+        bool is_unseen = false;
+        const quantity *bytes =
+            one->kind == ARGUMENT_SHARED ? draft_reach_bytes(state, one->memory, &is_unseen) : NULL;
+        state->local_bytes =
+            bytes ? quantity_add(&state->store, state->local_bytes, bytes) : state->local_bytes;
         if (one->kind == ARGUMENT_BUFFER && !one->symbol)
             require_buffer(state, one);
+    }
     require_arrays(state);
 }
 

@@ -25,6 +25,7 @@ static int64_t penalty(const mover *search)
                                         (quantity_estimate(state->shared_bytes, 0) > MOST_SHARED_BYTES));
     for (int axis = 0; axis < 3; axis++)
         total += draft_estimate(state, state->grid[axis].value, 0) < 1 ? CERTAIN : 0;
+    total += quantity_estimate(state->local_bytes, 0) > MOST_SHARED_BYTES ? CERTAIN : 0;
     total += draft_estimate(state, state->site.shared_bytes, 0) > 2 * MOST_SHARED_BYTES ? CERTAIN : 0;
     for (size_t i = 0; i < state->constraint_count; i++)
         total += holds(&state->constraints[i])                   ? 0

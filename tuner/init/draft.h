@@ -92,7 +92,9 @@ typedef struct findings {
     int64_t most_threads;         /* 0 for no limit */
     text log;                     /* of the last compilation, if it failed */
     bool has_asked, has_compiled;
-    bool doubts_host; /* its launch gave no valid configuration */
+    /* After a draft with no valid configuration. */
+    bool doubts_host;
+    int64_t largest_size; /* to guess; 0 for no limit */
 } findings;
 
 typedef enum draft_form {
@@ -137,7 +139,7 @@ typedef struct draft {
 
     int axis_count;
     fact block[3], grid[3], dynamic_shared_bytes;
-    const quantity *shared_bytes;
+    const quantity *shared_bytes, *local_bytes; /* of its static arrays; of its __local arguments */
     draft_constraint constraints[DRAFT_MAX_CONSTRAINTS];
     size_t constraint_count;
     struct draft *reference;

@@ -118,6 +118,26 @@ done:
     return status;
 }
 
+/* Where the guesses leave no valid configuration, smaller sizes are tried, and then the kernel alone. */
+static ktune_status attempt_with_retreats(const init_request *request, const logger *log, text *out)
+{
+    static const int64_t largest_sizes[] = {0, 64, 8};
+    findings found = {0};
+    text first_error = {0};
+    ktune_status status = KTUNE_NO_CONFIGURATION;
+    for (size_t i = 0; i < 2 * COUNT_OF(largest_sizes) && status == KTUNE_NO_CONFIGURATION; i++) {
+        found.largest_size = largest_sizes[i % COUNT_OF(largest_sizes)];
+        found.doubts_host = i >= COUNT_OF(largest_sizes);
+        if ((status = attempt(request, &found, log, out)) && !i)
+            text_add(&first_error, error_message());
+    }
+    if (status == KTUNE_NO_CONFIGURATION)
+        status = FAIL(KTUNE_INVALID_ARGUMENT, "%s", text_string(&first_error));
+    text_free(&first_error);
+    findings_free(&found);
+    return status;
+}
+
 static ktune_status convert_t1(const init_request *request, const logger *log, text *out)
 {
     bool says_more = request->entry || request->reference;
@@ -141,19 +161,7 @@ ktune_status init_template(const init_request *request, const logger *log, text 
         error_append(", " PORTABLE_EXTENSION " (portable) or .json (T1)");
         return KTUNE_INVALID_ARGUMENT;
     }
-    findings found = {0};
-    text first_error = {0};
-    ktune_status status = attempt(request, &found, log, out);
-    if (status == KTUNE_NO_CONFIGURATION) {
-        text_add(&first_error, error_message());
-        found.doubts_host = true;
-        status = attempt(request, &found, log, out);
-    }
-    if (status == KTUNE_NO_CONFIGURATION)
-        status = FAIL(KTUNE_INVALID_ARGUMENT, "%s", text_string(&first_error));
-    text_free(&first_error);
-    findings_free(&found);
-    return status;
+    return attempt_with_retreats(request, log, out);
 }
 
 const char *init_default_path(arena *memory, const char *source)

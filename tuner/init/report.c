@@ -166,6 +166,10 @@ static void report_faults(draft *state)
                       one->unknown_type, one->type);
         warn_of_partial_results(state, one);
     }
+    if (state->compiled->doubts_host)
+        log_write(
+            state->log, KTUNE_LOG_WARNING,
+            "the launch in the host code is not used, since ktune found no valid configuration with it");
     if (state->host_code.unit && !state->site.found)
         log_write(state->log, KTUNE_LOG_WARNING, "found no launch of %s in %s", state->kernel->name,
                   *state->request->lists[INIT_LAUNCHES]);

@@ -109,7 +109,8 @@ static void choose_defaults(draft *state)
     int64_t size = MOST_ELEMENTS;
     EACH_SYMBOL (name, &state->store)
         has_loops |= is_open(name, NULL) && name_small_default(name->name) < 0 && limits_a_loop(state, name);
-    for (size = has_loops ? 4096 : size; size > 1; size /= 2) {
+    size = state->compiled->largest_size ? state->compiled->largest_size : has_loops ? 4096 : size;
+    for (; size > 1; size /= 2) {
         int64_t most = 0, blocks = 1;
         EACH_SYMBOL (name, &state->store)
             if (is_open(name, NULL))

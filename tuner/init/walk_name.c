@@ -1,6 +1,7 @@
 /* What the names in the code stand for: variables, functions and types. */
 #include "tuner/init/walk.h"
 
+enum { MAX_STRUCT_NESTING = 4 };
 static const char ARITHMETIC_WORDS[] = "unsigned signed char short int long float double";
 static const char STATEMENT_WORDS[] = "return else case do sizeof new delete goto throw and or not";
 
@@ -51,6 +52,8 @@ operand walk_static_member(walk *state, const walk_type *owner, const char *name
     const declaration *other = owner->definition ? owner->definition->same_name : NULL;
     if (!owner->definition || (other && other->kind == DECLARES_STRUCT)) /* a specialisation may apply */
         return (operand){0};
+    if (state->in_struct == MAX_STRUCT_NESTING || !walk_enter(state))
+        return (operand){0};
     state->in_struct++;
     slot *outer = state->variables, *found = NULL;
     state->variables = NULL;
@@ -58,12 +61,13 @@ operand walk_static_member(walk *state, const walk_type *owner, const char *name
     for (code_span rest = owner->definition->body; rest.first < rest.end && !found;) {
         rest.first += code_in(rest.first, "public private protected") ? 2 : 0;
         code_declaration member = signature_take_declaration(&rest);
-        if (!member.body && code_in(member.tokens.first, "static constexpr using typedef enum"))
+        if (!member.parameters && code_in(member.tokens.first, "static constexpr using typedef enum"))
             walk_declaration(state, member.tokens, false);
         found = walk_find(state->variables, name);
     }
     state->variables = outer;
     state->in_struct--;
+    walk_leave(state);
     return found ? found->content : (operand){0};
 }
 
