@@ -2,6 +2,7 @@
  */
 #include "tuner/init/draft.h"
 
+enum { ROOM_FOR_DATA = 1 << 15 };
 enum { SCATTER = 7919 /* a prime, so that neighbours get distant indices */ };
 
 static bool is_mentioned(const draft *state, const draft_argument *buffer)
@@ -56,6 +57,10 @@ static void guess_count(draft *state, draft_argument *buffer)
     if (quantity_estimate(count, 0) < 1 || (buffer->is_unseen && (is_constant || is_local) &&
                                             quantity_estimate(fallback, 0) > quantity_estimate(count, 0)))
         count = is_mentioned(state, buffer) ? fallback : NULL;
+    /* An index that cannot be followed often comes from the data, whose values are below 128. */
+    if (count && buffer->is_unseen && !is_local && is_mentioned(state, buffer) &&
+        quantity_estimate(count, 0) < ROOM_FOR_DATA)
+        count = quantity_apply(&state->store, OP_MAX, count, quantity_number(&state->store, ROOM_FOR_DATA));
     buffer->count = (fact){count ? count : quantity_number(&state->store, 1), NULL, GUESSED};
 }
 
@@ -71,6 +76,14 @@ static void guess_access(draft *state, draft_argument *buffer)
     buffer->access_by = uses & USE_UNSEEN || !uses ? GUESSED : READ;
 }
 
+static bool has_signed_field(element_type type)
+{
+    for (uint32_t i = 0; i < element_field_count(type); i++)
+        if (element_field_at(type, i).type.kind == ELEMENT_SIGNED)
+            return true;
+    return false;
+}
+
 static void guess_fill(draft *state, draft_argument *buffer)
 {
     const memory_block *memory = buffer->memory;
@@ -80,6 +93,8 @@ static void guess_fill(draft *state, draft_argument *buffer)
         return;
     if (draft_uses(state, memory) & USE_ATOMIC || (memory->is_zeroed && buffer->access == ACCESS_INOUT))
         buffer->fill.text = "0";
+    else if (buffer->declared.type.record && has_signed_field(type))
+        buffer->fill.text = "abs(random)";
     else if (memory->run_length)
         buffer->fill.text = draft_format(state, "%lld * i", (long long)memory->run_length);
     else if (range && type.scalar_bytes >= sizeof(int32_t))

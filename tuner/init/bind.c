@@ -113,7 +113,7 @@ static void bind_argument(draft *state, draft_argument *argument, const operand 
 {
     const code_type *type = &argument->declared.type;
     bool has_parts = type->record || type->element.lanes > 1;
-    if (argument->is_stand_in) {
+    if (argument->is_stand_in && argument->scalar_count && !argument->scalars->is_real) {
         size_t count = 0;
         bind_words(state, argument, *passed, &count, is_compound_pass, 0);
         argument->unknown_type = count && count == argument->scalar_count ? NULL : argument->unknown_type;

@@ -99,15 +99,19 @@ static const quantity *larger(const quantity *a, const quantity *b)
     return !a || !b ? NULL : quantity_estimate(b, 0) > quantity_estimate(a, 0) ? b : a;
 }
 
-static bool bounds_a_loop(draft *state, const memory_block *memory)
+static bool is_loaded_from(const symbol *name, const void *memory)
+{
+    return name->memory == memory;
+}
+
+/* Whether its values end a loop, and with `also_starts` start that loop too. */
+static bool bounds_a_loop(draft *state, const memory_block *memory, bool also_starts)
 {
     for (size_t i = 0; i < state->conditions.count; i++) {
         const quantity *form = NULL, *limit = NULL;
-        if (!draft_read_limit(state, state->conditions.items[i], &form, &limit) ||
-            !quantity_has_origin(form, FROM_LOOP))
-            continue;
-        const symbol *loaded = quantity_as_symbol(limit);
-        if (loaded && loaded->memory == memory)
+        if (draft_read_limit(state, state->conditions.items[i], &form, &limit) &&
+            quantity_has_origin(form, FROM_LOOP) && quantity_find(limit, is_loaded_from, memory) &&
+            (!also_starts || quantity_find(form, is_loaded_from, memory)))
             return true;
     }
     return false;
@@ -123,18 +127,19 @@ static const quantity *range_of(draft *state, memory_block *memory)
         return memory->range;
     const quantity *count = buffer->count.value ? draft_resolve(state, buffer->count.value)
                                                 : draft_assume_exact(state, draft_reach(state, buffer));
-    if (count && bounds_a_loop(state, memory)) {
+    if (count && bounds_a_loop(state, memory, true)) {
         memory->run_length = RUN_LENGTH;
         return memory->range =
                    quantity_offset(store, quantity_multiply(store, count, quantity_number(store, RUN_LENGTH)),
                                    1 - RUN_LENGTH);
     }
-    bool picks_rows = !count || quantity_has_role(count, AS_PARAMETER);
+    bool picks_rows = !count || bounds_a_loop(state, memory, false) || quantity_has_role(count, AS_PARAMETER);
     EACH_ACCESS (access, state) {
         linear_form parts = quantity_split(store, draft_resolve(state, access->offset));
         const draft_argument *target = draft_owner(state, access->memory);
         for (size_t i = 0; i < parts.count; i++) {
             const symbol *loaded = quantity_as_symbol(parts.indices[i]);
+            picks_rows |= !loaded && quantity_find(parts.indices[i], is_loaded_from, memory);
             if (!loaded || loaded->memory != memory)
                 continue;
             const quantity *bytes =

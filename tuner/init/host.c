@@ -56,8 +56,8 @@ static void take_launch(walk *walker, const operand *kernel, const operand *shap
     if (shape_count >= 2) {
         read_shape(walker, shape[0], site->grid);
         read_shape(walker, shape[1], site->block);
-        site->shared_bytes =
-            shape_count > 2 ? walk_number(walker, shape[2]) : quantity_number(walker->store, 0);
+        site->shared_bytes = shape_count > 2 ? (shape[2].members ? NULL : walk_number(walker, shape[2]))
+                                             : quantity_number(walker->store, 0);
     }
     for (size_t i = 0; i < MINIMUM(count, TEMPLATE_MAX_ARGUMENTS); i++)
         site->arguments[i] = walk_load(walker, arguments[i]);

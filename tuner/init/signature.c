@@ -227,6 +227,12 @@ static void choose_stand_in(draft *state, draft_argument *argument, code_type *t
         (code_type){.pointers = type->pointers,
                     .is_const = type->is_const || (compiled && name_starts_with(compiled->type, "const ")),
                     .space = type->space};
+    /* A library's own 16-bit float. */
+    if (compiled && bytes == 2 && name_suggests(compiled->type, "half bfloat float16")) {
+        element_parse(strstr(compiled->type, "bfloat") ? "bfloat16" : "half", &type->element);
+        argument->unknown_type = NULL;
+        return;
+    }
     make_words(state, draft_format(state, "type%zu", position + 1),
                bytes            ? bytes
                : type->pointers ? 1

@@ -1,7 +1,7 @@
 /* Decides which whole numbers are problem sizes, and gives a default to those that have none. */
 #include "tuner/init/draft.h"
 
-enum { MOST_ELEMENTS = 1 << 20, MOST_WITH_LOOPS = 1 << 18 };
+enum { MOST_ELEMENTS = 1 << 20, MOST_WITH_LOOPS = 1 << 18, MOST_WORK = 1 << 28 };
 
 static const quantity *count_of(draft *state, draft_argument *buffer)
 {
@@ -103,6 +103,37 @@ static bool is_open(const symbol *name, const void *unused)
     return name->role == AS_SIZE && !name->has_number && !name->follows && !name->alias;
 }
 
+/* How often all threads together make the most frequent access. */
+static double estimate_work(draft *state)
+{
+    enum { UNKNOWN_TRIPS = 16 };
+    double threads = (double)draft_estimate(state, draft_threads(state), 1), most = 1;
+    for (int axis = 0; axis < 3; axis++)
+        threads *= (double)draft_estimate(state, state->grid[axis].value, 1);
+    EACH_ACCESS (access, state) {
+        double trips = 1;
+        const quantity *last = NULL;
+        for (const guard *at = access->guards; at; at = at->next) {
+            const quantity *form = NULL, *limit = NULL;
+            linear_form parts = quantity_split(
+                &state->store, draft_read_limit(state, at->condition, &form, &limit) ? form : NULL);
+            /* The newest counter is the loop's own. */
+            size_t own = parts.count;
+            for (size_t i = 0; i < parts.count; i++)
+                own = quantity_has_origin(parts.indices[i], FROM_LOOP) ? i : own;
+            if (own == parts.count || parts.indices[own] == last || quantity_has_origin(form, FROM_BLOCK))
+                continue;
+            last = parts.indices[own];
+            trips *= (double)MAXIMUM(quantity_estimate(quantity_apply(&state->store, OP_CEIL_DIVIDE, limit,
+                                                                      parts.coefficients[own]),
+                                                       UNKNOWN_TRIPS),
+                                     1);
+        }
+        most = MAXIMUM(most, trips);
+    }
+    return threads * most;
+}
+
 static void choose_defaults(draft *state)
 {
     bool has_loops = false;
@@ -124,7 +155,8 @@ static void choose_defaults(draft *state)
         for (int axis = 0; axis < 3; axis++)
             blocks *=
                 MINIMUM(MAXIMUM(draft_estimate(state, state->grid[axis].value, 1), 1), MOST_ELEMENTS + 1);
-        if (MAXIMUM(most, blocks) <= (has_loops ? MOST_WITH_LOOPS : MOST_ELEMENTS) * 9 / 8)
+        if (MAXIMUM(most, blocks) <= (has_loops ? MOST_WITH_LOOPS : MOST_ELEMENTS) * 9 / 8 &&
+            (size <= 64 || estimate_work(state) <= MOST_WORK))
             return;
     }
 }

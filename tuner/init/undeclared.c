@@ -115,7 +115,8 @@ static void add_undeclared_in(draft *state, const declaration *function, bool is
     code_span all = function->tokens;
     CODE_EACH (at, all) {
         bool names_attribute = code_is(at - 1, "(") && code_is(at - 2, "(") && code_is_attribute(at - 3);
-        bool is_certain = code_in(at, text_string(&state->compiled->undefined));
+        bool is_certain =
+            code_in(at, text_string(&state->compiled->undefined)) && !outline_find(&state->code, at->text);
         if (!is_free_name(state, at) || (is_left_to_compiler && !is_certain) || names_attribute ||
             code_in(at - 1, ". -> :: namespace") || (code_is(at - 3, "namespace") && code_is(at - 1, "=")) ||
             code_in(at + 1, "( :: {") || (!is_certain && draft_is_declared(state, at->text)) ||

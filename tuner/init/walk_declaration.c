@@ -112,7 +112,8 @@ static operand read_value(walk *state, const specifiers *shared, const declarato
 static operand spell_value(walk *state, const specifiers *shared, const declarator *read, operand content)
 {
     code_span tokens = read->initialiser;
-    if (tokens.first == tokens.end || !code_is(tokens.first, "=")) {
+    if (tokens.first == tokens.end || !code_is(tokens.first, "=") ||
+        code_find(shared->tokens, "<") < shared->tokens.end) {
         const char *type = walk_spell(state, shared->tokens, NULL);
         content.spelling = type && !read->rank && !read->type.pointers
                                ? arena_format(state->store->memory, "%s{}", type)
@@ -145,7 +146,8 @@ static void declare_one(walk *state, const specifiers *shared, const declarator 
         return;
     }
     operand content = name_constant(state, shared, read, read_value(state, shared, read));
-    if (state->on_host && !shared->is_global && !read->type.name && !content.type.name)
+    if (state->on_host && !shared->is_global && !read->type.name &&
+        (!content.type.name || read->type.arguments))
         content = spell_value(state, shared, read, content);
     content.is_null = false;
     slot *place =

@@ -86,6 +86,9 @@ static operand find_name(walk *state, const code_token *word, slot *arguments)
     if (state->hooks->name(state, name, &result))
         return result;
     declaration *global = outline_find(state->code, name);
+    if (global && code_is(global->tokens.first, "using") && !code_is(global->tokens.first + 2, "=") &&
+        global->same_name)
+        global = global->same_name;
     if (global && global->kind == DECLARES_OTHER && (place = find_global(state, global, arguments)) &&
         (place->content.kind != IS_TYPE || place->content.type.name || place->content.type.definition))
         return walk_read(place);
@@ -94,7 +97,10 @@ static operand find_name(walk *state, const code_token *word, slot *arguments)
     if (global && global->kind == DECLARES_STRUCT) {
         result.type.definition = global;
         result.type.arguments = arguments;
-        result.type.name = arguments ? NULL : name;
+        result.type.name = arguments || global->template_parameters.first < global->template_parameters.end
+                               ? NULL
+                           : global->space ? arena_format(state->store->memory, "%s::%s", global->space, name)
+                                           : name;
     }
     if (result.type.name || result.type.definition)
         return result;
@@ -132,6 +138,12 @@ slot *walk_template_arguments(walk *state, code_span list)
                        code_is(item.end - 1, "*");
         operand one = is_type ? (operand){.kind = IS_TYPE, .type = walk_type_of(state, item)}
                               : walk_expression(state, item);
+        if (code_is(item.first, "decltype") && item.first + 1 < item.end)
+            one = (operand){.kind = IS_TYPE,
+                            .type = walk_expression(state, code_inside(item.first + 1, item.end)).type};
+        if (state->on_host && !state->in_struct && !state->in_helper && !one.spelling && !one.type.name &&
+            (one.kind == IS_TYPE || (one.kind == IS_FUNCTION && one.members)))
+            one.spelling = walk_spell(state, item, NULL);
         walk_item(state, &all, i)->content = one;
     }
     return all.members;

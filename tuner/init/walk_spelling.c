@@ -32,10 +32,9 @@ static bool spell_name(walk *state, const code_token *word, text *out)
     if (local)
         return spell_variable(&(local->refers_to ? local->refers_to : local)->content, out);
     bool is_plain =
-        global ? !global->space
-               : code_is(word + 1, "::") || code_is_qualifier(word) ||
-                     code_is_type(&state->code->unit->scope, word) ||
-                     code_in(word, "sizeof decltype true false nullptr static_cast reinterpret_cast");
+        code_is_qualifier(word) ||
+        code_in(word, "sizeof decltype true false nullptr static_cast reinterpret_cast") ||
+        (global ? !global->space : code_is(word + 1, "::") || code_is_type(&state->code->unit->scope, word));
     const char *space = global ? global->space : state->open_namespace;
     text_format(out, "%s%s%s", is_plain || !space ? "" : space, is_plain || !space ? "" : "::", word->text);
     return true;
