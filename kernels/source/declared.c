@@ -4,7 +4,7 @@
 
 #include "base/keyset.h"
 #include "kernels/source/lines.h"
-#include "kernels/source/walk.h"
+#include "kernels/source/structure.h"
 
 /* What is known of one macro's name so far. */
 typedef struct name_tally {
@@ -188,7 +188,7 @@ static ktune_status read_code(scan *state)
     code_walk *walk = &state->walk;
     state->call_end = walk->all.first;
     for (const code_token *at = walk->all.first; at < walk->all.end;) {
-        code_span line = walk_take_directive(walk, at);
+        code_span line = structure_take_directive(walk, at);
         if (line.end > at) {
             TRY(read_directive(state, line));
             at = line.end;
@@ -199,7 +199,7 @@ static ktune_status read_code(scan *state)
             state->call_end = code_next(at + 1, walk->all.end);
         walk->declaration = walk->declaration ? walk->declaration : at;
         TRY(macro ? read_name(state, (size_t)(macro - state->macros.items), at) : KTUNE_OK);
-        TRY(walk_take_token(walk, at) ? end_declaration(state, at) : KTUNE_OK);
+        TRY(structure_take_token(walk, at) ? end_declaration(state, at) : KTUNE_OK);
         at++;
     }
     return KTUNE_OK;
@@ -208,7 +208,7 @@ static ktune_status read_code(scan *state)
 static void conclude(scan *state)
 {
     /* Where brackets match only after preprocessing, declarations cannot be told apart. */
-    bool only_whole = state->code.kind == CODE_LIBRARY_FILE || !walk_is_balanced(&state->walk);
+    bool only_whole = state->code.kind == CODE_LIBRARY_FILE || !structure_is_balanced(&state->walk);
     for (size_t i = 0; i < state->macros.count; i++) {
         const name_tally *tally = &state->tallies[i];
         declared_name *result = &state->results[i];
@@ -290,7 +290,7 @@ ktune_status declared_scan(declared_code code, stage_macros macros, declared_nam
     ktune_status status = KTUNE_OK;
     for (size_t i = 0; i < macros.count; i++)
         results[i] = (declared_name){0};
-    if (!names_a_macro(code.text, macros) || (status = walk_start(&memory, code.text, &state.walk)))
+    if (!names_a_macro(code.text, macros) || (status = structure_start(&memory, code.text, &state.walk)))
         goto done;
     status =
         (state.tallies = ARENA_NEW(&memory, name_tally, macros.count)) ? read_code(&state) : KTUNE_NO_MEMORY;

@@ -1,6 +1,7 @@
 #include "tuner/init/init.h"
 
 #include <stdlib.h>
+#include <strings.h>
 
 #include "base/file.h"
 #include "kernels/t1/convert.h"
@@ -152,8 +153,8 @@ static ktune_status convert_t1(const init_request *request, const logger *log, t
 
 ktune_status init_template(const init_request *request, const logger *log, text *out)
 {
-
-    if (name_ends_with(request->source, ".json"))
+    const char *extension = strrchr(request->source, '.');
+    if (extension && strcasecmp(extension, ".json") == 0)
         return convert_t1(request, log, out);
     if (!path_is_source(request->source)) {
         error_set("%s: the name must end in ", request->source);

@@ -1,6 +1,6 @@
 /* Follows the structure of C or C++ that is not preprocessed, a token at a time. */
-#ifndef KERNELS_SOURCE_WALK_H
-#define KERNELS_SOURCE_WALK_H
+#ifndef KERNELS_SOURCE_STRUCTURE_H
+#define KERNELS_SOURCE_STRUCTURE_H
 
 #include "kernels/source/tokens.h"
 
@@ -24,12 +24,12 @@ typedef struct code_walk {
 } code_walk;
 
 /* The tokens go into `memory`. */
-ktune_status walk_start(arena *memory, const char *code, code_walk *walk);
+ktune_status structure_start(arena *memory, const char *code, code_walk *walk);
 /* The directive that starts at `at`, which is empty if none does. */
-code_span walk_take_directive(code_walk *walk, const code_token *at);
+code_span structure_take_directive(code_walk *walk, const code_token *at);
 /* Returns whether the token ends the declaration. */
-bool walk_take_token(code_walk *walk, const code_token *at);
+bool structure_take_token(code_walk *walk, const code_token *at);
 /* At the end: whether every bracket was closed, and none too often. */
-bool walk_is_balanced(const code_walk *walk);
+bool structure_is_balanced(const code_walk *walk);
 
 #endif

@@ -1,6 +1,6 @@
-#include "kernels/source/walk.h"
+#include "kernels/source/structure.h"
 
-ktune_status walk_start(arena *memory, const char *code, code_walk *walk)
+ktune_status structure_start(arena *memory, const char *code, code_walk *walk)
 {
     *walk = (code_walk){0};
     TRY(code_read_span(memory, code, &walk->all));
@@ -20,7 +20,7 @@ static bool opens_guard(code_span line)
            line.end[3].starts_line;
 }
 
-code_span walk_take_directive(code_walk *walk, const code_token *at)
+code_span structure_take_directive(code_walk *walk, const code_token *at)
 {
     code_span line = {at, at};
     if (!at->starts_line || !code_is(at, "#"))
@@ -66,7 +66,7 @@ static bool follow_brace(code_walk *walk, const code_token *at)
     return true;
 }
 
-bool walk_take_token(code_walk *walk, const code_token *at)
+bool structure_take_token(code_walk *walk, const code_token *at)
 {
     walk->parentheses += code_is(at, "(") - code_is(at, ")");
     walk->is_broken |= walk->parentheses < 0;
@@ -82,7 +82,7 @@ bool walk_take_token(code_walk *walk, const code_token *at)
     return ends;
 }
 
-bool walk_is_balanced(const code_walk *walk)
+bool structure_is_balanced(const code_walk *walk)
 {
     return !walk->is_broken && !walk->braces && !walk->namespaces && !walk->parentheses;
 }
