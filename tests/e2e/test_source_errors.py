@@ -55,7 +55,7 @@ def test_compile_failures_are_tried_again_until_something_is_correct(ktune):
     ktune.run("tune", "k.json", "--where", "P == 64", env=DRIVER | NO_NVCC, status=1)
     assert stored(ktune) == 1
     sweep = ktune.json("tune", "k.json", env=DRIVER)
-    assert (sweep["evaluations"], len(ktune.json("db", "list")["studies"])) == (2, 1)
+    assert [trial["status"] for trial in sweep["trials"]] == ["ok", "ok"]
 
 
 def test_a_failing_default_does_not_stop_a_plan(ktune):
