@@ -84,7 +84,7 @@ static void describe_forecast(const bound_kernel *kernel, const struct stage_for
 static void describe_plan(const kernel_instance *instance, const planned *plan, text *out)
 {
     describe_subject(instance, out);
-    text_add(out, "\n  ");
+    text_add(out, instance->kernel->template->parameter_count ? "\n  " : "");
     system_print(&instance->hard, plan->config, out);
     for (uint32_t i = 0; i < plan->expected.stage_count; i++)
         describe_forecast(instance->kernel, &plan->expected.stages[i], out);

@@ -157,12 +157,13 @@ def test_a_file_is_replaced_only_on_request(own):
     assert json.loads(mine.read_text())["name"] == "matmul"
 
 
-def test_a_t1_file_becomes_a_template_with_the_same_space(ktune):
+@pytest.mark.parametrize("name", ["old.json", "old.JSON"])
+def test_a_t1_file_becomes_a_template_with_the_same_space(ktune, name):
     space = {
         "TuningParameters": [{"Name": "A", "Type": "int", "Values": "[1, 2, 3]"}],
         "Conditions": [{"Expression": "A != 2", "Parameters": ["A"]}],
     }
-    ktune.run("init", ktune.write("old.json", {"ConfigurationSpace": space}))
+    ktune.run("init", ktune.write(name, {"ConfigurationSpace": space}))
     assert json.loads((ktune.folder / "old.ktune.json").read_text())["ktune"] == 1
     assert ktune.json("space", "old.ktune.json")["valid"] == 2
 

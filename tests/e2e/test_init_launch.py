@@ -407,3 +407,32 @@ def test_a_struct_that_mentions_itself_is_read(ktune):
     source = """struct Span { static Span none(); static const int width = Span().width; };
         __global__ void k(float *y) { Span s{}; y[threadIdx.x] = 0; }"""
     assert init(ktune, "k.cu", source)["stages"][0]["grid"] == [1]
+
+
+def test_a_buffer_that_is_indexed_by_data_has_room_for_its_values(ktune):
+    source = """typedef struct { int first, length; } Run;
+    kernel void k(global float *y, global const Run *runs, global const float *x, int n) {
+        int i = get_global_id(0);
+        if (i < n) y[i] = x[runs[i].first * runs[i].length];
+    }"""
+    template = init(ktune, "k.cl", source, "--problem", "n=16")
+    assert counts(template, n=16)["x"] > 127 * 127
+    assert statuses(ktune, "--max-evals", 2) == {"ok"}
+
+
+def test_guessed_sizes_keep_a_run_short(ktune):
+    source = """kernel void k(global float *y, global const float *x, int n) {
+        int i = get_global_id(0);
+        if (i >= n) return;
+        float sum = 0;
+        for (int j = 0; j < n; j++) sum += x[i] * x[j];
+        y[i] = sum;
+    }"""
+    assert 2**20 <= init(ktune, "k.cl", source)["problem"]["n"] ** 2 <= 2**28
+
+
+def test_a_librarys_own_narrow_float_is_filled_as_one(ktune, nvrtc):
+    source = """namespace lib { struct bfloat16_t { private: unsigned short bits; }; }
+        template <class T> struct Same { using type = T; };
+        __global__ void k(decltype(Same<lib::bfloat16_t>::type()) *y) { y[threadIdx.x] = {}; }"""
+    assert init(ktune, "k.cu", source)["arguments"]["y"]["type"] == "bfloat16"

@@ -146,3 +146,10 @@ def test_an_error_of_several_lines_is_printed_whole_and_once(ktune):
     write_broken_reference(ktune)
     done = ktune.run(*TUNE, *SIZES, "--device", "opencl:0", status=2)
     assert not done.stdout and done.stderr.count("first fault") == done.stderr.count("second fault") == 1
+
+
+def test_outputs_without_expected_values_share_one_warning(ktune):
+    ktune.write("k.cl", "kernel void k(global int *a, global int *b) { a[0] = b[0] = 1; }")
+    ktune.run("init", "k.cl")
+    told = ktune.run("tune", "k.json", "--max-evals", 1).stderr
+    assert told.count("gives nothing") == 1 and "gives nothing for a, b," in told

@@ -384,16 +384,20 @@ void evaluator_close(evaluator *self)
 static void review_checks(evaluator *self, const kernel_template *template)
 {
     bool has_output = false;
+    text unchecked = {0};
     for (uint32_t i = 0; i < template->argument_count; i++) {
         has_output = has_output || argument_is_output(&template->arguments[i]);
         if (template_compares_with_default(template, i) && !self->options->verifier.verify) {
             self->needs_baseline = true;
-            log_write(self->options->log, KTUNE_LOG_WARNING,
-                      "\"verify\" gives nothing for %s, so it is compared with what the default "
-                      "configuration computes (or, if that does not run, the first one that does)",
-                      template->arguments[i].name);
+            text_join(&unchecked, ", ", template->arguments[i].name);
         }
     }
+    if (unchecked.length)
+        log_write(self->options->log, KTUNE_LOG_WARNING,
+                  "\"verify\" gives nothing for %s, so the expected values are what the default "
+                  "configuration computes (or, if that does not run, the first one that does)",
+                  text_string(&unchecked));
+    text_free(&unchecked);
     if (!has_output)
         log_write(self->options->log, KTUNE_LOG_WARNING, "NO ARGUMENT IS AN OUTPUT, so nothing is verified");
 }
