@@ -1,7 +1,8 @@
 """How many of a list of other people's kernels go in with no edit to a source or to the template.
 
-Each line of LIST holds the arguments of one `ktune init`, with paths relative to LIST. A CUDA file is then planned with
-the compiler for the H100 profile, beside nvcc on the same file. An OpenCL file is tuned on opencl:0.
+Each line of LIST holds the arguments of one `ktune init`, with paths relative to LIST. A CUDA file is then
+planned with the compiler for the H100 profile, beside nvcc on the same file. An OpenCL file is tuned on
+opencl:0.
 """
 
 import argparse
@@ -27,7 +28,7 @@ def run(folder, *command):
 
 def compiler_options(arguments):
     options = []
-    for before, word in zip(["", *arguments], arguments):
+    for before, word in zip(["", *arguments], arguments, strict=False):
         if word.startswith(("-I", "-D")) or before in ("-I", "-D"):
             options.append(word)
         elif before == "--option" or word.startswith("--option="):
@@ -76,8 +77,8 @@ def main():
                 peer = f"{alone:.1f} s" if passed else "fails"
             totals["CUDA" if is_cuda else "OpenCL"].append(not failed)
             outcome = f"failed in {failed}" if failed else "ok"
-            row = f"{arguments[0][-44:]:44} {count_flags(arguments):5}  {outcome:14} {seconds:7.1f}  {compiler:8} {peer}"
-            print(row, flush=True)
+            row = f"{arguments[0][-44:]:44} {count_flags(arguments):5}  {outcome:14} {seconds:7.1f}"
+            print(f"{row}  {compiler:8} {peer}", flush=True)
     for language, outcomes in totals.items():
         print(f"{language}: {sum(outcomes)} of {len(outcomes)}")
 

@@ -137,7 +137,8 @@ def test_a_header_may_declare_a_name_that_the_kernel_takes_as_a_macro(ktune):
 
 @BOTH
 def test_an_argument_hides_the_macro_only_in_its_function(ktune, compiler):
-    before = "struct S { int a; __device__ S(int P) : a{1} { a = P; } };\nnamespace n { __device__ int f(int P) {\n"
+    before = "struct S { int a; __device__ S(int P) : a{1} { a = P; } };\n"
+    before += "namespace n { __device__ int f(int P) {\n"
     after = 'return P; } }\nstatic_assert(__LINE__ == 4, "");\n#if P == 64\n'
     ktune.write("k.cu", before + after + kernel("P") + "#endif\nvoid launch(int P) { k<<<1, P>>>(0); }\n")
     write_template(ktune, compiler=compiler)

@@ -93,8 +93,9 @@ static void guess_fill(draft *state, draft_argument *buffer)
         return;
     if (draft_uses(state, memory) & USE_ATOMIC || (memory->is_zeroed && buffer->access == ACCESS_INOUT))
         buffer->fill.text = "0";
-    else if (buffer->declared.type.record && has_signed_field(type))
-        buffer->fill.text = "abs(random)";
+    else if (buffer->declared.type.record ? has_signed_field(type)
+                                          : type.kind == ELEMENT_SIGNED && !range && !memory->run_length)
+        buffer->fill.text = "abs(random)"; /* it may hold indices */
     else if (memory->run_length)
         buffer->fill.text = draft_format(state, "%lld * i", (long long)memory->run_length);
     else if (range && type.scalar_bytes >= sizeof(int32_t))
@@ -107,8 +108,6 @@ static void guess_fill(draft *state, draft_argument *buffer)
     else if (range)
         buffer->fill.text = draft_format(state, "i %% %lld",
                                          (long long)MINIMUM(draft_estimate(state, memory->range, 1), 100));
-    else if (type.kind == ELEMENT_SIGNED)
-        buffer->fill.text = "abs(random)"; /* it may hold indices */
 }
 
 static void guess_dynamic_shared(draft *state)
