@@ -35,10 +35,13 @@ static ktune_status write_result(text *content, const char *path, json_writer *r
     return output_json(report);
 }
 
-static ktune_status check_destination(const char *path)
+static ktune_status check_destination(options *given, const char *path)
 {
     struct stat facts;
-    if (stat(path, &facts) == 0 && facts.st_size > 0)
+    const char *folder = file_beside(&given->memory, path, ".");
+    if (folder && given->counts[FLAG_OUTPUT] && stat(folder, &facts) != 0)
+        return FAIL(KTUNE_INVALID_ARGUMENT, "cannot write %s: there is no such folder", path);
+    if (!given->counts[FLAG_OVERWRITE] && stat(path, &facts) == 0 && facts.st_size > 0)
         return FAIL(KTUNE_INVALID_ARGUMENT,
                     "%s exists; name another file with -o, or replace it with --overwrite", path);
     return KTUNE_OK;
@@ -133,8 +136,8 @@ ktune_status command_init(options *given)
     if (!path && !(path = init_default_path(&given->memory, given->operand)))
         return KTUNE_NO_MEMORY;
     path = strcmp(path, "-") == 0 ? NULL : path;
-    if (path && !given->counts[FLAG_OVERWRITE])
-        TRY(check_destination(path));
+    if (path)
+        TRY(check_destination(given, path));
     init_request request = {.source = given->operand,
                             .destination = path,
                             .entry = option_text(given, FLAG_ENTRY),

@@ -291,3 +291,14 @@ ktune_status npy_read(const char *data, size_t length, element_type type, void *
     arena_free(&state.memory);
     return status;
 }
+
+ktune_status npy_count(const char *data, size_t length, element_type type, uint64_t *count)
+{
+    header state = {0};
+    size_t start = 0;
+    ktune_status status = read_header(&state, data, length, &start);
+    *count = type.kind == ELEMENT_STRUCT ? state.extent.items
+                                         : state.extent.items * state.type.lanes / MAXIMUM(type.lanes, 1);
+    arena_free(&state.memory);
+    return status;
+}

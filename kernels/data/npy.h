@@ -11,5 +11,7 @@ bool npy_is_meant(const char *path, const char *data, size_t length);
  * padding alone. The array may have any shape, but must have the scalar format of `type`, and exactly as many
  * scalars as the buffer. */
 ktune_status npy_read(const char *data, size_t length, element_type type, void *buffer, size_t bytes);
+/* How many elements of `type` the array holds. */
+ktune_status npy_count(const char *data, size_t length, element_type type, uint64_t *count);
 
 #endif

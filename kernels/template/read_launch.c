@@ -74,7 +74,7 @@ static ktune_status read_options(reader *state, const cJSON *node, template_stag
     return KTUNE_OK;
 }
 
-static ktune_status read_defines(reader *state, const cJSON *node, template_stage *stage)
+static ktune_status read_defines(reader *state, const cJSON *node, bool is_reference, template_stage *stage)
 {
     const kernel_template *out = state->out;
     TRY(reader_expect(state, node, true, MAX_OPTIONS));
@@ -83,7 +83,7 @@ static ktune_status read_defines(reader *state, const cJSON *node, template_stag
     JSON_EACH (item, node) {
         named_expr *define = &stage->defines[stage->define_count++];
         bool taken = false;
-        for (uint32_t i = 0; i < out->parameter_count + out->setting_count; i++)
+        for (uint32_t i = 0; i < out->setting_count + (is_reference ? 0 : out->parameter_count); i++)
             taken = taken ||
                     strcmp(item->string, (i < out->setting_count ? out->settings[i]
                                                                  : out->parameters[i - out->setting_count])
@@ -117,7 +117,7 @@ static ktune_status read_resources(reader *state, const cJSON *node, template_st
     return KTUNE_OK;
 }
 
-static ktune_status read_stage(reader *state, const cJSON *node, template_stage *stage)
+static ktune_status read_stage(reader *state, const cJSON *node, bool is_reference, template_stage *stage)
 {
     static const char *const keys[] = {"source",    "code",          "compiler",
                                        "entry",     "arguments",     "block",
@@ -153,7 +153,7 @@ static ktune_status read_stage(reader *state, const cJSON *node, template_stage 
                     &role));
     stage->role = (stage_role)role;
     TRY(read_options(state, json_member(node, "options"), stage));
-    TRY(read_defines(state, json_member(node, "defines"), stage));
+    TRY(read_defines(state, json_member(node, "defines"), is_reference, stage));
     return read_resources(state, node, stage);
 }
 
@@ -163,7 +163,7 @@ static ktune_status read_stages(reader *state, const cJSON *node, bool reference
     bool any_timed = false;
     JSON_EACH (item, node) {
         template_stage stage = {0};
-        TRY(read_stage(state, item, &stage));
+        TRY(read_stage(state, item, references, &stage));
         any_timed = any_timed || stage.role == ROLE_RUN;
         stage.role = references ? ROLE_REFERENCE : stage.role;
         TRY(ARRAY_PUSH(&state->out->stages, stage));

@@ -3,6 +3,7 @@
 import json
 import struct
 
+import numpy
 import pytest
 
 GATHER = """
@@ -119,8 +120,100 @@ def test_a_given_size_or_block_replaces_what_the_host_derives_from_its_own(ktune
         (["--block", "5000"], "no configuration would be valid"),
         (["--reference", "plan"], "did you mean 'plain'?"),
         (["--source", "absent.h"], "cannot read absent.h"),
+        (["--input", "x=absent.bin"], "cannot read absent.bin"),
+        (["--problem", "n=4..64:x2"], "the size n takes one default"),
+        (["--scalar", "n=1.5"], "the template would be invalid: arguments.n"),
+        (["--shared-bytes", "-1"], "the template would be invalid: stages[0]"),
+        (["--parameter", "ITEMS=1,1"], "the template would be invalid: parameters.ITEMS"),
+        (["-o", "absent/k.json"], "cannot write absent/k.json: there is no such folder"),
     ],
 )
 def test_a_wrong_flag_is_named_and_nothing_is_written(ktune, gather, flags, message):
     assert message in gather(*flags, status=2)
     assert not (ktune.folder / "k.json").exists()
+
+
+SCALE = """kernel void k(global float *y, global const float *x, float gain, int n)
+    { int i = get_global_id(0); if (i < n) y[i] = gain * x[i]; }\n"""
+
+
+def written(ktune, *arguments):
+    done = ktune.run("init", *arguments, "-o", "-")
+    return json.loads(done.stdout), done.stderr
+
+
+@pytest.mark.parametrize("head", ["", "#ifndef ITEMS\n#define ITEMS 2\n#endif\n"])
+def test_a_reference_compiles_beside_a_kernel_whose_macros_are_parameters(ktune, head):
+    ktune.write("k.cl", GATHER.replace("#define ITEMS 2", head))
+    ktune.run(
+        *("init", "k.cl", "--entry", "gather", "--reference", "plain", "--problem", "n=99"),
+        *("--set", "BIAS=1,REFERENCE_BIAS=1", "--parameter", "ITEMS=1,2", "--block", 8),
+    )
+    assert [trial["status"] for trial in ktune.json("tune", "k.json")["trials"]] == ["ok", "ok"]
+
+
+@pytest.mark.parametrize("name", ["k.cl", "own.h", "host.c", "x.bin"])
+def test_the_template_never_replaces_one_of_its_inputs(ktune, name):
+    files = {
+        "k.cl": '#include "own.h"\n' + SCALE,
+        "own.h": "// own\n",
+        "host.c": "int main() {}\n",
+        "x.bin": "1234",
+    }
+    for path, content in files.items():
+        ktune.write(path, content)
+    flags = "--launched-by", "host.c", "--input", "x=x.bin", "-o", name, "--overwrite"
+    assert f"would replace {name}" in ktune.run("init", "k.cl", *flags, status=2).stderr
+    assert (ktune.folder / name).read_text() == files[name]
+
+
+def test_the_template_never_replaces_its_t1_file(ktune):
+    ktune.write("old.json", {"ConfigurationSpace": {"TuningParameters": []}})
+    assert "would replace" in ktune.run("init", "old.json", "-o", "old.json", "--overwrite", status=2).stderr
+    assert "ConfigurationSpace" in (ktune.folder / "old.json").read_text()
+
+
+def test_data_files_give_the_size_and_must_agree_with_it(ktune):
+    ktune.write("k.cl", SCALE)
+    numpy.save(ktune.folder / "x.npy", numpy.ones((25, 4), numpy.float32))
+    numpy.full(100, 0.5, numpy.float32).tofile(ktune.folder / "y.bin")
+    flags = "--input", "x=x.npy", "--expect", "y=y.bin"
+    told = ktune.run("init", "k.cl", *flags, "--problem", "n=64", status=2).stderr
+    assert "y.bin has 100 elements, and the count of y, n, is 64" in told
+    ktune.run("init", "k.cl", *flags)
+    assert ktune.json("tune", "k.json", "--max-evals", 1)["trials"][0]["status"] == "ok"
+
+
+def test_a_given_size_replaces_the_numbers_that_the_host_writes_out(ktune):
+    source = """__global__ void k(float *y, int n)
+        { int i = blockIdx.x * blockDim.x + threadIdx.x; if (i < n) y[i] = 0; }
+        int main() { float *y; cudaMalloc(&y, 4000); k<<<4, 256>>>(y, 1000); }"""
+    template, _ = written(ktune, ktune.write("k.cu", source), "--problem", "n=5000")
+    assert template["arguments"]["y"]["count"] == "n"
+    assert template["stages"][0]["grid"] == ["ceil_div(n, block_size_x)"]
+    assert template["parameters"]["block_size_x"]["default"] == 256
+
+
+def test_a_name_that_nothing_uses_gets_a_warning(ktune):
+    ktune.write("k.cl", SCALE)
+    assert "uses N; did you mean 'n'?" in written(ktune, "k.cl", "--problem", "N=10")[1]
+    assert "uses UNROLL" in written(ktune, "k.cl", "--parameter", "UNROLL=1,2")[1]
+    assert (
+        "warning"
+        not in written(ktune, "k.cl", "--parameter", "T=8,16", "--block", "T", "--problem", "n=9")[1]
+    )
+
+
+def test_a_parameter_with_the_name_of_a_float_argument_is_its_value(ktune):
+    ktune.run("init", ktune.write("k.cl", SCALE), "--parameter", "gain=1,2", "--block", 8, "--problem", "n=9")
+    template = json.loads((ktune.folder / "k.json").read_text())
+    assert template["arguments"]["gain"] == {"type": "float", "value": "gain"}
+    template["verify"] = {"y": {"expect": "gain * x[i]"}}
+    assert [trial["status"] for trial in ktune.json("tune", ktune.write("k.json", template))["trials"]] == [
+        "ok"
+    ] * 2
+
+
+def test_an_image_is_refused_by_name(ktune):
+    ktune.write("k.cl", "kernel void k(global float *y, read_only image2d_t picture) {}")
+    assert "argument 2 of k is of the type image2d_t" in ktune.run("init", "k.cl", status=2).stderr

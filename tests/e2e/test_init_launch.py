@@ -436,3 +436,106 @@ def test_a_librarys_own_narrow_float_is_filled_as_one(ktune, nvrtc):
         template <class T> struct Same { using type = T; };
         __global__ void k(decltype(Same<lib::bfloat16_t>::type()) *y) { y[threadIdx.x] = {}; }"""
     assert init(ktune, "k.cu", source)["arguments"]["y"]["type"] == "bfloat16"
+
+
+def told(ktune, name, source, *flags):
+    return ktune.run("init", ktune.write(name, source), "-o", "-", *flags).stderr
+
+
+@pytest.mark.parametrize("start", ["", " = 0", " = 1"])
+def test_a_variable_that_a_call_fills_does_not_keep_its_initialiser(ktune, start):
+    host = f"""int main() {{ int n{start}; scanf("%d", &n); float *y; cudaMalloc(&y, 4 * n);
+        twice<<<(n + 63) / 64, 64>>>(y, n); }}"""
+    template = init(ktune, "k.cu", "#include <cstdio>\n" + DOUBLE + host)
+    assert template["problem"]["n"] > 1000 and counts(template, n=7) == {"y": 7}
+
+
+def test_a_grid_from_the_drivers_answers_follows_the_device(ktune):
+    source = """__global__ void k(float *y, int n)
+        { for (int i = blockIdx.x * blockDim.x + threadIdx.x; i < n; i += gridDim.x * blockDim.x) y[i] = 1; }
+        int main() {
+            int n = 1 << 20, units = 1, each = 1;
+            float *y;
+            cudaMalloc(&y, 4 * n);
+            cudaDeviceGetAttribute(&units, cudaDevAttrMultiProcessorCount, 0);
+            cudaOccupancyMaxActiveBlocksPerMultiprocessor(&each, k, 256, 0);
+            k<<<units * each, 256>>>(y, n);
+        }"""
+    assert "the grid" in init(ktune, "k.cu", source)["description"]
+    plan = ktune.json("plan", "t.json", "--device", "profile:h100")
+    assert plan["stages"][0]["grid"] == [132 * 8, 1, 1]
+
+
+CLASSES = {
+    "inline": """struct Run {
+        Run(int n) : n(n) { cudaMalloc(&data, 4 * n + 8); }
+        ~Run() { cudaFree(data); }
+        void go() { twice<<<(n + 127) / 128, 128>>>(data, n); }
+        int n; float *data; };
+        int main() { Run run(5000); run.go(); }""",
+    "out of line": """class Run { public: explicit Run(int); void go() const; private: int size_; float *data_; };
+        Run::Run(int n) { this->size_ = n; cudaMalloc(&data_, 4 * size_ + 8); }
+        void Run::go() const { twice<<<(size_ + 127) / 128, 128>>>(data_, this->size_); }
+        int main() { auto run = Run(5000); run.go(); }""",
+}
+
+
+@pytest.mark.parametrize("form", CLASSES)
+def test_a_launch_in_a_method_uses_what_the_constructor_allocated(ktune, form):
+    template = init(ktune, "k.cu", DOUBLE + CLASSES[form])
+    assert (template["problem"], counts(template, n=10)) == ({"n": 5000}, {"y": 12})
+    assert template["parameters"]["block_size_x"]["default"] == 128
+
+
+def test_a_constant_holds_what_the_host_copies_to_it(ktune):
+    source = """__constant__ int limit;
+        __global__ void k(float *y) { if (blockIdx.x < limit) y[blockIdx.x] = 1; }
+        int main() { int n = 77; float *y; cudaMalloc(&y, 4 * n); COPY k<<<n, 1>>>(y); }"""
+    copy = "cudaMemcpyToSymbol(limit, &n, sizeof n);"
+    assert init(ktune, "k.cu", source.replace("COPY", copy))["arguments"]["limit"]["fill"] == "n"
+    assert "what the constant limit holds" in told(ktune, "k.cu", source.replace("COPY", ""))
+
+
+def test_the_launch_of_another_kernel_is_not_taken(ktune):
+    host = """int main() { size_t all = 64, each = 16; cl_kernel other = clCreateKernel(program, "other", 0);
+        clEnqueueNDRangeKernel(queue, other, 1, 0, &all, &each, 0, 0, 0); }"""
+    flags = "--launched-by", ktune.write("host.c", host)
+    assert "found no launch of k" in told(ktune, "k.cl", "kernel void k(global int *y) { *y = 1; }", *flags)
+
+
+def test_an_image_has_the_height_that_its_file_defines(ktune):
+    source = """#define width 128\n#define height 512
+        kernel void k(global float *y) { y[get_global_id(1) * width + get_global_id(0)] = 1; }"""
+    template = init(ktune, "k.cl", source)
+    assert counts(template, width=128, height=template["problem"]["height"]) == {"y": 128 * 512}
+
+
+@pytest.mark.parametrize(
+    "source",
+    [
+        """kernel void k(global float *y, global const float *x, int rows, int cols) {
+            if (get_global_id(0) >= rows) return;
+            global const float *at = x + get_global_id(0) * cols, *end = at + cols;
+            float sum = 0;
+            while (at < end) sum += *at++;
+            y[get_global_id(0)] = sum; }""",
+        """kernel void k(global float *y, global const float *x, int distance)
+            { y[get_global_id(0)] = x[get_global_id(0) ^ distance]; }""",
+        """kernel void k(global float *y, global const float *x) {
+            int pitch = get_global_size(0) + 2, i = (get_global_id(1) + 1) * pitch + get_global_id(0) + 1;
+            y[i] = x[i - pitch] + x[i + pitch]; }""",
+    ],
+    ids=["pointers end a loop", "a partner by xor", "a pitch from the grid"],
+)
+def test_counts_cover_the_indices(ktune, source):
+    template = init(ktune, "k.cl", source)
+    elements = counts(template, **template["problem"])
+    assert elements["x"] >= elements["y"] and elements["x"] > 2**17
+    assert statuses(ktune, "--max-evals", 3) == {"ok"}
+
+
+@pytest.mark.parametrize("test, warns", [("i < n", True), ("i > 2 && i < n", False)])
+def test_an_index_before_a_buffers_start_gets_a_warning(ktune, test, warns):
+    source = f"""kernel void k(global float *y, global const float *x, int n)
+        {{ int i = get_global_id(0); if ({test}) y[i] = x[i - 3]; }}"""
+    assert ("x[-3], before the buffer's start" in told(ktune, "k.cl", source)) == warns

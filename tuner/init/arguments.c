@@ -151,14 +151,16 @@ void draft_complete_arguments(draft *state)
             guess_access(state, one);
     }
     EACH_ARGUMENT (one, state) {
-        if (one->kind == ARGUMENT_BUFFER && !one->target && one->fill.by != GIVEN && !one->input)
+        if (one->kind == ARGUMENT_BUFFER && !one->target && one->fill.by != GIVEN && !one->input.path)
             guess_fill(state, one);
         for (draft_scalar *scalar = one->scalars; scalar && scalar < one->scalars + one->scalar_count;
              scalar++) {
             if (scalar->whole && !scalar->value.text)
                 scalar->value.value = quantity_symbol(&state->store, scalar->whole);
             else if (!scalar->value.value && !scalar->value.text)
-                scalar->value.text = scalar->is_real ? "0.5" : "1";
+                scalar->value.text = !scalar->is_real                                     ? "1"
+                                     : name_suggests(scalar->name, "^lo$ ^low ^min min$") ? "0"
+                                                                                          : "0.5";
         }
     }
     if (state->dynamic_shared_bytes.by != GIVEN)

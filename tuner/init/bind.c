@@ -25,16 +25,24 @@ static bool is_in(const symbol *name, const void *sum)
     return !name->is_given && quantity_has(sum, name);
 }
 
-/* The user has replaced a value of the host, and so all else that the host derives from its variables. */
+/* Where the host writes a number, any other number may have been worked out from it. */
+static bool may_follow(draft *state, const quantity *other, const quantity *replaced)
+{
+    other = draft_resolve(state, other);
+    if (!quantity_is_number(replaced, NULL))
+        return quantity_find(other, is_in, replaced) != NULL;
+    return quantity_estimate(other, 0) > 1 && !quantity_find(other, draft_is_size, NULL);
+}
+
+/* The user has replaced a value of the host, and so all else that the host derives from it. */
 static void distrust(draft *state, const quantity *replaced)
 {
     launch_site *site = &state->site;
     for (int axis = 0; axis < 3; axis++)
-        if (quantity_find(draft_resolve(state, site->grid[axis]), is_in, replaced))
+        if (may_follow(state, site->grid[axis], replaced))
             site->grid[axis] = NULL;
     EACH_ARGUMENT (one, state)
-        if (one->count.by == READ && !one->symbol &&
-            quantity_find(draft_resolve(state, one->count.value), is_in, replaced))
+        if (one->count.by == READ && !one->symbol && may_follow(state, one->count.value, replaced))
             one->count = (fact){0};
 }
 
@@ -65,7 +73,8 @@ static void bind_scalar(draft *state, draft_scalar *scalar, const operand *passe
             quantity_multiply(&state->store, quantity_symbol(&state->store, name), ratio->operands[1]);
         return;
     } else if (is_given) {
-        if (number != draft_symbol(state, name))
+        if (number != draft_symbol(state, name) &&
+            (name->role == AS_SIZE || !quantity_is_number(number, NULL)))
             distrust(state, number);
     } else if (quantity_is_number(number, &constant) && constant > 1 && !state->site.grid[0]) {
         name->number = constant;
@@ -173,6 +182,18 @@ static void bind_equalities(draft *state)
     }
 }
 
+static void bind_constant(draft *state, draft_argument *constant)
+{
+    const slot *copied = walk_find(state->site.constants, constant->declared.name);
+    draft_scalar held = {0};
+    if (!copied || constant->fill.by == GIVEN || draft_estimate(state, constant->count.value, 0) != 1)
+        return;
+    bind_scalar(state, &held, &copied->content, false);
+    if (copied->content.kind == IS_NUMBER && copied->content.number && !copied->content.number->varies)
+        held.value = (fact){copied->content.number, NULL, READ};
+    constant->fill = held.value;
+}
+
 void draft_bind_host(draft *state)
 {
     launch_site *site = &state->site;
@@ -194,6 +215,9 @@ void draft_bind_host(draft *state)
     EACH_ARGUMENT (one, state)
         if (one->kind != ARGUMENT_SCALAR && !one->symbol && !one->owner)
             bind_buffer(state, one, &site->arguments[one - state->arguments]);
+    EACH_ARGUMENT (one, state)
+        if (one->symbol)
+            bind_constant(state, one);
     for (int pass = 0; pass < 2; pass++)
         EACH_ARGUMENT (one, state)
             bind_argument(state, one, &site->arguments[one - state->arguments], pass);

@@ -228,9 +228,15 @@ static const quantity *bound_atom(limits *known, const atom *item, uint32_t used
         return !a || (b && larger(a, b) == a) ? b : a;
     case OP_MAX:
     case OP_BIT_XOR:
-        return larger(bound_sum(known, a, used), bound_sum(known, b, used));
-    case OP_BIT_OR:
-        return quantity_add(store, bound_sum(known, a, used), bound_sum(known, b, used));
+    case OP_BIT_OR: {
+        /* An exchange among a block's threads stays within the block. */
+        bool may_add =
+            item->op == OP_BIT_OR ||
+            (item->op == OP_BIT_XOR && quantity_has_origin(quantity_of_atom(store, item), FROM_BLOCK));
+        a = bound_sum(known, a, used);
+        b = bound_sum(known, b, used);
+        return may_add ? quantity_add(store, a, b) : larger(a, b);
+    }
     case OP_IF:
         return bound_choice(known, item, used);
     default:

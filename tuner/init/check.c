@@ -5,6 +5,7 @@
 #include "kernels/template/load.h"
 #include "planner/instance/constraint_text.h"
 #include "planner/instance/instance.h"
+#include "planner/instance/launch.h"
 #include "solver/space.h"
 #include "tuner/init/draft.h"
 
@@ -23,10 +24,15 @@ static ktune_status open_profile(draft *state, device_info *device)
     return device_open("none", device);
 }
 
+static const char *template_path(const draft *state)
+{
+    return state->request->destination ? state->request->destination : "template.json";
+}
+
 ktune_status draft_open(draft *state, const text *written, bound_kernel **kernel, kernel_instance *instance)
 {
     const init_request *request = state->request;
-    const char *path = request->destination ? request->destination : "template.json";
+    const char *path = template_path(state);
     file_set files = {.sealed = request->code != NULL};
     kernel_template *template = NULL;
     device_info device;
@@ -67,6 +73,23 @@ static ktune_status explain_empty(kernel_instance *instance)
     return KTUNE_NO_CONFIGURATION;
 }
 
+static ktune_status evaluate_launch(draft *state, kernel_instance *instance, const uint32_t *config)
+{
+    bound_argument *arguments = ARENA_NEW(&state->memory, bound_argument, TEMPLATE_MAX_ARGUMENTS);
+    instance_select(instance, config);
+    TRY(arguments ? launch_bind(instance, arguments) : KTUNE_NO_MEMORY);
+    return instance_stage(instance, 0, &(bool){false}, &(ktune_stage){0});
+}
+
+/* A line and a column of a file that is not written help nobody. The key stays. */
+static void drop_place(draft *state)
+{
+    const char *message = draft_format(state, "%s", error_message()), *path = template_path(state);
+    if (name_starts_with(message, path) && message[strlen(path)] == ':')
+        error_set("the template would be invalid: %s",
+                  message + strlen(path) + strspn(message + strlen(path), "0123456789: "));
+}
+
 ktune_status draft_check(draft *state, const text *written)
 {
     bound_kernel *kernel = NULL;
@@ -80,7 +103,11 @@ ktune_status draft_check(draft *state, const text *written)
         goto done;
     if (answer == VERDICT_NO)
         status = explain_empty(&instance);
+    else if (answer == VERDICT_YES && (status = evaluate_launch(state, &instance, config)))
+        status = status == KTUNE_NO_MEMORY ? status : KTUNE_NO_CONFIGURATION;
 done:
+    if (status)
+        drop_place(state);
     instance_close(&instance);
     kernel_close(kernel);
     return status;

@@ -27,6 +27,11 @@ typedef struct draft_scalar {
     struct draft_argument *target; /* of a pointer */
 } draft_scalar;
 
+typedef struct draft_file {
+    const char *typed, *path; /* as the user and as the template write it; NULL for no file */
+    uint64_t count;           /* of elements */
+} draft_file;
+
 typedef struct draft_argument {
     const char *name, *type;
     const char *symbol; /* the full name of a __constant__ variable, or NULL */
@@ -36,12 +41,12 @@ typedef struct draft_argument {
     evidence access_by;
     memory_block *memory;
     fact count, fill;
-    const quantity *reach;        /* the elements that the kernel's indices can reach, or NULL */
-    bool is_reached, is_unseen;   /* `reach` is being worked out; some uses have no known index */
-    const char *unknown_type;     /* as written, where `type` is a guess; else NULL */
-    bool is_null;                 /* the host passes a null pointer */
-    bool is_stand_in;             /* `type` has only the size of the kernel's */
-    const char *input, *expected; /* data files */
+    const quantity *reach;      /* the elements that the kernel's indices can reach, or NULL */
+    bool is_reached, is_unseen; /* `reach` is being worked out; some uses have no known index */
+    const char *unknown_type;   /* as written, where `type` is a guess; else NULL */
+    bool is_null;               /* the host passes a null pointer */
+    bool is_stand_in;           /* `type` has only the size of the kernel's */
+    draft_file input, expected;
     /* A table of pointers, or a texture, leads to a buffer that it owns. */
     struct draft_argument *target, *owner;
     bool is_texture;
@@ -73,6 +78,8 @@ typedef struct launch_site {
     const quantity *block[3], *grid[3], *shared_bytes;
     operand template_arguments, arguments[TEMPLATE_MAX_ARGUMENTS];
     const guard *guards;
+    slot *constants;   /* what the host has copied to __constant__ variables, by their names */
+    bool is_estimated; /* the host asks the driver how many blocks fit */
 } launch_site;
 
 /* An argument of the kernel's C++ template. */
@@ -178,6 +185,8 @@ unsigned draft_uses(draft *state, const memory_block *memory); /* a sum of memor
 int draft_count_axes(draft *state);                            /* that the launch has */
 /* As the template writes it: a setting, a struct or a plain type. */
 const char *draft_type_name(draft *state, const code_type *type);
+/* Fails if the template would replace that file. */
+ktune_status draft_protect(const draft *state, const char *path);
 /* `path` as the template must write it. */
 const char *draft_path(draft *state, const char *path);
 
@@ -228,11 +237,21 @@ ktune_status draft_ask_compiler(draft *state, findings *found, bool *has_news);
 void findings_free(findings *found);
 /* On a profile that takes the source's language. Close both results whatever the outcome. */
 ktune_status draft_open(draft *state, const text *written, bound_kernel **kernel, kernel_instance *instance);
-/* Loads the text as a user's command would. KTUNE_NO_CONFIGURATION if its space is empty. */
+/* Loads the text as a user's command would. KTUNE_NO_CONFIGURATION if its space is empty, or its launch has a
+ * bad value. */
 ktune_status draft_check(draft *state, const text *written);
 /* What was guessed, in one line; empty for nothing. */
 const char *draft_list_guesses(draft *state);
+void draft_warn(draft *state);
 void draft_report(draft *state);
+
+/* ---- Data files: data.c ---- */
+
+ktune_status draft_take_file(draft *state, const draft_argument *buffer, const char *path,
+                             draft_file *result);
+/* Gives a size the value that a file needs, where it is the only open one in the buffer's count. */
+void draft_fit_sizes(draft *state);
+ktune_status draft_check_files(draft *state);
 
 /* ---- Bounds: bounds.c ---- */
 

@@ -111,6 +111,9 @@ ktune_status draft_join_files(draft *state, bool with_launches, char **body)
             goto done;
     if ((status = source_join(bare, &stage, state->language, &joined)))
         goto done;
+    for (size_t i = 0; i < bare->files.files.count; i++)
+        if ((status = draft_protect(state, bare->files.files.items[i].path)))
+            goto done;
     drop_largest_headers(&joined);
     status = (*body = text_keep(&joined, &state->memory)) ? KTUNE_OK : KTUNE_NO_MEMORY;
 done:

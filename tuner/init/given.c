@@ -70,7 +70,7 @@ static void find_origin(draft *state, symbol *name)
             }
         }
         if (!code_is(at, name->name) || name->role == AS_SIZE || name->origin != FROM_MACRO ||
-            !code_in(at - 1, "int unsigned long size_t uint int32_t int64_t uint32_t auto") ||
+            !code_in(at - 1, "int unsigned long size_t uint int32_t int64_t uint32_t auto float double") ||
             !code_in(at + 1, "= , ) ;"))
             continue;
         bool is_constant = (code_in(at - 2, "const constexpr") || code_in(at - 3, "const constexpr")) &&
@@ -106,6 +106,9 @@ static ktune_status take_name(draft *state, const char *pair, symbol_role role, 
             return FAIL(KTUNE_INVALID_ARGUMENT, "%s is given twice", typed);
     if (!name_is_identifier(typed) || expr_is_keyword(typed))
         return FAIL(KTUNE_INVALID_ARGUMENT, "'%s' cannot be the name of %s", typed, what);
+    if (role == AS_SIZE && strstr(source, ".."))
+        return FAIL(KTUNE_INVALID_ARGUMENT, "the size %s takes one default here; give a range when you tune",
+                    typed);
     symbol *name = symbol_add(&state->store, typed, role == AS_SIZE ? FROM_NOWHERE : FROM_MACRO);
     value item = {0};
     name->role = role;
@@ -232,10 +235,9 @@ static ktune_status take_buffer_fact(draft *state, init_list list, const char *p
         return read_fact(state, source,
                          draft_format(state, "the %s of %s,", list == INIT_FILLS ? "fill" : "count", name),
                          list == INIT_FILLS, list == INIT_FILLS ? &buffer->fill : &buffer->count);
-    if (list != INIT_ACCESSES) {
-        *(list == INIT_INPUTS ? &buffer->input : &buffer->expected) = draft_path(state, source);
-        return KTUNE_OK;
-    }
+    if (list != INIT_ACCESSES)
+        return draft_take_file(state, buffer, source,
+                               list == INIT_INPUTS ? &buffer->input : &buffer->expected);
     TRY(name_choose(source, accesses, "access", KTUNE_INVALID_ARGUMENT, &index));
     buffer->access = (argument_access)(ACCESS_IN + index);
     buffer->access_by = GIVEN;
@@ -273,7 +275,6 @@ static ktune_status take_scalar(draft *state, const char *pair)
 
 ktune_status draft_take_facts(draft *state)
 {
-
     TRY(take_axes(state, INIT_BLOCK, "the block", state->block));
     TRY(take_axes(state, INIT_GRID, "the grid", state->grid));
     EACH_GIVEN (source, state, INIT_SHARED_BYTES)

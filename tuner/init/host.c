@@ -52,7 +52,9 @@ static void take_launch(walk *walker, const operand *kernel, const operand *shap
                         const operand *arguments, size_t count)
 {
     launch_site *site = &((search *)walker->context)->next;
-    *site = (launch_site){.template_arguments.members = kernel->members};
+    *site = (launch_site){.template_arguments.members = kernel->members,
+                          .constants = site->constants,
+                          .is_estimated = site->is_estimated};
     if (shape_count >= 2) {
         read_shape(walker, shape[0], site->grid);
         read_shape(walker, shape[1], site->block);
@@ -124,23 +126,29 @@ static void take_range(walk *walker, const call *made)
     offer_site(walker);
 }
 
-/* A handle whose name the walk has not seen may be the kernel's. */
+/* A handle whose name the walk has not seen may be that of a file's only kernel. */
+static bool may_be_wanted(const walk *walker, const operand *handle)
+{
+    bool is_another = handle->kind == IS_FUNCTION && !*handle->name;
+    return is_wanted(walker, handle) ||
+           (((search *)walker->context)->state->unit.kernels.count == 1 && !is_another);
+}
+
 static bool call_with_handle(walk *walker, const call *made, operand *result)
 {
     search *found = walker->context;
     const operand *given = made->arguments;
-    bool is_alone = found->state->unit.kernels.count == 1;
     if (made->count == 3 && code_word_in(made->name, "clCreateKernel") && given[1].kind == IS_STRING) {
         bool is_same = strcmp(given[1].name, draft_format(found->state, "\"%s\"", walker->code->wanted)) == 0;
         *result = (operand){.kind = IS_FUNCTION, .name = is_same ? walker->code->wanted : ""};
     } else if (made->count == 4 && code_word_in(made->name, "clSetKernelArg")) {
         int64_t index = quantity_estimate(walk_number(walker, given[1]), -1);
-        if (index >= 0 && index < TEMPLATE_MAX_ARGUMENTS && (is_alone || is_wanted(walker, given)))
+        if (index >= 0 && index < TEMPLATE_MAX_ARGUMENTS && may_be_wanted(walker, given))
             found->next.arguments[index] = given[3].kind == IS_NUMBER
                                                ? walk_new_memory(walker, "", walk_number(walker, given[2]))
                                                : follow(given[3]);
     } else if (made->count > 5 && code_word_in(made->name, "clEnqueueNDRangeKernel")) {
-        if (is_alone || is_wanted(walker, &given[1]))
+        if (may_be_wanted(walker, &given[1]))
             take_range(walker, made);
     } else {
         return false;
@@ -189,6 +197,38 @@ static bool call_for_memory(walk *walker, const call *made, operand *result)
     return true;
 }
 
+static bool call_for_constant(walk *walker, const call *made)
+{
+    launch_site *site = &((search *)walker->context)->next;
+    if (made->count < 2 || !name_suggests(made->name, "memcpytosymbol") || !made->arguments->slot)
+        return false;
+    slot *copied = walk_allocate(walker, 1, sizeof *copied);
+    if (copied && made->arguments[1].kind == IS_ADDRESS) {
+        *copied = (slot){site->constants, made->arguments->slot->name, follow(made->arguments[1]), NULL, 0};
+        site->constants = copied;
+    }
+    return true;
+}
+
+/* A unit is taken to hold as many blocks as its threads allow. */
+static bool call_for_device(walk *walker, const call *made)
+{
+    const operand *given = made->arguments;
+    operand answer = {0};
+    if (made->count < 3 || given->kind != IS_ADDRESS)
+        return false;
+    if (name_suggests(made->name, "occupancymaxactiveblocks") &&
+        walk_device_property(walker, "maxThreadsPerMultiProcessor", &answer)) {
+        answer = walk_operate(walker, OP_FLOOR_DIVIDE, answer, given[2]);
+        ((search *)walker->context)->next.is_estimated = true;
+    } else if (given[1].kind != IS_FUNCTION || !name_starts_with(given[1].name, "cudaDevAttr") ||
+               !walk_device_property(walker, given[1].name + strlen("cudaDevAttr"), &answer)) {
+        return false;
+    }
+    walk_assign(walker, walk_read(given->target), answer);
+    return true;
+}
+
 static bool on_call(walk *walker, const call *made, operand *result)
 {
     if (made->launch) {
@@ -200,12 +240,26 @@ static bool on_call(walk *walker, const call *made, operand *result)
     for (size_t i = 0; i < made->count && name_suggests(made->name, "launch"); i++)
         if (is_wanted(walker, &made->arguments[i]) && take_launcher(walker, made, i))
             return true;
-    return call_with_handle(walker, made, result) || call_for_memory(walker, made, result);
+    return call_with_handle(walker, made, result) || call_for_memory(walker, made, result) ||
+           call_for_constant(walker, made) || call_for_device(walker, made);
+}
+
+/* In `int n = 0; scanf("%d", &n)`, the 0 is no default. */
+static void forget_results(walk *walker, const call *made)
+{
+    size_t count = name_suggests(made->name, "cpy copy write") ? MINIMUM(made->count, 1) : made->count;
+    for (size_t i = 0; i < count; i++) {
+        slot *place = made->arguments[i].kind == IS_ADDRESS ? made->arguments[i].target : NULL;
+        if (place && place->content.kind == IS_NUMBER && place->content.type.is_integer &&
+            quantity_is_number(place->content.number, NULL))
+            walk_set(walker, place, (operand){.type = place->content.type, .target = place->content.target});
+    }
 }
 
 /* A function such as benchmark(repeats, launch, x, n) calls one argument with those after it. */
 static void on_unknown_call(walk *walker, const call *made)
 {
+    forget_results(walker, made);
     for (size_t i = 0; i < made->count; i++) {
         const operand *function = &made->arguments[i];
         const declaration *known =

@@ -1,4 +1,5 @@
 /* Infers the block and the grid from how the kernel combines its indices. */
+#include "kernels/source/constant.h"
 #include "tuner/init/draft.h"
 
 enum { LARGEST_TILE = 64 }; /* `#define WIDTH 16` is no problem size */
@@ -163,7 +164,7 @@ static const quantity *extent_by_stride(draft *state, const quantity *index, con
                                    ? quantity_quotient(
                                          store, quantity_of_term(store, parts.coefficients[i]->terms), unit)
                                    : NULL;
-            if (parts.indices[i] != index || !own)
+            if (parts.indices[i] != index || !own || quantity_has_origin(own, FROM_SHAPE))
                 continue;
             for (size_t k = 0; k < parts.count; k++) {
                 const quantity *ratio =
@@ -176,6 +177,24 @@ static const quantity *extent_by_stride(draft *state, const quantity *index, con
         }
     }
     return best;
+}
+
+/* A kernel needs only the width of an image, and its file may define the height too. */
+static symbol *add_defined_extent(draft *state, const char *words)
+{
+    for (size_t i = 0; i < state->unit.code.uses.count; i++) {
+        const macro_use *use = &state->unit.code.uses.items[i];
+        int64_t number = 0;
+        if (use->kind != MACRO_FIXED || !name_suggests(use->name, words) || !name_suggests_size(use->name) ||
+            walk_find_symbol(&state->store, use->name) || !code_constant(use->tokens, &number) ||
+            number <= LARGEST_TILE)
+            continue;
+        symbol *size = symbol_add(&state->store, use->name, FROM_NOWHERE);
+        size->number = number;
+        size->has_number = true;
+        return size;
+    }
+    return NULL;
 }
 
 /* For an index that nothing limits: a size that limits nothing else, or whose name fits. */
@@ -202,6 +221,11 @@ static const quantity *extent_by_name(draft *state, int axis, bool is_row)
         best = score > best_score ? name : best;
         best_score = MAXIMUM(score, best_score);
     }
+    symbol *defined = axis && !(best && name_suggests(best->name, names[axis]))
+                          ? add_defined_extent(state, names[axis])
+                          : NULL;
+    if (defined)
+        return quantity_symbol(&state->store, defined);
     if (!best || (best_score < 8 + 4 && !name_suggests_size(best->name)))
         best = symbol_add(&state->store, (const char *[]){"n", "m", "k"}[axis], FROM_NOWHERE);
     return quantity_symbol(&state->store, best);

@@ -92,8 +92,9 @@ static ktune_status write_checked(draft *state, text *out)
     text written = {0};
     draft_write(state, FORM_TEMPLATE, &written);
     ktune_status status = state->store.failed ? FAIL_MEMORY() : text_status(&written);
-    if (status || (status = draft_check(state, &written)))
+    if (status || (status = draft_check(state, &written)) || (status = draft_check_files(state)))
         goto done;
+    draft_warn(state);
     draft_report(state);
     text_append(out, written.data, written.length);
     status = text_status(out);
@@ -148,6 +149,8 @@ static ktune_status convert_t1(const init_request *request, const logger *log, t
         return FAIL(
             KTUNE_INVALID_ARGUMENT,
             "a T1 file describes its kernel itself, so it takes no entry, include path or other facts");
+    if (request->destination && file_is_same(request->destination, request->source))
+        return FAIL(KTUNE_INVALID_ARGUMENT, "the template would replace the T1 file %s", request->source);
     return t1_convert(request->source, request->destination ? request->destination : "./", log, out);
 }
 

@@ -163,7 +163,7 @@ static const quantity *free_block(draft *state, int axis, const quantity *hosts)
     state->block[axis].value = state->block_size[axis]->alias = quantity_symbol(&state->store, name);
     const quantity *implied = draft_infer_grid(state, axis, false);
     bool strides = draft_kernel_has(state, state->grid_size[axis]);
-    if (agree(state, implied, hosts, false))
+    if (!hosts || agree(state, implied, hosts, false))
         return implied;
     /* As in n / 256, for a block of 256. */
     const atom *ratio = quantity_as_atom(hosts);
@@ -184,13 +184,16 @@ static fact choose_axis(draft *state, int axis)
     const quantity *hosts = draft_resolve(state, state->site.grid[axis]);
     bool is_for_this_block =
         draft_resolve(state, state->site.block[axis]) == draft_resolve(state, state->block[axis].value);
+    if (!hosts && state->site.block[axis])
+        free_block(state, axis, NULL);
     if (!hosts || hosts->varies ||
         (!is_for_this_block && state->site.block[axis] && state->block[axis].by == GIVEN))
         return (fact){draft_infer_grid(state, axis, true), NULL, GUESSED};
     hosts = free_block(state, axis, hosts);
     const quantity *implied = draft_infer_grid(state, axis, false);
     if (draft_kernel_has(state, state->grid_size[axis]) || agree(state, implied, hosts, true))
-        return (fact){hosts, NULL, READ};
+        return (fact){hosts, NULL,
+                      state->site.is_estimated && quantity_has_origin(hosts, FROM_DEVICE) ? GUESSED : READ};
     if (agree(state, implied, hosts, false))
         return (fact){implied, NULL, READ};
     /* The host's grid holds only for the values that it was written for. */

@@ -6,6 +6,7 @@ client_sources += files(
   'check.c',
   'compiler.c',
   'constraints.c',
+  'data.c',
   'defaults.c',
   'draft.c',
   'files.c',
@@ -32,6 +33,7 @@ client_sources += files(
   'walk_spelling.c',
   'walk_statement.c',
   'walk_value.c',
+  'warnings.c',
   'words.c',
   'write.c',
 )

@@ -66,11 +66,62 @@ static ktune_status add_block(outline *code, code_span rest, const char *space)
     return KTUNE_OK;
 }
 
+static bool has_launch(code_span tokens)
+{
+    CODE_EACH (at, tokens)
+        if ((code_is(at, "<<") && code_is(at + 1, "<")) ||
+            code_in(at, "cudaLaunchKernel clEnqueueNDRangeKernel"))
+            return true;
+    return false;
+}
+
+static bool is_method_of(const declaration *function, const char *owner)
+{
+    return function->kind == DECLARES_FUNCTION && code_is(function->parameters.first - 3, "::") &&
+           code_is(function->parameters.first - 4, owner);
+}
+
+static ktune_status add_members(outline *code, size_t position)
+{
+    declaration owner = code->declarations.items[position];
+    size_t first = code->declarations.count;
+    code->declarations.items[position].is_launcher = true;
+    for (code_span rest = owner.body; rest.first < rest.end;) {
+        if (code_in(rest.first, "public private protected")) {
+            rest.first += 2;
+            continue;
+        }
+        code_declaration read = signature_take_declaration(&rest);
+        if (!read.body || !code_is(read.parameters - 2, "~"))
+            TRY(add_declaration(code, &read, owner.space));
+    }
+    EACH_DECLARATION (one, code)
+        one->is_member |= one >= code->declarations.items + first || is_method_of(one, owner.name);
+    return KTUNE_OK;
+}
+
+static ktune_status add_launchers(outline *code)
+{
+    for (size_t i = 0, count = code->declarations.count; i < count; i++) {
+        declaration holder = code->declarations.items[i];
+        if (holder.kind == DECLARES_OTHER || !has_launch(holder.body))
+            continue;
+        for (size_t k = 0; k < count; k++) {
+            const declaration *owner = &code->declarations.items[k];
+            if (owner->kind == DECLARES_STRUCT && !owner->is_launcher &&
+                (k == i || is_method_of(&holder, owner->name)))
+                TRY(add_members(code, k));
+        }
+    }
+    return KTUNE_OK;
+}
+
 ktune_status outline_index(outline *code, code_unit *unit)
 {
     outline_free(code);
     *code = (outline){.unit = unit, .names.width = HASH_WORDS};
     TRY(add_block(code, unit->code.tokens, NULL));
+    TRY(add_launchers(code));
     for (size_t i = code->declarations.count; i-- > 0;) {
         declaration *one = &code->declarations.items[i];
         uint32_t number = 0;
@@ -101,6 +152,8 @@ static void reach(outline *code, code_span tokens, int depth)
     CODE_EACH (at, tokens) {
         declaration *one = code_is_name(at) && !code_in(at - 1, ". ->") ? outline_find(code, at->text) : NULL;
         for (; one && !one->is_reached && depth < CODE_MAX_NESTING; one = one->same_name) {
+            if (one->is_member)
+                continue;
             /* A kernel's argument or variable may have the name of a host function. */
             if (one->kind == DECLARES_FUNCTION && !code_in(at + 1, "( < > ,"))
                 break;

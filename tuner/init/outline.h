@@ -17,6 +17,8 @@ typedef struct declaration {
     code_span tokens, template_parameters, parameters, body;
     struct declaration *same_name; /* the next with this name */
     bool is_kernel, is_running;
+    /* A class that launches a kernel is taken to have one object, so its members are indexed as globals. */
+    bool is_launcher, is_member;
     bool is_reached; /* by outline_reach */
     int distance;    /* by outline_find_callers: 1 if it mentions the name, 2 if it calls one that does... */
     struct slot *slot; /* its value, once a walk has needed it */

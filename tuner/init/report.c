@@ -1,4 +1,4 @@
-/* Tells what was read from the source, what was guessed, and what the user must fix. */
+/* Tells what was read from the source, and what was guessed. */
 #include "tuner/init/draft.h"
 
 typedef struct topic {
@@ -109,79 +109,8 @@ const char *draft_list_guesses(draft *state)
     return draft_keep(state, &all);
 }
 
-static void report_switches(draft *state)
-{
-    text switches = {0};
-    for (size_t i = 0; i < state->unit.code.uses.count; i++) {
-        const macro_use *use = &state->unit.code.uses.items[i];
-        bool in_kernel = use->at->offset > state->kernel->body.first[-1].offset &&
-                         use->at->offset < state->kernel->body.end->offset;
-        if (use->kind == MACRO_SWITCH && in_kernel && !macro_find(&state->unit.code.table, use->name) &&
-            !strstr(text_string(&switches), use->name))
-            text_join(&switches, ", ", use->name);
-    }
-    if (switches.length)
-        log_write(state->log, KTUNE_LOG_INFO,
-                  "left undefined, since only #ifdef tests them: %s. Write #if to tune one", switches.data);
-    text_free(&switches);
-}
-
-static void warn_of_partial_results(draft *state, const draft_argument *buffer)
-{
-    if (buffer->kind == ARGUMENT_BUFFER && buffer->access != ACCESS_IN && buffer->access != ACCESS_SCRATCH &&
-        quantity_has_role(draft_resolve(state, buffer->count.value), AS_PARAMETER))
-        log_write(state->log, KTUNE_LOG_WARNING,
-                  "the count of %s depends on the parameters, as with one result from each block, so its "
-                  "contents may too. Sum it in a stage whose "
-                  "\"role\" is \"check\", or give \"verify\" an \"expect\" that uses them",
-                  buffer->name);
-}
-
-static bool is_toolkits(draft *state, const char *quoted)
-{
-    const char *name = draft_format(state, "%.*s", (int)strcspn(quoted + 1, "\""), quoted + 1);
-    return code_word_in(name, state->language->toolkit_headers) ||
-           code_word_in(name, "assert.h math.h float.h std*");
-}
-
-static void report_faults(draft *state)
-{
-    CODE_EACH (at, state->unit.code.written)
-        if (code_is(at, "include") && code_is(at - 1, "#") && *at[1].text == '"' &&
-            !is_toolkits(state, at[1].text) && !state->compiled->has_compiled && !state->compiled->log.length)
-            log_write(
-                state->log, KTUNE_LOG_WARNING,
-                "the header %s was not found; add its folder to the include path, and overwrite the template",
-                at[1].text);
-    EACH_SYMBOL (name, &state->store)
-        if (name->role == AS_SETTING && !name->has_number && !name->count && !name->is_unused &&
-            !name->alias && !name->is_boolean)
-            log_write(state->log, KTUNE_LOG_WARNING,
-                      "nothing tells what %s should be, so it is a setting of %lld", name->name,
-                      (long long)name->number);
-    EACH_ARGUMENT (one, state) {
-        if (one->unknown_type)
-            log_write(state->log, KTUNE_LOG_WARNING,
-                      "%s has a type that ktune cannot work out (%s), and is written as %s", one->name,
-                      one->unknown_type, one->type);
-        warn_of_partial_results(state, one);
-    }
-    if (state->compiled->doubts_host)
-        log_write(
-            state->log, KTUNE_LOG_WARNING,
-            "the launch in the host code is not used, since ktune found no valid configuration with it");
-    if (state->host_code.unit && !state->site.found)
-        log_write(state->log, KTUNE_LOG_WARNING, "found no launch of %s in %s", state->kernel->name,
-                  *state->request->lists[INIT_LAUNCHES]);
-    if (state->compiled->log.length)
-        log_write(state->log, KTUNE_LOG_WARNING, "the default configuration does not compile:\n%s",
-                  state->compiled->log.data);
-}
-
 void draft_report(draft *state)
 {
-    report_switches(state);
-    report_faults(state);
     for (int by = READ; by >= GUESSED; by--) {
         topic topics[TOPIC_COUNT];
         gather(state, (evidence)by, topics);

@@ -180,6 +180,9 @@ static void add_scalars(draft *state, draft_argument *argument)
         if (!scalar->is_real && !field.type.has_pointers &&
             (!field.name || field.type.lanes * field.count == 1) && name_is_identifier(scalar->name))
             scalar->whole = add_whole(state, scalar->name);
+        symbol *given = scalar->is_real ? walk_find_symbol(&state->store, scalar->name) : NULL;
+        if (given && given->is_given && given->origin == FROM_TEMPLATE)
+            scalar->value = (fact){quantity_symbol(&state->store, given), NULL, GIVEN};
     }
 }
 
@@ -269,6 +272,11 @@ ktune_status draft_read_signature(draft *state)
         const code_type *type = &taken->parameters[i].type;
         state->arguments[i].is_texture =
             type->name && !type->pointers && name_ends_with(type->name, "TextureObject_t");
+        if (type->name &&
+            code_word_in(type->name, "image1d_* image2d_* image3d_t sampler_t cudaSurfaceObject_t"))
+            return FAIL(KTUNE_INVALID_INPUT,
+                        "%s: argument %zu of %s is of the type %s, which ktune cannot pass",
+                        state->request->source, i + 1, state->kernel->name, type->name);
     }
     if (state->compiled->report)
         TRY(signature_take_compiled(&state->unit, state->compiled->report, taken));

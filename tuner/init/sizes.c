@@ -185,6 +185,7 @@ void draft_choose_sizes(draft *state)
             name->number = name_small_default(name->name) != 0;
         }
     }
+    draft_fit_sizes(state);
     EACH_SYMBOL (name, &state->store)
         if (is_open_stride(name, state))
             find_stride(state, name);

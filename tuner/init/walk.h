@@ -181,6 +181,8 @@ operand walk_expression(walk *state, code_span tokens);
 /* The values of a list with commas, in the walk's memory. */
 operand *walk_arguments(walk *state, code_span list, size_t *count);
 operand walk_operate(walk *state, operation op, operand a, operand b);
+/* By its name in cudaDeviceProp, in any case. False if templates do not have it. */
+bool walk_device_property(walk *state, const char *name, operand *result);
 /* Its truth, which is a new symbol if it is unknown. */
 const quantity *walk_condition(walk *state, operand item);
 operand walk_call(walk *state, const call *made);

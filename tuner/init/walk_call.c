@@ -4,8 +4,17 @@
 
 enum { MAX_CALLS = 12, SHORT_FUNCTION = 300 /* tokens */ };
 
+static const declaration *choose_function(walk *state, const call *made);
+
 operand walk_construct(walk *state, walk_type type, const operand *arguments, size_t count)
 {
+    if (type.definition && type.definition->is_launcher && state->on_host) {
+        call made = {.name = type.definition->name, .arguments = (operand *)arguments, .count = count};
+        const declaration *constructor = choose_function(state, &made);
+        if (constructor)
+            walk_function(state, constructor, &made);
+        return (operand){.type = type};
+    }
     bool is_dim3 = type.name && strcmp(type.name, "dim3") == 0;
     if (count == 1 && (type.is_integer || type.is_real || type.pointers))
         return walk_convert(state, arguments[0], type);
@@ -92,18 +101,33 @@ static const declaration *choose_function(walk *state, const call *made)
     for (const declaration *one = outline_find(state->code, made->name); one && state->calls < MAX_CALLS;
          one = one->same_name) {
         size_t required = 0, count = count_items(one->parameters, &required);
-        bool is_worth = !state->on_host || one->distance ||
+        bool is_worth = !state->on_host || one->distance || one->is_member ||
                         (one->body.end - one->body.first < SHORT_FUNCTION &&
                          !name_suggests(one->name, "cmd command parse argument option rand"));
         /* Nor is a library's metaprogram, whose overloads cannot be told apart. */
         is_worth = is_worth &&
                    (one->distance || !one->space || code_find(one->tokens, "auto") >= one->parameters.first);
         if (one->kind == DECLARES_FUNCTION && !one->is_kernel && !one->is_running && is_worth &&
-            made->count >= required && made->count <= count &&
-            (!chosen || (one->distance && !chosen->distance)))
+            (one->is_member ? state->on_host : !made->is_method) && made->count >= required &&
+            made->count <= count && (!chosen || (one->distance && !chosen->distance)))
             chosen = one;
     }
     return chosen;
+}
+
+/* The `a(x), b(y)` between a constructor's parameters and its body. */
+static void initialise_members(walk *state, const declaration *constructor)
+{
+    code_span rest = {constructor->parameters.end + 1, constructor->body.first - 1};
+    for (rest.first = code_find(rest, ":") + 1; rest.first < rest.end;) {
+        code_span item = code_take_item(&rest);
+        slot *parameters = state->variables;
+        operand content = walk_expression(state, code_inside(code_find(item, "("), item.end));
+        state->variables = NULL;
+        operand member = walk_expression(state, (code_span){item.first, MINIMUM(item.first + 1, item.end)});
+        state->variables = parameters;
+        walk_assign(state, member, content);
+    }
 }
 
 operand walk_function(walk *state, const declaration *function, const call *made)
@@ -112,7 +136,7 @@ operand walk_function(walk *state, const declaration *function, const call *made
     declaration *running = &state->code->declarations.items[function - state->code->declarations.items];
     running->is_running = true;
     state->calls++;
-    state->in_helper = !function->distance;
+    state->in_helper = !function->distance && !function->is_member;
     state->variables = NULL;
     state->result = (operand){0};
     state->result_count = 0;
@@ -120,6 +144,8 @@ operand walk_function(walk *state, const declaration *function, const call *made
     code_span rest = function->parameters;
     for (size_t i = 0; rest.first < rest.end; i++)
         walk_parameter(state, code_take_item(&rest), i < made->count ? &made->arguments[i] : NULL);
+    if (function->is_member)
+        initialise_members(state, function);
     walk_block(state, function->body);
     operand result = state->result;
     running->is_running = false;
@@ -150,7 +176,7 @@ operand walk_call(walk *state, const call *made)
         state->ended = state->failed = true;
         return result;
     }
-    const declaration *function = made->is_method ? NULL : choose_function(state, made);
+    const declaration *function = choose_function(state, made);
     bool is_rounding = name_suggests(made->name, "ceil div");
     if ((is_rounding || !function) && !made->is_method && call_arithmetic(state, made, &result))
         return result;

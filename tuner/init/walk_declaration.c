@@ -89,7 +89,10 @@ static operand read_value(walk *state, const specifiers *shared, const declarato
     bool is_list = code_in(initialiser.first, "( {") || (code_is(initialiser.first + 1, "{") && !read->rank);
     if (initialiser.first < initialiser.end && !is_list)
         return walk_expression(state, (code_span){initialiser.first + 1, initialiser.end});
-    if (initialiser.first == initialiser.end && !(read->type.name && strcmp(read->type.name, "dim3") == 0))
+    bool has_constructor =
+        (read->type.name && strcmp(read->type.name, "dim3") == 0) ||
+        (read->type.definition && read->type.definition->is_launcher && !read->type.pointers);
+    if (initialiser.first == initialiser.end && !has_constructor)
         return (operand){0};
     call made = {.name = ""};
     made.arguments =

@@ -1,5 +1,6 @@
 /* C's expressions, by precedence climbing. */
 #include <math.h>
+#include <strings.h>
 
 #include "base/number.h"
 #include "kernels/source/constant.h"
@@ -142,11 +143,19 @@ static operand subscript(walk *state, operand array, operand index, bool is_lite
     return walk_read(walk_item(state, &array, (size_t)MAXIMUM(position, 0)));
 }
 
-static operand take_member(walk *state, code_span *rest, operand owner)
+bool walk_device_property(walk *state, const char *name, operand *result)
 {
     static const char *const properties[][2] = {{"multiProcessorCount", "device.compute_units"},
                                                 {"maxThreadsPerMultiProcessor", "device.threads_per_unit"},
                                                 {"maxThreadsPerBlock", "device.max_threads"}};
+    for (size_t i = 0; i < COUNT_OF(properties); i++)
+        if (strcasecmp(name, properties[i][0]) == 0)
+            return state->hooks->name(state, properties[i][1], result);
+    return false;
+}
+
+static operand take_member(walk *state, code_span *rest, operand owner)
+{
     accept(rest, "template");
     if (rest->first == rest->end)
         return (operand){0};
@@ -157,9 +166,14 @@ static operand take_member(walk *state, code_span *rest, operand owner)
         made.arguments = walk_arguments(state, take_brackets(rest), &made.count);
         return walk_call(state, &made);
     }
-    for (size_t i = 0; i < COUNT_OF(properties); i++)
-        if (strcmp(name, properties[i][0]) == 0 && state->hooks->name(state, properties[i][1], &result))
-            return result;
+    if (walk_device_property(state, name, &result))
+        return result;
+    const declaration *member = outline_find(state->code, name);
+    if (member && member->is_member && owner.kind != IS_POINTER) {
+        code_span own = {rest->first - 1, rest->first};
+        if (owner.type.definition ? owner.type.definition->is_launcher : code_is(rest->first - 3, "this"))
+            return walk_take_name(state, &own);
+    }
     owner = owner.in_memory && owner.type.pointers > 1 ? walk_load(state, owner) : owner;
     if (owner.kind == IS_POINTER) { /* a field is used as its struct is */
         owner.type.is_integer = owner.type.is_real = false;
@@ -335,6 +349,8 @@ operand walk_operate(walk *state, operation op, operand a, operand b)
         a.slot = NULL;
         return a;
     }
+    if (a.kind == IS_POINTER && b.kind == IS_POINTER && a.memory == b.memory && operation_is_comparison(op))
+        return walk_integer(quantity_apply(store, op, a.number, b.number));
     if (a.kind > IS_NUMBER || b.kind > IS_NUMBER)
         return (operand){0};
     bool is_real = (a.type.is_real || b.type.is_real) && op < OP_EQUAL;

@@ -89,6 +89,8 @@ static operand find_name(walk *state, const code_token *word, slot *arguments)
     if (global && code_is(global->tokens.first, "using") && !code_is(global->tokens.first + 2, "=") &&
         global->same_name)
         global = global->same_name;
+    while (global && global->is_member && !state->on_host)
+        global = global->same_name;
     if (global && global->kind == DECLARES_OTHER && (place = find_global(state, global, arguments)) &&
         (place->content.kind != IS_TYPE || place->content.type.name || place->content.type.definition))
         return walk_read(place);

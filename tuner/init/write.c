@@ -257,8 +257,8 @@ static void write_argument(page *out, const draft_argument *argument)
         write_expression(out, "count", draft_print(out->state, argument->count));
         json_write_string(&out->json, "access", accesses[argument->access]);
     }
-    if (argument->input)
-        write_file(out, "fill", argument->input);
+    if (argument->input.path)
+        write_file(out, "fill", argument->input.path);
     else if (fill)
         write_expression(out, "fill", fill);
     if (argument->is_null)
@@ -386,14 +386,14 @@ static void write_checks(page *out)
     bool is_open = false;
     EACH_ARGUMENT (one, out->state) {
         bool is_output = one->access == ACCESS_OUT || one->access == ACCESS_INOUT;
-        if (!one->expected && !(is_output && out->state->reference))
+        if (!one->expected.path && !(is_output && out->state->reference))
             continue;
         if (!is_open)
             open_section(out, "verify");
         is_open = true;
         new_line(out);
-        if (one->expected) {
-            write_file(out, one->name, one->expected);
+        if (one->expected.path) {
+            write_file(out, one->name, one->expected.path);
             continue;
         }
         json_open_object(&out->json, one->name);
