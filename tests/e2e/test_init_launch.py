@@ -539,3 +539,9 @@ def test_an_index_before_a_buffers_start_gets_a_warning(ktune, test, warns):
     source = f"""kernel void k(global float *y, global const float *x, int n)
         {{ int i = get_global_id(0); if ({test}) y[i] = x[i - 3]; }}"""
     assert ("x[-3], before the buffer's start" in told(ktune, "k.cl", source)) == warns
+
+
+def test_sizes_in_the_hosts_block_do_not_become_parameters(ktune):
+    host = "void run(float *y, int a, int b) { twice<<<(a * b + 255) / 256, min(a * b, 256)>>>(y, a * b); }"
+    template = init(ktune, "k.cu", DOUBLE + host)
+    assert set(template["problem"]) == {"a", "b"} and shape(template, a=3, b=5) == ([15], [1])

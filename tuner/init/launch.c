@@ -43,6 +43,13 @@ static bool is_host_choice(const symbol *name, const void *context)
     return is_hosts && !name->role && (name_suggests_block(name->name) || !is_passed((draft *)context, name));
 }
 
+/* In `min(width * depth, 256)`, variables without a value are sizes. */
+static bool is_chosen_part(const symbol *name, const void *context)
+{
+    return is_host_choice(name, context) &&
+           (name->has_number || name_suggests_block(name->name) || name_suggests(name->name, "warp"));
+}
+
 /* The host's variables for the block become parameters, under names that no code uses. */
 static const quantity *take_host_block(draft *state, int axis)
 {
@@ -51,7 +58,8 @@ static const quantity *take_host_block(draft *state, int axis)
     int64_t number = 0;
     if (convention && convention->role == AS_PARAMETER && quantity_is_number(block, &number))
         return quantity_symbol(&state->store, add_block_parameter(state, convention->name, number));
-    for (symbol *own; !state->store.failed && (own = quantity_find(block, is_host_choice, state));) {
+    symbol_test *is_choice = quantity_as_symbol(block) ? is_host_choice : is_chosen_part;
+    for (symbol *own; !state->store.failed && (own = quantity_find(block, is_choice, state));) {
         symbol *added = add_block_parameter(
             state, quantity_as_symbol(block) ? axis_name(state, axis) : "threads_per_block",
             own->has_number ? own->number : 0);
