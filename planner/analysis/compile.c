@@ -25,14 +25,16 @@ done:
     return status;
 }
 
-/* A repeated cause is logged once, since one may reject many configurations. */
+/* A repeated cause is logged once, since one may reject many configurations. Only the first few are news. */
 typedef struct rejections {
     const logger *log;
     hash last_cause;
+    int count;
 } rejections;
 
 static void report_rejection(rejections *logged, const kernel_instance *instance, const uint32_t *config)
 {
+    enum { MOST_SHOWN = 3 };
     diagnostic cause = diagnostic_first_error(error_message());
     hash key = hash_start();
     hash_bytes(&key, cause.line, (size_t)cause.length);
@@ -41,8 +43,11 @@ static void report_rejection(rejections *logged, const kernel_instance *instance
     logged->last_cause = key;
     text name = {0};
     system_print(&instance->hard, config, &name);
-    log_write(logged->log, KTUNE_LOG_INFO, "ruled out %s: %.*s", text_string(&name), cause.length,
-              cause.line);
+    if (++logged->count <= MOST_SHOWN)
+        log_write(logged->log, KTUNE_LOG_INFO, "ruled out %s: %.*s", text_string(&name), cause.length,
+                  cause.line);
+    else if (logged->count == MOST_SHOWN + 1)
+        log_write(logged->log, KTUNE_LOG_INFO, "more configurations fail, for other causes");
     text_free(&name);
 }
 

@@ -545,3 +545,27 @@ def test_sizes_in_the_hosts_block_do_not_become_parameters(ktune):
     host = "void run(float *y, int a, int b) { twice<<<(a * b + 255) / 256, min(a * b, 256)>>>(y, a * b); }"
     template = init(ktune, "k.cu", DOUBLE + host)
     assert set(template["problem"]) == {"a", "b"} and shape(template, a=3, b=5) == ([15], [1])
+
+
+@pytest.mark.parametrize(
+    "rest",
+    [
+        "template __global__ void k<double>(double *);",
+        "template <class T> void run(T *y) { k<T><<<1, 32>>>(y); }\ntemplate void run<double>(double *);",
+    ],
+)
+def test_an_explicit_instantiation_gives_a_templates_arguments(ktune, rest):
+    source = "template <class T> __global__ void k(T *y) { y[threadIdx.x] = 0; }\n" + rest
+    assert init(ktune, "k.cu", source)["settings"] == {"T": "double"}
+
+
+@pytest.mark.parametrize("step, is_tuned", [("3", True), ("3.0f", False)])
+def test_the_other_macros_under_an_ifndef_keep_their_values(ktune, step, is_tuned):
+    source = f"""#ifndef UNROLL\n#define UNROLL 2\n#define GAIN {step}\n#endif
+        kernel void k(global float *y, int n) {{
+            for (int i = get_global_id(0) * UNROLL, k = 0; k < UNROLL; k++) if (i + k < n) y[i + k] = GAIN;
+        }}"""
+    template = init(ktune, "k.cl", source, "--problem", "n=100")
+    assert ("UNROLL" in template["parameters"]) == is_tuned
+    ktune.write("t.json", template | {"verify": {"y": {"expect": 3}}})
+    assert statuses(ktune, "--max-evals", 2) == {"ok"}

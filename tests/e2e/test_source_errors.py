@@ -152,3 +152,11 @@ def test_every_kind_of_pointer_takes_a_buffer(ktune, parameter, compiler):
     ktune.write("k.cu", f"struct opaque;\n__global__ void k({parameter}) {{}}\n")
     write_template(ktune, compiler=compiler)
     assert compiled(ktune) == (0, compiler)
+
+
+def test_a_plan_shows_only_the_first_causes_that_rule_configurations_out(ktune):
+    errors = "".join(f"#if P == {p}\n#error no {p}\n#endif\n" for p in range(1, 8))
+    ktune.write("k.cu", errors + kernel("P"))
+    write_template(ktune, {"P": {"values": list(range(1, 9)), "default": 1}})
+    told = ktune.run("plan", "k.json", "--compile", "--device", "profile:h100").stderr
+    assert (told.count("ruled out"), told.count("for other causes")) == (3, 1)

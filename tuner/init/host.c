@@ -304,6 +304,21 @@ static bool is_called(const outline *code, const declaration *function)
     return false;
 }
 
+/* The arguments in the first `template void name<half>(...);`, or NULL. */
+static slot *instantiate(walk *walker, const char *name)
+{
+    code_span all = walker->code->unit->code.tokens;
+    CODE_EACH (at, all) {
+        if (!code_is(at, "template") || code_is(at + 1, "<") || code_in(at - 1, ". -> ::"))
+            continue;
+        for (const code_token *word = at; word < all.end && !code_in(word, "; ( {");
+             word = code_next(word + code_is_attribute(word), all.end))
+            if (code_is(word, name) && code_is(word + 1, "<"))
+                return walk_template_arguments(walker, code_inside_angles(word + 1, all.end));
+    }
+    return NULL;
+}
+
 /* From main if that leads to the launch, else from a function that nothing calls, else from any. */
 void draft_find_launch(draft *state)
 {
@@ -327,10 +342,18 @@ void draft_find_launch(draft *state)
                 continue;
             walk walker = {
                 .store = &state->store, .code = code, .hooks = &hooks, .context = found, .on_host = true};
-            walk_function(&walker, function, &(call){.name = function->name});
+            walk_function(
+                &walker, function,
+                &(call){.name = function->name, .function.members = instantiate(&walker, function->name)});
             walk_free(&walker);
             starts++;
         }
+    }
+    if (!state->site.found) {
+        walk walker = {
+            .store = &state->store, .code = code, .hooks = &hooks, .context = found, .on_host = true};
+        state->site.template_arguments.members = instantiate(&walker, state->kernel->name);
+        walk_free(&walker);
     }
     EACH_DECLARATION (global, code)
         global->slot = NULL;

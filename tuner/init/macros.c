@@ -117,6 +117,38 @@ static bool is_used(draft *state, const char *name, bool by_kernel_only)
     return false;
 }
 
+static bool is_conditional(const code_token *at)
+{
+    return at->starts_line && code_is(at, "#") && code_in(at + 1, "if* el* endif");
+}
+
+/* The other macros under the same #ifndef are lost once a template sets this one. With `take`, they get
+ * their values from the template too. False if one of them is no number. */
+static bool keep_neighbours(draft *state, const macro_use *use, bool take)
+{
+    code_span all = state->unit.code.written, block = {use->at, use->at};
+    while (block.first > all.first && !is_conditional(block.first))
+        block.first--;
+    while (block.end < all.end && !is_conditional(block.end))
+        block.end++;
+    for (size_t i = 0; i < state->unit.code.uses.count; i++) {
+        const macro_use *other = &state->unit.code.uses.items[i];
+        int64_t number = 0;
+        if (other->kind != MACRO_FIXED || other->at < block.first || other->at >= block.end)
+            continue;
+        if (!code_constant(other->tokens, &number))
+            return false;
+        symbol *macro = take && !walk_find_symbol(&state->store, other->name)
+                            ? draft_add_macro(state, other->name)
+                            : NULL;
+        if (macro) {
+            macro->has_number = true;
+            macro->number = number;
+        }
+    }
+    return true;
+}
+
 /* Any other fallback, such as an expression or a real, is better left to the source. */
 static void take_fallback(draft *state, const macro_use *use)
 {
@@ -127,7 +159,18 @@ static void take_fallback(draft *state, const macro_use *use)
         !is_used(state, use->name,
                  !is_type && draft_is_in_header(state, use->at) && !name_suggests_tuning(use->name)))
         return;
+    if (!keep_neighbours(state, use, false)) {
+        symbol *kept = is_type || walk_find_symbol(&state->store, use->name)
+                           ? NULL
+                           : symbol_add(&state->store, use->name, FROM_DEFINITION);
+        if (kept) {
+            kept->number = number;
+            kept->has_number = kept->is_pinned = true;
+        }
+        return;
+    }
     symbol *macro = draft_add_macro(state, use->name);
+    keep_neighbours(state, use, true);
     if (!macro || macro->is_given)
         return;
     macro->has_number = true;

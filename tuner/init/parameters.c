@@ -59,7 +59,7 @@ void draft_sort_macros(draft *state)
             name->in_kernel && !shapes_storage(state, name) &&
             (name_suggests_size(name->name) || goes_with(state, name, FROM_BLOCK, true)))
             name->role = AS_SIZE;
-        if (name->origin == FROM_DEFINITION && name->in_kernel && is_tile &&
+        if (name->origin == FROM_DEFINITION && name->in_kernel && is_tile && !name->is_pinned &&
             !name_suggests(name->name, "warp max min") &&
             (draft_kernel_has(state, name) || name_suggests(name->name, "unroll")))
             name->role = AS_PARAMETER;

@@ -44,7 +44,7 @@ typedef struct symbol {
     bool is_given;            /* the user chose its role */
     bool in_kernel;           /* the kernel's code mentions it */
     bool is_mentioned;        /* by an expression of the user, or a struct that the host passes */
-    bool is_pinned;           /* the host's grid holds only for its default */
+    bool is_pinned;           /* only its default will do */
     bool overrides;           /* the source's own #define */
     bool is_tried;            /* the source has been scanned with each of its values */
     bool is_inlined;          /* an entry has its `word` in place of its name */
