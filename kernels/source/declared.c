@@ -218,7 +218,8 @@ static void conclude(scan *state)
             result->constant = NULL;
     }
     size_t kept = 0;
-    for (const edit *next = state->edits.items; next < state->edits.items + state->edits.count; next++) {
+    for (size_t i = 0; i < state->edits.count; i++) {
+        const edit *next = &state->edits.items[i];
         const name_tally *tally = &state->tallies[next->macro];
         declared_name *result = &state->results[next->macro];
         if (next->kind <= EDIT_SHOW
@@ -264,7 +265,8 @@ static void write_adapted(scan *state, text *out)
     source_line line = {.end = code, .next_number = 1};
     size_t copied = 0;
     array_sort(state->edits.items, state->edits.count, sizeof(edit), compare_edits);
-    for (const edit *next = state->edits.items; next < state->edits.items + state->edits.count; next++) {
+    for (size_t i = 0; i < state->edits.count; i++) {
+        const edit *next = &state->edits.items[i];
         if (next->start < copied)
             continue;
         text_append(out, code + copied, next->start - copied);

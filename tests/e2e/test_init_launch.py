@@ -473,7 +473,8 @@ CLASSES = {
         void go() { twice<<<(n + 127) / 128, 128>>>(data, n); }
         int n; float *data; };
         int main() { Run run(5000); run.go(); }""",
-    "out of line": """class Run { public: explicit Run(int); void go() const; private: int size_; float *data_; };
+    "out of line": """class Run { public: explicit Run(int); void go() const;
+        private: int size_; float *data_; };
         Run::Run(int n) { this->size_ = n; cudaMalloc(&data_, 4 * size_ + 8); }
         void Run::go() const { twice<<<(size_ + 127) / 128, 128>>>(data_, this->size_); }
         int main() { auto run = Run(5000); run.go(); }""",
