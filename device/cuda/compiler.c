@@ -50,24 +50,24 @@ static ktune_status compile_preferring_nvcc(const device_properties *device, con
                                             text *binary, kernel_usage *used)
 {
     size_t length = binary->length;
-    ktune_status second = compiler_nvcc.compile(NULL, device, request, binary, used);
-    if (second != KTUNE_NO_DEVICE && second != KTUNE_COMPILE_FAILED) {
+    ktune_status by_nvcc = compiler_nvcc.compile(NULL, device, request, binary, used);
+    if (by_nvcc != KTUNE_NO_DEVICE && by_nvcc != KTUNE_COMPILE_FAILED) {
         if (request->report)
             request->report->passed_over =
                 "the source tests for what only nvcc and the system's headers define";
-        return second;
+        return by_nvcc;
     }
-    text messages[2] = {0};
-    text_add(&messages[1], error_message());
+    text nvcc_message = {0}, nvrtc_message = {0};
+    text_add(&nvcc_message, error_message());
     text_truncate(binary, length);
     ktune_status status = compiler_nvrtc.compile(NULL, device, request, binary, used);
     if (status == KTUNE_NO_DEVICE || status == KTUNE_COMPILE_FAILED) {
-        text_add(&messages[0], error_message());
-        error_set("%s", text_string(&messages[1]));
-        status = refuse(status, text_string(&messages[0]), second);
+        text_add(&nvrtc_message, error_message());
+        error_set("%s", text_string(&nvcc_message));
+        status = refuse(status, text_string(&nvrtc_message), by_nvcc);
     }
-    text_free(&messages[0]);
-    text_free(&messages[1]);
+    text_free(&nvrtc_message);
+    text_free(&nvcc_message);
     return status;
 }
 

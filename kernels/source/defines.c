@@ -48,9 +48,11 @@ static stage_macro macro_of_choice(const kernel_template *template, const value 
 ktune_status defines_list(kernel_template *template, const template_stage *stage, const value *slots,
                           stage_macros *result)
 {
-    stage_macro *next = ARENA_NEW(&template->memory, stage_macro,
-                                  template->setting_count + template->parameter_count + stage->define_count);
-    if (!(result->items = next))
+    stage_macro *macros =
+        ARENA_NEW(&template->memory, stage_macro,
+                  template->setting_count + template->parameter_count + stage->define_count);
+    stage_macro *next = macros;
+    if (!(result->items = macros))
         return KTUNE_NO_MEMORY;
     for (uint32_t i = 0; i < template->setting_count; i++)
         *next++ = macro_of_choice(template, slots, &template->settings[i], SLOT_SETTINGS + i);
@@ -65,7 +67,7 @@ ktune_status defines_list(kernel_template *template, const template_stage *stage
     for (const char *at = stage->entry; *at; at += MAXIMUM(name_length(at), 1)) {
         const stage_macro *named = defines_find(*result, at);
         if (named)
-            next[named - next].is_in_entry = true;
+            macros[named - macros].is_in_entry = true;
     }
     return KTUNE_OK;
 }

@@ -46,15 +46,20 @@ static void distrust(draft *state, const quantity *replaced)
             one->count = (fact){0};
 }
 
+static fact literal_of(draft *state, const operand *passed, const quantity *number)
+{
+    return (fact){number,
+                  passed->is_fraction ? draft_format(state, "%s", number_shortest(passed->real).text) : NULL,
+                  READ};
+}
+
 static void bind_scalar(draft *state, draft_scalar *scalar, const operand *passed, bool is_compound_pass)
 {
     const quantity *number = passed->kind == IS_NUMBER ? draft_resolve(state, passed->number) : NULL;
     symbol *name = scalar->whole, *own = quantity_as_symbol(number);
     if (!name && scalar->value.by != GIVEN && passed->kind == IS_NUMBER &&
         (passed->is_fraction || quantity_is_number(number, NULL)))
-        scalar->value = (fact){
-            number,
-            passed->is_fraction ? draft_format(state, "%s", number_shortest(passed->real).text) : NULL, READ};
+        scalar->value = literal_of(state, passed, number);
     if (!name || !number || number->varies || quantity_has(number, name) ||
         (is_hosts_own(own) == is_compound_pass))
         return;
@@ -185,13 +190,11 @@ static void bind_equalities(draft *state)
 static void bind_constant(draft *state, draft_argument *constant)
 {
     const slot *copied = walk_find(state->site.constants, constant->declared.name);
-    draft_scalar held = {0};
-    if (!copied || constant->fill.by == GIVEN || draft_estimate(state, constant->count.value, 0) != 1)
+    const operand *held = copied ? &copied->content : NULL;
+    if (!held || constant->fill.by == GIVEN || draft_estimate(state, constant->count.value, 0) != 1)
         return;
-    bind_scalar(state, &held, &copied->content, false);
-    if (copied->content.kind == IS_NUMBER && copied->content.number && !copied->content.number->varies)
-        held.value = (fact){copied->content.number, NULL, READ};
-    constant->fill = held.value;
+    if (held->kind == IS_NUMBER && (held->is_fraction || (held->number && !held->number->varies)))
+        constant->fill = literal_of(state, held, held->number);
 }
 
 void draft_bind_host(draft *state)

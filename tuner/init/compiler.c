@@ -106,6 +106,7 @@ ktune_status draft_ask_compiler(draft *state, findings *found, bool *has_news)
 void findings_free(findings *found)
 {
     arena_free(&found->memory);
+    file_set_free(&found->data_files);
     text_free(&found->undefined);
     text_free(&found->declared);
     text_free(&found->log);

@@ -6,19 +6,14 @@
 ktune_status draft_take_file(draft *state, const draft_argument *buffer, const char *path, draft_file *result)
 {
     element_type type = buffer->declared.type.element;
-    file_set files = {0};
     stored_file file;
-    *result = (draft_file){.typed = path, .path = draft_path(state, path)};
-    ktune_status status = draft_protect(state, path);
-    if (status || (status = file_set_data(&files, path, &file)))
-        goto done;
-    result->count = file.length / MAXIMUM(type.bytes, 1);
-    if (npy_is_meant(path, file.data, file.length) &&
-        (status = npy_count(file.data, file.length, type, &result->count)))
-        error_prefix("%s: ", path);
-done:
-    file_set_free(&files);
-    return status;
+    TRY(init_refuse_overwriting(state->request, path));
+    TRY(file_set_data(state->data_files, path, &file));
+    *result = (draft_file){path, draft_path(state, path), file.length / MAXIMUM(type.bytes, 1)};
+    if (!npy_is_meant(path, file.data, file.length))
+        return KTUNE_OK;
+    ktune_status status = npy_count(file.data, file.length, type, &result->count);
+    return status ? FAIL_AT(status, "%s: ", path) : KTUNE_OK;
 }
 
 static const draft_file *file_of(const draft_argument *buffer)
@@ -43,8 +38,10 @@ static void solve(const quantity *count, symbol *size, int64_t wanted)
             high = size->number;
     }
     size->number = low;
-    size->has_number |= size->is_given = quantity_estimate(count, -1) == wanted;
-    size->number = size->is_given ? low : before;
+    if (quantity_estimate(count, -1) == wanted)
+        size->has_number = size->is_given = true;
+    else
+        size->number = before;
 }
 
 void draft_fit_sizes(draft *state)

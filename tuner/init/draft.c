@@ -151,10 +151,9 @@ const char *draft_type_name(draft *state, const code_type *type)
     return type->record ? type->record->name : draft_format(state, "%s", element_name(type->element).text);
 }
 
-ktune_status draft_protect(const draft *state, const char *path)
+ktune_status init_refuse_overwriting(const init_request *request, const char *path)
 {
-    const char *destination = state->request->destination;
-    if (destination && file_is_same(destination, path))
+    if (request->destination && file_is_same(request->destination, path))
         return FAIL(KTUNE_INVALID_ARGUMENT, "the template would replace %s, which is one of its inputs",
                     path);
     return KTUNE_OK;

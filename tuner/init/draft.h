@@ -94,6 +94,7 @@ typedef ARRAY(const quantity *) quantity_list;
 /* What a compiler and the solver have said of earlier drafts. All zeros is nothing. */
 typedef struct findings {
     arena memory;
+    file_set data_files;          /* kept, so that each is read once */
     text undefined, declared;     /* names, with spaces between them */
     const compile_report *report; /* with the kernel's parameters, or NULL */
     int64_t most_threads;         /* 0 for no limit */
@@ -116,6 +117,7 @@ typedef struct draft {
     algebra store;
     const init_request *request;
     const findings *compiled;
+    file_set *data_files;
     const logger *log;
     const kernel_language *language;
     const char *prelude;
@@ -186,7 +188,7 @@ int draft_count_axes(draft *state);                            /* that the launc
 /* As the template writes it: a setting, a struct or a plain type. */
 const char *draft_type_name(draft *state, const code_type *type);
 /* Fails if the template would replace that file. */
-ktune_status draft_protect(const draft *state, const char *path);
+ktune_status init_refuse_overwriting(const init_request *request, const char *path);
 /* `path` as the template must write it. */
 const char *draft_path(draft *state, const char *path);
 

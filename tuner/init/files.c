@@ -112,7 +112,7 @@ ktune_status draft_join_files(draft *state, bool with_launches, char **body)
     if ((status = source_join(bare, &stage, state->language, &joined)))
         goto done;
     for (size_t i = 0; i < bare->files.files.count; i++)
-        if ((status = draft_protect(state, bare->files.files.items[i].path)))
+        if ((status = init_refuse_overwriting(request, bare->files.files.items[i].path)))
             goto done;
     drop_largest_headers(&joined);
     status = (*body = text_keep(&joined, &state->memory)) ? KTUNE_OK : KTUNE_NO_MEMORY;

@@ -332,6 +332,8 @@ void draft_find_launch(draft *state)
     for (code_span rest = state->kernel->parameters; rest.first < rest.end; code_take_item(&rest))
         found->parameter_count++;
     outline_find_callers(code, state->kernel->name);
+    const walk fresh = {
+        .store = &state->store, .code = code, .hooks = &hooks, .context = found, .on_host = true};
     for (int rank = 0; rank < 3; rank++) {
         int starts = 0;
         EACH_DECLARATION (function, code) {
@@ -340,8 +342,7 @@ void draft_find_launch(draft *state)
                   : rank == 1 ? !is_called(code, function)
                               : function->distance == 1))
                 continue;
-            walk walker = {
-                .store = &state->store, .code = code, .hooks = &hooks, .context = found, .on_host = true};
+            walk walker = fresh;
             walk_function(
                 &walker, function,
                 &(call){.name = function->name, .function.members = instantiate(&walker, function->name)});
@@ -350,8 +351,7 @@ void draft_find_launch(draft *state)
         }
     }
     if (!state->site.found) {
-        walk walker = {
-            .store = &state->store, .code = code, .hooks = &hooks, .context = found, .on_host = true};
+        walk walker = fresh;
         state->site.template_arguments.members = instantiate(&walker, state->kernel->name);
         walk_free(&walker);
     }

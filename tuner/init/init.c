@@ -29,7 +29,7 @@ static ktune_status read_source(draft *state)
 }
 
 /* Free the result whatever the outcome. */
-static ktune_status analyse(const init_request *request, const findings *compiled, const logger *log,
+static ktune_status analyse(const init_request *request, findings *compiled, const logger *log,
                             draft **result)
 {
     draft *state = *result = calloc(1, sizeof *state);
@@ -37,6 +37,7 @@ static ktune_status analyse(const init_request *request, const findings *compile
         return FAIL_MEMORY();
     state->request = request;
     state->compiled = compiled;
+    state->data_files = &compiled->data_files;
     state->log = log;
     state->store = (algebra){.memory = &state->memory, .known.width = HASH_WORDS};
     state->declared.width = HASH_WORDS;
@@ -105,7 +106,7 @@ done:
 
 static ktune_status attempt(const init_request *request, findings *found, const logger *log, text *out)
 {
-    static const findings none = {0};
+    findings none = {0};
     draft *state = NULL;
     init_request reference = request_reference(request);
     ktune_status status = analyse_with_compiler(request, found, log, &state);
@@ -121,7 +122,7 @@ done:
 }
 
 /* Where the guesses leave no valid configuration, smaller sizes are tried, and then the kernel alone. */
-static ktune_status attempt_with_retreats(const init_request *request, const logger *log, text *out)
+static ktune_status attempt_with_fallbacks(const init_request *request, const logger *log, text *out)
 {
     static const int64_t largest_sizes[] = {0, 64, 8};
     findings found = {0};
@@ -149,8 +150,7 @@ static ktune_status convert_t1(const init_request *request, const logger *log, t
         return FAIL(
             KTUNE_INVALID_ARGUMENT,
             "a T1 file describes its kernel itself, so it takes no entry, include path or other facts");
-    if (request->destination && file_is_same(request->destination, request->source))
-        return FAIL(KTUNE_INVALID_ARGUMENT, "the template would replace the T1 file %s", request->source);
+    TRY(init_refuse_overwriting(request, request->source));
     return t1_convert(request->source, request->destination ? request->destination : "./", log, out);
 }
 
@@ -165,7 +165,7 @@ ktune_status init_template(const init_request *request, const logger *log, text 
         error_append(", " PORTABLE_EXTENSION " (portable) or .json (T1)");
         return KTUNE_INVALID_ARGUMENT;
     }
-    return attempt_with_retreats(request, log, out);
+    return attempt_with_fallbacks(request, log, out);
 }
 
 const char *init_default_path(arena *memory, const char *source)

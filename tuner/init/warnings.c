@@ -78,7 +78,8 @@ static void warn_of_random_constant(draft *state, const draft_argument *one)
                   "nothing tells what the constant %s holds, so it is random; give it a fill", one->name);
 }
 
-static bool is_used(draft *state, const symbol *name)
+/* `own` has the tokens of the user's files, which are read when they are first needed. */
+static bool is_used(draft *state, const symbol *name, code_span *own)
 {
     bool found = name->is_mentioned || strstr(draft_entry(state), name->name);
     for (int axis = 0; axis < 3; axis++)
@@ -86,18 +87,17 @@ static bool is_used(draft *state, const symbol *name)
                 quantity_has(draft_resolve(state, state->grid[axis].value), name);
     EACH_ARGUMENT (one, state)
         found = found || quantity_has(draft_resolve(state, one->count.value), name);
-    code_span own;
-    if (found || code_read_span(&state->memory, state->body, &own))
+    if (found || (!own->first && code_read_span(&state->memory, state->body, own)))
         return true;
-    CODE_EACH (at, own)
+    CODE_EACH (at, *own)
         found = found || code_is(at, name->name);
     return found;
 }
 
-static void warn_of_unused(draft *state, const symbol *name)
+static void warn_of_unused(draft *state, const symbol *name, code_span *own)
 {
     suggestion nearest = {.typed = name->name};
-    if (!name->is_given || !name->role || is_used(state, name))
+    if (!name->is_given || !name->role || is_used(state, name, own))
         return;
     EACH_SYMBOL (other, &state->store)
         if (other->role && !other->is_given && !other->alias)
@@ -122,9 +122,10 @@ static bool is_launched(const draft *state)
 
 void draft_warn(draft *state)
 {
+    code_span own = {0};
     report_switches(state);
     EACH_SYMBOL (name, &state->store)
-        warn_of_unused(state, name);
+        warn_of_unused(state, name, &own);
     CODE_EACH (at, state->unit.code.written)
         if (code_is(at, "include") && code_is(at - 1, "#") && *at[1].text == '"' &&
             !is_toolkits(state, at[1].text) && !state->compiled->has_compiled && !state->compiled->log.length)

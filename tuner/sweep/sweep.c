@@ -112,26 +112,32 @@ static ktune_status check_source(sweep *state)
     return status || shared->series.compiler ? status : KTUNE_NO_MEMORY;
 }
 
+typedef struct reuse {
+    sweep *state;
+    bool has_winner; /* some stored configuration is correct */
+} reuse;
+
 /* A recording's verdicts have no time limits, and never change. */
-static bool is_due_a_retry(const sweep *state, const measurement *fact)
+static bool is_due_a_retry(const sweep *state, const measurement *fact, bool has_winner)
 {
     const executor_options *now = &options_of(state)->measuring;
     bool longer = 1000 * now->timeout_seconds > fact->timeout_ms ||
                   1000 * now->compile_timeout_seconds > fact->compile_timeout_ms;
     /* With nothing correct so far, what kept the source from compiling may have been mended outside it. */
-    bool may_compile = fact->status == TRIAL_COMPILE && !state->best.found && !is_replay(state);
+    bool may_compile = fact->status == TRIAL_COMPILE && !has_winner && !is_replay(state);
     return fact->status != TRIAL_OK && (options_of(state)->retry || may_compile ||
                                         (fact->status == TRIAL_TIMEOUT && longer && !is_replay(state)));
 }
 
 static ktune_status reuse_trial(void *context, const uint32_t *config, const measurement *fact)
 {
-    sweep *state = context;
+    const reuse *stored = context;
+    sweep *state = stored->state;
     if (!space_contains(state->so_far.valid, config))
         return KTUNE_OK;
     if (fact->status == TRIAL_WRONG)
         TRY(sweep_results_note_wrong(&state->results, config));
-    if (is_due_a_retry(state, fact) && !keyset_has(&state->so_far.taken, config))
+    if (is_due_a_retry(state, fact, stored->has_winner) && !keyset_has(&state->so_far.taken, config))
         return keyset_add(&state->seed_configs, config, NULL);
     TRY(keyset_add(&state->so_far.taken, config, NULL));
     TRY(sweep_results_extend(&state->results));
@@ -150,9 +156,9 @@ static ktune_status reuse_stored(sweep *state)
     if (before->found && space_contains(state->so_far.valid, before->config))
         TRY(keyset_add(&state->seed_configs, before->config, NULL));
     constraint_system whole = unrestricted(state);
-    TRY(sweep_store_winner(&state->stored, &whole, &state->best));
-    TRY(sweep_store_each_trial(&state->stored, reuse_trial, state));
-    state->best = (scored_config){0};
+    scored_config winner;
+    TRY(sweep_store_winner(&state->stored, &whole, &winner));
+    TRY(sweep_store_each_trial(&state->stored, reuse_trial, &(reuse){state, winner.found}));
     for (uint32_t i = 0; i < state->so_far.taken.count; i++)
         state->reused += search_owns(&state->so_far, keyset_key(&state->so_far.taken, i));
     return KTUNE_OK;
