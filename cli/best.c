@@ -55,6 +55,7 @@ static ktune_status look_up(lookup *self, kernel_instance *instance, const optio
     ktune_plan plan;
     TRY(lookup_answer(self, instance, 0, &found));
     TRY(instance_plan(instance, &plan));
+    lookup_warn_if_suspect(self, &found, &terminal_log);
     text why = {0};
     json_writer result = {0};
     if (given->counts[FLAG_WHY])

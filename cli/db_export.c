@@ -18,21 +18,11 @@ static ktune_status write_output(text *content, const options *given)
 
 static ktune_status write_header(store *db, options *given)
 {
-    ranked_table table = {0};
     text header = {0};
-    size_t count = 0;
-    ktune_status status = ranking_load(db, NULL, NULL, &table);
-    if (status)
-        goto done;
-    if ((status = export_header(&table, &header, &count)))
-        goto done;
-    if ((status = write_output(&header, given)))
-        goto done;
-    if (!count)
-        log_write(&terminal_log, KTUNE_LOG_WARNING, "the database has no winners, so the header finds none");
-done:
+    ktune_status status = export_header(db, &terminal_log, &header);
+    if (!status)
+        status = write_output(&header, given);
     text_free(&header);
-    ranking_free(&table);
     return status;
 }
 

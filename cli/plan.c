@@ -9,6 +9,7 @@
 #include "planner/lookup/lookup.h"
 
 typedef struct planned {
+    lookup stored;
     model cost_model;
     uint32_t config[KTUNE_MAX_PARAMETERS];
     forecast expected;
@@ -105,19 +106,11 @@ static void describe_plan(const kernel_instance *instance, const planned *plan, 
 /* Goes through the lookup, so that the result is the plan that the library gives for an untuned kernel. */
 static ktune_status choose_as_lookup(subject *opened, planned *plan)
 {
-    lookup self;
     answer found;
-    ktune_status status = lookup_load(
-        &self, &(lookup_scope){.kernel = opened->kernel, .constraints = opened->constraints}, NULL);
-    if (status)
-        goto done;
-    self.known.speeds = plan->cost_model.speeds;
-    if ((status = lookup_model_answer(&self, &opened->instance, &found)))
-        goto done;
+    TRY(lookup_answer(&plan->stored, &opened->instance, 0, &found));
+    lookup_warn_if_suspect(&plan->stored, &found, &terminal_log);
     memcpy(plan->config, found.chosen.config, opened->kernel->parameter_count * sizeof *plan->config);
-done:
-    lookup_free(&self);
-    return status;
+    return KTUNE_OK;
 }
 
 static ktune_status choose_with_engine(subject *opened, engine forced, planned *plan)
@@ -140,20 +133,25 @@ static ktune_status choose(subject *opened, const options *given, planned *plan)
     return forced ? choose_with_engine(opened, forced, plan) : choose_as_lookup(opened, plan);
 }
 
-static void load_rates(const subject *opened, rates *speeds)
+static ktune_status load_model(const subject *opened, planned *plan)
 {
-    store *db = NULL;
-    ktune_status status =
-        opened->database.data ? store_open(opened->database.data, STORE_LOOK_UP, &db) : KTUNE_OK;
-    if ((status && status != KTUNE_NOT_FOUND) || rates_load(db, &opened->kernel->device, speeds)) {
+    lookup_scope scope = {.kernel = opened->kernel, .constraints = opened->constraints};
+    ktune_status status = lookup_load(&plan->stored, &scope, opened->database.data);
+    if (status && status != KTUNE_NOT_FOUND)
         log_write(&terminal_log, KTUNE_LOG_WARNING, "%s, so the rates are nominal", error_message());
-        *speeds = rates_assumed(&opened->kernel->device.properties);
+    if (status) {
+        lookup_free(&plan->stored);
+        TRY(lookup_load(&plan->stored, &scope, NULL));
     }
-    store_close(db);
+    catalog_forget_studies(&plan->stored.known);
+    plan->cost_model = lookup_model(&plan->stored);
+    plan->cost_model.compiled.width = opened->kernel->parameter_count;
+    return KTUNE_OK;
 }
 
 static ktune_status plan_and_print(subject *opened, const options *given, planned *plan)
 {
+    TRY(load_model(opened, plan));
     TRY(choose(opened, given, plan));
     TRY(model_predict(&plan->cost_model, &opened->instance, plan->config, &plan->expected));
     TRY(instance_workspace(&opened->instance, NULL, &plan->workspace_bytes));
@@ -167,10 +165,10 @@ static ktune_status plan_and_print(subject *opened, const options *given, planne
 
 static ktune_status run(subject *opened, options *given)
 {
-    planned plan = {.cost_model.compiled.width = opened->kernel->parameter_count};
-    load_rates(opened, &plan.cost_model.speeds);
+    planned plan = {0};
     ktune_status status = plan_and_print(opened, given, &plan);
     model_free(&plan.cost_model);
+    lookup_free(&plan.stored);
     text_free(&plan.compilers);
     return status;
 }

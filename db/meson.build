@@ -5,6 +5,7 @@ library_sources += files(
   'ranking/ranking.c',
   'ranking/snapshot_list.c',
   'ranking/transaction.c',
+  'ranking/wrong_results.c',
   'snapshot/snapshot.c',
   'store/calibration.c',
   'store/facts.c',

@@ -17,6 +17,7 @@ library_sources += files(
   'lookup/lookup.c',
   'lookup/pool.c',
   'lookup/explain.c',
+  'lookup/wrong_configs.c',
   'model/cost.c',
   'model/model.c',
   'model/rates.c',

@@ -9,17 +9,26 @@
 /* A result that a round has not seen ranks first if it scores below this fraction of the best finalist. */
 static const double CLEARLY_BETTER = 0.98;
 
-static ktune_status collect_wrong(store *db, int64_t study, keyset *into)
+ktune_status ranking_each_wrong(store *db, int64_t study, ranking_visitor visit, void *context)
 {
+    if (*db->snapshot.text)
+        return snapshot_each(db, study, LIST_WRONG, visit, context);
     sqlite3_stmt *rows = NULL;
-    ktune_status status =
-        sql_query(db, &rows, "SELECT config FROM measurement WHERE study = ? AND status = ?", "ii", study,
-                  (int64_t)TRIAL_WRONG);
-    while (sql_next(db, rows, &status)) {
-        hash config = hash_of_string(sql_text(rows, 0));
-        status = keyset_add(into, &config, NULL);
-    }
+    bool done = false;
+    ktune_status status = sql_query(
+        db, &rows,
+        "SELECT DISTINCT config FROM measurement WHERE study = ? AND " SQL_IS_WRONG " ORDER BY config", "i",
+        study);
+    while (!done && sql_next(db, rows, &status))
+        status = visit(context, &(finalist){.config = sql_text(rows, 0)}, &done);
+    sql_stop(db, rows);
     return status;
+}
+
+static ktune_status collect_config(void *context, const finalist *entry, bool *done)
+{
+    *done = false;
+    return keyset_add_string(context, entry->config, NULL);
 }
 
 typedef struct walk {
@@ -111,7 +120,7 @@ static ktune_status walk_study(store *db, int64_t study, walk *state, host_compa
                                arena *memory)
 {
     final_round last;
-    TRY(collect_wrong(db, study, &state->skipped));
+    TRY(ranking_each_wrong(db, study, collect_config, &state->skipped));
     TRY(store_last_round(db, study, memory, &last));
     TRY(hosts_compare(db, study, last.made.host, compared));
     if (compared->configs.count)
@@ -125,7 +134,7 @@ static ktune_status walk_study(store *db, int64_t study, walk *state, host_compa
 ktune_status ranking_each(store *db, int64_t study, ranking_visitor visit, void *context)
 {
     if (*db->snapshot.text)
-        return snapshot_each(db, study, false, visit, context);
+        return snapshot_each(db, study, LIST_CORRECT, visit, context);
     walk state = {visit, context, {.width = HASH_WORDS}, false};
     host_comparison compared = {0};
     arena memory = {0};
@@ -157,7 +166,7 @@ ktune_status ranking_winner(store *db, int64_t study, arena *memory, const char 
 ktune_status ranking_each_failure(store *db, int64_t study, ranking_visitor visit, void *context)
 {
     if (*db->snapshot.text)
-        return snapshot_each(db, study, true, visit, context);
+        return snapshot_each(db, study, LIST_FAILED, visit, context);
     walk state = {visit, context, {.width = HASH_WORDS}, false};
     ktune_status status = visit_rows(
         db, &state, ENTRY_ROWS "study = ? AND status BETWEEN 1 AND 5 ORDER BY config, id", study, 1);

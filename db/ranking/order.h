@@ -13,5 +13,7 @@ ktune_status ranking_each(store *db, int64_t study, ranking_visitor visit, void 
 ktune_status ranking_winner(store *db, int64_t study, arena *memory, const char **config);
 /* Visits each configuration that ever failed, even if a retry then succeeded. */
 ktune_status ranking_each_failure(store *db, int64_t study, ranking_visitor visit, void *context);
+/* Visits each configuration that was ever `wrong`. An entry has no metrics. */
+ktune_status ranking_each_wrong(store *db, int64_t study, ranking_visitor visit, void *context);
 
 #endif

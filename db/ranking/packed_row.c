@@ -75,6 +75,14 @@ bool top_config_next(const ranked_series *series, const ranked_study *row, size_
     return count <= RANKING_MAX_PAIRS && result->metrics.time.time_ms > 0 && result->metrics.work > 0;
 }
 
+bool ranked_series_has_winner(const ranked_series *series)
+{
+    for (size_t i = 0; i < series->study_count; i++)
+        if (series->studies[i].top_config_bytes)
+            return true;
+    return false;
+}
+
 void top_config_print(const ranked_series *series, const top_config *entry, text *out)
 {
     for (uint32_t i = 0; i < entry->pair_count; i++)

@@ -41,6 +41,7 @@ ranked_study ranking_unpack_row(int64_t study, const unsigned char *packed, size
 /* Reads the configuration at `offset`, which starts at 0, and moves on. False after the last. */
 bool top_config_next(const ranked_series *series, const ranked_study *row, size_t *offset,
                      top_config *result);
+bool ranked_series_has_winner(const ranked_series *series);
 void top_config_print(const ranked_series *series, const top_config *entry, text *out);
 /* Hashes a row's contents, independently of how this file numbers its pairs. */
 ktune_status ranked_study_hash(const ranked_series *series, const ranked_study *row, hash *state);

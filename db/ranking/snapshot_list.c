@@ -9,6 +9,18 @@
 /* Deflate's highest ratio. A list that claims more is corrupt. */
 enum { MAX_COMPRESSION = 1032 };
 
+/* Release 0.1.0 reads only the positive positions. */
+static int64_t list_position(int64_t study, list_kind kind)
+{
+    return kind == LIST_WRONG ? -study : 2 * study + (kind == LIST_FAILED);
+}
+
+ktune_status snapshot_find_wrong_list(store *snapshot, int64_t from, int64_t *study)
+{
+    return sql_run(snapshot, study, "SELECT -max(position) FROM list WHERE position <= ?", "i",
+                   list_position(from, LIST_WRONG));
+}
+
 ktune_status snapshot_list_add_line(text *lines, const finalist *entry)
 {
     text_format(lines, "%s %s %s\n", number_shortest(entry->metrics.time.time_ms).text,
@@ -16,13 +28,13 @@ ktune_status snapshot_list_add_line(text *lines, const finalist *entry)
     return text_status(lines);
 }
 
-ktune_status snapshot_list_write(store *snapshot, int64_t study, bool failures, const text *lines)
+ktune_status snapshot_list_write(store *snapshot, int64_t study, list_kind kind, const text *lines)
 {
     text packed = {0};
     ktune_status status = compression_pack(lines, COMPRESSION_USUAL, &packed);
     if (!status)
-        status = sql_run(snapshot, NULL, "INSERT INTO list VALUES (?, ?, ?)", "iib", 2 * study + failures,
-                         (int64_t)lines->length, packed.data, packed.length);
+        status = sql_run(snapshot, NULL, "INSERT INTO list VALUES (?, ?, ?)", "iib",
+                         list_position(study, kind), (int64_t)lines->length, packed.data, packed.length);
     text_free(&packed);
     return status;
 }
@@ -41,22 +53,22 @@ static ktune_status inflate_list(store *snapshot, sqlite3_stmt *rows, text *line
                : status;
 }
 
-ktune_status snapshot_list_read(store *snapshot, int64_t study, bool failures, text *lines)
+ktune_status snapshot_list_read(store *snapshot, int64_t study, list_kind kind, text *lines)
 {
     sqlite3_stmt *rows = NULL;
     ktune_status status = sql_query(snapshot, &rows, "SELECT length, lines FROM list WHERE position = ?", "i",
-                                    2 * study + failures);
+                                    list_position(study, kind));
     while (sql_next(snapshot, rows, &status))
         status = inflate_list(snapshot, rows, lines);
     return status;
 }
 
-ktune_status snapshot_each(store *snapshot, int64_t study, bool failures, ranking_visitor visit,
+ktune_status snapshot_each(store *snapshot, int64_t study, list_kind kind, ranking_visitor visit,
                            void *context)
 {
     text lines = {0};
     bool done = false;
-    ktune_status status = snapshot_list_read(snapshot, study, failures, &lines);
+    ktune_status status = snapshot_list_read(snapshot, study, kind, &lines);
     for (char *line = lines.data, *end; !status && !done && line && (end = strchr(line, '\n'));
          line = end + 1) {
         *end = '\0';

@@ -100,13 +100,26 @@ static ktune_status list_failure(void *context, const finalist *entry, bool *don
     return snapshot_list_add_line(&list->lines, entry);
 }
 
-static ktune_status add_list(store *db, int64_t study, bool failures, int64_t depth, store *into)
+static ktune_status list_wrong(void *context, const finalist *entry, bool *done)
 {
+    list_builder *list = context;
+    *done = false;
+    list->count++;
+    return snapshot_list_add_line(&list->lines, entry);
+}
+
+static ktune_status add_list(store *db, int64_t study, list_kind kind, int64_t depth, store *into)
+{
+    static const struct {
+        ktune_status (*each)(store *db, int64_t study, ranking_visitor visit, void *context);
+        ranking_visitor add;
+    } kinds[] = {[LIST_CORRECT] = {ranking_each, list_correct},
+                 [LIST_FAILED] = {ranking_each_failure, list_failure},
+                 [LIST_WRONG] = {ranking_each_wrong, list_wrong}};
     list_builder list = {.depth = depth, .pairs.width = HASH_WORDS};
-    ktune_status status = failures ? ranking_each_failure(db, study, list_failure, &list)
-                                   : ranking_each(db, study, list_correct, &list);
+    ktune_status status = kinds[kind].each(db, study, kinds[kind].add, &list);
     if (!status && list.count)
-        status = snapshot_list_write(into, study, failures, &list.lines);
+        status = snapshot_list_write(into, study, kind, &list.lines);
     text_free(&list.lines);
     keyset_free(&list.pairs);
     return status;
@@ -118,17 +131,17 @@ static int by_sizes(const void *left, const void *right)
     return strcmp(a->sizes, b->sizes);
 }
 
-static ktune_status hash_series(store *snapshot, ranked_series *series, hash *state)
+static ktune_status hash_series(store *snapshot, ranked_series *series, hash *state, hash *wrong)
 {
     array_sort(series->studies, series->study_count, sizeof *series->studies, by_sizes);
     for (size_t i = 0; i < series->study_count; i++) {
         const ranked_study *row = &series->studies[i];
         hash_string(state, hash_hex(study_key_hash(&(study_key){series->key, row->sizes})).text);
         TRY(ranked_study_hash(series, row, state));
-        for (int failures = 0; failures < 2; failures++) {
+        for (list_kind kind = 0; kind < LIST_KIND_COUNT; kind++) {
             text lines = {0};
-            ktune_status status = snapshot_list_read(snapshot, row->study, failures, &lines);
-            hash_string(state, text_string(&lines));
+            ktune_status status = snapshot_list_read(snapshot, row->study, kind, &lines);
+            hash_string(kind == LIST_WRONG ? wrong : state, text_string(&lines));
             text_free(&lines);
             TRY(status);
         }
@@ -147,24 +160,26 @@ static ktune_status hash_calibrations(store *snapshot, hash *state)
     return status;
 }
 
-ktune_status snapshot_compute_id(store *snapshot, hash_text *id)
+ktune_status snapshot_compute_id(store *snapshot, hash_text *id, hash_text *wrong_checksum)
 {
-    hash state = hash_start();
+    hash state = hash_start(), wrong = hash_start();
     ranked_table table;
     ktune_status status = ranking_load(snapshot, NULL, NULL, &table);
     for (size_t i = 0; i < table.series.count && !status; i++)
-        status = hash_series(snapshot, &table.series.items[i], &state);
+        status = hash_series(snapshot, &table.series.items[i], &state, &wrong);
     ranking_free(&table);
     TRY(status);
     TRY(hash_calibrations(snapshot, &state));
     *id = hash_hex(state);
+    *wrong_checksum = hash_hex(wrong);
     return KTUNE_OK;
 }
 
 static ktune_status fill(store *db, int64_t depth, store *into, snapshot_image *result)
 {
     TRY(ranking_refresh(db));
-    TRY(sql_script(into, "PRAGMA page_size = 1024; CREATE TABLE snapshot (id TEXT NOT NULL);"
+    TRY(sql_script(into, "PRAGMA page_size = 1024; "
+                         "CREATE TABLE snapshot (id TEXT NOT NULL, wrong_checksum TEXT NOT NULL);"
                          "CREATE TABLE list (position INTEGER PRIMARY KEY, length INTEGER NOT NULL,"
                          " lines BLOB NOT NULL)"));
     TRY(schema_mark_snapshot(into));
@@ -173,15 +188,17 @@ static ktune_status fill(store *db, int64_t depth, store *into, snapshot_image *
     sqlite3_stmt *rows = NULL;
     ktune_status status = sql_query(into, &rows, "SELECT study FROM study", "");
     for (; sql_next(into, rows, &status); result->studies++)
-        for (int failures = 0; failures < 2 && !status; failures++)
-            status = add_list(db, sqlite3_column_int64(rows, 0), failures, depth, into);
+        for (list_kind kind = 0; kind < LIST_KIND_COUNT && !status; kind++)
+            status = add_list(db, sqlite3_column_int64(rows, 0), kind, depth, into);
     return status;
 }
 
 static ktune_status add_id_and_serialize(store *built, snapshot_image *result)
 {
-    TRY(snapshot_compute_id(built, &result->id));
-    TRY(sql_run(built, NULL, "INSERT INTO snapshot VALUES (?)", "t", result->id.text));
+    hash_text wrong_checksum;
+    TRY(snapshot_compute_id(built, &result->id, &wrong_checksum));
+    TRY(sql_run(built, NULL, "INSERT INTO snapshot VALUES (?, ?)", "tt", result->id.text,
+                wrong_checksum.text));
     sqlite3_int64 length = 0;
     unsigned char *bytes = sqlite3_serialize(built->connection, "main", &length, 0);
     if (!bytes)

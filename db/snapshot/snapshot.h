@@ -17,8 +17,9 @@ typedef struct snapshot_image {
 
 /* Of each study it keeps the first `depth` configurations, and beyond them the first with each value. */
 ktune_status snapshot_build(store *db, int64_t depth, snapshot_image *result);
-/* What the snapshot's id should be. It depends on the contents alone, and not on their order of arrival. */
-ktune_status snapshot_compute_id(store *snapshot, hash_text *id);
+/* What the snapshot's id should be. It depends on the contents alone, and not on their order of arrival.
+ * The lists of wrong results have a checksum of their own, since release 0.1.0 checks the id without them. */
+ktune_status snapshot_compute_id(store *snapshot, hash_text *id, hash_text *wrong_checksum);
 /* Fails if there is an SQLite file at `path`, other than a snapshot that this ktune can read. */
 ktune_status snapshot_check_replaceable(const char *path);
 

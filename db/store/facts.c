@@ -8,6 +8,14 @@
 
 #include "base/clock.h"
 
+bool series_share_device_model(const series_key *a, const series_key *b)
+{
+    return strcmp(a->device.backend, b->device.backend) == 0 &&
+           strcmp(a->device.model, b->device.model) == 0 &&
+           strcmp(a->device.architecture, b->device.architecture) == 0 &&
+           a->device.compute_units == b->device.compute_units;
+}
+
 hash study_key_hash(const study_key *key)
 {
     const series_key *series = &key->series;

@@ -19,6 +19,9 @@ typedef struct series_key {
     const char *rule, *data; /* hashes of the verification rule, and of the data files */
 } series_key;
 
+/* Whether both are of one kind of device, whatever their drivers. */
+bool series_share_device_model(const series_key *a, const series_key *b);
+
 /* Results that compete for one winner. Settings, sizes and configurations are "name=value" pairs, sorted by
  * name and joined by commas, with each value as Python would print it. */
 typedef struct study_key {

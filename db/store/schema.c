@@ -174,6 +174,16 @@ static ktune_status migrate(store *db)
         TRY(sql_script(db, migrations[next]));
         TRY(mark(db, APPLICATION_ID, next + 1));
     }
+    /* This is no migration: a ktune that does not know the index opens the file, and SQLite keeps it up. */
+    return sql_script(db, "CREATE INDEX IF NOT EXISTS " SCHEMA_WRONG_INDEX
+                          " ON measurement (study, config, status) WHERE " SQL_IS_WRONG);
+}
+
+ktune_status schema_has_wrong_index(store *db, bool *found)
+{
+    int64_t present = 0;
+    TRY(sql_run(db, &present, "SELECT 1 FROM sqlite_master WHERE name = '" SCHEMA_WRONG_INDEX "'", ""));
+    *found = present != 0;
     return KTUNE_OK;
 }
 
@@ -181,8 +191,11 @@ static ktune_status migrate(store *db)
 ktune_status schema_upgrade(store *db)
 {
     int64_t version = 0;
+    bool is_current = false;
     TRY(read_version(db, &version));
     if (version == (int64_t)COUNT_OF(migrations))
+        TRY(schema_has_wrong_index(db, &is_current));
+    if (is_current)
         return KTUNE_OK;
     TRY(sql_begin(db, true));
     return sql_end(db, migrate(db));

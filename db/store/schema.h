@@ -20,4 +20,8 @@ file_kind schema_kind(const unsigned char header[SCHEMA_HEADER_BYTES]);
  * journal, or leave files beside one in WAL mode. */
 ktune_status schema_inspect(store *db, bool *is_snapshot);
 
+/* An index of the wrong results, which a file of release 0.1.0 lacks until schema_upgrade adds it. */
+#define SCHEMA_WRONG_INDEX "wrong_measurement"
+ktune_status schema_has_wrong_index(store *db, bool *found);
+
 #endif

@@ -10,6 +10,9 @@
 
 /* True for an imported measurement, which has no samples and no time limit. */
 #define SQL_IS_IMPORTED "(samples = 0 AND timeout_ms = 0)"
+/* A literal, since a partial index is of no use for a parameter. */
+#define SQL_IS_WRONG "status = 5"
+_Static_assert(TRIAL_WRONG == 5, "statuses are stored as numbers");
 #define SQL_STAMP "id, host, date, ktune_version"
 #define SQL_STAMP_VALUES(made) (made)->id, (made)->host, (made)->date, (made)->ktune_version
 #define SQL_DEVICE "backend, model, architecture, compute_units, driver"
@@ -35,8 +38,9 @@ typedef struct store {
     keyset changed; /* the studies whose facts have changed since their ranked rows were written */
     int transaction_depth;
     bool holds_fork_guard;
-    int last_failure;    /* SQLite's code for it */
-    hash_text snapshot;  /* its id, if the file is one */
+    int last_failure;         /* SQLite's code for it */
+    hash_text snapshot;       /* its id, if the file is one */
+    hash_text wrong_checksum; /* of a snapshot's lists of wrong results, if it has those */
     const char *network; /* the name of the file system, if that is why a database is read without locks */
 } store;
 

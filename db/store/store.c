@@ -92,9 +92,12 @@ static ktune_status refuse_snapshot(const store *db)
 static ktune_status read_snapshot_id(store *db)
 {
     sqlite3_stmt *rows = NULL;
-    ktune_status status = sql_query(db, &rows, "SELECT id FROM snapshot", "");
-    while (sql_next(db, rows, &status))
+    ktune_status status = sql_query(db, &rows, "SELECT * FROM snapshot", "");
+    while (sql_next(db, rows, &status)) {
         snprintf(db->snapshot.text, sizeof db->snapshot.text, "%s", sql_text(rows, 0));
+        if (sqlite3_column_count(rows) > 1)
+            snprintf(db->wrong_checksum.text, sizeof db->wrong_checksum.text, "%s", sql_text(rows, 1));
+    }
     TRY(status);
     return *db->snapshot.text ? KTUNE_OK
                               : FAIL(KTUNE_DATABASE_FAILED, "the snapshot %s is damaged", db->path);
@@ -260,6 +263,11 @@ void store_close(store *db)
 const objective *store_objective(const store *db)
 {
     return db->goal;
+}
+
+bool store_lacks_wrong_results(const store *db)
+{
+    return *db->snapshot.text && !*db->wrong_checksum.text;
 }
 
 hash_text store_snapshot_id(const store *db)

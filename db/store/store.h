@@ -38,5 +38,7 @@ ktune_status store_require_locks(const store *db);
 const objective *store_objective(const store *db);
 /* The id that a snapshot states; empty for a store that is no snapshot. */
 hash_text store_snapshot_id(const store *db);
+/* True for a snapshot of release 0.1.0, which lists failures without saying which were wrong results. */
+bool store_lacks_wrong_results(const store *db);
 
 #endif

@@ -17,12 +17,13 @@ typedef struct publisher {
     int64_t data_version; /* SQLite's, when the image was built */
 } publisher;
 
-/* Empty if it is missing or cannot be read. */
+/* Empty if it is missing, cannot be read, or lacks the wrong results, which the id does not show. */
 static hash_text published_id(const publisher *self)
 {
     store *published = NULL;
     hash_text id = {0};
-    if (store_open(self->snapshot, STORE_LOOK_UP, &published) == KTUNE_OK)
+    if (store_open(self->snapshot, STORE_LOOK_UP, &published) == KTUNE_OK &&
+        !store_lacks_wrong_results(published))
         id = store_snapshot_id(published);
     store_close(published);
     return id;

@@ -189,12 +189,14 @@ static ktune_status check_database(store *copy, health *found)
 
 static ktune_status check_snapshot(store *db, health *found)
 {
-    hash_text id;
+    hash_text id, wrong_checksum;
     TRY(apply_rule(db, &intact_file, found));
     if (found->count)
         return KTUNE_OK;
-    TRY(snapshot_compute_id(db, &id));
-    return strcmp(id.text, store_snapshot_id(db).text) == 0
+    TRY(snapshot_compute_id(db, &id, &wrong_checksum));
+    bool has_wrong_results = strcmp(wrong_checksum.text, db->wrong_checksum.text) == 0;
+    return strcmp(id.text, store_snapshot_id(db).text) == 0 &&
+                   (has_wrong_results || store_lacks_wrong_results(db))
                ? KTUNE_OK
                : add_defect(found, "snapshot", false, "the contents do not match the id; export it again");
 }

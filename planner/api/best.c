@@ -3,18 +3,25 @@
 
 #include "planner/api/handles.h"
 
-/* The kernel's lock is held. `miss` is NULL unless an inexact answer is to be counted. */
-static ktune_status compute_plan(ktune_kernel *handle, kernel_instance *instance, uint32_t attempt,
-                                 ktune_plan *plan, uint32_t *miss)
+/* The kernel's lock is held. If the size was `asked` for, an inexact answer is counted as a miss. So is none,
+ * where only a sweep of this size can give one. */
+static ktune_status compute_plan(ktune_kernel *handle, kernel_instance *instance, bool asked,
+                                 uint32_t attempt, ktune_plan *plan, memo_note *note)
 {
     answer given;
+    uint32_t miss = 0;
     memset(plan, 0, sizeof *plan);
     memcpy(plan->sizes, instance->sizes, sizeof plan->sizes);
-    TRY(lookup_answer(&handle->lookup, instance, attempt, &given));
-    if (given.origin != KTUNE_ORIGIN_EXACT && miss)
-        TRY(misses_register(&handle->misses, instance, miss));
-    if (given.origin > handle->worst_origin)
+    ktune_status status = lookup_answer(&handle->lookup, instance, attempt, &given);
+    if (status && !given.only_wrong)
+        return status;
+    if (asked && (status || given.origin != KTUNE_ORIGIN_EXACT))
+        TRY(misses_register(&handle->misses, instance, &miss));
+    *note = (memo_note){.miss = miss & INT32_MAX, .only_wrong = given.only_wrong};
+    if ((status ? KTUNE_ORIGIN_MODEL : given.origin) > handle->worst_origin)
         return KTUNE_NOT_TUNED;
+    TRY(status);
+    lookup_warn_if_suspect(&handle->lookup, &given, &handle->owner->log);
     plan->origin = given.origin;
     plan->partial = given.from_size && given.from_size->row->partial;
     plan->time_ms = given.origin == KTUNE_ORIGIN_EXACT ? given.chosen.time_ms : 0;
@@ -30,8 +37,8 @@ static memo_note compute_and_cache(ktune_kernel *handle, kernel_instance *instan
     /* Another thread may have added it while this one waited for the lock. */
     if (memo_find(&handle->plans, instance->sizes, size_count, plan, &note))
         return note;
-    note.miss = 0;
-    note.status = compute_plan(handle, instance, 0, plan, &note.miss);
+    note = (memo_note){0};
+    note.status = compute_plan(handle, instance, true, 0, plan, &note);
     if (!note.status || note.status == KTUNE_NOT_TUNED || note.status == KTUNE_NO_CONFIGURATION)
         memo_add(&handle->plans, size_count, plan, note);
     return note;
@@ -51,7 +58,7 @@ static memo_note look_up_slowly(ktune_kernel *handle, const int64_t *sizes, size
     if (asked)
         note = compute_and_cache(handle, &instance, size_count, plan);
     else
-        note.status = compute_plan(handle, &instance, attempt, plan, NULL);
+        note.status = compute_plan(handle, &instance, false, attempt, plan, &note);
     pthread_mutex_unlock(&handle->lock);
     fork_guard_leave();
 done:
@@ -71,7 +78,9 @@ static ktune_status return_plan(ktune_kernel *handle, memo_note note, ktune_plan
     if (note.status == KTUNE_NOT_TUNED)
         error_set("%s has no plan of origin '%s' or better at this size", name,
                   ktune_origin_name(handle->worst_origin));
-    if (note.status == KTUNE_NO_CONFIGURATION)
+    if (note.status == KTUNE_NO_CONFIGURATION && note.only_wrong)
+        error_set(MODEL_ONLY_WRONG_MESSAGE, name);
+    else if (note.status == KTUNE_NO_CONFIGURATION)
         error_set("no configuration of %s is left that is valid here and not known to fail; `ktune explain` "
                   "tells why",
                   name);

@@ -115,19 +115,6 @@ double device_similarity(const device_key *a, const device_key *b)
     return architecture / (1 + 0.25 * fabs(log2(ratio)));
 }
 
-static bool complete_config(const bound_kernel *kernel, uint64_t named, candidate *result)
-{
-    for (uint32_t i = 0; i < kernel->parameter_count; i++) {
-        if (named >> i & 1)
-            continue;
-        result->completed = true;
-        result->config[i] = kernel->parameters[i].count == 1 ? 0 : kernel->defaults[i];
-        if (result->config[i] == ANY_VALUE)
-            return false;
-    }
-    return true;
-}
-
 bool size_entry_next(const catalog *known, const series_entry *series, const size_entry *from, size_t *cursor,
                      candidate *result)
 {
@@ -154,7 +141,9 @@ bool size_entry_next(const catalog *known, const series_entry *series, const siz
                 named |= 1ULL << pair.parameter;
             }
         }
-        if (listed && complete_config(kernel, named, result))
+        result->completed =
+            result->completed || (uint32_t)__builtin_popcountll(named) < kernel->parameter_count;
+        if (listed && config_complete(kernel, named, result->config))
             return true;
     }
     return false;
@@ -248,18 +237,15 @@ static ktune_status add_series_entries(catalog *known)
     const series_key *ours = &known->scope.kernel->key;
     for (size_t i = 0; i < known->table.series.count; i++) {
         const ranked_series *series = &known->table.series.items[i];
-        const device_key *a = &series->key.device, *b = &ours->device;
         if (strcmp(series->key.tag, known->scope.tag ? known->scope.tag : "") != 0 ||
             strcmp(series->key.timing, known->scope.cold_cache ? "cold" : "warm") != 0)
             continue;
         series_entry fresh = {.series = series,
                               .same_version = strcmp(series->key.version, ours->version) == 0,
                               .same_rule = strcmp(series->key.rule, ours->rule) == 0};
-        bool same_model = strcmp(a->backend, b->backend) == 0 && strcmp(a->model, b->model) == 0 &&
-                          strcmp(a->architecture, b->architecture) == 0 &&
-                          a->compute_units == b->compute_units;
-        bool is_current = fresh.same_version && fresh.same_rule && strcmp(a->driver, b->driver) == 0;
-        if (same_model)
+        bool is_current = fresh.same_version && fresh.same_rule &&
+                          strcmp(series->key.device.driver, ours->device.driver) == 0;
+        if (series_share_device_model(&series->key, ours))
             fresh.origin = is_current ? KTUNE_ORIGIN_NEAREST : KTUNE_ORIGIN_STALE;
         else
             fresh.origin = KTUNE_ORIGIN_SIMILAR;
@@ -281,6 +267,11 @@ typedef struct deep_load {
     ARRAY(uint32_t) configs;
 } deep_load;
 
+static bool is_good_guess(const catalog *known, const series_entry *series, const uint32_t *config)
+{
+    return wrong_configs_judge_guess(&known->wrong, config, series->series) == VERDICT_NONE;
+}
+
 static ktune_status keep_candidate(void *context, const finalist *entry, bool *done)
 {
     deep_load *state = context;
@@ -292,19 +283,23 @@ static ktune_status keep_candidate(void *context, const finalist *entry, bool *d
         TRY(candidate_check(state->filter, config, &fits));
     if (!fits)
         return KTUNE_OK;
+    /* One that is no good as a guess may still be the answer at its own size, so the first few are kept. */
+    bool is_guess = is_good_guess(state->known, state->series, config);
+    if (!is_guess && state->figures.count / 2 >= RANKING_DEPTH)
+        return KTUNE_OK;
     for (uint32_t i = 0; i < kernel->parameter_count; i++)
         TRY(ARRAY_PUSH(&state->configs, config[i]));
     TRY(ARRAY_PUSH(&state->figures, entry->metrics.time.time_ms));
     TRY(ARRAY_PUSH(&state->figures, objective_score(state->known->goal, &entry->metrics)));
-    *done = state->figures.count == 2 * state->wanted;
+    *done = is_guess && --state->wanted == 0;
     return KTUNE_OK;
 }
 
 /* Reads more of a study's ranking than the ranked table holds. */
-static ktune_status load_deep_candidates(catalog *known, store *db, size_entry *into, kernel_instance *filter,
-                                         size_t wanted)
+static ktune_status load_deep_candidates(catalog *known, store *db, const series_entry *series,
+                                         size_entry *into, kernel_instance *filter, size_t wanted)
 {
-    deep_load state = {.known = known, .filter = filter, .wanted = wanted};
+    deep_load state = {.known = known, .filter = filter, .series = series, .wanted = wanted};
     ktune_status status = ranking_each(db, into->row->study, keep_candidate, &state);
     if (status)
         goto done;
@@ -343,10 +338,12 @@ static ktune_status load_deep_if_all_excluded(catalog *known, store *db, const s
     candidate next;
     for (size_t cursor = 0; size_entry_next(known, series, checked, &cursor, &next);) {
         bool valid = false;
+        if (!is_good_guess(known, series, next.config))
+            continue;
         if ((status = candidate_check(&instance, next.config, &valid)) || valid)
             goto done;
     }
-    status = load_deep_candidates(known, db, checked, &instance, RANKING_DEPTH);
+    status = load_deep_candidates(known, db, series, checked, &instance, RANKING_DEPTH);
 done:
     instance_close(&instance);
     return status;
@@ -450,7 +447,8 @@ static ktune_status load_deep_entries(catalog *known, store *db)
             if (next->row->successes <= RANKING_DEPTH)
                 continue;
             if (other_devices_only)
-                TRY(load_deep_candidates(known, db, next, NULL, MAXIMUM(MAX_POOLED / sizes, RANKING_DEPTH)));
+                TRY(load_deep_candidates(known, db, series, next, NULL,
+                                         MAXIMUM(MAX_POOLED / sizes, RANKING_DEPTH)));
             else if (series->origin != KTUNE_ORIGIN_SIMILAR)
                 TRY(load_deep_if_all_excluded(known, db, series, next, unchecked));
         }
@@ -463,6 +461,7 @@ static ktune_status read_catalog(catalog *known, store *db)
     const bound_kernel *kernel = known->scope.kernel;
     TRY(rates_load(db, &kernel->device, &known->speeds));
     TRY(ranking_load(db, kernel->key.kernel, kernel->key.settings, &known->table));
+    TRY(wrong_configs_load(&known->wrong, kernel, db, &known->table));
     TRY(add_series_entries(known));
     TRY(load_deep_entries(known, db));
     return load_failures(known, db);
@@ -483,11 +482,19 @@ ktune_status catalog_load(catalog *known, const lookup_scope *scope, store *db)
     return store_end(db, read_catalog(known, db));
 }
 
+void catalog_forget_studies(catalog *known)
+{
+    known->series.count = 0;
+    keyset_free(&known->failed);
+    keyset_free(&known->failed_at);
+}
+
 void catalog_free(catalog *known)
 {
     ranking_free(&known->table);
     free(known->series.items);
     keyset_free(&known->failed);
     keyset_free(&known->failed_at);
+    wrong_configs_free(&known->wrong);
     *known = (catalog){0};
 }

@@ -46,7 +46,7 @@ void lookup_explain(const lookup *self, const kernel_instance *instance, const a
                     given->from_size->row->partial ? ", whose sweep was cut short" : "");
         list_differences(self, instance, stored, given->from_size->row->sizes, out);
     } else if (known->series.count) {
-        text_add(out, "no stored configuration of this kernel is valid here");
+        text_add(out, "no stored configuration of this kernel is valid here and not known to fail");
     } else {
         text_format(out, "nothing is stored for the kernel %s%s%s", instance->kernel->key.kernel,
                     *instance->kernel->key.settings ? " with " : "", instance->kernel->key.settings);
@@ -60,4 +60,25 @@ void lookup_explain(const lookup *self, const kernel_instance *instance, const a
     }
     if (given->rejected)
         text_format(out, "\nskipped as invalid or known to fail here: %zu", given->rejected);
+    if (given->has_avoided && !given->is_suspect) {
+        text_add(out, "\nnot used: ");
+        wrong_configs_describe(&known->wrong, instance->kernel, given->avoided, out);
+    } else if (!given->from_series && known->wrong.excluded.count) {
+        text_format(out, "\nleft out by the model for wrong results: %u, as when ",
+                    known->wrong.excluded.count);
+        wrong_configs_describe(&known->wrong, instance->kernel, keyset_key(&known->wrong.excluded, 0), out);
+    }
+}
+
+void lookup_warn_if_suspect(const lookup *self, const answer *given, const logger *log)
+{
+    if (!given->is_suspect)
+        return;
+    text where = {0};
+    wrong_configs_describe(&self->known.wrong, self->known.scope.kernel, given->chosen.config, &where);
+    log_write(log, KTUNE_LOG_WARNING,
+              "the plan for %s may give wrong results: %s, and no other candidate is safer. Tune this size "
+              "to verify it",
+              self->known.scope.kernel->template->name, text_string(&where));
+    text_free(&where);
 }

@@ -55,12 +55,19 @@ void lookup_free(lookup *self)
     *self = (lookup){0};
 }
 
+model lookup_model(const lookup *self)
+{
+    return (model){.speeds = self->known.speeds, .wrong = &self->known.wrong.excluded};
+}
+
 typedef struct lookup_state {
     lookup *lookup;
     kernel_instance *instance;
     uint32_t skip;
     keyset skipped;
+    bool allows_suspect, met_suspect;
     bool allows_failed_elsewhere; /* accepts a configuration that has failed at other sizes */
+    cheapest ranked;              /* the model's, once it is needed */
     bool found;
     answer *result;
 } lookup_state;
@@ -72,14 +79,24 @@ static ktune_status try_candidate(lookup_state *state, ktune_origin origin, cons
     const catalog *known = &state->lookup->known;
     answer *result = state->result;
     const uint32_t *config = result->chosen.config;
-    /* What passed at this very size is not doubted for a failure at another. */
-    bool only_this_size = origin == KTUNE_ORIGIN_EXACT || state->allows_failed_elsewhere;
-    bool has_failed = keyset_has(&known->failed, config) &&
-                      (!only_this_size || catalog_failed_at(known, state->instance->sizes, config));
     if (keyset_has(&state->skipped, config))
         return KTUNE_OK;
+    /* What passed at this very size is not doubted for a failure at another. */
+    const ranked_series *from = from_series ? from_series->series : NULL;
+    bool is_exact = from && origin == KTUNE_ORIGIN_EXACT;
+    bool has_failed =
+        keyset_has(&known->failed, config) && (!(is_exact || state->allows_failed_elsewhere) ||
+                                               catalog_failed_at(known, state->instance->sizes, config));
+    wrong_verdict judged = is_exact ? wrong_configs_judge_exact(&known->wrong, config, from, from_size->row)
+                                    : wrong_configs_judge_guess(&known->wrong, config, from);
+    bool is_avoided = judged == VERDICT_WRONG || (judged == VERDICT_SUSPECT && !state->allows_suspect);
+    state->met_suspect = state->met_suspect || judged == VERDICT_SUSPECT;
+    if (is_avoided && !result->has_avoided) {
+        result->has_avoided = true;
+        memcpy(result->avoided, config, sizeof result->avoided);
+    }
     bool valid = false;
-    if (!has_failed)
+    if (!has_failed && !is_avoided)
         TRY(candidate_check(state->instance, config, &valid));
     if (!valid) {
         result->rejected++;
@@ -91,6 +108,7 @@ static ktune_status try_candidate(lookup_state *state, ktune_origin origin, cons
     result->origin = origin;
     result->from_series = from_series;
     result->from_size = from_size;
+    result->is_suspect = judged == VERDICT_SUSPECT;
     return KTUNE_OK;
 }
 
@@ -183,11 +201,12 @@ static ktune_status make_shortlist(lookup *self, const int64_t *sizes, uint32_t 
     const lookup_scope *scope = &self->known.scope;
     kernel_instance rounded;
     cheapest ranked = {0};
+    const model cost_model = lookup_model(self);
     shortlist[0] = 0;
     ktune_status status = instance_open(&rounded, scope->kernel, scope->constraints, sizes, ALL_SIZES);
     if (status)
         goto done;
-    if ((status = model_plan(&(model){.speeds = self->known.speeds}, &rounded, ENGINE_NATIVE, &ranked)))
+    if ((status = model_plan(&cost_model, &rounded, ENGINE_NATIVE, &ranked)))
         goto done;
     shortlist[0] = (uint32_t)MINIMUM(ranked.order.count, SHORTLIST);
     for (size_t i = 0; i < shortlist[0]; i++)
@@ -247,31 +266,37 @@ static ktune_status rank_shortlist(lookup *self, kernel_instance *instance, chea
     return KTUNE_OK;
 }
 
-static ktune_status rank_and_try(lookup_state *state, cheapest *ranked)
+static ktune_status try_shortlist(lookup_state *state)
 {
-    TRY(rank_shortlist(state->lookup, state->instance, ranked));
-    TRY(try_ranking(state, ranked));
-    if (state->found)
-        return KTUNE_OK;
-    cheapest_free(ranked);
-    TRY(model_plan(&(model){.speeds = state->lookup->known.speeds}, state->instance, ENGINE_AUTO, ranked));
-    TRY(try_ranking(state, ranked));
-    state->allows_failed_elsewhere = true;
-    TRY(try_ranking(state, ranked));
-    if (state->found)
-        return KTUNE_OK;
-    return FAIL(KTUNE_NO_CONFIGURATION, "%s of %s is known to fail on this device at this size",
-                state->skip ? "there is no further candidate: every other valid configuration"
-                            : "every valid configuration",
-                state->instance->kernel->template->name);
+    cheapest ranked = {.configs.width = state->instance->kernel->parameter_count};
+    ktune_status status = rank_shortlist(state->lookup, state->instance, &ranked);
+    if (!status)
+        status = try_ranking(state, &ranked);
+    cheapest_free(&ranked);
+    return status;
+}
+
+static ktune_status rank_all(lookup_state *state)
+{
+    const model cost_model = lookup_model(state->lookup);
+    ktune_status status = model_plan(&cost_model, state->instance, ENGINE_AUTO, &state->ranked);
+    if (status != KTUNE_NO_CONFIGURATION || !model_found_only_wrong(&cost_model, &state->ranked))
+        return status;
+    text example = {0};
+    state->result->only_wrong = true;
+    wrong_configs_describe(&state->lookup->known.wrong, state->instance->kernel,
+                           keyset_key(&state->ranked.configs, 0), &example);
+    error_append(" (%s)", text_string(&example));
+    text_free(&example);
+    return status;
 }
 
 static ktune_status try_model(lookup_state *state)
 {
-    cheapest ranked = {.configs.width = state->instance->kernel->parameter_count};
-    ktune_status status = rank_and_try(state, &ranked);
-    cheapest_free(&ranked);
-    return status;
+    TRY(try_shortlist(state));
+    if (!state->found && !state->ranked.order.count)
+        TRY(rank_all(state));
+    return try_ranking(state, &state->ranked);
 }
 
 static ktune_status try_each_origin(lookup_state *state)
@@ -287,6 +312,23 @@ static ktune_status try_each_origin(lookup_state *state)
     return state->found ? KTUNE_OK : try_model(state);
 }
 
+static ktune_status try_with_rising_risk(lookup_state *state)
+{
+    TRY(try_each_origin(state));
+    state->allows_suspect = true;
+    if (!state->found && state->met_suspect)
+        TRY(try_each_origin(state));
+    state->allows_failed_elsewhere = true;
+    TRY(try_ranking(state, &state->ranked));
+    if (state->found)
+        return KTUNE_OK;
+    return FAIL(KTUNE_NO_CONFIGURATION, "%s of %s is known to fail on this device at this size%s",
+                state->skip ? "there is no further candidate: every other valid configuration"
+                            : "every valid configuration",
+                state->instance->kernel->template->name,
+                state->lookup->known.wrong.excluded.count ? ", or gave wrong results elsewhere" : "");
+}
+
 ktune_status lookup_answer(lookup *self, kernel_instance *instance, uint32_t skip, answer *result)
 {
     *result = (answer){0};
@@ -295,13 +337,8 @@ ktune_status lookup_answer(lookup *self, kernel_instance *instance, uint32_t ski
                           .skip = skip,
                           .skipped.width = instance->kernel->parameter_count,
                           .result = result};
-    ktune_status status = try_each_origin(&state);
+    ktune_status status = try_with_rising_risk(&state);
     keyset_free(&state.skipped);
+    cheapest_free(&state.ranked);
     return status;
-}
-
-ktune_status lookup_model_answer(lookup *self, kernel_instance *instance, answer *result)
-{
-    *result = (answer){0};
-    return try_model(&(lookup_state){.lookup = self, .instance = instance, .result = result});
 }

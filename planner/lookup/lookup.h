@@ -1,6 +1,6 @@
 /* Chooses a configuration: an exact result, else a nearby or stale one, else other devices', else the cost
- * model's. An answer depends only on the catalog and the sizes, not on the clock or earlier lookups. For one
- * thread at a time. */
+ * model's. What gave a wrong result anywhere is never a guess. An answer depends only on the catalog and the
+ * sizes, not on the clock or earlier lookups. For one thread at a time. */
 #ifndef PLANNER_LOOKUP_LOOKUP_H
 #define PLANNER_LOOKUP_LOOKUP_H
 
@@ -21,6 +21,11 @@ typedef struct answer {
     const size_entry *from_size;
     size_t pooled;   /* devices whose results were combined, for KTUNE_ORIGIN_SIMILAR */
     size_t rejected; /* better candidates that are invalid or known to fail here */
+    /* The best candidate that was passed over for a wrong result. */
+    bool has_avoided;
+    uint32_t avoided[KTUNE_MAX_PARAMETERS];
+    bool is_suspect; /* the answer may be wrong, and there is no other */
+    bool only_wrong; /* why there is no answer: every valid configuration is known to be wrong */
 } answer;
 
 /* Reads the database at `path`, and fails if that cannot be done. A NULL path gives an empty catalog.
@@ -31,10 +36,13 @@ ktune_status lookup_load_or_warn(lookup *self, const lookup_scope *scope, const 
                                  const logger *log);
 void lookup_free(lookup *self);
 
+/* The cost model with the catalog's rates and wrong results. */
+model lookup_model(const lookup *self);
+
 /* The valid candidate after `skip` others, which it leaves selected in `instance`. */
 ktune_status lookup_answer(lookup *self, kernel_instance *instance, uint32_t skip, answer *result);
-/* The same, from the model alone. */
-ktune_status lookup_model_answer(lookup *self, kernel_instance *instance, answer *result);
+/* Warns if the answer is suspect. */
+void lookup_warn_if_suspect(const lookup *self, const answer *given, const logger *log);
 /* Says which entry was used, and what in it differs from an exact match. */
 void lookup_explain(const lookup *self, const kernel_instance *instance, const answer *given, text *out);
 

@@ -170,6 +170,27 @@ ktune_status model_predict(const model *cost_model, kernel_instance *instance, c
     return KTUNE_OK;
 }
 
+static bool is_wrong(const model *cost_model, const uint32_t *config)
+{
+    return cost_model->wrong && keyset_has(cost_model->wrong, config);
+}
+
+bool model_found_only_wrong(const model *cost_model, const cheapest *ranked)
+{
+    for (uint32_t i = 0; i < ranked->configs.count; i++)
+        if (!is_wrong(cost_model, keyset_key(&ranked->configs, i)))
+            return false;
+    return ranked->configs.count > 0;
+}
+
+static ktune_status refuse_only_wrong(const model *cost_model, const kernel_instance *instance,
+                                      const cheapest *ranked)
+{
+    if (!model_found_only_wrong(cost_model, ranked))
+        return KTUNE_OK;
+    return FAIL(KTUNE_NO_CONFIGURATION, MODEL_ONLY_WRONG_MESSAGE, instance->kernel->template->name);
+}
+
 typedef struct ranking {
     const model *cost_model;
     kernel_instance *instance;
@@ -179,12 +200,16 @@ static ktune_status score(void *context, const uint32_t *config, double *cost)
 {
     const ranking *state = context;
     forecast expected;
+    *cost = INFINITY;
+    if (is_wrong(state->cost_model, config))
+        return KTUNE_OK;
     TRY(model_predict(state->cost_model, state->instance, config, &expected));
     *cost = expected.score;
     return KTUNE_OK;
 }
 
-ktune_status model_rank(const model *cost_model, kernel_instance *instance, space *valid, cheapest *result)
+static ktune_status rank_space(const model *cost_model, kernel_instance *instance, space *valid,
+                               cheapest *result)
 {
     /* The compiled configurations and the default one are always ranked, even if the sample misses them. */
     uint32_t nearest[KTUNE_MAX_PARAMETERS];
@@ -197,6 +222,12 @@ ktune_status model_rank(const model *cost_model, kernel_instance *instance, spac
     return space_minimise(valid, score, &(ranking){cost_model, instance}, RANKING_BUDGET, result);
 }
 
+ktune_status model_rank(const model *cost_model, kernel_instance *instance, space *valid, cheapest *result)
+{
+    TRY(rank_space(cost_model, instance, valid, result));
+    return refuse_only_wrong(cost_model, instance, result);
+}
+
 /* Sets `decided` if an empty result proves that the system has no valid configuration. */
 static ktune_status rank_system(const model *cost_model, kernel_instance *instance,
                                 const constraint_system *system, engine forced, cheapest *result,
@@ -206,7 +237,7 @@ static ktune_status rank_system(const model *cost_model, kernel_instance *instan
     space *valid = NULL;
     space_size size = {.kind = COUNT_EXACT};
     ktune_status status = space_open(system, &options, &valid);
-    if (status || (status = model_rank(cost_model, instance, valid, result)))
+    if (status || (status = rank_space(cost_model, instance, valid, result)))
         goto done;
     if (!result->configs.count)
         status = space_count(valid, &size);
@@ -227,6 +258,7 @@ ktune_status model_plan(const model *cost_model, kernel_instance *instance, engi
     }
     if (result->order.count)
         return KTUNE_OK;
+    TRY(refuse_only_wrong(cost_model, instance, result));
     if (!decided)
         return FAIL(KTUNE_UNDECIDED,
                     "the solver reached its limit before it found a valid configuration of %s",

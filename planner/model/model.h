@@ -12,9 +12,10 @@ typedef struct compiled_config {
     kernel_usage stages[KTUNE_MAX_STAGES];
 } compiled_config;
 
-/* Set `speeds`, and `compiled.width` to the number of parameters; leave the rest zero. */
+/* Set `speeds`, `compiled.width` to the number of parameters, and `wrong` if any; leave the rest zero. */
 typedef struct model {
     rates speeds;
+    const keyset *wrong; /* configurations that are known to give wrong results, and are not ranked */
     keyset compiled;
     ARRAY(compiled_config) reports; /* by number in `compiled` */
     /* By stage, over the reports: the sum of log(real / estimated registers), and the number of terms. */
@@ -46,11 +47,20 @@ ktune_status model_predict(const model *cost_model, kernel_instance *instance, c
  * configurations by how well they fill the device. */
 bool model_has_costs(const bound_kernel *kernel);
 
-/* Ranks the configurations of a space of this instance. Call cheapest_free whatever the outcome. */
+/* With the kernel's name. */
+#define MODEL_ONLY_WRONG_MESSAGE                                                                             \
+    "every valid configuration of %s is known to fail: each gave wrong results here or elsewhere, so none "  \
+    "is offered until it passes a sweep of this size on this device"
+
+/* Whether a ranking is empty because all the configurations that it tried are wrong. */
+bool model_found_only_wrong(const model *cost_model, const cheapest *ranked);
+
+/* Ranks the configurations of a space of this instance. KTUNE_NO_CONFIGURATION if it finds only wrong ones.
+ * Call cheapest_free whatever the outcome. */
 ktune_status model_rank(const model *cost_model, kernel_instance *instance, space *valid, cheapest *result);
 /* Ranks the configurations that meet both the hard and the estimated constraints, or if there are none, those
  * that meet the hard ones. The work is limited in steps and not in time, so the result is the same on every
- * machine. KTUNE_NO_CONFIGURATION if none is valid. */
+ * machine. KTUNE_NO_CONFIGURATION if none is valid, or only wrong ones are. */
 ktune_status model_plan(const model *cost_model, kernel_instance *instance, engine forced, cheapest *result);
 
 #endif

@@ -21,7 +21,7 @@ static ktune_status read_list(const void *packed, size_t packed_length, size_t l
                 !sql_script(db, "CREATE TABLE list (position INTEGER PRIMARY KEY, length, lines)"));
     REQUIRE(!sql_run(db, NULL, "REPLACE INTO list VALUES (2, ?, ?)", "ib", (int64_t)length, packed,
                      packed_length));
-    return snapshot_each(db, 1, false, check_entry, &length);
+    return snapshot_each(db, 1, LIST_CORRECT, check_entry, &length);
 }
 
 int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size)

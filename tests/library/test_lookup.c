@@ -1,6 +1,8 @@
 /* Which stored result answers a lookup. */
+#include <stdlib.h>
 #include <string.h>
 
+#include "base/file.h"
 #include "tests/library/fixture.h"
 
 static void each_tuned_size_has_its_own_winner(void **state)
@@ -106,6 +108,53 @@ static void what_failed_on_this_device_is_not_offered(void **state)
     ktune_kernel *tile = open_tile(NULL);
     assert_answer(tile, 8, 8, "exact", 32);
     assert_answer(tile, 9, 9, "nearest", 64);
+}
+
+static void a_refresh_ends_a_guess_that_was_found_wrong_on_another_device(void **state)
+{
+    (void)state;
+    RECORD({.m = 8, .n = 8, .block = 32}, {.m = 8, .n = 8, .block = 64, .time_ms = 2});
+    ktune_kernel *tile = open_tile(NULL);
+    assert_answer(tile, 9, 9, "nearest", 32);
+    RECORD({"profile:t4", .cold = true, .m = 99, .n = 99, .block = 32, .status = TRIAL_WRONG});
+    ASSERT_OK(ktune_refresh(library));
+    assert_answer(tile, 8, 8, "exact", 32);
+    assert_answer(tile, 9, 9, "nearest", 64);
+    ktune_plan plan = best(view_of(tile, (ktune_view){.where = "KIB == 1 and MODE == 'atomic'"}), 9, 9);
+    int count = 0;
+    for (ktune_status status = KTUNE_OK; !status; status = ktune_next(&plan, &plan), count++)
+        assert_int_not_equal(value_of(&plan, "BLOCK"), 32);
+    assert_int_equal(count, 5);
+}
+
+static void a_size_with_only_wrong_candidates_has_no_plan_and_is_a_miss(void **state)
+{
+    (void)state;
+    RECORD({.m = 8, .n = 8, .block = 32}, {.m = 99, .n = 99, .block = 32, .status = TRIAL_WRONG});
+    setenv("KTUNE_MISS_LOG", "misses", 1);
+    ktune_kernel *one =
+        view_of(open_tile(NULL), (ktune_view){.where = "BLOCK == 32 and KIB == 1 and MODE == 'atomic'"});
+    unsetenv("KTUNE_MISS_LOG");
+    ktune_plan plan;
+    assert_answer(one, 8, 8, "exact", 32);
+    for (int remembered = 0; remembered < 2; remembered++) {
+        assert_status(KTUNE_NO_CONFIGURATION, ktune_best(one, (int64_t[]){9, 9}, 2, &plan));
+        assert_non_null(strstr(ktune_error_message(), "each gave wrong results"));
+    }
+    ASSERT_OK(ktune_write_misses(library));
+    assert_true(file_exists("misses"));
+    ktune_kernel *strict = view_of(one, (ktune_view){.worst_origin = KTUNE_ORIGIN_EXACT});
+    assert_status(KTUNE_NOT_TUNED, ktune_best(strict, (int64_t[]){9, 9}, 2, &plan));
+}
+
+static void a_suspect_plan_comes_with_a_warning(void **state)
+{
+    (void)state;
+    RECORD({.version = "earlier", .m = 99, .n = 99, .block = 32, .status = TRIAL_WRONG});
+    assert_answer(
+        view_of(open_tile(NULL), (ktune_view){.where = "BLOCK == 32 and KIB == 1 and MODE == 'atomic'"}), 9,
+        9, "model", 32);
+    assert_non_null(strstr(text_string(&warnings), "may give wrong results"));
 }
 
 static void a_sweep_that_was_cut_short_is_marked_partial(void **state)
@@ -234,6 +283,9 @@ int main(void)
         TEST(other_devices_are_pooled_by_least_total_slowdown),
         TEST(the_same_architecture_under_another_name_weighs_most),
         TEST(what_failed_on_this_device_is_not_offered),
+        TEST(a_refresh_ends_a_guess_that_was_found_wrong_on_another_device),
+        TEST(a_size_with_only_wrong_candidates_has_no_plan_and_is_a_miss),
+        TEST(a_suspect_plan_comes_with_a_warning),
         TEST(a_sweep_that_was_cut_short_is_marked_partial),
         TEST(a_restriction_reaches_below_the_ranked_leaders),
         TEST(a_restriction_reaches_as_deep_among_hundreds_of_sizes),

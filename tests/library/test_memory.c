@@ -130,6 +130,8 @@ static void any_allocation_may_fail_without_a_leak_or_another_answer(void **stat
 {
     (void)state;
     RECORD({.m = 8, .n = 8, .block = 32, .vector = 4}, {.m = 8, .n = 8, .block = 64, .status = TRIAL_CRASH},
+           {.m = 9, .n = 9, .block = 256, .status = TRIAL_WRONG},
+           {.version = "earlier", .m = 9, .n = 9, .block = 512, .status = TRIAL_WRONG},
            {.device = "profile:h100", .m = 8, .n = 8, .block = 128, .vector = 2});
     ktune_plan sound[PLANS] = {0}, plans[PLANS];
     ktune *kt = NULL;

@@ -2,6 +2,7 @@ client_sources += files(
   'export/cache.c',
   'export/csv.c',
   'export/header.c',
+  'export/header_entries.c',
   'export/pairs.c',
   'export/scope.c',
   'export/study.c',

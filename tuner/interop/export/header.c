@@ -1,11 +1,11 @@
 #include "tuner/interop/export/header.h"
 
 #include <math.h>
-#include <stdlib.h>
 #include <string.h>
 
 #include "base/number.h"
 #include "solver/value.h"
+#include "tuner/interop/export/header_entries.h"
 
 static const char opening[] =
     "/* Tuned configurations, written by `ktune db export --format header`. It needs no library.\n"
@@ -46,11 +46,12 @@ static const char opening[] =
     "    const ktune_winner_size *sizes;   /* both end with a NULL name */\n"
     "    const ktune_winner_value *values;\n"
     "    double time_ms;\n"
+    "    int only_exact; /* it gave wrong results elsewhere, so it is no answer for other sizes */\n"
     "} ktune_winner;\n"
     "\n";
 
 static const char closing[] =
-    "    {{NULL, NULL, NULL, NULL, NULL, 0}, NULL, NULL, 0}};\n"
+    "    {{NULL, NULL, NULL, NULL, NULL, 0}, NULL, NULL, 0, 0}};\n"
     "\n"
     "/* The squared logarithm of a ratio of sizes, without libm. */\n"
     "static inline double ktune_winner_apart(long long a, long long b)\n"
@@ -74,8 +75,9 @@ static const char closing[] =
     "           !stored->cold_cache == !wanted->cold_cache;\n"
     "}\n"
     "\n"
-    "/* The winner at these sizes, else at the nearest by ratios; NULL if the key has none, or one of its\n"
-    " * sizes is not given. `exact` may be NULL. It reads the whole table, so keep the answer. */\n"
+    "/* The winner at these sizes, else the best that is not known to be wrong at the nearest sizes by\n"
+    " * ratios; NULL if the key has none, or one of its sizes is not given. `exact` may be NULL. It reads\n"
+    " * the whole table, so keep the answer. */\n"
     "static inline const ktune_winner *ktune_winner_find(const ktune_winner_key *key,\n"
     "                                                    const ktune_winner_size *sizes, size_t size_count,\n"
     "                                                    int *exact)\n"
@@ -95,7 +97,7 @@ static const char closing[] =
     "                break;\n"
     "            distance += ktune_winner_apart(sizes[i].value, size->value);\n"
     "        }\n"
-    "        if (!size->name && (!best || distance < least)) {\n"
+    "        if (!size->name && !(next->only_exact && distance > 0) && (!best || distance < least)) {\n"
     "            best = next;\n"
     "            least = distance;\n"
     "        }\n"
@@ -115,56 +117,6 @@ static const char closing[] =
     "}\n"
     "\n"
     "#endif\n";
-
-typedef struct entry {
-    const ranked_series *series;
-    const ranked_study *row;
-} entry;
-
-typedef ARRAY(entry) entry_list;
-
-/* By the fields of the header's ktune_winner_key. */
-static int by_key(const entry *left, const entry *right)
-{
-    const series_key *a = &left->series->key, *b = &right->series->key;
-    const char *fields[][2] = {{a->kernel, b->kernel},
-                               {a->settings, b->settings},
-                               {a->device.model, b->device.model},
-                               {a->device.backend, b->device.backend},
-                               {a->tag, b->tag},
-                               {a->timing, b->timing}};
-    int order = 0;
-    for (size_t i = 0; i < COUNT_OF(fields) && !order; i++)
-        order = strcmp(fields[i][0], fields[i][1]);
-    return order;
-}
-
-/* Larger sizes first, since the first of equally near ones wins; then the newest first. */
-static int by_key_and_sizes(const void *left, const void *right)
-{
-    const entry *a = left, *b = right;
-    int order = by_key(a, b);
-    order = order ? order : strverscmp(b->row->sizes, a->row->sizes);
-    order = order ? order : THREE_WAY(a->row->partial, b->row->partial);
-    order = order ? order : THREE_WAY(b->row->date, a->row->date);
-    return order ? order : THREE_WAY(a->series, b->series);
-}
-
-static void keep_current(entry_list *list)
-{
-    size_t kept = 0;
-    array_sort(list->items, list->count, sizeof(entry), by_key_and_sizes);
-    for (size_t first = 0, end = 0; first < list->count; first = end) {
-        entry newest = list->items[first];
-        for (; end < list->count && by_key(&newest, &list->items[end]) == 0; end++)
-            newest = list->items[end].row->date > newest.row->date ? list->items[end] : newest;
-        for (size_t i = first, before = kept; i < end; i++)
-            if (strcmp(list->items[i].series->key.version, newest.series->key.version) == 0 &&
-                (kept == before || strcmp(list->items[i].row->sizes, list->items[kept - 1].row->sizes) != 0))
-                list->items[kept++] = list->items[i];
-    }
-    list->count = kept;
-}
 
 /* Octal escapes end after three digits, unlike hexadecimal ones. A question mark could start a trigraph. */
 static void write_literal(const char *string, const char *after, text *out)
@@ -221,55 +173,35 @@ static void write_pairs(const char *pairs, bool are_sizes, text *out)
     arena_free(&memory);
 }
 
-static void write_winner(const entry *chosen, size_t number, text *arrays, text *rows)
+static void write_winner(const header_entry *chosen, size_t number, text *arrays, text *rows)
 {
     const series_key *key = &chosen->series->key;
-    top_config winner;
-    text config = {0};
-    top_config_next(chosen->series, chosen->row, &(size_t){0}, &winner);
-    top_config_print(chosen->series, &winner, &config);
     text_format(arrays, "static const ktune_winner_size ktune_winner_sizes_%zu", number);
     write_pairs(chosen->row->sizes, true, arrays);
     text_format(arrays, "static const ktune_winner_value ktune_winner_values_%zu", number);
-    write_pairs(text_string(&config), false, arrays);
-    arrays->failed |= config.failed;
-    text_free(&config);
+    write_pairs(chosen->config, false, arrays);
 
     const char *fields[] = {key->kernel, key->device.model, key->settings, key->tag, key->device.backend};
     text_add(rows, "    {{");
     for (size_t i = 0; i < COUNT_OF(fields); i++)
         write_literal(fields[i], ", ", rows);
-    text_format(rows, "%d}, ktune_winner_sizes_%zu, ktune_winner_values_%zu, %s},\n",
+    text_format(rows, "%d}, ktune_winner_sizes_%zu, ktune_winner_values_%zu, %s, %d},\n",
                 strcmp(key->timing, "cold") == 0, number, number,
-                number_shortest(fmin(winner.metrics.time.time_ms, 1e300)).text);
+                number_shortest(fmin(chosen->time_ms, 1e300)).text, chosen->only_exact);
 }
 
-static ktune_status gather(const ranked_table *table, entry_list *list)
+ktune_status export_header(store *db, const logger *log, text *out)
 {
-    top_config winner;
-    for (size_t s = 0; s < table->series.count; s++) {
-        const ranked_series *series = &table->series.items[s];
-        for (size_t i = 0; i < series->study_count; i++)
-            if (top_config_next(series, &series->studies[i], &(size_t){0}, &winner))
-                TRY(ARRAY_PUSH(list, (entry){series, &series->studies[i]}));
-    }
-    keep_current(list);
-    return KTUNE_OK;
-}
-
-ktune_status export_header(const ranked_table *table, text *out, size_t *count)
-{
-    entry_list list = {0};
+    header_entries chosen;
     text rows = {0};
-    ktune_status status = gather(table, &list);
+    ktune_status status = header_entries_choose(db, log, &chosen);
     text_add(out, opening);
-    for (size_t i = 0; i < list.count; i++)
-        write_winner(&list.items[i], i, out, &rows);
+    for (size_t i = 0; i < chosen.entries.count; i++)
+        write_winner(&chosen.entries.items[i], i, out, &rows);
     text_format(out, "\nstatic const ktune_winner ktune_winners[] = {\n%s%s", text_string(&rows), closing);
     out->failed |= rows.failed;
-    *count = list.count;
     text_free(&rows);
-    free(list.items);
+    header_entries_free(&chosen);
     TRY(status);
     return text_status(out);
 }

@@ -2,10 +2,9 @@
 #ifndef TUNER_INTEROP_EXPORT_HEADER_H
 #define TUNER_INTEROP_EXPORT_HEADER_H
 
-#include "db/ranking/ranking.h"
+#include "db/store/store.h"
 
-/* Of each kernel on each device model, only the version measured last is written; and where a size was tuned
- * under several drivers, only its newest winner. `count` takes how many there are. */
-ktune_status export_header(const ranked_table *table, text *out, size_t *count);
+/* `log` is warned if the header has no answer for some lookups. */
+ktune_status export_header(store *db, const logger *log, text *out);
 
 #endif
