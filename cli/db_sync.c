@@ -15,6 +15,9 @@ static ktune_status print_summary(const char *name, const sync_summary *summary,
         json_write_integer(&result, "skipped_files", summary->skipped_files);
         json_write_integer(&result, "skipped_facts", summary->skipped_facts);
         json_write_integer(&result, "later_facts", summary->later_facts);
+        json_write_integer(&result, "pruned", summary->pruned_here.deleted + summary->pruned_here.refused);
+        json_write_integer(&result, "pruned_in_remote",
+                           summary->pruned_there.deleted + summary->pruned_there.refused);
         json_close_object(&result);
     } else {
         text_format(&result.out, "%s: %s facts pulled, %s pushed", name,

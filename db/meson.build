@@ -17,6 +17,7 @@ library_sources += files(
   'store/schema.c',
   'store/sql.c',
   'store/store.c',
+  'store/succession.c',
 )
 
 # Upkeep and sync, which no application needs.
@@ -41,6 +42,7 @@ upkeep_sources = files(
   'upkeep/listing.c',
   'upkeep/prune.c',
   'upkeep/selection.c',
+  'upkeep/staleness.c',
 )
 
 # libpq is loaded at run time, and never linked. Building needs its header, libpq-fe.h, so only the compiler

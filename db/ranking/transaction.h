@@ -10,7 +10,8 @@
 ktune_status store_begin(store *db, store_mode mode);
 ktune_status store_end(store *db, ktune_status outcome);
 
-/* Adding a fact that is there already, or that a tombstone has deleted, does nothing. `added` may be NULL. */
+/* Adding a fact that is there already, or that a tombstone has deleted, does nothing. A fact with a stamp
+ * from stamp_now is later than every prune, so no tombstone of a period rejects it. `added` may be NULL. */
 ktune_status store_add_measurement(store *db, const study_key *key, const measurement *fact, bool *added);
 /* A generation of 0 becomes the highest seen plus one. */
 ktune_status store_add_round(store *db, const study_key *key, const final_round *fact);

@@ -1,14 +1,20 @@
 #include "db/store/calibration.h"
 
-#include "db/store/sql.h"
+#include "db/store/insert.h"
+
+static ktune_status insert_calibration(store *db, const device_key *device, stamp made, const char *rates)
+{
+    TRY(store_date_after_prunes(db, &made));
+    return sql_run(db, NULL,
+                   "INSERT INTO calibration (" SQL_STAMP ", " SQL_DEVICE
+                   ", rates) VALUES (?, ?, ?, ?, ?, ?, ?, ?, ?, ?) ON CONFLICT (id) DO NOTHING",
+                   "htittttitt", SQL_STAMP_VALUES(&made), SQL_DEVICE_VALUES(device), rates);
+}
 
 ktune_status store_add_calibration(store *db, const device_key *device, const stamp *made, const char *rates)
 {
     TRY(sql_begin(db, true));
-    return sql_end(db, sql_run(db, NULL,
-                               "INSERT INTO calibration (" SQL_STAMP ", " SQL_DEVICE
-                               ", rates) VALUES (?, ?, ?, ?, ?, ?, ?, ?, ?, ?) ON CONFLICT (id) DO NOTHING",
-                               "htittttitt", SQL_STAMP_VALUES(made), SQL_DEVICE_VALUES(device), rates));
+    return sql_end(db, insert_calibration(db, device, *made, rates));
 }
 
 ktune_status store_find_calibration(store *db, const device_key *device, arena *memory, const char **rates)

@@ -49,6 +49,14 @@ size_t pair_length(const char *pairs)
     return length;
 }
 
+/* Only new stamps point here. */
+static const char this_version[] = KTUNE_VERSION;
+
+bool stamp_is_new(const stamp *made)
+{
+    return made->ktune_version == this_version;
+}
+
 ktune_status stamp_now(stamp *result)
 {
     static _Thread_local char host[256];
@@ -59,7 +67,7 @@ ktune_status stamp_now(stamp *result)
                         "KTUNE_HOST must be at most %zu printable ASCII characters, without spaces",
                         sizeof host - 1);
     *result =
-        (stamp){.host = named && *named ? named : host, .ktune_version = KTUNE_VERSION, .date = clock_date()};
+        (stamp){.host = named && *named ? named : host, .ktune_version = this_version, .date = clock_date()};
     if (getentropy(&result->id, sizeof result->id) != 0 || gethostname(host, sizeof host - 1) != 0)
         return FAIL(KTUNE_IO_FAILED, "cannot make an id for a result: %s", strerror(errno));
     return KTUNE_OK;

@@ -43,6 +43,8 @@ typedef struct stamp {
 
 /* A new random id, this host (KTUNE_HOST, else its name) and now. */
 ktune_status stamp_now(stamp *result);
+/* Whether it comes from stamp_now, and not from a stored fact. */
+bool stamp_is_new(const stamp *made);
 
 typedef struct measurement {
     stamp made;
@@ -62,7 +64,8 @@ typedef struct finalist {
 /* Stored generations that mark a round as choosing no winner. Other values below 1 are ignored. */
 enum {
     ROUND_HOST_REFERENCE = -1, /* a configuration timed again, to compare hosts by */
-    ROUND_OF_SHARD = -2        /* a copy of a shard's fastest trial, not a new timing */
+    ROUND_OF_SHARD = -2,       /* a copy of a shard's fastest trial, not a new timing */
+    ROUND_OF_SUCCESSION = -3   /* no timing: see db/store/succession.h */
 };
 
 typedef struct final_round {

@@ -166,6 +166,13 @@ ktune_status schema_check(store *db, bool *is_new)
     return KTUNE_OK;
 }
 
+/* This is no migration: a ktune that does not know the index opens the file, and SQLite keeps it up. */
+static ktune_status add_wrong_index(store *db)
+{
+    return sql_script(db, "CREATE INDEX IF NOT EXISTS " SCHEMA_WRONG_INDEX
+                          " ON measurement (study, config, status) WHERE " SQL_IS_WRONG);
+}
+
 static ktune_status migrate(store *db)
 {
     int64_t version = 0;
@@ -174,9 +181,7 @@ static ktune_status migrate(store *db)
         TRY(sql_script(db, migrations[next]));
         TRY(mark(db, APPLICATION_ID, next + 1));
     }
-    /* This is no migration: a ktune that does not know the index opens the file, and SQLite keeps it up. */
-    return sql_script(db, "CREATE INDEX IF NOT EXISTS " SCHEMA_WRONG_INDEX
-                          " ON measurement (study, config, status) WHERE " SQL_IS_WRONG);
+    return add_wrong_index(db);
 }
 
 ktune_status schema_has_wrong_index(store *db, bool *found)
@@ -191,12 +196,16 @@ ktune_status schema_has_wrong_index(store *db, bool *found)
 ktune_status schema_upgrade(store *db)
 {
     int64_t version = 0;
-    bool is_current = false;
+    bool has_index = false;
     TRY(read_version(db, &version));
-    if (version == (int64_t)COUNT_OF(migrations))
-        TRY(schema_has_wrong_index(db, &is_current));
+    bool is_current = version == (int64_t)COUNT_OF(migrations);
     if (is_current)
+        TRY(schema_has_wrong_index(db, &has_index));
+    if (has_index)
         return KTUNE_OK;
-    TRY(sql_begin(db, true));
-    return sql_end(db, migrate(db));
+    ktune_status status = sql_begin(db, true);
+    if (!status)
+        status = sql_end(db, migrate(db));
+    /* The index only saves time, so a damaged file or a full disk is no reason to refuse the file here. */
+    return is_current && status == KTUNE_DATABASE_FAILED ? KTUNE_OK : status;
 }

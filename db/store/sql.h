@@ -35,7 +35,8 @@ typedef struct store {
     const objective *goal;              /* fixed before the first statement */
     double lock_timeout, waiting_since; /* in seconds */
     ARRAY(prepared) statements;
-    keyset changed; /* the studies whose facts have changed since their ranked rows were written */
+    keyset changed;   /* the studies whose facts have changed since their ranked rows were written */
+    hash last_series; /* of the latest new result, whose rivals need no second look */
     int transaction_depth;
     bool holds_fork_guard;
     int last_failure;         /* SQLite's code for it */

@@ -1,8 +1,10 @@
 #include "db/sync/batch.h"
 
 #include <math.h>
+#include <stdio.h>
 #include <string.h>
 
+#include "base/clock.h"
 #include "db/store/insert.h"
 
 #define STAMP "extra, id, host, date, ktune_version"
@@ -150,6 +152,7 @@ typedef struct batch_import {
     int64_t source;
     const batch_position *pushed;
     batch_counts *counts;
+    pruned_facts *pruned;
     byte_span last_key; /* facts come in long runs of one study */
     int64_t study;
 } batch_import;
@@ -175,29 +178,75 @@ static ktune_status enter_study(batch_import *state, byte_span *rest)
     return store_touch_study(state->db, &key, &state->study);
 }
 
-static ktune_status apply_tombstone_record(store *db, const record_field *fields)
+enum {
+    FIELD_ID,
+    FIELD_HOST,
+    FIELD_DATE,
+    STAMP_FIELDS = sizeof STAMP_TYPES - 1,
+    FIELD_SAMPLES = 10,
+    FIELD_TIMEOUT
+};
+
+/* A prune of a period is the better example, since it takes facts that its author never saw. */
+static void describe_prune(pruned_facts *pruned, const tombstone *fact)
 {
-    tombstone fact = {.host = fields[1].bytes, .since = fields[2].integer, .until = fields[3].integer};
-    if (!fact.host)
-        batch_take_hash(&(byte_span){fields[0].bytes, sizeof(hash)}, &fact.target);
-    return store_apply_tombstone(db, &fact);
+    if (fact->host)
+        snprintf(pruned->cause, sizeof pruned->cause, "%.255s pruned the results of %.255s up to %s",
+                 fact->made.host, fact->host, clock_date_text(fact->until).text);
+    else if (!*pruned->cause)
+        snprintf(pruned->cause, sizeof pruned->cause, "%.255s pruned them at %s", fact->made.host,
+                 clock_date_text(fact->made.date).text);
 }
 
-/* The trigger rejects an import that arrives after its host's tombstone, so store_apply_tombstone never sees
- * it. Its copies from other hosts must still be deleted. */
-static ktune_status delete_late_import(store *db, const record_field *fields)
+static ktune_status apply_tombstone_record(batch_import *state, const record_field *stamped)
 {
-    enum { ID, HOST, DATE, SAMPLES = 10, TIMEOUT };
-    int64_t is_deleted = 0;
+    const record_field *fields = stamped + STAMP_FIELDS;
+    tombstone fact = {.made = {.host = stamped[FIELD_HOST].bytes, .date = stamped[FIELD_DATE].integer},
+                      .host = fields[1].bytes,
+                      .since = fields[2].integer,
+                      .until = fields[3].integer};
+    int64_t deleted = 0;
+    if (!fact.host)
+        batch_take_hash(&(byte_span){fields[0].bytes, sizeof(hash)}, &fact.target);
+    TRY(store_apply_tombstone(state->db, &fact, &deleted));
+    state->pruned->deleted += deleted;
+    if (deleted)
+        describe_prune(state->pruned, &fact);
+    return KTUNE_OK;
+}
+
+static bool is_import(const record_field *fields)
+{
+    return fields[FIELD_SAMPLES].type != 'n' && !fields[FIELD_SAMPLES].integer &&
+           fields[FIELD_TIMEOUT].type != 'n' && fields[FIELD_TIMEOUT].real == 0;
+}
+
+/* For a fact that was not added: either it is here already, or the trigger has rejected it. */
+static ktune_status note_if_refused(batch_import *state, const fact_kind *kind, const record_field *fields)
+{
+    bool is_refused = false, by_period = false;
     hash id;
-    if (fields[SAMPLES].type == 'n' || fields[SAMPLES].integer || fields[TIMEOUT].type == 'n' ||
-        fields[TIMEOUT].real != 0)
-        return KTUNE_OK;
-    TRY(sql_run(db, &is_deleted,
-                "SELECT 1 FROM tombstone WHERE target_host = ? AND ? BETWEEN since AND until", "ti",
-                fields[HOST].bytes, fields[DATE].integer));
-    batch_take_hash(&(byte_span){fields[ID].bytes, sizeof id}, &id);
-    return is_deleted ? store_delete_import(db, id) : KTUNE_OK;
+    batch_take_hash(&(byte_span){fields[FIELD_ID].bytes, sizeof id}, &id);
+    sqlite3_stmt *rows = NULL;
+    ktune_status status = sql_query(state->db, &rows,
+                                    "SELECT " SQL_STAMP ", target_host, until FROM tombstone"
+                                    " WHERE target = ? OR (target_host = ? AND ? BETWEEN since AND until)",
+                                    "hti", id, fields[FIELD_HOST].bytes, fields[FIELD_DATE].integer);
+    while (sql_next(state->db, rows, &status)) {
+        tombstone fact = {.made = sql_stamp(rows),
+                          .host = (const char *)sqlite3_column_text(rows, 4),
+                          .until = sqlite3_column_int64(rows, 5)};
+        describe_prune(state->pruned, &fact);
+        is_refused = true;
+        by_period = by_period || fact.host;
+    }
+    TRY(status);
+    state->pruned->refused += is_refused;
+    /* store_apply_tombstone never sees such an import, whose copies from other hosts must still be deleted.
+     */
+    return by_period && kind->letter == 'M' && is_import(fields)
+               ? store_delete_import(state->db, id, &state->pruned->deleted)
+               : KTUNE_OK;
 }
 
 static ktune_status insert_fact(batch_import *state, const fact_kind *kind, const record_field *fields,
@@ -213,10 +262,10 @@ static ktune_status insert_fact(batch_import *state, const fact_kind *kind, cons
     if (sqlite3_changes(db->connection)) {
         state->counts->added++;
         state->counts->later += kind->letter == LATER_KIND;
-        return kind->letter == 'T' ? apply_tombstone_record(db, fields + strlen(STAMP_TYPES)) : KTUNE_OK;
+        return kind->letter == 'T' ? apply_tombstone_record(state, fields) : KTUNE_OK;
     }
-    if (kind->letter == 'M')
-        TRY(delete_late_import(db, fields));
+    if (kind->letter != 'T' && kind->letter != LATER_KIND)
+        TRY(note_if_refused(state, kind, fields));
     if (!state->source)
         return KTUNE_OK;
     return sql_run(db, NULL, kind->set_source, "ibi", state->source, fields[0].bytes, sizeof(hash),
@@ -251,7 +300,12 @@ static ktune_status apply_record(batch_import *state, byte_span record)
 ktune_status batch_apply(store *db, int64_t source, const batch_position *pushed, const text *batch,
                          batch_counts *counts)
 {
-    batch_import state = {.db = db, .source = source, .pushed = pushed, .counts = counts};
+    pruned_facts unreported = {0};
+    batch_import state = {.db = db,
+                          .source = source,
+                          .pushed = pushed,
+                          .counts = counts,
+                          .pruned = counts->pruned ? counts->pruned : &unreported};
     byte_span rest = {text_string(batch), batch->length}, record;
     /* Ids are random, so a large batch touches every page of their index. */
     TRY(sql_script(db, "PRAGMA cache_size = -65536"));

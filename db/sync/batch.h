@@ -4,6 +4,7 @@
 #define DB_SYNC_BATCH_H
 
 #include "db/ranking/transaction.h"
+#include "db/sync/options.h"
 #include "db/sync/record.h"
 
 /* A batch ends with the record that takes it past BATCH_BYTES. */
@@ -22,7 +23,8 @@ typedef struct batch_checkpoint {
 
 typedef struct batch_counts {
     int64_t added, malformed;
-    int64_t later; /* of those added, the ones of kinds that only a later ktune knows */
+    int64_t later;        /* of those added, the ones of kinds that only a later ktune knows */
+    pruned_facts *pruned; /* is added to; may be NULL */
 } batch_counts;
 
 /* These need a transaction. A `source` is a number in the table `remote`, or 0 for none. */

@@ -41,7 +41,7 @@ static ktune_status pull(remote *self, text *batch)
 static ktune_status push(remote *self, const text *batch, int64_t *added)
 {
     database_cursor *cursor = self->state;
-    batch_counts counts = {0};
+    batch_counts counts = {.pruned = &self->summary->pruned_there};
     batch_checkpoint before;
     TRY(batch_take_checkpoint(self->db, &before));
     TRY(batch_apply(self->db, 0, NULL, batch, &counts));

@@ -196,7 +196,7 @@ static ktune_status fetch_remote(exchange *self, bool *is_last)
 
 static ktune_status deliver_locally(exchange *self, int64_t *added)
 {
-    batch_counts counts = {0};
+    batch_counts counts = {.pruned = &self->other.summary->pruned_here};
     TRY(batch_apply(self->db, self->number, &self->pushed, &self->batch, &counts));
     *added = counts.added;
     self->other.summary->skipped_facts += counts.malformed;
@@ -285,6 +285,14 @@ static ktune_status run(exchange *self)
     return KTUNE_OK;
 }
 
+static void warn_of_pruned(const logger *log, const char *database, const pruned_facts *pruned)
+{
+    if (pruned->deleted || pruned->refused)
+        log_write(log, KTUNE_LOG_WARNING,
+                  "%s: %lld stored facts are deleted and %lld arriving ones refused because of a prune: %s",
+                  database, (long long)pruned->deleted, (long long)pruned->refused, pruned->cause);
+}
+
 ktune_status sync_run(store *db, const char *address, const sync_options *options, sync_summary *summary)
 {
     *summary = (sync_summary){0};
@@ -294,6 +302,8 @@ ktune_status sync_run(store *db, const char *address, const sync_options *option
     if (summary->skipped_facts)
         log_write(options->log, KTUNE_LOG_WARNING, "%s: %lld malformed facts are skipped", self.name.data,
                   (long long)summary->skipped_facts);
+    warn_of_pruned(options->log, db->path, &summary->pruned_here);
+    warn_of_pruned(options->log, self.name.data, &summary->pruned_there);
     if (summary->later_facts)
         log_write(options->log, KTUNE_LOG_WARNING,
                   "%s: %lld facts come from a later ktune; they are kept and passed on, but upgrade ktune to "

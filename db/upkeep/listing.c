@@ -55,7 +55,10 @@ static ktune_status count_fact(void *context, const fact_outline *fact)
     TRY(find_host(state, fact->made.host, &number));
     if (winner && fact->config && fact->status == TRIAL_OK && strcmp(fact->config, winner) == 0)
         TRY(keyset_add(&state->winners_hosts, &number, NULL));
-    if (!selection_has_fact(state->chosen, fact))
+    staleness stale = state->entry
+                          ? state->result->stale[state->entry->series - state->result->table.series.items]
+                          : STALE_NO;
+    if (!selection_has_fact(state->chosen, stale, fact))
         return KTUNE_OK;
     state->has_chosen_fact = true;
     TRY(add_to_counts(state->result, &state->result->hosts.items[number], fact));
@@ -110,7 +113,7 @@ static ktune_status count_study(listing_builder *state, const ranked_series *ser
 static ktune_status count_all(listing_builder *state)
 {
     listing *result = state->result;
-    TRY(selection_load(state->db, state->chosen, &result->table));
+    TRY(selection_load(state->db, state->chosen, &result->table, &result->stale));
     for (size_t i = 0; i < result->table.series.count; i++) {
         const ranked_series *series = &result->table.series.items[i];
         for (size_t k = 0; k < series->study_count; k++)

@@ -24,6 +24,7 @@ typedef struct listing_entry {
 
 typedef struct listing {
     ranked_table table;
+    const staleness *stale;       /* of its series, as selection_load gives it */
     ARRAY(listing_entry) entries; /* the studies that have a chosen fact */
     ARRAY(host_counts) hosts;     /* sorted; none in a snapshot */
     int64_t measurements;

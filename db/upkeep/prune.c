@@ -8,6 +8,8 @@
 #include "db/ranking/transaction.h"
 #include "db/store/sql.h"
 
+enum { CLOCK_TOLERANCE_MS = 1000 }; /* between hosts, before it is worth a warning */
+
 typedef struct pruning {
     store *db;
     const selection *chosen;
@@ -44,8 +46,16 @@ static ktune_status delete_period(pruning *state, const char *host)
 static ktune_status delete_periods(pruning *state)
 {
     const listing *found = &state->summary->deleted;
-    for (size_t i = 0; i < found->hosts.count; i++)
-        TRY(delete_period(state, found->hosts.items[i].name));
+    for (size_t i = 0; i < found->hosts.count; i++) {
+        const host_counts *host = &found->hosts.items[i];
+        TRY(delete_period(state, host->name));
+        if (host->last > state->until + CLOCK_TOLERANCE_MS)
+            log_write(
+                state->options->log, KTUNE_LOG_WARNING,
+                "the host '%s' has dated results %s, which is ahead of this clock. Those here are deleted; "
+                "if it has others that have not arrived yet, prune again after it has synced",
+                host->name, clock_date_text(host->last).text);
+    }
     for (const char *const *host = state->chosen->hosts; host && *host; host++) {
         bool done = strpbrk(*host, "*?[") != NULL;
         for (size_t i = 0; i < found->hosts.count; i++)
@@ -116,6 +126,21 @@ static ktune_status note_change(pruning *state, const listing_entry *before)
     return same ? KTUNE_OK : ARRAY_PUSH(&state->summary->changes, (winner_change){before, after});
 }
 
+static void warn_of_unknown_staleness(const pruning *state)
+{
+    const listing *found = &state->summary->deleted;
+    for (size_t i = 0; i < found->table.series.count; i++) {
+        const series_key *key = &found->table.series.items[i].key;
+        if (found->stale[i] == STALE_UNKNOWN)
+            log_write(
+                state->options->log, KTUNE_LOG_WARNING,
+                "%s@%.8s on %s%s%s is kept: it and another version, rule or driver were measured apart, so "
+                "either may be the stale one. To settle that, tune the current one again with this database",
+                key->kernel, key->version, key->device.model, *key->device.driver ? " with the driver " : "",
+                key->device.driver);
+    }
+}
+
 static ktune_status delete_selection(pruning *state)
 {
     prune_summary *summary = state->summary;
@@ -123,6 +148,7 @@ static ktune_status delete_selection(pruning *state)
     int64_t earlier = 0;
     TRY(sql_run(state->db, &earlier, "SELECT max(serial) FROM tombstone", ""));
     TRY(listing_load(state->db, state->chosen, note_fact, state, &summary->deleted));
+    warn_of_unknown_staleness(state);
     if (state->by_period)
         TRY(delete_periods(state));
     TRY(target_bare_ids(state));

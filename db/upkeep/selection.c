@@ -85,67 +85,31 @@ static bool includes_pairs(const char *pairs, const char *wanted)
     return true;
 }
 
-/* When the series last gained a measurement, of the studies that have a winner. */
-static int64_t last_success(const ranked_series *series)
-{
-    int64_t date = 0;
-    for (size_t i = 0; i < series->study_count; i++)
-        date = series->studies[i].top_config_bytes ? MAXIMUM(date, series->studies[i].date) : date;
-    return date;
-}
-
-static bool could_supersede(const series_key *a, const series_key *b)
-{
-    const char *shared[][2] = {{a->kernel, b->kernel},
-                               {a->settings, b->settings},
-                               {a->tag, b->tag},
-                               {a->timing, b->timing},
-                               {a->device.backend, b->device.backend},
-                               {a->device.model, b->device.model},
-                               {a->device.architecture, b->device.architecture}};
-    for (size_t i = 0; i < COUNT_OF(shared); i++)
-        if (strcmp(shared[i][0], shared[i][1]) != 0)
-            return false;
-    return a->device.compute_units == b->device.compute_units;
-}
-
-static bool is_stale(const ranked_table *table, const ranked_series *series)
-{
-    const series_key *ours = &series->key, *newest = ours;
-    int64_t date = last_success(series);
-    for (size_t i = 0; i < table->series.count; i++) {
-        const ranked_series *other = &table->series.items[i];
-        if (could_supersede(&other->key, ours) && last_success(other) > date) {
-            newest = &other->key;
-            date = last_success(other);
-        }
-    }
-    return strcmp(newest->version, ours->version) != 0 || strcmp(newest->rule, ours->rule) != 0 ||
-           strcmp(newest->device.driver, ours->device.driver) != 0;
-}
-
-static bool has_series(const selection *chosen, const ranked_table *table, const ranked_series *series)
+static bool has_series(const selection *chosen, const ranked_series *series)
 {
     const series_key *key = &series->key;
     return matches(chosen->kernel, key->kernel) && matches(chosen->model, key->device.model) &&
            matches(chosen->tag, key->tag) && includes_pairs(key->settings, chosen->settings) &&
-           (!chosen->version || name_starts_with(key->version, chosen->version)) &&
-           (!chosen->stale || is_stale(table, series));
+           (!chosen->version || name_starts_with(key->version, chosen->version));
 }
 
-ktune_status selection_load(store *db, const selection *chosen, ranked_table *result)
+ktune_status selection_load(store *db, const selection *chosen, ranked_table *result, const staleness **stale)
 {
     TRY(ranking_load(db, NULL, NULL, result));
-    /* Decide for all series before removing any, because staleness depends on the others. */
-    bool *kept = ARENA_NEW(&result->memory, bool, result->series.count);
-    if (!kept)
+    staleness *judged = ARENA_NEW(&result->memory, staleness, result->series.count);
+    if (!judged)
         return KTUNE_NO_MEMORY;
-    for (size_t i = 0; i < result->series.count; i++)
-        kept[i] = has_series(chosen, result, &result->series.items[i]);
+    if (stale)
+        *stale = judged;
+    if (chosen->stale)
+        TRY(staleness_judge(db, result, judged));
     for (size_t i = 0; i < result->series.count; i++) {
         ranked_series *series = &result->series.items[i];
+        bool kept = has_series(chosen, series);
+        judged[i] = kept ? judged[i] : STALE_NO;
+        kept = kept && (!chosen->stale || judged[i] >= STALE_BY_DRIVER);
         size_t count = 0;
-        for (size_t k = 0; kept[i] && k < series->study_count; k++)
+        for (size_t k = 0; kept && k < series->study_count; k++)
             if (includes_pairs(series->studies[k].sizes, chosen->sizes))
                 series->studies[count++] = series->studies[k];
         series->study_count = count;
@@ -153,8 +117,11 @@ ktune_status selection_load(store *db, const selection *chosen, ranked_table *re
     return KTUNE_OK;
 }
 
-bool selection_has_fact(const selection *chosen, const fact_outline *fact)
+bool selection_has_fact(const selection *chosen, staleness stale, const fact_outline *fact)
 {
+    /* Lookups under the new driver still need these. */
+    if (stale == STALE_BY_DRIVER && fact->status == TRIAL_WRONG && !chosen->statuses && !chosen->ids)
+        return false;
     if (fact->model && (filters_more_than_device(chosen) || !matches(chosen->model, fact->model)))
         return false;
     if (chosen->config && !(fact->config && includes_pairs(fact->config, chosen->config)))

@@ -2,14 +2,14 @@
 #ifndef DB_UPKEEP_SELECTION_H
 #define DB_UPKEEP_SELECTION_H
 
-#include "db/ranking/ranking.h"
+#include "db/upkeep/staleness.h"
 
 /* A fact must meet every member that is set. All zeros chooses everything. */
 typedef struct selection {
     /* Of the study. The names are shell patterns; the last two are pairs that its own must include. */
     const char *kernel, *model, *tag, *settings, *sizes;
     const char *version; /* the start of one */
-    bool stale; /* its kernel has since been measured on that device under another version, rule or driver */
+    bool stale;          /* it is superseded on that device by another version, rule or driver */
 
     /* Of the fact. The lists end in NULL, and one match in each suffices. */
     const char *const *hosts; /* shell patterns */
@@ -34,10 +34,13 @@ bool selection_filters_studies(const selection *chosen);
 bool selection_filters_contents(const selection *chosen);
 bool selection_filters_facts(const selection *chosen);
 
-/* The ranked table, without the studies that are not chosen. Call ranking_free whatever the outcome. */
-ktune_status selection_load(store *db, const selection *chosen, ranked_table *result);
-/* For a calibration, or a fact of a study that selection_load has kept. */
-bool selection_has_fact(const selection *chosen, const fact_outline *fact);
+/* The ranked table, without the studies that are not chosen. `stale`, unless NULL, takes an item for each
+ * series, which is STALE_NO unless the selection asks for stale ones. Call ranking_free whatever the outcome.
+ */
+ktune_status selection_load(store *db, const selection *chosen, ranked_table *result,
+                            const staleness **stale);
+/* For a calibration, or a fact of a study that selection_load has kept, with the staleness of its series. */
+bool selection_has_fact(const selection *chosen, staleness stale, const fact_outline *fact);
 
 /* The fact lasts until the visitor returns. */
 typedef ktune_status (*outline_visitor)(void *context, const fact_outline *fact);

@@ -52,7 +52,9 @@ def export(ktune):
 def choice(ktune, n, *flags, **options):
     """The origin and A, on which the database and a shallow snapshot of it must agree."""
     export(ktune)
-    found = [best(ktune, "--problem", f"n={n}", "--db", db, *flags, **options) for db in (ktune.db, "snap.db")]
+    found = [
+        best(ktune, "--problem", f"n={n}", "--db", db, *flags, **options) for db in (ktune.db, "snap.db")
+    ]
     assert found[0] == {**found[1], "snapshot": None}
     return found[0]["origin"], found[0]["config"]["A"]
 
@@ -60,7 +62,9 @@ def choice(ktune, n, *flags, **options):
 def header_choices(ktune, *sizes):
     ktune.run("db", "export", "-o", "winners.h")
     program = ktune.folder / "reader"
-    subprocess.run(["cc", "-Wall", "-Wextra", "-Werror", "-o", program, ktune.write("r.c", READER)], check=True)
+    subprocess.run(
+        ["cc", "-Wall", "-Wextra", "-Werror", "-o", program, ktune.write("r.c", READER)], check=True
+    )
     return [int(line) for line in subprocess.check_output([program, *map(str, sizes)]).split()]
 
 
@@ -88,7 +92,9 @@ def test_another_driver_device_or_kind_of_input_leaves_an_exact_answer_alone(ktu
     assert [choice(ktune, n) for n in (8, 9)] == [("exact", 1), ("nearest", 2)]
 
 
-@pytest.mark.parametrize(("difference", "origin"), [("driver", "stale"), ("rule", "stale"), ("device", "similar")])
+@pytest.mark.parametrize(
+    ("difference", "origin"), [("driver", "stale"), ("rule", "stale"), ("device", "similar")]
+)
 def test_it_is_not_borrowed_even_at_the_size_where_it_passed(ktune, difference, origin):
     add_elsewhere(ktune, {1: 1.0, 2: 2.0}, 8, ELSEWHERE[difference])
     assert choice(ktune, 8) == (origin, 1)
@@ -162,7 +168,10 @@ def test_a_fault_counts_against_its_version_and_not_against_the_fix(ktune):
     assert choice(ktune, 8) == ("stale", 2)
     only_it = ("--where", "A == 1 and B == 'x'")
     assert choice(ktune, 8, *only_it) == ("model", 1)
-    assert "may give wrong results" in ktune.run("best", "k.json", "--device", "replay:GPU.json", *only_it).stderr
+    assert (
+        "may give wrong results"
+        in ktune.run("best", "k.json", "--device", "replay:GPU.json", *only_it).stderr
+    )
     add(ktune, {1: 1.0, 2: 2.0})
     assert choice(ktune, 9) == ("nearest", 1)
     assert header_choices(ktune, 9) == [1]
@@ -177,7 +186,9 @@ def test_a_fault_on_another_backend_counts_until_a_later_version_is_measured_the
 
 
 @pytest.mark.parametrize(
-    ("difference", "times"), [("rule", {1: WRONG, 2: 2.0}), ("data", {1: WRONG, 2: WRONG})], ids=["rule", "data"]
+    ("difference", "times"),
+    [("rule", {1: WRONG, 2: 2.0}), ("data", {1: WRONG, 2: WRONG})],
+    ids=["rule", "data"],
 )
 def test_passing_a_corrected_verification_overturns_a_wrong_result(ktune, difference, times):
     add_elsewhere(ktune, times, 8, ELSEWHERE[difference])
@@ -213,8 +224,21 @@ def test_in_a_snapshot_of_the_release_every_failure_is_suspect(ktune):
     shutil.copy(ktune.folder / "snap.db", ktune.folder / "damaged.db")
     sql(ktune.folder / "damaged.db", "DELETE FROM list WHERE position < 0")
     assert not ktune.json("db", "check", "--db", "damaged.db", status=1)["ok"]
-    sql(ktune.folder / "snap.db", "DELETE FROM list WHERE position < 0; ALTER TABLE snapshot DROP wrong_checksum")
+    sql(
+        ktune.folder / "snap.db",
+        "DELETE FROM list WHERE position < 0; ALTER TABLE snapshot DROP wrong_checksum",
+    )
     assert ktune.json("db", "check", "--db", "snap.db")["ok"]
-    question = ("best", "k.json", "--device", "replay:GPU.json", "--problem", "n=9", "--db", "snap.db", "--json")
+    question = (
+        "best",
+        "k.json",
+        "--device",
+        "replay:GPU.json",
+        "--problem",
+        "n=9",
+        "--db",
+        "snap.db",
+        "--json",
+    )
     assert json.loads(ktune.run(*question).stdout)["config"]["A"] == 2
     assert "may give wrong results" in ktune.run(*question, "--where", "A == 1 and B == 'x'").stderr
