@@ -81,6 +81,24 @@ ktune_status file_read(const char *path, size_t limit, text *out)
     return status;
 }
 
+size_t file_length(const char *path)
+{
+    struct stat info;
+    return stat(path, &info) == 0 && S_ISREG(info.st_mode) ? (size_t)info.st_size : 0;
+}
+
+ktune_status file_read_exactly(const char *path, char *data, size_t length)
+{
+    FILE *file = fopen(path, "rbe");
+    bool is_whole = file && fread(data, 1, length, file) == length && fgetc(file) == EOF;
+    ktune_status status = is_whole ? KTUNE_OK
+                                   : FAIL(KTUNE_IO_FAILED, "cannot read %s: %s", path,
+                                          !file || ferror(file) ? strerror(errno) : "it is being written");
+    if (file)
+        fclose(file);
+    return status;
+}
+
 static bool write_all(int file, const char *data, size_t length)
 {
     while (length) {
@@ -92,16 +110,17 @@ static bool write_all(int file, const char *data, size_t length)
             length -= (size_t)written;
         }
     }
-    return fsync(file) == 0;
+    return true;
 }
 
-static ktune_status write_and_rename(const char *temporary, const char *path, const void *data, size_t length)
+static ktune_status write_and_rename(const char *temporary, const char *path, const void *data, size_t length,
+                                     bool syncs)
 {
     int file = open(temporary, O_WRONLY | O_CREAT | O_EXCL | O_CLOEXEC, 0666);
     if (file < 0)
         return FAIL(KTUNE_IO_FAILED, "cannot write %s: %s", path, strerror(errno));
     ktune_status status = KTUNE_OK;
-    if (!write_all(file, data, length) || rename(temporary, path) != 0) {
+    if (!write_all(file, data, length) || (syncs && fsync(file) != 0) || rename(temporary, path) != 0) {
         status = FAIL(KTUNE_IO_FAILED, "cannot write %s: %s", path, strerror(errno));
         unlink(temporary);
     }
@@ -109,16 +128,26 @@ static ktune_status write_and_rename(const char *temporary, const char *path, co
     return status;
 }
 
-ktune_status file_replace(const char *path, const void *data, size_t length)
+static ktune_status replace(const char *path, const void *data, size_t length, bool syncs)
 {
     static atomic_uint serial;
     text temporary = {0};
     text_format(&temporary, "%s.%ld-%u-%lld.tmp", path, (long)getpid(), atomic_fetch_add(&serial, 1),
                 (long long)clock_date());
     ktune_status status =
-        temporary.failed ? FAIL_MEMORY() : write_and_rename(temporary.data, path, data, length);
+        temporary.failed ? FAIL_MEMORY() : write_and_rename(temporary.data, path, data, length, syncs);
     text_free(&temporary);
     return status;
+}
+
+ktune_status file_replace(const char *path, const void *data, size_t length)
+{
+    return replace(path, data, length, true);
+}
+
+ktune_status file_replace_unsynced(const char *path, const void *data, size_t length)
+{
+    return replace(path, data, length, false);
 }
 
 bool file_exists(const char *path)

@@ -2,6 +2,7 @@
 #ifndef BASE_HASH_H
 #define BASE_HASH_H
 
+#include <stdbool.h>
 #include <stddef.h>
 #include <stdint.h>
 
@@ -24,6 +25,11 @@ void hash_real(hash *state, double number);
 hash_text hash_hex(hash state);
 /* The inverse of hash_hex. Returns what follows the digits, or NULL. */
 const char *hash_parse(const char *string, hash *result);
+
+static inline bool hash_equal(hash left, hash right)
+{
+    return left.high == right.high && left.low == right.low;
+}
 
 static inline hash hash_of_bytes(const void *data, size_t length)
 {

@@ -22,6 +22,7 @@ struct command {
 ktune_status command_best(options *given);
 ktune_status command_calibrate(options *given);
 ktune_status command_check(options *given);
+ktune_status command_compile(options *given);
 ktune_status command_db_check(options *given);
 ktune_status command_db_export(options *given);
 ktune_status command_db_import(options *given);

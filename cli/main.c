@@ -13,7 +13,8 @@
 #define SHARED_FLAGS SUBJECT_FLAGS, FLAG(WHERE), FLAG(DB), FLAG(SEED)
 #define TUNING_FLAGS                                                                                         \
     FLAG(STRATEGY), FLAG(MAX_EVALS), FLAG(TIME), FLAG(TIMEOUT), FLAG(COMPILE_TIMEOUT), FLAG(JOBS),           \
-        FLAG(RETRY), FLAG(COLD_CACHE), FLAG(MISSES), FLAG(SHARD), FLAG(SHARD_BY), FLAG(FINAL), FLAG(VERBOSE)
+        FLAG(RETRY), FLAG(COLD_CACHE), FLAG(NO_AUDIT), FLAG(SANITIZE), FLAG(MISSES), FLAG(SHARD),            \
+        FLAG(SHARD_BY), FLAG(FINAL), FLAG(VERBOSE)
 
 /* clang-format off */
 static const struct command commands[] = {
@@ -38,6 +39,10 @@ static const struct command commands[] = {
      "show the cost model's choice, and where its time goes", "plan gemm --device profile:h100 --compile"},
     {"calibrate", NULL, command_calibrate, FACTS_ADDED, {{FLAG(DEVICE), FLAG(DB), FLAG(REMOTE), FLAG(JSON)}},
      "measure the device's rates, for the cost model", "calibrate --device cuda:0"},
+    {"compile", "TEMPLATE", command_compile, FACTS_UNUSED,
+     {{SHARED_FLAGS, FLAG(ENGINE), FLAG(STRATEGY), FLAG(MAX_EVALS), FLAG(TIME), FLAG(COMPILE_TIMEOUT), FLAG(JOBS),
+       FLAG(COLD_CACHE)}},
+     "fill the cache of binaries, on a node that needs no GPU", "compile gemm --device profile:h100 --max-evals 200"},
     {"tune", "[TEMPLATE]", command_tune, FACTS_ADDED,
      {{SHARED_FLAGS, FLAG(ENGINE), FLAG(REMOTE), TUNING_FLAGS, FLAG(INPUT), FLAG(EXPECT)}},
      "measure configurations, and store the winner", "tune dot --problem n=2**10..2**24:x4 --time 30s"},
@@ -65,7 +70,7 @@ static const struct command commands[] = {
     {"queue add", "[TEMPLATE]", command_queue_add, FACTS_UNUSED,
      {{SUBJECT_FLAGS, FLAG(WHERE), FLAG(SEED), FLAG(ENGINE), FLAG(STRATEGY), FLAG(MAX_EVALS), FLAG(TIME),
        FLAG(TIMEOUT), FLAG(COMPILE_TIMEOUT), FLAG(RETRY), FLAG(COLD_CACHE), FLAG(MISSES), FLAG(REMOTE),
-       FLAG(ON), FLAG(ATTEMPTS), FLAG(INPUT), FLAG(EXPECT)}},
+       FLAG(NO_AUDIT), FLAG(SANITIZE), FLAG(ON), FLAG(ATTEMPTS), FLAG(INPUT), FLAG(EXPECT)}},
      "queue a sweep for each size, for queue nodes elsewhere", "queue add dot --problem n=2**10..2**24:x4 --on h100"},
     {"queue list", "[IDS]", command_queue_list, FACTS_UNUSED, {{FLAG(REMOTE), FLAG(STATE), FLAG(JSON)}},
      "show the jobs", "queue list --state running,parked"},

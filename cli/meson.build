@@ -2,6 +2,7 @@ command_sources += files(
   'best.c',
   'calibrate.c',
   'check.c',
+  'compile.c',
   'completion.c',
   'db_check.c',
   'db_export.c',

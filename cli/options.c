@@ -32,12 +32,15 @@ static const struct flag_description flags[FLAG_COUNT] = {
                         "stop when N configurations have a result, including stored ones"},
     [FLAG_TIME] = {"--time", "DURATION", false, "the time budget for each problem size, such as 90s or 10m"},
     [FLAG_TIMEOUT] = {"--timeout", "DURATION", false,
-                      "the time limit for one run of a kernel, or one solver query (default: 10s)"},
+                      "the time limit for one run of a kernel, or one solver query (default: 10s; a sweep's "
+                      "then follows its best time)"},
     [FLAG_COMPILE_TIMEOUT] = {"--compile-timeout", "DURATION", false,
                               "the time limit for one compilation (default: 60s)"},
     [FLAG_JOBS] = {"--jobs", "N", false,
-                   "the number of worker processes that compile in parallel (default: the cores, up "
-                   "to 8)"},
+                   "the number of worker processes that compile in parallel (default: the cores)"},
+    [FLAG_NO_AUDIT] = {"--no-audit", NULL, false,
+                       "skip the audit, for a kernel whose results vary from run to run by design"},
+    [FLAG_SANITIZE] = {"--sanitize", NULL, false, "a winner must also pass compute-sanitizer or Oclgrind"},
     [FLAG_RETRY] = {"--retry", NULL, false, "retry failed configurations; import pruned results again"},
     [FLAG_COLD_CACHE] = {"--cold-cache", NULL, false,
                          "timings with the cache flushed before each run; they are kept separate from "

@@ -32,6 +32,8 @@ typedef enum flag {
     FLAG_JOBS,
     FLAG_RETRY,
     FLAG_COLD_CACHE,
+    FLAG_NO_AUDIT,
+    FLAG_SANITIZE,
     FLAG_MISSES,
     FLAG_HOST,
     FLAG_SINCE,

@@ -22,6 +22,8 @@ ktune_status sweep_flags_read(const options *given, ktune_tune_options *settings
                                      .engine = option_text(given, FLAG_ENGINE),
                                      .conditions = given->values[FLAG_WHERE],
                                      .retry = given->counts[FLAG_RETRY] > 0,
+                                     .skip_audit = given->counts[FLAG_NO_AUDIT] > 0,
+                                     .sanitize = given->counts[FLAG_SANITIZE] > 0,
                                      .tag = option_text(given, FLAG_TAG),
                                      .cold_cache = given->counts[FLAG_COLD_CACHE] > 0};
     TRY(check_strategy(settings->strategy));

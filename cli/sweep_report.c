@@ -124,6 +124,27 @@ static void write_trials(json_writer *json, const ktune_tune_result *result)
     json_close_list(json);
 }
 
+static double busy_share(const ktune_tune_result *result)
+{
+    return result->seconds > 0 ? fmin(result->time_spent.device_busy / result->seconds, 1) : 0;
+}
+
+static void write_time_spent(json_writer *json, const ktune_tune_result *result)
+{
+    const ktune_time_spent *spent = &result->time_spent;
+    json_open_object(json, "time_spent");
+    json_write_real(json, "compile", spent->compile);
+    json_write_real(json, "verify", spent->verify);
+    json_write_real(json, "time", spent->time);
+    json_write_real(json, "search", spent->search);
+    json_write_real(json, "waiting", spent->waiting);
+    json_close_object(json);
+    json_write_real(json, "device_busy", busy_share(result));
+    json_write_integer(json, "compiled", (int64_t)result->compiled);
+    json_write_integer(json, "cached", (int64_t)result->cached);
+    json_write_integer(json, "duplicates", (int64_t)result->duplicates);
+}
+
 void sweep_report_json(const bound_kernel *kernel, const ktune_tune_result *result, const char *error,
                        json_writer *json)
 {
@@ -145,6 +166,7 @@ void sweep_report_json(const bound_kernel *kernel, const ktune_tune_result *resu
     json_write_string(json, "ended", endings[result->ended].name);
     json_write_string(json, "error", error);
     json_write_real(json, "seconds", result->seconds);
+    write_time_spent(json, result);
     write_trials(json, result);
     json_close_object(json);
 }
@@ -226,6 +248,21 @@ static void describe_best(const ktune_tune_result *result, text *out)
     text_add(out, "\n");
 }
 
+static void describe_time_spent(const ktune_tune_result *result, bool verbose, text *out)
+{
+    const ktune_time_spent *spent = &result->time_spent;
+    double percent = 100 / result->seconds;
+    text_format(out,
+                "  took %s: compile %.0f%%, verify %.0f%%, time %.0f%%, search %.0f%%, waiting %.0f%%; the "
+                "device was busy for %.0f%%\n",
+                number_duration(1000 * result->seconds).text, percent * spent->compile,
+                percent * spent->verify, percent * spent->time, percent * spent->search,
+                percent * spent->waiting, 100 * busy_share(result));
+    if (verbose)
+        text_format(out, "  stages compiled: %zu; found in the cache: %zu\n", result->compiled,
+                    result->cached);
+}
+
 void sweep_report_text(const bound_kernel *kernel, const ktune_tune_result *result, bool verbose, text *out)
 {
     describe_tuned(kernel, result, out);
@@ -239,6 +276,11 @@ void sweep_report_text(const bound_kernel *kernel, const ktune_tune_result *resu
         describe_best(result, out);
     text_format(out, "  %zu configuration%s measured and %zu reused; %s\n", result->trial_count,
                 result->trial_count == 1 ? "" : "s", result->reused, endings[result->ended].reason);
+    if (result->duplicates)
+        text_format(out, "  %zu of them had the same code and launch as another, and got its result\n",
+                    result->duplicates);
+    if (result->trial_count && kernel->device.kind == DEVICE_PRESENT)
+        describe_time_spent(result, verbose, out);
     sweep_failures_summarise(result, verbose, out);
     if (kernel->device.kind == DEVICE_PRESENT && has_crash(result) &&
         messages_is_new(hash_of_string(CRASH_HINT)))

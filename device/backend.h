@@ -9,6 +9,7 @@
 #include "device/compiler.h"
 #include "device/launch.h"
 #include "device/properties.h"
+#include "device/sanitizer.h"
 
 /* A context on a device, with one queue. For one thread at a time, except where noted. */
 typedef struct backend_session backend_session;
@@ -45,6 +46,8 @@ typedef struct backend {
      * it. */
     int64_t min_gpu_flush_bytes;
 
+    const sanitizer *sanitizer; /* NULL for none */
+
     ktune_status (*open)(int index, backend_session **session);
     /* A session on the context of the caller's queue, which it then uses. */
     ktune_status (*attach)(void *queue, backend_session **session);
@@ -68,6 +71,9 @@ typedef struct backend {
 
     bool has_addresses; /* a buffer is a plain address with any alignment; else an aligned handle */
     ktune_status (*allocate)(backend_session *session, size_t bytes, device_buffer *buffer);
+    /* A buffer that kernels only read, in host memory that stays as it is until the buffer is released. NULL
+     * on a backend whose devices are never CPUs. */
+    ktune_status (*wrap)(backend_session *session, const void *data, size_t bytes, device_buffer *buffer);
     /* A part of a buffer, at a multiple of the device's `buffer_alignment`. Thread-safe. */
     ktune_status (*view)(device_buffer whole, size_t offset, size_t bytes, device_buffer *part);
     void (*release_view)(device_buffer part);
@@ -107,12 +113,14 @@ typedef struct backend {
      * that the host's launch overhead is not part of the time. */
     ktune_status (*timer_start)(backend_session *session);
     ktune_status (*timer_stop)(backend_session *session, double *milliseconds);
-    /* Waits until the last launch has started. Some drivers generate machine code only at that point. */
+    /* Waits until the last launch has started, even while the timer runs. Some drivers generate machine code
+     * only at that point. */
     ktune_status (*await_start)(backend_session *session);
     ktune_status (*finish)(backend_session *session);
 } backend;
 
 extern const backend backend_cuda, backend_opencl;
+extern const sanitizer sanitizer_cuda, sanitizer_opencl;
 extern const backend *const backends[]; /* ends with NULL */
 
 /* NULL if there is none. */

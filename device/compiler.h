@@ -5,6 +5,7 @@
 #include <stdbool.h>
 
 #include "base/error.h"
+#include "base/hash.h"
 #include "base/text.h"
 #include "device/properties.h"
 
@@ -39,6 +40,8 @@ typedef struct compile_report {
     const char *compiler;    /* its name and version; NULL if it is part of the driver */
     const char *passed_over; /* why a quicker compiler was not used, or NULL */
     bool read_tree;
+    bool from_cache;
+    const char *not_cached;               /* why the cache could not be written, or NULL */
     const compiled_parameter *parameters; /* the entry's; NULL if the compiler does not tell */
     size_t parameter_count;
 } compile_report;
@@ -54,6 +57,9 @@ typedef struct compile_request {
     size_t symbol_count;
     int64_t max_registers; /* 0 for no limit */
     bool dynamic_shared;   /* a launch may ask for dynamic shared memory */
+    /* Of the launch, for a driver that makes machine code for each block shape; NULL where it is unknown. */
+    const uint32_t *grid, *block;
+    bool may_set_environment; /* the process is ktune's own */
     const struct kernel_compiler *compiler;
     compile_report *report; /* or NULL */
 } compile_request;
@@ -73,8 +79,11 @@ typedef struct kernel_compiler {
     /* Appends its name and version, or nothing if it is part of the driver. Fails if none is installed that
      * suits the device, which may be NULL for any. */
     ktune_status (*version)(const device_properties *device, text *version);
-    /* Another process can load the binary. KTUNE_COMPILE_FAILED has the compiler's log as its message, and
-     * KTUNE_OUT_OF_RESOURCES means that the kernel does not fit the device. */
+    /* Adds what decides a binary besides the code, the options and the version. */
+    void (*hash_target)(const device_properties *device, const compile_request *request, hash *state);
+    /* Another process can load the binary; if it is empty, that process's driver compiles the source.
+     * KTUNE_COMPILE_FAILED has the compiler's log as its message, and KTUNE_OUT_OF_RESOURCES means that the
+     * kernel does not fit the device. */
     ktune_status (*compile)(struct backend_session *session, const device_properties *device,
                             const compile_request *request, text *binary, kernel_usage *used);
 } kernel_compiler;

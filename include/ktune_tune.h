@@ -115,6 +115,17 @@ typedef enum ktune_tune_end {
     KTUNE_END_FINAL_ONLY = 6
 } ktune_tune_end;
 
+/* Where a sweep's time has gone, in seconds, as its device sees it. The first five add up to all of it. */
+typedef struct ktune_time_spent {
+    double compile;     /* loading code, or idle until a compiler is done */
+    double verify;      /* making data and references, checking outputs, and audits */
+    double time;        /* timing, in trials and in the final round */
+    double search;      /* idle until the solver or the strategy is done */
+    double waiting;     /* for anything else, such as a worker's start or the database */
+    double device_busy; /* within the others: running kernels, fills and copies */
+    double reserved[4];
+} ktune_time_spent;
+
 /* A sweep: one kernel on one device at one problem size. Later versions may add members at the end. */
 typedef struct ktune_tune_result {
     const struct ktune_tune_result *next; /* the next sweep of ktune_tune_all, or NULL */
@@ -141,6 +152,10 @@ typedef struct ktune_tune_result {
     int64_t max_evaluations;           /* the budget in force; 0 for no limit */
     double max_seconds;                /* likewise */
     double seconds;                    /* that it has taken */
+
+    ktune_time_spent time_spent;
+    size_t compiled, cached; /* stages that were compiled, and that came from the cache */
+    size_t duplicates;       /* trials that took the result of an earlier one with the same code and launch */
 } ktune_tune_result;
 
 /* ---- Callbacks ----
@@ -222,8 +237,8 @@ typedef struct ktune_tune_options {
     const char *const *conditions; /* that every configuration must meet, as a view's `where`; then NULL */
     int retry;                     /* try again the configurations that are stored as failures */
 
-    int jobs;                       /* compilations at once; else one for each core, up to 8 */
-    double timeout_seconds;         /* for one run; else 10 */
+    int jobs;                       /* compilations at once; else one for each core */
+    double timeout_seconds;         /* for one run; else it follows the best time, from 10 at first */
     double compile_timeout_seconds; /* else 60 */
     /* Results with a tag or a cold cache are kept apart, for the views that ask for them. Tuning such a view
      * needs neither. */
@@ -265,6 +280,9 @@ typedef struct ktune_tune_options {
      * and drivers print in the worker processes. */
     ktune_log_level log_level;
     int reserved;
+
+    int skip_audit; /* for a kernel whose results may differ from run to run by design */
+    int sanitize;   /* a winner must also pass compute-sanitizer or Oclgrind. Not with `in_process` */
 } ktune_tune_options;
 
 /* ---- Tuning ---- */

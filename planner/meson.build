@@ -3,6 +3,7 @@ library_sources += files(
   'analysis/preflight.c',
   'instance/bounds.c',
   'instance/constraint_text.c',
+  'instance/digest.c',
   'instance/fit.c',
   'instance/instance.c',
   'instance/kernel.c',

@@ -503,6 +503,7 @@ const backend backend_cuda = {
     .describe_native = cuda_describe_native,
     .index_of = index_of,
     .warn_before_tuning = cuda_warn_before_tuning,
+    .sanitizer = &sanitizer_cuda,
     .open = open_session,
     .attach = attach,
     .open_beside = open_beside,

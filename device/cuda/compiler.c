@@ -4,6 +4,7 @@
 
 #include <string.h>
 
+#include "device/cuda/options.h"
 #include "device/diagnostic.h"
 
 static ktune_status version(const device_properties *device, text *out)
@@ -98,5 +99,6 @@ const kernel_compiler compiler_cuda_auto = {
     .backend = "cuda",
     .chooses = true,
     .version = version,
+    .hash_target = cuda_hash_target,
     .compile = compile,
 };

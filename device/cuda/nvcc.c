@@ -300,5 +300,6 @@ const kernel_compiler compiler_nvcc = {
     .backend = "cuda",
     .keeps_host_code = true,
     .version = version,
+    .hash_target = cuda_hash_target,
     .compile = compile,
 };

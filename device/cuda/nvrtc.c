@@ -240,5 +240,6 @@ const kernel_compiler compiler_nvrtc = {
     .name = "nvrtc",
     .backend = "cuda",
     .version = version,
+    .hash_target = cuda_hash_target,
     .compile = compile,
 };

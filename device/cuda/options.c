@@ -74,6 +74,16 @@ void option_add_request(option_list *list, const cuda_target *target, const comp
     option_add(list, "--disable-warnings"); /* they would bury the errors, and nobody sees them otherwise */
 }
 
+void cuda_hash_target(const device_properties *device, const compile_request *request, hash *state)
+{
+    static const char *const variables[] = {"NVCC_PREPEND_FLAGS", "NVCC_APPEND_FLAGS"};
+    hash_integer(state, device->compute_capability);
+    hash_integer(state, device->static_shared_bytes);
+    for (size_t i = 0; i < COUNT_OF(variables); i++)
+        hash_string(state, getenv(variables[i]));
+    (void)request;
+}
+
 void option_list_free(option_list *list)
 {
     free((void *)list->words.items);

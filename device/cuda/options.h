@@ -21,4 +21,7 @@ void option_add_request(option_list *list, const cuda_target *target, const comp
                         bool of_tree, const char *const *unwanted);
 void option_list_free(option_list *list);
 
+/* The `hash_target` of the CUDA compilers. A profile and a GPU of its architecture have the same. */
+void cuda_hash_target(const device_properties *device, const compile_request *request, hash *state);
+
 #endif

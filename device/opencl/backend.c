@@ -205,6 +205,15 @@ static ktune_status allocate(backend_session *session, size_t bytes, device_buff
     return opencl_check(code, "allocate a buffer") ? KTUNE_DEVICE_FAILED : KTUNE_OK;
 }
 
+static ktune_status wrap(backend_session *session, const void *data, size_t bytes, device_buffer *buffer)
+{
+    cl_int code = CL_SUCCESS;
+    *buffer = (device_buffer){0};
+    buffer->object = opencl.CreateBuffer(session->context, CL_MEM_READ_ONLY | CL_MEM_USE_HOST_PTR, bytes,
+                                         (void *)data, &code);
+    return opencl_check(code, "allocate a buffer") ? KTUNE_DEVICE_FAILED : KTUNE_OK;
+}
+
 static ktune_status view(device_buffer whole, size_t offset, size_t bytes, device_buffer *part)
 {
     /* A sub-buffer cannot be divided again, but its parent can. */
@@ -360,10 +369,12 @@ static ktune_status await_start(backend_session *session)
 {
     cl_device_type type = 0;
     opencl.GetDeviceInfo(session->device, CL_DEVICE_TYPE, sizeof type, &type, NULL);
+    open_gate(session);
     TRY(opencl_check(opencl.Flush(session->queue), "start the kernel"));
     /* A GPU's driver may never report the running state. */
-    while (!(type & CL_DEVICE_TYPE_GPU) && status_of(session->last) > CL_RUNNING)
-        clock_sleep(0.001);
+    cl_event latest = session->last ? session->last : session->first;
+    for (int polls = 1; !(type & CL_DEVICE_TYPE_GPU) && status_of(latest) > CL_RUNNING; polls++)
+        clock_sleep(1e-5 * MINIMUM(polls, 100));
     return KTUNE_OK;
 }
 
@@ -401,6 +412,7 @@ const backend backend_opencl = {
     .describe_native = opencl_describe_native,
     .index_of = index_of,
     .min_gpu_flush_bytes = 512 << 20, /* AMD's and NVIDIA's drivers report their L1 caches */
+    .sanitizer = &sanitizer_opencl,
     .open = open_session,
     .attach = attach,
     .open_beside = open_beside,
@@ -411,6 +423,7 @@ const backend backend_opencl = {
     .unload = unload,
     .check_arguments = check_arguments,
     .allocate = allocate,
+    .wrap = wrap,
     .view = view,
     .release_view = release_view,
     .release = release,

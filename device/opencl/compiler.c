@@ -1,5 +1,7 @@
 #include "device/opencl/compiler.h"
 
+#include <stdio.h>
+#include <stdlib.h>
 #include <string.h>
 
 #include "device/opencl/diagnosis.h"
@@ -134,10 +136,51 @@ done:
     return status;
 }
 
+/* PoCL makes machine code for each block shape, at its first launch unless the binary has it. This is the
+ * name that it gives that code. Empty on a GPU. */
+typedef struct variant_name {
+    char text[64];
+} variant_name;
+
+static variant_name variant_of(const device_properties *device, const compile_request *request)
+{
+    enum { SMALL_GRID_BELOW = 65535 };
+    variant_name name = {""};
+    const uint32_t *block = request->block;
+    uint64_t widest = 0;
+    if (!device->is_cpu || !block)
+        return name;
+    for (int axis = 0; axis < 3; axis++)
+        widest = MAXIMUM(widest, (uint64_t)block[axis] * request->grid[axis]);
+    snprintf(name.text, sizeof name.text, "%u-%u-%u-goffs0%s", block[0], block[1], block[2],
+             widest < SMALL_GRID_BELOW ? "-smallgrid" : "");
+    return name;
+}
+
+/* A CPU's driver makes machine code for every kernel of a program before it gives its binary. */
+static bool is_worth_reading(const device_properties *device, cl_program built)
+{
+    enum { FEW_KERNELS = 2 };
+    size_t kernels = 0;
+    opencl.GetProgramInfo(built, CL_PROGRAM_NUM_KERNELS, sizeof kernels, &kernels, NULL);
+    return !device->is_cpu || kernels <= FEW_KERNELS;
+}
+
+static void hash_target(const device_properties *device, const compile_request *request, hash *state)
+{
+    static const char *const variables[] = {"POCL_EXTRA_BUILD_FLAGS", "AMD_OCL_BUILD_OPTIONS",
+                                            "AMD_OCL_BUILD_OPTIONS_APPEND"};
+    hash_string(state, device->name);
+    hash_string(state, device->arch);
+    hash_string(state, device->driver);
+    hash_string(state, variant_of(device, request).text);
+    for (size_t i = 0; i < COUNT_OF(variables); i++)
+        hash_string(state, getenv(variables[i]));
+}
+
 static ktune_status compile(backend_session *session, const device_properties *device,
                             const compile_request *request, text *binary, kernel_usage *used)
 {
-    (void)device;
     cl_program built = NULL;
     cl_kernel kernel = NULL;
     ktune_status status = build(session, request, NULL, &built);
@@ -145,7 +188,10 @@ static ktune_status compile(backend_session *session, const device_properties *d
         goto done;
     if ((status = create_kernel(session, built, request->entry, &kernel, used)))
         goto done;
-    status = read_binary(session, built, binary);
+    if (request->may_set_environment && device->is_cpu && request->block)
+        setenv("POCL_BINARY_SPECIALIZE_WG", variant_of(device, request).text, true);
+    if (is_worth_reading(device, built))
+        status = read_binary(session, built, binary);
 done:
     if (kernel)
         opencl.ReleaseKernel(kernel);
@@ -167,5 +213,6 @@ const kernel_compiler compiler_opencl = {
     .needs_device = true,
     .splits_options = true,
     .version = version,
+    .hash_target = hash_target,
     .compile = compile,
 };

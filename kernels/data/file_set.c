@@ -16,8 +16,60 @@ ktune_status file_set_add(file_set *set, const char *path, const void *data, siz
     return entry.path && entry.data ? ARRAY_PUSH(&set->files, entry) : KTUNE_NO_MEMORY;
 }
 
+ktune_status file_set_add_room(file_set *set, const char *path, size_t length, char **room)
+{
+    if (length >= FILE_SET_LARGE_BYTES && shared_memory_is_allowed(length + 1)) {
+        file_block block = {0};
+        TRY(ARRAY_RESERVE(&set->blocks, set->blocks.count + 1));
+        TRY(shared_memory_create(length + 1, &block.memory));
+        set->blocks.items[set->blocks.count++] = block;
+        *room = block.memory.data;
+    } else {
+        *room = arena_array(&set->memory, length + 1, 1);
+    }
+    stored_file entry = {arena_string(&set->memory, path), *room, length};
+    return entry.path && entry.data ? ARRAY_PUSH(&set->files, entry) : KTUNE_NO_MEMORY;
+}
+
+ktune_status file_set_add_mapped(file_set *set, const char *path, int descriptor, size_t length)
+{
+    file_block block = {0};
+    TRY(ARRAY_RESERVE(&set->blocks, set->blocks.count + 1));
+    TRY(shared_memory_map(descriptor, 0, length + 1, false, &block.memory));
+    set->blocks.items[set->blocks.count++] = block;
+    stored_file entry = {arena_string(&set->memory, path), block.memory.data, length};
+    return entry.path ? ARRAY_PUSH(&set->files, entry) : KTUNE_NO_MEMORY;
+}
+
+ktune_status file_set_borrow_blocks(file_set *set, const file_set *owner)
+{
+    for (size_t i = 0; i < owner->blocks.count; i++)
+        TRY(ARRAY_PUSH(&set->blocks, (file_block){owner->blocks.items[i].memory, true}));
+    return KTUNE_OK;
+}
+
+int file_set_descriptor(const file_set *set, const stored_file *file)
+{
+    for (size_t i = 0; i < set->blocks.count; i++)
+        if (set->blocks.items[i].memory.data == file->data)
+            return set->blocks.items[i].memory.descriptor;
+    return -1;
+}
+
+static ktune_status add_large_file(file_set *set, const char *path, size_t length)
+{
+    char *room = NULL;
+    TRY(file_set_add_room(set, path, length, &room));
+    ktune_status status = file_read_exactly(path, room, length);
+    set->files.count -= status != KTUNE_OK;
+    return status;
+}
+
 static ktune_status add_from_disk(file_set *set, const char *path, bool as_text)
 {
+    size_t length = as_text ? 0 : file_length(path);
+    if (length >= FILE_SET_LARGE_BYTES && length <= MAX_DATA_BYTES)
+        return add_large_file(set, path, length);
     text content = {0};
     ktune_status status = file_read(path, as_text ? MAX_TEXT_BYTES : MAX_DATA_BYTES, &content);
     if (status)
@@ -64,6 +116,10 @@ ktune_status file_set_data(file_set *set, const char *path, stored_file *result)
 
 void file_set_free(file_set *set)
 {
+    for (size_t i = 0; i < set->blocks.count; i++)
+        if (!set->blocks.items[i].is_borrowed)
+            shared_memory_free(&set->blocks.items[i].memory);
+    free(set->blocks.items);
     free(set->files.items);
     arena_free(&set->memory);
     *set = (file_set){0};

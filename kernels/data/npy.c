@@ -292,6 +292,19 @@ ktune_status npy_read(const char *data, size_t length, element_type type, void *
     return status;
 }
 
+const char *npy_plain_data(const char *data, size_t length, element_type type, size_t bytes)
+{
+    header state = {0};
+    size_t start = 0;
+    bool is_plain = type.bytes == type.lanes * type.scalar_bytes &&
+                    read_header(&state, data, length, &start) == KTUNE_OK &&
+                    state.type.kind != ELEMENT_STRUCT && element_same_scalar(state.type, type) &&
+                    !state.column_major && !state.any_swapped && length - start == bytes &&
+                    state.extent.items * state.type.bytes == bytes;
+    arena_free(&state.memory);
+    return is_plain ? data + start : NULL;
+}
+
 ktune_status npy_count(const char *data, size_t length, element_type type, uint64_t *count)
 {
     header state = {0};

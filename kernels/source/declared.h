@@ -35,6 +35,7 @@ typedef struct declared_name {
 typedef struct macro_reach {
     const char *declared_at; /* "file:line" where the user's own code declares its name, or NULL */
     bool is_seen, needs_value;
+    bool is_declared; /* by any file */
 } macro_reach;
 
 /* Fills in one result for each macro. `adapted`, unless NULL, gets the text with overridden constants

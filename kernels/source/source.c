@@ -44,6 +44,19 @@ static bool stage_mentions(const template_stage *stage, const char *name)
     return found;
 }
 
+static bool may_undefine(const source_files *set, const char *name)
+{
+    for (size_t i = 0; i < set->files.count; i++) {
+        const char *code = set->files.items[i].stored.data;
+        if (strstr(code, "pop_macro"))
+            return true;
+        for (const char *at = code; (at = strstr(at, "undef")); at++)
+            if (name_starts_with(line_skip_blanks(at + strlen("undef")), name))
+                return true;
+    }
+    return false;
+}
+
 /* Only parameters differ between configurations, so the other macros always count as used. */
 static void find_uses(preparation *state)
 {
@@ -52,8 +65,12 @@ static void find_uses(preparation *state)
     for (size_t i = 0; i < set->macros.count; i++) {
         const stage_macro *macro = &set->macros.items[i];
         source_macro *use = &state->uses[i];
-        use->in_tree = !macro->choice || macro->slot < SLOT_PARAMETERS || define_overrides(macro) ||
-                       preprocess_is_reserved(macro->name) || stage_mentions(set->stage, macro->name);
+        const macro_reach *in_files = state->result->tree.root ? &state->result->tree.reach[i] : NULL;
+        use->is_used_outside = define_overrides(macro) || preprocess_is_reserved(macro->name) ||
+                               stage_mentions(set->stage, macro->name);
+        use->is_steady = !use->is_used_outside && !use->is_late && !use->outline.is_declared &&
+                         !(in_files && in_files->is_declared) && !may_undefine(set, macro->name);
+        use->in_tree = !macro->choice || macro->slot < SLOT_PARAMETERS || use->is_used_outside;
         use->in_flat = use->in_tree || (body && source_mentions(body, macro->name));
         for (size_t k = 0; k < set->files.count && !use->in_tree; k++)
             use->in_tree = may_name(set->files.items[k].stored.data, macro->name);
@@ -103,7 +120,7 @@ static ktune_status make_outline(preparation *state, declared_code code)
         state->uses[i].is_late = found->hidden_throughout;
         state->uses[i].outline =
             (macro_reach){found->first ? declared_place(memory, "", code.text, found->first) : NULL,
-                          found->is_seen, found->needs_value};
+                          found->is_seen, found->needs_value, found->first != NULL};
     }
     return KTUNE_OK;
 }

@@ -11,6 +11,8 @@ typedef struct source_macro {
     /* The outline declares the name itself, as a C++ template's parameter or otherwise. The macro then
      * follows the body, where only the entry sees it. */
     bool is_late;
+    bool is_used_outside; /* by the entry, an option or a system header, whatever the code says */
+    bool is_steady;       /* wherever the code can test it, it has the template's value */
     macro_reach outline;
 } source_macro;
 

@@ -166,6 +166,7 @@ static ktune_status take_names(builder *state, const source_file *file)
         if (found->first && file->is_own && !reach->declared_at)
             reach->declared_at =
                 declared_place(state->memory, file->plain_path, file->stored.data, found->first);
+        reach->is_declared |= found->first != NULL;
         reach->is_seen |= found->is_seen;
         reach->needs_value |= found->needs_value;
         if (found->overridden)

@@ -11,16 +11,15 @@ enum { TOP_RANKED = 4, MAX_COMPILED = 32 };
 
 static ktune_status compile_stage(kernel_instance *instance, const ktune_stage *shape, kernel_usage *used)
 {
-    const device_properties *properties = &instance->kernel->device.properties;
     arena memory = {0};
-    text binary = {0};
-    compile_request request;
-    ktune_status status = fit_compile(instance, shape->index, NULL, &memory, &request, &binary, used);
-    if (status)
+    build stage;
+    ktune_status status = fit_request(instance, shape->index, shape, &memory, &stage);
+    if (status || (status = fit_compile(instance, shape->index, &stage)))
         goto done;
-    status = launch_check_resources(properties, shape, used);
+    status = launch_check_resources(&instance->kernel->device.properties, shape, &stage.used);
 done:
-    text_free(&binary);
+    *used = stage.used;
+    text_free(&stage.binary);
     arena_free(&memory);
     return status;
 }

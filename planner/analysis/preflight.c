@@ -26,21 +26,27 @@ typedef struct preflight {
     text first_log, shared_errors;
 } preflight;
 
-ktune_status preflight_compile(void *context, kernel_instance *instance, const uint32_t *config,
-                               uint32_t stage, stage_notes *notes)
+void preflight_take_notes(const compile_report *report, stage_notes *notes)
 {
-    arena memory = {0};
-    text binary = {0};
-    compile_request request = {0};
-    (void)context;
-    instance_select(instance, config);
-    ktune_status status = fit_compile(instance, stage, NULL, &memory, &request, &binary, &(kernel_usage){0});
-    const compile_report *report = request.report ? request.report : &(compile_report){0};
     *notes = (stage_notes){.read_tree = report->read_tree};
     snprintf(notes->compiler, sizeof notes->compiler, "%s", report->compiler ? report->compiler : "");
     snprintf(notes->passed_over, sizeof notes->passed_over, "%s",
              report->passed_over ? report->passed_over : "");
-    text_free(&binary);
+}
+
+static ktune_status compile_here(void *context, kernel_instance *instance, const uint32_t *config,
+                                 uint32_t stage, stage_notes *notes)
+{
+    arena memory = {0};
+    build compiled;
+    (void)context;
+    instance_select(instance, config);
+    ktune_status status = fit_request(instance, stage, NULL, &memory, &compiled);
+    if (!status) {
+        status = fit_compile(instance, stage, &compiled);
+        preflight_take_notes(compiled.request.report, notes);
+    }
+    text_free(&compiled.binary);
     arena_free(&memory);
     return status;
 }
@@ -242,6 +248,15 @@ static void take_notes(const stage_source *source, const stage_notes *notes, con
         text_format(compilers, " (files %.8s)", hash_hex(source->tree.digest).text + 24);
 }
 
+/* A built-in is known to compile, but without a compiler, only the cache tells which one has compiled it. */
+static bool has_compiler(const bound_kernel *kernel)
+{
+    text version = {0};
+    bool is_there = kernel->compiler->version(&kernel->device.properties, &version) == KTUNE_OK;
+    text_free(&version);
+    return is_there;
+}
+
 ktune_status preflight_run(kernel_instance *instance, const uint32_t *first, stage_compiler how,
                            const logger *log, text *compilers)
 {
@@ -254,9 +269,8 @@ ktune_status preflight_run(kernel_instance *instance, const uint32_t *first, sta
     instance_select(instance, first);
     TRY(kernel->sources ? launch_check_targets(instance) : KTUNE_OK);
     ktune_status status = KTUNE_OK;
-    for (uint32_t i = 0;
-         i < kernel->template->stages.count && kernel->sources && !template_is_builtin(kernel->template);
-         i++) {
+    bool is_needed = kernel->sources && (!template_is_builtin(kernel->template) || !has_compiler(kernel));
+    for (uint32_t i = 0; i < kernel->template->stages.count && is_needed; i++) {
         stage_notes notes = {0};
         if ((status = check_stage(&state, i, &notes)))
             break;
@@ -280,6 +294,6 @@ ktune_status preflight_here(kernel_instance *instance, const logger *log, text *
     space_close(valid);
     if (status)
         return status == KTUNE_NO_CONFIGURATION || status == KTUNE_UNDECIDED ? KTUNE_OK : status;
-    status = preflight_run(instance, first, (stage_compiler){preflight_compile, NULL}, log, compilers);
+    status = preflight_run(instance, first, (stage_compiler){compile_here, NULL}, log, compilers);
     return status == KTUNE_COMPILE_FAILED ? KTUNE_INVALID_INPUT : status;
 }

@@ -13,17 +13,15 @@ typedef struct stage_notes {
     bool read_tree;
 } stage_notes;
 
-/* Compiles one stage of one configuration, as preflight_compile does. KTUNE_UNDECIDED if the compiler gave no
+void preflight_take_notes(const compile_report *report, stage_notes *notes);
+
+/* Compiles one stage of one configuration. KTUNE_UNDECIDED if the compiler gave no
  * answer, as when it ran out of time. */
 typedef struct stage_compiler {
     ktune_status (*compile)(void *context, kernel_instance *instance, const uint32_t *config, uint32_t stage,
                             stage_notes *notes);
     void *context;
 } stage_compiler;
-
-/* In this process, for a compiler that needs no device. It takes no context. */
-ktune_status preflight_compile(void *context, kernel_instance *instance, const uint32_t *config,
-                               uint32_t stage, stage_notes *notes);
 
 /* Starts with the valid configuration `first`, and tries others only for a stage that it lacks or that fails.
  * KTUNE_COMPILE_FAILED, with the whole log, where a reference fails, or a stage has one error in every

@@ -6,6 +6,7 @@
 #include <string.h>
 
 #include "base/file.h"
+#include "device/binary_cache.h"
 
 const char *ktune_error_message(void)
 {
@@ -59,11 +60,7 @@ static ktune_status apply_options(ktune *kt, const ktune_options *options)
     TRY(keep_path(kt, &path, &kt->database));
     kt->is_default_database = !store_named_path(options->database);
 
-    const char *cache = options->cache ? options->cache : getenv("KTUNE_CACHE");
-    if (cache)
-        text_add(&path, cache);
-    else
-        file_user_path("XDG_CACHE_HOME", ".cache", "binaries", &path);
+    binary_cache_choose_folder(options->cache, &path);
     TRY(keep_path(kt, &path, &kt->cache));
 
     const char *miss_log = options->miss_log ? options->miss_log : getenv("KTUNE_MISS_LOG");

@@ -126,6 +126,7 @@ static ktune_status load_shared(ktune_device *device, const char *name, file_set
     kernel_template *template = NULL;
     TRY(template_load(name, files, &template));
     TRY(kernel_open(template, &device->info, settings, &shared->kernel));
+    TRY(kernel_use_cache(shared->kernel, device->owner->cache ? device->owner->cache : ""));
     if (files)
         return KTUNE_OK;
     arena *memory = &shared->kernel->memory;

@@ -4,10 +4,9 @@
 #include <string.h>
 #include <unistd.h>
 
-#include "base/file.h"
+#include "planner/instance/digest.h"
+#include "planner/instance/fit.h"
 #include "planner/instance/request.h"
-
-enum { MAX_BINARY_BYTES = 1 << 30 };
 
 void prepared_open(prepared_set *set)
 {
@@ -67,73 +66,6 @@ ktune_status prepared_find(prepared_set *set, kernel_instance *instance, const u
                : FAIL(KTUNE_NOT_READY, "call ktune_prepare for this plan and this queue's context first");
 }
 
-/* Hashes everything that determines a binary, except the compiler's version, so that a node without a
- * compiler can load it. */
-static hash build_key(const device_properties *properties, const compile_request *request)
-{
-    const char *fields[] = {KTUNE_VERSION,      properties->backend, properties->name, properties->arch,
-                            properties->driver, request->source,     request->entry};
-    hash key = hash_start();
-    for (size_t i = 0; i < COUNT_OF(fields); i++)
-        hash_string(&key, fields[i]);
-    hash_integer(&key, request->max_registers * 2 + request->dynamic_shared);
-    for (size_t i = 0; i < request->option_count + request->symbol_count; i++)
-        hash_string(&key, i < request->option_count ? request->options[i]
-                                                    : request->symbols[i - request->option_count]);
-    hash_string(&key, request->compiler->name);
-    return key;
-}
-
-/* The tree's own digest leaves paths out, so that a binary is still found after the sources have moved. */
-static hash with_tree(hash key, const compile_request *request, const stage_source *code)
-{
-    if (request->tree.root) {
-        hash_string(&key, hash_hex(code->tree.digest).text);
-        hash_string(&key, request->tree.headers[0].text);
-    }
-    return key;
-}
-
-/* A cached file is a binary followed by its checksum, since a corrupt binary can crash a driver. */
-static hash checksum_of(const text *binary)
-{
-    hash sum = hash_start();
-    hash_bytes(&sum, binary->data, binary->length);
-    return sum;
-}
-
-static bool read_cached(const char *path, text *binary)
-{
-    hash stored;
-    if (file_read(path, MAX_BINARY_BYTES, binary) || binary->length <= sizeof stored)
-        return false;
-    memcpy(&stored, binary->data + binary->length - sizeof stored, sizeof stored);
-    text_truncate(binary, binary->length - sizeof stored);
-    hash actual = checksum_of(binary);
-    return memcmp(&stored, &actual, sizeof stored) == 0;
-}
-
-static ktune_status load_through_cache(const device_info *device, const compile_request *request,
-                                       const char *path, const logger *log, prepared_stage *stage,
-                                       text *binary)
-{
-    const backend *driver = device->backend;
-    if (!path)
-        return driver->load(stage->session, &device->properties, request, NULL, &stage->function,
-                            &stage->used);
-    if (read_cached(path, binary) && driver->load(stage->session, &device->properties, request, binary,
-                                                  &stage->function, &stage->used) == KTUNE_OK)
-        return KTUNE_OK;
-    text_free(binary);
-    TRY(request->compiler->compile(stage->session, &device->properties, request, binary, &stage->used));
-    TRY(driver->load(stage->session, &device->properties, request, binary, &stage->function, &stage->used));
-    hash sum = checksum_of(binary);
-    text_append(binary, &sum, sizeof sum);
-    if (text_status(binary) || file_make_parents(path) || file_replace(path, binary->data, binary->length))
-        log_write(log, KTUNE_LOG_WARNING, "a compiled kernel is not cached: %s", error_message());
-    return KTUNE_OK;
-}
-
 /* Only the thread that holds `compiling` uses the contexts and the builds. */
 static ktune_status find_session(prepared_set *set, const backend *driver, void *queue,
                                  const void *const context[2], backend_session **session)
@@ -158,30 +90,37 @@ typedef struct prepare_request {
     kernel_instance *instance;
     void *queue;
     const void *context[2];
-    const char *cache;
     const logger *log;
     arena memory;
-    text binary;
+    build compiled;
 } prepare_request;
+
+static ktune_status load_stage(prepare_request *adding, const ktune_stage *shape, prepared_stage *stage)
+{
+    build *compiled = &adding->compiled;
+    TRY(fit_request(adding->instance, shape->index, shape, &adding->memory, compiled));
+    compiled->session = stage->session;
+    TRY(build_load(compiled, false, &stage->function));
+    stage->used = compiled->used;
+    if (compiled->request.report->not_cached)
+        log_write(adding->log, KTUNE_LOG_WARNING, "a compiled kernel is not cached: %s",
+                  compiled->request.report->not_cached);
+    return KTUNE_OK;
+}
 
 static ktune_status find_build(prepare_request *adding, const ktune_stage *shape, uint32_t *number)
 {
     prepared_set *set = adding->set;
     const device_info *device = &adding->instance->kernel->device;
-    compile_request request;
-    TRY(request_make(adding->instance, shape->index, &adding->memory, &request));
-    hash key = with_tree(build_key(&device->properties, &request), &request,
-                         &adding->instance->kernel->sources[shape->index]);
-    const char *path = NULL;
-    if (adding->cache && !(path = arena_format(&adding->memory, "%s/%s", adding->cache, hash_hex(key).text)))
-        return KTUNE_NO_MEMORY;
+    hash key = hash_start();
+    TRY(digest_roughly(adding->instance, shape->index, &key));
     hash_bytes(&key, (const void *)adding->context, sizeof adding->context);
     if ((*number = keyset_find(&set->builds, &key)) != KEYSET_ABSENT)
         return KTUNE_OK;
 
     prepared_stage stage = {0};
     TRY(find_session(set, device->backend, adding->queue, adding->context, &stage.session));
-    TRY(load_through_cache(device, &request, path, adding->log, &stage, &adding->binary));
+    TRY(load_stage(adding, shape, &stage));
     pthread_rwlock_wrlock(&set->lock);
     ktune_status status = ARRAY_RESERVE(&set->stages, set->stages.count + 1);
     if (status)
@@ -208,16 +147,16 @@ static ktune_status add_use(prepare_request *adding, const uint32_t *config, con
 {
     prepared_set *set = adding->set;
     hash key;
-    uint32_t build = 0;
+    uint32_t number = 0;
     TRY(use_key(adding->instance, config, shape, adding->context, &key));
     if (keyset_has(&set->uses, &key))
         return KTUNE_OK;
-    TRY(find_build(adding, shape, &build));
+    TRY(find_build(adding, shape, &number));
     bound_argument arguments[TEMPLATE_MAX_ARGUMENTS] = {{0}};
     TRY(launch_bind(adding->instance, arguments));
-    TRY(prepare_tables(adding->instance->kernel, set->stages.items[build].session));
+    TRY(prepare_tables(adding->instance->kernel, set->stages.items[number].session));
     TRY(launch_check_arguments(&(stage_call){.kernel = adding->instance->kernel,
-                                             .function = set->stages.items[build].function,
+                                             .function = set->stages.items[number].function,
                                              .shape = *shape},
                                arguments));
     pthread_rwlock_wrlock(&set->lock);
@@ -226,17 +165,16 @@ static ktune_status add_use(prepare_request *adding, const uint32_t *config, con
         goto done;
     if ((status = keyset_add(&set->uses, &key, NULL)))
         goto done;
-    set->use_builds.items[set->use_builds.count++] = build;
+    set->use_builds.items[set->use_builds.count++] = number;
 done:
     pthread_rwlock_unlock(&set->lock);
     return status;
 }
 
 ktune_status prepared_add(prepared_set *set, kernel_instance *instance, const uint32_t *config,
-                          const ktune_stage *shape, void *queue, const char *cache, const logger *log,
-                          prepared_stage *result)
+                          const ktune_stage *shape, void *queue, const logger *log, prepared_stage *result)
 {
-    prepare_request adding = {.set = set, .instance = instance, .queue = queue, .cache = cache, .log = log};
+    prepare_request adding = {.set = set, .instance = instance, .queue = queue, .log = log};
     TRY(instance->kernel->device.backend->context_of(queue, adding.context));
     if (prepared_find(set, instance, config, shape, adding.context, result) == KTUNE_OK)
         return KTUNE_OK;
@@ -244,7 +182,7 @@ ktune_status prepared_add(prepared_set *set, kernel_instance *instance, const ui
     ktune_status status = add_use(&adding, config, shape);
     pthread_mutex_unlock(&set->compiling);
     arena_free(&adding.memory);
-    text_free(&adding.binary);
+    text_free(&adding.compiled.binary);
     TRY(status);
     return prepared_find(set, instance, config, shape, adding.context, result);
 }

@@ -38,10 +38,8 @@ ktune_status prepared_claim(prepared_set *set);
  * backend's `context_of`. KTUNE_NOT_READY if it has not been added. */
 ktune_status prepared_find(prepared_set *set, kernel_instance *instance, const uint32_t *config,
                            const ktune_stage *shape, const void *const context[2], prepared_stage *result);
-/* Loads the stage if needed: from the folder `cache` if it is there, else from source. `cache` may be NULL.
- */
+/* Loads the stage if needed, through the kernel's cache. */
 ktune_status prepared_add(prepared_set *set, kernel_instance *instance, const uint32_t *config,
-                          const ktune_stage *shape, void *queue, const char *cache, const logger *log,
-                          prepared_stage *result);
+                          const ktune_stage *shape, void *queue, const logger *log, prepared_stage *result);
 
 #endif

@@ -24,7 +24,7 @@ static ktune_status prepare(const ktune_plan *plan, kernel_instance *instance, v
     for (uint32_t i = 0; i < plan->stage_count; i++) {
         prepared_stage stage;
         TRY(prepared_add(&handle->shared->programs, instance, plan->configuration, &plan->stages[i], queue,
-                         handle->owner->cache, &handle->owner->log, &stage));
+                         &handle->owner->log, &stage));
         TRY(launch_check_resources(&instance->kernel->device.properties, &plan->stages[i], &stage.used));
     }
     return KTUNE_OK;

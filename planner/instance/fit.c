@@ -1,26 +1,40 @@
 #include "planner/instance/fit.h"
 
+#include "planner/instance/digest.h"
 #include "planner/instance/request.h"
 #include "planner/instance/signature_check.h"
 
-ktune_status fit_request(kernel_instance *instance, uint32_t index, arena *memory, compile_request *request)
+ktune_status fit_request(kernel_instance *instance, uint32_t index, const ktune_stage *shape, arena *memory,
+                         build *result)
 {
-    TRY(request_make(instance, index, memory, request));
-    return signature_check(instance, index, request);
+    compile_request request;
+    *result = (build){0};
+    TRY(request_make(instance, index, memory, &request));
+    request.grid = shape ? shape->grid : NULL;
+    request.block = shape ? shape->block : NULL;
+    TRY(build_open(result, &instance->kernel->device, instance->kernel->cache, NULL, &request, memory));
+    return digest_of_stage(instance, index, &request, &result->digest);
 }
 
-ktune_status fit_compile(kernel_instance *instance, uint32_t index, backend_session *session, arena *memory,
-                         compile_request *request, text *binary, kernel_usage *used)
+ktune_status fit_compile(kernel_instance *instance, uint32_t index, build *stage)
 {
-    TRY(request_make(instance, index, memory, request));
-    if (!(request->report = ARENA_NEW(memory, compile_report, 1)))
-        return KTUNE_NO_MEMORY;
-    request->report->memory = memory;
-    ktune_status status =
-        request->compiler->compile(session, &instance->kernel->device.properties, request, binary, used);
+    /* A driver tells nothing of the signature, so that check need not wait for it. */
+    bool is_drivers = stage->request.compiler->needs_device;
+    if (is_drivers)
+        TRY(signature_check(instance, index, &stage->request));
+    ktune_status status = build_compile(stage);
+    if (is_drivers)
+        return status;
     if (status == KTUNE_COMPILE_FAILED)
-        TRY(signature_check_entry(instance, index, request));
-    return status ? status : signature_check(instance, index, request);
+        TRY(signature_check_entry(instance, index, &stage->request));
+    return status ? status : signature_check(instance, index, &stage->request);
+}
+
+ktune_status fit_load(kernel_instance *instance, uint32_t index, build *stage, backend_function **function)
+{
+    bool is_drivers = stage->request.compiler->needs_device;
+    TRY(is_drivers ? signature_check(instance, index, &stage->request) : fit_compile(instance, index, stage));
+    return build_load(stage, !is_drivers, function);
 }
 
 static ktune_status review_grid(kernel_instance *instance, const template_stage *stage,

@@ -5,6 +5,7 @@
 #include <string.h>
 
 #include "base/keyset.h"
+#include "device/binary_cache.h"
 #include "kernels/source/version.h"
 #include "kernels/template/device_names.h"
 #include "kernels/template/load.h"
@@ -301,6 +302,16 @@ ktune_status device_open_for(const char *name, const kernel_template *template, 
     return device_open_among(name, languages, result);
 }
 
+ktune_status kernel_use_cache(bound_kernel *kernel, const char *folder)
+{
+    text path = {0};
+    binary_cache_choose_folder(folder, &path);
+    bool has_cache = path.length || path.failed;
+    const char *kept = text_keep(&path, &kernel->memory);
+    kernel->cache = has_cache ? kept : NULL;
+    return kept ? KTUNE_OK : KTUNE_NO_MEMORY;
+}
+
 ktune_status kernel_open(kernel_template *template, const device_info *device, const char *const *settings,
                          bound_kernel **result)
 {
@@ -314,7 +325,7 @@ ktune_status kernel_open(kernel_template *template, const device_info *device, c
     kernel->compiler = device->backend ? backend_compiler(device->backend) : NULL;
     kernel->language = device->backend ? language_named(device->backend->language) : NULL;
     ktune_status status = bind_kernel(kernel, settings);
-    if (status) {
+    if (status || (status = kernel_use_cache(kernel, NULL))) {
         kernel_close(kernel);
         *result = NULL;
     }

@@ -29,6 +29,7 @@ typedef struct bound_kernel {
     element_type types[TEMPLATE_MAX_ARGUMENTS], texels[TEMPLATE_MAX_ARGUMENTS]; /* the second of textures */
     stage_source *sources; /* by stage; NULL on a device that compiles nothing */
     constraint_set constraints;
+    const char *cache; /* the folder of compiled kernels; NULL for none */
     /* Its tag, compiler and data are empty, and its timing is "warm". */
     series_key key;
     uint8_t sorted_parameters[KTUNE_MAX_PARAMETERS], sorted_sizes[KTUNE_MAX_SIZES]; /* by name */
@@ -43,6 +44,8 @@ ktune_status device_open_for(const char *name, const kernel_template *template, 
 ktune_status kernel_open(kernel_template *template, const device_info *device, const char *const *settings,
                          bound_kernel **result);
 void kernel_close(bound_kernel *kernel);
+/* Before it is shared: as binary_cache_choose_folder. A kernel opens with what NULL gives. */
+ktune_status kernel_use_cache(bound_kernel *kernel, const char *folder);
 
 /* The compiler that the stage names, if that is one of the backend's; else the default. */
 const kernel_compiler *kernel_compiler_of(const bound_kernel *kernel, const template_stage *stage);

@@ -36,6 +36,25 @@ static bool is_in_a_value(kernel_instance *instance, const template_stage *stage
     return used;
 }
 
+ktune_status request_macro_value(kernel_instance *instance, uint32_t index, size_t number, value *result)
+{
+    const template_stage *stage = stage_at(instance, index);
+    stage_macros macros = instance->kernel->sources[index].macros;
+    if (macros.items[number].choice) {
+        *result = instance->slots[macros.items[number].slot];
+        return KTUNE_OK;
+    }
+    const named_expr *define = &stage->defines[number + stage->define_count - macros.count];
+    return evaluate_define(instance, define->tree, define->place, result);
+}
+
+bool request_uses_macro(kernel_instance *instance, uint32_t index, size_t number)
+{
+    const stage_source *code = &instance->kernel->sources[index];
+    return code->uses[number].in_flat || code->uses[number].in_tree ||
+           is_in_a_value(instance, stage_at(instance, index), code->macros.items[number].name);
+}
+
 static ktune_status write_macro(kernel_instance *instance, uint32_t index, size_t number, value item,
                                 macro_choice choice, text *out)
 {

@@ -4,6 +4,10 @@
 
 #include "planner/instance/instance.h"
 
+/* The value of the stage's macro `number`, which lasts until the instance's next evaluation. */
+ktune_status request_macro_value(kernel_instance *instance, uint32_t index, size_t number, value *result);
+/* Whether any form of the stage's source gets that macro. */
+bool request_uses_macro(kernel_instance *instance, uint32_t index, size_t number);
 /* The macros of a stage, as #define lines. */
 ktune_status request_macros(kernel_instance *instance, uint32_t index, text *out);
 /* Everything that the compiler needs, in `memory`. The first header of a tree has the macros. */

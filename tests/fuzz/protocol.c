@@ -14,7 +14,7 @@ int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size)
     for (char body; protocol_receive(ends[0], &body, 1, &attached);) {
         REQUIRE(attached.length < size);
         worker_setup setup;
-        if (!worker_setup_read(&attached, &setup))
+        if (!worker_setup_read(&attached, -1, &setup))
             REQUIRE(strlen(setup.path) + strlen(setup.device) < attached.length);
         file_set_free(&setup.files);
     }

@@ -23,7 +23,7 @@ static struct simulated_device {
 static ktune_status open_device(const bound_kernel *kernel UNUSED, const executor_options *options UNUSED,
                                 executor **result)
 {
-    static executor only = {.width = 1};
+    static executor only = {0};
     *result = &only;
     return KTUNE_OK;
 }
@@ -36,7 +36,7 @@ static void begin(executor *self UNUSED, kernel_instance *instance UNUSED)
 {
 }
 
-static ktune_status load(executor *self UNUSED, attempt *one, bool anywhere UNUSED)
+static ktune_status load(executor *self UNUSED, attempt *one)
 {
     one->verified = true;
     return KTUNE_OK;

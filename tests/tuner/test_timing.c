@@ -35,7 +35,7 @@ static ktune_status take(void *context, size_t member, uint32_t launches, bool w
 static timing measure(simulation *device, double rival_ms)
 {
     timing result;
-    assert_ok(timing_measure(&(sampler){take, device, false}, 0, rival_ms, &result));
+    assert_ok(timing_measure(&(sampler){take, device, false, 0}, 0, rival_ms, &result));
     return result;
 }
 
@@ -45,8 +45,8 @@ static size_t winner_of(simulation *device, size_t count, size_t incumbent, doub
     size_t order[FINAL_MAX_MEMBERS];
     for (size_t i = 0; i < count; i++)
         members[i] = (contender){.known_ms = device->times_ms[i], .work = i + 1 == count ? work_of_last : 1};
-    assert_ok(timing_final_round(&(sampler){take, device, false}, members, count, incumbent, &device->random,
-                                 order));
+    assert_ok(timing_final_round(&(sampler){take, device, false, 0}, members, count, incumbent,
+                                 &device->random, order));
     return order[0];
 }
 
@@ -111,7 +111,7 @@ TEST(a_cold_cache_is_never_batched)
 {
     simulation device = {.times_ms = {0.001}};
     timing result;
-    assert_ok(timing_measure(&(sampler){take, &device, true}, 0, 0, &result));
+    assert_ok(timing_measure(&(sampler){take, &device, true, 0}, 0, 0, &result));
     assert_int_equal(device.most_launches, 1);
 }
 
@@ -122,7 +122,7 @@ TEST(implausible_readings_are_taken_again_or_refused)
         timing result = measure(&(simulation){.times_ms = {1}, .lie = lies[i], .lie_period = 2}, 0);
         assert_true(result.low_ms == 1 && result.high_ms == 1);
         simulation broken = {.times_ms = {1}, .lie = lies[i], .lie_period = 1};
-        assert_int_equal(timing_measure(&(sampler){take, &broken, false}, 0, 0, &result), KTUNE_UNDECIDED);
+        assert_int_equal(timing_measure(&(sampler){take, &broken, false, 0}, 0, 0, &result), KTUNE_UNDECIDED);
     }
 }
 

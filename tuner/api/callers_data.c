@@ -104,10 +104,9 @@ static ktune_status read_argument(const bound_kernel *kernel, backend_session *s
         if (!buffer.address || !bytes)
             return KTUNE_OK;
     }
-    void *copy = arena_array(&result->memory, bytes, 1);
-    const char *name = arena_string(&result->memory, argument->name);
-    if (!copy || !name)
-        return KTUNE_NO_MEMORY;
+    char *copy = NULL;
+    TRY(file_set_add_room(&result->copies, argument->name, bytes, &copy));
+    const char *name = result->copies.files.items[result->copies.files.count - 1].path;
     result->inputs[result->input_count++] = (ktune_data){.name = name, .data = copy, .bytes = bytes};
     if (!buffer.address) {
         memcpy(copy, given, bytes);

@@ -7,14 +7,14 @@
 #include "planner/instance/instance.h"
 
 typedef struct callers_data {
-    arena memory;
+    file_set copies;
     ktune_data inputs[TEMPLATE_MAX_ARGUMENTS];
     size_t input_count;
     /* By argument, those buffers that kernels in the caller's context may read where they are. */
     device_buffer usable_in_place[TEMPLATE_MAX_ARGUMENTS];
 } callers_data;
 
-/* Waits for the work in `queue`. `result` starts as zeros; free its `memory` whatever the outcome. */
+/* Waits for the work in `queue`. `result` starts as zeros; free its `copies` whatever the outcome. */
 ktune_status callers_data_read(kernel_instance *instance, void *queue, void *const *arguments,
                                const logger *log, callers_data *result);
 

@@ -19,6 +19,7 @@ static ktune_status open_copy(device_run *run)
                          &copy));
     kernel_close(run->kernel);
     run->kernel = copy;
+    TRY(file_set_borrow_blocks(&copy->template->files, &run->data.copies));
     TRY(kernel_restrict(run->kernel, run->kernel->constraints, "where", run->contents.where, &run->memory,
                         &run->constraints));
     for (const char *const *condition = options->conditions; condition && *condition; condition++)
@@ -187,7 +188,7 @@ void device_run_close(device_run *run)
 {
     verifier_free(&run->outputs);
     kernel_close(run->kernel);
-    arena_free(&run->data.memory);
+    file_set_free(&run->data.copies);
     arena_free(&run->memory);
     text_free(&run->error);
 }

@@ -62,7 +62,10 @@ ktune_status kernel_copy_open(const handle_contents *handle, const data_list inp
         goto done;
     if ((status = template_load(original->template->path, &files, &template)))
         goto done;
-    status = kernel_open(template, &device, settings, copy);
+    if ((status = kernel_open(template, &device, settings, copy)))
+        goto done;
+    if ((status = kernel_use_cache(*copy, original->cache ? original->cache : "")))
+        kernel_close(*copy);
 done:
     file_set_free(&files);
     arena_free(&memory);

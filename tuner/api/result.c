@@ -183,7 +183,17 @@ ktune_status result_update(ktune_tune_result *result, const sweep *state)
     result->retimed = state->retimed;
     result->max_evaluations = state->limits.max_evaluations;
     result->max_seconds = state->limits.seconds;
+    time_spent spent = sweep_time_spent(state);
     result->seconds = clock_seconds() - state->started;
+    result->time_spent = (ktune_time_spent){.compile = spent.seconds[ACTIVITY_COMPILE],
+                                            .verify = spent.seconds[ACTIVITY_VERIFY],
+                                            .time = spent.seconds[ACTIVITY_TIME],
+                                            .search = spent.seconds[ACTIVITY_SEARCH],
+                                            .waiting = spent.seconds[ACTIVITY_WAITING],
+                                            .device_busy = spent.device_seconds};
+    result->compiled = spent.compiled;
+    result->cached = spent.cached;
+    result->duplicates = state->duplicates;
     return KTUNE_OK;
 }
 
@@ -199,6 +209,19 @@ ktune_status result_add_trial(ktune_tune_result *result, const sweep *state, con
     return KTUNE_OK;
 }
 
+/* A trial that passed, and whose configuration was found wrong later, must not look correct in the end. */
+static ktune_status revise_trials(result_record *self, const sweep *state)
+{
+    for (size_t i = 0; i < state->disqualified.count; i++) {
+        const trial *later = &state->disqualified.items[i];
+        uint32_t number = keyset_find(&state->results.tried, later->config);
+        for (size_t k = 0; k < self->trials.count; k++)
+            if (state->trials.items[k].number == number)
+                TRY(copy_trial(self, state, later, self->trials.items[k]->choice_ms, &self->trials.items[k]));
+    }
+    return KTUNE_OK;
+}
+
 ktune_status result_finish(ktune_tune_result *result, const sweep *state, ktune_status status)
 {
     result_record *self = (result_record *)result;
@@ -206,6 +229,7 @@ ktune_status result_finish(ktune_tune_result *result, const sweep *state, ktune_
     if (status && !(result->error = arena_string(&self->memory, error_message())))
         return KTUNE_NO_MEMORY;
     TRY(result_update(result, state));
+    TRY(revise_trials(self, state));
     TRY(copy_scored(self, state, &state->best, &result->best));
     TRY(copy_scored(self, state, &state->default_result, &result->default_config));
     if (result->best && result->default_config)

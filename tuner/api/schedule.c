@@ -172,8 +172,13 @@ ktune_status schedule_sweep_all(device_run *runs, size_t count, const char *data
     for (size_t i = 0; i < count; i++)
         all[i] = (assignment){.run = &runs[i], .database = database};
     TRY(count_twins(all, count));
+    size_t gpus = 0;
     for (size_t i = 0; i < count; i++)
+        gpus += !runs[i].kernel->device.properties.is_cpu;
+    for (size_t i = 0; i < count; i++) {
+        runs[i].settings.devices_at_once = runs[i].kernel->device.properties.is_cpu ? 1 : gpus;
         TRY(divide_among_twins(all, i));
+    }
     sweep_side_by_side(all, count);
     decide_for_twins(all, count);
     return KTUNE_OK;

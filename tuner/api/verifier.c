@@ -6,11 +6,6 @@
 #include "tuner/measure/host_data.h"
 #include "tuner/measure/request.h"
 
-static bool has_input(const template_argument *argument)
-{
-    return argument_is_data(argument) && host_has_input(argument);
-}
-
 static ktune_status make_inputs(verifier *self, kernel_instance *instance, const uint32_t *config)
 {
     const kernel_template *template = instance->kernel->template;
@@ -22,12 +17,12 @@ static ktune_status make_inputs(verifier *self, kernel_instance *instance, const
     self->inputs_key = (hash){0};
     for (uint32_t i = 0; i < template->argument_count; i++) {
         text *input = &self->inputs[i];
-        if (!has_input(&template->arguments[i]))
+        if (!host_has_input(&template->arguments[i]))
             continue;
         text_truncate(input, 0);
         if (!text_extend(input, self->arguments[i].bytes))
             return FAIL_MEMORY();
-        TRY(host_fill(instance, i, input->data, input->length));
+        TRY(host_fill(instance, i, INPUTS_USUAL, input->data, input->length));
     }
     self->inputs_key = key;
     return KTUNE_OK;

@@ -1,13 +1,12 @@
 #include "tuner/client/public_kernel.h"
 
-#include "kernels/source/version.h"
+#include "base/file.h"
 #include "kernels/template/data_override.h"
 #include "tuner/sweep/series.h"
 
 ktune_status public_open(const char *database, ktune **kt)
 {
-    ktune_options options = {
-        .struct_size = sizeof options, .database = database, .cache = "", .miss_log = ""};
+    ktune_options options = {.struct_size = sizeof options, .database = database, .miss_log = ""};
     return ktune_open(&options, kt);
 }
 
@@ -28,6 +27,35 @@ static ktune_status open_from_files(ktune_device *device, const bound_kernel *ke
     return ktune_kernel_open_bytes(device, files, count, settings, handle);
 }
 
+static bool is_large(const char *path)
+{
+    return path && file_length(path) >= FILE_SET_LARGE_BYTES;
+}
+
+static bool is_passed_by_path(const template_argument *argument)
+{
+    return argument->fill_file && argument_origin(argument) == KTUNE_ARGUMENT_CALLER;
+}
+
+static ktune_status read_file(kernel_template *template, const char *path, const char *place)
+{
+    ktune_status status = path ? file_set_data(&template->files, path, &(stored_file){0}) : KTUNE_OK;
+    return status ? FAIL_AT(status, "%s: ", place) : KTUNE_OK;
+}
+
+/* A handle copies its files, so the large ones are left for the tuner to read. */
+static ktune_status read_small_data(kernel_template *template)
+{
+    for (uint32_t i = 0; i < template->argument_count; i++) {
+        const template_argument *argument = &template->arguments[i];
+        if (!is_passed_by_path(argument) || !is_large(argument->fill_file))
+            TRY(read_file(template, argument->fill_file, argument->place));
+        if (!is_large(template->checks[i].file))
+            TRY(read_file(template, template->checks[i].file, template->checks[i].place));
+    }
+    return KTUNE_OK;
+}
+
 ktune_status public_kernel_open(ktune *kt, const bound_kernel *kernel, ktune_kernel **handle)
 {
     ktune_device *device = NULL;
@@ -35,7 +63,7 @@ ktune_status public_kernel_open(ktune *kt, const bound_kernel *kernel, ktune_ker
     if (kernel->device.kind == DEVICE_REPLAY)
         TRY(series_allow_missing_data(kernel));
     else if (!kernel->template->unrunnable_reason)
-        TRY(version_of_data(kernel->template, &(hash){0}));
+        TRY(read_small_data(kernel->template));
     TRY(ktune_device_open(kt, kernel->device.name, &device));
     ktune_status status = open_from_files(device, kernel, &memory, handle);
     arena_free(&memory);
@@ -55,10 +83,11 @@ ktune_status public_kernel_data(const bound_kernel *kernel, arena *memory, ktune
     options->input_count = options->expected_count = 0;
     for (uint32_t i = 0; i < template->argument_count && !template->unrunnable_reason; i++) {
         const template_argument *argument = &template->arguments[i];
-        if (argument->fill_file && argument_origin(argument) == KTUNE_ARGUMENT_CALLER)
+        if (is_passed_by_path(argument))
             inputs[options->input_count++] =
                 (ktune_data){.name = argument->name, .path = argument->fill_file};
-        if (template->checks[i].file != template->written_checks[i].file)
+        if (template->checks[i].file != template->written_checks[i].file ||
+            is_large(template->checks[i].file))
             expected[options->expected_count++] =
                 (ktune_data){.name = argument->name, .path = template->checks[i].file};
     }

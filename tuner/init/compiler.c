@@ -7,28 +7,29 @@ static ktune_status compile(draft *state, draft_form form, findings *found, text
 {
     bound_kernel *kernel = NULL;
     kernel_instance instance = {0};
-    text written = {0}, binary = {0};
-    compile_request request = {0};
-    kernel_usage used = {0};
+    text written = {0};
+    build stage = {0};
     draft_write(state, form, &written);
     ktune_status status = text_status(&written);
     if (status || (status = draft_open(state, &written, &kernel, &instance)))
         goto done;
     instance_select(&instance, (uint32_t[KTUNE_MAX_PARAMETERS]){0});
     status = kernel->compiler && !kernel->compiler->needs_device
-                 ? fit_compile(&instance, 0, NULL, &found->memory, &request, &binary, &used)
+                 ? fit_request(&instance, 0, NULL, &found->memory, &stage)
                  : KTUNE_NO_DEVICE;
+    if (!status)
+        status = fit_compile(&instance, 0, &stage);
     if (status == KTUNE_COMPILE_FAILED)
         text_add(log, error_message());
     if (!status && form == FORM_PROBE) {
-        found->report = request.report->parameters ? request.report : NULL;
-        found->most_threads = used.max_threads;
+        found->report = stage.request.report->parameters ? stage.request.report : NULL;
+        found->most_threads = stage.used.max_threads;
     }
 done:
     instance_close(&instance);
     kernel_close(kernel);
     text_free(&written);
-    text_free(&binary);
+    text_free(&stage.binary);
     return status;
 }
 

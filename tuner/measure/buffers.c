@@ -1,27 +1,95 @@
 #include "tuner/measure/buffers.h"
 
+#include <stdlib.h>
 #include <string.h>
 
+#include "base/clock.h"
 #include "tuner/measure/host_data.h"
 
-enum { GUARD_BYTES = 16384, USUAL_CACHE_BYTES = 64 << 20, CHUNK_BYTES = 1 << 20 };
+enum {
+    GUARD_BYTES = 16384,
+    WORD_BYTES = sizeof(uint32_t),
+    LARGE_BYTES = 640 << 10, /* of all buffers with their guard bands */
+    USUAL_CACHE_BYTES = 64 << 20,
+    STRUCT_POISON = 0xff /* a NaN in any real field */
+};
+
+static const double USABLE_MEMORY = 0.9; /* the driver needs the rest */
 
 static const backend *driver_of(const buffers *set)
 {
     return set->instance->kernel->device.backend;
 }
 
-static const template_argument *declared(const buffers *set, uint32_t index)
+static const kernel_template *template_of(const buffers *set)
 {
-    return &set->instance->kernel->template->arguments[index];
+    return set->instance->kernel->template;
 }
 
-/* Around an input, poison shows a stray read in the result. Around anything else, a tiny number is changed
- * even by a stray `+=`, which NaN would absorb. */
-static unsigned char guard_byte(const buffers *set, uint32_t index)
+static const template_argument *declared(const buffers *set, uint32_t index)
 {
-    return declared(set, index)->access == ACCESS_IN ? host_poison(set->instance->kernel->types[index])
-                                                     : 0x2b;
+    return &template_of(set)->arguments[index];
+}
+
+static size_t guard_bytes(const buffers *set)
+{
+    return set->is_bare ? 0 : GUARD_BYTES;
+}
+
+/* A setup stage may well write an input: it stands in for the caller. */
+static bool is_restored(const buffers *set, uint32_t index)
+{
+    return host_has_input(declared(set, index)) && (argument_is_output(declared(set, index)) ||
+                                                    template_role_takes(template_of(set), ROLE_SETUP, index));
+}
+
+/* ---- Allocation ---- */
+
+void buffers_warn_of_no_room(const buffers *set)
+{
+    log_write(set->log, KTUNE_LOG_WARNING,
+              "the device has no room for copies of the inputs and the expected outputs, so the host keeps "
+              "them, and each trial is slower");
+}
+
+void buffers_allocate_spare(buffers *set, size_t bytes, device_buffer *spare)
+{
+    int64_t capacity = set->instance->kernel->device.properties.memory_bytes;
+    size_t total = set->spare_bytes + bytes;
+    for (uint32_t i = 0; i < template_of(set)->argument_count; i++)
+        total += set->memory[i].bytes;
+    *spare = (device_buffer){0};
+    /* Some drivers promise any amount, and fail only when it is used. */
+    if (!set->has_no_room && (!capacity || (double)total <= USABLE_MEMORY * (double)capacity) &&
+        driver_of(set)->allocate(set->session, MAXIMUM(bytes, 1), spare) == KTUNE_OK)
+        set->spare_bytes += bytes;
+    else if (!set->has_no_room)
+        buffers_warn_of_no_room(set);
+}
+
+void buffers_release_spare(buffers *set, size_t bytes, device_buffer *spare)
+{
+    if (!spare->address)
+        return;
+    driver_of(set)->release(set->session, *spare);
+    set->spare_bytes -= bytes;
+    *spare = (device_buffer){0};
+}
+
+static void drop_copy(buffers *set, const struct allocation *held, pristine_copy *copy)
+{
+    buffers_release_spare(set, held->bytes, &copy->on_device);
+    text_free(&copy->on_host);
+    copy->key = (hash){0};
+}
+
+void buffers_make_room(buffers *set)
+{
+    for (struct allocation *held = set->memory; held < set->memory + TEMPLATE_MAX_ARGUMENTS; held++)
+        for (int k = 0; k < INPUT_SET_COUNT; k++)
+            drop_copy(set, held, &held->copies[k]);
+    set->selection = (hash){0};
+    set->has_no_room = true;
 }
 
 static void release(buffers *set, uint32_t index)
@@ -31,52 +99,10 @@ static void release(buffers *set, uint32_t index)
         driver_of(set)->release_view(set->arguments[index].buffer);
     if (held->whole.address)
         driver_of(set)->release(set->session, held->whole);
-    if (held->pristine.address)
-        driver_of(set)->release(set->session, held->pristine);
+    for (int k = 0; k < INPUT_SET_COUNT; k++)
+        drop_copy(set, held, &held->copies[k]);
     set->arguments[index].buffer = (device_buffer){0};
     *held = (struct allocation){0};
-}
-
-static ktune_status compare_with_input(buffers *set, uint32_t index)
-{
-    struct allocation *held = &set->memory[index];
-    if (!set->chunk.length && !text_extend(&set->chunk, CHUNK_BYTES))
-        return FAIL_MEMORY();
-    for (size_t at = 0; at < held->bytes && held->intact; at += CHUNK_BYTES) {
-        size_t bytes = MINIMUM(CHUNK_BYTES, held->bytes - at);
-        TRY(driver_of(set)->read(set->session, set->arguments[index].buffer, at, set->chunk.data, bytes));
-        held->intact = memcmp(set->chunk.data, set->inputs[index].data + at, bytes) == 0;
-    }
-    return KTUNE_OK;
-}
-
-/* A wrong kernel may have written the caller's input. If this fails, the context is lost anyway. */
-static void hand_back(buffers *set, uint32_t index)
-{
-    const struct allocation *held = &set->memory[index];
-    if (held->is_callers && set->inputs[index].length == held->bytes &&
-        compare_with_input(set, index) == KTUNE_OK && !held->intact)
-        (void)driver_of(set)->write(set->session, set->arguments[index].buffer, 0, set->inputs[index].data,
-                                    held->bytes);
-}
-
-static void return_texture(buffers *set, backend_texture *texture)
-{
-    if (texture)
-        driver_of(set)->return_texture(set->session, texture, false);
-}
-
-void buffers_free(buffers *set)
-{
-    for (uint32_t i = 0; i < TEMPLATE_MAX_ARGUMENTS; i++) {
-        hand_back(set, i);
-        return_texture(set, set->arguments[i].texture);
-        release(set, i);
-        text_free(&set->inputs[i]);
-    }
-    text_free(&set->chunk);
-    if (set->flush.address)
-        driver_of(set)->release(set->session, set->flush);
 }
 
 static ktune_status allocate(buffers *set, uint32_t index)
@@ -91,39 +117,35 @@ static ktune_status allocate(buffers *set, uint32_t index)
     held->bytes = bytes;
     if (set->callers_inputs && set->callers_inputs[index].address) {
         set->arguments[index].buffer = set->callers_inputs[index];
-        held->is_callers = held->intact = true;
+        held->is_callers = true;
         return KTUNE_OK;
     }
-    TRY(driver_of(set)->allocate(set->session, bytes + 2 * GUARD_BYTES, &held->whole));
-    if (argument_is_output(declared(set, index)) && host_has_input(declared(set, index)))
-        TRY(driver_of(set)->allocate(set->session, MAXIMUM(bytes, 1), &held->pristine));
-    return driver_of(set)->view(held->whole, GUARD_BYTES, MAXIMUM(bytes, 1), &set->arguments[index].buffer);
+    TRY(driver_of(set)->allocate(set->session, MAXIMUM(bytes + 2 * guard_bytes(set), 1), &held->whole));
+    return driver_of(set)->view(held->whole, guard_bytes(set), MAXIMUM(bytes, 1),
+                                &set->arguments[index].buffer);
 }
 
-static ktune_status make_input(buffers *set, uint32_t index)
+static void return_texture(buffers *set, backend_texture *texture)
 {
-    text *input = &set->inputs[index];
-    set->memory[index].intact &= set->memory[index].is_callers; /* its input is a copy of it */
-    text_truncate(input, 0);
-    if (!text_extend(input, set->arguments[index].bytes))
-        return FAIL_MEMORY();
-    ktune_status status = host_fill(set->instance, index, input->data, input->length);
-    if (status)
-        text_truncate(input, 0);
-    return status;
+    if (texture)
+        driver_of(set)->return_texture(set->session, texture, false);
 }
 
 /* Sets every buffer and texture, and adds their addresses and handles to `key`. */
 static ktune_status place_arguments(buffers *set, hash *key)
 {
-    uint32_t count = set->instance->kernel->template->argument_count;
+    uint32_t count = template_of(set)->argument_count;
+    size_t total = 0;
     for (uint32_t i = 0; i < count; i++) {
         ktune_status status = argument_is_buffer(declared(set, i)) ? allocate(set, i) : KTUNE_OK;
         if (status)
             return FAIL_AT(status, "%s, of %zu bytes: ", declared(set, i)->name, set->arguments[i].bytes);
         hash_bytes(key, &set->arguments[i].buffer, sizeof set->arguments[i].buffer);
         hash_integer(key, (int64_t)set->arguments[i].bytes);
+        total += (argument_is_data(declared(set, i)) ? set->arguments[i].bytes : 0) +
+                 (set->memory[i].whole.address ? 2 * GUARD_BYTES : 0);
     }
+    set->is_large = total > LARGE_BYTES && !set->is_bare;
     for (uint32_t i = 0; i < count; i++) {
         if (!declared(set, i)->texture)
             continue;
@@ -138,70 +160,293 @@ static ktune_status place_arguments(buffers *set, hash *key)
     return KTUNE_OK;
 }
 
-static ktune_status load_input(buffers *set, uint32_t index, bool same_data, bool same_pointers)
+/* ---- Reading ---- */
+
+static ktune_status read_part(buffers *set, device_buffer buffer, size_t offset, size_t bytes,
+                              char **contents)
 {
-    struct allocation *held = &set->memory[index];
-    if (!same_data)
-        TRY(make_input(set, index));
-    if (!same_pointers && argument_sets_pointers(declared(set, index))) {
-        held->intact = false;
-        TRY(launch_set_pointers(set->instance, index, set->arguments, set->inputs[index].data));
+    text_truncate(&set->chunk, 0);
+    if (!(*contents = text_extend(&set->chunk, bytes)))
+        return FAIL_MEMORY();
+    return driver_of(set)->read(set->session, buffer, offset, *contents, bytes);
+}
+
+ktune_status buffers_read(buffers *set, uint32_t index, size_t offset, size_t bytes, char **contents)
+{
+    return read_part(set, set->arguments[index].buffer, offset, bytes, contents);
+}
+
+/* `offset` is that of a word. Zeros fill up the last one. */
+static uint32_t checksum_of_bytes(const char *data, size_t offset, size_t bytes)
+{
+    size_t words = bytes / WORD_BYTES, first = offset / WORD_BYTES;
+    char last[WORD_BYTES] = {0};
+    memcpy(last, data + words * WORD_BYTES, bytes % WORD_BYTES);
+    return checksum_of_words(data, first, words) +
+           checksum_of_words(last, first + words, bytes % WORD_BYTES > 0);
+}
+
+static ktune_status take_checksum(buffers *set, uint32_t index, uint32_t *sum)
+{
+    size_t bytes = set->memory[index].bytes;
+    bool on_device = false;
+    *sum = 0;
+    if (set->is_large)
+        TRY(data_kernels_checksum(&set->kernels, set->arguments[index].buffer, 0, bytes / WORD_BYTES, sum,
+                                  &on_device));
+    for (size_t at = on_device ? bytes - bytes % WORD_BYTES : 0; at < bytes; at += BUFFERS_CHUNK_BYTES) {
+        size_t part = MINIMUM(BUFFERS_CHUNK_BYTES, bytes - at);
+        char *contents = NULL;
+        TRY(buffers_read(set, index, at, part, &contents));
+        *sum += checksum_of_bytes(contents, at, part);
     }
-    if ((!held->intact || held->set_up) && host_has_input(declared(set, index)))
-        TRY(driver_of(set)->write(set->session,
-                                  held->pristine.address ? held->pristine : set->arguments[index].buffer, 0,
-                                  set->inputs[index].data, held->bytes));
-    held->intact = true;
     return KTUNE_OK;
 }
 
-ktune_status buffers_select(buffers *set, const uint32_t *config)
+static const pristine_copy *current_copy(const buffers *set, uint32_t index)
 {
-    instance_select(set->instance, config);
-    TRY(host_bind(set->instance, set->arguments));
-    hash key = host_data_key(set->instance, config, set->arguments), pointers_key = key;
-    bool same_data = memcmp(&key, &set->inputs_key, sizeof key) == 0;
-    set->inputs_key = (hash){0};
-    TRY(place_arguments(set, &pointers_key));
-    bool same_pointers = same_data && memcmp(&pointers_key, &set->pointers_key, sizeof key) == 0;
-    for (uint32_t i = 0; i < set->instance->kernel->template->argument_count; i++) {
-        if (argument_is_data(declared(set, i)))
-            TRY(load_input(set, i, same_data, same_pointers));
-        else
-            TRY(launch_set_pointers(set->instance, i, set->arguments, set->arguments[i].scalar));
+    return &set->memory[index].copies[set->memory[index].current];
+}
+
+bool buffers_start_with(const buffers *set, uint32_t index, const char *contents)
+{
+    size_t bytes = set->memory[index].bytes, at = 0;
+    if (host_has_input(declared(set, index)))
+        return checksum_of_bytes(contents, 0, bytes) == current_copy(set, index)->checksum;
+    while (at < bytes && (unsigned char)contents[at] == buffers_poison(set->instance->kernel->types[index]))
+        at++;
+    return at == bytes;
+}
+
+/* ---- Inputs ---- */
+
+static ktune_status fill_from_host(buffers *set, uint32_t index, input_set inputs)
+{
+    size_t bytes = set->memory[index].bytes;
+    char *contents = malloc(bytes);
+    ktune_status status = contents ? host_fill(set->instance, index, inputs, contents, bytes) : FAIL_MEMORY();
+    if (status || (status = launch_set_pointers(set->instance, index, set->arguments, contents)))
+        goto done;
+    status = driver_of(set)->write(set->session, set->arguments[index].buffer, 0, contents, bytes);
+done:
+    free(contents);
+    return status;
+}
+
+static ktune_status fill_input(buffers *set, uint32_t index, input_set inputs)
+{
+    const bound_kernel *kernel = set->instance->kernel;
+    size_t bytes = set->memory[index].bytes;
+    const char *stored = host_plain_file(kernel, index, declared(set, index)->fill_file, bytes);
+    bool done = !bytes;
+    if (stored)
+        return driver_of(set)->write(set->session, set->arguments[index].buffer, 0, stored, bytes);
+    if (!done && set->is_large && host_is_plain_random(kernel, index))
+        TRY(data_kernels_fill(&set->kernels, kernel->types[index].format, host_random_seed(index, 0, inputs),
+                              set->arguments[index].buffer, bytes / kernel->types[index].scalar_bytes,
+                              &done));
+    return done ? KTUNE_OK : fill_from_host(set, index, inputs);
+}
+
+/* An input that no run may change needs a copy only if the audit replaces it, and making it again is slow. */
+static ktune_status keep_copy(buffers *set, uint32_t index, pristine_copy *copy)
+{
+    const backend *driver = driver_of(set);
+    size_t bytes = set->memory[index].bytes;
+    bool is_slow = host_is_random(template_of(set), index) && host_has_other_inputs(template_of(set)) &&
+                   !host_is_plain_random(set->instance->kernel, index);
+    if (!is_restored(set, index) && !is_slow)
+        return KTUNE_OK;
+    buffers_allocate_spare(set, bytes, &copy->on_device);
+    if (copy->on_device.address)
+        return driver->copy(set->session, driver->queue(set->session), copy->on_device,
+                            set->arguments[index].buffer, bytes);
+    char *room = text_extend(&copy->on_host, bytes);
+    return room ? driver->read(set->session, set->arguments[index].buffer, 0, room, bytes) : FAIL_MEMORY();
+}
+
+static ktune_status put_back(buffers *set, uint32_t index)
+{
+    const backend *driver = driver_of(set);
+    const struct allocation *held = &set->memory[index];
+    const pristine_copy *copy = current_copy(set, index);
+    device_buffer to = set->arguments[index].buffer;
+    if (copy->on_device.address)
+        return driver->copy(set->session, driver->queue(set->session), to, copy->on_device, held->bytes);
+    return copy->on_host.data ? driver->write(set->session, to, 0, copy->on_host.data, held->bytes)
+                              : fill_input(set, index, held->current);
+}
+
+static ktune_status load_input(buffers *set, uint32_t index, hash key, input_set inputs)
+{
+    struct allocation *held = &set->memory[index];
+    held->current = host_is_random(template_of(set), index) ? inputs : INPUTS_USUAL;
+    pristine_copy *copy = &held->copies[held->current];
+    hash_integer(&key, held->current);
+    bool is_made = hash_equal(copy->key, key), is_there = hash_equal(held->holds, key);
+    held->holds = (hash){0};
+    if (!is_made) {
+        drop_copy(set, held, copy);
+        TRY(held->is_callers ? KTUNE_OK : fill_input(set, index, held->current));
+        TRY(take_checksum(set, index, &copy->checksum));
+        TRY(keep_copy(set, index, copy));
+    } else if (!is_there && !is_restored(set, index)) {
+        TRY(put_back(set, index));
     }
-    set->inputs_key = key;
-    set->pointers_key = pointers_key;
+    held->holds = copy->key = key;
+    return KTUNE_OK;
+}
+
+ktune_status buffers_select(buffers *set, const uint32_t *config, input_set inputs)
+{
+    kernel_instance *instance = set->instance;
+    hash selection = hash_of_bytes(instance->sizes, sizeof instance->sizes);
+    hash_bytes(&selection, config, instance->kernel->parameter_count * sizeof *config);
+    hash_integer(&selection, inputs);
+    instance_select(instance, config);
+    if (hash_equal(selection, set->selection))
+        return KTUNE_OK;
+    set->selection = (hash){0};
+    TRY(host_bind(instance, set->arguments));
+    hash pointers_key = set->data_key = host_data_key(instance, config, set->arguments);
+    TRY(place_arguments(set, &pointers_key));
+    for (uint32_t i = 0; i < template_of(set)->argument_count; i++) {
+        const template_argument *argument = declared(set, i);
+        if (!argument_is_data(argument))
+            TRY(launch_set_pointers(instance, i, set->arguments, set->arguments[i].scalar));
+        else if (host_has_input(argument) && !set->arguments[i].is_null)
+            TRY(load_input(set, i, argument_sets_pointers(argument) ? pointers_key : set->data_key, inputs));
+    }
+    set->selection = selection;
+    return KTUNE_OK;
+}
+
+/* A wrong kernel may have written the caller's input. If this fails, the context is lost anyway. */
+static void hand_back(buffers *set, uint32_t index)
+{
+    const struct allocation *held = &set->memory[index];
+    uint32_t sum = 0;
+    if (!held->is_callers || hash_equal(held->holds, (hash){0}) || take_checksum(set, index, &sum) ||
+        sum == current_copy(set, index)->checksum)
+        return;
+    (void)fill_input(set, index, INPUTS_USUAL);
+}
+
+void buffers_free(buffers *set)
+{
+    for (uint32_t i = 0; i < TEMPLATE_MAX_ARGUMENTS; i++) {
+        hand_back(set, i);
+        return_texture(set, set->arguments[i].texture);
+        release(set, i);
+    }
+    text_free(&set->chunk);
+    if (set->flush.address)
+        driver_of(set)->release(set->session, set->flush);
+    data_kernels_free(&set->kernels);
+}
+
+/* ---- Before a run ---- */
+
+unsigned char buffers_poison(element_type type)
+{
+    return type.kind == ELEMENT_STRUCT ? STRUCT_POISON : type.format->poison;
+}
+
+/* Repeated, these are finite and far from zero in every real format. */
+static unsigned char byte_of(element_type type, pattern filling)
+{
+    enum { HIGH = 0x7b, LOW = 0xfb };
+    bool is_real = type.kind == ELEMENT_REAL || type.kind == ELEMENT_STRUCT;
+    if (filling == PATTERN_POISON)
+        return buffers_poison(type);
+    return filling == PATTERN_HIGH ? HIGH : (filling == PATTERN_LOW) == is_real ? LOW : 0;
+}
+
+/* Around an input, poison shows a stray read in the result. Around anything else, a tiny number is changed
+ * even by a stray `+=`, which NaN would absorb. */
+static ktune_status paint_guards(buffers *set, uint32_t index, pattern filling)
+{
+    enum { TINY = 0x2b };
+    struct allocation *held = &set->memory[index];
+    unsigned char guard[GUARD_BYTES];
+    unsigned char byte = filling == PATTERN_POISON && declared(set, index)->access != ACCESS_IN
+                             ? TINY
+                             : byte_of(set->instance->kernel->types[index], filling);
+    if (held->has_guards && held->guard == byte)
+        return KTUNE_OK;
+    memset(guard, byte, sizeof guard);
+    TRY(driver_of(set)->write(set->session, held->whole, 0, guard, sizeof guard));
+    TRY(driver_of(set)->write(set->session, held->whole, GUARD_BYTES + held->bytes, guard, sizeof guard));
+    held->has_guards = true;
+    held->guard = byte;
+    return KTUNE_OK;
+}
+
+/* The arguments that the setup stages other than `except` use. */
+static uint64_t used_by_setup(const kernel_template *template, uint32_t except)
+{
+    uint64_t used = 0;
+    for (uint32_t i = 0; i < template->stage_count; i++)
+        if (i != except && template->stages.items[i].role == ROLE_SETUP)
+            used |= stage_used(&template->stages.items[i]);
+    return used;
+}
+
+static bool setup_takes_output(const kernel_template *template)
+{
+    EACH_BIT (index, used_by_setup(template, ANY_VALUE))
+        if (argument_is_output(&template->arguments[index]))
+            return true;
+    return false;
+}
+
+/* Then the others run too, since it may build on them; but not one that has only scratch of its own. */
+bool buffers_need_setup_again(const kernel_template *template, uint32_t stage)
+{
+    uint64_t shared = used_by_setup(template, stage);
+    EACH_BIT (index, stage_used(&template->stages.items[stage]))
+        if (argument_is_buffer(&template->arguments[index]) &&
+            (argument_is_data(&template->arguments[index]) || shared >> index & 1))
+            return setup_takes_output(template);
+    return false;
+}
+
+static ktune_status restore(buffers *set, bool inputs_too)
+{
+    for (uint32_t i = 0; i < template_of(set)->argument_count; i++)
+        if (set->memory[i].bytes && is_restored(set, i) &&
+            (inputs_too || argument_is_output(declared(set, i))))
+            TRY(put_back(set, i));
     return KTUNE_OK;
 }
 
 ktune_status buffers_restore(buffers *set)
 {
-    const backend *driver = driver_of(set);
-    for (uint32_t i = 0; i < set->instance->kernel->template->argument_count; i++)
-        if (set->memory[i].pristine.address)
-            TRY(driver->copy(set->session, driver->queue(set->session), set->arguments[i].buffer,
-                             set->memory[i].pristine, set->memory[i].bytes));
-    return KTUNE_OK;
+    return restore(set, true);
 }
 
-ktune_status buffers_refresh(buffers *set)
+ktune_status buffers_refresh(buffers *set, const variation *how)
 {
     const backend *driver = driver_of(set);
-    unsigned char guard[GUARD_BYTES];
-    for (uint32_t i = 0; i < set->instance->kernel->template->argument_count; i++) {
-        const struct allocation *held = &set->memory[i];
+    double start = clock_seconds();
+    for (uint32_t i = 0; i < template_of(set)->argument_count && !set->is_bare; i++) {
+        struct allocation *held = &set->memory[i];
+        bool varies = !how->only || how->only == i + 1;
         if (!held->whole.address)
             continue;
-        memset(guard, guard_byte(set, i), sizeof guard);
-        TRY(driver->write(set->session, held->whole, 0, guard, sizeof guard));
-        TRY(driver->write(set->session, held->whole, GUARD_BYTES + held->bytes, guard, sizeof guard));
-        if (!host_has_input(declared(set, i)))
+        TRY(paint_guards(set, i, varies ? how->beyond : PATTERN_POISON));
+        bool is_kept = host_has_input(declared(set, i)) ||
+                       (how->follows_launch && declared(set, i)->access == ACCESS_SCRATCH);
+        held->prefill =
+            byte_of(set->instance->kernel->types[i], varies && !is_kept ? how->prefill : PATTERN_POISON);
+        if (!is_kept)
             TRY(driver->fill(set->session, driver->queue(set->session), set->arguments[i].buffer,
-                             host_poison(set->instance->kernel->types[i]), held->bytes));
+                             held->prefill, held->bytes));
     }
-    TRY(buffers_restore(set));
-    return driver->finish(set->session);
+    TRY(restore(set, !how->follows_launch || setup_takes_output(template_of(set))));
+    TRY(driver->finish(set->session));
+    set->kernels.busy_seconds += clock_seconds() - start;
+    return KTUNE_OK;
 }
 
 ktune_status buffers_flush_cache(buffers *set)
@@ -217,51 +462,49 @@ ktune_status buffers_flush_cache(buffers *set)
     return driver->fill(set->session, driver->queue(set->session), set->flush, 0, bytes);
 }
 
-ktune_status buffers_read(buffers *set, uint32_t index, text *contents)
-{
-    text_truncate(contents, 0);
-    if (!text_extend(contents, set->arguments[index].bytes))
-        return FAIL_MEMORY();
-    return driver_of(set)->read(set->session, set->arguments[index].buffer, 0, contents->data,
-                                contents->length);
-}
+/* ---- After a run ---- */
 
-static ktune_status inspect_guards(buffers *set, uint32_t index, text *complaint)
+static ktune_status inspect_guard(buffers *set, uint32_t index, size_t start, text *complaint)
 {
     const struct allocation *held = &set->memory[index];
+    char painted[GUARD_BYTES], *found = NULL;
+    uint32_t sum = 0;
+    bool has_sum = false;
+    memset(painted, held->guard, sizeof painted);
+    if (set->is_large && start % WORD_BYTES == 0)
+        TRY(data_kernels_checksum(&set->kernels, held->whole, start / WORD_BYTES, GUARD_BYTES / WORD_BYTES,
+                                  &sum, &has_sum));
+    if (has_sum && sum == checksum_of_bytes(painted, start, GUARD_BYTES))
+        return KTUNE_OK;
+    TRY(read_part(set, held->whole, start, GUARD_BYTES, &found));
+    if (memcmp(found, painted, GUARD_BYTES) == 0)
+        return KTUNE_OK;
     long long width = element_bytes(set->instance->kernel->types[index]);
-    for (int side = 0; side < 2; side++) {
-        unsigned char guard[GUARD_BYTES];
-        size_t start = side ? GUARD_BYTES + held->bytes : 0, at = 0;
-        TRY(driver_of(set)->read(set->session, held->whole, start, guard, sizeof guard));
-        while (at < sizeof guard && guard[at] == guard_byte(set, index))
-            at++;
-        if (at < sizeof guard && !complaint->length)
-            text_format(complaint, "wrote %s[%lld], outside its %lld elements", declared(set, index)->name,
-                        (long long)(start + at) / width - GUARD_BYTES / width,
-                        (long long)held->bytes / width);
-    }
+    size_t at = 0;
+    while (found[at] == painted[at])
+        at++;
+    text_format(complaint, "wrote %s[%lld], outside its %lld elements", declared(set, index)->name,
+                (long long)(start + at) / width - GUARD_BYTES / width, (long long)held->bytes / width);
     return KTUNE_OK;
 }
 
 static ktune_status inspect_input(buffers *set, uint32_t index, text *complaint)
 {
-    struct allocation *held = &set->memory[index];
-    TRY(compare_with_input(set, index));
-    /* A setup stage may well write an input: it stands in for the caller. */
-    held->set_up = held->set_up ||
-                   (!held->intact && template_role_takes(set->instance->kernel->template, ROLE_SETUP, index));
-    if (!held->intact && !held->set_up && !complaint->length)
+    uint32_t sum = 0;
+    TRY(take_checksum(set, index, &sum));
+    if (sum != current_copy(set, index)->checksum)
         text_format(complaint, "changed %s, whose access is \"in\"", declared(set, index)->name);
     return KTUNE_OK;
 }
 
 ktune_status buffers_inspect(buffers *set, text *complaint)
 {
-    for (uint32_t i = 0; i < set->instance->kernel->template->argument_count; i++) {
-        if (set->memory[i].whole.address)
-            TRY(inspect_guards(set, i, complaint));
-        if (declared(set, i)->access == ACCESS_IN)
+    for (uint32_t i = 0; i < template_of(set)->argument_count; i++) {
+        const struct allocation *held = &set->memory[i];
+        for (size_t side = 0; side < 2 && held->has_guards && !complaint->length; side++)
+            TRY(inspect_guard(set, i, side * (GUARD_BYTES + held->bytes), complaint));
+        if (declared(set, i)->access == ACCESS_IN && held->bytes && !is_restored(set, i) &&
+            !complaint->length)
             TRY(inspect_input(set, i, complaint));
     }
     return text_status(complaint);

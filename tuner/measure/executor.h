@@ -7,6 +7,8 @@
 #include "db/store/metrics.h"
 #include "ktune_tune.h"
 #include "planner/model/model.h"
+#include "tuner/measure/time_spent.h"
+#include "tuner/measure/variation.h"
 
 /* Asked often during long waits. All zeros never cancels. */
 typedef struct cancel_check {
@@ -32,7 +34,10 @@ typedef struct output_verifier {
 typedef struct executor_options {
     int jobs; /* configurations built at once, from 1 to KTUNE_MAX_JOBS */
     double timeout_seconds, compile_timeout_seconds;
+    bool adapts_timeout; /* nobody chose it, so it follows the best time */
     bool cold_cache;
+    bool sanitizes;
+    bool only_builds; /* nothing will run */
     const logger *log;
     bool logs_output; /* of worker processes, at KTUNE_LOG_DEBUG */
     cancel_check cancel;
@@ -44,22 +49,27 @@ typedef struct executor_options {
     const device_buffer *callers_inputs;
 } executor_options;
 
-/* One try at one configuration. Set `config`, `baseline` and `runner`, and leave the rest zero. */
+/* One try at one configuration. Set what is needed of the first seven members, and leave the rest zero. */
 typedef struct attempt {
     const uint32_t *config;
-    const uint32_t
-        *baseline;        /* whose outputs count as right where the template gives none; NULL for its own */
-    size_t runner;        /* below the executor's `width` */
-    uint32_t slot;        /* in that runner */
-    bool is_health_check; /* so the user's time limit for compiling is not meant for it */
+    const uint32_t *baseline; /* whose outputs count as right where the template gives none; or NULL */
+    hash source;              /* equal for attempts that need the same compilations */
+    variation how;            /* of the next verified run */
+    bool times_first_run;     /* that run also sets `measured` */
+    double run_seconds;       /* its time limit; 0 for that of the options */
+    bool is_health_check;     /* so the user's time limit for compiling is not meant for it */
+    bool is_building;
+    uint32_t slot; /* in the runner */
     bool verified;
     bool failed;
-    bool inconclusive; /* it failed through no fault of its own */
-    bool used_runner;  /* which had run other kernels before, and so may have been damaged by them */
-    bool lost_runner;  /* which died or was stopped, so there is no verdict of its own */
-    bool constant_reference;
+    bool failed_to_compile, failed_audit;
+    bool compiler_works; /* as the builder found, after it had failed */
+    bool inconclusive;   /* it failed through no fault of its own */
+    bool used_runner;    /* which had run other kernels before, and so may have been damaged by them */
+    bool lost_runner;    /* which died or was stopped, so there is no verdict of its own */
     trial_status status;
     compiled_config report;
+    hash code;        /* equal for those that compiled to the same; all zeros if unknown */
     metrics measured; /* by the last sample, per launch */
     text message, binaries;
 } attempt;
@@ -78,9 +88,16 @@ static inline void attempt_free(attempt *one)
     text_free(&one->binaries);
 }
 
+/* What else ends a wait. */
+typedef struct wait_end {
+    int descriptor;  /* its becoming readable; -1 for none */
+    double deadline; /* by clock_seconds(); 0 for none */
+} wait_end;
+
 /* An open executor's own struct starts with this one. */
 typedef struct executor {
-    size_t width; /* its number of runners, each of which holds loaded configurations */
+    size_t builders; /* how many attempts it can build while its runner works on another */
+    time_spent spent;
 } executor;
 
 /* A step fails only when the sweep cannot go on. What is wrong with a configuration or a runner goes into the
@@ -97,20 +114,35 @@ typedef struct executor_table {
     /* Compiles one stage or reference, and leaves its stage_notes in `binaries`. NULL where nothing is
      * compiled. */
     ktune_status (*check)(executor *self, attempt *one, uint32_t stage);
-    /* Takes up to `width` attempts, side by side, as far as they can go without disturbing a timing. NULL
-     * where `load` does everything. */
-    ktune_status (*build)(executor *self, attempt *attempts, size_t count);
-    /* Into the attempt's runner, unless it is there and verified already, which sets `verified`. With
-     * `anywhere`, another runner that has it will do. */
-    ktune_status (*load)(executor *self, attempt *one, bool anywhere);
+
+    /* Without builders, `load` does everything, and these four may be NULL. Builds go on during every other
+     * step. */
+    /* Has the attempt compiled. It must stay where it is for as long as it `is_building`. */
+    ktune_status (*build)(executor *self, attempt *one);
+    /* Until any build has finished. */
+    ktune_status (*await_build)(executor *self, const wait_end *end);
+    void (*drop_builds)(executor *self);
+    /* While they are held, builds use no core. */
+    ktune_status (*hold_builds)(executor *self, bool holds);
+
+    /* Compiles into the cache all that trials of the attempt need besides its own stages. May be NULL. */
+    ktune_status (*build_helpers)(executor *self, attempt *one);
+    /* Makes its inputs and expected outputs ahead of time. Only with builders. */
+    ktune_status (*prepare)(executor *self, attempt *one);
+    /* Into the runner, unless it is there and verified already, which sets `verified`. */
+    ktune_status (*load)(executor *self, attempt *one);
     /* Runs it once on fresh inputs, and checks the outputs. NULL where `load` always sets `verified`. */
     ktune_status (*verify)(executor *self, attempt *one);
     /* Sets `measured` from `launches` in a row. */
     ktune_status (*sample)(executor *self, attempt *one, uint32_t launches, bool warm_up);
-    /* Compiles and runs a trivial kernel in the attempt's runner. */
+    /* Compiles and runs a trivial kernel in the runner. */
     ktune_status (*probe)(executor *self, attempt *one);
     /* The runner's next step starts it afresh. */
-    void (*restart)(executor *self, size_t runner);
+    void (*restart)(executor *self);
+    /* Runs it under the backend's sanitizer; it takes `time_ms` without. A finding is a failure of its audit.
+     * NULL where that cannot be.
+     */
+    ktune_status (*sanitize)(executor *self, attempt *one, double time_ms);
 } executor_table;
 
 extern const executor_table executor_workers, executor_in_process, executor_replay;

@@ -1,6 +1,12 @@
 tuner_sources += files(
+  'audit.c',
+  'blame.c',
   'buffers.c',
+  'comparison.c',
+  'data_kernels.c',
   'evaluator.c',
+  'expected.c',
+  'expected_store.c',
   'host_data.c',
   'in_process_executor.c',
   'probe.c',
@@ -10,12 +16,15 @@ tuner_sources += files(
   'replay_executor.c',
   'runner.c',
   'runner_pool.c',
+  'stages.c',
+  'time_spent.c',
   'timing.c',
+  'verdicts.c',
   'worker_executor.c',
   'worker_path.c',
   'worker_setup.c',
 )
-worker_sources = files('supervisor.c', 'worker_main.c')
+worker_sources = files('sanitized_run.c', 'supervisor.c', 'thread_spread.c', 'worker_main.c')
 
 configure_file(output: 'worker_folders.h', configuration: {
   'WORKER_INSTALLED_FOLDER': '"@0@"'.format(get_option('prefix') / get_option('libdir')),

@@ -3,6 +3,7 @@
 #include <unistd.h>
 
 #include "base/clock.h"
+#include "device/build.h"
 
 static ktune_status launch_and_check(const backend *driver, backend_session *session,
                                      backend_function *function, device_buffer cell, int32_t token)
@@ -19,19 +20,46 @@ static ktune_status launch_and_check(const backend *driver, backend_session *ses
     return found == token ? KTUNE_OK : FAIL(KTUNE_DEVICE_FAILED, "a trivial kernel gave a wrong result");
 }
 
+static ktune_status open_build(const bound_kernel *kernel, backend_session *session, bool for_cache,
+                               arena *memory, build *result, int32_t *token)
+{
+    text version = {0}, source = {0};
+    for_cache = for_cache || kernel->compiler->version(&kernel->device.properties, &version) != KTUNE_OK;
+    text_free(&version);
+    *token =
+        for_cache ? 1 : (int32_t)(hash_mix((uint64_t)clock_date() * 65536 + (uint64_t)getpid()) >> 34) + 1;
+    language_write_probe(kernel->language, *token, &source);
+    compile_request request = {
+        .source = text_keep(&source, memory), .entry = "ktune_probe", .compiler = kernel->compiler};
+    *result = (build){0};
+    return request.source ? build_open(result, &kernel->device, for_cache ? kernel->cache : NULL, session,
+                                       &request, memory)
+                          : KTUNE_NO_MEMORY;
+}
+
+ktune_status probe_compile(const bound_kernel *kernel, backend_session *session, bool for_cache)
+{
+    arena memory = {0};
+    build trivial;
+    ktune_status status = open_build(kernel, session, for_cache, &memory, &trivial, &(int32_t){0});
+    if (!status)
+        status = build_compile(&trivial);
+    text_free(&trivial.binary);
+    arena_free(&memory);
+    return status;
+}
+
 ktune_status probe_run(const bound_kernel *kernel, backend_session *session)
 {
     const backend *driver = kernel->device.backend;
-    int32_t token = (int32_t)(hash_mix((uint64_t)clock_date() * 65536 + (uint64_t)getpid()) >> 34) + 1;
-    text source = {0};
-    language_write_probe(kernel->language, token, &source);
-    compile_request request = {
-        .source = text_string(&source), .entry = "ktune_probe", .compiler = kernel->compiler};
+    arena memory = {0};
+    build trivial;
+    int32_t token = 0;
     backend_function *function = NULL;
     device_buffer cell = {0};
-    kernel_usage used;
-    ktune_status status = driver->load(session, &kernel->device.properties, &request, NULL, &function, &used);
-    if (status || (status = driver->allocate(session, sizeof token, &cell)))
+    ktune_status status = open_build(kernel, session, false, &memory, &trivial, &token);
+    if (status || (status = build_load(&trivial, false, &function)) ||
+        (status = driver->allocate(session, sizeof token, &cell)))
         goto done;
     status = launch_and_check(driver, session, function, cell, token);
 done:
@@ -39,6 +67,7 @@ done:
         driver->release(session, cell);
     if (function)
         driver->unload(session, function);
-    text_free(&source);
+    text_free(&trivial.binary);
+    arena_free(&memory);
     return status;
 }

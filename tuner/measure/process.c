@@ -84,10 +84,10 @@ static void forget(process *worker)
     close_descriptor(worker->control);
     close_descriptor(worker->output);
     worker->id = 0;
-    worker->busy = false;
+    worker->busy = worker->paused = false;
 }
 
-ktune_status process_start(process *worker, const char *path, const text *setup)
+ktune_status process_start(process *worker, const char *path, const setup_message *setup)
 {
     int socket = -1, control = -1;
     worker->path = path;
@@ -107,8 +107,10 @@ ktune_status process_start(process *worker, const char *path, const text *setup)
     /* A send that fails shows as a closed socket in process_wait. */
     greeting ours = protocol_greeting();
     protocol_write(worker->socket, &ours, sizeof ours);
-    protocol_send(worker->socket, &(request){.kind = REQUEST_SETUP}, sizeof(request), setup->data,
-                  setup->length);
+    protocol_send(worker->socket, &(request){.kind = REQUEST_SETUP}, sizeof(request), setup->attached.data,
+                  setup->attached.length);
+    for (size_t i = 0; i < setup->descriptors.count; i++)
+        protocol_send_descriptor(worker->socket, setup->descriptors.items[i]);
     return KTUNE_OK;
 }
 
@@ -144,6 +146,17 @@ void process_stop(process *worker)
         return;
     end_process(worker);
     forget(worker);
+}
+
+/* Its first process stays awake, to end the others if the tuner dies meanwhile. */
+void process_pause(process *worker, bool paused)
+{
+    if (!worker->id || worker->paused == paused)
+        return;
+    worker->paused = paused;
+    kill(-worker->id, paused ? SIGSTOP : SIGCONT);
+    if (paused)
+        kill(worker->id, SIGCONT);
 }
 
 static void keep_output(process *worker)
@@ -200,11 +213,13 @@ static ktune_status note_death(process *worker)
     return KTUNE_OK;
 }
 
-ktune_status process_send(process *worker, const request *order, const text *attached)
+ktune_status process_send(process *worker, const request *order, const text *attached, process_limits limits)
 {
     if (worker->state == IS_READY && ftruncate(worker->output, 0) != 0)
         return FAIL(KTUNE_IO_FAILED, "cannot reset a worker's output: %s", strerror(errno));
     worker->busy = true;
+    worker->limits = limits;
+    text_truncate(&worker->outcome.warnings, 0);
     worker->outcome.last_phase = PHASE_HOST;
     worker->spent = 0;
     protocol_send(worker->socket, order, sizeof *order, attached ? attached->data : NULL,
@@ -232,7 +247,9 @@ static ktune_status read_reply(process *worker)
         return read_greeting(worker);
     if (!protocol_receive(worker->socket, &outcome->answer, sizeof outcome->answer, &outcome->attached))
         return note_death(worker);
-    if (!outcome->answer.done) {
+    if (outcome->answer.is_warning) {
+        text_append(&outcome->warnings, text_string(&outcome->attached), outcome->attached.length + 1);
+    } else if (!outcome->answer.done) {
         outcome->last_phase = outcome->answer.next_phase;
     } else if (worker->state == AWAITS_SETUP && !outcome->answer.status) {
         worker->state = IS_READY;
@@ -246,17 +263,21 @@ static ktune_status read_reply(process *worker)
     return KTUNE_OK;
 }
 
-static ktune_status check_time(process *worker, const process_limits *limits)
+static ktune_status check_time(process *worker)
 {
-    static const char *const activities[] = {"preparing the data", "compiling", "running", "the reference"};
+    static const char *const activities[PHASE_COUNT] = {"preparing the data", "compiling", "running",
+                                                        "running", "the reference"};
+    const process_limits *limits = &worker->limits;
     request_outcome *outcome = &worker->outcome;
     if (worker->state == AWAITS_GREETING && worker->spent > GREETING_SECONDS)
         return FAIL(KTUNE_IO_FAILED, "%s does not answer as " WORKER_PROGRAM " does", worker->path);
-    double limit = PATIENCE_FACTOR * MAXIMUM(MAXIMUM(limits->run_seconds, limits->compile_seconds), 60);
+    double limit = PATIENCE_FACTOR * MAXIMUM(MAXIMUM(limits->setup, limits->compile), 60);
     if (outcome->last_phase == PHASE_RUN)
-        limit = limits->run_seconds;
+        limit = limits->run;
+    else if (outcome->last_phase == PHASE_SETUP)
+        limit = limits->setup;
     else if (outcome->last_phase == PHASE_COMPILE)
-        limit = limits->compile_seconds;
+        limit = limits->compile;
     if (worker->spent <= limit)
         return KTUNE_OK;
     keep_output(worker);
@@ -268,29 +289,39 @@ static ktune_status check_time(process *worker, const process_limits *limits)
     return KTUNE_OK;
 }
 
-ktune_status process_wait(process *workers, size_t count, const process_limits *limits, process **finished)
+static bool has_ended(const wait_end *end, const struct pollfd *watched)
 {
-    for (*finished = NULL; !*finished;) {
-        struct pollfd sockets[KTUNE_MAX_JOBS];
-        int busy = 0;
+    return watched->revents || (end->deadline > 0 && clock_seconds() >= end->deadline);
+}
+
+/* The later workers come first, so that none of them waits for a talkative one. */
+ktune_status process_wait(process *workers, size_t count, const process_waiting *how, process **finished)
+{
+    struct pollfd sockets[KTUNE_MAX_JOBS + 2];
+    sockets[count] = (struct pollfd){.fd = how->end.descriptor, .events = POLLIN};
+    for (*finished = NULL; !*finished && !has_ended(&how->end, &sockets[count]);) {
+        int running = 0;
         for (size_t i = 0; i < count; i++) {
-            sockets[i] = (struct pollfd){.fd = workers[i].busy ? workers[i].socket : -1, .events = POLLIN};
-            busy += workers[i].busy;
+            bool runs = workers[i].busy && !workers[i].paused;
+            sockets[i] = (struct pollfd){.fd = runs ? workers[i].socket : -1, .events = POLLIN};
+            running += runs;
         }
-        TRY(cancel_check_poll(&limits->cancel));
-        if (!busy)
+        TRY(cancel_check_poll(&how->cancel));
+        if (!running && how->end.descriptor < 0)
             return KTUNE_OK;
         double start_time = clock_seconds();
-        if (poll(sockets, count, POLL_MILLISECONDS) < 0 && errno != EINTR)
+        if (poll(sockets, count + 1, POLL_MILLISECONDS) < 0 && errno != EINTR)
             return FAIL(KTUNE_IO_FAILED, "cannot wait for the workers: %s", strerror(errno));
         /* Capped, so that time spent suspended, as by Ctrl-Z, counts against nobody. */
         double elapsed = MINIMUM(clock_seconds() - start_time, 4e-3 * POLL_MILLISECONDS) /
-                         (limits->share_cores ? busy : 1);
-        for (size_t i = 0; i < count; i++) {
-            workers[i].spent += elapsed;
-            if (*finished || !workers[i].busy)
+                         (how->share_cores ? MAXIMUM(running, 1) : 1);
+        for (size_t i = count; i-- > 0;) {
+            if (sockets[i].fd < 0)
                 continue;
-            TRY(sockets[i].revents ? read_reply(&workers[i]) : check_time(&workers[i], limits));
+            workers[i].spent += elapsed;
+            if (*finished)
+                continue;
+            TRY(sockets[i].revents ? read_reply(&workers[i]) : check_time(&workers[i]));
             *finished = workers[i].busy ? NULL : &workers[i];
         }
     }

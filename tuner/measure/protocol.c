@@ -2,7 +2,9 @@
 
 #include <errno.h>
 #include <stdio.h>
+#include <string.h>
 #include <sys/socket.h>
+#include <unistd.h>
 
 #include "tuner/measure/request.h"
 
@@ -60,4 +62,43 @@ bool protocol_receive(int socket, void *body, size_t body_bytes, text *attached)
             return false;
     }
     return text_extend(attached, 0) != NULL;
+}
+
+/* A descriptor travels with one byte. */
+typedef struct descriptor_message {
+    char byte;
+    struct iovec body;
+    _Alignas(struct cmsghdr) char control[CMSG_SPACE(sizeof(int))];
+    struct msghdr message;
+} descriptor_message;
+
+static void open_descriptor_message(descriptor_message *self)
+{
+    *self = (descriptor_message){.body = {&self->byte, 1}};
+    self->message = (struct msghdr){.msg_iov = &self->body,
+                                    .msg_iovlen = 1,
+                                    .msg_control = self->control,
+                                    .msg_controllen = sizeof self->control};
+}
+
+bool protocol_send_descriptor(int socket, int descriptor)
+{
+    descriptor_message sent;
+    open_descriptor_message(&sent);
+    struct cmsghdr *head = CMSG_FIRSTHDR(&sent.message);
+    *head = (struct cmsghdr){
+        .cmsg_len = CMSG_LEN(sizeof descriptor), .cmsg_level = SOL_SOCKET, .cmsg_type = SCM_RIGHTS};
+    memcpy(CMSG_DATA(head), &descriptor, sizeof descriptor);
+    return TEMP_FAILURE_RETRY(sendmsg(socket, &sent.message, MSG_NOSIGNAL)) == 1;
+}
+
+bool protocol_receive_descriptor(int socket, int *descriptor)
+{
+    descriptor_message received;
+    open_descriptor_message(&received);
+    bool has_byte = TEMP_FAILURE_RETRY(recvmsg(socket, &received.message, MSG_CMSG_CLOEXEC)) == 1;
+    const struct cmsghdr *head = has_byte ? CMSG_FIRSTHDR(&received.message) : NULL;
+    if (head)
+        memcpy(descriptor, CMSG_DATA(head), sizeof *descriptor);
+    return head != NULL;
 }

@@ -12,7 +12,7 @@
  * the tuner ends it by closing its own side. */
 enum { WORKER_SOCKET = 3, WORKER_CONTROL = 4 };
 
-enum { PROTOCOL_VERSION = 2 };
+enum { PROTOCOL_VERSION = 3 };
 
 /* The two sides work together only if their greetings are equal. Its size never changes, so that any version
  * can tell what any other is. */
@@ -28,5 +28,7 @@ bool protocol_read(int socket, void *data, size_t bytes);
 bool protocol_send(int socket, const void *body, size_t body_bytes, const void *attached,
                    size_t attached_bytes);
 bool protocol_receive(int socket, void *body, size_t body_bytes, text *attached);
+bool protocol_send_descriptor(int socket, int descriptor);
+bool protocol_receive_descriptor(int socket, int *descriptor);
 
 #endif

@@ -15,7 +15,6 @@ static ktune_status open_replay(const bound_kernel *kernel, const executor_optio
     replay *self = calloc(1, sizeof *self);
     if (!self)
         return FAIL_MEMORY();
-    self->base.width = 1;
     *result = &self->base;
     return results_load(kernel, device_recording(&kernel->device), options->log, &self->results);
 }
@@ -33,10 +32,9 @@ static void begin(executor *base, kernel_instance *instance)
     (void)instance;
 }
 
-static ktune_status load(executor *base, attempt *one, bool anywhere)
+static ktune_status load(executor *base, attempt *one)
 {
     const recorded_results *results = &((replay *)base)->results;
-    (void)anywhere;
     one->slot = keyset_find(&results->configs, one->config);
     one->inconclusive = one->slot == KEYSET_ABSENT;
     if (one->inconclusive)

@@ -5,42 +5,67 @@
 
 #include "db/store/metrics.h"
 #include "planner/model/model.h"
+#include "tuner/measure/variation.h"
 
 enum { RUNNER_SLOTS = 12 };
 
+/* Those before REQUEST_PREPARE run no kernel. */
 typedef enum request_kind {
-    REQUEST_SETUP,  /* for a worker process alone; worker_setup.h has what is attached */
-    REQUEST_CHECK,  /* compiles the stage `slot`; the reply has its stage_notes attached */
-    REQUEST_BUILD,  /* compiles only; the reply has the binaries attached */
-    REQUEST_LOAD,   /* into a slot, from attached binaries or else from source */
-    REQUEST_VERIFY, /* runs a slot once, on fresh inputs */
-    REQUEST_SAMPLE, /* times a slot */
-    REQUEST_PROBE   /* compiles and runs a trivial kernel that no cache can know */
+    REQUEST_SETUP,         /* for a worker process alone; worker_setup.h has what is attached */
+    REQUEST_CHECK,         /* compiles the stage `slot`; the reply has its stage_notes attached */
+    REQUEST_BUILD,         /* compiles only; the reply has the binaries attached */
+    REQUEST_BUILD_HELPERS, /* puts the references and the tuner's own kernels into the cache */
+    REQUEST_LOAD,          /* into a slot, from attached binaries or else from source */
+    REQUEST_PREPARE,       /* makes the inputs and the expected outputs ahead of their use */
+    REQUEST_VERIFY,        /* runs a slot once, on fresh inputs */
+    REQUEST_SAMPLE,        /* times a slot */
+    REQUEST_SANITIZE,      /* for a worker process alone: the pass `slot` of the backend's sanitizer */
+    REQUEST_PROBE          /* compiles and runs a trivial kernel that no cache can know */
 } request_kind;
 
 /* Which time limit applies, and who is to blame if the runner dies. */
-typedef enum phase { PHASE_HOST, PHASE_COMPILE, PHASE_RUN, PHASE_REFERENCE } phase;
+typedef enum phase {
+    PHASE_HOST,
+    PHASE_COMPILE,
+    PHASE_RUN,
+    PHASE_SETUP, /* what runs on the device for the configuration, but is not timed */
+    PHASE_REFERENCE,
+    PHASE_COUNT
+} phase;
 
 typedef struct request {
     request_kind kind;
     uint32_t slot, launches;
+    variation how;
     bool cold, warm_up;
+    bool is_timed;        /* a verified run is a sample too */
     bool returns_outputs; /* attached to the reply, each in its output_room, in place of comparing them */
-    bool has_baseline;    /* else the configuration is its own */
+    bool has_baseline;
     int64_t sizes[KTUNE_MAX_SIZES];
     uint32_t config[KTUNE_MAX_PARAMETERS];
     uint32_t baseline[KTUNE_MAX_PARAMETERS]; /* whose outputs count as right, where the template gives none */
 } request;
 
+/* What one request took. */
+typedef struct runner_effort {
+    double seconds;
+    double compile_seconds, device_seconds; /* of those */
+    uint32_t compiled, cached;              /* stages */
+    uint32_t not_cached;                    /* of those compiled, how many the cache could not take */
+} runner_effort;
+
 typedef struct reply {
-    bool done; /* else it only announces `next_phase` */
+    bool done; /* else it only announces `next_phase`, or has a warning attached */
+    bool is_warning;
     phase next_phase;
     ktune_status status; /* with its message attached */
     bool wrong;          /* likewise */
     bool damaged;        /* the kernel wrote where it must not, so the runner cannot be trusted */
-    bool constant;       /* what it was compared with is one value throughout */
+    bool compiler_works; /* although it has failed on this configuration */
     metrics measured;    /* what the meters read, per launch */
     compiled_config report;
+    hash code; /* equal for configurations that compile to the same code */
+    runner_effort effort;
 } reply;
 
 /* Besides the outputs, these are the inputs that a setup stage may have written. */
@@ -70,7 +95,8 @@ typedef struct request_outcome {
     phase last_phase;
     reply answer;
     text attached;
-    text printed; /* by a worker process meanwhile, if it `keeps_output` */
+    text printed;  /* by a worker process meanwhile, if it `keeps_output` */
+    text warnings; /* each ends in a zero byte */
 } request_outcome;
 
 #endif

@@ -1,40 +1,40 @@
 #include "tuner/measure/runner_pool.h"
 
+#include <stdlib.h>
 #include <string.h>
+
+#include "base/clock.h"
 
 static size_t config_bytes(const runner_pool *pool)
 {
     return pool->kernel->parameter_count * sizeof(uint32_t);
 }
 
-void runner_pool_restart(executor *base, size_t runner)
+void runner_pool_free(runner_pool *pool)
+{
+    free((void *)pool->unbuilt.items);
+    keyset_free(&pool->warnings);
+}
+
+void runner_pool_restart(executor *base)
 {
     runner_pool *pool = (runner_pool *)base;
-    pool->transport->stop(pool, runner);
-    memset(&pool->loaded[runner], 0, sizeof pool->loaded[runner]);
+    pool->transport->stop(pool, 0);
+    memset(&pool->loaded, 0, sizeof pool->loaded);
 }
 
 void runner_pool_begin(executor *base, kernel_instance *instance)
 {
     runner_pool *pool = (runner_pool *)base;
     pool->instance = instance;
-    for (size_t i = 0; i < base->width; i++)
-        memset(pool->loaded[i].last_use, 0, sizeof pool->loaded[i].last_use);
+    memset(pool->loaded.last_use, 0, sizeof pool->loaded.last_use);
 }
 
-static ktune_status send_step(runner_pool *pool, attempt *one, request order)
+static ktune_status send_step(runner_pool *pool, size_t runner, attempt *one, request order)
 {
-    struct loaded_slots *held = &pool->loaded[one->runner];
-    if (order.kind == REQUEST_LOAD) {
-        one->slot = 0;
-        for (uint32_t i = 1; i < RUNNER_SLOTS; i++)
-            one->slot = held->last_use[i] < held->last_use[one->slot] ? i : one->slot;
-        held->last_use[one->slot] = 0;
-        one->used_runner = held->has_run;
-        one->verified = false;
-    }
-    held->has_run = held->has_run || order.kind == REQUEST_VERIFY;
     order.slot = one->slot;
+    order.how = one->how;
+    order.is_timed = one->times_first_run;
     order.cold = pool->options->cold_cache;
     order.returns_outputs = pool->options->verifier.verify != NULL;
     order.has_baseline = one->baseline != NULL;
@@ -43,15 +43,15 @@ static ktune_status send_step(runner_pool *pool, attempt *one, request order)
         memcpy(order.config, one->config, config_bytes(pool));
     if (one->baseline)
         memcpy(order.baseline, one->baseline, config_bytes(pool));
-    return pool->transport->send(pool, one->runner, &order,
-                                 order.kind == REQUEST_LOAD ? &one->binaries : NULL);
+    return pool->transport->send(pool, runner, &order, order.kind == REQUEST_LOAD ? &one->binaries : NULL,
+                                 one);
 }
 
-static ktune_status take_death(runner_pool *pool, attempt *one, request_kind kind,
-                               const request_outcome *outcome)
+/* ---- What a request came to ---- */
+
+static ktune_status take_death(attempt *one, request_kind kind, const request_outcome *outcome)
 {
     const char *message = text_string(&outcome->attached);
-    runner_pool_restart(&pool->base, one->runner);
     bool killed = outcome->ended == ENDED_KILLED, timed_out = outcome->ended == ENDED_TIMEOUT;
     bool in_reference = outcome->last_phase == PHASE_REFERENCE;
     bool in_host_code = outcome->last_phase == PHASE_HOST && (kind < REQUEST_VERIFY || timed_out);
@@ -61,6 +61,7 @@ static ktune_status take_death(runner_pool *pool, attempt *one, request_kind kin
         return FAIL(KTUNE_DEVICE_FAILED, "no configuration could be tried: %s", message);
     one->lost_runner = true;
     one->inconclusive = killed || in_reference || in_host_code;
+    one->failed_to_compile = kind < REQUEST_PREPARE;
     if (timed_out)
         attempt_fail(one, TRIAL_TIMEOUT, message);
     else
@@ -72,8 +73,10 @@ static ktune_status verify_outputs(runner_pool *pool, attempt *one, const text *
 {
     const output_verifier *verifier = &pool->options->verifier;
     text complaint = {0};
+    double start = clock_seconds();
     ktune_status status =
         verifier->verify(verifier->context, pool->instance, one->config, outputs, &complaint);
+    pool->base.spent.seconds[ACTIVITY_VERIFY] += clock_seconds() - start;
     if (complaint.length)
         attempt_fail(one, TRIAL_WRONG, complaint.data);
     text_free(&complaint);
@@ -87,9 +90,12 @@ static ktune_status take_answer(runner_pool *pool, attempt *one, request_kind ki
     const char *message = text_string(&outcome->attached);
     if (kind <= REQUEST_LOAD)
         one->report = answer->report;
-    if (kind == REQUEST_SAMPLE)
+    if (kind == REQUEST_BUILD || (kind == REQUEST_LOAD && !one->binaries.length))
+        one->code = answer->code;
+    if (kind == REQUEST_SAMPLE || kind == REQUEST_VERIFY)
         one->measured = answer->measured;
-    one->constant_reference = one->constant_reference || answer->constant;
+    one->compiler_works = answer->compiler_works;
+    one->failed_to_compile = answer->status == KTUNE_COMPILE_FAILED;
     if (answer->status == KTUNE_COMPILE_FAILED)
         attempt_fail(one, TRIAL_COMPILE, message);
     else if (answer->status == KTUNE_OUT_OF_RESOURCES)
@@ -104,129 +110,266 @@ static ktune_status take_answer(runner_pool *pool, attempt *one, request_kind ki
         text_append(&one->binaries, outcome->attached.data, outcome->attached.length);
     else if (kind == REQUEST_VERIFY && pool->options->verifier.verify)
         TRY(verify_outputs(pool, one, &outcome->attached));
-
-    struct loaded_slots *held = &pool->loaded[one->runner];
-    if (answer->status == KTUNE_KERNEL_FAULT || answer->damaged) {
-        runner_pool_restart(&pool->base, one->runner);
-    } else if (kind == REQUEST_VERIFY || kind == REQUEST_SAMPLE) {
-        memcpy(held->configs[one->slot], one->config, config_bytes(pool));
-        held->last_use[one->slot] = one->failed ? 0 : ++pool->uses;
-        one->verified = !one->failed;
-    }
     return text_status(&one->binaries);
 }
 
-static void log_output(const runner_pool *pool, const attempt *one, const text *printed)
+/* A warning is logged once, however many runners have it. */
+static ktune_status log_outcome(runner_pool *pool, const attempt *one, const request_outcome *outcome)
 {
+    const text *warnings = &outcome->warnings;
+    pool->warnings.width = HASH_WORDS;
+    for (const char *next = warnings->data; next && next < warnings->data + warnings->length;
+         next += strlen(next) + 1) {
+        if (keyset_find_string(&pool->warnings, next) == KEYSET_ABSENT)
+            log_write(pool->options->log, KTUNE_LOG_WARNING, "%s", next);
+        TRY(keyset_add_string(&pool->warnings, next, NULL));
+    }
+    if (!outcome->printed.length)
+        return KTUNE_OK;
     text name = {0};
     if (one->config)
         system_print(&pool->instance->hard, one->config, &name);
     log_write(pool->options->log, KTUNE_LOG_DEBUG, "printed%s%s:\n%s", name.length ? " with " : "",
-              text_string(&name), text_string(printed));
+              text_string(&name), text_string(&outcome->printed));
     text_free(&name);
+    return KTUNE_OK;
 }
 
-/* Each attempt, on its own runner and all at once, goes through the requests from `order` to `last`. */
-static ktune_status run_requests(runner_pool *pool, attempt *attempts, size_t count, request order,
-                                 request_kind last)
+static ktune_status take_outcome(runner_pool *pool, attempt *one, request_kind kind,
+                                 const request_outcome *outcome)
 {
-    request_kind steps[KTUNE_MAX_JOBS]; /* by runner */
-    attempt *owners[KTUNE_MAX_JOBS] = {0};
-    for (size_t i = 0; i < count; i++) {
-        owners[attempts[i].runner] = &attempts[i];
-        steps[attempts[i].runner] = order.kind;
-        TRY(send_step(pool, &attempts[i], order));
-    }
-    for (;;) {
-        size_t runner = 0;
-        const request_outcome *outcome = NULL;
-        TRY(pool->transport->wait(pool, count && attempts->is_health_check, &runner, &outcome));
-        attempt *one = outcome ? owners[runner] : NULL;
-        if (!one)
-            return KTUNE_OK;
-        if (outcome->printed.length)
-            log_output(pool, one, &outcome->printed);
+    TRY(log_outcome(pool, one, outcome));
+    if (outcome->ended != ENDED_ANSWER)
+        return take_death(one, kind, outcome);
+    const runner_effort *effort = &outcome->answer.effort;
+    time_spent *spent = &pool->base.spent;
+    spent->compiled += effort->compiled;
+    spent->cached += effort->cached;
+    spent->not_cached += effort->not_cached;
+    spent->device_seconds += effort->device_seconds;
+    return take_answer(pool, one, kind, outcome);
+}
 
-        TRY(outcome->ended == ENDED_ANSWER ? take_answer(pool, one, steps[runner], outcome)
-                                           : take_death(pool, one, steps[runner], outcome));
-        if (!one->failed && steps[runner] < last) {
-            order.kind = ++steps[runner];
-            TRY(send_step(pool, one, order));
+/* ---- Builders ---- */
+
+/* The second of two builds of one code waits for the first, and then finds it in the cache. */
+static bool is_being_compiled(const runner_pool *pool, const attempt *one)
+{
+    for (size_t runner = 0; runner <= pool->base.builders; runner++)
+        if (pool->compiling[runner] && hash_equal(pool->compiling[runner]->source, one->source))
+            return true;
+    return false;
+}
+
+static ktune_status start_builds(runner_pool *pool)
+{
+    size_t builder = 1, kept = 0;
+    ktune_status status = KTUNE_OK;
+    for (size_t i = 0; i < pool->unbuilt.count; i++) {
+        attempt *one = pool->unbuilt.items[i];
+        while (builder <= pool->base.builders && pool->compiling[builder])
+            builder++;
+        if (status || pool->holds_builders || builder > pool->base.builders ||
+            (pool->kernel->cache && is_being_compiled(pool, one))) {
+            pool->unbuilt.items[kept++] = one;
+            continue;
         }
+        pool->compiling[builder] = one;
+        status = send_step(pool, builder, one, (request){.kind = REQUEST_BUILD});
     }
+    pool->unbuilt.count = kept;
+    return status;
 }
 
-static ktune_status run_request(executor *base, attempt *one, request_kind kind)
+void runner_pool_drop_builds(executor *base)
 {
-    return run_requests((runner_pool *)base, one, 1, (request){.kind = kind}, kind);
+    runner_pool *pool = (runner_pool *)base;
+    for (size_t builder = 1; builder <= base->builders; builder++) {
+        if (!pool->compiling[builder])
+            continue;
+        pool->transport->stop(pool, builder);
+        pool->compiling[builder]->is_building = false;
+        pool->compiling[builder] = NULL;
+    }
+    while (pool->unbuilt.count)
+        pool->unbuilt.items[--pool->unbuilt.count]->is_building = false;
 }
 
-/* Any of the runners may be the one that got the context. If the device is at fault, runner 0 will say so. */
-static void keep_to_one_context(runner_pool *pool)
+/* Where compiling needs a context and the device allows only one, any of the runners may be the one that got
+ * it. If the device is at fault, runner 0 will say so. */
+static bool keeps_to_one_context(runner_pool *pool, ktune_status status)
 {
-    log_write(pool->options->log, KTUNE_LOG_WARNING,
-              "several workers could not use %s at once, so one will compile everything (%s)",
-              pool->kernel->device.name, error_message());
-    pool->has_one_context = true;
-    for (size_t runner = 0; runner < pool->base.width; runner++)
-        runner_pool_restart(&pool->base, runner);
+    if (status != KTUNE_DEVICE_FAILED || !pool->base.builders || !pool->kernel->compiler->needs_device ||
+        pool->kernel->device.properties.is_cpu)
+        return false;
+    if (pool->base.builders > 1)
+        log_write(pool->options->log, KTUNE_LOG_WARNING,
+                  "several workers could not use %s at once, so one will compile everything (%s)",
+                  pool->kernel->device.name, error_message());
+    runner_pool_drop_builds(&pool->base);
+    for (; pool->base.builders; pool->base.builders--)
+        pool->transport->stop(pool, pool->base.builders);
+    return true;
+}
+
+static ktune_status finish_build(runner_pool *pool, size_t builder, const request_outcome *outcome)
+{
+    attempt *one = pool->compiling[builder];
+    pool->compiling[builder] = NULL;
+    one->is_building = false;
+    ktune_status status = take_outcome(pool, one, REQUEST_BUILD, outcome);
+    if (status && !keeps_to_one_context(pool, status))
+        return status;
+    return start_builds(pool);
+}
+
+ktune_status runner_pool_build(executor *base, attempt *one)
+{
+    runner_pool *pool = (runner_pool *)base;
+    if (!base->builders)
+        return KTUNE_OK;                  /* an attempt without binaries is compiled as it is loaded */
+    TRY(ARRAY_PUSH(&pool->unbuilt, one)); // NOLINT(bugprone-sizeof-expression): the items are pointers
+    one->is_building = true;
+    return start_builds(pool);
+}
+
+ktune_status runner_pool_await_build(executor *base, const wait_end *end)
+{
+    runner_pool *pool = (runner_pool *)base;
+    const request_outcome *outcome = NULL;
+    size_t builder = 0;
+    TRY(pool->transport->wait(pool, end, &builder, &outcome));
+    return outcome ? finish_build(pool, builder, outcome) : KTUNE_OK;
+}
+
+ktune_status runner_pool_hold_builds(executor *base, bool holds)
+{
+    runner_pool *pool = (runner_pool *)base;
+    if (holds == pool->holds_builders)
+        return KTUNE_OK;
+    pool->holds_builders = holds;
+    for (size_t builder = 1; builder <= base->builders; builder++)
+        if (pool->compiling[builder])
+            pool->transport->pause(pool, builder, holds);
+    return start_builds(pool);
+}
+
+/* ---- Runner 0 ---- */
+
+/* Making machine code at a first launch counts as compiling. What the runner does not account for, such as
+ * its own start, is left to count as waiting. */
+static void account(runner_pool *pool, request_kind kind, const request_outcome *outcome, double elapsed)
+{
+    const runner_effort *effort = &outcome->answer.effort;
+    double *seconds = pool->base.spent.seconds;
+    bool answered = outcome->ended == ENDED_ANSWER;
+    activity what = kind < REQUEST_PREPARE   ? ACTIVITY_COMPILE
+                    : kind == REQUEST_SAMPLE ? ACTIVITY_TIME
+                                             : ACTIVITY_VERIFY;
+    seconds[what] += answered ? effort->seconds - effort->compile_seconds : elapsed;
+    seconds[ACTIVITY_COMPILE] += answered ? effort->compile_seconds : 0;
+}
+
+/* The builders are kept busy meanwhile. */
+static ktune_status run_once(runner_pool *pool, attempt *one, request order)
+{
+    const request_outcome *outcome = NULL;
+    double start = clock_seconds();
+    TRY(send_step(pool, 0, one, order));
+    for (size_t runner = 1; runner;) {
+        TRY(pool->transport->wait(pool, &(wait_end){.descriptor = -1}, &runner, &outcome));
+        if (!outcome)
+            return FAIL(KTUNE_IO_FAILED, "a worker's answer is lost");
+        if (runner)
+            TRY(finish_build(pool, runner, outcome));
+    }
+    account(pool, order.kind, outcome, clock_seconds() - start);
+    bool is_lost = outcome->ended != ENDED_ANSWER || outcome->answer.status == KTUNE_KERNEL_FAULT ||
+                   outcome->answer.damaged;
+    ktune_status status = take_outcome(pool, one, order.kind, outcome);
+    if (is_lost) {
+        runner_pool_restart(&pool->base);
+    } else if (order.kind == REQUEST_VERIFY || order.kind == REQUEST_SAMPLE) {
+        memcpy(pool->loaded.configs[one->slot], one->config, config_bytes(pool));
+        pool->loaded.last_use[one->slot] = one->failed || status ? 0 : ++pool->uses;
+        one->verified = !one->failed;
+    }
+    return status;
+}
+
+static ktune_status run_request(executor *base, attempt *one, request order)
+{
+    runner_pool *pool = (runner_pool *)base;
+    size_t builders = base->builders;
+    bool is_first = !pool->loaded.has_run && order.kind != REQUEST_VERIFY;
+    pool->compiling[0] = order.kind == REQUEST_CHECK ? one : NULL;
+    pool->loaded.has_run |= order.kind == REQUEST_VERIFY;
+    ktune_status status = run_once(pool, one, order);
+    if (is_first && status == KTUNE_DEVICE_FAILED &&
+        (keeps_to_one_context(pool, status) || builders != base->builders))
+        status = run_once(pool, one, order);
+    pool->compiling[0] = NULL;
+    return status ? status : start_builds(pool);
 }
 
 ktune_status runner_pool_check(executor *base, attempt *one, uint32_t stage)
 {
     one->slot = stage;
-    return run_request(base, one, REQUEST_CHECK);
+    return run_request(base, one, (request){.kind = REQUEST_CHECK});
 }
 
-ktune_status runner_pool_build(executor *base, attempt *attempts, size_t count)
+ktune_status runner_pool_build_helpers(executor *base, attempt *one)
 {
-    runner_pool *pool = (runner_pool *)base;
-    if (pool->kernel->device.properties.is_cpu)
-        return run_requests(pool, attempts, count, (request){.kind = REQUEST_LOAD}, REQUEST_VERIFY);
-    if (pool->has_one_context)
-        return KTUNE_OK; /* an attempt without binaries is compiled as it is loaded */
-    for (size_t i = 0; i < count; i++)
-        attempts[i].runner = i;
-    ktune_status status =
-        run_requests(pool, attempts, count, (request){.kind = REQUEST_BUILD}, REQUEST_BUILD);
-    for (size_t i = 0; i < count; i++)
-        attempts[i].runner = 0;
-    if (status != KTUNE_DEVICE_FAILED || count < 2 || !pool->kernel->compiler->needs_device)
-        return status;
-    keep_to_one_context(pool);
-    return KTUNE_OK;
+    return run_request(base, one, (request){.kind = REQUEST_BUILD_HELPERS});
 }
 
-ktune_status runner_pool_load(executor *base, attempt *one, bool anywhere)
+ktune_status runner_pool_prepare(executor *base, attempt *one)
+{
+    one->used_runner = ((runner_pool *)base)->loaded.has_run;
+    return run_request(base, one, (request){.kind = REQUEST_PREPARE});
+}
+
+ktune_status runner_pool_load(executor *base, attempt *one)
 {
     runner_pool *pool = (runner_pool *)base;
-    for (size_t runner = 0; runner < base->width; runner++) {
-        struct loaded_slots *held = &pool->loaded[runner];
-        for (uint32_t slot = 0; slot < RUNNER_SLOTS && (anywhere || runner == one->runner); slot++) {
-            if (held->last_use[slot] && memcmp(held->configs[slot], one->config, config_bytes(pool)) == 0) {
-                held->last_use[slot] = ++pool->uses;
-                one->runner = runner;
-                one->slot = slot;
-                one->verified = true;
-                return KTUNE_OK;
-            }
+    struct loaded_slots *held = &pool->loaded;
+    one->slot = 0;
+    for (uint32_t slot = 0; slot < RUNNER_SLOTS; slot++) {
+        if (held->last_use[slot] && memcmp(held->configs[slot], one->config, config_bytes(pool)) == 0) {
+            held->last_use[slot] = ++pool->uses;
+            one->slot = slot;
+            one->verified = true;
+            return KTUNE_OK;
         }
+        one->slot = held->last_use[slot] < held->last_use[one->slot] ? slot : one->slot;
     }
-    return run_request(base, one, REQUEST_LOAD);
+    held->last_use[one->slot] = 0;
+    one->used_runner = held->has_run;
+    one->verified = false;
+    return run_request(base, one, (request){.kind = REQUEST_LOAD});
 }
 
 ktune_status runner_pool_verify(executor *base, attempt *one)
 {
-    return run_request(base, one, REQUEST_VERIFY);
+    return run_request(base, one, (request){.kind = REQUEST_VERIFY});
 }
 
 ktune_status runner_pool_probe(executor *base, attempt *one)
 {
-    return run_request(base, one, REQUEST_PROBE);
+    return run_request(base, one, (request){.kind = REQUEST_PROBE});
 }
 
 ktune_status runner_pool_sample(executor *base, attempt *one, uint32_t launches, bool warm_up)
 {
-    request order = {.kind = REQUEST_SAMPLE, .launches = launches, .warm_up = warm_up};
-    return run_requests((runner_pool *)base, one, 1, order, REQUEST_SAMPLE);
+    return run_request(base, one,
+                       (request){.kind = REQUEST_SAMPLE, .launches = launches, .warm_up = warm_up});
+}
+
+ktune_status runner_pool_sanitize(executor *base, attempt *one, uint32_t pass)
+{
+    runner_pool_restart(base);
+    one->slot = pass;
+    ktune_status status = run_request(base, one, (request){.kind = REQUEST_SANITIZE});
+    runner_pool_restart(base);
+    return status || !one->lost_runner ? status : FAIL(KTUNE_UNDECIDED, "%s", text_string(&one->message));
 }

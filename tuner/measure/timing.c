@@ -9,6 +9,7 @@ enum { MAX_LAUNCHES = 256, MAX_BAD_READINGS = 8, TRIAL_SAMPLES = 24, TIGHT_SAMPL
 
 static const double SHORTEST_SPAN_MS = 0.1; /* two hundred ticks of a CUDA event */
 static const double WARM_UP_BELOW_MS = 5;   /* a longer kernel warms the caches by itself */
+static const double LONGEST_START_MS = 250; /* that a driver may add to a first launch */
 static const double TRIAL_BUDGET_MS = 100, TRIAL_LIMIT_MS = 1500, FINAL_BUDGET_MS = 3000;
 static const double TIGHT = 0.02;      /* half of a trial's interval, over its median */
 static const double NEGLIGIBLE = 0.01; /* a gain that is too small to replace a winner */
@@ -53,17 +54,29 @@ static ktune_status take_plausible(const sampler *source, size_t member, uint32_
  */
 static bool clearly_loses(const double *samples, size_t count, double rival_ms)
 {
-    static const double margins[] = {8, 2, 1.4, 1.3, 1.2, 1.1};
+    /* A long sample is less at the mercy of one disturbance. */
+    static const double short_margins[] = {8, 2, 1.4, 1.3, 1.2, 1.1},
+                        long_margins[] = {3, 1.5, 1.3, 1.2, 1.15, 1.1};
+    const double *margins = rival_ms < WARM_UP_BELOW_MS ? short_margins : long_margins;
     double fastest = INFINITY;
     for (size_t i = 0; i < count; i++)
         fastest = fmin(fastest, samples[i]);
-    return rival_ms > 0 && fastest > rival_ms * margins[MINIMUM(count, COUNT_OF(margins)) - 1];
+    return rival_ms > 0 && fastest > rival_ms * margins[MINIMUM(count, COUNT_OF(short_margins)) - 1];
+}
+
+bool timing_trusts_first_run(double time_ms, double rival_ms)
+{
+    return isfinite(time_ms) &&
+           time_ms >= (rival_ms >= WARM_UP_BELOW_MS ? WARM_UP_BELOW_MS : LONGEST_START_MS);
 }
 
 ktune_status timing_measure(const sampler *source, size_t member, double rival_ms, timing *result)
 {
     double samples[TRIAL_SAMPLES], spent = 0;
-    TRY(take_plausible(source, member, 1, false, &samples[0]));
+    if (timing_trusts_first_run(source->first_ms, rival_ms))
+        samples[0] = source->first_ms;
+    else
+        TRY(take_plausible(source, member, 1, false, &samples[0]));
     uint32_t launches = launches_for(source, samples[0]);
     *result = timing_summarise(samples, 1);
     if (clearly_loses(samples, 1, rival_ms) && samples[0] >= SHORTEST_SPAN_MS)

@@ -13,12 +13,16 @@ typedef struct sampler {
     ktune_status (*take)(void *context, size_t member, uint32_t launches, bool warm_up, double *time_ms);
     void *context;
     bool single_launch; /* as with a cold cache, where a second launch would find it warm */
+    double first_ms;    /* of the run that was verified, which may spare a sample; 0 if it was not timed */
 } sampler;
 
 /* The median, and an interval that holds the true one 95 times in 100; from fewer than six samples, their
  * range. */
 timing timing_summarise(const double *samples, size_t count);
 
+/* Whether the time of a kernel's very first run can stand as a sample. What a driver does at a first launch
+ * may be in it, and must not make a contender look like a loser. */
+bool timing_trusts_first_run(double time_ms, double rival_ms);
 /* Repeats until the interval is tight, or it is clear that the time is above `rival_ms` (0 for none).
  * KTUNE_UNDECIDED if the timer gives no plausible reading. */
 ktune_status timing_measure(const sampler *source, size_t member, double rival_ms, timing *result);

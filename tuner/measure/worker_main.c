@@ -7,10 +7,13 @@
 #include <sys/resource.h>
 #include <unistd.h>
 
+#include "base/clock.h"
 #include "kernels/template/load.h"
 #include "tuner/measure/protocol.h"
 #include "tuner/measure/runner.h"
+#include "tuner/measure/sanitized_run.h"
 #include "tuner/measure/supervisor.h"
+#include "tuner/measure/thread_spread.h"
 #include "tuner/measure/worker_setup.h"
 
 static ktune_status open_described(worker_setup *setup, bound_kernel **kernel)
@@ -24,6 +27,7 @@ static ktune_status open_described(worker_setup *setup, bound_kernel **kernel)
                     setup->device, setup->model, device.properties.name);
     TRY(template_load(setup->path, &setup->files, &template));
     TRY(kernel_open(template, &device, setup->settings, kernel));
+    TRY(kernel_use_cache(*kernel, setup->cache));
     if (strcmp((*kernel)->key.version, setup->version) != 0)
         return FAIL(KTUNE_IO_FAILED,
                     WORKER_PROGRAM " is of another build than this library, and reads %s differently",
@@ -31,7 +35,7 @@ static ktune_status open_described(worker_setup *setup, bound_kernel **kernel)
     return KTUNE_OK;
 }
 
-static ktune_status open_kernel(bound_kernel **kernel)
+static ktune_status open_kernel(bound_kernel **kernel, int *shared_outputs)
 {
     request order;
     text attached = {0};
@@ -41,8 +45,9 @@ static ktune_status open_kernel(bound_kernel **kernel)
         status = FAIL(KTUNE_IO_FAILED, "a worker process could not receive its kernel and data");
         goto done;
     }
-    if ((status = worker_setup_read(&attached, &setup)))
+    if ((status = worker_setup_read(&attached, WORKER_SOCKET, &setup)))
         goto done;
+    *shared_outputs = setup.store;
     status = open_described(&setup, kernel);
 done:
     file_set_free(&setup.files);
@@ -56,15 +61,41 @@ static void announce(phase next)
     protocol_send(WORKER_SOCKET, &note, sizeof note, NULL, 0);
 }
 
-static void serve(const bound_kernel *kernel)
+static void send_warning(void *context, ktune_log_level severity, const char *message)
+{
+    reply note = {.is_warning = true};
+    (void)context;
+    (void)severity;
+    protocol_send(WORKER_SOCKET, &note, sizeof note, message, strlen(message));
+}
+
+static void sanitize(const bound_kernel *kernel, const request *order, reply *answer, text *result)
+{
+    double start = clock_seconds();
+    announce(PHASE_RUN);
+    text_truncate(result, 0);
+    *answer = (reply){.done = true, .status = sanitized_run_start(kernel, order, result)};
+    answer->wrong = result->length > 0;
+    answer->effort.seconds = clock_seconds() - start;
+    if (answer->status)
+        text_add(result, error_message());
+}
+
+static void serve(const bound_kernel *kernel, int shared_outputs)
 {
     static runner self;
     text attached = {0}, result = {0};
-    self.kernel = kernel;
-    self.announce = announce;
+    self.stages.kernel = kernel;
+    self.stages.log = (logger){send_warning, NULL};
+    self.stages.announce = announce;
+    self.expected.store = shared_outputs;
     for (request order; protocol_receive(WORKER_SOCKET, &order, sizeof order, &attached);) {
         reply answer;
-        runner_serve(&self, &order, &attached, &answer, &result);
+        thread_spread_set(order.how.is_audit && kernel->device.properties.is_cpu);
+        if (order.kind == REQUEST_SANITIZE)
+            sanitize(kernel, &order, &answer, &result);
+        else
+            runner_serve(&self, &order, &attached, &answer, &result);
         fflush(stdout); /* a driver may leave a kernel's printf in the buffer */
         if (!protocol_send(WORKER_SOCKET, &answer, sizeof answer, result.data, result.length))
             break;
@@ -77,6 +108,8 @@ static void serve(const bound_kernel *kernel)
 int main(int count, char **arguments)
 {
     greeting ours = protocol_greeting(), theirs;
+    if (count == 3 && strcmp(arguments[1], SANITIZED_FLAG) == 0)
+        return sanitized_run_main(arguments[2]);
     if (count != 2 || strcmp(arguments[1], WORKER_FLAG) != 0 ||
         fcntl(WORKER_SOCKET, F_SETFD, FD_CLOEXEC) != 0) {
         fprintf(stderr, WORKER_PROGRAM " (%s) runs kernels for libktune-tune, which starts it.\n", ours.text);
@@ -93,10 +126,11 @@ int main(int count, char **arguments)
         !protocol_read(WORKER_SOCKET, &theirs, sizeof theirs) || memcmp(&ours, &theirs, sizeof ours) != 0)
         return 2;
     bound_kernel *kernel = NULL;
-    reply answer = {.done = true, .status = open_kernel(&kernel)};
+    int shared_outputs = -1;
+    reply answer = {.done = true, .status = open_kernel(&kernel, &shared_outputs)};
     const char *message = answer.status ? error_message() : "";
     if (protocol_send(WORKER_SOCKET, &answer, sizeof answer, message, strlen(message)) && !answer.status)
-        serve(kernel);
+        serve(kernel, shared_outputs);
     kernel_close(kernel);
     return 0;
 }

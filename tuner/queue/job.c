@@ -43,6 +43,11 @@ ktune_status job_write_order(const job_request *request, const kernel_template *
     json_write_real(&json, "compile_timeout", options->compile_timeout_seconds);
     json_write_boolean(&json, "retry", options->retry);
     json_write_boolean(&json, "cold_cache", options->cold_cache);
+    /* Only where set, since a job's text is what tells it from one that is queued already. */
+    if (options->skip_audit)
+        json_write_boolean(&json, "skip_audit", true);
+    if (options->sanitize)
+        json_write_boolean(&json, "sanitize", true);
     json_close_object(&json);
     *order = json.out;
     return text_status(order);
@@ -124,6 +129,8 @@ static ktune_status read_options(const json_document *order, arena *memory, ktun
     TRY(read_seconds(order, "timeout", &options->timeout_seconds));
     TRY(read_seconds(order, "compile_timeout", &options->compile_timeout_seconds));
     TRY(read_truth(order, "retry", &options->retry));
+    options->skip_audit = cJSON_IsTrue(json_member(order->root, "skip_audit"));
+    options->sanitize = cJSON_IsTrue(json_member(order->root, "sanitize"));
     return read_truth(order, "cold_cache", &options->cold_cache);
 }
 

@@ -152,6 +152,24 @@ static void train(optimiser *self, random_state *random)
     gp_learn(self->process, MINIMUM(count, MAX_LEARNING), LEARNING_EFFORT * (self->round ? 1 : 10));
 }
 
+/* As within a batch, the prediction stands in for a result that is on its way, so that the next proposal is
+ * not its neighbour for the same reasons. */
+static void expect_pending(optimiser *self, const search *so_far)
+{
+    size_t count = MINIMUM(so_far->pending.count, (GP_MAX_POINTS - self->process->count) * 3 / 4);
+    uint32_t numbers[GP_MAX_POINTS];
+    if (!count || !self->process->count)
+        return;
+    for (size_t i = 0; i < count; i++) {
+        numbers[i] = keyset_find(&self->pool.configs, keyset_key(&so_far->taken, so_far->pending.items[i]));
+        self->points[i] = self->pool.entries.items[numbers[i]].point;
+    }
+    gp_condition(self->process, NULL);
+    gp_predict(self->process, self->points, count, self->mean, NULL);
+    for (size_t i = 0; i < count; i++)
+        add_point(self, numbers[i], fmin(self->mean[i] + prior_mean_of(self, numbers[i]), 1));
+}
+
 static void add_to_shortlist(optimiser *self, uint32_t number)
 {
     if (self->listed.items[number] < self->round && self->shortlist_count < MAX_SHORTLIST) {
@@ -219,20 +237,20 @@ static void rank_shortlist(optimiser *self, random_state *random)
 /* The number of results since the last significant improvement; 0 while all are failures. */
 static size_t results_without_improvement(const search *so_far)
 {
-    size_t count = so_far->stored_scores.count, last_improvement = count;
+    size_t count = so_far->stored_scores.count - so_far->pending.count, last_improvement = count;
     double best = INFINITY;
-    for (size_t i = 0; i < count; i++) {
+    for (size_t i = 0; i < so_far->stored_scores.count; i++) {
         if (so_far->stored_scores.items[i] < best * (1 - MIN_IMPROVEMENT)) {
             best = so_far->stored_scores.items[i];
             last_improvement = i;
         }
     }
-    return count - last_improvement;
+    return count - MINIMUM(last_improvement, count);
 }
 
 static bool has_stalled(const search *so_far)
 {
-    size_t count = so_far->stored_scores.count;
+    size_t count = so_far->stored_scores.count - so_far->pending.count;
     return count >= MIN_TO_CONVERGE &&
            results_without_improvement(so_far) > MAXIMUM(count / 3, MIN_TO_CONVERGE / 2);
 }
@@ -299,6 +317,7 @@ static ktune_status propose(search *so_far, void **state, size_t count, bool *co
     TRY(read_results(self, so_far));
     choose_process(self);
     train(self, &so_far->random);
+    expect_pending(self, so_far);
     TRY(make_shortlist(self, so_far));
     uint32_t adjacent[2 * KTUNE_MAX_PARAMETERS];
     size_t adjacent_count = 0;
@@ -339,4 +358,4 @@ static void close_optimiser(void *state)
     free(self);
 }
 
-const strategy strategy_auto = {"auto", false, propose, close_optimiser};
+const strategy strategy_auto = {"auto", false, true, propose, close_optimiser};

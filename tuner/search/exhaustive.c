@@ -22,4 +22,4 @@ static ktune_status propose(search *so_far, void **state, size_t count, bool *co
     return KTUNE_OK;
 }
 
-const strategy strategy_exhaustive = {"exhaustive", true, propose, free};
+const strategy strategy_exhaustive = {"exhaustive", true, false, propose, free};

@@ -10,4 +10,4 @@ static ktune_status propose(search *so_far, void **state, size_t count, bool *co
     return search_sample(so_far, count);
 }
 
-const strategy strategy_random = {"random", false, propose, free};
+const strategy strategy_random = {"random", false, false, propose, free};

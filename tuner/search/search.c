@@ -52,12 +52,21 @@ ktune_status search_default(search *so_far, uint32_t *config, bool *found)
     return *found ? space_nearest(so_far->valid, target, config) : KTUNE_OK;
 }
 
+void search_restart(search *so_far, uint64_t seed)
+{
+    keyset_free(&so_far->taken);
+    keyset_free(&so_far->drawn);
+    so_far->scores.count = so_far->stored_scores.count = so_far->pending.count = so_far->next_drawn = 0;
+    so_far->random = random_seeded(seed);
+}
+
 void search_free(search *so_far)
 {
     space_close(so_far->valid);
     keyset_free(&so_far->taken);
     keyset_free(&so_far->drawn);
     cheapest_free(&so_far->ranked);
+    free(so_far->pending.items);
     free(so_far->scores.items);
     free(so_far->stored_scores.items);
 }

@@ -19,8 +19,9 @@ typedef struct search {
     ARRAY(double) scores;
     /* The same as they are stored, without the correction for drift, and so as a later run will see them. */
     ARRAY(double) stored_scores;
-    shard part;   /* a strategy proposes only this part's configurations, but may learn from all */
-    keyset drawn; /* at random, from all parts */
+    ARRAY(uint32_t) pending; /* the numbers of those whose results are on their way */
+    shard part;              /* a strategy proposes only this part's configurations, but may learn from all */
+    keyset drawn;            /* at random, from all parts */
     uint32_t next_drawn;
     cheapest ranked; /* by the cost model, after search_rank */
 } search;
@@ -32,11 +33,14 @@ ktune_status search_sample(search *so_far, size_t count);
 ktune_status search_rank(search *so_far);
 /* The valid configuration nearest to the defaults, with the planner's choice where none is given. */
 ktune_status search_default(search *so_far, uint32_t *config, bool *found);
+/* Forgets all that was taken. */
+void search_restart(search *so_far, uint64_t seed);
 void search_free(search *so_far);
 
 typedef struct strategy {
     const char *name;
     bool runs_to_the_end; /* has no default budget */
+    bool learns;          /* its proposals depend on the results */
     /* `state` starts as NULL, and is the strategy's to keep. Adds up to `count` configurations to `taken`,
      * and none only when there are no more. Sets `converged` when more measuring is unlikely to pay. */
     ktune_status (*propose)(search *so_far, void **state, size_t count, bool *converged);

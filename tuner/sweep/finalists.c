@@ -12,21 +12,28 @@ static const double WITHIN_REACH = 1.2; /* of the best score */
 static size_t enter(const sweep_results *results, finalist_list *list, const scored_config *entry)
 {
     for (size_t i = 0; i < list->count; i++)
-        if (memcmp(list->members[i].config, entry->config, results->so_far->taken.width * sizeof(uint32_t)) ==
-            0)
+        if (memcmp(list->members[i].config, entry->config, results->tried.width * sizeof(uint32_t)) == 0)
             return i;
     list->members[list->count] = *entry;
     return list->count++;
+}
+
+static bool duplicates_any(const scored_config *configs, const size_t *others, size_t count, size_t number)
+{
+    for (size_t i = 0; i < count && !hash_equal(configs[number].identity, (hash){0}); i++)
+        if (hash_equal(configs[others[i]].identity, configs[number].identity))
+            return true;
+    return false;
 }
 
 /* The fastest as measured comes first; then those that are fastest with the drift taken out. */
 static void enter_leaders(const sweep_results *results, finalist_list *list)
 {
     const scored_config *configs = results->configs.items, *fastest = NULL;
-    const double *scores = results->so_far->scores.items;
+    const double *scores = results->scores.items;
     size_t leaders[LEADERS + 1], count = 0;
     for (size_t i = 0; i < results->configs.count; i++) {
-        if (!configs[i].found)
+        if (!configs[i].found || duplicates_any(configs, leaders, count, i))
             continue;
         if (!fastest || config_score(&configs[i]) < config_score(fastest))
             fastest = &configs[i];

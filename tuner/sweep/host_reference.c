@@ -18,7 +18,7 @@ static ktune_status add_unless_timed(const sweep_results *results, const scored_
 ktune_status host_reference_before_trials(const sweep_results *results, const scored_config *default_config,
                                           const scored_config *best, host_reference_list *due)
 {
-    size_t bytes = results->so_far->taken.width * sizeof(uint32_t);
+    size_t bytes = results->tried.width * sizeof(uint32_t);
     bool same = default_config->found && memcmp(best->config, default_config->config, bytes) == 0;
     TRY(add_unless_timed(results, default_config, due));
     return same ? KTUNE_OK : add_unless_timed(results, best, due);

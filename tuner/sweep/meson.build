@@ -1,12 +1,17 @@
 tuner_sources += files(
   'budget.c',
+  'explore.c',
   'final_round.c',
   'finalists.c',
   'host_reference.c',
+  'proposer.c',
   'results.c',
+  'retime.c',
   'series.c',
+  'state.c',
   'survey.c',
   'sweep.c',
   'sweep_store.c',
   'tuner.c',
+  'winner.c',
 )

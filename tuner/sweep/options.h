@@ -13,7 +13,9 @@ typedef struct sweep_options {
     int64_t max_evaluations; /* reused ones included */
     double seconds;
     double fraction; /* of the valid configurations; with none of the three, the template's budget holds */
-    bool retry;      /* tries failed configurations again */
+    bool skips_audit;
+    size_t most_unknown; /* how many builders a strategy that learns may keep busy */
+    bool retry;          /* tries failed configurations again */
     uint64_t seed;
     engine solver;
     const char *tag;
@@ -25,7 +27,8 @@ typedef struct sweep_options {
     /* Where parts in one process share `max_evaluations`: how many configurations they know together. It
      * starts at -1, and is for one size. */
     _Atomic int64_t *known_together;
-    bool final_only; /* tries nothing new */
+    size_t devices_at_once; /* that share the cores */
+    bool final_only;        /* tries nothing new */
 } sweep_options;
 
 #endif

@@ -68,6 +68,29 @@ ktune_status sweep_store_each_shard_leader(sweep_store *self, config_visitor vis
                             &(visit_state){self->instance->kernel, NULL, visit, context});
 }
 
+typedef struct audit_search {
+    const char *config;
+    bool *found;
+} audit_search;
+
+static ktune_status note_audit(void *context, const final_round *fact)
+{
+    const audit_search *state = context;
+    *state->found |= fact->generation == ROUND_OF_AUDIT && fact->member_count &&
+                     strcmp(fact->members[0].config, state->config) == 0;
+    return KTUNE_OK;
+}
+
+ktune_status sweep_store_is_audited(sweep_store *self, const uint32_t *config, bool *audited)
+{
+    audit_search state = {.found = audited};
+    int64_t study = 0;
+    *audited = false;
+    TRY(name_config(self, config, &state.config));
+    TRY(store_find_study(self->db, &self->key, &study));
+    return store_each_round(self->db, study, note_audit, &state);
+}
+
 typedef struct winner_search {
     kernel_instance *instance;
     const constraint_system *constraints;
@@ -157,7 +180,7 @@ ktune_status sweep_store_add_trial(sweep_store *self, const trial *outcome)
 {
     measurement fact = {.status = outcome->status,
                         .metrics = outcome->metrics,
-                        .timeout_ms = 1000 * self->limits->timeout_seconds,
+                        .timeout_ms = 1000 * outcome->timeout_seconds,
                         .compile_timeout_ms = 1000 * self->limits->compile_timeout_seconds};
     if (outcome->message && !(fact.message = arena_copy(&self->memory, outcome->message,
                                                         strnlen(outcome->message, LONGEST_MESSAGE))))
@@ -183,6 +206,20 @@ ktune_status sweep_store_add_time(sweep_store *self, const scored_config *timed,
     finalist member = {.metrics = timed->metrics};
     TRY(name_config(self, timed->config, &member.config));
     return add_round(self, &member, 1, generation);
+}
+
+ktune_status sweep_store_add_audit(sweep_store *self, const uint32_t *config)
+{
+    finalist member = {.metrics.work = 1};
+    TRY(name_config(self, config, &member.config));
+    return add_round(self, &member, 1, ROUND_OF_AUDIT);
+}
+
+ktune_status sweep_store_add_time_spent(sweep_store *self, const time_spent *spent)
+{
+    finalist members[TIME_SPENT_MEMBERS];
+    time_spent_write(spent, members);
+    return add_round(self, members, COUNT_OF(members), ROUND_OF_TIME_SPENT);
 }
 
 ktune_status sweep_store_add_round(sweep_store *self, const scored_config *members, const contender *times,

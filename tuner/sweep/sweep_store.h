@@ -10,7 +10,7 @@ typedef struct sweep_store {
     store *db;
     study_key key;
     kernel_instance *instance;
-    const executor_options *limits; /* which are stored with each trial */
+    const executor_options *limits; /* the one for compiling is stored with each trial */
     bool in_bulk;                   /* for replayed trials, which cost far less to repeat than to commit */
     arena memory;
     ARRAY(measurement) unsaved;
@@ -26,6 +26,8 @@ typedef ktune_status (*stored_trial_visitor)(void *context, const uint32_t *conf
 ktune_status sweep_store_each_trial(sweep_store *self, stored_trial_visitor visit, void *context);
 /* The fastest trial of each shard that has run. */
 ktune_status sweep_store_each_shard_leader(sweep_store *self, config_visitor visit, void *context);
+/* Whether some sweep has audited it as its winner. */
+ktune_status sweep_store_is_audited(sweep_store *self, const uint32_t *config, bool *audited);
 /* The first in the ranking that meets `constraints`, which are over the store's instance. */
 ktune_status sweep_store_winner(sweep_store *self, const constraint_system *constraints,
                                 scored_config *winner);
@@ -48,6 +50,8 @@ ktune_status sweep_store_add_trial(sweep_store *self, const trial *outcome);
 ktune_status sweep_store_flush(sweep_store *self);
 /* A time that was taken here, as a round of a generation that names no winner. */
 ktune_status sweep_store_add_time(sweep_store *self, const scored_config *timed, int64_t generation);
+ktune_status sweep_store_add_audit(sweep_store *self, const uint32_t *config);
+ktune_status sweep_store_add_time_spent(sweep_store *self, const time_spent *spent);
 /* A final round. `order` has the members' numbers, the winner first. */
 ktune_status sweep_store_add_round(sweep_store *self, const scored_config *members, const contender *times,
                                    const size_t *order, size_t count);

@@ -1,10 +1,9 @@
 #include "tuner/sweep/tuner.h"
 
-#include <sched.h>
-
+#include "base/parallel.h"
 #include "tuner/sweep/series.h"
 
-enum { DEFAULT_TIMEOUT = 10, DEFAULT_COMPILE_TIMEOUT = 60, DEFAULT_MAX_JOBS = 8 };
+enum { DEFAULT_TIMEOUT = 10, DEFAULT_COMPILE_TIMEOUT = 60, DEFAULT_MOST_UNKNOWN = 16 };
 
 ktune_status tuner_require_measurable(const tuner *self)
 {
@@ -24,13 +23,21 @@ ktune_status tuner_require_measurable(const tuner *self)
     return KTUNE_OK;
 }
 
-static void fill_in_limits(executor_options *limits)
+/* A driver that compiles needs a context for each builder, which takes some hundreds of megabytes. */
+static int default_jobs(const bound_kernel *kernel, size_t devices)
 {
-    cpu_set_t cores;
+    enum { MOST_ON_A_CPU = 16, MOST_ON_A_GPU = 8 };
+    size_t most = KTUNE_MAX_JOBS;
+    if (kernel->compiler && kernel->compiler->needs_device)
+        most = kernel->device.properties.is_cpu ? MOST_ON_A_CPU : MOST_ON_A_GPU;
+    return (int)MINIMUM((parallel_cores() + devices - 1) / devices, most);
+}
+
+void tuner_fill_in_limits(const bound_kernel *kernel, size_t devices, executor_options *limits)
+{
     if (!limits->jobs)
-        limits->jobs = sched_getaffinity(0, sizeof cores, &cores) == 0
-                           ? MINIMUM(CPU_COUNT(&cores), DEFAULT_MAX_JOBS)
-                           : 1;
+        limits->jobs = default_jobs(kernel, MAXIMUM(devices, 1));
+    limits->adapts_timeout = limits->timeout_seconds <= 0;
     if (limits->timeout_seconds <= 0)
         limits->timeout_seconds = DEFAULT_TIMEOUT;
     if (limits->compile_timeout_seconds <= 0)
@@ -55,11 +62,14 @@ ktune_status tuner_open(tuner *self, const bound_kernel *kernel, constraint_set 
     *self = (tuner){.kernel = kernel, .constraints = constraints, .options = *options};
     if (!options->executor)
         self->options.executor = kernel->device.kind == DEVICE_REPLAY ? &executor_replay : &executor_workers;
-    fill_in_limits(&self->options.measuring);
+    self->options.most_unknown = options->measuring.jobs ? KTUNE_MAX_JOBS : DEFAULT_MOST_UNKNOWN;
+    tuner_fill_in_limits(kernel, options->devices_at_once, &self->options.measuring);
     TRY(adopt_template_tuning(&kernel->template->tuning, &self->options));
     template_log_notes(kernel->template, options->measuring.log);
-    TRY(series_of_kernel(kernel, options->tag, options->measuring.cold_cache, options->verifier_name,
-                         &self->memory, &self->series));
+    ktune_status status = series_of_kernel(kernel, options->tag, options->measuring.cold_cache,
+                                           options->verifier_name, &self->memory, &self->series);
+    /* Without a compiler, the cache may have what is needed, and then tells which one made it. */
+    TRY(status == KTUNE_NO_DEVICE && kernel->cache && self->series.compiler ? KTUNE_OK : status);
     return tuner_require_measurable(self) ? KTUNE_OK : store_open(database, STORE_WRITE, &self->db);
 }
 

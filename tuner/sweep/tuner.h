@@ -25,6 +25,8 @@ ktune_status tuner_open(tuner *self, const bound_kernel *kernel, constraint_set 
                         const sweep_options *options, const char *database);
 void tuner_close(tuner *self);
 
+/* The defaults, where that many devices share the cores. */
+void tuner_fill_in_limits(const bound_kernel *kernel, size_t devices, executor_options *limits);
 /* Fails for a kernel or a device on which nothing can be measured. A sweep of those still tells whether the
  * space is empty, and why. */
 ktune_status tuner_require_measurable(const tuner *self);

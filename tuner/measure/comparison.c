@@ -1,0 +1,133 @@
+#include "tuner/measure/comparison.h"
+
+#include <float.h>
+#include <math.h>
+#include <string.h>
+
+#include "base/number.h"
+
+enum { EXPONENTS = 2 * DBL_MAX_EXP };
+
+static bool is_constant(const element_field *field, const char *data, size_t count)
+{
+    if (!count)
+        return false;
+    if (count == 1) {
+        value only = element_field_load(field, data, 0);
+        return !value_is_true(only) || isnan(value_as_real(only));
+    }
+    /* By value, since a product with zero has either sign. */
+    const number_format *format = field->type.format;
+    packed_batch first, packed;
+    for (size_t i = 0; i < NUMBER_FORMAT_BATCH; i++)
+        element_field_gather(field, data, 0, 1, first + i * format->bytes);
+    for (size_t start = 0; start < count; start += NUMBER_FORMAT_BATCH) {
+        size_t batch = MINIMUM(count - start, NUMBER_FORMAT_BATCH);
+        element_field_gather(field, data, start, batch, packed);
+        if (format->compare(format, packed, first, batch, (number_tolerance){0}).count)
+            return false;
+    }
+    return true;
+}
+
+field_survey comparison_survey(const element_field *field, const char *expected, size_t bytes)
+{
+    const number_format *format = field->type.format;
+    size_t count = element_field_scalars(field, bytes), by_exponent[EXPONENTS] = {0};
+    field_survey found = {.is_constant = is_constant(field, expected, count)};
+    for (size_t start = 0; start < count; start += NUMBER_FORMAT_BATCH) {
+        size_t batch = MINIMUM(count - start, NUMBER_FORMAT_BATCH);
+        packed_batch packed;
+        wide_number numbers[NUMBER_FORMAT_BATCH];
+        element_field_gather(field, expected, start, batch, packed);
+        format->decode(format, packed, batch, numbers);
+        for (size_t i = 0; i < batch; i++) {
+            wide_number size = {
+                .real = fabs(format->kind == ELEMENT_REAL ? numbers[i].real : (double)numbers[i].integer)};
+            by_exponent[size.integer >> (DBL_MANT_DIG - 1)]++;
+            if (size.real > found.largest && size.real <= DBL_MAX)
+                found.largest = size.real;
+        }
+    }
+    found.has_infinite = by_exponent[EXPONENTS - 1] > 0;
+    size_t counted = count - by_exponent[0] - by_exponent[EXPONENTS - 1];
+    for (size_t exponent = 1, below = 0; 2 * below < counted; below += by_exponent[exponent++])
+        found.median = ldexp(1, (int)exponent - (DBL_MAX_EXP - 1));
+    return found;
+}
+
+/* A number near zero is often the difference of large ones, and has their error, so the absolute tolerance
+ * follows the typical number. It also follows the largest, up to 1, for outputs that span many magnitudes; a
+ * larger one may be a marker such as FLT_MAX. */
+static double default_absolute(const number_format *format, const field_survey *values)
+{
+    number_tolerance at_one = format->default_tolerance;
+    if (values->largest == 0)
+        return at_one.absolute;
+    return fmax(at_one.relative * values->median, at_one.absolute * fmin(values->largest, 1));
+}
+
+ktune_status comparison_tolerance(kernel_instance *instance, uint32_t index, const element_field *field,
+                                  const field_survey *values, number_tolerance *allowed)
+{
+    const template_check *check = &instance->kernel->template->checks[index];
+    const number_format *format = field->type.format;
+    *allowed = (number_tolerance){format->default_tolerance.relative, default_absolute(format, values)};
+    /* Tolerances for a struct are meant for its reals, and not for the indices beside them. */
+    if (field->name && field->type.kind != ELEMENT_REAL)
+        return KTUNE_OK;
+    TRY(instance_real(instance, check->rtol, allowed->relative, check->place, &allowed->relative));
+    return instance_real(instance, check->atol, allowed->absolute, check->place, &allowed->absolute);
+}
+
+bool comparison_accepts_zeros(const field_survey *values, number_tolerance allowed)
+{
+    return values->largest > 0 && !values->has_infinite &&
+           values->largest <= allowed.absolute + allowed.relative * values->largest;
+}
+
+static bool consists_of(const element_field *field, const char *data, size_t index, unsigned char byte)
+{
+    const unsigned char *scalar = (const unsigned char *)data + element_field_offset(field, index);
+    for (size_t i = 0; i < field->type.scalar_bytes; i++)
+        if (scalar[i] != byte)
+            return false;
+    return true;
+}
+
+mismatches comparison_run(const field_rule *rule, char *actual, const char *expected, size_t count)
+{
+    const element_field *field = &rule->field;
+    mismatches found = element_field_compare(field, actual, expected, count, rule->allowed);
+    if (!found.count || rule->prefill == rule->poison)
+        return found;
+    for (size_t i = found.first; i < count; i++)
+        if (consists_of(field, expected, i, rule->poison) && consists_of(field, actual, i, rule->prefill))
+            memset(actual + element_field_offset(field, i), rule->poison, field->type.scalar_bytes);
+    return element_field_compare(field, actual, expected, count, rule->allowed);
+}
+
+void comparison_describe(const element_field *field, unsigned char untouched, const char *data, size_t index,
+                         text *out)
+{
+    value number = element_field_load(field, data, index);
+    if (untouched && consists_of(field, data, index, untouched))
+        text_add(out, "unwritten");
+    else if (number.kind == VALUE_REAL)
+        text_add(out,
+                 number_rounded(number.real, field->type.format->precision > FLT_MANT_DIG ? 16 : 8).text);
+    else
+        value_print(number, out);
+}
+
+uint32_t checksum_of_words(const char *data, size_t first, size_t count)
+{
+    uint32_t sum = 0;
+    for (size_t i = 0; i < count; i++) {
+        uint32_t word = 0;
+        memcpy(&word, data + i * sizeof word, sizeof word);
+        uint32_t mixed = (word ^ (uint32_t)(first + i) * 0x9e3779b9U) * 0x85ebca6bU;
+        sum += (mixed ^ mixed >> 15) * 0xc2b2ae35U;
+    }
+    return sum;
+}

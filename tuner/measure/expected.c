@@ -1,0 +1,395 @@
+#include "tuner/measure/expected.h"
+
+#include <math.h>
+#include <stdlib.h>
+#include <string.h>
+
+#include "base/number.h"
+#include "tuner/measure/expected_store.h"
+#include "tuner/measure/host_data.h"
+
+/* The audit looks for gross errors in many runs. A sum whose order varies would now and then miss a tolerance
+ * that it usually meets. */
+static const double AUDIT_SLACK = 4;
+
+static const kernel_template *template_of(const expected_values *values)
+{
+    return values->runner->kernel->template;
+}
+
+static void forget(expected_values *values, expected_output *output)
+{
+    buffers *data = &values->runner->data;
+    if (output->is_wrapped)
+        values->runner->kernel->device.backend->release(data->session, output->on_device);
+    else
+        buffers_release_spare(data, output->bytes, &output->on_device);
+    shared_memory_free(&output->stored);
+    text_free(&output->own);
+    free(output->surveys);
+    *output = (expected_output){0};
+}
+
+void expected_free(expected_values *values)
+{
+    for (int inputs = 0; inputs < INPUT_SET_COUNT; inputs++)
+        for (size_t i = 0; i < TEMPLATE_MAX_ARGUMENTS; i++)
+            forget(values, &values->outputs[inputs][i]);
+}
+
+/* ---- Computing them ---- */
+
+typedef struct preparation {
+    expected_values *values;
+    const uint32_t *config, *baseline;
+    input_set inputs;
+    bool has_baseline_run; /* and no other since */
+} preparation;
+
+/* The inputs that the expression names come back from the device, for as long as it takes. */
+static ktune_status compute_on_host(const preparation *state, uint32_t index, char *room)
+{
+    stage_runner *runner = state->values->runner;
+    const kernel_template *template = runner->kernel->template;
+    const bound_argument *arguments = runner->data.arguments;
+    const char *contents[TEMPLATE_MAX_ARGUMENTS] = {0};
+    char *copies[TEMPLATE_MAX_ARGUMENTS] = {0};
+    ktune_status status = buffers_refresh(&runner->data, &(variation){.inputs = state->inputs});
+    for (uint32_t i = 0; i < template->argument_count && !status; i++) {
+        if (!argument_is_data(&template->arguments[i]) || !arguments[i].bytes ||
+            !expr_find_variable(template->checks[index].expect, SLOT_ARGUMENTS + i, 1) ||
+            (contents[i] =
+                 host_plain_file(runner->kernel, i, template->arguments[i].fill_file, arguments[i].bytes)))
+            continue;
+        contents[i] = copies[i] = malloc(arguments[i].bytes);
+        status = copies[i] ? runner->kernel->device.backend->read(runner->data.session, arguments[i].buffer,
+                                                                  0, copies[i], arguments[i].bytes)
+                           : FAIL_MEMORY();
+    }
+    if (!status)
+        status = host_expect(&runner->instance, index, state->inputs, arguments, contents, room);
+    for (uint32_t i = 0; i < template->argument_count; i++)
+        free(copies[i]);
+    return status;
+}
+
+/* Runs the output's reference stages, or else the baseline. */
+static ktune_status run_reference(preparation *state, uint32_t index)
+{
+    stage_runner *runner = state->values->runner;
+    const kernel_template *template = runner->kernel->template;
+    const template_check *check = &template->checks[index];
+    loaded_config reference = {0};
+    text complaint = {0};
+    if (!check->reference_count && state->has_baseline_run)
+        return KTUNE_OK;
+    state->has_baseline_run = !check->reference_count;
+    /* A configuration that is its own baseline answers for its own faults. */
+    bool is_other =
+        check->reference_count ||
+        memcmp(state->baseline, state->config, runner->kernel->parameter_count * sizeof *state->config) != 0;
+    runner->in_reference = is_other;
+    ktune_status status = check->reference_count
+                              ? stages_load_reference(runner, state->config, check, &reference)
+                              : stages_load(runner, state->baseline, 0, template->stage_count, NULL,
+                                            (stages_built){&(compiled_config){0}, &(hash){0}}, &reference);
+    if (status || (status = stages_run_once(runner, &reference, &(variation){.inputs = state->inputs}, NULL)))
+        goto done;
+    if (!(status = buffers_inspect(&runner->data, &complaint)) && complaint.length)
+        status = FAIL(KTUNE_KERNEL_FAULT, "it %s", complaint.data);
+done:
+    runner->in_reference = false;
+    stages_unload(runner, &reference);
+    text_free(&complaint);
+    if (!status || !is_other)
+        return status;
+    if (status == KTUNE_COMPILE_FAILED || status == KTUNE_OUT_OF_RESOURCES || status == KTUNE_KERNEL_FAULT)
+        status = KTUNE_INVALID_INPUT; /* not the fault of the configuration under test */
+    return FAIL_AT(status,
+                   "%s: the reference failed: ", check->reference_count ? check->place : template->path);
+}
+
+static ktune_status compute(preparation *state, uint32_t index, hash key, expected_output *output)
+{
+    stage_runner *runner = state->values->runner;
+    const template_check *check = &runner->kernel->template->checks[index];
+    const bound_argument *bound = &runner->data.arguments[index];
+    bool on_host = check->expect || check->file;
+    int kept_in = state->values->store;
+    state->has_baseline_run &= !on_host;
+    TRY(on_host ? buffers_select(&runner->data, state->config, state->inputs) : run_reference(state, index));
+    if (!(output->bytes = bound->bytes) ||
+        (output->data = host_plain_file(runner->kernel, index, check->file, bound->bytes)))
+        return KTUNE_OK;
+    bool is_stored = kept_in >= 0 && expected_store_reserve(kept_in, bound->bytes, &output->stored);
+    char *room = is_stored ? output->stored.data : text_extend(&output->own, bound->bytes);
+    if (!room)
+        return FAIL_MEMORY();
+    TRY(on_host ? compute_on_host(state, index, room)
+                : runner->kernel->device.backend->read(runner->data.session, bound->buffer, 0, room,
+                                                       bound->bytes));
+    if (check->reference_count && !host_has_input(&runner->kernel->template->arguments[index]) &&
+        buffers_start_with(&runner->data, index, room))
+        return FAIL(KTUNE_INVALID_INPUT, "%s: the reference failed: it never writes %s", check->place,
+                    runner->kernel->template->arguments[index].name);
+    if (is_stored)
+        expected_store_commit(kept_in, key, &output->stored);
+    output->data = room;
+    return KTUNE_OK;
+}
+
+/* ---- Whether they make a check ---- */
+
+static void warn_of_tolerance(const stage_runner *runner, uint32_t index, const element_field *field,
+                              const field_survey *values, number_tolerance allowed)
+{
+    const kernel_template *template = runner->kernel->template;
+    bool is_relative = allowed.relative >= 1;
+    log_write(
+        &runner->log, KTUNE_LOG_WARNING,
+        "%s: \"%s\" is %s, and no expected value of %s%s%s is above %s, SO AN OUTPUT OF ALL ZEROS WOULD "
+        "PASS. Lower it, or leave it out for a default that follows the values",
+        template->checks[index].place, is_relative ? "rtol" : "atol",
+        number_rounded(is_relative ? allowed.relative : allowed.absolute, 3).text,
+        template->arguments[index].name, field->name ? "." : "", field->name ? field->name : "",
+        number_rounded(values->largest, 3).text);
+}
+
+static ktune_status survey(const preparation *state, uint32_t index, expected_output *output)
+{
+    stage_runner *runner = state->values->runner;
+    const template_check *check = &runner->kernel->template->checks[index];
+    element_type type = runner->kernel->types[index];
+    bool is_constant = true, reviews = state->inputs == INPUTS_USUAL;
+    if (!(output->surveys = calloc(element_field_count(type), sizeof *output->surveys)))
+        return FAIL_MEMORY();
+    for (uint32_t k = 0; k < element_field_count(type); k++) {
+        element_field field = element_field_at(type, k);
+        number_tolerance allowed;
+        if (field.type.has_pointers)
+            continue;
+        output->surveys[k] = comparison_survey(&field, output->data, output->bytes);
+        is_constant = is_constant && output->surveys[k].is_constant;
+        TRY(comparison_tolerance(&runner->instance, index, &field, &output->surveys[k], &allowed));
+        if (reviews && comparison_accepts_zeros(&output->surveys[k], allowed))
+            warn_of_tolerance(runner, index, &field, &output->surveys[k], allowed);
+    }
+    /* One number from a reference may well be zero. */
+    if (reviews && !check->expect && !check->file &&
+        ((is_constant && (!check->reference_count || output->bytes > type.scalar_bytes)) ||
+         (check->reference_count && buffers_start_with(&runner->data, index, output->data))))
+        log_write(&runner->log, KTUNE_LOG_WARNING,
+                  "THE OUTPUTS THAT ALL OTHERS ARE COMPARED WITH ARE CONSTANT OR UNCHANGED, so a kernel that "
+                  "does nothing may pass. Check the inputs' \"fill\", or give \"verify\" an \"expect\".");
+    return KTUNE_OK;
+}
+
+/* ---- Keeping them ---- */
+
+static ktune_status put_on_device(stage_runner *runner, expected_output *output)
+{
+    const device_info *device = &runner->kernel->device;
+    buffers *data = &runner->data;
+    if (device->properties.is_cpu && device->backend->wrap) {
+        TRY(device->backend->wrap(data->session, output->data, output->bytes, &output->on_device));
+        output->is_wrapped = true;
+        return KTUNE_OK;
+    }
+    buffers_allocate_spare(data, output->bytes, &output->on_device);
+    return output->on_device.address
+               ? device->backend->write(data->session, output->on_device, 0, output->data, output->bytes)
+               : KTUNE_OK;
+}
+
+static ktune_status prepare_output(preparation *state, uint32_t index, hash key)
+{
+    expected_values *values = state->values;
+    expected_output *output = &values->outputs[state->inputs][index];
+    forget(values, output);
+    if (values->store >= 0 && expected_store_find(values->store, key, &output->stored)) {
+        output->data = output->stored.data;
+        output->bytes = output->stored.bytes;
+    } else {
+        TRY(compute(state, index, key, output));
+    }
+    if (output->data)
+        TRY(survey(state, index, output));
+    if (output->data && values->runner->data.is_large)
+        TRY(put_on_device(values->runner, output));
+    output->key = key;
+    return KTUNE_OK;
+}
+
+/* All zeros for an output that is compared with nothing. */
+static hash key_of(const preparation *state, uint32_t index)
+{
+    const stage_runner *runner = state->values->runner;
+    const kernel_template *template = runner->kernel->template;
+    bool by_baseline = template_compares_with_default(template, index);
+    hash key = runner->data.data_key;
+    if ((by_baseline ? !state->baseline : check_is_empty(&template->checks[index])) ||
+        (state->inputs == INPUTS_OTHER && !host_follows_inputs(template, index)))
+        return (hash){0};
+    hash_integer(&key, index * INPUT_SET_COUNT + state->inputs);
+    if (by_baseline)
+        hash_bytes(&key, state->baseline, runner->kernel->parameter_count * sizeof *state->baseline);
+    return key;
+}
+
+static void clear_if_stale(expected_values *values)
+{
+    const stage_runner *runner = values->runner;
+    hash sizes = hash_of_bytes(runner->instance.sizes, sizeof runner->instance.sizes);
+    size_t bytes = 0;
+    for (uint32_t i = 0; i < template_of(values)->argument_count; i++)
+        bytes += argument_is_output(&template_of(values)->arguments[i]) ? runner->data.arguments[i].bytes : 0;
+    if (values->store >= 0 && expected_store_is_stale(values->store, sizes, bytes)) {
+        expected_free(values);
+        expected_store_clear(values->store, sizes);
+    }
+}
+
+ktune_status expected_prepare(expected_values *values, const uint32_t *config, const uint32_t *baseline,
+                              input_set inputs)
+{
+    preparation state = {values, config, baseline, inputs, false};
+    uint32_t count = template_of(values)->argument_count;
+    hash keys[TEMPLATE_MAX_ARGUMENTS];
+    bool is_ready = true;
+    TRY(buffers_select(&values->runner->data, config, inputs));
+    for (uint32_t i = 0; i < count; i++) {
+        keys[i] = key_of(&state, i);
+        is_ready = is_ready && hash_equal(keys[i], values->outputs[inputs][i].key);
+    }
+    if (is_ready)
+        return KTUNE_OK;
+    clear_if_stale(values);
+    for (uint32_t i = 0; i < count; i++) {
+        if (hash_equal(keys[i], (hash){0}))
+            forget(values, &values->outputs[inputs][i]);
+        else if (!hash_equal(keys[i], values->outputs[inputs][i].key))
+            TRY(prepare_output(&state, i, keys[i]));
+    }
+    return KTUNE_OK;
+}
+
+/* ---- Comparing ---- */
+
+typedef struct field_check {
+    buffers *data;
+    uint32_t index;
+    const expected_output *expected;
+    field_rule rule;
+    size_t elements;
+    size_t differing;
+    text first; /* the description of the first that differs */
+} field_check;
+
+static void describe_first(field_check *check, const char *actual, size_t start, size_t found)
+{
+    const element_field *field = &check->rule.field;
+    const char *expected = check->expected->data + start * field->stride;
+    text_format(&check->first, "%s%s%s[%zu] is ",
+                check->data->instance->kernel->template->arguments[check->index].name, field->name ? "." : "",
+                field->name ? field->name : "", element_field_scalars(field, start * field->stride) + found);
+    comparison_describe(field, check->rule.prefill, actual, found, &check->first);
+    text_add(&check->first, ", expected ");
+    comparison_describe(field, check->rule.poison, expected, found, &check->first);
+}
+
+/* The elements from `start` to `end`, or with `stops` only as far as the first that differs. */
+static ktune_status compare_on_host(field_check *check, size_t start, size_t end, bool stops)
+{
+    const element_field *field = &check->rule.field;
+    size_t step = MAXIMUM(BUFFERS_CHUNK_BYTES / field->stride, 1);
+    for (; start < end && !(stops && check->differing); start += step) {
+        size_t offset = start * field->stride, bytes = MINIMUM(step, end - start) * field->stride;
+        char *actual = NULL;
+        TRY(buffers_read(check->data, check->index, offset, bytes, &actual));
+        mismatches wrong = comparison_run(&check->rule, actual, check->expected->data + offset,
+                                          element_field_scalars(field, bytes));
+        if (wrong.count && !check->differing)
+            describe_first(check, actual, start, wrong.first);
+        check->differing += wrong.count;
+    }
+    return KTUNE_OK;
+}
+
+/* The device counts, and the host confirms and describes the first. */
+static ktune_status compare_field(field_check *check)
+{
+    const element_field *field = &check->rule.field;
+    size_t each = element_field_scalars(field, field->stride), total = 0;
+    suspect_spans suspects;
+    bool on_device = false;
+    if (check->expected->on_device.address)
+        TRY(data_kernels_compare(&check->data->kernels, &check->rule,
+                                 check->data->arguments[check->index].buffer, check->expected->on_device,
+                                 check->elements * each, &suspects, &on_device));
+    if (!on_device)
+        return compare_on_host(check, 0, check->elements, false);
+    for (size_t i = 0; i < suspects.count; i++) {
+        size_t end = ((i + 1) * suspects.length + each - 1) / each;
+        if (suspects.differing[i])
+            TRY(compare_on_host(check, i * suspects.length / each, MINIMUM(end, check->elements), true));
+        total += check->differing ? suspects.differing[i] : 0;
+    }
+    check->differing = MAXIMUM(total, check->differing > 0);
+    return KTUNE_OK;
+}
+
+/* On other inputs, a sum may by chance be far smaller than its terms, and than it was on the usual ones. */
+static ktune_status find_tolerance(expected_values *values, const variation *how, uint32_t index,
+                                   uint32_t field, field_rule *rule)
+{
+    const field_survey *own = &values->outputs[how->inputs][index].surveys[field];
+    const field_survey *usual = values->outputs[INPUTS_USUAL][index].surveys;
+    number_tolerance *allowed = &rule->allowed;
+    TRY(comparison_tolerance(&values->runner->instance, index, &rule->field, own, allowed));
+    if (!how->is_audit || rule->field.type.kind != ELEMENT_REAL)
+        return KTUNE_OK;
+    if (how->inputs == INPUTS_OTHER && usual) {
+        number_tolerance on_usual;
+        TRY(comparison_tolerance(&values->runner->instance, index, &rule->field, &usual[field], &on_usual));
+        allowed->absolute =
+            fmax(allowed->absolute, on_usual.absolute) + allowed->relative * 2 * usual[field].median;
+    }
+    allowed->absolute *= AUDIT_SLACK;
+    allowed->relative *= AUDIT_SLACK;
+    return KTUNE_OK;
+}
+
+static ktune_status compare_output(expected_values *values, const variation *how, uint32_t index,
+                                   text *complaint)
+{
+    buffers *data = &values->runner->data;
+    element_type type = values->runner->kernel->types[index];
+    const expected_output *expected = &values->outputs[how->inputs][index];
+    size_t bytes = MINIMUM(expected->bytes, data->arguments[index].bytes);
+    for (uint32_t k = 0; bytes && k < element_field_count(type) && !complaint->length; k++) {
+        field_check check = {.data = data,
+                             .index = index,
+                             .expected = expected,
+                             .rule = {.field = element_field_at(type, k),
+                                      .poison = buffers_poison(type),
+                                      .prefill = data->memory[index].prefill},
+                             .elements = bytes / type.bytes};
+        if (check.rule.field.type.has_pointers)
+            continue;
+        TRY(find_tolerance(values, how, index, k, &check.rule));
+        ktune_status status = compare_field(&check);
+        if (check.differing)
+            text_format(complaint, "%s (%zu of %zu differ)", text_string(&check.first), check.differing,
+                        element_field_scalars(&check.rule.field, bytes));
+        text_free(&check.first);
+        TRY(status);
+    }
+    return text_status(complaint);
+}
+
+ktune_status expected_compare(expected_values *values, const variation *how, text *complaint)
+{
+    for (uint32_t i = 0; i < template_of(values)->argument_count && !complaint->length; i++)
+        TRY(compare_output(values, how, i, complaint));
+    return KTUNE_OK;
+}

@@ -1,0 +1,37 @@
+/* What the outputs should be. They are computed once for each size and set of inputs, and compared on the
+ * device. */
+#ifndef TUNER_MEASURE_EXPECTED_H
+#define TUNER_MEASURE_EXPECTED_H
+
+#include "base/shared_memory.h"
+#include "tuner/measure/stages.h"
+
+typedef struct expected_output {
+    hash key;
+    const char *data; /* NULL if there is nothing to compare with; else in a file or in one of the next two */
+    shared_memory stored;
+    text own;
+    size_t bytes;
+    device_buffer on_device;
+    bool is_wrapped;       /* that is `data` itself, on a CPU */
+    field_survey *surveys; /* by field */
+} expected_output;
+
+/* Set the first two members, and leave the rest zero. */
+typedef struct expected_values {
+    stage_runner *runner;
+    int store; /* an expected_store, or -1 */
+    expected_output outputs[INPUT_SET_COUNT][TEMPLATE_MAX_ARGUMENTS];
+} expected_values;
+
+/* Forgets them all. The store keeps what it has. */
+void expected_free(expected_values *values);
+
+/* For `config`. Where the template gives nothing, `baseline` computes them, unless it is NULL. */
+ktune_status expected_prepare(expected_values *values, const uint32_t *config, const uint32_t *baseline,
+                              input_set inputs);
+/* After a run: appends to `complaint` if an output is not the expected one. Where the two differ in length,
+ * as they may under padding, the shorter decides. Pointers are not compared. */
+ktune_status expected_compare(expected_values *values, const variation *how, text *complaint);
+
+#endif

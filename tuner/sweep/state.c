@@ -1,0 +1,50 @@
+#include "tuner/sweep/state.h"
+
+#include "base/clock.h"
+
+ktune_status sweep_announce(const sweep *state, ktune_tune_event event)
+{
+    return state->listener.on_event ? state->listener.on_event(state->listener.context, state, event)
+                                    : KTUNE_OK;
+}
+
+constraint_system sweep_unrestricted(const sweep *state)
+{
+    constraint_system whole = state->instance.hard;
+    whole.constraints = state->instance.kernel->constraints.items;
+    whole.constraint_count = state->instance.kernel->constraints.hard_count;
+    return whole;
+}
+
+ktune_status sweep_note_failure(sweep *state, const uint32_t *config, trial_status status,
+                                const char *message)
+{
+    if (status == TRIAL_OK || state->first_failure.config)
+        return KTUNE_OK;
+    trial kept = {.config = arena_copy(&state->memory, config, state->results.tried.width * sizeof *config),
+                  .status = status,
+                  .message = arena_string(&state->memory, message ? message : "")};
+    if (!kept.config || !kept.message)
+        return KTUNE_NO_MEMORY;
+    state->first_failure = kept;
+    return KTUNE_OK;
+}
+
+void sweep_restart_evaluator(sweep *state, const scored_config *rival)
+{
+    const scored_config *known = &state->known_correct;
+    evaluator_begin(state->shared->evaluator,
+                    &(evaluator_start){.instance = &state->instance,
+                                       .known_correct = known->found ? known->config : NULL,
+                                       .known_correct_ms = known->metrics.time.time_ms,
+                                       .best_score = rival && rival->found ? config_score(rival) : 0,
+                                       .audits = rival && !sweep_options_of(state)->skips_audit});
+}
+
+time_spent sweep_time_spent(const sweep *state)
+{
+    time_spent now =
+        state->shared->evaluator ? *evaluator_time_spent(state->shared->evaluator) : (time_spent){0};
+    now.seconds[ACTIVITY_SEARCH] += state->search_seconds;
+    return time_spent_since(&now, &state->spent_before, clock_seconds() - state->started);
+}

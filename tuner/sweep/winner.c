@@ -1,0 +1,191 @@
+#include "tuner/sweep/winner.h"
+
+#include "tuner/sweep/final_round.h"
+#include "tuner/sweep/retime.h"
+
+static const scored_config *default_result(const sweep *state)
+{
+    return state->default_config.found ? sweep_results_correct(&state->results, state->default_config.config)
+                                       : NULL;
+}
+
+static ktune_status choose_finalists(sweep *state, finalist_list *chosen)
+{
+    /* The present winner takes part even where the caller's conditions exclude it, since the round decides
+     * for every lookup. */
+    constraint_system whole = sweep_unrestricted(state);
+    scored_config winner;
+    bool undecided = false;
+    TRY(sweep_store_is_undecided(&state->stored, &undecided));
+    if (undecided)
+        TRY(sweep_adjust_to_this_host(state));
+    if (undecided && state->results.hosts.configs.count)
+        TRY(sweep_take_host_references(state, true));
+    TRY(sweep_store_winner(&state->stored, &whole, &winner));
+    return finalists_choose(&state->results, &state->stored, &winner, default_result(state), undecided,
+                            chosen);
+}
+
+static void warn_of_leader(const sweep *state, const uint32_t *config, const char *finding,
+                           const char *message)
+{
+    text name = {0};
+    system_print(&state->instance.hard, config, &name);
+    log_write(sweep_log(state), KTUNE_LOG_WARNING, "%s is the fastest, but %s: %s", text_string(&name),
+              finding, message);
+    text_free(&name);
+}
+
+/* One that fails is disqualified. One that passes is stored as audited, so that no later sweep repeats that.
+ */
+static ktune_status audit_leader(sweep *state, const scored_config *leader, bool *passes)
+{
+    const sweep_options *options = sweep_options_of(state);
+    bool is_audited = options->skips_audit;
+    trial outcome;
+    *passes = !keyset_has(&state->results.ever_wrong, leader->config);
+    if (!*passes || keyset_has(&state->audited, leader->config))
+        return KTUNE_OK;
+    TRY(keyset_add(&state->audited, leader->config, NULL));
+    if (!is_audited)
+        TRY(sweep_store_is_audited(&state->stored, leader->config, &is_audited));
+    if (is_audited && !options->measuring.sanitizes)
+        return KTUNE_OK;
+    sweep_restart_evaluator(state, is_audited ? NULL : leader);
+    TRY(evaluator_audit(state->shared->evaluator, leader->config, leader->metrics.time.time_ms, &outcome));
+    *passes = !outcome.concluded || outcome.status == TRIAL_OK;
+    if (outcome.status != TRIAL_OK)
+        warn_of_leader(state, leader->config, *passes ? "could not be audited" : "is wrong", outcome.message);
+    if (!*passes)
+        return sweep_disqualify(state, leader->config, outcome.message);
+    return outcome.concluded && !is_audited ? sweep_store_add_audit(&state->stored, leader->config)
+                                            : KTUNE_OK;
+}
+
+/* The round is stored from its first member that passes the audit. */
+static ktune_status hold_final_round(sweep *state)
+{
+    finalist_list chosen;
+    round_outcome outcome;
+    TRY(choose_finalists(state, &chosen));
+    if (chosen.count < 2)
+        return KTUNE_OK;
+    state->finalists = chosen.count;
+    TRY(sweep_announce(state, KTUNE_TUNE_FINAL_ROUND));
+    TRY(final_round_run(state->shared->evaluator, state->instance.kernel, &chosen, &state->so_far.random,
+                        sweep_log(state), &state->memory, &outcome));
+    for (size_t i = 0; i < outcome.wrong_count; i++)
+        TRY(sweep_disqualify(state, outcome.wrong[i].member.config, outcome.wrong[i].reason));
+    for (size_t first = 0; first < outcome.finished.count; first++) {
+        bool passes = false;
+        TRY(audit_leader(state, &outcome.finished.members[outcome.order[first]], &passes));
+        if (passes)
+            return sweep_store_add_round(&state->stored, outcome.finished.members, outcome.times,
+                                         outcome.order + first, outcome.finished.count - first);
+    }
+    return KTUNE_OK;
+}
+
+/* The ranking may put first one that was in no round, as when there was none, or all its members were wrong.
+ * Those that are left then need a round of their own. */
+static ktune_status find_audited_winner(sweep *state)
+{
+    for (size_t failures = 1; failures;) {
+        failures = 0;
+        TRY(hold_final_round(state));
+        for (bool passes = false; !passes; failures += !passes) {
+            scored_config leader;
+            TRY(sweep_store_winner(&state->stored, &state->instance.hard, &leader));
+            passes = !leader.found || keyset_has(&state->results.ever_wrong, leader.config);
+            if (!passes)
+                TRY(audit_leader(state, &leader, &passes));
+        }
+        if (failures)
+            sweep_restart_evaluator(state, &state->best);
+    }
+    return KTUNE_OK;
+}
+
+/* Of studies that differ only in their data, lookups use the one that was measured last. If that is another,
+ * one more measurement of the winner makes it this one. It counts as no evaluation. */
+static ktune_status measure_winner_if_superseded(sweep *state)
+{
+    const scored_config winner = state->best;
+    bool superseded = false;
+    trial outcome;
+    if (winner.found && !state->trials.count)
+        TRY(sweep_store_is_superseded(&state->stored, &superseded));
+    if (!superseded)
+        return KTUNE_OK;
+    sweep_restart_evaluator(state, NULL);
+    TRY(evaluator_run(state->shared->evaluator, winner.config, &outcome));
+    if (outcome.concluded && outcome.status == TRIAL_WRONG)
+        return sweep_disqualify(state, winner.config, outcome.message);
+    return outcome.concluded && outcome.status == TRIAL_OK ? sweep_store_add_trial(&state->stored, &outcome)
+                                                           : KTUNE_OK;
+}
+
+/* Stores the fastest of the new trials, as the sign that a shard has run on this device. */
+static ktune_status store_shard_leader(sweep *state)
+{
+    scored_config fastest = {0};
+    for (size_t i = 0; i < state->trials.count; i++) {
+        const new_trial *next = &state->trials.items[i];
+        scored_config timed = state->results.configs.items[next->number];
+        timed.metrics.time = (timing){next->time_ms, next->time_ms, next->time_ms, 0};
+        if (timed.found && (!fastest.found || config_score(&timed) < config_score(&fastest)))
+            fastest = timed;
+    }
+    return fastest.found ? sweep_store_add_time(&state->stored, &fastest, ROUND_OF_SHARD) : KTUNE_OK;
+}
+
+/* The default configuration's time is that of the last round if it took part, and else that of its trial. */
+static ktune_status find_default_result(sweep *state)
+{
+    final_round last;
+    const finalist *member = NULL;
+    if (!default_result(state))
+        return KTUNE_OK;
+    state->default_result = *default_result(state);
+    TRY(sweep_store_last_round(&state->stored, &last));
+    TRY(sweep_store_find_member(&state->stored, &last, state->default_result.config, &member));
+    /* The winner's time may be in another host's terms, and the two must be comparable. */
+    const scored_config *best_here =
+        state->best.found ? sweep_results_correct(&state->results, state->best.config) : NULL;
+    double factor = best_here && state->results.hosts.configs.count
+                        ? config_score(&state->best) / config_score(best_here)
+                        : 1;
+    timing *time = &state->default_result.metrics.time;
+    *time = member ? member->metrics.time : timing_scaled(*time, factor);
+    return KTUNE_OK;
+}
+
+ktune_status winner_decide(sweep *state)
+{
+    const sweep_options *options = sweep_options_of(state);
+    if (options->is_shard)
+        TRY(store_shard_leader(state));
+    if (options->final_only && !state->reused)
+        return FAIL(KTUNE_NO_CONFIGURATION,
+                    "there are no results for this device and size to hold a final round among; name the "
+                    "remote that has the shards' results, or fetch them with `ktune db sync`");
+    if (!options->part.count && !sweep_is_replay(state)) {
+        TRY(measure_winner_if_superseded(state));
+        TRY(find_audited_winner(state));
+    }
+    if (state->trials.count && !sweep_is_replay(state)) {
+        time_spent spent = sweep_time_spent(state);
+        TRY(sweep_store_add_time_spent(&state->stored, &spent));
+    }
+    if (!options->part.count)
+        TRY(sweep_store_add_completion(&state->stored));
+    TRY(sweep_store_winner(&state->stored, &state->instance.hard, &state->best));
+    TRY(find_default_result(state));
+    if (state->best.found)
+        state->shared->last_winner = state->best;
+    /* A part may well have no correct configuration, and its job must not fail for that. */
+    if (!state->best.found && !options->part.count)
+        return FAIL(KTUNE_NO_CONFIGURATION, "none of the %zu configurations tried is correct",
+                    sweep_known_count(state));
+    return KTUNE_OK;
+}
