@@ -19,6 +19,7 @@ ktune_status build_open(build *self, const device_info *device, const char *cach
     if (!(self->request.report = ARENA_NEW(memory, compile_report, 1)))
         return KTUNE_NO_MEMORY;
     self->request.report->memory = memory;
+    self->request.may_omit_binary = true;
     return KTUNE_OK;
 }
 
@@ -104,6 +105,8 @@ static ktune_status compile_unless_cached(build *self, bool reads_cache)
         status = entry.status ? FAIL(entry.status, "%s", text_string(&self->binary)) : KTUNE_OK;
     } else {
         status = compile_and_keep(self, text_string(&version));
+        if (status == KTUNE_NO_DEVICE && !is_installed && self->cache)
+            error_append(". Nor does the cache %s have this code", self->cache);
     }
     text_free(&version);
     return status;

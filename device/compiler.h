@@ -59,6 +59,7 @@ typedef struct compile_request {
     bool dynamic_shared;   /* a launch may ask for dynamic shared memory */
     /* Of the launch, for a driver that makes machine code for each block shape; NULL where it is unknown. */
     const uint32_t *grid, *block;
+    bool may_omit_binary;     /* where having the driver compile it again is quicker */
     bool may_set_environment; /* the process is ktune's own */
     const struct kernel_compiler *compiler;
     compile_report *report; /* or NULL */
@@ -81,7 +82,7 @@ typedef struct kernel_compiler {
     ktune_status (*version)(const device_properties *device, text *version);
     /* Adds what decides a binary besides the code, the options and the version. */
     void (*hash_target)(const device_properties *device, const compile_request *request, hash *state);
-    /* Another process can load the binary; if it is empty, that process's driver compiles the source.
+    /* Another process can load the binary.
      * KTUNE_COMPILE_FAILED has the compiler's log as its message, and KTUNE_OUT_OF_RESOURCES means that the
      * kernel does not fit the device. */
     ktune_status (*compile)(struct backend_session *session, const device_properties *device,

@@ -190,7 +190,7 @@ static ktune_status compile(backend_session *session, const device_properties *d
         goto done;
     if (request->may_set_environment && device->is_cpu && request->block)
         setenv("POCL_BINARY_SPECIALIZE_WG", variant_of(device, request).text, true);
-    if (is_worth_reading(device, built))
+    if (!request->may_omit_binary || is_worth_reading(device, built))
         status = read_binary(session, built, binary);
 done:
     if (kernel)

@@ -6,9 +6,7 @@
 typedef enum finding_kind {
     WRONG_IN_VERSION,
     SUSPECT_IN_VERSION,
-    /* At one size, on this device and driver. Only another tag with other data is another kind of input. */
-    WRONG_WITH_TAG,
-    WRONG_WITH_DATA
+    WRONG_WITH_DATA /* at one size, on this device and driver */
 } finding_kind;
 
 static hash finding_key(uint32_t number, finding_kind kind, const char *name, const char *sizes)
@@ -153,7 +151,6 @@ static ktune_status add_result(void *context, const wrong_result *result)
                            key->version, "");
     if (!state->concerns_exact)
         return KTUNE_OK;
-    TRY(add_finding(known, number, WRONG_WITH_TAG, key->tag, result->row->sizes));
     return add_finding(known, number, WRONG_WITH_DATA, key->data, result->row->sizes);
 }
 
@@ -199,8 +196,7 @@ wrong_verdict wrong_configs_judge_exact(const wrong_configs *known, const uint32
 {
     uint32_t number = keyset_find(&known->configs, config);
     return number != KEYSET_ABSENT &&
-                   (has_finding(known, number, WRONG_WITH_TAG, series->key.tag, row->sizes) ||
-                    has_finding(known, number, WRONG_WITH_DATA, series->key.data, row->sizes))
+                   has_finding(known, number, WRONG_WITH_DATA, series->key.data, row->sizes)
                ? VERDICT_WRONG
                : VERDICT_NONE;
 }

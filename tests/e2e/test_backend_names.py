@@ -22,7 +22,7 @@ ALLOWED = {
         "backend_opencl",
     ],
     # The declarations of the rows.
-    "device/backend.h": ["backend_cuda", "backend_opencl"],
+    "device/backend.h": ["backend_cuda", "backend_opencl", "sanitizer_cuda", "sanitizer_opencl"],
     # The values of GlobalSizeType in the T1 format.
     "kernels/t1/stage.c": ['"OpenCL"', '"CUDA"'],
 }

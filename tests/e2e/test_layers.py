@@ -20,7 +20,7 @@ TIERS = {
         ["sweep"],
         ["api"],
         ["client"],
-        ["calibrate", "init", "interop", "queue"],
+        ["calibrate", "init", "interop", "precompile", "queue"],
         ["report"],
     ],
 }

@@ -197,10 +197,10 @@ def test_hosts_that_tuned_apart_agree_on_the_better_winner_whichever_round_is_th
         tune(gpu, *EXHAUSTIVE, "--where", where, "--db", f"{name}.db", env=host(name, slowdown))
         gpu.run("db", "sync", f"{name}.db", "--pull-only")
     for name in ("fast", "slow"):
-        sql(gpu, f"UPDATE round SET generation = 1 + (host = '{name}')")
+        sql(gpu, f"UPDATE round SET generation = 1 + (host = '{name}') WHERE generation > 0")
         gpu.run("db", "sync", f"from-{name}.db", "--push-only")
         assert gpu.json("best", "t.json", "--db", f"from-{name}.db")["config"] == {"V": 2}
-    sql(gpu, "UPDATE round SET generation = 1 + (host = 'fast')")
+    sql(gpu, "UPDATE round SET generation = 1 + (host = 'fast') WHERE generation > 0")
     settled = [tune(gpu, "--final", env=host("fast")) for _ in range(2)]
     assert [(sweep["best"]["config"], sweep["finalists"]) for sweep in settled] == [
         ({"V": 2}, 3),

@@ -229,13 +229,13 @@ def test_what_one_node_tunes_in_a_shared_home_every_node_looks_up(gpu, cluster):
     assert look_up(gpu, cluster.node("b"))[0] == "model" and not list(cluster.home.iterdir())
     assert gpu.json("tune", "t.json", env=cluster.node("a"))["evaluations"] == 3
     shutil.rmtree(gpu.folder / "a")
-    before = contents(cluster.home)
+    before = contents(cluster.home / ".local")
     assert look_up(gpu, cluster.node("b"))[:3] == ["exact", "64", "snapshot"]
     assert gpu.json("best", "t.json", env=cluster.node("b"))["origin"] == "exact"
     assert not list((gpu.folder / "b").iterdir())
     assert gpu.json("tune", "t.json", env=cluster.node("a"))["evaluations"] == 0
     assert gpu.json("db", "check", env=cluster.node("b"))["ok"]
-    assert contents(cluster.home) == before
+    assert contents(cluster.home / ".local") == before
     gpu.run("db", "prune", "--host", "a", "--all", env=cluster.node("b"))
     assert look_up(gpu, cluster.node("c"))[0] == "model"
     assert gpu.json("db", "list", env=cluster.node("a"))["measurements"] == 0

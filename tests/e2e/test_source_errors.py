@@ -108,7 +108,7 @@ def test_queue_add_compiles_for_the_jobs_device_and_queues_nothing_broken(ktune,
     assert ktune.json("queue", "list")["jobs"] == []
     ktune.run("queue", "add", "k.json", "--on", "h100")
     ktune.run("queue", "add", "k.json")
-    ktune.run("queue", "add", "k.json", "--on", "a100", env={"KTUNE_NVRTC": "absent"})
+    ktune.run("queue", "add", "k.json", "--on", "a100", env={"KTUNE_NVRTC": "absent", "KTUNE_CACHE": ""})
     assert len(ktune.json("queue", "list")["jobs"]) == 3
 
 

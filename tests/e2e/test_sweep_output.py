@@ -17,7 +17,7 @@ FIGURES = re.compile(r"^\d+/\d+.*\n", re.MULTILINE)  # which only a slow machine
 def test_the_summary_has_the_winner_its_gain_and_an_example_of_each_cause(gpu):
     modes = [0, ZEROS, COMPILE, ZEROS, HALF_WRITTEN, CRASH, ZEROS, COMPILE, 0]
     gpu.write("t.json", variants(9, "200 if V else 400", modes))
-    done = gpu.run(*TUNE)
+    done = gpu.run(*TUNE, "--jobs", 1)
     assert FIGURES.sub("", done.stderr) == (
         "ktune: compiled with nvrtc 13.0\ntwice on Fake GPU at n=64: 9 of 9 configurations are valid\n"
     )
@@ -26,6 +26,8 @@ def test_the_summary_has_the_winner_its_gain_and_an_example_of_each_cause(gpu):
         "  winner: V=8",
         r"  time: 0\.2\d* ms .*, (2\.0|1\.9)\d times as fast as the default",
         "  9 configurations measured and 0 reused; there are no more",
+        "  2 of them had the same code and launch as another, and got its result",
+        r"  took .*: compile \d+%, verify \d+%, time \d+%, search \d+%, waiting \d+%; the device was busy .*",
         r"  3 x wrong: V=1: y\[0\] is -?0, expected .*",
         "  2 x compile: V=2: .*this variant does not compile.*",
         "  1 x crash: V=5: .*",

@@ -158,7 +158,7 @@ def test_a_kernel_tuner_file_tunes_with_its_grid_constants_and_macros(ktune):
     ktune.write("kernels/smooth.cl", KERNEL_TUNER_SOURCE)
     ktune.write("kernels/t1/smooth.json", KERNEL_TUNER)
     (ktune.folder / "kernels/t1/y.bin").write_bytes(floats([2 * i + 2 for i in range(100)]))
-    sweep = ktune.json("tune", "kernels/t1/smooth.json")
+    sweep = ktune.json("tune", "kernels/t1/smooth.json", "--jobs", 1)
     assert list(statuses(sweep, "tile").items()) == [(2, "ok"), (1, "ok")]
     assert (sweep["kernel"], sweep["problem"]) == ("smoothing", {"problem_size_x": 100})
 

@@ -56,7 +56,7 @@ def test_the_bar_has_the_best_and_the_time_left_and_leaves_no_trace(gpu):
     compiler, *lines = BAR.sub("", shown).splitlines()
     assert compiler == "ktune: compiled with nvrtc 13.0"
     assert lines[:2] == ["twice on Fake GPU at n=64", "  winner: V=0"]
-    assert len(lines) == 5 and lines[-1].startswith("  1 x wrong: V=1")
+    assert len(lines) == 6 and lines[-1].startswith("  1 x wrong: V=1")
     assert not re.search(r"[\r\033]|/3", "".join(lines))
 
 

@@ -148,7 +148,7 @@ def test_the_same_command_goes_on_after_a_signal_in_mid_commit(gpu, cause, statu
 @pytest.mark.parametrize("cause", [signal.SIGKILL, signal.SIGINT, signal.SIGTERM])
 def test_a_signal_in_an_endless_kernel_leaves_no_worker_and_a_partial_winner(gpu, cause):
     template = gpu.write("t.json", variants(3, "300 - 100 * V", modes=[0, 0, HANG]))
-    with running(gpu, template, "--timeout", "1h") as process:
+    with running(gpu, template, "--timeout", "1h", "--jobs", 1) as process:
         wait_until(lambda: measurements(gpu) == 2)
         time.sleep(0.2)  # for the worker to reach the kernel
         assert descendants(process)
@@ -240,8 +240,8 @@ def test_max_evals_is_exact_and_counts_what_is_known(gpu, strategy):
 
 
 def test_a_time_limit_ends_the_sweep_with_a_winner(gpu):
-    sweep = tune(gpu, variants(50), "--time", "0.001ms", "--jobs", 2)
-    assert (sweep["ended"], sweep["evaluations"], sweep["best"]["config"]) == ("time", 2, {"V": 0})
+    sweep = tune(gpu, variants(50), "--time", "0.001ms", "--jobs", 1)
+    assert (sweep["ended"], sweep["evaluations"], sweep["best"]["config"]) == ("time", 1, {"V": 0})
 
 
 def test_compiling_has_a_time_limit_of_its_own(cpu):

@@ -77,7 +77,7 @@ def test_a_winner_that_was_wrong_elsewhere_answers_only_its_own_size(ktune, diff
     assert "not used: A=1,B='x' was wrong on " in best(ktune, "--problem", "n=9", "--why")["why"]
 
 
-@pytest.mark.parametrize("difference", ["tag", "timing", "compiler", "data"])
+@pytest.mark.parametrize("difference", ["tag", "timing", "compiler"])
 def test_a_winner_that_was_also_wrong_at_its_size_on_this_device_is_no_answer(ktune, difference):
     add_elsewhere(ktune, {1: WRONG, 2: 2.0}, 8, ELSEWHERE[difference])
     add(ktune, {1: 1.0, 2: 2.0})
@@ -85,7 +85,7 @@ def test_a_winner_that_was_also_wrong_at_its_size_on_this_device_is_no_answer(kt
     assert header_choices(ktune, 8) == [2]
 
 
-@pytest.mark.parametrize("difference", ["driver = 'old'", "model = 'Other'", "tag = 'other', data = 'other'"])
+@pytest.mark.parametrize("difference", ["driver = 'old'", "model = 'Other'", "data = 'other'"])
 def test_another_driver_device_or_kind_of_input_leaves_an_exact_answer_alone(ktune, difference):
     add_elsewhere(ktune, {1: WRONG, 2: 2.0}, 8, difference)
     add(ktune, {1: 1.0, 2: 2.0})

@@ -161,10 +161,18 @@ ktune_status config_table_read_winner(config_table *table, store *db, int64_t st
     return ranking_each(db, study, take_winner, table);
 }
 
+static ktune_status take_round(void *context, const final_round *fact)
+{
+    if (fact->generation == ROUND_OF_TIME_SPENT)
+        time_spent_add_stored(context, fact);
+    return KTUNE_OK;
+}
+
 ktune_status config_table_read_all(config_table *table, store *db, int64_t study)
 {
     TRY(store_each_measurement(db, study, take_measurement, table));
     TRY(ranking_each(db, study, take_rank, table));
+    TRY(store_each_round(db, study, take_round, &table->spent));
     for (uint32_t i = 0; i < table->rows.count; i++)
         if (table->rows.items[i].failed && !table->rows.items[i].ranked)
             TRY(ARRAY_PUSH(&table->order, i));

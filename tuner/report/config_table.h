@@ -3,6 +3,7 @@
 #ifndef TUNER_REPORT_CONFIG_TABLE_H
 #define TUNER_REPORT_CONFIG_TABLE_H
 
+#include "tuner/measure/time_spent.h"
 #include "tuner/report/causes.h"
 #include "tuner/report/stored_device.h"
 
@@ -39,6 +40,7 @@ typedef struct config_table {
     size_t ranked_count;
     size_t left_out; /* measurements of configurations that the template or a condition rules out */
     cause_list failures;
+    time_spent spent; /* by all its sweeps that ran to their end */
 } config_table;
 
 /* Call config_table_close whatever the outcome. KTUNE_INVALID_ARGUMENT if the template forbids `sizes`. */

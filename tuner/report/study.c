@@ -256,6 +256,15 @@ static void write_roof(const stored_device *target, json_writer *json)
     json_close_object(json);
 }
 
+static void write_time_spent(const time_spent *spent, json_writer *json)
+{
+    json_open_object(json, "spent");
+    for (int i = 0; i < ACTIVITY_COUNT; i++)
+        json_write_real(json, activity_names[i], spent->seconds[i]);
+    json_close_object(json);
+    json_write_real(json, "busy", spent->device_seconds);
+}
+
 ktune_status study_write_details(config_table *table, json_writer *json)
 {
     json_open_object(json, "details");
@@ -266,6 +275,7 @@ ktune_status study_write_details(config_table *table, json_writer *json)
     write_times(table, json);
     causes_write(&table->failures, json, "causes");
     write_roof(table->target, json);
+    write_time_spent(&table->spent, json);
     if (table->ranked_count) {
         size_t baseline = 0;
         TRY(write_winner_and_baseline(table, json, &baseline));

@@ -68,6 +68,15 @@ ktune_status sweep_store_each_shard_leader(sweep_store *self, config_visitor vis
                             &(visit_state){self->instance->kernel, NULL, visit, context});
 }
 
+ktune_status sweep_store_is_wrong_elsewhere(sweep_store *self, const uint32_t *config, bool *wrong)
+{
+    const char *name = NULL;
+    int64_t study = 0;
+    TRY(name_config(self, config, &name));
+    TRY(store_find_study(self->db, &self->key, &study));
+    return variants_find_wrong(self->db, study, name, wrong);
+}
+
 typedef struct audit_search {
     const char *config;
     bool *found;

@@ -26,6 +26,8 @@ typedef ktune_status (*stored_trial_visitor)(void *context, const uint32_t *conf
 ktune_status sweep_store_each_trial(sweep_store *self, stored_trial_visitor visit, void *context);
 /* The fastest trial of each shard that has run. */
 ktune_status sweep_store_each_shard_leader(sweep_store *self, config_visitor visit, void *context);
+/* As variants_find_wrong. */
+ktune_status sweep_store_is_wrong_elsewhere(sweep_store *self, const uint32_t *config, bool *wrong);
 /* Whether some sweep has audited it as its winner. */
 ktune_status sweep_store_is_audited(sweep_store *self, const uint32_t *config, bool *audited);
 /* The first in the ranking that meets `constraints`, which are over the store's instance. */

@@ -3,6 +3,9 @@
 #include "tuner/sweep/final_round.h"
 #include "tuner/sweep/retime.h"
 
+static const char WRONG_ELSEWHERE[] =
+    "it failed on the same data in a sweep with another tag, cache mode or compiler";
+
 static const scored_config *default_result(const sweep *state)
 {
     return state->default_config.found ? sweep_results_correct(&state->results, state->default_config.config)
@@ -41,12 +44,18 @@ static void warn_of_leader(const sweep *state, const uint32_t *config, const cha
 static ktune_status audit_leader(sweep *state, const scored_config *leader, bool *passes)
 {
     const sweep_options *options = sweep_options_of(state);
-    bool is_audited = options->skips_audit;
+    bool is_audited = options->skips_audit, was_wrong = false;
     trial outcome;
     *passes = !keyset_has(&state->results.ever_wrong, leader->config);
     if (!*passes || keyset_has(&state->audited, leader->config))
         return KTUNE_OK;
     TRY(keyset_add(&state->audited, leader->config, NULL));
+    TRY(sweep_store_is_wrong_elsewhere(&state->stored, leader->config, &was_wrong));
+    if (was_wrong) {
+        *passes = false;
+        warn_of_leader(state, leader->config, "is wrong", WRONG_ELSEWHERE);
+        return sweep_disqualify(state, leader->config, WRONG_ELSEWHERE);
+    }
     if (!is_audited)
         TRY(sweep_store_is_audited(&state->stored, leader->config, &is_audited));
     if (is_audited && !options->measuring.sanitizes)

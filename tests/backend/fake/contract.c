@@ -114,6 +114,14 @@ size_t object_count(object_kind kind)
     return count;
 }
 
+size_t object_bytes(object_kind kind)
+{
+    size_t bytes = 0;
+    for (const object *item = objects; item; item = item->next)
+        bytes += item->kind == kind ? item->bytes : 0;
+    return bytes;
+}
+
 bool object_holds(object_kind kind, const void *start, size_t bytes)
 {
     for (const object *item = objects; item; item = item->next) {

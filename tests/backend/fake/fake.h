@@ -67,6 +67,7 @@ void object_require(object_kind kind, const void *handle);
 void object_destroy(object_kind kind, void *handle);
 void object_destroy_all(void);
 size_t object_count(object_kind kind);
+size_t object_bytes(object_kind kind);
 /* Whether one live object of the kind holds the whole range. */
 bool object_holds(object_kind kind, const void *start, size_t bytes);
 
@@ -89,7 +90,7 @@ enum { FAKE_TEXTURE_ALIGNMENT = 512, FAKE_PITCH_ALIGNMENT = 32, FAKE_MAX_TEXTURE
 float fake_texture_fetch(CUtexObject handle, size_t index, unsigned channel);
 float fake_texture_sample(CUtexObject handle, float x, float y, float z);
 
-/* ---- Kernels (kernels.c, indirect_kernels.c) ---- */
+/* ---- Kernels (kernels.c, indirect_kernels.c, data_kernels.c) ---- */
 
 enum { MAX_PARAMETERS = 6, MAX_WIDE_BYTES = 4080, TABLE_BYTES = 16, STATIC_SHARED_LIMIT = 49152 };
 
@@ -115,7 +116,7 @@ typedef struct fake_kernel {
     size_t wide_bytes;
 } fake_kernel;
 
-extern const fake_kernel fake_indirect_kernels[]; /* the last has no name */
+extern const fake_kernel fake_indirect_kernels[], fake_data_kernels[]; /* the last of each has no name */
 
 /* A name that it does not know gives a kernel that does nothing. */
 const fake_kernel *fake_find_kernel(const char *name);
@@ -145,6 +146,8 @@ void fake_forbid_in_capture(void);
 CUresult fault_injected(const char *function);
 /* Counts a launch, and returns the time that it takes with noise and drift. */
 double fault_count_launch(double microseconds);
+/* Counts what a copy moves between the host and the device. */
+void fault_count_transfer(size_t bytes);
 bool fault_device_broken(void);
 double fault_host_overhead(void);
 float fault_timer_reading(float milliseconds);

@@ -11,7 +11,7 @@
 
 /* What belongs to the device, and so outlives a process if FAKE_CUDA_STATE names a file. */
 typedef struct history {
-    _Atomic int64_t launches, timer_readings, failable_calls, draws;
+    _Atomic int64_t launches, kernel_nanoseconds, bytes_moved, timer_readings, failable_calls, draws;
 } history;
 
 static history *device_history(void)
@@ -54,8 +54,15 @@ CUresult fault_injected(const char *function)
 double fault_count_launch(double microseconds)
 {
     double progress = (double)device_history()->launches++ / fake_setting("FAKE_CUDA_DRIFT_LAUNCHES", 1000);
-    return microseconds * (1 + fake_setting("FAKE_CUDA_DRIFT", 0) * fmin(progress, 1)) *
-           (1 + fake_setting("FAKE_CUDA_NOISE", 0) * draw());
+    microseconds *= (1 + fake_setting("FAKE_CUDA_DRIFT", 0) * fmin(progress, 1)) *
+                    (1 + fake_setting("FAKE_CUDA_NOISE", 0) * draw());
+    device_history()->kernel_nanoseconds += (int64_t)(1000 * microseconds);
+    return microseconds;
+}
+
+void fault_count_transfer(size_t bytes)
+{
+    device_history()->bytes_moved += (int64_t)bytes;
 }
 
 bool fault_device_broken(void)

@@ -134,6 +134,9 @@ const fake_kernel *fake_find_kernel(const char *name)
     for (const fake_kernel *kernel = fake_indirect_kernels; kernel->name; kernel++)
         if (strcmp(kernel->name, name) == 0)
             return kernel;
+    for (const fake_kernel *kernel = fake_data_kernels; kernel->name; kernel++)
+        if (strcmp(kernel->name, name) == 0 && fake_setting("FAKE_CUDA_DATA_KERNELS", 1) > 0)
+            return kernel;
     const fake_kernel *kernel = kernels;
     while (kernel->name && strcmp(kernel->name, name) != 0)
         kernel++;

@@ -35,7 +35,7 @@ CUresult cuMemAlloc_v2(CUdeviceptr *address, size_t bytes)
     ENTER(NEEDS_HEALTHY_CONTEXT);
     if (!bytes)
         return CUDA_INVALID_VALUE;
-    if (bytes > (size_t)8 << 30)
+    if ((double)(object_bytes(OBJECT_MEMORY) + bytes) > fake_setting("FAKE_CUDA_FREE_BYTES", 8.0 * (1 << 30)))
         return CUDA_OUT_OF_MEMORY;
     *address = fake_allocate(bytes, NULL);
     return 0;
@@ -71,12 +71,14 @@ static CUresult enqueue_copy(CUstream stream, void *to, const void *from, size_t
 CUresult cuMemcpyHtoDAsync_v2(CUdeviceptr to, const void *from, size_t bytes, CUstream stream)
 {
     ENTER(NEEDS_HEALTHY_CONTEXT);
+    fault_count_transfer(bytes);
     return enqueue_copy(stream, require_range(to, bytes), from, bytes);
 }
 
 CUresult cuMemcpyDtoHAsync_v2(void *to, CUdeviceptr from, size_t bytes, CUstream stream)
 {
     ENTER(NEEDS_HEALTHY_CONTEXT);
+    fault_count_transfer(bytes);
     return enqueue_copy(stream, to, require_range(from, bytes), bytes);
 }
 

@@ -1,5 +1,5 @@
 fake_cuda = shared_library('cuda',
-  'contract.c', 'device.c', 'faults.c', 'indirect_kernels.c', 'kernels.c', 'memory.c', 'module.c', 'stream.c',
+  'contract.c', 'data_kernels.c', 'device.c', 'faults.c', 'indirect_kernels.c', 'kernels.c', 'memory.c', 'module.c', 'stream.c',
   'texture.c',
   soversion: '1', gnu_symbol_visibility: 'hidden', include_directories: project_include,
   dependencies: [dependency('threads'), cc.find_library('m')])

@@ -169,6 +169,8 @@ static CUresult run_kernel(const operation *self, double *microseconds)
 {
     *microseconds = 5;
     CUresult result = self->kernel->run ? self->kernel->run(&self->call, microseconds) : 0;
+    if (self->kernel->wide_bytes && strncmp(self->kernel->name, "ktune_", strlen("ktune_")) == 0)
+        return result; /* the counts and the faults are those of the kernels under test */
     *microseconds = fault_count_launch(*microseconds);
     if (fake_setting("FAKE_CUDA_SLEEP", 0) > 0)
         clock_sleep(fake_setting("FAKE_CUDA_SLEEP", 0) * *microseconds * 1e-6);

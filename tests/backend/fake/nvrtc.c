@@ -8,6 +8,7 @@
 #include <stdlib.h>
 #include <string.h>
 
+#include "base/clock.h"
 #include "device/cuda/declarations.h"
 
 #define PROTOTYPE(member, name, optional, parameters)                                                        \
@@ -125,6 +126,19 @@ static bool find_error(nvrtcProgram program)
     return false;
 }
 
+static void take_time(nvrtcProgram program)
+{
+    static const char definition[] = "#define COMPILE_MS ";
+    const char *stated = strstr(program->source, definition), *path = getenv("FAKE_NVRTC_LOG");
+    FILE *log = path ? fopen(path, "a") : NULL;
+    if (log) {
+        fprintf(log, "%s\n", program->names[0]);
+        fclose(log);
+    }
+    if (stated)
+        clock_sleep(strtod(stated + strlen(definition), NULL) / 1000);
+}
+
 nvrtcResult nvrtcCompileProgram(nvrtcProgram program, int option_count, const char *const *options)
 {
     static const char flag[] = "--gpu-architecture=";
@@ -148,6 +162,7 @@ nvrtcResult nvrtcCompileProgram(nvrtcProgram program, int option_count, const ch
                  "kernel.cu: error: identifier \"alignas\" is undefined\n");
         return COMPILER_BAD_SOURCE;
     }
+    take_time(program);
     if (find_error(program))
         return COMPILER_BAD_SOURCE;
     program->is_cubin = strncmp(architecture, "sm_", 3) == 0;

@@ -46,6 +46,7 @@ function openOn(study) {
   opened = openStudy(report, study);
   chooser.selectedIndex = openable.indexOf(study);
   showWinner(emptied("winner"), opened);
+  showTimeSpent(emptied("spent"), opened);
   showFailures(emptied("failures"), opened);
   showTrials(emptied("trials"), opened);
   drawCharts();

@@ -1,4 +1,4 @@
-// How the search went: the best time so far, and the spread of all times.
+// How the search went: the best time so far, the spread of all times, and where its own time went.
 "use strict";
 
 const NEAR = 1.05;
@@ -100,4 +100,27 @@ function showSpread(parent, study) {
   ];
   chart.draw(bins.map(bar), rule("plain", study.baselineScore, study.baselineName, 24),
     rule("best", study.score[0], "winner", 10));
+}
+
+const ACTIVITIES = {
+  compile: "loading code, or waiting for a compiler",
+  verify: "making data, checking outputs, audits",
+  time: "timing",
+  search: "waiting for the solver or the strategy",
+  waiting: "workers starting, the database, and the rest",
+};
+
+function showTimeSpent(parent, study) {
+  const total = Object.values(study.spent).reduce((sum, seconds) => sum + seconds);
+  parent.parentNode.hidden = total === 0; // as for imported results
+  if (total === 0) return;
+  const rows = Object.entries(study.spent).map(([name, seconds]) => html("tr", {},
+    html("th", {scope: "row"}, name),
+    html("td", {}, formatTime(1000 * seconds, 3)),
+    html("td", {}, meter(seconds / total), " ", formatShare(seconds / total)),
+    html("td", {class: "muted wraps"}, ACTIVITIES[name])));
+  add(parent,
+    paragraph("Tuning took ", strong(formatTime(1000 * total, 3)), ", and the device was busy for ",
+      strong(formatShare(Math.min(study.busy / total, 1))), " of that."),
+    html("table", {}, html("tbody", {}, rows)));
 }
