@@ -85,7 +85,7 @@ def makespan(durations, workers):
 def pipeline_case(build, jobs, count, kernel_us, strategy):
     """Compilations take 0.4 s in the median, and one in a hundred takes six times as long."""
     draw = random.Random(0)
-    compile_ms = [round(draw.lognormvariate(6, 0.4) * (6 if i % 100 == 7 else 1)) for i in range(1000)]
+    compile_ms = [round(draw.lognormvariate(6, 0.4) * (6 if i % 100 == 7 else 1), 3) for i in range(1000)]
     slowdowns = [round(1 + draw.lognormvariate(-0.5, 1), 3) for _ in range(1000)]
     with scratch() as name:
         folder = Path(name)
@@ -94,14 +94,16 @@ def pipeline_case(build, jobs, count, kernel_us, strategy):
         simulation.write_sources(folder)
         (folder / "twice.cu").write_text(simulation.SOURCE + "__device__ int own[] = {V, COMPILE_MS};\n")
         (folder / "t.json").write_text(json.dumps(template))
-        env = environment(folder, simulated=True) | {"FAKE_CUDA_SLEEP": "1", "FAKE_CUDA_NOISE": "0.01"}
+        env = environment(folder, simulated=True)
+        env |= {"FAKE_CUDA_SLEEP": "1", "FAKE_CUDA_NOISE": "0.01", "FAKE_NVRTC_LOG": str(folder / "compiled")}
         flags = ("--strategy", strategy, "--max-evals", count, "--jobs", jobs)
         seconds, sweep = timed(build, env, folder / "t.json", *flags)
         _, on_device, _ = driver_counts(folder)
-    tried = [trial["config"]["V"] for trial in sweep["trials"]]
-    compiles = [compile_ms[v] / 1000 for v in (sorted(tried) if strategy == "exhaustive" else tried)]
-    compiling = makespan(compiles, jobs) if strategy == "exhaustive" else sum(compiles) / jobs
-    return seconds, max(compiling, min(compiles[:jobs]) + on_device)
+        started = [float(line.split()[1]) for line in (folder / "compiled").read_text().splitlines()]
+    # The ideal compiles each once, in the order in which the sweep began them.
+    tried = [compile_ms[trial["config"]["V"]] for trial in sweep["trials"]]
+    compiles = [milliseconds / 1000 for milliseconds in sorted(tried, key=started.index)]
+    return seconds, max(makespan(compiles, jobs), min(compiles[:jobs]) + on_device)
 
 
 def pipeline(build, _round):

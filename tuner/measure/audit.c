@@ -16,7 +16,7 @@ static const variation passes[] = {
 static const struct {
     int count;
     double seconds;
-} repeats[] = {[AUDIT_LEADER] = {8, 0.01}, [AUDIT_WINNER] = {1000, 0.15}};
+} repeats[] = {[AUDIT_LEADER] = {8, 0.01}, [AUDIT_WINNER] = {400, 0.1}};
 
 enum { LEAST_WINNER_REPEATS = PATTERN_COUNT, CONFIRMATIONS = 2 };
 

@@ -54,7 +54,7 @@ static bool computes_in_double(const number_format *format)
 static void describe_format(const number_format *format, text *out)
 {
     bool wide = computes_in_double(format);
-    text_format(out, "#define BITS uint%u\n#define REAL %s\n#define REAL_BITS uint%d\n", 8 * format->bytes,
+    text_format(out, "#define BITS bits%u\n#define REAL %s\n#define REAL_BITS uint%d\n", 8 * format->bytes,
                 wide ? "double" : "float", wide ? 64 : 32);
     if (format->kind != ELEMENT_REAL) {
         random_range range = host_random_range(format);

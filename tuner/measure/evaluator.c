@@ -15,6 +15,7 @@
 enum { MAX_ATTEMPTS = 3, MAX_INCONCLUSIVE_IN_A_ROW = 5 };
 
 static const double CONTENDING = 1.5; /* of the best score: near enough for drift to matter */
+static const double DRIFT_PERIOD_MS = 15, LONG_KERNEL_MS = 5, DRIFT_PERIOD_IN_COSTS = 5;
 /* Ending a run costs a process, its context and its data, so it pays only after this long. */
 static const double SHORTEST_LIMIT_SECONDS = 2;
 
@@ -41,6 +42,9 @@ struct evaluator {
     bool has_control;
     uint32_t control[KTUNE_MAX_PARAMETERS];
     double control_ms, drift;
+    double drift_at;                      /* when it was last measured, by clock_seconds() */
+    double drift_cost_ms;                 /* what that took the device */
+    double sampled_ms;                    /* on the device since then */
     double best_score, best_stored_score; /* without the drift, and with it; 0 for none */
     int inconclusive;
     submission *pending; /* the oldest first */
@@ -91,6 +95,7 @@ void evaluator_begin(evaluator *self, const evaluator_start *start)
     self->audits = start->audits && self->table->verify;
     self->is_prepared = false;
     self->drift = 1;
+    self->drift_at = self->drift_cost_ms = self->sampled_ms = 0;
     verdicts_free(&self->trials);
     if (start->known_correct) {
         memcpy(self->control, start->known_correct, self->config_bytes);
@@ -182,11 +187,23 @@ static ktune_status follow_drift(evaluator *self)
     if (status || control.failed)
         goto done;
     status = take_time(self, &control, 0, &now);
-    if (!status && !control.failed)
-        self->drift = now.time_ms / self->control_ms;
+    if (status || control.failed)
+        goto done;
+    self->drift = now.time_ms / self->control_ms;
+    self->drift_at = clock_seconds();
+    self->drift_cost_ms = now.time_ms * (double)now.samples;
+    self->sampled_ms = 0;
 done:
     attempt_free(&control);
     return status;
+}
+
+/* A device's speed does not change from one millisecond to the next, and long kernels are dear. */
+static bool is_drift_due(const evaluator *self)
+{
+    double since_ms = fmax(self->sampled_ms, 1000 * (clock_seconds() - self->drift_at));
+    return since_ms >= (self->control_ms < LONG_KERNEL_MS ? DRIFT_PERIOD_MS
+                                                          : DRIFT_PERIOD_IN_COSTS * self->drift_cost_ms);
 }
 
 double evaluator_time_limit(const executor_options *options, double best_ms)
@@ -258,7 +275,8 @@ static ktune_status measure(evaluator *self, attempt *one, double rival_ms, tria
     if (one->failed)
         return KTUNE_OK;
     double score = objective_score(&objective_time, &outcome->metrics);
-    if (self->has_control && score < CONTENDING * self->best_score * self->drift &&
+    self->sampled_ms += outcome->metrics.time.time_ms * (double)outcome->metrics.time.samples;
+    if (self->has_control && score < CONTENDING * self->best_score * self->drift && is_drift_due(self) &&
         self->control_ms < 2 * CONTENDING * outcome->metrics.time.time_ms)
         TRY(follow_drift(self));
     outcome->steady_score = score / self->drift;

@@ -8,7 +8,9 @@
 
 #include "tuner/measure/request.h"
 
-enum { PART_BYTES = 1 << 20 };
+enum { PART_BYTES = 1 << 20, SMALL_BYTES = 4096 };
+_Static_assert(sizeof(request) < SMALL_BYTES / 2 && sizeof(reply) < SMALL_BYTES / 2,
+               "a body is sent from a buffer");
 
 greeting protocol_greeting(void)
 {
@@ -43,9 +45,19 @@ bool protocol_read(int socket, void *data, size_t bytes)
 bool protocol_send(int socket, const void *body, size_t body_bytes, const void *attached,
                    size_t attached_bytes)
 {
-    return protocol_write(socket, body, body_bytes) &&
-           protocol_write(socket, &attached_bytes, sizeof attached_bytes) &&
-           protocol_write(socket, attached, attached_bytes);
+    /* In one piece where it is small, so that the other side wakes only once. */
+    char whole[SMALL_BYTES];
+    size_t head_bytes = body_bytes + sizeof attached_bytes;
+    if (head_bytes > sizeof whole)
+        return false;
+    size_t joined = MINIMUM(attached_bytes, sizeof whole - head_bytes);
+    memcpy(whole, body, body_bytes);
+    memcpy(whole + body_bytes, &attached_bytes, sizeof attached_bytes);
+    if (joined)
+        memcpy(whole + head_bytes, attached, joined);
+    return protocol_write(socket, whole, head_bytes + joined) &&
+           (joined == attached_bytes ||
+            protocol_write(socket, (const char *)attached + joined, attached_bytes - joined));
 }
 
 bool protocol_receive(int socket, void *body, size_t body_bytes, text *attached)

@@ -170,7 +170,7 @@ void runner_serve(runner *self, const request *order, const text *attached, repl
         text_free(result);
         text_add(result, error_message());
     }
-    stages_enter(stages, PHASE_HOST);
+    stages_account(stages, PHASE_HOST);
     answer->effort = stages->effort;
     answer->effort.device_seconds += stages->data.kernels.busy_seconds;
     answer->effort.seconds = clock_seconds() - start;

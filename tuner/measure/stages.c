@@ -8,17 +8,22 @@
 #include "planner/instance/fit.h"
 #include "planner/instance/request.h"
 
-void stages_enter(stage_runner *self, phase next)
+void stages_account(stage_runner *self, phase next)
 {
     double now = clock_seconds();
     if (self->present == PHASE_COMPILE)
         self->effort.compile_seconds += now - self->since;
     else if (self->present != PHASE_HOST)
         self->effort.device_seconds += now - self->since;
-    if (self->announce && (next != PHASE_HOST || self->present != PHASE_HOST))
-        self->announce(self->in_reference && next != PHASE_HOST ? PHASE_REFERENCE : next);
     self->present = next;
     self->since = now;
+}
+
+void stages_enter(stage_runner *self, phase next)
+{
+    if (self->announce && (next != PHASE_HOST || self->present != PHASE_HOST))
+        self->announce(self->in_reference && next != PHASE_HOST ? PHASE_REFERENCE : next);
+    stages_account(self, next);
 }
 
 ktune_status stages_need_session(stage_runner *self)
@@ -306,7 +311,11 @@ ktune_status stages_time(stage_runner *self, const loaded_config *loaded, const 
                          metrics *measured)
 {
     TRY(buffers_select(&self->data, loaded->config, INPUTS_USUAL));
-    stages_enter(self, PHASE_SETUP);
+    /* Each announcement wakes the tuner, and most samples run nothing before the timer. */
+    bool runs_more = order->warm_up;
+    for (uint32_t i = 0; i < loaded->count; i++)
+        runs_more = runs_more || role_of(&loaded->calls[i]) == ROLE_SETUP;
+    (runs_more ? stages_enter : stages_account)(self, PHASE_SETUP);
     for (int pass = order->warm_up ? 0 : 1; pass < 2; pass++) {
         TRY(buffers_restore(&self->data));
         TRY(enqueue_role(self, loaded, ROLE_SETUP));

@@ -29,7 +29,9 @@ typedef struct stage_runner {
 } stage_runner;
 
 void stages_free(stage_runner *self);
-/* Announces the phase, and adds the time of the one before to `effort`. */
+/* Adds the time of the present phase to `effort`, and starts the next. */
+void stages_account(stage_runner *self, phase next);
+/* Also announces that. */
 void stages_enter(stage_runner *self, phase next);
 ktune_status stages_need_session(stage_runner *self);
 

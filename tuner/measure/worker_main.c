@@ -4,6 +4,7 @@
 #include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
+#include <sys/prctl.h>
 #include <sys/resource.h>
 #include <unistd.h>
 
@@ -117,7 +118,8 @@ int main(int count, char **arguments)
     }
     closefrom(WORKER_CONTROL + 1); /* the host program's pipes and files */
     setrlimit(RLIMIT_CORE, &(struct rlimit){0, 0});
-    signal(SIGXFSZ, SIG_IGN); /* so that a limit on file size is reported like a full disk */
+    signal(SIGXFSZ, SIG_IGN);         /* so that a limit on file size is reported like a full disk */
+    prctl(PR_SET_TIMERSLACK, 1000UL); /* backends wait for the device in sleeps of a few microseconds */
     if (!supervisor_fork()) {
         perror(WORKER_PROGRAM);
         return 1;

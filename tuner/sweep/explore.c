@@ -172,7 +172,12 @@ static ktune_status finish_trial(sweep *state, const trial *outcome)
                       "a configuration is skipped, and nothing is stored for it: %s", outcome->message);
         return KTUNE_OK;
     }
-    TRY(sweep_store_add_trial(&state->stored, outcome));
+    /* Lookups depend on these. */
+    bool is_urgent = outcome->status == TRIAL_WRONG ||
+                     (outcome->status == TRIAL_OK &&
+                      (!state->best.found ||
+                       objective_score(&objective_time, &outcome->metrics) < config_score(&state->best)));
+    TRY(sweep_store_add_trial(&state->stored, outcome, is_urgent));
     TRY(learn(state, outcome));
     return state->listener.on_trial ? state->listener.on_trial(state->listener.context, state, outcome)
                                     : KTUNE_OK;
@@ -219,9 +224,26 @@ static ktune_status run_trials(sweep *state, ktune_tune_end *ended)
     }
 }
 
+typedef struct waiting {
+    sweep_store *stored;
+    cancel_check cancel;
+} waiting;
+
+/* The next trial may take long, or hang. */
+static bool flush_while_waiting(void *context)
+{
+    const waiting *meanwhile = context;
+    sweep_store_flush_if_due(meanwhile->stored);
+    return meanwhile->cancel.is_cancelled && meanwhile->cancel.is_cancelled(meanwhile->cancel.context);
+}
+
 ktune_status explore_run(sweep *state, ktune_tune_end *ended)
 {
+    cancel_check *polled = &state->shared->options.measuring.cancel;
+    waiting meanwhile = {&state->stored, *polled};
+    *polled = (cancel_check){flush_while_waiting, &meanwhile};
     ktune_status status = run_trials(state, ended);
+    *polled = meanwhile.cancel;
     evaluator_drop_pending(evaluator_of(state));
     proposer_close(&state->asking);
     if (status != KTUNE_DATABASE_FAILED)

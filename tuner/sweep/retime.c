@@ -16,7 +16,7 @@ static ktune_status store_as_wrong(sweep *state, const uint32_t *config, const c
         return KTUNE_NO_MEMORY;
     instance_select(&state->instance, config);
     TRY(instance_work(&state->instance, &outcome.metrics.work));
-    TRY(sweep_store_add_trial(&state->stored, &outcome));
+    TRY(sweep_store_add_trial(&state->stored, &outcome, false));
     TRY(sweep_note_failure(state, config, TRIAL_WRONG, reason));
     TRY(ARRAY_PUSH(&state->disqualified, outcome));
     return sweep_results_note_wrong(&state->results, outcome.config);

@@ -1,5 +1,6 @@
 #include "tuner/sweep/sweep_store.h"
 
+#include <math.h>
 #include <stdlib.h>
 #include <string.h>
 
@@ -10,11 +11,13 @@
 
 enum { LONGEST_MESSAGE = 4095 }; /* of a stored failure, since a sweep may have thousands */
 
-static const double BULK_SECONDS = 0.5;
+static const double LONGEST_DELAY_SECONDS = 0.5;
+static const double COMMIT_SHARE = 0.02; /* of the time, at most */
 
 void sweep_store_free(sweep_store *self)
 {
     free(self->unsaved.items);
+    text_free(&self->error);
     arena_free(&self->memory);
 }
 
@@ -175,17 +178,33 @@ ktune_status sweep_store_compare_hosts(sweep_store *self, host_comparison *hosts
 ktune_status sweep_store_flush(sweep_store *self)
 {
     size_t count = self->unsaved.count;
+    double start = clock_seconds();
     if (!count)
-        return KTUNE_OK;
+        return self->status ? FAIL(self->status, "%s", text_string(&self->error)) : KTUNE_OK;
     self->unsaved.count = 0;
     TRY(store_begin(self->db, STORE_WRITE));
     ktune_status status = KTUNE_OK;
     for (size_t i = 0; i < count && !status; i++)
         status = store_add_measurement(self->db, &self->key, &self->unsaved.items[i], NULL);
-    return store_end(self->db, status);
+    status = store_end(self->db, status);
+    self->flushed_at = clock_seconds();
+    self->flush_seconds = self->flushed_at - start;
+    return status;
 }
 
-ktune_status sweep_store_add_trial(sweep_store *self, const trial *outcome)
+static bool is_due(const sweep_store *self)
+{
+    double delay = self->in_bulk ? INFINITY : self->flush_seconds / COMMIT_SHARE;
+    return clock_seconds() - self->flushed_at >= fmin(delay, LONGEST_DELAY_SECONDS);
+}
+
+void sweep_store_flush_if_due(sweep_store *self)
+{
+    if (!self->status && self->unsaved.count && is_due(self) && (self->status = sweep_store_flush(self)))
+        text_add(&self->error, error_message());
+}
+
+ktune_status sweep_store_add_trial(sweep_store *self, const trial *outcome, bool is_urgent)
 {
     measurement fact = {.status = outcome->status,
                         .metrics = outcome->metrics,
@@ -196,11 +215,9 @@ ktune_status sweep_store_add_trial(sweep_store *self, const trial *outcome)
         return KTUNE_NO_MEMORY;
     TRY(name_config(self, outcome->config, &fact.config));
     TRY(stamp_now(&fact.made));
-    if (!self->unsaved.count)
-        self->unsaved_since = clock_seconds();
+    TRY(self->status ? sweep_store_flush(self) : KTUNE_OK);
     TRY(ARRAY_PUSH(&self->unsaved, fact));
-    bool waits = self->in_bulk && clock_seconds() - self->unsaved_since < BULK_SECONDS;
-    return waits ? KTUNE_OK : sweep_store_flush(self);
+    return (is_urgent && !self->in_bulk) || is_due(self) ? sweep_store_flush(self) : KTUNE_OK;
 }
 
 static ktune_status add_round(sweep_store *self, const finalist *members, size_t count, int64_t generation)

@@ -14,7 +14,9 @@ typedef struct sweep_store {
     bool in_bulk;                   /* for replayed trials, which cost far less to repeat than to commit */
     arena memory;
     ARRAY(measurement) unsaved;
-    double unsaved_since;
+    double flushed_at, flush_seconds; /* of the last commit */
+    ktune_status status;              /* of one that nobody waited for */
+    text error;
 } sweep_store;
 
 void sweep_store_free(sweep_store *self);
@@ -47,8 +49,11 @@ ktune_status sweep_store_compare_hosts(sweep_store *self, host_comparison *hosts
 
 /* ---- Adding ---- */
 
-/* With `in_bulk`, it may wait for sweep_store_flush. */
-ktune_status sweep_store_add_trial(sweep_store *self, const trial *outcome);
+/* A commit waits for the disk, which may take longer than a trial. So unless it `is_urgent`, a trial that
+ * follows closely on a commit waits for the next. */
+ktune_status sweep_store_add_trial(sweep_store *self, const trial *outcome, bool is_urgent);
+/* For any wait. A failure is returned by the next of the other two. */
+void sweep_store_flush_if_due(sweep_store *self);
 ktune_status sweep_store_flush(sweep_store *self);
 /* A time that was taken here, as a round of a generation that names no winner. */
 ktune_status sweep_store_add_time(sweep_store *self, const scored_config *timed, int64_t generation);

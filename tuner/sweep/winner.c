@@ -130,8 +130,9 @@ static ktune_status measure_winner_if_superseded(sweep *state)
     TRY(evaluator_run(state->shared->evaluator, winner.config, &outcome));
     if (outcome.concluded && outcome.status == TRIAL_WRONG)
         return sweep_disqualify(state, winner.config, outcome.message);
-    return outcome.concluded && outcome.status == TRIAL_OK ? sweep_store_add_trial(&state->stored, &outcome)
-                                                           : KTUNE_OK;
+    return outcome.concluded && outcome.status == TRIAL_OK
+               ? sweep_store_add_trial(&state->stored, &outcome, true)
+               : KTUNE_OK;
 }
 
 /* Stores the fastest of the new trials, as the sign that a shard has run on this device. */

@@ -130,13 +130,13 @@ static void take_time(nvrtcProgram program)
 {
     static const char definition[] = "#define COMPILE_MS ";
     const char *stated = strstr(program->source, definition), *path = getenv("FAKE_NVRTC_LOG");
+    double milliseconds = stated ? strtod(stated + strlen(definition), NULL) : 0;
     FILE *log = path ? fopen(path, "a") : NULL;
     if (log) {
-        fprintf(log, "%s\n", program->names[0]);
+        fprintf(log, "%s %.3f\n", program->names[0], milliseconds);
         fclose(log);
     }
-    if (stated)
-        clock_sleep(strtod(stated + strlen(definition), NULL) / 1000);
+    clock_sleep(milliseconds / 1000);
 }
 
 nvrtcResult nvrtcCompileProgram(nvrtcProgram program, int option_count, const char *const *options)
