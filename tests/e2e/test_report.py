@@ -308,6 +308,18 @@ def test_a_sweep_is_reported_where_its_device_is_absent_with_failures_by_cause(k
     assert "this variant does not compile" in page.texts("#failures pre")[0]
 
 
+def test_the_page_adds_up_where_the_time_of_the_sweeps_went(gpu, show):
+    gpu.write("t.json", simulation.variants(6))
+    sweeps = [gpu.json("tune", "t.json", "--max-evals", budget) for budget in (3, 6)]
+    page = show()
+    assert page.texts("#spent th") == ["compile", "verify", "time", "search", "waiting"]
+    total, busy = page.texts("#spent strong")
+    seconds = float(total.split()[0]) / (1000 if total.endswith("ms") else 1)
+    assert 0.5 < seconds / sum(sweep["seconds"] for sweep in sweeps) < 1.01 and busy.endswith("%")
+    record(gpu, "--db", "imported.db")
+    assert show("--db", "imported.db").each("#spent", "node.hidden") == [True]
+
+
 def test_failures_that_differ_only_in_numbers_share_a_cause(ktune, show):
     record(ktune, time=lambda config: "compile")
     log = "note: inlined\nk.cu(%d): error: 0x%x bytes of float%d"

@@ -69,6 +69,18 @@ AT(ktune_tune_result, shard_count, 340);
 AT(ktune_tune_result, max_evaluations, 344);
 AT(ktune_tune_result, max_seconds, 352);
 AT(ktune_tune_result, seconds, 360);
+AT(ktune_tune_result, time_spent, 368);
+AT(ktune_tune_result, compiled, 448);
+AT(ktune_tune_result, cached, 456);
+AT(ktune_tune_result, duplicates, 464);
+
+PIN(ktune_time_spent_resized, sizeof(ktune_time_spent) == 80);
+AT(ktune_time_spent, compile, 0);
+AT(ktune_time_spent, verify, 8);
+AT(ktune_time_spent, time, 16);
+AT(ktune_time_spent, search, 24);
+AT(ktune_time_spent, waiting, 32);
+AT(ktune_time_spent, device_busy, 40);
 
 PIN(ktune_host_argument_resized, sizeof(ktune_host_argument) == 96);
 AT(ktune_host_argument, name, 0);
@@ -126,6 +138,8 @@ AT(ktune_tune_options, on_progress, 216);
 AT(ktune_tune_options, log, 224);
 AT(ktune_tune_options, context, 232);
 AT(ktune_tune_options, log_level, 240);
+AT(ktune_tune_options, skip_audit, 248);
+AT(ktune_tune_options, sanitize, 252);
 
 PIN(ktune_value_kind_renumbered,
     KTUNE_VALUE_INTEGER == 1 && KTUNE_VALUE_BOOLEAN == 2 && KTUNE_VALUE_REAL == 3 && KTUNE_VALUE_STRING == 4);

@@ -47,6 +47,7 @@ struct evaluator {
     double sampled_ms;                    /* on the device since then */
     double best_score, best_stored_score; /* without the drift, and with it; 0 for none */
     int inconclusive;
+    const uint32_t *to_be_checked;
     submission *pending; /* the oldest first */
     submission *last;    /* that had a trial */
     verdict_table failed_sources, trials;
@@ -93,6 +94,7 @@ void evaluator_begin(evaluator *self, const evaluator_start *start)
     self->control_ms = start->known_correct_ms;
     self->best_stored_score = self->best_score = start->best_score;
     self->audits = start->audits && self->table->verify;
+    self->to_be_checked = start->instance->kernel->cache ? start->to_be_checked : NULL;
     self->is_prepared = false;
     self->drift = 1;
     self->drift_at = self->drift_cost_ms = self->sampled_ms = 0;
@@ -433,8 +435,9 @@ ktune_status evaluator_submit(evaluator *self, const uint32_t *config, bool in_f
     if (!self->table->build)
         return KTUNE_OK;
     TRY(verdicts_key_of_source(self->instance, config, &one->source));
-    return verdicts_find(&self->failed_sources, one->source) ? KTUNE_OK
-                                                             : self->table->build(self->running, one);
+    bool is_seen_to = verdicts_find(&self->failed_sources, one->source) ||
+                      (self->to_be_checked && memcmp(self->to_be_checked, config, self->config_bytes) == 0);
+    return is_seen_to ? KTUNE_OK : self->table->build(self->running, one);
 }
 
 size_t evaluator_pending(const evaluator *self)

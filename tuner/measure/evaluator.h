@@ -25,6 +25,9 @@ typedef struct evaluator_start {
     double known_correct_ms;
     double best_score; /* the one to beat; 0 for none */
     bool audits;       /* a trial that beats it is audited first */
+    /* evaluator_check_source is about to put this one in the cache, so no builder need compile it; or NULL.
+     */
+    const uint32_t *to_be_checked;
 } evaluator_start;
 
 /* What has been submitted stays, and must be of the same instance. */

@@ -142,7 +142,9 @@ static ktune_status start_compiling(sweep *state)
     if (state->stored_count || options->known_together || evaluator_builders(state->shared->evaluator) < 2)
         return KTUNE_OK;
     state->limits = budget_open(options, state->survey.size.valid, 0);
-    sweep_restart_evaluator(state, NULL);
+    evaluator_begin(
+        state->shared->evaluator,
+        &(evaluator_start){.instance = &state->instance, .to_be_checked = state->default_config.config});
     return explore_look_ahead(state);
 }
 
