@@ -164,7 +164,7 @@ typedef struct ktune_tune_result {
  * that serves a remote. `log` must not call ktune. The others may look up and launch, but not tune, nor close
  * what is being tuned. All must return: none may throw or longjmp. */
 
-/* After each new trial is stored. Nonzero cancels. */
+/* After each new trial, which is committed to the database within half a second. Nonzero cancels. */
 typedef int (*ktune_trial_function)(void *context, const ktune_tune_result *so_far, const ktune_trial *trial);
 
 typedef enum ktune_tune_event {

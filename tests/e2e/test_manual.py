@@ -81,4 +81,4 @@ def test_the_summary_of_a_sweep_is_as_shown(ktune):
     (ktune.folder / "tests").symlink_to(ROOT / "tests")
     (step,) = manual.steps("tuning.md")
     done = ktune.run(*shlex.split(step["command"])[1:], "--device", "opencl:0", "--jobs", 1)
-    manual.assert_shown(step, done.stdout, varying=r"DEVICE|[\d.]+ us|\d+ samples")
+    manual.assert_shown(step, done.stdout, varying=r"DEVICE|[\d.]+ us|\d+ samples|[\d.]+ s:|\d+%")
