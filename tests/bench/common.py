@@ -9,6 +9,10 @@ from pathlib import Path
 ROOT = Path(__file__).resolve().parents[2]
 BUILD = Path(os.environ.get("KTUNE_BUILD", ROOT / "build")).resolve()
 
+# So that no figure depends on what was compiled before the benchmark began.
+CACHE = tempfile.TemporaryDirectory(prefix="ktune-bench-")
+os.environ["KTUNE_CACHE"] = CACHE.name
+
 
 def ktune(*arguments, build=BUILD, env=None, statuses=(0,)):
     """Runs the command with --json, and returns what it printed."""

@@ -61,6 +61,8 @@ def main():
     with scratch() as name:
         folder = Path(name)
         simulation.write_sources(folder)
+        # Variants with the same code would be measured only once.
+        (folder / "twice.cu").write_text(simulation.SOURCE + "__device__ int own = V;\n")
         _, launches = sweep(folder, options.variants, 0, 0, 1)
         for drift in (-0.2, 0.2):
             wins = sum(

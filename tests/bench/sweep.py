@@ -1,7 +1,9 @@
-"""Sweeps saxpy exhaustively on the first OpenCL device with ktune and with Kernel Tuner, in turns.
+"""Sweeps saxpy exhaustively on the first OpenCL device with ktune, with another commit, and with Kernel Tuner.
 
-PoCL's cache is off. Both verify every configuration. ktune's time is that of its whole process, final round
-included; Kernel Tuner's is that of its tune_kernel call alone.
+usage: ./dev bench sweep COMMIT
+
+They take turns, each with empty caches. All verify every configuration. ktune's time is that of its whole
+process, final round and audit included; Kernel Tuner's is that of its tune_kernel call alone.
 """
 
 import json
@@ -11,19 +13,21 @@ import subprocess
 import sys
 import time
 import warnings
+from functools import partial
 
-from common import ROOT, ktune, scratch
+from common import BUILD, ROOT, ktune, scratch
+from other_build import other_build
 
 TEMPLATE = ROOT / "tests" / "data" / "saxpy.json"
 ROUNDS = 3
+SIZES = (1_000_003, 2**26)
 
 
-def kernel_tuner_sweep(configs):
+def kernel_tuner_sweep(n, configs):
     import kernel_tuner
     import numpy
 
     warnings.simplefilter("ignore")
-    n = json.loads(TEMPLATE.read_text())["problem"]["n"]["default"]
     x, y = numpy.random.default_rng(0).uniform(-1, 1, (2, n)).astype(numpy.float32)
     a = numpy.float32(2.5)
     start = time.perf_counter()
@@ -44,27 +48,46 @@ def kernel_tuner_sweep(configs):
     print(time.perf_counter() - start)
 
 
-def main():
-    ours, theirs = [], []
-    for _ in range(ROUNDS):
-        with scratch() as folder:
-            env = {**os.environ, "POCL_KERNEL_CACHE": "0", "POCL_CACHE_DIR": folder, "PYOPENCL_NO_CACHE": "1"}
-            flags = ("--device", "opencl:0", "--strategy", "exhaustive", "--db", f"{folder}/ktune.db")
-            start = time.perf_counter()
-            trials = ktune("tune", TEMPLATE, *flags, env=env)["trials"]
-            ours.append(time.perf_counter() - start)
-            assert all(trial["status"] == "ok" for trial in trials)
-            configs = json.dumps([trial["config"] for trial in trials])
-            theirs.append(float(subprocess.check_output([sys.executable, __file__, configs], env=env)))
-        print(
-            f"{len(trials)} configurations: ktune {ours[-1]:.1f} s, Kernel Tuner {theirs[-1]:.1f} s",
-            flush=True,
-        )
-    print(f"ratio of the medians: {statistics.median(theirs) / statistics.median(ours):.2f}")
+def environment(folder):
+    caches = {"KTUNE_CACHE": f"{folder}/cache", "POCL_CACHE_DIR": f"{folder}/pocl", "PYOPENCL_NO_CACHE": "1"}
+    return os.environ | caches | {"KTUNE_DB": f"{folder}/ktune.db", "KTUNE_DEVICE": "opencl:0"}
+
+
+def time_ktune(build, n):
+    with scratch() as folder:
+        start = time.perf_counter()
+        flags = ("--problem", f"n={n}", "--strategy", "exhaustive")
+        trials = ktune("tune", TEMPLATE, *flags, build=build, env=environment(folder))["trials"]
+        assert all(trial["status"] == "ok" for trial in trials)
+        return time.perf_counter() - start
+
+
+def time_kernel_tuner(n):
+    configs = ktune("space", TEMPLATE, "--device", "opencl:0", "--list")
+    with scratch() as folder:
+        command = [sys.executable, __file__, str(n), json.dumps(configs)]
+        return float(subprocess.check_output(command, env=environment(folder)))
+
+
+def main(commit):
+    other = other_build(commit, ["ktune"])
+    tuners = {"ktune": partial(time_ktune, BUILD), commit: partial(time_ktune, other)}
+    tuners["Kernel Tuner"] = time_kernel_tuner
+    for n in SIZES:
+        rounds = [{name: measure(n) for name, measure in tuners.items()} for _ in range(ROUNDS)]
+        print(f"n = {n}")
+        for name in tuners:
+            seconds = [one[name] for one in rounds]
+            ratio = statistics.median(seconds) / statistics.median(one["ktune"] for one in rounds)
+            print(
+                f"  {name:14}", *(f"{one:6.1f}" for one in seconds), f"s; {ratio:.2f} x ktune's", flush=True
+            )
 
 
 if __name__ == "__main__":
-    if len(sys.argv) > 1:
-        kernel_tuner_sweep(json.loads(sys.argv[1]))
+    if len(sys.argv) == 3:
+        kernel_tuner_sweep(int(sys.argv[1]), json.loads(sys.argv[2]))
+    elif len(sys.argv) == 2:
+        main(sys.argv[1])
     else:
-        main()
+        sys.exit(__doc__)

@@ -17,7 +17,7 @@ FIGURES = re.compile(r"^\d+/\d+.*\n", re.MULTILINE)  # which only a slow machine
 def test_the_summary_has_the_winner_its_gain_and_an_example_of_each_cause(gpu):
     modes = [0, ZEROS, COMPILE, ZEROS, HALF_WRITTEN, CRASH, ZEROS, COMPILE, 0]
     gpu.write("t.json", variants(9, "200 if V else 400", modes))
-    done = gpu.run(*TUNE, "--jobs", 1)
+    done = gpu.run(*TUNE)
     assert FIGURES.sub("", done.stderr) == (
         "ktune: compiled with nvrtc 13.0\ntwice on Fake GPU at n=64: 9 of 9 configurations are valid\n"
     )

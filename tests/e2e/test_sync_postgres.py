@@ -189,7 +189,7 @@ def test_a_sync_over_tcp_obeys_the_tls_settings_in_the_url(ktune):
 
 def test_a_sweep_pushes_as_it_runs_and_survives_a_server_crash(ktune, remote):
     simulation.write_sources(ktune.folder)
-    template = ktune.write("twice.json", simulation.variants(10_000, microseconds="20000"))
+    template = ktune.write("twice.json", simulation.variants(10_000, microseconds="20000 + V"))
     remote.server.stop()
     try:
         sweep = ktune.start(

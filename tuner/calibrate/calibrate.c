@@ -52,7 +52,7 @@ static ktune_status run_probes(calibration *state, evaluator *runs)
         /* Begun anew each time, so that no probe is cut short for being slower than another. */
         const uint32_t config[KTUNE_MAX_PARAMETERS] = {probe};
         trial outcome;
-        evaluator_begin(runs, &(evaluator_start){.instance = &state->instance});
+        evaluator_begin(runs, &(judge_start){.instance = &state->instance});
         TRY(evaluator_run(runs, config, &outcome));
         TRY(take_probe(state, &outcome));
     }

@@ -1,11 +1,9 @@
-/* Turns configurations into trials through an executor. It has them compiled ahead, verifies and times each
- * as it becomes ready, audits a new leader, and follows the drift of the device's speed. */
+/* Turns configurations into trials. It has them compiled ahead, and hands each to the judge as it becomes
+ * ready. */
 #ifndef TUNER_MEASURE_EVALUATOR_H
 #define TUNER_MEASURE_EVALUATOR_H
 
-#include "tuner/measure/executor.h"
-#include "tuner/measure/timing.h"
-#include "tuner/measure/trial.h"
+#include "tuner/measure/judge.h"
 
 typedef struct evaluator evaluator;
 
@@ -18,21 +16,11 @@ size_t evaluator_builders(const evaluator *self);
 /* Since it was opened. */
 const time_spent *evaluator_time_spent(const evaluator *self);
 
-/* What is known already of the size to work on. */
-typedef struct evaluator_start {
-    kernel_instance *instance;
-    const uint32_t *known_correct; /* or NULL */
-    double known_correct_ms;
-    double best_score; /* the one to beat; 0 for none */
-    bool audits;       /* a trial that beats it is audited first */
-    /* evaluator_check_source is about to put this one in the cache, so no builder need compile it; or NULL.
-     */
-    const uint32_t *to_be_checked;
-} evaluator_start;
-
 /* What has been submitted stays, and must be of the same instance. */
-void evaluator_begin(evaluator *self, const evaluator_start *start);
+void evaluator_begin(evaluator *self, const judge_start *start);
 
+/* evaluator_check_source is about to put this one in the cache, so no builder need compile it. */
+void evaluator_expect_check(evaluator *self, const uint32_t *first);
 /* As preflight_run, through the executor, but with KTUNE_INVALID_INPUT for an error in the source. Call
  * evaluator_begin afterwards. */
 ktune_status evaluator_check_source(evaluator *self, kernel_instance *instance, const uint32_t *first,
@@ -48,21 +36,9 @@ void evaluator_drop_pending(evaluator *self);
 ktune_status evaluator_next(evaluator *self, const wait_end *end, trial *outcome);
 /* A trial at once, and in full. */
 ktune_status evaluator_run(evaluator *self, const uint32_t *config, trial *outcome);
-/* The audit of a winner that takes `time_ms`, and the sanitizer if that is asked for. The trial has no time,
- * and any failure of the configuration's own is TRIAL_WRONG. */
+
+/* As judge_winner and judge_load_finalists, while none are pending. */
 ktune_status evaluator_audit(evaluator *self, const uint32_t *config, double time_ms, trial *outcome);
-
-/* How long a new configuration may run, when the best so far takes `best_ms`, or 0 for none. */
-double evaluator_time_limit(const executor_options *options, double best_ms);
-
-/* The member of a final round that failed. */
-typedef struct finalist_failure {
-    size_t member; /* SIZE_MAX for none */
-    bool wrong;
-} finalist_failure;
-
-/* Loads and verifies the members of a final round. `failure` is set if one fails, here or later in the
- * sampler. Not for recorded times, nor while any are pending. */
 ktune_status evaluator_load_finalists(evaluator *self, const uint32_t *const *configs, size_t count,
                                       finalist_failure *failure, sampler *source);
 

@@ -9,6 +9,7 @@ tuner_sources += files(
   'expected_store.c',
   'host_data.c',
   'in_process_executor.c',
+  'judge.c',
   'probe.c',
   'process.c',
   'protocol.c',

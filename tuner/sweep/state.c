@@ -34,11 +34,11 @@ void sweep_restart_evaluator(sweep *state, const scored_config *rival)
 {
     const scored_config *known = &state->known_correct;
     evaluator_begin(state->shared->evaluator,
-                    &(evaluator_start){.instance = &state->instance,
-                                       .known_correct = known->found ? known->config : NULL,
-                                       .known_correct_ms = known->metrics.time.time_ms,
-                                       .best_score = rival && rival->found ? config_score(rival) : 0,
-                                       .audits = rival && !sweep_options_of(state)->skips_audit});
+                    &(judge_start){.instance = &state->instance,
+                                   .known_correct = known->found ? known->config : NULL,
+                                   .known_correct_ms = known->metrics.time.time_ms,
+                                   .best_score = rival && rival->found ? config_score(rival) : 0,
+                                   .audits = rival && !sweep_options_of(state)->skips_audit});
 }
 
 time_spent sweep_time_spent(const sweep *state)

@@ -58,7 +58,7 @@ typedef struct reuse {
 static bool is_due_a_retry(const sweep *state, const measurement *fact, const scored_config *winner)
 {
     const executor_options *now = &sweep_options_of(state)->measuring;
-    double limit_ms = 1000 * evaluator_time_limit(now, winner->found ? winner->metrics.time.time_ms : 0);
+    double limit_ms = 1000 * judge_time_limit(now, winner->found ? winner->metrics.time.time_ms : 0);
     bool longer = limit_ms > (now->adapts_timeout ? FAR_LONGER : 1) * fact->timeout_ms ||
                   1000 * now->compile_timeout_seconds > fact->compile_timeout_ms;
     /* With nothing correct so far, what kept the source from compiling may have been mended outside it. */
@@ -142,9 +142,8 @@ static ktune_status start_compiling(sweep *state)
     if (state->stored_count || options->known_together || evaluator_builders(state->shared->evaluator) < 2)
         return KTUNE_OK;
     state->limits = budget_open(options, state->survey.size.valid, 0);
-    evaluator_begin(
-        state->shared->evaluator,
-        &(evaluator_start){.instance = &state->instance, .to_be_checked = state->default_config.config});
+    sweep_restart_evaluator(state, NULL);
+    evaluator_expect_check(state->shared->evaluator, state->default_config.config);
     return explore_look_ahead(state);
 }
 
@@ -197,7 +196,7 @@ static ktune_status run_excluded_default(sweep *state)
     if (status || (status = search_default(&everywhere, known->config, &found)) || !found ||
         space_contains(state->so_far.valid, known->config))
         goto done;
-    evaluator_begin(state->shared->evaluator, &(evaluator_start){.instance = &state->instance});
+    evaluator_begin(state->shared->evaluator, &(judge_start){.instance = &state->instance});
     if ((status = evaluator_run(state->shared->evaluator, known->config, &outcome)))
         goto done;
     known->found = outcome.concluded && outcome.status == TRIAL_OK;

@@ -114,11 +114,11 @@ function showTimeSpent(parent, study) {
   const total = Object.values(study.spent).reduce((sum, seconds) => sum + seconds);
   parent.parentNode.hidden = total === 0; // as for imported results
   if (total === 0) return;
-  const rows = Object.entries(study.spent).map(([name, seconds]) => html("tr", {},
-    html("th", {scope: "row"}, name),
-    html("td", {}, formatTime(1000 * seconds, 3)),
-    html("td", {}, meter(seconds / total), " ", formatShare(seconds / total)),
-    html("td", {class: "muted wraps"}, ACTIVITIES[name])));
+  const rows = Object.entries(study.spent)
+                 .map(([name, seconds]) => html("tr", {}, html("th", {scope: "row"}, name),
+                        html("td", {}, formatTime(1000 * seconds, 3)),
+                        html("td", {}, meter(seconds / total), " ", formatShare(seconds / total)),
+                        html("td", {class: "muted wraps"}, ACTIVITIES[name])));
   add(parent,
     paragraph("Tuning took ", strong(formatTime(1000 * total, 3)), ", and the device was busy for ",
       strong(formatShare(Math.min(study.busy / total, 1))), " of that."),
