@@ -1,4 +1,4 @@
-"""Sweeps saxpy exhaustively on the first OpenCL device with ktune, with another commit, and with Kernel Tuner.
+"""Sweeps saxpy exhaustively on the first OpenCL device with ktune, another commit and Kernel Tuner.
 
 usage: ./dev bench sweep COMMIT
 
