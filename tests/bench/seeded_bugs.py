@@ -74,14 +74,15 @@ MONOIDS = (
     ["operator=a * b", "identity=1"],
 )
 SMALL_FILTER = ["filter_width=5", "filter_height=3"]
-# The settings, and a condition, of each sweep of a built-in. Atomic sums of reals vary from run to run.
+# The settings, and a condition, of each sweep of a built-in. Atomic sums of reals and the single pass vary
+# from run to run; the shortest chunk gives them several blocks even at the sanitizer's sizes.
 USUAL = [([], None), (["type=double"], None)]
-ATOMIC = [(settings, "PARTIALS == 'atomic'") for settings, _ in USUAL]
+ATOMIC = [(settings, "PARTIALS == 'atomic' and CHUNK == 2**14") for settings, _ in USUAL]
 VARIANTS = {
     "dot": USUAL + ATOMIC,
     "reduce": USUAL + ATOMIC + [(settings, None) for settings in MONOIDS],
     "scan": USUAL
-    + [([], "METHOD == 'single_pass'"), (["exclusive=true"], None)]
+    + [([], "METHOD == 'single_pass' and CHUNK == 2**14"), (["exclusive=true"], None)]
     + [(settings, None) for settings in MONOIDS],
     "gemv": USUAL,
     "gemm": USUAL,
