@@ -40,11 +40,32 @@ static ktune_status prepare(const sanitizer_request *request, arena *memory, san
             arena_format(memory, "OCLGRIND_QUICK=%d", request->pass == PASS_QUICK),
             arena_format(memory, "OCLGRIND_MAX_WGSIZE=%lld", (long long)device->max_threads),
             arena_format(memory, "OCLGRIND_LOCAL_MEM_SIZE=%lld", (long long)device->shared_bytes),
-            arena_format(memory, "OCLGRIND_GLOBAL_MEM_SIZE=%u", UINT32_MAX), "OCLGRIND_MAX_ERRORS=3"}};
+            arena_format(memory, "OCLGRIND_GLOBAL_MEM_SIZE=%u", UINT32_MAX), "OCLGRIND_MAX_ERRORS=10000"}};
     for (size_t i = 0; i < SANITIZER_MAX_WORDS; i++)
         if (!command->variables[i])
             return KTUNE_NO_MEMORY;
     return KTUNE_OK;
+}
+
+/* The instruction stands on the line after `entity`. */
+static bool is_volatile_or_atomic(const char *finding, const char *entity)
+{
+    const char *line = strstr(finding, entity);
+    if (!line || !(line = strchr(line, '\n')))
+        return false;
+    size_t length = strcspn(++line, "\n");
+    const char *call = memchr(line, '@', length);
+    return memmem(line, length, " volatile ", strlen(" volatile ")) ||
+           (call && memmem(call, strcspn(call, "(\n"), "atom", strlen("atom")));
+}
+
+/* That is how work-groups exchange flags, and how a loop of compare-and-swap starts. */
+static bool is_meant(const char *finding)
+{
+    static const char words[] = "data race at global memory";
+    return memmem(finding, strcspn(finding, "\n"), words, strlen(words)) &&
+           is_volatile_or_atomic(finding, "First entity:") &&
+           is_volatile_or_atomic(finding, "Second entity:");
 }
 
 /* A finding is a line, and then indented ones, among them one with the place in the source. */
@@ -59,7 +80,7 @@ static ktune_status read_report(const char *printed, text *finding)
             return FAIL(KTUNE_UNDECIDED, "%.*s", cause[-1] ? (int)strcspn(cause, "\n") : 0, cause);
         }
         for (size_t i = 0; i < COUNT_OF(starts); i++) {
-            if (!name_starts_with(line, starts[i]))
+            if (!name_starts_with(line, starts[i]) || is_meant(line))
                 continue;
             const char *place = strstr(line, "At line ");
             sanitizer_quote(line, "", 1, finding);
@@ -68,7 +89,9 @@ static ktune_status read_report(const char *printed, text *finding)
             return text_status(finding);
         }
     }
-    return KTUNE_OK;
+    return strstr(printed, "suppressing further errors")
+               ? FAIL(KTUNE_UNDECIDED, "it stopped reporting after too many exchanges between work-groups")
+               : KTUNE_OK;
 }
 
 const sanitizer sanitizer_opencl = {

@@ -61,6 +61,21 @@ def test_a_kernel_that_is_right_only_after_its_setup_stage_fails(ktune):
     )
 
 
+def test_a_kernel_that_keeps_an_input_in_its_scratch_fails(ktune):
+    body = "if (!BUG || !s[i]) s[i] = as_int(x[i]); y[i] = 2 * as_float(s[i]);"
+    with_scratch(ktune, body, [stage("zero", ["s"], role="setup")])
+    assert_only_the_bug_is_wrong(ktune, "audit: its result depends on the inputs of the launch before")
+
+
+def test_a_setup_stage_that_converts_an_input_runs_again_for_other_inputs(ktune):
+    keep = """__kernel void keep(__global int *s, __global const float *x) {
+        s[get_global_id(0)] = as_int(x[get_global_id(0)]);
+    }"""
+    with_scratch(ktune, "y[i] = 2 * as_float(s[i]);", [stage("keep", ["s", "x"], role="setup")])
+    ktune.write("k.cl", (ktune.folder / "k.cl").read_text() + keep)
+    assert verdicts(sweep(ktune)) == {0: "ok", 1: "ok"}
+
+
 def test_a_setup_stage_that_writes_an_output_runs_before_every_launch(ktune):
     zero = "__kernel void zero(__global float *y) { y[get_global_id(0)] = 0; }"
     stages = [stage("zero", ["y"], role="setup"), stage("k", ["y", "x", "length"])]
@@ -221,6 +236,12 @@ def test_oclgrind_finds_what_no_output_shows(ktune, kernel, finding):
     write(ktune, *kernel, n=1024)
     assert sweep(ktune, "--db", ":memory:")["best"]["config"] == {"BUG": 1}
     assert_only_the_bug_is_wrong(ktune, rf"Oclgrind: {finding}.*At line \d+.*k\.cl", "--sanitize")
+
+
+def test_oclgrind_allows_work_groups_to_meet_in_volatile_and_atomic_accesses_only(ktune):
+    body = "int seen = BUG ? s[0] : *(volatile __global int *)s; atomic_max(s, seen); y[i] = 2 * x[i];"
+    with_scratch(ktune, body, [stage("zero", ["s"], role="setup")])
+    assert_only_the_bug_is_wrong(ktune, "Oclgrind: Read-write data race at global memory", "--sanitize")
 
 
 def test_where_oclgrind_would_take_too_long_it_runs_the_first_and_the_last_work_group(ktune):

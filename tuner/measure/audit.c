@@ -9,6 +9,7 @@ static const variation passes[] = {
     {.beyond = PATTERN_HIGH, .follows_launch = true},
     {.prefill = PATTERN_LOW, .beyond = PATTERN_LOW},
     {.inputs = INPUTS_OTHER},
+    {.follows_launch = true, .inputs_changed = true},
 };
 
 /* The repeats end at whichever comes first. They begin only if the passes have not taken that long already.
@@ -18,7 +19,7 @@ static const struct {
     double seconds;
 } repeats[] = {[AUDIT_LEADER] = {8, 0.01}, [AUDIT_WINNER] = {400, 0.1}};
 
-enum { LEAST_WINNER_REPEATS = PATTERN_COUNT, CONFIRMATIONS = 2 };
+enum { LEAST_WINNER_REPEATS = PATTERN_COUNT, CONFIRMATIONS = 3 };
 
 static ktune_status run_pass(const auditor *self, attempt *one, variation how)
 {
@@ -41,7 +42,8 @@ static ktune_status count_failures(const auditor *self, const attempt *failed, v
             .config = failed->config, .baseline = failed->baseline, .run_seconds = failed->run_seconds};
         status = self->table->load(self->running, &again);
         if (!status && !again.failed && how.follows_launch)
-            status = run_pass(self, &again, (variation){0});
+            status = run_pass(self, &again,
+                              (variation){.inputs = how.inputs_changed ? INPUTS_OTHER : INPUTS_USUAL});
         if (!status && !again.failed)
             status = run_pass(self, &again, how);
         *failures += again.failed;
@@ -53,7 +55,9 @@ static ktune_status count_failures(const auditor *self, const attempt *failed, v
 static void describe_change(const auditor *self, variation how, text *out)
 {
     const char *name = how.only ? self->template->arguments[how.only - 1].name : NULL;
-    if (how.follows_launch)
+    if (how.inputs_changed)
+        text_add(out, "its result depends on the inputs of the launch before, through its scratch");
+    else if (how.follows_launch)
         text_add(out, "it is right at its first launch, but not when it is launched again");
     else if (how.inputs != INPUTS_USUAL)
         text_add(out, "it is wrong on other random inputs");
@@ -87,6 +91,7 @@ static ktune_status find_cause(const auditor *self, const attempt *failed, varia
     variation changes[] = {{.prefill = pass.prefill},
                            {.beyond = pass.beyond},
                            {.follows_launch = pass.follows_launch},
+                           {.follows_launch = pass.inputs_changed, .inputs_changed = pass.inputs_changed},
                            {.inputs = pass.inputs}};
     for (variation *next = changes; next < changes + COUNT_OF(changes); next++) {
         int failures = 0, unchanged = 0;
@@ -138,7 +143,7 @@ ktune_status audit_configuration(const auditor *self, attempt *one, audit_depth 
     size_t runs = 0;
     double start = clock_seconds();
     for (size_t i = 0; i < COUNT_OF(passes) && !one->failed; i++)
-        if (passes[i].inputs == INPUTS_USUAL || self->has_other_inputs)
+        if (self->has_other_inputs || (passes[i].inputs == INPUTS_USUAL && !passes[i].inputs_changed))
             TRY(audit_pass(self, one, passes[i], &runs));
     if (depth == AUDIT_WINNER)
         start = clock_seconds();
@@ -147,7 +152,9 @@ ktune_status audit_configuration(const auditor *self, attempt *one, audit_depth 
             (depth == AUDIT_LEADER || i >= LEAST_WINNER_REPEATS))
             break;
         variation pass = {.prefill = (pattern)(PATTERN_COUNT - 1 - i % PATTERN_COUNT),
-                          .follows_launch = i % 5 > 1};
+                          .inputs = self->has_other_inputs && i % 5 == 1 ? INPUTS_OTHER : INPUTS_USUAL,
+                          .follows_launch = i % 5 > 1,
+                          .inputs_changed = self->has_other_inputs && i % 5 == 2};
         TRY(audit_pass(self, one, pass, &runs));
     }
     return KTUNE_OK;

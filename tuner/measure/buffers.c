@@ -401,13 +401,13 @@ static bool setup_takes_output(const kernel_template *template)
 }
 
 /* Then the others run too, since it may build on them; but not one that has only scratch of its own. */
-bool buffers_need_setup_again(const kernel_template *template, uint32_t stage)
+bool buffers_need_setup_again(const kernel_template *template, uint32_t stage, bool inputs_changed)
 {
     uint64_t shared = used_by_setup(template, stage);
     EACH_BIT (index, stage_used(&template->stages.items[stage]))
         if (argument_is_buffer(&template->arguments[index]) &&
             (argument_is_data(&template->arguments[index]) || shared >> index & 1))
-            return setup_takes_output(template);
+            return inputs_changed || setup_takes_output(template);
     return false;
 }
 
@@ -443,7 +443,7 @@ ktune_status buffers_refresh(buffers *set, const variation *how)
             TRY(driver->fill(set->session, driver->queue(set->session), set->arguments[i].buffer,
                              held->prefill, held->bytes));
     }
-    TRY(restore(set, !how->follows_launch || setup_takes_output(template_of(set))));
+    TRY(restore(set, !how->follows_launch || how->inputs_changed || setup_takes_output(template_of(set))));
     TRY(driver->finish(set->session));
     set->kernels.busy_seconds += clock_seconds() - start;
     return KTUNE_OK;

@@ -55,8 +55,8 @@ ktune_status buffers_restore(buffers *set);
 ktune_status buffers_flush_cache(buffers *set);
 
 /* Whether a setup stage must run before a launch that follows another. An application runs none, but one that
- * writes an output stands in for the application's own work. */
-bool buffers_need_setup_again(const kernel_template *template, uint32_t stage);
+ * writes an output, or converts inputs that have changed, stands in for the application's own work. */
+bool buffers_need_setup_again(const kernel_template *template, uint32_t stage, bool inputs_changed);
 
 /* The byte that outputs and scratch hold before a trial: NaN in every real type, and an unlikely integer. */
 unsigned char buffers_poison(element_type type);

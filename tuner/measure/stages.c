@@ -267,7 +267,7 @@ ktune_status stages_run_once(stage_runner *self, const loaded_config *loaded, co
     TRY(buffers_refresh(&self->data, how));
     for (const stage_call *call = loaded->calls; call < loaded->calls + loaded->count; call++)
         if (!how->follows_launch || role_of(call) != ROLE_SETUP ||
-            buffers_need_setup_again(self->kernel->template, call->shape.index))
+            buffers_need_setup_again(self->kernel->template, call->shape.index, how->inputs_changed))
             TRY(run_stage(self, call, time_ms));
     stages_enter(self, PHASE_HOST);
     return KTUNE_OK;
