@@ -101,7 +101,7 @@ static ktune_status compile_sizes(subject *opened, precompiler *ahead, lookup *k
                           opened->problems.items[i].sizes, opened->problems.items[i].given));
         TRY(compile_size(ahead, known, &opened->instance, json));
     }
-    return KTUNE_OK;
+    return precompile_finish(ahead);
 }
 
 ktune_status command_compile(options *given)

@@ -271,3 +271,18 @@ done:
     arena_free(&memory);
     return status;
 }
+
+ktune_status binary_cache_set_mark(const char *folder, hash mark)
+{
+    return binary_cache_write(folder, mark, "",
+                              &(cache_entry){KTUNE_OK, &(text){0}, &(kernel_usage){0}, &(compile_report){0}});
+}
+
+bool binary_cache_remove_mark(const char *folder, hash mark)
+{
+    arena memory = {0};
+    const char *path = entry_path(&memory, folder, mark, "");
+    bool was_there = path && unlink(path) == 0;
+    arena_free(&memory);
+    return was_there;
+}

@@ -23,4 +23,9 @@ bool binary_cache_read(const char *folder, hash key, const char *compiler, cache
 /* Also removes the entries that were used longest ago, once all take more than KTUNE_CACHE_SIZE. */
 ktune_status binary_cache_write(const char *folder, hash key, const char *compiler, const cache_entry *entry);
 
+/* Writes an empty entry. As long as it lasts, so does every entry that has been used since. */
+ktune_status binary_cache_set_mark(const char *folder, hash mark);
+/* Whether it was still there. */
+bool binary_cache_remove_mark(const char *folder, hash mark);
+
 #endif

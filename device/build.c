@@ -41,10 +41,13 @@ static hash key_of(const build *self, bool of_tree)
 }
 
 /* A compiler that chooses among others may have left the work to one whose version has changed since. */
-static bool is_of_another_version(const build *self)
+static bool is_of_another_compiler(const build *self)
 {
-    const char *maker = self->request.report->compiler;
-    bool differs = false;
+    const compile_request *request = &self->request;
+    const char *maker = request->report->compiler;
+    bool differs =
+        request->compiler->would_choose_another &&
+        request->compiler->would_choose_another(&self->device->properties, request, request->report);
     for (const kernel_compiler *const *next = compiler_table; maker && *next; next++) {
         text version = {0};
         if ((*next)->name && name_starts_with(maker, (*next)->name) &&
@@ -67,7 +70,7 @@ static bool find(build *self, const char *version, cache_entry *entry)
     for (int of_tree = !may_read_flat(&self->request); of_tree <= (self->request.tree.root != NULL);
          of_tree++)
         if (binary_cache_read(self->cache, key_of(self, of_tree), version, entry) &&
-            (!version || (entry->status != KTUNE_COMPILE_FAILED && !is_of_another_version(self))))
+            (!version || (entry->status != KTUNE_COMPILE_FAILED && !is_of_another_compiler(self))))
             return true;
     return false;
 }

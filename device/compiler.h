@@ -82,6 +82,9 @@ typedef struct kernel_compiler {
     ktune_status (*version)(const device_properties *device, text *version);
     /* Adds what decides a binary besides the code, the options and the version. */
     void (*hash_target)(const device_properties *device, const compile_request *request, hash *state);
+    /* Whether it would now rather use another compiler than the one that `report` names. May be NULL. */
+    bool (*would_choose_another)(const device_properties *device, const compile_request *request,
+                                 const compile_report *report);
     /* Another process can load the binary.
      * KTUNE_COMPILE_FAILED has the compiler's log as its message, and KTUNE_OUT_OF_RESOURCES means that the
      * kernel does not fit the device. */

@@ -4,6 +4,7 @@
 
 #include <string.h>
 
+#include "base/name.h"
 #include "device/cuda/options.h"
 #include "device/diagnostic.h"
 
@@ -94,11 +95,24 @@ static ktune_status compile(struct backend_session *session, const device_proper
     return status;
 }
 
+/* The two may take different branches of such a source. */
+static bool would_choose_another(const device_properties *device, const compile_request *request,
+                                 const compile_report *report)
+{
+    text installed = {0};
+    bool would = request->tree.is_preferred && report->compiler &&
+                 name_starts_with(report->compiler, compiler_nvrtc.name) &&
+                 compiler_nvcc.version(device, &installed) == KTUNE_OK;
+    text_free(&installed);
+    return would;
+}
+
 const kernel_compiler compiler_cuda_auto = {
     .name = "auto",
     .backend = "cuda",
     .chooses = true,
     .version = version,
     .hash_target = cuda_hash_target,
+    .would_choose_another = would_choose_another,
     .compile = compile,
 };

@@ -38,7 +38,8 @@ static bool stage_mentions(const template_stage *stage, const char *name)
 {
     bool found = source_mentions(stage->entry, name);
     for (uint32_t i = 0; i < stage->option_count; i++)
-        found = found || strstr(stage->options[i].name, name) || strstr(stage->options[i].name, "-include");
+        found = found || strstr(stage->options[i].name, name) || strstr(stage->options[i].name, "-include") ||
+                strstr(stage->options[i].name, "##");
     for (uint32_t i = 0; i < stage->symbols.count; i++)
         found = found || source_mentions(stage->symbol_names[i], name);
     return found;

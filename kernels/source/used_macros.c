@@ -1,6 +1,7 @@
 #include "kernels/source/used_macros.h"
 
 #include <stdlib.h>
+#include <string.h>
 
 #include "kernels/source/constant.h"
 #include "kernels/source/defines.h"
@@ -39,10 +40,11 @@ static void note_token(scan *state, const char *spelling)
     /* The last two are the preludes' names for it. */
     state->pastes |=
         (*spelling == '#' || *spelling == 'K') && code_word_in(spelling, "## KTUNE_PASTE KTUNE_JOIN");
+    const char *quoted = strchr(spelling, '"');
     for (size_t i = 0; i < state->count; i++) {
         macro_state *macro = &state->macros[i];
-        if (*spelling == '"') {
-            macro->is_used |= has_word(spelling, macro->name); /* _Pragma may read it as code */
+        if (quoted) {
+            macro->is_used |= has_word(quoted, macro->name); /* _Pragma may read it as code */
         } else if (*macro->name == *spelling && name_starts_with(macro->name, spelling)) {
             state->has_prefix[i] = true;
             macro->is_used |= !macro->name[strlen(spelling)];
@@ -141,8 +143,12 @@ static ktune_status read_directive(scan *state, code_span line)
     if (state->open.count && code_in(word, "if ifdef ifndef elif elifdef elifndef else"))
         return enter_branch(state, line);
     state->open.count -= state->open.count && code_is(word, "endif");
-    if (!is_live(state) || code_in(word, "undef line endif") || code_in(word + 1, "push_macro pop_macro"))
+    if (!is_live(state) || code_in(word, "undef endif") || code_in(word + 1, "push_macro pop_macro"))
         return KTUNE_OK;
+    if (code_is(word, "line") && line.end - word > 2)
+        line.end = word + 2; /* without the file's name */
+    /* A header that ktune does not read may have a macro that pastes. */
+    state->pastes |= code_is(word, "include") && line.end - word > 1 && *word[1].text != '"';
     macro_state *redefined = code_is(word, "define") ? find_known(state, word + 1) : NULL;
     if (redefined) {
         redefined->is_known = false;
@@ -166,12 +172,22 @@ static ktune_status read_text(scan *state, code_span all)
     return KTUNE_OK;
 }
 
+/* By a digraph, or where a backslash continues a name on the next line. */
+static bool pastes_unusually(const char *code)
+{
+    for (const char *at = code; (at = strstr(at, "\\\n")); at++)
+        if (at > code && name_is_part(at[-1]) && name_is_part(at[2]))
+            return true;
+    return strstr(code, "%:%:");
+}
+
 static ktune_status read_texts(scan *state, const char *const *texts, size_t count)
 {
     do {
         state->starts_over = false;
         for (size_t i = 0; i < count; i++) {
             code_span all;
+            state->pastes |= pastes_unusually(texts[i]);
             TRY(code_read_span(&state->memory, texts[i], &all));
             TRY(read_text(state, all));
         }

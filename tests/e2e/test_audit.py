@@ -1,5 +1,6 @@
 """The audit of leaders, tolerances that follow the values, and sanitizers."""
 
+import json
 import os
 import re
 import sqlite3
@@ -101,6 +102,31 @@ def test_a_kernel_that_is_right_on_the_usual_inputs_by_luck_fails(ktune):
     """It takes the first input for negative, as it is in the usual set."""
     write(ktune, "y[i] = x[i] + (BUG ? -x[0] : fabs(x[0]));", "x[i] + abs(x[0])")
     assert_only_the_bug_is_wrong(ktune, "audit: it is wrong on other random inputs")
+
+
+def test_without_verify_a_stored_winner_is_audited_against_the_default_and_not_against_itself(ktune):
+    write(ktune, "y[i] = x[i] + (BUG ? -x[0] : fabs(x[0]));", None)
+    assert sweep(ktune, "--no-audit")["best"]["config"] == {"BUG": 1}
+    assert sweep(ktune)["best"]["config"] == {"BUG": 0}
+
+
+def test_a_real_that_falls_on_the_other_side_of_a_step_on_the_other_inputs_does_not_fail(ktune):
+    arguments = {"y": buffer("out", "int")}
+    write(ktune, "y[i] = floor(x[i] * 6000);", "floor(x[i] * 6000)", arguments=arguments)
+    ktune.write("k.cl", (ktune.folder / "k.cl").read_text().replace("float *y", "int *y"))
+    assert verdicts(sweep(ktune)) == {0: "ok", 1: "ok"}
+
+
+@pytest.mark.parametrize("damage", ["y[n] = 1", "((__global float *)x)[0] = 1"])
+def test_what_a_loser_damages_while_it_is_timed_is_not_held_against_the_next(ktune, damage):
+    """It counts its launches in `s`, and does the damage in the second of a sample."""
+    slow = "for (volatile int delay = 0; delay < 200; delay++) {}"
+    body = f"if (BUG == 1) {{ {slow} if (!i && s[0]++) {damage}; }} s[1] = BUG; y[i] = 2 * x[i];"
+    with_scratch(ktune, body, [stage("zero", ["s"], role="setup")])
+    template = json.loads((ktune.folder / "t.json").read_text())
+    ktune.write("t.json", template | {"parameters": {"BUG": [2, 1, 3]}})
+    result = sweep(ktune, "--problem", "n=64")
+    assert verdicts(result)[2] == verdicts(result)[3] == "ok"
 
 
 def test_an_update_without_atomics_between_work_groups_does_not_win(ktune):
@@ -205,6 +231,32 @@ def test_rounding_errors_of_large_outputs_pass_near_zero_too(ktune):
 def test_one_huge_output_does_not_loosen_the_check_of_the_others(ktune):
     write(ktune, "y[i] = i ? x[i] + BUG * 1e-3f : 1e30f;", "x[i] if i else 1e30")
     assert_only_the_bug_is_wrong(ktune, r"y\[1\] is")
+
+
+@pytest.mark.parametrize("marker", ["-1e4", "-1e9", "3e38"])
+def test_markers_in_most_outputs_do_not_loosen_the_check_of_the_others(ktune, marker):
+    write(ktune, f"y[i] = i % 4 ? {marker}f : x[i] + BUG * 1e-3f;", f"{marker} if i % 4 else x[i]")
+    assert_only_the_bug_is_wrong(ktune, r"y\[0\] is")
+
+
+def test_a_stencil_on_smooth_data_passes_although_its_outputs_are_small(ktune):
+    arguments = {"x": buffer("in", count="n + 2", fill="sin(0.01 * i)")}
+    write(
+        ktune, "y[i] = x[i] + x[i + 2] - 2 * x[i + 1];", "x[i] + x[i + 2] - 2 * x[i + 1]", arguments=arguments
+    )
+    assert verdicts(sweep(ktune)) == {0: "ok", 1: "ok"}
+
+
+@pytest.mark.parametrize(("check", "warns"), [({}, True), ({"atol": 1e-6}, False)])
+def test_a_default_that_one_peak_makes_too_wide_for_the_rest_gets_a_warning(ktune, check, warns):
+    write(ktune, "y[i] = i ? 1e-8f * x[i] : 1;", "1e-8 * x[i] if i else 1", check=check)
+    assert ("most expected values of y are below the default" in ktune.run("tune", "t.json").stderr) == warns
+
+
+@pytest.mark.parametrize(("step", "warns"), [("1e-6", True), ("1e-3", False), ("0.0", False)])
+def test_an_update_that_is_within_the_tolerance_gets_a_warning(ktune, step, warns):
+    write(ktune, f"y[i] -= {step}f * x[i];", f"y[i] - {step} * x[i]", arguments={"y": buffer("inout")})
+    assert ("LEAVES IT UNCHANGED WOULD PASS" in ktune.run("tune", "t.json").stderr) == warns
 
 
 @pytest.mark.parametrize(

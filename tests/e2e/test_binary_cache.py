@@ -178,18 +178,18 @@ def test_the_entries_that_were_used_longest_ago_go_first(cached):
 
 
 @pytest.mark.parametrize(
-    ("setting", "complaint"),
+    ("setting", "complaint", "status"),
     [
-        ({"KTUNE_CACHE": "t.json/cache"}, "cannot create the folder"),
-        ({"KTUNE_CACHE_SIZE": "much"}, "KTUNE_CACHE_SIZE is 'much'"),
+        ({"KTUNE_CACHE": "t.json/cache"}, "cannot create the folder", 1),
+        ({"KTUNE_CACHE_SIZE": "much"}, "KTUNE_CACHE_SIZE is 'much'", 2),
     ],
 )
 def test_a_cache_that_cannot_be_written_costs_a_sweep_one_warning_and_fails_compile(
-    cached, setting, complaint
+    cached, setting, complaint, status
 ):
     done = cached.run("tune", "t.json", env=setting)
     assert done.stderr.count("compiled kernels are not cached") == 1 and complaint in done.stderr
-    assert complaint in cached.run("compile", "t.json", env=setting, status=1).stderr
+    assert complaint in cached.run("compile", "t.json", env=setting, status=status).stderr
 
 
 # ---- ktune compile ----
@@ -238,6 +238,11 @@ def test_an_application_starts_without_a_compiler(cached):
     assert "no CUDA compiler" in subprocess.run(prepare, check=False, **run).stdout
     assert compile_ahead(cached, "--max-evals", 1)["configurations"] == 2  # the winner and the default
     subprocess.run(prepare, check=True, **run)
+
+
+def test_it_fails_if_the_cache_is_too_small_to_keep_what_it_compiles(cached):
+    done = cached.run("compile", "t.json", env={"KTUNE_CACHE_SIZE": "12K"}, status=1)
+    assert "raise KTUNE_CACHE_SIZE" in done.stderr
 
 
 def test_it_refuses_what_it_cannot_compile_for_or_into(cached):

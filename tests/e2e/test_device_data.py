@@ -156,6 +156,30 @@ def test_the_device_finds_each_kind_of_fault(ktune, body, expect, check, finding
     assert found[0] == "ok" and re.match(f"wrong: {finding or r'y.77. is 1, expected nan'}", found[1]), found
 
 
+def test_two_changed_signs_in_an_input_do_not_cancel(ktune):
+    flip = "if (i == 0 || i == BUG) ((__global float *)x)[i] = -x[i];"
+    write(ktune, f"y[i] = fabs(x[i]); {flip}", "abs(x[i])", n=64, parameters={"BUG": "range(1, 9)"})
+    assert set(verdicts(sweep(ktune, status=1)).values()) == {'wrong: changed x, whose access is "in"'}
+
+
+def test_large_expected_outputs_are_not_forgotten_in_the_middle_of_an_audit(gpu):
+    """Each variant has inputs of its own, and computing the outputs again would overwrite its scratch."""
+    template = variants(2, "300 - 100 * V") | {"problem": {"n": 17 * COUNT}}
+    template["arguments"]["x"]["count"] = "n + 64 * V"
+    reference = template["stages"][0] | {
+        "arguments": ["y", "x", "length", "zero", "hour"],
+        "defines": {"MODE": 0},
+    }
+    template["arguments"] |= {
+        "zero": {"type": "int32", "value": 0},
+        "hour": {"type": "float", "value": 3.6e9},
+    }
+    gpu.write("t.json", template | {"verify": {"y": {"reference": [reference]}}})
+    state = gpu.folder / "state"
+    gpu.run("tune", "t.json", *EXHAUSTIVE, "--max-evals", 2, "--jobs", 1, env={"FAKE_CUDA_STATE": str(state)})
+    assert round(struct.unpack_from("3q", state.read_bytes())[1] / 3.6e12) == 4
+
+
 def test_a_field_of_a_large_array_of_structs_is_compared_on_the_device(ktune):
     body = "y[i].id = i; y[i].mass = x[i].mass + (BUG && i == 99999);"
     write(

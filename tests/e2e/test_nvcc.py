@@ -110,9 +110,9 @@ def test_a_source_that_tests_the_toolkits_version_gets_nvcc_where_there_is_one(k
     choice = "#include <cuda.h>\n#if CUDA_VERSION >= 11000\n#define SIZE 80\n#else\n#define SIZE 40\n#endif\n"
     ktune.write("k.cu", choice + kernel("SIZE"))
     write_template(ktune)
-    assert compiled(ktune) == (80, "nvcc")
+    assert compiled(ktune, env=NO_NVCC) == (40, "nvrtc")
+    assert compiled(ktune) == (80, "nvcc")  # although the cache has NVRTC's code
     assert compiled(ktune, env=NO_NVCC) == (80, "nvcc")  # from the cache
-    assert compiled(ktune, env=NO_NVCC | {"KTUNE_CACHE": ""}) == (40, "nvrtc")
 
 
 @pytest.mark.parametrize(

@@ -30,6 +30,27 @@ static bool is_constant(const element_field *field, const char *data, size_t cou
     return true;
 }
 
+static double median_of(const size_t *by_exponent, size_t count)
+{
+    double median = 0;
+    for (size_t exponent = 1, below = 0; 2 * below < count; below += by_exponent[exponent++])
+        median = ldexp(1, (int)exponent - (DBL_MAX_EXP - 1));
+    return median;
+}
+
+/* How many lie below the first wide gap. Those above it are probably markers, such as a mask's -1e9. */
+static size_t count_lowest_group(const size_t *by_exponent)
+{
+    enum { WIDE_GAP = 8, SMALLEST_GROUP = 2 };
+    size_t count = 0;
+    for (size_t exponent = 1, gap = 0; exponent < EXPONENTS - 1 && (gap < WIDE_GAP || count < SMALLEST_GROUP);
+         exponent++) {
+        count += by_exponent[exponent];
+        gap = by_exponent[exponent] ? 0 : gap + 1;
+    }
+    return count;
+}
+
 field_survey comparison_survey(const element_field *field, const char *expected, size_t bytes)
 {
     const number_format *format = field->type.format;
@@ -50,21 +71,22 @@ field_survey comparison_survey(const element_field *field, const char *expected,
         }
     }
     found.has_infinite = by_exponent[EXPONENTS - 1] > 0;
-    size_t counted = count - by_exponent[0] - by_exponent[EXPONENTS - 1];
-    for (size_t exponent = 1, below = 0; 2 * below < counted; below += by_exponent[exponent++])
-        found.median = ldexp(1, (int)exponent - (DBL_MAX_EXP - 1));
+    found.median = median_of(by_exponent, count - by_exponent[0] - by_exponent[EXPONENTS - 1]);
+    found.typical = median_of(by_exponent, count_lowest_group(by_exponent));
     return found;
 }
 
 /* A number near zero is often the difference of large ones, and has their error, so the absolute tolerance
- * follows the typical number. It also follows the largest, up to 1, for outputs that span many magnitudes; a
- * larger one may be a marker such as FLT_MAX. */
+ * follows the typical number. Even the largest may be such a difference, as in a stencil on smooth data, so
+ * the tolerance for numbers near 1 shrinks only once it is a noticeable share of the largest. */
 static double default_absolute(const number_format *format, const field_survey *values)
 {
+    static const double NOTICEABLE = 1e-3;
     number_tolerance at_one = format->default_tolerance;
     if (values->largest == 0)
         return at_one.absolute;
-    return fmax(at_one.relative * values->median, at_one.absolute * fmin(values->largest, 1));
+    double share = fmax(at_one.absolute, fmin(sqrt(at_one.absolute), NOTICEABLE));
+    return fmax(at_one.relative * values->typical, fmin(at_one.absolute, share * values->largest));
 }
 
 ktune_status comparison_tolerance(kernel_instance *instance, uint32_t index, const element_field *field,
@@ -126,8 +148,11 @@ uint32_t checksum_of_words(const char *data, size_t first, size_t count)
     for (size_t i = 0; i < count; i++) {
         uint32_t word = 0;
         memcpy(&word, data + i * sizeof word, sizeof word);
-        uint32_t mixed = (word ^ (uint32_t)(first + i) * 0x9e3779b9U) * 0x85ebca6bU;
-        sum += (mixed ^ mixed >> 15) * 0xc2b2ae35U;
+        /* Each shift brings high bits down. Without the outer two, a pair of changed signs often cancels. */
+        uint32_t mixed = word ^ (uint32_t)(first + i) * 0x9e3779b9U;
+        mixed = (mixed ^ mixed >> 16) * 0x85ebca6bU;
+        mixed = (mixed ^ mixed >> 13) * 0xc2b2ae35U;
+        sum += mixed ^ mixed >> 16;
     }
     return sum;
 }

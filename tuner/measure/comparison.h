@@ -4,9 +4,10 @@
 
 #include "planner/instance/instance.h"
 
-/* What one field's expected values are like. The two sizes are of those that are finite and not zero. */
+/* What one field's expected values are like. The three sizes are of those that are finite and not zero. */
 typedef struct field_survey {
     double largest, median; /* 0 if there are none; the median is a power of two */
+    double typical;         /* the median of those that lie far below the rest, if some do */
     bool has_infinite;      /* or NaN */
     bool is_constant;       /* or, if it is one number, zero or NaN */
 } field_survey;

@@ -117,6 +117,7 @@ static ktune_status compute(preparation *state, uint32_t index, hash key, expect
     bool on_host = check->expect || check->file;
     int kept_in = state->values->store;
     state->has_baseline_run &= !on_host;
+    state->values->computed++;
     TRY(on_host ? buffers_select(&runner->data, state->config, state->inputs) : run_reference(state, index));
     if (!(output->bytes = bound->bytes) ||
         (output->data = host_plain_file(runner->kernel, index, check->file, bound->bytes)))
@@ -173,6 +174,13 @@ static ktune_status survey(const preparation *state, uint32_t index, expected_ou
         TRY(comparison_tolerance(&runner->instance, index, &field, &output->surveys[k], &allowed));
         if (reviews && comparison_accepts_zeros(&output->surveys[k], allowed))
             warn_of_tolerance(runner, index, &field, &output->surveys[k], allowed);
+        else if (reviews && !check->atol && output->surveys[k].median > 0 &&
+                 2 * output->surveys[k].median <= allowed.absolute)
+            log_write(
+                &runner->log, KTUNE_LOG_WARNING,
+                "most expected values of %s are below the default \"atol\" of %s, which follows the largest, "
+                "so zeros would pass in their place. If they matter, give \"verify\" a lower one",
+                runner->kernel->template->arguments[index].name, number_rounded(allowed.absolute, 3).text);
     }
     /* One number from a reference may well be zero. */
     if (reviews && !check->expect && !check->file &&
@@ -263,7 +271,8 @@ ktune_status expected_prepare(expected_values *values, const uint32_t *config, c
     }
     if (is_ready)
         return KTUNE_OK;
-    clear_if_stale(values);
+    if (inputs == INPUTS_USUAL) /* the audit needs both sets at once */
+        clear_if_stale(values);
     for (uint32_t i = 0; i < count; i++) {
         if (hash_equal(keys[i], (hash){0}))
             forget(values, &values->outputs[inputs][i]);
@@ -338,6 +347,15 @@ static ktune_status compare_field(field_check *check)
     return KTUNE_OK;
 }
 
+static bool has_random_reals(const bound_kernel *kernel)
+{
+    for (uint32_t i = 0; i < kernel->template->argument_count; i++)
+        if (host_is_random(kernel->template, i) &&
+            (kernel->types[i].kind == ELEMENT_REAL || kernel->types[i].kind == ELEMENT_STRUCT))
+            return true;
+    return false;
+}
+
 /* On other inputs, a sum may by chance be far smaller than its terms, and than it was on the usual ones. */
 static ktune_status find_tolerance(expected_values *values, const variation *how, uint32_t index,
                                    uint32_t field, field_rule *rule)
@@ -346,13 +364,17 @@ static ktune_status find_tolerance(expected_values *values, const variation *how
     const field_survey *usual = values->outputs[INPUTS_USUAL][index].surveys;
     number_tolerance *allowed = &rule->allowed;
     TRY(comparison_tolerance(&values->runner->instance, index, &rule->field, own, allowed));
+    /* A real that the expectation and the kernel round differently may fall on either side of a step. */
+    if (how->inputs == INPUTS_OTHER && rule->field.type.kind != ELEMENT_REAL &&
+        has_random_reals(values->runner->kernel))
+        allowed->absolute = fmax(allowed->absolute, 1);
     if (!how->is_audit || rule->field.type.kind != ELEMENT_REAL)
         return KTUNE_OK;
     if (how->inputs == INPUTS_OTHER && usual) {
         number_tolerance on_usual;
         TRY(comparison_tolerance(&values->runner->instance, index, &rule->field, &usual[field], &on_usual));
         allowed->absolute =
-            fmax(allowed->absolute, on_usual.absolute) + allowed->relative * 2 * usual[field].median;
+            fmax(allowed->absolute, on_usual.absolute) + allowed->relative * 2 * usual[field].typical;
     }
     allowed->absolute *= AUDIT_SLACK;
     allowed->relative *= AUDIT_SLACK;
@@ -391,5 +413,31 @@ ktune_status expected_compare(expected_values *values, const variation *how, tex
 {
     for (uint32_t i = 0; i < template_of(values)->argument_count && !complaint->length; i++)
         TRY(compare_output(values, how, i, complaint));
+    return KTUNE_OK;
+}
+
+/* An output that is expected to be exactly its input is either meant so, or has had its warning. */
+ktune_status expected_review_updates(expected_values *values, const uint32_t *config)
+{
+    const kernel_template *template = template_of(values);
+    buffers *data = &values->runner->data;
+    for (uint32_t i = 0; i < template->argument_count; i++) {
+        const expected_output *expected = &values->outputs[INPUTS_USUAL][i];
+        text complaint = {0};
+        if (!expected->data || !host_has_input(&template->arguments[i]))
+            continue;
+        TRY(buffers_select(data, config, INPUTS_USUAL));
+        TRY(buffers_restore(data));
+        ktune_status status = compare_output(values, &(variation){0}, i, &complaint);
+        if (!status && !complaint.length && expected->bytes == data->arguments[i].bytes &&
+            !buffers_start_with(data, i, expected->data))
+            log_write(
+                &values->runner->log, KTUNE_LOG_WARNING,
+                "the expected values of %s are within the tolerance of what it starts with, SO A KERNEL THAT "
+                "LEAVES IT UNCHANGED WOULD PASS. Make the update larger, or the tolerance smaller",
+                template->arguments[i].name);
+        text_free(&complaint);
+        TRY(status);
+    }
     return KTUNE_OK;
 }

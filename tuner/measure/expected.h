@@ -20,7 +20,8 @@ typedef struct expected_output {
 /* Set the first two members, and leave the rest zero. */
 typedef struct expected_values {
     stage_runner *runner;
-    int store; /* an expected_store, or -1 */
+    int store;       /* an expected_store, or -1 */
+    size_t computed; /* how many so far; each time, the buffers were overwritten */
     expected_output outputs[INPUT_SET_COUNT][TEMPLATE_MAX_ARGUMENTS];
 } expected_values;
 
@@ -30,6 +31,8 @@ void expected_free(expected_values *values);
 /* For `config`. Where the template gives nothing, `baseline` computes them, unless it is NULL. */
 ktune_status expected_prepare(expected_values *values, const uint32_t *config, const uint32_t *baseline,
                               input_set inputs);
+/* After they were computed: warns of an output that would pass if a kernel left it as it starts. */
+ktune_status expected_review_updates(expected_values *values, const uint32_t *config);
 /* After a run: appends to `complaint` if an output is not the expected one. Where the two differ in length,
  * as they may under padding, the shorter decides. Pointers are not compared. */
 ktune_status expected_compare(expected_values *values, const variation *how, text *complaint);

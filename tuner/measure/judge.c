@@ -50,17 +50,17 @@ void judge_begin(judge *self, const judge_start *start)
     self->instance = start->instance;
     self->table->begin(self->running, start->instance);
     self->has_control = start->known_correct != NULL;
-    self->has_baseline = self->needs_baseline && self->has_control;
+    self->has_baseline = self->needs_baseline && start->baseline;
     self->control_ms = start->known_correct_ms;
     self->best_stored_score = self->best_score = start->best_score;
     self->audits = start->audits && self->table->verify;
     self->drift = 1;
     self->drift_at = self->drift_cost_ms = self->sampled_ms = 0;
     verdicts_free(&self->trials);
-    if (start->known_correct) {
+    if (start->known_correct)
         memcpy(self->control, start->known_correct, self->config_bytes);
-        memcpy(self->baseline, start->known_correct, self->config_bytes);
-    }
+    if (start->baseline)
+        memcpy(self->baseline, start->baseline, self->config_bytes);
 }
 
 /* ---- Timing ---- */
@@ -334,7 +334,7 @@ ktune_status judge_winner(judge *self, attempt *one, double time_ms, trial *outc
 static ktune_status blame_finalist(judge *self, size_t member)
 {
     const attempt *one = &self->finalists[member];
-    *self->failure = (finalist_failure){member, one->status == TRIAL_WRONG};
+    *self->failure = (finalist_failure){member, one->status == TRIAL_WRONG && !one->inconclusive};
     /* The others are then verified anew, which shows whether the device is healthy. */
     if (self->failure->wrong)
         self->table->begin(self->running, self->instance);

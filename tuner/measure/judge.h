@@ -48,8 +48,9 @@ typedef struct judge_start {
     kernel_instance *instance;
     const uint32_t *known_correct; /* or NULL */
     double known_correct_ms;
-    double best_score; /* the one to beat; 0 for none */
-    bool audits;       /* a trial that beats it is audited first */
+    const uint32_t *baseline; /* or NULL for the first that works */
+    double best_score;        /* the one to beat; 0 for none */
+    bool audits;              /* a trial that beats it is audited first */
 } judge_start;
 
 void judge_begin(judge *self, const judge_start *start);

@@ -59,8 +59,12 @@ static ktune_status prepare(runner *self, const request *order, const uint32_t *
     TRY(stages_need_session(&self->stages));
     if (order->returns_outputs)
         return buffers_select(&self->stages.data, config, order->how.inputs);
-    return expected_prepare(&self->expected, config, order->has_baseline ? order->baseline : NULL,
-                            order->how.inputs);
+    size_t computed = self->expected.computed;
+    TRY(expected_prepare(&self->expected, config, order->has_baseline ? order->baseline : NULL,
+                         order->how.inputs));
+    return computed != self->expected.computed && order->how.inputs == INPUTS_USUAL
+               ? expected_review_updates(&self->expected, config)
+               : KTUNE_OK;
 }
 
 static ktune_status attach_outputs(runner *self, text *outputs)
@@ -82,14 +86,17 @@ static ktune_status attach_outputs(runner *self, text *outputs)
 static ktune_status verify(runner *self, const request *order, reply *answer, text *complaint)
 {
     const loaded_config *loaded = &self->slots[order->slot];
+    size_t computed = self->expected.computed;
+    variation how = order->how;
     TRY(prepare(self, order, loaded->config));
-    TRY(stages_run_once(&self->stages, loaded, &order->how,
+    how.follows_launch &= computed == self->expected.computed;
+    TRY(stages_run_once(&self->stages, loaded, &how,
                         order->is_timed ? &answer->measured.time.time_ms : NULL));
     TRY(buffers_inspect(&self->stages.data, complaint));
     answer->wrong = answer->damaged = complaint->length > 0;
     if (order->returns_outputs)
         return answer->wrong ? KTUNE_OK : attach_outputs(self, complaint);
-    TRY(expected_compare(&self->expected, &order->how, complaint));
+    TRY(expected_compare(&self->expected, &how, complaint));
     answer->wrong = complaint->length > 0;
     return KTUNE_OK;
 }

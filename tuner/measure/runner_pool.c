@@ -270,6 +270,15 @@ static void account(runner_pool *pool, request_kind kind, const request_outcome 
     seconds[ACTIVITY_COMPILE] += answered ? effort->compile_seconds : 0;
 }
 
+/* Guard bands and inputs are not inspected after a timing, so damage that is found may be another's. */
+static void note_run(runner_pool *pool, attempt *one, request_kind kind, bool found_damage)
+{
+    hash *timed = &pool->loaded.timed, own = hash_of_bytes(one->config, config_bytes(pool));
+    bool follows_others = !hash_equal(*timed, (hash){0}) && !hash_equal(*timed, own);
+    one->inconclusive |= found_damage && follows_others;
+    *timed = kind == REQUEST_VERIFY ? (hash){0} : follows_others ? hash_of_string("several") : own;
+}
+
 /* The builders are kept busy meanwhile. */
 static ktune_status run_once(runner_pool *pool, attempt *one, request order)
 {
@@ -284,12 +293,15 @@ static ktune_status run_once(runner_pool *pool, attempt *one, request order)
             TRY(finish_build(pool, runner, outcome));
     }
     account(pool, order.kind, outcome, clock_seconds() - start);
+    bool has_launched = order.kind == REQUEST_VERIFY || order.kind == REQUEST_SAMPLE;
     bool is_lost = outcome->ended != ENDED_ANSWER || outcome->answer.status == KTUNE_KERNEL_FAULT ||
                    outcome->answer.damaged;
     ktune_status status = take_outcome(pool, one, order.kind, outcome);
+    if (has_launched)
+        note_run(pool, one, order.kind, outcome->ended == ENDED_ANSWER && outcome->answer.damaged);
     if (is_lost) {
         runner_pool_restart(&pool->base);
-    } else if (order.kind == REQUEST_VERIFY || order.kind == REQUEST_SAMPLE) {
+    } else if (has_launched) {
         memcpy(pool->loaded.configs[one->slot], one->config, config_bytes(pool));
         pool->loaded.last_use[one->slot] = one->failed || status ? 0 : ++pool->uses;
         one->verified = !one->failed;

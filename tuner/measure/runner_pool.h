@@ -37,6 +37,8 @@ struct runner_pool {
         uint32_t configs[RUNNER_SLOTS][KTUNE_MAX_PARAMETERS];
         uint64_t last_use[RUNNER_SLOTS];
         bool has_run;
+        hash
+            timed; /* the configuration that has run since the buffers were last inspected, if just one has */
     } loaded;
     uint64_t uses;
     ARRAY(attempt *) unbuilt;        /* that wait for a builder, the oldest first */

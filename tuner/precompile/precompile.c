@@ -4,6 +4,7 @@
 #include <string.h>
 
 #include "base/clock.h"
+#include "device/binary_cache.h"
 #include "device/diagnostic.h"
 #include "planner/analysis/preflight.h"
 #include "tuner/measure/verdicts.h"
@@ -29,11 +30,26 @@ ktune_status precompile_open(precompiler *self, const bound_kernel *kernel, cons
     self->options.compiling.only_builds = true;
     if (!options->most && options->seconds <= 0 && !options->method->runs_to_the_end)
         self->options.most = DEFAULT_MOST;
+    self->mark = hash_start();
+    hash_real(&self->mark, clock_seconds());
+    TRY(binary_cache_set_mark(kernel->cache, self->mark));
+    self->cache = kernel->cache;
     return table->open(kernel, &self->options.compiling, &self->workers);
+}
+
+ktune_status precompile_finish(precompiler *self)
+{
+    if (binary_cache_remove_mark(self->cache, self->mark))
+        return KTUNE_OK;
+    return FAIL(KTUNE_IO_FAILED,
+                "%s has reached its limit, and has dropped some of that again: raise KTUNE_CACHE_SIZE",
+                self->cache);
 }
 
 void precompile_close(precompiler *self)
 {
+    if (self->cache)
+        (void)binary_cache_remove_mark(self->cache, self->mark);
     if (self->workers)
         table->close(self->workers);
 }

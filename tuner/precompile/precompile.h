@@ -33,11 +33,15 @@ typedef struct precompile_options {
 typedef struct precompiler {
     precompile_options options;
     executor *workers;
+    const char *cache; /* once it has the mark */
+    hash mark;
 } precompiler;
 
 /* The kernel must outlive it. Call precompile_close whatever the outcome. */
 ktune_status precompile_open(precompiler *self, const bound_kernel *kernel,
                              const precompile_options *options);
+/* After the last size. Fails if the cache's limit has pushed out what was compiled. */
+ktune_status precompile_finish(precompiler *self);
 void precompile_close(precompiler *self);
 /* For the instance's size: `served`, unless that is NULL, and then the configurations that a sweep would try,
  * with all else that it compiles. */

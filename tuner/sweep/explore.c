@@ -117,7 +117,7 @@ static ktune_status take_proposals(sweep *state)
     return submit_proposed(state);
 }
 
-ktune_status explore_look_ahead(sweep *state)
+static ktune_status look_ahead(sweep *state)
 {
     if (proposer_has_answer(&state->asking))
         TRY(take_proposals(state));
@@ -139,6 +139,12 @@ ktune_status explore_look_ahead(sweep *state)
             TRY(take_proposals(state));
     }
     return KTUNE_OK;
+}
+
+ktune_status explore_start(sweep *state)
+{
+    TRY(look_ahead(state));
+    return state->asking.is_asked ? take_proposals(state) : KTUNE_OK;
 }
 
 /* ---- One trial: stored, learned from, and told ---- */
@@ -209,7 +215,7 @@ static ktune_status run_trials(sweep *state, ktune_tune_end *ended)
         bool is_late = end.deadline > 0 && clock_seconds() >= end.deadline;
         trial outcome;
         TRY(cancel_check_poll(&sweep_options_of(state)->measuring.cancel));
-        TRY(is_late ? KTUNE_OK : explore_look_ahead(state));
+        TRY(is_late ? KTUNE_OK : look_ahead(state));
         if (is_late || (!evaluator_pending(evaluator_of(state)) && !state->asking.is_asked)) {
             *ended = why_ended(state, is_late);
             return KTUNE_OK;

@@ -4,8 +4,8 @@
 
 #include "tuner/sweep/state.h"
 
-/* Has as many configurations proposed and compiled as may be ahead of their trials. */
-ktune_status explore_look_ahead(sweep *state);
+/* Has the first configurations proposed, and starts to compile them. The proposer is idle afterwards. */
+ktune_status explore_start(sweep *state);
 /* Until the budget is spent or the search is over. Nothing is pending afterwards. */
 ktune_status explore_run(sweep *state, ktune_tune_end *ended);
 

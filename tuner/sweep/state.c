@@ -30,6 +30,20 @@ ktune_status sweep_note_failure(sweep *state, const uint32_t *config, trial_stat
     return KTUNE_OK;
 }
 
+/* Not the best, where there is a choice: its audit would compare it with itself. */
+static const uint32_t *find_baseline(const sweep *state)
+{
+    const sweep_results *results = &state->results;
+    if (state->excluded_default.found)
+        return state->excluded_default.config;
+    if (state->default_config.found && sweep_results_correct(results, state->default_config.config))
+        return state->default_config.config;
+    for (size_t i = 0; i < results->configs.count; i++)
+        if (sweep_results_correct(results, results->configs.items[i].config))
+            return results->configs.items[i].config;
+    return state->known_correct.found ? state->known_correct.config : NULL;
+}
+
 void sweep_restart_evaluator(sweep *state, const scored_config *rival)
 {
     const scored_config *known = &state->known_correct;
@@ -37,6 +51,7 @@ void sweep_restart_evaluator(sweep *state, const scored_config *rival)
                     &(judge_start){.instance = &state->instance,
                                    .known_correct = known->found ? known->config : NULL,
                                    .known_correct_ms = known->metrics.time.time_ms,
+                                   .baseline = find_baseline(state),
                                    .best_score = rival && rival->found ? config_score(rival) : 0,
                                    .audits = rival && !sweep_options_of(state)->skips_audit});
 }

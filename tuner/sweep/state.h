@@ -57,14 +57,15 @@ struct sweep {
     keyset audited;              /* in this sweep */
     size_t reused, inconclusive; /* of its own part */
     size_t duplicates, retimed, finalists;
-    double choice_ms;             /* per configuration, of the last proposal */
-    double search_seconds;        /* in which the device could not work */
-    time_spent spent_before;      /* by the evaluator, at earlier sizes */
-    scored_config best;           /* the winner so far */
-    scored_config known_correct;  /* even if the caller's conditions exclude it */
-    scored_config default_config; /* without a time; `found` if there is one */
-    scored_config default_result; /* at the end; `found` if it is correct */
-    trial first_failure;          /* its `config` is NULL if there is none */
+    double choice_ms;               /* per configuration, of the last proposal */
+    double search_seconds;          /* in which the device could not work */
+    time_spent spent_before;        /* by the evaluator, at earlier sizes */
+    scored_config best;             /* the winner so far */
+    scored_config known_correct;    /* even if the caller's conditions exclude it */
+    scored_config excluded_default; /* `found` if they exclude the default, and it has run */
+    scored_config default_config;   /* without a time; `found` if there is one */
+    scored_config default_result;   /* at the end; `found` if it is correct */
+    trial first_failure;            /* its `config` is NULL if there is none */
     ktune_tune_end ended;
 };
 

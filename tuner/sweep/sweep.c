@@ -144,7 +144,7 @@ static ktune_status start_compiling(sweep *state)
     state->limits = budget_open(options, state->survey.size.valid, 0);
     sweep_restart_evaluator(state, NULL);
     evaluator_expect_check(state->shared->evaluator, state->default_config.config);
-    return explore_look_ahead(state);
+    return explore_start(state);
 }
 
 /* Once for all sizes. It tells which compilers the source needs, and results are stored under those. */
@@ -186,7 +186,7 @@ static ktune_status run_excluded_default(sweep *state)
 {
     constraint_system whole = sweep_unrestricted(state);
     search everywhere = {.instance = &state->instance, .cost_model = &state->cost_model};
-    scored_config *known = &state->known_correct;
+    scored_config *known = &state->excluded_default;
     trial outcome;
     bool found = false;
     if (whole.constraint_count == state->instance.hard.constraint_count || !compares_with_default(state))
@@ -201,6 +201,7 @@ static ktune_status run_excluded_default(sweep *state)
         goto done;
     known->found = outcome.concluded && outcome.status == TRIAL_OK;
     known->metrics = outcome.metrics;
+    state->known_correct = *known;
 done:
     search_free(&everywhere);
     return status;

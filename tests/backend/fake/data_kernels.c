@@ -41,8 +41,10 @@ static inline CUresult run_blocks(const kernel_call *call, item_function work, d
 static uint32_t mix_word(const task *job, uint32_t *data, const uint32_t *expected, uint64_t i)
 {
     (void)job, (void)expected;
-    uint32_t mixed = (data[i] ^ (uint32_t)i * 0x9e3779b9U) * 0x85ebca6bU;
-    return (mixed ^ mixed >> 15) * 0xc2b2ae35U;
+    uint32_t mixed = data[i] ^ (uint32_t)i * 0x9e3779b9U;
+    mixed = (mixed ^ mixed >> 16) * 0x85ebca6bU;
+    mixed = (mixed ^ mixed >> 13) * 0xc2b2ae35U;
+    return mixed ^ mixed >> 16;
 }
 
 static uint32_t draw_float(const task *job, uint32_t *data, const uint32_t *expected, uint64_t i)
