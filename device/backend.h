@@ -71,9 +71,10 @@ typedef struct backend {
 
     bool has_addresses; /* a buffer is a plain address with any alignment; else an aligned handle */
     ktune_status (*allocate)(backend_session *session, size_t bytes, device_buffer *buffer);
-    /* A buffer that kernels only read, in host memory that stays as it is until the buffer is released. NULL
+    /* A buffer in host memory that the host leaves as it is until the buffer is released. NULL
      * on a backend whose devices are never CPUs. */
-    ktune_status (*wrap)(backend_session *session, const void *data, size_t bytes, device_buffer *buffer);
+    ktune_status (*wrap)(backend_session *session, const void *data, size_t bytes, bool writable,
+                         device_buffer *buffer);
     /* A part of a buffer, at a multiple of the device's `buffer_alignment`. Thread-safe. */
     ktune_status (*view)(device_buffer whole, size_t offset, size_t bytes, device_buffer *part);
     void (*release_view)(device_buffer part);
@@ -116,6 +117,9 @@ typedef struct backend {
     /* Waits until the last launch has started, even while the timer runs. Some drivers generate machine code
      * only at that point. */
     ktune_status (*await_start)(backend_session *session);
+    /* Makes `grid` the smallest that gets the same machine code. False, or NULL, unless other processes then
+     * get that code too. */
+    bool (*shrink_for_rehearsal)(backend_session *session, const uint32_t *block, uint32_t *grid);
     ktune_status (*finish)(backend_session *session);
 } backend;
 

@@ -84,7 +84,7 @@ static ktune_status compile_and_keep(build *self, const char *version)
     ktune_status status = self->request.compiler->compile(self->session, &self->device->properties,
                                                           &self->request, &self->binary, &self->used);
     bool is_verdict = status == KTUNE_COMPILE_FAILED || status == KTUNE_OUT_OF_RESOURCES;
-    if (!self->cache || (status ? !is_verdict : !self->binary.length))
+    if (!self->cache || (status && !is_verdict))
         return status;
     text_add(&failure, status ? error_message() : "");
     bool of_tree = self->request.tree.root && (report->read_tree || !may_read_flat(&self->request));

@@ -59,8 +59,8 @@ typedef struct compile_request {
     bool dynamic_shared;   /* a launch may ask for dynamic shared memory */
     /* Of the launch, for a driver that makes machine code for each block shape; NULL where it is unknown. */
     const uint32_t *grid, *block;
-    bool may_omit_binary;     /* where having the driver compile it again is quicker */
-    bool may_set_environment; /* the process is ktune's own */
+    bool may_omit_binary;    /* where the driver has a cache of its own, and its binary is dear */
+    size_t programs_to_keep; /* in the session, if one thread uses it, to be loaded again at no cost */
     const struct kernel_compiler *compiler;
     compile_report *report; /* or NULL */
 } compile_request;

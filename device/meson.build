@@ -25,6 +25,7 @@ library_sources += files(
   'opencl/backend.c',
   'opencl/compiler.c',
   'opencl/diagnosis.c',
+  'opencl/pocl.c',
   'opencl/probe.c',
   'opencl/sanitizer.c',
   'profile/profile.c',

@@ -5,6 +5,7 @@
 
 #include "base/clock.h"
 #include "device/opencl/compiler.h"
+#include "device/opencl/pocl.h"
 
 struct backend_function {
     cl_kernel kernel;
@@ -33,6 +34,9 @@ static void close_session(backend_session *session)
     open_gate(session);
     forget_event(&session->first);
     forget_event(&session->last);
+    for (size_t i = 0; i < COUNT_OF(session->kept); i++)
+        if (session->kept[i].program)
+            opencl.ReleaseProgram(session->kept[i].program);
     if (session->queue && session->owns_queue)
         opencl.ReleaseCommandQueue(session->queue);
     if (session->context)
@@ -205,12 +209,14 @@ static ktune_status allocate(backend_session *session, size_t bytes, device_buff
     return opencl_check(code, "allocate a buffer") ? KTUNE_DEVICE_FAILED : KTUNE_OK;
 }
 
-static ktune_status wrap(backend_session *session, const void *data, size_t bytes, device_buffer *buffer)
+static ktune_status wrap(backend_session *session, const void *data, size_t bytes, bool writable,
+                         device_buffer *buffer)
 {
     cl_int code = CL_SUCCESS;
     *buffer = (device_buffer){0};
-    buffer->object = opencl.CreateBuffer(session->context, CL_MEM_READ_ONLY | CL_MEM_USE_HOST_PTR, bytes,
-                                         (void *)data, &code);
+    buffer->object = opencl.CreateBuffer(
+        session->context, (writable ? CL_MEM_READ_WRITE : CL_MEM_READ_ONLY) | CL_MEM_USE_HOST_PTR, bytes,
+        (void *)data, &code);
     return opencl_check(code, "allocate a buffer") ? KTUNE_DEVICE_FAILED : KTUNE_OK;
 }
 
@@ -436,5 +442,6 @@ const backend backend_opencl = {
     .timer_start = timer_start,
     .timer_stop = timer_stop,
     .await_start = await_start,
+    .shrink_for_rehearsal = pocl_shrink_for_rehearsal,
     .finish = finish,
 };

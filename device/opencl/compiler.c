@@ -1,10 +1,10 @@
 #include "device/opencl/compiler.h"
 
-#include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
 
 #include "device/opencl/diagnosis.h"
+#include "device/opencl/pocl.h"
 
 /* After an error in a macro, clang names the temporary file that defines it, which differs every time. */
 static const char *without_spellings(char *log)
@@ -45,9 +45,8 @@ static bool is_nvidia(const backend_session *session)
     return strstr(vendor, "NVIDIA") != NULL;
 }
 
-/* The caller releases `built` whatever the outcome. */
-static ktune_status build(backend_session *session, const compile_request *request, const text *binary,
-                          cl_program *built)
+static ktune_status build_anew(backend_session *session, const compile_request *request, const text *binary,
+                               cl_program *built)
 {
     cl_int code = CL_SUCCESS;
     const char *source = request->source;
@@ -73,6 +72,37 @@ static ktune_status build(backend_session *session, const compile_request *reque
 done:
     text_free(&options);
     return status;
+}
+
+/* Call release_unless_kept whatever the outcome. Even from PoCL's cache, a build takes some 50 ms. */
+static ktune_status build(backend_session *session, const compile_request *request, const text *binary,
+                          cl_program *built)
+{
+    size_t room = MINIMUM(request->programs_to_keep, COUNT_OF(session->kept));
+    hash key = hash_of_string(request->source);
+    for (size_t i = 0; i < request->option_count; i++)
+        hash_string(&key, request->options[i]);
+    hash_integer(&key, request->max_registers);
+    for (size_t i = 0; i < room; i++)
+        if (hash_equal(session->kept[i].key, key) && (*built = session->kept[i].program))
+            return KTUNE_OK;
+    TRY(build_anew(session, request, binary, built));
+    if (!room)
+        return KTUNE_OK;
+    struct kept_program *oldest = &session->kept[session->kept_so_far++ % room];
+    if (oldest->program)
+        opencl.ReleaseProgram(oldest->program);
+    *oldest = (struct kept_program){key, *built};
+    return KTUNE_OK;
+}
+
+static void release_unless_kept(const backend_session *session, cl_program built)
+{
+    for (size_t i = 0; i < COUNT_OF(session->kept); i++)
+        if (session->kept[i].program == built)
+            return;
+    if (built)
+        opencl.ReleaseProgram(built);
 }
 
 static ktune_status create_kernel(backend_session *session, cl_program built, const char *entry,
@@ -131,39 +161,8 @@ ktune_status opencl_create_kernel(backend_session *session, const compile_reques
         goto done;
     status = create_kernel(session, built, request->entry, kernel, used);
 done:
-    if (built)
-        opencl.ReleaseProgram(built);
+    release_unless_kept(session, built);
     return status;
-}
-
-/* PoCL makes machine code for each block shape, at its first launch unless the binary has it. This is the
- * name that it gives that code. Empty on a GPU. */
-typedef struct variant_name {
-    char text[64];
-} variant_name;
-
-static variant_name variant_of(const device_properties *device, const compile_request *request)
-{
-    enum { SMALL_GRID_BELOW = 65535 };
-    variant_name name = {""};
-    const uint32_t *block = request->block;
-    uint64_t widest = 0;
-    if (!device->is_cpu || !block)
-        return name;
-    for (int axis = 0; axis < 3; axis++)
-        widest = MAXIMUM(widest, (uint64_t)block[axis] * request->grid[axis]);
-    snprintf(name.text, sizeof name.text, "%u-%u-%u-goffs0%s", block[0], block[1], block[2],
-             widest < SMALL_GRID_BELOW ? "-smallgrid" : "");
-    return name;
-}
-
-/* A CPU's driver makes machine code for every kernel of a program before it gives its binary. */
-static bool is_worth_reading(const device_properties *device, cl_program built)
-{
-    enum { FEW_KERNELS = 2 };
-    size_t kernels = 0;
-    opencl.GetProgramInfo(built, CL_PROGRAM_NUM_KERNELS, sizeof kernels, &kernels, NULL);
-    return !device->is_cpu || kernels <= FEW_KERNELS;
 }
 
 static void hash_target(const device_properties *device, const compile_request *request, hash *state)
@@ -173,7 +172,8 @@ static void hash_target(const device_properties *device, const compile_request *
     hash_string(state, device->name);
     hash_string(state, device->arch);
     hash_string(state, device->driver);
-    hash_string(state, variant_of(device, request).text);
+    if (device->is_cpu && request->block)
+        pocl_hash_launch(request->block, request->grid, state);
     for (size_t i = 0; i < COUNT_OF(variables); i++)
         hash_string(state, getenv(variables[i]));
 }
@@ -183,20 +183,18 @@ static ktune_status compile(backend_session *session, const device_properties *d
 {
     cl_program built = NULL;
     cl_kernel kernel = NULL;
+    (void)device;
     ktune_status status = build(session, request, NULL, &built);
     if (status)
         goto done;
     if ((status = create_kernel(session, built, request->entry, &kernel, used)))
         goto done;
-    if (request->may_set_environment && device->is_cpu && request->block)
-        setenv("POCL_BINARY_SPECIALIZE_WG", variant_of(device, request).text, true);
-    if (!request->may_omit_binary || is_worth_reading(device, built))
+    if (!request->may_omit_binary || !pocl_caches_code(session))
         status = read_binary(session, built, binary);
 done:
     if (kernel)
         opencl.ReleaseKernel(kernel);
-    if (built)
-        opencl.ReleaseProgram(built);
+    release_unless_kept(session, built);
     return status;
 }
 

@@ -11,6 +11,11 @@ struct backend_session {
     bool owns_queue; /* only then do commands record events */
     cl_event gate;   /* a user event that holds the queue while the timer runs */
     cl_event first, last;
+    struct kept_program {
+        hash key;
+        cl_program program;
+    } kept[256]; /* a ring */
+    size_t kept_so_far;
 };
 
 #endif

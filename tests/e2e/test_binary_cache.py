@@ -7,7 +7,7 @@ import subprocess
 import pytest
 from conftest import BUILD
 from simulation import COMPILE, SOURCE, variants
-from small_kernels import EXHAUSTIVE, sweep, write
+from small_kernels import EXHAUSTIVE, stage, sweep, verdicts, write
 
 NO_COMPILER = {"KTUNE_NVRTC": "absent"}
 FRESH = ("--db", ":memory:")
@@ -254,8 +254,29 @@ def test_it_refuses_what_it_cannot_compile_for_or_into(cached):
     assert "the source does not compile" in cached.run("compile", "t.json", status=2).stderr
 
 
-def test_opencl_binaries_are_cached_too(ktune):
+@pytest.mark.parametrize("drivers_cache", ["0", "1"])
+def test_opencl_code_is_cached_too(ktune, drivers_cache):
+    ktune.env["POCL_KERNEL_CACHE"] = drivers_cache
     write(ktune, "y[i] = x[i] + BUG - BUG;", "x[i]")
     assert ktune.json("compile", "t.json", "--jobs", 1)["compiled"] == 2
-    result = sweep(ktune, env={"POCL_KERNEL_CACHE": "0"})
+    result = sweep(ktune)
     assert (result["compiled"], result["evaluations"]) == (0, 2)
+
+
+@pytest.mark.parametrize("n", [4096, 2**16])
+def test_compiling_ahead_has_pocl_make_the_machine_code_of_every_block_shape(ktune, n):
+    ktune.env["POCL_CACHE_DIR"] = str(ktune.folder / "pocl")
+    stages = [stage("k", ["y", "x", "length"], block=["WIDE"], grid=["n // WIDE"])]
+    write(ktune, "y[i] = x[i];", "x[i]", n=n, stages=stages, parameters={"BUG": [1], "WIDE": [32, 64]})
+    ktune.run("compile", "t.json", "--jobs", 1)
+    ahead = set((ktune.folder / "pocl").rglob("k.so"))
+    assert sweep(ktune)["evaluations"] == len(ahead) == 2
+    assert set((ktune.folder / "pocl").rglob("k.so")) == ahead
+
+
+@pytest.mark.parametrize(
+    "fault", ["while (((volatile __global float *)x)[0] == 0) {}", "if (!x[0]) y[1ul << 44] = 1;"]
+)
+def test_a_kernel_that_fails_only_on_the_zeros_of_its_rehearsal_is_correct(ktune, fault):
+    write(ktune, f"{fault} y[i] = x[i];", "x[i]")
+    assert set(verdicts(ktune.json("tune", "t.json", *EXHAUSTIVE, "--jobs", 2)).values()) == {"ok"}

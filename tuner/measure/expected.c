@@ -199,7 +199,7 @@ static ktune_status put_on_device(stage_runner *runner, expected_output *output)
     const device_info *device = &runner->kernel->device;
     buffers *data = &runner->data;
     if (device->properties.is_cpu && device->backend->wrap) {
-        TRY(device->backend->wrap(data->session, output->data, output->bytes, &output->on_device));
+        TRY(device->backend->wrap(data->session, output->data, output->bytes, false, &output->on_device));
         output->is_wrapped = true;
         return KTUNE_OK;
     }

@@ -14,6 +14,7 @@ tuner_sources += files(
   'process.c',
   'protocol.c',
   'recorded_results.c',
+  'rehearsal.c',
   'replay_executor.c',
   'runner.c',
   'runner_pool.c',

@@ -4,6 +4,7 @@
 
 #include "base/clock.h"
 #include "tuner/measure/probe.h"
+#include "tuner/measure/rehearsal.h"
 
 void runner_free(runner *self)
 {
@@ -27,6 +28,8 @@ static ktune_status build_config(runner *self, const request *order, reply *answ
     stage_runner *stages = &self->stages;
     ktune_status status = stages_build(stages, order->config, 0, stages->kernel->template->stage_count,
                                        (stages_built){&answer->report, &answer->code}, binaries);
+    if (!status && stages->effort.compiled)
+        rehearsal_run(stages, order->config, binaries->data);
     if (status != KTUNE_COMPILE_FAILED)
         return status;
     text_truncate(binaries, 0);
@@ -170,6 +173,10 @@ void runner_serve(runner *self, const request *order, const text *attached, repl
     double start = clock_seconds();
     self->expected.runner = stages;
     stages->effort = (runner_effort){0};
+    /* A builder needs them only for the rehearsal. On a GPU they would take the device's memory. */
+    stages->programs_to_keep = !stages->kernel->device.properties.is_cpu ? 0
+                               : order->kind == REQUEST_BUILD            ? KTUNE_MAX_STAGES
+                                                                         : SIZE_MAX;
     stages->data.kernels.busy_seconds = 0;
     *answer = (reply){.done = true};
     answer->status = carry_out_with_room(self, order, attached, answer, result);

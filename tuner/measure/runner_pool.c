@@ -217,6 +217,10 @@ static ktune_status finish_build(runner_pool *pool, size_t builder, const reques
     attempt *one = pool->compiling[builder];
     pool->compiling[builder] = NULL;
     one->is_building = false;
+    /* On a CPU, this or an earlier rehearsal may be the cause, so the runner will compile it. */
+    if (pool->kernel->device.properties.is_cpu && outcome->ended != ENDED_ANSWER &&
+        !(outcome->ended == ENDED_TIMEOUT && outcome->last_phase != PHASE_RUN))
+        return start_builds(pool);
     ktune_status status = take_outcome(pool, one, REQUEST_BUILD, outcome);
     if (status && !keeps_to_one_context(pool, status))
         return status;

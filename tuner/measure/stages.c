@@ -61,7 +61,7 @@ static ktune_status open_build(stage_runner *self, uint32_t index, const ktune_s
     stages_enter(self, PHASE_COMPILE);
     TRY(fit_request(&self->instance, index, shape, memory, stage));
     stage->session = self->data.session;
-    stage->request.may_set_environment = self->announce != NULL;
+    stage->request.programs_to_keep = self->programs_to_keep;
     return KTUNE_OK;
 }
 
@@ -149,6 +149,7 @@ static ktune_status load_binary(stage_runner *self, stage_call *call, const char
     *binaries = binary.data + binary.length;
     stages_enter(self, PHASE_COMPILE);
     ktune_status status = request_make(&self->instance, call->shape.index, &memory, &source);
+    source.programs_to_keep = self->programs_to_keep;
     if (!status)
         status = device->backend->load(call->session, &device->properties, &source,
                                        binary.length ? &binary : NULL, &call->function, used);

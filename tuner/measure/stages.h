@@ -22,7 +22,8 @@ typedef struct stage_runner {
     void *callers_queue;
     kernel_instance instance;
     buffers data;
-    bool in_reference; /* what runs now is not the configuration under test */
+    size_t programs_to_keep; /* see compile_request */
+    bool in_reference;       /* what runs now is not the configuration under test */
     phase present;
     double since;
     runner_effort effort;

@@ -7,7 +7,8 @@
 #include "tuner/measure/worker_path.h"
 #include "tuner/measure/worker_setup.h"
 
-static const double HEALTH_CHECK_COMPILE_SECONDS = 60; /* at least, since a new worker compiles slowly */
+static const double REHEARSAL_SECONDS = 1,
+                    HEALTH_CHECK_COMPILE_SECONDS = 60; /* at least, since a new worker compiles slowly */
 static const double SANITIZER_PATIENCE = 3;            /* times the limit for a run */
 
 typedef struct worker_pool {
@@ -30,7 +31,7 @@ static ktune_status send_request(runner_pool *runners, size_t runner, const requ
     double run_seconds = one->run_seconds > 0 ? one->run_seconds : options->timeout_seconds;
     return process_send(
         worker, order, attached,
-        (process_limits){.run = run_seconds,
+        (process_limits){.run = order->kind == REQUEST_BUILD ? REHEARSAL_SECONDS : run_seconds,
                          .setup = fmax(run_seconds, options->timeout_seconds),
                          .compile = fmax(options->compile_timeout_seconds,
                                          one->is_health_check ? HEALTH_CHECK_COMPILE_SECONDS : 0)});

@@ -81,6 +81,13 @@ CUresult cuModuleLoadDataEx(CUmodule *module, const void *image, unsigned count,
     return 0;
 }
 
+/* Benchmarks also run the first release on this driver. */
+CUresult cuModuleLoadData(CUmodule *module, const void *image);
+CUresult cuModuleLoadData(CUmodule *module, const void *image)
+{
+    return cuModuleLoadDataEx(module, image, 0, NULL, NULL);
+}
+
 CUresult cuModuleUnload(CUmodule module)
 {
     ENTER(NEEDS_CONTEXT);
