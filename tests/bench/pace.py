@@ -10,6 +10,7 @@ import heapq
 import json
 import os
 import random
+import select
 import struct
 import subprocess
 import sys
@@ -155,16 +156,18 @@ def memory_of_session(leader):
 
 
 def watch_sweep(build, env, *arguments):
-    """The sweep, when each trial ended, and the peak of its memory."""
-    command = [build / "ktune", "tune", *map(str, arguments), "--json", "--verbose"]
-    pipes = {"stdout": subprocess.PIPE, "stderr": subprocess.PIPE, "text": True}
+    """The sweep, and the peak of its memory."""
+    command = [build / "ktune", "tune", *map(str, arguments), "--json"]
+    pipes = {"stdout": subprocess.PIPE, "stderr": subprocess.DEVNULL, "text": True}
     with subprocess.Popen(command, env=env, start_new_session=True, **pipes) as process:
-        ends, peak = [], 0
-        for line in process.stderr:
-            if "BLOCK=" in line and "warning" not in line:
-                ends.append(time.perf_counter())
-                peak = max(peak, memory_of_session(process.pid)) if len(ends) in (2, 4) else peak
-        return json.load(process.stdout), ends, peak
+        peak = 0
+        while not select.select([process.stdout], [], [], 0.5)[0]:
+            peak = max(peak, memory_of_session(process.pid))
+        return json.load(process.stdout), peak
+
+
+def kernel_seconds(sweep):
+    return sum(trial["time_ms"] for trial in sweep["trials"]) / 1000
 
 
 def data(build, _round):
@@ -179,17 +182,19 @@ def data(build, _round):
             moved.append(driver_counts(folder)[2])
     with scratch() as name:
         folder = Path(name)
-        parameters = {"BLOCK": [256, 512, 1024, 2048], "ITEMS": [1, 2], "UNROLL": [1, 2, 3, 4, 5]}
+        parameters = {"BLOCK": [256, 512, 1024, 2048], "ITEMS": [1, 2], "UNROLL": [1, 2, 3]}
         template, env = stream_template(folder, "cl", parameters), environment(folder, simulated=False)
         timed(build, env, template, "--problem", f"n={2**18}", "--strategy", "exhaustive")  # compiles
-        sweep, ends, peak = watch_sweep(build, env, template, *large)
-    times = [trial["time_ms"] / 1000 for trial in sweep["trials"]]
-    runs = sum(times[1:])
+        # A shard has no final round, so two of them differ only by their further trials.
+        shard = (*large, "--db", ":memory:", "--shard", "0/1", "--shard-by", "configs")
+        few, many = (timed(build, env, template, *shard, "--max-evals", count)[1] for count in (2, 24))
+        whole, peak = watch_sweep(build, env, template, *large)
+    further = (many["seconds"] - few["seconds"]) / (kernel_seconds(many) - kernel_seconds(few))
     return {
         "test driver: megabytes moved by a passing trial": (moved[1] - moved[0]) / 6e6,
-        "PoCL: a trial after the first, in runs of its kernel": (ends[len(times) - 1] - ends[0]) / runs,
-        "PoCL: all of a sweep of 40, in runs for each trial": sweep["seconds"] / sum(times),
-        "PoCL: seconds for that sweep": sweep["seconds"],
+        "PoCL: a further trial, in runs of its kernel": further,
+        "PoCL: all of a sweep of 24, in runs for each trial": whole["seconds"] / kernel_seconds(whole),
+        "PoCL: seconds for that sweep": whole["seconds"],
         "PoCL: megabytes in all processes, for 512 of data": peak,
     }
 

@@ -19,8 +19,7 @@ from common import BUILD, ROOT, ktune, scratch
 from other_build import other_build
 
 TEMPLATE = ROOT / "tests" / "data" / "saxpy.json"
-ROUNDS = 3
-SIZES = (1_000_003, 2**26)
+ROUNDS_BY_SIZE = {1_000_003: 3, 2**26: 1}
 
 
 def kernel_tuner_sweep(n, configs):
@@ -73,8 +72,8 @@ def main(commit):
     other = other_build(commit, ["ktune"])
     tuners = {"ktune": partial(time_ktune, BUILD), commit: partial(time_ktune, other)}
     tuners["Kernel Tuner"] = time_kernel_tuner
-    for n in SIZES:
-        rounds = [{name: measure(n) for name, measure in tuners.items()} for _ in range(ROUNDS)]
+    for n, count in ROUNDS_BY_SIZE.items():
+        rounds = [{name: measure(n) for name, measure in tuners.items()} for _ in range(count)]
         print(f"n = {n}")
         for name in tuners:
             seconds = [one[name] for one in rounds]

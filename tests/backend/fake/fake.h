@@ -17,6 +17,8 @@ CUDA_FUNCTIONS(PROTOTYPE)
 APPLICATION_FUNCTIONS(PROTOTYPE)
 #undef PROTOTYPE
 EXPORTED CUresult cuCtxGetCurrent(CUcontext *context);
+/* For release 0.1.0, which benchmarks run on this driver too. */
+EXPORTED CUresult cuModuleLoadData(CUmodule *module, const void *image);
 
 enum {
     NOT_INITIALISED = 3,

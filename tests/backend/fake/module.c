@@ -81,8 +81,6 @@ CUresult cuModuleLoadDataEx(CUmodule *module, const void *image, unsigned count,
     return 0;
 }
 
-/* Benchmarks also run the first release on this driver. */
-CUresult cuModuleLoadData(CUmodule *module, const void *image);
 CUresult cuModuleLoadData(CUmodule *module, const void *image)
 {
     return cuModuleLoadDataEx(module, image, 0, NULL, NULL);
