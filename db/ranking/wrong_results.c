@@ -11,11 +11,10 @@ typedef struct walk {
     const series_key *current;
     wrong_result_visitor visit;
     void *context;
-    bool is_indexed;      /* studies without a wrong result can be skipped */
-    bool only_failures;   /* the file does not tell wrong results from other failures */
-    bool may_overturn;    /* of the series in `next` */
-    bool has_read_passed; /* for the study in `next` */
-    keyset passed;        /* the hashes of the configurations whose results in that study are overturned */
+    bool is_indexed;    /* studies without a wrong result can be skipped */
+    bool only_failures; /* the file does not tell wrong results from other failures */
+    bool may_overturn;  /* of the series in `next` */
+    keyset passed;      /* the hashes of the configurations whose results in that study are overturned */
     wrong_result next;
 } walk;
 
@@ -43,7 +42,6 @@ static ktune_status note_passed(void *context, const finalist *entry, bool *done
 static ktune_status read_passed(walk *state)
 {
     const series_key *ours = &state->next.series->key;
-    state->has_read_passed = true;
     keyset_free(&state->passed);
     for (size_t i = 0; i < state->table->series.count && state->may_overturn; i++) {
         const series_key *other = &state->table->series.items[i].key;
@@ -61,8 +59,6 @@ static ktune_status visit_unless_overturned(void *context, const finalist *entry
 {
     walk *state = context;
     *done = false;
-    if (!state->has_read_passed)
-        TRY(read_passed(state));
     if (state->passed.count && keyset_find_string(&state->passed, entry->config) != KEYSET_ABSENT)
         return KTUNE_OK;
     state->next.config = entry->config;
@@ -118,7 +114,7 @@ static ktune_status walk_series(walk *state, const ranked_series *series)
             judge_verification(state);
         }
         state->next.row = row;
-        state->has_read_passed = false;
+        TRY(read_passed(state)); /* not within the walk below, whose SQL statement it uses too */
         TRY((state->only_failures ? ranking_each_failure : ranking_each_wrong)(
             state->db, row->study, visit_unless_overturned, state));
     }
