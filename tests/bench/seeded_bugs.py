@@ -24,6 +24,7 @@ SUITE = tomllib.loads(Path(__file__).with_suffix(".toml").read_text())
 # A part of a message, and what the table calls it. The first that matches counts.
 FINDINGS = {
     "launched again": "audit: launched again",
+    "inputs of the launch before": "audit: earlier inputs",
     "other random inputs": "audit: other inputs",
     "held before the launch": "audit: earlier contents",
     "beyond the ends": "audit: bytes beyond",
