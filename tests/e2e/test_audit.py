@@ -1,7 +1,6 @@
 """The audit of leaders, tolerances that follow the values, and sanitizers."""
 
 import json
-import os
 import re
 import sqlite3
 
@@ -129,14 +128,10 @@ def test_what_a_loser_damages_while_it_is_timed_is_not_held_against_the_next(ktu
     assert verdicts(result)[2] == verdicts(result)[3] == "ok"
 
 
-def test_an_update_without_atomics_between_work_groups_does_not_win(ktune):
-    if len(os.sched_getaffinity(0)) < 2:
-        ktune.env["POCL_MAX_PTHREAD_COUNT"] = "4"  # they then take turns on the one core
-    body = "if (BUG) { int sum = y[0]; for (volatile int k = 0; k < 20; k++) {} y[0] = sum + 1; }\n"
-    body += "else atomic_inc(y);"
-    stages = [stage("k", ["y", "x", "length"], clear=["y"], block=[1], grid=["n"])]
-    write(ktune, body, "n", kind="int", n=2**17, arguments={"y": buffer("out", "int", 1)}, stages=stages)
-    assert_only_the_bug_is_wrong(ktune, r".*y\[0\] is \d+, expected 131072")
+def test_a_fault_that_shows_only_now_and_then_is_found_by_the_winners_repeats(ktune):
+    """It stands in for a race, which would leave the test to the scheduler. `s` counts launches in a row."""
+    with_scratch(ktune, "y[i] = BUG && ++s[i] == 4 ? 0 : 2 * x[i];", [stage("zero", ["s"], role="setup")])
+    assert_only_the_bug_is_wrong(ktune, "audit: it is wrong only now and then")
 
 
 def test_a_sum_whose_order_varies_passes(ktune):

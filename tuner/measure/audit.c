@@ -19,7 +19,9 @@ static const struct {
     double seconds;
 } repeats[] = {[AUDIT_LEADER] = {8, 0.01}, [AUDIT_WINNER] = {400, 0.1}};
 
-enum { LEAST_WINNER_REPEATS = PATTERN_COUNT, CONFIRMATIONS = 3 };
+/* A cycle of repeats is a launch on fresh buffers, one on the other inputs, and three that follow it. The
+ * winner gets a whole cycle, however slow it is. */
+enum { CYCLE = 5, CONFIRMATIONS = 3 };
 
 static ktune_status run_pass(const auditor *self, attempt *one, variation how)
 {
@@ -148,13 +150,12 @@ ktune_status audit_configuration(const auditor *self, attempt *one, audit_depth 
     if (depth == AUDIT_WINNER)
         start = clock_seconds();
     for (int i = 0; i < repeats[depth].count && !one->failed; i++) {
-        if (clock_seconds() - start > repeats[depth].seconds &&
-            (depth == AUDIT_LEADER || i >= LEAST_WINNER_REPEATS))
+        if (clock_seconds() - start > repeats[depth].seconds && (depth == AUDIT_LEADER || i >= CYCLE))
             break;
         variation pass = {.prefill = (pattern)(PATTERN_COUNT - 1 - i % PATTERN_COUNT),
-                          .inputs = self->has_other_inputs && i % 5 == 1 ? INPUTS_OTHER : INPUTS_USUAL,
-                          .follows_launch = i % 5 > 1,
-                          .inputs_changed = self->has_other_inputs && i % 5 == 2};
+                          .inputs = self->has_other_inputs && i % CYCLE == 1 ? INPUTS_OTHER : INPUTS_USUAL,
+                          .follows_launch = i % CYCLE > 1,
+                          .inputs_changed = self->has_other_inputs && i % CYCLE == 2};
         TRY(audit_pass(self, one, pass, &runs));
     }
     return KTUNE_OK;

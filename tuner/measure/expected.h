@@ -1,5 +1,4 @@
-/* What the outputs should be. They are computed once for each size and set of inputs, and compared on the
- * device. */
+/* What the outputs should be. They are computed once for each size and set of inputs. */
 #ifndef TUNER_MEASURE_EXPECTED_H
 #define TUNER_MEASURE_EXPECTED_H
 
@@ -31,10 +30,5 @@ void expected_free(expected_values *values);
 /* For `config`. Where the template gives nothing, `baseline` computes them, unless it is NULL. */
 ktune_status expected_prepare(expected_values *values, const uint32_t *config, const uint32_t *baseline,
                               input_set inputs);
-/* After they were computed: warns of an output that would pass if a kernel left it as it starts. */
-ktune_status expected_review_updates(expected_values *values, const uint32_t *config);
-/* After a run: appends to `complaint` if an output is not the expected one. Where the two differ in length,
- * as they may under padding, the shorter decides. Pointers are not compared. */
-ktune_status expected_compare(expected_values *values, const variation *how, text *complaint);
 
 #endif

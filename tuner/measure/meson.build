@@ -10,6 +10,7 @@ tuner_sources += files(
   'host_data.c',
   'in_process_executor.c',
   'judge.c',
+  'output_check.c',
   'probe.c',
   'process.c',
   'protocol.c',
@@ -19,6 +20,7 @@ tuner_sources += files(
   'runner.c',
   'runner_pool.c',
   'stages.c',
+  'thread_spread.c',
   'time_spent.c',
   'timing.c',
   'verdicts.c',
@@ -26,7 +28,7 @@ tuner_sources += files(
   'worker_path.c',
   'worker_setup.c',
 )
-worker_sources = files('sanitized_run.c', 'supervisor.c', 'thread_spread.c', 'worker_main.c')
+worker_sources = files('sanitized_run.c', 'supervisor.c', 'worker_main.c')
 
 configure_file(output: 'worker_folders.h', configuration: {
   'WORKER_INSTALLED_FOLDER': '"@0@"'.format(get_option('prefix') / get_option('libdir')),

@@ -3,6 +3,7 @@
 #include <string.h>
 
 #include "base/clock.h"
+#include "tuner/measure/output_check.h"
 #include "tuner/measure/probe.h"
 #include "tuner/measure/rehearsal.h"
 
@@ -66,7 +67,7 @@ static ktune_status prepare(runner *self, const request *order, const uint32_t *
     TRY(expected_prepare(&self->expected, config, order->has_baseline ? order->baseline : NULL,
                          order->how.inputs));
     return computed != self->expected.computed && order->how.inputs == INPUTS_USUAL
-               ? expected_review_updates(&self->expected, config)
+               ? output_check_review_updates(&self->expected, config)
                : KTUNE_OK;
 }
 
@@ -99,7 +100,7 @@ static ktune_status verify(runner *self, const request *order, reply *answer, te
     answer->wrong = answer->damaged = complaint->length > 0;
     if (order->returns_outputs)
         return answer->wrong ? KTUNE_OK : attach_outputs(self, complaint);
-    TRY(expected_compare(&self->expected, &how, complaint));
+    TRY(output_check_run(&self->expected, &how, complaint));
     answer->wrong = complaint->length > 0;
     return KTUNE_OK;
 }

@@ -1,0 +1,14 @@
+/* Compares a run's outputs with the expected ones, on the device where they are large. */
+#ifndef TUNER_MEASURE_OUTPUT_CHECK_H
+#define TUNER_MEASURE_OUTPUT_CHECK_H
+
+#include "tuner/measure/expected.h"
+
+/* After the expected ones were computed: warns of an output that would pass if a kernel left it as it starts.
+ */
+ktune_status output_check_review_updates(expected_values *values, const uint32_t *config);
+/* After a run: appends to `complaint` if an output is not the expected one. Where the two differ in length,
+ * as they may under padding, the shorter decides. Pointers are not compared. */
+ktune_status output_check_run(expected_values *values, const variation *how, text *complaint);
+
+#endif
