@@ -117,9 +117,10 @@ typedef struct backend {
     /* Waits until the last launch has started, even while the timer runs. Some drivers generate machine code
      * only at that point. */
     ktune_status (*await_start)(backend_session *session);
-    /* Makes `grid` the smallest that gets the same machine code. False, or NULL, unless other processes then
-     * get that code too. */
-    bool (*shrink_for_rehearsal)(backend_session *session, const uint32_t *block, uint32_t *grid);
+    /* Whether other processes get the machine code that a first launch has made. May be NULL. */
+    bool (*shares_machine_code)(const backend_session *session);
+    /* If so, this makes `grid` the smallest that gets the same machine code. */
+    void (*shrink_for_rehearsal)(const uint32_t *block, uint32_t *grid);
     ktune_status (*finish)(backend_session *session);
 } backend;
 

@@ -34,15 +34,10 @@ bool series_may_be_rivals(const series_key *a, const series_key *b)
            series_share_device_model(a, b);
 }
 
-static bool is_same_id(hash a, hash b)
-{
-    return a.high == b.high && a.low == b.low;
-}
-
 static revision *find_revision(const succession *loaded, hash id)
 {
     for (size_t i = 0; i < loaded->revisions.count; i++)
-        if (is_same_id(loaded->revisions.items[i].id, id))
+        if (hash_equal(loaded->revisions.items[i].id, id))
             return &loaded->revisions.items[i];
     return NULL;
 }
@@ -133,7 +128,7 @@ static bool has_seen_all(const succession *loaded, hash by, const revision *riva
 {
     for (size_t i = 0; i < loaded->sightings.count; i++) {
         const sighting *seen = &loaded->sightings.items[i];
-        if (is_same_id(seen->by, by) && is_same_id(seen->of, rival->id) &&
+        if (hash_equal(seen->by, by) && hash_equal(seen->of, rival->id) &&
             seen->sequence >= rival->sequence && seen->measurements >= rival->measurements)
             return true;
     }
@@ -147,16 +142,14 @@ static bool has_seen_any(const succession *loaded, hash by, hash of)
 
 /* Each host's dates are compared only with its own. In case its clock was set back, the order of arrival
  * must agree, if none of its results came from a remote. */
-static const char every_host_moved_on[] = "WITH measured AS (SELECT host, date, serial, source, " SAME_AS(
-    REVISION, "?1") " AS is_older" MEASUREMENTS_OF_GROUP
-                    " AND (is_older OR " SAME_AS(
-                        REVISION,
-                        "?2") "))"
-                              " SELECT NOT EXISTS (SELECT 1 FROM measured GROUP BY host HAVING max(is_older) "
-                              "AND NOT coalesce("
-                              "  max(iif(is_older, NULL, date)) > max(iif(is_older, date, NULL)) AND"
-                              "  (count(source) OR max(iif(is_older, NULL, serial)) > max(iif(is_older, "
-                              "serial, NULL))), 0))";
+#define IS_OLDER SAME_AS(REVISION, "?1")
+#define IS_NEWER SAME_AS(REVISION, "?2")
+static const char every_host_moved_on[] =
+    "WITH measured AS (SELECT host, date, serial, source, " IS_OLDER " AS is_older" MEASUREMENTS_OF_GROUP
+    " AND (is_older OR " IS_NEWER "))"
+    " SELECT NOT EXISTS (SELECT 1 FROM measured GROUP BY host HAVING max(is_older) AND NOT coalesce("
+    "  max(iif(is_older, NULL, date)) > max(iif(is_older, date, NULL)) AND"
+    "  (count(source) OR max(iif(is_older, NULL, serial)) > max(iif(is_older, serial, NULL))), 0))";
 
 ktune_status succession_supersedes(store *db, succession *loaded, const series_key *newer,
                                    const series_key *older, bool *supersedes)
@@ -183,7 +176,7 @@ static ktune_status list_rivals(store *db, succession *loaded, hash ours, arena 
         return KTUNE_NO_MEMORY;
     for (size_t i = 0; i < loaded->revisions.count; i++) {
         revision *rival = &loaded->revisions.items[i];
-        if (is_same_id(rival->id, ours))
+        if (hash_equal(rival->id, ours))
             continue;
         TRY(count_measurements(db, rival));
         if (!rival->measurements)

@@ -32,14 +32,14 @@ static int64_t last_success(const ranked_series *series)
     return date;
 }
 
-static bool is_same_code(const series_key *a, const series_key *b)
+static bool is_same_version_and_rule(const series_key *a, const series_key *b)
 {
     return strcmp(a->version, b->version) == 0 && strcmp(a->rule, b->rule) == 0;
 }
 
 static bool is_same_revision(const series_key *a, const series_key *b)
 {
-    return is_same_code(a, b) && strcmp(a->device.driver, b->device.driver) == 0;
+    return hash_equal(revision_id(a), revision_id(b));
 }
 
 /* A snapshot has only dates to go by, but it can only be listed, and not pruned. */
@@ -72,7 +72,7 @@ static ktune_status compare_with_current(group *rivals, size_t index)
         if (rivals->result[i] > STALE_UNKNOWN || !can_supersede(rivals, i))
             continue;
         const series_key *current = &rivals->table->series.items[i].key;
-        if (*own == STALE_YES && is_same_code(current, ours))
+        if (*own == STALE_YES && is_same_version_and_rule(current, ours))
             *own = STALE_BY_DRIVER;
         if (*own != STALE_NO || is_same_revision(current, ours))
             continue;

@@ -201,23 +201,25 @@ static ktune_status check_arguments(backend_function *function, const launch_arg
     return KTUNE_OK;
 }
 
-static ktune_status allocate(backend_session *session, size_t bytes, device_buffer *buffer)
+static ktune_status create_buffer(backend_session *session, cl_mem_flags flags, size_t bytes, void *data,
+                                  device_buffer *buffer)
 {
     cl_int code = CL_SUCCESS;
     *buffer = (device_buffer){0};
-    buffer->object = opencl.CreateBuffer(session->context, CL_MEM_READ_WRITE, bytes, NULL, &code);
+    buffer->object = opencl.CreateBuffer(session->context, flags, bytes, data, &code);
     return opencl_check(code, "allocate a buffer") ? KTUNE_DEVICE_FAILED : KTUNE_OK;
+}
+
+static ktune_status allocate(backend_session *session, size_t bytes, device_buffer *buffer)
+{
+    return create_buffer(session, CL_MEM_READ_WRITE, bytes, NULL, buffer);
 }
 
 static ktune_status wrap(backend_session *session, const void *data, size_t bytes, bool writable,
                          device_buffer *buffer)
 {
-    cl_int code = CL_SUCCESS;
-    *buffer = (device_buffer){0};
-    buffer->object = opencl.CreateBuffer(
-        session->context, (writable ? CL_MEM_READ_WRITE : CL_MEM_READ_ONLY) | CL_MEM_USE_HOST_PTR, bytes,
-        (void *)data, &code);
-    return opencl_check(code, "allocate a buffer") ? KTUNE_DEVICE_FAILED : KTUNE_OK;
+    return create_buffer(session, (writable ? CL_MEM_READ_WRITE : CL_MEM_READ_ONLY) | CL_MEM_USE_HOST_PTR,
+                         bytes, (void *)data, buffer);
 }
 
 static ktune_status view(device_buffer whole, size_t offset, size_t bytes, device_buffer *part)
@@ -442,6 +444,7 @@ const backend backend_opencl = {
     .timer_start = timer_start,
     .timer_stop = timer_stop,
     .await_start = await_start,
+    .shares_machine_code = pocl_caches_code,
     .shrink_for_rehearsal = pocl_shrink_for_rehearsal,
     .finish = finish,
 };

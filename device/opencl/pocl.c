@@ -30,10 +30,9 @@ void pocl_hash_launch(const uint32_t *block, const uint32_t *grid, hash *state)
     hash_integer(state, first_wide_axis(block, grid) < 3);
 }
 
-bool pocl_shrink_for_rehearsal(backend_session *session, const uint32_t *block, uint32_t *grid)
+void pocl_shrink_for_rehearsal(const uint32_t *block, uint32_t *grid)
 {
     int wide = first_wide_axis(block, grid);
     for (int axis = 0; axis < 3; axis++)
         grid[axis] = axis == wide ? (SMALL_GRID_BELOW + block[axis] - 1) / block[axis] : 1;
-    return pocl_caches_code(session);
 }

@@ -11,6 +11,6 @@ bool pocl_caches_code(const backend_session *session);
 /* Adds what tells the machine code of two launches apart. */
 void pocl_hash_launch(const uint32_t *block, const uint32_t *grid, hash *state);
 /* As a backend's shrink_for_rehearsal. */
-bool pocl_shrink_for_rehearsal(backend_session *session, const uint32_t *block, uint32_t *grid);
+void pocl_shrink_for_rehearsal(const uint32_t *block, uint32_t *grid);
 
 #endif

@@ -49,8 +49,7 @@ static ktune_status launch_briefly(rehearsal *self, stage_call *call)
 {
     const backend *driver = call->kernel->device.backend;
     resolved_launch launch;
-    if (!driver->shrink_for_rehearsal(call->session, call->shape.block, call->shape.grid))
-        return KTUNE_OK;
+    driver->shrink_for_rehearsal(call->shape.block, call->shape.grid);
     launch_resolve(call->kernel->template, &call->shape, self->arguments, &launch);
     stages_enter(self->runner, PHASE_COMPILE);
     TRY(driver->launch(call->session, call->queue, call->function, &launch.description));
@@ -67,7 +66,7 @@ void rehearsal_run(stage_runner *self, const uint32_t *config, const char *binar
     const backend *driver = kernel->device.backend;
     rehearsal state = {.runner = self};
     runner_effort before = self->effort;
-    if (!kernel->device.properties.is_cpu || !driver->shrink_for_rehearsal ||
+    if (!driver->shares_machine_code || !driver->shares_machine_code(self->data.session) ||
         follows_pointers(kernel->template))
         return;
     ktune_status status = stages_load(self, config, 0, kernel->template->stage_count, binaries,
