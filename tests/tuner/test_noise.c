@@ -57,6 +57,23 @@ static ktune_status sample(executor *self UNUSED, attempt *one, uint32_t launche
     return KTUNE_OK;
 }
 
+static ktune_status take(void *context, size_t member UNUSED, uint32_t launches, bool warm_up,
+                         double *time_ms)
+{
+    attempt *one = context;
+    TRY(sample(NULL, one, launches, warm_up));
+    *time_ms = one->measured.time.time_ms;
+    return KTUNE_OK;
+}
+
+static ktune_status take_time(executor *self UNUSED, attempt *one, double rival_ms, double first_ms)
+{
+    timing result = {0};
+    TRY(timing_measure(&(sampler){take, one, false, first_ms}, 0, rival_ms, &result));
+    one->measured.time = result;
+    return KTUNE_OK;
+}
+
 static bound_kernel *open_variants(uint32_t count)
 {
     char keys[64];
@@ -72,8 +89,12 @@ static bound_kernel *open_variants(uint32_t count)
 
 static uint32_t winner_of(const bound_kernel *kernel, store *db, uint64_t seed, int64_t max_evaluations)
 {
-    static const executor_table simulated = {
-        .open = open_device, .close = close_device, .begin = begin, .load = load, .sample = sample};
+    static const executor_table simulated = {.open = open_device,
+                                             .close = close_device,
+                                             .begin = begin,
+                                             .load = load,
+                                             .sample = sample,
+                                             .time = take_time};
     sweep_options options = {
         .method = &strategy_random, .max_evaluations = max_evaluations, .seed = seed, .executor = &simulated};
     tuner self;

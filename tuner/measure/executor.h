@@ -82,6 +82,13 @@ static inline void attempt_fail(attempt *one, trial_status status, const char *m
     text_add(&one->message, message);
 }
 
+/* Through no fault of its own. */
+static inline void attempt_give_up(attempt *one, const char *message)
+{
+    attempt_fail(one, one->status, message);
+    one->inconclusive = true;
+}
+
 static inline void attempt_free(attempt *one)
 {
     text_free(&one->message);
@@ -135,6 +142,9 @@ typedef struct executor_table {
     ktune_status (*verify)(executor *self, attempt *one);
     /* Sets `measured` from `launches` in a row. */
     ktune_status (*sample)(executor *self, attempt *one, uint32_t launches, bool warm_up);
+    /* Sets `measured` as timing_measure does. It is one step, since an exchange with a worker process takes
+     * about as long as a sample. Unused if times are `recorded`. */
+    ktune_status (*time)(executor *self, attempt *one, double rival_ms, double first_ms);
     /* Compiles and runs a trivial kernel in the runner. */
     ktune_status (*probe)(executor *self, attempt *one);
     /* The runner's next step starts it afresh. */

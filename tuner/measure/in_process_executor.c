@@ -104,6 +104,7 @@ const executor_table executor_in_process = {
     .load = runner_pool_load,
     .verify = runner_pool_verify,
     .sample = runner_pool_sample,
+    .time = runner_pool_time,
     .probe = runner_pool_probe,
     .restart = runner_pool_restart,
 };

@@ -65,35 +65,13 @@ void judge_begin(judge *self, const judge_start *start)
 
 /* ---- Timing ---- */
 
-/* An attempt that fails while it is timed stops the sampler with this status. */
-#define SAMPLE_FAILED KTUNE_NOT_READY
-
-typedef struct sampling {
-    judge *self;
-    attempt *one;
-} sampling;
-
-static ktune_status sample_attempt(void *context, size_t member, uint32_t launches, bool warm_up,
-                                   double *time_ms)
-{
-    const sampling *state = context;
-    attempt *one = &state->one[member];
-    TRY(state->self->table->sample(state->self->running, one, launches, warm_up));
-    *time_ms = one->measured.time.time_ms;
-    return one->failed ? FAIL(SAMPLE_FAILED, "%s", text_string(&one->message)) : KTUNE_OK;
-}
-
 static ktune_status take_time(judge *self, attempt *one, double rival_ms, timing *result)
 {
-    sampler source = {sample_attempt, &(sampling){self, one}, self->options->cold_cache,
-                      one->times_first_run ? one->measured.time.time_ms : 0};
+    double first_ms = one->times_first_run ? one->measured.time.time_ms : 0;
     one->times_first_run = false;
-    ktune_status status = timing_measure(&source, 0, rival_ms, result);
-    if (status == KTUNE_UNDECIDED) {
-        one->failed = one->inconclusive = true;
-        text_add(&one->message, error_message());
-    }
-    return one->failed ? KTUNE_OK : status;
+    TRY(self->table->time(self->running, one, rival_ms, first_ms));
+    *result = one->measured.time;
+    return KTUNE_OK;
 }
 
 /* Times the control beside a contender, and as thoroughly, since the noise of both goes into its score. If
@@ -345,9 +323,10 @@ static ktune_status sample_finalist(void *context, size_t member, uint32_t launc
                                     double *time_ms)
 {
     judge *self = context;
-    ktune_status status =
-        sample_attempt(&(sampling){self, self->finalists}, member, launches, warm_up, time_ms);
-    return status == SAMPLE_FAILED ? blame_finalist(self, member) : status;
+    attempt *one = &self->finalists[member];
+    TRY(self->table->sample(self->running, one, launches, warm_up));
+    *time_ms = one->measured.time.time_ms;
+    return one->failed ? blame_finalist(self, member) : KTUNE_OK;
 }
 
 ktune_status judge_load_finalists(judge *self, const uint32_t *const *configs, size_t count,

@@ -41,6 +41,7 @@ static int spawn(process *worker, int socket, int control)
     posix_spawn_file_actions_adddup2(&actions, worker->output, STDERR_FILENO);
     posix_spawn_file_actions_adddup2(&actions, socket, WORKER_SOCKET);
     posix_spawn_file_actions_adddup2(&actions, control, WORKER_CONTROL);
+    posix_spawn_file_actions_adddup2(&actions, worker->mark.descriptor, WORKER_PHASE);
     posix_spawn_file_actions_addopen(&actions, STDIN_FILENO, "/dev/null", O_RDONLY, 0);
     char name[] = WORKER_PROGRAM, flag[] = WORKER_FLAG;
     int error =
@@ -83,6 +84,7 @@ static void forget(process *worker)
     close_descriptor(worker->socket);
     close_descriptor(worker->control);
     close_descriptor(worker->output);
+    shared_memory_free(&worker->mark);
     worker->id = 0;
     worker->busy = worker->paused = false;
 }
@@ -90,13 +92,16 @@ static void forget(process *worker)
 ktune_status process_start(process *worker, const char *path, const setup_message *setup)
 {
     int socket = -1, control = -1;
+    TRY(shared_memory_create(sizeof(phase_mark), &worker->mark));
+    worker->seen_mark = 0;
     worker->path = path;
     worker->state = AWAITS_GREETING;
     worker->socket = worker->control = -1;
     /* What drivers and kernels print is kept out of the results, and quoted if the worker dies. */
     worker->output = memfd_create("ktune-worker-output", MFD_CLOEXEC);
-    bool opened = move_up(&worker->output) && fcntl(worker->output, F_SETFL, O_APPEND) == 0 &&
-                  open_pair(&worker->socket, &socket) && open_pair(&worker->control, &control);
+    bool opened = move_up(&worker->mark.descriptor) && move_up(&worker->output) &&
+                  fcntl(worker->output, F_SETFL, O_APPEND) == 0 && open_pair(&worker->socket, &socket) &&
+                  open_pair(&worker->control, &control);
     int error = opened ? spawn(worker, socket, control) : errno;
     close_descriptor(socket);
     close_descriptor(control);
@@ -189,12 +194,23 @@ static void read_last_line(const process *worker, char line[OUTPUT_TAIL])
         memmove(line, start + 1, strlen(start));
 }
 
+static void follow_phase(process *worker)
+{
+    uint64_t mark = *(phase_mark *)worker->mark.data;
+    if (mark == worker->seen_mark)
+        return;
+    worker->seen_mark = mark;
+    worker->outcome.last_phase = (phase)(mark % PHASE_COUNT);
+    worker->spent = 0;
+}
+
 /* Without a greeting, it is no worker that could run any kernel. */
 static ktune_status note_death(process *worker)
 {
     char line[OUTPUT_TAIL];
     text *message = &worker->outcome.attached;
     int status = end_process(worker), cause = WIFSIGNALED(status) ? WTERMSIG(status) : 0;
+    follow_phase(worker);
     read_last_line(worker, line);
     keep_output(worker);
     forget(worker);
@@ -220,6 +236,7 @@ ktune_status process_send(process *worker, const request *order, const text *att
     worker->busy = true;
     worker->limits = limits;
     text_truncate(&worker->outcome.warnings, 0);
+    follow_phase(worker); /* to the end of the last request */
     worker->outcome.last_phase = PHASE_HOST;
     worker->spent = 0;
     protocol_send(worker->socket, order, sizeof *order, attached ? attached->data : NULL,
@@ -249,8 +266,6 @@ static ktune_status read_reply(process *worker)
         return note_death(worker);
     if (outcome->answer.is_warning) {
         text_append(&outcome->warnings, text_string(&outcome->attached), outcome->attached.length + 1);
-    } else if (!outcome->answer.done) {
-        outcome->last_phase = outcome->answer.next_phase;
     } else if (worker->state == AWAITS_SETUP && !outcome->answer.status) {
         worker->state = IS_READY;
     } else {
@@ -269,6 +284,7 @@ static ktune_status check_time(process *worker)
                                                         "running", "the reference"};
     const process_limits *limits = &worker->limits;
     request_outcome *outcome = &worker->outcome;
+    follow_phase(worker);
     if (worker->state == AWAITS_GREETING && worker->spent > GREETING_SECONDS)
         return FAIL(KTUNE_IO_FAILED, "%s does not answer as " WORKER_PROGRAM " does", worker->path);
     double limit = PATIENCE_FACTOR * MAXIMUM(MAXIMUM(limits->setup, limits->compile), 60);

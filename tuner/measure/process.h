@@ -5,6 +5,7 @@
 
 #include <sys/types.h>
 
+#include "base/shared_memory.h"
 #include "tuner/measure/executor.h"
 #include "tuner/measure/request.h"
 #include "tuner/measure/worker_setup.h"
@@ -19,6 +20,8 @@ typedef struct process {
     pid_t id;
     const char *path;
     int socket, control, output;
+    shared_memory mark; /* a phase_mark */
+    uint64_t seen_mark;
     enum { AWAITS_GREETING, AWAITS_SETUP, IS_READY } state;
     bool busy, paused;
     process_limits limits;   /* of the present request */

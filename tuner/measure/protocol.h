@@ -3,16 +3,22 @@
 #ifndef TUNER_MEASURE_PROTOCOL_H
 #define TUNER_MEASURE_PROTOCOL_H
 
+#include <stdint.h>
+
 #include "base/text.h"
 
 #define WORKER_PROGRAM "ktune-worker"
 #define WORKER_FLAG "--worker"
 
 /* A worker's descriptors. On the second, it sends the wait status of the process that ran the kernels, and
- * the tuner ends it by closing its own side. */
-enum { WORKER_SOCKET = 3, WORKER_CONTROL = 4 };
+ * the tuner ends it by closing its own side. The third is shared memory that holds a phase_mark. */
+enum { WORKER_SOCKET = 3, WORKER_CONTROL = 4, WORKER_PHASE = 5 };
 
-enum { PROTOCOL_VERSION = 3 };
+enum { PROTOCOL_VERSION = 4 };
+
+/* A worker's phase, plus PHASE_COUNT for each time that it has entered one. A message would wake the tuner
+ * just as a kernel is timed. */
+typedef _Atomic uint64_t phase_mark;
 
 /* The two sides work together only if their greetings are equal. Its size never changes, so that any version
  * can tell what any other is. */

@@ -18,7 +18,8 @@ typedef enum request_kind {
     REQUEST_LOAD,          /* into a slot, from attached binaries or else from source */
     REQUEST_PREPARE,       /* makes the inputs and the expected outputs ahead of their use */
     REQUEST_VERIFY,        /* runs a slot once, on fresh inputs */
-    REQUEST_SAMPLE,        /* times a slot */
+    REQUEST_SAMPLE,        /* times a slot once */
+    REQUEST_TIME,          /* samples a slot as often as timing_measure asks */
     REQUEST_SANITIZE,      /* for a worker process alone: the pass `slot` of the backend's sanitizer */
     REQUEST_PROBE          /* compiles and runs a trivial kernel that no cache can know */
 } request_kind;
@@ -37,6 +38,7 @@ typedef struct request {
     request_kind kind;
     uint32_t slot, launches;
     variation how;
+    double rival_ms, first_ms; /* see timing.h */
     bool cold, warm_up;
     bool is_timed;        /* a verified run is a sample too */
     bool returns_outputs; /* attached to the reply, each in its output_room, in place of comparing them */
@@ -45,6 +47,11 @@ typedef struct request {
     uint32_t config[KTUNE_MAX_PARAMETERS];
     uint32_t baseline[KTUNE_MAX_PARAMETERS]; /* whose outputs count as right, where the template gives none */
 } request;
+
+static inline bool request_is_timing(request_kind kind)
+{
+    return kind == REQUEST_SAMPLE || kind == REQUEST_TIME;
+}
 
 /* What one request took. */
 typedef struct runner_effort {
@@ -55,9 +62,7 @@ typedef struct runner_effort {
 } runner_effort;
 
 typedef struct reply {
-    bool done; /* else it only announces `next_phase`, or has a warning attached */
-    bool is_warning;
-    phase next_phase;
+    bool is_warning;     /* which is attached; the answer is still to come */
     ktune_status status; /* with its message attached */
     bool wrong;          /* likewise */
     bool damaged;        /* the kernel wrote where it must not, so the runner cannot be trusted */

@@ -6,6 +6,7 @@
 #include "tuner/measure/output_check.h"
 #include "tuner/measure/probe.h"
 #include "tuner/measure/rehearsal.h"
+#include "tuner/measure/timing.h"
 
 void runner_free(runner *self)
 {
@@ -105,6 +106,31 @@ static ktune_status verify(runner *self, const request *order, reply *answer, te
     return KTUNE_OK;
 }
 
+typedef struct sampling {
+    runner *self;
+    request order;
+    metrics *measured;
+} sampling;
+
+static ktune_status take_sample(void *context, size_t slot, uint32_t launches, bool warm_up, double *time_ms)
+{
+    sampling *state = context;
+    state->order.launches = launches;
+    state->order.warm_up = warm_up;
+    TRY(stages_time(&state->self->stages, &state->self->slots[slot], &state->order, state->measured));
+    *time_ms = state->measured->time.time_ms;
+    return KTUNE_OK;
+}
+
+static ktune_status time_slot(runner *self, const request *order, metrics *measured)
+{
+    sampler source = {take_sample, &(sampling){self, *order, measured}, order->cold, order->first_ms};
+    timing result = {0};
+    TRY(timing_measure(&source, order->slot, order->rival_ms, &result));
+    measured->time = result;
+    return KTUNE_OK;
+}
+
 static ktune_status probe(runner *self)
 {
     TRY(stages_need_session(&self->stages));
@@ -116,7 +142,7 @@ static ktune_status carry_out(runner *self, const request *order, const text *at
                               text *result)
 {
     stage_runner *stages = &self->stages;
-    *answer = (reply){.done = true};
+    *answer = (reply){0};
     text_truncate(result, 0);
     switch (order->kind) {
     case REQUEST_CHECK:
@@ -135,6 +161,8 @@ static ktune_status carry_out(runner *self, const request *order, const text *at
         return verify(self, order, answer, result);
     case REQUEST_SAMPLE:
         return stages_time(stages, &self->slots[order->slot], order, &answer->measured);
+    case REQUEST_TIME:
+        return time_slot(self, order, &answer->measured);
     default:
         return probe(self);
     }
@@ -179,7 +207,7 @@ void runner_serve(runner *self, const request *order, const text *attached, repl
                                : order->kind == REQUEST_BUILD            ? KTUNE_MAX_STAGES
                                                                          : SIZE_MAX;
     stages->data.kernels.busy_seconds = 0;
-    *answer = (reply){.done = true};
+    *answer = (reply){0};
     answer->status = carry_out_with_room(self, order, attached, answer, result);
     if (answer->status) {
         text_free(result);

@@ -92,7 +92,7 @@ static ktune_status take_answer(runner_pool *pool, attempt *one, request_kind ki
         one->report = answer->report;
     if (kind == REQUEST_BUILD || (kind == REQUEST_LOAD && !one->binaries.length))
         one->code = answer->code;
-    if (kind == REQUEST_SAMPLE || kind == REQUEST_VERIFY)
+    if (request_is_timing(kind) || kind == REQUEST_VERIFY)
         one->measured = answer->measured;
     one->compiler_works = answer->compiler_works;
     one->failed_to_compile = answer->status == KTUNE_COMPILE_FAILED;
@@ -102,6 +102,8 @@ static ktune_status take_answer(runner_pool *pool, attempt *one, request_kind ki
         attempt_fail(one, TRIAL_RESOURCES, message);
     else if (answer->status == KTUNE_KERNEL_FAULT)
         attempt_fail(one, TRIAL_CRASH, message);
+    else if (answer->status == KTUNE_UNDECIDED && kind == REQUEST_TIME)
+        attempt_give_up(one, message);
     else if (answer->status)
         return FAIL(answer->status, "%s", message);
     else if (answer->wrong)
@@ -267,9 +269,9 @@ static void account(runner_pool *pool, request_kind kind, const request_outcome 
     const runner_effort *effort = &outcome->answer.effort;
     double *seconds = pool->base.spent.seconds;
     bool answered = outcome->ended == ENDED_ANSWER;
-    activity what = kind < REQUEST_PREPARE   ? ACTIVITY_COMPILE
-                    : kind == REQUEST_SAMPLE ? ACTIVITY_TIME
-                                             : ACTIVITY_VERIFY;
+    activity what = kind < REQUEST_PREPARE    ? ACTIVITY_COMPILE
+                    : request_is_timing(kind) ? ACTIVITY_TIME
+                                              : ACTIVITY_VERIFY;
     seconds[what] += answered ? effort->seconds - effort->compile_seconds : elapsed;
     seconds[ACTIVITY_COMPILE] += answered ? effort->compile_seconds : 0;
 }
@@ -297,7 +299,7 @@ static ktune_status run_once(runner_pool *pool, attempt *one, request order)
             TRY(finish_build(pool, runner, outcome));
     }
     account(pool, order.kind, outcome, clock_seconds() - start);
-    bool has_launched = order.kind == REQUEST_VERIFY || order.kind == REQUEST_SAMPLE;
+    bool has_launched = order.kind == REQUEST_VERIFY || request_is_timing(order.kind);
     bool is_lost = outcome->ended != ENDED_ANSWER || outcome->answer.status == KTUNE_KERNEL_FAULT ||
                    outcome->answer.damaged;
     ktune_status status = take_outcome(pool, one, order.kind, outcome);
@@ -379,6 +381,12 @@ ktune_status runner_pool_sample(executor *base, attempt *one, uint32_t launches,
 {
     return run_request(base, one,
                        (request){.kind = REQUEST_SAMPLE, .launches = launches, .warm_up = warm_up});
+}
+
+ktune_status runner_pool_time(executor *base, attempt *one, double rival_ms, double first_ms)
+{
+    return run_request(base, one,
+                       (request){.kind = REQUEST_TIME, .rival_ms = rival_ms, .first_ms = first_ms});
 }
 
 ktune_status runner_pool_sanitize(executor *base, attempt *one, uint32_t pass)

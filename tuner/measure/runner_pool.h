@@ -61,6 +61,7 @@ ktune_status runner_pool_prepare(executor *base, attempt *one);
 ktune_status runner_pool_load(executor *base, attempt *one);
 ktune_status runner_pool_verify(executor *base, attempt *one);
 ktune_status runner_pool_sample(executor *base, attempt *one, uint32_t launches, bool warm_up);
+ktune_status runner_pool_time(executor *base, attempt *one, double rival_ms, double first_ms);
 ktune_status runner_pool_probe(executor *base, attempt *one);
 /* In a process that has no context, and that ends afterwards. KTUNE_UNDECIDED if it came to no verdict. */
 ktune_status runner_pool_sanitize(executor *base, attempt *one, uint32_t pass);

@@ -312,11 +312,7 @@ ktune_status stages_time(stage_runner *self, const loaded_config *loaded, const 
                          metrics *measured)
 {
     TRY(buffers_select(&self->data, loaded->config, INPUTS_USUAL));
-    /* Each announcement wakes the tuner, and most samples run nothing before the timer. */
-    bool runs_more = order->warm_up;
-    for (uint32_t i = 0; i < loaded->count; i++)
-        runs_more = runs_more || role_of(&loaded->calls[i]) == ROLE_SETUP;
-    (runs_more ? stages_enter : stages_account)(self, PHASE_SETUP);
+    stages_enter(self, PHASE_SETUP);
     for (int pass = order->warm_up ? 0 : 1; pass < 2; pass++) {
         TRY(buffers_restore(&self->data));
         TRY(enqueue_role(self, loaded, ROLE_SETUP));

@@ -163,6 +163,7 @@ const executor_table executor_workers = {
     .load = runner_pool_load,
     .verify = runner_pool_verify,
     .sample = runner_pool_sample,
+    .time = runner_pool_time,
     .probe = runner_pool_probe,
     .restart = runner_pool_restart,
     .sanitize = sanitize,

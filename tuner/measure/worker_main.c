@@ -56,10 +56,12 @@ done:
     return status;
 }
 
+static shared_memory mark;
+
 static void announce(phase next)
 {
-    reply note = {.next_phase = next};
-    protocol_send(WORKER_SOCKET, &note, sizeof note, NULL, 0);
+    static uint64_t entered;
+    *(phase_mark *)mark.data = ++entered * PHASE_COUNT + next;
 }
 
 static void send_warning(void *context, ktune_log_level severity, const char *message)
@@ -75,7 +77,7 @@ static void sanitize(const bound_kernel *kernel, const request *order, reply *an
     double start = clock_seconds();
     announce(PHASE_RUN);
     text_truncate(result, 0);
-    *answer = (reply){.done = true, .status = sanitized_run_start(kernel, order, result)};
+    *answer = (reply){.status = sanitized_run_start(kernel, order, result)};
     answer->wrong = result->length > 0;
     answer->effort.seconds = clock_seconds() - start;
     if (answer->status)
@@ -116,7 +118,8 @@ int main(int count, char **arguments)
         fprintf(stderr, WORKER_PROGRAM " (%s) runs kernels for libktune-tune, which starts it.\n", ours.text);
         return 2;
     }
-    closefrom(WORKER_CONTROL + 1); /* the host program's pipes and files */
+    ktune_status mapped = shared_memory_map(WORKER_PHASE, 0, sizeof(phase_mark), true, &mark);
+    closefrom(WORKER_PHASE); /* and the host program's pipes and files */
     setrlimit(RLIMIT_CORE, &(struct rlimit){0, 0});
     signal(SIGXFSZ, SIG_IGN);         /* so that a limit on file size is reported like a full disk */
     prctl(PR_SET_TIMERSLACK, 1000UL); /* backends wait for the device in sleeps of a few microseconds */
@@ -129,7 +132,7 @@ int main(int count, char **arguments)
         return 2;
     bound_kernel *kernel = NULL;
     int shared_outputs = -1;
-    reply answer = {.done = true, .status = open_kernel(&kernel, &shared_outputs)};
+    reply answer = {.status = mapped ? mapped : open_kernel(&kernel, &shared_outputs)};
     const char *message = answer.status ? error_message() : "";
     if (protocol_send(WORKER_SOCKET, &answer, sizeof answer, message, strlen(message)) && !answer.status)
         serve(kernel, shared_outputs);
