@@ -31,8 +31,8 @@ def sweep(folder, count, seed, drift, drift_launches):
     fastest = random.Random(seed).randrange(count)
     template, state = folder / "t.json", folder / "state"
     template.write_text(json.dumps(simulation.variants(count, f"1000 if V == {fastest} else 1050")))
-    # The last of the driver's four counters is its place in its stream of random numbers.
-    state.write_bytes(struct.pack("4q", 0, 0, 0, seed << 32))
+    # The last of the driver's six counters is its place in its stream of random numbers.
+    state.write_bytes(struct.pack("6q", *[0] * 5, seed << 32))
     settings = {"STATE": state, "NOISE": NOISE, "DRIFT": drift, "DRIFT_LAUNCHES": drift_launches}
     environment = os.environ | simulation.environment(BUILD)
     environment |= {f"FAKE_CUDA_{name}": str(value) for name, value in settings.items()}
@@ -48,7 +48,7 @@ def sweep(folder, count, seed, drift, drift_launches):
     done = subprocess.run(command, env=environment, capture_output=True, text=True, check=False)
     if done.returncode:
         sys.exit(done.stderr)
-    launches = struct.unpack("4q", state.read_bytes())[0]
+    launches = struct.unpack_from("q", state.read_bytes())[0]
     return json.loads(done.stdout)["best"]["config"]["V"] == fastest, launches
 
 

@@ -19,8 +19,8 @@ static const struct {
     double seconds;
 } repeats[] = {[AUDIT_LEADER] = {8, 0.01}, [AUDIT_WINNER] = {400, 0.1}};
 
-/* A cycle of repeats is a launch on fresh buffers, one on the other inputs, and three that follow it. The
- * winner gets a whole cycle, however slow it is. */
+/* A cycle of repeats is a launch on fresh buffers and four that follow it, the first of them on the other
+ * inputs. The winner gets a whole cycle, however slow it is. */
 enum { CYCLE = 5, CONFIRMATIONS = 3 };
 
 static ktune_status run_pass(const auditor *self, attempt *one, variation how)
@@ -154,8 +154,8 @@ ktune_status audit_configuration(const auditor *self, attempt *one, audit_depth 
             break;
         variation pass = {.prefill = (pattern)(PATTERN_COUNT - 1 - i % PATTERN_COUNT),
                           .inputs = self->has_other_inputs && i % CYCLE == 1 ? INPUTS_OTHER : INPUTS_USUAL,
-                          .follows_launch = i % CYCLE > 1,
-                          .inputs_changed = self->has_other_inputs && i % CYCLE == 2};
+                          .follows_launch = i % CYCLE > 0,
+                          .inputs_changed = self->has_other_inputs && (i % CYCLE == 1 || i % CYCLE == 2)};
         TRY(audit_pass(self, one, pass, &runs));
     }
     return KTUNE_OK;

@@ -23,7 +23,7 @@ typedef struct variation {
     pattern beyond;      /* of the guard bands */
     uint32_t only;       /* 0, or 1 plus the one argument that gets those two patterns */
     bool follows_launch; /* scratch is as the run before left it, as in an application */
-    bool inputs_changed; /* that run had INPUTS_OTHER */
+    bool inputs_changed; /* that run had the other set of inputs */
     bool is_audit;       /* so rounding errors get more room */
 } variation;
 
