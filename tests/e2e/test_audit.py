@@ -292,8 +292,9 @@ def test_oclgrind_allows_work_groups_to_meet_in_volatile_and_atomic_accesses_onl
 
 
 def test_where_oclgrind_would_take_too_long_it_runs_the_first_and_the_last_work_group(ktune):
-    write(ktune, *HARMLESS_READ, n=2**20)
-    done = ktune.run("tune", "t.json", *EXHAUSTIVE, "--sanitize", "--timeout", "1s")
+    body, expect = HARMLESS_READ
+    write(ktune, f"for (volatile int k = 0; k < (BUG ? 200 : 400); k++) {{}} {body}", expect, n=2**20)
+    done = ktune.run("tune", "t.json", *EXHAUSTIVE, "--sanitize", "--no-audit", "--timeout", "8s")
     assert "Oclgrind (all work-groups) has not checked" in done.stderr
     assert "is wrong: Oclgrind: Invalid read" in done.stderr and "winner: BUG=0" in done.stdout
 

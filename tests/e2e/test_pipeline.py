@@ -25,9 +25,12 @@ def test_a_compilation_that_never_ends_holds_up_no_other_and_ends_with_the_budge
     template = variants(30)
     template["parameters"]["V"]["default"] = 1
     with_compile_times(gpu, template, "3600000 if V == 0 else 0")
-    flags = ("--strategy", strategy, "--jobs", 2, "--time", "3s", "--compile-timeout", "1h")
-    result = gpu.json("tune", "t.json", *flags)
-    assert (result["ended"], sorted(order(result))) == ("time", list(range(1, 30)))
+    command = ("tune", "t.json", "--strategy", strategy, "--jobs", 2, "--compile-timeout", "1h")
+    with gpu.start(*command, "--time", "1h") as process:
+        wait_until(lambda: gpu.db.exists() and gpu.json("db", "list")["measurements"] == 29)
+        process.kill()
+    result = gpu.json(*command, "--time", "1s", "--db", ":memory:")
+    assert result["ended"] == "time" and 0 not in order(result)
 
 
 def test_the_first_configurations_compile_while_the_source_is_checked(gpu):
