@@ -107,7 +107,7 @@ ktune_status selection_load(store *db, const selection *chosen, ranked_table *re
         ranked_series *series = &result->series.items[i];
         bool kept = has_series(chosen, series);
         judged[i] = kept ? judged[i] : STALE_NO;
-        kept = kept && (!chosen->stale || judged[i] >= STALE_BY_DRIVER);
+        kept = kept && (!chosen->stale || judged[i] >= STALE_SAME_CODE);
         size_t count = 0;
         for (size_t k = 0; kept && k < series->study_count; k++)
             if (includes_pairs(series->studies[k].sizes, chosen->sizes))
@@ -119,8 +119,8 @@ ktune_status selection_load(store *db, const selection *chosen, ranked_table *re
 
 bool selection_has_fact(const selection *chosen, staleness stale, const fact_outline *fact)
 {
-    /* Lookups under the new driver still need these. */
-    if (stale == STALE_BY_DRIVER && fact->status == TRIAL_WRONG && !chosen->statuses && !chosen->ids)
+    /* Lookups under the new driver or rule still need these. */
+    if (stale == STALE_SAME_CODE && fact->status == TRIAL_WRONG && !chosen->statuses && !chosen->ids)
         return false;
     if (fact->model && (filters_more_than_device(chosen) || !matches(chosen->model, fact->model)))
         return false;

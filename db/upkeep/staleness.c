@@ -32,11 +32,6 @@ static int64_t last_success(const ranked_series *series)
     return date;
 }
 
-static bool is_same_version_and_rule(const series_key *a, const series_key *b)
-{
-    return strcmp(a->version, b->version) == 0 && strcmp(a->rule, b->rule) == 0;
-}
-
 static bool is_same_revision(const series_key *a, const series_key *b)
 {
     return hash_equal(revision_id(a), revision_id(b));
@@ -72,8 +67,8 @@ static ktune_status compare_with_current(group *rivals, size_t index)
         if (rivals->result[i] > STALE_UNKNOWN || !can_supersede(rivals, i))
             continue;
         const series_key *current = &rivals->table->series.items[i].key;
-        if (*own == STALE_YES && is_same_version_and_rule(current, ours))
-            *own = STALE_BY_DRIVER;
+        if (*own == STALE_YES && strcmp(current->version, ours->version) == 0)
+            *own = STALE_SAME_CODE;
         if (*own != STALE_NO || is_same_revision(current, ours))
             continue;
         /* A series without a winner may be known to be the later one. */

@@ -7,7 +7,7 @@
 typedef enum staleness {
     STALE_NO,
     STALE_UNKNOWN,   /* it has a rival, and nothing shows which of the two came later */
-    STALE_BY_DRIVER, /* its version and rule are still current, and so are its wrong results */
+    STALE_SAME_CODE, /* its version is still current, and so are its wrong results */
     STALE_YES
 } staleness;
 

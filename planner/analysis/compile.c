@@ -124,7 +124,7 @@ ktune_status model_plan_compiled(model *cost_model, kernel_instance *instance, e
         return FAIL(KTUNE_INVALID_ARGUMENT,
                     "compiling without running needs a template with stages and a "
                     "device or profile whose compiler needs no device, such as profile:h100");
-    TRY(preflight_here(instance, log, compilers));
+    TRY(preflight_here(instance, log, compilers, &(size_t){0}));
     if (!compilers->length)
         TRY(compiler->version(&instance->kernel->device.properties, compilers));
     /* Only the hard constraints apply. Register estimates act through the cost model, where the compiler's

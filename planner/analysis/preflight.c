@@ -39,12 +39,12 @@ static ktune_status compile_here(void *context, kernel_instance *instance, const
 {
     arena memory = {0};
     build compiled;
-    (void)context;
     instance_select(instance, config);
     ktune_status status = fit_request(instance, stage, NULL, &memory, &compiled);
     if (!status) {
         status = fit_compile(instance, stage, &compiled);
         preflight_take_notes(compiled.request.report, notes);
+        *(size_t *)context += !status && !compiled.request.report->from_cache;
     }
     text_free(&compiled.binary);
     arena_free(&memory);
@@ -284,7 +284,7 @@ ktune_status preflight_run(kernel_instance *instance, const uint32_t *first, sta
     return status ? status : text_status(compilers);
 }
 
-ktune_status preflight_here(kernel_instance *instance, const logger *log, text *compilers)
+ktune_status preflight_here(kernel_instance *instance, const logger *log, text *compilers, size_t *compiled)
 {
     uint32_t first[KTUNE_MAX_PARAMETERS] = {0};
     space *valid = NULL;
@@ -294,6 +294,6 @@ ktune_status preflight_here(kernel_instance *instance, const logger *log, text *
     space_close(valid);
     if (status)
         return status == KTUNE_NO_CONFIGURATION || status == KTUNE_UNDECIDED ? KTUNE_OK : status;
-    status = preflight_run(instance, first, (stage_compiler){compile_here, NULL}, log, compilers);
+    status = preflight_run(instance, first, (stage_compiler){compile_here, compiled}, log, compilers);
     return status == KTUNE_COMPILE_FAILED ? KTUNE_INVALID_INPUT : status;
 }

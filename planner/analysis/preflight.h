@@ -32,7 +32,7 @@ typedef struct stage_compiler {
 ktune_status preflight_run(kernel_instance *instance, const uint32_t *first, stage_compiler how,
                            const logger *log, text *compilers);
 /* Likewise in this process, from the default configuration, with KTUNE_INVALID_INPUT for such an error. An
- * empty space passes. */
-ktune_status preflight_here(kernel_instance *instance, const logger *log, text *compilers);
+ * empty space passes. It adds to `compiled` the stages that were not in the cache. */
+ktune_status preflight_here(kernel_instance *instance, const logger *log, text *compilers, size_t *compiled);
 
 #endif

@@ -110,9 +110,46 @@ def test_without_verify_a_stored_winner_is_audited_against_the_default_and_not_a
 
 
 def test_a_real_that_falls_on_the_other_side_of_a_step_on_the_other_inputs_does_not_fail(ktune):
-    arguments = {"y": buffer("out", "int")}
-    write(ktune, "y[i] = floor(x[i] * 6000);", "floor(x[i] * 6000)", arguments=arguments)
+    write_integers_of_reals(ktune, "y[i] = floor(x[i] * 6000);", "floor(x[i] * 6000)")
+    assert verdicts(sweep(ktune)) == {0: "ok", 1: "ok"}
+
+
+def write_integers_of_reals(ktune, body, expect):
+    write(ktune, body, expect, arguments={"y": buffer("out", "int")})
     ktune.write("k.cl", (ktune.folder / "k.cl").read_text().replace("float *y", "int *y"))
+
+
+@pytest.mark.parametrize(("flips", "verdict"), [(3, "ok"), (40, "wrong")])
+def test_a_few_indices_may_differ_on_the_other_inputs_as_after_a_near_tie(ktune, flips, verdict):
+    """The first input is negative in the usual set only."""
+    write_integers_of_reals(
+        ktune, f"y[i] = BUG && i < {flips} && x[0] > 0 ? 20 : 9 * (x[i] > 0);", "9 * (x[i] > 0)"
+    )
+    assert verdicts(sweep(ktune))[1].startswith(verdict)
+
+
+def test_a_mask_that_is_off_by_one_on_the_other_inputs_fails(ktune):
+    write_integers_of_reals(ktune, "y[i] = i % 2 && !BUG && x[0] > 0;", "1 if i % 2 and x[0] > 0 else 0")
+    assert_only_the_bug_is_wrong(ktune, "audit: it is wrong on other random inputs")
+
+
+@pytest.mark.parametrize(
+    ("start", "update"), [("as_int(x[i])", "as_int(2 * as_float(s[i]))"), ("0", "s[i] + as_int(2 * x[i])")]
+)
+def test_scratch_that_a_setup_stage_fills_and_a_check_stage_converts_may_be_updated_in_place(
+    ktune, start, update
+):
+    more = f"""
+    __kernel void pack(__global int *s{", __global const float *x" * ("x" in start)})
+    {{ int i = get_global_id(0); s[i] = {start}; }}
+    __kernel void step_on(__global int *s, __global const float *x) {{ int i = get_global_id(0); s[i] = {update}; }}
+    __kernel void unpack(__global float *y, __global int *s) {{ y[get_global_id(0)] = as_float(s[get_global_id(0)]); }}"""
+    stages = [
+        stage("pack", ["s", "x"] if "x" in start else ["s"], role="setup"),
+        stage("step_on", ["s", "x"]),
+        stage("unpack", ["y", "s"], role="check"),
+    ]
+    write(ktune, "", "2 * x[i]", more=more, arguments={"s": buffer("scratch", "int")}, stages=stages)
     assert verdicts(sweep(ktune)) == {0: "ok", 1: "ok"}
 
 
@@ -263,6 +300,12 @@ def test_a_tolerance_that_accepts_zeros_is_named(ktune, check, named):
     warnings = [line for line in ktune.run("tune", "t.json").stderr.splitlines() if "ALL ZEROS" in line]
     assert len(warnings) == bool(named)
     assert all(named in line and re.search(r"t\.json:\d+:\d+: verify\.y", line) for line in warnings)
+
+
+@pytest.mark.parametrize(("expect", "warns"), [("max(x[i] - 1.5, 0)", True), ("0", False)])
+def test_an_expectation_that_happens_to_be_all_zeros_gets_a_warning(ktune, expect, warns):
+    write(ktune, "y[i] = 0;", expect)
+    assert ('"expect" is 0 for every element' in ktune.run("tune", "t.json").stderr) == warns
 
 
 # ---- Sanitizers ----

@@ -240,6 +240,11 @@ def test_an_application_starts_without_a_compiler(cached):
     subprocess.run(prepare, check=True, **run)
 
 
+def test_it_counts_what_it_compiles_to_check_the_source(cached):
+    counts = [compile_ahead(cached, "--max-evals", 1) for _ in range(2)]
+    assert [one["compiled"] for one in counts] == [1, 0] and [one["cached"] for one in counts] == [0, 1]
+
+
 def test_it_fails_if_the_cache_is_too_small_to_keep_what_it_compiles(cached):
     done = cached.run("compile", "t.json", env={"KTUNE_CACHE_SIZE": "12K"}, status=1)
     assert "raise KTUNE_CACHE_SIZE" in done.stderr

@@ -103,9 +103,10 @@ def test_a_version_without_a_winner_supersedes_nothing_and_is_not_stale(ktune):
     assert hosts(ktune) == {"a": 1, "b": 1}
 
 
-def test_an_earlier_drivers_wrong_results_outlast_its_other_results(ktune):
+@pytest.mark.parametrize("changed", ["driver", "rule"])
+def test_the_wrong_results_of_unchanged_code_outlast_its_other_results(ktune, changed):
     add(ktune, {1: "ValidationFailed", 2: 1.0}, "--problem", "n=1000", host="a")
-    sql(ktune.db, "UPDATE series SET driver = 'old'")
+    sql(ktune.db, f"UPDATE series SET {changed} = 'old'")
     add(ktune, {1: 1.0, 2: 2.0}, host="b")
     assert [ktune.json("db", "prune", "--stale")["measurements"] for _ in range(2)] == [1, 0]
     assert best(ktune, "--problem", "n=9")["config"]["A"] == 2

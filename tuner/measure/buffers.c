@@ -392,10 +392,19 @@ static uint64_t used_by_setup(const kernel_template *template, uint32_t except)
     return used;
 }
 
+/* Scratch that a check stage converts is an output in all but name. */
+static bool holds_result(const kernel_template *template, size_t index)
+{
+    const template_argument *argument = &template->arguments[index];
+    return argument_is_output(argument) ||
+           (argument_is_buffer(argument) && argument->access == ACCESS_SCRATCH &&
+            template_role_takes(template, ROLE_CHECK, index));
+}
+
 static bool setup_takes_output(const kernel_template *template)
 {
     EACH_BIT (index, used_by_setup(template, ANY_VALUE))
-        if (argument_is_output(&template->arguments[index]))
+        if (holds_result(template, index))
             return true;
     return false;
 }
@@ -406,7 +415,8 @@ bool buffers_need_setup_again(const kernel_template *template, uint32_t stage, b
     uint64_t shared = used_by_setup(template, stage);
     EACH_BIT (index, stage_used(&template->stages.items[stage]))
         if (argument_is_buffer(&template->arguments[index]) &&
-            (argument_is_data(&template->arguments[index]) || shared >> index & 1))
+            (argument_is_data(&template->arguments[index]) || holds_result(template, index) ||
+             shared >> index & 1))
             return inputs_changed || setup_takes_output(template);
     return false;
 }

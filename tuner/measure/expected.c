@@ -156,7 +156,7 @@ static ktune_status survey(const preparation *state, uint32_t index, expected_ou
     stage_runner *runner = state->values->runner;
     const template_check *check = &runner->kernel->template->checks[index];
     element_type type = runner->kernel->types[index];
-    bool is_constant = true, reviews = state->inputs == INPUTS_USUAL;
+    bool is_constant = true, is_zero = true, reviews = state->inputs == INPUTS_USUAL;
     if (!(output->surveys = calloc(element_field_count(type), sizeof *output->surveys)))
         return FAIL_MEMORY();
     for (uint32_t k = 0; k < element_field_count(type); k++) {
@@ -166,6 +166,7 @@ static ktune_status survey(const preparation *state, uint32_t index, expected_ou
             continue;
         output->surveys[k] = comparison_survey(&field, output->data, output->bytes);
         is_constant = is_constant && output->surveys[k].is_constant;
+        is_zero = is_zero && output->surveys[k].largest == 0 && !output->surveys[k].has_infinite;
         TRY(comparison_tolerance(&runner->instance, index, &field, &output->surveys[k], &allowed));
         if (reviews && comparison_accepts_zeros(&output->surveys[k], allowed))
             warn_of_tolerance(runner, index, &field, &output->surveys[k], allowed);
@@ -177,7 +178,14 @@ static ktune_status survey(const preparation *state, uint32_t index, expected_ou
                 "so zeros would pass in their place. If they matter, give \"verify\" a lower one",
                 runner->kernel->template->arguments[index].name, number_rounded(allowed.absolute, 3).text);
     }
-    /* One number from a reference may well be zero. */
+    /* One number may well be zero. */
+    if (reviews && is_zero && output->bytes > type.scalar_bytes && check->expect &&
+        host_follows_inputs(runner->kernel->template, index))
+        log_write(
+            &runner->log, KTUNE_LOG_WARNING,
+            "%s: \"expect\" is 0 for every element on these inputs, SO AN OUTPUT OF ALL ZEROS WOULD PASS. "
+            "Check the inputs' \"fill\"",
+            check->place);
     if (reviews && !check->expect && !check->file &&
         ((is_constant && (!check->reference_count || output->bytes > type.scalar_bytes)) ||
          (check->reference_count && buffers_start_with(&runner->data, index, output->data))))

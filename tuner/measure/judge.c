@@ -74,14 +74,33 @@ static ktune_status take_time(judge *self, attempt *one, double rival_ms, timing
     return KTUNE_OK;
 }
 
-/* Times the control beside a contender, and as thoroughly, since the noise of both goes into its score. If
- * that fails, the next failure's health check will tell why. */
-static ktune_status follow_drift(judge *self)
+/* The device is healthy if `one` still passes. */
+static ktune_status blame_control(judge *self, const attempt *control, const attempt *one)
+{
+    attempt again = {0};
+    judge_start_attempt(self, &again, one->config);
+    ktune_status status = self->table->load(self->running, &again);
+    if (!status && !again.failed)
+        status = self->table->verify(self->running, &again);
+    if (!status && !again.failed) {
+        memcpy(self->wrong_control, self->control, self->config_bytes);
+        text_add(&self->control_fault, text_string(&control->message));
+        self->has_control = false;
+    }
+    attempt_free(&again);
+    return status;
+}
+
+/* Times the control beside a contender, and as thoroughly, since the noise of both goes into its score. If it
+ * fails otherwise than by being wrong, the next failure's health check will tell why. */
+static ktune_status follow_drift(judge *self, const attempt *one)
 {
     attempt control = {0};
     timing now = {0};
     judge_start_attempt(self, &control, self->control);
     ktune_status status = load_and_verify(self, &control);
+    if (!status && control.failed && control.status == TRIAL_WRONG && !control.inconclusive)
+        status = blame_control(self, &control, one);
     if (status || control.failed)
         goto done;
     status = take_time(self, &control, 0, &now);
@@ -176,7 +195,7 @@ static ktune_status measure(judge *self, attempt *one, double rival_ms, trial *o
     self->sampled_ms += outcome->metrics.time.time_ms * (double)outcome->metrics.time.samples;
     if (self->has_control && score < CONTENDING * self->best_score * self->drift && is_drift_due(self) &&
         self->control_ms < 2 * CONTENDING * outcome->metrics.time.time_ms)
-        TRY(follow_drift(self));
+        TRY(follow_drift(self, one));
     outcome->steady_score = score / self->drift;
     if (self->audits && (self->best_stored_score == 0 || score < self->best_stored_score)) {
         one->run_seconds = fmax(one->run_seconds, audit_time_limit(outcome->metrics.time.time_ms));
@@ -270,14 +289,17 @@ static void complete(const attempt *one, trial *outcome)
 
 ktune_status judge_trial(judge *self, attempt *one, bool in_full, trial *outcome)
 {
+    text_truncate(&self->control_fault, 0);
     TRY(self->table->recorded ? conclude_recorded(self, one, outcome)
                               : conclude_measured(self, one, in_full, outcome));
     if (outcome->is_duplicate)
         return KTUNE_OK;
     complete(one, outcome);
-    return outcome->concluded && !hash_equal(outcome->identity, (hash){0})
-               ? verdicts_add(&self->trials, outcome->identity, outcome)
-               : KTUNE_OK;
+    if (outcome->concluded && !hash_equal(outcome->identity, (hash){0}))
+        TRY(verdicts_add(&self->trials, outcome->identity, outcome));
+    outcome->wrong_control = self->control_fault.length ? self->wrong_control : NULL;
+    outcome->control_message = self->control_fault.data;
+    return text_status(&self->control_fault);
 }
 
 /* ---- The winner ---- */
@@ -384,6 +406,7 @@ void judge_close(judge *self)
     for (size_t i = 0; i < COUNT_OF(self->finalists); i++)
         attempt_free(&self->finalists[i]);
     verdicts_free(&self->trials);
+    text_free(&self->control_fault);
     if (self->running)
         self->table->close(self->running);
 }

@@ -27,6 +27,8 @@ typedef struct judge {
      * the device's speed drifts. */
     bool has_control;
     uint32_t control[KTUNE_MAX_PARAMETERS];
+    uint32_t wrong_control[KTUNE_MAX_PARAMETERS];
+    text control_fault; /* empty unless that was wrong during the present trial */
     double control_ms, drift;
     double drift_at;                      /* when it was last measured, by clock_seconds() */
     double drift_cost_ms;                 /* what that took the device */

@@ -8,6 +8,8 @@
  * that it usually meets. */
 static const double AUDIT_SLACK = 4;
 
+enum { MOST_FLIPS = 16, SCALARS_FOR_A_FLIP = 100 };
+
 typedef struct field_check {
     buffers *data;
     uint32_t index;
@@ -71,8 +73,12 @@ static ktune_status compare_field(field_check *check)
     return KTUNE_OK;
 }
 
-static bool has_random_reals(const bound_kernel *kernel)
+/* Whether a real that the reference and the kernel round differently may fall on either side of a step, such
+ * as the edge of a bin or a tie. None did on the usual inputs, so only a few will on the others. */
+static bool may_flip(const bound_kernel *kernel, const variation *how, const element_field *field)
 {
+    if (how->inputs != INPUTS_OTHER || field->type.kind == ELEMENT_REAL)
+        return false;
     for (uint32_t i = 0; i < kernel->template->argument_count; i++)
         if (host_is_random(kernel->template, i) &&
             (kernel->types[i].kind == ELEMENT_REAL || kernel->types[i].kind == ELEMENT_STRUCT))
@@ -88,9 +94,8 @@ static ktune_status find_tolerance(expected_values *values, const variation *how
     const field_survey *usual = values->outputs[INPUTS_USUAL][index].surveys;
     number_tolerance *allowed = &rule->allowed;
     TRY(comparison_tolerance(&values->runner->instance, index, &rule->field, own, allowed));
-    /* A real that the expectation and the kernel round differently may fall on either side of a step. */
-    if (how->inputs == INPUTS_OTHER && rule->field.type.kind != ELEMENT_REAL &&
-        has_random_reals(values->runner->kernel))
+    /* One flip changes all later sums of a count. In a mask, being off by one is all that can be wrong. */
+    if (may_flip(values->runner->kernel, how, &rule->field) && own->largest > 1)
         allowed->absolute = fmax(allowed->absolute, 1);
     if (!how->is_audit || rule->field.type.kind != ELEMENT_REAL)
         return KTUNE_OK;
@@ -124,9 +129,13 @@ static ktune_status compare_output(expected_values *values, const variation *how
             continue;
         TRY(find_tolerance(values, how, index, k, &check.rule));
         ktune_status status = compare_field(&check);
-        if (check.differing)
+        size_t scalars = element_field_scalars(&check.rule.field, bytes);
+        size_t flips = may_flip(values->runner->kernel, how, &check.rule.field)
+                           ? MINIMUM(scalars / SCALARS_FOR_A_FLIP, MOST_FLIPS)
+                           : 0;
+        if (check.differing > flips)
             text_format(complaint, "%s (%zu of %zu differ)", text_string(&check.first), check.differing,
-                        element_field_scalars(&check.rule.field, bytes));
+                        scalars);
         text_free(&check.first);
         TRY(status);
     }

@@ -19,6 +19,9 @@ typedef struct trial {
     /* Equal for configurations that are the same code, launched in the same way; all zeros if unknown. */
     hash identity;
     bool is_duplicate; /* so it has the result of an earlier one */
+    /* A configuration that had passed, and was wrong when it ran again beside this one; else NULL. */
+    const uint32_t *wrong_control;
+    const char *control_message;
 } trial;
 
 #endif

@@ -96,3 +96,10 @@ ktune_status verdicts_key_of_trial(kernel_instance *instance, const uint32_t *co
     }
     return KTUNE_OK;
 }
+
+ktune_status verdicts_key_before_compiling(kernel_instance *instance, const uint32_t *config, hash *key)
+{
+    hash source;
+    TRY(verdicts_key_of_source(instance, config, &source));
+    return verdicts_key_of_trial(instance, config, source, key);
+}

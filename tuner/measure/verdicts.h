@@ -22,5 +22,7 @@ ktune_status verdicts_key_of_source(kernel_instance *instance, const uint32_t *c
 /* Equal for configurations whose trials would be the same: with that `code`, and the same launches, data and
  * checks. It selects `config`. */
 ktune_status verdicts_key_of_trial(kernel_instance *instance, const uint32_t *config, hash code, hash *key);
+/* Likewise without the code, so it misses those that differ only in what the compiler drops. */
+ktune_status verdicts_key_before_compiling(kernel_instance *instance, const uint32_t *config, hash *key);
 
 #endif

@@ -71,6 +71,7 @@ typedef struct size_run {
     build_slot *slots;
     size_t slot_count;
     time_spent before;
+    size_t checked; /* stages that the preflight has compiled, and the builders then find in the cache */
 } size_run;
 
 /* Adds one to `taken`, unless there are no more. */
@@ -100,8 +101,8 @@ static ktune_status count_result(size_run *run, build_slot *slot)
         system_print(&run->instance->hard, slot->config, &tally->first_failure);
         text_format(&tally->first_failure, ": %.*s", cause.length, cause.line);
     }
-    tally->compiled = spent->compiled - run->before.compiled;
-    tally->cached = spent->cached - run->before.cached;
+    tally->compiled = spent->compiled - run->before.compiled + run->checked;
+    tally->cached = MAXIMUM(spent->cached - run->before.cached, run->checked) - run->checked;
     attempt_free(&slot->one);
     slot->in_use = false;
     if (run->owner->options.on_progress)
@@ -201,7 +202,7 @@ ktune_status precompile_size(precompiler *self, kernel_instance *instance, const
     ktune_status status = (run.slots = calloc(run.slot_count, sizeof *run.slots)) ? KTUNE_OK : FAIL_MEMORY();
     if (status || (status = rates_load(NULL, &kernel->device, &run.cost_model.speeds)) ||
         (!kernel->compiler->needs_device &&
-         (status = preflight_here(instance, self->options.compiling.log, &compilers))) ||
+         (status = preflight_here(instance, self->options.compiling.log, &compilers, &run.checked))) ||
         (status = space_open(&instance->hard, &(solver_options){.engine = self->options.solver},
                              &run.order.valid)))
         goto done;

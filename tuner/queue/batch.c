@@ -166,7 +166,7 @@ static ktune_status compile_on(const job_batch *batch, const char *order, const 
     /* The request itself has passed on some device already. */
     if (!job_open(&job, order, &batch->files, device) &&
         !instance_open(&instance, job.kernel, job.constraints, sizes, ALL_SIZES))
-        status = preflight_here(&instance, NULL, &compilers);
+        status = preflight_here(&instance, NULL, &compilers, &(size_t){0});
     text_free(&compilers);
     instance_close(&instance);
     job_close(&job);

@@ -189,6 +189,19 @@ static ktune_status finish_trial(sweep *state, const trial *outcome)
                                     : KTUNE_OK;
 }
 
+static ktune_status disqualify_control(sweep *state, const trial *outcome)
+{
+    text name = {0};
+    system_print(&state->instance.hard, outcome->wrong_control, &name);
+    log_write(sweep_log(state), KTUNE_LOG_WARNING,
+              "%s worked before, but is wrong now, as with a data race: %s", text_string(&name),
+              outcome->control_message);
+    text_free(&name);
+    TRY(sweep_disqualify(state, outcome->wrong_control, outcome->control_message));
+    sweep_restart_evaluator(state, &state->best);
+    return KTUNE_OK;
+}
+
 /* ---- The loop ---- */
 
 /* 0 where there is none. At least one trial runs. */
@@ -227,6 +240,8 @@ static ktune_status run_trials(sweep *state, ktune_tune_end *ended)
         TRY(evaluator_next(evaluator_of(state), &end, &outcome));
         if (outcome.config)
             TRY(finish_trial(state, &outcome));
+        if (outcome.wrong_control)
+            TRY(disqualify_control(state, &outcome));
     }
 }
 

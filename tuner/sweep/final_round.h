@@ -4,21 +4,19 @@
 
 #include "tuner/sweep/finalists.h"
 
-enum { FINAL_MAX_RESTARTS = 4 };
-
 typedef struct round_outcome {
-    finalist_list finished; /* the members that stayed to the end */
+    finalist_list finished; /* the members that stayed to the end, if any */
     contender times[FINAL_MAX_MEMBERS];
     size_t order[FINAL_MAX_MEMBERS]; /* their numbers, the winner first */
-    /* Members that were wrong, on a device that the others have shown to be healthy. */
+    /* Members that were wrong, on a device that has since shown itself healthy. */
     struct wrong_finalist {
         scored_config member;
         const char *reason;
-    } wrong[FINAL_MAX_RESTARTS];
+    } wrong[FINAL_MAX_MEMBERS];
     size_t wrong_count;
 } round_outcome;
 
-/* The reasons are kept in `memory`. */
+/* The reasons are kept in `memory`. `wrong` is set after a failure too. */
 ktune_status final_round_run(evaluator *runs, const bound_kernel *kernel, const finalist_list *entered,
                              random_state *random, const logger *log, arena *memory, round_outcome *outcome);
 

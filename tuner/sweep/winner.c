@@ -5,6 +5,7 @@
 
 static const char WRONG_ELSEWHERE[] =
     "it failed on the same data in a sweep with another tag, cache mode or compiler";
+static const char WRONG_TWIN[] = "it has the same code and launch as a configuration that was wrong";
 
 static const scored_config *default_result(const sweep *state)
 {
@@ -39,22 +40,39 @@ static void warn_of_leader(const sweep *state, const uint32_t *config, const cha
     text_free(&name);
 }
 
+/* Leaves `reason` NULL unless stored results show that it is wrong. */
+static ktune_status find_known_fault(sweep *state, const uint32_t *config, const char **reason)
+{
+    const keyset *wrong = &state->results.ever_wrong;
+    bool is_wrong = false;
+    hash own = {0}, other = {0};
+    TRY(sweep_store_is_wrong_elsewhere(&state->stored, config, &is_wrong));
+    *reason = is_wrong ? WRONG_ELSEWHERE : NULL;
+    TRY(wrong->count ? verdicts_key_before_compiling(&state->instance, config, &own) : KTUNE_OK);
+    for (uint32_t i = 0; i < wrong->count && !*reason; i++) {
+        TRY(verdicts_key_before_compiling(&state->instance, keyset_key(wrong, i), &other));
+        *reason = hash_equal(own, other) ? WRONG_TWIN : NULL;
+    }
+    return KTUNE_OK;
+}
+
 /* One that fails is disqualified. One that passes is stored as audited, so that no later sweep repeats that.
  */
 static ktune_status audit_leader(sweep *state, const scored_config *leader, bool *passes)
 {
     const sweep_options *options = sweep_options_of(state);
-    bool is_audited = options->skips_audit, was_wrong = false;
+    bool is_audited = options->skips_audit;
+    const char *known_fault = NULL;
     trial outcome;
     *passes = !keyset_has(&state->results.ever_wrong, leader->config);
     if (!*passes || keyset_has(&state->audited, leader->config))
         return KTUNE_OK;
     TRY(keyset_add(&state->audited, leader->config, NULL));
-    TRY(sweep_store_is_wrong_elsewhere(&state->stored, leader->config, &was_wrong));
-    if (was_wrong) {
+    TRY(find_known_fault(state, leader->config, &known_fault));
+    if (known_fault) {
         *passes = false;
-        warn_of_leader(state, leader->config, "is wrong", WRONG_ELSEWHERE);
-        return sweep_disqualify(state, leader->config, WRONG_ELSEWHERE);
+        warn_of_leader(state, leader->config, "is wrong", known_fault);
+        return sweep_disqualify(state, leader->config, known_fault);
     }
     if (!is_audited)
         TRY(sweep_store_is_audited(&state->stored, leader->config, &is_audited));
@@ -71,8 +89,8 @@ static ktune_status audit_leader(sweep *state, const scored_config *leader, bool
                                             : KTUNE_OK;
 }
 
-/* The round is stored from its first member that passes the audit. */
-static ktune_status hold_final_round(sweep *state)
+/* The round is stored from its first member that passes the audit, unless `all_wrong`. */
+static ktune_status hold_final_round(sweep *state, bool *all_wrong)
 {
     finalist_list chosen;
     round_outcome outcome;
@@ -81,10 +99,13 @@ static ktune_status hold_final_round(sweep *state)
         return KTUNE_OK;
     state->finalists = chosen.count;
     TRY(sweep_announce(state, KTUNE_TUNE_FINAL_ROUND));
-    TRY(final_round_run(state->shared->evaluator, state->instance.kernel, &chosen, &state->so_far.random,
-                        sweep_log(state), &state->memory, &outcome));
+    ktune_status status = final_round_run(state->shared->evaluator, state->instance.kernel, &chosen,
+                                          &state->so_far.random, sweep_log(state), &state->memory, &outcome);
+    const char *cause = status ? arena_string(&state->memory, error_message()) : "";
     for (size_t i = 0; i < outcome.wrong_count; i++)
         TRY(sweep_disqualify(state, outcome.wrong[i].member.config, outcome.wrong[i].reason));
+    if (status)
+        return cause ? FAIL(status, "%s", cause) : KTUNE_NO_MEMORY;
     for (size_t first = 0; first < outcome.finished.count; first++) {
         bool passes = false;
         TRY(audit_leader(state, &outcome.finished.members[outcome.order[first]], &passes));
@@ -92,6 +113,7 @@ static ktune_status hold_final_round(sweep *state)
             return sweep_store_add_round(&state->stored, outcome.finished.members, outcome.times,
                                          outcome.order + first, outcome.finished.count - first);
     }
+    *all_wrong = true;
     return KTUNE_OK;
 }
 
@@ -99,17 +121,17 @@ static ktune_status hold_final_round(sweep *state)
  * Those that are left then need a round of their own. */
 static ktune_status find_audited_winner(sweep *state)
 {
-    for (size_t failures = 1; failures;) {
-        failures = 0;
-        TRY(hold_final_round(state));
-        for (bool passes = false; !passes; failures += !passes) {
+    for (bool has_failure = true; has_failure;) {
+        has_failure = false;
+        TRY(hold_final_round(state, &has_failure));
+        for (bool passes = false; !passes; has_failure |= !passes) {
             scored_config leader;
             TRY(sweep_store_winner(&state->stored, &state->instance.hard, &leader));
             passes = !leader.found || keyset_has(&state->results.ever_wrong, leader.config);
             if (!passes)
                 TRY(audit_leader(state, &leader, &passes));
         }
-        if (failures)
+        if (has_failure)
             sweep_restart_evaluator(state, &state->best);
     }
     return KTUNE_OK;

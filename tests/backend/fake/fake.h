@@ -151,6 +151,7 @@ double fault_count_launch(double microseconds);
 /* Counts what a copy moves between the host and the device. */
 void fault_count_transfer(size_t bytes);
 bool fault_device_broken(void);
+bool fault_launch_is_wrong(void); /* the one that is about to be counted */
 double fault_host_overhead(void);
 float fault_timer_reading(float milliseconds);
 

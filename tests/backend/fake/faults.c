@@ -70,6 +70,15 @@ bool fault_device_broken(void)
     return (double)device_history()->launches > fake_setting("FAKE_CUDA_BREAK_AFTER", INFINITY);
 }
 
+bool fault_launch_is_wrong(void)
+{
+    const char *numbers = getenv("FAKE_CUDA_WRONG");
+    for (char *end = NULL; numbers && *numbers; numbers = end + (*end != '\0'))
+        if (strtoll(numbers, &end, 10) == device_history()->launches + 1)
+            return true;
+    return false;
+}
+
 double fault_host_overhead(void)
 {
     return fake_setting("FAKE_CUDA_OVERHEAD_US", 0) * (0.5 + draw());

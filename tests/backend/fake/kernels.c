@@ -102,7 +102,8 @@ static CUresult twice(const kernel_call *call, double *microseconds)
         return CUDA_ILLEGAL_ADDRESS;
     if (mode == PAST_THE_END)
         longer[count] = 0;
-    return multiply(call, mode == ZEROS ? 0 : 2, mode == HALF_WRITTEN ? count / 2 : count);
+    return multiply(call, mode == ZEROS || fault_launch_is_wrong() ? 0 : 2,
+                    mode == HALF_WRITTEN ? count / 2 : count);
 }
 
 static CUresult probe(const kernel_call *call, double *microseconds)
