@@ -1,8 +1,9 @@
 """Measures what a sweep costs besides its kernels, in this build and in another commit, in turns.
 
-pipeline  sweeps on the test driver, whose compilations and kernels sleep, against the ideal pipeline
-sizes     four problem sizes of a kernel whose code does not depend on the size, against one
-data      a passing trial on two buffers of 256 MB: bytes moved, runs of the kernel, and memory
+pipeline     sweeps on the test driver, whose compilations and kernels sleep, against the ideal pipeline
+nvrtc_sizes  four problem sizes of a kernel whose code does not depend on the size, against one
+pocl_sizes   the same on PoCL
+data         a passing trial on two buffers of 256 MB: bytes moved, runs of the kernel, and memory
 """
 
 import argparse
@@ -122,24 +123,30 @@ def pipeline(build, _round):
     return figures
 
 
-def sizes(build, _round):
-    figures = {}
+def sizes(build, on_nvrtc):
     parameters = {"BLOCK": [32, 64, 128, 256], "ITEMS": [1, 2, 3, 4, 6, 8], "UNROLL": [1, 2, 4, 8]}
-    for compiler, extension in (("NVRTC", "cu"), ("PoCL", "cl")):
-        on_nvrtc = compiler == "NVRTC"
-        seconds = []
-        for problems in ([4096], [4096, 8192, 12288, 16384]):
-            with scratch() as name:
-                folder = Path(name)
-                # The test driver imitates one element for each thread.
-                grid = "ceil_div(n, BLOCK)" if on_nvrtc else "ceil_div(n, BLOCK * ITEMS)"
-                template = stream_template(folder, extension, parameters, grid)
-                flags = [word for n in problems for word in ("--problem", f"n={n}")]
-                env = environment(folder, simulated=on_nvrtc, real_nvrtc=on_nvrtc)
-                seconds.append(timed(build, env, template, "--strategy", "exhaustive", *flags)[0])
-        figures[f"{compiler}, 96 configurations: seconds for one size"] = seconds[0]
-        figures[f"{compiler}: four sizes over one"] = seconds[1] / seconds[0]
-    return figures
+    seconds = []
+    for problems in ([4096], [4096, 8192, 12288, 16384]):
+        with scratch() as name:
+            folder = Path(name)
+            # The test driver imitates one element for each thread.
+            grid = "ceil_div(n, BLOCK)" if on_nvrtc else "ceil_div(n, BLOCK * ITEMS)"
+            template = stream_template(folder, "cu" if on_nvrtc else "cl", parameters, grid)
+            flags = [word for n in problems for word in ("--problem", f"n={n}")]
+            env = environment(folder, simulated=on_nvrtc, real_nvrtc=on_nvrtc)
+            seconds.append(timed(build, env, template, "--strategy", "exhaustive", *flags)[0])
+    return {
+        "96 configurations: seconds for one size": seconds[0],
+        "four sizes over one": seconds[1] / seconds[0],
+    }
+
+
+def nvrtc_sizes(build, _round):
+    return sizes(build, on_nvrtc=True)
+
+
+def pocl_sizes(build, _round):
+    return sizes(build, on_nvrtc=False)
 
 
 def memory_of_session(leader):
@@ -200,7 +207,7 @@ def data(build, _round):
 
 
 def main():
-    parts = {part.__name__: part for part in (pipeline, sizes, data)}
+    parts = {part.__name__: part for part in (pipeline, nvrtc_sizes, pocl_sizes, data)}
     parser = argparse.ArgumentParser(description=__doc__, formatter_class=argparse.RawTextHelpFormatter)
     parser.add_argument("other", help="a commit, or a build folder")
     parser.add_argument("--only", choices=parts)
