@@ -142,8 +142,10 @@ def test_scratch_that_a_setup_stage_fills_and_a_check_stage_converts_may_be_upda
     more = f"""
     __kernel void pack(__global int *s{", __global const float *x" * ("x" in start)})
     {{ int i = get_global_id(0); s[i] = {start}; }}
-    __kernel void step_on(__global int *s, __global const float *x) {{ int i = get_global_id(0); s[i] = {update}; }}
-    __kernel void unpack(__global float *y, __global int *s) {{ y[get_global_id(0)] = as_float(s[get_global_id(0)]); }}"""
+    __kernel void step_on(__global int *s, __global const float *x)
+    {{ int i = get_global_id(0); s[i] = {update}; }}
+    __kernel void unpack(__global float *y, __global int *s)
+    {{ y[get_global_id(0)] = as_float(s[get_global_id(0)]); }}"""
     stages = [
         stage("pack", ["s", "x"] if "x" in start else ["s"], role="setup"),
         stage("step_on", ["s", "x"]),
