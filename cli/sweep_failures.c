@@ -101,7 +101,8 @@ void sweep_failures_summarise(const ktune_tune_result *result, bool verbose, tex
         text_add(out, "  the first stored failure is ");
         sweep_failures_describe(result->first_failure, verbose, out);
         if (result->first_failure->status == KTUNE_TRIAL_WRONG && !result->best)
-            text_add(out, "  if that verdict is mistaken, `ktune db prune --status wrong` withdraws it\n");
+            text_add(out, "  if that verdict is mistaken, withdraw it with `ktune db prune --kernel NAME "
+                          "--status wrong`\n");
     }
     keyset_free(&keys);
     free(causes.items);

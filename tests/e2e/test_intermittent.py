@@ -35,7 +35,7 @@ def test_a_race_that_all_configurations_share_leaves_no_winner(gpu):
     done = final_round(gpu, 2, wrong_in(1, 2), status=1)
     assert "none of the 2 configurations tried is correct" in done.stderr
     assert stored_as_wrong(gpu) == 2
-    assert "`ktune db prune --status wrong`" in gpu.run("tune", "t.json", status=1).stdout
+    assert "`ktune db prune --kernel NAME --status wrong`" in gpu.run("tune", "t.json", status=1).stdout
 
 
 def test_where_nothing_is_right_any_more_the_device_is_blamed_and_nothing_is_stored(gpu):
