@@ -20,7 +20,6 @@ tuner_sources += files(
   'runner.c',
   'runner_pool.c',
   'stages.c',
-  'thread_spread.c',
   'time_spent.c',
   'timing.c',
   'verdicts.c',
@@ -28,7 +27,8 @@ tuner_sources += files(
   'worker_path.c',
   'worker_setup.c',
 )
-worker_sources = files('sanitized_run.c', 'supervisor.c', 'worker_main.c')
+thread_spread_source = files('thread_spread.c')
+worker_sources = files('sanitized_run.c', 'supervisor.c', 'worker_main.c') + thread_spread_source
 
 configure_file(output: 'worker_folders.h', configuration: {
   'WORKER_INSTALLED_FOLDER': '"@0@"'.format(get_option('prefix') / get_option('libdir')),

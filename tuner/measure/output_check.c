@@ -94,7 +94,7 @@ static ktune_status find_tolerance(expected_values *values, const variation *how
     const field_survey *usual = values->outputs[INPUTS_USUAL][index].surveys;
     number_tolerance *allowed = &rule->allowed;
     TRY(comparison_tolerance(&values->runner->instance, index, &rule->field, own, allowed));
-    /* One flip changes all later sums of a count. In a mask, being off by one is all that can be wrong. */
+    /* One flip shifts a running count by 1 from there on. A 0/1 mask gets no such room: any would pass. */
     if (may_flip(values->runner->kernel, how, &rule->field) && own->largest > 1)
         allowed->absolute = fmax(allowed->absolute, 1);
     if (!how->is_audit || rule->field.type.kind != ELEMENT_REAL)

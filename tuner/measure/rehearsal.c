@@ -12,7 +12,7 @@ typedef struct rehearsal {
     loaded_config loaded;
 } rehearsal;
 
-/* A null pointer in the data would only cost the builder its life. */
+/* Zeroed data would hold null pointers, which would crash the builder. */
 static bool follows_pointers(const kernel_template *template)
 {
     for (uint32_t i = 0; i < template->argument_count; i++)
