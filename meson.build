@@ -31,15 +31,38 @@ project_include = include_directories('.', 'include')
 
 # libOpenCL, libcuda and NVRTC are loaded at run time. Only OpenCL's headers are needed to build.
 cc.has_header('CL/cl.h', required: true)
-libraries = [
-  dependency('z3', include_type: 'system'),
-  dependency('sqlite3', version: '>=3.36'),
-  dependency('libcjson', include_type: 'system'),
-  dependency('zlib'),
-  dependency('threads'),
-  dependency('dl'),
-  cc.find_library('m'),
-]
+linked = {
+  'z3': dependency('z3', include_type: 'system'),
+  'sqlite3': dependency('sqlite3', version: '>=3.36'),
+  'cjson': dependency('libcjson', include_type: 'system'),
+  'z': dependency('zlib'),
+}
+libraries = [dependency('threads'), dependency('dl'), cc.find_library('m')]
+
+# A wheel has all its binaries in one folder, with its own copies of those libraries, and cannot hold links.
+is_wheel = get_option('wheel')
+if is_wheel or get_option('tests')
+  python = import('python').find_installation(pure: false)
+endif
+library_place = {'version': meson.project_version(), 'soversion': 0}
+beside_itself = {'install_rpath': '$ORIGIN'}
+worker_place = {'install_dir': get_option('libdir')}
+command_place = {}
+if is_wheel
+  wheel_binaries = python.get_install_dir() / 'ktune' / 'lib'
+  library_place = beside_itself + {'install_dir': wheel_binaries}
+  worker_place = library_place
+  command_place = library_place
+endif
+foreach name, library : linked
+  if is_wheel
+    copy = custom_target(input: library.get_variable('libdir') / 'lib' + name + '.so',
+      output: ['libktune-' + name + '.so', 'libktune-' + name + '.license'], install: true, install_dir: wheel_binaries,
+      command: [find_program('tools/packaging/copy-library'), find_program('patchelf'), '@INPUT@', '@OUTPUT@'])
+    library = declare_dependency(link_with: copy[0], dependencies: library.partial_dependency(compile_args: true))
+  endif
+  libraries += library
+endforeach
 
 # The installed command finds ktune-worker by this path.
 library_folder_from_programs = get_option('libdir')
@@ -69,12 +92,22 @@ tuner_dep = declare_dependency(link_with: tuner, dependencies: core_dep)
 
 # libktune-tune has its own copy of the core, so that libktune need export none of it.
 libktune = shared_library('ktune', link_whole: [api, core], dependencies: libraries,
-  version: meson.project_version(), soversion: 0, build_by_default: needs_shared, install: needs_shared)
+  build_by_default: needs_shared, install: needs_shared, kwargs: library_place)
 worker = executable('ktune-worker', worker_sources, dependencies: tuner_dep,
-  install: tunes, install_dir: get_option('libdir'), kwargs: own_build)
+  install: tunes, kwargs: own_build + worker_place)
 libktune_tune = shared_library('ktune-tune', link_whole: tuner, link_with: [core, libktune], link_depends: worker,
-  dependencies: libraries, version: meson.project_version(), soversion: 0, install_rpath: '$ORIGIN',
-  build_by_default: tunes and needs_shared, install: tunes and needs_shared)
+  dependencies: libraries, build_by_default: tunes and needs_shared, install: tunes and needs_shared,
+  kwargs: library_place + beside_itself)
+ktune = executable('ktune', command_sources, client_sources, dependencies: tuner_dep, link_depends: worker,
+  install: standalone, kwargs: own_build + command_place)
+meson.override_find_program('ktune', ktune)
+
+if is_wheel or get_option('tests')
+  subdir('python')
+endif
+if is_wheel
+  subdir_done()
+endif
 
 # Visibility means nothing in an archive, where a name such as `evaluate` would clash with a program's own.
 # So each archive holds one object, in which every name but the public ones is local.
@@ -97,10 +130,6 @@ meson.override_dependency('ktune', ktune_dep)
 if tunes
   meson.override_dependency('ktune-tune', ktune_tune_dep)
 endif
-
-ktune = executable('ktune', command_sources, client_sources, dependencies: tuner_dep, link_depends: worker,
-  install: standalone, kwargs: own_build)
-meson.override_find_program('ktune', ktune)
 
 if not standalone
   subdir_done()

@@ -1,10 +1,13 @@
 #include "base/fork_guard.h"
 
 #include <pthread.h>
+#include <unistd.h>
 
 /* The library's calls hold it for reading, and fork() for writing. */
 static pthread_rwlock_t guard = PTHREAD_RWLOCK_WRITER_NONRECURSIVE_INITIALIZER_NP;
 static _Thread_local int depth;
+static pthread_once_t once = PTHREAD_ONCE_INIT;
+static pid_t process;
 
 /* A thread that forks does not wait for itself. */
 static void before_fork(void)
@@ -23,6 +26,7 @@ static void after_fork_in_parent(void)
 
 static void after_fork_in_child(void)
 {
+    process = getpid();
     /* The lock records its writer's thread id, and the child's thread has another. */
     guard = (pthread_rwlock_t)PTHREAD_RWLOCK_WRITER_NONRECURSIVE_INITIALIZER_NP;
     if (depth)
@@ -31,12 +35,12 @@ static void after_fork_in_child(void)
 
 static void register_handlers(void)
 {
+    process = getpid();
     pthread_atfork(before_fork, after_fork_in_parent, after_fork_in_child);
 }
 
 void fork_guard_enter(void)
 {
-    static pthread_once_t once = PTHREAD_ONCE_INIT;
     if (depth++)
         return;
     pthread_once(&once, register_handlers);
@@ -47,4 +51,10 @@ void fork_guard_leave(void)
 {
     if (--depth == 0)
         pthread_rwlock_unlock(&guard);
+}
+
+pid_t fork_guard_process(void)
+{
+    pthread_once(&once, register_handlers);
+    return process;
 }

@@ -40,10 +40,21 @@ ktune_status subject_open_device(const char *name, const kernel_template *templa
     return status;
 }
 
+/* The template's own paths are then relative to the working folder. */
+static ktune_status add_standard_input(file_set *files, const char *name)
+{
+    static file_set read_once; /* a command loads the template once for each device */
+    stored_file file;
+    TRY(file_set_text(&read_once, "/dev/stdin", &file));
+    return file_set_add(files, name, file.data, file.length);
+}
+
 ktune_status subject_load_template(const options *given, const char *name, kernel_template **template)
 {
     file_set files = {0};
     ktune_status status = data_override_add(&files, given->values[FLAG_INPUT], given->values[FLAG_EXPECT]);
+    if (!status && strcmp(name, "-") == 0)
+        status = add_standard_input(&files, name);
     if (!status)
         status = template_load(name, &files, template);
     file_set_free(&files);

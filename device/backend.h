@@ -40,6 +40,7 @@ typedef struct backend {
     /* `native` points to a CUdevice or a cl_device_id. */
     ktune_status (*describe_native)(const void *native, device_properties *device);
     int (*index_of)(const void *native); /* -1 for one that `count` does not count, such as a sub-device */
+    ktune_status (*device_of_address)(const void *address, void *native); /* NULL unless `has_addresses` */
     /* Logs what in the device's set-up makes a sweep in worker processes harmful or inexact. May be NULL. */
     void (*warn_before_tuning)(int index, const logger *log);
     /* Where a GPU's `cache_bytes` may not be its last-level cache: how much to write to be sure of flushing
@@ -54,6 +55,14 @@ typedef struct backend {
     /* As `open`, with a queue of its own, but in the context of the caller's queue. That queue must be on
      * device `index`. */
     ktune_status (*open_beside)(void *queue, int index, backend_session **session);
+    /* As `attach`, for a queue that must be on device `index`. NULL is the device's default queue, or a new
+     * one. Any thread may use such a session to read and to finish. */
+    ktune_status (*adopt)(void *queue, int index, backend_session **session);
+    /* Between these two, a default queue is that of the session's context. NULL where there is no such thing.
+     */
+    ktune_status (*enter)(backend_session *session);
+    void (*leave)(backend_session *session);
+    bool (*is_capturing)(backend_session *session); /* NULL on a backend without graphs */
     /* Identifies the context and device of a queue. Thread-safe. */
     ktune_status (*context_of)(void *queue, const void *identity[2]);
     void (*close)(backend_session *session);

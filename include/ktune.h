@@ -32,7 +32,9 @@ extern "C" {
 #define KTUNE_MAX_STAGES 8
 #define KTUNE_MAX_SIZES 16
 #define KTUNE_MAX_PARAMETERS 48
-#define KTUNE_SNAPSHOT_ID_SIZE 33 /* 32 hexadecimal digits and a zero byte */
+#define KTUNE_MAX_RANK 8
+#define KTUNE_DEFAULT_SIZE INT64_MIN /* for ktune_infer_sizes and ktune_tune: a size that is left open */
+#define KTUNE_SNAPSHOT_ID_SIZE 33    /* 32 hexadecimal digits and a zero byte */
 
 /* Later versions may add values. */
 typedef enum ktune_status {
@@ -73,6 +75,22 @@ typedef enum ktune_log_level {
 
 /* Called on the thread that made the call. It must not call ktune, or fork. */
 typedef void (*ktune_log_function)(void *context, ktune_log_level level, const char *message);
+
+typedef enum ktune_value_kind {
+    KTUNE_VALUE_INTEGER = 1,
+    KTUNE_VALUE_BOOLEAN = 2,
+    KTUNE_VALUE_REAL = 3,
+    KTUNE_VALUE_STRING = 4
+} ktune_value_kind;
+
+/* A named value, such as a parameter's. */
+typedef struct ktune_value {
+    const char *name;
+    ktune_value_kind kind;
+    int64_t integer;    /* of an integer or a boolean */
+    double real;        /* of any kind but a string */
+    const char *string; /* NULL for any other kind */
+} ktune_value;
 
 typedef struct ktune ktune;
 typedef struct ktune_device ktune_device;
@@ -140,6 +158,8 @@ KTUNE_API ktune_status ktune_write_misses(ktune *kt);
 KTUNE_API ktune_status ktune_device_open(ktune *kt, const char *name, ktune_device **device);
 KTUNE_API ktune_status ktune_device_from_opencl(ktune *kt, void *cl_device, ktune_device **device);
 KTUNE_API ktune_status ktune_device_from_cuda(ktune *kt, int cu_device, ktune_device **device);
+/* The CUdevice whose memory holds this address. KTUNE_INVALID_ARGUMENT if there is none. */
+KTUNE_API ktune_status ktune_cuda_device_of(const void *address, int *cu_device);
 KTUNE_API const char *ktune_device_name(const ktune_device *device); /* the model */
 
 /* `name` is a built-in's name or a template's path. `settings` is NULL, or "name=value" strings and then
@@ -169,6 +189,13 @@ KTUNE_API ktune_status ktune_kernel_open_bytes(ktune_device *device, const ktune
                                                size_t file_count, const char *const *settings,
                                                ktune_kernel **handle);
 
+/* As ktune_kernel_open. If `json` is not NULL, it is the template in place of the file `name`, beside which
+ * its sources are still read from disk; its misses are then not logged. If `device` is NULL, it is the
+ * default one among those that the template has sources for. */
+KTUNE_API ktune_status ktune_kernel_open_text(ktune *kt, ktune_device *device, const char *name,
+                                              const char *json, const char *const *settings,
+                                              ktune_kernel **handle);
+
 /* Zero the struct, set `struct_size`, and set the fields that should differ from the parent kernel. */
 typedef struct ktune_view {
     size_t struct_size;
@@ -192,6 +219,38 @@ KTUNE_API const char *ktune_kernel_size_name(const ktune_kernel *handle, size_t 
 KTUNE_API const char *ktune_kernel_parameter_name(const ktune_kernel *handle, size_t index);
 KTUNE_API const char *ktune_kernel_argument_name(const ktune_kernel *handle, size_t index);
 
+typedef struct ktune_size_description {
+    const char *name;
+    int64_t min, max;
+    int is_key; /* else all its values share their results */
+    uint64_t reserved[4];
+} ktune_size_description;
+
+typedef struct ktune_argument_description {
+    const char *name;
+    const char *scalar_type;       /* with its width, such as "float32" or "bfloat16"; or "struct" */
+    uint32_t lanes, element_bytes; /* 1 lane unless it is a vector; with padding */
+    int is_buffer, is_read, is_written;
+    int has_fill; /* the template says what it holds during tuning */
+    uint64_t reserved[4];
+} ktune_argument_description;
+
+/* The library allocates it, and later versions may add members at the end. */
+typedef struct ktune_description {
+    const char *name;
+    const char *device;   /* as ktune_device_open takes it, such as "cuda:0" */
+    const char *database; /* its path, or NULL */
+    const ktune_size_description *sizes;
+    size_t size_count;
+    const ktune_argument_description *arguments; /* those that ktune_launch takes */
+    size_t argument_count;
+    const ktune_value *properties; /* of the device, as expressions see them */
+    size_t property_count;
+} ktune_description;
+
+/* It lives as long as the kernel. */
+KTUNE_API ktune_status ktune_kernel_describe(ktune_kernel *handle, const ktune_description **description);
+
 /* The id of the snapshot that this kernel's plans come from, as of its opening or the last refresh. Processes
  * on identical devices with the same id get the same plans. KTUNE_NOT_FOUND, and "", if it read no snapshot.
  */
@@ -212,6 +271,7 @@ KTUNE_API ktune_status ktune_next(const ktune_plan *plan, ktune_plan *next);
 KTUNE_API ktune_status ktune_plan_int(const ktune_plan *plan, const char *name, int64_t *result);
 KTUNE_API ktune_status ktune_plan_double(const ktune_plan *plan, const char *name, double *result);
 KTUNE_API ktune_status ktune_plan_string(const ktune_plan *plan, const char *name, const char **result);
+KTUNE_API ktune_status ktune_plan_value(const ktune_plan *plan, const char *name, ktune_value *result);
 /* How large the buffer argument `name` must be. */
 KTUNE_API ktune_status ktune_plan_buffer_bytes(const ktune_plan *plan, const char *name, uint64_t *bytes);
 
@@ -230,6 +290,55 @@ KTUNE_API ktune_status ktune_prepare_range(ktune_kernel *handle, const int64_t *
  * is 0. ktune makes the template's textures and tables of pointers from the buffers. */
 KTUNE_API ktune_status ktune_launch(const ktune_plan *plan, void *queue, void *const *arguments,
                                     void *workspace);
+
+/* ---- Arrays, for programs and bindings that leave sizes and memory to ktune ---- */
+
+/* Of an array, in elements and with the slowest axis first. */
+typedef struct ktune_shape {
+    size_t rank;
+    int64_t extents[KTUNE_MAX_RANK], strides[KTUNE_MAX_RANK];
+} ktune_shape;
+
+/* In both of these, `shapes` has an entry for each of the kernel's arguments, which is NULL for a scalar and
+ * for a buffer that is left out. An error names the argument. */
+
+/* `sizes` has an entry for each of the template's. Those that are KTUNE_DEFAULT_SIZE are worked out from the
+ * shapes, or get their default if no shape depends on them. */
+KTUNE_API ktune_status ktune_infer_sizes(ktune_kernel *handle, const ktune_shape *const *shapes,
+                                         int64_t *sizes);
+/* Whether each buffer that the plan uses is given, and has the template's `shape` and `strides`. */
+KTUNE_API ktune_status ktune_plan_check_shapes(const ktune_plan *plan, const ktune_shape *const *shapes);
+
+/* A stream or command queue, with a workspace for the launches on it. */
+typedef struct ktune_queue ktune_queue;
+
+/* One argument. Zero it, and set what you need. */
+typedef struct ktune_array {
+    void *data;      /* a device pointer, a cl_mem, or an address on the host; NULL leaves it out */
+    uint64_t offset; /* in bytes, from there */
+    int on_host;     /* a scalar always is */
+    uint64_t reserved[2];
+} ktune_array;
+
+/* A queue on the kernel's device, for any kernel on that device. It may outlive them. `native` is an in-order
+ * cl_command_queue or a CUstream, which stays yours. NULL is a new command queue in a new context, or CUDA's
+ * default stream. A default stream is that of the current context if that is on the device, and else that of
+ * the primary context. */
+KTUNE_API ktune_status ktune_queue_open(const ktune_kernel *handle, void *native, ktune_queue **queue);
+/* A graph that has captured a launch needs the queue to stay open. Accepts NULL. */
+KTUNE_API void ktune_queue_close(ktune_queue *queue);
+/* As ktune_prepare. It also makes room for the plan's workspace. */
+KTUNE_API ktune_status ktune_queue_prepare(ktune_queue *queue, const ktune_plan *plan);
+/* As ktune_launch, with `count` arguments. Buffers on the host are copied to the device and back, unless the
+ * device can use them in place, and the call then waits. */
+KTUNE_API ktune_status ktune_queue_launch(ktune_queue *queue, const ktune_plan *plan,
+                                          const ktune_array *arguments, size_t count);
+/* Copies from the device, after the work that is in the queue. */
+KTUNE_API ktune_status ktune_queue_read(ktune_queue *queue, const ktune_array *buffer, void *data,
+                                        size_t bytes);
+KTUNE_API ktune_status ktune_queue_wait(ktune_queue *queue);
+/* Whether what is enqueued now goes into a CUDA graph. */
+KTUNE_API int ktune_queue_is_capturing(ktune_queue *queue);
 
 /* ---- Compiling and launching without ktune ---- */
 

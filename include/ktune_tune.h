@@ -19,25 +19,9 @@ extern "C" {
 
 #define KTUNE_MAX_JOBS 64
 #define KTUNE_MAX_SHARDS 100000
-#define KTUNE_DEFAULT_SIZE INT64_MIN /* in a list of sizes, stands for the template's default */
+#define KTUNE_MAX_SAMPLES 100000
 
 /* ---- Results. The library allocates these, and later versions may add values to each enum. ---- */
-
-typedef enum ktune_value_kind {
-    KTUNE_VALUE_INTEGER = 1,
-    KTUNE_VALUE_BOOLEAN = 2,
-    KTUNE_VALUE_REAL = 3,
-    KTUNE_VALUE_STRING = 4
-} ktune_value_kind;
-
-/* One value of a parameter. */
-typedef struct ktune_value {
-    const char *name; /* the parameter's */
-    ktune_value_kind kind;
-    int64_t integer;    /* of an integer or a boolean */
-    double real;        /* of any kind but a string */
-    const char *string; /* NULL for any other kind */
-} ktune_value;
 
 typedef enum ktune_trial_status {
     KTUNE_TRIAL_OK = 0,
@@ -59,6 +43,8 @@ typedef struct ktune_trial {
     double low_ms, high_ms; /* the median's 95% confidence interval */
     int64_t samples;
     double choice_ms; /* the time that the search took to propose it */
+    const double
+        *sample_ms; /* each of the `samples`, for a new trial under the option `samples`; else NULL */
 } ktune_trial;
 
 typedef enum ktune_constraint_source {
@@ -156,6 +142,8 @@ typedef struct ktune_tune_result {
     ktune_time_spent time_spent;
     size_t compiled, cached; /* stages that were compiled, and that came from the cache */
     size_t duplicates;       /* trials that took the result of an earlier one with the same code and launch */
+    const ktune_trial *const
+        *reused_trials; /* in the end, with `list_reused`: one for each of the `reused` */
 } ktune_tune_result;
 
 /* ---- Callbacks ----
@@ -204,6 +192,9 @@ typedef struct ktune_verification {
 /* Returns 0 if the outputs are right, and a positive number if they are wrong. A negative one cancels, and
  * nothing is stored for the run. It may be asked about one configuration several times. */
 typedef int (*ktune_verify_function)(void *context, ktune_verification *run);
+
+/* Rates a correct trial with a finite number above 0, where lower is better. Any other number cancels. */
+typedef double (*ktune_guide_function)(void *context, const ktune_trial *trial);
 
 /* ---- Options ---- */
 
@@ -275,7 +266,7 @@ typedef struct ktune_tune_options {
     ktune_trial_function on_trial;
     ktune_progress_function on_progress;
     ktune_log_function log; /* else ktune_open's, which hears only from the calling thread */
-    void *context;          /* for these three and `verify` */
+    void *context;          /* for these three, `verify` and `guide` */
     /* The last level that the log hears; else KTUNE_LOG_INFO. KTUNE_LOG_DEBUG adds what kernels, compilers
      * and drivers print in the worker processes. */
     ktune_log_level log_level;
@@ -283,6 +274,20 @@ typedef struct ktune_tune_options {
 
     int skip_audit; /* for a kernel whose results may differ from run to run by design */
     int sanitize;   /* a winner must also pass compute-sanitizer or Oclgrind. Not with `in_process` */
+
+    /* Where not NULL, these replace the tolerances of every output. Such results are kept apart too. */
+    const double *rtol, *atol;
+    /* For conditions that no expression can state: the search tries only these rows, and only the valid ones.
+     * A row has an index into each parameter's values, in the template's order. */
+    const uint32_t *candidates;
+    size_t candidate_count;
+    /* The search looks for the lowest rating in place of the lowest time. The winner is still the fastest. */
+    ktune_guide_function guide;
+    /* Once there is a best time, a run may take that many times as long, but at least 2 seconds, and at most
+     * `timeout_seconds`. */
+    double timeout_factor;
+    int samples;     /* time each trial exactly so often; else as often as it needs */
+    int list_reused; /* fill in `reused_trials` */
 } ktune_tune_options;
 
 /* ---- Tuning ---- */

@@ -26,12 +26,16 @@ library_sources += files(
 
 api_sources = files(
   'api/best.c',
+  'api/describe.c',
   'api/handles.c',
   'api/kernels.c',
   'api/memo.c',
   'api/misses.c',
   'api/prepared.c',
+  'api/queue.c',
+  'api/recipe.c',
   'api/run.c',
+  'api/shapes.c',
   'api/source.c',
   'api/tuner_link.c',
 )

@@ -53,7 +53,6 @@ static ktune_status add_node(builder *state, uint32_t depth, size_t first_pendin
         fresh.count += out->nodes.items[state->pending.items[i].child].count;
     }
     state->pending.count = first_pending;
-    state->compiled->steps += count;
     return ARRAY_PUSH(&out->nodes, fresh);
 }
 
@@ -87,15 +86,23 @@ static ktune_status build(builder *state, uint32_t depth, bool erred, uint32_t *
         if (child != NODE_DEAD)
             TRY(ARRAY_PUSH(&state->pending, (diagram_edge){values->indices[i], child}));
     }
+    compiled->steps += state->pending.count - first_pending;
     TRY(add_node(state, depth, first_pending, node));
     return ARRAY_PUSH(&state->nodes[depth], *node);
 }
 
+static ktune_status open_diagram(diagram *out, const constraint_system *system)
+{
+    *out = (diagram){.system = system};
+    TRY(ARRAY_PUSH(&out->nodes, (diagram_node){.count = 0}));
+    return ARRAY_PUSH(&out->nodes, (diagram_node){.count = 1});
+}
+
 ktune_status diagram_build(diagram *out, program *compiled, uint64_t max_steps, bool first_only)
 {
-    *out = (diagram){.compiled = compiled};
-    TRY(ARRAY_PUSH(&out->nodes, (diagram_node){.count = 0}));
-    TRY(ARRAY_PUSH(&out->nodes, (diagram_node){.count = 1}));
+    TRY(open_diagram(out, compiled->graph->system));
+    for (uint32_t depth = 0; depth < compiled->level_count; depth++)
+        out->variables[depth] = compiled->levels[depth].variable;
     if (compiled->start == STEP_FAILS)
         return KTUNE_OK;
     builder state = {
@@ -109,6 +116,48 @@ ktune_status diagram_build(diagram *out, program *compiled, uint64_t max_steps, 
     }
     free(state.pending.items);
     free(key);
+    return status;
+}
+
+static int by_value_at(const void *left, const void *right, void *depth)
+{
+    return THREE_WAY((*(const uint32_t *const *)left)[*(uint32_t *)depth],
+                     (*(const uint32_t *const *)right)[*(uint32_t *)depth]);
+}
+
+/* The rows agree in all variables before `depth`. */
+static ktune_status build_from_rows(builder *state, uint32_t depth, const uint32_t **rows, size_t count,
+                                    uint32_t *node)
+{
+    *node = count ? NODE_COMPLETE : NODE_DEAD;
+    if (depth == state->out->system->variable_count)
+        return KTUNE_OK;
+    size_t first_pending = state->pending.count;
+    qsort_r((void *)rows, count, sizeof *rows, by_value_at, &depth);
+    for (size_t first = 0, end = 0; first < count; first = end) {
+        diagram_edge edge = {.index = rows[first][depth]};
+        while (end < count && rows[end][depth] == edge.index)
+            end++;
+        TRY(build_from_rows(state, depth + 1, rows + first, end - first, &edge.child));
+        TRY(ARRAY_PUSH(&state->pending, edge));
+    }
+    return add_node(state, depth, first_pending, node);
+}
+
+ktune_status diagram_of_list(diagram *out, const constraint_system *system, const keyset *configs)
+{
+    TRY(open_diagram(out, system));
+    for (uint32_t depth = 0; depth < system->variable_count; depth++)
+        out->variables[depth] = depth;
+    const uint32_t **rows = calloc((size_t)configs->count + 1, sizeof *rows);
+    if (!rows)
+        return FAIL_MEMORY();
+    for (uint32_t i = 0; i < configs->count; i++)
+        rows[i] = keyset_key(configs, i);
+    builder state = {.out = out};
+    ktune_status status = build_from_rows(&state, 0, rows, configs->count, &out->root);
+    free(state.pending.items);
+    free((void *)rows);
     return status;
 }
 
@@ -131,7 +180,7 @@ size_t diagram_bytes(const diagram *tree)
 
 static uint32_t variable_of(const diagram *tree, const diagram_node *node)
 {
-    return tree->compiled->levels[node->depth].variable;
+    return tree->variables[node->depth];
 }
 
 /* Follows the edge that holds `rank`, and makes the rank relative to it. */
@@ -169,7 +218,7 @@ ktune_status diagram_nearest(const diagram *tree, const uint32_t *target, uint32
     for (size_t at = NODE_COMPLETE + 1; at < tree->nodes.count; at++) {
         const diagram_node *node = &tree->nodes.items[at];
         uint32_t index = variable_of(tree, node);
-        const variable *entry = &tree->compiled->graph->system->variables[index];
+        const variable *entry = &tree->system->variables[index];
         best[at].distance = UINT32_MAX;
         for (uint32_t i = node->first_edge; i < node->first_edge + node->edge_count; i++) {
             const diagram_edge *edge = &tree->edges.items[i];
@@ -183,6 +232,35 @@ ktune_status diagram_nearest(const diagram *tree, const uint32_t *target, uint32
         config[variable_of(tree, &tree->nodes.items[at])] = tree->edges.items[best[at].edge].index;
     free(best);
     return KTUNE_OK;
+}
+
+static const diagram_edge *closest_edge(const diagram *tree, const diagram_node *node, uint32_t index)
+{
+    const diagram_edge *edge = &tree->edges.items[node->first_edge], *last = edge + node->edge_count - 1;
+    while (edge < last && llabs((long long)edge[1].index - index) < llabs((long long)edge->index - index))
+        edge++;
+    return edge;
+}
+
+void diagram_vary(const diagram *tree, random_state *random, const uint32_t *from, uint32_t *config)
+{
+    uint32_t branching = NODE_COMPLETE;
+    for (uint32_t at = tree->root, choices = 0; at != NODE_COMPLETE;) {
+        const diagram_node *node = &tree->nodes.items[at];
+        if (node->edge_count > 1 && random_below(random, ++choices) == 0)
+            branching = at;
+        at = closest_edge(tree, node, from[variable_of(tree, node)])->child;
+    }
+    for (uint32_t at = tree->root; at != NODE_COMPLETE;) {
+        const diagram_node *node = &tree->nodes.items[at];
+        const diagram_edge *first = &tree->edges.items[node->first_edge],
+                           *edge = closest_edge(tree, node, from[variable_of(tree, node)]);
+        if (at == branching)
+            edge = first + ((size_t)(edge - first) + 1 + random_below(random, node->edge_count - 1)) %
+                               node->edge_count;
+        config[variable_of(tree, node)] = edge->index;
+        at = edge->child;
+    }
 }
 
 static ktune_status walk(const diagram *tree, uint32_t at, uint32_t *config, config_visitor visit,

@@ -18,7 +18,8 @@ struct space {
     formula graph;
     program compiled;
     diagram tree;
-    bool empty, has_diagram;
+    bool empty, has_diagram, is_listed;
+    keyset listed;
     smt_search *z3; /* opened on first use */
 };
 
@@ -36,8 +37,8 @@ static ktune_status need_z3(space *valid)
                                        &valid->z3);
 }
 
-static ktune_status open_space(const constraint_system *system, const solver_options *options,
-                               bool first_only, space **result)
+static ktune_status compile_space(const constraint_system *system, const solver_options *options,
+                                  space **result)
 {
     space *valid = *result = calloc(1, sizeof *valid);
     if (!valid)
@@ -47,9 +48,16 @@ static ktune_status open_space(const constraint_system *system, const solver_opt
         valid->options.max_steps = DEFAULT_STEPS;
     TRY(formula_open(&valid->graph, system));
     TRY(propagate_domains(&valid->graph, &valid->empty));
+    return valid->empty ? KTUNE_OK : program_compile(&valid->compiled, &valid->graph);
+}
+
+static ktune_status open_space(const constraint_system *system, const solver_options *options,
+                               bool first_only, space **result)
+{
+    TRY(compile_space(system, options, result));
+    space *valid = *result;
     if (valid->empty)
         return KTUNE_OK;
-    TRY(program_compile(&valid->compiled, &valid->graph));
     if (options->engine == ENGINE_Z3) {
         TRY(need_z3(valid));
         return smt_search_reject_errors(valid->z3, solver_deadline(options));
@@ -67,11 +75,26 @@ ktune_status space_open(const constraint_system *system, const solver_options *o
     return open_space(system, options, false, result);
 }
 
+ktune_status space_open_listed(const constraint_system *system, const uint32_t *configs, size_t count,
+                               space **result)
+{
+    TRY(compile_space(system, &(solver_options){0}, result));
+    space *valid = *result;
+    valid->listed.width = system->variable_count;
+    for (size_t i = 0; i < count; i++)
+        if (space_contains(valid, configs + i * valid->listed.width))
+            TRY(keyset_add(&valid->listed, configs + i * valid->listed.width, NULL));
+    valid->is_listed = valid->has_diagram = true;
+    valid->empty = !valid->listed.count;
+    return diagram_of_list(&valid->tree, system, &valid->listed);
+}
+
 void space_close(space *valid)
 {
     if (!valid)
         return;
     smt_search_close(valid->z3);
+    keyset_free(&valid->listed);
     diagram_free(&valid->tree);
     program_free(&valid->compiled);
     formula_free(&valid->graph);
@@ -88,14 +111,25 @@ const diagram *space_diagram(const space *valid)
     return valid->has_diagram ? &valid->tree : NULL;
 }
 
+bool space_is_listed(const space *valid)
+{
+    return valid->is_listed;
+}
+
 bool space_contains(space *valid, const uint32_t *config)
 {
+    if (valid->is_listed)
+        return keyset_has(&valid->listed, config);
     return !valid->empty && program_accepts(&valid->compiled, config);
 }
 
 bool space_neighbour(space *valid, random_state *random, const uint32_t *from, uint32_t *config)
 {
-    return !valid->empty && descent_neighbour(&valid->compiled, random, from, config);
+    if (!valid->is_listed)
+        return !valid->empty && descent_neighbour(&valid->compiled, random, from, config);
+    if (valid->listed.count > 1)
+        diagram_vary(&valid->tree, random, from, config);
+    return valid->listed.count > 1;
 }
 
 static ktune_status estimate_count(space *valid, space_size *size)

@@ -28,12 +28,16 @@ typedef struct space space;
 
 /* The system must outlive the space. Call space_close whatever the outcome. */
 ktune_status space_open(const constraint_system *system, const solver_options *options, space **result);
+/* The space of those among `count` configurations that are valid. */
+ktune_status space_open_listed(const constraint_system *system, const uint32_t *configs, size_t count,
+                               space **result);
 void space_close(space *valid);
 
 const constraint_system *space_system(const space *valid);
 ktune_status space_count(space *valid, space_size *size);
 /* The diagram, or NULL where the space is not known exactly. */
 const diagram *space_diagram(const space *valid);
+bool space_is_listed(const space *valid);
 bool space_contains(space *valid, const uint32_t *config);
 /* Stops at the visitor's first failure. KTUNE_UNDECIDED if Z3 could not list everything. */
 ktune_status space_each(space *valid, config_visitor visit, void *context);

@@ -108,12 +108,18 @@ static ktune_status create_stream(backend_session *session)
     return cuda_check(cuda.EventCreate(&session->stop, 0), "create an event");
 }
 
-static ktune_status start_session(int index, backend_session *session)
+static ktune_status retain_primary_context(int index, backend_session *session)
 {
     TRY(cuda_device(index, &session->device));
     TRY(cuda_retain_context(session->device, &session->context));
     session->owns_context = true;
     session->context_id = cuda_context_id(session->context);
+    return KTUNE_OK;
+}
+
+static ktune_status start_session(int index, backend_session *session)
+{
+    TRY(retain_primary_context(index, session));
     TRY(enter(session));
     return leave(create_stream(session));
 }
@@ -177,6 +183,55 @@ static ktune_status open_beside(void *queue, int index, backend_session **result
         close_session(session);
     *result = status ? NULL : session;
     return status;
+}
+
+/* Whether the stream has a context, which is on that device. */
+static bool is_on_device(void *queue, int index)
+{
+    backend_session probe = {0};
+    if (cuda.StreamGetCtx(queue, &probe.context) || enter(&probe))
+        return false;
+    bool is_there =
+        !cuda.CtxGetDevice || (cuda.CtxGetDevice(&probe.device) == 0 && index_of(&probe.device) == index);
+    leave(KTUNE_OK);
+    return is_there;
+}
+
+static ktune_status adopt(void *queue, int index, backend_session **result)
+{
+    enum { LAST_DEFAULT_STREAM = 2 }; /* NULL, CU_STREAM_LEGACY and CU_STREAM_PER_THREAD */
+    if (is_on_device(queue, index))
+        return attach(queue, result);
+    if ((uintptr_t)queue > LAST_DEFAULT_STREAM)
+        return FAIL(KTUNE_INVALID_ARGUMENT, "the stream is on another device than the kernel");
+    backend_session *session = new_session();
+    ktune_status status = session ? retain_primary_context(index, session) : FAIL_MEMORY();
+    if (status)
+        close_session(session);
+    else
+        session->stream = queue;
+    *result = status ? NULL : session;
+    return status;
+}
+
+static ktune_status enter_session(backend_session *session)
+{
+    return enter(session);
+}
+
+static void leave_session(backend_session *session)
+{
+    (void)session;
+    leave(KTUNE_OK);
+}
+
+static bool is_capturing(backend_session *session)
+{
+    if (enter(session))
+        return false;
+    bool captures = cuda_may_be_capturing(session->stream);
+    leave(KTUNE_OK);
+    return captures;
 }
 
 static void *queue_of(backend_session *session)
@@ -276,7 +331,9 @@ static ktune_status load(backend_session *session, const device_properties *devi
         goto done;
     if ((status = enter(session)))
         goto done;
+    CUstreamCaptureMode mode = cuda_exchange_capture_mode(CAPTURE_RELAXED);
     status = leave(load_module(device, request, binary ? binary : &compiled, function, used));
+    cuda_exchange_capture_mode(mode);
 done:
     text_free(&compiled);
     if (status)
@@ -318,7 +375,10 @@ static ktune_status allocate(backend_session *session, size_t bytes, device_buff
 {
     CUdeviceptr address = 0;
     TRY(enter(session));
-    TRY(leave(cuda_check(cuda.MemAlloc(&address, bytes), "allocate a buffer")));
+    CUstreamCaptureMode mode = cuda_exchange_capture_mode(CAPTURE_RELAXED);
+    CUresult result = cuda.MemAlloc(&address, bytes);
+    cuda_exchange_capture_mode(mode);
+    TRY(leave(cuda_check(result, "allocate a buffer")));
     buffer->address = address;
     return KTUNE_OK;
 }
@@ -502,11 +562,16 @@ const backend backend_cuda = {
     .describe = cuda_describe,
     .describe_native = cuda_describe_native,
     .index_of = index_of,
+    .device_of_address = cuda_device_of_address,
     .warn_before_tuning = cuda_warn_before_tuning,
     .sanitizer = &sanitizer_cuda,
     .open = open_session,
     .attach = attach,
     .open_beside = open_beside,
+    .adopt = adopt,
+    .enter = enter_session,
+    .leave = leave_session,
+    .is_capturing = is_capturing,
     .context_of = context_of,
     .close = close_session,
     .queue = queue_of,

@@ -17,7 +17,7 @@ typedef struct cuda_event *CUevent;
 typedef struct nvrtc_program *nvrtcProgram;
 typedef void (*CUhostFn)(void *);
 typedef unsigned CUarray_format, CUresourcetype, CUaddress_mode, CUfilter_mode, CUmemorytype;
-typedef unsigned CUstreamCaptureMode, CUstreamCaptureStatus;
+typedef unsigned CUstreamCaptureMode, CUstreamCaptureStatus, CUpointer_attribute;
 typedef unsigned long long CUtexObject;
 typedef struct cuda_array *CUarray;
 typedef struct cuda_resource CUDA_RESOURCE_DESC;
@@ -112,6 +112,7 @@ struct cuda_copy {
     X(FuncGetAttribute, cuFuncGetAttribute, 0, (int *, CUfunction_attribute, CUfunction)) \
     X(FuncSetAttribute, cuFuncSetAttribute, 0, (CUfunction, CUfunction_attribute, int)) \
     X(FuncGetParamInfo, cuFuncGetParamInfo, 1, (CUfunction, size_t, size_t *, size_t *)) \
+    X(PointerGetAttribute, cuPointerGetAttribute, 0, (void *, CUpointer_attribute, CUdeviceptr)) \
     X(MemAlloc, cuMemAlloc_v2, 0, (CUdeviceptr *, size_t)) \
     X(MemFree, cuMemFree_v2, 0, (CUdeviceptr)) \
     X(MemcpyHtoDAsync, cuMemcpyHtoDAsync_v2, 0, (CUdeviceptr, const void *, size_t, CUstream)) \
@@ -237,6 +238,7 @@ struct cuda_copy {
     X(TEXTURE_NORMALIZED_COORDINATES, CU_TRSF_NORMALIZED_COORDINATES, 2) \
     X(MEMORY_OF_DEVICE, CU_MEMORYTYPE_DEVICE, 2) \
     X(MEMORY_OF_ARRAY, CU_MEMORYTYPE_ARRAY, 3) \
+    X(POINTER_DEVICE, CU_POINTER_ATTRIBUTE_DEVICE_ORDINAL, 9) \
     X(CAPTURE_RELAXED, CU_STREAM_CAPTURE_MODE_RELAXED, 2) \
     X(CAPTURE_NONE, CU_STREAM_CAPTURE_STATUS_NONE, 0) \
     X(EVENT_WITHOUT_TIMING, CU_EVENT_DISABLE_TIMING, 2) \

@@ -179,3 +179,24 @@ bool cuda_launches_block(void)
     const char *setting = getenv("CUDA_LAUNCH_BLOCKING");
     return setting && strtol(setting, NULL, 10) != 0;
 }
+
+CUstreamCaptureMode cuda_exchange_capture_mode(CUstreamCaptureMode mode)
+{
+    cuda.ExchangeCaptureMode(&mode);
+    return mode;
+}
+
+bool cuda_may_be_capturing(CUstream stream)
+{
+    CUstreamCaptureStatus capture = CAPTURE_NONE;
+    return cuda.StreamIsCapturing(stream, &capture) || capture != CAPTURE_NONE;
+}
+
+ktune_status cuda_device_of_address(const void *address, void *native)
+{
+    int ordinal = -1;
+    TRY(cuda_load());
+    if (cuda.PointerGetAttribute(&ordinal, POINTER_DEVICE, (uintptr_t)address) || ordinal < 0)
+        return FAIL(KTUNE_INVALID_ARGUMENT, "the address %p is not in the memory of a CUDA device", address);
+    return cuda_device(ordinal, native);
+}

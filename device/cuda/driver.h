@@ -33,5 +33,11 @@ ktune_status cuda_retain_context(CUdevice id, CUcontext *context);
 unsigned long long cuda_context_id(CUcontext context);
 /* Whether CUDA_LAUNCH_BLOCKING makes each launch wait for its kernel. */
 bool cuda_launches_block(void);
+/* While any thread captures a graph, the driver refuses allocations and queries unless the mode is relaxed.
+ * Returns the mode before. */
+CUstreamCaptureMode cuda_exchange_capture_mode(CUstreamCaptureMode mode);
+bool cuda_may_be_capturing(CUstream stream); /* in the current context */
+/* `native` points to a CUdevice. */
+ktune_status cuda_device_of_address(const void *address, void *native);
 
 #endif

@@ -3,20 +3,6 @@
 #include <stdlib.h>
 #include <string.h>
 
-/* While any thread captures a graph, the driver refuses allocations and queries unless the mode is relaxed.
- */
-static CUstreamCaptureMode exchange_capture_mode(CUstreamCaptureMode mode)
-{
-    cuda.ExchangeCaptureMode(&mode);
-    return mode;
-}
-
-static bool may_be_capturing(CUstream stream)
-{
-    CUstreamCaptureStatus capture = CAPTURE_NONE;
-    return cuda.StreamIsCapturing(stream, &capture) || capture != CAPTURE_NONE;
-}
-
 static void destroy(backend_texture **link)
 {
     backend_texture *texture = *link;
@@ -56,8 +42,8 @@ static ktune_status add(texture_cache *cache, backend_texture wanted)
     backend_texture *texture = malloc(sizeof *texture);
     if (!texture)
         return FAIL_MEMORY();
-    CUstreamCaptureMode mode = exchange_capture_mode(CAPTURE_RELAXED);
-    if (!may_be_capturing(wanted.stream))
+    CUstreamCaptureMode mode = cuda_exchange_capture_mode(CAPTURE_RELAXED);
+    if (!cuda_may_be_capturing(wanted.stream))
         evict(cache);
     *texture = wanted;
     texture->older = cache->newest;
@@ -65,7 +51,7 @@ static ktune_status add(texture_cache *cache, backend_texture wanted)
     ktune_status status = create(texture);
     if (status)
         destroy(&cache->newest);
-    exchange_capture_mode(mode);
+    cuda_exchange_capture_mode(mode);
     return status;
 }
 
@@ -106,7 +92,7 @@ done:
 void texture_cache_return(texture_cache *cache, backend_texture *texture, bool keep)
 {
     bool end_unknown =
-        may_be_capturing(texture->stream) || cuda.EventRecord(texture->last_use, texture->stream);
+        cuda_may_be_capturing(texture->stream) || cuda.EventRecord(texture->last_use, texture->stream);
     pthread_mutex_lock(&cache->lock);
     texture->pinned |= end_unknown;
     if (--texture->borrowers == 0 && !keep && !texture->pinned) {

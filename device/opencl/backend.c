@@ -53,7 +53,8 @@ static int index_of(const void *native)
     return -1;
 }
 
-static ktune_status open_session(int index, backend_session **result)
+static ktune_status open_session_with(int index, cl_command_queue_properties properties,
+                                      backend_session **result)
 {
     cl_device_id device = NULL;
     TRY(opencl_device(index, &device));
@@ -65,8 +66,7 @@ static ktune_status open_session(int index, backend_session **result)
                                  .context = opencl.CreateContext(NULL, 1, &device, NULL, NULL, &code),
                                  .owns_queue = true};
     if (code == CL_SUCCESS)
-        session->queue =
-            opencl.CreateCommandQueue(session->context, device, CL_QUEUE_PROFILING_ENABLE, &code);
+        session->queue = opencl.CreateCommandQueue(session->context, device, properties, &code);
     if (opencl_check(code, "open the device")) {
         if (code == CL_INVALID_DEVICE || code == CL_DEVICE_NOT_AVAILABLE)
             error_append("; another process may hold it in exclusive mode");
@@ -75,6 +75,11 @@ static ktune_status open_session(int index, backend_session **result)
     }
     *result = session;
     return KTUNE_OK;
+}
+
+static ktune_status open_session(int index, backend_session **result)
+{
+    return open_session_with(index, CL_QUEUE_PROFILING_ENABLE, result);
 }
 
 static ktune_status context_of(void *queue, const void *identity[2])
@@ -107,25 +112,32 @@ static ktune_status attach(void *queue, backend_session **result)
     return KTUNE_OK;
 }
 
+static ktune_status attach_on(void *queue, int index, backend_session **result)
+{
+    TRY(attach(queue, result));
+    if (index_of((const void *)&(*result)->device) == index)
+        return KTUNE_OK;
+    close_session(*result);
+    return FAIL(KTUNE_INVALID_ARGUMENT, "the queue is on another device than the kernel");
+}
+
+static ktune_status adopt(void *queue, int index, backend_session **result)
+{
+    return queue ? attach_on(queue, index, result) : open_session_with(index, 0, result);
+}
+
 static ktune_status open_beside(void *queue, int index, backend_session **result)
 {
     backend_session *session = NULL;
     cl_int code = CL_SUCCESS;
-    TRY(attach(queue, &session));
-    ktune_status status = KTUNE_OK;
-    if (index_of((const void *)&session->device) != index) {
-        status = FAIL(KTUNE_INVALID_ARGUMENT, "the queue is on another device than the kernel");
-        goto failed;
-    }
+    TRY(attach_on(queue, index, &session));
     session->queue =
         opencl.CreateCommandQueue(session->context, session->device, CL_QUEUE_PROFILING_ENABLE, &code);
     session->owns_queue = true;
-    if ((status = opencl_check(code, "create a queue")))
-        goto failed;
-    *result = session;
-    return KTUNE_OK;
-failed:
-    close_session(session);
+    ktune_status status = opencl_check(code, "create a queue");
+    if (status)
+        close_session(session);
+    *result = status ? NULL : session;
     return status;
 }
 
@@ -424,6 +436,7 @@ const backend backend_opencl = {
     .open = open_session,
     .attach = attach,
     .open_beside = open_beside,
+    .adopt = adopt,
     .context_of = context_of,
     .close = close_session,
     .queue = queue_of,

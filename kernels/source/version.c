@@ -110,6 +110,8 @@ hash version_of_code(const kernel_template *template, const stage_source *source
         expr_hash(argument->align, &state);
         expr_hash(argument->value, &state);
         hash_if_given("null", argument->null, &state);
+        if (argument->is_unchecked)
+            hash_string(&state, "unchecked");
         hash_if_given("table", argument->is_table ? argument->fill : NULL, &state);
         if (argument->texture)
             hash_texture(argument->texture, &state);
@@ -172,6 +174,12 @@ ktune_status version_of_data(kernel_template *template, hash *result)
     for (uint32_t i = 0; i < template->argument_count; i++) {
         TRY(hash_file(template, template->arguments[i].fill_file, template->arguments[i].place, result));
         TRY(hash_file(template, template->checks[i].file, template->checks[i].place, result));
+    }
+    for (size_t i = 0; i < COUNT_OF(template->given_tolerances); i++) {
+        if (template->given_tolerances[i]) {
+            hash_integer(result, (int64_t)i);
+            hash_string(result, template->given_tolerances[i]);
+        }
     }
     return KTUNE_OK;
 }

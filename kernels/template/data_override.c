@@ -2,10 +2,14 @@
 
 #include <string.h>
 
+#include "kernels/template/reader.h"
+
 /* An override is an entry named by one of these and the argument's name, whose content is the path. Queued
  * jobs store these names. */
 #define INPUT_FOLDER "<--input>/"
 #define EXPECT_FOLDER "<--expect>/"
+/* The content of these is a number. */
+static const char *const tolerance_entries[] = {"<rtol>", "<atol>"};
 
 static ktune_status add_overrides(file_set *files, const char *folder, const char *what,
                                   const char *const *pairs)
@@ -28,6 +32,30 @@ ktune_status data_override_add(file_set *files, const char *const *inputs, const
 {
     TRY(add_overrides(files, INPUT_FOLDER, "an input file", inputs));
     return add_overrides(files, EXPECT_FOLDER, "a file of expected values", expected);
+}
+
+ktune_status data_override_add_tolerances(file_set *files, const double *rtol, const double *atol)
+{
+    const double *given[] = {rtol, atol};
+    for (size_t i = 0; i < COUNT_OF(given); i++) {
+        text number = {0};
+        if (!given[i])
+            continue;
+        value_print(value_real(*given[i]), &number);
+        const char *kept = text_keep(&number, &files->memory);
+        TRY(kept ? file_set_add(files, tolerance_entries[i], kept, strlen(kept)) : KTUNE_NO_MEMORY);
+    }
+    return KTUNE_OK;
+}
+
+static ktune_status apply_tolerance(kernel_template *template, size_t which, const char *number)
+{
+    const expr *tree = NULL;
+    TRY(reader_parse(template, &template->memory, SCOPE_NOTHING, NULL, number, &tree, &(size_t){0}));
+    template->given_tolerances[which] = number;
+    for (uint32_t i = 0; i < template->argument_count; i++)
+        *(which ? &template->checks[i].atol : &template->checks[i].rtol) = tree;
+    return KTUNE_OK;
 }
 
 static ktune_status apply(kernel_template *template, bool is_input, const char *name, const char *path)
@@ -69,6 +97,9 @@ ktune_status data_override_apply(kernel_template *template)
         bool is_input = name_starts_with(entry->path, INPUT_FOLDER);
         if (data_override_is_choice(entry))
             TRY(apply(template, is_input, strchr(entry->path, '/') + 1, entry->data));
+        for (size_t k = 0; k < COUNT_OF(tolerance_entries); k++)
+            if (strcmp(entry->path, tolerance_entries[k]) == 0)
+                TRY(apply_tolerance(template, k, entry->data));
     }
     return KTUNE_OK;
 }

@@ -27,21 +27,65 @@ static ktune_status read_null(reader *state, const cJSON *node, template_argumen
     return argument->count ? KTUNE_OK : KTUNE_NO_MEMORY;
 }
 
+static ktune_status read_extents(reader *state, const cJSON *node, const expr **list)
+{
+    const expr *items[KTUNE_MAX_RANK];
+    uint32_t rank = 0;
+    if (!node)
+        return KTUNE_OK;
+    TRY(reader_expect(state, node, false, KTUNE_MAX_RANK));
+    JSON_EACH (item, node)
+        TRY(reader_expr(state, item, SCOPE_CONFIG, &items[rank++]));
+    return (*list = expr_make(&state->out->memory, OP_LIST, rank, items)) ? KTUNE_OK : KTUNE_NO_MEMORY;
+}
+
+/* From the first element to the last. It has the form that a user would give `count`, so that changing from
+ * that key to `shape` keeps the kernel's version. */
+static const expr *span_of(arena *memory, const expr *shape, const expr *strides)
+{
+    const expr *one = expr_constant(memory, value_integer(1)), *span = NULL;
+    for (uint32_t i = 0; i < shape->count; i++) {
+        const expr *term = shape->operands[i], *stride = strides ? strides->operands[i] : NULL;
+        bool is_last = i + 1 == shape->count;
+        if (stride && !(is_last && stride->op == OP_CONSTANT && stride->constant.kind == VALUE_INTEGER &&
+                        stride->constant.integer == 1)) {
+            term = expr_binary(memory, OP_MULTIPLY, expr_binary(memory, OP_SUBTRACT, term, one), stride);
+            term = is_last ? expr_binary(memory, OP_ADD, term, one) : term;
+        }
+        span = i ? expr_binary(memory, strides ? OP_ADD : OP_MULTIPLY, span, term) : term;
+    }
+    return shape->count ? span : one;
+}
+
+static ktune_status read_shape(reader *state, const cJSON *node, template_argument *argument)
+{
+    const cJSON *strides = json_member(node, "strides");
+    TRY(reader_expr(state, json_member(node, "count"), SCOPE_CONFIG, &argument->count));
+    TRY(read_extents(state, json_member(node, "shape"), &argument->shape));
+    TRY(read_extents(state, strides, &argument->strides));
+    if (strides && (!argument->shape || argument->shape->count != argument->strides->count))
+        return JSON_FAIL(&state->document, strides, "needs a \"shape\" with as many entries");
+    if (!argument->count)
+        argument->count = span_of(&state->out->memory, argument->shape, argument->strides);
+    return argument->count ? KTUNE_OK : KTUNE_NO_MEMORY;
+}
+
 static ktune_status declare_buffer(reader *state, const cJSON *node, template_argument *argument)
 {
-    static const char *const words[] = {"in", "out", "inout", "scratch", "local", NULL};
-    static const argument_access accesses[] = {ACCESS_IN, ACCESS_OUT, ACCESS_INOUT, ACCESS_SCRATCH,
-                                               ACCESS_NONE};
+    static const char *const words[] = {"in", "out", "inout", "scratch", "local", "unchecked", NULL};
+    static const argument_access accesses[] = {ACCESS_IN,      ACCESS_OUT,  ACCESS_INOUT,
+                                               ACCESS_SCRATCH, ACCESS_NONE, ACCESS_IN};
     const cJSON *member = NULL, *fill = json_member(node, "fill");
     int word = 0;
-    TRY(json_check_keys(
-        &state->document, node,
-        (const char *[]){"type", "count", "access", "align", "fill", "null", "reinterpret", NULL}));
+    TRY(json_check_keys(&state->document, node,
+                        (const char *[]){"type", "count", "shape", "strides", "access", "align", "fill",
+                                         "null", "reinterpret", NULL}));
     TRY(reader_new_name(state, node, node->string, &argument->name));
-    TRY(reader_expr(state, json_member(node, "count"), SCOPE_CONFIG, &argument->count));
+    TRY(read_shape(state, node, argument));
     TRY(reader_require(state, node, "access", &member));
     TRY(reader_word(state, member, words, "access", &word));
     argument->access = accesses[word];
+    argument->is_unchecked = word && argument->access == ACCESS_IN;
     argument->kind = argument->access == ACCESS_NONE ? ARGUMENT_SHARED : ARGUMENT_BUFFER;
     TRY(reader_expr(state, json_member(node, "align"), SCOPE_CONFIG, &argument->align));
     if (fill && !argument_is_data(argument))
@@ -89,8 +133,8 @@ static ktune_status declare(reader *state, const cJSON *node, template_argument 
     if (cJSON_IsObject(node) && json_member(node, "texture"))
         return declare_texture(state, node, argument);
     TRY(json_check_keys(&state->document, node,
-                        (const char *[]){"type", "count", "access", "align", "fill", "null", "value",
-                                         "runtime", "reinterpret", "texture", NULL}));
+                        (const char *[]){"type", "count", "shape", "strides", "access", "align", "fill",
+                                         "null", "value", "runtime", "reinterpret", "texture", NULL}));
     TRY(reader_require(state, node, "type", &member));
     TRY(reader_type(state, member, &argument->type));
     TRY(reader_flag(state, json_member(node, "reinterpret"), &argument->reinterpret));
@@ -99,9 +143,10 @@ static ktune_status declare(reader *state, const cJSON *node, template_argument 
         return declare_table(state, node, argument);
     if (has_value || json_member(node, "runtime"))
         return declare_scalar(state, node, argument);
-    if (has_count)
+    if (has_count || json_member(node, "shape"))
         return declare_buffer(state, node, argument);
-    return JSON_FAIL(&state->document, node, "a buffer needs the key 'count', and a scalar the key 'value'");
+    return JSON_FAIL(&state->document, node,
+                     "a buffer needs the key 'count' or 'shape', and a scalar the key 'value'");
 }
 
 static ktune_status read_fill(reader *state, const cJSON *node, template_argument *argument)

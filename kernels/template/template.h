@@ -97,6 +97,8 @@ typedef struct template_argument {
     argument_access access;
     template_type type;
     const expr *count, *align, *fill;
+    /* How a caller's array is laid out. Both are lists; without `strides`, it is dense and row-major. */
+    const expr *shape, *strides;
     const expr *null;      /* where it holds, `count` gives 0 and the kernel gets a null pointer */
     const char *fill_file; /* goes before `fill` */
     const expr *value;
@@ -104,7 +106,8 @@ typedef struct template_argument {
     uint64_t targets; /* a bit for each argument that its pointers may name, or for its texture's buffer */
     bool is_table;    /* an input with pointers that no caller passes; its "value" is in `fill` */
     bool runtime;
-    bool reinterpret; /* the kernel may declare another type */
+    bool is_unchecked; /* an input that the kernel may also write */
+    bool reinterpret;  /* the kernel may declare another type */
 } template_argument;
 
 typedef enum stage_role { ROLE_RUN, ROLE_SETUP, ROLE_CHECK, ROLE_REFERENCE } stage_role;
@@ -158,6 +161,7 @@ typedef struct kernel_template {
     template_check checks[TEMPLATE_MAX_ARGUMENTS]; /* by argument */
     /* Before data overrides. An override changes the data hash of stored results, but not their rule hash. */
     template_check written_checks[TEMPLATE_MAX_ARGUMENTS];
+    const char *given_tolerances[2]; /* the rtol and atol of such an override, as text; or NULL */
     template_struct structs[TEMPLATE_MAX_STRUCTS];
     uint32_t struct_count;
     uint32_t size_count, setting_count, parameter_count, argument_count;

@@ -2,6 +2,7 @@
 #include <string.h>
 
 #include "planner/api/handles.h"
+#include "planner/instance/public_value.h"
 
 /* The kernel's lock is held. If the size was `asked` for, an inexact answer is counted as a miss. So is none,
  * where only a sweep of this size can give one. */
@@ -107,7 +108,7 @@ ktune_status ktune_best(ktune_kernel *handle, const int64_t *sizes, size_t size_
     return return_plan(handle, note, plan);
 }
 
-static ktune_status check_plan(const ktune_plan *plan)
+ktune_status plan_check(const ktune_plan *plan)
 {
     REQUIRE(plan);
     const bound_kernel *kernel = plan->kernel ? plan->kernel->scope.kernel : NULL;
@@ -122,7 +123,7 @@ static ktune_status check_plan(const ktune_plan *plan)
 
 ktune_status ktune_next(const ktune_plan *plan, ktune_plan *next)
 {
-    TRY(check_plan(plan));
+    TRY(plan_check(plan));
     REQUIRE(next);
     ktune_kernel *handle = plan->kernel;
     return return_plan(
@@ -133,7 +134,7 @@ ktune_status ktune_next(const ktune_plan *plan, ktune_plan *next)
 ktune_status plan_instance(const ktune_plan *plan, kernel_instance *instance)
 {
     instance->values = (expr_evaluator){0};
-    TRY(check_plan(plan));
+    TRY(plan_check(plan));
     TRY(instance_open(instance, plan->kernel->scope.kernel, plan->kernel->scope.constraints, plan->sizes,
                       ALL_SIZES));
     instance_select(instance, plan->configuration);
@@ -215,6 +216,17 @@ ktune_status ktune_plan_string(const ktune_plan *plan, const char *name, const c
     *result = found.kind == VALUE_STRING ? found.string : NULL;
     return *result ? KTUNE_OK
                    : FAIL(KTUNE_INVALID_ARGUMENT, "%s is not a string literal of the template", name);
+}
+
+ktune_status ktune_plan_value(const ktune_plan *plan, const char *name, ktune_value *result)
+{
+    value found;
+    TRY(read_value(plan, name, result, &found));
+    if (!value_is_number(found) && found.kind != VALUE_STRING)
+        return FAIL(KTUNE_INVALID_ARGUMENT, "%s is neither a number nor a string literal of the template",
+                    name);
+    *result = public_value(name, found);
+    return KTUNE_OK;
 }
 
 static ktune_status find_bytes(kernel_instance *instance, const char *name, uint64_t *bytes)

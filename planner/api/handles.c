@@ -148,6 +148,12 @@ ktune_status ktune_device_from_cuda(ktune *kt, int cu_device, ktune_device **dev
     return add_device(kt, NULL, &backend_cuda, &cu_device, device);
 }
 
+ktune_status ktune_cuda_device_of(const void *address, int *cu_device)
+{
+    REQUIRE(cu_device);
+    return backend_cuda.device_of_address(address, cu_device);
+}
+
 const char *ktune_device_name(const ktune_device *device)
 {
     return device ? device->info.properties.name : "";
@@ -199,6 +205,14 @@ ktune_status ktune_refresh(ktune *kt)
 ktune_status handle_refresh_with_views(ktune_kernel *handle)
 {
     return for_each_kernel(handle->owner, handle->shared, refresh_kernel);
+}
+
+ktune_status handle_refuse_unpinned(const ktune_kernel *handle)
+{
+    return FAIL(KTUNE_INVALID_ARGUMENT,
+                "%s decides the layout of your data: pin it with a `where`, as ktune_kernel_restrict takes, "
+                "before a launch",
+                handle->unpinned);
 }
 
 ktune_status handle_write_misses(ktune_kernel *handle)

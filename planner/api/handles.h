@@ -10,6 +10,7 @@
 #include "planner/api/memo.h"
 #include "planner/api/misses.h"
 #include "planner/api/prepared.h"
+#include "planner/api/recipe.h"
 #include "planner/lookup/lookup.h"
 
 struct ktune {
@@ -32,7 +33,9 @@ struct ktune_device {
 typedef struct shared_kernel {
     bound_kernel *kernel;
     const char *origin; /* how to find the template again; NULL for one from memory */
+    bool is_from_text;  /* then only its other files are found there */
     prepared_set programs;
+    recipe_cache recipes;
     atomic_int references;
 } shared_kernel;
 
@@ -48,15 +51,20 @@ struct ktune_kernel {
     const char *where; /* the conditions of this view and its parents; may be NULL */
     ktune_origin worst_origin;
     const char *unpinned; /* a layout parameter that `where` does not pin, or NULL */
-    pthread_mutex_t lock; /* guards `lookup`, `misses` and `memory`, and writes to `plans` */
+    pthread_mutex_t lock; /* guards `lookup`, `misses`, `memory` and `description`, and writes to `plans` */
     lookup lookup;
+    const ktune_description *description; /* made on first use */
 };
 
 /* Appends the kernel's misses to the log. Takes the kernel's lock. */
 ktune_status handle_write_misses(ktune_kernel *handle);
+/* Sets the error for a kernel that has an `unpinned` layout. */
+ktune_status handle_refuse_unpinned(const ktune_kernel *handle);
 /* As ktune_refresh, for this kernel and those that share its template. */
 ktune_status handle_refresh_with_views(ktune_kernel *handle);
 
+/* Fails unless it came from a lookup. */
+ktune_status plan_check(const ktune_plan *plan);
 /* Opens an instance at the plan's sizes, with its configuration selected. Call instance_close afterwards,
  * whatever the outcome. */
 ktune_status plan_instance(const ktune_plan *plan, kernel_instance *instance);

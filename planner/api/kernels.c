@@ -11,6 +11,7 @@ static void release_shared(shared_kernel *shared)
 {
     if (!shared || atomic_fetch_sub(&shared->references, 1) > 1)
         return;
+    recipe_cache_free(&shared->recipes);
     prepared_free(&shared->programs, shared->kernel);
     kernel_close(shared->kernel);
     free(shared);
@@ -88,7 +89,8 @@ static ktune_status apply_view(ktune_kernel *open, const ktune_kernel *parent, c
                         &open->scope.constraints));
     open->size_count = kernel->template->size_count;
     TRY(find_unpinned(open));
-    TRY(misses_open(&open->misses, open->size_count, open->owner->miss_log && open->shared->origin));
+    TRY(misses_open(&open->misses, open->size_count,
+                    open->owner->miss_log && open->shared->origin && !open->shared->is_from_text));
     TRY(memo_open(&open->plans, open->size_count, kernel->parameter_count, kernel->template->stage_count));
     return lookup_load_or_warn(&open->lookup, &open->scope, open->owner->database, &open->owner->log);
 }
@@ -120,22 +122,30 @@ done:
     return status;
 }
 
-static ktune_status load_shared(ktune_device *device, const char *name, file_set *files,
+static ktune_status load_shared(ktune *kt, const ktune_device *device, const char *name, file_set *files,
                                 const char *const *settings, shared_kernel *shared)
 {
     kernel_template *template = NULL;
+    device_info chosen;
     TRY(template_load(name, files, &template));
-    TRY(kernel_open(template, &device->info, settings, &shared->kernel));
-    TRY(kernel_use_cache(shared->kernel, device->owner->cache ? device->owner->cache : ""));
-    if (files)
+    ktune_status status =
+        device ? KTUNE_OK : device_open_for(template->stage_count ? NULL : "none", template, &chosen);
+    if (status) {
+        template_free(template);
+        return status;
+    }
+    TRY(kernel_open(template, device ? &device->info : &chosen, settings, &shared->kernel));
+    TRY(kernel_use_cache(shared->kernel, kt->cache ? kt->cache : ""));
+    if (template->files.sealed)
         return KTUNE_OK;
+    shared->is_from_text = files != NULL;
     arena *memory = &shared->kernel->memory;
     shared->origin = name_starts_with(template->path, BUILTIN_FOLDER) ? arena_string(memory, name)
                                                                       : file_absolute(memory, name);
     return shared->origin ? KTUNE_OK : KTUNE_NO_MEMORY;
 }
 
-static ktune_status open_kernel(ktune_device *device, const char *name, file_set *files,
+static ktune_status open_kernel(ktune *kt, const ktune_device *device, const char *name, file_set *files,
                                 const char *const *settings, ktune_kernel **result)
 {
     shared_kernel *shared = calloc(1, sizeof *shared);
@@ -143,14 +153,15 @@ static ktune_status open_kernel(ktune_device *device, const char *name, file_set
         return FAIL_MEMORY();
     atomic_init(&shared->references, 1);
     prepared_open(&shared->programs);
+    recipe_cache_open(&shared->recipes);
     fork_guard_enter();
-    ktune_status status = load_shared(device, name, files, settings, shared);
+    ktune_status status = load_shared(kt, device, name, files, settings, shared);
     fork_guard_leave();
     if (status) {
         release_shared(shared);
         return status;
     }
-    return add_kernel(device->owner, shared, NULL, &(ktune_view){0}, result);
+    return add_kernel(kt, shared, NULL, &(ktune_view){0}, result);
 }
 
 ktune_status ktune_kernel_open(ktune_device *device, const char *name, const char *const *settings,
@@ -160,7 +171,7 @@ ktune_status ktune_kernel_open(ktune_device *device, const char *name, const cha
     *handle = NULL;
     REQUIRE(device);
     REQUIRE(name);
-    return open_kernel(device, name, NULL, settings, handle);
+    return open_kernel(device->owner, device, name, NULL, settings, handle);
 }
 
 static ktune_status add_file(file_set *set, const ktune_file *file)
@@ -191,7 +202,7 @@ ktune_status ktune_kernel_open_memory(ktune_device *device, const ktune_file *fi
     for (size_t i = 0; i < file_count; i++)
         if ((status = add_file(&set, &files[i])))
             goto done;
-    status = open_kernel(device, files[0].name, &set, settings, handle);
+    status = open_kernel(device->owner, device, files[0].name, &set, settings, handle);
 done:
     file_set_free(&set);
     return status;
@@ -217,8 +228,23 @@ ktune_status ktune_kernel_open_bytes(ktune_device *device, const ktune_file_byte
     for (size_t i = 0; i < file_count; i++)
         if ((status = add_bytes(&set, &files[i])))
             goto done;
-    status = open_kernel(device, files[0].name, &set, settings, handle);
+    status = open_kernel(device->owner, device, files[0].name, &set, settings, handle);
 done:
+    file_set_free(&set);
+    return status;
+}
+
+ktune_status ktune_kernel_open_text(ktune *kt, ktune_device *device, const char *name, const char *json,
+                                    const char *const *settings, ktune_kernel **handle)
+{
+    REQUIRE(handle);
+    *handle = NULL;
+    REQUIRE(kt);
+    REQUIRE(name);
+    file_set set = {0};
+    ktune_status status = json ? add_file(&set, &(ktune_file){name, json}) : KTUNE_OK;
+    if (!status)
+        status = open_kernel(kt, device, name, json ? &set : NULL, settings, handle);
     file_set_free(&set);
     return status;
 }

@@ -4,6 +4,7 @@
 #include <string.h>
 #include <unistd.h>
 
+#include "base/fork_guard.h"
 #include "planner/instance/digest.h"
 #include "planner/instance/fit.h"
 #include "planner/instance/request.h"
@@ -19,7 +20,7 @@ void prepared_open(prepared_set *set)
 
 ktune_status prepared_claim(prepared_set *set)
 {
-    pid_t self = getpid(), first = atomic_load(&set->process);
+    pid_t self = fork_guard_process(), first = atomic_load(&set->process);
     if (first == self ||
         (!first && (atomic_compare_exchange_strong(&set->process, &first, self) || first == self)))
         return KTUNE_OK;

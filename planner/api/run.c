@@ -11,9 +11,7 @@ static ktune_status check_launchable(const ktune_kernel *handle)
     if (device->kind != DEVICE_PRESENT)
         return FAIL(KTUNE_NO_DEVICE, "'%s' is only a description, and nothing can run on it", device->name);
     if (handle->unpinned)
-        return FAIL(KTUNE_INVALID_ARGUMENT,
-                    "%s decides the layout of your data: pin it with ktune_kernel_restrict before a launch",
-                    handle->unpinned);
+        return handle_refuse_unpinned(handle);
     return prepared_claim(&handle->shared->programs);
 }
 
@@ -77,34 +75,33 @@ ktune_status ktune_prepare_range(ktune_kernel *handle, const int64_t *first, con
 }
 
 typedef struct launch_state {
-    bound_argument arguments[TEMPLATE_MAX_ARGUMENTS];
-    uint64_t views;          /* a bit for each argument that is a part of the workspace */
-    uint64_t used, textures; /* likewise: those that the plan needs, and those that are borrowed */
+    const bound_kernel *kernel;
+    uint64_t views, textures; /* a bit for each argument that is a part of the workspace, or is borrowed */
     backend_session *session;
     arena memory;
+    bool has_instance;
+    kernel_instance instance;
+    launch_recipe recipe;
 } launch_state;
 
-static ktune_status gather_arguments(kernel_instance *instance, void *const *given, void *workspace,
-                                     launch_state *state)
+static ktune_status gather_arguments(void *const *given, void *workspace, launch_state *state)
 {
-    const kernel_template *template = instance->kernel->template;
-    size_t offsets[TEMPLATE_MAX_ARGUMENTS], next = 0;
-    uint64_t total = 0;
-    TRY(launch_bind(instance, state->arguments));
-    TRY(instance_workspace(instance, offsets, &total));
-    if (total && !workspace)
+    const kernel_template *template = state->kernel->template;
+    const backend *driver = state->kernel->device.backend;
+    launch_recipe *recipe = &state->recipe;
+    size_t next = 0;
+    if (recipe->workspace_bytes && !workspace)
         return FAIL(KTUNE_INVALID_ARGUMENT, "this plan needs a workspace of %llu bytes",
-                    (unsigned long long)total);
+                    (unsigned long long)recipe->workspace_bytes);
     for (uint32_t i = 0; i < template->argument_count; i++) {
-        bound_argument *argument = &state->arguments[i];
-        argument->buffer = (device_buffer){0};
+        bound_argument *argument = &recipe->arguments[i];
         if (argument_is_in_workspace(&template->arguments[i]) && argument->bytes) {
-            TRY(instance->kernel->device.backend->view((device_buffer){.object = workspace}, offsets[i],
-                                                       argument->bytes, &argument->buffer));
+            TRY(driver->view((device_buffer){.object = workspace}, recipe->offsets[i], argument->bytes,
+                             &argument->buffer));
             state->views |= 1ULL << i;
         } else if (argument_origin(&template->arguments[i]) == KTUNE_ARGUMENT_CALLER) {
             /* An argument that the plan does not use is not read, so a caller may omit trailing ones. */
-            bool used = !argument->is_null && state->used >> i & 1;
+            bool used = !argument->is_null && recipe->used >> i & 1;
             const void *address = given && used ? given[next] : NULL;
             if (!address && used)
                 return FAIL(KTUNE_INVALID_ARGUMENT, "arguments[%zu], the address of %s, is NULL", next,
@@ -113,8 +110,7 @@ static ktune_status gather_arguments(kernel_instance *instance, void *const *giv
                 memcpy(argument->scalar, address, argument->bytes);
             else if (address)
                 memcpy(&argument->buffer, address, sizeof argument->buffer);
-            if (instance->kernel->device.backend->has_addresses &&
-                argument->buffer.address % argument->alignment)
+            if (driver->has_addresses && argument->buffer.address & (argument->alignment - 1))
                 return FAIL(KTUNE_INVALID_ARGUMENT, "this plan needs %s at a multiple of %llu bytes",
                             template->arguments[i].name, (unsigned long long)argument->alignment);
             next++;
@@ -123,79 +119,85 @@ static ktune_status gather_arguments(kernel_instance *instance, void *const *giv
     return KTUNE_OK;
 }
 
-/* `tables` gets the contents of each table that the plan needs. */
-static ktune_status link_arguments(kernel_instance *instance, void *queue, launch_state *state, void **tables)
+/* Borrows the textures, sets the pointers, and enqueues the writing of each table. */
+static ktune_status link_arguments(void *queue, launch_state *state)
 {
-    const template_argument *declared = instance->kernel->template->arguments;
-    EACH_BIT (index, state->used) {
+    kernel_instance *instance = &state->instance;
+    const template_argument *declared = state->kernel->template->arguments;
+    bound_argument *arguments = state->recipe.arguments;
+    void *tables[TEMPLATE_MAX_ARGUMENTS] = {0};
+    EACH_BIT (index, state->recipe.used) {
         if (!declared[index].texture)
             continue;
-        TRY(launch_borrow_texture(instance, state->session, queue, (uint32_t)index, state->arguments));
-        state->textures |= (uint64_t)(state->arguments[index].texture != NULL) << index;
+        TRY(launch_borrow_texture(instance, state->session, queue, (uint32_t)index, arguments));
+        state->textures |= (uint64_t)(arguments[index].texture != NULL) << index;
     }
-    EACH_BIT (index, state->used) {
-        bound_argument *argument = &state->arguments[index];
+    EACH_BIT (index, state->recipe.used) {
+        bound_argument *argument = &arguments[index];
         if (declared[index].is_table) {
             if (!(tables[index] = arena_array(&state->memory, argument->bytes, 1)))
                 return KTUNE_NO_MEMORY;
             TRY(launch_make_value(instance, (uint32_t)index, tables[index], argument->bytes));
-            TRY(launch_set_pointers(instance, (uint32_t)index, state->arguments, tables[index]));
+            TRY(launch_set_pointers(instance, (uint32_t)index, arguments, tables[index]));
         } else if (declared[index].value) {
-            TRY(launch_set_pointers(instance, (uint32_t)index, state->arguments, argument->scalar));
+            TRY(launch_set_pointers(instance, (uint32_t)index, arguments, argument->scalar));
         }
     }
+    EACH_BIT (index, state->recipe.used)
+        if (tables[index])
+            TRY(state->kernel->device.backend->store(state->session, queue, arguments[index].buffer,
+                                                     tables[index], arguments[index].bytes));
     return KTUNE_OK;
 }
 
-/* All checks come before the first stage is enqueued. */
-static ktune_status launch(const ktune_plan *plan, kernel_instance *instance, void *queue, void *const *given,
-                           void *workspace, launch_state *state)
+static ktune_status find_recipe(const ktune_plan *plan, void *queue, launch_state *state)
 {
-    stage_call calls[KTUNE_MAX_STAGES];
+    shared_kernel *shared = plan->kernel->shared;
     const void *context[2];
-    uint32_t count = plan->stage_count;
     TRY(check_launchable(plan->kernel));
-    TRY(instance->kernel->device.backend->context_of(queue, context));
-    for (uint32_t i = 0; i < count; i++) {
-        prepared_stage stage;
-        TRY(prepared_find(&plan->kernel->shared->programs, instance, plan->configuration, &plan->stages[i],
-                          context, &stage));
-        TRY(launch_check_resources(&instance->kernel->device.properties, &plan->stages[i], &stage.used));
-        calls[i] = (stage_call){instance->kernel, stage.session, queue, stage.function, plan->stages[i]};
-        state->session = stage.session;
-        state->used |= stage_used(&instance->kernel->template->stages.items[plan->stages[i].index]);
-    }
-    void *tables[TEMPLATE_MAX_ARGUMENTS] = {0};
-    TRY(gather_arguments(instance, given, workspace, state));
-    TRY(link_arguments(instance, queue, state, tables));
-    EACH_BIT (index, state->used)
-        if (tables[index])
-            TRY(instance->kernel->device.backend->store(state->session, queue, state->arguments[index].buffer,
-                                                        tables[index], state->arguments[index].bytes));
-    for (uint32_t i = 0; i < count; i++) {
-        TRY(launch_copies(&calls[i], state->arguments));
-        TRY(launch_stage(&calls[i], state->arguments));
+    TRY(state->kernel->device.backend->context_of(queue, context));
+    bool is_kept = recipe_find(&shared->recipes, state->kernel, plan, context, &state->recipe);
+    if ((state->has_instance = !is_kept || state->recipe.needs_instance))
+        TRY(plan_instance(plan, &state->instance));
+    return is_kept ? KTUNE_OK
+                   : recipe_make(&shared->recipes, &shared->programs, &state->instance, plan, context,
+                                 &state->recipe);
+}
+
+/* All checks come before the first stage is enqueued. */
+static ktune_status launch(const ktune_plan *plan, void *queue, void *const *given, void *workspace,
+                           launch_state *state)
+{
+    const launch_recipe *recipe = &state->recipe;
+    TRY(find_recipe(plan, queue, state));
+    state->session = recipe->stages[0].session;
+    TRY(gather_arguments(given, workspace, state));
+    TRY(recipe->needs_instance ? link_arguments(queue, state) : KTUNE_OK);
+    for (uint32_t i = 0; i < plan->stage_count; i++) {
+        const stage_call call = {state->kernel, state->session, queue, recipe->stages[i].function,
+                                 plan->stages[i]};
+        TRY(launch_copies(&call, recipe->arguments));
+        TRY(launch_stage(&call, recipe->arguments));
     }
     return KTUNE_OK;
 }
 
 ktune_status ktune_launch(const ktune_plan *plan, void *queue, void *const *arguments, void *workspace)
 {
-    kernel_instance instance;
-    launch_state state;
-    state.views = state.used = state.textures = 0;
-    state.session = NULL;
+    TRY(plan_check(plan));
+    launch_state state; /* too large to zero for every launch */
+    state.kernel = plan->kernel->scope.kernel;
+    state.views = state.textures = 0;
+    state.has_instance = false;
     state.memory = (arena){0};
-    ktune_status status = plan_instance(plan, &instance);
-    if (status)
-        goto done;
-    status = launch(plan, &instance, queue, arguments, workspace, &state);
-done:
+    ktune_status status = launch(plan, queue, arguments, workspace, &state);
+    const backend *driver = state.kernel->device.backend;
     EACH_BIT (index, state.views)
-        instance.kernel->device.backend->release_view(state.arguments[index].buffer);
+        driver->release_view(state.recipe.arguments[index].buffer);
     EACH_BIT (index, state.textures)
-        instance.kernel->device.backend->return_texture(state.session, state.arguments[index].texture, true);
+        driver->return_texture(state.session, state.recipe.arguments[index].texture, true);
     arena_free(&state.memory);
-    instance_close(&instance);
+    if (state.has_instance)
+        instance_close(&state.instance);
     return status;
 }

@@ -10,11 +10,11 @@ import os
 import re
 import shutil
 import subprocess
-import tomllib
 from collections import Counter
 from dataclasses import dataclass
 from pathlib import Path
 
+import tomllib
 from common import BUILD, ROOT, scratch
 from other_build import alternate, other_build
 

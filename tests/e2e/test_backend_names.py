@@ -14,8 +14,9 @@ EXTENSIONS = re.findall(r'"(\.\w+)"', (ROOT / TABLES[-1]).read_text())
 # Names that are no choice between backends, and the one file in which each may stand.
 ALLOWED = {
     # The public functions that take a backend's own handle.
-    "include/ktune.h": ["ktune_device_from_cuda", "ktune_device_from_opencl"],
+    "include/ktune.h": ["ktune_cuda_device_of", "ktune_device_from_cuda", "ktune_device_from_opencl"],
     "planner/api/handles.c": [
+        "ktune_cuda_device_of",
         "ktune_device_from_cuda",
         "ktune_device_from_opencl",
         "backend_cuda",

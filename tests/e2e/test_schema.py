@@ -112,8 +112,9 @@ def test_the_schema_requires_what_the_reader_requires(ktune, kind):
         del place[key]
         if (kind, key) in (("table", "count"), ("texture", "texture")):
             continue  # without it, the argument is of another kind
+        required = OBJECTS[kind].get("required", []) + (["count"] if kind == "buffer" else [])
         missing = re.search("is missing|needs the key", read(ktune, template).stderr)
-        assert bool(missing) == (key in OBJECTS[kind].get("required", [])), key
+        assert bool(missing) == (key in required), key
 
 
 def test_every_template_in_the_repository_is_valid():

@@ -1,5 +1,7 @@
 #include "tuner/api/callbacks.h"
 
+#include <math.h>
+
 static _Thread_local bool in_callback;
 
 bool callbacks_are_running(void)
@@ -73,6 +75,13 @@ ktune_status callbacks_trial(callbacks *self, const ktune_tune_result *so_far, c
     const ktune_tune_options *options = self->options;
     enter(self);
     return take_answer(self, options->on_trial && options->on_trial(options->context, so_far, trial));
+}
+
+ktune_status callbacks_guide(callbacks *self, const ktune_trial *trial, double *rating)
+{
+    enter(self);
+    *rating = self->options->guide(self->options->context, trial);
+    return take_answer(self, !(*rating > 0 && isfinite(*rating)));
 }
 
 ktune_status callbacks_verify(callbacks *self, ktune_verification *run, bool *wrong)

@@ -31,6 +31,7 @@ bool callbacks_are_running(void);
 ktune_status callbacks_status(const callbacks *self);
 ktune_status callbacks_progress(callbacks *self, const ktune_tune_result *so_far, ktune_tune_event event);
 ktune_status callbacks_trial(callbacks *self, const ktune_tune_result *so_far, const ktune_trial *trial);
+ktune_status callbacks_guide(callbacks *self, const ktune_trial *trial, double *rating);
 ktune_status callbacks_verify(callbacks *self, ktune_verification *run, bool *wrong);
 
 #endif

@@ -89,7 +89,8 @@ static bool is_usable_in_place(const bound_kernel *kernel, uint32_t index, devic
     uint64_t alignment = (uint64_t)MAXIMUM(kernel->device.properties.buffer_alignment, 1);
     if (template_textured_in_place(kernel->template) >> index & 1)
         alignment = MAXIMUM(alignment, TEXTURE_ALIGNMENT);
-    return kernel->template->arguments[index].access == ACCESS_IN && !kernel->types[index].has_pointers &&
+    return kernel->template->arguments[index].access == ACCESS_IN &&
+           !kernel->template->arguments[index].is_unchecked && !kernel->types[index].has_pointers &&
            !template_role_takes(kernel->template, ROLE_SETUP, index) &&
            (!kernel->device.backend->has_addresses || buffer.address % alignment == 0);
 }

@@ -15,8 +15,7 @@ static ktune_status open_copy(device_run *run)
     const data_list inputs[] = {{options->inputs, options->input_count},
                                 {run->data.inputs, run->data.input_count}};
     bound_kernel *copy = NULL;
-    TRY(kernel_copy_open(&run->contents, inputs, (data_list){options->expected, options->expected_count},
-                         &copy));
+    TRY(kernel_copy_open(&run->contents, inputs, options, &copy));
     kernel_close(run->kernel);
     run->kernel = copy;
     TRY(file_set_borrow_blocks(&copy->template->files, &run->data.copies));
@@ -58,6 +57,18 @@ static ktune_status check_device(const device_info *device, const ktune_tune_opt
     return KTUNE_OK;
 }
 
+static ktune_status check_candidates(const bound_kernel *kernel, const ktune_tune_options *options)
+{
+    for (size_t i = 0; i < options->candidate_count * kernel->parameter_count; i++) {
+        const variable *parameter = &kernel->parameters[i % kernel->parameter_count];
+        if (options->candidates[i] >= parameter->count)
+            return FAIL(KTUNE_INVALID_ARGUMENT, "candidate %zu has the index %u for %s, which has %u values",
+                        i / kernel->parameter_count, options->candidates[i], parameter->name,
+                        parameter->count);
+    }
+    return KTUNE_OK;
+}
+
 static bool report_running(callbacks *calls, ktune_tune_result *so_far, double since, double *last_report)
 {
     double now = clock_seconds();
@@ -88,6 +99,7 @@ ktune_status device_run_open(device_run *run)
     const device_info *device = &run->contents.kernel->device;
     sweep_options *settings = &run->settings;
     TRY(check_device(device, options));
+    TRY(check_candidates(run->contents.kernel, options));
     TRY(open_copy(run));
     if (options->arguments)
         TRY(adopt_arguments(run));
@@ -121,6 +133,14 @@ static ktune_status tell_trial(void *context, const sweep *state, const trial *o
     return callbacks_trial(run->calls, run->current_result, added);
 }
 
+static ktune_status ask_guide(void *context, const sweep *state, const trial *outcome, double *score)
+{
+    device_run *run = context;
+    const ktune_trial *shown = NULL;
+    TRY(result_copy_trial(run->current_result, state, outcome, &shown));
+    return callbacks_guide(run->calls, shown, score);
+}
+
 static void note_status(device_run *run, ktune_status status)
 {
     if (!status || status_stops_all(run->status))
@@ -143,6 +163,7 @@ static void keep_result(device_run *run, ktune_tune_result *result)
 
 static void sweep_one_size(device_run *run, tuner *shared, const problem_sizes *problem)
 {
+    const ktune_tune_options *options = run->calls->options;
     sweep state;
     ktune_status status = callbacks_status(run->calls);
     if (status || (status = result_open(run->handle, &run->current_result))) {
@@ -151,12 +172,14 @@ static void sweep_one_size(device_run *run, tuner *shared, const problem_sizes *
     }
     run->started = clock_seconds();
     status = sweep_run(&state, shared, problem->sizes, problem->given,
-                       (sweep_listener){tell_event, tell_trial, run});
+                       (sweep_listener){tell_event, tell_trial, options->guide ? ask_guide : NULL, run});
     if (status == KTUNE_INTERRUPTED)
         (void)callbacks_status(run->calls); /* for its message */
     note_status(run, status);
     ktune_status finished =
         state.so_far.valid ? result_finish(run->current_result, &state, status) : KTUNE_OK;
+    if (state.so_far.valid && !finished && options->list_reused)
+        finished = result_list_reused(run->current_result, &state);
     note_status(run, finished);
     if (state.so_far.valid && !finished)
         keep_result(run, run->current_result);

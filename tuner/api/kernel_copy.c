@@ -27,9 +27,10 @@ static ktune_status add_data(file_set *files, const ktune_data *data, const char
     return *pair ? KTUNE_OK : KTUNE_NO_MEMORY;
 }
 
-static ktune_status gather_files(const file_set *original, const data_list inputs[2], data_list expected,
-                                 file_set *files)
+static ktune_status gather_files(const file_set *original, const data_list inputs[2],
+                                 const ktune_tune_options *options, file_set *files)
 {
+    const data_list expected = {options->expected, options->expected_count};
     const char **input_pairs = ARENA_NEW(&files->memory, const char *, inputs[0].count + inputs[1].count + 1);
     const char **expected_pairs = ARENA_NEW(&files->memory, const char *, expected.count + 1);
     if (!input_pairs || !expected_pairs)
@@ -43,11 +44,12 @@ static ktune_status gather_files(const file_set *original, const data_list input
         TRY(add_data(files, &expected.items[i], "expected output", &expected_pairs[i]));
     /* A file that has appeared since the handle was opened must not change the kernel's version. */
     files->sealed = true;
+    TRY(data_override_add_tolerances(files, options->rtol, options->atol));
     return data_override_add(files, input_pairs, expected_pairs);
 }
 
-ktune_status kernel_copy_open(const handle_contents *handle, const data_list inputs[2], data_list expected,
-                              bound_kernel **copy)
+ktune_status kernel_copy_open(const handle_contents *handle, const data_list inputs[2],
+                              const ktune_tune_options *options, bound_kernel **copy)
 {
     const bound_kernel *original = handle->kernel;
     device_info device = original->device;
@@ -57,7 +59,7 @@ ktune_status kernel_copy_open(const handle_contents *handle, const data_list inp
     const char *settings[TEMPLATE_MAX_SETTINGS + 1];
     file_set files = {0};
     arena memory = {0};
-    ktune_status status = gather_files(&original->template->files, inputs, expected, &files);
+    ktune_status status = gather_files(&original->template->files, inputs, options, &files);
     if (status || (status = kernel_list_settings(original, &memory, settings)))
         goto done;
     if ((status = template_load(original->template->path, &files, &template)))

@@ -12,8 +12,8 @@ typedef struct data_list {
 } data_list;
 
 /* The copy borrows the handle's files and the lists' data. `inputs` are two lists, which count as one. */
-ktune_status kernel_copy_open(const handle_contents *handle, const data_list inputs[2], data_list expected,
-                              bound_kernel **copy);
+ktune_status kernel_copy_open(const handle_contents *handle, const data_list inputs[2],
+                              const ktune_tune_options *options, bound_kernel **copy);
 /* Reads the template's data files that it does not have yet, from where they were when the handle was opened.
  * A replay does without those that are missing. */
 ktune_status kernel_copy_read_data(const handle_contents *handle, bound_kernel *copy);

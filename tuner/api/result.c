@@ -5,8 +5,8 @@
 
 #include "base/clock.h"
 #include "planner/instance/constraint_text.h"
+#include "planner/instance/public_value.h"
 #include "tuner/api/trial_record.h"
-#include "tuner/api/values.h"
 
 typedef struct result_record {
     ktune_tune_result shown;
@@ -74,6 +74,13 @@ static ktune_status copy_trial(result_record *self, const sweep *state, const tr
                                   .high_ms = time->high_ms,
                                   .samples = time->samples,
                                   .choice_ms = choice_ms};
+    if (outcome->sample_ms) {
+        double *samples = ARENA_NEW(&self->memory, double, (size_t)time->samples);
+        if (!samples)
+            return KTUNE_NO_MEMORY;
+        record->shown.sample_ms =
+            memcpy(samples, outcome->sample_ms, (size_t)time->samples * sizeof *samples);
+    }
     *copy = &record->shown;
     return KTUNE_OK;
 }
@@ -197,12 +204,18 @@ ktune_status result_update(ktune_tune_result *result, const sweep *state)
     return KTUNE_OK;
 }
 
+ktune_status result_copy_trial(ktune_tune_result *result, const sweep *state, const trial *outcome,
+                               const ktune_trial **copy)
+{
+    TRY(result_update(result, state));
+    return copy_trial((result_record *)result, state, outcome, state->choice_ms, copy);
+}
+
 ktune_status result_add_trial(ktune_tune_result *result, const sweep *state, const trial *outcome,
                               const ktune_trial **added)
 {
     result_record *self = (result_record *)result;
-    TRY(result_update(result, state));
-    TRY(copy_trial(self, state, outcome, state->choice_ms, added));
+    TRY(result_copy_trial(result, state, outcome, added));
     TRY(ARRAY_PUSH(&self->trials, *added)); // NOLINT(bugprone-sizeof-expression): the items are pointers
     result->trials = self->trials.items;
     result->trial_count = self->trials.count;
@@ -234,5 +247,49 @@ ktune_status result_finish(ktune_tune_result *result, const sweep *state, ktune_
     TRY(copy_scored(self, state, &state->default_result, &result->default_config));
     if (result->best && result->default_config)
         result->speedup = config_score(&state->default_result) / config_score(&state->best);
+    return KTUNE_OK;
+}
+
+typedef struct reused_list {
+    result_record *self;
+    const sweep *state;
+    const ktune_trial **trials; /* by number in the sweep's results */
+} reused_list;
+
+/* Of several stored failures of one configuration, the last is shown. */
+static ktune_status list_failure(void *context, const uint32_t *config, const measurement *fact)
+{
+    reused_list *list = context;
+    const sweep_results *results = &list->state->results;
+    uint32_t number = keyset_find(&results->tried, config);
+    if (number >= list->state->stored_count || fact->status == TRIAL_OK ||
+        results->configs.items[number].found)
+        return KTUNE_OK;
+    return copy_trial(
+        list->self, list->state,
+        &(trial){
+            .config = config, .status = fact->status, .metrics = fact->metrics, .message = fact->message},
+        0, &list->trials[number]);
+}
+
+ktune_status result_list_reused(ktune_tune_result *result, sweep *state)
+{
+    reused_list list = {(result_record *)result, state, NULL};
+    size_t count = 0;
+    if (!(list.trials = ARENA_NEW(&list.self->memory, const ktune_trial *, state->stored_count + 1)))
+        return KTUNE_NO_MEMORY;
+    TRY(state->stored_count ? sweep_store_each_trial(&state->stored, list_failure, &list) : KTUNE_OK);
+    for (uint32_t i = 0; i < state->stored_count; i++) {
+        const scored_config *entry = &state->results.configs.items[i];
+        const ktune_trial *next = list.trials[i];
+        if (!search_owns(&state->so_far, entry->config))
+            continue;
+        trial outcome = {.config = entry->config, .status = entry->found ? TRIAL_OK : TRIAL_WRONG};
+        if (entry->found)
+            outcome.metrics = entry->metrics;
+        TRY(next ? KTUNE_OK : copy_trial(list.self, state, &outcome, 0, &next));
+        list.trials[count++] = next;
+    }
+    result->reused_trials = list.trials;
     return KTUNE_OK;
 }

@@ -2,9 +2,16 @@
 
 #include <string.h>
 
-#include "tuner/api/values.h"
+#include "planner/instance/public_value.h"
 #include "tuner/measure/host_data.h"
 #include "tuner/measure/request.h"
+
+/* NULL unless a file holds it as it is. */
+static const void *stored_input(const kernel_instance *instance, uint32_t index, size_t bytes)
+{
+    return host_plain_file(instance->kernel, index, instance->kernel->template->arguments[index].fill_file,
+                           bytes);
+}
 
 static ktune_status make_inputs(verifier *self, kernel_instance *instance, const uint32_t *config)
 {
@@ -20,6 +27,8 @@ static ktune_status make_inputs(verifier *self, kernel_instance *instance, const
         if (!host_has_input(&template->arguments[i]))
             continue;
         text_truncate(input, 0);
+        if (stored_input(instance, i, self->arguments[i].bytes))
+            continue;
         if (!text_extend(input, self->arguments[i].bytes))
             return FAIL_MEMORY();
         TRY(host_fill(instance, i, INPUTS_USUAL, input->data, input->length));
@@ -58,6 +67,8 @@ ktune_status verifier_run(void *context, kernel_instance *instance, const uint32
                                        .bytes = self->arguments[i].bytes};
         shown->before =
             argument_is_buffer(declared) ? (const void *)self->inputs[i].data : self->arguments[i].scalar;
+        if (argument_is_buffer(declared) && stored_input(instance, i, shown->bytes))
+            shown->before = stored_input(instance, i, shown->bytes);
         if (!is_returned(kernel->template, i))
             continue;
         if (offset + shown->bytes > outputs->length) {

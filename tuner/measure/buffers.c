@@ -43,6 +43,15 @@ static bool is_restored(const buffers *set, uint32_t index)
                                                     template_role_takes(template_of(set), ROLE_SETUP, index));
 }
 
+/* Where nothing is verified, it does not matter what a run finds in an unchecked buffer. */
+static bool is_watched(const buffers *set, uint32_t index)
+{
+    bool matters = !declared(set, index)->is_unchecked;
+    for (uint32_t i = 0; i < template_of(set)->argument_count && !matters; i++)
+        matters = argument_is_output(declared(set, i));
+    return matters;
+}
+
 /* ---- Allocation ---- */
 
 void buffers_warn_of_no_room(const buffers *set)
@@ -288,7 +297,7 @@ static ktune_status load_input(buffers *set, uint32_t index, hash key, input_set
     if (!is_made) {
         drop_copy(set, held, copy);
         TRY(held->is_callers ? KTUNE_OK : fill_input(set, index, held->current));
-        TRY(take_checksum(set, index, &copy->checksum));
+        TRY(is_watched(set, index) ? take_checksum(set, index, &copy->checksum) : KTUNE_OK);
         TRY(keep_copy(set, index, copy));
     } else if (!is_there && !is_restored(set, index)) {
         TRY(put_back(set, index));
@@ -369,7 +378,8 @@ static ktune_status paint_guards(buffers *set, uint32_t index, pattern filling)
     enum { TINY = 0x2b };
     struct allocation *held = &set->memory[index];
     unsigned char guard[GUARD_BYTES];
-    unsigned char byte = filling == PATTERN_POISON && declared(set, index)->access != ACCESS_IN
+    bool is_written = declared(set, index)->access != ACCESS_IN || declared(set, index)->is_unchecked;
+    unsigned char byte = filling == PATTERN_POISON && is_written
                              ? TINY
                              : byte_of(set->instance->kernel->types[index], filling);
     if (held->has_guards && held->guard == byte)
@@ -435,9 +445,23 @@ ktune_status buffers_restore(buffers *set)
     return restore(set, true);
 }
 
+static ktune_status restore_unchecked(buffers *set)
+{
+    for (uint32_t i = 0; i < template_of(set)->argument_count; i++) {
+        uint32_t sum = 0;
+        if (!declared(set, i)->is_unchecked || !set->memory[i].bytes || !is_watched(set, i) ||
+            is_restored(set, i))
+            continue;
+        TRY(take_checksum(set, i, &sum));
+        TRY(sum == current_copy(set, i)->checksum ? KTUNE_OK : put_back(set, i));
+    }
+    return KTUNE_OK;
+}
+
 ktune_status buffers_refresh(buffers *set, const variation *how)
 {
     const backend *driver = driver_of(set);
+    TRY(restore_unchecked(set));
     double start = clock_seconds();
     for (uint32_t i = 0; i < template_of(set)->argument_count && !set->is_bare; i++) {
         struct allocation *held = &set->memory[i];
@@ -513,8 +537,8 @@ ktune_status buffers_inspect(buffers *set, text *complaint)
         const struct allocation *held = &set->memory[i];
         for (size_t side = 0; side < 2 && held->has_guards && !complaint->length; side++)
             TRY(inspect_guard(set, i, side * (GUARD_BYTES + held->bytes), complaint));
-        if (declared(set, i)->access == ACCESS_IN && held->bytes && !is_restored(set, i) &&
-            !complaint->length)
+        if (declared(set, i)->access == ACCESS_IN && !declared(set, i)->is_unchecked && held->bytes &&
+            !is_restored(set, i) && !complaint->length)
             TRY(inspect_input(set, i, complaint));
     }
     return text_status(complaint);

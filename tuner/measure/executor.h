@@ -34,7 +34,9 @@ typedef struct output_verifier {
 typedef struct executor_options {
     int jobs; /* configurations built at once, from 1 to KTUNE_MAX_JOBS */
     double timeout_seconds, compile_timeout_seconds;
-    bool adapts_timeout; /* nobody chose it, so it follows the best time */
+    bool adapts_timeout;   /* nobody chose it, so it follows the best time */
+    double timeout_factor; /* or it does so by the caller's rule */
+    size_t samples;        /* of every trial; 0 for as many as it needs */
     bool cold_cache;
     bool sanitizes;
     bool only_builds; /* nothing will run */

@@ -57,6 +57,7 @@ void judge_begin(judge *self, const judge_start *start)
     self->drift = 1;
     self->drift_at = self->drift_cost_ms = self->sampled_ms = 0;
     verdicts_free(&self->trials);
+    arena_free(&self->samples);
     if (start->known_correct)
         memcpy(self->control, start->known_correct, self->config_bytes);
     if (start->baseline)
@@ -72,6 +73,34 @@ static ktune_status take_time(judge *self, attempt *one, double rival_ms, timing
     TRY(self->table->time(self->running, one, rival_ms, first_ms));
     *result = one->measured.time;
     return KTUNE_OK;
+}
+
+typedef struct sampled_attempt {
+    judge *self;
+    attempt *one;
+} sampled_attempt;
+
+static ktune_status sample_attempt(void *context, size_t member, uint32_t launches, bool warm_up,
+                                   double *time_ms)
+{
+    const sampled_attempt *state = context;
+    (void)member;
+    TRY(state->self->table->sample(state->self->running, state->one, launches, warm_up));
+    *time_ms = state->one->measured.time.time_ms;
+    return state->one->failed ? KTUNE_UNDECIDED : KTUNE_OK;
+}
+
+static ktune_status take_fixed_samples(judge *self, attempt *one, trial *outcome)
+{
+    const sampler source = {sample_attempt, &(sampled_attempt){self, one}, self->options->cold_cache, 0};
+    double *samples = ARENA_NEW(&self->samples, double, self->options->samples);
+    if (!samples)
+        return KTUNE_NO_MEMORY;
+    ktune_status status = timing_repeat(&source, 0, self->options->samples, samples, &outcome->metrics.time);
+    outcome->sample_ms = samples;
+    if (status == KTUNE_UNDECIDED && !one->failed)
+        attempt_give_up(one, error_message());
+    return status == KTUNE_UNDECIDED ? KTUNE_OK : status;
 }
 
 /* The device is healthy if `one` still passes. */
@@ -126,6 +155,8 @@ static bool is_drift_due(const judge *self)
 double judge_time_limit(const executor_options *options, double best_ms)
 {
     double best = best_ms / 1000;
+    if (options->timeout_factor > 0 && best > 0)
+        return fmin(fmax(SHORTEST_LIMIT_SECONDS, options->timeout_factor * best), options->timeout_seconds);
     if (!options->adapts_timeout || best <= 0)
         return options->timeout_seconds;
     return fmin(fmax(SHORTEST_LIMIT_SECONDS, 10 * best), fmax(options->timeout_seconds, 3 * best));
@@ -180,7 +211,8 @@ static void note_correct(judge *self, const attempt *one, const trial *outcome)
 static ktune_status measure(judge *self, attempt *one, double rival_ms, trial *outcome)
 {
     /* On a CPU, a first run is worth timing only if it is long enough to be worth the cores. */
-    one->times_first_run = rival_ms > 0 && !one->verified && !self->options->cold_cache &&
+    bool is_fixed = self->options->samples > 0;
+    one->times_first_run = rival_ms > 0 && !one->verified && !is_fixed && !self->options->cold_cache &&
                            (!self->on_cpu || timing_trusts_first_run(rival_ms, rival_ms));
     TRY(hold_builds(self, one->times_first_run));
     if (!one->verified)
@@ -188,13 +220,14 @@ static ktune_status measure(judge *self, attempt *one, double rival_ms, trial *o
     if (one->failed)
         return KTUNE_OK;
     TRY(hold_builds(self, true));
-    TRY(take_time(self, one, rival_ms, &outcome->metrics.time));
+    TRY(is_fixed ? take_fixed_samples(self, one, outcome)
+                 : take_time(self, one, rival_ms, &outcome->metrics.time));
     if (one->failed)
         return KTUNE_OK;
     double score = objective_score(&objective_time, &outcome->metrics);
     self->sampled_ms += outcome->metrics.time.time_ms * (double)outcome->metrics.time.samples;
-    if (self->has_control && score < CONTENDING * self->best_score * self->drift && is_drift_due(self) &&
-        self->control_ms < 2 * CONTENDING * outcome->metrics.time.time_ms)
+    if (self->has_control && !is_fixed && score < CONTENDING * self->best_score * self->drift &&
+        is_drift_due(self) && self->control_ms < 2 * CONTENDING * outcome->metrics.time.time_ms)
         TRY(follow_drift(self, one));
     outcome->steady_score = score / self->drift;
     if (self->audits && (self->best_stored_score == 0 || score < self->best_stored_score)) {
@@ -282,6 +315,7 @@ static void complete(const attempt *one, trial *outcome)
     }
     outcome->report = *report;
     if (one->failed) {
+        outcome->sample_ms = NULL;
         outcome->status = one->failed_audit ? TRIAL_WRONG : one->status;
         outcome->message = text_string(&one->message);
     }
@@ -406,6 +440,7 @@ void judge_close(judge *self)
     for (size_t i = 0; i < COUNT_OF(self->finalists); i++)
         attempt_free(&self->finalists[i]);
     verdicts_free(&self->trials);
+    arena_free(&self->samples);
     text_free(&self->control_fault);
     if (self->running)
         self->table->close(self->running);

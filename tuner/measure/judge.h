@@ -35,6 +35,7 @@ typedef struct judge {
     double sampled_ms;                    /* on the device since then */
     double best_score, best_stored_score; /* without the drift, and with it; 0 for none */
     int inconclusive;
+    arena samples;        /* of those trials */
     verdict_table trials; /* by their identity */
     attempt finalists[FINAL_MAX_MEMBERS];
     finalist_failure *failure;

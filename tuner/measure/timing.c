@@ -1,6 +1,7 @@
 #include "tuner/measure/timing.h"
 
 #include <math.h>
+#include <stdlib.h>
 #include <string.h>
 
 #include "base/array.h"
@@ -19,16 +20,21 @@ static int ascending(const void *left, const void *right)
     return THREE_WAY(*(const double *)left, *(const double *)right);
 }
 
-timing timing_summarise(const double *samples, size_t count)
+static timing sort_and_summarise(double *sorted, size_t count)
 {
-    double sorted[TIMING_MAX_SAMPLES] = {0};
-    memcpy(sorted, samples, count * sizeof *sorted);
     array_sort(sorted, count, sizeof *sorted, ascending);
     /* The number of samples below the true median is binomial, so the interval is a pair of order statistics.
      */
     size_t outside = (size_t)fmax(floor((double)count / 2 - 0.98 * sqrt((double)count) - 0.45), 0);
     return (timing){(sorted[(count - 1) / 2] + sorted[count / 2]) / 2, sorted[outside],
                     sorted[count - 1 - outside], (int64_t)count};
+}
+
+timing timing_summarise(const double *samples, size_t count)
+{
+    double copy[TIMING_MAX_SAMPLES] = {0};
+    memcpy(copy, samples, count * sizeof *copy);
+    return sort_and_summarise(copy, count);
 }
 
 static uint32_t launches_for(const sampler *source, double time_ms)
@@ -93,6 +99,21 @@ ktune_status timing_measure(const sampler *source, size_t member, double rival_m
             spent > (count >= 3 ? TRIAL_BUDGET_MS : TRIAL_LIMIT_MS))
             break;
     }
+    return KTUNE_OK;
+}
+
+ktune_status timing_repeat(const sampler *source, size_t member, size_t count, double *samples,
+                           timing *result)
+{
+    TRY(take_plausible(source, member, 1, false, samples));
+    uint32_t launches = launches_for(source, *samples);
+    for (size_t i = *samples < WARM_UP_BELOW_MS ? 0 : 1; i < count; i++)
+        TRY(take_plausible(source, member, launches, false, &samples[i]));
+    double *copy = malloc(count * sizeof *copy);
+    if (!copy)
+        return FAIL_MEMORY();
+    *result = sort_and_summarise(memcpy(copy, samples, count * sizeof *copy), count);
+    free(copy);
     return KTUNE_OK;
 }
 

@@ -12,7 +12,8 @@ typedef struct trial {
     bool concluded;
     trial_status status;
     metrics metrics;
-    double steady_score; /* with the device's drift since evaluator_begin taken out */
+    const double *sample_ms; /* where the options fix their number; else NULL */
+    double steady_score;     /* with the device's drift since evaluator_begin taken out */
     compiled_config report;
     const char *message;    /* why it is not ok; else NULL */
     double timeout_seconds; /* that it ran under */

@@ -156,8 +156,7 @@ static ktune_status learn(sweep *state, const trial *outcome)
         log_write(sweep_log(state), KTUNE_LOG_WARNING,
                   "a configuration that was once wrong is right this time; it may have a race, and still "
                   "cannot win");
-    TRY(sweep_results_note(&state->results, outcome->config, outcome->status, &outcome->metrics,
-                           outcome->steady_score));
+    TRY(sweep_note_result(state, outcome));
     state->results.configs.items[number].identity = outcome->identity;
     state->duplicates += outcome->is_duplicate;
     const scored_config *entry = sweep_results_correct(&state->results, outcome->config);

@@ -14,8 +14,10 @@ typedef struct sweep_options {
     double seconds;
     double fraction; /* of the valid configurations; with none of the three, the template's budget holds */
     bool skips_audit;
-    size_t most_unknown; /* how many builders a strategy that learns may keep busy */
-    bool retry;          /* tries failed configurations again */
+    size_t most_unknown;        /* how many builders a strategy that learns may keep busy */
+    bool retry;                 /* tries failed configurations again */
+    const uint32_t *candidates; /* the only configurations to try; NULL for all */
+    size_t candidate_count;
     uint64_t seed;
     engine solver;
     const char *tag;

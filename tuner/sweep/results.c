@@ -46,7 +46,8 @@ ktune_status sweep_results_teach(sweep_results *results, search *so_far)
         uint32_t number = results->untaught.items[results->untaught.count - 1];
         const scored_config *entry = &results->configs.items[number];
         so_far->scores.items[number] = results->scores.items[number];
-        so_far->stored_scores.items[number] = entry->found ? config_score(entry) : INFINITY;
+        so_far->stored_scores.items[number] =
+            entry->found && !results->is_guided ? config_score(entry) : results->scores.items[number];
     }
     so_far->pending.count = 0;
     for (size_t i = 0; i < results->pending.count; i++)

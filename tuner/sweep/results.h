@@ -25,6 +25,7 @@ typedef struct sweep_results {
     ARRAY(double) scores;         /* by number, as the search has them */
     ARRAY(uint32_t) untaught;     /* the numbers whose scores the search does not have yet */
     ARRAY(uint32_t) pending;      /* the numbers that are on their way to a trial */
+    bool is_guided;               /* the scores are the caller's, and not time over work */
     keyset ever_wrong;            /* these cannot win, whatever a retry finds */
     host_comparison hosts;        /* with this host as the reference; empty where all results are its own */
 } sweep_results;

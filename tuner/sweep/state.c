@@ -16,6 +16,15 @@ constraint_system sweep_unrestricted(const sweep *state)
     return whole;
 }
 
+ktune_status sweep_note_result(sweep *state, const trial *outcome)
+{
+    double score = outcome->steady_score;
+    state->results.is_guided = state->listener.score != NULL;
+    if (outcome->status == TRIAL_OK && state->listener.score)
+        TRY(state->listener.score(state->listener.context, state, outcome, &score));
+    return sweep_results_note(&state->results, outcome->config, outcome->status, &outcome->metrics, score);
+}
+
 ktune_status sweep_note_failure(sweep *state, const uint32_t *config, trial_status status,
                                 const char *message)
 {

@@ -10,11 +10,13 @@
 
 typedef struct sweep sweep;
 
-/* A failure of either function ends the sweep. Both may be NULL. */
+/* A failure of any function ends the sweep. Each may be NULL. */
 typedef struct sweep_listener {
     /* For KTUNE_TUNE_STARTED and KTUNE_TUNE_FINAL_ROUND. */
     ktune_status (*on_event)(void *context, const sweep *state, ktune_tune_event event);
     ktune_status (*on_trial)(void *context, const sweep *state, const trial *outcome);
+    /* Replaces the score that guides the search, for a correct configuration. */
+    ktune_status (*score)(void *context, const sweep *state, const trial *outcome, double *score);
     void *context;
 } sweep_listener;
 
@@ -92,6 +94,8 @@ static inline size_t sweep_known_count(const sweep *state)
 ktune_status sweep_announce(const sweep *state, ktune_tune_event event);
 /* Without the caller's conditions. */
 constraint_system sweep_unrestricted(const sweep *state);
+/* Takes in a verdict, new or stored, on a configuration that has an entry in the results. */
+ktune_status sweep_note_result(sweep *state, const trial *outcome);
 /* Keeps the first failure. */
 ktune_status sweep_note_failure(sweep *state, const uint32_t *config, trial_status status,
                                 const char *message);

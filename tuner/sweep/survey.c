@@ -8,6 +8,10 @@ ktune_status survey_space(const kernel_instance *instance, space *valid, engine 
     solver_options solving = {.engine = solver};
     uint32_t any[KTUNE_MAX_PARAMETERS];
     TRY(space_count(valid, &result->size));
+    /* No constraint explains what a list leaves out. */
+    if (space_is_listed(valid))
+        return result->size.valid > 0 ? KTUNE_OK
+                                      : FAIL(KTUNE_NO_CONFIGURATION, "none of the candidates is valid");
     if (result->size.valid == 0) {
         ktune_status status = space_nearest(valid, instance->kernel->defaults, any);
         if (status == KTUNE_NO_CONFIGURATION) {

@@ -43,6 +43,9 @@ static ktune_status open_parts(sweep *state, const int64_t *sizes, uint32_t give
     state->cost_model.compiled.width = state->seed_configs.width = state->audited.width =
         kernel->parameter_count;
     TRY(rates_load(shared->db, &kernel->device, &state->cost_model.speeds));
+    if (shared->options.candidates)
+        return space_open_listed(&state->search_instance.hard, shared->options.candidates,
+                                 shared->options.candidate_count, &state->so_far.valid);
     return space_open(&state->search_instance.hard, &(solver_options){.engine = shared->options.solver},
                       &state->so_far.valid);
 }
@@ -59,8 +62,9 @@ static bool is_due_a_retry(const sweep *state, const measurement *fact, const sc
 {
     const executor_options *now = &sweep_options_of(state)->measuring;
     double limit_ms = 1000 * judge_time_limit(now, winner->found ? winner->metrics.time.time_ms : 0);
-    bool longer = limit_ms > (now->adapts_timeout ? FAR_LONGER : 1) * fact->timeout_ms ||
-                  1000 * now->compile_timeout_seconds > fact->compile_timeout_ms;
+    bool longer =
+        limit_ms > (now->adapts_timeout || now->timeout_factor > 0 ? FAR_LONGER : 1) * fact->timeout_ms ||
+        1000 * now->compile_timeout_seconds > fact->compile_timeout_ms;
     /* With nothing correct so far, what kept the source from compiling may have been mended outside it. */
     bool may_compile = fact->status == TRIAL_COMPILE && !winner->found && !sweep_is_replay(state);
     return fact->status != TRIAL_OK && (sweep_options_of(state)->retry || may_compile ||
@@ -79,8 +83,10 @@ static ktune_status reuse_trial(void *context, const uint32_t *config, const mea
         return keyset_add(&state->seed_configs, config, NULL);
     TRY(keyset_add(&state->so_far.taken, config, NULL));
     TRY(sweep_results_extend(&state->results, &state->so_far.taken));
-    TRY(sweep_results_note(&state->results, config, fact->status, &fact->metrics,
-                           objective_score(&objective_time, &fact->metrics)));
+    TRY(sweep_note_result(state, &(trial){.config = config,
+                                          .status = fact->status,
+                                          .metrics = fact->metrics,
+                                          .steady_score = objective_score(&objective_time, &fact->metrics)}));
     return sweep_note_failure(state, config, fact->status, fact->message);
 }
 

@@ -33,11 +33,21 @@ static void *require_range(CUdeviceptr address, size_t bytes)
 CUresult cuMemAlloc_v2(CUdeviceptr *address, size_t bytes)
 {
     ENTER(NEEDS_HEALTHY_CONTEXT);
+    fake_forbid_in_capture();
     if (!bytes)
         return CUDA_INVALID_VALUE;
     if ((double)(object_bytes(OBJECT_MEMORY) + bytes) > fake_setting("FAKE_CUDA_FREE_BYTES", 8.0 * (1 << 30)))
         return CUDA_OUT_OF_MEMORY;
     *address = fake_allocate(bytes, NULL);
+    return 0;
+}
+
+CUresult cuPointerGetAttribute(void *answer, CUpointer_attribute which, CUdeviceptr address)
+{
+    ENTER(NEEDS_INIT);
+    if (which != POINTER_DEVICE || !fake_resolve(address, 1))
+        return CUDA_INVALID_VALUE;
+    *(int *)answer = 0;
     return 0;
 }
 

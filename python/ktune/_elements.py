@@ -1,0 +1,148 @@
+"""The template's types against Python's: scalars as bytes, and arrays as shapes of elements."""
+
+import numbers
+import struct
+from collections.abc import Hashable
+from typing import Any
+
+import numpy
+from numpy.typing import NDArray
+
+from ktune._arrays import Layout, Reader
+from ktune._handles import Argument
+from ktune.errors import ArgumentError
+
+Shape = tuple[tuple[int, ...], tuple[int, ...]]  # extents and strides, in elements
+
+_COMPLEX = {"complex64": "float32", "complex128": "float64"}
+_STRUCT_CODES = {
+    "bool": "?", "float16": "e", "float32": "f", "float64": "d",
+    "int8": "b", "int16": "h", "int32": "i", "int64": "q",
+    "uint8": "B", "uint16": "H", "uint32": "I", "uint64": "Q",
+}  # fmt: skip
+
+
+def type_name(argument: Argument) -> str:
+    if argument.scalar_type == "struct":
+        return f"a struct of {argument.element_bytes} bytes"
+    return argument.scalar_type + (f" in vectors of {argument.lanes}" if argument.lanes > 1 else "")
+
+
+def storage_dtype(name: str, item_bytes: int) -> numpy.dtype[Any]:
+    """NumPy's type of that name, or one that holds its bits."""
+    if name in _STRUCT_CODES or name in _COMPLEX:
+        return numpy.dtype(name)
+    return numpy.dtype("uint16" if name == "bfloat16" else f"V{item_bytes}")
+
+
+def round_to_bfloat16(values: Any) -> NDArray[numpy.uint16]:
+    """The bits of the nearest one, with ties to even."""
+    floats = numpy.asarray(values, numpy.float32)
+    bits = floats.view(numpy.uint32).astype(numpy.uint64)
+    rounded = (bits + numpy.uint64(0x7FFF) + (bits >> numpy.uint64(16) & numpy.uint64(1))) >> numpy.uint64(16)
+    return numpy.where(numpy.isnan(floats), 0x7FC0, rounded).astype(numpy.uint16)
+
+
+def widen_bfloat16(bits: NDArray[Any]) -> NDArray[numpy.float32]:
+    return numpy.asarray(bits.astype(numpy.uint32) << numpy.uint32(16)).view(numpy.float32)
+
+
+# ---- Scalars ----
+
+
+def _read_struct(value: Any) -> tuple[bytes | None, Hashable]:
+    """Its size depends on the device, so the first call checks that."""
+    if value is None:
+        return None, None
+    try:
+        data = bytes(memoryview(value))
+    except TypeError:
+        raise ArgumentError(
+            f"it is a {type(value).__name__}, but must be a NumPy record or a ctypes struct"
+        ) from None
+    return data, len(data)
+
+
+def scalar_reader(argument: Argument) -> Reader:
+    """A number is rounded to a real type, but an integer type takes only integers that it can hold."""
+    if argument.scalar_type == "struct":
+        return _read_struct
+    name = argument.scalar_type
+    kind = numbers.Real if "float" in name else numbers.Integral
+    pack: Any = struct.Struct("=" + _STRUCT_CODES[name]).pack if name in _STRUCT_CODES else None
+    pack = pack or (lambda value: round_to_bfloat16(value).tobytes())
+    accepted: set[type] = set()
+
+    def read_number(value: Any) -> tuple[bytes | None, Hashable]:
+        if type(value) not in accepted:
+            if value is None:
+                return None, None
+            if not isinstance(value, kind | numpy.bool_):
+                raise ArgumentError(f"it is a {type(value).__name__}, but must be a number of type {name}")
+            accepted.add(type(value))
+        try:
+            return pack(value), 0
+        except (struct.error, OverflowError):
+            raise ArgumentError(f"{value!r} does not fit in {name}") from None
+
+    def read_vector(value: Any) -> tuple[bytes | None, Hashable]:
+        if value is None:
+            return None, None
+        if isinstance(value, numbers.Complex) and not isinstance(value, numbers.Real):
+            value = (value.real, value.imag)
+        elif getattr(getattr(value, "dtype", None), "names", None):  # as PyOpenCL has them
+            value = value.item()[: argument.lanes]
+        if not hasattr(value, "__len__") or len(value) != argument.lanes:
+            raise ArgumentError(f"it must be a sequence of {argument.lanes} numbers of type {name}")
+        lanes = b"".join(read_number("" if lane is None else lane)[0] or b"" for lane in value)
+        return lanes + bytes(len(lanes) // 3 if argument.lanes == 3 else 0), 0
+
+    return read_number if argument.lanes == 1 else read_vector
+
+
+# ---- Arrays ----
+
+
+def _holds_whole_elements(argument: Argument, layout: Layout) -> bool:
+    name = layout.dtype_name
+    if layout.item_bytes != argument.element_bytes:
+        return False
+    if argument.scalar_type == "struct":
+        return name == "struct" or name.startswith("|V")
+    if name == "struct":  # a vector, as PyOpenCL has them
+        return {str(field[0].base) for field in layout.dtype.fields.values()} == {argument.scalar_type}
+    return (
+        _COMPLEX.get(name, name) == argument.scalar_type or name == f"{argument.scalar_type}x{argument.lanes}"
+    )
+
+
+def shape_in_elements(argument: Argument, layout: Layout) -> Shape:
+    """The lanes of a vector type may also be an array's last axis."""
+    extents, strides = layout.shape, layout.byte_strides
+    if argument.is_written and not layout.is_writable:
+        raise ArgumentError(f"argument {argument.name!r} is read-only, but the kernel writes it")
+    if argument.lanes > 1 and layout.dtype_name == argument.scalar_type:
+        lanes = argument.element_bytes // layout.item_bytes
+        if extents[-1:] != (lanes,) or strides[-1] != layout.item_bytes:
+            raise ArgumentError(
+                f"argument {argument.name!r} has the shape {extents}, but needs a contiguous last axis "
+                f"of {lanes} for {type_name(argument)}"
+            )
+        extents, strides = extents[:-1], strides[:-1]
+    elif not _holds_whole_elements(argument, layout):
+        given = (
+            f"a struct of {layout.item_bytes} bytes" if layout.dtype_name == "struct" else layout.dtype_name
+        )
+        raise ArgumentError(
+            f"argument {argument.name!r} has the dtype {given}, but needs {type_name(argument)}"
+        )
+    if len(extents) > 8:
+        raise ArgumentError(f"argument {argument.name!r} has {len(extents)} axes, and the limit is 8")
+    if any(
+        stride % argument.element_bytes and extent > 1
+        for extent, stride in zip(extents, strides, strict=True)
+    ):
+        raise ArgumentError(
+            f"argument {argument.name!r} has the strides {strides} in bytes, which split its elements"
+        )
+    return extents, tuple(stride // argument.element_bytes for stride in strides)

@@ -1,0 +1,135 @@
+"""A template with its settings, and the library's handle for it on one device."""
+
+from __future__ import annotations
+
+import json
+import operator
+import os
+from collections.abc import Iterable, Mapping
+from dataclasses import dataclass
+from typing import Any, NamedTuple
+
+import numpy
+
+from ktune import _messages, _native
+from ktune.errors import ArgumentError, TemplateError
+
+Value = bool | int | float | str
+
+
+def _plain(item: object) -> object:
+    """What JSON lacks, and a template may well be written with."""
+    if isinstance(item, numpy.generic | numpy.ndarray):
+        return item.tolist()
+    if isinstance(item, os.PathLike):
+        return os.fspath(item)
+    if isinstance(item, Mapping):
+        return dict(item)
+    if isinstance(item, Iterable) and not isinstance(item, bytes):
+        return list(item)
+    raise TemplateError(f"a template cannot hold {item!r}: give numbers, strings, lists and dicts")
+
+
+def to_json(template: Mapping[str, Any]) -> str:
+    """A dict may leave out the format's version, and the name if it has a stage."""
+    stages = template.get("stages")
+    implied: dict[str, Any] = {"ktune": 1} if "parameters" in template else {}
+    if (
+        isinstance(stages, list | tuple)
+        and stages
+        and isinstance(stages[0], Mapping)
+        and "entry" in stages[0]
+    ):
+        implied["name"] = stages[0]["entry"]
+    return json.dumps({**implied, **template}, default=_plain, indent=1, ensure_ascii=False)
+
+
+def value_text(value: object) -> str:
+    """As a setting or a parameter is written on the command line."""
+    if isinstance(value, bool | numpy.bool_):
+        return str(value).lower()
+    return str(value)
+
+
+@dataclass(frozen=True)
+class Template:
+    """All that a kernel is opened with, but for the device."""
+
+    name: str  # a built-in's, or an absolute path
+    json: str | None = None  # in place of that file
+    settings: tuple[str, ...] = ()
+    where: str | None = None
+    tag: str | None = None
+    cold_cache: bool = False
+    database: str | None = None
+
+
+class Size(NamedTuple):
+    name: str
+    min: int
+    max: int
+    is_key: bool
+
+
+class Argument(NamedTuple):
+    name: str
+    scalar_type: str
+    lanes: int
+    element_bytes: int
+    is_buffer: bool
+    is_read: bool
+    is_written: bool
+    has_fill: bool
+
+
+class Handle:
+    """`device` is a name, the address of a cl_device_id, or None for the default."""
+
+    def __init__(self, template: Template, device: str | int | None) -> None:
+        try:
+            self.capsule = _native.open_kernel(
+                name=os.fsencode(template.name),
+                json=template.json,
+                settings=template.settings,
+                device=device if isinstance(device, str) else None,
+                cl_device=device if isinstance(device, int) else 0,
+                database=None if template.database is None else os.fsencode(template.database),
+                where=template.where,
+                tag=template.tag,
+                cold_cache=template.cold_cache,
+            )
+        finally:
+            messages = _native.take_messages()
+        self.template = template
+        self.name, self.device, database, sizes, arguments, self.properties = _native.describe(self.capsule)
+        self.database = None if database is None else os.fsdecode(database)
+        self.sizes = [Size(*size) for size in sizes]
+        self.arguments = [Argument(*argument) for argument in arguments]
+        # That nothing is tuned yet is no cause for a warning.
+        if self.has_database():
+            _messages.pass_on(dict.fromkeys(messages))
+
+    def has_database(self) -> bool:
+        return self.database is not None and os.path.exists(self.database)
+
+    def refresh(self) -> None:
+        if self.has_database():
+            _native.refresh(self.capsule)
+
+    def order_sizes(self, given: Mapping[str, Any]) -> tuple[int | None, ...]:
+        """In the template's order, with None for those that are not given."""
+        names = [size.name for size in self.sizes]
+        for name, value in given.items():
+            if name not in names:
+                known = ", ".join(dict.fromkeys([*names, *(argument.name for argument in self.arguments)]))
+                raise ArgumentError(f"{self.name} has no size or argument {name!r}; it has {known}")
+            if not hasattr(value, "__index__") or not 0 <= value < 2**63:
+                raise ArgumentError(f"the size {name} must be a whole number from 0 on, and is {value!r}")
+        return tuple(operator.index(given[name]) if name in given else None for name in names)
+
+    def complete_sizes(self, sizes: tuple[int | None, ...]) -> tuple[int, ...]:
+        """With the template's defaults in place of None."""
+        return _native.infer_sizes(self.capsule, (), sizes)
+
+    def name_sizes(self, sizes: Iterable[int]) -> dict[str, int]:
+        return {size.name: value for size, value in zip(self.sizes, sizes, strict=True)}

@@ -1,0 +1,12 @@
+native_sources = files(
+  'native/dlpack.c',
+  'native/kernel.c',
+  'native/messages.c',
+  'native/module.c',
+  'native/plan.c',
+  'native/queue.c',
+  'native/tune.c',
+  'native/values.c',
+)
+
+subdir('ktune')

@@ -1,0 +1,49 @@
+/* The module, and its functions that take no handle. */
+#include "python/native/native.h"
+
+#include <dlfcn.h>
+
+static PyObject *take_messages(PyObject *module, PyObject *nothing)
+{
+    return messages_take(NULL);
+}
+
+static PyObject *library_path(PyObject *module, PyObject *nothing)
+{
+    Dl_info library;
+    if (!dladdr(ktune_version(), &library))
+        return PyErr_Format(PyExc_OSError, "the loader does not know where libktune is");
+    return PyUnicode_DecodeFSDefault(library.dli_fname);
+}
+
+static PyObject *cuda_device_of(PyObject *module, PyObject *number)
+{
+    void *address = NULL;
+    int device = 0;
+    if (!read_address(number, (void *)&address))
+        return NULL;
+    ktune_status status = ktune_cuda_device_of(address, &device);
+    return status ? raise_status(status) : PyLong_FromLong(device);
+}
+
+static PyMethodDef functions[] = {{"take_messages", take_messages, METH_NOARGS, NULL},
+                                  {"library_path", library_path, METH_NOARGS, NULL},
+                                  {"cuda_device_of", cuda_device_of, METH_O, NULL},
+                                  {0}};
+
+static PyModuleDef definition = {PyModuleDef_HEAD_INIT, .m_name = "ktune._native", .m_methods = functions};
+
+PyMODINIT_FUNC PyInit__native(void);
+
+PyMODINIT_FUNC PyInit__native(void)
+{
+    PyMethodDef *groups[] = {kernel_functions, plan_functions,   queue_functions,
+                             tune_functions,   dlpack_functions, NULL};
+    PyObject *module = PyModule_Create(&definition);
+    for (PyMethodDef **next = groups; module && *next; next++)
+        if (PyModule_AddFunctions(module, *next) < 0)
+            Py_CLEAR(module);
+    if (module && PyModule_AddStringConstant(module, "version", ktune_version()) < 0)
+        Py_CLEAR(module);
+    return module;
+}
