@@ -7,7 +7,7 @@
 static pthread_rwlock_t guard = PTHREAD_RWLOCK_WRITER_NONRECURSIVE_INITIALIZER_NP;
 static _Thread_local int depth;
 static pthread_once_t once = PTHREAD_ONCE_INIT;
-static pid_t process;
+static _Atomic pid_t process;
 
 /* A thread that forks does not wait for itself. */
 static void before_fork(void)
@@ -35,8 +35,8 @@ static void after_fork_in_child(void)
 
 static void register_handlers(void)
 {
-    process = getpid();
     pthread_atfork(before_fork, after_fork_in_parent, after_fork_in_child);
+    process = getpid();
 }
 
 void fork_guard_enter(void)
@@ -55,6 +55,7 @@ void fork_guard_leave(void)
 
 pid_t fork_guard_process(void)
 {
-    pthread_once(&once, register_handlers);
+    if (!process)
+        pthread_once(&once, register_handlers);
     return process;
 }

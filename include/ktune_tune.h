@@ -286,6 +286,8 @@ typedef struct ktune_tune_options {
     /* Once there is a best time, a run may take that many times as long, but at least 2 seconds, and at most
      * `timeout_seconds`. */
     double timeout_factor;
+    /* With `samples`: a trial that is clearly slower than the best stops once they have taken this long. */
+    double loser_seconds;
     int samples;     /* time each trial exactly so often; else as often as it needs */
     int list_reused; /* fill in `reused_trials` */
 } ktune_tune_options;

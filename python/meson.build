@@ -5,6 +5,7 @@ native_sources = files(
   'native/module.c',
   'native/plan.c',
   'native/queue.c',
+  'native/repeat.c',
   'native/tune.c',
   'native/values.c',
 )

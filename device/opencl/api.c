@@ -26,7 +26,7 @@ ktune_status opencl_load(void)
     return *failure ? FAIL(KTUNE_NO_DEVICE, "no OpenCL loader: %s", failure) : KTUNE_OK;
 }
 
-ktune_status opencl_check(cl_int code, const char *action)
+ktune_status opencl_fail(cl_int code, const char *action)
 {
 #define CODE(name, status)                                                                                   \
     {                                                                                                        \
@@ -62,8 +62,6 @@ ktune_status opencl_check(cl_int code, const char *action)
         CODE(CL_INVALID_GLOBAL_WORK_SIZE, KTUNE_OUT_OF_RESOURCES),
     };
 #undef CODE
-    if (code == CL_SUCCESS)
-        return KTUNE_OK;
     for (size_t i = 0; i < COUNT_OF(known); i++)
         if (known[i].code == code)
             return FAIL(known[i].status, "OpenCL could not %s: %s", action, known[i].name);

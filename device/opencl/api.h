@@ -33,7 +33,12 @@ extern opencl_api opencl;
 /* Thread-safe. `opencl` may be used once this has succeeded. */
 ktune_status opencl_load(void);
 /* Turns an error code into a status and a message. */
-ktune_status opencl_check(cl_int code, const char *action);
+ktune_status opencl_fail(cl_int code, const char *action);
+
+static inline ktune_status opencl_check(cl_int code, const char *action)
+{
+    return code == CL_SUCCESS ? KTUNE_OK : opencl_fail(code, action);
+}
 
 ktune_status opencl_count(int *count);
 ktune_status opencl_device(int index, cl_device_id *id);

@@ -11,6 +11,10 @@ struct backend_function {
     cl_kernel kernel;
     int64_t static_shared, shared_limit;
     pthread_mutex_t lock; /* a kernel's arguments are shared state */
+    /* The scalars of 4 or 8 bytes that the kernel holds. Buffers are always set again, since a driver may
+     * reuse a handle. */
+    uint8_t held_bytes[LAUNCH_MAX_ARGUMENTS]; /* 0 for none */
+    uint64_t scalars[LAUNCH_MAX_ARGUMENTS];
 };
 
 static void forget_event(cl_event *event)
@@ -176,6 +180,26 @@ static void unload(backend_session *session, backend_function *function)
     free(function);
 }
 
+static inline cl_int set_argument(backend_function *function, cl_uint index, const launch_argument *argument)
+{
+    size_t bytes = argument->kind == ARGUMENT_BUFFER ? sizeof(cl_mem) : MAXIMUM(argument->bytes, 1);
+    uint32_t narrow = 0;
+    uint64_t bits = 0;
+    if (argument->kind != ARGUMENT_SCALAR || (bytes != sizeof narrow && bytes != sizeof bits))
+        return opencl.SetKernelArg(function->kernel, index, bytes, argument->data);
+    if (bytes == sizeof narrow)
+        memcpy(&narrow, argument->data, sizeof narrow);
+    else
+        memcpy(&bits, argument->data, sizeof bits);
+    bits |= narrow;
+    if (function->held_bytes[index] == bytes && function->scalars[index] == bits)
+        return CL_SUCCESS;
+    cl_int code = opencl.SetKernelArg(function->kernel, index, bytes, argument->data);
+    function->held_bytes[index] = code == CL_SUCCESS ? (uint8_t)bytes : 0;
+    function->scalars[index] = bits;
+    return code;
+}
+
 static argument_kind kind_of(cl_kernel_arg_address_qualifier space)
 {
     if (space == CL_KERNEL_ARG_ADDRESS_PRIVATE)
@@ -206,8 +230,7 @@ static ktune_status check_arguments(backend_function *function, const launch_arg
         if (wanted != given->kind)
             return FAIL(KTUNE_INVALID_INPUT, "the kernel takes %s, and the stage passes %s", kinds[wanted],
                         kinds[given->kind]);
-        if (given->kind == ARGUMENT_SCALAR &&
-            opencl.SetKernelArg(function->kernel, (cl_uint)*culprit, given->bytes, given->data) != CL_SUCCESS)
+        if (given->kind == ARGUMENT_SCALAR && set_argument(function, (cl_uint)*culprit, given) != CL_SUCCESS)
             return FAIL(KTUNE_INVALID_INPUT, "the kernel's parameter is not %zu bytes wide", given->bytes);
     }
     return KTUNE_OK;
@@ -328,12 +351,8 @@ static ktune_status copy(backend_session *session, void *queue, device_buffer to
 
 static ktune_status set_arguments(backend_function *function, const launch_description *request)
 {
-    for (cl_uint i = 0; i < request->argument_count; i++) {
-        const launch_argument *argument = &request->arguments[i];
-        size_t bytes = argument->kind == ARGUMENT_BUFFER ? sizeof(cl_mem) : MAXIMUM(argument->bytes, 1);
-        TRY(opencl_check(opencl.SetKernelArg(function->kernel, i, bytes, argument->data),
-                         "pass an argument"));
-    }
+    for (cl_uint i = 0; i < request->argument_count; i++)
+        TRY(opencl_check(set_argument(function, i, &request->arguments[i]), "pass an argument"));
     return KTUNE_OK;
 }
 

@@ -215,6 +215,16 @@ ktune_status handle_refuse_unpinned(const ktune_kernel *handle)
                 handle->unpinned);
 }
 
+ktune_status handle_check_launchable(const ktune_kernel *handle)
+{
+    const device_info *device = &handle->scope.kernel->device;
+    if (device->kind != DEVICE_PRESENT)
+        return FAIL(KTUNE_NO_DEVICE, "'%s' is only a description, and nothing can run on it", device->name);
+    if (handle->unpinned)
+        return handle_refuse_unpinned(handle);
+    return prepared_claim(&handle->shared->programs);
+}
+
 ktune_status handle_write_misses(ktune_kernel *handle)
 {
     const miss_subject subject = {&handle->scope, handle->shared->origin, handle->where};

@@ -60,6 +60,8 @@ struct ktune_kernel {
 ktune_status handle_write_misses(ktune_kernel *handle);
 /* Sets the error for a kernel that has an `unpinned` layout. */
 ktune_status handle_refuse_unpinned(const ktune_kernel *handle);
+/* Fails unless its plans can be prepared and launched in this process. */
+ktune_status handle_check_launchable(const ktune_kernel *handle);
 /* As ktune_refresh, for this kernel and those that share its template. */
 ktune_status handle_refresh_with_views(ktune_kernel *handle);
 

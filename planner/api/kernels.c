@@ -153,7 +153,6 @@ static ktune_status open_kernel(ktune *kt, const ktune_device *device, const cha
         return FAIL_MEMORY();
     atomic_init(&shared->references, 1);
     prepared_open(&shared->programs);
-    recipe_cache_open(&shared->recipes);
     fork_guard_enter();
     ktune_status status = load_shared(kt, device, name, files, settings, shared);
     fork_guard_leave();

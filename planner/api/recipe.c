@@ -3,108 +3,166 @@
 #include <stdlib.h>
 #include <string.h>
 
-/* A caller may have changed a plan's stages, so those are part of it. */
-typedef struct recipe_key {
+enum { WORD = sizeof(uint64_t), KEY_PARTS = 4 };
+
+/* The words of a plan that decide its recipe. A caller may have changed its stages, so those count too. */
+typedef struct key_part {
+    const char *words;
     size_t count;
-    uint64_t words[2 + KTUNE_MAX_SIZES +
-                   (sizeof(ktune_stage) * KTUNE_MAX_STAGES + sizeof(uint32_t) * KTUNE_MAX_PARAMETERS) / 8];
-} recipe_key;
+} key_part;
 
-typedef struct kept_recipe {
-    recipe_key key;
-    alignas(launch_recipe) unsigned char recipe[]; /* up to the template's last argument */
-} kept_recipe;
-
-void recipe_cache_open(recipe_cache *cache)
+static inline void list_key(const bound_kernel *kernel, const ktune_plan *plan, const void *const context[2],
+                            key_part *parts)
 {
-    *cache = (recipe_cache){0};
-    pthread_rwlock_init(&cache->lock, NULL);
+    parts[0] = (key_part){(const char *)context, 2 * sizeof *context / WORD};
+    parts[1] = (key_part){(const char *)plan->sizes, kernel->template->size_count};
+    parts[2] = (key_part){(const char *)plan->configuration, (kernel->parameter_count + 1) / 2};
+    parts[3] = (key_part){(const char *)plan->stages, plan->stage_count * sizeof *plan->stages / WORD};
+}
+
+static inline uint64_t word_at(key_part part, size_t index)
+{
+    uint64_t word = 0;
+    memcpy(&word, part.words + index * WORD, WORD);
+    return word;
+}
+
+/* The stages follow from the rest in all but a few plans. */
+static inline size_t first_slot(const key_part *parts)
+{
+    uint64_t sum = 0;
+    for (size_t k = 0; k + 1 < KEY_PARTS; k++)
+        for (size_t i = 0; i < parts[k].count; i++)
+            sum = (sum + word_at(parts[k], i)) * 0x9e3779b97f4a7c15U;
+    return (size_t)(sum >> 40) % RECIPE_SLOTS;
+}
+
+static inline bool has_key(const launch_recipe *recipe, const key_part *parts)
+{
+    const uint64_t *kept = recipe->key;
+    uint64_t differences = 0;
+    for (size_t k = 0; k < KEY_PARTS; k++)
+        for (size_t i = 0; i < parts[k].count; i++)
+            differences |= *kept++ ^ word_at(parts[k], i);
+    return !differences;
+}
+
+const launch_recipe *recipe_find(recipe_cache *cache, const bound_kernel *kernel, const ktune_plan *plan,
+                                 const void *const context[2])
+{
+    key_part parts[KEY_PARTS];
+    list_key(kernel, plan, context, parts);
+    for (size_t slot = first_slot(parts);; slot = (slot + 1) % RECIPE_SLOTS) {
+        const launch_recipe *kept = atomic_load_explicit(&cache->slots[slot], memory_order_acquire);
+        if (!kept || (kept->stage_count == plan->stage_count && has_key(kept, parts)))
+            return kept;
+    }
+}
+
+static ktune_status keep_key(const key_part *parts, launch_recipe *recipe)
+{
+    size_t count = 0;
+    for (size_t k = 0; k < KEY_PARTS; k++)
+        count += parts[k].count;
+    uint64_t *next = ARENA_NEW(&recipe->memory, uint64_t, count);
+    if (!(recipe->key = next))
+        return KTUNE_NO_MEMORY;
+    for (size_t k = 0; k < KEY_PARTS; k++)
+        for (size_t i = 0; i < parts[k].count; i++)
+            *next++ = word_at(parts[k], i);
+    recipe->first_slot = first_slot(parts);
+    return KTUNE_OK;
+}
+
+void recipe_free(launch_recipe *recipe)
+{
+    if (recipe)
+        arena_free(&recipe->memory);
+    free(recipe);
+}
+
+void recipe_keep(recipe_cache *cache, launch_recipe *recipe)
+{
+    if (atomic_fetch_add(&cache->count, 1) >= RECIPE_SLOTS / 2) {
+        recipe_free(recipe);
+        return;
+    }
+    size_t slot = recipe->first_slot;
+    while (!atomic_compare_exchange_strong(&cache->slots[slot], &(launch_recipe *){NULL}, recipe))
+        slot = (slot + 1) % RECIPE_SLOTS;
 }
 
 void recipe_cache_free(recipe_cache *cache)
 {
-    for (size_t i = 0; cache->slots && i < RECIPE_SLOTS; i++)
-        free(cache->slots[i]);
-    free((void *)cache->slots);
+    for (size_t i = 0; cache->count && i < RECIPE_SLOTS; i++)
+        recipe_free(cache->slots[i]);
 }
 
-static void add_to_key(recipe_key *key, const void *data, size_t bytes)
+static uint8_t position_of(const kernel_template *template, uint8_t argument)
 {
-    memcpy(key->words + key->count, data, bytes);
-    key->count += bytes / sizeof *key->words;
+    unsigned position = 0;
+    for (uint8_t i = 0; i < argument; i++)
+        position += argument_origin(&template->arguments[i]) == KTUNE_ARGUMENT_CALLER;
+    return (uint8_t)position;
 }
 
-/* Returns its slot. */
-static size_t make_key(const bound_kernel *kernel, const ktune_plan *plan, const void *const context[2],
-                       recipe_key *key)
+static ktune_status resolve_stage(const kernel_template *template, const ktune_stage *shape,
+                                  launch_recipe *recipe, stage_recipe *stage)
 {
-    uint64_t mixed = 0;
-    key->words[0] = (uintptr_t)context[0];
-    key->words[1] = (uintptr_t)context[1];
-    key->count = 2;
-    add_to_key(key, plan->sizes, kernel->template->size_count * sizeof *plan->sizes);
-    add_to_key(key, plan->configuration, (size_t)(kernel->parameter_count + 1) / 2 * sizeof *key->words);
-    for (size_t i = 0; i < key->count; i++)
-        mixed = (mixed ^ key->words[i]) * 0x9e3779b97f4a7c15U + (mixed >> 32);
-    add_to_key(key, plan->stages, plan->stage_count * sizeof *plan->stages);
-    return hash_mix(mixed) % RECIPE_SLOTS;
-}
-
-static size_t recipe_bytes(const bound_kernel *kernel)
-{
-    return offsetof(launch_recipe, arguments) + kernel->template->argument_count * sizeof(bound_argument);
-}
-
-bool recipe_find(recipe_cache *cache, const bound_kernel *kernel, const ktune_plan *plan,
-                 const void *const context[2], launch_recipe *recipe)
-{
-    recipe_key key;
-    size_t slot = make_key(kernel, plan, context, &key);
-    pthread_rwlock_rdlock(&cache->lock);
-    const kept_recipe *kept = cache->slots ? cache->slots[slot] : NULL;
-    bool found = kept && kept->key.count == key.count &&
-                 memcmp(kept->key.words, key.words, key.count * sizeof *key.words) == 0;
-    if (found)
-        memcpy(recipe, kept->recipe, recipe_bytes(kernel));
-    pthread_rwlock_unlock(&cache->lock);
-    return found;
-}
-
-/* Without memory, the next launch makes it again. */
-static void keep(recipe_cache *cache, const bound_kernel *kernel, const ktune_plan *plan,
-                 const void *const context[2], const launch_recipe *recipe)
-{
-    kept_recipe *fresh = malloc(sizeof *fresh + recipe_bytes(kernel)), *old = fresh;
-    if (!fresh)
-        return;
-    size_t slot = make_key(kernel, plan, context, &fresh->key);
-    memcpy(fresh->recipe, recipe, recipe_bytes(kernel));
-    pthread_rwlock_wrlock(&cache->lock);
-    if (cache->slots || (cache->slots = calloc(RECIPE_SLOTS, sizeof(kept_recipe *)))) {
-        old = cache->slots[slot];
-        cache->slots[slot] = fresh;
+    resolved_launch launch;
+    launch_resolve(template, shape, recipe->arguments, &launch);
+    launch_argument *values = ARENA_NEW(&recipe->memory, launch_argument, launch.parameters.count + 1);
+    caller_parameter *given = ARENA_NEW(&recipe->memory, caller_parameter, launch.parameters.count + 1);
+    if (!(stage->values = values) || !(stage->given = given))
+        return KTUNE_NO_MEMORY;
+    for (uint8_t i = 0; i < launch.parameters.count; i++) {
+        uint8_t argument = launch.parameters.items[i].argument;
+        values[stage->value_count++] = launch.values[i];
+        if (!launch.parameters.items[i].derived && !recipe->arguments[argument].is_null &&
+            argument_origin(&template->arguments[argument]) == KTUNE_ARGUMENT_CALLER)
+            given[stage->given_count++] = (caller_parameter){i, argument, position_of(template, argument)};
     }
-    pthread_rwlock_unlock(&cache->lock);
-    free(old);
+    return KTUNE_OK;
 }
 
-ktune_status recipe_make(recipe_cache *cache, prepared_set *programs, kernel_instance *instance,
-                         const ktune_plan *plan, const void *const context[2], launch_recipe *recipe)
+static ktune_status bind_arguments(kernel_instance *instance, launch_recipe *recipe)
 {
-    const bound_kernel *kernel = instance->kernel;
-    const kernel_template *template = kernel->template;
-    memset(recipe, 0, recipe_bytes(kernel));
+    size_t count = instance->kernel->template->argument_count + 1;
+    bound_argument *arguments = ARENA_NEW(&recipe->memory, bound_argument, count);
+    size_t *offsets = ARENA_NEW(&recipe->memory, size_t, count);
+    if (!(recipe->arguments = arguments) || !(recipe->offsets = offsets))
+        return KTUNE_NO_MEMORY;
+    TRY(launch_bind(instance, arguments));
+    return instance_workspace(instance, offsets, &recipe->workspace_bytes);
+}
+
+ktune_status recipe_make(prepared_set *programs, kernel_instance *instance, const ktune_plan *plan,
+                         const void *const context[2], launch_recipe **result)
+{
+    const kernel_template *template = instance->kernel->template;
+    launch_recipe *recipe = *result = calloc(1, sizeof *recipe);
+    key_part parts[KEY_PARTS];
+    if (!recipe)
+        return FAIL_MEMORY();
+    recipe->stage_count = plan->stage_count;
+    list_key(instance->kernel, plan, context, parts);
+    TRY(keep_key(parts, recipe));
+    TRY(bind_arguments(instance, recipe));
+    bool copies = false;
     for (uint32_t i = 0; i < plan->stage_count; i++) {
+        const template_stage *declared = &template->stages.items[plan->stages[i].index];
+        stage_recipe *stage = &recipe->stages[i];
         TRY(prepared_find(programs, instance, plan->configuration, &plan->stages[i], context,
-                          &recipe->stages[i]));
-        TRY(launch_check_resources(&kernel->device.properties, &plan->stages[i], &recipe->stages[i].used));
-        recipe->used |= stage_used(&template->stages.items[plan->stages[i].index]);
+                          &stage->prepared));
+        TRY(launch_check_resources(&instance->kernel->device.properties, &plan->stages[i],
+                                   &stage->prepared.used));
+        TRY(resolve_stage(template, &plan->stages[i], recipe, stage));
+        recipe->used |= stage_used(declared);
+        copies = copies || declared->clear.count || declared->symbols.count;
     }
     EACH_BIT (index, recipe->used)
         recipe->needs_instance |=
             template->arguments[index].texture || template->arguments[index].type.has_pointers;
-    TRY(launch_bind(instance, recipe->arguments));
-    TRY(instance_workspace(instance, recipe->offsets, &recipe->workspace_bytes));
-    keep(cache, kernel, plan, context, recipe);
+    recipe->is_plain = !copies && !recipe->needs_instance && !recipe->workspace_bytes;
     return KTUNE_OK;
 }

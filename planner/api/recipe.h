@@ -4,31 +4,54 @@
 
 #include "planner/api/prepared.h"
 
+/* A parameter of a stage that the caller supplies. */
+typedef struct caller_parameter {
+    uint8_t parameter, argument; /* its index in the stage, and in the template */
+    uint8_t position;            /* among the caller's arguments */
+} caller_parameter;
+
+typedef struct stage_recipe {
+    prepared_stage prepared;
+    const launch_argument *values; /* those of the caller are placeholders */
+    const caller_parameter *given;
+    uint32_t value_count, given_count;
+} stage_recipe;
+
+/* Immutable. */
 typedef struct launch_recipe {
+    const uint64_t *key;
+    size_t first_slot;
+    uint32_t stage_count;
+    bool is_plain;       /* the stages' parameters are all that it needs: no workspace, clear or copy */
+    bool needs_instance; /* for pointers or textures, which depend on the caller's buffers */
+    stage_recipe stages[KTUNE_MAX_STAGES];
     uint64_t used; /* a bit for each argument that the stages need */
     uint64_t workspace_bytes;
-    bool needs_instance; /* for pointers or textures, which depend on the caller's buffers */
-    prepared_stage stages[KTUNE_MAX_STAGES];
-    size_t offsets[TEMPLATE_MAX_ARGUMENTS];           /* in the workspace */
-    bound_argument arguments[TEMPLATE_MAX_ARGUMENTS]; /* without buffers */
+    const size_t *offsets;           /* by argument, in the workspace */
+    const bound_argument *arguments; /* without buffers */
+    arena memory;
 } launch_recipe;
 
-enum { RECIPE_SLOTS = 1024 };
+enum { RECIPE_SLOTS = 2048 };
 
-/* A new recipe replaces the one in its slot. Thread-safe. */
+/* It keeps recipes until half of its slots are taken, and frees none before it is freed. So it needs no lock.
+ * All zeros is empty. */
 typedef struct recipe_cache {
-    pthread_rwlock_t lock;
-    struct kept_recipe **slots; /* NULL before the first */
+    _Atomic size_t count;
+    _Atomic(launch_recipe *) slots[RECIPE_SLOTS];
 } recipe_cache;
 
-void recipe_cache_open(recipe_cache *cache);
 void recipe_cache_free(recipe_cache *cache);
 
-/* `context` comes from the backend's `context_of`. */
-bool recipe_find(recipe_cache *cache, const bound_kernel *kernel, const ktune_plan *plan,
-                 const void *const context[2], launch_recipe *recipe);
-/* For the plan that `instance` is at. KTUNE_NOT_READY unless its stages are prepared. */
-ktune_status recipe_make(recipe_cache *cache, prepared_set *programs, kernel_instance *instance,
-                         const ktune_plan *plan, const void *const context[2], launch_recipe *recipe);
+/* `context` comes from the backend's `context_of`. NULL if there is none. */
+const launch_recipe *recipe_find(recipe_cache *cache, const bound_kernel *kernel, const ktune_plan *plan,
+                                 const void *const context[2]);
+/* For the plan that `instance` is at. KTUNE_NOT_READY unless its stages are prepared. Call recipe_keep or
+ * recipe_free whatever the outcome. */
+ktune_status recipe_make(prepared_set *programs, kernel_instance *instance, const ktune_plan *plan,
+                         const void *const context[2], launch_recipe **recipe);
+/* Takes it over. */
+void recipe_keep(recipe_cache *cache, launch_recipe *recipe);
+void recipe_free(launch_recipe *recipe); /* accepts NULL */
 
 #endif

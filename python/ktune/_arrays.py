@@ -76,7 +76,7 @@ def _read_numpy(array: Any) -> tuple[Buffer, Hashable]:
     return (array.ctypes.data, 0, True, array), layout
 
 
-def _read_pyopencl(array: Any) -> tuple[Buffer, Hashable]:
+def read_pyopencl(array: Any) -> tuple[Buffer, Hashable]:
     data, dtype = array.base_data, array.dtype
     layout = (
         OPENCL,
@@ -198,7 +198,7 @@ class _ReadersByType(dict[type, Reader]):
 _BY_BASE_CLASS: dict[tuple[str, str], Reader] = {
     ("builtins", "NoneType"): _read_nothing,
     ("numpy", "ndarray"): _read_numpy,
-    ("pyopencl.array", "Array"): _read_pyopencl,
+    ("pyopencl.array", "Array"): read_pyopencl,
     ("torch", "Tensor"): _read_torch,
 }
 READERS = _ReadersByType()

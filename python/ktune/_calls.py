@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 from collections.abc import Mapping, Sequence
+from contextlib import suppress
 from dataclasses import dataclass
 from typing import Any
 
@@ -11,7 +12,7 @@ from ktune._arrays import Layout
 from ktune._elements import Shape, shape_in_elements, type_name
 from ktune._handles import Argument, Handle
 from ktune._queues import Place, Queue, queue_for
-from ktune.errors import ArgumentError
+from ktune.errors import ArgumentError, NoConfigurationError
 
 
 def name_layouts(arguments: Sequence[Argument], layouts: Sequence[Any]) -> dict[str, Layout]:
@@ -54,6 +55,11 @@ class Call:
         )
         inferred = _native.infer_sizes(handle.capsule, shapes, handle.order_sizes(sizes))
         return cls(handle, place, named, layouts, shapes, inferred)
+
+    def check_shapes_early(self) -> None:
+        """Before a sweep, against any plan. If there is none, the sweep says why."""
+        with suppress(NoConfigurationError):
+            _native.check_shapes(_native.best(self.handle.capsule, self.sizes), self.shapes)
 
     @property
     def queue(self) -> Queue:

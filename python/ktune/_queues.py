@@ -12,7 +12,10 @@ from ktune._arrays import CUDA, HOST, LEGACY_STREAM, OPENCL, Layout
 from ktune._handles import Handle
 from ktune.errors import ArgumentError
 
-PER_THREAD_STREAM = 2
+
+def is_per_thread(stream: Any) -> bool:
+    """Whether it is CU_STREAM_PER_THREAD, which is another stream on each thread."""
+    return isinstance(stream, int) and stream == 2
 
 
 def native_stream(stream: Any) -> Any:
@@ -101,7 +104,7 @@ _lock = threading.Lock()
 def queue_for(handle: Handle, stream: Any) -> Queue:
     is_pyopencl = hasattr(stream, "int_ptr")
     known = _while_used if is_pyopencl else _kept
-    thread = threading.get_ident() if not is_pyopencl and stream == PER_THREAD_STREAM else None
+    thread = threading.get_ident() if is_per_thread(stream) else None
     key = (handle.device, stream.int_ptr if is_pyopencl else stream, thread)
     if (queue := known.get(key)) is None:
         fresh = Queue(handle, stream)

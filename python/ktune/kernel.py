@@ -14,8 +14,9 @@ from ktune._arrays import READERS, Reader
 from ktune._calls import Call, name_layouts
 from ktune._elements import scalar_reader
 from ktune._handles import Handle, Template, Value, to_json, value_text
-from ktune._native import launch
-from ktune._queues import PER_THREAD_STREAM, Queue, find_place, native_stream
+from ktune._native import repeat
+from ktune._queues import Queue, find_place, is_per_thread, native_stream
+from ktune._repeat import expect
 from ktune.autotune import Autotune
 from ktune.errors import ArgumentError, CompileError, NoConfigurationError
 from ktune.plan import Plan
@@ -30,10 +31,25 @@ _MOST_BUILDS = 8  # of guesses that do not compile, or do not fit
 class _Binding(NamedTuple):
     """What repeats for all calls with the same layouts."""
 
-    queue_capsule: _native.QueueCapsule
-    plan_capsule: _native.PlanCapsule
+    queue: Queue
+    plan: _native.PlanCapsule
     waits_for: tuple[Queue, ...]
-    queue: Queue  # keeps it alive
+    is_lasting: bool
+
+
+class _Known:
+    """The bindings so far. New results replace it whole, so that a call on another thread adds no old one."""
+
+    def __init__(self) -> None:
+        self.bindings: dict[Hashable, _Binding] = {}
+        self.latest: _Binding | None = None
+        self.last: Any = None  # as the extension's `repeat` takes it
+
+
+def _choose_stream(stream: Any, queue: Any) -> Any:
+    if stream is not None and queue is not None:
+        raise ArgumentError("give stream or queue, and not both")
+    return None if stream is None and queue is None else native_stream(queue if stream is None else stream)
 
 
 def _find_template(template: str | os.PathLike[str] | Mapping[str, Any]) -> tuple[str, str | None]:
@@ -84,7 +100,7 @@ class Kernel:
             database = os.fspath(database) if database == ":memory:" else os.path.abspath(database)
         self._template = Template(name, json, listed, where, tag, cold_cache, database)
         self._handles: dict[str | int | None, Handle] = {}
-        self._bindings: dict[Hashable, _Binding] = {}
+        self._known = _Known()
         self._autotune = Autotune() if autotune is True else autotune or None
         self._is_pinned = device is not None
         if self._is_pinned:
@@ -187,8 +203,8 @@ class Kernel:
     def __call__(self, *arguments: Any, stream: Any = None, queue: Any = None, **keywords: Any) -> None:
         """Launches the best known configuration for the arrays' device and shapes.
 
-        Arrays on a device are used in place, and the call returns once the launch is enqueued. Arrays
-        on the host are transferred to the device and back, and the call waits.
+        Arrays on a device are used in place, and the call only enqueues. Arrays on the host are
+        transferred to the device and back, and the call waits.
 
         Args:
             arguments: The template's buffers and run-time scalars, by position or by name.
@@ -196,38 +212,45 @@ class Kernel:
             keywords: Also the sizes that the arrays' shapes do not tell.
 
         Raises:
-            ArgumentError: An argument has the wrong dtype, shape, strides or device, or is a read-only output.
+            ArgumentError: A dtype, shape, stride or device is wrong, or an output is read-only.
         """
-        if queue is not None or stream is not None:
-            stream = native_stream(queue if stream is None else stream)
+        if keywords or stream is not None or queue is not None or not repeat(self._known.last, arguments):
+            self._launch(arguments, _choose_stream(stream, queue), keywords)
+
+    def _launch(self, arguments: Sequence[Any], stream: Any, keywords: dict[str, Any]) -> None:
+        known, is_plain = self._known, stream is None and not keywords
         values, layouts = self._read(self._sort_keywords(arguments, keywords) if keywords else arguments)
         key = (stream, *layouts, *keywords.items())
         try:
-            binding = self._bindings[key]
+            binding = known.bindings[key]
         except (KeyError, TypeError):
-            binding = self._bind(key, self._check(values, layouts, stream, keywords))
-        if binding[2] and not _native.is_capturing(binding[0]):
-            for other in binding[2]:
+            binding = self._bind(self._check(values, layouts, stream, keywords))
+            if len(known.bindings) >= _MOST_BINDINGS:
+                known.bindings.clear()
+            if binding.is_lasting:
+                known.bindings[key] = binding
+        queue = binding.queue.capsule
+        if binding.waits_for and not _native.is_capturing(queue):
+            for other in binding.waits_for:
                 _native.wait(other.capsule)
-        launch(binding[0], binding[1], *values)
+        _native.launch(queue, binding.plan, *values)
+        # Calls that alternate between shapes would only pay for this.
+        if is_plain and binding is known.latest and binding.is_lasting and not binding.waits_for:
+            expected = tuple(map(expect, self._about.arguments, arguments, self._readers, layouts))
+            known.last = (queue, binding.plan, expected, binding)
+        known.latest = binding
 
-    def _bind(self, key: Hashable, call: Call) -> _Binding:
-        bindings, is_final = self._bindings, True
-        with suppress(*[NoConfigurationError] if self._autotune else []):
+    def _bind(self, call: Call) -> _Binding:
+        queue, is_lasting = call.queue, not is_per_thread(call.place.stream)
+        if not self._autotune:
             chosen = plan.best(call.handle, call.sizes)
-            _native.check_shapes(chosen._capsule, call.shapes)
-        queue = call.queue
-        if self._autotune:
-            chosen, is_final = autotune.find_plan(
+        else:
+            call.check_shapes_early()
+            chosen, is_tuned = autotune.find_plan(
                 self._autotune, call, may_tune=not _native.is_capturing(queue.capsule)
             )
-        chosen = self._prepare(call, queue, chosen)
-        binding = _Binding(queue.capsule, chosen._capsule, call.other_queues, queue)
-        if len(bindings) >= _MOST_BINDINGS:
-            bindings.clear()
-        if is_final and not (isinstance(call.place.stream, int) and call.place.stream == PER_THREAD_STREAM):
-            bindings[key] = binding
-        return binding
+            is_lasting &= is_tuned
+        return _Binding(queue, self._prepare(call, queue, chosen)._capsule, call.other_queues, is_lasting)
 
     def _prepare(self, call: Call, queue: Queue, chosen: Plan) -> Plan:
         """Compiles it, or else the next candidate that compiles and fits."""
@@ -260,7 +283,7 @@ class Kernel:
         """Reads the database again, for what other processes and other `Kernel` objects have tuned."""
         for handle in set(self._handles.values()):
             handle.refresh()
-        self._bindings = {}
+        self._known = _Known()
 
     # ---- Tuning ----
 
@@ -318,13 +341,10 @@ class Kernel:
             NoConfigurationError: No configuration is valid, or none is correct.
         """
         listed = self._sort_keywords(arguments, keywords)
-        stream = (
-            None if stream is None and queue is None else native_stream(queue if stream is None else stream)
-        )
+        stream = _choose_stream(stream, queue)
         call = self._check(*self._read(listed), stream, keywords)
         if call.layouts:
-            with suppress(NoConfigurationError):  # the sweep says why
-                _native.check_shapes(_native.best(call.handle.capsule, call.sizes), call.shapes)
+            call.check_shapes_early()
         if (call.place.device or stream is not None) and _native.is_capturing(call.queue.capsule):
             raise ArgumentError("a kernel cannot be tuned while its stream is being captured into a graph")
         inputs = _host_data.read_inputs(call)
@@ -354,7 +374,7 @@ class Kernel:
                 sanitize=sanitize,
             )
         finally:
-            self._bindings = {}
+            self._known = _Known()
         if error:
             raise error
         assert self.last_result

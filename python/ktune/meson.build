@@ -12,6 +12,7 @@ modules = [
   '_native.pyi',
   '_progress.py',
   '_queues.py',
+  '_repeat.py',
   '_sweep.py',
   'autotune.py',
   'errors.py',

@@ -37,8 +37,13 @@ PyMODINIT_FUNC PyInit__native(void);
 
 PyMODINIT_FUNC PyInit__native(void)
 {
-    PyMethodDef *groups[] = {kernel_functions, plan_functions,   queue_functions,
-                             tune_functions,   dlpack_functions, NULL};
+    PyMethodDef *groups[] = {kernel_functions,
+                             plan_functions,
+                             queue_functions,
+                             repeat_functions,
+                             tune_functions,
+                             dlpack_functions,
+                             NULL};
     PyObject *module = PyModule_Create(&definition);
     for (PyMethodDef **next = groups; module && *next; next++)
         if (PyModule_AddFunctions(module, *next) < 0)

@@ -21,8 +21,8 @@
 enum { MAX_ARGUMENTS = 64 }; /* of a template */
 
 /* Each file's functions. */
-extern PyMethodDef kernel_functions[], plan_functions[], queue_functions[], tune_functions[],
-    dlpack_functions[];
+extern PyMethodDef kernel_functions[], plan_functions[], queue_functions[], repeat_functions[],
+    tune_functions[], dlpack_functions[];
 
 /* As in Python's own API, a function that fails sets an exception, and gives NULL, false or 0. */
 
@@ -71,5 +71,7 @@ PyObject *messages_take(message_list *list);
 
 int read_kernel(PyObject *capsule, void *kernel); /* to a ktune_kernel * */
 int read_plan(PyObject *capsule, void *plan);     /* to a const ktune_plan * */
+int read_queue(PyObject *capsule, void *queue);   /* to a ktune_queue * */
+int read_array(PyObject *item, void *array);      /* one argument of a launch, to a ktune_array */
 
 #endif

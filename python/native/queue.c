@@ -3,7 +3,7 @@
 
 static const char CAPSULE[] = "ktune.queue";
 
-static int read_queue(PyObject *capsule, void *queue)
+int read_queue(PyObject *capsule, void *queue)
 {
     return (*(ktune_queue **)queue = PyCapsule_GetPointer(capsule, CAPSULE)) != NULL;
 }
@@ -42,7 +42,7 @@ static PyObject *prepare(PyObject *module, PyObject *arguments)
 
 /* A buffer is (address or handle, offset, whether it is on the host, what keeps it alive), and a scalar is
  * its bytes. This is on the path of every call, so it parses no format. */
-static int read_array(PyObject *item, void *array)
+int read_array(PyObject *item, void *array)
 {
     ktune_array *out = array;
     *out = (ktune_array){0};

@@ -1,6 +1,11 @@
 executable('bench_space', 'space.c', dependencies: core_dep)
 executable('bench_lookup', 'lookup.c', dependencies: core_dep)
 
+opencl = dependency('OpenCL', required: false, include_type: 'system')
+if opencl.found()
+  executable('bench_launch', 'launch.c', include_directories: project_include, dependencies: [ktune_dep, opencl])
+endif
+
 peers = []
 have_peers = true
 foreach name : ['OpenCL', 'clblast', 'openblas', 'openmp']

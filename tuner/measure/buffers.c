@@ -505,7 +505,8 @@ static ktune_status inspect_guard(buffers *set, uint32_t index, size_t start, te
     uint32_t sum = 0;
     bool has_sum = false;
     memset(painted, held->guard, sizeof painted);
-    if (set->is_large && start % WORD_BYTES == 0)
+    /* On a CPU, so little is read more quickly than a kernel starts. */
+    if (set->is_large && !set->instance->kernel->device.properties.is_cpu && start % WORD_BYTES == 0)
         TRY(data_kernels_checksum(&set->kernels, held->whole, start / WORD_BYTES, GUARD_BYTES / WORD_BYTES,
                                   &sum, &has_sum));
     if (has_sum && sum == checksum_of_bytes(painted, start, GUARD_BYTES))

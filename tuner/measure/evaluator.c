@@ -31,11 +31,20 @@ void evaluator_begin(evaluator *self, const judge_start *start)
     self->is_prepared = false;
 }
 
+static ktune_status await_build(evaluator *self, const wait_end *end)
+{
+    double start = clock_seconds();
+    ktune_status status = self->judging.table->await_build(self->judging.running, end);
+    self->judging.running->spent.seconds[self->pending ? ACTIVITY_COMPILE : ACTIVITY_SEARCH] +=
+        clock_seconds() - start;
+    return status;
+}
+
 /* ---- The source ---- */
 
 void evaluator_expect_check(evaluator *self, const uint32_t *first)
 {
-    self->to_be_checked = self->judging.instance->kernel->cache ? first : NULL;
+    self->to_be_checked = self->judging.instance->kernel->cache && !self->judging.on_cpu ? first : NULL;
 }
 
 static ktune_status check_stage(void *context, kernel_instance *instance, const uint32_t *config,
@@ -61,6 +70,10 @@ ktune_status evaluator_check_source(evaluator *self, kernel_instance *instance, 
 {
     if (!self->judging.table->check)
         return KTUNE_OK;
+    /* A CPU's driver takes most of a second over a process's first compilation. If the runner finds the code
+     * cached, it may never need one. */
+    while (self->judging.on_cpu && self->pending && self->pending->one.is_building)
+        TRY(await_build(self, &(wait_end){.descriptor = -1}));
     evaluator_begin(self, &(judge_start){.instance = instance});
     ktune_status status = preflight_run(self->judging.instance, first, (stage_compiler){check_stage, self},
                                         self->judging.options->log, compilers);
@@ -187,11 +200,7 @@ ktune_status evaluator_next(evaluator *self, const wait_end *end, trial *outcome
         return conclude(self, ready, outcome);
     if (self->pending && !self->is_prepared)
         return prepare_data(self);
-    double start = clock_seconds();
-    ktune_status status = self->judging.table->await_build(self->judging.running, end);
-    self->judging.running->spent.seconds[self->pending ? ACTIVITY_COMPILE : ACTIVITY_SEARCH] +=
-        clock_seconds() - start;
-    return status;
+    return await_build(self, end);
 }
 
 ktune_status evaluator_run(evaluator *self, const uint32_t *config, trial *outcome)

@@ -37,6 +37,7 @@ typedef struct executor_options {
     bool adapts_timeout;   /* nobody chose it, so it follows the best time */
     double timeout_factor; /* or it does so by the caller's rule */
     size_t samples;        /* of every trial; 0 for as many as it needs */
+    double loser_seconds;  /* after which a clear loser needs no more of those; 0 for never */
     bool cold_cache;
     bool sanitizes;
     bool only_builds; /* nothing will run */

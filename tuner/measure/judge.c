@@ -66,11 +66,17 @@ void judge_begin(judge *self, const judge_start *start)
 
 /* ---- Timing ---- */
 
-static ktune_status take_time(judge *self, attempt *one, double rival_ms, timing *result)
+/* Of the verified run, which serves once; else 0. */
+static double claim_first_time(attempt *one)
 {
     double first_ms = one->times_first_run ? one->measured.time.time_ms : 0;
     one->times_first_run = false;
-    TRY(self->table->time(self->running, one, rival_ms, first_ms));
+    return first_ms;
+}
+
+static ktune_status take_time(judge *self, attempt *one, double rival_ms, timing *result)
+{
+    TRY(self->table->time(self->running, one, rival_ms, claim_first_time(one)));
     *result = one->measured.time;
     return KTUNE_OK;
 }
@@ -90,13 +96,15 @@ static ktune_status sample_attempt(void *context, size_t member, uint32_t launch
     return state->one->failed ? KTUNE_UNDECIDED : KTUNE_OK;
 }
 
-static ktune_status take_fixed_samples(judge *self, attempt *one, trial *outcome)
+static ktune_status take_fixed_samples(judge *self, attempt *one, double rival_ms, trial *outcome)
 {
-    const sampler source = {sample_attempt, &(sampled_attempt){self, one}, self->options->cold_cache, 0};
+    const sampler source = {sample_attempt, &(sampled_attempt){self, one}, self->options->cold_cache,
+                            claim_first_time(one)};
+    const repetition wanted = {self->options->samples, 1000 * self->options->loser_seconds, rival_ms};
     double *samples = ARENA_NEW(&self->samples, double, self->options->samples);
     if (!samples)
         return KTUNE_NO_MEMORY;
-    ktune_status status = timing_repeat(&source, 0, self->options->samples, samples, &outcome->metrics.time);
+    ktune_status status = timing_repeat(&source, wanted, samples, &outcome->metrics.time);
     outcome->sample_ms = samples;
     if (status == KTUNE_UNDECIDED && !one->failed)
         attempt_give_up(one, error_message());
@@ -212,7 +220,7 @@ static ktune_status measure(judge *self, attempt *one, double rival_ms, trial *o
 {
     /* On a CPU, a first run is worth timing only if it is long enough to be worth the cores. */
     bool is_fixed = self->options->samples > 0;
-    one->times_first_run = rival_ms > 0 && !one->verified && !is_fixed && !self->options->cold_cache &&
+    one->times_first_run = rival_ms > 0 && !one->verified && !self->options->cold_cache &&
                            (!self->on_cpu || timing_trusts_first_run(rival_ms, rival_ms));
     TRY(hold_builds(self, one->times_first_run));
     if (!one->verified)
@@ -220,7 +228,7 @@ static ktune_status measure(judge *self, attempt *one, double rival_ms, trial *o
     if (one->failed)
         return KTUNE_OK;
     TRY(hold_builds(self, true));
-    TRY(is_fixed ? take_fixed_samples(self, one, outcome)
+    TRY(is_fixed ? take_fixed_samples(self, one, rival_ms, outcome)
                  : take_time(self, one, rival_ms, &outcome->metrics.time));
     if (one->failed)
         return KTUNE_OK;

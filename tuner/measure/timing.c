@@ -76,13 +76,17 @@ bool timing_trusts_first_run(double time_ms, double rival_ms)
            time_ms >= (rival_ms >= WARM_UP_BELOW_MS ? WARM_UP_BELOW_MS : LONGEST_START_MS);
 }
 
+static ktune_status take_first(const sampler *source, size_t member, double rival_ms, double *time_ms)
+{
+    *time_ms = source->first_ms;
+    return timing_trusts_first_run(*time_ms, rival_ms) ? KTUNE_OK
+                                                       : take_plausible(source, member, 1, false, time_ms);
+}
+
 ktune_status timing_measure(const sampler *source, size_t member, double rival_ms, timing *result)
 {
     double samples[TRIAL_SAMPLES], spent = 0;
-    if (timing_trusts_first_run(source->first_ms, rival_ms))
-        samples[0] = source->first_ms;
-    else
-        TRY(take_plausible(source, member, 1, false, &samples[0]));
+    TRY(take_first(source, member, rival_ms, samples));
     uint32_t launches = launches_for(source, samples[0]);
     *result = timing_summarise(samples, 1);
     if (clearly_loses(samples, 1, rival_ms) && samples[0] >= SHORTEST_SPAN_MS)
@@ -102,13 +106,17 @@ ktune_status timing_measure(const sampler *source, size_t member, double rival_m
     return KTUNE_OK;
 }
 
-ktune_status timing_repeat(const sampler *source, size_t member, size_t count, double *samples,
-                           timing *result)
+ktune_status timing_repeat(const sampler *source, repetition wanted, double *samples, timing *result)
 {
-    TRY(take_plausible(source, member, 1, false, samples));
+    TRY(take_first(source, 0, wanted.rival_ms, samples));
     uint32_t launches = launches_for(source, *samples);
-    for (size_t i = *samples < WARM_UP_BELOW_MS ? 0 : 1; i < count; i++)
-        TRY(take_plausible(source, member, launches, false, &samples[i]));
+    size_t count = *samples < WARM_UP_BELOW_MS ? 0 : 1;
+    for (double spent = (double)count * *samples; count < wanted.count;
+         spent += samples[count++] * launches) {
+        if (wanted.loser_ms > 0 && spent >= wanted.loser_ms && clearly_loses(samples, count, wanted.rival_ms))
+            break;
+        TRY(take_plausible(source, 0, launches, false, &samples[count]));
+    }
     double *copy = malloc(count * sizeof *copy);
     if (!copy)
         return FAIL_MEMORY();

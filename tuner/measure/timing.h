@@ -27,9 +27,15 @@ bool timing_trusts_first_run(double time_ms, double rival_ms);
  * KTUNE_UNDECIDED if the timer gives no plausible reading. */
 ktune_status timing_measure(const sampler *source, size_t member, double rival_ms, timing *result);
 
-/* Takes exactly `count` samples, after one that is discarded if the kernel is short. */
-ktune_status timing_repeat(const sampler *source, size_t member, size_t count, double *samples,
-                           timing *result);
+typedef struct repetition {
+    size_t count;
+    /* Unless it is 0, fewer will do once they have taken `loser_ms`, if the time is clearly above `rival_ms`.
+     */
+    double loser_ms, rival_ms;
+} repetition;
+
+/* Takes that many samples, after one that is discarded if the kernel is short. */
+ktune_status timing_repeat(const sampler *source, repetition wanted, double *samples, timing *result);
 
 typedef struct contender {
     double known_ms, work; /* from its trial */

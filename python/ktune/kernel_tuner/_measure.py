@@ -30,10 +30,16 @@ from ktune.kernel_tuner.util import (
 )
 from ktune.results import Trial, read_trial
 
+USUAL_ITERATIONS = 7
+_LOSER_SECONDS = 0.02
 # Kernel Tuner has no time limits. These end only what must be a hang.
 _LIMITS: dict[str, Any] = {"timeout": 300, "timeout_factor": 1000, "compile_timeout": 600}
 # Every compilation reads all of a batch's generated code, and every batch starts its workers anew.
-_BATCH_BYTES = {"exhaustive": 256 << 10, "random": 256 << 10, "auto": 2 << 20}
+_BATCH_ROWS_AND_BYTES = {
+    "exhaustive": (8192, 256 << 10),
+    "random": (8192, 256 << 10),
+    "auto": (1 << 18, 2 << 20),
+}
 
 
 def log_quietly(messages: Iterable[tuple[int, str]]) -> None:
@@ -65,7 +71,7 @@ def _sweep_batch(
 
 def run_once(problem: Problem, device: Handle, values: Sequence[Any]) -> list[Any]:
     """In a worker process too, so that a crash is only an exception. Gives every argument afterwards."""
-    (batch,) = problem.batches([(0,) * len(problem.parameters)], 0)
+    (batch,) = problem.batches([(0,) * len(problem.parameters)])
     arguments = problem.arguments(values, [True] * len(values), batch)
     outputs: list[Any] = []
 
@@ -96,7 +102,7 @@ class Measuring:
     answer: Sequence[Any] | None
     atol: float
     verify: Callable[..., Any] | None
-    iterations: int
+    iterations: int | None
     observers: Sequence[Any]
     observed: dict[Row, dict[str, Any]] = field(default_factory=dict)
 
@@ -156,7 +162,8 @@ class Measuring:
         for position, expected in enumerate(answer or []):
             if expected is not None and not is_on_host:
                 arguments.add_answer(position, expected, self.atol)
-        is_guided = search.strategy == "auto" and (records.objective != "time" or records.higher_is_better)
+        is_by_time = records.objective == "time" and not records.higher_is_better
+        is_guided = search.strategy == "auto" and not is_by_time
         error, trials = _sweep_batch(
             self.problem,
             self.problem.open(batch, arguments, self.device),
@@ -165,7 +172,8 @@ class Measuring:
             strategy=search.strategy,
             seed=search.seed,
             max_evals=evaluations,
-            samples=self.iterations,
+            samples=self.iterations or USUAL_ITERATIONS,
+            loser_seconds=_LOSER_SECONDS if is_by_time and not self.iterations else 0,
             seconds=max(records.seconds_left, 1e-3) if math.isfinite(records.seconds_left) else 0,
             verify=self._verifier(arguments, answer) if is_on_host else None,
             guide=(lambda fields: records.rating(self._record(fields)[1])) if is_guided else None,
@@ -217,6 +225,6 @@ class Measuring:
         for group in groups.values():
             goal = len(records.by_row) + math.ceil(records.evaluations_left * len(group) / rows_left)
             rows_left -= len(group)
-            batches = self.problem.batches(group, _BATCH_BYTES[search.strategy])
+            batches = self.problem.batches(group, *_BATCH_ROWS_AND_BYTES[search.strategy])
             while not records.is_over and len(records.by_row) < goal and (batch := next(batches, None)):
                 self._sweep(batch, min(goal - len(records.by_row), len(batch.rows)))

@@ -16,7 +16,7 @@ from ktune._handles import Handle, Value
 from ktune.kernel_tuner._arguments import Arguments, name_of
 from ktune.kernel_tuner._expressions import Config, as_function
 from ktune.kernel_tuner._source import Source, compose, open_template
-from ktune.kernel_tuner._space import Row, config_of
+from ktune.kernel_tuner._space import Restriction, Row, config_of
 from ktune.kernel_tuner.util import UnsupportedError
 
 _AXES = "xyz"
@@ -115,6 +115,10 @@ class Problem:
             int(config.get(name, usual)) for name, usual in zip(self.block_names, _USUAL_BLOCK, strict=True)
         )
 
+    def fits_block(self, max_threads: int) -> Restriction:
+        reads = set(self.block_names).intersection(self.parameters)
+        return Restriction(lambda config: self.threads(config) <= max_threads, reads)
+
     def _substitute(self, text: str, values: Mapping[str, Any]) -> str:
         return re.sub(r"\w+", lambda word: str(values.get(word[0], word[0])), text)
 
@@ -131,13 +135,14 @@ class Problem:
 
     # ---- Templates ----
 
-    def batches(self, rows: Iterable[Row], most_bytes: int) -> Iterator[Batch]:
-        """There is just one unless the code is generated, and more than `most_bytes` of it."""
+    def batches(self, rows: Iterable[Row], most_rows: int = 1, most_bytes: int = 0) -> Iterator[Batch]:
+        """`most_bytes` limits the code of each, which counts only where that is generated."""
         batch, text_bytes = Batch(), 0
         for row in rows:
             config = config_of(self.parameters, row)
             text = self.source.text(config)
-            if text not in batch.texts and batch.rows and text_bytes + len(text) > most_bytes:
+            is_full = text not in batch.texts and text_bytes + len(text) > most_bytes
+            if batch.rows and (is_full or len(batch.rows) == most_rows):
                 yield batch
                 batch, text_bytes = Batch(), 0
             text_bytes += 0 if text in batch.texts else len(text)

@@ -87,7 +87,7 @@ def _all_hold(checks: Sequence[Restriction], config: Config) -> bool:
     return True
 
 
-def list_rows(parameters: Mapping[str, list[Any]], restrictions: Sequence[Restriction]) -> list[Row]:
+def each_row(parameters: Mapping[str, list[Any]], restrictions: Sequence[Restriction]) -> Iterator[Row]:
     """In the order of the values. Each restriction is tested as soon as all that it reads is chosen."""
     names = list(parameters)
     due: list[list[Restriction]] = [[] for _ in range(len(names) + 1)]
@@ -106,9 +106,8 @@ def list_rows(parameters: Mapping[str, list[Any]], restrictions: Sequence[Restri
             else:
                 yield from extend((*row, index))
 
-    if not _all_hold(due[0], config):
-        return []
-    return list(extend(())) if names else [()]
+    if _all_hold(due[0], config):
+        yield from extend(()) if names else [()]
 
 
 def config_of(parameters: Mapping[str, list[Any]], row: Row) -> dict[str, Any]:

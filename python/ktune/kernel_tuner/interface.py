@@ -11,12 +11,19 @@ from ktune import _messages
 from ktune._handles import Handle
 from ktune.kernel_tuner._arguments import on_host
 from ktune.kernel_tuner._cache import Cache, key_of
-from ktune.kernel_tuner._measure import Measuring, run_once
+from ktune.kernel_tuner._measure import USUAL_ITERATIONS, Measuring, run_once
 from ktune.kernel_tuner._problem import Problem
 from ktune.kernel_tuner._records import Records, read_objective
 from ktune.kernel_tuner._replay import replay
 from ktune.kernel_tuner._source import open_device
-from ktune.kernel_tuner._space import Row, config_of, list_rows, read_parameters, read_restrictions
+from ktune.kernel_tuner._space import (
+    Restriction,
+    Row,
+    config_of,
+    each_row,
+    read_parameters,
+    read_restrictions,
+)
 from ktune.kernel_tuner.accuracy import select_all
 from ktune.kernel_tuner.observers import read_observers
 from ktune.kernel_tuner.strategies import read_search
@@ -24,10 +31,17 @@ from ktune.kernel_tuner.util import Record, get_config_string
 
 
 def _open(
-    problem: Problem, any_row: Row, lang: str | None, device: int, platform: int, quiet: bool, log: int | None
+    problem: Problem,
+    rules: list[Restriction],
+    lang: str | None,
+    device: int,
+    platform: int,
+    quiet: bool,
+    log: int | None,
 ) -> Handle:
     if log:
         logging.basicConfig(level=log)
+    any_row = next(each_row(problem.parameters, rules), (0,) * len(problem.parameters))
     backend = problem.source.backend(lang, config_of(problem.parameters, any_row))
     problem.check_backend(backend)
     opened = open_device(backend, device, platform)
@@ -36,14 +50,14 @@ def _open(
     return opened
 
 
-def _simulated_rows(problem: Problem, rows: list[Row], cache: Cache) -> list[Row]:
+def _simulated_rows(problem: Problem, rules: list[Restriction], cache: Cache) -> list[Row]:
     """A cache lacks the blocks that were too large for its device."""
     if not cache.records:
         raise ValueError(
             f"simulation_mode needs a cache file with results, and {cache.path or 'none is given'} has none"
         )
     max_threads = max(problem.threads(record) for record in cache.records.values())
-    rows = [row for row in rows if problem.threads(config_of(problem.parameters, row)) <= max_threads]
+    rows = list(each_row(problem.parameters, [problem.fits_block(max_threads), *rules]))
     for row in rows:
         if key_of(problem.parameters, row) not in cache.records:
             missing = get_config_string(config_of(problem.parameters, row))
@@ -86,7 +100,7 @@ def tune_kernel(
     compiler_options: Sequence[str] | None = None,
     defines: Mapping[str, Any] | None = None,
     log: int | None = None,
-    iterations: int = 7,
+    iterations: int | None = None,
     block_size_names: Sequence[str] | None = None,
     quiet: bool = False,
     strategy: Any = None,
@@ -105,6 +119,8 @@ def tune_kernel(
 
     A configuration that does not compile, crashes, hangs or gives wrong outputs has an `ErrorConfig` in
     place of its "time", and the reason under "error_message". Nothing is stored but the `cache`.
+
+    Without `iterations`, a configuration is timed 7 times, or fewer if it is long and clearly loses.
 
     Raises:
         UnsupportedError: An option cannot be honoured. The message names it.
@@ -125,11 +141,11 @@ def tune_kernel(
     )
     goal = read_objective(objective, objective_higher_is_better, objectives)
     watching = [] if simulation_mode else read_observers(observers)
-    if not isinstance(iterations, int) or iterations < 1:
+    if iterations is not None and not (hasattr(iterations, "__index__") and iterations >= 1):
         raise ValueError(f"iterations must be at least 1, and is {iterations!r}")
     if parallel:
         _messages.warn("parallel: ktune compiles on all cores, but measures on one device")
-    rows = list_rows(parameters, read_restrictions(restrictions, parameters))
+    rules = read_restrictions(restrictions, parameters)
     stored = Cache(cache, goal[0])
     header = {
         "kernel_name": kernel_name,
@@ -138,21 +154,20 @@ def tune_kernel(
         "tune_params": parameters,
         "objective": goal[0],
     }
-    environment: dict[str, Any] = {"iterations": iterations, "compiler_options": compiler_options}
+    environment: dict[str, Any] = {
+        "iterations": iterations or USUAL_ITERATIONS,
+        "compiler_options": compiler_options,
+    }
     if simulation_mode:
         stored.adopt(header)
-        rows = _simulated_rows(problem, rows, stored)
+        rows = _simulated_rows(problem, rules, stored)
         environment |= {"device_name": stored.header.get("device_name"), "simulation": True}
         if not quiet:
             print(f"Simulating: {environment['device_name']}")
-    elif rows:
-        opened = _open(problem, rows[0], lang, device, platform, quiet, log)
+    else:
+        opened = _open(problem, rules, lang, device, platform, quiet, log)
         stored.adopt({"device_name": opened.properties["name"]} | header)
-        rows = [
-            row
-            for row in rows
-            if problem.threads(config_of(parameters, row)) <= int(opened.properties["max_threads"])
-        ]
+        rows = list(each_row(parameters, [problem.fits_block(int(opened.properties["max_threads"])), *rules]))
         environment |= {"device_name": opened.properties["name"], "device_properties": opened.properties}
     if not rows:
         raise ValueError("no configuration meets the restrictions and the device's limit on threads")
@@ -212,5 +227,5 @@ def run_kernel(
         cmem_args=cmem_args,
         texmem_args=texmem_args,
     )
-    opened = _open(problem, (0,) * len(parameters), lang, device, platform, quiet, log)
+    opened = _open(problem, [], lang, device, platform, quiet, log)
     return run_once(problem, opened, select_all(on_host(opened, arguments, "arguments"), params))

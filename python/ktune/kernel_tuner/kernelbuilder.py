@@ -58,7 +58,7 @@ class PythonKernel:
             one.copy("K") if isinstance(one, numpy.ndarray) else one
             for one in on_host(opened, arguments, "arguments")
         ]
-        (batch,) = problem.batches([(0,) * len(parameters)], 0)
+        (batch,) = problem.batches([(0,) * len(parameters)])
         self._handle = problem.open(
             batch, problem.arguments(self._first, [True] * len(arguments), batch), opened
         )

@@ -58,8 +58,7 @@ CUresult cuModuleLoadDataEx(CUmodule *module, const void *image, unsigned count,
                             void **values)
 {
     ENTER(NEEDS_HEALTHY_CONTEXT);
-    if (fake_is_capturing())
-        fake_violation("a module was loaded during graph capture");
+    fake_forbid_in_capture();
     void *given[JIT_ERROR_LOG_BYTES + 1] = {0};
     for (unsigned i = 0; i < count; i++) {
         if (options[i] > JIT_ERROR_LOG_BYTES || !values[i])
@@ -114,10 +113,11 @@ CUresult cuModuleGetFunction(CUfunction *function, CUmodule module, const char *
 CUresult cuModuleGetGlobal_v2(CUdeviceptr *address, size_t *bytes, CUmodule module, const char *name)
 {
     ENTER(NEEDS_HEALTHY_CONTEXT);
-    if (!module_holds(module, name) || strcmp(name, "table") != 0)
+    if (!module_holds(module, name))
         return SYMBOL_NOT_FOUND;
-    *address = module->table;
-    *bytes = TABLE_BYTES;
+    /* No imitated kernel reads any other, so it gets all of constant memory. */
+    *bytes = strcmp(name, "table") == 0 ? TABLE_BYTES : 1 << 16;
+    *address = strcmp(name, "table") == 0 ? module->table : fake_allocate(*bytes, module);
     return 0;
 }
 
