@@ -9,7 +9,7 @@ cc = meson.get_compiler('c')
 add_project_link_arguments(cc.get_supported_link_arguments('-Wl,--gc-sections'), language: 'c')
 add_project_arguments('-D_GNU_SOURCE', cc.get_supported_arguments(
   '-Wshadow', '-Wconversion', '-Wno-sign-conversion', '-Wvla', '-Wmissing-prototypes', '-Wstrict-prototypes',
-  '-Wformat=2', '-Wundef', '-Wno-overlength-strings', '-fno-math-errno'), language: 'c')
+  '-Wformat=2', '-Wundef', '-Wno-overlength-strings', '-fno-math-errno', '-fno-plt'), language: 'c')
 
 # As a subproject, ktune builds only what its parent uses, and installs only what that needs at run time.
 standalone = not meson.is_subproject()

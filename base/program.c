@@ -1,7 +1,9 @@
 #include "base/program.h"
 
+#include <dlfcn.h>
 #include <errno.h>
 #include <fcntl.h>
+#include <link.h>
 #include <signal.h>
 #include <spawn.h>
 #include <string.h>
@@ -70,4 +72,20 @@ ktune_status program_run(const char *const *arguments, const char *variable, tex
     arena_free(&memory);
     return error ? FAIL(KTUNE_IO_FAILED, "cannot run %s: %s", arguments[0], strerror(error))
                  : text_status(output);
+}
+
+/* The loader notes a library's folder as it loads it, so a later change of the working folder does no harm.
+ */
+bool program_own_folder(char folder[PATH_MAX])
+{
+    static const char marker = 0;
+    Dl_info symbol;
+    struct link_map *object = NULL;
+    if (dladdr1(&marker, &symbol, (void **)&object, RTLD_DL_LINKMAP) && *object->l_name)
+        return dlinfo(object, RTLD_DI_ORIGIN, folder) == 0;
+    ssize_t length = readlink("/proc/self/exe", folder, PATH_MAX - 1);
+    char *slash = length > 0 ? memrchr(folder, '/', (size_t)length) : NULL;
+    if (slash)
+        *slash = '\0';
+    return slash != NULL;
 }

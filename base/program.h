@@ -1,6 +1,8 @@
-/* Runs another program to its end. */
+/* Where this program is, and running another to its end. */
 #ifndef BASE_PROGRAM_H
 #define BASE_PROGRAM_H
+
+#include <limits.h>
 
 #include "base/text.h"
 
@@ -10,5 +12,8 @@
  * There is no exit status, since a host program that ignores SIGCHLD or reaps its children loses it. Judge by
  * what the program produced. */
 ktune_status program_run(const char *const *arguments, const char *variable, text *output);
+
+/* The folder of the library or program that holds this code. */
+bool program_own_folder(char folder[PATH_MAX]);
 
 #endif

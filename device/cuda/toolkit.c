@@ -7,9 +7,11 @@
 
 #include "base/file.h"
 #include "base/fork_guard.h"
+#include "base/program.h"
 
 /* Where NVIDIA's wheels put a toolkit, under a Python installation. */
 #define WHEELS "lib*/python3*/*-packages/nvidia/cu*"
+#define BESIDE_OUR_WHEEL "../../nvidia/cu*"
 
 static ktune_status add_copy(toolkit_search *search, const char *path)
 {
@@ -67,11 +69,13 @@ static ktune_status list_copies(toolkit_search *search)
     TRY(add_toolkits(search, getenv("CUDA_HOME"), ""));
     for (size_t i = 0; !search->is_program && search->names[i]; i++)
         TRY(add_copy(search, search->names[i]));
+    char own[PATH_MAX];
     const char *const others[][2] = {
-        {"/usr/local/cuda:/opt/cuda", ""},  {"/usr/local", "cuda-*"},
-        {getenv("CONDA_PREFIX"), ""},       {getenv("VIRTUAL_ENV"), WHEELS},
-        {getenv("CONDA_PREFIX"), WHEELS},   {getenv("PYTHONPATH"), "nvidia/cu*"},
-        {getenv("HOME"), ".local/" WHEELS}, {getenv("PATH"), "../" WHEELS},
+        {"/usr/local/cuda:/opt/cuda", ""},    {"/usr/local", "cuda-*"},
+        {getenv("CONDA_PREFIX"), ""},         {program_own_folder(own) ? own : NULL, BESIDE_OUR_WHEEL},
+        {getenv("VIRTUAL_ENV"), WHEELS},      {getenv("CONDA_PREFIX"), WHEELS},
+        {getenv("PYTHONPATH"), "nvidia/cu*"}, {getenv("HOME"), ".local/" WHEELS},
+        {getenv("PATH"), "../" WHEELS},
     };
     for (size_t i = 0; i < COUNT_OF(others); i++)
         TRY(add_toolkits(search, others[i][0], others[i][1]));

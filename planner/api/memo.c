@@ -23,6 +23,7 @@ static size_t mapped_bytes(const memo *table)
 
 ktune_status memo_open(memo *table, uint32_t sizes, uint32_t parameters, uint32_t stages)
 {
+    table->plan_bytes = sizeof(ktune_plan);
     table->size_words = sizes;
     table->config_words = (parameters + 1) / 2;
     table->stage_words = stages * STAGE_WORDS;
@@ -99,8 +100,7 @@ static bool read_entry(const memo *table, const _Atomic uint64_t *entry, const i
     for (size_t i = 0; i < size_count; i++)
         if (atomic_load_explicit(&stored_sizes[i], memory_order_acquire) != (uint64_t)sizes[i])
             return false;
-    /* A length that the compiler cannot see makes it call memset, which beats its own `rep stos`. */
-    memset(plan, 0, sizeof *plan - (sequence & 1));
+    memset(plan, 0, table->plan_bytes);
     const _Atomic uint64_t *at = read_words(entry + WORD_NOTE, note, 1);
     at = read_words(at, (char *)plan + offsetof(ktune_plan, origin), HEAD_WORDS);
     at = read_words(at, plan->sizes, table->size_words);

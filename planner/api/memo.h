@@ -20,6 +20,8 @@ typedef struct memo {
     _Atomic uint64_t *entries;
     _Atomic uint64_t epoch;
     uint32_t size_words, config_words, stage_words, stride;
+    size_t
+        plan_bytes; /* a length that the compiler cannot see makes it call memset, which beats `rep stos` */
     uint32_t next;
     uint32_t *places; /* of each entry in `index`; for writers */
 } memo;

@@ -40,11 +40,11 @@ static inline size_t first_slot(const key_part *parts)
 static inline bool has_key(const launch_recipe *recipe, const key_part *parts)
 {
     const uint64_t *kept = recipe->key;
-    uint64_t differences = 0;
     for (size_t k = 0; k < KEY_PARTS; k++)
         for (size_t i = 0; i < parts[k].count; i++)
-            differences |= *kept++ ^ word_at(parts[k], i);
-    return !differences;
+            if (*kept++ != word_at(parts[k], i))
+                return false;
+    return true;
 }
 
 const launch_recipe *recipe_find(recipe_cache *cache, const bound_kernel *kernel, const ktune_plan *plan,

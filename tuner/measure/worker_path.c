@@ -1,32 +1,15 @@
 #include "tuner/measure/worker_path.h"
 
-#include <dlfcn.h>
 #include <errno.h>
 #include <limits.h>
-#include <link.h>
 #include <stdlib.h>
 #include <string.h>
 #include <unistd.h>
 
 #include "base/file.h"
+#include "base/program.h"
 #include "tuner/measure/protocol.h"
 #include "tuner/measure/worker_folders.h"
-
-/* The loader notes a library's folder as it loads it, so a later change of the working folder does no harm.
- */
-static bool find_own_folder(char folder[PATH_MAX])
-{
-    static const char marker = 0;
-    Dl_info symbol;
-    struct link_map *object = NULL;
-    if (dladdr1(&marker, &symbol, (void **)&object, RTLD_DL_LINKMAP) && *object->l_name)
-        return dlinfo(object, RTLD_DI_ORIGIN, folder) == 0;
-    ssize_t length = readlink("/proc/self/exe", folder, PATH_MAX - 1);
-    char *slash = length > 0 ? memrchr(folder, '/', (size_t)length) : NULL;
-    if (slash)
-        *slash = '\0';
-    return slash != NULL;
-}
 
 static ktune_status take_named(const char *named, text *path)
 {
@@ -42,7 +25,7 @@ ktune_status worker_path_find(const char *given, text *path)
     if (named && *named)
         return take_named(named, path);
     char own[PATH_MAX];
-    if (!find_own_folder(own))
+    if (!program_own_folder(own))
         strcpy(own, WORKER_INSTALLED_FOLDER);
     const char *folders[][2] = {
         {own, ""}, {own, "/" WORKER_FOLDER_FROM_PROGRAMS}, {WORKER_INSTALLED_FOLDER, ""}};
