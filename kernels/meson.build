@@ -54,7 +54,8 @@ builtin_files = files(
 
 # For users to copy. The library never reads these.
 if standalone
-  install_data(builtin_files, install_dir: get_option('datadir') / 'ktune' / 'kernels')
+  install_data(builtin_files,
+    install_dir: (is_wheel ? python.get_install_dir() : get_option('datadir')) / 'ktune' / 'kernels')
 endif
 
 embed = executable('embed', 'embed.c', native: true, kwargs: own_build)

@@ -1,4 +1,4 @@
-"""Runs the C test programs and the end-to-end tests side by side, and counts their cases.
+"""Runs the C test programs beside the end-to-end and Python tests, and counts their cases.
 A skipped test has checked nothing, so it is named and counts as failed.
 
 usage: run_tests.py BUILD [PYTEST ARGUMENTS]
@@ -71,6 +71,26 @@ def with_exit_status(results: Results, exit_status: int) -> Results:
     return results + Results(failed=1) if exit_status and not results.failed else results
 
 
+def python_environment(build: Path, environment: dict[str, str]) -> dict[str, str]:
+    """Python can load a library built with ASan only if that runtime came first. It leaks on purpose."""
+    options = json.loads((build / "meson-info/intro-buildoptions.json").read_text())
+    if not any(option["name"] == "b_sanitize" and "address" in option["value"] for option in options):
+        return environment
+    runtimes = [
+        subprocess.check_output(["cc", f"-print-file-name={name}"], text=True).strip()
+        for name in ("libasan.so", "libstdc++.so")
+    ]
+    asan_options = f"{environment.get('ASAN_OPTIONS', '')}:detect_leaks=0"
+    return environment | {"LD_PRELOAD": " ".join(runtimes), "ASAN_OPTIONS": asan_options}
+
+
+def run_pytest(arguments: list[str], report: Path, environment: dict[str, str]) -> Results:
+    report.unlink(missing_ok=True)
+    command = [sys.executable, "-m", "pytest", "-q", f"--junitxml={report}", *arguments]
+    exit_status = subprocess.run(command, cwd=ROOT, env=environment, check=False).returncode
+    return with_exit_status(read_pytest(report), exit_status)
+
+
 def main() -> int:
     build, selection = Path(sys.argv[1]).resolve(), sys.argv[2:]
     command: list[str | Path]
@@ -78,7 +98,6 @@ def main() -> int:
         build / "meson-logs" / name for name in ("testlog.json", "e2e.xml", "programs.txt")
     )
     log.unlink(missing_ok=True)
-    report.unlink(missing_ok=True)
     # Kernels compiled by the tests stay out of the user's own cache.
     environment = {"POCL_CACHE_DIR": str(build / "pocl-cache"), **os.environ, "KTUNE_BUILD": str(build)}
 
@@ -92,9 +111,9 @@ def main() -> int:
 
     # A file's tests stay together, since they share fixtures.
     in_parallel = ["--numprocesses", cores, "--dist", "loadfile"]
-    command = [sys.executable, "-m", "pytest", "-q", f"--junitxml={report}", *(selection or in_parallel)]
-    exit_status = subprocess.run(command, cwd=ROOT, env=environment, check=False).returncode
-    results = with_exit_status(read_pytest(report), exit_status)
+    results = run_pytest(selection or ["tests/e2e", *in_parallel], report, environment)
+    if not selection:
+        results += run_pytest(["tests/python", *in_parallel], report, python_environment(build, environment))
     if programs:
         exit_status = programs.wait()
         print(transcript.read_text(errors="replace"))

@@ -114,8 +114,8 @@ typedef struct array_launch {
     void *addresses[TEMPLATE_MAX_ARGUMENTS];
 } array_launch;
 
-/* A CPU works in place, if the array is aligned as a kernel may assume. The gaps between an output's rows
- * must come back as they were. */
+/* A CPU works in place, if the array is aligned as a kernel may assume. An output is copied there too, since
+ * what the kernel does not write must come back as it was. */
 static ktune_status place_host_array(array_launch *state, size_t at, const template_argument *declared,
                                      char *data)
 {
@@ -132,10 +132,8 @@ static ktune_status place_host_array(array_launch *state, size_t at, const templ
         TRY(device->backend->allocate(session, MAXIMUM(state->bytes[at], 1), &state->buffers[at]));
     state->copies |= 1ULL << at;
     state->results |= (uint64_t)is_written << at;
-    if (in_place ||
-        (declared->access == ACCESS_OUT && !declared->strides && !declared->fill && !declared->fill_file))
-        return KTUNE_OK;
-    return device->backend->write(session, state->buffers[at], 0, data, state->bytes[at]);
+    return in_place ? KTUNE_OK
+                    : device->backend->write(session, state->buffers[at], 0, data, state->bytes[at]);
 }
 
 static ktune_status place_array(array_launch *state, size_t at, const template_argument *declared,

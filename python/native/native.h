@@ -24,7 +24,8 @@ enum { MAX_ARGUMENTS = 64 }; /* of a template */
 extern PyMethodDef kernel_functions[], plan_functions[], queue_functions[], repeat_functions[],
     tune_functions[], dlpack_functions[];
 
-/* As in Python's own API, a function that fails sets an exception, and gives NULL, false or 0. */
+/* Py_RETURN_NONE is not used: from Python 3.12's headers, it takes no reference, which earlier versions need.
+ * As in Python's own API, a function that fails sets an exception, and gives NULL, false or 0. */
 
 /* ---- values.c ---- */
 

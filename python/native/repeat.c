@@ -96,7 +96,7 @@ static PyObject *repeat(PyObject *module, PyObject *const *given, Py_ssize_t giv
     number numbers[MAX_ARGUMENTS];
     ktune_status status = KTUNE_OK;
     if (given_count != 2 || given[0] == Py_None)
-        Py_RETURN_FALSE;
+        return Py_NewRef(Py_False);
     PyObject *last = given[0], *arguments = given[1], *expected = PyTuple_GetItem(last, 2);
     Py_ssize_t count = PyTuple_Size(arguments), next = 0;
     bool matches = expected && count == PyTuple_Size(expected) && count <= MAX_ARGUMENTS &&

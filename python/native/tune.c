@@ -31,7 +31,7 @@ static PyObject *metrics_to_dict(const ktune_trial *trial)
 static PyObject *trial_to_python(const ktune_trial *trial)
 {
     if (!trial)
-        Py_RETURN_NONE;
+        return Py_NewRef(Py_None);
     return Py_BuildValue("NsNd(dd)LNN", values_to_dict(trial->config, trial->parameter_count),
                          ktune_trial_status_name(trial->status), string_to_python(trial->message),
                          trial->time_ms, trial->low_ms, trial->high_ms, (long long)trial->samples,
@@ -60,7 +60,7 @@ static PyObject *constraint_to_python(const void *item)
 static PyObject *result_to_python(const ktune_tune_result *result)
 {
     if (!result)
-        Py_RETURN_NONE;
+        return Py_NewRef(Py_None);
     const ktune_conflict *conflict = &result->space.conflict;
     const ktune_time_spent *spent = &result->time_spent;
     return Py_BuildValue(
@@ -133,7 +133,7 @@ static PyObject *output_to_python(const void *item)
 {
     const ktune_host_argument *argument = item;
     if (!argument->after)
-        Py_RETURN_NONE;
+        return Py_NewRef(Py_None);
     return PyByteArray_FromStringAndSize(argument->after, (Py_ssize_t)argument->bytes);
 }
 
@@ -267,7 +267,7 @@ static PyObject *take_error(tune_call *call, ktune_status status)
 {
     PyObject **error = call->error;
     if (!error[0] && !status)
-        Py_RETURN_NONE;
+        return Py_NewRef(Py_None);
     if (!error[0]) {
         raise_status(status);
         PyErr_Fetch(&error[0], &error[1], &error[2]);

@@ -4,7 +4,7 @@
 PyObject *string_to_python(const char *string)
 {
     if (!string)
-        Py_RETURN_NONE;
+        return Py_NewRef(Py_None);
     return PyUnicode_DecodeUTF8(string, (Py_ssize_t)strlen(string), "backslashreplace");
 }
 
@@ -27,7 +27,7 @@ PyObject *finish_call(ktune_status status)
 {
     if (status)
         return raise_status(status);
-    Py_RETURN_NONE;
+    return Py_NewRef(Py_None);
 }
 
 PyObject *value_to_python(const ktune_value *value)

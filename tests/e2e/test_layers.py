@@ -11,7 +11,7 @@ ROOT = Path(__file__).resolve().parents[2]
 
 # From the lowest tier to the highest. Folders of one tier do not include each other.
 TIERS = {
-    "": [["base"], ["device", "solver"], ["kernels", "db"], ["planner"], ["tuner"], ["cli"]],
+    "": [["base"], ["device", "solver"], ["kernels", "db"], ["planner"], ["tuner"], ["cli", "python"]],
     "db": [["store"], ["ranking"], ["snapshot"], ["postgres", "upkeep"], ["sync"]],
     "planner": [["instance"], ["model"], ["analysis", "lookup"], ["api"]],
     "tuner": [
@@ -86,6 +86,10 @@ def test_the_command_and_the_queue_tune_through_the_public_header(includes):
         for file, header in includes
         if file.startswith(CLIENTS) and header.startswith(BEHIND_THE_API)
     ] == []
+
+
+def test_the_extension_includes_only_the_public_headers(includes):
+    assert {header for file, header in includes if file.startswith("python/")} == {"python/native/native.h"}
 
 
 def test_the_checks_notice_what_they_forbid():

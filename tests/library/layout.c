@@ -92,3 +92,39 @@ PIN(ktune_origin_renumbered, KTUNE_ORIGIN_EXACT == 1 && KTUNE_ORIGIN_NEAREST == 
 PIN(ktune_log_level_renumbered, KTUNE_LOG_WARNING == 1 && KTUNE_LOG_INFO == 2);
 PIN(ktune_argument_kind_renumbered, KTUNE_ARGUMENT_CALLER == 1 && KTUNE_ARGUMENT_WORKSPACE == 2 &&
                                         KTUNE_ARGUMENT_CONSTANT == 3 && KTUNE_ARGUMENT_LOCAL == 4);
+
+PIN(ktune_size_description_resized, sizeof(ktune_size_description) == 64);
+AT(ktune_size_description, name, 0);
+AT(ktune_size_description, min, 8);
+AT(ktune_size_description, max, 16);
+AT(ktune_size_description, is_key, 24);
+
+PIN(ktune_argument_description_resized, sizeof(ktune_argument_description) == 72);
+AT(ktune_argument_description, name, 0);
+AT(ktune_argument_description, scalar_type, 8);
+AT(ktune_argument_description, lanes, 16);
+AT(ktune_argument_description, element_bytes, 20);
+AT(ktune_argument_description, is_buffer, 24);
+AT(ktune_argument_description, is_read, 28);
+AT(ktune_argument_description, is_written, 32);
+AT(ktune_argument_description, has_fill, 36);
+
+AT(ktune_description, name, 0);
+AT(ktune_description, device, 8);
+AT(ktune_description, database, 16);
+AT(ktune_description, sizes, 24);
+AT(ktune_description, size_count, 32);
+AT(ktune_description, arguments, 40);
+AT(ktune_description, argument_count, 48);
+AT(ktune_description, properties, 56);
+AT(ktune_description, property_count, 64);
+
+PIN(ktune_shape_resized, sizeof(ktune_shape) == 136);
+AT(ktune_shape, rank, 0);
+AT(ktune_shape, extents, 8);
+AT(ktune_shape, strides, 72);
+
+PIN(ktune_array_resized, sizeof(ktune_array) == 40);
+AT(ktune_array, data, 0);
+AT(ktune_array, offset, 8);
+AT(ktune_array, on_host, 16);

@@ -22,6 +22,7 @@ AT(ktune_trial, low_ms, 48);
 AT(ktune_trial, high_ms, 56);
 AT(ktune_trial, samples, 64);
 AT(ktune_trial, choice_ms, 72);
+AT(ktune_trial, sample_ms, 80);
 
 PIN(ktune_constraint_resized, sizeof(ktune_constraint) == 40);
 AT(ktune_constraint, name, 0);
@@ -73,6 +74,7 @@ AT(ktune_tune_result, time_spent, 368);
 AT(ktune_tune_result, compiled, 448);
 AT(ktune_tune_result, cached, 456);
 AT(ktune_tune_result, duplicates, 464);
+AT(ktune_tune_result, reused_trials, 472);
 
 PIN(ktune_time_spent_resized, sizeof(ktune_time_spent) == 80);
 AT(ktune_time_spent, compile, 0);
@@ -140,6 +142,15 @@ AT(ktune_tune_options, context, 232);
 AT(ktune_tune_options, log_level, 240);
 AT(ktune_tune_options, skip_audit, 248);
 AT(ktune_tune_options, sanitize, 252);
+AT(ktune_tune_options, rtol, 256);
+AT(ktune_tune_options, atol, 264);
+AT(ktune_tune_options, candidates, 272);
+AT(ktune_tune_options, candidate_count, 280);
+AT(ktune_tune_options, guide, 288);
+AT(ktune_tune_options, timeout_factor, 296);
+AT(ktune_tune_options, loser_seconds, 304);
+AT(ktune_tune_options, samples, 312);
+AT(ktune_tune_options, list_reused, 316);
 
 PIN(ktune_value_kind_renumbered,
     KTUNE_VALUE_INTEGER == 1 && KTUNE_VALUE_BOOLEAN == 2 && KTUNE_VALUE_REAL == 3 && KTUNE_VALUE_STRING == 4);

@@ -198,12 +198,44 @@ TEST(an_overflow_names_its_constraint_and_configuration)
     fixture_close(opened);
 }
 
+TEST(a_listed_space_has_exactly_the_valid_rows_and_keeps_to_them)
+{
+    static const uint32_t rows[][2] = {{5, 0}, {0, 3}, {10, 10}, {0, 1}, {5, 0}, {2, 7}, {0, 9}};
+    static const uint32_t in_order[][2] = {{0, 1}, {0, 3}, {0, 9}, {2, 7}, {5, 0}};
+    fixture *opened = fixture_open(TRIANGLE);
+    space *valid = NULL;
+    space_size size;
+    uint32_t config[KTUNE_MAX_PARAMETERS];
+    assert_ok(space_open_listed(&opened->instance.hard, rows[0], COUNT_OF(rows), &valid));
+    assert_ok(space_count(valid, &size));
+    assert_true(size.valid == 5 && size.kind == COUNT_EXACT);
+    for (size_t i = 0; i < COUNT_OF(in_order); i++) {
+        diagram_at(space_diagram(valid), (double)i, config);
+        assert_memory_equal(config, in_order[i], sizeof *in_order);
+    }
+    assert_false(space_contains(valid, (const uint32_t[]){0, 0}));
+    assert_ok(space_nearest(valid, (const uint32_t[]){2, 6}, config));
+    assert_memory_equal(config, in_order[3], sizeof *in_order);
+    keyset reached = {.width = 2};
+    random_state random = random_seeded(1);
+    for (int i = 0; i < 200; i++) {
+        assert_true(space_neighbour(valid, &random, in_order[0], config));
+        assert_true(space_contains(valid, config));
+        assert_ok(keyset_add(&reached, config, NULL));
+    }
+    assert_true(reached.count == 4 && !keyset_has(&reached, in_order[0]));
+    keyset_free(&reached);
+    space_close(valid);
+    fixture_close(opened);
+}
+
 int main(void)
 {
     const struct CMUnitTest tests[] = {
         cmocka_unit_test(a_sparse_space_is_counted_exactly_and_sampled),
         cmocka_unit_test(independent_groups_add_to_the_size_and_multiply_the_count),
         cmocka_unit_test(a_space_too_large_to_list_gives_an_estimate_that_says_so),
+        cmocka_unit_test(a_listed_space_has_exactly_the_valid_rows_and_keeps_to_them),
         cmocka_unit_test(samples_are_uniform),
         cmocka_unit_test(a_seed_repeats_its_samples_on_every_engine),
         cmocka_unit_test(asking_for_more_samples_than_exist_gives_each_once),

@@ -1,0 +1,82 @@
+"""Device arrays, streams and graphs, on the test-only driver, which aborts at any breach of its rules."""
+
+import ktune
+import numpy
+import pytest
+
+from .cuda import Array, DLPackArray, Stream
+from .kernels import floats, twice
+
+
+@pytest.mark.parametrize("wrap", [lambda array: array, DLPackArray])
+def test_device_arrays_are_used_in_place_on_the_default_stream_without_a_current_context(wrap):
+    x, y, kernel = Array(floats(100)), Array(floats(100, seed=1)), ktune.Kernel(twice())
+    assert kernel.tune(wrap(y), wrap(x), reference=wrap(Array(2 * floats(100)))).device == "cuda:0"
+    assert (y.get() == floats(100, seed=1)).all()
+    for _ in range(4):
+        kernel(wrap(y), wrap(x))
+    assert (y.get() == 2 * floats(100)).all() and kernel.plan(wrap(y), wrap(x)).config == {"V": 2}
+
+
+def test_host_arrays_are_transferred_and_what_the_kernel_skips_comes_back():
+    template, y = twice(), numpy.ones(100, numpy.float32)
+    template["arguments"]["mode"]["value"] = 5  # it writes only the first half
+    ktune.Kernel(template, device="cuda:0")(y, floats(100))
+    assert (y[:50] == 2 * floats(50)).all() and (y[50:] == 1).all()
+
+
+def test_a_wrong_device_array_is_named():
+    kernel, x, y = ktune.Kernel(twice()), Array(floats(64)), Array(floats(65))
+    address, host = y.address.value, floats(64)
+    for changes, message in [
+        ({"data": (address, True)}, "argument 'y' is read-only"),
+        ({"data": (address + 4, False)}, "needs y at a multiple of 16 bytes"),
+        (
+            {"data": (host.ctypes.data, False)},
+            "argument 'y': the address .* is not in the memory of a CUDA device",
+        ),
+        ({"strides": (8,)}, r"argument 'y' has the strides \(2,\) in elements, but needs to be contiguous"),
+        ({"typestr": "<i4"}, "argument 'y' has the dtype int32"),
+        ({"mask": x}, "argument 'y': it has a mask"),
+    ]:
+        with pytest.raises(ktune.ArgumentError, match=message):
+            kernel(Array(floats(64), **changes), x)
+    with pytest.raises(ktune.ArgumentError, match="argument 'x' is on the host, but 'y' is on cuda:0"):
+        kernel(x, host)
+
+
+def test_it_launches_on_the_arrays_stream_or_the_given_one_and_waits_only_for_other_producers(monkeypatch):
+    first, second, kernel = Stream(), Stream(), ktune.Kernel(twice())
+    opened, launched, awaited = {}, [], []
+    open_queue, launch = ktune._native.open_queue, ktune._native.launch
+
+    def note_opening(handle, stream):
+        capsule = open_queue(handle, stream)
+        opened[capsule] = {first.handle.value: first, second.handle.value: second}[stream]
+        return capsule
+
+    monkeypatch.setattr(ktune._native, "open_queue", note_opening)
+    monkeypatch.setattr(ktune._native, "launch", lambda *all: (launched.append(opened[all[0]]), launch(*all)))
+    monkeypatch.setattr(ktune._native, "wait", lambda queue: awaited.append(opened[queue]))
+    y, x = Array(floats(64), first), Array(floats(64), second)
+    kernel(y, x)
+    kernel(y, x, stream=second)
+    assert launched == [first, second] and awaited == [second]
+
+
+def test_a_capture_takes_the_launch_but_never_a_sweep(folder):
+    stream, kernel = Stream(), ktune.Kernel(twice(), autotune=True)
+    x, y = Array(floats(5000), stream), Array(numpy.zeros(5000, numpy.float32), stream)
+    with stream.capture() as replay:
+        for _ in range(3):
+            kernel(y, x)
+        with pytest.raises(ktune.ArgumentError, match="captured"):
+            kernel.tune(y, x)
+        with pytest.raises(ktune.ArgumentError, match="argument 'y': it is on the host"):
+            ktune.Kernel(twice(), device="cuda:0")(floats(64), floats(64), stream=stream)
+    assert not y.get().any() and not (folder / "store").exists()
+    kernel(*(Array(floats(50_000), stream) for _ in range(2)))  # which needs a larger workspace
+    replay()
+    assert (y.get() == 2 * floats(5000)).all()
+    kernel(y, x)
+    assert kernel.plan(y, x).origin == "exact"
