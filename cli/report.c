@@ -70,7 +70,6 @@ static ktune_status run(subject *opened, options *given)
     TRY(refuse_overwriting(path, opened->database.data, "database"));
     TRY(refuse_overwriting(path, opened->kernel->template->path, "template"));
     report_request request = {.database = opened->database.data,
-                              .template_name = given->operand,
                               .instance = &opened->instance,
                               .given = opened->problems.items[0].given,
                               .device = option_text(given, FLAG_DEVICE),

@@ -303,7 +303,7 @@ typedef struct ktune_shape {
  * for a buffer that is left out. An error names the argument. */
 
 /* `sizes` has an entry for each of the template's. Those that are KTUNE_DEFAULT_SIZE are worked out from the
- * shapes, or get their default if no shape depends on them. */
+ * shapes, or get their default if no shape depends on them. It refuses a shape that no plan can take. */
 KTUNE_API ktune_status ktune_infer_sizes(ktune_kernel *handle, const ktune_shape *const *shapes,
                                          int64_t *sizes);
 /* Whether each buffer that the plan uses is given, and has the template's `shape` and `strides`. */

@@ -63,6 +63,62 @@ static ktune_status check_rank(const template_argument *argument, const ktune_sh
     return KTUNE_INVALID_ARGUMENT;
 }
 
+static ktune_status evaluate_list(kernel_instance *instance, const template_argument *argument,
+                                  const expr *list, int64_t *numbers)
+{
+    for (uint32_t i = 0; i < list->count; i++)
+        TRY(instance_number(instance, list->operands[i], 0, INT64_MAX, argument->place,
+                            list == argument->shape ? "shape" : "strides", &numbers[i]));
+    return KTUNE_OK;
+}
+
+static ktune_status check_extents(kernel_instance *instance, const template_argument *argument,
+                                  const ktune_shape *shape)
+{
+    int64_t wanted[KTUNE_MAX_RANK];
+    TRY(evaluate_list(instance, argument, argument->shape, wanted));
+    if (memcmp(wanted, shape->extents, shape->rank * sizeof *wanted) == 0)
+        return KTUNE_OK;
+    refuse(argument, "shape", shape->extents, shape->rank);
+    error_append(", but needs ");
+    print_expressions(argument->shape);
+    error_append(" = ");
+    print_list(wanted, shape->rank);
+    return KTUNE_INVALID_ARGUMENT;
+}
+
+/* `span` gets the number of elements from the first to the last. Rows that overlap can only be read. */
+static ktune_status check_strides(kernel_instance *instance, const template_argument *argument,
+                                  const ktune_shape *shape, int64_t *span)
+{
+    int64_t wanted[KTUNE_MAX_RANK] = {0}, dense = 1, reach = 0;
+    bool fits = true, overlaps = false;
+    TRY(argument->strides ? evaluate_list(instance, argument, argument->strides, wanted) : KTUNE_OK);
+    *span = 1;
+    for (size_t i = shape->rank; i-- > 0; dense *= shape->extents[i]) {
+        wanted[i] = argument->strides ? wanted[i] : dense;
+        fits = fits && (shape->extents[i] == 1 || shape->strides[i] == wanted[i]) &&
+               !__builtin_mul_overflow(shape->extents[i] - 1, wanted[i], &reach) &&
+               !__builtin_add_overflow(*span, reach, span);
+        overlaps = overlaps || (shape->extents[i] > 1 && !wanted[i]);
+    }
+    if (fits && !((overlaps || *span < dense) && argument_is_output(argument)))
+        return KTUNE_OK;
+    refuse(argument, "strides", shape->strides, shape->rank);
+    error_append(fits ? " in elements, so its elements overlap, but it is written"
+                      : " in elements, but needs ");
+    if (!fits && argument->strides)
+        print_expressions(argument->strides);
+    else if (!fits)
+        error_append("to be contiguous in row-major order");
+    return KTUNE_INVALID_ARGUMENT;
+}
+
+static bool is_tuned(const expr *tree)
+{
+    return tree && expr_find_variable(tree, SLOT_PARAMETERS, KTUNE_MAX_PARAMETERS);
+}
+
 /* Visits the template's arguments that the caller passes, with the entry of `shapes` for each. */
 #define EACH_GIVEN(argument, shape, template, shapes)                                                        \
     for (const template_argument *argument = (template)->arguments;                                          \
@@ -131,8 +187,7 @@ static void solve_all(inference *state, bool with_parameters)
         before = state->known;
         for (const equation *rule = state->equations; rule < state->equations + state->count; rule++) {
             uint32_t unknown = unknown_sizes(state, rule->tree);
-            if (__builtin_popcount(unknown) == 1 &&
-                (with_parameters || !expr_find_variable(rule->tree, SLOT_PARAMETERS, KTUNE_MAX_PARAMETERS)))
+            if (__builtin_popcount(unknown) == 1 && (with_parameters || !is_tuned(rule->tree)))
                 solve(state, rule, (uint32_t)__builtin_ctz(unknown));
         }
     }
@@ -164,6 +219,22 @@ static ktune_status refuse_unsolved(const inference *state, const equation *rule
     return KTUNE_INVALID_ARGUMENT;
 }
 
+/* An array that no plan can take may give sizes for which there is no plan, to check it against. */
+static ktune_status check_without_plan(kernel_instance *instance, const ktune_shape *const *shapes)
+{
+    const ktune_shape *shape = NULL;
+    int64_t elements = 0, span = 0;
+    EACH_GIVEN (argument, shape, instance->kernel->template, shapes) {
+        if (!shape || !argument->shape || argument->null || is_tuned(argument->shape) ||
+            is_tuned(argument->strides))
+            continue;
+        TRY(check_rank(argument, shape, &elements));
+        TRY(check_extents(instance, argument, shape));
+        TRY(elements ? check_strides(instance, argument, shape, &span) : KTUNE_OK);
+    }
+    return KTUNE_OK;
+}
+
 static ktune_status infer(inference *state, ktune_kernel *handle, const ktune_shape *const *shapes,
                           int64_t *sizes)
 {
@@ -175,7 +246,8 @@ static ktune_status infer(inference *state, ktune_kernel *handle, const ktune_sh
         state->known |= (uint32_t)(sizes[i] != KTUNE_DEFAULT_SIZE) << i;
         state->instance.slots[SLOT_SIZES + i] = value_integer(state->instance.sizes[i] = sizes[i]);
     }
-    EACH_GIVEN (argument, shape, kernel->template, shapes)
+    const ktune_shape *const *next = shapes;
+    EACH_GIVEN (argument, shape, kernel->template, next)
         TRY(shape ? add_equations(state, argument, shape) : KTUNE_OK);
     solve_all(state, false);
     /* A layout that the view pins is the same in every plan. */
@@ -191,7 +263,7 @@ static ktune_status infer(inference *state, ktune_kernel *handle, const ktune_sh
     instance_close(&state->instance);
     TRY(instance_open(&state->instance, kernel, handle->scope.constraints, sizes, state->known));
     memcpy(sizes, state->instance.sizes, handle->size_count * sizeof *sizes);
-    return KTUNE_OK;
+    return check_without_plan(&state->instance, shapes);
 }
 
 ktune_status ktune_infer_sizes(ktune_kernel *handle, const ktune_shape *const *shapes, int64_t *sizes)
@@ -208,57 +280,6 @@ ktune_status ktune_infer_sizes(ktune_kernel *handle, const ktune_shape *const *s
 
 /* ---- Checking ---- */
 
-static ktune_status evaluate_list(kernel_instance *instance, const template_argument *argument,
-                                  const expr *list, int64_t *numbers)
-{
-    for (uint32_t i = 0; i < list->count; i++)
-        TRY(instance_number(instance, list->operands[i], 0, INT64_MAX, argument->place,
-                            list == argument->shape ? "shape" : "strides", &numbers[i]));
-    return KTUNE_OK;
-}
-
-static ktune_status check_extents(kernel_instance *instance, const template_argument *argument,
-                                  const ktune_shape *shape)
-{
-    int64_t wanted[KTUNE_MAX_RANK];
-    TRY(evaluate_list(instance, argument, argument->shape, wanted));
-    if (memcmp(wanted, shape->extents, shape->rank * sizeof *wanted) == 0)
-        return KTUNE_OK;
-    refuse(argument, "shape", shape->extents, shape->rank);
-    error_append(", but needs ");
-    print_expressions(argument->shape);
-    error_append(" = ");
-    print_list(wanted, shape->rank);
-    return KTUNE_INVALID_ARGUMENT;
-}
-
-/* `span` gets the number of elements from the first to the last. Rows that overlap can only be read. */
-static ktune_status check_strides(kernel_instance *instance, const template_argument *argument,
-                                  const ktune_shape *shape, int64_t *span)
-{
-    int64_t wanted[KTUNE_MAX_RANK] = {0}, dense = 1, reach = 0;
-    bool fits = true, overlaps = false;
-    TRY(argument->strides ? evaluate_list(instance, argument, argument->strides, wanted) : KTUNE_OK);
-    *span = 1;
-    for (size_t i = shape->rank; i-- > 0; dense *= shape->extents[i]) {
-        wanted[i] = argument->strides ? wanted[i] : dense;
-        fits = fits && (shape->extents[i] == 1 || shape->strides[i] == wanted[i]) &&
-               !__builtin_mul_overflow(shape->extents[i] - 1, wanted[i], &reach) &&
-               !__builtin_add_overflow(*span, reach, span);
-        overlaps = overlaps || (shape->extents[i] > 1 && !wanted[i]);
-    }
-    if (fits && !((overlaps || *span < dense) && argument_is_output(argument)))
-        return KTUNE_OK;
-    refuse(argument, "strides", shape->strides, shape->rank);
-    error_append(fits ? " in elements, so its elements overlap, but it is written"
-                      : " in elements, but needs ");
-    if (!fits && argument->strides)
-        print_expressions(argument->strides);
-    else if (!fits)
-        error_append("to be contiguous in row-major order");
-    return KTUNE_INVALID_ARGUMENT;
-}
-
 /* A buffer whose length is tuned may be longer than one configuration needs. */
 static ktune_status check_shape(kernel_instance *instance, const template_argument *argument,
                                 const ktune_shape *shape)
@@ -268,11 +289,10 @@ static ktune_status check_shape(kernel_instance *instance, const template_argume
     TRY(argument->shape ? check_extents(instance, argument, shape) : KTUNE_OK);
     TRY(elements ? check_strides(instance, argument, shape, &span) : KTUNE_OK);
     TRY(instance_number(instance, argument->count, 0, INT64_MAX, argument->place, "count", &count));
-    bool may_be_longer = expr_find_variable(argument->count, SLOT_PARAMETERS, KTUNE_MAX_PARAMETERS);
     if (argument->shape && span != count)
         return FAIL(KTUNE_INVALID_INPUT, "%s: its shape spans %lld elements, but its count is %lld",
                     argument->place, (long long)span, (long long)count);
-    if (span == count || (may_be_longer && span > count))
+    if (span == count || (is_tuned(argument->count) && span > count))
         return KTUNE_OK;
     return FAIL(KTUNE_INVALID_ARGUMENT, "argument '%s' has %lld elements, but needs %lld", argument->name,
                 (long long)span, (long long)count);

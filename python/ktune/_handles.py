@@ -5,6 +5,7 @@ from __future__ import annotations
 import json
 import operator
 import os
+import weakref
 from collections.abc import Iterable, Mapping
 from dataclasses import dataclass
 from typing import Any, NamedTuple
@@ -82,6 +83,10 @@ class Argument(NamedTuple):
     has_fill: bool
 
 
+# Closing a handle unloads its modules, which would break any graph capture that is under way.
+_to_close: list[object] = []
+
+
 class Handle:
     """`device` is a name, the address of a cl_device_id, or None for the default."""
 
@@ -101,19 +106,26 @@ class Handle:
         finally:
             messages = _native.take_messages()
         self.template = template
+        self._closes_later = False
         self.name, self.device, database, sizes, arguments, self.properties = _native.describe(self.capsule)
         self.database = None if database is None else os.fsdecode(database)
         self.sizes = [Size(*size) for size in sizes]
         self.arguments = [Argument(*argument) for argument in arguments]
         # That nothing is tuned yet is no cause for a warning.
-        if self.has_database():
-            _messages.pass_on(dict.fromkeys(messages))
+        if self.database and os.path.exists(self.database):
+            is_empty = f"the database {self.database} is empty"
+            _messages.pass_on(one for one in dict.fromkeys(messages) if not one[1].startswith(is_empty))
 
-    def has_database(self) -> bool:
-        return self.database is not None and os.path.exists(self.database)
+    def prepare_to_load(self, is_capturing: bool) -> None:
+        """The garbage collector may run at any time, so a CUDA handle is closed by a later call of this."""
+        if not is_capturing:
+            _to_close.clear()
+        if not self._closes_later and self.properties.get("backend") == "cuda":
+            self._closes_later = True
+            weakref.finalize(self, _to_close.append, self.capsule)
 
     def refresh(self) -> None:
-        if self.has_database():
+        if self.database:
             _native.refresh(self.capsule)
 
     def order_sizes(self, given: Mapping[str, Any]) -> tuple[int | None, ...]:

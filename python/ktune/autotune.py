@@ -119,7 +119,7 @@ def _with_config(handle: Handle, sizes: tuple[int, ...], winner: Plan | None) ->
                 break
             if candidate.config == winner.config:
                 return candidate
-            candidate = plan.after(handle, candidate)
+            candidate = plan.after(candidate)
     except NoConfigurationError:
         pass
     return first

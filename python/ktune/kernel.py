@@ -224,6 +224,8 @@ class Kernel:
         try:
             binding = known.bindings[key]
         except (KeyError, TypeError):
+            binding = None
+        if binding is None:
             binding = self._bind(self._check(values, layouts, stream, keywords))
             if len(known.bindings) >= _MOST_BINDINGS:
                 known.bindings.clear()
@@ -242,22 +244,32 @@ class Kernel:
 
     def _bind(self, call: Call) -> _Binding:
         queue, is_lasting = call.queue, not is_per_thread(call.place.stream)
+        is_capturing = _native.is_capturing(queue.capsule)
+        call.handle.prepare_to_load(is_capturing)
         if not self._autotune:
-            chosen = plan.best(call.handle, call.sizes)
+            chosen = self._best(call)
         else:
             call.check_shapes_early()
-            chosen, is_tuned = autotune.find_plan(
-                self._autotune, call, may_tune=not _native.is_capturing(queue.capsule)
-            )
+            chosen, is_tuned = autotune.find_plan(self._autotune, call, may_tune=not is_capturing)
             is_lasting &= is_tuned
         return _Binding(queue, self._prepare(call, queue, chosen)._capsule, call.other_queues, is_lasting)
+
+    def _best(self, call: Call) -> Plan:
+        try:
+            return plan.best(call.handle, call.sizes)
+        except NoConfigurationError:
+            question = self._template, call.handle.device, call.handle.name_sizes(call.sizes)
+            if solver.count(*question):
+                raise
+        why = solver.explain(*question, {})
+        raise NoConfigurationError(f"no configuration of {self.name} is valid for these arguments:\n{why}")
 
     def _prepare(self, call: Call, queue: Queue, chosen: Plan) -> Plan:
         """Compiles it, or else the next candidate that compiles and fits."""
         failures: list[CompileError] = []
         with suppress(NoConfigurationError):
             while len(failures) < _MOST_BUILDS:
-                chosen = plan.after(call.handle, chosen) if failures else chosen
+                chosen = plan.after(chosen) if failures else chosen
                 _native.check_shapes(chosen._capsule, call.shapes)
                 try:
                     _native.prepare(queue.capsule, chosen._capsule)
@@ -274,7 +286,7 @@ class Kernel:
         found = (
             autotune.find_plan(self._autotune, call, may_tune=False)[0]
             if self._autotune
-            else plan.best(call.handle, call.sizes)
+            else self._best(call)
         )
         _messages.pass_on(_native.take_messages())
         return found

@@ -36,6 +36,7 @@ class Plan:
     stages: tuple[Stage, ...]
     workspace_bytes: int
     _capsule: _native.PlanCapsule = field(repr=False, compare=False)
+    _handle: Handle = field(repr=False, compare=False)  # decides when the library's is closed
 
     def __getitem__(self, name: str) -> Value:
         try:
@@ -59,6 +60,7 @@ def describe(handle: Handle, sizes: tuple[int, ...], capsule: _native.PlanCapsul
         tuple(Stage(*stage) for stage in stages),
         workspace_bytes,
         capsule,
+        handle,
     )
 
 
@@ -66,6 +68,6 @@ def best(handle: Handle, sizes: tuple[int, ...]) -> Plan:
     return describe(handle, sizes, _native.best(handle.capsule, sizes))
 
 
-def after(handle: Handle, plan: Plan) -> Plan:
+def after(plan: Plan) -> Plan:
     """The next candidate."""
-    return describe(handle, tuple(plan.sizes.values()), _native.next_plan(plan._capsule))
+    return describe(plan._handle, tuple(plan.sizes.values()), _native.next_plan(plan._capsule))

@@ -72,7 +72,7 @@ static PyObject *refresh(PyObject *module, PyObject *capsule)
     ktune *root = PyCapsule_GetContext(capsule);
     ktune_status status;
     WITHOUT_GIL(status = ktune_refresh(root));
-    return finish_call(status);
+    return finish_call(status == KTUNE_NOT_FOUND ? KTUNE_OK : status); /* nothing is tuned yet */
 }
 
 static PyObject *describe_size(const void *item)

@@ -131,3 +131,9 @@ def test_wrong_arguments_and_settings_are_refused_before_any_sweep(sweeps):
     with pytest.raises(ktune.ArgumentError, match="database"):
         ktune.Kernel(twice(), autotune=True, database=":memory:")
     assert not sweeps
+
+
+@pytest.mark.filterwarnings("error")
+def test_an_empty_file_serves_as_a_new_database(folder):
+    (folder / "new.db").touch()
+    assert call(ktune.Kernel(twice(), device="cuda:0", database="new.db", autotune=True), 64)["V"] == 2

@@ -92,6 +92,20 @@ def test_a_wrong_argument_is_named(changes, message):
         ktune.Kernel("gemm")(**arguments)
 
 
+def test_thousands_of_sizes_each_get_their_own_launch():
+    kernel, x = ktune.Kernel(scale(), where="BLOCK == 16"), floats(1500)
+    for n in [*range(1, 1500), 1, 1499]:
+        y = numpy.zeros(n + 1, numpy.float32)
+        kernel(y[:n], x[:n], 2)
+        assert (y[:n] == 2 * x[:n]).all() and y[n] == 0
+
+
+def test_arrays_that_break_a_constraint_are_told_which():
+    overlapping = torch.zeros(20).as_strided((4, 6), (2, 1))
+    with pytest.raises(ktune.NoConfigurationError, match="(?s)rows_do_not_overlap.*lda"):
+        ktune.Kernel("gemm")(overlapping, floats(6, 8), floats(4, 8), 1, 0)
+
+
 def test_a_size_that_no_shape_tells_must_be_given():
     template = scale(problem={"rows": 4, "columns": 4}, derived={"n": "rows * columns"})
     kernel, x, y = ktune.Kernel(template), floats(16), floats(16)
@@ -247,7 +261,7 @@ def test_a_template_may_be_a_file_or_name_files_that_are_found_after_a_change_of
     ("template", "message"),
     [
         ("gem", "did you mean 'gemm'"),
-        (scale(derived={"t": "BLOK"}), "derived.t: .*did you mean 'BLOCK'"),
+        (scale(derived={"t": "BLOK"}), "derived.t, column 1: .*did you mean 'BLOCK'"),
         (scale(derived={"t": len}), "cannot hold <built-in function len>"),
     ],
 )
@@ -258,13 +272,13 @@ def test_a_wrong_template_is_refused_at_once(template, message):
 
 def test_a_guess_that_does_not_compile_gives_way_to_the_next():
     template = scale()
-    template["stages"][0]["code"] = "#if BLOCK != 32\n#error not this one\n#endif" + SCALE
+    template["stages"][0]["code"] = "#if BLOCK != 16\n#error not this one\n#endif" + SCALE
     y = floats(64)
-    assert ktune.Kernel(template).plan(n=64)["BLOCK"] != 32
+    assert ktune.Kernel(template).plan(n=64)["BLOCK"] != 16
     ktune.Kernel(template)(y, floats(64), 0)
     assert not y.any()
     with pytest.raises(ktune.CompileError, match="not this one"):
-        ktune.Kernel(template, where="BLOCK != 32")(y, floats(64), 0)
+        ktune.Kernel(template, where="BLOCK != 16")(y, floats(64), 0)
 
 
 def test_the_default_device_is_one_that_has_the_templates_language(monkeypatch):

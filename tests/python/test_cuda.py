@@ -1,5 +1,7 @@
 """Device arrays, streams and graphs, on the test-only driver, which aborts at any breach of its rules."""
 
+import gc
+
 import ktune
 import numpy
 import pytest
@@ -62,6 +64,21 @@ def test_it_launches_on_the_arrays_stream_or_the_given_one_and_waits_only_for_ot
     kernel(y, x)
     kernel(y, x, stream=second)
     assert launched == [first, second] and awaited == [second]
+
+
+def test_a_kernel_that_is_collected_does_not_break_a_capture():
+    stream, kernel, other = Stream(), ktune.Kernel(twice()), ktune.Kernel(twice())
+    x, y = Array(floats(64), stream), Array(numpy.zeros(64, numpy.float32), stream)
+    other(Array(floats(64), stream), x)
+    with stream.capture() as replay:
+        del other
+        gc.collect()
+        kernel(y, x)
+    assert ktune._handles._to_close
+    replay()
+    assert (y.get() == 2 * floats(64)).all()
+    kernel(*(Array(floats(32), stream) for _ in range(2)))
+    assert not ktune._handles._to_close
 
 
 def test_a_capture_takes_the_launch_but_never_a_sweep(folder):

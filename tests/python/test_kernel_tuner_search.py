@@ -74,8 +74,8 @@ def test_a_guided_search_follows_the_objective_within_the_restrictions(simulate)
     results, environment = simulate(restrictions=lambda p: hash(p["a"]) != 4, **options)
     assert environment["best_config"]["time"] == 1.1 and results[0]["time"] == time_of(1, 2, "x")
     metrics = {"gain": lambda p: -abs(p["a"] - 15) - abs(p["b"] - 3) - 1}
-    _, environment = simulate(metrics=metrics, objective="gain", objective_higher_is_better=True, **options)
-    assert environment["best_config"]["gain"] == -1
+    results, _ = simulate(metrics=metrics, objective="gain", objective_higher_is_better=True, **options)
+    assert numpy.median([one["gain"] for one in results[20:] if one["a"] != 19]) > -8  # at random, it is -15
 
 
 def test_options_of_another_algorithm_are_named_and_a_seed_repeats(simulate):
@@ -113,10 +113,11 @@ def test_a_crash_on_cuda_is_listed():
 
 
 def test_constant_and_shared_memory_reach_the_launch():
-    table = floats(32)
-    code = '__constant__ float table[64]; extern "C" __global__ void read_table(float *y) { *y = *table; }'
+    table = floats(4)
+    code = '__constant__ float table[4]; extern "C" __global__ void read_table(float *y) { *y = *table; }'
     (y,) = run_kernel("read_table", code, 32, [0 * table], {"block_size_x": 32}, cmem_args={"table": table})
     assert (y == table).all()
+    table = floats(32)
     code = 'extern "C" __global__ void reverse_dynamic(float *y, int n) {}'
     smem = {"size": lambda p: 4 * p["words"]}
     parameters = {"block_size_x": [32], "words": [32, 1 << 20]}

@@ -155,6 +155,25 @@ TEST(a_final_round_ranks_by_time_over_work)
     assert_int_equal(winner_of(&(simulation){.times_ms = {1, 3}}, 2, SIZE_MAX, 4), 1);
 }
 
+static int64_t samples_taken(double time_ms, repetition wanted)
+{
+    double samples[20];
+    timing result;
+    assert_ok(timing_repeat(&(sampler){take, &(simulation){.times_ms = {time_ms}}, false, 0}, wanted, samples,
+                            &result));
+    assert_true(result.time_ms == time_ms && samples[result.samples - 1] == time_ms);
+    return result.samples;
+}
+
+TEST(a_repetition_is_cut_short_only_for_a_long_and_clear_loser_if_that_is_asked_for)
+{
+    assert_int_equal(samples_taken(50, (repetition){.count = 20, .rival_ms = 1}), 20);
+    assert_int_equal(samples_taken(50, (repetition){.count = 20, .loser_ms = 500, .rival_ms = 1}), 10);
+    assert_int_equal(samples_taken(5, (repetition){.count = 20, .loser_ms = 500, .rival_ms = 1}), 20);
+    assert_int_equal(samples_taken(50, (repetition){.count = 20, .loser_ms = 500, .rival_ms = 49}), 20);
+    assert_int_equal(samples_taken(50, (repetition){.count = 20, .loser_ms = 500}), 20);
+}
+
 int main(void)
 {
     const struct CMUnitTest tests[] = {
@@ -171,6 +190,7 @@ int main(void)
         cmocka_unit_test(a_final_round_stops_timing_a_clear_loser),
         cmocka_unit_test(the_incumbent_yields_only_to_a_clear_gain),
         cmocka_unit_test(a_final_round_ranks_by_time_over_work),
+        cmocka_unit_test(a_repetition_is_cut_short_only_for_a_long_and_clear_loser_if_that_is_asked_for),
     };
     return cmocka_run_group_tests(tests, NULL, NULL);
 }

@@ -266,6 +266,25 @@ static void a_remote_carries_the_results_to_another_database(void **state)
     ktune_tune_result_free(result);
 }
 
+static void only_the_listed_candidates_are_tried_and_as_often_as_asked(void **state)
+{
+    (void)state;
+    ktune_kernel *scale = open_scale(VERIFIED);
+    ktune_tune_result *result = NULL;
+    uint32_t rows[] = {2, 0, 0, 0, 2, 0};
+    ktune_tune_options *options = OPTIONS(.candidates = rows, .candidate_count = 3, .samples = 9);
+    ASSERT_OK(ktune_tune(scale, NULL, 0, options, &result));
+    assert_int_equal(result->trial_count, 2);
+    for (size_t i = 0; i < result->trial_count; i++) {
+        assert_true(value_of(result->trials[i], "BAD") == 0 && result->trials[i]->samples == 9);
+        assert_true(result->trials[i]->sample_ms[8] > 0);
+    }
+    ktune_tune_result_free(result);
+    rows[2] = 3;
+    assert_status(KTUNE_INVALID_ARGUMENT, ktune_tune(scale, NULL, 0, options, NULL));
+    assert_message("candidate 1 has the index 3 for BLOCK");
+}
+
 int run_api_tests(void)
 {
     const struct CMUnitTest tests[] = {
@@ -274,6 +293,7 @@ int run_api_tests(void)
         TEST(a_view_is_tuned_under_its_own_condition_tag_and_cache),
         TEST(several_sizes_give_a_list_in_which_an_empty_space_stops_nothing),
         TEST(metrics_are_read_by_name),
+        TEST(only_the_listed_candidates_are_tried_and_as_often_as_asked),
         TEST(a_wrong_call_is_refused_with_its_cause),
         TEST(a_program_built_against_a_shorter_struct_gets_the_defaults),
         TEST(a_cancelled_sweep_keeps_its_trials_and_the_next_goes_on),

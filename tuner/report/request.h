@@ -12,7 +12,6 @@
 typedef struct report_request {
     store *db;            /* NULL if there is no database */
     const char *database; /* its path, for messages */
-    const char *template_name;
     const kernel_instance
         *instance;      /* on REPORT_FALLBACK_DEVICE; has the settings, and the sizes to show first */
     uint32_t given;     /* a bit for each size that the user chose */

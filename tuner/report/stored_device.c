@@ -61,6 +61,22 @@ static ktune_status describe(const device_key *stored, const device_info *named,
     return KTUNE_OK;
 }
 
+/* From the text that was read before, which may have come from standard input. */
+static ktune_status load_again(const kernel_template *first, kernel_template **template)
+{
+    file_set files = {0};
+    ktune_status status = KTUNE_OK;
+    for (size_t i = 0; i < first->files.files.count && !status; i++) {
+        const stored_file *file = &first->files.files.items[i];
+        if (strcmp(file->path, first->path) == 0)
+            status = file_set_add(&files, file->path, file->data, file->length);
+    }
+    if (!status)
+        status = template_load(first->path, &files, template);
+    file_set_free(&files);
+    return status;
+}
+
 static ktune_status bind_template(stored_device *target, const report_request *request,
                                   const device_info *device)
 {
@@ -72,7 +88,7 @@ static ktune_status bind_template(stored_device *target, const report_request *r
         at += length;
     }
     kernel_template *template = NULL;
-    TRY(template_load(request->template_name, NULL, &template));
+    TRY(load_again(request->instance->kernel->template, &template));
     TRY(kernel_open(template, device, settings, &target->kernel));
     return kernel_restrict_all(target->kernel, "where", request->conditions, &target->memory,
                                &target->constraints);
