@@ -112,9 +112,8 @@ class Handle:
         self.sizes = [Size(*size) for size in sizes]
         self.arguments = [Argument(*argument) for argument in arguments]
         # That nothing is tuned yet is no cause for a warning.
-        if self.database and os.path.exists(self.database):
-            is_empty = f"the database {self.database} is empty"
-            _messages.pass_on(one for one in dict.fromkeys(messages) if not one[1].startswith(is_empty))
+        is_new = (f"there is no database at {self.database}", f"the database {self.database} is empty")
+        _messages.pass_on(one for one in dict.fromkeys(messages) if not one[1].startswith(is_new))
 
     def prepare_to_load(self, is_capturing: bool) -> None:
         """The garbage collector may run at any time, so a CUDA handle is closed by a later call of this."""

@@ -20,6 +20,7 @@ ALLOWED = {
         "ktune_device_from_cuda",
         "ktune_device_from_opencl",
         "backend_cuda",
+        "backend_cuda",
         "backend_opencl",
     ],
     # The declarations of the rows.

@@ -50,12 +50,13 @@ def test_varies():
 @pytest.fixture(scope="module")
 def project(tmp_path_factory):
     folder = tmp_path_factory.mktemp("project")
-    (folder / "tools").mkdir()
+    for name in ("tools", "tests/e2e", "tests/python"):
+        (folder / name).mkdir(parents=True)
     shutil.copy(ROOT / "tools/run_tests.py", folder / "tools")
     (folder / "meson.build").write_text(MESON_BUILD)
     (folder / "cases.c").write_text(CASES)
-    (folder / "test_sample.py").write_text(PYTHON_TESTS)
-    (folder / "test_other.py").write_text("def test_passes(): pass\n")
+    (folder / "tests/e2e/test_sample.py").write_text(PYTHON_TESTS)
+    (folder / "tests/python/test_other.py").write_text("def test_passes(): pass\n")
     subprocess.run("meson setup build && ninja -C build", shell=True, cwd=folder, check=True)
     return folder
 
@@ -79,7 +80,11 @@ def test_a_run_without_skips_passes(project):
 def test_each_kind_of_skip_fails_the_run_and_is_named(project):
     status, summary, skipped = run_tests(project, SKIP_TEST="1", SKIP_CASE="1", SCRIPT_STATUS="77")
     assert (status, summary) == (1, "2 passed, 3 failed")
-    assert sorted(skipped) == ["cases: varies at width 4", "script", "test_sample.test_varies (no tool)"]
+    assert sorted(skipped) == [
+        "cases: varies at width 4",
+        "script",
+        "tests.e2e.test_sample.test_varies (no tool)",
+    ]
 
 
 def test_failures_are_counted_by_case(project):
@@ -89,8 +94,8 @@ def test_failures_are_counted_by_case(project):
 @pytest.mark.parametrize(
     ("variable", "name"),
     [
-        ("SKIP_FILE", "test_sample (collection skipped)"),
-        ("XFAIL_TEST", "test_sample.test_varies (known fault)"),
+        ("SKIP_FILE", "tests.e2e.test_sample (collection skipped)"),
+        ("XFAIL_TEST", "tests.e2e.test_sample.test_varies (known fault)"),
     ],
 )
 def test_a_skipped_file_and_an_expected_failure_fail_a_selection_too(project, variable, name):

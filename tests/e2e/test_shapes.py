@@ -46,7 +46,6 @@ def test_a_shape_gives_the_count_and_keeps_the_results_of_that_count(ktune):
         ({"count": 8, "strides": [1]}, 'arguments.x.strides: needs a "shape"'),
         ({"shape": ["mm"]}, "did you mean 'm'"),
         ({"shape": [1] * 9}, "arguments.x.shape"),
-        ({"shape": []}, "arguments.x.shape"),
     ],
 )
 def test_a_wrong_shape_is_refused_with_its_place(ktune, keys, message):

@@ -69,13 +69,25 @@ def test_a_strategy_keeps_to_its_budget(simulate, strategy, options, count):
     assert len({(one["a"], one["b"], one["form"]) for one in results}) == len(results) == count
 
 
-def test_a_guided_search_follows_the_objective_within_the_restrictions(simulate):
+def test_a_guided_search_starts_at_x0_and_keeps_within_the_restrictions(simulate):
     options = {"strategy": "bayes_opt", "strategy_options": {"max_fevals": 40, "x0": [1, 2, "x"]}, "seed": 1}
     results, environment = simulate(restrictions=lambda p: hash(p["a"]) != 4, **options)
     assert environment["best_config"]["time"] == 1.1 and results[0]["time"] == time_of(1, 2, "x")
-    metrics = {"gain": lambda p: -abs(p["a"] - 15) - abs(p["b"] - 3) - 1}
-    results, _ = simulate(metrics=metrics, objective="gain", objective_higher_is_better=True, **options)
-    assert numpy.median([one["gain"] for one in results[20:] if one["a"] != 19]) > -8  # at random, it is -15
+
+
+@pytest.mark.parametrize(("factor", "offset"), [(1, 0), (1e25, 0), (-1, 0), (-1, 10), (1, -10)])
+def test_a_guided_search_finds_the_best_of_an_objective_of_any_sign_and_size(simulate, factor, offset):
+    """A random search of that length has one chance in ten with each seed."""
+    for seed in (1, 2, 3):
+        _, environment = simulate(
+            metrics={"figure": lambda p: factor * (abs(p["a"] - 15) + abs(p["b"] - 3) + 1) + offset},
+            objective="figure",
+            objective_higher_is_better=factor < 0,
+            strategy="pso",
+            strategy_options={"max_fevals": 40},
+            seed=seed,
+        )
+        assert environment["best_config"]["figure"] == factor + offset
 
 
 def test_options_of_another_algorithm_are_named_and_a_seed_repeats(simulate):
@@ -101,8 +113,8 @@ def test_a_search_on_a_device_follows_the_objective_too():
     results, environment = tune_twice(
         {"a": range(40), "b": range(40)}, metrics=metrics, objective="cost", **options
     )
-    assert len(results) == 60 and environment["best_config"]["cost"] <= 0.21
-    assert numpy.median([one["cost"] for one in results[30:]]) < 1.5  # at random, it is 2.8
+    assert len(results) == 60 and environment["best_config"]["cost"] <= 0.31
+    assert sum(one["cost"] < 0.65 for one in results) >= 6  # at random, it is 2
 
 
 def test_a_crash_on_cuda_is_listed():

@@ -33,6 +33,7 @@ _HIGHER_IS_BETTER = {
     "GFLOP/J",
     "TFLOP/J",
 }
+_MOST_LEVEL = 300
 _DURATIONS = ("compile_time", "verification_time", "benchmark_time", "strategy_time", "framework_time")
 
 
@@ -133,11 +134,9 @@ class Records:
         return record if has_failed(record) else self._add_metrics(record)
 
     def rating(self, record: Record) -> float:
-        """For the search: above 0, and lower is better."""
-        figure, tiny = float(record[self.objective]), 1e-100
-        rating = figure if figure > 0 else tiny / (1 - figure)
-        rating = 1 / max(rating, tiny**2) if self.higher_is_better else rating
-        return max(rating, tiny**2) if math.isfinite(rating) else 1 / tiny**2
+        """For the search: above 0, and lower is better. Figures well above 0 keep their ratios."""
+        level = math.asinh(float(record[self.objective]) * 1e6) * (-1 if self.higher_is_better else 1)
+        return math.exp(_MOST_LEVEL if math.isnan(level) else min(max(level, -_MOST_LEVEL), _MOST_LEVEL))
 
     def add(self, row: Row, record: Record, *, is_new: bool = True) -> None:
         if is_new:

@@ -1,6 +1,7 @@
 """Searches among the results of a cache file, with no device."""
 
 import random
+import statistics
 import tempfile
 from collections.abc import Sequence
 from pathlib import Path
@@ -17,6 +18,8 @@ from ktune.kernel_tuner._source import open_template
 from ktune.kernel_tuner._space import Row
 from ktune.kernel_tuner.util import has_failed
 
+_LONGEST = 1e19  # from 1e20 on, a recorded time marks a failure
+
 
 def _numbers(values: Sequence[Any]) -> list[Any]:
     """The search learns from numbers themselves. Other values are only told apart."""
@@ -31,13 +34,13 @@ def _numbers(values: Sequence[Any]) -> list[Any]:
 def _search(records: Records, rows: Sequence[Row], first: Row | None) -> None:
     """ktune replays a recording of its own, in which a configuration's time is its rating."""
     columns = {f"p{i}": _numbers(values) for i, values in enumerate(records.parameters.values())}
+    ratings = {row: records.rating(one) for row in rows if not has_failed(one := records.cached(row))}
+    typical = statistics.median_low(ratings.values() or [1])
     recorded = {}
     for row in rows:
         config = {name: values[index] for (name, values), index in zip(columns.items(), row, strict=True)}
-        record = records.cached(row)
-        recorded[key_of(columns, row)] = config | {
-            "time": "RuntimeFailedConfig" if has_failed(record) else records.rating(record)
-        }
+        time = min(ratings[row] / typical, _LONGEST) if row in ratings else "RuntimeFailedConfig"
+        recorded[key_of(columns, row)] = config | {"time": time}
     parameters = {
         name: {"values": values} | ({"default": values[first[i]]} if first else {})
         for i, (name, values) in enumerate(columns.items())
