@@ -21,6 +21,11 @@ typedef struct scanner {
 
 static void add_position(const json_document *document, size_t offset, text *out)
 {
+    const char *made_up = strrchr(document->name, '<');
+    if (made_up && name_ends_with(made_up, ">")) { /* a program wrote the text, so nobody knows its lines */
+        text_add(out, made_up);
+        return;
+    }
     size_t line = document->first_line + 1, column = 1;
     const char *at = document->source, *end = at + strnlen(at, offset);
     for (const char *feed; (feed = memchr(at, '\n', (size_t)(end - at))); line++)

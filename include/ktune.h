@@ -191,7 +191,8 @@ KTUNE_API ktune_status ktune_kernel_open_bytes(ktune_device *device, const ktune
 
 /* As ktune_kernel_open. If `json` is not NULL, it is the template in place of the file `name`, beside which
  * its sources are still read from disk; its misses are then not logged. If `device` is NULL, it is the
- * default one among those that the template has sources for. */
+ * default one among those that the template has sources for. With a name such as "folder/<dict>", messages
+ * give keys and no lines. */
 KTUNE_API ktune_status ktune_kernel_open_text(ktune *kt, ktune_device *device, const char *name,
                                               const char *json, const char *const *settings,
                                               ktune_kernel **handle);

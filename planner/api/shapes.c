@@ -8,6 +8,7 @@ typedef struct equation {
     const expr *tree;
     int64_t wanted;
     const char *argument;
+    bool is_stride;
 } equation;
 
 typedef struct inference {
@@ -135,13 +136,13 @@ static ktune_status add_equations(inference *state, const template_argument *arg
     TRY(check_rank(argument, shape, &elements));
     if (!argument->shape) /* past the condition that `null` puts around it */
         state->equations[state->count++] = (equation){
-            argument->null ? argument->count->operands[2] : argument->count, elements, argument->name};
+            argument->null ? argument->count->operands[2] : argument->count, elements, argument->name, false};
     for (size_t i = 0; argument->shape && i < shape->rank; i++) {
         state->equations[state->count++] =
-            (equation){argument->shape->operands[i], shape->extents[i], argument->name};
+            (equation){argument->shape->operands[i], shape->extents[i], argument->name, false};
         if (argument->strides && shape->extents[i] > 1)
             state->equations[state->count++] =
-                (equation){argument->strides->operands[i], shape->strides[i], argument->name};
+                (equation){argument->strides->operands[i], shape->strides[i], argument->name, true};
     }
     return KTUNE_OK;
 }
@@ -206,6 +207,9 @@ static ktune_status refuse_unsolved(const inference *state, const equation *rule
     const template_size *sizes = state->instance.kernel->template->sizes;
     uint32_t unknown = unknown_sizes(state, rule->tree);
     const template_size *first = &sizes[__builtin_ctz(unknown)];
+    if (!rule->wanted && !rule->is_stride && first->min > 0)
+        return FAIL(KTUNE_INVALID_ARGUMENT, "argument '%s' is empty, but the size %s has a \"min\" of %lld",
+                    rule->argument, first->name, (long long)first->min);
     text spelling = {0};
     expr_print(rule->tree, &spelling);
     error_set("argument '%s' needs %s to be %lld, ", rule->argument, text_string(&spelling),

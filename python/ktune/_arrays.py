@@ -4,6 +4,7 @@ A reader gives the buffer as the extension takes it, and the fields of its Layou
 every call, so they make plain tuples, and leave all checks to the first call with each layout.
 """
 
+import math
 import sys
 from collections.abc import Callable, Hashable
 from typing import Any, NamedTuple
@@ -15,6 +16,7 @@ from ktune.errors import ArgumentError
 
 HOST, CUDA, OPENCL = "host", "cuda", "opencl"
 LEGACY_STREAM = 1  # how the protocols spell CUDA's default stream, which is otherwise 0
+_CL_MEM_READ_ONLY = 4
 
 Buffer = tuple[int, int, bool, object]  # address or cl_mem, offset, whether on the host, what keeps it alive
 Reader = Callable[[Any], tuple[Any, Hashable]]
@@ -30,6 +32,7 @@ class Layout(NamedTuple):
     strides: tuple[int, ...] | None  # None is dense and row-major
     strides_in_bytes: bool  # else in items
     is_writable: bool
+    is_lent: bool = False  # once the call returns, its owner may reuse the memory in a stream of its own
 
     @property
     def dtype_name(self) -> str:
@@ -55,6 +58,10 @@ class Layout(NamedTuple):
             (extent - 1) * stride for extent, stride in zip(self.shape, self.byte_strides, strict=True)
         )
         return 0 if 0 in self.shape else last + self.item_bytes
+
+    @property
+    def has_gaps(self) -> bool:
+        return self.span_bytes > math.prod(self.shape) * self.item_bytes
 
 
 def _read_nothing(array: None) -> tuple[None, None]:
@@ -87,7 +94,7 @@ def read_pyopencl(array: Any) -> tuple[Buffer, Hashable]:
         array.shape,
         array.strides,
         True,
-        True,
+        not getattr(data, "flags", 0) & _CL_MEM_READ_ONLY,
     )
     try:
         return (0 if data is None else data.int_ptr, array.offset, False, array), layout
@@ -95,7 +102,7 @@ def read_pyopencl(array: Any) -> tuple[Buffer, Hashable]:
         raise ArgumentError("it is in shared virtual memory, and must be in an OpenCL buffer") from None
 
 
-def _read_torch(tensor: Any) -> tuple[Buffer, Hashable]:
+def read_torch(tensor: Any) -> tuple[Buffer, Hashable]:
     """Its DLPack export refuses tensors that need gradients, and does not tell the current stream."""
     device, torch = tensor.device, sys.modules["torch"]
     on_host = device.type == "cpu"
@@ -108,6 +115,21 @@ def _read_torch(tensor: Any) -> tuple[Buffer, Hashable]:
     )
     layout = (*place, tensor.dtype, tensor.element_size(), tuple(tensor.shape), tensor.stride(), False, True)
     return (tensor.data_ptr(), 0, on_host, tensor), layout
+
+
+def mark_written(tensor: Any) -> None:
+    """As an operation in place does, so that autograd refuses to use what the tensor held before."""
+    if tensor.is_inference():
+        return
+    graph = sys.modules["torch"].autograd.graph
+    if hasattr(graph, "increment_version"):
+        graph.increment_version(tensor)
+    else:  # before PyTorch 2.1
+        tensor.detach().as_strided((0,), (1,)).zero_()
+
+
+def _is_from_jax(array: Any) -> bool:
+    return type(array).__module__.startswith("jax")
 
 
 def _read_cuda_interface(array: Any, interface: dict[str, Any]) -> tuple[Buffer, Hashable]:
@@ -130,6 +152,7 @@ def _read_cuda_interface(array: Any, interface: dict[str, Any]) -> tuple[Buffer,
         None if strides is None else tuple(strides),
         True,
         not is_read_only,
+        _is_from_jax(array),
     )
     return (address or 0, 0, False, array), layout
 
@@ -157,7 +180,7 @@ def _read_dlpack(array: Any) -> tuple[Buffer, Hashable]:
         raise ArgumentError(f"it cannot be shared through DLPack: {error}") from error
     name = "bool" if code == _DLPACK_BOOL else f"{_DLPACK_TYPES.get(code, f'code{code}_')}{bits}"
     # JAX's arrays are immutable, which its capsules do not say.
-    is_writable = is_writable and not type(array).__module__.startswith("jax")
+    is_writable = is_writable and not _is_from_jax(array)
     place = (CUDA, index, 0) if memory == CUDA else (HOST, None, None)
     layout = (
         *place,
@@ -167,6 +190,7 @@ def _read_dlpack(array: Any) -> tuple[Buffer, Hashable]:
         strides,
         False,
         is_writable,
+        memory == CUDA,
     )
     return (address + offset, 0, memory == HOST, capsule), layout
 
@@ -176,7 +200,7 @@ def _read_by_protocol(array: Any) -> tuple[Buffer, Hashable]:
     interface = getattr(array, "__cuda_array_interface__", None)
     if interface is not None:
         return _read_cuda_interface(array, interface)
-    if hasattr(array, "__dlpack__"):
+    if hasattr(array, "__dlpack_device__"):
         return _read_dlpack(array)
     raise ArgumentError(
         f"it is a {type(array).__name__}, but must be an array: NumPy's, PyOpenCL's, "
@@ -199,7 +223,7 @@ _BY_BASE_CLASS: dict[tuple[str, str], Reader] = {
     ("builtins", "NoneType"): _read_nothing,
     ("numpy", "ndarray"): _read_numpy,
     ("pyopencl.array", "Array"): read_pyopencl,
-    ("torch", "Tensor"): _read_torch,
+    ("torch", "Tensor"): read_torch,
 }
 READERS = _ReadersByType()
 
@@ -213,5 +237,5 @@ def read(array: object) -> tuple[Buffer, Layout]:
 def is_array(item: object) -> bool:
     if item is None or isinstance(item, numpy.generic):
         return False
-    has_protocol = hasattr(item, "__dlpack__") or hasattr(item, "__cuda_array_interface__")
+    has_protocol = hasattr(item, "__dlpack_device__") or hasattr(item, "__cuda_array_interface__")
     return READERS[type(item)] is not _read_by_protocol or has_protocol

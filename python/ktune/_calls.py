@@ -16,8 +16,8 @@ from ktune.errors import ArgumentError, NoConfigurationError
 
 
 def name_layouts(arguments: Sequence[Argument], layouts: Sequence[Any]) -> dict[str, Layout]:
-    """Of the buffers that are given, from what their readers gave."""
-    pairs = zip(arguments, layouts, strict=False)
+    """Of the buffers that are given, from what their readers gave. Outputs come first."""
+    pairs = sorted(zip(arguments, layouts, strict=False), key=lambda pair: not pair[0].is_written)
     return {argument.name: Layout(*layout) for argument, layout in pairs if argument.is_buffer and layout}
 
 
@@ -55,6 +55,11 @@ class Call:
         )
         inferred = _native.infer_sizes(handle.capsule, shapes, handle.order_sizes(sizes))
         return cls(handle, place, named, layouts, shapes, inferred)
+
+    def check_writable(self) -> None:
+        for one in self.handle.arguments:
+            if one.is_written and one.name in self.layouts and not self.layouts[one.name].is_writable:
+                raise ArgumentError(f"argument {one.name!r} is read-only, but the kernel writes it")
 
     def check_shapes_early(self) -> None:
         """Before a sweep, against any plan. If there is none, the sweep says why."""

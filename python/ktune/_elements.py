@@ -100,6 +100,12 @@ def scalar_reader(argument: Argument) -> Reader:
     return read_number if argument.lanes == 1 else read_vector
 
 
+def size_reader(argument: Argument) -> Reader:
+    """For a scalar that is also a problem size. Its layout is its value, since the plan depends on that."""
+    read = scalar_reader(argument)
+    return lambda value: (read(value)[0], value)
+
+
 # ---- Arrays ----
 
 
@@ -119,8 +125,6 @@ def _holds_whole_elements(argument: Argument, layout: Layout) -> bool:
 def shape_in_elements(argument: Argument, layout: Layout) -> Shape:
     """The lanes of a vector type may also be an array's last axis."""
     extents, strides = layout.shape, layout.byte_strides
-    if argument.is_written and not layout.is_writable:
-        raise ArgumentError(f"argument {argument.name!r} is read-only, but the kernel writes it")
     if argument.lanes > 1 and layout.dtype_name == argument.scalar_type:
         lanes = argument.element_bytes // layout.item_bytes
         if extents[-1:] != (lanes,) or strides[-1] != layout.item_bytes:

@@ -22,6 +22,8 @@ def _plain(item: object) -> object:
     """What JSON lacks, and a template may well be written with."""
     if isinstance(item, numpy.generic | numpy.ndarray):
         return item.tolist()
+    if isinstance(item, numpy.dtype) or (isinstance(item, type) and issubclass(item, numpy.generic)):
+        return numpy.dtype(item).name
     if isinstance(item, os.PathLike):
         return os.fspath(item)
     if isinstance(item, Mapping):
@@ -81,6 +83,7 @@ class Argument(NamedTuple):
     is_read: bool
     is_written: bool
     has_fill: bool
+    is_size: bool  # a scalar with the name of a problem size
 
 
 # Closing a handle unloads its modules, which would break any graph capture that is under way.
@@ -110,7 +113,8 @@ class Handle:
         self.name, self.device, database, sizes, arguments, self.properties = _native.describe(self.capsule)
         self.database = None if database is None else os.fsdecode(database)
         self.sizes = [Size(*size) for size in sizes]
-        self.arguments = [Argument(*argument) for argument in arguments]
+        names = [size.name for size in self.sizes]
+        self.arguments = [Argument._make((*one, one[0] in names)) for one in arguments]
         # That nothing is tuned yet is no cause for a warning.
         is_new = (f"there is no database at {self.database}", f"the database {self.database} is empty")
         _messages.pass_on(one for one in dict.fromkeys(messages) if not one[1].startswith(is_new))
@@ -133,7 +137,10 @@ class Handle:
         for name, value in given.items():
             if name not in names:
                 known = ", ".join(dict.fromkeys([*names, *(argument.name for argument in self.arguments)]))
-                raise ArgumentError(f"{self.name} has no size or argument {name!r}; it has {known}")
+                raise ArgumentError(
+                    f"{self.name} has no size or argument {name!r}; it has {known}. "
+                    "To fix a parameter, give the Kernel a `where`"
+                )
             if not hasattr(value, "__index__") or not 0 <= value < 2**63:
                 raise ArgumentError(f"the size {name} must be a whole number from 0 on, and is {value!r}")
         return tuple(operator.index(given[name]) if name in given else None for name in names)

@@ -2,8 +2,10 @@
 
 from __future__ import annotations
 
+import inspect
 import math
-from collections.abc import Callable, Mapping, Sequence
+from collections.abc import Callable, Iterator, Mapping, Sequence
+from contextlib import contextmanager
 from types import SimpleNamespace
 from typing import Any
 
@@ -21,11 +23,20 @@ from ktune.errors import ArgumentError
 Bytes = NDArray[numpy.uint8]
 
 
+def _on_host(buffer: Buffer, layout: Layout, *, is_read_only: bool = True) -> Bytes:
+    interface = {
+        "version": 3,
+        "data": (buffer[0], is_read_only),
+        "shape": (layout.span_bytes,),
+        "typestr": "|u1",
+    }
+    return numpy.asarray(SimpleNamespace(__array_interface__=interface, owner=buffer))
+
+
 def _span(handle: Handle, buffer: Buffer, layout: Layout, stream: Any) -> Bytes:
     """From an array's first item to its last: a view of the host's memory, or a copy of a device's."""
     if layout.memory == HOST and layout.span_bytes:
-        interface = {"version": 3, "data": (buffer[0], True), "shape": (layout.span_bytes,), "typestr": "|u1"}
-        return numpy.asarray(SimpleNamespace(__array_interface__=interface, owner=buffer))
+        return _on_host(buffer, layout)
     copy = numpy.empty(layout.span_bytes, numpy.uint8)
     if copy.size:
         _native.read(queue_for(handle, stream).capsule, buffer, copy.ctypes.data, copy.size)
@@ -39,6 +50,19 @@ def _view(span: Any, layout: Layout) -> NDArray[Any]:
         else storage_dtype(layout.dtype_name, layout.item_bytes)
     )
     return numpy.ndarray(layout.shape, dtype, span, strides=layout.byte_strides)
+
+
+@contextmanager
+def spare_gaps(values: Sequence[Any], outputs: Mapping[int, Layout]) -> Iterator[list[Any]]:
+    """Gives stand-ins for those outputs on the host, and afterwards takes only their elements back."""
+    passed = list(values)
+    for index, layout in outputs.items():
+        copy = _on_host(values[index], layout).copy()
+        passed[index] = (copy.ctypes.data, 0, True, copy)
+    yield passed
+    for index, layout in outputs.items():
+        own = _on_host(values[index], layout, is_read_only=False)
+        _view(own, layout)[...] = _view(passed[index][3], layout)
 
 
 def _has_only_bits(layout: Layout) -> bool:
@@ -71,13 +95,26 @@ def read_inputs(call: Call) -> dict[str, Bytes]:
     return inputs
 
 
+def is_placeholder(call: Call, name: str, data: Bytes) -> bool:
+    """Whether it is an array of reals as a warm-up has them, on which wrong kernels may well be right."""
+    layout = call.layouts.get(name)
+    if layout is None or "float" not in layout.dtype_name:
+        return False
+    values = _view(data, layout)
+    values = widen_bfloat16(values) if _has_only_bits(layout) else values
+    return values.size > 1 and bool((values == values.flat[0]).all() or numpy.isnan(values).any())
+
+
 def _name_outputs(call: Call, reference: Any) -> Mapping[str, Any]:
     names = [one.name for one in call.handle.arguments if one.is_written]
     given = [name for name in names if name in call.layouts] or names
     if not isinstance(reference, Mapping):
-        listed = reference if isinstance(reference, tuple | list) and len(given) > 1 else [reference]
-        if isinstance(reference, tuple) and len(reference) == 1:
-            listed = reference
+        is_several = isinstance(reference, tuple | list) and (
+            len(given) > 1 or any(one is None or _arrays.is_array(one) for one in reference)
+        )
+        listed = (
+            reference if is_several or (isinstance(reference, tuple) and len(reference) == 1) else [reference]
+        )
         if len(listed) != len(given) or reference is None:
             raise ArgumentError(
                 f"the reference must give an array for each output, or a dict of them: {', '.join(given)}"
@@ -121,19 +158,34 @@ def _expected_bytes(call: Call, argument: Argument, values: NDArray[Any], before
     return span
 
 
-def _read_only(item: Any) -> Any:
-    if not isinstance(item, numpy.ndarray):
+def _copy(handle: Handle, item: Any) -> Any:
+    """In the array's own library if that can make one."""
+    if not _arrays.is_array(item):
         return item
-    view = item.view()
-    view.flags.writeable = False
-    return view
+    if _arrays.READERS[type(item)] is _arrays.read_torch:
+        return item.detach().clone()
+    return (item if hasattr(item, "copy") else to_numpy(handle, item)).copy()
+
+
+def _ask(call: Call, reference: Callable[..., Any], arguments: Sequence[Any]) -> Any:
+    """It gets copies, since it may well work in place."""
+    try:
+        inspect.signature(reference).bind(*arguments)
+    except TypeError as error:
+        given = ", ".join(one.name for one in call.handle.arguments[: len(arguments)]) or "none"
+        raise ArgumentError(
+            f"the reference is called with the arguments that `tune` is given, here {given}: {error}"
+        ) from None
+    except ValueError:  # it is written in C
+        pass
+    return reference(*(_copy(call.handle, one) for one in arguments))
 
 
 def read_expected(
     call: Call, arguments: Sequence[Any], reference: Any, inputs: Mapping[str, Bytes]
 ) -> dict[str, Bytes]:
     if callable(reference):
-        reference = reference(*map(_read_only, arguments))
+        reference = _ask(call, reference, arguments)
     by_name = {argument.name: argument for argument in call.handle.arguments}
     return {
         name: _expected_bytes(call, by_name[name], to_numpy(call.handle, values), inputs.get(name))
@@ -157,6 +209,8 @@ def wrap_verifier(call: Call, verify: Callable[..., Any]) -> Callable[..., bytes
             answer = verify(*(shown(argument, data) for argument, data in pairs if data is not None))
         except AssertionError as error:
             return " ".join(str(error).split()).encode(errors="backslashreplace")
+        if answer is not None and numpy.asarray(answer).dtype != bool:
+            raise ArgumentError(f"verify must return True or False, and returned {answer!r}")
         return None if answer is None or answer else b""
 
     return ask

@@ -64,7 +64,10 @@ def _find_on_opencl(layouts: Mapping[str, Layout], stream: Any, decided_by: str)
 
 
 def find_place(layouts: Mapping[str, Layout], stream: Any) -> Place:
-    """A caller who names a stream also orders the work before it. Otherwise it is that of the first array."""
+    """A caller who names a stream also orders the work before it. Otherwise it is that of the first array.
+
+    Put outputs first, so that what follows them in their stream sees the result.
+    """
     layouts = {name: one for name, one in layouts.items() if 0 not in one.shape}
     first, leader = next(iter(layouts.items()), ("", None))
     for name, layout in layouts.items():

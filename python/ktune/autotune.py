@@ -58,6 +58,21 @@ class Autotune:
         return min(max(int(bucket), size.min), size.max)
 
 
+def check(settings: object, about: Handle, database: str | None) -> None:
+    if not isinstance(settings, Autotune):
+        raise ArgumentError(f"autotune must be True, False or a ktune.Autotune, and is {settings!r}")
+    if (database or os.environ.get("KTUNE_DB")) == ":memory:":
+        raise ArgumentError("autotuning needs a database in a file")
+    if isinstance(settings.buckets, Mapping):
+        about.order_sizes(dict.fromkeys(settings.buckets, 1))
+    for one in about.arguments if settings.buckets else ():
+        if one.is_buffer and one.is_read and not one.has_fill and "float" not in one.scalar_type:
+            raise ArgumentError(
+                f'a bucket is tuned on generated data, so argument {one.name!r} needs a "fill", such as '
+                '"random", or an expression that gives valid indices'
+            )
+
+
 @contextmanager
 def _tuning_alone(handle: Handle) -> Iterator[None]:
     """One lock for a whole database, so that no two of these sweeps disturb each other's timings either. The
@@ -91,13 +106,21 @@ def _bucket_sizes(settings: Autotune, call: Call) -> tuple[int, ...]:
     pairs = list(zip(call.handle.sizes, call.sizes, strict=True))
     buckets = tuple(settings.bucket_of(size, value) if size.is_key else None for size, value in pairs)
     is_own = all(bucket in (None, value) for bucket, value in zip(buckets, call.sizes, strict=True))
-    return call.sizes if is_own else call.handle.complete_sizes(buckets)
+    if is_own:
+        return call.sizes
+    sizes = call.handle.complete_sizes(buckets)
+    try:
+        plan.best(call.handle, sizes)
+    except NoConfigurationError:
+        return call.sizes
+    return sizes
 
 
 def _tune(settings: Autotune, call: Call, sizes: tuple[int, ...]) -> None:
     """A template that fills its inputs has tolerances to match. Any other needs the caller's data."""
     has_fills = all(one.has_fill for one in call.handle.arguments if one.is_read)
     inputs = _host_data.read_inputs(call) if sizes == call.sizes and not has_fills else {}
+    inputs = {name: data for name, data in inputs.items() if not _host_data.is_placeholder(call, name, data)}
     error, _ = _sweep.run(
         call.handle,
         sizes,

@@ -2,21 +2,23 @@
 
 from __future__ import annotations
 
+import difflib
+import inspect
 import os
-from collections.abc import Callable, Hashable, Mapping, Sequence
+from collections.abc import Callable, Hashable, Iterable, Mapping, Sequence
 from contextlib import suppress
 from dataclasses import replace
 from functools import partial
-from typing import Any, NamedTuple
+from typing import Any
 
 from ktune import _host_data, _messages, _native, _sweep, autotune, plan, solver
 from ktune._arrays import READERS, Reader
+from ktune._binding import Binding, expect
 from ktune._calls import Call, name_layouts
-from ktune._elements import scalar_reader
+from ktune._elements import scalar_reader, size_reader
 from ktune._handles import Handle, Template, Value, to_json, value_text
 from ktune._native import repeat
 from ktune._queues import Queue, find_place, is_per_thread, native_stream
-from ktune._repeat import expect
 from ktune.autotune import Autotune
 from ktune.errors import ArgumentError, CompileError, NoConfigurationError
 from ktune.plan import Plan
@@ -28,21 +30,12 @@ _MOST_BINDINGS = 4096
 _MOST_BUILDS = 8  # of guesses that do not compile, or do not fit
 
 
-class _Binding(NamedTuple):
-    """What repeats for all calls with the same layouts."""
-
-    queue: Queue
-    plan: _native.PlanCapsule
-    waits_for: tuple[Queue, ...]
-    is_lasting: bool
-
-
 class _Known:
     """The bindings so far. New results replace it whole, so that a call on another thread adds no old one."""
 
     def __init__(self) -> None:
-        self.bindings: dict[Hashable, _Binding] = {}
-        self.latest: _Binding | None = None
+        self.bindings: dict[Hashable, Binding] = {}
+        self.latest: Binding | None = None
         self.last: Any = None  # as the extension's `repeat` takes it
 
 
@@ -52,10 +45,25 @@ def _choose_stream(stream: Any, queue: Any) -> Any:
     return None if stream is None and queue is None else native_stream(queue if stream is None else stream)
 
 
+def _check_where(where: str | None) -> str | None:
+    if not isinstance(where, str | None):
+        raise ArgumentError(f'where must be a string such as "BLOCK == 64", and is {where!r}')
+    return where
+
+
+def _refuse_misspelt_options(unknown: Iterable[str]) -> None:
+    options = [name for name in inspect.signature(Kernel.tune).parameters if name not in ("self", "keywords")]
+    for name in unknown:
+        if close := ["reference"] if name == "answer" else difflib.get_close_matches(name, options, 1, 0.7):
+            raise ArgumentError(f"tune has no option {name!r}; did you mean {close[0]!r}?")
+
+
 def _find_template(template: str | os.PathLike[str] | Mapping[str, Any]) -> tuple[str, str | None]:
     if isinstance(template, Mapping):
         return os.path.abspath("<dict>"), to_json(template)
     name = os.fspath(template)
+    if "{" in name and ";" in name:
+        raise ArgumentError('that is a kernel\'s source; give a template, whose stage may have it as "code"')
     is_plain = isinstance(template, str) and not {"/", "."} & set(name)
     return name if is_plain else os.path.abspath(name), None
 
@@ -98,10 +106,16 @@ class Kernel:
         listed = tuple(f"{key}={value_text(value)}" for key, value in (settings or {}).items())
         if database is not None:
             database = os.fspath(database) if database == ":memory:" else os.path.abspath(database)
-        self._template = Template(name, json, listed, where, tag, cold_cache, database)
+        self._open(
+            Template(name, json, listed, _check_where(where), tag, cold_cache, database),
+            device,
+            Autotune() if autotune is True else autotune or None,
+        )
+
+    def _open(self, template: Template, device: Any, tuning: Autotune | None) -> None:
+        self._template, self._autotune = template, tuning
         self._handles: dict[str | int | None, Handle] = {}
         self._known = _Known()
-        self._autotune = Autotune() if autotune is True else autotune or None
         self._is_pinned = device is not None
         if self._is_pinned:
             self._about = self._handles[None] = Handle(
@@ -110,19 +124,18 @@ class Kernel:
         else:
             self._about = Handle(replace(self._template, database=":memory:"), _ANY_DEVICE)
         self._readers: list[Reader | None] = [
-            None if one.is_buffer else scalar_reader(one) for one in self._about.arguments
+            None if one.is_buffer else (size_reader if one.is_size else scalar_reader)(one)
+            for one in self._about.arguments
         ]
         self._positions = {one.name: index for index, one in enumerate(self._about.arguments)}
         if self._autotune:
-            self._check_autotune(self._autotune)
+            autotune.check(self._autotune, self._about, template.database)
 
-    def _check_autotune(self, settings: object) -> None:
-        if not isinstance(settings, Autotune):
-            raise ArgumentError(f"autotune must be True, False or a ktune.Autotune, and is {settings!r}")
-        if (self._template.database or os.environ.get("KTUNE_DB")) == ":memory:":
-            raise ArgumentError("autotuning needs a database in a file")
-        if isinstance(settings.buckets, Mapping):
-            self._about.order_sizes(dict.fromkeys(settings.buckets, 1))
+    def __getstate__(self) -> tuple[Template, str | None, Autotune | None]:
+        return self._template, self.device if self._is_pinned else None, self._autotune
+
+    def __setstate__(self, state: tuple[Template, str | None, Autotune | None]) -> None:
+        self._open(*state)
 
     @property
     def name(self) -> str:
@@ -190,6 +203,9 @@ class Kernel:
         self, values: list[Any], layouts: list[Hashable], stream: Any, sizes: Mapping[str, Any]
     ) -> Call:
         named = name_layouts(self._about.arguments, layouts)
+        for one, size in zip(self._about.arguments, layouts, strict=False):
+            if one.is_size and not one.is_buffer and size is not None:
+                sizes = {one.name: size, **sizes}
         place = find_place(named, stream)
         handle = self._handle(place.device)
         if self._is_pinned and handle.device != self.device:
@@ -208,7 +224,7 @@ class Kernel:
 
         Args:
             arguments: The template's buffers and run-time scalars, by position or by name.
-            stream, queue: Two names for the CUDA stream or PyOpenCL queue; else the first array's.
+            stream, queue: Two names for the CUDA stream or PyOpenCL queue; else the first output's.
             keywords: Also the sizes that the arrays' shapes do not tell.
 
         Raises:
@@ -219,30 +235,28 @@ class Kernel:
 
     def _launch(self, arguments: Sequence[Any], stream: Any, keywords: dict[str, Any]) -> None:
         known, is_plain = self._known, stream is None and not keywords
-        values, layouts = self._read(self._sort_keywords(arguments, keywords) if keywords else arguments)
+        listed = self._sort_keywords(arguments, keywords) if keywords else arguments
+        values, layouts = self._read(listed)
         key = (stream, *layouts, *keywords.items())
         try:
             binding = known.bindings[key]
         except (KeyError, TypeError):
             binding = None
         if binding is None:
-            binding = self._bind(self._check(values, layouts, stream, keywords))
+            binding = self._bind(self._check(values, layouts, stream, keywords), stream is not None)
             if len(known.bindings) >= _MOST_BINDINGS:
                 known.bindings.clear()
             if binding.is_lasting:
                 known.bindings[key] = binding
-        queue = binding.queue.capsule
-        if binding.waits_for and not _native.is_capturing(queue):
-            for other in binding.waits_for:
-                _native.wait(other.capsule)
-        _native.launch(queue, binding.plan, *values)
+        binding.launch(listed, values)
         # Calls that alternate between shapes would only pay for this.
-        if is_plain and binding is known.latest and binding.is_lasting and not binding.waits_for:
+        if is_plain and binding is known.latest and binding.is_repeatable:
             expected = tuple(map(expect, self._about.arguments, arguments, self._readers, layouts))
-            known.last = (queue, binding.plan, expected, binding)
+            known.last = (binding.queue.capsule, binding.plan, expected, binding)
         known.latest = binding
 
-    def _bind(self, call: Call) -> _Binding:
+    def _bind(self, call: Call, has_own_stream: bool) -> Binding:
+        call.check_writable()
         queue, is_lasting = call.queue, not is_per_thread(call.place.stream)
         is_capturing = _native.is_capturing(queue.capsule)
         call.handle.prepare_to_load(is_capturing)
@@ -252,7 +266,8 @@ class Kernel:
             call.check_shapes_early()
             chosen, is_tuned = autotune.find_plan(self._autotune, call, may_tune=not is_capturing)
             is_lasting &= is_tuned
-        return _Binding(queue, self._prepare(call, queue, chosen)._capsule, call.other_queues, is_lasting)
+        chosen = self._prepare(call, queue, chosen)
+        return Binding(call, chosen, is_lasting=is_lasting, has_own_stream=has_own_stream)
 
     def _best(self, call: Call) -> Plan:
         try:
@@ -353,10 +368,12 @@ class Kernel:
             NoConfigurationError: No configuration is valid, or none is correct.
         """
         listed = self._sort_keywords(arguments, keywords)
+        _refuse_misspelt_options(keywords.keys() - self.size_names)
         stream = _choose_stream(stream, queue)
         call = self._check(*self._read(listed), stream, keywords)
         if call.layouts:
             call.check_shapes_early()
+            _native.take_messages()  # about a plan that is not used
         if (call.place.device or stream is not None) and _native.is_capturing(call.queue.capsule):
             raise ArgumentError("a kernel cannot be tuned while its stream is being captured into a graph")
         inputs = _host_data.read_inputs(call)
@@ -378,7 +395,7 @@ class Kernel:
                 strategy=strategy,
                 seed=seed,
                 retry=retry,
-                conditions=(where,) if where else (),
+                conditions=(where,) if _check_where(where) else (),
                 jobs=jobs or 0,
                 timeout=timeout or 0,
                 compile_timeout=compile_timeout or 0,
@@ -398,7 +415,7 @@ class Kernel:
         self, where: str | None, sizes: Mapping[str, Any]
     ) -> tuple[Template, str | None, Mapping[str, int]]:
         self._about.order_sizes(sizes)
-        conditions = " and ".join(f"({one})" for one in (self._template.where, where) if one)
+        conditions = " and ".join(f"({one})" for one in (self._template.where, _check_where(where)) if one)
         return replace(self._template, where=conditions), self.device if self._is_pinned else None, sizes
 
     def count(self, *, where: str | None = None, **sizes: int) -> Count:

@@ -109,22 +109,23 @@ class Result:
                 rows.append(trial.config | {name + "_" * (name in trial.config): own[name] for name in own})
         return import_module("pandas").DataFrame(rows)
 
-    def report(self, path: str | os.PathLike[str] | None = None) -> str:
-        """The HTML page of the kernel's stored results, this sweep first. It is also written to `path`."""
+    def report(self, path: str | os.PathLike[str]) -> None:
+        """Writes the HTML page of the kernel's stored results, this sweep first."""
+        Path(path).write_text(self.to_html(), encoding="utf-8")
+
+    def to_html(self) -> str:
+        """That page's text."""
         template = self._template
         flags = [f"--db={template.database}"] if template.database else []
         flags += [f"--tag={template.tag}"] if template.tag else []
         flags += ["--cold-cache"] if template.cold_cache else []
-        page = _command.run("report", template, self.device, self.sizes, *flags)
-        if path is not None:
-            Path(path).write_text(page, encoding="utf-8")
-        return page
+        return _command.run("report", template, self.device, self.sizes, *flags)
 
     def _repr_html_(self) -> str:
         """In a frame, so that the page's styles and scripts leave the notebook alone."""
         summary = f"<pre>{html.escape(repr(self))}</pre>"
         try:
-            page = html.escape(self.report())
+            page = html.escape(self.to_html())
         except Error as error:
             return f"{summary}<p>There is no report: {html.escape(str(error))}</p>"
         frame = 'sandbox="allow-scripts allow-downloads" style="width: 100%; height: 720px; border: 0"'

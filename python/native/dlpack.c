@@ -31,7 +31,7 @@ static PyObject *describe_tensor(const dlpack_tensor *tensor, uint64_t flags)
                          PyBool_FromLong(!(flags & (FLAG_READ_ONLY | FLAG_COPIED))));
 }
 
-static PyObject *read_dlpack(PyObject *module, PyObject *capsule)
+static PyObject *read_dlpack(PyObject *Py_UNUSED(module), PyObject *capsule)
 {
     if (!PyCapsule_IsValid(capsule, "dltensor_versioned")) {
         const dlpack_tensor *tensor = PyCapsule_GetPointer(capsule, "dltensor");

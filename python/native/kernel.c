@@ -41,7 +41,7 @@ static ktune_status open_requested(const kernel_request *request, ktune **root, 
     return status;
 }
 
-static PyObject *open_kernel(PyObject *module, PyObject *arguments, PyObject *keywords)
+static PyObject *open_kernel(PyObject *Py_UNUSED(module), PyObject *arguments, PyObject *keywords)
 {
     static char *names[] = {"name",     "json",  "settings", "device",     "cl_device",
                             "database", "where", "tag",      "cold_cache", NULL};
@@ -64,7 +64,7 @@ static PyObject *open_kernel(PyObject *module, PyObject *arguments, PyObject *ke
     return capsule;
 }
 
-static PyObject *refresh(PyObject *module, PyObject *capsule)
+static PyObject *refresh(PyObject *Py_UNUSED(module), PyObject *capsule)
 {
     ktune_kernel *kernel = NULL;
     if (!read_kernel(capsule, (void *)&kernel))
@@ -91,7 +91,7 @@ static PyObject *describe_argument(const void *item)
                          PyBool_FromLong(argument->has_fill));
 }
 
-static PyObject *describe(PyObject *module, PyObject *capsule)
+static PyObject *describe(PyObject *Py_UNUSED(module), PyObject *capsule)
 {
     ktune_kernel *kernel = NULL;
     const ktune_description *about = NULL;

@@ -3,12 +3,12 @@
 
 #include <dlfcn.h>
 
-static PyObject *take_messages(PyObject *module, PyObject *nothing)
+static PyObject *take_messages(PyObject *Py_UNUSED(module), PyObject *Py_UNUSED(nothing))
 {
     return messages_take(NULL);
 }
 
-static PyObject *library_path(PyObject *module, PyObject *nothing)
+static PyObject *library_path(PyObject *Py_UNUSED(module), PyObject *Py_UNUSED(nothing))
 {
     Dl_info library;
     if (!dladdr(ktune_version(), &library))
@@ -16,7 +16,7 @@ static PyObject *library_path(PyObject *module, PyObject *nothing)
     return PyUnicode_DecodeFSDefault(library.dli_fname);
 }
 
-static PyObject *cuda_device_of(PyObject *module, PyObject *number)
+static PyObject *cuda_device_of(PyObject *Py_UNUSED(module), PyObject *number)
 {
     void *address = NULL;
     int device = 0;

@@ -29,7 +29,7 @@ static int read_shapes(PyObject *tuple, void *shapes)
     return !PyErr_Occurred();
 }
 
-static PyObject *infer_sizes(PyObject *module, PyObject *arguments)
+static PyObject *infer_sizes(PyObject *Py_UNUSED(module), PyObject *arguments)
 {
     ktune_kernel *kernel = NULL;
     shape_list shapes = {0};
@@ -42,7 +42,7 @@ static PyObject *infer_sizes(PyObject *module, PyObject *arguments)
     return status ? raise_status(status) : sizes_to_tuple(sizes.items, sizes.count);
 }
 
-static PyObject *check_shapes(PyObject *module, PyObject *arguments)
+static PyObject *check_shapes(PyObject *Py_UNUSED(module), PyObject *arguments)
 {
     const ktune_plan *plan = NULL;
     shape_list shapes = {0};
@@ -75,7 +75,7 @@ static PyObject *wrap_plan(const ktune_plan *plan, PyObject *kernel_capsule)
     return capsule;
 }
 
-static PyObject *best(PyObject *module, PyObject *arguments)
+static PyObject *best(PyObject *Py_UNUSED(module), PyObject *arguments)
 {
     ktune_kernel *kernel = NULL;
     size_list sizes;
@@ -87,7 +87,7 @@ static PyObject *best(PyObject *module, PyObject *arguments)
     return status ? raise_status(status) : wrap_plan(&plan, PyTuple_GetItem(arguments, 0));
 }
 
-static PyObject *next_plan(PyObject *module, PyObject *capsule)
+static PyObject *next_plan(PyObject *Py_UNUSED(module), PyObject *capsule)
 {
     const ktune_plan *plan = NULL;
     ktune_plan next;
@@ -105,7 +105,7 @@ static PyObject *describe_stage(const void *item)
                          stage->block[1], stage->block[2], stage->dynamic_shared_bytes);
 }
 
-static PyObject *describe_plan(PyObject *module, PyObject *capsule)
+static PyObject *describe_plan(PyObject *Py_UNUSED(module), PyObject *capsule)
 {
     const ktune_plan *plan = NULL;
     ktune_value config[KTUNE_MAX_PARAMETERS];
@@ -123,7 +123,7 @@ static PyObject *describe_plan(PyObject *module, PyObject *capsule)
         array_to_list(plan->stages, plan->stage_count, sizeof *plan->stages, describe_stage));
 }
 
-static PyObject *plan_value(PyObject *module, PyObject *arguments)
+static PyObject *plan_value(PyObject *Py_UNUSED(module), PyObject *arguments)
 {
     const ktune_plan *plan = NULL;
     const char *name = NULL;
@@ -134,7 +134,7 @@ static PyObject *plan_value(PyObject *module, PyObject *arguments)
     return status ? raise_status(status) : value_to_python(&found);
 }
 
-static PyObject *buffer_bytes(PyObject *module, PyObject *arguments)
+static PyObject *buffer_bytes(PyObject *Py_UNUSED(module), PyObject *arguments)
 {
     const ktune_plan *plan = NULL;
     const char *name = NULL;

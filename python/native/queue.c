@@ -14,7 +14,7 @@ static void close_capsule(PyObject *capsule)
     WITHOUT_GIL(ktune_queue_close(queue));
 }
 
-static PyObject *open_queue(PyObject *module, PyObject *arguments)
+static PyObject *open_queue(PyObject *Py_UNUSED(module), PyObject *arguments)
 {
     ktune_kernel *kernel = NULL;
     ktune_queue *queue = NULL;
@@ -29,7 +29,7 @@ static PyObject *open_queue(PyObject *module, PyObject *arguments)
     return capsule;
 }
 
-static PyObject *prepare(PyObject *module, PyObject *arguments)
+static PyObject *prepare(PyObject *Py_UNUSED(module), PyObject *arguments)
 {
     ktune_queue *queue = NULL;
     const ktune_plan *plan = NULL;
@@ -58,7 +58,7 @@ int read_array(PyObject *item, void *array)
     return out->offset != UINT64_MAX || !PyErr_Occurred();
 }
 
-static PyObject *launch(PyObject *module, PyObject *const *arguments, Py_ssize_t count)
+static PyObject *launch(PyObject *Py_UNUSED(module), PyObject *const *arguments, Py_ssize_t count)
 {
     ktune_queue *queue = NULL;
     const ktune_plan *plan = NULL;
@@ -76,7 +76,7 @@ static PyObject *launch(PyObject *module, PyObject *const *arguments, Py_ssize_t
     return finish_call(status);
 }
 
-static PyObject *read_buffer(PyObject *module, PyObject *arguments)
+static PyObject *read_buffer(PyObject *Py_UNUSED(module), PyObject *arguments)
 {
     ktune_queue *queue = NULL;
     ktune_array buffer;
@@ -90,7 +90,7 @@ static PyObject *read_buffer(PyObject *module, PyObject *arguments)
     return finish_call(status);
 }
 
-static PyObject *wait_for(PyObject *module, PyObject *capsule)
+static PyObject *wait_for(PyObject *Py_UNUSED(module), PyObject *capsule)
 {
     ktune_queue *queue = NULL;
     ktune_status status;
@@ -100,7 +100,7 @@ static PyObject *wait_for(PyObject *module, PyObject *capsule)
     return finish_call(status);
 }
 
-static PyObject *is_capturing(PyObject *module, PyObject *capsule)
+static PyObject *is_capturing(PyObject *Py_UNUSED(module), PyObject *capsule)
 {
     ktune_queue *queue = NULL;
     return read_queue(capsule, (void *)&queue) ? PyBool_FromLong(ktune_queue_is_capturing(queue)) : NULL;

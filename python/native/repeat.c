@@ -5,7 +5,7 @@
 #include <float.h>
 #include <math.h>
 
-/* The fields of `Expected` in _arrays.py. */
+/* The fields of `Expected` in _binding.py. */
 enum {
     EXPECTED_TYPE,
     EXPECTED_READER,
@@ -13,7 +13,8 @@ enum {
     EXPECTED_NUMBER,
     EXPECTED_ATTRIBUTES,
     EXPECTED_HANDLE,
-    EXPECTED_OFFSET
+    EXPECTED_OFFSET,
+    EXPECTED_BUFFER_ATTRIBUTES
 };
 
 /* `pairs` is a name, its value, the next name, and so on. */
@@ -72,7 +73,8 @@ static bool read_as_expected(PyObject *argument, PyObject *expected, PyObject **
         *array =
             (ktune_array){.offset = PyLong_AsUnsignedLongLong(PyTuple_GetItem(expected, EXPECTED_OFFSET))};
         return has_attributes(argument, attributes) &&
-               read_handle(argument, PyTuple_GetItem(expected, EXPECTED_HANDLE), kept, array);
+               read_handle(argument, PyTuple_GetItem(expected, EXPECTED_HANDLE), kept, array) &&
+               has_attributes(*kept, PyTuple_GetItem(expected, EXPECTED_BUFFER_ATTRIBUTES));
     }
     if ((code = PyTuple_GetItem(expected, EXPECTED_NUMBER)) != Py_None) {
         *array = (ktune_array){.data = room};
@@ -87,7 +89,7 @@ static bool read_as_expected(PyObject *argument, PyObject *expected, PyObject **
 
 /* Takes (queue, plan, what each argument must be like) and the arguments. False if they are not like that, or
  * cannot be read: the package then finds out why. */
-static PyObject *repeat(PyObject *module, PyObject *const *given, Py_ssize_t given_count)
+static PyObject *repeat(PyObject *Py_UNUSED(module), PyObject *const *given, Py_ssize_t given_count)
 {
     ktune_queue *queue = NULL;
     const ktune_plan *plan = NULL;

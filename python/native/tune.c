@@ -281,7 +281,7 @@ static PyObject *take_error(tune_call *call, ktune_status status)
 }
 
 /* Gives what was done even after a failure: (the exception or None, the result or None, messages). */
-static PyObject *tune(PyObject *module, PyObject *arguments, PyObject *keywords)
+static PyObject *tune(PyObject *Py_UNUSED(module), PyObject *arguments, PyObject *keywords)
 {
     tune_call call = {.on_trial = Py_None, .verify = Py_None, .guide = Py_None};
     tune_request request = {.options = {.struct_size = sizeof(ktune_tune_options),

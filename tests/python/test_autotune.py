@@ -66,10 +66,44 @@ def test_a_size_gets_its_buckets_winner_although_another_is_nearer(sweeps):
 
 
 def test_a_template_without_fills_is_tuned_on_the_calls_data():
-    template = scale(settings={}, parameters={"BLOCK": [32], "OFFSET": [0, 1]}, verify={"y": {"expect": 8}})
-    y = floats(64)
-    ktune.Kernel(template, autotune=True)(y, numpy.ones(64, numpy.float32), 7)
-    assert (y == 8).all()
+    template = scale(
+        settings={}, parameters={"BLOCK": [32], "OFFSET": [0, 1]}, verify={"y": {"expect": "7 * i + 1"}}
+    )
+    y, x = floats(64), numpy.arange(64, dtype=numpy.float32)
+    ktune.Kernel(template, autotune=True)(y, x, 7)
+    assert (y == 7 * x + 1).all()
+
+
+@pytest.mark.parametrize("placeholder", [0, numpy.nan])
+def test_a_warm_up_on_placeholders_does_not_let_a_wrong_configuration_pass(placeholder, monkeypatch):
+    template = scale(parameters={"BLOCK": [32], "WRONG": [0, 1]})
+    template["stages"][0]["code"] = template["stages"][0]["code"].replace(
+        "a * x[i]", "a * x[i] * (1 + WRONG)"
+    )
+    run, statuses = _sweep.run, {}
+
+    def note(*arguments, **options):
+        error, result = run(*arguments, **options)
+        statuses.update({trial.config["WRONG"]: trial.status for trial in result.trials})
+        return error, result
+
+    monkeypatch.setattr(_sweep, "run", note)
+    ktune.Kernel(template, autotune=True)(floats(64), numpy.full(64, placeholder, numpy.float32), 2)
+    assert statuses == {0: "ok", 1: "wrong"}
+
+
+def test_a_size_whose_bucket_is_invalid_is_tuned_itself(sweeps):
+    kernel = ktune.Kernel(
+        twice(constraints={"thirds": "n % 3 == 0"}), autotune=ktune.Autotune(buckets="pow2")
+    )
+    assert call(kernel, 300).origin == "exact" and len(sweeps) == 1
+
+
+def test_buckets_need_a_fill_for_what_may_be_indices():
+    template = scale()
+    template["arguments"]["x"]["type"] = "int32"
+    with pytest.raises(ktune.ArgumentError, match="argument 'x' needs a \"fill\""):
+        ktune.Kernel(template, autotune=ktune.Autotune(buckets="pow2"))
 
 
 def test_of_several_threads_one_tunes(sweeps):

@@ -1,7 +1,9 @@
 """Calling a kernel: sizes from shapes, arrays of several libraries, and what is refused."""
 
+import copy
 import ctypes
 import json
+import pickle
 import re
 from concurrent.futures import ThreadPoolExecutor
 
@@ -70,7 +72,7 @@ def read_only(array):
         ({"b": floats(8, 6).T}, "argument 'b' has the strides (1, 6) in elements, but needs (ldb, 1)"),
         ({"a": floats(4, 12)[:, ::2]}, "argument 'a' has the strides (12, 2)"),
         ({"a": floats(4, 6)[::-1]}, "argument 'a' needs lda to be -6"),
-        ({"a": floats(0, 6), "c": floats(0, 8)}, "argument 'a' needs m to be 0, which no single m from 1 to"),
+        ({"a": floats(0, 6), "c": floats(0, 8)}, "argument 'a' is empty, but the size m has a \"min\" of 1"),
         ({"c": read_only(floats(4, 8))}, "argument 'c' is read-only"),
         (
             {"c": torch.zeros(20).as_strided((4, 8), (2, 1))},
@@ -98,6 +100,87 @@ def test_thousands_of_sizes_each_get_their_own_launch():
         y = numpy.zeros(n + 1, numpy.float32)
         kernel(y[:n], x[:n], 2)
         assert (y[:n] == 2 * x[:n]).all() and y[n] == 0
+
+
+PAIR = {
+    "problem": {"n": 4, "step": 1},
+    "parameters": {"BLOCK": [1]},
+    "arguments": {
+        name: {"type": numpy.float32, "shape": ["n"], "strides": ["step"], "access": "out"} for name in "uv"
+    }
+    | {"step": {"type": "int32", "value": "step", "runtime": True}},
+    "stages": [
+        {
+            "code": """__kernel void pair(__global float *u, __global float *v, int step) {
+                           u[step * get_global_id(0)] = 1; v[step * get_global_id(0)] = 2; }""",
+            "entry": "pair",
+            "arguments": ["u", "v", "step"],
+            "block": 1,
+            "grid": "n",
+        }
+    ],
+}
+
+
+def test_interleaved_outputs_on_the_host_do_not_overwrite_each_other():
+    kernel = ktune.Kernel(PAIR)
+    for library in [numpy] * 3 + [torch]:
+        table = library.zeros((5, 3), dtype=library.float32)
+        kernel(table[1:, 0], table[1:, 1], 3)
+        assert table.tolist() == [[0, 0, 0]] + [[1, 2, 0]] * 4
+
+
+def test_a_scalar_that_is_a_size_must_agree_with_the_arrays_in_every_call():
+    kernel, u, v = ktune.Kernel(PAIR), floats(4), floats(4)
+    for _ in range(3):
+        kernel(u, v, 1)
+    with pytest.raises(ktune.ArgumentError, match=r"argument 'u' has the strides \(1,\)"):
+        kernel(u, v, 2)
+
+
+def test_autograd_learns_of_every_write_to_a_tensor():
+    kernel, x, y = ktune.Kernel(scale()), torch.ones(8), torch.ones(8)
+    for _ in range(4):
+        loss = (torch.ones(8, requires_grad=True) * y).sum()
+        kernel(y, x, 5)
+        with pytest.raises(RuntimeError, match="modified by an inplace operation"):
+            loss.backward()
+    assert x._version == 0
+    with torch.inference_mode():
+        kernel(y := torch.ones(8), x, 5)
+    assert (y == 5).all()
+
+
+def test_an_output_in_a_read_only_opencl_buffer_is_refused_in_every_call(queue):
+    kernel, x, y = ktune.Kernel(scale()), *(pyopencl.array.to_device(queue, floats(8)) for _ in range(2))
+    locked = pyopencl.Buffer(queue.context, pyopencl.mem_flags.READ_ONLY, 32)
+    for _ in range(3):
+        kernel(y, x, 2)
+    with pytest.raises(ktune.ArgumentError, match="argument 'y' is read-only"):
+        kernel(pyopencl.array.Array(queue, 8, numpy.float32, data=locked), x, 2)
+
+
+def test_a_kernel_can_be_copied_and_pickled():
+    kernel = ktune.Kernel(scale(), {"OFFSET": 1}, device="opencl:0", where="BLOCK == 64")
+    for twin in (copy.deepcopy(kernel), pickle.loads(pickle.dumps(kernel))):
+        twin(y := floats(8), floats(8), 0)
+        assert (y == 1).all() and twin.plan(n=8).config == {"BLOCK": 64}
+
+
+@pytest.mark.parametrize(
+    ("mistake", "message"),
+    [
+        (lambda: ktune.Kernel(SCALE), 'a kernel.s source; .* "code"'),
+        (lambda: ktune.Kernel(scale()).count(where={"BLOCK": 16}), "where must be a string"),
+        (lambda: ktune.Kernel(scale()).tune(max_eval=3), "did you mean 'max_evals'"),
+        (lambda: ktune.Kernel(scale()).tune(answer=[]), "did you mean 'reference'"),
+        (lambda: ktune.Kernel(scale()).tune(n=8, reference=lambda y, x: x), "is given, here none: missing"),
+        (lambda: ktune.Kernel(scale()).plan(BLOCK=16), "To fix a parameter"),
+    ],
+)
+def test_a_common_mistake_is_told_its_remedy(mistake, message):
+    with pytest.raises(ktune.ArgumentError, match=message):
+        mistake()
 
 
 def test_arrays_that_break_a_constraint_are_told_which():
@@ -261,7 +344,7 @@ def test_a_template_may_be_a_file_or_name_files_that_are_found_after_a_change_of
     ("template", "message"),
     [
         ("gem", "did you mean 'gemm'"),
-        (scale(derived={"t": "BLOK"}), "derived.t, column 1: .*did you mean 'BLOCK'"),
+        (scale(derived={"t": "BLOK"}), "^<dict>: derived.t, column 1: .*did you mean 'BLOCK'"),
         (scale(derived={"t": len}), "cannot hold <built-in function len>"),
     ],
 )

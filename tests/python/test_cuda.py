@@ -20,6 +20,14 @@ def test_device_arrays_are_used_in_place_on_the_default_stream_without_a_current
     assert (y.get() == 2 * floats(100)).all() and kernel.plan(wrap(y), wrap(x)).config == {"V": 2}
 
 
+def test_a_call_outlasts_its_use_of_memory_that_is_only_lent(monkeypatch):
+    x, y, kernel, awaited = Array(floats(64)), Array(floats(64)), ktune.Kernel(twice()), []
+    monkeypatch.setattr(ktune._native, "wait", awaited.append)
+    for _ in range(3):
+        kernel(y, DLPackArray(x))
+    assert len(awaited) == 3
+
+
 def test_host_arrays_are_transferred_and_what_the_kernel_skips_comes_back():
     template, y = twice(), numpy.ones(100, numpy.float32)
     template["arguments"]["mode"]["value"] = 5  # it writes only the first half
@@ -47,8 +55,10 @@ def test_a_wrong_device_array_is_named():
         kernel(x, host)
 
 
-def test_it_launches_on_the_arrays_stream_or_the_given_one_and_waits_only_for_other_producers(monkeypatch):
-    first, second, kernel = Stream(), Stream(), ktune.Kernel(twice())
+def test_it_launches_on_the_outputs_stream_or_the_given_one_and_waits_only_if_others_take_part(monkeypatch):
+    template = twice()
+    template["arguments"] = {"x": template["arguments"].pop("x")} | template["arguments"]
+    first, second, kernel = Stream(), Stream(), ktune.Kernel(template)
     opened, launched, awaited = {}, [], []
     open_queue, launch = ktune._native.open_queue, ktune._native.launch
 
@@ -61,9 +71,10 @@ def test_it_launches_on_the_arrays_stream_or_the_given_one_and_waits_only_for_ot
     monkeypatch.setattr(ktune._native, "launch", lambda *all: (launched.append(opened[all[0]]), launch(*all)))
     monkeypatch.setattr(ktune._native, "wait", lambda queue: awaited.append(opened[queue]))
     y, x = Array(floats(64), first), Array(floats(64), second)
-    kernel(y, x)
-    kernel(y, x, stream=second)
-    assert launched == [first, second] and awaited == [second]
+    kernel(x, y)
+    kernel(x, y, stream=second)
+    kernel(Array(floats(64), first), y)
+    assert launched == [first, second, first] and awaited == [second, first]
 
 
 def test_a_kernel_that_is_collected_does_not_break_a_capture():

@@ -128,6 +128,30 @@ def test_a_verify_function_gets_the_answer_the_outputs_and_atol():
     assert [type(one["time"]) for one in results] == [float, RuntimeFailedConfig]
 
 
+@pytest.mark.parametrize("convert", [list, lambda answer: answer.astype(float)])
+def test_an_answer_may_be_wider_than_its_output(convert):
+    results, _ = tune_twice({"MODE": [0, 4]}, answer=[convert(2 * floats(N)), None, None])
+    assert [type(one["time"]) for one in results] == [float, RuntimeFailedConfig]
+
+
+def test_a_sweep_without_a_correct_configuration_warns_even_if_it_is_quiet():
+    with pytest.warns(ktune.TuningWarning, match="no configuration works; the first: wrong"):
+        assert "best_config" not in tune_twice({"MODE": [4]}, answer=[2 * floats(N), None, None])[1]
+
+
+def test_parameters_reach_defines_and_pragmas_as_text():
+    code = """
+    #define PASTE(a, b) a##b
+    __kernel void paste(__global double *y) {
+        #pragma unroll loop_unroll_factor*2
+        for (int i = 0; i < 2; i++) y[i] = i ? TENTH : TENS;
+    }"""
+    params = {"block_size_x": 1, "t": 4, "f": numpy.float32(0.1), "loop_unroll_factor": 1}
+    defines = {"TENS": "PASTE(t, 0)", "TENTH": "f", "loop_unroll_factor": "loop_unroll_factor"}
+    assert run_kernel("paste", code, 1, [numpy.zeros(2)], params, defines=defines)[0].tolist() == [40, 0.1]
+
+
+@pytest.mark.filterwarnings("ignore:no configuration works")
 def test_an_answer_is_compared_within_atol_whatever_the_order_of_its_axes():
     y, x = numpy.zeros((16, 16), numpy.float32, order="F"), numpy.asfortranarray(floats(16, 16))
     for atol, kind in ((0.02, float), (0.005, RuntimeFailedConfig)):
@@ -153,7 +177,7 @@ def test_an_answer_is_compared_within_atol_whatever_the_order_of_its_axes():
         (
             lambda p: (100, p["tile"]),
             {"grid_div_x": ["block_size_x / tile"], "grid_div_y": lambda p: 1},
-            [38, 3, 1, 8, 2, 1],
+            [50, 3, 1, 8, 2, 1],
         ),
         ((10, 9), {"block_size_names": ["tile"], "grid_div_y": 4}, [4, 3, 1, 3, 2, 1]),
     ],
@@ -301,7 +325,7 @@ def test_a_python_kernel_returns_its_outputs():
         ({"objective": "energy"}, ValueError, "objective: a result has no 'energy'"),
         ({"restrictions": ["tile > 1"]}, ValueError, "restrictions: 'tile > 1' uses tile"),
         ({"restrictions": ["block_size_x > 64"]}, ValueError, "no configuration meets"),
-        ({"answer": [numpy.zeros(N), None, None]}, TypeError, r"answer\[0\] is 256 of float64"),
+        ({"answer": [numpy.zeros(N - 1), None, None]}, TypeError, r"answer\[0\] is 255 of float64"),
         ({"answer": [None]}, TypeError, "answer has 1 items"),
         ({"simulation_mode": True}, ValueError, "simulation_mode needs a cache"),
         ({"platform": 9}, ktune.DeviceError, "no OpenCL platform 9"),

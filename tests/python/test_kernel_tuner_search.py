@@ -41,6 +41,7 @@ def simulate(folder):
         [lambda p: p["a"] * p["b"] == 12, "p['form'] == 'y'"],
         lambda p: str(p["a"] * p["b"]) + p["form"] == "12y",
         [lambda b, a: a * b == 12, lambda form: form == "y"],
+        lambda a, b, form="y": a * b == 12 and form == "y",
         lambda *values: values[0] * values[1] == 12 and values[2] == "y",
     ],
 )
@@ -117,6 +118,27 @@ def test_a_search_on_a_device_follows_the_objective_too():
     assert sum(one["cost"] < 0.65 for one in results) >= 6  # at random, it is 2
 
 
+@pytest.mark.parametrize("strategy", ["random_sample", "pso"])
+def test_a_search_with_a_cache_goes_on_to_new_configurations_unless_it_has_a_seed(strategy, folder):
+    def cached_after(**options):
+        results, _ = tune_twice(
+            {"a": range(1000)}, cache="c", strategy=strategy, strategy_options={"max_fevals": 5}, **options
+        )
+        assert len(results) == 5
+        return len(json.loads((folder / "c.json").read_text())["cache"])
+
+    assert cached_after(seed=1) == cached_after(seed=1) == 5 < cached_after()
+
+
+def test_a_simulation_names_a_block_that_its_cache_lacks(folder):
+    cache = {"tune_params_keys": ["block_size_x"], "cache": {"16": {"block_size_x": 16, "time": 1}}}
+    (folder / "c.json").write_text(json.dumps(cache))
+    assert len(tune_twice({"block_size_x": [16, 2048]}, cache="c", simulation_mode=True)[0]) == 1
+    with pytest.raises(ValueError, match="lacks block_size_x=64"):
+        tune_twice({"block_size_x": [16, 64]}, cache="c", simulation_mode=True)
+
+
+@pytest.mark.filterwarnings("ignore:no configuration works")
 def test_a_crash_on_cuda_is_listed():
     results, _ = tune_twice({"block_size_x": [64]}, mode=2)
     assert (

@@ -78,6 +78,22 @@ def test_a_reference_fits_an_output_with_a_pitch():
     )
 
 
+@pytest.mark.parametrize("make", [numpy.array, torch.tensor])
+def test_a_reference_that_works_in_place_gets_copies(make):
+    def in_place(y, x, a):
+        x *= a
+        return x
+
+    x = make(floats(300))
+    assert with_offsets().tune(make(floats(300)), x, 3, reference=in_place).best.config["OFFSET"] == 0
+    assert x.tolist() == floats(300).tolist()
+
+
+def test_a_verifier_that_returns_a_number_is_refused():
+    with pytest.raises(ktune.ArgumentError, match="verify must return True or False"):
+        with_offsets().tune(n=8, verify=lambda y: abs(y).max())
+
+
 @pytest.mark.parametrize(
     ("reference", "message"),
     [
@@ -85,7 +101,7 @@ def test_a_reference_fits_an_output_with_a_pitch():
         (floats(300) * 1j, "the reference for 'y' has the dtype complex64"),
         ({"x": floats(300)}, "the reference has 'x', but the outputs are y"),
         (lambda y, x, a: None, "must give an array for each output"),
-        (lambda y, x, a: x.fill(0), "read-only"),
+        ([floats(300), None, None], "must give an array for each output"),
     ],
 )
 def test_a_wrong_reference_is_refused_before_the_sweep(reference, message, folder):
@@ -178,8 +194,8 @@ def test_results_go_to_pandas_and_to_a_notebook(folder):
         0.001: ["wrong", False],
     }
     assert table.time_ms[0] > 0 and numpy.isnan(table.time_ms[1]) and "y[0] is" in table.message[1]
-    page = result.report(folder / "report.html")
-    assert page == (folder / "report.html").read_text() and "OFFSET" in page
+    result.report(folder / "report.html")
+    assert "OFFSET" in (folder / "report.html").read_text()
     assert "<script" in html.unescape(re.search('<iframe .* srcdoc="([^"]*)">', result._repr_html_())[1])
 
 

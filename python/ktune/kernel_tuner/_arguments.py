@@ -120,20 +120,20 @@ class Arguments:
         value, name = self.values[position], name_of(position)
         if not isinstance(value, numpy.ndarray):
             return  # a scalar cannot change
-        if not isinstance(answer, numpy.ndarray) or (answer.dtype, answer.size) != (value.dtype, value.size):
-            given = (
-                f"{answer.size} of {answer.dtype}"
-                if isinstance(answer, numpy.ndarray)
-                else type(answer).__name__
-            )
-            raise TypeError(
-                f"answer[{position}] is {given}, but its argument is {value.size} of {value.dtype}"
-            )
         if value.dtype.names:
             raise UnsupportedError(
                 f"answer[{position}] holds structs, which only a `verify` function can compare"
             )
-        in_order = answer.reshape(value.shape)
+        answer = numpy.asarray(answer)
+        is_like = numpy.can_cast(value.dtype, answer.dtype) or value.dtype.kind == answer.dtype.kind
+        if answer.size != value.size or not is_like or answer.dtype.kind in "OSU":
+            raise TypeError(
+                f"answer[{position}] is {answer.size} of {answer.dtype}, "
+                f"but its argument is {value.size} of {value.dtype}"
+            )
+        in_order = answer.reshape(value.shape).astype(value.dtype, copy=False)
+        if value.dtype.kind in "biu" and not numpy.array_equal(in_order.ravel(), answer.ravel()):
+            raise TypeError(f"answer[{position}] has values that its argument's {value.dtype} cannot hold")
         if value.size:
             self.expected[name] = _bytes_of(
                 numpy.asarray(in_order, order="C" if value.flags.c_contiguous else "F")

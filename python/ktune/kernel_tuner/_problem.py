@@ -62,6 +62,8 @@ class Problem:
         texmem_args: Mapping[str, Any] | None = None,
     ) -> None:
         self.name, self.source, self.parameters = kernel_name, Source(kernel_source), parameters
+        if kernel_name in parameters:
+            raise UnsupportedError(f"kernel_name: {kernel_name} is a parameter; tune each kernel by itself")
         self.constants, self.textures, self.defines = cmem_args or {}, texmem_args or {}, defines
         if isinstance(compiler_options, str):
             raise TypeError("compiler_options must be a list of strings")
@@ -96,8 +98,13 @@ class Problem:
     def _read_divisor(self, axis: int, given: Any) -> list[Callable[[Config], Any]]:
         if given is None:
             return [lambda config: config.get(self.block_names[axis], 1)]
-        factors = given if isinstance(given, list | tuple) else [given]
-        return [as_function(factor, self.parameters, f"grid_div_{_AXES[axis]}") for factor in factors]
+        factors = given if isinstance(given, Iterable) and not isinstance(given, str) else [given]
+        return [self._read_factor(factor, f"grid_div_{_AXES[axis]}") for factor in factors]
+
+    def _read_factor(self, given: Any, what: str) -> Callable[[Config], Any]:
+        """A string's value is cut to a whole number, and a function's is not."""
+        factor = as_function(given, self.parameters, what)
+        return (lambda config: int(factor(config))) if isinstance(given, str) else factor
 
     def _grid(self, config: Config) -> list[int]:
         sizes = self.sizes(config)
@@ -122,6 +129,9 @@ class Problem:
     def _substitute(self, text: str, values: Mapping[str, Any]) -> str:
         return re.sub(r"\w+", lambda word: str(values.get(word[0], word[0])), text)
 
+    def _varies(self, define: Any) -> bool:
+        return callable(define) or not self.parameters.keys().isdisjoint(re.findall(r"\w+", str(define)))
+
     def _computed(self, config: Config) -> dict[str, Value]:
         values: dict[str, Value] = {
             _GRID.format(axis): blocks for axis, blocks in zip(_AXES, self._grid(config), strict=True)
@@ -129,8 +139,10 @@ class Problem:
         if self.shared_bytes:
             values[_SHARED] = int(self.shared_bytes(config))
         for number, given in enumerate((self.defines or {}).values()):
-            if callable(given):
-                values[f"ktune_define_{number}"] = str(_as_value(given(dict(config))))
+            if not self._varies(given):
+                continue
+            text = str(_as_value(given(dict(config)) if callable(given) else given))
+            values[f"ktune_define_{number}"] = text if callable(given) else self._substitute(text, config)
         return values
 
     # ---- Templates ----
@@ -169,9 +181,7 @@ class Problem:
         macros |= {name: own for name, own in self.own_names.items() if name.isidentifier()}
         if self.defines is not None:
             macros = {
-                name: f"ktune_define_{number}"
-                if callable(given)
-                else self._substitute(str(_as_value(given)), self.own_names)
+                name: f"ktune_define_{number}" if self._varies(given) else str(_as_value(given))
                 for number, (name, given) in enumerate(self.defines.items())
             }
         values = [value for values in self.parameters.values() for value in values if isinstance(value, str)]
@@ -232,4 +242,4 @@ class Problem:
 
     def in_script_words(self, message: str) -> str:
         message = re.sub(r"\bargument_(\d+)", r"arguments[\1]", re.sub(r"\bktune_\d+_", "", message))
-        return re.sub(r"\S*<script>:\d+:\d+: (stages\[0\]: )?", "", message)
+        return re.sub(r"<script>: (stages\[0\]: )?", "", message)

@@ -9,6 +9,7 @@ from collections.abc import Mapping, Sequence
 from datetime import datetime, timezone
 from typing import Any
 
+from ktune import _messages
 from ktune.kernel_tuner._cache import Cache, key_of
 from ktune.kernel_tuner._expressions import as_function
 from ktune.kernel_tuner._space import Row, config_of
@@ -163,12 +164,11 @@ class Records:
         results = [self.by_row[row] for row in in_order]
         if correct := [record for record in results if not has_failed(record)]:
             environment["best_config"] = get_best_config(correct, self.objective, self.higher_is_better)
-        if not self.quiet:
-            print(
-                f"best performing configuration:\n{self._line(environment['best_config'])}"
-                if correct
-                else "no configuration works"
-            )
+            if not self.quiet:
+                print(f"best performing configuration:\n{self._line(environment['best_config'])}")
+        elif results:
+            reason = results[0].get("error_message", results[0].get("time"))
+            _messages.warn(f"no configuration works; the first: {reason}")
         totals = {f"total_{name}": sum(record.get(name, 0) for record in results) for name in _DURATIONS}
         elapsed_ms = 1000 * (time.perf_counter() - self.started)
         totals["overhead_time"] = max(elapsed_ms - sum(totals.values()), 0)

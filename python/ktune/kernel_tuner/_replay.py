@@ -90,3 +90,18 @@ def replay(records: Records, rows: Sequence[Row], first: Row | None) -> None:
         if records.is_over:
             break
         records.add(row, records.cached(row), is_new=False)
+
+
+def share_of_cached(records: Records, cached: list[Row], space_size: int) -> list[Row]:
+    """A new search meets cached rows only by chance. A guided one is given the best of them."""
+    search = records.search
+    if search.strategy == "exhaustive" or search.evaluations >= space_size or not cached:
+        return cached
+    if search.strategy == "random":
+        drawn = random.Random(search.seed).sample(range(space_size), search.evaluations)
+        return [cached[index] for index in drawn if index < len(cached)]
+    correct = [row for row in cached if not has_failed(records.cached(row))]
+    count = max(
+        search.evaluations * len(cached) // space_size, search.evaluations - space_size + len(cached), 1
+    )
+    return sorted(correct, key=lambda row: records.rating(records.cached(row)))[:count]

@@ -139,7 +139,7 @@ def compose(
     for number, text in enumerate(texts):
         for name in factors:
             text = re.sub(
-                rf"#[ \t]*pragma[ \t]+unroll[ \t]*(\([ \t]*{name}[ \t]*\)|{name}\b)",
+                rf"#[ \t]*pragma[ \t]+unroll[ \t]*(\([ \t]*{name}[ \t]*\)|{name})(?=[ \t\r]*(/[/*]|\n|\Z))",
                 f"ktune_unroll_{name}",
                 text,
             )

@@ -26,6 +26,8 @@ class Restriction(NamedTuple):
 
 
 def _plain(value: Any) -> Any:
+    if isinstance(value, numpy.floating):
+        return float(str(value))  # 0.1, and not the nearest float32's digits
     return value.item() if isinstance(value, numpy.generic) else value
 
 
@@ -53,7 +55,13 @@ def _read_callable(function: Any, parameters: Mapping[str, list[Any]]) -> Restri
         name for name, one in taken.items() if one.default is one.empty and one.kind != one.VAR_KEYWORD
     ]
     if required and all(name in parameters for name in required):
-        return Restriction(lambda config: function(*(config[name] for name in required)), set(required))
+        optional = [name for name in taken if name in parameters and name not in required]
+        return Restriction(
+            lambda config: function(
+                *(config[name] for name in required), **{name: config[name] for name in optional}
+            ),
+            {*required, *optional},
+        )
     if len(required) == 1 and taken[required[0]].kind != inspect.Parameter.VAR_POSITIONAL:
         return Restriction(lambda config: function(dict(config)), set(names))
     if not required:

@@ -14,7 +14,7 @@ from ktune.kernel_tuner._cache import Cache, key_of
 from ktune.kernel_tuner._measure import USUAL_ITERATIONS, Measuring, run_once
 from ktune.kernel_tuner._problem import Problem
 from ktune.kernel_tuner._records import Records, read_objective
-from ktune.kernel_tuner._replay import replay
+from ktune.kernel_tuner._replay import replay, share_of_cached
 from ktune.kernel_tuner._source import open_device
 from ktune.kernel_tuner._space import (
     Restriction,
@@ -28,6 +28,8 @@ from ktune.kernel_tuner.accuracy import select_all
 from ktune.kernel_tuner.observers import read_observers
 from ktune.kernel_tuner.strategies import read_search
 from ktune.kernel_tuner.util import Record, get_config_string
+
+_USUAL_MAX_THREADS = 1024
 
 
 def _open(
@@ -56,7 +58,7 @@ def _simulated_rows(problem: Problem, rules: list[Restriction], cache: Cache) ->
         raise ValueError(
             f"simulation_mode needs a cache file with results, and {cache.path or 'none is given'} has none"
         )
-    max_threads = max(problem.threads(record) for record in cache.records.values())
+    max_threads = max(_USUAL_MAX_THREADS, *map(problem.threads, cache.records.values()))
     rows = list(each_row(problem.parameters, [problem.fits_block(max_threads), *rules]))
     for row in rows:
         if key_of(problem.parameters, row) not in cache.records:
@@ -168,7 +170,11 @@ def tune_kernel(
         opened = _open(problem, rules, lang, device, platform, quiet, log)
         stored.adopt({"device_name": opened.properties["name"]} | header)
         rows = list(each_row(parameters, [problem.fits_block(int(opened.properties["max_threads"])), *rules]))
-        environment |= {"device_name": opened.properties["name"], "device_properties": opened.properties}
+        environment |= {
+            "device_name": opened.properties["name"],
+            "device_properties": opened.properties,
+            "driver_version": opened.properties["driver"],
+        }
     if not rows:
         raise ValueError("no configuration meets the restrictions and the device's limit on threads")
     search = read_search(strategy, strategy_options, seed, len(rows))
@@ -176,7 +182,10 @@ def tune_kernel(
     records = Records(parameters, metrics, goal, search, stored, quiet=quiet, verbose=verbose)
     records.simulated_seconds = 0 if simulation_mode else None
     known = {row for row in rows if key_of(parameters, row) in stored.records} if stored.records else set()
-    replay(records, [row for row in rows if row in known], first if first in known else None)
+    reused = [row for row in rows if row in known]
+    if seed is None and len(known) < len(rows):
+        reused = share_of_cached(records, reused, len(rows))
+    replay(records, reused, first if first in reused else None)
     if len(known) < len(rows) and not records.is_over:
         values, expected = (
             on_host(opened, arguments, "arguments"),
