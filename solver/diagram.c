@@ -255,7 +255,7 @@ void diagram_vary(const diagram *tree, random_state *random, const uint32_t *fro
         const diagram_node *node = &tree->nodes.items[at];
         const diagram_edge *first = &tree->edges.items[node->first_edge],
                            *edge = closest_edge(tree, node, from[variable_of(tree, node)]);
-        if (at == branching)
+        if (at == branching && node->edge_count > 1)
             edge = first + ((size_t)(edge - first) + 1 + random_below(random, node->edge_count - 1)) %
                                node->edge_count;
         config[variable_of(tree, node)] = edge->index;

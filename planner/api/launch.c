@@ -181,8 +181,10 @@ static ktune_status launch_first(const ktune_plan *plan, const void *const conte
 ktune_status ktune_launch(const ktune_plan *plan, void *queue, void *const *arguments, void *workspace)
 {
     const void *context[2];
+    REQUIRE(plan);
     /* A plan that has a recipe is sound, and any other is checked in full. */
-    TRY(plan && plan->kernel && plan->stage_count <= KTUNE_MAX_STAGES ? KTUNE_OK : plan_check(plan));
+    if (!plan->kernel || plan->stage_count > KTUNE_MAX_STAGES)
+        return plan_check(plan);
     TRY(handle_check_launchable(plan->kernel));
     const bound_kernel *kernel = plan->kernel->scope.kernel;
     TRY(kernel->device.backend->context_of(queue, context));

@@ -115,12 +115,13 @@ static ktune_status resolve_stage(const kernel_template *template, const ktune_s
     caller_parameter *given = ARENA_NEW(&recipe->memory, caller_parameter, launch.parameters.count + 1);
     if (!(stage->values = values) || !(stage->given = given))
         return KTUNE_NO_MEMORY;
-    for (uint8_t i = 0; i < launch.parameters.count; i++) {
+    for (uint32_t i = 0; i < launch.parameters.count; i++) {
         uint8_t argument = launch.parameters.items[i].argument;
         values[stage->value_count++] = launch.values[i];
         if (!launch.parameters.items[i].derived && !recipe->arguments[argument].is_null &&
             argument_origin(&template->arguments[argument]) == KTUNE_ARGUMENT_CALLER)
-            given[stage->given_count++] = (caller_parameter){i, argument, position_of(template, argument)};
+            given[stage->given_count++] =
+                (caller_parameter){(uint8_t)i, argument, position_of(template, argument)};
     }
     return KTUNE_OK;
 }

@@ -49,7 +49,7 @@ const launch_recipe *recipe_find(recipe_cache *cache, const bound_kernel *kernel
 /* For the plan that `instance` is at. KTUNE_NOT_READY unless its stages are prepared. Call recipe_keep or
  * recipe_free whatever the outcome. */
 ktune_status recipe_make(prepared_set *programs, kernel_instance *instance, const ktune_plan *plan,
-                         const void *const context[2], launch_recipe **recipe);
+                         const void *const context[2], launch_recipe **result);
 /* Takes it over. */
 void recipe_keep(recipe_cache *cache, launch_recipe *recipe);
 void recipe_free(launch_recipe *recipe); /* accepts NULL */

@@ -120,12 +120,26 @@ static bool is_tuned(const expr *tree)
     return tree && expr_find_variable(tree, SLOT_PARAMETERS, KTUNE_MAX_PARAMETERS);
 }
 
-/* Visits the template's arguments that the caller passes, with the entry of `shapes` for each. */
-#define EACH_GIVEN(argument, shape, template, shapes)                                                        \
-    for (const template_argument *argument = (template)->arguments;                                          \
-         argument < (template)->arguments + (template)->argument_count; argument++)                          \
-        if (argument_origin(argument) == KTUNE_ARGUMENT_CALLER &&                                            \
-            ((shape) = *(shapes)++, argument_is_buffer(argument)))
+typedef struct given_buffer {
+    const template_argument *argument;
+    const ktune_shape *shape; /* NULL if it is left out */
+} given_buffer;
+
+/* Pairs the buffers that the caller passes with their entries of `shapes`. The list ends with zeros. */
+static const given_buffer *list_given(const kernel_template *template, const ktune_shape *const *shapes,
+                                      given_buffer list[TEMPLATE_MAX_ARGUMENTS + 1])
+{
+    size_t count = 0;
+    for (uint32_t i = 0; i < template->argument_count; i++) {
+        const template_argument *argument = &template->arguments[i];
+        if (argument_origin(argument) == KTUNE_ARGUMENT_CALLER) {
+            list[count] = (given_buffer){argument, *shapes++};
+            count += argument_is_buffer(argument);
+        }
+    }
+    list[count] = (given_buffer){0};
+    return list;
+}
 
 /* ---- Inferring ---- */
 
@@ -224,11 +238,12 @@ static ktune_status refuse_unsolved(const inference *state, const equation *rule
 }
 
 /* An array that no plan can take may give sizes for which there is no plan, to check it against. */
-static ktune_status check_without_plan(kernel_instance *instance, const ktune_shape *const *shapes)
+static ktune_status check_without_plan(kernel_instance *instance, const given_buffer *given)
 {
-    const ktune_shape *shape = NULL;
     int64_t elements = 0, span = 0;
-    EACH_GIVEN (argument, shape, instance->kernel->template, shapes) {
+    for (; given->argument; given++) {
+        const template_argument *argument = given->argument;
+        const ktune_shape *shape = given->shape;
         if (!shape || !argument->shape || argument->null || is_tuned(argument->shape) ||
             is_tuned(argument->strides))
             continue;
@@ -243,16 +258,15 @@ static ktune_status infer(inference *state, ktune_kernel *handle, const ktune_sh
                           int64_t *sizes)
 {
     const bound_kernel *kernel = handle->scope.kernel;
-    const ktune_shape *shape = NULL;
+    given_buffer list[TEMPLATE_MAX_ARGUMENTS + 1];
     ktune_plan any;
     memcpy(state->instance.slots, kernel->slots, sizeof kernel->slots);
     for (uint32_t i = 0; i < handle->size_count; i++) {
         state->known |= (uint32_t)(sizes[i] != KTUNE_DEFAULT_SIZE) << i;
         state->instance.slots[SLOT_SIZES + i] = value_integer(state->instance.sizes[i] = sizes[i]);
     }
-    const ktune_shape *const *next = shapes;
-    EACH_GIVEN (argument, shape, kernel->template, next)
-        TRY(shape ? add_equations(state, argument, shape) : KTUNE_OK);
+    for (const given_buffer *one = list_given(kernel->template, shapes, list); one->argument; one++)
+        TRY(one->shape ? add_equations(state, one->argument, one->shape) : KTUNE_OK);
     solve_all(state, false);
     /* A layout that the view pins is the same in every plan. */
     if (first_unsolved(state) && !handle->unpinned && plan_uncounted(handle, NULL, 0, &any) == KTUNE_OK) {
@@ -267,7 +281,7 @@ static ktune_status infer(inference *state, ktune_kernel *handle, const ktune_sh
     instance_close(&state->instance);
     TRY(instance_open(&state->instance, kernel, handle->scope.constraints, sizes, state->known));
     memcpy(sizes, state->instance.sizes, handle->size_count * sizeof *sizes);
-    return check_without_plan(&state->instance, shapes);
+    return check_without_plan(&state->instance, list);
 }
 
 ktune_status ktune_infer_sizes(ktune_kernel *handle, const ktune_shape *const *shapes, int64_t *sizes)
@@ -306,12 +320,14 @@ static ktune_status check_shapes(const ktune_plan *plan, kernel_instance *instan
                                  const ktune_shape *const *shapes)
 {
     const kernel_template *template = instance->kernel->template;
-    const ktune_shape *shape = NULL;
+    given_buffer list[TEMPLATE_MAX_ARGUMENTS + 1];
     uint64_t used = 0;
     REQUIRE(shapes);
     for (uint32_t i = 0; i < plan->stage_count; i++)
         used |= stage_used(&template->stages.items[plan->stages[i].index]);
-    EACH_GIVEN (argument, shape, template, shapes) {
+    for (const given_buffer *one = list_given(template, shapes, list); one->argument; one++) {
+        const template_argument *argument = one->argument;
+        const ktune_shape *shape = one->shape;
         uint32_t index = (uint32_t)(argument - template->arguments);
         bool is_null = false;
         TRY(instance_is_null(instance, index, &is_null));

@@ -108,7 +108,7 @@ static int tell_progress(void *context, const ktune_tune_result *so_far, ktune_t
     return result;
 }
 
-static int tell_trial(void *context, const ktune_tune_result *so_far, const ktune_trial *trial)
+static int tell_trial(void *context, const ktune_tune_result *Py_UNUSED(so_far), const ktune_trial *trial)
 {
     tune_call *call = context;
     PyGILState_STATE gil = PyGILState_Ensure();

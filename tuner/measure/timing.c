@@ -111,11 +111,11 @@ ktune_status timing_repeat(const sampler *source, repetition wanted, double *sam
     TRY(take_first(source, 0, wanted.rival_ms, samples));
     uint32_t launches = launches_for(source, *samples);
     size_t count = *samples < WARM_UP_BELOW_MS ? 0 : 1;
-    for (double spent = (double)count * *samples; count < wanted.count;
-         spent += samples[count++] * launches) {
-        if (wanted.loser_ms > 0 && spent >= wanted.loser_ms && clearly_loses(samples, count, wanted.rival_ms))
-            break;
+    double spent = (double)count * *samples;
+    while (!count || (count < wanted.count && !(wanted.loser_ms > 0 && spent >= wanted.loser_ms &&
+                                                clearly_loses(samples, count, wanted.rival_ms)))) {
         TRY(take_plausible(source, 0, launches, false, &samples[count]));
+        spent += samples[count++] * launches;
     }
     double *copy = malloc(count * sizeof *copy);
     if (!copy)
