@@ -130,6 +130,15 @@ def test_a_search_with_a_cache_goes_on_to_new_configurations_unless_it_has_a_see
     assert cached_after(seed=1) == cached_after(seed=1) == 5 < cached_after()
 
 
+def test_a_cached_time_that_is_no_number_is_a_failure_and_an_empty_file_is_a_new_cache(folder):
+    records = {str(a): {"a": a, "time": time} for a, time in enumerate([None, float("nan"), 2.0])}
+    (folder / "c.json").write_text(json.dumps({"tune_params_keys": ["a"], "cache": records}))
+    results, _ = tune_twice({"a": range(3)}, cache="c", simulation_mode=True)
+    assert [one["time"] for one in results] == ["RuntimeFailedConfig"] * 2 + [2.0]
+    (folder / "c.json").write_text("")
+    assert len(tune_twice({"a": range(3)}, cache="c")[0]) == 3
+
+
 def test_a_simulation_names_a_block_that_its_cache_lacks(folder):
     cache = {"tune_params_keys": ["block_size_x"], "cache": {"16": {"block_size_x": 16, "time": 1}}}
     (folder / "c.json").write_text(json.dumps(cache))

@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import gzip
 import json
+import math
 import os
 from collections.abc import Mapping
 from pathlib import Path
@@ -52,6 +53,9 @@ def _restore(record: Record, objective: str) -> Record:
     """Depending on its version, Kernel Tuner puts an error under "__error__" or under the objective."""
     marks = (record.get(name) for name in ("__error__", "time", objective))
     kind = next((_ERRORS.get(mark, RuntimeFailedConfig) for mark in marks if isinstance(mark, str)), None)
+    time = record.get("time", 0)
+    if kind is None and (time is None or not math.isfinite(time)):
+        kind = RuntimeFailedConfig
     return record if kind is None else record | dict.fromkeys(("time", objective, "__error__"), kind())
 
 
@@ -64,7 +68,9 @@ class Cache:
             self.path = Path(path if os.fspath(path).endswith((".json", ".json.gz")) else f"{path}.json")
         if self.path and not self.path.exists() and Path(f"{self.path}.gz").exists():
             self.path = Path(f"{self.path}.gz")
-        self.header = _parse(self.path) if self.path and self.path.exists() else {}
+        self.header = (
+            _parse(self.path) if self.path and self.path.exists() and self.path.stat().st_size else {}
+        )
         self.records = {
             key: _restore(record, objective) for key, record in self.header.pop("cache", {}).items()
         }
