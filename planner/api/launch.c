@@ -32,9 +32,12 @@ static ktune_status launch_plain(const ktune_plan *plan, const launch_recipe *re
     for (uint32_t i = 0; i < plan->stage_count; i++) {
         const stage_recipe *stage = &recipe->stages[i];
         launch_argument values[LAUNCH_MAX_ARGUMENTS];
-        memcpy(values, stage->values, stage->value_count * sizeof *values);
-        for (const caller_parameter *next = stage->given; next < stage->given + stage->given_count; next++)
-            values[next->parameter].data = given[next->position];
+        const caller_parameter *next = stage->given, *end = next + stage->given_count;
+        for (size_t k = 0; k < stage->value_count; k++) {
+            values[k] = stage->values[k];
+            if (next < end && next->parameter == k)
+                values[k].data = given[next++->position];
+        }
         TRY(kernel->device.backend->launch(
             stage->prepared.session, queue, stage->prepared.function,
             &(launch_description){plan->stages[i].grid, plan->stages[i].block, values, stage->value_count}));
