@@ -1,4 +1,6 @@
 /* The key "arguments": buffers, scalars, tables and textures. */
+#include <string.h>
+
 #include "kernels/template/reader.h"
 
 ktune_status reader_find_argument(reader *state, const cJSON *node, const char *name, uint8_t *index)
@@ -85,7 +87,7 @@ static ktune_status declare_buffer(reader *state, const cJSON *node, template_ar
     TRY(reader_require(state, node, "access", &member));
     TRY(reader_word(state, member, words, "access", &word));
     argument->access = accesses[word];
-    argument->is_unchecked = word && argument->access == ACCESS_IN;
+    argument->is_unchecked = strcmp(words[word], "unchecked") == 0;
     argument->kind = argument->access == ACCESS_NONE ? ARGUMENT_SHARED : ARGUMENT_BUFFER;
     TRY(reader_expr(state, json_member(node, "align"), SCOPE_CONFIG, &argument->align));
     if (fill && !argument_is_data(argument))

@@ -36,7 +36,7 @@ class _Known:
     def __init__(self) -> None:
         self.bindings: dict[Hashable, Binding] = {}
         self.latest: Binding | None = None
-        self.last: Any = None  # as the extension's `repeat` takes it
+        self.to_repeat: Any = None  # as the extension's `repeat` takes it
 
 
 def _choose_stream(stream: Any, queue: Any) -> Any:
@@ -219,8 +219,9 @@ class Kernel:
     def __call__(self, *arguments: Any, stream: Any = None, queue: Any = None, **keywords: Any) -> None:
         """Launches the best known configuration for the arrays' device and shapes.
 
-        Arrays on a device are used in place, and the call only enqueues. Arrays on the host are
-        transferred to the device and back, and the call waits.
+        Arrays on a device are used in place, and those on the host are transferred there and back. The
+        call only enqueues, but waits if an array is on the host or on another stream, or is on a GPU and
+        comes from JAX or through DLPack.
 
         Args:
             arguments: The template's buffers and run-time scalars, by position or by name.
@@ -230,7 +231,12 @@ class Kernel:
         Raises:
             ArgumentError: A dtype, shape, stride or device is wrong, or an output is read-only.
         """
-        if keywords or stream is not None or queue is not None or not repeat(self._known.last, arguments):
+        if (
+            keywords
+            or stream is not None
+            or queue is not None
+            or not repeat(self._known.to_repeat, arguments)
+        ):
             self._launch(arguments, _choose_stream(stream, queue), keywords)
 
     def _launch(self, arguments: Sequence[Any], stream: Any, keywords: dict[str, Any]) -> None:
@@ -252,7 +258,7 @@ class Kernel:
         # Calls that alternate between shapes would only pay for this.
         if is_plain and binding is known.latest and binding.is_repeatable:
             expected = tuple(map(expect, self._about.arguments, arguments, self._readers, layouts))
-            known.last = (binding.queue.capsule, binding.plan, expected, binding)
+            known.to_repeat = (binding.queue.capsule, binding.plan, expected, binding)
         known.latest = binding
 
     def _bind(self, call: Call, has_own_stream: bool) -> Binding:

@@ -65,10 +65,11 @@ ktune_status verifier_run(void *context, kernel_instance *instance, const uint32
                                        .type = types[i].text,
                                        .element_bytes = kernel->types[i].bytes,
                                        .bytes = self->arguments[i].bytes};
-        shown->before =
-            argument_is_buffer(declared) ? (const void *)self->inputs[i].data : self->arguments[i].scalar;
-        if (argument_is_buffer(declared) && stored_input(instance, i, shown->bytes))
-            shown->before = stored_input(instance, i, shown->bytes);
+        shown->before = self->arguments[i].scalar;
+        if (argument_is_buffer(declared)) {
+            const void *stored = stored_input(instance, i, shown->bytes);
+            shown->before = stored ? stored : self->inputs[i].data;
+        }
         if (!is_returned(kernel->template, i))
             continue;
         if (offset + shown->bytes > outputs->length) {
