@@ -47,7 +47,8 @@ typedef struct backend {
      * it. */
     int64_t min_gpu_flush_bytes;
 
-    const sanitizer *sanitizer; /* NULL for none */
+    const sanitizer *sanitizer;            /* NULL for none */
+    const struct interpreter *interpreter; /* likewise */
 
     ktune_status (*open)(int index, backend_session **session);
     /* A session on the context of the caller's queue, which it then uses. */
@@ -68,6 +69,8 @@ typedef struct backend {
     void (*close)(backend_session *session);
     void *(*queue)(backend_session *session);
 
+    /* How many of a binary's first bytes decide what the device runs. NULL if all do. */
+    size_t (*code_bytes)(const text *binary, size_t symbol_count);
     /* Loads `binary`, or compiles the source where that is NULL. Fills in what it knows of `used`. */
     ktune_status (*load)(backend_session *session, const device_properties *device,
                          const compile_request *request, const text *binary, backend_function **function,

@@ -6,7 +6,7 @@
 #include "base/name.h"
 #include "device/binary_cache.h"
 
-enum { ENTRY_FORMAT = 2 }; /* raise it when a compiler's binary or the cache's entry changes its layout */
+enum { ENTRY_FORMAT = 3 }; /* raise it when a compiler's binary or the cache's entry changes its layout */
 
 ktune_status build_open(build *self, const device_info *device, const char *cache, backend_session *session,
                         const compile_request *request, arena *memory)
@@ -33,7 +33,7 @@ static hash key_of(const build *self, bool of_tree)
     for (size_t i = 0; i < COUNT_OF(fields); i++)
         hash_string(&key, fields[i]);
     hash_integer(&key, ENTRY_FORMAT);
-    hash_integer(&key, request->max_registers * 2 + of_tree);
+    hash_integer(&key, request->max_registers * 4 + request->with_lines * 2 + of_tree);
     for (size_t i = 0; i < request->symbol_count; i++)
         hash_string(&key, request->symbols[i]);
     request->compiler->hash_target(properties, request, &key);

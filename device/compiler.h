@@ -57,6 +57,7 @@ typedef struct compile_request {
     size_t symbol_count;
     int64_t max_registers; /* 0 for no limit */
     bool dynamic_shared;   /* a launch may ask for dynamic shared memory */
+    bool with_lines;       /* an interpreter of the binary can tell each instruction's source line */
     /* Of the launch, for a driver that makes machine code for each block shape; NULL where it is unknown. */
     const uint32_t *grid, *block;
     bool may_omit_binary;    /* where the driver has a cache of its own, and its binary is dear */

@@ -3,6 +3,7 @@ library_sources += files(
   'binary_cache.c',
   'build.c',
   'cuda/backend.c',
+  'cuda/binary.c',
   'cuda/compiler.c',
   'cuda/driver.c',
   'cuda/nvcc.c',
@@ -17,6 +18,7 @@ library_sources += files(
   'cuda/toolkit.c',
   'device.c',
   'diagnostic.c',
+  'finding.c',
   'key.c',
   'meter.c',
   'nvidia.c',
@@ -38,3 +40,4 @@ library_sources += files(
   'tables.c',
   'trial_status.c',
 )
+subdir('cuda/interpreter')

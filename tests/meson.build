@@ -2,6 +2,7 @@ cmocka = dependency('cmocka')
 
 subdir('unit')
 subdir('backend')
+subdir('interpreter')
 subdir('kernels')
 subdir('bench')
 subdir('library')

@@ -4,6 +4,8 @@
 #include <string.h>
 
 #include "base/clock.h"
+#include "device/cuda/binary.h"
+#include "device/cuda/interpreter/session.h"
 #include "device/cuda/store.h"
 #include "device/cuda/texture_cache.h"
 
@@ -276,13 +278,12 @@ static ktune_status load_image(const char *image, int64_t max_registers, CUmodul
 static ktune_status load_module(const device_properties *device, const compile_request *request,
                                 const text *binary, backend_function *function, kernel_usage *used)
 {
-    const char *names = binary->data + sizeof *used, *image = names;
-    memcpy(used, binary->data, sizeof *used);
-    for (size_t i = 0; i <= request->symbol_count; i++)
-        image += strlen(image) + 1;
+    cuda_binary parts = cuda_binary_read(binary, request->symbol_count);
+    const char *names = parts.names;
+    *used = parts.used;
     /* The driver reads a cubin in place, and so needs it aligned. */
     text aligned = {0};
-    text_append(&aligned, image, binary->length - (size_t)(image - binary->data));
+    text_append(&aligned, parts.image, parts.image_bytes);
     ktune_status status =
         aligned.failed ? FAIL_MEMORY() : load_image(aligned.data, request->max_registers, &function->module);
     text_free(&aligned);
@@ -565,6 +566,7 @@ const backend backend_cuda = {
     .device_of_address = cuda_device_of_address,
     .warn_before_tuning = cuda_warn_before_tuning,
     .sanitizer = &sanitizer_cuda,
+    .interpreter = &ptx_interpreter,
     .open = open_session,
     .attach = attach,
     .open_beside = open_beside,
@@ -575,6 +577,7 @@ const backend backend_cuda = {
     .context_of = context_of,
     .close = close_session,
     .queue = queue_of,
+    .code_bytes = cuda_binary_code_bytes,
     .load = load,
     .unload = unload,
     .check_arguments = check_arguments,

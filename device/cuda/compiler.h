@@ -1,7 +1,5 @@
-/* The CUDA compilers. None needs a driver or a GPU, and each is found on first use.
- *
- * Their binary is a `kernel_usage`; then the lowered names of the entry and of each symbol, each ending in a
- * zero byte; then a cubin, or PTX for a GPU that is newer than the compiler. */
+/* The CUDA compilers. None needs a driver or a GPU, and each is found on first use. binary.h has the layout
+ * of what they make. */
 #ifndef DEVICE_CUDA_COMPILER_H
 #define DEVICE_CUDA_COMPILER_H
 

@@ -7,6 +7,7 @@
 #include "base/name.h"
 #include "base/program.h"
 #include "base/temporary.h"
+#include "device/cuda/binary.h"
 #include "device/cuda/compiler.h"
 #include "device/cuda/options.h"
 #include "device/cuda/ptx.h"
@@ -243,9 +244,7 @@ static ktune_status write_binary(compilation *state, text *binary, kernel_usage 
         text_append(binary, lowered[i], strlen(lowered[i]) + 1);
     if (state->target.native)
         text_append(binary, state->image.data, state->image.length);
-    else
-        text_append(binary, state->ptx.data, state->ptx.length + 1);
-    return text_status(binary);
+    return cuda_binary_finish(binary, state->ptx.data);
 }
 
 static ktune_status compile_in(compilation *state, const device_properties *device, bool asks_signature,

@@ -5,6 +5,7 @@
 
 #include "base/file.h"
 #include "base/symbols.h"
+#include "device/cuda/binary.h"
 #include "device/cuda/compiler.h"
 #include "device/cuda/declarations.h"
 #include "device/cuda/options.h"
@@ -190,7 +191,8 @@ static ktune_status write_binary(compilation *state, text *binary, kernel_usage 
         }
         text_append(binary, lowered, strlen(lowered) + 1);
     }
-    return append_code(state, state->target.native, binary);
+    TRY(state->target.native ? append_code(state, true, binary) : KTUNE_OK);
+    return cuda_binary_finish(binary, text_string(&state->ptx));
 }
 
 static ktune_status compile_in(compilation *state, const device_properties *device, bool asks_signature,

@@ -59,6 +59,8 @@ void option_add_request(option_list *list, const cuda_target *target, const comp
     option_add(list, "--gpu-architecture=%s", target->architecture);
     if (request->max_registers)
         option_add(list, "--maxrregcount=%lld", (long long)request->max_registers);
+    if (request->with_lines)
+        option_add(list, "--generate-line-info");
     for (size_t i = 0; i < (of_tree ? request->tree.option_count : request->option_count); i++) {
         const char *option = options[i];
         /* One string may hold several options, unless its value may have a dash in it. */

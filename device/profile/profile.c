@@ -16,8 +16,10 @@ static const struct profile {
     int capability, units, clock_mhz, cache_kibibytes, memory_gibibytes, gigabytes_per_second, gflops;
 } profiles[] = {
     {"t4", "Tesla T4", NULL, 75, 40, 1590, 4096, 16, 320, 8100},
+    {"rtx2080ti", "NVIDIA GeForce RTX 2080 Ti", NULL, 75, 68, 1545, 5632, 11, 616, 13450},
     {"a100", "NVIDIA A100-SXM4-40GB", NULL, 80, 108, 1410, 40960, 40, 1555, 19500},
     {"a4000", "NVIDIA RTX A4000", NULL, 86, 48, 1560, 4096, 16, 448, 19200},
+    {"a6000", "NVIDIA RTX A6000", NULL, 86, 84, 1800, 6144, 48, 768, 38700},
     {"rtx3090", "NVIDIA GeForce RTX 3090", NULL, 86, 82, 1695, 6144, 24, 936, 35600},
     {"rtx4090", "NVIDIA GeForce RTX 4090", NULL, 89, 128, 2520, 73728, 24, 1008, 82600},
     {"l40s", "NVIDIA L40S", NULL, 89, 142, 2520, 98304, 48, 864, 91600},

@@ -66,8 +66,9 @@ static ktune_status open_build(stage_runner *self, uint32_t index, const ktune_s
 }
 
 /* A CPU's binary also holds whatever else its driver has made of that source. */
-static void close_build(stage_runner *self, build *stage, hash *code)
+static void close_build(stage_runner *self, build *stage, bool is_compiled, hash *code)
 {
+    const device_info *device = &self->kernel->device;
     const compile_report *report = stage->request.report;
     if (report && report->not_cached) {
         log_write(&self->log, KTUNE_LOG_WARNING, "compiled kernels are not cached: %s", report->not_cached);
@@ -75,8 +76,11 @@ static void close_build(stage_runner *self, build *stage, hash *code)
     }
     if (report)
         ++*(report->from_cache ? &self->effort.cached : &self->effort.compiled);
-    if (stage->binary.length && !self->kernel->device.properties.is_cpu)
-        hash_bytes(code, stage->binary.data, stage->binary.length);
+    if (is_compiled && stage->binary.length && !device->properties.is_cpu)
+        hash_bytes(code, stage->binary.data,
+                   device->backend->code_bytes
+                       ? device->backend->code_bytes(&stage->binary, stage->request.symbol_count)
+                       : stage->binary.length);
     else
         hash_bytes(code, &stage->digest, sizeof stage->digest);
     hash_string(code, stage->request.entry);
@@ -97,7 +101,7 @@ ktune_status stages_check(stage_runner *self, const uint32_t *config, uint32_t i
         status = fit_compile(&self->instance, index, &stage);
         preflight_take_notes(stage.request.report, notes);
     }
-    close_build(self, &stage, &(hash){0});
+    close_build(self, &stage, false, &(hash){0});
     arena_free(&memory);
     return status;
 }
@@ -116,7 +120,7 @@ static ktune_status build_stage(stage_runner *self, const ktune_stage *shape, ke
     status = launch_check_resources(&self->kernel->device.properties, shape, &stage.used);
 done:
     *used = stage.used;
-    close_build(self, &stage, code);
+    close_build(self, &stage, !status, code);
     arena_free(&memory);
     return status;
 }
@@ -165,7 +169,7 @@ static ktune_status load_source(stage_runner *self, stage_call *call, kernel_usa
     if (!status)
         status = fit_load(&self->instance, call->shape.index, &stage, &call->function);
     *used = stage.used;
-    close_build(self, &stage, code);
+    close_build(self, &stage, !status, code);
     arena_free(&memory);
     return status;
 }

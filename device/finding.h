@@ -1,0 +1,45 @@
+/* What an interpreter finds wrong with a kernel as it runs. */
+#ifndef DEVICE_FINDING_H
+#define DEVICE_FINDING_H
+
+#include <stddef.h>
+#include <stdint.h>
+
+typedef enum finding_kind {
+    FINDING_WRONG_OUTPUT,
+    FINDING_OUT_OF_BOUNDS,
+    FINDING_MISALIGNED,
+    FINDING_UNINITIALISED,
+    FINDING_RACE,
+    FINDING_BARRIER,
+    FINDING_TRAP,
+    FINDING_KIND_COUNT
+} finding_kind;
+
+/* By kind, and then NULL. */
+extern const char *const finding_names[FINDING_KIND_COUNT + 1];
+
+/* In the user's source. A line of 0 is unknown. */
+typedef struct source_place {
+    char file[256];
+    uint32_t line;
+} source_place;
+
+typedef struct finding {
+    finding_kind kind;
+    source_place place;
+    char message[600];
+} finding;
+
+enum { MAX_FINDINGS = 16 };
+
+/* The first of each kind at each place. */
+typedef struct finding_list {
+    finding items[MAX_FINDINGS];
+    size_t count;
+} finding_list;
+
+/* Gives the new finding, for its message to be written. NULL if the list has it already, or is full. */
+finding *finding_add(finding_list *list, finding_kind kind, const char *file, uint32_t line);
+
+#endif
