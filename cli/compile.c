@@ -10,12 +10,6 @@
 #include "planner/lookup/lookup.h"
 #include "tuner/precompile/precompile.h"
 
-static bool is_interrupted(void *context)
-{
-    (void)context;
-    return atomic_load(&signals_interrupted);
-}
-
 static void show_progress(void *context, const precompile_tally *so_far)
 {
     char line[80];
@@ -35,7 +29,7 @@ static ktune_status read_options(const options *given, precompile_options *resul
                                    .compiling = {.jobs = flags.jobs,
                                                  .compile_timeout_seconds = flags.compile_timeout_seconds,
                                                  .log = &terminal_log,
-                                                 .cancel = {is_interrupted, NULL}},
+                                                 .cancel = {signals_is_interrupted, NULL}},
                                    .on_progress = show_progress};
     TRY(option_engine(given, &result->solver));
     return strategy_find(flags.strategy, &result->method);

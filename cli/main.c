@@ -14,7 +14,7 @@
 #define TUNING_FLAGS                                                                                         \
     FLAG(STRATEGY), FLAG(MAX_EVALS), FLAG(TIME), FLAG(TIMEOUT), FLAG(COMPILE_TIMEOUT), FLAG(JOBS),           \
         FLAG(RETRY), FLAG(COLD_CACHE), FLAG(NO_AUDIT), FLAG(SANITIZE), FLAG(MISSES), FLAG(SHARD),            \
-        FLAG(SHARD_BY), FLAG(FINAL), FLAG(VERBOSE)
+        FLAG(SHARD_BY), FLAG(FINAL), FLAG(VERBOSE), FLAG(ANALYSIS_TIME), FLAG(NO_ANALYSIS), FLAG(PROFILE)
 
 /* clang-format off */
 static const struct command commands[] = {
@@ -35,8 +35,10 @@ static const struct command commands[] = {
      "tell what rules out the space, a value or a configuration", "explain dot --device profile:h100 --value VECTOR=8"},
     {"check", "TEMPLATE", command_check, FACTS_UNUSED, {{SHARED_FLAGS, FLAG(ENGINE), FLAG(TIMEOUT)}},
      "prove or refute the claims, for every size", "check gemm --device profile:h100"},
-    {"plan", "TEMPLATE", command_plan, FACTS_UNUSED, {{SHARED_FLAGS, FLAG(ENGINE), FLAG(COMPILE)}},
-     "show the cost model's choice, and where its time goes", "plan gemm --device profile:h100 --compile"},
+    {"plan", "TEMPLATE", command_plan, FACTS_UNUSED,
+     {{SHARED_FLAGS, FLAG(ENGINE), FLAG(COMPILE), FLAG(TIME), FLAG(MAX_EVALS), FLAG(JOBS), FLAG(COMPILE_TIMEOUT),
+       FLAG(STORE)}},
+     "show the cost model's choice, and where its time goes", "plan gemm --device profile:h100 --compile --time 30s"},
     {"calibrate", NULL, command_calibrate, FACTS_ADDED, {{FLAG(DEVICE), FLAG(DB), FLAG(REMOTE), FLAG(JSON)}},
      "measure the device's rates, for the cost model", "calibrate --device cuda:0"},
     {"compile", "TEMPLATE", command_compile, FACTS_UNUSED,
@@ -70,7 +72,8 @@ static const struct command commands[] = {
     {"queue add", "[TEMPLATE]", command_queue_add, FACTS_UNUSED,
      {{SUBJECT_FLAGS, FLAG(WHERE), FLAG(SEED), FLAG(ENGINE), FLAG(STRATEGY), FLAG(MAX_EVALS), FLAG(TIME),
        FLAG(TIMEOUT), FLAG(COMPILE_TIMEOUT), FLAG(RETRY), FLAG(COLD_CACHE), FLAG(MISSES), FLAG(REMOTE),
-       FLAG(NO_AUDIT), FLAG(SANITIZE), FLAG(ON), FLAG(ATTEMPTS), FLAG(INPUT), FLAG(EXPECT)}},
+       FLAG(NO_AUDIT), FLAG(SANITIZE), FLAG(ON), FLAG(ATTEMPTS), FLAG(INPUT), FLAG(EXPECT),
+       FLAG(ANALYSIS_TIME), FLAG(NO_ANALYSIS)}},
      "queue a sweep for each size, for queue nodes elsewhere", "queue add dot --problem n=2**10..2**24:x4 --on h100"},
     {"queue list", "[IDS]", command_queue_list, FACTS_UNUSED, {{FLAG(REMOTE), FLAG(STATE), FLAG(JSON)}},
      "show the jobs", "queue list --state running,parked"},

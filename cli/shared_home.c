@@ -9,13 +9,14 @@
 ktune_status shared_home_run(const struct command *chosen, options *given)
 {
     home found = {0};
-    if (chosen->facts != FACTS_UNUSED && !store_named_path(option_text(given, FLAG_DB)) &&
+    fact_use facts = given->counts[FLAG_STORE] ? FACTS_ADDED : chosen->facts;
+    if (facts != FACTS_UNUSED && !store_named_path(option_text(given, FLAG_DB)) &&
         home_find(&given->memory, &found) == KTUNE_NO_MEMORY)
         return KTUNE_NO_MEMORY;
     if (!found.remote)
         return chosen->run(given);
     if (access(found.remote, F_OK) != 0) {
-        if (chosen->facts != FACTS_ADDED && !file_exists(found.database))
+        if (facts != FACTS_ADDED && !file_exists(found.database))
             return chosen->run(given);
         log_write(
             &terminal_log, KTUNE_LOG_INFO,

@@ -24,3 +24,9 @@ void signals_catch(void (*handler)(int cause))
     sigaction(SIGTERM, &action, NULL);
     signals_ignore_size_limit();
 }
+
+bool signals_is_interrupted(void *unused)
+{
+    (void)unused;
+    return atomic_load(&signals_interrupted);
+}

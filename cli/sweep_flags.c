@@ -23,6 +23,8 @@ ktune_status sweep_flags_read(const options *given, ktune_tune_options *settings
                                      .conditions = given->values[FLAG_WHERE],
                                      .retry = given->counts[FLAG_RETRY] > 0,
                                      .skip_audit = given->counts[FLAG_NO_AUDIT] > 0,
+                                     .skip_analysis = given->counts[FLAG_NO_ANALYSIS] > 0,
+                                     .profile = option_text(given, FLAG_PROFILE),
                                      .sanitize = given->counts[FLAG_SANITIZE] > 0,
                                      .tag = option_text(given, FLAG_TAG),
                                      .cold_cache = given->counts[FLAG_COLD_CACHE] > 0};
@@ -34,6 +36,7 @@ ktune_status sweep_flags_read(const options *given, ktune_tune_options *settings
     settings->seed = (uint64_t)seed;
     settings->jobs = (int)jobs;
     TRY(option_seconds(given, FLAG_TIME, &settings->max_seconds));
+    TRY(option_seconds(given, FLAG_ANALYSIS_TIME, &settings->analysis_seconds));
     TRY(option_seconds(given, FLAG_TIMEOUT, &settings->timeout_seconds));
     return option_seconds(given, FLAG_COMPILE_TIMEOUT, &settings->compile_timeout_seconds);
 }

@@ -12,6 +12,7 @@ library_sources += files(
   'store/home.c',
   'store/insert.c',
   'store/metrics.c',
+  'store/plans.c',
   'store/query.c',
   'store/round_members.c',
   'store/schema.c',

@@ -30,7 +30,8 @@ typedef struct interpreter {
      * fails with KTUNE_KERNEL_FAULT where a device would, and with KTUNE_UNDECIDED at an instruction that it
      * does not know, or at a limit. A session can go on after either. It has no timer. */
     const backend *backend;
-    /* The task must outlive the session's launches. */
+    unit_rates (*rates_of)(const device_properties *device);
+    /* The task must outlive the launches. Without one, a session only runs them. */
     void (*assign)(backend_session *session, interpreter_task *task);
     /* For findings. The name must outlive the buffer. */
     void (*name_buffer)(backend_session *session, device_buffer buffer, const char *name);

@@ -28,6 +28,40 @@ int64_t nvidia_lanes_per_unit(int64_t capability)
     return find(capability)->lanes;
 }
 
+/* Results per cycle and SM, from the CUDA programming guide and the architectures' white papers. `products`
+ * are the multiply-adds of halves that `mma` reaches, and `l2_bytes` is an SM's share of what benchmarks get
+ * from L2. */
+static const struct throughput {
+    int capability, doubles, products, load_store, l2_bytes, l1_kibibytes;
+} throughputs[] = {
+    {70, 32, 512, 32, 32, 128}, {75, 2, 512, 16, 32, 96},    {80, 32, 1024, 32, 32, 192},
+    {86, 2, 512, 16, 32, 128},  {90, 64, 1280, 32, 24, 256}, {120, 2, 512, 16, 32, 128},
+};
+
+unit_rates nvidia_unit_rates(const device_properties *device)
+{
+    enum { WARP = 32, SCHEDULERS = 4, INTEGERS = 64, FUNCTIONS = 16 };
+    const struct throughput *known = &throughputs[COUNT_OF(throughputs) - 1];
+    while (known > throughputs && known->capability > device->compute_capability)
+        known--;
+    double floats = (double)nvidia_lanes_per_unit(device->compute_capability);
+    return (unit_rates){.cycles = {[DEMAND_ISSUE] = 1.0 / SCHEDULERS,
+                                   [DEMAND_FLOAT] = WARP / floats,
+                                   [DEMAND_INTEGER] = (double)WARP / INTEGERS,
+                                   [DEMAND_DOUBLE] = (double)WARP / known->doubles,
+                                   [DEMAND_SPECIAL] = (double)WARP / FUNCTIONS,
+                                   [DEMAND_TENSOR] = (double)WARP / known->products,
+                                   [DEMAND_LOAD_STORE] = (double)WARP / known->load_store,
+                                   [DEMAND_CONSTANT] = 1,
+                                   [DEMAND_SHARED] = 1,
+                                   [DEMAND_L1] = 1,
+                                   [DEMAND_L2] = (double)SECTOR_BYTES / known->l2_bytes,
+                                   [DEMAND_BARRIER] = 2,
+                                   [DEMAND_ATOMIC] = 4},
+                        .float_lanes = floats,
+                        .l1_bytes = known->l1_kibibytes << 10};
+}
+
 void nvidia_describe_architecture(int64_t capability, device_properties *device)
 {
     const struct architecture *known = find(capability);

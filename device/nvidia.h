@@ -2,10 +2,12 @@
 #ifndef DEVICE_NVIDIA_H
 #define DEVICE_NVIDIA_H
 
+#include "device/counts.h"
 #include "device/properties.h"
 
 /* `capability` is 90 for sm_90. One that is not in the table gets the limits of the nearest below it. */
 void nvidia_describe_architecture(int64_t capability, device_properties *device);
 int64_t nvidia_lanes_per_unit(int64_t capability); /* of fp32 arithmetic */
+unit_rates nvidia_unit_rates(const device_properties *device);
 
 #endif

@@ -290,6 +290,14 @@ typedef struct ktune_tune_options {
     double loser_seconds;
     int samples;     /* time each trial exactly so often; else as often as it needs */
     int list_reused; /* fill in `reused_trials` */
+
+    /* Before it measures a CUDA kernel, the strategy "auto" compiles and analyses configurations, and starts
+     * from the best of those. That takes this long at most; else 10 seconds, or 120 on a recording, or a
+     * fifth of `max_seconds` if that is less. */
+    double analysis_seconds;
+    const char *profile; /* to analyse for, on a recording; else the one that its device's name suggests */
+    int skip_analysis;
+    int reserved_too;
 } ktune_tune_options;
 
 /* ---- Tuning ---- */

@@ -1,4 +1,5 @@
 library_sources += files(
+  'analysis/bound.c',
   'analysis/compile.c',
   'analysis/preflight.c',
   'instance/bounds.c',
@@ -16,10 +17,12 @@ library_sources += files(
   'instance/texture.c',
   'lookup/catalog.c',
   'lookup/lookup.c',
+  'lookup/plans.c',
   'lookup/pool.c',
   'lookup/explain.c',
   'lookup/wrong_configs.c',
   'model/cost.c',
+  'model/counted.c',
   'model/model.c',
   'model/rates.c',
 )

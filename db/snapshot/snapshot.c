@@ -6,6 +6,7 @@
 #include <sys/stat.h>
 
 #include "db/ranking/transaction.h"
+#include "db/store/plans.h"
 #include "db/store/schema.h"
 
 #define CURRENT_CALIBRATIONS                                                                                 \
@@ -13,15 +14,24 @@
     " compute_units, driver) = (c.backend, c.model, c.architecture, c.compute_units, c.driver)"              \
     " ORDER BY date DESC, id DESC LIMIT 1)"
 
+#define CURRENT_PLANS                                                                                        \
+    "FROM round AS r WHERE study IN (SELECT study FROM series CROSS JOIN study USING (series)"               \
+    " WHERE timing = '" TIMING_OF_PLANS "')"                                                                 \
+    " AND id = (SELECT id FROM round WHERE study = r.study ORDER BY date DESC, id DESC LIMIT 1)"
+#define PLANNED_STUDIES "SELECT * FROM study WHERE study IN (SELECT study " CURRENT_PLANS ")"
+
 /* These keep their definitions, so that the same statements read a database and a snapshot. */
 static const struct copied_table {
     const char *name, *rows;
 } copied_tables[] = {
-    {"series", "SELECT * FROM series WHERE series IN (SELECT position >> 32 FROM ranking)"},
-    {"study", "SELECT * FROM study WHERE (series << 32) + study IN (SELECT position FROM ranking)"},
+    {"series", "SELECT * FROM series WHERE series IN (SELECT position >> 32 FROM ranking) OR series IN "
+               "(SELECT series FROM (" PLANNED_STUDIES "))"},
+    {"study", "SELECT * FROM study WHERE (series << 32) + study IN (SELECT position FROM ranking) "
+              "UNION " PLANNED_STUDIES},
     {"ranking", "SELECT * FROM ranking"},
     {"pair", "SELECT * FROM pair WHERE series IN (SELECT position >> 32 FROM ranking)"},
     {"calibration", "SELECT * " CURRENT_CALIBRATIONS},
+    {"round", "SELECT * " CURRENT_PLANS},
 };
 
 static ktune_status copy_row(sqlite3_stmt *row, sqlite3_stmt *insert, store *into)
@@ -160,6 +170,18 @@ static ktune_status hash_calibrations(store *snapshot, hash *state)
     return status;
 }
 
+static ktune_status hash_plans(store *snapshot, hash *state)
+{
+    sqlite3_stmt *rows = NULL;
+    bool may = false;
+    TRY(plans_may_exist(snapshot, &may));
+    ktune_status status =
+        may ? sql_query(snapshot, &rows, "SELECT hex(id) || members FROM round ORDER BY id", "") : KTUNE_OK;
+    while (may && sql_next(snapshot, rows, &status))
+        hash_string(state, sql_text(rows, 0));
+    return status;
+}
+
 ktune_status snapshot_compute_id(store *snapshot, hash_text *id, hash_text *wrong_checksum)
 {
     hash state = hash_start(), wrong = hash_start();
@@ -170,6 +192,7 @@ ktune_status snapshot_compute_id(store *snapshot, hash_text *id, hash_text *wron
     ranking_free(&table);
     TRY(status);
     TRY(hash_calibrations(snapshot, &state));
+    TRY(hash_plans(snapshot, &state));
     *id = hash_hex(state);
     *wrong_checksum = hash_hex(wrong);
     return KTUNE_OK;

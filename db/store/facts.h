@@ -67,7 +67,8 @@ enum {
     ROUND_OF_SHARD = -2,       /* a copy of a shard's fastest trial, not a new timing */
     ROUND_OF_SUCCESSION = -3,  /* no timing: see db/store/succession.h */
     ROUND_OF_AUDIT = -4,       /* no timing: its member has passed the audit of a winner */
-    ROUND_OF_TIME_SPENT = -5   /* where a sweep's time went: its members are activities */
+    ROUND_OF_TIME_SPENT = -5,  /* where a sweep's time went: its members are activities */
+    ROUND_OF_PLAN = -6         /* no timing: see db/store/plans.h */
 };
 
 typedef struct final_round {

@@ -1,5 +1,6 @@
 #include "device/profile/profile.h"
 
+#include <ctype.h>
 #include <string.h>
 
 #include "base/encoding.h"
@@ -33,6 +34,21 @@ static const struct profile {
 const char *profile_name(size_t index)
 {
     return index < COUNT_OF(profiles) ? profiles[index].name : NULL;
+}
+
+const char *profile_suggested_by(const char *device_name)
+{
+    char plain[PROPERTY_TEXT] = "";
+    for (size_t length = 0; *device_name && length + 1 < sizeof plain; device_name++)
+        if (isalnum((unsigned char)*device_name))
+            plain[length++] = (char)tolower((unsigned char)*device_name);
+    for (size_t i = 0; i < COUNT_OF(profiles); i++) {
+        const char *found = strstr(plain, profiles[i].name);
+        /* An A1000 is no A100. */
+        if (found && found[strlen(profiles[i].name)] != '0')
+            return profiles[i].name;
+    }
+    return NULL;
 }
 
 /* As AMD's OpenCL driver reports it. That allows a kernel more than 256 threads only if its source fixes

@@ -9,6 +9,10 @@
 /* The name of built-in profile number `index`; NULL past the last. */
 const char *profile_name(size_t index);
 
+/* The built-in profile whose name is part of this name of a device, such as "rtx3090" for "RTX_3090"; else
+ * NULL. */
+const char *profile_suggested_by(const char *device_name);
+
 /* A built-in's name; or a file as `ktune devices --json` writes it, of which it takes the first device, or
  * with "FILE#N" device number N; or a file with one device object. */
 ktune_status profile_open(const char *name, device_properties *result);

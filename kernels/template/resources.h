@@ -5,6 +5,8 @@
 
 #include <stddef.h>
 
+#include "device/counts.h"
+
 /* The rows, in the order in which a prediction lists its parts. */
 typedef enum resource_id {
     RESOURCE_ARITHMETIC,
@@ -16,6 +18,16 @@ typedef enum resource_id {
     RESOURCE_SPILLS,
     RESOURCE_SCHEDULING,
     RESOURCE_LAUNCH,
+    /* Only an analysis of the compiled code fills these. */
+    RESOURCE_ISSUE,
+    RESOURCE_INTEGERS,
+    RESOURCE_DOUBLES,
+    RESOURCE_FUNCTIONS,
+    RESOURCE_TENSOR_CORES,
+    RESOURCE_LOAD_STORE,
+    RESOURCE_CONSTANT_CACHE,
+    RESOURCE_L2_CACHE,
+    RESOURCE_LATENCY,
     RESOURCE_COUNT
 } resource_id;
 
@@ -32,6 +44,7 @@ typedef enum resource_timing {
     TIMING_BARRIER,    /* nanoseconds for each thread; the term is per block */
     TIMING_SERIAL,     /* nanoseconds for each of the term, with no parallelism */
     TIMING_SPILLS,     /* no rate: a multiple of the longest overlapped resource */
+    TIMING_COUNTED,    /* no term and no rate of its own: see `counted` */
     TIMING_COUNT
 } resource_timing;
 
@@ -70,6 +83,8 @@ typedef struct resource {
     overlap_group overlap;
     resource_rate rates[RESOURCE_MAX_RATES];
     double gpu_latency_ns; /* for TIMING_DEVICE_MEMORY */
+    demand counted;    /* what an analysis counts for it; DEMAND_COUNT if it derives the time from others */
+    const char *words; /* for it, where it bounds a kernel */
 } resource;
 
 extern const resource resources[RESOURCE_COUNT];

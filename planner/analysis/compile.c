@@ -3,7 +3,6 @@
 #include <string.h>
 
 #include "device/diagnostic.h"
-#include "planner/analysis/preflight.h"
 #include "planner/instance/fit.h"
 #include "planner/instance/launch.h"
 
@@ -114,29 +113,11 @@ static ktune_status plan_in(model *cost_model, kernel_instance *instance, space 
                 cost_model->compiled.count);
 }
 
-ktune_status model_plan_compiled(model *cost_model, kernel_instance *instance, engine forced,
-                                 const logger *log, uint32_t *config, text *compilers)
+ktune_status model_plan_compiled(model *cost_model, kernel_instance *instance, space *valid,
+                                 const logger *log, uint32_t *config)
 {
-    const kernel_compiler *compiler = instance->kernel->compiler;
-    if (instance->kernel->template->unrunnable_reason)
-        return FAIL(KTUNE_INVALID_INPUT, "%s", instance->kernel->template->unrunnable_reason);
-    if (!compiler || compiler->needs_device || !instance->kernel->template->stage_count)
-        return FAIL(KTUNE_INVALID_ARGUMENT,
-                    "compiling without running needs a template with stages and a "
-                    "device or profile whose compiler needs no device, such as profile:h100");
-    TRY(preflight_here(instance, log, compilers, &(size_t){0}));
-    if (!compilers->length)
-        TRY(compiler->version(&instance->kernel->device.properties, compilers));
-    /* Only the hard constraints apply. Register estimates act through the cost model, where the compiler's
-     * figures replace them. */
-    space *valid = NULL;
     cheapest ranked = {0};
-    ktune_status status = space_open(&instance->hard, &(solver_options){.engine = forced}, &valid);
-    if (status)
-        goto done;
-    status = plan_in(cost_model, instance, valid, log, &ranked, config);
-done:
+    ktune_status status = plan_in(cost_model, instance, valid, log, &ranked, config);
     cheapest_free(&ranked);
-    space_close(valid);
     return status;
 }

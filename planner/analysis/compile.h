@@ -1,4 +1,4 @@
-/* Planning with real resource use, from a compiler that needs no device. */
+/* Planning with real resource use, for code that compiles without a device but cannot be analysed. */
 #ifndef PLANNER_ANALYSIS_COMPILE_H
 #define PLANNER_ANALYSIS_COMPILE_H
 
@@ -6,9 +6,8 @@
 #include "planner/model/model.h"
 
 /* Ranks the configurations, compiles the top few, corrects the model with their resource use, and repeats
- * until the top few have all been compiled. `config` gets the best compiled one, and `compilers` their names
- * and versions. An error in the source or in a reference is KTUNE_INVALID_INPUT. */
-ktune_status model_plan_compiled(model *cost_model, kernel_instance *instance, engine forced,
-                                 const logger *log, uint32_t *config, text *compilers);
+ * until the top few have all been compiled. `config` gets the best compiled one. */
+ktune_status model_plan_compiled(model *cost_model, kernel_instance *instance, space *valid,
+                                 const logger *log, uint32_t *config);
 
 #endif

@@ -6,6 +6,7 @@
 
 #include "base/keyset.h"
 #include "device/binary_cache.h"
+#include "device/interpreter.h"
 #include "kernels/source/version.h"
 #include "kernels/template/device_names.h"
 #include "kernels/template/load.h"
@@ -339,6 +340,20 @@ void kernel_close(bound_kernel *kernel)
     template_free(kernel->template);
     arena_free(&kernel->memory);
     free(kernel);
+}
+
+bool kernel_can_be_interpreted(const bound_kernel *kernel)
+{
+    return kernel->device.backend && kernel->device.backend->interpreter && kernel->sources &&
+           kernel->template->stage_count && !kernel->template->unrunnable_reason;
+}
+
+bound_kernel kernel_interpreted(const bound_kernel *kernel, bool with_lines)
+{
+    bound_kernel copy = *kernel;
+    copy.device.backend = kernel->device.backend->interpreter->backend;
+    copy.with_lines = with_lines;
+    return copy;
 }
 
 const kernel_compiler *kernel_compiler_of(const bound_kernel *kernel, const template_stage *stage)

@@ -30,6 +30,7 @@ typedef struct bound_kernel {
     stage_source *sources; /* by stage; NULL on a device that compiles nothing */
     constraint_set constraints;
     const char *cache; /* the folder of compiled kernels; NULL for none */
+    bool with_lines;   /* see compile_request */
     /* Its tag, compiler and data are empty, and its timing is "warm". */
     series_key key;
     uint8_t sorted_parameters[KTUNE_MAX_PARAMETERS], sorted_sizes[KTUNE_MAX_SIZES]; /* by name */
@@ -46,6 +47,11 @@ ktune_status kernel_open(kernel_template *template, const device_info *device, c
 void kernel_close(bound_kernel *kernel);
 /* Before it is shared: as binary_cache_choose_folder. A kernel opens with what NULL gives. */
 ktune_status kernel_use_cache(bound_kernel *kernel, const char *folder);
+
+/* Whether its backend has an interpreter, and the template has stages with sources for that. */
+bool kernel_can_be_interpreted(const bound_kernel *kernel);
+/* A copy whose device is that interpreter. It borrows from the kernel, and is not closed. */
+bound_kernel kernel_interpreted(const bound_kernel *kernel, bool with_lines);
 
 /* The compiler that the stage names, if that is one of the backend's; else the default. */
 const kernel_compiler *kernel_compiler_of(const bound_kernel *kernel, const template_stage *stage);

@@ -199,6 +199,7 @@ ktune_status request_make(kernel_instance *instance, uint32_t index, arena *memo
                                  .symbols = stage->symbol_names,
                                  .symbol_count = stage->symbols.count,
                                  .dynamic_shared = stage->dynamic_shared_bytes != NULL,
+                                 .with_lines = kernel->with_lines,
                                  .compiler = kernel_compiler_of(kernel, stage)};
     for (uint32_t i = 0; i < stage->arguments.count; i++)
         request->dynamic_shared |=

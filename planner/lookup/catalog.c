@@ -462,6 +462,7 @@ static ktune_status read_catalog(catalog *known, store *db)
     TRY(rates_load(db, &kernel->device, &known->speeds));
     TRY(ranking_load(db, kernel->key.kernel, kernel->key.settings, &known->table));
     TRY(wrong_configs_load(&known->wrong, kernel, db, &known->table));
+    TRY(plan_set_load(&known->plans, kernel, known->scope.tag, db));
     TRY(add_series_entries(known));
     TRY(load_deep_entries(known, db));
     return load_failures(known, db);
@@ -495,6 +496,7 @@ void catalog_free(catalog *known)
     free(known->series.items);
     keyset_free(&known->failed);
     keyset_free(&known->failed_at);
+    plan_set_free(&known->plans);
     wrong_configs_free(&known->wrong);
     *known = (catalog){0};
 }

@@ -2,6 +2,7 @@
 #ifndef PLANNER_LOOKUP_CATALOG_H
 #define PLANNER_LOOKUP_CATALOG_H
 
+#include "planner/lookup/plans.h"
 #include "planner/lookup/wrong_configs.h"
 #include "planner/model/model.h"
 
@@ -53,13 +54,14 @@ typedef struct catalog {
     hash_text snapshot; /* the id of the snapshot that it was read from, or empty */
     /* Configurations that failed on this device. In `failed_at`, each is followed by the problem size. */
     keyset failed, failed_at;
+    plan_set plans;
     wrong_configs wrong; /* from every series of the kernel, also those that the scope leaves out */
 } catalog;
 
 /* `db` may be NULL, for an empty catalog. Call catalog_free whatever the outcome. */
 ktune_status catalog_load(catalog *known, const lookup_scope *scope, store *db);
 void catalog_free(catalog *known);
-/* Leaves only what the model uses: the rates and the wrong results. */
+/* Leaves only what the model uses: the rates, the stored plans and the wrong results. */
 void catalog_forget_studies(catalog *known);
 
 /* Reads a size entry's candidates, the winner first. `cursor` starts at 0. False after the last. */

@@ -1,6 +1,7 @@
 /* Explains where a lookup's answer came from. */
 #include <string.h>
 
+#include "base/clock.h"
 #include "planner/lookup/lookup.h"
 
 static void compare(const char *field, const char *stored, const char *wanted, text *out)
@@ -45,6 +46,15 @@ void lookup_explain(const lookup *self, const kernel_instance *instance, const a
                     *given->from_size->row->sizes ? " at " : "", given->from_size->row->sizes,
                     given->from_size->row->partial ? ", whose sweep was cut short" : "");
         list_differences(self, instance, stored, given->from_size->row->sizes, out);
+    } else if (given->from_plan) {
+        text sizes = {0};
+        kernel_print_sizes(instance->kernel, given->from_plan->sizes, &sizes);
+        text_format(out,
+                    "the plan that was stored for %s%s%s on %.10s, from an analysis of the compiled code; it "
+                    "has not been measured",
+                    given->from_plan->model, sizes.length ? " at " : "", text_string(&sizes),
+                    clock_date_text(given->from_plan->date).text);
+        text_free(&sizes);
     } else if (known->series.count) {
         text_add(out, "no stored configuration of this kernel is valid here and not known to fail");
     } else {

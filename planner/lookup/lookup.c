@@ -1,5 +1,6 @@
 #include "planner/lookup/lookup.h"
 
+#include <math.h>
 #include <stdlib.h>
 #include <string.h>
 
@@ -164,6 +165,32 @@ static ktune_status try_neighbours(lookup_state *state, ktune_origin worst, size
     return KTUNE_OK;
 }
 
+/* The nearest plan. Cost terms follow the sizes, so with those it must be within a factor of two. */
+static ktune_status try_stored_plan(lookup_state *state)
+{
+    const plan_set *set = &state->lookup->known.plans;
+    const bound_kernel *kernel = state->instance->kernel;
+    const stored_plan *nearest = NULL;
+    double least =
+        set->plans.count && model_has_costs(kernel) ? kernel->template->size_count + 1e-6 : INFINITY;
+    for (size_t i = 0; i < set->plans.count; i++) {
+        const stored_plan *next = &set->plans.items[i];
+        double distance = sizes_distance(kernel, state->instance->sizes, next->sizes) +
+                          (strcmp(next->model, kernel->key.device.model) == 0 ? 0 : 1e-9);
+        nearest = distance < least ? next : nearest;
+        least = MINIMUM(least, distance);
+    }
+    for (size_t i = 0; nearest && i < nearest->count && !state->found; i++) {
+        state->result->chosen = (candidate){0};
+        memcpy(state->result->chosen.config,
+               set->configs.items + nearest->first + i * kernel->parameter_count,
+               kernel->parameter_count * sizeof(uint32_t));
+        TRY(try_candidate(state, KTUNE_ORIGIN_MODEL, NULL, NULL));
+    }
+    state->result->from_plan = state->found ? nearest : NULL;
+    return KTUNE_OK;
+}
+
 static ktune_status try_other_devices(lookup_state *state)
 {
     pool pooled;
@@ -307,6 +334,8 @@ static ktune_status try_each_origin(lookup_state *state)
         state->result->rejected = 0;
         TRY(try_neighbours(state, worst, NEIGHBOURS));
     }
+    if (!state->found)
+        TRY(try_stored_plan(state));
     if (!state->found)
         TRY(try_other_devices(state));
     return state->found ? KTUNE_OK : try_model(state);

@@ -1,6 +1,6 @@
-/* Chooses a configuration: an exact result, else a nearby or stale one, else other devices', else the cost
- * model's. What gave a wrong result anywhere is never a guess. An answer depends only on the catalog and the
- * sizes, not on the clock or earlier lookups. For one thread at a time. */
+/* Chooses a configuration: an exact result, else a nearby or stale one, else a stored plan, else other
+ * devices', else the cost model's. What gave a wrong result anywhere is never a guess. An answer depends only
+ * on the catalog and the sizes, not on the clock or earlier lookups. For one thread at a time. */
 #ifndef PLANNER_LOOKUP_LOOKUP_H
 #define PLANNER_LOOKUP_LOOKUP_H
 
@@ -19,8 +19,9 @@ typedef struct answer {
     ktune_origin origin;
     const series_entry *from_series; /* these two are NULL for the model's */
     const size_entry *from_size;
-    size_t pooled;   /* devices whose results were combined, for KTUNE_ORIGIN_SIMILAR */
-    size_t rejected; /* better candidates that are invalid or known to fail here */
+    const stored_plan *from_plan; /* NULL unless the model's is a stored one */
+    size_t pooled;                /* devices whose results were combined, for KTUNE_ORIGIN_SIMILAR */
+    size_t rejected;              /* better candidates that are invalid or known to fail here */
     /* The best candidate that was passed over for a wrong result. */
     bool has_avoided;
     uint32_t avoided[KTUNE_MAX_PARAMETERS];

@@ -3,6 +3,9 @@
 #include <math.h>
 #include <stdlib.h>
 
+#include "device/interpreter.h"
+#include "planner/model/counted.h"
+
 enum { RANKING_BUDGET = 3000, PLANNING_STEPS = 4000000, DEFAULT_REGISTERS = 32 };
 
 void model_free(model *cost_model)
@@ -167,6 +170,29 @@ ktune_status model_predict(const model *cost_model, kernel_instance *instance, c
     result->score = time_per_work * (1 + weight * distance_from_defaults(kernel, config));
     if (report && !report->fits)
         result->score = INFINITY;
+    return KTUNE_OK;
+}
+
+ktune_status model_predict_counted(const rates *speeds, kernel_instance *instance, const uint32_t *config,
+                                   const compiled_config *report, const launch_counts *counts,
+                                   forecast *result)
+{
+    const device_info *device = &instance->kernel->device;
+    unit_rates unit = device->backend->interpreter->rates_of(&device->properties);
+    double work = 1;
+    TRY(model_predict(&(model){.speeds = *speeds}, instance, config, result));
+    TRY(instance_work(instance, &work));
+    result->time_ms = 0;
+    for (struct stage_forecast *stage = result->stages; stage < result->stages + result->stage_count;
+         stage++) {
+        const kernel_usage *used = &report->stages[stage->shape.index];
+        stage->compiled = used->registers > 0;
+        TRY(describe_stage(&(model){0}, instance, used, stage));
+        stage->cost = counted_predict(&device->properties, &unit, speeds, &stage->load,
+                                      &counts[stage->shape.index], &stage->bound);
+        result->time_ms += stage->cost.time_ms;
+    }
+    result->score = result->time_ms / work;
     return KTUNE_OK;
 }
 

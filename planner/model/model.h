@@ -36,13 +36,19 @@ typedef struct forecast {
         ktune_stage shape;
         workload load;
         prediction cost;
-        bool compiled; /* its resources are a compiler's figures. PTX alone has none */
+        bool compiled;     /* its resources are a compiler's figures. PTX alone has none */
+        resource_id bound; /* after model_predict_counted */
     } stages[KTUNE_MAX_STAGES];
 } forecast;
 
 /* Selects a valid configuration and predicts it. */
 ktune_status model_predict(const model *cost_model, kernel_instance *instance, const uint32_t *config,
                            forecast *result);
+/* Likewise, from its compiler's report and an analysis of each of the template's stages, in place of the cost
+ * terms. */
+ktune_status model_predict_counted(const rates *speeds, kernel_instance *instance, const uint32_t *config,
+                                   const compiled_config *report, const launch_counts *counts,
+                                   forecast *result);
 /* Whether the template has cost terms. Without them, a predicted time is good only for ranking
  * configurations by how well they fill the device. */
 bool model_has_costs(const bound_kernel *kernel);

@@ -337,6 +337,7 @@ class Kernel:
         jobs: int | None = None,
         timeout: float | None = None,
         compile_timeout: float | None = None,
+        analysis_seconds: float | None = None,
         audit: bool = True,
         sanitize: bool = False,
         progress: bool | None = None,
@@ -365,6 +366,7 @@ class Kernel:
             retry: Tries stored failures again.
             jobs: How many compilations run at once; else one for each core.
             timeout, compile_timeout: The seconds that one run, and one compilation, may take.
+            analysis_seconds: How long to analyse compiled CUDA code before measuring; 0 for not at all.
             audit: Whether the fastest configurations must also pass repeated and varied runs.
             sanitize: Whether the winner must also pass compute-sanitizer or Oclgrind.
             progress: Whether to show a bar; else only in a terminal or a notebook.
@@ -405,6 +407,8 @@ class Kernel:
                 jobs=jobs or 0,
                 timeout=timeout or 0,
                 compile_timeout=compile_timeout or 0,
+                analysis_seconds=analysis_seconds or 0,
+                skip_analysis=analysis_seconds == 0,
                 skip_audit=not audit,
                 sanitize=sanitize,
             )

@@ -232,20 +232,22 @@ static bool read_request(PyObject *arguments, PyObject *keywords, tune_request *
                             "skip_audit",
                             "sanitize",
                             "log_level",
+                            "analysis_seconds",
+                            "skip_analysis",
                             NULL};
     ktune_tune_options *to = &request->options;
     long long max_evaluations = 0;
     unsigned long long seed = 0, candidate_count = 0;
     int log_level = 0;
     if (!PyArg_ParseTupleAndKeywords(
-            arguments, keywords, "O&O&O|$OOOzLddzKO&pidddzO&O&O&O&O&Kidppi", names, read_kernel,
+            arguments, keywords, "O&O&O|$OOOzLddzKO&pidddzO&O&O&O&O&Kidppidp", names, read_kernel,
             &request->kernel, read_sizes, &request->sizes, &call->on_progress, &call->on_trial, &call->verify,
             &call->guide, &to->verify_name, &max_evaluations, &to->max_seconds, &to->fraction, &to->strategy,
             &seed, read_strings, request->conditions, &to->retry, &to->jobs, &to->timeout_seconds,
             &to->timeout_factor, &to->compile_timeout_seconds, &to->remote, read_data, &request->inputs,
             read_data, &request->expected, read_tolerance, &request->rtol, read_tolerance, &request->atol,
             read_address, &to->candidates, &candidate_count, &to->samples, &to->loser_seconds,
-            &to->skip_audit, &to->sanitize, &log_level))
+            &to->skip_audit, &to->sanitize, &log_level, &to->analysis_seconds, &to->skip_analysis))
         return false;
     to->max_evaluations = max_evaluations;
     to->seed = seed;

@@ -20,7 +20,7 @@ TIERS = {
         ["sweep"],
         ["api"],
         ["client"],
-        ["calibrate", "init", "interop", "precompile", "queue"],
+        ["calibrate", "check", "init", "interop", "plan", "precompile", "queue"],
         ["report"],
     ],
 }

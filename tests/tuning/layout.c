@@ -151,6 +151,9 @@ AT(ktune_tune_options, timeout_factor, 296);
 AT(ktune_tune_options, loser_seconds, 304);
 AT(ktune_tune_options, samples, 312);
 AT(ktune_tune_options, list_reused, 316);
+AT(ktune_tune_options, analysis_seconds, 320);
+AT(ktune_tune_options, profile, 328);
+AT(ktune_tune_options, skip_analysis, 336);
 
 PIN(ktune_value_kind_renumbered,
     KTUNE_VALUE_INTEGER == 1 && KTUNE_VALUE_BOOLEAN == 2 && KTUNE_VALUE_REAL == 3 && KTUNE_VALUE_STRING == 4);

@@ -41,6 +41,9 @@ typedef struct executor_options {
     bool cold_cache;
     bool sanitizes;
     bool only_builds; /* nothing will run */
+    /* A build leaves launch_counts for each stage in place of the binaries, or fails as TRIAL_WRONG with the
+     * reason why the interpreter could not count. */
+    bool analyses;
     const logger *log;
     bool logs_output; /* of worker processes, at KTUNE_LOG_DEBUG */
     cancel_check cancel;

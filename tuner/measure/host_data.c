@@ -6,7 +6,7 @@
 #include "base/random.h"
 #include "kernels/data/npy.h"
 
-enum { RANDOM_INTEGER_RANGE = 100, SCALARS_WORTH_A_THREAD = 1 << 16 };
+enum { RANDOM_INTEGER_RANGE = 100, SCALARS_WORTH_A_THREAD = 1 << 16, PART_ELEMENTS = 128 };
 static const uint64_t MAX_EXPECT_STEPS = 20000000000U; /* for all elements of one output together */
 
 random_range host_random_range(const number_format *integers)
@@ -122,6 +122,7 @@ typedef struct generator {
     const expr *tree; /* NULL gives the random numbers themselves */
     bool reads_random;
     const value *slots;
+    size_t first; /* of the scalars that are made */
     uint64_t max_steps;
     void *data;
 } generator;
@@ -155,6 +156,7 @@ static ktune_status generate_part(void *context, size_t first, size_t count)
     expr_evaluator evaluator = {.slots = slots, .max_steps = state->max_steps};
     ktune_status status = KTUNE_OK;
     memcpy(slots, state->slots, sizeof slots);
+    first += state->first;
     for (size_t start = first; start < first + count; start += NUMBER_FORMAT_BATCH) {
         wide_number numbers[NUMBER_FORMAT_BATCH];
         packed_batch packed;
@@ -171,7 +173,7 @@ static ktune_status generate_part(void *context, size_t first, size_t count)
 }
 
 static ktune_status generate_fields(kernel_instance *instance, uint32_t index, input_set inputs,
-                                    const expr *tree, void *data, size_t bytes)
+                                    const expr *tree, void *data, size_t offset, size_t bytes)
 {
     const template_argument *argument = &instance->kernel->template->arguments[index];
     element_type type = instance->kernel->types[index];
@@ -184,6 +186,7 @@ static ktune_status generate_fields(kernel_instance *instance, uint32_t index, i
                            .tree = is_only_random(part) ? NULL : part,
                            .reads_random = is_only_random(part) || expr_find_variable(part, SLOT_RANDOM, 1),
                            .slots = instance->slots,
+                           .first = element_field_scalars(&field, offset),
                            .max_steps = MAX_EXPECT_STEPS / MAXIMUM(count, 1) + 100,
                            .data = data};
         if (!field.type.has_pointers)
@@ -205,7 +208,7 @@ static ktune_status make_elements(kernel_instance *instance, uint32_t index, inp
     if (type.bytes != type.lanes * type.scalar_bytes || type.has_pointers)
         memset(data, 0, bytes); /* the padding and the pointers */
     ktune_status status = path ? copy_file(instance, index, path, data, bytes)
-                               : generate_fields(instance, index, inputs, tree, data, bytes);
+                               : generate_fields(instance, index, inputs, tree, data, 0, bytes);
     return status ? FAIL_AT(status, "%s: ", place) : KTUNE_OK;
 }
 
@@ -216,6 +219,32 @@ ktune_status host_fill(kernel_instance *instance, uint32_t index, input_set inpu
         return launch_make_value(instance, index, data, bytes);
     return make_elements(instance, index, inputs, argument->fill_file, argument->fill, argument->place, data,
                          bytes);
+}
+
+size_t host_part_bytes(const bound_kernel *kernel, uint32_t index, size_t bytes)
+{
+    const template_argument *argument = &kernel->template->arguments[index];
+    bool is_whole = argument->is_table || kernel->types[index].has_pointers ||
+                    (argument->fill_file && !host_plain_file(kernel, index, argument->fill_file, bytes));
+    return is_whole ? MAXIMUM(bytes, 1) : PART_ELEMENTS * (size_t)kernel->types[index].bytes;
+}
+
+ktune_status host_fill_part(kernel_instance *instance, uint32_t index, char *whole, size_t offset,
+                            size_t bytes)
+{
+    const template_argument *argument = &instance->kernel->template->arguments[index];
+    size_t total = 0;
+    TRY(instance_bytes(instance, index, &total));
+    if (bytes == total)
+        return host_fill(instance, index, INPUTS_USUAL, whole, bytes);
+    const char *stored = host_plain_file(instance->kernel, index, argument->fill_file, total);
+    if (stored) {
+        memcpy(whole + offset, stored + offset, bytes);
+        return KTUNE_OK;
+    }
+    ktune_status status =
+        generate_fields(instance, index, INPUTS_USUAL, argument->fill, whole, offset, bytes);
+    return status ? FAIL_AT(status, "%s: ", argument->place) : KTUNE_OK;
 }
 
 ktune_status host_bind(kernel_instance *instance, bound_argument *arguments)

@@ -37,6 +37,11 @@ void host_fill_random(const number_format *format, uint64_t seed, size_t first, 
 const char *host_plain_file(const bound_kernel *kernel, uint32_t index, const char *path, size_t bytes);
 /* What an argument with data holds before a run, at the selected configuration, but for its pointers. */
 ktune_status host_fill(kernel_instance *instance, uint32_t index, input_set inputs, void *data, size_t bytes);
+/* The same for the usual inputs, a part at a time. `whole` starts as zeros, and the parts are of
+ * host_part_bytes. */
+ktune_status host_fill_part(kernel_instance *instance, uint32_t index, char *whole, size_t offset,
+                            size_t bytes);
+size_t host_part_bytes(const bound_kernel *kernel, uint32_t index, size_t bytes);
 /* From the argument's `expect` or `file`. `buffers` has, by argument, the contents of those that it names. */
 ktune_status host_expect(kernel_instance *instance, uint32_t index, input_set inputs,
                          const bound_argument *arguments, const char *const *buffers, void *data);

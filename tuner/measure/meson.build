@@ -3,6 +3,7 @@ tuner_sources += files(
   'blame.c',
   'buffers.c',
   'comparison.c',
+  'counting.c',
   'data_kernels.c',
   'evaluator.c',
   'expected.c',

@@ -11,9 +11,10 @@ enum { RUNNER_SLOTS = 12 };
 
 /* Those before REQUEST_PREPARE run no kernel. */
 typedef enum request_kind {
-    REQUEST_SETUP,         /* for a worker process alone; worker_setup.h has what is attached */
-    REQUEST_CHECK,         /* compiles the stage `slot`; the reply has its stage_notes attached */
-    REQUEST_BUILD,         /* compiles only; the reply has the binaries attached */
+    REQUEST_SETUP,   /* for a worker process alone; worker_setup.h has what is attached */
+    REQUEST_CHECK,   /* compiles the stage `slot`; the reply has its stage_notes attached */
+    REQUEST_ANALYSE, /* compiles and counts; the reply has launch_counts for each stage, or is `wrong` */
+    REQUEST_BUILD,   /* compiles only; the reply has the binaries attached */
     REQUEST_BUILD_HELPERS, /* puts the references and the tuner's own kernels into the cache */
     REQUEST_LOAD,          /* into a slot, from attached binaries or else from source */
     REQUEST_PREPARE,       /* makes the inputs and the expected outputs ahead of their use */

@@ -3,6 +3,7 @@
 #include <string.h>
 
 #include "base/clock.h"
+#include "tuner/measure/counting.h"
 #include "tuner/measure/output_check.h"
 #include "tuner/measure/probe.h"
 #include "tuner/measure/rehearsal.h"
@@ -39,6 +40,23 @@ static ktune_status build_config(runner *self, const request *order, reply *answ
     stages_enter(stages, PHASE_COMPILE);
     answer->compiler_works = probe_compile(stages->kernel, stages->data.session, false) == KTUNE_OK;
     return FAIL(status, "%s", text_string(binaries));
+}
+
+static ktune_status analyse_config(runner *self, const request *order, reply *answer, text *result)
+{
+    stage_runner *stages = &self->stages;
+    size_t bytes = stages->kernel->template->stage_count * sizeof(launch_counts);
+    void *counts = text_extend(result, bytes);
+    if (!counts)
+        return FAIL_MEMORY();
+    counting_request wanted = {stages->kernel, order->sizes, order->config, false, stages->announce};
+    ktune_status status = counting_run(&wanted, &answer->report, memset(counts, 0, bytes), &stages->effort);
+    if (status != KTUNE_UNDECIDED)
+        return status;
+    answer->wrong = true;
+    text_truncate(result, 0);
+    text_add(result, error_message());
+    return text_status(result);
 }
 
 /* What a sweep compiles besides its configurations. */
@@ -147,6 +165,8 @@ static ktune_status carry_out(runner *self, const request *order, const text *at
     switch (order->kind) {
     case REQUEST_CHECK:
         return check_stage(self, order, result);
+    case REQUEST_ANALYSE:
+        return analyse_config(self, order, answer, result);
     case REQUEST_BUILD:
         return build_config(self, order, answer, result);
     case REQUEST_BUILD_HELPERS:

@@ -177,7 +177,8 @@ static ktune_status start_builds(runner_pool *pool)
             continue;
         }
         pool->compiling[builder] = one;
-        status = send_step(pool, builder, one, (request){.kind = REQUEST_BUILD});
+        status = send_step(pool, builder, one,
+                           (request){.kind = pool->options->analyses ? REQUEST_ANALYSE : REQUEST_BUILD});
     }
     pool->unbuilt.count = kept;
     return status;

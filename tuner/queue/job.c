@@ -48,6 +48,10 @@ ktune_status job_write_order(const job_request *request, const kernel_template *
         json_write_boolean(&json, "skip_audit", true);
     if (options->sanitize)
         json_write_boolean(&json, "sanitize", true);
+    if (options->skip_analysis)
+        json_write_boolean(&json, "skip_analysis", true);
+    if (options->analysis_seconds > 0)
+        json_write_real(&json, "analysis_time", options->analysis_seconds);
     json_close_object(&json);
     *order = json.out;
     return text_status(order);
@@ -131,6 +135,9 @@ static ktune_status read_options(const json_document *order, arena *memory, ktun
     TRY(read_truth(order, "retry", &options->retry));
     options->skip_audit = cJSON_IsTrue(json_member(order->root, "skip_audit"));
     options->sanitize = cJSON_IsTrue(json_member(order->root, "sanitize"));
+    options->skip_analysis = cJSON_IsTrue(json_member(order->root, "skip_analysis"));
+    if (json_member(order->root, "analysis_time"))
+        TRY(read_seconds(order, "analysis_time", &options->analysis_seconds));
     return read_truth(order, "cold_cache", &options->cold_cache);
 }
 

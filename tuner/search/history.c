@@ -9,6 +9,7 @@
 enum { PREDICTOR_POINTS = 128, CHUNK = 256 };
 
 static const double PREDICTOR_EFFORT = 4e7;
+static const double ANALYSIS_WEIGHT = 0.6;
 static const double MIN_WEIGHT = 0.02; /* relative to the greatest */
 
 static double weight_of(const search *so_far, const series_key *other, const int64_t *sizes)
@@ -94,11 +95,34 @@ static void past_study_free(past_study *earlier)
     free(earlier->points);
 }
 
+/* An analysis is like a study on a similar device. */
+static ktune_status read_analysis(const cheapest *analysed, past_study *into)
+{
+    for (size_t i = 0; i < analysed->order.count + analysed->configs.count; i++) {
+        bool is_ranked = i < analysed->order.count;
+        const uint32_t *config =
+            is_ranked ? cheapest_at(analysed, i) : keyset_key(&analysed->configs, i - analysed->order.count);
+        costed next = {is_ranked ? analysed->order.items[i].cost : INFINITY, into->configs.count};
+        if (keyset_has(&into->configs, config))
+            continue;
+        TRY(keyset_add(&into->configs, config, NULL));
+        TRY(ARRAY_PUSH(&into->order, next));
+        TRY(ARRAY_PUSH(&into->speeds, (float)(analysed->order.items[0].cost / next.cost)));
+    }
+    return KTUNE_OK;
+}
+
 ktune_status history_load(history *past, const search *so_far)
 {
     *past = (history){0};
-    TRY(choose_studies(past, so_far));
+    TRY(so_far->db ? choose_studies(past, so_far) : KTUNE_OK);
+    if (so_far->analysed && so_far->analysed->order.count)
+        insert_by_weight(past, (past_study){.weight = ANALYSIS_WEIGHT, .configs.width = so_far->taken.width});
     for (size_t i = 0; i < past->count; i++) {
+        if (!past->items[i].study) {
+            TRY(read_analysis(so_far->analysed, &past->items[i]));
+            continue;
+        }
         TRY(ranking_each(so_far->db, past->items[i].study, take_entry,
                          &(reading){so_far->instance->kernel, &past->items[i], false}));
         TRY(ranking_each_failure(so_far->db, past->items[i].study, take_entry,

@@ -1,4 +1,5 @@
-/* Priors from stored studies of this kernel from other devices, problem sizes or versions. */
+/* Priors from stored studies of this kernel from other devices, problem sizes or versions, and from an
+ * analysis of its compiled code. */
 #ifndef TUNER_SEARCH_HISTORY_H
 #define TUNER_SEARCH_HISTORY_H
 
@@ -9,7 +10,7 @@ enum { MAX_PAST_STUDIES = 6 };
 
 typedef struct past_study {
     double weight;
-    int64_t study;
+    int64_t study; /* 0 for the analysis */
     keyset configs;
     ARRAY(costed) order; /* by speed, the winner first; failures have an infinite cost */
     ARRAY(float) speeds; /* by number in `configs`: the winner's time over this one's, and 0 for a failure */

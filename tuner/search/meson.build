@@ -1,4 +1,5 @@
 tuner_sources += files(
+  'analysis.c',
   'auto.c',
   'candidates.c',
   'exhaustive.c',

@@ -10,7 +10,9 @@ typedef struct search {
     kernel_instance *instance;
     space *valid;
     const model *cost_model;
-    store *db;            /* for what is known of other devices, sizes and versions */
+    const cheapest
+        *analysed;        /* configurations by their analyses' predictions, as in analysis.h; may be NULL */
+    store *db;            /* for what is known of other devices, sizes and versions; likewise */
     const study_key *key; /* of this sweep */
     random_state random;
     keyset taken; /* every configuration evaluated or proposed so far, in that order */

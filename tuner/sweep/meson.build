@@ -4,6 +4,7 @@ tuner_sources += files(
   'final_round.c',
   'finalists.c',
   'host_reference.c',
+  'prior.c',
   'proposer.c',
   'results.c',
   'retime.c',

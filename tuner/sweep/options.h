@@ -13,7 +13,9 @@ typedef struct sweep_options {
     int64_t max_evaluations; /* reused ones included */
     double seconds;
     double fraction; /* of the valid configurations; with none of the three, the template's budget holds */
-    bool skips_audit;
+    bool skips_audit, skips_analysis;
+    double analysis_seconds;
+    const char *profile;        /* for the analysis, on a recording */
     size_t most_unknown;        /* how many builders a strategy that learns may keep busy */
     bool retry;                 /* tries failed configurations again */
     const uint32_t *candidates; /* the only configurations to try; NULL for all */

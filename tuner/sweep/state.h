@@ -2,6 +2,7 @@
 #ifndef TUNER_SWEEP_STATE_H
 #define TUNER_SWEEP_STATE_H
 
+#include "tuner/search/analysis.h"
 #include "tuner/sweep/budget.h"
 #include "tuner/sweep/proposer.h"
 #include "tuner/sweep/survey.h"
@@ -46,6 +47,7 @@ struct sweep {
     ARRAY(compiled_report) unlearned; /* for the cost model */
 
     space_survey survey;
+    analysis analysed; /* for the search */
     budget limits;
     sweep_store stored;
     sweep_results results;

@@ -7,6 +7,7 @@
 #include "db/store/shards.h"
 #include "tuner/measure/recorded_results.h"
 #include "tuner/sweep/explore.h"
+#include "tuner/sweep/prior.h"
 #include "tuner/sweep/retime.h"
 #include "tuner/sweep/winner.h"
 
@@ -145,7 +146,8 @@ static ktune_status warn_of_unlike_devices(sweep *state)
 static ktune_status start_compiling(sweep *state)
 {
     const sweep_options *options = sweep_options_of(state);
-    if (state->stored_count || options->known_together || evaluator_builders(state->shared->evaluator) < 2)
+    if (state->stored_count || options->known_together || evaluator_builders(state->shared->evaluator) < 2 ||
+        prior_is_wanted(state))
         return KTUNE_OK;
     state->limits = budget_open(options, state->survey.size.valid, 0);
     sweep_restart_evaluator(state, NULL);
@@ -248,6 +250,7 @@ static ktune_status run_steps(sweep *state, const int64_t *sizes, uint32_t given
     TRY(warn_of_unlike_devices(state));
     state->limits = budget_open(&shared->options, state->survey.size.valid, state->stored_count);
     TRY(sweep_announce(state, KTUNE_TUNE_STARTED));
+    TRY(prior_analyse(state));
     TRY(start_measuring(state));
     TRY(explore_run(state, ended));
     ktune_status status = winner_decide(state);
@@ -277,6 +280,7 @@ void sweep_free(sweep *state)
     sweep_results_free(&state->results);
     sweep_store_free(&state->stored);
     search_free(&state->so_far);
+    analysis_free(&state->analysed);
     keyset_free(&state->seed_configs);
     free(state->survey.excluded.found.items);
     free(state->trials.items);

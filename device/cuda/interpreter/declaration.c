@@ -71,7 +71,7 @@ ktune_status ptx_place_shared(ptx_module *module, ptx_variable *variable)
 {
     if (variable->address || variable->is_dynamic)
         return KTUNE_OK;
-    size_t alignment = MAXIMUM(variable->alignment, 1);
+    size_t alignment = MAXIMUM(variable->alignment, 16); /* as ptxas mostly has it */
     variable->address = (module->shared_end + PTX_SHARED_GAP + alignment - 1) / alignment * alignment;
     if (variable->address + variable->bytes > MAX_SHARED_BYTES)
         return FAIL(KTUNE_INVALID_INPUT, "the shared variable %s is too large", variable->name);

@@ -30,7 +30,7 @@ typedef struct ptx_memory {
 } ptx_memory;
 
 typedef struct ptx_launch {
-    const ptx_module *module;
+    ptx_module *module;
     const ptx_function *entry;
     uint32_t grid[3], block[3];
     size_t dynamic_shared_bytes;
@@ -38,6 +38,7 @@ typedef struct ptx_launch {
     ptx_memory memory;
     uint64_t max_steps;  /* instructions of a warp; 0 for no limit */
     size_t max_bytes;    /* of registers, stacks, shared memory and what a check keeps; 0 for 2 GiB */
+    int64_t registers;   /* of a thread, by ptxas; 0 if unknown */
     uint64_t seed;       /* of the order in which warps take turns */
     finding_list *found; /* or NULL */
 } ptx_launch;
@@ -49,8 +50,7 @@ ktune_status ptx_run(const ptx_launch *launch, uint64_t *steps);
  * that not all threads reach. */
 ktune_status ptx_run_checked(const ptx_launch *launch, uint64_t *steps);
 /* Runs only a few warps of a few blocks, and a few iterations of long loops. It computes only what addresses
- * and branches depend on, so the buffers are of no use afterwards, and neither is the module for another kind
- * of launch. */
+ * and branches depend on, so the buffers are of no use afterwards. */
 ktune_status ptx_count(const ptx_launch *launch, launch_counts *counts, uint64_t *steps);
 
 #endif

@@ -129,6 +129,7 @@ typedef struct ptx_function {
     ARRAY(ptx_basic_block) blocks;
     ARRAY(ptx_loop) loops;
     uint32_t name_count, row_count; /* of its registers */
+    struct ptx_study *study;        /* while a launch is counted */
 } ptx_function;
 
 typedef struct ptx_variable {

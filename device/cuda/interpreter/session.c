@@ -5,15 +5,17 @@
 
 #include "device/cuda/binary.h"
 #include "device/cuda/interpreter/heap.h"
+#include "device/nvidia.h"
 
 typedef struct ptx_session {
     ptx_heap heap;
-    interpreter_task *task, own_task;
+    interpreter_task *task;
 } ptx_session;
 
 typedef struct loaded_kernel {
     ptx_module *module;
     ptx_function *entry;
+    int64_t registers;
     ptx_variable *symbols[LAUNCH_MAX_ARGUMENTS];
 } loaded_kernel;
 
@@ -33,7 +35,6 @@ static ktune_status open_session(int index, backend_session **result)
     (void)index;
     if (!(*result = (backend_session *)session))
         return FAIL_MEMORY();
-    session->task = &session->own_task;
     return KTUNE_OK;
 }
 
@@ -77,6 +78,7 @@ static ktune_status read_binary(const compile_request *request, const text *bina
     cuda_binary parts = cuda_binary_read(binary, request->symbol_count);
     const char *name = parts.names;
     *used = parts.used;
+    kernel->registers = used->registers;
     TRY(ptx_module_open(parts.ptx, &kernel->module));
     TRY(ptx_module_entry(kernel->module, name, &kernel->entry));
     for (size_t i = 0; i < request->symbol_count; i++) {
@@ -131,7 +133,7 @@ static ktune_status launch(backend_session *session, void *queue, backend_functi
                            const launch_description *request)
 {
     loaded_kernel *kernel = (loaded_kernel *)function;
-    interpreter_task *task = session_of(session)->task;
+    interpreter_task plain = {0}, *task = session_of(session)->task ? session_of(session)->task : &plain;
     (void)queue;
     TRY(check_arguments(function, request->arguments, request->argument_count, &(size_t){0}));
     char *parameters = calloc(kernel->entry->parameter_bytes + 1, 1);
@@ -142,6 +144,7 @@ static ktune_status launch(backend_session *session, void *queue, backend_functi
                       .parameters = parameters,
                       .memory = heap_memory(heap_of(session)),
                       .max_steps = task->max_steps,
+                      .registers = kernel->registers,
                       .seed = task->seed,
                       .found = task->found};
     memcpy(run.grid, request->grid, sizeof run.grid);
@@ -291,4 +294,4 @@ static const backend interpreted = {
     .finish = finish,
 };
 
-const interpreter ptx_interpreter = {&interpreted, assign, name_buffer, allocate_lazily};
+const interpreter ptx_interpreter = {&interpreted, nvidia_unit_rates, assign, name_buffer, allocate_lazily};
