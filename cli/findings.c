@@ -200,7 +200,6 @@ void findings_write_explanation(const constraint_system *question, const explana
 void findings_write_audit(const kernel_template *template, const constraint_system *question,
                           const audit *result, json_writer *out)
 {
-    json_open_object(out, NULL);
     json_open_object(out, "claims");
     for (size_t i = 0; i < template->claims.count; i++) {
         const proof *found = &result->proofs[i];
@@ -227,5 +226,4 @@ void findings_write_audit(const kernel_template *template, const constraint_syst
         write_conflict(out, "conflict", question, &result->unserved.reason);
         json_close_object(out);
     }
-    json_close_object(out);
 }

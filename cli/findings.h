@@ -10,7 +10,8 @@
 void findings_print_explanation(const constraint_system *question, const explanation *told, text *out);
 void findings_write_explanation(const constraint_system *question, const explanation *told, json_writer *out);
 
-/* `question` has the template's sizes as ranges, and the template's own constraints first. */
+/* `question` has the template's sizes as ranges, and the template's own constraints first. JSON goes into the
+ * open object. */
 void findings_print_audit(const kernel_template *template, const constraint_system *question,
                           const audit *result, text *out);
 void findings_write_audit(const kernel_template *template, const constraint_system *question,

@@ -26,6 +26,7 @@ command_sources += files(
   'output.c',
   'plan.c',
   'questions.c',
+  'run_findings.c',
   'queue_add.c',
   'queue_jobs.c',
   'queue_report.c',

@@ -29,8 +29,7 @@ static const struct flag_description flags[FLAG_COUNT] = {
     [FLAG_RUN] = {"--run", NULL, false,
                   "also run configurations in the interpreter, and report their faults"},
     [FLAG_IGNORE] = {"--ignore", "NAMES", true,
-                     "leave out findings of these kinds: wrong_output, out_of_bounds, misaligned, "
-                     "uninitialised, race, barrier or trap"},
+                     "the findings to leave out: wrong_output, uninitialised, race or barrier"},
     [FLAG_WHY] = {"--why", NULL, false,
                   "show which stored result is used, and how it differs from an exact match"},
     [FLAG_STRATEGY] = {"--strategy", "NAME", false, "the search strategy: auto, exhaustive or random"},

@@ -33,7 +33,8 @@ static ktune_status read_pair(const bound_kernel *kernel, const char *pair, size
     return KTUNE_INVALID_ARGUMENT;
 }
 
-static ktune_status read_pairs(const bound_kernel *kernel, const char *pairs, arena *memory, uint32_t *given)
+ktune_status questions_read_config(const bound_kernel *kernel, const char *pairs, arena *memory,
+                                   uint32_t *given)
 {
     for (uint32_t i = 0; i < kernel->parameter_count; i++)
         given[i] = ANY_VALUE;
@@ -63,7 +64,7 @@ ktune_status questions_explain(const kernel_instance *instance, const char *pair
     uint32_t given[SYSTEM_MAX_VARIABLES];
     explanation result = {0};
     json_writer writer = {0};
-    ktune_status status = read_pairs(instance->kernel, pairs, &memory, given);
+    ktune_status status = questions_read_config(instance->kernel, pairs, &memory, given);
     if (status || (status = explain_system(&instance->hard, given, options, &memory, &result)))
         goto done;
     if (json)
@@ -97,7 +98,7 @@ static ktune_status list_claims(const bound_kernel *kernel, arena *memory, const
 }
 
 ktune_status questions_check(const kernel_instance *instance, uint32_t fixed, const solver_options *options,
-                             bool json, text *out, verdict *holds)
+                             bool json, json_writer *out, verdict *holds)
 {
     const kernel_template *template = instance->kernel->template;
     solver_options limits = *options;
@@ -105,7 +106,6 @@ ktune_status questions_check(const kernel_instance *instance, uint32_t fixed, co
     arena memory = {0};
     constraint_system ranged;
     audit result = {.holds = VERDICT_UNKNOWN};
-    json_writer writer = {0};
     const expr **claims = NULL;
     ktune_status status = template_over_sizes(template, &instance->hard, fixed, &memory, &ranged);
     if (status || (status = list_claims(instance->kernel, &memory, &claims)))
@@ -115,10 +115,9 @@ ktune_status questions_check(const kernel_instance *instance, uint32_t fixed, co
     if (status)
         goto done;
     if (json)
-        findings_write_audit(template, &ranged, &result, &writer);
+        findings_write_audit(template, &ranged, &result, out);
     else
-        findings_print_audit(template, &ranged, &result, out);
-    status = append_json(&writer, out);
+        findings_print_audit(template, &ranged, &result, &out->out);
 done:
     *holds = result.holds;
     arena_free(&memory);

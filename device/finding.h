@@ -31,6 +31,12 @@ typedef struct finding {
     char message[600];
 } finding;
 
+/* Tells which line has last written one byte of global memory. */
+typedef struct store_watch {
+    uint64_t address;
+    source_place writer;
+} store_watch;
+
 enum { MAX_FINDINGS = 16 };
 
 /* The first of each kind at each place. */

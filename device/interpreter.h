@@ -15,7 +15,11 @@ typedef struct interpreter_task {
     /* Unless it is NULL, a launch runs only a sample of its threads, checks nothing, and leaves its counts
      * here. */
     launch_counts *counts;
-    uint64_t steps; /* the session adds to it */
+    /* Of a large grid, only a few blocks at its edges and in its middle run. The launches after that are left
+     * out, since their inputs are missing. */
+    bool may_run_part, has_run_part;
+    store_watch *watch; /* with `found`; may be NULL */
+    uint64_t steps;     /* the session adds to it */
 } interpreter_task;
 
 /* Writes a part of a buffer's first contents. `whole` is the buffer. */

@@ -9,6 +9,7 @@ subdir('api')
 client_sources = []
 subdir('client')
 subdir('calibrate')
+subdir('check')
 subdir('init')
 subdir('interop')
 subdir('plan')

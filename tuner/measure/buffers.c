@@ -463,12 +463,12 @@ ktune_status buffers_refresh(buffers *set, const variation *how)
     const backend *driver = driver_of(set);
     TRY(restore_unchecked(set));
     double start = clock_seconds();
-    for (uint32_t i = 0; i < template_of(set)->argument_count && !set->is_bare; i++) {
+    for (uint32_t i = 0; i < template_of(set)->argument_count && !set->skips_poison; i++) {
         struct allocation *held = &set->memory[i];
         bool varies = !how->only || how->only == i + 1;
         if (!held->whole.address)
             continue;
-        TRY(paint_guards(set, i, varies ? how->beyond : PATTERN_POISON));
+        TRY(set->is_bare ? KTUNE_OK : paint_guards(set, i, varies ? how->beyond : PATTERN_POISON));
         bool is_kept = host_has_input(declared(set, i)) ||
                        (how->follows_launch && declared(set, i)->access == ACCESS_SCRATCH);
         held->prefill =

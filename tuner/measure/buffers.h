@@ -21,7 +21,9 @@ typedef struct buffers {
     const logger *log;
     /* NULL; or by argument, a buffer of the caller's that holds the input already, and has no guard bands. */
     const device_buffer *callers_inputs;
-    bool is_bare; /* for a sanitizer: no guard bands and no poison, which would hide what it looks for */
+    /* Guard bands, and poison in the outputs, would hide what a sanitizer looks for. An interpreter minds
+     * only the first. */
+    bool is_bare, skips_poison;
     data_kernels kernels;
     bound_argument arguments[TEMPLATE_MAX_ARGUMENTS];
     hash data_key;    /* see host_data_key */

@@ -19,8 +19,9 @@ typedef struct expected_output {
 /* Set the first two members, and leave the rest zero. */
 typedef struct expected_values {
     stage_runner *runner;
-    int store;       /* an expected_store, or -1 */
-    size_t computed; /* how many so far; each time, the buffers were overwritten */
+    int store;              /* an expected_store, or -1 */
+    size_t computed;        /* how many so far; each time, the buffers were overwritten */
+    uint64_t wrong_address; /* of the first scalar that differed, in the last check that failed */
     expected_output outputs[INPUT_SET_COUNT][TEMPLATE_MAX_ARGUMENTS];
 } expected_values;
 

@@ -18,12 +18,14 @@ typedef struct field_check {
     size_t elements;
     size_t differing;
     text first; /* the description of the first that differs */
+    size_t first_offset;
 } field_check;
 
 static void describe_first(field_check *check, const char *actual, size_t start, size_t found)
 {
     const element_field *field = &check->rule.field;
     const char *expected = check->expected->data + start * field->stride;
+    check->first_offset = start * field->stride + element_field_offset(field, found);
     text_format(&check->first, "%s%s%s[%zu] is ",
                 check->data->instance->kernel->template->arguments[check->index].name, field->name ? "." : "",
                 field->name ? field->name : "", element_field_scalars(field, start * field->stride) + found);
@@ -136,6 +138,7 @@ static ktune_status compare_output(expected_values *values, const variation *how
         if (check.differing > flips)
             text_format(complaint, "%s (%zu of %zu differ)", text_string(&check.first), check.differing,
                         scalars);
+        values->wrong_address = (uint64_t)data->arguments[index].buffer.address + check.first_offset;
         text_free(&check.first);
         TRY(status);
     }

@@ -120,7 +120,7 @@ static ktune_status run_stages(const bound_kernel *kernel, const request *order)
     static stage_runner runner;
     loaded_config loaded = {0};
     runner.kernel = kernel;
-    runner.data.is_bare = true;
+    runner.data.is_bare = runner.data.skips_poison = true;
     ktune_status status =
         instance_open(&runner.instance, kernel, kernel->constraints, order->sizes, ALL_SIZES);
     if (status || (status = stages_load(&runner, order->config, 0, kernel->template->stage_count, NULL,

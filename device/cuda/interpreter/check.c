@@ -1,4 +1,6 @@
 /* Runs a launch under the checks for what a GPU lets pass. */
+#include <stdio.h>
+
 #include "device/cuda/interpreter/races.h"
 #include "device/cuda/interpreter/report.h"
 #include "device/cuda/interpreter/schedule.h"
@@ -61,9 +63,22 @@ static ktune_status after(ptx_step *step)
     return KTUNE_OK;
 }
 
+static void note_writer(store_watch *watch, const ptx_access *access)
+{
+    EACH_LANE (lane, access->lanes) {
+        if (watch->address - access->addresses[lane] >= access->bytes)
+            continue;
+        watch->writer.line = access->instruction->place.line;
+        snprintf(watch->writer.file, sizeof watch->writer.file, "%s",
+                 watch->writer.line ? access->instruction->place.file : "");
+    }
+}
+
 static ktune_status note_access(ptx_step *step, const ptx_access *access)
 {
     checker *self = step->machine->context;
+    if (step->machine->launch->watch && access->space == SPACE_GLOBAL && access->kind != ACCESS_READ)
+        note_writer(step->machine->launch->watch, access);
     undefined_access(&self->undefined, step, access,
                      (uint8_t *)step->warp->block->notes + races_block_bytes(step->machine));
     return races_note_access(&self->races, step, access);

@@ -29,6 +29,8 @@ typedef struct ptx_memory {
     void *context;
 } ptx_memory;
 
+enum { PART_BLOCKS = 8 };
+
 typedef struct ptx_launch {
     ptx_module *module;
     const ptx_function *entry;
@@ -41,6 +43,8 @@ typedef struct ptx_launch {
     int64_t registers;   /* of a thread, by ptxas; 0 if unknown */
     uint64_t seed;       /* of the order in which warps take turns */
     finding_list *found; /* or NULL */
+    store_watch *watch;  /* likewise */
+    bool runs_part;      /* only PART_BLOCKS blocks, of a grid that has more */
 } ptx_launch;
 
 /* KTUNE_KERNEL_FAULT where a GPU would fault or hang; that is also a finding. KTUNE_UNDECIDED at an

@@ -271,12 +271,24 @@ typedef struct residents {
     size_t room;
 } residents;
 
+/* False past the last. A part has the first and the last two, the other corners, and two in the middle. */
+static bool next_block(const ptx_launch *launch, uint64_t started, uint64_t *number)
+{
+    const uint32_t *grid = launch->grid;
+    uint64_t all = (uint64_t)grid[0] * grid[1] * grid[2],
+             row = grid[0] > 2 && grid[0] < all / 2 ? grid[0] : 3;
+    uint64_t part[PART_BLOCKS] = {0, 1, row - 1, all / 2 - 1, all / 2, all - row, all - 2, all - 1};
+    *number = launch->runs_part ? part[started % PART_BLOCKS] : started;
+    return started < (launch->runs_part ? PART_BLOCKS : all);
+}
+
 static ktune_status admit_blocks(ptx_machine *machine, residents *set)
 {
-    const uint32_t *grid = machine->launch->grid;
-    while (set->blocks.count < set->room && set->started / grid[0] / grid[1] < grid[2]) {
+    for (uint64_t number = 0;
+         set->blocks.count < set->room && next_block(machine->launch, set->started, &number);
+         set->started++) {
         TRY(ARRAY_PUSH(&set->blocks, NULL));
-        TRY(block_open(machine, set->started++, UINT32_MAX, &set->blocks.items[set->blocks.count - 1]));
+        TRY(block_open(machine, number, UINT32_MAX, &set->blocks.items[set->blocks.count - 1]));
     }
     return KTUNE_OK;
 }

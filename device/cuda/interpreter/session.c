@@ -136,6 +136,10 @@ static ktune_status launch(backend_session *session, void *queue, backend_functi
     interpreter_task plain = {0}, *task = session_of(session)->task ? session_of(session)->task : &plain;
     (void)queue;
     TRY(check_arguments(function, request->arguments, request->argument_count, &(size_t){0}));
+    if (task->has_run_part)
+        return KTUNE_OK;
+    task->has_run_part =
+        task->may_run_part && (double)request->grid[0] * request->grid[1] * request->grid[2] > PART_BLOCKS;
     char *parameters = calloc(kernel->entry->parameter_bytes + 1, 1);
     if (!parameters)
         return FAIL_MEMORY();
@@ -146,7 +150,9 @@ static ktune_status launch(backend_session *session, void *queue, backend_functi
                       .max_steps = task->max_steps,
                       .registers = kernel->registers,
                       .seed = task->seed,
-                      .found = task->found};
+                      .found = task->found,
+                      .watch = task->watch,
+                      .runs_part = task->has_run_part};
     memcpy(run.grid, request->grid, sizeof run.grid);
     memcpy(run.block, request->block, sizeof run.block);
     const ptx_slot *slot = kernel->entry->slots.items;

@@ -1,0 +1,6 @@
+client_sources += files(
+  'config_sample.c',
+  'interpreted_run.c',
+  'run_check.c',
+  'small_size.c',
+)

@@ -1,0 +1,211 @@
+#include "tuner/check/small_size.h"
+
+#include <math.h>
+#include <string.h>
+
+#include "tuner/measure/counting.h"
+
+enum {
+    TARGET_STEPS = 500000,
+    TOLERATED_STEPS = 8 * TARGET_STEPS,
+    BYTES_PER_STEP = 16, /* that are filled and compared in the time of one */
+    LEAST_GRANULE = 16,  /* keeps rows aligned for vectors */
+    TOP_LEVEL = 60
+};
+
+/* At level L, a size is its remainder plus 2^L granules. */
+typedef struct ladder {
+    const size_request *wanted;
+    uint32_t shrinks, stated; /* the sizes that are not stated follow the others, by their defaults */
+    int64_t granules[KTUNE_MAX_SIZES];
+} ladder;
+
+/* Or `limit`, if that is less. */
+static int64_t common_multiple(int64_t left, int64_t right, int64_t limit)
+{
+    int64_t divisor = left, rest = right;
+    while (rest) {
+        int64_t next = divisor % rest;
+        divisor = rest;
+        rest = next;
+    }
+    return left / divisor > limit / right ? limit : left / divisor * right;
+}
+
+/* ---- The tiles of a size ---- */
+
+typedef struct grid_axis {
+    const ladder *steps;
+    const uint32_t *config;
+    uint32_t size, stage, axis;
+} grid_axis;
+
+/* -1 where there is no such launch. */
+static int64_t blocks_at(const grid_axis *along, int64_t size)
+{
+    const size_request *wanted = along->steps->wanted;
+    int64_t sizes[KTUNE_MAX_SIZES];
+    kernel_instance instance;
+    ktune_stage shape;
+    bool active = false;
+    memcpy(sizes, wanted->full->sizes, sizeof sizes);
+    sizes[along->size] = size;
+    if (instance_open(&instance, wanted->full->kernel, wanted->constraints, sizes, along->steps->stated) ==
+        KTUNE_OK) {
+        instance_select(&instance, along->config);
+        active = instance_stage(&instance, along->stage, &active, &shape) == KTUNE_OK && active;
+    }
+    instance_close(&instance);
+    return active ? (int64_t)shape.grid[along->axis] : -1;
+}
+
+static int64_t least_size_with_same_blocks(const grid_axis *along, int64_t size)
+{
+    int64_t blocks = blocks_at(along, size), other = 0;
+    while (other + 1 < size) {
+        int64_t middle = other + (size - other) / 2;
+        *(blocks_at(along, middle) == blocks ? &size : &other) = middle;
+    }
+    return size;
+}
+
+/* The least common multiple of what one block covers, along each axis that follows the size; 0 if none does.
+ */
+static int64_t tile_of(const ladder *steps, const uint32_t *config, uint32_t size)
+{
+    const kernel_instance *full = steps->wanted->full;
+    const kernel_template *template = full->kernel->template;
+    int64_t tile = 0;
+    for (uint32_t i = 0; i < 3 * template->stage_count; i++) {
+        grid_axis along = {steps, config, size, i / 3, i % 3};
+        int64_t last = least_size_with_same_blocks(&along, full->sizes[size]);
+        if (blocks_at(&along, last) > 1 && blocks_at(&along, last - 1) > 0)
+            tile = common_multiple(MAXIMUM(tile, 1), last - least_size_with_same_blocks(&along, last - 1),
+                                   full->sizes[size]);
+    }
+    return tile;
+}
+
+/* A loop's tile shows in no grid. It may be any parameter or derived value, and the source may count on its
+ * dividing. */
+static int64_t include_values(const ladder *steps, const uint32_t *config, int64_t size, int64_t granule)
+{
+    const bound_kernel *kernel = steps->wanted->full->kernel;
+    kernel_instance instance;
+    bool is_open = instance_open(&instance, kernel, steps->wanted->constraints, steps->wanted->full->sizes,
+                                 ALL_SIZES) == KTUNE_OK;
+    instance_select(&instance, config);
+    for (size_t i = 0; is_open && i < kernel->parameter_count + kernel->template->derived.count; i++) {
+        const expr *derived = i < kernel->parameter_count
+                                  ? NULL
+                                  : kernel->template->derived.items[i - kernel->parameter_count].tree;
+        if (derived && (expr_find_variable(derived, SLOT_SIZES, KTUNE_MAX_SIZES) ||
+                        expr_find_variable(derived, SLOT_DEVICE, PROPERTY_COUNT)))
+            continue;
+        value own = derived ? evaluate(&instance.values, derived) : kernel->parameters[i].values[config[i]];
+        if (own.kind != VALUE_INTEGER || own.integer < 1 || own.integer >= size)
+            continue;
+        granule = size % own.integer ? granule : common_multiple(granule, own.integer, size);
+        while (!derived && granule < own.integer)
+            granule *= 2;
+    }
+    instance_close(&instance);
+    return granule;
+}
+
+/* Unless it `is_cautious`, a size that has a grid's tile is taken to have no other. */
+static void find_granules(ladder *steps, bool is_cautious)
+{
+    const size_request *wanted = steps->wanted;
+    const uint32_t *configs[] = {wanted->config, wanted->baseline};
+    EACH_BIT (i, steps->shrinks) {
+        int64_t size = wanted->full->sizes[i], granule = LEAST_GRANULE;
+        for (size_t k = 0; k < COUNT_OF(configs) && configs[k]; k++) {
+            int64_t tile = tile_of(steps, configs[k], (uint32_t)i);
+            granule = tile ? common_multiple(granule, tile, size) : granule;
+            granule = is_cautious || !tile ? include_values(steps, configs[k], size, granule) : granule;
+            granule *= !k && granule == tile ? 2 : 1;
+        }
+        steps->granules[i] = granule;
+    }
+}
+
+/* ---- Levels ---- */
+
+/* Whether the configurations are valid there. */
+static bool sizes_at(const ladder *steps, int level, int64_t *sizes)
+{
+    const size_request *wanted = steps->wanted;
+    kernel_instance instance;
+    memcpy(sizes, wanted->full->sizes, sizeof instance.sizes);
+    EACH_BIT (i, steps->shrinks)
+        if (steps->granules[i] <= sizes[i] >> level)
+            sizes[i] = sizes[i] % steps->granules[i] + (steps->granules[i] << level);
+    bool is_valid = instance_open(&instance, wanted->full->kernel, wanted->constraints, sizes,
+                                  steps->stated) == KTUNE_OK &&
+                    instance_accepts(&instance, wanted->config);
+    /* The caller's conditions are not for the baseline. */
+    instance.hard.constraint_count = wanted->full->kernel->constraints.hard_count;
+    is_valid = is_valid && (!wanted->baseline || instance_accepts(&instance, wanted->baseline));
+    memcpy(sizes, instance.sizes, sizeof instance.sizes);
+    instance_close(&instance);
+    return is_valid;
+}
+
+static ktune_status estimate(const size_request *wanted, small_size *at)
+{
+    const bound_kernel *kernel = wanted->full->kernel;
+    launch_counts counts[KTUNE_MAX_STAGES] = {0};
+    counting_request request = {kernel, at->sizes, wanted->config, true, NULL};
+    ktune_status status = counting_run(&request, &(compiled_config){0}, counts, &(runner_effort){0});
+    at->steps = 0;
+    for (uint32_t i = 0; i < kernel->template->stage_count && !status; i++)
+        at->steps += counts[i].of[DEMAND_ISSUE] + counts[i].footprint_bytes / BYTES_PER_STEP;
+    return status == KTUNE_UNDECIDED ? KTUNE_OK : status;
+}
+
+/* The highest valid level within the target, or else the lowest. The top level has the full sizes. */
+static ktune_status climb(const ladder *steps, small_size *result)
+{
+    small_size next = {{0}, 0};
+    bool has_any = false;
+    for (int level = 0; level <= TOP_LEVEL; level++) {
+        if (!sizes_at(steps, level, next.sizes) && level < TOP_LEVEL)
+            continue;
+        if (has_any && memcmp(next.sizes, result->sizes, sizeof next.sizes) == 0)
+            continue;
+        TRY(estimate(steps->wanted, &next));
+        if (has_any && (next.steps > TARGET_STEPS || next.steps == 0))
+            break;
+        *result = next;
+        has_any = true;
+        if (2 * next.steps > TARGET_STEPS || next.steps == 0)
+            break;
+    }
+    return KTUNE_OK;
+}
+
+static bool has_data_files(const kernel_template *template)
+{
+    for (uint32_t i = 0; i < template->argument_count; i++)
+        if (template->arguments[i].fill_file || template->checks[i].file)
+            return true;
+    return false;
+}
+
+ktune_status small_size_choose(const size_request *wanted, small_size *result)
+{
+    const kernel_template *template = wanted->full->kernel->template;
+    ladder steps = {wanted, 0, wanted->given, {0}};
+    for (uint32_t i = 0; i < template->size_count && !has_data_files(template); i++)
+        if (!(wanted->given >> i & 1) && wanted->full->sizes[i] > LEAST_GRANULE &&
+            !expr_find_variable(template->sizes[i].fallback, SLOT_SIZES, KTUNE_MAX_SIZES))
+            steps.shrinks |= 1U << i;
+    steps.stated |= steps.shrinks;
+    find_granules(&steps, true);
+    TRY(climb(&steps, result));
+    if (result->steps <= TOLERATED_STEPS || !steps.shrinks)
+        return KTUNE_OK;
+    find_granules(&steps, false);
+    return climb(&steps, result);
+}
