@@ -17,6 +17,10 @@ test('backend on the test driver', backend_suite, args: 'cuda:0', env: fake_cuda
   depends: [fake_cuda, fake_nvrtc])
 test('backend on the test driver with NVRTC', backend_suite, args: 'cuda:0', env: fake_driver_environment,
   depends: fake_cuda, timeout: 120)
+interpreting_environment = environment({'FAKE_CUDA_INTERPRET': '2'})
+interpreting_environment.prepend('LD_LIBRARY_PATH', meson.current_build_dir() / 'fake')
+test('backend on the test driver with the interpreter', backend_suite, args: 'cuda:0', env: interpreting_environment,
+  depends: fake_cuda, timeout: 120)
 
 test('cuda driver', executable('test_cuda_driver', 'test_cuda_driver.c', dependencies: fixture),
   env: fake_cuda_environment, depends: [fake_cuda, fake_nvrtc])

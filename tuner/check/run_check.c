@@ -54,10 +54,10 @@ static ktune_status choose_baseline(const kernel_instance *instance, const run_c
         goto done;
     for (size_t i = 0; i < everywhere.taken.count; i++) {
         launch_counts unused[KTUNE_MAX_STAGES];
-        counting_request request = {kernel, instance->sizes, keyset_key(&everywhere.taken, i), true, NULL};
-        ktune_status built = counting_run(&request, &(compiled_config){0}, unused, &(runner_effort){0});
+        counting_request counted = {kernel, instance->sizes, keyset_key(&everywhere.taken, i), true, NULL};
+        ktune_status built = counting_run(&counted, &(compiled_config){0}, unused, &(runner_effort){0});
         if (built != KTUNE_COMPILE_FAILED && built != KTUNE_OUT_OF_RESOURCES) {
-            memcpy(result->baseline, request.config, kernel->parameter_count * sizeof *result->baseline);
+            memcpy(result->baseline, counted.config, kernel->parameter_count * sizeof *result->baseline);
             break;
         }
     }

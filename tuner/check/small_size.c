@@ -7,13 +7,13 @@
 
 enum {
     TARGET_STEPS = 500000,
-    TOLERATED_STEPS = 8 * TARGET_STEPS,
+    TOLERATED_STEPS = 4 * TARGET_STEPS,
     BYTES_PER_STEP = 16, /* that are filled and compared in the time of one */
     LEAST_GRANULE = 16,  /* keeps rows aligned for vectors */
-    TOP_LEVEL = 60
+    TOP_RUNG = 60
 };
 
-/* At level L, a size is its remainder plus 2^L granules. */
+/* At rung L, a size is its remainder plus 2^L granules. */
 typedef struct ladder {
     const size_request *wanted;
     uint32_t shrinks, stated; /* the sizes that are not stated follow the others, by their defaults */
@@ -130,17 +130,13 @@ static void find_granules(ladder *steps, bool is_cautious)
     }
 }
 
-/* ---- Levels ---- */
+/* ---- Rungs ---- */
 
-/* Whether the configurations are valid there. */
-static bool sizes_at(const ladder *steps, int level, int64_t *sizes)
+/* Whether the configurations are valid there. It fills in the sizes that follow. */
+static bool is_valid_at(const ladder *steps, int64_t *sizes)
 {
     const size_request *wanted = steps->wanted;
     kernel_instance instance;
-    memcpy(sizes, wanted->full->sizes, sizeof instance.sizes);
-    EACH_BIT (i, steps->shrinks)
-        if (steps->granules[i] <= sizes[i] >> level)
-            sizes[i] = sizes[i] % steps->granules[i] + (steps->granules[i] << level);
     bool is_valid = instance_open(&instance, wanted->full->kernel, wanted->constraints, sizes,
                                   steps->stated) == KTUNE_OK &&
                     instance_accepts(&instance, wanted->config);
@@ -152,25 +148,34 @@ static bool sizes_at(const ladder *steps, int level, int64_t *sizes)
     return is_valid;
 }
 
+static bool sizes_at(const ladder *steps, int rung, int64_t *sizes)
+{
+    memcpy(sizes, steps->wanted->full->sizes, sizeof steps->wanted->full->sizes);
+    EACH_BIT (i, steps->shrinks)
+        if (steps->granules[i] <= sizes[i] >> rung)
+            sizes[i] = sizes[i] % steps->granules[i] + (steps->granules[i] << rung);
+    return is_valid_at(steps, sizes);
+}
+
 static ktune_status estimate(const size_request *wanted, small_size *at)
 {
     const bound_kernel *kernel = wanted->full->kernel;
     launch_counts counts[KTUNE_MAX_STAGES] = {0};
-    counting_request request = {kernel, at->sizes, wanted->config, true, NULL};
-    ktune_status status = counting_run(&request, &(compiled_config){0}, counts, &(runner_effort){0});
+    counting_request counted = {kernel, at->sizes, wanted->config, true, NULL};
+    ktune_status status = counting_run(&counted, &(compiled_config){0}, counts, &(runner_effort){0});
     at->steps = 0;
     for (uint32_t i = 0; i < kernel->template->stage_count && !status; i++)
         at->steps += counts[i].of[DEMAND_ISSUE] + counts[i].footprint_bytes / BYTES_PER_STEP;
     return status == KTUNE_UNDECIDED ? KTUNE_OK : status;
 }
 
-/* The highest valid level within the target, or else the lowest. The top level has the full sizes. */
+/* The highest valid rung within the target, or else the lowest. The top rung has the full sizes. */
 static ktune_status climb(const ladder *steps, small_size *result)
 {
     small_size next = {{0}, 0};
     bool has_any = false;
-    for (int level = 0; level <= TOP_LEVEL; level++) {
-        if (!sizes_at(steps, level, next.sizes) && level < TOP_LEVEL)
+    for (int rung = 0; rung <= TOP_RUNG; rung++) {
+        if (!sizes_at(steps, rung, next.sizes) && rung < TOP_RUNG)
             continue;
         if (has_any && memcmp(next.sizes, result->sizes, sizeof next.sizes) == 0)
             continue;
@@ -183,6 +188,27 @@ static ktune_status climb(const ladder *steps, small_size *result)
             break;
     }
     return KTUNE_OK;
+}
+
+/* A constraint on one size may have held all of them up. */
+static ktune_status lower_singly(const ladder *steps, small_size *result)
+{
+    double excess = result->steps / TARGET_STEPS, before = 0;
+    if (excess <= 1)
+        return KTUNE_OK;
+    while (excess > 1 && excess != before) {
+        before = excess;
+        EACH_BIT (i, steps->shrinks) {
+            small_size lower = *result;
+            int64_t granules = lower.sizes[i] / steps->granules[i];
+            lower.sizes[i] -= (granules - granules / 2) * steps->granules[i];
+            if (excess > 1 && granules > 1 && is_valid_at(steps, lower.sizes)) {
+                *result = lower;
+                excess /= 2;
+            }
+        }
+    }
+    return estimate(steps->wanted, result);
 }
 
 static bool has_data_files(const kernel_template *template)
@@ -204,8 +230,10 @@ ktune_status small_size_choose(const size_request *wanted, small_size *result)
     steps.stated |= steps.shrinks;
     find_granules(&steps, true);
     TRY(climb(&steps, result));
+    TRY(lower_singly(&steps, result));
     if (result->steps <= TOLERATED_STEPS || !steps.shrinks)
         return KTUNE_OK;
     find_granules(&steps, false);
-    return climb(&steps, result);
+    TRY(climb(&steps, result));
+    return lower_singly(&steps, result);
 }

@@ -15,10 +15,12 @@ static uint32_t element_bytes(const ptx_form *form)
 static inline uint64_t load_bits(const char *from, uint32_t bytes)
 {
     uint64_t bits = 0;
-    if (bytes == 4)
-        memcpy(&bits, from, 4);
-    else
-        memcpy(&bits, from, bytes);
+    uint32_t word = 0;
+    if (bytes == sizeof word) {
+        memcpy(&word, from, sizeof word);
+        return word;
+    }
+    memcpy(&bits, from, bytes);
     return bits;
 }
 

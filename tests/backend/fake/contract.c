@@ -90,6 +90,8 @@ static void remove_with_owned(uintptr_t handle)
             continue;
         }
         *link = item->next;
+        if (item->kind == OBJECT_MODULE)
+            fake_release_module((void *)item->data);
         free(item->data);
         free(item);
     }
@@ -120,6 +122,14 @@ size_t object_bytes(object_kind kind)
     for (const object *item = objects; item; item = item->next)
         bytes += item->kind == kind ? item->bytes : 0;
     return bytes;
+}
+
+void *object_find(object_kind kind, const void *address, size_t *bytes)
+{
+    for (const object *item = objects; item; item = item->next)
+        if (item->kind == kind && (uintptr_t)address - (uintptr_t)item->data < (*bytes = item->bytes))
+            return item->data;
+    return NULL;
 }
 
 bool object_holds(object_kind kind, const void *start, size_t bytes)

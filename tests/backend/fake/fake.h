@@ -1,5 +1,6 @@
-/* A libcuda.so.1 for tests. It runs no GPU code: it holds its caller to the driver API's contract, imitates a
- * few kernels on the host by name, and keeps a virtual clock. README.md beside it lists its variables.
+/* A libcuda.so.1 for tests. It holds its caller to the driver API's contract, runs the real compilers'
+ * kernels in ktune's interpreter, imitates a few kernels on the host by name, and keeps a virtual clock.
+ * README.md beside it lists its variables.
  *
  * What a real driver refuses, this one refuses with the same code. What a real driver might let pass, or
  * crash on, is a violation: it is logged, and the process aborts. */
@@ -9,6 +10,7 @@
 #include <stdbool.h>
 #include <stdint.h>
 
+#include "device/cuda/interpreter/launch.h"
 #include "tests/backend/application_calls.h"
 
 #define EXPORTED __attribute__((visibility("default")))
@@ -70,6 +72,8 @@ void object_destroy(object_kind kind, void *handle);
 void object_destroy_all(void);
 size_t object_count(object_kind kind);
 size_t object_bytes(object_kind kind);
+/* The live object of the kind that holds the address, with its size; else NULL. */
+void *object_find(object_kind kind, const void *address, size_t *bytes);
 /* Whether one live object of the kind holds the whole range. */
 bool object_holds(object_kind kind, const void *start, size_t bytes);
 
@@ -84,6 +88,8 @@ int fake_shared_opt_in(void);
 CUdeviceptr fake_allocate(size_t bytes, const void *owner);
 void *fake_resolve(CUdeviceptr address, size_t bytes); /* NULL outside an allocation */
 
+bool fake_find_region(void *unused, uint64_t address, ptx_region *region); /* as in ptx_memory */
+
 /* ---- Textures (texture.c) ---- */
 
 enum { FAKE_TEXTURE_ALIGNMENT = 512, FAKE_PITCH_ALIGNMENT = 32, FAKE_MAX_TEXTURE_EXTENT = 16384 };
@@ -91,6 +97,8 @@ enum { FAKE_TEXTURE_ALIGNMENT = 512, FAKE_PITCH_ALIGNMENT = 32, FAKE_MAX_TEXTURE
 /* One channel, as tex1Dfetch gives it; and as tex2D or tex3D do. */
 float fake_texture_fetch(CUtexObject handle, size_t index, unsigned channel);
 float fake_texture_sample(CUtexObject handle, float x, float y, float z);
+
+bool fake_find_texture(void *unused, uint64_t handle, ptx_texture *found); /* as in ptx_memory */
 
 /* ---- Kernels (kernels.c, indirect_kernels.c, data_kernels.c) ---- */
 
@@ -107,6 +115,8 @@ typedef struct kernel_call {
     parameter parameters[MAX_PARAMETERS];
     unsigned char wide[MAX_WIDE_BYTES]; /* the parameter of more than 8 bytes */
     CUdeviceptr table;                  /* the module's constant memory */
+    ptx_module *code; /* these two only for the interpreter, which has all parameters in `wide` */
+    const ptx_function *entry;
 } kernel_call;
 
 typedef struct fake_kernel {
@@ -122,6 +132,15 @@ extern const fake_kernel fake_indirect_kernels[], fake_data_kernels[]; /* the la
 
 /* A name that it does not know gives a kernel that does nothing. */
 const fake_kernel *fake_find_kernel(const char *name);
+
+/* ---- The interpreter (interpreted.c) and modules (module.c) ---- */
+
+/* NULL for an image that no real compiler has made. `length` is that of its cubin or its PTX. Its variables
+ * become device memory that goes with `owner`. */
+ptx_module *fake_read_code(const char *image, size_t length, const void *owner);
+CUdeviceptr fake_address_of(const void *data); /* of device memory */
+fake_kernel fake_interpreted_kernel(const ptx_module *code, const ptx_function *entry);
+void fake_release_module(CUmodule module);
 
 /* ---- Streams (stream.c) ---- */
 

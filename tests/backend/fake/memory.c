@@ -11,15 +11,29 @@ static void *host_pointer(CUdeviceptr address)
     return (void *)(uintptr_t)(address ^ DEVICE_BIT);
 }
 
+CUdeviceptr fake_address_of(const void *data)
+{
+    return (uintptr_t)data ^ DEVICE_BIT;
+}
+
 CUdeviceptr fake_allocate(size_t bytes, const void *owner)
 {
     /* Fresh device memory holds whatever was there before. */
-    return (uintptr_t)memset(object_create(OBJECT_MEMORY, bytes, owner), 0xa7, bytes) ^ DEVICE_BIT;
+    return fake_address_of(memset(object_create(OBJECT_MEMORY, bytes, owner), 0xa7, bytes));
 }
 
 void *fake_resolve(CUdeviceptr address, size_t bytes)
 {
     return object_holds(OBJECT_MEMORY, host_pointer(address), bytes) ? host_pointer(address) : NULL;
+}
+
+bool fake_find_region(void *unused, uint64_t address, ptx_region *region)
+{
+    size_t bytes = 0;
+    char *data = object_find(OBJECT_MEMORY, host_pointer(address), &bytes);
+    (void)unused;
+    *region = (ptx_region){fake_address_of(data), bytes, data, NULL};
+    return data;
 }
 
 static void *require_range(CUdeviceptr address, size_t bytes)

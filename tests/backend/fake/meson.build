@@ -1,8 +1,8 @@
 fake_cuda = shared_library('cuda',
-  'contract.c', 'data_kernels.c', 'device.c', 'faults.c', 'indirect_kernels.c', 'kernels.c', 'memory.c', 'module.c', 'stream.c',
-  'texture.c',
+  'contract.c', 'data_kernels.c', 'device.c', 'faults.c', 'indirect_kernels.c', 'interpreted.c', 'kernels.c',
+  'memory.c', 'module.c', 'stream.c', 'texture.c',
   soversion: '1', gnu_symbol_visibility: 'hidden', include_directories: project_include,
-  dependencies: [dependency('threads'), cc.find_library('m')])
+  link_with: core, dependencies: [dependency('threads'), cc.find_library('m')])
 fake_nvrtc = shared_library('fake_nvrtc', 'nvrtc.c',
   gnu_symbol_visibility: 'hidden', include_directories: project_include)
 fake_opencl = shared_module('fake_opencl', 'opencl_layer.c', gnu_symbol_visibility: 'hidden')

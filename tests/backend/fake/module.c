@@ -1,5 +1,5 @@
 /* Modules, their functions, and launches. An image is a real cubin, or the text that the test-only NVRTC
- * writes, or PTX; all that is read from one is which names it holds. */
+ * writes, or PTX. */
 #include <elf.h>
 #include <stdio.h>
 #include <stdlib.h>
@@ -14,6 +14,8 @@ enum { MAX_STACK_BYTES = 38836, FEW_REGISTERS = 16 };
 struct cuda_module {
     int max_registers; /* that PTX was compiled with; 0 for no cap */
     CUdeviceptr table;
+    ptx_module *code;     /* NULL unless the interpreter can run it */
+    bool has_interpreted; /* a function */
     size_t length;
     char image[];
 };
@@ -22,6 +24,8 @@ struct cuda_function {
     CUmodule module;
     const fake_kernel *kernel;
     int max_dynamic_shared;
+    ptx_function *entry; /* NULL unless it is interpreted */
+    fake_kernel interpreted;
 };
 
 static CUresult measure_image(const char *image, size_t *length)
@@ -77,7 +81,13 @@ CUresult cuModuleLoadDataEx(CUmodule *module, const void *image, unsigned count,
     (*module)->table = fake_allocate(TABLE_BYTES, *module);
     (*module)->length = length;
     memcpy((*module)->image, image, length);
+    (*module)->code = fake_read_code(image, length, *module);
     return 0;
+}
+
+void fake_release_module(CUmodule module)
+{
+    ptx_module_close(module->code);
 }
 
 CUresult cuModuleLoadData(CUmodule *module, const void *image)
@@ -105,8 +115,20 @@ CUresult cuModuleGetFunction(CUfunction *function, CUmodule module, const char *
     if (!module_holds(module, name))
         return SYMBOL_NOT_FOUND;
     const fake_kernel *kernel = fake_find_kernel(name);
-    *function = object_create(OBJECT_FUNCTION, sizeof **function, module);
-    **function = (struct cuda_function){module, kernel, STATIC_SHARED_LIMIT - kernel->shared_bytes};
+    CUfunction made = *function = object_create(OBJECT_FUNCTION, sizeof **function, module);
+    if (module->code && (!kernel->name || fake_setting("FAKE_CUDA_INTERPRET", 1) > 1)) {
+        ktune_status status = ptx_module_entry(module->code, name, &made->entry);
+        if (status == KTUNE_NOT_FOUND)
+            return SYMBOL_NOT_FOUND;
+        if (status || made->entry->parameter_bytes > MAX_WIDE_BYTES)
+            fake_violation(status ? error_message() : "the kernel's parameters are too large");
+        made->interpreted = fake_interpreted_kernel(module->code, made->entry);
+        kernel = &made->interpreted;
+        module->has_interpreted = true;
+    }
+    made->module = module;
+    made->kernel = kernel;
+    made->max_dynamic_shared = STATIC_SHARED_LIMIT - kernel->shared_bytes;
     return 0;
 }
 
@@ -115,6 +137,14 @@ CUresult cuModuleGetGlobal_v2(CUdeviceptr *address, size_t *bytes, CUmodule modu
     ENTER(NEEDS_HEALTHY_CONTEXT);
     if (!module_holds(module, name))
         return SYMBOL_NOT_FOUND;
+    if (module->has_interpreted) {
+        const ptx_variable *variable = ptx_module_variable(module->code, name);
+        if (!variable || !variable->data)
+            return SYMBOL_NOT_FOUND;
+        *address = fake_address_of(variable->data);
+        *bytes = variable->bytes;
+        return 0;
+    }
     /* No imitated kernel reads any other, so it gets all of constant memory. */
     *bytes = strcmp(name, "table") == 0 ? TABLE_BYTES : 1 << 16;
     *address = strcmp(name, "table") == 0 ? module->table : fake_allocate(*bytes, module);
@@ -157,6 +187,13 @@ CUresult cuFuncGetParamInfo(CUfunction function, size_t index, size_t *offset, s
     ENTER(NEEDS_INIT);
     object_require(OBJECT_FUNCTION, function);
     const char *widths = function->kernel->widths;
+    if (function->entry) {
+        if (index >= function->entry->parameter_count)
+            return CUDA_INVALID_VALUE;
+        *offset = function->entry->slots.items[index].offset;
+        *bytes = function->entry->slots.items[index].bytes;
+        return 0;
+    }
     if (!widths)
         return NOT_SUPPORTED;
     if (index >= strlen(widths))
@@ -174,7 +211,8 @@ static CUresult run_kernel(const operation *self, double *microseconds)
 {
     *microseconds = 5;
     CUresult result = self->kernel->run ? self->kernel->run(&self->call, microseconds) : 0;
-    if (self->kernel->wide_bytes && strncmp(self->kernel->name, "ktune_", strlen("ktune_")) == 0)
+    if ((self->kernel->wide_bytes || self->call.entry) &&
+        strncmp(self->kernel->name, "ktune_", strlen("ktune_")) == 0)
         return result; /* the counts and the faults are those of the kernels under test */
     *microseconds = fault_count_launch(*microseconds);
     if (fake_setting("FAKE_CUDA_SLEEP", 0) > 0)
@@ -201,7 +239,9 @@ CUresult cuLaunchKernel(CUfunction function, unsigned grid_x, unsigned grid_y, u
     kernel_call call = {.grid = {grid_x, grid_y, grid_z},
                         .block = {block_x, block_y, block_z},
                         .shared_bytes = shared_bytes,
-                        .table = function->module->table};
+                        .table = function->module->table,
+                        .code = function->module->code,
+                        .entry = function->entry};
     if (extra || !within_limits(&call, function))
         return CUDA_INVALID_VALUE;
     if (function->kernel->stack_bytes > MAX_STACK_BYTES)
@@ -210,6 +250,9 @@ CUresult cuLaunchKernel(CUfunction function, unsigned grid_x, unsigned grid_y, u
     for (size_t i = 0; widths && widths[i]; i++)
         memcpy(widths[i] == 'W' ? (void *)call.wide : &call.parameters[i], parameters[i],
                width_of(function->kernel, i));
+    for (uint32_t i = 0; call.entry && i < call.entry->parameter_count; i++)
+        memcpy(call.wide + call.entry->slots.items[i].offset, parameters[i],
+               call.entry->slots.items[i].bytes);
     CUresult result =
         fake_enqueue(stream, (operation){.run = run_kernel, .kernel = function->kernel, .call = call});
     return !result && fake_setting("CUDA_LAUNCH_BLOCKING", 0) > 0 ? fake_drain() : result;

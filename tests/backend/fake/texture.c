@@ -220,3 +220,39 @@ float fake_texture_sample(CUtexObject handle, float x, float y, float z)
     }
     return sum;
 }
+
+bool fake_find_texture(void *unused, uint64_t handle, ptx_texture *found)
+{
+    static const ktune_address_mode modes[] = {[TEXTURE_WRAP] = KTUNE_ADDRESS_WRAP,
+                                               [TEXTURE_CLAMP] = KTUNE_ADDRESS_CLAMP,
+                                               [TEXTURE_MIRROR] = KTUNE_ADDRESS_MIRROR,
+                                               [TEXTURE_BORDER] = KTUNE_ADDRESS_BORDER};
+    const texture *view = object_find(OBJECT_TEXTURE, (const void *)(uintptr_t)handle, &(size_t){0});
+    (void)unused;
+    if (!view)
+        return false;
+    require_texture(handle, view->kind == TEXTURE_OF_LINEAR);
+    bool is_real = view->format == FORMAT_FLOAT || view->format == FORMAT_HALF;
+    bool is_signed =
+        view->format == FORMAT_INT8 || view->format == FORMAT_INT16 || view->format == FORMAT_INT32;
+    char *data = view->array ? view->array->data : fake_resolve(view->address, total_bytes(view));
+    *found =
+        (ptx_texture){{.extents = {view->extents[0], view->extents[1], view->extents[2]},
+                       .pitch_bytes = view->pitch,
+                       .memory = view->array                       ? KTUNE_TEXTURE_ARRAY
+                                 : view->kind == TEXTURE_OF_LINEAR ? KTUNE_TEXTURE_LINEAR
+                                                                   : KTUNE_TEXTURE_PITCHED,
+                       .channel_kind = is_real     ? KTUNE_CHANNEL_FLOAT
+                                       : is_signed ? KTUNE_CHANNEL_SIGNED
+                                                   : KTUNE_CHANNEL_UNSIGNED,
+                       .channel_bytes = (uint32_t)channel_bytes(view->format),
+                       .channel_count = view->channels,
+                       .linear_filter = view->sampling.filterMode == TEXTURE_INTERPOLATE,
+                       .normalized_coordinates = (view->sampling.flags & TEXTURE_NORMALIZED_COORDINATES) != 0,
+                       .normalized_read = !is_real && channel_bytes(view->format) < 4 &&
+                                          !(view->sampling.flags & TEXTURE_READ_AS_INTEGER)},
+                      {fake_address_of(data), total_bytes(view), data, NULL}};
+    for (int axis = 0; axis < 3; axis++)
+        found->description.address_modes[axis] = modes[view->sampling.addressMode[axis]];
+    return data;
+}

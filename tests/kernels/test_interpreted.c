@@ -1,14 +1,46 @@
-/* The variants that only CUDA has, run on the host by simulator.c. This checks their logic. It does not
- * model a GPU's memory ordering. */
+/* The built-ins as CUDA: the real compiler's output runs in the interpreter, under its checks, at awkward
+ * sizes. */
+#include "device/interpreter.h"
 #include "tests/kernels/samples.h"
-#include "tests/kernels/simulator.h"
 
-static void check_simulated(const sample *samples, size_t count, size_t offset)
+static const backend *plain;
+static size_t misalignment; /* of every buffer */
+static finding_list found;
+static interpreter_task task = {.found = &found};
+
+static ktune_status open_checked(int index, backend_session **session)
+{
+    TRY(plain->open(index, session));
+    plain->interpreter->assign(*session, &task);
+    return KTUNE_OK;
+}
+
+static ktune_status allocate_misaligned(backend_session *session, size_t bytes, device_buffer *buffer)
+{
+    TRY(plain->allocate(session, bytes + misalignment, buffer));
+    return plain->view(*buffer, misalignment, bytes, buffer);
+}
+
+static ktune_status refuse_findings(backend_session *session)
+{
+    (void)session;
+    task.seed++;
+    return found.count ? FAIL(KTUNE_KERNEL_FAULT, "%s: %s", finding_names[found.items[0].kind],
+                              found.items[0].message)
+                       : KTUNE_OK;
+}
+
+static void check_interpreted(const sample *samples, size_t count, size_t offset)
 {
     device_info device;
     MUST(device_open("profile:h100", &device));
-    device.backend = simulator_backend(offset);
-    device.properties.max_threads = SIMULATOR_MAX_THREADS;
+    backend checked = *(plain = device.backend->interpreter->backend);
+    checked.open = open_checked;
+    checked.allocate = allocate_misaligned;
+    checked.finish = refuse_findings;
+    device.backend = &checked;
+    misalignment = offset;
+    found.count = 0;
     samples_check(&device, samples, count, SIZES_SMALL);
 }
 
@@ -22,7 +54,7 @@ static void shuffles_reduce_in_order(void **state)
         {"gemv", "shuffle and ROW_THREADS == 8 and threads <= 128", {NULL}},
         {"gemv", "shuffle and ROW_THREADS == 64 and teams == 2 and ROWS > 1", {NULL}},
     };
-    check_simulated(samples, COUNT_OF(samples), 0);
+    check_interpreted(samples, COUNT_OF(samples), 0);
 }
 
 /* More blocks are resident than one step of a warp's look-back covers. */
@@ -34,7 +66,7 @@ static void scans_by_warps_keep_the_order_however_blocks_interleave(void **state
         {"scan", "single_pass and step == 256 and BLOCK == 32 and STREAM", {LATEST_DOUBLE, "exclusive=true"}},
         {"scan", "has_carries and shuffle and CHUNK == 2 * step and BLOCK == 128", {COMPOSITION}},
     };
-    check_simulated(samples, COUNT_OF(samples), 0);
+    check_interpreted(samples, COUNT_OF(samples), 0);
 }
 
 static void asynchronous_copies_and_read_only_loads_fetch_the_right_elements(void **state)
@@ -46,10 +78,10 @@ static void asynchronous_copies_and_read_only_loads_fetch_the_right_elements(voi
         {"conv2d", "LOADS == 'read_only' and threads == 64", {SMALL_FILTER}},
         {"nbody", "shared and BLOCK == 32", {NULL}},
     };
-    check_simulated(samples, COUNT_OF(samples), 0);
+    check_interpreted(samples, COUNT_OF(samples), 0);
 }
 
-/* CUDA lets a caller pass a pointer to any element. A wide load from such an address traps here. */
+/* CUDA lets a caller pass a pointer to any element. A wide load from such an address is a finding. */
 static void pointers_need_not_be_aligned_for_vectors(void **state)
 {
     (void)state;
@@ -61,7 +93,7 @@ static void pointers_need_not_be_aligned_for_vectors(void **state)
         {"gemv", "lanes == 4 and threads == 64", {NULL}},
         {"transpose", "lanes == 4 and shared and tile <= 1024 and STREAM", {NULL}},
     };
-    check_simulated(samples, COUNT_OF(samples), 8);
+    check_interpreted(samples, COUNT_OF(samples), 8);
 }
 
 int main(void)
