@@ -1,6 +1,3 @@
-#include <stdlib.h>
-#include <string.h>
-
 #include "base/name.h"
 #include "cli/commands.h"
 #include "cli/output.h"
@@ -119,16 +116,15 @@ ktune_status command_check(options *given)
 {
     static const flag_set of_running = {
         {FLAG(SAMPLE), FLAG(CONFIG), FLAG(IGNORE), FLAG(JOBS), FLAG(INPUT), FLAG(EXPECT)}};
-    static const char *without_gpu[] = {"profile:h100", NULL};
-    const char *preferred = getenv("KTUNE_DEVICE");
-    device_info present;
+    const char *device[] = {NULL, NULL};
     EACH_FLAG (which, of_running)
         if (given->counts[which] && !given->counts[FLAG_RUN])
             return FAIL(KTUNE_INVALID_ARGUMENT, "%s needs --run", flag_describe(which)->name);
     if (given->counts[FLAG_SAMPLE] && given->counts[FLAG_CONFIG])
         return FAIL(KTUNE_INVALID_ARGUMENT, "--config takes the place of a sample, and so excludes --sample");
-    if (given->counts[FLAG_RUN] && !given->counts[FLAG_DEVICE] && !(preferred && *preferred) &&
-        device_open_among(NULL, (const char *[]){"cuda", NULL}, &present))
-        given->values[FLAG_DEVICE] = without_gpu;
+    if (given->counts[FLAG_RUN] && !given->counts[FLAG_DEVICE]) {
+        device[0] = device_to_interpret_for();
+        given->values[FLAG_DEVICE] = device;
+    }
     return subject_run(given, run);
 }

@@ -4,6 +4,7 @@
 #include "cli/filters.h"
 #include "cli/listing_output.h"
 #include "cli/output.h"
+#include "db/store/plans.h"
 
 static ktune_status write_fact(void *context, const listing_entry *entry, const fact_outline *fact)
 {
@@ -78,7 +79,9 @@ static void describe_entry(const listing_entry *entry, bool starts_series, text 
                     *key->settings ? " " : "", key->settings, key->device.model, key->version, key->rule,
                     key->timing, *key->tag ? ", tag " : "", key->tag);
     text_format(out, "\n  %s%s%s  %s%s", row->sizes, *row->sizes ? "  " : "",
-                entry->winner ? number_duration(entry->time_ms).text : "no correct configuration",
+                entry->winner             ? number_duration(entry->time_ms).text
+                : series_holds_plans(key) ? "a plan from the compiled code"
+                                          : "no correct configuration",
                 entry->winner ? entry->winner : "", row->partial ? "  (cut short)" : "");
     for (const char **host = entry->hosts; *host; host++)
         text_format(out, "%s%s", host == entry->hosts ? "  from " : ", ", *host);

@@ -208,7 +208,7 @@ static ktune_status choose_with_engine(subject *opened, engine forced, planned *
 
 static void show_progress(void *context, size_t analysed, double best_ms)
 {
-    char line[80];
+    char line[128];
     (void)context;
     snprintf(line, sizeof line, "%zu configurations analysed%s%s", analysed,
              isnan(best_ms) ? "" : "; the best is predicted at ",

@@ -132,7 +132,8 @@ ktune_status build_load(build *self, bool is_compiled, backend_function **functi
     if (!is_compiled && (self->cache || !self->request.compiler->needs_device))
         TRY(build_compile(self));
     ktune_status status = load(self, function);
-    if (!status || status == KTUNE_OUT_OF_RESOURCES || !self->request.report->from_cache)
+    if (!status || status == KTUNE_OUT_OF_RESOURCES || status == KTUNE_UNDECIDED ||
+        !self->request.report->from_cache)
         return status;
     TRY(compile_unless_cached(self, false));
     return load(self, function);

@@ -4,7 +4,7 @@
 
 #include <stdbool.h>
 
-#include "device/finding.h"
+#include "device/source_place.h"
 
 /* What keeps one part of a compute unit busy. Each counts whole warps, however few of their lanes are active.
  */

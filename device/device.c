@@ -9,6 +9,7 @@
 
 #include "base/name.h"
 #include "base/number.h"
+#include "device/interpreter.h"
 #include "device/profile/profile.h"
 
 static ktune_status open_present(const backend *owner, int index, device_info *result)
@@ -124,6 +125,18 @@ ktune_status device_open_among(const char *name, const char *const *languages, d
     return result->backend
                ? KTUNE_OK
                : FAIL(KTUNE_INVALID_INPUT, "%s: unknown backend '%s'", rest, result->properties.backend);
+}
+
+const char *device_to_interpret_for(void)
+{
+    const char *name = getenv("KTUNE_DEVICE");
+    for (size_t i = 0; backends[i] && !(name && *name); i++) {
+        const interpreter *own = backends[i]->interpreter;
+        int count = 0;
+        if (own)
+            name = backends[i]->count(&count) == KTUNE_OK && count ? own->first_device : own->usual_profile;
+    }
+    return name;
 }
 
 ktune_status device_open_native(const backend *owner, const void *native, device_info *result)

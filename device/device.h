@@ -28,6 +28,9 @@ ktune_status device_open(const char *name, device_info *result);
 /* Likewise, but the default is a device whose backend takes one of these languages. The list of names ends
  * with NULL; a NULL list allows all. */
 ktune_status device_open_among(const char *name, const char *const *languages, device_info *result);
+/* The name of the default device for an interpreter: KTUNE_DEVICE, else a present one that has an
+ * interpreter, else a profile. */
+const char *device_to_interpret_for(void);
 /* `native` points to the backend's own handle. */
 ktune_status device_open_native(const backend *owner, const void *native, device_info *result);
 

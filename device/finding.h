@@ -3,7 +3,8 @@
 #define DEVICE_FINDING_H
 
 #include <stddef.h>
-#include <stdint.h>
+
+#include "device/source_place.h"
 
 typedef enum finding_kind {
     FINDING_WRONG_OUTPUT,
@@ -18,12 +19,6 @@ typedef enum finding_kind {
 
 /* By kind, and then NULL. */
 extern const char *const finding_names[FINDING_KIND_COUNT + 1];
-
-/* In the user's source. A line of 0 is unknown. */
-typedef struct source_place {
-    char file[256];
-    uint32_t line;
-} source_place;
 
 typedef struct finding {
     finding_kind kind;

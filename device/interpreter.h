@@ -42,6 +42,7 @@ typedef struct interpreter {
     /* Only the parts that are accessed are ever made. Without `fill`, it holds zeros. */
     ktune_status (*allocate_lazily)(backend_session *session, size_t bytes, buffer_source source,
                                     device_buffer *buffer);
+    const char *first_device, *usual_profile; /* names, as on the command line */
 } interpreter;
 
 #endif

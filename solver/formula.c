@@ -3,6 +3,8 @@
 #include <stdlib.h>
 #include <string.h>
 
+#include "solver/fraction.h"
+
 /* What lower() returns for a tree whose value may be a list or a computed string. */
 #define NO_TERM UINT32_MAX
 
@@ -177,7 +179,10 @@ static term_id lower(formula *graph, const expr *tree, bool root)
         if (operands[i] == NO_TERM || (joins && !formula_term(graph, operands[i])->range.numeric))
             return lower_whole(graph, tree, root);
     }
-    return formula_make(graph, tree->op, operands[0], operands[1], operands[2]);
+    term_id in_integers = TERM_FALSE;
+    return fraction_rewrite(graph, tree->op, operands[0], operands[1], &in_integers)
+               ? in_integers
+               : formula_make(graph, tree->op, operands[0], operands[1], operands[2]);
 }
 
 term_id formula_lower(formula *graph, const expr *tree)

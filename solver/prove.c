@@ -7,6 +7,7 @@
 #include "solver/conflict.h"
 #include "solver/propagate.h"
 #include "solver/relax.h"
+#include "solver/smt/polynomial.h"
 #include "solver/smt/smt.h"
 
 enum { QUICK_STEPS = 1000000 };
@@ -22,7 +23,8 @@ typedef struct prover {
     uint64_t ranges; /* a bit for each variable that is a range */
     term_id target;  /* the claim */
     term_list parts; /* the conjuncts of all constraints */
-    goal *goals;     /* the negated claim, and the parts added so far */
+    term_list facts; /* about the remainders in the claim */
+    goal *goals;     /* the negated claim, those facts, and the parts added so far */
     size_t goal_count;
     smt *solvers[2]; /* by sort; opened on first use */
     value *slots;
@@ -175,6 +177,35 @@ static ktune_status try_relaxed(prover *state, double share)
     return status;
 }
 
+/* With no premise; then with the constraints that name only the claim's variables; then with all that name
+ * one of them. */
+static ktune_status try_polynomials(prover *state, double share)
+{
+    enum { ROUNDS = 3 };
+    uint64_t named = formula_term(&state->graph, state->target)->variables;
+    double seconds = (state->deadline - clock_seconds()) * share / ROUNDS;
+    term_list all = {0}, premises = {0};
+    ktune_status status = KTUNE_OK;
+    bool proved = false;
+    for (uint32_t i = 0; i < state->system->constraint_count && !status; i++)
+        status = formula_conjuncts(&state->graph, state->graph.constraints[i], &all);
+    for (int round = 0; round < ROUNDS && !status && !proved; round++) {
+        size_t before = premises.count;
+        for (size_t i = 0; round && i < all.count && !status; i++) {
+            uint64_t own = formula_term(&state->graph, all.items[i])->variables;
+            if ((own & named) && (round == 2) == ((own & ~named) != 0))
+                status = ARRAY_PUSH(&premises, all.items[i]);
+        }
+        if (!status && (!round || premises.count > before))
+            status =
+                polynomial_prove(&state->graph, state->target, &premises, clock_seconds() + seconds, &proved);
+    }
+    state->result->holds = proved ? VERDICT_YES : state->result->holds;
+    free(all.items);
+    free(premises.items);
+    return status;
+}
+
 static ktune_status decide(prover *state)
 {
     formula *graph = &state->graph;
@@ -189,19 +220,25 @@ static ktune_status decide(prover *state)
     }
     for (uint32_t i = 0; i < state->system->constraint_count; i++)
         TRY(formula_conjuncts(graph, graph->constraints[i], &state->parts));
-    state->goals = ARENA_NEW(&state->memory, goal, state->parts.count + 1);
+    TRY(relax_list_remainders(graph, state->target, state->ranges, &state->facts));
+    state->goals = ARENA_NEW(&state->memory, goal, state->parts.count + state->facts.count + 1);
     state->values.slots = state->slots = system_copy_slots(state->system, &state->memory);
     if (!state->goals || !state->slots)
         return KTUNE_NO_MEMORY;
     state->goals[state->goal_count++] = (goal){.term = state->target, .kind = GOAL_FAILS};
+    for (size_t i = 0; i < state->facts.count; i++)
+        state->goals[state->goal_count++] = (goal){.term = state->facts.items[i], .kind = GOAL_HOLDS_OR_ERRS};
 
     if (state->engine != ENGINE_Z3)
         TRY(try_natively(state));
     if (!is_open(state) || state->engine == ENGINE_NATIVE)
         return KTUNE_OK;
     smt_sort first = state->ranges ? SMT_INTEGERS : SMT_BIT_VECTORS;
-    if (is_nonlinear(state, state->target))
+    bool has_products = is_nonlinear(state, state->target);
+    if (has_products)
         TRY(try_relaxed(state, 0.1));
+    if (is_open(state) && has_products)
+        TRY(try_polynomials(state, 0.3));
     if (is_open(state))
         TRY(try_z3(state, first, 0.1));
     if (is_open(state) && add_parts(state, NULL, true))
@@ -226,6 +263,7 @@ ktune_status prove_claim(const constraint_system *system, const expr *claim, con
     smt_close(state.solvers[SMT_INTEGERS]);
     evaluator_free(&state.values);
     free(state.parts.items);
+    free(state.facts.items);
     formula_free(&state.graph);
     arena_free(&state.memory);
     return status;

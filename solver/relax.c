@@ -1,6 +1,7 @@
 #include "solver/relax.h"
 
 enum { MAX_TERMS = 20000 }; /* multiplying sums out can double them at every step */
+enum { MAX_FACTS = 16, MAX_FACTORS = 16 };
 
 static bool is_natural(const formula *graph, term_id id)
 {
@@ -73,4 +74,80 @@ term_id relax_claim(formula *graph, term_id claim, uint64_t ranges)
         return claim;
     }
     return formula_binary(graph, node.op, sides[0], sides[1]);
+}
+
+/* A term with the same remainder, in which only remainders are multiplied. */
+static term_id reduce_factors(formula *graph, term_id id, term_id divisor, uint64_t ranges)
+{
+    const term node = *formula_term(graph, id);
+    if (!(node.variables & ranges) || !node.range.integer || node.op < OP_ADD || node.op > OP_MULTIPLY ||
+        graph->terms.count > MAX_TERMS)
+        return id;
+    term_id sides[2];
+    bool is_product = node.op == OP_MULTIPLY;
+    for (int i = 0; i < 2; i++) {
+        sides[i] = reduce_factors(graph, node.operands[i], divisor, ranges);
+        is_product &= (formula_term(graph, sides[i])->variables & ranges) != 0;
+    }
+    for (int i = 0; i < 2 && is_product; i++)
+        sides[i] = formula_binary(graph, OP_MODULO, sides[i], divisor);
+    return formula_binary(graph, node.op, sides[0], sides[1]);
+}
+
+typedef struct factors {
+    term_id items[MAX_FACTORS];
+    size_t count;
+} factors;
+
+/* With `of_rounding`, round_up(m, T) has the factor T. False if there are too many. */
+static bool list_factors(const formula *graph, term_id id, bool of_rounding, factors *list)
+{
+    const term *node = formula_term(graph, id);
+    if (node->op == OP_MULTIPLY)
+        return list_factors(graph, node->operands[0], of_rounding, list) &&
+               list_factors(graph, node->operands[1], of_rounding, list);
+    if (node->op == OP_ROUND_UP && of_rounding)
+        return list_factors(graph, node->operands[1], false, list);
+    if (list->count == MAX_FACTORS)
+        return false;
+    list->items[list->count++] = id;
+    return true;
+}
+
+static bool has_factors(const formula *graph, term_id product, term_id divisor)
+{
+    factors own = {0}, wanted = {0};
+    if (!list_factors(graph, product, true, &own) || !list_factors(graph, divisor, false, &wanted))
+        return false;
+    for (size_t i = 0; i < wanted.count; i++) {
+        size_t at = 0;
+        while (at < own.count && own.items[at] != wanted.items[i])
+            at++;
+        if (at == own.count)
+            return false;
+        own.items[at] = own.items[--own.count];
+    }
+    return true;
+}
+
+ktune_status relax_list_remainders(formula *graph, term_id id, uint64_t ranges, term_list *facts)
+{
+    const term node = *formula_term(graph, id);
+    if (!(node.variables & ranges) || facts->count >= MAX_FACTS)
+        return KTUNE_OK;
+    for (uint32_t i = 0; i < node.count; i++)
+        TRY(relax_list_remainders(graph, node.operands[i], ranges, facts));
+    term_id dividend = node.operands[0], divisor = node.operands[1];
+    const term right = *formula_term(graph, divisor);
+    if (!operation_divides(node.op) || !node.range.integer || !bounds_safe(right.range) ||
+        right.range.low < 1 || formula_term(graph, dividend)->range.may_divide_by_zero)
+        return KTUNE_OK;
+    term_id reduced = has_factors(graph, dividend, divisor) ? number(graph, 0)
+                      : right.variables & ranges            ? dividend
+                                                 : reduce_factors(graph, dividend, divisor, ranges);
+    if (reduced == dividend)
+        return KTUNE_OK;
+    term_id remainder = formula_binary(graph, OP_MODULO, dividend, divisor);
+    return ARRAY_PUSH(facts, formula_binary(graph, OP_EQUAL, remainder,
+                                            formula_binary(graph, OP_MODULO, reduced, divisor)));
 }

@@ -23,6 +23,7 @@ typedef struct ranked_series {
     size_t pair_count;
     ranked_study *studies;
     size_t study_count;
+    int64_t number; /* in the database that it was loaded from */
 } ranked_series;
 
 typedef struct top_config {

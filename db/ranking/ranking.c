@@ -152,7 +152,8 @@ static ktune_status load_studies(store *db, int64_t number, arena *memory, ranke
 
 static ktune_status load_series(store *db, sqlite3_stmt *rows, ranked_table *table)
 {
-    ranked_series series = {.key.device.compute_units = sqlite3_column_int64(rows, 1)};
+    ranked_series series = {.key.device.compute_units = sqlite3_column_int64(rows, 1),
+                            .number = sqlite3_column_int64(rows, 0)};
     series_key *key = &series.key;
     const char **fields[] = {&key->kernel,         &key->settings,     &key->version,
                              &key->device.backend, &key->device.model, &key->device.architecture,
@@ -161,8 +162,8 @@ static ktune_status load_series(store *db, sqlite3_stmt *rows, ranked_table *tab
     for (size_t i = 0; i < COUNT_OF(fields); i++)
         if (!(*fields[i] = arena_string(&table->memory, sql_text(rows, (int)i + 2))))
             return KTUNE_NO_MEMORY;
-    TRY(load_pairs(db, sqlite3_column_int64(rows, 0), &table->memory, &series));
-    TRY(load_studies(db, sqlite3_column_int64(rows, 0), &table->memory, &series));
+    TRY(load_pairs(db, series.number, &table->memory, &series));
+    TRY(load_studies(db, series.number, &table->memory, &series));
     return ARRAY_PUSH(&table->series, series);
 }
 

@@ -1,7 +1,14 @@
 #include "db/store/plans.h"
 
+#include <string.h>
+
 #include "db/store/round_members.h"
 #include "db/store/sql.h"
+
+bool series_holds_plans(const series_key *key)
+{
+    return strcmp(key->timing, TIMING_OF_PLANS) == 0;
+}
 
 ktune_status plans_may_exist(store *db, bool *may)
 {

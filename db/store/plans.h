@@ -7,6 +7,8 @@
 
 #define TIMING_OF_PLANS "planned"
 
+bool series_holds_plans(const series_key *key);
+
 /* What it is given lasts for the call. */
 typedef ktune_status (*plan_visitor)(void *context, const device_key *device, const char *sizes,
                                      const final_round *plan);

@@ -113,7 +113,7 @@ static ktune_status count_study(listing_builder *state, const ranked_series *ser
 static ktune_status count_all(listing_builder *state)
 {
     listing *result = state->result;
-    TRY(selection_load(state->db, state->chosen, &result->table, &result->stale));
+    TRY(selection_load(state->db, state->chosen, true, &result->table, &result->stale));
     for (size_t i = 0; i < result->table.series.count; i++) {
         const ranked_series *series = &result->table.series.items[i];
         for (size_t k = 0; k < series->study_count; k++)

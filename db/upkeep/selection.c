@@ -6,6 +6,7 @@
 
 #include "base/name.h"
 #include "base/number.h"
+#include "db/store/plans.h"
 #include "db/store/sql.h"
 
 static bool filters_more_than_device(const selection *chosen)
@@ -93,7 +94,28 @@ static bool has_series(const selection *chosen, const ranked_series *series)
            (!chosen->version || name_starts_with(key->version, chosen->version));
 }
 
-ktune_status selection_load(store *db, const selection *chosen, ranked_table *result, const staleness **stale)
+/* With no measurement, they have no rows in the ranked table. */
+static ktune_status add_planned_studies(store *db, arena *memory, ranked_series *series)
+{
+    int64_t count = 0;
+    sqlite3_stmt *rows = NULL;
+    TRY(sql_run(db, &count, "SELECT count(*) FROM study WHERE series = ?", "i", series->number));
+    if (!(series->studies = ARENA_NEW(memory, ranked_study, (size_t)count)))
+        return KTUNE_NO_MEMORY;
+    ktune_status status =
+        sql_query(db, &rows, "SELECT study, sizes FROM study WHERE series = ? ORDER BY sizes LIMIT ?", "ii",
+                  series->number, count);
+    while (sql_next(db, rows, &status)) {
+        ranked_study *row = &series->studies[series->study_count++];
+        *row = (ranked_study){.study = sqlite3_column_int64(rows, 0),
+                              .sizes = arena_string(memory, sql_text(rows, 1))};
+        status = row->sizes ? KTUNE_OK : KTUNE_NO_MEMORY;
+    }
+    return status;
+}
+
+ktune_status selection_load(store *db, const selection *chosen, bool with_plans, ranked_table *result,
+                            const staleness **stale)
 {
     TRY(ranking_load(db, NULL, NULL, result));
     staleness *judged = ARENA_NEW(&result->memory, staleness, result->series.count);
@@ -108,6 +130,8 @@ ktune_status selection_load(store *db, const selection *chosen, ranked_table *re
         bool kept = has_series(chosen, series);
         judged[i] = kept ? judged[i] : STALE_NO;
         kept = kept && (!chosen->stale || judged[i] >= STALE_SAME_CODE);
+        if (kept && with_plans && series_holds_plans(&series->key) && !series->study_count)
+            TRY(add_planned_studies(db, &result->memory, series));
         size_t count = 0;
         for (size_t k = 0; kept && k < series->study_count; k++)
             if (includes_pairs(series->studies[k].sizes, chosen->sizes))

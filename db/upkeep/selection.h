@@ -37,7 +37,7 @@ bool selection_filters_facts(const selection *chosen);
 /* The ranked table, without the studies that are not chosen. `stale`, unless NULL, takes an item for each
  * series, which is STALE_NO unless the selection asks for stale ones. Call ranking_free whatever the outcome.
  */
-ktune_status selection_load(store *db, const selection *chosen, ranked_table *result,
+ktune_status selection_load(store *db, const selection *chosen, bool with_plans, ranked_table *result,
                             const staleness **stale);
 /* For a calibration, or a fact of a study that selection_load has kept, with the staleness of its series. */
 bool selection_has_fact(const selection *chosen, staleness stale, const fact_outline *fact);

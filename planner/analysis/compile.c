@@ -23,17 +23,11 @@ done:
     return status;
 }
 
-/* A repeated cause is logged once, since one may reject many configurations. Only the first few are news. */
-typedef struct rejections {
-    const logger *log;
-    hash last_cause;
-    int count;
-} rejections;
-
-static void report_rejection(rejections *logged, const kernel_instance *instance, const uint32_t *config)
+void rejections_log(rejections *logged, const kernel_instance *instance, const uint32_t *config,
+                    const char *message)
 {
     enum { MOST_SHOWN = 3 };
-    diagnostic cause = diagnostic_first_error(error_message());
+    diagnostic cause = diagnostic_first_error(message);
     hash key = hash_start();
     hash_bytes(&key, cause.line, (size_t)cause.length);
     if (memcmp(&key, &logged->last_cause, sizeof key) == 0)
@@ -68,7 +62,7 @@ static ktune_status compile_config(model *cost_model, kernel_instance *instance,
     instance_select(instance, config);
     ktune_status status = compile_stages(instance, &report);
     if (status == KTUNE_COMPILE_FAILED || status == KTUNE_OUT_OF_RESOURCES)
-        report_rejection(logged, instance, config);
+        rejections_log(logged, instance, config, error_message());
     else if (status)
         return status;
     report.fits = status == KTUNE_OK;

@@ -10,4 +10,15 @@
 ktune_status model_plan_compiled(model *cost_model, kernel_instance *instance, space *valid,
                                  const logger *log, uint32_t *config);
 
+/* A repeated cause is logged once, since one may reject many configurations. Only the first few are news. Set
+ * `log`. */
+typedef struct rejections {
+    const logger *log;
+    hash last_cause;
+    int count;
+} rejections;
+
+void rejections_log(rejections *logged, const kernel_instance *instance, const uint32_t *config,
+                    const char *message);
+
 #endif

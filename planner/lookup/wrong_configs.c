@@ -3,13 +3,13 @@
 #include <stdlib.h>
 #include <string.h>
 
-typedef enum wrong_kind {
+typedef enum finding_kind {
     WRONG_IN_VERSION,
     SUSPECT_IN_VERSION,
     WRONG_WITH_DATA /* at one size, on this device and driver */
-} wrong_kind;
+} finding_kind;
 
-static hash finding_key(uint32_t number, wrong_kind kind, const char *name, const char *sizes)
+static hash finding_key(uint32_t number, finding_kind kind, const char *name, const char *sizes)
 {
     hash key = hash_of_string(name);
     hash_string(&key, sizes);
@@ -17,14 +17,14 @@ static hash finding_key(uint32_t number, wrong_kind kind, const char *name, cons
     return key;
 }
 
-static bool has_finding(const wrong_configs *known, uint32_t number, wrong_kind kind, const char *name,
+static bool has_finding(const wrong_configs *known, uint32_t number, finding_kind kind, const char *name,
                         const char *sizes)
 {
     hash key = finding_key(number, kind, name, sizes);
     return keyset_has(&known->findings, &key);
 }
 
-static ktune_status add_finding(wrong_configs *known, uint32_t number, wrong_kind kind, const char *name,
+static ktune_status add_finding(wrong_configs *known, uint32_t number, finding_kind kind, const char *name,
                                 const char *sizes)
 {
     hash key = finding_key(number, kind, name, sizes);

@@ -8,9 +8,9 @@ static const double GPU_SCHEDULERS = 4;      /* each needs a warp of its own */
 static const double UNHIDDEN_FRACTION = 0.3; /* of a resource that overlaps with a longer one */
 
 /* The fraction of a peak that is reached with `supply` of something, where `demand` would just fill it. */
-static double saturation(double supply, double demand)
+static double saturation(double supply, double needed)
 {
-    double ratio = supply / demand;
+    double ratio = supply / needed;
     return ratio / sqrt(1 + ratio * ratio);
 }
 

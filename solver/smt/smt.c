@@ -3,9 +3,9 @@
 #include <math.h>
 #include <stdlib.h>
 
-#include "base/background_thread.h"
 #include "base/clock.h"
 #include "solver/smt/encode.h"
+#include "solver/smt/limits.h"
 
 enum { MAX_CORRECTIONS_WITHOUT_DEADLINE = 2000 };
 
@@ -18,30 +18,6 @@ struct smt {
     bool use_exclusions;
     bool was_interrupted;
 };
-
-/* Z3's own `timeout` can deadlock, so a thread of ours interrupts it. */
-typedef struct watchdog {
-    const smt *solver;
-    double deadline;
-    background_thread thread;
-} watchdog;
-
-static void *watch(void *context)
-{
-    watchdog *timer = context;
-    /* Repeated, because an interrupt that comes before the check has begun is lost. */
-    for (double pause = timer->deadline - clock_seconds(); background_thread_sleep(&timer->thread, pause);) {
-        Z3_solver_interrupt(timer->solver->terms.on.z3, timer->solver->terms.solver);
-        pause = 0.005;
-    }
-    return NULL;
-}
-
-static Z3_lbool check(const smt *solver)
-{
-    return Z3_solver_check_assumptions(solver->terms.on.z3, solver->terms.solver,
-                                       (unsigned)solver->assumptions.count, solver->assumptions.items);
-}
 
 /* A Z3 solver of either kind may lose assertions if it is interrupted while it processes them. Its models
  * would then violate the goals, and every later answer would be unknown. */
@@ -60,14 +36,8 @@ static void reassert_all(const smt *solver)
 
 static Z3_lbool check_until(const smt *solver, double deadline)
 {
-    if (isinf(deadline))
-        return check(solver);
-    watchdog timer = {.solver = solver, .deadline = deadline};
-    if (clock_seconds() >= deadline || background_thread_start(&timer.thread, watch, &timer) != 0)
-        return Z3_L_UNDEF;
-    Z3_lbool outcome = check(solver);
-    background_thread_end(&timer.thread);
-    return outcome;
+    return z3_check_until(solver->terms.on.z3, solver->terms.solver, solver->assumptions.items,
+                          solver->assumptions.count, deadline);
 }
 
 static Z3_ast fresh_literal(Z3_context z3)
@@ -84,16 +54,7 @@ ktune_status smt_open(formula *graph, smt_sort sort, unsigned effort, smt **resu
     Z3_set_error_handler(z3, NULL); /* the default one exits */
     Z3_solver engine = sort == SMT_BIT_VECTORS ? Z3_mk_solver_for_logic(z3, Z3_mk_string_symbol(z3, "QF_BV"))
                                                : Z3_mk_simple_solver(z3);
-    Z3_solver_inc_ref(z3, engine);
-    Z3_params options = Z3_mk_params(z3);
-    Z3_params_inc_ref(z3, options);
-    Z3_params_set_bool(z3, options, Z3_mk_string_symbol(z3, "ctrl_c"),
-                       false); /* else Z3 installs a SIGINT handler */
-    if (effort)
-        Z3_params_set_uint(z3, options, Z3_mk_string_symbol(z3, "rlimit"), effort);
-    Z3_solver_set_params(z3, engine, options);
-    Z3_params_dec_ref(z3, options);
-
+    z3_adopt_solver(z3, engine, effort);
     solver->terms = (encoder){.on = {z3, sort == SMT_BIT_VECTORS}, .solver = engine, .graph = graph};
     solver->goals.width = 2;
     solver->exclusions = fresh_literal(z3);

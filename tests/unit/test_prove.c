@@ -1,8 +1,12 @@
 #include "tests/unit/fixture.h"
 
+#include <stdio.h>
+#include <stdlib.h>
+
 #include "base/clock.h"
 #include "solver/audit.h"
 #include "solver/relax.h"
+#include "solver/smt/polynomial.h"
 #include "solver/smt/smt.h"
 
 #define TILES "'problem': {'m': 64, 'n': 64}, 'parameters': {'T': [8, 16, 24], 'U': [1, 2, 4]}, "
@@ -112,6 +116,108 @@ TEST(a_relaxed_claim_holds_only_where_the_claim_does)
     assert_true(relaxed_holds > 0 && only_claim_holds > 0);
     formula_free(&graph);
     fixture_close(opened);
+}
+
+#define AREAS                                                                                                \
+    "'problem': {'m': 64, 'n': 64}, 'parameters': {'T': [8, 16, 24], 'U': [1, 2, 4]}, 'constraints': {'c': " \
+    "'n % U == 0'}"
+
+TEST(products_of_sizes_and_rounded_floats_are_decided)
+{
+    static const struct {
+        const char *claim;
+        verdict holds;
+    } cases[] = {{"ceil_div(m, T) * ceil_div(n, U) * T * U >= m * n", VERDICT_YES},
+                 {"ceil_div(m, T) * ceil_div(n, U) * T * U > m * n", VERDICT_NO},
+                 {"(m // T) * (n // U) * T * U <= m * n", VERDICT_YES},
+                 {"(m // T) * ceil_div(n, U) * T * U >= m * n", VERDICT_NO},
+                 {"m * n % U == 0", VERDICT_YES},
+                 {"m * n % (2 * U) == 0", VERDICT_NO},
+                 {"m * (n // U) * U == m * n", VERDICT_YES},
+                 {"round_up(m, T) * round_up(n, U) % (T * U) == 0", VERDICT_YES},
+                 {"m * n % n == 0", VERDICT_YES},
+                 {"ceil(m / T) * T >= m", VERDICT_YES},
+                 {"int(m / T) * T <= m", VERDICT_YES},
+                 {"int(m / T) * T >= m", VERDICT_NO},
+                 {"ceil(m / T / U) == ceil_div(m, T * U)", VERDICT_YES},
+                 {"n / U == n // U", VERDICT_YES}};
+    for (size_t i = 0; i < COUNT_OF(cases); i++) {
+        char keys[400];
+        snprintf(keys, sizeof keys, "%s, 'claims': {'c': '%s'}", AREAS, cases[i].claim);
+        if (prove_first(keys).holds != cases[i].holds)
+            fail_msg("%s", cases[i].claim);
+    }
+}
+
+static void write_random_term(random_state *random, int depth, text *out)
+{
+    static const char *const leaves[] = {"m", "n", "m", "n", "T", "1", "2", "(m - 3)"};
+    static const char *const forms[][3] = {
+        {"(", " * ", ")"},   {"(", " * ", ")"},     {"(", " + ", ")"},        {"(", " - ", ")"},
+        {"(", " // ", ")"},  {"(", " % ", ")"},     {"ceil_div(", ", ", ")"}, {"round_up(", ", ", ")"},
+        {"min(", ", ", ")"}, {"ceil(", " / ", ")"}, {"int(", " / ", ")"},     {"floor(", " / T / ", ")"}};
+    const char *const *form = forms[random_below(random, COUNT_OF(forms))];
+    if (!depth) {
+        text_add(out, leaves[random_below(random, COUNT_OF(leaves))]);
+        return;
+    }
+    for (int side = 0; side < 2; side++) {
+        text_add(out, form[side]);
+        write_random_term(random, (int)random_below(random, (uint64_t)depth), out);
+    }
+    text_add(out, form[2]);
+}
+
+/* Counts in `shortcuts` the claims that the polynomials prove, and the facts. */
+static void compare_with_brute_force(fixture *opened, int shortcuts[2])
+{
+    constraint_system ranged = over_sizes(opened);
+    const expr *tree = opened->kernel->template->claims.items[0].tree;
+    expr_evaluator values = {.slots = system_copy_slots(&ranged, &opened->memory)};
+    term_list facts = {0};
+    formula graph;
+    bool proved = false;
+    assert_ok(formula_open(&graph, &ranged));
+    term_id claim = formula_lower(&graph, tree);
+    assert_ok(relax_list_remainders(&graph, claim, system_ranges(&ranged), &facts));
+    assert_ok(polynomial_prove(&graph, claim, &(term_list){0}, clock_seconds() + 0.05, &proved));
+    for (uint32_t at = 0; at < 270; at++) {
+        witness point = {.at = {at % 3}, .number = {0, at / 3 % 10, 1 + at / 30}};
+        for (uint32_t i = 0; i < ranged.variable_count; i++)
+            ((value *)values.slots)[ranged.variables[i].slot] = witness_value(&ranged, &point, i);
+        bool holds = value_is_true(evaluate(&values, tree));
+        assert_int_equal(value_is_true(formula_evaluate(&graph, claim, &point)), holds);
+        assert_true(holds || !proved);
+        for (size_t i = 0; i < facts.count; i++)
+            assert_true(value_is_true(formula_evaluate(&graph, facts.items[i], &point)));
+    }
+    shortcuts[0] += proved && claim != TERM_TRUE;
+    shortcuts[1] += (int)facts.count;
+    free(facts.items);
+    evaluator_free(&values);
+    formula_free(&graph);
+}
+
+TEST(no_shortcut_of_a_proof_disagrees_with_brute_force)
+{
+    static const char *const comparisons[] = {
+        " <= ", " < ", " >= ", " > ", " == ", " != ", " / T <= ", " / 2.0 > ", " / n == "};
+    random_state random = random_seeded(1);
+    int shortcuts[2] = {0, 0};
+    for (int i = 0; i < 300; i++) {
+        text keys = {0};
+        text_add(&keys, "'problem': {'m': {'default': 1, 'min': 0, 'max': 9}, 'n': {'default': 1, 'max': "
+                        "9}}, 'parameters': {'T': [1, 2, 5]}, 'claims': {'c': '");
+        write_random_term(&random, 3, &keys);
+        text_add(&keys, comparisons[random_below(&random, COUNT_OF(comparisons))]);
+        write_random_term(&random, 2, &keys);
+        text_add(&keys, "'}");
+        fixture *opened = fixture_open(text_string(&keys));
+        compare_with_brute_force(opened, shortcuts);
+        fixture_close(opened);
+        text_free(&keys);
+    }
+    assert_true(shortcuts[0] >= 5 && shortcuts[1] >= 5);
 }
 
 TEST(a_claim_that_faults_does_not_hold)
@@ -233,6 +339,8 @@ int main(void)
         cmocka_unit_test(a_proof_may_rest_on_a_product_of_sizes),
         cmocka_unit_test(padded_products_of_sizes_are_bounded_by_their_worst_tile),
         cmocka_unit_test(a_relaxed_claim_holds_only_where_the_claim_does),
+        cmocka_unit_test(products_of_sizes_and_rounded_floats_are_decided),
+        cmocka_unit_test(no_shortcut_of_a_proof_disagrees_with_brute_force),
         cmocka_unit_test(a_claim_that_faults_does_not_hold),
         cmocka_unit_test(a_claim_too_hard_for_its_deadline_is_unknown),
         cmocka_unit_test(z3_still_answers_after_it_was_interrupted),

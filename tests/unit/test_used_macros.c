@@ -3,17 +3,17 @@
 
 #include "kernels/source/used_macros.h"
 
-typedef struct macro_use {
+typedef struct finding {
     bool uses_tile, uses_width;
     hash branches;
-} macro_use;
+} finding;
 
-static macro_use find(const char *source, int64_t tile)
+static finding find(const char *source, int64_t tile)
 {
     macro_state macros[] = {{"TILE", true, true, tile, false},
                             {"WIDTH", true, true, 4, false},
                             {"LAYOUT_soa", true, false, 0, false}};
-    macro_use found = {.branches = hash_start()};
+    finding found = {.branches = hash_start()};
     assert_ok(used_macros_find(&source, 1, macros, COUNT_OF(macros), &found.branches));
     found.uses_tile = macros[0].is_used;
     found.uses_width = macros[1].is_used;
@@ -33,7 +33,7 @@ TEST(a_macro_that_cannot_reach_the_code_is_unused)
         "#define JOIN(a, b) a##b\nint JOIN(x, y);",
     };
     for (size_t i = 0; i < COUNT_OF(sources); i++) {
-        macro_use found = find(sources[i], 8);
+        finding found = find(sources[i], 8);
         if (found.uses_tile || found.uses_width)
             fail_msg("%s", sources[i]);
     }

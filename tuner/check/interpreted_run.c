@@ -1,5 +1,6 @@
 #include "tuner/check/interpreted_run.h"
 
+#include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
 
@@ -9,7 +10,7 @@
 
 enum {
     MOST_WHOLE_STEPS = 100000000, /* estimated; beyond them, only a part runs */
-    LEAST_STEP_LIMIT = 20000000,
+    LEAST_STEP_LIMIT = 5000000,
     STEPS_OVER_ESTIMATE = 20,
     REFERENCE_OVER_KERNEL = 10
 };

@@ -68,6 +68,7 @@ ktune_status compiled_plan_make(model *cost_model, kernel_instance *instance, en
     if (!plan->compilers.length)
         TRY(kernel->compiler->version(&kernel->device.properties, &plan->compilers));
     tuner_fill_in_limits(kernel, 1, &own.compiling);
+    own.logs_rejections = true;
     own.wrong = cost_model->wrong;
     own.most = own.most || own.seconds > 0 ? own.most : DEFAULT_MOST;
     /* The choice is compiled once more in the end, which takes about as long as the first compilation did. */

@@ -5,6 +5,7 @@
 #include <string.h>
 
 #include "base/clock.h"
+#include "planner/analysis/compile.h"
 #include "tuner/measure/verdicts.h"
 
 enum {
@@ -32,6 +33,7 @@ typedef struct analyser {
     size_t ahead, started, finished;
     double deadline;
     bool has_ended; /* nothing more is proposed */
+    rejections logged;
     analysis *result;
 } analyser;
 
@@ -77,6 +79,9 @@ static ktune_status predict(analyser *self, const attempt *one, double *time_ms)
     forecast expected = {.time_ms = INFINITY};
     if (one->failed && one->status == TRIAL_WRONG && !result->uncounted++)
         text_add(&result->obstacle, text_string(&one->message));
+    else if (one->failed && one->status != TRIAL_WRONG && one->message.length &&
+             self->options->logs_rejections)
+        rejections_log(&self->logged, self->instance, one->config, one->message.data);
     if (one->report.fits || (one->status == TRIAL_RESOURCES && one->message.length))
         TRY(model_learn(&self->cost_model, self->instance, one->config, &one->report));
     if (!one->failed)
@@ -167,6 +172,7 @@ ktune_status analysis_run(kernel_instance *instance, space *valid, const rates *
                                 .random = random_seeded(options->seed),
                                 .taken.width = width},
                      .deadline = options->seconds > 0 ? clock_seconds() + options->seconds : 0,
+                     .logged.log = options->compiling.log,
                      .result = result};
     *result = (analysis){.ranked.configs.width = width};
     self.so_far.cost_model = &self.cost_model;

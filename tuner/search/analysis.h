@@ -12,6 +12,7 @@ typedef struct analysis_options {
     uint64_t seed;
     const keyset *wrong; /* configurations to leave out; may be NULL */
     executor_options compiling;
+    bool logs_rejections; /* of configurations that do not compile or fit */
     void (*on_progress)(void *context, size_t analysed, double best_ms); /* may be NULL */
     void *context;
 } analysis_options;

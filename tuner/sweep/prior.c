@@ -1,5 +1,6 @@
 #include "tuner/sweep/prior.h"
 
+#include <stdio.h>
 #include <string.h>
 
 #include "base/clock.h"

@@ -300,4 +300,5 @@ static const backend interpreted = {
     .finish = finish,
 };
 
-const interpreter ptx_interpreter = {&interpreted, nvidia_unit_rates, assign, name_buffer, allocate_lazily};
+const interpreter ptx_interpreter = {&interpreted,    nvidia_unit_rates, assign,        name_buffer,
+                                     allocate_lazily, "cuda:0",          "profile:h100"};

@@ -5,7 +5,7 @@
 #include "device/cuda/interpreter/numbers.h"
 #include "device/cuda/interpreter/report.h"
 
-enum { BYTE_UNWRITTEN, BYTE_WRITTEN, BYTE_ON_ITS_WAY };
+enum { BYTE_UNWRITTEN, BYTE_WRITTEN, BYTE_ON_ITS_WAY, BYTE_OF_FIRST_ORIGIN };
 
 static undefined_lanes of_atom(const ptx_step *step, int atom)
 {
@@ -73,12 +73,28 @@ static void note_load(undefined_tracker *self, const ptx_access *access, uint32_
     for (uint32_t i = 0; i < access->bytes; i++) {
         if (states[i] == BYTE_WRITTEN)
             continue;
-        if (!self->has_any)
-            *self = (undefined_tracker){.has_any = true};
+        undefined_lanes own = {0, states[i] == BYTE_ON_ITS_WAY, access->instruction};
+        if (states[i] >= BYTE_OF_FIRST_ORIGIN)
+            own = self->origins[states[i] - BYTE_OF_FIRST_ORIGIN];
+        own.lanes = 1U << lane;
+        self->has_any = true;
         self->loaded[lane] |= 1U << i;
-        include(&self->sources,
-                (undefined_lanes){1U << lane, states[i] == BYTE_ON_ITS_WAY, access->instruction}, ALL_LANES);
+        include(&self->sources, own, ALL_LANES);
     }
+}
+
+/* Of a byte that gets the present instruction's undefined value. */
+static uint8_t state_of_copy(undefined_tracker *self)
+{
+    uint8_t i = 0;
+    while (i < self->origin_count && self->origins[i].origin != self->sources.origin)
+        i++;
+    if (i == MAX_UNDEFINED_ORIGINS)
+        return BYTE_UNWRITTEN;
+    if (i == self->origin_count)
+        self->origin_count++;
+    self->origins[i] = self->sources;
+    return BYTE_OF_FIRST_ORIGIN + i;
 }
 
 /* The bytes of a lane's store that are undefined. */
@@ -114,7 +130,7 @@ void undefined_access(undefined_tracker *self, const ptx_step *step, const ptx_a
             << lane;
         for (uint32_t i = 0; own && access->kind != ACCESS_READ && i < access->bytes; i++)
             own[i] = access->kind == ACCESS_COPY_START ? BYTE_ON_ITS_WAY
-                     : bytes >> i & 1                  ? BYTE_UNWRITTEN
+                     : bytes >> i & 1                  ? state_of_copy(self)
                                                        : BYTE_WRITTEN;
     }
     /* An exchange that ignores the old value only initialises it. */

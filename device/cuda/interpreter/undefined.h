@@ -13,9 +13,13 @@ typedef struct undefined_lanes {
     const ptx_instruction *origin; /* the load */
 } undefined_lanes;
 
+enum { MAX_UNDEFINED_ORIGINS = 64 };
+
 /* Start it as zeros. */
 typedef struct undefined_tracker {
-    bool has_any; /* so far in this launch */
+    bool has_any;                                   /* so far in this launch */
+    undefined_lanes origins[MAX_UNDEFINED_ORIGINS]; /* of what has been stored to shared memory again */
+    uint8_t origin_count;
     /* Of the present instruction: */
     undefined_lanes sources;
     uint32_t loaded[WARP_SIZE]; /* by lane, a bit for each byte */

@@ -38,7 +38,7 @@ static int by_choice_then_preference(const void *left, const void *right)
 static ktune_status gather(store *db, const export_filter *filter, export_scope *result)
 {
     *result = (export_scope){0};
-    TRY(selection_load(db, &filter->studies, &result->table, NULL));
+    TRY(selection_load(db, &filter->studies, false, &result->table, NULL));
     for (size_t i = 0; i < result->table.series.count; i++) {
         const ranked_series *series = &result->table.series.items[i];
         const series_key *key = &series->key;
