@@ -217,10 +217,11 @@ static void note_word(const race_finder *self, const ptx_step *step, ptx_space s
 static ktune_status find_global(race_finder *self, ptx_machine *machine, uint64_t address,
                                 word_history **word)
 {
-    watched_region *watched = self->regions.items, *end = watched + self->regions.count;
-    while (watched < end && address - watched->region.address >= watched->region.bytes)
-        watched++;
-    if (watched == end) {
+    watched_region *watched = NULL;
+    for (size_t i = 0; i < self->regions.count && !watched; i++)
+        if (address - self->regions.items[i].region.address < self->regions.items[i].region.bytes)
+            watched = &self->regions.items[i];
+    if (!watched) {
         watched_region added = {{0}, NULL};
         access_find_region(machine, address, &added.region);
         TRY(ARRAY_RESERVE(&self->regions, self->regions.count + 1));
