@@ -180,6 +180,7 @@ static ktune_status append_code(const compilation *state, bool native, text *out
 static ktune_status write_binary(compilation *state, text *binary, kernel_usage *used)
 {
     TRY(append_code(state, false, &state->ptx));
+    ptx_restore_file_names(&state->ptx);
     for (size_t i = 0; i <= state->request->symbol_count; i++) {
         const char *lowered = NULL;
         if (state->call->GetLoweredName(state->unit, state->names[i], &lowered))

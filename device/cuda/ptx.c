@@ -1,8 +1,10 @@
 #include "device/cuda/ptx.h"
 
+#include <limits.h>
 #include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
+#include <unistd.h>
 
 #include "base/array.h"
 #include "base/name.h"
@@ -172,4 +174,20 @@ int64_t ptx_max_threads(const char *ptx, const char *lowered_name)
         return threads;
     }
     return 0;
+}
+
+void ptx_restore_file_names(text *ptx)
+{
+    char folder[PATH_MAX];
+    if (!getcwd(folder, sizeof folder))
+        return;
+    size_t length = strlen(folder);
+    length -= length == 1; /* the root ends in its slash */
+    for (char *at = ptx->data; at && (at = strstr(at, "\t.file\t")) && (at = strchr(at, '"'));) {
+        at++;
+        if (strncmp(at, folder, length) == 0 && at[length] == '/') {
+            memmove(at, at + length + 1, strlen(at + length + 1) + 1);
+            text_truncate(ptx, ptx->length - length - 1);
+        }
+    }
 }

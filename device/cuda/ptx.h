@@ -17,6 +17,10 @@ const char *ptx_read_name(const char *ptx, size_t number, arena *memory);
 /* Blanks what ptx_ask_names added, since a driver need not accept the address of a kernel as data. */
 void ptx_remove_names(char *ptx);
 
+/* Restores the names of source files, before which NVRTC has put the working folder, whatever they are
+ * relative to. */
+void ptx_restore_file_names(text *ptx);
+
 /* The most threads that the entry's __launch_bounds__ allow in a block; 0 if it has none. */
 int64_t ptx_max_threads(const char *ptx, const char *lowered_name);
 

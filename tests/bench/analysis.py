@@ -27,7 +27,9 @@ def ranks(numbers):
 def profile_of(recording):
     name = re.sub(r"[^a-z0-9]", "", recording.name.split(".")[0].lower())
     profiles = ktune("devices")["profiles"]
-    return next((one["id"] for one in profiles if one["backend"] == "cuda" and one["id"] == f"profile:{name}"), None)
+    return next(
+        (one["id"] for one in profiles if one["backend"] == "cuda" and one["id"] == f"profile:{name}"), None
+    )
 
 
 class Case:
@@ -49,12 +51,17 @@ class Case:
     def search(self, seed, *flags, env=None):
         device = f"replay:{self.recording}"
         budget = ("--max-evals", CHECKPOINTS[-1], "--seed", seed)
-        trials = ktune("tune", self.template, "--device", device, "--db", ":memory:", *budget, *flags, env=env)["trials"]
+        trials = ktune(
+            "tune", self.template, "--device", device, "--db", ":memory:", *budget, *flags, env=env
+        )["trials"]
         shares = [self.best / trial["time_ms"] if trial["status"] == "ok" else 0 for trial in trials]
         return [max(shares[:count]) for count in CHECKPOINTS]
 
     def search_scores(self, seeds, *flags, env=None):
-        return [statistics.mean(column) for column in zip(*(self.search(seed, *flags, env=env) for seed in range(seeds)), strict=True)]
+        return [
+            statistics.mean(column)
+            for column in zip(*(self.search(seed, *flags, env=env) for seed in range(seeds)), strict=True)
+        ]
 
     def rank_random(self, count):
         """The rank correlation; and the time for each configuration with one job, when all are compiled."""
@@ -66,7 +73,10 @@ class Case:
         start = time.perf_counter()
         self.plan(*flags, "--jobs", 1)
         each_ms = 1000 * (time.perf_counter() - start) / count
-        predicted, measured = [entry["predicted_ms"] for entry in ranking], [self.time_of(entry["config"]) for entry in ranking]
+        predicted, measured = (
+            [entry["predicted_ms"] for entry in ranking],
+            [self.time_of(entry["config"]) for entry in ranking],
+        )
         return statistics.correlation(ranks(predicted), ranks(measured)), each_ms, len(ranking)
 
 
@@ -76,12 +86,18 @@ def measure(case, given):
     figures["median configuration"] = case.best / statistics.median(case.times.values())
     start = time.perf_counter()
     plan = case.plan("--compile", "--time", f"{given.seconds}s")
-    figures |= {"plan": case.share(plan), "seconds": time.perf_counter() - start, "analysed": len(plan["ranking"])}
+    figures |= {
+        "plan": case.share(plan),
+        "seconds": time.perf_counter() - start,
+        "analysed": len(plan["ranking"]),
+    }
     # With no compiler, a sweep's analysis has just the binaries that the plan's time has paid for.
     no_compiler = os.environ | {"KTUNE_NVRTC": "absent", "KTUNE_NVCC": "absent"}
     for label, flags, env in (("with prior", (), no_compiler), ("without", ("--no-analysis",), None)):
         scores = case.search_scores(given.seeds, *flags, env=env)
-        figures |= {f"search {label} at {count}": score for count, score in zip(CHECKPOINTS, scores, strict=True)}
+        figures |= {
+            f"search {label} at {count}": score for count, score in zip(CHECKPOINTS, scores, strict=True)
+        }
     figures["rank correlation"], figures["ms for each"], figures["ranked"] = case.rank_random(given.random)
     return figures
 
@@ -100,11 +116,15 @@ def main():
             if profile := profile_of(recording):
                 rows.append(measure(Case(template, recording, profile), given))
                 print(f"{template.stem}/{recording.name.split('.')[0]}")
-                print(*(f"  {name:28} {figure:.3f}" for name, figure in rows[-1].items()), sep="\n", flush=True)
+                print(
+                    *(f"  {name:28} {figure:.3f}" for name, figure in rows[-1].items()), sep="\n", flush=True
+                )
     print(f"\n{'over the recordings':30} mean     geometric mean")
     for name in rows[0]:
         column = [row[name] for row in rows]
-        print(f"  {name:28} {statistics.mean(column):<8.3f} {statistics.geometric_mean(column) if min(column) > 0 else 0:.3f}")
+        print(
+            f"  {name:28} {statistics.mean(column):<8.3f} {statistics.geometric_mean(column) if min(column) > 0 else 0:.3f}"
+        )
 
 
 if __name__ == "__main__":

@@ -33,7 +33,15 @@ TEMPLATE = {
         "x": {"type": "float", "count": "n * n", "access": "in"},
         "n": {"type": "int32", "value": "n"},
     },
-    "stages": [{"source": "flip.cu", "entry": "flip", "arguments": ["y", "x", "n"], "block": [32, "ROWS"], "grid": ["n // 32", "n // 32"]}],
+    "stages": [
+        {
+            "source": "flip.cu",
+            "entry": "flip",
+            "arguments": ["y", "x", "n"],
+            "block": [32, "ROWS"],
+            "grid": ["n // 32", "n // 32"],
+        }
+    ],
     "verify": {"y": {"expect": "x[i % n * n + i // n]"}},
 }
 CONFIGS = [dict(zip(PARAMETERS, values)) for values in itertools.product(*PARAMETERS.values())]
@@ -61,7 +69,9 @@ def test_the_ranking_has_every_configuration_and_the_sound_ones_first(flip):
     result = plan(flip, "--time", "60s")
     ranking = result["ranking"]
     times = [entry["predicted_ms"] for entry in ranking]
-    assert result["analysed"] and not result["has_cost"] and result["compiled"] == len(ranking) == len(CONFIGS)
+    assert (
+        result["analysed"] and not result["has_cost"] and result["compiled"] == len(ranking) == len(CONFIGS)
+    )
     assert times == sorted(times) and result["predicted_ms"] == pytest.approx(times[0])
     assert result["config"] == ranking[0]["config"]
     assert all(entry["config"]["PAD"] == entry["config"]["STAGED"] == 1 for entry in ranking[:3])
@@ -70,7 +80,10 @@ def test_the_ranking_has_every_configuration_and_the_sound_ones_first(flip):
 
 @pytest.mark.parametrize(
     ("where", "words"),
-    [("STAGED and not PAD", "32-way bank conflict at line 11"), ("not STAGED", "uncoalesced access at line 7")],
+    [
+        ("STAGED and not PAD", "32-way bank conflict at line 11"),
+        ("not STAGED", "uncoalesced access at line 7"),
+    ],
 )
 def test_the_bound_is_given_in_words_with_its_line(flip, where, words):
     flags = ("--where", f"ROWS == 8 and {where}")
@@ -79,7 +92,9 @@ def test_the_bound_is_given_in_words_with_its_line(flip, where, words):
 
 
 def test_a_size_that_no_memory_here_holds_is_analysed(flip):
-    small, large = (plan(flip, "--max-evals", 1, "--problem", f"n={n}")["predicted_ms"] for n in (8192, 32768))
+    small, large = (
+        plan(flip, "--max-evals", 1, "--problem", f"n={n}")["predicted_ms"] for n in (8192, 32768)
+    )
     assert large == pytest.approx(16 * small, rel=0.1)
 
 
@@ -123,7 +138,9 @@ def replay(ktune, time_of, evaluations, *flags):
     cache = {str(i): config | {"time": time_of(config)} for i, config in enumerate(CONFIGS)}
     ktune.write("RTX_3090.json", {"cache": cache})
     ktune.db.unlink(missing_ok=True)
-    return ktune.run("tune", "flip.json", "--device", "replay:RTX_3090.json", "--max-evals", evaluations, *flags)
+    return ktune.run(
+        "tune", "flip.json", "--device", "replay:RTX_3090.json", "--max-evals", evaluations, *flags
+    )
 
 
 def as_on_a_gpu(config):

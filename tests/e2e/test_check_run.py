@@ -32,8 +32,21 @@ TEMPLATE = {
         "x": {"type": "float", "count": "n", "access": "in"},
         "n": {"type": "int32", "value": "n"},
     },
-    "stages": [{"source": "centre.cu", "entry": "centre", "arguments": ["y", "x", "n"], "block": "BLOCK", "grid": "ceil_div(n, BLOCK)"}],
-    "verify": {"y": {"expect": "x[i] - sum(x[k] for k in range(i // 64 * 64, min(i // 64 * 64 + 64, n))) / 64", "atol": 1e-5}},
+    "stages": [
+        {
+            "source": "centre.cu",
+            "entry": "centre",
+            "arguments": ["y", "x", "n"],
+            "block": "BLOCK",
+            "grid": "ceil_div(n, BLOCK)",
+        }
+    ],
+    "verify": {
+        "y": {
+            "expect": "x[i] - sum(x[k] for k in range(i // 64 * 64, min(i // 64 * 64 + 64, n))) / 64",
+            "atol": 1e-5,
+        }
+    },
 }
 
 
@@ -46,7 +59,9 @@ def write_kernel(ktune, marker=None, bug=None, **keys):
     if marker:
         right = lines[line_of(marker) - 1].split("//")[0]
         declared = "float own; " * (marker == "load") + "float mean; " * (marker == "mean")
-        lines[line_of(marker) - 1] = f"{declared}if (WIDE) {{ {bug} }} else {{ {right.replace('float ', '')} }}"
+        lines[line_of(marker) - 1] = (
+            f"{declared}if (WIDE) {{ {bug} }} else {{ {right.replace('float ', '')} }}"
+        )
     ktune.write("centre.cu", "\n".join(lines) + "\n")
     return ktune.write("centre.json", {key: value for key, value in (TEMPLATE | keys).items() if value}).name
 
@@ -72,11 +87,23 @@ def test_a_sound_kernel_passes_at_a_small_size_with_the_same_remainder(ktune):
         ("store", "y[i] = own - mean;", "out_of_bounds", ["store"], "writes 4 bytes at offset 1200 of y"),
         ("load", "own = i <= n ? x[i] : 0;", "out_of_bounds", ["load"], "reads 4 bytes at offset 1200 of x"),
         ("stage", "sums[t + 1] = own;", "out_of_bounds", ["stage"], "offset 256 of shared sums"),
-        ("load", "float2 v = *(const float2 *)(x + i % 8); own = v.x * v.y;", "misaligned", ["load"], "no multiple of 8"),
+        (
+            "load",
+            "float2 v = *(const float2 *)(x + i % 8); own = v.x * v.y;",
+            "misaligned",
+            ["load"],
+            "no multiple of 8",
+        ),
         ("stage", "if (i < n) sums[t] = own;", "uninitialised", ["add"], "no thread has written"),
         ("staged", "", "race", ["add", "stage"], "no barrier between"),
         ("added", "if (step >= 32) __syncthreads();", "race", ["add"], "__syncwarp"),
-        ("store", "if (i < n) y[i] = own - mean; if (t == 0) y[0] = own;", "race", ["store"], "global memory"),
+        (
+            "store",
+            "if (i < n) y[i] = own - mean; if (t == 0) y[0] = own;",
+            "race",
+            ["store"],
+            "global memory",
+        ),
         ("added", "if (t < step) __syncthreads();", "barrier", ["added"], "barrier"),
         ("stage", "if (i >= n) return; sums[t] = own;", "barrier", ["staged"], "exits without reaching"),
         ("mean", "assert(i < 100); mean = 0;", "trap", ["mean"], "fails an assertion"),
@@ -97,15 +124,19 @@ def test_a_finding_reads_like_a_compilers_message(ktune):
     name = write_kernel(ktune, "store", "y[i] = own - mean;")
     lines = ktune.run("check", name, "--run", "--problem", "n=300", status=1).stdout.splitlines()
     at = next(i for i, line in enumerate(lines) if "out_of_bounds" in line)
-    assert lines[at].split(": ")[0].endswith(f"centre.cu:{line_of('store')}")
+    assert lines[at].startswith(f"centre.cu:{line_of('store')}: out_of_bounds: thread 44 of block 4 writes")
     assert lines[at + 1] == "    with WIDE=1 at n=300"
     assert lines[-1].endswith("1 with findings.")
 
 
 def test_flags_choose_the_configurations_and_the_findings(ktune):
     name = write_kernel(ktune, "added", "if (step >= 32) __syncthreads();")
-    assert len(check(ktune, name, "--config", "WIDE=0", "--problem", "n=300", status=0)["configurations"]) == 1
-    assert check(ktune, name, "--where", "WIDE == 1", "--problem", "n=300", status=1)["configurations"][0]["findings"]
+    assert (
+        len(check(ktune, name, "--config", "WIDE=0", "--problem", "n=300", status=0)["configurations"]) == 1
+    )
+    assert check(ktune, name, "--where", "WIDE == 1", "--problem", "n=300", status=1)["configurations"][0][
+        "findings"
+    ]
     assert check(ktune, name, "--ignore", "race,wrong_output", "--problem", "n=300", status=0)["passed"]
 
 
@@ -128,7 +159,9 @@ def test_data_files_are_run_at_their_own_size(ktune):
 
 def test_of_a_launch_too_long_to_run_the_blocks_at_the_edges_are_checked(ktune):
     bug = "for (int k = 0; k < n / 1000; k++) own = own * own + 1; y[i] = own;"
-    run = check(ktune, write_kernel(ktune, "store", bug), "--problem", "n=4000003", "--config", "WIDE=1", status=1)
+    run = check(
+        ktune, write_kernel(ktune, "store", bug), "--problem", "n=4000003", "--config", "WIDE=1", status=1
+    )
     (only,) = run["configurations"]
     assert only["extent"] == "partial" and [one["kind"] for one in only["findings"]] == ["out_of_bounds"]
 
@@ -136,14 +169,21 @@ def test_of_a_launch_too_long_to_run_the_blocks_at_the_edges_are_checked(ktune):
 @pytest.mark.parametrize(
     ("bug", "words"),
     [
-        ('asm volatile("griddepcontrol.launch_dependents; pmevent 3;"); mean = 0;', "does not know the instruction"),
+        (
+            'asm volatile("griddepcontrol.launch_dependents; pmevent 3;"); mean = 0;',
+            "does not know the instruction",
+        ),
         ("while (*(volatile const float *)x < 2) {} mean = 0;", "has not ended after"),
     ],
 )
 def test_what_cannot_be_run_to_its_end_does_not_pass(ktune, bug, words):
     run = check(ktune, write_kernel(ktune, "mean", bug), "--problem", "n=1", "--config", "WIDE=1", status=1)
     (only,) = run["configurations"]
-    assert only["extent"] == "undecided" and words in only["reason"] and f"centre.cu:{line_of('mean')}" in only["reason"]
+    assert (
+        only["extent"] == "undecided"
+        and words in only["reason"]
+        and f"centre.cu:{line_of('mean')}" in only["reason"]
+    )
 
 
 @pytest.mark.parametrize(

@@ -77,6 +77,13 @@ def test_the_transcripts_that_need_no_device_or_compiler_are_true(ktune, name):
         manual.assert_shown(step, ktune.run(*shlex.split(step["command"])[1:], status=None).stdout)
 
 
+@pytest.mark.usefixtures("nvrtc")
+def test_the_finding_of_the_interpreter_is_as_shown(ktune):
+    (ktune.folder / "tests").symlink_to(ROOT / "tests")
+    (step,) = manual.steps("interpreter.md")
+    manual.assert_shown(step, ktune.run(*shlex.split(step["command"])[1:], status=1).stdout)
+
+
 def test_the_summary_of_a_sweep_is_as_shown(ktune):
     (ktune.folder / "tests").symlink_to(ROOT / "tests")
     (step,) = manual.steps("tuning.md")

@@ -1,8 +1,9 @@
 /* usage: test_instructions FOLDER [DEVICE]
  *
- * Runs the fragments of instructions.txt in the interpreter, and compares the results with an H100's, of
- * which instructions.h100 has the hashes. With a device of sm_90 or later, it compares with that, shows where
- * they differ, and prints a new list of hashes. The device `print` prints the PTX. */
+ * Runs the fragments of instructions.txt in the interpreter. With a device of sm_90 or later, it compares the
+ * results with that device's, and shows where they differ. Without one, it compares them with
+ * instructions.hashes, which only pins what the interpreter gave before; tests/e2e/test_interpreter.py has
+ * independent results. Either way it prints a new list of hashes. The device `print` prints the PTX. */
 #include <math.h>
 #include <stdio.h>
 #include <stdlib.h>
@@ -294,6 +295,7 @@ static void test_fragment(session *self, const char *fragment)
     } else {
         const char *line = strstr(self->recorded, key), *wanted = line ? line + strlen(key) : "absent";
         summarise(self->ours, is_approximate, summary);
+        printf("%s%s\n", key, summary);
         agrees = is_approximate ? line && fabs(strtod(wanted, NULL) - strtod(summary, NULL)) < 1e-4
                                 : strncmp(wanted, summary, strlen(summary)) == 0;
     }
@@ -351,7 +353,7 @@ int main(int count, char **words)
     if (device.kind == DEVICE_PRESENT)
         self.real = open_target(device.backend, &device, self.given);
     read_file_in(words[1], "instructions.txt", &fragments);
-    read_file_in(words[1], "instructions.h100", &recorded);
+    read_file_in(words[1], "instructions.hashes", &recorded);
     self.recorded = text_string(&recorded);
     for (const char *line = text_string(&fragments); *line; line += strcspn(line, "\n") + 1)
         if (*line != '#' && *line != '\n')

@@ -51,7 +51,8 @@ static ktune_status analyse_config(runner *self, const request *order, reply *an
         return FAIL_MEMORY();
     counting_request wanted = {stages->kernel, order->sizes, order->config, false, stages->announce};
     ktune_status status = counting_run(&wanted, &answer->report, memset(counts, 0, bytes), &stages->effort);
-    if (status != KTUNE_UNDECIDED)
+    /* A node without a compiler gets as far as the cache reaches. */
+    if (status != KTUNE_UNDECIDED && status != KTUNE_NO_DEVICE)
         return status;
     answer->wrong = true;
     text_truncate(result, 0);

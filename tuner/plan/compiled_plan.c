@@ -11,6 +11,7 @@
 #include "tuner/measure/counting.h"
 #include "tuner/sweep/tuner.h"
 
+static const double SEARCH_SHARE = 0.97;
 enum { DEFAULT_MOST = 48, STORED_CONFIGS = 16 };
 
 /* Once more, for the source lines, which would slow every other compilation. */
@@ -71,8 +72,9 @@ ktune_status compiled_plan_make(model *cost_model, kernel_instance *instance, en
     own.logs_rejections = true;
     own.wrong = cost_model->wrong;
     own.most = own.most || own.seconds > 0 ? own.most : DEFAULT_MOST;
-    /* The choice is compiled once more in the end, which takes about as long as the first compilation did. */
-    own.seconds = own.seconds > 0 ? MAXIMUM(own.seconds - 2 * (clock_seconds() - start), 1e-3) : 0;
+    /* The choice is compiled once more in the end, which may take longer than the first compilation did. */
+    own.seconds =
+        own.seconds > 0 ? MAXIMUM(SEARCH_SHARE * own.seconds - 2 * (clock_seconds() - start), 1e-3) : 0;
     /* Only the hard constraints apply, since the compiler's figures replace the estimates of registers. */
     space *valid = NULL;
     ktune_status status = space_open(&instance->hard, &(solver_options){.engine = forced}, &valid);

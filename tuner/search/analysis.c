@@ -9,9 +9,11 @@
 #include "tuner/measure/verdicts.h"
 
 enum {
-    LEAST_AHEAD = 6,        /* of the results, so that one long compilation idles no builder */
-    MIN_TO_CONVERGE = 300,  /* a prediction costs little, and optima are narrow */
-    MAX_UNCOUNTED_FIRST = 4 /* with none counted */
+    LEAST_AHEAD = 6,       /* of the results, so that one long compilation idles no builder */
+    MIN_TO_CONVERGE = 300, /* a prediction costs little, and optima are narrow */
+    MAX_UNCOUNTED_IN_A_ROW = 4,
+    LEAST_PATIENCE = 8, /* seconds */
+    PATIENCES_IN_BUDGET = 12
 };
 
 static const executor_table *const table = &executor_workers;
@@ -31,7 +33,8 @@ typedef struct analyser {
     void *strategy_state;
     pending_analysis *ring; /* by number in `taken`, modulo `ahead` */
     size_t ahead, started, finished;
-    double deadline;
+    double deadline, patience;
+    size_t uncounted_in_a_row, timeouts;
     bool has_ended; /* nothing more is proposed */
     rejections logged;
     analysis *result;
@@ -91,6 +94,17 @@ static ktune_status predict(analyser *self, const attempt *one, double *time_ms)
     return KTUNE_OK;
 }
 
+/* A few configurations unroll to code that takes a minute to compile, and would use up the time. If many do,
+ * it is the source. */
+static void limit_compilations(analyser *self, const attempt *last)
+{
+    if (last->failed && last->status == TRIAL_TIMEOUT && 4 * ++self->timeouts > self->finished)
+        self->patience *= 2;
+    if (self->deadline > 0 && self->result->ranked.order.count)
+        self->compiling.compile_timeout_seconds =
+            MINIMUM(self->patience, self->options->compiling.compile_timeout_seconds);
+}
+
 /* Results are taken in the order of their proposals, so that the search does not depend on which builder is
  * quicker. */
 static ktune_status finish_oldest(analyser *self)
@@ -112,8 +126,10 @@ static ktune_status finish_oldest(analyser *self)
         TRY(ARRAY_PUSH(&ranked->order, entry));
         array_sort(ranked->order.items, ranked->order.count, sizeof entry, costed_compare);
     }
+    self->uncounted_in_a_row = one->failed && one->status == TRIAL_WRONG ? self->uncounted_in_a_row + 1 : 0;
+    self->has_ended |= self->uncounted_in_a_row >= MAX_UNCOUNTED_IN_A_ROW;
+    limit_compilations(self, one);
     attempt_free(one);
-    self->has_ended |= !ranked->order.count && self->result->uncounted >= MAX_UNCOUNTED_FIRST;
     if (self->options->on_progress)
         self->options->on_progress(self->options->context, self->finished,
                                    ranked->order.count ? ranked->order.items[0].cost : NAN);
@@ -172,6 +188,7 @@ ktune_status analysis_run(kernel_instance *instance, space *valid, const rates *
                                 .random = random_seeded(options->seed),
                                 .taken.width = width},
                      .deadline = options->seconds > 0 ? clock_seconds() + options->seconds : 0,
+                     .patience = MAXIMUM(LEAST_PATIENCE, options->seconds / PATIENCES_IN_BUDGET),
                      .logged.log = options->compiling.log,
                      .result = result};
     *result = (analysis){.ranked.configs.width = width};

@@ -60,9 +60,7 @@ static ktune_status analyse(sweep *state, kernel_instance *instance, const rates
                                               .cancel = measuring->cancel}};
     log_write(sweep_log(state), KTUNE_LOG_INFO, "analysing compiled configurations for %s, for up to %.3g s",
               instance->kernel->device.properties.name, options.seconds);
-    ktune_status status = analysis_run(instance, state->so_far.valid, speeds, &options, &state->analysed);
-    /* A node without a compiler gets as far as the cache reaches. */
-    TRY(status == KTUNE_NO_DEVICE && found->ranked.order.count ? KTUNE_OK : status);
+    TRY(analysis_run(instance, state->so_far.valid, speeds, &options, &state->analysed));
     if (!found->ranked.order.count)
         return FAIL(KTUNE_UNDECIDED, "%s",
                     found->uncounted ? text_string(&found->obstacle) : "no configuration compiles and fits");
