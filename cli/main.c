@@ -39,7 +39,7 @@ static const struct command commands[] = {
      "prove the claims for every size, and run CUDA without a GPU", "check gemm --device profile:h100 --run"},
     {"plan", "TEMPLATE", command_plan, FACTS_UNUSED,
      {{SHARED_FLAGS, FLAG(ENGINE), FLAG(COMPILE), FLAG(TIME), FLAG(MAX_EVALS), FLAG(JOBS), FLAG(COMPILE_TIMEOUT),
-       FLAG(STORE)}},
+       FLAG(STORE), FLAG(INPUT)}},
      "show the cost model's choice, and where its time goes", "plan gemm --device profile:h100 --compile --time 30s"},
     {"calibrate", NULL, command_calibrate, FACTS_ADDED, {{FLAG(DEVICE), FLAG(DB), FLAG(REMOTE), FLAG(JSON)}},
      "measure the device's rates, for the cost model", "calibrate --device cuda:0"},

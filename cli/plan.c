@@ -68,13 +68,14 @@ static void write_forecast(const bound_kernel *kernel, const struct stage_foreca
     json_close_object(json);
 }
 
-static void write_ranking(const bound_kernel *kernel, const cheapest *ranked, json_writer *json)
+static void write_ranking(const bound_kernel *kernel, const analysis *found, json_writer *json)
 {
+    const cheapest *ranked = &found->ranked;
     json_open_list(json, "ranking");
     for (size_t i = 0; i < ranked->order.count; i++) {
         json_open_object(json, NULL);
         write_config(json, "config", kernel, cheapest_at(ranked, i));
-        json_write_real(json, "predicted_ms", ranked->order.items[i].cost);
+        json_write_real(json, "predicted_ms", analysis_time_at(found, i));
         json_close_object(json);
     }
     json_close_list(json);
@@ -101,7 +102,7 @@ static void write_plan(const kernel_instance *instance, const planned *plan, jso
                        counts_of(plan, &plan->chosen.expected.stages[i]), json);
     json_close_list(json);
     if (plan->chosen.compilers.length)
-        write_ranking(instance->kernel, &plan->chosen.found.ranked, json);
+        write_ranking(instance->kernel, &plan->chosen.found, json);
     json_close_object(json);
 }
 
@@ -136,11 +137,12 @@ static void describe_forecast(const bound_kernel *kernel, const struct stage_for
     }
 }
 
-static void describe_runners_up(const kernel_instance *instance, const cheapest *ranked, text *out)
+static void describe_runners_up(const kernel_instance *instance, const analysis *found, text *out)
 {
+    const cheapest *ranked = &found->ranked;
     for (size_t i = 1; i < ranked->order.count && i <= RUNNERS_UP_SHOWN; i++) {
         text_format(out, "%s\n    %9s  ", i == 1 ? "\n  next in the ranking:" : "",
-                    number_duration(ranked->order.items[i].cost).text);
+                    number_duration(analysis_time_at(found, i)).text);
         system_print(&instance->hard, cheapest_at(ranked, i), out);
     }
 }
@@ -180,7 +182,7 @@ static void describe_plan(const kernel_instance *instance, const planned *plan, 
     text_format(out, "\n  predicted: %s, from %s rates", number_duration(plan->chosen.expected.time_ms).text,
                 plan->cost_model.speeds.calibrated ? "calibrated" : "nominal");
     describe_basis(instance->kernel, plan, out);
-    describe_runners_up(instance, &plan->chosen.found.ranked, out);
+    describe_runners_up(instance, &plan->chosen.found, out);
 }
 
 /* Goes through the lookup, so that the result is the plan that the library gives for an untuned kernel. */
@@ -294,7 +296,7 @@ static ktune_status run(subject *opened, options *given)
 ktune_status command_plan(options *given)
 {
     static const flag_set of_compiling = {
-        {FLAG(TIME), FLAG(MAX_EVALS), FLAG(JOBS), FLAG(COMPILE_TIMEOUT), FLAG(STORE)}};
+        {FLAG(TIME), FLAG(MAX_EVALS), FLAG(JOBS), FLAG(COMPILE_TIMEOUT), FLAG(STORE), FLAG(INPUT)}};
     EACH_FLAG (which, of_compiling)
         if (given->counts[which] && !given->counts[FLAG_COMPILE])
             return FAIL(KTUNE_INVALID_ARGUMENT, "%s needs --compile", flag_describe(which)->name);

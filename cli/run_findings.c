@@ -13,14 +13,19 @@ static bool has_finding(const interpreted_run *run, const finding *wanted)
     return false;
 }
 
-/* With the sizes as --problem takes them. */
+/* As --problem takes them. */
+static void print_sizes(const kernel_template *template, const interpreted_run *run, text *out)
+{
+    for (uint32_t i = 0; i < template->size_count; i++)
+        text_format(out, "%s%s=%lld", i ? "," : " at ", template->sizes[i].name, (long long)run->sizes[i]);
+}
+
 static void print_run(const kernel_instance *instance, const interpreted_run *run, size_t others, text *out)
 {
     const kernel_template *template = instance->kernel->template;
     text_add(out, template->parameter_count ? "\n    with " : "\n    with no parameters");
     system_print(&instance->hard, run->config, out);
-    for (uint32_t i = 0; i < template->size_count; i++)
-        text_format(out, "%s%s=%lld", i ? "," : " at ", template->sizes[i].name, (long long)run->sizes[i]);
+    print_sizes(template, run, out);
     if (others)
         text_format(out, "\n    and with %zu more of the sample", others);
     text_add(out, "\n");
@@ -74,7 +79,13 @@ void run_findings_print(const kernel_instance *instance, const run_check *checke
 {
     size_t counts[RUN_EXTENT_COUNT] = {0}, faulty = print_findings(instance, checked, out);
     print_incomplete(instance, checked, counts, out);
-    if (checked->has_baseline && counts[RUN_COMPLETE]) {
+    bool is_alone =
+        checked->count == 1 && memcmp(checked->runs->config, checked->baseline,
+                                      instance->kernel->parameter_count * sizeof *checked->baseline) == 0;
+    if (checked->has_baseline && is_alone) {
+        text_add(out,
+                 "The template does not say what the outputs should be, so their values were not checked.\n");
+    } else if (checked->has_baseline && counts[RUN_COMPLETE]) {
         text_add(out, "The template does not say what the outputs should be, so they were compared with "
                       "those of the default configuration");
         text_add(out, instance->kernel->parameter_count ? ", " : "");
@@ -84,6 +95,10 @@ void run_findings_print(const kernel_instance *instance, const run_check *checke
     size_t ran = counts[RUN_COMPLETE] + counts[RUN_UNCOMPARED] + counts[RUN_PARTIAL];
     text_format(out, "%zu of %zu configuration%s ran in the interpreter, as for %s", ran, checked->count,
                 checked->count == 1 ? "" : "s", instance->kernel->device.properties.name);
+    if (checked->count && memcmp(checked->runs->sizes, instance->sizes, sizeof instance->sizes) != 0) {
+        text_add(out, checked->count == 1 ? "," : ", the first");
+        print_sizes(instance->kernel->template, checked->runs, out);
+    }
     if (faulty)
         text_format(out, ": %zu with findings.\n", faulty);
     else

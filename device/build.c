@@ -36,6 +36,11 @@ static hash key_of(const build *self, bool of_tree)
     hash_integer(&key, request->max_registers * 4 + request->with_lines * 2 + of_tree);
     for (size_t i = 0; i < request->symbol_count; i++)
         hash_string(&key, request->symbols[i]);
+    /* The digests leave out the files' names. */
+    if (request->with_lines)
+        hash_string(&key, of_tree ? request->tree.root : request->source);
+    for (size_t i = 0; request->with_lines && of_tree && i < request->tree.header_count; i++)
+        hash_string(&key, request->tree.headers[i].name);
     request->compiler->hash_target(properties, request, &key);
     return key;
 }

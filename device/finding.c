@@ -13,7 +13,7 @@ finding *finding_add(finding_list *list, finding_kind kind, const char *file, ui
         if (known->kind == kind && known->place.line == line &&
             strncmp(known->place.file, file, sizeof known->place.file - 1) == 0)
             return NULL;
-    if (list->count == MAX_FINDINGS)
+    if (list->count == MAX_FINDINGS || (list->ignored >> kind & 1))
         return NULL;
     finding *added = &list->items[list->count++];
     *added = (finding){.kind = kind, .place.line = line};

@@ -23,6 +23,7 @@ extern const char *const finding_names[FINDING_KIND_COUNT + 1];
 typedef struct finding {
     finding_kind kind;
     source_place place;
+    uint32_t other_line; /* of a race's earlier access */
     char message[600];
 } finding;
 
@@ -38,9 +39,11 @@ enum { MAX_FINDINGS = 16 };
 typedef struct finding_list {
     finding items[MAX_FINDINGS];
     size_t count;
+    uint32_t ignored; /* a bit for each kind that is left out, unless it ends the launch */
 } finding_list;
 
-/* Gives the new finding, for its message to be written. NULL if the list has it already, or is full. */
+/* Gives the new finding, for its message to be written. NULL if the list has it already, is full, or ignores
+ * it. */
 finding *finding_add(finding_list *list, finding_kind kind, const char *file, uint32_t line);
 
 #endif

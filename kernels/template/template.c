@@ -109,3 +109,21 @@ bool template_compares_with_default(const kernel_template *template, size_t inde
     return argument_is_output(&template->arguments[index]) && check_is_empty(&template->checks[index]) &&
            !is_converted(template, index);
 }
+
+bool template_has_data_files(const kernel_template *template)
+{
+    for (uint32_t i = 0; i < template->argument_count; i++)
+        if (template->arguments[i].fill_file || template->checks[i].file)
+            return true;
+    return false;
+}
+
+void template_read_data_files(kernel_template *template)
+{
+    for (uint32_t i = 0; i < template->argument_count; i++) {
+        const char *paths[] = {template->arguments[i].fill_file, template->checks[i].file};
+        for (size_t k = 0; k < COUNT_OF(paths); k++)
+            if (paths[k])
+                (void)file_set_data(&template->files, paths[k], &(stored_file){0});
+    }
+}

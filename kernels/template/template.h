@@ -286,4 +286,8 @@ uint64_t template_textured_in_place(const kernel_template *template);
 /* Whether argument `index` is an output for which the template gives no expected values. */
 bool template_compares_with_default(const kernel_template *template, size_t index);
 
+bool template_has_data_files(const kernel_template *template);
+/* Before other threads or processes need them. One that cannot be read fails where it is used. */
+void template_read_data_files(kernel_template *template);
+
 #endif

@@ -1,7 +1,7 @@
 """Scores plans from compiled code, and searches that start from them, on recorded searches.
 
-RECORDED holds KERNEL/GPU.json.gz, as for search.py. TEMPLATES holds KERNEL.json for each, with the recording's
-parameters, and with stages and sources. Recordings of GPUs that have no NVIDIA profile are left out.
+RECORDED holds KERNEL/GPU.json.gz, as for search.py. TEMPLATES holds KERNEL.json for each, with the
+recording's parameters, stages and sources. Recordings of GPUs with no NVIDIA profile are left out.
 """
 
 import argparse
@@ -122,9 +122,8 @@ def main():
     print(f"\n{'over the recordings':30} mean     geometric mean")
     for name in rows[0]:
         column = [row[name] for row in rows]
-        print(
-            f"  {name:28} {statistics.mean(column):<8.3f} {statistics.geometric_mean(column) if min(column) > 0 else 0:.3f}"
-        )
+        geometric = statistics.geometric_mean(column) if min(column) > 0 else 0
+        print(f"  {name:28} {statistics.mean(column):<8.3f} {geometric:.3f}")
 
 
 if __name__ == "__main__":

@@ -11,7 +11,8 @@ def kernel(size, name="k", head=""):
     """A kernel with `size` bytes of shared memory."""
     return (
         f"{head} __global__ void {name}(char *y) {{ __shared__ volatile char s[{size}];\n"
-        "    s[threadIdx.x % sizeof s] = 1; __syncthreads(); y[threadIdx.x] = s[y[threadIdx.x] % sizeof s % 32]; }\n"
+        "    s[threadIdx.x % sizeof s] = 1; __syncthreads();"
+        " y[threadIdx.x] = s[y[threadIdx.x] % sizeof s % 32]; }\n"
     )
 
 

@@ -1,7 +1,8 @@
-"""Plans from compiled code, for templates without cost terms: the ranking, its words, stored plans and priors."""
+"""Plans from compiled code: the ranking, its words, stored plans and priors."""
 
 import itertools
 
+import numpy as np
 import pytest
 from conftest import BUILD
 
@@ -44,7 +45,7 @@ TEMPLATE = {
     ],
     "verify": {"y": {"expect": "x[i % n * n + i // n]"}},
 }
-CONFIGS = [dict(zip(PARAMETERS, values)) for values in itertools.product(*PARAMETERS.values())]
+CONFIGS = [dict(zip(PARAMETERS, values, strict=True)) for values in itertools.product(*PARAMETERS.values())]
 H100 = ("--device", "profile:h100")
 
 
@@ -89,6 +90,42 @@ def test_the_bound_is_given_in_words_with_its_line(flip, where, words):
     flags = ("--where", f"ROWS == 8 and {where}")
     assert words in plan(flip, *flags)["stages"][0]["bound"]
     assert words in flip.run("plan", "flip.json", *H100, "--compile", *flags).stdout
+
+
+def test_the_ranking_is_by_time_over_work(flip):
+    flip.write("flip.json", TEMPLATE | {"work": "1 if STAGED else 100"})
+    ranking = plan(flip, "--where", "ROWS == 8 and PAD")["ranking"]
+    assert [entry["config"]["STAGED"] for entry in ranking] == [0, 1]
+    assert ranking[0]["predicted_ms"] > ranking[1]["predicted_ms"]
+
+
+def test_a_configuration_that_always_traps_is_no_choice(flip):
+    flip.write("flip.cu", SOURCE.replace("    int column", "    if (ROWS == 8) __trap();\n    int column"))
+    assert [
+        entry["config"]["ROWS"] for entry in plan(flip, "--where", "ROWS > 2 and PAD and STAGED")["ranking"]
+    ] == [4]
+
+
+def test_addresses_follow_the_data_in_a_file(flip):
+    flip.write(
+        "flip.cu",
+        SOURCE.replace("int n)", "int n, const int *at)").replace("+ column + t]", "+ column + at[t]]"),
+    )
+    arguments = TEMPLATE["arguments"] | {
+        "at": {"type": "int32", "count": 32, "access": "in", "fill": {"file": "near.npy"}}
+    }
+    flip.write(
+        "flip.json",
+        TEMPLATE
+        | {"arguments": arguments, "stages": [TEMPLATE["stages"][0] | {"arguments": list(arguments)}]},
+    )
+    np.save(flip.folder / "near.npy", np.arange(32, dtype=np.int32))
+    np.save(flip.folder / "far.npy", np.arange(32, dtype=np.int32) * 32)
+    flags = ("--where", "ROWS == 8 and PAD and STAGED")
+    assert "uncoalesced" not in plan(flip, *flags)["stages"][0]["bound"]
+    assert "uncoalesced access at line 5" in plan(flip, *flags, "--input", "at=far.npy")["stages"][0]["bound"]
+    (flip.folder / "near.npy").unlink()
+    assert not plan(flip, *flags)["analysed"]
 
 
 def test_a_size_that_no_memory_here_holds_is_analysed(flip):

@@ -5,7 +5,7 @@ import pytest
 
 pytestmark = pytest.mark.usefixtures("nvrtc")
 
-# Each block sums a tile, and each thread subtracts the mean. A bug replaces one line, and only where WIDE is 1.
+# Each thread subtracts its block's mean. A bug replaces one line, and only where WIDE is 1.
 SOURCE = """\
 extern "C" __global__ void centre(float *y, const float *x, int n) {
     __shared__ float sums[BLOCK];
@@ -138,6 +138,42 @@ def test_flags_choose_the_configurations_and_the_findings(ktune):
         "findings"
     ]
     assert check(ktune, name, "--ignore", "race,wrong_output", "--problem", "n=300", status=0)["passed"]
+
+
+def test_ignoring_a_kind_hides_no_other_and_no_deadlock(ktune):
+    races = "".join(f"((volatile float *)sums)[{k}] = t; own += sums[{k}];\n" for k in range(20))
+    name = write_kernel(ktune, "store", races + "if (i < n) y[i] = own;")
+    (only,) = check(ktune, name, "--ignore", "race", "--config", "WIDE=1", status=1)["configurations"]
+    assert [one["kind"] for one in only["findings"]] == ["wrong_output"]
+    name = write_kernel(ktune, "staged", 'asm volatile("bar.sync 1, 128;");')
+    (only,) = check(ktune, name, "--ignore", "barrier", "--config", "WIDE=1", status=1)["configurations"]
+    assert "forever" in only["findings"][0]["message"]
+
+
+def test_a_small_size_runs_the_same_stages_and_has_every_buffer(ktune):
+    stage = TEMPLATE["stages"][0]
+    arguments = TEMPLATE["arguments"] | {"halo": {"type": "float", "count": "n - 90000", "access": "in"}}
+    stages = [stage | {"when": "n <= 90000"}, stage | {"when": "n > 90000", "grid": "n // BLOCK"}]
+    assert check(ktune, write_kernel(ktune, arguments=arguments), "--sample", 1, status=0)["passed"]
+    (only,) = check(ktune, write_kernel(ktune, stages=stages), "--sample", 1, status=1)["configurations"]
+    assert "unwritten" in only["findings"][0]["message"]
+
+
+def test_a_copy_of_a_source_has_findings_in_its_own_name(ktune):
+    write_kernel(ktune, "store", "y[i] = own;")
+    ktune.write("copy.cu", (ktune.folder / "centre.cu").read_text())
+    ktune.write("copy.json", TEMPLATE | {"stages": [TEMPLATE["stages"][0] | {"source": "copy.cu"}]})
+    for name in ("centre", "copy"):
+        run = check(ktune, f"{name}.json", "--problem", "n=300", status=1)
+        assert run["configurations"][1]["findings"][0]["file"] == f"{name}.cu"
+
+
+def test_nothing_passes_if_the_default_that_gives_the_outputs_faults(ktune):
+    name = write_kernel(
+        ktune, "store", "y[i] = own;", verify=None, parameters={"WIDE": {"values": [0, 1], "default": 1}}
+    )
+    (only,) = check(ktune, name, "--config", "WIDE=0", "--problem", "n=300", status=1)["configurations"]
+    assert only["extent"] == "uncompared" and "offset 1200 of" in only["reason"]
 
 
 def test_without_expected_values_the_default_configuration_gives_them(ktune):

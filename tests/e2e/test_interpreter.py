@@ -1,4 +1,4 @@
-"""The interpreter's results for what CUDA C compiles to, against NumPy's, and against the software paths of CUDA's headers."""
+"""The interpreter's results for CUDA C, against NumPy's and those of the software paths in CUDA's headers."""
 
 import numpy as np
 import pytest
@@ -18,7 +18,7 @@ __device__ __noinline__ unsigned flipped(unsigned n) { return ~n; }
 """
 
 
-def run(ktune, body, inputs, expected, profile, block=64, atol=0):
+def run(ktune, body, inputs, expected, profile, block=64, atol=0, head=HEAD):
     """`body` writes `out`. Each input is a buffer of its name."""
     types = {"uint32": "unsigned", "float32": "float", "float64": "double", "float16": "__half"}
     arrays = {name + "s": array for name, array in inputs.items()} | {"out": expected}
@@ -30,7 +30,8 @@ def run(ktune, body, inputs, expected, profile, block=64, atol=0):
         for name, array in arrays.items()
     }
     arguments["out"] = {"type": expected.dtype.name, "count": expected.size, "access": "out"}
-    code = f"{HEAD}__global__ void k({parameters}) {{ int i = blockIdx.x * blockDim.x + threadIdx.x, lane = i % 32;\n{body}\n}}"
+    start = "int i = blockIdx.x * blockDim.x + threadIdx.x, lane = i % 32;"
+    code = f"{head}__global__ void k({parameters}) {{ {start}\n{body}\n}}"
     stage = {
         "code": code,
         "entry": "k",
@@ -62,7 +63,7 @@ def run_table(ktune, table, dtype, profile):
 
 
 def each(function, *arrays):
-    return np.array([function(*map(int, items)) for items in zip(*arrays)])
+    return np.array([function(*map(int, items)) for items in zip(*arrays, strict=True)])
 
 
 def by_warp(array, reduction):
@@ -136,15 +137,15 @@ def test_floats_and_narrow_types_round_as_they_should(ktune, profile):
     }
     # From a double, the header converts with integer instructions.
     for kind in ("__NV_E4M3", "__NV_E5M2"):
-        table[
-            f"__nv_cvt_float_to_fp8(x, __NV_SATFINITE, {kind}) - __nv_cvt_double_to_fp8(x, __NV_SATFINITE, {kind})"
-        ] = 0 * X
+        arguments = f"(x, __NV_SATFINITE, {kind})"
+        table[f"__nv_cvt_float_to_fp8{arguments} - __nv_cvt_double_to_fp8{arguments}"] = 0 * X
     run_table(ktune, table, np.float32, profile)
 
 
 def test_the_math_library_works(ktune):
     x = np.linspace(0.1, 9, N)
-    body = "double x = xs[i]; out[i] = sin(x) + exp(-x) + log(x) + pow(x, 0.3) + tanhf(x) + __expf(-x) + sinf(x) + rsqrtf(x);"
+    body = "double x = xs[i]; out[i] = sin(x) + exp(-x) + log(x) + pow(x, 0.3)"
+    body += " + tanhf(x) + __expf(-x) + sinf(x) + rsqrtf(x);"
     expected = 2 * np.sin(x) + 2 * np.exp(-x) + np.log(x) + x**0.3 + np.tanh(x) + x**-0.5
     run(ktune, body, {"x": x}, expected, "a100", atol=1e-5)
 
@@ -155,7 +156,8 @@ PRODUCT = MATRICES["a"].astype(np.float32) @ MATRICES["b"]
 
 def test_wmma_multiplies_matrices(ktune):
     body = """using namespace nvcuda::wmma;
-        fragment<matrix_a, 16, 16, 16, __half, row_major> a; fragment<matrix_b, 16, 16, 16, __half, row_major> b;
+        fragment<matrix_a, 16, 16, 16, __half, row_major> a;
+        fragment<matrix_b, 16, 16, 16, __half, row_major> b;
         fragment<accumulator, 16, 16, 16, float> c;
         load_matrix_sync(a, as, 16); load_matrix_sync(b, bs, 16); fill_fragment(c, 1);
         mma_sync(c, a, b, c); store_matrix_sync(out, c, 16, mem_col_major);"""
@@ -186,7 +188,7 @@ def test_asynchronous_copies_feed_ldmatrix_and_mma(ktune):
 
 
 def test_a_copy_that_is_not_waited_for_is_found(ktune):
-    with pytest.raises(AssertionError, match="an asynchronous copy has not been waited for"):
+    with pytest.raises(AssertionError, match="an asynchronous copy may still be filling"):
         run(
             ktune,
             ASYNCHRONOUS_PRODUCT.replace("wait_group 0", "wait_group 1"),
@@ -195,3 +197,23 @@ def test_a_copy_that_is_not_waited_for_is_found(ktune):
             "a100",
             block=32,
         )
+
+
+def test_a_second_copy_to_one_place_must_be_waited_for_too(ktune):
+    body = r"""__shared__ unsigned tile[64];
+    unsigned own = __cvta_generic_to_shared(tile + threadIdx.x);
+    for (int k = 0; k < 2; k++)
+        asm volatile("cp.async.ca.shared.global [%0], [%1], 4;"
+            "cp.async.commit_group;" :: "r"(own), "l"(as + i));
+    asm volatile("cp.async.wait_group LEFT;" ::: "memory"); out[i] = tile[threadIdx.x];"""
+    run(ktune, body.replace("LEFT", "0"), {"a": A}, A, "a100")
+    with pytest.raises(AssertionError, match="an asynchronous copy may still be filling"):
+        run(ktune, body.replace("LEFT", "1"), {"a": A}, A, "a100")
+
+
+def test_cooperative_groups_reduce_over_several_warps(ktune):
+    body = """namespace cg = cooperative_groups;
+    out[i] = cg::reduce(cg::tiled_partition<64>(cg::this_thread_block()), as[i], cg::plus<unsigned>());"""
+    sums = np.repeat(A.reshape(-1, 64).sum(axis=1, dtype=np.uint32), 64)
+    head = "#include <cooperative_groups.h>\n#include <cooperative_groups/reduce.h>\n"
+    run(ktune, body, {"a": A}, sums, "h100", head=head)

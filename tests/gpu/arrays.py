@@ -1,4 +1,4 @@
-"""The Python package on a real NVIDIA GPU, with the array libraries that are installed. `run` starts it, with pytest."""
+"""The Python package on a real NVIDIA GPU, with the array libraries at hand. `run` starts it."""
 
 import ktune
 import numpy as np

@@ -238,7 +238,7 @@ static void summarise(const outputs *results, bool is_approximate, char summary[
 {
     double sum = 0;
     for (int i = 0; i < THREADS; i++)
-        sum += isfinite(float_of(results[i].f32)) ? atan(float_of(results[i].f32)) * (1 + i % 3) : 0;
+        sum += isfinite(float_of(results[i].f32)) ? atan((double)float_of(results[i].f32)) * (1 + i % 3) : 0;
     if (is_approximate)
         snprintf(summary, 24, "%.5f", sum / THREADS);
     else

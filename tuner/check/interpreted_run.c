@@ -5,11 +5,14 @@
 #include <string.h>
 
 #include "base/number.h"
-#include "device/interpreter.h"
+#include "tuner/measure/counting.h"
 #include "tuner/measure/output_check.h"
 
 enum {
-    MOST_WHOLE_STEPS = 100000000, /* estimated; beyond them, only a part runs */
+    /* Estimated; beyond them, only a part runs. The second is for sizes or data that the caller has chosen.
+     */
+    MOST_WHOLE_STEPS = 30000000,
+    MOST_CHOSEN_STEPS = 150000000,
     LEAST_STEP_LIMIT = 5000000,
     STEPS_OVER_ESTIMATE = 20,
     REFERENCE_OVER_KERNEL = 10
@@ -17,6 +20,8 @@ enum {
 
 const char *const run_extent_names[RUN_EXTENT_COUNT] = {"complete",  "uncompared", "partial",
                                                         "undecided", "compile",    "resources"};
+
+static const char UNDEFINED[] = "is undefined";
 
 typedef struct run_state {
     const size_request *wanted;
@@ -55,7 +60,6 @@ static ktune_status launch_checked(run_state *self)
     return stages_run_once(&self->runner, &self->loaded, &(variation){0}, NULL);
 }
 
-/* A baseline's faults are found when it is checked itself. */
 static ktune_status prepare_expected(run_state *self)
 {
     const kernel_template *template = self->kernel.template;
@@ -84,6 +88,10 @@ static ktune_status verify_outputs(run_state *self, text *complaint)
         self->checked.watch = self->task.watch = NULL;
         TRY(status);
     }
+    /* Uninitialised shared memory holds the poison too. */
+    char *misleading = watch.writer.line ? strstr(complaint->data, "is unwritten") : NULL;
+    if (misleading)
+        memcpy(misleading, UNDEFINED, sizeof UNDEFINED - 1);
     finding *added = complaint->length ? finding_add(&self->result->found, FINDING_WRONG_OUTPUT,
                                                      watch.writer.file, watch.writer.line)
                                        : NULL;
@@ -93,7 +101,20 @@ static ktune_status verify_outputs(run_state *self, text *complaint)
     return KTUNE_OK;
 }
 
-static ktune_status run_at_size(run_state *self, double steps)
+static ktune_status run_part(run_state *self, double steps)
+{
+    interpreted_run *result = self->result;
+    error_set(
+        "a whole run would take %s instructions, so only a few blocks ran, and the outputs were not compared",
+        number_rounded(steps, 2).text);
+    TRY(end_as(result, RUN_PARTIAL));
+    self->checked.may_run_part = true;
+    return counting_run_task(
+        &(counting_request){self->wanted->full->kernel, result->sizes, result->config, true, NULL, NULL},
+        &self->checked);
+}
+
+static ktune_status run_whole(run_state *self)
 {
     interpreted_run *result = self->result;
     TRY(instance_open(&self->runner.instance, &self->kernel, self->kernel.constraints, result->sizes,
@@ -101,55 +122,61 @@ static ktune_status run_at_size(run_state *self, double steps)
     TRY(stages_load(&self->runner, result->config, 0, self->kernel.template->stage_count, NULL,
                     (stages_built){&(compiled_config){0}, &(hash){0}}, &self->loaded));
     self->kernel.device.backend->interpreter->assign(self->runner.data.session, &self->task);
-    self->checked.may_run_part = steps > MOST_WHOLE_STEPS;
-    self->checked.max_steps =
-        LEAST_STEP_LIMIT + (uint64_t)(STEPS_OVER_ESTIMATE * MINIMUM(steps, MOST_WHOLE_STEPS));
-    if (self->checked.may_run_part) {
-        error_set("a whole run would take %s instructions, so only a few blocks ran, and the outputs were "
-                  "not compared",
-                  number_rounded(steps, 2).text);
-        TRY(end_as(result, RUN_PARTIAL));
-    } else {
-        TRY(prepare_expected(self));
-    }
-    ktune_status status = launch_checked(self);
-    if (status == KTUNE_KERNEL_FAULT && result->found.count)
-        return KTUNE_OK;
-    TRY(status);
+    TRY(prepare_expected(self));
+    TRY(launch_checked(self));
     text complaint = {0};
-    status = verify_outputs(self, &complaint);
+    ktune_status status = verify_outputs(self, &complaint);
     text_free(&complaint);
     return status;
 }
 
-ktune_status interpreted_run_do(const size_request *wanted, uint64_t seed, interpreted_run *result)
+static ktune_status choose_size_and_run(const size_request *wanted, uint64_t seed, interpreted_run *result)
 {
     const bound_kernel *kernel = wanted->full->kernel;
-    run_state *self = calloc(1, sizeof *self);
     small_size chosen = {{0}, 0};
-    *result = (interpreted_run){0};
+    memcpy(result->sizes, wanted->full->sizes, sizeof result->sizes);
+    TRY(small_size_choose(wanted, &chosen));
+    memcpy(result->sizes, chosen.sizes, sizeof result->sizes);
+    double most =
+        wanted->given || template_has_data_files(kernel->template) ? MOST_CHOSEN_STEPS : MOST_WHOLE_STEPS;
+    run_state *self = calloc(1, sizeof *self);
     if (!self)
         return FAIL_MEMORY();
-    memcpy(result->config, wanted->config, kernel->parameter_count * sizeof *result->config);
     self->wanted = wanted;
     self->result = result;
     self->kernel = kernel_interpreted(kernel, true);
     self->runner = (stage_runner){
         .kernel = &self->kernel, .log = {keep_warning, &result->warnings}, .data.is_bare = true};
     self->expected = (expected_values){.runner = &self->runner, .store = -1};
-    self->checked = (interpreter_task){.seed = seed, .found = &result->found};
-    ktune_status status = small_size_choose(wanted, &chosen);
-    memcpy(result->sizes, status ? wanted->full->sizes : chosen.sizes, sizeof result->sizes);
-    if (!status)
-        status = run_at_size(self, chosen.steps);
-    if (status == KTUNE_COMPILE_FAILED || status == KTUNE_OUT_OF_RESOURCES || status == KTUNE_UNDECIDED)
-        status = end_as(result, status == KTUNE_UNDECIDED        ? RUN_UNDECIDED
-                                : status == KTUNE_COMPILE_FAILED ? RUN_NOT_COMPILED
-                                                                 : RUN_TOO_LARGE);
+    self->checked = (interpreter_task){
+        .max_steps = LEAST_STEP_LIMIT + (uint64_t)(STEPS_OVER_ESTIMATE * MINIMUM(chosen.steps, most)),
+        .seed = seed,
+        .found = &result->found};
+    ktune_status status = chosen.steps > most ? run_part(self, chosen.steps) : run_whole(self);
     stages_unload(&self->runner, &self->loaded);
     expected_free(&self->expected);
     stages_free(&self->runner);
     free(self);
+    return status;
+}
+
+ktune_status interpreted_run_do(const size_request *wanted, uint64_t seed, uint32_t ignored,
+                                interpreted_run *result)
+{
+    size_request unshrunk = *wanted;
+    *result = (interpreted_run){.found.ignored = ignored};
+    memcpy(result->config, wanted->config, wanted->full->kernel->parameter_count * sizeof *result->config);
+    ktune_status status = choose_size_and_run(wanted, seed, result);
+    /* An expression or a reference may hold only at the sizes that the template was written for. */
+    unshrunk.given = ALL_SIZES;
+    if (status == KTUNE_INVALID_INPUT)
+        status = choose_size_and_run(&unshrunk, seed, result);
+    if (status == KTUNE_KERNEL_FAULT && result->found.count)
+        return KTUNE_OK;
+    if (status == KTUNE_UNDECIDED)
+        return end_as(result, RUN_UNDECIDED);
+    if (status == KTUNE_COMPILE_FAILED || status == KTUNE_OUT_OF_RESOURCES)
+        return end_as(result, status == KTUNE_COMPILE_FAILED ? RUN_NOT_COMPILED : RUN_TOO_LARGE);
     return status;
 }
 

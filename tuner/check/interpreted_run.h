@@ -7,7 +7,7 @@
 
 typedef enum run_extent {
     RUN_COMPLETE,   /* to its end, or to a finding that ends it */
-    RUN_UNCOMPARED, /* there is nothing to compare its outputs with */
+    RUN_UNCOMPARED, /* the baseline, which gives the expected outputs, has failed */
     RUN_PARTIAL,    /* a few blocks, and so no outputs */
     RUN_UNDECIDED,  /* up to an instruction that the interpreter does not know, or to a limit */
     RUN_NOT_COMPILED,
@@ -26,9 +26,11 @@ typedef struct interpreted_run {
     text warnings; /* each ends in a zero byte */
 } interpreted_run;
 
-/* It fails only for what is not this configuration's fault. Call interpreted_run_free whatever the outcome.
+/* `ignored` is as in finding_list. It fails only for what is not this configuration's fault. Call
+ * interpreted_run_free whatever the outcome.
  */
-ktune_status interpreted_run_do(const size_request *wanted, uint64_t seed, interpreted_run *result);
+ktune_status interpreted_run_do(const size_request *wanted, uint64_t seed, uint32_t ignored,
+                                interpreted_run *result);
 void interpreted_run_free(interpreted_run *run);
 
 #endif

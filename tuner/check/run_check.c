@@ -54,7 +54,8 @@ static ktune_status choose_baseline(const kernel_instance *instance, const run_c
         goto done;
     for (size_t i = 0; i < everywhere.taken.count; i++) {
         launch_counts unused[KTUNE_MAX_STAGES];
-        counting_request counted = {kernel, instance->sizes, keyset_key(&everywhere.taken, i), true, NULL};
+        counting_request counted = {kernel, instance->sizes, keyset_key(&everywhere.taken, i), true, NULL,
+                                    NULL};
         ktune_status built = counting_run(&counted, &(compiled_config){0}, unused, &(runner_effort){0});
         if (built != KTUNE_COMPILE_FAILED && built != KTUNE_OUT_OF_RESOURCES) {
             memcpy(result->baseline, counted.config, kernel->parameter_count * sizeof *result->baseline);
@@ -90,15 +91,6 @@ static ktune_status choose_configs(kernel_instance *instance, checking *state)
                : FAIL(KTUNE_NO_CONFIGURATION, "no configuration is valid; `ktune explain` tells why");
 }
 
-static void drop_ignored(finding_list *found, uint32_t ignored)
-{
-    size_t kept = 0;
-    for (size_t i = 0; i < found->count; i++)
-        if (!(ignored >> found->items[i].kind & 1))
-            found->items[kept++] = found->items[i];
-    found->count = kept;
-}
-
 /* Each thread takes the next configuration, since some take far longer than others. */
 static ktune_status run_some(void *context, size_t first, size_t threads)
 {
@@ -110,12 +102,12 @@ static ktune_status run_some(void *context, size_t first, size_t threads)
     for (size_t i; (i = state->started++) < result->count;) {
         size_request wanted = {state->instance, options->constraints, options->given,
                                keyset_key(&state->chosen, i), result->has_baseline ? result->baseline : NULL};
-        ktune_status status = interpreted_run_do(&wanted, options->seed + i, &result->runs[i]);
+        ktune_status status =
+            interpreted_run_do(&wanted, options->seed + i, options->ignored, &result->runs[i]);
         if (status) {
             state->started = result->count;
             return status;
         }
-        drop_ignored(&result->runs[i].found, options->ignored);
         if (options->on_progress)
             options->on_progress(++state->done, result->count);
     }
@@ -140,6 +132,7 @@ ktune_status run_check_do(kernel_instance *instance, const run_check_options *op
                       .result = result};
     text compilers = {0};
     *result = (run_check){0};
+    template_read_data_files(instance->kernel->template);
     ktune_status status = require_interpreter(instance->kernel);
     if (status || (status = preflight_here(instance, options->log, &compilers, &(size_t){0})) ||
         (status = choose_baseline(instance, options, result)) || (status = choose_configs(instance, &state)))
@@ -162,7 +155,7 @@ bool run_check_passes(const run_check *result)
 {
     bool has_run = false;
     for (const interpreted_run *run = result->runs; run < result->runs + result->count; run++) {
-        if (run->found.count || run->extent == RUN_UNDECIDED)
+        if (run->found.count || run->extent == RUN_UNDECIDED || run->extent == RUN_UNCOMPARED)
             return false;
         has_run |= run->extent <= RUN_PARTIAL;
     }

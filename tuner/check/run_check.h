@@ -29,7 +29,7 @@ typedef struct run_check {
 
 /* An error in the source or in a reference is KTUNE_INVALID_INPUT. */
 ktune_status run_check_do(kernel_instance *instance, const run_check_options *options, run_check *result);
-/* Whether some configuration has run, and none has a finding or is undecided. */
+/* Whether some configuration has run, and none has a finding, or is undecided or uncompared. */
 bool run_check_passes(const run_check *result);
 void run_check_free(run_check *result);
 

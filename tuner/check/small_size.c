@@ -8,8 +8,9 @@
 enum {
     TARGET_STEPS = 500000,
     TOLERATED_STEPS = 4 * TARGET_STEPS,
-    BYTES_PER_STEP = 16, /* that are filled and compared in the time of one */
-    LEAST_GRANULE = 16,  /* keeps rows aligned for vectors */
+    BYTES_PER_STEP = 16,       /* that are filled and compared in the time of one */
+    HELPER_STEPS_PER_STEP = 4, /* a reference runs without the checks */
+    LEAST_GRANULE = 16,        /* keeps rows aligned for vectors */
     TOP_RUNG = 60
 };
 
@@ -18,12 +19,15 @@ typedef struct ladder {
     const size_request *wanted;
     uint32_t shrinks, stated; /* the sizes that are not stated follow the others, by their defaults */
     int64_t granules[KTUNE_MAX_SIZES];
+    uint64_t stages; /* that run at the full size */
 } ladder;
 
 /* Or `limit`, if that is less. */
 static int64_t common_multiple(int64_t left, int64_t right, int64_t limit)
 {
     int64_t divisor = left, rest = right;
+    if (right < 1)
+        return left;
     while (rest) {
         int64_t next = divisor % rest;
         divisor = rest;
@@ -132,14 +136,42 @@ static void find_granules(ladder *steps, bool is_cautious)
 
 /* ---- Rungs ---- */
 
-/* Whether the configurations are valid there. It fills in the sizes that follow. */
+/* A bit for each, of the selected configuration. All ones if some launch or buffer has no size. */
+static uint64_t active_stages(kernel_instance *instance)
+{
+    const kernel_template *template = instance->kernel->template;
+    uint64_t stages = 0;
+    for (uint32_t i = 0; i < template->argument_count; i++)
+        if (argument_is_buffer(&template->arguments[i]) && instance_bytes(instance, i, &(size_t){0}))
+            return UINT64_MAX;
+    for (uint32_t i = 0; i < template->stage_count; i++) {
+        bool active = false;
+        if (instance_stage(instance, i, &active, &(ktune_stage){0}))
+            return UINT64_MAX;
+        stages |= (uint64_t)active << i;
+    }
+    return stages;
+}
+
+static uint64_t stages_at_full_size(const size_request *wanted)
+{
+    kernel_instance instance;
+    bool is_open = instance_open(&instance, wanted->full->kernel, wanted->constraints, wanted->full->sizes,
+                                 ALL_SIZES) == KTUNE_OK;
+    instance_select(&instance, wanted->config);
+    uint64_t stages = is_open ? active_stages(&instance) : UINT64_MAX;
+    instance_close(&instance);
+    return stages;
+}
+
+/* Whether the configurations are valid there, and the same stages run. It fills in the sizes that follow. */
 static bool is_valid_at(const ladder *steps, int64_t *sizes)
 {
     const size_request *wanted = steps->wanted;
     kernel_instance instance;
     bool is_valid = instance_open(&instance, wanted->full->kernel, wanted->constraints, sizes,
                                   steps->stated) == KTUNE_OK &&
-                    instance_accepts(&instance, wanted->config);
+                    instance_accepts(&instance, wanted->config) && active_stages(&instance) == steps->stages;
     /* The caller's conditions are not for the baseline. */
     instance.hard.constraint_count = wanted->full->kernel->constraints.hard_count;
     is_valid = is_valid && (!wanted->baseline || instance_accepts(&instance, wanted->baseline));
@@ -161,11 +193,13 @@ static ktune_status estimate(const size_request *wanted, small_size *at)
 {
     const bound_kernel *kernel = wanted->full->kernel;
     launch_counts counts[KTUNE_MAX_STAGES] = {0};
-    counting_request counted = {kernel, at->sizes, wanted->config, true, NULL};
+    double helper_steps = 0;
+    counting_request counted = {kernel, at->sizes, wanted->config, true, NULL, &helper_steps};
     ktune_status status = counting_run(&counted, &(compiled_config){0}, counts, &(runner_effort){0});
-    at->steps = 0;
+    at->steps = status ? 0 : helper_steps / HELPER_STEPS_PER_STEP;
     for (uint32_t i = 0; i < kernel->template->stage_count && !status; i++)
-        at->steps += counts[i].of[DEMAND_ISSUE] + counts[i].footprint_bytes / BYTES_PER_STEP;
+        at->steps += counts[i].of[DEMAND_ISSUE] + counts[i].of[DEMAND_TENSOR] +
+                     counts[i].footprint_bytes / BYTES_PER_STEP;
     return status == KTUNE_UNDECIDED ? KTUNE_OK : status;
 }
 
@@ -211,19 +245,11 @@ static ktune_status lower_singly(const ladder *steps, small_size *result)
     return estimate(steps->wanted, result);
 }
 
-static bool has_data_files(const kernel_template *template)
-{
-    for (uint32_t i = 0; i < template->argument_count; i++)
-        if (template->arguments[i].fill_file || template->checks[i].file)
-            return true;
-    return false;
-}
-
 ktune_status small_size_choose(const size_request *wanted, small_size *result)
 {
     const kernel_template *template = wanted->full->kernel->template;
-    ladder steps = {wanted, 0, wanted->given, {0}};
-    for (uint32_t i = 0; i < template->size_count && !has_data_files(template); i++)
+    ladder steps = {wanted, 0, wanted->given, {0}, stages_at_full_size(wanted)};
+    for (uint32_t i = 0; i < template->size_count && !template_has_data_files(template); i++)
         if (!(wanted->given >> i & 1) && wanted->full->sizes[i] > LEAST_GRANULE &&
             !expr_find_variable(template->sizes[i].fallback, SLOT_SIZES, KTUNE_MAX_SIZES))
             steps.shrinks |= 1U << i;

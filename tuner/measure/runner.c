@@ -49,7 +49,7 @@ static ktune_status analyse_config(runner *self, const request *order, reply *an
     void *counts = text_extend(result, bytes);
     if (!counts)
         return FAIL_MEMORY();
-    counting_request wanted = {stages->kernel, order->sizes, order->config, false, stages->announce};
+    counting_request wanted = {stages->kernel, order->sizes, order->config, false, stages->announce, NULL};
     ktune_status status = counting_run(&wanted, &answer->report, memset(counts, 0, bytes), &stages->effort);
     /* A node without a compiler gets as far as the cache reaches. */
     if (status != KTUNE_UNDECIDED && status != KTUNE_NO_DEVICE)

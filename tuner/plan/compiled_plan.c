@@ -22,7 +22,7 @@ static ktune_status explain_choice(const model *cost_model, kernel_instance *ins
     memcpy(plan->config, cheapest_at(&plan->found.ranked, 0), kernel->parameter_count * sizeof *plan->config);
     if (!(plan->counts = calloc(kernel->template->stage_count, sizeof *plan->counts)))
         return FAIL_MEMORY();
-    counting_request wanted = {kernel, instance->sizes, plan->config, false, NULL};
+    counting_request wanted = {kernel, instance->sizes, plan->config, false, NULL, NULL};
     TRY(counting_run(&wanted, &report, plan->counts, &(runner_effort){0}));
     TRY(model_predict_counted(&cost_model->speeds, instance, plan->config, &report, plan->counts,
                               &plan->expected));
@@ -95,7 +95,7 @@ static ktune_status add_plan(const compiled_plan *plan, kernel_instance *instanc
     study_key key = {instance->kernel->key, NULL};
     text printed = {0};
     for (size_t i = 0; i < fact.member_count; i++) {
-        double time_ms = ranked->order.items[i].cost;
+        double time_ms = analysis_time_at(&plan->found, i);
         kernel_print_config(instance->kernel, cheapest_at(ranked, i), &printed);
         members[i] = (finalist){text_keep(&printed, memory), {.time = {time_ms, time_ms, time_ms, 0}}, NULL};
         instance_select(instance, cheapest_at(ranked, i));

@@ -76,10 +76,9 @@ static ktune_status propose(analyser *self)
     return KTUNE_OK;
 }
 
-static ktune_status predict(analyser *self, const attempt *one, double *time_ms)
+static ktune_status predict(analyser *self, const attempt *one, forecast *expected)
 {
     analysis *result = self->result;
-    forecast expected = {.time_ms = INFINITY};
     if (one->failed && one->status == TRIAL_WRONG && !result->uncounted++)
         text_add(&result->obstacle, text_string(&one->message));
     else if (one->failed && one->status != TRIAL_WRONG && one->message.length &&
@@ -89,8 +88,7 @@ static ktune_status predict(analyser *self, const attempt *one, double *time_ms)
         TRY(model_learn(&self->cost_model, self->instance, one->config, &one->report));
     if (!one->failed)
         TRY(model_predict_counted(&self->cost_model.speeds, self->instance, one->config, &one->report,
-                                  (const launch_counts *)(const void *)one->binaries.data, &expected));
-    *time_ms = expected.time_ms;
+                                  (const launch_counts *)(const void *)one->binaries.data, expected));
     return KTUNE_OK;
 }
 
@@ -113,15 +111,17 @@ static ktune_status finish_oldest(analyser *self)
     cheapest *ranked = &self->result->ranked;
     attempt *one = &self->ring[self->finished % self->ahead].one;
     costed entry = {INFINITY, 0};
-    double work = 1;
-    TRY(predict(self, one, &entry.cost));
-    TRY(isfinite(entry.cost) ? instance_work(self->instance, &work) : KTUNE_OK);
-    so_far->scores.items[self->finished] = so_far->stored_scores.items[self->finished] = entry.cost / work;
+    forecast expected = {.time_ms = INFINITY, .score = INFINITY};
+    TRY(predict(self, one, &expected));
+    so_far->scores.items[self->finished] = so_far->stored_scores.items[self->finished] = entry.cost =
+        expected.score;
     memmove(so_far->pending.items, so_far->pending.items + 1,
             --so_far->pending.count * sizeof *so_far->pending.items);
     self->result->compiled = ++self->finished;
-    if (!one->failed || (one->status != TRIAL_WRONG && one->status != TRIAL_TIMEOUT && !one->inconclusive))
+    if (!one->failed || (one->status != TRIAL_WRONG && one->status != TRIAL_TIMEOUT && !one->inconclusive)) {
         TRY(keyset_add(&ranked->configs, one->config, &entry.config));
+        TRY(ARRAY_PUSH(&self->result->times_ms, expected.time_ms));
+    }
     if (isfinite(entry.cost)) {
         TRY(ARRAY_PUSH(&ranked->order, entry));
         array_sort(ranked->order.items, ranked->order.count, sizeof entry, costed_compare);
@@ -132,7 +132,7 @@ static ktune_status finish_oldest(analyser *self)
     attempt_free(one);
     if (self->options->on_progress)
         self->options->on_progress(self->options->context, self->finished,
-                                   ranked->order.count ? ranked->order.items[0].cost : NAN);
+                                   ranked->order.count ? analysis_time_at(self->result, 0) : NAN);
     return KTUNE_OK;
 }
 
@@ -194,6 +194,7 @@ ktune_status analysis_run(kernel_instance *instance, space *valid, const rates *
     *result = (analysis){.ranked.configs.width = width};
     self.so_far.cost_model = &self.cost_model;
     self.compiling.only_builds = self.compiling.analyses = true;
+    template_read_data_files(instance->kernel->template);
     ktune_status status = table->open(instance->kernel, &self.compiling, &self.workers);
     if (status)
         goto done;
@@ -217,5 +218,6 @@ done:
 void analysis_free(analysis *result)
 {
     cheapest_free(&result->ranked);
+    free(result->times_ms.items);
     text_free(&result->obstacle);
 }

@@ -19,9 +19,10 @@ typedef struct analysis_options {
 
 /* Call analysis_free whatever the outcome. */
 typedef struct analysis {
-    /* Each cost is a predicted time, in milliseconds. `configs` also has those that do not compile or fit. */
+    /* Each cost is a predicted time over the work. `configs` also has those that do not compile or fit. */
     cheapest ranked;
-    size_t compiled; /* configurations that were tried */
+    ARRAY(double) times_ms; /* by number in those `configs` */
+    size_t compiled;        /* configurations that were tried */
     size_t uncounted;
     text obstacle; /* why the first of those could not be counted */
 } analysis;
@@ -31,5 +32,10 @@ typedef struct analysis {
 ktune_status analysis_run(kernel_instance *instance, space *valid, const rates *speeds,
                           const analysis_options *options, analysis *result);
 void analysis_free(analysis *result);
+
+static inline double analysis_time_at(const analysis *found, size_t rank)
+{
+    return found->times_ms.items[found->ranked.order.items[rank].config];
+}
 
 #endif

@@ -119,7 +119,7 @@ ktune_status history_load(history *past, const search *so_far)
     if (so_far->analysed && so_far->analysed->order.count)
         insert_by_weight(past, (past_study){.weight = ANALYSIS_WEIGHT, .configs.width = so_far->taken.width});
     for (size_t i = 0; i < past->count; i++) {
-        if (!past->items[i].study) {
+        if (!past->items[i].study && so_far->analysed) {
             TRY(read_analysis(so_far->analysed, &past->items[i]));
             continue;
         }

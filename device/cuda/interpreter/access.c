@@ -161,6 +161,8 @@ static ktune_status resolve_in_space(ptx_step *step, ptx_access *access)
     if (access->space == SPACE_SHARED || access->space == SPACE_LOCAL || access->space == SPACE_PARAMETER)
         EACH_LANE (lane, access->lanes)
             access->addresses[lane] &= UINT32_MAX;
+    step->machine->has_read |=
+        access->kind != ACCESS_WRITE && (access->space == SPACE_GLOBAL || access->space == SPACE_SHARED);
     TRY(access->instruction->is_unneeded ? KTUNE_OK : find_data(step, access));
     return step->machine->observer ? step->machine->observer->access(step, access) : KTUNE_OK;
 }

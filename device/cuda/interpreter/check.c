@@ -90,7 +90,8 @@ static void pass_barrier(ptx_machine *machine, ptx_block *block, const ptx_barri
         uint32_t missing = machine_lanes(machine, i) & ~barrier->arrived[i];
         if (missing)
             ptx_report(
-                machine, FINDING_BARRIER, barrier->first, "%s exits without reaching this barrier",
+                machine, FINDING_BARRIER, barrier->first,
+                "%s exits without reaching this barrier; GPUs let that pass, but CUDA leaves it undefined",
                 ptx_name_thread(machine, block->number, i * WARP_SIZE + (uint32_t)__builtin_ctz(missing))
                     .text);
     }

@@ -36,7 +36,7 @@ static ktune_status exit_threads(ptx_step *step)
 
 static ktune_status trap(ptx_step *step)
 {
-    if (step->machine->is_sample)
+    if (step->machine->is_sample && step->machine->has_read)
         return exit_threads(step);
     return ptx_fault(step->machine, FINDING_TRAP, step->instruction, "%s %s",
                      ptx_name_lane(step, (uint32_t)__builtin_ctz(step->lanes)).text,

@@ -89,12 +89,13 @@ bool ptx_take(ptx_lexer *lexer, const char *token)
     return is_there;
 }
 
-ktune_status ptx_refuse(const ptx_lexer *lexer, const char *wanted)
+void ptx_set_error(const ptx_lexer *lexer, const char *wanted)
 {
     if (lexer->kind == PTX_END)
-        return FAIL(KTUNE_INVALID_INPUT, "PTX line %u: expected %s, and the text ends", lexer->line, wanted);
-    return FAIL(KTUNE_INVALID_INPUT, "PTX line %u: expected %s, and found '%.*s'", lexer->line, wanted,
-                (int)MINIMUM(lexer->length, 80), lexer->text);
+        error_set("PTX line %u: expected %s, and the text ends", lexer->line, wanted);
+    else
+        error_set("PTX line %u: expected %s, and found '%.*s'", lexer->line, wanted,
+                  (int)MINIMUM(lexer->length, 80), lexer->text);
 }
 
 ktune_status ptx_expect(ptx_lexer *lexer, const char *token)

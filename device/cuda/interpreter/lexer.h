@@ -25,8 +25,15 @@ void ptx_advance(ptx_lexer *lexer);
 bool ptx_is(const ptx_lexer *lexer, const char *token);
 /* Moves past the token if it is that one. */
 bool ptx_take(ptx_lexer *lexer, const char *token);
-/* Fails with the line, what was `wanted` and what stands there. */
-ktune_status ptx_refuse(const ptx_lexer *lexer, const char *wanted);
+/* Sets the error message: the line, what was `wanted` and what stands there. */
+void ptx_set_error(const ptx_lexer *lexer, const char *wanted);
+
+static inline ktune_status ptx_refuse(const ptx_lexer *lexer, const char *wanted)
+{
+    ptx_set_error(lexer, wanted);
+    return KTUNE_INVALID_INPUT;
+}
+
 ktune_status ptx_expect(ptx_lexer *lexer, const char *token);
 /* A literal with its sign, as the bits of `type`. */
 ktune_status ptx_read_literal(ptx_lexer *lexer, const ptx_type *type, uint64_t *bits);

@@ -186,6 +186,9 @@ ktune_status block_open(ptx_machine *machine, uint64_t number, uint32_t warps, p
                          .notes = (char *)block + own + shared};
     /* A NaN in every real type, so that a use shows in the outputs. */
     memset(block->shared, machine->is_sample ? 0 : 0xff, shared);
+    const ptx_variable *reserved = ptx_reserved_shared(launch->module);
+    if (reserved->address)
+        memset(block->shared + reserved->address, 0, reserved->bytes);
     for (int axis = 0; axis < 3; number /= launch->grid[axis++])
         block->index[axis] = (uint32_t)(number % launch->grid[axis]);
     for (uint32_t i = 0; i < count; i++) {

@@ -75,6 +75,7 @@ typedef struct ptx_machine {
     /* Only some warps of some blocks run. So data is missing, and an invalid access or a deadlock is none of
      * the kernel's fault. */
     bool is_sample;
+    bool has_read; /* any data, so far */
     uint32_t threads;
     uint64_t steps, polls;
     size_t bytes;

@@ -38,13 +38,13 @@ static bool describe(const ptx_step *step, ptx_mode role, const ptx_type *type, 
 /* Where a lane's element number `element` is, in the row-major matrix. */
 static unsigned position_of(const fragment *self, uint32_t lane, unsigned element)
 {
-    unsigned along = self->role == MODE_C ? 2 : self->per_register, tile = element / along;
+    unsigned along = self->role == MODE_C ? 2 : MAXIMUM(self->per_register, 1), tile = element / along;
     unsigned line = lane / 4, within = lane % 4 * along + element % along;
     if (self->role == MODE_B) {
-        unsigned tiles = self->rows / (4 * along);
+        unsigned tiles = MAXIMUM(self->rows / (4 * along), 1);
         return (tile % tiles * 4 * along + within) * self->columns + tile / tiles * 8 + line;
     }
-    unsigned tiles = self->rows / 8;
+    unsigned tiles = MAXIMUM(self->rows / 8, 1);
     return (tile % tiles * 8 + line) * self->columns + tile / tiles * 4 * along + within;
 }
 

@@ -169,6 +169,13 @@ ktune_status ptx_module_entry(ptx_module *module, const char *name, ptx_function
 /* NULL if there is none. */
 ptx_variable *ptx_module_variable(const ptx_module *module, const char *name);
 
+/* The shared memory that the driver reserves in each block, where cooperative groups keep their scratch. It
+ * starts as zeros. */
+static inline const ptx_variable *ptx_reserved_shared(const ptx_module *module)
+{
+    return module->variables.items;
+}
+
 static inline bool ptx_loop_holds(const ptx_function *function, uint32_t loop, uint32_t block)
 {
     uint32_t inner = function->blocks.items[block].loop;

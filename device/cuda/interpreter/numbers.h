@@ -16,7 +16,7 @@ static inline uint64_t low_bits(unsigned count)
 /* The low bits, with their sign or with zeros above them. */
 static inline uint64_t extend_bits(uint64_t bits, unsigned count, bool is_signed)
 {
-    uint64_t sign = (uint64_t)is_signed << (count - 1);
+    uint64_t sign = (uint64_t)is_signed << (count - 1) % 64;
     return ((bits & low_bits(count)) ^ sign) - sign;
 }
 

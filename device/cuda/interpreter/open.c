@@ -186,6 +186,10 @@ ktune_status ptx_module_open(const char *text, ptx_module **result)
     module->constant_values.width = 2;
     const char *kept = arena_string(&module->memory, text);
     ktune_status status = kept ? KTUNE_OK : KTUNE_NO_MEMORY;
+    /* Its address stands for the offset. */
+    ptx_lexer reserved = ptx_lexer_at(".shared .align 16 .b8 %reserved_smem_offset_1[1024];", 1);
+    if (!status)
+        status = read_directive(module, &reserved);
     for (ptx_lexer lexer = ptx_lexer_at(kept ? kept : "", 1); !status && lexer.kind != PTX_END;)
         status = read_directive(module, &lexer);
     if (status) {

@@ -168,9 +168,25 @@ static bool conflicts(const race_finder *self, const ptx_block *block, ptx_space
 
 /* ---- Accesses ---- */
 
+static bool is_reported_in_reverse(const finding_list *found, const ptx_instruction *old,
+                                   const ptx_instruction *own)
+{
+    for (size_t i = 0; found && i < found->count; i++) {
+        const finding *known = &found->items[i];
+        if (known->kind == FINDING_RACE && known->place.line == old->place.line &&
+            known->other_line == own->place.line)
+            return true;
+    }
+    return false;
+}
+
 static void report(const ptx_step *step, ptx_space space, const stamp *old, const stamp *own)
 {
     const ptx_machine *machine = step->machine;
+    finding_list *found = machine->launch->found;
+    size_t before = found ? found->count : 0;
+    if (is_reported_in_reverse(found, old->instruction, own->instruction))
+        return;
     const char *missing = old->block != own->block ? "nothing to order the two blocks"
                           : old->thread / WARP_SIZE != own->thread / WARP_SIZE
                               ? "no barrier between"
@@ -180,6 +196,8 @@ static void report(const ptx_step *step, ptx_space space, const stamp *old, cons
                own->kind == ACCESS_READ ? "reads" : "writes", space == SPACE_SHARED ? "shared" : "global",
                ptx_name_thread(machine, old->block, old->thread).text,
                old->kind == ACCESS_READ ? "reads" : "writes", ptx_name_place(old->instruction).text, missing);
+    if (found && found->count > before)
+        found->items[before].other_line = old->instruction->place.line;
 }
 
 /* The second read is of another thread than the first, from as far away as any was. */

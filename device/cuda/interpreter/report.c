@@ -68,6 +68,8 @@ ktune_status ptx_fault(const ptx_machine *machine, finding_kind kind, const ptx_
     va_end(arguments);
     if (found && found->count == MAX_FINDINGS)
         found->count--;
+    if (found)
+        found->ignored &= ~(1U << kind);
     ptx_report(machine, kind, instruction, "%s", message);
     return FAIL(KTUNE_KERNEL_FAULT, "%s: %s", ptx_name_place(instruction).text, message);
 }

@@ -5,7 +5,13 @@
 #include "device/cuda/interpreter/numbers.h"
 #include "device/cuda/interpreter/report.h"
 
-enum { BYTE_UNWRITTEN, BYTE_WRITTEN, BYTE_ON_ITS_WAY, BYTE_OF_FIRST_ORIGIN };
+/* The states above BYTE_WRITTEN first count the asynchronous copies that are on their way to the byte. */
+enum { BYTE_UNWRITTEN, BYTE_WRITTEN, BYTE_OF_FIRST_ORIGIN = 128 };
+
+static bool is_awaited(uint8_t state)
+{
+    return state > BYTE_WRITTEN && state < BYTE_OF_FIRST_ORIGIN;
+}
 
 static undefined_lanes of_atom(const ptx_step *step, int atom)
 {
@@ -26,8 +32,7 @@ static void report_use(const ptx_step *step, undefined_lanes used, const char *u
         return;
     ptx_report(step->machine, FINDING_UNINITIALISED, used.origin,
                "this reads shared memory that %s, and %s %s at %s",
-               used.is_early ? "an asynchronous copy has not been waited for to fill"
-                             : "no thread has written",
+               used.is_early ? "an asynchronous copy may still be filling" : "no thread has written",
                ptx_name_lane(step, (uint32_t)__builtin_ctz(used.lanes)).text, use,
                ptx_name_place(step->instruction).text);
 }
@@ -73,7 +78,7 @@ static void note_load(undefined_tracker *self, const ptx_access *access, uint32_
     for (uint32_t i = 0; i < access->bytes; i++) {
         if (states[i] == BYTE_WRITTEN)
             continue;
-        undefined_lanes own = {0, states[i] == BYTE_ON_ITS_WAY, access->instruction};
+        undefined_lanes own = {0, is_awaited(states[i]), access->instruction};
         if (states[i] >= BYTE_OF_FIRST_ORIGIN)
             own = self->origins[states[i] - BYTE_OF_FIRST_ORIGIN];
         own.lanes = 1U << lane;
@@ -95,6 +100,13 @@ static uint8_t state_of_copy(undefined_tracker *self)
         self->origin_count++;
     self->origins[i] = self->sources;
     return BYTE_OF_FIRST_ORIGIN + i;
+}
+
+static uint8_t state_after_write(uint8_t state, ptx_access_kind kind)
+{
+    if (kind == ACCESS_COPY_START)
+        return (uint8_t)MINIMUM((is_awaited(state) ? state : BYTE_WRITTEN) + 1, BYTE_OF_FIRST_ORIGIN - 1);
+    return kind == ACCESS_COPY_END && is_awaited(state) ? state - 1 : BYTE_WRITTEN;
 }
 
 /* The bytes of a lane's store that are undefined. */
@@ -119,8 +131,12 @@ static uint32_t undefined_bytes(const undefined_tracker *self, const ptx_step *s
 void undefined_access(undefined_tracker *self, const ptx_step *step, const ptx_access *access,
                       uint8_t *states)
 {
+    const ptx_variable *reserved = ptx_reserved_shared(step->machine->launch->module);
     undefined_lanes used = {0};
     EACH_LANE (lane, access->lanes) {
+        if (access->space == SPACE_SHARED && reserved->address &&
+            access->addresses[lane] - reserved->address < reserved->bytes)
+            continue;
         uint32_t bytes = undefined_bytes(self, step, access, lane);
         uint8_t *own = access->space == SPACE_SHARED ? states + access->addresses[lane] : NULL;
         if (own && (access->kind == ACCESS_READ || access->kind == ACCESS_ATOMIC))
@@ -129,9 +145,7 @@ void undefined_access(undefined_tracker *self, const ptx_step *step, const ptx_a
             (uint32_t)(access->kind == ACCESS_ATOMIC ? self->sources.lanes >> lane & 1 : !own && bytes)
             << lane;
         for (uint32_t i = 0; own && access->kind != ACCESS_READ && i < access->bytes; i++)
-            own[i] = access->kind == ACCESS_COPY_START ? BYTE_ON_ITS_WAY
-                     : bytes >> i & 1                  ? state_of_copy(self)
-                                                       : BYTE_WRITTEN;
+            own[i] = bytes >> i & 1 ? state_of_copy(self) : state_after_write(own[i], access->kind);
     }
     /* An exchange that ignores the old value only initialises it. */
     if (step->form->mode != MODE_EXCHANGE)
