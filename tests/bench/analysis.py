@@ -17,6 +17,7 @@ from common import CACHE, ktune
 from search import recorded_times
 
 CHECKPOINTS = (10, 25)
+NO_COMPILER = os.environ | {"KTUNE_NVRTC": "absent", "KTUNE_NVCC": "absent"}
 
 
 def ranks(numbers):
@@ -41,8 +42,8 @@ class Case:
     def time_of(self, config):
         return self.times.get(tuple(sorted(config.items())))
 
-    def plan(self, *flags):
-        return ktune("plan", self.template, "--device", self.profile, "--db", ":memory:", *flags)
+    def plan(self, *flags, env=None):
+        return ktune("plan", self.template, "--device", self.profile, "--db", ":memory:", *flags, env=env)
 
     def share(self, plan):
         """0 for a choice that failed on the GPU."""
@@ -63,21 +64,21 @@ class Case:
             for column in zip(*(self.search(seed, *flags, env=env) for seed in range(seeds)), strict=True)
         ]
 
-    def rank_random(self, count):
-        """The rank correlation; and the time for each configuration with one job, when all are compiled."""
+    def time_each(self, count):
+        """In milliseconds, for one job that finds a plan's binaries in the cache, with its search."""
+        start = time.perf_counter()
+        ranking = self.plan("--compile", "--max-evals", count, "--jobs", 1, env=NO_COMPILER)["ranking"]
+        return 1000 * (time.perf_counter() - start) / len(ranking)
+
+    def correlate_random(self, count):
         drawn = random.Random(0).sample(sorted(self.times), count)
         names = [name for name, _ in drawn[0]]
         rows = [[value for _, value in config] for config in drawn]
         flags = ("--compile", "--max-evals", count, "--where", f"[{', '.join(names)}] in {rows}")
         ranking = self.plan(*flags)["ranking"]
-        start = time.perf_counter()
-        self.plan(*flags, "--jobs", 1)
-        each_ms = 1000 * (time.perf_counter() - start) / count
-        predicted, measured = (
-            [entry["predicted_ms"] for entry in ranking],
-            [self.time_of(entry["config"]) for entry in ranking],
-        )
-        return statistics.correlation(ranks(predicted), ranks(measured)), each_ms, len(ranking)
+        predicted = [entry["predicted_ms"] for entry in ranking]
+        measured = [self.time_of(entry["config"]) for entry in ranking]
+        return statistics.correlation(ranks(predicted), ranks(measured)), len(ranking)
 
 
 def measure(case, given):
@@ -91,14 +92,15 @@ def measure(case, given):
         "seconds": time.perf_counter() - start,
         "analysed": len(plan["ranking"]),
     }
+    figures["ms for each"] = case.time_each(plan["compiled"])
     # With no compiler, a sweep's analysis has just the binaries that the plan's time has paid for.
-    no_compiler = os.environ | {"KTUNE_NVRTC": "absent", "KTUNE_NVCC": "absent"}
-    for label, flags, env in (("with prior", (), no_compiler), ("without", ("--no-analysis",), None)):
+    for label, flags, env in (("with prior", (), NO_COMPILER), ("without", ("--no-analysis",), None)):
         scores = case.search_scores(given.seeds, *flags, env=env)
         figures |= {
             f"search {label} at {count}": score for count, score in zip(CHECKPOINTS, scores, strict=True)
         }
-    figures["rank correlation"], figures["ms for each"], figures["ranked"] = case.rank_random(given.random)
+    if given.random:
+        figures["rank correlation"], figures["ranked"] = case.correlate_random(given.random)
     return figures
 
 
@@ -108,7 +110,9 @@ def main():
     parser.add_argument("templates", type=Path)
     parser.add_argument("--seconds", type=float, default=120)
     parser.add_argument("--seeds", type=int, default=10)
-    parser.add_argument("--random", type=int, default=120, help="configurations for the rank correlation")
+    parser.add_argument(
+        "--random", type=int, default=120, help="configurations for the rank correlation, or 0"
+    )
     given = parser.parse_args()
     rows = []
     for template in sorted(given.templates.glob("*.json")):

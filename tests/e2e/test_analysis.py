@@ -128,6 +128,13 @@ def test_addresses_follow_the_data_in_a_file(flip):
     assert not plan(flip, *flags)["analysed"]
 
 
+def test_a_node_without_a_compiler_plans_from_what_the_cache_has(flip):
+    flip.env["KTUNE_CACHE"] = str(flip.folder / "cache")
+    flip.run("compile", "flip.json", *H100, "--where", "ROWS == 1")
+    flip.env |= {"KTUNE_NVRTC": "absent", "KTUNE_NVCC": "absent"}
+    assert len(plan(flip, "--where", "ROWS == 1")["ranking"]) == 4
+
+
 def test_a_size_that_no_memory_here_holds_is_analysed(flip):
     small, large = (
         plan(flip, "--max-evals", 1, "--problem", f"n={n}")["predicted_ms"] for n in (8192, 32768)

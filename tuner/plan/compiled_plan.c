@@ -27,7 +27,9 @@ static ktune_status explain_choice(const model *cost_model, kernel_instance *ins
     TRY(model_predict_counted(&cost_model->speeds, instance, plan->config, &report, plan->counts,
                               &plan->expected));
     wanted.with_lines = true;
-    return counting_run(&wanted, &report, plan->counts, &(runner_effort){0});
+    /* A node that has only the cache does without them. */
+    ktune_status status = counting_run(&wanted, &report, plan->counts, &(runner_effort){0});
+    return status == KTUNE_NO_DEVICE ? KTUNE_OK : status;
 }
 
 static ktune_status plan_in(model *cost_model, kernel_instance *instance, space *valid,

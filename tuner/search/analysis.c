@@ -33,7 +33,8 @@ typedef struct analyser {
     void *strategy_state;
     pending_analysis *ring; /* by number in `taken`, modulo `ahead` */
     size_t ahead, started, finished;
-    double deadline, patience;
+    double deadline;
+    int doublings; /* of the limit on a compilation */
     size_t uncounted_in_a_row, timeouts;
     bool has_ended; /* nothing more is proposed */
     rejections logged;
@@ -94,13 +95,13 @@ static ktune_status predict(analyser *self, const attempt *one, forecast *expect
 
 /* A few configurations unroll to code that takes a minute to compile, and would use up the time. If many do,
  * it is the source. */
-static void limit_compilations(analyser *self, const attempt *last)
+static void limit_compilations(analyser *self)
 {
-    if (last->failed && last->status == TRIAL_TIMEOUT && 4 * ++self->timeouts > self->finished)
-        self->patience *= 2;
-    if (self->deadline > 0 && self->result->ranked.order.count)
+    double patience =
+        ldexp(MAXIMUM(LEAST_PATIENCE, self->options->seconds / PATIENCES_IN_BUDGET), self->doublings);
+    if (self->deadline > 0)
         self->compiling.compile_timeout_seconds =
-            MINIMUM(self->patience, self->options->compiling.compile_timeout_seconds);
+            MINIMUM(patience, self->options->compiling.compile_timeout_seconds);
 }
 
 /* Results are taken in the order of their proposals, so that the search does not depend on which builder is
@@ -128,7 +129,9 @@ static ktune_status finish_oldest(analyser *self)
     }
     self->uncounted_in_a_row = one->failed && one->status == TRIAL_WRONG ? self->uncounted_in_a_row + 1 : 0;
     self->has_ended |= self->uncounted_in_a_row >= MAX_UNCOUNTED_IN_A_ROW;
-    limit_compilations(self, one);
+    if (one->failed && one->status == TRIAL_TIMEOUT && ++self->timeouts > 2 + self->finished / 4)
+        self->doublings++;
+    limit_compilations(self);
     attempt_free(one);
     if (self->options->on_progress)
         self->options->on_progress(self->options->context, self->finished,
@@ -188,12 +191,13 @@ ktune_status analysis_run(kernel_instance *instance, space *valid, const rates *
                                 .random = random_seeded(options->seed),
                                 .taken.width = width},
                      .deadline = options->seconds > 0 ? clock_seconds() + options->seconds : 0,
-                     .patience = MAXIMUM(LEAST_PATIENCE, options->seconds / PATIENCES_IN_BUDGET),
+
                      .logged.log = options->compiling.log,
                      .result = result};
     *result = (analysis){.ranked.configs.width = width};
     self.so_far.cost_model = &self.cost_model;
     self.compiling.only_builds = self.compiling.analyses = true;
+    limit_compilations(&self);
     template_read_data_files(instance->kernel->template);
     ktune_status status = table->open(instance->kernel, &self.compiling, &self.workers);
     if (status)
