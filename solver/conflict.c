@@ -3,6 +3,7 @@
 #include <string.h>
 
 #include "base/clock.h"
+#include "solver/lower.h"
 #include "solver/propagate.h"
 #include "solver/smt/smt.h"
 

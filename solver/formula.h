@@ -13,6 +13,7 @@ typedef uint32_t term_id;
 typedef ARRAY(term_id) term_list;
 
 enum { TERM_FALSE, TERM_TRUE };
+enum { FORMULA_KEY_WORDS = 6 }; /* the width of `shared` */
 
 typedef struct term {
     operation op;
@@ -45,11 +46,7 @@ typedef struct formula {
     expr_evaluator trees;
 } formula;
 
-/* Call formula_free whatever the outcome. */
-ktune_status formula_open(formula *graph, const constraint_system *system);
 void formula_free(formula *graph);
-/* Rebuilds every term after domains have shrunk. Earlier term numbers become invalid. */
-ktune_status formula_rebuild(formula *graph);
 ktune_status formula_status(const formula *graph);
 
 /* Valid until the next term is made. */
@@ -58,7 +55,8 @@ static inline const term *formula_term(const formula *graph, term_id id)
     return &graph->terms.items[id];
 }
 
-term_id formula_lower(formula *graph, const expr *tree);
+/* Adds a term as it is, unless the graph has its equal. */
+term_id formula_add(formula *graph, term fresh);
 term_id formula_constant(formula *graph, value constant);
 term_id formula_make(formula *graph, operation op, term_id a, term_id b, term_id c);
 term_id formula_binary(formula *graph, operation op, term_id a, term_id b);

@@ -5,6 +5,7 @@
 #include <stdlib.h>
 
 #include "base/clock.h"
+#include "solver/lower.h"
 #include "solver/smt/smt.h"
 
 enum { MAX_CONFIGURATIONS = 256, QUICK_STEPS = 2000000 };

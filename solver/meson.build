@@ -12,6 +12,7 @@ library_sources += files(
   'fraction.c',
   'gap.c',
   'lexer.c',
+  'lower.c',
   'minimise.c',
   'parser.c',
   'program.c',

@@ -2,6 +2,8 @@
 
 #include <stdlib.h>
 
+#include "solver/lower.h"
+
 enum { MAX_ROUNDS = 8 };
 
 uint32_t propagate_chain(const formula *graph, term_id id, operation op, term_id *links)

@@ -5,6 +5,7 @@
 
 #include "base/clock.h"
 #include "solver/conflict.h"
+#include "solver/lower.h"
 #include "solver/propagate.h"
 #include "solver/relax.h"
 #include "solver/smt/polynomial.h"

@@ -6,6 +6,7 @@
 
 #include "base/clock.h"
 #include "solver/descent.h"
+#include "solver/lower.h"
 #include "solver/propagate.h"
 #include "solver/smt/search.h"
 

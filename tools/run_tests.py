@@ -94,8 +94,8 @@ def run_pytest(arguments: list[str], report: Path, environment: dict[str, str]) 
 def main() -> int:
     build, selection = Path(sys.argv[1]).resolve(), sys.argv[2:]
     command: list[str | Path]
-    log, report, transcript = (
-        build / "meson-logs" / name for name in ("testlog.json", "e2e.xml", "programs.txt")
+    log, report, python_report, transcript = (
+        build / "meson-logs" / name for name in ("testlog.json", "e2e.xml", "python.xml", "programs.txt")
     )
     log.unlink(missing_ok=True)
     # Kernels compiled by the tests stay out of the user's own cache.
@@ -113,7 +113,9 @@ def main() -> int:
     in_parallel = ["--numprocesses", cores, "--dist", "loadfile"]
     results = run_pytest(selection or ["tests/e2e", *in_parallel], report, environment)
     if not selection:
-        results += run_pytest(["tests/python", *in_parallel], report, python_environment(build, environment))
+        results += run_pytest(
+            ["tests/python", *in_parallel], python_report, python_environment(build, environment)
+        )
     if programs:
         exit_status = programs.wait()
         print(transcript.read_text(errors="replace"))

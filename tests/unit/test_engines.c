@@ -6,6 +6,7 @@
 #include <string.h>
 
 #include "base/clock.h"
+#include "solver/lower.h"
 #include "solver/prove.h"
 #include "solver/smt/smt.h"
 

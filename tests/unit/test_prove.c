@@ -5,6 +5,7 @@
 
 #include "base/clock.h"
 #include "solver/audit.h"
+#include "solver/lower.h"
 #include "solver/relax.h"
 #include "solver/smt/polynomial.h"
 #include "solver/smt/smt.h"

@@ -152,7 +152,8 @@ PER_LANE(permute)
     for (unsigned i = 0, chosen = in.c & 3; i < 4; i++) {
         const unsigned by_mode[] = {chosen + i,         (chosen - i) & 7,   chosen,
                                     MAXIMUM(i, chosen), MINIMUM(i, chosen), (chosen & 1) * 2 + (i & 1)};
-        unsigned selector = form->mode ? by_mode[form->mode - MODE_FORWARD] : in.c >> (4 * i) & 15;
+        unsigned selector =
+            form->mode ? by_mode[form->mode - MODE_FORWARD] : (unsigned)(in.c >> (4 * i)) & 15;
         uint64_t byte = bytes >> (8 * (selector & 7)) & 0xff;
         result |= (selector & 8 ? (byte >> 7) * 0xff : byte) << (8 * i);
     }
