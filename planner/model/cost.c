@@ -99,7 +99,7 @@ static double spill_time(const workload *load, double longest_part)
     return longest_part * 2 * (double)load->spill_bytes / (4 * (double)MAXIMUM(load->registers, 16));
 }
 
-prediction cost_predict(const device_properties *device, const rates *speeds, const workload *load)
+prediction cost_place_blocks(const device_properties *device, const workload *load)
 {
     prediction result = {.time_ms = INFINITY,
                          .resident =
@@ -109,6 +109,15 @@ prediction cost_predict(const device_properties *device, const rates *speeds, co
     double units = (double)MAXIMUM(device->compute_units, 1), per_unit = ceil(load->blocks / units);
     result.waves = load->blocks / (units * (double)result.resident.blocks);
     result.balance = load->blocks / (per_unit * units);
+    return result;
+}
+
+prediction cost_predict(const device_properties *device, const rates *speeds, const workload *load)
+{
+    prediction result = cost_place_blocks(device, load);
+    if (!result.resident.blocks)
+        return result;
+    double units = (double)MAXIMUM(device->compute_units, 1), per_unit = ceil(load->blocks / units);
     utilisation use = {.is_cpu = device->is_cpu,
                        .blocks_per_unit = per_unit,
                        .resident_blocks = fmin((double)result.resident.blocks, per_unit),

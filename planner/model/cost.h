@@ -23,4 +23,7 @@ typedef struct prediction {
 
 prediction cost_predict(const device_properties *device, const rates *speeds, const workload *load);
 
+/* Only the occupancy, waves and balance; the time is infinite. */
+prediction cost_place_blocks(const device_properties *device, const workload *load);
+
 #endif

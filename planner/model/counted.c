@@ -100,9 +100,7 @@ static double wave_cycles(double blocks, double busy, double alone)
 prediction counted_predict(const device_properties *device, const unit_rates *unit, const rates *speeds,
                            const workload *load, const launch_counts *counts, resource_id *bound)
 {
-    prediction result = {.time_ms = INFINITY,
-                         .resident =
-                             occupancy_of(device, load->threads, load->registers, load->shared_bytes)};
+    prediction result = cost_place_blocks(device, load);
     *bound = RESOURCE_LAUNCH;
     if (!result.resident.blocks)
         return result;
@@ -110,8 +108,6 @@ prediction counted_predict(const device_properties *device, const unit_rates *un
     double resident = fmin((double)result.resident.blocks, per_unit), waves = floor(per_unit / resident);
     /* By way of the arithmetic's rate, so that a calibration corrects the clock. */
     double gigahertz = speeds->of[RESOURCE_ARITHMETIC][0] / (2 * unit->float_lanes * units);
-    result.waves = load->blocks / (units * (double)result.resident.blocks);
-    result.balance = load->blocks / (per_unit * units);
 
     block_demand block = demand_of(device, unit, speeds, load, counts, resident, gigahertz);
     const dependency_chain *chain = &counts->chain;
