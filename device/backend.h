@@ -19,6 +19,7 @@ typedef struct backend_function backend_function;
 typedef struct backend_texture backend_texture;
 
 enum { TEXTURE_ALIGNMENT = 512 }; /* the most that any device asks of a buffer that is read in place */
+enum { TENSOR_MAP_BYTES = 128, TENSOR_MAP_ALIGNMENT = 16 }; /* the second is of its buffer and its rows */
 
 /* A CUdeviceptr or a cl_mem. As a kernel argument, pass its address. */
 typedef union device_buffer {
@@ -121,6 +122,11 @@ typedef struct backend {
     ktune_status (*update_texture)(backend_session *session, backend_texture *texture);
     /* It lives at least until the work enqueued so far has run. Without `keep`, this may wait for that. */
     void (*return_texture)(backend_session *session, backend_texture *texture, bool keep);
+
+    /* Writes the TENSOR_MAP_BYTES that a kernel takes by value, at any alignment. `address` is that of the
+     * first element. Thread-safe, and NULL on a backend without tensor maps. */
+    ktune_status (*make_tensor_map)(backend_session *session, const ktune_tensor_map *description,
+                                    uint64_t address, void *map);
 
     /* Times on the device what is enqueued between the two. The queue is held back until `timer_stop`, so
      * that the host's launch overhead is not part of the time. */

@@ -2,6 +2,7 @@
 #ifndef DEVICE_LAUNCH_H
 #define DEVICE_LAUNCH_H
 
+#include <stdbool.h>
 #include <stddef.h>
 #include <stdint.h>
 
@@ -23,6 +24,8 @@ typedef struct launch_description {
     const uint32_t *grid, *block; /* three extents each; the grid counts blocks */
     const launch_argument *arguments;
     size_t argument_count;
+    uint32_t cluster[3]; /* in blocks; all 0 for none but what the kernel itself declares */
+    bool cooperative;    /* all blocks are resident at once, and may wait for each other */
 } launch_description;
 
 #endif

@@ -33,6 +33,7 @@ extern "C" {
 #define KTUNE_MAX_SIZES 16
 #define KTUNE_MAX_PARAMETERS 48
 #define KTUNE_MAX_RANK 8
+#define KTUNE_MAX_MAP_RANK 5
 #define KTUNE_DEFAULT_SIZE INT64_MIN /* for ktune_infer_sizes and ktune_tune: a size that is left open */
 #define KTUNE_SNAPSHOT_ID_SIZE 33    /* 32 hexadecimal digits and a zero byte */
 
@@ -100,8 +101,9 @@ typedef struct ktune_stage {
     uint32_t grid[3];  /* in blocks, on every backend */
     uint32_t block[3]; /* in threads */
     uint32_t dynamic_shared_bytes;
-    uint32_t index; /* the stage's index in the template */
-    uint32_t reserved[2];
+    uint32_t index;       /* the stage's index in the template */
+    uint16_t cluster[3];  /* in blocks; all 0 if the launch has no clusters */
+    uint16_t cooperative; /* 1 if all its blocks must be resident at once */
 } ktune_stage;
 
 /* A plain value: copy it, keep it, share it between threads. Valid while its kernel is open. */
@@ -288,7 +290,7 @@ KTUNE_API ktune_status ktune_prepare_range(ktune_kernel *handle, const int64_t *
 /* Enqueues every stage and does not wait, so it is safe in graph capture. `arguments` holds, in the
  * template's order, the address of each buffer's handle (cl_mem, CUdeviceptr or device pointer) and of each
  * run-time scalar. `workspace` is itself a cl_mem or a device pointer of `workspace_bytes`, or NULL if that
- * is 0. ktune makes the template's textures and tables of pointers from the buffers. */
+ * is 0. ktune makes the template's textures, tensor maps and tables of pointers from the buffers. */
 KTUNE_API ktune_status ktune_launch(const ktune_plan *plan, void *queue, void *const *arguments,
                                     void *workspace);
 
@@ -356,7 +358,8 @@ typedef enum ktune_argument_kind {
     /* Passed by value once its pointers are set: `value`, or the caller's number `index` if that is NULL.
      */
     KTUNE_ARGUMENT_POINTERS = 7,
-    KTUNE_ARGUMENT_TEXTURE = 8 /* a texture object, which you make from the ktune_texture at `value` */
+    KTUNE_ARGUMENT_TEXTURE = 8,   /* a texture object, which you make from the ktune_texture at `value` */
+    KTUNE_ARGUMENT_TENSOR_MAP = 9 /* a CUtensorMap, which you make from the ktune_tensor_map at `value` */
 } ktune_argument_kind;
 
 typedef struct ktune_argument {
@@ -406,6 +409,22 @@ typedef struct ktune_texture {
     ktune_address_mode address_modes[3];
     uint32_t linear_filter, normalized_coordinates, normalized_read; /* 0 or 1 */
 } ktune_texture;
+
+/* What cuTensorMapEncodeTiled takes, and so with the fastest axis first. It has no interleaving. The library
+ * allocates it, and later versions may add members at the end. */
+typedef struct ktune_tensor_map {
+    const ktune_argument *buffer;
+    uint64_t offset;         /* of its first element in the buffer, in bytes */
+    const char *scalar_type; /* as in a ktune_argument_description */
+    uint32_t element_bytes, rank;
+    uint64_t extents[KTUNE_MAX_MAP_RANK];
+    uint64_t
+        stride_bytes[KTUNE_MAX_MAP_RANK]; /* the first is `element_bytes`, and the driver takes the rest */
+    uint32_t box[KTUNE_MAX_MAP_RANK], element_strides[KTUNE_MAX_MAP_RANK];
+    uint32_t swizzle_bytes;      /* 0, 32, 64 or 128 */
+    uint32_t l2_promotion_bytes; /* 0, 64, 128 or 256 */
+    uint32_t fills_with_nan;     /* 1 if what lies outside reads as NaN, and 0 if as zero */
+} ktune_tensor_map;
 
 /* The library allocates it, and later versions may add members at the end. */
 typedef struct ktune_source {

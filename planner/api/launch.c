@@ -38,9 +38,9 @@ static ktune_status launch_plain(const ktune_plan *plan, const launch_recipe *re
             if (next < end && next->parameter == k)
                 values[k].data = given[next++->position];
         }
-        TRY(kernel->device.backend->launch(
-            stage->prepared.session, queue, stage->prepared.function,
-            &(launch_description){plan->stages[i].grid, plan->stages[i].block, values, stage->value_count}));
+        const launch_description request = launch_describe(&plan->stages[i], values, stage->value_count);
+        TRY(kernel->device.backend->launch(stage->prepared.session, queue, stage->prepared.function,
+                                           &request));
     }
     return KTUNE_OK;
 }

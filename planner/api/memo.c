@@ -13,7 +13,7 @@ enum { ENTRIES = 1 << 15, PLACES = 4 * ENTRIES, WAYS = 16 };
 enum { WORD_SEQUENCE, WORD_KEY, WORD_NOTE, WORD_HEAD };
 enum {
     HEAD_WORDS = (offsetof(ktune_plan, sizes) - offsetof(ktune_plan, origin)) / 8,
-    STAGE_WORDS = offsetof(ktune_stage, reserved) / 8
+    STAGE_WORDS = sizeof(ktune_stage) / 8
 };
 
 static size_t mapped_bytes(const memo *table)

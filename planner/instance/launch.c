@@ -140,8 +140,7 @@ void launch_resolve(const kernel_template *template, const ktune_stage *shape,
         if (parameter->kind == ARGUMENT_SHARED)
             shared_left -= result->values[i].bytes;
     }
-    result->description =
-        (launch_description){shape->grid, shape->block, result->values, result->parameters.count};
+    result->description = launch_describe(shape, result->values, result->parameters.count);
 }
 
 ktune_status launch_copies(const stage_call *call, const bound_argument *arguments)

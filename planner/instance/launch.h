@@ -32,6 +32,18 @@ ktune_status launch_borrow_texture(kernel_instance *instance, backend_session *s
 ktune_status launch_set_pointers(kernel_instance *instance, uint32_t index, const bound_argument *arguments,
                                  void *data);
 
+/* It points into the shape. */
+static inline launch_description launch_describe(const ktune_stage *shape, const launch_argument *values,
+                                                 size_t count)
+{
+    return (launch_description){.grid = shape->grid,
+                                shape->block,
+                                values,
+                                count,
+                                {shape->cluster[0], shape->cluster[1], shape->cluster[2]},
+                                shape->cooperative};
+}
+
 /* `description` points into this struct, into the shape and into the bound arguments. */
 typedef struct resolved_launch {
     parameter_list parameters;

@@ -148,7 +148,8 @@ ktune_status fixture_launch(backend_function *function, uint32_t blocks, uint32_
 {
     return api->launch(
         session, queue, function,
-        &(launch_description){(uint32_t[]){blocks, 1, 1}, (uint32_t[]){threads, 1, 1}, arguments, count});
+        &(launch_description){
+            .grid = (uint32_t[]){blocks, 1, 1}, (uint32_t[]){threads, 1, 1}, arguments, count});
 }
 
 double fixture_time(backend_function *spin, device_buffer out, int rounds, int launches)

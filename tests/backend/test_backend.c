@@ -71,8 +71,8 @@ static void the_grid_counts_blocks_on_three_axes(void **state)
     (void)state;
     enum { WIDTH = 3 * 4, HEIGHT = 5 * 2, DEPTH = 2 * 3, COUNT = WIDTH * HEIGHT * DEPTH };
     device_buffer out = fixture_ramp(COUNT);
-    launch_description request = {(uint32_t[]){3, 5, 2}, (uint32_t[]){4, 2, 3},
-                                  (launch_argument[]){BUFFER(out)}, 1};
+    launch_description request = {
+        .grid = (uint32_t[]){3, 5, 2}, (uint32_t[]){4, 2, 3}, (launch_argument[]){BUFFER(out)}, 1};
     assert_ok(api->launch(session, queue, fixture_load(fixture_request("coordinates"), NULL), &request));
     const int *found = fixture_read(out, COUNT);
     for (int i = 0; i < COUNT; i++)
@@ -294,7 +294,7 @@ static void *visit(void *context)
     visitor *self = context;
     const launch_argument arguments[] = {BUFFER(self->y), BUFFER(self->y), SCALAR(float, self->factor),
                                          SCALAR(int, 64)};
-    launch_description request = {(uint32_t[]){1, 1, 1}, (uint32_t[]){64, 1, 1}, arguments, 4};
+    launch_description request = {.grid = (uint32_t[]){1, 1, 1}, (uint32_t[]){64, 1, 1}, arguments, 4};
     for (int i = 0; i < 8 && !self->status; i++)
         self->status = api->launch(self->attached, queue, self->scale, &request);
     return NULL;

@@ -198,7 +198,7 @@ static void run(target *self, const char *fragment, outputs *results)
     backend_function *function = NULL;
     launch_argument arguments[] = {{ARGUMENT_BUFFER, &self->buffers[0], 8},
                                    {ARGUMENT_BUFFER, &self->buffers[1], 8}};
-    launch_description shape = {(uint32_t[]){BLOCKS, 1, 1}, (uint32_t[]){32, 1, 1}, arguments, 2};
+    launch_description shape = {.grid = (uint32_t[]){BLOCKS, 1, 1}, (uint32_t[]){32, 1, 1}, arguments, 2};
     void *queue = self->driver->queue(self->session);
     write_kernel(fragment, &ptx);
     text_append(&binary, &(kernel_usage){0}, sizeof(kernel_usage));

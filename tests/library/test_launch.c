@@ -268,7 +268,7 @@ static void a_plans_source_compiles_as_it_is(void **state)
                                          {ARGUMENT_SCALAR, given[3].value, given[3].bytes}};
     ASSERT_OK(tested.backend->launch(
         session, queue, function,
-        &(launch_description){plan.stages[0].grid, plan.stages[0].block, arguments, 4}));
+        &(launch_description){.grid = plan.stages[0].grid, plan.stages[0].block, arguments, 4}));
     ASSERT_OK(tested.backend->read(session, y, 0, numbers, sizeof numbers));
     assert_true(numbers[COUNT - 1] == 3 * (COUNT - 1));
     tested.backend->unload(session, function);

@@ -163,7 +163,7 @@ static ktune_status run(data_kernels *set, backend_function *function, const dev
                                          {ARGUMENT_SCALAR, &task, sizeof task}};
     double start = clock_seconds();
     TRY(driver->launch(set->session, driver->queue(set->session), function,
-                       &(launch_description){grid, block, arguments, COUNT_OF(arguments)}));
+                       &(launch_description){.grid = grid, block, arguments, COUNT_OF(arguments)}));
     TRY(driver->read(set->session, set->results, 0, results->differing, results->count * sizeof(uint32_t)));
     set->busy_seconds += clock_seconds() - start;
     return KTUNE_OK;

@@ -11,7 +11,8 @@ static ktune_status launch_and_check(const backend *driver, backend_session *ses
     const uint32_t one[] = {1, 1, 1};
     int32_t found = 0;
     TRY(driver->launch(session, driver->queue(session), function,
-                       &(launch_description){one, one,
+                       &(launch_description){.grid = one,
+                                             one,
                                              (launch_argument[]){{ARGUMENT_BUFFER, &cell, sizeof cell},
                                                                  {ARGUMENT_SCALAR, &token, sizeof token}},
                                              2}));
