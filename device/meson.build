@@ -6,6 +6,7 @@ library_sources += files(
   'cuda/binary.c',
   'cuda/compiler.c',
   'cuda/driver.c',
+  'cuda/launch.c',
   'cuda/nvcc.c',
   'cuda/nvrtc.c',
   'cuda/options.c',

@@ -3,6 +3,7 @@
 #include "base/array.h"
 
 #include <stdio.h>
+#include <string.h>
 
 static const struct architecture {
     int capability, threads, blocks, shared, reserved, granularity, lanes;
@@ -38,6 +39,21 @@ static const struct throughput {
     {86, 2, 512, 16, 32, 128},  {90, 64, 1280, 32, 24, 256}, {120, 2, 512, 16, 32, 128},
 };
 
+int64_t nvidia_peak_tensor_gflops(const device_properties *device)
+{
+    /* Multiply-adds of halves per cycle and SM, from the white papers. A GeForce adds floats at half rate. */
+    int64_t capability = device->compute_capability;
+    int64_t products = capability < 70    ? 0
+                       : capability == 80 ? 1024
+                       : capability < 90  ? 512
+                       : capability < 100 ? 2048
+                       : capability < 120 ? 4096
+                                          : 512;
+    double flops = (strstr(device->name, "GeForce") ? 1.0 : 2.0) * (double)products;
+    return (int64_t)MINIMUM(flops * (double)device->compute_units * (double)device->clock_mhz / 1000,
+                            INT32_MAX);
+}
+
 unit_rates nvidia_unit_rates(const device_properties *device)
 {
     enum { WARP = 32, SCHEDULERS = 4, INTEGERS = 64, FUNCTIONS = 16 };
@@ -71,6 +87,10 @@ void nvidia_describe_architecture(int64_t capability, device_properties *device)
     device->has_double = device->has_shuffle = true;
     device->has_forward_progress = capability >= 70;
     device->has_async_copy = capability >= 80;
+    device->has_cooperative_launch = capability >= 60;
+    device->has_tensor_maps = capability >= 90;
+    /* Every device with clusters takes 8 blocks. Those for data centres take 16, if the kernel opts in. */
+    device->max_cluster_blocks = capability < 90 ? 0 : capability < 110 ? 16 : 8;
     device->warp_size = 32;
     device->vector_width = 1;
     device->max_threads = device->max_block[0] = device->max_block[1] = 1024;

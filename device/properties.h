@@ -13,10 +13,12 @@ typedef struct device_properties {
     char backend[PROPERTY_TEXT]; /* a backend's name, "replay" or "none" */
     char name[PROPERTY_TEXT], vendor[PROPERTY_TEXT], arch[PROPERTY_TEXT], driver[PROPERTY_TEXT];
     int64_t is_cpu, has_double, has_shuffle, has_async_copy, has_forward_progress;
+    int64_t has_cooperative_launch, has_tensor_maps;
     int64_t compute_capability; /* 90 for sm_90; 0 on other backends */
     int64_t compute_units, warp_size;
     int64_t vector_width; /* floats in one thread's arithmetic instruction */
     int64_t max_threads, max_block[3], max_grid[3];
+    int64_t max_cluster_blocks;                                /* 0 on a device without clusters */
     int64_t shared_bytes, static_shared_bytes, constant_bytes; /* per block */
     int64_t max_registers;                                     /* per thread, of 32 bits */
     int64_t threads_per_unit, blocks_per_unit, shared_per_unit, registers_per_unit;
@@ -24,6 +26,7 @@ typedef struct device_properties {
     int64_t register_granularity, register_partitions; /* per warp; per unit */
     int64_t memory_bytes, max_buffer_bytes, cache_bytes, buffer_alignment;
     int64_t clock_mhz, peak_gflops, peak_gigabytes_per_second;
+    int64_t peak_tensor_gflops; /* of dense products of halves with float sums; 0 without tensor cores */
 } device_properties;
 
 typedef enum property_kind { PROPERTY_STRING, PROPERTY_FLAG, PROPERTY_NUMBER } property_kind;
@@ -34,7 +37,7 @@ typedef struct property_entry {
     size_t offset;
 } property_entry;
 
-enum { PROPERTY_COUNT = 40 };
+enum { PROPERTY_COUNT = 44 };
 extern const property_entry property_table[PROPERTY_COUNT];
 
 /* `property` is an index into the table. A flag is a number, 0 or 1. */

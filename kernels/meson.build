@@ -43,6 +43,7 @@ builtin_files = files(
   'library/scan_chunks.gpu',
   'library/scan_single.gpu',
   'library/scan_step.gpu',
+  'library/storage.gpu',
   'library/transpose.json',
   'library/transpose_buffered.gpu',
   'library/transpose_direct.gpu',
@@ -50,6 +51,7 @@ builtin_files = files(
   'library/transpose_shared.gpu',
   'library/transpose_square.gpu',
   'library/transpose_tile.gpu',
+  'library/versions.txt',
 )
 
 # For users to copy. The library never reads these.
@@ -109,6 +111,7 @@ library_sources += files(
   'template/read_space.c',
   'template/read_structs.c',
   'template/read_t1.c',
+  'template/read_tensor_map.c',
   'template/read_texture.c',
   'template/reader.c',
   'template/resources.c',

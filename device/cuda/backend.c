@@ -6,15 +6,13 @@
 #include "base/clock.h"
 #include "device/cuda/binary.h"
 #include "device/cuda/interpreter/session.h"
+#include "device/cuda/launch.h"
 #include "device/cuda/store.h"
 #include "device/cuda/texture_cache.h"
 
 /* The gate is a host function that blocks the stream while timed work is enqueued. A driver may block an
  * enqueue until earlier work has run, so the gate opens by itself after this long. */
 static const double GATE_SECONDS = 0.05;
-
-/* The stack that a context reserves for each thread. A kernel that needs more gets it at its launch. */
-enum { DEFAULT_STACK_BYTES = 1024 };
 
 struct backend_session {
     CUcontext context;
@@ -484,36 +482,18 @@ static void return_texture(backend_session *session, backend_texture *texture, b
     }
 }
 
-static ktune_status check_launch(CUresult result, const backend_function *function)
-{
-    ktune_status status = cuda_check(result, "launch the kernel");
-    /* This is how the driver refuses a block above the launch bounds, or too much shared memory. */
-    if (result == CUDA_INVALID_VALUE)
-        return KTUNE_OUT_OF_RESOURCES;
-    /* Without a large stack, the memory has gone to something other than this kernel. */
-    if (result != CUDA_OUT_OF_MEMORY || function->stack_bytes <= DEFAULT_STACK_BYTES)
-        return status;
-    error_append("; it needs %lld bytes of stack for each thread that the device can hold",
-                 (long long)function->stack_bytes);
-    return KTUNE_OUT_OF_RESOURCES;
-}
-
 static ktune_status launch(backend_session *session, void *queue, backend_function *function,
                            const launch_description *request)
 {
-    void *parameters[LAUNCH_MAX_ARGUMENTS];
-    size_t count = 0, shared = 0;
-    for (size_t i = 0; i < request->argument_count; i++) {
-        if (request->arguments[i].kind != ARGUMENT_SHARED)
-            parameters[count++] = (void *)request->arguments[i].data;
-        else
-            shared += request->arguments[i].bytes;
-    }
-    const uint32_t *grid = request->grid, *block = request->block;
     TRY(enter(session));
-    CUresult result = cuda.LaunchKernel(function->entry, grid[0], grid[1], grid[2], block[0], block[1],
-                                        block[2], (unsigned)shared, queue, parameters, NULL);
-    return leave(check_launch(result, function));
+    return leave(cuda_launch(function->entry, function->stack_bytes, queue, request));
+}
+
+static ktune_status make_tensor_map(backend_session *session, const ktune_tensor_map *description,
+                                    uint64_t address, void *map)
+{
+    TRY(enter(session));
+    return leave(cuda_make_tensor_map(description, address, map));
 }
 
 /* Runs on a driver thread, and blocks the stream until it returns. */
@@ -597,6 +577,7 @@ const backend backend_cuda = {
     .borrow_texture = borrow_texture,
     .update_texture = update_texture,
     .return_texture = return_texture,
+    .make_tensor_map = make_tensor_map,
     .timer_start = timer_start,
     .timer_stop = timer_stop,
     .await_start = await_start,

@@ -4,6 +4,7 @@
 #define DEVICE_CUDA_DECLARATIONS_H
 
 #include <stddef.h>
+#include <stdint.h>
 
 #ifndef CUDA_VERSION
 typedef unsigned CUresult, CUdevice_attribute, CUfunction_attribute, CUjit_option, nvrtcResult;
@@ -25,6 +26,11 @@ typedef struct cuda_sampling CUDA_TEXTURE_DESC;
 typedef struct cuda_resource_view CUDA_RESOURCE_VIEW_DESC;
 typedef struct cuda_array_shape CUDA_ARRAY3D_DESCRIPTOR;
 typedef struct cuda_copy CUDA_MEMCPY3D;
+typedef unsigned CUlaunchAttributeID, CUtensorMapDataType, CUtensorMapInterleave, CUtensorMapSwizzle;
+typedef unsigned CUtensorMapL2promotion, CUtensorMapFloatOOBfill;
+typedef struct cuda_launch_attribute CUlaunchAttribute;
+typedef struct cuda_launch CUlaunchConfig;
+typedef struct cuda_tensor_map CUtensorMap;
 #endif
 
 /* The members have the driver's names. */
@@ -80,6 +86,28 @@ struct cuda_copy {
     size_t WidthInBytes, Height, Depth;
 };
 
+struct cuda_launch_attribute {
+    CUlaunchAttributeID id;
+    union {
+        int cooperative;
+        struct {
+            unsigned x, y, z;
+        } clusterDim;
+        uint64_t pad[8];
+    } value;
+};
+
+struct cuda_launch {
+    unsigned gridDimX, gridDimY, gridDimZ, blockDimX, blockDimY, blockDimZ, sharedMemBytes;
+    CUstream hStream;
+    CUlaunchAttribute *attrs;
+    unsigned numAttrs;
+};
+
+struct cuda_tensor_map {
+    _Alignas(128) uint64_t opaque[16];
+};
+
 /* Each entry: the member, the exported name, whether it may be missing, and the parameters. Many bare names
  * are still exported with an older signature, so the suffixes matter. */
 /* clang-format off */
@@ -128,6 +156,12 @@ struct cuda_copy {
     X(TexObjectDestroy, cuTexObjectDestroy, 0, (CUtexObject)) \
     X(LaunchKernel, cuLaunchKernel, 0, (CUfunction, unsigned, unsigned, unsigned, unsigned, unsigned, unsigned, \
                                         unsigned, CUstream, void **, void **)) \
+    X(LaunchCooperativeKernel, cuLaunchCooperativeKernel, 0, (CUfunction, unsigned, unsigned, unsigned, unsigned, \
+                                                              unsigned, unsigned, unsigned, CUstream, void **)) \
+    X(LaunchKernelEx, cuLaunchKernelEx, 1, (const CUlaunchConfig *, CUfunction, void **, void **)) \
+    X(TensorMapEncodeTiled, cuTensorMapEncodeTiled, 1, (CUtensorMap *, CUtensorMapDataType, uint32_t, void *, \
+        const uint64_t *, const uint64_t *, const uint32_t *, const uint32_t *, CUtensorMapInterleave, \
+        CUtensorMapSwizzle, CUtensorMapL2promotion, CUtensorMapFloatOOBfill)) \
     X(LaunchHostFunc, cuLaunchHostFunc, 0, (CUstream, CUhostFn, void *)) \
     X(EventCreate, cuEventCreate, 0, (CUevent *, unsigned)) \
     X(EventRecord, cuEventRecord, 0, (CUevent, CUstream)) \
@@ -170,6 +204,7 @@ struct cuda_copy {
     X(CUDA_ASSERTION, CUDA_ERROR_ASSERT, 710) \
     X(CUDA_FIRST_EXCEPTION, CUDA_ERROR_HARDWARE_STACK_ERROR, 714) \
     X(CUDA_LAST_EXCEPTION, CUDA_ERROR_LAUNCH_FAILED, 719) \
+    X(CUDA_NOT_RESIDENT, CUDA_ERROR_COOPERATIVE_LAUNCH_TOO_LARGE, 720) \
     X(CUDA_TENSOR_MEMORY_LEAK, CUDA_ERROR_TENSOR_MEMORY_LEAK, 721) \
     X(CUDA_DRIVER_MISMATCH, CUDA_ERROR_SYSTEM_DRIVER_MISMATCH, 803) \
     X(CUDA_COMPAT_MISMATCH, CUDA_ERROR_COMPAT_NOT_SUPPORTED_ON_DEVICE, 804) \
@@ -194,6 +229,9 @@ struct cuda_copy {
     X(DEVICE_SHARED_OPT_IN, CU_DEVICE_ATTRIBUTE_MAX_SHARED_MEMORY_PER_BLOCK_OPTIN, 97) \
     X(DEVICE_UNIT_BLOCKS, CU_DEVICE_ATTRIBUTE_MAX_BLOCKS_PER_MULTIPROCESSOR, 106) \
     X(DEVICE_SHARED_RESERVED, CU_DEVICE_ATTRIBUTE_RESERVED_SHARED_MEMORY_PER_BLOCK, 111) \
+    X(DEVICE_COOPERATIVE_LAUNCH, CU_DEVICE_ATTRIBUTE_COOPERATIVE_LAUNCH, 95) \
+    X(DEVICE_CLUSTER_LAUNCH, CU_DEVICE_ATTRIBUTE_CLUSTER_LAUNCH, 120) \
+    X(DEVICE_TENSOR_MAPS, CU_DEVICE_ATTRIBUTE_TENSOR_MAP_ACCESS_SUPPORTED, 127) \
     X(DEVICE_MPS_ENABLED, CU_DEVICE_ATTRIBUTE_MPS_ENABLED, 133) \
     X(MODE_PROHIBITED, CU_COMPUTEMODE_PROHIBITED, 2) \
     X(MODE_EXCLUSIVE_PROCESS, CU_COMPUTEMODE_EXCLUSIVE_PROCESS, 3) \
@@ -205,6 +243,30 @@ struct cuda_copy {
     X(FUNCTION_LOCAL, CU_FUNC_ATTRIBUTE_LOCAL_SIZE_BYTES, 3) \
     X(FUNCTION_REGISTERS, CU_FUNC_ATTRIBUTE_NUM_REGS, 4) \
     X(FUNCTION_MAX_DYNAMIC_SHARED, CU_FUNC_ATTRIBUTE_MAX_DYNAMIC_SHARED_SIZE_BYTES, 8) \
+    X(FUNCTION_ALLOWS_LARGE_CLUSTERS, CU_FUNC_ATTRIBUTE_NON_PORTABLE_CLUSTER_SIZE_ALLOWED, 14) \
+    X(LAUNCH_COOPERATIVE, CU_LAUNCH_ATTRIBUTE_COOPERATIVE, 2) \
+    X(LAUNCH_CLUSTER, CU_LAUNCH_ATTRIBUTE_CLUSTER_DIMENSION, 4) \
+    X(MAP_OF_UINT8, CU_TENSOR_MAP_DATA_TYPE_UINT8, 0) \
+    X(MAP_OF_UINT16, CU_TENSOR_MAP_DATA_TYPE_UINT16, 1) \
+    X(MAP_OF_UINT32, CU_TENSOR_MAP_DATA_TYPE_UINT32, 2) \
+    X(MAP_OF_INT32, CU_TENSOR_MAP_DATA_TYPE_INT32, 3) \
+    X(MAP_OF_UINT64, CU_TENSOR_MAP_DATA_TYPE_UINT64, 4) \
+    X(MAP_OF_INT64, CU_TENSOR_MAP_DATA_TYPE_INT64, 5) \
+    X(MAP_OF_FLOAT16, CU_TENSOR_MAP_DATA_TYPE_FLOAT16, 6) \
+    X(MAP_OF_FLOAT32, CU_TENSOR_MAP_DATA_TYPE_FLOAT32, 7) \
+    X(MAP_OF_FLOAT64, CU_TENSOR_MAP_DATA_TYPE_FLOAT64, 8) \
+    X(MAP_OF_BFLOAT16, CU_TENSOR_MAP_DATA_TYPE_BFLOAT16, 9) \
+    X(MAP_NOT_INTERLEAVED, CU_TENSOR_MAP_INTERLEAVE_NONE, 0) \
+    X(MAP_SWIZZLE_NONE, CU_TENSOR_MAP_SWIZZLE_NONE, 0) \
+    X(MAP_SWIZZLE_32, CU_TENSOR_MAP_SWIZZLE_32B, 1) \
+    X(MAP_SWIZZLE_64, CU_TENSOR_MAP_SWIZZLE_64B, 2) \
+    X(MAP_SWIZZLE_128, CU_TENSOR_MAP_SWIZZLE_128B, 3) \
+    X(MAP_PROMOTION_NONE, CU_TENSOR_MAP_L2_PROMOTION_NONE, 0) \
+    X(MAP_PROMOTION_64, CU_TENSOR_MAP_L2_PROMOTION_L2_64B, 1) \
+    X(MAP_PROMOTION_128, CU_TENSOR_MAP_L2_PROMOTION_L2_128B, 2) \
+    X(MAP_PROMOTION_256, CU_TENSOR_MAP_L2_PROMOTION_L2_256B, 3) \
+    X(MAP_FILL_ZERO, CU_TENSOR_MAP_FLOAT_OOB_FILL_NONE, 0) \
+    X(MAP_FILL_NAN, CU_TENSOR_MAP_FLOAT_OOB_FILL_NAN_REQUEST_ZERO_FMA, 1) \
     X(STREAM_NON_BLOCKING, CU_STREAM_NON_BLOCKING, 1) \
     X(DEVICE_TEXTURE_ALIGNMENT, CU_DEVICE_ATTRIBUTE_TEXTURE_ALIGNMENT, 14) \
     X(DEVICE_PITCH_ALIGNMENT, CU_DEVICE_ATTRIBUTE_TEXTURE_PITCH_ALIGNMENT, 51) \

@@ -25,7 +25,7 @@ ktune_status cuda_check(CUresult result, const char *action)
         result == CUDA_CONTAINED || result == CUDA_TENSOR_MEMORY_LEAK ||
         (result >= CUDA_FIRST_EXCEPTION && result <= CUDA_LAST_EXCEPTION))
         return KTUNE_KERNEL_FAULT;
-    if (result == CUDA_LAUNCH_TOO_LARGE || result == CUDA_INVALID_CLUSTER)
+    if (result == CUDA_LAUNCH_TOO_LARGE || result == CUDA_INVALID_CLUSTER || result == CUDA_NOT_RESIDENT)
         return KTUNE_OUT_OF_RESOURCES;
     return result == CUDA_INVALID_PTX ? KTUNE_COMPILE_FAILED : KTUNE_DEVICE_FAILED;
 }
@@ -117,6 +117,8 @@ ktune_status cuda_describe_native(const void *native, device_properties *device)
         {DEVICE_UNIT_REGISTERS, &device->registers_per_unit},
         {DEVICE_UNIT_BLOCKS, &device->blocks_per_unit},
         {DEVICE_SHARED_RESERVED, &device->shared_reserved},
+        {DEVICE_COOPERATIVE_LAUNCH, &device->has_cooperative_launch},
+        {DEVICE_TENSOR_MAPS, &device->has_tensor_maps},
     };
     for (size_t i = 0; i < COUNT_OF(reported); i++)
         *reported[i].field = cuda_attribute(id, reported[i].attribute, *reported[i].field);
@@ -129,6 +131,10 @@ ktune_status cuda_describe_native(const void *native, device_properties *device)
     device->clock_mhz = cuda_attribute(id, DEVICE_CLOCK, 0) / 1000;
     device->peak_gflops = 2 * nvidia_lanes_per_unit(device->compute_capability) * device->compute_units *
                           device->clock_mhz / 1000;
+    device->peak_tensor_gflops = nvidia_peak_tensor_gflops(device);
+    device->has_tensor_maps = device->has_tensor_maps && cuda.TensorMapEncodeTiled;
+    if (!cuda.LaunchKernelEx || !cuda_attribute(id, DEVICE_CLUSTER_LAUNCH, 1))
+        device->max_cluster_blocks = 0;
     /* Kilohertz, times two transfers a cycle, times bits. */
     device->peak_gigabytes_per_second = 2 * cuda_attribute(id, DEVICE_MEMORY_CLOCK, 0) *
                                         cuda_attribute(id, DEVICE_BUS_WIDTH, 0) / 8 / 1000000;

@@ -95,6 +95,7 @@ static void describe(const struct profile *entry, device_properties *result)
     result->compute_units = entry->units;
     result->clock_mhz = entry->clock_mhz;
     result->memory_bytes = result->max_buffer_bytes = (int64_t)entry->memory_gibibytes << 30;
+    result->peak_tensor_gflops = nvidia_peak_tensor_gflops(result);
     add_data_sheet(entry, result);
 }
 
@@ -133,6 +134,26 @@ static ktune_status read_property(const json_document *document, const cJSON *no
     return KTUNE_OK;
 }
 
+/* The first release wrote profiles without these. */
+static void complete_from_capability(device_properties *result)
+{
+    device_properties usual = *result;
+    nvidia_describe_architecture(result->compute_capability, &usual);
+    result->has_cooperative_launch = usual.has_cooperative_launch;
+    result->has_tensor_maps = usual.has_tensor_maps;
+    result->max_cluster_blocks = usual.max_cluster_blocks;
+    result->peak_tensor_gflops = nvidia_peak_tensor_gflops(result);
+}
+
+static ktune_status read_properties(const json_document *document, const cJSON *object,
+                                    device_properties *result)
+{
+    for (size_t i = 0; i < PROPERTY_COUNT; i++)
+        if (json_member(object, property_table[i].name))
+            TRY(read_property(document, json_member(object, property_table[i].name), i, result));
+    return KTUNE_OK;
+}
+
 static ktune_status profile_read(const json_document *document, const cJSON *object,
                                  device_properties *result)
 {
@@ -141,9 +162,9 @@ static ktune_status profile_read(const json_document *document, const cJSON *obj
         keys[i + 1] = property_table[i].name;
     TRY(json_check_keys(document, object, keys));
     *result = (device_properties){.vector_width = 1, .max_registers = 255, .buffer_alignment = 256};
-    for (size_t i = 0; i < PROPERTY_COUNT; i++)
-        if (json_member(object, property_table[i].name))
-            TRY(read_property(document, json_member(object, property_table[i].name), i, result));
+    TRY(read_properties(document, object, result));
+    complete_from_capability(result);
+    TRY(read_properties(document, object, result));
     if (!*result->backend || !result->max_threads || !result->warp_size || !result->compute_units ||
         !result->vector_width)
         return JSON_FAIL(

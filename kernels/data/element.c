@@ -262,6 +262,41 @@ mismatches element_field_compare(const element_field *field, const void *actual,
     return found;
 }
 
+static bool is_poison(const number_format *format, const char *scalar)
+{
+    for (uint32_t i = 0; i < format->bytes; i++)
+        if ((unsigned char)scalar[i] != format->poison)
+            return false;
+    return true;
+}
+
+static void convert_batch(const number_format *from, const char *given, size_t count, const number_format *to,
+                          char *made)
+{
+    wide_number numbers[NUMBER_FORMAT_BATCH];
+    from->decode(from, given, count, numbers);
+    to->encode(to, numbers, count, made);
+    for (size_t i = 0; i < count; i++)
+        if (from->kind == ELEMENT_REAL && is_poison(from, given + i * from->bytes))
+            memset(made + i * to->bytes, to->poison, to->bytes);
+}
+
+void element_convert(element_type from, const void *data, size_t count, element_type to, void *result)
+{
+    memset(result, 0, count * to.bytes);
+    for (uint32_t k = 0; k < element_field_count(from); k++) {
+        element_field source = element_field_at(from, k), target = element_field_at(to, k);
+        size_t scalars = element_field_scalars(&source, count * from.bytes);
+        for (size_t start = 0; start < scalars; start += NUMBER_FORMAT_BATCH) {
+            packed_batch given, made;
+            size_t batch = MINIMUM(scalars - start, NUMBER_FORMAT_BATCH);
+            element_field_gather(&source, data, start, batch, given);
+            convert_batch(source.type.format, given, batch, target.type.format, made);
+            element_field_scatter(&target, result, start, batch, made);
+        }
+    }
+}
+
 void element_clear_pointers(element_type type, void *data, size_t bytes)
 {
     for (uint32_t k = 0; k < element_field_count(type); k++) {

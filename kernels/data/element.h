@@ -119,6 +119,10 @@ void element_field_scatter(const element_field *field, void *data, size_t first,
 mismatches element_field_compare(const element_field *field, const void *actual, const void *expected,
                                  size_t count, number_tolerance allowed);
 
+/* Rounds `count` elements to a type with the same fields and lanes, but for their precision. A real's poison
+ * stays poison. */
+void element_convert(element_type from, const void *data, size_t count, element_type to, void *result);
+
 /* Zeroes the pointers among `bytes` of elements. */
 void element_clear_pointers(element_type type, void *data, size_t bytes);
 

@@ -149,3 +149,11 @@ ktune_status file_set_unpack(file_set *set, const char *packed, size_t length)
     }
     return KTUNE_OK;
 }
+
+const char *file_set_builtin(const char *path)
+{
+    const stored_file *file = builtin_files;
+    while (strcmp(file->path, path) != 0)
+        file++;
+    return file->data;
+}

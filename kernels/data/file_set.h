@@ -52,4 +52,7 @@ void file_set_pack(const file_set *set, text *out);
 /* Adds the files, and seals the set. */
 ktune_status file_set_unpack(file_set *set, const char *packed, size_t length);
 
+/* The text of one of `builtin_files`, which must exist. */
+const char *file_set_builtin(const char *path);
+
 #endif

@@ -112,12 +112,13 @@ static void encode_bfloats(const number_format *format, const wide_number *numbe
 
 /* A minifloat is a narrow real with a sign, a biased exponent, a fraction and subnormals. Its row's width,
  * precision and largest number decide the rest: a code above that of the largest number is an infinity if its
- * fraction is zero, and else a NaN. */
+ * fraction is zero, and else a NaN. Those of one byte saturate, as in a GPU's conversions. */
 typedef struct minifloat {
     uint64_t sign, fraction; /* masks */
     int shift;               /* from its fraction to a double's */
     uint64_t rebias;         /* from its exponent to a double's, in a double's bits */
     uint64_t overflow;       /* the code after that of the largest number */
+    uint64_t too_large;      /* the code of a finite number that is above that one */
     double subnormal_step;
 } minifloat;
 
@@ -129,6 +130,7 @@ static minifloat minifloat_of(const number_format *format)
                         .shift = DBL_MANT_DIG - format->precision,
                         .rebias = (uint64_t)(DBL_MAX_EXP - 1 - bias) << (DBL_MANT_DIG - 1)};
     layout.overflow = (((scalar_bits){.f64 = format->largest}.u64 - layout.rebias) >> layout.shift) + 1;
+    layout.too_large = layout.overflow - (format->bytes == 1);
     double smallest_normal = (scalar_bits){.u64 = layout.rebias + (1ULL << (DBL_MANT_DIG - 1))}.f64;
     layout.subnormal_step = smallest_normal / (double)(layout.fraction + 1);
     return layout;
@@ -154,12 +156,14 @@ static uint64_t minifloat_code(const minifloat *layout, double magnitude)
 {
     if (isnan(magnitude))
         return layout->overflow | (layout->fraction + 1) >> 1;
+    if (isinf(magnitude) && !(layout->overflow & layout->fraction))
+        return layout->overflow;
     if (magnitude < layout->subnormal_step * (double)(layout->fraction + 1))
         return (uint64_t)nearbyint(magnitude / layout->subnormal_step);
     /* A fraction that rounds up to 2 carries into the exponent by itself. */
     uint64_t bits = (scalar_bits){.f64 = magnitude}.u64 - layout->rebias;
     bits += (1ULL << (layout->shift - 1)) - 1 + (bits >> layout->shift & 1);
-    return MINIMUM(bits >> layout->shift, layout->overflow);
+    return MINIMUM(bits >> layout->shift, layout->too_large);
 }
 
 static void encode_minifloats(const number_format *format, const wide_number *numbers, size_t count,
@@ -251,6 +255,10 @@ const number_format number_formats[] = {
     {"bool", "bool", {NULL}, "b1", INTEGER(ELEMENT_BOOLEAN, 1, 0, 1)},
     {"bfloat16", "bfloat16", {"__nv_bfloat16"}, "V2",
         REAL(2, 8, 0x1.fep127, 5e-2, decode_bfloats, encode_bfloats)},
+    {"float8_e4m3", "float8_e4m3fn", {"__nv_fp8_e4m3", "fp8_e4m3", "e4m3"}, "V1",
+        REAL(1, 4, 448, 0.125, decode_minifloats, encode_minifloats)},
+    {"float8_e5m2", "float8_e5m2", {"__nv_fp8_e5m2", "fp8_e5m2", "e5m2"}, "V1",
+        REAL(1, 3, 57344, 0.25, decode_minifloats, encode_minifloats)},
     {0},
 };
 /* clang-format on */

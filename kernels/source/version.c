@@ -36,6 +36,15 @@ static void hash_defines(const template_stage *stage, hash *state)
     }
 }
 
+/* A key that came after the first release leaves the versions of templates without it as they were. */
+static void hash_if_given(const char *key, const expr *tree, hash *state)
+{
+    if (!tree)
+        return;
+    hash_string(state, key);
+    expr_hash(tree, state);
+}
+
 static void hash_stages(const kernel_template *template, const stage_source *sources, size_t first,
                         size_t count, hash *state)
 {
@@ -59,16 +68,10 @@ static void hash_stages(const kernel_template *template, const stage_source *sou
         expr_hash(stage->max_registers, state);
         hash_options(stage, state);
         hash_defines(stage, state);
+        for (int axis = 0; axis < 3; axis++)
+            hash_if_given("cluster", stage->cluster[axis], state);
+        hash_if_given("cooperative", stage->cooperative, state);
     }
-}
-
-/* A key that came after the first release leaves the versions of templates without it as they were. */
-static void hash_if_given(const char *key, const expr *tree, hash *state)
-{
-    if (!tree)
-        return;
-    hash_string(state, key);
-    expr_hash(tree, state);
 }
 
 static void hash_texture(const template_texture *texture, hash *state)
@@ -84,6 +87,17 @@ static void hash_texture(const template_texture *texture, hash *state)
     hash_integer(state, sampling->linear_filter);
     hash_integer(state, sampling->normalized_coordinates);
     hash_integer(state, sampling->normalized_read);
+}
+
+static void hash_tensor_map(const template_tensor_map *map, hash *state)
+{
+    const expr *parts[] = {map->shape,  map->strides, map->box,         map->element_strides,
+                           map->offset, map->swizzle, map->l2_promotion};
+    hash_if_given("tensor_map", map->element.name, state);
+    hash_integer(state, map->buffer);
+    hash_integer(state, map->fills_with_nan);
+    for (size_t i = 0; i < COUNT_OF(parts); i++)
+        expr_hash(parts[i], state);
 }
 
 /* Expressions are hashed with the names of arguments, and stages with their positions. This ties the two. */
@@ -115,6 +129,8 @@ hash version_of_code(const kernel_template *template, const stage_source *source
         hash_if_given("table", argument->is_table ? argument->fill : NULL, &state);
         if (argument->texture)
             hash_texture(argument->texture, &state);
+        else if (argument->tensor_map)
+            hash_tensor_map(argument->tensor_map, &state);
         else if (argument->value || argument->is_table)
             hash_targets(template, argument, &state);
     }
@@ -155,6 +171,15 @@ hash version_of_rule(const kernel_template *template, const stage_source *source
         }
     }
     return state;
+}
+
+hash_text version_as_stored(hash version)
+{
+    hash_text own = hash_hex(version);
+    const char *listed = strstr(file_set_builtin(BUILTIN_FOLDER "versions.txt"), own.text);
+    if (listed && listed[-1] == '\n' && hash_parse(listed + sizeof own.text, &version))
+        return hash_hex(version);
+    return own;
 }
 
 static ktune_status hash_file(kernel_template *template, const char *path, const char *place, hash *state)

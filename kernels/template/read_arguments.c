@@ -1,4 +1,4 @@
-/* The key "arguments": buffers, scalars, tables and textures. */
+/* The key "arguments": buffers, scalars, tables, textures and tensor maps. */
 #include <string.h>
 
 #include "kernels/template/reader.h"
@@ -29,18 +29,6 @@ static ktune_status read_null(reader *state, const cJSON *node, template_argumen
     return argument->count ? KTUNE_OK : KTUNE_NO_MEMORY;
 }
 
-static ktune_status read_extents(reader *state, const cJSON *node, const expr **list)
-{
-    const expr *items[KTUNE_MAX_RANK];
-    uint32_t rank = 0;
-    if (!node)
-        return KTUNE_OK;
-    TRY(reader_expect(state, node, false, KTUNE_MAX_RANK));
-    JSON_EACH (item, node)
-        TRY(reader_expr(state, item, SCOPE_CONFIG, &items[rank++]));
-    return (*list = expr_make(&state->out->memory, OP_LIST, rank, items)) ? KTUNE_OK : KTUNE_NO_MEMORY;
-}
-
 /* From the first element to the last. It has the form that a user would give `count`, so that changing from
  * that key to `shape` keeps the kernel's version. */
 static const expr *span_of(arena *memory, const expr *shape, const expr *strides)
@@ -63,8 +51,8 @@ static ktune_status read_shape(reader *state, const cJSON *node, template_argume
 {
     const cJSON *strides = json_member(node, "strides");
     TRY(reader_expr(state, json_member(node, "count"), SCOPE_CONFIG, &argument->count));
-    TRY(read_extents(state, json_member(node, "shape"), &argument->shape));
-    TRY(read_extents(state, strides, &argument->strides));
+    TRY(reader_extents(state, json_member(node, "shape"), KTUNE_MAX_RANK, &argument->shape));
+    TRY(reader_extents(state, strides, KTUNE_MAX_RANK, &argument->strides));
     if (strides && (!argument->shape || argument->shape->count != argument->strides->count))
         return JSON_FAIL(&state->document, strides, "needs a \"shape\" with as many entries");
     if (!argument->count)
@@ -127,6 +115,15 @@ static ktune_status declare_texture(reader *state, const cJSON *node, template_a
     return reader_new_name(state, node, node->string, &argument->name);
 }
 
+static ktune_status declare_tensor_map(reader *state, const cJSON *node, template_argument *argument)
+{
+    argument->kind = ARGUMENT_SCALAR;
+    argument->type.name = expr_constant(&state->out->memory, value_string("uint64x16"));
+    argument->tensor_map = ARENA_NEW(&state->out->memory, template_tensor_map, 1);
+    TRY(argument->type.name && argument->tensor_map ? KTUNE_OK : KTUNE_NO_MEMORY);
+    return reader_new_name(state, node, node->string, &argument->name);
+}
+
 /* Reads all but what may name another argument. */
 static ktune_status declare(reader *state, const cJSON *node, template_argument *argument)
 {
@@ -134,9 +131,12 @@ static ktune_status declare(reader *state, const cJSON *node, template_argument 
     TRY(reader_place(state, node, &argument->place));
     if (cJSON_IsObject(node) && json_member(node, "texture"))
         return declare_texture(state, node, argument);
+    if (cJSON_IsObject(node) && json_member(node, "tensor_map"))
+        return declare_tensor_map(state, node, argument);
     TRY(json_check_keys(&state->document, node,
                         (const char *[]){"type", "count", "shape", "strides", "access", "align", "fill",
-                                         "null", "value", "runtime", "reinterpret", "texture", NULL}));
+                                         "null", "value", "runtime", "reinterpret", "texture", "tensor_map",
+                                         NULL}));
     TRY(reader_require(state, node, "type", &member));
     TRY(reader_type(state, member, &argument->type));
     TRY(reader_flag(state, json_member(node, "reinterpret"), &argument->reinterpret));
@@ -172,6 +172,8 @@ static ktune_status read_contents(reader *state, const cJSON *node, template_arg
     const cJSON *given = NULL;
     if (argument->texture)
         return reader_read_texture(state, node, argument);
+    if (argument->tensor_map)
+        return reader_read_tensor_map(state, node, argument);
     if (argument->kind != ARGUMENT_SCALAR && !argument->is_table)
         return read_fill(state, node, argument);
     TRY(reader_require(state, node, "value", &given));

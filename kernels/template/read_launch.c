@@ -125,6 +125,7 @@ static ktune_status read_stage(reader *state, const cJSON *node, bool is_referen
                                        "registers", "max_registers", "options",
                                        "defines",   "symbols",       "clear",
                                        "when",      "role",          "cost",
+                                       "cluster",   "cooperative",   "unverified",
                                        NULL};
     const cJSON *member = NULL, *symbols = json_member(node, "symbols");
     TRY(json_check_keys(&state->document, node, keys));
@@ -147,6 +148,9 @@ static ktune_status read_stage(reader *state, const cJSON *node, bool is_referen
             return KTUNE_NO_MEMORY;
     TRY(read_axes(state, node, "block", stage->block));
     TRY(read_axes(state, node, "grid", stage->grid));
+    TRY(json_member(node, "cluster") ? read_axes(state, node, "cluster", stage->cluster) : KTUNE_OK);
+    TRY(reader_expr(state, json_member(node, "cooperative"), SCOPE_CONFIG, &stage->cooperative));
+    TRY(reader_flag(state, json_member(node, "unverified"), &stage->is_unverified));
     TRY(reader_expr(state, json_member(node, "when"), SCOPE_CONFIG, &stage->when));
     int role = ROLE_RUN;
     TRY(reader_word(state, json_member(node, "role"), (const char *[]){"run", "setup", "check", NULL}, "role",
@@ -197,12 +201,23 @@ static ktune_status read_check(reader *state, const cJSON *node)
     return reader_expr(state, json_member(node, "atol"), SCOPE_CONFIG, &check->atol);
 }
 
+/* A parameter that decides the type of the caller's data is a layout. */
+static void mark_type_parameters(kernel_template *out)
+{
+    for (uint32_t i = 0; i < out->argument_count; i++)
+        for (uint32_t p = 0; p < out->parameter_count; p++)
+            if (argument_origin(&out->arguments[i]) == KTUNE_ARGUMENT_CALLER &&
+                template_type_depends_on(out->arguments[i].type, SLOT_PARAMETERS + p))
+                out->parameters[p].layout = true;
+}
+
 ktune_status reader_read_launch(reader *state)
 {
     kernel_template *out = state->out;
     const cJSON *root = state->document.root, *verify = json_member(root, "verify");
     TRY(reader_read_structs(state));
     TRY(reader_read_arguments(state));
+    mark_type_parameters(out);
     TRY(read_stages(state, json_member(root, "stages"), false));
     out->stage_count = (uint32_t)out->stages.count;
     TRY(reader_expect(state, verify, true, TEMPLATE_MAX_ARGUMENTS));

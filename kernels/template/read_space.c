@@ -21,16 +21,20 @@ ktune_status reader_whole(reader *state, const cJSON *node, int64_t *result)
 
 static ktune_status read_size(reader *state, const cJSON *node)
 {
-    template_size size = {.min = 1, .max = INT32_MAX, .key = true};
+    template_size size = {.min = 1, .max = INT32_MAX, .key = true, .implied = -1};
     TRY(reader_new_name(state, node, node->string, &size.name));
     TRY(reader_place(state, node, &size.place));
     const cJSON *fallback = node;
     if (cJSON_IsObject(node)) {
-        TRY(json_check_keys(&state->document, node, (const char *[]){"default", "min", "max", "key", NULL}));
+        TRY(json_check_keys(&state->document, node,
+                            (const char *[]){"default", "min", "max", "key", "implied", NULL}));
         TRY(reader_require(state, node, "default", &fallback));
         TRY(reader_whole(state, json_member(node, "min"), &size.min));
         TRY(reader_whole(state, json_member(node, "max"), &size.max));
         TRY(reader_flag(state, json_member(node, "key"), &size.key));
+        TRY(reader_whole(state, json_member(node, "implied"), &size.implied));
+        if (json_member(node, "implied") && (size.implied < size.min || size.implied > size.max))
+            return JSON_FAIL(&state->document, json_member(node, "implied"), "lies outside min and max");
     }
     TRY(reader_expr(state, fallback, SCOPE_SIZES, &size.fallback));
     if (size.min < 0 || size.min > size.max || size.max > MAX_SIZE)
@@ -49,12 +53,14 @@ static ktune_status read_choice(reader *state, const cJSON *node, bool setting, 
         return setting && !cJSON_IsArray(node) ? reader_literal(state, node, &choice->fallback)
                                                : reader_values(state, node, &choice->values);
     const cJSON *values = json_member(node, "values"), *fallback = json_member(node, "default");
-    TRY(json_check_keys(&state->document, node,
-                        (const char *[]){"values", "default", "override", setting ? NULL : "layout", NULL}));
+    TRY(json_check_keys(
+        &state->document, node,
+        (const char *[]){"values", "default", "implied", "override", setting ? NULL : "layout", NULL}));
     if (!setting || !fallback)
         TRY(reader_require(state, node, "values", &values));
     TRY(reader_values(state, values, &choice->values));
     TRY(reader_literal(state, fallback, &choice->fallback));
+    TRY(reader_literal(state, json_member(node, "implied"), &choice->implied));
     TRY(reader_flag(state, json_member(node, "override"), &choice->overrides));
     return reader_flag(state, json_member(node, "layout"), &choice->layout);
 }

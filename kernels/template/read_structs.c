@@ -6,16 +6,28 @@
 
 enum { MAX_FIELD_ALIGNMENT = 256 };
 
-/* Without `slots`, a type that depends on a setting is laid out as one byte. */
+/* Without `slots`, a type that depends on anything is laid out as one byte. */
 static ktune_status lay_out_plain(const expr *type, const value *slots, const kernel_language *language,
                                   element_type *result)
 {
-    value name = type->op != OP_VARIABLE ? type->constant : slots ? slots[type->slot] : value_string("uint8");
-    if (name.kind != VALUE_STRING)
-        return FAIL(KTUNE_INVALID_INPUT, "the value of the setting %s is not the name of a type", type->name);
-    TRY(element_parse(name.string, result));
-    *result = language_lay_out(language, *result);
-    return KTUNE_OK;
+    expr_evaluator state = {.slots = slots};
+    value name = slots || type->op == OP_CONSTANT ? evaluate(&state, type) : value_string("uint8");
+    ktune_status status =
+        name.kind == VALUE_STRING
+            ? element_parse(name.string, result)
+            : FAIL(KTUNE_INVALID_INPUT, "the value of %s is not the name of a type", type->name);
+    evaluator_free(&state);
+    if (!status)
+        *result = language_lay_out(language, *result);
+    return status;
+}
+
+bool template_type_depends_on(template_type type, uint32_t slot)
+{
+    for (uint32_t i = 0; type.record && i < type.record->field_count; i++)
+        if (template_type_depends_on(type.record->fields[i].type, slot))
+            return true;
+    return expr_find_variable(type.name, slot, 1);
 }
 
 static ktune_status lay_out_field(const template_field *field, const value *slots,
@@ -69,6 +81,15 @@ ktune_status reader_type(reader *state, const cJSON *node, template_type *result
     suggestion_offer(&nearest, "pointer");
     if (result->record || result->has_pointers || element_parse(name, &type) == KTUNE_OK)
         return reader_literal(state, node, &result->name);
+    /* A type or a struct of that name goes first, as it did before these could hold a type. */
+    const cJSON *root = state->document.root;
+    if (json_member(json_member(root, "parameters"), name) ||
+        json_member(json_member(root, "derived"), name)) {
+        TRY(reader_expr(state, node, SCOPE_CONFIG, &result->name));
+        return expr_find_variable(result->name, SLOT_SIZES, KTUNE_MAX_SIZES)
+                   ? JSON_FAIL(&state->document, node, "a type cannot depend on a problem size")
+                   : KTUNE_OK;
+    }
     if (nearest.best) {
         error_set("unknown type '%s'", name);
         suggestion_append(&nearest);

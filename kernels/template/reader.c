@@ -205,6 +205,18 @@ ktune_status reader_values(reader *state, const cJSON *node, const expr **result
     return (*result = expr_constant(&state->out->memory, value_of_list(list))) ? KTUNE_OK : KTUNE_NO_MEMORY;
 }
 
+ktune_status reader_extents(reader *state, const cJSON *node, size_t most, const expr **list)
+{
+    const expr *items[KTUNE_MAX_RANK];
+    uint32_t rank = 0;
+    if (!node)
+        return KTUNE_OK;
+    TRY(reader_expect(state, node, false, MINIMUM(most, KTUNE_MAX_RANK)));
+    JSON_EACH (item, node)
+        TRY(reader_expr(state, item, SCOPE_CONFIG, &items[rank++]));
+    return (*list = expr_make(&state->out->memory, OP_LIST, rank, items)) ? KTUNE_OK : KTUNE_NO_MEMORY;
+}
+
 ktune_status reader_string(reader *state, const cJSON *node, const char **result)
 {
     if (!node)

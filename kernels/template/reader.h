@@ -51,7 +51,9 @@ ktune_status reader_new_name(reader *state, const cJSON *node, const char *name,
 
 /* A constant whole number. */
 ktune_status reader_whole(reader *state, const cJSON *node, int64_t *result);
-/* The name of a type, of a struct, or of a setting that holds a type. */
+/* A JSON list with an expression for each axis. */
+ktune_status reader_extents(reader *state, const cJSON *node, size_t most, const expr **list);
+/* The name of a type, of a struct, or of a setting, parameter or derived value that holds a type. */
 ktune_status reader_type(reader *state, const cJSON *node, template_type *result);
 /* An argument's `fill`, `value` or `expect`, as `level` tells: for a struct, one expression for all fields or
  * an object with one for each. */
@@ -63,6 +65,8 @@ const expr *reader_field(const kernel_template *names, arena *memory, const char
 ktune_status reader_find_argument(reader *state, const cJSON *node, const char *name, uint8_t *index);
 /* An argument with the key "texture", once all the others are declared. */
 ktune_status reader_read_texture(reader *state, const cJSON *node, template_argument *argument);
+/* Likewise, with the key "tensor_map". */
+ktune_status reader_read_tensor_map(reader *state, const cJSON *node, template_argument *argument);
 ktune_status reader_read_arguments(reader *state);
 
 /* A stage's source, code and compiler. The stage is the next of the template's. */

@@ -90,6 +90,20 @@ bool template_role_takes(const kernel_template *template, stage_role role, size_
     return false;
 }
 
+const expr *template_needs_tensor_map(const kernel_template *template, uint32_t index, arena *memory)
+{
+    const expr *needed = expr_constant(memory, value_boolean(false));
+    const expr *null = template->arguments[template->arguments[index].tensor_map->buffer].null;
+    for (size_t i = 0, found = 0; i < template->stages.count; i++) {
+        const template_stage *stage = &template->stages.items[i];
+        if (!stage_takes(stage, index))
+            continue;
+        const expr *when = stage->when ? stage->when : expr_constant(memory, value_boolean(true));
+        needed = found++ ? expr_binary(memory, OP_OR, needed, when) : when;
+    }
+    return null ? expr_binary(memory, OP_AND, needed, expr_unary(memory, OP_NOT, null)) : needed;
+}
+
 /* Whether a check stage converts the output into another, which is then verified in its place. */
 static bool is_converted(const kernel_template *template, size_t index)
 {

@@ -34,7 +34,8 @@ typedef struct template_size {
     const char *name, *place;
     const expr *fallback;
     int64_t min, max;
-    bool key; /* stored results are keyed by it */
+    bool key;        /* stored results are keyed by it */
+    int64_t implied; /* the value that stored keys leave out; -1 for none */
 } template_size;
 
 /* A setting or a parameter. */
@@ -42,6 +43,7 @@ typedef struct template_choice {
     const char *name, *place;
     const expr *values; /* a list; NULL for a setting that takes any value */
     const expr *fallback;
+    const expr *implied; /* the value that stored keys leave out */
     bool layout;
     bool overrides; /* the source's own #define or constant of that name */
 } template_choice;
@@ -90,6 +92,16 @@ typedef struct template_texture {
     ktune_texture sampling; /* only `memory`, the address modes and the flags */
 } template_texture;
 
+/* Its lists have the slowest axis first, as a buffer's. */
+typedef struct template_tensor_map {
+    uint8_t buffer;
+    template_type element;
+    const expr *shape, *strides, *box; /* lists of one length, never NULL */
+    const expr *element_strides;       /* another, or NULL */
+    const expr *offset, *swizzle, *l2_promotion;
+    bool fills_with_nan;
+} template_tensor_map;
+
 /* Of a struct, `fill`, `value` and a check's `expect` are lists with one expression for each field. */
 typedef struct template_argument {
     const char *name, *place;
@@ -102,8 +114,9 @@ typedef struct template_argument {
     const expr *null;      /* where it holds, `count` gives 0 and the kernel gets a null pointer */
     const char *fill_file; /* goes before `fill` */
     const expr *value;
-    template_texture *texture; /* makes it a scalar that holds a handle, and has no `value` */
-    uint64_t targets; /* a bit for each argument that its pointers may name, or for its texture's buffer */
+    template_texture *texture;       /* makes it a scalar that holds a handle, and has no `value` */
+    template_tensor_map *tensor_map; /* likewise */
+    uint64_t targets; /* a bit for each argument that its pointers may name, or that it is a view of */
     bool is_table;    /* an input with pointers that no caller passes; its "value" is in `fill` */
     bool runtime;
     bool is_unchecked; /* an input that the kernel may also write */
@@ -125,9 +138,13 @@ typedef struct template_stage {
     const kernel_compiler *compiler; /* NULL for the backend's default */
     stage_role role;
     argument_list arguments, clear, symbols;
-    argument_list reached; /* once each: `arguments`, and all that pointers and textures lead to */
+    argument_list
+        reached; /* once each: `arguments`, and all that pointers, textures and tensor maps lead to */
     const char *symbol_names[TEMPLATE_MAX_ARGUMENTS];
     const expr *block[3], *grid[3]; /* never NULL */
+    const expr *cluster[3];         /* all NULL, or none */
+    const expr *cooperative;
+    bool is_unverified; /* it has never run on a device, so only a measurement lets a lookup give it */
     const expr *when, *shared_bytes, *dynamic_shared_bytes, *registers, *max_registers;
     named_expr *options; /* each with its condition */
     named_expr *defines;
@@ -182,9 +199,11 @@ void template_warn_of_clocks(const kernel_template *template, const logger *log)
 /* Warns of those, and of all else in the file that ktune ignores. */
 void template_log_notes(const kernel_template *template, const logger *log);
 
-/* The layout of a type in a language, in `memory`. `slots` has the values of the settings. */
+/* The layout of a type in a language, in `memory`. `slots` has the values that it depends on. */
 ktune_status template_lay_out(template_type type, const value *slots, const kernel_language *language,
                               arena *memory, element_type *result);
+
+bool template_type_depends_on(template_type type, uint32_t slot);
 
 /* `at_one_size` with each of the template's sizes as a range after its parameters, in `memory`. Sizes whose
  * bit is set in `fixed` keep their value. */
@@ -209,6 +228,8 @@ static inline ktune_argument_kind argument_origin(const template_argument *argum
         return KTUNE_ARGUMENT_LOCAL;
     if (argument->texture)
         return KTUNE_ARGUMENT_TEXTURE;
+    if (argument->tensor_map)
+        return KTUNE_ARGUMENT_TENSOR_MAP;
     if (argument->is_table)
         return KTUNE_ARGUMENT_TABLE;
     if (argument->kind == ARGUMENT_SCALAR)
@@ -282,6 +303,9 @@ uint64_t stage_used(const template_stage *stage);
 bool template_role_takes(const kernel_template *template, stage_role role, size_t argument);
 /* A bit for each buffer that a texture reads without a copy, and that so needs TEXTURE_ALIGNMENT. */
 uint64_t template_textured_in_place(const kernel_template *template);
+
+/* Where an active stage passes the tensor map `index`, and its buffer is not null. NULL if memory ran out. */
+const expr *template_needs_tensor_map(const kernel_template *template, uint32_t index, arena *memory);
 
 /* Whether argument `index` is an output for which the template gives no expected values. */
 bool template_compares_with_default(const kernel_template *template, size_t index);

@@ -39,7 +39,7 @@ static ktune_status compile_here(void *context, kernel_instance *instance, const
 {
     arena memory = {0};
     build compiled;
-    instance_select(instance, config);
+    instance_select_for_stage(instance, config, stage);
     ktune_status status = fit_request(instance, stage, NULL, &memory, &compiled);
     if (!status) {
         status = fit_compile(instance, stage, &compiled);

@@ -40,7 +40,8 @@ static ktune_status describe(ktune_kernel *handle)
     }
     for (uint32_t i = 0; i < template->argument_count; i++)
         if (argument_origin(&template->arguments[i]) == KTUNE_ARGUMENT_CALLER)
-            arguments[whole->argument_count++] = describe_argument(&template->arguments[i], kernel->types[i]);
+            arguments[whole->argument_count++] = describe_argument(
+                &template->arguments[i], argument_type_in(&kernel->types[i], handle->layouts));
     for (size_t i = 0; i < PROPERTY_COUNT; i++) {
         value item = kernel->slots[SLOT_DEVICE + i];
         if (value_is_number(item) || item.kind == VALUE_STRING)

@@ -50,7 +50,8 @@ struct ktune_kernel {
     lookup_scope scope;
     const char *where; /* the conditions of this view and its parents; may be NULL */
     ktune_origin worst_origin;
-    const char *unpinned; /* a layout parameter that `where` does not pin, or NULL */
+    const char *unpinned;                   /* a layout parameter that `where` does not pin, or NULL */
+    uint32_t layouts[KTUNE_MAX_PARAMETERS]; /* the value of each that it does; else the most precise, or 0 */
     pthread_mutex_t lock; /* guards `lookup`, `misses`, `memory` and `description`, and writes to `plans` */
     lookup lookup;
     const ktune_description *description; /* made on first use */

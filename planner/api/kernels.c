@@ -55,8 +55,12 @@ static ktune_status find_unpinned(ktune_kernel *open)
         if (space_diagram(valid))
             diagram_mark_used(space_diagram(valid), i, used);
         uint32_t count = 0;
-        for (uint32_t k = 0; k < kernel->parameters[i].count; k++)
+        for (uint32_t k = 0; k < kernel->parameters[i].count; k++) {
             count += used[k];
+            open->layouts[i] = used[k] ? k : open->layouts[i];
+        }
+        if (count != 1)
+            open->layouts[i] = kernel->precise_values[i] == ANY_VALUE ? 0 : kernel->precise_values[i];
         if (kernel->template->parameters[i].layout && count != 1)
             open->unpinned = kernel->parameters[i].name;
     }

@@ -45,7 +45,7 @@ static ktune_status launch_plain(const ktune_plan *plan, const launch_recipe *re
     return KTUNE_OK;
 }
 
-/* ---- Plans with a workspace, clears, copies, pointers or textures ---- */
+/* ---- Plans with a workspace, clears, copies, pointers, textures or tensor maps ---- */
 
 typedef struct launch_state {
     const bound_kernel *kernel;
@@ -120,6 +120,10 @@ static ktune_status launch_stages(const ktune_plan *plan, void *queue, void *con
                                   launch_state *state)
 {
     TRY(gather_arguments(given, workspace, state));
+    EACH_BIT (index, state->recipe->tensor_maps ? state->recipe->used : 0)
+        if (state->kernel->template->arguments[index].tensor_map)
+            TRY(launch_set_tensor_map(state->kernel, state->session, (uint32_t)index,
+                                      &state->recipe->tensor_maps[index], state->arguments));
     TRY(state->instance ? link_arguments(queue, state) : KTUNE_OK);
     for (uint32_t i = 0; i < plan->stage_count; i++) {
         const stage_call call = {state->kernel, state->session, queue,

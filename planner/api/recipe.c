@@ -3,6 +3,8 @@
 #include <stdlib.h>
 #include <string.h>
 
+#include "planner/instance/tensor_map.h"
+
 enum { WORD = sizeof(uint64_t), KEY_PARTS = 4 };
 
 /* The words of a plan that decide its recipe. A caller may have changed its stages, so those count too. */
@@ -137,6 +139,21 @@ static ktune_status bind_arguments(kernel_instance *instance, launch_recipe *rec
     return instance_workspace(instance, offsets, &recipe->workspace_bytes);
 }
 
+static ktune_status describe_tensor_maps(kernel_instance *instance, launch_recipe *recipe)
+{
+    const kernel_template *template = instance->kernel->template;
+    ktune_tensor_map *maps = NULL;
+    EACH_BIT (index, recipe->used) {
+        if (!template->arguments[index].tensor_map)
+            continue;
+        if (!maps && !(recipe->tensor_maps = maps =
+                           ARENA_NEW(&recipe->memory, ktune_tensor_map, template->argument_count)))
+            return KTUNE_NO_MEMORY;
+        TRY(tensor_map_describe(instance, (uint32_t)index, &maps[index]));
+    }
+    return KTUNE_OK;
+}
+
 ktune_status recipe_make(prepared_set *programs, kernel_instance *instance, const ktune_plan *plan,
                          const void *const context[2], launch_recipe **result)
 {
@@ -164,6 +181,7 @@ ktune_status recipe_make(prepared_set *programs, kernel_instance *instance, cons
     EACH_BIT (index, recipe->used)
         recipe->needs_instance |=
             template->arguments[index].texture || template->arguments[index].type.has_pointers;
-    recipe->is_plain = !copies && !recipe->needs_instance && !recipe->workspace_bytes;
+    TRY(describe_tensor_maps(instance, recipe));
+    recipe->is_plain = !copies && !recipe->tensor_maps && !recipe->needs_instance && !recipe->workspace_bytes;
     return KTUNE_OK;
 }

@@ -22,13 +22,14 @@ typedef struct launch_recipe {
     const uint64_t *key;
     size_t first_slot;
     uint32_t stage_count;
-    bool is_plain;       /* the stages' parameters are all that it needs: no workspace, clear or copy */
+    bool is_plain; /* the stages' parameters are all that it needs: no workspace, clear, copy or tensor map */
     bool needs_instance; /* for pointers or textures, which depend on the caller's buffers */
     stage_recipe stages[KTUNE_MAX_STAGES];
     uint64_t used; /* a bit for each argument that the stages need */
     uint64_t workspace_bytes;
-    const size_t *offsets;           /* by argument, in the workspace */
-    const bound_argument *arguments; /* without buffers */
+    const size_t *offsets;               /* by argument, in the workspace */
+    const ktune_tensor_map *tensor_maps; /* by argument; NULL if the stages take none */
+    const bound_argument *arguments;     /* without buffers */
     arena memory;
 } launch_recipe;
 

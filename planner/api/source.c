@@ -4,6 +4,7 @@
 #include "planner/api/handles.h"
 #include "planner/instance/pointers.h"
 #include "planner/instance/request.h"
+#include "planner/instance/tensor_map.h"
 #include "planner/instance/texture.h"
 
 typedef struct owned_source {
@@ -24,6 +25,12 @@ static ktune_status describe_indirect(kernel_instance *instance, uint32_t index,
             return KTUNE_NO_MEMORY;
         TRY(texture_describe(instance, index, texture));
         texture->buffer = &all[declared->texture->buffer];
+    } else if (argument->kind == KTUNE_ARGUMENT_TENSOR_MAP) {
+        ktune_tensor_map *map = ARENA_NEW(memory, ktune_tensor_map, 1);
+        if (!(argument->value = map))
+            return KTUNE_NO_MEMORY;
+        TRY(tensor_map_describe(instance, index, map));
+        map->buffer = &all[declared->tensor_map->buffer];
     } else if (argument->kind == KTUNE_ARGUMENT_TABLE) {
         void *contents = arena_array(memory, argument->bytes, 1);
         if (!(argument->value = contents))

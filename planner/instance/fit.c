@@ -48,7 +48,7 @@ static ktune_status review_grid(kernel_instance *instance, const template_stage 
     for (uint32_t i = 0; i < stage->reached.count; i++) {
         uint8_t argument = stage->reached.items[i];
         size_t bytes = 0;
-        element_type type = instance->kernel->types[argument];
+        element_type type = instance_type(instance, argument);
         if (argument_is_buffer(&instance->kernel->template->arguments[argument]))
             TRY(instance_bytes(instance, argument, &bytes));
         most = MAXIMUM(most, (double)bytes / type.bytes);

@@ -14,6 +14,7 @@ ktune_status instance_open(kernel_instance *instance, const bound_kernel *kernel
     instance->values = (expr_evaluator){.slots = instance->slots};
     memcpy(instance->slots, kernel->slots, sizeof instance->slots);
     memset(instance->sizes, 0, sizeof instance->sizes);
+    memset(instance->config, 0, sizeof instance->config);
     instance->hard = (constraint_system){kernel->parameters,     kernel->parameter_count, constraints.items,
                                          constraints.hard_count, instance->slots,         SLOT_COUNT};
     instance->planned = instance->hard;
@@ -39,7 +40,16 @@ void instance_close(kernel_instance *instance)
 
 void instance_select(kernel_instance *instance, const uint32_t *config)
 {
+    memmove(instance->config, config, instance->kernel->parameter_count * sizeof *config);
     system_assign(&instance->hard, config, instance->slots);
+}
+
+void instance_select_for_stage(kernel_instance *instance, const uint32_t *config, uint32_t stage)
+{
+    uint32_t precise[KTUNE_MAX_PARAMETERS];
+    bool differs = stage >= instance->kernel->template->stage_count &&
+                   kernel_make_precise(instance->kernel, config, precise);
+    instance_select(instance, differs ? precise : config);
 }
 
 bool instance_accepts(kernel_instance *instance, const uint32_t *config)
@@ -108,6 +118,8 @@ ktune_status instance_is_null(kernel_instance *instance, uint32_t argument, bool
     const template_argument *declared = &instance->kernel->template->arguments[argument];
     if (declared->texture)
         return instance_is_null(instance, declared->texture->buffer, is_null);
+    if (declared->tensor_map)
+        return instance_is_null(instance, declared->tensor_map->buffer, is_null);
     *is_null = false;
     return declared->null ? decide(instance, declared->null, declared->place, "null", is_null) : KTUNE_OK;
 }
@@ -141,7 +153,23 @@ ktune_status instance_bytes(kernel_instance *instance, uint32_t argument, size_t
     int64_t count = 1;
     if (declared->count)
         TRY(instance_number(instance, declared->count, 0, MAX_COUNT, declared->place, "count", &count));
-    *bytes = (size_t)count * element_bytes(instance->kernel->types[argument]);
+    *bytes = (size_t)count * element_bytes(instance_type(instance, argument));
+    return KTUNE_OK;
+}
+
+static ktune_status find_attributes(kernel_instance *instance, const template_stage *stage,
+                                    ktune_stage *shape)
+{
+    int64_t blocks[3] = {1, 1, 1};
+    bool is_cooperative = false;
+    for (int axis = 0; axis < 3 && stage->cluster[0]; axis++)
+        TRY(instance_number(instance, stage->cluster[axis], 1, UINT16_MAX, stage->place, "cluster",
+                            &blocks[axis]));
+    for (int axis = 0; axis < 3 && blocks[0] * blocks[1] * blocks[2] > 1; axis++)
+        shape->cluster[axis] = (uint16_t)blocks[axis];
+    if (stage->cooperative)
+        TRY(decide(instance, stage->cooperative, stage->place, "cooperative", &is_cooperative));
+    shape->cooperative = is_cooperative;
     return KTUNE_OK;
 }
 
@@ -168,7 +196,7 @@ ktune_status instance_stage(kernel_instance *instance, uint32_t index, bool *act
         number += (int64_t)bytes;
     }
     shape->dynamic_shared_bytes = (uint32_t)MINIMUM(number, UINT32_MAX);
-    return KTUNE_OK;
+    return find_attributes(instance, stage, shape);
 }
 
 ktune_status instance_alignment(kernel_instance *instance, uint32_t argument, uint64_t *alignment)

@@ -11,6 +11,7 @@ typedef struct kernel_instance {
     constraint_system hard;    /* the hard constraints, which a sweep uses */
     constraint_system planned; /* the hard and the estimated constraints */
     value slots[SLOT_COUNT];
+    uint32_t config[KTUNE_MAX_PARAMETERS]; /* as selected */
     expr_evaluator values;
 } kernel_instance;
 
@@ -23,8 +24,24 @@ void instance_close(kernel_instance *instance);
 
 /* The functions below work on the configuration selected last. */
 void instance_select(kernel_instance *instance, const uint32_t *config);
+/* For one stage of it: a reference gets the most precise types. */
+void instance_select_for_stage(kernel_instance *instance, const uint32_t *config, uint32_t stage);
 /* Selects the configuration, and returns whether it meets the hard constraints. */
 bool instance_accepts(kernel_instance *instance, const uint32_t *config);
+
+static inline element_type instance_type(const kernel_instance *instance, size_t argument)
+{
+    return argument_type_in(&instance->kernel->types[argument], instance->config);
+}
+
+/* The type from which that one's inputs and expected values are rounded; often the same. */
+static inline element_type instance_precise_type(const kernel_instance *instance, size_t argument)
+{
+    const argument_type *type = &instance->kernel->types[argument];
+    const uint32_t *precise = instance->kernel->precise_values;
+    return argument_type_in(
+        type, type->is_convertible && precise[type->parameter] != ANY_VALUE ? precise : instance->config);
+}
 
 /* A whole number in [low, high]; `place` and `what` name it in an error. A NULL tree gives 0. */
 ktune_status instance_number(kernel_instance *instance, const expr *tree, int64_t low, int64_t high,
@@ -49,7 +66,7 @@ ktune_status instance_stage(kernel_instance *instance, uint32_t index, bool *act
 /* The active stages that a caller launches, and the workspace that they need. */
 ktune_status instance_plan(kernel_instance *instance, ktune_plan *plan);
 ktune_status instance_bytes(kernel_instance *instance, uint32_t argument, size_t *bytes);
-/* Whether the kernel gets null for a buffer, which then has no bytes, or for a texture of that buffer. */
+/* Whether the kernel gets null for a buffer, which then has no bytes, or for a view of that buffer. */
 ktune_status instance_is_null(kernel_instance *instance, uint32_t argument, bool *is_null);
 /* The alignment in bytes that a buffer's address needs; 1 if the template asks for none. */
 ktune_status instance_alignment(kernel_instance *instance, uint32_t argument, uint64_t *alignment);

@@ -11,6 +11,7 @@
 #include "kernels/template/device_names.h"
 #include "kernels/template/load.h"
 #include "planner/instance/bounds.h"
+#include "planner/instance/launch_rules.h"
 
 static ktune_status refuse_value(const char *place, const char *cause, value item)
 {
@@ -73,6 +74,9 @@ static ktune_status list_values(bound_kernel *kernel, const template_choice *cho
     if (choice->fallback && *fallback == ANY_VALUE && !depends_on_device)
         return refuse_value(choice->place, "is the default, but not one of the values",
                             choice->fallback->constant);
+    if (choice->implied && variable_find(entry, choice->implied->constant) == ANY_VALUE && !depends_on_device)
+        return refuse_value(choice->place, "is implied, but not one of the values",
+                            choice->implied->constant);
     return KTUNE_OK;
 }
 
@@ -150,27 +154,60 @@ static ktune_status refuse_device_name(const bound_kernel *kernel, const expr *t
     return KTUNE_OK;
 }
 
-static ktune_status bind_variables(bound_kernel *kernel)
+static ktune_status bind_parameters(bound_kernel *kernel)
 {
     const kernel_template *template = kernel->template;
     for (uint32_t i = 0; i < template->parameter_count; i++) {
-        TRY(refuse_device_name(kernel, template->parameters[i].values, template->parameters[i].place));
-        TRY(list_values(kernel, &template->parameters[i], &kernel->parameters[i], &kernel->defaults[i]));
+        const template_choice *declared = &template->parameters[i];
+        TRY(refuse_device_name(kernel, declared->values, declared->place));
+        TRY(list_values(kernel, declared, &kernel->parameters[i], &kernel->defaults[i]));
         kernel->parameters[i].slot = SLOT_PARAMETERS + i;
+        kernel->implied[i] = declared->implied
+                                 ? variable_find(&kernel->parameters[i], declared->implied->constant)
+                                 : ANY_VALUE;
     }
     kernel->parameter_count = template->parameter_count;
+    return KTUNE_OK;
+}
+
+static ktune_status bind_type(bound_kernel *kernel, uint32_t index)
+{
+    const template_argument *argument = &kernel->template->arguments[index];
+    const type_binder binder = {kernel->slots, kernel->parameters, kernel->parameter_count, kernel->language,
+                                &kernel->memory};
+    const argument_type *type = &kernel->types[index];
+    TRY(argument_type_bind(&binder, argument->type, &kernel->types[index]));
+    if (argument->texture || argument->tensor_map)
+        TRY(argument_type_bind(&binder,
+                               argument->texture ? argument->texture->texel : argument->tensor_map->element,
+                               &kernel->viewed_types[index]));
+    for (uint32_t i = 0; i < type->count; i++) {
+        if (argument->value && type->choices[i].bytes > ELEMENT_MAX_BYTES)
+            return FAIL(KTUNE_INVALID_INPUT, "has %u bytes, and at most %d can be passed by value",
+                        type->choices[i].bytes, ELEMENT_MAX_BYTES);
+    }
+    for (uint32_t i = 0; argument->tensor_map && i < kernel->viewed_types[index].count; i++)
+        TRY(launch_rules_check_type(argument->tensor_map, kernel->viewed_types[index].choices[i]));
+    return KTUNE_OK;
+}
+
+static ktune_status bind_types(bound_kernel *kernel)
+{
+    const kernel_template *template = kernel->template;
     for (uint32_t i = 0; i < template->argument_count; i++) {
-        const template_argument *argument = &template->arguments[i];
-        ktune_status status = template_lay_out(argument->type, kernel->slots, kernel->language,
-                                               &kernel->memory, &kernel->types[i]);
-        if (!status && argument->texture)
-            status = template_lay_out(argument->texture->texel, kernel->slots, kernel->language,
-                                      &kernel->memory, &kernel->texels[i]);
+        ktune_status status = bind_type(kernel, i);
         if (status)
-            return FAIL_AT(status, "%s: ", argument->place);
-        if (argument->value && kernel->types[i].bytes > ELEMENT_MAX_BYTES)
-            return FAIL(KTUNE_INVALID_INPUT, "%s: has %u bytes, and at most %d can be passed by value",
-                        argument->place, kernel->types[i].bytes, ELEMENT_MAX_BYTES);
+            return FAIL_AT(status, "%s: ", template->arguments[i].place);
+    }
+    for (uint32_t p = 0; p < kernel->parameter_count; p++) {
+        bool is_data = false;
+        for (uint32_t i = 0; i < template->argument_count; i++)
+            is_data =
+                is_data || (argument_is_data(&template->arguments[i]) && kernel->types[i].parameter == p);
+        kernel->precise_values[p] = is_data
+                                        ? argument_types_most_precise(kernel->types, template->argument_count,
+                                                                      p, &kernel->device.properties)
+                                        : ANY_VALUE;
     }
     return KTUNE_OK;
 }
@@ -185,9 +222,10 @@ static ktune_status gather_constraints(bound_kernel *kernel, constraint_list *li
                        (constraint){rule->name, rule->place, rule->tree,
                                     expr_find_variable(rule->tree, SLOT_DEVICE, PROPERTY_COUNT) != NULL}));
     }
-    const limit_builder builder = {kernel->template, &kernel->device.properties, kernel->types,
-                                   &kernel->memory};
+    const limit_builder builder = {kernel->template, &kernel->device.properties, kernel->parameters,
+                                   kernel->types,    kernel->viewed_types,       &kernel->memory};
     TRY(limits_add_hard(&builder, list));
+    TRY(launch_rules_add(&builder, list));
     for (uint32_t i = 0; kernel->sources && i < template->stage_count; i++)
         TRY(bounds_add(&builder,
                        &(bounded_stage){&template->stages.items[i], &kernel->sources[i], kernel->language,
@@ -197,7 +235,7 @@ static ktune_status gather_constraints(bound_kernel *kernel, constraint_list *li
     TRY(limits_add_estimated(&builder, list));
     kernel->constraints.count = (uint32_t)list->count;
     kernel->constraints.items = arena_copy(&kernel->memory, list->items, list->count * sizeof *list->items);
-    return kernel->constraints.items ? limits_name_workspace(&builder) : KTUNE_NO_MEMORY;
+    return kernel->constraints.items ? limits_name_needs(&builder) : KTUNE_NO_MEMORY;
 }
 
 /* Sorts the indices of `count` structs that lie `stride` apart and begin with a name. */
@@ -262,18 +300,24 @@ static ktune_status make_key(bound_kernel *kernel)
     sort_by_name(template->parameters, sizeof *template->parameters, template->parameter_count,
                  kernel->sorted_parameters);
     sort_by_name(template->sizes, sizeof *template->sizes, template->size_count, kernel->sorted_sizes);
-    for (uint32_t i = 0; i < template->setting_count; i++)
-        add_pair(&settings, i == 0, template->settings[order[i]].name,
-                 kernel->slots[SLOT_SETTINGS + order[i]]);
+    for (uint32_t i = 0; i < template->setting_count; i++) {
+        const template_choice *setting = &template->settings[order[i]];
+        value chosen = kernel->slots[SLOT_SETTINGS + order[i]];
+        if (!setting->implied || variable_find(&(variable){.values = &chosen, .count = 1},
+                                               setting->implied->constant) == ANY_VALUE)
+            add_pair(&settings, !settings.length, setting->name, chosen);
+    }
     kernel->key = (series_key){
         .kernel = template->name,
         .settings = text_keep(&settings, &kernel->memory),
-        .version = arena_string(&kernel->memory, hash_hex(version_of_code(template, kernel->sources)).text),
+        .version =
+            arena_string(&kernel->memory, version_as_stored(version_of_code(template, kernel->sources)).text),
         .device = device_key_of(&kernel->device),
         .compiler = "",
         .tag = "",
         .timing = "warm",
-        .rule = arena_string(&kernel->memory, hash_hex(version_of_rule(template, kernel->sources)).text),
+        .rule =
+            arena_string(&kernel->memory, version_as_stored(version_of_rule(template, kernel->sources)).text),
         .data = ""};
     return kernel->key.settings && kernel->key.version && kernel->key.rule ? KTUNE_OK : KTUNE_NO_MEMORY;
 }
@@ -284,7 +328,8 @@ static ktune_status bind_kernel(bound_kernel *kernel, const char *const *setting
         kernel->slots[i] = value_fault(FAULT_UNSET);
     device_names_bind(&kernel->device.properties, &kernel->slots[SLOT_DEVICE]);
     TRY(bind_settings(kernel, settings));
-    TRY(bind_variables(kernel));
+    TRY(bind_parameters(kernel));
+    TRY(bind_types(kernel));
     TRY(expand_sources(kernel));
     constraint_list list = {0};
     ktune_status status = gather_constraints(kernel, &list);
@@ -354,6 +399,17 @@ bound_kernel kernel_interpreted(const bound_kernel *kernel, bool with_lines)
     copy.device.backend = kernel->device.backend->interpreter->backend;
     copy.with_lines = with_lines;
     return copy;
+}
+
+bool kernel_make_precise(const bound_kernel *kernel, const uint32_t *config, uint32_t *precise)
+{
+    bool differs = false;
+    for (uint32_t p = 0; p < kernel->parameter_count; p++) {
+        uint32_t chosen = kernel->precise_values[p] == ANY_VALUE ? config[p] : kernel->precise_values[p];
+        differs = differs || chosen != config[p];
+        precise[p] = chosen;
+    }
+    return differs;
 }
 
 const kernel_compiler *kernel_compiler_of(const bound_kernel *kernel, const template_stage *stage)
@@ -426,21 +482,22 @@ ktune_status kernel_list_settings(const bound_kernel *kernel, arena *memory,
 
 void kernel_print_config(const bound_kernel *kernel, const uint32_t *config, text *out)
 {
+    size_t start = out->length;
     for (uint32_t i = 0; i < kernel->parameter_count; i++) {
         uint32_t index = kernel->sorted_parameters[i];
-        add_pair(out, i == 0, kernel->parameters[index].name,
-                 kernel->parameters[index].values[config[index]]);
+        if (config[index] != kernel->implied[index])
+            add_pair(out, out->length == start, kernel->parameters[index].name,
+                     kernel->parameters[index].values[config[index]]);
     }
 }
 
 void kernel_print_sizes(const bound_kernel *kernel, const int64_t *sizes, text *out)
 {
-    bool first = true;
+    size_t start = out->length;
     for (uint32_t i = 0; i < kernel->template->size_count; i++) {
         const template_size *size = &kernel->template->sizes[kernel->sorted_sizes[i]];
-        if (size->key)
-            add_pair(out, first, size->name, value_integer(sizes[kernel->sorted_sizes[i]]));
-        first = first && !size->key;
+        if (size->key && sizes[kernel->sorted_sizes[i]] != size->implied)
+            add_pair(out, out->length == start, size->name, value_integer(sizes[kernel->sorted_sizes[i]]));
     }
 }
 
@@ -480,6 +537,12 @@ ktune_status kernel_read_config(const bound_kernel *kernel, const char *pairs, u
 {
     uint64_t named = 0;
     *fits = true;
+    for (uint32_t i = 0; i < kernel->parameter_count; i++) {
+        if (kernel->implied[i] != ANY_VALUE) {
+            config[i] = kernel->implied[i];
+            named |= 1ULL << i;
+        }
+    }
     for (const char *at = pairs; *at && *fits; at += *at == ',') {
         uint32_t parameter = 0, index = 0;
         size_t length = pair_length(at);
@@ -498,11 +561,14 @@ bool kernel_read_sizes(const bound_kernel *kernel, const char *pairs, int64_t *s
 {
     for (uint32_t i = 0; i < kernel->template->size_count; i++) {
         uint32_t index = kernel->sorted_sizes[i];
-        sizes[index] = 0;
-        if (!kernel->template->sizes[index].key)
-            continue;
-        if (!(pairs = after_name(pairs, kernel->template->sizes[index].name)))
+        const template_size *size = &kernel->template->sizes[index];
+        const char *typed = after_name(pairs, size->name);
+        sizes[index] = size->key && !typed ? size->implied : 0;
+        if (sizes[index] < 0)
             return false;
+        if (!size->key || !typed)
+            continue;
+        pairs = typed;
         for (int digits = 0; name_is_digit(*pairs) && digits < 18; digits++)
             sizes[index] = sizes[index] * 10 + (*pairs++ - '0');
         pairs += *pairs == ',';

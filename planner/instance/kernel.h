@@ -6,6 +6,7 @@
 #include "device/device.h"
 #include "kernels/data/element.h"
 #include "kernels/source/source.h"
+#include "planner/instance/types.h"
 
 /* What a configuration must meet. The first `hard_count` are the hard constraints. The others rest on the
  * template's register estimates: they apply to the model's plans, but not to a configuration that is
@@ -26,8 +27,12 @@ typedef struct bound_kernel {
     uint32_t defaults[KTUNE_MAX_PARAMETERS]; /* ANY_VALUE where none is given */
     uint32_t parameter_count;
     size_t value_count; /* of all settings and parameters */
-    element_type types[TEMPLATE_MAX_ARGUMENTS], texels[TEMPLATE_MAX_ARGUMENTS]; /* the second of textures */
-    stage_source *sources; /* by stage; NULL on a device that compiles nothing */
+    argument_type types[TEMPLATE_MAX_ARGUMENTS];
+    argument_type viewed_types[TEMPLATE_MAX_ARGUMENTS]; /* the elements of textures and tensor maps */
+    /* The values that expected outputs are computed with: see argument_types_most_precise. */
+    uint32_t precise_values[KTUNE_MAX_PARAMETERS];
+    uint32_t implied[KTUNE_MAX_PARAMETERS]; /* ANY_VALUE where none is given */
+    stage_source *sources;                  /* by stage; NULL on a device that compiles nothing */
     constraint_set constraints;
     const char *cache; /* the folder of compiled kernels; NULL for none */
     bool with_lines;   /* see compile_request */
@@ -53,6 +58,10 @@ bool kernel_can_be_interpreted(const bound_kernel *kernel);
 /* A copy whose device is that interpreter. It borrows from the kernel, and is not closed. */
 bound_kernel kernel_interpreted(const bound_kernel *kernel, bool with_lines);
 
+/* `config` with the most precise types, as references run with. Returns whether that is another. The two may
+ * be the same array. */
+bool kernel_make_precise(const bound_kernel *kernel, const uint32_t *config, uint32_t *precise);
+
 /* The compiler that the stage names, if that is one of the backend's; else the default. */
 const kernel_compiler *kernel_compiler_of(const bound_kernel *kernel, const template_stage *stage);
 
@@ -67,13 +76,13 @@ ktune_status kernel_restrict_all(const bound_kernel *kernel, const char *name, c
 /* Every setting, as kernel_open takes them. */
 ktune_status kernel_list_settings(const bound_kernel *kernel, arena *memory,
                                   const char *settings[TEMPLATE_MAX_SETTINGS + 1]);
-/* Sizes and configurations in their stored form: name=value pairs, sorted by name. */
+/* Sizes and configurations in their stored form: name=value pairs, sorted by name, without implied values. */
 void kernel_print_config(const bound_kernel *kernel, const uint32_t *config, text *out);
 void kernel_print_sizes(const bound_kernel *kernel, const int64_t *sizes, text *out);
 /* Sets `parameter` to ANY_VALUE for an unknown name, and `index` to ANY_VALUE for an unknown value. */
 ktune_status kernel_read_pair(const bound_kernel *kernel, const char *pair, size_t length,
                               uint32_t *parameter, uint32_t *index);
-/* `fits` is true if the pairs give every parameter one of its values, and name nothing else. */
+/* `fits` is true if the pairs give or imply one of its values for every parameter, and name nothing else. */
 ktune_status kernel_read_config(const bound_kernel *kernel, const char *pairs, uint32_t *config, bool *fits);
 /* False unless the pairs name exactly its keyed sizes; the others become 0. */
 bool kernel_read_sizes(const bound_kernel *kernel, const char *pairs, int64_t *sizes);

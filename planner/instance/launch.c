@@ -5,6 +5,7 @@
 #include "base/number.h"
 #include "device/occupancy.h"
 #include "planner/instance/pointers.h"
+#include "planner/instance/tensor_map.h"
 #include "planner/instance/texture.h"
 
 static ktune_status bind_field(kernel_instance *instance, const element_field *field, const expr *tree,
@@ -25,7 +26,7 @@ ktune_status launch_make_value(kernel_instance *instance, uint32_t index, void *
 {
     const template_argument *declared = &instance->kernel->template->arguments[index];
     const expr *contents = argument_contents(declared);
-    element_type type = instance->kernel->types[index];
+    element_type type = instance_type(instance, index);
     memset(data, 0, bytes);
     for (uint32_t k = 0; contents && k < element_field_count(type); k++) {
         element_field field = element_field_at(type, k);
@@ -59,6 +60,8 @@ ktune_status launch_check_targets(kernel_instance *instance)
         TRY(instance_is_null(instance, i, &is_null));
         if (template->arguments[i].texture && !is_null)
             TRY(texture_describe(instance, i, &(ktune_texture){0}));
+        if (template->arguments[i].tensor_map)
+            TRY(tensor_map_describe(instance, i, &(ktune_tensor_map){0}));
         TRY(pointers_visit(instance, i, NULL, NULL));
     }
     return KTUNE_OK;
@@ -82,6 +85,42 @@ ktune_status launch_borrow_texture(kernel_instance *instance, backend_session *s
         session, queue, &description, arguments[buffer].buffer, &arguments[index].texture, &handle);
     memcpy(arguments[index].scalar, &handle, sizeof handle);
     return status ? FAIL_AT(status, "%s: ", declared[index].place) : KTUNE_OK;
+}
+
+ktune_status launch_set_tensor_map(const bound_kernel *kernel, backend_session *session, uint32_t index,
+                                   const ktune_tensor_map *description, bound_argument *arguments)
+{
+    const template_argument *declared = kernel->template->arguments;
+    uint8_t buffer = declared[index].tensor_map->buffer;
+    uint64_t address = arguments[buffer].buffer.address;
+    if (!description->rank)
+        return KTUNE_OK;
+    if (!kernel->device.backend->make_tensor_map)
+        return FAIL(KTUNE_OUT_OF_RESOURCES, "%s: %s has no tensor maps", declared[index].place,
+                    kernel->language->title);
+    if (!address)
+        return FAIL(KTUNE_INVALID_ARGUMENT, "%s is a null pointer, and the tensor map %s describes it",
+                    declared[buffer].name, declared[index].name);
+    if (address % TENSOR_MAP_ALIGNMENT)
+        return FAIL(KTUNE_INVALID_ARGUMENT,
+                    "this plan needs %s at a multiple of %d bytes, for its tensor map %s",
+                    declared[buffer].name, TENSOR_MAP_ALIGNMENT, declared[index].name);
+    ktune_status status = kernel->device.backend->make_tensor_map(
+        session, description, address + description->offset, arguments[index].scalar);
+    return status ? FAIL_AT(status, "%s: ", declared[index].place) : KTUNE_OK;
+}
+
+ktune_status launch_set_tensor_maps(kernel_instance *instance, backend_session *session,
+                                    bound_argument *arguments)
+{
+    for (uint32_t i = 0; i < instance->kernel->template->argument_count; i++) {
+        ktune_tensor_map description;
+        if (!instance->kernel->template->arguments[i].tensor_map)
+            continue;
+        TRY(tensor_map_describe(instance, i, &description));
+        TRY(launch_set_tensor_map(instance->kernel, session, i, &description, arguments));
+    }
+    return KTUNE_OK;
 }
 
 typedef struct pointer_writer {
@@ -201,5 +240,14 @@ ktune_status launch_check_resources(const device_properties *device, const ktune
     if (used->max_threads && threads > used->max_threads)
         return FAIL(KTUNE_OUT_OF_RESOURCES, "has %lld threads per block; the compiled kernel allows %lld",
                     (long long)threads, (long long)used->max_threads);
+    double blocks = (double)shape->grid[0] * shape->grid[1] * shape->grid[2];
+    if (!shape->cooperative)
+        return KTUNE_OK;
+    occupancy resident = occupancy_of(device, threads, used->registers, shared);
+    if (blocks > (double)(resident.blocks * device->compute_units))
+        return FAIL(
+            KTUNE_OUT_OF_RESOURCES,
+            "a cooperative launch has %.0f blocks, and their %s let the device hold only %lld at once",
+            blocks, resident.limited_by, (long long)resident.blocks * device->compute_units);
     return KTUNE_OK;
 }

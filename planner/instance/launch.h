@@ -22,12 +22,18 @@ typedef struct bound_argument {
 ktune_status launch_bind(kernel_instance *instance, bound_argument *arguments);
 /* The `value` of a scalar or a table, with null pointers. */
 ktune_status launch_make_value(kernel_instance *instance, uint32_t index, void *data, size_t bytes);
-/* Fails on the first texture or pointer that does not fit its buffer. It needs no device. */
+/* Fails on the first texture, tensor map or pointer that does not fit its buffer. It needs no device. */
 ktune_status launch_check_targets(kernel_instance *instance);
 
 /* Once the buffers are set: borrows a texture, and sets its `texture` and its handle. */
 ktune_status launch_borrow_texture(kernel_instance *instance, backend_session *session, void *queue,
                                    uint32_t index, bound_argument *arguments);
+/* Likewise for the tensor map `index`, as tensor_map_describe gave it. */
+ktune_status launch_set_tensor_map(const bound_kernel *kernel, backend_session *session, uint32_t index,
+                                   const ktune_tensor_map *description, bound_argument *arguments);
+/* Likewise for all of them. */
+ktune_status launch_set_tensor_maps(kernel_instance *instance, backend_session *session,
+                                    bound_argument *arguments);
 /* Once the buffers and textures are set: sets the pointers in `data`, the contents of argument `index`. */
 ktune_status launch_set_pointers(kernel_instance *instance, uint32_t index, const bound_argument *arguments,
                                  void *data);

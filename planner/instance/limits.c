@@ -4,29 +4,26 @@
 
 #include "device/backend.h"
 
-/* An expression is NULL after a failed allocation, which `require` reports. */
-
 typedef const expr *(*stage_measure)(const limit_builder *builder, const template_stage *stage, int axis);
 
-static const expr *number(const limit_builder *builder, int64_t constant)
+const expr *limits_number(const limit_builder *builder, int64_t constant)
 {
     return expr_constant(builder->memory, value_integer(constant));
 }
 
-static bool is_number(const expr *tree, int64_t constant)
+bool limits_is_number(const expr *tree, int64_t constant)
 {
     return tree && tree->op == OP_CONSTANT && tree->constant.kind == VALUE_INTEGER &&
            tree->constant.integer == constant;
 }
 
-/* Drops identity operands, so that an unused limit adds no constraint. Sizes are never negative. */
-static const expr *join(const limit_builder *builder, operation op, const expr *a, const expr *b)
+const expr *limits_join(const limit_builder *builder, operation op, const expr *a, const expr *b)
 {
     int64_t neutral = op == OP_MULTIPLY ? 1 : 0;
     if (op == OP_ADD || op == OP_MULTIPLY || op == OP_MAX) {
-        if (is_number(a, neutral))
+        if (limits_is_number(a, neutral))
             return b;
-        if (is_number(b, neutral))
+        if (limits_is_number(b, neutral))
             return a;
     }
     return expr_binary(builder->memory, op, a, b);
@@ -34,30 +31,35 @@ static const expr *join(const limit_builder *builder, operation op, const expr *
 
 static const expr *or_zero(const limit_builder *builder, const expr *tree)
 {
-    return tree ? tree : number(builder, 0);
+    return tree ? tree : limits_number(builder, 0);
 }
 
 static const expr *bytes_of(const limit_builder *builder, size_t argument)
 {
-    return join(builder, OP_MULTIPLY, builder->template->arguments[argument].count,
-                number(builder, element_bytes(builder->types[argument])));
+    return limits_join(builder, OP_MULTIPLY, builder->template->arguments[argument].count,
+                       argument_type_bytes(&builder->types[argument], builder->parameters, builder->memory));
 }
 
 static const expr *block_axis(const limit_builder *builder, const template_stage *stage, int axis)
 {
-    return is_number(stage->block[axis], 1) ? number(builder, 0) : stage->block[axis];
+    return limits_is_number(stage->block[axis], 1) ? limits_number(builder, 0) : stage->block[axis];
 }
 
 static const expr *grid_axis(const limit_builder *builder, const template_stage *stage, int axis)
 {
-    return is_number(stage->grid[axis], 1) ? number(builder, 0) : stage->grid[axis];
+    return limits_is_number(stage->grid[axis], 1) ? limits_number(builder, 0) : stage->grid[axis];
+}
+
+const expr *limits_threads(const limit_builder *builder, const template_stage *stage)
+{
+    return limits_join(builder, OP_MULTIPLY,
+                       limits_join(builder, OP_MULTIPLY, stage->block[0], stage->block[1]), stage->block[2]);
 }
 
 static const expr *threads(const limit_builder *builder, const template_stage *stage, int axis)
 {
     (void)axis;
-    return join(builder, OP_MULTIPLY, join(builder, OP_MULTIPLY, stage->block[0], stage->block[1]),
-                stage->block[2]);
+    return limits_threads(builder, stage);
 }
 
 static const expr *static_shared(const limit_builder *builder, const template_stage *stage, int axis)
@@ -66,22 +68,28 @@ static const expr *static_shared(const limit_builder *builder, const template_st
     return or_zero(builder, stage->shared_bytes);
 }
 
-static const expr *all_shared(const limit_builder *builder, const template_stage *stage, int axis)
+const expr *limits_shared_bytes(const limit_builder *builder, const template_stage *stage)
 {
-    const expr *sum = join(builder, OP_ADD, static_shared(builder, stage, axis),
-                           or_zero(builder, stage->dynamic_shared_bytes));
+    const expr *sum = limits_join(builder, OP_ADD, or_zero(builder, stage->shared_bytes),
+                                  or_zero(builder, stage->dynamic_shared_bytes));
     for (uint32_t i = 0; i < stage->arguments.count; i++)
         if (builder->template->arguments[stage->arguments.items[i]].kind == ARGUMENT_SHARED)
-            sum = join(builder, OP_ADD, sum, bytes_of(builder, stage->arguments.items[i]));
+            sum = limits_join(builder, OP_ADD, sum, bytes_of(builder, stage->arguments.items[i]));
     return sum;
+}
+
+static const expr *all_shared(const limit_builder *builder, const template_stage *stage, int axis)
+{
+    (void)axis;
+    return limits_shared_bytes(builder, stage);
 }
 
 static const expr *constant_memory(const limit_builder *builder, const template_stage *stage, int axis)
 {
-    const expr *sum = number(builder, 0);
+    const expr *sum = limits_number(builder, 0);
     (void)axis;
     for (uint32_t i = 0; i < stage->symbols.count; i++)
-        sum = join(builder, OP_ADD, sum, bytes_of(builder, stage->symbols.items[i]));
+        sum = limits_join(builder, OP_ADD, sum, bytes_of(builder, stage->symbols.items[i]));
     return sum;
 }
 
@@ -91,7 +99,7 @@ static const expr *registers(const limit_builder *builder, const template_stage 
     if (!stage->registers || !stage->max_registers)
         return or_zero(builder, stage->registers);
     return expr_if(builder->memory, stage->max_registers,
-                   join(builder, OP_MIN, stage->registers, stage->max_registers), stage->registers);
+                   limits_join(builder, OP_MIN, stage->registers, stage->max_registers), stage->registers);
 }
 
 /* Warps are assigned round-robin to the register file's partitions, and the fullest partition sets the limit.
@@ -100,32 +108,33 @@ static const expr *block_registers(const limit_builder *builder, const template_
 {
     const device_properties *properties = builder->device;
     if (!stage->registers)
-        return number(builder, 0);
-    const expr *per_warp =
-        join(builder, OP_MULTIPLY, registers(builder, stage, axis), number(builder, properties->warp_size));
-    const expr *warps =
-        join(builder, OP_CEIL_DIVIDE, threads(builder, stage, axis), number(builder, properties->warp_size));
-    return join(
-        builder, OP_MULTIPLY,
-        join(builder, OP_ROUND_UP, per_warp, number(builder, MAXIMUM(properties->register_granularity, 1))),
-        join(builder, OP_ROUND_UP, warps, number(builder, MAXIMUM(properties->register_partitions, 1))));
+        return limits_number(builder, 0);
+    const expr *per_warp = limits_join(builder, OP_MULTIPLY, registers(builder, stage, axis),
+                                       limits_number(builder, properties->warp_size));
+    const expr *warps = limits_join(builder, OP_CEIL_DIVIDE, threads(builder, stage, axis),
+                                    limits_number(builder, properties->warp_size));
+    return limits_join(builder, OP_MULTIPLY,
+                       limits_join(builder, OP_ROUND_UP, per_warp,
+                                   limits_number(builder, MAXIMUM(properties->register_granularity, 1))),
+                       limits_join(builder, OP_ROUND_UP, warps,
+                                   limits_number(builder, MAXIMUM(properties->register_partitions, 1))));
 }
 
 static const expr *most_of_any_stage(const limit_builder *builder, stage_measure measure, int axis)
 {
-    const expr *most = number(builder, 0);
+    const expr *most = limits_number(builder, 0);
     for (uint32_t i = 0; i < builder->template->stage_count; i++) {
         const template_stage *stage = &builder->template->stages.items[i];
         const expr *need = measure(builder, stage, axis);
-        most = join(builder, OP_MAX, most,
-                    stage->when && !is_number(need, 0)
-                        ? expr_if(builder->memory, stage->when, need, number(builder, 0))
-                        : need);
+        most = limits_join(builder, OP_MAX, most,
+                           stage->when && !limits_is_number(need, 0)
+                               ? expr_if(builder->memory, stage->when, need, limits_number(builder, 0))
+                               : need);
     }
     return most;
 }
 
-static ktune_status require(constraint_list *list, const char *name, const expr *condition, bool from_device)
+ktune_status limits_require(constraint_list *list, const char *name, const expr *condition, bool from_device)
 {
     return name && condition
                ? ARRAY_PUSH(list,
@@ -133,61 +142,93 @@ static ktune_status require(constraint_list *list, const char *name, const expr 
                : KTUNE_NO_MEMORY;
 }
 
+static uint32_t find_property(const char *property)
+{
+    uint32_t index = 0;
+    while (strcmp(property_table[index].name, property) != 0)
+        index++;
+    return index;
+}
+
+const expr *limits_property(const limit_builder *builder, const char *property)
+{
+    const char *name = arena_format(builder->memory, "device.%s", property);
+    return name ? expr_variable(builder->memory, name, SLOT_DEVICE + find_property(property)) : NULL;
+}
+
 /* `need <= device.PROPERTY`, under the property's name. */
 static ktune_status limit(const limit_builder *builder, constraint_list *list, const char *property,
                           const char *what, const expr *need)
 {
-    uint32_t slot = 0;
-    while (strcmp(property_table[slot].name, property) != 0)
-        slot++;
-    if (is_number(need, 0) || property_number(builder->device, slot) == 0)
+    if (limits_is_number(need, 0) || property_number(builder->device, find_property(property)) == 0)
         return KTUNE_OK;
-    const char *name = arena_format(builder->memory, "device.%s", property);
-    const expr *most = expr_variable(builder->memory, name, SLOT_DEVICE + slot);
-    return require(list, name, join(builder, OP_LESS_EQUAL, expr_named(builder->memory, need, what), most),
-                   true);
+    const expr *most = limits_property(builder, property);
+    return limits_require(list, most ? most->name : NULL,
+                          limits_join(builder, OP_LESS_EQUAL, expr_named(builder->memory, need, what), most),
+                          true);
 }
 
 static const expr *both(const limit_builder *builder, const expr *a, const expr *b)
 {
-    return is_number(a, 1) ? b : expr_binary(builder->memory, OP_AND, a, b);
+    return limits_is_number(a, 1) ? b : expr_binary(builder->memory, OP_AND, a, b);
 }
 
 static ktune_status require_a_launch(const limit_builder *builder, constraint_list *list)
 {
-    const expr *all = number(builder, 1);
+    const expr *all = limits_number(builder, 1);
     for (uint32_t i = 0; i < builder->template->stage_count; i++) {
         const template_stage *stage = &builder->template->stages.items[i];
         for (int axis = 0; axis < 6; axis++) {
             const expr *extent = axis < 3 ? stage->block[axis] : stage->grid[axis - 3];
-            if (is_number(extent, 1))
+            if (limits_is_number(extent, 1))
                 continue;
-            const expr *positive = join(builder, OP_GREATER_EQUAL, extent, number(builder, 1));
+            const expr *positive = limits_join(builder, OP_GREATER_EQUAL, extent, limits_number(builder, 1));
             all = both(builder, all,
                        stage->when ? expr_binary(builder->memory, OP_OR,
                                                  expr_unary(builder->memory, OP_NOT, stage->when), positive)
                                    : positive);
         }
     }
-    return is_number(all, 1) ? KTUNE_OK : require(list, "launch.not_empty", all, false);
+    return limits_is_number(all, 1) ? KTUNE_OK : limits_require(list, "launch.not_empty", all, false);
+}
+
+static ktune_status require_value_fits(const limit_builder *builder, constraint_list *list, uint32_t index)
+{
+    const template_argument *argument = &builder->template->arguments[index];
+    const argument_type *type = &builder->types[index];
+    const expr *all = limits_number(builder, 1);
+    for (uint32_t i = 0; i < type->count; i++) {
+        int64_t low = 0, high = 0;
+        if (type->choices[i].kind == ELEMENT_REAL)
+            continue;
+        element_range(type->choices[i], &low, &high);
+        const expr *fits =
+            both(builder, limits_join(builder, OP_LESS_EQUAL, argument->value, limits_number(builder, high)),
+                 limits_join(builder, OP_GREATER_EQUAL, argument->value, limits_number(builder, low)));
+        if (type->parameter != ANY_VALUE)
+            fits = expr_binary(builder->memory, OP_OR,
+                               expr_unary(builder->memory, OP_NOT,
+                                          argument_type_is(type, i, builder->parameters, builder->memory)),
+                               fits);
+        all = both(builder, all, fits);
+    }
+    return limits_is_number(all, 1)
+               ? KTUNE_OK
+               : limits_require(list, arena_format(builder->memory, "arguments.%s", argument->name), all,
+                                false);
 }
 
 static ktune_status require_arguments_fit(const limit_builder *builder, constraint_list *list)
 {
-    const expr *total = number(builder, 0), *largest = total;
+    const expr *total = limits_number(builder, 0), *largest = total;
     for (uint32_t i = 0; i < builder->template->argument_count; i++) {
         const template_argument *argument = &builder->template->arguments[i];
         if (argument_is_buffer(argument)) {
-            total = join(builder, OP_ADD, total, bytes_of(builder, i));
-            largest = join(builder, OP_MAX, largest, bytes_of(builder, i));
+            total = limits_join(builder, OP_ADD, total, bytes_of(builder, i));
+            largest = limits_join(builder, OP_MAX, largest, bytes_of(builder, i));
         } else if (argument->value && !argument->runtime && argument->value->op != OP_LIST &&
-                   builder->types[i].kind != ELEMENT_REAL && !argument->type.has_pointers) {
-            int64_t low = 0, high = 0;
-            element_range(builder->types[i], &low, &high);
-            TRY(require(list, arena_format(builder->memory, "arguments.%s", argument->name),
-                        both(builder, join(builder, OP_LESS_EQUAL, argument->value, number(builder, high)),
-                             join(builder, OP_GREATER_EQUAL, argument->value, number(builder, low))),
-                        false));
+                   !argument->type.has_pointers) {
+            TRY(require_value_fits(builder, list, i));
         }
     }
     TRY(limit(builder, list, "max_buffer_bytes", "bytes of the largest buffer", largest));
@@ -239,17 +280,42 @@ int64_t limits_workspace_unit(const kernel_template *template, const device_prop
     return unit;
 }
 
-ktune_status limits_name_workspace(const limit_builder *builder)
+/* The most that the address of any of the caller's buffers needs. */
+static const expr *alignment_needed(const limit_builder *builder)
 {
-    const expr *total = number(builder, 0),
-               *unit = number(builder, limits_workspace_unit(builder->template, builder->device));
+    const kernel_template *template = builder->template;
+    const expr *most = limits_number(builder, 1);
+    for (uint32_t i = 0; i < template->argument_count; i++) {
+        const template_argument *argument = &template->arguments[i];
+        const template_tensor_map *map = argument->tensor_map;
+        if (argument_is_data(argument) && argument->align)
+            most = limits_join(builder, OP_MAX, most, argument->align);
+        if (map && argument_is_data(&template->arguments[map->buffer]))
+            most =
+                limits_join(builder, OP_MAX, most,
+                            expr_if(builder->memory, template_needs_tensor_map(template, i, builder->memory),
+                                    limits_number(builder, TENSOR_MAP_ALIGNMENT), limits_number(builder, 1)));
+    }
+    return most;
+}
+
+static ktune_status name_value(const limit_builder *builder, const char *name, const expr *tree)
+{
+    named_expr entry = {.name = name, .tree = expr_named(builder->memory, tree, name)};
+    return entry.tree ? ARRAY_PUSH(&builder->template->derived, entry) : KTUNE_NO_MEMORY;
+}
+
+ktune_status limits_name_needs(const limit_builder *builder)
+{
+    const expr *total = limits_number(builder, 0),
+               *unit = limits_number(builder, limits_workspace_unit(builder->template, builder->device));
     for (uint32_t i = 0; i < builder->template->argument_count; i++) {
         const template_argument *argument = &builder->template->arguments[i];
         if (!argument_is_in_workspace(argument))
             continue;
-        total = join(builder, OP_ADD, total, join(builder, OP_ROUND_UP, bytes_of(builder, i), unit));
+        total = limits_join(builder, OP_ADD, total,
+                            limits_join(builder, OP_ROUND_UP, bytes_of(builder, i), unit));
     }
-    named_expr entry = {.name = "workspace_bytes",
-                        .tree = expr_named(builder->memory, total, "workspace_bytes")};
-    return entry.tree ? ARRAY_PUSH(&builder->template->derived, entry) : KTUNE_NO_MEMORY;
+    TRY(name_value(builder, "workspace_bytes", total));
+    return name_value(builder, "alignment_bytes", alignment_needed(builder));
 }

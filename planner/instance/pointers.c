@@ -22,7 +22,7 @@ static ktune_status measure_targets(pointer_walk *walk)
         if (!kernel->template->arguments[target].texture)
             TRY(instance_bytes(walk->instance, (uint32_t)target, &bytes));
         TRY(instance_is_null(walk->instance, (uint32_t)target, &is_null));
-        walk->counts[target] = is_null ? -1 : (int64_t)(bytes / kernel->types[target].bytes);
+        walk->counts[target] = is_null ? -1 : (int64_t)(bytes / instance_type(walk->instance, target).bytes);
         walk->instance->slots[SLOT_ARGUMENTS + target] = value_integer((FIRST_BASE + target) * SPAN);
     }
     return KTUNE_OK;
@@ -51,7 +51,7 @@ static ktune_status locate(pointer_walk *walk, const expr *tree, found_pointer *
         return FAIL(KTUNE_INVALID_INPUT, "it points to %s[%lld], outside its %lld elements", named->name,
                     (long long)element, (long long)count);
     pointer->target = (int)target;
-    pointer->offset = (uint64_t)element * kernel->types[target].bytes;
+    pointer->offset = (uint64_t)element * instance_type(walk->instance, target).bytes;
     return KTUNE_OK;
 }
 
@@ -74,7 +74,7 @@ static ktune_status visit_field(pointer_walk *walk, const element_field *field, 
 static ktune_status visit_fields(pointer_walk *walk, uint32_t index)
 {
     const template_argument *holder = walk->holder;
-    element_type type = walk->instance->kernel->types[index];
+    element_type type = instance_type(walk->instance, index);
     size_t bytes = 0;
     TRY(instance_bytes(walk->instance, index, &bytes));
     TRY(measure_targets(walk));

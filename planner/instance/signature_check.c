@@ -117,41 +117,50 @@ static bool may_be_texture(const bound_kernel *kernel, const code_type *taken)
            element_same_scalar(taken->element, element_pointer());
 }
 
-static ktune_status compare_argument(const bound_kernel *kernel, const template_stage *stage, uint8_t index,
-                                     const code_type *taken)
+static ktune_status compare_argument(const kernel_instance *instance, const template_stage *stage,
+                                     uint8_t index, const code_type *taken)
 {
-    const template_argument *passed = &kernel->template->arguments[index];
+    const template_argument *passed = &instance->kernel->template->arguments[index];
     bool by_value = passed->kind == ARGUMENT_SCALAR;
+    if (passed->tensor_map)
+        return taken->pointers
+                   ? FAIL(KTUNE_INVALID_INPUT,
+                          "a tensor map is passed by value, as `const __grid_constant__ CUtensorMap`")
+               : taken->known && taken->element.bytes && taken->element.bytes != TENSOR_MAP_BYTES
+                   ? FAIL(KTUNE_INVALID_INPUT, "the types differ")
+                   : KTUNE_OK;
     if (taken->pointers && by_value && passed->type.has_pointers && !passed->type.record)
         return KTUNE_OK;
     if (taken->pointers && by_value)
         return FAIL(KTUNE_INVALID_INPUT, "a pointer needs a buffer, with a \"count\"");
     if (!taken->pointers && taken->known && !by_value)
         return FAIL(KTUNE_INVALID_INPUT, "a scalar needs a \"value\"%s",
-                    may_be_texture(kernel, taken) ? ", and a texture object a \"texture\"" : "");
+                    may_be_texture(instance->kernel, taken) ? ", and a texture object a \"texture\"" : "");
     if (passed->texture)
-        return !taken->known || may_be_texture(kernel, taken) ? KTUNE_OK
-                                                              : FAIL(KTUNE_INVALID_INPUT, "the types differ");
+        return !taken->known || may_be_texture(instance->kernel, taken)
+                   ? KTUNE_OK
+                   : FAIL(KTUNE_INVALID_INPUT, "the types differ");
     if (taken->pointers && taken->space && (taken->space == SPACE_LOCAL) != (passed->kind == ARGUMENT_SHARED))
         return FAIL(KTUNE_INVALID_INPUT, "\"access\": \"local\" goes with __local, and only with it");
     if (passed->reinterpret || taken->pointers > 1 || !taken->known)
         return KTUNE_OK;
-    if (taken->is_const && argument_is_output(passed) && is_passed_once(kernel->template, stage, index))
+    if (taken->is_const && argument_is_output(passed) &&
+        is_passed_once(instance->kernel->template, stage, index))
         return FAIL(KTUNE_INVALID_INPUT, "the kernel cannot write it, so its \"access\" is \"in\"");
     /* Scratch memory is never filled or compared, and stages often share it. */
     if (!taken->element.bytes || passed->access == ACCESS_SCRATCH ||
-        compare_types(taken->element, kernel->types[index], by_value) == KTUNE_OK)
+        compare_types(taken->element, instance_type(instance, index), by_value) == KTUNE_OK)
         return KTUNE_OK;
     error_append(". If that is meant, give the argument \"reinterpret\": true");
     return KTUNE_INVALID_INPUT;
 }
 
 /* The compiler knows the size even of a type whose members are not known. */
-static ktune_status compare_sizes(const bound_kernel *kernel, uint8_t index, const code_type *taken,
+static ktune_status compare_sizes(const kernel_instance *instance, uint8_t index, const code_type *taken,
                                   const compiled_parameter *compiled)
 {
-    const template_argument *passed = &kernel->template->arguments[index];
-    uint32_t ours = kernel->types[index].bytes,
+    const template_argument *passed = &instance->kernel->template->arguments[index];
+    uint32_t ours = instance_type(instance, index).bytes,
              theirs = taken->pointers ? compiled->pointee_bytes : compiled->bytes;
     if (!taken->pointers && passed->kind != ARGUMENT_SCALAR)
         ours = sizeof(uint64_t);
@@ -175,7 +184,7 @@ static void describe_parameter(const code_variable *parameter, text *out)
                 parameter->name ? parameter->name : "");
 }
 
-static ktune_status refuse_argument(const bound_kernel *kernel, uint8_t index, size_t position,
+static ktune_status refuse_argument(const kernel_instance *instance, uint8_t index, size_t position,
                                     const code_variable *parameter)
 {
     static const char *const buffers[] = {[ACCESS_IN] = "an \"in\" buffer",
@@ -183,15 +192,19 @@ static ktune_status refuse_argument(const bound_kernel *kernel, uint8_t index, s
                                           [ACCESS_INOUT] = "an \"inout\" buffer",
                                           [ACCESS_SCRATCH] = "a scratch buffer"};
     static const char *const others[] = {[ARGUMENT_SCALAR] = "a scalar", [ARGUMENT_SHARED] = "local memory"};
-    const template_argument *passed = &kernel->template->arguments[index];
+    const template_argument *passed = &instance->kernel->template->arguments[index];
     text taken = {0};
     describe_parameter(parameter, &taken);
     const char *kind = argument_is_buffer(passed) ? buffers[passed->access] : others[passed->kind];
-    element_text plain = element_name(kernel->types[index]);
+    element_text plain = element_name(instance_type(instance, index));
     const char *type = passed->type.record ? passed->type.record->name : plain.text;
     if (passed->texture) {
         kind = "a texture";
-        type = kernel->template->arguments[passed->texture->buffer].name;
+        type = instance->kernel->template->arguments[passed->texture->buffer].name;
+    }
+    if (passed->tensor_map) {
+        kind = "a tensor map";
+        type = instance->kernel->template->arguments[passed->tensor_map->buffer].name;
     }
     error_prefix("argument %zu ('%s'): the kernel takes `%s`, and the stage passes %s of %s: ", position + 1,
                  passed->name, text_string(&taken), passed->is_table ? "a table" : kind, type);
@@ -216,23 +229,23 @@ static ktune_status refuse_count(const parameter_list *passed, const signature *
     return KTUNE_INVALID_INPUT;
 }
 
-static ktune_status compare_arguments(const bound_kernel *kernel, const template_stage *stage,
+static ktune_status compare_arguments(const kernel_instance *instance, const template_stage *stage,
                                       const signature *taken, const compiled_parameter *compiled)
 {
     parameter_list all, passed = {0};
-    stage_list_parameters(kernel->template, stage, &all);
+    stage_list_parameters(instance->kernel->template, stage, &all);
     for (uint32_t i = 0; i < all.count; i++)
-        if (all.items[i].kind != ARGUMENT_SHARED || kernel->language->shared_is_parameter)
+        if (all.items[i].kind != ARGUMENT_SHARED || instance->kernel->language->shared_is_parameter)
             passed.items[passed.count++] = all.items[i];
     if (passed.count != taken->count)
         return refuse_count(&passed, taken);
     for (uint32_t i = 0; i < passed.count; i++) {
         const stage_parameter *parameter = &passed.items[i];
         if (!parameter->derived &&
-            (compare_argument(kernel, stage, parameter->argument, &taken->parameters[i].type) ||
+            (compare_argument(instance, stage, parameter->argument, &taken->parameters[i].type) ||
              (compiled &&
-              compare_sizes(kernel, parameter->argument, &taken->parameters[i].type, &compiled[i]))))
-            return refuse_argument(kernel, parameter->argument, i, &taken->parameters[i]);
+              compare_sizes(instance, parameter->argument, &taken->parameters[i].type, &compiled[i]))))
+            return refuse_argument(instance, parameter->argument, i, &taken->parameters[i]);
     }
     return KTUNE_OK;
 }
@@ -254,7 +267,7 @@ static bool read_source(kernel_instance *instance, uint32_t index, const compile
     return read;
 }
 
-static ktune_status check_unit(const bound_kernel *kernel, const template_stage *stage, code_unit *unit,
+static ktune_status check_unit(const kernel_instance *instance, const template_stage *stage, code_unit *unit,
                                const code_entry *entry, const compile_report *report)
 {
     signature taken = {.uncertain = true};
@@ -265,9 +278,10 @@ static ktune_status check_unit(const bound_kernel *kernel, const template_stage 
     else if (!report && entry && !entry->found)
         return refuse_missing_entry(unit, entry, stage->entry);
     /* A template that is only used for planning need not describe its arguments. */
-    if (taken.uncertain || (!kernel->template->argument_count && kernel->device.kind != DEVICE_PRESENT))
+    if (taken.uncertain ||
+        (!instance->kernel->template->argument_count && instance->kernel->device.kind != DEVICE_PRESENT))
         return KTUNE_OK;
-    return compare_arguments(kernel, stage, &taken, report ? report->parameters : NULL);
+    return compare_arguments(instance, stage, &taken, report ? report->parameters : NULL);
 }
 
 ktune_status signature_check(kernel_instance *instance, uint32_t index, const compile_request *request)
@@ -276,7 +290,7 @@ ktune_status signature_check(kernel_instance *instance, uint32_t index, const co
     code_unit unit;
     code_entry entry;
     bool read = read_source(instance, index, request, &unit, &entry);
-    ktune_status status = check_unit(instance->kernel, stage, &unit, read ? &entry : NULL, request->report);
+    ktune_status status = check_unit(instance, stage, &unit, read ? &entry : NULL, request->report);
     signature_free(&unit);
     return status ? FAIL_AT(status, "%s: %s: ", stage->place, stage->entry) : KTUNE_OK;
 }

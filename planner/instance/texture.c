@@ -31,7 +31,7 @@ ktune_status texture_describe(kernel_instance *instance, uint32_t index, ktune_t
     const bound_kernel *kernel = instance->kernel;
     const char *place = kernel->template->arguments[index].place;
     const template_texture *texture = kernel->template->arguments[index].texture;
-    element_type texel = kernel->texels[index];
+    element_type texel = argument_type_in(&kernel->viewed_types[index], instance->config);
     *result = texture->sampling;
     ktune_status status = describe_texel(texel, result);
     if (status)

@@ -210,7 +210,7 @@ void harness_run(harness *self, const int64_t *sizes, stage_role role, double *c
     for (uint32_t i = 0; i < template->argument_count; i++) {
         bound_argument *argument = &arguments[i];
         if (i < given)
-            typed[i] = convert(self->kernel->types[i], data[i], argument->bytes);
+            typed[i] = convert(self->kernel->types[i].choices[0], data[i], argument->bytes);
         if (!argument_is_buffer(&template->arguments[i])) {
             if (i < given)
                 memcpy(argument->scalar, typed[i], argument->bytes);
@@ -229,7 +229,7 @@ void harness_run(harness *self, const int64_t *sizes, stage_role role, double *c
             run_stage(self, &instance, i, arguments);
     MUST(driver->finish(self->session));
     for (uint32_t i = 0; i < template->argument_count; i++) {
-        element_type type = self->kernel->types[i];
+        element_type type = self->kernel->types[i].choices[0];
         if (i < given && argument_is_output(&template->arguments[i])) {
             MUST(driver->read(self->session, arguments[i].buffer, 0, typed[i], arguments[i].bytes));
             for (size_t k = 0; k < arguments[i].bytes / type.scalar_bytes; k++)

@@ -52,7 +52,7 @@ static double *new_filled(trial *run, int64_t count, double item)
 /* The numbers are exact in the kernel's type, and use all its digits. */
 static double *new_matrix(trial *run, int64_t rows, int64_t columns, int64_t pitch, double gap)
 {
-    element_type type = run->self->kernel->types[0];
+    element_type type = run->self->kernel->types[0].choices[0];
     double *items = new_filled(run, rows * pitch, gap);
     for (int64_t i = 0; i < rows * pitch; i++) {
         double item = 2 * random_unit(&run->random) - 1;
@@ -154,7 +154,8 @@ static monoid make_monoid(trial *run)
     if (strcmp(name, "max(a, b)") == 0) {
         for (int64_t i = 0; i < n; i++)
             x[i] = -fabs(x[i]) - 1; /* so that using 0 as the identity gives a wrong result */
-        return (monoid){fmaxl, run->self->kernel->types[0].kind == ELEMENT_REAL ? -INFINITY : INT32_MIN, x};
+        return (monoid){
+            fmaxl, run->self->kernel->types[0].choices[0].kind == ELEMENT_REAL ? -INFINITY : INT32_MIN, x};
     }
     assert_true(strcmp(name, "a + b") == 0 || strcmp(name, "b + a") == 0);
     x[0] = 2;

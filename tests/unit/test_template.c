@@ -56,7 +56,7 @@ TEST(sizes_settings_and_parameters_take_their_defaults)
     assert_true(kernel->template->parameters[0].layout);
     assert_int_equal(kernel->parameters[1].values[0].kind, VALUE_REAL);
     assert_int_equal(kernel->parameters[1].values[2].kind, VALUE_BOOLEAN);
-    assert_int_equal(element_bytes(kernel->types[0]), 2);
+    assert_int_equal(element_bytes(kernel->types[0].choices[0]), 2);
     fixture_close(opened);
 }
 

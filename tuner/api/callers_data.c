@@ -84,20 +84,23 @@ static ktune_status may_be_launched_with(kernel_instance *instance, uint32_t arg
 
 /* A setup stage writes its inputs, pointers must lead to the sweep's own buffers, and a configuration may
  * count on the alignment of a fresh buffer. */
-static bool is_usable_in_place(const bound_kernel *kernel, uint32_t index, device_buffer buffer)
+static bool is_usable_in_place(const kernel_instance *instance, uint32_t index, device_buffer buffer)
 {
+    const bound_kernel *kernel = instance->kernel;
     uint64_t alignment = (uint64_t)MAXIMUM(kernel->device.properties.buffer_alignment, 1);
     if (template_textured_in_place(kernel->template) >> index & 1)
         alignment = MAXIMUM(alignment, TEXTURE_ALIGNMENT);
     return kernel->template->arguments[index].access == ACCESS_IN &&
-           !kernel->template->arguments[index].is_unchecked && !kernel->types[index].has_pointers &&
+           !kernel->template->arguments[index].is_unchecked && !instance_type(instance, index).has_pointers &&
+           !kernel->types[index].is_convertible &&
            !template_role_takes(kernel->template, ROLE_SETUP, index) &&
            (!kernel->device.backend->has_addresses || buffer.address % alignment == 0);
 }
 
-static ktune_status read_argument(const bound_kernel *kernel, backend_session *session, uint32_t index,
+static ktune_status read_argument(const kernel_instance *instance, backend_session *session, uint32_t index,
                                   size_t bytes, const void *given, callers_data *result)
 {
+    const bound_kernel *kernel = instance->kernel;
     const template_argument *argument = &kernel->template->arguments[index];
     device_buffer buffer = {0};
     if (argument_is_buffer(argument)) {
@@ -111,13 +114,13 @@ static ktune_status read_argument(const bound_kernel *kernel, backend_session *s
     result->inputs[result->input_count++] = (ktune_data){.name = name, .data = copy, .bytes = bytes};
     if (!buffer.address) {
         memcpy(copy, given, bytes);
-        element_clear_pointers(kernel->types[index], copy, bytes);
+        element_clear_pointers(instance_type(instance, index), copy, bytes);
         return KTUNE_OK;
     }
-    if (is_usable_in_place(kernel, index, buffer))
+    if (is_usable_in_place(instance, index, buffer))
         result->usable_in_place[index] = buffer;
     ktune_status status = kernel->device.backend->read(session, buffer, 0, copy, bytes);
-    element_clear_pointers(kernel->types[index], copy, bytes);
+    element_clear_pointers(instance_type(instance, index), copy, bytes);
     if (!status)
         return KTUNE_OK;
     return FAIL_AT(status == KTUNE_KERNEL_FAULT ? status : KTUNE_INVALID_ARGUMENT,
@@ -151,7 +154,7 @@ ktune_status callers_data_read(kernel_instance *instance, void *queue, void *con
                       "a setup stage takes %s, and whatever it writes there replaces the copy of your data; "
                       "give that stage's own inputs as `inputs`",
                       argument->name);
-        if (given && (status = read_argument(kernel, session, i, bound[i].bytes, given, result)))
+        if (given && (status = read_argument(instance, session, i, bound[i].bytes, given, result)))
             goto done;
     }
 done:

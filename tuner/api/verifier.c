@@ -9,8 +9,7 @@
 /* NULL unless a file holds it as it is. */
 static const void *stored_input(const kernel_instance *instance, uint32_t index, size_t bytes)
 {
-    return host_plain_file(instance->kernel, index, instance->kernel->template->arguments[index].fill_file,
-                           bytes);
+    return host_plain_file(instance, index, instance->kernel->template->arguments[index].fill_file, bytes);
 }
 
 static ktune_status make_inputs(verifier *self, kernel_instance *instance, const uint32_t *config)
@@ -60,10 +59,10 @@ ktune_status verifier_run(void *context, kernel_instance *instance, const uint32
         if (argument_origin(declared) != KTUNE_ARGUMENT_CALLER)
             continue;
         ktune_host_argument *shown = &arguments[run.argument_count++];
-        types[i] = element_name(kernel->types[i]);
+        types[i] = element_name(instance_type(instance, i));
         *shown = (ktune_host_argument){.name = declared->name,
                                        .type = types[i].text,
-                                       .element_bytes = kernel->types[i].bytes,
+                                       .element_bytes = instance_type(instance, i).bytes,
                                        .bytes = self->arguments[i].bytes};
         shown->before = self->arguments[i].scalar;
         if (argument_is_buffer(declared)) {

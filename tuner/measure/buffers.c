@@ -140,7 +140,7 @@ static void return_texture(buffers *set, backend_texture *texture)
         driver_of(set)->return_texture(set->session, texture, false);
 }
 
-/* Sets every buffer and texture, and adds their addresses and handles to `key`. */
+/* Sets every buffer, texture and tensor map, and adds the addresses and handles to `key`. */
 static ktune_status place_arguments(buffers *set, hash *key)
 {
     uint32_t count = template_of(set)->argument_count;
@@ -166,7 +166,7 @@ static ktune_status place_arguments(buffers *set, hash *key)
         TRY(status);
         hash_bytes(key, set->arguments[i].scalar, set->arguments[i].bytes);
     }
-    return KTUNE_OK;
+    return launch_set_tensor_maps(set->instance, set->session, set->arguments);
 }
 
 /* ---- Reading ---- */
@@ -222,7 +222,7 @@ bool buffers_start_with(const buffers *set, uint32_t index, const char *contents
     size_t bytes = set->memory[index].bytes, at = 0;
     if (host_has_input(declared(set, index)))
         return checksum_of_bytes(contents, 0, bytes) == current_copy(set, index)->checksum;
-    while (at < bytes && (unsigned char)contents[at] == buffers_poison(set->instance->kernel->types[index]))
+    while (at < bytes && (unsigned char)contents[at] == buffers_poison(instance_type(set->instance, index)))
         at++;
     return at == bytes;
 }
@@ -244,16 +244,15 @@ done:
 
 static ktune_status fill_input(buffers *set, uint32_t index, input_set inputs)
 {
-    const bound_kernel *kernel = set->instance->kernel;
     size_t bytes = set->memory[index].bytes;
-    const char *stored = host_plain_file(kernel, index, declared(set, index)->fill_file, bytes);
+    const char *stored = host_plain_file(set->instance, index, declared(set, index)->fill_file, bytes);
     bool done = !bytes;
     if (stored)
         return driver_of(set)->write(set->session, set->arguments[index].buffer, 0, stored, bytes);
-    if (!done && set->is_large && host_is_plain_random(kernel, index))
-        TRY(data_kernels_fill(&set->kernels, kernel->types[index].format, host_random_seed(index, 0, inputs),
-                              set->arguments[index].buffer, bytes / kernel->types[index].scalar_bytes,
-                              &done));
+    if (!done && set->is_large && host_is_plain_random(set->instance, index))
+        TRY(data_kernels_fill(&set->kernels, instance_type(set->instance, index).format,
+                              host_random_seed(index, 0, inputs), set->arguments[index].buffer,
+                              bytes / instance_type(set->instance, index).scalar_bytes, &done));
     return done ? KTUNE_OK : fill_from_host(set, index, inputs);
 }
 
@@ -263,7 +262,7 @@ static ktune_status keep_copy(buffers *set, uint32_t index, pristine_copy *copy)
     const backend *driver = driver_of(set);
     size_t bytes = set->memory[index].bytes;
     bool is_slow = host_is_random(template_of(set), index) && host_has_other_inputs(template_of(set)) &&
-                   !host_is_plain_random(set->instance->kernel, index);
+                   !host_is_plain_random(set->instance, index);
     if (!is_restored(set, index) && !is_slow)
         return KTUNE_OK;
     buffers_allocate_spare(set, bytes, &copy->on_device);
@@ -381,7 +380,7 @@ static ktune_status paint_guards(buffers *set, uint32_t index, pattern filling)
     bool is_written = declared(set, index)->access != ACCESS_IN || declared(set, index)->is_unchecked;
     unsigned char byte = filling == PATTERN_POISON && is_written
                              ? TINY
-                             : byte_of(set->instance->kernel->types[index], filling);
+                             : byte_of(instance_type(set->instance, index), filling);
     if (held->has_guards && held->guard == byte)
         return KTUNE_OK;
     memset(guard, byte, sizeof guard);
@@ -472,7 +471,7 @@ ktune_status buffers_refresh(buffers *set, const variation *how)
         bool is_kept = host_has_input(declared(set, i)) ||
                        (how->follows_launch && declared(set, i)->access == ACCESS_SCRATCH);
         held->prefill =
-            byte_of(set->instance->kernel->types[i], varies && !is_kept ? how->prefill : PATTERN_POISON);
+            byte_of(instance_type(set->instance, i), varies && !is_kept ? how->prefill : PATTERN_POISON);
         if (!is_kept)
             TRY(driver->fill(set->session, driver->queue(set->session), set->arguments[i].buffer,
                              held->prefill, held->bytes));
@@ -514,7 +513,7 @@ static ktune_status inspect_guard(buffers *set, uint32_t index, size_t start, te
     TRY(read_part(set, held->whole, start, GUARD_BYTES, &found));
     if (memcmp(found, painted, GUARD_BYTES) == 0)
         return KTUNE_OK;
-    long long width = element_bytes(set->instance->kernel->types[index]);
+    long long width = element_bytes(instance_type(set->instance, index));
     size_t at = 0;
     while (found[at] == painted[at])
         at++;

@@ -89,11 +89,28 @@ static double default_absolute(const number_format *format, const field_survey *
     return fmax(at_one.relative * values->typical, fmin(at_one.absolute, share * values->largest));
 }
 
+/* Outputs are compared with those of the most precise types, so the coarsest of the present ones sets the
+ * error. */
+static const number_format *coarsest_format(const kernel_instance *instance, const number_format *format)
+{
+    for (uint32_t i = 0; i < instance->kernel->template->argument_count && format->kind == ELEMENT_REAL;
+         i++) {
+        element_type type = instance_type(instance, i), precise = instance_precise_type(instance, i);
+        for (uint32_t k = 0; k < element_field_count(type); k++) {
+            const number_format *other = element_field_at(type, k).type.format;
+            if (other != element_field_at(precise, k).type.format && other->kind == ELEMENT_REAL &&
+                other->precision < format->precision)
+                format = other;
+        }
+    }
+    return format;
+}
+
 ktune_status comparison_tolerance(kernel_instance *instance, uint32_t index, const element_field *field,
                                   const field_survey *values, number_tolerance *allowed)
 {
     const template_check *check = &instance->kernel->template->checks[index];
-    const number_format *format = field->type.format;
+    const number_format *format = coarsest_format(instance, field->type.format);
     *allowed = (number_tolerance){format->default_tolerance.relative, default_absolute(format, values)};
     /* Tolerances for a struct are meant for its reals, and not for the indices beside them. */
     if (field->name && field->type.kind != ELEMENT_REAL)

@@ -36,7 +36,7 @@ static ktune_status place_arguments(stage_runner *runner, bound_argument *argume
             continue;
         sources[i] = (lazy_buffer){instance, arguments, i};
         buffer_source source = {host_has_input(declared) ? fill_part : NULL, &sources[i],
-                                host_part_bytes(runner->kernel, i, arguments[i].bytes)};
+                                host_part_bytes(instance, i, arguments[i].bytes)};
         TRY(host->allocate_lazily(session, arguments[i].bytes, source, &arguments[i].buffer));
         host->name_buffer(session, arguments[i].buffer, declared->name);
     }
@@ -46,7 +46,7 @@ static ktune_status place_arguments(stage_runner *runner, bound_argument *argume
     for (uint32_t i = 0; i < template->argument_count; i++)
         if (template->arguments[i].kind == ARGUMENT_SCALAR && argument_sets_pointers(&template->arguments[i]))
             TRY(launch_set_pointers(instance, i, arguments, arguments[i].scalar));
-    return KTUNE_OK;
+    return launch_set_tensor_maps(instance, session, arguments);
 }
 
 /* It is too large for the stack. */

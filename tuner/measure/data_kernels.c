@@ -71,14 +71,6 @@ static void describe_format(const number_format *format, text *out)
                 (unsigned long long)largest + 1);
 }
 
-static const char *builtin_text(const char *path)
-{
-    const stored_file *file = builtin_files;
-    while (strcmp(file->path, path) != 0)
-        file++;
-    return file->data;
-}
-
 static ktune_status open_build(const data_kernels *set, const data_kernel *which, arena *memory,
                                build *result)
 {
@@ -97,11 +89,11 @@ static ktune_status open_build(const data_kernels *set, const data_kernel *which
     if (!request.entry)
         return KTUNE_NO_MEMORY;
     text_format(&source, "%s\n%s#define ENTRY %s\n#define THREADS %u\n",
-                builtin_text(kernel->language->prelude), jobs[which->job].macros, request.entry,
+                file_set_builtin(kernel->language->prelude), jobs[which->job].macros, request.entry,
                 threads_of(set));
     if (which->format)
         describe_format(which->format, &source);
-    text_add(&source, builtin_text(BUILTIN_FOLDER "data_kernels.gpu"));
+    text_add(&source, file_set_builtin(BUILTIN_FOLDER "data_kernels.gpu"));
     if (!(request.source = text_keep(&source, memory)))
         return KTUNE_NO_MEMORY;
     return build_open(result, &kernel->device, kernel->cache, set->session, &request, memory);
@@ -126,13 +118,13 @@ static data_job compare_job(const element_field *field)
     return element_field_is_dense(field) ? JOB_COMPARE : JOB_COMPARE_FIELD;
 }
 
-ktune_status data_kernels_compile(data_kernels *set)
+ktune_status data_kernels_compile(data_kernels *set, const kernel_instance *instance)
 {
     const kernel_template *template = set->kernel->template;
     TRY(build_kernel(set, &(data_kernel){.job = JOB_CHECKSUM}, NULL));
     for (uint32_t i = 0; i < template->argument_count; i++) {
-        element_type type = set->kernel->types[i];
-        if (host_is_plain_random(set->kernel, i))
+        element_type type = instance_type(instance, i);
+        if (host_is_plain_random(instance, i))
             TRY(build_kernel(set, &(data_kernel){.job = JOB_FILL, .format = type.format}, NULL));
         for (uint32_t k = 0; argument_is_output(&template->arguments[i]) && k < element_field_count(type);
              k++) {
@@ -217,7 +209,7 @@ static ktune_status agrees_with_host(data_kernels *set, const data_kernel *teste
 {
     suspect_spans results;
     element_field field = element_field_at(element_vector(format, 1), 0);
-    field_rule rule = {.field = field, .allowed = {0.25, 0.25}};
+    field_rule rule = {.field = field, .allowed = {0.23, 0.21}};
     data_task task = compare_task(&rule, TEST_COUNT);
     task.seed = 1;
     TRY(run(set, tested->function, data->buffers, task, &results));

@@ -21,9 +21,10 @@ typedef struct data_kernels {
 
 void data_kernels_free(data_kernels *set);
 
-/* Puts those that the kernel's buffers may need into the cache. It needs a session only if the compiler does.
+/* Puts those that the selected configuration's buffers may need into the cache. It needs a session only if
+ * the compiler does.
  */
-ktune_status data_kernels_compile(data_kernels *set);
+ktune_status data_kernels_compile(data_kernels *set, const kernel_instance *instance);
 
 /* These three set `done`, or leave the work to the host, having logged why. */
 

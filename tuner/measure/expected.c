@@ -28,8 +28,10 @@ static void forget(expected_values *values, expected_output *output)
 void expected_free(expected_values *values)
 {
     for (int inputs = 0; inputs < INPUT_SET_COUNT; inputs++)
-        for (size_t i = 0; i < TEMPLATE_MAX_ARGUMENTS; i++)
+        for (size_t i = 0; i < TEMPLATE_MAX_ARGUMENTS; i++) {
             forget(values, &values->outputs[inputs][i]);
+            forget(values, &values->precise[inputs][i]);
+        }
 }
 
 /* ---- Computing them ---- */
@@ -54,7 +56,7 @@ static ktune_status compute_on_host(const preparation *state, uint32_t index, ch
         if (!argument_is_data(&template->arguments[i]) || !arguments[i].bytes ||
             !expr_find_variable(template->checks[index].expect, SLOT_ARGUMENTS + i, 1) ||
             (contents[i] =
-                 host_plain_file(runner->kernel, i, template->arguments[i].fill_file, arguments[i].bytes)))
+                 host_plain_file(&runner->instance, i, template->arguments[i].fill_file, arguments[i].bytes)))
             continue;
         contents[i] = copies[i] = malloc(arguments[i].bytes);
         status = copies[i] ? runner->kernel->device.backend->read(runner->data.session, arguments[i].buffer,
@@ -115,7 +117,7 @@ static ktune_status compute(preparation *state, uint32_t index, hash key, expect
     state->values->computed++;
     TRY(on_host ? buffers_select(&runner->data, state->config, state->inputs) : run_reference(state, index));
     if (!(output->bytes = bound->bytes) ||
-        (output->data = host_plain_file(runner->kernel, index, check->file, bound->bytes)))
+        (output->data = host_plain_file(&runner->instance, index, check->file, bound->bytes)))
         return KTUNE_OK;
     bool is_stored = kept_in >= 0 && expected_store_reserve(kept_in, bound->bytes, &output->stored);
     char *room = is_stored ? output->stored.data : text_extend(&output->own, bound->bytes);
@@ -155,7 +157,7 @@ static ktune_status survey(const preparation *state, uint32_t index, expected_ou
 {
     stage_runner *runner = state->values->runner;
     const template_check *check = &runner->kernel->template->checks[index];
-    element_type type = runner->kernel->types[index];
+    element_type type = instance_type(&runner->instance, index);
     bool is_constant = true, is_zero = true, reviews = state->inputs == INPUTS_USUAL;
     if (!(output->surveys = calloc(element_field_count(type), sizeof *output->surveys)))
         return FAIL_MEMORY();
@@ -212,39 +214,96 @@ static ktune_status put_on_device(stage_runner *runner, expected_output *output)
                : KTUNE_OK;
 }
 
+/* All zeros for an output that is compared with nothing. `key` is that of the data. */
+static hash key_of(const preparation *state, uint32_t index, hash key)
+{
+    const bound_kernel *kernel = state->values->runner->kernel;
+    bool by_baseline = template_compares_with_default(kernel->template, index);
+    if ((by_baseline ? !state->baseline : check_is_empty(&kernel->template->checks[index])) ||
+        (state->inputs == INPUTS_OTHER && !host_follows_inputs(kernel->template, index)))
+        return (hash){0};
+    hash_integer(&key, index * INPUT_SET_COUNT + state->inputs);
+    if (by_baseline)
+        hash_bytes(&key, state->baseline, kernel->parameter_count * sizeof *state->baseline);
+    return key;
+}
+
+static ktune_status find_or_compute(preparation *state, uint32_t index, hash key, expected_output *output)
+{
+    expected_values *values = state->values;
+    const bound_kernel *kernel = values->runner->kernel;
+    forget(values, output);
+    output->type = argument_type_in(&kernel->types[index],
+                                    template_compares_with_default(kernel->template, index) ? state->baseline
+                                                                                            : state->config);
+    if (values->store < 0 || !expected_store_find(values->store, key, &output->stored))
+        return compute(state, index, key, output);
+    output->data = output->stored.data;
+    output->bytes = output->stored.bytes;
+    return KTUNE_OK;
+}
+
+static bool tunes_precision(const bound_kernel *kernel)
+{
+    for (uint32_t p = 0; p < kernel->parameter_count; p++)
+        if (kernel->precise_values[p] != ANY_VALUE)
+            return true;
+    return false;
+}
+
+/* A baseline that is not valid with the most precise types keeps its own. */
+static ktune_status prepare_precise(const preparation *state, uint32_t index, expected_output *output)
+{
+    kernel_instance *instance = &state->values->runner->instance;
+    uint32_t config[KTUNE_MAX_PARAMETERS] = {0}, baseline[KTUNE_MAX_PARAMETERS] = {0};
+    bound_argument arguments[TEMPLATE_MAX_ARGUMENTS];
+    preparation precise = {state->values, config, state->baseline, state->inputs, false};
+    kernel_make_precise(instance->kernel, state->config, config);
+    if (state->baseline && kernel_make_precise(instance->kernel, state->baseline, baseline) &&
+        instance_accepts(instance, baseline))
+        precise.baseline = baseline;
+    instance_select(instance, config);
+    TRY(host_bind(instance, arguments));
+    hash key = key_of(&precise, index, host_data_key(instance, config, arguments));
+    if (!hash_equal(key, output->key))
+        TRY(find_or_compute(&precise, index, key, output));
+    output->key = key;
+    return KTUNE_OK;
+}
+
+static ktune_status round_from_precise(const preparation *state, uint32_t index, expected_output *output)
+{
+    stage_runner *runner = state->values->runner;
+    expected_output *precise = &state->values->precise[state->inputs][index];
+    forget(state->values, output);
+    TRY(prepare_precise(state, index, precise));
+    TRY(buffers_select(&runner->data, state->config, state->inputs));
+    output->type = instance_type(&runner->instance, index);
+    if (!runner->kernel->types[index].is_convertible)
+        precise->type = output->type;
+    size_t count = precise->bytes / precise->type.bytes;
+    if (!precise->data || !count)
+        return KTUNE_OK;
+    output->bytes = count * output->type.bytes;
+    char *room = text_extend(&output->own, output->bytes);
+    if (!(output->data = room))
+        return FAIL_MEMORY();
+    element_convert(precise->type, precise->data, count, output->type, room);
+    return KTUNE_OK;
+}
+
 static ktune_status prepare_output(preparation *state, uint32_t index, hash key)
 {
     expected_values *values = state->values;
     expected_output *output = &values->outputs[state->inputs][index];
-    forget(values, output);
-    if (values->store >= 0 && expected_store_find(values->store, key, &output->stored)) {
-        output->data = output->stored.data;
-        output->bytes = output->stored.bytes;
-    } else {
-        TRY(compute(state, index, key, output));
-    }
+    TRY(tunes_precision(values->runner->kernel) ? round_from_precise(state, index, output)
+                                                : find_or_compute(state, index, key, output));
     if (output->data)
         TRY(survey(state, index, output));
     if (output->data && values->runner->data.is_large)
         TRY(put_on_device(values->runner, output));
     output->key = key;
     return KTUNE_OK;
-}
-
-/* All zeros for an output that is compared with nothing. */
-static hash key_of(const preparation *state, uint32_t index)
-{
-    const stage_runner *runner = state->values->runner;
-    const kernel_template *template = runner->kernel->template;
-    bool by_baseline = template_compares_with_default(template, index);
-    hash key = runner->data.data_key;
-    if ((by_baseline ? !state->baseline : check_is_empty(&template->checks[index])) ||
-        (state->inputs == INPUTS_OTHER && !host_follows_inputs(template, index)))
-        return (hash){0};
-    hash_integer(&key, index * INPUT_SET_COUNT + state->inputs);
-    if (by_baseline)
-        hash_bytes(&key, state->baseline, runner->kernel->parameter_count * sizeof *state->baseline);
-    return key;
 }
 
 static void clear_if_stale(expected_values *values)
@@ -269,7 +328,7 @@ ktune_status expected_prepare(expected_values *values, const uint32_t *config, c
     bool is_ready = true;
     TRY(buffers_select(&values->runner->data, config, inputs));
     for (uint32_t i = 0; i < count; i++) {
-        keys[i] = key_of(&state, i);
+        keys[i] = key_of(&state, i, values->runner->data.data_key);
         is_ready = is_ready && hash_equal(keys[i], values->outputs[inputs][i].key);
     }
     if (is_ready)

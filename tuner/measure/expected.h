@@ -11,6 +11,7 @@ typedef struct expected_output {
     shared_memory stored;
     text own;
     size_t bytes;
+    element_type type;
     device_buffer on_device;
     bool is_wrapped;       /* that is `data` itself, on a CPU */
     field_survey *surveys; /* by field */
@@ -23,6 +24,9 @@ typedef struct expected_values {
     size_t computed;        /* how many so far; each time, the buffers were overwritten */
     uint64_t wrong_address; /* of the first scalar that differed, in the last check that failed */
     expected_output outputs[INPUT_SET_COUNT][TEMPLATE_MAX_ARGUMENTS];
+    /* Where a parameter sets a precision: those of the most precise types, from which the others are rounded.
+     */
+    expected_output precise[INPUT_SET_COUNT][TEMPLATE_MAX_ARGUMENTS];
 } expected_values;
 
 /* Forgets them all. The store keeps what it has. */

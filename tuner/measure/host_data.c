@@ -1,5 +1,6 @@
 #include "tuner/measure/host_data.h"
 
+#include <stdlib.h>
 #include <string.h>
 
 #include "base/parallel.h"
@@ -60,11 +61,12 @@ bool host_is_random(const kernel_template *template, uint32_t index)
            (!argument->fill || expr_find_variable(argument->fill, SLOT_RANDOM, 1));
 }
 
-bool host_is_plain_random(const bound_kernel *kernel, uint32_t index)
+bool host_is_plain_random(const kernel_instance *instance, uint32_t index)
 {
-    element_type type = kernel->types[index];
-    return host_is_random(kernel->template, index) &&
-           is_only_random(kernel->template->arguments[index].fill) &&
+    element_type type = instance_type(instance, index);
+    const kernel_template *template = instance->kernel->template;
+    return host_is_random(template, index) && is_only_random(template->arguments[index].fill) &&
+           type.format == instance_precise_type(instance, index).format &&
            type.bytes == type.lanes * type.scalar_bytes;
 }
 
@@ -88,36 +90,75 @@ bool host_has_other_inputs(const kernel_template *template)
     return varies && follows;
 }
 
-const char *host_plain_file(const bound_kernel *kernel, uint32_t index, const char *path, size_t bytes)
+const char *host_plain_file(const kernel_instance *instance, uint32_t index, const char *path, size_t bytes)
 {
     stored_file file;
-    if (!path || kernel->types[index].has_pointers || file_set_data(&kernel->template->files, path, &file))
+    if (!path || instance_type(instance, index).has_pointers ||
+        instance->kernel->types[index].is_convertible ||
+        file_set_data(&instance->kernel->template->files, path, &file))
         return NULL;
     if (npy_is_meant(path, file.data, file.length))
-        return npy_plain_data(file.data, file.length, kernel->types[index], bytes);
+        return npy_plain_data(file.data, file.length, instance_type(instance, index), bytes);
     return file.length == bytes ? file.data : NULL;
+}
+
+static ktune_status read_elements(const stored_file *file, const char *path, element_type type, void *data,
+                                  size_t bytes)
+{
+    if (npy_is_meant(path, file->data, file->length)) {
+        ktune_status status = npy_read(file->data, file->length, type, data, bytes);
+        return status ? FAIL_AT(status, "%s: ", path) : KTUNE_OK;
+    }
+    if (file->length != bytes)
+        return FAIL(KTUNE_INVALID_INPUT, "%s has %zu bytes, and the buffer has %zu (%zu of %s)", path,
+                    file->length, bytes, bytes / type.bytes, element_name(type).text);
+    memcpy(data, file->data, bytes);
+    return KTUNE_OK;
+}
+
+/* `found` stays as it is if the file holds none of the choices. */
+static ktune_status find_stored_type(const argument_type *type, const stored_file *file, const char *path,
+                                     size_t count, element_type *found)
+{
+    bool any = false;
+    for (const element_type *choice = type->choices; choice < type->choices + type->count; choice++) {
+        uint64_t held = 0;
+        bool fits = npy_is_meant(path, file->data, file->length)
+                        ? npy_count(file->data, file->length, *choice, &held) == KTUNE_OK && held == count
+                        : file->length == count * choice->bytes;
+        if (fits && any && found->format != choice->format)
+            return FAIL(KTUNE_INVALID_INPUT,
+                        "%s may hold %s or %s; give the data in a wider one of the buffer's types", path,
+                        element_name(*found).text, element_name(*choice).text);
+        *found = fits ? *choice : *found;
+        any = any || fits;
+    }
+    return KTUNE_OK;
 }
 
 static ktune_status copy_file(kernel_instance *instance, uint32_t index, const char *path, void *data,
                               size_t bytes)
 {
     stored_file file;
-    element_type type = instance->kernel->types[index];
+    element_type type = instance_type(instance, index), stored = instance_precise_type(instance, index);
+    size_t count = bytes / type.bytes;
     TRY(file_set_data(&instance->kernel->template->files, path, &file));
-    if (npy_is_meant(path, file.data, file.length)) {
-        ktune_status status = npy_read(file.data, file.length, type, data, bytes);
-        return status ? FAIL_AT(status, "%s: ", path) : KTUNE_OK;
-    }
-    if (file.length != bytes)
-        return FAIL(KTUNE_INVALID_INPUT, "%s has %zu bytes, and the buffer has %zu (%zu of %s)", path,
-                    file.length, bytes, bytes / type.bytes, element_name(type).text);
-    memcpy(data, file.data, bytes);
-    return KTUNE_OK;
+    if (!instance->kernel->types[index].is_convertible)
+        return read_elements(&file, path, type, data, bytes);
+    TRY(find_stored_type(&instance->kernel->types[index], &file, path, count, &stored));
+    void *given = calloc(MAXIMUM(count, 1), stored.bytes);
+    ktune_status status =
+        given ? read_elements(&file, path, stored, given, count * stored.bytes) : FAIL_MEMORY();
+    if (!status)
+        element_convert(stored, given, count, type, data);
+    free(given);
+    return status;
 }
 
 /* What makes the numbers of one field. */
 typedef struct generator {
     const element_field *field;
+    const number_format *random_format; /* so that each precision gets the same numbers, rounded */
     uint64_t seed;
     const expr *tree; /* NULL gives the random numbers themselves */
     bool reads_random;
@@ -162,7 +203,7 @@ static ktune_status generate_part(void *context, size_t first, size_t count)
         packed_batch packed;
         size_t batch = MINIMUM(first + count - start, NUMBER_FORMAT_BATCH);
         if (state->reads_random)
-            random_numbers(format, state->seed, start, batch, numbers);
+            random_numbers(state->random_format, state->seed, start, batch, numbers);
         if (state->tree && (status = evaluate_batch(state, &evaluator, slots, start, batch, numbers)))
             break;
         format->encode(format, numbers, batch, packed);
@@ -176,12 +217,14 @@ static ktune_status generate_fields(kernel_instance *instance, uint32_t index, i
                                     const expr *tree, void *data, size_t offset, size_t bytes)
 {
     const template_argument *argument = &instance->kernel->template->arguments[index];
-    element_type type = instance->kernel->types[index];
+    element_type type = instance_type(instance, index);
     for (uint32_t k = 0; k < element_field_count(type); k++) {
         element_field field = element_field_at(type, k);
         const expr *part = argument_part(argument, tree, k);
         size_t count = element_field_scalars(&field, bytes);
         generator state = {.field = &field,
+                           .random_format =
+                               element_field_at(instance_precise_type(instance, index), k).type.format,
                            .seed = host_random_seed(index, k, inputs),
                            .tree = is_only_random(part) ? NULL : part,
                            .reads_random = is_only_random(part) || expr_find_variable(part, SLOT_RANDOM, 1),
@@ -200,7 +243,7 @@ static ktune_status make_elements(kernel_instance *instance, uint32_t index, inp
                                   const char *path, const expr *tree, const char *place, void *data,
                                   size_t bytes)
 {
-    element_type type = instance->kernel->types[index];
+    element_type type = instance_type(instance, index);
     bool is_null = false;
     TRY(instance_is_null(instance, index, &is_null));
     if (is_null)
@@ -221,12 +264,12 @@ ktune_status host_fill(kernel_instance *instance, uint32_t index, input_set inpu
                          bytes);
 }
 
-size_t host_part_bytes(const bound_kernel *kernel, uint32_t index, size_t bytes)
+size_t host_part_bytes(const kernel_instance *instance, uint32_t index, size_t bytes)
 {
-    const template_argument *argument = &kernel->template->arguments[index];
-    bool is_whole = argument->is_table || kernel->types[index].has_pointers ||
-                    (argument->fill_file && !host_plain_file(kernel, index, argument->fill_file, bytes));
-    return is_whole ? MAXIMUM(bytes, 1) : PART_ELEMENTS * (size_t)kernel->types[index].bytes;
+    const template_argument *argument = &instance->kernel->template->arguments[index];
+    bool is_whole = argument->is_table || instance_type(instance, index).has_pointers ||
+                    (argument->fill_file && !host_plain_file(instance, index, argument->fill_file, bytes));
+    return is_whole ? MAXIMUM(bytes, 1) : PART_ELEMENTS * (size_t)instance_type(instance, index).bytes;
 }
 
 ktune_status host_fill_part(kernel_instance *instance, uint32_t index, char *whole, size_t offset,
@@ -237,7 +280,7 @@ ktune_status host_fill_part(kernel_instance *instance, uint32_t index, char *who
     TRY(instance_bytes(instance, index, &total));
     if (bytes == total)
         return host_fill(instance, index, INPUTS_USUAL, whole, bytes);
-    const char *stored = host_plain_file(instance->kernel, index, argument->fill_file, total);
+    const char *stored = host_plain_file(instance, index, argument->fill_file, total);
     if (stored) {
         memcpy(whole + offset, stored + offset, bytes);
         return KTUNE_OK;
@@ -299,7 +342,7 @@ ktune_status host_expect(kernel_instance *instance, uint32_t index, input_set in
     ktune_status status = KTUNE_OK;
     for (uint32_t i = 0; i < template->argument_count; i++) {
         bool by_value = template->arguments[i].value != NULL;
-        status = view_argument(instance->kernel->types[i],
+        status = view_argument(instance_type(instance, i),
                                by_value ? (const void *)arguments[i].scalar : buffers[i],
                                by_value || buffers[i] ? arguments[i].bytes : 0, by_value, &memory,
                                &instance->slots[SLOT_ARGUMENTS + i]);
@@ -335,6 +378,9 @@ hash host_data_key(const kernel_instance *instance, const uint32_t *config, cons
         const template_argument *argument = &template->arguments[i];
         if (argument_is_data(argument))
             hash_integer(&key, arguments[i].is_null ? -1 : (int64_t)arguments[i].bytes);
+        if (argument_origin(argument) == KTUNE_ARGUMENT_CALLER &&
+            instance->kernel->types[i].parameter != ANY_VALUE)
+            hash_integer(&key, config[instance->kernel->types[i].parameter]);
         for (uint32_t p = 0; p < template->parameter_count; p++) {
             uint32_t slot = SLOT_PARAMETERS + p;
             if (expr_find_variable(argument->fill, slot, 1) ||

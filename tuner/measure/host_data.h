@@ -18,7 +18,7 @@ static inline bool host_has_input(const template_argument *argument)
 /* Whether its contents differ between the sets of inputs. */
 bool host_is_random(const kernel_template *template, uint32_t index);
 /* Whether it holds nothing but the numbers of host_fill_random, with no gaps. */
-bool host_is_plain_random(const bound_kernel *kernel, uint32_t index);
+bool host_is_plain_random(const kernel_instance *instance, uint32_t index);
 /* Whether an output's expected values are computed from the inputs, and so hold for the second set too. */
 bool host_follows_inputs(const kernel_template *template, uint32_t index);
 /* Whether the second set differs from the first, and some output can be checked on it. */
@@ -34,14 +34,14 @@ uint64_t host_random_seed(uint32_t index, uint32_t field, input_set inputs);
 void host_fill_random(const number_format *format, uint64_t seed, size_t first, size_t count, void *data);
 
 /* The bytes of a file, if it is there and they are the buffer's as they stand; else NULL. */
-const char *host_plain_file(const bound_kernel *kernel, uint32_t index, const char *path, size_t bytes);
+const char *host_plain_file(const kernel_instance *instance, uint32_t index, const char *path, size_t bytes);
 /* What an argument with data holds before a run, at the selected configuration, but for its pointers. */
 ktune_status host_fill(kernel_instance *instance, uint32_t index, input_set inputs, void *data, size_t bytes);
 /* The same for the usual inputs, a part at a time. `whole` starts as zeros, and the parts are of
  * host_part_bytes. */
 ktune_status host_fill_part(kernel_instance *instance, uint32_t index, char *whole, size_t offset,
                             size_t bytes);
-size_t host_part_bytes(const bound_kernel *kernel, uint32_t index, size_t bytes);
+size_t host_part_bytes(const kernel_instance *instance, uint32_t index, size_t bytes);
 /* From the argument's `expect` or `file`. `buffers` has, by argument, the contents of those that it names. */
 ktune_status host_expect(kernel_instance *instance, uint32_t index, input_set inputs,
                          const bound_argument *arguments, const char *const *buffers, void *data);

@@ -77,13 +77,14 @@ static ktune_status compare_field(field_check *check)
 
 /* Whether a real that the reference and the kernel round differently may fall on either side of a step, such
  * as the edge of a bin or a tie. None did on the usual inputs, so only a few will on the others. */
-static bool may_flip(const bound_kernel *kernel, const variation *how, const element_field *field)
+static bool may_flip(const kernel_instance *instance, const variation *how, const element_field *field)
 {
     if (how->inputs != INPUTS_OTHER || field->type.kind == ELEMENT_REAL)
         return false;
-    for (uint32_t i = 0; i < kernel->template->argument_count; i++)
-        if (host_is_random(kernel->template, i) &&
-            (kernel->types[i].kind == ELEMENT_REAL || kernel->types[i].kind == ELEMENT_STRUCT))
+    for (uint32_t i = 0; i < instance->kernel->template->argument_count; i++)
+        if (host_is_random(instance->kernel->template, i) &&
+            (instance_type(instance, i).kind == ELEMENT_REAL ||
+             instance_type(instance, i).kind == ELEMENT_STRUCT))
             return true;
     return false;
 }
@@ -97,7 +98,7 @@ static ktune_status find_tolerance(expected_values *values, const variation *how
     number_tolerance *allowed = &rule->allowed;
     TRY(comparison_tolerance(&values->runner->instance, index, &rule->field, own, allowed));
     /* One flip shifts a running count by 1 from there on. A 0/1 mask gets no such room: any would pass. */
-    if (may_flip(values->runner->kernel, how, &rule->field) && own->largest > 1)
+    if (may_flip(&values->runner->instance, how, &rule->field) && own->largest > 1)
         allowed->absolute = fmax(allowed->absolute, 1);
     if (!how->is_audit || rule->field.type.kind != ELEMENT_REAL)
         return KTUNE_OK;
@@ -116,7 +117,7 @@ static ktune_status compare_output(expected_values *values, const variation *how
                                    text *complaint)
 {
     buffers *data = &values->runner->data;
-    element_type type = values->runner->kernel->types[index];
+    element_type type = instance_type(&values->runner->instance, index);
     const expected_output *expected = &values->outputs[how->inputs][index];
     size_t bytes = MINIMUM(expected->bytes, data->arguments[index].bytes);
     for (uint32_t k = 0; bytes && k < element_field_count(type) && !complaint->length; k++) {
@@ -132,7 +133,7 @@ static ktune_status compare_output(expected_values *values, const variation *how
         TRY(find_tolerance(values, how, index, k, &check.rule));
         ktune_status status = compare_field(&check);
         size_t scalars = element_field_scalars(&check.rule.field, bytes);
-        size_t flips = may_flip(values->runner->kernel, how, &check.rule.field)
+        size_t flips = may_flip(&values->runner->instance, how, &check.rule.field)
                            ? MINIMUM(scalars / SCALARS_FOR_A_FLIP, MOST_FLIPS)
                            : 0;
         if (check.differing > flips)

@@ -75,7 +75,9 @@ static ktune_status build_helpers(runner *self, const request *order, text *unus
     text_truncate(unused, 0);
     stages_enter(stages, PHASE_COMPILE);
     TRY(probe_compile(kernel, stages->data.session, true));
-    return data_kernels_compile(&(data_kernels){.kernel = kernel, .session = stages->data.session});
+    instance_select(&stages->instance, order->config);
+    return data_kernels_compile(&(data_kernels){.kernel = kernel, .session = stages->data.session},
+                                &stages->instance);
 }
 
 static ktune_status prepare(runner *self, const request *order, const uint32_t *config)

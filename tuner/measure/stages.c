@@ -94,7 +94,7 @@ ktune_status stages_check(stage_runner *self, const uint32_t *config, uint32_t i
     ktune_stage shape;
     build stage;
     bool active = false;
-    instance_select(&self->instance, config);
+    instance_select_for_stage(&self->instance, config, index);
     active = instance_stage(&self->instance, index, &active, &shape) == KTUNE_OK && active;
     ktune_status status = open_build(self, index, active ? &shape : NULL, &memory, &stage);
     if (!status) {
@@ -129,7 +129,7 @@ ktune_status stages_build(stage_runner *self, const uint32_t *config, uint32_t f
                           stages_built built, text *binaries)
 {
     *built.code = hash_start();
-    instance_select(&self->instance, config);
+    instance_select_for_stage(&self->instance, config, first);
     for (uint32_t i = 0; i < count; i++) {
         ktune_stage shape;
         bool active = false;
