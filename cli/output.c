@@ -71,6 +71,10 @@ void write_stage(json_writer *writer, const bound_kernel *kernel, const ktune_st
     write_axes(writer, "grid", shape->grid);
     write_axes(writer, "block", shape->block);
     json_write_integer(writer, "dynamic_shared_bytes", shape->dynamic_shared_bytes);
+    if (shape->cluster[0])
+        write_axes(writer, "cluster", (uint32_t[]){shape->cluster[0], shape->cluster[1], shape->cluster[2]});
+    if (shape->cooperative)
+        json_write_boolean(writer, "cooperative", true);
 }
 
 void write_conflict(json_writer *writer, const char *key, const constraint_system *system,
@@ -123,6 +127,10 @@ void describe_stage(const bound_kernel *kernel, const ktune_stage *shape, text *
     text_format(out, "%s: %u x %u x %u blocks of %u x %u x %u threads",
                 kernel->template->stages.items[shape->index].entry, shape->grid[0], shape->grid[1],
                 shape->grid[2], shape->block[0], shape->block[1], shape->block[2]);
+    if (shape->cluster[0])
+        text_format(out, ", in clusters of %u x %u x %u", shape->cluster[0], shape->cluster[1],
+                    shape->cluster[2]);
+    text_add(out, shape->cooperative ? ", cooperative" : "");
     if (shape->dynamic_shared_bytes)
         text_format(out, ", %s bytes of dynamic shared memory",
                     number_grouped(shape->dynamic_shared_bytes).text);

@@ -20,6 +20,7 @@ typedef struct planned {
     compiled_plan chosen; /* without --compile, only its configuration and its forecast */
     const stored_plan *from_plan;
     uint64_t workspace_bytes;
+    bool is_unverified;
 } planned;
 
 /* NULL unless the choice was analysed. */
@@ -92,6 +93,7 @@ static void write_plan(const kernel_instance *instance, const planned *plan, jso
     json_write_boolean(json, "calibrated", plan->cost_model.speeds.calibrated);
     json_write_boolean(json, "analysed", plan->chosen.counts != NULL);
     json_write_boolean(json, "from_stored_plan", plan->from_plan != NULL);
+    json_write_boolean(json, "unverified", plan->is_unverified);
     json_write_integer(json, "compiled", (int64_t)plan->chosen.found.compiled);
     if (plan->chosen.compilers.length)
         json_write_string(json, "compiler", plan->chosen.compilers.data);
@@ -182,10 +184,14 @@ static void describe_plan(const kernel_instance *instance, const planned *plan, 
     text_format(out, "\n  predicted: %s, from %s rates", number_duration(plan->chosen.expected.time_ms).text,
                 plan->cost_model.speeds.calibrated ? "calibrated" : "nominal");
     describe_basis(instance->kernel, plan, out);
+    if (plan->is_unverified)
+        text_add(out, "\n  this variant is unverified: it has not run on a real device, so lookups give "
+                      "another until `ktune tune` has measured it");
     describe_runners_up(instance, &plan->chosen.found, out);
 }
 
-/* Goes through the lookup, so that the result is the plan that the library gives for an untuned kernel. */
+/* Goes through the lookup, so that the result is the plan that the library gives for an untuned kernel,
+ * unless it is unverified. */
 static ktune_status choose_as_lookup(subject *opened, planned *plan)
 {
     answer found;
@@ -258,6 +264,7 @@ static ktune_status load_model(const subject *opened, const char *tag, planned *
         TRY(lookup_load(&plan->stored, &scope, NULL));
     }
     catalog_forget_studies(&plan->stored.known);
+    plan->stored.shows_unverified = true;
     plan->cost_model = lookup_model(&plan->stored);
     plan->cost_model.compiled.width = opened->kernel->parameter_count;
     return KTUNE_OK;
@@ -268,6 +275,7 @@ static ktune_status plan_and_print(subject *opened, const options *given, planne
     TRY(load_model(opened, option_text(given, FLAG_TAG), plan));
     TRY(choose(opened, given, plan));
     instance_select(&opened->instance, plan->chosen.config);
+    plan->is_unverified = !instance_is_verified(&opened->instance);
     TRY(instance_workspace(&opened->instance, NULL, &plan->workspace_bytes));
     json_writer result = {0};
     if (given->counts[FLAG_JSON])

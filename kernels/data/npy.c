@@ -315,3 +315,21 @@ ktune_status npy_count(const char *data, size_t length, element_type type, uint6
     arena_free(&state.memory);
     return status;
 }
+
+bool npy_has_formats(const char *data, size_t length, element_type type)
+{
+    header state = {0};
+    size_t start = 0;
+    bool has = read_header(&state, data, length, &start) == KTUNE_OK;
+    for (uint32_t i = 0; i < element_field_count(type) && has; i++) {
+        element_field wanted = element_field_at(type, i);
+        has = wanted.type.has_pointers;
+        for (uint32_t k = 0; k < element_field_count(state.type); k++) {
+            element_field held = element_field_at(state.type, k);
+            has = has || ((!wanted.name || (held.name && strcmp(held.name, wanted.name) == 0)) &&
+                          element_same_scalar(held.type, wanted.type));
+        }
+    }
+    arena_free(&state.memory);
+    return has;
+}

@@ -13,6 +13,8 @@ bool npy_is_meant(const char *path, const char *data, size_t length);
 ktune_status npy_read(const char *data, size_t length, element_type type, void *buffer, size_t bytes);
 /* The array itself, if npy_read would copy it as it stands; else NULL. */
 const char *npy_plain_data(const char *data, size_t length, element_type type, size_t bytes);
+/* Whether its numbers have the formats that npy_read needs. */
+bool npy_has_formats(const char *data, size_t length, element_type type);
 /* How many elements of `type` the array holds. */
 ktune_status npy_count(const char *data, size_t length, element_type type, uint64_t *count);
 

@@ -257,7 +257,7 @@ const number_format number_formats[] = {
         REAL(2, 8, 0x1.fep127, 5e-2, decode_bfloats, encode_bfloats)},
     {"float8_e4m3", "float8_e4m3fn", {"__nv_fp8_e4m3", "fp8_e4m3", "e4m3"}, "V1",
         REAL(1, 4, 448, 0.125, decode_minifloats, encode_minifloats)},
-    {"float8_e5m2", "float8_e5m2", {"__nv_fp8_e5m2", "fp8_e5m2", "e5m2"}, "V1",
+    {"float8_e5m2", "float8_e5m2", {"__nv_fp8_e5m2", "fp8_e5m2", "e5m2"}, "f1",
         REAL(1, 3, 57344, 0.25, decode_minifloats, encode_minifloats)},
     {0},
 };

@@ -47,6 +47,8 @@ static bool find_builtin(const char *name, const kernel_language *language, elem
                                            {"__half", "float16"},
                                            {"nv_bfloat16", "bfloat16"},
                                            {"__nv_bfloat16", "bfloat16"},
+                                           {"__nv_fp8_e4m3", "float8_e4m3fn"},
+                                           {"__nv_fp8_e5m2", "float8_e5m2"},
                                            {"bool", "bool"},
                                            {"size_t", "uint64"},
                                            {"ptrdiff_t", "int64"},

@@ -23,7 +23,7 @@ typedef enum resource_id {
     RESOURCE_INTEGERS,
     RESOURCE_DOUBLES,
     RESOURCE_FUNCTIONS,
-    RESOURCE_TENSOR_CORES,
+    RESOURCE_TENSOR_CORES, /* but for this one, which has a term too */
     RESOURCE_LOAD_STORE,
     RESOURCE_CONSTANT_CACHE,
     RESOURCE_L2_CACHE,
@@ -35,6 +35,7 @@ typedef enum resource_id {
 typedef enum resource_timing {
     /* Throughputs: the term is divided by the rate. */
     TIMING_ARITHMETIC,
+    TIMING_TENSOR_CORES,  /* at the device's own peak, which calibration does not measure */
     TIMING_DEVICE_MEMORY, /* shared by all compute units; enough bytes must be in flight to hide its latency
                            */
     TIMING_UNIT_MEMORY,   /* private to each compute unit */

@@ -14,11 +14,13 @@ static ktune_status compute_plan(ktune_kernel *handle, kernel_instance *instance
     memset(plan, 0, sizeof *plan);
     memcpy(plan->sizes, instance->sizes, sizeof plan->sizes);
     ktune_status status = lookup_answer(&handle->lookup, instance, attempt, &given);
-    if (status && !given.only_wrong)
+    if (status && !given.only_wrong && !given.only_unverified)
         return status;
     if (asked && (status || given.origin != KTUNE_ORIGIN_EXACT))
         TRY(misses_register(&handle->misses, instance, &miss));
-    *note = (memo_note){.miss = miss & INT32_MAX, .only_wrong = given.only_wrong};
+    *note = (memo_note){.miss = miss & (INT32_MAX >> 1),
+                        .only_wrong = given.only_wrong,
+                        .only_unverified = given.only_unverified};
     if ((status ? KTUNE_ORIGIN_MODEL : given.origin) > handle->worst_origin)
         return KTUNE_NOT_TUNED;
     TRY(status);
@@ -81,6 +83,8 @@ static ktune_status return_plan(ktune_kernel *handle, memo_note note, ktune_plan
                   ktune_origin_name(handle->worst_origin));
     if (note.status == KTUNE_NO_CONFIGURATION && note.only_wrong)
         error_set(MODEL_ONLY_WRONG_MESSAGE, name);
+    else if (note.status == KTUNE_NO_CONFIGURATION && note.only_unverified)
+        error_set(LOOKUP_ONLY_UNVERIFIED_MESSAGE, name);
     else if (note.status == KTUNE_NO_CONFIGURATION)
         error_set("no configuration of %s is left that is valid here and not known to fail; `ktune explain` "
                   "tells why",

@@ -11,8 +11,8 @@
 /* What is cached with a plan. */
 typedef struct memo_note {
     ktune_status status;
-    uint32_t miss : 31;      /* its number in the miss counts, plus one; 0 if it is not counted */
-    uint32_t only_wrong : 1; /* as in an answer */
+    uint32_t miss : 30; /* its number in the miss counts, plus one; 0 if it is not counted */
+    uint32_t only_wrong : 1, only_unverified : 1; /* as in an answer */
 } memo_note;
 
 typedef struct memo {

@@ -120,10 +120,31 @@ static bool is_tuned(const expr *tree)
     return tree && expr_find_variable(tree, SLOT_PARAMETERS, KTUNE_MAX_PARAMETERS);
 }
 
+/* An array may lack a first axis whose size is implied to be 1, such as that of a batch. */
+static bool has_optional_axis(const kernel_template *template, const template_argument *argument)
+{
+    const expr *first = argument->shape && argument->shape->count ? argument->shape->operands[0] : NULL;
+    return first && first->op == OP_VARIABLE && first->slot - SLOT_SIZES < template->size_count &&
+           template->sizes[first->slot - SLOT_SIZES].implied == 1;
+}
+
 typedef struct given_buffer {
     const template_argument *argument;
     const ktune_shape *shape; /* NULL if it is left out */
+    ktune_shape completed;    /* where `shape` points, if the array lacks its optional axis */
 } given_buffer;
+
+static void complete_shape(const kernel_template *template, given_buffer *one)
+{
+    const ktune_shape *shape = one->shape;
+    if (!shape || !has_optional_axis(template, one->argument) ||
+        shape->rank + 1 != one->argument->shape->count)
+        return;
+    one->completed = (ktune_shape){.rank = shape->rank + 1, .extents = {1}};
+    memcpy(one->completed.extents + 1, shape->extents, shape->rank * sizeof *shape->extents);
+    memcpy(one->completed.strides + 1, shape->strides, shape->rank * sizeof *shape->strides);
+    one->shape = &one->completed;
+}
 
 /* Pairs the buffers that the caller passes with their entries of `shapes`. The list ends with zeros. */
 static const given_buffer *list_given(const kernel_template *template, const ktune_shape *const *shapes,
@@ -133,7 +154,8 @@ static const given_buffer *list_given(const kernel_template *template, const ktu
     for (uint32_t i = 0; i < template->argument_count; i++) {
         const template_argument *argument = &template->arguments[i];
         if (argument_origin(argument) == KTUNE_ARGUMENT_CALLER) {
-            list[count] = (given_buffer){argument, *shapes++};
+            list[count] = (given_buffer){.argument = argument, .shape = *shapes++};
+            complete_shape(template, &list[count]);
             count += argument_is_buffer(argument);
         }
     }

@@ -113,6 +113,12 @@ ktune_status instance_holds(kernel_instance *instance, const expr *condition, co
     return decide(instance, condition, place, "when", truth);
 }
 
+bool instance_is_verified(kernel_instance *instance)
+{
+    const expr *condition = instance->kernel->is_verified;
+    return !condition || value_is_true(evaluate(&instance->values, condition));
+}
+
 ktune_status instance_is_null(kernel_instance *instance, uint32_t argument, bool *is_null)
 {
     const template_argument *declared = &instance->kernel->template->arguments[argument];

@@ -51,6 +51,8 @@ ktune_status instance_real(kernel_instance *instance, const expr *tree, double o
                            double *result);
 /* A NULL condition holds. */
 ktune_status instance_holds(kernel_instance *instance, const expr *condition, const char *place, bool *truth);
+/* Whether none of its active stages is "unverified". */
+bool instance_is_verified(kernel_instance *instance);
 ktune_status instance_work(kernel_instance *instance, double *work);
 
 /* Sets `i`, and gives the expression for scalar `i` of the `count` that a field has. A list has an item for

@@ -238,6 +238,22 @@ static ktune_status gather_constraints(bound_kernel *kernel, constraint_list *li
     return kernel->constraints.items ? limits_name_needs(&builder) : KTUNE_NO_MEMORY;
 }
 
+static ktune_status find_unverified(bound_kernel *kernel)
+{
+    arena *memory = &kernel->memory;
+    for (uint32_t i = 0; i < kernel->template->stage_count; i++) {
+        const template_stage *stage = &kernel->template->stages.items[i];
+        if (!stage->is_unverified)
+            continue;
+        const expr *idle = stage->when ? expr_unary(memory, OP_NOT, stage->when)
+                                       : expr_constant(memory, value_boolean(false));
+        if (!(kernel->is_verified =
+                  kernel->is_verified ? expr_binary(memory, OP_AND, kernel->is_verified, idle) : idle))
+            return KTUNE_NO_MEMORY;
+    }
+    return KTUNE_OK;
+}
+
 /* Sorts the indices of `count` structs that lie `stride` apart and begin with a name. */
 static void sort_by_name(const void *first, size_t stride, uint32_t count, uint8_t *order)
 {
@@ -331,6 +347,7 @@ static ktune_status bind_kernel(bound_kernel *kernel, const char *const *setting
     TRY(bind_parameters(kernel));
     TRY(bind_types(kernel));
     TRY(expand_sources(kernel));
+    TRY(find_unverified(kernel));
     constraint_list list = {0};
     ktune_status status = gather_constraints(kernel, &list);
     free(list.items);
@@ -441,21 +458,28 @@ static ktune_status refuse_unknown_strings(const bound_kernel *kernel, const exp
     return KTUNE_OK;
 }
 
+ktune_status constraint_set_add(constraint_set base, constraint added, arena *memory, constraint_set *result)
+{
+    constraint *items = ARENA_NEW(memory, constraint, base.count + 1);
+    if (!items)
+        return KTUNE_NO_MEMORY;
+    for (uint32_t i = 0; i <= base.count; i++)
+        items[i] = i == base.hard_count ? added : base.items[i - (i > base.hard_count)];
+    *result = (constraint_set){items, base.hard_count + 1, base.count + 1};
+    return KTUNE_OK;
+}
+
 ktune_status kernel_restrict(const bound_kernel *kernel, constraint_set base, const char *name,
                              const char *condition, arena *memory, constraint_set *result)
 {
     *result = base;
     if (!condition || !*condition)
         return KTUNE_OK;
-    constraint *items = ARENA_NEW(memory, constraint, base.count + 1), added = {.name = name};
-    TRY(items ? template_parse_condition(kernel->template, memory, name, condition, &added.condition)
-              : KTUNE_NO_MEMORY);
+    constraint added = {.name = name};
+    TRY(template_parse_condition(kernel->template, memory, name, condition, &added.condition));
     TRY(refuse_device_name(kernel, added.condition, name));
     TRY(refuse_unknown_strings(kernel, added.condition, name));
-    for (uint32_t i = 0; i <= base.count; i++)
-        items[i] = i == base.hard_count ? added : base.items[i - (i > base.hard_count)];
-    *result = (constraint_set){items, base.hard_count + 1, base.count + 1};
-    return KTUNE_OK;
+    return constraint_set_add(base, added, memory, result);
 }
 
 ktune_status kernel_restrict_all(const bound_kernel *kernel, const char *name, const char *const *conditions,

@@ -34,8 +34,9 @@ typedef struct bound_kernel {
     uint32_t implied[KTUNE_MAX_PARAMETERS]; /* ANY_VALUE where none is given */
     stage_source *sources;                  /* by stage; NULL on a device that compiles nothing */
     constraint_set constraints;
-    const char *cache; /* the folder of compiled kernels; NULL for none */
-    bool with_lines;   /* see compile_request */
+    const expr *is_verified; /* holds where no active stage is "unverified"; NULL for always */
+    const char *cache;       /* the folder of compiled kernels; NULL for none */
+    bool with_lines;         /* see compile_request */
     /* Its tag, compiler and data are empty, and its timing is "warm". */
     series_key key;
     uint8_t sorted_parameters[KTUNE_MAX_PARAMETERS], sorted_sizes[KTUNE_MAX_SIZES]; /* by name */
@@ -65,6 +66,8 @@ bool kernel_make_precise(const bound_kernel *kernel, const uint32_t *config, uin
 /* The compiler that the stage names, if that is one of the backend's; else the default. */
 const kernel_compiler *kernel_compiler_of(const bound_kernel *kernel, const template_stage *stage);
 
+/* `base` plus one hard constraint, in `memory`. */
+ktune_status constraint_set_add(constraint_set base, constraint added, arena *memory, constraint_set *result);
 /* `base` plus one hard constraint, named `name`, in `memory`. A NULL or empty `condition` adds none. */
 ktune_status kernel_restrict(const bound_kernel *kernel, constraint_set base, const char *name,
                              const char *condition, arena *memory, constraint_set *result);

@@ -51,6 +51,7 @@ ktune_status lookup_load_or_warn(lookup *self, const lookup_scope *scope, const 
 void lookup_free(lookup *self)
 {
     catalog_free(&self->known);
+    arena_free(&self->memory);
     keyset_free(&self->shortlist_sizes);
     free(self->shortlists.items);
     *self = (lookup){0};
@@ -99,6 +100,8 @@ static ktune_status try_candidate(lookup_state *state, ktune_origin origin, cons
     bool valid = false;
     if (!has_failed && !is_avoided)
         TRY(candidate_check(state->instance, config, &valid));
+    if (valid && origin == KTUNE_ORIGIN_MODEL && !state->lookup->shows_unverified)
+        valid = instance_is_verified(state->instance);
     if (!valid) {
         result->rejected++;
         return KTUNE_OK;
@@ -222,15 +225,27 @@ static ktune_status try_ranking(lookup_state *state, const cheapest *ranked)
     return KTUNE_OK;
 }
 
+/* Call instance_close whatever the outcome. */
+static ktune_status open_for_model(lookup *self, const int64_t *sizes, kernel_instance *instance)
+{
+    const lookup_scope *scope = &self->known.scope;
+    const constraint verified = {.name = "verified", .condition = scope->kernel->is_verified};
+    instance->values = (expr_evaluator){0};
+    if (!verified.condition || self->shows_unverified)
+        self->of_model = scope->constraints;
+    else if (!self->of_model.items)
+        TRY(constraint_set_add(scope->constraints, verified, &self->memory, &self->of_model));
+    return instance_open(instance, scope->kernel, self->of_model, sizes, ALL_SIZES);
+}
+
 /* A shortlist is its length and then SHORTLIST configurations. It is empty where the model finds none. */
 static ktune_status make_shortlist(lookup *self, const int64_t *sizes, uint32_t *shortlist)
 {
-    const lookup_scope *scope = &self->known.scope;
     kernel_instance rounded;
     cheapest ranked = {0};
     const model cost_model = lookup_model(self);
     shortlist[0] = 0;
-    ktune_status status = instance_open(&rounded, scope->kernel, scope->constraints, sizes, ALL_SIZES);
+    ktune_status status = open_for_model(self, sizes, &rounded);
     if (status)
         goto done;
     if ((status = model_plan(&cost_model, &rounded, ENGINE_NATIVE, &ranked)))
@@ -303,12 +318,30 @@ static ktune_status try_shortlist(lookup_state *state)
     return status;
 }
 
+/* The model has found no valid configuration, but may have without the rule for unverified stages. */
+static ktune_status refuse_unverified(lookup_state *state, const model *cost_model)
+{
+    cheapest any = {0};
+    ktune_status status = model_plan(cost_model, state->instance, ENGINE_AUTO, &any);
+    cheapest_free(&any);
+    TRY(status);
+    state->result->only_unverified = true;
+    return FAIL(KTUNE_NO_CONFIGURATION, LOOKUP_ONLY_UNVERIFIED_MESSAGE,
+                state->instance->kernel->template->name);
+}
+
 static ktune_status rank_all(lookup_state *state)
 {
     const model cost_model = lookup_model(state->lookup);
-    ktune_status status = model_plan(&cost_model, state->instance, ENGINE_AUTO, &state->ranked);
-    if (status != KTUNE_NO_CONFIGURATION || !model_found_only_wrong(&cost_model, &state->ranked))
+    kernel_instance narrowed;
+    ktune_status status = open_for_model(state->lookup, state->instance->sizes, &narrowed);
+    if (!status)
+        status = model_plan(&cost_model, &narrowed, ENGINE_AUTO, &state->ranked);
+    instance_close(&narrowed);
+    if (status != KTUNE_NO_CONFIGURATION)
         return status;
+    if (!model_found_only_wrong(&cost_model, &state->ranked))
+        return state->instance->kernel->is_verified ? refuse_unverified(state, &cost_model) : status;
     text example = {0};
     state->result->only_wrong = true;
     wrong_configs_describe(&state->lookup->known.wrong, state->instance->kernel,

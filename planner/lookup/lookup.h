@@ -9,6 +9,10 @@
 
 typedef struct lookup {
     catalog known;
+    /* Set it before the first answer, to let the model choose unverified stages too. */
+    bool shows_unverified;
+    arena memory;
+    constraint_set of_model; /* what its choices must meet; made on first use */
     /* The cost model's best configurations at powers of two, reused for the sizes that round up to them. */
     keyset shortlist_sizes;
     ARRAY(uint32_t) shortlists;
@@ -25,9 +29,15 @@ typedef struct answer {
     /* The best candidate that was passed over for a wrong result. */
     bool has_avoided;
     uint32_t avoided[KTUNE_MAX_PARAMETERS];
-    bool is_suspect; /* the answer may be wrong, and there is no other */
-    bool only_wrong; /* why there is no answer: every valid configuration is known to be wrong */
+    bool is_suspect;      /* the answer may be wrong, and there is no other */
+    bool only_wrong;      /* why there is no answer: every valid configuration is known to be wrong */
+    bool only_unverified; /* or has an unverified stage, and no measurement */
 } answer;
+
+/* With the kernel's name. */
+#define LOOKUP_ONLY_UNVERIFIED_MESSAGE                                                                       \
+    "every valid configuration of %s has a stage that is marked \"unverified\", so none is offered until a " \
+    "sweep has measured it"
 
 /* Reads the database at `path`, and fails if that cannot be done. A NULL path gives an empty catalog.
  * Call lookup_free whatever the outcome. */

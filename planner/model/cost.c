@@ -20,6 +20,7 @@ typedef struct utilisation {
     double blocks_per_unit, resident_blocks; /* on the busiest compute unit */
     double balance;
     double arithmetic, unit_memory; /* the fractions of their peaks that they reach */
+    double tensor_gflops;           /* that they reach */
     double cpu_memory;              /* likewise, for device memory on a CPU */
     double gpu_bytes_in_flight;
 } utilisation;
@@ -43,6 +44,7 @@ static void utilise_gpu(const device_properties *device, const workload *load, d
     use->arithmetic =
         filled * saturation(active, GPU_SCHEDULERS) * saturation(active * chains * lanes, GPU_PIPELINE);
     use->unit_memory = use->arithmetic * saturation(fmin(lanes, 4), 1);
+    use->tensor_gflops = (double)device->peak_tensor_gflops * saturation(active, GPU_SCHEDULERS);
     use->gpu_bytes_in_flight =
         units * use->balance * mean_resident * (double)load->threads * 4 * fmin(lanes, 4) * fmin(chains, 8);
 }
@@ -63,6 +65,10 @@ static double resource_time(int id, const rates *speeds, const workload *load, c
     switch (resources[id].timing) {
     case TIMING_ARITHMETIC:
         return amount / (rate[0] * use->arithmetic * use->balance);
+    case TIMING_TENSOR_CORES:
+        return amount / ((use->tensor_gflops > 0 ? use->tensor_gflops
+                                                 : speeds->of[RESOURCE_ARITHMETIC][0] * use->arithmetic) *
+                         use->balance);
     case TIMING_DEVICE_MEMORY:
         return amount / device_memory_bandwidth(&resources[id], rate[0], use);
     case TIMING_UNIT_MEMORY:

@@ -122,9 +122,8 @@ static ktune_status find_stored_type(const argument_type *type, const stored_fil
 {
     bool any = false;
     for (const element_type *choice = type->choices; choice < type->choices + type->count; choice++) {
-        uint64_t held = 0;
         bool fits = npy_is_meant(path, file->data, file->length)
-                        ? npy_count(file->data, file->length, *choice, &held) == KTUNE_OK && held == count
+                        ? npy_has_formats(file->data, file->length, *choice)
                         : file->length == count * choice->bytes;
         if (fits && any && found->format != choice->format)
             return FAIL(KTUNE_INVALID_INPUT,
