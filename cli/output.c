@@ -114,7 +114,7 @@ void describe_subject(const kernel_instance *instance, text *out)
         text_format(out, " on %s", kernel->device.properties.name);
     const char *separator = " at ";
     for (uint32_t i = 0; i < kernel->template->size_count; i++) {
-        if (kernel->template->sizes[i].key) {
+        if (kernel->template->sizes[i].key && instance->sizes[i] != kernel->template->sizes[i].implied) {
             text_format(out, "%s%s=%lld", separator, kernel->template->sizes[i].name,
                         (long long)instance->sizes[i]);
             separator = ", ";

@@ -68,7 +68,7 @@ static void write_line(const miss_counts *misses, const miss_subject *subject, u
     json_write_boolean(line, "cold_cache", subject->scope->cold_cache);
     json_open_object(line, "problem");
     for (uint32_t i = 0; i < template->size_count; i++)
-        if (template->sizes[i].key)
+        if (template->sizes[i].key && sizes[i] != template->sizes[i].implied)
             json_write_integer(line, template->sizes[i].name, sizes[i]);
     json_close_object(line);
     json_write_integer(line, "count", (int64_t)count);
