@@ -56,6 +56,11 @@ static ktune_status look_up(lookup *self, kernel_instance *instance, const optio
     TRY(lookup_answer(self, instance, 0, &found));
     TRY(instance_plan(instance, &plan));
     lookup_warn_if_suspect(self, &found, &terminal_log);
+    if (self->known.scope.goal.objective && found.origin == KTUNE_ORIGIN_MODEL)
+        log_write(
+            &terminal_log, KTUNE_LOG_WARNING,
+            "no stored result has a value for %s, so this is the model's fastest; tune with that objective",
+            self->known.scope.goal.objective);
     text why = {0};
     json_writer result = {0};
     if (given->counts[FLAG_WHY])
@@ -70,9 +75,15 @@ static ktune_status look_up(lookup *self, kernel_instance *instance, const optio
 
 static ktune_status run(subject *opened, options *given)
 {
-    lookup_scope scope = {opened->kernel, opened->constraints, option_text(given, FLAG_TAG),
+    lookup_scope scope = {.kernel = opened->kernel,
+                          opened->constraints,
+                          option_text(given, FLAG_TAG),
                           given->counts[FLAG_COLD_CACHE] > 0};
     lookup self;
+    const char *require = NULL;
+    TRY(option_conjunction(given, FLAG_REQUIRE, &require));
+    TRY(goal_refine(opened->kernel->template, &(tuning_goal){0}, option_text(given, FLAG_OBJECTIVE), require,
+                    &given->memory, &scope.goal));
     if (!opened->database.data)
         log_write(&terminal_log, KTUNE_LOG_WARNING,
                   "there is no place for the database: set KTUNE_DB, XDG_DATA_HOME or HOME");

@@ -19,7 +19,7 @@ static void show_progress(void *context, const precompile_tally *so_far)
     terminal_status(line);
 }
 
-static ktune_status read_options(const options *given, precompile_options *result)
+static ktune_status read_options(options *given, precompile_options *result)
 {
     ktune_tune_options flags;
     TRY(sweep_flags_read(given, &flags));
@@ -112,7 +112,9 @@ ktune_status command_compile(options *given)
         (status = subject_open_on(&opened, given, given->operand, option_text(given, FLAG_DEVICE))) ||
         (status = precompile_open(&ahead, opened.kernel, &settings)))
         goto done;
-    lookup_scope scope = {opened.kernel, opened.constraints, option_text(given, FLAG_TAG),
+    lookup_scope scope = {.kernel = opened.kernel,
+                          opened.constraints,
+                          option_text(given, FLAG_TAG),
                           given->counts[FLAG_COLD_CACHE] > 0};
     if ((status = lookup_load_or_warn(&known, &scope, opened.database.data, &terminal_log)))
         goto done;

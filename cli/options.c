@@ -12,6 +12,9 @@ static const struct flag_description flags[FLAG_COUNT] = {
                       "has one per line"},
     [FLAG_SET] = {"--set", "NAME=VALUE", true, "the value of a setting of the template"},
     [FLAG_WHERE] = {"--where", "CONDITION", true, "use only configurations that meet this condition"},
+    [FLAG_OBJECTIVE] = {"--objective", "NAME", false,
+                        "what to minimise: time (the default), energy, error, or a metric"},
+    [FLAG_REQUIRE] = {"--require", "CONDITION", true, "a bound on what is measured, such as 'error < 1e-3'"},
     [FLAG_TAG] = {"--tag", "NAME", false,
                   "a label for a kind of input; results with different tags are kept separate"},
     [FLAG_DB] = {"--db", "FILE", false, "the database (default: KTUNE_DB, else in the XDG data folder)"},
@@ -234,6 +237,15 @@ ktune_status options_parse(options *given, flag_set accepted, int count, char *c
             given->operand = arguments[i];
         i += used;
     }
+    return KTUNE_OK;
+}
+
+ktune_status option_conjunction(options *given, flag which, const char **result)
+{
+    *result = option_text(given, which);
+    for (size_t i = 1; i < given->counts[which]; i++)
+        if (!(*result = arena_format(&given->memory, "(%s) and (%s)", *result, given->values[which][i])))
+            return KTUNE_NO_MEMORY;
     return KTUNE_OK;
 }
 

@@ -13,6 +13,8 @@ typedef enum flag {
     FLAG_PROBLEM,
     FLAG_SET,
     FLAG_WHERE,
+    FLAG_OBJECTIVE,
+    FLAG_REQUIRE,
     FLAG_TAG,
     FLAG_DB,
     FLAG_SEED,
@@ -138,6 +140,9 @@ static inline const char *option_text(const options *given, flag which)
 {
     return given->values[which][0];
 }
+
+/* The flag's conditions as one, or NULL if there is none. */
+ktune_status option_conjunction(options *given, flag which, const char **result);
 
 /* These leave the result unchanged if the flag is absent. */
 ktune_status option_integer(const options *given, flag which, int64_t low, int64_t high, int64_t *result);

@@ -224,7 +224,7 @@ static void show_progress(void *context, size_t analysed, double best_ms)
     terminal_status(line);
 }
 
-static ktune_status choose_by_compiling(subject *opened, const options *given, engine forced, planned *plan)
+static ktune_status choose_by_compiling(subject *opened, options *given, engine forced, planned *plan)
 {
     ktune_tune_options flags;
     TRY(sweep_flags_read(given, &flags));
@@ -243,7 +243,7 @@ static ktune_status choose_by_compiling(subject *opened, const options *given, e
     return status;
 }
 
-static ktune_status choose(subject *opened, const options *given, planned *plan)
+static ktune_status choose(subject *opened, options *given, planned *plan)
 {
     engine forced = ENGINE_AUTO;
     TRY(option_engine(given, &forced));
@@ -270,7 +270,7 @@ static ktune_status load_model(const subject *opened, const char *tag, planned *
     return KTUNE_OK;
 }
 
-static ktune_status plan_and_print(subject *opened, const options *given, planned *plan)
+static ktune_status plan_and_print(subject *opened, options *given, planned *plan)
 {
     TRY(load_model(opened, option_text(given, FLAG_TAG), plan));
     TRY(choose(opened, given, plan));

@@ -14,13 +14,14 @@ static ktune_status check_strategy(const char *name)
     return name ? name_choose(name, names, "strategy", KTUNE_INVALID_ARGUMENT, &(int){0}) : KTUNE_OK;
 }
 
-ktune_status sweep_flags_read(const options *given, ktune_tune_options *settings)
+ktune_status sweep_flags_read(options *given, ktune_tune_options *settings)
 {
     int64_t seed = 0, jobs = 0;
     *settings = (ktune_tune_options){.struct_size = sizeof *settings,
                                      .strategy = option_text(given, FLAG_STRATEGY),
                                      .engine = option_text(given, FLAG_ENGINE),
                                      .conditions = given->values[FLAG_WHERE],
+                                     .objective = option_text(given, FLAG_OBJECTIVE),
                                      .retry = given->counts[FLAG_RETRY] > 0,
                                      .skip_audit = given->counts[FLAG_NO_AUDIT] > 0,
                                      .skip_analysis = given->counts[FLAG_NO_ANALYSIS] > 0,
@@ -28,6 +29,7 @@ ktune_status sweep_flags_read(const options *given, ktune_tune_options *settings
                                      .sanitize = given->counts[FLAG_SANITIZE] > 0,
                                      .tag = option_text(given, FLAG_TAG),
                                      .cold_cache = given->counts[FLAG_COLD_CACHE] > 0};
+    TRY(option_conjunction(given, FLAG_REQUIRE, &settings->require));
     TRY(check_strategy(settings->strategy));
     TRY(option_integer(given, FLAG_MAX_EVALS, 1, INT32_MAX, &settings->max_evaluations));
     TRY(option_integer(given, FLAG_SEED, 0, INT64_MAX, &seed));

@@ -6,7 +6,7 @@
 #include "ktune_tune.h"
 #include "tuner/interop/miss_log.h"
 
-ktune_status sweep_flags_read(const options *given, ktune_tune_options *settings);
+ktune_status sweep_flags_read(options *given, ktune_tune_options *settings);
 
 /* The log that --misses names. The caller frees `items`. */
 ktune_status sweep_flags_read_misses(options *given, miss_list *misses);

@@ -87,6 +87,26 @@ static void write_values(json_writer *json, const ktune_trial *tried)
     json_close_object(json);
 }
 
+/* Those that are known, of the energy, the error and the template's metrics. */
+static bool next_metric(const ktune_trial *tried, size_t *index, const char **name, double *figure)
+{
+    *index = MAXIMUM(*index, METRIC_COLUMN_COUNT);
+    while ((*name = ktune_trial_metric_name(tried, (*index)++)))
+        if (!ktune_trial_metric(tried, *name, figure) && !isnan(*figure))
+            return true;
+    return false;
+}
+
+static void write_metrics(json_writer *json, const ktune_trial *tried)
+{
+    const char *name = NULL;
+    double figure = 0;
+    json_open_object(json, "metrics");
+    for (size_t i = 0; next_metric(tried, &i, &name, &figure);)
+        json_write_real(json, name, figure);
+    json_close_object(json);
+}
+
 static void write_timed(json_writer *json, const char *key, const ktune_trial *timed)
 {
     double work = 0;
@@ -104,6 +124,7 @@ static void write_timed(json_writer *json, const char *key, const ktune_trial *t
     json_close_list(json);
     json_write_integer(json, "samples", timed->samples);
     json_write_real(json, "work", work);
+    write_metrics(json, timed);
     json_close_object(json);
 }
 
@@ -117,6 +138,7 @@ static void write_trials(json_writer *json, const ktune_tune_result *result)
         json_write_string(json, "status", ktune_trial_status_name(next->status));
         json_write_real(json, "time_ms", next->status == KTUNE_TRIAL_OK ? next->time_ms : NAN);
         json_write_real(json, "choice_ms", next->choice_ms);
+        write_metrics(json, next);
         if (next->status != KTUNE_TRIAL_OK)
             json_write_string(json, "message", next->message);
         json_close_object(json);
@@ -246,6 +268,10 @@ static void describe_best(const ktune_tune_result *result, text *out)
     else if (!result->partial)
         text_add(out, "; the default failed or was not run");
     text_add(out, "\n");
+    const char *name = NULL;
+    double figure = 0;
+    for (size_t i = 0; next_metric(best, &i, &name, &figure);)
+        text_format(out, "  %s: %s\n", name, number_rounded(figure, 4).text);
 }
 
 static void describe_time_spent(const ktune_tune_result *result, bool verbose, text *out)

@@ -1,5 +1,6 @@
 library_sources += files(
   'ranking/hosts.c',
+  'ranking/measured.c',
   'ranking/order.c',
   'ranking/packed_row.c',
   'ranking/ranking.c',
@@ -14,6 +15,7 @@ library_sources += files(
   'store/metrics.c',
   'store/plans.c',
   'store/query.c',
+  'store/readings.c',
   'store/round_members.c',
   'store/schema.c',
   'store/sql.c',

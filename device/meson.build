@@ -8,6 +8,7 @@ library_sources += files(
   'cuda/driver.c',
   'cuda/launch.c',
   'cuda/nvcc.c',
+  'cuda/nvml.c',
   'cuda/nvrtc.c',
   'cuda/options.c',
   'cuda/ptx.c',

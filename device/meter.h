@@ -17,4 +17,22 @@ typedef struct meter {
 enum { METER_TIMER, METER_COUNT };
 extern const meter meter_table[METER_COUNT];
 
+/* A running count of a whole device's energy. It moves only some times a second, so it cannot enclose one
+ * sample. */
+typedef struct energy_meter {
+    const char *backend;
+    ktune_status (*open)(int index, void **handle); /* a handle needs no closing */
+    ktune_status (*read)(void *handle, double *joules);
+} energy_meter;
+
+extern const energy_meter energy_meter_nvml;
+
+typedef struct energy_counter {
+    const energy_meter *meter;
+    void *handle;
+} energy_counter;
+
+/* KTUNE_NO_DEVICE, with the reason, if the device has none that can be read. */
+ktune_status energy_counter_open(const device_info *device, energy_counter *result);
+
 #endif

@@ -123,9 +123,9 @@ typedef struct ktune_tune_result {
     ktune_tune_end ended;
     int partial; /* `best` is only the best so far: the sweep was cut short, or is a shard */
 
-    const ktune_trial *best;           /* among the new and the stored results; NULL if none is correct */
+    const ktune_trial *best;           /* among the new and the stored results; NULL if none qualifies */
     const ktune_trial *default_config; /* NULL unless it is known to be correct */
-    double speedup;                    /* of `best` over `default_config`; 0 without both */
+    double speedup;                    /* in time, of `best` over `default_config`; 0 without both */
     const ktune_trial *first_failure;  /* stored or new; NULL for none */
     const ktune_trial *const *trials;  /* the new ones, in order */
     size_t trial_count;
@@ -298,6 +298,11 @@ typedef struct ktune_tune_options {
     const char *profile; /* to analyse for, on a recording; else the one that its device's name suggests */
     int skip_analysis;
     int reserved_too;
+
+    /* As in a ktune_view, whose own they replace and add to. They steer the search and choose `best`. Results
+     * are shared with every other objective. Energy takes about a second for each trial, and a device with a
+     * meter. */
+    const char *objective, *require;
 } ktune_tune_options;
 
 /* ---- Tuning ---- */
@@ -306,9 +311,9 @@ typedef struct ktune_tune_options {
  * ends, in the database of the kernel's handle, and a later call goes on from there. Afterwards the kernel
  * and its views answer from the new results.
  *
- * KTUNE_NO_CONFIGURATION if none is valid or none is correct, and KTUNE_INTERRUPTED if a callback cancelled.
- * `options` and `result` may be NULL. Whatever the status, `*result` has what was done, or is NULL if the
- * sweep did not get as far as its space. */
+ * KTUNE_NO_CONFIGURATION if none is valid, correct, and meets the requirement, and KTUNE_INTERRUPTED if a
+ * callback cancelled. `options` and `result` may be NULL. Whatever the status, `*result` has what was done,
+ * or is NULL if the sweep did not get as far as its space. */
 KTUNE_API ktune_status ktune_tune(ktune_kernel *kernel, const int64_t *sizes, size_t size_count,
                                   const ktune_tune_options *options, ktune_tune_result **result);
 
@@ -322,8 +327,9 @@ KTUNE_API ktune_status ktune_tune_all(ktune_kernel *const *kernels, size_t kerne
 /* Frees the whole list. Accepts NULL. */
 KTUNE_API void ktune_tune_result_free(ktune_tune_result *result);
 
-/* By a name that ktune_trial_metric_name lists, such as "registers". The figure is NaN where it is unknown,
- * but "shared_bytes" and "spill_bytes" are 0 where the driver does not report them. */
+/* By a name that ktune_trial_metric_name lists, such as "registers", "energy_j", "error" or a metric of the
+ * template. The figure is NaN where it is unknown, but "shared_bytes" and "spill_bytes" are 0 where the
+ * driver does not report them. */
 KTUNE_API ktune_status ktune_trial_metric(const ktune_trial *trial, const char *name, double *figure);
 
 /* These two list names, and give NULL past the last. */

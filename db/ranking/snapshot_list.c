@@ -1,5 +1,6 @@
 #include "db/ranking/snapshot_list.h"
 
+#include <math.h>
 #include <string.h>
 
 #include "base/compression.h"
@@ -9,10 +10,25 @@
 /* Deflate's highest ratio. A list that claims more is corrupt. */
 enum { MAX_COMPRESSION = 1032 };
 
-/* Release 0.1.0 reads only the positive positions. */
+/* Release 0.1.0 reads only the positions of the first two kinds. */
 static int64_t list_position(int64_t study, list_kind kind)
 {
+    if (kind == LIST_MEASURED)
+        return ((int64_t)1 << 40) + study;
     return kind == LIST_WRONG ? -study : 2 * study + (kind == LIST_FAILED);
+}
+
+static metric_id metrics_in_line(list_kind kind)
+{
+    return kind == LIST_MEASURED ? METRIC_COUNT : METRIC_WORK + 1;
+}
+
+ktune_status snapshot_has_list(store *snapshot, int64_t study, list_kind kind, bool *has)
+{
+    int64_t found = 0;
+    TRY(sql_run(snapshot, &found, "SELECT 1 FROM list WHERE position = ?", "i", list_position(study, kind)));
+    *has = found != 0;
+    return KTUNE_OK;
 }
 
 ktune_status snapshot_find_wrong_list(store *snapshot, int64_t from, int64_t *study)
@@ -21,10 +37,13 @@ ktune_status snapshot_find_wrong_list(store *snapshot, int64_t from, int64_t *st
                    list_position(from, LIST_WRONG));
 }
 
-ktune_status snapshot_list_add_line(text *lines, const finalist *entry)
+ktune_status snapshot_list_add_line(text *lines, list_kind kind, const finalist *entry)
 {
-    text_format(lines, "%s %s %s\n", number_shortest(entry->metrics.time.time_ms).text,
-                number_shortest(entry->metrics.work).text, entry->config);
+    for (metric_id i = 0; i < metrics_in_line(kind); i++) {
+        double figure = i == METRIC_ERROR && !entry->metrics.has_error ? -1 : metrics_get(&entry->metrics, i);
+        text_format(lines, "%s ", isinf(figure) ? "inf" : number_shortest(figure).text);
+    }
+    text_format(lines, "%s\n", entry->config);
     return text_status(lines);
 }
 
@@ -73,8 +92,12 @@ ktune_status snapshot_each(store *snapshot, int64_t study, list_kind kind, ranki
          line = end + 1) {
         *end = '\0';
         const char *at = line;
-        finalist entry = {.metrics.time.time_ms = number_parse(at, &at)};
-        entry.metrics.work = number_parse(at, &at);
+        finalist entry = {0};
+        for (metric_id i = 0; i < metrics_in_line(kind); i++) {
+            double figure = number_parse(at, &at);
+            if (figure >= 0)
+                metrics_set(&entry.metrics, i, figure);
+        }
         entry.config = at + (*at == ' ');
         status = visit(context, &entry, &done);
     }

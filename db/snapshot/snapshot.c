@@ -5,6 +5,7 @@
 #include <string.h>
 #include <sys/stat.h>
 
+#include "db/ranking/measured.h"
 #include "db/ranking/transaction.h"
 #include "db/store/plans.h"
 #include "db/store/schema.h"
@@ -80,6 +81,7 @@ static ktune_status copy_table(store *db, const struct copied_table *table, stor
 }
 
 typedef struct list_builder {
+    list_kind kind;
     text lines;
     int64_t count, depth;
     keyset pairs; /* the hashes of those listed */
@@ -99,7 +101,7 @@ static ktune_status list_correct(void *context, const finalist *entry, bool *don
     }
     *done = false;
     return list->count++ < list->depth || list->pairs.count > known
-               ? snapshot_list_add_line(&list->lines, entry)
+               ? snapshot_list_add_line(&list->lines, list->kind, entry)
                : KTUNE_OK;
 }
 
@@ -107,15 +109,15 @@ static ktune_status list_failure(void *context, const finalist *entry, bool *don
 {
     list_builder *list = context;
     *done = ++list->count == RANKING_MAX_FAILURES;
-    return snapshot_list_add_line(&list->lines, entry);
+    return snapshot_list_add_line(&list->lines, list->kind, entry);
 }
 
-static ktune_status list_wrong(void *context, const finalist *entry, bool *done)
+static ktune_status list_all(void *context, const finalist *entry, bool *done)
 {
     list_builder *list = context;
     *done = false;
     list->count++;
-    return snapshot_list_add_line(&list->lines, entry);
+    return snapshot_list_add_line(&list->lines, list->kind, entry);
 }
 
 static ktune_status add_list(store *db, int64_t study, list_kind kind, int64_t depth, store *into)
@@ -125,8 +127,9 @@ static ktune_status add_list(store *db, int64_t study, list_kind kind, int64_t d
         ranking_visitor add;
     } kinds[] = {[LIST_CORRECT] = {ranking_each, list_correct},
                  [LIST_FAILED] = {ranking_each_failure, list_failure},
-                 [LIST_WRONG] = {ranking_each_wrong, list_wrong}};
-    list_builder list = {.depth = depth, .pairs.width = HASH_WORDS};
+                 [LIST_WRONG] = {ranking_each_wrong, list_all},
+                 [LIST_MEASURED] = {ranking_each_with_readings, list_all}};
+    list_builder list = {.kind = kind, .depth = depth, .pairs.width = HASH_WORDS};
     ktune_status status = kinds[kind].each(db, study, kinds[kind].add, &list);
     if (!status && list.count)
         status = snapshot_list_write(into, study, kind, &list.lines);
@@ -151,7 +154,8 @@ static ktune_status hash_series(store *snapshot, ranked_series *series, hash *st
         for (list_kind kind = 0; kind < LIST_KIND_COUNT; kind++) {
             text lines = {0};
             ktune_status status = snapshot_list_read(snapshot, row->study, kind, &lines);
-            hash_string(kind == LIST_WRONG ? wrong : state, text_string(&lines));
+            if (kind != LIST_MEASURED || lines.length) /* so that other snapshots keep their ids */
+                hash_string(kind == LIST_WRONG ? wrong : state, text_string(&lines));
             text_free(&lines);
             TRY(status);
         }

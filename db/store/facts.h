@@ -52,7 +52,8 @@ typedef struct measurement {
     trial_status status;
     metrics metrics; /* only an `ok` one has a time */
     double timeout_ms, compile_timeout_ms;
-    const char *message; /* why it failed; may be NULL */
+    const char *message;       /* why it failed; may be NULL */
+    const char *other_metrics; /* an import's own, as lines of db/store/readings.h; may be NULL */
 } measurement;
 
 typedef struct finalist {

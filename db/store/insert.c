@@ -3,6 +3,7 @@
 #include <string.h>
 
 #include "db/store/query.h"
+#include "db/store/readings.h"
 #include "db/store/round_members.h"
 #include "db/store/succession.h"
 
@@ -79,12 +80,20 @@ ktune_status insert_measurement(store *db, const study_key *key, const measureme
     stamp made = fact->made;
     TRY(store_date_after_prunes(db, &made));
     TRY(store_touch_study(db, key, &study));
-    TRY(sql_run(
-        db, NULL,
-        "INSERT INTO measurement (" SQL_STAMP ", study, config, status, timeout_ms, compile_timeout_ms,"
-        " message, {metrics}) VALUES (?, ?, ?, ?, ?, ?, ?, ?, ?, ?, {?metrics}) ON CONFLICT (id) DO NOTHING",
-        "htititiddtm", SQL_STAMP_VALUES(&made), study, fact->config, (int64_t)fact->status, fact->timeout_ms,
-        fact->compile_timeout_ms, fact->message, &fact->metrics));
+    text extra = {0};
+    readings_write(fact, &extra);
+    ktune_status status = text_status(&extra);
+    if (!status)
+        status = sql_run(db, NULL,
+                         "INSERT INTO measurement (" SQL_STAMP
+                         ", study, config, status, timeout_ms, compile_timeout_ms,"
+                         " message, extra, {metrics}) VALUES (?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, {?metrics})"
+                         " ON CONFLICT (id) DO NOTHING",
+                         "htititiddtbm", SQL_STAMP_VALUES(&made), study, fact->config, (int64_t)fact->status,
+                         fact->timeout_ms, fact->compile_timeout_ms, fact->message,
+                         extra.length ? extra.data : NULL, extra.length, &fact->metrics);
+    text_free(&extra);
+    TRY(status);
     bool is_added = sqlite3_changes(db->connection) > 0;
     if (added)
         *added = is_added;

@@ -8,6 +8,8 @@ const metric metric_table[METRIC_COUNT] = {
     [METRIC_REGISTERS] = {"registers", "", offsetof(metrics, registers), true, true},
     [METRIC_SHARED_BYTES] = {"shared_bytes", "B", offsetof(metrics, shared_bytes), true, false},
     [METRIC_SPILL_BYTES] = {"spill_bytes", "B", offsetof(metrics, spill_bytes), true, false},
+    [METRIC_ENERGY] = {"energy_j", "J", offsetof(metrics, energy_j), false, true},
+    [METRIC_ERROR] = {"error", "", offsetof(metrics, error), false, false},
 };
 
 const objective objective_time = {"time", METRIC_TIME, METRIC_WORK};
@@ -23,6 +25,13 @@ ktune_status metric_find(const char *name, metric_id *result)
     return KTUNE_NOT_FOUND;
 }
 
+bool metrics_has(const metrics *values, metric_id which)
+{
+    if (which == METRIC_ERROR)
+        return values->has_error;
+    return !metric_table[which].is_never_zero || metrics_get(values, which) != 0;
+}
+
 double metrics_get(const metrics *values, metric_id which)
 {
     const void *member = (const char *)values + metric_table[which].offset;
@@ -32,6 +41,7 @@ double metrics_get(const metrics *values, metric_id which)
 void metrics_set(metrics *values, metric_id which, double value)
 {
     void *member = (char *)values + metric_table[which].offset;
+    values->has_error |= which == METRIC_ERROR;
     /* A stored count may be anything, and converting one that is out of range is undefined. */
     if (metric_table[which].is_count)
         *(int64_t *)member = value > -0x1p63 && value < 0x1p63 ? (int64_t)value : 0;

@@ -23,10 +23,13 @@ typedef struct metrics {
     timing time;
     double work;                                  /* the template's `work` */
     int64_t registers, shared_bytes, spill_bytes; /* the most of any stage */
+    double energy_j;                              /* of one launch */
+    double error;                                 /* the largest, over the largest expected value */
+    bool has_error;                               /* which may well be 0 */
 } metrics;
 
 typedef struct metric {
-    const char *name;   /* of its column, in the table `measurement` and in CSV */
+    const char *name;   /* in expressions, and of its column in CSV */
     const char *unit;   /* in exports; may be empty */
     size_t offset;      /* in `metrics` */
     bool is_count;      /* an int64_t, such as a number of registers; else a double */
@@ -39,19 +42,23 @@ typedef enum metric_id {
     METRIC_REGISTERS,
     METRIC_SHARED_BYTES,
     METRIC_SPILL_BYTES,
-    METRIC_COUNT
+    METRIC_ENERGY,
+    METRIC_ERROR,
+    METRIC_COUNT,
+    METRIC_COLUMN_COUNT = METRIC_ENERGY /* these have a column in `measurement`; see db/store/readings.h */
 } metric_id;
 
 extern const metric metric_table[METRIC_COUNT];
 
 /* The error lists the names. */
 ktune_status metric_find(const char *name, metric_id *result);
+bool metrics_has(const metrics *values, metric_id which);
 double metrics_get(const metrics *values, metric_id which);
 void metrics_set(metrics *values, metric_id which, double value);
 /* Scaling the time also scales its confidence interval. */
 void metrics_scale(metrics *values, metric_id which, double factor);
 
-/* What a sweep minimises and the ranking orders by: one metric per unit of another. */
+/* What the stored ranking orders by: one metric per unit of another. */
 typedef struct objective {
     const char *name;
     metric_id minimised, per;

@@ -1,5 +1,6 @@
 #include "db/store/query.h"
 
+#include "db/store/readings.h"
 #include "db/store/round_members.h"
 #include "db/store/sql.h"
 
@@ -51,11 +52,11 @@ ktune_status store_is_partial(store *db, int64_t study, bool *partial)
 ktune_status store_each_measurement(store *db, int64_t study, measurement_visitor visit, void *context)
 {
     sqlite3_stmt *rows = NULL;
-    ktune_status status =
-        sql_query(db, &rows,
-                  "SELECT " SQL_STAMP ", config, status, timeout_ms, compile_timeout_ms, message, {metrics}"
-                  " FROM measurement WHERE study = ? AND status BETWEEN 0 AND 5 ORDER BY serial",
-                  "i", study);
+    ktune_status status = sql_query(
+        db, &rows,
+        "SELECT " SQL_STAMP ", config, status, timeout_ms, compile_timeout_ms, message, extra, {metrics}"
+        " FROM measurement WHERE study = ? AND status BETWEEN 0 AND 5 ORDER BY serial",
+        "i", study);
     while (sql_next(db, rows, &status)) {
         measurement fact = {.made = sql_stamp(rows),
                             .config = sql_text(rows, 4),
@@ -63,7 +64,9 @@ ktune_status store_each_measurement(store *db, int64_t study, measurement_visito
                             .timeout_ms = sqlite3_column_double(rows, 6),
                             .compile_timeout_ms = sqlite3_column_double(rows, 7),
                             .message = sql_text(rows, 8),
-                            .metrics = sql_metrics(rows, 9)};
+                            .metrics = sql_metrics(rows, 10)};
+        const char *extra = sqlite3_column_blob(rows, 9);
+        readings_read(extra, (size_t)sqlite3_column_bytes(rows, 9), &fact);
         status = visit(context, &fact);
     }
     return status;

@@ -60,7 +60,7 @@ static void expand(const store *db, const char *sql, text *out)
         bool as_parameters = mark[1] == '?';
         const objective *only = name_starts_with(mark, "{scored}") ? db->goal : NULL;
         text_add(out, as_parameters ? "?, ?, ?" : "low_ms, high_ms, samples");
-        for (metric_id i = 0; i < METRIC_COUNT; i++)
+        for (metric_id i = 0; i < METRIC_COLUMN_COUNT; i++)
             if (is_selected(i, only))
                 text_format(out, ", %s", as_parameters ? "?" : metric_table[i].name);
     }
@@ -104,11 +104,11 @@ static int bind_metrics(sqlite3_stmt *statement, int *index, const metrics *valu
     const double interval[TIMING_COLUMNS] = {values->time.low_ms, values->time.high_ms,
                                              (double)values->time.samples};
     int code = SQLITE_OK;
-    for (int i = 0; i < TIMING_COLUMNS + METRIC_COUNT && code == SQLITE_OK; i++)
+    for (int i = 0; i < TIMING_COLUMNS + METRIC_COLUMN_COUNT && code == SQLITE_OK; i++)
         code = sqlite3_bind_double(statement, *index + i,
                                    i < TIMING_COLUMNS ? interval[i]
                                                       : metrics_get(values, (metric_id)(i - TIMING_COLUMNS)));
-    *index += TIMING_COLUMNS + METRIC_COUNT - 1;
+    *index += TIMING_COLUMNS + METRIC_COLUMN_COUNT - 1;
     return code;
 }
 
@@ -215,7 +215,7 @@ static metrics read_metrics(sqlite3_stmt *rows, int first, const objective *only
                                .high_ms = sqlite3_column_double(rows, first + 1),
                                .samples = sqlite3_column_int64(rows, first + 2)}};
     int column = first + TIMING_COLUMNS;
-    for (metric_id i = 0; i < METRIC_COUNT; i++)
+    for (metric_id i = 0; i < METRIC_COLUMN_COUNT; i++)
         if (is_selected(i, only))
             metrics_set(&values, i, sqlite3_column_double(rows, column++));
     return values;

@@ -40,7 +40,7 @@ typedef struct fact_kind {
 #define OF_NO_STUDY(table, columns, marks)                                                                   \
     false, STATEMENTS(table, columns, "?3, ?, ?, ?, ?" marks, "", "", "")
 
-_Static_assert(METRIC_COUNT == 5, "append a new metric to the measurement's record, or a sync drops it");
+_Static_assert(METRIC_COLUMN_COUNT == 5, "a measurement's record has these; other metrics travel in `extra`");
 
 static bool is_positive(const record_field *field)
 {

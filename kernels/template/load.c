@@ -83,10 +83,22 @@ done:
     return status;
 }
 
+static ktune_status parse(const kernel_template *template, arena *memory, scope_level level, const char *what,
+                          const char *source, const expr **result)
+{
+    size_t offset = 0;
+    ktune_status status = reader_parse(template, memory, level, NULL, source, result, &offset);
+    return status ? FAIL_AT(status, "%s, column %zu: ", what, offset + 1) : KTUNE_OK;
+}
+
 ktune_status template_parse_condition(const kernel_template *template, arena *memory, const char *what,
                                       const char *source, const expr **result)
 {
-    size_t offset = 0;
-    ktune_status status = reader_parse(template, memory, SCOPE_CONFIG, NULL, source, result, &offset);
-    return status ? FAIL_AT(status, "%s, column %zu: ", what, offset + 1) : KTUNE_OK;
+    return parse(template, memory, SCOPE_CONFIG, what, source, result);
+}
+
+ktune_status template_parse_metric(const kernel_template *template, arena *memory, const char *what,
+                                   const char *source, const expr **result)
+{
+    return parse(template, memory, SCOPE_METRIC, what, source, result);
 }

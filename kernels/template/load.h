@@ -13,5 +13,8 @@ const char *template_builtin(size_t index, arena *memory);
 /* Parses a condition over the template's names, as in "constraints". `what` names it in errors. */
 ktune_status template_parse_condition(const kernel_template *template, arena *memory, const char *what,
                                       const char *source, const expr **result);
+/* Likewise, for an expression that may also name metrics and measured values. */
+ktune_status template_parse_metric(const kernel_template *template, arena *memory, const char *what,
+                                   const char *source, const expr **result);
 
 #endif

@@ -4,7 +4,7 @@
 
 #include "kernels/template/reader.h"
 
-enum { FORMAT_VERSION = 1, MAX_NAMED = 1024 };
+enum { FORMAT_VERSION = 1, MAX_NAMED = 1024, MAX_METRICS = 64 };
 static const int64_t MAX_SIZE = (int64_t)1 << 59;
 
 ktune_status reader_whole(reader *state, const cJSON *node, int64_t *result)
@@ -78,6 +78,25 @@ static ktune_status read_named(reader *state, const cJSON *node, bool defines_na
     return KTUNE_OK;
 }
 
+static ktune_status read_metrics(reader *state, const cJSON *group)
+{
+    kernel_template *out = state->out;
+    TRY(reader_expect(state, group, true, MAX_METRICS));
+    JSON_EACH (node, group) {
+        named_expr entry = {0};
+        TRY(reader_new_name(state, node, node->string, &entry.name));
+        if (!reader_parse(out, &out->memory, SCOPE_METRIC, NULL, entry.name, &entry.tree, &(size_t){0}))
+            return JSON_FAIL(&state->document, node,
+                             "'%s' is measured by a sweep, so a metric needs another name", entry.name);
+        TRY(reader_place(state, node, &entry.place));
+        TRY(reader_expr(state, node, SCOPE_METRIC, &entry.tree));
+        if (!(entry.tree = expr_named(&out->memory, entry.tree, entry.name)))
+            return KTUNE_NO_MEMORY;
+        TRY(ARRAY_PUSH(&out->metrics, entry));
+    }
+    return KTUNE_OK;
+}
+
 static ktune_status read_amount(reader *state, const cJSON *node, int most, double *result)
 {
     if (node && !(cJSON_IsNumber(node) && node->valuedouble > 0 && node->valuedouble <= most))
@@ -108,7 +127,7 @@ static ktune_status read_header(reader *state)
     static const char *const keys[] = {"ktune",    "name",       "description", "$schema",     "problem",
                                        "settings", "parameters", "derived",     "constraints", "claims",
                                        "work",     "arguments",  "stages",      "verify",      "tuning",
-                                       "structs",  NULL};
+                                       "structs",  "metrics",    NULL};
     const cJSON *root = state->document.root, *node = NULL;
     int64_t version = 0;
     /* The version is checked first, so that a newer file is not rejected for its unknown keys. */
@@ -168,5 +187,6 @@ ktune_status reader_read_space(reader *state)
             TRY(ARRAY_PUSH(groups[i].list, entry));
         }
     }
+    TRY(read_metrics(state, json_member(root, "metrics")));
     return reader_expr(state, json_member(root, "work"), SCOPE_CONFIG, &out->work);
 }

@@ -64,6 +64,19 @@ static meaning look_up(const kernel_template *names, name_search *search)
     return (meaning){0};
 }
 
+/* It yields to the template's own names, which were free to use before metrics existed. */
+static meaning look_up_metric(const kernel_template *names, name_search *search)
+{
+    static const char *const short_names[MEASURED_COUNT] = {"time", [5] = "energy"};
+    for (size_t i = 0; i < names->metrics.count; i++)
+        if (matches(search, names->metrics.items[i].name))
+            return (meaning){"a metric", SCOPE_METRIC, 0, names->metrics.items[i].tree};
+    for (uint32_t i = 0; i < MEASURED_COUNT; i++)
+        if (matches(search, measured_names[i]) || (short_names[i] && matches(search, short_names[i])))
+            return (meaning){"measured by a sweep", SCOPE_METRIC, SLOT_MEASURED + i, NULL};
+    return (meaning){0};
+}
+
 static const expr *resolve(void *context, const char *name)
 {
     const scope *within = context;
@@ -80,6 +93,8 @@ static const expr *resolve(void *context, const char *name)
     for (int pass = 0; pass < 2 && !found.kind; pass++) {
         search.suggests = pass == 1;
         found = of_device ? look_up_property(&search) : look_up(within->names, &search);
+        if (!of_device && within->level == SCOPE_METRIC && (!found.kind || found.level > SCOPE_METRIC))
+            found = look_up_metric(within->names, &search);
     }
     if (within->level == SCOPE_POINTER && found.level == SCOPE_EXPECT) {
         const template_argument *target = &within->names->arguments[found.slot - SLOT_ARGUMENTS];
@@ -102,7 +117,15 @@ static const expr *resolve(void *context, const char *name)
                       name);
         else
             error_set("'%s' is not defined yet: a %s sees only those before it, so none can depend on itself",
-                      name, within->level == SCOPE_SIZES ? "size" : "derived value");
+                      name,
+                      within->level == SCOPE_SIZES    ? "size"
+                      : within->level == SCOPE_METRIC ? "metric"
+                                                      : "derived value");
+    } else if (!of_device &&
+               (found = look_up_metric(within->names, &(name_search){.nearest.typed = name})).kind &&
+               !search.nearest.best) {
+        error_set("unknown name '%s': it is %s, which only metrics, objectives and requirements can use",
+                  name, found.kind);
     } else {
         error_set("unknown name '%s'", name);
         if (search.nearest.best)
@@ -166,6 +189,7 @@ ktune_status reader_expr(reader *state, const cJSON *node, scope_level level, co
     TRY(check_text(state, node, node->valuestring));
     size_t offset = 0;
     const char *group = level == SCOPE_CONFIG   ? "derived"
+                        : level == SCOPE_METRIC ? "metrics"
                         : level == SCOPE_SIZES  ? "problem"
                         : level == SCOPE_DEVICE ? "parameters"
                                                 : "";

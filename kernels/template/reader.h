@@ -11,6 +11,7 @@ typedef enum scope_level {
     SCOPE_DEVICE, /* and settings */
     SCOPE_SIZES,
     SCOPE_CONFIG, /* parameters and derived values */
+    SCOPE_METRIC, /* and, for itself alone, the measured values and the metrics */
     SCOPE_FILL,   /* i and random */
     SCOPE_EXPECT, /* i and the arguments */
     SCOPE_POINTER /* i, the buffers and the textures */

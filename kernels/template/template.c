@@ -3,6 +3,9 @@
 #include <stdlib.h>
 #include <string.h>
 
+const char *const measured_names[] = {"time_ms",     "work",     "registers", "shared_bytes",
+                                      "spill_bytes", "energy_j", "error"};
+
 void template_free(kernel_template *template)
 {
     if (!template)
@@ -10,6 +13,7 @@ void template_free(kernel_template *template)
     free(template->derived.items);
     free(template->constraints.items);
     free(template->claims.items);
+    free(template->metrics.items);
     free(template->stages.items);
     file_set_free(&template->files);
     arena_free(&template->memory);

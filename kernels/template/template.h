@@ -16,6 +16,10 @@
 
 enum { TEMPLATE_MAX_SETTINGS = 32, TEMPLATE_MAX_ARGUMENTS = 64, TEMPLATE_MAX_STRUCTS = 64 };
 
+/* What a trial measures, by the names that metrics see. */
+enum { MEASURED_COUNT = 7 };
+extern const char *const measured_names[MEASURED_COUNT];
+
 /* The index of each name's value in the array that expressions are evaluated on. */
 enum {
     SLOT_DEVICE = 0,
@@ -24,7 +28,8 @@ enum {
     SLOT_PARAMETERS = SLOT_SIZES + KTUNE_MAX_SIZES,
     SLOT_ELEMENT = SLOT_PARAMETERS + KTUNE_MAX_PARAMETERS, /* i */
     SLOT_RANDOM,
-    SLOT_ARGUMENTS,
+    SLOT_MEASURED,
+    SLOT_ARGUMENTS = SLOT_MEASURED + MEASURED_COUNT,
     SLOT_COUNT = SLOT_ARGUMENTS + TEMPLATE_MAX_ARGUMENTS
 };
 
@@ -182,7 +187,7 @@ typedef struct kernel_template {
     template_struct structs[TEMPLATE_MAX_STRUCTS];
     uint32_t struct_count;
     uint32_t size_count, setting_count, parameter_count, argument_count;
-    named_expr_list derived, constraints, claims;
+    named_expr_list derived, constraints, claims, metrics;
     /* The first `stage_count` are those of "stages"; the references of "verify" follow. */
     ARRAY(template_stage) stages;
     uint32_t stage_count;
@@ -209,6 +214,15 @@ bool template_type_depends_on(template_type type, uint32_t slot);
  * bit is set in `fixed` keep their value. */
 ktune_status template_over_sizes(const kernel_template *template, const constraint_system *at_one_size,
                                  uint32_t fixed, arena *memory, constraint_system *result);
+
+/* A bit for each size that stored results are keyed by. */
+static inline uint32_t template_keyed_sizes(const kernel_template *template)
+{
+    uint32_t keyed = 0;
+    for (uint32_t i = 0; i < template->size_count; i++)
+        keyed |= (uint32_t) template->sizes[i].key << i;
+    return keyed;
+}
 
 static inline bool argument_is_buffer(const template_argument *argument)
 {

@@ -14,7 +14,7 @@ static ktune_status compute_plan(ktune_kernel *handle, kernel_instance *instance
     memset(plan, 0, sizeof *plan);
     memcpy(plan->sizes, instance->sizes, sizeof plan->sizes);
     ktune_status status = lookup_answer(&handle->lookup, instance, attempt, &given);
-    if (status && !given.only_wrong && !given.only_unverified)
+    if (status && status != KTUNE_NOT_TUNED && !given.only_wrong && !given.only_unverified)
         return status;
     if (asked && (status || given.origin != KTUNE_ORIGIN_EXACT))
         TRY(misses_register(&handle->misses, instance, &miss));
@@ -78,7 +78,10 @@ static ktune_status return_plan(ktune_kernel *handle, memo_note note, ktune_plan
         return KTUNE_OK;
     memset(plan, 0, sizeof *plan);
     const char *name = handle->scope.kernel->template->name;
-    if (note.status == KTUNE_NOT_TUNED)
+    if (note.status == KTUNE_NOT_TUNED && handle->scope.goal.require &&
+        handle->worst_origin >= KTUNE_ORIGIN_SIMILAR)
+        error_set(LOOKUP_UNMET_MESSAGE, name, handle->scope.goal.require);
+    else if (note.status == KTUNE_NOT_TUNED)
         error_set("%s has no plan of origin '%s' or better at this size", name,
                   ktune_origin_name(handle->worst_origin));
     if (note.status == KTUNE_NO_CONFIGURATION && note.only_wrong)

@@ -81,7 +81,9 @@ static ktune_status apply_view(ktune_kernel *open, const ktune_kernel *parent, c
     if (options->worst_origin > KTUNE_ORIGIN_MODEL)
         return FAIL(KTUNE_INVALID_ARGUMENT, "worst_origin is not a ktune_origin");
     open->worst_origin = options->worst_origin ? options->worst_origin : inherited_origin;
-    open->scope = (lookup_scope){kernel, kernel->constraints, arena_string(&open->memory, tag),
+    open->scope = (lookup_scope){.kernel = kernel,
+                                 kernel->constraints,
+                                 arena_string(&open->memory, tag),
                                  options->cold_cache || (parent && parent->scope.cold_cache)};
     open->where = *before && *added ? arena_format(&open->memory, "(%s) and (%s)", before, added)
                                     : arena_format(&open->memory, "%s%s", before, added);
@@ -91,6 +93,8 @@ static ktune_status apply_view(ktune_kernel *open, const ktune_kernel *parent, c
                         &open->scope.constraints));
     TRY(kernel_restrict(kernel, open->scope.constraints, "where", added, &open->memory,
                         &open->scope.constraints));
+    TRY(goal_refine(kernel->template, parent ? &parent->scope.goal : &(tuning_goal){0}, options->objective,
+                    options->require, &open->memory, &open->scope.goal));
     open->size_count = kernel->template->size_count;
     TRY(find_unpinned(open));
     TRY(misses_open(&open->misses, open->size_count,

@@ -10,6 +10,8 @@ static void read_handle(const ktune_kernel *handle, handle_contents *contents)
                                   .origin = handle->shared->origin,
                                   .where = handle->where,
                                   .tag = handle->scope.tag,
+                                  .objective = handle->scope.goal.objective,
+                                  .require = handle->scope.goal.require,
                                   .cold_cache = handle->scope.cold_cache,
                                   .database = handle->owner->database,
                                   .is_default_database = handle->owner->is_default_database,

@@ -11,6 +11,7 @@ typedef struct handle_contents {
     const bound_kernel *kernel;
     const char *origin;      /* a built-in's name or an absolute path; NULL for a template from memory */
     const char *where, *tag; /* may be empty */
+    const char *objective, *require; /* may be NULL */
     bool cold_cache;
     const char *database;     /* NULL for none */
     bool is_default_database; /* nobody named it, so it may be the snapshot of a shared home folder */

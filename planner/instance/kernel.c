@@ -418,6 +418,14 @@ bound_kernel kernel_interpreted(const bound_kernel *kernel, bool with_lines)
     return copy;
 }
 
+bool kernel_tunes_precision(const bound_kernel *kernel)
+{
+    for (uint32_t p = 0; p < kernel->parameter_count; p++)
+        if (kernel->precise_values[p] != ANY_VALUE)
+            return true;
+    return false;
+}
+
 bool kernel_make_precise(const bound_kernel *kernel, const uint32_t *config, uint32_t *precise)
 {
     bool differs = false;

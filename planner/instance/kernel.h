@@ -59,6 +59,8 @@ bool kernel_can_be_interpreted(const bound_kernel *kernel);
 /* A copy whose device is that interpreter. It borrows from the kernel, and is not closed. */
 bound_kernel kernel_interpreted(const bound_kernel *kernel, bool with_lines);
 
+/* Whether a parameter sets the precision of its data. */
+bool kernel_tunes_precision(const bound_kernel *kernel);
 /* `config` with the most precise types, as references run with. Returns whether that is another. The two may
  * be the same array. */
 bool kernel_make_precise(const bound_kernel *kernel, const uint32_t *config, uint32_t *precise);

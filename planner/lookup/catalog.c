@@ -5,6 +5,9 @@
 #include <string.h>
 
 #include "db/ranking/transaction.h"
+#include "planner/lookup/goal_ranking.h"
+
+enum { GOAL_DEPTH = 32 }; /* the candidates of one study, for a goal other than time */
 
 /* These bound the time to open a kernel, whatever the size of the database. */
 enum {
@@ -119,7 +122,7 @@ bool size_entry_next(const catalog *known, const series_entry *series, const siz
                      candidate *result)
 {
     const bound_kernel *kernel = known->scope.kernel;
-    if (from->deep_count) {
+    if (from->deep_count || !goal_is_time(&known->scope.goal)) {
         if (*cursor == from->deep_count)
             return false;
         *result = (candidate){.time_ms = from->deep_figures[2 * *cursor],
@@ -141,8 +144,8 @@ bool size_entry_next(const catalog *known, const series_entry *series, const siz
                 named |= 1ULL << pair.parameter;
             }
         }
-        result->completed =
-            result->completed || (uint32_t)__builtin_popcountll(named) < kernel->parameter_count;
+        for (uint32_t i = 0; i < kernel->parameter_count; i++)
+            result->completed |= !(named >> i & 1) && kernel->implied[i] == ANY_VALUE;
         if (listed && config_complete(kernel, named, result->config))
             return true;
     }
@@ -321,10 +324,7 @@ done:
 static ktune_status load_deep_if_all_excluded(catalog *known, store *db, const series_entry *series,
                                               size_entry *checked, uint32_t unchecked)
 {
-    const kernel_template *template = known->scope.kernel->template;
-    uint32_t keyed = 0;
-    for (uint32_t i = 0; i < template->size_count; i++)
-        keyed |= (uint32_t) template->sizes[i].key << i;
+    uint32_t keyed = template_keyed_sizes(known->scope.kernel->template);
     kernel_instance instance;
     ktune_status status =
         instance_open(&instance, known->scope.kernel, known->scope.constraints, checked->sizes, keyed);
@@ -456,6 +456,45 @@ static ktune_status load_deep_entries(catalog *known, store *db)
     return KTUNE_OK;
 }
 
+static ktune_status keep_ranking(catalog *known, const goal_ranking *ranked, size_entry *into)
+{
+    size_t width = known->scope.kernel->parameter_count, count = MINIMUM(ranked->count, GOAL_DEPTH);
+    double *figures = ARENA_NEW(&known->table.memory, double, 2 * count + 1);
+    uint32_t *configs = ARENA_NEW(&known->table.memory, uint32_t, count * width + 1);
+    if (!(into->deep_figures = figures) || !(into->deep_configs = configs))
+        return KTUNE_NO_MEMORY;
+    for (const goal_entry *next = ranked->items; into->deep_count < count; next++, into->deep_count++) {
+        *figures++ = next->metrics.time.time_ms;
+        *figures++ = goal_positive_score(next->score);
+        memcpy(configs + into->deep_count * width, next->config, width * sizeof *configs);
+    }
+    return KTUNE_OK;
+}
+
+/* The ranked table orders by time, so each study is ranked anew. One whose sizes the template now refuses has
+ * none. */
+static ktune_status load_for_goal(catalog *known, store *db)
+{
+    const lookup_scope *scope = &known->scope;
+    goal_ranking ranked = {0};
+    ktune_status status = KTUNE_OK;
+    for (size_t a = 0; a < known->series.count; a++) {
+        for (size_t i = 0; i < known->series.items[a].size_count && !status; i++) {
+            size_entry *next = &known->series.items[a].sizes[i];
+            kernel_instance instance;
+            ranked.count = 0;
+            if (!instance_open(&instance, scope->kernel, scope->constraints, next->sizes,
+                               template_keyed_sizes(scope->kernel->template)))
+                status = goal_rank(&scope->goal, &instance, db, next->row->study, &ranked);
+            instance_close(&instance);
+            if (!status)
+                status = keep_ranking(known, &ranked, next);
+        }
+    }
+    free(ranked.items);
+    return status;
+}
+
 static ktune_status read_catalog(catalog *known, store *db)
 {
     const bound_kernel *kernel = known->scope.kernel;
@@ -464,7 +503,7 @@ static ktune_status read_catalog(catalog *known, store *db)
     TRY(wrong_configs_load(&known->wrong, kernel, db, &known->table));
     TRY(plan_set_load(&known->plans, kernel, known->scope.tag, db));
     TRY(add_series_entries(known));
-    TRY(load_deep_entries(known, db));
+    TRY(goal_is_time(&known->scope.goal) ? load_deep_entries(known, db) : load_for_goal(known, db));
     return load_failures(known, db);
 }
 

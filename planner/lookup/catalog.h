@@ -2,6 +2,7 @@
 #ifndef PLANNER_LOOKUP_CATALOG_H
 #define PLANNER_LOOKUP_CATALOG_H
 
+#include "planner/instance/goal.h"
 #include "planner/lookup/plans.h"
 #include "planner/lookup/wrong_configs.h"
 #include "planner/model/model.h"
@@ -12,6 +13,7 @@ typedef struct lookup_scope {
     constraint_set constraints;
     const char *tag;
     bool cold_cache;
+    tuning_goal goal;
 } lookup_scope;
 
 typedef struct candidate {

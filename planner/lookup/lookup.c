@@ -367,11 +367,13 @@ static ktune_status try_each_origin(lookup_state *state)
         state->result->rejected = 0;
         TRY(try_neighbours(state, worst, NEIGHBOURS));
     }
-    if (!state->found)
+    /* Only a measurement shows that a requirement is met. */
+    bool may_guess = !state->lookup->known.scope.goal.required;
+    if (!state->found && may_guess)
         TRY(try_stored_plan(state));
     if (!state->found)
         TRY(try_other_devices(state));
-    return state->found ? KTUNE_OK : try_model(state);
+    return state->found || !may_guess ? KTUNE_OK : try_model(state);
 }
 
 static ktune_status try_with_rising_risk(lookup_state *state)
@@ -384,6 +386,9 @@ static ktune_status try_with_rising_risk(lookup_state *state)
     TRY(try_ranking(state, &state->ranked));
     if (state->found)
         return KTUNE_OK;
+    const char *require = state->lookup->known.scope.goal.require;
+    if (require && !state->skip)
+        return FAIL(KTUNE_NOT_TUNED, LOOKUP_UNMET_MESSAGE, state->instance->kernel->template->name, require);
     return FAIL(KTUNE_NO_CONFIGURATION, "%s of %s is known to fail on this device at this size%s",
                 state->skip ? "there is no further candidate: every other valid configuration"
                             : "every valid configuration",

@@ -39,6 +39,9 @@ typedef struct answer {
     "every valid configuration of %s has a stage that is marked \"unverified\", so none is offered until a " \
     "sweep has measured it"
 
+/* With the kernel's name, and the requirement. */
+#define LOOKUP_UNMET_MESSAGE "no stored result of %s is known to meet \"%s\"; tune it with that requirement"
+
 /* Reads the database at `path`, and fails if that cannot be done. A NULL path gives an empty catalog.
  * Call lookup_free whatever the outcome. */
 ktune_status lookup_load(lookup *self, const lookup_scope *scope, const char *path);

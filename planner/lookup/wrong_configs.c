@@ -36,7 +36,9 @@ bool config_complete(const bound_kernel *kernel, uint64_t named, uint32_t *confi
     for (uint32_t i = 0; i < kernel->parameter_count; i++) {
         if (named >> i & 1)
             continue;
-        config[i] = kernel->parameters[i].count == 1 ? 0 : kernel->defaults[i];
+        config[i] = kernel->implied[i];
+        if (config[i] == ANY_VALUE)
+            config[i] = kernel->parameters[i].count == 1 ? 0 : kernel->defaults[i];
         if (config[i] == ANY_VALUE)
             return false;
     }

@@ -108,6 +108,9 @@ ktune_status device_run_open(device_run *run)
         settings->tag = run->contents.tag;
     if (options->in_process && device->kind == DEVICE_PRESENT)
         settings->executor = &executor_in_process;
+    TRY(goal_refine(run->kernel->template,
+                    &(tuning_goal){.objective = run->contents.objective, run->contents.require},
+                    options->objective, options->require, &run->memory, &settings->goal));
     run->outputs.calls = run->calls;
     if (options->verify)
         settings->measuring.verifier = (output_verifier){verifier_run, &run->outputs};

@@ -1,5 +1,6 @@
 #include "tuner/api/result.h"
 
+#include <math.h>
 #include <stdlib.h>
 #include <string.h>
 
@@ -12,6 +13,7 @@ typedef struct result_record {
     ktune_tune_result shown;
     arena memory;
     const char *names[KTUNE_MAX_PARAMETERS];
+    const char **metric_names; /* the template's */
     bool has_space;
     ARRAY(const ktune_trial *) trials;
     scored_config best; /* that `shown.best` was made from */
@@ -48,6 +50,31 @@ static ktune_status copy_value(result_record *self, const bound_kernel *kernel, 
                                                                                        : KTUNE_NO_MEMORY;
 }
 
+/* The sweep's own instance may be at another configuration, and in use. */
+static ktune_status compute_metrics(result_record *self, const sweep *state, const trial *outcome,
+                                    trial_record *record)
+{
+    const bound_kernel *kernel = state->instance.kernel;
+    const named_expr_list *declared = &kernel->template->metrics;
+    if (!declared->count)
+        return KTUNE_OK;
+    double *figures = ARENA_NEW(&self->memory, double, declared->count);
+    if (!(record->computed = figures))
+        return KTUNE_NO_MEMORY;
+    record->computed_names = self->metric_names;
+    record->computed_count = declared->count;
+    kernel_instance instance;
+    ktune_status status =
+        instance_open(&instance, kernel, kernel->constraints, state->instance.sizes, ALL_SIZES);
+    instance_select(&instance, outcome->config);
+    for (size_t i = 0; i < declared->count && !status; i++)
+        figures[i] = outcome->status == TRIAL_OK
+                         ? goal_evaluate(&instance, declared->items[i].tree, &outcome->metrics)
+                         : NAN;
+    instance_close(&instance);
+    return status;
+}
+
 static ktune_status copy_trial(result_record *self, const sweep *state, const trial *outcome,
                                double choice_ms, const ktune_trial **copy)
 {
@@ -64,6 +91,7 @@ static ktune_status copy_trial(result_record *self, const sweep *state, const tr
         TRY(copy_value(self, kernel, i, outcome->config[i], &config[i]));
     const timing *time = &outcome->metrics.time;
     record->values = outcome->metrics;
+    TRY(compute_metrics(self, state, outcome, record));
     record->shown = (ktune_trial){.config = config,
                                   .parameter_count = kernel->parameter_count,
                                   .config_text = config_text,
@@ -95,6 +123,9 @@ static ktune_status copy_scored(result_record *self, const sweep *state, const s
     const scored_config *tried = sweep_results_correct(&state->results, entry->config);
     trial outcome = {.config = entry->config, .metrics = tried ? tried->metrics : entry->metrics};
     outcome.metrics.time = entry->metrics.time;
+    for (metric_id i = METRIC_COLUMN_COUNT; i < METRIC_COUNT; i++)
+        if (metrics_has(&entry->metrics, i))
+            metrics_set(&outcome.metrics, i, metrics_get(&entry->metrics, i));
     return copy_trial(self, state, &outcome, 0, copy);
 }
 
@@ -144,6 +175,11 @@ static ktune_status copy_space(result_record *self, const sweep *state)
     for (uint32_t i = 0; i < kernel->parameter_count; i++)
         if (!(self->names[i] = arena_string(&self->memory, kernel->parameters[i].name)))
             return KTUNE_NO_MEMORY;
+    if (!(self->metric_names = ARENA_NEW(&self->memory, const char *, kernel->template->metrics.count + 1)))
+        return KTUNE_NO_MEMORY;
+    for (size_t i = 0; i < kernel->template->metrics.count; i++)
+        if (!(self->metric_names[i] = arena_string(&self->memory, kernel->template->metrics.items[i].name)))
+            return KTUNE_NO_MEMORY;
     size_t count = survey->excluded.found.count;
     ktune_exclusion *exclusions = ARENA_NEW(&self->memory, ktune_exclusion, count + 1);
     if (!exclusions)
@@ -167,10 +203,10 @@ static ktune_status copy_space(result_record *self, const sweep *state)
 
 static bool has_new_best(const result_record *self, const sweep *state)
 {
-    return self->best.found != state->best.found ||
-           (state->best.found &&
-            (config_score(&self->best) != config_score(&state->best) ||
-             memcmp(self->best.config, state->best.config, sizeof self->best.config) != 0));
+    return self->best.found != sweep_winner(state)->found ||
+           (sweep_winner(state)->found &&
+            (config_score(&self->best) != config_score(sweep_winner(state)) ||
+             memcmp(self->best.config, sweep_winner(state)->config, sizeof self->best.config) != 0));
 }
 
 ktune_status result_update(ktune_tune_result *result, const sweep *state)
@@ -179,8 +215,8 @@ ktune_status result_update(ktune_tune_result *result, const sweep *state)
     if (!self->has_space)
         TRY(copy_space(self, state));
     if (has_new_best(self, state))
-        TRY(copy_scored(self, state, &state->best, &result->best));
-    self->best = state->best;
+        TRY(copy_scored(self, state, sweep_winner(state), &result->best));
+    self->best = *sweep_winner(state);
     if (state->first_failure.config && !result->first_failure)
         TRY(copy_trial(self, state, &state->first_failure, 0, &result->first_failure));
     result->ended = state->ended;
@@ -243,10 +279,10 @@ ktune_status result_finish(ktune_tune_result *result, const sweep *state, ktune_
         return KTUNE_NO_MEMORY;
     TRY(result_update(result, state));
     TRY(revise_trials(self, state));
-    TRY(copy_scored(self, state, &state->best, &result->best));
+    TRY(copy_scored(self, state, sweep_winner(state), &result->best));
     TRY(copy_scored(self, state, &state->default_result, &result->default_config));
     if (result->best && result->default_config)
-        result->speedup = config_score(&state->default_result) / config_score(&state->best);
+        result->speedup = config_score(&state->default_result) / config_score(sweep_winner(state));
     return KTUNE_OK;
 }
 

@@ -9,6 +9,9 @@
 typedef struct trial_record {
     ktune_trial shown;
     metrics values;
+    const char *const *computed_names; /* the template's metrics */
+    const double *computed;
+    size_t computed_count;
 } trial_record;
 
 _Static_assert((int)KTUNE_TRIAL_WRONG == (int)TRIAL_WRONG && TRIAL_STATUS_COUNT == TRIAL_WRONG + 1,

@@ -206,10 +206,19 @@ static ktune_status read_metric(const ktune_trial *trial, const char *name, doub
     metric_id which = METRIC_COUNT;
     if (!trial || !name || !figure)
         return FAIL(KTUNE_INVALID_ARGUMENT, "ktune_trial_metric: an argument is NULL");
-    TRY(metric_find(name, &which));
-    *figure = metrics_get(&((const trial_record *)trial)->values, which);
-    if (*figure == 0 && metric_table[which].is_never_zero)
-        *figure = NAN;
+    const trial_record *record = (const trial_record *)trial;
+    for (size_t i = 0; i < record->computed_count; i++) {
+        if (strcmp(name, record->computed_names[i]) == 0) {
+            *figure = record->computed[i];
+            return KTUNE_OK;
+        }
+    }
+    if (metric_find(name, &which)) {
+        for (size_t i = 0; i < record->computed_count; i++)
+            error_append(", %s", record->computed_names[i]);
+        return KTUNE_NOT_FOUND;
+    }
+    *figure = metrics_has(&record->values, which) ? metrics_get(&record->values, which) : NAN;
     return KTUNE_OK;
 }
 
@@ -221,7 +230,10 @@ ktune_status ktune_trial_metric(const ktune_trial *trial, const char *name, doub
 
 const char *ktune_trial_metric_name(const ktune_trial *trial, size_t index)
 {
-    return trial && index < METRIC_COUNT ? metric_table[index].name : NULL;
+    const trial_record *record = (const trial_record *)trial;
+    if (!trial || index >= METRIC_COUNT + record->computed_count)
+        return NULL;
+    return index < METRIC_COUNT ? metric_table[index].name : record->computed_names[index - METRIC_COUNT];
 }
 
 const char *ktune_trial_status_name(ktune_trial_status status)

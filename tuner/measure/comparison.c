@@ -159,6 +159,37 @@ void comparison_describe(const element_field *field, unsigned char untouched, co
         value_print(number, out);
 }
 
+static void decode_as_reals(const element_field *field, const char *data, size_t first, size_t count,
+                            wide_number *numbers)
+{
+    const number_format *format = field->type.format;
+    packed_batch packed;
+    element_field_gather(field, data, first, count, packed);
+    format->decode(format, packed, count, numbers);
+    for (size_t i = 0; i < count && format->kind != ELEMENT_REAL; i++)
+        numbers[i].real = (double)numbers[i].integer;
+}
+
+void comparison_add_distance(const element_field *field, const char *actual,
+                             const element_field *expected_field, const char *expected, size_t count,
+                             field_distance *total)
+{
+    for (size_t start = 0; start < count; start += NUMBER_FORMAT_BATCH) {
+        size_t batch = MINIMUM(count - start, NUMBER_FORMAT_BATCH);
+        wide_number got[NUMBER_FORMAT_BATCH], wanted[NUMBER_FORMAT_BATCH];
+        decode_as_reals(field, actual, start, batch, got);
+        decode_as_reals(expected_field, expected, start, batch, wanted);
+        for (size_t i = 0; i < batch; i++) {
+            if (!isfinite(wanted[i].real))
+                continue;
+            total->largest_difference =
+                fmax(total->largest_difference,
+                     isnan(got[i].real) ? INFINITY : fabs(got[i].real - wanted[i].real));
+            total->largest_expected = fmax(total->largest_expected, fabs(wanted[i].real));
+        }
+    }
+}
+
 uint32_t checksum_of_words(const char *data, size_t first, size_t count)
 {
     uint32_t sum = 0;

@@ -33,6 +33,17 @@ mismatches comparison_run(const field_rule *rule, char *actual, const char *expe
 void comparison_describe(const element_field *field, unsigned char untouched, const char *data, size_t index,
                          text *out);
 
+/* All zeros is that of no scalars. */
+typedef struct field_distance {
+    double largest_difference, largest_expected;
+} field_distance;
+
+/* Takes in `count` more scalars, but none whose expected value is not finite. The two may differ in
+ * precision. */
+void comparison_add_distance(const element_field *field, const char *actual,
+                             const element_field *expected_field, const char *expected, size_t count,
+                             field_distance *total);
+
 /* Changes with any one word, and with the order of the words. `data` starts at word number `first`. The sums
  * of parts add up to the sum of the whole. */
 uint32_t checksum_of_words(const char *data, size_t first, size_t count);

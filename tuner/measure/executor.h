@@ -39,6 +39,8 @@ typedef struct executor_options {
     size_t samples;        /* of every trial; 0 for as many as it needs */
     double loser_seconds;  /* after which a clear loser needs no more of those; 0 for never */
     bool cold_cache;
+    bool meters_energy, finds_error; /* of every correct trial */
+    bool times_in_full;              /* since a slow configuration may still win */
     bool sanitizes;
     bool only_builds; /* nothing will run */
     /* A build leaves launch_counts for each stage in place of the binaries, or fails as TRIAL_WRONG with the
@@ -55,13 +57,15 @@ typedef struct executor_options {
     const device_buffer *callers_inputs;
 } executor_options;
 
-/* One try at one configuration. Set what is needed of the first seven members, and leave the rest zero. */
+/* One try at one configuration. Set what is needed of the first nine members, and leave the rest zero. */
 typedef struct attempt {
     const uint32_t *config;
     const uint32_t *baseline; /* whose outputs count as right where the template gives none; or NULL */
     hash source;              /* equal for attempts that need the same compilations */
     variation how;            /* of the next verified run */
     bool times_first_run;     /* that run also sets `measured` */
+    bool finds_error;         /* likewise */
+    bool meters_energy;       /* the next `time` sets the energy instead, and takes the time as `first_ms` */
     double run_seconds;       /* its time limit; 0 for that of the options */
     bool is_health_check;     /* so the user's time limit for compiling is not meant for it */
     bool is_building;

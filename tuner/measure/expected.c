@@ -243,14 +243,6 @@ static ktune_status find_or_compute(preparation *state, uint32_t index, hash key
     return KTUNE_OK;
 }
 
-static bool tunes_precision(const bound_kernel *kernel)
-{
-    for (uint32_t p = 0; p < kernel->parameter_count; p++)
-        if (kernel->precise_values[p] != ANY_VALUE)
-            return true;
-    return false;
-}
-
 /* A baseline that is not valid with the most precise types keeps its own. */
 static ktune_status prepare_precise(const preparation *state, uint32_t index, expected_output *output)
 {
@@ -296,8 +288,8 @@ static ktune_status prepare_output(preparation *state, uint32_t index, hash key)
 {
     expected_values *values = state->values;
     expected_output *output = &values->outputs[state->inputs][index];
-    TRY(tunes_precision(values->runner->kernel) ? round_from_precise(state, index, output)
-                                                : find_or_compute(state, index, key, output));
+    TRY(kernel_tunes_precision(values->runner->kernel) ? round_from_precise(state, index, output)
+                                                       : find_or_compute(state, index, key, output));
     if (output->data)
         TRY(survey(state, index, output));
     if (output->data && values->runner->data.is_large)

@@ -214,6 +214,27 @@ static void note_correct(judge *self, const attempt *one, const trial *outcome)
     }
 }
 
+static ktune_status verify_and_find_error(judge *self, attempt *one, metrics *result)
+{
+    if (one->verified && !self->options->finds_error)
+        return KTUNE_OK;
+    one->finds_error = self->options->finds_error;
+    ktune_status status = self->table->verify(self->running, one);
+    one->finds_error = false;
+    result->error = one->measured.error;
+    result->has_error = one->measured.has_error;
+    return status;
+}
+
+static ktune_status take_energy(judge *self, attempt *one, metrics *result)
+{
+    one->meters_energy = true;
+    ktune_status status = self->table->time(self->running, one, 0, result->time.time_ms);
+    one->meters_energy = false;
+    result->energy_j = one->measured.energy_j;
+    return status;
+}
+
 /* Lookups serve the fastest stored result as soon as it is there, so one that would be that is audited first.
  */
 static ktune_status measure(judge *self, attempt *one, double rival_ms, trial *outcome)
@@ -223,13 +244,14 @@ static ktune_status measure(judge *self, attempt *one, double rival_ms, trial *o
     one->times_first_run = rival_ms > 0 && !one->verified && !self->options->cold_cache &&
                            (!self->on_cpu || timing_trusts_first_run(rival_ms, rival_ms));
     TRY(hold_builds(self, one->times_first_run));
-    if (!one->verified)
-        TRY(self->table->verify(self->running, one));
+    TRY(verify_and_find_error(self, one, &outcome->metrics));
     if (one->failed)
         return KTUNE_OK;
     TRY(hold_builds(self, true));
     TRY(is_fixed ? take_fixed_samples(self, one, rival_ms, outcome)
                  : take_time(self, one, rival_ms, &outcome->metrics.time));
+    if (!one->failed && self->options->meters_energy)
+        TRY(take_energy(self, one, &outcome->metrics));
     if (one->failed)
         return KTUNE_OK;
     double score = objective_score(&objective_time, &outcome->metrics);
@@ -264,7 +286,9 @@ static ktune_status find_duplicate(judge *self, const attempt *one, trial *outco
 static ktune_status try_once(judge *self, attempt *one, bool in_full, trial *outcome)
 {
     double rival_ms =
-        in_full ? 0 : objective_value_at(&objective_time, &outcome->metrics, self->best_score * self->drift);
+        in_full || self->options->times_in_full
+            ? 0
+            : objective_value_at(&objective_time, &outcome->metrics, self->best_score * self->drift);
     one->baseline = self->has_baseline ? self->baseline : NULL;
     outcome->timeout_seconds = one->run_seconds = judge_time_limit(self->options, rival_ms);
     TRY(find_duplicate(self, one, outcome));
@@ -303,19 +327,21 @@ static ktune_status conclude_recorded(judge *self, attempt *one, trial *outcome)
         return KTUNE_OK;
     TRY(self->table->sample(self->running, one, 1, false));
     double time_ms = one->measured.time.time_ms;
+    double work = outcome->metrics.work;
+    outcome->metrics = one->measured;
     outcome->metrics.time = (timing){time_ms, time_ms, time_ms, 0};
+    outcome->metrics.work = work;
     outcome->steady_score = objective_score(&objective_time, &outcome->metrics);
     return KTUNE_OK;
 }
 
-/* Adds what the meters other than the timer read, and what the compiler reported. */
+/* Adds what the compiler reported. */
 static void complete(const attempt *one, trial *outcome)
 {
     const compiled_config *report = &one->report;
-    metrics *values = &outcome->metrics, all = one->measured;
-    all.time = one->failed ? (timing){0} : values->time;
-    all.work = values->work;
-    *values = all;
+    metrics *values = &outcome->metrics;
+    if (one->failed)
+        *values = (metrics){.work = values->work};
     for (size_t i = 0; i < KTUNE_MAX_STAGES; i++) {
         values->registers = MAXIMUM(values->registers, report->stages[i].registers);
         values->shared_bytes = MAXIMUM(values->shared_bytes, report->stages[i].shared_bytes);

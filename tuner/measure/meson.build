@@ -5,6 +5,7 @@ tuner_sources += files(
   'comparison.c',
   'counting.c',
   'data_kernels.c',
+  'energy.c',
   'evaluator.c',
   'expected.c',
   'expected_store.c',

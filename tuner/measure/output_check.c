@@ -178,3 +178,39 @@ ktune_status output_check_review_updates(expected_values *values, const uint32_t
     }
     return KTUNE_OK;
 }
+
+/* From the host's copy, which for a narrow output has the precise values. */
+static ktune_status find_field_error(buffers *data, uint32_t index, uint32_t field,
+                                     const expected_output *expected, double *error)
+{
+    element_type type = instance_type(data->instance, index);
+    const element_field own = element_field_at(type, field), wanted = element_field_at(expected->type, field);
+    size_t count = MINIMUM(expected->bytes / expected->type.bytes, data->arguments[index].bytes / type.bytes);
+    size_t step = MAXIMUM(BUFFERS_CHUNK_BYTES / type.bytes, 1);
+    field_distance found = {0};
+    for (size_t start = 0; start < count && !own.type.has_pointers; start += step) {
+        size_t bytes = MINIMUM(step, count - start) * type.bytes;
+        char *actual = NULL;
+        TRY(buffers_read(data, index, start * type.bytes, bytes, &actual));
+        comparison_add_distance(&own, actual, &wanted, expected->data + start * wanted.stride,
+                                element_field_scalars(&own, bytes), &found);
+    }
+    *error = found.largest_expected > 0 ? found.largest_difference / found.largest_expected
+                                        : found.largest_difference;
+    return KTUNE_OK;
+}
+
+ktune_status output_check_find_error(expected_values *values, metrics *measured)
+{
+    buffers *data = &values->runner->data;
+    for (uint32_t i = 0; i < values->runner->kernel->template->argument_count; i++) {
+        const expected_output *rounded = &values->outputs[INPUTS_USUAL][i],
+                              *precise = &values->precise[INPUTS_USUAL][i];
+        for (uint32_t k = 0; rounded->data && k < element_field_count(rounded->type); k++) {
+            double error = 0;
+            TRY(find_field_error(data, i, k, precise->data ? precise : rounded, &error));
+            metrics_set(measured, METRIC_ERROR, fmax(measured->error, error));
+        }
+    }
+    return KTUNE_OK;
+}

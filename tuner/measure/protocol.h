@@ -14,7 +14,7 @@
  * the tuner ends it by closing its own side. The third is shared memory that holds a phase_mark. */
 enum { WORKER_SOCKET = 3, WORKER_CONTROL = 4, WORKER_PHASE = 5 };
 
-enum { PROTOCOL_VERSION = 5 };
+enum { PROTOCOL_VERSION = 6 };
 
 /* A worker's phase, plus PHASE_COUNT for each time that it has entered one. A message would wake the tuner
  * just as a kernel is timed. */

@@ -43,6 +43,8 @@ typedef struct request {
     bool cold, warm_up;
     bool is_timed;        /* a verified run is a sample too */
     bool returns_outputs; /* attached to the reply, each in its output_room, in place of comparing them */
+    bool finds_error;     /* of a verified run */
+    bool meters_energy;   /* REQUEST_TIME does so in place of timing; `first_ms` is the time */
     bool has_baseline;
     int64_t sizes[KTUNE_MAX_SIZES];
     uint32_t config[KTUNE_MAX_PARAMETERS];

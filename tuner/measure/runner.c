@@ -3,7 +3,9 @@
 #include <string.h>
 
 #include "base/clock.h"
+#include "device/meter.h"
 #include "tuner/measure/counting.h"
+#include "tuner/measure/energy.h"
 #include "tuner/measure/output_check.h"
 #include "tuner/measure/probe.h"
 #include "tuner/measure/rehearsal.h"
@@ -124,7 +126,8 @@ static ktune_status verify(runner *self, const request *order, reply *answer, te
         return answer->wrong ? KTUNE_OK : attach_outputs(self, complaint);
     TRY(output_check_run(&self->expected, &how, complaint));
     answer->wrong = complaint->length > 0;
-    return KTUNE_OK;
+    return order->finds_error && !answer->wrong ? output_check_find_error(&self->expected, &answer->measured)
+                                                : KTUNE_OK;
 }
 
 typedef struct sampling {
@@ -141,6 +144,27 @@ static ktune_status take_sample(void *context, size_t slot, uint32_t launches, b
     TRY(stages_time(&state->self->stages, &state->self->slots[slot], &state->order, state->measured));
     *time_ms = state->measured->time.time_ms;
     return KTUNE_OK;
+}
+
+typedef struct metering {
+    stage_runner *stages;
+    const loaded_config *loaded;
+    energy_counter counter;
+} metering;
+
+static ktune_status run_and_read(void *context, uint32_t launches, double *joules, double *seconds)
+{
+    const metering *state = context;
+    TRY(stages_repeat(state->stages, state->loaded, launches));
+    *seconds = clock_seconds();
+    return state->counter.meter->read(state->counter.handle, joules);
+}
+
+static ktune_status meter_slot(runner *self, const request *order, metrics *measured)
+{
+    metering state = {.stages = &self->stages, .loaded = &self->slots[order->slot]};
+    TRY(energy_counter_open(&self->stages.kernel->device, &state.counter));
+    return energy_measure(&(energy_source){run_and_read, &state}, order->first_ms, &measured->energy_j);
 }
 
 static ktune_status time_slot(runner *self, const request *order, metrics *measured)
@@ -185,7 +209,7 @@ static ktune_status carry_out(runner *self, const request *order, const text *at
     case REQUEST_SAMPLE:
         return stages_time(stages, &self->slots[order->slot], order, &answer->measured);
     case REQUEST_TIME:
-        return time_slot(self, order, &answer->measured);
+        return (order->meters_energy ? meter_slot : time_slot)(self, order, &answer->measured);
     default:
         return probe(self);
     }

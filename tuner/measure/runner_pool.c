@@ -35,6 +35,8 @@ static ktune_status send_step(runner_pool *pool, size_t runner, attempt *one, re
     order.slot = one->slot;
     order.how = one->how;
     order.is_timed = one->times_first_run;
+    order.finds_error = one->finds_error;
+    order.meters_energy = one->meters_energy;
     order.cold = pool->options->cold_cache;
     order.returns_outputs = pool->options->verifier.verify != NULL;
     order.has_baseline = one->baseline != NULL;

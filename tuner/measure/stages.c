@@ -312,6 +312,16 @@ static ktune_status run_metered(stage_runner *self, const loaded_config *loaded,
     return status ? status : stopped;
 }
 
+ktune_status stages_repeat(stage_runner *self, const loaded_config *loaded, uint32_t launches)
+{
+    TRY(buffers_select(&self->data, loaded->config, INPUTS_USUAL));
+    stages_enter(self, PHASE_SETUP);
+    TRY(buffers_restore(&self->data));
+    TRY(enqueue_role(self, loaded, ROLE_SETUP));
+    TRY(run_metered(self, loaded, launches, METER_COUNT, NULL));
+    return self->kernel->device.backend->finish(self->data.session);
+}
+
 ktune_status stages_time(stage_runner *self, const loaded_config *loaded, const request *order,
                          metrics *measured)
 {

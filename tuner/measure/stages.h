@@ -58,6 +58,8 @@ void stages_unload(stage_runner *self, loaded_config *loaded);
 /* Runs every stage once on fresh buffers. `time_ms` gets the time of those that are timed. */
 ktune_status stages_run_once(stage_runner *self, const loaded_config *loaded, const variation *how,
                              double *time_ms);
+/* Runs it that often in a row, with no timer, and waits. */
+ktune_status stages_repeat(stage_runner *self, const loaded_config *loaded, uint32_t launches);
 /* Takes one sample. */
 ktune_status stages_time(stage_runner *self, const loaded_config *loaded, const request *order,
                          metrics *measured);

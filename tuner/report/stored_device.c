@@ -117,7 +117,8 @@ ktune_status stored_device_open(stored_device *target, const report_request *req
     device_info device;
     TRY(describe(stored, named, &device, &target->described));
     TRY(bind_template(target, request, &device));
-    lookup_scope scope = {target->kernel, target->kernel->constraints, request->tag, request->cold_cache};
+    lookup_scope scope = {
+        .kernel = target->kernel, target->kernel->constraints, request->tag, request->cold_cache};
     TRY(catalog_load(&target->known, &scope, request->db));
     return target->described ? KTUNE_OK : drop_device_constraints(target);
 }

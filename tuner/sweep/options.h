@@ -4,6 +4,7 @@
 
 #include <stdatomic.h>
 
+#include "planner/instance/goal.h"
 #include "tuner/measure/executor.h"
 #include "tuner/search/search.h"
 
@@ -23,6 +24,7 @@ typedef struct sweep_options {
     uint64_t seed;
     engine solver;
     const char *tag;
+    tuning_goal goal;
     const char *verifier_name;      /* where `measuring` has a verifier */
     const executor_table *executor; /* else worker processes, or the recording that the device is */
     executor_options measuring;

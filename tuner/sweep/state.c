@@ -1,5 +1,8 @@
 #include "tuner/sweep/state.h"
 
+#include <math.h>
+#include <string.h>
+
 #include "base/clock.h"
 
 ktune_status sweep_announce(const sweep *state, ktune_tune_event event)
@@ -16,10 +19,31 @@ constraint_system sweep_unrestricted(const sweep *state)
     return whole;
 }
 
+/* One that misses the requirement is to the search as one that failed. */
+static double score_for_goal(sweep *state, const trial *outcome)
+{
+    scored_config *best = &state->goal_best;
+    size_t bytes = state->results.tried.width * sizeof *outcome->config;
+    if (outcome->status == TRIAL_WRONG && memcmp(best->config, outcome->config, bytes) == 0)
+        best->found = false;
+    if (outcome->status != TRIAL_OK || keyset_has(&state->results.ever_wrong, outcome->config))
+        return INFINITY;
+    instance_select(&state->instance, outcome->config);
+    double score = goal_positive_score(goal_score(sweep_goal(state), &state->instance, &outcome->metrics));
+    if (score < (best->found ? state->goal_score : INFINITY)) {
+        *best = (scored_config){.found = true, .metrics = outcome->metrics};
+        memcpy(best->config, outcome->config, bytes);
+        state->goal_score = score;
+    }
+    return score;
+}
+
 ktune_status sweep_note_result(sweep *state, const trial *outcome)
 {
     double score = outcome->steady_score;
-    state->results.is_guided = state->listener.score != NULL;
+    state->results.is_guided = state->listener.score || !goal_is_time(sweep_goal(state));
+    if (!goal_is_time(sweep_goal(state)))
+        score = score_for_goal(state, outcome);
     if (outcome->status == TRIAL_OK && state->listener.score)
         TRY(state->listener.score(state->listener.context, state, outcome, &score));
     return sweep_results_note(&state->results, outcome->config, outcome->status, &outcome->metrics, score);

@@ -64,7 +64,9 @@ struct sweep {
     double choice_ms;               /* per configuration, of the last proposal */
     double search_seconds;          /* in which the device could not work */
     time_spent spent_before;        /* by the evaluator, at earlier sizes */
-    scored_config best;             /* the winner so far */
+    scored_config best;             /* the fastest so far */
+    scored_config goal_best;        /* the winner so far, where the goal is not time */
+    double goal_score;              /* its own, made positive */
     scored_config known_correct;    /* even if the caller's conditions exclude it */
     scored_config excluded_default; /* `found` if they exclude the default, and it has run */
     scored_config default_config;   /* without a time; `found` if there is one */
@@ -86,6 +88,16 @@ static inline const logger *sweep_log(const sweep *state)
 static inline bool sweep_is_replay(const sweep *state)
 {
     return state->shared->options.executor->recorded;
+}
+
+static inline const tuning_goal *sweep_goal(const sweep *state)
+{
+    return &state->shared->options.goal;
+}
+
+static inline const scored_config *sweep_winner(const sweep *state)
+{
+    return goal_is_time(sweep_goal(state)) ? &state->best : &state->goal_best;
 }
 
 static inline size_t sweep_known_count(const sweep *state)

@@ -78,6 +78,9 @@ static ktune_status reuse_trial(void *context, const uint32_t *config, const mea
     sweep *state = stored->state;
     if (!space_contains(state->so_far.valid, config))
         return KTUNE_OK;
+    if (fact->status == TRIAL_OK && goal_lacks_readings(sweep_goal(state), &fact->metrics) &&
+        !sweep_is_replay(state))
+        return KTUNE_OK;
     if (fact->status == TRIAL_WRONG)
         TRY(sweep_results_note_wrong(&state->results, config));
     if (is_due_a_retry(state, fact, stored->winner) && !keyset_has(&state->so_far.taken, config))
@@ -103,6 +106,10 @@ static ktune_status reuse_stored(sweep *state)
     constraint_system whole = sweep_unrestricted(state);
     scored_config winner;
     TRY(sweep_store_winner(&state->stored, &whole, &winner));
+    /* Its stored results may lack what the goal needs. */
+    if (winner.found && !goal_is_time(sweep_goal(state)) &&
+        space_contains(state->so_far.valid, winner.config))
+        TRY(keyset_add(&state->seed_configs, winner.config, NULL));
     TRY(sweep_store_each_trial(&state->stored, reuse_trial, &(reuse){state, &winner}));
     state->next_to_submit = state->stored_count = state->so_far.taken.count;
     for (uint32_t i = 0; i < state->stored_count; i++)
@@ -121,6 +128,7 @@ static void forget_search(sweep *state)
     state->next_seed = state->reused = 0;
     state->is_exhausted = state->has_converged = false;
     state->first_failure = (trial){0};
+    state->goal_best.found = false;
 }
 
 static ktune_status warn_of_unlike_devices(sweep *state)

@@ -132,6 +132,14 @@ ktune_status sweep_store_winner(sweep_store *self, const constraint_system *cons
     return ranking_each(self->db, study, consider, &(winner_search){self->instance, constraints, winner});
 }
 
+ktune_status sweep_store_rank(sweep_store *self, const tuning_goal *goal, goal_ranking *ranked)
+{
+    int64_t study = 0;
+    ranked->count = 0;
+    TRY(store_find_study(self->db, &self->key, &study));
+    return goal_rank(goal, self->instance, self->db, study, ranked);
+}
+
 ktune_status sweep_store_last_round(sweep_store *self, final_round *last)
 {
     int64_t study = 0;

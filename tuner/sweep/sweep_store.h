@@ -2,6 +2,7 @@
 #ifndef TUNER_SWEEP_SWEEP_STORE_H
 #define TUNER_SWEEP_SWEEP_STORE_H
 
+#include "planner/lookup/goal_ranking.h"
 #include "tuner/measure/evaluator.h"
 #include "tuner/sweep/results.h"
 
@@ -35,6 +36,8 @@ ktune_status sweep_store_is_audited(sweep_store *self, const uint32_t *config, b
 /* The first in the ranking that meets `constraints`, which are over the store's instance. */
 ktune_status sweep_store_winner(sweep_store *self, const constraint_system *constraints,
                                 scored_config *winner);
+/* As goal_rank. */
+ktune_status sweep_store_rank(sweep_store *self, const tuning_goal *goal, goal_ranking *ranked);
 /* It lasts as long as the store. */
 ktune_status sweep_store_last_round(sweep_store *self, final_round *last);
 /* A configuration's place in a round, or NULL. */

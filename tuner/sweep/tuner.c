@@ -1,6 +1,7 @@
 #include "tuner/sweep/tuner.h"
 
 #include "base/parallel.h"
+#include "tuner/sweep/readings.h"
 #include "tuner/sweep/series.h"
 
 enum { DEFAULT_TIMEOUT = 10, DEFAULT_COMPILE_TIMEOUT = 60, DEFAULT_MOST_UNKNOWN = 16 };
@@ -65,6 +66,7 @@ ktune_status tuner_open(tuner *self, const bound_kernel *kernel, constraint_set 
     self->options.most_unknown = options->measuring.jobs ? KTUNE_MAX_JOBS : DEFAULT_MOST_UNKNOWN;
     tuner_fill_in_limits(kernel, options->devices_at_once, &self->options.measuring);
     TRY(adopt_template_tuning(&kernel->template->tuning, &self->options));
+    TRY(readings_choose(kernel, &self->options));
     template_log_notes(kernel->template, options->measuring.log);
     ktune_status status = series_of_kernel(kernel, options->tag, options->measuring.cold_cache,
                                            options->verifier_name, &self->memory, &self->series);

@@ -1,11 +1,9 @@
 #include "tuner/sweep/winner.h"
 
 #include "tuner/sweep/final_round.h"
+#include "tuner/sweep/goal_winner.h"
+#include "tuner/sweep/leader_audit.h"
 #include "tuner/sweep/retime.h"
-
-static const char WRONG_ELSEWHERE[] =
-    "it failed on the same data in a sweep with another tag, cache mode or compiler";
-static const char WRONG_TWIN[] = "it has the same code and launch as a configuration that was wrong";
 
 static const scored_config *default_result(const sweep *state)
 {
@@ -28,65 +26,6 @@ static ktune_status choose_finalists(sweep *state, finalist_list *chosen)
     TRY(sweep_store_winner(&state->stored, &whole, &winner));
     return finalists_choose(&state->results, &state->stored, &winner, default_result(state), undecided,
                             chosen);
-}
-
-static void warn_of_leader(const sweep *state, const uint32_t *config, const char *finding,
-                           const char *message)
-{
-    text name = {0};
-    system_print(&state->instance.hard, config, &name);
-    log_write(sweep_log(state), KTUNE_LOG_WARNING, "%s is the fastest, but %s: %s", text_string(&name),
-              finding, message);
-    text_free(&name);
-}
-
-/* Leaves `reason` NULL unless stored results show that it is wrong. */
-static ktune_status find_known_fault(sweep *state, const uint32_t *config, const char **reason)
-{
-    const keyset *wrong = &state->results.ever_wrong;
-    bool is_wrong = false;
-    hash own = {0}, other = {0};
-    TRY(sweep_store_is_wrong_elsewhere(&state->stored, config, &is_wrong));
-    *reason = is_wrong ? WRONG_ELSEWHERE : NULL;
-    TRY(wrong->count ? verdicts_key_before_compiling(&state->instance, config, &own) : KTUNE_OK);
-    for (uint32_t i = 0; i < wrong->count && !*reason; i++) {
-        TRY(verdicts_key_before_compiling(&state->instance, keyset_key(wrong, i), &other));
-        *reason = hash_equal(own, other) ? WRONG_TWIN : NULL;
-    }
-    return KTUNE_OK;
-}
-
-/* One that fails is disqualified. One that passes is stored as audited, so that no later sweep repeats that.
- */
-static ktune_status audit_leader(sweep *state, const scored_config *leader, bool *passes)
-{
-    const sweep_options *options = sweep_options_of(state);
-    bool is_audited = options->skips_audit;
-    const char *known_fault = NULL;
-    trial outcome;
-    *passes = !keyset_has(&state->results.ever_wrong, leader->config);
-    if (!*passes || keyset_has(&state->audited, leader->config))
-        return KTUNE_OK;
-    TRY(keyset_add(&state->audited, leader->config, NULL));
-    TRY(find_known_fault(state, leader->config, &known_fault));
-    if (known_fault) {
-        *passes = false;
-        warn_of_leader(state, leader->config, "is wrong", known_fault);
-        return sweep_disqualify(state, leader->config, known_fault);
-    }
-    if (!is_audited)
-        TRY(sweep_store_is_audited(&state->stored, leader->config, &is_audited));
-    if (is_audited && !options->measuring.sanitizes)
-        return KTUNE_OK;
-    sweep_restart_evaluator(state, is_audited ? NULL : leader);
-    TRY(evaluator_audit(state->shared->evaluator, leader->config, leader->metrics.time.time_ms, &outcome));
-    *passes = !outcome.concluded || outcome.status == TRIAL_OK;
-    if (outcome.status != TRIAL_OK)
-        warn_of_leader(state, leader->config, *passes ? "could not be audited" : "is wrong", outcome.message);
-    if (!*passes)
-        return sweep_disqualify(state, leader->config, outcome.message);
-    return outcome.concluded && !is_audited ? sweep_store_add_audit(&state->stored, leader->config)
-                                            : KTUNE_OK;
 }
 
 /* The round is stored from its first member that passes the audit, unless `all_wrong`. */
@@ -201,10 +140,12 @@ ktune_status winner_decide(sweep *state)
         return FAIL(KTUNE_NO_CONFIGURATION,
                     "there are no results for this device and size to hold a final round among; name the "
                     "remote that has the shards' results, or fetch them with `ktune db sync`");
-    if (!options->part.count && !sweep_is_replay(state)) {
+    bool is_final = !options->part.count && !sweep_is_replay(state);
+    if (is_final) {
         TRY(measure_winner_if_superseded(state));
         TRY(find_audited_winner(state));
     }
+    TRY(goal_winner_find(state, is_final));
     if (state->trials.count && !sweep_is_replay(state)) {
         time_spent spent = sweep_time_spent(state);
         TRY(sweep_store_add_time_spent(&state->stored, &spent));
@@ -213,11 +154,11 @@ ktune_status winner_decide(sweep *state)
         TRY(sweep_store_add_completion(&state->stored));
     TRY(sweep_store_winner(&state->stored, &state->instance.hard, &state->best));
     TRY(find_default_result(state));
-    if (state->best.found)
-        state->shared->last_winner = state->best;
+    if (sweep_winner(state)->found)
+        state->shared->last_winner = *sweep_winner(state);
     /* A part may well have no correct configuration, and its job must not fail for that. */
     if (!state->best.found && !options->part.count)
         return FAIL(KTUNE_NO_CONFIGURATION, "none of the %zu configurations tried is correct",
                     sweep_known_count(state));
-    return KTUNE_OK;
+    return sweep_winner(state)->found || options->part.count ? KTUNE_OK : goal_winner_refuse(state);
 }
