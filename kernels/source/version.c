@@ -1,5 +1,6 @@
 #include "kernels/source/version.h"
 
+#include <stdlib.h>
 #include <string.h>
 
 /* These codes are part of the versions that results are stored under. Never change or reuse one. */
@@ -193,10 +194,19 @@ static ktune_status hash_file(kernel_template *template, const char *path, const
     return KTUNE_OK;
 }
 
-ktune_status version_of_data(kernel_template *template, hash *result)
+static uint32_t released_argument_count(const char *version)
 {
+    const char *listed = version ? strstr(file_set_builtin(BUILTIN_FOLDER "versions.txt"), version) : NULL;
+    return listed ? (uint32_t)strtoul(listed + strlen(version), NULL, 10) : TEMPLATE_MAX_ARGUMENTS;
+}
+
+ktune_status version_of_data(kernel_template *template, const char *version, hash *result)
+{
+    uint32_t released = released_argument_count(version);
     *result = hash_start();
     for (uint32_t i = 0; i < template->argument_count; i++) {
+        if (i >= released && !template->arguments[i].fill_file && !template->checks[i].file)
+            continue;
         TRY(hash_file(template, template->arguments[i].fill_file, template->arguments[i].place, result));
         TRY(hash_file(template, template->checks[i].file, template->checks[i].place, result));
     }

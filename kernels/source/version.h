@@ -13,7 +13,8 @@ hash version_of_code(const kernel_template *template, const stage_source *source
 hash version_of_rule(const kernel_template *template, const stage_source *sources);
 /* Either of those as results are stored under it: a built-in may keep that of a release. See versions.txt. */
 hash_text version_as_stored(hash version);
-/* Hashes the data files, which it reads into the template's file set. */
-ktune_status version_of_data(kernel_template *template, hash *result);
+/* Hashes the data files, which it reads into the template's file set. `version` is the stored one, or NULL.
+ * Where that is a release's, so is this hash. */
+ktune_status version_of_data(kernel_template *template, const char *version, hash *result);
 
 #endif

@@ -75,7 +75,7 @@ static ktune_status choose_devices(job_batch *batch, kernel_template *template, 
 
 static ktune_status pack_files(job_batch *batch, kernel_template *template)
 {
-    TRY(template->unrunnable_reason ? KTUNE_OK : version_of_data(template, &(hash){0}));
+    TRY(template->unrunnable_reason ? KTUNE_OK : version_of_data(template, NULL, &(hash){0}));
     size_t bytes = 0;
     batch->files_identity = hash_start();
     for (size_t i = 0; i < template->files.files.count; i++) {

@@ -9,7 +9,7 @@ ktune_status series_of_kernel(const bound_kernel *kernel, const char *tag, bool 
     text compiler = {0};
     *series = kernel->key;
     if (!kernel->template->unrunnable_reason)
-        TRY(version_of_data(kernel->template, &data));
+        TRY(version_of_data(kernel->template, kernel->key.version, &data));
     if (verifier)
         hash_string(&data, verifier);
     const kernel_compiler *first = kernel->sources && kernel->template->stage_count
@@ -29,7 +29,8 @@ ktune_status series_of_kernel(const bound_kernel *kernel, const char *tag, bool 
 ktune_status series_allow_missing_data(const bound_kernel *kernel)
 {
     kernel_template *template = kernel->template;
-    ktune_status status = template->unrunnable_reason ? KTUNE_OK : version_of_data(template, &(hash){0});
+    ktune_status status =
+        template->unrunnable_reason ? KTUNE_OK : version_of_data(template, NULL, &(hash){0});
     if (status != KTUNE_NOT_FOUND)
         return status;
     template->unrunnable_reason = arena_string(&template->memory, error_message());
