@@ -52,6 +52,8 @@ typedef struct dependency_chain {
 
 typedef struct launch_counts {
     double of[DEMAND_COUNT];
+    double
+        asynchronous[DEMAND_COUNT]; /* of those, what `wgmma` and the copy engine do, at rates of their own */
     /* Sectors that a block reads again, by the logarithm of the bytes that it has read since. */
     double reused[REUSE_BINS];
     double l2_requests;  /* each for up to four sectors of one line */
@@ -67,7 +69,8 @@ typedef struct launch_counts {
 
 /* What one compute unit of a device can do. */
 typedef struct unit_rates {
-    double cycles[DEMAND_COUNT]; /* that each of a demand keeps its part busy */
+    double cycles[DEMAND_COUNT];              /* that each of a demand keeps its part busy */
+    double asynchronous_cycles[DEMAND_COUNT]; /* as in launch_counts */
     double float_lanes;
     double l1_bytes; /* with the shared memory */
 } unit_rates;

@@ -57,6 +57,8 @@ int64_t nvidia_peak_tensor_gflops(const device_properties *device)
 unit_rates nvidia_unit_rates(const device_properties *device)
 {
     enum { WARP = 32, SCHEDULERS = 4, INTEGERS = 64, FUNCTIONS = 16 };
+    /* `wgmma` reaches the tensor cores' peak, and the copy engine the width of an SM's port to L2. */
+    enum { WARPGROUP_PRODUCTS = 2048, COPIED_BYTES = 64 };
     const struct throughput *known = &throughputs[COUNT_OF(throughputs) - 1];
     while (known > throughputs && known->capability > device->compute_capability)
         known--;
@@ -74,6 +76,8 @@ unit_rates nvidia_unit_rates(const device_properties *device)
                                    [DEMAND_L2] = (double)SECTOR_BYTES / known->l2_bytes,
                                    [DEMAND_BARRIER] = 2,
                                    [DEMAND_ATOMIC] = 4},
+                        .asynchronous_cycles = {[DEMAND_TENSOR] = (double)WARP / WARPGROUP_PRODUCTS,
+                                                [DEMAND_L2] = (double)SECTOR_BYTES / COPIED_BYTES},
                         .float_lanes = floats,
                         .l1_bytes = known->l1_kibibytes << 10};
 }

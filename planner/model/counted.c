@@ -42,17 +42,22 @@ static block_demand demand_of(const device_properties *device, const unit_rates 
         4 * spills * (1 + fmin((double)(load->spill_bytes * load->threads) / l1_bytes, 1));
     double of[DEMAND_COUNT + 1] = {0};
     for (int i = 0; i < DEMAND_COUNT; i++)
-        of[i] = counts->of[i];
+        of[i] = fmax(counts->of[i] - counts->asynchronous[i], 0);
     of[DEMAND_L2] += capacity_misses(counts, l1_bytes) + spilled_sectors;
     of[DEMAND_ISSUE] += 2 * spills;
-    /* What comes from L2, or goes there, also passes through L1. */
+    /* What threads get from L2, or send there, also passes through L1. */
     of[DEMAND_LOAD_STORE] += 2 * spills + of[DEMAND_L2] / unit->cycles[DEMAND_LOAD_STORE];
     of[DEMAND_L1] += 2 * spills + of[DEMAND_L2];
 
-    block_demand result = {.spill_share = spilled_sectors / fmax(of[DEMAND_L2], 1)};
-    for (int i = 0; i < RESOURCE_COUNT; i++)
-        if (resources[i].counted != DEMAND_COUNT)
-            result.cycles[i] = of[resources[i].counted] * unit->cycles[resources[i].counted] / load->blocks;
+    double sectors = of[DEMAND_L2] + counts->asynchronous[DEMAND_L2];
+    block_demand result = {.spill_share = spilled_sectors / fmax(sectors, 1)};
+    for (int i = 0; i < RESOURCE_COUNT; i++) {
+        demand own = resources[i].counted;
+        if (own != DEMAND_COUNT)
+            result.cycles[i] =
+                (of[own] * unit->cycles[own] + counts->asynchronous[own] * unit->asynchronous_cycles[own]) /
+                load->blocks;
+    }
     double units = (double)MAXIMUM(device->compute_units, 1), busy_units = fmin(units, load->blocks);
     double from_memory = counts->footprint_bytes > (double)device->cache_bytes / 2 ? counts->memory_bytes : 0;
     result.cycles[RESOURCE_GLOBAL_MEMORY] =
@@ -61,8 +66,8 @@ static block_demand demand_of(const device_properties *device, const unit_rates 
         fmax(result.cycles[RESOURCE_ATOMICS], counts->serial_atomics * speeds->of[RESOURCE_ATOMICS][0] *
                                                   gigahertz * busy_units / load->blocks);
     result.cycles[RESOURCE_SCHEDULING] = speeds->of[RESOURCE_SCHEDULING][0] * gigahertz;
-    result.miss_latency = L2_LATENCY + (MEMORY_LATENCY - L2_LATENCY) *
-                                           fmin(from_memory / fmax(of[DEMAND_L2] * SECTOR_BYTES, 1), 1);
+    result.miss_latency =
+        L2_LATENCY + (MEMORY_LATENCY - L2_LATENCY) * fmin(from_memory / fmax(sectors * SECTOR_BYTES, 1), 1);
     return result;
 }
 

@@ -8,9 +8,10 @@
 enum {
     TARGET_STEPS = 500000,
     TOLERATED_STEPS = 4 * TARGET_STEPS,
-    BYTES_PER_STEP = 16,       /* that are filled and compared in the time of one */
-    HELPER_STEPS_PER_STEP = 4, /* a reference runs without the checks */
-    LEAST_GRANULE = 16,        /* keeps rows aligned for vectors */
+    BYTES_PER_STEP = 16,             /* that are filled and compared in the time of one */
+    HELPER_STEPS_PER_STEP = 4,       /* a reference runs without the checks */
+    WARPGROUP_PRODUCTS_PER_STEP = 8, /* in the units of DEMAND_TENSOR, of which `mma` does one */
+    LEAST_GRANULE = 16,              /* keeps rows aligned for vectors */
     TOP_RUNG = 60
 };
 
@@ -189,6 +190,14 @@ static bool sizes_at(const ladder *steps, int rung, int64_t *sizes)
     return is_valid_at(steps, sizes);
 }
 
+static double steps_of(const launch_counts *counts)
+{
+    double by_warpgroups = counts->asynchronous[DEMAND_TENSOR];
+    return counts->of[DEMAND_ISSUE] + counts->of[DEMAND_TENSOR] - by_warpgroups +
+           by_warpgroups / WARPGROUP_PRODUCTS_PER_STEP + counts->asynchronous[DEMAND_L2] +
+           counts->footprint_bytes / BYTES_PER_STEP;
+}
+
 static ktune_status estimate(const size_request *wanted, small_size *at)
 {
     const bound_kernel *kernel = wanted->full->kernel;
@@ -198,8 +207,7 @@ static ktune_status estimate(const size_request *wanted, small_size *at)
     ktune_status status = counting_run(&counted, &(compiled_config){0}, counts, &(runner_effort){0});
     at->steps = status ? 0 : helper_steps / HELPER_STEPS_PER_STEP;
     for (uint32_t i = 0; i < kernel->template->stage_count && !status; i++)
-        at->steps += counts[i].of[DEMAND_ISSUE] + counts[i].of[DEMAND_TENSOR] +
-                     counts[i].footprint_bytes / BYTES_PER_STEP;
+        at->steps += steps_of(&counts[i]);
     return status == KTUNE_UNDECIDED ? KTUNE_OK : status;
 }
 

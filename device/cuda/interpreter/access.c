@@ -21,7 +21,7 @@ void access_begin(const ptx_step *step, int operand, ptx_access_kind kind, ptx_s
         access->addresses[lane] = base[lane] + offset;
 }
 
-static bool holds(const ptx_region *region, uint64_t address, uint32_t bytes)
+static bool holds(const ptx_region *region, uint64_t address, uint64_t bytes)
 {
     return region->bytes >= bytes && address - region->address <= region->bytes - bytes;
 }
@@ -33,7 +33,10 @@ bool access_find_region(ptx_machine *machine, uint64_t address, ptx_region *regi
         *region = machine->recent;
         return true;
     }
-    if (address >> 56 == WINDOW_VARIABLE) {
+    if (address - WORKSPACE_ADDRESS < sizeof machine->workspace) {
+        *region = (ptx_region){WORKSPACE_ADDRESS, sizeof machine->workspace, (char *)machine->workspace,
+                               "the grid's workspace"};
+    } else if (address >> 56 == WINDOW_VARIABLE) {
         uint64_t number = (address - VARIABLE_ADDRESS(0) + ((uint64_t)1 << 39)) >> 40;
         if (number >= launch->module->variables.count || !launch->module->variables.items[number].data)
             return false;
@@ -74,12 +77,17 @@ ptx_region access_find_shared(const ptx_machine *machine, uint64_t address)
 }
 
 /* Around the address, in its space. False for an address that is near nothing. */
-static bool find_region(ptx_step *step, ptx_space space, uint32_t lane, uint64_t address, ptx_region *region)
+static bool find_region(ptx_step *step, const ptx_span *span, ptx_region *region)
 {
+    ptx_space space = span->space;
+    uint64_t address = span->address;
+    uint32_t lane = span->lane;
     const ptx_launch *launch = step->machine->launch;
     if (space == SPACE_SHARED) {
-        *region = access_find_shared(step->machine, address);
-        region->data = step->warp->block->shared + region->address;
+        if (!holds(&step->machine->recent_shared, address, 1))
+            step->machine->recent_shared = access_find_shared(step->machine, address);
+        *region = step->machine->recent_shared;
+        region->data = span->block->shared + region->address;
     } else if (space == SPACE_LOCAL) {
         *region =
             (ptx_region){0, step->frame->stack_base + step->frame->function->frame_bytes,
@@ -106,30 +114,40 @@ static const char *plain_name(const char *name)
     return name;
 }
 
-static ktune_status refuse_access(ptx_step *step, const ptx_access *access, uint32_t lane,
+static ktune_status refuse_access(ptx_step *step, const ptx_span *span, uint32_t alignment,
                                   const ptx_region *region)
 {
-    const char *verb = access->kind == ACCESS_READ ? "reads" : "writes";
-    uint64_t address = access->addresses[lane];
-    ptx_text thread = ptx_name_lane(step, lane);
+    const char *verb = span->kind == ACCESS_READ ? "reads" : "writes";
+    unsigned long long address = span->address, bytes = span->bytes;
+    ptx_text thread = ptx_name_lane(step, span->lane);
     if (!region)
-        return ptx_fault(step->machine, FINDING_OUT_OF_BOUNDS, access->instruction,
-                         "%s %s %u bytes at the address %#llx, which is in no buffer", thread.text, verb,
-                         access->bytes, (unsigned long long)address);
-    bool is_shared = access->space == SPACE_SHARED, is_inside = holds(region, address, access->bytes);
+        return ptx_fault(step->machine, FINDING_OUT_OF_BOUNDS, step->instruction,
+                         "%s %s %llu bytes at the address %#llx, which is in no buffer", thread.text, verb,
+                         bytes, address);
+    bool is_shared = span->space == SPACE_SHARED, is_inside = holds(region, address, bytes);
     const char *name = region->name ? plain_name(region->name)
                        : is_shared  ? "dynamic shared memory"
                                     : "a buffer";
-    long long offset = is_shared || access->space == SPACE_LOCAL ? (int32_t)(address - region->address)
-                                                                 : (long long)(address - region->address);
+    long long offset = is_shared || span->space == SPACE_LOCAL ? (int32_t)(address - region->address)
+                                                               : (long long)(address - region->address);
     if (is_inside)
-        return ptx_fault(step->machine, FINDING_MISALIGNED, access->instruction,
-                         "%s %s %u bytes at offset %lld of %s%s, and that address is no multiple of %u",
-                         thread.text, verb, access->bytes, offset, is_shared && region->name ? "shared " : "",
-                         name, access->bytes);
-    return ptx_fault(step->machine, FINDING_OUT_OF_BOUNDS, access->instruction,
-                     "%s %s %u bytes at offset %lld of %s%s, which has %zu bytes", thread.text, verb,
-                     access->bytes, offset, is_shared && region->name ? "shared " : "", name, region->bytes);
+        return ptx_fault(step->machine, FINDING_MISALIGNED, step->instruction,
+                         "%s %s %llu bytes at offset %lld of %s%s, and that address is no multiple of %u",
+                         thread.text, verb, bytes, offset, is_shared && region->name ? "shared " : "", name,
+                         alignment);
+    return ptx_fault(step->machine, FINDING_OUT_OF_BOUNDS, step->instruction,
+                     "%s %s %llu bytes at offset %lld of %s%s, which has %zu bytes", thread.text, verb, bytes,
+                     offset, is_shared && region->name ? "shared " : "", name, region->bytes);
+}
+
+static ptx_span span_of_lane(const ptx_access *access, uint32_t lane)
+{
+    return (ptx_span){.kind = access->kind,
+                      .space = access->space,
+                      .lane = lane,
+                      .address = access->addresses[lane],
+                      .bytes = access->bytes,
+                      .block = access->block};
 }
 
 static ktune_status find_data(ptx_step *step, ptx_access *access)
@@ -140,8 +158,11 @@ static ktune_status find_data(ptx_step *step, ptx_access *access)
     ptx_region region = {0};
     EACH_LANE (lane, access->lanes) {
         uint64_t address = access->addresses[lane];
-        bool is_near = (access->space != SPACE_LOCAL && holds(&region, address, access->bytes)) ||
-                       find_region(step, access->space, lane, address, &region);
+        bool is_near = access->space != SPACE_LOCAL && holds(&region, address, access->bytes);
+        if (!is_near) {
+            ptx_span span = span_of_lane(access, lane);
+            is_near = find_region(step, &span, &region);
+        }
         if (is_near && holds(&region, address, access->bytes) && !(address & (access->bytes - 1)) &&
             !is_read_only) {
             access->data[lane] = region.data + (address - region.address);
@@ -150,21 +171,54 @@ static ktune_status find_data(ptx_step *step, ptx_access *access)
         } else if (machine->is_sample) {
             access->data[lane] = memset(machine->nowhere, 0, sizeof machine->nowhere);
         } else {
-            return refuse_access(step, access, lane, is_near && !is_read_only ? &region : NULL);
+            ptx_span span = span_of_lane(access, lane);
+            return refuse_access(step, &span, access->bytes, is_near && !is_read_only ? &region : NULL);
         }
     }
     return KTUNE_OK;
 }
 
-static ktune_status resolve_in_space(ptx_step *step, ptx_access *access)
+static ktune_status resolve_in_block(ptx_step *step, ptx_access *access)
 {
-    if (access->space == SPACE_SHARED || access->space == SPACE_LOCAL || access->space == SPACE_PARAMETER)
-        EACH_LANE (lane, access->lanes)
-            access->addresses[lane] &= UINT32_MAX;
     step->machine->has_read |=
         access->kind != ACCESS_WRITE && (access->space == SPACE_GLOBAL || access->space == SPACE_SHARED);
+    if (access->kind != ACCESS_READ && access->space != SPACE_LOCAL)
+        step->warp->block->cluster->idle_steps = 0;
     TRY(access->instruction->is_unneeded ? KTUNE_OK : find_data(step, access));
     return step->machine->observer ? step->machine->observer->access(step, access) : KTUNE_OK;
+}
+
+/* Takes the rank out of a shared address. One that the instruction cannot reach stays, and is out of bounds.
+ * A sample has only its own block. */
+static ptx_block *take_rank(const ptx_step *step, ptx_block *unranked, uint64_t *address)
+{
+    ptx_block *own = step->warp->block;
+    uint64_t rank = (*address >> RANK_SHIFT) - 1;
+    bool reaches = step->form->space == SPACE_GENERIC || (step->form->with & WITH_CLUSTER);
+    if (rank >= step->machine->cluster_blocks || (!reaches && rank != own->rank))
+        return unranked;
+    *address = SHARED_OFFSET(*address);
+    return step->machine->is_sample ? own : own->cluster->blocks[rank];
+}
+
+static ktune_status resolve_in_space(ptx_step *step, ptx_access *access)
+{
+    uint64_t all = 0;
+    access->block = step->warp->block;
+    if (access->space == SPACE_SHARED || access->space == SPACE_LOCAL || access->space == SPACE_PARAMETER)
+        EACH_LANE (lane, access->lanes)
+            all |= access->addresses[lane] &= UINT32_MAX;
+    if (access->space != SPACE_SHARED || !(all >> RANK_SHIFT))
+        return resolve_in_block(step, access);
+    uint32_t by_rank[MAX_CLUSTER_BLOCKS] = {0};
+    EACH_LANE (lane, access->lanes)
+        by_rank[take_rank(step, step->warp->block, &access->addresses[lane])->rank] |= 1U << lane;
+    for (uint32_t rank = 0; rank < step->machine->cluster_blocks; rank++) {
+        access->block = step->warp->block->cluster->blocks[rank];
+        if ((access->lanes = by_rank[rank]))
+            TRY(resolve_in_block(step, access));
+    }
+    return KTUNE_OK;
 }
 
 static ptx_space space_of(ptx_space named, uint64_t address)
@@ -191,4 +245,25 @@ ktune_status access_resolve(ptx_step *step, ptx_access *access)
     access->space = named;
     access->lanes = lanes;
     return KTUNE_OK;
+}
+
+ktune_status span_resolve(ptx_step *step, ptx_span *span, uint32_t alignment)
+{
+    const ptx_memory *memory = &step->machine->launch->memory;
+    ptx_region region = {0};
+    span->space = span->space == SPACE_GENERIC ? space_of(SPACE_GENERIC, span->address) : span->space;
+    span->address &= span->space == SPACE_GLOBAL ? UINT64_MAX : UINT32_MAX;
+    span->block = span->block ? span->block : step->warp->block;
+    if (span->space == SPACE_SHARED)
+        span->block = take_rank(step, span->block, &span->address);
+    span->data = NULL;
+    bool is_near =
+        find_region(step, span, &region) && (span->space != SPACE_PARAMETER || span->kind == ACCESS_READ);
+    if (!is_near || !region.data || !holds(&region, span->address, span->bytes) || span->address % alignment)
+        return step->machine->is_sample ? KTUNE_OK
+                                        : refuse_access(step, span, alignment, is_near ? &region : NULL);
+    span->data = region.data + (span->address - region.address);
+    return memory->prepare && span->space == SPACE_GLOBAL
+               ? memory->prepare(memory->context, span->address, span->bytes)
+               : KTUNE_OK;
 }

@@ -300,7 +300,11 @@ static ktune_status find_form(ptx_module *module, const char *spelling, size_t l
     const char *kept = arena_copy(&module->memory, spelling, length);
     if (!(*result = form) || !kept)
         return KTUNE_NO_MEMORY;
-    ptx_form_decode(ptx_instruction_tables, kept, form);
+    ptx_form_decode(ptx_asynchronous_tables, kept, form);
+    if (form->opcode)
+        module->is_asynchronous = true;
+    else
+        ptx_form_decode(ptx_instruction_tables, kept, form);
     TRY(ARRAY_PUSH(&module->forms, form));
     return keyset_add(&module->spellings, &key, NULL);
 }

@@ -20,7 +20,7 @@ unsigned chain_add(warp_chain *self, const ptx_step *step, moment *ready, load_t
     moment start = is_fence ? self->horizon : self->floor;
     for (const ptx_atom *atom = instruction->atoms; atom < instruction->atoms + instruction->atom_count;
          atom++)
-        if (atom->bank == BANK_REGISTER && !atom->is_written)
+        if (atom->bank == BANK_REGISTER && (!atom->is_written || ptx_is_warpgroup_product(step->form)))
             start = later(start, ready[atom->row]);
     if (loaded.words && !(step->form->with & WITH_READ_ONLY))
         start = later(start, self->stored[step->form->space]);

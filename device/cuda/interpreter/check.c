@@ -1,6 +1,7 @@
 /* Runs a launch under the checks for what a GPU lets pass. */
 #include <stdio.h>
 
+#include "device/cuda/interpreter/accumulators.h"
 #include "device/cuda/interpreter/races.h"
 #include "device/cuda/interpreter/report.h"
 #include "device/cuda/interpreter/schedule.h"
@@ -9,11 +10,13 @@
 typedef struct checker {
     race_finder races;
     undefined_tracker undefined;
+    size_t race_bytes; /* of a block's notes; the states of its shared memory follow them */
 } checker;
 
+/* Each row's undefined lanes, and then each row's group of products. */
 static size_t frame_bytes(const ptx_function *function)
 {
-    return function->row_count * sizeof(undefined_lanes);
+    return function->row_count * (sizeof(undefined_lanes) + sizeof(uint32_t));
 }
 
 static size_t block_bytes(const ptx_machine *machine)
@@ -53,8 +56,11 @@ static ktune_status before(ptx_step *step)
         check_same_barrier(step);
     if (step->form->opcode->flow == FLOW_MEMBERS)
         check_own_lane(step);
+    if (step->machine->launch->module->is_asynchronous)
+        accumulators_check(
+            step, (uint32_t *)((undefined_lanes *)step->frame->notes + step->frame->function->row_count));
     undefined_before(&self->undefined, step);
-    return races_note_step(&self->races, step);
+    return order_note_step(&self->races.order, step);
 }
 
 static ktune_status after(ptx_step *step)
@@ -63,25 +69,44 @@ static ktune_status after(ptx_step *step)
     return KTUNE_OK;
 }
 
-static void note_writer(store_watch *watch, const ptx_access *access)
+static void note_writer(store_watch *watch, const ptx_instruction *instruction, uint64_t address,
+                        uint64_t bytes)
 {
-    EACH_LANE (lane, access->lanes) {
-        if (watch->address - access->addresses[lane] >= access->bytes)
-            continue;
-        watch->writer.line = access->instruction->place.line;
-        snprintf(watch->writer.file, sizeof watch->writer.file, "%s",
-                 watch->writer.line ? access->instruction->place.file : "");
-    }
+    if (watch->address - address >= bytes)
+        return;
+    watch->writer.line = instruction->place.line;
+    snprintf(watch->writer.file, sizeof watch->writer.file, "%s",
+             watch->writer.line ? instruction->place.file : "");
 }
 
 static ktune_status note_access(ptx_step *step, const ptx_access *access)
 {
     checker *self = step->machine->context;
-    if (step->machine->launch->watch && access->space == SPACE_GLOBAL && access->kind != ACCESS_READ)
-        note_writer(step->machine->launch->watch, access);
-    undefined_access(&self->undefined, step, access,
-                     (uint8_t *)step->warp->block->notes + races_block_bytes(step->machine));
+    store_watch *watch = step->machine->launch->watch;
+    if (watch && access->space == SPACE_GLOBAL && access->kind != ACCESS_READ)
+        EACH_LANE (lane, access->lanes)
+            note_writer(watch, access->instruction, access->addresses[lane], access->bytes);
+    undefined_access(&self->undefined, step, access, (uint8_t *)access->block->notes + self->race_bytes);
     return races_note_access(&self->races, step, access);
+}
+
+static ktune_status note_span(ptx_step *step, const ptx_span *span)
+{
+    checker *self = step->machine->context;
+    store_watch *watch = step->machine->launch->watch;
+    if (watch && span->space == SPACE_GLOBAL && span->kind != ACCESS_READ)
+        note_writer(watch, step->instruction, span->address, span->bytes);
+    if (span->space == SPACE_SHARED)
+        undefined_span(&self->undefined, step, span, (uint8_t *)span->block->notes + self->race_bytes);
+    return races_note_span(&self->races, step, span);
+}
+
+static void note_event(const ptx_step *step, ptx_event event, ptx_shared_place place)
+{
+    checker *self = step->machine->context;
+    if (event == EVENT_BLOCK_END)
+        races_note_block_end(&self->races, step->machine, place.block);
+    order_note_event(&self->races.order, step, event, place);
 }
 
 static void pass_barrier(ptx_machine *machine, ptx_block *block, const ptx_barrier *barrier)
@@ -95,15 +120,18 @@ static void pass_barrier(ptx_machine *machine, ptx_block *block, const ptx_barri
                 ptx_name_thread(machine, block->number, i * WARP_SIZE + (uint32_t)__builtin_ctz(missing))
                     .text);
     }
-    races_pass_barrier(&((checker *)machine->context)->races, block, barrier);
+    order_pass_barrier(&((checker *)machine->context)->races.order, machine, block, barrier);
 }
 
 ktune_status ptx_run_checked(const ptx_launch *launch, uint64_t *steps)
 {
-    static const ptx_observer observer = {frame_bytes, block_bytes, before, after, note_access, pass_barrier};
+    static const ptx_observer observer = {frame_bytes, block_bytes,  before,    after,
+                                          note_access, pass_barrier, note_span, note_event};
     checker self = {0};
     ptx_machine machine;
     TRY(machine_open(&machine, launch, &observer, &self));
+    self.races = races_open(&machine);
+    self.race_bytes = races_block_bytes(&machine);
     ktune_status status = grid_run(&machine);
     *steps += machine.steps;
     races_close(&self.races, &machine);

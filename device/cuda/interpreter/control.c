@@ -38,9 +38,13 @@ static ktune_status trap(ptx_step *step)
 {
     if (step->machine->is_sample && step->machine->has_read)
         return exit_threads(step);
-    return ptx_fault(step->machine, FINDING_TRAP, step->instruction, "%s %s",
+    const ptx_launch *launch = step->machine->launch;
+    return ptx_fault(step->machine, FINDING_TRAP, step->instruction, "%s %s%s",
                      ptx_name_lane(step, (uint32_t)__builtin_ctz(step->lanes)).text,
-                     step->form->opcode->flow == FLOW_CALL ? "fails an assertion" : "traps");
+                     step->form->opcode->flow == FLOW_CALL ? "fails an assertion" : "traps",
+                     launch->module->names_workspace && !launch->is_cooperative
+                         ? "; the kernel synchronises its grid, which needs a cooperative launch"
+                         : "");
 }
 
 /* ---- Calls. Arguments and results are copied between the two frames, on each lane's stack ---- */

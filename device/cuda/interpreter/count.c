@@ -66,15 +66,16 @@ static ktune_status study(sampler *self, ptx_module *module, arena *memory)
 /* ---- The sample ---- */
 
 typedef struct sampled_block {
-    uint64_t number;
+    uint64_t number; /* of its cluster */
     double weight;
+    uint32_t rank;
 } sampled_block;
 
 /* The last block along each axis may be partly idle, and the others are taken to be alike. `edges` has a bit
  * for each axis along which it is the last, and `place` is from 0 to 1 along the others. */
 static sampled_block block_of_kind(const uint32_t *grid, unsigned edges, double place)
 {
-    sampled_block block = {0, 1};
+    sampled_block block = {0, 1, 0};
     for (int axis = 3; axis--;) {
         uint32_t inner = grid[axis] - 1;
         bool is_edge = edges >> axis & 1;
@@ -99,7 +100,7 @@ static size_t choose_blocks(const uint32_t *grid, unsigned inner_count, sampled_
     }
     for (unsigned i = 0; i < inner_count; i++)
         blocks[count++] = (sampled_block){block_of_kind(grid, 0, (i + 0.5) / inner_count).number,
-                                          inner.weight / inner_count};
+                                          inner.weight / inner_count, 0};
     return count;
 }
 
@@ -110,7 +111,8 @@ static uint32_t choose_warps(sampler *self, unsigned wanted)
     warp_counter *warps = self->block.warps;
     unsigned count = self->warp_count, pairs = MAXIMUM(wanted / 2, 1),
              gap = MAXIMUM(self->machine.launch->block[0] / WARP_SIZE, 1);
-    bool takes_all = MAXIMUM(wanted, 3) >= count;
+    /* Warps that hand buffers to each other have different jobs, so none stands for another. */
+    bool takes_all = MAXIMUM(wanted, 3) >= count || self->machine.launch->module->is_asynchronous;
     uint32_t chosen = 1U << (count - 1);
     for (unsigned i = 0; i < MAX_WARPS; i++)
         warps[i].weight = warps[i].miss_weight = takes_all && i < count;
@@ -129,10 +131,10 @@ static uint32_t choose_warps(sampler *self, unsigned wanted)
     return chosen;
 }
 
-static ktune_status run_warps(sampler *self, uint64_t number, uint32_t warps)
+static ktune_status run_warps(sampler *self, sampled_block chosen, uint32_t warps)
 {
     ptx_counter *counter = &self->block;
-    ptx_block *block = NULL;
+    ptx_cluster *cluster = NULL;
     int64_t words = MINIMUM(MAXIMUM((self->machine.launch->registers - 8) / 2, 8), MAX_WORDS_IN_FLIGHT);
     EACH_LANE (i, warps) {
         counter->warps[i].chain = (warp_chain){.words_in_flight = (unsigned)words};
@@ -141,18 +143,18 @@ static ktune_status run_warps(sampler *self, uint64_t number, uint32_t warps)
     }
     counter->sectors.now = (fetch_time){0};
     counter->sectors.era++;
-    ktune_status status = block_open(&self->machine, number, warps, &block);
-    while (!status && block->live_warps)
-        status = block_advance(&self->machine, block, 0, TURN_STEPS);
-    block_close(&self->machine, block);
+    ktune_status status = cluster_open(&self->machine, chosen.number, 1U << chosen.rank, warps, &cluster);
+    while (!status && cluster->live_blocks)
+        status = cluster_advance(&self->machine, cluster, 0, TURN_STEPS);
+    cluster_close(&self->machine, cluster);
     return status;
 }
 
 /* It adds nothing to the block's counts. */
-static ktune_status run_alone(sampler *self, uint64_t number, unsigned warp)
+static ktune_status run_alone(sampler *self, sampled_block chosen, unsigned warp)
 {
     self->block.warps[warp].weight = self->block.warps[warp].miss_weight = 0;
-    return run_warps(self, number, 1U << warp);
+    return run_warps(self, chosen, 1U << warp);
 }
 
 static double issued_by(const sampler *self, unsigned warp)
@@ -162,7 +164,7 @@ static double issued_by(const sampler *self, unsigned warp)
 
 /* The instructions of all the block's warps. Where two that have run differ, as at the edge of a problem, it
  * looks for the step between them. */
-static ktune_status count_all_warps(sampler *self, uint64_t number, uint32_t known, double *issued)
+static ktune_status count_all_warps(sampler *self, sampled_block chosen, uint32_t known, double *issued)
 {
     *issued = issued_by(self, 0);
     for (unsigned low = 0, bisections = 0; low + 1 < self->warp_count;) {
@@ -170,7 +172,7 @@ static ktune_status count_all_warps(sampler *self, uint64_t number, uint32_t kno
         double left = issued_by(self, low), right = issued_by(self, high);
         if (between && fabs(left - right) > ALIKE * fmax(left, right) && bisections++ < MAX_BISECTIONS) {
             known |= 1U << (low + high) / 2;
-            TRY(run_alone(self, number, (low + high) / 2));
+            TRY(run_alone(self, chosen, (low + high) / 2));
             continue;
         }
         *issued += right + between * (left + right) / 2;
@@ -211,6 +213,9 @@ static ktune_status add_block(sampler *self, double factor)
     }
     for (int i = 0; i < REUSE_BINS; i++)
         self->counts.reused[i] += factor * block->reused[i];
+    for (int i = 0; i < DEMAND_COUNT; i++)
+        self->counts.asynchronous[i] += factor * block->asynchronous[i];
+    memset(block->asynchronous, 0, sizeof block->asynchronous);
     self->counts.l2_requests += factor * block->l2_requests;
     memset(block->reused, 0, sizeof block->reused);
     block->l2_requests = 0;
@@ -222,7 +227,7 @@ static ktune_status sample_block(sampler *self, sampled_block chosen, unsigned w
     uint32_t warps = choose_warps(self, wanted_warps);
     dependency_chain longest = {0}, *mean = &self->counts.chain;
     double sampled = 0, issued = 0, share = chosen.weight / self->block_count;
-    TRY(run_warps(self, chosen.number, warps));
+    TRY(run_warps(self, chosen, warps));
     EACH_LANE (i, warps) {
         const warp_counter *warp = &self->block.warps[i];
         longest = length_of(&warp->chain.total) > length_of(&longest) ? warp->chain.total : longest;
@@ -232,26 +237,28 @@ static ktune_status sample_block(sampler *self, sampled_block chosen, unsigned w
     mean->misses += share * longest.misses;
     mean->joint_misses += share * longest.joint_misses;
     mean->issued += share * longest.issued;
-    TRY(count_all_warps(self, chosen.number, warps, &issued));
+    TRY(count_all_warps(self, chosen, warps, &issued));
     self->counts.slowest_block = fmax(self->counts.slowest_block, issued);
     return add_block(self, sampled > 0 ? chosen.weight * issued / sampled : 0);
 }
 
-/* One warp shows how many the sample can afford. */
+/* One warp shows how many the sample can afford. The blocks of a cluster may have different jobs, so it has
+ * each. */
 static ktune_status run_sample(sampler *self)
 {
-    const uint32_t *grid = self->machine.launch->grid;
+    const uint32_t *grid = self->machine.cluster_grid, ranks = self->machine.cluster_blocks;
     sampled_block blocks[MAX_BLOCKS];
-    TRY(run_alone(self, block_of_kind(grid, 0, 0.5).number, 0));
-    unsigned affordable = (unsigned)(SAMPLE_STEPS / (self->machine.steps + 1)),
+    TRY(run_alone(self, block_of_kind(grid, 0, 0.5), 0));
+    unsigned affordable = (unsigned)(SAMPLE_STEPS / (self->machine.steps + 1)) / ranks,
              whole_blocks = affordable / self->warp_count;
     size_t count = choose_blocks(grid, 1, blocks);
-    if (whole_blocks > count)
+    if (whole_blocks > count && !self->machine.launch->module->is_asynchronous)
         count = choose_blocks(grid, (unsigned)MINIMUM(whole_blocks - count + 1, MAX_INNER_BLOCKS), blocks);
-    for (size_t i = 0; i < count; i++)
-        TRY(sample_block(
-            self, blocks[i],
-            (unsigned)(affordable * (blocks[i].weight / self->block_count + 1.0 / (double)count) / 2)));
+    for (sampled_block *next = blocks; next < blocks + count; next++) {
+        double share = (ranks * next->weight / self->block_count + 1.0 / (double)count) / 2;
+        for (; next->rank < ranks; next->rank++)
+            TRY(sample_block(self, *next, (unsigned)(affordable * share)));
+    }
     return KTUNE_OK;
 }
 

@@ -11,6 +11,9 @@ enum {
     L1_LATENCY = 32,
     PASS_CYCLES = 2,
     TAGS_PER_PASS = 2,
+    PASS_BYTES = 128,
+    COPIED_PASS_BYTES =
+        256, /* assumed: at 128, the banks would bind products that are known to reach the peak */
     ALWAYS_CACHED_BYTES = 512,
     SMALL_BUFFER_BYTES = 16 << 10,
     LIKELY_CACHED_BYTES = 64 << 10
@@ -73,6 +76,8 @@ static ktune_status after(ptx_step *step)
     double weight = self->is_repeated ? 0 : weight_of(self, step);
     for (int i = 0; i < PIPE_COUNT; i++)
         line->of[i] += weight * lowered->pipes[i];
+    if (ptx_is_warpgroup_product(step->form))
+        self->asynchronous[DEMAND_TENSOR] += weight * lowered->pipes[DEMAND_TENSOR];
     if (step->present != ALL_LANES)
         line->wastes[WASTE_DIVERGENCE] += weight * lowered->pipes[DEMAND_ISSUE] *
                                           (1 - __builtin_popcount(step->present) / (double)WARP_SIZE);
@@ -246,6 +251,27 @@ static ktune_status note_access(ptx_step *step, const ptx_access *access)
     return KTUNE_OK;
 }
 
+static ktune_status note_span(ptx_step *step, const ptx_span *span)
+{
+    ptx_counter *self = step->machine->context;
+    line_counts *line = line_of(self, step);
+    double bytes = weight_of(self, step) * (double)span->bytes, sectors = bytes / SECTOR_BYTES;
+    region_counts *region = NULL;
+    if (span->space == SPACE_SHARED)
+        line->of[DEMAND_SHARED] += bytes / (span->agent == AGENT_PRODUCT ? PASS_BYTES : COPIED_PASS_BYTES);
+    if (span->space != SPACE_GLOBAL)
+        return KTUNE_OK;
+    TRY(find_region(self, step, span->address, &region));
+    line->of[DEMAND_L2] += sectors;
+    self->asynchronous[DEMAND_L2] += sectors;
+    self->l2_requests += sectors / SECTORS_IN_LINE;
+    region->read_bytes += span->kind == ACCESS_WRITE ? 0 : bytes;
+    region->written_bytes += span->kind == ACCESS_READ ? 0 : bytes;
+    line->of[DEMAND_ATOMIC] += span->kind == ACCESS_ATOMIC ? sectors : 0;
+    region->atomics += span->kind == ACCESS_ATOMIC ? sectors : 0;
+    return KTUNE_OK;
+}
+
 static void pass_barrier(ptx_machine *machine, ptx_block *block, const ptx_barrier *barrier)
 {
     (void)machine;
@@ -253,4 +279,5 @@ static void pass_barrier(ptx_machine *machine, ptx_block *block, const ptx_barri
     (void)barrier;
 }
 
-const ptx_observer ptx_counting = {frame_bytes, block_bytes, before, after, note_access, pass_barrier};
+const ptx_observer ptx_counting = {frame_bytes, block_bytes,  before,    after,
+                                   note_access, pass_barrier, note_span, NULL};

@@ -31,7 +31,7 @@ typedef struct warp_counter {
 typedef struct ptx_counter {
     ARRAY(line_counts) lines; /* as the functions' studies number them */
     ARRAY(region_counts) regions;
-    double reused[REUSE_BINS], l2_requests; /* as in launch_counts */
+    double asynchronous[DEMAND_COUNT], reused[REUSE_BINS], l2_requests; /* as in launch_counts */
     bool is_cut_short;
     warp_counter warps[MAX_WARPS];
     sector_memory sectors;

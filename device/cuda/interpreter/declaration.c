@@ -69,6 +69,8 @@ ktune_status ptx_read_declaration(ptx_lexer *lexer, ptx_variable *variable, cons
 
 ktune_status ptx_place_shared(ptx_module *module, ptx_variable *variable)
 {
+    if (variable->is_dynamic)
+        module->dynamic_alignment = MAXIMUM(module->dynamic_alignment, variable->alignment);
     if (variable->address || variable->is_dynamic)
         return KTUNE_OK;
     size_t alignment = MAXIMUM(variable->alignment, 16); /* as ptxas mostly has it */

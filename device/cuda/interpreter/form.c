@@ -33,6 +33,7 @@ static const struct modifier {
     {"param::entry", .space = SPACE_PARAMETER}, {"param::func", .space = SPACE_PARAMETER},
     {"v2", .vector = 2}, {"v4", .vector = 4}, {"v8", .vector = 8}, {"x2", .vector = 2}, {"x4", .vector = 4},
     {"1d", .dimensions = 1}, {"2d", .dimensions = 2}, {"3d", .dimensions = 3},
+    {"4d", .dimensions = 4}, {"5d", .dimensions = 5}, {"shared::cluster", WITH_CLUSTER, .space = SPACE_SHARED},
 
     {"rn", .with = WITH_ROUNDING}, {"rna", WITH_ROUNDING, .rounding = ROUND_AWAY},
     {"rz", WITH_ROUNDING, .rounding = ROUND_TO_ZERO}, {"rm", WITH_ROUNDING, .rounding = ROUND_DOWN},
@@ -70,7 +71,9 @@ static const struct modifier {
     {"cg", .with = WITH_L2_ONLY}, {"cv", .with = WITH_L2_ONLY}, {"L1::no_allocate", .with = WITH_L2_ONLY},
     {"L2::cache_hint", .with = WITH_CACHE_HINT}, {"to", .with = WITH_TO}, {"shiftamt", .with = WITH_SHIFT_AMOUNT},
     {"clamp", .with = WITH_CLAMP}, {"trans", .with = WITH_TRANSPOSE}, {"col", .with = WITH_COLUMNS},
-    {"aligned", .with = WITH_ALIGNED},
+    {"aligned", .with = WITH_ALIGNED}, {"multicast::cluster", .with = WITH_MULTICAST}, {"parity", .with = WITH_PARITY},
+    {"expect_tx", .with = WITH_EXPECTED_BYTES}, {"noComplete", .with = WITH_NO_COMPLETE},
+    {"noinc", .with = WITH_NO_INCREMENT}, {"read", .with = WITH_READS_ONLY},
 };
 /* clang-format on */
 
@@ -91,7 +94,8 @@ static bool is_listed(const char *list, const char *word, size_t length)
 {
     while (list && *list) {
         size_t own = strcspn(list, " ");
-        if (own == length && strncmp(list, word, length) == 0)
+        bool is_open = own && list[own - 1] == '*';
+        if ((is_open ? own <= length : own == length) && strncmp(list, word, own - is_open) == 0)
             return true;
         list += own + (list[own] == ' ');
     }
@@ -110,6 +114,7 @@ static void apply_modifier(const char *word, size_t length, ptx_form *form)
             continue;
         form->with |= row->with;
         form->space = row->space ? row->space : form->space;
+        form->first_space = form->first_space ? form->first_space : row->space;
         form->rounding = row->rounding ? row->rounding : form->rounding;
         form->comparison = row->comparison ? row->comparison : form->comparison;
         form->mode = row->mode ? row->mode : form->mode;

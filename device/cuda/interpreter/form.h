@@ -100,6 +100,13 @@ enum {
     WITH_COLUMNS = 1 << 21, /* a matrix in memory is column-major */
     WITH_ALIGNED = 1 << 22,
     WITH_FULL = 1 << 23,
+    WITH_CLUSTER = 1 << 24, /* a shared address may be one of another block */
+    WITH_MULTICAST = 1 << 25,
+    WITH_PARITY = 1 << 26,
+    WITH_EXPECTED_BYTES = 1 << 27,
+    WITH_NO_COMPLETE = 1 << 28,
+    WITH_NO_INCREMENT = 1 << 29,
+    WITH_READS_ONLY = 1 << 30, /* it waits only until copies have read their sources */
 };
 
 /* What ptxas makes of an instruction, as far as its cost goes. */
@@ -143,7 +150,8 @@ typedef struct ptx_opcode {
      * an address, `l` a label, and `*` stands for any that are read. Those after a `?` may be left out. */
     const char *operands;
     /* What it may be spelled with, between blanks. Its first type must be among `types`, and the others among
-     * `other_types`. A modifier that form.c does not list changes nothing here. */
+     * `other_types`. A modifier that form.c does not list changes nothing here. A `*` stands for any ending.
+     */
     const char *types, *other_types, *modifiers;
     ktune_status (*run)(struct ptx_step *step);
     ptx_cost cost;
@@ -156,11 +164,20 @@ typedef struct ptx_form {
     const ptx_type *types[4]; /* in their order; the last is repeated to fill them */
     uint8_t type_count;
     uint8_t space, rounding, comparison, mode;
-    uint8_t vector; /* also the number of matrices, and of a texture's dimensions */
+    uint8_t first_space; /* of a copy, its destination; `space` is then its source */
+    uint8_t vector;      /* also the number of matrices, and of a texture's dimensions */
     uint8_t dimensions;
     uint16_t shape[3]; /* m, n and k */
     uint32_t with;
 } ptx_form;
+
+enum { WARPGROUP_ROWS = 64, WARPGROUP_WARPS = 4 };
+
+/* A `wgmma`, which reads its destination too. */
+static inline bool ptx_is_warpgroup_product(const ptx_form *form)
+{
+    return form->shape[0] == WARPGROUP_ROWS;
+}
 
 /* Each table ends with a row that has no name, and the list with NULL. */
 void ptx_form_decode(const ptx_opcode *const *tables, const char *spelling, ptx_form *result);

@@ -44,7 +44,7 @@ typedef struct ptx_launch {
     uint64_t seed;       /* of the order in which warps take turns */
     finding_list *found; /* or NULL */
     store_watch *watch;  /* likewise */
-    bool runs_part;      /* only the clusters of PART_BLOCKS blocks, of a grid that has more */
+    bool runs_part;      /* only PART_BLOCKS blocks or clusters, of a grid that has more */
     uint32_t cluster[3]; /* as in launch_description */
     bool is_cooperative;
 } ptx_launch;

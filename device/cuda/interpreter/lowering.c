@@ -81,6 +81,11 @@ static void lower_product(const ptx_form *form, lowered_instruction *out)
 {
     float products = (float)form->shape[0] * (float)form->shape[1] * (float)form->shape[2] / WARP_SIZE;
     float bits = form->type_count == 4 ? form->types[1]->bits : 16;
+    if (ptx_is_warpgroup_product(form)) { /* each k is 32 bytes, and two columns take a cycle */
+        out->pipes[DEMAND_TENSOR] = (float)form->shape[1] * WARPGROUP_ROWS * 16 / WARP_SIZE / WARPGROUP_WARPS;
+        emit(out, DEMAND_ISSUE, 1, (float)form->shape[1] / 2);
+        return;
+    }
     out->pipes[DEMAND_TENSOR] = products * (bits == 64 ? 16 : bits / 16);
     emit(out, DEMAND_ISSUE, MAXIMUM(products / 64, 1), MATRIX_LATENCY);
 }

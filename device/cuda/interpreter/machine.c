@@ -12,7 +12,10 @@ ktune_status machine_open(ptx_machine *machine, const ptx_launch *launch, const 
                           void *context)
 {
     double threads = (double)launch->block[0] * launch->block[1] * launch->block[2];
-    size_t dynamic = (launch->module->shared_end / PTX_SHARED_GAP + 2) * PTX_SHARED_GAP;
+    /* As on a GPU, it is aligned only as it is declared, which matters to a swizzle. */
+    size_t alignment = MAXIMUM(launch->module->dynamic_alignment, 16),
+           dynamic =
+               (launch->module->shared_end + 2 * PTX_SHARED_GAP + alignment - 1) / alignment * alignment;
     *machine = (ptx_machine){.launch = launch,
                              .observer = observer,
                              .context = context,
@@ -22,6 +25,11 @@ ktune_status machine_open(ptx_machine *machine, const ptx_launch *launch, const 
         !launch->grid[0] || !launch->grid[1] || !launch->grid[2])
         return FAIL(KTUNE_OUT_OF_RESOURCES, "no GPU can launch this grid and block");
     machine->threads = (uint32_t)threads;
+    TRY(ptx_cluster_shape(launch, machine->cluster_shape));
+    machine->cluster_blocks =
+        machine->cluster_shape[0] * machine->cluster_shape[1] * machine->cluster_shape[2];
+    for (int axis = 0; axis < 3; axis++)
+        machine->cluster_grid[axis] = launch->grid[axis] / machine->cluster_shape[axis];
     return launch->entry->is_parsed ? KTUNE_OK : FAIL(KTUNE_INVALID_INPUT, "the kernel has no body");
 }
 
@@ -139,12 +147,38 @@ void warp_move(ptx_warp *warp, ptx_path to)
     warp->has_empty_frames = true;
     warp->alive &= ~to.lanes;
     warp->block->live_warps -= !warp->alive;
+    warp->block->cluster->live_blocks -= !warp->block->live_warps;
 }
 
 uint32_t machine_lanes(const ptx_machine *machine, uint32_t warp)
 {
     uint32_t threads = machine->threads - MINIMUM(warp * WARP_SIZE, machine->threads);
     return threads >= WARP_SIZE ? ALL_LANES : (1U << threads) - 1;
+}
+
+static void set_special(ptx_warp *warp, int special, uint64_t number)
+{
+    for (int lane = 0; lane < WARP_SIZE; lane++)
+        warp->specials[special][lane] = number;
+}
+
+static void set_launch_specials(const ptx_machine *machine, ptx_warp *warp)
+{
+    const ptx_launch *launch = machine->launch;
+    for (int axis = 0; axis < 3; axis++) {
+        uint32_t index = warp->block->index[axis], extent = machine->cluster_shape[axis];
+        set_special(warp, SPECIAL_CLUSTER + axis, index / extent);
+        set_special(warp, SPECIAL_CLUSTER_GRID + axis, machine->cluster_grid[axis]);
+        set_special(warp, SPECIAL_BLOCK_IN_CLUSTER + axis, index % extent);
+        set_special(warp, SPECIAL_CLUSTER_SHAPE + axis, extent);
+    }
+    set_special(warp, SPECIAL_RANK, warp->block->rank);
+    set_special(warp, SPECIAL_CLUSTER_BLOCKS, machine->cluster_blocks);
+    set_special(warp, SPECIAL_HAS_CLUSTERS, launch->cluster[0] || launch->entry->cluster[0]);
+    if (launch->is_cooperative || machine->is_sample) {
+        set_special(warp, SPECIAL_WORKSPACE_HIGH, WORKSPACE_ADDRESS >> 32);
+        set_special(warp, SPECIAL_WORKSPACE_LOW, WORKSPACE_ADDRESS & UINT32_MAX);
+    }
 }
 
 static void set_specials(const ptx_machine *machine, ptx_warp *warp)
@@ -170,16 +204,32 @@ static void set_specials(const ptx_machine *machine, ptx_warp *warp)
     }
 }
 
-ktune_status block_open(ptx_machine *machine, uint64_t number, uint32_t warps, ptx_block **result)
+uint64_t machine_block_number(const ptx_machine *machine, uint64_t cluster, uint32_t rank)
 {
+    uint64_t number = 0, stride = 1;
+    for (int axis = 0; axis < 3; stride *= machine->launch->grid[axis++]) {
+        uint32_t extent = machine->cluster_shape[axis];
+        number += stride * (cluster % machine->cluster_grid[axis] * extent + rank % extent);
+        cluster /= machine->cluster_grid[axis];
+        rank /= extent;
+    }
+    return number;
+}
+
+static ktune_status block_open(ptx_machine *machine, ptx_cluster *cluster, uint32_t rank, uint32_t warps)
+{
+    uint64_t number = machine_block_number(machine, cluster->number, rank);
     const ptx_launch *launch = machine->launch;
     uint32_t count = (machine->threads + WARP_SIZE - 1) / WARP_SIZE;
     size_t own = sizeof(ptx_block) + count * sizeof(ptx_warp),
            shared = (machine->shared_bytes + 15) / 16 * 16;
     size_t bytes = own + shared + (machine->observer ? machine->observer->block_bytes(machine) : 0);
-    TRY(machine_allocate(machine, bytes, (void **)result));
-    ptx_block *block = *result;
-    *block = (ptx_block){.number = number,
+    TRY(machine_allocate(machine, bytes, (void **)&cluster->blocks[rank]));
+    ptx_block *block = cluster->blocks[rank];
+    cluster->live_blocks++;
+    *block = (ptx_block){.cluster = cluster,
+                         .number = number,
+                         .rank = rank,
                          .warp_count = count,
                          .shared = (char *)block + own,
                          .bytes = bytes,
@@ -201,13 +251,14 @@ ktune_status block_open(ptx_machine *machine, uint64_t number, uint32_t warps, p
         warp->alive = machine_lanes(machine, i);
         block->live_warps++;
         set_specials(machine, warp);
+        set_launch_specials(machine, warp);
         TRY(frame_open(machine, warp, launch->entry, NULL, warp->alive, &frame));
         warp_move(warp, (ptx_path){frame, 0, warp->alive, PTX_NONE, WAIT_NONE, 0});
     }
     return KTUNE_OK;
 }
 
-void block_close(ptx_machine *machine, ptx_block *block)
+static void block_close(ptx_machine *machine, ptx_block *block)
 {
     if (!block)
         return;
@@ -219,4 +270,21 @@ void block_close(ptx_machine *machine, ptx_block *block)
             machine_release(machine, warp->copies, ptx_copies_bytes(warp->copies->capacity));
     }
     machine_release(machine, block, block->bytes);
+}
+
+ktune_status cluster_open(ptx_machine *machine, uint64_t number, uint32_t ranks, uint32_t warps,
+                          ptx_cluster **result)
+{
+    TRY(machine_allocate(machine, sizeof **result, (void **)result));
+    (*result)->number = number;
+    for (uint32_t rank = 0; rank < machine->cluster_blocks; rank++)
+        TRY(ranks >> rank & 1 ? block_open(machine, *result, rank, warps) : KTUNE_OK);
+    return KTUNE_OK;
+}
+
+void cluster_close(ptx_machine *machine, ptx_cluster *cluster)
+{
+    for (uint32_t rank = 0; cluster && rank < machine->cluster_blocks; rank++)
+        block_close(machine, cluster->blocks[rank]);
+    machine_release(machine, cluster, sizeof *cluster);
 }

@@ -1,4 +1,6 @@
 /* Loads, stores, atomics and asynchronous copies. Every access is visible to all threads at once. */
+#include "device/cuda/interpreter/memory.h"
+
 #include <math.h>
 
 #include "device/cuda/interpreter/access.h"
@@ -107,6 +109,17 @@ static uint64_t update(const ptx_form *form, lane_operands in)
         return old == given ? in.c : in.a;
     default:
         return in.b;
+    }
+}
+
+void memory_reduce(const ptx_form *form, const ptx_type *type, char *to, const char *from, size_t bytes)
+{
+    ptx_form own = *form;
+    own.types[0] = type;
+    own.with |= type_is_float(type) ? WITH_FTZ : 0;
+    for (uint32_t width = element_bytes(&own); bytes >= width; to += width, from += width, bytes -= width) {
+        uint64_t updated = update(&own, (lane_operands){load_bits(to, width), load_bits(from, width), 0, 0});
+        memcpy(to, &updated, width);
     }
 }
 
@@ -223,10 +236,9 @@ static ktune_status commit_copies(ptx_step *step)
     return KTUNE_OK;
 }
 
-static ktune_status await_copies(ptx_step *step)
+ktune_status memory_land_copies(ptx_step *step, const uint64_t *pending_groups)
 {
-    bool awaits_all = !step->instruction->operand_count;
-    TRY(awaits_all ? commit_copies(step) : reserve_copies(step, 0));
+    TRY(reserve_copies(step, 0));
     ptx_copies *copies = step->warp->copies;
     size_t kept = 0;
     for (ptx_copy *copy = copies->items; copy < copies->items + copies->count; copy++) {
@@ -235,8 +247,8 @@ static ktune_status await_copies(ptx_step *step)
                          .space = SPACE_SHARED,
                          .bytes = copy->bytes};
         EACH_LANE (lane, copy->lanes & step->lanes) {
-            uint32_t may_be_pending = awaits_all ? 0 : (uint32_t)step_row(step, 0)[lane];
-            to.lanes |= (uint32_t)(copies->committed[lane] - copy->groups[lane] > may_be_pending) << lane;
+            uint32_t age = copies->committed[lane] - copy->groups[lane];
+            to.lanes |= (uint32_t)(!pending_groups || age > (uint32_t)pending_groups[lane]) << lane;
             to.addresses[lane] = copy->addresses[lane];
         }
         TRY(access_resolve(step, &to));
@@ -249,7 +261,13 @@ static ktune_status await_copies(ptx_step *step)
     return KTUNE_OK;
 }
 
-/* Caches and the order of accesses are not simulated, so these have nothing to do. */
+static ktune_status await_copies(ptx_step *step)
+{
+    return memory_land_copies(step, step->instruction->operand_count ? step_row(step, 0) : NULL);
+}
+
+/* Caches, the order of accesses, the pool of registers and overlapping launches are not simulated, so these
+ * have nothing to do. */
 static ktune_status hint(ptx_step *step)
 {
     (void)step;
@@ -257,7 +275,7 @@ static ktune_status hint(ptx_step *step)
 }
 
 #define TYPES "b8 u8 s8 " BIT_TYPES " " INTEGER_TYPES " f32 f64"
-#define SPACES "global shared shared::cta local const param param::entry param::func"
+#define SPACES "global shared shared::cta shared::cluster local const param param::entry param::func"
 #define ORDERS "weak volatile relaxed acquire release acq_rel cta cluster gpu sys"
 #define L2_HINTS                                                                                             \
     "L2::cache_hint L2::64B L2::128B L2::256B L2::evict_normal L2::evict_first L2::evict_last "              \
@@ -267,7 +285,8 @@ static ktune_status hint(ptx_step *step)
            "L1::evict_unchanged L1::evict_first L1::evict_last L1::no_allocate"
 #define ATOMIC_TYPES BIT_TYPES " u32 s32 u64 s64 f32 f64 " HALF_TYPES
 #define ATOMIC                                                                                               \
-    "global shared shared::cta " ORDERS " and or xor add min max inc dec noftz v2 v4 v8 L2::cache_hint"
+    "global shared shared::cta shared::cluster " ORDERS                                                      \
+    " and or xor add min max inc dec noftz v2 v4 v8 L2::cache_hint"
 
 /* clang-format off */
 const ptx_opcode ptx_memory_instructions[] = {
@@ -281,8 +300,12 @@ const ptx_opcode ptx_memory_instructions[] = {
     {"cp.async.wait_group", "s", NULL, NULL, NULL, await_copies, COST_CONTROL, FLOW_EFFECT},
     {"cp.async.wait_all", "", NULL, NULL, NULL, await_copies, COST_CONTROL, FLOW_EFFECT},
     {"membar", "", NULL, NULL, "cta gl sys", hint, COST_FENCE, FLOW_EFFECT},
-    {"fence", "", NULL, NULL, "sc " ORDERS, hint, COST_FENCE, FLOW_EFFECT},
-    {"prefetch", "a", NULL, NULL, "global local L1 L2 " L2_HINTS, hint, COST_CONTROL, FLOW_EFFECT},
+    {"fence", "", NULL, NULL, "sc sync_restrict::* " ORDERS, hint, COST_FENCE, FLOW_EFFECT},
+    {"fence.mbarrier_init", "", NULL, NULL, "release cluster", hint, COST_CONTROL, FLOW_EFFECT},
+    {"fence.proxy", "?as", NULL, NULL, "alias tensormap::generic " ORDERS, hint, COST_CONTROL, FLOW_EFFECT},
+    {"griddepcontrol", "", NULL, NULL, "launch_dependents wait", hint, COST_CONTROL, FLOW_EFFECT},
+    {"setmaxnreg", "s", "u32", NULL, "inc dec sync aligned", hint, COST_CONTROL, FLOW_EFFECT},
+    {"prefetch", "a", NULL, NULL, "global local const param tensormap L1 L2 " L2_HINTS, hint, COST_CONTROL, FLOW_EFFECT},
     {"prefetchu", "a", NULL, NULL, "L1", hint, COST_CONTROL, FLOW_EFFECT},
     {"createpolicy", "d*", "b64", NULL, "fractional range cvt L2 global " L2_HINTS, hint, COST_MOVE, FLOW_EFFECT},
     {"nanosleep", "s", "u32", NULL, NULL, hint, COST_CONTROL, FLOW_EFFECT},

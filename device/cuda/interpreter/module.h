@@ -29,12 +29,25 @@ typedef enum ptx_window {
 #define WINDOW_BASE(window) ((uint64_t)(window) << 56)
 #define VARIABLE_ADDRESS(number) (WINDOW_BASE(WINDOW_VARIABLE) + ((uint64_t)((number) + 1) << 40))
 
+/* A shared address with this byte set is in the block of the cluster whose rank is that byte, less one. */
+enum { RANK_SHIFT = 24 };
+#define SHARED_OFFSET(address) ((address) & ((1U << RANK_SHIFT) - 1))
+
 typedef enum ptx_special {
-    SPECIAL_THREAD, /* three axes of each of these four */
+    SPECIAL_THREAD, /* three axes of each of these eight */
     SPECIAL_BLOCK_SHAPE = SPECIAL_THREAD + 3,
     SPECIAL_BLOCK = SPECIAL_BLOCK_SHAPE + 3,
     SPECIAL_GRID_SHAPE = SPECIAL_BLOCK + 3,
-    SPECIAL_LANE = SPECIAL_GRID_SHAPE + 3,
+    SPECIAL_CLUSTER = SPECIAL_GRID_SHAPE + 3,
+    SPECIAL_CLUSTER_GRID = SPECIAL_CLUSTER + 3,
+    SPECIAL_BLOCK_IN_CLUSTER = SPECIAL_CLUSTER_GRID + 3,
+    SPECIAL_CLUSTER_SHAPE = SPECIAL_BLOCK_IN_CLUSTER + 3,
+    SPECIAL_RANK = SPECIAL_CLUSTER_SHAPE + 3,
+    SPECIAL_CLUSTER_BLOCKS,
+    SPECIAL_HAS_CLUSTERS,
+    SPECIAL_WORKSPACE_HIGH, /* the halves of the address at which a cooperative grid synchronises */
+    SPECIAL_WORKSPACE_LOW,
+    SPECIAL_LANE,
     SPECIAL_LANES_EQUAL,
     SPECIAL_LANES_BELOW,
     SPECIAL_LANES_UP_TO,
@@ -162,6 +175,10 @@ typedef struct ptx_module {
     ARRAY(struct { ptx_row lanes; }) constants; /* likewise */
     size_t shared_end;                          /* of the static variables, with their gaps */
     size_t variable_bytes;
+    /* Of the functions that have been read: */
+    size_t dynamic_alignment;
+    bool is_asynchronous; /* they have an mbarrier, a bulk copy or a `wgmma` */
+    bool names_workspace;
 } ptx_module;
 
 /* Reads the declarations, and keeps a copy of the text. KTUNE_INVALID_INPUT names the line of an error. */

@@ -50,12 +50,28 @@ static ktune_status convert_address(ptx_step *step)
     return KTUNE_OK;
 }
 
-PER_LANE(is_in_space)
+static bool space_holds(const ptx_step *step, uint64_t address)
 {
-    uint64_t window = in.a >> 56;
+    const ptx_form *form = step->form;
+    const ptx_module *module = step->machine->launch->module;
+    uint64_t window = address >> 56, rank = (uint32_t)address >> RANK_SHIFT,
+             variable = (address - VARIABLE_ADDRESS(0)) >> 40;
     if (form->space == SPACE_GLOBAL)
         return window != WINDOW_SHARED && window != WINDOW_LOCAL;
+    if (form->space == SPACE_CONSTANT)
+        return variable < module->variables.count &&
+               module->variables.items[variable].space == SPACE_CONSTANT;
+    if (form->space == SPACE_SHARED && !(form->with & WITH_CLUSTER) && rank &&
+        rank - 1 != step->warp->block->rank)
+        return false;
     return window == (form->space == SPACE_PARAMETER ? WINDOW_PARAMETER : window_of(form->space) >> 56);
+}
+
+static ktune_status is_in_space(ptx_step *step)
+{
+    EACH_LANE (lane, step->lanes)
+        step_row(step, 0)[lane] = space_holds(step, step_row(step, 1)[lane]);
+    return KTUNE_OK;
 }
 
 PER_LANE(select_by_predicate)
@@ -157,8 +173,8 @@ PER_LANE(test_class)
 /* clang-format off */
 const ptx_opcode ptx_move_instructions[] = {
     {"mov", "DS", PLAIN_TYPES " pred", NULL, NULL, move, COST_MOVE, FLOW_COMPUTE},
-    {"cvta", "ds", "u32 u64", NULL, "to global shared shared::cta local const param param::entry", convert_address, COST_MOVE, FLOW_COMPUTE},
-    {"isspacep", "ds", NULL, NULL, "global shared shared::cta local param param::entry", is_in_space, COST_LOGIC, FLOW_COMPUTE},
+    {"cvta", "ds", "u32 u64", NULL, "to global shared shared::cta shared::cluster local const param param::entry", convert_address, COST_MOVE, FLOW_COMPUTE},
+    {"isspacep", "ds", NULL, NULL, "global shared shared::cta shared::cluster local const param param::entry", is_in_space, COST_LOGIC, FLOW_COMPUTE},
     {"selp", "dsss", PLAIN_TYPES, NULL, NULL, select_by_predicate, COST_LOGIC, FLOW_COMPUTE},
     {"slct", "dsss", PLAIN_TYPES, "s32 f32", "ftz", select_by_sign, COST_LOGIC, FLOW_COMPUTE},
     {"setp", "pss?s", PLAIN_TYPES " " HALF_TYPES, NULL, COMPARISONS, set_predicate, COST_LOGIC, FLOW_COMPUTE},

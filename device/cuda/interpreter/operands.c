@@ -7,7 +7,7 @@
 
 enum { MAX_CONSTANTS = 1 << 18 };
 
-/* A block is a cluster of one, and the device has one SM. */
+/* The device has one SM. */
 /* clang-format off */
 static const struct {
     const char *name;
@@ -22,6 +22,11 @@ static const struct {
     {"%lanemask_gt", SPECIAL_LANES_ABOVE, false, 0}, {"%warpid", SPECIAL_WARP, false, 0},
     {"%clock", SPECIAL_CLOCK, false, 0}, {"%clock64", SPECIAL_CLOCK, false, 0},
     {"%globaltimer", SPECIAL_CLOCK, false, 0}, {"%dynamic_smem_size", SPECIAL_DYNAMIC_SHARED_BYTES, false, 0},
+    {"%clusterid", SPECIAL_CLUSTER, true, 0}, {"%nclusterid", SPECIAL_CLUSTER_GRID, true, 0},
+    {"%cluster_ctaid", SPECIAL_BLOCK_IN_CLUSTER, true, 0}, {"%cluster_nctaid", SPECIAL_CLUSTER_SHAPE, true, 0},
+    {"%cluster_ctarank", SPECIAL_RANK, false, 0}, {"%cluster_nctarank", SPECIAL_CLUSTER_BLOCKS, false, 0},
+    {"%is_explicit_cluster", SPECIAL_HAS_CLUSTERS, false, 0}, {"%envreg1", SPECIAL_WORKSPACE_HIGH, false, 0},
+    {"%envreg2", SPECIAL_WORKSPACE_LOW, false, 0},
     {"WARP_SZ", SPECIAL_COUNT, false, WARP_SIZE}, {"%nwarpid", SPECIAL_COUNT, false, 64},
     {"%smid", SPECIAL_COUNT, false, 0}, {"%nsmid", SPECIAL_COUNT, false, 1}, {"%gridid", SPECIAL_COUNT, false, 1},
 };
@@ -74,6 +79,7 @@ static ktune_status find_special(ptx_operand_reader *reader, ptx_atom *result)
             specials[i].name[length])
             continue;
         *result = (ptx_atom){.bank = BANK_SPECIAL, .row = specials[i].row + (has_axis ? last - 'x' : 0)};
+        reader->module->names_workspace |= specials[i].row == SPECIAL_WORKSPACE_LOW;
         return specials[i].row == SPECIAL_COUNT ? ptx_constant(reader->module, specials[i].constant, result)
                                                 : KTUNE_OK;
     }

@@ -2,21 +2,22 @@
 #ifndef DEVICE_CUDA_INTERPRETER_RACES_H
 #define DEVICE_CUDA_INTERPRETER_RACES_H
 
-#include "device/cuda/interpreter/machine.h"
+#include "device/cuda/interpreter/order.h"
 
-/* Start it as zeros. It takes the start of each block's notes. */
+/* It takes the start of each block's notes. */
 typedef struct race_finder {
-    uint32_t now;
+    order_tracker order;
+    size_t order_bytes; /* in a block's notes */
     ARRAY(struct watched_region) regions;
-    ARRAY(uint32_t) released; /* by block: when one of its threads last made its writes public */
 } race_finder;
 
+race_finder races_open(const ptx_machine *machine);
 size_t races_block_bytes(const ptx_machine *machine);
 void races_close(race_finder *self, ptx_machine *machine);
 
-/* Before each instruction. */
-ktune_status races_note_step(race_finder *self, const ptx_step *step);
 ktune_status races_note_access(race_finder *self, ptx_step *step, const ptx_access *access);
-void races_pass_barrier(race_finder *self, ptx_block *block, const ptx_barrier *barrier);
+ktune_status races_note_span(race_finder *self, ptx_step *step, const ptx_span *span);
+/* When the last thread of a block has exited. Other blocks must have finished with its shared memory. */
+void races_note_block_end(const race_finder *self, const ptx_machine *machine, const ptx_block *block);
 
 #endif

@@ -6,6 +6,8 @@
 #include "base/number.h"
 #include "base/random.h"
 #include "device/cuda/interpreter/barrier.h"
+#include "device/cuda/interpreter/cluster.h"
+#include "device/cuda/interpreter/deadlock.h"
 #include "device/cuda/interpreter/report.h"
 
 /* More blocks are resident than a warp has lanes, for kernels whose blocks look at one another. */
@@ -22,6 +24,7 @@ static void begin_step(ptx_step *step, const ptx_path *path)
     step->form = instruction->form;
     step->lanes = step->present = path->lanes;
     step->from = path->from;
+    step->repeats = false;
     for (int i = 0; i < instruction->atom_count; i++)
         step->rows[i] = banks[instruction->atoms[i].bank][instruction->atoms[i].row];
     if (instruction->has_guard)
@@ -151,7 +154,8 @@ static const ptx_path *choose_path(const ptx_warp *warp)
 {
     const ptx_path *chosen = NULL;
     for (const ptx_path *path = warp->paths; path < warp->paths + warp->path_count; path++)
-        if (path->wait == WAIT_NONE && (!chosen || rank_of(warp, path) < rank_of(warp, chosen)))
+        if (path->wait == WAIT_NONE && !(path->lanes & warp->stalled) &&
+            (!chosen || rank_of(warp, path) < rank_of(warp, chosen)))
             chosen = path;
     return chosen;
 }
@@ -168,8 +172,9 @@ static ktune_status run_path(ptx_step *step, ptx_path path, uint64_t end)
         TRY(execute(step));
         if (flow >= FLOW_CALL)
             return KTUNE_OK;
-        path.next++;
-        if (step->instruction->ends_block || step->machine->steps >= end) {
+        path.next += !step->repeats;
+        if (step->instruction->ends_block || (path.lanes & step->warp->stalled) ||
+            step->machine->steps >= end) {
             step_move(step, path.lanes, path.next);
             return KTUNE_OK;
         }
@@ -184,7 +189,9 @@ static ktune_status run_warp(ptx_step *step, uint32_t steps)
     for (int lane = 0; lane < WARP_SIZE; lane++)
         warp->specials[SPECIAL_CLOCK][lane] = machine->steps;
     warp->has_polled = false;
-    for (uint64_t end = machine->steps + steps; machine->steps < end;) {
+    warp->stalled = 0;
+    uint64_t start = machine->steps;
+    for (uint64_t end = start + steps; machine->steps < end;) {
         const ptx_path *path = choose_path(warp);
         bool has_met = false;
         last_lanes = path ? path->lanes : 0;
@@ -200,37 +207,15 @@ static ktune_status run_warp(ptx_step *step, uint32_t steps)
     warp->passed_over = yields ? warp->passed_over | last_lanes : 0;
     if (warp->has_polled && warp->path_count > 1)
         TRY(wake_waiting(step, false, &(bool){false}));
-    if (warp->alive != alive)
-        barriers_release(machine, warp->block, false);
+    deadlock_note_turn(warp, machine->steps - start, warp->stalled && !choose_path(warp));
+    if (warp->alive == alive)
+        return KTUNE_OK;
+    barriers_release(machine, warp->block, false);
+    cluster_note_exit(step);
     return KTUNE_OK;
 }
 
-/* ---- Blocks ---- */
-
-static ktune_status refuse_deadlock(const ptx_machine *machine, const ptx_block *block)
-{
-    const ptx_instruction *places[2] = {NULL, NULL};
-    uint32_t threads[2] = {0, 0};
-    for (const ptx_warp *warp = block->warps; warp < block->warps + block->warp_count; warp++) {
-        for (const ptx_path *path = warp->paths; path < warp->paths + warp->path_count; path++) {
-            const ptx_instruction *instruction = &path->frame->function->code.items[path->next];
-            int which = places[0] != NULL;
-            if (instruction != places[0] && !places[which]) {
-                places[which] = instruction;
-                threads[which] = warp->number * WARP_SIZE + (uint32_t)__builtin_ctz(path->lanes);
-            }
-        }
-    }
-    if (!places[0])
-        return KTUNE_OK;
-    ptx_text first = ptx_name_thread(machine, block->number, threads[0]);
-    if (!places[1])
-        return ptx_fault(machine, FINDING_BARRIER, places[0],
-                         "%s waits here forever, for more threads than arrive", first.text);
-    return ptx_fault(machine, FINDING_BARRIER, places[0], "%s waits here forever, while %s waits at %s",
-                     first.text, ptx_name_thread(machine, block->number, threads[1]).text,
-                     ptx_name_place(places[1]).text);
-}
+/* ---- Blocks and clusters ---- */
 
 static ktune_status refuse_more_steps(const ptx_machine *machine, const ptx_warp *warp)
 {
@@ -241,54 +226,71 @@ static ktune_status refuse_more_steps(const ptx_machine *machine, const ptx_warp
                 number_grouped((double)machine->launch->max_steps).text);
 }
 
-ktune_status block_advance(ptx_machine *machine, ptx_block *block, uint32_t first, uint32_t steps)
+static ktune_status run_block(ptx_step *step, ptx_block *block, uint32_t first, uint32_t steps)
+{
+    const ptx_machine *machine = step->machine;
+    for (uint32_t i = 0; i < block->warp_count; i++) {
+        step->warp = &block->warps[(first + i) % block->warp_count];
+        if (step->warp->alive && machine->launch->max_steps && machine->steps > machine->launch->max_steps)
+            return refuse_more_steps(machine, step->warp);
+        TRY(step->warp->alive ? run_warp(step, steps) : KTUNE_OK);
+    }
+    return KTUNE_OK;
+}
+
+/* A sample lacks some of the threads that are waited for. */
+static ktune_status force_on(ptx_step *step, ptx_block *block)
+{
+    step->machine->steps++;
+    barriers_release(step->machine, block, true);
+    for (step->warp = block->warps; step->warp < block->warps + block->warp_count; step->warp++)
+        TRY(wake_waiting(step, true, &(bool){false}));
+    return KTUNE_OK;
+}
+
+ktune_status cluster_advance(ptx_machine *machine, ptx_cluster *cluster, uint32_t first, uint32_t steps)
 {
     ptx_step step;
-    uint64_t before = machine->steps;
+    uint64_t start = machine->steps;
     step.machine = machine;
-    for (uint32_t i = 0; i < block->warp_count; i++) {
-        step.warp = &block->warps[(first + i) % block->warp_count];
-        if (step.warp->alive && machine->launch->max_steps && machine->steps > machine->launch->max_steps)
-            return refuse_more_steps(machine, step.warp);
-        TRY(step.warp->alive ? run_warp(&step, steps) : KTUNE_OK);
+    for (uint32_t i = 0; i < machine->cluster_blocks; i++) {
+        ptx_block *block = cluster->blocks[(first + i) % machine->cluster_blocks];
+        uint64_t before = machine->steps;
+        if (!block || !block->live_warps)
+            continue;
+        TRY(run_block(&step, block, first, steps));
+        TRY(machine->is_sample && machine->steps == before ? force_on(&step, block) : KTUNE_OK);
     }
-    if (machine->steps != before)
-        return KTUNE_OK;
-    if (!machine->is_sample)
-        return refuse_deadlock(machine, block);
-    machine->steps++;
-    barriers_release(machine, block, true);
-    for (step.warp = block->warps; step.warp < block->warps + block->warp_count; step.warp++)
-        TRY(wake_waiting(&step, true, &(bool){false}));
-    return KTUNE_OK;
+    return machine->is_sample ? KTUNE_OK : deadlock_check(machine, cluster, machine->steps - start);
 }
 
 /* ---- The grid ---- */
 
 typedef struct residents {
-    ARRAY(ptx_block *) blocks;
+    ARRAY(ptx_cluster *) clusters;
     uint64_t started;
     size_t room;
 } residents;
 
 /* False past the last. A part has the first and the last two, the other corners, and two in the middle. */
-static bool next_block(const ptx_launch *launch, uint64_t started, uint64_t *number)
+static bool next_cluster(const ptx_machine *machine, uint64_t started, uint64_t *number)
 {
-    const uint32_t *grid = launch->grid;
+    const uint32_t *grid = machine->cluster_grid;
     uint64_t all = (uint64_t)grid[0] * grid[1] * grid[2],
              row = grid[0] > 2 && grid[0] < all / 2 ? grid[0] : 3;
     uint64_t part[PART_BLOCKS] = {0, 1, row - 1, all / 2 - 1, all / 2, all - row, all - 2, all - 1};
-    *number = launch->runs_part ? part[started % PART_BLOCKS] : started;
-    return started < (launch->runs_part ? PART_BLOCKS : all);
+    bool runs_part = machine->launch->runs_part && all > PART_BLOCKS;
+    *number = runs_part ? part[started % PART_BLOCKS] : started;
+    return started < (runs_part ? PART_BLOCKS : all);
 }
 
-static ktune_status admit_blocks(ptx_machine *machine, residents *set)
+static ktune_status admit_clusters(ptx_machine *machine, residents *set)
 {
-    for (uint64_t number = 0;
-         set->blocks.count < set->room && next_block(machine->launch, set->started, &number);
+    for (uint64_t number = 0; set->clusters.count < set->room && next_cluster(machine, set->started, &number);
          set->started++) {
-        TRY(ARRAY_PUSH(&set->blocks, NULL));
-        TRY(block_open(machine, number, UINT32_MAX, &set->blocks.items[set->blocks.count - 1]));
+        TRY(ARRAY_PUSH(&set->clusters, NULL));
+        TRY(cluster_open(machine, number, UINT32_MAX, UINT32_MAX,
+                         &set->clusters.items[set->clusters.count - 1]));
     }
     return KTUNE_OK;
 }
@@ -298,33 +300,39 @@ static ktune_status run_residents(ptx_machine *machine, residents *set)
     random_state random = random_seeded(machine->launch->seed);
     for (uint64_t idle_rounds = 0;;) {
         uint64_t polls = machine->polls;
-        TRY(admit_blocks(machine, set));
-        if (!set->blocks.count)
+        TRY(admit_clusters(machine, set));
+        if (!set->clusters.count)
             return KTUNE_OK;
-        for (size_t turns = set->blocks.count; turns && set->blocks.count; turns--) {
-            ptx_block **block = &set->blocks.items[random_below(&random, set->blocks.count)];
+        for (size_t turns = set->clusters.count; turns && set->clusters.count; turns--) {
+            ptx_cluster **cluster = &set->clusters.items[random_below(&random, set->clusters.count)];
             uint32_t first = (uint32_t)random_below(&random, MAX_WARPS);
-            TRY(block_advance(machine, *block, first, 1 + (uint32_t)random_below(&random, MAX_TURN)));
-            if (!(*block)->live_warps) {
-                block_close(machine, *block);
-                *block = set->blocks.items[--set->blocks.count];
+            TRY(cluster_advance(machine, *cluster, first, 1 + (uint32_t)random_below(&random, MAX_TURN)));
+            if (!(*cluster)->live_blocks) {
+                cluster_close(machine, *cluster);
+                *cluster = set->clusters.items[--set->clusters.count];
                 idle_rounds = 0;
             }
         }
         /* They may all be waiting for a block that a GPU would have started. */
         idle_rounds += machine->polls != polls;
         set->room +=
-            machine->polls != polls && idle_rounds >= POLLING_ROUNDS && set->blocks.count == set->room;
+            machine->polls != polls && idle_rounds >= POLLING_ROUNDS && set->clusters.count == set->room;
     }
 }
 
 ktune_status grid_run(ptx_machine *machine)
 {
-    residents set = {.room = MINIMUM(RESIDENT_THREADS / machine->threads, RESIDENT_BLOCKS)};
+    const ptx_launch *launch = machine->launch;
+    if (launch->is_cooperative && launch->runs_part)
+        return FAIL(KTUNE_UNDECIDED,
+                    "the launch is too long to run whole, and a cooperative one cannot run in part");
+    size_t blocks = MINIMUM(RESIDENT_THREADS / machine->threads, RESIDENT_BLOCKS);
+    residents set = {.room =
+                         launch->is_cooperative ? SIZE_MAX : MAXIMUM(blocks / machine->cluster_blocks, 2)};
     ktune_status status = run_residents(machine, &set);
-    for (size_t i = 0; i < set.blocks.count; i++)
-        block_close(machine, set.blocks.items[i]);
-    free((void *)set.blocks.items);
+    for (size_t i = 0; i < set.clusters.count; i++)
+        cluster_close(machine, set.clusters.items[i]);
+    free((void *)set.clusters.items);
     return status;
 }
 

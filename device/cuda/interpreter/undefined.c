@@ -1,5 +1,6 @@
 #include "device/cuda/interpreter/undefined.h"
 
+#include <math.h>
 #include <string.h>
 
 #include "device/cuda/interpreter/numbers.h"
@@ -56,7 +57,8 @@ void undefined_before(undefined_tracker *self, const ptx_step *step)
     for (int i = 0; i < instruction->operand_count; i++) {
         const ptx_operand *operand = &instruction->operands[i];
         for (int k = operand->first; k < operand->first + operand->count; k++)
-            if (!instruction->atoms[k].is_written && of_atom(step, k).lanes)
+            if ((!instruction->atoms[k].is_written || ptx_is_warpgroup_product(step->form)) &&
+                of_atom(step, k).lanes)
                 include(operand->kind == OPERAND_ADDRESS ? &addresses : &self->sources, of_atom(step, k),
                         lanes_that_use(step, i));
     }
@@ -73,14 +75,18 @@ static bool has_nan(uint64_t bits)
     return (bits & 0x7fff) == 0x7fff || (bits >> 16 & 0x7fff) == 0x7fff;
 }
 
+static undefined_lanes origin_of(const undefined_tracker *self, uint8_t state, const ptx_instruction *load)
+{
+    return state >= BYTE_OF_FIRST_ORIGIN ? self->origins[state - BYTE_OF_FIRST_ORIGIN]
+                                         : (undefined_lanes){0, is_awaited(state), load};
+}
+
 static void note_load(undefined_tracker *self, const ptx_access *access, uint32_t lane, const uint8_t *states)
 {
     for (uint32_t i = 0; i < access->bytes; i++) {
         if (states[i] == BYTE_WRITTEN)
             continue;
-        undefined_lanes own = {0, is_awaited(states[i]), access->instruction};
-        if (states[i] >= BYTE_OF_FIRST_ORIGIN)
-            own = self->origins[states[i] - BYTE_OF_FIRST_ORIGIN];
+        undefined_lanes own = origin_of(self, states[i], access->instruction);
         own.lanes = 1U << lane;
         self->has_any = true;
         self->loaded[lane] |= 1U << i;
@@ -153,6 +159,25 @@ void undefined_access(undefined_tracker *self, const ptx_step *step, const ptx_a
                    access->kind == ACCESS_ATOMIC ? "uses it in an atomic" : "stores it");
 }
 
+void undefined_span(undefined_tracker *self, const ptx_step *step, const ptx_span *span, uint8_t *states)
+{
+    uint8_t *own = states + span->address, *end = own + span->bytes;
+    if (span->kind == ACCESS_WRITE)
+        memset(own, BYTE_WRITTEN, span->bytes);
+    while (own < end && *own == BYTE_WRITTEN)
+        own++;
+    if (own == end)
+        return;
+    undefined_lanes found = origin_of(self, *own, step->instruction);
+    found.lanes = span->agent == AGENT_PRODUCT ? ALL_LANES : 1U << span->lane;
+    if (span->agent == AGENT_PRODUCT) {
+        self->has_any = true;
+        include(&self->sources, found, ALL_LANES);
+    } else if (span->agent == AGENT_BULK_READ || span->kind == ACCESS_ATOMIC) {
+        report_use(step, found, span->kind == ACCESS_ATOMIC ? "uses it in an atomic" : "stores it");
+    }
+}
+
 static uint32_t lanes_of_result(const undefined_tracker *self, const ptx_step *step, int atom)
 {
     const ptx_opcode *opcode = step->form->opcode;
@@ -161,7 +186,9 @@ static uint32_t lanes_of_result(const undefined_tracker *self, const ptx_step *s
         return self->sources.lanes;
     EACH_LANE (lane, step->lanes) {
         uint64_t bits = step->rows[atom][lane];
-        bool is_undefined = opcode->flow == FLOW_WARP ? has_nan(bits)
+        bool is_undefined = opcode->cost == COST_MATRIX && type_is_float(step->form->types[0])
+                                ? isnan(float_of(bits)) != 0
+                            : opcode->flow == FLOW_WARP ? has_nan(bits)
                             : opcode->flow == FLOW_MEMBERS
                                 ? opcode->cost == COST_SHUFFLE && !atom && has_nan(bits)
                                 : (uint64_t)self->loaded[lane] >> MINIMUM(atom * width, 32) & low_bits(width);

@@ -29,6 +29,8 @@ void undefined_before(undefined_tracker *self, const ptx_step *step);
 /* `states` has a byte, at first zero, for each of the block's shared memory. */
 void undefined_access(undefined_tracker *self, const ptx_step *step, const ptx_access *access,
                       uint8_t *states);
+/* Likewise, of a span in shared memory. */
+void undefined_span(undefined_tracker *self, const ptx_step *step, const ptx_span *span, uint8_t *states);
 void undefined_after(undefined_tracker *self, const ptx_step *step);
 
 #endif
