@@ -26,7 +26,8 @@ static ktune_status describe_axis(kernel_instance *instance, const template_argu
     TRY(instance_number(instance, map->strides->operands[listed], 0, MAX_ELEMENTS, place, "strides",
                         &stride));
     TRY(instance_number(instance, map->box->operands[listed], 1, INT32_MAX, place, "box", &box));
-    if (map->element_strides)
+    /* The driver is said to ignore the fastest axis's, and the PTX manual wants 1 there. */
+    if (map->element_strides && axis)
         TRY(instance_number(instance, map->element_strides->operands[listed], 1, INT32_MAX, place,
                             "element_strides", &step));
     result->extents[axis] = (uint64_t)extent;

@@ -276,7 +276,8 @@ ktune_status races_note_access(race_finder *self, ptx_step *step, const ptx_acce
 static bool lacks_proxy_fence(const order_view *view, const order_stamp *write, const order_stamp *own)
 {
     return write->agent == AGENT_THREAD && write->instruction && (write->bytes & own->bytes) &&
-           write->kind != ACCESS_COPY_END && !order_is_fenced(view, write);
+           write->kind != ACCESS_COPY_START && write->kind != ACCESS_COPY_END &&
+           !order_is_fenced(view, write);
 }
 
 ktune_status races_note_span(race_finder *self, ptx_step *step, const ptx_span *span)

@@ -5,6 +5,8 @@
 
 enum { FIRST_REAL = 6, FIRST_PACKED = 13, INTERLEAVE_32 = 2, SWIZZLE_32 = 1, SWIZZLE_128 = 3 };
 
+/* The header also has each stride cover the axis before it. Published kernels that run on an H100 break that.
+ */
 static bool has_valid_axes(uint32_t rank, const uint64_t *extents, const uint64_t *strides,
                            const uint32_t *box, const uint32_t *steps, unsigned alignment)
 {
