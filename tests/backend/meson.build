@@ -29,6 +29,10 @@ foreach name : ['fork', 'reset', 'capture', 'blocking']
   test('assumption ' + name, assumptions, args: ['cuda:0', meson.project_source_root() / 'tests/gpu', name],
     env: fake_cuda_environment, depends: [fake_cuda, fake_nvrtc])
 endforeach
+hopper_environment = environment({'FAKE_CUDA_CAPABILITY': '90'})
+hopper_environment.prepend('LD_LIBRARY_PATH', meson.current_build_dir() / 'fake')
+test('launch attributes', executable('test_launch_attributes', 'test_launch_attributes.c', dependencies: fixture),
+  args: meson.project_source_root() / 'tests/data/swap_rows.json', env: hopper_environment, depends: fake_cuda)
 test('nvrtc', executable('test_nvrtc', 'test_nvrtc.c', dependencies: fixture), timeout: 120)
 test('cuda declarations', executable('test_declarations', 'test_declarations.c',
   c_args: have_toolkit ? toolkit_flags + ['-DHAVE_CUDA_HEADERS'] : [],

@@ -23,8 +23,8 @@ __device__ unsigned in_block(const void *own, unsigned rank) {
 
 
 def write_template(ktune, code, inputs, outputs, maps=None, **stage):
-    """The kernel `k` takes the inputs, the outputs and the maps. An output is its expected array, or a pair of
-    its first and its expected one."""
+    """The kernel `k` takes the inputs, the outputs and the maps. An output is its expected array, or a pair
+    of its first and its expected one."""
     arguments, verify = {}, {}
     for name, array in (inputs | outputs).items():
         first, last = (
@@ -54,8 +54,8 @@ def wgmma(shape, types, registers, rest, operands, kind="f"):
     return f'PTX("wgmma.mma_async.sync.aligned.{shape}.{types} {{{sums}}}, {rest};" : {bound} : {operands});'
 
 
-# C = A B^T in halves. Each block of a pair has 128 rows, and loads half of B's slab for both. A producer thread
-# feeds two warpgroups, and each block takes every so many columns of tiles.
+# C = A B^T in halves. Each block of a pair has 128 rows, and loads half of B's slab for both. A producer
+# thread feeds two warpgroups, and each block takes every so many columns of tiles.
 PRODUCT = """
 #define DESCRIBE(slab) (AT(slab) >> 4 | 64ULL << 32 | 1ULL << 62)
 struct Slab { short a[128 * 64], b[N * 64]; };

@@ -40,7 +40,7 @@ def encode(numbers, name):
 
 
 def lay_out(image, start, matrix, span, is_transposed):
-    """Writes a matrix of lines by k in the manual's canonical layout, and returns its descriptor's upper part."""
+    """Writes a matrix of lines by k in the manual's canonical layout, and returns most of its descriptor."""
     lines, depth, width = matrix.shape
     line, k, byte = np.indices(matrix.shape)
     row = max(span, 16)
@@ -94,7 +94,10 @@ def test_wgmma_in_each_type_and_layout(ktune):
         count, at = first.shape[1], sum(x.shape[1] for x in words)
         words += [first, fragments(encode(a, a_type), k // 8)]
         if a_span is None:
-            rest, left = "{{{0}, {1}, {2}, {3}}}, {4}", ", ".join(f'"r"(own[{at + count + j}])' for j in range(4))
+            rest, left = (
+                "{{{0}, {1}, {2}, {3}}}, {4}",
+                ", ".join(f'"r"(own[{at + count + j}])' for j in range(4)),
+            )
         else:
             layout = lay_out(images[i], 0, encode(a, a_type), a_span, transposes[:1] == (1,))
             rest, left = "{0}, {1}", f'"l"({layout}ULL | AT(image) >> 4)'
@@ -106,14 +109,21 @@ def test_wgmma_in_each_type_and_layout(ktune):
             PLAIN("fence.proxy.async;"); __syncthreads(); PLAIN("wgmma.fence.sync.aligned;");
             {wgmma(f"m64n{n}k{k}", types, count, rest, operands, "r")}
             PLAIN("wgmma.commit_group.sync.aligned; wgmma.wait_group.sync.aligned 0;");
-            _Pragma("unroll") for (int j = 0; j < {count}; j++, out += 128) out[t] = UNSIGNED_ZERO(d[j], {int(d_type == "f16")}); }}\n"""
+            _Pragma("unroll") for (int j = 0; j < {count}; j++, out += 128)
+                out[t] = UNSIGNED_ZERO(d[j], {int(d_type == "f16")}); }}\n"""
         expected.append(last.T)
     words = np.hstack(words)
     code = f"""#define UNSIGNED_ZERO(x, is_half) (is_half ? x & ~(__vcmpeq2(x, 0x80008000)) : x << 1 ? x : 0)
     extern "C" __global__ void k(unsigned *images, unsigned *words, unsigned *out) {{
         __shared__ __align__(1024) unsigned image[4096];
         unsigned t = threadIdx.x, *own = words + t * {words.shape[1]};\n{body}}}"""
-    passes(ktune, code, {"images": images.view(np.uint32), "words": words}, {"out": np.vstack(expected)}, block=128)
+    passes(
+        ktune,
+        code,
+        {"images": images.view(np.uint32), "words": words},
+        {"out": np.vstack(expected)},
+        block=128,
+    )
 
 
 # ---- The copy engine ----
@@ -138,20 +148,26 @@ def test_boxes_are_loaded_with_their_swizzle_and_fill(ktune):
     for i, (shape, box, start, keys) in enumerate(BOXES):
         maps[f"m{i}"] = {"tensor_map": "x", "shape": shape, "box": box} | keys
         tensor = x[keys.get("offset", 0) :][: np.prod(shape)].reshape(shape)
-        padded = np.pad(tensor, [(4, box[axis]) for axis in range(len(shape))], constant_values=-("out_of_bounds" in keys))
+        padded = np.pad(
+            tensor, [(4, box[axis]) for axis in range(len(shape))], constant_values=-("out_of_bounds" in keys)
+        )
         steps = keys.get("element_strides", [1] * len(shape))
-        taken = padded[tuple(slice(4 + a, 4 + a + b, c) for a, b, c in zip(start, box, steps, strict=True))].ravel()
+        taken = padded[
+            tuple(slice(4 + a, 4 + a + b, c) for a, b, c in zip(start, box, steps, strict=True))
+        ].ravel()
         expected.append(taken)
         body += f"""if (t == 0) {{ EXPECT(&bar, {taken.nbytes});
             PTX("cp.async.bulk.prefetch.tensor.{len(shape)}d.L2.global [%1, {coordinates(start)}];"
                 "cp.async.bulk.tensor.{len(shape)}d.shared::cluster.global" SIGNAL ".L2::cache_hint"
-                " [%0], [%1, {coordinates(start)}], [%2], 0x1000000000000000;" :: "r"(AT(s + 32)), "l"(&m{i}), "r"(AT(&bar))); }}
+                " [%0], [%1, {coordinates(start)}], [%2], 0x1000000000000000;"
+                :: "r"(AT(s + 32)), "l"(&m{i}), "r"(AT(&bar))); }}
             WAIT(&bar, {i % 2});
             for (int j = t; j < {taken.size}; j += 32) {{
                 float v = s[32 + j ^ (32 + j) / 32 % {max(keys.get("swizzle", 0) // 16, 1)} * 4];
                 out[j] = v == v ? v : -1; }}
             out += {taken.size}; __syncwarp();\n"""
-    code = f"""extern "C" __global__ void k(float *, float *out, {", ".join("MAP " + name for name in maps)}) {{
+    parameters = ", ".join("MAP " + name for name in maps)
+    code = f"""extern "C" __global__ void k(float *, float *out, {parameters}) {{
         __shared__ __align__(1024) float s[1024]; __shared__ long long bar; int t = threadIdx.x;
         if (t == 0) INIT(&bar, 1);
         __syncwarp();\n{body}}}"""
@@ -171,8 +187,9 @@ def test_stores_are_clipped_and_reductions_combine(ktune):
         if (threadIdx.x == 0) { edited = map;
             PTX("tensormap.replace.tile.global_dim.shared::cta.b1024.b32 [%0], 1, 6;" :: "r"(AT(&edited))); }
         PLAIN("fence.proxy.async.shared::cta;"); __syncwarp();
-        PTX("tensormap.cp_fenceproxy.global.shared::cta.tensormap::generic.release.gpu.sync.aligned [%0], [%1], 128;"
-            "fence.proxy.tensormap::generic.acquire.gpu [%0], 128;" :: "l"(spare), "r"(AT(&edited)));
+        PTX("tensormap.cp_fenceproxy.global.shared::cta.tensormap::generic.release.gpu.sync.aligned"
+            " [%0], [%1], 128; fence.proxy.tensormap::generic.acquire.gpu [%0], 128;"
+            :: "l"(spare), "r"(AT(&edited)));
         if (threadIdx.x == 0) PTX("prefetch.tensormap [%0];"
             "cp.async.bulk.tensor.3d.global.shared::cta.bulk_group [%0, {12, 7, 0}], [%1];"
             "cp.reduce.async.bulk.tensor.3d.global.shared::cta.min.bulk_group [%0, {4, 0, 1}], [%1];"
@@ -223,7 +240,20 @@ def test_blocks_of_a_cluster_reach_each_other(ktune):
     rank, number = y % 2 * 2 + x % 2, y * 4 + x
     neighbour = y // 2 * 8 + x // 2 * 2 + np.array([0, 1, 4, 5])[(rank + 1) % 4]
     total = 32 * (4 * (y // 2 * 8 + x // 2 * 2) + 10)
-    expected = np.stack([rank, y // 2 * 2 + x // 2, (rank + 1) % 4, 0 * x, neighbour, total, neighbour, 7 + number * 0, neighbour], -1)
+    expected = np.stack(
+        [
+            rank,
+            y // 2 * 2 + x // 2,
+            (rank + 1) % 4,
+            0 * x,
+            neighbour,
+            total,
+            neighbour,
+            7 + number * 0,
+            neighbour,
+        ],
+        -1,
+    )
     code = """extern "C" __global__ void __cluster_dims__(2, 2) k(int *out) {
         __shared__ int own, total; __shared__ __align__(16) int sent[4], got[8]; __shared__ long long bar;
         unsigned t = threadIdx.x, number = blockIdx.y * 4 + blockIdx.x, rank = __clusterRelativeBlockRank();
@@ -237,16 +267,22 @@ def test_blocks_of_a_cluster_reach_each_other(ktune):
             "red.async.relaxed.cluster.shared::cluster" SIGNAL ".add.u32 [%0 + 20], 4, [%2];"
             :: "r"(in_block(got, last)), "r"(AT(sent)), "r"(in_block(&bar, last)), "r"(number));
         WAIT(&bar, 0); out += 9 * number;
-        if (t == 0) { out[0] = rank; out[1] = __clusterIdx().y * __clusterGridDimInClusters().x + __clusterIdx().x;
-            out[2] = __cluster_query_shared_rank(next); out[4] = *next; out[6] = got[4]; out[7] = got[5]; out[8] = got[3];
-            PTX("{ .reg .pred p; isspacep.shared p, %1; selp.u32 %0, 1, 0, p; }" : "=r"(out[3]) : "l"(next)); }
+        if (t == 0) { out[0] = rank;
+            out[1] = __clusterIdx().y * __clusterGridDimInClusters().x + __clusterIdx().x;
+            out[2] = __cluster_query_shared_rank(next); out[4] = *next;
+            out[6] = got[4]; out[7] = got[5]; out[8] = got[3];
+            PTX("{ .reg .pred p; isspacep.shared p, %1; selp.u32 %0, 1, 0, p; }"
+                : "=r"(out[3]) : "l"(next)); }
         CLUSTER_SYNC; if (t == 0) out[5] = total; }"""
     passes(ktune, code, {}, {"out": expected.astype(np.int32)}, grid=[4, 4])
 
 
 @pytest.mark.parametrize(
     ("stage", "words"),
-    [({"grid": 3}, "no multiple of a cluster's 2"), ({"grid": 4, "cluster": 4}, "declares clusters of 2 x 1 x 1")],
+    [
+        ({"grid": 3}, "no multiple of a cluster's 2"),
+        ({"grid": 4, "cluster": 4}, "declares clusters of 2 x 1 x 1"),
+    ],
 )
 def test_a_launch_must_suit_the_clusters_that_its_kernel_declares(ktune, stage, words):
     code = 'extern "C" __global__ void __cluster_dims__(2) k(int *out) { *out = 1; }'
@@ -278,22 +314,57 @@ CHOOSE = "unsigned bar = AT(full + i % 2), row = blockIdx.x * 128; short mask = 
 PLACE = "unsigned to = AT(slabs[i % 2].a), half = AT(slabs[i % 2].b + rank * N * 32);"
 BUGS = {
     "no wait for a box": ({"filled": ""}, "race", "multiply load multicast", ""),
-    "early release": ({"multiplied": RELEASE, "release": WAIT_FOR_PRODUCTS}, "race", "load multicast", "no wgmma.wait_group"),
-    "early sums": ({"multiplied": WAIT_FOR_PRODUCTS.replace("0", "1")}, "race", "convert", "result of a wgmma"),
+    "early release": (
+        {"multiplied": RELEASE, "release": WAIT_FOR_PRODUCTS},
+        "race",
+        "load multicast",
+        "no wgmma.wait_group",
+    ),
+    "early sums": (
+        {"multiplied": WAIT_FOR_PRODUCTS.replace("0", "1")},
+        "race",
+        "convert",
+        "result of a wgmma",
+    ),
     "no wgmma.fence": ({"fence": ""}, "race", "multiply", "no wgmma.fence"),
     "no proxy fence": ({"proxy": ""}, "race", "store", "no fence.proxy.async"),
     "no wait for a store": ({"stored": ""}, "race", "stage", "no cp.async.bulk.wait_group"),
     "early exit": ({"finished": ""}, "race", "release", "may have exited"),
-    "unwritten tile": ({"stage": "if (t) tile[row * N / 2 + j / 4 * 4 + t % 4] = pair;"}, "uninitialised", "store", "no thread has written"),
-    "too many bytes": ({"expect": "EXPECT(full + i % 2, (int)sizeof(Slab) + 16);"}, "barrier", "filled", "expects 16 more bytes"),
-    "too few arrivals": ({"release": RELEASE.replace("t < 2", "t < 2 && group")}, "barrier", "emptied filled", "waits here forever"),
+    "unwritten tile": (
+        {"stage": "if (t) tile[row * N / 2 + j / 4 * 4 + t % 4] = pair;"},
+        "uninitialised",
+        "store",
+        "no thread has written",
+    ),
+    "too many bytes": (
+        {"expect": "EXPECT(full + i % 2, (int)sizeof(Slab) + 16);"},
+        "barrier",
+        "filled",
+        "expects 16 more bytes",
+    ),
+    "too few arrivals": (
+        {"release": RELEASE.replace("t < 2", "t < 2 && group")},
+        "barrier",
+        "emptied filled",
+        "waits here forever",
+    ),
     "no init": ({"init": "if (threadIdx.x < 2) INIT(full + t, 1);"}, "barrier", "emptied", "not initialised"),
-    "part of a warpgroup": ({"commit": 'if (t < 96) PLAIN("wgmma.commit_group.sync.aligned;");'}, "barrier", "multiplied filled emptied", "forever"),
+    "part of a warpgroup": (
+        {"commit": 'if (t < 96) PLAIN("wgmma.commit_group.sync.aligned;");'},
+        "barrier",
+        "multiplied filled emptied",
+        "forever",
+    ),
     "misplaced box": ({"place": PLACE + "to += 64;"}, "misaligned", "load", "no multiple of 128"),
     "odd coordinate": ({"choose": CHOOSE + "k += 4;"}, "misaligned", "load", "first coordinate"),
     "absent block": ({"choose": CHOOSE + "mask = 7;"}, "out_of_bounds", "multicast", "mask 0x7"),
-    "negative store": ({"store": "if (t == 0) STORE(&c, column, -1, AT(tile));"}, "out_of_bounds", "store", "negative"),
-}  # fmt: skip
+    "negative store": (
+        {"store": "if (t == 0) STORE(&c, column, -1, AT(tile));"},
+        "out_of_bounds",
+        "store",
+        "negative",
+    ),
+}
 
 
 @pytest.mark.parametrize("bug", BUGS)
@@ -314,18 +385,24 @@ def test_reading_a_box_before_its_phase_ends_is_a_race_even_when_it_has_landed(k
     code = """extern "C" __global__ void k(int *x, int *y) {
         __shared__ __align__(16) int s[32]; __shared__ long long bar;
         if (threadIdx.x == 0) { INIT(&bar, 1); EXPECT(&bar, 128);
-            PTX("cp.async.bulk.shared::cluster.global" SIGNAL " [%0], [%1], 128, [%2];" :: "r"(AT(s)), "l"(x), "r"(AT(&bar))); }
+            PTX("cp.async.bulk.shared::cluster.global" SIGNAL " [%0], [%1], 128, [%2];"
+                :: "r"(AT(s)), "l"(x), "r"(AT(&bar))); }
         __syncthreads(); y[threadIdx.x] = s[threadIdx.x]; }"""
     (found,) = check(ktune, write_template(ktune, code, {"x": x}, {"y": x}), 1)["findings"]
     assert found["kind"] == "race" and "no wait for its mbarrier" in found["message"]
 
 
 def test_a_large_product_is_predicted_near_the_peak_of_the_tensor_cores(ktune):
-    """An H100's peak would take 0.13 ms, and what `mma.sync` reaches 0.21 ms."""
+    """An H100's peak would take 0.13 ms, and what `mma.sync` reaches just over 0.2 ms."""
     maps, stage = product_launch(256, [32, 4])
-    buffers = {name: {"type": "half", "shape": [4096, 4096], "access": "out" if name == "c" else "in"} for name in "abc"}
+    buffers = {
+        name: {"type": "half", "shape": [4096, 4096], "access": "out" if name == "c" else "in"}
+        for name in "abc"
+    }
     stage |= {"code": HEAD + product_code(256, 4096, 4096), "entry": "k", "arguments": [*buffers, *maps]}
-    ktune.write("k.json", {"ktune": 1, "name": "k", "parameters": {}, "arguments": buffers | maps, "stages": [stage]})
+    ktune.write(
+        "k.json", {"ktune": 1, "name": "k", "parameters": {}, "arguments": buffers | maps, "stages": [stage]}
+    )
     flags = ("plan", "k.json", "--compile", "--device", "profile:h100")
-    assert 0.14 < ktune.json(*flags)["ranking"][0]["predicted_ms"] < 0.21
+    assert 0.14 < ktune.json(*flags)["ranking"][0]["predicted_ms"] < 0.2
     assert "bound by the tensor cores" in ktune.run(*flags).stdout

@@ -1,4 +1,4 @@
-"""Clusters, cooperative launches and tensor maps in templates: their constraints, their errors, and sweeps."""
+"""Clusters, cooperative launches and tensor maps in templates: constraints, errors and sweeps."""
 
 import json
 import shutil
@@ -15,7 +15,9 @@ def write(ktune, values=(0, 1), stage=None, buffer=None, **map_keys):
     if map_keys:
         keys = {"tensor_map": "a", "box": [8, 8]} | map_keys
         arguments["m"] = {key: value for key, value in keys.items() if value is not None}
-    launch = {"code": {"cuda": ""}, "entry": "k", "arguments": list(arguments), "block": 32, "grid": 1} | (stage or {})
+    launch = {"code": {"cuda": ""}, "entry": "k", "arguments": list(arguments), "block": 32, "grid": 1} | (
+        stage or {}
+    )
     keys = {"parameters": {"X": {"values": list(values)}}, "arguments": arguments, "stages": [launch]}
     return ktune.write("k.json", {"ktune": 1, "name": "k"} | keys).name
 
@@ -28,7 +30,12 @@ BOUNDARIES = [  # the constraint, the last X that meets it, the first that does 
     ("launch.whole_clusters", 6, 7, {"stage": {"cluster": [1, 3], "grid": [1, "X"]}}),
     ("launch.co_resident", 32 * 132, 32 * 132 + 1, {"stage": COOPERATIVE}),
     ("launch.co_resident", 2 * 132, 2 * 132 + 1, {"stage": COOPERATIVE | {"block": 673}}),
-    ("launch.co_resident", 115712, 115713, {"stage": COOPERATIVE | {"grid": 264, "dynamic_shared_bytes": "X"}}),
+    (
+        "launch.co_resident",
+        115712,
+        115713,
+        {"stage": COOPERATIVE | {"grid": 264, "dynamic_shared_bytes": "X"}},
+    ),
     (MAP + "extents", 2**32, 2**32 + 1, {"shape": ["X", 8], "strides": [0, 1]}),
     (MAP + "strides", 8, 12, {"shape": [8, 8], "strides": ["X", 1]}),
     (MAP + "strides", 1, 2, {"shape": [8, 8], "strides": [16, "X"]}),
@@ -70,7 +77,6 @@ def test_only_a_stage_that_runs_needs_a_device_with_tensor_maps(ktune):
         ({"out_of_bounds": "one"}, "nan"),
         ({"type": "int32", "shape": [8, 8], "out_of_bounds": "nan"}, "no NaN of the type"),
         ({"type": "float4", "shape": [8, 8]}, "single numbers"),
-        ({"shape": [65, 64]}, "holds only 4096"),
     ],
 )
 def test_a_wrong_tensor_map_is_named(ktune, keys, words):
@@ -78,11 +84,25 @@ def test_a_wrong_tensor_map_is_named(ktune, keys, words):
     assert done.returncode and "arguments.m" in done.stderr and words in done.stderr
 
 
-@pytest.mark.usefixtures("nvrtc")
-def test_a_sweep_launches_clusters_cooperative_grids_and_tensor_maps(gpu):
+@pytest.fixture
+def hopper(gpu, nvrtc):
+    """The test-only driver as an H100, with the real NVRTC."""
     for name in ("swap_rows.json", "swap_rows.cu"):
         shutil.copy(DATA / name, gpu.folder)
-    gpu.env.pop("KTUNE_NVRTC")
-    flags = ("swap_rows.json", "--device", "cuda:0", "--strategy", "exhaustive")
-    print(gpu.json("tune", *flags, env={"FAKE_CUDA_CAPABILITY": "90"}))
-    assert 0
+    del gpu.env["KTUNE_NVRTC"]
+    gpu.env["FAKE_CUDA_CAPABILITY"] = "90"
+    return gpu
+
+
+def test_a_sweep_launches_clusters_cooperative_grids_and_tensor_maps(hopper):
+    trials = hopper.json("tune", "swap_rows.json", "--strategy", "exhaustive")["trials"]
+    assert [trial["status"] for trial in trials] == ["ok"] * 6
+
+
+def test_a_tensor_map_must_stay_within_its_buffer(hopper):
+    template = json.loads((DATA / "swap_rows.json").read_text())
+    template["arguments"]["x_map"]["offset"] = 4
+    done = hopper.run("tune", hopper.write("swap_rows.json", template).name, status=None)
+    assert (
+        done.returncode and "spans 516 elements of float, and x holds only 512" in done.stdout + done.stderr
+    )

@@ -23,8 +23,8 @@ static void run_entry(ptx_module *module, const ptx_function *entry)
     launch_counts counts;
     char *parameters = calloc(entry->parameter_bytes + 1, 1);
     REQUIRE(parameters && !heap_allocate(&heap, BUFFER_BYTES, &(buffer_source){0}, &address));
-    for (const ptx_slot *slot = entry->slots.items; slot < entry->slots.items + entry->parameter_count;
-         slot++) {
+    for (uint32_t i = 0; i < entry->parameter_count; i++) {
+        const ptx_slot *slot = &entry->slots.items[i];
         memcpy(parameters + slot->offset,
                slot->bytes == sizeof address ? &address : &(uint64_t){SMALL_NUMBER},
                MINIMUM(slot->bytes, sizeof address));

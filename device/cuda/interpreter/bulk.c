@@ -128,7 +128,7 @@ static ktune_status store(ptx_step *step)
 {
     size_t width = step->form->types[0]->bits / 8U, count = step->form->vector;
     char data[BULK_GRAIN];
-    bulk_targets targets;
+    bulk_targets targets = {0};
     if (step->instruction->operands[1].count != count || width * count > sizeof data)
         return ptx_refuse_instruction(step->instruction, " with these operands");
     EACH_LANE (lane, step->lanes) {

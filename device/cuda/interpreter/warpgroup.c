@@ -238,7 +238,7 @@ static ktune_status issue_product(ptx_step *step)
             step, &(ptx_span){ACCESS_READ, SPACE_SHARED, AGENT_PRODUCT,
                               .bytes = (form->shape[1] / WARPGROUP_WARPS + (in_registers ? 0U : ROWS)) *
                                        DEPTH_BYTES});
-    float left[MAX_DEPTH * ROWS], right[MAX_DEPTH * MAX_COLUMNS];
+    float left[MAX_DEPTH * ROWS] = {0}, right[MAX_DEPTH * MAX_COLUMNS];
     factor a = factor_of(form->types[1], step->warp->number % WARPGROUP_WARPS * ROWS, ROWS, left),
            b = factor_of(form->types[2], 0, form->shape[1], right);
     TRY(require_warpgroup(step));
