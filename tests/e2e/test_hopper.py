@@ -392,6 +392,27 @@ def test_reading_a_box_before_its_phase_ends_is_a_race_even_when_it_has_landed(k
     assert found["kind"] == "race" and "no wait for its mbarrier" in found["message"]
 
 
+def test_the_size_is_large_enough_for_a_ring_of_buffers_to_wrap(ktune):
+    code = """extern "C" __global__ void k(const char *x, int *y, int n) {
+        extern __shared__ __align__(16) char ring[]; __shared__ long long bar;
+        if (threadIdx.x == 0) INIT(&bar, 1);
+        for (int i = 0; threadIdx.x == 0 && i < n; i++) { EXPECT(&bar, 16);
+            PTX("cp.async.bulk.shared::cluster.global" SIGNAL " [%0], [%1], 16, [%2];"
+                :: "r"(AT(ring + i % 512 * 16)), "l"(x + i * 16), "r"(AT(&bar)));
+            WAIT(&bar, i % 2); }
+        y[blockIdx.x] = 1; }"""
+    arguments = {
+        "x": {"type": "int8", "count": "n * 16", "access": "in"},
+        "y": {"type": "int32", "count": "m", "access": "out"},
+        "n": {"type": "int32", "value": "n"},
+    }
+    stage = {"code": HEAD + code, "entry": "k", "arguments": list(arguments), "block": 1, "grid": "m"}
+    keys = {"problem": {"m": 65536, "n": 65536}, "parameters": {}, "arguments": arguments}
+    keys |= {"stages": [stage | {"dynamic_shared_bytes": 8192}], "verify": {"y": {"expect": "1"}}}
+    problem = check(ktune, ktune.write("k.json", {"ktune": 1, "name": "k"} | keys).name, 0)["problem"]
+    assert problem["n"] == 1024 and problem["m"] < 512
+
+
 def test_a_large_product_is_predicted_near_the_peak_of_the_tensor_cores(ktune):
     """An H100's peak would take 0.13 ms, and what `mma.sync` reaches just over 0.2 ms."""
     maps, stage = product_launch(256, [32, 4])

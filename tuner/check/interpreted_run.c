@@ -133,7 +133,7 @@ static ktune_status run_whole(run_state *self)
 static ktune_status choose_size_and_run(const size_request *wanted, uint64_t seed, interpreted_run *result)
 {
     const bound_kernel *kernel = wanted->full->kernel;
-    small_size chosen = {{0}, 0};
+    small_size chosen = {{0}, 0, 0};
     memcpy(result->sizes, wanted->full->sizes, sizeof result->sizes);
     TRY(small_size_choose(wanted, &chosen));
     memcpy(result->sizes, chosen.sizes, sizeof result->sizes);

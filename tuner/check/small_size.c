@@ -8,12 +8,16 @@
 enum {
     TARGET_STEPS = 500000,
     TOLERATED_STEPS = 4 * TARGET_STEPS,
+    PIPELINE_STEPS = 20 * TARGET_STEPS,
+    WANTED_REFILLS = 2,
     BYTES_PER_STEP = 16,             /* that are filled and compared in the time of one */
     HELPER_STEPS_PER_STEP = 4,       /* a reference runs without the checks */
     WARPGROUP_PRODUCTS_PER_STEP = 8, /* in the units of DEMAND_TENSOR, of which `mma` does one */
     LEAST_GRANULE = 16,              /* keeps rows aligned for vectors */
     TOP_RUNG = 60
 };
+
+static const double NOTABLE_FACTOR = 1.1;
 
 /* At rung L, a size is its remainder plus 2^L granules. */
 typedef struct ladder {
@@ -198,6 +202,28 @@ static double steps_of(const launch_counts *counts)
            counts->footprint_bytes / BYTES_PER_STEP;
 }
 
+static double refills_at(const size_request *wanted, const int64_t *sizes, const launch_counts *counts)
+{
+    const bound_kernel *kernel = wanted->full->kernel;
+    kernel_instance instance;
+    double least = 0;
+    bool is_open = instance_open(&instance, kernel, wanted->constraints, sizes, ALL_SIZES) == KTUNE_OK;
+    instance_select(&instance, wanted->config);
+    for (uint32_t i = 0; is_open && i < kernel->template->stage_count; i++) {
+        double copied = counts[i].asynchronous[DEMAND_L2] * SECTOR_BYTES;
+        ktune_stage shape;
+        bool active = false;
+        if (copied == 0 || instance_stage(&instance, i, &active, &shape) || !active)
+            continue;
+        double shared = shape.dynamic_shared_bytes ? shape.dynamic_shared_bytes
+                                                   : (double)kernel->device.properties.static_shared_bytes;
+        double own = copied / (shared * shape.grid[0] * shape.grid[1] * shape.grid[2]);
+        least = least > 0 ? fmin(least, own) : own;
+    }
+    instance_close(&instance);
+    return least;
+}
+
 static ktune_status estimate(const size_request *wanted, small_size *at)
 {
     const bound_kernel *kernel = wanted->full->kernel;
@@ -208,13 +234,14 @@ static ktune_status estimate(const size_request *wanted, small_size *at)
     at->steps = status ? 0 : helper_steps / HELPER_STEPS_PER_STEP;
     for (uint32_t i = 0; i < kernel->template->stage_count && !status; i++)
         at->steps += steps_of(&counts[i]);
+    at->refills = status ? 0 : refills_at(wanted, at->sizes, counts);
     return status == KTUNE_UNDECIDED ? KTUNE_OK : status;
 }
 
 /* The highest valid rung within the target, or else the lowest. The top rung has the full sizes. */
 static ktune_status climb(const ladder *steps, small_size *result)
 {
-    small_size next = {{0}, 0};
+    small_size next = {{0}, 0, 0};
     bool has_any = false;
     for (int rung = 0; rung <= TOP_RUNG; rung++) {
         if (!sizes_at(steps, rung, next.sizes) && rung < TOP_RUNG)
@@ -253,6 +280,42 @@ static ktune_status lower_singly(const ladder *steps, small_size *result)
     return estimate(steps->wanted, result);
 }
 
+/* Halves each size that only adds blocks. */
+static ktune_status drop_blocks(const ladder *steps, small_size *result)
+{
+    EACH_BIT (i, steps->shrinks) {
+        small_size lower = *result;
+        int64_t granules = lower.sizes[i] / steps->granules[i];
+        lower.sizes[i] -= (granules - granules / 2) * steps->granules[i];
+        if (result->steps <= TARGET_STEPS || granules < 2 || !is_valid_at(steps, lower.sizes))
+            continue;
+        TRY(estimate(steps->wanted, &lower));
+        if (lower.refills * NOTABLE_FACTOR > result->refills)
+            *result = lower;
+    }
+    return KTUNE_OK;
+}
+
+/* A pipeline's worst bugs show only once it reuses its buffers. This doubles the sizes that give a block more
+ * to copy. */
+static ktune_status deepen(const ladder *steps, small_size *result)
+{
+    EACH_BIT (i, steps->shrinks) {
+        while (result->refills > 0 && result->refills < WANTED_REFILLS) {
+            small_size deeper = *result;
+            deeper.sizes[i] += MAXIMUM(deeper.sizes[i] / steps->granules[i], 1) * steps->granules[i];
+            if (deeper.sizes[i] > steps->wanted->full->sizes[i] || !is_valid_at(steps, deeper.sizes))
+                break;
+            TRY(estimate(steps->wanted, &deeper));
+            if (deeper.refills < NOTABLE_FACTOR * result->refills || deeper.steps > PIPELINE_STEPS)
+                break;
+            *result = deeper;
+            TRY(drop_blocks(steps, result));
+        }
+    }
+    return KTUNE_OK;
+}
+
 ktune_status small_size_choose(const size_request *wanted, small_size *result)
 {
     const kernel_template *template = wanted->full->kernel->template;
@@ -265,9 +328,10 @@ ktune_status small_size_choose(const size_request *wanted, small_size *result)
     find_granules(&steps, true);
     TRY(climb(&steps, result));
     TRY(lower_singly(&steps, result));
-    if (result->steps <= TOLERATED_STEPS || !steps.shrinks)
-        return KTUNE_OK;
-    find_granules(&steps, false);
-    TRY(climb(&steps, result));
-    return lower_singly(&steps, result);
+    if (result->steps > TOLERATED_STEPS && steps.shrinks) {
+        find_granules(&steps, false);
+        TRY(climb(&steps, result));
+        TRY(lower_singly(&steps, result));
+    }
+    return deepen(&steps, result);
 }

@@ -16,6 +16,8 @@ typedef struct size_request {
 typedef struct small_size {
     int64_t sizes[KTUNE_MAX_SIZES];
     double steps; /* an estimate; 0 if there is none */
+    /* How often the copy engine fills a block's shared memory, in the stage where that is rarest; or 0. */
+    double refills;
 } small_size;
 
 /* It compiles the configuration, and fails as that does. */
