@@ -69,7 +69,9 @@ def choose_cases(command: Path, template: Path, device: str) -> Iterator[Case]:
         settings = [f"{name}={literal(value)}" for name, value in zip(choices, values, strict=True)]
         flags = [f"--device={device}", f"--seed={seed}", *(f"--set={each}" for each in settings)]
         done = subprocess.run(
-            [command, "space", template, f"--sample={POOL}", "--json", *flags], capture_output=True, check=False
+            [command, "space", template, f"--sample={POOL}", "--json", *flags],
+            capture_output=True,
+            check=False,
         )
         pool = [json.loads(line) for line in done.stdout.splitlines()]
         if pool:
@@ -153,7 +155,9 @@ def lines_for(build: Path, released: Path, current: Path) -> Iterator[str]:
     """The build has today's list in it, so a hash that is right already may have come from there."""
     listed_then, listed_now = read_list(released.with_name(LIST.name)), read_list(LIST)
     count = str(len(json.loads(released.read_text())["arguments"]))
-    for then, now in zip(*(stored_hashes(build / "ktune", each) for each in (released, current)), strict=True):
+    for then, now in zip(
+        *(stored_hashes(build / "ktune", each) for each in (released, current)), strict=True
+    ):
         kept = listed_then.get(then, [then, count, current.stem])
         if now != kept[0]:
             yield " ".join([now, *kept])
