@@ -78,6 +78,18 @@ void harness_close(harness *self)
     kernel_close(self->kernel);
 }
 
+static void open_instance(kernel_instance *instance, const bound_kernel *kernel, constraint_set constraints,
+                          const int64_t *sizes)
+{
+    int64_t values[KTUNE_MAX_SIZES] = {0};
+    uint32_t given = 0;
+    for (uint32_t i = 0; sizes && i < kernel->template->size_count; i++) {
+        values[i] = MAXIMUM(sizes[i], 0);
+        given |= (uint32_t)(sizes[i] != 0) << i;
+    }
+    MUST(instance_open(instance, kernel, constraints, values, given));
+}
+
 bool harness_try_draw(harness *self, const int64_t *sizes, const char *where, uint64_t seed)
 {
     arena memory = {0};
@@ -87,7 +99,7 @@ bool harness_try_draw(harness *self, const int64_t *sizes, const char *where, ui
     keyset drawn = {.width = self->kernel->parameter_count};
     random_state random = random_seeded(seed);
     MUST(kernel_restrict(self->kernel, self->kernel->constraints, "where", where, &memory, &narrowed));
-    MUST(instance_open(&instance, self->kernel, narrowed, sizes, sizes ? ALL_SIZES : 0));
+    open_instance(&instance, self->kernel, narrowed, sizes);
     MUST(space_open(&instance.planned, &(solver_options){0}, &valid));
     MUST(space_sample(valid, &random, 1, &drawn));
     bool found = drawn.count == 1;
@@ -115,7 +127,7 @@ void harness_plan(harness *self, const int64_t *sizes)
                         .compiled.width = kernel->parameter_count};
     kernel_instance instance;
     cheapest ranked;
-    MUST(instance_open(&instance, kernel, kernel->constraints, sizes, sizes ? ALL_SIZES : 0));
+    open_instance(&instance, kernel, kernel->constraints, sizes);
     MUST(model_plan(&cost_model, &instance, ENGINE_AUTO, &ranked));
     unload(self);
     memcpy(self->config, cheapest_at(&ranked, 0), kernel->parameter_count * sizeof *self->config);
@@ -126,14 +138,14 @@ void harness_plan(harness *self, const int64_t *sizes)
 
 void harness_instance(const harness *self, const int64_t *sizes, kernel_instance *instance)
 {
-    MUST(instance_open(instance, self->kernel, self->kernel->constraints, sizes, sizes ? ALL_SIZES : 0));
+    open_instance(instance, self->kernel, self->kernel->constraints, sizes);
     assert_true(instance_accepts(instance, self->config));
 }
 
 bool harness_accepts(const harness *self, const int64_t *sizes)
 {
     kernel_instance instance;
-    MUST(instance_open(&instance, self->kernel, self->kernel->constraints, sizes, ALL_SIZES));
+    open_instance(&instance, self->kernel, self->kernel->constraints, sizes);
     bool accepted = instance_accepts(&instance, self->config);
     instance_close(&instance);
     return accepted;
@@ -171,6 +183,11 @@ static void run_stage(harness *self, kernel_instance *instance, uint32_t index,
     MUST(instance_stage(instance, index, &active, &call.shape));
     if (!active)
         return;
+    hash variant = hash_start();
+    MUST(request_variant(instance, index, &variant));
+    if (self->functions[index] && !hash_equal(variant, self->variants[index]))
+        unload(self);
+    self->variants[index] = variant;
     if (!self->functions[index]) {
         arena memory = {0};
         compile_request request;
@@ -187,9 +204,13 @@ static void run_stage(harness *self, kernel_instance *instance, uint32_t index,
     MUST(launch_stage(&call, arguments));
 }
 
-static bool is_repeated(double *const *data, uint32_t given, uint32_t index)
+/* The first of the arguments that are the same buffer as this one. */
+static uint32_t first_use(double *const *data, uint32_t given, uint32_t index)
 {
-    return index > 0 && index < given && data[index] == data[index - 1];
+    uint32_t first = index < given ? 0 : index;
+    while (first < index && data[first] != data[index])
+        first++;
+    return first;
 }
 
 void harness_run(harness *self, const int64_t *sizes, stage_role role, double *const *data)
@@ -214,8 +235,8 @@ void harness_run(harness *self, const int64_t *sizes, stage_role role, double *c
         if (!argument_is_buffer(&template->arguments[i])) {
             if (i < given)
                 memcpy(argument->scalar, typed[i], argument->bytes);
-        } else if (is_repeated(data, given, i)) {
-            argument->buffer = arguments[i - 1].buffer;
+        } else if (first_use(data, given, i) < i) {
+            argument->buffer = arguments[first_use(data, given, i)].buffer;
         } else if (argument->bytes) {
             MUST(driver->allocate(self->session, argument->bytes, &argument->buffer));
             /* Scratch starts as NaN, which spoils a result that depends on it. */
@@ -236,10 +257,11 @@ void harness_run(harness *self, const int64_t *sizes, stage_role role, double *c
                 data[i][k] = value_as_real(element_load(type, typed[i], k));
         }
         free(typed[i]);
-        if (argument_is_buffer(&template->arguments[i]) && arguments[i].bytes &&
-            !is_repeated(data, given, i + 1))
-            driver->release(self->session, arguments[i].buffer);
     }
+    for (uint32_t i = 0; i < template->argument_count; i++)
+        if (argument_is_buffer(&template->arguments[i]) && arguments[i].bytes &&
+            first_use(data, given, i) == i)
+            driver->release(self->session, arguments[i].buffer);
     instance_close(&instance);
 }
 

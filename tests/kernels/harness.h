@@ -20,11 +20,15 @@
 /* Fails the test with the thread's error message. */
 _Noreturn void harness_fail(const char *what);
 
+/* In a list of sizes, 0 stands for that size's default, and this for 0. */
+enum { SIZE_ZERO = -1 };
+
 typedef struct harness {
     bound_kernel *kernel;
     backend_session *session; /* opened by the first run */
     uint32_t config[KTUNE_MAX_PARAMETERS];
     backend_function *functions[2 * KTUNE_MAX_STAGES]; /* of `config`, by stage */
+    hash variants[2 * KTUNE_MAX_STAGES];               /* what the sizes made of each */
 } harness;
 
 /* The first OpenCL device whose name contains `name`, or with NULL the first CPU. */
@@ -51,7 +55,7 @@ bool harness_accepts(const harness *self, const int64_t *sizes);
 value harness_evaluate(const harness *self, const int64_t *sizes, const char *expression);
 /* Runs the stages of one role. `data` has the template's leading arguments, buffers and scalars alike, and
  * ends with NULL. They are converted to their own types, and outputs are converted back into it.
- * A pointer that is given twice in a row is one buffer on the device. */
+ * A pointer that is given twice is one buffer on the device. */
 void harness_run(harness *self, const int64_t *sizes, stage_role role, double *const *data);
 /* The tolerances of the output that the template compares with a reference kernel. */
 void harness_tolerances(const harness *self, const int64_t *sizes, double *absolute, double *relative);

@@ -7,7 +7,7 @@
 
 #include "base/random.h"
 
-static const double GAP = 12345; /* between the rows of an output, where nothing may be written */
+static const double GAP = -320; /* between the rows of an output, where nothing may be written */
 
 /* One run of a kernel. */
 typedef struct trial {
@@ -22,14 +22,28 @@ typedef struct trial {
 static void assert_near(const harness *self, const int64_t *sizes, int64_t index, double found,
                         double expected, double tolerance)
 {
-    if (found == expected || fabs(found - expected) <= tolerance)
+    if (found == expected || (isnan(found) && isnan(expected)) || fabs(found - expected) <= tolerance)
         return;
     harness_describe(self, sizes);
     fail_msg("element %lld is %.9g, and not %.9g within %g", (long long)index, found, expected, tolerance);
 }
 
+static element_type item_type(const trial *run)
+{
+    return run->self->kernel->types[0].choices[0];
+}
+
+static double rounded(const trial *run, double real)
+{
+    uint64_t bits = 0;
+    element_store(item_type(run), &bits, 0, value_real(real));
+    return value_as_real(element_load(item_type(run), &bits, 0));
+}
+
 static void expect(const trial *run, const double *output, int64_t index, double expected)
 {
+    if (item_type(run).kind == ELEMENT_REAL)
+        expected = rounded(run, expected);
     assert_near(run->self, run->sizes, index, output[index], expected,
                 run->absolute + run->relative * fabs(expected));
 }
@@ -49,18 +63,19 @@ static double *new_filled(trial *run, int64_t count, double item)
     return items;
 }
 
-/* The numbers are exact in the kernel's type, and use all its digits. */
+/* It is exact in the kernel's type, and uses all its digits. */
+static double random_item(trial *run)
+{
+    double item = 2 * random_unit(&run->random) - 1;
+    return item_type(run).kind == ELEMENT_REAL ? rounded(run, item) : floor(1000 * item);
+}
+
 static double *new_matrix(trial *run, int64_t rows, int64_t columns, int64_t pitch, double gap)
 {
-    element_type type = run->self->kernel->types[0].choices[0];
     double *items = new_filled(run, rows * pitch, gap);
-    for (int64_t i = 0; i < rows * pitch; i++) {
-        double item = 2 * random_unit(&run->random) - 1;
+    for (int64_t i = 0; i < rows * pitch; i++)
         if (i % pitch < columns)
-            items[i] = type.kind != ELEMENT_REAL ? floor(1000 * item)
-                       : type.scalar_bytes == 4  ? (float)item
-                                                 : item;
-    }
+            items[i] = random_item(run);
     return items;
 }
 
@@ -83,34 +98,138 @@ static void check_dot(trial *run)
     expect(run, &result, 0, (double)expected);
 }
 
-/* c = alpha * a * b + beta * c. The gaps of the inputs hold NaN, and so does c if beta is 0. */
-static void check_product(trial *run, const int64_t shape[6], double alpha, double beta)
+/* Where element [matrix][row][column] lies. */
+typedef struct strides {
+    int64_t matrix, row, column;
+} strides;
+
+typedef struct product {
+    int64_t batch, m, n, k;
+    strides a, b, c;
+} product;
+
+static int64_t index_of(strides of, int64_t matrix, int64_t row, int64_t column)
 {
-    int64_t m = shape[0], n = shape[1], k = shape[2], lda = shape[3], ldb = shape[4], ldc = shape[5];
-    double *a = new_matrix(run, m, k, lda, NAN), *b = new_matrix(run, k, n, ldb, NAN);
-    double *before = new_matrix(run, m, n, ldc, GAP), *c = new_filled(run, m * ldc, 0);
-    for (int64_t i = 0; i < m * ldc; i++)
-        c[i] = beta == 0 && i % ldc < n ? NAN : before[i];
-    harness_run(run->self, run->sizes, run->role, (double *[]){a, b, c, &alpha, &beta, NULL});
-    for (int64_t i = 0; i < m * ldc; i++) {
+    return matrix * of.matrix + row * of.row + column * of.column;
+}
+
+static double *new_batch(trial *run, int64_t batch, int64_t rows, int64_t columns, strides of, double gap)
+{
+    double *items = new_filled(run, index_of(of, batch - 1, rows - 1, columns - 1) + 1, gap);
+    for (int64_t i = 0; i < batch * rows * columns; i++)
+        items[index_of(of, i / columns / rows, i / columns % rows, i % columns)] = random_item(run);
+    return items;
+}
+
+/* c = alpha * a * b + beta * c. The gaps of the inputs hold NaN, and so does c if beta is 0. */
+static void check_product(trial *run, const product *shape, double alpha, double beta)
+{
+    int64_t batch = shape->batch, m = shape->m, n = shape->n, k = shape->k;
+    int64_t count = index_of(shape->c, batch - 1, m - 1, n - 1) + 1;
+    double *a = new_batch(run, batch, m, k, shape->a, NAN), *b = new_batch(run, batch, k, n, shape->b, NAN);
+    double *c = new_batch(run, batch, m, n, shape->c, GAP), *expected = new_filled(run, count, GAP);
+    for (int64_t i = 0; i < batch * m * n; i++) {
+        int64_t matrix = i / n / m, row = i / n % m, column = i % n;
+        int64_t place = index_of(shape->c, matrix, row, column);
         double sum = 0;
-        for (int64_t p = 0; p < k && i % ldc < n; p++)
-            sum += a[i / ldc * lda + p] * b[p * ldb + i % ldc];
-        expect(run, c, i, i % ldc < n ? alpha * sum + beta * before[i] : GAP);
+        for (int64_t p = 0; p < k; p++)
+            sum += a[index_of(shape->a, matrix, row, p)] * b[index_of(shape->b, matrix, p, column)];
+        expected[place] = alpha * sum + beta * c[place];
+        c[place] = beta == 0 ? NAN : c[place];
     }
+    harness_run(run->self, run->sizes, run->role, (double *[]){a, b, c, &alpha, &beta, NULL});
+    for (int64_t i = 0; i < count; i++)
+        expect(run, c, i, expected[i]);
 }
 
 static void check_gemm(trial *run)
 {
-    check_product(run, run->sizes, -1.25, 0.75);
-    check_product(run, run->sizes, 1, 0);
+    const product shape = {number(run, "batch"),
+                           run->sizes[0],
+                           run->sizes[1],
+                           run->sizes[2],
+                           {number(run, "stride_a"), number(run, "1 if transpose_a else lda"),
+                            number(run, "lda if transpose_a else 1")},
+                           {number(run, "stride_b"), number(run, "1 if transpose_b else ldb"),
+                            number(run, "ldb if transpose_b else 1")},
+                           {number(run, "stride_c"), number(run, "ldc"), 1}};
+    check_product(run, &shape, -1.25, 0.75);
+    check_product(run, &shape, 1, 0);
 }
 
 static void check_gemv(trial *run)
 {
-    const int64_t shape[] = {run->sizes[0], 1, run->sizes[1], run->sizes[2], 1, 1};
-    check_product(run, shape, -1.25, 0.75);
-    check_product(run, shape, 1, 0);
+    const product shape = {1,         run->sizes[0], 1, run->sizes[1], {0, number(run, "lda"), 1},
+                           {0, 1, 0}, {0, 1, 0}};
+    check_product(run, &shape, -1.25, 0.75);
+    check_product(run, &shape, 1, 0);
+}
+
+/* The rows take turns: they are large, masked from their start on, masked whole, or plain. The last element
+ * outweighs any other, and so does the first. */
+static void shape_logits(const trial *run, double *row, int64_t turn, int64_t columns)
+{
+    bool has_infinity = strcmp(item_type(run).format->name, "float8_e4m3") != 0;
+    row[0] = row[columns - 1] = 6;
+    for (int64_t i = 0; i < columns; i++) {
+        if (turn % 4 == 0)
+            row[i] = rounded(run, row[i] + (item_type(run).scalar_bytes > 1 ? 200 : 0));
+        else if ((turn % 4 == 1 && i < columns * 3 / 4) || turn % 4 == 2)
+            row[i] = has_infinity ? -INFINITY : -448;
+    }
+}
+
+static void softmax_row(const double *x, double *y, int64_t columns)
+{
+    double peak = -INFINITY;
+    long double sum = 0;
+    for (int64_t i = 0; i < columns; i++)
+        peak = fmax(peak, x[i]);
+    for (int64_t i = 0; i < columns; i++)
+        sum += y[i] = exp(x[i] - peak);
+    for (int64_t i = 0; i < columns; i++)
+        y[i] /= (double)sum;
+}
+
+static void rmsnorm_row(const double *x, const double *weight, double epsilon, double *y, int64_t columns)
+{
+    long double sum = 0;
+    for (int64_t i = 0; i < columns; i++)
+        sum += x[i] * x[i];
+    for (int64_t i = 0; i < columns; i++)
+        y[i] = x[i] * weight[i] / sqrt((double)sum / (double)columns + epsilon);
+}
+
+static void check_rows_into(trial *run, const int64_t *sizes, bool in_place)
+{
+    bool is_softmax = strcmp(run->self->kernel->template->name, "softmax") == 0;
+    int64_t rows = sizes[0], columns = sizes[1], x_pitch = sizes[2], y_pitch = sizes[3];
+    double *x = new_matrix(run, rows, columns, x_pitch, in_place ? GAP : NAN);
+    double *weight = new_vector(run, columns), epsilon = 0.125;
+    double *y = in_place ? x : new_filled(run, rows * y_pitch, GAP);
+    double *expected = new_filled(run, rows * y_pitch, GAP);
+    for (int64_t row = 0; row < rows; row++) {
+        double *from = x + row * x_pitch;
+        if (is_softmax) {
+            shape_logits(run, from, row, columns);
+            softmax_row(from, expected + row * y_pitch, columns);
+        } else {
+            from[0] = from[columns - 1] = (double)(4 << row % 4);
+            rmsnorm_row(from, weight, epsilon, expected + row * y_pitch, columns);
+        }
+    }
+    harness_run(run->self, sizes, run->role,
+                is_softmax ? (double *[]){x, y, NULL} : (double *[]){x, weight, y, &epsilon, NULL});
+    for (int64_t i = 0; i < rows * y_pitch; i++)
+        expect(run, y, i, expected[i]);
+}
+
+static void check_rows(trial *run)
+{
+    int64_t sizes[] = {run->sizes[0], run->sizes[1], number(run, "x_pitch"), number(run, "y_pitch")};
+    check_rows_into(run, sizes, false);
+    sizes[3] = sizes[2];
+    check_rows_into(run, sizes, true);
 }
 
 static long double add(long double a, long double b)
@@ -153,9 +272,8 @@ static monoid make_monoid(trial *run)
     }
     if (strcmp(name, "max(a, b)") == 0) {
         for (int64_t i = 0; i < n; i++)
-            x[i] = -fabs(x[i]) - 1; /* so that using 0 as the identity gives a wrong result */
-        return (monoid){
-            fmaxl, run->self->kernel->types[0].choices[0].kind == ELEMENT_REAL ? -INFINITY : INT32_MIN, x};
+            x[i] = rounded(run, -fabs(x[i]) - 1); /* so that using 0 as the identity gives a wrong result */
+        return (monoid){fmaxl, item_type(run).kind == ELEMENT_REAL ? -INFINITY : INT32_MIN, x};
     }
     assert_true(strcmp(name, "a + b") == 0 || strcmp(name, "b + a") == 0);
     x[0] = 2;
@@ -256,10 +374,10 @@ void check_built_in(harness *self, const int64_t *sizes, stage_role role)
     static const struct {
         const char *name;
         void (*check)(trial *run);
-    } checks[] = {{"conv2d", check_conv2d}, {"dot", check_dot},
-                  {"gemm", check_gemm},     {"gemv", check_gemv},
-                  {"nbody", check_nbody},   {"reduce", check_reduce},
-                  {"scan", check_scan},     {"transpose", check_transpose}};
+    } checks[] = {{"conv2d", check_conv2d},      {"dot", check_dot},     {"gemm", check_gemm},
+                  {"gemv", check_gemv},          {"nbody", check_nbody}, {"reduce", check_reduce},
+                  {"rmsnorm", check_rows},       {"scan", check_scan},   {"softmax", check_rows},
+                  {"transpose", check_transpose}};
     trial run = {self, sizes, role, .random = random_seeded((uint64_t)sizes[0])};
     harness_tolerances(self, sizes, &run.absolute, &run.relative);
     for (size_t i = 0; i < COUNT_OF(checks); i++) {

@@ -7,7 +7,7 @@
 #include <sys/time.h>
 #include <unistd.h>
 
-enum { MAX_CASES = 8, MAX_SIZES = 6, HANG_SECONDS = 90 };
+enum { MAX_CASES = 8, MAX_SIZES = 10, HANG_SECONDS = 90 };
 
 /* Primes, ones, whole tiles, and rows that are aligned or not, with and without gaps. */
 /* clang-format off */
@@ -29,6 +29,31 @@ static const struct size_table {
      {{{19, 67, 69}, {5, 70, 80}, {1, 1, 1}},
       {{19, 1031, 1033}, {5, 1026, 1040}, {1, 1, 1}},
       {{263, 4099, 4101}, {1, 1, 1}, {1, 67, 67}, {67, 1, 3}, {64, 512, 512}, {131, 1030, 1040}}}},
+    /* The leading dimensions suit both layouts of an operand. One batch shares a, and one interleaves c. */
+    {"gemm/batched",
+     {{{19, 21, 17, 23, 25, 22, 2, 541, 0, 421}, {16, 16, 16, 0, 0, 0, 2, SIZE_ZERO}},
+      {{67, 35, 69, 71, 73, 37, 2, 5003, 5101, 2501}, {64, 64, 80, 0, 0, 0, 2, SIZE_ZERO},
+       {3, 8, 16, 16, 16, 24, 3, 0, SIZE_ZERO, 8}},
+      {{97, 101, 263, 265, 267, 103, 3, 70001, 70309, 10007}, {64, 96, 128, 0, 0, 0, 2, SIZE_ZERO},
+       {1, 1, 1, 0, 0, 0, 5}, {3, 8, 16, 16, 16, 24, 3, 0, SIZE_ZERO, 8}}}},
+    {"gemv/long",
+     {{{2, 16411, 16413}},
+      {{3, 16411, 16413}, {1, 16384}},
+      {{3, 262147, 262149}, {1, 262144}, {5, 300000, 300016}}}},
+    {"softmax rmsnorm",
+     {{{5, 261, 263, 266}, {2, 256}},
+      {{5, 1031, 1033, 1038}, {3, 1024}, {4, 1029, 1040, 1040}},
+      {{37, 4099, 4101, 4106}, {5, 4096}, {1, 4097}, {6, 4001, 4112, 4112}, {2, 70001}}}},
+    {"softmax/short rmsnorm/short",
+     {{{9, 29, 31, 34}, {5, 32}},
+      {{37, 29, 31, 34}, {5, 32}, {1, 25}},
+      {{1031, 29, 31, 34}, {67, 32}, {1, 25}}}},
+    {"softmax/least rmsnorm/least",
+     {{{5, 1}, {1, 1}, {3, 1, 2, 3}}}},
+    {"softmax/long rmsnorm/long",
+     {{{1, 16411, 16413, 16418}},
+      {{4, 16411, 16413, 16418}, {1, 16384}},
+      {{4, 262147, 262149, 262154}, {1, 262144}}}},
     {"transpose",
      {{{37, 67}, {64, 48}, {1, 1}},
       {{67, 131}, {128, 80}, {1, 1}},
@@ -90,9 +115,16 @@ static void check_selected(harness *self, const sample *wanted, size_class sizes
     setitimer(ITIMER_PROF, &(struct itimerval){0}, NULL);
 }
 
+static harness open_sample(const device_info *device, const sample *wanted)
+{
+    char name[32];
+    snprintf(name, sizeof name, "%.*s", (int)strcspn(wanted->kernel, "/"), wanted->kernel);
+    return harness_open(device, name, wanted->settings);
+}
+
 harness sample_check(const device_info *device, const sample *wanted, size_class sizes, stage_role role)
 {
-    harness self = harness_open(device, wanted->kernel, wanted->settings);
+    harness self = open_sample(device, wanted);
     harness_draw(&self, sample_sizes(wanted->kernel, sizes), wanted->where, seed());
     check_selected(&self, wanted, sizes, role);
     return self;
@@ -100,7 +132,7 @@ harness sample_check(const device_info *device, const sample *wanted, size_class
 
 void sample_check_widest(const device_info *device, const sample *wanted, size_class sizes)
 {
-    harness self = harness_open(device, wanted->kernel, wanted->settings);
+    harness self = open_sample(device, wanted);
     bool found = false;
     for (int width = 16; width && !found; width /= 2) {
         char where[256];

@@ -5,6 +5,12 @@
 #include "tests/kernels/host_reference.h"
 
 #define DOUBLE "type=double"
+#define HALF "type=half"
+#define BFLOAT16 "type=bfloat16"
+#define E4M3 "type=float8_e4m3"
+#define E5M2 "type=float8_e5m2"
+#define TRANSPOSE_A "transpose_a=true"
+#define TRANSPOSE_B "transpose_b=true"
 #define COMPOSITION "type=uint32", ("operator=" COMPOSE), "identity=65536"
 #define LATEST_DOUBLE DOUBLE, "operator=" LAST_NONZERO
 #define SWAPPED_SUM "type=int32", "operator=b + a", "commutative=true"
@@ -13,7 +19,8 @@
 #define SMALL_FILTER "filter_width=3", "filter_height=4"
 
 typedef struct sample {
-    const char *kernel, *where;
+    const char *kernel; /* its name; then, after a slash, that of other sizes than its usual ones */
+    const char *where;
     const char *settings[5];
 } sample;
 

@@ -1,8 +1,8 @@
 /* The built-ins on an OpenCL CPU, at every vector width whatever the host's own. Each configuration costs a
  * compile, so each is run at many sizes. */
 #include <stdio.h>
-#include <string.h>
 
+#include "base/name.h"
 #include "kernels/template/load.h"
 #include "tests/kernels/samples.h"
 
@@ -26,6 +26,16 @@ static const struct {
     {4, {"gemm", "direct", {NULL}}},
     {EVERY_WIDTH, {"gemv", "SPREAD", {NULL}}},
     {8, {"gemv", "ROWS > 1 and not SPREAD", {DOUBLE}}},
+    {16, {"gemv/long", "SPLIT > 2", {BFLOAT16}}},
+    {EVERY_WIDTH, {"softmax", "not held and PER_THREAD == 4 and STREAM", {NULL}}},
+    {16, {"softmax/long", "SPLIT > 2 and PER_THREAD == 4", {HALF}}},
+    {8, {"softmax/short", "held", {DOUBLE}}},
+    {EVERY_WIDTH, {"rmsnorm", "not held and PER_THREAD == 4 and PREFETCH", {NULL}}},
+    {8, {"rmsnorm/short", "held", {E4M3}}},
+    {16, {"scan", "has_carries and PER_THREAD == 1 and STREAM", {BFLOAT16}}},
+    {8, {"gemm/batched", "packed and TILE_K < k", {BFLOAT16, TRANSPOSE_A, TRANSPOSE_B}}},
+    {4, {"gemm/batched", "direct and sums <= 96 and TILE_K < k", {HALF, TRANSPOSE_A}}},
+    {8, {"transpose", "buffered", {HALF}}},
     {EVERY_WIDTH, {"transpose", "buffered and STREAM", {NULL}}},
     {16, {"transpose", "not buffered and STREAM", {DOUBLE}}},
     {EVERY_WIDTH, {"conv2d", "COLUMNS > VECTOR", {NULL}}},
@@ -54,7 +64,7 @@ static void check_cpu_configurations(int width)
         const char *name = template_builtin(k, &names);
         int runs = 0;
         for (size_t i = 0; i < COUNT_OF(CPU_SAMPLES); i++)
-            if (CPU_SAMPLES[i].widths & width && strcmp(CPU_SAMPLES[i].wanted.kernel, name) == 0)
+            if (CPU_SAMPLES[i].widths & width && name_starts_with(CPU_SAMPLES[i].wanted.kernel, name))
                 runs += check_at_width(CPU_SAMPLES[i].wanted, width) == width;
         if (!runs)
             fail_msg("no sample runs %s with VECTOR=%d", name, width);
@@ -105,6 +115,7 @@ static void gpu_configurations_are_right_at_awkward_sizes(void **state)
         {"scan", "has_carries and BLOCK == 64", {"type=int32"}},
         {"gemm", "shared and sums <= 16 and VECTOR == 4 and BUFFERS == 2 and spans == 1", {NULL}},
         {"gemv", "ROWS == 1 and ROW_THREADS > 1", {NULL}},
+        {"softmax", "held and ROW_THREADS == 256 and teams == 1", {NULL}},
         {"transpose", "shared and tile <= 2 * threads * VECTOR", {NULL}},
         {"conv2d", "shared and ROWS * COLUMNS <= 4", {SMALL_FILTER}},
         {"nbody", "shared and LAYOUT == 'soa' and UNROLL <= 2", {NULL}},

@@ -130,11 +130,25 @@ static void the_models_choice_for_an_h100_has_no_spills(void **state)
     }
     arena_free(&names);
 
-    const int64_t large[] = {4096, 4096, 4096, 4096, 4096, 4096};
+    const int64_t large[KTUNE_MAX_SIZES] = {4096, 4096, 4096};
     harness self = harness_open(&device, "gemm", NULL);
     harness_plan(&self, large);
     assert_no_local_memory(&self, large);
     harness_close(&self);
+}
+
+static void the_models_choices_for_rows_have_no_spills(void **state)
+{
+    (void)state;
+    static const int64_t sizes[][4] = {{8192, 5120}, {2048, 50257}, {1, 1 << 26}};
+    for (size_t i = 0; i < 2 * COUNT_OF(sizes); i++) {
+        device_info device;
+        MUST(device_open(i % 3 ? "profile:h100" : "profile:a100", &device));
+        harness self = harness_open(&device, i % 2 ? "softmax" : "rmsnorm", (const char *[]){BFLOAT16, NULL});
+        harness_plan(&self, sizes[i / 2]);
+        assert_no_local_memory(&self, sizes[i / 2]);
+        harness_close(&self);
+    }
 }
 
 static void a_register_cap_is_obeyed(void **state)
@@ -168,6 +182,7 @@ int main(void)
         cmocka_unit_test(every_built_in_compiles_for_every_architecture),
         cmocka_unit_test(every_variant_compiles_without_local_memory),
         cmocka_unit_test(the_models_choice_for_an_h100_has_no_spills),
+        cmocka_unit_test(the_models_choices_for_rows_have_no_spills),
         cmocka_unit_test(a_register_cap_is_obeyed),
         cmocka_unit_test(the_portable_form_compiles_at_every_vector_width),
     };

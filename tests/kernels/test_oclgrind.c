@@ -1,6 +1,7 @@
 /* The built-ins under Oclgrind, which sees every access out of bounds and every race. It reports them only in
  * its log, and is thousands of times slower than a CPU, so the sizes are tiny. */
 #include <glob.h>
+#include <math.h>
 #include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
@@ -109,6 +110,18 @@ static void gpu_configurations_have_no_race_or_stray_access(void **state)
         {"gemm", "direct and TILE_M * TILE_N <= 2048 and COLUMNS > VECTOR", {DOUBLE}},
         {"gemv", "ROW_THREADS == 8 and ROWS > 1 and VECTOR == 4", {NULL}},
         {"gemv", "ROW_THREADS == 64 and teams > 1", {DOUBLE}},
+        {"gemv/long", "SPLIT > 2 and threads == 64 and VECTOR == 4 and BLOCK_ROWS <= 2", {NULL}},
+        {"softmax/short", "held and ROW_THREADS == 4 and threads == 64", {BFLOAT16}},
+        {"softmax", "not held and threads == 64", {NULL}},
+        {"softmax/least", "threads == 64", {E5M2}},
+        {"rmsnorm", "held and ROW_THREADS == 32 and teams == 2", {DOUBLE}},
+        {"rmsnorm/long", "SPLIT > 2 and threads == 64 and PER_THREAD <= 2", {NULL}},
+        {"gemm/batched", "shared and TILE_M * TILE_N <= 1024 and TILE_K < k", {E4M3, TRANSPOSE_A}},
+        {"gemm/batched", "shared and TILE_M * TILE_N <= 1024 and TILE_K < k", {TRANSPOSE_B}},
+        {"gemm/batched", "direct and TILE_M * TILE_N <= 1024", {BFLOAT16}},
+        {"reduce", "two_stages and in_order", {HALF}},
+        {"conv2d", "shared and tile_width * tile_height <= 512", {SMALL_FILTER, E5M2}},
+        {"transpose", "not shared", {E4M3}},
         {"transpose", "shared and tile <= 1024 and VECTOR == 4", {NULL}},
         {"transpose", "shared and tile <= 1024 and PADDING == 1", {DOUBLE}},
         {"transpose", "not shared and VECTOR == 4", {NULL}},
@@ -130,6 +143,8 @@ static void cpu_configurations_have_no_race_or_stray_access(void **state)
         {"gemm", "packed", {NULL}},
         {"gemm", "direct", {DOUBLE}},
         {"gemv", "SPREAD", {NULL}},
+        {"softmax", "STREAM and PREFETCH", {NULL}},
+        {"rmsnorm/short", "held", {BFLOAT16}},
         {"transpose", "buffered", {NULL}},
         {"transpose", "not buffered", {DOUBLE}},
         {"conv2d", "COLUMNS > VECTOR", {SMALL_FILTER}},
@@ -147,12 +162,45 @@ static void the_references_agree_with_the_host(void **state)
         {"scan", NULL, {COMPOSITION}}, {"scan", NULL, {"exclusive=true"}},
         {"gemm", NULL, {NULL}},        {"gemv", NULL, {DOUBLE}},
         {"transpose", NULL, {NULL}},   {"conv2d", NULL, {SMALL_FILTER}},
-        {"nbody", NULL, {DOUBLE}},
+        {"nbody", NULL, {DOUBLE}},     {"gemm/batched", NULL, {BFLOAT16, TRANSPOSE_A, TRANSPOSE_B}},
+        {"softmax", NULL, {HALF}},     {"rmsnorm", NULL, {NULL}},
     };
     device_info device = harness_as_cpu(oclgrind(), 8);
     for (size_t i = 0; i < COUNT_OF(samples); i++) {
         harness self = sample_check(&device, &samples[i], SIZES_TINY, ROLE_REFERENCE);
         assert_nothing_reported(&self);
+        harness_close(&self);
+    }
+}
+
+/* Each sum is of 16 and then 512 times 1/16. In a narrow accumulator, the small terms would soon be lost. */
+static void narrow_types_are_summed_in_float(void **state)
+{
+    (void)state;
+    enum { N = 513 };
+    static double x[N], ones[N], y[N], one = 1, zero = 0;
+    static const struct {
+        sample wanted;
+        int64_t sizes[10];
+        double *data[6];
+        int result;
+    } cases[] = {{{"dot", NULL, {E5M2}}, {N}, {x, ones, y}, 0},
+                 {{"reduce", NULL, {E5M2}}, {N}, {x, y}, 0},
+                 {{"scan", NULL, {E5M2}}, {N}, {x, y}, N - 1},
+                 {{"gemv", NULL, {E5M2}}, {1, N}, {x, ones, y, &one, &zero}, 0},
+                 {{"gemm", "TILE_M * TILE_N <= 8192", {E5M2}}, {1, 1, N}, {x, ones, y, &one, &zero}, 0},
+                 {{"conv2d", NULL, {E5M2, "filter_width=27", "filter_height=19"}}, {1, 1}, {x, ones, y}, 0}};
+    for (int i = 0; i < N; i++) {
+        x[i] = i ? 0.0625 : 16;
+        ones[i] = 1;
+    }
+    device_info device = harness_as_cpu(oclgrind(), 4);
+    for (size_t i = 0; i < COUNT_OF(cases); i++) {
+        harness self = harness_open(&device, cases[i].wanted.kernel, cases[i].wanted.settings);
+        harness_draw(&self, cases[i].sizes, cases[i].wanted.where, 0);
+        y[cases[i].result] = NAN;
+        harness_run(&self, cases[i].sizes, ROLE_RUN, cases[i].data);
+        assert_true(y[cases[i].result] == 48);
         harness_close(&self);
     }
 }
@@ -173,6 +221,7 @@ int main(void)
         cmocka_unit_test(gpu_configurations_have_no_race_or_stray_access),
         cmocka_unit_test(cpu_configurations_have_no_race_or_stray_access),
         cmocka_unit_test(the_references_agree_with_the_host),
+        cmocka_unit_test(narrow_types_are_summed_in_float),
         cmocka_unit_test(the_portable_form_works_at_every_vector_width),
         cmocka_unit_test(a_race_is_reported),
     };

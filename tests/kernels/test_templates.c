@@ -2,6 +2,8 @@
 #include "kernels/template/load.h"
 #include "tests/kernels/samples.h"
 
+#define SIZES(...) ((int64_t[KTUNE_MAX_SIZES]){__VA_ARGS__})
+
 static device_info h100(void)
 {
     device_info device;
@@ -42,7 +44,7 @@ static void the_model_fills_a_gpu_with_wide_loads_and_shared_tiles(void **state)
     assert_plan(&device, "dot", NULL, "sum_registers >= 8 and blocks * BLOCK >= 256 * device.compute_units");
     assert_plan(&device, "gemm", NULL,
                 "shared and sums >= 32 and VECTOR == 4 and blocks * spans > device.compute_units / 2");
-    assert_plan(&device, "gemm", (int64_t[]){64, 64, 65536, 65536, 64, 64}, "spans >= 16");
+    assert_plan(&device, "gemm", SIZES(64, 64, 65536), "spans >= 16");
     assert_plan(&device, "reduce", NULL, "VECTOR == 4 and REDUCTION == 'shuffle'");
     assert_plan(&device, "scan", NULL, "single_pass and VECTOR == 4");
     assert_plan(&device, "gemv", NULL, "VECTOR == 4 and ROW_THREADS >= 16");
@@ -62,7 +64,62 @@ static void the_model_does_not_pack_what_is_read_once(void **state)
 {
     (void)state;
     device_info device = cpu(8);
-    assert_plan(&device, "gemm", (int64_t[]){4, 4096, 1024, 1024, 4096, 4096}, "not packed");
+    assert_plan(&device, "gemm", SIZES(4, 4096, 1024), "not packed");
+}
+
+static void rows_are_held_if_they_fit_and_split_if_they_are_few(void **state)
+{
+    (void)state;
+    device_info gpu = h100(), host = cpu(8);
+    for (int i = 0; i < 2; i++) {
+        const char *name = i ? "softmax" : "rmsnorm";
+        assert_plan(&gpu, name, NULL, "held and load_bytes == 16 and ROW_THREADS >= 64");
+        assert_plan(&gpu, name, SIZES(1 << 24, 3), "held and ROW_THREADS <= 2");
+        assert_plan(&gpu, name, SIZES(2048, 50257), "SPLIT == 1 and load_bytes == 16");
+        assert_plan(&gpu, name, SIZES(1, 1 << 26), "spans >= 2 * device.compute_units");
+        assert_plan(&host, name, SIZES(1 << 24, 3), "held and BLOCK_ROWS >= 64");
+        assert_plan(&host, name, SIZES(1, 1 << 26), "spans >= device.compute_units and VECTOR >= 8");
+    }
+}
+
+static void gemv_splits_only_rows_that_are_long_and_few(void **state)
+{
+    (void)state;
+    const device_info devices[] = {h100(), cpu(8)};
+    for (size_t i = 0; i < COUNT_OF(devices); i++) {
+        assert_plan(&devices[i], "gemv", SIZES(1, 1 << 24), "spans >= 0.9 * device.compute_units");
+        harness self = harness_open(&devices[i], "gemv", NULL);
+        assert_false(harness_try_draw(&self, SIZES(4096, 1 << 16), "SPLIT > 1", 0));
+        assert_false(harness_try_draw(&self, SIZES(1, 8192), "SPLIT > 1", 0));
+        harness_close(&self);
+    }
+}
+
+static void a_narrow_result_is_never_added_atomically(void **state)
+{
+    (void)state;
+    device_info device = h100();
+    for (int i = 0; i < 2; i++) {
+        harness self = harness_open(&device, i ? "dot" : "reduce", (const char *[]){HALF, NULL});
+        assert_false(harness_try_draw(&self, NULL, "PARTIALS == 'atomic'", 0));
+        harness_close(&self);
+    }
+}
+
+static void rows_of_any_length_have_a_configuration(void **state)
+{
+    (void)state;
+    static const int64_t lengths[] = {2,  3,  5,   7,   15,  17,   31,    33,
+                                      63, 65, 127, 129, 257, 1025, 32769, 1 << 29};
+    static const char *const types[] = {NULL, DOUBLE, E4M3};
+    const device_info devices[] = {h100(), cpu(1), cpu(16)};
+    for (size_t i = 0; i < COUNT_OF(devices) * COUNT_OF(types); i++) {
+        harness self = harness_open(&devices[i / COUNT_OF(types)], i % 2 ? "softmax" : "rmsnorm",
+                                    (const char *[]){types[i % COUNT_OF(types)], NULL});
+        for (size_t k = 0; k < COUNT_OF(lengths); k++)
+            harness_draw(&self, SIZES(1, lengths[k]), NULL, 0);
+        harness_close(&self);
+    }
 }
 
 static void the_smallest_and_very_large_sizes_have_a_plan(void **state)
@@ -70,10 +127,10 @@ static void the_smallest_and_very_large_sizes_have_a_plan(void **state)
     (void)state;
     const device_info devices[] = {h100(), cpu(8)};
     for (size_t i = 0; i < COUNT_OF(devices); i++) {
-        assert_plan(&devices[i], "dot", (int64_t[]){1}, "blocks == 1");
-        assert_plan(&devices[i], "dot", (int64_t[]){5000000011}, "blocks * CHUNK >= n");
-        assert_plan(&devices[i], "gemm", (int64_t[]){1, 1, 1, 1, 1, 1}, "blocks == 1");
-        assert_plan(&devices[i], "gemm", (int64_t[]){300000007, 32, 8, 8, 32, 32}, "blocks > 65535");
+        assert_plan(&devices[i], "dot", SIZES(1), "blocks == 1");
+        assert_plan(&devices[i], "dot", SIZES(5000000011), "blocks * CHUNK >= n");
+        assert_plan(&devices[i], "gemm", SIZES(1, 1, 1), "blocks == 1");
+        assert_plan(&devices[i], "gemm", SIZES(300000007, 32, 8), "blocks > 65535");
     }
 }
 
@@ -117,9 +174,9 @@ static void gemm_refuses_rows_that_overlap(void **state)
     (void)state;
     device_info device = cpu(8);
     harness self = harness_open(&device, "gemm", NULL);
-    harness_plan(&self, (int64_t[]){8, 8, 8, 8, 8, 8});
+    harness_plan(&self, SIZES(8, 8, 8));
     for (int narrow = 3; narrow < 6; narrow++) {
-        int64_t sizes[] = {8, 8, 8, 8, 8, 8};
+        int64_t sizes[KTUNE_MAX_SIZES] = {8, 8, 8, 8, 8, 8};
         sizes[narrow]--;
         assert_false(harness_accepts(&self, sizes));
     }
@@ -146,7 +203,7 @@ static void tolerances_are_far_below_one_dropped_term_at_small_sizes(void **stat
     (void)state;
     static const struct {
         const char *kernel;
-        int64_t sizes[6];
+        int64_t sizes[KTUNE_MAX_SIZES];
     } cases[] = {{"dot", {10000}},
                  {"reduce", {10000}},
                  {"scan", {10000}},
@@ -171,6 +228,10 @@ int main(void)
         cmocka_unit_test(the_model_fills_a_gpu_with_wide_loads_and_shared_tiles),
         cmocka_unit_test(the_model_fills_the_vector_registers_of_any_cpu),
         cmocka_unit_test(the_model_does_not_pack_what_is_read_once),
+        cmocka_unit_test(rows_are_held_if_they_fit_and_split_if_they_are_few),
+        cmocka_unit_test(gemv_splits_only_rows_that_are_long_and_few),
+        cmocka_unit_test(a_narrow_result_is_never_added_atomically),
+        cmocka_unit_test(rows_of_any_length_have_a_configuration),
         cmocka_unit_test(the_smallest_and_very_large_sizes_have_a_plan),
         cmocka_unit_test(every_built_in_has_a_plan_at_its_least_size_in_each_type),
         cmocka_unit_test(scan_offers_no_inclusive_pass_of_16_lanes_for_a_custom_operator),

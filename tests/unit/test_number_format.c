@@ -54,6 +54,7 @@ static double step_toward(const definition *standard, double from, float directi
 static void check_every_code(const number_format *format, const definition *standard)
 {
     uint32_t sign = standard->sign, last = standard->last_finite;
+    uint32_t too_large = format->bytes == 1 ? last : last + 1;
     assert_true(format->largest == defined_value(standard, last));
     for (uint32_t code = 0; code <= last; code++) {
         double exact = defined_value(standard, code), tie = (exact + defined_value(standard, code + 1)) / 2;
@@ -64,8 +65,8 @@ static void check_every_code(const number_format *format, const definition *stan
             uint32_t code;
         } cases[] = {{exact, code},
                      {step_toward(standard, tie, 0), code},
-                     {tie, code + code % 2},
-                     {step_toward(standard, tie, INFINITY), code + 1}};
+                     {tie, MINIMUM(code + code % 2, too_large)},
+                     {step_toward(standard, tie, INFINITY), MINIMUM(code + 1, too_large)}};
         for (size_t i = 0; i < COUNT_OF(cases); i++) {
             assert_int_equal(encoded(format, cases[i].real), cases[i].code);
             assert_int_equal(encoded(format, -cases[i].real), sign | cases[i].code);
@@ -77,8 +78,8 @@ static void check_every_code(const number_format *format, const definition *stan
         else
             assert_true(isnan(decoded(format, code)) && isnan(decoded(format, sign | code)));
     }
-    assert_int_equal(encoded(format, 1e300), last + 1);
-    assert_int_equal(encoded(format, -INFINITY), sign | (last + 1));
+    assert_int_equal(encoded(format, 1e300), too_large);
+    assert_int_equal(encoded(format, -INFINITY), sign | (standard->has_infinity ? last + 1 : last));
     assert_int_equal(encoded(format, 1e-300), 0);
     assert_int_equal(encoded(format, NAN), standard->nan);
 }
@@ -94,16 +95,10 @@ TEST(every_bfloat16_converts_as_defined)
                      &(definition){7, 127, 0x8000, 0x7f7f, 0x7fc0, true, true});
 }
 
-TEST(the_conversions_of_half_serve_any_width_and_precision)
+TEST(every_fp8_converts_as_defined_and_saturates)
 {
-    number_format row = *type_named("half").format;
-    row.bytes = 1;
-    row.precision = 3;
-    row.largest = 57344;
-    check_every_code(&row, &(definition){2, 15, 0x80, 0x7b, 0x7e, true, false});
-    row.precision = 4;
-    row.largest = 448;
-    check_every_code(&row, &(definition){3, 7, 0x80, 0x7e, 0x7f, false, false});
+    check_every_code(type_named("float8_e5m2").format, &(definition){2, 15, 0x80, 0x7b, 0x7e, true, false});
+    check_every_code(type_named("float8_e4m3").format, &(definition){3, 7, 0x80, 0x7e, 0x7f, false, false});
 }
 
 TEST(every_row_is_found_by_each_of_its_names)
@@ -123,7 +118,7 @@ TEST(every_row_is_found_by_each_of_its_names)
     assert_true(element_same_scalar(type_named("size_t"), type_named("uint64")));
     assert_false(element_same_scalar(type_named("half"), type_named("bfloat16")));
     assert_int_equal(element_parse("quaternion", &(element_type){0}), KTUNE_INVALID_INPUT);
-    assert_contains(error_message(), "the types are half, bfloat16, float, double, int8 to int64");
+    assert_contains(error_message(), "float8_e5m2, half, bfloat16, float, double, int8 to int64");
 }
 
 TEST(every_row_holds_its_range_at_any_alignment)
@@ -173,9 +168,10 @@ TEST(reals_pass_within_the_tolerance_of_the_expected_number)
                  {1, INFINITY, {9, 9}, false}};
     for (const number_format *format = number_formats; format->name; format++)
         for (size_t i = 0; format->kind == ELEMENT_REAL && i < COUNT_OF(cases); i++)
-            assert_int_equal(passes(format->name, value_real(cases[i].actual), value_real(cases[i].expected),
-                                    cases[i].allowed),
-                             cases[i].passes);
+            if (!isinf(cases[i].expected) || strcmp(format->name, "float8_e4m3") != 0) /* it has none */
+                assert_int_equal(passes(format->name, value_real(cases[i].actual),
+                                        value_real(cases[i].expected), cases[i].allowed),
+                                 cases[i].passes);
 }
 
 TEST(integers_are_exact_unless_there_is_a_tolerance)
@@ -245,7 +241,7 @@ int main(void)
     const struct CMUnitTest tests[] = {
         cmocka_unit_test(every_half_converts_as_defined),
         cmocka_unit_test(every_bfloat16_converts_as_defined),
-        cmocka_unit_test(the_conversions_of_half_serve_any_width_and_precision),
+        cmocka_unit_test(every_fp8_converts_as_defined_and_saturates),
         cmocka_unit_test(every_row_is_found_by_each_of_its_names),
         cmocka_unit_test(every_row_holds_its_range_at_any_alignment),
         cmocka_unit_test(reals_pass_within_the_tolerance_of_the_expected_number),
