@@ -136,10 +136,13 @@ def _read_cuda_interface(array: Any, interface: dict[str, Any]) -> tuple[Buffer,
     if interface.get("mask") is not None:
         raise ArgumentError("it has a mask")
     address, is_read_only = interface["data"]
-    dtype = numpy.dtype(interface["typestr"])
-    if dtype.kind == "V":  # the protocol has no name for it, but the array may
-        own = getattr(array, "dtype", None)
-        dtype = own if isinstance(own, numpy.dtype) else dtype
+    code, own = interface["typestr"], getattr(array, "dtype", None)
+    is_nameless = code[1:2] == "V" or code[1:] == "f1"  # in the protocol, but the array may have a name
+    dtype = (
+        own
+        if is_nameless and isinstance(own, numpy.dtype)
+        else numpy.dtype("V1" if code[1:] == "f1" else code)
+    )
     device = _native.cuda_device_of(address) if address else None
     stream, strides = interface.get("stream"), interface.get("strides")
     layout = (
@@ -159,7 +162,7 @@ def _read_cuda_interface(array: Any, interface: dict[str, Any]) -> tuple[Buffer,
 
 _DLPACK_MEMORY = {1: HOST, 2: CUDA, 3: HOST, 13: CUDA}  # the last two are pinned and managed memory
 _DLPACK_TYPES = {0: "int", 1: "uint", 2: "float", 4: "bfloat", 5: "complex"}
-_DLPACK_BOOL = 6
+_DLPACK_NAMES = {6: "bool", 10: "float8_e4m3fn", 12: "float8_e5m2"}  # whose code tells the width
 
 
 def _read_dlpack(array: Any) -> tuple[Buffer, Hashable]:
@@ -178,7 +181,7 @@ def _read_dlpack(array: Any) -> tuple[Buffer, Hashable]:
         )
     except BufferError as error:
         raise ArgumentError(f"it cannot be shared through DLPack: {error}") from error
-    name = "bool" if code == _DLPACK_BOOL else f"{_DLPACK_TYPES.get(code, f'code{code}_')}{bits}"
+    name = _DLPACK_NAMES.get(code) or f"{_DLPACK_TYPES.get(code, f'code{code}_')}{bits}"
     # JAX's arrays are immutable, which its capsules do not say.
     is_writable = is_writable and not _is_from_jax(array)
     place = (CUDA, index, 0) if memory == CUDA else (HOST, None, None)

@@ -20,6 +20,7 @@ _STRUCT_CODES = {
     "int8": "b", "int16": "h", "int32": "i", "int64": "q",
     "uint8": "B", "uint16": "H", "uint32": "I", "uint64": "Q",
 }  # fmt: skip
+BITS_OF = {"bfloat16": "uint16", "float8_e4m3fn": "uint8", "float8_e5m2": "uint8"}  # which NumPy lacks
 
 
 def type_name(argument: Argument) -> str:
@@ -32,18 +33,48 @@ def storage_dtype(name: str, item_bytes: int) -> numpy.dtype[Any]:
     """NumPy's type of that name, or one that holds its bits."""
     if name in _STRUCT_CODES or name in _COMPLEX:
         return numpy.dtype(name)
-    return numpy.dtype("uint16" if name == "bfloat16" else f"V{item_bytes}")
+    return numpy.dtype(BITS_OF.get(name, f"V{item_bytes}"))
 
 
-def round_to_bfloat16(values: Any) -> NDArray[numpy.uint16]:
-    """The bits of the nearest one, with ties to even."""
+# ---- The reals that NumPy lacks ----
+
+
+def _fp8_values(fraction_bits: int, last_finite: int) -> NDArray[numpy.float32]:
+    """By code."""
+    exponent, fraction = numpy.divmod(numpy.arange(128), 2**fraction_bits)
+    bias = 2 ** (6 - fraction_bits) - 1
+    values = (fraction / 2**fraction_bits + (exponent > 0)) * 2.0 ** (numpy.maximum(exponent, 1) - bias)
+    values[last_finite + 1 :] = numpy.where(fraction[last_finite + 1 :], numpy.nan, numpy.inf)
+    return numpy.concatenate([values, -values]).astype(numpy.float32)
+
+
+_FP8_VALUES = {"float8_e4m3fn": _fp8_values(3, 0x7E), "float8_e5m2": _fp8_values(2, 0x7B)}
+
+
+def _round_to_fp8(table: NDArray[numpy.float32], values: NDArray[numpy.float64]) -> NDArray[numpy.uint8]:
+    finite = table[:128][numpy.isfinite(table[:128])]
+    ties, sizes = (finite[:-1] + finite[1:]) / 2, numpy.abs(values)
+    down, up = numpy.searchsorted(ties, sizes, "left"), numpy.searchsorted(ties, sizes, "right")
+    codes = numpy.where(down % 2, up, down)
+    codes = numpy.where(sizes == table[finite.size], finite.size, codes)  # an infinity, if it has one
+    codes = numpy.where(numpy.isnan(values), 0x7F, codes)
+    return numpy.asarray(codes | numpy.signbit(values) * 0x80, numpy.uint8)
+
+
+def round_to_bits(name: str, values: Any) -> NDArray[Any]:
+    """The bits of the nearest numbers of that type, with ties to even. fp8 saturates, as on a GPU."""
+    if name in _FP8_VALUES:
+        return _round_to_fp8(_FP8_VALUES[name], numpy.asarray(values, numpy.float64))
     floats = numpy.asarray(values, numpy.float32)
     bits = floats.view(numpy.uint32).astype(numpy.uint64)
     rounded = (bits + numpy.uint64(0x7FFF) + (bits >> numpy.uint64(16) & numpy.uint64(1))) >> numpy.uint64(16)
     return numpy.where(numpy.isnan(floats), 0x7FC0, rounded).astype(numpy.uint16)
 
 
-def widen_bfloat16(bits: NDArray[Any]) -> NDArray[numpy.float32]:
+def widen_bits(name: str, bits: NDArray[Any]) -> NDArray[numpy.float32]:
+    bits = bits.view(BITS_OF[name])
+    if name in _FP8_VALUES:
+        return numpy.asarray(_FP8_VALUES[name][bits])
     return numpy.asarray(bits.astype(numpy.uint32) << numpy.uint32(16)).view(numpy.float32)
 
 
@@ -70,14 +101,15 @@ def scalar_reader(argument: Argument) -> Reader:
     name = argument.scalar_type
     kind = numbers.Real if "float" in name else numbers.Integral
     pack: Any = struct.Struct("=" + _STRUCT_CODES[name]).pack if name in _STRUCT_CODES else None
-    pack = pack or (lambda value: round_to_bfloat16(value).tobytes())
+    pack = pack or (lambda value: round_to_bits(name, value).tobytes())
     accepted: set[type] = set()
 
     def read_number(value: Any) -> tuple[bytes | None, Hashable]:
         if type(value) not in accepted:
             if value is None:
                 return None, None
-            if not isinstance(value, kind | numpy.bool_):
+            is_narrow = isinstance(value, numpy.generic) and value.dtype.name in BITS_OF
+            if not (isinstance(value, kind | numpy.bool_) or (is_narrow and kind is numbers.Real)):
                 raise ArgumentError(f"it is a {type(value).__name__}, but must be a number of type {name}")
             accepted.add(type(value))
         try:

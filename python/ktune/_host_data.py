@@ -15,12 +15,20 @@ from numpy.typing import NDArray
 from ktune import _arrays, _native
 from ktune._arrays import HOST, Buffer, Layout
 from ktune._calls import Call
-from ktune._elements import round_to_bfloat16, storage_dtype, widen_bfloat16
+from ktune._elements import BITS_OF, round_to_bits, storage_dtype, widen_bits
 from ktune._handles import Argument, Handle
 from ktune._queues import find_place, queue_for
 from ktune.errors import ArgumentError
 
 Bytes = NDArray[numpy.uint8]
+
+_NPY_CODES = {"float16": "=f2", "bfloat16": "=V2", "float8_e4m3fn": "=V1", "float8_e5m2": "=f1"}
+_NPY_HEADER_BYTES = 128
+# A template has several spellings of each. The first word that a spelling has decides.
+_REALS_BY_WORD = {
+    "e4m3": "float8_e4m3fn", "e5m2": "float8_e5m2", "bfloat16": "bfloat16", "half": "float16",
+    "float16": "float16", "double": "float64", "float64": "float64", "float": "float32",
+}  # fmt: skip
 
 
 def _on_host(buffer: Buffer, layout: Layout, *, is_read_only: bool = True) -> Bytes:
@@ -66,18 +74,46 @@ def spare_gaps(values: Sequence[Any], outputs: Mapping[int, Layout]) -> Iterator
 
 
 def _has_only_bits(layout: Layout) -> bool:
-    return layout.dtype_name == "bfloat16" and not isinstance(layout.dtype, numpy.dtype)
+    return layout.dtype_name in BITS_OF and not isinstance(layout.dtype, numpy.dtype)
 
 
-def to_numpy(handle: Handle, array: Any) -> NDArray[Any]:
-    """Any library's array, or a number. bfloat16 becomes float32, unless it is NumPy's already."""
+def _numbers(span: Any, layout: Layout) -> NDArray[Any]:
+    view = _view(span, layout)
+    return widen_bits(layout.dtype_name, view) if _has_only_bits(layout) else view
+
+
+def to_numpy(handle: Handle, array: Any, *, keeps_bits: bool = False) -> NDArray[Any]:
+    """Any library's array, or a number. bfloat16 and fp8 become float32, unless they are NumPy's already.
+    With `keeps_bits` they get a void dtype instead, whose metadata has their "name"."""
     if isinstance(array, numpy.ndarray) or not _arrays.is_array(array):
         return numpy.asarray(array)
     buffer, layout = _arrays.read(array)
     if any(stride < 0 for stride in layout.byte_strides):
         raise ArgumentError("an array with negative strides cannot be read from its device")
-    view = _view(_span(handle, buffer, layout, find_place({"reference": layout}, None).stream), layout)
-    return widen_bfloat16(view) if _has_only_bits(layout) else view
+    span = _span(handle, buffer, layout, find_place({"reference": layout}, None).stream)
+    if keeps_bits and _has_only_bits(layout):
+        return _view(span, layout).view(
+            numpy.dtype(f"V{layout.item_bytes}", metadata={"name": layout.dtype_name})
+        )
+    return _numbers(span, layout)
+
+
+def _needs_label(argument: Argument) -> bool:
+    return argument.scalar_type in _NPY_CODES and argument.lanes != 3
+
+
+def _labelled(argument: Argument, data: Bytes) -> Bytes:
+    """If a type follows a parameter, raw data is told by its width. These share one, so they are .npy."""
+    if not _needs_label(argument):
+        return data
+    code = _NPY_CODES[argument.scalar_type]
+    fields = {"descr": code, "fortran_order": False, "shape": (data.size // int(code[-1]),)}
+    header = b"\x93NUMPY\x01\x00" + (_NPY_HEADER_BYTES - 10).to_bytes(2, "little") + repr(fields).encode()
+    return numpy.concatenate([numpy.frombuffer(header.ljust(_NPY_HEADER_BYTES), numpy.uint8), data])
+
+
+def _unlabelled(argument: Argument, data: Bytes) -> Bytes:
+    return data[_NPY_HEADER_BYTES:] if _needs_label(argument) else data
 
 
 def read_inputs(call: Call) -> dict[str, Bytes]:
@@ -89,9 +125,12 @@ def read_inputs(call: Call) -> dict[str, Bytes]:
             continue
         value = call.values[argument.name]
         if not argument.is_buffer:
-            inputs[argument.name] = numpy.frombuffer(value[: argument.element_bytes], numpy.uint8)
+            data = numpy.frombuffer(value[: argument.element_bytes], numpy.uint8)
         elif call.layouts[argument.name].span_bytes:
-            inputs[argument.name] = _span(call.handle, value, call.layouts[argument.name], call.place.stream)
+            data = _span(call.handle, value, call.layouts[argument.name], call.place.stream)
+        else:
+            continue
+        inputs[argument.name] = _labelled(argument, data)
     return inputs
 
 
@@ -100,8 +139,7 @@ def is_placeholder(call: Call, name: str, data: Bytes) -> bool:
     layout = call.layouts.get(name)
     if layout is None or "float" not in layout.dtype_name:
         return False
-    values = _view(data, layout)
-    values = widen_bfloat16(values) if _has_only_bits(layout) else values
+    values = _numbers(data[data.size - layout.span_bytes :], layout)  # past any label
     return values.size > 1 and bool((values == values.flat[0]).all() or numpy.isnan(values).any())
 
 
@@ -132,19 +170,25 @@ def _expected_bytes(call: Call, argument: Argument, values: NDArray[Any], before
     if layout is None:
         dtype = (
             values.dtype
-            if values.dtype.kind in "Vc"
+            if values.dtype.kind in "Vc" and values.dtype.name not in BITS_OF
             else storage_dtype(argument.scalar_type, argument.element_bytes)
         )
-        name = argument.scalar_type if argument.scalar_type == "bfloat16" else dtype
+        name = argument.scalar_type if argument.scalar_type in BITS_OF else dtype
         layout = Layout(HOST, None, None, name, dtype.itemsize, values.shape, None, False, True)
-    span = numpy.zeros(layout.span_bytes, numpy.uint8) if before is None else before.copy()
+    span = (
+        numpy.zeros(layout.span_bytes, numpy.uint8)
+        if before is None
+        else _unlabelled(argument, before).copy()
+    )
     target = _view(span, layout)
     if values.shape != layout.shape and not (values.size == 1 == math.prod(layout.shape)):
         raise ArgumentError(
             f"the reference for {argument.name!r} has the shape {values.shape}, but needs {layout.shape}"
         )
-    if _has_only_bits(layout):
-        values = round_to_bfloat16(values)
+    if values.dtype.name in BITS_OF:
+        values = widen_bits(values.dtype.name, values)
+    if layout.dtype_name in BITS_OF and values.dtype.kind in "biuf":
+        values, target = round_to_bits(layout.dtype_name, values), target.view(BITS_OF[layout.dtype_name])
     is_exact = values.dtype.kind in "iub" and target.dtype.kind in "iub"
     if not (is_exact or numpy.can_cast(values.dtype, target.dtype, "same_kind")):
         raise ArgumentError(
@@ -155,7 +199,7 @@ def _expected_bytes(call: Call, argument: Argument, values: NDArray[Any], before
         raise ArgumentError(
             f"the reference for {argument.name!r} has values that do not fit in {target.dtype}"
         )
-    return span
+    return _labelled(argument, span)
 
 
 def _copy(handle: Handle, item: Any) -> Any:
@@ -193,20 +237,33 @@ def read_expected(
     }
 
 
+def _as_configured(layout: Layout, config: Mapping[str, Any], length: int) -> Layout:
+    """Where a type follows a parameter, the configuration names a real that gives the output this length."""
+    for value in config.values():
+        name = next((name for word, name in _REALS_BY_WORD.items() if word in str(value)), None)
+        width = storage_dtype(name, 0).itemsize if name else 0
+        if width and layout.span_bytes * width == length * layout.item_bytes:
+            strides = tuple(stride // layout.item_bytes for stride in layout.byte_strides)
+            return layout._replace(dtype=name, item_bytes=width, strides=strides, strides_in_bytes=False)
+    return layout
+
+
 def wrap_verifier(call: Call, verify: Callable[..., Any]) -> Callable[..., bytes | None]:
     """As the extension calls it."""
 
-    def shown(argument: Argument, data: bytearray) -> NDArray[Any]:
+    def shown(argument: Argument, data: bytearray, config: Mapping[str, Any]) -> NDArray[Any]:
         layout = call.layouts.get(argument.name)
+        if layout and layout.span_bytes != len(data) and "float" in layout.dtype_name:
+            layout = _as_configured(layout, config, len(data))
         if layout is None or layout.span_bytes != len(data):
             flat = numpy.frombuffer(data, storage_dtype(argument.scalar_type, argument.element_bytes))
-            return widen_bfloat16(flat) if argument.scalar_type == "bfloat16" else flat
-        return widen_bfloat16(_view(data, layout)) if _has_only_bits(layout) else _view(data, layout)
+            return widen_bits(argument.scalar_type, flat) if argument.scalar_type in BITS_OF else flat
+        return _numbers(data, layout)
 
-    def ask(config: object, outputs: list[bytearray | None]) -> bytes | None:
+    def ask(config: Mapping[str, Any], outputs: list[bytearray | None]) -> bytes | None:
         pairs = zip(call.handle.arguments, outputs, strict=True)
         try:
-            answer = verify(*(shown(argument, data) for argument, data in pairs if data is not None))
+            answer = verify(*(shown(argument, data, config) for argument, data in pairs if data is not None))
         except AssertionError as error:
             return " ".join(str(error).split()).encode(errors="backslashreplace")
         if answer is not None and numpy.asarray(answer).dtype != bool:

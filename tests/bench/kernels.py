@@ -22,13 +22,23 @@ with scratch() as folder:
     listed = subprocess.run(
         [PROGRAM, "--list", *given.kernels], env=env, check=True, capture_output=True, text=True
     )
-    for kernel, sizes in map(str.split, listed.stdout.splitlines()):
+    for kernel, sizes, setting in map(str.split, listed.stdout.splitlines()):
         sweep = ktune(
-            "tune", kernel, "--device", "opencl:0", "--problem", sizes, "--max-evals", BUDGET, env=env
+            "tune",
+            kernel,
+            "--device",
+            "opencl:0",
+            "--problem",
+            sizes,
+            "--set",
+            setting,
+            "--max-evals",
+            BUDGET,
+            env=env,
         )
         config = ",".join(f"{name}={value}" for name, value in sweep["best"]["config"].items())
         print(
-            f"{kernel} {sizes}: {sweep['evaluations']} evaluations in {sweep['seconds']:.0f} s;",
+            f"{kernel} {sizes} {setting}: {sweep['evaluations']} evaluations in {sweep['seconds']:.0f} s;",
             f"{sweep['best']['time_ms']:.4g} ms with {config}",
             flush=True,
         )

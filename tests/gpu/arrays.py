@@ -81,6 +81,21 @@ def test_a_first_call_autotunes(torch):
     assert kernel.plan(n=1 << 20).origin == "exact"
 
 
+@pytest.mark.parametrize(
+    ("name", "tolerance"),
+    [("float16", 2e-3), ("bfloat16", 2e-2), ("float8_e4m3fn", 0.13), ("float8_e5m2", 0.26)],
+)
+def test_softmax_on_narrow_tensors_is_pytorchs(torch, name, tolerance):
+    if not hasattr(torch, name):
+        pytest.skip(f"this PyTorch has no {name}")
+    x = (4 * torch.randn(300, 1001, device="cuda")).to(getattr(torch, name))
+    y = torch.empty_like(x)
+    ktune.Kernel("softmax", {"type": {"float16": "half", "float8_e4m3fn": "float8_e4m3"}.get(name, name)})(
+        x, y
+    )
+    torch.testing.assert_close(y.float(), x.float().softmax(1), rtol=tolerance, atol=tolerance / 64)
+
+
 def test_cupys_arrays_on_their_own_stream(gemm):
     cupy = pytest.importorskip("cupy")
     with cupy.cuda.Stream(non_blocking=True):

@@ -48,7 +48,9 @@ def test_gemm_takes_its_sizes_and_pitches_from_views_and_leaves_their_gaps_alone
         ("gemv", {}, [(5, 9), (9,), (5,)], [5, 9, 9]),
         ("nbody", {"where": "LAYOUT == 'aos'"}, [(21, 4), (21, 3)], [21]),
         ("reduce", {}, [(77,), (1,)], [77]),
+        ("rmsnorm", {}, [(5, 9), (9,), (5, 9)], [5, 9, 9, 9]),
         ("scan", {}, [(77,), (77,)], [77]),
+        ("softmax", {}, [(5, 9), (5, 9)], [5, 9, 9, 9]),
         ("transpose", {}, [(3, 8), (8, 3)], [3, 8]),
     ],
 )

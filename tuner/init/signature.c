@@ -230,11 +230,20 @@ static void choose_stand_in(draft *state, draft_argument *argument, code_type *t
         (code_type){.pointers = type->pointers,
                     .is_const = type->is_const || (compiled && name_starts_with(compiled->type, "const ")),
                     .space = type->space};
-    /* A library's own 16-bit float. */
-    if (compiled && bytes == 2 && name_suggests(compiled->type, "half bfloat float16")) {
-        element_parse(strstr(compiled->type, "bfloat") ? "bfloat16" : "half", &type->element);
-        argument->unknown_type = NULL;
-        return;
+    /* A library's own narrow float. AMD's fp8 formats, named fnuz, have other codes than NVIDIA's. */
+    static const struct {
+        uint32_t bytes;
+        const char *words, *type;
+    } narrow[] = {{2, "bfloat", "bfloat16"},
+                  {2, "half float16", "half"},
+                  {1, "e4m3", "float8_e4m3"},
+                  {1, "e5m2", "float8_e5m2"}};
+    for (size_t i = 0; compiled && !name_suggests(compiled->type, "fnuz") && i < COUNT_OF(narrow); i++) {
+        if (bytes == narrow[i].bytes && name_suggests(compiled->type, narrow[i].words)) {
+            element_parse(narrow[i].type, &type->element);
+            argument->unknown_type = NULL;
+            return;
+        }
     }
     make_words(state, draft_format(state, "type%zu", position + 1),
                bytes            ? bytes

@@ -7,6 +7,7 @@ import numpy
 from numpy.typing import NDArray
 
 from ktune import _arrays
+from ktune._elements import BITS_OF, round_to_bits, widen_bits
 from ktune._handles import Handle
 from ktune._host_data import Bytes, to_numpy
 from ktune.kernel_tuner._source import texture_reads_floats
@@ -24,12 +25,21 @@ def on_host(device: Handle, arguments: Any, what: str) -> list[Any]:
     """Arrays as NumPy's, in one piece. Anything else stays as it is."""
     if not isinstance(arguments, list | tuple):
         raise TypeError(f"{what} must be a list, and is a {type(arguments).__name__}")
-    result = [to_numpy(device, one) if _arrays.is_array(one) else one for one in arguments]
+    keeps_bits = what == "arguments"
+    result = [
+        to_numpy(device, one, keeps_bits=keeps_bits) if _arrays.is_array(one) else one for one in arguments
+    ]
     return [one.copy() if isinstance(one, numpy.ndarray) and not one.flags.forc else one for one in result]
 
 
 def _bytes_of(array: Any) -> Bytes:
     return numpy.ravel(array, order="K").view(numpy.uint8)
+
+
+def _narrow_name(dtype: numpy.dtype[Any]) -> str | None:
+    """Of a real that NumPy lacks: that of ml_dtypes, or one from another library."""
+    name = dtype.metadata.get("name") if dtype.metadata else dtype.name
+    return str(name) if name in BITS_OF else None
 
 
 def _type_of(dtype: numpy.dtype[Any]) -> tuple[str, int]:
@@ -38,7 +48,15 @@ def _type_of(dtype: numpy.dtype[Any]) -> tuple[str, int]:
         raise TypeError(f"arguments: a kernel cannot take the dtype {dtype}")
     if dtype.kind == "c":
         return f"float{4 * dtype.itemsize}", 2
-    return (dtype.name, 1) if dtype.kind in "biuf" or dtype.name == "bfloat16" else ("uint8", dtype.itemsize)
+    if name := _narrow_name(dtype):
+        return name, 1
+    return (dtype.name, 1) if dtype.kind in "biuf" else ("uint8", dtype.itemsize)
+
+
+def _array_like(value: Any, data: bytearray) -> NDArray[Any]:
+    array: NDArray[Any] = numpy.ndarray(value.shape, value.dtype, data, strides=value.strides)
+    name = _narrow_name(value.dtype)
+    return widen_bits(name, array) if name and value.dtype.metadata else array
 
 
 class Arguments:
@@ -124,7 +142,9 @@ class Arguments:
             raise UnsupportedError(
                 f"answer[{position}] holds structs, which only a `verify` function can compare"
             )
-        answer = numpy.asarray(answer)
+        answer, narrow = numpy.asarray(answer), _narrow_name(value.dtype)
+        if narrow and (answer.dtype.kind == "f" or _narrow_name(answer.dtype)):
+            answer = round_to_bits(narrow, answer).view(value.dtype)
         is_like = numpy.can_cast(value.dtype, answer.dtype) or value.dtype.kind == answer.dtype.kind
         if answer.size != value.size or not is_like or answer.dtype.kind in "OSU":
             raise TypeError(
@@ -146,6 +166,6 @@ class Arguments:
     def shown(self, outputs: Sequence[bytearray | None]) -> list[Any]:
         """What the extension gives a verifier, as arrays like the arguments; None for those not returned."""
         return [
-            None if data is None else numpy.ndarray(value.shape, value.dtype, data, strides=value.strides)
+            None if data is None else _array_like(value, data)
             for value, data in zip(self.values, outputs, strict=False)
         ]

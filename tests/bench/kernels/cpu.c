@@ -164,6 +164,11 @@ static void clblast_conv2d(const bench_operands *data)
     {PEER("OpenBLAS", openblas_gemm, share), PEER("CLBlast", clblast_gemm, 3)}}
 #define COPIES(share) LIMIT("memcpy", native_copy_by_memcpy, share, 0), \
     LIMIT("streaming copy", native_copy_by_streaming, share, 0)
+#define ROWS_OF(kernel, rows, columns) \
+    {kernel, {rows, columns}, 8.0 * (rows) * (columns), "GB/s", 0, {COPIES(0.5)}}, \
+    {kernel BENCH_BFLOAT16, {rows, columns}, 4.0 * (rows) * (columns), "GB/s", 0, {COPIES(0.5)}}
+#define ROW_CASES(kernel) \
+    ROWS_OF(kernel, LENGTH / 128, 128), ROWS_OF(kernel, SIDE, SIDE), ROWS_OF(kernel, 2, LENGTH / 2)
 
 enum { LENGTH = 1 << 24, SIDE = 4096, BODIES = 16384 };
 
@@ -176,6 +181,10 @@ static const bench_case cases[] = {
      {PEER("OpenBLAS", openblas_dot, 1), PEER("CLBlast", clblast_dot, 3)}},
     {"gemv", {SIDE, SIDE}, 4.0 * SIDE * SIDE, "GB/s", 1e-3,
      {PEER("OpenBLAS", openblas_gemv, 1), PEER("CLBlast", clblast_gemv, 3)}},
+    {"gemv", {2, LENGTH / 2}, 6.0 * LENGTH, "GB/s", 0.5,
+     {PEER("OpenBLAS", openblas_gemv, 1), PEER("CLBlast", clblast_gemv, 3)}},
+    ROW_CASES("softmax"),
+    ROW_CASES("rmsnorm"),
     {"reduce", {LENGTH}, 4.0 * LENGTH, "GB/s", 0.15,
      {LIMIT("read, 1 stream", native_read_one_stream, 0.85, 0),
       LIMIT("read, 4 streams", native_read_four_streams, 0.85, 0),

@@ -1,5 +1,6 @@
-/* The built-ins on an NVIDIA GPU, beside cuBLAS in plain fp32, CUB and a device copy, all on one stream.
- * tests/gpu/run tunes, and then runs this. The sizes are far beyond any GPU's cache. */
+/* The built-ins on an NVIDIA GPU, beside cuBLAS in plain fp32 and in bfloat16, CUB and a device copy, all on
+ * one stream. tests/gpu/run tunes, and then runs this. Where bandwidth counts, the sizes are far beyond any
+ * GPU's cache. */
 #include <cstdio>
 
 #include <cub/device/device_reduce.cuh>
@@ -70,6 +71,15 @@ static void cublas_gemm(const bench_operands *data)
                  "run cuBLAS");
 }
 
+static void cublas_bfloat16_gemm(const bench_operands *data)
+{
+    int m = data->sizes[0], n = data->sizes[1], k = data->sizes[2];
+    bench_require(cublasGemmEx(blas, CUBLAS_OP_N, CUBLAS_OP_N, n, m, k, &ONE, data->inputs[1].items,
+                              CUDA_R_16BF, n, data->inputs[0].items, CUDA_R_16BF, k, &ZERO,
+                              data->output.items, CUDA_R_16BF, n, CUBLAS_COMPUTE_32F, CUBLAS_GEMM_DEFAULT),
+                 "run cuBLAS");
+}
+
 static void cublas_gemv(const bench_operands *data)
 {
     int m = data->sizes[0], n = data->sizes[1];
@@ -122,15 +132,34 @@ static void device_copy(const bench_operands *data)
 enum { LENGTH = 1 << 26, SIDE = 8192, CUBE = 4096 };
 
 /* clang-format off */
+/* The results reach about 128, where a bfloat16 has steps of 1. */
+#define BFLOAT16_GEMM(m, n, k, share) \
+    {"gemm" BENCH_BFLOAT16, {m, n, k}, 2.0 * (m) * (n) * (k), "GFLOP/s", 2, \
+     {{"cuBLAS", cublas_bfloat16_gemm, share}}}
+#define ROWS_OF(kernel, rows, columns, share) \
+    {kernel, {rows, columns}, 8.0 * (rows) * (columns), "GB/s", 0, \
+     {{"device copy", device_copy, share, true}}}, \
+    {kernel BENCH_BFLOAT16, {rows, columns}, 4.0 * (rows) * (columns), "GB/s", 0, \
+     {{"device copy", device_copy, share, true}}}
+/* Rows that exceed the cache are read twice, so they can reach only two thirds of a copy. */
+#define ROW_CASES(kernel) ROWS_OF(kernel, LENGTH / 128, 128, 0.9), ROWS_OF(kernel, SIDE, SIDE, 0.9), \
+    ROWS_OF(kernel, 4, LENGTH / 4, 0.6)
+
 static const bench_case cases[] = {
     {"dot", {LENGTH}, 8.0 * LENGTH, "GB/s", 0.5, {{"cuBLAS", cublas_dot, 0.95}}},
     {"reduce", {LENGTH}, 4.0 * LENGTH, "GB/s", 0.5, {{"CUB", cub_reduce, 0.95}}},
     {"scan", {LENGTH}, 8.0 * LENGTH, "GB/s", 0.5, {{"CUB", cub_scan, 0.95}, {"device copy", device_copy, 0, true}}},
     {"gemv", {SIDE, SIDE}, 4.0 * SIDE * SIDE, "GB/s", 2e-3, {{"cuBLAS", cublas_gemv, 0.95}}},
+    {"gemv", {16, LENGTH / 16}, 4.25 * LENGTH, "GB/s", 0.5, {{"cuBLAS", cublas_gemv, 0.95}}},
+    ROW_CASES("softmax"),
+    ROW_CASES("rmsnorm"),
     {"transpose", {SIDE, SIDE}, 8.0 * SIDE * SIDE, "GB/s", 0,
      {{"cuBLAS", cublas_transpose, 0.95}, {"device copy", device_copy, 0.95, true}}},
     /* TF32 would be ten times further off than this tolerance. */
     {"gemm", {CUBE, CUBE, CUBE}, 2.0 * CUBE * CUBE * CUBE, "GFLOP/s", 4e-7 * CUBE, {{"cuBLAS", cublas_gemm, 0.9}}},
+    BFLOAT16_GEMM(CUBE, CUBE, CUBE, 0.9),
+    BFLOAT16_GEMM(4000, 3999, 4001, 0.7),
+    BFLOAT16_GEMM(64, 2 * CUBE, CUBE, 0.7),
 };
 /* clang-format on */
 

@@ -54,27 +54,65 @@ static void *allocate(size_t count, size_t bytes)
     return memory;
 }
 
-static bench_buffer random_buffer(const bench_backend *backend, uint64_t bytes, uint64_t seed)
+static bool is_narrow(const bench_case *benchmark)
+{
+    return strstr(benchmark->kernel, BENCH_BFLOAT16) != NULL;
+}
+
+static const char *type_setting(const bench_case *benchmark)
+{
+    return is_narrow(benchmark) ? "type=bfloat16" : "type=float";
+}
+
+typedef struct kernel_name {
+    char text[32];
+} kernel_name;
+
+static kernel_name name_of(const bench_case *benchmark)
+{
+    kernel_name name;
+    snprintf(name.text, sizeof name.text, "%.*s", (int)strcspn(benchmark->kernel, "/"), benchmark->kernel);
+    return name;
+}
+
+/* A bfloat16 is the upper half of a float. */
+static void set_item(float *items, size_t index, bool narrow, float item)
+{
+    size_t width = narrow ? 2 : 4;
+    memcpy((char *)items + index * width, (char *)&item + 4 - width, width);
+}
+
+static float get_item(const float *items, size_t index, bool narrow)
+{
+    size_t width = narrow ? 2 : 4;
+    float item = 0;
+    memcpy((char *)&item + 4 - width, (const char *)items + index * width, width);
+    return item;
+}
+
+static bench_buffer random_buffer(const bench_backend *backend, uint64_t bytes, bool narrow, uint64_t seed)
 {
     random_state random = random_seeded(seed);
     bench_buffer buffer = backend->allocate((bytes + 3) / 4);
     float *items = allocate(buffer.count, sizeof *items);
-    for (size_t i = 0; i < buffer.count; i++)
-        items[i] = (float)(2 * random_unit(&random) - 1);
+    for (size_t i = 0; i < bytes / (narrow ? 2 : 4); i++)
+        set_item(items, i, narrow, (float)(2 * random_unit(&random) - 1));
     backend->write(buffer, items);
     free(items);
     return buffer;
 }
 
 /* NaN if either buffer holds a NaN. */
-static double largest_difference(const bench_backend *backend, bench_buffer left, bench_buffer right)
+static double largest_difference(const bench_backend *backend, bench_buffer left, bench_buffer right,
+                                 bool narrow)
 {
     float *items = allocate(2 * left.count, sizeof *items);
     backend->read(items, left);
     backend->read(items + left.count, right);
     double largest = 0;
-    for (size_t i = 0; i < left.count && !isnan(largest); i++) {
-        double difference = fabs((double)items[i] - items[left.count + i]);
+    for (size_t i = 0; i < left.count * (narrow ? 2 : 1) && !isnan(largest); i++) {
+        double difference =
+            fabs((double)get_item(items, i, narrow) - get_item(items + left.count, i, narrow));
         largest = difference <= largest ? largest : difference;
     }
     free(items);
@@ -89,7 +127,8 @@ static void find_plan(ktune_device *device, const bench_case *benchmark, ktune_p
     size_t size_count = 0;
     while (size_count < BENCH_MAX_SIZES && benchmark->sizes[size_count])
         size_count++;
-    require(ktune_kernel_open(device, benchmark->kernel, NULL, &kernel));
+    const char *const settings[] = {type_setting(benchmark), NULL};
+    require(ktune_kernel_open(device, name_of(benchmark).text, settings, &kernel));
     require(ktune_best(kernel, benchmark->sizes, size_count, plan));
     if (ktune_plan_string(plan, "LAYOUT", &layout) != KTUNE_OK)
         return;
@@ -105,7 +144,7 @@ static void make_operands(comparison *state, const bench_case *benchmark)
     static struct {
         const char *name;
         float value;
-    } scalars[] = {{"alpha", 1}, {"beta", 0}, {"softening", BENCH_SOFTENING}};
+    } scalars[] = {{"alpha", 1}, {"beta", 0}, {"epsilon", BENCH_EPSILON}, {"softening", BENCH_SOFTENING}};
     bench_operands *ours = &state->implementations[0].data;
     uint64_t bytes[MAX_ARGUMENTS] = {0};
     size_t buffers = 0;
@@ -120,17 +159,18 @@ static void make_operands(comparison *state, const bench_case *benchmark)
     bench_require(buffers < 2 || buffers > 3, "tell the kernel's inputs from its output");
     *ours = (bench_operands){.plan = &state->plan, .sizes = benchmark->sizes};
     for (size_t i = 0; i + 1 < buffers; i++) {
-        ours->inputs[i] = random_buffer(state->backend, bytes[i], i);
+        ours->inputs[i] = random_buffer(state->backend, bytes[i], is_narrow(benchmark), i);
         state->arguments[i] = (void *)&ours->inputs[i].handle;
     }
     state->arguments[buffers - 1] = (void *)&ours->output.handle;
     /* The outputs start different, so that two which were never written do not match. */
     for (size_t i = 0; i < state->implementation_count; i++) {
         state->implementations[i].data = *ours;
-        state->implementations[i].data.output = random_buffer(state->backend, bytes[buffers - 1], 10 + i);
+        state->implementations[i].data.output =
+            random_buffer(state->backend, bytes[buffers - 1], is_narrow(benchmark), 10 + i);
     }
     if (state->plan.workspace_bytes)
-        state->workspace = random_buffer(state->backend, state->plan.workspace_bytes, 9);
+        state->workspace = random_buffer(state->backend, state->plan.workspace_bytes, false, 9);
 }
 
 static void free_operands(comparison *state)
@@ -203,8 +243,9 @@ static bool report(comparison *state, const bench_case *benchmark)
         if (peer->target > 0)
             printf(", target %.2f %s", peer->target, ratio >= peer->target ? "met" : "MISSED");
         if (!peer->timing_only) {
-            double difference = largest_difference(state->backend, state->implementations[0].data.output,
-                                                   state->implementations[i].data.output);
+            double difference =
+                largest_difference(state->backend, state->implementations[0].data.output,
+                                   state->implementations[i].data.output, is_narrow(benchmark));
             printf("; outputs %s, %.2g apart", difference <= benchmark->tolerance ? "agree" : "DIFFER",
                    difference);
             agree = agree && difference <= benchmark->tolerance;
@@ -216,10 +257,10 @@ static bool report(comparison *state, const bench_case *benchmark)
 
 static void print_case(const bench_case *benchmark, const ktune_kernel *kernel)
 {
-    printf("%s", benchmark->kernel);
+    printf("%s", name_of(benchmark).text);
     for (size_t i = 0; i < BENCH_MAX_SIZES && benchmark->sizes[i]; i++)
         printf("%c%s=%lld", i ? ',' : ' ', ktune_kernel_size_name(kernel, i), (long long)benchmark->sizes[i]);
-    printf("\n");
+    printf(" %s\n", type_setting(benchmark));
 }
 
 static bool run_case(comparison *state, const bench_case *benchmark)
@@ -271,7 +312,7 @@ int bench_main(int count, char **words, const bench_backend *backend, const benc
     else
         device = backend->open(kt, (int)number, &queue);
     for (size_t i = 0; i < case_count; i++) {
-        if (!is_chosen(cases[i].kernel, count - 2, words + 2))
+        if (!is_chosen(name_of(&cases[i]).text, count - 2, words + 2))
             continue;
         comparison *state = allocate(1, sizeof *state);
         state->backend = backend;

@@ -1,5 +1,5 @@
 /* Times tuned built-ins alternately with their peers (other implementations of the same operation), on the
- * same float data and by the wall clock. */
+ * same data and by the wall clock. */
 #ifndef TESTS_BENCH_KERNELS_HARNESS_H
 #define TESTS_BENCH_KERNELS_HARNESS_H
 
@@ -16,7 +16,7 @@ enum { BENCH_MAX_PEERS = 5, BENCH_MAX_SIZES = 3 };
 typedef struct bench_buffer {
     void *handle; /* what ktune_launch takes the address of */
     float *items; /* where the peers find the same memory */
-    size_t count;
+    size_t count; /* of floats, or of pairs of bfloat16 */
 } bench_buffer;
 
 /* The device API that the benchmark runs on. Its functions exit on failure. */
@@ -39,6 +39,7 @@ typedef struct bench_operands {
 } bench_operands;
 
 #define BENCH_SOFTENING 0.01F
+#define BENCH_EPSILON 1e-5F
 
 typedef struct bench_peer {
     const char *name;
@@ -48,8 +49,10 @@ typedef struct bench_peer {
     double work;      /* of one run, if that differs from the case's */
 } bench_peer;
 
+#define BENCH_BFLOAT16 "/bfloat16"
+
 typedef struct bench_case {
-    const char *kernel;
+    const char *kernel;             /* its name, with BENCH_BFLOAT16 after it for that type */
     int64_t sizes[BENCH_MAX_SIZES]; /* up to the first 0 */
     double work;                    /* of one run, in flops or bytes */
     const char *unit;
@@ -57,9 +60,9 @@ typedef struct bench_case {
     bench_peer peers[BENCH_MAX_PEERS];
 } bench_case;
 
-/* A program's main. With --list it prints each case's kernel and --problem, which must be tuned first.
- * Otherwise it runs them all, or those of the kernels named. The result is 1 if outputs differ or a kernel is
- * not tuned; a missed target is only printed. */
+/* A program's main. With --list it prints each case's kernel, --problem and --set, which must be
+ * tuned first. Otherwise it runs them all, or those of the kernels named. The result is 1 if outputs differ
+ * or a kernel is not tuned; a missed target is only printed. */
 int bench_main(int count, char **words, const bench_backend *backend, const bench_case *cases,
                size_t case_count);
 
