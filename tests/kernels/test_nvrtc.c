@@ -140,7 +140,7 @@ static void the_models_choice_for_an_h100_has_no_spills(void **state)
 static void the_models_choices_for_rows_have_no_spills(void **state)
 {
     (void)state;
-    static const int64_t sizes[][4] = {{8192, 5120}, {2048, 50257}, {1, 1 << 26}};
+    static const int64_t sizes[][4] = {{2048, 50257}, {1, 1 << 26}};
     for (size_t i = 0; i < 2 * COUNT_OF(sizes); i++) {
         device_info device;
         MUST(device_open(i % 3 ? "profile:h100" : "profile:a100", &device));

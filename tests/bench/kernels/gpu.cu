@@ -148,7 +148,8 @@ enum { LENGTH = 1 << 26, SIDE = 8192, CUBE = 4096 };
 static const bench_case cases[] = {
     {"dot", {LENGTH}, 8.0 * LENGTH, "GB/s", 0.5, {{"cuBLAS", cublas_dot, 0.95}}},
     {"reduce", {LENGTH}, 4.0 * LENGTH, "GB/s", 0.5, {{"CUB", cub_reduce, 0.95}}},
-    {"scan", {LENGTH}, 8.0 * LENGTH, "GB/s", 0.5, {{"CUB", cub_scan, 0.95}, {"device copy", device_copy, 0, true}}},
+    {"scan", {LENGTH}, 8.0 * LENGTH, "GB/s", 0.5,
+     {{"CUB", cub_scan, 0.95}, {"device copy", device_copy, 0, true}}},
     {"gemv", {SIDE, SIDE}, 4.0 * SIDE * SIDE, "GB/s", 2e-3, {{"cuBLAS", cublas_gemv, 0.95}}},
     {"gemv", {16, LENGTH / 16}, 4.25 * LENGTH, "GB/s", 0.5, {{"cuBLAS", cublas_gemv, 0.95}}},
     ROW_CASES("softmax"),
@@ -156,7 +157,8 @@ static const bench_case cases[] = {
     {"transpose", {SIDE, SIDE}, 8.0 * SIDE * SIDE, "GB/s", 0,
      {{"cuBLAS", cublas_transpose, 0.95}, {"device copy", device_copy, 0.95, true}}},
     /* TF32 would be ten times further off than this tolerance. */
-    {"gemm", {CUBE, CUBE, CUBE}, 2.0 * CUBE * CUBE * CUBE, "GFLOP/s", 4e-7 * CUBE, {{"cuBLAS", cublas_gemm, 0.9}}},
+    {"gemm", {CUBE, CUBE, CUBE}, 2.0 * CUBE * CUBE * CUBE, "GFLOP/s", 4e-7 * CUBE,
+     {{"cuBLAS", cublas_gemm, 0.9}}},
     BFLOAT16_GEMM(CUBE, CUBE, CUBE, 0.9),
     BFLOAT16_GEMM(4000, 3999, 4001, 0.7),
     BFLOAT16_GEMM(64, 2 * CUBE, CUBE, 0.7),
