@@ -31,7 +31,7 @@ static const struct {
     {EVERY_WIDTH, {"rmsnorm", "not held and PER_THREAD == 4 and PREFETCH", {NULL}}},
     {16, {"scan", "has_carries and PER_THREAD == 1 and STREAM", {BFLOAT16}}},
     {8, {"gemm/batched", "packed and TILE_K < k", {BFLOAT16, TRANSPOSE_A, TRANSPOSE_B}}},
-    {4, {"gemm/batched", "direct and sums <= 96 and TILE_K < k", {HALF, TRANSPOSE_A}}},
+    {4, {"gemm/batched", "direct and ROWS == 4 and UNROLL == 2 and TILE_K < k", {BFLOAT16, TRANSPOSE_A}}},
     {EVERY_WIDTH, {"transpose", "buffered and STREAM", {NULL}}},
     {16, {"transpose", "not buffered and STREAM", {DOUBLE}}},
     {EVERY_WIDTH, {"conv2d", "COLUMNS > VECTOR", {NULL}}},
