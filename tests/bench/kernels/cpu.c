@@ -168,7 +168,7 @@ static void clblast_conv2d(const bench_operands *data)
     {kernel, {rows, columns}, 8.0 * (rows) * (columns), "GB/s", 0, {COPIES(0.5)}}, \
     {kernel BENCH_BFLOAT16, {rows, columns}, 4.0 * (rows) * (columns), "GB/s", 0, {COPIES(0.5)}}
 #define ROW_CASES(kernel) \
-    ROWS_OF(kernel, LENGTH / 128, 128), ROWS_OF(kernel, SIDE, SIDE), ROWS_OF(kernel, 2, LENGTH / 2)
+    ROWS_OF(kernel, 1 << 17, 128), ROWS_OF(kernel, SIDE, SIDE), ROWS_OF(kernel, 2, 1 << 23)
 
 enum { LENGTH = 1 << 24, SIDE = 4096, BODIES = 16384 };
 
