@@ -17,3 +17,14 @@ def test_a_layout_is_verified_through_its_conversion(ktune):
     )
     statuses = {trial["config"]["LAYOUT"]: trial["status"] for trial in sweep["trials"]}
     assert statuses == {"aos": "ok", "soa": "wrong"}
+
+
+def test_a_dropped_span_of_softmax_shows_though_nearly_all_results_underflow(ktune, nvrtc):
+    shutil.copytree(ROOT / "kernels/library", ktune.folder / "mine")
+    source = ktune.folder / "mine/row_passes.gpu"
+    command = ["check", "mine/softmax.json", "--run", "--sample", 1, "--device", "profile:h100"]
+    command += ["--set", "type=float8_e4m3", "--problem", "rows=1,columns=2**15"]
+    command += ["--where", "SPLIT == 4 and PER_THREAD == 1"]
+    assert "warning" not in ktune.run(*command).stderr
+    source.write_text(source.read_text().replace("i < block_count_y", "i < 3"))
+    assert "wrong_output" in ktune.run(*command, status=None).stdout

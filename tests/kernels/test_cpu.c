@@ -1,8 +1,8 @@
 /* The built-ins on an OpenCL CPU, at every vector width whatever the host's own. Each configuration costs a
  * compile, so each is run at many sizes. */
 #include <stdio.h>
-#include <string.h>
 
+#include "base/name.h"
 #include "kernels/template/load.h"
 #include "tests/kernels/samples.h"
 
@@ -23,9 +23,15 @@ static const struct {
     {8, {"scan", "has_carries", {COMPOSITION, "exclusive=true"}}},
     {EVERY_WIDTH, {"gemm", "packed and TILE_K < k and spans == 1", {NULL}}},
     {8, {"gemm", "packed and spans > 1", {DOUBLE}}},
-    {4, {"gemm", "direct", {NULL}}},
     {EVERY_WIDTH, {"gemv", "SPREAD", {NULL}}},
-    {8, {"gemv", "ROWS > 1 and not SPREAD", {DOUBLE}}},
+    {16, {"gemv/long", "SPLIT > 2 and ROWS > 1 and not SPREAD", {BFLOAT16}}},
+    {4 | 16, {"softmax", "buffered and PER_THREAD == 4 and STREAM", {NULL}}},
+    {8, {"softmax", "METHOD == 'two_passes' and PER_THREAD == 4 and not STREAM", {NULL}}},
+    {16, {"softmax/long", "SPLIT > 2 and PER_THREAD == 4", {HALF}}},
+    {EVERY_WIDTH, {"rmsnorm", "not held and PER_THREAD == 4 and PREFETCH", {NULL}}},
+    {16, {"scan", "has_carries and PER_THREAD == 1 and STREAM", {BFLOAT16}}},
+    {8, {"gemm/batched", "packed and TILE_K < k", {BFLOAT16, TRANSPOSE_A, TRANSPOSE_B}}},
+    {4, {"gemm/batched", "direct and ROWS == 4 and UNROLL == 2 and TILE_K < k", {BFLOAT16, TRANSPOSE_A}}},
     {EVERY_WIDTH, {"transpose", "buffered and STREAM", {NULL}}},
     {16, {"transpose", "not buffered and STREAM", {DOUBLE}}},
     {EVERY_WIDTH, {"conv2d", "COLUMNS > VECTOR", {NULL}}},
@@ -54,7 +60,7 @@ static void check_cpu_configurations(int width)
         const char *name = template_builtin(k, &names);
         int runs = 0;
         for (size_t i = 0; i < COUNT_OF(CPU_SAMPLES); i++)
-            if (CPU_SAMPLES[i].widths & width && strcmp(CPU_SAMPLES[i].wanted.kernel, name) == 0)
+            if (CPU_SAMPLES[i].widths & width && name_starts_with(CPU_SAMPLES[i].wanted.kernel, name))
                 runs += check_at_width(CPU_SAMPLES[i].wanted, width) == width;
         if (!runs)
             fail_msg("no sample runs %s with VECTOR=%d", name, width);
