@@ -59,6 +59,7 @@ static void constants_match(void **state)
     CUDA_CONSTANTS(CHECK)
 #undef CHECK
     assert_int_equal(DEVICE_MAX_BLOCK_X + 2, CU_DEVICE_ATTRIBUTE_MAX_BLOCK_DIM_Z);
+    assert_int_equal(FUNCTION_CLUSTER_X + 2, CU_FUNC_ATTRIBUTE_REQUIRED_CLUSTER_DEPTH);
     assert_int_equal(DEVICE_MAX_GRID_X + 2, CU_DEVICE_ATTRIBUTE_MAX_GRID_DIM_Z);
 }
 
@@ -77,6 +78,12 @@ static void the_types_that_stand_in_without_a_toolkit_match(void **state)
     assert_true(__builtin_types_compatible_p(CUmemorytype, unsigned));
     assert_true(__builtin_types_compatible_p(CUstreamCaptureMode, unsigned));
     assert_true(__builtin_types_compatible_p(CUstreamCaptureStatus, unsigned));
+    assert_true(__builtin_types_compatible_p(CUlaunchAttributeID, unsigned));
+    assert_true(__builtin_types_compatible_p(CUtensorMapDataType, unsigned));
+    assert_true(__builtin_types_compatible_p(CUtensorMapInterleave, unsigned));
+    assert_true(__builtin_types_compatible_p(CUtensorMapSwizzle, unsigned));
+    assert_true(__builtin_types_compatible_p(CUtensorMapL2promotion, unsigned));
+    assert_true(__builtin_types_compatible_p(CUtensorMapFloatOOBfill, unsigned));
     assert_true(__builtin_types_compatible_p(CUtexObject, unsigned long long));
     assert_true(__builtin_types_compatible_p(CUdevice, int));
     assert_true(__builtin_types_compatible_p(CUdeviceptr, unsigned long long));
@@ -146,6 +153,35 @@ static void the_copy_descriptor_matches(void **state)
     SAME_MEMBER(cuda_copy, CUDA_MEMCPY3D, Depth);
 }
 
+static void the_launch_configuration_matches(void **state)
+{
+    (void)state;
+    SAME_SIZE(cuda_launch, CUlaunchConfig);
+    SAME_MEMBER(cuda_launch, CUlaunchConfig, gridDimX);
+    SAME_MEMBER(cuda_launch, CUlaunchConfig, gridDimY);
+    SAME_MEMBER(cuda_launch, CUlaunchConfig, gridDimZ);
+    SAME_MEMBER(cuda_launch, CUlaunchConfig, blockDimX);
+    SAME_MEMBER(cuda_launch, CUlaunchConfig, blockDimY);
+    SAME_MEMBER(cuda_launch, CUlaunchConfig, blockDimZ);
+    SAME_MEMBER(cuda_launch, CUlaunchConfig, sharedMemBytes);
+    SAME_MEMBER(cuda_launch, CUlaunchConfig, hStream);
+    SAME_MEMBER(cuda_launch, CUlaunchConfig, attrs);
+    SAME_MEMBER(cuda_launch, CUlaunchConfig, numAttrs);
+    SAME_SIZE(cuda_launch_attribute, CUlaunchAttribute);
+    SAME_MEMBER(cuda_launch_attribute, CUlaunchAttribute, id);
+    SAME_MEMBER(cuda_launch_attribute, CUlaunchAttribute, value.cooperative);
+    SAME_MEMBER(cuda_launch_attribute, CUlaunchAttribute, value.clusterDim.x);
+    SAME_MEMBER(cuda_launch_attribute, CUlaunchAttribute, value.clusterDim.y);
+    SAME_MEMBER(cuda_launch_attribute, CUlaunchAttribute, value.clusterDim.z);
+}
+
+static void the_tensor_map_matches(void **state)
+{
+    (void)state;
+    assert_int_equal(sizeof(struct cuda_tensor_map), sizeof(CUtensorMap));
+    assert_int_equal(_Alignof(struct cuda_tensor_map) % _Alignof(CUtensorMap), 0);
+}
+
 int main(void)
 {
     const struct CMUnitTest tests[] = {
@@ -157,6 +193,8 @@ int main(void)
         cmocka_unit_test(the_texture_descriptor_matches),
         cmocka_unit_test(the_array_descriptor_matches),
         cmocka_unit_test(the_copy_descriptor_matches),
+        cmocka_unit_test(the_launch_configuration_matches),
+        cmocka_unit_test(the_tensor_map_matches),
         cmocka_unit_test(the_types_that_stand_in_without_a_toolkit_match),
     };
     return cmocka_run_group_tests(tests, NULL, NULL);

@@ -129,6 +129,35 @@ static ktune_status read_parameters(body_reader *self, uint32_t *count)
     return ptx_expect(lexer, ")");
 }
 
+/* Up to three, and 1 for those that are left out. */
+static ktune_status read_extents(ptx_lexer *lexer, uint32_t *extents)
+{
+    for (int axis = 0; axis < 3; axis++) {
+        uint64_t extent = 1;
+        TRY(!axis || ptx_take(lexer, ",") ? ptx_read_count(lexer, 1 << 20, &extent) : KTUNE_OK);
+        extents[axis] = (uint32_t)extent;
+    }
+    return KTUNE_OK;
+}
+
+static ktune_status read_launch_directive(ptx_lexer *lexer, ptx_function *function)
+{
+    uint32_t extents[3];
+    if (ptx_take(lexer, ".maxntid") || ptx_take(lexer, ".reqntid")) {
+        TRY(read_extents(lexer, extents));
+        function->max_threads = MINIMUM((int64_t)extents[0] * extents[1] * extents[2], INT32_MAX);
+    } else if (ptx_take(lexer, ".reqnctapercluster")) {
+        TRY(read_extents(lexer, function->cluster));
+    } else if (ptx_take(lexer, ".maxclusterrank")) {
+        TRY(read_extents(lexer, extents));
+        function->max_cluster_blocks = extents[0];
+    } else {
+        function->needs_cluster |= ptx_is(lexer, ".explicitcluster");
+        ptx_advance(lexer);
+    }
+    return KTUNE_OK;
+}
+
 static ktune_status read_head(body_reader *self)
 {
     ptx_lexer *lexer = &self->reader.lexer;
@@ -140,18 +169,8 @@ static ktune_status read_head(body_reader *self)
     function->has_result = results;
     ptx_advance(lexer);
     TRY(read_parameters(self, &function->parameter_count));
-    while (lexer->kind != PTX_END && !ptx_is(lexer, "{")) {
-        if (!ptx_take(lexer, ".maxntid") && !ptx_take(lexer, ".reqntid")) {
-            ptx_advance(lexer);
-            continue;
-        }
-        function->max_threads = 1;
-        do {
-            uint64_t extent = 0;
-            TRY(ptx_read_count(lexer, INT32_MAX, &extent));
-            function->max_threads = MINIMUM(function->max_threads * (int64_t)extent, INT32_MAX);
-        } while (ptx_take(lexer, ","));
-    }
+    while (lexer->kind != PTX_END && !ptx_is(lexer, "{"))
+        TRY(read_launch_directive(lexer, function));
     return ptx_expect(lexer, "{");
 }
 

@@ -29,7 +29,7 @@ typedef struct ptx_memory {
     void *context;
 } ptx_memory;
 
-enum { PART_BLOCKS = 8 };
+enum { PART_BLOCKS = 8, MAX_CLUSTER_BLOCKS = 16 };
 
 typedef struct ptx_launch {
     ptx_module *module;
@@ -44,8 +44,13 @@ typedef struct ptx_launch {
     uint64_t seed;       /* of the order in which warps take turns */
     finding_list *found; /* or NULL */
     store_watch *watch;  /* likewise */
-    bool runs_part;      /* only PART_BLOCKS blocks, of a grid that has more */
+    bool runs_part;      /* only the clusters of PART_BLOCKS blocks, of a grid that has more */
+    uint32_t cluster[3]; /* as in launch_description */
+    bool is_cooperative;
 } ptx_launch;
+
+/* In blocks, and all 1 without clusters. KTUNE_OUT_OF_RESOURCES where the driver refuses the launch. */
+ktune_status ptx_cluster_shape(const ptx_launch *launch, uint32_t shape[3]);
 
 /* KTUNE_KERNEL_FAULT where a GPU would fault or hang; that is also a finding. KTUNE_UNDECIDED at an
  * instruction that it does not know, and at a limit. It adds its steps to `steps`. */

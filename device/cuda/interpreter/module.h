@@ -124,7 +124,10 @@ typedef struct ptx_function {
     bool has_result;
     uint32_t parameter_count, parameter_bytes; /* the second of an entry */
     uint32_t frame_bytes;
-    int64_t max_threads; /* 0 for no limit */
+    int64_t max_threads;         /* 0 for no limit */
+    uint32_t max_cluster_blocks; /* likewise */
+    uint32_t cluster[3];         /* that it declares; or all 0 */
+    bool needs_cluster;
     ARRAY(ptx_instruction) code;
     ARRAY(ptx_basic_block) blocks;
     ARRAY(ptx_loop) loops;

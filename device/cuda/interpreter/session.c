@@ -5,6 +5,7 @@
 
 #include "device/cuda/binary.h"
 #include "device/cuda/interpreter/heap.h"
+#include "device/cuda/interpreter/tensor_map.h"
 #include "device/nvidia.h"
 
 typedef struct ptx_session {
@@ -152,7 +153,9 @@ static ktune_status launch(backend_session *session, void *queue, backend_functi
                       .seed = task->seed,
                       .found = task->found,
                       .watch = task->watch,
-                      .runs_part = task->has_run_part};
+                      .runs_part = task->has_run_part,
+                      .is_cooperative = request->cooperative};
+    memcpy(run.cluster, request->cluster, sizeof run.cluster);
     memcpy(run.grid, request->grid, sizeof run.grid);
     memcpy(run.block, request->block, sizeof run.block);
     const ptx_slot *slot = kernel->entry->slots.items;
@@ -272,6 +275,15 @@ static void return_texture(backend_session *session, backend_texture *texture, b
     heap_release(heap_of(session), (uintptr_t)texture);
 }
 
+static ktune_status make_tensor_map(backend_session *session, const ktune_tensor_map *description,
+                                    uint64_t address, void *map)
+{
+    _Static_assert((int)MAP_BYTES == (int)TENSOR_MAP_BYTES, "a kernel takes it in place of the driver's");
+    (void)session;
+    ptx_tensor_map_describe(description, address, map);
+    return KTUNE_OK;
+}
+
 static const backend interpreted = {
     .name = "cuda",
     .language = "cuda",
@@ -296,6 +308,7 @@ static const backend interpreted = {
     .borrow_texture = borrow_texture,
     .update_texture = update_texture,
     .return_texture = return_texture,
+    .make_tensor_map = make_tensor_map,
     .await_start = finish,
     .finish = finish,
 };

@@ -34,7 +34,7 @@ int fake_capability(void)
 
 int fake_shared_opt_in(void)
 {
-    return 166912;
+    return fake_capability() == 90 ? 232448 : 166912;
 }
 
 CUresult cuInit(unsigned flags)
@@ -62,10 +62,16 @@ CUresult cuGetErrorName(CUresult result, const char **name)
         CUresult code;
         const char *name;
     } names[] = {
-        {1, "CUDA_ERROR_INVALID_VALUE"},       {2, "CUDA_ERROR_OUT_OF_MEMORY"},
-        {46, "CUDA_ERROR_DEVICE_UNAVAILABLE"}, {201, "CUDA_ERROR_INVALID_CONTEXT"},
-        {209, "CUDA_ERROR_NO_BINARY_FOR_GPU"}, {500, "CUDA_ERROR_NOT_FOUND"},
-        {700, "CUDA_ERROR_ILLEGAL_ADDRESS"},   {719, "CUDA_ERROR_LAUNCH_FAILED"},
+        {1, "CUDA_ERROR_INVALID_VALUE"},
+        {2, "CUDA_ERROR_OUT_OF_MEMORY"},
+        {46, "CUDA_ERROR_DEVICE_UNAVAILABLE"},
+        {201, "CUDA_ERROR_INVALID_CONTEXT"},
+        {209, "CUDA_ERROR_NO_BINARY_FOR_GPU"},
+        {500, "CUDA_ERROR_NOT_FOUND"},
+        {700, "CUDA_ERROR_ILLEGAL_ADDRESS"},
+        {719, "CUDA_ERROR_LAUNCH_FAILED"},
+        {720, "CUDA_ERROR_COOPERATIVE_LAUNCH_TOO_LARGE"},
+        {912, "CUDA_ERROR_INVALID_CLUSTER_SIZE"},
     };
     *name = NULL;
     for (size_t i = 0; i < sizeof names / sizeof *names; i++)
@@ -102,10 +108,9 @@ CUresult cuDeviceTotalMem_v2(size_t *bytes, CUdevice device)
     return device ? INVALID_DEVICE : 0;
 }
 
-/* The figures of an A100, with a small cache so that flushing it is quick. */
-CUresult cuDeviceGetAttribute(int *answer, CUdevice_attribute attribute, CUdevice device)
+/* The figures of an A100, or an H100's limits, with a small cache so that flushing it is quick. */
+int fake_attribute(CUdevice_attribute attribute)
 {
-    ENTER(NEEDS_INIT);
     const int known[][2] = {
         {1, 1024},
         {2, 1024},
@@ -119,7 +124,7 @@ CUresult cuDeviceGetAttribute(int *answer, CUdevice_attribute attribute, CUdevic
         {10, 32},
         {13, 1410000},
         {14, FAKE_TEXTURE_ALIGNMENT},
-        {16, 108},
+        {16, fake_capability() == 90 ? 132 : 108},
         {21, FAKE_MAX_TEXTURE_EXTENT},
         {22, FAKE_MAX_TEXTURE_EXTENT},
         {23, FAKE_MAX_TEXTURE_EXTENT},
@@ -133,23 +138,32 @@ CUresult cuDeviceGetAttribute(int *answer, CUdevice_attribute attribute, CUdevic
         {37, 5120},
         {38, 1 << 20},
         {39, 2048},
-        {81, 167936},
+        {81, fake_shared_opt_in() + 1024},
         {82, 65536},
         {106, 32},
         {111, 1024},
         {75, fake_capability() / 10},
         {76, fake_capability() % 10},
+        {95, 1},
+        {120, fake_capability() >= 90},
+        {127, fake_capability() >= 90},
         {97, fake_shared_opt_in()},
         {20, (int)fake_setting("FAKE_CUDA_COMPUTE_MODE", 0)},
         {133, (int)fake_setting("FAKE_CUDA_MPS", 0)},
     };
-    for (size_t i = 0; i < sizeof known / sizeof *known && !device; i++) {
-        if (known[i][0] == (int)attribute) {
-            *answer = known[i][1];
-            return 0;
-        }
-    }
-    return device ? INVALID_DEVICE : CUDA_INVALID_VALUE;
+    for (size_t i = 0; i < sizeof known / sizeof *known; i++)
+        if (known[i][0] == (int)attribute)
+            return known[i][1];
+    return -1;
+}
+
+CUresult cuDeviceGetAttribute(int *answer, CUdevice_attribute attribute, CUdevice device)
+{
+    ENTER(NEEDS_INIT);
+    if (device || fake_attribute(attribute) < 0)
+        return device ? INVALID_DEVICE : CUDA_INVALID_VALUE;
+    *answer = fake_attribute(attribute);
+    return 0;
 }
 
 CUresult cuDevicePrimaryCtxRetain(CUcontext *context, CUdevice device)

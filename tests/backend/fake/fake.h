@@ -82,6 +82,7 @@ bool object_holds(object_kind kind, const void *start, size_t bytes);
 CUcontext fake_current_context(void);
 int fake_capability(void);
 int fake_shared_opt_in(void);
+int fake_attribute(CUdevice_attribute attribute); /* -1 for one that it lacks */
 
 /* ---- Memory (memory.c) ---- */
 
@@ -112,6 +113,8 @@ typedef union parameter {
 
 typedef struct kernel_call {
     unsigned grid[3], block[3], shared_bytes;
+    unsigned cluster[3]; /* all 0 for none */
+    bool is_cooperative;
     parameter parameters[MAX_PARAMETERS];
     unsigned char wide[MAX_WIDE_BYTES]; /* the parameter of more than 8 bytes */
     CUdeviceptr table;                  /* the module's constant memory */

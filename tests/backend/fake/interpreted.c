@@ -37,10 +37,12 @@ static CUresult interpret(const kernel_call *call, double *microseconds)
                          .entry = call->entry,
                          .dynamic_shared_bytes = call->shared_bytes,
                          .parameters = (const char *)call->wide,
-                         .memory = {fake_find_region, fake_find_texture, NULL, NULL}};
+                         .memory = {fake_find_region, fake_find_texture, NULL, NULL},
+                         .is_cooperative = call->is_cooperative};
     uint64_t steps = 0;
     memcpy(launch.grid, call->grid, sizeof launch.grid);
     memcpy(launch.block, call->block, sizeof launch.block);
+    memcpy(launch.cluster, call->cluster, sizeof launch.cluster);
     ktune_status status = ptx_run(&launch, &steps);
     *microseconds += STEP_MICROSECONDS * (double)steps;
     if (status && status != KTUNE_KERNEL_FAULT)

@@ -1,6 +1,6 @@
 fake_cuda = shared_library('cuda',
   'contract.c', 'data_kernels.c', 'device.c', 'faults.c', 'indirect_kernels.c', 'interpreted.c', 'kernels.c',
-  'memory.c', 'module.c', 'stream.c', 'texture.c',
+  'launch.c', 'memory.c', 'module.c', 'stream.c', 'tensor_map.c', 'texture.c',
   soversion: '1', gnu_symbol_visibility: 'hidden', include_directories: project_include,
   link_with: core, dependencies: [dependency('threads'), cc.find_library('m')])
 fake_nvrtc = shared_library('fake_nvrtc', 'nvrtc.c',

@@ -1,32 +1,13 @@
-/* Modules, their functions, and launches. An image is a real cubin, or the text that the test-only NVRTC
+/* Modules and their functions. An image is a real cubin, or the text that the test-only NVRTC
  * writes, or PTX. */
 #include <elf.h>
 #include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
 
-#include "base/clock.h"
-#include "tests/backend/fake/fake.h"
+#include "tests/backend/fake/module.h"
 
-/* An A100's memory, divided among the threads that it can hold. */
-enum { MAX_STACK_BYTES = 38836, FEW_REGISTERS = 16 };
-
-struct cuda_module {
-    int max_registers; /* that PTX was compiled with; 0 for no cap */
-    CUdeviceptr table;
-    ptx_module *code;     /* NULL unless the interpreter can run it */
-    bool has_interpreted; /* a function */
-    size_t length;
-    char image[];
-};
-
-struct cuda_function {
-    CUmodule module;
-    const fake_kernel *kernel;
-    int max_dynamic_shared;
-    ptx_function *entry; /* NULL unless it is interpreted */
-    fake_kernel interpreted;
-};
+enum { FEW_REGISTERS = 16 };
 
 static CUresult measure_image(const char *image, size_t *length)
 {
@@ -160,6 +141,10 @@ CUresult cuFuncGetAttribute(int *answer, CUfunction_attribute attribute, CUfunct
         cap = function->module->max_registers;
     const int known[] = {kernel->max_threads, kernel->shared_bytes, 0, kernel->stack_bytes,
                          cap && cap < registers ? cap : registers};
+    if (attribute >= FUNCTION_CLUSTER_X && attribute < FUNCTION_CLUSTER_X + 3) {
+        *answer = function->entry ? (int)function->entry->cluster[attribute - FUNCTION_CLUSTER_X] : 0;
+        return 0;
+    }
     if (attribute >= sizeof known / sizeof *known)
         return CUDA_INVALID_VALUE;
     *answer = known[attribute];
@@ -170,16 +155,15 @@ CUresult cuFuncSetAttribute(CUfunction function, CUfunction_attribute attribute,
 {
     ENTER(NEEDS_HEALTHY_CONTEXT);
     object_require(OBJECT_FUNCTION, function);
+    if (attribute == FUNCTION_ALLOWS_LARGE_CLUSTERS && fake_capability() >= 90) {
+        function->allows_large_clusters = setting;
+        return 0;
+    }
     if (attribute != FUNCTION_MAX_DYNAMIC_SHARED || setting < 0 ||
         setting > fake_shared_opt_in() - function->kernel->shared_bytes)
         return CUDA_INVALID_VALUE;
     function->max_dynamic_shared = setting;
     return 0;
-}
-
-static size_t width_of(const fake_kernel *kernel, size_t index)
-{
-    return kernel->widths[index] == 'W' ? kernel->wide_bytes : (size_t)(kernel->widths[index] - '0');
 }
 
 CUresult cuFuncGetParamInfo(CUfunction function, size_t index, size_t *offset, size_t *bytes)
@@ -205,55 +189,4 @@ CUresult cuFuncGetParamInfo(CUfunction function, size_t index, size_t *offset, s
         *bytes = width;
     }
     return 0;
-}
-
-static CUresult run_kernel(const operation *self, double *microseconds)
-{
-    *microseconds = 5;
-    CUresult result = self->kernel->run ? self->kernel->run(&self->call, microseconds) : 0;
-    if ((self->kernel->wide_bytes || self->call.entry) &&
-        strncmp(self->kernel->name, "ktune_", strlen("ktune_")) == 0)
-        return result; /* the counts and the faults are those of the kernels under test */
-    *microseconds = fault_count_launch(*microseconds);
-    if (fake_setting("FAKE_CUDA_SLEEP", 0) > 0)
-        clock_sleep(fake_setting("FAKE_CUDA_SLEEP", 0) * *microseconds * 1e-6);
-    return result;
-}
-
-static bool within_limits(const kernel_call *call, const struct cuda_function *function)
-{
-    static const unsigned max_grid[] = {INT32_MAX, 65535, 65535}, max_block[] = {1024, 1024, 64};
-    for (int axis = 0; axis < 3; axis++)
-        if (call->grid[axis] - 1 >= max_grid[axis] || call->block[axis] - 1 >= max_block[axis])
-            return false;
-    return call->block[0] * call->block[1] * call->block[2] <= (unsigned)function->kernel->max_threads &&
-           call->shared_bytes <= (unsigned)function->max_dynamic_shared;
-}
-
-CUresult cuLaunchKernel(CUfunction function, unsigned grid_x, unsigned grid_y, unsigned grid_z,
-                        unsigned block_x, unsigned block_y, unsigned block_z, unsigned shared_bytes,
-                        CUstream stream, void **parameters, void **extra)
-{
-    ENTER(NEEDS_HEALTHY_CONTEXT);
-    object_require(OBJECT_FUNCTION, function);
-    kernel_call call = {.grid = {grid_x, grid_y, grid_z},
-                        .block = {block_x, block_y, block_z},
-                        .shared_bytes = shared_bytes,
-                        .table = function->module->table,
-                        .code = function->module->code,
-                        .entry = function->entry};
-    if (extra || !within_limits(&call, function))
-        return CUDA_INVALID_VALUE;
-    if (function->kernel->stack_bytes > MAX_STACK_BYTES)
-        return CUDA_OUT_OF_MEMORY;
-    const char *widths = function->kernel->widths;
-    for (size_t i = 0; widths && widths[i]; i++)
-        memcpy(widths[i] == 'W' ? (void *)call.wide : &call.parameters[i], parameters[i],
-               width_of(function->kernel, i));
-    for (uint32_t i = 0; call.entry && i < call.entry->parameter_count; i++)
-        memcpy(call.wide + call.entry->slots.items[i].offset, parameters[i],
-               call.entry->slots.items[i].bytes);
-    CUresult result =
-        fake_enqueue(stream, (operation){.run = run_kernel, .kernel = function->kernel, .call = call});
-    return !result && fake_setting("CUDA_LAUNCH_BLOCKING", 0) > 0 ? fake_drain() : result;
 }
