@@ -6,6 +6,7 @@
 #include "cli/export_results.h"
 #include "cli/output.h"
 #include "db/snapshot/snapshot.h"
+#include "kernels/template/load.h"
 #include "tuner/interop/export/header.h"
 
 /* To the file that -o names, else to standard output. */
@@ -16,12 +17,35 @@ static ktune_status write_output(text *content, const options *given)
     return path ? file_replace(path, content->data, content->length) : output_text(content, stdout);
 }
 
+/* Without a template, the goal has only the names of what a sweep measures. */
+static ktune_status read_header_request(options *given, kernel_template **template, header_request *request)
+{
+    static const kernel_template no_names;
+    const char *require = NULL;
+    if (given->counts[FLAG_TEMPLATE])
+        TRY(template_load(option_text(given, FLAG_TEMPLATE), NULL, template));
+    *request = (header_request){.kernel = *template ? (*template)->name : NULL,
+                                .template = *template ? *template : &no_names};
+    TRY(option_conjunction(given, FLAG_REQUIRE, &require));
+    ktune_status status =
+        goal_refine(request->template, &(tuning_goal){0}, option_text(given, FLAG_OBJECTIVE), require,
+                    &given->memory, &request->goal);
+    if (status == KTUNE_INVALID_INPUT && !*template)
+        error_append("; for the names of a template, give it with --template");
+    return status;
+}
+
 static ktune_status write_header(store *db, options *given)
 {
     text header = {0};
-    ktune_status status = export_header(db, &terminal_log, &header);
-    if (!status)
-        status = write_output(&header, given);
+    kernel_template *template = NULL;
+    header_request request;
+    ktune_status status = read_header_request(given, &template, &request);
+    if (status || (status = export_header(db, &request, &terminal_log, &header)))
+        goto done;
+    status = write_output(&header, given);
+done:
+    template_free(template);
     text_free(&header);
     return status;
 }
@@ -119,8 +143,14 @@ ktune_status command_db_export(options *given)
 {
     const struct format *chosen = NULL;
     TRY(choose_format(option_text(given, FLAG_FORMAT), &chosen));
+    bool has_goal = given->counts[FLAG_OBJECTIVE] || given->counts[FLAG_REQUIRE];
+    if (has_goal && chosen->write != write_header)
+        return FAIL(KTUNE_INVALID_ARGUMENT,
+                    "--objective and --require go with --format header; the format %s holds the results for "
+                    "every objective",
+                    chosen->name);
     EACH_FLAG (i, (flag_set){{SELECTION_FLAGS}})
-        if (given->counts[i] && !chosen->selects)
+        if (given->counts[i] && !chosen->selects && !(has_goal && i == FLAG_TEMPLATE))
             return FAIL(KTUNE_INVALID_ARGUMENT,
                         "the format %s holds the whole database; to export a selection, give --format t4, "
                         "cache or csv",

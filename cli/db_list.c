@@ -4,6 +4,7 @@
 #include "cli/filters.h"
 #include "cli/listing_output.h"
 #include "cli/output.h"
+#include "db/ranking/measured.h"
 #include "db/store/plans.h"
 
 static ktune_status write_fact(void *context, const listing_entry *entry, const fact_outline *fact)
@@ -112,6 +113,17 @@ static ktune_status list_facts(store *db, const selection *chosen, bool as_json)
     return status;
 }
 
+static ktune_status mention_other_objectives(store *db, const listing *contents, text *out)
+{
+    bool has_readings = false;
+    for (size_t i = 0; i < contents->entries.count && !has_readings; i++)
+        TRY(ranking_has_readings(db, contents->entries.items[i].row->study, &has_readings));
+    if (has_readings)
+        text_add(out, "\nThese winners are the fastest. Some results have an energy or an error: `ktune "
+                      "best` with --objective or --require chooses by those.");
+    return KTUNE_OK;
+}
+
 /* `db` is NULL where there is none. */
 static ktune_status list_winners(store *db, const char *path, const selection *chosen, bool as_json)
 {
@@ -125,6 +137,10 @@ static ktune_status list_winners(store *db, const char *path, const selection *c
         write_listing(path, snapshot.text, &contents, &result);
     else
         describe_listing(path, snapshot.text, &contents, &result.out);
+    if (!as_json && (status = mention_other_objectives(db, &contents, &result.out))) {
+        text_free(&result.out);
+        goto done;
+    }
     status = output_json(&result);
 done:
     listing_free(&contents);

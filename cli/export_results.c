@@ -58,7 +58,7 @@ static ktune_status write_one_study(store *db, export_scope *chosen, kernel_temp
                   chosen->studies.items[0].key->timing, left_out);
     study_results study;
     json_writer json = {.out = *out};
-    if ((status = study_load(db, chosen->studies.items[0], &terminal_log, &study)))
+    if ((status = study_load(db, chosen->studies.items[0], *template, &terminal_log, &study)))
         goto done;
     if (format == RESULTS_T4) {
         export_t4(&study, &json);
@@ -84,7 +84,7 @@ static ktune_status write_selection(store *db, const export_filter *filter, kern
     if (status)
         goto done;
     if (format == RESULTS_CSV)
-        status = export_csv(db, &chosen, out);
+        status = export_csv(db, &chosen, *template, out);
     else
         status = write_one_study(db, &chosen, template, format, out);
 done:

@@ -72,6 +72,8 @@ static ktune_status add_miss(submission *self, const options *given, const miss 
     job_batch batch = {0};
     sweep_flags_of_miss(given, wanted, &logged);
     self->settings.tag = wanted->tag;
+    self->settings.objective = wanted->objective;
+    self->settings.require = wanted->require;
     self->settings.cold_cache = wanted->cold_cache;
     ktune_status status =
         make_batch(self, &logged.given, wanted->template_name,

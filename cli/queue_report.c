@@ -26,6 +26,8 @@ static void write_job(json_writer *json, const job_entry *job, const char *verb)
     write_pairs(json, "settings", job->settings);
     write_pairs(json, "problem", job->sizes);
     json_write_string(json, "where", job->conditions);
+    json_write_string(json, "objective", *job->objective ? job->objective : "time");
+    json_write_string(json, "require", job->require);
     json_write_string(json, "tag", job->tag);
     json_open_object(json, "on");
     write_words(json, "backends", job->wanted.backends);
@@ -50,8 +52,11 @@ static void describe_job(const job_entry *job, const char *verb, text *out)
     text_format(out, "%6lld  %-9s  %s", (long long)job->id, job_state_names[job->state], job->kernel);
     if (*job->settings)
         text_format(out, " (%s)", job->settings);
-    const char *details[][2] = {
-        {" at ", job->sizes}, {" where ", job->conditions}, {" with the tag ", job->tag}};
+    const char *details[][2] = {{" at ", job->sizes},
+                                {" where ", job->conditions},
+                                {" for the lowest ", job->objective},
+                                {" that meets ", job->require},
+                                {" with the tag ", job->tag}};
     for (size_t i = 0; i < COUNT_OF(details); i++)
         text_format(out, "%s%s", *details[i][1] ? details[i][0] : "", details[i][1]);
     text_add(out, " on ");

@@ -8,6 +8,7 @@
 #include "cli/output.h"
 #include "cli/study_flags.h"
 #include "cli/subject.h"
+#include "planner/instance/goal.h"
 
 static ktune_status print_summary(const kernel_template *template, const char *path,
                                   const report_summary *summary, bool as_json)
@@ -69,11 +70,18 @@ static ktune_status run(subject *opened, options *given)
         TRY(store_choose_path(NULL, &opened->database));
     TRY(refuse_overwriting(path, opened->database.data, "database"));
     TRY(refuse_overwriting(path, opened->kernel->template->path, "template"));
+    const char *require = NULL;
+    tuning_goal goal;
+    TRY(option_conjunction(given, FLAG_REQUIRE, &require));
+    TRY(goal_refine(opened->kernel->template, &(tuning_goal){0}, option_text(given, FLAG_OBJECTIVE), require,
+                    &given->memory, &goal));
     report_request request = {.database = opened->database.data,
                               .instance = &opened->instance,
                               .given = opened->problems.items[0].given,
                               .device = option_text(given, FLAG_DEVICE),
                               .conditions = given->values[FLAG_WHERE],
+                              .objective = goal.objective,
+                              .require = goal.require,
                               .tag = tag ? tag : "",
                               .cold_cache = given->counts[FLAG_COLD_CACHE] > 0,
                               .log = &terminal_log};

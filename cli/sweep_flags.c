@@ -51,10 +51,10 @@ ktune_status sweep_flags_read_misses(options *given, miss_list *misses)
         return FAIL(KTUNE_INVALID_ARGUMENT, "--misses needs a file, or KTUNE_MISS_LOG");
     if (given->operand || given->counts[FLAG_PROBLEM] || given->counts[FLAG_SET] ||
         given->counts[FLAG_WHERE] || given->counts[FLAG_TAG] || given->counts[FLAG_COLD_CACHE] ||
-        given->counts[FLAG_DEVICE] > 1)
+        given->counts[FLAG_OBJECTIVE] || given->counts[FLAG_REQUIRE] || given->counts[FLAG_DEVICE] > 1)
         return FAIL(KTUNE_INVALID_ARGUMENT,
                     "the miss log says what to tune, so --misses takes no template, --problem, --set, "
-                    "--where, --tag or --cold-cache, and one device");
+                    "--where, --objective, --require, --tag or --cold-cache, and one device");
     TRY(miss_log_read(path, &terminal_log, &given->memory, misses));
     if (!misses->count)
         log_write(&terminal_log, KTUNE_LOG_INFO, "%s has no misses", path);

@@ -159,16 +159,20 @@ done:
     return print_json(given, &all, several, status);
 }
 
+static ktune_status skip_miss(void)
+{
+    log_write(&terminal_log, KTUNE_LOG_WARNING, "a miss is skipped: %s", error_message());
+    return FAIL(KTUNE_NO_CONFIGURATION, "not every miss could be tuned");
+}
+
 static ktune_status tune_miss(options *given, const miss *wanted, json_writer *all)
 {
     miss_flags logged;
     tuning self;
     sweep_flags_of_miss(given, wanted, &logged);
     ktune_status status = open_tuning(&self, &logged.given, wanted->template_name);
-    if (status == KTUNE_NOT_FOUND || status == KTUNE_INVALID_INPUT) {
-        log_write(&terminal_log, KTUNE_LOG_WARNING, "a miss is skipped: %s", error_message());
-        status = FAIL(KTUNE_NO_CONFIGURATION, "not every miss could be tuned");
-    }
+    if (status == KTUNE_NOT_FOUND || status == KTUNE_INVALID_INPUT)
+        status = skip_miss();
     if (status)
         goto done;
     const device_properties *properties = &self.subjects->kernel->device.properties;
@@ -180,8 +184,12 @@ static ktune_status tune_miss(options *given, const miss *wanted, json_writer *a
     }
     self.settings.tag = wanted->tag;
     self.settings.cold_cache = wanted->cold_cache;
-
-    status = run_tuning(&self, &logged.given.memory, all);
+    self.settings.objective = wanted->objective;
+    self.settings.require = wanted->require;
+    if ((status = public_kernel_check_goal(self.subjects->kernel, &self.settings)))
+        status = status == KTUNE_INVALID_INPUT ? skip_miss() : status;
+    else
+        status = run_tuning(&self, &logged.given.memory, all);
 done:
     close_tuning(&self);
     arena_free(&logged.given.memory);

@@ -34,6 +34,7 @@ library_sources += files(
   'opencl/sanitizer.c',
   'profile/profile.c',
   'properties.c',
+  'replay/figures.c',
   'replay/recording.c',
   'replay/result.c',
   'replay/stream.c',

@@ -3,6 +3,7 @@
 #include <stdlib.h>
 
 #include "db/ranking/snapshot_list.h"
+#include "db/store/readings.h"
 #include "db/store/sql.h"
 
 typedef struct energy_reading {
@@ -14,7 +15,6 @@ typedef struct merger {
     keyset configs;      /* the hashes of their texts */
     ARRAY(metrics) most; /* by number in `configs` */
     ARRAY(energy_reading) energies;
-    bool has_readings;
     ranking_visitor visit;
     void *context;
 } merger;
@@ -30,12 +30,9 @@ static ktune_status merge_measurement(void *context, const measurement *fact)
     if (number == state->most.count)
         TRY(ARRAY_PUSH(&state->most, fact->metrics));
     metrics *most = &state->most.items[number];
-    for (metric_id i = 0; i < METRIC_COUNT; i++) {
-        if (!metrics_has(&fact->metrics, i))
-            continue;
-        metrics_set(most, i, MAXIMUM(metrics_get(most, i), metrics_get(&fact->metrics, i)));
-        state->has_readings |= i >= METRIC_COLUMN_COUNT;
-    }
+    for (metric_id i = 0; i < METRIC_COUNT; i++)
+        if (metrics_has(&fact->metrics, i))
+            metrics_set(most, i, MAXIMUM(metrics_get(most, i), metrics_get(&fact->metrics, i)));
     return fact->metrics.energy_j > 0
                ? ARRAY_PUSH(&state->energies, (energy_reading){number, fact->metrics.energy_j})
                : KTUNE_OK;
@@ -72,13 +69,12 @@ static ktune_status visit_merged(void *context, const finalist *entry, bool *don
     return state->visit(state->context, &merged, done);
 }
 
-static ktune_status each_from_facts(store *db, int64_t study, bool needs_readings, ranking_visitor visit,
-                                    void *context)
+static ktune_status each_from_facts(store *db, int64_t study, ranking_visitor visit, void *context)
 {
     merger state = {.configs.width = HASH_WORDS, .visit = visit, .context = context};
     ktune_status status = store_each_measurement(db, study, merge_measurement, &state);
     take_median_energies(&state);
-    if (!status && (state.has_readings || !needs_readings))
+    if (!status)
         status = ranking_each(db, study, visit_merged, &state);
     keyset_free(&state.configs);
     free(state.most.items);
@@ -86,22 +82,39 @@ static ktune_status each_from_facts(store *db, int64_t study, bool needs_reading
     return status;
 }
 
+ktune_status ranking_has_readings(store *db, int64_t study, bool *has)
+{
+    sqlite3_stmt *rows = NULL;
+    *has = false;
+    if (*db->snapshot.text)
+        return snapshot_has_list(db, study, LIST_MEASURED, has);
+    ktune_status status =
+        sql_query(db, &rows, "SELECT extra FROM measurement WHERE study = ? AND status = 0 AND extra NOTNULL",
+                  "i", study);
+    while (sql_next(db, rows, &status)) {
+        measurement fact = {0};
+        const char *extra = sqlite3_column_blob(rows, 0);
+        readings_read(extra, (size_t)sqlite3_column_bytes(rows, 0), &fact);
+        for (metric_id i = METRIC_COLUMN_COUNT; i < METRIC_COUNT; i++)
+            *has |= metrics_has(&fact.metrics, i);
+    }
+    return status;
+}
+
 ktune_status ranking_each_with_readings(store *db, int64_t study, ranking_visitor visit, void *context)
 {
-    int64_t may = 0;
+    bool has = false;
     if (*db->snapshot.text)
         return snapshot_each(db, study, LIST_MEASURED, visit, context);
-    TRY(sql_run(db, &may,
-                "SELECT 1 FROM measurement WHERE study = ? AND status = 0 AND extra NOTNULL LIMIT 1", "i",
-                study));
-    return may ? each_from_facts(db, study, true, visit, context) : KTUNE_OK;
+    TRY(ranking_has_readings(db, study, &has));
+    return has ? each_from_facts(db, study, visit, context) : KTUNE_OK;
 }
 
 ktune_status ranking_each_measured(store *db, int64_t study, ranking_visitor visit, void *context)
 {
     bool has_list = false;
     if (!*db->snapshot.text)
-        return each_from_facts(db, study, false, visit, context);
+        return each_from_facts(db, study, visit, context);
     TRY(snapshot_has_list(db, study, LIST_MEASURED, &has_list));
     return snapshot_each(db, study, has_list ? LIST_MEASURED : LIST_CORRECT, visit, context);
 }

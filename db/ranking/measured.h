@@ -9,5 +9,7 @@
 ktune_status ranking_each_measured(store *db, int64_t study, ranking_visitor visit, void *context);
 /* Likewise, but it visits nothing unless the study has an energy or an error. */
 ktune_status ranking_each_with_readings(store *db, int64_t study, ranking_visitor visit, void *context);
+/* Whether a correct measurement of the study has an energy or an error. */
+ktune_status ranking_has_readings(store *db, int64_t study, bool *has);
 
 #endif

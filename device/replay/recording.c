@@ -18,6 +18,7 @@ typedef struct reading {
     recording_header *header;
     double first_unit_ms; /* of the first result that states one */
     cJSON *tuned;         /* a cache's parameters that have several values */
+    cJSON *listed;        /* all of them */
     bool has_results;
     bool to_the_end; /* even without a visitor */
 } reading;
@@ -45,7 +46,7 @@ static const char *const section_keys[] = {"results",     "cache",       "Result
 
 static ktune_status read_result(reading *state, section format)
 {
-    recorded_result result = {.tuned = state->tuned};
+    recorded_result result = {.tuned = state->tuned, .listed = state->listed};
     TRY(result_read(&state->stream.document, (recording_format)format, &result));
     recording_header *header = state->header;
     if (result.objective)
@@ -132,10 +133,14 @@ static ktune_status read_metadata(reading *state, const cJSON *metadata)
 static ktune_status read_parameters(reading *state, const cJSON *parameters)
 {
     cJSON_Delete(state->tuned);
-    if (!(state->tuned = cJSON_CreateObject()))
+    cJSON_Delete(state->listed);
+    state->tuned = cJSON_CreateObject();
+    state->listed = cJSON_CreateObject();
+    if (!state->tuned || !state->listed)
         return FAIL_MEMORY();
     JSON_EACH (values, cJSON_IsObject(parameters) ? parameters : NULL)
-        if (json_count(values) > 1 && !cJSON_AddNullToObject(state->tuned, values->string))
+        if (!cJSON_AddNullToObject(state->listed, values->string) ||
+            (json_count(values) > 1 && !cJSON_AddNullToObject(state->tuned, values->string)))
             return FAIL_MEMORY();
     return KTUNE_OK;
 }
@@ -152,6 +157,7 @@ static ktune_status look_ahead_for_parameters(reading *state)
         status = read_members(&ahead);
     json_stream_close(&ahead.stream);
     state->tuned = ahead.tuned;
+    state->listed = ahead.listed;
     return status;
 }
 
@@ -241,6 +247,7 @@ done:
     }
     json_stream_close(&state->stream);
     cJSON_Delete(state->tuned);
+    cJSON_Delete(state->listed);
     free(state);
     return status;
 }

@@ -57,7 +57,7 @@ static ktune_status read_outcome(const json_document *document, const cJSON *nod
                      "expected a time, or an outcome such as correct, compile, runtime or timeout");
 }
 
-static double mean(const cJSON *runs)
+double result_mean(const cJSON *runs)
 {
     double sum = 0;
     JSON_EACH (item, runs)
@@ -111,7 +111,7 @@ static ktune_status read_figure(const json_document *document, const cJSON *figu
     const char *written = cJSON_GetStringValue(figure), *rest = written;
     result->time = written                  ? number_parse(written, &rest)
                    : cJSON_IsNumber(figure) ? figure->valuedouble
-                                            : mean(figure);
+                                            : result_mean(figure);
     const char *unit = written ? rest + strspn(rest, " ") : "";
     if (cJSON_IsObject(figure) || cJSON_IsBool(figure) || (written && rest == written) ||
         (*unit && !(time_unit_of(unit) > 0)))
@@ -133,6 +133,7 @@ static ktune_status read_t4_time(const json_document *document, recorded_result 
         return JSON_FAIL(document, record,
                          "a correct result needs a measurement named \"time\", or \"runtimes\"");
     const cJSON *objectives = json_member(record, "objectives");
+    result->timed = timed;
     if (!timed || timed != find_measurement(record, first_name(objectives)))
         result->objective = result_other_objective(objectives);
     TRY(time_unit_find(document, record, &result->unit_ms));
@@ -141,7 +142,7 @@ static ktune_status read_t4_time(const json_document *document, recorded_result 
         TRY(time_unit_read(document, json_member(timed, "unit"), &result->unit_ms));
     if (figure)
         return read_figure(document, figure, result);
-    result->time = mean(runs);
+    result->time = result_mean(runs);
     return KTUNE_OK;
 }
 
@@ -178,7 +179,7 @@ static ktune_status read_cache_result(json_document *document, recorded_result *
     if (!time && !json_first(runs))
         return JSON_FAIL(document, record, "a result needs a \"time\"");
     /* Older versions of Kernel Tuner wrote 1e20 for a failure. */
-    result->time = !time                                              ? mean(runs)
+    result->time = !time                                              ? result_mean(runs)
                    : cJSON_IsNumber(time) && time->valuedouble < 1e20 ? time->valuedouble
                                                                       : NAN;
     return KTUNE_OK;
@@ -219,6 +220,7 @@ ktune_status result_read(json_document *document, recording_format format, recor
                                                      [RECORDING_KTT] = read_ktt_result};
     int status = TRIAL_OK;
     result->document = document;
+    result->format = format;
     TRY(readers[format](document, result, &status));
     result->never_run = status == NEVER_RUN;
     if (result->never_run)

@@ -66,6 +66,10 @@ static void write_line(const miss_counts *misses, const miss_subject *subject, u
     json_write_string(line, "where", subject->where);
     json_write_string(line, "tag", subject->scope->tag);
     json_write_boolean(line, "cold_cache", subject->scope->cold_cache);
+    if (subject->scope->goal.objective)
+        json_write_string(line, "objective", subject->scope->goal.objective);
+    if (subject->scope->goal.require)
+        json_write_string(line, "require", subject->scope->goal.require);
     json_open_object(line, "problem");
     for (uint32_t i = 0; i < template->size_count; i++)
         if (template->sizes[i].key && sizes[i] != template->sizes[i].implied)

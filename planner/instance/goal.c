@@ -77,22 +77,37 @@ bool goal_lacks_readings(const tuning_goal *goal, const metrics *values)
     return false;
 }
 
-double goal_evaluate(kernel_instance *instance, const expr *tree, const metrics *values)
+void goal_assign_measured(value *slots, const metrics *values)
+{
+    for (metric_id i = 0; i < METRIC_COUNT; i++)
+        slots[SLOT_MEASURED + i] =
+            metrics_has(values, i) ? value_real(metrics_get(values, i)) : value_fault(FAULT_UNSET);
+}
+
+double goal_value(expr_evaluator *assigned, const expr *tree)
 {
     double result = NAN;
-    for (metric_id i = 0; i < METRIC_COUNT; i++)
-        instance->slots[SLOT_MEASURED + i] =
-            metrics_has(values, i) ? value_real(metrics_get(values, i)) : value_fault(FAULT_UNSET);
-    return evaluate_real(&instance->values, tree, &result) ? NAN : result;
+    return evaluate_real(assigned, tree, &result) ? NAN : result;
+}
+
+double goal_score_of(const tuning_goal *goal, expr_evaluator *assigned, const metrics *values)
+{
+    double meets = goal->required ? goal_value(assigned, goal->required) : 1;
+    if (isnan(meets) || meets == 0)
+        return NAN;
+    return goal->minimised ? goal_value(assigned, goal->minimised) : objective_score(&objective_time, values);
+}
+
+double goal_evaluate(kernel_instance *instance, const expr *tree, const metrics *values)
+{
+    goal_assign_measured(instance->slots, values);
+    return goal_value(&instance->values, tree);
 }
 
 double goal_score(const tuning_goal *goal, kernel_instance *instance, const metrics *values)
 {
-    double meets = goal->required ? goal_evaluate(instance, goal->required, values) : 1;
-    if (isnan(meets) || meets == 0)
-        return NAN;
-    return goal->minimised ? goal_evaluate(instance, goal->minimised, values)
-                           : objective_score(&objective_time, values);
+    goal_assign_measured(instance->slots, values);
+    return goal_score_of(goal, &instance->values, values);
 }
 
 /* A negated rate, such as -gflops, becomes a multiple of its inverse. */

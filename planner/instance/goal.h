@@ -26,11 +26,15 @@ bool template_metrics_need(const kernel_template *template, metric_id which);
 /* Whether `values` lacks an energy or an error that the goal needs. */
 bool goal_lacks_readings(const tuning_goal *goal, const metrics *values);
 
-/* These two work on the selected configuration. */
-
+/* Gives the measured names their values in `slots`, for the next two. */
+void goal_assign_measured(value *slots, const metrics *values);
 /* NaN where it needs what was not measured, or cannot be computed. */
-double goal_evaluate(kernel_instance *instance, const expr *tree, const metrics *values);
+double goal_value(expr_evaluator *assigned, const expr *tree);
 /* Lower is better. NaN unless the configuration is known to meet the requirement. */
+double goal_score_of(const tuning_goal *goal, expr_evaluator *assigned, const metrics *values);
+
+/* The same two, for an instance's selected configuration. */
+double goal_evaluate(kernel_instance *instance, const expr *tree, const metrics *values);
 double goal_score(const tuning_goal *goal, kernel_instance *instance, const metrics *values);
 
 /* Above 0, and in the same order as the scores, for what works with their ratios. INFINITY for NaN. */

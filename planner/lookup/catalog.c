@@ -168,6 +168,15 @@ bool catalog_failed_at(const catalog *known, const int64_t *sizes, const uint32_
     return keyset_has(&known->failed_at, key);
 }
 
+bool catalog_unmet_at(const catalog *known, const int64_t *sizes, const uint32_t *config)
+{
+    uint32_t key[KTUNE_MAX_PARAMETERS + 2 * KTUNE_MAX_SIZES];
+    if (!known->unmet_at.count)
+        return false;
+    make_failure_key(known->scope.kernel, sizes, config, key);
+    return keyset_has(&known->unmet_at, key);
+}
+
 ktune_status candidate_check(kernel_instance *instance, const uint32_t *config, bool *valid)
 {
     instance_select(instance, config);
@@ -471,6 +480,16 @@ static ktune_status keep_ranking(catalog *known, const goal_ranking *ranked, siz
     return KTUNE_OK;
 }
 
+static ktune_status keep_unmet(catalog *known, const keyset *unmet, const size_entry *from)
+{
+    uint32_t key[KTUNE_MAX_PARAMETERS + 2 * KTUNE_MAX_SIZES];
+    for (uint32_t i = 0; i < unmet->count; i++) {
+        make_failure_key(known->scope.kernel, from->sizes, keyset_key(unmet, i), key);
+        TRY(keyset_add(&known->unmet_at, key, NULL));
+    }
+    return KTUNE_OK;
+}
+
 /* The ranked table orders by time, so each study is ranked anew. One whose sizes the template now refuses has
  * none. */
 static ktune_status load_for_goal(catalog *known, store *db)
@@ -482,13 +501,19 @@ static ktune_status load_for_goal(catalog *known, store *db)
         for (size_t i = 0; i < known->series.items[a].size_count && !status; i++) {
             size_entry *next = &known->series.items[a].sizes[i];
             kernel_instance instance;
+            keyset unmet = {.width = scope->kernel->parameter_count};
+            bool is_own = known->series.items[a].origin == KTUNE_ORIGIN_NEAREST;
             ranked.count = 0;
             if (!instance_open(&instance, scope->kernel, scope->constraints, next->sizes,
                                template_keyed_sizes(scope->kernel->template)))
-                status = goal_rank(&scope->goal, &instance, db, next->row->study, &ranked);
+                status =
+                    goal_rank(&scope->goal, &instance, db, next->row->study, &ranked, is_own ? &unmet : NULL);
             instance_close(&instance);
             if (!status)
                 status = keep_ranking(known, &ranked, next);
+            if (!status)
+                status = keep_unmet(known, &unmet, next);
+            keyset_free(&unmet);
         }
     }
     free(ranked.items);
@@ -514,6 +539,7 @@ ktune_status catalog_load(catalog *known, const lookup_scope *scope, store *db)
                        .speeds = rates_assumed(&kernel->device.properties),
                        .failed.width = kernel->parameter_count,
                        .failed_at.width = kernel->parameter_count + 2 * kernel->template->size_count};
+    known->unmet_at.width = known->failed_at.width;
     if (!db)
         return KTUNE_OK;
     known->goal = store_objective(db);
@@ -527,6 +553,7 @@ void catalog_forget_studies(catalog *known)
     known->series.count = 0;
     keyset_free(&known->failed);
     keyset_free(&known->failed_at);
+    keyset_free(&known->unmet_at);
 }
 
 void catalog_free(catalog *known)
@@ -535,6 +562,7 @@ void catalog_free(catalog *known)
     free(known->series.items);
     keyset_free(&known->failed);
     keyset_free(&known->failed_at);
+    keyset_free(&known->unmet_at);
     plan_set_free(&known->plans);
     wrong_configs_free(&known->wrong);
     *known = (catalog){0};

@@ -56,6 +56,7 @@ typedef struct catalog {
     hash_text snapshot; /* the id of the snapshot that it was read from, or empty */
     /* Configurations that failed on this device. In `failed_at`, each is followed by the problem size. */
     keyset failed, failed_at;
+    keyset unmet_at; /* likewise, those that were measured here and miss the requirement */
     plan_set plans;
     wrong_configs wrong; /* from every series of the kernel, also those that the scope leaves out */
 } catalog;
@@ -73,6 +74,8 @@ bool size_entry_next(const catalog *known, const series_entry *series, const siz
 ktune_status candidate_check(kernel_instance *instance, const uint32_t *config, bool *valid);
 /* Whether the configuration is known to fail at exactly these sizes. */
 bool catalog_failed_at(const catalog *known, const int64_t *sizes, const uint32_t *config);
+/* Likewise, whether it is known to miss the requirement there. */
+bool catalog_unmet_at(const catalog *known, const int64_t *sizes, const uint32_t *config);
 
 /* Of two entries for one problem size, whether a lookup prefers the first. Among this kernel's own series,
  * which differ in their data or compiler, that goes by the two studies: another size says nothing about this

@@ -11,6 +11,7 @@ typedef struct ranker {
     const tuning_goal *goal;
     kernel_instance *instance;
     goal_ranking *out;
+    keyset *unmet;
 } ranker;
 
 static ktune_status consider(void *context, const finalist *entry, bool *done)
@@ -23,7 +24,11 @@ static ktune_status consider(void *context, const finalist *entry, bool *done)
     if (!fits || !instance_accepts(state->instance, next.config))
         return KTUNE_OK;
     next.score = goal_score(state->goal, state->instance, &next.metrics);
-    return isnan(next.score) ? KTUNE_OK : ARRAY_PUSH(state->out, next);
+    if (!isnan(next.score))
+        return ARRAY_PUSH(state->out, next);
+    bool is_unmet = state->unmet && state->goal->required &&
+                    goal_value(&state->instance->values, state->goal->required) == 0;
+    return is_unmet ? keyset_add(state->unmet, next.config, NULL) : KTUNE_OK;
 }
 
 static int by_score(const void *left, const void *right)
@@ -32,10 +37,8 @@ static int by_score(const void *left, const void *right)
     return a->score != b->score ? THREE_WAY(a->score, b->score) : THREE_WAY(a->place, b->place);
 }
 
-ktune_status goal_rank(const tuning_goal *goal, kernel_instance *instance, store *db, int64_t study,
-                       goal_ranking *result)
+void goal_ranking_sort(const tuning_goal *goal, goal_ranking *result)
 {
-    TRY(ranking_each_measured(db, study, consider, &(ranker){goal, instance, result}));
     /* A final round's members rank before all others. Its best that meets the requirement may have been there
      * only as the default, and far from the fastest that does. */
     size_t first = !goal->minimised && result->count ? 1 : 0;
@@ -43,5 +46,12 @@ ktune_status goal_rank(const tuning_goal *goal, kernel_instance *instance, store
         first = result->items[i].score >= CLEARLY_FASTER * result->items[0].score;
     if (result->count > first)
         array_sort(result->items + first, result->count - first, sizeof *result->items, by_score);
+}
+
+ktune_status goal_rank(const tuning_goal *goal, kernel_instance *instance, store *db, int64_t study,
+                       goal_ranking *result, keyset *unmet)
+{
+    TRY(ranking_each_measured(db, study, consider, &(ranker){goal, instance, result, unmet}));
+    goal_ranking_sort(goal, result);
     return KTUNE_OK;
 }

@@ -2,6 +2,7 @@
 #ifndef PLANNER_LOOKUP_GOAL_RANKING_H
 #define PLANNER_LOOKUP_GOAL_RANKING_H
 
+#include "base/keyset.h"
 #include "db/store/store.h"
 #include "planner/instance/goal.h"
 
@@ -15,8 +16,10 @@ typedef struct goal_entry {
 typedef ARRAY(goal_entry) goal_ranking;
 
 /* Those that are valid in the instance and meet the requirement, the best first. The caller frees the items
- * whatever the outcome. */
+ * whatever the outcome. `unmet`, unless NULL, gets those that are known to miss the requirement. */
 ktune_status goal_rank(const tuning_goal *goal, kernel_instance *instance, store *db, int64_t study,
-                       goal_ranking *result);
+                       goal_ranking *result, keyset *unmet);
+/* Puts entries that have their scores, and are in the order of their places, in that order. */
+void goal_ranking_sort(const tuning_goal *goal, goal_ranking *result);
 
 #endif

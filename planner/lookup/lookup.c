@@ -89,6 +89,7 @@ static ktune_status try_candidate(lookup_state *state, ktune_origin origin, cons
     bool has_failed =
         keyset_has(&known->failed, config) && (!(is_exact || state->allows_failed_elsewhere) ||
                                                catalog_failed_at(known, state->instance->sizes, config));
+    has_failed |= !is_exact && catalog_unmet_at(known, state->instance->sizes, config);
     wrong_verdict judged = is_exact ? wrong_configs_judge_exact(&known->wrong, config, from, from_size->row)
                                     : wrong_configs_judge_guess(&known->wrong, config, from);
     bool is_avoided = judged == VERDICT_WRONG || (judged == VERDICT_SUSPECT && !state->allows_suspect);

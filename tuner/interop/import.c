@@ -23,9 +23,10 @@ static ktune_status add_results(store *db, kernel_instance *instance, const stud
     hash study = study_key_hash(key);
     for (uint32_t i = 0; i < results->configs.count; i++) {
         const recorded_outcome *outcome = &results->outcomes.items[i];
-        double time_ms = outcome->time_ms;
-        measurement fact = {
-            .made = made, .status = outcome->status, .metrics.time = {time_ms, time_ms, time_ms, 0}};
+        measurement fact = {.made = made,
+                            .status = outcome->status,
+                            .metrics = recorded_metrics(outcome),
+                            .other_metrics = outcome->other_metrics};
         text_truncate(config, 0);
         kernel_print_config(instance->kernel, keyset_key(&results->configs, i), config);
         TRY(text_status(config));
@@ -35,7 +36,11 @@ static ktune_status add_results(store *db, kernel_instance *instance, const stud
         fact.made.id = study;
         hash_string(&fact.made.id, fact.config);
         hash_integer(&fact.made.id, fact.status);
-        hash_real(&fact.made.id, time_ms);
+        hash_real(&fact.made.id, outcome->time_ms);
+        /* Only where it has them, so that the others keep the ids that every release gives them. */
+        for (metric_id k = METRIC_COLUMN_COUNT; k < METRIC_COUNT; k++)
+            if (metrics_has(&fact.metrics, k))
+                hash_real(&fact.made.id, metrics_get(&fact.metrics, k));
         bool added = false, deleted = false;
         TRY(prune_skip_deleted_ids(db, &fact.made.id, &deleted));
         if (!deleted || again)

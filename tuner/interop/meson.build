@@ -1,10 +1,13 @@
 client_sources += files(
   'export/cache.c',
   'export/csv.c',
+  'export/goal_order.c',
   'export/header.c',
   'export/header_entries.c',
   'export/pairs.c',
+  'export/result_metrics.c',
   'export/scope.c',
+  'export/stored_values.c',
   'export/study.c',
   'export/t4.c',
   'import.c',

@@ -21,6 +21,13 @@ static ktune_status read_sizes(const json_document *line, text *sizes)
     return text_status(sizes);
 }
 
+static ktune_status read_optional(const json_document *line, const char *key, const char **result)
+{
+    const cJSON *node = json_member(line->root, key);
+    *result = node ? cJSON_GetStringValue(node) : "";
+    return *result ? KTUNE_OK : JSON_FAIL(line, node, "expected a string");
+}
+
 static ktune_status add_miss(const json_document *line, const text *sizes, keyset *seen, arena *memory,
                              miss_list *result)
 {
@@ -28,8 +35,11 @@ static ktune_status add_miss(const json_document *line, const text *sizes, keyse
     miss entry = {.cold_cache = cJSON_IsTrue(json_member(line->root, "cold_cache")),
                   .sizes = text_string(sizes),
                   .first_seen = result->count};
-    const char **fields[] = {&entry.template_name, &entry.settings, &entry.backend, &entry.device,
-                             &entry.where,         &entry.tag,      &entry.sizes};
+    const char **fields[] = {&entry.template_name, &entry.settings,  &entry.backend,
+                             &entry.device,        &entry.where,     &entry.tag,
+                             &entry.sizes,         &entry.objective, &entry.require};
+    TRY(read_optional(line, "objective", &entry.objective));
+    TRY(read_optional(line, "require", &entry.require));
     hash key = hash_start();
     hash_integer(&key, entry.cold_cache);
     for (size_t i = 0; i < COUNT_OF(fields); i++) {

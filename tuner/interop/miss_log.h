@@ -11,6 +11,7 @@
 /* `settings` and `sizes` are lists of pairs. */
 typedef struct miss {
     const char *template_name, *settings, *backend, *device, *where, *tag, *sizes;
+    const char *objective, *require; /* empty for time, and for none */
     bool cold_cache;
     int64_t count;
     size_t first_seen;

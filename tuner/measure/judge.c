@@ -219,6 +219,9 @@ static ktune_status verify_and_find_error(judge *self, attempt *one, metrics *re
     if (one->verified && !self->options->finds_error)
         return KTUNE_OK;
     one->finds_error = self->options->finds_error;
+    /* The first to run is to become the baseline. It needs an error too, which is not 0 in a narrow type. */
+    if (one->finds_error && self->needs_baseline && !one->baseline)
+        one->baseline = one->config;
     ktune_status status = self->table->verify(self->running, one);
     one->finds_error = false;
     result->error = one->measured.error;

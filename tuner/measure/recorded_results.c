@@ -4,9 +4,16 @@
 #include <stdlib.h>
 #include <string.h>
 
+#include "db/store/readings.h"
+#include "device/replay/figures.h"
+
+enum { MAX_OTHER_BYTES = 16 << 10 }; /* of one result's other metrics */
+
 typedef struct loading {
     const bound_kernel *kernel;
     recorded_results *results;
+    recorded_figures figures; /* of the present result, as are the next two */
+    text label, lines;
 } loading;
 
 static value value_of_node(const json_document *document, const cJSON *node)
@@ -96,9 +103,44 @@ static void describe_pair(const recorded_result *result, const cJSON *node, text
         value_print(found, out);
 }
 
+/* A tab always follows the name, so that no line is taken for the energy or the error. */
+static void add_other(loading *state, const recorded_figure *figure)
+{
+    const kernel_template *template = state->kernel->template;
+    if (strpbrk(figure->name, "\t\n") || strchr(figure->unit, '\n') ||
+        has_choice(template->parameters, template->parameter_count, figure->name) ||
+        has_choice(template->settings, template->setting_count, figure->name))
+        return;
+    text_truncate(&state->label, 0);
+    text_format(&state->label, "%s\t%s", figure->name, figure->unit);
+    readings_add_line(&state->lines, text_string(&state->label), figure->amount);
+}
+
+static ktune_status take_figures(loading *state, const recorded_result *result, recorded_outcome *outcome)
+{
+    TRY(figures_read(result, &state->figures));
+    outcome->energy_j = state->figures.energy_j;
+    outcome->error = state->figures.error;
+    text_truncate(&state->lines, 0);
+    for (size_t i = 0; i < state->figures.others.count; i++) {
+        size_t before = state->lines.length;
+        add_other(state, &state->figures.others.items[i]);
+        if (state->lines.length > MAX_OTHER_BYTES) {
+            text_truncate(&state->lines, before);
+            state->results->overlong++;
+            break;
+        }
+    }
+    TRY(text_status(&state->label));
+    TRY(text_status(&state->lines));
+    outcome->other_metrics =
+        state->lines.length ? arena_string(&state->results->memory, state->lines.data) : NULL;
+    return outcome->other_metrics || !state->lines.length ? KTUNE_OK : KTUNE_NO_MEMORY;
+}
+
 static ktune_status take_result(void *context, const recorded_result *result)
 {
-    const loading *state = context;
+    loading *state = context;
     recorded_results *results = state->results;
     uint32_t config[KTUNE_MAX_PARAMETERS], number = 0;
     const cJSON *unlisted = NULL;
@@ -109,15 +151,17 @@ static ktune_status take_result(void *context, const recorded_result *result)
         return text_status(&results->first_foreign);
     TRY(keyset_add(&results->configs, config, &number));
     if (number == results->outcomes.count)
-        TRY(ARRAY_PUSH(&results->outcomes, (recorded_outcome){result->status, INFINITY, INFINITY}));
+        TRY(ARRAY_PUSH(&results->outcomes,
+                       (recorded_outcome){result->status, INFINITY, INFINITY, NAN, NAN, NULL}));
     recorded_outcome *outcome = &results->outcomes.items[number];
     if (result->status == TRIAL_WRONG || (result->status == TRIAL_OK && outcome->status != TRIAL_WRONG))
         outcome->status = result->status;
-    if (result->status == TRIAL_OK && result->unit_ms > 0)
-        outcome->time_ms = fmin(outcome->time_ms, result->time * result->unit_ms);
-    else if (result->status == TRIAL_OK)
-        outcome->time_in_file_unit = fmin(outcome->time_in_file_unit, result->time);
-    return KTUNE_OK;
+    double *least = result->unit_ms > 0 ? &outcome->time_ms : &outcome->time_in_file_unit;
+    double time = result->unit_ms > 0 ? result->time * result->unit_ms : result->time;
+    if (result->status != TRIAL_OK || !(time < *least))
+        return KTUNE_OK;
+    *least = time;
+    return take_figures(state, result, outcome);
 }
 
 /* A cache is in milliseconds. The other formats have no default, but a T1 file gives its results' unit. */
@@ -140,7 +184,7 @@ static void convert_times(recorded_results *results, double unit_ms)
         if (outcome->status == TRIAL_OK && !(outcome->time_ms > 0 && isfinite(outcome->time_ms)))
             outcome->status = TRIAL_CRASH;
         if (outcome->status != TRIAL_OK)
-            outcome->time_ms = 0;
+            *outcome = (recorded_outcome){.status = outcome->status, .energy_j = NAN, .error = NAN};
     }
 }
 
@@ -148,7 +192,12 @@ ktune_status results_load(const bound_kernel *kernel, const char *path, const lo
                           recorded_results *results)
 {
     *results = (recorded_results){.configs.width = kernel->parameter_count};
-    TRY(recording_read(path, take_result, &(loading){kernel, results}, &results->header));
+    loading state = {.kernel = kernel, .results = results};
+    ktune_status status = recording_read(path, take_result, &state, &results->header);
+    free(state.figures.others.items);
+    text_free(&state.label);
+    text_free(&state.lines);
+    TRY(status);
     const recording_header *header = &results->header;
     convert_times(results, header->unit_ms > 0 ? header->unit_ms
                                                : assume_unit(kernel->template, path, header->format, log));
@@ -158,8 +207,13 @@ ktune_status results_load(const bound_kernel *kernel, const char *path, const lo
         log_write(log, KTUNE_LOG_WARNING, "%s: the problem size is ignored, as it is not in whole numbers",
                   path);
     if (*header->objective)
-        log_write(log, KTUNE_LOG_WARNING, "%s was tuned for %s, but ktune ranks its results by time", path,
-                  header->objective);
+        log_write(log, KTUNE_LOG_WARNING, "%s was tuned for %s, but ktune ranks its results by time%s", path,
+                  header->objective,
+                  figures_name_is_energy(header->objective) ? " unless the objective is energy" : "");
+    if (results->overlong)
+        log_write(log, KTUNE_LOG_WARNING,
+                  "%s: %zu results have more than %d KiB of metrics, and the rest are left out", path,
+                  results->overlong, MAX_OTHER_BYTES >> 10);
     if (results->foreign)
         log_write(log, KTUNE_LOG_WARNING,
                   "%s: %zu results are left out, as they have a value that %s does not list, such as %s",
@@ -182,8 +236,19 @@ void results_adopt_sizes(const bound_kernel *kernel, const recorded_sizes *recor
     }
 }
 
+metrics recorded_metrics(const recorded_outcome *outcome)
+{
+    metrics values = {.time = {outcome->time_ms, outcome->time_ms, outcome->time_ms, 0}};
+    if (!isnan(outcome->energy_j))
+        metrics_set(&values, METRIC_ENERGY, outcome->energy_j);
+    if (!isnan(outcome->error))
+        metrics_set(&values, METRIC_ERROR, outcome->error);
+    return values;
+}
+
 void results_free(recorded_results *results)
 {
+    arena_free(&results->memory);
     keyset_free(&results->configs);
     free(results->outcomes.items);
     text_free(&results->first_foreign);

@@ -9,6 +9,18 @@ typedef struct replay {
     recorded_results results;
 } replay;
 
+static ktune_status require_recorded(const recorded_results *results, const char *path, metric_id which,
+                                     const char *what, const char *examples)
+{
+    for (size_t i = 0; i < results->outcomes.count; i++) {
+        metrics values = recorded_metrics(&results->outcomes.items[i]);
+        if (metrics_has(&values, which))
+            return KTUNE_OK;
+    }
+    return FAIL(KTUNE_INVALID_INPUT, "%s records no %s: no correct result has a measurement named %s", path,
+                what, examples);
+}
+
 static ktune_status open_replay(const bound_kernel *kernel, const executor_options *options,
                                 executor **result)
 {
@@ -16,7 +28,13 @@ static ktune_status open_replay(const bound_kernel *kernel, const executor_optio
     if (!self)
         return FAIL_MEMORY();
     *result = &self->base;
-    return results_load(kernel, device_recording(&kernel->device), options->log, &self->results);
+    const char *path = device_recording(&kernel->device);
+    TRY(results_load(kernel, path, options->log, &self->results));
+    if (options->meters_energy)
+        TRY(require_recorded(&self->results, path, METRIC_ENERGY, "energy",
+                             "energy, nvml_energy or the like"));
+    return options->finds_error ? require_recorded(&self->results, path, METRIC_ERROR, "error", "error")
+                                : KTUNE_OK;
 }
 
 static void close_replay(executor *base)
@@ -49,7 +67,7 @@ static ktune_status sample(executor *base, attempt *one, uint32_t launches, bool
 {
     (void)launches;
     (void)warm_up;
-    one->measured.time.time_ms = ((replay *)base)->results.outcomes.items[one->slot].time_ms;
+    one->measured = recorded_metrics(&((replay *)base)->results.outcomes.items[one->slot]);
     return KTUNE_OK;
 }
 

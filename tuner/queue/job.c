@@ -20,6 +20,22 @@ static void write_strings(json_writer *json, const char *key, const char *const 
     json_close_list(json);
 }
 
+static bool has_objective(const ktune_tune_options *options)
+{
+    return options->objective && *options->objective && strcmp(options->objective, "time") != 0;
+}
+
+static bool has_requirement(const ktune_tune_options *options)
+{
+    return options->require && *options->require;
+}
+
+int job_format_of(const job_request *request)
+{
+    return has_objective(&request->options) || has_requirement(&request->options) ? JOB_FORMAT_GOALS
+                                                                                  : JOB_FORMAT_FIRST;
+}
+
 ktune_status job_write_order(const job_request *request, const kernel_template *template,
                              const int64_t *sizes, uint32_t given, text *order)
 {
@@ -52,6 +68,10 @@ ktune_status job_write_order(const job_request *request, const kernel_template *
         json_write_boolean(&json, "skip_analysis", true);
     if (options->analysis_seconds > 0)
         json_write_real(&json, "analysis_time", options->analysis_seconds);
+    if (has_objective(options))
+        json_write_string(&json, "objective", options->objective);
+    if (has_requirement(options))
+        json_write_string(&json, "require", options->require);
     json_close_object(&json);
     *order = json.out;
     return text_status(order);
@@ -138,6 +158,10 @@ static ktune_status read_options(const json_document *order, arena *memory, ktun
     options->skip_analysis = cJSON_IsTrue(json_member(order->root, "skip_analysis"));
     if (json_member(order->root, "analysis_time"))
         TRY(read_seconds(order, "analysis_time", &options->analysis_seconds));
+    if (json_member(order->root, "objective"))
+        TRY(read_string(order, "objective", memory, &options->objective));
+    if (json_member(order->root, "require"))
+        TRY(read_string(order, "require", memory, &options->require));
     return read_truth(order, "cold_cache", &options->cold_cache);
 }
 
@@ -187,6 +211,7 @@ static ktune_status bind_order(bound_job *job, const json_document *order, const
     TRY(kernel_open(template, device, settings, &job->kernel));
     TRY(kernel_restrict_all(job->kernel, WHERE_NAME, job->options.conditions, &job->memory,
                             &job->constraints));
+    TRY(public_kernel_check_goal(job->kernel, &job->options));
     return read_sizes(order, job);
 }
 

@@ -6,13 +6,16 @@
 #include "planner/instance/instance.h"
 
 /* Of a job's order and its packed files. A node leaves the jobs of a later format to later nodes. */
-enum { JOB_FORMAT = 1 };
+enum { JOB_FORMAT_FIRST = 1, JOB_FORMAT_GOALS = 2, JOB_FORMAT = JOB_FORMAT_GOALS };
 
 /* What to tune in a template, and how. */
 typedef struct job_request {
     const char *const *settings; /* "name=value", and then NULL */
     ktune_tune_options options;  /* whose `conditions` are not NULL */
 } job_request;
+
+/* The earliest whose nodes do all that the request asks. */
+int job_format_of(const job_request *request);
 
 /* Appends the order, a JSON object. Only the sizes whose bit is set in `given` are written. */
 ktune_status job_write_order(const job_request *request, const kernel_template *template,

@@ -5,13 +5,15 @@
 
 const char *const job_state_names[] = {"queued", "running", "done", "parked", "cancelled", NULL};
 
+#define OF_GOAL(key) "coalesce(CASE WHEN format > 1 THEN job_order::json ->> '" key "' END, '')"
+
 /* What report_rows reads. One more column follows, which tells whether the job was changed. */
 #define ENTRY                                                                                                \
     "id, state, kernel, settings, sizes, tag, array_to_string(backends, ' '), model, "                       \
     "array_to_string(words, ' '), failures, attempts, worker, error, added_by, "                             \
     "(1000 * extract(epoch FROM added))::bigint, seconds, extract(epoch FROM " LEASE_END                     \
     " - now())::float8, "                                                                                    \
-    "conditions"
+    "conditions, " OF_GOAL("objective") ", " OF_GOAL("require")
 
 #define FILTERED "id BETWEEN $1 AND $2 AND state = ANY (string_to_array($3, ' '))"
 #define AFRESH "state = 'queued', failures = 0, error = '', seconds = 0, worker = '', lease = NULL"
@@ -51,7 +53,9 @@ static ktune_status report_rows(const postgres *server, const job_visitor *repor
                            .seconds = postgres_real(server, row, 15),
                            .lease_seconds_left = postgres_real(server, row, 16),
                            .conditions = postgres_text(server, row, 17),
-                           .changed = postgres_integer(server, row, 18) != 0};
+                           .objective = postgres_text(server, row, 18),
+                           .require = postgres_text(server, row, 19),
+                           .changed = postgres_integer(server, row, 20) != 0};
         TRY(report->visit(report->context, &entry));
     }
     return KTUNE_OK;
@@ -135,10 +139,10 @@ static ktune_status insert_jobs(postgres *server, const job_batch *batch, const 
                        "  WHERE identity IN (SELECT identity FROM listed) AND $12 = 1"
                        "    AND state IN ('parked', 'cancelled') RETURNING id) "
                        "SELECT array(TABLE inserted UNION ALL TABLE revived)::text",
-                       "tittttttttii", list, (int64_t)JOB_FORMAT, hash_hex(batch->files_identity).text,
-                       job->kernel->key.kernel, job->kernel->key.settings, batch->conditions,
-                       job->options.tag, batch->wanted.backends, batch->wanted.model, batch->wanted.words,
-                       attempts, (int64_t)revive));
+                       "tittttttttii", list, (int64_t)job_format_of(&batch->request),
+                       hash_hex(batch->files_identity).text, job->kernel->key.kernel,
+                       job->kernel->key.settings, batch->conditions, job->options.tag, batch->wanted.backends,
+                       batch->wanted.model, batch->wanted.words, attempts, (int64_t)revive));
     text_add(changed, postgres_text(server, 0, 0));
     return text_status(changed);
 }

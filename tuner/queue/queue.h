@@ -21,6 +21,7 @@ typedef struct job_entry {
     job_state state;
     const char *kernel, *settings, *sizes, *tag; /* as the store keeps them */
     const char *conditions;
+    const char *objective, *require; /* empty for time, and for none */
     selector wanted;
     int64_t failures, attempts;
     const char *worker, *error; /* the last of each */

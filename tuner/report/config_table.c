@@ -4,6 +4,9 @@
 #include <stdlib.h>
 #include <string.h>
 
+#include "db/ranking/measured.h"
+#include "planner/lookup/goal_ranking.h"
+
 ktune_status config_table_open(config_table *table, const stored_device *target, const int64_t *sizes)
 {
     memset(table, 0, sizeof *table);
@@ -156,9 +159,48 @@ static ktune_status take_winner(void *context, const finalist *entry, bool *done
     return KTUNE_OK;
 }
 
+/* An entry's `place` is its row's position before the sort, so that ties go as in a lookup. */
+static ktune_status order_by_goal(config_table *table)
+{
+    const tuning_goal *goal = &table->target->goal;
+    goal_ranking meeting = {0};
+    uint32_t *before = ARENA_NEW(&table->memory, uint32_t, table->ranked_count + 1);
+    ktune_status status = before ? KTUNE_OK : KTUNE_NO_MEMORY;
+    for (size_t i = 0; i < table->ranked_count && !status; i++) {
+        config_row *row = &table->rows.items[before[i] = table->order.items[i]];
+        config_table_select(table, before[i]);
+        if (!isnan(row->goal_score = goal_score(goal, &table->instance, &row->metrics)))
+            status = ARRAY_PUSH(&meeting, (goal_entry){.score = row->goal_score, .place = i});
+    }
+    if (status)
+        goto done;
+    goal_ranking_sort(goal, &meeting);
+    size_t next = table->meeting_count = meeting.count;
+    for (size_t i = 0; i < meeting.count; i++)
+        table->order.items[i] = before[meeting.items[i].place];
+    for (size_t i = 0; i < table->ranked_count; i++)
+        if (isnan(table->rows.items[before[i]].goal_score))
+            table->order.items[next++] = before[i];
+done:
+    free(meeting.items);
+    return status;
+}
+
+static ktune_status read_ranking(config_table *table, store *db, int64_t study)
+{
+    TRY(ranking_each_measured(db, study, take_rank, table));
+    table->meeting_count = table->ranked_count;
+    table->median_row = table->ranked_count ? table->order.items[table->ranked_count / 2] : NO_CONFIG_ROW;
+    return goal_is_time(&table->target->goal) ? KTUNE_OK : order_by_goal(table);
+}
+
 ktune_status config_table_read_winner(config_table *table, store *db, int64_t study)
 {
-    return ranking_each(db, study, take_winner, table);
+    if (!goal_is_time(&table->target->goal))
+        return read_ranking(table, db, study);
+    TRY(ranking_each(db, study, take_winner, table));
+    table->meeting_count = table->ranked_count;
+    return KTUNE_OK;
 }
 
 static ktune_status take_round(void *context, const final_round *fact)
@@ -171,7 +213,7 @@ static ktune_status take_round(void *context, const final_round *fact)
 ktune_status config_table_read_all(config_table *table, store *db, int64_t study)
 {
     TRY(store_each_measurement(db, study, take_measurement, table));
-    TRY(ranking_each(db, study, take_rank, table));
+    TRY(read_ranking(table, db, study));
     TRY(store_each_round(db, study, take_round, &table->spent));
     for (uint32_t i = 0; i < table->rows.count; i++)
         if (table->rows.items[i].failed && !table->rows.items[i].ranked)

@@ -19,7 +19,8 @@ typedef struct config_row {
     bool ranked;     /* it is correct */
     metrics metrics; /* as the ranking gives them, if it is ranked */
     double score;
-    uint32_t cause; /* of one that is not ranked */
+    double goal_score; /* of one that meets the goal */
+    uint32_t cause;    /* of one that is not ranked */
     bool failed, wrong;
     bool timed_here;               /* by ktune, and not in a recording */
     uint32_t counts[METRIC_COUNT]; /* for each metric that is a count, the highest of any measurement */
@@ -35,9 +36,11 @@ typedef struct config_table {
     ARRAY(parameter_value) values[KTUNE_MAX_PARAMETERS];
     keyset configs;         /* codes, in the order of their first measurement */
     ARRAY(config_row) rows; /* by number in `configs` */
-    /* Numbers of rows: the correct ones as the store ranks them, then the failures. */
+    /* Numbers of rows: those that meet the goal in its order, the other correct ones as the store ranks them,
+     * and then the failures. */
     ARRAY(uint32_t) order;
-    size_t ranked_count;
+    size_t ranked_count, meeting_count; /* of the correct ones, and of those that meet the goal */
+    uint32_t median_row;                /* of the correct ones, by time */
     size_t left_out; /* measurements of configurations that the template or a condition rules out */
     cause_list failures;
     time_spent spent; /* by all its sweeps that ran to their end */

@@ -249,6 +249,8 @@ static void write_request(const report_request *request, json_writer *json)
     json_write_string(json, "kernel", template->name);
     json_write_string(json, "description", template->description);
     json_write_string(json, "settings", kernel->key.settings);
+    json_write_string(json, "objective", request->objective ? request->objective : "");
+    json_write_string(json, "require", request->require ? request->require : "");
     json_write_string(json, "tag", request->tag);
     json_write_boolean(json, "coldCache", request->cold_cache);
     json_write_string(json, "ktune", KTUNE_VERSION);

@@ -16,8 +16,9 @@ typedef struct report_request {
         *instance;      /* on REPORT_FALLBACK_DEVICE; has the settings, and the sizes to show first */
     uint32_t given;     /* a bit for each size that the user chose */
     const char *device; /* to show first: a device, or a name that results are stored under; or NULL */
-    const char *const *conditions; /* ends with NULL */
-    const char *tag;               /* not NULL */
+    const char *const *conditions;   /* ends with NULL */
+    const char *objective, *require; /* that choose the winners; may be NULL */
+    const char *tag;                 /* not NULL */
     bool cold_cache;
     const logger *log;
 } report_request;

@@ -90,6 +90,8 @@ static ktune_status bind_template(stored_device *target, const report_request *r
     kernel_template *template = NULL;
     TRY(load_again(request->instance->kernel->template, &template));
     TRY(kernel_open(template, device, settings, &target->kernel));
+    TRY(goal_refine(target->kernel->template, &(tuning_goal){0}, request->objective, request->require,
+                    &target->memory, &target->goal));
     return kernel_restrict_all(target->kernel, "where", request->conditions, &target->memory,
                                &target->constraints);
 }
@@ -138,10 +140,7 @@ bool stored_device_is(const stored_device *target, const device_key *stored)
 ktune_status stored_device_instance(const stored_device *target, const int64_t *sizes,
                                     kernel_instance *instance)
 {
-    const kernel_template *template = target->kernel->template;
-    uint32_t keyed = 0;
-    for (uint32_t i = 0; i < template->size_count; i++)
-        keyed |= (uint32_t) template->sizes[i].key << i;
+    uint32_t keyed = template_keyed_sizes(target->kernel->template);
     TRY(instance_open(instance, target->kernel, target->constraints, sizes, keyed));
     for (size_t i = 0; i < PROPERTY_COUNT && !target->described; i++)
         instance->slots[SLOT_DEVICE + i] = value_fault(FAULT_UNSET);

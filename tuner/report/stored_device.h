@@ -13,6 +13,7 @@ typedef struct stored_device {
      * use them. */
     bool described;
     constraint_set constraints; /* with the request's conditions */
+    tuning_goal goal;           /* the request's */
     catalog known;
 } stored_device;
 

@@ -2,6 +2,7 @@
 
 #include <stdlib.h>
 
+#include "tuner/report/metric_columns.h"
 #include "tuner/search/search.h"
 
 enum { ROOFLINE_POINTS = 400 };
@@ -19,7 +20,7 @@ static void write_timing(const config_row *row, json_writer *json)
 
 void study_write_winner(const config_table *table, json_writer *json)
 {
-    if (!table->ranked_count)
+    if (!table->meeting_count)
         return;
     const uint32_t *codes = keyset_key(&table->configs, table->order.items[0]);
     json_open_object(json, "winner");
@@ -118,6 +119,16 @@ static void write_times(const config_table *table, json_writer *json)
     json_close_list(json);
 }
 
+/* "objective" is empty where that is time. */
+static void write_goal(const config_table *table, json_writer *json)
+{
+    json_write_integer(json, "meeting", (int64_t)table->meeting_count);
+    json_open_list(json, "objective");
+    for (size_t i = 0; table->target->goal.minimised && i < table->meeting_count; i++)
+        json_write_real(json, NULL, row_at(table, i)->goal_score);
+    json_close_list(json);
+}
+
 /* The planner needs the device's limits to choose the value of a parameter that has no default. */
 static bool default_is_known(const stored_device *target)
 {
@@ -183,7 +194,7 @@ static ktune_status write_winner_and_baseline(config_table *table, json_writer *
         row = 0;
     } else if (row == NO_CONFIG_ROW) {
         kind = "median";
-        row = table->order.items[table->ranked_count / 2];
+        row = table->median_row;
     }
     for (*baseline = 0; *baseline + 1 < table->order.count && table->order.items[*baseline] != row;)
         ++*baseline;
@@ -273,6 +284,8 @@ ktune_status study_write_details(config_table *table, json_writer *json)
     json_write_boolean(json, "described", table->target->described);
     write_columns(table, json);
     write_times(table, json);
+    write_goal(table, json);
+    metric_columns_write(table, json);
     causes_write(&table->failures, json, "causes");
     write_roof(table->target, json);
     write_time_spent(&table->spent, json);

@@ -25,13 +25,15 @@ ktune_status readings_choose(const bound_kernel *kernel, sweep_options *options)
 {
     executor_options *measuring = &options->measuring;
     measuring->times_in_full = !goal_is_time(&options->goal);
+    measuring->meters_energy = goal_needs(&options->goal, METRIC_ENERGY);
+    measuring->finds_error = goal_needs(&options->goal, METRIC_ERROR);
     if (kernel->device.kind != DEVICE_PRESENT)
         return KTUNE_OK;
-    if ((measuring->meters_energy = goal_needs(&options->goal, METRIC_ENERGY)))
+    if (measuring->meters_energy)
         TRY(require_energy(kernel, measuring));
-    if (goal_needs(&options->goal, METRIC_ERROR))
+    if (measuring->finds_error)
         TRY(require_error(kernel->template, measuring));
-    measuring->finds_error = goal_needs(&options->goal, METRIC_ERROR) || kernel_tunes_precision(kernel) ||
-                             template_metrics_need(kernel->template, METRIC_ERROR);
+    measuring->finds_error |=
+        kernel_tunes_precision(kernel) || template_metrics_need(kernel->template, METRIC_ERROR);
     return KTUNE_OK;
 }

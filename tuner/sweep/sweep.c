@@ -78,8 +78,7 @@ static ktune_status reuse_trial(void *context, const uint32_t *config, const mea
     sweep *state = stored->state;
     if (!space_contains(state->so_far.valid, config))
         return KTUNE_OK;
-    if (fact->status == TRIAL_OK && goal_lacks_readings(sweep_goal(state), &fact->metrics) &&
-        !sweep_is_replay(state))
+    if (fact->status == TRIAL_OK && goal_lacks_readings(sweep_goal(state), &fact->metrics))
         return KTUNE_OK;
     if (fact->status == TRIAL_WRONG)
         TRY(sweep_results_note_wrong(&state->results, config));

@@ -137,7 +137,7 @@ ktune_status sweep_store_rank(sweep_store *self, const tuning_goal *goal, goal_r
     int64_t study = 0;
     ranked->count = 0;
     TRY(store_find_study(self->db, &self->key, &study));
-    return goal_rank(goal, self->instance, self->db, study, ranked);
+    return goal_rank(goal, self->instance, self->db, study, ranked, NULL);
 }
 
 ktune_status sweep_store_last_round(sweep_store *self, final_round *last)

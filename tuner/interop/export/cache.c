@@ -143,6 +143,26 @@ static const char *error_name(const study_result *result)
     return result->status == TRIAL_COMPILE ? "CompilationFailedConfig" : "RuntimeFailedConfig";
 }
 
+static bool is_among(const char *name, const char *const *names, size_t count)
+{
+    for (size_t i = 0; i < count; i++)
+        if (strcmp(names[i], name) == 0)
+            return true;
+    return false;
+}
+
+/* An entry is one object, so a metric cannot have the name of anything else in it. */
+static void write_metrics(const study_result *result, json_writer *json)
+{
+    for (size_t i = 0; i < result->others.count; i++) {
+        const result_metric *next = &result->others.items[i];
+        if (!pairs_find(result->config, next->name) &&
+            !is_among(next->name, result_keys, COUNT_OF(result_keys)) &&
+            !is_among(next->name, overheads, COUNT_OF(overheads)))
+            json_write_real(json, next->name, next->figure);
+    }
+}
+
 /* `result` is NULL for a configuration that was never measured. */
 static void write_entry(cache_writer *state, pair_list config, const study_result *result)
 {
@@ -163,6 +183,7 @@ static void write_entry(cache_writer *state, pair_list config, const study_resul
         json_open_list(json, "times");
         json_write_real(json, NULL, result->measured.time.time_ms);
         json_close_list(json);
+        write_metrics(result, json);
     } else {
         const char *error = error_name(result);
         /* Older versions look under the objective. */

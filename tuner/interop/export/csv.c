@@ -1,4 +1,5 @@
 /* CSV as in RFC 4180, with a column for each parameter of any selected kernel. */
+#include <math.h>
 #include <stdlib.h>
 #include <string.h>
 
@@ -10,13 +11,17 @@ static const char *const leading[] = {"kernel",  "settings", "backend", "device_
                                       "problem", "tag",      "timing"};
 static const char *const trailing[] = {"date",    "host", "driver", "compiler",
                                        "version", "rule", "data",   "message"};
-/* Between the parameters and those are the status and the metrics. These columns follow a metric. */
+/* Between the parameters and those are the status and the first metrics; the others come last, so that no
+ * column ever moves. These columns follow a metric. */
 static const char *const after_time[] = {"low_ms", "high_ms", "samples"}, after_work[] = "winner";
 
 typedef struct csv_writer {
     text *out;
     arena memory, scratch; /* for the whole file, and for one row */
     ARRAY(const char *) parameters;
+    ARRAY(const char *) metric_names; /* the template's and the imported ones */
+    const kernel_template *template;
+    stored_values declared; /* where there is a template, for the study */
     selected_study study;
     const char *winner; /* its configuration, or NULL */
 } csv_writer;
@@ -68,12 +73,39 @@ static bool is_listed(const char *name, const char *const *names, size_t count)
     return false;
 }
 
-static ktune_status note_parameters(void *context, const measurement *fact)
+/* Both last until the next row. The energy and the error have columns of their own, and are not among them.
+ */
+static ktune_status read_row(csv_writer *state, const measurement *fact, pair_list *config,
+                             result_metrics *others)
+{
+    arena_reset(&state->scratch);
+    *others = (result_metrics){0};
+    TRY(pairs_parse(&state->scratch, fact->config, config));
+    if (fact->status != TRIAL_OK)
+        return KTUNE_OK;
+    TRY(result_metrics_list(state->template ? &state->declared : NULL, *config, &fact->metrics,
+                            fact->other_metrics, &state->scratch, others));
+    for (metric_id i = METRIC_COLUMN_COUNT; i < METRIC_COUNT; i++) {
+        if (metrics_has(&fact->metrics, i) && isfinite(metrics_get(&fact->metrics, i))) {
+            others->items++;
+            others->count--;
+        }
+    }
+    return KTUNE_OK;
+}
+
+static ktune_status note_columns(void *context, const measurement *fact)
 {
     csv_writer *state = context;
     pair_list config;
-    arena_reset(&state->scratch);
-    TRY(pairs_parse(&state->scratch, fact->config, &config));
+    result_metrics others;
+    TRY(read_row(state, fact, &config, &others));
+    for (size_t i = 0; i < others.count; i++) {
+        if (is_listed(others.items[i].name, state->metric_names.items, state->metric_names.count))
+            continue;
+        const char *name = arena_string(&state->memory, others.items[i].name);
+        TRY(name ? ARRAY_PUSH(&state->metric_names, name) : KTUNE_NO_MEMORY);
+    }
     for (size_t i = 0; i < config.count; i++) {
         if (is_listed(config.items[i].name, state->parameters.items, state->parameters.count))
             continue;
@@ -85,7 +117,7 @@ static ktune_status note_parameters(void *context, const measurement *fact)
 
 static bool is_reserved(const char *name)
 {
-    for (metric_id i = 0; i < METRIC_COUNT; i++)
+    for (metric_id i = 0; i < METRIC_COLUMN_COUNT; i++)
         if (strcmp(name, metric_table[i].name) == 0)
             return true;
     return is_listed(name, leading, COUNT_OF(leading)) || is_listed(name, trailing, COUNT_OF(trailing)) ||
@@ -95,7 +127,7 @@ static bool is_reserved(const char *name)
 
 static void add_metric_names(text *out)
 {
-    for (metric_id i = 0; i < METRIC_COUNT; i++) {
+    for (metric_id i = 0; i < METRIC_COLUMN_COUNT; i++) {
         add_plain(out, metric_table[i].name);
         for (size_t k = 0; i == METRIC_TIME && k < COUNT_OF(after_time); k++)
             add_plain(out, after_time[k]);
@@ -106,7 +138,7 @@ static void add_metric_names(text *out)
 
 static void add_metrics(text *out, const metrics *values, bool is_winner)
 {
-    for (metric_id i = 0; i < METRIC_COUNT; i++) {
+    for (metric_id i = 0; i < METRIC_COLUMN_COUNT; i++) {
         if (metric_table[i].is_count)
             add_count(out, (int64_t)metrics_get(values, i));
         else
@@ -118,6 +150,39 @@ static void add_metrics(text *out, const metrics *values, bool is_winner)
         }
         if (i == METRIC_WORK)
             add_plain(out, is_winner ? "1" : "0");
+    }
+}
+
+/* A parameter keeps its name, and a metric that has the name of another column yields. */
+static void add_last_names(csv_writer *state)
+{
+    const char *fixed[METRIC_COUNT - METRIC_COLUMN_COUNT];
+    for (size_t i = 0; i < COUNT_OF(fixed); i++) {
+        fixed[i] = metric_table[METRIC_COLUMN_COUNT + i].name;
+        if (is_listed(fixed[i], state->parameters.items, state->parameters.count))
+            text_add(state->out, "measured.");
+        add_plain(state->out, fixed[i]);
+    }
+    for (size_t i = 0; i < state->metric_names.count; i++) {
+        const char *name = state->metric_names.items[i];
+        if (is_reserved(name) || is_listed(name, fixed, COUNT_OF(fixed)) ||
+            is_listed(name, state->parameters.items, state->parameters.count))
+            text_add(state->out, "metric.");
+        add_text(state->out, name);
+    }
+}
+
+static void add_last_metrics(const csv_writer *state, const metrics *values, result_metrics others)
+{
+    for (metric_id i = METRIC_COLUMN_COUNT; i < METRIC_COUNT; i++) {
+        double figure = metrics_get(values, i);
+        if (metrics_has(values, i))
+            text_add(state->out, isinf(figure) ? "inf" : number_shortest(figure).text);
+        add_plain(state->out, "");
+    }
+    for (size_t i = 0; i < state->metric_names.count; i++) {
+        const result_metric *found = result_metrics_find(others, state->metric_names.items[i]);
+        add_plain(state->out, found ? number_shortest(found->figure).text : "");
     }
 }
 
@@ -135,6 +200,7 @@ static void add_heading(csv_writer *state)
     add_metric_names(state->out);
     for (size_t i = 0; i < COUNT_OF(trailing); i++)
         add_plain(state->out, trailing[i]);
+    add_last_names(state);
     end_row(state->out);
 }
 
@@ -160,8 +226,8 @@ static ktune_status add_row(void *context, const measurement *fact)
                           key->rule,       key->data,          fact->message};
     bool correct = fact->status == TRIAL_OK;
     pair_list config;
-    arena_reset(&state->scratch);
-    TRY(pairs_parse(&state->scratch, fact->config, &config));
+    result_metrics others;
+    TRY(read_row(state, fact, &config, &others));
     for (size_t i = 0; i < COUNT_OF(first); i++)
         add_text(out, first[i]);
     add_config(state, config);
@@ -170,28 +236,42 @@ static ktune_status add_row(void *context, const measurement *fact)
     add_plain(out, clock_date_text(fact->made.date).text);
     for (size_t i = 0; i < COUNT_OF(last); i++)
         add_text(out, last[i]);
+    add_last_metrics(state, &fact->metrics, others);
     end_row(out);
     return text_status(out);
+}
+
+static ktune_status visit_study(store *db, selected_study study, measurement_visitor visit, csv_writer *state)
+{
+    pair_list settings, sizes;
+    state->study = study;
+    TRY(pairs_parse(&state->memory, study.key->settings, &settings));
+    TRY(pairs_parse(&state->memory, study.row->sizes, &sizes));
+    if (state->template)
+        stored_values_open(&state->declared, state->template, settings, sizes);
+    ktune_status status = store_each_measurement(db, study.row->study, visit, state);
+    stored_values_close(&state->declared);
+    return status;
 }
 
 static ktune_status write_rows(store *db, const export_scope *chosen, csv_writer *state)
 {
     for (size_t i = 0; i < chosen->studies.count; i++)
-        TRY(store_each_measurement(db, chosen->studies.items[i].row->study, note_parameters, state));
+        TRY(visit_study(db, chosen->studies.items[i], note_columns, state));
     add_heading(state);
     for (size_t i = 0; i < chosen->studies.count; i++) {
-        state->study = chosen->studies.items[i];
-        TRY(ranking_winner(db, state->study.row->study, &state->memory, &state->winner));
-        TRY(store_each_measurement(db, state->study.row->study, add_row, state));
+        TRY(ranking_winner(db, chosen->studies.items[i].row->study, &state->memory, &state->winner));
+        TRY(visit_study(db, chosen->studies.items[i], add_row, state));
     }
     return KTUNE_OK;
 }
 
-ktune_status export_csv(store *db, const export_scope *chosen, text *out)
+ktune_status export_csv(store *db, const export_scope *chosen, const kernel_template *template, text *out)
 {
-    csv_writer state = {.out = out};
+    csv_writer state = {.out = out, .template = template};
     ktune_status status = write_rows(db, chosen, &state);
     free((void *)state.parameters.items);
+    free((void *)state.metric_names.items);
     arena_free(&state.scratch);
     arena_free(&state.memory);
     return status;

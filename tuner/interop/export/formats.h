@@ -10,7 +10,7 @@ void export_t4(const study_results *study, json_writer *out);
  * sizes, and the configurations that were never measured. */
 ktune_status export_cache(const study_results *study, kernel_template *template, const logger *log,
                           json_writer *out);
-/* A row for each measurement. */
-ktune_status export_csv(store *db, const export_scope *chosen, text *out);
+/* A row for each measurement. `template`, which may be NULL, is that of all of them, and adds its metrics. */
+ktune_status export_csv(store *db, const export_scope *chosen, const kernel_template *template, text *out);
 
 #endif

@@ -5,7 +5,6 @@
 
 #include "base/number.h"
 #include "solver/value.h"
-#include "tuner/interop/export/header_entries.h"
 
 static const char opening[] =
     "/* Tuned configurations, written by `ktune db export --format header`. It needs no library.\n"
@@ -190,12 +189,30 @@ static void write_winner(const header_entry *chosen, size_t number, text *arrays
                 number_shortest(fmin(chosen->time_ms, 1e300)).text, chosen->only_exact);
 }
 
-ktune_status export_header(store *db, const logger *log, text *out)
+/* Without the characters that could end the comment, begin another, or form a trigraph. */
+static void write_goal(const tuning_goal *goal, text *out)
+{
+    text described = {0};
+    goal_describe(goal, &described);
+    text_add(out, "/* Each winner is the configuration ");
+    for (const char *at = text_string(&described); *at; at++) {
+        text_append(out, *at == '?' || *at == '\\' || *at < ' ' ? " " : at, 1);
+        if ((*at == '*' && at[1] == '/') || (*at == '/' && at[1] == '*'))
+            text_add(out, " ");
+    }
+    text_add(out, ". */\n");
+    out->failed |= described.failed;
+    text_free(&described);
+}
+
+ktune_status export_header(store *db, const header_request *request, const logger *log, text *out)
 {
     header_entries chosen;
     text rows = {0};
-    ktune_status status = header_entries_choose(db, log, &chosen);
+    ktune_status status = header_entries_choose(db, request, log, &chosen);
     text_add(out, opening);
+    if (!goal_is_time(&request->goal))
+        write_goal(&request->goal, out);
     for (size_t i = 0; i < chosen.entries.count; i++)
         write_winner(&chosen.entries.items[i], i, out, &rows);
     text_format(out, "\nstatic const ktune_winner ktune_winners[] = {\n%s%s", text_string(&rows), closing);

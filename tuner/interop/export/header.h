@@ -2,9 +2,9 @@
 #ifndef TUNER_INTEROP_EXPORT_HEADER_H
 #define TUNER_INTEROP_EXPORT_HEADER_H
 
-#include "db/store/store.h"
+#include "tuner/interop/export/header_entries.h"
 
 /* `log` is warned if the header has no answer for some lookups. */
-ktune_status export_header(store *db, const logger *log, text *out);
+ktune_status export_header(store *db, const header_request *request, const logger *log, text *out);
 
 #endif

@@ -6,9 +6,11 @@
 #include "base/keyset.h"
 #include "db/ranking/transaction.h"
 #include "db/ranking/wrong_results.h"
+#include "tuner/interop/export/goal_order.h"
 
 typedef struct chooser {
     store *db;
+    const header_request *request;
     const logger *log;
     header_entries *result;
     ARRAY(header_entry) studies; /* all that have a winner, without their configurations */
@@ -103,6 +105,9 @@ static ktune_status rank_study(chooser *state)
     top_config winner;
     text config = {0};
     bool done = false;
+    if (!goal_is_time(&state->request->goal))
+        return goal_order_each(state->db, (selected_study){&state->study.series->key, state->study.row},
+                               state->request->template, &state->request->goal, consider, state);
     top_config_next(state->study.series, state->study.row, &(size_t){0}, &winner);
     top_config_print(state->study.series, &winner, &config);
     ktune_status status = text_status(&config);
@@ -147,7 +152,12 @@ static ktune_status add_key(chooser *state, const header_entry *studies, size_t 
         TRY(add_study(state, studies[i], &has_guess));
         last_sizes = state->exact.config ? studies[i].row->sizes : last_sizes;
     }
-    if (!has_guess)
+    if (!last_sizes && !goal_is_time(&state->request->goal))
+        log_write(
+            state->log, KTUNE_LOG_WARNING,
+            "no stored result of %s on %s suits the objective and the requirement, so the header finds none",
+            key->kernel, key->device.model);
+    else if (!has_guess)
         log_write(state->log, KTUNE_LOG_WARNING,
                   "every correct configuration of %s on %s gave wrong results elsewhere, so the header finds "
                   "none except at the sizes where it passed",
@@ -162,7 +172,8 @@ static ktune_status choose(chooser *state)
     TRY(ranking_load(state->db, NULL, NULL, table));
     for (size_t s = 0; s < table->series.count; s++) {
         const ranked_series *series = &table->series.items[s];
-        for (size_t i = 0; i < series->study_count; i++)
+        bool is_wanted = !state->request->kernel || strcmp(series->key.kernel, state->request->kernel) == 0;
+        for (size_t i = 0; is_wanted && i < series->study_count; i++)
             if (top_config_next(series, &series->studies[i], &(size_t){0}, &winner))
                 TRY(ARRAY_PUSH(&state->studies,
                                (header_entry){.series = series, .row = &series->studies[i]}));
@@ -179,10 +190,12 @@ static ktune_status choose(chooser *state)
     return KTUNE_OK;
 }
 
-ktune_status header_entries_choose(store *db, const logger *log, header_entries *result)
+ktune_status header_entries_choose(store *db, const header_request *request, const logger *log,
+                                   header_entries *result)
 {
     *result = (header_entries){0};
     chooser state = {.db = db,
+                     .request = request,
                      .log = log,
                      .result = result,
                      .wrong.width = HASH_WORDS,

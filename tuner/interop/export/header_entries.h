@@ -3,6 +3,14 @@
 #define TUNER_INTEROP_EXPORT_HEADER_ENTRIES_H
 
 #include "db/ranking/ranking.h"
+#include "planner/instance/goal.h"
+
+/* All zeros asks for the fastest of every kernel. */
+typedef struct header_request {
+    const char *kernel; /* the only one; may be NULL */
+    tuning_goal goal;
+    const kernel_template *template; /* that has the goal's names, unless that is time */
+} header_request;
 
 typedef struct header_entry {
     const ranked_series *series;
@@ -19,7 +27,8 @@ typedef struct header_entries {
 
 /* Of each kernel on each device model, only the version measured last is chosen; and where a size was tuned
  * under several drivers, only its newest winner. Call header_entries_free whatever the outcome. */
-ktune_status header_entries_choose(store *db, const logger *log, header_entries *result);
+ktune_status header_entries_choose(store *db, const header_request *request, const logger *log,
+                                   header_entries *result);
 void header_entries_free(header_entries *chosen);
 
 #endif

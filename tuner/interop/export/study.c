@@ -4,6 +4,7 @@
 #include <string.h>
 
 #include "base/keyset.h"
+#include "db/ranking/measured.h"
 
 /* Large enough to survive the rounding when a reader computes the score. */
 static const double BEHIND_WINNER = 1 + 1e-9;
@@ -33,6 +34,8 @@ static ktune_status take_measurement(void *context, const measurement *fact)
     result->status = fact->status;
     result->date = fact->made.date;
     result->measured = fact->metrics;
+    if (fact->other_metrics && !(result->imported = arena_string(&out->memory, fact->other_metrics)))
+        return KTUNE_NO_MEMORY;
     return (result->message = arena_string(&out->memory, fact->message)) ? KTUNE_OK : KTUNE_NO_MEMORY;
 }
 
@@ -80,13 +83,30 @@ static void drop_other_parameter_sets(study_results *loaded, const logger *log)
     loaded->results.count = kept;
 }
 
-ktune_status study_load(store *db, selected_study study, const logger *log, study_results *result)
+static ktune_status list_metrics(study_results *loaded, const kernel_template *template)
+{
+    stored_values declared = {0};
+    ktune_status status = KTUNE_OK;
+    if (template)
+        stored_values_open(&declared, template, loaded->settings, loaded->sizes);
+    for (size_t i = 0; i < loaded->results.count && !status; i++) {
+        study_result *next = &loaded->results.items[i];
+        if (next->status == TRIAL_OK)
+            status = result_metrics_list(template ? &declared : NULL, next->config, &next->measured,
+                                         next->imported, &loaded->memory, &next->others);
+    }
+    stored_values_close(&declared);
+    return status;
+}
+
+ktune_status study_load(store *db, selected_study study, const kernel_template *template, const logger *log,
+                        study_results *result)
 {
     *result = (study_results){.study = study};
     study_builder state = {.out = result, .seen.width = HASH_WORDS};
     ktune_status status = store_each_measurement(db, study.row->study, take_measurement, &state);
     if (!status)
-        status = ranking_each(db, study.row->study, take_rank, &state);
+        status = ranking_each_measured(db, study.row->study, take_rank, &state);
     keyset_free(&state.seen);
     TRY(status);
     if (!result->results.count)
@@ -94,7 +114,8 @@ ktune_status study_load(store *db, selected_study study, const logger *log, stud
     array_sort(result->results.items, result->results.count, sizeof *result->results.items, by_rank);
     drop_other_parameter_sets(result, log);
     TRY(pairs_parse(&result->memory, study.key->settings, &result->settings));
-    return pairs_parse(&result->memory, study.row->sizes, &result->sizes);
+    TRY(pairs_parse(&result->memory, study.row->sizes, &result->sizes));
+    return list_metrics(result, template);
 }
 
 void study_free(study_results *loaded)

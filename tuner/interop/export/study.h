@@ -3,7 +3,7 @@
 #define TUNER_INTEROP_EXPORT_STUDY_H
 
 #include "base/log.h"
-#include "tuner/interop/export/pairs.h"
+#include "tuner/interop/export/result_metrics.h"
 #include "tuner/interop/export/scope.h"
 
 /* Other tuners read these files as ranked by time, whatever the store's objective. */
@@ -14,6 +14,8 @@ typedef struct study_result {
     pair_list config;
     trial_status status;
     metrics measured;
+    const char *imported;  /* the last `other_metrics` of its measurements */
+    result_metrics others; /* none for a failure */
     /* The time to export. It is the measured one, unless that would score better than the winner. */
     double ranked_time;
     int64_t date;
@@ -28,9 +30,10 @@ typedef struct study_results {
     ARRAY(study_result) results; /* at least one; the winner first, and the failures last */
 } study_results;
 
-/* Results whose parameters are not the first one's are left out, with a warning. Call study_free whatever the
- * outcome. */
-ktune_status study_load(store *db, selected_study study, const logger *log, study_results *result);
+/* Results whose parameters are not the first one's are left out, with a warning. `template`, which may be
+ * NULL, adds its metrics. Call study_free whatever the outcome. */
+ktune_status study_load(store *db, selected_study study, const kernel_template *template, const logger *log,
+                        study_results *result);
 void study_free(study_results *loaded);
 
 #endif

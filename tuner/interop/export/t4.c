@@ -55,6 +55,9 @@ static void write_result(const study_result *result, json_writer *json)
         write_measurement(json, goal->name, result->ranked_time, metric_table[goal->minimised].unit);
     if (correct && amount != 1)
         write_measurement(json, per->name, amount, per->unit);
+    for (size_t i = 0; i < result->others.count; i++)
+        write_measurement(json, result->others.items[i].name, result->others.items[i].figure,
+                          result->others.items[i].unit);
     json_close_list(json);
     json_open_list(json, "objectives");
     json_write_string(json, NULL, goal->name);

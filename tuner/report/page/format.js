@@ -10,6 +10,14 @@ function formatNumber(number, digits = 3) {
   return rounded >= 1000 ? formatCount(rounded) : String(rounded);
 }
 
+// A metric may be of any size and sign. It is null where it is not finite.
+function formatMetric(number) {
+  if (number === null) return "not finite";
+  const size = Math.abs(number);
+  if (size && (size < 1e-3 || size >= 1e6)) return Number(number.toPrecision(3)).toExponential();
+  return `${number < 0 ? "-" : ""}${formatNumber(size, 4)}`;
+}
+
 // Such as 1.5k and 16M, for an axis.
 function formatShort(number) {
   const step = Math.min(Math.max(Math.floor(Math.log10(number) / 3), 0), 5);

@@ -28,7 +28,7 @@ function drawHeatmap(parent, study, across, up) {
   for (let row = 0; row < study.count; row++) {
     const cell = up.levelOf(row) * columns + across.levelOf(row);
     cells[cell] =
-      Math.min(cells[cell] ?? Infinity, row < study.ranked ? study.slowdown(study.score[row]) : Infinity);
+      Math.min(cells[cell] ?? Infinity, row < study.ranked ? study.behind(study.score[row]) : Infinity);
   }
   const worst = Math.max(1.01, ...cells.filter(Number.isFinite));
   const chart = addChart(parent, {
@@ -37,7 +37,8 @@ function drawHeatmap(parent, study, across, up) {
     y: bandScale(up.levels.map((level) => level.label)),
     yTitle: up.name,
     width: Math.min(parent.clientWidth, Math.max(560, 64 * columns)),
-    description: `The best ${study.scoreName} by ${across.name} and ${up.name}, relative to the winner's`,
+    description: `The best ${study.scoreName} by ${across.name} and ${up.name}, ` +
+      `relative to the ${study.referenceName}`,
   });
   const [width, height] = [(chart.right - chart.left) / columns, (chart.bottom - chart.top) / rows];
   const box = (column, row) =>
@@ -55,11 +56,12 @@ function drawHeatmap(parent, study, across, up) {
     const label = slowdown < 9.95 ? slowdown.toFixed(width > 36 ? 2 : 1) : formatShort(Math.round(slowdown));
     chart.draw(
       svg("rect", {class: "cell", fill: heatColour(share), ...box(column, row)},
-        tooltip(`${place}: ${formatTime(slowdown * study.score[0])}, ${formatRatio(slowdown)}`)),
+        tooltip(`${place}: ${formatTime(slowdown * study.score[study.reference])}, ${formatRatio(slowdown)}`)),
       width > 22 && svg("text", {class: share < 0.5 ? "on-light" : "on-dark", ...middle}, label),
     );
   });
-  chart.draw(svg("rect", {class: "outline", ...box(across.levelOf(0), up.levelOf(0))}));
+  const outlined = box(across.levelOf(study.reference), up.levelOf(study.reference));
+  chart.draw(svg("rect", {class: "outline", ...outlined}));
   add(parent, heatLegend(worst));
 }
 
@@ -78,7 +80,8 @@ function showHeatmap(parent, study) {
   }
   add(
     parent,
-    paragraph(`The best ${study.scoreName} for each pair of values, over the winner's (outlined).`),
+    paragraph(`The best ${study.scoreName} for each pair of values, `,
+      `over the ${study.referenceName}'s (outlined).`),
     html("div", {class: "controls"}, menus[0], "against", menus[1]),
     plot,
   );

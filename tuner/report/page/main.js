@@ -10,6 +10,7 @@ let current = null, opened = null, drawnWidth = 0;
 
 // These have nothing to show without a correct configuration, and are drawn again at a new width.
 const CHARTS = {
+  pareto: showPareto,
   progress: showProgress,
   spread: showSpread,
   effects: showEffects,
@@ -25,6 +26,7 @@ function emptied(id) {
 
 function drawCharts() {
   const scrolled = scrollY;
+  document.querySelector("nav a[href='#pareto']").hidden = !tradedMetrics(opened).length;
   const sideBySide = opened.ranked > 0 && hasHeatmap(opened) && hasRoofline(opened);
   for (const id of ["heatmap", "roofline"]) document.getElementById(id).classList.toggle("half", sideBySide);
   for (const [id, show] of Object.entries(CHARTS)) {
@@ -64,6 +66,8 @@ document.getElementById("kernel").textContent = report.kernel;
 document.getElementById("about").textContent = [
   report.description,
   report.settings,
+  report.objective && `lowest ${report.objective}`,
+  report.require && `require ${report.require}`,
   report.tag && `tag ${report.tag}`,
   report.coldCache && "cold cache",
   ...report.conditions.map((condition) => `where ${condition}`),

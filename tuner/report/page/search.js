@@ -18,13 +18,13 @@ function improvements(study) {
 function showProgress(parent, study) {
   const numberOf = (row) => study.evaluation[row] + 1;
   const steps = improvements(study);
-  const near = steps.find((row) => study.slowdown(study.score[row]) <= NEAR);
+  const near = steps.find((row) => study.behind(study.score[row]) <= NEAR);
   add(parent,
     paragraph(
-      "The winner came at evaluation ",
-      strong(formatCount(numberOf(0))),
+      `The ${study.referenceName} came at evaluation `,
+      strong(formatCount(numberOf(study.reference))),
       ` of ${formatCount(study.count)}`,
-      numberOf(near) < numberOf(0) &&
+      numberOf(near) < numberOf(study.reference) &&
         ["; the search was within 5% of it from evaluation ", strong(formatCount(numberOf(near)))],
       ".",
       ));
@@ -57,15 +57,15 @@ function showProgress(parent, study) {
 
 function showSpread(parent, study) {
   const sorted = study.sortedScores;
-  const near = sorted.filter((score) => study.slowdown(score) <= NEAR).length;
+  const near = sorted.filter((score) => study.behind(score) <= NEAR).length;
   add(parent,
     paragraph(
       strong(formatCount(near)),
       ` of ${formatCount(study.ranked)} ${near === 1 ? "is" : "are"} `,
-      "within 5% of the winner. The median takes ",
-      strong(formatRatio(study.slowdown(quantile(sorted, 0.5)))),
+      `within 5% of the ${study.referenceName}. The median takes `,
+      strong(formatRatio(study.behind(quantile(sorted, 0.5)))),
       " as long, and the slowest ",
-      strong(formatRatio(study.slowdown(sorted.at(-1)))),
+      strong(formatRatio(study.behind(sorted.at(-1)))),
       ".",
       ));
   const x = scoreScale(study);

@@ -1,6 +1,7 @@
 // One kernel on one device at one size: unpacks what study.c wrote, and works out its statistics.
 // A row is a configuration. The first `ranked` rows are the correct ones in the store's order, so row 0 is
-// the winner; the failures follow. A score is what the store ranks by; lower is better.
+// the winner; the failures follow. Under an objective or a requirement, the `meeting` rows that suit it come
+// first, in its order. A score is what the store ranks by, the time per unit of work; lower is better.
 "use strict";
 
 const MAX_LEVELS = 16;
@@ -82,6 +83,12 @@ function openStudy(report, stored) {
   study.sortedScores = Float64Array.from(study.byScore, (row) => study.score[row]);
   study.slowdown = (score) => score / study.score[0];
   study.statusOf = (row) => (row < study.ranked ? "ok" : study.causes[study.cause[row]].status);
+  study.hasWinner = study.meeting > 0;
+  // The row that the charts of times compare with. A goal's winner may be slow, and would tell little.
+  study.hasGoal = Boolean(report.objective || report.require);
+  study.reference = study.hasGoal ? study.byScore[0] : 0;
+  study.referenceName = study.hasGoal ? "fastest" : "winner";
+  study.behind = (score) => score / study.score[study.reference];
   study.scoreName = study.hasWork ? "time per unit of work" : "time";
   study.baselineName = BASELINE_NAMES[study.baselineKind];
   study.baselineScore = study.score[study.baseline?.row]; // undefined where it failed

@@ -16,6 +16,19 @@ function labelledColumn(name, style, labels, key) {
   return {name, class: style, labels, key, show: (row) => labels[key(row)]};
 }
 
+function metricColumn({name, values}) {
+  const key = (row) => values[row] ?? undefined;
+  return {name, key, show: (row) => (key(row) === undefined ? "" : formatMetric(key(row)))};
+}
+
+function requirementColumns(study) {
+  const key = (row) => (row < study.meeting ? 0 : row < study.ranked ? 1 : 2);
+  return report.require ? [labelledColumn("qualifies", "left", ["yes", "no", ""], key)] : [];
+}
+
+const parameterColumns = (study) =>
+  study.varying.map(({name, values, codes}) => labelledColumn(name, "value", values, (row) => codes[row]));
+
 function trialColumns(study) {
   const number = (name, key, format) =>
     ({name, key, show: (row) => (key(row) === undefined ? "" : format(key(row)))});
@@ -28,8 +41,9 @@ function trialColumns(study) {
     ...(study.hasWork ? [number("work", (row) => study.work[row], (work) => formatNumber(work, 6))] : []),
     number("slowdown", ifRanked((row) => study.slowdown(study.score[row])), formatRatio),
     labelledColumn("status", "left", statuses, (row) => statuses.indexOf(study.statusOf(row))),
-    ...study.varying.map(
-      ({name, values, codes}) => labelledColumn(name, "value", values, (row) => codes[row])),
+    ...requirementColumns(study),
+    ...study.metrics.map(metricColumn),
+    ...parameterColumns(study),
     ...amounts.map((name) => number(name, (row) => study.counts[name][row], formatCount)),
     number("evaluation", (row) => study.evaluation[row] + 1, formatCount),
   ];
@@ -68,7 +82,7 @@ function parseFilter(columns, typed) {
 function showTrials(parent, study) {
   const columns = trialColumns(study);
   const rows = range(study.count);
-  const table = pagedTable("Configurations", columns, (row) => row === 0 && study.ranked > 0);
+  const table = pagedTable("Configurations", columns, (row) => row === 0 && study.hasWinner);
   const problem = html("span", {class: "changed", role: "alert"});
   const example = study.varying.length ? `${describeRow([study.byEffect[0]], 0)} ` : "";
   const input = html("input", {

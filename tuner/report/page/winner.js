@@ -11,6 +11,9 @@ const BASELINE_NOTES = {
 const LOWER_TIMES_NOTE = "Some times are below the winner's. The ranking comes from the final round, " +
   "which times the finalists together and takes precedence over single trials.";
 
+const GOAL_NOTE = "The winner is not the fastest. The charts of times below compare with the fastest, " +
+  "and take in every correct configuration.";
+
 function headline(name, figure, detail) {
   return html("div", {}, html("dt", {}, name), html("dd", {class: "figure"}, figure), html("dd", {}, detail));
 }
@@ -27,7 +30,10 @@ function headlines(study) {
   return html(
     "dl",
     { class: "figures" },
-    headline("Winner", formatTime(best.time), describeTiming(study, best)),
+    headline(study.hasWinner ? "Winner" : "Fastest", formatTime(best.time), describeTiming(study, best)),
+    study.objective.length > 0 &&
+      headline(`Its ${shorten(report.objective, 24)}`, formatMetric(study.objective[0]),
+        `the lowest of ${formatCount(study.meeting)}`),
     failed
       ? headline(capitalise(baselineName), "failed", study.statusOf(baseline.row))
       : [
@@ -39,10 +45,26 @@ function headlines(study) {
   );
 }
 
-// The slowdown of the best configuration that has another value of this parameter.
-function costOfOtherValue(study, parameter) {
-  const row = study.byScore.find((found) => parameter.codes[found] !== parameter.codes[0]);
-  return row === undefined ? undefined : study.slowdown(study.score[row]);
+// The row of the best configuration that has another value of this parameter, or undefined.
+function bestWithOtherValue(study, parameter) {
+  const rows = study.objective.length ? range(study.meeting) : study.byScore;
+  return rows.find((row) => !missesGoal(study, row) && parameter.codes[row] !== parameter.codes[0]);
+}
+
+const missesGoal = (study, row) => study.hasWinner && row >= study.meeting;
+
+// Its objective, which may have any sign; or where that is time, its slowdown.
+function describeRival(study, row) {
+  if (missesGoal(study, row)) return html("span", {class: "muted"}, "does not qualify");
+  return study.objective.length ? formatMetric(study.objective[row])
+                                : formatSlowdown(study.slowdown(study.score[row]));
+}
+
+function describeUnmetGoal() {
+  const lacks = [report.objective && `has a value for ${report.objective}`,
+    report.require && `is known to meet ${report.require}`];
+  return `There is no winner: no correct configuration ${lacks.filter(Boolean).join(" and ")}. ` +
+    "The page shows the fastest in its place.";
 }
 
 // The slowdown of the winner with the baseline's value of this one parameter.
@@ -52,13 +74,16 @@ function describeReverting(study, parameter) {
   const row = parameter.codes.findIndex((own, found) => own === wanted &&
       study.varying.every((other) => other === parameter || other.codes[found] === other.codes[0]));
   if (row < 0) return html("span", {class: "muted"}, "not measured");
-  return row < study.ranked ? formatSlowdown(study.slowdown(study.score[row]))
-                            : `fails (${study.statusOf(row)})`;
+  return row < study.ranked ? describeRival(study, row) : `fails (${study.statusOf(row)})`;
 }
 
 function comparison(study) {
-  const costs = new Map(study.varying.map((parameter) => [parameter, costOfOtherValue(study, parameter)]));
-  const cost = (parameter) => costs.get(parameter) ?? 1;
+  const rivals = new Map(study.varying.map((parameter) => [parameter, bestWithOtherValue(study, parameter)]));
+  const figures = study.objective.length ? study.objective : study.score;
+  function cost(parameter) {
+    const ratio = figures[rivals.get(parameter)] / figures[0];
+    return ratio > 0 && Number.isFinite(ratio) ? ratio ** Math.sign(figures[0]) : 1;
+  }
   const worst = Math.max(1.1, ...study.varying.map(cost));
   const differs = (parameter) => parameter.codes[0] !== parameter.codes[study.baseline.row];
   const columns = [
@@ -72,8 +97,10 @@ function comparison(study) {
     {name: "undoing only this", show: (parameter) => describeReverting(study, parameter)},
     {
       name: "best with another value",
-      show: (parameter) => costs.get(parameter) &&
-        [formatSlowdown(cost(parameter)), meter(Math.max(Math.log(cost(parameter)), 0) / Math.log(worst))]
+      show: (parameter) => rivals.get(parameter) !== undefined && [
+        describeRival(study, rivals.get(parameter)),
+        meter(Math.max(Math.log(cost(parameter)), 0) / Math.log(worst)),
+      ]
     },
   ];
   return plainTable("The winner's values", columns, [...study.varying].sort((a, b) => cost(b) - cost(a)));
@@ -98,6 +125,7 @@ function showWinner(parent, study) {
       notice(`These results are for ${study.outdated}, so a lookup prefers others or calls them stale.`),
     study.partial &&
       notice("The sweep was cut short or is still running, so a better configuration may exist."),
+    study.ranked > 0 && !study.hasWinner && notice(describeUnmetGoal()),
   );
   if (study.ranked) {
     const resources = [["Winner", study.best], [capitalise(study.baselineName), study.baseline]];
@@ -112,9 +140,11 @@ function showWinner(parent, study) {
           comparison(study),
           note(`“Undoing only this” is the winner with one value taken from the ${study.baselineName}. `,
             `“Best with another value” is the best configuration with any other value of that parameter. `,
-            `Both compare ${study.scoreName} with the winner's.`),
+            study.objective.length ? `Both give its ${report.objective}.`
+                                   : `Both compare ${study.scoreName} with the winner's.`),
         ],
-      study.sortedScores[0] < study.score[0] && note(LOWER_TIMES_NOTE),
+      study.sortedScores[0] < study.score[0] &&
+        note(study.hasWinner && study.hasGoal ? GOAL_NOTE : LOWER_TIMES_NOTE),
       BASELINE_NOTES[study.baselineKind] && note(BASELINE_NOTES[study.baselineKind]),
     );
   } else {
