@@ -16,6 +16,7 @@ from ktune.errors import (
     DeviceError,
     Error,
     NoConfigurationError,
+    NotTunedError,
     TemplateError,
     TuningWarning,
 )
@@ -38,6 +39,7 @@ __all__ = [
     "Explanation",
     "Kernel",
     "NoConfigurationError",
+    "NotTunedError",
     "Plan",
     "Result",
     "Stage",

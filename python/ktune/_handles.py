@@ -7,7 +7,7 @@ import operator
 import os
 import weakref
 from collections.abc import Iterable, Mapping
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import Any, NamedTuple
 
 import numpy
@@ -65,6 +65,13 @@ class Template:
     tag: str | None = None
     cold_cache: bool = False
     database: str | None = None
+    objective: str | None = None
+    require: str | None = None
+
+    def with_goal(self, objective: str | None, require: str | None) -> Template:
+        """An objective replaces its own, and a requirement adds to its own."""
+        both = f"({self.require}) and ({require})" if self.require and require else self.require or require
+        return replace(self, objective=objective or self.objective, require=both)
 
 
 class Size(NamedTuple):
@@ -105,6 +112,8 @@ class Handle:
                 where=template.where,
                 tag=template.tag,
                 cold_cache=template.cold_cache,
+                objective=template.objective,
+                require=template.require,
             )
         finally:
             messages = _native.take_messages()

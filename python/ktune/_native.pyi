@@ -29,6 +29,8 @@ def open_kernel(
     where: str | None,
     tag: str | None,
     cold_cache: bool,
+    objective: str | None,
+    require: str | None,
 ) -> KernelCapsule: ...
 def refresh(kernel: KernelCapsule, /) -> None: ...
 def describe(

@@ -21,7 +21,7 @@ def as_data(contents: Mapping[str, Bytes]) -> tuple[tuple[str, int, int], ...]:
 def _add_causes(error: Error, fields: dict[str, Any], result: Result) -> None:
     causes = [f"{name}: {condition}" if condition else name for name, condition in fields["conflict"]]
     heading = "These constraints cannot hold together:" if causes else "The first failures:"
-    causes = causes or [str(trial) for trial in result.reused + result.trials][:3]
+    causes = causes or [str(trial) for trial in result.reused + result.trials if trial.status != "ok"][:3]
     if causes:
         error.args = ("\n  ".join([f"{error}. {heading}", *causes]),)
 
@@ -52,7 +52,8 @@ def run(
     finally:
         bar.clear()
     pass_on(messages + _native.take_messages())
-    result = read_result(handle, fields) if fields else None
+    template = handle.template.with_goal(options.get("objective"), options.get("require"))
+    result = read_result(handle, template, fields) if fields else None
     if isinstance(error, Error) and error.result is None:
         error.result = result
     if isinstance(error, NoConfigurationError) and fields and result:

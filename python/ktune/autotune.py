@@ -12,7 +12,7 @@ from typing import Any, Literal
 from ktune import _host_data, _sweep, plan
 from ktune._calls import Call
 from ktune._handles import Handle, Size
-from ktune.errors import ArgumentError, DatabaseError, NoConfigurationError
+from ktune.errors import ArgumentError, DatabaseError, NoConfigurationError, NotTunedError
 from ktune.plan import Plan
 
 Buckets = Literal["pow2"] | Sequence[int] | Callable[[int], int] | None
@@ -111,6 +111,8 @@ def _bucket_sizes(settings: Autotune, call: Call) -> tuple[int, ...]:
     sizes = call.handle.complete_sizes(buckets)
     try:
         plan.best(call.handle, sizes)
+    except NotTunedError:
+        pass
     except NoConfigurationError:
         return call.sizes
     return sizes

@@ -24,7 +24,11 @@ class TemplateError(Error, ValueError):
 
 
 class NoConfigurationError(Error):
-    """No configuration is valid, or none is correct."""
+    """No configuration is valid, or none is correct and meets the requirement."""
+
+
+class NotTunedError(NoConfigurationError):
+    """No stored result is known to meet the kernel's `require`, so it must be tuned first."""
 
 
 class CompileError(Error):
@@ -52,6 +56,7 @@ _BY_STATUS: dict[str, type[Error]] = {
     "invalid input": TemplateError,
     "not found": TemplateError,
     "no configuration": NoConfigurationError,
+    "not tuned": NotTunedError,
     "compile failed": CompileError,
     "out of resources": CompileError,
     "no device": DeviceError,

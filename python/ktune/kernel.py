@@ -20,7 +20,7 @@ from ktune._handles import Handle, Template, Value, to_json, value_text
 from ktune._native import repeat
 from ktune._queues import Queue, find_place, is_per_thread, native_stream
 from ktune.autotune import Autotune
-from ktune.errors import ArgumentError, CompileError, NoConfigurationError
+from ktune.errors import ArgumentError, CompileError, NoConfigurationError, NotTunedError
 from ktune.plan import Plan
 from ktune.results import Result, Trial, read_trial
 from ktune.solver import Count, Explanation
@@ -51,6 +51,13 @@ def _check_where(where: str | None) -> str | None:
     return where
 
 
+def _check_goal(objective: str | None, require: str | None) -> tuple[str | None, str | None]:
+    for name, given, example in (("objective", objective, "energy"), ("require", require, "error < 1e-3")):
+        if not isinstance(given, str | None):
+            raise ArgumentError(f'{name} must be a string such as "{example}", and is {given!r}')
+    return objective, require
+
+
 def _refuse_misspelt_options(unknown: Iterable[str]) -> None:
     options = [name for name in inspect.signature(Kernel.tune).parameters if name not in ("self", "keywords")]
     for name in unknown:
@@ -78,6 +85,10 @@ class Kernel:
         device: A name such as "cuda:0", "opencl:1" or "profile:h100", or PyOpenCL's device. Without it, each
             call runs where its arrays are, and no driver is started before the first.
         where: A condition that every configuration must meet, such as "LAYOUT == 'soa'".
+        objective: What the configuration that is launched has the least of: "time", "energy", "error", a
+            metric of the template, or an expression of those such as "-gflops".
+        require: A condition on the same names, such as "error < 1e-3". Only a measured configuration can
+            meet it, so a call raises NotTunedError before a sweep.
         tag: Keeps results apart from those with another tag, as for another kind of input.
         cold_cache: Tunes for, and looks up, launches that find the device's cache cold.
         database: Where results are kept; else KTUNE_DB, else the user's own.
@@ -97,6 +108,8 @@ class Kernel:
         *,
         device: Any = None,
         where: str | None = None,
+        objective: str | None = None,
+        require: str | None = None,
         tag: str | None = None,
         cold_cache: bool = False,
         database: str | os.PathLike[str] | None = None,
@@ -107,7 +120,16 @@ class Kernel:
         if database is not None:
             database = os.fspath(database) if database == ":memory:" else os.path.abspath(database)
         self._open(
-            Template(name, json, listed, _check_where(where), tag, cold_cache, database),
+            Template(
+                name,
+                json,
+                listed,
+                _check_where(where),
+                tag,
+                cold_cache,
+                database,
+                *_check_goal(objective, require),
+            ),
             device,
             Autotune() if autotune is True else autotune or None,
         )
@@ -278,6 +300,8 @@ class Kernel:
     def _best(self, call: Call) -> Plan:
         try:
             return plan.best(call.handle, call.sizes)
+        except NotTunedError:
+            raise
         except NoConfigurationError:
             question = self._template, call.handle.device, call.handle.name_sizes(call.sizes)
             if solver.count(*question):
@@ -332,6 +356,8 @@ class Kernel:
         seconds: float | None = None,
         strategy: str | None = None,
         where: str | None = None,
+        objective: str | None = None,
+        require: str | None = None,
         seed: int = 0,
         retry: bool = False,
         jobs: int | None = None,
@@ -362,6 +388,8 @@ class Kernel:
             max_evals, seconds: The budget. Stored results count as evaluations.
             strategy: "auto", "random" or "exhaustive".
             where: A further condition on the configurations to try.
+            objective, require: In place of the kernel's objective, and besides its requirement, for this
+                sweep. Later calls still launch the winner for the kernel's own.
             seed: Of the search.
             retry: Tries stored failures again.
             jobs: How many compilations run at once; else one for each core.
@@ -373,10 +401,11 @@ class Kernel:
             on_trial: Called with each new trial.
 
         Raises:
-            NoConfigurationError: No configuration is valid, or none is correct.
+            NoConfigurationError: No configuration is valid, or none is correct and meets the requirement.
         """
         listed = self._sort_keywords(arguments, keywords)
         _refuse_misspelt_options(keywords.keys() - self.size_names)
+        _check_goal(objective, require)
         stream = _choose_stream(stream, queue)
         call = self._check(*self._read(listed), stream, keywords)
         if call.layouts:
@@ -404,6 +433,8 @@ class Kernel:
                 seed=seed,
                 retry=retry,
                 conditions=(where,) if _check_where(where) else (),
+                objective=objective,
+                require=require,
                 jobs=jobs or 0,
                 timeout=timeout or 0,
                 compile_timeout=compile_timeout or 0,

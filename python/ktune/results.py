@@ -16,6 +16,7 @@ from ktune._handles import Handle, Template, Value
 from ktune.errors import Error
 
 _ENDS = [None, "exhausted", "evaluations", "time", "converged", "cut short", "final"]
+_READINGS = ("energy_j", "error")
 
 
 def format_time(time_ms: float) -> str:
@@ -39,10 +40,11 @@ class Trial:
     """The median's 95% confidence interval."""
     samples: int
     metrics: dict[str, float] = field(repr=False)
-    """Those that are known, such as "registers"."""
+    """Those that are known, such as "registers", "energy_j", "error" and the template's own."""
 
     def __str__(self) -> str:
         outcome = f"{self.status}: {self.message}" if self.time_ms is None else format_time(self.time_ms)
+        outcome += "".join(f", {name} {self.metrics[name]:.3g}" for name in _READINGS if name in self.metrics)
         return ", ".join(f"{name}={value!r}" for name, value in self.config.items()) + f": {outcome}"
 
 
@@ -62,11 +64,11 @@ class Result:
     device: str
     sizes: dict[str, int]
     winner: Trial | None
-    """The fastest correct configuration, new or stored. It can be None only if the sweep has raised."""
+    """The best for the objective and the requirement, new or stored. None only if the sweep has raised."""
     default: Trial | None
     """The default configuration, if it is correct."""
     speedup: float | None
-    """Of the winner over that."""
+    """In time, of the winner over that."""
     trials: list[Trial]
     """The new ones, in order."""
     reused: list[Trial]
@@ -83,10 +85,20 @@ class Result:
     _template: Template
 
     @property
+    def objective(self) -> str:
+        """What the winner has the least of."""
+        return self._template.objective or "time"
+
+    @property
+    def require(self) -> str | None:
+        """The condition that it meets."""
+        return self._template.require
+
+    @property
     def best(self) -> Trial:
         """The winner, which a sweep that has returned always has."""
         if self.winner is None:
-            raise Error("no configuration is known to be correct")
+            raise Error("no configuration is known to be correct, and to meet any requirement")
         return self.winner
 
     def to_pandas(self) -> Any:
@@ -118,6 +130,8 @@ class Result:
         template = self._template
         flags = [f"--db={template.database}"] if template.database else []
         flags += [f"--tag={template.tag}"] if template.tag else []
+        flags += [f"--objective={template.objective}"] if template.objective else []
+        flags += [f"--require={template.require}"] if template.require else []
         flags += ["--cold-cache"] if template.cold_cache else []
         return _command.run("report", template, self.device, self.sizes, *flags)
 
@@ -137,17 +151,20 @@ class Result:
         gain = (
             f" ({self.speedup:.2f} times as fast as the default)" if self.speedup and self.speedup > 1 else ""
         )
+        goal = f" for {self.objective}" * (self.objective != "time") + f" with {self.require}" * bool(
+            self.require
+        )
         return (
             f"{self.kernel} on {self.device}{' at ' if sizes else ''}{sizes}\n"
-            f"  {'best so far' if self.partial else 'winner'}: {self.winner or 'none'}{gain}\n"
+            f"  {'best so far' if self.partial else 'winner'}{goal}: {self.winner or 'none'}{gain}\n"
             f"  {len(self.trials)} of {self.valid} configurations measured and {len(self.reused)} reused, "
             f"in {self.seconds:.1f} s"
             + "".join(f"; {count} x {status}" for status, count in failures.items())
         )
 
 
-def read_result(handle: Handle, fields: dict[str, Any]) -> Result:
-    """From the extension's dict."""
+def read_result(handle: Handle, template: Template, fields: dict[str, Any]) -> Result:
+    """From the extension's dict. `template` has the sweep's objective and requirement."""
     return Result(
         kernel=handle.name,
         device=handle.device,
@@ -162,5 +179,5 @@ def read_result(handle: Handle, fields: dict[str, Any]) -> Result:
         partial=fields["partial"],
         seconds=fields["seconds"],
         time_spent=fields["time_spent"],
-        _template=handle.template,
+        _template=template,
     )

@@ -33,7 +33,8 @@ static ktune_status open_requested(const kernel_request *request, ktune **root, 
     if (!status)
         status =
             ktune_kernel_open_text(*root, device, request->name, request->json, request->settings, kernel);
-    if (status || !(request->view.where || request->view.tag || request->view.cold_cache))
+    if (status || !(request->view.where || request->view.tag || request->view.cold_cache ||
+                    request->view.objective || request->view.require))
         return status;
     ktune_kernel *whole = *kernel;
     if (!(status = ktune_kernel_view(whole, &request->view, kernel)))
@@ -43,14 +44,15 @@ static ktune_status open_requested(const kernel_request *request, ktune **root, 
 
 static PyObject *open_kernel(PyObject *Py_UNUSED(module), PyObject *arguments, PyObject *keywords)
 {
-    static char *names[] = {"name",     "json",  "settings", "device",     "cl_device",
-                            "database", "where", "tag",      "cold_cache", NULL};
+    static char *names[] = {"name",  "json", "settings",   "device",    "cl_device", "database",
+                            "where", "tag",  "cold_cache", "objective", "require",   NULL};
     kernel_request request = {.options = {.struct_size = sizeof(ktune_options), .log = messages_add},
                               .view.struct_size = sizeof(ktune_view)};
-    if (!PyArg_ParseTupleAndKeywords(arguments, keywords, "O&zO&zO&O&zzp", names, read_path, &request.name,
+    if (!PyArg_ParseTupleAndKeywords(arguments, keywords, "O&zO&zO&O&zzpzz", names, read_path, &request.name,
                                      &request.json, read_strings, request.settings, &request.device,
                                      read_address, &request.cl_device, read_path, &request.options.database,
-                                     &request.view.where, &request.view.tag, &request.view.cold_cache))
+                                     &request.view.where, &request.view.tag, &request.view.cold_cache,
+                                     &request.view.objective, &request.view.require))
         return NULL;
     ktune *root = NULL;
     ktune_kernel *kernel = NULL;

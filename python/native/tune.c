@@ -18,7 +18,7 @@ static PyObject *sample_to_python(const void *sample)
 
 static PyObject *metrics_to_dict(const ktune_trial *trial)
 {
-    enum { MAX_METRICS = 64 };
+    enum { MAX_METRICS = 128 }; /* the measured ones, and the 64 that a template may have */
     ktune_value metrics[MAX_METRICS];
     size_t count = 0;
     for (const char *name; count < MAX_METRICS && (name = ktune_trial_metric_name(trial, count)); count++) {
@@ -234,20 +234,23 @@ static bool read_request(PyObject *arguments, PyObject *keywords, tune_request *
                             "log_level",
                             "analysis_seconds",
                             "skip_analysis",
+                            "objective",
+                            "require",
                             NULL};
     ktune_tune_options *to = &request->options;
     long long max_evaluations = 0;
     unsigned long long seed = 0, candidate_count = 0;
     int log_level = 0;
     if (!PyArg_ParseTupleAndKeywords(
-            arguments, keywords, "O&O&O|$OOOzLddzKO&pidddzO&O&O&O&O&Kidppidp", names, read_kernel,
+            arguments, keywords, "O&O&O|$OOOzLddzKO&pidddzO&O&O&O&O&Kidppidpzz", names, read_kernel,
             &request->kernel, read_sizes, &request->sizes, &call->on_progress, &call->on_trial, &call->verify,
             &call->guide, &to->verify_name, &max_evaluations, &to->max_seconds, &to->fraction, &to->strategy,
             &seed, read_strings, request->conditions, &to->retry, &to->jobs, &to->timeout_seconds,
             &to->timeout_factor, &to->compile_timeout_seconds, &to->remote, read_data, &request->inputs,
             read_data, &request->expected, read_tolerance, &request->rtol, read_tolerance, &request->atol,
             read_address, &to->candidates, &candidate_count, &to->samples, &to->loser_seconds,
-            &to->skip_audit, &to->sanitize, &log_level, &to->analysis_seconds, &to->skip_analysis))
+            &to->skip_audit, &to->sanitize, &log_level, &to->analysis_seconds, &to->skip_analysis,
+            &to->objective, &to->require))
         return false;
     to->max_evaluations = max_evaluations;
     to->seed = seed;

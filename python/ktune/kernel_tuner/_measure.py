@@ -5,6 +5,7 @@ from __future__ import annotations
 import inspect
 import math
 import random
+import statistics
 from collections.abc import Callable, Iterable, Sequence
 from dataclasses import dataclass, field
 from typing import Any
@@ -19,7 +20,7 @@ from ktune.kernel_tuner._problem import Batch, Problem
 from ktune.kernel_tuner._records import Records
 from ktune.kernel_tuner._space import Row, config_of
 from ktune.kernel_tuner.accuracy import AccuracyObserver, Tunable, select_all
-from ktune.kernel_tuner.observers import RegisterObserver
+from ktune.kernel_tuner.observers import NVMLObserver, RegisterObserver
 from ktune.kernel_tuner.util import (
     CompilationFailedConfig,
     ErrorConfig,
@@ -109,6 +110,7 @@ class Measuring:
     def __post_init__(self) -> None:
         self.row_of = self.problem.row_finder()
         self.accuracies = [one for one in self.observers if isinstance(one, AccuracyObserver)]
+        self.meters = [one for one in self.observers if isinstance(one, NVMLObserver)]
         if self.answer is not None and len(self.answer) != len(self.values):
             raise TypeError(
                 f"answer has {len(self.answer)} items, but there are {len(self.values)} arguments"
@@ -141,6 +143,8 @@ class Measuring:
         observed = dict(self.observed.get(row, {}))
         if any(isinstance(one, RegisterObserver) for one in self.observers):
             observed["num_regs"] = int(trial.metrics.get("registers", 0))
+        for meter in self.meters:
+            observed |= meter.observe(trial.metrics["energy_j"], statistics.fmean(fields[-1]))
         return row, self.records.timed(row, fields[-1], observed)
 
     def _failure(self, row: Row, trial: Trial) -> Record:
@@ -178,6 +182,7 @@ class Measuring:
             verify=self._verifier(arguments, answer) if is_on_host else None,
             guide=(lambda fields: records.rating(self._record(fields)[1])) if is_guided else None,
             skip_audit=not (answer or self.verify) or bool(self.accuracies),
+            require="energy_j > 0" if self.meters else None,  # so that every trial is metered
             on_trial=self._on_trial,
             ends_at=lambda state: state.event
             == _progress.FINAL_ROUND,  # a script picks from the trials' times
