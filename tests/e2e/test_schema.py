@@ -27,6 +27,7 @@ SAMPLE = {
         "a": {"type": "float", "value": 1},
         "t": {"type": "pointer", "count": 1, "value": "y"},
         "s": {"texture": "y", "width": 1},
+        "m": {"tensor_map": "y", "shape": [1], "box": [1]},
     },
     "stages": [
         {
@@ -53,6 +54,7 @@ PLACES = {
     "scalar": ["arguments", "a"],
     "table": ["arguments", "t"],
     "texture": ["arguments", "s"],
+    "tensor_map": ["arguments", "m"],
     "stage": ["stages", 0],
     "sources": ["stages", 0, "source"],
     "texts": ["stages", 0, "code"],
@@ -89,6 +91,7 @@ def test_the_schema_is_sound_and_describes_every_key():
 
 
 def test_the_schema_has_exactly_the_readers_keys_and_words(ktune):
+    views = ("texture", "tensor_map")
     for kind, described in OBJECTS.items():
         keys = set(described["properties"])
         if kind in (
@@ -96,8 +99,8 @@ def test_the_schema_has_exactly_the_readers_keys_and_words(ktune):
             "scalar",
             "table",
         ):  # the reader first holds an argument against the keys of all
-            keys = {*OBJECTS["buffer"]["properties"], *OBJECTS["scalar"]["properties"], "texture"}
-            for key in keys - set(described["properties"]) - {"value", "runtime", "texture"}:
+            keys = {*OBJECTS["buffer"]["properties"], *OBJECTS["scalar"]["properties"], *views}
+            for key in keys - set(described["properties"]) - {"value", "runtime", *views}:
                 assert readers_choices(ktune, kind, key, 1) == set(described["properties"])
         assert readers_choices(ktune, kind, STRANGER, 1) == keys, kind
         for key, about in described["properties"].items():
@@ -110,7 +113,7 @@ def test_the_schema_requires_what_the_reader_requires(ktune, kind):
     for key in sample_at(kind)[1]:
         template, place = sample_at(kind)
         del place[key]
-        if (kind, key) in (("table", "count"), ("texture", "texture")):
+        if (kind, key) in (("table", "count"), ("texture", "texture"), ("tensor_map", "tensor_map")):
             continue  # without it, the argument is of another kind
         required = OBJECTS[kind].get("required", []) + (["count"] if kind == "buffer" else [])
         missing = re.search("is missing|needs the key", read(ktune, template).stderr)
