@@ -398,3 +398,34 @@ def test_a_job_takes_its_pointers_and_textures_along(cluster):
     cluster.add(template=template)
     cluster.work()
     assert cluster.best(template=template)["origin"] == "exact"
+
+
+def test_a_job_keeps_its_goal_in_a_format_that_earlier_nodes_leave_alone(cluster):
+    cluster.ktune.write("twice.json", simulation.variants(3) | {"metrics": {"memory": "10 - V"}})
+    assert (
+        "unknown name 'memry'"
+        in cluster.ktune.run("queue", "add", "twice.json", "--objective", "memry", status=2).stderr
+    )
+    assert [cluster.add(*flags)["added"] for flags in ([], ["--objective", "time"])] == [1, 0]
+    cluster.add("--objective", "memory", "--require", "time_ms < 0.35")
+    miss = {
+        "template": "twice.json",
+        "settings": "",
+        "backend": "cuda",
+        "device": "Fake GPU",
+        "where": "",
+        "tag": "",
+    }
+    cluster.ktune.write(
+        "misses", json.dumps(miss | {"objective": "energy", "problem": {"n": 64}, "count": 1})
+    )
+    cluster.ktune.run("queue", "add", "--misses", "misses", "--attempts", 1)
+    goals = [(job["objective"], job["require"]) for job in cluster.jobs()]
+    assert goals == [("time", ""), ("memory", "time_ms < 0.35"), ("energy", "")]
+    assert cluster.sql("SELECT array_agg(format ORDER BY id) FROM ktune_job") == "{1,2,2}"
+    assert "for the lowest memory that meets time_ms < 0.35" in cluster.ktune.run("queue", "list").stdout
+
+    shift = cluster.work(env={"FAKE_NVML_FAULT": "unsupported"})
+    assert [job["sweep"]["best"]["config"]["V"] for job in shift["jobs"][:2]] == [0, 1]
+    assert cluster.states() == [("done", 0), ("done", 0), ("parked", 1)]
+    assert "has no energy meter" in cluster.jobs()[2]["error"]

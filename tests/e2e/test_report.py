@@ -8,6 +8,7 @@ import statistics
 
 import pytest
 import simulation
+import trade_offs
 from browser import Browser
 from conftest import BUILD
 
@@ -410,3 +411,45 @@ def test_the_page_goes_to_standard_output_and_never_over_its_inputs(ktune):
     for target, words in ((ktune.db, "is not overwritten"), ("t.json", "would replace")):
         assert words in ktune.run("report", "t.json", "-o", target, status=2).stderr
     assert json.loads((ktune.folder / "t.json").read_text()) == TEMPLATE
+
+
+def front(page):
+    return [row["V"] for row in page.rows("#pareto")]
+
+
+def test_the_pareto_front_has_what_nothing_beats_in_time_and_in_the_chosen_metric(ktune, show):
+    trade_offs.store(ktune)
+    page = show()
+    chooser = "#pareto select[aria-label=Metric]"
+    assert page.texts(f"{chooser} option") == ["energy, J", "error", "per_joule", "product"]
+    assert front(page) == ["0", "1", "2"]
+    assert page.rows("#pareto")[1].items() >= {"time": "2 ms", "energy": "0.5", "error": "1e-4"}.items()
+    assert page.texts("#pareto svg[role=img] .mark.main title")[2] == "V=2: 3 ms, energy 0.3"
+    page.choose(chooser, "error")
+    assert front(page) == ["0", "1", "3"]
+    page.choose(chooser, "per_joule")
+    assert front(page) == ["0", "1", "2"]
+    page.choose("#pareto select[aria-label^=Which]", "lower is better")
+    assert front(page) == ["0", "4"]
+    page.type("#trials input", "error<5e-3 energy<0.55")
+    assert [row["V"] for row in page.rows("#trials")] == ["1", "2"]
+
+
+def test_a_study_with_only_times_has_no_pareto_front(ktune, show):
+    trade_offs.store(ktune, results={0: (1,), 1: (2,)})
+    assert show().each("#pareto, nav a[href='#pareto']", "node.offsetHeight") == [0, 0]
+
+
+def test_the_page_explains_the_winner_of_its_goal(ktune, show):
+    trade_offs.store(ktune)
+    page = show("--objective", "energy", "--require", "error < 5e-4")
+    assert page.text("#winner .config") == "V=1"
+    assert figures(page).items() >= {"Winner": "2 ms", "Its energy": "0.5"}.items()
+    (row,) = page.rows("#winner")
+    assert (row["undoing only this"], row["best with another value"]) == ("does not qualify", "0.6")
+    ranked = [(row["V"], row["qualifies"]) for row in page.rows("#trials")]
+    assert ranked == [("1", "yes"), ("3", "yes"), ("0", "no"), ("2", "no"), ("4", "no")]
+    assert "1 of 5 is within 5% of the fastest. The median takes 3.00" in page.text("#spread p")
+    page = show("--require", "error < 0")
+    assert "no correct configuration is known to meet error < 0" in page.text("#winner .notice")
+    assert figures(page)["Fastest"] == "1 ms"

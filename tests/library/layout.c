@@ -10,6 +10,8 @@ AT(ktune_stage, grid, 0);
 AT(ktune_stage, block, 12);
 AT(ktune_stage, dynamic_shared_bytes, 24);
 AT(ktune_stage, index, 28);
+AT(ktune_stage, cluster, 32);
+AT(ktune_stage, cooperative, 38);
 
 PIN(ktune_plan_resized, sizeof(ktune_plan) == 752);
 AT(ktune_plan, kernel, 0);
@@ -54,6 +56,19 @@ AT(ktune_texture, linear_filter, 68);
 AT(ktune_texture, normalized_coordinates, 72);
 AT(ktune_texture, normalized_read, 76);
 
+AT(ktune_tensor_map, buffer, 0);
+AT(ktune_tensor_map, offset, 8);
+AT(ktune_tensor_map, scalar_type, 16);
+AT(ktune_tensor_map, element_bytes, 24);
+AT(ktune_tensor_map, rank, 28);
+AT(ktune_tensor_map, extents, 32);
+AT(ktune_tensor_map, stride_bytes, 72);
+AT(ktune_tensor_map, box, 112);
+AT(ktune_tensor_map, element_strides, 132);
+AT(ktune_tensor_map, swizzle_bytes, 152);
+AT(ktune_tensor_map, l2_promotion_bytes, 156);
+AT(ktune_tensor_map, fills_with_nan, 160);
+
 AT(ktune_options, struct_size, 0);
 AT(ktune_options, database, 8);
 AT(ktune_options, cache, 16);
@@ -66,6 +81,8 @@ AT(ktune_view, where, 8);
 AT(ktune_view, tag, 16);
 AT(ktune_view, cold_cache, 24);
 AT(ktune_view, worst_origin, 28);
+AT(ktune_view, objective, 32);
+AT(ktune_view, require, 40);
 
 AT(ktune_source, text, 0);
 AT(ktune_source, macros, 8);

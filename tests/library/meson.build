@@ -17,6 +17,7 @@ test('memory', executable('test_memory', 'test_memory.c', dependencies: library_
   suite: 'library', timeout: 120)
 
 executable('look_up', 'look_up.c', dependencies: ktune_dep)
+executable('look_up_goal', 'look_up_goal.c', dependencies: ktune_dep)
 executable('prepare', 'prepare.c', dependencies: [ktune_dep, dependency('dl')])
 
 launch_suite = executable('test_launch', 'test_launch.c', dependencies: library_fixture)

@@ -1,4 +1,4 @@
-foreach name : ['hosts', 'noise', 'store', 'timing']
+foreach name : ['energy', 'hosts', 'noise', 'store', 'timing']
   test(name,
     executable('test_' + name, 'test_' + name + '.c', link_with: unit_fixture, dependencies: [tuner_dep, cmocka]),
     suite: 'tuner', timeout: 120)

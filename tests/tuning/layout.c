@@ -154,6 +154,8 @@ AT(ktune_tune_options, list_reused, 316);
 AT(ktune_tune_options, analysis_seconds, 320);
 AT(ktune_tune_options, profile, 328);
 AT(ktune_tune_options, skip_analysis, 336);
+AT(ktune_tune_options, objective, 344);
+AT(ktune_tune_options, require, 352);
 
 PIN(ktune_value_kind_renumbered,
     KTUNE_VALUE_INTEGER == 1 && KTUNE_VALUE_BOOLEAN == 2 && KTUNE_VALUE_REAL == 3 && KTUNE_VALUE_STRING == 4);

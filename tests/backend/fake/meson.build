@@ -5,6 +5,7 @@ fake_cuda = shared_library('cuda',
   link_with: core, dependencies: [dependency('threads'), cc.find_library('m')])
 fake_nvrtc = shared_library('fake_nvrtc', 'nvrtc.c',
   gnu_symbol_visibility: 'hidden', include_directories: project_include)
+fake_nvml = shared_library('nvidia-ml', 'nvml.c', soversion: '1', gnu_symbol_visibility: 'hidden')
 fake_opencl = shared_module('fake_opencl', 'opencl_layer.c', gnu_symbol_visibility: 'hidden')
 
 # The driver with whichever NVRTC is installed, and the driver with the test-only one.
