@@ -365,7 +365,7 @@ def test_logged_misses_are_queued_for_their_device_the_most_frequent_first(ktune
 
 def test_a_later_format_is_left_alone_and_a_damaged_job_fails(cluster):
     cluster.add()
-    cluster.sql("UPDATE ktune_job SET format = format + 1")
+    cluster.sql("UPDATE ktune_job SET format = 1000")
     assert not cluster.work()["jobs"]
     cluster.sql("UPDATE ktune_job SET format = 1, attempts = 1, job_order = '{}'")
     assert "is missing" in cluster.work()["jobs"][0]["error"]
