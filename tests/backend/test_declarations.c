@@ -59,7 +59,6 @@ static void constants_match(void **state)
     CUDA_CONSTANTS(CHECK)
 #undef CHECK
     assert_int_equal(DEVICE_MAX_BLOCK_X + 2, CU_DEVICE_ATTRIBUTE_MAX_BLOCK_DIM_Z);
-    assert_int_equal(FUNCTION_CLUSTER_X + 2, CU_FUNC_ATTRIBUTE_REQUIRED_CLUSTER_DEPTH);
     assert_int_equal(DEVICE_MAX_GRID_X + 2, CU_DEVICE_ATTRIBUTE_MAX_GRID_DIM_Z);
 }
 

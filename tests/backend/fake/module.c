@@ -141,10 +141,6 @@ CUresult cuFuncGetAttribute(int *answer, CUfunction_attribute attribute, CUfunct
         cap = function->module->max_registers;
     const int known[] = {kernel->max_threads, kernel->shared_bytes, 0, kernel->stack_bytes,
                          cap && cap < registers ? cap : registers};
-    if (attribute >= FUNCTION_CLUSTER_X && attribute < FUNCTION_CLUSTER_X + 3) {
-        *answer = function->entry ? (int)function->entry->cluster[attribute - FUNCTION_CLUSTER_X] : 0;
-        return 0;
-    }
     if (attribute >= sizeof known / sizeof *known)
         return CUDA_INVALID_VALUE;
     *answer = known[attribute];
