@@ -150,7 +150,7 @@ ktune_status command_db_export(options *given)
                     "every objective",
                     chosen->name);
     EACH_FLAG (i, (flag_set){{SELECTION_FLAGS}})
-        if (given->counts[i] && !chosen->selects && !(has_goal && i == FLAG_TEMPLATE))
+        if (given->counts[i] && !chosen->selects && !(chosen->write == write_header && i == FLAG_TEMPLATE))
             return FAIL(KTUNE_INVALID_ARGUMENT,
                         "the format %s holds the whole database; to export a selection, give --format t4, "
                         "cache or csv",

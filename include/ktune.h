@@ -55,7 +55,7 @@ typedef enum ktune_status {
     KTUNE_IO_FAILED = 13,
     KTUNE_UNDECIDED = 14, /* the solver reached its limit without an answer */
     KTUNE_INTERRUPTED = 15,
-    KTUNE_NOT_TUNED = 16 /* no plan meets the view's `worst_origin` or `require` until it is tuned */
+    KTUNE_NOT_TUNED = 16 /* no plan meets the view's `worst_origin` or requirement until it is tuned */
 } ktune_status;
 
 /* Where a plan came from, the most reliable first. */
@@ -207,13 +207,6 @@ typedef struct ktune_view {
     const char *tag;           /* use the results of `ktune tune --tag` */
     int cold_cache;            /* use the results of `ktune tune --cold-cache` */
     ktune_origin worst_origin; /* return KTUNE_NOT_TUNED for any worse origin */
-    /* What the winner has the least of: "time", "energy", "error", or a metric of the template. Any
-     * expression over those will do, such as "-gflops". Where nothing stored has it, the plan is the model's
-     * fastest. */
-    const char *objective;
-    /* A condition on the same names, such as "error < 1e-3", besides the parent's. Only measured plans can
-     * meet it. */
-    const char *require;
 } ktune_view;
 
 /* A view is a kernel handle that shares its parent's compiled stages. It reads the database again. */
@@ -221,6 +214,13 @@ KTUNE_API ktune_status ktune_kernel_view(ktune_kernel *handle, const ktune_view 
                                          ktune_kernel **view);
 /* A view with only `where` set. */
 KTUNE_API ktune_status ktune_kernel_restrict(ktune_kernel *handle, const char *where, ktune_kernel **view);
+/* A view for another goal. Either string may be NULL.
+ * `objective` is what the winner has the least of: "time", "energy", "error", a metric of the template, or an
+ * expression over those, such as "-gflops". Where nothing stored has it, the plan is the model's fastest.
+ * `require` is a condition on the same names, such as "error < 1e-3", besides the parent's. Only measured
+ * plans can meet it. */
+KTUNE_API ktune_status ktune_kernel_for_goal(ktune_kernel *handle, const char *objective, const char *require,
+                                             ktune_kernel **view);
 /* Its views stay open. Accepts NULL. */
 KTUNE_API void ktune_kernel_close(ktune_kernel *handle);
 

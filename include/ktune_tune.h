@@ -299,9 +299,9 @@ typedef struct ktune_tune_options {
     int skip_analysis;
     int reserved_too;
 
-    /* As in a ktune_view, whose own they replace and add to. They steer the search and choose `best`. Results
-     * are shared with every other objective. Energy takes about a second for each trial, and a device with a
-     * meter. */
+    /* As for ktune_kernel_for_goal; they replace and add to a view's own. They steer the search and choose
+     * `best`. Results are shared with every other objective. Energy takes about a second for each trial, and
+     * a device with a meter. */
     const char *objective, *require;
 } ktune_tune_options;
 

@@ -70,7 +70,8 @@ done:
     return status;
 }
 
-static ktune_status apply_view(ktune_kernel *open, const ktune_kernel *parent, const ktune_view *options)
+static ktune_status apply_view(ktune_kernel *open, const ktune_kernel *parent, const ktune_view *options,
+                               const tuning_goal *goal)
 {
     const bound_kernel *kernel = open->shared->kernel;
     const char *inherited_tag = parent ? parent->scope.tag : "";
@@ -93,8 +94,8 @@ static ktune_status apply_view(ktune_kernel *open, const ktune_kernel *parent, c
                         &open->scope.constraints));
     TRY(kernel_restrict(kernel, open->scope.constraints, "where", added, &open->memory,
                         &open->scope.constraints));
-    TRY(goal_refine(kernel->template, parent ? &parent->scope.goal : &(tuning_goal){0}, options->objective,
-                    options->require, &open->memory, &open->scope.goal));
+    TRY(goal_refine(kernel->template, parent ? &parent->scope.goal : &(tuning_goal){0}, goal->objective,
+                    goal->require, &open->memory, &open->scope.goal));
     open->size_count = kernel->template->size_count;
     TRY(find_unpinned(open));
     TRY(misses_open(&open->misses, open->size_count,
@@ -105,7 +106,7 @@ static ktune_status apply_view(ktune_kernel *open, const ktune_kernel *parent, c
 
 /* Takes over one reference to `shared`, even if it fails. */
 static ktune_status add_kernel(ktune *kt, shared_kernel *shared, const ktune_kernel *parent,
-                               const ktune_view *options, ktune_kernel **result)
+                               const ktune_view *options, const tuning_goal *goal, ktune_kernel **result)
 {
     ktune_kernel *open = calloc(1, sizeof *open);
     if (!open) {
@@ -116,7 +117,7 @@ static ktune_status add_kernel(ktune *kt, shared_kernel *shared, const ktune_ker
     open->shared = shared;
     pthread_mutex_init(&open->lock, NULL);
     fork_guard_enter();
-    ktune_status status = apply_view(open, parent, options);
+    ktune_status status = apply_view(open, parent, options, goal);
     if (status)
         goto done;
     pthread_mutex_lock(&kt->lock);
@@ -168,7 +169,7 @@ static ktune_status open_kernel(ktune *kt, const ktune_device *device, const cha
         release_shared(shared);
         return status;
     }
-    return add_kernel(kt, shared, NULL, &(ktune_view){0}, result);
+    return add_kernel(kt, shared, NULL, &(ktune_view){0}, &(tuning_goal){0}, result);
 }
 
 ktune_status ktune_kernel_open(ktune_device *device, const char *name, const char *const *settings,
@@ -264,12 +265,23 @@ ktune_status ktune_kernel_view(ktune_kernel *handle, const ktune_view *options, 
     ktune_view known;
     TRY(call_copy_options(options, &known, sizeof known));
     atomic_fetch_add(&handle->shared->references, 1);
-    return add_kernel(handle->owner, handle->shared, handle, &known, view);
+    return add_kernel(handle->owner, handle->shared, handle, &known, &(tuning_goal){0}, view);
 }
 
 ktune_status ktune_kernel_restrict(ktune_kernel *handle, const char *where, ktune_kernel **view)
 {
     return ktune_kernel_view(handle, &(ktune_view){.struct_size = sizeof(ktune_view), .where = where}, view);
+}
+
+ktune_status ktune_kernel_for_goal(ktune_kernel *handle, const char *sought, const char *require,
+                                   ktune_kernel **view)
+{
+    REQUIRE(view);
+    *view = NULL;
+    REQUIRE(handle);
+    atomic_fetch_add(&handle->shared->references, 1);
+    return add_kernel(handle->owner, handle->shared, handle, &(ktune_view){0},
+                      &(tuning_goal){.objective = sought, require}, view);
 }
 
 void ktune_kernel_close(ktune_kernel *handle)

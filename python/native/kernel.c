@@ -9,6 +9,7 @@ typedef struct kernel_request {
     const char *settings[MAX_STRINGS + 1];
     ktune_options options;
     ktune_view view;
+    const char *objective, *require;
 } kernel_request;
 
 int read_kernel(PyObject *capsule, void *kernel)
@@ -33,12 +34,14 @@ static ktune_status open_requested(const kernel_request *request, ktune **root, 
     if (!status)
         status =
             ktune_kernel_open_text(*root, device, request->name, request->json, request->settings, kernel);
-    if (status || !(request->view.where || request->view.tag || request->view.cold_cache ||
-                    request->view.objective || request->view.require))
-        return status;
-    ktune_kernel *whole = *kernel;
-    if (!(status = ktune_kernel_view(whole, &request->view, kernel)))
-        ktune_kernel_close(whole);
+    ktune_kernel *parent = *kernel;
+    if (!status && (request->view.where || request->view.tag || request->view.cold_cache) &&
+        !(status = ktune_kernel_view(parent, &request->view, kernel)))
+        ktune_kernel_close(parent);
+    parent = *kernel;
+    if (!status && (request->objective || request->require) &&
+        !(status = ktune_kernel_for_goal(parent, request->objective, request->require, kernel)))
+        ktune_kernel_close(parent);
     return status;
 }
 
@@ -52,7 +55,7 @@ static PyObject *open_kernel(PyObject *Py_UNUSED(module), PyObject *arguments, P
                                      &request.json, read_strings, request.settings, &request.device,
                                      read_address, &request.cl_device, read_path, &request.options.database,
                                      &request.view.where, &request.view.tag, &request.view.cold_cache,
-                                     &request.view.objective, &request.view.require))
+                                     &request.objective, &request.require))
         return NULL;
     ktune *root = NULL;
     ktune_kernel *kernel = NULL;

@@ -2,6 +2,7 @@
 
 import shutil
 
+import pytest
 from conftest import ROOT
 
 
@@ -19,12 +20,27 @@ def test_a_layout_is_verified_through_its_conversion(ktune):
     assert statuses == {"aos": "ok", "soa": "wrong"}
 
 
-def test_a_dropped_span_of_softmax_shows_though_nearly_all_results_underflow(ktune, nvrtc):
+@pytest.mark.parametrize(
+    ("kernel", "size", "where", "source", "right", "wrong"),
+    [
+        # Nearly all results of so long a row underflow to 0.
+        ("softmax", "rows=1,columns=2**15", "SPLIT == 4", "row_passes.gpu", "i < block_count_y", "i < 3"),
+        # The sum of so many random numbers would saturate, with or without its last chunk.
+        (
+            "reduce",
+            "n=2**15",
+            "CHUNK == 2**11",
+            "reduce.gpu",
+            "out[block_x] =",
+            "out[block_x] = block_x == 15 ? 0 :",
+        ),
+    ],
+)
+def test_a_dropped_part_of_a_long_sum_shows_in_fp8(ktune, nvrtc, kernel, size, where, source, right, wrong):
     shutil.copytree(ROOT / "kernels/library", ktune.folder / "mine")
-    source = ktune.folder / "mine/row_passes.gpu"
-    command = ["check", "mine/softmax.json", "--run", "--sample", 1, "--device", "profile:h100"]
-    command += ["--set", "type=float8_e4m3", "--problem", "rows=1,columns=2**15"]
-    command += ["--where", "SPLIT == 4 and PER_THREAD == 1"]
+    path = ktune.folder / "mine" / source
+    command = ["check", f"mine/{kernel}.json", "--run", "--sample", 1, "--device", "profile:h100"]
+    command += ["--set", "type=float8_e4m3", "--problem", size, "--where", f"{where} and PER_THREAD == 1"]
     assert "warning" not in ktune.run(*command).stderr
-    source.write_text(source.read_text().replace("i < block_count_y", "i < 3"))
+    path.write_text(path.read_text().replace(right, wrong))
     assert "wrong_output" in ktune.run(*command, status=None).stdout

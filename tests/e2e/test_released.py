@@ -95,15 +95,12 @@ def test_a_program_of_the_release_runs_and_calls_every_function(user):
 
 
 def layout_expressions():
-    """Every number that the release's header fixes, but for the members that it reserved. A struct that
-    tells its own size may grow at its end."""
+    """Every number that the release's header fixes, but for the members that it reserved."""
     yield from re.findall(r"#define (KTUNE_\w+) \d", HEADER)
     yield from re.findall(r"(KTUNE_\w+) = \d", HEADER)
     yield from (f"sizeof({name})" for name in re.findall(r"typedef enum (\w+)", HEADER))
     for name, body in re.findall(r"typedef struct (\w+) \{(.*?)\}", HEADER, flags=re.DOTALL):
-        yield f"_Alignof({name})"
-        if "struct_size" not in body:
-            yield f"sizeof({name})"
+        yield from (f"sizeof({name})", f"_Alignof({name})")
         for member in re.findall(r"(\w+)(?:\[\w+\])?[,;]", body):
             if not member.startswith("reserved"):
                 yield from (f"offsetof({name}, {member})", f"sizeof((({name} *)0)->{member})")

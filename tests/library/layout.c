@@ -81,8 +81,6 @@ AT(ktune_view, where, 8);
 AT(ktune_view, tag, 16);
 AT(ktune_view, cold_cache, 24);
 AT(ktune_view, worst_origin, 28);
-AT(ktune_view, objective, 32);
-AT(ktune_view, require, 40);
 
 AT(ktune_source, text, 0);
 AT(ktune_source, macros, 8);

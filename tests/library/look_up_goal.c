@@ -13,11 +13,9 @@ int main(int count, char **arguments)
     int failed = count < 4 || ktune_open(NULL, &kt) || ktune_device_open(kt, NULL, &device) ||
                  ktune_kernel_open(device, arguments[1], NULL, &opened);
     for (int i = 4; i + 1 < count && !failed; i += 2) {
-        ktune_view view = {
-            .struct_size = sizeof view, .objective = arguments[i], .require = arguments[i + 1]};
         ktune_plan plan;
         int64_t size = strtoll(arguments[3], NULL, 10), chosen = 0;
-        ktune_status status = ktune_kernel_view(opened, &view, &opened);
+        ktune_status status = ktune_kernel_for_goal(opened, arguments[i], arguments[i + 1], &opened);
         if (!status && !(status = ktune_best(opened, &size, 1, &plan)))
             status = ktune_plan_int(&plan, arguments[2], &chosen);
         if (status)

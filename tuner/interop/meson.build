@@ -4,6 +4,7 @@ client_sources += files(
   'export/goal_order.c',
   'export/header.c',
   'export/header_entries.c',
+  'export/implied.c',
   'export/pairs.c',
   'export/result_metrics.c',
   'export/scope.c',

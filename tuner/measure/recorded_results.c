@@ -73,11 +73,12 @@ static ktune_status read_config(const bound_kernel *kernel, const recorded_resul
     for (uint32_t i = 0; i < kernel->parameter_count; i++) {
         const variable *parameter = &kernel->parameters[i];
         const cJSON *node = json_member(result->configuration, parameter->name);
-        if (!node && parameter->count > 1)
+        bool is_implied = kernel->implied[i] != ANY_VALUE;
+        if (!node && parameter->count > 1 && !is_implied)
             return JSON_FAIL(result->document, result->configuration,
                              "this result has no value for %s, a parameter of %s", parameter->name,
                              template->path);
-        config[i] = 0;
+        config[i] = is_implied ? kernel->implied[i] : 0;
         if (node)
             TRY(find_value(result, node, parameter, &config[i]));
         *unlisted = config[i] == ANY_VALUE ? node : *unlisted;

@@ -53,12 +53,11 @@ static ktune_status add_pair(config_table *table, const char *pair, size_t lengt
     return ARRAY_PUSH(&table->meanings, meaning);
 }
 
-static ktune_status read_codes(config_table *table, const char *pairs, uint32_t *codes, bool *fits)
+/* `named` has a bit for each parameter that has its code. */
+static ktune_status read_pairs(config_table *table, const char *pairs, uint32_t *codes, uint64_t *named,
+                               bool *fits)
 {
-    size_t named = 0;
-    memset(codes, 0, table->configs.width * sizeof *codes);
-    *fits = true;
-    for (const char *at = pairs; *at && *fits; at += *at == ',', named++) {
+    for (const char *at = pairs; *at && *fits; at += *at == ',') {
         size_t length = pair_length(at);
         hash key = hash_of_bytes(at, length);
         uint32_t number = 0;
@@ -66,13 +65,32 @@ static ktune_status read_codes(config_table *table, const char *pairs, uint32_t 
         if (number == table->meanings.count)
             TRY(add_pair(table, at, length));
         struct pair_meaning meaning = table->meanings.items[number];
-        if ((*fits = meaning.index != ANY_VALUE))
+        if ((*fits = meaning.index != ANY_VALUE)) {
             codes[meaning.parameter] = meaning.index;
+            *named |= 1ULL << meaning.parameter;
+        }
         at += length;
     }
-    *fits = *fits && named == table->configs.width;
-    for (size_t i = 0; i < table->configs.width; i++)
-        *fits = *fits && table->values[i].count;
+    return KTUNE_OK;
+}
+
+static ktune_status read_codes(config_table *table, const char *pairs, uint32_t *codes, bool *fits)
+{
+    const bound_kernel *kernel = table->target->kernel;
+    uint64_t named = 0;
+    memset(codes, 0, table->configs.width * sizeof *codes);
+    *fits = true;
+    TRY(read_pairs(table, pairs, codes, &named, fits));
+    for (uint32_t i = 0; i < kernel->parameter_count && *fits; i++) {
+        if (named >> i & 1 || !(*fits = kernel->implied[i] != ANY_VALUE))
+            continue;
+        text pair = {0};
+        text_format(&pair, "%s=", kernel->parameters[i].name);
+        value_print(kernel->parameters[i].values[kernel->implied[i]], &pair);
+        ktune_status status = pair.failed ? FAIL_MEMORY() : read_pairs(table, pair.data, codes, &named, fits);
+        text_free(&pair);
+        TRY(status);
+    }
     return KTUNE_OK;
 }
 

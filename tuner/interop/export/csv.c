@@ -6,6 +6,7 @@
 #include "base/clock.h"
 #include "base/number.h"
 #include "tuner/interop/export/formats.h"
+#include "tuner/interop/export/implied.h"
 
 static const char *const leading[] = {"kernel",  "settings", "backend", "device_name",
                                       "problem", "tag",      "timing"};
@@ -22,6 +23,7 @@ typedef struct csv_writer {
     ARRAY(const char *) metric_names; /* the template's and the imported ones */
     const kernel_template *template;
     stored_values declared; /* where there is a template, for the study */
+    implied_values implied;
     selected_study study;
     const char *winner; /* its configuration, or NULL */
 } csv_writer;
@@ -80,7 +82,10 @@ static ktune_status read_row(csv_writer *state, const measurement *fact, pair_li
 {
     arena_reset(&state->scratch);
     *others = (result_metrics){0};
-    TRY(pairs_parse(&state->scratch, fact->config, config));
+    const char *whole = NULL;
+    TRY(implied_complete_config(&state->implied, state->study.key->kernel, fact->config, &state->scratch,
+                                &whole));
+    TRY(pairs_parse(&state->scratch, whole, config));
     if (fact->status != TRIAL_OK)
         return KTUNE_OK;
     TRY(result_metrics_list(state->template ? &state->declared : NULL, *config, &fact->metrics,
@@ -268,10 +273,11 @@ static ktune_status write_rows(store *db, const export_scope *chosen, csv_writer
 
 ktune_status export_csv(store *db, const export_scope *chosen, const kernel_template *template, text *out)
 {
-    csv_writer state = {.out = out, .template = template};
+    csv_writer state = {.out = out, .template = template, .implied.given = template};
     ktune_status status = write_rows(db, chosen, &state);
     free((void *)state.parameters.items);
     free((void *)state.metric_names.items);
+    implied_values_free(&state.implied);
     arena_free(&state.scratch);
     arena_free(&state.memory);
     return status;

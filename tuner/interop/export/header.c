@@ -4,7 +4,8 @@
 #include <string.h>
 
 #include "base/number.h"
-#include "solver/value.h"
+#include "tuner/interop/export/implied.h"
+#include "tuner/interop/export/pairs.h"
 
 static const char opening[] =
     "/* Tuned configurations, written by `ktune db export --format header`. It needs no library.\n"
@@ -46,11 +47,12 @@ static const char opening[] =
     "    const ktune_winner_value *values;\n"
     "    double time_ms;\n"
     "    int only_exact; /* it gave wrong results elsewhere, so it is no answer for other sizes */\n"
+    "    int needed_sizes; /* those that come first. A caller may leave out the others */\n"
     "} ktune_winner;\n"
     "\n";
 
 static const char closing[] =
-    "    {{NULL, NULL, NULL, NULL, NULL, 0}, NULL, NULL, 0, 0}};\n"
+    "    {{NULL, NULL, NULL, NULL, NULL, 0}, NULL, NULL, 0, 0, 0}};\n"
     "\n"
     "/* The squared logarithm of a ratio of sizes, without libm. */\n"
     "static inline double ktune_winner_apart(long long a, long long b)\n"
@@ -92,9 +94,10 @@ static const char closing[] =
     "            size_t i = 0;\n"
     "            while (i < size_count && strcmp(sizes[i].name, size->name) != 0)\n"
     "                i++;\n"
-    "            if (i == size_count)\n"
+    "            if (i < size_count)\n"
+    "                distance += ktune_winner_apart(sizes[i].value, size->value);\n"
+    "            else if (size - next->sizes < next->needed_sizes)\n"
     "                break;\n"
-    "            distance += ktune_winner_apart(sizes[i].value, size->value);\n"
     "        }\n"
     "        if (!size->name && !(next->only_exact && distance > 0) && (!best || distance < least)) {\n"
     "            best = next;\n"
@@ -172,21 +175,28 @@ static void write_pairs(const char *pairs, bool are_sizes, text *out)
     arena_free(&memory);
 }
 
-static void write_winner(const header_entry *chosen, size_t number, text *arrays, text *rows)
+static ktune_status write_winner(const header_entry *chosen, size_t number, implied_values *implied,
+                                 arena *memory, text *arrays, text *rows)
 {
     const series_key *key = &chosen->series->key;
+    const char *sizes = NULL, *config = NULL;
+    pair_list needed;
+    TRY(pairs_parse(memory, chosen->row->sizes, &needed));
+    TRY(implied_complete_sizes(implied, key->kernel, chosen->row->sizes, memory, &sizes));
+    TRY(implied_complete_config(implied, key->kernel, chosen->config, memory, &config));
     text_format(arrays, "static const ktune_winner_size ktune_winner_sizes_%zu", number);
-    write_pairs(chosen->row->sizes, true, arrays);
+    write_pairs(sizes, true, arrays);
     text_format(arrays, "static const ktune_winner_value ktune_winner_values_%zu", number);
-    write_pairs(chosen->config, false, arrays);
+    write_pairs(config, false, arrays);
 
     const char *fields[] = {key->kernel, key->device.model, key->settings, key->tag, key->device.backend};
     text_add(rows, "    {{");
     for (size_t i = 0; i < COUNT_OF(fields); i++)
         write_literal(fields[i], ", ", rows);
-    text_format(rows, "%d}, ktune_winner_sizes_%zu, ktune_winner_values_%zu, %s, %d},\n",
+    text_format(rows, "%d}, ktune_winner_sizes_%zu, ktune_winner_values_%zu, %s, %d, %zu},\n",
                 strcmp(key->timing, "cold") == 0, number, number,
-                number_shortest(fmin(chosen->time_ms, 1e300)).text, chosen->only_exact);
+                number_shortest(fmin(chosen->time_ms, 1e300)).text, chosen->only_exact, needed.count);
+    return KTUNE_OK;
 }
 
 /* Without the characters that could end the comment, begin another, or form a trigraph. */
@@ -213,8 +223,14 @@ ktune_status export_header(store *db, const header_request *request, const logge
     text_add(out, opening);
     if (!goal_is_time(&request->goal))
         write_goal(&request->goal, out);
-    for (size_t i = 0; i < chosen.entries.count; i++)
-        write_winner(&chosen.entries.items[i], i, out, &rows);
+    implied_values implied = {.given = request->kernel ? request->template : NULL};
+    arena memory = {0};
+    for (size_t i = 0; i < chosen.entries.count && !status; i++) {
+        arena_reset(&memory);
+        status = write_winner(&chosen.entries.items[i], i, &implied, &memory, out, &rows);
+    }
+    arena_free(&memory);
+    implied_values_free(&implied);
     text_format(out, "\nstatic const ktune_winner ktune_winners[] = {\n%s%s", text_string(&rows), closing);
     out->failed |= rows.failed;
     text_free(&rows);

@@ -5,6 +5,7 @@
 
 #include "base/keyset.h"
 #include "db/ranking/measured.h"
+#include "tuner/interop/export/implied.h"
 
 /* Large enough to survive the rounding when a reader computes the score. */
 static const double BEHIND_WINNER = 1 + 1e-9;
@@ -12,6 +13,7 @@ static const double BEHIND_WINNER = 1 + 1e-9;
 typedef struct study_builder {
     study_results *out;
     keyset seen; /* hashes of configurations, numbered as the results */
+    implied_values implied;
     size_t ranked;
     const study_result *winner;
 } study_builder;
@@ -25,7 +27,11 @@ static ktune_status take_measurement(void *context, const measurement *fact)
     TRY(keyset_add_string(&state->seen, fact->config, &number));
     if (number == out->results.count) {
         study_result added = {.key = arena_string(&out->memory, fact->config)};
-        TRY(added.key ? pairs_parse(&out->memory, added.key, &added.config) : KTUNE_NO_MEMORY);
+        const char *whole = NULL;
+        TRY(added.key ? implied_complete_config(&state->implied, out->study.key->kernel, added.key,
+                                                &out->memory, &whole)
+                      : KTUNE_NO_MEMORY);
+        TRY(pairs_parse(&out->memory, whole, &added.config));
         TRY(ARRAY_PUSH(&out->results, added));
     }
     study_result *result = &out->results.items[number];
@@ -103,11 +109,12 @@ ktune_status study_load(store *db, selected_study study, const kernel_template *
                         study_results *result)
 {
     *result = (study_results){.study = study};
-    study_builder state = {.out = result, .seen.width = HASH_WORDS};
+    study_builder state = {.out = result, .seen.width = HASH_WORDS, .implied.given = template};
     ktune_status status = store_each_measurement(db, study.row->study, take_measurement, &state);
     if (!status)
         status = ranking_each_measured(db, study.row->study, take_rank, &state);
     keyset_free(&state.seen);
+    implied_values_free(&state.implied);
     TRY(status);
     if (!result->results.count)
         return FAIL(KTUNE_NOT_FOUND, "the database has no measurements of %s", study.key->kernel);
