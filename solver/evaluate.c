@@ -324,3 +324,16 @@ value value_keep(arena *memory, value item)
     *list = (value_list){.count = count, .items = items};
     return value_of_list(list);
 }
+
+const expr *evaluate_branch(const value *slots, uint32_t known, const expr *tree)
+{
+    expr_evaluator state = {.slots = slots};
+    while (tree && tree->op == OP_IF && !expr_find_variable(tree->operands[0], known, UINT32_MAX - known)) {
+        value condition = evaluate(&state, tree->operands[0]);
+        if (condition.kind == VALUE_FAULT)
+            break;
+        tree = tree->operands[value_is_true(condition) ? 1 : 2];
+    }
+    evaluator_free(&state);
+    return tree;
+}

@@ -18,6 +18,9 @@ typedef struct expr_evaluator {
 /* A list or string that it made lives until the next call. Scalars need no allocation. */
 value evaluate(expr_evaluator *state, const expr *tree);
 void evaluator_free(expr_evaluator *state);
+/* Follows the conditionals at the top of `tree`, which may be NULL, while the first `known` slots decide
+ * them. */
+const expr *evaluate_branch(const value *slots, uint32_t known, const expr *tree);
 
 /* Sets the error message from a fault that `evaluate` just returned. */
 ktune_status evaluator_fail(const expr_evaluator *state, value outcome);

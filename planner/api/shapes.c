@@ -128,36 +128,58 @@ static bool has_optional_axis(const kernel_template *template, const template_ar
            template->sizes[first->slot - SLOT_SIZES].implied == 1;
 }
 
+typedef struct axis_list {
+    expr list;
+    const expr *axes[KTUNE_MAX_RANK];
+} axis_list;
+
+/* It points into itself. */
 typedef struct given_buffer {
-    const template_argument *argument;
-    const ktune_shape *shape; /* NULL if it is left out */
-    ktune_shape completed;    /* where `shape` points, if the array lacks its optional axis */
+    const template_argument *argument; /* as the settings and the array's rank make it */
+    const ktune_shape *shape;          /* NULL if it is left out */
+    const expr *dropped;               /* the optional axis, if the array lacks it */
+    uint32_t index;
+    template_argument own;
+    axis_list extents, strides;
 } given_buffer;
 
-static void complete_shape(const kernel_template *template, given_buffer *one)
+static const expr *resolve_axes(const kernel_instance *instance, const expr *declared, bool drops,
+                                axis_list *own)
 {
-    const ktune_shape *shape = one->shape;
-    if (!shape || !has_optional_axis(template, one->argument) ||
-        shape->rank + 1 != one->argument->shape->count)
-        return;
-    one->completed = (ktune_shape){.rank = shape->rank + 1, .extents = {1}};
-    memcpy(one->completed.extents + 1, shape->extents, shape->rank * sizeof *shape->extents);
-    memcpy(one->completed.strides + 1, shape->strides, shape->rank * sizeof *shape->strides);
-    one->shape = &one->completed;
+    if (!declared)
+        return NULL;
+    own->list = (expr){.op = declared->op, .operands = own->axes};
+    for (uint32_t i = drops; i < declared->count; i++)
+        own->axes[own->list.count++] = evaluate_branch(instance->slots, SLOT_SIZES, declared->operands[i]);
+    return &own->list;
+}
+
+static void resolve_given(const kernel_instance *instance, given_buffer *one)
+{
+    const template_argument *declared = &instance->kernel->template->arguments[one->index];
+    if (one->shape && has_optional_axis(instance->kernel->template, declared) &&
+        one->shape->rank < declared->shape->count) {
+        int64_t size = instance->slots[declared->shape->operands[0]->slot].integer;
+        one->dropped = size == 1 || size == KTUNE_DEFAULT_SIZE ? declared->shape->operands[0] : NULL;
+    }
+    one->own = *declared;
+    one->own.shape = resolve_axes(instance, declared->shape, one->dropped, &one->extents);
+    one->own.strides = resolve_axes(instance, declared->strides, one->dropped, &one->strides);
+    one->argument = &one->own;
 }
 
 /* Pairs the buffers that the caller passes with their entries of `shapes`. The list ends with zeros. */
-static const given_buffer *list_given(const kernel_template *template, const ktune_shape *const *shapes,
+static const given_buffer *list_given(const kernel_instance *instance, const ktune_shape *const *shapes,
                                       given_buffer list[TEMPLATE_MAX_ARGUMENTS + 1])
 {
+    const kernel_template *template = instance->kernel->template;
     size_t count = 0;
     for (uint32_t i = 0; i < template->argument_count; i++) {
-        const template_argument *argument = &template->arguments[i];
-        if (argument_origin(argument) == KTUNE_ARGUMENT_CALLER) {
-            list[count] = (given_buffer){.argument = argument, .shape = *shapes++};
-            complete_shape(template, &list[count]);
-            count += argument_is_buffer(argument);
-        }
+        if (argument_origin(&template->arguments[i]) != KTUNE_ARGUMENT_CALLER)
+            continue;
+        list[count] = (given_buffer){.shape = *shapes++, .index = i};
+        if (argument_is_buffer(&template->arguments[i]))
+            resolve_given(instance, &list[count++]);
     }
     list[count] = (given_buffer){0};
     return list;
@@ -287,8 +309,11 @@ static ktune_status infer(inference *state, ktune_kernel *handle, const ktune_sh
         state->known |= (uint32_t)(sizes[i] != KTUNE_DEFAULT_SIZE) << i;
         state->instance.slots[SLOT_SIZES + i] = value_integer(state->instance.sizes[i] = sizes[i]);
     }
-    for (const given_buffer *one = list_given(kernel->template, shapes, list); one->argument; one++)
+    for (const given_buffer *one = list_given(&state->instance, shapes, list); one->argument; one++) {
         TRY(one->shape ? add_equations(state, one->argument, one->shape) : KTUNE_OK);
+        if (one->dropped)
+            state->equations[state->count++] = (equation){one->dropped, 1, one->argument->name, false};
+    }
     solve_all(state, false);
     /* A layout that the view pins is the same in every plan. */
     if (first_unsolved(state) && !handle->unpinned && plan_uncounted(handle, NULL, 0, &any) == KTUNE_OK) {
@@ -303,7 +328,7 @@ static ktune_status infer(inference *state, ktune_kernel *handle, const ktune_sh
     instance_close(&state->instance);
     TRY(instance_open(&state->instance, kernel, handle->scope.constraints, sizes, state->known));
     memcpy(sizes, state->instance.sizes, handle->size_count * sizeof *sizes);
-    return check_without_plan(&state->instance, list);
+    return check_without_plan(&state->instance, list_given(&state->instance, shapes, list));
 }
 
 ktune_status ktune_infer_sizes(ktune_kernel *handle, const ktune_shape *const *shapes, int64_t *sizes)
@@ -347,10 +372,10 @@ static ktune_status check_shapes(const ktune_plan *plan, kernel_instance *instan
     REQUIRE(shapes);
     for (uint32_t i = 0; i < plan->stage_count; i++)
         used |= stage_used(&template->stages.items[plan->stages[i].index]);
-    for (const given_buffer *one = list_given(template, shapes, list); one->argument; one++) {
+    for (const given_buffer *one = list_given(instance, shapes, list); one->argument; one++) {
         const template_argument *argument = one->argument;
         const ktune_shape *shape = one->shape;
-        uint32_t index = (uint32_t)(argument - template->arguments);
+        uint32_t index = one->index;
         bool is_null = false;
         TRY(instance_is_null(instance, index, &is_null));
         if (!shape && !is_null && used >> index & 1)

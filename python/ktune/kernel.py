@@ -37,6 +37,7 @@ class _Known:
         self.bindings: dict[Hashable, Binding] = {}
         self.latest: Binding | None = None
         self.to_repeat: Any = None  # as the extension's `repeat` takes it
+        self.by_alignment: dict[int, Kernel] = {}  # for arrays that are less aligned than a winner needs
 
 
 def _choose_stream(stream: Any, queue: Any) -> Any:
@@ -253,13 +254,12 @@ class Kernel:
         Raises:
             ArgumentError: A dtype, shape, stride or device is wrong, or an output is read-only.
         """
-        if (
-            keywords
-            or stream is not None
-            or queue is not None
-            or not repeat(self._known.to_repeat, arguments)
-        ):
-            self._launch(arguments, _choose_stream(stream, queue), keywords)
+        try:
+            if not keywords and stream is None and queue is None and repeat(self._known.to_repeat, arguments):
+                return
+        except ArgumentError:
+            pass  # nothing was enqueued, and there may be another plan for these addresses
+        self._launch(arguments, _choose_stream(stream, queue), keywords)
 
     def _launch(self, arguments: Sequence[Any], stream: Any, keywords: dict[str, Any]) -> None:
         known, is_plain = self._known, stream is None and not keywords
@@ -276,12 +276,34 @@ class Kernel:
                 known.bindings.clear()
             if binding.is_lasting:
                 known.bindings[key] = binding
-        binding.launch(listed, values)
+        try:
+            binding.launch(listed, values)
+        except ArgumentError:
+            other = self._less_aligned(binding, values)
+            if other:
+                with suppress(NoConfigurationError):
+                    other._launch(listed, stream, keywords)
+                    return
+            raise
         # Calls that alternate between shapes would only pay for this.
         if is_plain and binding is known.latest and binding.is_repeatable:
             expected = tuple(map(expect, self._about.arguments, arguments, self._readers, layouts))
             known.to_repeat = (binding.queue.capsule, binding.plan, expected, binding)
         known.latest = binding
+
+    def _less_aligned(self, binding: Binding, values: Sequence[Any]) -> Kernel | None:
+        """The kernel with only the plans that these addresses allow, unless the binding's is among them."""
+        addresses = [one[0] + one[1] for one in values if isinstance(one, tuple) and one[0] and not one[2]]
+        alignment = min((address & -address for address in addresses), default=0)
+        if not 0 < alignment < int(_native.plan_value(binding.plan, "alignment_bytes")):
+            return None
+        known, (template, device, tuning) = self._known, self.__getstate__()
+        if alignment not in known.by_alignment:
+            where = f"({template.where or True}) and alignment_bytes <= {alignment}"
+            other = Kernel.__new__(Kernel)
+            other._open(replace(template, where=where), device, tuning)
+            known.by_alignment[alignment] = other
+        return known.by_alignment[alignment]
 
     def _bind(self, call: Call, has_own_stream: bool) -> Binding:
         call.check_writable()

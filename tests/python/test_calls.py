@@ -30,9 +30,19 @@ def test_gemm_takes_its_sizes_and_pitches_from_views_and_leaves_their_gaps_alone
     before = c.copy()
     gemm = ktune.Kernel("gemm")
     gemm(a, b, c[:, 5:38], beta=0.5, alpha=2)
-    assert gemm.plan(a, b, c[:, 5:38]).sizes == {"m": 40, "n": 33, "k": 24, "lda": 50, "ldb": 70, "ldc": 45}
+    sizes = {"m": 40, "n": 33, "k": 24, "lda": 50, "ldb": 70, "ldc": 45, "batch": 1}
+    assert gemm.plan(a, b, c[:, 5:38]).sizes.items() > sizes.items()
     numpy.testing.assert_allclose(c[:, 5:38], 2 * a @ b + 0.5 * before[:, 5:38], atol=1e-4)
     assert (c[:, :5] == before[:, :5]).all() and (c[:, 38:] == before[:, 38:]).all()
+
+
+def test_gemm_takes_a_batch_with_a_transposed_operand_that_it_shares():
+    a, b, c = floats(3, 10, 7), floats(9, 7, seed=1), numpy.zeros((3, 10, 9), numpy.float32)
+    gemm = ktune.Kernel("gemm", {"transpose_b": True})
+    gemm(a, numpy.broadcast_to(b, (3, 9, 7)), c, 1, 0)
+    numpy.testing.assert_allclose(c, a @ b.T, atol=1e-5)
+    with pytest.raises(ktune.ArgumentError, match=r"'b' has the shape \(9, 7\), but needs \(batch, n, k\)"):
+        gemm(a, b, c, 1, 0)
 
 
 @pytest.mark.parametrize(

@@ -35,6 +35,22 @@ def test_host_arrays_are_transferred_and_what_the_kernel_skips_comes_back():
     assert (y[:50] == 2 * floats(50)).all() and (y[50:] == 1).all()
 
 
+def test_an_array_that_is_too_little_aligned_for_the_winner_gets_the_best_plan_that_takes_it():
+    template = twice()
+    for name in "xy":
+        template["arguments"][name]["align"] = "16 if V == 2 else 4"
+    kernel, x, y = ktune.Kernel(template), Array(floats(65)), Array(floats(64))
+    aligned = Array(floats(64))
+    assert kernel.tune(y, aligned).best.config == {"V": 2}
+    shifted = Array(floats(64), data=(x.address.value + 4, False))
+    for source, expected in [(aligned, floats(64))] * 3 + [
+        (shifted, floats(65)[1:]),
+        (aligned, floats(64)),
+    ] * 2:
+        kernel(y, source)
+        assert (y.get() == 2 * expected).all()
+
+
 def test_a_wrong_device_array_is_named():
     kernel, x, y = ktune.Kernel(twice()), Array(floats(64)), Array(floats(65))
     address, host = y.address.value, floats(64)

@@ -48,21 +48,6 @@ void host_fill_random(const number_format *format, uint64_t seed, size_t first, 
     }
 }
 
-/* The branch that the device, the settings and the sizes choose. */
-static const expr *chosen_branch(const kernel_instance *instance, const expr *tree)
-{
-    expr_evaluator values = {.slots = instance->slots};
-    while (tree && tree->op == OP_IF &&
-           !expr_find_variable(tree->operands[0], SLOT_PARAMETERS, SLOT_COUNT - SLOT_PARAMETERS)) {
-        value condition = evaluate(&values, tree->operands[0]);
-        if (condition.kind == VALUE_FAULT)
-            break;
-        tree = tree->operands[value_is_true(condition) ? 1 : 2];
-    }
-    evaluator_free(&values);
-    return tree;
-}
-
 /* No tree stands for it too. */
 static bool is_only_random(const expr *tree)
 {
@@ -81,7 +66,8 @@ bool host_is_plain_random(const kernel_instance *instance, uint32_t index)
     element_type type = instance_type(instance, index);
     const kernel_template *template = instance->kernel->template;
     return host_is_random(template, index) &&
-           is_only_random(chosen_branch(instance, template->arguments[index].fill)) &&
+           is_only_random(
+               evaluate_branch(instance->slots, SLOT_PARAMETERS, template->arguments[index].fill)) &&
            type.format == instance_precise_type(instance, index).format &&
            type.bytes == type.lanes * type.scalar_bytes;
 }
@@ -235,7 +221,8 @@ static ktune_status generate_fields(kernel_instance *instance, uint32_t index, i
     element_type type = instance_type(instance, index);
     for (uint32_t k = 0; k < element_field_count(type); k++) {
         element_field field = element_field_at(type, k);
-        const expr *part = chosen_branch(instance, argument_part(argument, tree, k));
+        const expr *part =
+            evaluate_branch(instance->slots, SLOT_PARAMETERS, argument_part(argument, tree, k));
         size_t count = element_field_scalars(&field, bytes);
         generator state = {.field = &field,
                            .random_format =
