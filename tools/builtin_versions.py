@@ -9,7 +9,6 @@ kernels/library/versions.txt; build again afterwards. It needs nvcc and clang, a
 
 import csv
 import ctypes
-import io
 import itertools
 import json
 import os
@@ -17,7 +16,6 @@ import random
 import re
 import subprocess
 import sys
-import tarfile
 import tempfile
 from collections.abc import Iterator
 from concurrent.futures import ThreadPoolExecutor
@@ -61,23 +59,18 @@ def literal(value: object) -> str:
 def choose_cases(command: Path, template: Path, device: str) -> Iterator[Case]:
     """Each brings as many new values of parameters as one can."""
     declared = json.loads(template.read_text()).get("settings", {})
-    choices = {name: each["values"] if isinstance(each, dict) else each for name, each in declared.items()}
+    listed = {name: each.get("values") if isinstance(each, dict) else each for name, each in declared.items()}
+    choices = {name: each for name, each in listed.items() if isinstance(each, list)}
     everything = list(itertools.product(*choices.values()))
     random.Random(0).shuffle(everything)
     seen: set[tuple[str, object]] = set()
     for seed, values in zip(range(SAMPLES), itertools.cycle(everything)):
         settings = [f"{name}={literal(value)}" for name, value in zip(choices, values, strict=True)]
         flags = [f"--device={device}", f"--seed={seed}", *(f"--set={each}" for each in settings)]
-        done = subprocess.run(
-            [command, "space", template, f"--sample={POOL}", "--json", *flags],
-            capture_output=True,
-            check=False,
-        )
-        pool = [json.loads(line) for line in done.stdout.splitlines()]
-        if pool:
-            config = max(pool, key=lambda each: len(each.items() - seen))
-            seen.update(config.items())
-            yield Case(device, settings, config)
+        sampled = run(command, "space", template, f"--sample={POOL}", "--json", *flags)
+        config = max(map(json.loads, sampled.splitlines()), key=lambda each: len(each.items() - seen))
+        seen.update(config.items())
+        yield Case(device, settings, config)
 
 
 def stage_sources(library: ctypes.CDLL, template: Path, case: Case) -> list[tuple[str, str]]:
@@ -113,7 +106,20 @@ def instructions(device: str, text: str, entry: str) -> str:
             run(nvcc, "-cubin", "-arch=sm_90a", "-std=c++17", "-x", "cu", "-o", output.name, "-", text=text)
             return run("readelf", f"--hex-dump=.text.{entry}", output.name)
         target = ["-march=x86-64-v4"] if device == CPU else ["-target", "nvptx64-nvidia-nvcl"]
-        listing = run("clang", "-x", "cl", "-cl-std=CL1.2", "-O2", "-S", *target, "-o-", "-", text=text)
+        listing = run(
+            "clang",
+            "-x",
+            "cl",
+            "-cl-std=CL1.2",
+            "-O2",
+            "-S",
+            *target,
+            "-Xclang",
+            "-cl-ext=+all",
+            "-o-",
+            "-",
+            text=text,
+        )
     return "\n".join(sorted(re.findall(r"^\t([a-z@][\w.]*)", listing, flags=re.MULTILINE)))
 
 
@@ -139,7 +145,7 @@ def stored_hashes(command: Path, template: Path) -> list[str]:
         cache, database = Path(folder, "cache.json"), f"--db={folder}/ktune.db"
         config = json.loads(run(command, "space", template, "--device=profile:h100", "--sample=1", "--json"))
         cache.write_text(json.dumps({"device_name": "GPU", "cache": {"only": {**config, "time": 1.0}}}))
-        for number, device in enumerate((*COMPILED_FOR[:2], f"replay:{cache}")):
+        for number, device in enumerate(COMPILED_FOR[:2]):
             flags = [f"--template={template}", f"--device={device}", f"--tag={number}", database]
             run(command, "db", "import", cache, *flags)
         rows = csv.DictReader(run(command, "db", "export", "--format=csv", database).splitlines())
@@ -170,8 +176,8 @@ def main(build: Path, release: str) -> int:
     lines = [line for line in LIST.read_text().splitlines() if line.startswith("#")]
     changed = []
     archive = subprocess.check_output(["git", "-C", ROOT, "archive", release, LIBRARY])
-    with tempfile.TemporaryDirectory() as folder, tarfile.open(fileobj=io.BytesIO(archive)) as files:
-        files.extractall(folder, filter="data")
+    with tempfile.TemporaryDirectory() as folder:
+        subprocess.run(["tar", "-x", "-C", folder], input=archive, check=True)
         for released in sorted(Path(folder, LIBRARY).glob("*.json")):
             current = ROOT / LIBRARY / released.name
             differing = list(differing_cases(build, released, current))

@@ -1,4 +1,4 @@
-"""Runs the benchmarks of lookups, space building and search on this build and on another commit, alternately.
+"""Runs the benchmarks of lookups, spaces, built-ins and search on this build and on another commit, in turns.
 
 FOLDER holds t1/ and templates/, as for the benchmark `spaces`, and recorded/, as for `search`. Without it,
 only lookups are compared. Each ratio is this build's figure over the other's.
@@ -13,10 +13,11 @@ from pathlib import Path
 import lookup
 import search
 import spaces
-from common import BUILD, scratch
+from common import BUILD, ktune, scratch
 from other_build import alternate, other_build, print_heading, print_rows
 
 SEARCH_ROWS = ("empty", "imported")
+KERNEL_EVALUATIONS = 10
 
 
 def compare_lookups(builds, folders, given):
@@ -103,10 +104,26 @@ def compare_search(builds, folders, given):
     print(f"\n{sum(same)} of {len(same)} searches tried the same configurations in the same order.")
 
 
+def compare_built_in(name, builds, rounds):
+    def tune(build, *flags):
+        return ktune("tune", name, "--device", "opencl:0", "--db", ":memory:", *flags, build=build)["best"]
+
+    winner = tune(builds[0], "--max-evals", KERNEL_EVALUATIONS)["config"]
+    where = " and ".join(f"{key} == {value!r}" for key, value in winner.items())
+    print_rows(alternate(lambda build, _: {name: tune(build, "--where", where)["time_ms"]}, builds, rounds))
+
+
+def compare_kernels(builds, _, given):
+    print_heading("Built-ins in float, with the other's winner: median ms", given.other)
+    for listed in ktune("kernels", build=builds[0])["kernels"]:
+        compare_built_in(listed["name"], builds, given.rounds)
+
+
 # Each part's function, the programs that it runs, and the files that it needs in FOLDER.
 PARTS = {
     "lookup": (compare_lookups, [lookup.PROGRAM], []),
     "spaces": (compare_spaces, ["ktune", spaces.PROGRAM], ["t1/*.json", "templates/tiling.json"]),
+    "kernels": (compare_kernels, ["ktune"], []),
     "search": (compare_search, ["ktune"], ["recorded/*.json", "recorded/*/*.json.gz"]),
 }
 
@@ -122,7 +139,7 @@ def main():
     parser.add_argument("other", metavar="COMMIT", help="a commit, or a build folder")
     parser.add_argument("data", metavar="FOLDER", type=Path, nargs="?")
     parser.add_argument("--only", nargs="+", choices=PARTS, help="default: all, or lookup without FOLDER")
-    parser.add_argument("--rounds", type=count, default=6, help="of each timing of lookups and spaces")
+    parser.add_argument("--rounds", type=count, default=6, help="of each timing, but for the search")
     parser.add_argument(
         "--measurements", type=count, default=100_000, help="in the larger database of lookups"
     )
