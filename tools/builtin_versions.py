@@ -2,8 +2,8 @@
 
 usage: builtin_versions.py BUILD RELEASE
 
-RELEASE is a commit. For each of its built-ins, this compiles a sample of settings and configurations from both
-libraries, and compares the instructions of every stage. If all are equal, it lists the built-in in
+RELEASE is a commit. For each of its built-ins, this compiles a sample of settings and configurations from
+both libraries, and compares the instructions of every stage. If all are equal, it lists the built-in in
 kernels/library/versions.txt; build again afterwards. It needs nvcc and clang, and no device.
 """
 
@@ -89,7 +89,7 @@ def stage_sources(library: ctypes.CDLL, template: Path, case: Case) -> list[tupl
     call("ktune_kernel_open", device, bytes(template), settings, ctypes.byref(kernel))
     call("ktune_kernel_restrict", kernel, where.encode(), ctypes.byref(view))
     call("ktune_best", view, None, ctypes.c_size_t(0), plan)
-    found = []
+    found: list[tuple[str, str]] = []
     while not library.ktune_plan_source(plan, ctypes.c_size_t(len(found)), ctypes.byref(source)):
         found.append((source.contents.text.decode(), source.contents.entry.decode()))
         library.ktune_source_free(source)
@@ -98,8 +98,8 @@ def stage_sources(library: ctypes.CDLL, template: Path, case: Case) -> list[tupl
 
 
 def instructions(device: str, text: str, entry: str) -> str:
-    """For CUDA, the machine code. Each OpenCL driver has its own compiler, so there only the operations count,
-    and not their order or their registers."""
+    """For CUDA, the machine code. Each OpenCL driver has its own compiler, so there only the operations
+    count, and not their order or their registers."""
     with tempfile.NamedTemporaryFile() as output:
         if device == "profile:h100":
             nvcc = Path(os.environ.get("CUDA_PATH", "/usr/local/cuda")) / "bin/nvcc"

@@ -331,7 +331,8 @@ def test_oclgrind_finds_what_no_output_shows(ktune, kernel, finding):
 
 
 def test_oclgrind_allows_work_groups_to_meet_in_volatile_and_atomic_accesses_only(ktune):
-    body = "int seen = BUG ? s[0] : *(volatile __global int *)s; atomic_max(s, seen); y[i] = 2 * x[i];"
+    # One thread of each group, or the atomics' time would hide the delay that makes the bug the fastest.
+    body = "if (i % 64 == 0) atomic_max(s, BUG ? s[0] : *(volatile __global int *)s); y[i] = 2 * x[i];"
     with_scratch(ktune, body, [stage("zero", ["s"], role="setup")])
     assert_only_the_bug_is_wrong(ktune, "Oclgrind: Read-write data race at global memory", "--sanitize")
 

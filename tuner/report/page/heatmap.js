@@ -56,7 +56,8 @@ function drawHeatmap(parent, study, across, up) {
     const label = slowdown < 9.95 ? slowdown.toFixed(width > 36 ? 2 : 1) : formatShort(Math.round(slowdown));
     chart.draw(
       svg("rect", {class: "cell", fill: heatColour(share), ...box(column, row)},
-        tooltip(`${place}: ${formatTime(slowdown * study.score[study.reference])}, ${formatRatio(slowdown)}`)),
+        tooltip(
+          `${place}: ${formatTime(slowdown * study.score[study.reference])}, ${formatRatio(slowdown)}`)),
       width > 22 && svg("text", {class: share < 0.5 ? "on-light" : "on-dark", ...middle}, label),
     );
   });

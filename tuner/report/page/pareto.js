@@ -31,8 +31,8 @@ function metricScale(values) {
   const floor = low > 0 ? 0 : 0.14;
   const lift = (share) => floor + (1 - floor) * share;
   const scale = (value) => (value > 0 ? lift(log(value)) : 0.04);
-  scale.ticks = (most) =>
-    [...(floor ? [[scale(0), "0"]] : []), ...log.ticks(most).map(([share, label]) => [lift(share), label])];
+  scale.ticks = (most) => [...(floor ? [[scale(0), "0"]] : []),
+    ...log.ticks(most).map(([share, label]) => [lift(share), label])];
   scale.isLog = true;
   return scale;
 }

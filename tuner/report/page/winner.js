@@ -61,8 +61,10 @@ function describeRival(study, row) {
 }
 
 function describeUnmetGoal() {
-  const lacks = [report.objective && `has a value for ${report.objective}`,
-    report.require && `is known to meet ${report.require}`];
+  const lacks = [
+    report.objective && `has a value for ${report.objective}`,
+    report.require && `is known to meet ${report.require}`
+  ];
   return `There is no winner: no correct configuration ${lacks.filter(Boolean).join(" and ")}. ` +
     "The page shows the fastest in its place.";
 }
@@ -97,10 +99,11 @@ function comparison(study) {
     {name: "undoing only this", show: (parameter) => describeReverting(study, parameter)},
     {
       name: "best with another value",
-      show: (parameter) => rivals.get(parameter) !== undefined && [
-        describeRival(study, rivals.get(parameter)),
-        meter(Math.max(Math.log(cost(parameter)), 0) / Math.log(worst)),
-      ]
+      show: (parameter) => rivals.get(parameter) !== undefined &&
+        [
+          describeRival(study, rivals.get(parameter)),
+          meter(Math.max(Math.log(cost(parameter)), 0) / Math.log(worst)),
+        ]
     },
   ];
   return plainTable("The winner's values", columns, [...study.varying].sort((a, b) => cost(b) - cost(a)));
