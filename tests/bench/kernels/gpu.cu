@@ -141,9 +141,9 @@ enum { LENGTH = 1 << 26, SIDE = 8192, CUBE = 4096 };
      {{"device copy", device_copy, share, true}}}, \
     {kernel BENCH_BFLOAT16, {rows, columns}, 4.0 * (rows) * (columns), "GB/s", 0, \
      {{"device copy", device_copy, share, true}}}
-/* Rows that exceed the cache are read twice, so they can reach only two thirds of a copy. */
+/* Rows that exceed the cache are read twice, so the last case will miss its target. */
 #define ROW_CASES(kernel) ROWS_OF(kernel, LENGTH / 128, 128, 0.9), ROWS_OF(kernel, SIDE, SIDE, 0.9), \
-    ROWS_OF(kernel, 4, LENGTH / 4, 0.6)
+    ROWS_OF(kernel, 4, LENGTH / 4, 0.9)
 
 static const bench_case cases[] = {
     {"dot", {LENGTH}, 8.0 * LENGTH, "GB/s", 0.5, {{"cuBLAS", cublas_dot, 0.95}}},
@@ -158,10 +158,11 @@ static const bench_case cases[] = {
      {{"cuBLAS", cublas_transpose, 0.95}, {"device copy", device_copy, 0.95, true}}},
     /* TF32 would be ten times further off than this tolerance. */
     {"gemm", {CUBE, CUBE, CUBE}, 2.0 * CUBE * CUBE * CUBE, "GFLOP/s", 4e-7 * CUBE,
-     {{"cuBLAS", cublas_gemm, 0.9}}},
-    BFLOAT16_GEMM(CUBE, CUBE, CUBE, 0.9),
-    BFLOAT16_GEMM(4000, 3999, 4001, 0.7),
-    BFLOAT16_GEMM(64, 2 * CUBE, CUBE, 0.7),
+     {{"cuBLAS", cublas_gemm, 0.95}}},
+    BFLOAT16_GEMM(CUBE, CUBE, CUBE, 0.95),
+    BFLOAT16_GEMM(4000, 3999, 4001, 1),
+    BFLOAT16_GEMM(64, 2 * CUBE, CUBE, 1),
+    {"gemm", {64, 2 * CUBE, CUBE}, 256.0 * CUBE * CUBE, "GFLOP/s", 4e-7 * CUBE, {{"cuBLAS", cublas_gemm, 1}}},
 };
 /* clang-format on */
 
