@@ -16,6 +16,7 @@ library_sources += files(
   'instance/pointers.c',
   'instance/request.c',
   'instance/signature_check.c',
+  'instance/stored_key.c',
   'instance/tensor_map.c',
   'instance/texture.c',
   'instance/types.c',

@@ -223,7 +223,8 @@ void fix_print(const constraint_system *system, const fix *change, text *out)
 {
     static const char *const limits[] = {"it must be below", "the limit is", "it must be above",
                                          "the minimum is"};
-    text_add(out, system->constraints[change->constraint].name);
+    const constraint *rule = &system->constraints[change->constraint];
+    text_add(out, rule->name);
     if (change->side) {
         text_add(out, is_upper_limit(change->op) ? " needs " : " reaches only ");
         print_number(change->needed, out);
@@ -232,6 +233,8 @@ void fix_print(const constraint_system *system, const fix *change, text *out)
         text_format(out, "%s; %s ", change->proved ? "" : " (the best found in time)",
                     limits[change->op - OP_LESS]);
         print_number(change->limit, out);
+    } else if (rule->from_device && !rule->place && rule->condition->text) {
+        text_format(out, " requires that %.*s", (int)rule->condition->length, rule->condition->text);
     } else {
         text_add(out, " would have to be dropped or rewritten");
     }
@@ -247,6 +250,12 @@ static void print_operand(const expr *tree, value item, text *out)
         text_add(out, " = ");
     }
     print_number(item, out);
+}
+
+/* As in the device's rules, which compare it with 0. */
+static bool is_unwritten_remainder(const expr *tree)
+{
+    return tree->op == OP_MODULO && !tree->text && !tree->name;
 }
 
 /* Prints why a tree is not true, in terms of the smallest subexpressions that cause it. */
@@ -265,6 +274,13 @@ static void print_cause(expr_evaluator *values, const expr *tree, text *out)
         bool first = value_is_true(evaluate(values, tree->operands[0]));
         const expr *if_false = tree->operands[tree->op == OP_IF ? 2 : 0];
         print_cause(values, first ? tree->operands[1] : if_false, out);
+    } else if (tree->op == OP_EQUAL && is_unwritten_remainder(tree->operands[0])) {
+        const expr *const *parts = tree->operands[0]->operands;
+        expr_print(parts[0], out);
+        text_add(out, " is ");
+        print_number(evaluate(values, parts[0]), out);
+        text_add(out, ", which is no multiple of ");
+        print_number(evaluate(values, parts[1]), out);
     } else if (operation_is_comparison(tree->op) || tree->op == OP_IN) {
         expr_print(tree->operands[0], out);
         text_add(out, " is ");

@@ -25,6 +25,22 @@ static ktune_status parse_objective(const kernel_template *template, const char 
     return *result ? KTUNE_OK : KTUNE_NO_MEMORY;
 }
 
+static bool is_condition(const expr *tree)
+{
+    if (tree->op == OP_AND || tree->op == OP_OR || tree->op == OP_IF)
+        return is_condition(tree->operands[tree->count - 2]) && is_condition(tree->operands[tree->count - 1]);
+    return operation_is_comparison(tree->op) || tree->op == OP_IN || tree->op == OP_NOT;
+}
+
+/* A parameter or a setting may be a boolean, and a measured value never is. */
+static bool is_quantity(const expr *tree)
+{
+    if (tree->op == OP_CONSTANT)
+        return tree->constant.kind != VALUE_BOOLEAN;
+    return !is_condition(tree) && tree->op != OP_AND && tree->op != OP_OR && tree->op != OP_IF &&
+           expr_find_variable(tree, SLOT_MEASURED, METRIC_COUNT);
+}
+
 static ktune_status parse_goal(const kernel_template *template, const char *sought, const char *require,
                                arena *memory, tuning_goal *result)
 {
@@ -33,12 +49,21 @@ static ktune_status parse_goal(const kernel_template *template, const char *soug
         if (!(result->objective = arena_string(memory, sought)))
             return KTUNE_NO_MEMORY;
         TRY(parse_objective(template, result->objective, memory, &result->minimised));
+        if (is_condition(result->minimised))
+            return FAIL(
+                KTUNE_INVALID_INPUT,
+                "the objective '%s' is a condition, and not a number to minimise; give it as a requirement",
+                sought);
     }
     if (!require || !*require)
         return KTUNE_OK;
     if (!(result->require = arena_string(memory, require)))
         return KTUNE_NO_MEMORY;
-    return template_parse_metric(template, memory, "the requirement", result->require, &result->required);
+    TRY(template_parse_metric(template, memory, "the requirement", result->require, &result->required));
+    return is_quantity(result->required)
+               ? FAIL(KTUNE_INVALID_INPUT,
+                      "the requirement '%s' is a number, and not a condition such as error < 1e-3", require)
+               : KTUNE_OK;
 }
 
 ktune_status goal_refine(const kernel_template *template, const tuning_goal *parent, const char *sought,

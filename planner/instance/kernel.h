@@ -81,6 +81,9 @@ ktune_status kernel_restrict_all(const bound_kernel *kernel, const char *name, c
 /* Every setting, as kernel_open takes them. */
 ktune_status kernel_list_settings(const bound_kernel *kernel, arena *memory,
                                   const char *settings[TEMPLATE_MAX_SETTINGS + 1]);
+
+/* Sets `key` and the sorted orders, once the settings and the sources are bound. */
+ktune_status kernel_make_key(bound_kernel *kernel);
 /* Sizes and configurations in their stored form: name=value pairs, sorted by name, without implied values. */
 void kernel_print_config(const bound_kernel *kernel, const uint32_t *config, text *out);
 void kernel_print_sizes(const bound_kernel *kernel, const int64_t *sizes, text *out);

@@ -1,5 +1,7 @@
 #include "planner/instance/launch_rules.h"
 
+#include <string.h>
+
 #include "device/backend.h"
 
 enum { MAX_BOX = 256, MAX_ELEMENT_STRIDE = 8 };
@@ -13,13 +15,25 @@ typedef struct rule_writer {
     const char *prefix, *suffix; /* of their names */
 } rule_writer;
 
-static ktune_status add_rule(const rule_writer *writer, const char *name, const expr *condition)
+/* `words` state it, in place of the text that a template's constraint has. */
+static ktune_status add_rule(const rule_writer *writer, const char *name, const char *words,
+                             const expr *condition)
 {
     arena *memory = writer->builder->memory;
-    if (writer->when)
+    if (writer->when && !(writer->when->op == OP_CONSTANT && value_is_true(writer->when->constant)))
         condition = expr_binary(memory, OP_OR, expr_unary(memory, OP_NOT, writer->when), condition);
+    expr *stated = condition ? arena_copy(memory, condition, sizeof *condition) : NULL;
+    if (stated) {
+        stated->text = words;
+        stated->length = (uint32_t)strlen(words);
+    }
     return limits_require(writer->list, arena_format(memory, "%s%s%s", writer->prefix, name, writer->suffix),
-                          condition, true);
+                          stated, true);
+}
+
+static const expr *called(const limit_builder *builder, const char *what, const expr *tree)
+{
+    return expr_named(builder->memory, tree, what);
 }
 
 static const expr *with_number(const limit_builder *builder, const expr *tree, operation op, int64_t number)
@@ -64,13 +78,18 @@ static ktune_status add_cluster_rules(const rule_writer *writer, const template_
             continue;
         positive = both(builder, positive, with_number(builder, extent, OP_GREATER_EQUAL, 1));
         whole = both(builder, whole,
-                     is_multiple(builder, stage->grid[axis], with_number(builder, extent, OP_MAX, 1)));
+                     is_multiple(builder, called(builder, "the grid", stage->grid[axis]),
+                                 with_number(builder, extent, OP_MAX, 1)));
     }
     const expr *fits =
         limits_join(builder, OP_LESS_EQUAL, product(builder, stage->cluster, 3, "blocks per cluster"),
                     with_number(builder, limits_property(builder, "max_cluster_blocks"), OP_MAX, 1));
-    TRY(add_rule(writer, "device.max_cluster_blocks", both(builder, positive, fits)));
-    return limits_is_number(whole, 1) ? KTUNE_OK : add_rule(writer, "launch.whole_clusters", whole);
+    TRY(add_rule(writer, "device.max_cluster_blocks", "a cluster has no more blocks than the device allows",
+                 both(builder, positive, fits)));
+    return limits_is_number(whole, 1)
+               ? KTUNE_OK
+               : add_rule(writer, "launch.whole_clusters",
+                          "each axis of the grid is a multiple of the cluster's", whole);
 }
 
 /* As occupancy_of, but for registers, which only the compiler knows. */
@@ -107,20 +126,21 @@ static ktune_status add_stage_rules(rule_writer writer, const template_stage *st
     if (!(writer.when = stage->when ? both(builder, stage->when, stage->cooperative) : stage->cooperative))
         return KTUNE_NO_MEMORY;
     if (!builder->device->has_cooperative_launch)
-        return add_rule(&writer, "device.has_cooperative_launch",
+        return add_rule(&writer, "device.has_cooperative_launch", "the device has cooperative launches",
                         limits_property(builder, "has_cooperative_launch"));
     return add_rule(&writer, "launch.co_resident",
+                    "the device holds all blocks of a cooperative launch at once",
                     limits_join(builder, OP_LESS_EQUAL, product(builder, stage->grid, 3, "blocks"),
                                 resident_blocks(builder, stage)));
 }
 
 /* ---- Tensor maps ---- */
 
-static const expr *all_within(const limit_builder *builder, const expr *list, int64_t high)
+static const expr *all_within(const limit_builder *builder, const char *what, const expr *list, int64_t high)
 {
     const expr *all = limits_number(builder, 1);
     for (uint32_t i = 0; i < list->count; i++)
-        all = both(builder, all, within(builder, list->operands[i], 1, high));
+        all = both(builder, all, within(builder, called(builder, what, list->operands[i]), 1, high));
     return all;
 }
 
@@ -132,10 +152,15 @@ static const expr *is_aligned(const limit_builder *builder, const expr *bytes)
 /* Whether it is 0, or `lowest` times 1, 2 or 4. */
 static const expr *is_span(const limit_builder *builder, const expr *bytes, int64_t lowest)
 {
-    const expr *any = with_number(builder, bytes, OP_EQUAL, 0);
-    for (int64_t span = lowest; span <= 4 * lowest; span *= 2)
-        any = limits_join(builder, OP_OR, any, with_number(builder, bytes, OP_EQUAL, span));
-    return any;
+    enum { SPANS = 4 };
+    value *spans = ARENA_NEW(builder->memory, value, SPANS);
+    value_list *list = ARENA_NEW(builder->memory, value_list, 1);
+    if (!spans || !list)
+        return NULL;
+    for (int i = 0; i < SPANS; i++)
+        spans[i] = value_integer(i ? lowest << (i - 1) : 0);
+    *list = (value_list){.count = SPANS, .items = spans};
+    return expr_binary(builder->memory, OP_IN, bytes, expr_constant(builder->memory, value_of_list(list)));
 }
 
 static ktune_status add_layout_rules(const rule_writer *writer, const template_tensor_map *map,
@@ -145,18 +170,29 @@ static ktune_status add_layout_rules(const rule_writer *writer, const template_t
     uint32_t last = map->shape->count - 1;
     const expr *strides = limits_number(builder, 1);
     if (!limits_is_number(map->strides->operands[last], 1))
-        strides = with_number(builder, map->strides->operands[last], OP_EQUAL, 1);
+        strides = with_number(builder, called(builder, "the last stride", map->strides->operands[last]),
+                              OP_EQUAL, 1);
     for (uint32_t axis = 0; axis < last; axis++) {
-        const expr *bytes = limits_join(builder, OP_MULTIPLY, map->strides->operands[axis], width);
+        const expr *bytes = called(builder, "a stride in bytes",
+                                   limits_join(builder, OP_MULTIPLY, map->strides->operands[axis], width));
         strides =
             both(builder, strides,
                  both(builder, is_aligned(builder, bytes), within(builder, bytes, 0, MAX_STRIDE_BYTES)));
     }
-    TRY(add_rule(writer, "extents", all_within(builder, map->shape, MAX_EXTENT)));
-    TRY(limits_is_number(strides, 1) ? KTUNE_OK : add_rule(writer, "strides", strides));
-    return map->offset ? add_rule(writer, "offset",
-                                  is_aligned(builder, limits_join(builder, OP_MULTIPLY, map->offset, width)))
-                       : KTUNE_OK;
+    TRY(add_rule(writer, "extents", "each extent is from 1 to 2**32",
+                 all_within(builder, "an extent", map->shape, MAX_EXTENT)));
+    TRY(limits_is_number(strides, 1)
+            ? KTUNE_OK
+            : add_rule(writer, "strides",
+                       "the last stride is 1, and the others are multiples of 16 bytes below 2**40",
+                       strides));
+    if (!map->offset)
+        return KTUNE_OK;
+    const expr *offset =
+        called(builder, "the offset in bytes", limits_join(builder, OP_MULTIPLY, map->offset, width));
+    return add_rule(
+        writer, "offset", "the offset is a multiple of 16 bytes, and not negative",
+        both(builder, is_aligned(builder, offset), with_number(builder, offset, OP_GREATER_EQUAL, 0)));
 }
 
 static ktune_status add_box_rules(const rule_writer *writer, const template_tensor_map *map,
@@ -174,21 +210,26 @@ static ktune_status add_box_rules(const rule_writer *writer, const template_tens
                                  with_number(builder, map->element_strides->operands[axis], OP_MAX, 1));
         bytes = limits_join(builder, OP_MULTIPLY, extent, bytes);
     }
-    TRY(add_rule(writer, "box", all_within(builder, map->box, MAX_BOX)));
-    TRY(add_rule(writer, "box_rows", is_aligned(builder, row)));
-    TRY(add_rule(writer, "box_fits",
+    TRY(add_rule(writer, "box", "each axis of the box is from 1 to 256",
+                 all_within(builder, "an axis of the box", map->box, MAX_BOX)));
+    TRY(add_rule(writer, "box_rows", "a row of the box is a multiple of 16 bytes", is_aligned(builder, row)));
+    TRY(add_rule(writer, "box_fits", "the box fits in a block's shared memory",
                  limits_join(builder, OP_LESS_EQUAL, expr_named(builder->memory, bytes, "bytes of the box"),
                              limits_property(builder, "shared_bytes"))));
     if (map->element_strides)
-        TRY(add_rule(writer, "element_strides",
-                     all_within(builder, map->element_strides, MAX_ELEMENT_STRIDE)));
+        TRY(add_rule(writer, "element_strides", "each element stride is from 1 to 8",
+                     all_within(builder, "an element stride", map->element_strides, MAX_ELEMENT_STRIDE)));
     if (map->l2_promotion)
-        TRY(add_rule(writer, "l2_promotion", is_span(builder, map->l2_promotion, 64)));
+        TRY(add_rule(writer, "l2_promotion", "l2_promotion is 0, 64, 128 or 256",
+                     is_span(builder, called(builder, "l2_promotion", map->l2_promotion), 64)));
     if (!map->swizzle)
         return KTUNE_OK;
-    const expr *fits = limits_join(builder, OP_OR, with_number(builder, map->swizzle, OP_EQUAL, 0),
-                                   limits_join(builder, OP_LESS_EQUAL, row, map->swizzle));
-    return add_rule(writer, "swizzle", both(builder, is_span(builder, map->swizzle, 32), fits));
+    const expr *span = called(builder, "the swizzle", map->swizzle);
+    const expr *fits = expr_if(builder->memory, with_number(builder, span, OP_NOT_EQUAL, 0),
+                               limits_join(builder, OP_LESS_EQUAL, row, span),
+                               expr_constant(builder->memory, value_boolean(true)));
+    return add_rule(writer, "swizzle", "the swizzle is 0, or is 32, 64 or 128 and spans a row of the box",
+                    both(builder, is_span(builder, span, 32), fits));
 }
 
 static ktune_status add_map_rules(const limit_builder *builder, constraint_list *list, uint32_t index)
@@ -202,7 +243,8 @@ static ktune_status add_map_rules(const limit_builder *builder, constraint_list 
     if (!writer.when || !writer.prefix)
         return KTUNE_NO_MEMORY;
     if (!builder->device->has_tensor_maps)
-        return add_rule(&writer, "exists", limits_property(builder, "has_tensor_maps"));
+        return add_rule(&writer, "exists", "the device has tensor maps",
+                        limits_property(builder, "has_tensor_maps"));
     TRY(add_layout_rules(&writer, argument->tensor_map, width));
     return add_box_rules(&writer, argument->tensor_map, width);
 }

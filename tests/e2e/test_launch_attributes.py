@@ -42,6 +42,7 @@ BOUNDARIES = [  # the constraint, the last X that meets it, the first that does 
     (MAP + "strides", 2**39 - 8, 2**39, {"shape": [1, 8], "strides": ["X", 1]}),
     (MAP + "strides", 72, 68, {"buffer": {"strides": ["X", 1]}, "swizzle": 0}),
     (MAP + "offset", 8, 4, {"shape": [8, 8], "offset": "X"}),
+    (MAP + "offset", 0, -8, {"shape": [8, 8], "offset": "X"}),
     (MAP + "box", 256, 257, {"box": ["X", 8]}),
     (MAP + "box_rows", 8, 12, {"box": [8, "X"]}),
     (MAP + "box_fits", 227, 228, {"shape": [2, 8, 8], "box": ["X", 64, 8]}),
@@ -58,6 +59,28 @@ def test_a_constraint_starts_at_its_boundary(ktune, name, valid, invalid, keys):
     flags = (write(ktune, (valid, invalid), **others), "--device", "profile:" + keys.get("device", "h100"))
     assert f'"{name}"' not in json.dumps(ktune.json("explain", *flags, "--config", f"X={valid}"))
     assert f'"{name}"' in json.dumps(ktune.json("explain", *flags, "--config", f"X={invalid}", status=None))
+
+
+@pytest.mark.parametrize(
+    ("keys", "rule", "cause"),
+    [
+        (
+            {"shape": [8, 8], "strides": ["X", 1]},
+            "multiples of 16 bytes",
+            "a stride in bytes is 24, which is no multiple of 16",
+        ),
+        (
+            {"stage": {"cluster": 8, "grid": "X"}},
+            "each axis of the grid",
+            "the grid is 12, which is no multiple of 8",
+        ),
+        ({"swizzle": "X"}, "spans a row of the box", "the swizzle is 12, which is not in [0, 32, 64, 128]"),
+    ],
+)
+def test_explain_states_a_rule_and_how_it_is_broken(ktune, keys, rule, cause):
+    flags = (write(ktune, (12,), **keys), "--device", "profile:h100")
+    assert rule in ktune.run("explain", *flags, status=None).stdout
+    assert cause in ktune.run("explain", *flags, "--config", "X=12", status=None).stdout
 
 
 def test_only_a_stage_that_runs_needs_a_device_with_tensor_maps(ktune):

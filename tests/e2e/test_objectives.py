@@ -139,3 +139,17 @@ def test_what_a_template_gains_with_an_implied_value_keeps_the_earlier_results(k
     assert look_up(ktune, "--set", "MODE=fused")["origin"] == "model"
     exported = json.loads(ktune.run("db", "export", "--format", "t4", "--template", "t.json").stdout)
     assert {"name": "all", "value": 5, "unit": ""} in exported["results"][0]["measurements"]
+
+
+@pytest.mark.parametrize(
+    ("flag", "text", "words"),
+    [
+        ("--objective", "error < 1e-5", "is a condition"),
+        ("--require", "1e-5", "is a number"),
+        ("--require", "error", "is a number"),
+    ],
+)
+def test_an_objective_and_a_requirement_that_are_mixed_up_are_refused(ktune, flag, text, words):
+    trade_offs.store(ktune)
+    done = ktune.run("best", "t.json", flag, text, status=None)
+    assert done.returncode and words in done.stderr

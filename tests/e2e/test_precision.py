@@ -85,3 +85,11 @@ def test_a_wrong_kernel_is_wrong_however_loose_the_requirement(ktune):
     statuses = {trial["config"]["REAL"]: trial["status"] for trial in result["trials"]}
     assert statuses == {"half": "wrong", "float": "wrong", "double": "ok"}
     assert result["best"]["config"] == {"REAL": "double"}
+
+
+@pytest.mark.parametrize("scale", [1e5, 1e-9])
+def test_a_type_that_overflows_or_underflows_is_wrong(ktune, scale):
+    np.save(ktune.folder / "x.npy", scale * write(ktune))
+    trials = {trial["config"]["REAL"]: trial for trial in tune(ktune)["trials"]}
+    assert [trials[name]["status"] for name in TYPES] == ["wrong", "ok", "ok"]
+    assert "cannot hold the data" in trials["half"]["message"]

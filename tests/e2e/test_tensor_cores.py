@@ -42,6 +42,11 @@ def test_the_device_and_the_shape_decide_on_the_variants(ktune, profile, setting
     assert {json.loads(line)["STAGING"] for line in listed.splitlines() if "STAGING" in line} == variants
 
 
+def test_a_type_may_have_any_of_its_spellings(ktune):
+    plan = ktune.json("best", "gemm", "--device", "profile:t4", "--set", "type=float16")
+    assert plan["settings"]["type"] == "half"
+
+
 def test_a_lookup_with_only_unverified_variants_says_so(ktune):
     done = ktune.run("best", *NARROW, "--device", "profile:h100", "--where", "wgmma", status=1)
     assert '"unverified"' in done.stderr

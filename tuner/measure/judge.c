@@ -439,8 +439,9 @@ ktune_status judge_load_finalists(judge *self, const uint32_t *const *configs, s
 
 /* ---- Opening and closing ---- */
 
-static void review_checks(judge *self, const kernel_template *template)
+static void review_checks(judge *self, const bound_kernel *kernel)
 {
+    const kernel_template *template = kernel->template;
     bool has_output = false;
     text unchecked = {0};
     for (uint32_t i = 0; i < template->argument_count; i++) {
@@ -453,8 +454,9 @@ static void review_checks(judge *self, const kernel_template *template)
     if (unchecked.length)
         log_write(self->options->log, KTUNE_LOG_WARNING,
                   "\"verify\" gives nothing for %s, so the expected values are what the default "
-                  "configuration computes (or, if that does not run, the first one that does)",
-                  text_string(&unchecked));
+                  "configuration computes (or, if that does not run, the first one that does)%s",
+                  text_string(&unchecked),
+                  kernel_tunes_precision(kernel) ? ", in the most precise type" : "");
     text_free(&unchecked);
     if (!has_output)
         log_write(self->options->log, KTUNE_LOG_WARNING, "NO ARGUMENT IS AN OUTPUT, so nothing is verified");
@@ -468,7 +470,7 @@ ktune_status judge_open(judge *self, const executor_table *table, const bound_ke
                     .config_bytes = kernel->parameter_count * sizeof(uint32_t),
                     .on_cpu = kernel->device.properties.is_cpu};
     if (!table->recorded)
-        review_checks(self, kernel->template);
+        review_checks(self, kernel);
     return table->open(kernel, options, &self->running);
 }
 

@@ -200,8 +200,10 @@ static ktune_status find_field_error(buffers *data, uint32_t index, uint32_t fie
     return KTUNE_OK;
 }
 
-ktune_status output_check_find_error(expected_values *values, metrics *measured)
+ktune_status output_check_find_error(expected_values *values, metrics *measured, text *complaint)
 {
+    /* More than any rounding. The expected values, in that type, are lost too. */
+    static const double LOST = 0.5;
     buffers *data = &values->runner->data;
     for (uint32_t i = 0; i < values->runner->kernel->template->argument_count; i++) {
         const expected_output *rounded = &values->outputs[INPUTS_USUAL][i],
@@ -210,6 +212,10 @@ ktune_status output_check_find_error(expected_values *values, metrics *measured)
             double error = 0;
             TRY(find_field_error(data, i, k, precise->data ? precise : rounded, &error));
             metrics_set(measured, METRIC_ERROR, fmax(measured->error, error));
+            if (precise->data && error >= LOST && !complaint->length)
+                text_format(complaint,
+                            "%s has an error of %.3g: this configuration's types cannot hold the data",
+                            values->runner->kernel->template->arguments[i].name, error);
         }
     }
     return KTUNE_OK;

@@ -12,7 +12,8 @@ ktune_status output_check_review_updates(expected_values *values, const uint32_t
  * as they may under padding, the shorter decides. Pointers are not compared. */
 ktune_status output_check_run(expected_values *values, const variation *how, text *complaint);
 /* After a run on the usual inputs: sets the error, unless no output has expected values. It is the largest of
- * any field's, which is its largest difference over its largest expected value. */
-ktune_status output_check_find_error(expected_values *values, metrics *measured);
+ * any field's, which is its largest difference over its largest expected value. It complains of
+ * a tuned precision that loses the results. */
+ktune_status output_check_find_error(expected_values *values, metrics *measured, text *complaint);
 
 #endif

@@ -125,9 +125,10 @@ static ktune_status verify(runner *self, const request *order, reply *answer, te
     if (order->returns_outputs)
         return answer->wrong ? KTUNE_OK : attach_outputs(self, complaint);
     TRY(output_check_run(&self->expected, &how, complaint));
+    if (order->finds_error && !complaint->length)
+        TRY(output_check_find_error(&self->expected, &answer->measured, complaint));
     answer->wrong = complaint->length > 0;
-    return order->finds_error && !answer->wrong ? output_check_find_error(&self->expected, &answer->measured)
-                                                : KTUNE_OK;
+    return KTUNE_OK;
 }
 
 typedef struct sampling {

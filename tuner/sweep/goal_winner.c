@@ -86,9 +86,11 @@ ktune_status goal_winner_refuse(sweep *state)
               goal->require ? "meets" : "has a value for", goal->require ? goal->require : goal->objective);
     for (metric_id m = 0; m < METRIC_COUNT; m++) {
         if (goal_needs(goal, m) && isnan(least[m]))
-            error_append("; %s is not known of any", metric_table[m].name);
+            error_append("; none has a measured %s", metric_table[m].name);
         else if (goal_needs(goal, m))
             error_append("; the lowest %s is %.3g", metric_table[m].name, least[m]);
     }
+    if (!goal->require && !expr_find_variable(goal->minimised, SLOT_MEASURED, METRIC_COUNT))
+        error_append("; it must be a number");
     return KTUNE_NO_CONFIGURATION;
 }
