@@ -50,6 +50,8 @@ static void add_size(store *db, const bound_kernel *kernel, const text *configs,
 {
     int64_t sizes[KTUNE_MAX_SIZES] = {0};
     text named = {0};
+    for (uint32_t i = 0; i < kernel->template->size_count; i++)
+        sizes[i] = kernel->template->sizes[i].implied;
     tuned_size(number, sizes);
     kernel_print_sizes(kernel, sizes, &named);
     study_key key = {kernel->key, text_string(&named)};
