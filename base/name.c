@@ -38,11 +38,6 @@ bool name_is_identifier(const char *name)
     return *name && !name_is_digit(*name) && !name[name_length(name)];
 }
 
-bool name_starts_with(const char *name, const char *prefix)
-{
-    return strncmp(name, prefix, strlen(prefix)) == 0;
-}
-
 bool name_ends_with(const char *name, const char *suffix)
 {
     size_t length = strlen(name), tail = strlen(suffix);

@@ -22,7 +22,16 @@ static inline bool name_is_part(char c)
  * count, but combining accents do not, so that a name has one spelling. */
 size_t name_length(const char *string);
 bool name_is_identifier(const char *name);
-bool name_starts_with(const char *name, const char *prefix);
+/* Inline, since the readers of sources call it with a literal for each character. */
+static inline bool name_starts_with(const char *name, const char *prefix)
+{
+    while (*prefix && *name == *prefix) {
+        name++;
+        prefix++;
+    }
+    return !*prefix;
+}
+
 bool name_ends_with(const char *name, const char *suffix);
 
 /* Set `typed`, offer each known name, and then append the outcome to the error message. */

@@ -53,7 +53,7 @@ static size_t token_length(const char *start)
         at += *at == *start;
     } else if (name_starts_with(start, "...")) {
         at += 2;
-    } else {
+    } else if (start[1] == '=' || start[1] == '>' || start[1] == start[0]) {
         at += code_word_in((char[]){start[0], start[1], '\0'}, pairs);
     }
     return (size_t)(at - start);
