@@ -10,6 +10,7 @@
 #include "cli/sweep_flags.h"
 #include "cli/sweep_progress.h"
 #include "cli/sweep_report.h"
+#include "tuner/client/goal_check.h"
 #include "tuner/client/public_kernel.h"
 
 static const char INTERRUPTED[] =
@@ -186,7 +187,7 @@ static ktune_status tune_miss(options *given, const miss *wanted, json_writer *a
     self.settings.cold_cache = wanted->cold_cache;
     self.settings.objective = wanted->objective;
     self.settings.require = wanted->require;
-    if ((status = public_kernel_check_goal(self.subjects->kernel, &self.settings)))
+    if ((status = goal_check(self.subjects->kernel, &self.settings)))
         status = status == KTUNE_INVALID_INPUT ? skip_miss() : status;
     else
         status = run_tuning(&self, &logged.given.memory, all);

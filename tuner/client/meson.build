@@ -1,3 +1,4 @@
 client_sources += files(
+  'goal_check.c',
   'public_kernel.c',
 )

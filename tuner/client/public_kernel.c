@@ -2,7 +2,6 @@
 
 #include "base/file.h"
 #include "kernels/template/data_override.h"
-#include "tuner/sweep/readings.h"
 #include "tuner/sweep/series.h"
 
 ktune_status public_open(const char *database, ktune **kt)
@@ -95,18 +94,6 @@ ktune_status public_kernel_data(const bound_kernel *kernel, arena *memory, ktune
     options->inputs = options->input_count ? inputs : NULL;
     options->expected = options->expected_count ? expected : NULL;
     return KTUNE_OK;
-}
-
-ktune_status public_kernel_check_goal(const bound_kernel *kernel, const ktune_tune_options *options)
-{
-    arena memory = {0};
-    sweep_options asked = {.measuring.cold_cache = options->cold_cache};
-    ktune_status status = goal_refine(kernel->template, &(tuning_goal){0}, options->objective,
-                                      options->require, &memory, &asked.goal);
-    if (!status)
-        status = readings_choose(kernel, &asked);
-    arena_free(&memory);
-    return status && status != KTUNE_NO_MEMORY ? KTUNE_INVALID_INPUT : status;
 }
 
 void public_kernel_sizes(const bound_kernel *kernel, const int64_t *sizes, uint32_t given, int64_t *row)

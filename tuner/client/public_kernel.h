@@ -12,9 +12,6 @@ ktune_status public_open(const char *database, ktune **kt);
 ktune_status public_kernel_open(ktune *kt, const bound_kernel *kernel, ktune_kernel **handle);
 /* Sets the options' `inputs` and `expected` to the files that replace the template's own, in `memory`. */
 ktune_status public_kernel_data(const bound_kernel *kernel, arena *memory, ktune_tune_options *options);
-/* KTUNE_INVALID_INPUT if the options' objective or requirement is wrong, or needs what cannot be measured
- * here. Where goals come from a list, that is a fault of the one item, and not of the machine. */
-ktune_status public_kernel_check_goal(const bound_kernel *kernel, const ktune_tune_options *options);
 /* Sizes whose bit is not set in `given` become KTUNE_DEFAULT_SIZE. */
 void public_kernel_sizes(const bound_kernel *kernel, const int64_t *sizes, uint32_t given, int64_t *row);
 

@@ -9,6 +9,7 @@
 #include "kernels/template/data_override.h"
 #include "kernels/template/load.h"
 #include "solver/space.h"
+#include "tuner/client/goal_check.h"
 #include "tuner/client/public_kernel.h"
 
 static void write_strings(json_writer *json, const char *key, const char *const *strings)
@@ -211,7 +212,7 @@ static ktune_status bind_order(bound_job *job, const json_document *order, const
     TRY(kernel_open(template, device, settings, &job->kernel));
     TRY(kernel_restrict_all(job->kernel, WHERE_NAME, job->options.conditions, &job->memory,
                             &job->constraints));
-    TRY(public_kernel_check_goal(job->kernel, &job->options));
+    TRY(goal_check(job->kernel, &job->options));
     return read_sizes(order, job);
 }
 
