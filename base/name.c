@@ -86,6 +86,14 @@ bool suggestion_append(const suggestion *state)
     return state->best != NULL;
 }
 
+bool name_is_among(const char *name, const char *const *names, size_t count)
+{
+    for (size_t i = 0; i < count; i++)
+        if (strcmp(names[i], name) == 0)
+            return true;
+    return false;
+}
+
 bool name_find(const char *typed, const char *const *known, int *index)
 {
     for (int i = 0; known[i]; i++) {

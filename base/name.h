@@ -33,6 +33,7 @@ static inline bool name_starts_with(const char *name, const char *prefix)
 }
 
 bool name_ends_with(const char *name, const char *suffix);
+bool name_is_among(const char *name, const char *const *names, size_t count);
 
 /* Set `typed`, offer each known name, and then append the outcome to the error message. */
 typedef struct suggestion {

@@ -4,6 +4,7 @@
 #include <string.h>
 
 #include "base/clock.h"
+#include "base/name.h"
 #include "planner/instance/instance.h"
 #include "solver/space.h"
 #include "tuner/interop/export/formats.h"
@@ -143,22 +144,14 @@ static const char *error_name(const study_result *result)
     return result->status == TRIAL_COMPILE ? "CompilationFailedConfig" : "RuntimeFailedConfig";
 }
 
-static bool is_among(const char *name, const char *const *names, size_t count)
-{
-    for (size_t i = 0; i < count; i++)
-        if (strcmp(names[i], name) == 0)
-            return true;
-    return false;
-}
-
 /* An entry is one object, so a metric cannot have the name of anything else in it. */
 static void write_metrics(const study_result *result, json_writer *json)
 {
     for (size_t i = 0; i < result->others.count; i++) {
         const result_metric *next = &result->others.items[i];
         if (!pairs_find(result->config, next->name) &&
-            !is_among(next->name, result_keys, COUNT_OF(result_keys)) &&
-            !is_among(next->name, overheads, COUNT_OF(overheads)))
+            !name_is_among(next->name, result_keys, COUNT_OF(result_keys)) &&
+            !name_is_among(next->name, overheads, COUNT_OF(overheads)))
             json_write_real(json, next->name, next->figure);
     }
 }

@@ -4,6 +4,7 @@
 #include <string.h>
 
 #include "base/clock.h"
+#include "base/name.h"
 #include "base/number.h"
 #include "tuner/interop/export/formats.h"
 #include "tuner/interop/export/implied.h"
@@ -67,14 +68,6 @@ static void end_row(text *out)
     text_add(out, "\r\n");
 }
 
-static bool is_listed(const char *name, const char *const *names, size_t count)
-{
-    for (size_t i = 0; i < count; i++)
-        if (strcmp(names[i], name) == 0)
-            return true;
-    return false;
-}
-
 /* Both last until the next row. The energy and the error have columns of their own, and are not among them.
  */
 static ktune_status read_row(csv_writer *state, const measurement *fact, pair_list *config,
@@ -106,13 +99,13 @@ static ktune_status note_columns(void *context, const measurement *fact)
     result_metrics others;
     TRY(read_row(state, fact, &config, &others));
     for (size_t i = 0; i < others.count; i++) {
-        if (is_listed(others.items[i].name, state->metric_names.items, state->metric_names.count))
+        if (name_is_among(others.items[i].name, state->metric_names.items, state->metric_names.count))
             continue;
         const char *name = arena_string(&state->memory, others.items[i].name);
         TRY(name ? ARRAY_PUSH(&state->metric_names, name) : KTUNE_NO_MEMORY);
     }
     for (size_t i = 0; i < config.count; i++) {
-        if (is_listed(config.items[i].name, state->parameters.items, state->parameters.count))
+        if (name_is_among(config.items[i].name, state->parameters.items, state->parameters.count))
             continue;
         const char *name = arena_string(&state->memory, config.items[i].name);
         TRY(name ? ARRAY_PUSH(&state->parameters, name) : KTUNE_NO_MEMORY);
@@ -125,8 +118,9 @@ static bool is_reserved(const char *name)
     for (metric_id i = 0; i < METRIC_COLUMN_COUNT; i++)
         if (strcmp(name, metric_table[i].name) == 0)
             return true;
-    return is_listed(name, leading, COUNT_OF(leading)) || is_listed(name, trailing, COUNT_OF(trailing)) ||
-           is_listed(name, after_time, COUNT_OF(after_time)) || strcmp(name, after_work) == 0 ||
+    return name_is_among(name, leading, COUNT_OF(leading)) ||
+           name_is_among(name, trailing, COUNT_OF(trailing)) ||
+           name_is_among(name, after_time, COUNT_OF(after_time)) || strcmp(name, after_work) == 0 ||
            strcmp(name, "status") == 0;
 }
 
@@ -164,14 +158,14 @@ static void add_last_names(csv_writer *state)
     const char *fixed[METRIC_COUNT - METRIC_COLUMN_COUNT];
     for (size_t i = 0; i < COUNT_OF(fixed); i++) {
         fixed[i] = metric_table[METRIC_COLUMN_COUNT + i].name;
-        if (is_listed(fixed[i], state->parameters.items, state->parameters.count))
+        if (name_is_among(fixed[i], state->parameters.items, state->parameters.count))
             text_add(state->out, "measured.");
         add_plain(state->out, fixed[i]);
     }
     for (size_t i = 0; i < state->metric_names.count; i++) {
         const char *name = state->metric_names.items[i];
-        if (is_reserved(name) || is_listed(name, fixed, COUNT_OF(fixed)) ||
-            is_listed(name, state->parameters.items, state->parameters.count))
+        if (is_reserved(name) || name_is_among(name, fixed, COUNT_OF(fixed)) ||
+            name_is_among(name, state->parameters.items, state->parameters.count))
             text_add(state->out, "metric.");
         add_text(state->out, name);
     }
