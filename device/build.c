@@ -34,6 +34,7 @@ static hash key_of(const build *self, bool of_tree)
         hash_string(&key, fields[i]);
     hash_integer(&key, ENTRY_FORMAT);
     hash_integer(&key, request->max_registers * 4 + request->with_lines * 2 + of_tree);
+    hash_integer(&key, request->warp_size);
     for (size_t i = 0; i < request->symbol_count; i++)
         hash_string(&key, request->symbols[i]);
     /* The digests leave out the files' names. */

@@ -56,6 +56,7 @@ typedef struct compile_request {
     const char *const *symbols; /* variables in constant memory that the host sets */
     size_t symbol_count;
     int64_t max_registers; /* 0 for no limit */
+    int64_t warp_size;     /* 0 for the device's own */
     bool dynamic_shared;   /* a launch may ask for dynamic shared memory */
     bool with_lines;       /* an interpreter of the binary can tell each instruction's source line */
     /* Of the launch, for a driver that makes machine code for each block shape; NULL where it is unknown. */

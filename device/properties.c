@@ -23,6 +23,7 @@ const property_entry property_table[] = {
     NUMBER(memory_bytes), NUMBER(max_buffer_bytes), NUMBER(cache_bytes), NUMBER(buffer_alignment),
     NUMBER(clock_mhz), NUMBER(peak_gflops), NUMBER(peak_gigabytes_per_second),
     FLAG(has_cooperative_launch), FLAG(has_tensor_maps), NUMBER(max_cluster_blocks), NUMBER(peak_tensor_gflops),
+    FLAG(emulates_gpu), NUMBER(min_warp_size), NUMBER(max_warp_size), NUMBER(max_argument_bytes),
 };
 /* clang-format on */
 

@@ -14,12 +14,15 @@ typedef struct device_properties {
     char name[PROPERTY_TEXT], vendor[PROPERTY_TEXT], arch[PROPERTY_TEXT], driver[PROPERTY_TEXT];
     int64_t is_cpu, has_double, has_shuffle, has_async_copy, has_forward_progress;
     int64_t has_cooperative_launch, has_tensor_maps;
+    int64_t emulates_gpu; /* a CPU whose driver runs a warp's threads in vector lanes, so GPU code suits it */
     int64_t compute_capability; /* 90 for sm_90; 0 on other backends */
     int64_t compute_units, warp_size;
-    int64_t vector_width; /* floats in one thread's arithmetic instruction */
+    int64_t min_warp_size, max_warp_size; /* that a kernel may ask for; 0 where it has no choice */
+    int64_t vector_width;                 /* floats in one thread's arithmetic instruction */
     int64_t max_threads, max_block[3], max_grid[3];
     int64_t max_cluster_blocks;                                /* 0 on a device without clusters */
     int64_t shared_bytes, static_shared_bytes, constant_bytes; /* per block */
+    int64_t max_argument_bytes;                                /* of the scalars of one launch */
     int64_t max_registers;                                     /* per thread, of 32 bits */
     int64_t threads_per_unit, blocks_per_unit, shared_per_unit, registers_per_unit;
     int64_t shared_reserved, shared_granularity;       /* per block */
@@ -37,7 +40,7 @@ typedef struct property_entry {
     size_t offset;
 } property_entry;
 
-enum { PROPERTY_COUNT = 44 };
+enum { PROPERTY_COUNT = 48 };
 extern const property_entry property_table[PROPERTY_COUNT];
 
 /* `property` is an index into the table. A flag is a number, 0 or 1. */

@@ -72,6 +72,7 @@ static void hash_stages(const kernel_template *template, const stage_source *sou
         for (int axis = 0; axis < 3; axis++)
             hash_if_given("cluster", stage->cluster[axis], state);
         hash_if_given("cooperative", stage->cooperative, state);
+        hash_if_given("warp_size", stage->warp_size, state);
     }
 }
 

@@ -119,13 +119,28 @@ static ktune_status read_resources(reader *state, const cJSON *node, template_st
 
 static ktune_status read_stage(reader *state, const cJSON *node, bool is_reference, template_stage *stage)
 {
-    static const char *const keys[] = {"source",    "code",          "compiler",
-                                       "entry",     "arguments",     "block",
-                                       "grid",      "shared_bytes",  "dynamic_shared_bytes",
-                                       "registers", "max_registers", "options",
-                                       "defines",   "symbols",       "clear",
-                                       "when",      "role",          "cost",
-                                       "cluster",   "cooperative",   "unverified",
+    static const char *const keys[] = {"source",
+                                       "code",
+                                       "compiler",
+                                       "entry",
+                                       "arguments",
+                                       "block",
+                                       "grid",
+                                       "shared_bytes",
+                                       "dynamic_shared_bytes",
+                                       "registers",
+                                       "max_registers",
+                                       "options",
+                                       "defines",
+                                       "symbols",
+                                       "clear",
+                                       "when",
+                                       "role",
+                                       "cost",
+                                       "cluster",
+                                       "cooperative",
+                                       "unverified",
+                                       "warp_size",
                                        NULL};
     const cJSON *member = NULL, *symbols = json_member(node, "symbols");
     TRY(json_check_keys(&state->document, node, keys));
@@ -150,6 +165,7 @@ static ktune_status read_stage(reader *state, const cJSON *node, bool is_referen
     TRY(read_axes(state, node, "grid", stage->grid));
     TRY(json_member(node, "cluster") ? read_axes(state, node, "cluster", stage->cluster) : KTUNE_OK);
     TRY(reader_expr(state, json_member(node, "cooperative"), SCOPE_CONFIG, &stage->cooperative));
+    TRY(reader_expr(state, json_member(node, "warp_size"), SCOPE_CONFIG, &stage->warp_size));
     TRY(reader_flag(state, json_member(node, "unverified"), &stage->is_unverified));
     TRY(reader_expr(state, json_member(node, "when"), SCOPE_CONFIG, &stage->when));
     int role = ROLE_RUN;

@@ -148,7 +148,7 @@ typedef struct template_stage {
     const char *symbol_names[TEMPLATE_MAX_ARGUMENTS];
     const expr *block[3], *grid[3]; /* never NULL */
     const expr *cluster[3];         /* all NULL, or none */
-    const expr *cooperative;
+    const expr *cooperative, *warp_size;
     bool is_unverified; /* it has never run on a device, so only a measurement lets a lookup give it */
     const expr *when, *shared_bytes, *dynamic_shared_bytes, *registers, *max_registers;
     named_expr *options; /* each with its condition */

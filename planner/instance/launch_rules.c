@@ -117,10 +117,25 @@ static const expr *resident_blocks(const limit_builder *builder, const template_
                       "blocks that the device holds at once");
 }
 
+static ktune_status add_warp_rule(const rule_writer *writer, const template_stage *stage)
+{
+    const limit_builder *builder = writer->builder;
+    const expr *wanted = called(builder, "the stage's warp_size", stage->warp_size);
+    const expr *offered =
+        expr_binary(builder->memory, OP_OR, with_number(builder, wanted, OP_EQUAL, 0),
+                    limits_join(builder, OP_EQUAL, wanted, limits_property(builder, "warp_size")));
+    for (int64_t size = builder->device->min_warp_size; size && size <= builder->device->max_warp_size;
+         size *= 2)
+        offered = expr_binary(builder->memory, OP_OR, offered, with_number(builder, wanted, OP_EQUAL, size));
+    return add_rule(writer, "device.warp_size", "the device has warps of the size that the stage asks for",
+                    offered);
+}
+
 static ktune_status add_stage_rules(rule_writer writer, const template_stage *stage)
 {
     const limit_builder *builder = writer.builder;
     TRY(stage->cluster[0] ? add_cluster_rules(&writer, stage) : KTUNE_OK);
+    TRY(stage->warp_size ? add_warp_rule(&writer, stage) : KTUNE_OK);
     if (!stage->cooperative)
         return KTUNE_OK;
     if (!(writer.when = stage->when ? both(builder, stage->when, stage->cooperative) : stage->cooperative))

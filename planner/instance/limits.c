@@ -93,6 +93,21 @@ static const expr *constant_memory(const limit_builder *builder, const template_
     return sum;
 }
 
+/* Without the padding between them, which only the compiled kernel shows. */
+static const expr *scalar_bytes(const limit_builder *builder, const template_stage *stage, int axis)
+{
+    const expr *sum = limits_number(builder, 0);
+    (void)axis;
+    for (uint32_t i = 0; i < stage->arguments.count; i++) {
+        uint8_t index = stage->arguments.items[i];
+        if (builder->template->arguments[index].kind == ARGUMENT_SCALAR)
+            sum = limits_join(
+                builder, OP_ADD, sum,
+                argument_type_bytes(&builder->types[index], builder->parameters, builder->memory));
+    }
+    return sum;
+}
+
 static const expr *registers(const limit_builder *builder, const template_stage *stage, int axis)
 {
     (void)axis;
@@ -252,6 +267,7 @@ ktune_status limits_add_hard(const limit_builder *builder, constraint_list *list
         {"shared_bytes", "bytes of shared memory", all_shared, 0},
         {"static_shared_bytes", "bytes of static shared memory", static_shared, 0},
         {"constant_bytes", "bytes of constant memory", constant_memory, 0},
+        {"max_argument_bytes", "bytes of scalar arguments", scalar_bytes, 0},
     };
     if (!properties_have_limits(builder->device) || !builder->template->stage_count)
         return KTUNE_OK;

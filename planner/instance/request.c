@@ -206,6 +206,7 @@ ktune_status request_make(kernel_instance *instance, uint32_t index, arena *memo
             kernel->template->arguments[stage->arguments.items[i]].kind == ARGUMENT_SHARED;
     TRY(instance_number(instance, stage->max_registers, 0, 4096, stage->place, "max_registers",
                         &request->max_registers));
+    TRY(instance_number(instance, stage->warp_size, 0, 1024, stage->place, "warp_size", &request->warp_size));
     TRY(make_flat(instance, index, memory, request));
     if (!kernel->sources[index].tree.root)
         return KTUNE_OK;
@@ -219,9 +220,10 @@ ktune_status request_make(kernel_instance *instance, uint32_t index, arena *memo
 ktune_status request_variant(kernel_instance *instance, uint32_t index, hash *state)
 {
     const template_stage *stage = stage_at(instance, index);
-    int64_t cap = 0;
+    int64_t cap = 0, warp = 0;
     TRY(instance_number(instance, stage->max_registers, 0, 4096, stage->place, "max_registers", &cap));
-    hash_integer(state, cap << 8 | index);
+    TRY(instance_number(instance, stage->warp_size, 0, 1024, stage->place, "warp_size", &warp));
+    hash_integer(state, warp << 32 | cap << 8 | index);
     for (uint32_t i = 0; i < stage->option_count; i++) {
         bool wanted = false;
         TRY(is_wanted(instance, &stage->options[i], &wanted));

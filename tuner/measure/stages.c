@@ -85,6 +85,7 @@ static void close_build(stage_runner *self, build *stage, bool is_compiled, hash
         hash_bytes(code, &stage->digest, sizeof stage->digest);
     hash_string(code, stage->request.entry);
     hash_integer(code, stage->request.max_registers);
+    hash_integer(code, stage->request.warp_size);
     text_free(&stage->binary);
 }
 
