@@ -38,7 +38,7 @@ typedef struct backend {
     /* These three create no context. `count` fails with the reason why there is no device. */
     ktune_status (*count)(int *count);
     ktune_status (*describe)(int index, device_properties *device);
-    /* `native` points to a CUdevice or a cl_device_id. */
+    /* `native` points to a CUdevice, the ordinal of a HIP device or a cl_device_id. */
     ktune_status (*describe_native)(const void *native, device_properties *device);
     int (*index_of)(const void *native); /* -1 for one that `count` does not count, such as a sub-device */
     ktune_status (*device_of_address)(const void *address, void *native); /* NULL unless `has_addresses` */
@@ -142,7 +142,7 @@ typedef struct backend {
     ktune_status (*finish)(backend_session *session);
 } backend;
 
-extern const backend backend_cuda, backend_opencl;
+extern const backend backend_cuda, backend_hip, backend_opencl;
 extern const sanitizer sanitizer_cuda, sanitizer_opencl;
 extern const backend *const backends[]; /* ends with NULL */
 

@@ -6,7 +6,7 @@
 #include "base/name.h"
 #include "device/binary_cache.h"
 
-enum { ENTRY_FORMAT = 3 }; /* raise it when a compiler's binary or the cache's entry changes its layout */
+enum { ENTRY_FORMAT = 4 }; /* raise it when a compiler's binary or the cache's entry changes its layout */
 
 ktune_status build_open(build *self, const device_info *device, const char *cache, backend_session *session,
                         const compile_request *request, arena *memory)

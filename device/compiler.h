@@ -7,7 +7,7 @@
 #include "base/error.h"
 #include "base/hash.h"
 #include "base/text.h"
-#include "device/properties.h"
+#include "device/occupancy.h"
 
 struct backend_session;
 
@@ -70,6 +70,7 @@ typedef struct compile_request {
 /* The resources that a compiled kernel uses; 0 where the compiler or driver does not report one. */
 typedef struct kernel_usage {
     int64_t registers, shared_bytes, local_bytes, spill_bytes, max_threads;
+    warp_usage warps;
 } kernel_usage;
 
 typedef struct kernel_compiler {

@@ -20,10 +20,18 @@ static void tighten(occupancy *result, int64_t blocks, const char *cause)
 occupancy occupancy_of(const device_properties *device, int64_t threads, int64_t registers,
                        int64_t shared_bytes)
 {
-    int64_t warp = MAXIMUM(device->warp_size, 1), warps = MAXIMUM(round_up(threads, warp) / warp, 1);
+    return occupancy_of_compiled(device, threads, registers, shared_bytes, (warp_usage){0});
+}
+
+occupancy occupancy_of_compiled(const device_properties *device, int64_t threads, int64_t registers,
+                                int64_t shared_bytes, warp_usage compiled)
+{
+    int64_t usual = MAXIMUM(device->warp_size, 1), warp = compiled.size ? compiled.size : usual;
+    int64_t warps = MAXIMUM(round_up(threads, warp) / warp, 1);
+    /* A slot holds one warp of any size. */
     int64_t warp_slots = (device->threads_per_unit ? device->threads_per_unit
                                                    : MAXIMUM(USUAL_THREADS_PER_UNIT, device->max_threads)) /
-                         warp;
+                         usual;
     occupancy result =
         device->is_cpu ? (occupancy){1, 1, "cores"} : (occupancy){warp_slots / warps, 0, "threads"};
     if (device->max_threads && threads > device->max_threads)
@@ -43,6 +51,8 @@ occupancy occupancy_of(const device_properties *device, int64_t threads, int64_t
                 too_many ? 0 : device->registers_per_unit / partitions / per_warp * partitions / warps,
                 "registers");
     }
+    if (compiled.most)
+        tighten(&result, compiled.most / warps, "scalar registers");
     int64_t per_block = round_up(shared_bytes + device->shared_reserved, device->shared_granularity);
     int64_t per_unit = device->shared_per_unit ? device->shared_per_unit : device->shared_bytes;
     if (per_block && per_unit)

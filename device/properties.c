@@ -24,6 +24,7 @@ const property_entry property_table[] = {
     NUMBER(clock_mhz), NUMBER(peak_gflops), NUMBER(peak_gigabytes_per_second),
     FLAG(has_cooperative_launch), FLAG(has_tensor_maps), NUMBER(max_cluster_blocks), NUMBER(peak_tensor_gflops),
     FLAG(emulates_gpu), NUMBER(min_warp_size), NUMBER(max_warp_size), NUMBER(max_argument_bytes),
+    NUMBER(max_grid_threads),
 };
 /* clang-format on */
 

@@ -162,6 +162,9 @@ KTUNE_API ktune_status ktune_device_from_opencl(ktune *kt, void *cl_device, ktun
 KTUNE_API ktune_status ktune_device_from_cuda(ktune *kt, int cu_device, ktune_device **device);
 /* The CUdevice whose memory holds this address. KTUNE_INVALID_ARGUMENT if there is none. */
 KTUNE_API ktune_status ktune_cuda_device_of(const void *address, int *cu_device);
+/* The same two for HIP, whose devices have the numbers that hipSetDevice takes. */
+KTUNE_API ktune_status ktune_device_from_hip(ktune *kt, int ordinal, ktune_device **device);
+KTUNE_API ktune_status ktune_hip_device_of(const void *address, int *ordinal);
 KTUNE_API const char *ktune_device_name(const ktune_device *device); /* the model */
 
 /* `name` is a built-in's name or a template's path. `settings` is NULL, or "name=value" strings and then

@@ -3,16 +3,13 @@
 #include <stdlib.h>
 #include <string.h>
 
-#include "base/clock.h"
+#include "device/address_view.h"
 #include "device/cuda/binary.h"
 #include "device/cuda/interpreter/session.h"
 #include "device/cuda/launch.h"
 #include "device/cuda/store.h"
 #include "device/cuda/texture_cache.h"
-
-/* The gate is a host function that blocks the stream while timed work is enqueued. A driver may block an
- * enqueue until earlier work has run, so the gate opens by itself after this long. */
-static const double GATE_SECONDS = 0.05;
+#include "device/stream_gate.h"
 
 struct backend_session {
     CUcontext context;
@@ -83,7 +80,7 @@ static void close_session(backend_session *session)
     if (!session)
         return;
     if (session->owns_stream && !atomic_load(&session->gate_open))
-        finish(session); /* `hold_stream` may still be reading the session */
+        finish(session); /* the gate may still be reading the session */
     release_helpers(session);
     if (session->owns_stream && enter(session) == KTUNE_OK) {
         if (session->start)
@@ -345,29 +342,15 @@ done:
 static ktune_status check_arguments(backend_function *function, const launch_argument *arguments,
                                     size_t count, size_t *culprit)
 {
-    size_t offset = 0, bytes = 0, passed = 0, declared = 0;
+    size_t offset = 0, bytes = 0, declared = 0, widths[LAUNCH_MAX_ARGUMENTS];
     if (!cuda.FuncGetParamInfo) /* before CUDA 12.4 */
         return KTUNE_OK;
     CUresult result = 0;
-    while ((result = cuda.FuncGetParamInfo(function->entry, declared, &offset, &bytes)) == 0)
-        declared++;
-    if (result != CUDA_INVALID_VALUE)
-        return KTUNE_OK;
-    for (size_t i = 0; i < count; i++)
-        passed += arguments[i].kind != ARGUMENT_SHARED;
-    *culprit = count;
-    if (passed != declared)
-        return FAIL(KTUNE_INVALID_INPUT, "the kernel takes %zu arguments, and the stage passes %zu", declared,
-                    passed);
-    for (*culprit = passed = 0; *culprit < count; ++*culprit) {
-        const launch_argument *given = &arguments[*culprit];
-        if (given->kind != ARGUMENT_SHARED &&
-            cuda.FuncGetParamInfo(function->entry, passed++, &offset, &bytes) == 0 && bytes != given->bytes)
-            return FAIL(KTUNE_INVALID_INPUT,
-                        "the kernel's parameter is %zu bytes wide, and the stage passes %zu", bytes,
-                        given->bytes);
-    }
-    return KTUNE_OK;
+    for (; (result = cuda.FuncGetParamInfo(function->entry, declared, &offset, &bytes)) == 0; declared++)
+        if (declared < COUNT_OF(widths))
+            widths[declared] = bytes;
+    return result == CUDA_INVALID_VALUE ? launch_check_widths(widths, declared, arguments, count, culprit)
+                                        : KTUNE_OK;
 }
 
 static ktune_status allocate(backend_session *session, size_t bytes, device_buffer *buffer)
@@ -380,18 +363,6 @@ static ktune_status allocate(backend_session *session, size_t bytes, device_buff
     TRY(leave(cuda_check(result, "allocate a buffer")));
     buffer->address = address;
     return KTUNE_OK;
-}
-
-static ktune_status view(device_buffer whole, size_t offset, size_t bytes, device_buffer *part)
-{
-    (void)bytes;
-    part->address = whole.address + offset;
-    return KTUNE_OK;
-}
-
-static void release_view(device_buffer part)
-{
-    (void)part;
 }
 
 static void release(backend_session *session, device_buffer buffer)
@@ -496,21 +467,12 @@ static ktune_status make_tensor_map(backend_session *session, const ktune_tensor
     return leave(cuda_make_tensor_map(description, address, map));
 }
 
-/* Runs on a driver thread, and blocks the stream until it returns. */
-static void hold_stream(void *context)
-{
-    backend_session *session = context;
-    double deadline = clock_seconds() + GATE_SECONDS;
-    while (!atomic_load(&session->gate_open) && clock_seconds() < deadline)
-        clock_sleep(1e-5);
-}
-
 static ktune_status timer_start(backend_session *session)
 {
     TRY(enter(session));
     atomic_store(&session->gate_open, false);
     /* A launch that blocks would sit behind the gate until that opens by itself. */
-    CUresult result = cuda_launches_block() ? 0 : cuda.LaunchHostFunc(session->stream, hold_stream, session);
+    CUresult result = cuda_launches_block() ? 0 : cuda.LaunchHostFunc(session->stream, stream_gate_wait, &session->gate_open);
     return leave(
         cuda_check(result ? result : cuda.EventRecord(session->start, session->stream), "start the timer"));
 }
@@ -563,8 +525,8 @@ const backend backend_cuda = {
     .check_arguments = check_arguments,
     .has_addresses = true,
     .allocate = allocate,
-    .view = view,
-    .release_view = release_view,
+    .view = address_view,
+    .release_view = address_release_view,
     .release = release,
     .write = write_buffer,
     .read = read_buffer,

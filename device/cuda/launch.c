@@ -29,14 +29,7 @@ static CUresult enqueue(CUfunction entry, CUstream stream, const launch_descript
 {
     const uint32_t *grid = request->grid, *block = request->block;
     void *parameters[LAUNCH_MAX_ARGUMENTS];
-    size_t count = 0;
-    unsigned shared = 0;
-    for (size_t i = 0; i < request->argument_count; i++) {
-        if (request->arguments[i].kind != ARGUMENT_SHARED)
-            parameters[count++] = (void *)request->arguments[i].data;
-        else
-            shared += (unsigned)request->arguments[i].bytes;
-    }
+    unsigned shared = (unsigned)launch_list_values(request, parameters);
     if (request->cluster[0])
         return launch_clusters(entry, stream, request, shared, parameters);
     if (request->cooperative)

@@ -12,23 +12,25 @@
 
 /* Peaks are the vendors' figures at nominal boost, in fp32 without tensor cores. */
 static const struct profile {
-    const char *name, *model;
+    const char *name, *backend, *model;
     const char *amd_architecture; /* NULL for NVIDIA */
     int capability, units, clock_mhz, cache_kibibytes, memory_gibibytes, gigabytes_per_second, gflops;
 } profiles[] = {
-    {"t4", "Tesla T4", NULL, 75, 40, 1590, 4096, 16, 320, 8100},
-    {"rtx2080ti", "NVIDIA GeForce RTX 2080 Ti", NULL, 75, 68, 1545, 5632, 11, 616, 13450},
-    {"a100", "NVIDIA A100-SXM4-40GB", NULL, 80, 108, 1410, 40960, 40, 1555, 19500},
-    {"a4000", "NVIDIA RTX A4000", NULL, 86, 48, 1560, 4096, 16, 448, 19200},
-    {"a6000", "NVIDIA RTX A6000", NULL, 86, 84, 1800, 6144, 48, 768, 38700},
-    {"rtx3090", "NVIDIA GeForce RTX 3090", NULL, 86, 82, 1695, 6144, 24, 936, 35600},
-    {"rtx4090", "NVIDIA GeForce RTX 4090", NULL, 89, 128, 2520, 73728, 24, 1008, 82600},
-    {"l40s", "NVIDIA L40S", NULL, 89, 142, 2520, 98304, 48, 864, 91600},
-    {"h100", "NVIDIA H100 80GB HBM3", NULL, 90, 132, 1980, 51200, 80, 3350, 66900},
-    {"h200", "NVIDIA H200", NULL, 90, 132, 1980, 61440, 140, 4800, 66900},
-    {"b200", "NVIDIA B200", NULL, 100, 148, 1965, 129536, 180, 8000, 74500},
-    {"mi250x", "AMD Instinct MI250X", "gfx90a", 0, 110, 1700, 8192, 64, 1638, 23900},
-    {"w6600", "AMD Radeon PRO W6600", "gfx1032", 0, 14, 2900, 32768, 8, 224, 10400},
+    {"mi300x", "hip", "AMD Instinct MI300X", "gfx942", 0, 304, 2100, 262144, 192, 5300, 81700},
+    {"w7800", "hip", "AMD Radeon PRO W7800", "gfx1100", 0, 35, 2525, 65536, 32, 576, 45200},
+    {"t4", "cuda", "Tesla T4", NULL, 75, 40, 1590, 4096, 16, 320, 8100},
+    {"rtx2080ti", "cuda", "NVIDIA GeForce RTX 2080 Ti", NULL, 75, 68, 1545, 5632, 11, 616, 13450},
+    {"a100", "cuda", "NVIDIA A100-SXM4-40GB", NULL, 80, 108, 1410, 40960, 40, 1555, 19500},
+    {"a4000", "cuda", "NVIDIA RTX A4000", NULL, 86, 48, 1560, 4096, 16, 448, 19200},
+    {"a6000", "cuda", "NVIDIA RTX A6000", NULL, 86, 84, 1800, 6144, 48, 768, 38700},
+    {"rtx3090", "cuda", "NVIDIA GeForce RTX 3090", NULL, 86, 82, 1695, 6144, 24, 936, 35600},
+    {"rtx4090", "cuda", "NVIDIA GeForce RTX 4090", NULL, 89, 128, 2520, 73728, 24, 1008, 82600},
+    {"l40s", "cuda", "NVIDIA L40S", NULL, 89, 142, 2520, 98304, 48, 864, 91600},
+    {"h100", "cuda", "NVIDIA H100 80GB HBM3", NULL, 90, 132, 1980, 51200, 80, 3350, 66900},
+    {"h200", "cuda", "NVIDIA H200", NULL, 90, 132, 1980, 61440, 140, 4800, 66900},
+    {"b200", "cuda", "NVIDIA B200", NULL, 100, 148, 1965, 129536, 180, 8000, 74500},
+    {"mi250x", "opencl", "AMD Instinct MI250X", "gfx90a", 0, 110, 1700, 8192, 64, 1638, 23900},
+    {"w6600", "opencl", "AMD Radeon PRO W6600", "gfx1032", 0, 14, 2900, 32768, 8, 224, 10400},
 };
 
 const char *profile_name(size_t index)
@@ -55,8 +57,7 @@ const char *profile_suggested_by(const char *device_name)
  * their number. */
 static void describe_amd(const char *architecture, device_properties *result)
 {
-    *result = (device_properties){.backend = "opencl",
-                                  .vendor = "AMD",
+    *result = (device_properties){.vendor = "AMD",
                                   .has_double = true,
                                   .vector_width = 1,
                                   .max_threads = 256,
@@ -86,16 +87,22 @@ void profile_complete(device_properties *device)
 
 static void describe(const struct profile *entry, device_properties *result)
 {
-    *result = (device_properties){.backend = "cuda"};
-    if (entry->amd_architecture)
+    bool is_hip = strcmp(entry->backend, "hip") == 0;
+    *result = (device_properties){0};
+    if (is_hip)
+        amd_describe_in_full(entry->amd_architecture, result);
+    else if (entry->amd_architecture)
         describe_amd(entry->amd_architecture, result);
     else
         nvidia_describe_architecture(entry->capability, result);
+    property_set_text(result->backend, entry->backend);
     property_set_text(result->name, entry->model);
     result->compute_units = entry->units;
     result->clock_mhz = entry->clock_mhz;
     result->memory_bytes = result->max_buffer_bytes = (int64_t)entry->memory_gibibytes << 30;
     result->peak_tensor_gflops = nvidia_peak_tensor_gflops(result);
+    if (is_hip)
+        amd_estimate_peaks(result);
     add_data_sheet(entry, result);
 }
 
@@ -119,7 +126,8 @@ static ktune_status read_property(const json_document *document, const cJSON *no
                                            [PROPERTY_FLAG] = "true or false",
                                            [PROPERTY_NUMBER] = "a whole number in the range of real devices"};
     /* Bounded, so that products of a few properties cannot overflow. */
-    int64_t most = name_ends_with(property_table[property].name, "_bytes") ? (int64_t)1 << 50 : INT32_MAX;
+    const char *name = property_table[property].name;
+    int64_t most = name_ends_with(name, "_bytes") || strcmp(name, "max_grid_threads") == 0 ? (int64_t)1 << 50 : INT32_MAX;
     property_kind kind = property_table[property].kind;
     int64_t number = 0;
     if (kind == PROPERTY_STRING && cJSON_IsString(node))

@@ -2,6 +2,7 @@
 
 #include "base/file.h"
 #include "kernels/source/host_code.h"
+#include "kernels/source/preamble.h"
 #include "kernels/source/preprocess.h"
 
 /* Marks where the macros must be defined again in a body. NVRTC has no #pragma pop_macro. */
@@ -232,19 +233,24 @@ static void settle_refusals(const expansion *state, text *out)
 static ktune_status expand_stage(expansion *state, flat_source *result)
 {
     source_files *set = state->set;
-    stored_file prelude = {.data = ""};
-    if (stage_is_portable(set->stage, set->language))
-        TRY(file_set_text(&state->template->files, set->language->prelude, &prelude));
-    hash_string(&state->digest, prelude.data);
+    text before = {0};
+    preamble_write(set, &before);
+    size_t unhashed = before.length;
+    preamble_write_prelude(set, &before);
+    const char *prelude = text_keep(&before, &state->template->memory);
+    if (!prelude)
+        return KTUNE_NO_MEMORY;
+    hash_string(&state->digest, prelude + unhashed);
     for (size_t i = 0; i < set->root_count; i++) {
         const stored_file root = set->files.items[i].stored;
         TRY(expand_file(state, &root));
     }
-    if (set->language->has_host_code && !*prelude.data)
+    if (set->language->has_host_code && !prelude[unhashed])
         TRY(remove_host_code(state));
+    preamble_hash(set, &state->digest);
     text body = {0};
     settle_refusals(state, &body);
-    *result = (flat_source){prelude.data, text_keep(&body, &state->template->memory), state->digest};
+    *result = (flat_source){prelude, text_keep(&body, &state->template->memory), state->digest};
     return result->body ? KTUNE_OK : KTUNE_NO_MEMORY;
 }
 

@@ -9,7 +9,7 @@
 #include "kernels/source/files.h"
 
 typedef struct flat_source {
-    const char *prelude; /* precedes the macros; empty unless the source is portable */
+    const char *prelude; /* precedes the macros; see preamble.h */
     const char *body;    /* NULL where there is no flat text */
     hash digest;         /* of both, independent of paths */
 } flat_source;

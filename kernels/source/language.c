@@ -12,13 +12,31 @@ const kernel_language *language_named(const char *name)
     return NULL;
 }
 
+const kernel_language *language_base(const kernel_language *language)
+{
+    return language->base.name ? language_named(language->base.name) : NULL;
+}
+
+static const kernel_language *language_by_weak_extension(const char *path)
+{
+    EACH_LANGUAGE (language)
+        if (language->weak_extension && name_ends_with(path, language->weak_extension))
+            return language;
+    return NULL;
+}
+
+bool path_has_weak_extension(const char *path)
+{
+    return language_by_weak_extension(path);
+}
+
 const kernel_language *language_of_path(const char *path)
 {
     EACH_LANGUAGE (language)
         for (const char *const *extension = language->extensions; *extension; extension++)
             if (name_ends_with(path, *extension))
                 return language;
-    return NULL;
+    return language_by_weak_extension(path);
 }
 
 bool path_is_portable(const char *path)

@@ -22,7 +22,18 @@ typedef struct kernel_language {
     const char *name;          /* a key of a stage's "source", and a backend's `language` */
     const char *title;         /* in messages, and a T1 file's "Language" */
     const char *extensions[3]; /* the usual one first; ends with NULL */
-    const char *prelude;       /* a built-in file */
+    /* One that other languages' programs use too. It means this language only in a list of files that names
+     * no other. May be NULL. */
+    const char *weak_extension;
+    const char *prelude; /* a built-in file */
+    /* A built-in file that precedes every source, and then these standard headers, which end with NULL. Both
+     * may be NULL. */
+    const char *preamble, *const *implied_headers;
+    /* The language that this one imitates, if any. That one's prelude precedes its own. A stage with no source
+     * of its own gets that one's, after `renames`, a built-in file. */
+    struct {
+        const char *name, *renames;
+    } base;
     /* The kernel `ktune_probe(buffer of int, int token)`. It stores the token if it equals the macro TOKEN,
      * else 0. */
     const char *probe;
@@ -51,7 +62,7 @@ typedef struct kernel_language {
     } t1;
 } kernel_language;
 
-enum { LANGUAGE_COUNT = 2 };
+enum { LANGUAGE_COUNT = 3 };
 extern const kernel_language language_table[LANGUAGE_COUNT];
 
 #define EACH_LANGUAGE(language)                                                                              \
@@ -60,8 +71,11 @@ extern const kernel_language language_table[LANGUAGE_COUNT];
 
 /* NULL if there is none. */
 const kernel_language *language_named(const char *name);
+/* NULL if it has none. */
+const kernel_language *language_base(const kernel_language *language);
 /* By the file's extension; NULL for a portable source and for an unknown extension. */
 const kernel_language *language_of_path(const char *path);
+bool path_has_weak_extension(const char *path);
 bool path_is_portable(const char *path);
 bool path_is_source(const char *path);
 /* Appends the usual extensions to the error message, as in ".a, .b". */

@@ -26,6 +26,16 @@ static const dropped_option cuda_dropped[] = {
     {NULL, NULL},
 };
 
+static const dropped_option hip_dropped[] = {
+    {"--offload-arch", OWN_ARCHITECTURE},
+    {"--amdgpu-target", OWN_ARCHITECTURE},
+    {"--gpu-architecture", OWN_ARCHITECTURE},
+    {NULL, NULL},
+};
+
+static const char GLOBAL_PROBE[] = "extern \"C\" __global__ void ktune_probe(int *cell, int token)\n"
+                                   "{ *cell = token == TOKEN ? token : 0; }\n";
+
 const kernel_language language_table[] = {
     {
         .name = "opencl",
@@ -49,8 +59,7 @@ const kernel_language language_table[] = {
         .title = "CUDA",
         .extensions = {".cu", ".cuh"},
         .prelude = BUILTIN_FOLDER "prelude.cu",
-        .probe = "extern \"C\" __global__ void ktune_probe(int *cell, int token)\n"
-                 "{ *cell = token == TOKEN ? token : 0; }\n",
+        .probe = GLOBAL_PROBE,
         .kernel_keywords = "__global__",
         .qualifiers = "",
         .predefined = "__CUDACC__ 1 __CUDACC_RTC__ 1 __CUDA_ARCH__ 800 __cplusplus 201703",
@@ -66,5 +75,29 @@ const kernel_language language_table[] = {
         .toolkit_headers = "cuda_* cuda/* cooperative_groups* mma.h cub/* thrust/* curand* cuComplex.h",
         .toolkit_marker = "cuda_runtime.h",
         .t1 = {.counts_blocks = true, .joins_option_value = true, .dropped = cuda_dropped},
+    },
+    {
+        .name = "hip",
+        .title = "HIP",
+        .extensions = {".hip"},
+        .weak_extension = ".cpp",
+        .prelude = BUILTIN_FOLDER "prelude.hip",
+        .preamble = BUILTIN_FOLDER "runtime.hip",
+        .implied_headers = (const char *const[]){"stdint.h", "limits.h", "float.h", "math.h", NULL},
+        .base = {"cuda", BUILTIN_FOLDER "from_cuda.hip"},
+        .probe = GLOBAL_PROBE,
+        .kernel_keywords = "__global__",
+        .qualifiers = "",
+        .predefined = "__HIP__ 1 __HIPCC__ 1 __HIPCC_RTC__ 1 __HIP_DEVICE_COMPILE__ 1 __HIP_PLATFORM_AMD__ 1 "
+                      "__cplusplus 201703 KTUNE_READS_DECLARATIONS 1",
+        .vector_widths = "2 3 4",
+        .has_dim3 = true,
+        .has_symbols = true,
+        .has_host_code = true,
+        .standard_header = amd_standard_header,
+        .system_macros = "",
+        .toolkit_headers = "hip/* rocwmma/* rocprim/* hipcub/* hiprand* rocrand* thrust/*",
+        .toolkit_marker = "hip/hip_runtime.h",
+        .t1 = {.counts_blocks = true, .dropped = hip_dropped},
     },
 };

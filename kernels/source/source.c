@@ -3,6 +3,7 @@
 #include <stdlib.h>
 #include <string.h>
 
+#include "device/backend.h"
 #include "kernels/source/join.h"
 #include "kernels/source/signature.h"
 
@@ -159,7 +160,9 @@ static ktune_status prepare(preparation *state)
     if (has_tree)
         TRY(tree_build(set, &result->tree));
     const kernel_compiler *named = set->stage->compiler;
-    if (!has_tree || !(set->needs_files || (named && named->keeps_host_code))) {
+    bool keeps_host_code =
+        named && named->keeps_host_code && language_named(backend_named(named->backend)->language) == set->language;
+    if (!has_tree || !(set->needs_files || keeps_host_code)) {
         ktune_status status = flatten_source(set, &result->flat);
         if (status && !(status == KTUNE_OUT_OF_RESOURCES && has_tree))
             return status == KTUNE_OUT_OF_RESOURCES ? KTUNE_INVALID_INPUT : status;

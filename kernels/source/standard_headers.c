@@ -8,7 +8,7 @@
 #define INTEGER(name, type) "typedef " type " " #name ";\nnamespace std { using ::" #name "; }\n"
 
 /* clang-format off */
-static const struct {
+static const struct header {
     const char *names, *body;
 } headers[] = {
     {"stdint.h cstdint inttypes.h cinttypes", ONCE("STDINT",
@@ -53,6 +53,21 @@ static const struct {
      "cusparse* cusolverDn.h cudnn* curand.h nccl.h nvToolsExt.h nvtx3/* helper_cuda.h helper_functions.h "
      "thrust/host_vector.h thrust/device_vector.h", "namespace std {}\n"},
 };
+
+static const struct header amd_headers[] = {
+    {"hip/hip_runtime.h hip/hip_runtime_api.h hip/hip_common.h hip/hip_version.h hip/hip_vector_types.h "
+     "hip/hip_fp16.h hip/hip_bfloat16.h hip/hip_complex.h hip/hip_cooperative_groups.h hip/device_functions.h "
+     "hip/math_functions.h hip/driver_types.h hip/texture_types.h hip/amd_detail/amd_hip_runtime.h "
+     "hip/amd_detail/amd_hip_atomic.h hip/amd_detail/amd_hip_unsafe_atomics.h hip_runtime.h type_traits "
+     "cuda_fp16.h cuComplex.h cooperative_groups.h vector_types.h vector_functions.h device_functions.h "
+     "math_functions.h driver_types.h", "\n"},
+    {"cuda_bf16.h", "#include <hip/hip_bf16.h>\n"},
+    /* These serve host code. */
+    {"hip/hip_ext.h hip/hiprtc.h hip/hip_profile.h hip/hip_gl_interop.h hipblas* rocblas* hipfft* rocfft* hipsparse* "
+     "rocsparse* hipsolver* rocsolver* hiprand.h hiprand/hiprand.h miopen/* rccl* roctracer* roctx.h rocm_smi/* "
+     "numbers initializer_list ratio span any system_error unordered_* forward_list locale ios iosfwd streambuf new "
+     "valarray cfenv fenv.h clocale locale.h strings.h libgen.h dirent.h dlfcn.h sched.h", "\n"},
+};
 /* clang-format on */
 
 const char *standard_header(const char *name)
@@ -61,4 +76,12 @@ const char *standard_header(const char *name)
         if (code_word_in(name, headers[i].names))
             return headers[i].body;
     return NULL;
+}
+
+const char *amd_standard_header(const char *name)
+{
+    for (size_t i = 0; i < COUNT_OF(amd_headers); i++)
+        if (code_word_in(name, amd_headers[i].names))
+            return amd_headers[i].body;
+    return standard_header(name);
 }

@@ -4,5 +4,7 @@
 
 /* The text for a header such as "stdint.h" or "cmath", or NULL. Kernels' versions are hashed over it. */
 const char *standard_header(const char *name);
+/* The same for hipRTC. It adds the headers of ROCm and CUDA whose contents that has built in. */
+const char *amd_standard_header(const char *name);
 
 #endif

@@ -3,6 +3,7 @@
 #include <stdlib.h>
 
 #include "kernels/source/host_code.h"
+#include "kernels/source/preamble.h"
 #include "kernels/source/preprocess.h"
 
 #define FILE_NAME "ktune-file-%d.h"
@@ -254,6 +255,8 @@ static ktune_status build(builder *state, stage_tree *result)
     for (size_t i = 0; i < set->macros.count; i++)
         text_format(&state->out, "#undef %s\n", set->macros.items[i].name);
     result->undefine = text_keep(&state->out, state->memory);
+    preamble_write(set, &state->out);
+    preamble_hash(set, &state->digest);
     text_add(&state->out, PRAGMA_MACROS);
     for (size_t i = 0; i < set->root_count; i++)
         text_format(&state->out, INCLUDE_FILE, (int)i);

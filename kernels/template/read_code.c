@@ -52,9 +52,10 @@ static bool suits(path_list list, const kernel_language *language)
 {
     bool any = false;
     for (size_t i = 0; i < list.count; i++) {
-        if (language_of_path(list.items[i]) && language_of_path(list.items[i]) != language)
+        const kernel_language *own = language_of_path(list.items[i]);
+        if (own && own != language && !path_has_weak_extension(list.items[i]))
             return false;
-        any = any || path_is_source(list.items[i]);
+        any = any || own == language || path_is_portable(list.items[i]);
     }
     return any;
 }
@@ -92,6 +93,16 @@ static ktune_status read_text(reader *state, const cJSON *node, text *out)
     return encoding_normalise(out) ? locate(state, node) : text_status(out);
 }
 
+/* A language that has its base's keywords shows in the folder of its headers, as in <name/header.h>. */
+static bool mentions_own_name(const char *code, const kernel_language *language)
+{
+    size_t length = strlen(language->name);
+    for (const char *at = code; (at = strpbrk(at, "<\"")); at++)
+        if (strncmp(at + 1, language->name, length) == 0 && at[1 + length] == '/')
+            return true;
+    return false;
+}
+
 /* The extension for code by itself, from the keyword that marks its first kernel. */
 static ktune_status find_extension(reader *state, const cJSON *node, const char *code, const char **extension)
 {
@@ -103,8 +114,9 @@ static ktune_status find_extension(reader *state, const cJSON *node, const char 
         bool before_void = *at->text == '_' || code_in(at + 1, "void __attribute__ " PORTABLE_BLOCK_SHAPE);
         *extension = code_is(at, PORTABLE_KERNEL) && before_void ? PORTABLE_EXTENSION : NULL;
         EACH_LANGUAGE (language)
-            *extension =
-                before_void && code_in(at, language->kernel_keywords) ? language->extensions[0] : *extension;
+            if (before_void && code_in(at, language->kernel_keywords) &&
+                (!language->base.name || mentions_own_name(code, language)))
+                *extension = language->extensions[0];
     }
     arena_free(&memory);
     if (status || *extension)

@@ -278,9 +278,16 @@ static inline const expr *argument_part(const template_argument *argument, const
     return tree && argument->type.record ? tree->operands[field] : tree;
 }
 
+/* Whether it has no source in this language, and one in the language's base serves. */
+static inline bool stage_borrows(const template_stage *stage, const kernel_language *language)
+{
+    const kernel_language *base = language_base(language);
+    return !stage->sources[language - language_table] && base && stage->sources[base - language_table];
+}
+
 static inline const char *const *stage_paths(const template_stage *stage, const kernel_language *language)
 {
-    return stage->sources[language - language_table];
+    return stage->sources[(stage_borrows(stage, language) ? language_base(language) : language) - language_table];
 }
 
 /* Whether its source in this language needs the prelude. */
@@ -299,6 +306,16 @@ static inline bool template_is_builtin(const kernel_template *template)
 
 /* Whether every stage has a source in this language. */
 static inline bool template_has_sources(const kernel_template *template, const kernel_language *language)
+{
+    for (size_t i = 0; i < template->stages.count; i++)
+        if (!template->stages.items[i].sources[language - language_table])
+            return false;
+    return true;
+}
+
+/* As that, with borrowed sources. Those may well not compile, so they serve only where the user has chosen such
+ * a device, or has no other. */
+static inline bool template_may_compile_in(const kernel_template *template, const kernel_language *language)
 {
     for (size_t i = 0; i < template->stages.count; i++)
         if (!stage_paths(&template->stages.items[i], language))

@@ -154,6 +154,17 @@ ktune_status ktune_cuda_device_of(const void *address, int *cu_device)
     return backend_cuda.device_of_address(address, cu_device);
 }
 
+ktune_status ktune_device_from_hip(ktune *kt, int ordinal, ktune_device **device)
+{
+    return add_device(kt, NULL, &backend_hip, &ordinal, device);
+}
+
+ktune_status ktune_hip_device_of(const void *address, int *ordinal)
+{
+    REQUIRE(ordinal);
+    return backend_hip.device_of_address(address, ordinal);
+}
+
 const char *ktune_device_name(const ktune_device *device)
 {
     return device ? device->info.properties.name : "";

@@ -291,7 +291,7 @@ static ktune_status expand_sources(bound_kernel *kernel)
     /* A profile's limits apply to a kernel in any language, even one that cannot be compiled for it. */
     bool compiles =
         kernel->device.backend && !template->unrunnable_reason &&
-        (kernel->device.kind == DEVICE_PRESENT || template_has_sources(template, kernel->language));
+        (kernel->device.kind == DEVICE_PRESENT || template_may_compile_in(template, kernel->language));
     if (compiles && !(kernel->sources = ARENA_NEW(&kernel->memory, stage_source, template->stages.count)))
         return KTUNE_NO_MEMORY;
     for (size_t i = 0; compiles && i < template->stages.count; i++)
@@ -324,7 +324,14 @@ ktune_status device_open_for(const char *name, const kernel_template *template, 
     EACH_LANGUAGE (language)
         if (!template || template_has_sources(template, language))
             languages[count++] = language->name;
-    return device_open_among(name, languages, result);
+    ktune_status status = device_open_among(name, languages, result);
+    if (status != KTUNE_NO_DEVICE || !template)
+        return status;
+    size_t own = count;
+    EACH_LANGUAGE (language)
+        if (!template_has_sources(template, language) && template_may_compile_in(template, language))
+            languages[count++] = language->name;
+    return count > own ? device_open_among(name, languages, result) : status;
 }
 
 ktune_status kernel_use_cache(bound_kernel *kernel, const char *folder)

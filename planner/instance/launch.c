@@ -234,7 +234,8 @@ ktune_status launch_check_resources(const device_properties *device, const ktune
     if (device->shared_bytes && shared > device->shared_bytes)
         return FAIL(KTUNE_OUT_OF_RESOURCES, "needs %s bytes of shared memory; the limit is %s",
                     number_grouped((double)shared).text, number_grouped((double)device->shared_bytes).text);
-    if (used->registers && occupancy_of(device, threads, used->registers, shared).blocks == 0)
+    occupancy resident = occupancy_of_compiled(device, threads, used->registers, shared, used->warps);
+    if (used->registers && resident.blocks == 0)
         return FAIL(KTUNE_OUT_OF_RESOURCES, "a block of %lld threads with %lld registers each does not fit",
                     (long long)threads, (long long)used->registers);
     if (used->max_threads && threads > used->max_threads)
@@ -243,7 +244,6 @@ ktune_status launch_check_resources(const device_properties *device, const ktune
     double blocks = (double)shape->grid[0] * shape->grid[1] * shape->grid[2];
     if (!shape->cooperative)
         return KTUNE_OK;
-    occupancy resident = occupancy_of(device, threads, used->registers, shared);
     if (blocks > (double)(resident.blocks * device->compute_units))
         return FAIL(
             KTUNE_OUT_OF_RESOURCES,

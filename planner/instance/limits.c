@@ -62,6 +62,11 @@ static const expr *threads(const limit_builder *builder, const template_stage *s
     return limits_threads(builder, stage);
 }
 
+static const expr *grid_threads(const limit_builder *builder, const template_stage *stage, int axis)
+{
+    return limits_join(builder, OP_MULTIPLY, grid_axis(builder, stage, axis), block_axis(builder, stage, axis));
+}
+
 static const expr *static_shared(const limit_builder *builder, const template_stage *stage, int axis)
 {
     (void)axis;
@@ -264,6 +269,7 @@ ktune_status limits_add_hard(const limit_builder *builder, constraint_list *list
         {"max_grid_x", "blocks along x", grid_axis, 0},
         {"max_grid_y", "blocks along y", grid_axis, 1},
         {"max_grid_z", "blocks along z", grid_axis, 2},
+        {"max_grid_threads", "threads of the grid along x", grid_threads, 0},
         {"shared_bytes", "bytes of shared memory", all_shared, 0},
         {"static_shared_bytes", "bytes of static shared memory", static_shared, 0},
         {"constant_bytes", "bytes of constant memory", constant_memory, 0},

@@ -109,7 +109,7 @@ prediction cost_place_blocks(const device_properties *device, const workload *lo
 {
     prediction result = {.time_ms = INFINITY,
                          .resident =
-                             occupancy_of(device, load->threads, load->registers, load->shared_bytes)};
+                             occupancy_of_compiled(device, load->threads, load->registers, load->shared_bytes, load->warps)};
     if (!result.resident.blocks)
         return result;
     double units = (double)MAXIMUM(device->compute_units, 1), per_unit = ceil(load->blocks / units);

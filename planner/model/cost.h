@@ -9,6 +9,7 @@
 typedef struct workload {
     double blocks;
     int64_t threads, registers, shared_bytes;
+    warp_usage warps;
     int64_t spill_bytes;           /* per thread */
     double terms[COST_TERM_COUNT]; /* see resources.h */
 } workload;

@@ -109,6 +109,7 @@ static ktune_status describe_stage(const model *cost_model, kernel_instance *ins
     if (used && used->registers) {
         load->registers = used->registers;
         load->spill_bytes = used->spill_bytes;
+        load->warps = used->warps;
     }
     load->shared_bytes =
         (used && (used->registers || used->shared_bytes) ? used->shared_bytes : load->shared_bytes) +

@@ -38,7 +38,8 @@ static ktune_status gather_sources(kernel_template *template, const char *named,
                     template->path);
     for (size_t i = 0; backends[i]; i++) {
         const kernel_language *language = language_named(backends[i]->language);
-        if (!template_has_sources(template, language) || (named && strcmp(named, backends[i]->name) != 0))
+        if (named ? strcmp(named, backends[i]->name) != 0 || !template_may_compile_in(template, language)
+ : !template_has_sources(template, language))
             continue;
         for (size_t k = 0; k < template->stages.count; k++)
             TRY(source_expand(template, &template->stages.items[k], language, NULL, &(stage_source){0}));
