@@ -3,6 +3,7 @@
 #include <string.h>
 
 #include "base/array.h"
+#include "base/name.h"
 
 enum { LONGEST_LINE = 320 };
 
@@ -76,4 +77,22 @@ bool diagnostic_quotes_name(const char *log, const char *name)
         if (at > log && (at[-1] == '"' || at[-1] == '\'') && at[strlen(name)] == at[-1])
             return true;
     return false;
+}
+
+const char *diagnostic_next_undefined(const char *log)
+{
+    static const char word[] = "identifier ", by_clang[] = "undeclared ";
+    for (const char *at = log; (at = strstr(at, word)); at++) {
+        const char *quote = at + strlen(word);
+        if (*quote == '"' && name_starts_with(quote + 1 + name_length(quote + 1), "\" is undefined"))
+            return quote + 1;
+        if (*quote == '\'' && (size_t)(at - log) >= strlen(by_clang) && name_starts_with(at - strlen(by_clang), by_clang))
+            return quote + 1;
+    }
+    return NULL;
+}
+
+bool diagnostic_is_cut_short(const char *log)
+{
+    return strstr(log, "limit reached") || strstr(log, "too many errors emitted");
 }

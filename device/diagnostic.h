@@ -21,5 +21,9 @@ void diagnostic_keep_shared(text *errors, const char *log);
  * an #error that stands in `source`. */
 bool diagnostic_rejects_values(const char *errors, const char *source);
 bool diagnostic_quotes_name(const char *log, const char *name);
+/* Points at the next name that the log calls undefined, in NVIDIA's words or clang's; else NULL. */
+const char *diagnostic_next_undefined(const char *log);
+/* Whether the compiler gave up before it had listed all errors. */
+bool diagnostic_is_cut_short(const char *log);
 
 #endif

@@ -28,6 +28,7 @@ library_sources += files(
   'hip/options.c',
   'hip/rocm.c',
   'hip/runtime.c',
+  'hip/signature.c',
   'hip/store.c',
   'key.c',
   'launch.c',

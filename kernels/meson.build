@@ -62,6 +62,7 @@ builtin_files = files(
   'library/softmax.gpu',
   'library/softmax.json',
   'library/softmax_exp.gpu',
+  'library/standard.hip',
   'library/storage.gpu',
   'library/transpose.json',
   'library/transpose_buffered.gpu',

@@ -16,6 +16,7 @@
 #include "device/hip/declarations.h"
 #include "device/hip/options.h"
 #include "device/hip/rocm.h"
+#include "device/hip/signature.h"
 
 /* ---- The library ---- */
 
@@ -124,6 +125,7 @@ static void hash_target(const device_properties *device, const compile_request *
 typedef struct compilation {
     const device_properties *device;
     const compile_request *request;
+    bool asks_signature;
     hiprtcProgram unit;
     hip_options options;
     text source, log, code;
@@ -148,6 +150,8 @@ static ktune_status write_source(compilation *state)
                     "#line 1\n",
                     (long long)waves);
     text_add(&state->source, state->request->source ? state->request->source : state->request->tree.root);
+    if (state->asks_signature)
+        hip_ask_signature(state->request->entry, &state->source);
     text_add(&state->source, "\n#line 1 \"entry\"\n"); /* hipRTC appends the names that it is asked for */
     return text_status(&state->source);
 }
@@ -262,14 +266,12 @@ static ktune_status compile_in(compilation *state, text *binary, kernel_usage *u
     TRY(hip_options_make(state->device, state->request, installed.headers, &state->options));
     TRY(create_program(state));
     TRY(run_compiler(state));
-    return write_binary(state, binary, used);
+    TRY(write_binary(state, binary, used));
+    return state->asks_signature ? hip_read_signature(&state->code, report) : KTUNE_OK;
 }
 
-static ktune_status compile(struct backend_session *session, const device_properties *device,
-                            const compile_request *request, text *binary, kernel_usage *used)
+static ktune_status compile_once(compilation state, text *binary, kernel_usage *used)
 {
-    (void)session;
-    compilation state = {.device = device, .request = request};
     *used = (kernel_usage){0};
     ktune_status status = compile_in(&state, binary, used);
     if (state.unit)
@@ -279,6 +281,16 @@ static ktune_status compile(struct backend_session *session, const device_proper
     text_free(&state.log);
     text_free(&state.code);
     return status;
+}
+
+static ktune_status compile(struct backend_session *session, const device_properties *device,
+                            const compile_request *request, text *binary, kernel_usage *used)
+{
+    (void)session;
+    compilation fresh = {.device = device, .request = request, .asks_signature = request->report != NULL};
+    ktune_status status = compile_once(fresh, binary, used);
+    fresh.asks_signature = false;
+    return hip_blames_signature(status) ? compile_once(fresh, binary, used) : status;
 }
 
 const kernel_compiler compiler_hiprtc = {

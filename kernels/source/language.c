@@ -3,6 +3,7 @@
 #include <string.h>
 
 #include "base/name.h"
+#include "kernels/data/file_set.h"
 
 const kernel_language *language_named(const char *name)
 {
@@ -58,6 +59,14 @@ void language_list_extensions(void)
 element_type language_lay_out(const kernel_language *language, element_type type)
 {
     return language && language->aligns_vectors ? element_align_to_size(type) : type;
+}
+
+void language_write_preamble(const kernel_language *language, text *out)
+{
+    for (const char *const *path = language->preamble; *path; path++)
+        text_add(out, file_set_builtin(*path));
+    for (const char *const *name = language->implied_headers; *name; name++)
+        text_add(out, language->standard_header(*name));
 }
 
 void language_write_probe(const kernel_language *language, int token, text *out)

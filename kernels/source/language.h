@@ -26,9 +26,8 @@ typedef struct kernel_language {
      * no other. May be NULL. */
     const char *weak_extension;
     const char *prelude; /* a built-in file */
-    /* A built-in file that precedes every source, and then these standard headers, which end with NULL. Both
-     * may be NULL. */
-    const char *preamble, *const *implied_headers;
+    /* The built-in files that precede every source, and then the standard headers. Both end with NULL. */
+    const char *preamble[3], *implied_headers[5];
     /* The language that this one imitates, if any. That one's prelude precedes its own. A stage with no source
      * of its own gets that one's, after `renames`, a built-in file. */
     struct {
@@ -42,6 +41,7 @@ typedef struct kernel_language {
     const char *qualifiers;      /* keywords that other languages allow as names */
     const char *predefined;      /* the likely names and values of the compiler's own macros */
     const char *vector_widths;   /* the suffixes of vector types, as in float4 */
+    int usual_warp_size;         /* where code is read without a device */
     bool has_dim3;
     bool aligns_vectors;      /* to their size, with 3 lanes padded to 4 */
     bool shared_is_parameter; /* dynamic shared memory is a kernel parameter, and not an extern array */
@@ -83,6 +83,8 @@ void language_list_extensions(void);
 
 /* The type's size and alignment in the language. NULL leaves the type as it is. */
 element_type language_lay_out(const kernel_language *language, element_type type);
+/* Appends the preamble and the implied headers. */
+void language_write_preamble(const kernel_language *language, text *out);
 /* Appends the source of the probe kernel for one token. */
 void language_write_probe(const kernel_language *language, int token, text *out);
 

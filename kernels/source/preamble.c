@@ -7,14 +7,9 @@ static bool is_renamed(const source_files *set)
 
 void preamble_write(const source_files *set, text *out)
 {
-    const kernel_language *language = set->language;
-    if (!language->preamble)
-        return;
-    text_add(out, file_set_builtin(language->preamble));
-    for (const char *const *name = language->implied_headers; *name; name++)
-        text_add(out, language->standard_header(*name));
+    language_write_preamble(set->language, out);
     if (is_renamed(set))
-        text_add(out, file_set_builtin(language->base.renames));
+        text_add(out, file_set_builtin(set->language->base.renames));
 }
 
 void preamble_write_prelude(const source_files *set, text *out)

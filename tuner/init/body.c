@@ -1,7 +1,7 @@
 /* Walks the kernel's body, and records its accesses to memory, its conditions and its arrays. */
 #include "tuner/init/draft.h"
 
-enum { MAX_ACCESSES = 2048, WARP = 32 };
+enum { MAX_ACCESSES = 2048 };
 
 static operand read_axes(walk *walker, symbol *const axes[3])
 {
@@ -20,7 +20,7 @@ static bool on_name(walk *walker, const char *name, operand *result)
                           : code_word_in(name, "gridDim")  ? state->grid_size
                                                            : NULL;
     if (axes || code_word_in(name, "warpSize")) {
-        *result = axes ? read_axes(walker, axes) : walk_integer(quantity_number(walker->store, WARP));
+        *result = axes ? read_axes(walker, axes) : walk_integer(quantity_number(walker->store, state->language->usual_warp_size));
         return true;
     }
     return false;

@@ -1,4 +1,5 @@
 /* Asks a compiler, where one needs no device, what the reader of declarations can only guess. */
+#include "device/diagnostic.h"
 #include "planner/instance/fit.h"
 #include "tuner/init/draft.h"
 
@@ -23,7 +24,9 @@ static ktune_status compile(draft *state, draft_form form, findings *found, text
         text_add(log, error_message());
     if (!status && form == FORM_PROBE) {
         found->report = stage.request.report->parameters ? stage.request.report : NULL;
-        found->most_threads = stage.used.max_threads;
+        /* Some compilers give the device's limit for a kernel without bounds. */
+        bool is_bounded = stage.used.max_threads != kernel->device.properties.max_threads;
+        found->most_threads = is_bounded ? stage.used.max_threads : 0;
     }
 done:
     instance_close(&instance);
@@ -36,13 +39,10 @@ done:
 /* Returns whether any is new. */
 static bool note_undefined(findings *found, const char *log)
 {
-    static const char before[] = "identifier \"", after[] = "\" is undefined";
     bool is_new = false;
-    for (const char *at = log; (at = strstr(at, before));) {
-        at += strlen(before);
+    for (const char *at = log; (at = diagnostic_next_undefined(at));) {
         const char *name = arena_copy(&found->memory, at, name_length(at));
-        if (!name || !name_starts_with(at + strlen(name), after) ||
-            code_word_in(name, text_string(&found->undefined)))
+        if (!name || code_word_in(name, text_string(&found->undefined)))
             continue;
         text_join(&found->undefined, " ", name);
         is_new = true;
@@ -59,10 +59,10 @@ static ktune_status confirm_undeclared(draft *state, findings *found, bool *has_
         has_guesses |= name->is_undeclared;
     ktune_status status = has_guesses ? compile(state, FORM_BARE_PROBE, found, &log) : KTUNE_OK;
     bool is_complete =
-        !status || (note_undefined(found, text_string(&log)) && !strstr(text_string(&log), "limit reached"));
+        !status || (note_undefined(found, text_string(&log)) && !diagnostic_is_cut_short(text_string(&log)));
     EACH_SYMBOL (name, &state->store) {
         if (!name->is_undeclared || !is_complete ||
-            strstr(text_string(&log), draft_format(state, "\"%s\"", name->name)))
+            diagnostic_quotes_name(text_string(&log), name->name))
             continue;
         text_join(&found->declared, " ", name->name);
         *has_news = true;

@@ -5,7 +5,7 @@
 
 enum { MOST_BYTES = 3 << 20, LARGE_PART = 1 << 16 };
 
-#define SHOW_HOST_CODE "#undef __CUDACC_RTC__\n"
+#define SHOW_HOST_CODE "#undef __CUDACC_RTC__\n#undef __HIPCC_RTC__\n"
 #define MARK "\n#line "
 
 /* The rest of the mark's line, from the file's name. */
@@ -103,9 +103,11 @@ ktune_status draft_join_files(draft *state, bool with_launches, char **body)
     if (stage_is_portable(&stage, state->language) &&
         (status = file_set_text(&bare->files, state->language->prelude, &file)))
         goto done;
+    language_write_preamble(state->language, &joined);
     const char *integers =
         state->language->standard_header ? state->language->standard_header("stdint.h") : NULL;
-    state->prelude = draft_format(state, "%s%s%s", SHOW_HOST_CODE, integers ? integers : "", file.data);
+    state->prelude = draft_format(state, "%s%s%s%s", SHOW_HOST_CODE, text_string(&joined), integers ? integers : "", file.data);
+    text_truncate(&joined, 0);
     for (const char **path = paths; *path; path++)
         if ((status = file_set_text(&bare->files, *path, &file)))
             goto done;

@@ -85,7 +85,7 @@ static bool take_launcher(walk *walker, const call *made, size_t position)
     static const char *const fields[] = {"gridDim", "blockDim", "dynamicSmemBytes"};
     size_t count = ((search *)walker->context)->parameter_count;
     if (made->count >= 4 && !position &&
-        code_word_in(made->name, "cudaLaunchKernel cudaLaunchCooperativeKernel")) {
+        code_word_in(made->name, "cudaLaunchKernel cudaLaunchCooperativeKernel hipLaunchKernel hipLaunchCooperativeKernel")) {
         take_packed_launch(walker, made);
         return true;
     }
@@ -210,6 +210,15 @@ static bool call_for_constant(walk *walker, const call *made)
     return true;
 }
 
+static bool read_attribute(walk *walker, const char *name, operand *answer)
+{
+    static const char *const prefixes[] = {"cudaDevAttr", "hipDeviceAttribute"};
+    for (size_t i = 0; i < COUNT_OF(prefixes); i++)
+        if (name_starts_with(name, prefixes[i]))
+            return walk_device_property(walker, name + strlen(prefixes[i]), answer);
+    return false;
+}
+
 /* A unit is taken to hold as many blocks as its threads allow. */
 static bool call_for_device(walk *walker, const call *made)
 {
@@ -221,8 +230,7 @@ static bool call_for_device(walk *walker, const call *made)
         walk_device_property(walker, "maxThreadsPerMultiProcessor", &answer)) {
         answer = walk_operate(walker, OP_FLOOR_DIVIDE, answer, given[2]);
         ((search *)walker->context)->next.is_estimated = true;
-    } else if (given[1].kind != IS_FUNCTION || !name_starts_with(given[1].name, "cudaDevAttr") ||
-               !walk_device_property(walker, given[1].name + strlen("cudaDevAttr"), &answer)) {
+    } else if (given[1].kind != IS_FUNCTION || !read_attribute(walker, given[1].name, &answer)) {
         return false;
     }
     walk_assign(walker, walk_read(given->target), answer);

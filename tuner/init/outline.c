@@ -70,7 +70,7 @@ static bool has_launch(code_span tokens)
 {
     CODE_EACH (at, tokens)
         if ((code_is(at, "<<") && code_is(at + 1, "<")) ||
-            code_in(at, "cudaLaunchKernel clEnqueueNDRangeKernel"))
+            code_in(at, "cudaLaunchKernel hipLaunch* clEnqueueNDRangeKernel"))
             return true;
     return false;
 }
