@@ -34,6 +34,9 @@ typedef union device_buffer {
 typedef struct backend {
     const char *name;
     const char *language; /* of its sources: a name in kernels/source/language_table.c */
+    /* It is the default only where no backend before it has a device for the template, since few templates
+     * have sources for it, and a program that names no device expects the buffers of another. */
+    bool is_last_resort;
 
     /* These three create no context. `count` fails with the reason why there is no device. */
     ktune_status (*count)(int *count);
@@ -142,7 +145,7 @@ typedef struct backend {
     ktune_status (*finish)(backend_session *session);
 } backend;
 
-extern const backend backend_cuda, backend_hip, backend_opencl;
+extern const backend backend_cuda, backend_hip, backend_opencl, backend_vulkan;
 extern const sanitizer sanitizer_cuda, sanitizer_opencl;
 extern const backend *const backends[]; /* ends with NULL */
 

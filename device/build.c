@@ -118,7 +118,22 @@ static ktune_status compile_unless_cached(build *self, bool reads_cache)
             error_append(". Nor does the cache %s have this code", self->cache);
     }
     text_free(&version);
-    return status;
+    return status || !self->request.compiler->specialize
+               ? status
+               : self->request.compiler->specialize(self->session, &self->device->properties, &self->request,
+                                                    &self->binary, &self->used);
+}
+
+void build_hash_variant(const build *self, hash *state)
+{
+    const compile_request *request = &self->request;
+    hash_string(state, request->entry);
+    hash_integer(state, request->max_registers);
+    hash_integer(state, request->warp_size);
+    for (size_t i = 0; i < request->constant_count; i++) {
+        hash_integer(state, request->constants[i].integer);
+        hash_real(state, request->constants[i].real);
+    }
 }
 
 ktune_status build_compile(build *self)

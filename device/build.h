@@ -25,6 +25,9 @@ typedef struct build {
 ktune_status build_open(build *self, const device_info *device, const char *cache, backend_session *session,
                         const compile_request *request, arena *memory);
 
+/* Adds what decides the machine code besides the binary and the launch. */
+void build_hash_variant(const build *self, hash *state);
+
 /* As a compiler's `compile`. Where no compiler is installed, the binary of any version will do, and a failure
  * in the cache counts too. */
 ktune_status build_compile(build *self);

@@ -32,6 +32,7 @@ typedef struct source_tree {
 typedef struct compiled_parameter {
     const char *type;              /* as the compiler spells it, with no macro or typedef left */
     uint32_t bytes, pointee_bytes; /* the second is 0 unless it points to a complete type */
+    const char *name;              /* NULL where only the source tells */
 } compiled_parameter;
 
 /* What a compiler tells beyond the binary. Set `memory`, and leave the rest zero. */
@@ -46,12 +47,24 @@ typedef struct compile_report {
     size_t parameter_count;
 } compile_report;
 
+/* A value for a specialization constant. */
+typedef struct compile_constant {
+    const char *name; /* or its number */
+    bool must_exist, is_real;
+    int64_t integer;
+    double real;
+} compile_constant;
+
 typedef struct compile_request {
     /* One text that includes none of the user's files, and has no host code. NULL if there is only a tree. */
     const char *source;
+    const char *module; /* the user's compiled code, which goes before `source`; or NULL */
+    size_t module_bytes;
     const char *const *options;
     size_t option_count;
     source_tree tree;
+    const compile_constant *constants; /* they do not change the binary. A later one goes before an earlier */
+    size_t constant_count;
     const char *entry;
     const char *const *symbols; /* variables in constant memory that the host sets */
     size_t symbol_count;
@@ -63,6 +76,7 @@ typedef struct compile_request {
     const uint32_t *grid, *block;
     bool may_omit_binary;    /* where the driver has a cache of its own, and its binary is dear */
     size_t programs_to_keep; /* in the session, if one thread uses it, to be loaded again at no cost */
+    bool is_for_caller;      /* who makes the machine code, so ktune must open no device for it */
     const struct kernel_compiler *compiler;
     compile_report *report; /* or NULL */
 } compile_request;
@@ -93,6 +107,13 @@ typedef struct kernel_compiler {
      * kernel does not fit the device. */
     ktune_status (*compile)(struct backend_session *session, const device_properties *device,
                             const compile_request *request, text *binary, kernel_usage *used);
+    /* For a binary that serves all values of the request's constants, fresh or from the cache: sets `used`
+     * and the report's parameters for these values, or fails as `compile` does. Both may be NULL. */
+    ktune_status (*specialize)(struct backend_session *session, const device_properties *device,
+                               const compile_request *request, const text *binary, kernel_usage *used);
+    /* What ktune_plan_module gives, in `memory`. */
+    ktune_status (*describe_module)(const compile_request *request, const text *binary, arena *memory,
+                                    ktune_module *module);
 } kernel_compiler;
 
 /* Ends with NULL. A backend's first is its default. */

@@ -39,6 +39,8 @@ static ktune_status open_default(const char *const *languages, device_info *resu
             left_out = true;
             continue;
         }
+        if (fallback && backends[i]->is_last_resort)
+            continue;
         if (backends[i]->count(&count))
             text_join(&reasons, "; ", error_message());
         for (int index = 0; index < count; index++)

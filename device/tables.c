@@ -5,12 +5,18 @@
 #include "device/cuda/compiler.h"
 #include "device/hip/compiler.h"
 #include "device/opencl/compiler.h"
+#include "device/vulkan/compiler.h"
 
 /* The default device is sought in this order. */
-const backend *const backends[] = {&backend_cuda, &backend_hip, &backend_opencl, NULL};
+const backend *const backends[] = {&backend_cuda, &backend_hip, &backend_opencl, &backend_vulkan, NULL};
 
-const kernel_compiler *const compiler_table[] = {&compiler_cuda_auto, &compiler_nvrtc, &compiler_nvcc,
-                                                 &compiler_hiprtc, &compiler_opencl, NULL};
+const kernel_compiler *const compiler_table[] = {&compiler_cuda_auto,
+                                                 &compiler_nvrtc,
+                                                 &compiler_nvcc,
+                                                 &compiler_hiprtc,
+                                                 &compiler_opencl,
+                                                 &compiler_glslc,
+                                                 NULL};
 
 const backend *backend_named(const char *name)
 {

@@ -165,6 +165,8 @@ KTUNE_API ktune_status ktune_cuda_device_of(const void *address, int *cu_device)
 /* The same two for HIP, whose devices have the numbers that hipSetDevice takes. */
 KTUNE_API ktune_status ktune_device_from_hip(ktune *kt, int ordinal, ktune_device **device);
 KTUNE_API ktune_status ktune_hip_device_of(const void *address, int *ordinal);
+/* Of an instance of Vulkan 1.1 or later. */
+KTUNE_API ktune_status ktune_device_from_vulkan(ktune *kt, void *physical_device, ktune_device **device);
 KTUNE_API const char *ktune_device_name(const ktune_device *device); /* the model */
 
 /* `name` is a built-in's name or a template's path. `settings` is NULL, or "name=value" strings and then
@@ -289,6 +291,24 @@ KTUNE_API ktune_status ktune_plan_value(const ktune_plan *plan, const char *name
 KTUNE_API ktune_status ktune_plan_buffer_bytes(const ktune_plan *plan, const char *name, uint64_t *bytes);
 
 /* ---- Launching through ktune ---- */
+
+/* On Vulkan, a queue is the address of this struct, and a buffer's handle is the address of the next. Zero
+ * them, and set what you have. ktune submits to the VkQueue, so no other thread of yours may use that during
+ * a call. The VkDevice must have the features that the shaders use, and must outlive the kernel handle. */
+typedef struct ktune_vulkan_queue {
+    void *physical_device, *device, *queue; /* VkPhysicalDevice, VkDevice and VkQueue */
+    uint32_t family;                        /* of the queue */
+    uint32_t has_addresses;                 /* 1 if the device was created with bufferDeviceAddress */
+    uint64_t reserved[4];
+} ktune_vulkan_queue;
+
+/* The VkBuffer needs the usage that the shader makes of it, TRANSFER_DST if a stage clears it, and
+ * TRANSFER_SRC if it is read back or tuned on. */
+typedef struct ktune_vulkan_buffer {
+    void *buffer; /* VkBuffer */
+    uint64_t offset, bytes;
+    uint64_t reserved[5];
+} ktune_vulkan_buffer;
 
 /* `queue` is an in-order cl_command_queue or a CUstream. Compiles and loads the plan's stages, once for each
  * configuration and context. A CUDA context must outlive the kernel handle. */
@@ -460,6 +480,48 @@ KTUNE_API ktune_status ktune_plan_source(const ktune_plan *plan, size_t stage, k
  * the stage reaches; NULL past the last. They live as long as the source. */
 KTUNE_API const ktune_pointer *ktune_source_pointer(const ktune_source *source, size_t index);
 KTUNE_API void ktune_source_free(ktune_source *source);
+
+/* Laid out as a VkSpecializationMapEntry. */
+typedef struct ktune_module_constant {
+    uint32_t id, offset;
+    size_t bytes;
+} ktune_module_constant;
+
+/* Later versions may add values. */
+typedef enum ktune_parameter_kind {
+    KTUNE_PARAMETER_STORAGE_BUFFER = 1,
+    KTUNE_PARAMETER_UNIFORM_BUFFER = 2,
+    KTUNE_PARAMETER_PUSH_CONSTANT = 3 /* a scalar's first `bytes`, or a buffer's device address */
+} ktune_parameter_kind;
+
+typedef struct ktune_module_parameter {
+    const char *name; /* in the shader; "" if the module has no names */
+    ktune_parameter_kind kind;
+    uint32_t set, binding, element; /* of a buffer; the last is 0 unless the binding is an array */
+    uint32_t offset, bytes;         /* of a push constant */
+    uint64_t reserved[2];
+} ktune_module_parameter;
+
+/* What a Vulkan compute pipeline is made of. The library allocates it, and later versions may add members at
+ * the end. */
+typedef struct ktune_module {
+    const uint32_t *code; /* SPIR-V */
+    size_t code_bytes;
+    const char *entry;
+    /* These four are a VkSpecializationInfo's. They include the local size, where that is a constant. */
+    const ktune_module_constant *constants;
+    size_t constant_count;
+    const void *constant_data;
+    size_t constant_bytes;
+    const ktune_module_parameter *parameters; /* where each of ktune_source's `arguments` goes */
+    size_t parameter_count;
+    uint32_t push_constant_bytes;
+    uint32_t subgroup_size; /* that the pipeline must ask for; 0 for none */
+} ktune_module;
+
+/* The module of plan->stages[stage], on Vulkan. GLSL is compiled, unless the cache has it. */
+KTUNE_API ktune_status ktune_plan_module(const ktune_plan *plan, size_t stage, ktune_module **module);
+KTUNE_API void ktune_module_free(ktune_module *module);
 
 #ifdef __cplusplus
 }

@@ -41,6 +41,7 @@ api_sources = files(
   'api/launch.c',
   'api/memo.c',
   'api/misses.c',
+  'api/module.c',
   'api/prepare.c',
   'api/prepared.c',
   'api/queue.c',

@@ -20,7 +20,8 @@ static const char DECLARATIONS[] =
     "\n#if __cplusplus >= 201402L\n"
     "#line 1 \"" FILE_NAME "\"\n"
     "struct ktune_record { unsigned ktune_bytes, ktune_pointee; char ktune_spelling[248]; };\n"
-    "template <class ktune_type> constexpr auto ktune_measure(ktune_type **) -> decltype(sizeof(ktune_type))\n"
+    "template <class ktune_type> constexpr auto ktune_measure(ktune_type **) -> "
+    "decltype(sizeof(ktune_type))\n"
     "{ return sizeof(ktune_type); }\n"
     "constexpr unsigned ktune_measure(const void *) { return 0; }\n"
     "template <class ktune_type> constexpr ktune_record ktune_describe() {\n"
@@ -38,8 +39,8 @@ _Static_assert(sizeof MARK == 20, "the records follow it without padding");
 
 void hip_ask_signature(const char *entry, text *source)
 {
-    text_format(source, "%s__device__ decltype(ktune_list_of(%s)) ktune_signature = {};\n#endif\n", DECLARATIONS,
-                entry);
+    text_format(source, "%s__device__ decltype(ktune_list_of(%s)) ktune_signature = {};\n#endif\n",
+                DECLARATIONS, entry);
 }
 
 bool hip_blames_signature(ktune_status status)
@@ -63,7 +64,8 @@ static const char *name_vector(arena *memory, const char *type)
                         strchr(comma, '>') + 1);
 }
 
-/* The type in a string such as "ktune_record ktune_describe() [ktune_type = float *]", which may be cut short. */
+/* The type in a string such as "ktune_record ktune_describe() [ktune_type = float *]", which may be cut
+ * short. */
 static const char *read_type(arena *memory, record *found)
 {
     found->spelling[sizeof found->spelling - 1] = '\0';
@@ -85,7 +87,8 @@ ktune_status hip_read_signature(const text *code, compile_report *report)
         memcpy(&found, first + count * sizeof found, sizeof found);
         if (!found.bytes)
             break;
-        list[count] = (compiled_parameter){read_type(report->memory, &found), found.bytes, found.pointee_bytes};
+        list[count] =
+            (compiled_parameter){read_type(report->memory, &found), found.bytes, found.pointee_bytes, NULL};
         TRY(list[count].type ? KTUNE_OK : KTUNE_NO_MEMORY);
     }
     report->parameters = list;

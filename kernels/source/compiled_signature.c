@@ -52,7 +52,7 @@ ktune_status signature_take_compiled(code_unit *unit, const compile_report *repo
     size_t count = MINIMUM(report->parameter_count, COUNT_OF(result->parameters));
     for (size_t i = 0; i < count; i++) {
         if (result->count != count)
-            result->parameters[i] = (code_variable){0};
+            result->parameters[i] = (code_variable){.name = report->parameters[i].name};
         TRY(read_type(unit, &report->parameters[i], &result->parameters[i]));
     }
     result->count = count;

@@ -41,8 +41,8 @@ static bool may_be_string(const kernel_template *template, const value *slots, c
 static stage_macro macro_of_choice(const kernel_template *template, const value *slots,
                                    const template_choice *choice, uint32_t slot)
 {
-    return (stage_macro){choice->name,   choice, slot,
-                         choice->values, false,  !slot_may_be_string(template, slots, slot)};
+    return (stage_macro){
+        choice->name, choice, slot, choice->values, false, !slot_may_be_string(template, slots, slot), false};
 }
 
 ktune_status defines_list(kernel_template *template, const template_stage *stage, const value *slots,
@@ -62,7 +62,9 @@ ktune_status defines_list(kernel_template *template, const template_stage *stage
          define++)
         *next++ = (stage_macro){.name = define->name,
                                 .tree = define->tree,
-                                .is_number = !may_be_string(template, slots, define->tree)};
+                                .is_number = !may_be_string(template, slots, define->tree),
+                                .is_constant =
+                                    define >= stage->defines + stage->define_count - stage->constant_count};
     result->count = (size_t)(next - result->items);
     for (const char *at = stage->entry; *at; at += MAXIMUM(name_length(at), 1)) {
         const stage_macro *named = defines_find(*result, at);
@@ -75,7 +77,8 @@ ktune_status defines_list(kernel_template *template, const template_stage *stage
 const stage_macro *defines_find(stage_macros macros, const char *at)
 {
     for (size_t i = 0; i < macros.count; i++)
-        if (at && *at == *macros.items[i].name && line_after_word(at, macros.items[i].name))
+        if (at && *at == *macros.items[i].name && !macros.items[i].is_constant &&
+            line_after_word(at, macros.items[i].name))
             return &macros.items[i];
     return NULL;
 }

@@ -14,11 +14,12 @@ typedef struct stage_macro {
     uint32_t slot;                 /* of a choice */
     const expr *tree;              /* its value; of a choice, the list of its values, or NULL */
     bool is_in_entry;
-    bool is_number; /* certainly, in every configuration */
+    bool is_number;   /* certainly, in every configuration */
+    bool is_constant; /* it is a specialization constant in this stage, and no macro */
 } stage_macro;
 
 typedef struct stage_macros {
-    const stage_macro *items;
+    stage_macro *items;
     size_t count;
 } stage_macros;
 
@@ -26,7 +27,7 @@ typedef struct stage_macros {
  * has the device's properties and the settings; NULL where they are not known yet. */
 ktune_status defines_list(kernel_template *template, const template_stage *stage, const value *slots,
                           stage_macros *result);
-/* The one whose name stands at `at`, or NULL. `at` may be NULL. */
+/* The one whose name stands at `at`, unless that is a constant; or NULL. `at` may be NULL. */
 const stage_macro *defines_find(stage_macros macros, const char *at);
 
 static inline bool define_overrides(const stage_macro *macro)

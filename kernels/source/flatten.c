@@ -250,8 +250,11 @@ static ktune_status expand_stage(expansion *state, flat_source *result)
     preamble_hash(set, &state->digest);
     text body = {0};
     settle_refusals(state, &body);
-    *result = (flat_source){prelude, text_keep(&body, &state->template->memory), state->digest};
-    return result->body ? KTUNE_OK : KTUNE_NO_MEMORY;
+    preamble_take_version(set->language, &body, &before);
+    text_add(&before, prelude);
+    *result = (flat_source){text_keep(&before, &state->template->memory),
+                            text_keep(&body, &state->template->memory), state->digest};
+    return result->prelude && result->body ? KTUNE_OK : KTUNE_NO_MEMORY;
 }
 
 ktune_status flatten_source(source_files *set, flat_source *result)

@@ -69,7 +69,17 @@ void language_write_preamble(const kernel_language *language, text *out)
         text_add(out, language->standard_header(*name));
 }
 
+void language_write_own_prelude(const kernel_language *language, text *out)
+{
+    const kernel_language *base = language_base(language);
+    text_add(out, language->version.word ? language->version.usual : "");
+    language_write_preamble(language, out);
+    text_add(out, base ? file_set_builtin(base->prelude) : "");
+    text_add(out, language->prelude ? file_set_builtin(language->prelude) : "");
+}
+
 void language_write_probe(const kernel_language *language, int token, text *out)
 {
-    text_format(out, "#define TOKEN %d\n%s", token, language->probe);
+    text_format(out, "%s#define TOKEN %d\n%s", language->version.word ? language->version.usual : "", token,
+                language->probe);
 }

@@ -21,15 +21,22 @@ typedef struct dropped_option {
 typedef struct kernel_language {
     const char *name;          /* a key of a stage's "source", and a backend's `language` */
     const char *title;         /* in messages, and a T1 file's "Language" */
-    const char *extensions[3]; /* the usual one first; ends with NULL */
+    const char *extensions[4]; /* the usual one first; ends with NULL */
     /* One that other languages' programs use too. It means this language only in a list of files that names
      * no other. May be NULL. */
     const char *weak_extension;
-    const char *prelude; /* a built-in file */
+    const char *module_extension; /* of compiled code, which is passed on as it is; may be NULL */
+    const char *prelude;      /* a built-in file; NULL for a language that cannot take the portable form */
+    const char *data_kernels; /* the built-in file that has the tuner's own kernels */
+    /* For a language whose sources must start with a directive: its name; the line that a source without one
+     * gets; and what ktune needs right after it. */
+    struct {
+        const char *word, *usual, *then;
+    } version;
     /* The built-in files that precede every source, and then the standard headers. Both end with NULL. */
     const char *preamble[3], *implied_headers[5];
-    /* The language that this one imitates, if any. That one's prelude precedes its own. A stage with no source
-     * of its own gets that one's, after `renames`, a built-in file. */
+    /* The language that this one imitates, if any. That one's prelude precedes its own. A stage with no
+     * source of its own gets that one's, after `renames`, a built-in file. */
     struct {
         const char *name, *renames;
     } base;
@@ -42,6 +49,9 @@ typedef struct kernel_language {
     const char *predefined;      /* the likely names and values of the compiler's own macros */
     const char *vector_widths;   /* the suffixes of vector types, as in float4 */
     int usual_warp_size;         /* where code is read without a device */
+    const char
+        *constant_marker; /* the word in a declaration that makes it a specialization constant; may be NULL */
+    bool block_is_code;   /* a loaded kernel serves only one shape of block */
     bool has_dim3;
     bool aligns_vectors;      /* to their size, with 3 lanes padded to 4 */
     bool shared_is_parameter; /* dynamic shared memory is a kernel parameter, and not an extern array */
@@ -62,7 +72,7 @@ typedef struct kernel_language {
     } t1;
 } kernel_language;
 
-enum { LANGUAGE_COUNT = 3 };
+enum { LANGUAGE_COUNT = 4 };
 extern const kernel_language language_table[LANGUAGE_COUNT];
 
 #define EACH_LANGUAGE(language)                                                                              \
@@ -85,6 +95,8 @@ void language_list_extensions(void);
 element_type language_lay_out(const kernel_language *language, element_type type);
 /* Appends the preamble and the implied headers. */
 void language_write_preamble(const kernel_language *language, text *out);
+/* Appends all that precedes the macros of its `data_kernels`. */
+void language_write_own_prelude(const kernel_language *language, text *out);
 /* Appends the source of the probe kernel for one token. */
 void language_write_probe(const kernel_language *language, int token, text *out);
 

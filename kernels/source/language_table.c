@@ -36,12 +36,17 @@ static const dropped_option hip_dropped[] = {
 static const char GLOBAL_PROBE[] = "extern \"C\" __global__ void ktune_probe(int *cell, int token)\n"
                                    "{ *cell = token == TOKEN ? token : 0; }\n";
 
+static const dropped_option none_dropped[] = {{NULL, NULL}};
+
+static const char PORTABLE_DATA_KERNELS[] = BUILTIN_FOLDER "data_kernels.gpu";
+
 const kernel_language language_table[] = {
     {
         .name = "opencl",
         .title = "OpenCL",
         .extensions = {".cl", ".opencl"},
         .prelude = BUILTIN_FOLDER "prelude.cl",
+        .data_kernels = PORTABLE_DATA_KERNELS,
         .probe = "__kernel void ktune_probe(__global int *cell, int token)\n"
                  "{ *cell = token == TOKEN ? token : 0; }\n",
         .kernel_keywords = "__kernel kernel",
@@ -60,6 +65,7 @@ const kernel_language language_table[] = {
         .title = "CUDA",
         .extensions = {".cu", ".cuh"},
         .prelude = BUILTIN_FOLDER "prelude.cu",
+        .data_kernels = PORTABLE_DATA_KERNELS,
         .probe = GLOBAL_PROBE,
         .kernel_keywords = "__global__",
         .qualifiers = "",
@@ -84,6 +90,7 @@ const kernel_language language_table[] = {
         .extensions = {".hip"},
         .weak_extension = ".cpp",
         .prelude = BUILTIN_FOLDER "prelude.hip",
+        .data_kernels = PORTABLE_DATA_KERNELS,
         .preamble = {BUILTIN_FOLDER "runtime.hip", BUILTIN_FOLDER "standard.hip"},
         .implied_headers = {"stdint.h", "limits.h", "float.h", "math.h"},
         .base = {"cuda", BUILTIN_FOLDER "from_cuda.hip"},
@@ -102,5 +109,29 @@ const kernel_language language_table[] = {
         .toolkit_headers = "hip/* rocwmma/* rocprim/* hipcub/* hiprand* rocrand* thrust/*",
         .toolkit_marker = "hip/hip_runtime.h",
         .t1 = {.counts_blocks = true, .dropped = hip_dropped},
+    },
+    {
+        .name = "vulkan",
+        .title = "Vulkan",
+        .extensions = {".comp", ".glsl", ".spv"},
+        .module_extension = ".spv",
+        .data_kernels = BUILTIN_FOLDER "data_kernels.comp",
+        .version = {"version",
+                    "#version 450\n#extension GL_EXT_shader_explicit_arithmetic_types_int64 : enable\n",
+                    "#extension GL_GOOGLE_cpp_style_line_directive : require\n"},
+        .probe = "layout(binding = 0) buffer Cell { int cell; };\n"
+                 "layout(push_constant) uniform Arguments { int token; };\n"
+                 "void ktune_probe() { cell = token == TOKEN ? token : 0; }\n",
+        .kernel_keywords = "",
+        .qualifiers = "",
+        .predefined = "VULKAN 100",
+        .vector_widths = "2 3 4",
+        .usual_warp_size = 32,
+        .constant_marker = "constant_id",
+        .block_is_code = true,
+        .aligns_vectors = true,
+        .system_macros = "",
+        .toolkit_headers = "",
+        .t1 = {.counts_blocks = true, .dropped = none_dropped},
     },
 };

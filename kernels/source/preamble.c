@@ -1,5 +1,9 @@
 #include "kernels/source/preamble.h"
 
+#include <string.h>
+
+#include "kernels/source/lines.h"
+
 static bool is_renamed(const source_files *set)
 {
     return stage_borrows(set->stage, set->language) && !stage_is_portable(set->stage, set->language);
@@ -19,6 +23,23 @@ void preamble_write_prelude(const source_files *set, text *out)
         return;
     text_add(out, base ? file_set_builtin(base->prelude) : "");
     text_add(out, file_set_builtin(set->language->prelude));
+}
+
+void preamble_take_version(const kernel_language *language, text *body, text *out)
+{
+    bool is_found = false;
+    if (!language->version.word)
+        return;
+    EACH_LINE (line, &(stored_file){.data = text_string(body)}) {
+        if (!line_after_word(line.word, language->version.word))
+            continue;
+        int length = (int)strcspn(line.word, "/\\\n");
+        if (!is_found)
+            text_format(out, "#%.*s\n", length, line.word);
+        is_found = true;
+        memset(body->data + (line.word - body->data), ' ', (size_t)length); /* a lone # does nothing */
+    }
+    text_format(out, "%s%s", is_found ? "" : language->version.usual, language->version.then);
 }
 
 void preamble_hash(const source_files *set, hash *digest)

@@ -12,4 +12,7 @@ void preamble_write_prelude(const source_files *set, text *out);
 /* The same text means something else once it is renamed. */
 void preamble_hash(const source_files *set, hash *digest);
 
+/* Moves the language's first directive out of the body, since it must precede the macros. */
+void preamble_take_version(const kernel_language *language, text *body, text *out);
+
 #endif

@@ -6,6 +6,7 @@
 #include "device/backend.h"
 #include "kernels/source/join.h"
 #include "kernels/source/signature.h"
+#include "kernels/source/specialization.h"
 
 typedef struct preparation {
     source_files set;
@@ -70,8 +71,9 @@ static void find_uses(preparation *state)
         const macro_reach *in_files = state->result->tree.root ? &state->result->tree.reach[i] : NULL;
         use->is_used_outside = define_overrides(macro) || preprocess_is_reserved(macro->name) ||
                                stage_mentions(set->stage, macro->name);
-        use->is_steady = !use->is_used_outside && !use->is_late && !use->outline.is_declared &&
-                         !(in_files && in_files->is_declared) && !may_undefine(set, macro->name);
+        use->is_steady = !macro->is_constant && !use->is_used_outside && !use->is_late &&
+                         !use->outline.is_declared && !(in_files && in_files->is_declared) &&
+                         !may_undefine(set, macro->name);
         use->in_tree = !macro->choice || macro->slot < SLOT_PARAMETERS || use->is_used_outside;
         use->in_flat = use->in_tree || (body && source_mentions(body, macro->name));
         for (size_t k = 0; k < set->files.count && !use->in_tree; k++)
@@ -130,6 +132,7 @@ static ktune_status make_outline(preparation *state, declared_code code)
 static ktune_status adapt_flat(preparation *state)
 {
     flat_source *flat = &state->result->flat;
+    TRY(specialization_mark(state->set.language, flat->body, state->set.macros));
     TRY(make_outline(state, (declared_code){flat->body, CODE_FLAT, flat->body}));
     flat->body = state->result->outline;
     state->result->digest = flat->digest;
@@ -160,8 +163,8 @@ static ktune_status prepare(preparation *state)
     if (has_tree)
         TRY(tree_build(set, &result->tree));
     const kernel_compiler *named = set->stage->compiler;
-    bool keeps_host_code =
-        named && named->keeps_host_code && language_named(backend_named(named->backend)->language) == set->language;
+    bool keeps_host_code = named && named->keeps_host_code &&
+                           language_named(backend_named(named->backend)->language) == set->language;
     if (!has_tree || !(set->needs_files || keeps_host_code)) {
         ktune_status status = flatten_source(set, &result->flat);
         if (status && !(status == KTUNE_OUT_OF_RESOURCES && has_tree))
@@ -172,13 +175,44 @@ static ktune_status prepare(preparation *state)
     return KTUNE_OK;
 }
 
+static ktune_status read_module(kernel_template *template, const template_stage *stage,
+                                const kernel_language *language, const value *slots, stage_source *result)
+{
+    const char *const *paths = stage_paths(stage, language);
+    if (paths[1])
+        return FAIL(KTUNE_INVALID_INPUT, "a compiled module (%s) must be the stage's only source",
+                    language->module_extension);
+    TRY(file_set_data(&template->files, *paths, &result->module));
+    TRY(defines_list(template, stage, slots, &result->macros));
+    source_macro *uses = ARENA_NEW(&template->memory, source_macro, result->macros.count);
+    if (!(result->uses = uses))
+        return KTUNE_NO_MEMORY;
+    for (size_t i = 0; i < result->macros.count; i++)
+        uses[i].in_flat = result->macros.items[i].is_number;
+    result->digest = hash_of_bytes(result->module.data, result->module.length);
+    result->flat = (flat_source){"", "", result->digest};
+    result->outline = "";
+    return specialization_mark(language, NULL, result->macros);
+}
+
+static bool has_module(const template_stage *stage, const kernel_language *language)
+{
+    for (const char *const *path = stage_paths(stage, language); language->module_extension && path && *path;
+         path++)
+        if (name_ends_with(*path, language->module_extension))
+            return true;
+    return false;
+}
+
 ktune_status source_expand(kernel_template *template, const template_stage *stage,
                            const kernel_language *language, const value *slots, stage_source *result)
 {
     preparation state = {.result = result};
     *result = (stage_source){0};
-    ktune_status status = files_gather(template, stage, language, slots, &state.set);
-    if (!status)
+    bool is_module = has_module(stage, language);
+    ktune_status status = is_module ? read_module(template, stage, language, slots, result)
+                                    : files_gather(template, stage, language, slots, &state.set);
+    if (!status && !is_module)
         status = prepare(&state);
     files_free(&state.set);
     text_free(&state.code);
@@ -189,6 +223,8 @@ ktune_status source_join(kernel_template *template, const template_stage *stage,
                          const kernel_language *language, text *out)
 {
     source_files set;
+    if (has_module(stage, language))
+        return KTUNE_OK;
     ktune_status status = files_gather(template, stage, language, NULL, &set);
     if (!status)
         status = join_files(&set, out);

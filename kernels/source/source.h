@@ -20,6 +20,7 @@ typedef struct source_macro {
 typedef struct stage_source {
     flat_source flat;
     stage_tree tree;
+    stored_file module;  /* compiled code; the flat text is then empty */
     const char *outline; /* for reading declarations: the flat body, else the files joined */
     /* What results are stored under. It needs no compiler, so that every machine finds them. It is the flat
      * text's where there is one, so that an edit to main() keeps the kernel's results. */

@@ -35,6 +35,8 @@ static void hash_defines(const template_stage *stage, hash *state)
         hash_string(state, stage->defines[i].name);
         expr_hash(stage->defines[i].tree, state);
     }
+    if (stage->constant_count)
+        hash_integer(state, stage->constant_count);
 }
 
 /* A key that came after the first release leaves the versions of templates without it as they were. */

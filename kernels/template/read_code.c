@@ -25,9 +25,9 @@ static void suggest_language_keys(void)
         error_append("%s{\"%s\": ...}", language == language_table ? "" : " or ", language->name);
 }
 
-static ktune_status check_language_keys(reader *state, const cJSON *node)
+static ktune_status check_language_keys(reader *state, const cJSON *node, const char *other)
 {
-    const char *names[LANGUAGE_COUNT + 1] = {0};
+    const char *names[LANGUAGE_COUNT + 2] = {[LANGUAGE_COUNT] = other};
     for (size_t i = 0; i < LANGUAGE_COUNT; i++)
         names[i] = language_table[i].name;
     return json_check_keys(&state->document, node, names);
@@ -53,6 +53,8 @@ static bool suits(path_list list, const kernel_language *language)
     bool any = false;
     for (size_t i = 0; i < list.count; i++) {
         const kernel_language *own = language_of_path(list.items[i]);
+        if (path_is_portable(list.items[i]) && !language->prelude)
+            return false;
         if (own && own != language && !path_has_weak_extension(list.items[i]))
             return false;
         any = any || own == language || path_is_portable(list.items[i]);
@@ -63,9 +65,10 @@ static bool suits(path_list list, const kernel_language *language)
 static ktune_status read_sources(reader *state, const cJSON *node, path_list lists[LANGUAGE_COUNT])
 {
     bool any = false;
-    TRY(cJSON_IsObject(node) ? check_language_keys(state, node) : KTUNE_OK);
+    TRY(cJSON_IsObject(node) ? check_language_keys(state, node, "portable") : KTUNE_OK);
     for (size_t i = 0; i < LANGUAGE_COUNT; i++) {
-        TRY(read_paths(state, cJSON_IsObject(node) ? json_member(node, language_table[i].name) : node,
+        const cJSON *own = cJSON_IsObject(node) ? json_member(node, language_table[i].name) : node;
+        TRY(read_paths(state, own || !language_table[i].prelude ? own : json_member(node, "portable"),
                        &lists[i]));
         if (!cJSON_IsObject(node) && !suits(lists[i], &language_table[i]))
             lists[i].count = 0;
@@ -114,8 +117,9 @@ static ktune_status find_extension(reader *state, const cJSON *node, const char 
         bool before_void = *at->text == '_' || code_in(at + 1, "void __attribute__ " PORTABLE_BLOCK_SHAPE);
         *extension = code_is(at, PORTABLE_KERNEL) && before_void ? PORTABLE_EXTENSION : NULL;
         EACH_LANGUAGE (language)
-            if (before_void && code_in(at, language->kernel_keywords) &&
-                (!language->base.name || mentions_own_name(code, language)))
+            if (language->version.word ? code_is(at - 1, "#") && code_is(at, language->version.word)
+                                       : before_void && code_in(at, language->kernel_keywords) &&
+                                             (!language->base.name || mentions_own_name(code, language)))
                 *extension = language->extensions[0];
     }
     arena_free(&memory);
@@ -144,7 +148,8 @@ static ktune_status read_code(reader *state, const cJSON *node, bool has_source,
     text code = {0};
     const char *shown = NULL;
     bool by_language = cJSON_IsObject(node);
-    ktune_status status = by_language ? check_language_keys(state, node) : read_text(state, node, &code);
+    ktune_status status =
+        by_language ? check_language_keys(state, node, NULL) : read_text(state, node, &code);
     if (!status && !by_language && !has_source)
         status = find_extension(state, node, text_string(&code), &shown);
     for (size_t i = 0; i < LANGUAGE_COUNT && !status; i++) {
@@ -156,7 +161,7 @@ static ktune_status read_code(reader *state, const cJSON *node, bool has_source,
                 break;
         }
         if (by_language ? own != NULL
-            : shown     ? path_is_portable(shown) || shown == language->extensions[0]
+            : shown     ? (path_is_portable(shown) && language->prelude) || shown == language->extensions[0]
                         : lists[i].count)
             status = add_code(state, &code, shown ? shown : language->extensions[0], &lists[i]);
     }

@@ -74,11 +74,32 @@ static ktune_status read_options(reader *state, const cJSON *node, template_stag
     return KTUNE_OK;
 }
 
-static ktune_status read_defines(reader *state, const cJSON *node, bool is_reference, template_stage *stage)
+static ktune_status read_constants(reader *state, const cJSON *node, template_stage *stage)
+{
+    JSON_EACH (item, node) {
+        named_expr *constant = &stage->defines[stage->define_count++];
+        stage->constant_count++;
+        if (!name_is_identifier(item->string) &&
+            (!*item->string || item->string[strspn(item->string, "0123456789")]))
+            return JSON_FAIL(&state->document, item,
+                             "'%s' is neither the name nor the number of a specialization constant",
+                             item->string);
+        if (!(constant->name = arena_string(&state->out->memory, item->string)))
+            return KTUNE_NO_MEMORY;
+        TRY(reader_place(state, item, &constant->place));
+        TRY(reader_expr(state, item, SCOPE_CONFIG, &constant->tree));
+    }
+    return KTUNE_OK;
+}
+
+static ktune_status read_defines(reader *state, const cJSON *parent, bool is_reference, template_stage *stage)
 {
     const kernel_template *out = state->out;
+    const cJSON *node = json_member(parent, "defines"), *constants = json_member(parent, "constants");
     TRY(reader_expect(state, node, true, MAX_OPTIONS));
-    if (!(stage->defines = ARENA_NEW(&state->out->memory, named_expr, json_count(node))))
+    TRY(reader_expect(state, constants, true, MAX_OPTIONS));
+    if (!(stage->defines =
+              ARENA_NEW(&state->out->memory, named_expr, json_count(node) + json_count(constants))))
         return KTUNE_NO_MEMORY;
     JSON_EACH (item, node) {
         named_expr *define = &stage->defines[stage->define_count++];
@@ -96,7 +117,7 @@ static ktune_status read_defines(reader *state, const cJSON *node, bool is_refer
         TRY(reader_place(state, item, &define->place));
         TRY(reader_expr(state, item, SCOPE_CONFIG, &define->tree));
     }
-    return KTUNE_OK;
+    return read_constants(state, constants, stage);
 }
 
 static ktune_status read_resources(reader *state, const cJSON *node, template_stage *stage)
@@ -119,29 +140,14 @@ static ktune_status read_resources(reader *state, const cJSON *node, template_st
 
 static ktune_status read_stage(reader *state, const cJSON *node, bool is_reference, template_stage *stage)
 {
-    static const char *const keys[] = {"source",
-                                       "code",
-                                       "compiler",
-                                       "entry",
-                                       "arguments",
-                                       "block",
-                                       "grid",
-                                       "shared_bytes",
-                                       "dynamic_shared_bytes",
-                                       "registers",
-                                       "max_registers",
-                                       "options",
-                                       "defines",
-                                       "symbols",
-                                       "clear",
-                                       "when",
-                                       "role",
-                                       "cost",
-                                       "cluster",
-                                       "cooperative",
-                                       "unverified",
-                                       "warp_size",
-                                       NULL};
+    static const char *const keys[] = {"source",    "code",          "compiler",
+                                       "entry",     "arguments",     "block",
+                                       "grid",      "shared_bytes",  "dynamic_shared_bytes",
+                                       "registers", "max_registers", "options",
+                                       "defines",   "symbols",       "clear",
+                                       "when",      "role",          "cost",
+                                       "cluster",   "cooperative",   "unverified",
+                                       "warp_size", "constants",     NULL};
     const cJSON *member = NULL, *symbols = json_member(node, "symbols");
     TRY(json_check_keys(&state->document, node, keys));
     TRY(reader_place(state, node, &stage->place));
@@ -173,7 +179,7 @@ static ktune_status read_stage(reader *state, const cJSON *node, bool is_referen
                     &role));
     stage->role = (stage_role)role;
     TRY(read_options(state, json_member(node, "options"), stage));
-    TRY(read_defines(state, json_member(node, "defines"), is_reference, stage));
+    TRY(read_defines(state, node, is_reference, stage));
     return read_resources(state, node, stage);
 }
 

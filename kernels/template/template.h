@@ -152,8 +152,8 @@ typedef struct template_stage {
     bool is_unverified; /* it has never run on a device, so only a measurement lets a lookup give it */
     const expr *when, *shared_bytes, *dynamic_shared_bytes, *registers, *max_registers;
     named_expr *options; /* each with its condition */
-    named_expr *defines;
-    uint32_t option_count, define_count;
+    named_expr *defines; /* the last `constant_count` are the stage's "constants" */
+    uint32_t option_count, define_count, constant_count;
     const expr *cost[COST_TERM_COUNT];
 } template_stage;
 
@@ -287,7 +287,8 @@ static inline bool stage_borrows(const template_stage *stage, const kernel_langu
 
 static inline const char *const *stage_paths(const template_stage *stage, const kernel_language *language)
 {
-    return stage->sources[(stage_borrows(stage, language) ? language_base(language) : language) - language_table];
+    return stage
+        ->sources[(stage_borrows(stage, language) ? language_base(language) : language) - language_table];
 }
 
 /* Whether its source in this language needs the prelude. */
@@ -313,8 +314,8 @@ static inline bool template_has_sources(const kernel_template *template, const k
     return true;
 }
 
-/* As that, with borrowed sources. Those may well not compile, so they serve only where the user has chosen such
- * a device, or has no other. */
+/* As that, with borrowed sources. Those may well not compile, so they serve only where the user has chosen
+ * such a device, or has no other. */
 static inline bool template_may_compile_in(const kernel_template *template, const kernel_language *language)
 {
     for (size_t i = 0; i < template->stages.count; i++)

@@ -148,6 +148,15 @@ ktune_status plan_instance(const ktune_plan *plan, kernel_instance *instance)
     return KTUNE_OK;
 }
 
+ktune_status plan_instance_at_stage(const ktune_plan *plan, size_t stage, kernel_instance *instance)
+{
+    TRY(plan_instance(plan, instance));
+    return stage < plan->stage_count
+               ? KTUNE_OK
+               : FAIL(KTUNE_INVALID_ARGUMENT, "the plan has %u stages, so there is no stage %zu",
+                      plan->stage_count, stage);
+}
+
 static ktune_status find_value(kernel_instance *instance, const char *name, value *result)
 {
     const kernel_template *template = instance->kernel->template;

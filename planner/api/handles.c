@@ -165,6 +165,14 @@ ktune_status ktune_hip_device_of(const void *address, int *ordinal)
     return backend_hip.device_of_address(address, ordinal);
 }
 
+ktune_status ktune_device_from_vulkan(ktune *kt, void *physical_device, ktune_device **device)
+{
+    if (device)
+        *device = NULL;
+    REQUIRE(physical_device);
+    return add_device(kt, NULL, &backend_vulkan, (const void *)&physical_device, device);
+}
+
 const char *ktune_device_name(const ktune_device *device)
 {
     return device ? device->info.properties.name : "";

@@ -71,6 +71,8 @@ ktune_status plan_check(const ktune_plan *plan);
 /* Opens an instance at the plan's sizes, with its configuration selected. Call instance_close afterwards,
  * whatever the outcome. */
 ktune_status plan_instance(const ktune_plan *plan, kernel_instance *instance);
+/* Likewise, for a plan that must have this stage. */
+ktune_status plan_instance_at_stage(const ktune_plan *plan, size_t stage, kernel_instance *instance);
 /* As ktune_best, but the plan is neither cached nor counted as a miss. */
 ktune_status plan_uncounted(ktune_kernel *handle, const int64_t *sizes, size_t size_count, ktune_plan *plan);
 

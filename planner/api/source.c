@@ -138,7 +138,7 @@ static ktune_status describe(kernel_instance *instance, const ktune_stage *shape
     text macros = {0};
     ktune_status status = request_macros(instance, shape->index, &macros);
     const char **options = ARENA_NEW(memory, const char *, request.option_count + 1);
-    *out = (ktune_source){.text = request.source,
+    *out = (ktune_source){.text = request.module ? NULL : request.source,
                           .macros = text_keep(&macros, memory),
                           .entry = arena_string(memory, request.entry),
                           .options = options,
@@ -158,14 +158,9 @@ ktune_status ktune_plan_source(const ktune_plan *plan, size_t stage, ktune_sourc
     REQUIRE(source);
     kernel_instance instance;
     owned_source *result = NULL;
-    ktune_status status = plan_instance(plan, &instance);
+    ktune_status status = plan_instance_at_stage(plan, stage, &instance);
     if (status)
         goto done;
-    if (stage >= plan->stage_count) {
-        status = FAIL(KTUNE_INVALID_ARGUMENT, "the plan has %u stages, so there is no stage %zu",
-                      plan->stage_count, stage);
-        goto done;
-    }
     if (!(result = calloc(1, sizeof *result))) {
         status = FAIL_MEMORY();
         goto done;

@@ -34,7 +34,9 @@ static ktune_status read_values(digesting *state)
         return KTUNE_NO_MEMORY;
     for (size_t i = 0; i < state->code->macros.count; i++) {
         TRY(request_macro_value(state->instance, state->index, i, &state->values[i]));
-        state->values[i] = value_keep(&state->memory, state->values[i]);
+        state->values[i] = state->code->macros.items[i].is_constant
+                               ? value_integer(0)
+                               : value_keep(&state->memory, state->values[i]);
         if (state->values[i].kind == VALUE_FAULT)
             return KTUNE_NO_MEMORY;
     }

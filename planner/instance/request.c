@@ -61,6 +61,8 @@ static ktune_status write_macro(kernel_instance *instance, uint32_t index, size_
     const stage_source *code = &instance->kernel->sources[index];
     const stage_macro *macro = &code->macros.items[number];
     const source_macro *use = &code->uses[number];
+    if (macro->is_constant)
+        return KTUNE_OK;
     bool is_used = choice == MACROS_ALL || (choice == MACROS_OF_TREE ? use->in_tree : use->in_flat) ||
                    is_in_a_value(instance, stage_at(instance, index), macro->name);
     if (is_used && choice != (use->is_late ? MACROS_BEFORE_BODY : MACROS_AFTER_BODY))
@@ -159,6 +161,29 @@ static ktune_status make_flat(kernel_instance *instance, uint32_t index, arena *
     return request->source ? KTUNE_OK : KTUNE_NO_MEMORY;
 }
 
+static ktune_status make_constants(kernel_instance *instance, uint32_t index, arena *memory,
+                                   compile_request *request)
+{
+    const template_stage *stage = stage_at(instance, index);
+    stage_macros macros = instance->kernel->sources[index].macros;
+    compile_constant *constants = ARENA_NEW(memory, compile_constant, macros.count);
+    if (!(request->constants = constants))
+        return KTUNE_NO_MEMORY;
+    for (size_t i = 0; i < macros.count; i++) {
+        value item;
+        if (!macros.items[i].is_constant)
+            continue;
+        TRY(request_macro_value(instance, index, i, &item));
+        if (!value_is_integer(item) && item.kind != VALUE_REAL)
+            return FAIL(KTUNE_INVALID_INPUT, "%s: the specialization constant %s must be a number",
+                        stage->place, macros.items[i].name);
+        constants[request->constant_count++] = (compile_constant){
+            macros.items[i].name, i >= macros.count - stage->constant_count, item.kind == VALUE_REAL,
+            value_is_integer(item) ? item.integer : 0, value_as_real(item)};
+    }
+    return KTUNE_OK;
+}
+
 static ktune_status make_tree(kernel_instance *instance, uint32_t index, arena *memory, source_tree *result,
                               text *root, text *macros)
 {
@@ -195,7 +220,9 @@ ktune_status request_make(kernel_instance *instance, uint32_t index, arena *memo
         return FAIL(KTUNE_INVALID_INPUT, "%s", kernel->template->unrunnable_reason);
     if (!kernel->sources)
         return refuse_device(kernel);
-    *request = (compile_request){.entry = stage->entry,
+    *request = (compile_request){.module = kernel->sources[index].module.data,
+                                 .module_bytes = kernel->sources[index].module.length,
+                                 .entry = stage->entry,
                                  .symbols = stage->symbol_names,
                                  .symbol_count = stage->symbols.count,
                                  .dynamic_shared = stage->dynamic_shared_bytes != NULL,
@@ -208,6 +235,7 @@ ktune_status request_make(kernel_instance *instance, uint32_t index, arena *memo
                         &request->max_registers));
     TRY(instance_number(instance, stage->warp_size, 0, 1024, stage->place, "warp_size", &request->warp_size));
     TRY(make_flat(instance, index, memory, request));
+    TRY(kernel->language->constant_marker ? make_constants(instance, index, memory, request) : KTUNE_OK);
     if (!kernel->sources[index].tree.root)
         return KTUNE_OK;
     text root = {0}, macros = {0};
@@ -224,6 +252,8 @@ ktune_status request_variant(kernel_instance *instance, uint32_t index, hash *st
     TRY(instance_number(instance, stage->max_registers, 0, 4096, stage->place, "max_registers", &cap));
     TRY(instance_number(instance, stage->warp_size, 0, 1024, stage->place, "warp_size", &warp));
     hash_integer(state, warp << 32 | cap << 8 | index);
+    for (int axis = 0; axis < 3 && instance->kernel->language->block_is_code; axis++)
+        hash_integer(state, evaluate(&instance->values, stage->block[axis]).integer);
     for (uint32_t i = 0; i < stage->option_count; i++) {
         bool wanted = false;
         TRY(is_wanted(instance, &stage->options[i], &wanted));

@@ -38,7 +38,7 @@ static const backend *driver_of(const data_kernels *set)
 static uint32_t threads_of(const data_kernels *set)
 {
     const device_properties *device = &set->kernel->device.properties;
-    uint32_t threads = device->is_cpu ? 1 : GPU_THREADS;
+    uint32_t threads = device->is_cpu && !device->emulates_gpu ? 1 : GPU_THREADS;
     while (device->max_threads && threads > device->max_threads)
         threads /= 2;
     return threads;
@@ -54,8 +54,8 @@ static bool computes_in_double(const number_format *format)
 static void describe_format(const number_format *format, text *out)
 {
     bool wide = computes_in_double(format);
-    text_format(out, "#define BITS bits%u\n#define REAL %s\n#define REAL_BITS uint%d\n", 8 * format->bytes,
-                wide ? "double" : "float", wide ? 64 : 32);
+    text_format(out, "#define BYTES %u\n#define BITS bits%u\n#define REAL %s\n#define REAL_BITS uint%d\n",
+                format->bytes, 8 * format->bytes, wide ? "double" : "float", wide ? 64 : 32);
     if (format->kind != ELEMENT_REAL) {
         random_range range = host_random_range(format);
         text_format(out, "#define VALUE_COUNT %d\n#define BELOW_ZERO %d\n", range.count, -range.lowest);
@@ -88,12 +88,12 @@ static ktune_status open_build(const data_kernels *set, const data_kernel *which
     *result = (build){0};
     if (!request.entry)
         return KTUNE_NO_MEMORY;
-    text_format(&source, "%s\n%s#define ENTRY %s\n#define THREADS %u\n",
-                file_set_builtin(kernel->language->prelude), jobs[which->job].macros, request.entry,
+    language_write_own_prelude(kernel->language, &source);
+    text_format(&source, "\n%s#define ENTRY %s\n#define THREADS %u\n", jobs[which->job].macros, request.entry,
                 threads_of(set));
     if (which->format)
         describe_format(which->format, &source);
-    text_add(&source, file_set_builtin(BUILTIN_FOLDER "data_kernels.gpu"));
+    text_add(&source, file_set_builtin(kernel->language->data_kernels));
     if (!(request.source = text_keep(&source, memory)))
         return KTUNE_NO_MEMORY;
     return build_open(result, &kernel->device, kernel->cache, set->session, &request, memory);

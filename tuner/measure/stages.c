@@ -83,9 +83,7 @@ static void close_build(stage_runner *self, build *stage, bool is_compiled, hash
                        : stage->binary.length);
     else
         hash_bytes(code, &stage->digest, sizeof stage->digest);
-    hash_string(code, stage->request.entry);
-    hash_integer(code, stage->request.max_registers);
-    hash_integer(code, stage->request.warp_size);
+    build_hash_variant(stage, code);
     text_free(&stage->binary);
 }
 
@@ -154,6 +152,7 @@ static ktune_status load_binary(stage_runner *self, stage_call *call, const char
     *binaries = binary.data + binary.length;
     stages_enter(self, PHASE_COMPILE);
     ktune_status status = request_make(&self->instance, call->shape.index, &memory, &source);
+    source.block = call->shape.block;
     source.programs_to_keep = self->programs_to_keep;
     if (!status)
         status = device->backend->load(call->session, &device->properties, &source,
