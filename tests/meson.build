@@ -1,4 +1,5 @@
 cmocka = dependency('cmocka')
+vulkan = dependency('vulkan') # the real headers and loader, for the tests that stand in for an application or a driver
 
 subdir('unit')
 subdir('backend')

@@ -25,7 +25,7 @@ ktune_status fit_compile(kernel_instance *instance, uint32_t index, build *stage
     ktune_status status = build_compile(stage);
     if (is_drivers)
         return status;
-    if (status == KTUNE_COMPILE_FAILED)
+    if (status == KTUNE_COMPILE_FAILED && !stage->request.module)
         TRY(signature_check_entry(instance, index, &stage->request));
     return status ? status : signature_check(instance, index, &stage->request);
 }

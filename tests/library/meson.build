@@ -25,6 +25,9 @@ test('launch on OpenCL', launch_suite, args: 'opencl:0', suite: 'library', timeo
 test('launch on the test driver', launch_suite, args: 'cuda:0', env: fake_cuda_environment,
   depends: [fake_cuda, fake_nvrtc], suite: 'library', timeout: 120)
 
+test('an application on Vulkan', executable('test_vulkan', 'test_vulkan.c', dependencies: [library_fixture, vulkan]),
+  suite: 'library', timeout: 120)
+
 # Only the code that touches what threads share is compiled again; the rest comes from the core as it is.
 if get_option('b_sanitize') == 'none' and cc.has_link_argument('-fsanitize=thread')
   shared_state = files(

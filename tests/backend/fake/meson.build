@@ -7,6 +7,8 @@ fake_nvrtc = shared_library('fake_nvrtc', 'nvrtc.c',
   gnu_symbol_visibility: 'hidden', include_directories: project_include)
 fake_nvml = shared_library('nvidia-ml', 'nvml.c', soversion: '1', gnu_symbol_visibility: 'hidden')
 fake_opencl = shared_module('fake_opencl', 'opencl_layer.c', gnu_symbol_visibility: 'hidden')
+shared_module('fake_vulkan', 'vulkan_driver.c', gnu_symbol_visibility: 'hidden',
+  dependencies: [vulkan.partial_dependency(compile_args: true), dependency('dl')])
 
 # The driver with whichever NVRTC is installed, and the driver with the test-only one.
 fake_driver_environment = environment()
