@@ -2,6 +2,7 @@
 builtin_files = files(
   'library/block_reduce.gpu',
   'library/block_sum.gpu',
+  'library/calibration.comp',
   'library/calibration.gpu',
   'library/calibration.template',
   'library/conv2d.gpu',

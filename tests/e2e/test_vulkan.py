@@ -296,3 +296,15 @@ def test_devices_says_what_to_install(ktune):
     missing = ktune.json("devices", env={"VK_ICD_FILENAMES": "absent", "PATH": "", "VULKAN_SDK": ""})["missing"]
     assert "mesa-vulkan-drivers" in missing["vulkan"]
     assert "Debian: glslc" in missing["vulkan compiler"]
+
+
+def test_calibration_measures_every_rate(ktune):
+    rates = ktune.json("calibrate", "--device", "vulkan:0")["rates"]
+    assert len(rates) >= 9 and all(rate > 0 for rate in rates.values())
+
+
+def test_the_manuals_shader_tunes(ktune):
+    page = (ROOT / "docs/vulkan.md").read_text()
+    for language, name in ("glsl", "twice.comp"), ("json", "t.json"):
+        ktune.write(name, page.split(f"```{language}\n")[1].split("```")[0])
+    assert statuses(sweep(ktune)) == ["ok"] * 4
