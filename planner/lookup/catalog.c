@@ -101,12 +101,16 @@ static size_t common_prefix(const char *a, const char *b)
 
 double device_similarity(const device_key *a, const device_key *b)
 {
-    if (strcmp(a->model, b->model) == 0)
+    if (device_key_same_backend(a, b) && strcmp(a->model, b->model) == 0)
         return 1;
+    if (device_key_same_hardware(a, b))
+        return 0.95;
     if (!*a->architecture || !*b->architecture)
         return 0.25;
     if ((strcmp(a->architecture, "cpu") == 0) != (strcmp(b->architecture, "cpu") == 0))
         return 0.01;
+    if (!device_key_has_architecture(a) || !device_key_has_architecture(b))
+        return 0.25;
     /* sm_86 is close to sm_89, less so to sm_75, and far from gfx90a. */
     size_t shared = common_prefix(a->architecture, b->architecture);
     double architecture = 0.1;
@@ -251,6 +255,9 @@ static ktune_status add_series_entries(catalog *known)
         const ranked_series *series = &known->table.series.items[i];
         if (strcmp(series->key.tag, known->scope.tag ? known->scope.tag : "") != 0 ||
             strcmp(series->key.timing, known->scope.cold_cache ? "cold" : "warm") != 0)
+            continue;
+        /* Another backend runs other code, whose figures do not show that a requirement is met here. */
+        if (known->scope.goal.required && !device_key_same_backend(&series->key.device, &ours->device))
             continue;
         series_entry fresh = {.series = series,
                               .same_version = strcmp(series->key.version, ours->version) == 0,

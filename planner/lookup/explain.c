@@ -28,6 +28,8 @@ static void list_differences(const lookup *self, const kernel_instance *instance
                     (long long)ours->device.compute_units);
     compare("tag", stored->tag, scope->tag ? scope->tag : "", out);
     compare("timing", stored->timing, scope->cold_cache ? "cold" : "warm", out);
+    if (!device_key_same_backend(&stored->device, &ours->device))
+        return; /* each backend has versions of its own */
     if (strcmp(stored->version, ours->version) != 0)
         text_add(out, "\n  version: the source or its launch differs");
     else if (strcmp(stored->rule, ours->rule) != 0)

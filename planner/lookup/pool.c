@@ -6,6 +6,8 @@
 
 /* A configuration that a device does not list counts as this much slower than its slowest. */
 static const double UNLISTED_PENALTY = 1.25;
+/* This very GPU under another backend outweighs several other GPUs, unless its sizes are far away. */
+static const double SAME_HARDWARE_WEIGHT = 16;
 
 static int by_regret(const void *left, const void *right)
 {
@@ -60,8 +62,11 @@ ktune_status pool_build(const catalog *known, const int64_t *sizes, pool *result
         if (series->origin != KTUNE_ORIGIN_SIMILAR || has_earlier_series(known, i) ||
             !series_entry_nearest(known, series, sizes, &nearest, 1))
             continue;
-        double weight = device_similarity(&kernel->key.device, &series->series->key.device) /
-                        (1 + sizes_distance(kernel, sizes, nearest->sizes) / 4);
+        const device_key *ours = &kernel->key.device, *theirs = &series->series->key.device;
+        double weight =
+            device_similarity(ours, theirs) / (1 + sizes_distance(kernel, sizes, nearest->sizes) / 4);
+        if (!device_key_same_backend(ours, theirs) && device_key_same_hardware(ours, theirs))
+            weight *= SAME_HARDWARE_WEIGHT;
         TRY(add_size_entry(known, series, nearest, weight, result));
     }
     array_sort(result->order.items, result->order.count, sizeof(pool_entry), by_regret);

@@ -9,25 +9,26 @@ typedef enum finding_kind {
     WRONG_WITH_DATA /* at one size, on this device and driver */
 } finding_kind;
 
-static hash finding_key(uint32_t number, finding_kind kind, const char *name, const char *sizes)
+/* `name` and `scope` are a version and its backend, or data and its sizes. */
+static hash finding_key(uint32_t number, finding_kind kind, const char *name, const char *scope)
 {
     hash key = hash_of_string(name);
-    hash_string(&key, sizes);
+    hash_string(&key, scope);
     hash_integer(&key, (int64_t)number << 8 | kind);
     return key;
 }
 
 static bool has_finding(const wrong_configs *known, uint32_t number, finding_kind kind, const char *name,
-                        const char *sizes)
+                        const char *scope)
 {
-    hash key = finding_key(number, kind, name, sizes);
+    hash key = finding_key(number, kind, name, scope);
     return keyset_has(&known->findings, &key);
 }
 
 static ktune_status add_finding(wrong_configs *known, uint32_t number, finding_kind kind, const char *name,
-                                const char *sizes)
+                                const char *scope)
 {
-    hash key = finding_key(number, kind, name, sizes);
+    hash key = finding_key(number, kind, name, scope);
     return keyset_add(&known->findings, &key, NULL);
 }
 
@@ -119,7 +120,9 @@ static void enter_series(loader *state, const wrong_result *first)
 {
     const series_key *key = &first->series->key, *ours = &state->kernel->key;
     state->series = first->series;
-    state->is_this_version = strcmp(key->version, ours->version) == 0;
+    /* Two backends may take one source unchanged, and still make different code of it. */
+    state->is_this_version =
+        strcmp(key->version, ours->version) == 0 && device_key_same_backend(&key->device, &ours->device);
     if (state->is_this_version)
         state->everywhere = first->is_certain ? VERDICT_WRONG : VERDICT_SUSPECT;
     else
@@ -150,7 +153,7 @@ static ktune_status add_result(void *context, const wrong_result *result)
         TRY(keyset_add(&known->excluded, keyset_key(&known->configs, number), NULL));
     if (!state->is_this_version)
         return add_finding(known, number, result->is_certain ? WRONG_IN_VERSION : SUSPECT_IN_VERSION,
-                           key->version, "");
+                           key->version, key->device.backend);
     if (!state->concerns_exact)
         return KTUNE_OK;
     return add_finding(known, number, WRONG_WITH_DATA, key->data, result->row->sizes);
@@ -187,9 +190,10 @@ wrong_verdict wrong_configs_judge_guess(const wrong_configs *known, const uint32
     wrong_verdict everywhere = known->results.items[number].everywhere;
     /* A fault of another version may have been fixed. It counts in full against that version's winners, and
      * not against those of a version in which the configuration has only passed. */
-    if (from && has_finding(known, number, WRONG_IN_VERSION, from->key.version, ""))
+    if (from && has_finding(known, number, WRONG_IN_VERSION, from->key.version, from->key.device.backend))
         return VERDICT_WRONG;
-    bool is_suspect = !from || has_finding(known, number, SUSPECT_IN_VERSION, from->key.version, "");
+    bool is_suspect =
+        !from || has_finding(known, number, SUSPECT_IN_VERSION, from->key.version, from->key.device.backend);
     return is_suspect && everywhere == VERDICT_NONE ? VERDICT_SUSPECT : everywhere;
 }
 
@@ -218,7 +222,9 @@ void wrong_configs_describe(const wrong_configs *known, const bound_kernel *kern
         text_format(out, ", with the tag '%s'", key->tag);
     if (strcmp(key->timing, "cold") == 0)
         text_add(out, ", with a cold cache");
-    if (strcmp(key->version, kernel->key.version) != 0)
+    if (!device_key_same_backend(&key->device, &kernel->key.device))
+        text_format(out, ", under %s", key->device.backend);
+    else if (strcmp(key->version, kernel->key.version) != 0)
         text_add(out, ", in another version");
     else if (strcmp(key->rule, kernel->key.rule) != 0)
         text_add(out, ", under another verification rule");

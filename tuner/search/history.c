@@ -17,8 +17,10 @@ static double weight_of(const search *so_far, const series_key *other, const int
     const series_key *own = &so_far->key->series;
     double weight = device_similarity(&own->device, &other->device) /
                     (1 + sizes_distance(so_far->instance->kernel, so_far->instance->sizes, sizes) / 2);
-    const char *fields[][2] = {
-        {own->version, other->version}, {own->tag, other->tag}, {own->timing, other->timing}};
+    /* Another backend's version always differs, and its similarity allows for that. */
+    const char *version =
+        device_key_same_backend(&own->device, &other->device) ? other->version : own->version;
+    const char *fields[][2] = {{own->version, version}, {own->tag, other->tag}, {own->timing, other->timing}};
     for (size_t i = 0; i < COUNT_OF(fields); i++)
         weight *= strcmp(fields[i][0], fields[i][1]) == 0 ? 1 : 0.7;
     return weight;
@@ -50,10 +52,12 @@ static ktune_status choose_studies(history *past, const search *so_far)
             int64_t sizes[KTUNE_MAX_SIZES];
             double confidence = (double)row->successes / ((double)row->successes + 5);
             if (row->study != own && row->top_config_bytes && kernel_read_sizes(kernel, row->sizes, sizes))
-                insert_by_weight(past,
-                                 (past_study){.weight = confidence * weight_of(so_far, &series->key, sizes),
-                                              .study = row->study,
-                                              .configs.width = kernel->parameter_count});
+                insert_by_weight(
+                    past, (past_study){.weight = confidence * weight_of(so_far, &series->key, sizes),
+                                       .study = row->study,
+                                       .shares_failures =
+                                           device_key_same_backend(&series->key.device, &kernel->key.device),
+                                       .configs.width = kernel->parameter_count});
         }
     }
     ranking_free(&table);
@@ -125,8 +129,9 @@ ktune_status history_load(history *past, const search *so_far)
         }
         TRY(ranking_each(so_far->db, past->items[i].study, take_entry,
                          &(reading){so_far->instance->kernel, &past->items[i], false}));
-        TRY(ranking_each_failure(so_far->db, past->items[i].study, take_entry,
-                                 &(reading){so_far->instance->kernel, &past->items[i], true}));
+        if (past->items[i].shares_failures)
+            TRY(ranking_each_failure(so_far->db, past->items[i].study, take_entry,
+                                     &(reading){so_far->instance->kernel, &past->items[i], true}));
     }
     size_t kept = 0;
     for (size_t i = 0; i < past->count; i++) {

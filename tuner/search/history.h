@@ -10,7 +10,8 @@ enum { MAX_PAST_STUDIES = 6 };
 
 typedef struct past_study {
     double weight;
-    int64_t study; /* 0 for the analysis */
+    int64_t study;        /* 0 for the analysis */
+    bool shares_failures; /* false for another backend, which failed in other code */
     keyset configs;
     ARRAY(costed) order; /* by speed, the winner first; failures have an infinite cost */
     ARRAY(float) speeds; /* by number in `configs`: the winner's time over this one's, and 0 for a failure */
