@@ -27,10 +27,22 @@ static bool takes_any(const backend *owner, const char *const *languages)
     return !languages;
 }
 
+/* Of the devices that nobody named, a lower one is preferred. */
+typedef enum preference { PREFER_GPU, PREFER_CPU, PREFER_EMULATOR, PREFER_BROKEN, PREFER_NONE } preference;
+
+static preference preference_of(const device_properties *device)
+{
+    if (!device->is_cpu)
+        return PREFER_GPU;
+    return device->emulates_gpu ? PREFER_EMULATOR : PREFER_CPU;
+}
+
 static ktune_status open_default(const char *const *languages, device_info *result)
 {
     text reasons = {0};
     const backend *fallback = NULL;
+    int fallback_index = 0;
+    preference best = PREFER_NONE;
     bool left_out = false;
     ktune_status status = KTUNE_OK;
     for (size_t i = 0; backends[i]; i++) {
@@ -43,14 +55,20 @@ static ktune_status open_default(const char *const *languages, device_info *resu
             continue;
         if (backends[i]->count(&count))
             text_join(&reasons, "; ", error_message());
-        for (int index = 0; index < count; index++)
-            if (open_present(backends[i], index, result) == KTUNE_OK && !result->properties.is_cpu)
+        for (int index = 0; index < count; index++) {
+            preference next =
+                open_present(backends[i], index, result) ? PREFER_BROKEN : preference_of(&result->properties);
+            if (next == PREFER_GPU)
                 goto done;
-        if (count && !fallback)
-            fallback = backends[i];
+            if (next < best) {
+                best = next;
+                fallback = backends[i];
+                fallback_index = index;
+            }
+        }
     }
     if (fallback)
-        status = open_present(fallback, 0, result);
+        status = open_present(fallback, fallback_index, result);
     else
         status = FAIL(
             KTUNE_NO_DEVICE, "there is no device%s: %s",
@@ -157,6 +175,18 @@ device_key device_key_of(const device_info *chosen)
     /* Results that were imported for this profile are stored under its compute units, and not their pairs. */
     int64_t units = properties->compute_units * (strcmp(chosen->name, "profile:w6600") == 0 ? 2 : 1);
     return (device_key){properties->backend, properties->name, properties->arch, properties->driver, units};
+}
+
+bool device_may_be_same(const device_info *left, const device_info *right)
+{
+    if (left->kind != DEVICE_PRESENT || right->kind != DEVICE_PRESENT ||
+        left->properties.is_cpu != right->properties.is_cpu)
+        return false;
+    device_key a = device_key_of(left), b = device_key_of(right);
+    if (left->backend == right->backend && strcmp(a.driver, b.driver) == 0)
+        return left->index == right->index;
+    return left->properties.is_cpu || !device_key_has_architecture(&a) || !device_key_has_architecture(&b) ||
+           strcmp(a.architecture, b.architecture) == 0;
 }
 
 const char *device_recording(const device_info *chosen)

@@ -23,7 +23,7 @@ typedef struct device_info {
     recorded_sizes recorded; /* the problem size of a recording */
 } device_info;
 
-/* NULL means KTUNE_DEVICE, else the first GPU, else the first device of any kind. */
+/* NULL means KTUNE_DEVICE, else the first GPU, else a CPU, at last one that emulates a GPU. */
 ktune_status device_open(const char *name, device_info *result);
 /* Likewise, but the default is a device whose backend takes one of these languages. The list of names ends
  * with NULL; a NULL list allows all. */
@@ -36,6 +36,9 @@ ktune_status device_open_native(const backend *owner, const void *native, device
 
 /* Borrows from the device. */
 device_key device_key_of(const device_info *chosen);
+/* Whether two present devices may be one piece of hardware. Each driver numbers and names GPUs in its own
+ * way, so those of two drivers are told apart only by their architectures. */
+bool device_may_be_same(const device_info *left, const device_info *right);
 /* The file of a replay device. */
 const char *device_recording(const device_info *chosen);
 

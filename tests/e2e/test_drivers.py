@@ -1,6 +1,8 @@
 """How the command meets real drivers' quirks, on the stand-ins of tests/backend/fake/README.md."""
 
+import itertools
 import os
+import re
 import sqlite3
 import subprocess
 from contextlib import closing
@@ -188,3 +190,13 @@ def test_pocl_with_a_read_only_cache_is_explained(ktune):
     done = subprocess.run(command, env=env, capture_output=True, text=True, timeout=120, check=False)
     assert done.returncode == 1 and f"cannot write its kernel cache {cache}" in done.stderr
     assert ktune.json("db", "list")["measurements"] == 0
+
+
+def test_gpus_of_two_backends_that_may_be_one_take_turns(gpu):
+    template = simulation.variants(3)
+    template["stages"][0]["source"] = {"cuda": "twice.cu", "opencl": str(ROOT / "tests/gpu/faults.cl")}
+    devices = ("--device", "cuda:0", "--device", "opencl:0")
+    env = opencl_gpu({})
+    done = gpu.run("tune", gpu.write("t.json", template), *devices, *EXHAUSTIVE, "--verbose", env=env)
+    turns = [name for name, _ in itertools.groupby(re.findall(r"(cuda|opencl):0: ", done.stderr))]
+    assert sorted(turns) == ["cuda", "opencl"], done.stderr
