@@ -69,6 +69,8 @@ static void describe_job(const job_entry *job, const char *verb, text *out)
     if (job->failures && job->state != JOB_DONE)
         text_format(out, "%19sfailed %lld of %lld attempts: %.*s\n", "", (long long)job->failures,
                     (long long)job->attempts, (int)strcspn(job->error, "\n"), job->error);
+    else if (*job->error && job->state == JOB_QUEUED)
+        text_format(out, "%19sleft to other nodes: %.*s\n", "", (int)strcspn(job->error, "\n"), job->error);
 }
 
 static ktune_status add_job(void *context, const job_entry *job)

@@ -1,5 +1,6 @@
 #include <math.h>
 #include <signal.h>
+#include <stdlib.h>
 #include <string.h>
 #include <sys/time.h>
 
@@ -132,13 +133,45 @@ static ktune_status read_flags(const options *given, work_options *chosen, doubl
     chosen->compilers = (int)compilers;
     TRY(option_seconds(given, FLAG_LEASE, &chosen->lease_seconds));
     TRY(option_seconds(given, FLAG_TIME_LIMIT, time_limit));
-    if (given->counts[FLAG_DEVICE] > 1)
-        return FAIL(KTUNE_INVALID_ARGUMENT, "a queue node has one device; start a `ktune work` for each");
     if (given->counts[FLAG_WAIT] && !*option_text(given, FLAG_WAIT)) {
         chosen->idle_seconds = INFINITY;
         return KTUNE_OK;
     }
     return option_seconds(given, FLAG_WAIT, &chosen->idle_seconds);
+}
+
+/* One name of each backend, since all are for one device. */
+static ktune_status check_device_names(const options *given)
+{
+    const char *const *names = given->values[FLAG_DEVICE];
+    for (size_t later = 1; later < given->counts[FLAG_DEVICE]; later++) {
+        size_t length = strcspn(names[later], ":");
+        for (size_t i = 0; i < later; i++)
+            if (strcspn(names[i], ":") == length && strncmp(names[i], names[later], length) == 0)
+                return FAIL(
+                    KTUNE_INVALID_ARGUMENT,
+                    "a queue node has one device of a backend; start a `ktune work` for each of %s and %s",
+                    names[i], names[later]);
+    }
+    return KTUNE_OK;
+}
+
+static ktune_status open_devices(options *given, work_options *chosen)
+{
+    TRY(check_device_names(given));
+    chosen->device_count = MAXIMUM(given->counts[FLAG_DEVICE], 1);
+    device_info *devices = ARENA_NEW(&given->memory, device_info, chosen->device_count);
+    if (!(chosen->devices = devices))
+        return KTUNE_NO_MEMORY;
+    for (size_t i = 0; i < chosen->device_count; i++)
+        TRY(subject_open_device(given->values[FLAG_DEVICE][i], NULL, &devices[i]));
+    /* Mesa installs such a device on many machines, where it would take the jobs that are meant for GPUs. */
+    const char *named = getenv("KTUNE_DEVICE");
+    if (devices->properties.emulates_gpu && !given->counts[FLAG_DEVICE] && !(named && *named))
+        return FAIL(KTUNE_NO_DEVICE,
+                    "there is no GPU, and %s only emulates one; to run jobs on it, give --device %s",
+                    devices->properties.name, devices->name);
+    return KTUNE_OK;
 }
 
 static ktune_status run_jobs(work_report *self, const work_options *chosen)
@@ -168,10 +201,8 @@ ktune_status command_work(options *given)
     work_report self = {
         .display = {.label = "", .group = &self.display, .group_count = 1, .verbose = verbose},
         .as_json = given->counts[FLAG_JSON] > 0};
-    device_info device;
     work_options chosen = {.remote = option_text(given, FLAG_REMOTE),
                            .database = option_text(given, FLAG_DB),
-                           .device = &device,
                            .switches = &switches,
                            .log = &event_log,
                            .log_level = verbose ? KTUNE_LOG_DEBUG : KTUNE_LOG_INFO,
@@ -182,7 +213,7 @@ ktune_status command_work(options *given)
                            .context = &self};
     double time_limit = 0;
     TRY(read_flags(given, &chosen, &time_limit));
-    TRY(subject_open_device(option_text(given, FLAG_DEVICE), NULL, &device));
+    TRY(open_devices(given, &chosen));
     signals_catch(note_signal);
     if (time_limit > 0)
         limit_time(time_limit);

@@ -429,3 +429,45 @@ def test_a_job_keeps_its_goal_in_a_format_that_earlier_nodes_leave_alone(cluster
     assert [job["sweep"]["best"]["config"]["V"] for job in shift["jobs"][:2]] == [0, 1]
     assert cluster.states() == [("done", 0), ("done", 0), ("parked", 1)]
     assert "has no energy meter" in cluster.jobs()[2]["error"]
+
+
+def write_for_both(ktune, opencl_source):
+    """Writes both.json, with a source for each of two backends."""
+    template = simulation.variants(1)
+    template["stages"][0]["source"] = {"cuda": "twice.cu", "opencl": "twice.cl"}
+    ktune.write("twice.cl", opencl_source)
+    ktune.write("both.json", template)
+
+
+def test_a_job_that_fails_under_a_later_backend_is_left_to_the_others(ktune, cluster):
+    write_for_both(ktune, "#error not ported yet\n")
+    cluster.add("--attempts", 1, template="both.json")
+    cluster.add()
+    assert outcomes(cluster.work("--device", "opencl:0")) == [(1, "returned")]
+    assert cluster.states() == [("queued", 0)] * 2
+    assert "left to other nodes: " in ktune.run("queue", "list").stdout
+    assert "not ported yet" in cluster.jobs(1)[0]["error"]
+    assert outcomes(cluster.work()) == [(1, "done"), (2, "done")]
+
+
+def test_a_node_without_a_jobs_compiler_leaves_it_and_goes_on(ktune, cluster):
+    template = simulation.variants(1)
+    template["stages"][0]["compiler"] = "nvcc"
+    ktune.write("nvcc.json", template)
+    cluster.add(template="nvcc.json", env={"KTUNE_NVCC": "absent"})
+    cluster.add()
+    assert outcomes(cluster.work()) == [(1, "returned"), (2, "done")]
+    assert cluster.states() == [("queued", 0), ("done", 0)]
+
+
+def test_one_node_serves_its_device_under_two_backends_in_turn(ktune, cluster):
+    write_for_both(ktune, (ROOT / "tests/gpu/faults.cl").read_text())
+    cluster.add("--on", "opencl", template="both.json")
+    cluster.add(template="both.json")
+    shift = cluster.work("--device", "cuda:0", "--device", "opencl:0")
+    assert outcomes(shift) == [(2, "done"), (1, "done")]
+    origins = [
+        cluster.best("--device", name, template="both.json")["origin"] for name in ("cuda:0", "opencl:0")
+    ]
+    assert origins == ["exact", "exact"]
+    assert "for each" in cluster.work("--device", "cuda:0", "--device", "cuda:1", status=2)["messages"]

@@ -174,9 +174,10 @@ static ktune_status compile_on(const job_batch *batch, const char *order, const 
     return status == KTUNE_NO_DEVICE ? KTUNE_OK : status;
 }
 
-/* Lists the newest two architectures that the job may get, among the profiles whose compiler needs no device.
- * A source may be for the older one and not the newer. */
-static ktune_status list_profiles(job_batch *batch, bool any, device_info found[2], size_t *count)
+/* Lists the newest two architectures that the job may get, among the profiles of a backend whose compiler
+ * needs no device. A source may be for the older one and not the newer. */
+static ktune_status list_profiles(job_batch *batch, const backend *owner, bool any, device_info found[2],
+                                  size_t *count)
 {
     size_t total = 0;
     while (profile_name(total))
@@ -188,7 +189,8 @@ static ktune_status list_profiles(job_batch *batch, bool any, device_info found[
         TRY(name ? device_open(name, next) : KTUNE_NO_MEMORY);
         TRY(selector_of_device(&next->properties, &batch->memory, &offered));
         selector wanted = any ? (selector){batch->wanted.backends, "", ""} : batch->wanted;
-        *count += !backend_compiler(next->backend)->needs_device && selector_accepts(&wanted, &offered) &&
+        *count += next->backend == owner && !backend_compiler(next->backend)->needs_device &&
+                  selector_accepts(&wanted, &offered) &&
                   (!*count || strcmp(found[0].properties.arch, next->properties.arch) != 0);
     }
     return KTUNE_OK;
@@ -201,10 +203,11 @@ static ktune_status check_source(job_batch *batch, const char *order, const int6
     size_t count = 0;
     if (batch->jobs.count || template_is_builtin(batch->checked.kernel->template))
         return KTUNE_OK;
-    TRY(list_profiles(batch, false, devices, &count));
+    for (size_t i = 0; backends[i] && !count; i++)
+        TRY(list_profiles(batch, backends[i], false, devices, &count));
     /* A device that no profile describes may still be of that backend, unless the job has others too. */
     if (!count && !strchr(batch->wanted.backends, ' '))
-        TRY(list_profiles(batch, true, devices, &count));
+        TRY(list_profiles(batch, backend_named(batch->wanted.backends), true, devices, &count));
     ktune_status status = KTUNE_OK;
     for (size_t i = 0; i < count && (status || !i); i++)
         status = compile_on(batch, order, &devices[i], sizes);

@@ -23,8 +23,9 @@ static const char TAKE[] =
     "  (SELECT id FROM ktune_job WHERE state = 'running' AND lease = $1 FOR UPDATE),"
     "  (SELECT id FROM ktune_job WHERE state = 'queued' AND format <= $4 AND $5::text = ANY (backends)"
     "     AND model IN ('', $6) AND words <@ string_to_array($7, ' ')"
+    "     AND id <> ALL (string_to_array($8, ' ')::bigint[])"
     "   ORDER BY failures, id LIMIT 1 FOR UPDATE SKIP LOCKED)) "
-    "RETURNING id, seconds, job_order, files";
+    "RETURNING id, seconds, job_order, files, (backends[1] <> $5 AND model = '' AND words = '{}')::int";
 
 static ktune_status replace_text(text *content, const postgres *server, int column)
 {
@@ -46,7 +47,7 @@ static ktune_status fetch_files(lease *held)
     return replace_text(&held->files_id, server, 1);
 }
 
-ktune_status lease_take(lease *held, const selector *device)
+ktune_status lease_take(lease *held, const selector *device, const text *passed_over)
 {
     held->job = 0;
     TRY(queue_connect(held->jobs));
@@ -54,12 +55,14 @@ ktune_status lease_take(lease *held, const selector *device)
     if (!held->jobs->has_tables)
         return KTUNE_OK;
     TRY(postgres_query(server, RETURN_EXPIRED, ""));
-    TRY(postgres_query(server, TAKE, "ttdittt", hash_hex(held->token).text, held->worker, held->seconds,
-                       (int64_t)JOB_FORMAT, device->backends, device->model, device->words));
+    TRY(postgres_query(server, TAKE, "ttditttt", hash_hex(held->token).text, held->worker, held->seconds,
+                       (int64_t)JOB_FORMAT, device->backends, device->model, device->words,
+                       text_string(passed_over)));
     if (!postgres_row_count(server))
         return KTUNE_OK;
     held->job = postgres_integer(server, 0, 0);
     held->seconds_spent = postgres_real(server, 0, 1);
+    held->prefers_another_backend = postgres_integer(server, 0, 4) != 0;
     TRY(replace_text(&held->order, server, 2));
     return strcmp(text_string(&held->files_id), postgres_text(server, 0, 3)) == 0 ? KTUNE_OK
                                                                                   : fetch_files(held);
@@ -85,7 +88,7 @@ static ktune_status record_outcome(lease *held, job_outcome outcome, const char 
                                              [OUTCOME_RETURNED] = END_WITH("state = 'queued'")};
 #undef END_WITH
     json_writer quoted = {0};
-    json_write_string(&quoted, NULL, outcome == OUTCOME_RETURNED ? NULL : error ? error : "");
+    json_write_string(&quoted, NULL, error);
     ktune_status status = text_status(&quoted.out);
     if (!status)
         status = postgres_query(held->jobs->server, statements[outcome], "itdt", held->job,

@@ -13,8 +13,9 @@ typedef struct lease {
     double seconds;
     hash token; /* new for each job */
 
-    int64_t job;          /* 0 while it holds none */
-    double seconds_spent; /* on the job, by earlier nodes */
+    int64_t job;                  /* 0 while it holds none */
+    double seconds_spent;         /* on the job, by earlier nodes */
+    bool prefers_another_backend; /* the job is for any device, and its first backend is not this one */
     text order, files;
     text files_id; /* the files stay for the next job, which mostly has the same */
 } lease;
@@ -27,10 +28,12 @@ typedef enum job_outcome {
 } job_outcome;
 
 /* First returns to the queue the jobs whose lease has run out. Then takes the oldest job for the device,
- * among those that have failed least. */
-ktune_status lease_take(lease *held, const selector *device);
+ * among those that have failed least. `passed_over` has the ids of jobs to leave, with blanks between them.
+ */
+ktune_status lease_take(lease *held, const selector *device, const text *passed_over);
 ktune_status lease_renew(lease *held, bool *kept);
-/* `outcome` becomes OUTCOME_LOST if the lease was no longer held. */
+/* `outcome` becomes OUTCOME_LOST if the lease was no longer held. A NULL `error` leaves the job's as it is.
+ */
 ktune_status lease_end(lease *held, job_outcome *outcome, const char *error, double seconds);
 void lease_free(lease *held);
 

@@ -23,12 +23,21 @@ typedef struct job_attempt {
     ktune_status status;
     text error;
     double seconds;
+    bool is_passed_over;
 } job_attempt;
+
+/* The node's device under one backend. */
+typedef struct node_device {
+    const device_info *info;
+    selector offered;
+    const char *worker;
+    text passed_over; /* the ids of the jobs that it leaves to other nodes */
+} node_device;
 
 typedef struct queue_node {
     const work_options *options;
     arena memory;
-    selector device;
+    node_device *devices, *device; /* all, and the one that has or seeks a job */
     text database;
     store *db; /* for syncing */
     lease held;
@@ -84,9 +93,15 @@ static ktune_status under_heartbeat(queue_node *self, work_step step)
     return status;
 }
 
+/* After an outage it goes on with the same device, for which the server may have granted a job already. */
 static ktune_status take_job(queue_node *self)
 {
-    return lease_take(&self->held, &self->device);
+    for (;; self->device++) {
+        self->held.worker = self->device->worker;
+        TRY(lease_take(&self->held, &self->device->offered, &self->device->passed_over));
+        if (self->held.job || self->device == self->devices + self->options->device_count - 1)
+            return KTUNE_OK;
+    }
 }
 
 static ktune_status confirm_lease(queue_node *self)
@@ -99,7 +114,9 @@ static ktune_status confirm_lease(queue_node *self)
 
 static ktune_status end_lease(queue_node *self)
 {
-    return lease_end(&self->held, &self->now->outcome, text_string(&self->now->error), self->now->seconds);
+    job_attempt *now = self->now;
+    bool keeps_error = now->outcome == OUTCOME_RETURNED && !now->is_passed_over;
+    return lease_end(&self->held, &now->outcome, keeps_error ? NULL : text_string(&now->error), now->seconds);
 }
 
 static ktune_status push_results(queue_node *self)
@@ -196,7 +213,7 @@ static ktune_status sweep_job(queue_node *self)
     if (pulled)
         log_write(options->log, KTUNE_LOG_WARNING, "job %lld starts without the others' results: %s",
                   (long long)self->held.job, error_message());
-    TRY(job_open(&now->job, self->held.order.data, &self->held.files, options->device));
+    TRY(job_open(&now->job, self->held.order.data, &self->held.files, self->device->info));
     ktune *kt = NULL;
     TRY(public_open(self->database.data, &kt));
     ktune_status status = tune_job(self, kt);
@@ -213,7 +230,7 @@ static bool is_machines_fault(ktune_status status)
  * the job as well, since a kernel that breaks devices must not stop one node after another. */
 static bool ends_the_work(const job_attempt *now)
 {
-    return is_machines_fault(now->status) ||
+    return (is_machines_fault(now->status) && !now->is_passed_over) ||
            (now->status == KTUNE_DEVICE_FAILED && now->outcome != OUTCOME_RETURNED);
 }
 
@@ -225,8 +242,42 @@ static void note_failure(queue_node *self, ktune_status status)
         return;
     now->outcome = is_machines_fault(status) || must_quit(self) ? OUTCOME_RETURNED : OUTCOME_FAILED;
     now->status = status;
+    now->is_passed_over = false;
     text_truncate(&now->error, 0);
     text_add(&now->error, status == KTUNE_INTERRUPTED ? "" : error_message());
+}
+
+static bool has_compiler(const kernel_compiler *compiler, const device_info *device)
+{
+    text version = {0};
+    ktune_status status = compiler->version(&device->properties, &version);
+    text_free(&version);
+    return !status;
+}
+
+/* Whether a stage names a compiler that is missing, on a node that can compile other jobs. */
+static bool lacks_named_compiler(const bound_kernel *kernel)
+{
+    for (size_t i = 0; kernel && kernel->sources && i < kernel->template->stages.count; i++)
+        if (!has_compiler(kernel_compiler_of(kernel, &kernel->template->stages.items[i]), &kernel->device))
+            return has_compiler(backend_compiler(kernel->device.backend), &kernel->device);
+    return false;
+}
+
+/* A job that fails for what this node is may well succeed on another, so it must not use up its attempts
+ * here. */
+static void pass_over_if_unsuited(queue_node *self)
+{
+    job_attempt *now = self->now;
+    if (now->outcome == OUTCOME_FAILED)
+        now->is_passed_over = self->held.prefers_another_backend && now->status != KTUNE_DEVICE_FAILED;
+    else if (now->outcome == OUTCOME_RETURNED)
+        now->is_passed_over = now->status == KTUNE_NO_DEVICE && lacks_named_compiler(now->job.kernel);
+    if (!now->is_passed_over)
+        return;
+    text *ids = &self->device->passed_over;
+    now->outcome = OUTCOME_RETURNED;
+    text_format(ids, "%s%lld", ids->length ? " " : "", (long long)self->held.job);
 }
 
 /* An outage is waited out. A push that fails while the queue answers will not get better. */
@@ -257,7 +308,7 @@ static ktune_status do_job(queue_node *self, ktune_status taken)
     job_attempt now = {.outcome = OUTCOME_DONE};
     self->now = &now;
     note_failure(self, taken ? taken : under_heartbeat(self, sweep_job));
-
+    pass_over_if_unsuited(self);
     if (!is_machines_fault(now.status))
         note_failure(self, deliver_results(self));
     ktune_status status = now.outcome == OUTCOME_LOST ? KTUNE_OK : retry_while_offline(self, end_lease);
@@ -284,9 +335,11 @@ static ktune_status do_jobs(queue_node *self)
             return FAIL(KTUNE_INTERRUPTED, "interrupted; what was measured is saved, and no job is held");
         TRY(stamp_now(&fresh));
         self->held.token = fresh.id;
+        self->device = self->devices;
         ktune_status status = retry_while_offline(self, take_job);
         if (self->held.job) {
             TRY(do_job(self, status));
+            TRY(text_status(&self->device->passed_over));
             idle_since = clock_seconds();
         } else if ((status || !wait_longer(self, idle_since, self->options->idle_seconds)) &&
                    !must_quit(self)) {
@@ -295,25 +348,33 @@ static ktune_status do_jobs(queue_node *self)
     }
 }
 
-static ktune_status open_node(queue_node *self)
+static ktune_status describe_device(const device_info *device, arena *memory, node_device *result)
 {
-    const work_options *options = self->options;
-    const device_info *device = options->device;
     if (device->kind != DEVICE_PRESENT && device->kind != DEVICE_REPLAY)
         return FAIL(KTUNE_INVALID_ARGUMENT, "nothing can be measured on '%s', which is only a description",
                     device->name);
     stamp made;
     TRY(stamp_now(&made));
-    TRY(selector_of_device(&device->properties, &self->memory, &self->device));
-    self->held.seconds = options->lease_seconds > 0 ? options->lease_seconds : DEFAULT_LEASE_SECONDS;
-    if (!(self->held.worker =
-              arena_format(&self->memory, "%s:%d (%s)", made.host, (int)getpid(), device->properties.name)))
+    result->info = device;
+    result->worker = arena_format(memory, "%s:%d (%s)", made.host, (int)getpid(), device->properties.name);
+    return result->worker ? selector_of_device(&device->properties, memory, &result->offered)
+                          : KTUNE_NO_MEMORY;
+}
+
+static ktune_status open_node(queue_node *self)
+{
+    const work_options *options = self->options;
+    if (!(self->devices = ARENA_NEW(&self->memory, node_device, options->device_count)))
         return KTUNE_NO_MEMORY;
+    for (size_t i = 0; i < options->device_count; i++)
+        TRY(describe_device(&options->devices[i], &self->memory, &self->devices[i]));
+    self->held.seconds = options->lease_seconds > 0 ? options->lease_seconds : DEFAULT_LEASE_SECONDS;
     TRY(queue_open(options->remote, &self->held.jobs));
     TRY(store_choose_path(options->database, &self->database));
     TRY(store_open(self->database.data, STORE_WRITE, &self->db));
-    log_write(options->log, KTUNE_LOG_INFO, "node %s takes jobs for: %s", self->held.worker,
-              self->device.words);
+    for (size_t i = 0; i < options->device_count; i++)
+        log_write(options->log, KTUNE_LOG_INFO, "node %s takes jobs for: %s", self->devices[i].worker,
+                  self->devices[i].offered.words);
     return KTUNE_OK;
 }
 
@@ -334,6 +395,8 @@ done:
     lease_free(&self.held);
     store_close(self.db);
     text_free(&self.database);
+    for (size_t i = 0; self.devices && i < options->device_count; i++)
+        text_free(&self.devices[i].passed_over);
     arena_free(&self.memory);
     return status;
 }

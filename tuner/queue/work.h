@@ -24,7 +24,9 @@ typedef struct work_result {
 
 typedef struct work_options {
     const char *remote, *database; /* NULL for the defaults */
-    const device_info *device;
+    const device_info
+        *devices; /* at least one. Each job goes to the first that it suits, and one runs at a time */
+    size_t device_count;
     int compilers;        /* as `jobs` in ktune_tune_options */
     double lease_seconds; /* 0 for the default */
     double idle_seconds;  /* how long to wait for a job; may be infinite */
