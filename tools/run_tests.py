@@ -84,6 +84,17 @@ def python_environment(build: Path, environment: dict[str, str]) -> dict[str, st
     return environment | {"LD_PRELOAD": " ".join(runtimes), "ASAN_OPTIONS": asan_options}
 
 
+def only_pocl(build: Path) -> dict[str, str]:
+    """Hides the other OpenCL drivers, which would slow every start, and might become opencl:0."""
+    listing = Path("/etc/OpenCL/vendors/pocl.icd")
+    if not listing.exists():
+        return {}
+    folder = build / "opencl-vendors"
+    folder.mkdir(exist_ok=True)
+    (folder / listing.name).write_text(listing.read_text())
+    return {"OPENCL_VENDOR_PATH": str(folder)}
+
+
 def run_pytest(arguments: list[str], report: Path, environment: dict[str, str]) -> Results:
     report.unlink(missing_ok=True)
     command = [sys.executable, "-m", "pytest", "-q", f"--junitxml={report}", *arguments]
@@ -100,6 +111,7 @@ def main() -> int:
     log.unlink(missing_ok=True)
     # Kernels compiled by the tests stay out of the user's own cache.
     environment = {"POCL_CACHE_DIR": str(build / "pocl-cache"), **os.environ, "KTUNE_BUILD": str(build)}
+    environment = only_pocl(build) | environment
 
     cores = str(len(os.sched_getaffinity(0)))
     programs = None

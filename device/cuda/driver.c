@@ -36,17 +36,23 @@ static ktune_status initialise(void)
     static const symbol symbols[] = {CUDA_FUNCTIONS(ENTRY)};
 #undef ENTRY
     void *handle = NULL;
-    if (symbols_load("libcuda.so.1", symbols, COUNT_OF(symbols), &cuda, &handle))
+    if (symbols_load("libcuda.so.1", symbols, COUNT_OF(symbols), &cuda, &handle)) {
+        error_append(
+            "; for an NVIDIA GPU, install its driver (nvidia-driver), or start the container with its GPUs");
         return FAIL_AT(KTUNE_NO_DEVICE, "no NVIDIA driver: ");
+    }
     if (!cuda.EventElapsedTime)
         cuda.EventElapsedTime = cuda.EventElapsedTimeBefore128;
     CUresult result = cuda.Init(0);
     if (result == CUDA_STUB_LIBRARY)
-        return FAIL(KTUNE_NO_DEVICE, "libcuda.so.1 is the toolkit's stub, and not a driver");
+        return FAIL(KTUNE_NO_DEVICE, "libcuda.so.1 is the toolkit's stub, and not a driver; install NVIDIA's "
+                                     "driver, and take the stubs off the loader's path");
     if (result == CUDA_NO_DEVICE)
         return FAIL(KTUNE_NO_DEVICE, "the NVIDIA driver sees no GPU; check CUDA_VISIBLE_DEVICES");
     if (result == CUDA_DRIVER_MISMATCH || result == CUDA_COMPAT_MISMATCH)
-        return FAIL(KTUNE_NO_DEVICE, "libcuda.so.1 does not match the NVIDIA kernel module (error %u)",
+        return FAIL(KTUNE_NO_DEVICE,
+                    "libcuda.so.1 does not match the NVIDIA kernel module (error %u); reboot, or install "
+                    "both in one version",
                     result);
     return cuda_check(result, "start");
 }

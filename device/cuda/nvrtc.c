@@ -77,8 +77,8 @@ static toolkit_search search = {
     .title = "NVRTC",
     .variable = "KTUNE_NVRTC",
     .names = {"libnvrtc.so.13", "libnvrtc.so.12", "libnvrtc.so.11.2", "libnvrtc.so"},
-    .absent =
-        "libnvrtc is not on the loader's path, under CUDA_PATH, in /usr/local/cuda or in NVIDIA's wheels",
+    .absent = "libnvrtc is not on the loader's path, under CUDA_PATH, in /usr/local/cuda or in NVIDIA's "
+              "wheels; install the CUDA toolkit, or `pip install 'cuda-toolkit[nvrtc]'`",
     .open = open_library,
     .lock = PTHREAD_MUTEX_INITIALIZER,
 };

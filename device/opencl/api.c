@@ -23,7 +23,9 @@ ktune_status opencl_load(void)
 {
     static pthread_once_t once = PTHREAD_ONCE_INIT;
     pthread_once(&once, load_once);
-    return *failure ? FAIL(KTUNE_NO_DEVICE, "no OpenCL loader: %s", failure) : KTUNE_OK;
+    return *failure ? FAIL(KTUNE_NO_DEVICE,
+                           "no OpenCL loader: %s; install ocl-icd-libopencl1, and " OPENCL_DRIVERS, failure)
+                    : KTUNE_OK;
 }
 
 ktune_status opencl_fail(cl_int code, const char *action)

@@ -22,6 +22,11 @@
     X(Flush) X(Finish)
 /* clang-format on */
 
+/* What to install, for messages. */
+#define OPENCL_DRIVERS                                                                                       \
+    "the GPU's OpenCL driver (nvidia-opencl-icd, rocm-opencl-runtime, intel-opencl-icd or "                  \
+    "mesa-opencl-icd), or pocl-opencl-icd for the CPU"
+
 typedef struct opencl_api {
 #define MEMBER(name) __typeof__(cl##name) *(name);
     OPENCL_FUNCTIONS(MEMBER)

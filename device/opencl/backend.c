@@ -26,8 +26,10 @@ static void forget_event(cl_event *event)
 
 static void open_gate(backend_session *session)
 {
-    if (session->gate)
-        opencl.SetUserEventStatus(session->gate, CL_COMPLETE);
+    if (!session->gate)
+        return;
+    session->gate_opened = clock_seconds();
+    opencl.SetUserEventStatus(session->gate, CL_COMPLETE);
     forget_event(&session->gate);
 }
 
@@ -427,9 +429,18 @@ static ktune_status timer_start(backend_session *session)
     return opencl_check(code, "start the timer");
 }
 
+static bool has_clock(const backend_session *session)
+{
+    size_t resolution = 1;
+    opencl.GetDeviceInfo(session->device, CL_DEVICE_PROFILING_TIMER_RESOLUTION, sizeof resolution,
+                         &resolution, NULL);
+    return resolution > 0;
+}
+
 static ktune_status timer_stop(backend_session *session, double *milliseconds)
 {
     TRY(finish(session));
+    double on_host = clock_seconds() - session->gate_opened;
     cl_ulong start = 0, end = 0;
     if (session->first) {
         TRY(opencl_check(opencl.GetEventProfilingInfo(session->first, CL_PROFILING_COMMAND_START,
@@ -439,7 +450,9 @@ static ktune_status timer_stop(backend_session *session, double *milliseconds)
                                                       CL_PROFILING_COMMAND_END, sizeof end, &end, NULL),
                          "read the timer"));
     }
-    *milliseconds = (double)(int64_t)(end - start) * 1e-6;
+    /* rusticl 22 has no clock, and gives every command the same two timestamps. */
+    *milliseconds =
+        end - start == 1 && !has_clock(session) ? on_host * 1e3 : (double)(int64_t)(end - start) * 1e-6;
     return KTUNE_OK;
 }
 

@@ -45,6 +45,16 @@ static bool is_nvidia(const backend_session *session)
     return strstr(vendor, "NVIDIA") != NULL;
 }
 
+static bool is_rusticl(const backend_session *session)
+{
+    char name[256] = "";
+    cl_platform_id platform = NULL;
+    opencl.GetDeviceInfo(session->device, CL_DEVICE_PLATFORM, sizeof(cl_platform_id), (void *)&platform,
+                         NULL);
+    opencl.GetPlatformInfo(platform, CL_PLATFORM_NAME, sizeof name - 1, name, NULL);
+    return strcmp(name, "rusticl") == 0;
+}
+
 static ktune_status build_anew(backend_session *session, const compile_request *request, const text *binary,
                                cl_program *built)
 {
@@ -121,8 +131,9 @@ static ktune_status create_kernel(backend_session *session, cl_program built, co
                                   NULL);
     opencl.GetKernelWorkGroupInfo(*kernel, session->device, CL_KERNEL_PRIVATE_MEM_SIZE, sizeof stack, &stack,
                                   NULL);
-    /* NVIDIA's driver may give 256 for any kernel. It refuses a launch that is really too large. */
-    if (threads == 256 && is_nvidia(session))
+    /* NVIDIA's driver may give 256 for any kernel, and rusticl 22 gives 32. They refuse a launch that is
+     * really too large. */
+    if ((threads == 256 && is_nvidia(session)) || (threads == 32 && is_rusticl(session)))
         opencl.GetDeviceInfo(session->device, CL_DEVICE_MAX_WORK_GROUP_SIZE, sizeof threads, &threads, NULL);
     *used = (kernel_usage){
         .shared_bytes = (int64_t)shared, .local_bytes = (int64_t)stack, .max_threads = (int64_t)threads};

@@ -129,5 +129,7 @@ void opencl_explain_platform(cl_platform_id platform)
     char name[NAME_CAPACITY] = "";
     opencl.GetPlatformInfo(platform, CL_PLATFORM_NAME, sizeof name - 1, name, NULL);
     error_append("; the platform '%s' has no device", name);
+    if (strcmp(name, "rusticl") == 0 && !variable_or("RUSTICL_ENABLE", NULL))
+        error_append(" unless RUSTICL_ENABLE names one, such as radeonsi, iris or llvmpipe");
     opencl_explain_cache(platform);
 }

@@ -76,7 +76,9 @@ static ktune_status list_devices(int index, cl_device_id *devices, cl_uint *coun
         if (!has_device[i])
             opencl_explain_platform(platforms[i]);
     if (!opencl_explain_drivers() && !platform_count)
-        error_set("no OpenCL platform is installed (for the CPU, install pocl-opencl-icd)");
+        error_set("no OpenCL platform is installed; install " OPENCL_DRIVERS);
+    else if (!*count && platform_count)
+        error_append("; other hardware needs " OPENCL_DRIVERS);
     return KTUNE_NO_DEVICE;
 }
 
@@ -157,8 +159,10 @@ ktune_status opencl_describe_native(const void *native, device_properties *devic
 
     /* OpenCL C 1.2 has none of these, whatever the chip has. */
     device->compute_capability = device->has_shuffle = device->has_async_copy = 0;
-    /* On a CPU, each started work-group has an OS thread, so it makes progress. */
-    device->has_forward_progress = device->is_cpu;
+    device->emulates_gpu = device->is_cpu && strstr(device->name, "llvmpipe");
+    /* On a CPU, each started work-group has an OS thread, so it makes progress. But llvmpipe ends any loop
+     * after 65,535 rounds, so a group cannot wait for another. */
+    device->has_forward_progress = device->is_cpu && !device->emulates_gpu;
     device->has_double = number(id, CL_DEVICE_DOUBLE_FP_CONFIG) != 0;
     device->compute_units = number(id, CL_DEVICE_MAX_COMPUTE_UNITS);
     device->max_threads = number(id, CL_DEVICE_MAX_WORK_GROUP_SIZE);

@@ -11,6 +11,7 @@ struct backend_session {
     bool owns_queue; /* only then do commands record events */
     cl_event gate;   /* a user event that holds the queue while the timer runs */
     cl_event first, last;
+    double gate_opened; /* by the host's clock, for a device that has none */
     struct kept_program {
         hash key;
         cl_program program;

@@ -41,9 +41,11 @@ static const char common_source[] =
     "    for (int i = ID(x, 0); i < n; i += SIZE(x, 0)) y[i] = staged[n - 1 - i];\n"
     "KERNEL reverse_static(GLOBAL float *y) { SHARED float staged[256]; REVERSE(256) }\n"
     "KERNEL reverse_dynamic(GLOBAL float *y, int n DYNAMIC_PARAMETER) { DYNAMIC_DECLARATION REVERSE(n) }\n"
+    /* llvmpipe ends a loop after 65,535 iterations, so each does 16 rounds. */
+    "#define FOUR(x) ((((x * 0.5f + 1.0f) * 0.5f + 1.0f) * 0.5f + 1.0f) * 0.5f + 1.0f)\n"
     "KERNEL spin(GLOBAL float *y, int rounds) {\n"
     "    float x = y[0];\n"
-    "    for (int i = 0; i < rounds; i++) x = x * 0.5f + 1.0f;\n"
+    "    for (int i = 0; i < rounds; i += 16) x = FOUR(FOUR(FOUR(FOUR(x))));\n"
     "    y[0] = x;\n"
     "}\n";
 

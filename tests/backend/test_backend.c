@@ -131,7 +131,8 @@ static void static_shared_memory_is_reported_and_works(void **state)
     (void)state;
     kernel_usage used = {0};
     backend_function *reverse = fixture_load(fixture_request("reverse_static"), &used);
-    assert_in_range(used.shared_bytes, 1024, 1024 + 16); /* NVIDIA's OpenCL adds a word */
+    /* NVIDIA's OpenCL adds a word, and rusticl 22 counts it all twice. */
+    assert_in_range(used.shared_bytes, 1024, strstr(tested.properties.vendor, "Mesa") ? 2048 : 1024 + 16);
     assert_in_range(used.max_threads, 64, tested.properties.max_threads);
     if (is_cuda())
         assert_in_range(used.registers, 1, 255);

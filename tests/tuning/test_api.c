@@ -9,8 +9,10 @@ static const char VERIFIED[] = "'verify': {'y': {'expect': 'a * x[i]'}},";
 static void each_fault_costs_one_trial_and_the_winner_is_served_at_once(void **state)
 {
     (void)state;
-    static const char *const statuses[] = {"ok",    "compile", "crash", "timeout",
-                                           "wrong", "wrong",   "wrong", "ok"};
+    /* llvmpipe ends every loop. */
+    const char *endless =
+        tested.backend == &backend_opencl && tested.properties.emulates_gpu ? "ok" : "timeout";
+    const char *const statuses[] = {"ok", "compile", "crash", endless, "wrong", "wrong", "wrong", "ok"};
     ktune_kernel *faults = open_faults(), *view = NULL;
     ktune_tune_result *result = NULL, *again = NULL;
     ktune_plan before;
