@@ -1,5 +1,7 @@
 #include "cli/commands.h"
 #include "cli/output.h"
+#include "device/backend.h"
+#include "kernels/source/source.h"
 #include "kernels/template/load.h"
 
 static void describe(const kernel_template *template, json_writer *json, text *lines)
@@ -17,6 +19,11 @@ static void describe(const kernel_template *template, json_writer *json, text *l
     json_open_list(json, "parameters");
     for (uint32_t i = 0; i < template->parameter_count; i++)
         json_write_string(json, NULL, template->parameters[i].name);
+    json_close_list(json);
+    json_open_list(json, "backends");
+    for (size_t i = 0; backends[i]; i++)
+        if (template_has_sources(template, language_named(backends[i]->language)))
+            json_write_string(json, NULL, backends[i]->name);
     json_close_list(json);
     json_close_object(json);
     text_format(lines, "%s(%s)\n    %s\n", template->name, text_string(&sizes),
