@@ -14,7 +14,8 @@ fixture = declare_dependency(dependencies: [core_dep, cmocka],
 backend_suite = executable('test_backend', 'test_backend.c', dependencies: fixture)
 test('backend on OpenCL', backend_suite, args: 'opencl:0', timeout: 120)
 test('backend on rusticl', backend_suite, args: 'opencl:0', timeout: 120,
-  env: {'OCL_ICD_VENDORS': 'libRusticlOpenCL.so.1', 'RUSTICL_ENABLE': 'llvmpipe', 'MESA_SHADER_CACHE_DISABLE': 'true'})
+  env: {'OCL_ICD_VENDORS': 'libRusticlOpenCL.so.1', 'RUSTICL_ENABLE': 'llvmpipe',
+    'MESA_SHADER_CACHE_DIR': meson.current_build_dir() / 'mesa-cache'})
 test('backend on the test driver', backend_suite, args: 'cuda:0', env: fake_cuda_environment,
   depends: [fake_cuda, fake_nvrtc])
 test('backend on the test driver with NVRTC', backend_suite, args: 'cuda:0', env: fake_driver_environment,

@@ -343,7 +343,8 @@ static void time_grows_with_the_work_and_covers_every_launch(void **state)
     device_buffer out = fixture_ramp(1);
     double once = fastest(spin, out, 100000, 1);
     assert_true(once > 0.01 && once < 100);
-    assert_true(fastest(spin, out, 800000, 1) > 3 * once);
+    double idle = fastest(spin, out, 1, 1); /* much of `once`, where the host's clock must serve */
+    assert_true(fastest(spin, out, 800000, 1) - idle > 3 * (once - idle));
     assert_true(fastest(spin, out, 100000, 8) > 3 * once);
 }
 
@@ -362,7 +363,7 @@ static void time_leaves_out_what_the_host_does_between_launches(void **state)
         assert_ok(api->timer_stop(session, &milliseconds));
         best = fmin(best, milliseconds);
     }
-    assert_true(best > 0 && best < 5);
+    assert_true(best > 0 && best < 5 + fastest(spin, out, 1, 2));
 }
 
 static void a_timer_that_is_never_stopped_blocks_nothing(void **state)
