@@ -471,3 +471,37 @@ def test_one_node_serves_its_device_under_two_backends_in_turn(ktune, cluster):
     ]
     assert origins == ["exact", "exact"]
     assert "for each" in cluster.work("--device", "cuda:0", "--device", "cuda:1", status=2)["messages"]
+
+
+TWICE_IN_GLSL = """#version 450
+layout(local_size_x = 64) in;
+layout(binding = 0) writeonly buffer Y { float y[]; };
+layout(binding = 1) readonly buffer X { float x[]; };
+layout(push_constant) uniform Scalars { int n; int mode; float microseconds; };
+void twice() {
+    int i = int(gl_GlobalInvocationID.x);
+    if (i < n) y[i] = 2.0 * x[i];
+}
+"""
+
+
+def test_one_queue_serves_nodes_of_opencl_and_of_vulkan(ktune, cluster):
+    ktune.write("twice.comp", TWICE_IN_GLSL)
+    sources = {"opencl": str(ROOT / "tests/gpu/faults.cl"), "vulkan": "twice.comp"}
+    template = simulation.variants(1)
+    template["stages"][0]["source"] = sources
+    ktune.write("both.json", template)
+
+    def origin(device, n):
+        return cluster.best("--device", device, "--problem", f"n={n}", template="both.json")["origin"]
+
+    cluster.add()
+    assert cluster.add(template="both.json")["jobs"][0]["on"]["backends"] == ["opencl", "vulkan"]
+    assert outcomes(cluster.work("--device", "vulkan:0")) == [(2, "done")]
+    assert (origin("vulkan:0", 64), origin("opencl:0", 64)) == ("exact", "similar")
+
+    cluster.add("--problem", "n=100", "--on", "vulkan", "--on", "opencl", template="both.json")
+    nodes = [cluster.start("--device", device) for device in ("vulkan:0", "opencl:0")]
+    assert [outcomes(finish(node)) for node in nodes] == [[(3, "done")], [(4, "done")]]
+    assert (origin("vulkan:0", 100), origin("opencl:0", 100)) == ("exact", "exact")
+    assert cluster.states()[0] == ("queued", 0)
