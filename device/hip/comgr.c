@@ -25,7 +25,7 @@ static ktune_status load_copy(const char *path)
     return path ? symbols_load(path, symbols, COUNT_OF(symbols), &comgr, &(void *){NULL}) : KTUNE_NO_MEMORY;
 }
 
-ktune_status comgr_load(const char *hiprtc_path, text *version)
+ktune_status comgr_load(const char *hiprtc_path)
 {
     static const char *const names[] = {"libamd_comgr.so.3", "libamd_comgr.so.2", "libamd_comgr.so"};
     arena memory = {0};
@@ -39,12 +39,7 @@ ktune_status comgr_load(const char *hiprtc_path, text *version)
     arena_free(&memory);
     for (size_t i = 0; i < COUNT_OF(names) && status && !is_beside; i++)
         status = load_copy(names[i]);
-    if (status)
-        return FAIL_AT(KTUNE_NO_DEVICE, "%s needs ROCm's comgr: ", hiprtc_path);
-    size_t major = 0, minor = 0;
-    comgr.get_version(&major, &minor);
-    text_format(version, "comgr %zu.%zu", major, minor);
-    return text_status(version);
+    return status ? FAIL_AT(KTUNE_NO_DEVICE, "%s needs ROCm's comgr: ", hiprtc_path) : KTUNE_OK;
 }
 
 bool comgr_knows(const char *architecture)

@@ -5,9 +5,8 @@
 
 #include "device/hip/binary.h"
 
-/* Loads the copy that belongs to the hipRTC at this path, and appends its version. Call it once, before the
- * others. */
-ktune_status comgr_load(const char *hiprtc_path, text *version);
+/* Loads the copy that belongs to the hipRTC at this path. Call it once, before the others. */
+ktune_status comgr_load(const char *hiprtc_path);
 /* hipRTC crashes on an architecture that it does not know. */
 bool comgr_knows(const char *architecture);
 /* KTUNE_NOT_FOUND, with no message, if the code object has no kernel of that lowered name. */

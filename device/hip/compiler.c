@@ -45,16 +45,13 @@ static void find_headers(const char *library)
 /* hiprtcVersion gives 9.0 for every release. The file's name has the real version, except in some wheels. */
 static ktune_status read_version(const char *path)
 {
-    text version = {0};
     struct stat file = {0};
     const char *number = strstr(file_base_name(path), ".so.");
     if (number && strchr(number + strlen(".so."), '.'))
-        text_format(&version, "hiprtc %s, ", number + strlen(".so."));
+        installed.version = arena_format(&installed.memory, "hiprtc %.24s", number + strlen(".so."));
     else
-        text_format(&version, "hiprtc of %lld bytes, ", stat(path, &file) ? 0 : (long long)file.st_size);
-    ktune_status status = comgr_load(path, &version);
-    installed.version = text_keep(&version, &installed.memory);
-    return status || installed.version ? status : FAIL_MEMORY();
+        installed.version = arena_format(&installed.memory, "hiprtc of %lld bytes", stat(path, &file) ? 0 : (long long)file.st_size);
+    return installed.version ? KTUNE_OK : FAIL_MEMORY();
 }
 
 static ktune_status open_library(void)
@@ -77,7 +74,8 @@ static ktune_status open_library(void)
     if (!dladdr(dlsym(handle, "hiprtcCreateProgram"), &found) || !realpath(found.dli_fname, path))
         return FAIL(KTUNE_NO_DEVICE, "the loader does not know where libhiprtc is");
     find_headers(path);
-    return read_version(path);
+    TRY(read_version(path));
+    return comgr_load(path);
 }
 
 static void open_once(void)
@@ -96,7 +94,7 @@ static ktune_status require_compiler(const device_properties *device)
         return FAIL(KTUNE_NO_DEVICE, "%s", installed.failure);
     if (device && !comgr_knows(device->arch))
         return FAIL(KTUNE_NO_DEVICE,
-                    "this hipRTC (%s) does not know the architecture '%s'; install a ROCm that does, or set "
+                    "%s does not know the architecture '%s'; install a ROCm that does, or set "
                     "KTUNE_HIPRTC to its libhiprtc",
                     installed.version, device->arch);
     return KTUNE_OK;
@@ -150,6 +148,10 @@ static ktune_status write_source(compilation *state)
                     "#line 1\n",
                     (long long)waves);
     text_add(&state->source, state->request->source ? state->request->source : state->request->tree.root);
+    /* Unless host code names a static variable, the compiler takes it for one that never changes. */
+    for (size_t i = 0; i < state->request->symbol_count; i++)
+        text_format(&state->source, "\n#line 1 \"symbols\"\n__host__ const void *ktune_use_%zu() { return &%s; }", i,
+                    state->request->symbols[i]);
     if (state->asks_signature)
         hip_ask_signature(state->request->entry, &state->source);
     text_add(&state->source, "\n#line 1 \"entry\"\n"); /* hipRTC appends the names that it is asked for */
@@ -229,6 +231,13 @@ static ktune_status run_compiler(compilation *state)
                 *log ? log : "it gives no reason; it needs a temporary folder that it can write to");
 }
 
+/* hipRTC does not tell the lowered name of a static variable. NULL if there is none outside a namespace. */
+static const char *find_static(compilation *state, const char *name)
+{
+    const char *lowered = arena_format(&state->options.memory, "_ZL%zu%s", strlen(name), name);
+    return lowered && memmem(state->code.data, state->code.length, lowered, strlen(lowered) + 1) ? lowered : NULL;
+}
+
 static ktune_status write_binary(compilation *state, text *binary, kernel_usage *used)
 {
     size_t length = 0;
@@ -240,7 +249,7 @@ static ktune_status write_binary(compilation *state, text *binary, kernel_usage 
     for (size_t i = 0; i <= state->request->symbol_count; i++) {
         const char *name = name_expression(state, i), *lowered = NULL;
         TRY(name ? KTUNE_OK : KTUNE_NO_MEMORY);
-        if (hiprtc.GetLoweredName(state->unit, name, &lowered))
+        if (hiprtc.GetLoweredName(state->unit, name, &lowered) && !(i && (lowered = find_static(state, name + 1))))
             return FAIL(KTUNE_COMPILE_FAILED, "the source does not define '%s'", name);
         if (i == 0) {
             hip_kernel kernel;

@@ -44,7 +44,6 @@ union hip_properties {
 /* Our name, theirs, and the value. None has changed from ROCm 5 to 7. */
 #define HIP_CONSTANTS(X) \
     X(HIP_INVALID_VALUE, hipErrorInvalidValue, 1) \
-    X(HIP_OUT_OF_MEMORY, hipErrorOutOfMemory, 2) \
     X(HIP_INVALID_CONFIGURATION, hipErrorInvalidConfiguration, 9) \
     X(HIP_NO_DEVICE, hipErrorNoDevice, 100) \
     X(HIP_INVALID_IMAGE, hipErrorInvalidImage, 200) \
@@ -134,7 +133,6 @@ union hip_properties {
     X(hiprtcResult, GetCode, hiprtcGetCode, 0, (hiprtcProgram, char *))
 
 #define COMGR_FUNCTIONS(X) \
-    X(void, get_version, amd_comgr_get_version, 0, (size_t *, size_t *)) \
     X(amd_comgr_status_t, get_isa_metadata, amd_comgr_get_isa_metadata, 0, (const char *, amd_comgr_metadata_node_t *)) \
     X(amd_comgr_status_t, create_data, amd_comgr_create_data, 0, (amd_comgr_data_kind_t, amd_comgr_data_t *)) \
     X(amd_comgr_status_t, release_data, amd_comgr_release_data, 0, (amd_comgr_data_t)) \

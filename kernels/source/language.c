@@ -18,6 +18,18 @@ const kernel_language *language_base(const kernel_language *language)
     return language->base.name ? language_named(language->base.name) : NULL;
 }
 
+bool language_shows_in(const kernel_language *language, const char *code)
+{
+    static const char word[] = "include";
+    for (const char *at = code; (at = strstr(at, word)); at++) {
+        const char *open = at + strlen(word) + strspn(at + strlen(word), " \t");
+        if ((*open == '<' || *open == '"') && name_starts_with(open + 1, language->name) &&
+            open[1 + strlen(language->name)] == '/')
+            return true;
+    }
+    return false;
+}
+
 static const kernel_language *language_by_weak_extension(const char *path)
 {
     EACH_LANGUAGE (language)

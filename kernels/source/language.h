@@ -83,6 +83,9 @@ extern const kernel_language language_table[LANGUAGE_COUNT];
 const kernel_language *language_named(const char *name);
 /* NULL if it has none. */
 const kernel_language *language_base(const kernel_language *language);
+/* Whether the code includes a header from the language's own folder, as in <hip/hip_runtime.h>. That tells a
+ * language from its base, whose keywords it has. */
+bool language_shows_in(const kernel_language *language, const char *code);
 /* By the file's extension; NULL for a portable source and for an unknown extension. */
 const kernel_language *language_of_path(const char *path);
 bool path_has_weak_extension(const char *path);

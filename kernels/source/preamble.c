@@ -4,9 +4,13 @@
 
 #include "kernels/source/lines.h"
 
+/* Ported code often keeps its files' names. */
 static bool is_renamed(const source_files *set)
 {
-    return stage_borrows(set->stage, set->language) && !stage_is_portable(set->stage, set->language);
+    bool is = stage_borrows(set->stage, set->language) && !stage_is_portable(set->stage, set->language);
+    for (size_t i = 0; is && i < set->files.count; i++)
+        is = !language_shows_in(set->language, set->files.items[i].stored.data);
+    return is;
 }
 
 void preamble_write(const source_files *set, text *out)

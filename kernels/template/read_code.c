@@ -96,16 +96,6 @@ static ktune_status read_text(reader *state, const cJSON *node, text *out)
     return encoding_normalise(out) ? locate(state, node) : text_status(out);
 }
 
-/* A language that has its base's keywords shows in the folder of its headers, as in <name/header.h>. */
-static bool mentions_own_name(const char *code, const kernel_language *language)
-{
-    size_t length = strlen(language->name);
-    for (const char *at = code; (at = strpbrk(at, "<\"")); at++)
-        if (strncmp(at + 1, language->name, length) == 0 && at[1 + length] == '/')
-            return true;
-    return false;
-}
-
 /* The extension for code by itself, from the keyword that marks its first kernel. */
 static ktune_status find_extension(reader *state, const cJSON *node, const char *code, const char **extension)
 {
@@ -119,7 +109,7 @@ static ktune_status find_extension(reader *state, const cJSON *node, const char 
         EACH_LANGUAGE (language)
             if (language->version.word ? code_is(at - 1, "#") && code_is(at, language->version.word)
                                        : before_void && code_in(at, language->kernel_keywords) &&
-                                             (!language->base.name || mentions_own_name(code, language)))
+                                             (!language->base.name || language_shows_in(language, code)))
                 *extension = language->extensions[0];
     }
     arena_free(&memory);

@@ -12,9 +12,10 @@ from typing import Any, NamedTuple
 import numpy
 
 from ktune import _native
-from ktune.errors import ArgumentError
+from ktune.errors import ArgumentError, DeviceError
 
-HOST, CUDA, OPENCL = "host", "cuda", "opencl"
+HOST, CUDA, HIP, OPENCL = "host", "cuda", "hip", "opencl"
+WITH_STREAMS = (CUDA, HIP)  # whose memory has addresses, and whose streams are numbers
 LEGACY_STREAM = 1  # how the protocols spell CUDA's default stream, which is otherwise 0
 _CL_MEM_READ_ONLY = 4
 
@@ -24,8 +25,8 @@ Reader = Callable[[Any], tuple[Any, Hashable]]
 
 class Layout(NamedTuple):
     memory: str
-    device: Any  # CUDA's ordinal; PyOpenCL's queue, or its context for an array without one
-    stream: int | None  # in which CUDA's data is ready; None for any
+    device: Any  # CUDA's or HIP's ordinal; PyOpenCL's queue, or its context for an array without one
+    stream: int | None  # in which such data is ready; None for any
     dtype: Any  # NumPy's, PyTorch's, or a name
     item_bytes: int
     shape: tuple[int, ...]
@@ -106,13 +107,14 @@ def read_torch(tensor: Any) -> tuple[Buffer, Hashable]:
     """Its DLPack export refuses tensors that need gradients, and does not tell the current stream."""
     device, torch = tensor.device, sys.modules["torch"]
     on_host = device.type == "cpu"
-    if not on_host and (device.type != "cuda" or torch.version.hip):
+    if not on_host and device.type != "cuda":
         raise ArgumentError(f"it is on the device {device}, where ktune cannot run")
     if tensor.layout is not torch.strided or tensor.is_conj() or tensor.is_neg():
         raise ArgumentError("it is sparse, or a lazily conjugated or negated view")
-    place = (
-        (HOST, None, None) if on_host else (CUDA, device.index, torch.cuda.current_stream(device).cuda_stream)
-    )
+    place: tuple[Any, ...] = (HOST, None, None)
+    if not on_host:  # its build for ROCm keeps CUDA's names
+        stream = torch.cuda.current_stream(device).cuda_stream
+        place = (HIP if torch.version.hip else CUDA, device.index, stream)
     layout = (*place, tensor.dtype, tensor.element_size(), tuple(tensor.shape), tensor.stride(), False, True)
     return (tensor.data_ptr(), 0, on_host, tensor), layout
 
@@ -132,6 +134,17 @@ def _is_from_jax(array: Any) -> bool:
     return type(array).__module__.startswith("jax")
 
 
+def _device_of(address: int) -> tuple[str, int]:
+    """Libraries that are built for ROCm give CUDA's interface too."""
+    try:
+        return CUDA, _native.cuda_device_of(address)
+    except (ArgumentError, DeviceError) as by_cuda:
+        try:
+            return HIP, _native.hip_device_of(address)
+        except DeviceError:  # there is no such runtime, so CUDA's reason is the one that matters
+            raise by_cuda from None
+
+
 def _read_cuda_interface(array: Any, interface: dict[str, Any]) -> tuple[Buffer, Hashable]:
     if interface.get("mask") is not None:
         raise ArgumentError("it has a mask")
@@ -143,10 +156,10 @@ def _read_cuda_interface(array: Any, interface: dict[str, Any]) -> tuple[Buffer,
         if is_nameless and isinstance(own, numpy.dtype)
         else numpy.dtype("V1" if code[1:] == "f1" else code)
     )
-    device = _native.cuda_device_of(address) if address else None
+    memory, device = _device_of(address) if address else (CUDA, None)
     stream, strides = interface.get("stream"), interface.get("strides")
     layout = (
-        CUDA,
+        memory,
         device,
         0 if stream == LEGACY_STREAM else stream,
         dtype,
@@ -160,13 +173,13 @@ def _read_cuda_interface(array: Any, interface: dict[str, Any]) -> tuple[Buffer,
     return (address or 0, 0, False, array), layout
 
 
-_DLPACK_MEMORY = {1: HOST, 2: CUDA, 3: HOST, 13: CUDA}  # the last two are pinned and managed memory
+_DLPACK_MEMORY = {1: HOST, 2: CUDA, 10: HIP, 3: HOST, 11: HOST, 13: CUDA}  # the last three: pinned, managed
 _DLPACK_TYPES = {0: "int", 1: "uint", 2: "float", 4: "bfloat", 5: "complex"}
 _DLPACK_NAMES = {6: "bool", 10: "float8_e4m3fn", 12: "float8_e5m2"}  # whose code tells the width
 
 
 def _read_dlpack(array: Any) -> tuple[Buffer, Hashable]:
-    """On CUDA, the producer makes the data ready for the default stream."""
+    """On a GPU, the producer makes the data ready for the default stream."""
     kind = int(array.__dlpack_device__()[0])
     if kind not in _DLPACK_MEMORY:
         raise ArgumentError(f"it is on a device of DLPack's type {kind}, where ktune cannot run")
@@ -184,7 +197,7 @@ def _read_dlpack(array: Any) -> tuple[Buffer, Hashable]:
     name = _DLPACK_NAMES.get(code) or f"{_DLPACK_TYPES.get(code, f'code{code}_')}{bits}"
     # JAX's arrays are immutable, which its capsules do not say.
     is_writable = is_writable and not _is_from_jax(array)
-    place = (CUDA, index, 0) if memory == CUDA else (HOST, None, None)
+    place = (HOST, None, None) if memory == HOST else (memory, index, 0)
     layout = (
         *place,
         name + (f"x{lanes}" if lanes > 1 else ""),
@@ -193,7 +206,7 @@ def _read_dlpack(array: Any) -> tuple[Buffer, Hashable]:
         strides,
         False,
         is_writable,
-        memory == CUDA,
+        memory != HOST,
     )
     return (address + offset, 0, memory == HOST, capsule), layout
 

@@ -129,10 +129,10 @@ class Handle:
         _messages.pass_on(one for one in dict.fromkeys(messages) if not one[1].startswith(is_new))
 
     def prepare_to_load(self, is_capturing: bool) -> None:
-        """The garbage collector may run at any time, so a CUDA handle is closed by a later call of this."""
+        """The garbage collector may run at any time, so a CUDA or HIP handle is closed by a later call."""
         if not is_capturing:
             _to_close.clear()
-        if not self._closes_later and self.properties.get("backend") == "cuda":
+        if not self._closes_later and self.properties.get("backend") in ("cuda", "hip"):
             self._closes_later = True
             weakref.finalize(self, _to_close.append, self.capsule)
 

@@ -8,7 +8,7 @@ from collections.abc import Hashable, Mapping
 from typing import Any, NamedTuple
 
 from ktune import _native
-from ktune._arrays import CUDA, HOST, LEGACY_STREAM, OPENCL, Layout
+from ktune._arrays import HOST, LEGACY_STREAM, OPENCL, WITH_STREAMS, Layout
 from ktune._handles import Handle
 from ktune.errors import ArgumentError
 
@@ -19,7 +19,7 @@ def is_per_thread(stream: Any) -> bool:
 
 
 def native_stream(stream: Any) -> Any:
-    """PyOpenCL's queue as it is, and any library's CUDA stream as a number."""
+    """PyOpenCL's queue as it is, and any library's CUDA or HIP stream as a number."""
     if hasattr(stream, "int_ptr") and hasattr(stream, "context"):
         return stream
     if hasattr(stream, "__cuda_stream__"):
@@ -41,7 +41,7 @@ class Place(NamedTuple):
     """Where a call runs."""
 
     device: str | int | None  # as a Handle takes it
-    stream: Any  # a number for CUDA, PyOpenCL's queue, or None for the device's default
+    stream: Any  # a number for CUDA and HIP, PyOpenCL's queue, or None for the device's default
     others: tuple[Any, ...]  # streams in which some of the data is still being made
     decided_by: str  # for messages
 
@@ -49,7 +49,7 @@ class Place(NamedTuple):
 def _describe(layout: Layout) -> str:
     if layout.memory == OPENCL:
         return "an OpenCL device"
-    return "the host" if layout.memory == HOST else f"cuda:{layout.device}"
+    return "the host" if layout.memory == HOST else f"{layout.memory}:{layout.device}"
 
 
 def _find_on_opencl(layouts: Mapping[str, Layout], stream: Any, decided_by: str) -> Place:
@@ -79,12 +79,12 @@ def find_place(layouts: Mapping[str, Layout], stream: Any) -> Place:
     if leader and leader.memory == OPENCL:
         return _find_on_opencl(layouts, stream, decided_by)
     is_opencl_queue = stream is not None and not isinstance(stream, int)
-    if leader and leader.memory == CUDA:
+    if leader and leader.memory in WITH_STREAMS:
         if is_opencl_queue:
             raise ArgumentError(f"{decided_by} is on {_describe(leader)}, but the queue is OpenCL's")
         streams = list(dict.fromkeys(one.stream for one in layouts.values() if one.stream is not None)) or [0]
         streams = streams if stream is None else [stream]
-        return Place(f"cuda:{leader.device}", streams[0], tuple(streams[1:]), decided_by)
+        return Place(_describe(leader), streams[0], tuple(streams[1:]), decided_by)
     return Place(stream.device.int_ptr if is_opencl_queue else None, stream, (), "the queue")
 
 
@@ -92,13 +92,13 @@ class Queue:
     """All kernels share the one for a stream, and so its workspace."""
 
     def __init__(self, handle: Handle, stream: Any) -> None:
-        if isinstance(stream, int) and handle.properties.get("backend") != CUDA:
+        if isinstance(stream, int) and handle.properties.get("backend") not in WITH_STREAMS:
             raise ArgumentError(f"the stream is CUDA's, but the kernel is on {handle.device}")
         self.capsule = _native.open_queue(handle.capsule, getattr(stream, "int_ptr", stream) or 0)
         self.stream = stream  # keeps PyOpenCL's alive
 
 
-# A captured graph may use a CUDA queue's workspace at any later time.
+# A captured graph may use a CUDA or HIP queue's workspace at any later time.
 _kept: dict[Hashable, Queue] = {}
 _while_used: weakref.WeakValueDictionary[Hashable, Queue] = weakref.WeakValueDictionary()
 _lock = threading.Lock()

@@ -248,7 +248,7 @@ class Kernel:
 
         Args:
             arguments: The template's buffers and run-time scalars, by position or by name.
-            stream, queue: Two names for the CUDA stream or PyOpenCL queue; else the first output's.
+            stream, queue: Two names for the CUDA or HIP stream or PyOpenCL queue; else the first output's.
             keywords: Also the sizes that the arrays' shapes do not tell.
 
         Raises:

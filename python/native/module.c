@@ -16,19 +16,30 @@ static PyObject *library_path(PyObject *Py_UNUSED(module), PyObject *Py_UNUSED(n
     return PyUnicode_DecodeFSDefault(library.dli_fname);
 }
 
-static PyObject *cuda_device_of(PyObject *Py_UNUSED(module), PyObject *number)
+static PyObject *device_of(PyObject *number, ktune_status (*find)(const void *, int *))
 {
     void *address = NULL;
     int device = 0;
     if (!read_address(number, (void *)&address))
         return NULL;
-    ktune_status status = ktune_cuda_device_of(address, &device);
+    ktune_status status = find(address, &device);
     return status ? raise_status(status) : PyLong_FromLong(device);
+}
+
+static PyObject *cuda_device_of(PyObject *Py_UNUSED(module), PyObject *number)
+{
+    return device_of(number, ktune_cuda_device_of);
+}
+
+static PyObject *hip_device_of(PyObject *Py_UNUSED(module), PyObject *number)
+{
+    return device_of(number, ktune_hip_device_of);
 }
 
 static PyMethodDef functions[] = {{"take_messages", take_messages, METH_NOARGS, NULL},
                                   {"library_path", library_path, METH_NOARGS, NULL},
                                   {"cuda_device_of", cuda_device_of, METH_O, NULL},
+                                  {"hip_device_of", hip_device_of, METH_O, NULL},
                                   {0}};
 
 static PyModuleDef definition = {PyModuleDef_HEAD_INIT, .m_name = "ktune._native", .m_methods = functions};

@@ -110,7 +110,7 @@ int fixture_close(void **state)
 
 compile_request fixture_request(const char *entry)
 {
-    const char *own = api == &backend_cuda ? cuda_source : opencl_source;
+    const char *own = api == &backend_cuda || api == &backend_hip ? cuda_source : opencl_source;
     return (compile_request){.source = arena_format(&made.memory, "%s%s", own, common_source),
                              .entry = entry,
                              .compiler = backend_compiler(api)};

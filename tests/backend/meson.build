@@ -25,6 +25,15 @@ interpreting_environment.prepend('LD_LIBRARY_PATH', meson.current_build_dir() / 
 test('backend on the test driver with the interpreter', backend_suite, args: 'cuda:0', env: interpreting_environment,
   depends: fake_cuda, timeout: 120)
 
+hip_runtime_suite = executable('test_hip_runtime', 'test_hip_runtime.c', dependencies: fixture)
+foreach major, runtime : fake_hip
+  test('backend on the test HIP runtime ' + major, backend_suite, args: 'hip:0', env: fake_hip_environment[major],
+    depends: runtime)
+  test('hip runtime ' + major, hip_runtime_suite, env: fake_hip_environment[major], depends: runtime)
+endforeach
+test('backend on the test HIP runtime with hipRTC', backend_suite, args: 'hip:0',
+  env: fake_hip_environment['7'] + hiprtc_environment, depends: fake_hip['7'], timeout: 120)
+
 test('cuda driver', executable('test_cuda_driver', 'test_cuda_driver.c', dependencies: fixture),
   env: fake_cuda_environment, depends: [fake_cuda, fake_nvrtc])
 assumptions = executable('test_assumptions', 'test_assumptions.c', link_with: [libktune, core], dependencies: fixture)

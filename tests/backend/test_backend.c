@@ -15,6 +15,12 @@ static bool is_cuda(void)
     return api == &backend_cuda;
 }
 
+/* HIP has CUDA's symbols, dynamic shared memory and registers. */
+static bool is_like_cuda(void)
+{
+    return is_cuda() || api == &backend_hip;
+}
+
 static void assert_floats(device_buffer buffer, size_t count, float first, float step)
 {
     const float *found = fixture_read(buffer, count);
@@ -134,7 +140,7 @@ static void static_shared_memory_is_reported_and_works(void **state)
     /* NVIDIA's OpenCL adds a word, and rusticl 22 counts it all twice. */
     assert_in_range(used.shared_bytes, 1024, strstr(tested.properties.vendor, "Mesa") ? 2048 : 1024 + 16);
     assert_in_range(used.max_threads, 64, tested.properties.max_threads);
-    if (is_cuda())
+    if (is_like_cuda())
         assert_in_range(used.registers, 1, 255);
     device_buffer y = fixture_ramp(256);
     assert_ok(fixture_launch(reverse, 1, 64, (launch_argument[]){BUFFER(y)}, 1));
@@ -154,7 +160,7 @@ static void dynamic_shared_memory_reaches_the_device_limit(void **state)
 {
     (void)state;
     /* OpenCL drivers may keep a little for themselves. */
-    size_t bytes = (size_t)tested.properties.shared_bytes - (is_cuda() ? 0 : 1024),
+    size_t bytes = (size_t)tested.properties.shared_bytes - (is_like_cuda() ? 0 : 1024),
            count = bytes / sizeof(float);
     device_buffer y = fixture_ramp(count);
     assert_ok(reverse_through_shared(y, (int)count, bytes));
@@ -188,7 +194,7 @@ static void symbols_are_set_on_cuda_and_refused_on_opencl(void **state)
     compile_request request = fixture_request("read_table");
     request.symbols = (const char *[]){"table"};
     request.symbol_count = 1;
-    if (!is_cuda()) {
+    if (!is_like_cuda()) {
         assert_status(try_to_load(request), KTUNE_INVALID_INPUT);
         assert_message("__constant");
         return;
@@ -395,7 +401,7 @@ static void an_illegal_address_is_a_kernel_fault_that_stays(void **state)
         fixture_launch(spin, 1, 1, (launch_argument[]){BUFFER(nowhere), SCALAR(int, 1)}, 2);
     assert_true(launched == KTUNE_OK || launched == KTUNE_KERNEL_FAULT);
     assert_status(api->timer_stop(session, &milliseconds), KTUNE_KERNEL_FAULT);
-    assert_message("CUDA_ERROR_ILLEGAL_ADDRESS");
+    assert_message(is_cuda() ? "CUDA_ERROR_ILLEGAL_ADDRESS" : "hipErrorIllegalAddress");
     assert_status(api->allocate(session, 16, &later), KTUNE_KERNEL_FAULT);
 }
 
@@ -492,5 +498,7 @@ int main(int count, char **arguments)
            text_string(&compiler));
     text_free(&compiler);
     int failed = cmocka_run_group_tests(everywhere, NULL, NULL);
-    return failed + (is_cuda() ? cmocka_run_group_tests(on_cuda, NULL, NULL) : 0) != 0;
+    /* Before ROCm 7, a kernel's fault aborts the process. */
+    bool reports_faults = is_cuda() || (api == &backend_hip && strverscmp(tested.properties.driver, "7") > 0);
+    return failed + (reports_faults ? cmocka_run_group_tests(on_cuda, NULL, NULL) : 0) != 0;
 }

@@ -134,7 +134,7 @@ static void the_report_is_read_per_kernel_and_by_keyword(void **state)
     ptxas_read_report(log, "k", &second);
     ptxas_read_report(log, "k22", &absent);
     assert_memory_equal(&first, &(kernel_usage){.registers = 8}, sizeof first);
-    assert_memory_equal(&second, (&(kernel_usage){32, 4096, 160, 324, 0}), sizeof second);
+    assert_memory_equal(&second, (&(kernel_usage){32, 4096, 160, 324, 0, {0}}), sizeof second);
     assert_memory_equal(&absent, &(kernel_usage){0}, sizeof absent);
 }
 

@@ -1,4 +1,5 @@
 /* The occupancy formula on NVIDIA's architectures. */
+#include "device/amd.h"
 #include "device/nvidia.h"
 #include "device/occupancy.h"
 #include "tests/backend/fixture.h"
@@ -34,6 +35,37 @@ static void known_cases_give_their_blocks_and_their_limit(void **state)
     for (size_t i = 0; i < COUNT_OF(cases); i++) {
         device_properties device = describe(cases[i].capability);
         occupancy found = occupancy_of(&device, cases[i].threads, cases[i].registers, cases[i].shared_bytes);
+        assert_int_equal(found.blocks, cases[i].blocks);
+        assert_string_equal(found.limited_by, cases[i].limited_by);
+    }
+}
+
+/* test_hiprtc compares the same rule with the compiler's own figure. */
+static void amd_follows_its_runtimes_rule(void **state)
+{
+    (void)state;
+    static const struct {
+        const char *architecture;
+        int threads, registers, scalars, wave_size, shared_bytes, blocks;
+        const char *limited_by;
+    } cases[] = {
+        {"gfx942", 256, 64, 96, 64, 0, 8, "threads"},
+        {"gfx942", 256, 65, 96, 64, 0, 7, "registers"},
+        {"gfx942", 256, 64, 97, 64, 0, 7, "scalar registers"},
+        {"gfx942", 256, 512, 16, 64, 0, 1, "registers"},
+        {"gfx942", 320, 512, 16, 64, 0, 0, "registers"},
+        {"gfx942", 64, 8, 16, 64, 20000, 3, "shared memory"},
+        {"gfx1100", 128, 96, 106, 32, 0, 16, "threads"},
+        {"gfx1100", 128, 97, 106, 32, 0, 12, "registers"},
+        {"gfx1100", 256, 48, 16, 64, 0, 16, "threads"},
+        {"gfx1100", 256, 49, 16, 64, 0, 12, "registers"},
+        {"gfx1100", 32, 8, 16, 32, 65536, 2, "shared memory"},
+    };
+    for (size_t i = 0; i < COUNT_OF(cases); i++) {
+        device_properties device;
+        amd_describe_in_full(cases[i].architecture, &device);
+        occupancy found = occupancy_of_compiled(&device, cases[i].threads, cases[i].registers, cases[i].shared_bytes,
+            (warp_usage){cases[i].wave_size, amd_waves_by_scalars(&device, cases[i].scalars)});
         assert_int_equal(found.blocks, cases[i].blocks);
         assert_string_equal(found.limited_by, cases[i].limited_by);
     }
@@ -82,6 +114,7 @@ int main(void)
 {
     const struct CMUnitTest tests[] = {
         cmocka_unit_test(known_cases_give_their_blocks_and_their_limit),
+        cmocka_unit_test(amd_follows_its_runtimes_rule),
         cmocka_unit_test(the_fraction_counts_whole_warps),
         cmocka_unit_test(blocks_equal_those_of_nvidias_calculator),
     };

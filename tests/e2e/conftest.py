@@ -12,6 +12,7 @@ from postgres import Postgres
 ROOT = Path(__file__).resolve().parents[2]
 BUILD = Path(os.environ.get("KTUNE_BUILD", ROOT / "build")).resolve()
 DATA = ROOT / "tests" / "data"
+ROCM = ROOT / ".hip"  # what ./dev installs of it
 
 
 class Ktune:

@@ -287,3 +287,43 @@ void harness_describe(const harness *self, const int64_t *sizes)
                   text_string(&out));
     text_free(&out);
 }
+
+kernel_usage harness_compile(const harness *self, const int64_t *sizes, stage_role role)
+{
+    const bound_kernel *kernel = self->kernel;
+    kernel_usage most = {0};
+    int compiled = 0;
+    kernel_instance instance;
+    harness_instance(self, sizes, &instance);
+    for (uint32_t i = 0; i < kernel->template->stages.count; i++) {
+        const template_stage *stage = &kernel->template->stages.items[i];
+        bool active = false;
+        ktune_stage shape;
+        MUST(instance_stage(&instance, i, &active, &shape));
+        if (!active || stage->role != role)
+            continue;
+        arena memory = {0};
+        compile_request request;
+        text binary = {0};
+        kernel_usage used = {0};
+        int64_t declared = 0;
+        MUST(request_make(&instance, i, &memory, &request));
+        MUST(request.compiler->compile(NULL, &kernel->device.properties, &request, &binary, &used));
+        MUST(launch_check_resources(&kernel->device.properties, &shape, &used));
+        MUST(instance_number(&instance, stage->shared_bytes, 0, INT32_MAX, stage->place, "shared_bytes",
+                             &declared));
+        assert_true(binary.length > 0 && used.registers > 0);
+        /* The compiler rounds up to the alignment of shared arrays, and drops the few slots that go unused.
+         */
+        if (stage->shared_bytes && (used.shared_bytes || declared > 1024))
+            assert_in_range(used.shared_bytes, MAXIMUM(declared - 31, 0), declared + 15);
+        most.local_bytes = MAXIMUM(most.local_bytes, used.local_bytes + used.spill_bytes);
+        most.registers = MAXIMUM(most.registers, used.registers);
+        compiled++;
+        text_free(&binary);
+        arena_free(&memory);
+    }
+    assert_true(compiled > 0);
+    instance_close(&instance);
+    return most;
+}

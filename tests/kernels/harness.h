@@ -57,6 +57,8 @@ value harness_evaluate(const harness *self, const int64_t *sizes, const char *ex
  * ends with NULL. They are converted to their own types, and outputs are converted back into it.
  * A pointer that is given twice is one buffer on the device. */
 void harness_run(harness *self, const int64_t *sizes, stage_role role, double *const *data);
+/* Only compiles the active stages of one role, and returns the most that any of them uses. */
+kernel_usage harness_compile(const harness *self, const int64_t *sizes, stage_role role);
 /* The tolerances of the output that the template compares with a reference kernel. */
 void harness_tolerances(const harness *self, const int64_t *sizes, double *absolute, double *relative);
 /* Prints the selected configuration and the sizes, for a failure's report. */

@@ -13,6 +13,11 @@ foreach name : ['cpu', 'interpreted', 'nvrtc', 'oclgrind', 'templates']
     workdir: meson.current_build_dir(), suite: 'kernels', timeout: 300)
 endforeach
 
+test('kernels_hiprtc',
+  executable('test_hiprtc', 'test_hiprtc.c', c_args: kernel_test_flags, link_with: kernel_harness,
+    dependencies: [core_dep, cmocka]),
+  env: hiprtc_environment, suite: 'kernels', timeout: 300)
+
 if have_reference
   test('kernels_storage',
     executable('test_storage', 'test_storage.c', 'conversion_reference.cpp', c_args: kernel_test_flags,

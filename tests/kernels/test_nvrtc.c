@@ -3,7 +3,6 @@
 
 #include "device/nvidia.h"
 #include "kernels/template/load.h"
-#include "planner/instance/request.h"
 #include "tests/kernels/samples.h"
 
 static const int CAPABILITIES[] = {75, 80, 90, 100};
@@ -20,50 +19,9 @@ static device_info nvidia(int capability)
     return device;
 }
 
-/* Compiles the active stages of one role, and returns the most that any of them uses. */
-static kernel_usage compile(const harness *self, const int64_t *sizes, stage_role role)
-{
-    const bound_kernel *kernel = self->kernel;
-    kernel_usage most = {0};
-    int compiled = 0;
-    kernel_instance instance;
-    harness_instance(self, sizes, &instance);
-    for (uint32_t i = 0; i < kernel->template->stages.count; i++) {
-        const template_stage *stage = &kernel->template->stages.items[i];
-        bool active = false;
-        ktune_stage shape;
-        MUST(instance_stage(&instance, i, &active, &shape));
-        if (!active || stage->role != role)
-            continue;
-        arena memory = {0};
-        compile_request request;
-        text binary = {0};
-        kernel_usage used = {0};
-        int64_t declared = 0;
-        MUST(request_make(&instance, i, &memory, &request));
-        MUST(request.compiler->compile(NULL, &kernel->device.properties, &request, &binary, &used));
-        MUST(launch_check_resources(&kernel->device.properties, &shape, &used));
-        MUST(instance_number(&instance, stage->shared_bytes, 0, INT32_MAX, stage->place, "shared_bytes",
-                             &declared));
-        assert_true(binary.length > 0 && used.registers > 0);
-        /* The compiler rounds up to the alignment of shared arrays, and drops the few slots that go unused.
-         */
-        if (stage->shared_bytes && (used.shared_bytes || declared > 1024))
-            assert_in_range(used.shared_bytes, MAXIMUM(declared - 31, 0), declared + 15);
-        most.local_bytes = MAXIMUM(most.local_bytes, used.local_bytes + used.spill_bytes);
-        most.registers = MAXIMUM(most.registers, used.registers);
-        compiled++;
-        text_free(&binary);
-        arena_free(&memory);
-    }
-    assert_true(compiled > 0);
-    instance_close(&instance);
-    return most;
-}
-
 static void assert_no_local_memory(const harness *self, const int64_t *sizes)
 {
-    int64_t bytes = compile(self, sizes, ROLE_RUN).local_bytes;
+    int64_t bytes = harness_compile(self, sizes, ROLE_RUN).local_bytes;
     if (bytes)
         harness_describe(self, sizes);
     assert_int_equal(bytes, 0);
@@ -79,9 +37,9 @@ static void every_built_in_compiles_for_every_architecture(void **state)
             harness self = harness_open(&device, template_builtin(k, &names),
                                         (const char *[]){i % 2 ? DOUBLE : NULL, NULL});
             harness_draw(&self, NULL, NULL, i);
-            compile(&self, NULL, ROLE_RUN);
+            harness_compile(&self, NULL, ROLE_RUN);
             if (i < 2)
-                compile(&self, NULL, ROLE_REFERENCE);
+                harness_compile(&self, NULL, ROLE_REFERENCE);
             harness_close(&self);
         }
         arena_free(&names);
@@ -158,7 +116,7 @@ static void a_register_cap_is_obeyed(void **state)
     harness self = harness_open(&device, "gemm", NULL);
     harness_draw(&self, NULL,
                  "REGISTER_CAP == 128 and sums == 64 and threads <= 256 and shared_registers > 140", 0);
-    assert_in_range(compile(&self, NULL, ROLE_RUN).registers, 100, 128);
+    assert_in_range(harness_compile(&self, NULL, ROLE_RUN).registers, 100, 128);
     harness_close(&self);
 }
 

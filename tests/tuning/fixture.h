@@ -58,7 +58,7 @@ void note_signal(int cause);
 int run_api_tests(void);
 int run_data_tests(void);
 int run_host_tests(void);
-int run_indirect_tests(void); /* on CUDA only */
+int run_indirect_tests(void); /* where buffers have addresses */
 /* It leaves the process without a usable context. */
 int run_lost_context_test(void);
 

@@ -338,17 +338,20 @@ static void a_plans_source_describes_each_texture(void **state)
 
 int run_indirect_tests(void)
 {
-    const struct CMUnitTest tests[] = {
+    const struct CMUnitTest of_pointers[] = {
         IN_SESSION(tables_point_into_the_callers_buffers_and_a_null_buffer_is_not_read),
+        IN_SESSION(the_callers_pointers_are_launched_as_they_are_and_replaced_for_tuning),
+    };
+    const struct CMUnitTest with_textures[] = {
         IN_SESSION(a_struct_keeps_the_callers_numbers_and_gets_ktunes_pointers),
         IN_SESSION(a_texture_reads_a_buffer_that_was_freed_and_allocated_again),
         IN_SESSION(threads_launch_more_textures_than_are_kept_without_waiting),
         IN_SESSION(old_textures_are_destroyed_but_not_those_of_a_graph),
         IN_SESSION(an_array_follows_its_buffer_from_launch_to_launch),
-        IN_SESSION(the_callers_pointers_are_launched_as_they_are_and_replaced_for_tuning),
         IN_SESSION(buffers_behind_pointers_and_textures_are_tuned_on),
         IN_SESSION(a_plans_source_lists_every_pointer),
         IN_SESSION(a_plans_source_describes_each_texture),
     };
-    return cmocka_run_group_tests(tests, NULL, NULL);
+    int failed = cmocka_run_group_tests(of_pointers, NULL, NULL);
+    return failed + (tested.backend->borrow_texture ? cmocka_run_group_tests(with_textures, NULL, NULL) : 0);
 }

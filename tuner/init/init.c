@@ -12,6 +12,14 @@ static ktune_status read_source(draft *state)
     const char *const *launches = state->request->lists[INIT_LAUNCHES];
     char *host_code = NULL;
     TRY(draft_join_files(state, false, &state->body));
+    /* Ported code often keeps its files' names. Code for both stays in the base language. */
+    EACH_LANGUAGE (language) {
+        if (language_base(language) != state->language || !language_shows_in(language, state->body) ||
+ strstr(state->body, state->language->toolkit_marker))
+            continue;
+        state->language = language;
+        TRY(draft_join_files(state, false, &state->body));
+    }
     TRY(draft_take_names(state));
     TRY(draft_discover_macros(state));
     if (launches && *launches) {

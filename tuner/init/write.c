@@ -303,10 +303,17 @@ static void write_files(page *out)
     EACH_GIVEN (path, state, INIT_SOURCES)
         items[count++] = draft_path(state, *path);
     items[count++] = draft_path(state, state->request->source);
+    const kernel_language *by_name = language_of_path(state->request->source);
+    bool names_language = by_name && by_name != state->language;
+    const char *key = names_language ? state->language->name : "source";
+    if (names_language)
+        open_section(out, "source");
     if (count > 1)
-        write_strings(out, "source", items, count);
+        write_strings(out, key, items, count);
     else
-        write_line(out, "source", items[0]);
+        write_line(out, key, items[0]);
+    if (names_language)
+        close_section(out);
     count = 0;
     EACH_GIVEN (path, state, INIT_FOLDERS) {
         const char *folder = draft_path(state, draft_format(state, "%s/", *path));

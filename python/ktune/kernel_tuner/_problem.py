@@ -84,8 +84,10 @@ class Problem:
     def check_backend(self, backend: str) -> None:
         given = {"smem_args": self.shared_bytes, "cmem_args": self.constants, "texmem_args": self.textures}
         for name, option in given.items():
-            if option and backend != "cuda":
+            if option and backend == "opencl":
                 raise UnsupportedError(f"{name} is for CUDA, and the kernel is OpenCL's")
+        if self.textures and backend == "hip":
+            raise UnsupportedError("texmem_args is for CUDA, and the kernel is HIP's")
 
     # ---- The launch of one configuration ----
 

@@ -12,7 +12,7 @@ from ktune.errors import DeviceError
 from ktune.kernel_tuner._expressions import Config
 from ktune.kernel_tuner.util import UnsupportedError
 
-_BACKENDS = {"cuda": "cuda", "cupy": "cuda", "nvcuda": "cuda", "pycuda": "cuda", "opencl": "opencl"}
+_BACKENDS = dict.fromkeys(["cuda", "cupy", "nvcuda", "pycuda"], "cuda") | {"hip": "hip", "opencl": "opencl"}
 _TEXTURE_REFERENCE = r"\btexture\s*<([^;<>]*)>\s*({})\s*;"
 
 # CUDA 12 has dropped texture references. One becomes a texture object in constant memory.
@@ -51,14 +51,16 @@ class Source:
         if lang is None:
             text = self.text(any_config)
             lang = (
-                "CUDA"
+                "HIP"
+                if re.search(r"include\s*[<\"]hip/", text) and "cuda_runtime.h" not in text
+                else "CUDA"
                 if "__global__" in text
                 else "OpenCL"
                 if re.search(r"__kernel|\bkernel\s+void", text)
                 else "C"
             )
         if lang.lower() not in _BACKENDS:
-            raise UnsupportedError(f"lang: ktune tunes CUDA and OpenCL kernels, and not {lang}")
+            raise UnsupportedError(f"lang: ktune tunes CUDA, HIP and OpenCL kernels, and not {lang}")
         return _BACKENDS[lang.lower()]
 
 

@@ -104,6 +104,7 @@ static CUresult sampled(const kernel_call *call, double *microseconds)
 
 const fake_kernel fake_indirect_kernels[] = {
     {"ktune_store", "84W", 0, 1024, store, 0, 0, MAX_WIDE_BYTES},
+    {"ktune_store_part", "84W", 0, 1024, store, 0, 0, 2048},
     {"batched", "8884", 0, 1024, batched, 0, 0, 0},
     {"weighted", "W", 0, 1024, weighted, 0, 0, sizeof(weighted_job)},
     {"linked", "884", 0, 1024, linked, 0, 0, 0},

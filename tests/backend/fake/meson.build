@@ -15,3 +15,17 @@ fake_driver_environment = environment()
 fake_driver_environment.prepend('LD_LIBRARY_PATH', meson.current_build_dir())
 fake_cuda_environment = environment({'KTUNE_NVRTC': fake_nvrtc.full_path(), 'KTUNE_NVCC': 'absent'})
 fake_cuda_environment.prepend('LD_LIBRARY_PATH', meson.current_build_dir())
+
+# The HIP runtime of two versions. Each holds its own copy of the driver and the NVRTC above.
+fake_hip = {}
+fake_hip_environment = {}
+foreach major : ['5', '7']
+  built = shared_module('fake_hip' + major, 'hip_runtime.c', 'hiprtc.c', c_args: '-DROCM_MAJOR=' + major,
+    objects: [fake_cuda.extract_all_objects(recursive: false), fake_nvrtc.extract_all_objects(recursive: false)],
+    link_args: '-Wl,-Bsymbolic', gnu_symbol_visibility: 'hidden', include_directories: project_include,
+    link_with: core, dependencies: [dependency('threads'), cc.find_library('m')])
+  fake_hip += {major: built}
+  fake_hip_environment += {major: {'KTUNE_HIP': built.full_path(), 'KTUNE_HIPRTC': built.full_path()}}
+endforeach
+# Where ./dev installs the real one.
+hiprtc_environment = {'KTUNE_HIPRTC': meson.project_source_root() / '.hip/rocm6/lib/libhiprtc.so.6'}
