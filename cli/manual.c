@@ -8,7 +8,7 @@ static const char opening[] =
     ".nh\n"
     ".ad l\n"
     ".SH NAME\n"
-    "ktune \\- find the fastest configuration of a CUDA or OpenCL kernel\n"
+    "ktune \\- find the fastest configuration of a CUDA, HIP or OpenCL kernel\n"
     ".SH SYNOPSIS\n"
     ".B ktune\n"
     ".I COMMAND\n"
@@ -39,6 +39,8 @@ static const char *const variables[][2] = {
     {"KTUNE_MISS_LOG", "the file where the library logs misses, and that tune --misses reads"},
     {"KTUNE_NVCC",
      "the nvcc to run; by default it is looked for on PATH, under CUDA_PATH and in the usual places"},
+    {"KTUNE_HIP", "The HIP runtime to load. If it is set, no other is tried."},
+    {"KTUNE_HIPRTC", "The hipRTC library to load. If it is set, no other is tried."},
     {"KTUNE_NVRTC",
      "the NVRTC library to load; by default it is looked for under CUDA_PATH and in the usual places"},
     {"NO_COLOR", "turns colour off, unless it is empty"},

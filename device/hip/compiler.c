@@ -196,17 +196,20 @@ static void remove_folders(char *log)
 
 static ktune_status refuse(const compilation *state, const char *log)
 {
-    const char *missing = strstr(log, "' file not found");
+    static const char *const signs_of_a_gap[] = {"file not found", "undeclared", "unknown ", "no member", " in asm", "invalid instruction"};
+    bool lacks_something = false;
+    for (size_t i = 0; i < COUNT_OF(signs_of_a_gap); i++)
+        lacks_something = lacks_something || strstr(log, signs_of_a_gap[i]);
     if (strstr(log, "local memory (") || strstr(log, "local memory limit exceeded") ||
         strstr(log, "stack frame size ("))
         return FAIL(KTUNE_OUT_OF_RESOURCES, "%s", log);
     /* It comes first, since a long log is cut short. */
     const char *hint = "";
-    if (strstr(state->source.data, "#define KTUNE_RENAMES_CUDA"))
+    if (lacks_something && strstr(state->source.data, "#define KTUNE_RENAMES_CUDA"))
         hint = "(This CUDA source is compiled as HIP. If it needs more than renaming, as inline PTX and "
                "NVIDIA's libraries do, give the stage a source under \"hip\".)\n";
-    else if (missing && !installed.headers)
-        hint = "(ROCm's headers are not installed, or ROCM_PATH does not lead to them.)\n";
+    else if (strstr(log, "file not found") && !installed.headers)
+        hint = "(If that header is one of ROCm's: its headers are not installed, or ROCM_PATH does not lead to them.)\n";
     return FAIL(KTUNE_COMPILE_FAILED, "%s%s", hint, log);
 }
 

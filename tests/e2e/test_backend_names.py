@@ -39,12 +39,12 @@ TOKEN = re.compile(r"""/\*.*?\*/|//[^\n]*|"(?:\\.|[^"\\])*"|'(?:\\.|[^'\\])*'|\w
 def backend_names_in(code):
     """Identifiers that contain a backend's name, and strings that code could compare with one.
 
-    Comments and sentences in messages may name a backend.
+    Comments and sentences in messages may name a backend. So may such words as `membership`.
     """
     names = "|".join([*BACKENDS, "nvrtc"])
     extensions = "|".join(map(re.escape, EXTENSIONS))
     pattern = re.compile(rf'\w*({names})\w*|"(({names}):?|{extensions}|device/({names})/.*)"', re.I)
-    return [token for token in TOKEN.findall(code) if pattern.fullmatch(token)]
+    return [token for token in TOKEN.findall(code) if pattern.fullmatch(re.sub("[sc]hip", "", token))]
 
 
 def test_no_other_code_names_a_backend_or_a_language():

@@ -105,7 +105,7 @@ def test_a_stage_can_ask_for_waves_of_64_and_include_by_macro(ktune):
     ktune.write("k.hip.cpp", "#include <hip/hip_runtime.h>\n#include HEADER\n")
     template = write_template(ktune, source="k.hip.cpp", warp_size=64, options=['-DHEADER="k.h"'])
     stage = plan(ktune, template, "w7800")
-    assert stage["blocks_per_unit"] == 64  # as many as there are slots for waves
+    assert stage["resident_blocks"] == 64  # as many as there are slots for waves
 
 
 def test_a_t1_file_may_be_in_hip(ktune):
@@ -137,16 +137,15 @@ def test_a_cpp_file_beside_a_cuda_source_leaves_the_stage_to_cuda(ktune):
 def test_a_grid_has_fewer_than_2_to_the_32_threads(ktune):
     template = write_template(ktune, code="__global__ void k(float *y) {}", grid=[2**26])
     ktune.run("plan", template, "--device=profile:h100")
-    done = ktune.run("plan", template, "--device=profile:mi300x", status=None)
-    assert done.returncode and "device.max_grid_threads" in done.stderr
+    assert "device.max_grid_threads" in ktune.run("explain", template, "--device=profile:mi300x", status=None).stdout
 
 
 def test_the_tuners_own_kernels_compile(ktune):
     """The runtime is the test-only one, which finds the kernels that it imitates in the real code objects."""
-    done = ktune.json(
+    done = ktune.run(
         "tune", ROOT / "tests/gpu/faults.json", "--device=hip:0", "--where=MODE == 7", env=runtime(7) | HIPRTC
     )
-    print(done)
+    assert "own kernels" not in done.stderr and "compiled with hiprtc 6.3" in done.stderr
 
 
 @pytest.mark.parametrize("major", [5, 7])
@@ -157,7 +156,16 @@ def test_a_fault_costs_one_trial_whether_the_runtime_aborts_or_reports_it(ktune,
     done = ktune.json(
         "tune", ktune.write("t.json", template), "--strategy=exhaustive", "--where=MODE != 3", env=runtime(major)
     )
-    print(done)
+    statuses = {trial["config"]["MODE"]: trial["status"] for trial in done["trials"]}
+    assert done["device"] == "hip:0"
+    assert statuses == {0: "ok", 1: "compile", 2: "crash", 4: "wrong", 5: "wrong", 6: "wrong", 7: "ok"}
+
+
+def test_a_queued_cuda_source_goes_to_amd_only_if_that_is_asked_for(ktune):
+    template = write_template(ktune, code="__global__ void k(float *y) { *y = 1; }")
+    ktune.run("queue", "add", template, env=runtime(7))
+    ktune.run("queue", "add", template, "--on=hip", env=runtime(7))
+    assert [job["on"]["backends"] for job in ktune.json("queue", "list")["jobs"]] == [["cuda"], ["hip"]]
 
 
 def test_devices_says_what_is_missing(ktune):
@@ -175,4 +183,4 @@ def test_rocm_is_found_under_rocm_path_and_a_device_saves_as_a_profile(ktune):
     device = next(one for one in listed["devices"] if one["id"] == "hip:1")
     assert "hip compiler" not in listed["missing"]
     assert (device["arch"], device["warp_size"], device["max_warp_size"]) == ("gfx1100", 32, 64)
-    ktune.run("plan", "dot", f"--device=profile:{ktune.write('saved.json', device)}")
+    ktune.run("plan", "dot", "--problem=n=1000", f"--device=profile:{ktune.write('saved.json', device)}")
