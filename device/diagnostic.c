@@ -86,7 +86,8 @@ const char *diagnostic_next_undefined(const char *log)
         const char *quote = at + strlen(word);
         if (*quote == '"' && name_starts_with(quote + 1 + name_length(quote + 1), "\" is undefined"))
             return quote + 1;
-        if (*quote == '\'' && (size_t)(at - log) >= strlen(by_clang) && name_starts_with(at - strlen(by_clang), by_clang))
+        if (*quote == '\'' && (size_t)(at - log) >= strlen(by_clang) &&
+            name_starts_with(at - strlen(by_clang), by_clang))
             return quote + 1;
     }
     return NULL;

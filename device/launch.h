@@ -30,10 +30,11 @@ typedef struct launch_description {
     bool cooperative;    /* all blocks are resident at once, and may wait for each other */
 } launch_description;
 
-/* For a driver that takes a pointer to each value, and dynamic shared memory as a total, which is returned. */
+/* For a driver that takes a pointer to each value, and dynamic shared memory as a total, which is returned.
+ */
 uint64_t launch_list_values(const launch_description *request, void *values[LAUNCH_MAX_ARGUMENTS]);
-/* A backend's `check_arguments`, for such a driver. The kernel has `declared` parameters, and `widths` has the
- * bytes of each, up to LAUNCH_MAX_ARGUMENTS. */
+/* A backend's `check_arguments`, for such a driver. The kernel has `declared` parameters, and `widths` has
+ * the bytes of each, up to LAUNCH_MAX_ARGUMENTS. */
 ktune_status launch_check_widths(const size_t *widths, size_t declared, const launch_argument *arguments,
                                  size_t count, size_t *culprit);
 

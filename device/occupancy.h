@@ -7,7 +7,8 @@
 typedef struct occupancy {
     int64_t blocks;         /* 0 if a block cannot run at all */
     double fraction;        /* of the unit's warps */
-    const char *limited_by; /* "threads", "blocks", "registers", "scalar registers", "shared memory", or on a CPU "cores" */
+    const char *limited_by; /* "threads", "blocks", "registers", "scalar registers", "shared memory", or on a
+                               CPU "cores" */
 } occupancy;
 
 /* What only some compilers tell of a kernel. All zeros for one that does not. */

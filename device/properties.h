@@ -20,7 +20,7 @@ typedef struct device_properties {
     int64_t min_warp_size, max_warp_size; /* that a kernel may ask for; 0 where it has no choice */
     int64_t vector_width;                 /* floats in one thread's arithmetic instruction */
     int64_t max_threads, max_block[3], max_grid[3];
-    int64_t max_grid_threads; /* along x: its blocks times their threads */
+    int64_t max_grid_threads;                                  /* along x: its blocks times their threads */
     int64_t max_cluster_blocks;                                /* 0 on a device without clusters */
     int64_t shared_bytes, static_shared_bytes, constant_bytes; /* per block */
     int64_t max_argument_bytes;                                /* of the scalars of one launch */

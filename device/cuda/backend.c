@@ -472,7 +472,9 @@ static ktune_status timer_start(backend_session *session)
     TRY(enter(session));
     atomic_store(&session->gate_open, false);
     /* A launch that blocks would sit behind the gate until that opens by itself. */
-    CUresult result = cuda_launches_block() ? 0 : cuda.LaunchHostFunc(session->stream, stream_gate_wait, &session->gate_open);
+    CUresult result = cuda_launches_block()
+                          ? 0
+                          : cuda.LaunchHostFunc(session->stream, stream_gate_wait, &session->gate_open);
     return leave(
         cuda_check(result ? result : cuda.EventRecord(session->start, session->stream), "start the timer"));
 }

@@ -246,8 +246,9 @@ static void release(backend_session *session, device_buffer buffer)
 static ktune_status transfer(backend_session *session, void *queue, void *to, const void *from, size_t bytes,
                              hipMemcpyKind kind)
 {
-    static const char *const actions[] = {
-        [HIP_TO_DEVICE] = "write a buffer", [HIP_TO_HOST] = "read a buffer", [HIP_ON_DEVICE] = "copy a buffer"};
+    static const char *const actions[] = {[HIP_TO_DEVICE] = "write a buffer",
+                                          [HIP_TO_HOST] = "read a buffer",
+                                          [HIP_ON_DEVICE] = "copy a buffer"};
     TRY(enter(session));
     return leave(hip_check(bytes ? hip.MemcpyAsync(to, from, bytes, kind, queue) : 0, actions[kind]));
 }
@@ -284,9 +285,10 @@ static ktune_status set_symbol(backend_session *session, void *queue, backend_fu
 {
     size_t room = function->loaded.symbols[index].bytes;
     if (bytes > room)
-        return FAIL(KTUNE_INVALID_INPUT, "a buffer of %zu bytes does not fit its symbol, which has %zu", bytes,
-                    room);
-    return transfer(session, queue, function->loaded.symbols[index].address, from.object, bytes, HIP_ON_DEVICE);
+        return FAIL(KTUNE_INVALID_INPUT, "a buffer of %zu bytes does not fit its symbol, which has %zu",
+                    bytes, room);
+    return transfer(session, queue, function->loaded.symbols[index].address, from.object, bytes,
+                    HIP_ON_DEVICE);
 }
 
 static ktune_status prepare_store(backend_session *session)
@@ -320,7 +322,8 @@ static ktune_status timer_start(backend_session *session)
         atomic_store(&session->gate_open, false);
         result = hip.StreamAddCallback(session->stream, hold_stream, &session->gate_open, 0);
     }
-    return leave(hip_check(result ? result : hip.EventRecord(session->start, session->stream), "start the timer"));
+    return leave(
+        hip_check(result ? result : hip.EventRecord(session->start, session->stream), "start the timer"));
 }
 
 static ktune_status read_timer(backend_session *session, float *elapsed)
@@ -356,7 +359,8 @@ const backend backend_hip = {
     .index_of = index_of,
     .device_of_address = hip_device_of_address,
     .warn_before_tuning = hip_warn_before_tuning,
-    .min_gpu_flush_bytes = 512 << 20, /* the runtime reports the L2 cache, and not the Infinity Cache behind it */
+    .min_gpu_flush_bytes =
+        512 << 20, /* the runtime reports the L2 cache, and not the Infinity Cache behind it */
     .open = open_session,
     .attach = attach,
     .open_beside = open_beside,

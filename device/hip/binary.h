@@ -1,5 +1,5 @@
-/* What hipRTC's compiler makes: a `hip_kernel`; the lowered names of the entry and of each symbol, each ending
- * in a zero byte; and the code object. */
+/* What hipRTC's compiler makes: a `hip_kernel`; the lowered names of the entry and of each symbol, each
+ * ending in a zero byte; and the code object. */
 #ifndef DEVICE_HIP_BINARY_H
 #define DEVICE_HIP_BINARY_H
 

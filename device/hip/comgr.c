@@ -19,7 +19,8 @@ static struct comgr_api {
 
 static ktune_status load_copy(const char *path)
 {
-#define ENTRY(result, member, name, optional, parameters) {#name, offsetof(struct comgr_api, member), optional},
+#define ENTRY(result, member, name, optional, parameters)                                                    \
+    {#name, offsetof(struct comgr_api, member), optional},
     static const symbol symbols[] = {COMGR_FUNCTIONS(ENTRY)};
 #undef ENTRY
     return path ? symbols_load(path, symbols, COUNT_OF(symbols), &comgr, &(void *){NULL}) : KTUNE_NO_MEMORY;

@@ -33,10 +33,11 @@ static struct {
 
 static void find_headers(const char *library)
 {
-    const char *homes[] = {file_beside(&installed.memory, library, ".."), getenv("ROCM_PATH"), getenv("HIP_PATH"),
-                           "/opt/rocm"};
+    const char *homes[] = {file_beside(&installed.memory, library, ".."), getenv("ROCM_PATH"),
+                           getenv("HIP_PATH"), "/opt/rocm"};
     for (size_t i = 0; i < COUNT_OF(homes) && !installed.headers; i++) {
-        const char *marker = homes[i] ? arena_format(&installed.memory, "%s/include/hip/hip_runtime.h", homes[i]) : NULL;
+        const char *marker =
+            homes[i] ? arena_format(&installed.memory, "%s/include/hip/hip_runtime.h", homes[i]) : NULL;
         if (marker && file_exists(marker))
             installed.headers = arena_format(&installed.memory, "%s/include", homes[i]);
     }
@@ -50,20 +51,23 @@ static ktune_status read_version(const char *path)
     if (number && strchr(number + strlen(".so."), '.'))
         installed.version = arena_format(&installed.memory, "hiprtc %.24s", number + strlen(".so."));
     else
-        installed.version = arena_format(&installed.memory, "hiprtc of %lld bytes", stat(path, &file) ? 0 : (long long)file.st_size);
+        installed.version = arena_format(&installed.memory, "hiprtc of %lld bytes",
+                                         stat(path, &file) ? 0 : (long long)file.st_size);
     return installed.version ? KTUNE_OK : FAIL_MEMORY();
 }
 
 static ktune_status open_library(void)
 {
-#define ENTRY(result, member, name, optional, parameters) {#name, offsetof(struct hiprtc_api, member), optional},
+#define ENTRY(result, member, name, optional, parameters)                                                    \
+    {#name, offsetof(struct hiprtc_api, member), optional},
     static const symbol symbols[] = {HIPRTC_FUNCTIONS(ENTRY)};
 #undef ENTRY
     /* In early versions of ROCm 5 it is part of the runtime. */
     static const rocm_library compiler = {
         "KTUNE_HIPRTC",
         {"libhiprtc.so.7", "libhiprtc.so.6", "libhiprtc.so.5", "libhiprtc.so", "libamdhip64.so.5"},
-        "libhiprtc is not on the loader's path, under ROCM_PATH or in /opt/rocm; install hip-runtime-amd, from "
+        "libhiprtc is not on the loader's path, under ROCM_PATH or in /opt/rocm; install hip-runtime-amd, "
+        "from "
         "ROCm or conda-forge",
         symbols,
         COUNT_OF(symbols)};
@@ -132,7 +136,8 @@ typedef struct compilation {
 static const char *name_expression(compilation *state, size_t number)
 {
     const compile_request *request = state->request;
-    return number ? arena_format(&state->options.memory, "&%s", request->symbols[number - 1]) : request->entry;
+    return number ? arena_format(&state->options.memory, "&%s", request->symbols[number - 1])
+                  : request->entry;
 }
 
 /* There is no option that caps registers. A kernel's attribute asks for room for so many waves instead. */
@@ -143,14 +148,16 @@ static ktune_status write_source(compilation *state)
                         ? amd_waves_for_registers(state->device, options->wave_size, options->max_registers)
                         : 0;
     if (waves)
-        text_format(&state->source,
-                    "#undef __global__\n#define __global__ __attribute__((global, amdgpu_waves_per_eu(%lld)))\n"
-                    "#line 1\n",
-                    (long long)waves);
+        text_format(
+            &state->source,
+            "#undef __global__\n#define __global__ __attribute__((global, amdgpu_waves_per_eu(%lld)))\n"
+            "#line 1\n",
+            (long long)waves);
     text_add(&state->source, state->request->source ? state->request->source : state->request->tree.root);
     /* Unless host code names a static variable, the compiler takes it for one that never changes. */
     for (size_t i = 0; i < state->request->symbol_count; i++)
-        text_format(&state->source, "\n#line 1 \"symbols\"\n__host__ const void *ktune_use_%zu() { return &%s; }", i,
+        text_format(&state->source,
+                    "\n#line 1 \"symbols\"\n__host__ const void *ktune_use_%zu() { return &%s; }", i,
                     state->request->symbols[i]);
     if (state->asks_signature)
         hip_ask_signature(state->request->entry, &state->source);
@@ -196,7 +203,8 @@ static void remove_folders(char *log)
 
 static ktune_status refuse(const compilation *state, const char *log)
 {
-    static const char *const signs_of_a_gap[] = {"file not found", "undeclared", "unknown ", "no member", " in asm", "invalid instruction"};
+    static const char *const signs_of_a_gap[] = {"file not found", "undeclared", "unknown ",
+                                                 "no member",      " in asm",    "invalid instruction"};
     bool lacks_something = false;
     for (size_t i = 0; i < COUNT_OF(signs_of_a_gap); i++)
         lacks_something = lacks_something || strstr(log, signs_of_a_gap[i]);
@@ -209,7 +217,8 @@ static ktune_status refuse(const compilation *state, const char *log)
         hint = "(This CUDA source is compiled as HIP. If it needs more than renaming, as inline PTX and "
                "NVIDIA's libraries do, give the stage a source under \"hip\".)\n";
     else if (strstr(log, "file not found") && !installed.headers)
-        hint = "(If that header is one of ROCm's: its headers are not installed, or ROCM_PATH does not lead to them.)\n";
+        hint = "(If that header is one of ROCm's: its headers are not installed, or ROCM_PATH does not lead "
+               "to them.)\n";
     return FAIL(KTUNE_COMPILE_FAILED, "%s%s", hint, log);
 }
 
@@ -238,7 +247,8 @@ static ktune_status run_compiler(compilation *state)
 static const char *find_static(compilation *state, const char *name)
 {
     const char *lowered = arena_format(&state->options.memory, "_ZL%zu%s", strlen(name), name);
-    return lowered && memmem(state->code.data, state->code.length, lowered, strlen(lowered) + 1) ? lowered : NULL;
+    return lowered && memmem(state->code.data, state->code.length, lowered, strlen(lowered) + 1) ? lowered
+                                                                                                 : NULL;
 }
 
 static ktune_status write_binary(compilation *state, text *binary, kernel_usage *used)
@@ -252,12 +262,14 @@ static ktune_status write_binary(compilation *state, text *binary, kernel_usage 
     for (size_t i = 0; i <= state->request->symbol_count; i++) {
         const char *name = name_expression(state, i), *lowered = NULL;
         TRY(name ? KTUNE_OK : KTUNE_NO_MEMORY);
-        if (hiprtc.GetLoweredName(state->unit, name, &lowered) && !(i && (lowered = find_static(state, name + 1))))
+        if (hiprtc.GetLoweredName(state->unit, name, &lowered) &&
+            !(i && (lowered = find_static(state, name + 1))))
             return FAIL(KTUNE_COMPILE_FAILED, "the source does not define '%s'", name);
         if (i == 0) {
             hip_kernel kernel;
             ktune_status status = comgr_read_kernel(state->device, &state->code, lowered, &kernel);
-            TRY(status == KTUNE_NOT_FOUND ? FAIL(KTUNE_COMPILE_FAILED, "'%s' is not a kernel", name) : status);
+            TRY(status == KTUNE_NOT_FOUND ? FAIL(KTUNE_COMPILE_FAILED, "'%s' is not a kernel", name)
+                                          : status);
             *used = kernel.used;
             text_append(binary, &kernel, sizeof kernel);
         }

@@ -33,7 +33,8 @@ typedef struct {
 } amd_comgr_metadata_node_t;
 #endif
 
-/* Only the architecture's name is read from it. ROCm 6 changed the layout, and with it the function's name. */
+/* Only the architecture's name is read from it. ROCm 6 changed the layout, and with it the function's name.
+ */
 enum { ARCHITECTURE_AT_IN_ROCM_5 = 396, ARCHITECTURE_AT = 1160, ARCHITECTURE_BYTES = 256 };
 union hip_properties {
     char bytes[1472];

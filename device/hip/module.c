@@ -16,8 +16,9 @@ static ktune_status load_binary(const text *binary, size_t symbol_count, hip_mod
     TRY(hip_check(hip.ModuleGetFunction(&result->entry, module, name), "find the kernel"));
     for (size_t i = 0; i < symbol_count; i++) {
         name += strlen(name) + 1;
-        TRY(hip_check(hip.ModuleGetGlobal(&result->symbols[i].address, &result->symbols[i].bytes, module, name),
-                      "find a symbol"));
+        TRY(hip_check(
+            hip.ModuleGetGlobal(&result->symbols[i].address, &result->symbols[i].bytes, module, name),
+            "find a symbol"));
     }
     return KTUNE_OK;
 }
@@ -54,18 +55,20 @@ static ktune_status check_fit(const hip_module_kernel *loaded, const launch_desc
 {
     double threads = (double)request->block[0] * request->block[1] * request->block[2];
     if (threads > (double)loaded->kernel.used.max_threads)
-        return FAIL(KTUNE_OUT_OF_RESOURCES, "a block has %.0f threads; the compiled kernel allows %lld", threads,
-                    (long long)loaded->kernel.used.max_threads);
+        return FAIL(KTUNE_OUT_OF_RESOURCES, "a block has %.0f threads; the compiled kernel allows %lld",
+                    threads, (long long)loaded->kernel.used.max_threads);
     if (shared > (uint64_t)loaded->max_dynamic_shared)
         return FAIL(KTUNE_OUT_OF_RESOURCES, "a block has %llu bytes of dynamic shared memory; %lld are left",
                     (unsigned long long)shared, (long long)loaded->max_dynamic_shared);
     for (int axis = 0; axis < 3; axis++)
         if ((uint64_t)request->grid[axis] * request->block[axis] > UINT32_MAX)
-            return FAIL(KTUNE_OUT_OF_RESOURCES, "HIP takes fewer than 2**32 threads along an axis of the grid");
+            return FAIL(KTUNE_OUT_OF_RESOURCES,
+                        "HIP takes fewer than 2**32 threads along an axis of the grid");
     if ((uint64_t)request->cluster[0] * request->cluster[1] * request->cluster[2] > 1)
         return FAIL(KTUNE_OUT_OF_RESOURCES, "HIP has no clusters of blocks");
     if (request->cooperative && !hip.LaunchCooperativeKernel)
-        return FAIL(KTUNE_OUT_OF_RESOURCES, "this HIP runtime has no cooperative launch of a module's kernel");
+        return FAIL(KTUNE_OUT_OF_RESOURCES,
+                    "this HIP runtime has no cooperative launch of a module's kernel");
     return KTUNE_OK;
 }
 
@@ -76,12 +79,14 @@ ktune_status hip_module_launch(const hip_module_kernel *loaded, hipStream_t stre
     void *values[LAUNCH_MAX_ARGUMENTS];
     uint64_t shared = launch_list_values(request, values);
     TRY(check_fit(loaded, request, shared));
-    hipError_t result = request->cooperative
-                            ? hip.LaunchCooperativeKernel(loaded->entry, grid[0], grid[1], grid[2], block[0],
-                                                          block[1], block[2], (unsigned)shared, stream, values)
-                            : hip.LaunchKernel(loaded->entry, grid[0], grid[1], grid[2], block[0], block[1],
-                                               block[2], (unsigned)shared, stream, values, NULL);
+    hipError_t result =
+        request->cooperative
+            ? hip.LaunchCooperativeKernel(loaded->entry, grid[0], grid[1], grid[2], block[0], block[1],
+                                          block[2], (unsigned)shared, stream, values)
+            : hip.LaunchKernel(loaded->entry, grid[0], grid[1], grid[2], block[0], block[1], block[2],
+                               (unsigned)shared, stream, values, NULL);
     ktune_status status = hip_check(result, "launch the kernel");
     /* ROCm 7 refuses a shape with the second where earlier versions give the first. */
-    return result == HIP_INVALID_VALUE || result == HIP_INVALID_CONFIGURATION ? KTUNE_OUT_OF_RESOURCES : status;
+    return result == HIP_INVALID_VALUE || result == HIP_INVALID_CONFIGURATION ? KTUNE_OUT_OF_RESOURCES
+                                                                              : status;
 }

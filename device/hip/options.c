@@ -29,17 +29,32 @@ static const struct {
 
 /* These take a value, after a blank or an equals sign. ktune chooses the architecture itself, and the others
  * mean nothing to clang, or are its default. */
-static const char *const dropped[] = {
-    "offload-arch", "amdgpu-target", "mcpu",      "arch",          "gpu-architecture", "gencode",
-    "generate-code", "code",         "gpu-code",  "Xptxas",        "ptxas-options",    "Xcompiler",
-    "compiler-options", "ftz",       "prec-div",  "prec-sqrt",     "fmad",             "maxrregcount"};
+static const char *const dropped[] = {"offload-arch",
+                                      "amdgpu-target",
+                                      "mcpu",
+                                      "arch",
+                                      "gpu-architecture",
+                                      "gencode",
+                                      "generate-code",
+                                      "code",
+                                      "gpu-code",
+                                      "Xptxas",
+                                      "ptxas-options",
+                                      "Xcompiler",
+                                      "compiler-options",
+                                      "ftz",
+                                      "prec-div",
+                                      "prec-sqrt",
+                                      "fmad",
+                                      "maxrregcount"};
 
 static ktune_status add(hip_options *list, const char *word)
 {
     return word ? ARRAY_PUSH(&list->words, word) : KTUNE_NO_MEMORY;
 }
 
-/* One string may hold several options, or an option and its value. A macro's value and a path may have blanks. */
+/* One string may hold several options, or an option and its value. A macro's value and a path may have
+ * blanks. */
 static ktune_status split(const char *option, hip_options *words)
 {
     bool is_whole = *option != '-' || (option[1] && strchr("DI", option[1]));
@@ -86,7 +101,8 @@ static ktune_status add_own(const device_properties *device, const compile_reque
                             const char *headers, hip_options *list)
 {
     /* Warnings would bury the errors. The unit's id would differ between binaries of the same code. */
-    static const char *const always[] = {"-std=c++17", "-w", "-cuid=ktune", "-DHIP_ENABLE_WARP_SYNC_BUILTINS"};
+    static const char *const always[] = {"-std=c++17", "-w", "-cuid=ktune",
+                                         "-DHIP_ENABLE_WARP_SYNC_BUILTINS"};
     TRY(add(list, arena_format(&list->memory, "--offload-arch=%s", device->arch)));
     for (size_t i = 0; i < COUNT_OF(always); i++)
         TRY(add(list, always[i]));

@@ -21,7 +21,8 @@ static bool try_copy(search *state, const char *path)
     if (symbols_load(path, wanted->symbols, wanted->symbol_count, state->table, state->handle) == KTUNE_OK)
         return true;
     /* For a name that it finds no file of, the loader's message starts with that name. */
-    bool is_absent = !*state->handle && !strchr(path, '/') && strncmp(error_message(), path, strlen(path)) == 0;
+    bool is_absent =
+        !*state->handle && !strchr(path, '/') && strncmp(error_message(), path, strlen(path)) == 0;
     if (!is_absent && !*state->failure)
         snprintf(state->failure, sizeof state->failure, "%.390s", error_message());
     return false;

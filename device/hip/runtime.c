@@ -51,7 +51,8 @@ static ktune_status explain_no_device(void)
     static const char node[] = "/dev/kfd";
     error_set("the HIP runtime sees no GPU; ");
     if (access(node, F_OK))
-        error_append("there is no %s, which the amdgpu kernel driver makes and a container must be given", node);
+        error_append("there is no %s, which the amdgpu kernel driver makes and a container must be given",
+                     node);
     else if (access(node, R_OK | W_OK))
         error_append("%s is closed to this user, who usually needs the group render", node);
     else
@@ -165,9 +166,10 @@ void hip_warn_before_tuning(int index, const logger *log)
 {
     (void)index;
     if (hip_launches_block())
-        log_write(log, KTUNE_LOG_WARNING,
-                  "HIP_LAUNCH_BLOCKING or AMD_SERIALIZE_KERNEL is set, so the times include the host's launch "
-                  "overhead");
+        log_write(
+            log, KTUNE_LOG_WARNING,
+            "HIP_LAUNCH_BLOCKING or AMD_SERIALIZE_KERNEL is set, so the times include the host's launch "
+            "overhead");
 }
 
 bool hip_is_default_stream(const void *stream)
@@ -181,7 +183,8 @@ ktune_status hip_device_of_stream(void *stream, int *index)
     if (hip_is_default_stream(stream))
         return hip_check(hip.GetDevice(index), "find the current device");
     *index = hip.GetStreamDeviceId(stream);
-    return *index < 0 ? FAIL(KTUNE_INVALID_ARGUMENT, "%p is not a stream of the HIP runtime", stream) : KTUNE_OK;
+    return *index < 0 ? FAIL(KTUNE_INVALID_ARGUMENT, "%p is not a stream of the HIP runtime", stream)
+                      : KTUNE_OK;
 }
 
 ktune_status hip_device_of_address(const void *address, void *index)

@@ -1,4 +1,5 @@
-/* Asks hipRTC for a kernel's parameters: declarations follow the source, and leave a record in the code object.
+/* Asks hipRTC for a kernel's parameters: declarations follow the source, and leave a record in the code
+ * object.
  */
 #ifndef DEVICE_HIP_SIGNATURE_H
 #define DEVICE_HIP_SIGNATURE_H

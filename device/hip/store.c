@@ -7,16 +7,18 @@
 enum { THREADS = 256 };
 
 _Static_assert(HIP_STORE_BYTES == 2048, "the kernel's last parameter has this size");
-static const char SOURCE[] = "struct part { char bytes[2048]; };\n"
-                             "extern \"C\" __global__ void ktune_store_part(char *to, unsigned count, part data)\n"
-                             "{\n"
-                             "    unsigned i = blockIdx.x * blockDim.x + threadIdx.x;\n"
-                             "    if (i < count) to[i] = data.bytes[i];\n"
-                             "}\n";
+static const char SOURCE[] =
+    "struct part { char bytes[2048]; };\n"
+    "extern \"C\" __global__ void ktune_store_part(char *to, unsigned count, part data)\n"
+    "{\n"
+    "    unsigned i = blockIdx.x * blockDim.x + threadIdx.x;\n"
+    "    if (i < count) to[i] = data.bytes[i];\n"
+    "}\n";
 
 ktune_status hip_store_load(int index, hip_module_kernel *store)
 {
-    const compile_request request = {.source = SOURCE, .entry = "ktune_store_part", .compiler = &compiler_hiprtc};
+    const compile_request request = {
+        .source = SOURCE, .entry = "ktune_store_part", .compiler = &compiler_hiprtc};
     device_properties device;
     if (store->entry)
         return KTUNE_OK;
@@ -38,11 +40,12 @@ ktune_status hip_store_enqueue(const hip_module_kernel *store, hipStream_t strea
     for (const char *from = data; bytes; from += count, to.address += count, bytes -= count) {
         count = (uint32_t)MINIMUM(bytes, sizeof part);
         memcpy(part, from, count);
-        TRY(hip_module_launch(store, stream,
-                              &(launch_description){.grid = (uint32_t[]){(count + THREADS - 1) / THREADS, 1, 1},
-                                                    .block = (uint32_t[]){THREADS, 1, 1},
-                                                    .arguments = arguments,
-                                                    .argument_count = COUNT_OF(arguments)}));
+        TRY(hip_module_launch(
+            store, stream,
+            &(launch_description){.grid = (uint32_t[]){(count + THREADS - 1) / THREADS, 1, 1},
+                                  .block = (uint32_t[]){THREADS, 1, 1},
+                                  .arguments = arguments,
+                                  .argument_count = COUNT_OF(arguments)}));
     }
     return KTUNE_OK;
 }

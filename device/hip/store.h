@@ -1,5 +1,5 @@
-/* Writes host data to the device in a kernel's parameters. A copy from pageable memory may wait for the stream,
- * and a captured graph would not keep its data. Both functions need the device to be current. */
+/* Writes host data to the device in a kernel's parameters. A copy from pageable memory may wait for the
+ * stream, and a captured graph would not keep its data. Both functions need the device to be current. */
 #ifndef DEVICE_HIP_STORE_H
 #define DEVICE_HIP_STORE_H
 

@@ -127,7 +127,8 @@ static ktune_status read_property(const json_document *document, const cJSON *no
                                            [PROPERTY_NUMBER] = "a whole number in the range of real devices"};
     /* Bounded, so that products of a few properties cannot overflow. */
     const char *name = property_table[property].name;
-    int64_t most = name_ends_with(name, "_bytes") || strcmp(name, "max_grid_threads") == 0 ? (int64_t)1 << 50 : INT32_MAX;
+    int64_t most = name_ends_with(name, "_bytes") || strcmp(name, "max_grid_threads") == 0 ? (int64_t)1 << 50
+                                                                                           : INT32_MAX;
     property_kind kind = property_table[property].kind;
     int64_t number = 0;
     if (kind == PROPERTY_STRING && cJSON_IsString(node))

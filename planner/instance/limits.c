@@ -64,7 +64,8 @@ static const expr *threads(const limit_builder *builder, const template_stage *s
 
 static const expr *grid_threads(const limit_builder *builder, const template_stage *stage, int axis)
 {
-    return limits_join(builder, OP_MULTIPLY, grid_axis(builder, stage, axis), block_axis(builder, stage, axis));
+    return limits_join(builder, OP_MULTIPLY, grid_axis(builder, stage, axis),
+                       block_axis(builder, stage, axis));
 }
 
 static const expr *static_shared(const limit_builder *builder, const template_stage *stage, int axis)

@@ -108,8 +108,8 @@ static double spill_time(const workload *load, double longest_part)
 prediction cost_place_blocks(const device_properties *device, const workload *load)
 {
     prediction result = {.time_ms = INFINITY,
-                         .resident =
-                             occupancy_of_compiled(device, load->threads, load->registers, load->shared_bytes, load->warps)};
+                         .resident = occupancy_of_compiled(device, load->threads, load->registers,
+                                                           load->shared_bytes, load->warps)};
     if (!result.resident.blocks)
         return result;
     double units = (double)MAXIMUM(device->compute_units, 1), per_unit = ceil(load->blocks / units);

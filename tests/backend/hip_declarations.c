@@ -1,5 +1,6 @@
 /* Our declarations of ROCm's libraries, against its headers. It compiles only if they agree.
- * tests/e2e/test_hip_headers.py compiles it for each version, with CHECK_RUNTIME, CHECK_HIPRTC or CHECK_COMGR. */
+ * tests/e2e/test_hip_headers.py compiles it for each version, with CHECK_RUNTIME, CHECK_HIPRTC or
+ * CHECK_COMGR. */
 #include <stdbool.h>
 
 #if defined(CHECK_RUNTIME)

@@ -94,7 +94,8 @@ static void a_cooperative_launch_must_be_resident(void **state)
     device_buffer y = fixture_ramp(1);
     backend_function *bounded = fixture_load(fixture_request("bounded"), NULL);
     uint32_t grid[] = {104, 1, 1};
-    launch_description request = {grid, (uint32_t[]){64, 1, 1}, (launch_argument[]){BUFFER(y)}, 1, .cooperative = true};
+    launch_description request = {grid, (uint32_t[]){64, 1, 1}, (launch_argument[]){BUFFER(y)}, 1,
+                                  .cooperative = true};
     assert_status(api->launch(session, queue, bounded, &request),
                   tested.properties.has_cooperative_launch ? KTUNE_OK : KTUNE_OUT_OF_RESOURCES);
     grid[0] = 100000;
@@ -107,7 +108,8 @@ static void a_captured_graph_keeps_stored_data_and_survives_loading(void **state
     (void)state;
     enum { COUNT = HIP_STORE_BYTES / 4 + 7 };
     void *library = dlopen(getenv("KTUNE_HIP"), RTLD_NOW | RTLD_NOLOAD);
-    CUresult (*begin)(void *, unsigned) = NULL, (*end)(void *, CUgraph *) = NULL, (*run)(CUgraph, void *) = NULL;
+    CUresult (*begin)(void *, unsigned) = NULL, (*end)(void *, CUgraph *) = NULL,
+                              (*run)(CUgraph, void *) = NULL;
     *(void **)&begin = dlsym(library, "cuStreamBeginCapture_v2");
     *(void **)&end = dlsym(library, "cuStreamEndCapture");
     *(void **)&run = dlsym(library, "cuGraphLaunch");

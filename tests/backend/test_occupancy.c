@@ -64,7 +64,8 @@ static void amd_follows_its_runtimes_rule(void **state)
     for (size_t i = 0; i < COUNT_OF(cases); i++) {
         device_properties device;
         amd_describe_in_full(cases[i].architecture, &device);
-        occupancy found = occupancy_of_compiled(&device, cases[i].threads, cases[i].registers, cases[i].shared_bytes,
+        occupancy found = occupancy_of_compiled(
+            &device, cases[i].threads, cases[i].registers, cases[i].shared_bytes,
             (warp_usage){cases[i].wave_size, amd_waves_by_scalars(&device, cases[i].scalars)});
         assert_int_equal(found.blocks, cases[i].blocks);
         assert_string_equal(found.limited_by, cases[i].limited_by);

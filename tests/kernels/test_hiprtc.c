@@ -38,7 +38,8 @@ static void every_built_in_compiles_for_every_architecture(void **state)
             const char *name = template_builtin(k, &names);
             size_t type = (i + k + i / COUNT_OF(types)) % COUNT_OF(types);
             bool is_only_wide = strcmp(name, "nbody") == 0;
-            harness self = harness_open(&device, name, (const char *[]){types[is_only_wide ? type & 2 : type], NULL});
+            harness self =
+                harness_open(&device, name, (const char *[]){types[is_only_wide ? type & 2 : type], NULL});
             harness_draw(&self, NULL, NULL, i);
             harness_compile(&self, NULL, ROLE_RUN);
             if (setting || i == k % COUNT_OF(ARCHITECTURES))
@@ -61,7 +62,8 @@ static void the_portable_form_compiles(void **state)
     harness_close(&self);
 }
 
-static ktune_status compile(const device_info *device, compile_request request, text *binary, kernel_usage *used)
+static ktune_status compile(const device_info *device, compile_request request, text *binary,
+                            kernel_usage *used)
 {
     request.entry = request.entry ? request.entry : "k";
     text_truncate(binary, 0);
@@ -118,15 +120,18 @@ static void occupancy_is_the_compilers(void **state)
     for (size_t i = 0; i < COUNT_OF(cases); i++) {
         device_info device = amd(cases[i].architecture);
         char source[256];
-        snprintf(source, sizeof source, "__global__ __launch_bounds__(256) void k() { asm volatile(\"\" ::: %s); }",
+        snprintf(source, sizeof source,
+                 "__global__ __launch_bounds__(256) void k() { asm volatile(\"\" ::: %s); }",
                  cases[i].clobbered);
         kernel_usage used = usage_of(&device, (compile_request){source, .warp_size = cases[i].wave_size});
         assert_int_equal(used.registers, cases[i].registers);
         assert_int_equal(used.warps.size, cases[i].wave_size);
         assert_int_equal(used.max_threads, 256);
         /* With a wave for each of the four SIMDs, there are as many blocks as one SIMD has waves. */
-        occupancy found = occupancy_of_compiled(&device.properties, 4 * used.warps.size, used.registers, 0, used.warps);
-        assert_int_equal(found.blocks, remarked_waves(cases[i].architecture, source, cases[i].wave_size == 64));
+        occupancy found =
+            occupancy_of_compiled(&device.properties, 4 * used.warps.size, used.registers, 0, used.warps);
+        assert_int_equal(found.blocks,
+                         remarked_waves(cases[i].architecture, source, cases[i].wave_size == 64));
         assert_string_equal(found.limited_by, cases[i].limited_by);
     }
 }
@@ -134,12 +139,13 @@ static void occupancy_is_the_compilers(void **state)
 static void a_register_cap_is_obeyed_and_spills_are_reported(void **state)
 {
     (void)state;
-    compile_request request = {"__global__ void __launch_bounds__(64) k(volatile float *x) {\n"
-                               "    __shared__ volatile float staged[100]; float held[120];\n"
-                               "    _Pragma(\"unroll\") for (int i = 0; i < 120; i++) held[i] = x[i];\n"
-                               "    staged[threadIdx.x] = 1;\n"
-                               "    _Pragma(\"unroll\") for (int i = 0; i < 120; i++) x[i] = held[119 - i];\n}\n",
-                               .entry = "k"};
+    compile_request request = {
+        "__global__ void __launch_bounds__(64) k(volatile float *x) {\n"
+        "    __shared__ volatile float staged[100]; float held[120];\n"
+        "    _Pragma(\"unroll\") for (int i = 0; i < 120; i++) held[i] = x[i];\n"
+        "    staged[threadIdx.x] = 1;\n"
+        "    _Pragma(\"unroll\") for (int i = 0; i < 120; i++) x[i] = held[119 - i];\n}\n",
+        .entry = "k"};
     device_info device = amd("gfx942");
     kernel_usage unlimited = usage_of(&device, request);
     assert_true(unlimited.registers > 120 && unlimited.spill_bytes == 0 && unlimited.shared_bytes == 400);
@@ -158,8 +164,8 @@ static void the_compiler_tells_the_parameters_types(void **state)
     usage_of(&device, (compile_request){"typedef short count; static __constant__ int table[4];\n"
                                         "template <class T> __global__ void k(const T *x, void *y, count n)\n"
                                         "{ *(int *)y = table[n]; }\n",
-                                        .entry = "k<uint4>", .symbols = (const char *[]){"table"}, .symbol_count = 1,
-                                        .report = &report});
+                                        .entry = "k<uint4>", .symbols = (const char *[]){"table"},
+                                        .symbol_count = 1, .report = &report});
     assert_int_equal(report.parameter_count, 3);
     assert_string_equal(report.parameters[0].type, "const uint4 *");
     assert_true(report.parameters[0].pointee_bytes == 16 && report.parameters[1].pointee_bytes == 0);
@@ -174,13 +180,15 @@ static void refusals_have_their_statuses(void **state)
     text binary = {0};
     kernel_usage used;
     device_info device = amd("gfx942");
-    compile_request request = {.source = "__global__ void k(int *x) { __shared__ volatile int s[20000]; s[*x] = 1; }"};
+    compile_request request = {
+        .source = "__global__ void k(int *x) { __shared__ volatile int s[20000]; s[*x] = 1; }"};
     assert_int_equal(compile(&device, request, &binary, &used), KTUNE_OUT_OF_RESOURCES);
     assert_true(name_starts_with(error_message(), "kernel.hip:1:"));
     request.warp_size = 32;
     assert_int_equal(compile(&device, request, &binary, &used), KTUNE_OUT_OF_RESOURCES);
     assert_string_equal(error_message(), "gfx942 has no waves of 32 threads");
-    assert_int_equal(compile(&device, (compile_request){.source = "__device__ int k;"}, &binary, &used), KTUNE_COMPILE_FAILED);
+    assert_int_equal(compile(&device, (compile_request){.source = "__device__ int k;"}, &binary, &used),
+                     KTUNE_COMPILE_FAILED);
     assert_string_equal(error_message(), "'k' is not a kernel");
     property_set_text(device.properties.arch, "gfx9999");
     assert_int_equal(compile(&device, request, &binary, &used), KTUNE_NO_DEVICE);
@@ -195,8 +203,10 @@ static void text_that_changes_no_code_changes_no_binary(void **state)
     text first = {0}, second = {0};
     kernel_usage used;
     device_info device = amd("gfx1100");
-    MUST(compile(&device, (compile_request){.source = "__global__ void k(int *x) { *x = 6; }"}, &first, &used));
-    MUST(compile(&device, (compile_request){.source = "__global__ void k(int *y) { *y = 2 * 3; }"}, &second, &used));
+    MUST(compile(&device, (compile_request){.source = "__global__ void k(int *x) { *x = 6; }"}, &first,
+                 &used));
+    MUST(compile(&device, (compile_request){.source = "__global__ void k(int *y) { *y = 2 * 3; }"}, &second,
+                 &used));
     assert_int_equal(first.length, second.length);
     assert_memory_equal(first.data, second.data, first.length);
     text_free(&first);

@@ -54,8 +54,9 @@ int enter_folder(void **state)
     if (tested.backend == &backend_opencl)
         ASSERT_OK(opencl_device(tested.index, &id));
     ASSERT_OK(id ? ktune_device_from_opencl(library, id, &opened_device)
-                 : tested.backend == &backend_hip ? ktune_device_from_hip(library, tested.index, &opened_device)
- : ktune_device_from_cuda(library, tested.index, &opened_device));
+              : tested.backend == &backend_hip
+                  ? ktune_device_from_hip(library, tested.index, &opened_device)
+                  : ktune_device_from_cuda(library, tested.index, &opened_device));
     return 0;
 }
 
@@ -170,7 +171,8 @@ int main(int count, char **arguments)
     if (tested.backend->has_addresses && tested.backend->store)
         failed += run_indirect_tests();
     /* A kernel that crashes on a CPU, or before ROCm 7, takes the process with it. */
-    if (!tested.properties.is_cpu && !(tested.backend == &backend_hip && strverscmp(tested.properties.driver, "7") < 0))
+    if (!tested.properties.is_cpu &&
+        !(tested.backend == &backend_hip && strverscmp(tested.properties.driver, "7") < 0))
         failed += run_lost_context_test();
     free(absolute);
     return failed;

@@ -20,7 +20,8 @@ static bool on_name(walk *walker, const char *name, operand *result)
                           : code_word_in(name, "gridDim")  ? state->grid_size
                                                            : NULL;
     if (axes || code_word_in(name, "warpSize")) {
-        *result = axes ? read_axes(walker, axes) : walk_integer(quantity_number(walker->store, state->language->usual_warp_size));
+        *result = axes ? read_axes(walker, axes)
+                       : walk_integer(quantity_number(walker->store, state->language->usual_warp_size));
         return true;
     }
     return false;

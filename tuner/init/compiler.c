@@ -61,8 +61,7 @@ static ktune_status confirm_undeclared(draft *state, findings *found, bool *has_
     bool is_complete =
         !status || (note_undefined(found, text_string(&log)) && !diagnostic_is_cut_short(text_string(&log)));
     EACH_SYMBOL (name, &state->store) {
-        if (!name->is_undeclared || !is_complete ||
-            diagnostic_quotes_name(text_string(&log), name->name))
+        if (!name->is_undeclared || !is_complete || diagnostic_quotes_name(text_string(&log), name->name))
             continue;
         text_join(&found->declared, " ", name->name);
         *has_news = true;

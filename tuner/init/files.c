@@ -106,7 +106,8 @@ ktune_status draft_join_files(draft *state, bool with_launches, char **body)
     language_write_preamble(state->language, &joined);
     const char *integers =
         state->language->standard_header ? state->language->standard_header("stdint.h") : NULL;
-    state->prelude = draft_format(state, "%s%s%s%s", SHOW_HOST_CODE, text_string(&joined), integers ? integers : "", file.data);
+    state->prelude = draft_format(state, "%s%s%s%s", SHOW_HOST_CODE, text_string(&joined),
+                                  integers ? integers : "", file.data);
     text_truncate(&joined, 0);
     for (const char **path = paths; *path; path++)
         if ((status = file_set_text(&bare->files, *path, &file)))

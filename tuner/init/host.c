@@ -85,7 +85,9 @@ static bool take_launcher(walk *walker, const call *made, size_t position)
     static const char *const fields[] = {"gridDim", "blockDim", "dynamicSmemBytes"};
     size_t count = ((search *)walker->context)->parameter_count;
     if (made->count >= 4 && !position &&
-        code_word_in(made->name, "cudaLaunchKernel cudaLaunchCooperativeKernel hipLaunchKernel hipLaunchCooperativeKernel")) {
+        code_word_in(
+            made->name,
+            "cudaLaunchKernel cudaLaunchCooperativeKernel hipLaunchKernel hipLaunchCooperativeKernel")) {
         take_packed_launch(walker, made);
         return true;
     }

@@ -15,7 +15,7 @@ static ktune_status read_source(draft *state)
     /* Ported code often keeps its files' names. Code for both stays in the base language. */
     EACH_LANGUAGE (language) {
         if (language_base(language) != state->language || !language_shows_in(language, state->body) ||
- strstr(state->body, state->language->toolkit_marker))
+            strstr(state->body, state->language->toolkit_marker))
             continue;
         state->language = language;
         TRY(draft_join_files(state, false, &state->body));

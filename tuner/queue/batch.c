@@ -39,7 +39,7 @@ static ktune_status gather_sources(kernel_template *template, const char *named,
     for (size_t i = 0; backends[i]; i++) {
         const kernel_language *language = language_named(backends[i]->language);
         if (named ? strcmp(named, backends[i]->name) != 0 || !template_may_compile_in(template, language)
- : !template_has_sources(template, language))
+                  : !template_has_sources(template, language))
             continue;
         for (size_t k = 0; k < template->stages.count; k++)
             TRY(source_expand(template, &template->stages.items[k], language, NULL, &(stage_source){0}));

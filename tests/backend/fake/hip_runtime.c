@@ -51,7 +51,7 @@ hipError_t hipGetLastError(void)
 
 const char *hipGetErrorName(hipError_t error)
 {
-    return error == HIP_ILLEGAL_ADDRESS ? "hipErrorIllegalAddress"
+    return error == HIP_ILLEGAL_ADDRESS  ? "hipErrorIllegalAddress"
            : error == CUDA_OUT_OF_MEMORY ? "hipErrorOutOfMemory"
                                          : "hipErrorUnknown";
 }
@@ -104,9 +104,11 @@ hipError_t hipDeviceTotalMem(size_t *bytes, int device)
 
 hipError_t hipDeviceGetAttribute(int *answer, hipDeviceAttribute_t attribute, int device)
 {
-    const int known[][2] = {
-        {5, 1700000}, {10, 1},    {19, 1 << 20}, {26, 1024},         {27, 1024},
-        {28, 1024},   {56, 1024}, {63, 104},     {74, SHARED_BYTES}, {87, architecture()[3] == '9' ? 64 : 32}};
+    const int known[][2] = {{5, 1700000},       {10, 1},
+                            {19, 1 << 20},      {26, 1024},
+                            {27, 1024},         {28, 1024},
+                            {56, 1024},         {63, 104},
+                            {74, SHARED_BYTES}, {87, architecture()[3] == '9' ? 64 : 32}};
     for (size_t i = 0; i < COUNT_OF(known) && device < DEVICES; i++) {
         if (known[i][0] == (int)attribute) {
             *answer = known[i][1];
@@ -116,7 +118,8 @@ hipError_t hipDeviceGetAttribute(int *answer, hipDeviceAttribute_t attribute, in
     return finish(HIP_INVALID_VALUE);
 }
 
-static hipError_t write_properties(hipDeviceProp_t *properties, int device, size_t bytes, size_t architecture_at)
+static hipError_t write_properties(hipDeviceProp_t *properties, int device, size_t bytes,
+                                   size_t architecture_at)
 {
     memset(properties, '?', bytes);
     snprintf(properties->bytes + architecture_at, 256, "%s", architecture());
@@ -186,7 +189,8 @@ static void call_back(void *context)
     own.function(own.stream, 0, own.context);
 }
 
-hipError_t hipStreamAddCallback(hipStream_t stream, hipStreamCallback_t function, void *context, unsigned flags)
+hipError_t hipStreamAddCallback(hipStream_t stream, hipStreamCallback_t function, void *context,
+                                unsigned flags)
 {
     callback *own = flags ? NULL : malloc(sizeof *own);
     if (!own)
@@ -326,19 +330,23 @@ hipError_t hipModuleLaunchKernel(hipFunction_t function, unsigned grid_x, unsign
                                  void **parameters, void **extra)
 {
     CUfunction own = (CUfunction)function;
-    hipError_t refusal = check_launch(own, (unsigned[]){grid_x, grid_y, grid_z}, (unsigned[]){x, y, z}, shared, stream);
+    hipError_t refusal =
+        check_launch(own, (unsigned[]){grid_x, grid_y, grid_z}, (unsigned[]){x, y, z}, shared, stream);
     return FORWARD(refusal ? refusal
-                           : cuLaunchKernel(own, grid_x, grid_y, grid_z, x, y, z, shared, inner(stream), parameters, extra));
+                           : cuLaunchKernel(own, grid_x, grid_y, grid_z, x, y, z, shared, inner(stream),
+                                            parameters, extra));
 }
 
 #if ROCM_MAJOR > 5
 hipError_t hipModuleLaunchCooperativeKernel(hipFunction_t function, unsigned grid_x, unsigned grid_y,
-                                            unsigned grid_z, unsigned x, unsigned y, unsigned z, unsigned shared,
-                                            hipStream_t stream, void **parameters)
+                                            unsigned grid_z, unsigned x, unsigned y, unsigned z,
+                                            unsigned shared, hipStream_t stream, void **parameters)
 {
     CUfunction own = (CUfunction)function;
-    hipError_t refusal = check_launch(own, (unsigned[]){grid_x, grid_y, grid_z}, (unsigned[]){x, y, z}, shared, stream);
+    hipError_t refusal =
+        check_launch(own, (unsigned[]){grid_x, grid_y, grid_z}, (unsigned[]){x, y, z}, shared, stream);
     return FORWARD(refusal ? refusal
-                           : cuLaunchCooperativeKernel(own, grid_x, grid_y, grid_z, x, y, z, shared, inner(stream), parameters));
+                           : cuLaunchCooperativeKernel(own, grid_x, grid_y, grid_z, x, y, z, shared,
+                                                       inner(stream), parameters));
 }
 #endif

@@ -18,8 +18,8 @@ struct hiprtc_program {
     char heading[2 * NAME_CAPACITY];
 };
 
-hiprtcResult hiprtcCreateProgram(hiprtcProgram *program, const char *source, const char *name, int header_count,
-                                 const char **headers, const char **header_names)
+hiprtcResult hiprtcCreateProgram(hiprtcProgram *program, const char *source, const char *name,
+                                 int header_count, const char **headers, const char **header_names)
 {
     if (!(*program = calloc(1, sizeof **program)))
         return HIPRTC_NO_MEMORY;
@@ -151,7 +151,8 @@ amd_comgr_status_t amd_comgr_metadata_lookup(amd_comgr_metadata_node_t map, cons
     if (strcmp(key, ".name") == 0)
         memcpy(found.string, found.entry, NAME_CAPACITY);
     if (strcmp(key, ".value_kind") == 0)
-        snprintf(found.string, NAME_CAPACITY, "%s", found.index < parameters ? "by_value" : "hidden_block_count_x");
+        snprintf(found.string, NAME_CAPACITY, "%s",
+                 found.index < parameters ? "by_value" : "hidden_block_count_x");
     for (size_t i = 0; i < COUNT_OF(numbers); i++)
         if (strcmp(key, numbers[i].key) == 0)
             snprintf(found.string, NAME_CAPACITY, "%zu", numbers[i].number);
