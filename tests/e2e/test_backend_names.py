@@ -14,7 +14,13 @@ EXTENSIONS = re.findall(r'"(\.\w+)"', (ROOT / TABLES[-1]).read_text())
 # Names that are no choice between backends, and the one file in which each may stand.
 ALLOWED = {
     # The public functions that take a backend's own handle.
-    "include/ktune.h": ["ktune_cuda_device_of", "ktune_device_from_cuda", "ktune_device_from_opencl", "ktune_device_from_hip", "ktune_hip_device_of"],
+    "include/ktune.h": [
+        "ktune_cuda_device_of",
+        "ktune_device_from_cuda",
+        "ktune_device_from_opencl",
+        "ktune_device_from_hip",
+        "ktune_hip_device_of",
+    ],
     "planner/api/handles.c": [
         "ktune_cuda_device_of",
         "ktune_device_from_cuda",
@@ -28,7 +34,13 @@ ALLOWED = {
         "backend_hip",
     ],
     # The declarations of the rows.
-    "device/backend.h": ["backend_cuda", "backend_hip", "backend_opencl", "sanitizer_cuda", "sanitizer_opencl"],
+    "device/backend.h": [
+        "backend_cuda",
+        "backend_hip",
+        "backend_opencl",
+        "sanitizer_cuda",
+        "sanitizer_opencl",
+    ],
     # The values of GlobalSizeType in the T1 format.
     "kernels/t1/stage.c": ['"OpenCL"', '"CUDA"'],
 }

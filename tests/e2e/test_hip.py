@@ -65,12 +65,15 @@ def write_template(ktune, **stage):
     usual = {"entry": "k", "arguments": ["y"], "block": [64], "grid": [1]}
     arguments = {"y": {"type": "float", "count": 64, "access": "inout"}}
     return ktune.write(
-        "t.json", {"ktune": 1, "name": "k", "parameters": {}, "arguments": arguments, "stages": [usual | stage]}
+        "t.json",
+        {"ktune": 1, "name": "k", "parameters": {}, "arguments": arguments, "stages": [usual | stage]},
     )
 
 
 def plan(ktune, template, profile="mi300x"):
-    found = ktune.json("plan", template, "--compile", "--max-evals=1", f"--device=profile:{profile}", env=HIPRTC)
+    found = ktune.json(
+        "plan", template, "--compile", "--max-evals=1", f"--device=profile:{profile}", env=HIPRTC
+    )
     assert found["stages"][0]["compiled"]
     return found["stages"][0]
 
@@ -89,7 +92,9 @@ def test_a_whole_program_in_a_cu_file_is_read_as_hip_and_planned_with_the_compil
 def test_a_cuda_source_compiles_for_amd_with_its_options_and_warps_of_32(ktune):
     ktune.write("k.cu", CUDA_SOURCE)
     options = ["--use_fast_math -lineinfo", "-Xptxas", "-O3", "-arch=sm_80", "--maxrregcount=64"]
-    assert plan(ktune, write_template(ktune, source="k.cu", options=options, compiler="nvcc"))["registers"] > 1
+    assert (
+        plan(ktune, write_template(ktune, source="k.cu", options=options, compiler="nvcc"))["registers"] > 1
+    )
 
 
 def test_a_cuda_source_that_needs_more_than_renaming_says_so(ktune):
@@ -137,7 +142,10 @@ def test_a_cpp_file_beside_a_cuda_source_leaves_the_stage_to_cuda(ktune):
 def test_a_grid_has_fewer_than_2_to_the_32_threads(ktune):
     template = write_template(ktune, code="__global__ void k(float *y) {}", grid=[2**26])
     ktune.run("plan", template, "--device=profile:h100")
-    assert "device.max_grid_threads" in ktune.run("explain", template, "--device=profile:mi300x", status=None).stdout
+    assert (
+        "device.max_grid_threads"
+        in ktune.run("explain", template, "--device=profile:mi300x", status=None).stdout
+    )
 
 
 def test_the_tuners_own_kernels_compile(ktune):
@@ -154,7 +162,11 @@ def test_a_fault_costs_one_trial_whether_the_runtime_aborts_or_reports_it(ktune,
     template = json.loads((ROOT / "tests/gpu/faults.json").read_text())
     template["stages"][0]["source"] = str(ROOT / "tests/gpu/faults.cu")
     done = ktune.json(
-        "tune", ktune.write("t.json", template), "--strategy=exhaustive", "--where=MODE != 3", env=runtime(major)
+        "tune",
+        ktune.write("t.json", template),
+        "--strategy=exhaustive",
+        "--where=MODE != 3",
+        env=runtime(major),
     )
     statuses = {trial["config"]["MODE"]: trial["status"] for trial in done["trials"]}
     assert done["device"] == "hip:0"
@@ -179,7 +191,9 @@ def test_devices_says_what_is_missing(ktune):
 def test_rocm_is_found_under_rocm_path_and_a_device_saves_as_a_profile(ktune):
     (ktune.folder / "rocm/lib").mkdir(parents=True)
     (ktune.folder / "rocm/lib/libamdhip64.so.5").symlink_to(runtime(5)["KTUNE_HIP"])
-    listed = ktune.json("devices", env={"ROCM_PATH": str(ktune.folder / "rocm"), "FAKE_HIP_ARCHITECTURE": "gfx1100"})
+    listed = ktune.json(
+        "devices", env={"ROCM_PATH": str(ktune.folder / "rocm"), "FAKE_HIP_ARCHITECTURE": "gfx1100"}
+    )
     device = next(one for one in listed["devices"] if one["id"] == "hip:1")
     assert "hip compiler" not in listed["missing"]
     assert (device["arch"], device["warp_size"], device["max_warp_size"]) == ("gfx1100", 32, 64)

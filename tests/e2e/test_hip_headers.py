@@ -23,7 +23,9 @@ def test_the_declarations_match_the_headers(version, part):
 
 def test_a_wrong_declaration_is_found(tmp_path):
     (tmp_path / "device/hip").mkdir(parents=True)
-    wrong = DECLARATIONS.replace("WarpSize, 87", "WarpSize, 86").replace("(void **, size_t)", "(void **, int)")
+    wrong = DECLARATIONS.replace("WarpSize, 87", "WarpSize, 86").replace(
+        "(void **, size_t)", "(void **, int)"
+    )
     (tmp_path / "device/hip/declarations.h").write_text(wrong)
     errors = compile_against(ROCM / "rocm5/include", "RUNTIME", tmp_path).stderr
     assert "hipDeviceAttributeWarpSize differs" in errors and "(hipMalloc) differs" in errors

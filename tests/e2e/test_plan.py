@@ -4,7 +4,21 @@ import json
 
 import pytest
 
-PROFILES = ["t4", "a100", "a4000", "rtx3090", "rtx4090", "l40s", "h100", "h200", "b200", "mi250x", "w6600", "mi300x", "w7800"]
+PROFILES = [
+    "t4",
+    "a100",
+    "a4000",
+    "rtx3090",
+    "rtx4090",
+    "l40s",
+    "h100",
+    "h200",
+    "b200",
+    "mi250x",
+    "w6600",
+    "mi300x",
+    "w7800",
+]
 
 HUNGRY = """
 extern "C" __global__ void hungry(float *y, const float *x, int n)
