@@ -28,7 +28,8 @@ static struct hiprtc_api {
 static struct {
     arena memory;
     const char *version, *headers; /* the second is ROCm's include folder, or NULL */
-    char failure[512];
+    char path[PATH_MAX];
+    char failure[512], comgr_failure[512];
 } installed;
 
 static void find_headers(const char *library)
@@ -73,13 +74,11 @@ static ktune_status open_library(void)
         COUNT_OF(symbols)};
     void *handle = NULL;
     Dl_info found;
-    char path[PATH_MAX];
     TRY(rocm_load(&compiler, &hiprtc, &handle));
-    if (!dladdr(dlsym(handle, "hiprtcCreateProgram"), &found) || !realpath(found.dli_fname, path))
+    if (!dladdr(dlsym(handle, "hiprtcCreateProgram"), &found) || !realpath(found.dli_fname, installed.path))
         return FAIL(KTUNE_NO_DEVICE, "the loader does not know where libhiprtc is");
-    find_headers(path);
-    TRY(read_version(path));
-    return comgr_load(path);
+    find_headers(installed.path);
+    return read_version(installed.path);
 }
 
 static void open_once(void)
@@ -88,14 +87,27 @@ static void open_once(void)
         snprintf(installed.failure, sizeof installed.failure, "no HIP compiler: %.480s", error_message());
 }
 
+static void open_comgr_once(void)
+{
+    if (comgr_load(installed.path))
+        snprintf(installed.comgr_failure, sizeof installed.comgr_failure, "no HIP compiler: %.480s",
+                 error_message());
+}
+
+/* comgr is loaded only for a device. Debian's aborts a process that also loads an OpenCL driver with the same
+ * LLVM, as a listing of all devices does. */
 static ktune_status require_compiler(const device_properties *device)
 {
-    static pthread_once_t once = PTHREAD_ONCE_INIT;
+    static pthread_once_t once = PTHREAD_ONCE_INIT, comgr_once = PTHREAD_ONCE_INIT;
     fork_guard_enter();
     pthread_once(&once, open_once);
+    if (device && !*installed.failure)
+        pthread_once(&comgr_once, open_comgr_once);
     fork_guard_leave();
     if (*installed.failure)
         return FAIL(KTUNE_NO_DEVICE, "%s", installed.failure);
+    if (device && *installed.comgr_failure)
+        return FAIL(KTUNE_NO_DEVICE, "%s", installed.comgr_failure);
     if (device && !comgr_knows(device->arch))
         return FAIL(KTUNE_NO_DEVICE,
                     "%s does not know the architecture '%s'; install a ROCm that does, or set "

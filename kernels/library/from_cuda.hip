@@ -38,6 +38,7 @@
 #define nv_bfloat16 __hip_bfloat16
 #define nv_bfloat162 __hip_bfloat162
 #define __grid_constant__
+#undef HIP_ENABLE_WARP_SYNC_BUILTINS /* those want masks of 64 bits */
 
 #ifndef KTUNE_READS_DECLARATIONS
 
@@ -56,6 +57,10 @@ KTUNE_DEVICE void ktune_sync_warp(unsigned = 0)
 
 #define KTUNE_SHUFFLE(ours, theirs)                                                                          \
     template <class T> KTUNE_DEVICE T ours(T item, int which, int width = 32)                                \
+    {                                                                                                        \
+        return theirs(item, which, width);                                                                   \
+    }                                                                                                        \
+    template <class T> KTUNE_DEVICE T ours##_sync(unsigned, T item, int which, int width = 32)               \
     {                                                                                                        \
         return theirs(item, which, width);                                                                   \
     }
@@ -78,12 +83,13 @@ template <class T> KTUNE_DEVICE T ktune_load_anew(const T *from)
     return item;
 }
 
-#define __ldg(from) ktune_load(from)
-#define __ldca(from) ktune_load(from)
-#define __ldcs(from) ktune_load(from)
-#define __ldlu(from) ktune_load(from)
-#define __ldcg(from) ktune_load_anew(from)
-#define __ldcv(from) ktune_load_anew(from)
+/* Renames without parameters also suit the overloads that ROCm's headers declare. */
+#define __ldg ktune_load
+#define __ldca ktune_load
+#define __ldcs ktune_load
+#define __ldlu ktune_load
+#define __ldcg ktune_load_anew
+#define __ldcv ktune_load_anew
 #define __stwb(to, ...) ((void)(*(to) = (__VA_ARGS__)))
 #define __stcg(to, ...) __stwb(to, __VA_ARGS__)
 #define __stwt(to, ...) __stwb(to, __VA_ARGS__)
@@ -98,17 +104,17 @@ template <class T> KTUNE_DEVICE T ktune_load_anew(const T *from)
 #define __ballot_sync(mask, ...) (ktune_ballot(__VA_ARGS__) & unsigned(mask))
 #define __any_sync(mask, ...) (__ballot_sync(mask, __VA_ARGS__) != 0)
 #define __all_sync(mask, ...) (__ballot_sync(mask, !(__VA_ARGS__)) == 0)
-#define __shfl(...) ktune_shuffle(__VA_ARGS__)
-#define __shfl_up(...) ktune_shuffle_up(__VA_ARGS__)
-#define __shfl_down(...) ktune_shuffle_down(__VA_ARGS__)
-#define __shfl_xor(...) ktune_shuffle_xor(__VA_ARGS__)
-#define __shfl_sync(mask, ...) ((void)(mask), ktune_shuffle(__VA_ARGS__))
-#define __shfl_up_sync(mask, ...) ((void)(mask), ktune_shuffle_up(__VA_ARGS__))
-#define __shfl_down_sync(mask, ...) ((void)(mask), ktune_shuffle_down(__VA_ARGS__))
-#define __shfl_xor_sync(mask, ...) ((void)(mask), ktune_shuffle_xor(__VA_ARGS__))
+#define __shfl ktune_shuffle
+#define __shfl_up ktune_shuffle_up
+#define __shfl_down ktune_shuffle_down
+#define __shfl_xor ktune_shuffle_xor
+#define __shfl_sync ktune_shuffle_sync
+#define __shfl_up_sync ktune_shuffle_up_sync
+#define __shfl_down_sync ktune_shuffle_down_sync
+#define __shfl_xor_sync ktune_shuffle_xor_sync
 
 /* CUDA's second bound counts blocks for each SM, and HIP's waves for each SIMD. It is only a hint. */
-#undef __launch_bounds__
-#define __launch_bounds__(threads, ...) __attribute__((amdgpu_flat_work_group_size(1, threads)))
+#undef launch_bounds_impl1
+#define launch_bounds_impl1(threads, blocks) launch_bounds_impl0(threads)
 
 #endif

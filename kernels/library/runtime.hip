@@ -18,6 +18,10 @@
 /* ktune's own reader of declarations needs none of the rest. */
 #ifndef KTUNE_READS_DECLARATIONS
 
+/* hipRTC's header has these without their guards, and ROCm's other headers include them. */
+#define HIP_INCLUDE_HIP_AMD_DETAIL_HOST_DEFINES_H
+#define HIP_INCLUDE_HIP_AMD_DETAIL_HIP_VECTOR_TYPES_H
+
 #ifndef HIP_VERSION
 #define HIP_VERSION (HIP_VERSION_MAJOR * 10000000 + HIP_VERSION_MINOR * 100000 + HIP_VERSION_PATCH)
 #endif
@@ -39,8 +43,16 @@
 #endif
 #define INFINITY __builtin_inff()
 #define NAN __builtin_nanf("")
+#define CHAR_MAX __SCHAR_MAX__
+#define CHAR_MIN (-CHAR_MAX - 1)
+#define SCHAR_MAX __SCHAR_MAX__
+#define SCHAR_MIN (-SCHAR_MAX - 1)
+#define SHRT_MIN (-__SHRT_MAX__ - 1)
+#define ULONG_MAX (__LONG_MAX__ * 2UL + 1)
 #define HUGE_VAL __builtin_huge_val()
 #define HUGE_VALF __builtin_huge_valf()
+
+typedef long ssize_t;
 
 /* Structs and declarations that are left of the host code may name these. */
 typedef struct ihipStream_t *hipStream_t;

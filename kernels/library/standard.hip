@@ -74,6 +74,14 @@ template <class T> using remove_reference_t = typename remove_reference<T>::type
 template <class T> using remove_const_t = typename remove_const<T>::type;
 template <class T> using remove_cv_t = typename remove_cv<T>::type;
 template <class T> using remove_pointer_t = typename remove_pointer<T>::type;
+template <class T, class A, class B, class C, class D>
+using ktune_by_width = conditional_t<sizeof(T) <= 2, conditional_t<sizeof(T) == 1, A, B>, conditional_t<sizeof(T) == 4, C, D>>;
+template <class T> struct make_signed { typedef ktune_by_width<T, signed char, short, int, long long> type; };
+template <class T> struct make_unsigned {
+    typedef ktune_by_width<T, unsigned char, unsigned short, unsigned, unsigned long long> type;
+};
+template <class T> using make_signed_t = typename make_signed<T>::type;
+template <class T> using make_unsigned_t = typename make_unsigned<T>::type;
 template <class T> __host__ __device__ T &&declval();
 template <class T> __host__ __device__ T ktune_by_value(T);
 template <class T> struct decay { typedef decltype(ktune_by_value(declval<T>())) type; };

@@ -236,10 +236,10 @@ static ktune_status expand_stage(expansion *state, flat_source *result)
     text before = {0};
     preamble_write(set, &before);
     size_t unhashed = before.length;
-    preamble_write_prelude(set, &before);
+    ktune_status status = preamble_write_prelude(set, &before);
     const char *prelude = text_keep(&before, &state->template->memory);
-    if (!prelude)
-        return KTUNE_NO_MEMORY;
+    if (status || !prelude)
+        return status ? status : KTUNE_NO_MEMORY;
     hash_string(&state->digest, prelude + unhashed);
     for (size_t i = 0; i < set->root_count; i++) {
         const stored_file root = set->files.items[i].stored;

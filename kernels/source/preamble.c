@@ -20,13 +20,16 @@ void preamble_write(const source_files *set, text *out)
         text_add(out, file_set_builtin(set->language->base.renames));
 }
 
-void preamble_write_prelude(const source_files *set, text *out)
+/* Through the template's files, so that a queued job carries the prelude that its version was hashed over. */
+ktune_status preamble_write_prelude(const source_files *set, text *out)
 {
-    const kernel_language *base = language_base(set->language);
-    if (!stage_is_portable(set->stage, set->language))
-        return;
-    text_add(out, base ? file_set_builtin(base->prelude) : "");
-    text_add(out, file_set_builtin(set->language->prelude));
+    const kernel_language *languages[] = {language_base(set->language), set->language};
+    for (size_t i = 0; i < COUNT_OF(languages) && stage_is_portable(set->stage, set->language); i++) {
+        stored_file prelude = {.data = ""};
+        TRY(languages[i] ? file_set_text(&set->template->files, languages[i]->prelude, &prelude) : KTUNE_OK);
+        text_add(out, prelude.data);
+    }
+    return KTUNE_OK;
 }
 
 void preamble_take_version(const kernel_language *language, text *body, text *out)

@@ -8,7 +8,7 @@
  * renames for a source in its base language. That counts as part of the compiler, so it is not hashed. */
 void preamble_write(const source_files *set, text *out);
 /* Appends the definitions of the portable form, if the source is in that form. */
-void preamble_write_prelude(const source_files *set, text *out);
+ktune_status preamble_write_prelude(const source_files *set, text *out);
 /* The same text means something else once it is renamed. */
 void preamble_hash(const source_files *set, hash *digest);
 

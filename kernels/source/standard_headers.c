@@ -61,7 +61,10 @@ static const struct header amd_headers[] = {
      "hip/amd_detail/amd_hip_atomic.h hip/amd_detail/amd_hip_unsafe_atomics.h hip_runtime.h type_traits "
      "cuda_fp16.h cuComplex.h cooperative_groups.h vector_types.h vector_functions.h device_functions.h "
      "math_functions.h driver_types.h", "\n"},
-    {"cuda_bf16.h", "#include <hip/hip_bf16.h>\n"},
+    /* Where __HIP__ is defined, ROCm 6.3's includes the atomics, which hipRTC has already. */
+    {"hip/hip_bf16.h cuda_bf16.h", "#undef __HIP__\n#include <hip/amd_detail/amd_hip_bf16.h>\n#define __HIP__ 1\n"},
+    /* Under hipRTC, it leaves it to its user to include that. */
+    {"hip/hip_fp8.h", "#include <hip/hip_bf16.h>\n#include <hip/amd_detail/amd_hip_fp8.h>\n"},
     /* These serve host code. */
     {"hip/hip_ext.h hip/hiprtc.h hip/hip_profile.h hip/hip_gl_interop.h hipblas* rocblas* hipfft* rocfft* hipsparse* "
      "rocsparse* hipsolver* rocsolver* hiprand.h hiprand/hiprand.h miopen/* rccl* roctracer* roctx.h rocm_smi/* "

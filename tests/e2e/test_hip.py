@@ -97,6 +97,14 @@ def test_a_cuda_source_compiles_for_amd_with_its_options_and_warps_of_32(ktune):
     )
 
 
+def test_launch_bounds_constrain_the_block_before_anything_is_compiled(ktune):
+    ktune.write("k.cu", CUDA_SOURCE)
+    for source in ("k.cu", {"hip": "k.cu"}):
+        template = write_template(ktune, source=source, block=[512])
+        told = ktune.run("explain", template, "--device=profile:mi300x", status=None).stdout
+        assert "source.launch_bounds" in told
+
+
 def test_a_cuda_source_that_needs_more_than_renaming_says_so(ktune):
     code = '__global__ void k(float *y) { asm("ex2.approx.f32 %0, %0;" : "+f"(*y)); }'
     template = write_template(ktune, code=code)
@@ -173,7 +181,8 @@ def test_a_fault_costs_one_trial_whether_the_runtime_aborts_or_reports_it(ktune,
     assert statuses == {0: "ok", 1: "compile", 2: "crash", 4: "wrong", 5: "wrong", 6: "wrong", 7: "ok"}
 
 
-def test_a_queued_cuda_source_goes_to_amd_only_if_that_is_asked_for(ktune):
+def test_a_queued_cuda_source_goes_to_amd_only_if_that_is_asked_for(ktune, postgres):
+    ktune.env["KTUNE_REMOTE"] = postgres.new_database()
     template = write_template(ktune, code="__global__ void k(float *y) { *y = 1; }")
     ktune.run("queue", "add", template, env=runtime(7))
     ktune.run("queue", "add", template, "--on=hip", env=runtime(7))

@@ -28,7 +28,7 @@ class Memory:
 class Interface(Memory):
     @property
     def __cuda_array_interface__(self):
-        return {"version": 3, "shape": self.values.shape, "typestr": "<f4", "data": (self.address.value, False)}
+        return {"version": 3, "shape": (100,), "typestr": "<f4", "data": (self.address.value, False)}
 
 class DLPack(Memory):
     def __dlpack_device__(self):
@@ -43,9 +43,8 @@ class DLPack(Memory):
 stream = ctypes.c_void_p()
 assert hip.hipStreamCreateWithFlags(ctypes.byref(stream), 1) == 0
 space = types.SimpleNamespace
-sys.modules["torch"] = space(
-    version=space(hip="7.0"), strided=None, cuda=space(current_stream=lambda _: space(cuda_stream=stream.value))
-)
+cuda = space(current_stream=lambda _: space(cuda_stream=stream.value))
+sys.modules["torch"] = space(version=space(hip="7.0"), strided=None, cuda=cuda)
 
 class Tensor(Memory):
     __module__ = "torch"
