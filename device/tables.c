@@ -7,8 +7,8 @@
 #include "device/opencl/compiler.h"
 #include "device/vulkan/compiler.h"
 
-/* The default device is sought in this order. */
-const backend *const backends[] = {&backend_cuda, &backend_hip, &backend_opencl, &backend_vulkan, NULL};
+/* The default device is sought in this order. A new backend goes last, so that a program keeps its device. */
+const backend *const backends[] = {&backend_cuda, &backend_opencl, &backend_hip, &backend_vulkan, NULL};
 
 const kernel_compiler *const compiler_table[] = {&compiler_cuda_auto,
                                                  &compiler_nvrtc,

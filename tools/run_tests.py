@@ -95,6 +95,17 @@ def only_pocl(build: Path) -> dict[str, str]:
     return {"OPENCL_VENDOR_PATH": str(folder)}
 
 
+def only_lavapipe(build: Path) -> dict[str, str]:
+    """Makes Mesa's CPU driver vulkan:0, under validation layers that end a process at their first message."""
+    listings = sorted(Path("/usr/share/vulkan/icd.d").glob("lvp_icd*.json"))
+    return {
+        **({"VK_ICD_FILENAMES": ":".join(map(str, listings))} if listings else {}),
+        "VK_INSTANCE_LAYERS": "VK_LAYER_KHRONOS_validation",
+        "VK_LAYER_SETTINGS_PATH": str(ROOT / "tests/backend/vk_layer_settings.txt"),
+        "MESA_SHADER_CACHE_DIR": str(build / "mesa-cache"),
+    }
+
+
 def run_pytest(arguments: list[str], report: Path, environment: dict[str, str]) -> Results:
     report.unlink(missing_ok=True)
     command = [sys.executable, "-m", "pytest", "-q", f"--junitxml={report}", *arguments]
@@ -111,7 +122,7 @@ def main() -> int:
     log.unlink(missing_ok=True)
     # Kernels compiled by the tests stay out of the user's own cache.
     environment = {"POCL_CACHE_DIR": str(build / "pocl-cache"), **os.environ, "KTUNE_BUILD": str(build)}
-    environment = only_pocl(build) | environment
+    environment = only_pocl(build) | only_lavapipe(build) | environment
 
     cores = str(len(os.sched_getaffinity(0)))
     programs = None

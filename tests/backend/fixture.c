@@ -49,6 +49,41 @@ static const char common_source[] =
     "    y[0] = x;\n"
     "}\n";
 
+/* The same kernels. A module has one, which the macro IS_name chooses. */
+static const char glsl_source[] = "#define ID ivec3(gl_GlobalInvocationID)\n"
+                                  "#define SIZE ivec3(gl_NumWorkGroups * gl_WorkGroupSize)\n"
+                                  "#if IS_coordinates\n"
+                                  "layout(local_size_x = 4, local_size_y = 2, local_size_z = 3) in;\n"
+                                  "layout(binding = 0) buffer Out { int found[]; };\n"
+                                  "void coordinates() { found[ID.x + SIZE.x * (ID.y + SIZE.y * ID.z)] = ID.x "
+                                  "+ 100 * ID.y + 10000 * ID.z; }\n"
+                                  "#else\n"
+                                  "layout(binding = 0) buffer Y { float y[]; };\n"
+                                  "#endif\n"
+                                  "#if IS_spin\n"
+                                  "#define FOUR(x) ((((x * 0.5 + 1) * 0.5 + 1) * 0.5 + 1) * 0.5 + 1)\n"
+                                  "layout(push_constant) uniform Arguments { int rounds; };\n"
+                                  "void spin() {\n"
+                                  "    precise float x = y[0];\n"
+                                  "    for (int i = 0; i < rounds; i += 16) x = FOUR(FOUR(FOUR(FOUR(x))));\n"
+                                  "    y[0] = x;\n"
+                                  "}\n"
+                                  "#elif IS_scale\n"
+                                  "layout(local_size_x = 64) in;\n"
+                                  "layout(binding = 1) readonly buffer X { float x[]; };\n"
+                                  "layout(push_constant) uniform Arguments { float a; int n; };\n"
+                                  "void scale() { if (ID.x < n) y[ID.x] = a * x[ID.x]; }\n"
+                                  "#elif !IS_coordinates\n"
+                                  "layout(local_size_x = 64) in;\n"
+                                  "void bounded() { y[0] = 1; }\n"
+                                  "shared float staged[256];\n"
+                                  "void reverse_static() {\n"
+                                  "    for (int i = ID.x; i < 256; i += 64) staged[i] = y[i];\n"
+                                  "    barrier();\n"
+                                  "    for (int i = ID.x; i < 256; i += 64) y[i] = staged[255 - i];\n"
+                                  "}\n"
+                                  "#endif\n";
+
 enum { MOST = 8 };
 
 device_info tested;
@@ -111,9 +146,11 @@ int fixture_close(void **state)
 compile_request fixture_request(const char *entry)
 {
     const char *own = api == &backend_cuda || api == &backend_hip ? cuda_source : opencl_source;
-    return (compile_request){.source = arena_format(&made.memory, "%s%s", own, common_source),
-                             .entry = entry,
-                             .compiler = backend_compiler(api)};
+    const char *source =
+        api == &backend_vulkan
+            ? arena_format(&made.memory, "#version 450\n#define IS_%s 1\n%s", entry, glsl_source)
+            : arena_format(&made.memory, "%s%s", own, common_source);
+    return (compile_request){.source = source, .entry = entry, .compiler = backend_compiler(api)};
 }
 
 backend_function *fixture_load(compile_request request, kernel_usage *used)

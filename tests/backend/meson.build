@@ -16,6 +16,7 @@ test('backend on OpenCL', backend_suite, args: 'opencl:0', timeout: 120)
 test('backend on rusticl', backend_suite, args: 'opencl:0', timeout: 120,
   env: {'OCL_ICD_VENDORS': 'libRusticlOpenCL.so.1', 'RUSTICL_ENABLE': 'llvmpipe',
     'MESA_SHADER_CACHE_DIR': meson.current_build_dir() / 'mesa-cache'})
+test('backend on Vulkan', backend_suite, args: 'vulkan:0', timeout: 120)
 test('backend on the test driver', backend_suite, args: 'cuda:0', env: fake_cuda_environment,
   depends: [fake_cuda, fake_nvrtc])
 test('backend on the test driver with NVRTC', backend_suite, args: 'cuda:0', env: fake_driver_environment,

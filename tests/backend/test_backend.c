@@ -156,9 +156,21 @@ static ktune_status reverse_through_shared(device_buffer y, int count, size_t by
                           3);
 }
 
+static bool refuses_dynamic_shared_memory(void)
+{
+    if (api != &backend_vulkan)
+        return false;
+    assert_status(try_to_load((compile_request){.source = "", .entry = "main", .dynamic_shared = true}),
+                  KTUNE_INVALID_INPUT);
+    assert_message("no dynamic shared memory");
+    return true;
+}
+
 static void dynamic_shared_memory_reaches_the_device_limit(void **state)
 {
     (void)state;
+    if (refuses_dynamic_shared_memory())
+        return;
     /* OpenCL drivers may keep a little for themselves. */
     size_t bytes = (size_t)tested.properties.shared_bytes - (is_like_cuda() ? 0 : 1024),
            count = bytes / sizeof(float);
@@ -170,6 +182,8 @@ static void dynamic_shared_memory_reaches_the_device_limit(void **state)
 static void too_much_dynamic_shared_memory_is_out_of_resources(void **state)
 {
     (void)state;
+    if (refuses_dynamic_shared_memory())
+        return;
     assert_status(reverse_through_shared(fixture_ramp(64), 64, (size_t)tested.properties.shared_bytes + 1024),
                   KTUNE_OUT_OF_RESOURCES);
     assert_ok(api->finish(session));
@@ -188,7 +202,7 @@ static void a_block_that_is_too_large_is_out_of_resources_and_harmless(void **st
     assert_ok(api->finish(session));
 }
 
-static void symbols_are_set_on_cuda_and_refused_on_opencl(void **state)
+static void symbols_are_set_where_the_language_has_them(void **state)
 {
     (void)state;
     compile_request request = fixture_request("read_table");
@@ -196,7 +210,7 @@ static void symbols_are_set_on_cuda_and_refused_on_opencl(void **state)
     request.symbol_count = 1;
     if (!is_like_cuda()) {
         assert_status(try_to_load(request), KTUNE_INVALID_INPUT);
-        assert_message("__constant");
+        assert_message("cannot set a symbol");
         return;
     }
     backend_function *reader = fixture_load(request, NULL);
@@ -472,7 +486,7 @@ int main(int count, char **arguments)
         TEST(dynamic_shared_memory_reaches_the_device_limit),
         TEST(too_much_dynamic_shared_memory_is_out_of_resources),
         TEST(a_block_that_is_too_large_is_out_of_resources_and_harmless),
-        TEST(symbols_are_set_on_cuda_and_refused_on_opencl),
+        TEST(symbols_are_set_where_the_language_has_them),
         TEST(mismatched_arguments_name_the_culprit),
         TEST(reads_and_writes_honour_their_offsets),
         TEST(fill_and_copy_touch_exactly_their_bytes),

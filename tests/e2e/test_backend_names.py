@@ -20,6 +20,8 @@ ALLOWED = {
         "ktune_device_from_opencl",
         "ktune_device_from_hip",
         "ktune_hip_device_of",
+        "ktune_device_from_vulkan",
+        *["ktune_vulkan_buffer", "ktune_vulkan_queue"] * 2,
     ],
     "planner/api/handles.c": [
         "ktune_cuda_device_of",
@@ -32,12 +34,15 @@ ALLOWED = {
         "ktune_hip_device_of",
         "backend_hip",
         "backend_hip",
+        "ktune_device_from_vulkan",
+        "backend_vulkan",
     ],
     # The declarations of the rows.
     "device/backend.h": [
         "backend_cuda",
         "backend_hip",
         "backend_opencl",
+        "backend_vulkan",
         "sanitizer_cuda",
         "sanitizer_opencl",
     ],

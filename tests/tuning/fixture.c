@@ -8,6 +8,7 @@
 #include <unistd.h>
 
 #include "device/opencl/api.h"
+#include "device/vulkan/api.h"
 
 device_info tested;
 const char *faults_folder;
@@ -41,6 +42,18 @@ void write_file(const char *path, const void *data, size_t length)
     assert_int_equal(fclose(file), 0);
 }
 
+static ktune_status open_from_handle(void)
+{
+    cl_device_id id = NULL;
+    VkPhysicalDevice physical = NULL;
+    if (tested.backend == &backend_opencl && !opencl_device(tested.index, &id))
+        return ktune_device_from_opencl(library, id, &opened_device);
+    if (tested.backend == &backend_vulkan && !vulkan_physical_device(tested.index, &physical))
+        return ktune_device_from_vulkan(library, physical, &opened_device);
+    return (tested.backend == &backend_hip ? ktune_device_from_hip
+                                           : ktune_device_from_cuda)(library, tested.index, &opened_device);
+}
+
 int enter_folder(void **state)
 {
     (void)state;
@@ -49,14 +62,8 @@ int enter_folder(void **state)
     assert_int_equal(chdir(folder), 0);
     ktune_options options = {
         .struct_size = sizeof options, .database = "ktune.db", .cache = "", .miss_log = ""};
-    cl_device_id id = NULL;
     ASSERT_OK(ktune_open(&options, &library));
-    if (tested.backend == &backend_opencl)
-        ASSERT_OK(opencl_device(tested.index, &id));
-    ASSERT_OK(id ? ktune_device_from_opencl(library, id, &opened_device)
-              : tested.backend == &backend_hip
-                  ? ktune_device_from_hip(library, tested.index, &opened_device)
-                  : ktune_device_from_cuda(library, tested.index, &opened_device));
+    ASSERT_OK(open_from_handle());
     return 0;
 }
 
@@ -99,6 +106,12 @@ ktune_kernel *open_with_scale_sources(const char *quoted)
     static const char opencl_c[] =
         "__kernel void scale(__global float *y, __global const float *x, float a, int n) {\n"
         "    int i = get_global_id(0);\n    if (i < n) y[i] = a * x[i];\n}\n";
+    static const char glsl[] =
+        "layout(local_size_x_id = 0) in;\n"
+        "layout(binding = 0) buffer Y { float y[]; };\nlayout(binding = 1) readonly buffer X { float x[]; "
+        "};\n"
+        "layout(push_constant) uniform Arguments { float a; int n; };\n"
+        "void scale() { uint i = gl_GlobalInvocationID.x; if (i < n) y[i] = a * x[i]; }\n";
     char description[2048];
     snprintf(description, sizeof description, "%s", quoted);
     for (char *quote = description; (quote = strchr(quote, '\''));)
@@ -106,6 +119,7 @@ ktune_kernel *open_with_scale_sources(const char *quoted)
     ktune_kernel *kernel = NULL;
     write_file("scale.json", description, strlen(description));
     write_file("scale.cu", cuda, strlen(cuda));
+    write_file("scale.comp", glsl, strlen(glsl));
     write_file("scale.cl", opencl_c, strlen(opencl_c));
     ASSERT_OK(ktune_kernel_open(opened_device, "scale.json", NULL, &kernel));
     return kernel;

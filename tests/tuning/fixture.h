@@ -41,8 +41,8 @@ ktune_kernel *open_faults(void);
 /* A template, with single quotes, whose stages are scale(y, x, a, length) in blocks of BLOCK. */
 ktune_kernel *open_with_scale_sources(const char *quoted);
 #define SCALE_STAGE                                                                                          \
-    "'source': {'cuda': 'scale.cu', 'opencl': 'scale.cl'}, 'entry': 'scale', 'block': ['BLOCK'],"            \
-    "'grid': ['ceil_div(n, BLOCK)'],"
+    "'source': {'cuda': 'scale.cu', 'opencl': 'scale.cl', 'vulkan': 'scale.comp'}, 'entry': 'scale',"        \
+    "'block': ['BLOCK'], 'grid': ['ceil_div(n, BLOCK)'],"
 /* y = a * x over n floats, with the arguments y, x and a, and three values of BLOCK. With BAD == 1 it also
  * scales x, which is an input. `more` is members for its template, each with a comma after it. */
 ktune_kernel *open_scale_with(const char *more, bool bad_is_layout);

@@ -273,6 +273,7 @@ static void what_is_tuned_is_what_was_opened_wherever_the_program_has_moved(void
     write_file("numbers.bin", numbers, sizeof numbers);
     write_file("scale.cl", "broken", 6);
     write_file("scale.cu", "broken", 6);
+    write_file("scale.comp", "broken", 6);
     assert_int_equal(chdir("/"), 0);
     ASSERT_OK(ktune_tune(
         scale, NULL, 0,
