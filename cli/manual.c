@@ -8,7 +8,7 @@ static const char opening[] =
     ".nh\n"
     ".ad l\n"
     ".SH NAME\n"
-    "ktune \\- find the fastest configuration of a CUDA, HIP or OpenCL kernel\n"
+    "ktune \\- find the fastest configuration of a CUDA, HIP, OpenCL or Vulkan kernel\n"
     ".SH SYNOPSIS\n"
     ".B ktune\n"
     ".I COMMAND\n"

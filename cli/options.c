@@ -6,7 +6,7 @@
 
 static const struct flag_description flags[FLAG_COUNT] = {
     [FLAG_DEVICE] = {"--device", "D", true,
-                     "the device: cuda:N, hip:N, opencl:N, profile:NAME, replay:FILE or none"},
+                     "the device: cuda:N, hip:N, opencl:N, vulkan:N, profile:NAME, replay:FILE or none"},
     [FLAG_PROBLEM] = {"--problem", "SIZES", true,
                       "the problem size, as m=512,n=256; a range is n=2**10..2**24:x4 or :+100; @FILE "
                       "has one per line"},

@@ -21,7 +21,8 @@ typedef struct backend_texture backend_texture;
 enum { TEXTURE_ALIGNMENT = 512 }; /* the most that any device asks of a buffer that is read in place */
 enum { TENSOR_MAP_BYTES = 128, TENSOR_MAP_ALIGNMENT = 16 }; /* the second is of its buffer and its rows */
 
-/* A CUdeviceptr or a cl_mem. As a kernel argument, pass its address. */
+/* A device pointer, a cl_mem or a pointer to a ktune_vulkan_buffer. As a kernel argument, pass its address.
+ */
 typedef union device_buffer {
     uint64_t address;
     void *object;
@@ -41,7 +42,7 @@ typedef struct backend {
     /* These three create no context. `count` fails with the reason why there is no device. */
     ktune_status (*count)(int *count);
     ktune_status (*describe)(int index, device_properties *device);
-    /* `native` points to a CUdevice, the ordinal of a HIP device or a cl_device_id. */
+    /* `native` points to a CUdevice, the ordinal of a HIP device, a cl_device_id or a VkPhysicalDevice. */
     ktune_status (*describe_native)(const void *native, device_properties *device);
     int (*index_of)(const void *native); /* -1 for one that `count` does not count, such as a sub-device */
     ktune_status (*device_of_address)(const void *address, void *native); /* NULL unless `has_addresses` */

@@ -91,9 +91,13 @@ typedef struct kernel_compiler {
     const char *name;     /* in a template; NULL for a backend's only compiler */
     const char *backend;  /* the name of the backend that loads its binaries */
     bool needs_device;    /* else it also compiles for a profile, and takes a NULL session */
+    bool opens_gpu;       /* where one is present, although it does not need it */
     bool splits_options;  /* at blanks, so it cannot be given the path of a folder */
     bool keeps_host_code; /* it compiles the tree wherever there is one */
     bool chooses;         /* among other compilers, so only a compilation shows which one a source gets */
+    /* The language's probe kernel, compiled, if users can bring modules where it is not installed. */
+    const char *probe_module;
+    size_t probe_module_bytes;
     /* Appends its name and version, or nothing if it is part of the driver. Fails if none is installed that
      * suits the device, which may be NULL for any. */
     ktune_status (*version)(const device_properties *device, text *version);

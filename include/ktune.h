@@ -310,8 +310,8 @@ typedef struct ktune_vulkan_buffer {
     uint64_t reserved[5];
 } ktune_vulkan_buffer;
 
-/* `queue` is an in-order cl_command_queue or a CUstream. Compiles and loads the plan's stages, once for each
- * configuration and context. A CUDA context must outlive the kernel handle. */
+/* `queue` is an in-order cl_command_queue, a CUstream or a hipStream_t. Compiles and loads the plan's stages,
+ * once for each configuration and context. A CUDA context must outlive the kernel handle. */
 KTUNE_API ktune_status ktune_prepare(const ktune_plan *plan, void *queue);
 /* Prepares the plan of every size from `first` to `last`, each in steps of `step` (NULL for 1). They may span
  * 2^24 sizes at most. Sizes without a valid configuration are skipped. */
@@ -354,9 +354,9 @@ typedef struct ktune_array {
 } ktune_array;
 
 /* A queue on the kernel's device, for any kernel on that device. It may outlive them. `native` is an in-order
- * cl_command_queue or a CUstream, which stays yours. NULL is a new command queue in a new context, or CUDA's
- * default stream. A default stream is that of the current context if that is on the device, and else that of
- * the primary context. */
+ * cl_command_queue, a stream or a ktune_vulkan_queue, which stays yours. NULL is a queue of ktune's own, or
+ * CUDA's default stream. A default stream is that of the current context if that is on the device, and else
+ * that of the primary context. */
 KTUNE_API ktune_status ktune_queue_open(const ktune_kernel *handle, void *native, ktune_queue **queue);
 /* A graph that has captured a launch needs the queue to stay open. Accepts NULL. */
 KTUNE_API void ktune_queue_close(ktune_queue *queue);

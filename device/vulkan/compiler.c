@@ -13,6 +13,7 @@
 #include "base/temporary.h"
 #include "device/vulkan/pipeline.h"
 #include "device/vulkan/probe.h"
+#include "device/vulkan/probe_module.h"
 #include "device/vulkan/signature.h"
 
 enum { MAX_MODULE_BYTES = 256 << 20 };
@@ -226,6 +227,9 @@ static ktune_status describe_module(const compile_request *request, const text *
 const kernel_compiler compiler_glslc = {
     .backend = "vulkan",
     .splits_options = true,
+    .opens_gpu = true,
+    .probe_module = (const char *)vulkan_probe_module,
+    .probe_module_bytes = sizeof vulkan_probe_module,
     .version = version,
     .hash_target = hash_target,
     .compile = compile,

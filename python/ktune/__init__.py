@@ -1,4 +1,4 @@
-"""ktune finds the fastest launch of a CUDA, HIP or OpenCL kernel, for each device and problem size.
+"""ktune finds the fastest launch of a CUDA, HIP, OpenCL or Vulkan kernel, for each device and problem size.
 
 gemm = ktune.Kernel("gemm")
 gemm.tune(a, b, c, 1, 0, max_evals=50)    # measures configurations, and stores the winner

@@ -139,7 +139,7 @@ def test_a_job_carries_its_budget_and_timing_mode(ktune, cluster):
 
 def test_a_built_in_is_carried_too_and_goes_to_either_backend(cluster):
     job = cluster.add(template="dot")["jobs"][0]
-    assert job["on"]["backends"] == ["cuda", "hip", "opencl"]
+    assert job["on"]["backends"] == ["cuda", "opencl", "hip"]
     packed = cluster.sql("SELECT encode(packed, 'escape') FROM ktune_job_file")
     assert all(f"<built-in>/{name}" in packed for name in ("dot.json", "dot.gpu", "prelude.cl", "prelude.cu"))
 

@@ -30,7 +30,9 @@ SHARED_GRID = {"grid": "ceil_div(n, BLOCK * SHARE)"}
 
 
 def write(ktune, body=TWICE, *, interface=INTERFACE, stage=None, local="local_size_x_id = 0", **keys):
-    ktune.write("k.comp", f"// It may follow a comment.\n#version 450\n{interface}layout({local}) in;\n{body}\n")
+    ktune.write(
+        "k.comp", f"// It may follow a comment.\n#version 450\n{interface}layout({local}) in;\n{body}\n"
+    )
     launch = {"arguments": ["y", "x", "n"], "block": "BLOCK", "grid": "ceil_div(n, BLOCK)"}
     arguments = {"y": buffer("out"), "x": buffer("in"), "n": {"type": "uint32", "value": "n"}}
     template = {
@@ -109,7 +111,12 @@ def test_constants_need_no_new_compilation_and_macros_do(ktune):
 )
 def test_a_module_takes_constants_by_name_or_by_number_and_needs_no_compiler(ktune, options, constants):
     parameters = {"BLOCK": [32, 1024], "SHARE": [2, 9], "FACTOR": [2]}
-    write(ktune, SPECIALIZED, parameters=parameters, stage=SHARED_GRID | {"source": "k.spv", "constants": constants})
+    write(
+        ktune,
+        SPECIALIZED,
+        parameters=parameters,
+        stage=SHARED_GRID | {"source": "k.spv", "constants": constants},
+    )
     compile_module(ktune, *options)
     result = sweep(ktune, env={"KTUNE_GLSLC": "absent"})
     found = {(trial["config"]["BLOCK"], trial["config"]["SHARE"]): trial for trial in result["trials"]}
@@ -160,10 +167,18 @@ def test_an_arrays_length_is_that_of_its_buffer(ktune):
 
 
 def test_a_stage_may_ask_for_the_subgroup_sizes_that_the_device_has(ktune):
-    own = next(device for device in ktune.json("devices")["devices"] if device["id"] == "vulkan:0")["warp_size"]
+    own = next(device for device in ktune.json("devices")["devices"] if device["id"] == "vulkan:0")[
+        "warp_size"
+    ]
     interface = "#extension GL_KHR_shader_subgroup_basic : require" + INTERFACE
     body = TWICE.replace("2 * x[i]", f"(gl_SubgroupSize == {own} ? 2 : 0) * x[i]")
-    write(ktune, body, interface=interface, parameters={"BLOCK": [32], "W": [0, own, 256]}, stage={"warp_size": "W"})
+    write(
+        ktune,
+        body,
+        interface=interface,
+        parameters={"BLOCK": [32], "W": [0, own, 256]},
+        stage={"warp_size": "W"},
+    )
     assert verdicts(sweep(ktune), "W") == {0: "ok", own: "ok"}
     assert "device.warp_size" in ktune.run("explain", "t.json", "--where", "W == 256", status=None).stdout
 
@@ -238,10 +253,18 @@ def test_a_read_past_an_input_is_found(ktune):
 
 @pytest.mark.parametrize(
     ("kind", "spelled"),
-    [("float", "float"), ("double", "double"), ("half", "uint16_t"), ("float8_e4m3", "uint8_t"), ("int16", "int16_t")],
+    [
+        ("float", "float"),
+        ("double", "double"),
+        ("half", "uint16_t"),
+        ("float8_e4m3", "uint8_t"),
+        ("int16", "int16_t"),
+    ],
 )
 def test_large_buffers_are_filled_and_compared_on_the_device(ktune, kind, spelled):
-    interface = "#extension GL_EXT_shader_explicit_arithmetic_types : require" + INTERFACE.replace("float", spelled)
+    interface = "#extension GL_EXT_shader_explicit_arithmetic_types : require" + INTERFACE.replace(
+        "float", spelled
+    )
     body = TWICE.replace("2 * x[i]", f"BUG == 1 && i == 400000 ? {spelled}(77) : x[i]")
     arguments = {name: buffer(access, kind, reinterpret=True) for name, access in [("y", "out"), ("x", "in")]}
     keys = {"problem": {"n": 400009}, "parameters": {"BLOCK": [256], "BUG": [0, 1]}}
@@ -252,8 +275,13 @@ def test_large_buffers_are_filled_and_compared_on_the_device(ktune, kind, spelle
     assert "1 x wrong" in done.stdout and "y[400000]" in done.stdout and "(1 of 400009 differ)" in done.stdout
 
 
-def test_a_lost_device_costs_one_trial(vulkan_gpu):
-    write(vulkan_gpu, parameters={"BLOCK": [32], "Y": [1, 13, 2]}, stage={"grid": ["ceil_div(n, BLOCK)", "Y"]})
+@pytest.mark.parametrize("source", ["k.comp", "k.spv"])
+def test_a_lost_device_costs_one_trial(vulkan_gpu, source):
+    stage = {"source": source, "grid": ["ceil_div(n, BLOCK)", "Y"]}
+    write(vulkan_gpu, parameters={"BLOCK": [32], "Y": [1, 13, 2]}, stage=stage)
+    if source == "k.spv":
+        compile_module(vulkan_gpu)
+        vulkan_gpu.env["KTUNE_GLSLC"] = "absent"
     found = verdicts(sweep(vulkan_gpu), "Y")
     assert (found[1], found[2]) == ("ok", "ok")
     assert found[13].startswith("crash") and "VK_ERROR_DEVICE_LOST" in found[13]
@@ -271,7 +299,10 @@ def test_vulkan_is_the_default_only_for_what_no_other_backend_takes(vulkan_gpu):
     write(vulkan_gpu)
     assert vulkan_gpu.json("plan", "t.json")["device"] == "vulkan:0"
     assert vulkan_gpu.json("plan", ROOT / "tests/gpu/faults.json")["device"] == "opencl:0"
-    assert "no Vulkan source" in vulkan_gpu.run("tune", DATA / "saxpy.json", "--device", "vulkan:0", status=2).stderr
+    assert (
+        "no Vulkan source"
+        in vulkan_gpu.run("tune", DATA / "saxpy.json", "--device", "vulkan:0", status=2).stderr
+    )
 
 
 def test_registers_come_from_the_drivers_statistics(ktune):
@@ -293,7 +324,9 @@ void main() {
 
 
 def test_devices_says_what_to_install(ktune):
-    missing = ktune.json("devices", env={"VK_ICD_FILENAMES": "absent", "PATH": "", "VULKAN_SDK": ""})["missing"]
+    missing = ktune.json("devices", env={"VK_ICD_FILENAMES": "absent", "PATH": "", "VULKAN_SDK": ""})[
+        "missing"
+    ]
     assert "mesa-vulkan-drivers" in missing["vulkan"]
     assert "Debian: glslc" in missing["vulkan compiler"]
 

@@ -21,7 +21,9 @@ def printed(folder, header, expressions):
 
 def test_constants_and_layouts_are_the_real_ones(tmp_path):
     constants = re.findall(r"^    (VK_\w+) = ", TEXT, re.M)
-    expressions = [name for name in constants if re.search(rf"\b{name}\b", REAL) or not re.search(RECENT, name)]
+    expressions = [
+        name for name in constants if re.search(rf"\b{name}\b", REAL) or not re.search(RECENT, name)
+    ]
     for members, struct in re.findall(r"typedef struct \{(.*?)\} (\w+);", TEXT, re.S):
         expressions.append(f"sizeof({struct})")
         for member in re.findall(r"(\w+)(?:\[\d+\])?[,;]", members.replace("VK_CHAINED", "sType, pNext")):
@@ -33,7 +35,8 @@ def test_constants_and_layouts_are_the_real_ones(tmp_path):
 
 def test_features_have_their_places(tmp_path):
     places = {
-        f"offsetof(VkPhysicalDevice{struct}, {'features.' * (struct == 'Features2')}{member})": 16 + 4 * int(index)
+        f"offsetof(VkPhysicalDevice{struct}, {'features.' * (struct == 'Features2')}{member})": 16
+        + 4 * int(index)
         for struct, member, index in re.findall(r"X\((\w*Features\d?), (\w+), (\d+)\)", TEXT)
     }
     assert len(places) > 20

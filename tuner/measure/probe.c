@@ -25,13 +25,16 @@ static ktune_status open_build(const bound_kernel *kernel, backend_session *sess
                                arena *memory, build *result, int32_t *token)
 {
     text version = {0}, source = {0};
-    for_cache = for_cache || kernel->compiler->version(&kernel->device.properties, &version) != KTUNE_OK;
+    bool is_installed = kernel->compiler->version(&kernel->device.properties, &version) == KTUNE_OK;
+    for_cache = for_cache || !is_installed;
     text_free(&version);
     *token =
         for_cache ? 1 : (int32_t)(hash_mix((uint64_t)clock_date() * 65536 + (uint64_t)getpid()) >> 34) + 1;
     language_write_probe(kernel->language, *token, &source);
     compile_request request = {
         .source = text_keep(&source, memory), .entry = "ktune_probe", .compiler = kernel->compiler};
+    request.module = is_installed ? NULL : kernel->compiler->probe_module;
+    request.module_bytes = kernel->compiler->probe_module_bytes;
     *result = (build){0};
     return request.source ? build_open(result, &kernel->device, for_cache ? kernel->cache : NULL, session,
                                        &request, memory)

@@ -29,7 +29,8 @@ static int default_jobs(const bound_kernel *kernel, size_t devices)
 {
     enum { MOST_ON_A_CPU = 16, MOST_ON_A_GPU = 8 };
     size_t most = KTUNE_MAX_JOBS;
-    if (kernel->compiler && kernel->compiler->needs_device)
+    if (kernel->compiler && (kernel->compiler->needs_device ||
+                             (kernel->compiler->opens_gpu && kernel->device.kind == DEVICE_PRESENT)))
         most = kernel->device.properties.is_cpu ? MOST_ON_A_CPU : MOST_ON_A_GPU;
     return (int)MINIMUM((parallel_cores() + devices - 1) / devices, most);
 }
