@@ -11,9 +11,6 @@
 
 enum { FATAL_BLOCKS = 13 };
 
-EXPORTED VkResult vk_icdNegotiateLoaderICDInterfaceVersion(uint32_t *version);
-EXPORTED PFN_vkVoidFunction vk_icdGetInstanceProcAddr(VkInstance instance, const char *name);
-
 #define REPLACED(X)                                                                                          \
     X(GetDeviceProcAddr)                                                                                     \
     X(GetPhysicalDeviceProperties)                                                                           \
@@ -86,13 +83,13 @@ static PFN_vkVoidFunction GetDeviceProcAddr(VkDevice device, const char *name)
     return replace(name, real.GetDeviceProcAddr(device, name));
 }
 
-VkResult vk_icdNegotiateLoaderICDInterfaceVersion(uint32_t *version)
+EXPORTED VkResult vk_icdNegotiateLoaderICDInterfaceVersion(uint32_t *version)
 {
     VkResult (*negotiate)(uint32_t *) = (VkResult(*)(uint32_t *))exported_by_lavapipe(__func__);
     return negotiate ? negotiate(version) : VK_ERROR_INCOMPATIBLE_DRIVER;
 }
 
-PFN_vkVoidFunction vk_icdGetInstanceProcAddr(VkInstance instance, const char *name)
+EXPORTED PFN_vkVoidFunction vk_icdGetInstanceProcAddr(VkInstance instance, const char *name)
 {
     return replace(name, ((PFN_vkGetInstanceProcAddr)exported_by_lavapipe(__func__))(instance, name));
 }
