@@ -8,6 +8,7 @@
 #include "base/hash.h"
 #include "base/text.h"
 #include "device/occupancy.h"
+#include "device/reflection.h"
 
 struct backend_session;
 
@@ -118,6 +119,10 @@ typedef struct kernel_compiler {
     /* What ktune_plan_module gives, in `memory`. */
     ktune_status (*describe_module)(const compile_request *request, const text *binary, arena *memory,
                                     ktune_module *module);
+    /* All that a binary tells of itself, in `memory`. For a request's `module`, a NULL entry stands for its
+     * only one. NULL where only the source tells what a kernel takes. */
+    ktune_status (*reflect)(const compile_request *request, const text *binary, arena *memory,
+                            module_reflection *result);
 } kernel_compiler;
 
 /* Ends with NULL. A backend's first is its default. */

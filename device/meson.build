@@ -59,12 +59,15 @@ library_sources += files(
   'vulkan/evaluate.c',
   'vulkan/hardware.c',
   'vulkan/launch.c',
+  'vulkan/listing.c',
   'vulkan/memory.c',
   'vulkan/pipeline.c',
   'vulkan/probe.c',
+  'vulkan/reflect.c',
   'vulkan/shader.c',
   'vulkan/signature.c',
   'vulkan/specialize.c',
   'vulkan/spirv.c',
+  'vulkan/uses.c',
 )
 subdir('cuda/interpreter')

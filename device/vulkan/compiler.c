@@ -14,6 +14,7 @@
 #include "device/vulkan/pipeline.h"
 #include "device/vulkan/probe.h"
 #include "device/vulkan/probe_module.h"
+#include "device/vulkan/reflect.h"
 #include "device/vulkan/signature.h"
 
 enum { MAX_MODULE_BYTES = 256 << 20 };
@@ -235,4 +236,5 @@ const kernel_compiler compiler_glslc = {
     .compile = compile,
     .specialize = specialize,
     .describe_module = describe_module,
+    .reflect = shader_reflect,
 };

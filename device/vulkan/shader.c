@@ -13,21 +13,25 @@ enum { LISTS_ALL_VARIABLES = 0x10400 }; /* from this version on, an entry point 
 
 /* ---- The entry point ---- */
 
+/* Without a name, the only one. */
 static ktune_status find_entry(shader *self, const char *name)
 {
     const spirv_module *module = &self->module;
     size_t listed = 0;
-    error_set("error: the module has no compute entry point '%s'", name);
+    if (name)
+        error_set("error: the module has no compute entry point '%s'", name);
+    else
+        error_set("error: the module does not have exactly one compute entry point");
     SPIRV_EACH_GLOBAL (at, module) {
         if (spirv_opcode(at) != SPV_ENTRY_POINT || spirv_word(at, 1) != GL_COMPUTE)
             continue;
         self->entry = at;
         self->description.entry = spirv_string(at, 3);
-        if (strcmp(self->description.entry, name) == 0)
+        if (name && strcmp(self->description.entry, name) == 0)
             return KTUNE_OK;
         error_append("%s%s", listed++ ? ", " : "; it has ", self->description.entry);
     }
-    return KTUNE_COMPILE_FAILED;
+    return !name && listed == 1 ? KTUNE_OK : KTUNE_COMPILE_FAILED;
 }
 
 /* The built-in constant goes before the execution mode. */
@@ -51,7 +55,7 @@ static void find_local_size(shader *self)
     }
 }
 
-static bool belongs_to_entry(const shader *self, uint32_t variable)
+bool shader_has_variable(const shader *self, uint32_t variable)
 {
     uint32_t first = 4 + (uint32_t)strlen(self->description.entry) / 4;
     for (uint32_t position = first; position < spirv_length(self->entry); position++)
@@ -210,7 +214,7 @@ static ktune_status read_variables(shader *self)
 {
     const spirv_module *module = &self->module;
     SPIRV_EACH_GLOBAL (at, module) {
-        if (spirv_opcode(at) != SPV_VARIABLE || !belongs_to_entry(self, spirv_word(at, 2)))
+        if (spirv_opcode(at) != SPV_VARIABLE || !shader_has_variable(self, spirv_word(at, 2)))
             continue;
         const spirv_id *variable = spirv_operand(module, at, 2);
         const spirv_id *type = spirv_operand(module, spirv_operand(module, at, 1)->definition, 3);

@@ -36,6 +36,8 @@ typedef struct shader {
 /* All that it points to is in `memory`. An axis of the local size that is a specialization constant follows
  * the request's block, unless the request sets that constant. */
 ktune_status shader_read(const text *binary, const compile_request *request, arena *memory, shader *result);
+/* Whether a global variable belongs to the entry point. */
+bool shader_has_variable(const shader *self, uint32_t variable);
 /* KTUNE_OUT_OF_RESOURCES unless it suits the device, and `block` if that is not NULL. */
 ktune_status shader_check_limits(const shader *self, const device_properties *device, const uint32_t *block);
 ktune_status shader_check_block(const uint32_t local_size[3], const uint32_t block[3]);

@@ -2,6 +2,8 @@
 
 #include <string.h>
 
+#include "base/name.h"
+
 enum { MAGIC = 0x07230203, HEADER_WORDS = 5, MAX_BOUND = 1 << 22, MAX_IDS_PER_WORD = 64, MAX_NOTES = 4096 };
 
 typedef struct spirv_note {
@@ -83,11 +85,24 @@ ktune_status spirv_read(const void *code, size_t bytes, arena *memory, spirv_mod
             TRY(read_global(module, at, memory));
     }
     /* Only debug information, such as OpExtInst, may follow the last function. */
-    enum { SPV_EXT_INST = 12 };
     return module->functions && (last == SPV_FUNCTION_END || last == SPV_EXT_INST) &&
                    bytes % sizeof *words == 0
                ? KTUNE_OK
                : refuse(module, module->end, "it ends early");
+}
+
+uint32_t spirv_result(const spirv_module *module, spirv_instruction instruction)
+{
+    uint32_t first = spirv_opcode(spirv_operand(module, instruction, 1)->definition);
+    uint32_t result = spirv_word(instruction, 2);
+    return first >= SPV_TYPE_VOID && first <= SPV_TYPE_POINTER && result < module->bound ? result : 0;
+}
+
+/* Those that change memory, and return what it held. */
+bool spirv_is_atomic(uint32_t opcode)
+{
+    enum { EXCHANGE = 229, XOR = 242, REAL_MIN = 5614, REAL_MAX = 5615, REAL_ADD = 6035 };
+    return (opcode >= EXCHANGE && opcode <= XOR) || opcode == REAL_MIN || opcode == REAL_MAX || opcode == REAL_ADD;
 }
 
 const char *spirv_string(spirv_instruction instruction, uint32_t position)
@@ -108,6 +123,12 @@ const char *spirv_name(const spirv_id *id, uint32_t member)
             return spirv_string(note->instruction, 3);
     }
     return "";
+}
+
+const char *spirv_label(const spirv_id *id, uint32_t member, const char *stem, uint32_t number, arena *memory)
+{
+    const char *name = spirv_name(id, member);
+    return name_is_identifier(name) ? name : arena_format(memory, "%s_%u", stem, number);
 }
 
 bool spirv_decoration(const spirv_id *id, uint32_t member, uint32_t decoration, uint32_t *operand)

@@ -12,6 +12,7 @@ enum {
     SPV_NAME = 5,
     SPV_MEMBER_NAME = 6,
     SPV_EXTENSION = 10,
+    SPV_EXT_INST = 12,
     SPV_ENTRY_POINT = 15,
     SPV_EXECUTION_MODE = 16,
     SPV_CAPABILITY = 17,
@@ -36,11 +37,19 @@ enum {
     SPV_SPEC_CONSTANT_COMPOSITE = 51,
     SPV_SPEC_CONSTANT_OP = 52,
     SPV_FUNCTION = 54,
+    SPV_FUNCTION_PARAMETER = 55,
     SPV_FUNCTION_END = 56,
+    SPV_FUNCTION_CALL = 57,
     SPV_VARIABLE = 59,
+    SPV_LOAD = 61,
+    SPV_STORE = 62,
+    SPV_COPY_MEMORY = 63,
+    SPV_ACCESS_CHAIN = 65,
+    SPV_IN_BOUNDS_ACCESS_CHAIN = 66,
     SPV_ARRAY_LENGTH = 68,
     SPV_DECORATE = 71,
     SPV_MEMBER_DECORATE = 72,
+    SPV_COMPOSITE_EXTRACT = 81,
     SPV_EXECUTION_MODE_ID = 331,
 };
 
@@ -130,10 +139,20 @@ static inline spirv_id *spirv_operand(const spirv_module *module, spirv_instruct
     for (spirv_instruction(instruction) = (module)->words + 5; (instruction) < (module)->functions;          \
          (instruction) += spirv_length(instruction))
 
+#define SPIRV_EACH_IN_FUNCTIONS(instruction, module)                                                         \
+    for (spirv_instruction(instruction) = (module)->functions; (instruction) < (module)->end;                \
+         (instruction) += spirv_length(instruction))
+
+/* The id that an instruction within a function defines with a type; else 0. */
+uint32_t spirv_result(const spirv_module *module, spirv_instruction instruction);
+bool spirv_is_atomic(uint32_t opcode);
+
 /* "" if it is not terminated. */
 const char *spirv_string(spirv_instruction instruction, uint32_t position);
 /* "" if it has none. */
 const char *spirv_name(const spirv_id *id, uint32_t member);
+/* Its name if that is an identifier, else the stem and the number. NULL if memory ran out. */
+const char *spirv_label(const spirv_id *id, uint32_t member, const char *stem, uint32_t number, arena *memory);
 /* `operand` may be NULL. */
 bool spirv_decoration(const spirv_id *id, uint32_t member, uint32_t decoration, uint32_t *operand);
 

@@ -49,6 +49,7 @@ typedef struct kernel_language {
     const char *predefined;      /* the likely names and values of the compiler's own macros */
     const char *vector_widths;   /* the suffixes of vector types, as in float4 */
     int usual_warp_size;         /* where code is read without a device */
+    int sure_max_grid;           /* the blocks along an axis that any device allows; 0 for plenty */
     const char
         *constant_marker; /* the word in a declaration that makes it a specialization constant; may be NULL */
     bool block_is_code;   /* a loaded kernel serves only one shape of block */

@@ -127,6 +127,7 @@ const kernel_language language_table[] = {
         .predefined = "VULKAN 100",
         .vector_widths = "2 3 4",
         .usual_warp_size = 32,
+        .sure_max_grid = 65535,
         .constant_marker = "constant_id",
         .block_is_code = true,
         .aligns_vectors = true,

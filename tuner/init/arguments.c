@@ -7,6 +7,8 @@ enum { SCATTER = 7919 /* a prime, so that neighbours get distant indices */ };
 
 static bool is_mentioned(const draft *state, const draft_argument *buffer)
 {
+    if (state->is_shader)
+        return buffer->known_uses != 0;
     CODE_EACH (at, state->kernel->body)
         if (buffer->declared.name && code_is(at, buffer->declared.name))
             return true;
@@ -89,7 +91,8 @@ static void guess_fill(draft *state, draft_argument *buffer)
     const memory_block *memory = buffer->memory;
     element_type type = buffer->declared.type.element;
     const char *range = memory ? draft_print(state, (fact){.value = memory->range}) : NULL;
-    if (!memory || buffer->access == ACCESS_OUT || buffer->access == ACCESS_SCRATCH)
+    if (!memory || buffer->access == ACCESS_OUT || buffer->access == ACCESS_SCRATCH ||
+        (buffer->scalars && buffer->declared.type.record))
         return;
     if (draft_uses(state, memory) & USE_ATOMIC || (memory->is_zeroed && buffer->access == ACCESS_INOUT))
         buffer->fill.text = "0";
@@ -147,7 +150,7 @@ void draft_complete_arguments(draft *state)
         draft_reach(state, one); /* which chooses the ranges of the indices that it meets */
         if (!one->count.text && !draft_resolve(state, one->count.value))
             guess_count(state, one);
-        if (one->kind == ARGUMENT_BUFFER && one->access_by != GIVEN)
+        if (one->kind == ARGUMENT_BUFFER && one->access_by != GIVEN && !state->is_shader)
             guess_access(state, one);
     }
     EACH_ARGUMENT (one, state) {

@@ -1,5 +1,5 @@
 /* Walks the kernel's body, and records its accesses to memory, its conditions and its arrays. */
-#include "tuner/init/draft.h"
+#include "tuner/init/shader.h"
 
 enum { MAX_ACCESSES = 2048 };
 
@@ -14,6 +14,8 @@ static operand read_axes(walk *walker, symbol *const axes[3])
 static bool on_name(walk *walker, const char *name, operand *result)
 {
     draft *state = walker->context;
+    if (state->is_shader)
+        return shader_take_name(walker, name, result);
     symbol *const *axes = code_word_in(name, "threadIdx")  ? state->thread
                           : code_word_in(name, "blockIdx") ? state->block_index
                           : code_word_in(name, "blockDim") ? state->block_size
@@ -92,6 +94,8 @@ static void use_vector(walk *walker, const call *made)
 static bool on_call(walk *walker, const call *made, operand *result)
 {
     const operand *given = made->arguments;
+    if (((draft *)walker->context)->is_shader)
+        return shader_take_call(walker, made, result);
     int64_t axis = made->count == 1 && given->kind == IS_NUMBER ? quantity_estimate(given->number, -1) : -1;
     bool has_pointer = made->count && given->kind == IS_POINTER && !given->in_memory;
     if (axis >= 0 && axis < 3 && code_word_in(made->name, "get_*") &&
@@ -253,7 +257,9 @@ void draft_walk_kernel(draft *state)
     call made = {.name = state->kernel->name,
                  .arguments = walk_allocate(&walker, TEMPLATE_MAX_ARGUMENTS, sizeof(operand))};
     made.function.members = walk_template_arguments(&walker, state->template_arguments);
-    for (; made.arguments && made.count < state->passed_count; made.count++)
+    if (state->is_shader)
+        shader_start_walk(&walker);
+    for (; made.arguments && !state->is_shader && made.count < state->passed_count; made.count++)
         made.arguments[made.count] = make_argument(&walker, &state->arguments[made.count]);
     EACH_ARGUMENT (one, state) {
         code_span list = one->declared.extents;

@@ -21,6 +21,13 @@ static ktune_status open_profile(draft *state, device_info *device)
         if (device->backend && language_named(device->backend->language) == state->language)
             return KTUNE_OK;
     }
+    /* A backend without a profile borrows the properties of the preferred one. */
+    TRY(device_open(draft_format(state, "profile:%s", preferred), device));
+    for (size_t i = 0; backends[i]; i++) {
+        device->backend = backends[i];
+        if (language_named(backends[i]->language) == state->language)
+            return KTUNE_OK;
+    }
     return device_open("none", device);
 }
 

@@ -3,8 +3,9 @@
 #include "planner/instance/fit.h"
 #include "tuner/init/draft.h"
 
-/* Compiles the default configuration. `log` gets the errors of a compilation that failed. */
-static ktune_status compile(draft *state, draft_form form, findings *found, text *log)
+/* Compiles the default configuration. `log` gets the errors of a compilation that failed. `reflection` may be
+ * NULL. */
+static ktune_status compile(draft *state, draft_form form, findings *found, text *log, module_reflection *reflection)
 {
     bound_kernel *kernel = NULL;
     kernel_instance instance = {0};
@@ -22,7 +23,9 @@ static ktune_status compile(draft *state, draft_form form, findings *found, text
         status = fit_compile(&instance, 0, &stage);
     if (status == KTUNE_COMPILE_FAILED)
         text_add(log, error_message());
-    if (!status && form == FORM_PROBE) {
+    if (!status && reflection)
+        status = kernel->compiler->reflect(&stage.request, &stage.binary, &state->memory, reflection);
+    if (!status && form == FORM_PROBE && !state->is_shader) {
         found->report = stage.request.report->parameters ? stage.request.report : NULL;
         /* Some compilers give the device's limit for a kernel without bounds. */
         bool is_bounded = stage.used.max_threads != kernel->device.properties.max_threads;
@@ -33,6 +36,14 @@ done:
     kernel_close(kernel);
     text_free(&written);
     text_free(&stage.binary);
+    return status;
+}
+
+ktune_status draft_reflect(draft *state, draft_form form, module_reflection *result)
+{
+    findings found = {0};
+    ktune_status status = compile(state, form, &found, &found.log, result);
+    findings_free(&found);
     return status;
 }
 
@@ -57,7 +68,7 @@ static ktune_status confirm_undeclared(draft *state, findings *found, bool *has_
     bool has_guesses = false;
     EACH_SYMBOL (name, &state->store)
         has_guesses |= name->is_undeclared;
-    ktune_status status = has_guesses ? compile(state, FORM_BARE_PROBE, found, &log) : KTUNE_OK;
+    ktune_status status = has_guesses ? compile(state, FORM_BARE_PROBE, found, &log, NULL) : KTUNE_OK;
     bool is_complete =
         !status || (note_undefined(found, text_string(&log)) && !diagnostic_is_cut_short(text_string(&log)));
     EACH_SYMBOL (name, &state->store) {
@@ -87,13 +98,13 @@ static bool has_other_types(draft *state, const compile_report *report)
 ktune_status draft_ask_compiler(draft *state, findings *found, bool *has_news)
 {
     *has_news = false;
-    if (!found->has_asked)
+    if (!found->has_asked && !state->is_shader)
         TRY(confirm_undeclared(state, found, has_news));
     found->has_asked = true;
     if (*has_news || found->has_compiled || found->largest_size || found->doubts_host)
         return KTUNE_OK;
     text_truncate(&found->log, 0);
-    ktune_status status = compile(state, FORM_PROBE, found, &found->log);
+    ktune_status status = compile(state, FORM_PROBE, found, &found->log, NULL);
     found->has_compiled = !status;
     if (status == KTUNE_COMPILE_FAILED)
         *has_news = note_undefined(found, text_string(&found->log));

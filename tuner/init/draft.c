@@ -182,6 +182,8 @@ const char *draft_path(draft *state, const char *path)
 unsigned draft_uses(draft *state, const memory_block *memory)
 {
     unsigned uses = 0;
+    if (state->is_shader && memory && draft_owner(state, memory))
+        return draft_owner(state, memory)->known_uses;
     EACH_ACCESS (access, state)
         uses |= access->memory == memory ? access->uses : 0;
     return uses;

@@ -20,6 +20,9 @@ typedef struct fact {
 /* A scalar, or one field of a struct that is passed by value. */
 typedef struct draft_scalar {
     const char *name;
+    /* In a shader: the field that it is, or that it is a lane of; and its element in a buffer of no struct. */
+    const char *field;
+    uint32_t position;
     symbol *whole; /* NULL unless it is one whole number */
     bool is_real, is_word /* it has no name of its own */;
     bool is_packed; /* into a type that is known only by its size */
@@ -46,6 +49,10 @@ typedef struct draft_argument {
     const char *unknown_type;   /* as written, where `type` is a guess; else NULL */
     bool is_null;               /* the host passes a null pointer */
     bool is_stand_in;           /* `type` has only the size of the kernel's */
+    /* Of a shader's buffer. */
+    unsigned known_uses; /* a sum of memory_use, from the module */
+    int64_t most_count;  /* that its declaration fixes; else 0 */
+    bool holds_reals;    /* although its `type` is an integer */
     draft_file input, expected;
     /* A table of pointers, or a texture, leads to a buffer that it owns. */
     struct draft_argument *target, *owner;
@@ -91,6 +98,12 @@ typedef struct template_item {
 
 typedef ARRAY(const quantity *) quantity_list;
 
+/* A struct of a shader, as the template declares it. */
+typedef struct draft_layout {
+    const reflected_type *type;
+    code_type made;
+} draft_layout;
+
 /* What a compiler and the solver have said of earlier drafts. All zeros is nothing. */
 typedef struct findings {
     arena memory;
@@ -122,6 +135,14 @@ typedef struct draft {
     const kernel_language *language;
     const char *prelude;
     char *body; /* the user's files as one text */
+
+    /* For a shader; see shader.h. */
+    bool is_shader;
+    kernel_language dialect; /* as which its text is scanned */
+    const module_reflection *reflection;
+    draft_layout layouts[TEMPLATE_MAX_STRUCTS];
+    size_t layout_count;
+    slot *globals; /* its blocks, constants and built-in variables */
 
     code_unit unit, host_unit; /* the first as scanned last */
     outline code, host_code;
@@ -210,6 +231,8 @@ void draft_add_undeclared(draft *state, bool is_default /* each macro has its de
 void draft_find_launch(draft *state);
 /* Gives arguments to the kernel's C++ template, and reads its signature. */
 ktune_status draft_read_signature(draft *state);
+/* A whole-number argument, or the size or the parameter that the user has named after it. */
+symbol *draft_add_whole(draft *state, const char *name);
 void draft_add_targets(draft *state);
 void draft_walk_kernel(draft *state);
 /* Applies what the user said of the arguments, the launch and the constraints. */
@@ -236,6 +259,8 @@ const char *draft_entry(draft *state);
 void draft_write(draft *state, draft_form form, text *result);
 /* `has_news` tells that the analysis should be repeated with the findings. */
 ktune_status draft_ask_compiler(draft *state, findings *found, bool *has_news);
+/* Compiles a shader, and reads its module into the draft's memory. */
+ktune_status draft_reflect(draft *state, draft_form form, module_reflection *result);
 void findings_free(findings *found);
 /* On a profile that takes the source's language. Close both results whatever the outcome. */
 ktune_status draft_open(draft *state, const text *written, bound_kernel **kernel, kernel_instance *instance);

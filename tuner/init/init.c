@@ -5,7 +5,15 @@
 
 #include "base/file.h"
 #include "kernels/t1/convert.h"
-#include "tuner/init/draft.h"
+#include "tuner/init/shader.h"
+
+static ktune_status read_shader(draft *state)
+{
+    TRY(shader_read_source(state));
+    TRY(shader_read_arguments(state));
+    draft_walk_kernel(state);
+    return KTUNE_OK;
+}
 
 static ktune_status read_source(draft *state)
 {
@@ -50,11 +58,15 @@ static ktune_status analyse(const init_request *request, findings *compiled, con
     state->store = (algebra){.memory = &state->memory, .known.width = HASH_WORDS};
     state->declared.width = HASH_WORDS;
     state->language = path_is_portable(request->source) ? language_table : language_of_path(request->source);
-    TRY(read_source(state));
+    state->is_shader = shader_is_language(state->language);
+    TRY(state->is_shader ? read_shader(state) : read_source(state));
     TRY(draft_take_facts(state));
     draft_bind_host(state);
     draft_sort_macros(state);
+    shader_sort_constants(state);
     draft_choose_block(state);
+    if (state->is_shader)
+        shader_fold_grid(state);
     draft_choose_grid(state);
     draft_choose_parameters(state);
     draft_choose_constraints(state, false);
@@ -63,6 +75,7 @@ static ktune_status analyse(const init_request *request, findings *compiled, con
     draft_complete_arguments(state);
     draft_complete_targets(state);
     draft_settle_names(state);
+    shader_fill_headers(state);
     return state->store.failed ? FAIL_MEMORY() : KTUNE_OK;
 }
 

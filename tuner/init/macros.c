@@ -26,7 +26,7 @@ ktune_status draft_scan(draft *state, const char *body, code_unit *unit, outline
     text_add(&source, body);
     signature_free(unit);
     state->has_scanned = true;
-    ktune_status status = signature_scan_likely(text_string(&source), state->language, unit);
+    ktune_status status = signature_scan_likely(text_string(&source), state->is_shader ? &state->dialect : state->language, unit);
     state->store.failed |= source.failed;
     text_free(&source);
     return status ? FAIL_AT(status, "%s: ", state->request->source) : outline_index(code, unit);
@@ -34,7 +34,7 @@ ktune_status draft_scan(draft *state, const char *body, code_unit *unit, outline
 
 static const char *wanted_name(draft *state)
 {
-    const char *entry = state->request->entry ? state->request->entry : "";
+    const char *entry = state->is_shader ? state->kernel_name : state->request->entry ? state->request->entry : "";
     return draft_format(state, "%.*s", (int)strcspn(entry, "< "), entry);
 }
 
@@ -53,7 +53,9 @@ static ktune_status scan(draft *state)
         state->kernel =
             is_named(&state->unit.kernels.items[i], name) ? &state->unit.kernels.items[i] : state->kernel;
     EACH_DECLARATION (one, &state->code) {
-        if (!state->kernel || one->body.first != state->kernel->body.first)
+        /* A shader's layouts and blocks count even where its code does not name them. */
+        bool is_interface = state->is_shader && one->kind != DECLARES_FUNCTION && code_find(one->tokens, "__attribute__") < one->tokens.end;
+        if (!state->kernel || (one->body.first != state->kernel->body.first && !is_interface))
             continue;
         one->is_reached = true;
         outline_reach(&state->code, (code_span){one->template_parameters.first, one->tokens.end});
@@ -338,6 +340,8 @@ static ktune_status name_kernel(draft *state)
     }
     const char *known = draft_keep(state, &all),
                *keywords = path_is_portable(source) ? "KERNEL" : state->language->kernel_keywords;
+    if (!*known && state->is_shader)
+        return FAIL(KTUNE_INVALID_INPUT, "%s has no function named '%s'", source, name);
     if (!*known)
         return FAIL(KTUNE_INVALID_INPUT, "%s defines no kernel: no function is marked %.*s", source,
                     (int)strcspn(keywords, " "), keywords);

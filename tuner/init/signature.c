@@ -151,8 +151,7 @@ static ktune_status read_items(draft *state)
     return preprocess_more(&state->unit.code, arguments, &state->template_arguments);
 }
 
-/* A size or a parameter that the user has named is the argument of that name. */
-static symbol *add_whole(draft *state, const char *name)
+symbol *draft_add_whole(draft *state, const char *name)
 {
     EACH_SYMBOL (given, &state->store)
         if (given->is_given && !given->word &&
@@ -179,7 +178,7 @@ static void add_scalars(draft *state, draft_argument *argument)
         scalar->is_real = field.type.kind == ELEMENT_REAL;
         if (!scalar->is_real && !field.type.has_pointers &&
             (!field.name || field.type.lanes * field.count == 1) && name_is_identifier(scalar->name))
-            scalar->whole = add_whole(state, scalar->name);
+            scalar->whole = draft_add_whole(state, scalar->name);
         symbol *given = scalar->is_real ? walk_find_symbol(&state->store, scalar->name) : NULL;
         if (given && given->is_given && given->origin == FROM_TEMPLATE)
             scalar->value = (fact){quantity_symbol(&state->store, given), NULL, GIVEN};

@@ -134,6 +134,21 @@ static double estimate_work(draft *state)
     return threads * most;
 }
 
+/* Within the limit on blocks that every device of the language has, and within arrays of fixed length. */
+static bool is_within_limits(draft *state)
+{
+    bool is_within = true;
+    for (int axis = 0; axis < 3 && state->language->sure_max_grid; axis++) {
+        const quantity *grid = draft_resolve(state, state->grid[axis].value);
+        is_within &= !quantity_find(grid, is_open, NULL) || quantity_estimate(grid, 0) <= state->language->sure_max_grid;
+    }
+    EACH_ARGUMENT (one, state) {
+        const quantity *reach = one->most_count > 1 ? draft_reach(state, one) : NULL;
+        is_within &= !quantity_find(reach, is_open, NULL) || quantity_estimate(reach, 0) <= one->most_count;
+    }
+    return is_within;
+}
+
 static void choose_defaults(draft *state)
 {
     bool has_loops = false;
@@ -156,7 +171,7 @@ static void choose_defaults(draft *state)
             blocks *=
                 MINIMUM(MAXIMUM(draft_estimate(state, state->grid[axis].value, 1), 1), MOST_ELEMENTS + 1);
         if (MAXIMUM(most, blocks) <= (has_loops ? MOST_WITH_LOOPS : MOST_ELEMENTS) * 9 / 8 &&
-            (size <= 64 || estimate_work(state) <= MOST_WORK))
+            (size <= 64 || estimate_work(state) <= MOST_WORK) && is_within_limits(state))
             return;
     }
 }

@@ -109,27 +109,34 @@ bool draft_is_declared(const draft *state, const char *name)
     return keyset_find_string(&state->declared, name) != KEYSET_ABSENT || outline_find(&state->code, name);
 }
 
+static const char *guess_type(const draft *state, const char *name)
+{
+    return !state->is_shader ? "float" : name_suggests(name, "v2$ vec2$") ? "vec2" : name_suggests(name, "v4$ vec4$") ? "vec4" : "float";
+}
+
 static void add_undeclared_in(draft *state, const declaration *function, bool is_left_to_compiler,
                               bool is_default)
 {
     code_span all = function->tokens;
     CODE_EACH (at, all) {
         bool names_attribute = code_is(at - 1, "(") && code_is(at - 2, "(") && code_is_attribute(at - 3);
+        /* GLSL casts as it calls, and has no function in capitals. */
+        bool is_cast = state->is_shader && code_is(at + 1, "(") && !strpbrk(at->text, "abcdefghijklmnopqrstuvwxyz");
         bool is_certain =
             code_in(at, text_string(&state->compiled->undefined)) && !outline_find(&state->code, at->text);
         if (!is_free_name(state, at) || (is_left_to_compiler && !is_certain) || names_attribute ||
             code_in(at - 1, ". -> :: namespace") || (code_is(at - 3, "namespace") && code_is(at - 1, "=")) ||
-            code_in(at + 1, "( :: {") || (!is_certain && draft_is_declared(state, at->text)) ||
+            (code_in(at + 1, "( :: {") && !is_cast) || (!is_certain && draft_is_declared(state, at->text)) ||
             code_in(at, text_string(&state->compiled->declared)) || walk_find_symbol(&state->store, at->text))
             continue;
-        bool is_type = declared_by(state, at, all.end) != NULL;
+        bool is_type = is_cast || declared_by(state, at, all.end) != NULL;
         symbol *macro = !is_certain && may_be_from_header(state, at->text, is_type)
                             ? NULL
                             : draft_add_macro(state, at->text);
         if (!macro)
             continue;
         macro->role = is_type ? AS_TYPE : function->is_reached ? AS_PARAMETER : AS_SETTING;
-        macro->word = is_type ? "float" : NULL;
+        macro->word = is_type ? guess_type(state, at->text) : NULL;
         macro->is_undeclared = is_default;
         macro->is_unused = !function->is_reached;
     }
@@ -144,7 +151,10 @@ void draft_add_undeclared(draft *state, bool is_default)
             if (size->origin == FROM_NOWHERE && code_is(at, size->name) &&
                 !draft_is_declared(state, size->name))
                 size->origin = FROM_MACRO;
-    for (int others = 0; others < 2; others++)
+    /* All of a shader's text must compile, and a module's listing has no macros. */
+    if (state->is_shader && !state->reflection)
+        add_undeclared_in(state, &(declaration){.tokens = state->unit.code.tokens, .is_reached = true}, false, is_default);
+    for (int others = 0; others < 2 && !state->is_shader; others++)
         EACH_DECLARATION (one, &state->code) {
             bool is_device_code = one->is_reached || one->is_kernel || !state->language->has_host_code;
             bool is_guessed =

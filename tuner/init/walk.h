@@ -8,6 +8,8 @@
 
 enum { WALK_MAX_ARGUMENTS = TEMPLATE_MAX_ARGUMENTS + 8, WALK_MAX_RANK = 3 };
 
+#define WALK_BY_REFERENCE "ktune_by_reference" /* an attribute that makes a parameter a reference */
+
 typedef struct memory_block {
     const char *name;
     const quantity *bytes;
@@ -23,6 +25,8 @@ typedef struct walk_type {
     uint32_t bytes;   /* of what a pointer points to; 0 if unknown */
     int pointers;
     bool is_integer, is_real, is_const;
+    uint32_t lanes; /* of a vector, in a walk that `has_vectors`; else 0 */
+    bool has_whole_lanes;
     const code_struct *record;
     const declaration *definition; /* of a struct */
     struct slot *arguments;        /* of its template */
@@ -49,6 +53,7 @@ typedef struct operand {
     struct slot
         *members; /* the head of a list: a struct's fields, an array's items, a template's arguments */
     struct slot *target;
+    uint32_t lanes; /* of a vector, whose members they are; else 0 */
     memory_block *memory;
     const quantity *strides[WALK_MAX_RANK]; /* in bytes, of the rows of an array with several dimensions */
     struct slot *slot;                      /* the variable that it was read from */
@@ -107,6 +112,7 @@ struct walk {
     const walk_hooks *hooks;
     void *context;
     bool on_host;
+    bool has_vectors; /* as values, as in a shader */
 
     slot *variables;            /* in scope, the latest first */
     const char *open_namespace; /* of the last `using namespace` */
@@ -188,6 +194,17 @@ const quantity *walk_condition(walk *state, operand item);
 operand walk_call(walk *state, const call *made);
 operand walk_construct(walk *state, walk_type type, const operand *arguments, size_t count);
 operand walk_function(walk *state, const declaration *function, const call *made);
+
+/* ---- Vectors: walk_vector.c ---- */
+
+operand walk_vector(walk *state, const operand *lanes, size_t count);
+operand walk_construct_vector(walk *state, walk_type type, const operand *arguments, size_t count);
+operand walk_copy_vector(walk *state, operand vector);
+/* False unless it is a vector, and the name picks lanes. */
+bool walk_swizzle(walk *state, operand vector, const char *name, operand *result);
+operand walk_operate_on_lanes(walk *state, operation op, operand a, operand b);
+/* Joins the truths of its lanes. */
+operand walk_reduce(walk *state, operation op, operand vector);
 
 /* ---- Statements: walk_statement.c and walk_declaration.c ---- */
 

@@ -259,6 +259,8 @@ void walk_parameter(walk *state, code_span tokens, const operand *argument)
     code_span head = {tokens.first, after}, own = {after, tokens.end};
     declarator read = read_declarator(state, own, (walk_type){0});
     operand content = argument ? *argument : (operand){0};
+    CODE_EACH (at, head)
+        read.is_reference |= code_is(at, WALK_BY_REFERENCE);
     if (argument && code_find(head, "<") == after)
         deduce_type(state, head, argument, read.type.pointers + argument->in_memory);
     int pointers = read.type.pointers;

@@ -166,7 +166,7 @@ static operand take_member(walk *state, code_span *rest, operand owner)
         made.arguments = walk_arguments(state, take_brackets(rest), &made.count);
         return walk_call(state, &made);
     }
-    if (walk_device_property(state, name, &result))
+    if (walk_swizzle(state, owner, name, &result) || walk_device_property(state, name, &result))
         return result;
     const declaration *member = outline_find(state->code, name);
     if (member && member->is_member && owner.kind != IS_POINTER) {
@@ -339,6 +339,8 @@ operand walk_operate(walk *state, operation op, operand a, operand b)
     algebra *store = state->store;
     a = walk_load(state, a);
     b = walk_load(state, b);
+    if (a.lanes || b.lanes)
+        return walk_operate_on_lanes(state, op, a, b);
     if (b.kind == IS_POINTER && a.kind != IS_POINTER && op == OP_ADD)
         return walk_operate(state, op, b, a);
     if (a.kind == IS_POINTER && b.kind != IS_POINTER && (op == OP_ADD || op == OP_SUBTRACT)) {

@@ -21,6 +21,8 @@ static walk_type type_from_source(walk *state, code_span tokens)
                        .pointers = read.type.pointers,
                        .is_integer = is_scalar && element.kind != ELEMENT_REAL,
                        .is_real = is_scalar && element.kind == ELEMENT_REAL,
+                       .lanes = state->has_vectors && element.lanes > 1 ? element.lanes : 0,
+                       .has_whole_lanes = element.kind != ELEMENT_REAL,
                        .record = read.type.record};
 }
 

@@ -71,6 +71,12 @@ static operand value_after(const outcome *part, const slot *place)
     return place->content;
 }
 
+/* As [[unroll]]. */
+static bool is_attribute(const code_token *word)
+{
+    return code_is(word, "[") && code_is(word + 1, "[");
+}
+
 static void skip_statement(code_span *rest, int depth)
 {
     const code_token *word = rest->first;
@@ -85,8 +91,8 @@ static void skip_statement(code_span *rest, int depth)
             rest->first++;
             skip_statement(rest, depth + 1);
         }
-    } else if (code_is(word, "_Pragma")) {
-        rest->first = code_next(word + 1, rest->end);
+    } else if (code_is(word, "_Pragma") || is_attribute(word)) {
+        rest->first = code_next(word + !is_attribute(word), rest->end);
         skip_statement(rest, depth + 1);
     } else {
         rest->first = MINIMUM(code_find(*rest, ";") + 1, rest->end);
@@ -307,6 +313,8 @@ static void take_statement(walk *state, code_span *rest)
             take_loop(state, rest, head, code_is(word, "while"));
         else if (code_is(word, "catch"))
             take_tokens(rest);
+    } else if (is_attribute(word)) {
+        rest->first = code_next(word, rest->end);
     } else if (code_is(word, "{")) {
         rest->first = code_next(word, rest->end);
         walk_block(state, code_inside(word, rest->end));

@@ -307,7 +307,7 @@ void walk_assign(walk *state, operand target, operand content)
         return;
     if (content.kind == IS_UNKNOWN && content.slot && !target.type.is_integer)
         give_members(state, &content); /* so that both names have the same fields */
-    content = walk_convert(state, content, target.type);
+    content = walk_convert(state, content.lanes ? walk_copy_vector(state, content) : content, target.type);
     bool is_whole = content.type.is_integer && !content.type.pointers && content.kind <= IS_NUMBER;
     if (is_whole && !state->in_struct && (state->on_host || content.kind == IS_UNKNOWN)) {
         content.number = state->on_host ? name_host_value(state, target.slot, &content)

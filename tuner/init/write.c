@@ -194,6 +194,33 @@ static void write_struct(page *out, const code_struct *record)
     close_section(out);
 }
 
+/* The lanes of a shader's vector share their field. Returns how many scalars the field has. */
+static size_t write_field(page *out, const draft_argument *argument, const draft_scalar *first)
+{
+    text lanes = {0};
+    size_t count = 0;
+    for (; first + count < argument->scalars + argument->scalar_count && first[count].field == first->field; count++)
+        text_join(&lanes, ", ", draft_print(out->state, first[count].value));
+    const char *all = draft_keep(out->state, &lanes);
+    if (count == 1 || argument->kind != ARGUMENT_SCALAR) {
+        write_expression(out, first->field, count == 1 ? all : draft_format(out->state, "[%s][i]", all));
+        return count;
+    }
+    json_open_list(&out->json, first->field);
+    for (size_t i = 0; i < count; i++)
+        write_expression(out, NULL, draft_print(out->state, first[i].value));
+    json_close_list(&out->json);
+    return count;
+}
+
+static void write_fields(page *out, const char *key, const draft_argument *argument)
+{
+    json_open_object(&out->json, key);
+    for (size_t i = 0; i < argument->scalar_count;)
+        i += write_field(out, argument, &argument->scalars[i]);
+    json_close_object(&out->json);
+}
+
 /* One that no size or parameter fixes is the application's to pass. */
 static void write_scalar(page *out, const draft_argument *argument)
 {
@@ -238,6 +265,7 @@ static void write_argument(page *out, const draft_argument *argument)
     const char *fill = draft_print(out->state, argument->fill);
     new_line(out);
     json_open_object(&out->json, argument->name);
+    bool has_fields = argument->declared.type.record && argument->scalar_count && argument->scalars->field;
     bool is_texture = argument->is_texture && argument->target;
     json_write_string(&out->json, is_texture ? "texture" : "type",
                       is_texture ? argument->target->name : argument->type);
@@ -251,6 +279,9 @@ static void write_argument(page *out, const draft_argument *argument)
         write_expression(out, "value",
                          draft_format(out->state, each && strchr(each, ' ') ? "%s + i * (%s)" : "%s + i * %s",
                                       argument->target->name, each ? each : "0"));
+    } else if (argument->kind == ARGUMENT_SCALAR && has_fields) {
+        write_fields(out, "value", argument);
+        json_write_boolean(&out->json, "runtime", true);
     } else if (argument->kind == ARGUMENT_SCALAR) {
         write_scalar(out, argument);
     } else {
@@ -261,6 +292,8 @@ static void write_argument(page *out, const draft_argument *argument)
         write_file(out, "fill", argument->input.path);
     else if (fill)
         write_expression(out, "fill", fill);
+    else if (has_fields && argument->kind == ARGUMENT_BUFFER)
+        write_fields(out, "fill", argument);
     if (argument->is_null)
         json_write_boolean(&out->json, "null", true);
     if (argument->is_stand_in)
@@ -338,6 +371,8 @@ static void write_defines(page *out, draft *stage)
 {
     bool is_open = false, is_reference = stage != out->state;
     EACH_SYMBOL (name, &out->state->store) {
+        if (name->is_constant)
+            continue;
         if (name->origin == FROM_MACRO && has_role(name, AS_SIZE, AS_SIZE))
             write_define(out, &is_open, name->name, name->name);
         if (name->origin == FROM_MACRO && is_reference && has_role(name, AS_PARAMETER, AS_PARAMETER) &&
@@ -352,6 +387,25 @@ static void write_defines(page *out, draft *stage)
         if (stage->items[i].define)
             write_define(out, &is_open, stage->items[i].define,
                          draft_print(stage, (fact){.value = stage->items[i].name->alias}));
+    if (is_open)
+        close_section(out);
+}
+
+/* A setting or a parameter finds its constant by its name, and a reference gets no parameters. */
+static void write_constants(page *out, draft *stage)
+{
+    bool is_open = false;
+    EACH_SYMBOL (name, &stage->store) {
+        bool is_set_by_name = stage == out->state && !name->is_numbered && name->role != AS_SIZE;
+        if (!name->is_constant || !name->role || is_set_by_name)
+            continue;
+        if (!is_open)
+            open_section(out, "constants");
+        is_open = true;
+        bool has_name = !name->is_numbered && !name_starts_with(name->name, "block_size_");
+        write_line(out, has_name ? name->name : draft_format(stage, "%u", name->constant_number),
+                   name->word ? name->word : draft_print(stage, (fact){.value = draft_symbol(stage, name)}));
+    }
     if (is_open)
         close_section(out);
 }
@@ -375,6 +429,7 @@ static void write_stage(page *out, const char *key, draft *stage)
         close_section(out);
     }
     write_defines(out, stage);
+    write_constants(out, stage);
     for (int is_grid = 0; is_grid < 2; is_grid++) {
         for (count = 0; count < (size_t)draft_count_axes(stage); count++)
             items[count] = draft_print(stage, (is_grid ? stage->grid : stage->block)[count]);
@@ -483,7 +538,13 @@ void draft_write(draft *state, draft_form form, text *result)
     if (schema)
         write_line(&out, "$schema", schema);
     write_line(&out, "ktune", "1");
-    write_line(&out, "name", state->kernel->name);
+    /* Nearly every shader's entry is `main`. */
+    const char *file = file_base_name(state->request->source);
+    bool is_main = state->is_shader && strcmp(state->kernel_name, "main") == 0 && strcspn(file, ".");
+    new_line(&out);
+    json_write_string(&out.json, "name",
+                      is_main ? draft_format(state, "%.*s", (int)strcspn(file, "."), file)
+                      : state->is_shader ? state->kernel_name : state->kernel->name);
     if (form == FORM_TEMPLATE)
         write_template(&out);
     else
