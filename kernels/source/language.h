@@ -69,6 +69,8 @@ typedef struct kernel_language {
     struct {
         bool counts_blocks;            /* the default meaning of GlobalSize; else it counts threads */
         bool joins_option_value;       /* "--flag value" must become "--flag=value" */
+        bool passes_scalars_last;      /* wherever they stand among the arguments */
+        const char *block_macros[3];   /* that KTT defines; may be NULL */
         const dropped_option *dropped; /* ends with a NULL prefix */
     } t1;
 } kernel_language;

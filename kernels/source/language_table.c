@@ -133,6 +133,9 @@ const kernel_language language_table[] = {
         .aligns_vectors = true,
         .system_macros = "",
         .toolkit_headers = "",
-        .t1 = {.counts_blocks = true, .dropped = none_dropped},
+        .t1 = {.counts_blocks = true,
+               .passes_scalars_last = true,
+               .block_macros = {"LOCAL_SIZE_X", "LOCAL_SIZE_Y", "LOCAL_SIZE_Z"},
+               .dropped = none_dropped},
     },
 };

@@ -229,6 +229,7 @@ static ktune_status write_argument(translator *state, t1_argument *argument)
     int memory = MEMORY_VECTOR;
     TRY(read_type(state, argument, &type));
     TRY(read_memory(state, argument, &memory));
+    argument->is_scalar = memory == MEMORY_SCALAR;
     TRY(read_contents(state, node, type, &fill));
     if (memory != MEMORY_SCALAR)
         TRY(read_count(state, node, memory, &fill, type, &count));

@@ -163,7 +163,8 @@ static void write_extent(translator *state, const char *key, const extent *sizes
     json_close_list(&state->json);
 }
 
-/* Kernel Tuner defines its block and grid as macros. Those that the source cannot be using are left out. */
+/* Kernel Tuner defines its block and grid as macros. Those that the source cannot be using are left out. KTT
+ * defines the block for some languages. */
 static void write_defines(translator *state, const char *code, const extent *block, const extent *grid)
 {
     static const char *const grid_names[] = {"grid_size_x", "grid_size_y", "grid_size_z"};
@@ -176,6 +177,11 @@ static void write_defines(translator *state, const char *code, const extent *blo
         const extent *sizes = i < 3 ? block : grid;
         if (!t1_find(state->parameters, "Name", name) && (!code || source_mentions(code, name)))
             t1_write_expression(state, sizes->from[i % 3], name, sizes->axes[i % 3]);
+    }
+    for (int axis = 0; axis < 3; axis++) {
+        const char *name = state->language->t1.block_macros[axis];
+        if (name && !t1_find(state->parameters, "Name", name))
+            t1_write_expression(state, block->from[axis], name, block->axes[axis]);
     }
     json_close_object(&state->json);
 }
@@ -245,10 +251,12 @@ static void write_bindings(translator *state, const t1_arguments *arguments)
     bool has_symbols = false;
     t1_line(state, t1_member(state->kernel, "Arguments"));
     json_open_list(&state->json, "arguments");
-    for (size_t i = 0; i < arguments->count; i++) {
-        if (arguments->items[i].passed)
-            json_write_string(&state->json, NULL, arguments->items[i].name);
-        has_symbols |= arguments->items[i].symbol != NULL;
+    for (int is_late = 0; is_late < 2; is_late++) {
+        for (const t1_argument *one = arguments->items; one < arguments->items + arguments->count; one++) {
+            if (one->passed && is_late == (one->is_scalar && state->language->t1.passes_scalars_last))
+                json_write_string(&state->json, NULL, one->name);
+            has_symbols |= one->symbol != NULL;
+        }
     }
     json_close_list(&state->json);
     if (!has_symbols)

@@ -89,7 +89,7 @@ typedef struct t1_argument {
     const char *name, *type;
     const char *symbol;       /* the __constant__ variable that it fills, or NULL */
     const char *shared_bytes; /* where it stands for CUDA's dynamic shared memory, else NULL */
-    bool passed, output;
+    bool passed, output, is_scalar;
 } t1_argument;
 
 typedef struct t1_arguments {

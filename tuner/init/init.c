@@ -63,7 +63,8 @@ static ktune_status analyse(const init_request *request, findings *compiled, con
     TRY(draft_take_facts(state));
     draft_bind_host(state);
     draft_sort_macros(state);
-    shader_sort_constants(state);
+    if (state->is_shader)
+        shader_sort_constants(state);
     draft_choose_block(state);
     if (state->is_shader)
         shader_fold_grid(state);

@@ -48,9 +48,25 @@ symbol *shader_add_constant(draft *state, const reflected_constant *constant)
     return found;
 }
 
+/* An axis of the local size that the code does not use would only repeat the work. */
+static void flatten_unused_axes(draft *state)
+{
+    for (int axis = 1; axis < 3; axis++) {
+        symbol *name = quantity_as_symbol(state->required_block[axis]);
+        if (!name || name->is_given || name->has_number || state->has_threads[axis] || draft_kernel_has(state, name) ||
+            quantity_has(state->required_block[axis - 1], name) || quantity_has(state->required_block[0], name))
+            continue;
+        name->role = name->is_constant ? AS_NOTHING : AS_SETTING;
+        name->number = 1;
+        name->has_number = true;
+        state->required_block[axis] = quantity_number(&state->store, 1);
+    }
+}
+
 /* The default of a constant that is a size is often only a placeholder. */
 void shader_sort_constants(draft *state)
 {
+    flatten_unused_axes(state);
     EACH_SYMBOL (name, &state->store) {
         if (!name->is_constant || name->is_given)
             continue;
@@ -99,6 +115,13 @@ static void fold(draft *state, const quantity *form, const quantity *limit)
             if (most)
                 counts[axis] = found ? quantity_apply(store, OP_MIN, counts[axis], most) : most;
             found++;
+        }
+    }
+    /* The strides were written for the source's own numbers. */
+    EACH_SYMBOL (name, store) {
+        if (found > 1 && name->origin == FROM_DEFINITION && !name->is_given && quantity_has(form, name)) {
+            name->role = AS_NOTHING;
+            name->is_pinned = true;
         }
     }
     for (int axis = 0; found > 1 && axis < 3; axis++)

@@ -120,8 +120,8 @@ static ktune_status compile_source(draft *state, module_reflection *result)
         if (macro->is_undeclared)
             text_join(&guessed, ", ", macro->word ? draft_format(state, "%s=%s", macro->name, macro->word) : macro->name);
     const char *names = draft_keep(state, &guessed);
-    return FAIL_AT(KTUNE_INVALID_INPUT, "%s does not compile, so nothing tells its arguments%s%s:\n",
-                   state->request->source, *names ? ". Give a setting for each macro that was guessed wrongly, of " : "", names);
+    return FAIL_AT(KTUNE_INVALID_INPUT, "%s does not compile, so nothing tells its arguments. Set the macros that its build defines%s%s:\n",
+                   state->request->source, *names ? "; ktune guessed " : "", names);
 }
 
 ktune_status shader_read_source(draft *state)
