@@ -113,16 +113,18 @@ const char *spirv_string(spirv_instruction instruction, uint32_t position)
                : "";
 }
 
+/* After `const uint rows = M;`, the constant M has both names. The notes are in reverse order. */
 const char *spirv_name(const spirv_id *id, uint32_t member)
 {
+    const char *first = "";
     for (const spirv_note *note = id->notes; note; note = note->next) {
         uint32_t opcode = spirv_opcode(note->instruction);
         if (opcode == SPV_NAME && member == SPV_WHOLE)
-            return spirv_string(note->instruction, 2);
+            first = spirv_string(note->instruction, 2);
         if (opcode == SPV_MEMBER_NAME && spirv_word(note->instruction, 2) == member)
-            return spirv_string(note->instruction, 3);
+            first = spirv_string(note->instruction, 3);
     }
-    return "";
+    return first;
 }
 
 const char *spirv_label(const spirv_id *id, uint32_t member, const char *stem, uint32_t number, arena *memory)

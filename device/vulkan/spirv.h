@@ -149,7 +149,7 @@ bool spirv_is_atomic(uint32_t opcode);
 
 /* "" if it is not terminated. */
 const char *spirv_string(spirv_instruction instruction, uint32_t position);
-/* "" if it has none. */
+/* The first of its names; "" if it has none. */
 const char *spirv_name(const spirv_id *id, uint32_t member);
 /* Its name if that is an identifier, else the stem and the number. NULL if memory ran out. */
 const char *spirv_label(const spirv_id *id, uint32_t member, const char *stem, uint32_t number, arena *memory);
