@@ -67,7 +67,7 @@ static ktune_status analyse(const init_request *request, findings *compiled, con
         shader_sort_constants(state);
     draft_choose_block(state);
     if (state->is_shader)
-        shader_fold_grid(state);
+        shader_start_grid(state);
     draft_choose_grid(state);
     draft_choose_parameters(state);
     draft_choose_constraints(state, false);

@@ -39,7 +39,7 @@ bool shader_take_call(walk *walker, const call *made, operand *result);
 symbol *shader_add_constant(draft *state, const reflected_constant *constant);
 /* After draft_sort_macros. */
 void shader_sort_constants(draft *state);
-/* Before draft_choose_grid: the axes that together make one index. */
-void shader_fold_grid(draft *state);
+/* Before draft_choose_grid: the axes that together make one index, and those that count batches. */
+void shader_start_grid(draft *state);
 
 #endif

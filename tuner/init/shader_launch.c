@@ -1,4 +1,4 @@
-/* A shader's specialization constants as parameters, settings and sizes; and a grid that is folded. */
+/* A shader's specialization constants as parameters, settings and sizes; and the axes of its grid. */
 #include "base/number.h"
 #include "tuner/init/shader.h"
 
@@ -63,19 +63,38 @@ static void flatten_unused_axes(draft *state)
     }
 }
 
+/* A definition in a header serves other shaders too, and one that an #if tests selects code. */
+static bool is_shared_or_tested(draft *state, const symbol *name)
+{
+    bool in_condition = false;
+    CODE_EACH (at, state->unit.code.written) {
+        in_condition = at->starts_line ? code_is(at, "#") && code_in(at + 1, "if elif") : in_condition;
+        if (code_is(at, name->name) && (in_condition || (code_is(at - 1, "define") && draft_is_in_header(state, at))))
+            return true;
+    }
+    return false;
+}
+
 /* The default of a constant that is a size is often only a placeholder. */
 void shader_sort_constants(draft *state)
 {
     flatten_unused_axes(state);
     EACH_SYMBOL (name, &state->store) {
-        if (!name->is_constant || name->is_given)
-            continue;
         bool is_in_block = false;
         for (int axis = 0; axis < 3; axis++)
             is_in_block |= quantity_has(state->required_block[axis], name);
-        if (!is_in_block && !name->in_kernel) {
+        if (name->is_given || is_in_block)
+            continue;
+        if (name->origin == FROM_DEFINITION && name->role == AS_PARAMETER && is_shared_or_tested(state, name)) {
             name->role = AS_NOTHING;
-        } else if (name->role == AS_SIZE && name->number <= 1) {
+            name->is_pinned = true;
+        }
+        /* One that the code never reads may still be the extent of an axis. */
+        if (name->is_constant && !name->in_kernel) {
+            name->role = AS_NOTHING;
+            name->origin = !name->word && name_suggests_size(name->name) ? FROM_ARGUMENT : name->origin;
+        }
+        if (name->is_constant && draft_is_size(name, NULL) && name->number <= 1) {
             name->has_number = false;
             name->number = DRAFT_USUAL_SIZE;
         }
@@ -129,11 +148,57 @@ static void fold(draft *state, const quantity *form, const quantity *limit)
             state->grid[axis].value = counts[axis];
 }
 
-void shader_fold_grid(draft *state)
+static bool has_spare_extent(draft *state)
+{
+    EACH_SYMBOL (name, &state->store)
+        if (draft_is_size(name, NULL) && !name->alias && !draft_kernel_has(state, name) &&
+            (name->is_given || name_suggests(name->name, "height rows ^m$ ^h$ depth")))
+            return true;
+    return false;
+}
+
+static bool is_limited(draft *state, int axis)
 {
     for (size_t i = 0; i < state->conditions.count; i++) {
         const quantity *form = NULL, *limit = NULL;
-        if (draft_read_limit(state, state->conditions.items[i], &form, &limit) && !limit->varies)
-            fold(state, form, limit);
+        if (draft_read_limit(state, state->conditions.items[i], &form, &limit) &&
+            quantity_has(form, state->block_index[axis]))
+            return draft_infer_grid(state, axis, false) != NULL;
     }
+    return false;
+}
+
+/* A further axis of single invocations that nothing limits counts batches, of which one will do. */
+static void drop_batches(draft *state)
+{
+    const quantity *one = quantity_number(&state->store, 1);
+    for (int axis = 2; axis > 0; axis--) {
+        if (state->grid[axis].value || draft_resolve(state, state->block[axis].value) != one ||
+            is_limited(state, axis) || has_spare_extent(state))
+            continue;
+        state->grid[axis].value = one;
+        state->block_index[axis]->alias = quantity_number(&state->store, 0);
+    }
+}
+
+static bool is_open_stride(const symbol *name, const void *unused)
+{
+    return draft_is_size(name, unused) && !name->has_number && !name->is_extent && name_suggests(name->name, "stride");
+}
+
+void shader_start_grid(draft *state)
+{
+    for (size_t i = 0; i < state->conditions.count; i++) {
+        const quantity *form = NULL, *limit = NULL;
+        if (!draft_read_limit(state, state->conditions.items[i], &form, &limit) || limit->varies)
+            continue;
+        /* The stride of a dense output also tells how many rows there are. */
+        symbol *stride = quantity_has_origin(form, FROM_BLOCK) ? quantity_find(limit, is_open_stride, NULL) : NULL;
+        if (stride) {
+            stride->is_extent = true;
+            stride->number = DRAFT_USUAL_SIZE;
+        }
+        fold(state, form, limit);
+    }
+    drop_batches(state);
 }

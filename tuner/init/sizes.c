@@ -46,7 +46,7 @@ static bool is_any_unseen(draft *state)
 static bool is_open_stride(const symbol *name, const void *context)
 {
     draft *state = (draft *)context;
-    if (name->role != AS_SIZE || name->has_number || name->follows || name->alias)
+    if (name->role != AS_SIZE || name->has_number || name->follows || name->alias || name->is_extent)
         return false;
     if (name_suggests(name->name, "stride ^ld pitch"))
         return true;
@@ -160,7 +160,7 @@ static void choose_defaults(draft *state)
         int64_t most = 0, blocks = 1;
         EACH_SYMBOL (name, &state->store)
             if (is_open(name, NULL))
-                name->number = name_small_default(name->name) < 0 ? size : name_small_default(name->name);
+                name->number = name->is_extent || name_small_default(name->name) < 0 ? size : name_small_default(name->name);
         update_followers(state);
         EACH_ARGUMENT (one, state)
             if (quantity_find(one->reach, is_open, NULL))

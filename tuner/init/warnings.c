@@ -18,6 +18,17 @@ static void report_switches(draft *state)
     text_free(&switches);
 }
 
+static void report_fixed_shader(draft *state)
+{
+    bool has_parameters = false;
+    EACH_SYMBOL (name, &state->store)
+        has_parameters |= name->role == AS_PARAMETER && !name->alias;
+    if (state->is_shader && !has_parameters)
+        log_write(state->log, KTUNE_LOG_INFO,
+                  "found nothing to tune. Name a macro or a specialization constant as a parameter, or declare the "
+                  "local size with local_size_x_id");
+}
+
 static void warn_of_partial_results(draft *state, const draft_argument *buffer)
 {
     if (buffer->kind == ARGUMENT_BUFFER && buffer->access != ACCESS_IN && buffer->access != ACCESS_SCRATCH &&
@@ -124,6 +135,7 @@ void draft_warn(draft *state)
 {
     code_span own = {0};
     report_switches(state);
+    report_fixed_shader(state);
     EACH_SYMBOL (name, &state->store)
         warn_of_unused(state, name, &own);
     CODE_EACH (at, state->unit.code.written)
