@@ -45,6 +45,9 @@ def seeds_of(target: Target) -> Iterator[bytes]:
     examples = target.get("examples", "").strip().splitlines()
     seeds = [path.read_bytes() for path in files_of(target, "seeds")]
     seeds += [line.encode().decode("unicode_escape").encode("latin-1") for line in examples]
+    for path in files_of(target, "shaders"):
+        for options in (["--target-env=vulkan1.0"], ["--target-env=vulkan1.2", "-O"]):
+            seeds.append(subprocess.check_output(["glslc", *options, path, "-o", "-"]))
     yield from seeds
     for form in target.get("forms", "").split():
         yield from map(FORMS[form], seeds)

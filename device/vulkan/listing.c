@@ -29,25 +29,48 @@ typedef struct spelled_operation {
     const char *pattern;
 } spelled_operation;
 
-static const spelled_operation operations[] = {
-    {83, 83, "0"},          {109, 114, "0"},        {117, 117, "0"},        {120, 120, "0"},
-    {124, 124, "0"},        {126, 126, "(- 0)"},    {128, 128, "(0 + 1)"},  {130, 130, "(0 - 1)"},
-    {132, 132, "(0 * 1)"},  {134, 135, "(0 / 1)"},  {137, 139, "(0 % 1)"},  {154, 154, "any(0)"},
-    {155, 155, "all(0)"},   {164, 164, "(0 == 1)"}, {165, 165, "(0 != 1)"}, {166, 166, "(0 || 1)"},
-    {167, 167, "(0 && 1)"}, {168, 168, "(! 0)"},    {169, 169, "(0 ? 1 : 2)"}, {170, 170, "(0 == 1)"},
-    {171, 171, "(0 != 1)"}, {172, 173, "(0 > 1)"},  {174, 175, "(0 >= 1)"}, {176, 177, "(0 < 1)"},
-    {178, 179, "(0 <= 1)"}, {194, 195, "(0 >> 1)"}, {196, 196, "(0 << 1)"}, {197, 197, "(0 | 1)"},
-    {198, 198, "(0 ^ 1)"},  {199, 199, "(0 & 1)"},  {200, 200, "(~ 0)"},    {400, 400, "0"},
-    {0, 0, NULL}};
+static const spelled_operation operations[] = {{83, 83, "0"},
+                                               {109, 114, "0"},
+                                               {117, 117, "0"},
+                                               {120, 120, "0"},
+                                               {124, 124, "0"},
+                                               {126, 126, "(- 0)"},
+                                               {128, 128, "(0 + 1)"},
+                                               {130, 130, "(0 - 1)"},
+                                               {132, 132, "(0 * 1)"},
+                                               {134, 135, "(0 / 1)"},
+                                               {137, 139, "(0 % 1)"},
+                                               {154, 154, "any(0)"},
+                                               {155, 155, "all(0)"},
+                                               {164, 164, "(0 == 1)"},
+                                               {165, 165, "(0 != 1)"},
+                                               {166, 166, "(0 || 1)"},
+                                               {167, 167, "(0 && 1)"},
+                                               {168, 168, "(! 0)"},
+                                               {169, 169, "(0 ? 1 : 2)"},
+                                               {170, 170, "(0 == 1)"},
+                                               {171, 171, "(0 != 1)"},
+                                               {172, 173, "(0 > 1)"},
+                                               {174, 175, "(0 >= 1)"},
+                                               {176, 177, "(0 < 1)"},
+                                               {178, 179, "(0 <= 1)"},
+                                               {194, 195, "(0 >> 1)"},
+                                               {196, 196, "(0 << 1)"},
+                                               {197, 197, "(0 | 1)"},
+                                               {198, 198, "(0 ^ 1)"},
+                                               {199, 199, "(0 & 1)"},
+                                               {200, 200, "(~ 0)"},
+                                               {400, 400, "0"},
+                                               {0, 0, NULL}};
 
 /* Of GLSL.std.450. */
 static const spelled_operation extended_operations[] = {
     {38, 39, "min(0, 1)"}, {41, 42, "max(0, 1)"}, {44, 45, "clamp(0, 1, 2)"}, {0, 0, NULL}};
 
 static const char *const built_ins[] = {
-    [24] = "gl_NumWorkGroups",      [25] = "gl_WorkGroupSize",      [26] = "gl_WorkGroupID",
-    [27] = "gl_LocalInvocationID",  [28] = "gl_GlobalInvocationID", [29] = "gl_LocalInvocationIndex",
-    [36] = "gl_SubgroupSize",       [38] = "gl_NumSubgroups",       [40] = "gl_SubgroupID",
+    [24] = "gl_NumWorkGroups",       [25] = "gl_WorkGroupSize",      [26] = "gl_WorkGroupID",
+    [27] = "gl_LocalInvocationID",   [28] = "gl_GlobalInvocationID", [29] = "gl_LocalInvocationIndex",
+    [36] = "gl_SubgroupSize",        [38] = "gl_NumSubgroups",       [40] = "gl_SubgroupID",
     [41] = "gl_SubgroupInvocationID"};
 
 typedef struct listed_id {
@@ -120,7 +143,8 @@ static spirv_instruction scalar_of(const listing *state, const spirv_id *type)
 
 static bool is_whole(const listing *state, const spirv_id *type)
 {
-    return spirv_opcode(scalar_of(state, type)) == SPV_TYPE_INT || spirv_opcode(scalar_of(state, type)) == SPV_TYPE_BOOL;
+    return spirv_opcode(scalar_of(state, type)) == SPV_TYPE_INT ||
+           spirv_opcode(scalar_of(state, type)) == SPV_TYPE_BOOL;
 }
 
 static const char *spell_type(listing *state, const spirv_id *type)
@@ -215,13 +239,15 @@ static const char *spell_value(listing *state, spirv_instruction at)
         return format(state, "atomicAdd(%s, 1)", text_at(state, at, 3));
     if (spirv_opcode(scalar_of(state, type)) == SPV_TYPE_FLOAT)
         return NULL;
-    const char *spelled =
-        opcode == SPV_COMPOSITE_EXTRACT ? spell_path(state, listed(state, spirv_word(at, 3))->type, at, 4, true)
-        : opcode == VECTOR_SHUFFLE      ? spell_shuffle(state, at)
-        : opcode == SPV_ARRAY_LENGTH    ? spell_length(state, at)
-        : opcode == SPV_EXT_INST        ? spell_operation(state, extended_operations, spirv_word(at, 4), at, 5)
-        : opcode == COMPOSITE_CONSTRUCT && is_whole(state, type) ? spell_call(state, spell_type(state, type), at, 3)
-                                        : spell_operation(state, operations, opcode, at, 3);
+    const char *spelled = opcode == SPV_COMPOSITE_EXTRACT
+                              ? spell_path(state, listed(state, spirv_word(at, 3))->type, at, 4, true)
+                          : opcode == VECTOR_SHUFFLE   ? spell_shuffle(state, at)
+                          : opcode == SPV_ARRAY_LENGTH ? spell_length(state, at)
+                          : opcode == SPV_EXT_INST
+                              ? spell_operation(state, extended_operations, spirv_word(at, 4), at, 5)
+                          : opcode == COMPOSITE_CONSTRUCT && is_whole(state, type)
+                              ? spell_call(state, spell_type(state, type), at, 3)
+                              : spell_operation(state, operations, opcode, at, 3);
     return spelled ? spelled : is_whole(state, type) ? UNKNOWN : NULL;
 }
 
@@ -298,7 +324,8 @@ static void write_edge(listing *state, uint32_t from, uint32_t to)
 {
     spirv_instruction at = next_of(state, listed(state, to)->label);
     for (int count = 0; count < MAX_PHIS && !ends_block(at); count++, at = next_of(state, at))
-        for (uint32_t position = 3; spirv_opcode(at) == PHI && position < MINIMUM(spirv_length(at), MAX_PHIS); position += 2)
+        for (uint32_t position = 3; spirv_opcode(at) == PHI && position < MINIMUM(spirv_length(at), MAX_PHIS);
+             position += 2)
             if (spirv_word(at, position + 1) == from && listed(state, spirv_word(at, 2))->text)
                 text_format(&state->out, "%s = %s;\n", text_at(state, at, 2), text_at(state, at, position));
 }
@@ -314,7 +341,8 @@ static void write_branch(listing *state, uint32_t from, uint32_t to, exits aroun
 }
 
 /* Returns the label at which the code goes on, or 0. */
-static uint32_t write_ending(listing *state, uint32_t label, spirv_instruction at, uint32_t merge, exits around)
+static uint32_t write_ending(listing *state, uint32_t label, spirv_instruction at, uint32_t merge,
+                             exits around)
 {
     exits inner = around;
     inner.nesting++;
@@ -349,7 +377,8 @@ static uint32_t write_ending(listing *state, uint32_t label, spirv_instruction a
         write_branch(state, label, spirv_word(at, 2), inner);
         return merge;
     default:
-        text_format(&state->out, "return %s;\n", spirv_opcode(at) == RETURN_VALUE ? text_at(state, at, 1) : "");
+        text_format(&state->out, "return %s;\n",
+                    spirv_opcode(at) == RETURN_VALUE ? text_at(state, at, 1) : "");
         return 0;
     }
 }
@@ -399,8 +428,10 @@ static spirv_instruction write_function(listing *state, spirv_instruction start,
     text_format(&state->out, "auto %s(", id == entry ? "main" : name_of(state, id));
     for (; spirv_opcode(at) == SPV_FUNCTION_PARAMETER; at = next_of(state, at)) {
         listed_id *own = listed(state, spirv_word(at, 2));
-        *own = (listed_id){name_of(state, spirv_word(at, 2)), spirv_operand(state->module, at, 1), NULL, false};
-        text_format(&state->out, "%s%s %s%s", at > next_of(state, start) ? ", " : "", spell_type(state, own->type),
+        *own =
+            (listed_id){name_of(state, spirv_word(at, 2)), spirv_operand(state->module, at, 1), NULL, false};
+        text_format(&state->out, "%s%s %s%s", at > next_of(state, start) ? ", " : "",
+                    spell_type(state, own->type),
                     spirv_opcode(own->type->definition) == SPV_TYPE_POINTER ? "&" : "", own->text);
     }
     text_add(&state->out, ")\n{\n");
@@ -410,7 +441,8 @@ static spirv_instruction write_function(listing *state, spirv_instruction start,
             listed(state, spirv_word(at, 1))->label = at;
             first = first ? first : spirv_word(at, 1);
         } else if (spirv_opcode(at) == PHI && is_whole(state, type)) {
-            *listed(state, spirv_word(at, 2)) = (listed_id){name_of(state, spirv_word(at, 2)), type, NULL, false};
+            *listed(state, spirv_word(at, 2)) =
+                (listed_id){name_of(state, spirv_word(at, 2)), type, NULL, false};
             text_format(&state->out, "%s %s;\n", spell_type(state, type), text_at(state, at, 2));
         }
     }

@@ -80,8 +80,8 @@ static ktune_status read_struct(mirror *state, const spirv_id *record, reflected
     uint32_t count = MAXIMUM(spirv_length(record->definition), 2) - 2;
     reflected_member *members = ARENA_NEW(state->memory, reflected_member, count);
     const char *name = spirv_name(record, SPV_WHOLE);
-    *type = (reflected_type){REFLECTED_STRUCT, .name = name_is_identifier(name) ? name : "", .members = members,
-                             .member_count = count};
+    *type = (reflected_type){REFLECTED_STRUCT, .name = name_is_identifier(name) ? name : "",
+                             .members = members, .member_count = count};
     for (uint32_t i = 0; members && i < count; i++) {
         members[i] = (reflected_member){spirv_label(record, i, "member", i, state->memory),
                                         .type = read_member_type(state, record, i)};
@@ -106,7 +106,8 @@ static ktune_status read_type(mirror *state, spirv_instruction at)
     spirv_decoration(id, SPV_WHOLE, SPV_ARRAY_STRIDE, &stride);
     if (opcode == SPV_TYPE_INT || opcode == SPV_TYPE_FLOAT) {
         type = read_scalar(at, id->bytes);
-    } else if (opcode == SPV_TYPE_VECTOR && item->lanes == 1 && spirv_word(at, 3) >= 2 && spirv_word(at, 3) <= 4) {
+    } else if (opcode == SPV_TYPE_VECTOR && item->lanes == 1 && spirv_word(at, 3) >= 2 &&
+               spirv_word(at, 3) <= 4) {
         type = *item;
         type.lanes = spirv_word(at, 3);
     } else if (opcode == SPV_TYPE_MATRIX) {
@@ -134,7 +135,7 @@ static ktune_status read_parameters(mirror *state)
     for (size_t i = 0; i < subject->parameter_count; i++) {
         const shader_parameter *own = &subject->parameters[i];
         const spirv_id *held = i < subject->binding_count ? own->type
-                               : own->takes_value ? uses[i].target
+                               : own->takes_value         ? uses[i].target
                                                   : spirv_operand(&subject->module, own->type->definition, 3);
         const char *name = name_is_identifier(own->place.name) ? own->place.name
                            : i < subject->binding_count
@@ -226,10 +227,11 @@ ktune_status shader_reflect(const compile_request *request, const text *binary, 
     size_t definitions = 0;
     SPIRV_EACH_GLOBAL (at, &subject->module)
         definitions += spirv_opcode(at) >= SPV_SPEC_CONSTANT_TRUE && spirv_opcode(at) <= SPV_VARIABLE;
-    *result = (module_reflection){.entry = subject->description.entry,
-                                  .parameters = ARENA_NEW(memory, reflected_parameter, subject->parameter_count),
-                                  .blocks = ARENA_NEW(memory, reflected_block, definitions),
-                                  .constants = ARENA_NEW(memory, reflected_constant, definitions)};
+    *result =
+        (module_reflection){.entry = subject->description.entry,
+                            .parameters = ARENA_NEW(memory, reflected_parameter, subject->parameter_count),
+                            .blocks = ARENA_NEW(memory, reflected_block, definitions),
+                            .constants = ARENA_NEW(memory, reflected_constant, definitions)};
     state.types = ARENA_NEW(memory, const reflected_type *, subject->module.bound);
     if (!result->parameters || !result->blocks || !result->constants || !state.types)
         return KTUNE_NO_MEMORY;

@@ -102,7 +102,8 @@ uint32_t spirv_result(const spirv_module *module, spirv_instruction instruction)
 bool spirv_is_atomic(uint32_t opcode)
 {
     enum { EXCHANGE = 229, XOR = 242, REAL_MIN = 5614, REAL_MAX = 5615, REAL_ADD = 6035 };
-    return (opcode >= EXCHANGE && opcode <= XOR) || opcode == REAL_MIN || opcode == REAL_MAX || opcode == REAL_ADD;
+    return (opcode >= EXCHANGE && opcode <= XOR) || opcode == REAL_MIN || opcode == REAL_MAX ||
+           opcode == REAL_ADD;
 }
 
 const char *spirv_string(spirv_instruction instruction, uint32_t position)

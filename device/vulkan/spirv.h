@@ -152,7 +152,8 @@ const char *spirv_string(spirv_instruction instruction, uint32_t position);
 /* The first of its names; "" if it has none. */
 const char *spirv_name(const spirv_id *id, uint32_t member);
 /* Its name if that is an identifier, else the stem and the number. NULL if memory ran out. */
-const char *spirv_label(const spirv_id *id, uint32_t member, const char *stem, uint32_t number, arena *memory);
+const char *spirv_label(const spirv_id *id, uint32_t member, const char *stem, uint32_t number,
+                        arena *memory);
 /* `operand` may be NULL. */
 bool spirv_decoration(const spirv_id *id, uint32_t member, uint32_t decoration, uint32_t *operand);
 

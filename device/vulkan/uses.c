@@ -90,9 +90,10 @@ static void follow_chain(flow *state, spirv_instruction at)
     const origin *base = origin_at(state, at, 3);
     const spirv_id *index = spirv_operand(&subject->module, at, 4);
     parameter_range range = shader_parameters_of(subject, spirv_operand(&subject->module, at, 3)->definition);
-    uint64_t mask = spirv_opcode(index->definition) == SPV_CONSTANT && index->value < range.count && range.count > 1
-                        ? bit_of(range.first + index->value)
-                        : UINT64_MAX;
+    uint64_t mask =
+        spirv_opcode(index->definition) == SPV_CONSTANT && index->value < range.count && range.count > 1
+            ? bit_of(range.first + index->value)
+            : UINT64_MAX;
     add(state, origin_at(state, at, 2), base->points_into & mask, base->holds & mask);
 }
 
@@ -114,7 +115,8 @@ static void follow_value(flow *state, spirv_instruction at, uint32_t end)
     origin *result = origin_at(state, at, 2);
     spirv_instruction type = spirv_operand(module, at, 1)->definition;
     for (uint32_t position = 3; position < end; position++)
-        add(state, result, origin_at(state, at, position)->points_into, origin_at(state, at, position)->holds);
+        add(state, result, origin_at(state, at, position)->points_into,
+            origin_at(state, at, position)->holds);
     bool makes_pointer = (spirv_opcode(at) == TO_POINTER || spirv_opcode(at) == BITCAST) &&
                          spirv_opcode(type) == SPV_TYPE_POINTER;
     for (size_t i = 0; makes_pointer && i < state->subject->parameter_count; i++)

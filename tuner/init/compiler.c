@@ -5,7 +5,8 @@
 
 /* Compiles the default configuration. `log` gets the errors of a compilation that failed. `reflection` may be
  * NULL. */
-static ktune_status compile(draft *state, draft_form form, findings *found, text *log, module_reflection *reflection)
+static ktune_status compile(draft *state, draft_form form, findings *found, text *log,
+                            module_reflection *reflection)
 {
     bound_kernel *kernel = NULL;
     kernel_instance instance = {0};

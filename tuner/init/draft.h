@@ -20,7 +20,8 @@ typedef struct fact {
 /* A scalar, or one field of a struct that is passed by value. */
 typedef struct draft_scalar {
     const char *name;
-    /* In a shader: the field that it is, or that it is a lane of; and its element in a buffer of no struct. */
+    /* In a shader: the field that it is, or that it is a lane of; and its element in a buffer of no struct.
+     */
     const char *field;
     uint32_t position;
     symbol *whole; /* NULL unless it is one whole number */

@@ -26,7 +26,8 @@ ktune_status draft_scan(draft *state, const char *body, code_unit *unit, outline
     text_add(&source, body);
     signature_free(unit);
     state->has_scanned = true;
-    ktune_status status = signature_scan_likely(text_string(&source), state->is_shader ? &state->dialect : state->language, unit);
+    ktune_status status = signature_scan_likely(text_string(&source),
+                                                state->is_shader ? &state->dialect : state->language, unit);
     state->store.failed |= source.failed;
     text_free(&source);
     return status ? FAIL_AT(status, "%s: ", state->request->source) : outline_index(code, unit);
@@ -34,7 +35,9 @@ ktune_status draft_scan(draft *state, const char *body, code_unit *unit, outline
 
 static const char *wanted_name(draft *state)
 {
-    const char *entry = state->is_shader ? state->kernel_name : state->request->entry ? state->request->entry : "";
+    const char *entry = state->is_shader        ? state->kernel_name
+                        : state->request->entry ? state->request->entry
+                                                : "";
     return draft_format(state, "%.*s", (int)strcspn(entry, "< "), entry);
 }
 
@@ -54,7 +57,8 @@ static ktune_status scan(draft *state)
             is_named(&state->unit.kernels.items[i], name) ? &state->unit.kernels.items[i] : state->kernel;
     EACH_DECLARATION (one, &state->code) {
         /* A shader's layouts and blocks count even where its code does not name them. */
-        bool is_interface = state->is_shader && one->kind != DECLARES_FUNCTION && code_find(one->tokens, "__attribute__") < one->tokens.end;
+        bool is_interface = state->is_shader && one->kind != DECLARES_FUNCTION &&
+                            code_find(one->tokens, "__attribute__") < one->tokens.end;
         if (!state->kernel || (one->body.first != state->kernel->body.first && !is_interface))
             continue;
         one->is_reached = true;

@@ -367,11 +367,35 @@ const quantity *quantity_not(algebra *store, const quantity *condition)
     return quantity_apply(store, OP_EQUAL, condition, quantity_number(store, 0));
 }
 
+static bool is_condition(const quantity *sum)
+{
+    const atom *item = quantity_as_atom(sum);
+    return item && (operation_is_comparison(item->op) || item->op == OP_AND || item->op == OP_OR);
+}
+
+/* A compiler turns `a && b` and `a || b` into a choice. NULL if it is no such. */
+static const quantity *join_conditions(algebra *store, const quantity *condition, const quantity *taken,
+                                       const quantity *other)
+{
+    if (!is_condition(condition) || !is_condition(taken))
+        return NULL;
+    const quantity *opposite = quantity_not(store, condition);
+    if (other == condition || other == quantity_number(store, 0))
+        return quantity_apply(store, OP_AND, condition, taken);
+    return other == opposite || other == quantity_number(store, 1)
+               ? quantity_apply(store, OP_OR, opposite, taken)
+               : NULL;
+}
+
 const quantity *quantity_if(algebra *store, const quantity *condition, const quantity *a, const quantity *b)
 {
     int64_t truth = 0;
     if (a == b || quantity_is_number(condition, &truth))
         return truth ? a : b;
+    const quantity *joined = join_conditions(store, condition, a, b);
+    if (joined ||
+        (is_condition(b) && (joined = join_conditions(store, quantity_not(store, condition), b, a))))
+        return joined;
     const atom *test = quantity_as_atom(condition);
     if (test && test->op >= OP_LESS && test->op <= OP_GREATER_EQUAL && a && b &&
         ((test->operands[0] == a && test->operands[1] == b) ||

@@ -9,7 +9,8 @@ enum { MOST_LANES = 4, MOST_NAMED_ITEMS = 8, HALF_AS_BITS = 0x3f000000, FRACTION
 static void guess_value(draft *state, draft_scalar *scalar, const char *name)
 {
     int64_t plainest = name_suggests(name, "flag ^base_ _base$ ^padding_at_ mode$") ? 0
-                       : name_suggests(name, "broadcast") ? 1 : -1;
+                       : name_suggests(name, "broadcast")                           ? 1
+                                                                                    : -1;
     if (scalar->is_real && name_suggests(name, "^eps epsilon _eps"))
         scalar->value.text = "0.00001";
     else if (scalar->is_real && name_suggests(name, "^delta ^dt$ _dt$ timestep time_step"))
@@ -37,15 +38,17 @@ static draft_scalar *add_scalar(draft *state, draft_argument *argument, const ch
 static void add_scalars(draft *state, draft_argument *argument)
 {
     element_type type = argument->declared.type.element;
-    argument->scalars = ARENA_NEW(&state->memory, draft_scalar, (size_t)element_field_count(type) * MOST_NAMED_ITEMS);
+    argument->scalars =
+        ARENA_NEW(&state->memory, draft_scalar, (size_t)element_field_count(type) * MOST_NAMED_ITEMS);
     state->store.failed |= !argument->scalars;
     for (uint32_t i = 0; argument->scalars && i < element_field_count(type); i++) {
         element_field field = element_field_at(type, i);
         const char *name = field.name ? field.name : argument->name;
         bool is_real = field.type.kind == ELEMENT_REAL;
         uint32_t count = field.count * field.type.lanes;
-        bool is_split = !field.name || (!is_real && count <= MOST_NAMED_ITEMS && !strstr(name, "padding_at_") &&
-                                        (field.count == 1 || field.type.lanes == 1));
+        bool is_split =
+            !field.name || (!is_real && count <= MOST_NAMED_ITEMS && !strstr(name, "padding_at_") &&
+                            (field.count == 1 || field.type.lanes == 1));
         for (uint32_t k = 0; k < (is_split ? count : 1); k++) {
             const char *own = !is_split || count == 1 ? name
                               : count <= MOST_LANES   ? draft_format(state, "%s_%c", name, "xyzw"[k])
@@ -62,8 +65,8 @@ static void take_words(draft_argument *buffer, element_type scalar)
     buffer->declared.type = (code_type){.known = true, .element = scalar};
 }
 
-/* A template has no type for an array behind a header, so the buffer is one of scalars. The header's own words
- * get their values by `position`. */
+/* A template has no type for an array behind a header, so the buffer is one of scalars. The header's own
+ * words get their values by `position`. */
 static void read_mixed(draft *state, draft_argument *buffer, const reflected_type *block)
 {
     element_type scalar = shader_first_scalar(block);
@@ -71,11 +74,13 @@ static void read_mixed(draft *state, draft_argument *buffer, const reflected_typ
         element_parse("uint32", &scalar);
     take_words(buffer, scalar);
     buffer->is_stand_in = block->member_count == 1;
-    buffer->holds_reals = scalar.kind != ELEMENT_REAL &&
-                          shader_first_scalar(block->members[block->member_count - 1].type).kind == ELEMENT_REAL;
+    buffer->holds_reals =
+        scalar.kind != ELEMENT_REAL &&
+        shader_first_scalar(block->members[block->member_count - 1].type).kind == ELEMENT_REAL;
     buffer->scalars = ARENA_NEW(&state->memory, draft_scalar, MOST_NAMED_ITEMS);
     state->store.failed |= !buffer->scalars;
-    for (size_t i = 0; buffer->scalars && i < block->member_count && buffer->scalar_count < MOST_NAMED_ITEMS; i++) {
+    for (size_t i = 0; buffer->scalars && i < block->member_count && buffer->scalar_count < MOST_NAMED_ITEMS;
+         i++) {
         const reflected_member *member = &block->members[i];
         if (member->type->lanes != 1 || member->type->is_real || member->type->bytes != scalar.bytes ||
             buffer->known_uses & USE_WRITE)
@@ -123,7 +128,7 @@ static void read_buffer(draft *state, draft_argument *buffer, const reflected_ty
 static void read_access(draft_argument *buffer)
 {
     unsigned uses = buffer->known_uses;
-    buffer->access = !(uses & USE_WRITE) ? ACCESS_IN
+    buffer->access = !(uses & USE_WRITE)                                                  ? ACCESS_IN
                      : uses & USE_READ || buffer->declared.type.record || buffer->scalars ? ACCESS_INOUT
                                                                                           : ACCESS_OUT;
     buffer->access_by = READ;
@@ -152,11 +157,12 @@ static ktune_status add_argument(draft *state, const reflected_parameter *parame
     added->known_uses = (parameter->uses & REFLECTED_READ ? USE_READ : 0) |
                         (parameter->uses & REFLECTED_WRITE ? USE_WRITE : 0) |
                         (parameter->uses & REFLECTED_ATOMIC ? USE_ATOMIC : 0);
-    if (parameter->is_buffer ? type->kind != REFLECTED_STRUCT || (!type->bytes && type->members->type->kind != REFLECTED_ARRAY)
-                             : type->bytes > ELEMENT_MAX_BYTES ||
-                                   !shader_lay_out(state, type, type->bytes, &added->declared.type))
-        return FAIL(KTUNE_INVALID_INPUT, "%s: a template cannot describe the type of %s", state->request->source,
-                    name);
+    if (parameter->is_buffer
+            ? type->kind != REFLECTED_STRUCT || (!type->bytes && type->members->type->kind != REFLECTED_ARRAY)
+            : type->bytes > ELEMENT_MAX_BYTES ||
+                  !shader_lay_out(state, type, type->bytes, &added->declared.type))
+        return FAIL(KTUNE_INVALID_INPUT, "%s: a template cannot describe the type of %s",
+                    state->request->source, name);
     if (parameter->is_buffer) {
         read_buffer(state, added, type);
         read_access(added);

@@ -18,7 +18,8 @@ static void add_scalars(walk *walker, const draft_argument *argument, operand *o
             lanes[count] = number_of(walker, first[count].whole);
         for (const char *path = first->field; path && *path; path += *path == '.') {
             size_t length = strcspn(path, ".");
-            place = &walk_member(walker, place, draft_format(walker->context, "%.*s", (int)length, path))->content;
+            place = &walk_member(walker, place, draft_format(walker->context, "%.*s", (int)length, path))
+                         ->content;
             path += length;
         }
         *place = first->is_real ? (operand){.type.is_real = true}
@@ -45,6 +46,7 @@ static operand view_buffer(walk *walker, const draft_argument *buffer, const ref
                                .is_integer = item->lanes == 1 && !item->is_real}};
     }
     add_scalars(walker, buffer, &view);
+    view.is_view = true;
     return view;
 }
 
@@ -57,7 +59,8 @@ static operand view_push_constant(walk *walker, size_t position)
     if (argument->kind == ARGUMENT_BUFFER)
         return view_buffer(walker, argument, type);
     add_scalars(walker, argument, &view);
-    return type->kind == REFLECTED_ARRAY && view.members && view.members->next ? view.members->next->content : view;
+    return type->kind == REFLECTED_ARRAY && view.members && view.members->next ? view.members->next->content
+                                                                               : view;
 }
 
 static void add_block(walk *walker, const reflected_block *block)
@@ -67,9 +70,11 @@ static void add_block(walk *walker, const reflected_block *block)
     for (size_t i = 0; i < block->count; i++) {
         size_t position = block->first + i;
         if (block->is_by_member && i < block->type->member_count)
-            walk_member(walker, &view, block->type->members[i].name)->content = view_push_constant(walker, position);
+            walk_member(walker, &view, block->type->members[i].name)->content =
+                view_push_constant(walker, position);
         else if (block->is_array)
-            walk_item(walker, &view, i)->content = view_buffer(walker, &state->arguments[position], block->type);
+            walk_item(walker, &view, i)->content =
+                view_buffer(walker, &state->arguments[position], block->type);
         else
             view = view_buffer(walker, &state->arguments[position], block->type);
     }
@@ -95,10 +100,12 @@ static void add_built_ins(walk *walker)
     for (int axis = 0; axis < 3; axis++) {
         bool is_flat = state->required_block[axis] == one;
         const quantity *size = is_flat ? one : quantity_symbol(store, state->block_size[axis]),
-                       *local = is_flat ? quantity_number(store, 0) : quantity_symbol(store, state->thread[axis]),
+                       *local =
+                           is_flat ? quantity_number(store, 0) : quantity_symbol(store, state->thread[axis]),
                        *group = quantity_symbol(store, state->block_index[axis]);
-        const quantity *values[] = {local, group, quantity_add(store, quantity_multiply(store, group, size), local),
-                                    size, quantity_symbol(store, state->grid_size[axis])};
+        const quantity *values[] = {local, group,
+                                    quantity_add(store, quantity_multiply(store, group, size), local), size,
+                                    quantity_symbol(store, state->grid_size[axis])};
         for (int i = 0; i < VECTOR_COUNT; i++)
             axes[i][axis] = walk_integer(values[i]);
         index = quantity_add(store, index, quantity_multiply(store, local, threads));
@@ -109,8 +116,10 @@ static void add_built_ins(walk *walker)
     walk_declare(walker, "gl_LocalInvocationIndex", walk_integer(index));
     walk_declare(walker, "gl_SubgroupSize", walk_integer(warp));
     walk_declare(walker, "gl_SubgroupID", walk_integer(quantity_apply(store, OP_FLOOR_DIVIDE, index, warp)));
-    walk_declare(walker, "gl_SubgroupInvocationID", walk_integer(quantity_apply(store, OP_MODULO, index, warp)));
-    walk_declare(walker, "gl_NumSubgroups", walk_integer(quantity_apply(store, OP_CEIL_DIVIDE, threads, warp)));
+    walk_declare(walker, "gl_SubgroupInvocationID",
+                 walk_integer(quantity_apply(store, OP_MODULO, index, warp)));
+    walk_declare(walker, "gl_NumSubgroups",
+                 walk_integer(quantity_apply(store, OP_CEIL_DIVIDE, threads, warp)));
 }
 
 /* The source tells which macros a fixed local size is made of. */
@@ -118,13 +127,18 @@ static void read_local_size(walk *walker, int axis)
 {
     draft *state = walker->context;
     const reflected_constant *constant = state->reflection->local_size_constants[axis];
-    const quantity *size = constant ? quantity_symbol(walker->store, shader_add_constant(state, constant)) : NULL;
+    const quantity *size =
+        constant ? quantity_symbol(walker->store, shader_add_constant(state, constant)) : NULL;
     code_span all = state->unit.code.tokens;
     CODE_EACH (at, all)
-        if (!constant && code_is(at, (const char *[]){"local_size_x", "local_size_y", "local_size_z"}[axis]) &&
+        if (!constant &&
+            code_is(at, (const char *[]){"local_size_x", "local_size_y", "local_size_z"}[axis]) &&
             code_is(at + 1, "=") && at + 2 < all.end)
-            size = walk_number(walker, walk_expression(walker, (code_span){at + 2, code_find((code_span){at + 2, all.end}, ", )")}));
-    state->required_block[axis] = size && !size->varies ? size : quantity_number(walker->store, state->reflection->local_size[axis]);
+            size = walk_number(
+                walker,
+                walk_expression(walker, (code_span){at + 2, code_find((code_span){at + 2, all.end}, ", )")}));
+    state->required_block[axis] =
+        size && !size->varies ? size : quantity_number(walker->store, state->reflection->local_size[axis]);
 }
 
 void shader_start_walk(walk *walker)
@@ -137,7 +151,8 @@ void shader_start_walk(walk *walker)
             one->memory = walk_new_memory(walker, one->name, NULL).memory;
     for (size_t i = 0; i < module->block_count; i++)
         add_block(walker, &module->blocks[i]);
-    for (const reflected_constant *one = module->constants; one < module->constants + module->constant_count; one++) {
+    for (const reflected_constant *one = module->constants; one < module->constants + module->constant_count;
+         one++) {
         symbol *name = shader_add_constant(state, one);
         walk_declare(walker, one->name,
                      one->is_real ? (operand){.type.is_real = true}
@@ -155,7 +170,8 @@ void shader_start_walk(walk *walker)
         code_token name[2 * CODE_MARGIN + 1];
         for (size_t i = 0; i < COUNT_OF(name); i++)
             name[i] = (code_token){.text = i == CODE_MARGIN ? one->name : ""};
-        if (one->kind == DECLARES_OTHER && one->is_reached && code_find(one->tokens, "__shared__") < one->tokens.end)
+        if (one->kind == DECLARES_OTHER && one->is_reached &&
+            code_find(one->tokens, "__shared__") < one->tokens.end)
             walk_expression(walker, (code_span){name + CODE_MARGIN, name + CODE_MARGIN + 1});
     }
 }
@@ -181,14 +197,17 @@ static operand read_length(walk *walker, const operand *array)
     draft_argument *buffer = draft_owner(state, array->memory);
     const quantity *stride = quantity_number(store, array->type.bytes);
     if (!buffer)
-        return walk_integer(quantity_quotient(store, array->memory->bytes, array->strides[0] ? array->strides[0] : stride));
+        return walk_integer(
+            quantity_quotient(store, array->memory->bytes, array->strides[0] ? array->strides[0] : stride));
     const quantity *each = quantity_number(store, buffer->declared.type.element.bytes);
     if (!buffer->count.value) {
-        const quantity *length = quantity_symbol(store, draft_add_whole(state, draft_format(state, "%s_length", buffer->name)));
+        const quantity *length =
+            quantity_symbol(store, draft_add_whole(state, draft_format(state, "%s_length", buffer->name)));
         const quantity *bytes = quantity_add(store, array->number, quantity_multiply(store, length, stride));
         buffer->count = (fact){quantity_apply(store, OP_CEIL_DIVIDE, bytes, each), NULL, READ};
     }
-    const quantity *room = quantity_subtract(store, quantity_multiply(store, buffer->count.value, each), array->number);
+    const quantity *room =
+        quantity_subtract(store, quantity_multiply(store, buffer->count.value, each), array->number);
     return walk_integer(quantity_apply(store, OP_FLOOR_DIVIDE, room, stride));
 }
 

@@ -22,12 +22,14 @@ static bool has_stand_in(draft *state, const reflected_constant *constant)
 symbol *shader_add_constant(draft *state, const reflected_constant *constant)
 {
     int axis = axis_of(state, constant);
-    const char *name = axis >= 0 && !constant->has_own_name ? draft_format(state, "block_size_%c", "xyz"[axis])
-                                                            : constant->name;
+    const char *name = axis >= 0 && !constant->has_own_name
+                           ? draft_format(state, "block_size_%c", "xyz"[axis])
+                           : constant->name;
     symbol *found = NULL;
     EACH_SYMBOL (one, &state->store)
         if (one->is_constant ? one->constant_number == constant->number
-                             : one->is_given && !found && (strcmp(one->name, name) == 0 || strcmp(one->name, constant->name) == 0))
+                             : one->is_given && !found &&
+                                   (strcmp(one->name, name) == 0 || strcmp(one->name, constant->name) == 0))
             found = one;
     if (found && found->is_constant)
         return found;
@@ -53,8 +55,9 @@ static void flatten_unused_axes(draft *state)
 {
     for (int axis = 1; axis < 3; axis++) {
         symbol *name = quantity_as_symbol(state->required_block[axis]);
-        if (!name || name->is_given || name->has_number || state->has_threads[axis] || draft_kernel_has(state, name) ||
-            quantity_has(state->required_block[axis - 1], name) || quantity_has(state->required_block[0], name))
+        if (!name || name->is_given || name->has_number || state->has_threads[axis] ||
+            draft_kernel_has(state, name) || quantity_has(state->required_block[axis - 1], name) ||
+            quantity_has(state->required_block[0], name))
             continue;
         name->role = name->is_constant ? AS_NOTHING : AS_SETTING;
         name->number = 1;
@@ -69,7 +72,8 @@ static bool is_shared_or_tested(draft *state, const symbol *name)
     bool in_condition = false;
     CODE_EACH (at, state->unit.code.written) {
         in_condition = at->starts_line ? code_is(at, "#") && code_in(at + 1, "if elif") : in_condition;
-        if (code_is(at, name->name) && (in_condition || (code_is(at - 1, "define") && draft_is_in_header(state, at))))
+        if (code_is(at, name->name) &&
+            (in_condition || (code_is(at - 1, "define") && draft_is_in_header(state, at))))
             return true;
     }
     return false;
@@ -85,7 +89,8 @@ void shader_sort_constants(draft *state)
             is_in_block |= quantity_has(state->required_block[axis], name);
         if (name->is_given || is_in_block)
             continue;
-        if (name->origin == FROM_DEFINITION && name->role == AS_PARAMETER && is_shared_or_tested(state, name)) {
+        if (name->origin == FROM_DEFINITION && name->role == AS_PARAMETER &&
+            is_shared_or_tested(state, name)) {
             name->role = AS_NOTHING;
             name->is_pinned = true;
         }
@@ -109,7 +114,8 @@ static const quantity *next_stride(const linear_form *form, size_t own)
         const quantity *stride = form->coefficients[i];
         int64_t estimate = quantity_estimate(stride, 0);
         if (i != own && !quantity_has_origin(form->indices[i], FROM_THREAD) &&
-            estimate >= quantity_estimate(form->coefficients[own], 0) && estimate < quantity_estimate(next, INT64_MAX))
+            estimate >= quantity_estimate(form->coefficients[own], 0) &&
+            estimate < quantity_estimate(next, INT64_MAX))
             next = stride;
     }
     return next;
@@ -183,7 +189,8 @@ static void drop_batches(draft *state)
 
 static bool is_open_stride(const symbol *name, const void *unused)
 {
-    return draft_is_size(name, unused) && !name->has_number && !name->is_extent && name_suggests(name->name, "stride");
+    return draft_is_size(name, unused) && !name->has_number && !name->is_extent &&
+           name_suggests(name->name, "stride");
 }
 
 void shader_start_grid(draft *state)
@@ -193,7 +200,8 @@ void shader_start_grid(draft *state)
         if (!draft_read_limit(state, state->conditions.items[i], &form, &limit) || limit->varies)
             continue;
         /* The stride of a dense output also tells how many rows there are. */
-        symbol *stride = quantity_has_origin(form, FROM_BLOCK) ? quantity_find(limit, is_open_stride, NULL) : NULL;
+        symbol *stride =
+            quantity_has_origin(form, FROM_BLOCK) ? quantity_find(limit, is_open_stride, NULL) : NULL;
         if (stride) {
             stride->is_extent = true;
             stride->number = DRAFT_USUAL_SIZE;

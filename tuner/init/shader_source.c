@@ -10,8 +10,9 @@ static const char KEYWORDS[] = "#define layout(...) __attribute__((__VA_ARGS__))
                                "#define out __attribute__((" WALK_BY_REFERENCE "))\n"
                                "#define inout out\n"
                                "#define VULKAN 100\n";
-static const char IGNORED_WORDS[] = "readonly writeonly coherent devicecoherent queuefamilycoherent "
-                                    "workgroupcoherent subgroupcoherent nonprivate precise highp mediump lowp";
+static const char IGNORED_WORDS[] =
+    "readonly writeonly coherent devicecoherent queuefamilycoherent "
+    "workgroupcoherent subgroupcoherent nonprivate precise highp mediump lowp";
 static const char OWN_NAMES[] = "gl_* precision image* iimage* uimage* sampler* isampler* usampler* texture* "
                                 "itexture* utexture* coopmat fcoopmatNV icoopmatNV ucoopmatNV tensor*NV "
                                 "accelerationStructure* rayQuery* bfloat16_t bf16vec* floate* fe4m3* fe5m2*";
@@ -33,11 +34,21 @@ static const char *write_prelude(draft *state)
 {
     static const struct {
         const char *scalar, *prefix, *own; /* the first may be NULL */
-    } types[] = {{NULL, "", "float"},          {NULL, "d", "double"},       {NULL, "i", "int"},
-                 {NULL, "u", "uint"},          {NULL, "b", "uint"},         {"float16_t", "f16", "half"},
-                 {"float32_t", "f32", "float"}, {"float64_t", "f64", "double"}, {"int8_t", "i8", "char"},
-                 {"uint8_t", "u8", "uchar"},   {"int16_t", "i16", "short"}, {"uint16_t", "u16", "ushort"},
-                 {"int32_t", "i32", "int"},    {"uint32_t", "u32", "uint"}, {"int64_t", "i64", "long"},
+    } types[] = {{NULL, "", "float"},
+                 {NULL, "d", "double"},
+                 {NULL, "i", "int"},
+                 {NULL, "u", "uint"},
+                 {NULL, "b", "uint"},
+                 {"float16_t", "f16", "half"},
+                 {"float32_t", "f32", "float"},
+                 {"float64_t", "f64", "double"},
+                 {"int8_t", "i8", "char"},
+                 {"uint8_t", "u8", "uchar"},
+                 {"int16_t", "i16", "short"},
+                 {"uint16_t", "u16", "ushort"},
+                 {"int32_t", "i32", "int"},
+                 {"uint32_t", "u32", "uint"},
+                 {"int64_t", "i64", "long"},
                  {"uint64_t", "u64", "ulong"}};
     text out = {0};
     text_add(&out, KEYWORDS);
@@ -79,12 +90,13 @@ static ktune_status read_module(draft *state, module_reflection *result)
         return FAIL(KTUNE_INVALID_ARGUMENT, "%s is compiled, so it takes no other source", request->source);
     TRY(init_refuse_overwriting(request, request->source));
     TRY(file_set_data(state->data_files, request->source, &file));
-    ktune_status status = compiler_of(state->language)
-                              ->reflect(&(compile_request){.module = "", .entry = request->entry},
-                                        &(text){.data = (char *)file.data, .length = file.length},
-                                        &state->memory, result);
+    ktune_status status =
+        compiler_of(state->language)
+            ->reflect(&(compile_request){.module = "", .entry = request->entry},
+                      &(text){.data = (char *)file.data, .length = file.length}, &state->memory, result);
     if (status)
-        return FAIL_AT(status == KTUNE_COMPILE_FAILED ? KTUNE_INVALID_INPUT : status, "%s: ", request->source);
+        return FAIL_AT(status == KTUNE_COMPILE_FAILED ? KTUNE_INVALID_INPUT : status,
+                       "%s: ", request->source);
     state->reflection = result;
     return (state->body = arena_string(&state->memory, result->listing)) ? KTUNE_OK : KTUNE_NO_MEMORY;
 }
@@ -97,7 +109,8 @@ static bool is_open(const symbol *macro)
 /* The macros that nothing defines get their values later, so any that compile will do. */
 static ktune_status compile_source(draft *state, module_reflection *result)
 {
-    static const int64_t guesses[][2] = {{8, 64}, {4, 4}, {1, 1}, {32, 32}}; /* for a block, and for the others */
+    static const int64_t guesses[][2] = {
+        {8, 64}, {4, 4}, {1, 1}, {32, 32}}; /* for a block, and for the others */
     bool has_undeclared = false, has_open = false;
     EACH_SYMBOL (macro, &state->store) {
         has_undeclared |= macro->is_undeclared;
@@ -107,7 +120,8 @@ static ktune_status compile_source(draft *state, module_reflection *result)
     EACH_SYMBOL (macro, &state->store)
         if (!status && macro->is_undeclared)
             *macro = (symbol){.next = macro->next, .name = "", .origin = FROM_UNKNOWN};
-    for (size_t i = 0; status == KTUNE_COMPILE_FAILED && i < (has_open ? COUNT_OF(guesses) : has_undeclared); i++) {
+    for (size_t i = 0; status == KTUNE_COMPILE_FAILED && i < (has_open ? COUNT_OF(guesses) : has_undeclared);
+         i++) {
         EACH_SYMBOL (macro, &state->store)
             if (is_open(macro))
                 macro->number = guesses[i][!name_suggests_block(macro->name)];
@@ -118,10 +132,13 @@ static ktune_status compile_source(draft *state, module_reflection *result)
     text guessed = {0};
     EACH_SYMBOL (macro, &state->store)
         if (macro->is_undeclared)
-            text_join(&guessed, ", ", macro->word ? draft_format(state, "%s=%s", macro->name, macro->word) : macro->name);
+            text_join(&guessed, ", ",
+                      macro->word ? draft_format(state, "%s=%s", macro->name, macro->word) : macro->name);
     const char *names = draft_keep(state, &guessed);
-    return FAIL_AT(KTUNE_INVALID_INPUT, "%s does not compile, so nothing tells its arguments. Set the macros that its build defines%s%s:\n",
-                   state->request->source, *names ? "; ktune guessed " : "", names);
+    return FAIL_AT(
+        KTUNE_INVALID_INPUT,
+        "%s does not compile, so nothing tells its arguments. Set the macros that its build defines%s%s:\n",
+        state->request->source, *names ? "; ktune guessed " : "", names);
 }
 
 ktune_status shader_read_source(draft *state)
@@ -136,7 +153,8 @@ ktune_status shader_read_source(draft *state)
     TRY(is_module ? read_module(state, reflection) : draft_join_files(state, false, &state->body));
     state->prelude = write_prelude(state);
     state->dialect = *state->language;
-    state->dialect.kernel_keywords = state->kernel_name = request->entry && !is_module ? request->entry : "main";
+    state->dialect.kernel_keywords = state->kernel_name =
+        request->entry && !is_module ? request->entry : "main";
     TRY(draft_take_names(state));
     TRY(note_own_names(state));
     TRY(draft_discover_macros(state));

@@ -1,5 +1,5 @@
-/* A module's types, whose members have explicit offsets, as the structs of a template, which are laid out as in
- * C. */
+/* A module's types, whose members have explicit offsets, as the structs of a template, which are laid out as
+ * in C. */
 #include <stdlib.h>
 
 #include "tuner/init/shader.h"
@@ -11,7 +11,10 @@ element_type shader_first_scalar(const reflected_type *type)
     element_type scalar;
     while (type->kind == REFLECTED_ARRAY || type->kind == REFLECTED_STRUCT)
         type = type->kind == REFLECTED_ARRAY ? type->item : type->members[0].type;
-    element_parse(type->scalar ? type->scalar : type->kind == REFLECTED_POINTER ? "uint64" : "uint32", &scalar);
+    element_parse(type->scalar                      ? type->scalar
+                  : type->kind == REFLECTED_POINTER ? "uint64"
+                                                    : "uint32",
+                  &scalar);
     return scalar;
 }
 
@@ -129,7 +132,8 @@ static const char *name_struct(draft *state, const char *name)
 
 static bool make_struct(draft *state, const reflected_type *type, uint32_t bytes, code_type *result)
 {
-    struct_builder builder = {state, .members = ARENA_NEW(&state->memory, code_variable, 2 * type->member_count + 1)};
+    struct_builder builder = {
+        state, .members = ARENA_NEW(&state->memory, code_variable, 2 * type->member_count + 1)};
     code_struct *record = ARENA_NEW(&state->memory, code_struct, 1);
     bool fits = !(state->store.failed |= !builder.members || !record);
     for (size_t i = 0; fits && i < type->member_count; i++) {
@@ -174,6 +178,7 @@ bool shader_lay_out(draft *state, const reflected_type *type, uint32_t bytes, co
     if ((state->store.failed |= !holder || !member))
         return false;
     *member = (reflected_member){"items", 0, type};
-    *holder = (reflected_type){REFLECTED_STRUCT, bytes, .name = "Array", .members = member, .member_count = 1};
+    *holder =
+        (reflected_type){REFLECTED_STRUCT, bytes, .name = "Array", .members = member, .member_count = 1};
     return make_struct(state, holder, bytes, result);
 }

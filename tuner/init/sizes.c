@@ -140,7 +140,8 @@ static bool is_within_limits(draft *state)
     bool is_within = true;
     for (int axis = 0; axis < 3 && state->language->sure_max_grid; axis++) {
         const quantity *grid = draft_resolve(state, state->grid[axis].value);
-        is_within &= !quantity_find(grid, is_open, NULL) || quantity_estimate(grid, 0) <= state->language->sure_max_grid;
+        is_within &= !quantity_find(grid, is_open, NULL) ||
+                     quantity_estimate(grid, 0) <= state->language->sure_max_grid;
     }
     EACH_ARGUMENT (one, state) {
         const quantity *reach = one->most_count > 1 ? draft_reach(state, one) : NULL;
@@ -160,7 +161,9 @@ static void choose_defaults(draft *state)
         int64_t most = 0, blocks = 1;
         EACH_SYMBOL (name, &state->store)
             if (is_open(name, NULL))
-                name->number = name->is_extent || name_small_default(name->name) < 0 ? size : name_small_default(name->name);
+                name->number = name->is_extent || name_small_default(name->name) < 0
+                                   ? size
+                                   : name_small_default(name->name);
         update_followers(state);
         EACH_ARGUMENT (one, state)
             if (quantity_find(one->reach, is_open, NULL))

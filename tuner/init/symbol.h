@@ -51,7 +51,7 @@ typedef struct symbol {
     bool is_undeclared;
     bool is_unused; /* only other kernels use it, which must compile too */
     bool is_boolean;
-    bool is_extent; /* of the data, whatever its name suggests */
+    bool is_extent;   /* of the data, whatever its name suggests */
     bool is_constant; /* a specialization constant, with this number */
     bool is_numbered; /* and the module does not know it by its name */
     uint32_t constant_number;

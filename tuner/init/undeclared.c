@@ -111,7 +111,10 @@ bool draft_is_declared(const draft *state, const char *name)
 
 static const char *guess_type(const draft *state, const char *name)
 {
-    return !state->is_shader ? "float" : name_suggests(name, "v2$ vec2$") ? "vec2" : name_suggests(name, "v4$ vec4$") ? "vec4" : "float";
+    return !state->is_shader                  ? "float"
+           : name_suggests(name, "v2$ vec2$") ? "vec2"
+           : name_suggests(name, "v4$ vec4$") ? "vec4"
+                                              : "float";
 }
 
 static void add_undeclared_in(draft *state, const declaration *function, bool is_left_to_compiler,
@@ -121,7 +124,8 @@ static void add_undeclared_in(draft *state, const declaration *function, bool is
     CODE_EACH (at, all) {
         bool names_attribute = code_is(at - 1, "(") && code_is(at - 2, "(") && code_is_attribute(at - 3);
         /* GLSL casts as it calls, and has no function in capitals. */
-        bool is_cast = state->is_shader && code_is(at + 1, "(") && !strpbrk(at->text, "abcdefghijklmnopqrstuvwxyz");
+        bool is_cast =
+            state->is_shader && code_is(at + 1, "(") && !strpbrk(at->text, "abcdefghijklmnopqrstuvwxyz");
         bool is_certain =
             code_in(at, text_string(&state->compiled->undefined)) && !outline_find(&state->code, at->text);
         if (!is_free_name(state, at) || (is_left_to_compiler && !is_certain) || names_attribute ||
@@ -153,7 +157,8 @@ void draft_add_undeclared(draft *state, bool is_default)
                 size->origin = FROM_MACRO;
     /* All of a shader's text must compile, and a module's listing has no macros. */
     if (state->is_shader && !state->reflection)
-        add_undeclared_in(state, &(declaration){.tokens = state->unit.code.tokens, .is_reached = true}, false, is_default);
+        add_undeclared_in(state, &(declaration){.tokens = state->unit.code.tokens, .is_reached = true}, false,
+                          is_default);
     for (int others = 0; others < 2 && !state->is_shader; others++)
         EACH_DECLARATION (one, &state->code) {
             bool is_device_code = one->is_reached || one->is_kernel || !state->language->has_host_code;

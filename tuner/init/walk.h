@@ -58,7 +58,8 @@ typedef struct operand {
     const quantity *strides[WALK_MAX_RANK]; /* in bytes, of the rows of an array with several dimensions */
     struct slot *slot;                      /* the variable that it was read from */
     bool is_null;                           /* nullptr or NULL, and not a pointer that merely started so */
-    bool in_memory;                         /* it is what the pointer points to, and not yet loaded */
+    bool is_view;   /* its members lie in a buffer, whose address may pass through a number */
+    bool in_memory; /* it is what the pointer points to, and not yet loaded */
 } operand;
 
 typedef struct slot {

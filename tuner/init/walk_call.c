@@ -17,7 +17,7 @@ operand walk_construct(walk *state, walk_type type, const operand *arguments, si
     }
     if (type.lanes && !type.pointers)
         return walk_construct_vector(state, type, arguments, count);
-    if (state->has_vectors && type.definition && count == 1 && arguments->members && !arguments->lanes)
+    if (count == 1 && arguments->is_view)
         return *arguments; /* an address, cast to a reference to a buffer */
     bool is_dim3 = type.name && strcmp(type.name, "dim3") == 0;
     if (count == 1 && (type.is_integer || type.is_real || type.pointers))

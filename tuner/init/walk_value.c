@@ -217,6 +217,8 @@ static const quantity *truncate_number(walk *state, const operand *item)
 operand walk_convert(walk *state, operand item, walk_type type)
 {
     item = walk_load(state, item);
+    if (item.is_view)
+        return item;
     if (type.name)
         item.spelling = NULL;
     if (type.is_integer && !type.pointers && (item.kind == IS_NUMBER || item.kind == IS_UNKNOWN)) {

@@ -27,7 +27,8 @@ operand walk_construct_vector(walk *state, walk_type type, const operand *argume
         /* What is not understood may be a vector, so no lane after it is known. */
         if (!item.lanes && item.kind != IS_NUMBER && count != wanted)
             filled = wanted;
-        for (size_t lane = 0; filled < wanted && (lane < MAXIMUM(item.lanes, 1) || (count == 1 && !item.lanes)); lane++)
+        for (size_t lane = 0;
+             filled < wanted && (lane < MAXIMUM(item.lanes, 1) || (count == 1 && !item.lanes)); lane++)
             lanes[filled++] = walk_convert(state, lane_of(state, item, lane), scalar);
     }
     operand made = walk_vector(state, lanes, wanted);

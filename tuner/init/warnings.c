@@ -24,9 +24,10 @@ static void report_fixed_shader(draft *state)
     EACH_SYMBOL (name, &state->store)
         has_parameters |= name->role == AS_PARAMETER && !name->alias;
     if (state->is_shader && !has_parameters)
-        log_write(state->log, KTUNE_LOG_INFO,
-                  "found nothing to tune. Name a macro or a specialization constant as a parameter, or declare the "
-                  "local size with local_size_x_id");
+        log_write(
+            state->log, KTUNE_LOG_INFO,
+            "found nothing to tune. Name a macro or a specialization constant as a parameter, or declare the "
+            "local size with local_size_x_id");
 }
 
 static void warn_of_partial_results(draft *state, const draft_argument *buffer)

@@ -199,7 +199,8 @@ static size_t write_field(page *out, const draft_argument *argument, const draft
 {
     text lanes = {0};
     size_t count = 0;
-    for (; first + count < argument->scalars + argument->scalar_count && first[count].field == first->field; count++)
+    for (; first + count < argument->scalars + argument->scalar_count && first[count].field == first->field;
+         count++)
         text_join(&lanes, ", ", draft_print(out->state, first[count].value));
     const char *all = draft_keep(out->state, &lanes);
     if (count == 1 || argument->kind != ARGUMENT_SCALAR) {
@@ -543,8 +544,9 @@ void draft_write(draft *state, draft_form form, text *result)
     bool is_main = state->is_shader && strcmp(state->kernel_name, "main") == 0 && strcspn(file, ".");
     new_line(&out);
     json_write_string(&out.json, "name",
-                      is_main ? draft_format(state, "%.*s", (int)strcspn(file, "."), file)
-                      : state->is_shader ? state->kernel_name : state->kernel->name);
+                      is_main            ? draft_format(state, "%.*s", (int)strcspn(file, "."), file)
+                      : state->is_shader ? state->kernel_name
+                                         : state->kernel->name);
     if (form == FORM_TEMPLATE)
         write_template(&out);
     else
