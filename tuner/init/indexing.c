@@ -236,10 +236,14 @@ const quantity *draft_infer_grid(draft *state, int axis, bool may_choose)
     algebra *store = &state->store;
     const quantity *best = NULL, *limit = NULL, *step = NULL,
                    *index = quantity_symbol(store, state->block_index[axis]);
+    bool is_for_whole_tiles = false;
     for (size_t i = state->accesses.count; i < index_count(state); i++) {
         const quantity *form = index_at(state, i, &limit);
-        if (best || !form || !limit || limit->varies || quantity_estimate(limit, 0) <= 1)
+        if (!form || !limit || limit->varies || quantity_estimate(limit, 0) <= 1 ||
+            (best && !(is_for_whole_tiles && quantity_as_symbol(limit) && blocks_below(state, form, limit, axis))))
             continue;
+        /* As in `first + TILE <= n`, which another branch may follow for the rest. */
+        is_for_whole_tiles = limit->count > 1 && quantity_has_role(limit, AS_PARAMETER);
         const monomial *last =
             &limit->terms[limit->count - 1]; /* x < width - 1 takes the blocks of the whole width */
         best = blocks_below(

@@ -187,6 +187,31 @@ static void drop_batches(draft *state)
     }
 }
 
+/* The divisor of a remainder of the index within the quantity, or NULL. */
+static const quantity *find_period(const quantity *sum, const quantity *index)
+{
+    const quantity *found = NULL;
+    for (size_t i = 0; sum && i < sum->count; i++) {
+        for (size_t k = 0; !found && k < sum->terms[i].degree; k++) {
+            const atom *item = sum->terms[i].atoms[k];
+            bool is_period = item->op == OP_MODULO && item->operands[0] == index && !item->operands[1]->varies;
+            found = is_period ? item->operands[1] : find_period(item->operands[0], index);
+        }
+    }
+    return found;
+}
+
+/* In `x % tiles` and `x / tiles`, where nothing limits the second, it counts batches too. */
+static void take_period(draft *state)
+{
+    const quantity *index = quantity_symbol(&state->store, state->block_index[0]);
+    EACH_ACCESS (access, state) {
+        const quantity *period = find_period(draft_resolve(state, access->offset), index);
+        if (!state->grid[0].value && quantity_find(period, draft_is_size, NULL) && !draft_infer_grid(state, 0, false))
+            state->grid[0].value = period;
+    }
+}
+
 static bool is_open_stride(const symbol *name, const void *unused)
 {
     return draft_is_size(name, unused) && !name->has_number && !name->is_extent &&
@@ -209,4 +234,5 @@ void shader_start_grid(draft *state)
         fold(state, form, limit);
     }
     drop_batches(state);
+    take_period(state);
 }

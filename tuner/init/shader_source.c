@@ -141,6 +141,48 @@ static ktune_status compile_source(draft *state, module_reflection *result)
         state->request->source, *names ? "; ktune guessed " : "", names);
 }
 
+static bool are_alike(const reflected_type *a, const reflected_type *b)
+{
+    for (; a->kind == REFLECTED_STRUCT && b->kind == REFLECTED_STRUCT && a->member_count == b->member_count;
+         b = b->members[b->member_count - 1].type)
+        a = a->members[a->member_count - 1].type;
+    return a->kind == b->kind && a->bytes == b->bytes && a->stride == b->stride &&
+           element_same_scalar(shader_first_scalar(a), shader_first_scalar(b));
+}
+
+static bool takes_the_same(const module_reflection *a, const module_reflection *b)
+{
+    bool is_same = a->parameter_count == b->parameter_count;
+    for (size_t i = 0; is_same && i < a->parameter_count; i++)
+        is_same = are_alike(a->parameters[i].type, b->parameters[i].type) && a->parameters[i].uses == b->parameters[i].uses;
+    return is_same;
+}
+
+/* A macro that an #if tests keeps the values that compile, and that leave the arguments as they are. */
+static ktune_status drop_other_interfaces(draft *state, const module_reflection *usual)
+{
+    enum { MOST_COMPILATIONS = 16 };
+    int compilations = 0;
+    EACH_SYMBOL (macro, &state->store) {
+        symbol tried = *macro;
+        if (macro->role != AS_PARAMETER || !macro->is_tried || macro->is_given)
+            continue;
+        macro->count = 0;
+        for (size_t i = 0; i < tried.count; i++) {
+            module_reflection other = *usual;
+            macro->number = tried.values[i];
+            bool is_compiled = macro->number != tried.number && compilations++ < MOST_COMPILATIONS;
+            ktune_status status = is_compiled ? draft_reflect(state, FORM_PROBE, &other) : KTUNE_OK;
+            TRY(status == KTUNE_NO_MEMORY ? status : KTUNE_OK);
+            if (!status && takes_the_same(usual, &other))
+                symbol_add_value(macro, macro->number);
+        }
+        macro->number = tried.number;
+        macro->role = macro->count > 1 ? AS_PARAMETER : AS_SETTING;
+    }
+    return KTUNE_OK;
+}
+
 ktune_status shader_read_source(draft *state)
 {
     const init_request *request = state->request;
@@ -159,6 +201,7 @@ ktune_status shader_read_source(draft *state)
     TRY(note_own_names(state));
     TRY(draft_discover_macros(state));
     TRY(is_module ? KTUNE_OK : compile_source(state, reflection));
+    TRY(drop_other_interfaces(state, reflection));
     state->kernel_name = is_module ? reflection->entry : state->kernel_name;
     state->reflection = reflection;
     return KTUNE_OK;
