@@ -92,7 +92,8 @@ def test_vectors_of_sizes_in_a_uniform_block_give_the_grid(ktune, options):
         if (any(greaterThanEqual(at, size))) return;
         pixels[at.y * size.x + at.x] += gain + tint.z + turn[2][1] + weights[1];
     }"""
-    template = init(ktune, body, options=options)
+    given = () if options else ("--problem", "size_x=64")
+    template = init(ktune, body, *given, options=options)
     (width, height), (uniform, pixels) = template["problem"], template["arguments"]
     assert buffers(template)[1] == ("float4", f"{width} * {height}", "inout")
     assert template["stages"][0]["grid"] == [f"ceil_div({width}, block_size_x)", f"ceil_div({height}, block_size_y)"]
@@ -170,6 +171,43 @@ def test_constants_are_sizes_and_take_the_flags(ktune, options):
     assert_tunes(ktune, template, {"y": "0.25 * STEP * i"}, 100)
 
 
+def test_a_size_may_be_named_after_a_modules_member(ktune):
+    assert init(ktune, PRODUCT, "--problem", "M=8,N=16,K=32", options=[])["problem"] == {"M": 8, "N": 16, "K": 32}
+
+
+def test_a_switch_that_changes_the_arguments_is_not_tuned(ktune):
+    body = """
+    layout(binding = 0) buffer Y { float y[]; };
+    #if BIASED
+    layout(binding = 1) buffer Bias { float bias; };
+    #endif
+    void main() {
+    #if BIASED
+        y[0] = bias;
+    #endif
+    #if DOUBLED
+        y[1] = 1 + 1;
+    #else
+        y[1] = 2;
+    #endif
+    }"""
+    template = init(ktune, body)
+    assert (template["settings"], list(template["parameters"])) == ({"BIASED": 0}, ["DOUBLED"])
+
+
+def test_a_constant_for_the_subgroup_size_follows_the_device(ktune):
+    body = """
+    #extension GL_KHR_shader_subgroup_arithmetic : require
+    layout(local_size_x = 64) in;
+    layout(constant_id = 1) const uint SUBGROUP_SIZE = 32;
+    layout(binding = 0) buffer Y { COUNTER wrong; };
+    void main() { atomicAdd(wrong, subgroupAdd(1) == SUBGROUP_SIZE ? 0 : 1); }"""
+    template = init(ktune, body)
+    assert template["settings"] == {"COUNTER": "int"}, "a float would not compile"
+    assert template["stages"][0]["constants"] == {"SUBGROUP_SIZE": "device.warp_size"}
+    assert_tunes(ktune, template, {"wrong": "0"}, count=1)
+
+
 def test_a_stripped_module_has_its_constants_by_number(ktune):
     body = """
     layout(local_size_x = 16) in;
@@ -221,7 +259,7 @@ def test_an_index_over_several_axes_is_covered_once(ktune):
     layout(push_constant) uniform Arguments { uint n; };
     void main() { uint i = gl_GlobalInvocationID.y * 256 + gl_GlobalInvocationID.x; if (i < n) y[i] += 1; }"""
     template = init(ktune, body)
-    assert template["stages"][0]["grid"] == [4, "ceil_div(n, 256)"]
+    assert template["stages"][0]["grid"] == ["min(ceil_div(n, 64), 4)", "ceil_div(n, 256)"]
 
 
 @pytest.mark.parametrize(

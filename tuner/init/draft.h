@@ -222,6 +222,8 @@ ktune_status draft_join_files(draft *state, bool with_launches, char **body);
 ktune_status draft_take_names(draft *state);
 /* Finds the kernel and the macros that the source leaves open, and scans the source with them defined. */
 ktune_status draft_discover_macros(draft *state);
+/* Scans the source with the macros' present values. */
+ktune_status draft_rescan(draft *state);
 /* Scans a text with the macros defined. */
 ktune_status draft_scan(draft *state, const char *body, code_unit *unit, outline *code);
 ktune_status draft_note_declared(draft *state);

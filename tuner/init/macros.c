@@ -67,6 +67,14 @@ static ktune_status scan(draft *state)
     return KTUNE_OK;
 }
 
+ktune_status draft_rescan(draft *state)
+{
+    TRY(scan(state));
+    return state->kernel ? KTUNE_OK
+                         : FAIL(KTUNE_INVALID_INPUT, "%s: the values of the macros hide %s",
+                                state->request->source, state->kernel_name);
+}
+
 static code_place place_of(const draft *state, const code_token *written)
 {
     EACH_DECLARATION (one, &state->code)
@@ -422,8 +430,5 @@ ktune_status draft_discover_macros(draft *state)
     draft_add_undeclared(state, true);
     EACH_SYMBOL (macro, &state->store)
         TRY(add_undeclared_under(state, macro));
-    TRY(state->store.last ? scan(state) : KTUNE_OK);
-    return state->kernel ? KTUNE_OK
-                         : FAIL(KTUNE_INVALID_INPUT, "%s: the values of the macros hide %s",
-                                state->request->source, state->kernel_name);
+    return state->store.last ? draft_rescan(state) : KTUNE_OK;
 }

@@ -35,6 +35,7 @@ bool shader_take_call(walk *walker, const call *made, operand *result);
 
 /* ---- Constants and the launch: shader_launch.c ---- */
 
+const quantity *shader_subgroup_size(draft *state);
 /* NULL for one that keeps its default, and that the template need not name. */
 symbol *shader_add_constant(draft *state, const reflected_constant *constant);
 /* After draft_sort_macros. */

@@ -96,7 +96,7 @@ static void add_built_ins(walk *walker)
                                         "gl_WorkGroupSize", "gl_NumWorkGroups"};
     operand axes[VECTOR_COUNT][3];
     const quantity *one = quantity_number(store, 1), *threads = one, *index = quantity_number(store, 0),
-                   *warp = quantity_number(store, state->language->usual_warp_size);
+                   *warp = shader_subgroup_size(state);
     for (int axis = 0; axis < 3; axis++) {
         bool is_flat = state->required_block[axis] == one;
         const quantity *size = is_flat ? one : quantity_symbol(store, state->block_size[axis]),

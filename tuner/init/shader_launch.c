@@ -19,6 +19,26 @@ static bool has_stand_in(draft *state, const reflected_constant *constant)
     return false;
 }
 
+const quantity *shader_subgroup_size(draft *state)
+{
+    static const char name[] = "device.warp_size";
+    EACH_SYMBOL (one, &state->store)
+        if (strcmp(one->name, name) == 0)
+            return quantity_symbol(&state->store, one);
+    symbol *added = symbol_add(&state->store, name, FROM_DEVICE);
+    added->number = state->language->usual_warp_size;
+    added->has_number = true;
+    return quantity_symbol(&state->store, added);
+}
+
+static bool is_subgroup_size(const draft *state, const char *name)
+{
+    bool has_subgroups = false;
+    CODE_EACH (at, state->unit.code.tokens)
+        has_subgroups |= code_in(at, "gl_Subgroup* subgroup*");
+    return has_subgroups && name_suggests(name, "^subgroup_size$ ^subgroupsize$ ^warp$ ^warp_size$");
+}
+
 symbol *shader_add_constant(draft *state, const reflected_constant *constant)
 {
     int axis = axis_of(state, constant);
@@ -47,6 +67,8 @@ symbol *shader_add_constant(draft *state, const reflected_constant *constant)
     found->word = constant->is_real ? draft_format(state, "%s", number_shortest(constant->real).text) : NULL;
     if (!found->is_given && (constant->is_real || constant->is_boolean))
         found->role = AS_SETTING;
+    if (!found->is_given && is_subgroup_size(state, name))
+        found->alias = shader_subgroup_size(state);
     return found;
 }
 
@@ -138,7 +160,7 @@ static void fold(draft *state, const quantity *form, const quantity *limit)
             counts[axis] = quantity_apply(store, OP_CEIL_DIVIDE, limit, stride);
             const quantity *most = quantity_apply(store, OP_CEIL_DIVIDE, next, stride);
             if (most)
-                counts[axis] = found ? quantity_apply(store, OP_MIN, counts[axis], most) : most;
+                counts[axis] = most == quantity_number(store, 1) ? most : quantity_apply(store, OP_MIN, counts[axis], most);
             found++;
         }
     }

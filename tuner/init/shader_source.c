@@ -101,32 +101,47 @@ static ktune_status read_module(draft *state, module_reflection *result)
     return (state->body = arena_string(&state->memory, result->listing)) ? KTUNE_OK : KTUNE_NO_MEMORY;
 }
 
-static bool is_open(const symbol *macro)
+static bool is_guessed_scalar(const symbol *macro)
 {
-    return macro->is_undeclared && !macro->word;
+    return macro->is_undeclared && macro->word && !name_suggests(macro->name, "v2$ vec2$ v4$ vec4$");
 }
 
-/* The macros that nothing defines get their values later, so any that compile will do. */
+/* The numbers get their values later, so any that compile will do. The last attempt repeats the first, since its
+ * errors are the ones to show. */
+static ktune_status compile_with_guesses(draft *state, module_reflection *result)
+{
+    static const struct {
+        int64_t block, other;
+        const char *type;
+    } guesses[] = {{8, 64, "float"}, {4, 4, "float"}, {1, 1, "float"}, {32, 32, "float"},
+                   {8, 64, "int"},   {8, 64, "vec4"}, {8, 64, "float"}};
+    ktune_status status = KTUNE_COMPILE_FAILED;
+    for (size_t i = 0; status == KTUNE_COMPILE_FAILED && i < COUNT_OF(guesses); i++) {
+        bool is_new = !i;
+        EACH_SYMBOL (macro, &state->store) {
+            symbol before = *macro;
+            if (macro->is_undeclared && !macro->word)
+                macro->number = name_suggests_block(macro->name) ? guesses[i].block : guesses[i].other;
+            else if (is_guessed_scalar(macro))
+                macro->word = guesses[i].type;
+            is_new |= macro->number != before.number || (macro->word && strcmp(macro->word, before.word) != 0);
+        }
+        status = is_new ? draft_reflect(state, FORM_PROBE, result) : status;
+    }
+    return status;
+}
+
 static ktune_status compile_source(draft *state, module_reflection *result)
 {
-    static const int64_t guesses[][2] = {
-        {8, 64}, {4, 4}, {1, 1}, {32, 32}}; /* for a block, and for the others */
-    bool has_undeclared = false, has_open = false;
+    bool has_undeclared = false;
+    ktune_status status = draft_reflect(state, FORM_BARE_PROBE, result);
     EACH_SYMBOL (macro, &state->store) {
         has_undeclared |= macro->is_undeclared;
-        has_open |= is_open(macro);
-    }
-    ktune_status status = draft_reflect(state, FORM_BARE_PROBE, result);
-    EACH_SYMBOL (macro, &state->store)
         if (!status && macro->is_undeclared)
             *macro = (symbol){.next = macro->next, .name = "", .origin = FROM_UNKNOWN};
-    for (size_t i = 0; status == KTUNE_COMPILE_FAILED && i < (has_open ? COUNT_OF(guesses) : has_undeclared);
-         i++) {
-        EACH_SYMBOL (macro, &state->store)
-            if (is_open(macro))
-                macro->number = guesses[i][!name_suggests_block(macro->name)];
-        status = draft_reflect(state, FORM_PROBE, result);
     }
+    if (status == KTUNE_COMPILE_FAILED && has_undeclared)
+        status = compile_with_guesses(state, result);
     if (status != KTUNE_COMPILE_FAILED)
         return status ? FAIL_AT(status, "%s: ", state->request->source) : KTUNE_OK;
     text guessed = {0};
@@ -202,6 +217,7 @@ ktune_status shader_read_source(draft *state)
     TRY(draft_discover_macros(state));
     TRY(is_module ? KTUNE_OK : compile_source(state, reflection));
     TRY(drop_other_interfaces(state, reflection));
+    TRY(is_module ? KTUNE_OK : draft_rescan(state));
     state->kernel_name = is_module ? reflection->entry : state->kernel_name;
     state->reflection = reflection;
     return KTUNE_OK;

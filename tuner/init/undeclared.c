@@ -152,7 +152,7 @@ void draft_add_undeclared(draft *state, bool is_default)
     code_span body = state->kernel ? state->kernel->body : (code_span){0};
     EACH_SYMBOL (size, &state->store)
         CODE_EACH (at, body)
-            if (size->origin == FROM_NOWHERE && code_is(at, size->name) &&
+            if (size->origin == FROM_NOWHERE && code_is(at, size->name) && !code_is(at - 1, ".") &&
                 !draft_is_declared(state, size->name))
                 size->origin = FROM_MACRO;
     /* All of a shader's text must compile, and a module's listing has no macros. */
