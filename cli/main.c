@@ -26,7 +26,7 @@ static const struct command commands[] = {
      {{FLAG(ENTRY), FLAG(INCLUDE), FLAG(SOURCE), FLAG(OPTION), FLAG(LAUNCHED_BY), FLAG(PROBLEM), FLAG(SET),
        FLAG(PARAMETER), FLAG(WHERE), FLAG(BLOCK), FLAG(GRID), FLAG(SHARED_BYTES), FLAG(ELEMENTS), FLAG(ACCESS),
        FLAG(FILL), FLAG(SCALAR), FLAG(INPUT), FLAG(EXPECT), FLAG(REFERENCE), FLAG(OUTPUT), FLAG(OVERWRITE), FLAG(JSON)}},
-     "write a template beside a kernel's source or a T1 file", "init blur.cu --entry blur_rows"},
+     "write a template beside a kernel's source, a shader or a T1 file", "init blur.cu --entry blur_rows"},
     {"space", "TEMPLATE", command_space, FACTS_UNUSED,
      {{SHARED_FLAGS, FLAG(ENGINE), FLAG(LIST), FLAG(SAMPLE)}},
      "count, list or sample the valid configurations", "space gemm --device profile:h100 --sample 5"},

@@ -123,7 +123,8 @@ static const struct flag_description flags[FLAG_COUNT] = {
     [FLAG_LAUNCHED_BY] = {"--launched-by", "FILE", true,
                           "host code that launches the kernel; it is read, and not compiled"},
     [FLAG_PARAMETER] = {"--parameter", "NAME=VALUES", true,
-                        "a macro or template argument to tune, as TILE=16,32,48 or TILE=16..128:x2"},
+                        "a macro, template argument or specialization constant to tune, as TILE=16,32,48 or "
+                        "TILE=16..128:x2"},
     [FLAG_BLOCK] = {"--block", "X,Y,Z", false, "the threads per block, as an expression for each axis"},
     [FLAG_GRID] = {"--grid", "X,Y,Z", false,
                    "the number of blocks, as an expression for each axis: 'ceil_div(n, TILE)'"},

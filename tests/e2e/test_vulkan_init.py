@@ -40,7 +40,9 @@ def shader(ktune, body, options=None):
     ktune.write("k.comp", f"#version 450\n{body}\n")
     if options is None:
         return "k.comp"
-    subprocess.run(["glslc", "--target-env=vulkan1.2", *options, "k.comp", "-o", "k.spv"], cwd=ktune.folder, check=True)
+    subprocess.run(
+        ["glslc", "--target-env=vulkan1.2", *options, "k.comp", "-o", "k.spv"], cwd=ktune.folder, check=True
+    )
     (ktune.folder / "k.comp").unlink()
     return "k.spv"
 
@@ -57,8 +59,18 @@ def buffers(template):
 def assert_tunes(ktune, template, expected, *sizes, count=2):
     """The sizes are in the template's order."""
     template["verify"] = {name: {"expect": expect} for name, expect in expected.items()}
-    problem = ",".join(f"{name}={size}" for name, size in zip(template.get("problem", []), sizes, strict=True))
-    flags = ("--device", "vulkan:0", "--jobs", 1, "--max-evals", count, *(("--problem", problem) if sizes else ()))
+    problem = ",".join(
+        f"{name}={size}" for name, size in zip(template.get("problem", []), sizes, strict=True)
+    )
+    flags = (
+        "--device",
+        "vulkan:0",
+        "--jobs",
+        1,
+        "--max-evals",
+        count,
+        *(("--problem", problem) if sizes else ()),
+    )
     trials = ktune.json("tune", ktune.write("t.json", template), *flags)["trials"]
     assert [(trial["status"], trial.get("message")) for trial in trials] == [("ok", None)] * count
 
@@ -66,7 +78,11 @@ def assert_tunes(ktune, template, expected, *sizes, count=2):
 @FORMS
 def test_a_tiled_product_gets_its_counts_and_its_grid(ktune, options):
     template = init(ktune, PRODUCT, options=options)
-    (m, n, k), (tile,), (a, b, c) = template["problem"], template["parameters"], list(template["arguments"])[:3]
+    (m, n, k), (tile,), (a, b, c) = (
+        template["problem"],
+        template["parameters"],
+        list(template["arguments"])[:3],
+    )
     assert options == ["-O"] or (m, n, k, tile, a) == ("M", "N", "K", "TILE", "a")
     assert buffers(template) == [
         ("float", f"{m} * {k}", "in"),
@@ -96,7 +112,10 @@ def test_vectors_of_sizes_in_a_uniform_block_give_the_grid(ktune, options):
     template = init(ktune, body, *given, options=options)
     (width, height), (uniform, pixels) = template["problem"], template["arguments"]
     assert buffers(template)[1] == ("float4", f"{width} * {height}", "inout")
-    assert template["stages"][0]["grid"] == [f"ceil_div({width}, block_size_x)", f"ceil_div({height}, block_size_y)"]
+    assert template["stages"][0]["grid"] == [
+        f"ceil_div({width}, block_size_x)",
+        f"ceil_div({height}, block_size_y)",
+    ]
     fill = template["arguments"][uniform]["fill"]
     tint, gain, turn, _, weights = fill
     fill |= {tint: "i + 1", gain: 10, turn: "100 * i", weights: "1000 * i"}
@@ -140,7 +159,10 @@ def test_macros_become_parameters_and_settings(ktune):
     }"""
     template = init(ktune, body)
     assert template["settings"] == {"WG_Y": 1, "ITEM": "float", "ITEM_V4": "vec4", "SUM": "float"}
-    assert {name: one["default"] for name, one in template["parameters"].items()} == {"PER_THREAD": 2, "WG_X": 256}
+    assert {name: one["default"] for name, one in template["parameters"].items()} == {
+        "PER_THREAD": 2,
+        "WG_X": 256,
+    }
     assert_tunes(ktune, template, {"y": "x[i] + x[1]"}, 1009)
 
 
@@ -172,7 +194,11 @@ def test_constants_are_sizes_and_take_the_flags(ktune, options):
 
 
 def test_a_size_may_be_named_after_a_modules_member(ktune):
-    assert init(ktune, PRODUCT, "--problem", "M=8,N=16,K=32", options=[])["problem"] == {"M": 8, "N": 16, "K": 32}
+    assert init(ktune, PRODUCT, "--problem", "M=8,N=16,K=32", options=[])["problem"] == {
+        "M": 8,
+        "N": 16,
+        "K": 32,
+    }
 
 
 def test_a_switch_that_changes_the_arguments_is_not_tuned(ktune):
@@ -267,7 +293,12 @@ def test_an_index_over_several_axes_is_covered_once(ktune):
     [
         ("void main() {\nint x = 1.5; }", None, [], "k.comp:3: error"),
         ("void other() {}", None, [], "k.comp has no function named 'main'"),
-        ("void main() {}", [], ["--entry", "mian"], "k.spv: error: the module has no compute entry point 'mian'"),
+        (
+            "void main() {}",
+            [],
+            ["--entry", "mian"],
+            "k.spv: error: the module has no compute entry point 'mian'",
+        ),
         ("void main() {}", None, ["--count", "y=4"], "takes no buffer named 'y'"),
         (
             "layout(binding = 3, r32f) uniform image2D canvas;\nvoid main() { imageStore(canvas, ivec2(0), vec4(1)); }",

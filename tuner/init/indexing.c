@@ -240,7 +240,8 @@ const quantity *draft_infer_grid(draft *state, int axis, bool may_choose)
     for (size_t i = state->accesses.count; i < index_count(state); i++) {
         const quantity *form = index_at(state, i, &limit);
         if (!form || !limit || limit->varies || quantity_estimate(limit, 0) <= 1 ||
-            (best && !(is_for_whole_tiles && quantity_as_symbol(limit) && blocks_below(state, form, limit, axis))))
+            (best &&
+             !(is_for_whole_tiles && quantity_as_symbol(limit) && blocks_below(state, form, limit, axis))))
             continue;
         /* As in `first + TILE <= n`, which another branch may follow for the rest. */
         is_for_whole_tiles = limit->count > 1 && quantity_has_role(limit, AS_PARAMETER);

@@ -26,7 +26,7 @@ typedef enum init_list {
 } init_list;
 
 typedef struct init_request {
-    const char *source;                        /* a .cu, .cl or .gpu file, or a T1 file */
+    const char *source;                        /* a kernel's source, a shader, or a T1 file */
     const char *destination;                   /* where the template will be; NULL for the present folder */
     const char *entry;                         /* NULL where the source has one kernel */
     const char *reference;                     /* a kernel whose outputs are the expected ones, or NULL */

@@ -160,7 +160,9 @@ static void fold(draft *state, const quantity *form, const quantity *limit)
             counts[axis] = quantity_apply(store, OP_CEIL_DIVIDE, limit, stride);
             const quantity *most = quantity_apply(store, OP_CEIL_DIVIDE, next, stride);
             if (most)
-                counts[axis] = most == quantity_number(store, 1) ? most : quantity_apply(store, OP_MIN, counts[axis], most);
+                counts[axis] = most == quantity_number(store, 1)
+                                   ? most
+                                   : quantity_apply(store, OP_MIN, counts[axis], most);
             found++;
         }
     }
@@ -216,7 +218,8 @@ static const quantity *find_period(const quantity *sum, const quantity *index)
     for (size_t i = 0; sum && i < sum->count; i++) {
         for (size_t k = 0; !found && k < sum->terms[i].degree; k++) {
             const atom *item = sum->terms[i].atoms[k];
-            bool is_period = item->op == OP_MODULO && item->operands[0] == index && !item->operands[1]->varies;
+            bool is_period =
+                item->op == OP_MODULO && item->operands[0] == index && !item->operands[1]->varies;
             found = is_period ? item->operands[1] : find_period(item->operands[0], index);
         }
     }
@@ -229,7 +232,8 @@ static void take_period(draft *state)
     const quantity *index = quantity_symbol(&state->store, state->block_index[0]);
     EACH_ACCESS (access, state) {
         const quantity *period = find_period(draft_resolve(state, access->offset), index);
-        if (!state->grid[0].value && quantity_find(period, draft_is_size, NULL) && !draft_infer_grid(state, 0, false))
+        if (!state->grid[0].value && quantity_find(period, draft_is_size, NULL) &&
+            !draft_infer_grid(state, 0, false))
             state->grid[0].value = period;
     }
 }

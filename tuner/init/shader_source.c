@@ -106,8 +106,8 @@ static bool is_guessed_scalar(const symbol *macro)
     return macro->is_undeclared && macro->word && !name_suggests(macro->name, "v2$ vec2$ v4$ vec4$");
 }
 
-/* The numbers get their values later, so any that compile will do. The last attempt repeats the first, since its
- * errors are the ones to show. */
+/* The numbers get their values later, so any that compile will do. The last attempt repeats the first, since
+ * its errors are the ones to show. */
 static ktune_status compile_with_guesses(draft *state, module_reflection *result)
 {
     static const struct {
@@ -124,7 +124,8 @@ static ktune_status compile_with_guesses(draft *state, module_reflection *result
                 macro->number = name_suggests_block(macro->name) ? guesses[i].block : guesses[i].other;
             else if (is_guessed_scalar(macro))
                 macro->word = guesses[i].type;
-            is_new |= macro->number != before.number || (macro->word && strcmp(macro->word, before.word) != 0);
+            is_new |=
+                macro->number != before.number || (macro->word && strcmp(macro->word, before.word) != 0);
         }
         status = is_new ? draft_reflect(state, FORM_PROBE, result) : status;
     }
@@ -169,7 +170,8 @@ static bool takes_the_same(const module_reflection *a, const module_reflection *
 {
     bool is_same = a->parameter_count == b->parameter_count;
     for (size_t i = 0; is_same && i < a->parameter_count; i++)
-        is_same = are_alike(a->parameters[i].type, b->parameters[i].type) && a->parameters[i].uses == b->parameters[i].uses;
+        is_same = are_alike(a->parameters[i].type, b->parameters[i].type) &&
+                  a->parameters[i].uses == b->parameters[i].uses;
     return is_same;
 }
 

@@ -397,7 +397,8 @@ static void write_constants(page *out, draft *stage)
 {
     bool is_open = false;
     EACH_SYMBOL (name, &stage->store) {
-        bool is_set_by_name = stage == out->state && !name->is_numbered && name->role != AS_SIZE && !name->alias;
+        bool is_set_by_name =
+            stage == out->state && !name->is_numbered && name->role != AS_SIZE && !name->alias;
         if (!name->is_constant || !name->role || is_set_by_name)
             continue;
         if (!is_open)
