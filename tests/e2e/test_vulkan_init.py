@@ -1,4 +1,4 @@
-"""`ktune init` and T1 files for shaders. What they give is tuned on lavapipe, against the tests' own expectations."""
+"""`ktune init` and T1 files for shaders. What they give is tuned on lavapipe."""
 
 import json
 import subprocess
@@ -25,10 +25,12 @@ void main() {
     float sum = 0;
     for (uint start = 0; start < shape.K; start += TILE) {
         staged[own.y][own.x] = 0;
-        if (row < shape.M) if (start + own.x < shape.K) staged[own.y][own.x] = a[row * shape.K + start + own.x];
+        if (row < shape.M && start + own.x < shape.K)
+            staged[own.y][own.x] = a[row * shape.K + start + own.x];
         barrier();
         [[unroll]] for (uint k = 0; k < TILE; k++)
-            if (column < shape.N && start + k < shape.K) sum += staged[own.y][k] * b[(start + k) * shape.N + column];
+            if (column < shape.N && start + k < shape.K)
+                sum += staged[own.y][k] * b[(start + k) * shape.N + column];
         barrier();
     }
     if (row < shape.M && column < shape.N) c[row * shape.N + column] = shape.alpha * sum;
@@ -301,7 +303,8 @@ def test_an_index_over_several_axes_is_covered_once(ktune):
         ),
         ("void main() {}", None, ["--count", "y=4"], "takes no buffer named 'y'"),
         (
-            "layout(binding = 3, r32f) uniform image2D canvas;\nvoid main() { imageStore(canvas, ivec2(0), vec4(1)); }",
+            "layout(binding = 3, r32f) uniform image2D canvas;\n"
+            "void main() { imageStore(canvas, ivec2(0), vec4(1)); }",
             None,
             [],
             "binding 3 of set 0 (canvas) is an image",
