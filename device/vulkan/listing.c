@@ -131,7 +131,7 @@ static const char *text_at(const listing *state, spirv_instruction at, uint32_t 
 
 static const spirv_id *pointee(const listing *state, const spirv_id *type)
 {
-    return spirv_operand(state->module, type ? type->definition : NULL, 3);
+    return type ? spirv_operand(state->module, type->definition, 3) : state->module->ids;
 }
 
 static spirv_instruction scalar_of(const listing *state, const spirv_id *type)

@@ -137,6 +137,7 @@ static ktune_status read_parameters(mirror *state)
         const spirv_id *held = i < subject->binding_count ? own->type
                                : own->takes_value         ? uses[i].target
                                                   : spirv_operand(&subject->module, own->type->definition, 3);
+        const spirv_id *described = held ? held : own->type;
         const char *name = name_is_identifier(own->place.name) ? own->place.name
                            : i < subject->binding_count
                                ? arena_format(state->memory, "binding_%u", own->place.binding)
@@ -145,7 +146,7 @@ static ktune_status read_parameters(mirror *state)
             return KTUNE_NO_MEMORY;
         bool is_read_only = i < subject->binding_count && !own->is_written;
         state->result->parameters[state->result->parameter_count++] =
-            (reflected_parameter){name, held != NULL, type_of(state, held ? held : own->type),
+            (reflected_parameter){name, held != NULL, described ? type_of(state, described) : &OPAQUE,
                                   uses[i].uses & (is_read_only ? REFLECTED_READ : ~0U)};
     }
     return KTUNE_OK;

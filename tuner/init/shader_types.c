@@ -86,7 +86,7 @@ static bool add_member(struct_builder *builder, code_variable member)
 
 static uint32_t aligned(uint32_t offset, uint32_t alignment)
 {
-    return (offset + alignment - 1) / alignment * alignment;
+    return alignment > 1 ? (offset + alignment - 1) / alignment * alignment : offset;
 }
 
 static bool pad_to(struct_builder *builder, uint32_t offset)
@@ -104,10 +104,11 @@ static bool place_member(struct_builder *builder, code_variable member, uint32_t
     uint32_t own = member.type.element.alignment, alignment = own, start = builder->fields.bytes;
     if (offset < start)
         return false;
-    while (offset % alignment || bytes % alignment)
+    while (alignment > 1 && (offset % alignment || bytes % alignment))
         alignment /= 2;
     uint32_t larger = alignment;
-    while (aligned(start, larger) < offset && larger < LARGEST_ALIGNMENT && !(bytes % (2 * larger)))
+    while (aligned(start, larger) < offset && larger < LARGEST_ALIGNMENT &&
+           aligned(bytes, 2 * larger) == bytes)
         larger *= 2;
     if (aligned(start, larger) == offset)
         alignment = larger;
