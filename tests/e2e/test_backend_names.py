@@ -47,7 +47,7 @@ ALLOWED = {
         "sanitizer_opencl",
     ],
     # The values of GlobalSizeType in the T1 format.
-    "kernels/t1/stage.c": ['"OpenCL"', '"CUDA"'],
+    "kernels/t1/stage.c": ['"OpenCL"', '"CUDA"', '"Vulkan"'],
 }
 
 TOKEN = re.compile(r"""/\*.*?\*/|//[^\n]*|"(?:\\.|[^"\\])*"|'(?:\\.|[^'\\])*'|\w+""", re.S)

@@ -407,7 +407,7 @@ def one_argument(**keys):
     ("kernel", "message"),
     [
         ({"KernelFile": "gone.cu"}, "KernelSpecification.KernelFile: the source gone.cu is missing"),
-        ({"Language": "Vulkan"}, "KernelSpecification.Language: ktune runs CUDA and OpenCL"),
+        ({"Language": "Metal"}, "KernelSpecification.Language: ktune runs Vulkan, HIP, CUDA and OpenCL"),
         ({"LocalSize": {"X": "2 * W"}}, "KernelSpecification.LocalSize.X, column 5: unknown name 'W'"),
         ({"LocalSize": {}}, "KernelSpecification.LocalSize: the key 'X' is missing"),
         (one_argument(Size="ProblemSize[0]"), "Arguments[0].Size, column 1: unknown name 'ProblemSize'"),

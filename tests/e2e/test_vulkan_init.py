@@ -344,3 +344,17 @@ def test_a_t1_file_has_ktts_macros_and_order_of_arguments(ktune):
     ktune.write("t1.json", {"ConfigurationSpace": space, "KernelSpecification": kernel})
     trials = ktune.json("tune", "t1.json", "--device", "vulkan:0", "--jobs", 1)["trials"]
     assert sorted((trial["config"]["GROUP"], trial["status"]) for trial in trials) == [(16, "ok"), (64, "ok")]
+
+
+def test_another_function_is_the_reference(ktune):
+    body = """
+    layout(local_size_x_id = 0) in;
+    layout(constant_id = 1) const uint STEP = 1;
+    layout(binding = 0) buffer Y { float y[]; };
+    layout(push_constant) uniform Arguments { uint n; };
+    void plain() { uint i = gl_GlobalInvocationID.x; if (i < n) y[i] = i; }
+    void fast() { uint i = gl_GlobalInvocationID.x; if (i < n) y[i] = i * STEP; }"""
+    flags = "--entry", "fast", "--reference", "plain", "--problem", "n=100"
+    template = init(ktune, body, *flags, "--parameter", "STEP=1,2", "--parameter", "block_size_x=32")
+    result = ktune.json("tune", ktune.write("t.json", template), "--device", "vulkan:0", "--jobs", 1)
+    assert {trial["config"]["STEP"]: trial["status"] for trial in result["trials"]} == {1: "ok", 2: "wrong"}

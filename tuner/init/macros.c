@@ -35,10 +35,8 @@ ktune_status draft_scan(draft *state, const char *body, code_unit *unit, outline
 
 static const char *wanted_name(draft *state)
 {
-    const char *entry = state->is_shader        ? state->kernel_name
-                        : state->request->entry ? state->request->entry
-                                                : "";
-    return draft_format(state, "%.*s", (int)strcspn(entry, "< "), entry);
+    const char *entry = state->is_shader ? state->kernel_name : state->request->entry;
+    return entry ? draft_format(state, "%.*s", (int)strcspn(entry, "< "), entry) : "";
 }
 
 static bool is_named(const code_kernel *kernel, const char *name)
@@ -346,7 +344,8 @@ static ktune_status name_kernel(draft *state)
         if (!*name && state->kernel && draft_is_in_header(state, kernel->body.end) &&
             !draft_is_in_header(state, state->kernel->body.end))
             continue;
-        is_ambiguous |= is_named(kernel, name) && strcmp(state->kernel->full_name, kernel->full_name) != 0;
+        is_ambiguous |= state->kernel && is_named(kernel, name) &&
+                        strcmp(state->kernel->full_name, kernel->full_name) != 0;
         suggestion_offer(&nearest, kernel->name);
         text_join(&all, ", ", kernel->full_name);
     }

@@ -271,7 +271,7 @@ static void write_argument(page *out, const draft_argument *argument)
     json_write_string(&out->json, is_texture ? "texture" : "type",
                       is_texture ? argument->target->name : argument->type);
     if (is_texture) {
-        for (int axis = 0; axis < argument->texture_rank; axis++)
+        for (int axis = 0; axis < MINIMUM(argument->texture_rank, 3); axis++)
             write_expression(out, (const char *[]){"width", "height", "depth"}[axis],
                              draft_print(out->state, (fact){.value = argument->extents[axis]}));
     } else if (argument->target) {
