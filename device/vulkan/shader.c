@@ -238,7 +238,7 @@ ktune_status shader_read(const text *binary, const compile_request *request, are
     /* GLSL has one entry point, which calls the request's. */
     TRY(find_entry(result, request->module ? request->entry : "main"));
     find_local_size(result);
-    TRY(shader_specialize(result, request, memory));
+    TRY(spirv_specialize(&result->module, result->block_ids, request, memory, &result->description));
     TRY(spirv_evaluate(&result->module));
     for (int axis = 0; axis < 3; axis++)
         if (result->block_ids[axis])

@@ -130,18 +130,19 @@ static ktune_status describe(const constant_list *list, arena *memory, ktune_mod
     return KTUNE_OK;
 }
 
-ktune_status shader_specialize(shader *self, const compile_request *request, arena *memory)
+ktune_status spirv_specialize(const spirv_module *module, const spirv_id *const local_size[3],
+                              const compile_request *request, arena *memory, ktune_module *description)
 {
     constant_list list;
-    TRY(list_constants(&self->module, &list));
+    TRY(list_constants(module, &list));
     for (size_t i = 0; i < request->constant_count; i++)
         TRY(set_given(&list, &request->constants[i]));
     for (int axis = 0; axis < 3 && request->block; axis++) {
         uint32_t number = 0;
-        const spirv_id *id = self->block_ids[axis];
+        const spirv_id *id = local_size[axis];
         if (id && !id->is_set && spirv_decoration(id, SPV_WHOLE, SPV_SPEC_ID, &number))
             TRY(set_number(&list, number,
                            &(compile_constant){"of the local size", .integer = request->block[axis]}));
     }
-    return describe(&list, memory, &self->description);
+    return describe(&list, memory, description);
 }

@@ -2,9 +2,11 @@
 #ifndef DEVICE_VULKAN_SPECIALIZE_H
 #define DEVICE_VULKAN_SPECIALIZE_H
 
-#include "device/vulkan/shader.h"
+#include "device/compiler.h"
+#include "device/vulkan/spirv.h"
 
-/* Sets them in the module, and lists them in the shader's description. Its `block_ids` must be known. */
-ktune_status shader_specialize(shader *self, const compile_request *request, arena *memory);
+/* Sets them in the module, and lists them in `description`. `local_size` has the id of each axis, or NULL. */
+ktune_status spirv_specialize(const spirv_module *module, const spirv_id *const local_size[3],
+                              const compile_request *request, arena *memory, ktune_module *description);
 
 #endif
