@@ -32,7 +32,8 @@ static bool may_be_string(const kernel_template *template, const value *slots, c
 {
     if (tree->op == OP_VARIABLE)
         return slot_may_be_string(template, slots, tree->slot);
-    for (uint32_t i = 0; i < tree->count; i++)
+    /* A condition only chooses among the other operands. */
+    for (uint32_t i = tree->op == OP_IF; i < tree->count; i++)
         if (may_be_string(template, slots, tree->operands[i]))
             return true;
     return tree->op == OP_CONSTANT && has_string(tree->constant);

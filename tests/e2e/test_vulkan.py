@@ -341,3 +341,9 @@ def test_the_manuals_shader_tunes(ktune):
     for language, name in ("glsl", "twice.comp"), ("json", "t.json"):
         ktune.write(name, page.split(f"```{language}\n")[1].split("```")[0])
     assert statuses(sweep(ktune)) == ["ok"] * 4
+
+
+def test_a_number_that_a_string_chooses_can_be_a_specialization_constant(ktune):
+    body = "layout(constant_id = 1) const float FACTOR = 0;" + TWICE.replace("2 * x", "FACTOR * x")
+    write(ktune, body, stage={"defines": {"FACTOR": "2 if device.backend == 'vulkan' else 3"}})
+    assert statuses(sweep(ktune)) == ["ok"]
