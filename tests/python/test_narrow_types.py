@@ -1,7 +1,5 @@
 """half, bfloat16 and fp8 as arrays and scalars, and kernels whose type follows a parameter."""
 
-import ctypes
-
 import ktune
 import numpy
 import pytest
@@ -9,35 +7,17 @@ import torch
 from ktune._elements import round_to_bits, widen_bits
 from ktune.kernel_tuner import run_kernel, tune_kernel
 
-E4M3, E5M2 = "float8_e4m3fn", "float8_e5m2"
-
-
-class Fp8:
-    """NumPy's capsule of bytes, changed to have DLPack's code for an fp8 format."""
-
-    def __init__(self, name, values):
-        self.name, self.bits = name, round_to_bits(name, values)
-        self.__dlpack_device__ = self.bits.__dlpack_device__
-
-    def __dlpack__(self):
-        capsule = self.bits.__dlpack__()
-        get_pointer = ctypes.PYFUNCTYPE(ctypes.c_void_p, ctypes.py_object, ctypes.c_char_p)(
-            ("PyCapsule_GetPointer", ctypes.pythonapi)
-        )
-        ctypes.c_uint8.from_address(get_pointer(capsule, b"dltensor") + 20).value = {E4M3: 10, E5M2: 12}[
-            self.name
-        ]
-        return capsule
+from .narrow import E4M3, E5M2, Narrow
 
 
 def make(name, values):
     if name in (E4M3, E5M2):
-        return Fp8(name, values)
+        return Narrow(name, round_to_bits(name, values))
     return torch.tensor(values).to(getattr(torch, name))
 
 
 def read(array):
-    return widen_bits(array.name, array.bits) if isinstance(array, Fp8) else array.float().numpy()
+    return widen_bits(array.name, array.bits) if isinstance(array, Narrow) else array.float().numpy()
 
 
 def copying(kind, bits, parameters):
