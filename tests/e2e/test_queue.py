@@ -137,9 +137,9 @@ def test_a_job_carries_its_budget_and_timing_mode(ktune, cluster):
     assert [trial["config"] for trial in queued["trials"]] == [trial["config"] for trial in direct["trials"]]
 
 
-def test_a_built_in_is_carried_too_and_goes_to_either_backend(cluster):
+def test_a_built_in_is_carried_too_and_goes_to_any_backend(cluster):
     job = cluster.add(template="dot")["jobs"][0]
-    assert job["on"]["backends"] == ["cuda", "opencl", "hip"]
+    assert job["on"]["backends"] == ["cuda", "opencl", "hip", "vulkan"]
     packed = cluster.sql("SELECT encode(packed, 'escape') FROM ktune_job_file")
     assert all(f"<built-in>/{name}" in packed for name in ("dot.json", "dot.gpu", "prelude.cl", "prelude.cu"))
 
