@@ -130,10 +130,8 @@ void build_hash_variant(const build *self, hash *state)
     hash_string(state, request->entry);
     hash_integer(state, request->max_registers);
     hash_integer(state, request->warp_size);
-    for (size_t i = 0; i < request->constant_count; i++) {
-        hash_integer(state, request->constants[i].integer);
-        hash_real(state, request->constants[i].real);
-    }
+    if (request->report)
+        hash_bytes(state, &request->report->constants, sizeof(hash));
 }
 
 ktune_status build_compile(build *self)

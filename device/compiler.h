@@ -46,6 +46,8 @@ typedef struct compile_report {
     const char *not_cached;               /* why the cache could not be written, or NULL */
     const compiled_parameter *parameters; /* the entry's; NULL if the compiler does not tell */
     size_t parameter_count;
+    hash constants;             /* the values that the code was really given */
+    const char *idle_constants; /* the request's that it has none for, with a blank after each; or NULL */
 } compile_report;
 
 /* A value for a specialization constant. */
@@ -117,8 +119,8 @@ typedef struct kernel_compiler {
     ktune_status (*specialize)(struct backend_session *session, const device_properties *device,
                                const compile_request *request, const text *binary, kernel_usage *used);
     /* What ktune_plan_module gives, in `memory`. */
-    ktune_status (*describe_module)(const compile_request *request, const text *binary, arena *memory,
-                                    ktune_module *module);
+    ktune_status (*describe_module)(const device_properties *device, const compile_request *request,
+                                    const text *binary, arena *memory, ktune_module *module);
     /* All that a binary tells of itself, in `memory`. For a request's `module`, a NULL entry stands for its
      * only one. NULL where only the source tells what a kernel takes. */
     ktune_status (*reflect)(const compile_request *request, const text *binary, arena *memory,

@@ -17,6 +17,10 @@ static const struct {
     {"prec-div=false", {INEXACT}},
     {"prec-sqrt=false", {INEXACT}},
     {"fmad=false", {"-ffp-contract=off"}},
+    {"std=c++11", {"-std=c++14"}}, /* which the preamble needs */
+    {"std=c++03", {"-std=c++14"}},
+    {"std=c++0x", {"-std=c++14"}},
+    {"std=gnu++11", {"-std=gnu++14"}},
     {"lineinfo", {NULL}},
     {"generate-line-info", {NULL}},
     {"expt-relaxed-constexpr", {NULL}},
@@ -88,6 +92,10 @@ static ktune_status translate(hip_options *list, const char *word, const char *a
         if (name_starts_with(name, "maxrregcount") && !list->max_registers)
             list->max_registers = strtoll(*taken ? after : name + length + 1, NULL, 10);
         return KTUNE_OK;
+    }
+    if (strcmp(name, "std") == 0 && name != word && (*taken = *after)) {
+        const char *joined = arena_format(&list->memory, "-std=%s", after);
+        return joined ? translate(list, joined, "", &(bool){false}) : KTUNE_NO_MEMORY;
     }
     if (strcmp(word, "-mwavefrontsize64") == 0)
         list->wave_size = 64;

@@ -16,6 +16,7 @@
 #include "device/vulkan/probe_module.h"
 #include "device/vulkan/reflect.h"
 #include "device/vulkan/signature.h"
+#include "device/vulkan/specialize.h"
 
 enum { MAX_MODULE_BYTES = 256 << 20 };
 
@@ -98,11 +99,10 @@ static ktune_status add_options(compilation *state, const compile_request *reque
         char *rest = arena_string(&state->memory, request->options[i]);
         if (!rest)
             return KTUNE_NO_MEMORY;
-        for (const char *word; (word = strsep(&rest, " \t"));) {
-            TRY(*word ? ARRAY_PUSH(&state->words, word) : KTUNE_OK);
-            /* The optimiser would drop the names by which constants are found. */
-            TRY(name_starts_with(word, "-O") ? ARRAY_PUSH(&state->words, "-g") : KTUNE_OK);
-        }
+        /* The optimiser would remove what one configuration does not use, be it a binding, a constant or a
+         * name. */
+        for (const char *word; (word = strsep(&rest, " \t"));)
+            TRY(*word && !name_starts_with(word, "-O") ? ARRAY_PUSH(&state->words, word) : KTUNE_OK);
     }
     return KTUNE_OK;
 }
@@ -128,7 +128,9 @@ static ktune_status run_glslc(compilation *state, const compile_request *request
     if (file_length(output))
         return file_read(output, MAX_MODULE_BYTES, binary);
     if (!strstr(text_string(&state->log), "error"))
-        return FAIL(KTUNE_IO_FAILED, "%s wrote no module: %s", program, text_string(&state->log));
+        return FAIL(KTUNE_COMPILE_FAILED,
+                    "error: %s wrote no module and no error, so it has probably crashed\n%s", program,
+                    text_string(&state->log));
     /* The folder's name differs from run to run, and errors are compared by their text. */
     error_set("%s", "");
     const char *rest = state->log.data;
@@ -193,7 +195,11 @@ static ktune_status specialize_in(arena *memory, bool is_loaded_next, const devi
     shader subject;
     TRY(vulkan_check_request(request));
     TRY(shader_read(binary, request, memory, &subject));
-    TRY(request->report ? shader_report_parameters(&subject, request->report) : KTUNE_OK);
+    shader_fix_subgroups(&subject, device);
+    if (request->report) {
+        TRY(shader_report_parameters(&subject, request->report));
+        TRY(spirv_report_constants(&subject.module, &subject.description, request, request->report));
+    }
     *used = (kernel_usage){.shared_bytes = subject.shared_bytes};
     TRY(shader_check_limits(&subject, device, request->block));
     return is_loaded_next || !request->block ? KTUNE_OK : ask_driver(device, &subject, used);
@@ -209,11 +215,12 @@ static ktune_status specialize(struct backend_session *session, const device_pro
     return status;
 }
 
-static ktune_status describe_module(const compile_request *request, const text *binary, arena *memory,
-                                    ktune_module *module)
+static ktune_status describe_module(const device_properties *device, const compile_request *request,
+                                    const text *binary, arena *memory, ktune_module *module)
 {
     shader subject;
     TRY(shader_read(binary, request, memory, &subject));
+    shader_fix_subgroups(&subject, device);
     ktune_module_parameter *places = ARENA_NEW(memory, ktune_module_parameter, subject.parameter_count);
     if (!places)
         return KTUNE_NO_MEMORY;

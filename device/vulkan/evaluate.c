@@ -46,7 +46,8 @@ static const uint64_t HUGE_BYTES = (uint64_t)1 << 40; /* sizes stop growing here
 static uint32_t width_of(const spirv_module *module, const spirv_id *constant)
 {
     spirv_instruction type = spirv_operand(module, constant->definition, 1)->definition;
-    return spirv_opcode(type) == SPV_TYPE_BOOL ? 1 : MINIMUM(MAXIMUM(spirv_word(type, 2), 1), 64);
+    uint32_t width = spirv_opcode(type) == SPV_TYPE_BOOL ? 1 : spirv_word(type, 2);
+    return width >= 1 && width < 64 ? width : 64;
 }
 
 static int64_t as_signed(const spirv_module *module, const spirv_id *constant)

@@ -5,6 +5,7 @@
 #include <string.h>
 
 #include "base/array.h"
+#include "base/name.h"
 
 #define STATISTICS "VK_KHR_pipeline_executable_properties"
 #define TYPE(name) VK_STRUCTURE_TYPE_PHYSICAL_DEVICE_##name
@@ -12,7 +13,8 @@
 enum { OF_Features2, OF_Vulkan11Features, OF_Vulkan12Features, OF_Vulkan13Features };
 enum { COOPERATIVE_MATRIX_ROBUST_ACCESS = 1 }; /* the index of its flag */
 
-/* The first four are the core's. The rest are the extensions that compute shaders use. */
+/* The first four are the core's. The rest are the extensions that compute shaders use; the last have no
+ * struct. */
 static const struct {
     uint32_t type;
     const char *extension, *spirv_extension;
@@ -23,6 +25,7 @@ static const struct {
     {TYPE(VULKAN_1_3_FEATURES), NULL, NULL},
     {TYPE(PIPELINE_EXECUTABLE_PROPERTIES_FEATURES_KHR), STATISTICS, NULL},
     {TYPE(COOPERATIVE_MATRIX_FEATURES_KHR), "VK_KHR_cooperative_matrix", "SPV_KHR_cooperative_matrix"},
+    {TYPE(COOPERATIVE_MATRIX_FEATURES_NV), "VK_NV_cooperative_matrix", "SPV_NV_cooperative_matrix"},
     {TYPE(COOPERATIVE_MATRIX_2_FEATURES_NV), "VK_NV_cooperative_matrix2", "SPV_NV_cooperative_matrix2"},
     {TYPE(SHADER_ATOMIC_FLOAT_FEATURES_EXT), "VK_EXT_shader_atomic_float", "SPV_EXT_shader_atomic_float_add"},
     {TYPE(SHADER_ATOMIC_FLOAT_2_FEATURES_EXT), "VK_EXT_shader_atomic_float2",
@@ -39,6 +42,13 @@ static const struct {
      "SPV_KHR_subgroup_uniform_control_flow"},
     {TYPE(WORKGROUP_MEMORY_EXPLICIT_LAYOUT_FEATURES_KHR), "VK_KHR_workgroup_memory_explicit_layout",
      "SPV_KHR_workgroup_memory_explicit_layout"},
+    {0, "VK_EXT_shader_subgroup_ballot", "SPV_KHR_shader_ballot"},
+    {0, "VK_EXT_shader_subgroup_vote", "SPV_KHR_subgroup_vote"},
+    {0, "VK_AMD_shader_ballot", "SPV_AMD_shader_ballot"},
+    {0, "VK_AMD_shader_trinary_minmax", "SPV_AMD_shader_trinary_minmax"},
+    {0, "VK_AMD_gcn_shader", "SPV_AMD_gcn_shader"},
+    {0, "VK_NV_shader_subgroup_partitioned", "SPV_NV_shader_subgroup_partitioned"},
+    {0, "VK_KHR_shader_non_semantic_info", "SPV_KHR_non_semantic_info"},
 };
 
 _Static_assert(COUNT_OF(feature_structs) <= MAX_FEATURE_STRUCTS, "a vulkan_hardware has room for each");
@@ -101,6 +111,9 @@ static void read_features(vulkan_hardware *hardware, extension_list extensions)
                 ? !is_listed(extensions, feature_structs[i].extension)
                 : i == OF_Vulkan13Features && hardware->basic.properties.apiVersion < VK_API_VERSION_1_3)
             continue;
+        hardware->has_extension[i] = feature_structs[i].extension;
+        if (!feature_structs[i].type)
+            continue;
         hardware->features[i] = (feature_flags){.sType = feature_structs[i].type, .pNext = next};
         next = &hardware->features[i];
     }
@@ -108,7 +121,8 @@ static void read_features(vulkan_hardware *hardware, extension_list extensions)
     for (size_t i = 0; i < COUNT_OF(costly); i++)
         hardware->features[features[costly[i]].owner].flags[features[costly[i]].index] = 0;
     for (size_t i = 0; i < COUNT_OF(feature_structs); i++)
-        if (feature_structs[i].type == TYPE(COOPERATIVE_MATRIX_FEATURES_KHR))
+        if (feature_structs[i].type == TYPE(COOPERATIVE_MATRIX_FEATURES_KHR) ||
+            feature_structs[i].type == TYPE(COOPERATIVE_MATRIX_FEATURES_NV))
             hardware->features[i].flags[COOPERATIVE_MATRIX_ROBUST_ACCESS] = 0;
     hardware->has_statistics = is_listed(extensions, STATISTICS);
 }
@@ -183,7 +197,7 @@ static ktune_status create_device(const vulkan_hardware *hardware, ktune_vulkan_
                                   .queueCreateInfoCount = 1, .pQueueCreateInfos = &one_queue,
                                   .ppEnabledExtensionNames = extensions};
     for (size_t i = 0; i < COUNT_OF(feature_structs); i++)
-        if (feature_structs[i].extension && hardware->features[i].sType)
+        if (hardware->has_extension[i])
             extensions[request.enabledExtensionCount++] = feature_structs[i].extension;
     ktune_vulkan_queue made = {.physical_device = hardware->physical,
                                .family = hardware->family,
@@ -255,6 +269,15 @@ const char *hardware_lacks_capability(const vulkan_hardware *hardware, uint32_t 
     for (size_t i = 0; i < COUNT_OF(needs); i++)
         if (needs[i].capability == capability && !hardware_has(hardware, needs[i].feature))
             return features[needs[i].feature].name;
+    /* Some GPUs have this extension for exchanges alone. Its flags for adding are 1 and 3 in a buffer, and 5
+     * and 7 in shared memory. */
+    enum { ADDS_FLOATS = 6033, ADDS_DOUBLES = 6034 };
+    for (size_t i = 0;
+         i < COUNT_OF(feature_structs) && (capability == ADDS_FLOATS || capability == ADDS_DOUBLES); i++) {
+        const uint32_t *adds = &hardware->features[i].flags[capability == ADDS_FLOATS ? 1 : 3];
+        if (feature_structs[i].type == TYPE(SHADER_ATOMIC_FLOAT_FEATURES_EXT) && !adds[0] && !adds[4])
+            return "atomic addition of such reals";
+    }
     uint32_t bit = capability - FIRST_OF_SUBGROUPS;
     return bit < COUNT_OF(of_subgroups) && !(hardware->subgroups.supportedOperations >> bit & 1)
                ? of_subgroups[bit]
@@ -263,9 +286,23 @@ const char *hardware_lacks_capability(const vulkan_hardware *hardware, uint32_t 
 
 const char *hardware_lacks_extension(const vulkan_hardware *hardware, const char *extension)
 {
+    /* Those of the core, and those that come with one of the table's. */
+    static const char *const others[] = {"SPV_KHR_8bit_storage",
+                                         "SPV_KHR_16bit_storage",
+                                         "SPV_KHR_variable_pointers",
+                                         "SPV_KHR_storage_buffer_storage_class",
+                                         "SPV_KHR_float_controls",
+                                         "SPV_KHR_vulkan_memory_model",
+                                         "SPV_KHR_physical_storage_buffer",
+                                         "SPV_EXT_physical_storage_buffer",
+                                         "SPV_KHR_integer_dot_product",
+                                         "SPV_KHR_no_integer_wrap_decoration",
+                                         "SPV_KHR_device_group",
+                                         "SPV_EXT_descriptor_indexing",
+                                         "SPV_EXT_shader_atomic_float16_add",
+                                         "SPV_NV_tensor_addressing"};
     for (size_t i = 0; i < COUNT_OF(feature_structs); i++)
-        if (feature_structs[i].spirv_extension &&
-            strcmp(feature_structs[i].spirv_extension, extension) == 0 && !hardware->features[i].sType)
-            return feature_structs[i].extension;
-    return NULL;
+        if (feature_structs[i].spirv_extension && strcmp(feature_structs[i].spirv_extension, extension) == 0)
+            return hardware->has_extension[i] ? NULL : feature_structs[i].extension;
+    return name_is_among(extension, others, COUNT_OF(others)) ? NULL : extension;
 }

@@ -18,7 +18,7 @@ typedef struct feature_flags {
     uint32_t flags[56];
 } feature_flags;
 
-enum { MAX_FEATURE_STRUCTS = 20 };
+enum { MAX_FEATURE_STRUCTS = 32 };
 
 /* It lives as long as the process, and does not change. */
 typedef struct vulkan_hardware {
@@ -35,7 +35,7 @@ typedef struct vulkan_hardware {
     VkPhysicalDeviceMemoryProperties memory;
     VkQueueFamilyProperties families[16];
     uint32_t family; /* of ktune's own queue */
-    bool has_statistics;
+    bool has_statistics, has_extension[MAX_FEATURE_STRUCTS];
     feature_flags features[MAX_FEATURE_STRUCTS]; /* a chain; sType is 0 where the device lacks the struct */
 } vulkan_hardware;
 
@@ -49,7 +49,8 @@ bool hardware_has(const vulkan_hardware *hardware, vulkan_feature feature);
 /* Whether a pipeline can ask for a subgroup size. */
 bool hardware_controls_subgroups(const vulkan_hardware *hardware);
 
-/* What the hardware lacks for a capability or an extension of SPIR-V; NULL for nothing that ktune knows of.
+/* What the hardware lacks for a capability or an extension of SPIR-V, or NULL. An unknown capability passes,
+ * and an unknown extension, which ktune has not enabled, does not.
  */
 const char *hardware_lacks_capability(const vulkan_hardware *hardware, uint32_t capability);
 const char *hardware_lacks_extension(const vulkan_hardware *hardware, const char *extension);

@@ -173,6 +173,7 @@ static ktune_status load_into(backend_session *session, const device_properties 
 {
     const shader *code = &function->code;
     TRY(shader_read(binary, request, &function->memory, &function->code));
+    shader_fix_subgroups(&function->code, device);
     *used = (kernel_usage){.shared_bytes = code->shared_bytes};
     TRY(shader_check_limits(code, device, request->block));
     used->max_threads = (int64_t)code->block[0] * code->block[1] * code->block[2];

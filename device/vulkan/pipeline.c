@@ -18,8 +18,8 @@ static ktune_status check_features(const vulkan_hardware *hardware, const spirv_
             : spirv_opcode(at) == SPV_EXTENSION ? hardware_lacks_extension(hardware, spirv_string(at, 1))
                                                 : NULL;
         if (lacking)
-            return FAIL(KTUNE_COMPILE_FAILED, "error: the shader needs %s, which %s lacks", lacking,
-                        basic->deviceName);
+            return FAIL(KTUNE_COMPILE_FAILED, "error: the shader needs %s, which ktune cannot enable on %s",
+                        lacking, basic->deviceName);
     }
     return KTUNE_OK;
 }

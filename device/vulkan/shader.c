@@ -246,6 +246,22 @@ ktune_status shader_read(const text *binary, const compile_request *request, are
     return read_variables(result);
 }
 
+void shader_fix_subgroups(shader *self, const device_properties *device)
+{
+    enum {
+        FIRST_OF_SUBGROUPS = 61,
+        LAST_OF_SUBGROUPS = 68,
+        COOPERATIVE_MATRICES = 6022,
+        SIZE_MAY_VARY = 0x10600
+    };
+    bool needs_it = device->min_warp_size && has_capability(&self->module, COOPERATIVE_MATRICES);
+    for (uint32_t capability = FIRST_OF_SUBGROUPS; capability <= LAST_OF_SUBGROUPS; capability++)
+        needs_it |= self->module.version >= SIZE_MAY_VARY && device->min_warp_size < device->max_warp_size &&
+                    has_capability(&self->module, capability);
+    if (needs_it && !self->description.subgroup_size)
+        self->description.subgroup_size = (uint32_t)device->warp_size;
+}
+
 /* ---- Limits ---- */
 
 ktune_status shader_check_block(const uint32_t local_size[3], const uint32_t block[3])

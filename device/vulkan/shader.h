@@ -36,6 +36,9 @@ typedef struct shader {
 /* All that it points to is in `memory`. An axis of the local size that is a specialization constant follows
  * the request's block, unless the request sets that constant. */
 ktune_status shader_read(const text *binary, const compile_request *request, arena *memory, shader *result);
+/* Asks for the device's usual subgroups where the shader would not get them otherwise: their size may vary
+ * from SPIR-V 1.6 on, and cooperative matrices need full ones. */
+void shader_fix_subgroups(shader *self, const device_properties *device);
 /* Whether a global variable belongs to the entry point. */
 bool shader_has_variable(const shader *self, uint32_t variable);
 /* KTUNE_OUT_OF_RESOURCES unless it suits the device, and `block` if that is not NULL. */

@@ -100,13 +100,21 @@ static ktune_status refuse_absent(const constant_list *list, const char *name)
     return KTUNE_INVALID_INPUT;
 }
 
-static ktune_status set_given(const constant_list *list, const compile_constant *given)
+static const listed_constant *find_constant(const constant_list *list, const char *name)
 {
     int64_t number = -1;
-    bool is_numbered = number_parse_integer(given->name, &number);
+    bool is_numbered = number_parse_integer(name, &number);
     for (const listed_constant *next = list->items; next < list->items + list->count; next++)
-        if (is_numbered ? next->number == number : strcmp(spirv_name(next->id, SPV_WHOLE), given->name) == 0)
-            return set_number(list, next->number, given);
+        if (is_numbered ? next->number == number : strcmp(spirv_name(next->id, SPV_WHOLE), name) == 0)
+            return next;
+    return NULL;
+}
+
+static ktune_status set_given(const constant_list *list, const compile_constant *given)
+{
+    const listed_constant *found = find_constant(list, given->name);
+    if (found)
+        return set_number(list, found->number, given);
     return given->must_exist ? refuse_absent(list, given->name) : KTUNE_OK;
 }
 
@@ -145,4 +153,17 @@ ktune_status spirv_specialize(const spirv_module *module, const spirv_id *const 
                            &(compile_constant){"of the local size", .integer = request->block[axis]}));
     }
     return describe(&list, memory, description);
+}
+
+ktune_status spirv_report_constants(const spirv_module *module, const ktune_module *description,
+                                    const compile_request *request, compile_report *report)
+{
+    constant_list list;
+    text idle = {0};
+    TRY(list_constants(module, &list));
+    report->constants = hash_of_bytes(description->constant_data, description->constant_bytes);
+    for (size_t i = 0; i < request->constant_count; i++)
+        if (!find_constant(&list, request->constants[i].name))
+            text_format(&idle, "%s ", request->constants[i].name);
+    return (report->idle_constants = text_keep(&idle, report->memory)) ? KTUNE_OK : KTUNE_NO_MEMORY;
 }

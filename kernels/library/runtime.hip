@@ -2,6 +2,8 @@
  * hipRTC's own header lacks. It is no part of a kernel's version. */
 #define HIP_KERNEL_NAME(...) __VA_ARGS__
 #define HIP_SYMBOL(name) name
+#undef HIP_DYNAMIC_SHARED
+#define HIP_DYNAMIC_SHARED(type, name) extern __shared__ type name[];
 #define hipThreadIdx_x threadIdx.x
 #define hipThreadIdx_y threadIdx.y
 #define hipThreadIdx_z threadIdx.z

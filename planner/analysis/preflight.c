@@ -5,6 +5,7 @@
 
 #include "base/clock.h"
 #include "device/diagnostic.h"
+#include "kernels/source/tokens.h"
 #include "planner/instance/fit.h"
 #include "planner/instance/launch.h"
 
@@ -32,6 +33,8 @@ void preflight_take_notes(const compile_report *report, stage_notes *notes)
     snprintf(notes->compiler, sizeof notes->compiler, "%s", report->compiler ? report->compiler : "");
     snprintf(notes->passed_over, sizeof notes->passed_over, "%s",
              report->passed_over ? report->passed_over : "");
+    snprintf(notes->idle_constants, sizeof notes->idle_constants, "%s",
+             report->idle_constants ? report->idle_constants : "");
 }
 
 static ktune_status compile_here(void *context, kernel_instance *instance, const uint32_t *config,
@@ -233,6 +236,28 @@ static void warn_of_hidden_macros(const bound_kernel *kernel, uint32_t stage, bo
     }
 }
 
+/* A module's stage is offered every parameter, even one that is meant for another stage. */
+static void warn_of_idle_constants(const bound_kernel *kernel, uint32_t stage, const char *idle,
+                                   const logger *log)
+{
+    const template_stage *declared = &kernel->template->stages.items[stage];
+    if (kernel->sources[stage].module.data && kernel->template->stage_count > 1)
+        return;
+    for (uint32_t i = 0; i < kernel->parameter_count; i++) {
+        uint32_t slot = SLOT_PARAMETERS + i;
+        bool is_used = shapes_launch(kernel->template, declared, slot) ||
+                       expr_find_variable(declared->warp_size, slot, 1);
+        for (uint32_t k = 0; k < declared->define_count; k++)
+            is_used = is_used || expr_find_variable(declared->defines[k].tree, slot, 1);
+        if (!is_used && kernel->parameters[i].count > 1 && code_word_in(kernel->parameters[i].name, idle))
+            log_write(log, KTUNE_LOG_WARNING,
+                      "%s does not reach the code, which has no specialization constant of that name. If the "
+                      "module has "
+                      "no names, give the constant's number under \"constants\"",
+                      kernel->parameters[i].name);
+    }
+}
+
 /* Where the compiler read more than the version covers, an edit there must not reuse results. */
 static void take_notes(const stage_source *source, const stage_notes *notes, const logger *log,
                        text *compilers)
@@ -276,6 +301,7 @@ ktune_status preflight_run(kernel_instance *instance, const uint32_t *first, sta
             break;
         take_notes(&kernel->sources[i], &notes, log, compilers);
         warn_of_hidden_macros(kernel, i, notes.read_tree, log);
+        warn_of_idle_constants(kernel, i, notes.idle_constants, log);
     }
     keyset_free(&state.sample);
     keyset_free(&state.values_tried);

@@ -9,7 +9,7 @@
 
 /* A compile_report in a form that can be sent to another process. Empty strings stand for NULL. */
 typedef struct stage_notes {
-    char compiler[32], passed_over[400];
+    char compiler[32], passed_over[400], idle_constants[1024];
     bool read_tree;
 } stage_notes;
 

@@ -20,8 +20,8 @@ static ktune_status describe(kernel_instance *instance, const ktune_stage *shape
     TRY(fit_request(instance, shape->index, shape, &owner->memory, compiled));
     compiled->request.is_for_caller = true;
     TRY(fit_compile(instance, shape->index, compiled));
-    return kernel->compiler->describe_module(&compiled->request, &compiled->binary, &owner->memory,
-                                             &owner->public);
+    return kernel->compiler->describe_module(&kernel->device.properties, &compiled->request,
+                                             &compiled->binary, &owner->memory, &owner->public);
 }
 
 ktune_status ktune_plan_module(const ktune_plan *plan, size_t stage, ktune_module **module)

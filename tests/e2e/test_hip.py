@@ -207,3 +207,12 @@ def test_rocm_is_found_under_rocm_path_and_a_device_saves_as_a_profile(ktune):
     assert "hip compiler" not in listed["missing"]
     assert (device["arch"], device["warp_size"], device["max_warp_size"]) == ("gfx1100", 32, 64)
     ktune.run("plan", "dot", "--problem=n=1000", f"--device=profile:{ktune.write('saved.json', device)}")
+
+
+@pytest.mark.parametrize("option", ["-std=c++11", "--std c++11"])
+def test_an_old_standard_and_the_macro_for_dynamic_shared_memory_are_taken(ktune, option):
+    body = "HIP_DYNAMIC_SHARED(float, staged) staged[threadIdx.x] = y[0]; y[threadIdx.x] = staged[0];"
+    ktune.write("k.hip", f"__global__ void k(float *y) {{ {body} }}")
+    ktune.run("init", "k.hip", f"--option={option}")
+    plan = ktune.json("plan", "k.json", "--compile", "--device", "profile:mi300x", env=HIPRTC)
+    assert plan["stages"][0]["compiled"] and plan["stages"][0]["dynamic_shared_bytes"] > 0

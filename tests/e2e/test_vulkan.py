@@ -1,5 +1,6 @@
-"""Users' shaders on lavapipe. The tests' environment turns any message of the validation layers into a crash."""
+"""Users' shaders on lavapipe. In the tests, any message of the validation layers is a crash."""
 
+import json
 import subprocess
 from pathlib import Path
 
@@ -124,10 +125,55 @@ def test_a_module_takes_constants_by_name_or_by_number_and_needs_no_compiler(ktu
     assert [trial["status"] for trial in found.values()] == ["ok"] * 3
 
 
-def test_optimised_glsl_keeps_its_constants(ktune):
+def test_the_optimiser_removes_no_constant_and_no_binding(ktune):
     parameters = {"BLOCK": [32], "SHARE": [3], "FACTOR": [-2]}
-    write(ktune, SPECIALIZED, parameters=parameters, stage=SHARED_GRID | {"options": ["-O"]})
+    interface = INTERFACE + "layout(binding = 2) buffer Unused { float unused[]; };"
+    stage = SHARED_GRID | {"options": ["-O"], "arguments": ["y", "x", "x", "n"]}
+    write(ktune, SPECIALIZED, interface=interface, parameters=parameters, stage=stage)
     assert statuses(sweep(ktune)) == ["ok"]
+
+
+def test_a_parameter_that_reaches_no_constant_is_named_and_wins_nothing(ktune):
+    body = "layout(constant_id = 1) const int K = 2;" + TWICE.replace("2", "K")
+    write(ktune, body, parameters={"BLOCK": [32, 64], "K": [2, 3]}, stage={"source": "k.spv"})
+    compile_module(ktune, "-O")
+    done = ktune.run("tune", "t.json", "--json")
+    assert "K does not reach the code" in done.stderr and "BLOCK does not" not in done.stderr
+    assert json.loads(done.stdout)["duplicates"] == 2
+
+
+def test_a_name_that_the_preprocessor_tests_stays_a_macro(ktune):
+    choice = (
+        "#ifdef SPECIAL\nlayout(constant_id = 1) const int K = 3;\n#elif !defined(K)\n#define K 3\n#endif\n"
+    )
+    write(ktune, choice + TWICE.replace("2", "K"), parameters={"BLOCK": [32], "K": [2]})
+    assert statuses(sweep(ktune)) == ["ok"]
+
+
+def test_a_crash_of_the_compiler_costs_one_trial(ktune):
+    write(
+        ktune,
+        TWICE + "// K",
+        parameters={"BLOCK": [32], "K": [1, 2, 3]},
+        stage={"options": [{"option": "-DDIE", "when": "K == 2"}]},
+    )
+    program = ktune.write("glslc", '#!/bin/sh\ncase "$*" in *-DDIE*) kill -SEGV $$;; esac\nexec glslc "$@"\n')
+    program.chmod(0o755)
+    found = verdicts(sweep(ktune, env={"KTUNE_GLSLC": str(program)}), "K")
+    assert (found[1], found[3]) == ("ok", "ok") and "has probably crashed" in found[2]
+
+
+@pytest.mark.parametrize(
+    ("extension", "declaration", "verdict"),
+    [
+        ("GL_ARB_shader_ballot", "float own() { return readFirstInvocationARB(2.0); }", "ok"),
+        ("GL_NV_shader_sm_builtins", "float own() { return gl_SMIDNV; }", "needs SPV_NV_shader_sm_builtins"),
+    ],
+)
+def test_an_extension_is_enabled_or_refused(ktune, extension, declaration, verdict):
+    interface = f"#extension {extension} : require{INTERFACE}"
+    write(ktune, declaration + TWICE.replace("2", "own()"), interface=interface)
+    assert verdict in verdicts(sweep(ktune, status=None), "BLOCK")[32]
 
 
 def test_an_edit_to_a_module_is_a_new_version(ktune):
@@ -216,7 +262,7 @@ def test_the_devices_limits_are_constraints(ktune, keys, constraint):
         ({"stage": {"dynamic_shared_bytes": 4}}, "Vulkan has no dynamic shared memory"),
         ({"stage": {"source": ["k.comp", "k.spv"]}}, "must be the stage's only source"),
         ({"body": "\nvoid main() { y[0] = absent; }"}, "k.comp:9: error: 'absent'"),
-        ({"body": "layout(binding = 2, r32f) uniform image1D p;" + TWICE.replace("x[i]", "imageLoad(p, 0).x")},
+        ({"body": "layout(binding = 2, r32f) uniform image1D p; void main() { y[0] = imageLoad(p, 0).x; }"},
          "binding 2 of set 0 (p) is an image or a sampler"),
         ({"body": "layout(constant_id = 1) const int N = 1; shared int s[N - 1 + N];" + TWICE,
           "stage": {"constants": {"N": 0}}}, "an array has -1 elements"),

@@ -1,5 +1,6 @@
 /* An application with a Vulkan device of its own. The validation layers watch it, and find what ktune leaks.
  */
+#include <stdio.h>
 #include <string.h>
 
 #include <vulkan/vulkan.h>
@@ -310,6 +311,42 @@ static void an_application_makes_its_own_pipeline_of_a_module(void **state)
     ktune_module_free(module);
 }
 
+static uint32_t subgroups_asked_for(const char *target)
+{
+    char description[512];
+    snprintf(description, sizeof description,
+             "{\"ktune\": 1, \"name\": \"t\", \"parameters\": {\"A\": [1]}, \"stages\": [{\"source\": "
+             "\"k.comp\", \"entry\": \"main\","
+             " \"block\": 64, \"grid\": 1, \"options\": [\"--target-env=%s\"]}]}",
+             target);
+    const ktune_file own[] = {{"t.json", description},
+                              {"k.comp",
+                               "#extension GL_KHR_shader_subgroup_basic : require\n"
+                               "layout(local_size_x = 64) in;\nvoid main() { subgroupBarrier(); }\n"}};
+    ktune_device *device = NULL;
+    ktune_kernel *kernel = NULL;
+    ktune_module *module = NULL;
+    ASSERT_OK(ktune_device_open(library, "profile:gpu.json", &device));
+    ASSERT_OK(ktune_kernel_open_memory(device, own, COUNT_OF(own), NULL, &kernel));
+    ASSERT_OK(ktune_best(kernel, NULL, 0, &app.plan));
+    ASSERT_OK(ktune_plan_module(&app.plan, 0, &module));
+    uint32_t size = module->subgroup_size;
+    ktune_module_free(module);
+    return size;
+}
+
+static void the_subgroup_size_is_fixed_where_it_could_vary(void **state)
+{
+    (void)state;
+    static const char profile[] = "{\"backend\": \"vulkan\", \"max_threads\": 1024, \"compute_units\": 8,"
+                                  " \"warp_size\": 64, \"min_warp_size\": 32, \"max_warp_size\": 64}";
+    ktune_options options = logging_options();
+    write_file("gpu.json", profile, strlen(profile));
+    ASSERT_OK(ktune_open(&options, &library));
+    assert_int_equal(subgroups_asked_for("vulkan1.2"), 0);
+    assert_int_equal(subgroups_asked_for("vulkan1.3"), 64);
+}
+
 static void another_backend_has_no_module(void **state)
 {
     (void)state;
@@ -327,6 +364,7 @@ int main(void)
         ON_VULKAN(a_queue_takes_the_applications_buffers_and_arrays_on_the_host),
         ON_VULKAN(wrong_queues_and_buffers_are_refused),
         ON_VULKAN(an_application_makes_its_own_pipeline_of_a_module),
+        TEST(the_subgroup_size_is_fixed_where_it_could_vary),
         TEST(another_backend_has_no_module),
     };
     return cmocka_run_group_tests(tests, NULL, NULL);
