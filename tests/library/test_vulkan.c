@@ -319,10 +319,10 @@ static uint32_t subgroups_asked_for(const char *target)
              "\"k.comp\", \"entry\": \"main\","
              " \"block\": 64, \"grid\": 1, \"options\": [\"--target-env=%s\"]}]}",
              target);
-    const ktune_file own[] = {{"t.json", description},
-                              {"k.comp",
-                               "#extension GL_KHR_shader_subgroup_basic : require\n"
-                               "layout(local_size_x = 64) in;\nvoid main() { subgroupBarrier(); }\n"}};
+    const ktune_file own[] = {
+        {"t.json", description},
+        {"k.comp", "#extension GL_KHR_shader_subgroup_basic : require\n"
+                   "layout(local_size_x = 64) in;\nvoid main() { uint size = gl_SubgroupSize; }\n"}};
     ktune_device *device = NULL;
     ktune_kernel *kernel = NULL;
     ktune_module *module = NULL;
