@@ -102,6 +102,15 @@ void define_write_refusal(const char *name, text *out)
                 name, name);
 }
 
+bool define_has_refusal(const char *code, const char *name)
+{
+    text refusal = {0};
+    define_write_refusal(name, &refusal);
+    bool has = !refusal.failed && strstr(code, text_string(&refusal));
+    text_free(&refusal);
+    return has;
+}
+
 /* Whether the string, as the value of a #define, would continue onto the next line. */
 static bool continues_line(const char *string)
 {

@@ -39,6 +39,7 @@ static inline bool define_overrides(const stage_macro *macro)
 ktune_status define_refuse(const char *place, const char *name);
 /* Appends an #error that says the same, for a line that may not be live. */
 void define_write_refusal(const char *name, text *out);
+bool define_has_refusal(const char *code, const char *name);
 
 /* Appends "#define name value", and for a string that is an identifier also "#define name_value 1". */
 ktune_status define_write(const char *name, value item, text *out);

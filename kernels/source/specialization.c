@@ -8,18 +8,6 @@ static void mark(stage_macros macros, const stage_macro *macro)
         macros.items[macro - macros.items].is_constant = true;
 }
 
-/* The source then has a form in which the name is a macro, as after #ifndef NAME. */
-static bool is_tested(code_span all, const char *name)
-{
-    bool in_condition = false;
-    CODE_EACH (at, all) {
-        in_condition = at->starts_line ? code_is(at, "#") && code_in(at + 1, "if* elif*") : in_condition;
-        if (in_condition && code_is(at, name))
-            return true;
-    }
-    return false;
-}
-
 ktune_status specialization_mark(const kernel_language *language, const char *code, stage_macros macros)
 {
     for (size_t i = 0; !code && i < macros.count; i++)
@@ -36,7 +24,8 @@ ktune_status specialization_mark(const kernel_language *language, const char *co
             continue;
         const code_token *equals = code_find((code_span){code_next(at, all.end), all.end}, "= ;");
         const stage_macro *macro = equals < all.end ? defines_find(macros, equals[-1].text) : NULL;
-        if (macro && !is_tested(all, macro->name))
+        /* A source that also defines the name has a form in which that is a macro. */
+        if (macro && !define_overrides(macro) && !define_has_refusal(code, macro->name))
             mark(macros, macro);
     }
     arena_free(&memory);

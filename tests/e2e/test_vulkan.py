@@ -142,7 +142,7 @@ def test_a_parameter_that_reaches_no_constant_is_named_and_wins_nothing(ktune):
     assert json.loads(done.stdout)["duplicates"] == 2
 
 
-def test_a_name_that_the_preprocessor_tests_stays_a_macro(ktune):
+def test_a_name_with_a_default_definition_stays_a_macro(ktune):
     choice = (
         "#ifdef SPECIAL\nlayout(constant_id = 1) const int K = 3;\n#elif !defined(K)\n#define K 3\n#endif\n"
     )

@@ -71,14 +71,16 @@ class Chooser:
 
     def __init__(self, name, seed=0):
         self.name, self.seed = name, seed
-        self.seen, self.offered = defaultdict(set), defaultdict(set)
+        self.seen, self.offered = defaultdict(set), {}
+        self.running = self.wanted = None
 
     def pin(self, settings, where=None, **sizes):
         kernel = ktune.Kernel(self.name, settings=settings, device="vulkan:0")
         pool = kernel.sample(200, where=where, seed=self.seed, **sizes)
         for config in pool:
-            for name, value in config.items():
-                self.offered[name].add(value)
+            for pair in config.items():
+                self.offered.setdefault(pair, self.running)
+        pool = [config for config in pool if self.wanted in (None, *config.items())]
         best = max(
             pool, key=lambda config: sum(value not in self.seen[name] for name, value in config.items())
         )
@@ -91,11 +93,23 @@ class Chooser:
             best,
         )
 
-    def assert_covered(self, *but):
-        missed = {name: values - self.seen[name] for name, values in self.offered.items() if name not in but}
-        assert not {name: values for name, values in missed.items() if values}
+    def cover(self, *but):
+        """Repeats checks until each value that a sample had has been run. Samples differ with the CPU."""
+        for (name, value), check in list(self.offered.items()):
+            if name not in but and value not in self.seen[name]:
+                self.wanted = (name, value)
+                check()
 
 
+def repeatable(check):
+    def run(chooser, *arguments, **keywords):
+        chooser.running = lambda: run(chooser, *arguments, **keywords)
+        check(chooser, *arguments, **keywords)
+
+    return run
+
+
+@repeatable
 def check_dot(chooser, kind, n):
     kernel, place = chooser.pin({"type": kind}, n=n)
     x, y, result = Buffer(kind, uniform(n)), Buffer(kind, uniform(n)), Buffer(kind, uniform(1))
@@ -103,6 +117,7 @@ def check_dot(chooser, kind, n):
     assert_close(kind, result.read(), [x.read() @ y.read()], 10 * n**0.5, place)
 
 
+@repeatable
 def check_monoid(chooser, n, kind, operator="a + b", identity=0, where=None, **settings):
     kernel, place = chooser.pin(
         {"type": kind, "operator": operator, "identity": identity} | settings, where, n=n
@@ -135,6 +150,7 @@ def check_monoid(chooser, n, kind, operator="a + b", identity=0, where=None, **s
         numpy.testing.assert_array_equal(result.read(), expected, repr(place))
 
 
+@repeatable
 def check_transpose(chooser, kind, rows, columns, where=None):
     kernel, place = chooser.pin({"type": kind}, where, rows=rows, columns=columns)
     source, target = Buffer(kind, uniform(rows, columns)), Buffer(kind, uniform(columns, rows))
@@ -144,6 +160,7 @@ def check_transpose(chooser, kind, rows, columns, where=None):
     assert target.bits.tobytes() == source.bits.T.tobytes(), place
 
 
+@repeatable
 def check_gemm(chooser, kind, m, n, k, where=True, transposed="", batch=1, padding=0, beta=-0.75):
     settings = {"type": kind, "transpose_a": "a" in transposed, "transpose_b": "b" in transposed}
     # As on one core, so that the sample is the same on every machine.
@@ -162,6 +179,7 @@ def check_gemm(chooser, kind, m, n, k, where=True, transposed="", batch=1, paddi
     assert c.whole[..., n:].tobytes() == beyond, place
 
 
+@repeatable
 def check_gemv(chooser, kind, m, n, where=None, padding=0):
     kernel, place = chooser.pin({"type": kind}, where, m=m, n=n)
     a, x, y = padded(kind, padding, m, n), Buffer(kind, uniform(n)), Buffer(kind, uniform(m))
@@ -170,6 +188,7 @@ def check_gemv(chooser, kind, m, n, where=None, padding=0):
     assert_close(kind, y.read(), expected, 10 * n**0.5, place)
 
 
+@repeatable
 def check_softmax(chooser, kind, rows, columns, where=None, padding=0):
     kernel, place = chooser.pin({"type": kind}, where, rows=rows, columns=columns)
     values = 300 * uniform(rows, 1) + 8 * uniform(rows, columns + padding)
@@ -180,6 +199,7 @@ def check_softmax(chooser, kind, rows, columns, where=None, padding=0):
     assert_close(kind, y.read(), terms / terms.sum(axis=1, keepdims=True), 1e-30, place)
 
 
+@repeatable
 def check_rmsnorm(chooser, kind, rows, columns, where=None, padding=0):
     kernel, place = chooser.pin({"type": kind}, where, rows=rows, columns=columns)
     x, weight = padded(kind, padding, rows, columns), Buffer(kind, uniform(columns))
@@ -193,7 +213,7 @@ def test_dot():
     chooser = Chooser("dot")
     for kind, n in zip([*REALS, "float"], [100003, 4097, 65535, 1, 20011, 1021, 33], strict=True):
         check_dot(chooser, kind, n)
-    chooser.assert_covered("CHUNK")
+    chooser.cover("CHUNK")
 
 
 def test_reduce():
@@ -206,7 +226,7 @@ def test_reduce():
     check_monoid(chooser, 255, "double", "fmax(a, b)", -1e300, commutative=True)
     check_monoid(chooser, 20011, "float8_e4m3", where="two_stages and VECTOR == 16")
     check_monoid(chooser, 1021, "half", "max(a, b)", "-INFINITY")
-    chooser.assert_covered("CHUNK")
+    chooser.cover("CHUNK")
 
 
 def test_scan():
@@ -218,7 +238,7 @@ def test_scan():
     check_monoid(chooser, 1023, "double", "b != 0 ? b : a")
     check_monoid(chooser, 5003, "bfloat16", where="has_carries", exclusive=True)
     check_monoid(chooser, 5003, "float8_e5m2")
-    chooser.assert_covered("CHUNK")
+    chooser.cover("CHUNK")
 
 
 def test_transpose_keeps_every_bit():
@@ -230,7 +250,7 @@ def test_transpose_keeps_every_bit():
     check_transpose(chooser, "float8_e4m3", 272, 528, "shared and VECTOR == 16")
     check_transpose(chooser, "float8_e5m2", 1, 1031, "TILE_COLUMNS == 1024")
     check_transpose(chooser, "float", 509, 3, "not shared")
-    chooser.assert_covered()
+    chooser.cover()
 
 
 def test_gemm():
@@ -255,7 +275,7 @@ def test_gemm():
     check_gemm(chooser, "half", 68, 72, 44, f"shared and TILE_M < m and TILE_N < n and {small}", "b", batch=3)
     check_gemm(chooser, "bfloat16", 1, 31, 7, f"shared and {small}", "a", padding=2)
     check_gemm(chooser, "float8_e4m3", 17, 1, 33, "sums <= 16")
-    chooser.assert_covered("TILE_M", "TILE_N", "SPLIT_K")
+    chooser.cover("TILE_M", "TILE_N", "SPLIT_K")
 
 
 def test_gemv():
@@ -264,7 +284,7 @@ def test_gemv():
     check_gemv(chooser, "double", 67, 1031, "ROWS == 8")
     check_gemv(chooser, "half", 129, 257, "ROW_THREADS < 8", padding=2)
     check_gemv(chooser, "float8_e5m2", 31, 4099)
-    chooser.assert_covered("BLOCK_ROWS", "ROW_THREADS", "SPLIT", "VECTOR")
+    chooser.cover("BLOCK_ROWS", "ROW_THREADS", "SPLIT", "VECTOR")
 
 
 @pytest.mark.parametrize(("name", "check"), [("softmax", check_softmax), ("rmsnorm", check_rmsnorm)])
