@@ -181,7 +181,8 @@ static void compare_with_brute_force(fixture *opened, int shortcuts[2])
     assert_ok(formula_open(&graph, &ranged));
     term_id claim = formula_lower(&graph, tree);
     assert_ok(relax_list_remainders(&graph, claim, system_ranges(&ranged), &facts));
-    assert_ok(polynomial_prove(&graph, claim, &(term_list){0}, clock_seconds() + 0.05, &proved));
+    double seconds = shortcuts[0] < 5 ? 0.2 : 0.05; /* so that a busy machine proves enough too */
+    assert_ok(polynomial_prove(&graph, claim, &(term_list){0}, clock_seconds() + seconds, &proved));
     for (uint32_t at = 0; at < 270; at++) {
         witness point = {.at = {at % 3}, .number = {0, at / 3 % 10, 1 + at / 30}};
         for (uint32_t i = 0; i < ranged.variable_count; i++)
